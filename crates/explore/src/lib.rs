@@ -1,0 +1,1 @@
+//! the search from a question to a verdict

@@ -1,0 +1,1 @@
+//! executable files and their symbols

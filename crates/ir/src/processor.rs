@@ -1,0 +1,42 @@
+//! What a machine needs to know about the processor whose code it runs.
+
+use crate::{Block, Slot, Width};
+
+/// What, besides its bytes, decides how code is decoded. Zero on processors with one instruction set.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Mode(pub u32);
+
+/// A slot that keeps its value between blocks.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Register {
+    /// In lower case. The halves of a vector register are `xmm0.0` and `xmm0.1`.
+    pub name: Box<str>,
+    /// One bit for a flag.
+    pub width: Width,
+    /// Its value when a process starts.
+    pub initial: u64,
+    /// Whether deferred operations write it.
+    pub is_flag: bool,
+}
+
+/// An instruction set.
+pub trait Processor: Send + Sync {
+    /// The width of an address.
+    fn address_width(&self) -> Width;
+
+    /// The registers, in the order of their slots, which are the first of the frame.
+    fn registers(&self) -> &[Register];
+
+    /// The stack pointer.
+    fn stack_pointer(&self) -> Slot;
+
+    /// Lifts the block at the start of `code`, ending it before any later instruction at a distance
+    /// for which `ends_before` holds.
+    fn lift(&self, code: &[u8], mode: Mode, ends_before: &dyn Fn(u64) -> bool) -> Block;
+
+    /// The slot of the register with this name.
+    fn register(&self, name: &str) -> Option<Slot> {
+        let index = self.registers().iter().position(|register| &*register.name == name)?;
+        u8::try_from(index).ok().map(Slot)
+    }
+}

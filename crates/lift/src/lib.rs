@@ -1,0 +1,1 @@
+//! machine code to optimised blocks

@@ -1,0 +1,1 @@
+//! a Linux process and its sources of luck

@@ -1,0 +1,1 @@
+//! a path's registers and memory

@@ -1,0 +1,1 @@
+//! real runs of a program

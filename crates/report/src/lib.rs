@@ -1,0 +1,1 @@
+//! answers as text and JSON

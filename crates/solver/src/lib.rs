@@ -1,0 +1,1 @@
+//! satisfiability and exists-forall over terms

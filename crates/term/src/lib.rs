@@ -1,0 +1,1 @@
+//! shared bit-vector terms
