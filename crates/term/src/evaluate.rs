@@ -1,0 +1,71 @@
+//! The value of a term when its variables have values.
+
+use rustc_hash::FxHashMap;
+
+use crate::number::signed;
+use crate::{Node, Term, Terms, Var, mask};
+
+impl Terms {
+    /// The value of `term`. `lookup` must keep each variable in its domain.
+    pub fn evaluate(&self, term: Term, lookup: &impl Fn(Var) -> u64) -> u64 {
+        Evaluator::new(self, lookup).value(term)
+    }
+}
+
+/// Evaluates many terms under one assignment, and each subterm at most once.
+pub struct Evaluator<'a, F> {
+    terms: &'a Terms,
+    lookup: F,
+    values: FxHashMap<Term, u64>,
+}
+
+impl<'a, F: Fn(Var) -> u64> Evaluator<'a, F> {
+    /// `lookup` must keep each variable in its domain.
+    pub fn new(terms: &'a Terms, lookup: F) -> Self {
+        Self { terms, lookup, values: FxHashMap::default() }
+    }
+
+    /// The value of `term`. An arm of an `ite` that is not taken is not visited.
+    pub fn value(&mut self, term: Term) -> u64 {
+        let mut waiting = Vec::new();
+        let mut current = term;
+        loop {
+            match self.known(current).or_else(|_| self.compute(current)) {
+                Ok(value) => {
+                    let Some(parent) = waiting.pop() else { return value };
+                    current = parent;
+                }
+                Err(operand) => waiting.push(std::mem::replace(&mut current, operand)),
+            }
+        }
+    }
+
+    /// The value of `term`, or the term itself if it has yet to be computed.
+    fn known(&self, term: Term) -> Result<u64, Term> {
+        self.terms.as_constant(term).or_else(|| self.values.get(&term).copied()).ok_or(term)
+    }
+
+    /// Computes and records the value of `term`, or names an operand that is needed first.
+    fn compute(&mut self, term: Term) -> Result<u64, Term> {
+        let terms = self.terms;
+        let value = match *terms.node(term) {
+            Node::Constant(value) => value,
+            Node::Var(var) => (self.lookup)(var),
+            Node::Sum { constant, ref addends } => {
+                addends.iter().try_fold(constant, |sum, &(coefficient, addend)| {
+                    self.known(addend).map(|value| sum.wrapping_add(value.wrapping_mul(coefficient)))
+                })?
+            }
+            Node::Not(of) => !self.known(of)?,
+            Node::Binary(op, a, b) => op.apply(terms.width(a), self.known(a)?, self.known(b)?),
+            Node::Extract { of, low } => self.known(of)? >> low,
+            Node::Concat { high, low } => self.known(high)? << terms.width(low) | self.known(low)?,
+            Node::SignExtend(of) => signed(self.known(of)?, terms.width(of)) as u64,
+            Node::Ite { condition, then, otherwise } => {
+                self.known(if self.known(condition)? == 1 { then } else { otherwise })?
+            }
+        } & mask(terms.width(term));
+        self.values.insert(term, value);
+        Ok(value)
+    }
+}

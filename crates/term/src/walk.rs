@@ -1,0 +1,31 @@
+//! Visiting each subterm once.
+
+use rustc_hash::FxHashSet;
+
+use crate::{Term, Terms, Var};
+
+impl Terms {
+    /// The `roots` and all their subterms, once each, with operands before the terms that use them.
+    pub fn post_order(&self, roots: &[Term]) -> Vec<Term> {
+        let mut order = Vec::new();
+        let mut seen = FxHashSet::default();
+        let mut stack: Vec<_> = roots.iter().rev().map(|&root| (root, false)).collect();
+        while let Some((term, operands_done)) = stack.pop() {
+            if operands_done {
+                order.push(term);
+            } else if seen.insert(term) {
+                stack.push((term, true));
+                stack.extend(self.node(term).operands().rev().map(|operand| (operand, false)));
+            }
+        }
+        order
+    }
+
+    /// The variables in `roots`, sorted, once each.
+    pub fn vars(&self, roots: &[Term]) -> Vec<Var> {
+        let mut vars: Vec<_> =
+            self.post_order(roots).into_iter().filter_map(|term| self.as_var(term)).collect();
+        vars.sort_unstable();
+        vars
+    }
+}
