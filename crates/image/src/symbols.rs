@@ -1,0 +1,166 @@
+//! The two symbol tables, read as one.
+
+use std::ops::Range;
+
+use object::{Object, ObjectSymbol, SymbolFlags, SymbolSection, elf};
+
+/// What a symbol names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum SymbolKind {
+    /// A function.
+    Function,
+    /// An `ifunc`: the address is that of a resolver, which returns the function's.
+    Indirect,
+    /// A variable. The address of a thread-local one is its offset in the thread's block.
+    Data,
+    /// A label with no type.
+    Other,
+}
+
+/// A name that a file defines.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Symbol<'a> {
+    /// The name, without any `@VERSION`.
+    pub name: &'a str,
+    /// Where it is.
+    pub address: u64,
+    /// Its size in bytes; zero if unknown.
+    pub size: u64,
+    /// What it names.
+    pub kind: SymbolKind,
+}
+
+#[derive(Debug)]
+struct Definition {
+    name: Range<usize>,
+    address: u64,
+    size: u64,
+    kind: SymbolKind,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Symbols {
+    /// Every name, end to end, which saves an allocation for each.
+    names: String,
+    definitions: Vec<Definition>,
+    imports: Vec<Range<usize>>,
+    has_full_table: bool,
+}
+
+impl Symbols {
+    pub fn read(bytes: &[u8]) -> Self {
+        let Ok(file) = object::File::parse(bytes) else { return Self::default() };
+        let mut symbols = Self { has_full_table: file.symbols().next().is_some(), ..Self::default() };
+        let full = file.symbols().filter(|symbol| !symbol.is_undefined());
+        for symbol in full.chain(file.dynamic_symbols()) {
+            symbols.add(&symbol);
+            // Names may share their bytes in the file, but only a forged table shares this many.
+            if symbols.names.len() / 4 > bytes.len() {
+                return Self::default();
+            }
+        }
+        symbols
+    }
+
+    fn add(&mut self, symbol: &object::Symbol) {
+        let (SymbolFlags::Elf { st_info, .. }, Ok(name)) = (symbol.flags(), symbol.name()) else { return };
+        let kind = match st_info & 0xf {
+            elf::STT_FUNC => SymbolKind::Function,
+            elf::STT_GNU_IFUNC => SymbolKind::Indirect,
+            elf::STT_OBJECT | elf::STT_COMMON | elf::STT_TLS => SymbolKind::Data,
+            elf::STT_SECTION | elf::STT_FILE => return,
+            _ => SymbolKind::Other,
+        };
+        let start = self.names.len();
+        self.names.push_str(name.split_once('@').map_or(name, |(name, _version)| name));
+        let name = start..self.names.len();
+        match symbol.section() {
+            _ if name.is_empty() => {}
+            SymbolSection::Undefined => self.imports.push(name),
+            SymbolSection::Section(_) => {
+                self.definitions.push(Definition {
+                    name,
+                    address: symbol.address(),
+                    size: symbol.size(),
+                    kind,
+                });
+            }
+            _ => {}
+        }
+    }
+
+    pub fn has_full_table(&self) -> bool {
+        self.has_full_table
+    }
+
+    pub fn defined(&self) -> impl Iterator<Item = Symbol<'_>> {
+        self.definitions.iter().map(|definition| self.symbol(definition))
+    }
+
+    pub fn imported(&self) -> impl Iterator<Item = &str> {
+        self.imports.iter().map(|name| &self.names[name.clone()])
+    }
+
+    pub fn named(&self, name: &str) -> Vec<Symbol<'_>> {
+        let same_length = self.definitions.iter().filter(|definition| definition.name.len() == name.len());
+        let mut found: Vec<_> = same_length.map(|it| self.symbol(it)).filter(|it| it.name == name).collect();
+        found.sort_unstable();
+        found.dedup_by_key(|symbol| symbol.address);
+        found
+    }
+
+    fn symbol(&self, &Definition { ref name, address, size, kind }: &Definition) -> Symbol<'_> {
+        Symbol { name: &self.names[name.clone()], address, size, kind }
+    }
+}
+
+/// Whether `symbol` is `function`, or a compiler's copy of the whole of it such as `function.isra.0`.
+/// A `.cold` or `.part.0` piece is not: it starts in the middle.
+pub(crate) fn is_copy_of(symbol: &str, function: &str) -> bool {
+    const CLONES: [&str; 8] =
+        ["isra", "constprop", "lto_priv", "clone", "llvm", "specialized", "argprom", "__uniq"];
+    let marks_clone = |word: &str| CLONES.contains(&word) || word.bytes().all(|byte| byte.is_ascii_digit());
+    symbol.strip_prefix(function).is_some_and(|rest| {
+        rest.is_empty() || rest.strip_prefix('.').is_some_and(|suffix| suffix.split('.').all(marks_clone))
+    })
+}
+
+/// The few of `names` that someone who wrote `wanted` may have meant, nearest first.
+pub(crate) fn similar<'a>(wanted: &str, names: impl Iterator<Item = &'a str>) -> Vec<String> {
+    const SUGGESTIONS: usize = 5;
+    let wanted = wanted.split('@').next().unwrap_or(wanted).to_lowercase();
+    let tolerance = (wanted.len() / 3).clamp(1, 3);
+    let distance = |name: &str| {
+        let name = name.to_lowercase();
+        let extra = name.len().abs_diff(wanted.len());
+        let edits = (extra <= tolerance).then(|| strsim::osa_distance(&wanted, &name));
+        // A name that holds the wanted one may be its mangled form, or a piece of it.
+        let holds_it = wanted.len() >= 3 && name.contains(&wanted);
+        edits.filter(|&edits| edits <= tolerance).or(holds_it.then_some(extra))
+    };
+    let mut near: Vec<_> = names.filter_map(|name| Some((distance(name)?, name))).collect();
+    near.sort_unstable();
+    near.dedup();
+    near.into_iter().take(SUGGESTIONS).map(|(_, name)| name.to_owned()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn clones_are_copies_and_pieces_are_not() {
+        for copy in ["f", "f.isra.0", "f.constprop.1.isra.0", "f.lto_priv.0", "f.llvm.123456"] {
+            assert!(is_copy_of(copy, "f"), "{copy}");
+        }
+        for other in ["f2", "g", "f.cold", "f.part.0", "f.part.0.isra.0", "f.isra.0.cold", "f.resolver"] {
+            assert!(!is_copy_of(other, "f"), "{other}");
+        }
+    }
+
+    #[test]
+    fn near_names_come_nearest_first() {
+        let names = ["main", "_Z5parsePKc", "parse.part.0", "Parse", "prase", "purge"];
+        assert_eq!(similar("parse", names.into_iter()), ["Parse", "prase", "_Z5parsePKc", "parse.part.0"]);
+    }
+}
