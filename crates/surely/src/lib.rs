@@ -1,1 +1,32 @@
-//! x
+//! Is there an input that reaches a bug every time, and if not, what luck does it need?
+//!
+//! A run of a program depends on its input, which someone controls, and on luck, which nobody does: the
+//! stack canary, addresses, unwritten memory, the clock. Ask a [`Question`] about a compiled program and a
+//! [`Goal`], and the [`Answer`] is proved over all of that luck, without running the program.
+//!
+//! An [`Error`] means that the question could not be asked. A limit that is reached, or an instruction that
+//! is not supported, gives an undecided [`Verdict`] with its [`Reason`]s.
+//!
+//! ```no_run
+//! use surely::{Goal, Question, Verdict};
+//!
+//! let answer = Question::new("./parser", Goal::Crash).search(16).ask()?;
+//! match answer.verdict {
+//!     Verdict::Robust => println!("crashes every time on {:?}", answer.trigger),
+//!     Verdict::Fragile => println!("crashes only with luck: {:?}", answer.luck),
+//!     _ => println!("{answer}"),
+//! }
+//! # Ok::<(), surely::Error>(())
+//! ```
+
+mod control;
+mod engine;
+mod error;
+mod goal;
+mod question;
+
+pub use control::{Control, Progress};
+pub use error::Error;
+pub use goal::{Goal, Place};
+pub use question::{Question, Stance};
+pub use surely_report::{Answer, Luck, NameError, Reason, Source, Stats, Trigger, Verdict};

@@ -1,0 +1,80 @@
+//! The sources of luck, and their names.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::NameError;
+
+/// Something that differs between runs of one program on one input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Source {
+    /// The stack protector's value. Its lowest byte is zero.
+    Canary,
+    /// The stack's address.
+    Stack,
+    /// The address of each heap block.
+    Heap,
+    /// The load address of a position-independent program, and of each shared library.
+    Image,
+    /// Memory and registers that the program has not written.
+    Uninit,
+    /// Clocks and cycle counters.
+    Time,
+    /// Process ids.
+    Pid,
+    /// Random bytes from the kernel or the processor.
+    Random,
+    /// Flags and results that the processor's manual leaves undefined.
+    Undefined,
+}
+
+impl Source {
+    /// Every source.
+    pub const ALL: &[Self] = &[
+        Self::Canary,
+        Self::Stack,
+        Self::Heap,
+        Self::Image,
+        Self::Uninit,
+        Self::Time,
+        Self::Pid,
+        Self::Random,
+        Self::Undefined,
+    ];
+
+    /// The word for it, on the command line and in JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Canary => "canary",
+            Self::Stack => "stack",
+            Self::Heap => "heap",
+            Self::Image => "image",
+            Self::Uninit => "uninit",
+            Self::Time => "time",
+            Self::Pid => "pid",
+            Self::Random => "random",
+            Self::Undefined => "undefined",
+        }
+    }
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for Source {
+    type Err = NameError;
+
+    fn from_str(word: &str) -> Result<Self, NameError> {
+        match word {
+            "env" => {
+                Err(NameError("the source `env` is not supported yet, except as `--pin env=unset`".into()))
+            }
+            "faults" | "short-io" => Err(NameError(format!("the source `{word}` is not supported yet"))),
+            _ => crate::find_by_name(word, Self::ALL, Self::name),
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! The command line's grammar.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser};
+use surely::{Goal, Place, Source, Verdict};
+
+use crate::values::{self, Pin};
+
+const EXIT_STATUS: &str = "Exit status: 0 if the question was decided, 3 if not, 2 for bad usage or bad input. \
+    With --expect, 0 for an expected verdict and 1 for any other.";
+
+#[derive(Parser)]
+#[command(name = "surely", version, about, after_help = EXIT_STATUS)]
+pub enum Command {
+    /// Search for an input that reaches the goal in every run
+    #[command(after_help = EXIT_STATUS)]
+    Reach {
+        /// The length of standard input, in bytes
+        #[arg(long, value_name = "N", value_parser = values::input_size)]
+        size: usize,
+        #[command(flatten)]
+        subject: Subject,
+        #[command(flatten)]
+        analysis: Analysis,
+    },
+    /// Judge whether one given input reaches the goal in every run
+    #[command(after_help = EXIT_STATUS)]
+    Check {
+        /// The file to give as standard input [default: empty]
+        #[arg(long, value_name = "FILE")]
+        input: Option<PathBuf>,
+        #[command(flatten)]
+        subject: Subject,
+        #[command(flatten)]
+        analysis: Analysis,
+    },
+    /// Run the program for real, and count the runs that reach the goal
+    Replay {
+        /// The file to give as standard input [default: empty]
+        #[arg(long, value_name = "FILE")]
+        input: Option<PathBuf>,
+        /// How many times to run it
+        #[arg(long, value_name = "N", default_value_t = 100, value_parser = values::positive)]
+        runs: u64,
+        #[command(flatten)]
+        subject: Subject,
+        /// Stop a run after this long, and count it as a miss [default: 10]
+        #[arg(long, value_name = "SECONDS", value_parser = values::seconds)]
+        timeout: Option<Duration>,
+        /// Run it with an empty environment
+        #[arg(long, value_name = "env=unset", value_parser = values::pin)]
+        pin: Vec<Pin>,
+    },
+}
+
+/// What every command takes.
+#[derive(Args)]
+pub struct Subject {
+    /// SYMBOL, SYMBOL+0x1c, 0xADDRESS, exit:N, exit:nonzero, crash or hijack
+    #[arg(long)]
+    pub goal: Goal,
+    /// Count a run that gets to this place as a miss; may be repeated
+    #[arg(long, value_name = "PLACE")]
+    pub avoid: Vec<Place>,
+    /// Where the program's loader and shared libraries are
+    #[arg(long, value_name = "DIR")]
+    pub sysroot: Option<PathBuf>,
+    /// Print one JSON object
+    #[arg(long)]
+    pub json: bool,
+    /// The program and its arguments
+    #[arg(last = true, required = true, value_name = "PROGRAM")]
+    pub command: Vec<OsString>,
+}
+
+/// What the commands that give a verdict take.
+#[derive(Args)]
+pub struct Analysis {
+    /// Write the trigger's raw bytes to this file
+    #[arg(long, value_name = "FILE")]
+    pub trigger: Option<PathBuf>,
+    /// Exit with 1 on any other verdict: robust, fragile, unreachable, reachable or unknown
+    #[arg(long, value_name = "VERDICT", value_delimiter = ',')]
+    pub expect: Vec<Verdict>,
+
+    /// Let the trigger choose this source: canary, stack, heap, image, uninit, time, pid, random or undefined
+    #[arg(long, value_name = "SOURCE", value_delimiter = ',', help_heading = "Luck")]
+    pub control: Vec<Source>,
+    /// Leave this source to luck, as it is by default
+    #[arg(long, value_name = "SOURCE", value_delimiter = ',', help_heading = "Luck")]
+    pub uncontrolled: Vec<Source>,
+    /// Give a source one value, in decimal or 0x-hex; env=unset empties the environment
+    #[arg(long, value_name = "SOURCE=VALUE", value_parser = values::pin, help_heading = "Luck")]
+    pub pin: Vec<Pin>,
+
+    /// Stop the search after this long
+    #[arg(long, value_name = "SECONDS", value_parser = values::seconds, help_heading = "Limits")]
+    pub timeout: Option<Duration>,
+    /// Stop the search at this much memory, such as 512M or 2G
+    #[arg(long, value_name = "SIZE", value_parser = values::memory, help_heading = "Limits")]
+    pub memory: Option<u64>,
+    /// Leave a path unexplored after this many instructions
+    #[arg(long, value_name = "N", value_parser = values::positive, help_heading = "Limits")]
+    pub depth: Option<u64>,
+}

@@ -1,0 +1,98 @@
+//! The `surely` command: a thin layer over the library.
+
+mod arguments;
+mod terminal;
+mod translate;
+mod values;
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use clap::Parser;
+use clap::error::{ContextKind, ContextValue};
+use surely::{Answer, Question, Verdict};
+use surely_report::printable;
+
+use crate::arguments::{Analysis, Command};
+
+/// Bad usage or bad input, with a message for the user.
+type Failure = Box<dyn std::error::Error>;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Status {
+    Success = 0,
+    Unexpected = 1,
+    Failure = 2,
+    Undecided = 3,
+}
+
+fn main() -> ExitCode {
+    let command = Command::try_parse().unwrap_or_else(|error| defuse(error).exit());
+    let status = run(command).unwrap_or_else(|failure| {
+        terminal::complain("error", failure);
+        Status::Failure
+    });
+    ExitCode::from(status as u8)
+}
+
+/// Escapes the arguments that a usage error quotes.
+fn defuse(mut error: clap::Error) -> clap::Error {
+    for kind in [ContextKind::InvalidArg, ContextKind::InvalidValue, ContextKind::InvalidSubcommand] {
+        if let Some(ContextValue::String(text)) = error.get(kind) {
+            let escaped = printable(text);
+            if escaped != *text {
+                error.remove(ContextKind::Suggested);
+            }
+            error.insert(kind, ContextValue::String(escaped));
+        }
+    }
+    error
+}
+
+fn run(command: Command) -> Result<Status, Failure> {
+    match command {
+        Command::Reach { size, subject, analysis } => {
+            analyse(subject.question()?.search(size), &analysis, subject.json)
+        }
+        Command::Check { input, subject, analysis } => analyse(
+            subject.question()?.input(translate::read_input(input.as_deref())?),
+            &analysis,
+            subject.json,
+        ),
+        Command::Replay { .. } => Err("replay is not supported yet".into()),
+    }
+}
+
+fn analyse(question: Question, analysis: &Analysis, json: bool) -> Result<Status, Failure> {
+    let question = analysis.apply(question)?;
+    let answer = terminal::with_progress(terminal::interruptible()?, |control| question.ask_with(control))?;
+    // Each is tried even if the other fails, so that a long search is never lost.
+    let printed = terminal::print(if json { answer.to_json() } else { answer.to_string() });
+    let saved = analysis.trigger.as_deref().map_or(Ok(()), |path| save_trigger(&answer, path));
+    printed.and(saved)?;
+
+    let status = status(answer.verdict, &analysis.expect);
+    if status == Status::Unexpected {
+        let expected: Vec<_> = analysis.expect.iter().map(|verdict| verdict.name()).collect();
+        terminal::complain("unexpected", format!("{}, not {}", answer.verdict, expected.join(" or ")));
+    }
+    Ok(status)
+}
+
+fn save_trigger(answer: &Answer, path: &Path) -> Result<(), Failure> {
+    let Some(trigger) = &answer.trigger else {
+        terminal::complain("note", format!("there is no trigger, so {} was not written", path.display()));
+        return Ok(());
+    };
+    std::fs::write(path, trigger.input())
+        .map_err(|error| format!("cannot write the trigger to {}: {error}", path.display()).into())
+}
+
+fn status(verdict: Verdict, expected: &[Verdict]) -> Status {
+    match expected {
+        [] if verdict.is_decided() => Status::Success,
+        [] => Status::Undecided,
+        _ if expected.contains(&verdict) => Status::Success,
+        _ => Status::Unexpected,
+    }
+}

@@ -1,0 +1,86 @@
+//! Output, progress and Ctrl-C.
+
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+use std::sync::atomic::AtomicBool;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use indicatif::{HumanCount, ProgressBar};
+use signal_hook::consts::SIGINT;
+use signal_hook::flag;
+use surely::{Control, Progress};
+use surely_report::printable;
+
+use crate::Failure;
+
+/// A search that ends sooner than this shows no progress.
+const QUIET_START: Duration = Duration::from_millis(500);
+const REDRAW: Duration = Duration::from_millis(100);
+
+/// Prints the result. A reader that has gone away is no failure.
+pub fn print(text: impl Display) -> Result<(), Failure> {
+    match io::stdout().write_all(format!("{text}\n").as_bytes()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(format!("cannot write to standard output: {error}").into())
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Prints a line on standard error. If that fails there is nowhere left to say so.
+pub fn complain(label: &str, message: impl Display) {
+    let _ = writeln!(io::stderr(), "{label}: {}", printable(&message.to_string()));
+}
+
+/// A control that the first Ctrl-C cancels. The second kills the process.
+pub fn interruptible() -> io::Result<Control> {
+    let interrupted = Arc::new(AtomicBool::new(false));
+    // Handlers run in the order of their registration, so this one sees only earlier signals.
+    flag::register_conditional_default(SIGINT, Arc::clone(&interrupted))?;
+    flag::register(SIGINT, Arc::clone(&interrupted))?;
+    Ok(Control::default().cancel_on(interrupted).skip_cleanup())
+}
+
+/// Runs a search, and shows its progress if someone is watching.
+pub fn with_progress<T>(control: Control, search: impl FnOnce(&Control) -> T) -> T {
+    if !io::stderr().is_terminal() {
+        return search(&control);
+    }
+    let latest = Arc::new(Mutex::new(Progress::default()));
+    let shared = Arc::clone(&latest);
+    let control = control.on_progress(move |progress| {
+        if let Ok(mut latest) = shared.try_lock() {
+            *latest = progress;
+        }
+    });
+    // A thread of its own keeps the line moving during a long query.
+    std::thread::scope(|scope| {
+        let (_searching, finished) = mpsc::channel();
+        scope.spawn(move || draw_until(&finished, &latest));
+        search(&control)
+    })
+}
+
+fn draw_until(finished: &mpsc::Receiver<()>, latest: &Mutex<Progress>) {
+    let start = Instant::now();
+    let goes_on_for = |time| finished.recv_timeout(time) == Err(RecvTimeoutError::Timeout);
+    if !goes_on_for(QUIET_START) {
+        return;
+    }
+    let spinner = ProgressBar::new_spinner();
+    while goes_on_for(REDRAW) {
+        let progress = latest.lock().map(|latest| *latest).unwrap_or_default();
+        spinner.set_message(format!(
+            "{} s: {} paths, {} pending, {} instructions, {} queries",
+            start.elapsed().as_secs(),
+            HumanCount(progress.paths),
+            HumanCount(progress.pending),
+            HumanCount(progress.instructions),
+            HumanCount(progress.queries),
+        ));
+        spinner.tick();
+    }
+    spinner.finish_and_clear();
+}

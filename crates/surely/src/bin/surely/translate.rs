@@ -1,0 +1,82 @@
+//! From options to a [`Question`].
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io::Read;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use surely::{Question, Stance};
+
+use crate::Failure;
+use crate::arguments::{Analysis, Subject};
+use crate::values::Pin;
+
+impl Subject {
+    pub fn question(&self) -> Result<Question, Failure> {
+        let (program, arguments) = self.command.split_first().ok_or("name a program after `--`")?;
+        let question = Question::new(find_program(program)?, self.goal.clone()).arguments(arguments);
+        let question = self.avoid.iter().cloned().fold(question, Question::avoid);
+        Ok(self.sysroot.iter().fold(question, Question::sysroot))
+    }
+}
+
+impl Analysis {
+    pub fn apply(&self, mut question: Question) -> Result<Question, Failure> {
+        self.refuse_conflicts()?;
+        question =
+            self.stances().fold(question, |question, (source, stance)| question.stance(source, stance));
+        if self.pin.contains(&Pin::UnsetEnvironment) {
+            question = question.unset_environment();
+        }
+        question = self.timeout.into_iter().fold(question, Question::timeout);
+        question = self.memory.into_iter().fold(question, Question::memory);
+        Ok(self.depth.into_iter().fold(question, Question::depth))
+    }
+
+    fn stances(&self) -> impl Iterator<Item = (surely::Source, Stance)> {
+        let controlled = self.control.iter().map(|&source| (source, Stance::Controlled));
+        let uncontrolled = self.uncontrolled.iter().map(|&source| (source, Stance::Uncontrolled));
+        let pinned = self.pin.iter().filter_map(|pin| match *pin {
+            Pin::Value(source, value) => Some((source, Stance::Pinned(value))),
+            Pin::UnsetEnvironment => None,
+        });
+        controlled.chain(uncontrolled).chain(pinned)
+    }
+
+    fn refuse_conflicts(&self) -> Result<(), Failure> {
+        let mut seen = BTreeMap::new();
+        match self.stances().find(|&(source, stance)| *seen.entry(source).or_insert(stance) != stance) {
+            Some((source, _)) => Err(format!(
+                "the options for `{source}` conflict; give it one of --control, --uncontrolled and --pin, once"
+            )
+            .into()),
+            None => Ok(()),
+        }
+    }
+}
+
+/// The bytes of `--input`. A longer file is cut just past the limit, for the question to refuse.
+pub fn read_input(path: Option<&Path>) -> Result<Vec<u8>, Failure> {
+    let mut bytes = Vec::new();
+    if let Some(path) = path {
+        File::open(path)
+            .and_then(|file| file.take(Question::MAX_INPUT_SIZE as u64 + 1).read_to_end(&mut bytes))
+            .map_err(|error| format!("cannot read the input {}: {error}", path.display()))?;
+    }
+    Ok(bytes)
+}
+
+/// Finds a program as a shell would: on `PATH`, unless its name has a slash.
+fn find_program(name: &OsStr) -> Result<PathBuf, Failure> {
+    if name.as_encoded_bytes().contains(&b'/') {
+        return Ok(name.into());
+    }
+    let is_executable =
+        |path: &PathBuf| path.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0);
+    let folders = std::env::var_os("PATH").unwrap_or_default();
+    std::env::split_paths(&folders).map(|folder| folder.join(name)).find(is_executable).ok_or_else(|| {
+        format!("there is no `{0}` on PATH; for a file in this folder, write ./{0}", name.display()).into()
+    })
+}

@@ -1,0 +1,72 @@
+//! Watching and stopping a search from outside.
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+/// How far a search has come.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The paths that have been followed.
+    pub paths: u64,
+    /// The paths that wait to be followed.
+    pub pending: u64,
+    /// The instructions that have been executed.
+    pub instructions: u64,
+    /// The queries that have been put to the solver.
+    pub queries: u64,
+}
+
+/// The means to watch a search and to stop it. The default does neither.
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Control {
+    pub(crate) cancel: Arc<AtomicBool>,
+    observer: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
+    skips_cleanup: bool,
+}
+
+impl Control {
+    /// Stops the search soon after another thread, or a signal handler, sets `flag`. The answer is then
+    /// what was known so far.
+    pub fn cancel_on(mut self, flag: Arc<AtomicBool>) -> Self {
+        self.cancel = flag;
+        self
+    }
+
+    /// Calls `observer` as the search goes. It may be called often, so it should be quick.
+    pub fn on_progress(mut self, observer: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+        self.observer = Some(Arc::new(observer));
+        self
+    }
+
+    /// Leaks the search's memory, which answers sooner in a process that is about to exit.
+    pub fn skip_cleanup(mut self) -> Self {
+        self.skips_cleanup = true;
+        self
+    }
+
+    pub(crate) fn is_cancelled(&self) -> bool {
+        self.cancel.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn report_progress(&self, progress: Progress) {
+        if let Some(observer) = &self.observer {
+            observer(progress);
+        }
+    }
+
+    /// Drops what a finished search has built, unless the caller would rather not wait for that.
+    pub(crate) fn discard<T>(&self, structures: T) {
+        if self.skips_cleanup {
+            std::mem::forget(structures);
+        }
+    }
+}
+
+impl fmt::Debug for Control {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Control").field("cancelled", &self.is_cancelled()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,25 @@
+//! Why a question could not be asked.
+
+use surely_report::printable;
+
+/// Why a question could not be asked. It displays as one line, with a remedy and no control characters.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The program is missing, damaged, or of a kind that is not supported.
+    #[error("{}", printable(.0))]
+    Program(String),
+    /// The program has no such place.
+    #[error("{}", printable(.0))]
+    Place(String),
+    /// A goal or a setting is malformed, out of range or not supported.
+    #[error("{}", printable(.0))]
+    InvalidSetting(String),
+    /// The program's dynamic loader, or one of its libraries, was not found. The text says which; the
+    /// remedy is added to it.
+    #[error("{}; give --sysroot DIR, the folder that holds the program's loader and libraries", printable(.0))]
+    MissingLibrary(String),
+    /// The program could not be run for real.
+    #[error("{}", printable(.0))]
+    Replay(String),
+}
