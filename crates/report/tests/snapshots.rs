@@ -1,0 +1,135 @@
+//! The exact text and JSON of answers.
+
+use surely_report::{Answer, Luck, Reason, Source, Trigger, Verdict};
+
+fn fragile() -> Answer {
+    let mut answer = Answer::new(Verdict::Fragile);
+    let mut trigger = Trigger::new(*b"\x20AAAAAAAAAAAAAAA\xef\xbe\xad\xde");
+    trigger.insert("pid", [7]);
+    answer.trigger = Some(trigger);
+    answer.luck = vec![Luck::new(Source::Canary), Luck::new(Source::Time)];
+    answer.luck[1].place = Some("main+0x1c".into());
+    answer.assumptions = vec!["no system call fails".into()];
+    answer.stats.paths = 1;
+    answer.stats.instructions = 1_081_234;
+    answer.stats.queries = 12;
+    answer.stats.seconds = 0.051_234_567;
+    answer
+}
+
+fn unknown() -> Answer {
+    let mut answer = Answer::new(Verdict::Unknown);
+    let mut deep = Reason::new("the depth limit was reached");
+    (deep.place, deep.remedy, deep.paths) = (Some("parse+0x40".into()), Some("raise --depth".into()), 1200);
+    answer.reasons = vec![deep, Reason::new("interrupted")];
+    answer
+}
+
+#[test]
+fn fragile_text() {
+    let expected = "\
+fragile: this input reaches the goal with luck, and no input does in every run.
+
+Trigger (input, 20 bytes):
+  0000  20 41 41 41 41 41 41 41  41 41 41 41 41 41 41 41  | AAAAAAAAAAAAAAA|
+  0010  ef be ad de                                       |....|
+
+Trigger (pid, 1 byte):
+  0000  07                                                |.|
+
+Luck:
+  - canary: the outcome depends on the stack protector's secret value.
+  - time: the outcome depends on the clock; it enters at main+0x1c.
+
+Assumptions:
+  - no system call fails
+
+1 path, 1,081,234 instructions, 12 queries, 0.05 s";
+    assert_eq!(fragile().to_string(), expected);
+}
+
+#[test]
+fn unknown_text() {
+    let expected = "\
+unknown: no run that reaches the goal was found, but some runs were not explored.
+
+Left unexplored:
+  - the depth limit was reached, at parse+0x40 (1,200 paths)
+    remedy: raise --depth
+  - interrupted
+
+0 paths, 0 instructions, 0 queries, 0.00 s";
+    assert_eq!(unknown().to_string(), expected);
+}
+
+#[test]
+fn fragile_json() {
+    let expected = concat!(
+        r#"{"format":1,"verdict":"fragile","#,
+        r#""trigger":{"input":"20414141414141414141414141414141efbeadde","pid":"07"},"#,
+        r#""luck":[{"source":"canary","place":null,"condition":null,"hit":null,"miss":null},"#,
+        r#"{"source":"time","place":"main+0x1c","condition":null,"hit":null,"miss":null}],"#,
+        r#""odds":null,"assumptions":["no system call fails"],"reasons":[],"#,
+        r#""stats":{"paths":1,"instructions":1081234,"queries":12,"seconds":0.051235}}"#,
+    );
+    assert_eq!(fragile().to_json(), expected);
+}
+
+#[test]
+fn unknown_json() {
+    let expected = concat!(
+        r#"{"format":1,"verdict":"unknown","trigger":null,"luck":[],"odds":null,"assumptions":[],"reasons":["#,
+        r#"{"what":"the depth limit was reached","place":"parse+0x40","remedy":"raise --depth","paths":1200},"#,
+        r#"{"what":"interrupted","place":null,"remedy":null,"paths":1}],"#,
+        r#""stats":{"paths":0,"instructions":0,"queries":0,"seconds":0.0}}"#,
+    );
+    assert_eq!(unknown().to_json(), expected);
+}
+
+#[test]
+fn a_verdict_on_a_given_input_claims_nothing_of_others() {
+    let mut answer = Answer::new(Verdict::Unreachable);
+    assert!(answer.to_string().starts_with("unreachable: no input of this size reaches"));
+    answer.input_was_given = true;
+    assert!(answer.to_string().starts_with("unreachable: this input never reaches"));
+}
+
+#[test]
+fn long_answers_are_cut_only_in_the_text() {
+    let mut answer = Answer::new(Verdict::Reachable);
+    answer.trigger = Some(Trigger::new(vec![0xab; 100_000]));
+    answer.reasons = (0..50).map(|number| Reason::new(format!("reason {number}"))).collect();
+    let (text, json) = (answer.to_string(), answer.to_json());
+    assert!(text.lines().count() < 60 && text.contains("and 99488 more") && text.contains("and 40 more"));
+    assert!(json.contains(&"ab".repeat(100_000)) && json.contains("reason 49"));
+}
+
+#[test]
+fn control_characters_never_survive() {
+    let name = "a\u{1b}[2J\r\n\u{7f}\u{9b}\u{202e}é";
+    let mut answer = fragile();
+    answer.trigger.as_mut().unwrap().insert(name, name);
+    answer.luck[0].place = Some(name.into());
+    answer.assumptions.push(name.into());
+    answer.reasons.push(Reason::new(name));
+    (answer.reasons[0].place, answer.reasons[0].remedy) = (Some(name.into()), Some(name.into()));
+
+    let (text, json) = (answer.to_string(), answer.to_json());
+    assert_eq!(text.matches(r"a\u{1b}[2J\r\n\u{7f}\u{9b}\u{202e}é").count(), 6);
+    assert!(text.chars().chain(json.chars()).all(|letter| matches!(letter, ' '..='~' | '\n' | 'é')));
+    assert_eq!(serde_json::from_str::<serde_json::Value>(&json).unwrap()["reasons"][0]["what"], name);
+}
+
+#[test]
+fn names_parse_back_and_others_are_refused() {
+    for &source in Source::ALL {
+        assert_eq!(source.name().parse(), Ok(source));
+    }
+    for planned in ["env", "faults", "short-io"] {
+        assert!(planned.parse::<Source>().unwrap_err().to_string().contains("not supported yet"));
+    }
+    assert_eq!(
+        "sure".parse::<Verdict>().unwrap_err().to_string(),
+        "`sure` is not one of robust, fragile, unreachable, reachable, unknown"
+    );
+}
