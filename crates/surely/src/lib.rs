@@ -24,9 +24,11 @@ mod engine;
 mod error;
 mod goal;
 mod question;
+mod replay;
 
 pub use control::{Control, Progress};
 pub use error::Error;
 pub use goal::{Goal, Place};
 pub use question::{Question, Stance};
+pub use surely_replay::Tally;
 pub use surely_report::{Answer, Luck, NameError, Reason, Source, Stats, Trigger, Verdict};

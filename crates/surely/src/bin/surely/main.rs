@@ -10,7 +10,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use clap::error::{ContextKind, ContextValue};
-use surely::{Answer, Question, Verdict};
+use surely::{Answer, Question, Tally, Verdict};
 use surely_report::printable;
 
 use crate::arguments::{Analysis, Command};
@@ -59,8 +59,23 @@ fn run(command: Command) -> Result<Status, Failure> {
             &analysis,
             subject.json,
         ),
-        Command::Replay { .. } => Err("replay is not supported yet".into()),
+        Command::Replay { input, runs, subject, timeout, pin } => {
+            let question = subject.question()?.input(translate::read_input(input.as_deref())?);
+            let question = pin.into_iter().fold(question, translate::apply_pin);
+            replay(&timeout.into_iter().fold(question, Question::timeout), runs, subject.json)
+        }
     }
+}
+
+fn replay(question: &Question, wanted: u64, json: bool) -> Result<Status, Failure> {
+    let Tally { runs, hits, timeouts, .. } = question.replay(wanted, &terminal::interruptible()?)?;
+    let summary = format!("{hits} of {runs} runs reached the goal");
+    terminal::print(match (json, timeouts) {
+        (true, _) => format!(r#"{{"format":1,"runs":{runs},"hits":{hits},"timeouts":{timeouts}}}"#),
+        (false, 0) => format!("{summary}."),
+        (false, _) => format!("{summary}; {timeouts} ran out of time, which --timeout can extend."),
+    })?;
+    Ok(if runs == wanted { Status::Success } else { Status::Undecided })
 }
 
 fn analyse(question: Question, analysis: &Analysis, json: bool) -> Result<Status, Failure> {

@@ -27,9 +27,7 @@ impl Analysis {
         self.refuse_conflicts()?;
         question =
             self.stances().fold(question, |question, (source, stance)| question.stance(source, stance));
-        if self.pin.contains(&Pin::UnsetEnvironment) {
-            question = question.unset_environment();
-        }
+        question = self.pin.iter().copied().fold(question, apply_pin);
         question = self.timeout.into_iter().fold(question, Question::timeout);
         question = self.memory.into_iter().fold(question, Question::memory);
         Ok(self.depth.into_iter().fold(question, Question::depth))
@@ -54,6 +52,13 @@ impl Analysis {
             .into()),
             None => Ok(()),
         }
+    }
+}
+
+pub fn apply_pin(question: Question, pin: Pin) -> Question {
+    match pin {
+        Pin::Value(source, value) => question.stance(source, Stance::Pinned(value)),
+        Pin::UnsetEnvironment => question.unset_environment(),
     }
 }
 

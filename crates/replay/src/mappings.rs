@@ -1,0 +1,96 @@
+//! Where a live process has its program and its libraries.
+
+use std::collections::HashMap;
+use std::ffi::OsStr;
+use std::io;
+use std::ops::Range;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use nix::unistd::Pid;
+use surely_image::{Image, PAGE_SIZE, SymbolKind};
+
+/// The files that a process has mapped, by ascending address.
+pub(crate) struct Mappings(Vec<Mapping>);
+
+struct Mapping {
+    range: Range<u64>,
+    executable: bool,
+    path: PathBuf,
+}
+
+impl Mappings {
+    pub fn of(process: Pid) -> io::Result<Self> {
+        let table = std::fs::read(format!("/proc/{process}/maps"))?;
+        Ok(Self(table.split(|&byte| byte == b'\n').filter_map(Mapping::parse).collect()))
+    }
+
+    /// What must be added to the addresses of `image`, once all its code is mapped from `path`.
+    pub fn bias(&self, path: &Path, image: &Image) -> Option<u64> {
+        let listed = as_listed(path);
+        let own = || self.0.iter().filter(|mapping| mapping.path.as_os_str().as_bytes() == listed);
+        let first_page = image.segments().first()?.address / PAGE_SIZE * PAGE_SIZE;
+        let bias = own().next()?.range.start.wrapping_sub(first_page);
+        let mut code = image.segments().iter().filter(|segment| segment.executable);
+        code.all(|segment| {
+            own().any(|it| it.executable && it.range.contains(&segment.address.wrapping_add(bias)))
+        })
+        .then_some(bias)
+    }
+
+    fn files_with_code(&self) -> impl Iterator<Item = &Path> {
+        self.0.iter().filter(|mapping| mapping.executable).map(|mapping| mapping.path.as_path())
+    }
+}
+
+impl Mapping {
+    /// Reads `START-END PERMISSIONS OFFSET DEVICE INODE PATH`, if the line has a path.
+    fn parse(line: &[u8]) -> Option<Self> {
+        let (fields, path) = line.split_at(line.iter().position(|&byte| byte == b'/')?);
+        let mut fields = str::from_utf8(fields).ok()?.split(' ');
+        let (start, end) = fields.next()?.split_once('-')?;
+        let range = u64::from_str_radix(start, 16).ok()?..u64::from_str_radix(end, 16).ok()?;
+        let executable = fields.next()?.contains('x');
+        Some(Self { range, executable, path: OsStr::from_bytes(path).into() })
+    }
+}
+
+/// The kernel writes a newline in a path as an octal escape.
+fn as_listed(path: &Path) -> Vec<u8> {
+    path.as_os_str().as_bytes().split(|&byte| byte == b'\n').collect::<Vec<_>>().join(&b"\\012"[..])
+}
+
+/// Where a library defines a function.
+pub(crate) enum Definition {
+    /// The function starts here.
+    At(u64),
+    /// The function at this address returns where it starts.
+    ResolvedBy(u64),
+}
+
+/// The libraries that earlier runs loaded, so that each is read once.
+#[derive(Default)]
+pub(crate) struct Libraries(HashMap<PathBuf, Option<Image>>);
+
+impl Libraries {
+    /// Every definition of the function `name` in the files that a process has mapped.
+    pub fn definitions(&mut self, name: &str, mappings: &Mappings) -> Vec<Definition> {
+        let mut definitions = Vec::new();
+        for path in mappings.files_with_code() {
+            let read = || Image::parse(Arc::new(std::fs::read(path).ok()?)).ok();
+            let Some(library) = self.0.entry(path.to_owned()).or_insert_with(read) else { continue };
+            let Some(bias) = mappings.bias(path, library) else { continue };
+            for symbol in library.symbols_named(name).iter().filter(|symbol| library.is_code(symbol.address))
+            {
+                let address = symbol.address.wrapping_add(bias);
+                match symbol.kind {
+                    SymbolKind::Function | SymbolKind::Other => definitions.push(Definition::At(address)),
+                    SymbolKind::Indirect => definitions.push(Definition::ResolvedBy(address)),
+                    SymbolKind::Data => {}
+                }
+            }
+        }
+        definitions
+    }
+}

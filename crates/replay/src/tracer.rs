@@ -1,0 +1,170 @@
+//! A tree of processes under `ptrace` on an x86-64 host.
+
+use std::collections::HashSet;
+use std::io;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, ExitStatus};
+
+use nix::errno::Errno;
+use nix::libc;
+use nix::sys::ptrace::{self, AddressType, Options};
+use nix::sys::resource::{Resource, setrlimit};
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+
+/// What happened to a thread.
+pub(crate) enum Event {
+    /// It is gone.
+    Ended(ExitStatus),
+    /// It is about to receive this signal. A number, since `nix` has no name for real-time ones.
+    Signal(i32),
+    /// It has stopped only for the tracer: at its start, a system call, a fork or an `exec`.
+    Paused,
+}
+
+/// The traced threads of one run. Dropping it kills them all, and waits until they are gone.
+pub(crate) struct Tracer {
+    pub root: Thread,
+    live: HashSet<Pid>,
+}
+
+impl Tracer {
+    /// Starts a process in a group of its own. It stops before its first instruction.
+    #[expect(unsafe_code)]
+    pub fn spawn(mut command: Command) -> io::Result<Self> {
+        let prepare = || {
+            // Linux ignores a limit of zero when dumps go to a pipe, but takes one byte as a refusal.
+            setrlimit(Resource::RLIMIT_CORE, 1, 1).or_else(|_| setrlimit(Resource::RLIMIT_CORE, 0, 0))?;
+            nix::sys::prctl::set_pdeathsig(Signal::SIGKILL)?;
+            Ok(ptrace::traceme()?)
+        };
+        // SAFETY: `prepare` only makes system calls, which is sound between `fork` and `exec`.
+        let child = unsafe { command.process_group(0).pre_exec(prepare) }.spawn()?;
+        let root = Pid::from_raw(child.id().cast_signed());
+        Ok(Self { root: Thread(root), live: HashSet::from([root]) })
+    }
+
+    /// The next event of any thread, if there is one yet.
+    pub fn poll(&mut self) -> io::Result<Option<(Thread, Event)>> {
+        let Some((pid, status)) = wait(libc::WNOHANG)? else { return Ok(None) };
+        let Some(signal) = status.stopped_signal() else {
+            self.live.remove(&pid);
+            return Ok(Some((Thread(pid), Event::Ended(status))));
+        };
+        let ptrace_event = status.into_raw() >> 16;
+        // A thread that calls `exec` takes its leader's id, and its own is never reported as ended.
+        if ptrace_event == libc::PTRACE_EVENT_EXEC
+            && let Ok(former) = ptrace::getevent(pid)
+        {
+            self.live.remove(&Pid::from_raw(former as libc::pid_t));
+        }
+        let is_new = self.live.insert(pid) && signal == libc::SIGSTOP;
+        let for_tracer = is_new || ptrace_event != 0 || signal == libc::SIGTRAP | 0x80;
+        Ok(Some((Thread(pid), if for_tracer { Event::Paused } else { Event::Signal(signal) })))
+    }
+}
+
+impl Drop for Tracer {
+    fn drop(&mut self) {
+        for &pid in &self.live {
+            let _ = kill(pid, Signal::SIGKILL);
+        }
+        // A child that was forked a moment ago is not known yet, but it stops before it runs.
+        loop {
+            match wait(0) {
+                Ok(Some((pid, status))) if status.stopped_signal().is_some() => {
+                    let _ = kill(pid, Signal::SIGKILL);
+                }
+                Ok(_) => {}
+                Err(_) => break,
+            }
+        }
+    }
+}
+
+/// Waits for any child or tracee of this thread. Having none is an error.
+#[expect(unsafe_code)]
+fn wait(flags: i32) -> nix::Result<Option<(Pid, ExitStatus)>> {
+    let mut status = 0;
+    // SAFETY: `status` is valid for writing.
+    let pid = unsafe { libc::waitpid(-1, &raw mut status, flags | libc::__WALL | libc::__WNOTHREAD) };
+    match Errno::result(pid) {
+        Ok(0) | Err(Errno::EINTR) => Ok(None),
+        pid => Ok(Some((Pid::from_raw(pid?), ExitStatus::from_raw(status)))),
+    }
+}
+
+/// A register, as its index in the kernel's `user_regs_struct`. A 32-bit thread uses the low halves.
+#[derive(Clone, Copy)]
+pub(crate) enum Register {
+    Result = 10,
+    ProgramCounter = 16,
+    StackPointer = 19,
+}
+
+/// The words of `user_regs_struct` up to the stack pointer: all that a function can change.
+pub(crate) type Registers = [u64; Register::StackPointer as usize + 1];
+
+/// A traced thread. Its methods need it to be stopped.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Thread(pub Pid);
+
+impl Thread {
+    /// Traces all its descendants too, and has them killed if the tracer dies.
+    pub fn follow_descendants(self) -> nix::Result<()> {
+        let children =
+            Options::PTRACE_O_TRACEFORK | Options::PTRACE_O_TRACEVFORK | Options::PTRACE_O_TRACECLONE;
+        let distinct_stops = Options::PTRACE_O_TRACEEXEC | Options::PTRACE_O_TRACESYSGOOD;
+        ptrace::setoptions(self.0, children | distinct_stops | Options::PTRACE_O_EXITKILL)
+    }
+
+    /// Lets it go on, with `signal` unless that is zero, and only to its next system call if asked.
+    #[expect(unsafe_code)]
+    pub fn resume(self, signal: i32, until_system_call: bool) -> nix::Result<()> {
+        let request = if until_system_call { libc::PTRACE_SYSCALL } else { libc::PTRACE_CONT };
+        // SAFETY: these two requests take their arguments as numbers, and touch none of our memory.
+        Errno::result(unsafe { libc::ptrace(request, self.0.as_raw(), 0_usize, signal as usize) }).map(drop)
+    }
+
+    pub fn get(self, register: Register) -> nix::Result<u64> {
+        self.user_word(register as usize)
+    }
+
+    pub fn set(self, register: Register, value: u64) -> nix::Result<()> {
+        self.set_user_word(register as usize, value)
+    }
+
+    pub fn save_registers(self) -> nix::Result<Registers> {
+        let mut registers = Registers::default();
+        for (index, register) in registers.iter_mut().enumerate() {
+            *register = self.user_word(index)?;
+        }
+        Ok(registers)
+    }
+
+    pub fn restore_registers(self, registers: &Registers) -> nix::Result<()> {
+        registers.iter().enumerate().try_for_each(|(index, &value)| self.set_user_word(index, value))
+    }
+
+    pub fn write_word(self, address: u64, word: u64) -> nix::Result<()> {
+        ptrace::write(self.0, address as AddressType, word as libc::c_long)
+    }
+
+    /// Changes one byte, even of code, and returns what it was.
+    pub fn replace_byte(self, address: u64, byte: u8) -> nix::Result<u8> {
+        // An aligned word never reaches into a page that may be unmapped.
+        let (aligned, index) = (address & !7, (address & 7) as usize);
+        let mut word = (ptrace::read(self.0, aligned as AddressType)? as u64).to_le_bytes();
+        let old = std::mem::replace(&mut word[index], byte);
+        self.write_word(aligned, u64::from_le_bytes(word))?;
+        Ok(old)
+    }
+
+    fn user_word(self, index: usize) -> nix::Result<u64> {
+        Ok(ptrace::read_user(self.0, (index * 8) as AddressType)? as u64)
+    }
+
+    fn set_user_word(self, index: usize, value: u64) -> nix::Result<()> {
+        ptrace::write_user(self.0, (index * 8) as AddressType, value as libc::c_long)
+    }
+}
