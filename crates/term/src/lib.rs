@@ -21,6 +21,7 @@
 //!
 //! let slot = terms.add(stack, terms.zero_extend(index, 64));
 //! let in_bounds = terms.ult(slot, terms.add_constant(stack, 16));
+//! assert_eq!(in_bounds, terms.ult(index, terms.constant(8, 16)));
 //! assert_eq!(terms.evaluate(in_bounds, &|var| terms.variable(var).typical), 1);
 //! ```
 

@@ -1,5 +1,7 @@
 //! Rebuilding a term with some of its subterms replaced.
 
+use std::collections::hash_map::Entry;
+
 use rustc_hash::FxHashMap;
 
 use crate::{Node, Term, Terms, Var};
@@ -14,6 +16,8 @@ impl Terms {
     }
 
     /// Replaces the outermost subterms that `lookup` knows, all at once, and simplifies.
+    ///
+    /// Likewise, each replacement must keep to the ranges and known bits of what it replaces.
     pub fn replace(&self, term: Term, lookup: &impl Fn(Term) -> Option<Term>) -> Term {
         self.rebuild(term, lookup, &mut FxHashMap::default())
     }
@@ -29,14 +33,14 @@ impl Terms {
             if operands_done {
                 let rebuilt = self.with_operands(term, |operand| done[&operand]);
                 done.insert(term, rebuilt);
-            } else if done.contains_key(&term) {
-                continue;
-            } else if let Some(replacement) = lookup(term) {
-                self.common_width(term, replacement);
-                done.insert(term, replacement);
-            } else {
-                stack.push((term, true));
-                stack.extend(self.node(term).operands().map(|operand| (operand, false)));
+            } else if let Entry::Vacant(entry) = done.entry(term) {
+                if let Some(replacement) = lookup(term) {
+                    self.common_width(term, replacement);
+                    entry.insert(replacement);
+                } else {
+                    stack.push((term, true));
+                    stack.extend(self.node(term).operands().map(|operand| (operand, false)));
+                }
             }
         }
         done[&root]

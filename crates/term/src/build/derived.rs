@@ -103,7 +103,7 @@ impl Terms {
 
     /// The absolute value, unsigned, computed in no more bits than it needs.
     fn magnitude(&self, term: Term) -> Term {
-        let narrow = self.without_sign_extension(term);
+        let narrow = self.extract(term, 0, self.signed_width(term));
         self.zero_extend(self.negate_if(self.sign(narrow), narrow), self.width(term))
     }
 

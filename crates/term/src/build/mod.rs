@@ -1,130 +1,82 @@
-//! The builders.
+//! The builders, and the normal forms that they keep.
+//!
+//! Two views do most of the work, so that few rules are needed. [`wiring`] sees a term as a row of
+//! bits, which settles every way to cut, join, shift, mask or flip. [`linear`] sees it as a sum, which
+//! settles every way to add, scale and cancel.
+//!
+//! Builders call each other, but each cycle among them narrows its operands, counts down or stops at
+//! a builder that only interns. So the depth of a term has no bearing on the depth of the calls.
 
+mod arithmetic;
+mod bitwise;
+mod choice;
 mod derived;
+mod equality;
+mod linear;
+mod logic;
+mod order;
+mod slice;
+mod wiring;
 
-use crate::{BinaryOp, Node, Term, Terms, Width, mask};
-
-macro_rules! binary {
-    ($($name:ident $op:ident),*) => {$(
-        #[doc = concat!("[`BinaryOp::", stringify!($op), "`].")]
-        pub fn $name(&self, a: Term, b: Term) -> Term {
-            self.binary(BinaryOp::$op, a, b)
-        }
-    )*};
-}
+use crate::{BinaryOp, Node, Term, Terms};
 
 impl Terms {
-    binary!(mul Mul, mul_high MulHigh, udiv UDiv, urem URem, and And, or Or, xor Xor, shl Shl, lshr LShr,
-        ashr AShr, eq Eq, ult Ult, slt Slt);
-
     /// The builder for `op`.
     pub fn binary(&self, op: BinaryOp, a: Term, b: Term) -> Term {
-        let width = self.common_width(a, b);
-        let result = if op.is_comparison() { 1 } else { width };
+        match op {
+            BinaryOp::Mul => self.mul(a, b),
+            BinaryOp::MulHigh => self.mul_high(a, b),
+            BinaryOp::UDiv => self.udiv(a, b),
+            BinaryOp::URem => self.urem(a, b),
+            BinaryOp::And | BinaryOp::Or | BinaryOp::Xor => self.bitwise(op, a, b),
+            BinaryOp::Shl | BinaryOp::LShr | BinaryOp::AShr => self.shift(op, a, b),
+            BinaryOp::Eq => self.eq(a, b),
+            BinaryOp::Ult | BinaryOp::Slt => self.less(op, a, b),
+        }
+    }
+
+    /// The node for `op` with no rewriting, except that commutative operands are ordered.
+    fn plain(&self, op: BinaryOp, a: Term, b: Term) -> Term {
         let (a, b) = if op.is_commutative() && a > b { (b, a) } else { (a, b) };
-        match (op, self.as_constant(a), self.as_constant(b)) {
-            (_, Some(a), Some(b)) => self.constant(result, op.apply(width, a, b)),
-            (BinaryOp::And, ..) if a == Term::TRUE || a == b => b,
-            (BinaryOp::Or, ..) if a == Term::FALSE || a == b => b,
-            (BinaryOp::Eq, ..) if a == b => Term::TRUE,
-            _ => self.intern(result, Node::Binary(op, a, b)),
-        }
+        self.intern(if op.is_comparison() { 1 } else { self.width(a) }, Node::Binary(op, a, b))
     }
 
-    /// A constant plus multiples of terms.
-    pub fn sum(
-        &self,
-        width: Width,
-        mut constant: u64,
-        addends: impl IntoIterator<Item = (u64, Term)>,
-    ) -> Term {
-        let mut all = std::collections::BTreeMap::<Term, u64>::new();
-        let mut add =
-            |term, k: u64| *all.entry(term).or_default() = all.get(&term).unwrap_or(&0).wrapping_add(k);
-        for (k, term) in addends {
-            match self.node(term) {
-                Node::Constant(c) => constant = constant.wrapping_add(c.wrapping_mul(k)),
-                Node::Sum { constant: c, addends } => {
-                    constant = constant.wrapping_add(c.wrapping_mul(k));
-                    addends.iter().for_each(|&(j, term)| add(term, j.wrapping_mul(k)));
-                }
-                _ => add(term, k),
+    /// Computes `op` where one operand is a constant, and the other a constant or a choice of two.
+    fn folded(&self, op: BinaryOp, a: Term, b: Term) -> Option<Term> {
+        let width = self.common_width(a, b);
+        let result = |a, b| self.constant(if op.is_comparison() { 1 } else { width }, op.apply(width, a, b));
+        match (self.as_constant(a), self.as_constant(b)) {
+            (Some(a), Some(b)) => Some(result(a, b)),
+            (Some(a), None) => {
+                self.as_two_way(b).map(|b| self.ite(b.condition, result(a, b.then), result(a, b.otherwise)))
             }
-        }
-        let addends: Box<[_]> =
-            all.into_iter().map(|(t, k)| (k & mask(width), t)).filter(|a| a.0 != 0).collect();
-        match (constant & mask(width), &*addends) {
-            (constant, []) => self.constant(width, constant),
-            (0, &[(1, term)]) => term,
-            (constant, _) => self.intern(width, Node::Sum { constant, addends }),
+            (None, Some(b)) => {
+                self.as_two_way(a).map(|a| self.ite(a.condition, result(a.then, b), result(a.otherwise, b)))
+            }
+            (None, None) => None,
         }
     }
 
-    /// `a + b`.
-    pub fn add(&self, a: Term, b: Term) -> Term {
-        self.sum(self.common_width(a, b), 0, [(1, a), (1, b)])
-    }
-
-    /// `a - b`.
-    pub fn sub(&self, a: Term, b: Term) -> Term {
-        self.sum(self.common_width(a, b), 0, [(1, a), (u64::MAX, b)])
-    }
-
-    /// `-term`.
-    pub fn neg(&self, term: Term) -> Term {
-        self.sum(self.width(term), 0, [(u64::MAX, term)])
-    }
-
-    /// `term + constant`.
-    pub fn add_constant(&self, term: Term, constant: u64) -> Term {
-        self.sum(self.width(term), constant, [(1, term)])
-    }
-
-    /// Flips every bit.
-    pub fn not(&self, term: Term) -> Term {
+    /// The operands of `term`, if it is an `op`.
+    fn as_binary(&self, op: BinaryOp, term: Term) -> Option<(Term, Term)> {
         match *self.node(term) {
-            Node::Not(of) => of,
-            _ => self.intern(self.width(term), Node::Not(term)),
+            Node::Binary(found, a, b) if found == op => Some((a, b)),
+            _ => None,
         }
     }
 
-    /// One of two terms.
-    pub fn ite(&self, condition: Term, then: Term, otherwise: Term) -> Term {
-        match condition {
-            Term::FALSE => otherwise,
-            _ if condition == Term::TRUE || then == otherwise => then,
-            _ => self.intern(self.common_width(then, otherwise), Node::Ite { condition, then, otherwise }),
-        }
+    /// If one of the pair is a constant: the other, and the constant's value.
+    fn split_constant(&self, (a, b): (Term, Term)) -> Option<(Term, u64)> {
+        self.as_constant(b).map(|value| (a, value)).or_else(|| self.as_constant(a).map(|value| (b, value)))
     }
+}
 
-    /// `width` bits from `low` upwards.
-    pub fn extract(&self, of: Term, low: u8, width: Width) -> Term {
-        if width == self.width(of) { of } else { self.intern(width, Node::Extract { of, low }) }
-    }
+/// A pair in both its orders.
+fn both_ways<T: Copy>((a, b): (T, T)) -> [(T, T); 2] {
+    [(a, b), (b, a)]
+}
 
-    /// Two terms side by side.
-    pub fn concat(&self, high: Term, low: Term) -> Term {
-        self.intern(self.width(high) + self.width(low), Node::Concat { high, low })
-    }
-
-    /// Widens with zeros.
-    pub fn zero_extend(&self, term: Term, width: Width) -> Term {
-        if width == self.width(term) {
-            term
-        } else {
-            self.concat(self.constant(width - self.width(term), 0), term)
-        }
-    }
-
-    /// Widens with the sign.
-    pub fn sign_extend(&self, term: Term, width: Width) -> Term {
-        if width == self.width(term) { term } else { self.intern(width, Node::SignExtend(term)) }
-    }
-
-    fn without_sign_extension(&self, term: Term) -> Term {
-        match *self.node(term) {
-            Node::SignExtend(of) => of,
-            _ => term,
-        }
-    }
+/// If `one` is in the pair: the other.
+fn partner<T: Copy + PartialEq>(pair: (T, T), one: T) -> Option<T> {
+    both_ways(pair).into_iter().find_map(|(a, b)| (a == one).then_some(b))
 }
