@@ -1,0 +1,180 @@
+//! A boolean circuit in which equal gates are shared and constants never reach a gate.
+
+use std::ops::Not;
+
+use rustc_hash::FxHashMap;
+
+/// The output of a gate, or its negation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Bit(u32);
+
+impl Bit {
+    pub const FALSE: Self = Self(0);
+    pub const TRUE: Self = Self(1);
+
+    pub fn constant(value: bool) -> Self {
+        Self(value.into())
+    }
+
+    pub fn gate(self) -> usize {
+        (self.0 >> 1) as usize
+    }
+
+    pub fn is_negated(self) -> bool {
+        self.0 & 1 == 1
+    }
+
+    pub fn negated_if(self, negate: bool) -> Self {
+        Self(self.0 ^ u32::from(negate))
+    }
+
+    fn plain(self) -> Self {
+        Self(self.0 & !1)
+    }
+}
+
+impl Not for Bit {
+    type Output = Self;
+
+    fn not(self) -> Self {
+        self.negated_if(true)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Gate {
+    Input,
+    And([Bit; 2]),
+    Xor([Bit; 2]),
+    /// The second if the first, otherwise the third.
+    Select([Bit; 3]),
+    Majority([Bit; 3]),
+}
+
+impl Gate {
+    pub fn operands(&self) -> &[Bit] {
+        match self {
+            Self::Input => &[],
+            Self::And(operands) | Self::Xor(operands) => operands,
+            Self::Select(operands) | Self::Majority(operands) => operands,
+        }
+    }
+}
+
+/// The gates, each after its operands. Gate 0 is the constant false.
+///
+/// Each input has a hint, a value that we would like it to keep, and each gate is simulated on the hints.
+pub(super) struct Gates {
+    gates: Vec<Gate>,
+    hints: Vec<bool>,
+    shared: FxHashMap<Gate, Bit>,
+}
+
+impl Gates {
+    pub fn new() -> Self {
+        Self { gates: vec![Gate::Input], hints: vec![false], shared: FxHashMap::default() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.gates.len()
+    }
+
+    pub fn get(&self, bit: Bit) -> Gate {
+        self.gates[bit.gate()]
+    }
+
+    /// The bit's value when every input takes its hint.
+    pub fn hint(&self, bit: Bit) -> bool {
+        self.hints[bit.gate()] != bit.is_negated()
+    }
+
+    fn push(&mut self, gate: Gate, hint: bool) -> Bit {
+        self.gates.push(gate);
+        self.hints.push(hint);
+        Bit((self.gates.len() as u32 - 1) << 1)
+    }
+
+    fn share(&mut self, gate: Gate, hint: bool) -> Bit {
+        if let Some(&bit) = self.shared.get(&gate) {
+            return bit;
+        }
+        let bit = self.push(gate, hint);
+        self.shared.insert(gate, bit);
+        bit
+    }
+
+    pub fn input(&mut self, hint: bool) -> Bit {
+        self.push(Gate::Input, hint)
+    }
+
+    pub fn and(&mut self, a: Bit, b: Bit) -> Bit {
+        let (a, b) = (a.min(b), a.max(b));
+        if a == Bit::FALSE || a == !b {
+            Bit::FALSE
+        } else if a == Bit::TRUE || a == b {
+            b
+        } else {
+            self.share(Gate::And([a, b]), self.hint(a) && self.hint(b))
+        }
+    }
+
+    pub fn or(&mut self, a: Bit, b: Bit) -> Bit {
+        !self.and(!a, !b)
+    }
+
+    pub fn xor(&mut self, a: Bit, b: Bit) -> Bit {
+        let negate = a.is_negated() != b.is_negated();
+        let (a, b) = (a.min(b).plain(), a.max(b).plain());
+        let plain = match self.get(b) {
+            _ if a == b => Bit::FALSE,
+            _ if a == Bit::FALSE => b,
+            Gate::Xor([same, other] | [other, same]) if same == a => other,
+            _ => self.share(Gate::Xor([a, b]), self.hint(a) != self.hint(b)),
+        };
+        plain.negated_if(negate)
+    }
+
+    pub fn select(&mut self, condition: Bit, then: Bit, otherwise: Bit) -> Bit {
+        let (then, otherwise) = if condition.is_negated() { (otherwise, then) } else { (then, otherwise) };
+        let condition = condition.plain();
+        if condition == Bit::FALSE || then == otherwise {
+            otherwise
+        } else if then == !otherwise {
+            self.xor(condition, otherwise)
+        } else if then == Bit::TRUE || then == condition {
+            self.or(condition, otherwise)
+        } else if then == Bit::FALSE || then == !condition {
+            self.and(!condition, otherwise)
+        } else if otherwise == Bit::TRUE || otherwise == !condition {
+            self.or(!condition, then)
+        } else if otherwise == Bit::FALSE || otherwise == condition {
+            self.and(condition, then)
+        } else {
+            let negate = then.is_negated();
+            let (then, otherwise) = (then.plain(), otherwise.negated_if(negate));
+            let hint = self.hint(if self.hint(condition) { then } else { otherwise });
+            self.share(Gate::Select([condition, then, otherwise]), hint).negated_if(negate)
+        }
+    }
+
+    /// Whether at least two of the three are true: an adder's carry.
+    pub fn majority(&mut self, a: Bit, b: Bit, c: Bit) -> Bit {
+        let mut operands = [a, b, c];
+        operands.sort_unstable();
+        let negate = operands[0].is_negated();
+        let [a, b, c] = operands.map(|bit| bit.negated_if(negate));
+        let plain = if a == Bit::FALSE {
+            self.and(b, c)
+        } else if a == b || b == c {
+            b
+        } else if a == !b {
+            c
+        } else if b == !c {
+            a
+        } else {
+            let votes = [a, b, c].into_iter().filter(|&bit| self.hint(bit)).count();
+            self.share(Gate::Majority([a, b, c]), votes >= 2)
+        };
+        plain.negated_if(negate)
+    }
+}

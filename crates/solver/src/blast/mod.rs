@@ -1,0 +1,209 @@
+//! The bit-blaster: terms become words of gates, and gates become clauses for the SAT solver.
+
+mod clauses;
+mod gates;
+mod sat;
+#[cfg(test)]
+mod tests;
+mod words;
+
+use rustc_hash::FxHashMap;
+use surely_term::{BinaryOp, Node, Term, Terms, Var};
+
+use self::clauses::Clauses;
+pub(crate) use self::gates::Bit;
+use self::gates::Gates;
+use self::sat::Cadical;
+use self::words::Word;
+use crate::effort::{GaveUp, Meter};
+use crate::model::Model;
+use crate::values::Values;
+
+/// One incremental problem. Every variable that it meets is held to its domain.
+pub(crate) struct Blaster<'t> {
+    terms: &'t Terms,
+    /// The solution stays close to these values.
+    hints: Model,
+    gates: Gates,
+    charged: usize,
+    words: FxHashMap<Term, Word>,
+    vars: Vec<Var>,
+    /// The bits that must be true and those that will be read, until the SAT solver hears of them.
+    required: Vec<Bit>,
+    observed: Vec<Bit>,
+    /// Made on first use: constant propagation settles many problems in less time than that takes.
+    clauses: Option<Clauses<Cadical>>,
+}
+
+impl<'t> Blaster<'t> {
+    pub fn new(terms: &'t Terms, hints: Model) -> Self {
+        Self {
+            terms,
+            hints,
+            gates: Gates::new(),
+            charged: 1,
+            words: FxHashMap::default(),
+            vars: Vec::new(),
+            required: Vec::new(),
+            observed: Vec::new(),
+            clauses: None,
+        }
+    }
+
+    /// Makes a constant of a variable that no term has mentioned yet.
+    pub fn pin(&mut self, var: Var, value: u64) {
+        let variable = self.terms.variable(var);
+        self.required.push(Bit::constant(variable.domain.contains(value)));
+        self.words.insert(self.terms.var(var), words::constant(value, variable.width.into()));
+        self.vars.push(var);
+    }
+
+    pub fn require(&mut self, condition: Term, meter: &mut Meter) -> Result<(), GaveUp> {
+        self.restrict(condition, &Values::only(1), meter)
+    }
+
+    pub fn restrict(&mut self, term: Term, values: &Values, meter: &mut Meter) -> Result<(), GaveUp> {
+        let within = self.within(term, values, meter)?;
+        self.required.push(within);
+        Ok(())
+    }
+
+    /// The bit that says that a term has one of the values.
+    pub fn within(&mut self, term: Term, values: &Values, meter: &mut Meter) -> Result<Bit, GaveUp> {
+        self.blast(term, meter)?;
+        Ok(self.gates.within(&self.words[&term], values.intervals()))
+    }
+
+    /// A term's bits, which later solutions give a value.
+    pub fn observe(&mut self, term: Term, meter: &mut Meter) -> Result<Word, GaveUp> {
+        self.blast(term, meter)?;
+        self.observed.extend(&self.words[&term]);
+        Ok(self.words[&term].clone())
+    }
+
+    /// Whether the requirements can hold together with the assumptions, which last for this call only.
+    pub fn solve(&mut self, assumptions: &[Bit], meter: &mut Meter) -> Result<bool, GaveUp> {
+        if self.required.contains(&Bit::FALSE) || assumptions.contains(&Bit::FALSE) {
+            return Ok(false);
+        }
+        self.charge(meter)?;
+        let clauses = self.clauses.get_or_insert_default();
+        for bit in self.required.drain(..) {
+            clauses.require(&self.gates, bit, meter)?;
+        }
+        for bit in self.observed.drain(..) {
+            clauses.encode(&self.gates, bit, meter)?;
+        }
+        clauses.solve(&self.gates, assumptions, meter)
+    }
+
+    /// The value of an observed word, straight after `solve` found a solution.
+    pub fn value(&self, word: &[Bit]) -> u64 {
+        let is_set = |bit| self.clauses.as_ref().is_some_and(|clauses| clauses.value(&self.gates, bit));
+        word.iter().rev().fold(0, |value, &bit| value << 1 | u64::from(is_set(bit)))
+    }
+
+    /// The values of the variables, straight after `solve` found a solution.
+    pub fn solution(&self) -> impl Iterator<Item = (Var, u64)> {
+        self.vars.iter().map(|&var| (var, self.value(&self.words[&self.terms.var(var)])))
+    }
+
+    fn charge(&mut self, meter: &mut Meter) -> Result<(), GaveUp> {
+        let charged = std::mem::replace(&mut self.charged, self.gates.len());
+        meter.charge_gates((self.charged - charged) as u64)
+    }
+
+    fn blast(&mut self, root: Term, meter: &mut Meter) -> Result<(), GaveUp> {
+        let mut pending = vec![(root, false)];
+        while let Some((term, operands_done)) = pending.pop() {
+            if operands_done {
+                let mut word = self.circuit(term);
+                self.use_known_bits(term, &mut word);
+                self.words.insert(term, word);
+            } else if !self.words.contains_key(&term) {
+                pending.push((term, true));
+                pending.extend(self.terms.node(term).operands().rev().map(|operand| (operand, false)));
+            }
+            self.charge(meter)?;
+        }
+        Ok(())
+    }
+
+    fn use_known_bits(&self, term: Term, word: &mut [Bit]) {
+        let known = self.terms.known_bits(term);
+        for (position, bit) in word.iter_mut().enumerate() {
+            if known.known() >> position & 1 == 1 {
+                *bit = Bit::constant(known.ones >> position & 1 == 1);
+            }
+        }
+    }
+
+    fn variable(&mut self, var: Var) -> Word {
+        let variable = self.terms.variable(var);
+        let (domain, hint) = (variable.domain, self.hints.get(self.terms, var));
+        let mut word: Word = (0..variable.width)
+            .map(|position| {
+                if position < domain.alignment {
+                    Bit::FALSE
+                } else {
+                    self.gates.input(hint >> position & 1 == 1)
+                }
+            })
+            .collect();
+        self.use_known_bits(self.terms.var(var), &mut word);
+        let steps = (domain.low >> domain.alignment, domain.high >> domain.alignment);
+        self.required.push(self.gates.within(&word[domain.alignment.into()..], &[steps]));
+        self.vars.push(var);
+        word
+    }
+
+    /// The circuit of a term whose operands have theirs.
+    fn circuit(&mut self, term: Term) -> Word {
+        let width = usize::from(self.terms.width(term));
+        let (gates, words) = (&mut self.gates, &self.words);
+        match *self.terms.node(term) {
+            Node::Constant(value) => words::constant(value, width),
+            Node::Var(var) => self.variable(var),
+            Node::Sum { constant, ref addends } => {
+                // The constant goes last, so that sums which differ only in it share the rest.
+                let mut total = words::constant(0, width);
+                for (factor, addend) in addends {
+                    gates.add_multiple(&mut total, *factor, &words[addend]);
+                }
+                gates.add_multiple(&mut total, 1, &words::constant(constant, width));
+                total
+            }
+            Node::Not(of) => words::flipped(&words[&of]),
+            Node::Binary(op, a, b) => binary(gates, op, &words[&a], &words[&b]),
+            Node::Extract { of, low } => words[&of][low.into()..][..width].to_vec(),
+            Node::Concat { high, low } => [&words[&low][..], &words[&high]].concat(),
+            Node::SignExtend(of) => {
+                let mut word = words[&of].clone();
+                word.resize(width, word[word.len() - 1]);
+                word
+            }
+            Node::Ite { condition, then, otherwise } => {
+                gates.select_word(words[&condition][0], &words[&then], &words[&otherwise])
+            }
+        }
+    }
+}
+
+fn binary(gates: &mut Gates, op: BinaryOp, a: &[Bit], b: &[Bit]) -> Word {
+    let width = a.len();
+    match op {
+        BinaryOp::Mul => gates.multiply(a, b, width),
+        BinaryOp::MulHigh => gates.multiply(a, b, 2 * width).split_off(width),
+        BinaryOp::UDiv => gates.divide(a, b).0,
+        BinaryOp::URem => gates.divide(a, b).1,
+        BinaryOp::And => gates.bitwise(a, b, Gates::and),
+        BinaryOp::Or => gates.bitwise(a, b, Gates::or),
+        BinaryOp::Xor => gates.bitwise(a, b, Gates::xor),
+        BinaryOp::Shl => gates.shift_left(a, b),
+        BinaryOp::LShr => gates.shift_right(a, b, Bit::FALSE),
+        BinaryOp::AShr => gates.shift_right(a, b, a[width - 1]),
+        BinaryOp::Eq => vec![gates.equal(a, b)],
+        BinaryOp::Ult => vec![gates.below(a, b)],
+        BinaryOp::Slt => vec![gates.less(a, b)],
+    }
+}

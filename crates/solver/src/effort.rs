@@ -1,0 +1,126 @@
+//! The two ways in which a query ends without an answer: an interrupt, and a budget.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+/// A flag that ends every query of the solvers that share it. Clones are the same flag.
+#[derive(Clone, Debug, Default)]
+pub struct Interrupt(Arc<AtomicBool>);
+
+impl Interrupt {
+    /// A flag that is not raised.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Raises the flag for good. Safe to call from a signal handler.
+    pub fn raise(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether the flag has been raised.
+    #[inline]
+    pub fn is_raised(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+}
+
+impl From<Arc<AtomicBool>> for Interrupt {
+    fn from(flag: Arc<AtomicBool>) -> Self {
+        Self(flag)
+    }
+}
+
+/// A limit on the effort of one call, counted in SAT conflicts so that it does not depend on the clock.
+///
+/// Building 64 gates counts as one conflict, and a round of ∃∀ as 16. With a budget of zero only the
+/// methods that need no SAT solver are tried.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Budget(u64);
+
+impl Budget {
+    /// No limit: only an interrupt ends the call early.
+    pub const UNLIMITED: Self = Self(u64::MAX);
+
+    /// The effort of `n` conflicts.
+    pub const fn conflicts(n: u64) -> Self {
+        Self(n)
+    }
+}
+
+/// Why a query has no answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum GaveUp {
+    /// The [`Interrupt`] was raised.
+    #[error("the solver was interrupted")]
+    Interrupted,
+    /// The [`Budget`] ran out.
+    #[error("the solver ran out of its budget")]
+    OverBudget,
+}
+
+/// What a solver has done since it was made.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Stats {
+    /// Calls of the solver's methods.
+    pub queries: u64,
+    /// Calls of the SAT solver.
+    pub sat_calls: u64,
+    /// Problems whose answer was remembered, and so spared the SAT solver.
+    pub cache_hits: u64,
+    /// Conflicts in the SAT solver.
+    pub conflicts: u64,
+    /// Gates built by the bit-blaster.
+    pub gates: u64,
+    /// Candidates that ∃∀ has tried.
+    pub rounds: u64,
+}
+
+const GATES_PER_CONFLICT: u64 = 64;
+const CONFLICTS_PER_ROUND: u64 = 16;
+
+/// Accounts for the effort of one call.
+pub(crate) struct Meter<'s> {
+    pub interrupt: &'s Interrupt,
+    pub stats: &'s mut Stats,
+    gates_left: u64,
+}
+
+impl<'s> Meter<'s> {
+    pub fn new(budget: Budget, interrupt: &'s Interrupt, stats: &'s mut Stats) -> Self {
+        stats.queries += 1;
+        Self { interrupt, stats, gates_left: budget.0.saturating_mul(GATES_PER_CONFLICT) }
+    }
+
+    pub fn poll(&self) -> Result<(), GaveUp> {
+        if self.interrupt.is_raised() { Err(GaveUp::Interrupted) } else { Ok(()) }
+    }
+
+    pub fn conflicts_left(&self) -> u64 {
+        self.gates_left / GATES_PER_CONFLICT
+    }
+
+    fn charge(&mut self, gates: u64) -> Result<(), GaveUp> {
+        self.poll()?;
+        let left = self.gates_left.checked_sub(gates);
+        self.gates_left = left.unwrap_or(0);
+        left.map(drop).ok_or(GaveUp::OverBudget)
+    }
+
+    pub fn charge_gates(&mut self, gates: u64) -> Result<(), GaveUp> {
+        self.stats.gates += gates;
+        self.charge(gates)
+    }
+
+    pub fn charge_round(&mut self) -> Result<(), GaveUp> {
+        self.stats.rounds += 1;
+        self.charge(CONFLICTS_PER_ROUND * GATES_PER_CONFLICT)
+    }
+
+    /// Records a call that is over, and whose result stands even if it overdrew the budget.
+    pub fn record_sat_call(&mut self, conflicts: u64) {
+        self.stats.sat_calls += 1;
+        self.stats.conflicts += conflicts;
+        self.gates_left = self.gates_left.saturating_sub(conflicts.saturating_mul(GATES_PER_CONFLICT));
+    }
+}

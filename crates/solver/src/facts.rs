@@ -1,0 +1,92 @@
+//! The constraints of a path.
+
+use std::fmt;
+
+use surely_term::{Term, Terms};
+
+use crate::knowledge::Knowledge;
+use crate::list::List;
+use crate::model::Model;
+
+/// Every so many constraints keep the knowledge that they led to, for a join to go back to. If all of them
+/// did, a long path would hold some kilobytes for each.
+const CHECKPOINT_INTERVAL: usize = 16;
+
+/// The constraints of a path, with a witness that satisfies them. Cheap to clone.
+#[derive(Clone, Default)]
+pub struct Facts {
+    pub(crate) chain: List<Link>,
+    pub(crate) knowledge: Knowledge,
+    pub(crate) model: Model,
+    /// The witness satisfies the constraints, but has yet to be checked against the premises.
+    pub(crate) unchecked: bool,
+}
+
+/// One constraint, and what is kept of those up to it.
+pub(crate) struct Link {
+    pub constraint: Term,
+    pub conjunction: Term,
+    pub len: usize,
+    pub checkpoint: Option<Box<Knowledge>>,
+}
+
+impl List<Link> {
+    pub fn conjunction(&self) -> Term {
+        self.split().map_or(Term::TRUE, |(link, _)| link.conjunction)
+    }
+
+    pub fn len(&self) -> usize {
+        self.split().map_or(0, |(link, _)| link.len)
+    }
+}
+
+impl Facts {
+    /// The witness.
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+
+    /// All the constraints as one term, without the premises.
+    pub fn conjunction(&self) -> Term {
+        self.chain.conjunction()
+    }
+
+    /// The constraints, newest first.
+    pub fn constraints(&self) -> impl Iterator<Item = Term> + '_ {
+        self.chain.iter().map(|link| link.constraint)
+    }
+
+    /// The number of constraints.
+    pub fn len(&self) -> usize {
+        self.chain.len()
+    }
+
+    /// Whether there are no constraints.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The same constraints with another witness, which must satisfy their conjunction.
+    ///
+    /// If it breaks a premise, the next query that needs a witness mends it.
+    pub fn with_model(&self, model: Model) -> Self {
+        Self { chain: self.chain.clone(), knowledge: self.knowledge.clone(), model, unchecked: true }
+    }
+
+    /// Records a constraint that the knowledge already includes.
+    pub(crate) fn record(&mut self, terms: &Terms, constraint: Term) {
+        let len = self.len() + 1;
+        let checkpoint = len.is_multiple_of(CHECKPOINT_INTERVAL).then(|| Box::new(self.knowledge.clone()));
+        let conjunction = terms.and(self.conjunction(), constraint);
+        self.chain.push(Link { constraint, conjunction, len, checkpoint });
+    }
+}
+
+impl fmt::Debug for Facts {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Facts")
+            .field("len", &self.len())
+            .field("conjunction", &self.conjunction())
+            .finish_non_exhaustive()
+    }
+}

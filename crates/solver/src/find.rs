@@ -1,0 +1,233 @@
+//! Finding a model that is close to a given one, by solving only what that one breaks.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use surely_term::{Term, Terms, Var};
+
+use crate::blast::Blaster;
+use crate::conjuncts::{conjuncts, independent};
+use crate::effort::GaveUp;
+use crate::knowledge::{Entry, Knowledge, Origin};
+use crate::model::Model;
+use crate::solver::Query;
+use crate::values::Values;
+
+/// The first slice has about this many entries. If its solution breaks others, the next is larger.
+const FIRST_SLICE: usize = 32;
+/// A formula with more subterms than this is not indexed, which can take quadratic time, but blasted whole.
+const INDEXED_TERMS: usize = 1024;
+/// The cache is emptied when its problems and solutions have this many intervals and values in all.
+const CACHE_WEIGHT: usize = 1 << 19;
+
+type Problem = Vec<(Term, Values)>;
+type Solution = Vec<(Var, u64)>;
+
+/// The SAT solver's answers to slices.
+#[derive(Default)]
+pub(crate) struct Cache {
+    answers: FxHashMap<Problem, Option<Solution>>,
+    weight: usize,
+}
+
+impl Cache {
+    fn insert(&mut self, problem: Problem, answer: Option<Solution>) {
+        if self.weight > CACHE_WEIGHT {
+            *self = Self::default();
+        }
+        self.weight += problem.iter().map(|(_, values)| values.intervals().len()).sum::<usize>();
+        self.weight += answer.as_ref().map_or(0, Vec::len);
+        self.answers.insert(problem, answer);
+    }
+}
+
+impl Query<'_> {
+    /// A model of exactly these conditions, with no premises added, that differs little from `model`.
+    pub fn satisfy(&mut self, conditions: &[Term], mut model: Model) -> Result<Option<Model>, GaveUp> {
+        let terms = self.terms;
+        self.meter.poll()?;
+        let conditions = conjuncts(terms, conditions);
+        if conditions.contains(&Term::FALSE) {
+            return Ok(None);
+        }
+        for group in
+            independent(terms, &conditions, |condition| condition, |term| terms.as_constant(term).is_none())
+        {
+            self.meter.poll()?;
+            if all_hold(terms, &group, &model) {
+                continue;
+            }
+            let Some(mended) = self.satisfy_group(&group, model)? else { return Ok(None) };
+            debug_assert!(all_hold(terms, &group, &mended), "a model breaks its formula");
+            model = mended;
+        }
+        Ok(Some(model))
+    }
+
+    fn satisfy_group(&mut self, group: &[Term], model: Model) -> Result<Option<Model>, GaveUp> {
+        if self.terms.post_order(group).len() > INDEXED_TERMS {
+            return self.satisfy_directly(group, model);
+        }
+        let mut knowledge = Knowledge::default();
+        let mut subjects = Vec::new();
+        for &condition in group {
+            subjects.extend(self.learn(&mut knowledge, condition, true, Origin::Constraint)?);
+        }
+        self.find(&knowledge, &subjects, model)
+    }
+
+    /// The same by the bit-blaster alone, with no index and no cache.
+    pub fn satisfy_directly(
+        &mut self,
+        conditions: &[Term],
+        mut model: Model,
+    ) -> Result<Option<Model>, GaveUp> {
+        let mut blaster = Blaster::new(self.terms, model.clone());
+        for &condition in conditions {
+            blaster.require(condition, &mut self.meter)?;
+        }
+        if !blaster.solve(&[], &mut self.meter)? {
+            return Ok(None);
+        }
+        model.extend(blaster.solution());
+        debug_assert!(all_hold(self.terms, conditions, &model), "a model breaks its formula");
+        Ok(Some(model))
+    }
+
+    /// A model of the knowledge, from one that meets all of it except perhaps the entries of `suspects`.
+    pub fn find(
+        &mut self,
+        knowledge: &Knowledge,
+        suspects: &[Term],
+        mut model: Model,
+    ) -> Result<Option<Model>, GaveUp> {
+        let suspects = || suspects.iter().filter_map(|&subject| knowledge.entry(subject));
+        if suspects().any(|entry| entry.restriction.values.is_empty()) {
+            return Ok(None);
+        }
+        // Mending one entry breaks no other, so one pass is enough.
+        for entry in suspects() {
+            self.meter.poll()?;
+            if entry.holds(self.terms, &model) {
+                continue;
+            }
+            let fixed = |&var: &Var| knowledge.fixed(self.terms, var) == Some(model.get(self.terms, var));
+            if entry.restriction.vars.iter().all(fixed) {
+                return Ok(None);
+            }
+            model = match self.repair(knowledge, entry, &model)? {
+                Some(repaired) => repaired,
+                None => match self.solve_around(knowledge, entry, &model)? {
+                    Some(solved) => solved,
+                    None => return Ok(None),
+                },
+            };
+        }
+        Ok(Some(model))
+    }
+
+    /// Solves ever larger slices around a broken entry, until one is unsatisfiable or its solution breaks
+    /// nothing outside it.
+    fn solve_around(
+        &mut self,
+        knowledge: &Knowledge,
+        broken: &Entry,
+        start: &Model,
+    ) -> Result<Option<Model>, GaveUp> {
+        let terms = self.terms;
+        let mut seeds = vec![broken];
+        let mut limit = FIRST_SLICE;
+        loop {
+            let slice = slice(terms, knowledge, &seeds, limit, Origin::Constraint);
+            let Some(mut changes) = self.solve_slice(knowledge, &slice, start)? else { return Ok(None) };
+            changes.retain(|&(var, value)| start.get(terms, var) != value);
+            let mut model = start.clone();
+            model.extend(changes.iter().copied());
+            debug_assert!(slice.iter().all(|entry| entry.holds(terms, &model)), "a model breaks its slice");
+
+            let known = seeds.len();
+            seeds.extend(knowledge.broken_by(terms, changes.iter().map(|&(var, _)| var), &model));
+            if seeds.len() == known {
+                return Ok(Some(model));
+            }
+            limit = limit.saturating_mul(8);
+        }
+    }
+
+    fn solve_slice(
+        &mut self,
+        knowledge: &Knowledge,
+        slice: &[&Entry],
+        hints: &Model,
+    ) -> Result<Option<Solution>, GaveUp> {
+        self.meter.poll()?;
+        let mut problem: Problem =
+            slice.iter().map(|entry| (entry.restriction.subject, entry.restriction.values.clone())).collect();
+        problem.sort_unstable_by_key(|&(subject, _)| subject);
+        if let Some(answer) = self.memory.cache.answers.get(&problem) {
+            self.meter.stats.cache_hits += 1;
+            return Ok(answer.clone());
+        }
+        let mut blaster = self.blast_slice(knowledge, slice, hints)?;
+        let answer = blaster.solve(&[], &mut self.meter)?.then(|| blaster.solution().collect::<Solution>());
+        self.memory.cache.insert(problem, answer.clone());
+        Ok(answer)
+    }
+}
+
+impl<'s> Query<'s> {
+    pub fn blast_slice(
+        &mut self,
+        knowledge: &Knowledge,
+        slice: &[&Entry],
+        hints: &Model,
+    ) -> Result<Blaster<'s>, GaveUp> {
+        let mut blaster = Blaster::new(self.terms, hints.clone());
+        for var in slice.iter().filter_map(|entry| self.terms.as_var(entry.restriction.subject)) {
+            if let Some(value) = knowledge.fixed(self.terms, var) {
+                blaster.pin(var, value);
+            }
+        }
+        for entry in slice {
+            blaster.restrict(entry.restriction.subject, &entry.restriction.values, &mut self.meter)?;
+        }
+        Ok(blaster)
+    }
+}
+
+fn all_hold(terms: &Terms, conditions: &[Term], model: &Model) -> bool {
+    let mut evaluator = model.evaluator(terms);
+    conditions.iter().all(|&condition| evaluator.value(condition) == 1)
+}
+
+/// The seeds, and the entries of at least the `weakest` origin that shared variables connect to them,
+/// nearest first, up to about `limit`. A variable's own entry always comes with it, and a variable with
+/// only one value connects nothing.
+pub(crate) fn slice<'k>(
+    terms: &Terms,
+    knowledge: &'k Knowledge,
+    seeds: &[&'k Entry],
+    limit: usize,
+    weakest: Origin,
+) -> Vec<&'k Entry> {
+    let mut subjects = FxHashSet::default();
+    let mut slice = seeds.to_vec();
+    slice.retain(|entry| subjects.insert(entry.restriction.subject));
+    let mut vars = FxHashSet::default();
+    let mut room = limit;
+    let mut next = 0;
+    while let Some(&entry) = slice.get(next) {
+        next += 1;
+        for &var in entry.restriction.vars.iter().filter(|&&var| vars.insert(var)) {
+            slice.extend(
+                knowledge.entry(terms.var(var)).filter(|own| subjects.insert(own.restriction.subject)),
+            );
+            if knowledge.fixed(terms, var).is_none() {
+                let known = slice.len();
+                let neighbours = knowledge.watching(terms, var).filter(|entry| entry.origin >= weakest);
+                slice
+                    .extend(neighbours.filter(|entry| subjects.insert(entry.restriction.subject)).take(room));
+                room -= slice.len() - known;
+            }
+        }
+    }
+    slice
+}

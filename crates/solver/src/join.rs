@@ -1,0 +1,118 @@
+//! The constraints of two paths that are merged.
+
+use rustc_hash::FxHashSet;
+use surely_term::{Term, Terms};
+
+use crate::effort::{Budget, GaveUp, Interrupt};
+use crate::facts::{Facts, Link};
+use crate::knowledge::{Knowledge, Origin};
+use crate::list::List;
+use crate::solver::{Query, Solver};
+
+/// What a join may spend on proving that the two paths cover their prefix, or on mending the witness.
+const BUDGET: Budget = Budget::conflicts(500);
+
+/// Two paths as one.
+#[derive(Clone, Debug)]
+pub struct Joined {
+    /// What the paths have in common, and that the rest of one of them holds. Has the left one's witness,
+    /// unless that breaks a premise of the right one's bases.
+    pub facts: Facts,
+    /// Under the facts, true on the left path's runs and false on the right one's.
+    pub selector: Term,
+}
+
+impl Solver {
+    /// Merges the constraints of two paths that have no run in common.
+    pub fn join(&mut self, left: &Facts, right: &Facts) -> Joined {
+        // A join has no way to fail, and its budget keeps it short.
+        let uninterrupted = Interrupt::new();
+        let mut query = self.query(BUDGET);
+        query.meter.interrupt = &uninterrupted;
+        query.join(left, right).expect("only an interrupt ends a join")
+    }
+}
+
+impl Query<'_> {
+    fn join(&mut self, left: &Facts, right: &Facts) -> Result<Joined, GaveUp> {
+        let terms = self.terms;
+        let (prefix, mut lefts, mut rights) = diverge(&left.chain, &right.chain);
+        let shared = take_shared(&mut lefts, &mut rights);
+        let (selector, either) = choice(terms, &lefts, &rights);
+
+        let knowledge = self.knowledge_at(prefix)?;
+        let mut facts =
+            Facts { chain: prefix.clone(), knowledge, model: left.model.clone(), unchecked: left.unchecked };
+        for constraint in shared {
+            self.replay(&mut facts.knowledge, constraint)?;
+            facts.record(terms, constraint);
+        }
+        if either != Term::TRUE && !matches!(self.extend(&facts, either, false), Ok(None)) {
+            let premises = self.replay(&mut facts.knowledge, either)?;
+            facts.record(terms, either);
+            if self.mend_witness(&mut facts, premises) != Ok(true) {
+                facts.unchecked = true;
+            }
+        }
+        Ok(Joined { facts, selector })
+    }
+
+    /// The knowledge of an earlier stage of a path, from the last checkpoint before it.
+    fn knowledge_at(&mut self, chain: &List<Link>) -> Result<Knowledge, GaveUp> {
+        let mut knowledge =
+            chain.iter().find_map(|link| link.checkpoint.as_deref()).cloned().unwrap_or_default();
+        let since: Vec<&Link> = chain.iter().take_while(|link| link.checkpoint.is_none()).collect();
+        for link in since.into_iter().rev() {
+            self.replay(&mut knowledge, link.constraint)?;
+        }
+        Ok(knowledge)
+    }
+
+    /// Learns a constraint that the witness meets, and returns the subjects of its new premises.
+    fn replay(&mut self, knowledge: &mut Knowledge, constraint: Term) -> Result<Vec<Term>, GaveUp> {
+        self.learn(knowledge, constraint, true, Origin::Constraint)?;
+        self.learn_premises(knowledge, constraint)
+    }
+}
+
+/// The longest common prefix, and the constraints after it on each side, oldest first.
+fn diverge<'f>(
+    mut left: &'f List<Link>,
+    mut right: &'f List<Link>,
+) -> (&'f List<Link>, Vec<Term>, Vec<Term>) {
+    let (mut lefts, mut rights) = (Vec::new(), Vec::new());
+    while (left.len(), left.conjunction()) != (right.len(), right.conjunction()) {
+        let (longer, rest) =
+            if left.len() >= right.len() { (&mut left, &mut lefts) } else { (&mut right, &mut rights) };
+        let Some((link, earlier)) = longer.split() else { break };
+        rest.push(link.constraint);
+        *longer = earlier;
+    }
+    lefts.reverse();
+    rights.reverse();
+    (left, lefts, rights)
+}
+
+/// Removes and returns the constraints that both sides have.
+fn take_shared(lefts: &mut Vec<Term>, rights: &mut Vec<Term>) -> Vec<Term> {
+    let on_right: FxHashSet<Term> = rights.iter().copied().collect();
+    let shared: Vec<Term> = lefts.extract_if(.., |constraint| on_right.contains(constraint)).collect();
+    let on_both: FxHashSet<Term> = shared.iter().copied().collect();
+    rights.retain(|constraint| !on_both.contains(constraint));
+    shared
+}
+
+/// A term that tells the sides apart, and one that says that one of them holds.
+fn choice(terms: &Terms, lefts: &[Term], rights: &[Term]) -> (Term, Term) {
+    let on_right: FxHashSet<Term> = rights.iter().copied().collect();
+    let all_but = |side: &[Term], left_out| {
+        terms.all(side.iter().copied().filter(|&constraint| constraint != left_out))
+    };
+    match lefts.iter().find(|&&constraint| on_right.contains(&terms.not(constraint))) {
+        Some(&fork) => (fork, terms.ite(fork, all_but(lefts, fork), all_but(rights, terms.not(fork)))),
+        None => {
+            let [left, right] = [lefts, rights].map(|side| terms.all(side.iter().copied()));
+            (left, terms.or(left, right))
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! One universal claim: the search for its counterexamples, and the instances that they lead to.
+
+use std::collections::VecDeque;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use surely_term::{Tags, Term, Terms, Var, Variable};
+
+use super::dodge::dodge;
+use super::invert::{Style, invert};
+use super::{Conjunct, fix, is_universal};
+use crate::conjuncts::independent;
+use crate::effort::GaveUp;
+use crate::model::Model;
+use crate::number::draw;
+use crate::solver::Query;
+use crate::tape::Tape;
+
+const RANDOM_PROBES: usize = 8;
+const REMEMBERED: usize = 16;
+
+/// The latest counterexamples that evaluation did not find. The next formula is often much like the last.
+#[derive(Default)]
+pub(crate) struct Counterexamples(VecDeque<Model>);
+
+/// ∀x. assumption ⇒ goal, for some `x` that no other obligation mentions.
+pub(super) struct Obligation {
+    universal: Tags,
+    assumption: Term,
+    goal: Term,
+    /// Of the assumption and the goal.
+    tape: Tape,
+    /// The variables of the assumption.
+    assumed: FxHashSet<Var>,
+    /// Whether the instance that dodges every equality has been added.
+    dodged: bool,
+}
+
+impl Obligation {
+    /// The obligations in these conjuncts. Each keeps only the assumptions about its own `x`, which is
+    /// right for a candidate that can meet the others.
+    pub fn all_of(terms: &Terms, universal: Tags, conjuncts: &[Conjunct]) -> Vec<Self> {
+        let has_luck = |term| terms.tags(term).intersects(universal);
+        let quantified: Vec<Conjunct> =
+            conjuncts.iter().copied().filter(|conjunct| has_luck(conjunct.term())).collect();
+        let obligation = |group: Vec<Conjunct>| {
+            let (goals, assumed): (Vec<_>, Vec<_>) =
+                group.into_iter().partition(|conjunct| matches!(conjunct, Conjunct::Goal(_)));
+            let [goal, assumption] =
+                [goals, assumed].map(|side| terms.all(side.into_iter().map(Conjunct::term)));
+            (goal != Term::TRUE).then(|| {
+                let tape = Tape::new(terms, &[assumption, goal]);
+                let assumed = terms.vars(&[assumption]).into_iter().collect();
+                Self { universal, assumption, goal, tape, assumed, dodged: false }
+            })
+        };
+        independent(terms, &quantified, Conjunct::term, has_luck).into_iter().filter_map(obligation).collect()
+    }
+
+    /// The value of each of the tape's variables: the candidate's for `a`, and what `luck` gives for `x`.
+    fn inputs(
+        &self,
+        terms: &Terms,
+        candidate: &Model,
+        mut luck: impl FnMut(Var, &Variable) -> u64,
+    ) -> Vec<u64> {
+        let value = |&var: &Var| {
+            if is_universal(terms, self.universal, var) {
+                luck(var, terms.variable(var))
+            } else {
+                candidate.get(terms, var)
+            }
+        };
+        self.tape.vars().iter().map(value).collect()
+    }
+
+    /// Whether these inputs are a counterexample. If they break the assumption, its variables first go back
+    /// to the candidate's witness.
+    fn is_refuted_by(&mut self, terms: &Terms, candidate: &Model, inputs: &mut [u64]) -> bool {
+        self.tape.run(inputs);
+        if !self.tape.holds(self.assumption) {
+            for (input, &var) in
+                inputs.iter_mut().zip(self.tape.vars()).filter(|(_, var)| self.assumed.contains(var))
+            {
+                *input = candidate.get(terms, var);
+            }
+            self.tape.run(inputs);
+        }
+        self.tape.holds(self.assumption) && !self.tape.holds(self.goal)
+    }
+
+    /// The claim at one `x`: the images where there are some, and else the values on the tape.
+    fn instance(&self, terms: &Terms, claim: Term, images: &FxHashMap<Var, Term>) -> Term {
+        let image = |var: Var| {
+            let constant = || terms.constant(terms.variable(var).width, self.tape.value(terms.var(var)));
+            is_universal(terms, self.universal, var)
+                .then(|| images.get(&var).copied().unwrap_or_else(constant))
+        };
+        let in_domains =
+            terms.all(images.iter().map(|(&var, &image)| terms.in_domain(image, terms.variable(var).domain)));
+        terms.implies(in_domains, terms.substitute(claim, &image))
+    }
+}
+
+impl Query<'_> {
+    /// Consequences of the obligation that rule the candidate out; none if the candidate meets it.
+    pub(super) fn instances_against(
+        &mut self,
+        obligation: &mut Obligation,
+        candidate: &Model,
+    ) -> Result<Vec<Term>, GaveUp> {
+        let terms = self.terms;
+        if !self.refute(obligation, candidate)? {
+            return Ok(Vec::new());
+        }
+        let Obligation { universal, assumption, goal, .. } = *obligation;
+        let claim = terms.implies(assumption, goal);
+        let at_value = FxHashMap::default();
+        let mut instances = vec![obligation.instance(terms, claim, &at_value)];
+        debug_assert_eq!(candidate.evaluate(terms, instances[0]), 0, "an instance spares its candidate");
+        if instances[0] == Term::FALSE {
+            return Ok(instances);
+        }
+        if !std::mem::replace(&mut obligation.dodged, true) {
+            self.meter.poll()?;
+            // The variables that dodge are gone from the result, so the tape's values do not reach them.
+            let dodged = dodge(terms, universal, goal, &obligation.assumed);
+            instances.extend(
+                dodged.map(|goal| obligation.instance(terms, terms.implies(assumption, goal), &at_value)),
+            );
+        }
+        for style in [Style::Bold, Style::Faithful] {
+            self.meter.poll()?;
+            let images =
+                invert(terms, universal, &obligation.tape, &[assumption, goal], style, &mut self.random);
+            if images.is_empty() {
+                break;
+            }
+            let instance = obligation.instance(terms, claim, &images);
+            if candidate.evaluate(terms, instance) == 0 {
+                instances.push(instance);
+                break;
+            }
+        }
+        Ok(instances)
+    }
+
+    /// Whether some `x` defeats the candidate. If so, the obligation's tape has just run on it.
+    fn refute(&mut self, obligation: &mut Obligation, candidate: &Model) -> Result<bool, GaveUp> {
+        let terms = self.terms;
+        // The ends of the domains give the simplest instances, and random values the most varied.
+        let mut probes = vec![
+            obligation.inputs(terms, candidate, |_, variable| variable.domain.low),
+            obligation.inputs(terms, candidate, |_, variable| variable.domain.high),
+        ];
+        for earlier in &self.memory.counterexamples.0 {
+            probes.push(obligation.inputs(terms, candidate, |var, _| earlier.get(terms, var)));
+        }
+        for _ in 0..RANDOM_PROBES {
+            probes.push(
+                obligation.inputs(terms, candidate, |_, variable| draw(variable.domain, &mut self.random)),
+            );
+        }
+        for inputs in &mut probes {
+            self.meter.poll()?;
+            if obligation.is_refuted_by(terms, candidate, inputs) {
+                return Ok(true);
+            }
+        }
+
+        let hints = obligation.tape.vars().iter().copied().zip(probes.pop().unwrap_or_default()).collect();
+        let conditions =
+            fix(terms, obligation.universal, candidate, [obligation.assumption, terms.not(obligation.goal)]);
+        let Some(found) = self.satisfy(&conditions, hints)? else { return Ok(false) };
+        obligation.tape.run(&obligation.inputs(terms, candidate, |var, _| found.get(terms, var)));
+        let remembered = &mut self.memory.counterexamples.0;
+        remembered.truncate(REMEMBERED - 1);
+        remembered.push_front(found);
+        Ok(true)
+    }
+}

@@ -1,0 +1,186 @@
+//! Mending a model without the SAT solver, by pushing the value that a term should have down to its
+//! variables. This is a guess: it is checked by evaluation, and proves nothing when it fails.
+
+use surely_term::{BinaryOp, Evaluator, Node, Term, Terms, Var, Width, mask};
+
+use crate::effort::GaveUp;
+use crate::knowledge::{Entry, Knowledge};
+use crate::model::Model;
+use crate::number::{clamp, reciprocal};
+use crate::solver::Query;
+
+const ATTEMPTS: usize = 4;
+/// How many entries one attempt mends, each broken by the one before.
+const STEPS: usize = 3;
+/// How many subterms one step visits.
+const VISITS: usize = 256;
+
+impl Query<'_> {
+    /// A model in which the broken entry holds, as does every entry whose variables have changed.
+    pub fn repair(
+        &mut self,
+        knowledge: &Knowledge,
+        broken: &Entry,
+        start: &Model,
+    ) -> Result<Option<Model>, GaveUp> {
+        let terms = self.terms;
+        for attempt in 0..ATTEMPTS {
+            let mut model = start.clone();
+            let mut changed = Vec::new();
+            let mut next = broken;
+            for _ in 0..STEPS {
+                self.meter.poll()?;
+                let changes = self.steer(knowledge, next, &model, attempt);
+                if changes.is_empty() {
+                    break;
+                }
+                changed.extend(changes.iter().map(|&(var, _)| var));
+                model.extend(changes);
+                // The first change is to a variable of the broken entry, so that entry is checked as well.
+                let still_broken = knowledge.broken_by(terms, changed.iter().copied(), &model).next();
+                let Some(entry) = still_broken else { return Ok(Some(model)) };
+                next = entry;
+            }
+        }
+        Ok(None)
+    }
+
+    /// New values for some of the entry's variables that may make it hold.
+    fn steer(
+        &mut self,
+        knowledge: &Knowledge,
+        entry: &Entry,
+        model: &Model,
+        attempt: usize,
+    ) -> Vec<(Var, u64)> {
+        let terms = self.terms;
+        let (subject, values) = (entry.restriction.subject, &entry.restriction.values);
+        let mut evaluator = model.evaluator(terms);
+        let current = evaluator.value(subject);
+        let wish =
+            if attempt < ATTEMPTS / 2 { current } else { self.random.u64(..=mask(terms.width(subject))) };
+        let pending = Vec::from_iter(values.nearest(wish).map(|target| (subject, target)));
+        Steering { terms, knowledge, evaluator, random: &mut self.random, pending, changes: Vec::new() }.run()
+    }
+}
+
+struct Steering<'a, F> {
+    terms: &'a Terms,
+    knowledge: &'a Knowledge,
+    evaluator: Evaluator<'a, F>,
+    random: &'a mut fastrand::Rng,
+    /// Terms, each with the value that it should have.
+    pending: Vec<(Term, u64)>,
+    changes: Vec<(Var, u64)>,
+}
+
+impl<F: Fn(Var) -> u64> Steering<'_, F> {
+    fn run(mut self) -> Vec<(Var, u64)> {
+        for _ in 0..VISITS {
+            let Some((term, target)) = self.pending.pop() else { break };
+            let target = target & mask(self.terms.width(term));
+            let current = self.evaluator.value(term);
+            if target != current {
+                self.visit(term, current, target);
+            }
+        }
+        self.changes
+    }
+
+    fn visit(&mut self, term: Term, current: u64, target: u64) {
+        let terms = self.terms;
+        match *terms.node(term) {
+            Node::Constant(_) => {}
+            Node::Var(var) => self.assign(var, current, target),
+            Node::Not(of) => self.pending.push((of, !target)),
+            Node::SignExtend(of) => self.pending.push((of, target)),
+            Node::Concat { high, low } => {
+                self.pending.extend([(high, target >> terms.width(low)), (low, target)])
+            }
+            Node::Extract { of, low } => {
+                self.pending.push((of, self.evaluator.value(of) ^ (current ^ target) << low));
+            }
+            Node::Sum { ref addends, .. } => {
+                let gap = target.wrapping_sub(current) & mask(terms.width(term));
+                let (before, after) = addends.split_at(self.random.usize(..addends.len()));
+                let divides = |factor: u64| factor.trailing_zeros() <= gap.trailing_zeros();
+                let choice = after
+                    .iter()
+                    .chain(before)
+                    .find(|&&(factor, addend)| divides(factor) && self.can_move(addend));
+                if let Some(&(factor, addend)) = choice {
+                    let (shift, inverse) = reciprocal(factor);
+                    let step = (gap >> shift).wrapping_mul(inverse);
+                    self.pending.push((addend, self.evaluator.value(addend).wrapping_add(step)));
+                }
+            }
+            Node::Ite { condition, then, otherwise } => {
+                let holds = self.evaluator.value(condition);
+                let (taken, spare) = if holds == 1 { (then, otherwise) } else { (otherwise, then) };
+                if self.evaluator.value(spare) == target || !self.can_move(taken) || self.random.u8(..4) == 0
+                {
+                    self.pending.extend([(condition, !holds), (spare, target)]);
+                } else {
+                    self.pending.push((taken, target));
+                }
+            }
+            Node::Binary(op, a, b) => self.visit_binary(op, a, b, target),
+        }
+    }
+
+    fn visit_binary(&mut self, op: BinaryOp, a: Term, b: Term, target: u64) {
+        let first = self.can_move(a) && (!self.can_move(b) || self.random.bool());
+        let (moved, kept) = if first { (a, b) } else { (b, a) };
+        let (own, other) = (self.evaluator.value(moved), self.evaluator.value(kept));
+        let wanted = match op {
+            BinaryOp::And => {
+                self.pending.push((kept, other | target));
+                target | own & !(other | target)
+            }
+            BinaryOp::Or => {
+                self.pending.push((kept, other & target));
+                target & (own | !other)
+            }
+            BinaryOp::Xor => target ^ other,
+            BinaryOp::Eq => other ^ target ^ 1,
+            BinaryOp::Ult | BinaryOp::Slt if first => other.wrapping_sub(target),
+            BinaryOp::Ult | BinaryOp::Slt => other.wrapping_add(target),
+            BinaryOp::Mul if other == 0 => {
+                self.pending.push((kept, 1));
+                target
+            }
+            BinaryOp::Mul => {
+                let (shift, inverse) = reciprocal(other);
+                (target >> shift).wrapping_mul(inverse)
+            }
+            BinaryOp::MulHigh => divide_up(target, other, self.terms.width(a)),
+            BinaryOp::UDiv if first => target.wrapping_mul(other),
+            BinaryOp::URem if first => target,
+            BinaryOp::Shl if first => target >> other.min(63),
+            BinaryOp::LShr | BinaryOp::AShr if first => target << other.min(63),
+            _ => self.random.u64(..u64::from(self.terms.width(a))),
+        };
+        self.pending.push((moved, wanted));
+    }
+
+    fn can_move(&self, term: Term) -> bool {
+        self.knowledge.possible(self.terms, term).single().is_none()
+    }
+
+    /// Changes only the bits in which `target` differs, since another visit may have set others.
+    fn assign(&mut self, var: Var, current: u64, target: u64) {
+        let earlier = self.changes.iter().position(|&(changed, _)| changed == var);
+        let base = earlier.map_or(current, |index| self.changes.swap_remove(index).1);
+        let wish = base & !(current ^ target) | target & (current ^ target);
+        let allowed = self.knowledge.possible(self.terms, self.terms.var(var)).nearest(wish);
+        let value = clamp(allowed.unwrap_or(current), self.terms.variable(var).domain);
+        if value != current {
+            self.changes.push((var, value));
+        }
+    }
+}
+
+/// The least number whose product with `factor` has an upper half of at least `high`.
+fn divide_up(high: u64, factor: u64, width: Width) -> u64 {
+    (u128::from(high) << width).div_ceil(factor.max(1).into()) as u64
+}

@@ -1,0 +1,183 @@
+//! Reading a condition as limits on the values of terms.
+//!
+//! `n > 3`, `n - 1 < 9` and `n != 5` all speak of `n`, so a loop that tests `n` again and again leaves one
+//! set of values behind instead of a pile of constraints. Any condition on a single byte becomes a set of
+//! bytes. A condition with no such reading limits itself, to the value 1.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use surely_term::{BinaryOp, Node, Term, Terms, Var, mask};
+
+use crate::conjuncts::literals;
+use crate::effort::{GaveUp, Meter};
+use crate::number::members;
+use crate::tape::Tape;
+use crate::values::Values;
+
+/// A variable with at most this many values has them all tried...
+const TABLE_ROWS: u64 = 256;
+/// ...in a term with at most this many subterms.
+const TABLE_TERMS: usize = 2048;
+/// How many levels of boolean operations are searched for comparisons of one term.
+const CONNECTIVE_DEPTH: u32 = 3;
+const CACHED_READINGS: usize = 1 << 16;
+
+/// A term, and the values that it may take.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Restriction {
+    pub subject: Term,
+    pub values: Values,
+    /// The variables of the subject.
+    pub vars: Arc<[Var]>,
+}
+
+/// Reads conditions, and remembers the readings: every path asks much the same.
+#[derive(Default)]
+pub(crate) struct Reader {
+    readings: FxHashMap<(Term, bool), Arc<[Restriction]>>,
+    /// The last subject that was tabulated. The other side of its branch is usually next.
+    table: Option<Table>,
+}
+
+/// A term's value for each value of its only variable.
+struct Table {
+    subject: Term,
+    rows: Vec<(u64, u64)>,
+}
+
+impl Reader {
+    /// Restrictions that together say that `condition` has the given value.
+    pub fn read(
+        &mut self,
+        terms: &Terms,
+        condition: Term,
+        value: bool,
+        meter: &Meter,
+    ) -> Result<Arc<[Restriction]>, GaveUp> {
+        if let Some(reading) = self.readings.get(&(condition, value)) {
+            return Ok(reading.clone());
+        }
+        let mut pending = Vec::new();
+        for (literal, value) in literals(terms, [(condition, value)]) {
+            let (subject, values) = when_true(terms, literal, CONNECTIVE_DEPTH);
+            pending.push((subject, if value { values } else { values.complement(terms.width(subject)) }));
+        }
+        let mut restrictions = Vec::new();
+        while let Some((subject, values)) = pending.pop() {
+            meter.poll()?;
+            match (terms.node(subject), values.single()) {
+                (&Node::Concat { high, low }, Some(value)) => {
+                    let width = terms.width(low);
+                    pending.push(peel(terms, high, Values::only(value >> width)));
+                    pending.push(peel(terms, low, Values::only(value & mask(width))));
+                }
+                _ => restrictions.push(self.restriction(terms, subject, values)),
+            }
+        }
+        if self.readings.len() >= CACHED_READINGS {
+            self.readings.clear();
+        }
+        let reading: Arc<[Restriction]> = restrictions.into();
+        self.readings.insert((condition, value), reading.clone());
+        Ok(reading)
+    }
+
+    /// Restricts the subject, or its variable if it has only one, with few values.
+    fn restriction(&mut self, terms: &Terms, subject: Term, values: Values) -> Restriction {
+        let order = terms.post_order(&[subject]);
+        let vars: Arc<[Var]> = order.iter().filter_map(|&term| terms.as_var(term)).collect();
+        if let [var] = *vars
+            && (2..=TABLE_TERMS).contains(&order.len())
+            && let Some(inputs) = members(terms.variable(var).domain, TABLE_ROWS)
+        {
+            let table = self.table.take().filter(|table| table.subject == subject).unwrap_or_else(|| {
+                let mut tape = Tape::of_subterms(terms, &order);
+                let row = |input| {
+                    tape.run(&[input]);
+                    (input, tape.value(subject))
+                };
+                Table { subject, rows: inputs.map(row).collect() }
+            });
+            let passing =
+                self.table.insert(table).rows.iter().filter(|&&(_, output)| values.contains(output));
+            let values = Values::from_intervals(passing.map(|&(input, _)| (input, input)));
+            return Restriction { subject: terms.var(var), values, vars };
+        }
+        Restriction { subject, values, vars }
+    }
+}
+
+/// A term, and those of its values that make the condition true.
+fn when_true(terms: &Terms, condition: Term, depth: u32) -> (Term, Values) {
+    let reading = match *terms.node(condition) {
+        Node::Binary(op, a, b) if op.is_comparison() => comparison(terms, op, a, b),
+        Node::Not(of) if depth > 0 => {
+            let (subject, values) = when_true(terms, of, depth - 1);
+            Some((subject, values.complement(terms.width(subject))))
+        }
+        Node::Binary(op @ (BinaryOp::And | BinaryOp::Or), a, b) if depth > 0 => {
+            let ((subject, first), (other, second)) =
+                (when_true(terms, a, depth - 1), when_true(terms, b, depth - 1));
+            let combine = if op == BinaryOp::And { Values::intersection } else { Values::union };
+            (subject == other).then(|| (subject, combine(&first, &second)))
+        }
+        // The top bit is the sign.
+        Node::Extract { of, low } if low + 1 == terms.width(of) => {
+            Some(peel(terms, of, Values::between(1 << low, mask(low + 1))))
+        }
+        _ => None,
+    };
+    reading.unwrap_or((condition, Values::only(1)))
+}
+
+/// The same for a comparison, if one side is constant.
+fn comparison(terms: &Terms, op: BinaryOp, a: Term, b: Term) -> Option<(Term, Values)> {
+    let width = terms.width(a);
+    // Adding the sign bit turns the signed order into the unsigned one, and back.
+    let bias = if op == BinaryOp::Slt { 1 << (width - 1) } else { 0 };
+    let (subject, values) = match (op, terms.as_constant(a), terms.as_constant(b)) {
+        (_, None, None) => return None,
+        (BinaryOp::Eq, Some(constant), _) => (b, Values::only(constant)),
+        (BinaryOp::Eq, _, Some(constant)) => (a, Values::only(constant)),
+        (_, Some(constant), _) => (b, Values::between(0, constant ^ bias).complement(width)),
+        (_, _, Some(constant)) => (a, Values::between(constant ^ bias, mask(width)).complement(width)),
+    };
+    Some(peel(terms, subject, values.shifted(bias, width)))
+}
+
+/// Strips the operations from a subject that map intervals to intervals.
+pub(crate) fn peel(terms: &Terms, mut subject: Term, mut values: Values) -> (Term, Values) {
+    loop {
+        let width = terms.width(subject);
+        (subject, values) = match *terms.node(subject) {
+            Node::Not(of) => (of, values.flipped(width)),
+            Node::Sum { constant, ref addends } if constant != 0 => {
+                let rest = terms.sum(width, 0, addends.iter().copied());
+                // The rewriter is free to bring the constant back, so the loop must not rest on its absence.
+                if matches!(terms.node(rest), Node::Sum { constant: 1.., .. })
+                    || terms.node(rest).operands().any(|operand| operand >= subject)
+                {
+                    return (subject, values);
+                }
+                (rest, values.shifted(constant.wrapping_neg(), width))
+            }
+            Node::Sum { ref addends, .. } => match **addends {
+                [(factor, of)] if factor == mask(width) => (of, values.flipped(width).shifted(1, width)),
+                _ => return (subject, values),
+            },
+            Node::Concat { high, low } => {
+                let Some(high) = terms.as_constant(high) else { return (subject, values) };
+                let (start, span) = (high << terms.width(low), mask(terms.width(low)));
+                let reachable = values.intersection(&Values::between(start, start + span));
+                (low, reachable.shifted(start.wrapping_neg(), width))
+            }
+            Node::SignExtend(of) => {
+                let (narrow, half) = (terms.width(of), 1 << (terms.width(of) - 1));
+                let reachable = values.shifted(half, width).intersection(&Values::between(0, mask(narrow)));
+                (of, reachable.shifted(half, narrow))
+            }
+            _ => return (subject, values),
+        };
+    }
+}

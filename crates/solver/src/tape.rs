@@ -1,0 +1,100 @@
+//! Terms laid out flat, to be evaluated under many assignments.
+
+use rustc_hash::FxHashMap;
+use surely_term::{BinaryOp, Node, Term, Terms, Var, Width, mask};
+
+/// An operation on earlier slots of the tape.
+enum Step {
+    Constant(u64),
+    Input(usize),
+    Sum(u64, Box<[(u64, usize)]>),
+    Not(usize),
+    Binary(BinaryOp, Width, usize, usize),
+    Extract(usize, u8),
+    Concat(usize, Width, usize),
+    SignExtend(usize, Width),
+    Ite(usize, usize, usize),
+}
+
+/// Some terms and all their subterms, each with the value that it had in the last run.
+pub(crate) struct Tape {
+    /// Each with the mask of its result.
+    steps: Vec<(Step, u64)>,
+    slots: FxHashMap<Term, usize>,
+    vars: Vec<Var>,
+    values: Vec<u64>,
+}
+
+impl Tape {
+    pub fn new(terms: &Terms, roots: &[Term]) -> Self {
+        Self::of_subterms(terms, &terms.post_order(roots))
+    }
+
+    /// From terms that each come after their operands.
+    pub fn of_subterms(terms: &Terms, order: &[Term]) -> Self {
+        let slots: FxHashMap<Term, usize> = order.iter().copied().zip(0..).collect();
+        let mut vars = Vec::new();
+        let step = |&term: &Term| {
+            let step = match *terms.node(term) {
+                Node::Constant(value) => Step::Constant(value),
+                Node::Var(var) => {
+                    vars.push(var);
+                    Step::Input(vars.len() - 1)
+                }
+                Node::Sum { constant, ref addends } => Step::Sum(
+                    constant,
+                    addends.iter().map(|(factor, addend)| (*factor, slots[addend])).collect(),
+                ),
+                Node::Not(of) => Step::Not(slots[&of]),
+                Node::Binary(op, a, b) => Step::Binary(op, terms.width(a), slots[&a], slots[&b]),
+                Node::Extract { of, low } => Step::Extract(slots[&of], low),
+                Node::Concat { high, low } => Step::Concat(slots[&high], terms.width(low), slots[&low]),
+                Node::SignExtend(of) => Step::SignExtend(slots[&of], 64 - terms.width(of)),
+                Node::Ite { condition, then, otherwise } => {
+                    Step::Ite(slots[&condition], slots[&then], slots[&otherwise])
+                }
+            };
+            (step, mask(terms.width(term)))
+        };
+        let steps = order.iter().map(step).collect();
+        Self { steps, slots, vars, values: vec![0; order.len()] }
+    }
+
+    /// The variables, in the order in which `run` takes their values.
+    pub fn vars(&self) -> &[Var] {
+        &self.vars
+    }
+
+    pub fn run(&mut self, inputs: &[u64]) {
+        let values = &mut self.values;
+        for (slot, (step, mask)) in self.steps.iter().enumerate() {
+            let value = match *step {
+                Step::Constant(value) => value,
+                Step::Input(input) => inputs[input],
+                Step::Sum(constant, ref addends) => {
+                    addends.iter().fold(constant, |sum, &(factor, addend)| {
+                        sum.wrapping_add(factor.wrapping_mul(values[addend]))
+                    })
+                }
+                Step::Not(of) => !values[of],
+                Step::Binary(op, width, a, b) => op.apply(width, values[a], values[b]),
+                Step::Extract(of, low) => values[of] >> low,
+                Step::Concat(high, shift, low) => values[high] << shift | values[low],
+                Step::SignExtend(of, spare) => ((values[of] << spare) as i64 >> spare) as u64,
+                Step::Ite(condition, then, otherwise) => {
+                    values[if values[condition] == 1 { then } else { otherwise }]
+                }
+            };
+            values[slot] = value & mask;
+        }
+    }
+
+    /// The value of one of the subterms in the last run.
+    pub fn value(&self, term: Term) -> u64 {
+        self.values[self.slots[&term]]
+    }
+
+    pub fn holds(&self, condition: Term) -> bool {
+        self.value(condition) == 1
+    }
+}
