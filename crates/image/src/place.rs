@@ -24,7 +24,7 @@ pub enum Place {
 pub enum Located {
     /// At these addresses of the image. There is at least one.
     Here(Vec<u64>),
-    /// In whichever library defines this symbol.
+    /// In whichever library defines this symbol, and at any copies that the library's headers inlined.
     Imported {
         /// The symbol's name.
         name: String,
@@ -86,7 +86,6 @@ impl Image {
             Place::Address(address) => vec![address],
             Place::Symbol { ref name, offset } => {
                 let starts = if offset == 0 { self.entries_of(name) } else { self.starts_of(name) };
-                // A library's header may inline some calls to one of its functions, but rarely all.
                 if self.imports(name) && self.starts_of(name).is_empty() {
                     return Ok(Located::Imported { name: name.clone(), offset });
                 } else if starts.is_empty() {
@@ -99,6 +98,15 @@ impl Image {
             Ok(Located::Here(addresses))
         } else {
             Err(PlaceError::NotCode(place.clone()))
+        }
+    }
+
+    /// The addresses of a place that are in this image. For an import, those are its inlined copies.
+    pub fn own_addresses(&self, place: &Located) -> Vec<u64> {
+        match place {
+            Located::Here(addresses) => addresses.clone(),
+            Located::Imported { name, offset: 0 } => self.entries_of(name),
+            Located::Imported { .. } => Vec::new(),
         }
     }
 

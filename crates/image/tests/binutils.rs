@@ -117,8 +117,12 @@ fn inlined_copies_start_where_readelf_says() {
             let mut entries: Vec<_> =
                 copies.map(|it| hex(after(it, "DW_AT_entry_pc    :").unwrap())).collect();
             entries.sort_unstable();
-            assert_eq!(entries.len(), 2);
-            assert_eq!(image.entries_of("folded"), entries, "{compiler} {flags:?}");
+            // The C library's header defines `putchar` inline.
+            let (folded, putchar) = (image.entries_of("folded"), locate(&image, "putchar").unwrap());
+            assert!(folded.len() == 2 && matches!(putchar, Located::Imported { .. }));
+            let mut found = [folded, image.own_addresses(&putchar)].concat();
+            found.sort_unstable();
+            assert_eq!(found, entries, "{compiler} {flags:?}");
             assert_eq!(locate(&image, "folded+1"), Err(PlaceError::OnlyCopies("folded".into())));
         }
     }

@@ -178,8 +178,8 @@ impl<'a> Run<'a> {
             return Ok(());
         };
         for (place, outcome) in self.places() {
-            if let Located::Here(addresses) = place {
-                addresses.iter().try_for_each(|it| self.set_breakpoint(it.wrapping_add(bias), outcome))?;
+            for address in image.own_addresses(place) {
+                self.set_breakpoint(address.wrapping_add(bias), outcome)?;
             }
         }
         let address = image.entry().wrapping_add(bias);

@@ -8,6 +8,7 @@ use tempfile::TempDir;
 const SOURCE: &str = r#"
 #include <stdio.h>
 int counter;
+int (*volatile indirect)(int) = putchar;
 __attribute__((noipa)) void target(int n) { counter += n; }
 static inline __attribute__((always_inline)) void folded(int n) { target(n); target(n + 1); }
 static __attribute__((noinline)) void cloned(int n, int step) { while (n--) target(step); }
@@ -16,7 +17,7 @@ int main(int argc, char **argv) {
     puts(argv[0]);
     cloned(argc, 3);
     if (argc == 5) folded(argc * counter);
-    return 0;
+    return putchar(argc);
 }
 "#;
 
