@@ -27,7 +27,9 @@ impl Analysis {
         self.refuse_conflicts()?;
         question =
             self.stances().fold(question, |question, (source, stance)| question.stance(source, stance));
-        question = self.pin.iter().copied().fold(question, apply_pin);
+        if self.pin.contains(&Pin::UnsetEnvironment) {
+            question = question.unset_environment();
+        }
         question = self.timeout.into_iter().fold(question, Question::timeout);
         question = self.memory.into_iter().fold(question, Question::memory);
         Ok(self.depth.into_iter().fold(question, Question::depth))
@@ -55,6 +57,7 @@ impl Analysis {
     }
 }
 
+/// Applies one `--pin` of `replay`. The library refuses those that a real run cannot have.
 pub fn apply_pin(question: Question, pin: Pin) -> Question {
     match pin {
         Pin::Value(source, value) => question.stance(source, Stance::Pinned(value)),

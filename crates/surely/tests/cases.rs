@@ -1,0 +1,87 @@
+//! Each program in `tests/cases` gets the verdict that it states, and each robust trigger works for real.
+
+mod support;
+
+use std::path::Path;
+
+use support::case::Case;
+use support::{Program, Target, X86, X86_64};
+
+const REAL_RUNS: u64 = 20;
+
+fn judge(case: &Case, program: &Program) -> Result<(), String> {
+    let ran = program.run(&case.question());
+    if !matches!(ran.status, Some(0 | 3)) {
+        return Err(format!("status {:?}: {}", ran.status, ran.stderr));
+    }
+    let answer = ran.json();
+    if answer["verdict"] != case.verdict() {
+        return Err(format!("{}, not {}; reasons: {}", answer["verdict"], case.verdict(), answer["reasons"]));
+    }
+    let (named, stated) = (support::luck(&answer), case.words("luck"));
+    match (case.verdict(), support::trigger(&answer)) {
+        ("unreachable", None) => Ok(()),
+        ("robust", Some(_)) if case.get("replay") == Some("no") => Ok(()),
+        ("robust", Some(trigger)) => always_hits(case, program, &trigger),
+        ("fragile", Some(_)) if named.iter().any(|it| stated.is_empty() || stated.contains(it)) => Ok(()),
+        ("fragile", Some(_)) => Err(format!("names the luck {named:?}, not {stated:?}")),
+        (verdict, trigger) => Err(format!("{verdict} with the trigger {trigger:?}")),
+    }
+}
+
+fn always_hits(case: &Case, program: &Program, input: &[u8]) -> Result<(), String> {
+    match program.hits(case.goal(), input, REAL_RUNS) {
+        REAL_RUNS => Ok(()),
+        hits => Err(format!("{input:02x?} hit in {hits} of {REAL_RUNS} real runs")),
+    }
+}
+
+fn check_all(target: Target, level: &str) {
+    let failures = Case::all().into_iter().filter(|case| case.holds_for(target, level)).filter_map(|case| {
+        let program = case.compile(target, level);
+        // A witness that misses means that the case is wrong, and not the engine.
+        let stated = case.witness().map_or(Ok(()), |witness| always_hits(&case, &program, &witness));
+        let outcome =
+            stated.map_err(|why| format!("the witness {why}")).and_then(|()| judge(&case, &program));
+        outcome.err().map(|why| format!("{}: {why}\n", case.name))
+    });
+    let failures: String = failures.collect();
+    assert!(failures.is_empty(), "on {} at -{level}:\n{failures}", target.name);
+}
+
+#[test]
+fn x86_64_unoptimised() {
+    check_all(X86_64, "O0");
+}
+
+#[test]
+fn x86_64_optimised() {
+    check_all(X86_64, "O2");
+}
+
+#[test]
+fn x86_unoptimised() {
+    check_all(X86, "O0");
+}
+
+#[test]
+fn x86_optimised() {
+    check_all(X86, "O2");
+}
+
+#[test]
+fn the_readme_example_turns_on_the_stack_protector() {
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples/overflow.c");
+    let question = ["reach", "--goal", "hijack", "--size", "48", "--timeout", "60"];
+
+    let unprotected = Program::compile(&source, X86_64, &["-O2", "-fno-stack-protector"]);
+    let answer = unprotected.ask(&question);
+    assert_eq!(answer["verdict"], "robust", "{answer}");
+    assert_eq!(unprotected.hits("hijack", &support::trigger(&answer).unwrap(), REAL_RUNS), REAL_RUNS);
+
+    let protected = Program::compile(&source, X86_64, &["-O2", "-fstack-protector-all"]);
+    let answer = protected.ask(&question);
+    assert_eq!(answer["verdict"], "fragile", "{answer}");
+    assert_eq!(support::luck(&answer), ["canary"]);
+    assert_eq!(protected.hits("hijack", &support::trigger(&answer).unwrap(), REAL_RUNS), 0);
+}

@@ -1,0 +1,98 @@
+//! The C files in `tests/cases`. Each states its question and its answer in `// key: value` lines.
+//!
+//! | key | value |
+//! | --- | --- |
+//! | `goal` | the `--goal`; by default `bug`, which `case.h` defines |
+//! | `input` | `stdin N` to search N bytes, or `none` to check the empty input |
+//! | `verdict` | the true verdict |
+//! | `luck` | sources, of which a fragile verdict must name at least one |
+//! | `options`, `cflags` | more options for `surely`, and for the compiler |
+//! | `only` | the targets or the optimisation levels that the case holds for |
+//! | `replay` | `no` if the verdict rests on a what-if that a real run lacks |
+//! | `witness` | a robust trigger in hex, which `surely` is never shown |
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use super::{Program, Target, from_hex};
+
+pub struct Case {
+    pub name: String,
+    source: PathBuf,
+    keys: HashMap<String, String>,
+}
+
+pub fn folder() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases")
+}
+
+impl Case {
+    /// Every case, by name.
+    pub fn all() -> Vec<Self> {
+        let files = std::fs::read_dir(folder()).unwrap().map(|entry| entry.unwrap().path());
+        let mut cases: Vec<_> =
+            files.filter(|it| it.extension() == Some("c".as_ref())).map(Self::read).collect();
+        cases.sort_by(|left, right| left.name.cmp(&right.name));
+        assert!(!cases.is_empty());
+        cases
+    }
+
+    fn read(source: PathBuf) -> Self {
+        let text = std::fs::read_to_string(&source).unwrap();
+        let keys = text
+            .lines()
+            .filter_map(|line| line.strip_prefix("// ")?.split_once(": "))
+            .filter(|(key, _)| key.chars().all(|letter| letter.is_ascii_lowercase()))
+            .map(|(key, value)| (key.to_owned(), value.trim().to_owned()))
+            .collect();
+        Self { name: source.file_stem().unwrap().to_str().unwrap().to_owned(), source, keys }
+    }
+
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.keys.get(key).map(String::as_str)
+    }
+
+    pub fn words(&self, key: &str) -> Vec<&str> {
+        self.get(key).unwrap_or_default().split_whitespace().collect()
+    }
+
+    pub fn goal(&self) -> &str {
+        self.get("goal").unwrap_or("bug")
+    }
+
+    pub fn verdict(&self) -> &str {
+        self.get("verdict").unwrap_or_else(|| panic!("{} states no verdict", self.name))
+    }
+
+    pub fn witness(&self) -> Option<Vec<u8>> {
+        self.get("witness").map(from_hex)
+    }
+
+    /// The length of the input to search; `None` if there is no input.
+    pub fn size(&self) -> Option<&str> {
+        match self.words("input")[..] {
+            ["stdin", size] => Some(size),
+            ["none"] => None,
+            _ => panic!("the input of {} must be `stdin N` or `none`", self.name),
+        }
+    }
+
+    /// Whether the case holds for a target, at a level such as `O2`.
+    pub fn holds_for(&self, target: Target, level: &str) -> bool {
+        let (levels, targets): (Vec<_>, Vec<_>) =
+            self.words("only").into_iter().partition(|it| it.starts_with('O'));
+        (targets.is_empty() || targets.contains(&target.name))
+            && (levels.is_empty() || levels.contains(&level))
+    }
+
+    pub fn compile(&self, target: Target, level: &str) -> Program {
+        let level = format!("-{level}");
+        Program::compile(&self.source, target, &[vec![level.as_str()], self.words("cflags")].concat())
+    }
+
+    /// The arguments that put the case's question to `surely`.
+    pub fn question(&self) -> Vec<&str> {
+        let command = self.size().map_or(vec!["check"], |size| vec!["reach", "--size", size]);
+        [command, vec!["--goal", self.goal(), "--timeout", "60", "--json"], self.words("options")].concat()
+    }
+}

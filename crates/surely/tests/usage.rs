@@ -1,0 +1,134 @@
+//! Bad usage and bad input: exit status 2, the cause on standard error, and no answer.
+
+mod support;
+
+use support::{Program, Ran, X86_64, surely};
+
+const SOURCE: &str = "#include \"case.h\"\nint counter;\nint main(void) { bug(); }";
+
+fn program() -> Program {
+    Program::from_source(SOURCE, X86_64, &[])
+}
+
+fn words(line: &str) -> Vec<&str> {
+    line.split(' ').collect()
+}
+
+#[track_caller]
+fn assert_refused(ran: &Ran, cause: &str) {
+    assert!(
+        ran.status == Some(2) && ran.stdout.is_empty() && ran.stderr.contains(cause),
+        "no `{cause}` in {ran:?}"
+    );
+}
+
+#[test]
+fn malformed_options_are_refused() {
+    let program = program();
+    for (line, cause) in [
+        ("reach --size 4", "--goal"),
+        ("reach --goal bug", "--size"),
+        ("reach --goal bug --size 1048577", "the limit is 1048576 bytes"),
+        ("reach --goal bug --size four", "whole number"),
+        ("check --goal bug --size 4", "--size"),
+        ("check --goal exit:256", "from 0 to 255"),
+        ("check --goal 401136", "0xADDRESS"),
+        ("check --goal bug --expect robust,sure", "not one of robust"),
+        ("check --goal bug --control cannary", "not one of canary"),
+        ("check --goal bug --pin pid", "SOURCE=VALUE"),
+        ("check --goal bug --control pid --pin pid=1", "conflict"),
+        ("check --goal bug --control heap --uncontrolled heap", "conflict"),
+        ("check --goal bug --pin pid=1 --pin pid=2", "conflict"),
+        ("check --goal bug --timeout 0", "above zero"),
+        ("check --goal bug --memory lots", "512M"),
+        ("check --goal bug --depth 0", "at least 1"),
+        ("check --goal bug --sysroot /no/such/folder", "is not a folder"),
+        ("check --goal bug --input /no/such/file", "cannot read the input"),
+        ("check --goal bug --input /dev/zero", "limit of 16 MiB"),
+        ("replay --goal bug --runs 0", "at least 1"),
+        ("replay --goal bug --pin pid=1", "cannot be chosen in a real run"),
+    ] {
+        assert_refused(&program.run(&words(line)), cause);
+    }
+    assert_refused(&Ran::from(&mut surely(&words("check --goal bug"))), "PROGRAM");
+}
+
+#[test]
+fn what_is_not_built_is_never_misread() {
+    let program = program();
+    for line in [
+        "check --goal print:hello",
+        "check --goal print:12",
+        "check --goal heap-error",
+        "check --goal main.c:12",
+        "check --goal bug --avoid main.c:12",
+        "reach --goal bug --size 1..8",
+        "check --goal bug --control env",
+        "check --goal bug --pin env=1",
+        "check --goal bug --uncontrolled faults",
+        "check --goal bug --uncontrolled short-io",
+    ] {
+        assert_refused(&program.run(&words(line)), "not supported yet");
+    }
+    for marker in ["@@", "--file=@@", "___FILE___", "@arg"] {
+        for line in ["reach --goal bug --size 4", "replay --goal bug"] {
+            assert_refused(&Ran::from(program.command(&words(line)).arg(marker)), "not supported yet");
+        }
+    }
+}
+
+#[test]
+fn files_that_are_not_programs_are_refused() {
+    let program = program();
+    let bytes = std::fs::read(&program.path).unwrap();
+    for (path, cause) in [
+        (program.scratch("absent"), "no such file"),
+        (program.scratch(""), "folder"),
+        (program.write("empty", b""), "empty"),
+        (program.write("script", b"#!/bin/sh\n"), "script"),
+        (program.write("source", SOURCE.as_bytes()), "not an ELF program"),
+        (program.write("half", &bytes[..5000]), "truncated"),
+        ("no-such-program".into(), "write ./no-such-program"),
+    ] {
+        for command in ["check", "replay"] {
+            assert_refused(&Ran::from(&mut surely(&[command, "--goal", "crash", "--", &path])), cause);
+        }
+    }
+}
+
+#[test]
+fn places_that_are_not_there_are_refused() {
+    let (program, stripped) = (program(), Program::from_source(SOURCE, X86_64, &["-s"]));
+    for command in ["check", "replay"] {
+        assert_refused(&program.run(&[command, "--goal", "bgu"]), "did you mean `bug`?");
+        assert_refused(&program.run(&[command, "--goal", "bug", "--avoid", "mian"]), "did you mean `main`?");
+        assert_refused(&program.run(&[command, "--goal", "counter"]), "is data");
+        assert_refused(&program.run(&[command, "--goal", "0x8"]), "not in the program's code");
+        assert_refused(&stripped.run(&[command, "--goal", "bug"]), "stripped");
+    }
+}
+
+#[test]
+fn a_missing_loader_points_to_the_sysroot() {
+    let program = Program::from_source(SOURCE, X86_64, &["-Wl,--dynamic-linker=/no/such/loader"]);
+    for command in ["replay", "check"] {
+        assert_refused(&program.run(&[command, "--goal", "bug"]), "--sysroot");
+    }
+}
+
+#[test]
+fn errors_quote_no_control_characters() {
+    let name = "a\u{1b}[2J\u{9b}b";
+    for arguments in [
+        &["check", "--goal", "crash", "--", name][..],
+        &["check", "--goal", "crash", "--", &format!("./{name}")],
+        &["check", "--goal", name, "--", "true"],
+        &["check", "--goal", "crash", "--input", name, "--", "true"],
+        &["check", &format!("--{name}")],
+        &[name],
+    ] {
+        let ran = Ran::from(&mut surely(arguments));
+        assert_refused(&ran, r"a\u{1b}[2J\u{9b}b");
+        assert!(!ran.stderr.contains(['\u{1b}', '\u{9b}']), "{ran:?}");
+    }
+}
