@@ -1,1 +1,48 @@
-//! machine code to optimised blocks
+//! Machine code to optimised blocks. Internal to `surely`.
+//!
+//! Ghidra's SLEIGH specifications decode each instruction and give its p-code, which becomes a graph of
+//! simplified values, which becomes a [`Block`](surely_ir::Block). Each architecture's module says which
+//! instructions the specification gets right, and supplies the semantics of the others.
+//!
+//! - An instruction is either lifted as the processor runs it, or `Unsupported` in a block of its own.
+//! - What the manual leaves undefined is drawn, never guessed.
+//! - Every access that an instruction makes is in its block, in order, even if the result is not used.
+//! - The specifications are digested at build time, so a processor is ready at once.
+//!
+//! ```
+//! use surely_ir::{BinaryOp, Exit, Mode, Op};
+//! use surely_lift::{Architecture, processor};
+//!
+//! // cmp rdi, rsi; jl +16
+//! let block = processor(Architecture::X86_64).lift(&[0x48, 0x39, 0xf7, 0x7c, 0x10], Mode(0), &|_| false);
+//!
+//! assert!(matches!(block.ops[0], Op::Binary { op: BinaryOp::SignedLess, .. }));
+//! assert!(matches!(block.exit, Exit::Branch { taken: 21, not_taken: 5, .. }));
+//! ```
+
+mod block;
+mod emit;
+mod graph;
+mod pcode;
+mod registers;
+mod sleigh;
+mod x86;
+
+use surely_ir::Processor;
+
+/// An instruction set that can be lifted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Architecture {
+    /// 64-bit x86.
+    X86_64,
+    /// 32-bit x86.
+    X86,
+}
+
+/// The processor that runs an architecture's code.
+pub fn processor(architecture: Architecture) -> Box<dyn Processor> {
+    match architecture {
+        Architecture::X86_64 => Box::new(x86::X86::new(64)),
+        Architecture::X86 => Box::new(x86::X86::new(32)),
+    }
+}

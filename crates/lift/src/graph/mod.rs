@@ -1,0 +1,234 @@
+//! A block while it is built: numbered values, each computed once, in the order of their effects.
+
+mod bits;
+mod simplify;
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use surely_ir::{BinaryOp, Draw, Fault, Slot, UnaryOp, Width, mask, sign_extend};
+
+/// The result of a node. Operands come before their users.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Value(u32);
+
+impl Value {
+    pub const ZERO: Self = Self(0);
+    pub const ONE: Self = Self(1);
+
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// An [`Op`](surely_ir::Op) on values, or a value that needs none.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Node {
+    Constant(u64),
+    /// What a register held when the block began.
+    Input(Slot),
+    Here(i64),
+    Unary(UnaryOp, Width, Value),
+    Binary(BinaryOp, Width, Value, Value),
+    Extract {
+        from: Value,
+        low: u8,
+        width: Width,
+    },
+    SignExtend {
+        from: Value,
+        from_width: Width,
+        width: Width,
+    },
+    Concat {
+        high: Value,
+        low: Value,
+        low_width: Width,
+        width: Width,
+    },
+    Select {
+        width: Width,
+        condition: Value,
+        then: Value,
+        otherwise: Value,
+    },
+    DivideWide {
+        high: Value,
+        low: Value,
+        divisor: Value,
+    },
+    Load {
+        bytes: u8,
+        address: Value,
+        displacement: i32,
+    },
+    Store {
+        from: Value,
+        bytes: u8,
+        address: Value,
+        displacement: i32,
+    },
+    Draw(Draw, Width),
+    FaultIf(Value, Fault),
+    LeaveIf(Value, i64),
+}
+
+impl Node {
+    #[inline]
+    pub fn operands(self) -> impl Iterator<Item = Value> + Clone {
+        let (values, count) = match self {
+            Self::Constant(_) | Self::Input(_) | Self::Here(_) | Self::Draw(..) => ([Value::ZERO; 3], 0),
+            Self::Unary(_, _, a)
+            | Self::Extract { from: a, .. }
+            | Self::SignExtend { from: a, .. }
+            | Self::Load { address: a, .. }
+            | Self::FaultIf(a, _)
+            | Self::LeaveIf(a, _) => ([a; 3], 1),
+            Self::Binary(_, _, a, b)
+            | Self::Concat { high: a, low: b, .. }
+            | Self::Store { from: a, address: b, .. } => ([a, b, b], 2),
+            Self::Select { condition: a, then: b, otherwise: c, .. }
+            | Self::DivideWide { high: a, low: b, divisor: c } => ([a, b, c], 3),
+        };
+        values.into_iter().take(count)
+    }
+
+    /// Whether it must run, and in its turn, even if nothing uses its result.
+    pub fn has_effect(self) -> bool {
+        match self {
+            Self::Load { .. } | Self::Store { .. } | Self::FaultIf(..) | Self::LeaveIf(..) => true,
+            Self::Draw(kind, _) => kind != Draw::Undefined,
+            _ => false,
+        }
+    }
+}
+
+/// The nodes of one block. Its constructors simplify as they go.
+pub struct Graph {
+    pub address_width: Width,
+    /// Each with the bits that its result can have set.
+    nodes: Vec<(Node, u64)>,
+    numbered: FxHashMap<Node, Value>,
+}
+
+impl Graph {
+    pub fn new(address_width: Width) -> Self {
+        let mut nodes = Vec::with_capacity(128);
+        nodes.extend([(Node::Constant(0), 0), (Node::Constant(1), 1)]);
+        Self { address_width, nodes, numbered: FxHashMap::with_capacity_and_hasher(112, FxBuildHasher) }
+    }
+
+    pub fn len(&self) -> usize {
+        self.nodes.len()
+    }
+
+    pub fn values(&self) -> impl DoubleEndedIterator<Item = Value> + use<> {
+        (0..self.nodes.len() as u32).map(Value)
+    }
+
+    /// Forgets the nodes from `length` on.
+    pub fn truncate(&mut self, length: usize) {
+        self.nodes.truncate(length);
+        self.numbered.retain(|_, value| value.index() < length);
+    }
+
+    pub fn node(&self, value: Value) -> Node {
+        self.nodes[value.index()].0
+    }
+
+    pub fn as_constant(&self, value: Value) -> Option<u64> {
+        match self.node(value) {
+            Node::Constant(number) => Some(number),
+            _ => None,
+        }
+    }
+
+    fn possible(&self, value: Value) -> u64 {
+        self.nodes[value.index()].1
+    }
+
+    fn fits(&self, value: Value, width: Width) -> bool {
+        self.possible(value) <= mask(width)
+    }
+
+    fn push(&mut self, node: Node, possible: u64) -> Value {
+        self.nodes.push((node, possible));
+        Value(self.nodes.len() as u32 - 1)
+    }
+
+    /// The one value of a node without effects.
+    fn number(&mut self, node: Node, possible: u64) -> Value {
+        if possible == 0 {
+            return Value::ZERO;
+        }
+        *self.numbered.entry(node).or_insert_with(|| {
+            self.nodes.push((node, possible));
+            Value(self.nodes.len() as u32 - 1)
+        })
+    }
+
+    pub fn constant(&mut self, number: u64) -> Value {
+        if number == 1 { Value::ONE } else { self.number(Node::Constant(number), number) }
+    }
+
+    pub fn input(&mut self, slot: Slot, width: Width) -> Value {
+        self.number(Node::Input(slot), mask(width))
+    }
+
+    pub fn here(&mut self, distance: i64) -> Value {
+        self.number(Node::Here(distance), mask(self.address_width))
+    }
+
+    pub fn divide_wide(&mut self, high: Value, low: Value, divisor: Value) -> Value {
+        self.number(Node::DivideWide { high, low, divisor }, u64::MAX)
+    }
+
+    pub fn draw(&mut self, kind: Draw, width: Width) -> Value {
+        self.push(Node::Draw(kind, width), mask(width))
+    }
+
+    pub fn load(&mut self, address: Value, bytes: u8) -> Value {
+        let (address, displacement) = self.split_address(address);
+        self.push(Node::Load { bytes, address, displacement }, mask(8 * bytes))
+    }
+
+    pub fn store(&mut self, address: Value, bytes: u8, from: Value) {
+        let (address, displacement) = self.split_address(address);
+        self.push(Node::Store { from, bytes, address, displacement }, 0);
+    }
+
+    pub fn fault_if(&mut self, condition: Value, fault: Fault) {
+        if condition != Value::ZERO {
+            self.push(Node::FaultIf(condition, fault), 0);
+        }
+    }
+
+    pub fn leave_if(&mut self, condition: Value, distance: i64) {
+        self.push(Node::LeaveIf(condition, distance), 0);
+    }
+
+    /// The address `bytes` further on.
+    pub fn offset(&mut self, address: Value, bytes: i64) -> Value {
+        self.with_constant(BinaryOp::Add, self.address_width, address, bytes as u64)
+    }
+
+    fn split_address(&mut self, address: Value) -> (Value, i32) {
+        let split = match self.node(address) {
+            Node::Here(distance) => Some((self.here(0), distance)),
+            Node::Binary(BinaryOp::Add, width, base, more) if width == self.address_width => {
+                self.as_constant(more).map(|more| (base, sign_extend(more, width)))
+            }
+            _ => None,
+        };
+        split.and_then(|(base, more)| Some((base, more.try_into().ok()?))).unwrap_or((address, 0))
+    }
+}
+
+/// The narrowest of the usual widths that holds these bits.
+fn natural_width(bits: u64) -> Width {
+    match bits {
+        0..=1 => 1,
+        2..=0xff => 8,
+        0x100..=0xffff => 16,
+        0x1_0000..=0xffff_ffff => 32,
+        _ => 64,
+    }
+}

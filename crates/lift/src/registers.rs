@@ -1,0 +1,81 @@
+//! The registers that a frame holds, and where a specification has them.
+
+use std::ops::Range;
+
+use surely_ir::{Register, Slot, Width};
+
+/// How many registers carry operands to deferred operations.
+const DEFERRED: u8 = 8;
+
+/// What is at some byte of the specification's register space.
+#[derive(Clone, Copy, Default)]
+pub enum Cell {
+    /// Nothing that we model.
+    #[default]
+    Absent,
+    /// A register that means nothing between instructions.
+    Temporary,
+    /// The byte `skip` of a register of `size` bytes.
+    Register { slot: Slot, skip: u8, size: u8 },
+}
+
+/// The first slots of a frame.
+#[derive(Default)]
+pub struct RegisterFile {
+    pub registers: Vec<Register>,
+    cells: Vec<Cell>,
+    /// The slots in which a write to the low four bytes clears the rest.
+    pub zero_extending: Range<u8>,
+    /// The slots that only deferred operations read.
+    pub deferred: Range<u8>,
+}
+
+impl RegisterFile {
+    /// Adds a register that the specification knows nothing of.
+    pub fn add(&mut self, name: &str, width: Width, initial: u64) -> Slot {
+        self.registers.push(Register { name: name.into(), width, initial, is_flag: false });
+        Slot(self.registers.len() as u8 - 1)
+    }
+
+    /// Adds a register that the specification has at `offset`.
+    pub fn add_at(&mut self, offset: usize, name: &str, width: Width, initial: u64) -> Slot {
+        let (slot, size) = (self.add(name, width, initial), width.div_ceil(8));
+        for (cell, skip) in self.cells_at(offset, size.into()).iter_mut().zip(0..) {
+            *cell = Cell::Register { slot, skip, size };
+        }
+        slot
+    }
+
+    pub fn add_flag(&mut self, offset: usize, name: &str) -> Slot {
+        let slot = self.add_at(offset, name, 1, 0);
+        self.registers[usize::from(slot.0)].is_flag = true;
+        slot
+    }
+
+    pub fn add_temporary(&mut self, offset: usize, size: usize) {
+        self.cells_at(offset, size).fill(Cell::Temporary);
+    }
+
+    /// Completes the file with the registers that are set aside for deferred operations.
+    pub fn finish(mut self) -> Self {
+        let first = self.registers.len() as u8;
+        self.deferred = first..first + DEFERRED;
+        for index in 0..DEFERRED {
+            self.add(&format!("deferred{index}"), 64, 0);
+        }
+        self
+    }
+
+    pub fn cell(&self, offset: u32) -> Cell {
+        self.cells.get(offset as usize).copied().unwrap_or_default()
+    }
+
+    pub fn get(&self, slot: Slot) -> &Register {
+        &self.registers[usize::from(slot.0)]
+    }
+
+    fn cells_at(&mut self, offset: usize, size: usize) -> &mut [Cell] {
+        self.cells.resize(self.cells.len().max(offset + size), Cell::Absent);
+        &mut self.cells[offset..][..size]
+    }
+}

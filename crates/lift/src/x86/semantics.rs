@@ -1,0 +1,172 @@
+//! Where each instruction gets its meaning. One that is not named here is unsupported.
+
+use surely_ir::{BinaryOp, Draw, Fault, UnaryOp};
+
+use super::Instruction;
+use super::flags::Flag::{self, *};
+use super::registers::{RBX, RSI};
+use super::shift::Shift;
+use super::vector::Sign::{Signed, Unsigned};
+use crate::pcode::{Flow, Result, Unsupported};
+
+impl Instruction<'_, '_> {
+    pub fn translate(&mut self) -> Result {
+        let mnemonic = self.code.decoded.mnemonic();
+        // The specification sign-extends short addresses. Linkers pad direct calls with their prefix.
+        let ignores_addresses = matches!(mnemonic, b"nop" | b"jecxz") || self.prefixes.opcode == Some(0xe8);
+        if self.prefixes.conflict || (self.prefixes.short_addresses && !ignores_addresses) {
+            return Err(Unsupported);
+        }
+        match self.prefixes.opcode {
+            // Told by their opcodes, since they share mnemonics with other instructions.
+            Some(0xa4..=0xa7 | 0xaa..=0xaf) => self.string(),
+            Some(0x8e) => self.load_segment(),
+            _ => self.general(mnemonic),
+        }
+    }
+
+    fn general(&mut self, mnemonic: &[u8]) -> Result {
+        match mnemonic {
+            b"mov" | b"lea" | b"push" | b"pop" | b"movzx" | b"movsx" | b"movsxd" | b"cmov" | b"set"
+            | b"not" | b"xchg" | b"leave" | b"cbw" | b"cwde" | b"cdqe" | b"cwd" | b"cdq" | b"cqo"
+            | b"clc" | b"stc" | b"cmc" | b"cld" | b"std" | b"lahf" | b"sahf" | b"movnti" | b"movbe"
+            | b"pushad" | b"popad" => self.code.run(),
+            b"add" | b"sub" | b"cmp" | b"inc" | b"dec" | b"neg" | b"adc" | b"sbb" | b"xadd" | b"cmpxchg" => {
+                self.with_half_carry()
+            }
+            b"and" | b"or" | b"xor" | b"test" => self.with_undefined(&[Adjust]),
+            b"mul" | b"imul" => self.with_undefined(&[Parity, Adjust, Zero, Sign]),
+            b"bt" | b"bts" | b"btr" | b"btc" => self.with_undefined(&[Parity, Adjust, Sign, Overflow]),
+            // Vendors disagree on 16-bit transfers.
+            b"j" | b"jmp" | b"call" | b"ret" | b"jecxz" | b"jrcxz" | b"loop" | b"loopz" | b"loopnz"
+                if !self.prefixes.short_operands =>
+            {
+                self.code.run()
+            }
+            b"nop" | b"nop/reserved" | b"pause" | b"endbr32" | b"endbr64" | b"rdsspd" | b"rdsspq"
+            | b"lfence" | b"mfence" | b"sfence" | b"prefetcht0" | b"prefetcht1" | b"prefetcht2"
+            | b"prefetchnta" | b"prefetchw" => Ok(()),
+
+            b"shl" => self.shift(Shift::Left),
+            b"shr" => self.shift(Shift::Right),
+            b"sar" => self.shift(Shift::SignedRight),
+            b"shld" => self.shift(Shift::DoubleLeft),
+            b"shrd" => self.shift(Shift::DoubleRight),
+            b"rol" => self.shift(Shift::RotateLeft),
+            b"ror" => self.shift(Shift::RotateRight),
+            b"rcl" => self.shift(Shift::CarryLeft),
+            b"rcr" => self.shift(Shift::CarryRight),
+            b"div" => self.divide(Unsigned),
+            b"idiv" => self.divide(Signed),
+            b"bsf" => self.scan_bits(UnaryOp::TrailingZeros),
+            b"bsr" => self.scan_bits(UnaryOp::LeadingZeros),
+            b"tzcnt" => self.count_zeros(UnaryOp::TrailingZeros),
+            b"lzcnt" => self.count_zeros(UnaryOp::LeadingZeros),
+            b"popcnt" => self.code.run(),
+            b"bswap" if !self.prefixes.short_operands => self.swap_bytes(),
+            b"cmpxchg8b" | b"cmpxchg16b" => self.compare_and_exchange_pair(),
+            b"xlat" => self.with_segment(RBX, |this| this.code.run()),
+            b"pushfd" | b"pushfq" => self.push_flags(),
+            b"popfd" | b"popfq" => self.pop_flags(),
+
+            b"syscall" if self.layout.is_64_bit() => self.system_call(),
+            b"int" => self.interrupt(),
+            b"int3" => self.end_with(Flow::Fault(Fault::Breakpoint)),
+            b"ud0" | b"ud1" | b"ud2" => self.end_with(Flow::Fault(Fault::Illegal)),
+            b"hlt" | b"cli" | b"sti" | b"in" | b"out" | b"insb" | b"insw" | b"insd" | b"outsb" | b"outsw"
+            | b"outsd" | b"clts" | b"invd" | b"wbinvd" | b"invlpg" | b"lgdt" | b"lidt" | b"lldt" | b"ltr"
+            | b"lmsw" | b"rdmsr" | b"wrmsr" | b"swapgs" => self.end_with(Flow::Fault(Fault::Protection)),
+            b"cpuid" => self.identify(),
+            b"rdtsc" => self.read_cycles(),
+            b"rdtscp" => self.read_cycles_and_processor(),
+            b"rdrand" => self.read_random(None),
+            b"rdseed" => self.read_random(Some(Draw::Random)),
+            b"fnstcw" | b"fstcw" => self.store_register(self.layout.x87_control),
+            b"fldcw" => self.load_register(Self::set_x87_control),
+            b"stmxcsr" => self.store_register(self.layout.mxcsr),
+            b"ldmxcsr" => self.load_register(Self::set_mxcsr),
+            b"fxsave" | b"fxsave64" => self.save_vector_state(),
+            b"fxrstor" | b"fxrstor64" => self.restore_vector_state(),
+
+            b"movups" | b"movupd" | b"movdqu" | b"lddqu" => self.move_whole(),
+            _ => {
+                self.code.options.aligned = true;
+                self.vector(mnemonic)
+            }
+        }
+    }
+
+    /// The MMX forms of these fail on their registers.
+    fn vector(&mut self, mnemonic: &[u8]) -> Result {
+        match mnemonic {
+            b"movaps" | b"movapd" | b"movdqa" | b"movntps" | b"movntpd" | b"movntdq" => self.move_whole(),
+            b"movd" | b"movq" | b"movss" | b"movsd" | b"movlps" | b"movlpd" | b"movhps" | b"movhpd"
+            | b"movhlps" | b"movlhps" | b"pand" | b"pandn" | b"por" | b"pxor" | b"andps" | b"andpd"
+            | b"andnps" | b"andnpd" | b"orps" | b"orpd" | b"xorps" | b"xorpd" | b"paddb" | b"paddw"
+            | b"paddd" | b"paddq" | b"psubb" | b"psubw" | b"psubd" | b"psubq" | b"pcmpeqb" | b"pcmpeqw"
+            | b"pcmpeqd" | b"pcmpgtb" | b"pcmpgtw" | b"pcmpgtd" | b"pmullw" | b"pmuludq" | b"pshufd"
+            | b"shufps" | b"shufpd" | b"pextrw" | b"pinsrw" => self.code.run(),
+            b"punpcklbw" => self.interleave(8, 0),
+            b"punpcklwd" => self.interleave(16, 0),
+            b"punpckldq" | b"unpcklps" => self.interleave(32, 0),
+            b"punpcklqdq" | b"unpcklpd" => self.interleave(64, 0),
+            b"punpckhbw" => self.interleave(8, 1),
+            b"punpckhwd" => self.interleave(16, 1),
+            b"punpckhdq" | b"unpckhps" => self.interleave(32, 1),
+            b"punpckhqdq" | b"unpckhpd" => self.interleave(64, 1),
+            b"pshuflw" => self.shuffle_words(0),
+            b"pshufhw" => self.shuffle_words(1),
+            b"pmovmskb" => self.gather_signs(8),
+            b"movmskps" => self.gather_signs(32),
+            b"movmskpd" => self.gather_signs(64),
+            b"psllw" => self.shift_elements(BinaryOp::ShiftLeft, 16),
+            b"pslld" => self.shift_elements(BinaryOp::ShiftLeft, 32),
+            b"psllq" => self.shift_elements(BinaryOp::ShiftLeft, 64),
+            b"psrlw" => self.shift_elements(BinaryOp::ShiftRight, 16),
+            b"psrld" => self.shift_elements(BinaryOp::ShiftRight, 32),
+            b"psrlq" => self.shift_elements(BinaryOp::ShiftRight, 64),
+            b"psraw" => self.shift_elements(BinaryOp::SignedShiftRight, 16),
+            b"psrad" => self.shift_elements(BinaryOp::SignedShiftRight, 32),
+            b"pslldq" => self.shift_bytes(-1),
+            b"psrldq" => self.shift_bytes(1),
+            b"pminub" => self.minimum(Unsigned, 8),
+            b"pminsw" => self.minimum(Signed, 16),
+            b"pmaxub" => self.maximum(Unsigned, 8),
+            b"pmaxsw" => self.maximum(Signed, 16),
+            b"paddsb" => self.saturating(BinaryOp::Add, Signed, 8),
+            b"paddsw" => self.saturating(BinaryOp::Add, Signed, 16),
+            b"paddusb" => self.saturating(BinaryOp::Add, Unsigned, 8),
+            b"paddusw" => self.saturating(BinaryOp::Add, Unsigned, 16),
+            b"psubsb" => self.saturating(BinaryOp::Subtract, Signed, 8),
+            b"psubsw" => self.saturating(BinaryOp::Subtract, Signed, 16),
+            b"psubusb" => self.saturating(BinaryOp::Subtract, Unsigned, 8),
+            b"psubusw" => self.saturating(BinaryOp::Subtract, Unsigned, 16),
+            b"packsswb" => self.pack(Signed, 8),
+            b"packssdw" => self.pack(Signed, 16),
+            b"packuswb" => self.pack(Unsigned, 8),
+            b"pmulhw" => self.elementwise(BinaryOp::SignedMultiplyHigh, 16),
+            b"pmulhuw" => self.elementwise(BinaryOp::MultiplyHigh, 16),
+            b"pavgb" => self.average(8),
+            b"pavgw" => self.average(16),
+            b"pmaddwd" => self.multiply_and_add(),
+            b"psadbw" => self.sum_distances(),
+            _ => Err(Unsupported),
+        }
+    }
+
+    fn string(&mut self) -> Result {
+        self.code.options.leaves = self.prefixes.repeat.is_some();
+        self.with_segment(RSI, Self::with_half_carry)
+    }
+
+    fn with_undefined(&mut self, flags: &[Flag]) -> Result {
+        self.code.run()?;
+        self.undefine(flags);
+        Ok(())
+    }
+
+    pub fn end_with(&mut self, flow: Flow) -> Result {
+        self.code.flow = flow;
+        Ok(())
+    }
+}

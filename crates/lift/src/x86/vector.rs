@@ -1,0 +1,197 @@
+//! Vector instructions that the specification leaves opaque, gets wrong, or spells out bit by bit.
+
+use surely_ir::BinaryOp::{self, *};
+use surely_ir::{Width, mask};
+
+use super::Instruction;
+use crate::graph::{Graph, Value};
+use crate::pcode::{Lanes, Place, Result, Unsupported};
+
+/// How to read a number.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sign {
+    Signed,
+    Unsigned,
+}
+
+impl Sign {
+    fn less(self) -> BinaryOp {
+        if self == Self::Signed { SignedLess } else { Less }
+    }
+
+    /// The same number at twice the width.
+    fn widen(self, graph: &mut Graph, value: Value, width: Width) -> Value {
+        if self == Self::Signed { graph.sign_extend(value, width, 2 * width) } else { value }
+    }
+
+    /// The number of `width` bits that is nearest to a signed one of twice as many.
+    fn saturate(self, graph: &mut Graph, value: Value, width: Width) -> Value {
+        let (least, greatest) =
+            if self == Self::Signed { (!mask(width - 1), mask(width - 1)) } else { (0, mask(width)) };
+        let is_below = graph.with_constant(SignedLess, 2 * width, value, least);
+        let is_within = graph.with_constant(SignedLessOrEqual, 2 * width, value, greatest);
+        let [least, greatest] = [least, greatest].map(|limit| graph.constant(limit & mask(width)));
+        let narrow = graph.extract(value, 0, width);
+        let capped = graph.select(is_within, narrow, greatest);
+        graph.select(is_below, least, capped)
+    }
+}
+
+fn split(graph: &mut Graph, lanes: &[Value], width: Width) -> Vec<Value> {
+    let places = lanes.iter().flat_map(|lane| (0..64).step_by(width.into()).map(move |low| (*lane, low)));
+    places.map(|(lane, low)| graph.extract(lane, low, width)).collect()
+}
+
+fn join(graph: &mut Graph, elements: &[Value], width: Width) -> Lanes {
+    let (low, high) = elements.split_at(elements.len() / 2);
+    [low, high].map(|half| graph.join(half, width))
+}
+
+impl Instruction<'_, '_> {
+    fn vector_operand(&mut self, position: u32) -> Result<(Place, Lanes)> {
+        let place = self.code.operand(position)?;
+        Ok((place, self.code.read_lanes(place)?))
+    }
+
+    fn immediate(&mut self, position: u32) -> Result<u8> {
+        let value = self.read_operand(position)?;
+        self.code.graph.as_constant(value).map(|number| number as u8).ok_or(Unsupported)
+    }
+
+    /// Replaces the first operand by a function of the first two.
+    fn combine(&mut self, function: impl FnOnce(&mut Graph, Lanes, Lanes) -> Lanes) -> Result {
+        let ((target, left), (_, right)) = (self.vector_operand(0)?, self.vector_operand(1)?);
+        let result = function(&mut self.code.graph, left, right);
+        self.code.write_lanes(target, result)
+    }
+
+    /// The same, for each pair of elements.
+    fn zip(&mut self, width: Width, function: impl Fn(&mut Graph, Value, Value) -> Value) -> Result {
+        self.combine(|graph, left, right| {
+            let pairs = split(graph, &left, width).into_iter().zip(split(graph, &right, width));
+            let results: Vec<_> = pairs.map(|(left, right)| function(graph, left, right)).collect();
+            join(graph, &results, width)
+        })
+    }
+
+    pub fn move_whole(&mut self) -> Result {
+        let (target, source) = (self.code.operand(0)?, self.code.operand(1)?);
+        self.code.copy(target, source)
+    }
+
+    pub fn elementwise(&mut self, op: BinaryOp, width: Width) -> Result {
+        self.zip(width, |graph, left, right| graph.binary(op, width, left, right))
+    }
+
+    pub fn minimum(&mut self, sign: Sign, width: Width) -> Result {
+        self.zip(width, |graph, left, right| {
+            let is_less = graph.binary(sign.less(), width, left, right);
+            graph.select(is_less, left, right)
+        })
+    }
+
+    pub fn maximum(&mut self, sign: Sign, width: Width) -> Result {
+        self.zip(width, |graph, left, right| {
+            let is_less = graph.binary(sign.less(), width, left, right);
+            graph.select(is_less, right, left)
+        })
+    }
+
+    pub fn saturating(&mut self, op: BinaryOp, sign: Sign, width: Width) -> Result {
+        self.zip(width, |graph, left, right| {
+            let [left, right] = [left, right].map(|value| sign.widen(graph, value, width));
+            let exact = graph.binary(op, 2 * width, left, right);
+            sign.saturate(graph, exact, width)
+        })
+    }
+
+    pub fn average(&mut self, width: Width) -> Result {
+        self.zip(width, |graph, left, right| {
+            let sum = graph.binary(Add, 2 * width, left, right);
+            let rounded = graph.with_constant(Add, 2 * width, sum, 1);
+            graph.extract(rounded, 1, width)
+        })
+    }
+
+    pub fn multiply_and_add(&mut self) -> Result {
+        self.zip(32, |graph, left, right| {
+            let [low, high] = [0, 16].map(|low| {
+                let [left, right] = [left, right].map(|pair| {
+                    let word = graph.extract(pair, low, 16);
+                    graph.sign_extend(word, 16, 32)
+                });
+                graph.binary(Multiply, 32, left, right)
+            });
+            graph.binary(Add, 32, low, high)
+        })
+    }
+
+    pub fn sum_distances(&mut self) -> Result {
+        self.zip(64, |graph, left, right| {
+            let pairs = split(graph, &[left], 8).into_iter().zip(split(graph, &[right], 8));
+            pairs.fold(Value::ZERO, |sum, (left, right)| {
+                let is_less = graph.binary(Less, 8, left, right);
+                let (up, down) =
+                    (graph.binary(Subtract, 8, right, left), graph.binary(Subtract, 8, left, right));
+                let distance = graph.select(is_less, up, down);
+                graph.binary(Add, 16, sum, distance)
+            })
+        })
+    }
+
+    /// Narrows the elements of both operands to `width`.
+    pub fn pack(&mut self, sign: Sign, width: Width) -> Result {
+        self.combine(|graph, left, right| {
+            let wide = split(graph, [left, right].as_flattened(), 2 * width);
+            let narrow: Vec<_> = wide.into_iter().map(|value| sign.saturate(graph, value, width)).collect();
+            join(graph, &narrow, width)
+        })
+    }
+
+    /// Takes elements in turn from one lane of each operand.
+    pub fn interleave(&mut self, width: Width, lane: usize) -> Result {
+        self.combine(|graph, left, right| {
+            let pairs =
+                split(graph, &[left[lane]], width).into_iter().zip(split(graph, &[right[lane]], width));
+            join(graph, &pairs.flat_map(<[Value; 2]>::from).collect::<Vec<_>>(), width)
+        })
+    }
+
+    pub fn shuffle_words(&mut self, lane: usize) -> Result {
+        let order = self.immediate(2)?;
+        self.combine(|graph, _, mut source| {
+            let words = [0, 2, 4, 6].map(|low| graph.extract(source[lane], 16 * (order >> low & 3), 16));
+            source[lane] = graph.join(&words, 16);
+            source
+        })
+    }
+
+    /// Every element moves by the same count, which is all of the second operand's low lane.
+    pub fn shift_elements(&mut self, op: BinaryOp, width: Width) -> Result {
+        self.combine(|graph, lanes, [count, _]| {
+            let count = graph.at_most(count, 64, width);
+            let elements = split(graph, &lanes, width);
+            let moved: Vec<_> =
+                elements.into_iter().map(|element| graph.binary(op, width, element, count)).collect();
+            join(graph, &moved, width)
+        })
+    }
+
+    /// `direction` is 1 for right and -1 for left.
+    pub fn shift_bytes(&mut self, direction: i64) -> Result {
+        let bits = 8 * direction * i64::from(self.immediate(1)?);
+        self.combine(|graph, lanes, _| [0, 64].map(|low| graph.window(&lanes, low + bits)))
+    }
+
+    pub fn gather_signs(&mut self, width: Width) -> Result {
+        let (target, (source, lanes)) = (self.code.operand(0)?, self.vector_operand(1)?);
+        if source.address().is_some() {
+            return Err(Unsupported);
+        }
+        let graph = &mut self.code.graph;
+        let signs: Vec<_> =
+            split(graph, &lanes, width).into_iter().map(|each| graph.bit(each, width - 1)).collect();
+        let signs = graph.join(&signs, 1);
+        self.code.write(target, signs)
+    }
+}
