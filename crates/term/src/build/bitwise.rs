@@ -35,23 +35,36 @@ impl Terms {
     pub(super) fn bitwise(&self, op: BinaryOp, a: Term, b: Term) -> Term {
         let width = self.common_width(a, b);
         if let Some((term, constant)) = self.split_constant((a, b)) {
-            let (on_zeros, on_ones) = (op.apply(width, 0, constant), op.apply(width, mask(width), constant));
-            if on_zeros == on_ones {
-                return self.constant(width, on_zeros);
-            } else if on_zeros ^ on_ones == mask(width) && (on_zeros == 0 || on_ones == 0) {
-                return if on_zeros == 0 { term } else { self.not(term) };
-            } else if op == BinaryOp::And
-                && let Some(masked) = self.masked_sum(term, constant)
-            {
-                return masked;
-            }
+            let (kept, flips) = match op {
+                BinaryOp::And => (constant, 0),
+                BinaryOp::Or => (!constant & mask(width), constant),
+                _ => (mask(width), constant),
+            };
+            return match (kept, flips) {
+                (0, _) => self.constant(width, flips),
+                (_, 0) if kept == mask(width) => term,
+                _ if flips == mask(width) => self.not(term),
+                (_, 0) => self.masked_sum(term, kept).unwrap_or_else(|| self.masked(term, kept, 0)),
+                _ => self.masked(term, kept, flips),
+            };
         }
         if width > 1
+            && !(self.is_opaque(a) && self.is_opaque(b))
             && let Some(result) = self.bit_by_bit(op, a, b)
         {
             return result;
         }
         if op == BinaryOp::Xor { self.parity(a, b) } else { self.junction(op, a, b) }
+    }
+
+    /// `term & kept ^ flips`, as wiring.
+    fn masked(&self, term: Term, kept: u64, flips: u64) -> Term {
+        let mut bits = self.bits(term);
+        for (position, bit) in bits.iter_mut().enumerate() {
+            *bit = if kept >> position & 1 == 1 { *bit } else { Bit::ZERO }
+                .flipped_if(flips >> position & 1 == 1);
+        }
+        self.settle(bits)
     }
 
     /// Masks that keep one end of a term, which is where sums can do better than wiring.
@@ -70,8 +83,7 @@ impl Terms {
         if round.addends.is_empty() {
             return None;
         }
-        let rounded =
-            self.bit_by_bit(BinaryOp::And, self.intern_linear(offset), self.constant(width, kept))?;
+        let rounded = self.masked(self.intern_linear(offset), kept, 0);
         Some(self.sum(width, 0, round.addends.into_iter().chain([(1, rounded)])))
     }
 

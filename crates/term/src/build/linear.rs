@@ -102,6 +102,7 @@ impl Terms {
                 sum.constant = sum.constant.wrapping_add(constant.wrapping_mul(factor));
                 sum.addends.extend(addends.iter().map(|&(own, term)| (own.wrapping_mul(factor), term)));
             }
+            Node::Concat { low, .. } if self.is_opaque(low) => sum.addends.push((factor, term)),
             Node::Not(_) | Node::Extract { .. } | Node::Concat { .. } | Node::SignExtend(_) if layers > 0 => {
                 self.gather_wiring(sum, factor, term, layers - 1);
             }

@@ -15,6 +15,9 @@ impl Terms {
         if let Some(value) = self.as_constant(term) {
             return self.constant(width, value >> low);
         }
+        if low > 0 && self.is_opaque(term) {
+            return self.intern(width, Node::Extract { of: term, low });
+        }
         let bits = self.bits(term);
         // The next bit up must name the source, or `widen` could not put the pieces back together.
         if let Some(&Bit { source, .. }) = bits.get(end).filter(|next| !next.is_constant())
@@ -28,8 +31,16 @@ impl Terms {
 
     /// `high` and `low` side by side. Together they have at most 64 bits.
     pub fn concat(&self, high: Term, low: Term) -> Term {
-        assert!(self.width(high) + self.width(low) <= 64, "a term has at most 64 bits");
+        let width = self.width(high) + self.width(low);
+        assert!(width <= 64, "a term has at most 64 bits");
         let mut bits = self.bits(low);
+        // The common load of unrelated bytes adds a piece and leaves the others as they are.
+        if self.is_opaque(high)
+            && bits[bits.len() - 1].source != high
+            && !matches!(self.node(low), Node::Ite { .. })
+        {
+            return self.intern(width, Node::Concat { high, low });
+        }
         self.push_bits(high, &mut bits);
         self.widen(&mut bits);
         self.assemble(&bits)
@@ -37,7 +48,12 @@ impl Terms {
 
     /// `term` with zeros above it, up to `width` bits in all.
     pub fn zero_extend(&self, term: Term, width: Width) -> Term {
-        self.extend(term, width, |_| Bit::ZERO)
+        match width.checked_sub(self.width(term)) {
+            Some(zeros @ 1..) if self.is_opaque(term) => {
+                self.intern(width, Node::Concat { high: self.constant(zeros, 0), low: term })
+            }
+            _ => self.extend(term, width, |_| Bit::ZERO),
+        }
     }
 
     /// `term` with copies of its sign above it, up to `width` bits in all.

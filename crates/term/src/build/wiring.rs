@@ -78,7 +78,13 @@ struct Run {
 }
 
 impl Terms {
-    pub(super) fn is_wiring(&self, term: Term) -> bool {
+    /// Whether `term` is a source of several bits, none of them known. Its row of bits says nothing,
+    /// so builders need not make it.
+    pub(super) fn is_opaque(&self, term: Term) -> bool {
+        self.width(term) > 1 && self.known_bits(term).known() == 0 && !self.is_wiring(term)
+    }
+
+    fn is_wiring(&self, term: Term) -> bool {
         match *self.node(term) {
             Node::Not(_) | Node::Extract { .. } | Node::Concat { .. } | Node::SignExtend(_) => true,
             Node::Binary(BinaryOp::Xor, a, b) => self.split_constant((a, b)).is_some(),
@@ -159,7 +165,10 @@ impl Terms {
 
     /// `term` as a choice between two numbers, if it is wiring of a single bit.
     pub(super) fn as_two_way(&self, term: Term) -> Option<TwoWay> {
-        self.is_wiring(term).then(|| self.two_way_of(&self.bits(term)))?
+        match *self.node(term) {
+            Node::Concat { low, .. } if self.is_opaque(low) => None,
+            _ => self.is_wiring(term).then(|| self.two_way_of(&self.bits(term)))?,
+        }
     }
 
     fn two_way_of(&self, bits: &[Bit]) -> Option<TwoWay> {

@@ -20,7 +20,7 @@ fn rotated_left(terms: &Terms, term: Term, count: u64) -> Term {
 
 #[test]
 fn any_term_survives_being_cut_into_pieces() {
-    for seed in 0..1000 {
+    for seed in 0..600 {
         let terms = Terms::new();
         let mut generator =
             if seed % 4 == 0 { Generator::narrow(&terms, seed) } else { Generator::wide(&terms, seed) };

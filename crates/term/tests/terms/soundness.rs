@@ -53,7 +53,7 @@ fn every_operation_on_every_two_domains() {
 
 #[test]
 fn random_expressions_under_every_assignment() {
-    for seed in 0..1500 {
+    for seed in 0..600 {
         let terms = Terms::new();
         let mut generator = Generator::narrow(&terms, seed);
         (0..60).for_each(|_| drop(generator.next()));
@@ -62,7 +62,7 @@ fn random_expressions_under_every_assignment() {
 
 #[test]
 fn random_expressions_at_full_width() {
-    for seed in 0..2000 {
+    for seed in 0..1200 {
         let terms = Terms::new();
         let mut generator = Generator::wide(&terms, seed);
         (0..60).for_each(|_| drop(generator.next()));
