@@ -1,1 +1,26 @@
-//! the search from a question to a verdict
+//! The search, from a question to a verdict. Internal to `surely`.
+//!
+//! Every run is at all times in exactly one place: among the hits, the misses, the unexplored runs, or on
+//! a path that waits its turn. `robust` rests on the hits alone and "not robust" on the misses alone, so
+//! neither needs the search to end, and no path that is lost can make either wrong.
+//!
+//! ```
+//! use surely_explore::{Conclusion, Limits, Verdict, search};
+//! use surely_machine::{Engine, Path, System};
+//!
+//! fn is_robust<S: System>(system: &S, engine: &mut Engine<'_>, start: Path<S::State>) -> bool {
+//!     let Conclusion { verdict, .. } = search(system, engine, start, Limits::default(), &|_| {});
+//!     matches!(verdict, Verdict::Robust(_))
+//! }
+//! ```
+
+mod blame;
+mod conclusion;
+mod frontier;
+mod group;
+mod judge;
+mod order;
+mod search;
+
+pub use conclusion::{Conclusion, Gap, Progress, Trigger, Verdict};
+pub use search::{Limits, search};

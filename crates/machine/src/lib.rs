@@ -1,1 +1,38 @@
-//! a path's registers and memory
+//! A path's registers and memory: step, fork, merge. Internal to `surely`.
+//!
+//! - A [`Machine`] stands for all the runs that satisfy its facts, and those facts are satisfiable.
+//! - Numbers and pointers (a [`Base`] plus a constant) never touch the term table.
+//! - An operation that must tell its runs apart returns [`Stop::Fork`] before it changes anything. Both
+//!   sides then start it again, so code that branches on symbolic values reads like code that does not.
+//! - No run is dropped silently: whatever cannot go on is a [`Stop`].
+//!
+//! ```
+//! use surely_machine::{Address, Base, Value};
+//!
+//! let address = Address { base: Base::ABSOLUTE, offset: 0x1000 };
+//! assert_eq!(Value::from(address), Value::Number(0x1000));
+//! ```
+
+mod access;
+mod base;
+mod calculate;
+mod code;
+mod decide;
+mod execute;
+mod locate;
+mod machine;
+mod memory;
+mod stop;
+mod system;
+mod value;
+mod world;
+
+pub use base::{Base, Bases, History, Placement};
+pub use code::{File, Hook};
+pub use execute::Event;
+pub use machine::{Call, Machine};
+pub use memory::{Access, Content, Memory, PAGE, Segment, Usage};
+pub use stop::{Fault, Fork, Reason, Stop};
+pub use system::{Outcome, Path, System};
+pub use value::{Address, Unknown, Value};
+pub use world::{BASE, Engine, LUCK, Source, World};

@@ -25,6 +25,7 @@ mod error;
 mod goal;
 mod question;
 mod replay;
+mod watchdog;
 
 pub use control::{Control, Progress};
 pub use error::Error;

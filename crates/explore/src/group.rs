@@ -1,0 +1,84 @@
+//! Paths that run in step, so that they can be merged where they meet.
+
+use surely_machine::{Engine, Path, System};
+use surely_solver::Facts;
+
+use crate::order::Order;
+
+/// When the paths of a group stop waiting for each other.
+#[derive(Clone, Copy)]
+pub(crate) struct Patience {
+    /// Instructions, on all of its paths.
+    pub instructions: u64,
+    pub forks: u32,
+}
+
+/// More paths than this are not about to meet.
+const MOST_PATHS: usize = 96;
+
+pub(crate) struct Group<S> {
+    paths: Vec<Path<S>>,
+    /// The facts before the first fork, for as long as the group has all of their runs.
+    origin: Option<Facts>,
+    /// What is left.
+    patience: Patience,
+}
+
+impl<S: Clone> Group<S> {
+    pub fn new(origin: Facts, patience: Patience) -> Self {
+        Self { paths: Vec::new(), origin: Some(origin), patience }
+    }
+
+    /// Notes that some of the group's runs have ended, or gone elsewhere.
+    pub fn lose_runs(&mut self) {
+        self.origin = None;
+    }
+
+    pub fn spend(&mut self, instructions: u64, forks: u32) {
+        self.patience.instructions = self.patience.instructions.saturating_sub(instructions);
+        self.patience.forks = self.patience.forks.saturating_sub(forks);
+    }
+
+    /// Adds a path, or merges it into one that is at the same place.
+    pub fn add(&mut self, system: &impl System<State = S>, engine: &mut Engine<'_>, path: Path<S>) {
+        let world = engine.world;
+        let is_partner = |other: &&mut Path<S>| {
+            other.machine.can_merge(&path.machine, world) && system.can_merge(&other.state, &path.state)
+        };
+        match self.paths.iter_mut().find(is_partner) {
+            Some(partner) => {
+                let selector = partner.machine.merge(path.machine, engine);
+                system.merge(world, &mut partner.state, path.state, selector);
+            }
+            None => self.paths.push(path),
+        }
+    }
+
+    /// Takes out the path that is furthest behind, unless the group has served its purpose or cannot.
+    pub fn next(&mut self, engine: &mut Engine<'_>, order: &mut Order) -> Option<Path<S>> {
+        if !(2..=MOST_PATHS).contains(&self.paths.len())
+            || self.patience.instructions == 0
+            || self.patience.forks == 0
+        {
+            return None;
+        }
+        if let Some(index) = self.paths.iter().position(|path| !path.machine.is_between_blocks()) {
+            return Some(self.paths.remove(index));
+        }
+        let mut behind = self.paths.pop()?;
+        for other in &mut self.paths {
+            if order.compare(engine, &mut other.machine, &behind.machine).is_lt() {
+                std::mem::swap(other, &mut behind);
+            }
+        }
+        Some(behind)
+    }
+
+    /// The paths that are left. If one has all the runs, the forks leave no trace in its facts.
+    pub fn disband(mut self) -> Vec<Path<S>> {
+        if let ([path], Some(origin)) = (&mut self.paths[..], self.origin) {
+            path.machine.facts = origin;
+        }
+        self.paths
+    }
+}

@@ -1,0 +1,45 @@
+//! What every verdict about a process rests on, in words for the user.
+
+use surely_image::Located;
+
+use crate::stack::STACK_LIMIT;
+use crate::{Goal, Linux};
+
+impl Linux {
+    /// What a real run must be like for the verdict to hold for it.
+    pub fn assumptions(&self) -> Vec<String> {
+        let (settings, image) = (&self.settings, &self.settings.image);
+        let is_dynamic = image.interpreter().is_some();
+        let has_place = matches!(&settings.goal, Goal::Place(Located::Here(_))) || !settings.avoid.is_empty();
+        let stack = format!(
+            "Addresses lie where a 64-bit Linux with default settings puts them, and the stack's limit is {} MiB.",
+            STACK_LIMIT >> 20
+        );
+        let all = [
+            (true, "Allocations and system calls do not fail (`faults` is off)."),
+            (
+                true,
+                "Reads and writes are never partial (`short-io` is off), and the standard streams are pipes.",
+            ),
+            (
+                !settings.env_unset,
+                "Code that reads the environment without `getenv`, and the C library itself, find it empty.",
+            ),
+            (true, "The processor is a plain one, with SSE2 and nothing later."),
+            (true, &stack),
+            (
+                is_dynamic,
+                "Libraries lie in the order of loading, each below the last, and loading does not depend on the stack's alignment.",
+            ),
+            (
+                !is_dynamic,
+                "The program is static, so what its C library leaves on the stack and in registers counts as written.",
+            ),
+            (
+                has_place && !image.has_debug_info(),
+                "The program has no debug information, so inlined copies of a function do not count as it.",
+            ),
+        ];
+        all.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.to_owned()).collect()
+    }
+}

@@ -1,0 +1,100 @@
+//! The only files that are read from the host: the loader, its cache and shared libraries.
+
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use surely_image::{Image, MAX_FILE_SIZE};
+use surely_machine::File;
+
+use crate::{Settings, trap};
+
+const LOADER_CACHE: &str = "/etc/ld.so.cache";
+
+/// A file, with what is known of it.
+pub(crate) struct Known {
+    pub file: Arc<File>,
+    pub path: PathBuf,
+    /// Absent for the loader's cache.
+    pub image: Option<Arc<Image>>,
+    pub is_c_library: bool,
+}
+
+/// Each file once, however many paths and names lead to it. The program is the first.
+pub(crate) struct Files(Mutex<Vec<Arc<Known>>>);
+
+impl Files {
+    pub fn new(settings: &Settings) -> Self {
+        let path = std::fs::canonicalize(&settings.program).unwrap_or_else(|_| settings.program.clone());
+        Self(Mutex::new(vec![Arc::new(Known::image(settings, 0, path, Arc::clone(&settings.image)))]))
+    }
+
+    pub fn get(&self, id: usize) -> Arc<Known> {
+        Arc::clone(&self.0.lock()[id])
+    }
+
+    pub fn program(&self) -> Arc<Known> {
+        self.get(0)
+    }
+
+    /// The library at `path`, under the sysroot or else on the host, if it is for the program's processor.
+    pub fn open(&self, settings: &Settings, path: &Path) -> Option<Arc<Known>> {
+        let is_cache = path == Path::new(LOADER_CACHE);
+        let relative: PathBuf = path.components().filter(|part| *part != Component::RootDir).collect();
+        let in_sysroot =
+            settings.sysroot.as_ref().filter(|_| path.is_absolute()).map(|root| root.join(relative));
+        // The host's cache would send the loader to the host's libraries.
+        let on_host = (!is_cache || settings.sysroot.is_none()).then(|| path.to_owned());
+        in_sysroot.into_iter().chain(on_host).find_map(|path| self.read(settings, &path, is_cache))
+    }
+
+    fn read(&self, settings: &Settings, path: &Path, is_cache: bool) -> Option<Arc<Known>> {
+        let path = std::fs::canonicalize(path).ok()?;
+        let mut files = self.0.lock();
+        if let Some(known) = files.iter().find(|known| known.path == path) {
+            return Some(Arc::clone(known));
+        }
+        std::fs::metadata(&path)
+            .ok()
+            .filter(|found| found.is_file() && (1..=MAX_FILE_SIZE).contains(&found.len()))?;
+        let (id, bytes) = (files.len(), Arc::new(std::fs::read(&path).ok()?));
+        let known = if is_cache {
+            let file = Arc::new(File { id, bytes, hooks: FxHashMap::default(), is_library: true });
+            Known { file, path, image: None, is_c_library: false }
+        } else {
+            let image =
+                Image::parse(bytes).ok().filter(|image| image.machine() == settings.image.machine())?;
+            Known::image(settings, id, path, Arc::new(image))
+        };
+        files.push(Arc::new(known));
+        files.last().cloned()
+    }
+}
+
+impl Known {
+    fn image(settings: &Settings, id: usize, path: PathBuf, image: Arc<Image>) -> Self {
+        let hooks = trap::hooks(settings, &image, id == 0);
+        let file = Arc::new(File { id, bytes: Arc::clone(image.bytes()) as _, hooks, is_library: id != 0 });
+        Self { file, path, is_c_library: trap::is_c_library(&image), image: Some(image) }
+    }
+
+    /// The code at an offset in the file, as objdump would name it.
+    pub fn describe(&self, offset: u64) -> String {
+        let address = self
+            .image
+            .iter()
+            .flat_map(|image| image.segments())
+            .find_map(|segment| segment.address_of(offset));
+        let address = address.unwrap_or(offset);
+        let place = match self.image.as_ref().and_then(|image| image.function_at(address)) {
+            Some((name, 0)) => name.to_owned(),
+            Some((name, offset)) => format!("{name}+{offset:#x}"),
+            None => format!("{address:#x}"),
+        };
+        match self.path.file_name().filter(|_| self.file.is_library) {
+            Some(library) => format!("{place} in {}", library.display()),
+            None => place,
+        }
+    }
+}

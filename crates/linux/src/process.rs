@@ -1,0 +1,56 @@
+//! What the kernel and the library models remember about one path.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use surely_machine::{Address, Base, Value, World};
+
+use crate::clock::Clocks;
+use crate::heap::Heap;
+use crate::layout::Space;
+use crate::syscall::{Descriptor, Signals};
+
+/// How far the process has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Phase {
+    /// The loader is at work.
+    Loading,
+    /// The program's start-up code is, which will call `main` if that is known.
+    Starting { main: Option<Address> },
+    /// `main` has begun.
+    Running,
+}
+
+/// The part of the state that two paths must share if they are to merge.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Shape {
+    pub phase: Phase,
+    pub space: Space,
+    pub descriptors: Arc<Vec<Option<Descriptor>>>,
+    pub input_read: usize,
+    /// The base of the break, and how far it has grown.
+    pub program_break: (Base, u64),
+    /// Parts of mappings that were unmapped, and that the next mapping may fill.
+    pub holes: Vec<(Base, Range<u64>)>,
+    pub signals: Arc<Signals>,
+}
+
+/// The state of a process, apart from its registers and memory.
+#[derive(Clone, Debug)]
+pub struct Process {
+    pub(crate) shape: Shape,
+    /// Determined by the history in `shape`.
+    pub(crate) heap: Heap,
+    /// The step at which depth begins to count.
+    pub(crate) depth_origin: u64,
+    pub(crate) random_bytes: u64,
+    pub(crate) clocks: Clocks,
+}
+
+impl Process {
+    pub(crate) fn merge(&mut self, world: &World, other: &Self, selector: Value) {
+        self.depth_origin = self.depth_origin.min(other.depth_origin);
+        self.random_bytes = self.random_bytes.max(other.random_bytes);
+        self.clocks.merge(world, &other.clocks, selector);
+    }
+}

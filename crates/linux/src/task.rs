@@ -1,0 +1,136 @@
+//! One path while the kernel or a model works on it.
+
+use surely_ir::BinaryOp;
+use surely_machine::{Address, Engine, Fault, Machine, Reason, Stop, Usage, Value, World};
+use surely_term::Domain;
+
+use crate::{Linux, Luck, Process};
+
+pub(crate) struct Task<'a, 'w> {
+    pub linux: &'a Linux,
+    pub world: &'w World,
+    pub engine: &'a mut Engine<'w>,
+    pub machine: &'a mut Machine,
+    pub process: &'a mut Process,
+}
+
+/// The longest path that the kernel takes, with its terminator.
+const PATH_MAX: u64 = 4096;
+
+pub(crate) fn unsupported<T, E: From<Stop>>(what: impl std::fmt::Display) -> Result<T, E> {
+    Err(Stop::from(Reason::new(format!("{what} is not supported"))).into())
+}
+
+impl Task<'_, '_> {
+    pub fn compare(&mut self, left: Value, op: BinaryOp, right: Value) -> Result<bool, Stop> {
+        self.machine.compare(self.engine, left, op, right)
+    }
+
+    pub fn is_null(&mut self, pointer: Value) -> Result<bool, Stop> {
+        self.compare(pointer, BinaryOp::Equal, Value::Number(0))
+    }
+
+    /// A word that must be exact.
+    pub fn number(&mut self, value: Value) -> Result<u64, Stop> {
+        self.machine.number(self.engine, value, self.world.width)
+    }
+
+    /// A C `int` that must be exact.
+    pub fn int(&mut self, value: Value) -> Result<i32, Stop> {
+        Ok(self.machine.number(self.engine, self.world.extract(value, 0, 32), 32)? as i32)
+    }
+
+    /// The word at an index of an array.
+    pub fn load_word(&mut self, array: Value, index: u64) -> Result<Value, Stop> {
+        let word = self.world.word();
+        self.machine.load(self.engine, self.world.offset(array, (index * u64::from(word)) as i64), word)
+    }
+
+    /// The exact address of a buffer, all of which allows the usage. Its length is not zero.
+    pub fn buffer(&mut self, pointer: Value, length: Value, usage: Usage) -> Result<Address, Stop> {
+        let address = self.machine.address(self.engine, pointer, usage)?;
+        let room = self.machine.room(self.engine, address, usage);
+        if self.compare(length, BinaryOp::LessOrEqual, room)? {
+            return Ok(address);
+        }
+        let beyond = self.world.binary(BinaryOp::Add, self.world.width, address.into(), room);
+        match self.machine.address(self.engine, beyond, usage) {
+            Ok(_) | Err(Stop::Fault(Fault::Memory)) => {
+                unsupported("a system call on a buffer that is only partly mapped")
+            }
+            Err(stop) => Err(stop),
+        }
+    }
+
+    /// Stores fields of the given sizes, one after the other.
+    pub fn write_fields(&mut self, pointer: Value, fields: &[(Value, u8)]) -> Result<(), Stop> {
+        let length = fields.iter().map(|&(_, size)| u64::from(size)).sum();
+        let mut address = self.buffer(pointer, Value::Number(length), Usage::Write)?;
+        for &(value, size) in fields {
+            self.machine.memory.write(self.world, address, size, value);
+            address = address.plus(size.into());
+        }
+        Ok(())
+    }
+
+    pub fn write_bytes(&mut self, pointer: Value, bytes: &[u8]) -> Result<(), Stop> {
+        if !bytes.is_empty() {
+            let address = self.buffer(pointer, Value::Number(bytes.len() as u64), Usage::Write)?;
+            self.machine.memory.write_bytes(self.world, address, bytes);
+        }
+        Ok(())
+    }
+
+    /// The string at a pointer, if it is the same in all runs and no longer than a path.
+    pub fn string(&mut self, pointer: Value) -> Result<Option<Vec<u8>>, Stop> {
+        let mut bytes = Vec::new();
+        for index in 0..PATH_MAX {
+            match self.machine.load(self.engine, self.world.offset(pointer, index as i64), 1)? {
+                Value::Number(0) => return Ok(Some(bytes)),
+                Value::Number(byte) => bytes.push(byte as u8),
+                _ => break,
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn random_byte(&mut self) -> Value {
+        let index = self.process.random_bytes;
+        self.process.random_bytes += 1;
+        self.world.draw(
+            self.linux.settings.stances.source(Luck::Random),
+            || format!("random[{index}]"),
+            8,
+            Domain::full(8),
+        )
+    }
+
+    /// An argument of the function that is about to start.
+    pub fn argument(&mut self, index: usize) -> Result<Value, Stop> {
+        let registers = &self.linux.registers;
+        match registers.arguments.get(index) {
+            Some(&slot) => Ok(self.machine.get(slot)),
+            None => self.load_word(
+                self.machine.get(registers.stack_pointer),
+                (1 + index - registers.arguments.len()) as u64,
+            ),
+        }
+    }
+
+    /// Where the function that is about to start will return to.
+    pub fn return_address(&mut self) -> Result<Address, Stop> {
+        let saved = self.load_word(self.machine.get(self.linux.registers.stack_pointer), 0)?;
+        saved
+            .as_address()
+            .map_or_else(|| unsupported("entering a library function with a forged return address"), Ok)
+    }
+
+    /// Ends the function that was about to start.
+    pub fn finish_call(&mut self, return_address: Address, result: Value) {
+        let registers = &self.linux.registers;
+        let popped = self.world.offset(self.machine.get(registers.stack_pointer), self.world.word().into());
+        self.machine.set(registers.stack_pointer, popped);
+        self.machine.set(registers.result, result);
+        self.machine.return_to(return_address);
+    }
+}

@@ -1,0 +1,152 @@
+//! Finding the block at an address, and lifting each block only once.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use surely_ir::{Block, Mode};
+
+use crate::{Address, Content, Engine, Memory, Usage, Value, World};
+
+/// No instruction of any processor is longer.
+const LONGEST_INSTRUCTION: u64 = 16;
+
+/// Names a place at which the machine hands over before it runs the code there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Hook(pub u32);
+
+/// A file that can be mapped.
+pub struct File {
+    /// Different for each file of one world.
+    pub id: usize,
+    /// Its contents.
+    pub bytes: Arc<dyn AsRef<[u8]> + Send + Sync>,
+    /// By offset in the file.
+    pub hooks: FxHashMap<u64, Hook>,
+    /// Whether its code is library code, which may read a little past a block, and whose end is an event.
+    pub is_library: bool,
+}
+
+impl File {
+    /// Its contents.
+    pub fn contents(&self) -> &[u8] {
+        (*self.bytes).as_ref()
+    }
+}
+
+impl PartialEq for File {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
+
+impl std::fmt::Debug for File {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "File({})", self.id)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct BlockId(usize);
+
+pub(crate) struct Lifted {
+    pub id: BlockId,
+    pub block: Block,
+    pub hook: Option<Hook>,
+    pub is_library: bool,
+}
+
+/// What decides a block, whatever its address.
+#[derive(PartialEq, Eq, Hash)]
+enum Origin {
+    File {
+        id: usize,
+        start: u64,
+        end: u64,
+    },
+    /// Memory that the program can write: one instruction, and its place in a file if it has one.
+    Written {
+        bytes: Vec<u8>,
+        place: Option<(usize, u64)>,
+    },
+}
+
+#[derive(Default)]
+pub(crate) struct Blocks {
+    lifted: boxcar::Vec<Lifted>,
+    known: Mutex<FxHashMap<Origin, BlockId>>,
+    arrangements: AtomicU64,
+}
+
+impl Blocks {
+    #[inline]
+    pub fn get(&self, id: BlockId) -> &Lifted {
+        &self.lifted[id.0]
+    }
+
+    /// A number that no arrangement of code has had.
+    pub fn new_arrangement(&self) -> u64 {
+        self.arrangements.fetch_add(1, Ordering::Relaxed) + 1
+    }
+
+    fn intern(&self, origin: Origin, place: Option<(&File, u64)>, lift: impl FnOnce() -> Block) -> &Lifted {
+        let id = *self.known.lock().entry(origin).or_insert_with(|| {
+            let hook = place.and_then(|(file, start)| file.hooks.get(&start).copied());
+            let (block, is_library) = (lift(), place.is_some_and(|(file, _)| file.is_library));
+            BlockId(self.lifted.push_with(|index| Lifted { id: BlockId(index), block, hook, is_library }))
+        });
+        self.get(id)
+    }
+}
+
+impl<'w> Engine<'w> {
+    /// The block at `address`, or `None` if no executable segment is there.
+    #[inline]
+    pub(crate) fn fetch(&mut self, memory: &mut Memory, address: Address) -> Option<&'w Lifted> {
+        match self.recent.get(&(memory.arrangement(), address)) {
+            Some(lifted) => Some(lifted),
+            None => self.fetch_anew(memory, address),
+        }
+    }
+
+    #[cold]
+    fn fetch_anew(&mut self, memory: &mut Memory, address: Address) -> Option<&'w Lifted> {
+        let world = self.world;
+        let segment = memory.segment(address).filter(|segment| segment.access.execute)?.clone();
+        let Content::File { file, shift, end } = &segment.content else {
+            return Some(fetch_written(world, memory, address, None));
+        };
+        let start = address.offset.wrapping_add(*shift);
+        let end = segment.end.wrapping_add(*shift).min(*end);
+        let code = file.contents().get(start as usize..end as usize).filter(|code| !code.is_empty());
+        let Some(code) = code.filter(|_| !segment.was_writable) else {
+            return Some(fetch_written(world, memory, address, Some((file, start))));
+        };
+        let lifted =
+            world.blocks.intern(Origin::File { id: file.id, start, end }, Some((file, start)), || {
+                world
+                    .processor
+                    .lift(code, Mode::default(), &|distance| file.hooks.contains_key(&(start + distance)))
+            });
+        self.recent.insert((memory.arrangement(), address), lifted);
+        Some(lifted)
+    }
+}
+
+/// Lifts a single instruction from the bytes as they are now, since it may overwrite the next one.
+fn fetch_written<'w>(
+    world: &'w World,
+    memory: &mut Memory,
+    address: Address,
+    place: Option<(&File, u64)>,
+) -> &'w Lifted {
+    let bytes: Vec<u8> = (0..LONGEST_INSTRUCTION.min(memory.reach(address, Usage::Execute)))
+        .map_while(|index| match memory.read(world, address.plus(index), 1) {
+            Value::Number(byte) => Some(byte as u8),
+            _ => None,
+        })
+        .collect();
+    let origin = Origin::Written { bytes: bytes.clone(), place: place.map(|(file, start)| (file.id, start)) };
+    world.blocks.intern(origin, place, || world.processor.lift(&bytes, Mode::default(), &|_| true))
+}

@@ -1,0 +1,102 @@
+//! Telling a machine's runs apart.
+
+use surely_ir::{BinaryOp, Width};
+use surely_solver::Split;
+
+use crate::{Engine, Fork, Machine, Reason, Stop, Value};
+
+/// The most values that one operation is tried with, where it needs an exact one.
+pub(crate) const MOST_VALUES: u32 = 1024;
+
+impl Machine {
+    /// Whether a condition holds, if all runs agree. Otherwise the machine must fork.
+    #[inline]
+    pub fn decide(&mut self, engine: &mut Engine<'_>, condition: Value) -> Result<bool, Stop> {
+        match condition {
+            Value::Number(truth) => Ok(truth != 0),
+            _ => self.decide_by_solver(engine, condition),
+        }
+    }
+
+    #[inline(never)]
+    fn decide_by_solver(&mut self, engine: &mut Engine<'_>, condition: Value) -> Result<bool, Stop> {
+        let condition = engine.world.term(condition, 1);
+        match engine.solver.split(&self.facts, condition, engine.budget)? {
+            Split::Always(truth) => Ok(truth),
+            Split::Both { value, same, other } => {
+                self.core.forks = ((self.core.steps, self.core.progress), self.forks_here() + 1);
+                let condition = if value { condition } else { engine.world.terms.not(condition) };
+                Err(Stop::Fork(Box::new(Fork { condition, holds: same, fails: other })))
+            }
+        }
+    }
+
+    /// Whether a comparison of two words holds, if all runs agree.
+    pub fn compare(
+        &mut self,
+        engine: &mut Engine<'_>,
+        left: Value,
+        op: BinaryOp,
+        right: Value,
+    ) -> Result<bool, Stop> {
+        let world = engine.world;
+        self.decide(engine, world.binary(op, world.width, left, right))
+    }
+
+    /// How often the current operation has forked on the way to this machine.
+    pub(crate) fn forks_here(&self) -> u32 {
+        let (operation, count) = self.core.forks;
+        if operation == (self.core.steps, self.core.progress) { count } else { 0 }
+    }
+
+    /// Succeeds once a condition that is true in the witness is true in all runs. After `most_forks` of
+    /// the same operation, the runs that are left are unexplored.
+    pub(crate) fn confine(
+        &mut self,
+        engine: &mut Engine<'_>,
+        condition: Value,
+        most_forks: u32,
+        excess: impl FnOnce() -> Reason,
+    ) -> Result<(), Stop> {
+        match self.decide(engine, condition) {
+            Ok(true) => Ok(()),
+            Ok(false) => {
+                Err(Reason::new("a path's example run contradicts the path: this is a fault in surely")
+                    .into())
+            }
+            Err(Stop::Fork(_)) if self.forks_here() > most_forks => Err(excess().into()),
+            Err(stop) => Err(stop),
+        }
+    }
+
+    /// The value in the machine's witness, which is one of its runs.
+    pub(crate) fn witness(&mut self, engine: &mut Engine<'_>, value: Value) -> u64 {
+        let world = engine.world;
+        value
+            .as_number()
+            .unwrap_or_else(|| self.facts.model().evaluate(&world.terms, world.narrowest_term(value, 64)))
+    }
+
+    /// The number that a value is in all runs, after forking as often as that takes.
+    pub fn number(&mut self, engine: &mut Engine<'_>, value: Value, width: Width) -> Result<u64, Stop> {
+        let number = self.witness(engine, value);
+        let is_that = engine.world.binary(BinaryOp::Equal, width, value, Value::Number(number));
+        self.confine(engine, is_that, MOST_VALUES, || {
+            Reason::new(format!(
+                "a size or an argument that must be exact can take more than {MOST_VALUES} values"
+            ))
+        })?;
+        Ok(number)
+    }
+
+    /// The greatest number that a word is in any run.
+    pub fn greatest(&self, engine: &mut Engine<'_>, value: Value) -> Result<u64, Stop> {
+        match value {
+            Value::Number(number) => Ok(number),
+            _ => Ok(engine
+                .solver
+                .bounds(&self.facts, engine.world.term(value, engine.world.width), engine.budget)?
+                .high),
+        }
+    }
+}

@@ -1,0 +1,252 @@
+//! Running blocks.
+
+use surely_ir::{BinaryOp, Block, Draw, Exit, Op, Operand, Transfer, Width, mask};
+
+use crate::code::Lifted;
+use crate::machine::Progress;
+use crate::{Address, Engine, Fault, Hook, Machine, Reason, Stop, Unknown, Usage, Value, World};
+
+/// Something that the system around the machine has to deal with.
+///
+/// Until it calls the method that is named, running the machine gives the same event again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Event {
+    /// The step count has reached its limit.
+    OutOfFuel,
+    /// Control has come from library code to other code. Call [`Machine::leave_library`].
+    LeftLibrary(Transfer),
+    /// The machine is at a hook. Call [`Machine::pass_hook`] or [`Machine::return_to`].
+    Hook(Hook),
+    /// Call [`Machine::finish_system_call`].
+    SystemCall,
+    /// An instruction asks for a clock or a random number. Call [`Machine::supply`].
+    Draw(Draw, Width),
+    /// A jump, call or return goes to this value, which is not plainly code. Call [`Machine::follow`].
+    StrangeTarget(Value),
+}
+
+/// Why a block's operations ended early.
+enum Early {
+    Left(i64),
+    Event(Event),
+    Stop(Stop),
+}
+
+impl From<Stop> for Early {
+    fn from(stop: Stop) -> Self {
+        Self::Stop(stop)
+    }
+}
+
+#[inline(always)]
+fn nearby(world: &World, address: Address, distance: i64) -> Address {
+    Address { base: address.base, offset: address.offset.wrapping_add_signed(distance) & mask(world.width) }
+}
+
+impl Machine {
+    /// Runs until an event or a stop, or until it is between blocks after at least `limit` steps.
+    pub fn run(&mut self, engine: &mut Engine<'_>, limit: u64) -> Result<Event, Stop> {
+        let world = engine.world;
+        if let Progress::Within(id, index) = self.core.progress
+            && let Some(event) = self.run_block(engine, world.blocks.get(id), index)?
+        {
+            return Ok(event);
+        }
+        while self.core.steps < limit {
+            let Some(lifted) = engine.fetch(&mut self.memory, self.core.pc) else {
+                self.core.pc = self.address(engine, self.core.pc.into(), Usage::Execute)?;
+                continue;
+            };
+            if self.core.in_library && !lifted.is_library {
+                return Ok(Event::LeftLibrary(self.core.came_by));
+            }
+            self.core.in_library = lifted.is_library;
+            if let Some(hook) = lifted.hook.filter(|_| self.core.progress == Progress::Arrived) {
+                return Ok(Event::Hook(hook));
+            }
+            if lifted.block.needs_flags {
+                self.settle_flags(engine);
+            }
+            self.core.steps += lifted.block.instructions.len() as u64;
+            engine.instructions += lifted.block.instructions.len() as u64;
+            if let Some(event) = self.run_block(engine, lifted, 0)? {
+                return Ok(event);
+            }
+        }
+        Ok(Event::OutOfFuel)
+    }
+
+    #[inline(always)]
+    fn run_block(
+        &mut self,
+        engine: &mut Engine<'_>,
+        lifted: &Lifted,
+        start: usize,
+    ) -> Result<Option<Event>, Stop> {
+        let (world, block) = (engine.world, &lifted.block);
+        for (index, op) in block.ops.iter().enumerate().skip(start) {
+            self.core.progress = Progress::Within(lifted.id, index);
+            match self.operate(engine, op) {
+                Ok(()) => {}
+                Err(Early::Left(distance)) => {
+                    self.leave(world, block, Transfer::Jump, nearby(world, self.core.pc, distance));
+                    return Ok(None);
+                }
+                Err(Early::Event(event)) => return Ok(Some(event)),
+                Err(Early::Stop(stop)) => return Err(stop),
+            }
+        }
+        self.core.progress = Progress::Within(lifted.id, block.ops.len());
+        if block.deferred.is_some() {
+            self.core.stale_flags = Some(lifted.id);
+        }
+        let (transfer, target) = match block.exit {
+            Exit::Direct { transfer, distance } => (transfer, nearby(world, self.core.pc, distance)),
+            Exit::Branch { condition, taken, not_taken } => {
+                let distance = if self.decide(engine, self.operand(condition))? { taken } else { not_taken };
+                (Transfer::Jump, nearby(world, self.core.pc, distance))
+            }
+            Exit::Indirect { transfer, target } => match self.operand(target).as_address() {
+                Some(address) if engine.fetch(&mut self.memory, address).is_some() => (transfer, address),
+                _ => return Ok(Some(Event::StrangeTarget(self.operand(target)))),
+            },
+            Exit::SystemCall => return Ok(Some(Event::SystemCall)),
+            Exit::Fault(fault) => return Err(Fault::Processor(fault).into()),
+            Exit::Unsupported(ref name) => {
+                return Err(Reason::new(format!("the instruction `{name}` is not supported")).into());
+            }
+            Exit::Truncated => {
+                return Err(Reason::new("an instruction's bytes vary, or run past their segment").into());
+            }
+        };
+        self.leave(world, block, transfer, target);
+        Ok(None)
+    }
+
+    #[inline(always)]
+    fn leave(&mut self, world: &World, block: &Block, transfer: Transfer, target: Address) {
+        self.transfer(transfer, target, nearby(world, self.core.pc, block.length.into()));
+    }
+
+    #[inline(always)]
+    fn operand(&self, operand: Operand) -> Value {
+        match operand {
+            Operand::Slot(slot) => self.get(slot),
+            Operand::Constant(number) => Value::Number(number),
+        }
+    }
+
+    #[inline(always)]
+    fn operate(&mut self, engine: &mut Engine<'_>, op: &Op) -> Result<(), Early> {
+        let world = engine.world;
+        let (to, value) = match *op {
+            Op::Copy { to, from } => (to, self.operand(from)),
+            Op::Here { to, distance } => (to, nearby(world, self.core.pc, distance).into()),
+            Op::Unary { op, width, to, from } => (to, world.unary(op, width, self.operand(from))),
+            Op::Binary { op, width, to, left, right } => {
+                (to, self.binary(world, op, width, self.operand(left), self.operand(right)))
+            }
+            Op::Extract { to, from, low, width } => (to, world.extract(self.operand(from), low, width)),
+            Op::SignExtend { to, from, from_width, width } => {
+                (to, world.sign_extend(self.operand(from), from_width, width))
+            }
+            Op::Concat { to, high, low, low_width, width } => {
+                (to, world.concat(self.operand(high), self.operand(low), low_width, width))
+            }
+            Op::Select { width, to, condition, then, otherwise } => (
+                to,
+                world.select(width, self.operand(condition), self.operand(then), self.operand(otherwise)),
+            ),
+            Op::DivideWide { to, high, low, divisor } => {
+                (to, world.divide_wide(self.get(high), self.get(low), self.get(divisor)))
+            }
+            Op::Load { to, bytes, address, displacement } => {
+                (to, self.load(engine, world.offset(self.operand(address), displacement.into()), bytes)?)
+            }
+            Op::Store { from, bytes, address, displacement } => {
+                let address = world.offset(self.operand(address), displacement.into());
+                return Ok(self.store(engine, address, bytes, self.operand(from))?);
+            }
+            Op::Draw { to, width, kind: Draw::Undefined } => (to, self.fresh(Unknown::Undefined, width)),
+            Op::Draw { width, kind, .. } => return Err(Early::Event(Event::Draw(kind, width))),
+            Op::FaultIf { condition, fault } => {
+                let faults = self.decide(engine, self.operand(condition))?;
+                return if faults { Err(Early::Stop(Fault::Processor(fault).into())) } else { Ok(()) };
+            }
+            Op::LeaveIf { condition, distance } => {
+                let leaves = self.decide(engine, self.operand(condition))?;
+                return if leaves { Err(Early::Left(distance)) } else { Ok(()) };
+            }
+        };
+        self.set(to, value);
+        Ok(())
+    }
+
+    /// Like [`World::binary`], but knows that pointers to what is mapped in different regions differ.
+    #[inline(always)]
+    fn binary(&self, world: &World, op: BinaryOp, width: Width, left: Value, right: Value) -> Value {
+        if let (Value::Pointer(base, offset), Value::Pointer(other_base, other_offset)) = (left, right)
+            && base != other_base
+            && matches!(op, BinaryOp::Equal | BinaryOp::NotEqual)
+            && self.memory.is_live(Address { base, offset })
+            && self.memory.is_live(Address { base: other_base, offset: other_offset })
+        {
+            return (op == BinaryOp::NotEqual).into();
+        }
+        world.binary(op, width, left, right)
+    }
+
+    /// Brings the flags up to date. Only between blocks.
+    #[inline(never)]
+    pub(crate) fn settle_flags(&mut self, engine: &mut Engine<'_>) {
+        let Some(id) = self.core.stale_flags.take() else { return };
+        for op in engine.world.blocks.get(id).block.deferred.iter().flatten() {
+            let finished = self.operate(engine, op).is_ok();
+            debug_assert!(finished, "deferred operations only calculate");
+        }
+    }
+
+    /// The block that an event arose in, and the index of the operation.
+    fn interrupted<'w>(&self, world: &'w World) -> (&'w Lifted, usize) {
+        match self.core.progress {
+            Progress::Within(id, index) => (world.blocks.get(id), index),
+            Progress::Arrived | Progress::PastHook => unreachable!("this event arises within a block"),
+        }
+    }
+
+    /// After [`Event::LeftLibrary`]: lets the code there run.
+    pub fn leave_library(&mut self) {
+        self.core.in_library = false;
+    }
+
+    /// After [`Event::Hook`]: lets the code there run.
+    pub fn pass_hook(&mut self) {
+        self.core.progress = Progress::PastHook;
+    }
+
+    /// After [`Event::SystemCall`]: goes on with the next instruction.
+    pub fn finish_system_call(&mut self, world: &World) {
+        let block = &self.interrupted(world).0.block;
+        self.leave(world, block, Transfer::Jump, nearby(world, self.core.pc, block.length.into()));
+    }
+
+    /// After [`Event::Draw`]: gives the instruction its number.
+    pub fn supply(&mut self, world: &World, value: Value) {
+        let (lifted, index) = self.interrupted(world);
+        if let Op::Draw { to, .. } = lifted.block.ops[index] {
+            self.set(to, value);
+            self.core.progress = Progress::Within(lifted.id, index + 1);
+        }
+    }
+
+    /// After [`Event::StrangeTarget`]: goes wherever the target leads, one place for each fork.
+    pub fn follow(&mut self, engine: &mut Engine<'_>) -> Result<(), Stop> {
+        let block = &self.interrupted(engine.world).0.block;
+        if let Exit::Indirect { transfer, target } = block.exit {
+            self.core.is_wild |= transfer == Transfer::Return && self.forks_here() > 0;
+            let target = self.address(engine, self.operand(target), Usage::Execute)?;
+            self.leave(engine.world, block, transfer, target);
+        }
+        Ok(())
+    }
+}

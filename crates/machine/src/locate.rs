@@ -1,0 +1,328 @@
+//! From an address, which may be any value, to the bytes that it can mean.
+//!
+//! The machine forks until its runs agree on the fate of an access. If that is to succeed, what is left
+//! is one region and a short list of offsets in it, so the solver never sees an array.
+
+use surely_ir::{BinaryOp, mask};
+use surely_term::{Node, Term, Terms};
+
+use crate::decide::MOST_VALUES;
+use crate::memory::{Area, Standing};
+use crate::{Address, BASE, Base, Engine, Fault, Machine, Reason, Stop, Usage, Value, World};
+
+/// The most offsets that one read or write chooses among. A wider access forks into windows.
+const MOST_READ: u64 = 4096;
+const MOST_WRITTEN: u64 = 1024;
+const MOST_WINDOWS: u32 = 16;
+/// The most places that a jump is followed to, once its target is forged.
+const MOST_WILD_TARGETS: u32 = 24;
+/// The most regions among which a forged pointer is looked for.
+const MOST_REGIONS: usize = 256;
+/// Up to this many offsets cost less to include than to rule out; more, if they hold constants.
+const FEW: u64 = 16;
+const FEW_CONSTANTS: u64 = 256;
+/// How far the library's word and vector loads stray outside a block while they scan a string.
+const OVERREAD: u64 = 128;
+
+pub(crate) enum Target {
+    One(Address),
+    Many(Choice),
+}
+
+pub(crate) struct Choice {
+    pub base: Base,
+    pub offset: Term,
+    /// Includes every value that the offset takes. All of them allow the access.
+    pub candidates: Vec<u64>,
+    /// The offset's position among the candidates, if they are evenly spaced.
+    pub index: Option<Term>,
+}
+
+/// Whether `first <= value <= first + span`, with wrapping.
+fn is_within(world: &World, value: Value, first: u64, span: u64) -> Value {
+    let position = world.offset(value, (first as i64).wrapping_neg());
+    world.binary(BinaryOp::LessOrEqual, world.width, position, Value::Number(span.min(mask(world.width))))
+}
+
+fn too_wide() -> Reason {
+    Reason::new("an access can fall on more addresses than are followed")
+}
+
+impl Machine {
+    pub(crate) fn locate(
+        &mut self,
+        engine: &mut Engine<'_>,
+        address: Value,
+        length: u8,
+        usage: Usage,
+    ) -> Result<Target, Stop> {
+        let address = self.pick_pointer(engine, address)?;
+        let (base, offset) = engine.world.split(address);
+        match self.locate_in(engine, base, offset, length, usage)? {
+            Some(target) => Ok(target),
+            None => self.locate_stray(engine, address, base, length, usage),
+        }
+    }
+
+    /// Undoes the choices between pointers into different regions that merges and tables have made.
+    pub(crate) fn pick_pointer(
+        &mut self,
+        engine: &mut Engine<'_>,
+        mut address: Value,
+    ) -> Result<Value, Stop> {
+        let (world, terms) = (engine.world, &engine.world.terms);
+        let as_choice = |term: Term| match *terms.node(term) {
+            Node::Ite { condition, then, otherwise }
+                if (terms.tags(then) | terms.tags(otherwise)).intersects(BASE) =>
+            {
+                Some((term, condition, then, otherwise))
+            }
+            _ => None,
+        };
+        while let (Base::ABSOLUTE, Value::Term(term)) = world.split(address) {
+            let choice = match terms.node(term) {
+                Node::Sum { addends, .. } => {
+                    addends.iter().filter(|(times, _)| *times == 1).find_map(|&(_, t)| as_choice(t))
+                }
+                _ => as_choice(term),
+            };
+            let Some((choice, condition, then, otherwise)) = choice else { break };
+            let chosen = if self.decide(engine, Value::Term(condition))? { then } else { otherwise };
+            address = world.value(terms.add(terms.sub(term, choice), chosen));
+        }
+        Ok(address)
+    }
+
+    /// Locates an access within one region, or gives `None` if nothing of that region is mapped there.
+    fn locate_in(
+        &mut self,
+        engine: &mut Engine<'_>,
+        base: Base,
+        offset: Value,
+        length: u8,
+        usage: Usage,
+    ) -> Result<Option<Target>, Stop> {
+        let world = engine.world;
+        let example = self.witness(engine, offset);
+        let Some(region) = self.memory.region(base) else {
+            // Only blocks are ever removed whole.
+            return if base == Base::ABSOLUTE { Ok(None) } else { Err(Fault::Block.into()) };
+        };
+        let size = region.block_size;
+        let may_stray = size.is_some()
+            && self.core.in_library
+            && usage == Usage::Read
+            && length >= 4
+            && region.hull().end > 0;
+        let margin = if may_stray { OVERREAD } else { 0 };
+        let area = if may_stray
+            && example.wrapping_add(margin) & mask(world.width) < region.hull().end + 2 * margin
+        {
+            let first = margin.wrapping_neg() & mask(world.width);
+            Area { first, span: region.hull().end + 2 * margin - 1, standing: Standing::Allowed }
+        } else {
+            region.area(example, usage, mask(world.width))
+        };
+        self.confine(engine, is_within(world, offset, area.first, area.span), u32::MAX, too_wide)?;
+        match area.standing {
+            Standing::Allowed => {}
+            Standing::Unmapped => return Ok(None),
+            Standing::Denied if size.is_some() && usage != Usage::Execute => return Err(Fault::Block.into()),
+            Standing::Denied => return Err(Fault::Memory.into()),
+            Standing::Uncharted => {
+                return Err(Fault::Uncharted(offset.as_number().map(|offset| Address { base, offset })).into());
+            }
+        }
+
+        let last_start = area.span.checked_sub(u64::from(length) - 1);
+        let fits = last_start.map_or(Value::Number(0), |span| is_within(world, offset, area.first, span));
+        if !self.decide(engine, fits)? {
+            let beyond = Address { base, offset: area.first.wrapping_add(area.span + 1) & mask(world.width) };
+            self.locate(engine, beyond.into(), 1, usage)?;
+            return Err(Reason::new("an access straddles two mappings").into());
+        }
+        if let Some(size @ Value::Term(_)) = size {
+            let end = world.offset(offset, (margin + u64::from(length)) as i64);
+            if !self.compare(engine, end, BinaryOp::LessOrEqual, world.offset(size, 2 * margin as i64))? {
+                return Err(Fault::Block.into());
+            }
+        }
+        match offset {
+            Value::Number(offset) => Ok(Some(Target::One(Address { base, offset }))),
+            _ => {
+                let starts = Area { span: last_start.unwrap_or(0), ..area };
+                self.narrow(engine, base, world.term(offset, world.width), starts, usage).map(Some)
+            }
+        }
+    }
+
+    /// Lists the values of an offset that lies within `area` in all runs.
+    fn narrow(
+        &mut self,
+        engine: &mut Engine<'_>,
+        base: Base,
+        offset: Term,
+        area: Area,
+        usage: Usage,
+    ) -> Result<Target, Stop> {
+        let (world, terms) = (engine.world, &engine.world.terms);
+        let wrap = |offset: u64| offset & mask(world.width);
+        let example = self.witness(engine, Value::Term(offset));
+        if usage == Usage::Execute {
+            let most = if self.core.is_wild { MOST_WILD_TARGETS } else { MOST_VALUES };
+            self.confine(engine, is_within(world, Value::Term(offset), example, 0), most, || {
+                Reason::new(format!("a jump has more than {most} targets"))
+            })?;
+            return Ok(Target::One(Address { base, offset: example }));
+        }
+        if let Some(mut candidates) = leaves(terms, offset) {
+            candidates.retain(|candidate| wrap(candidate.wrapping_sub(area.first)) <= area.span);
+            return Ok(Target::Many(Choice { base, offset, candidates, index: None }));
+        }
+
+        let position = terms.add_constant(offset, wrap(area.first.wrapping_neg()));
+        let example = wrap(example.wrapping_sub(area.first));
+        let (stride, counter) = stride(terms, position);
+        let is_constant = self
+            .memory
+            .segment(Address { base, offset: area.first })
+            .is_some_and(|first| !first.was_writable);
+        let mut range = terms.range(position);
+        if range.high > area.span
+            || (range.high - range.low) / stride >= if is_constant { FEW_CONSTANTS } else { FEW }
+        {
+            range = engine.solver.bounds(&self.facts, position, engine.budget)?;
+        }
+        let window = stride.saturating_mul(if usage == Usage::Read { MOST_READ } else { MOST_WRITTEN });
+        if range.high - range.low >= window {
+            range.low = example - (example - range.low) % window;
+            range.high = range.high.min(range.low + window - 1);
+            let inside = is_within(world, Value::Term(position), range.low, range.high - range.low);
+            self.confine(engine, inside, MOST_WINDOWS, too_wide)?;
+        }
+
+        let below_example = (example - range.low) / stride;
+        let first = example - below_example * stride;
+        let candidates: Vec<u64> = (first..=range.high)
+            .step_by(stride as usize)
+            .map(|at| wrap(area.first.wrapping_add(at)))
+            .collect();
+        if let [offset] = candidates[..] {
+            return Ok(Target::One(Address { base, offset }));
+        }
+        let first_count = self.witness(engine, Value::Term(counter)).wrapping_sub(below_example);
+        let index = terms.add_constant(counter, wrap(first_count.wrapping_neg()));
+        Ok(Target::Many(Choice { base, offset, candidates, index: Some(index) }))
+    }
+
+    /// Locates an access that misses the region it was derived from, so that it hits another in some
+    /// layouts and nothing in the rest.
+    fn locate_stray(
+        &mut self,
+        engine: &mut Engine<'_>,
+        address: Value,
+        origin: Base,
+        length: u8,
+        usage: Usage,
+    ) -> Result<Target, Stop> {
+        let world = engine.world;
+        let offset_in = |base: Base| {
+            world.binary(BinaryOp::Subtract, world.width, address, Address { base, offset: 0 }.into())
+        };
+        let halo = self.memory.halo;
+        let is_near =
+            |base: Base, end: u64| is_within(world, offset_in(base), halo.wrapping_neg(), end + 2 * halo);
+        if let Some(end) = self
+            .memory
+            .region(origin)
+            .filter(|region| region.block_size.is_some())
+            .map(|region| region.hull().end)
+            && self.decide(engine, is_near(origin, end))?
+        {
+            return Err(Fault::Block.into());
+        }
+
+        // Outside every window the access faults in all layouts, and that can be said without them.
+        let mut regions = Vec::new();
+        let mut in_some_window = Value::Number(0);
+        for (&base, region) in self.memory.regions().filter(|(base, _)| **base != origin) {
+            let (hull, window) = (region.hull(), world.bases.placement(base).window);
+            let halo = if region.block_size.is_some() { halo } else { 0 };
+            let first = (window.low + hull.start).saturating_sub(halo);
+            let in_window = is_within(world, address, first, window.high + hull.end + halo - first);
+            if in_window != Value::Number(0) {
+                in_some_window = world.binary(BinaryOp::Or, 1, in_some_window, in_window);
+                regions.push((base, hull, region.block_size.is_some()));
+            }
+        }
+        if !self.decide(engine, in_some_window)? {
+            return Err(Fault::Memory.into());
+        }
+        if regions.len() > MOST_REGIONS {
+            return Err(Reason::new(format!(
+                "a forged pointer may fall in more than {MOST_REGIONS} regions"
+            ))
+            .into());
+        }
+
+        // A sound pointer that merely looks forged is settled by one query, if its region comes first.
+        regions.sort_by_cached_key(|(base, hull, _)| !hull.contains(&self.witness(engine, offset_in(*base))));
+        for (base, hull, _) in regions.iter().filter(|(_, hull, _)| !hull.is_empty()) {
+            if self
+                .decide(engine, is_within(world, offset_in(*base), hull.start, hull.end - 1 - hull.start))?
+            {
+                self.core.is_wild |= self.forks_here() > 0;
+                if let Some(target) = self.locate_in(engine, *base, offset_in(*base), length, usage)? {
+                    return Ok(target);
+                }
+            }
+        }
+        let blocks = regions.iter().filter(|(.., is_block)| *is_block && usage != Usage::Execute);
+        let near_block = blocks.fold(Value::Number(0), |any, (base, hull, _)| {
+            world.binary(BinaryOp::Or, 1, any, is_near(*base, hull.end))
+        });
+        Err(if self.decide(engine, near_block)? { Fault::Block } else { Fault::Memory }.into())
+    }
+}
+
+/// The values of a term that is a small tree of choices between constants.
+fn leaves(terms: &Terms, term: Term) -> Option<Vec<u64>> {
+    const MOST_NODES: usize = 64;
+    let (times, tree, plus) = match terms.node(term) {
+        Node::Sum { constant, addends } if addends.len() == 1 => (addends[0].0, addends[0].1, *constant),
+        _ => (1, term, 0),
+    };
+    let (mut found, mut waiting) = (Vec::new(), vec![tree]);
+    for _ in 0..MOST_NODES {
+        match waiting.pop().map(|term| terms.node(term)) {
+            Some(Node::Constant(leaf)) => {
+                found.push(leaf.wrapping_mul(times).wrapping_add(plus) & mask(terms.width(term)))
+            }
+            Some(Node::Ite { then, otherwise, .. }) => waiting.extend([*then, *otherwise]),
+            Some(_) => return None,
+            None => {
+                found.sort_unstable();
+                found.dedup();
+                return Some(found);
+            }
+        }
+    }
+    None
+}
+
+/// The spacing of a term's values, and a term that goes up by one with each step.
+fn stride(terms: &Terms, position: Term) -> (u64, Term) {
+    let width = terms.width(position);
+    if let Node::Sum { addends, .. } = terms.node(position)
+        && let [(times, counter)] = **addends
+        && !times.is_power_of_two()
+        && times
+            .checked_mul(terms.range(counter).high - terms.range(counter).low)
+            .is_some_and(|span| span <= mask(width - 2))
+    {
+        return (times, counter);
+    }
+    let known = terms.known_bits(position);
+    let shift = (known.zeros | known.ones).trailing_ones().min(u32::from(width) - 1);
+    (1 << shift, terms.lshr(position, terms.constant(width, shift.into())))
+}

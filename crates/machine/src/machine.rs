@@ -1,0 +1,242 @@
+//! The state of one path, and how it forks and merges.
+
+use surely_ir::{Block, Slot, Transfer, Width};
+use surely_solver::Facts;
+
+use crate::code::BlockId;
+use crate::{Address, Base, Engine, Memory, Unknown, Value, World};
+
+/// Calls beyond this depth are not tracked. The call stack only guides merging and reports.
+const MOST_CALLS: usize = 1 << 12;
+
+/// A call that has not returned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Call {
+    /// Where it went.
+    pub callee: Address,
+    /// Where it should come back to.
+    pub return_to: Address,
+}
+
+/// How far into the block at the program counter the machine is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Progress {
+    /// It has not looked at the block.
+    Arrived,
+    /// The block's hook has been dealt with.
+    PastHook,
+    /// The operation at this index is next or, past the last, the exit.
+    Within(BlockId, usize),
+}
+
+/// Everything about a machine that is copied as it is.
+#[derive(Clone, Debug)]
+pub(crate) struct Core {
+    pub frame: [Value; Slot::COUNT],
+    pub pc: Address,
+    pub progress: Progress,
+    /// The block whose deferred operations would bring the flags up to date.
+    pub stale_flags: Option<BlockId>,
+    pub calls: Vec<Call>,
+    pub came_by: Transfer,
+    pub in_library: bool,
+    pub steps: u64,
+    pub draws: u64,
+    /// The operation that forked last, and how often it has.
+    pub forks: ((u64, Progress), u32),
+    pub is_wild: bool,
+}
+
+/// Registers and memory, for all the runs that satisfy some facts.
+pub struct Machine {
+    pub(crate) core: Box<Core>,
+    /// What is mapped.
+    pub memory: Memory,
+    /// What tells this machine's runs from all others.
+    pub facts: Facts,
+}
+
+impl Machine {
+    /// A machine that is about to run the code at `pc`.
+    pub fn new(world: &World, memory: Memory, pc: Address) -> Self {
+        let mut frame = [Value::Number(0); Slot::COUNT];
+        for (slot, register) in frame.iter_mut().zip(world.processor.registers()) {
+            *slot = Value::Number(register.initial);
+        }
+        let core = Core {
+            frame,
+            pc,
+            progress: Progress::Arrived,
+            stale_flags: None,
+            calls: Vec::new(),
+            came_by: Transfer::Jump,
+            in_library: false,
+            steps: 0,
+            draws: 0,
+            forks: ((0, Progress::Arrived), 0),
+            is_wild: false,
+        };
+        Self { core: Box::new(core), memory, facts: Facts::default() }
+    }
+
+    /// A copy that shares all memory until one of the two writes.
+    pub fn fork(&mut self) -> Self {
+        Self { core: self.core.clone(), memory: self.memory.fork(), facts: self.facts.clone() }
+    }
+
+    /// The value of a register that is not a flag.
+    #[inline(always)]
+    pub fn get(&self, slot: Slot) -> Value {
+        self.core.frame[usize::from(slot.0)]
+    }
+
+    /// Sets a register that is not a flag.
+    #[inline(always)]
+    pub fn set(&mut self, slot: Slot, value: Value) {
+        self.core.frame[usize::from(slot.0)] = value;
+    }
+
+    /// A value that nothing on this path is related to.
+    #[inline]
+    pub(crate) fn fresh(&mut self, unknown: Unknown, width: Width) -> Value {
+        self.core.draws += 1;
+        Value::Unset { unknown, width, serial: self.core.draws }
+    }
+
+    /// Makes these registers and all flags unwritten again. Only between blocks.
+    pub fn forget_registers(&mut self, world: &World, slots: &[Slot]) {
+        self.core.stale_flags = None;
+        let registers = world.processor.registers();
+        let flags = (0..=u8::MAX)
+            .zip(registers)
+            .filter(|(_, register)| register.is_flag)
+            .map(|(index, _)| Slot(index));
+        for slot in slots.iter().copied().chain(flags) {
+            let value = self.fresh(Unknown::Unwritten, registers[usize::from(slot.0)].width);
+            self.set(slot, value);
+        }
+    }
+
+    /// The address of the block that the machine is at or in.
+    pub fn pc(&self) -> Address {
+        self.core.pc
+    }
+
+    /// The address of the instruction that the machine is at or in.
+    pub fn instruction(&self, world: &World) -> Address {
+        match self.core.progress {
+            Progress::Within(id, index) => {
+                self.core.pc.plus(world.blocks.get(id).block.distance_of(index).into())
+            }
+            Progress::Arrived | Progress::PastHook => self.core.pc,
+        }
+    }
+
+    /// Whether the machine has yet to start on the block at its program counter.
+    pub fn is_between_blocks(&self) -> bool {
+        self.core.progress == Progress::Arrived
+    }
+
+    /// The calls that have not returned, outermost first.
+    pub fn calls(&self) -> &[Call] {
+        &self.core.calls
+    }
+
+    /// How many instructions the longest of the machine's runs has taken.
+    pub fn steps(&self) -> u64 {
+        self.core.steps
+    }
+
+    /// Whether the runs were singled out by where a forged pointer or return address led.
+    pub fn is_wild(&self) -> bool {
+        self.core.is_wild
+    }
+
+    /// The block at an address, without running it.
+    pub fn peek<'w>(&mut self, engine: &mut Engine<'w>, address: Address) -> Option<&'w Block> {
+        engine.fetch(&mut self.memory, address).map(|lifted| &lifted.block)
+    }
+
+    /// Goes to `target`, from a block or a hook that ends at `end`.
+    #[inline]
+    pub(crate) fn transfer(&mut self, transfer: Transfer, target: Address, end: Address) {
+        let core = &mut *self.core;
+        core.came_by = transfer;
+        match transfer {
+            Transfer::Jump => {}
+            Transfer::Call if core.calls.len() < MOST_CALLS => {
+                core.calls.push(Call { callee: target, return_to: end })
+            }
+            Transfer::Call => {}
+            Transfer::Return => match core.calls.iter().rposition(|call| call.return_to == target) {
+                Some(depth) => core.calls.truncate(depth),
+                // The lazy binder of x86 enters a function by returning to it.
+                None if core.calls.len() < MOST_CALLS => core.came_by = Transfer::Jump,
+                None => {}
+            },
+        }
+        core.pc = target;
+        core.progress = Progress::Arrived;
+    }
+
+    /// Returns from the hooked function, which has not run.
+    pub fn return_to(&mut self, target: Address) {
+        self.core.steps += 1;
+        self.transfer(Transfer::Return, target, target);
+    }
+
+    /// Moves a region to another base, with every pointer into it.
+    pub fn rebase(&mut self, world: &World, old: Base, new: Base) {
+        let (old_term, new_term) = (world.bases.term(old), world.bases.term(new));
+        let replacement = |variable| (world.terms.var(variable) == old_term).then_some(new_term);
+        let change = |value| match value {
+            Value::Pointer(base, offset) if base == old => Value::Pointer(new, offset),
+            Value::Term(term) if world.terms.tags(term).intersects(crate::BASE) => {
+                Value::Term(world.terms.substitute(term, &replacement))
+            }
+            other => other,
+        };
+        self.core.frame = self.core.frame.map(change);
+        self.memory.rebase(world, old, new, change);
+    }
+
+    /// Whether the two are at the same point of the same calls, with the same things mapped.
+    pub fn can_merge(&self, other: &Self, world: &World) -> bool {
+        let stack_pointer = world.processor.stack_pointer();
+        let (ours, theirs) = (&self.core, &other.core);
+        self.is_between_blocks()
+            && other.is_between_blocks()
+            && (ours.pc, ours.in_library) == (theirs.pc, theirs.in_library)
+            && (ours.came_by == theirs.came_by || !ours.in_library || self.stays_in_library())
+            && ours.calls == theirs.calls
+            && self.get(stack_pointer) == other.get(stack_pointer)
+            && self.memory.has_layout_of(&other.memory)
+    }
+
+    fn stays_in_library(&self) -> bool {
+        let content = self.memory.segment(self.core.pc).map(|segment| &segment.content);
+        matches!(content, Some(crate::Content::File { file, .. }) if file.is_library)
+    }
+
+    /// Takes over the runs of a machine for which [`can_merge`](Self::can_merge) holds, and returns the
+    /// condition that tells this one's former runs from those.
+    pub fn merge(&mut self, mut other: Self, engine: &mut Engine<'_>) -> Value {
+        let world = engine.world;
+        let joined = engine.solver.join(&self.facts, &other.facts);
+        let selector = world.value(joined.selector);
+        if self.core.stale_flags != other.core.stale_flags {
+            self.settle_flags(engine);
+            other.settle_flags(engine);
+        }
+        for (index, register) in world.processor.registers().iter().enumerate() {
+            self.core.frame[index] =
+                world.select(register.width, selector, self.core.frame[index], other.core.frame[index]);
+        }
+        self.core.steps = self.core.steps.max(other.core.steps);
+        self.core.draws = self.core.draws.max(other.core.draws);
+        self.core.is_wild &= other.core.is_wild;
+        self.memory.merge(world, other.memory, selector);
+        self.facts = joined.facts;
+        selector
+    }
+}

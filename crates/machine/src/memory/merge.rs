@@ -1,0 +1,58 @@
+//! Making one memory stand for two.
+
+use triomphe::Arc;
+
+use super::Memory;
+use crate::{Address, Value, World};
+
+impl Memory {
+    /// Whether the same things are mapped in both.
+    pub(crate) fn has_layout_of(&self, other: &Self) -> bool {
+        self.regions.ptr_eq(&other.regions)
+            || self.regions.len() == other.regions.len()
+                && self
+                    .regions()
+                    .zip(other.regions())
+                    .all(|(ours, theirs)| ours.0 == theirs.0 && ours.1.has_layout_of(theirs.1))
+    }
+
+    /// Keeps what this memory holds where `selector` is true, and takes what `other` holds elsewhere.
+    pub(crate) fn merge(&mut self, world: &World, mut other: Self, selector: Value) {
+        let (ours, theirs) = (&*self.pages.rest(), &*other.pages.rest());
+        let changed = ours
+            .iter()
+            .filter(|(address, page)| theirs.get(address).is_none_or(|their| !Arc::ptr_eq(page, their)));
+        let added = theirs.keys().filter(|address| !ours.contains_key(address));
+        let pages: Vec<Address> = changed.map(|(address, _)| address).chain(added).copied().collect();
+        for page in pages {
+            for (at, length) in self.differences(world, &mut other, page) {
+                let [ours, theirs] =
+                    [&mut *self, &mut other].map(|memory| memory.read(world, page.plus(at), length));
+                self.write(world, page.plus(at), length, world.select(8 * length, selector, ours, theirs));
+            }
+        }
+        // Bytes that are still unwritten must get names that neither side has used.
+        for (base, theirs) in other.regions() {
+            if self.regions[base].wipes < theirs.wipes {
+                self.regions[base].wipes = theirs.wipes;
+            }
+        }
+        self.halo = self.halo.max(other.halo);
+    }
+
+    /// Where a page differs, in pieces that keep each stored pointer and term whole.
+    fn differences(&mut self, world: &World, other: &mut Self, page: Address) -> Vec<(u64, u8)> {
+        let (ours, theirs) = (self.page(world, page), other.page(world, page));
+        let (mut pieces, mut at) = (Vec::new(), 0);
+        while at < ours.len() {
+            if ours.agrees(theirs, at) {
+                at += 1;
+            } else {
+                let length = ours.piece_length(at).max(theirs.piece_length(at));
+                pieces.push((at as u64, length as u8));
+                at += length;
+            }
+        }
+        pieces
+    }
+}

@@ -1,0 +1,302 @@
+//! A path's memory: one region for each base, in copy-on-write pages.
+//!
+//! Everything here takes exact addresses and checks no rights. The machine locates an access first.
+
+mod merge;
+mod page;
+mod pages;
+mod region;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use imbl::OrdMap;
+
+use self::page::Page;
+use self::pages::{Pages, page_of};
+pub use self::region::{Access, Content, Segment, Usage};
+pub(crate) use self::region::{Area, Region, Standing};
+use crate::{Address, Base, Value, World};
+
+/// The size of a page.
+pub const PAGE: u64 = 4096;
+
+/// Everything that is mapped.
+#[derive(Default)]
+pub struct Memory {
+    regions: OrdMap<Base, Region>,
+    pages: Pages,
+    /// Equal in two memories only if their executable segments are.
+    arrangement: u64,
+    /// How far from an allocated block the allocator's own memory may reach.
+    pub halo: u64,
+}
+
+/// The accesses to a page that need no check but its bounds, and how to make it.
+fn recipe(regions: &OrdMap<Base, Region>, page: Address, word: u8) -> (Access, impl FnOnce() -> Page) {
+    let region = &regions[&page.base];
+    let segment = region.segment(page.offset).expect("an access is located before it is made");
+    let length = (segment.end - page.offset).min(PAGE) as usize;
+    let create = move || match &segment.content {
+        Content::Zero => Page::plain(vec![0; length], word),
+        Content::Unwritten | Content::Uncharted => Page::unwritten(length, word),
+        Content::File { file, shift, end } => {
+            let rest = file
+                .contents()
+                .get(page.offset.wrapping_add(*shift) as usize..*end as usize)
+                .unwrap_or_default();
+            let mut bytes = rest[..rest.len().min(length)].to_vec();
+            bytes.resize(length, 0);
+            Page::plain(bytes, word)
+        }
+    };
+    let size_varies = region.block_size.is_some_and(|size| size.as_number().is_none());
+    (if size_varies { Access::default() } else { segment.access }, create)
+}
+
+impl Memory {
+    pub(crate) fn fork(&mut self) -> Self {
+        Self { regions: self.regions.clone(), pages: self.pages.fork(), ..*self }
+    }
+
+    /// Frees what only a running path needs.
+    pub fn rest(&mut self) {
+        self.pages.rest();
+    }
+
+    #[inline(always)]
+    pub(crate) fn arrangement(&self) -> u64 {
+        self.arrangement
+    }
+
+    pub(crate) fn region(&self, base: Base) -> Option<&Region> {
+        self.regions.get(&base)
+    }
+
+    pub(crate) fn regions(&self) -> impl ExactSizeIterator<Item = (&Base, &Region)> {
+        self.regions.iter()
+    }
+
+    /// The segment that holds an address.
+    pub fn segment(&self, address: Address) -> Option<&Segment> {
+        self.region(address.base)?.segment(address.offset)
+    }
+
+    /// The size of the allocated block at `base`.
+    pub fn block_size(&self, base: Base) -> Option<Value> {
+        self.region(base)?.block_size
+    }
+
+    /// Whether anything is mapped from this base.
+    pub fn has_segments(&self, base: Base) -> bool {
+        self.region(base).is_some_and(|region| !region.segments.is_empty())
+    }
+
+    /// Whether every byte of a range is mapped, whatever it allows.
+    pub fn is_mapped(&self, base: Base, range: Range<u64>) -> bool {
+        let mut offset = range.start;
+        while offset < range.end {
+            match self.segment(Address { base, offset }) {
+                Some(segment) if segment.content != Content::Uncharted => offset = segment.end,
+                _ => return false,
+            }
+        }
+        true
+    }
+
+    /// Whether an address is writable in all runs, and so belongs to no other region.
+    pub(crate) fn is_live(&self, address: Address) -> bool {
+        let size_is_exact = self.block_size(address.base).is_none_or(|size| size.as_number().is_some());
+        size_is_exact && self.segment(address).is_some_and(|segment| segment.access.write)
+    }
+
+    /// How many bytes from `address` on lie in segments that allow this usage.
+    pub fn reach(&self, address: Address, usage: Usage) -> u64 {
+        match self.region(address.base).map(|region| region.area(address.offset, usage, u64::MAX)) {
+            Some(Area { first, span, standing: Standing::Allowed }) => first + span + 1 - address.offset,
+            _ => 0,
+        }
+    }
+
+    /// Maps a segment, in place of whatever it overlaps.
+    pub fn map(&mut self, world: &World, base: Base, segment: Segment) {
+        self.pages.discard(base, segment.start..segment.end);
+        self.rework(world, base, segment.start..segment.end, |_| vec![segment]);
+    }
+
+    /// Unmaps whole pages.
+    pub fn unmap(&mut self, world: &World, base: Base, range: Range<u64>) {
+        self.pages.discard(base, range.clone());
+        self.rework(world, base, range, |_| Vec::new());
+    }
+
+    /// Makes whole pages uncharted.
+    pub fn obscure(&mut self, world: &World, base: Base, range: Range<u64>) {
+        self.map(world, base, Segment::new(range, Access::default(), Content::Uncharted));
+    }
+
+    /// Changes what whole pages allow.
+    pub fn protect(&mut self, world: &World, base: Base, range: Range<u64>, access: Access) {
+        self.rest();
+        let allow = |old: Segment| Segment { access, was_writable: old.was_writable || access.write, ..old };
+        self.rework(world, base, range, |segments| segments.into_iter().map(allow).collect());
+    }
+
+    fn rework(
+        &mut self,
+        world: &World,
+        base: Base,
+        range: Range<u64>,
+        change: impl FnOnce(Vec<Segment>) -> Vec<Segment>,
+    ) {
+        let has_code = |segments: &[Segment]| segments.iter().any(|segment| segment.access.execute);
+        self.regions.entry(base).or_default().rework(range, |old| {
+            let had_code = has_code(&old);
+            let new = change(old);
+            if had_code || has_code(&new) {
+                self.arrangement = world.blocks.new_arrangement();
+            }
+            new
+        });
+    }
+
+    /// Makes `base` an allocated block of `size` bytes, all within `segment`. What it held is gone.
+    pub fn allocate(&mut self, base: Base, size: Value, segment: Segment) {
+        let wipes = self.remove(base).map_or(0, |wipes| wipes + 1);
+        let segments = Arc::new(if segment.end > 0 { vec![segment] } else { Vec::new() });
+        self.regions.insert(base, Region { segments, block_size: Some(size), wipes });
+    }
+
+    /// Removes a region that holds no code, and tells how often it was wiped.
+    pub fn remove(&mut self, base: Base) -> Option<u64> {
+        let region = self.regions.remove(&base)?;
+        self.pages.discard(base, region.hull());
+        Some(region.wipes)
+    }
+
+    /// Copies the first `length` bytes of one block to a new one. Unwritten bytes stay unwritten.
+    pub fn copy_block(&mut self, world: &World, from: Base, to: Base, length: u64) {
+        for offset in (0..length).step_by(PAGE as usize) {
+            let room = self.page(world, Address { base: to, offset }).len();
+            let copy = self
+                .page(world, Address { base: from, offset })
+                .resized((length - offset).min(PAGE) as usize, room);
+            *self.page_mut(world, Address { base: to, offset }) = copy;
+        }
+    }
+
+    /// Makes everything below an address unwritten again, in a region that began unwritten.
+    ///
+    /// Only pages that were touched since the last time exist down there, so this takes no longer than
+    /// touching them did.
+    pub fn forget_below(&mut self, world: &World, address: Address) {
+        let Some(region) = self.regions.get_mut(&address.base) else { return };
+        if region.segment(address.offset).is_some_and(|segment| segment.content == Content::Unwritten) {
+            region.wipes += 1;
+            let (page, at) = page_of(address);
+            self.pages.discard(page.base, 0..page.offset);
+            self.page_mut(world, page).forget(at);
+        }
+    }
+
+    fn page(&mut self, world: &World, page: Address) -> &Page {
+        let (unchecked, create) = recipe(&self.regions, page, world.word());
+        self.pages.get(page, unchecked, create)
+    }
+
+    fn page_mut(&mut self, world: &World, page: Address) -> &mut Page {
+        let (unchecked, create) = recipe(&self.regions, page, world.word());
+        self.pages.get_mut(page, unchecked, create)
+    }
+
+    /// The fast way to read: it succeeds only if the access is allowed and needs no term.
+    #[inline(always)]
+    pub(crate) fn read_cached(&self, address: Address, length: u8) -> Option<Value> {
+        self.pages.read_cached(address, length.into())
+    }
+
+    /// The fast way to write, likewise.
+    #[inline(always)]
+    pub(crate) fn write_cached(&mut self, address: Address, length: u8, value: Value) -> bool {
+        self.pages.write_cached(address, length.into(), value)
+    }
+
+    /// Whether the bytes lie in one page of one segment.
+    fn is_in_one_page(&self, address: Address, length: u8) -> bool {
+        let fits = |segment: &Segment| {
+            u64::from(length) <= (segment.end - address.offset).min(PAGE - address.offset % PAGE)
+        };
+        self.segment(address).is_some_and(fits)
+    }
+
+    /// Reads up to 8 bytes. Those that are unwritten, or outside every segment, are luck.
+    pub fn read(&mut self, world: &World, address: Address, length: u8) -> Value {
+        if !self.is_in_one_page(address, length) {
+            if length == 1 {
+                return world.unwritten_byte(address, 0);
+            }
+            let low = self.read(world, address, length - 1);
+            let last = Address {
+                offset: address.plus(u64::from(length) - 1).offset & surely_ir::mask(world.width),
+                ..address
+            };
+            return world.concat(self.read(world, last, 1), low, 8 * (length - 1), 8 * length);
+        }
+        let (page, at) = page_of(address);
+        let bytes = at..at + usize::from(length);
+        let found = self.page(world, page);
+        if !bytes.clone().any(|at| found.is_unwritten(at)) {
+            return found.read(world, at, length.into());
+        }
+        // The variables are stored, so that they outlast a wipe that spares them.
+        let wipes = self.regions[&page.base].wipes;
+        let found = self.page_mut(world, page);
+        for at in bytes {
+            if found.is_unwritten(at) {
+                found.write(world, at, 1, world.unwritten_byte(page.plus(at as u64), wipes));
+            }
+        }
+        found.read(world, at, length.into())
+    }
+
+    /// Writes up to 8 mapped bytes.
+    pub fn write(&mut self, world: &World, address: Address, length: u8, value: Value) {
+        if length == 1 || self.is_in_one_page(address, length) {
+            let (page, at) = page_of(address);
+            self.page_mut(world, page).write(world, at, length.into(), value);
+        } else {
+            for index in 0..length {
+                self.write(world, address.plus(index.into()), 1, world.extract(value, 8 * index, 8));
+            }
+        }
+    }
+
+    /// Writes plain bytes to mapped memory.
+    pub fn write_bytes(&mut self, world: &World, address: Address, bytes: &[u8]) {
+        for (index, chunk) in bytes.chunks(8).enumerate() {
+            let mut word = [0; 8];
+            word[..chunk.len()].copy_from_slice(chunk);
+            self.write(
+                world,
+                address.plus(8 * index as u64),
+                chunk.len() as u8,
+                Value::Number(u64::from_le_bytes(word)),
+            );
+        }
+    }
+
+    /// Moves a region to another base, and changes every stored value to match.
+    pub(crate) fn rebase(&mut self, world: &World, old: Base, new: Base, change: impl Fn(Value) -> Value) {
+        let change_term = |term| world.term(change(Value::Term(term)), world.terms.width(term));
+        let pages = self.pages.rest();
+        for (address, mut page) in std::mem::take(pages) {
+            if page.has_overlay() {
+                triomphe::Arc::make_mut(&mut page).rewrite(&change, change_term);
+            }
+            pages.insert(if address.base == old { Address { base: new, ..address } } else { address }, page);
+        }
+        if let Some(region) = self.regions.remove(&old) {
+            self.regions.insert(new, region);
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! A region: the segments that are mapped from one base.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::{File, Value};
+
+/// What a segment allows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub struct Access {
+    pub read: bool,
+    pub write: bool,
+    pub execute: bool,
+}
+
+impl Access {
+    /// Reading and writing.
+    pub const DATA: Self = Self { read: true, write: true, execute: false };
+    /// Reading alone.
+    pub const READ: Self = Self { read: true, write: false, execute: false };
+}
+
+/// What an access is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Usage {
+    Read,
+    Write,
+    Execute,
+}
+
+/// What a segment holds until it is written.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Content {
+    /// Zeros.
+    Zero,
+    /// Luck.
+    Unwritten,
+    /// The bytes of a file, then zeros.
+    File {
+        /// The file.
+        file: Arc<File>,
+        /// Added to an offset in the region, with wrapping, it gives the offset in the file.
+        shift: u64,
+        /// The offset in the file at which zeros begin.
+        end: u64,
+    },
+    /// Nobody knows yet whether anything is mapped here: each access is a [`Fault`](crate::Fault).
+    Uncharted,
+}
+
+/// A range of a region, which starts on a page boundary.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Segment {
+    /// Its first offset.
+    pub start: u64,
+    /// The offset after its last.
+    pub end: u64,
+    /// What it allows.
+    pub access: Access,
+    /// What it holds at first.
+    pub content: Content,
+    /// Whether it may hold something else by now.
+    pub(crate) was_writable: bool,
+}
+
+impl Segment {
+    /// A segment that nothing has written to.
+    pub fn new(range: Range<u64>, access: Access, content: Content) -> Self {
+        Self { start: range.start, end: range.end, access, content, was_writable: access.write }
+    }
+
+    fn standing(&self, usage: Usage) -> Standing {
+        let allowed = match usage {
+            Usage::Read => self.access.read,
+            Usage::Write => self.access.write,
+            Usage::Execute => self.access.execute,
+        };
+        match self.content {
+            Content::Uncharted => Standing::Uncharted,
+            _ if allowed => Standing::Allowed,
+            _ => Standing::Denied,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Standing {
+    Allowed,
+    Denied,
+    Uncharted,
+    Unmapped,
+}
+
+/// A stretch of offsets at which an access meets the same fate. It may wrap around.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Area {
+    pub first: u64,
+    /// The distance from the first offset to the last.
+    pub span: u64,
+    pub standing: Standing,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Region {
+    /// In order, without overlaps.
+    pub segments: Arc<Vec<Segment>>,
+    /// For an allocated block: its size, which its one segment is large enough for.
+    pub block_size: Option<Value>,
+    /// How often part of it became unwritten again.
+    pub wipes: u64,
+}
+
+impl Region {
+    pub fn segment(&self, offset: u64) -> Option<&Segment> {
+        let index = self.segments.partition_point(|segment| segment.end <= offset);
+        self.segments.get(index).filter(|segment| segment.start <= offset)
+    }
+
+    /// From the first mapped offset to the last.
+    pub fn hull(&self) -> Range<u64> {
+        self.segments.first().map_or(0, |first| first.start)..self.segments.last().map_or(0, |last| last.end)
+    }
+
+    /// The area around `offset`, among the offsets up to `highest`.
+    pub fn area(&self, offset: u64, usage: Usage, highest: u64) -> Area {
+        let (below, rest) =
+            self.segments.split_at(self.segments.partition_point(|segment| segment.end <= offset));
+        let Some(segment) = rest.first().filter(|segment| segment.start <= offset) else {
+            let first = below.last().map_or(0, |segment| segment.end);
+            let last = rest.first().map_or(highest, |segment| segment.start - 1);
+            return Area { first, span: last - first, standing: Standing::Unmapped };
+        };
+        let standing = segment.standing(usage);
+        let alike = |segment: &&Segment| segment.standing(usage) == standing;
+        let extend_down = |start, next: &Segment| if next.end == start { next.start } else { start };
+        let extend_up = |end, next: &Segment| if next.start == end { next.end } else { end };
+        let first = below.iter().rev().take_while(alike).fold(segment.start, extend_down);
+        let end = rest.iter().take_while(alike).fold(segment.start, extend_up);
+        Area { first, span: end - 1 - first, standing }
+    }
+
+    /// Replaces the segments in `range`, cut to fit it, by what `change` makes of them.
+    pub fn rework(&mut self, range: Range<u64>, change: impl FnOnce(Vec<Segment>) -> Vec<Segment>) {
+        let within = |start: u64, end: u64| -> Vec<Segment> {
+            let cut = |whole: &Segment| Segment {
+                start: whole.start.max(start),
+                end: whole.end.min(end),
+                ..whole.clone()
+            };
+            self.segments.iter().map(cut).filter(|part| part.start < part.end).collect()
+        };
+        let parts =
+            [within(0, range.start), change(within(range.start, range.end)), within(range.end, u64::MAX)];
+        self.segments = Arc::new(parts.concat());
+    }
+
+    pub fn has_layout_of(&self, other: &Self) -> bool {
+        self.block_size == other.block_size
+            && (Arc::ptr_eq(&self.segments, &other.segments) || self.segments == other.segments)
+    }
+}

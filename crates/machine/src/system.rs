@@ -1,0 +1,69 @@
+//! The contract between whatever surrounds a machine and whatever searches its paths.
+
+use surely_solver::{Facts, GaveUp};
+use surely_term::Term;
+
+use crate::{Engine, Fork, Machine, Reason, Value, World};
+
+/// A machine, with the state of the system around it.
+pub struct Path<S> {
+    /// Registers, memory and facts.
+    pub machine: Machine,
+    /// Everything else.
+    pub state: S,
+}
+
+impl<S: Clone> Path<S> {
+    /// A copy that shares all memory until one of the two writes.
+    pub fn fork(&mut self) -> Self {
+        Self { machine: self.machine.fork(), state: self.state.clone() }
+    }
+
+    /// The facts that the path's runs satisfy.
+    pub fn facts(&self) -> &Facts {
+        &self.machine.facts
+    }
+
+    /// The condition that picks out the path's runs.
+    pub fn condition(&self) -> Term {
+        self.machine.facts.conjunction()
+    }
+}
+
+/// What came of advancing a path.
+#[derive(Debug)]
+pub enum Outcome {
+    /// It used up its fuel.
+    Paused,
+    /// Its runs part ways. Each side goes on from where the path is.
+    Forked(Box<Fork>),
+    /// All its runs reach the goal.
+    Hit,
+    /// None of them ever does.
+    Miss,
+    /// What they do next is not known.
+    Unexplored(Reason),
+    /// A query gave up. The path is unchanged, and can be advanced again.
+    GaveUp(GaveUp),
+}
+
+/// Gives meaning to what a machine cannot do by itself, and knows the goal.
+pub trait System: Sync {
+    /// What a path keeps besides its machine.
+    type State: Clone + Send;
+
+    /// Runs a path to the end of the block that it is in, and on until it has run `fuel` instructions.
+    fn advance(&self, path: &mut Path<Self::State>, engine: &mut Engine<'_>, fuel: u64) -> Outcome;
+
+    /// How many of the path's instructions count towards a limit on depth.
+    fn depth(&self, path: &Path<Self::State>) -> u64;
+
+    /// Whether one state can stand for both.
+    fn can_merge(&self, left: &Self::State, right: &Self::State) -> bool;
+
+    /// Makes `left` stand for itself where `selector` holds, and for `right` elsewhere.
+    fn merge(&self, world: &World, left: &mut Self::State, right: Self::State, selector: Value);
+
+    /// Where the path is, in words for the user.
+    fn describe(&self, path: &Path<Self::State>) -> String;
+}

@@ -1,0 +1,86 @@
+//! What a register or a piece of memory holds.
+
+use surely_ir::Width;
+use surely_term::Term;
+
+use crate::Base;
+
+/// An unsigned number of at most 64 bits, in the cheapest form that describes it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Value {
+    /// The same in every run.
+    Number(u64),
+    /// A base, never [`Base::ABSOLUTE`], plus a constant that wraps at the address width.
+    Pointer(Base, u64),
+    /// Anything else. An operation that is wider than the term extends it with zeros.
+    Term(Term),
+    /// A variable that is not declared until something computes with it.
+    Unset {
+        /// Why nobody knows it.
+        unknown: Unknown,
+        /// Its width.
+        width: Width,
+        /// How many the path drew before it.
+        serial: u64,
+    },
+}
+
+/// The luck that arises within the machine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unknown {
+    /// The program never wrote it.
+    Unwritten,
+    /// The processor's manual does not define it.
+    Undefined,
+}
+
+/// One byte of one region.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Address {
+    /// The region.
+    pub base: Base,
+    /// Bytes from the base.
+    pub offset: u64,
+}
+
+impl Address {
+    /// The address `bytes` further on.
+    #[inline(always)]
+    pub fn plus(self, bytes: u64) -> Self {
+        Self { base: self.base, offset: self.offset.wrapping_add(bytes) }
+    }
+}
+
+impl Value {
+    /// The number, if it is the same in every run.
+    #[inline(always)]
+    pub fn as_number(self) -> Option<u64> {
+        match self {
+            Self::Number(number) => Some(number),
+            _ => None,
+        }
+    }
+
+    /// The address, if this is a number or a pointer.
+    #[inline(always)]
+    pub fn as_address(self) -> Option<Address> {
+        match self {
+            Self::Number(offset) => Some(Address { base: Base::ABSOLUTE, offset }),
+            Self::Pointer(base, offset) => Some(Address { base, offset }),
+            Self::Term(_) | Self::Unset { .. } => None,
+        }
+    }
+}
+
+impl From<Address> for Value {
+    #[inline(always)]
+    fn from(Address { base, offset }: Address) -> Self {
+        if base == Base::ABSOLUTE { Self::Number(offset) } else { Self::Pointer(base, offset) }
+    }
+}
+
+impl From<bool> for Value {
+    fn from(truth: bool) -> Self {
+        Self::Number(truth.into())
+    }
+}

@@ -1,0 +1,166 @@
+//! What all paths share, and what each thread keeps to itself.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use surely_ir::{Processor, Width, mask};
+use surely_solver::{Budget, Interrupt, Solver};
+use surely_term::{Domain, Node, Tags, Term, Terms, Variable};
+
+use crate::code::{Blocks, Lifted};
+use crate::{Address, Base, Bases, Unknown, Value};
+
+/// Marks the variables that nobody controls.
+pub const LUCK: Tags = Tags(1);
+/// Marks the variables that are bases. Higher bits are free for naming sources.
+pub const BASE: Tags = Tags(2);
+
+/// How the variables of one source are declared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Source {
+    /// Includes [`LUCK`] unless the source is controlled.
+    pub tags: Tags,
+    /// The value of every draw, cut to its width.
+    pub pinned: Option<u64>,
+}
+
+/// The tables that all paths and threads share.
+pub struct World {
+    /// Every term.
+    pub terms: Arc<Terms>,
+    /// Every base.
+    pub bases: Arc<Bases>,
+    /// The instruction set.
+    pub processor: Box<dyn Processor>,
+    /// The width of an address.
+    pub width: Width,
+    pub(crate) blocks: Blocks,
+    unwritten: Source,
+    undefined: Source,
+}
+
+impl World {
+    /// A world in which unwritten memory and undefined results come from these sources.
+    pub fn new(processor: Box<dyn Processor>, unwritten: Source, undefined: Source) -> Self {
+        let terms = Arc::new(Terms::new());
+        let width = processor.address_width();
+        let bases = Arc::new(Bases::new(Arc::clone(&terms), width));
+        Self { terms, bases, processor, width, blocks: Blocks::default(), unwritten, undefined }
+    }
+
+    /// The size of an address in bytes.
+    #[inline(always)]
+    pub fn word(&self) -> u8 {
+        self.width / 8
+    }
+
+    /// The value of `source` that has this name.
+    pub fn draw(&self, source: Source, name: impl FnOnce() -> String, width: Width, domain: Domain) -> Value {
+        match source.pinned {
+            Some(pinned) => Value::Number(pinned & mask(width)),
+            None => {
+                let variable =
+                    Variable { name: name(), width, domain, typical: domain.low, tags: source.tags };
+                self.value(self.terms.declare(variable))
+            }
+        }
+    }
+
+    /// What the byte at `address` holds if it is unwritten after its region was wiped `wipes` times.
+    pub(crate) fn unwritten_byte(&self, address: Address, wipes: u64) -> Value {
+        let label = self.bases.placement(address.base).label;
+        let name = || format!("uninit.{label}{}+{:#x}.{wipes}", address.base.0, address.offset);
+        self.draw(self.unwritten, name, 8, Domain::full(8))
+    }
+
+    /// The value as a term of `width` bits, which it must fit in.
+    pub fn term(&self, value: Value, width: Width) -> Term {
+        let term = self.narrowest_term(value, width);
+        match self.terms.width(term) {
+            own if own < width => self.terms.zero_extend(term, width),
+            own if own > width => self.terms.extract(term, 0, width),
+            _ => term,
+        }
+    }
+
+    /// The value as a term of its own width. A number has none, and gets `width`.
+    pub(crate) fn narrowest_term(&self, value: Value, width: Width) -> Term {
+        match value {
+            Value::Number(number) => self.terms.constant(width, number & mask(width)),
+            Value::Pointer(base, offset) => self.terms.add_constant(self.bases.term(base), offset),
+            Value::Term(term) => term,
+            Value::Unset { unknown, width, serial } => {
+                let (source, label) = match unknown {
+                    Unknown::Unwritten => (self.unwritten, "uninit.register"),
+                    Unknown::Undefined => (self.undefined, "undefined"),
+                };
+                self.term(
+                    self.draw(source, || format!("{label}.{serial}.{width}"), width, Domain::full(width)),
+                    width,
+                )
+            }
+        }
+    }
+
+    /// The cheapest value that equals the term.
+    pub fn value(&self, term: Term) -> Value {
+        let pointer = |base, offset| self.bases.of_term(base).map(|base| Value::Pointer(base, offset));
+        match self.terms.node(term) {
+            Node::Constant(number) => Some(Value::Number(*number)),
+            Node::Var(_) => pointer(term, 0),
+            Node::Sum { constant, addends } => match **addends {
+                [(1, base)] => pointer(base, *constant),
+                _ => None,
+            },
+            _ => None,
+        }
+        .unwrap_or(Value::Term(term))
+    }
+
+    /// Parts an address into a base and an offset, which is a number or a term.
+    pub(crate) fn split(&self, address: Value) -> (Base, Value) {
+        if let Some(Address { base, offset }) = address.as_address() {
+            return (base, Value::Number(offset));
+        }
+        let term = self.term(address, self.width);
+        if self.terms.tags(term).intersects(BASE)
+            && let Node::Sum { addends, .. } = self.terms.node(term)
+            && let Some(base) =
+                addends.iter().filter(|(times, _)| *times == 1).find_map(|&(_, t)| self.bases.of_term(t))
+        {
+            return (base, Value::Term(self.terms.sub(term, self.bases.term(base))));
+        }
+        (Base::ABSOLUTE, self.terms.as_constant(term).map_or(Value::Term(term), Value::Number))
+    }
+}
+
+/// One thread's means of running paths.
+pub struct Engine<'w> {
+    /// The shared tables.
+    pub world: &'w World,
+    /// Answers the paths' questions.
+    pub solver: Solver,
+    /// The effort allowed for each of them.
+    pub budget: Budget,
+    /// Raised when the work should end.
+    pub interrupt: Interrupt,
+    /// How many instructions this engine has run, on all paths.
+    pub instructions: u64,
+    /// Blocks by address, for each arrangement of code that a path has had.
+    pub(crate) recent: FxHashMap<(u64, Address), &'w Lifted>,
+}
+
+impl<'w> Engine<'w> {
+    /// An engine whose queries end when `interrupt` is raised.
+    pub fn new(world: &'w World, interrupt: Interrupt) -> Self {
+        let solver = Solver::new(Arc::clone(&world.terms), Arc::clone(&world.bases) as _, interrupt.clone());
+        Self {
+            world,
+            solver,
+            budget: Budget::UNLIMITED,
+            interrupt,
+            instructions: 0,
+            recent: FxHashMap::default(),
+        }
+    }
+}
