@@ -1,0 +1,1 @@
+//! code that starts from a described state, with no operating system

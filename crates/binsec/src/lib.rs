@@ -1,0 +1,1 @@
+//! Binsec/RSE set-ups as problems

@@ -1,0 +1,1 @@
+//! questions as data, and problem files

@@ -1,0 +1,1 @@
+//! a user's expressions and effects, run on a machine
