@@ -1,0 +1,54 @@
+// What a generated program can use, in both of its builds.
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define OPAQUE __attribute__((noipa))
+// The optimiser cannot see into these, so what C leaves undefined is what the processor does.
+#define MAY_FAULT __attribute__((noipa, no_sanitize("undefined")))
+
+typedef uint8_t u8;
+typedef int8_t i8;
+typedef uint16_t u16;
+typedef int16_t i16;
+typedef uint32_t u32;
+typedef int32_t i32;
+typedef uint64_t u64;
+typedef int64_t i64;
+
+static u8 input[INPUT_BYTES];
+static const u8 constants[16] = {3, 1, 4, 1, 5, 9, 2, 6, 5, 3, 5, 8, 0, 7, 200, 255};
+static struct tables {
+    u32 words[8];
+    i16 halves[8];
+    u8 bytes[16];
+    u64 wide;
+    u32 *pointer;
+} global, *heap;
+
+static void fill(struct tables *tables, u32 start) {
+    for (u32 at = 0; at < 8; at++) {
+        tables->words[at] = start + at;
+        tables->halves[at] = start - 3 * at;
+    }
+    memcpy(tables->bytes, constants, 16);
+    tables->wide = start;
+    tables->pointer = tables->words;
+}
+
+static u32 peek(const u8 *bytes) {
+    u32 word;
+    memcpy(&word, bytes, 4);
+    return word;
+}
+
+static void poke(u8 *bytes, u16 half) { memcpy(bytes, &half, 2); }
+
+OPAQUE static u32 recurse(u32 levels, u32 value) {
+    return levels ? recurse(levels - 1, value + 1) * 3 ^ levels : value;
+}
+
+MAY_FAULT static void store(u32 *to, u32 value) { *to = value; }
+
+MAY_FAULT static u32 divide(u32 dividend, u32 divisor) { return dividend / divisor; }

@@ -1,0 +1,39 @@
+// Makes a generated program its own oracle. For each input, and within that for each luck, it prints
+// whether the run called `bug`, its exit status or -1 for a crash, and a hash of the blocks it entered.
+#include <setjmp.h>
+#include <signal.h>
+#include <stdio.h>
+
+#define STEP() (path = path * 1000003 + __LINE__)
+
+static volatile u32 luck, path, called_bug;
+static volatile int ending;
+static sigjmp_buf ended;
+static u32 program(void);
+
+static void bug(void) { called_bug = 1; }
+
+static void leave(u32 status) {
+    ending = status & 255;
+    siglongjmp(ended, 1);
+}
+
+static void crashed(int signal) { siglongjmp(ended, 1); }
+
+static void run(void) {
+    ending = -1;
+    path = called_bug = 0;
+    if (!sigsetjmp(ended, 0)) leave(program());
+    printf("%u %d %u\n", called_bug, ending, path);
+}
+
+int main(void) {
+    int signals[] = {SIGSEGV, SIGFPE, SIGILL, SIGABRT};
+    struct sigaction action = {.sa_handler = crashed, .sa_flags = SA_NODEFER};
+    for (size_t at = 0; at < sizeof signals / sizeof *signals; at++) sigaction(signals[at], &action, 0);
+    heap = malloc(sizeof *heap);
+    for (u32 bits = 0; bits < 1 << INPUT_BYTES * INPUT_BITS; bits++) {
+        for (u32 at = 0; at < INPUT_BYTES; at++) input[at] = bits >> at * INPUT_BITS;
+        for (luck = 0; luck < 1 << LUCK_BITS; luck++) run();
+    }
+}

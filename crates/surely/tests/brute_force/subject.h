@@ -1,0 +1,28 @@
+// Makes a generated program the one that is analysed: its luck is real.
+#include <sys/random.h>
+#include <time.h>
+
+#define STEP() ((void)0)
+#define ONCE(draw) ({ static u32 value, is_drawn; if (!is_drawn) value = (draw), is_drawn = 1; value; })
+
+static volatile u8 *unwritten_stack, *unwritten_heap;
+static u32 program(void);
+
+static u32 random_byte(void) {
+    u8 byte;
+    getrandom(&byte, 1, 0);
+    return byte;
+}
+
+OPAQUE void bug(void) {}
+
+static void leave(u32 status) { _exit(status); }
+
+int main(void) {
+    volatile u8 unwritten[64];
+    unwritten_stack = unwritten;
+    unwritten_heap = malloc(64);
+    heap = malloc(sizeof *heap);
+    read(0, input, sizeof input);
+    return program();
+}
