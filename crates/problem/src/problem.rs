@@ -1,0 +1,251 @@
+//! The one question that the command line, a problem file and a Binsec set-up all become.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::{Expr, Place, Source, Statement};
+
+/// Whether a program reaches a goal whatever its luck. Paths can be opened from the working folder.
+///
+/// When a run gets to a place, these happen in order, before its instruction: assumptions, watches, goals,
+/// avoided places, limits on visits, the replacement. That includes the place where the run starts.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Problem {
+    /// The program's file.
+    pub program: PathBuf,
+    /// What it runs on.
+    pub platform: Platform,
+    /// The arguments after the program's own name. Only on Linux.
+    pub arguments: Vec<OsString>,
+    /// Standard input. Only on Linux.
+    pub input: Input,
+    /// Where the run starts; by default where the program does. On Linux the process first starts up as usual,
+    /// and then this place is called as a function, with uncontrolled arguments; the run ends if it returns.
+    pub from: Option<Place>,
+    /// Named values, each name once.
+    pub variables: Vec<Variable>,
+    /// What runs once before the first instruction at `from`: on Linux without `from`, on entry to `main`.
+    pub setup: Vec<Statement>,
+    /// A run is a hit if it meets any of these. There may be none if there is a watch.
+    pub goals: Vec<Goal>,
+    /// Where a run ends as a miss.
+    pub avoid: Vec<Avoid>,
+    /// The premises.
+    pub assumptions: Vec<Assumption>,
+    /// Values to report.
+    pub watches: Vec<Watch>,
+    /// Code that does not run, each place once.
+    pub replacements: Vec<Replacement>,
+    /// A source that is absent is uncontrolled.
+    pub stances: BTreeMap<Source, Stance>,
+    /// Whether the environment is empty. Only on Linux.
+    pub env_unset: bool,
+    /// Where the program's loader and shared libraries are. Only on Linux.
+    pub sysroot: Option<PathBuf>,
+    /// How to search.
+    pub algorithm: Algorithm,
+    /// When to give up.
+    pub limits: Limits,
+}
+
+/// What a program runs on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Platform {
+    /// A Linux process.
+    #[default]
+    Linux,
+    /// No operating system.
+    Bare(Bare),
+}
+
+/// A processor and a flat memory in which no access faults. The code is at the addresses that its file gives.
+/// Each register and each byte that nothing describes is uncontrolled.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Bare {
+    /// Whether memory starts with the file's segments. If not, as in Binsec, even reading the code gives luck.
+    pub load_data: bool,
+    /// Whether the start is called as a function: before the set-up, the stack pointer is aligned and clear of
+    /// the file, flags are as the calling convention says, and returning ends the run. If not, as in Binsec,
+    /// all of that is luck.
+    pub called: bool,
+    /// On ARM, whether the first instruction is Thumb; by default, what the file says of that place.
+    pub thumb: Option<bool>,
+}
+
+/// What the program reads from standard input.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Input {
+    /// Nothing, and the trigger has no part called `input` for it.
+    #[default]
+    None,
+    /// Any bytes of this number.
+    Search {
+        /// The number of bytes.
+        size: usize,
+    },
+    /// These bytes.
+    Given(Vec<u8>),
+}
+
+/// A named value that is chosen before the run starts. Statements may assign it like a temporary; a trigger
+/// and the luck speak of the value that it had at first.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Variable {
+    /// Its name in expressions and in the answer.
+    pub name: String,
+    /// In bits; by default that of the register with the same name, or if there is none, of a pointer.
+    pub width: Option<u32>,
+    /// Who chooses it.
+    pub side: Side,
+    /// Unsigned bounds, as a premise. Only up to 64 bits.
+    pub range: Option<RangeInclusive<u64>>,
+    /// A power of two that divides it, as a premise. Only up to 64 bits.
+    pub align: Option<u64>,
+}
+
+/// Who chooses a [`Variable`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    /// The trigger.
+    Controlled,
+    /// Luck.
+    Uncontrolled,
+}
+
+/// One way for a run to be a hit.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Goal {
+    /// What must happen.
+    pub event: Event,
+    /// What must be true then. A run that gets to a place while this is false goes on. For the other events,
+    /// it sees the state in which the run ended.
+    pub condition: Option<Expr>,
+    /// How many arrivals to report, each with values that lead to it; at least 1. It has no bearing on the
+    /// verdict.
+    pub arrivals: u32,
+}
+
+impl Goal {
+    /// As many `arrivals` as there are.
+    pub const EVERY_ARRIVAL: u32 = u32::MAX;
+
+    /// The goal that this happens once, with no condition.
+    pub fn new(event: Event) -> Self {
+        Self { event, condition: None, arrivals: 1 }
+    }
+}
+
+/// Something that a run may do.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Event {
+    /// It gets to this place.
+    Place(Place),
+    /// The function in which it started returns. This needs `from` on Linux, and `called` on a bare platform.
+    Return,
+    /// The program exits with this status.
+    Exit(u8),
+    /// The program exits with a status other than zero.
+    ExitNonzero,
+    /// A signal kills the program.
+    Crash,
+    /// A return, an indirect jump or an indirect call lands on the address 0xdeadbeef.
+    Hijack,
+}
+
+/// A place where a run ends as a miss.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Avoid {
+    /// The place.
+    pub place: Place,
+    /// A run for which this is false goes on.
+    pub condition: Option<Expr>,
+}
+
+/// A premise: the runs that get to it and make it false do not count, either as hits or as misses.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Assumption {
+    /// It holds each time a run gets here; by default once, just after the set-up.
+    pub place: Option<Place>,
+    /// What is assumed.
+    pub condition: Expr,
+}
+
+/// A request for the values that an expression can have at a place. It has no bearing on the verdict.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Watch {
+    /// Where to look.
+    pub place: Place,
+    /// What to look at; at most 64 bits.
+    pub value: Expr,
+    /// How many different values to find, over all runs; at least 1.
+    pub count: u32,
+}
+
+/// An effect that runs instead of the code at a place.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Replacement {
+    /// A function, or any instruction.
+    pub place: Place,
+    /// It ends at a `return`, a `jump` or a `stop`. To run past the last statement is to `return`.
+    pub effect: Vec<Statement>,
+}
+
+/// Which side a [`Source`] of luck is on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Stance {
+    /// A robust trigger must work for all its values.
+    #[default]
+    Uncontrolled,
+    /// The trigger chooses its value: "what if the canary leaked?"
+    Controlled,
+    /// It has this one value: "what if ASLR is off?"
+    Pinned(u64),
+}
+
+/// How to search. All but `Auto` are those of "Not All Bugs Are Created Equal" (CAV 2021).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Algorithm {
+    /// The one that decides most.
+    #[default]
+    Auto,
+    /// Symbolic execution, which does not ask about robustness.
+    Se,
+    /// Bounded model checking, which does not ask about robustness.
+    Bmc,
+    /// Robust symbolic execution, path by path.
+    Rse,
+    /// Robust symbolic execution, of all the paths that have reached the goal.
+    RsePlus,
+    /// `Rse`, dropping each path that no input takes robustly.
+    RseForall,
+    /// `RseForall`, trying to merge before it drops a path.
+    RseForallPlus,
+    /// Robust bounded model checking.
+    Rbmc,
+}
+
+/// When to give up. What lies beyond a limit is unexplored, never a miss.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Limits {
+    /// The time of the search.
+    pub timeout: Option<Duration>,
+    /// Its memory, in bytes.
+    pub memory: Option<u64>,
+    /// The instructions on any one path.
+    pub depth: Option<u64>,
+    /// The visits of any one path to these places.
+    pub visits: Vec<VisitLimit>,
+}
+
+/// A bound on a loop.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct VisitLimit {
+    /// A place in the loop.
+    pub place: Place,
+    /// A path may go on from there this many times.
+    pub count: u64,
+}
