@@ -8,21 +8,23 @@ use surely_term::{Substitution, Tags, Term, Var, Variable};
 const BUDGET: Budget = Budget::conflicts(200_000);
 
 /// The tags of the sources for which two runs on the trigger, alike in all other luck, hit and miss.
-pub(crate) fn blame(engine: &mut Engine<'_>, trigger: &Model, hits: Term, misses: Term) -> Tags {
+///
+/// With runs still unexplored, no single source may lead from a known hit to a known miss. So `others`
+/// holds the misses and then, to fall back on, all runs that are not hits.
+pub(crate) fn blame(engine: &mut Engine<'_>, trigger: &Model, hits: Term, others: [Term; 2]) -> Tags {
     let terms = &engine.world.terms;
     let fix = |variable: Var| {
         let Variable { tags, width, .. } = *terms.variable(variable);
         (!tags.intersects(LUCK)).then(|| terms.constant(width, trigger.get(terms, variable)))
     };
-    let (hits, misses) = (terms.substitute(hits, &fix), terms.substitute(misses, &fix));
-    let present = Tags((terms.tags(hits) | terms.tags(misses)).0 & !(LUCK | BASE).0);
+    let (hits, others) = (terms.substitute(hits, &fix), others.map(|other| terms.substitute(other, &fix)));
+    let present = Tags((terms.tags(hits) | terms.tags(others[0])).0 & !(LUCK | BASE).0);
     let sources: Vec<Tags> =
         (0..u32::BITS).map(|bit| Tags(1 << bit)).filter(|source| present.intersects(*source)).collect();
     if sources.len() == 1 {
         return present;
     }
-    // With runs still unexplored, no single source may lead from a known hit to a known miss.
-    [misses, terms.not(hits)]
+    others
         .into_iter()
         .find_map(|other| {
             sources

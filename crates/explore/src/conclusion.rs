@@ -17,6 +17,8 @@ pub enum Verdict {
     Unreachable,
     /// Some run on this trigger is a hit, and nothing more is known.
     Reachable(Trigger),
+    /// The assumptions exclude every run.
+    Contradictory,
     /// Nothing.
     Unknown,
 }
@@ -37,6 +39,8 @@ pub struct Gap {
 pub struct Progress {
     /// The paths that have ended or been left unexplored.
     pub paths: u64,
+    /// Those of them that were dropped because they are not robust.
+    pub pruned: u64,
     /// The paths that wait their turn.
     pub pending: u64,
     /// The instructions that were run, on all paths.

@@ -1,34 +1,17 @@
-//! The three sets of runs, and what they prove.
-
-use std::collections::BTreeMap;
+//! What the runs so far prove, and when to ask.
 
 use surely_machine::{Engine, LUCK, Reason};
-use surely_solver::{Budget, Facts, GaveUp, Model, Quantified};
+use surely_solver::{Budget, GaveUp, Model};
 use surely_term::{Term, Terms};
 
+use crate::algorithm::{Policy, Test, Timing};
 use crate::blame::blame;
 use crate::frontier::Effort;
-use crate::{Gap, Trigger, Verdict};
+use crate::runs::{Runs, needs_luck};
+use crate::{Trigger, Verdict};
 
-/// The most places at which unexplored paths are counted apart.
-const MOST_GAPS: usize = 64;
 /// Paths that have ended are reviewed after this many turns, however few they are.
 const MOST_TURNS_UNREVIEWED: u64 = 256;
-
-/// Runs that share a fate.
-#[derive(Clone, Copy)]
-struct Runs {
-    condition: Term,
-    paths: u64,
-}
-
-impl Runs {
-    const NONE: Self = Self { condition: Term::FALSE, paths: 0 };
-
-    fn add(&mut self, terms: &Terms, condition: Term) {
-        *self = Self { condition: terms.or(self.condition, condition), paths: self.paths + 1 };
-    }
-}
 
 /// What a review has found.
 pub(crate) enum Finding {
@@ -39,177 +22,161 @@ pub(crate) enum Finding {
 }
 
 pub(crate) struct Judge {
-    hits: Runs,
-    misses: Runs,
-    unexplored: Runs,
-    gaps: BTreeMap<(Reason, Option<String>), u64>,
-    /// The first path that hit or, better, the first that needed no luck.
-    best_hit: Option<Facts>,
-    /// The number of hits with which no trigger is known to be robust.
-    hits_tested: u64,
+    pub runs: Runs,
+    policy: Policy,
+    /// The numbers of hits and of exclusions with which the last test of the hits failed.
+    tested: (u64, u64),
     paths_reviewed: u64,
     turns_unreviewed: u64,
     effort: Effort,
 }
 
-fn always(body: Term) -> Quantified {
-    Quantified { universal: LUCK, assumption: Term::TRUE, body }
-}
-
 impl Judge {
-    pub fn new() -> Self {
+    pub fn new(policy: Policy) -> Self {
         Self {
-            hits: Runs::NONE,
-            misses: Runs::NONE,
-            unexplored: Runs::NONE,
-            gaps: BTreeMap::new(),
-            best_hit: None,
-            hits_tested: 0,
+            runs: Runs::default(),
+            policy,
+            tested: (0, 0),
             paths_reviewed: 0,
             turns_unreviewed: 0,
             effort: Effort::default(),
         }
     }
 
-    pub fn paths(&self) -> u64 {
-        self.hits.paths + self.misses.paths + self.unexplored.paths
+    /// Looks for a verdict just after a path has hit.
+    pub fn after_hit(&mut self, engine: &mut Engine<'_>) -> Option<Verdict> {
+        (self.policy.timing == Timing::AtEachHit)
+            .then(|| self.test_hits(engine, Budget::UNLIMITED).ok()?)
+            .flatten()
     }
 
-    pub fn hit(&mut self, terms: &Terms, facts: &Facts) {
-        self.hits.add(terms, facts.conjunction());
-        if self.best_hit.is_none() || !terms.tags(facts.conjunction()).intersects(LUCK) {
-            self.best_hit = Some(facts.clone());
-        }
-    }
-
-    pub fn miss(&mut self, terms: &Terms, condition: Term) {
-        self.misses.add(terms, condition);
-    }
-
-    pub fn leave_unexplored(
-        &mut self,
-        terms: &Terms,
-        condition: Term,
-        reason: Reason,
-        place: impl FnOnce() -> String,
-    ) {
-        self.unexplored.add(terms, condition);
-        let place = (self.gaps.len() < MOST_GAPS).then(place);
-        *self.gaps.entry((reason, place)).or_default() += 1;
-    }
-
-    pub fn gaps(&self) -> Vec<Gap> {
-        let gap = |((reason, place), paths): (&(Reason, Option<String>), &u64)| Gap {
-            reason: reason.clone(),
-            place: place.clone(),
-            paths: *paths,
-        };
-        let mut gaps: Vec<Gap> = self.gaps.iter().map(gap).collect();
-        gaps.sort_by_key(|gap| std::cmp::Reverse(gap.paths));
-        gaps
-    }
-
-    /// Looks for a verdict while paths remain. Reviews grow rarer as they grow dearer, so that all of
-    /// them together cost a few times the last.
+    /// Looks for a verdict between turns. Reviews grow rarer as they grow dearer, so that all of them
+    /// together cost a few times the last.
     pub fn review(&mut self, engine: &mut Engine<'_>) -> Finding {
-        let Some(best) = &self.best_hit else { return Finding::Nothing };
-        let is_sure = !engine.world.terms.tags(best.conjunction()).intersects(LUCK);
-        let news = self.paths() - self.paths_reviewed;
+        let Some(best) = self.runs.best_hit.as_ref().filter(|_| self.policy.timing == Timing::Adaptive)
+        else {
+            return Finding::Nothing;
+        };
+        let (paths, is_sure) = (self.runs.paths(), !needs_luck(&engine.world.terms, best));
+        let news = paths - self.paths_reviewed;
         self.turns_unreviewed += 1;
-        let is_due = news > self.paths_reviewed / 8
-            || news > 0 && (is_sure || self.turns_unreviewed > MOST_TURNS_UNREVIEWED.max(self.paths()));
-        if !is_due {
+        let is_overdue = self.turns_unreviewed > MOST_TURNS_UNREVIEWED.max(paths);
+        if news <= self.paths_reviewed / 8 && !(news > 0 && (is_sure || is_overdue)) {
             return Finding::Nothing;
         }
-        (self.paths_reviewed, self.turns_unreviewed) = (self.paths(), 0);
+        (self.paths_reviewed, self.turns_unreviewed) = (paths, 0);
         let budget = self.effort.budget();
-        let finding = self.find_robust(engine, budget).and_then(|robust| match robust {
+        let finding = self.test_hits(engine, budget).and_then(|robust| match robust {
             Some(verdict) => Ok(Finding::Certain(verdict)),
             None => self.find_lead(engine, budget),
         });
         finding.unwrap_or_else(|_| {
             self.effort = self.effort.more();
+            self.paths_reviewed -= 1;
             Finding::Nothing
         })
     }
 
     /// The verdict once no path remains.
     pub fn conclude(&mut self, engine: &mut Engine<'_>) -> Result<Verdict, GaveUp> {
-        let is_complete = self.unexplored.paths == 0;
-        if self.hits.paths == 0 {
-            return Ok(if is_complete { Verdict::Unreachable } else { Verdict::Unknown });
+        let terms = &engine.world.terms;
+        let is_complete = self.runs.unexplored.paths == 0;
+        if self.runs.hits.paths == 0 {
+            return Ok(match is_complete {
+                true if self.runs.misses.paths == 0 => Verdict::Contradictory,
+                true => Verdict::Unreachable,
+                false => Verdict::Unknown,
+            });
         }
-        if let Some(verdict) = self.find_robust(engine, Budget::UNLIMITED)? {
+        if let Some(verdict) = self.test_hits(engine, Budget::UNLIMITED)? {
             return Ok(verdict);
         }
-        if is_complete {
-            self.misses.condition = engine.world.terms.not(self.hits.condition);
-            return Ok(self.fragile(engine));
+        if self.policy.test == Test::EachPath {
+            let reason =
+                Reason::new("no single path to the goal is robust, and this algorithm does not combine them");
+            self.runs.explain(reason.remedy("--algorithm auto does"), None);
+        } else if is_complete {
+            return Ok(self.fragile(engine, self.runs.others(terms)));
+        } else if self.policy.timing == Timing::Adaptive
+            && self.candidate(engine, Budget::UNLIMITED)?.is_none()
+        {
+            return Ok(self.fragile(engine, self.runs.misses.condition));
         }
-        Ok(match self.candidate(engine, Budget::UNLIMITED)? {
-            Some(_) => self.undecided(&engine.world.terms),
-            None => self.fragile(engine),
-        })
+        Ok(self.undecided(terms))
     }
 
     /// What is known without another query.
     pub fn undecided(&self, terms: &Terms) -> Verdict {
-        self.best_hit.as_ref().map_or(Verdict::Unknown, |best| {
+        self.runs.best_hit.as_ref().map_or(Verdict::Unknown, |best| {
             Verdict::Reachable(trigger(terms, best.conjunction(), best.model()))
         })
     }
 
-    fn find_robust(&mut self, engine: &mut Engine<'_>, budget: Budget) -> Result<Option<Verdict>, GaveUp> {
-        let terms = &engine.world.terms;
-        let Some(best) = self.best_hit.as_ref().filter(|_| self.hits_tested < self.hits.paths) else {
+    /// The verdict, if the hits pass the algorithm's test.
+    fn test_hits(&mut self, engine: &mut Engine<'_>, budget: Budget) -> Result<Option<Verdict>, GaveUp> {
+        let (terms, runs) = (&engine.world.terms, &self.runs);
+        let state = (runs.hits.paths, runs.excluded.paths);
+        let (Some(best), Some(last), true) = (&runs.best_hit, &runs.last_hit, state != self.tested) else {
             return Ok(None);
         };
-        let (hits, found) = if terms.tags(best.conjunction()).intersects(LUCK) {
-            (self.hits.condition, engine.solver.exists_forall(&always(self.hits.condition), budget)?)
-        } else {
-            (best.conjunction(), Some(best.model().clone()))
+        let (hits, hint) = match self.policy.test {
+            Test::Exists => return Ok(Some(self.undecided(terms))),
+            _ if !needs_luck(terms, best) => (best.conjunction(), best.model()),
+            Test::EachPath => (last.conjunction(), last.model()),
+            Test::AllPaths => (runs.hits.condition, last.model()),
+        };
+        let question = runs.always(terms, hits);
+        let found = match terms.tags(hits).intersects(LUCK) {
+            true => engine.solver.exists_forall_near(&question, hint, budget)?,
+            false if needs_luck(terms, best) => engine.solver.satisfy(&[hits], budget)?,
+            false => Some(hint.clone()),
         };
         let Some(model) = found else {
-            self.hits_tested = self.hits.paths;
+            self.tested = state;
             return Ok(None);
         };
-        if engine.solver.confirm(&always(hits), &model, Budget::UNLIMITED)? {
+        if engine.solver.confirm(&question, &model, Budget::UNLIMITED)? {
             return Ok(Some(Verdict::Robust(trigger(terms, hits, &model))));
         }
-        self.gaps.insert(
-            (Reason::new("a robust trigger failed its second check: this is a fault in surely"), None),
-            1,
+        self.runs.explain(
+            Reason::new("a robust trigger failed its second check: this is a fault in surely"),
+            None,
         );
         Ok(Some(self.undecided(terms)))
     }
 
     /// An input on which no run is known to miss.
     fn candidate(&self, engine: &mut Engine<'_>, budget: Budget) -> Result<Option<Model>, GaveUp> {
-        engine.solver.exists_forall(&always(engine.world.terms.not(self.misses.condition)), budget)
+        let terms = &engine.world.terms;
+        engine.solver.exists_forall(&self.runs.always(terms, terms.not(self.runs.misses.condition)), budget)
     }
 
     fn find_lead(&self, engine: &mut Engine<'_>, budget: Budget) -> Result<Finding, GaveUp> {
+        let (terms, runs) = (&engine.world.terms, &self.runs);
         let Some(candidate) = self.candidate(engine, budget)? else {
-            return Ok(Finding::Certain(self.fragile(engine)));
+            return Ok(Finding::Certain(self.fragile(engine, runs.misses.condition)));
         };
-        let followed = engine.world.terms.or(self.hits.condition, self.unexplored.condition);
+        let followed = runs.always(terms, terms.or(runs.hits.condition, runs.unexplored.condition));
         Ok(engine
             .solver
-            .counterexample(&always(followed), &candidate, budget)?
+            .counterexample(&followed, &candidate, budget)?
             .map_or(Finding::Nothing, Finding::Lead))
     }
 
-    fn fragile(&self, engine: &mut Engine<'_>) -> Verdict {
-        let Some(best) = &self.best_hit else { return Verdict::Unknown };
-        let luck = blame(engine, best.model(), self.hits.condition, self.misses.condition);
-        Verdict::Fragile(trigger(&engine.world.terms, best.conjunction(), best.model()), luck)
+    fn fragile(&self, engine: &mut Engine<'_>, misses: Term) -> Verdict {
+        let (terms, runs) = (&engine.world.terms, &self.runs);
+        let Some(best) = &runs.best_hit else { return Verdict::Unknown };
+        let luck = blame(engine, best.model(), runs.hits.condition, [misses, runs.others(terms)]);
+        Verdict::Fragile(trigger(terms, best.conjunction(), best.model()), luck)
     }
 }
 
+/// The controlled variables that the model mentions or the condition does.
 fn trigger(terms: &Terms, condition: Term, model: &Model) -> Trigger {
-    let controlled = terms
-        .vars(&[condition])
-        .into_iter()
-        .filter(|&variable| !terms.variable(variable).tags.intersects(LUCK));
-    controlled.map(|variable| (variable, model.get(terms, variable))).collect()
+    let mut variables = terms.vars(&[condition]);
+    variables.extend(model.iter().map(|(variable, _)| variable));
+    variables.retain(|&variable| !terms.variable(variable).tags.intersects(LUCK));
+    variables.sort_unstable();
+    variables.dedup();
+    variables.into_iter().map(|variable| (variable, model.get(terms, variable))).collect()
 }

@@ -1,7 +1,8 @@
 //! The search, from a question to a verdict. Internal to `surely`.
 //!
-//! Every run is at all times in exactly one place: among the hits, the misses, the unexplored runs, or on
-//! a path that waits its turn. `robust` rests on the hits alone and "not robust" on the misses alone, so
+//! Every run is at all times in exactly one place: among the hits, the misses, the unexplored runs, those
+//! that an assumption excludes, or on a path that waits its turn.
+//! `robust` rests on the hits alone and "not robust" on the misses alone, so
 //! neither needs the search to end, and no path that is lost can make either wrong.
 //!
 //! ```
@@ -14,13 +15,16 @@
 //! }
 //! ```
 
+mod algorithm;
 mod blame;
 mod conclusion;
 mod frontier;
 mod group;
 mod judge;
 mod order;
+mod runs;
 mod search;
 
+pub use algorithm::Algorithm;
 pub use conclusion::{Conclusion, Gap, Progress, Trigger, Verdict};
 pub use search::{Limits, search};

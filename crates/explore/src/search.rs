@@ -1,14 +1,16 @@
 //! The search loop: take a path, run it, and file what comes of it.
 
 use surely_machine::{Engine, Fork, LUCK, Outcome, Path, Reason, System};
-use surely_solver::{GaveUp, Model};
-use surely_term::Evaluator;
+use surely_solver::{Budget, Facts, GaveUp, Model};
+use surely_term::{Evaluator, Term};
 
+use crate::algorithm::{Merging, Policy};
 use crate::frontier::{Effort, Frontier, Waiting};
 use crate::group::{Group, Patience};
 use crate::judge::{Finding, Judge};
 use crate::order::Order;
-use crate::{Conclusion, Progress, Verdict};
+use crate::runs::needs_luck;
+use crate::{Algorithm, Conclusion, Progress, Verdict};
 
 /// The instructions between two looks at the interrupt.
 const SLICE: u64 = 1 << 13;
@@ -16,16 +18,21 @@ const SLICE: u64 = 1 << 13;
 const TURN: u64 = 1 << 20;
 const LEAD_FORKS: u32 = 256;
 /// Paths that luck has parted must be merged if any of them is to be robust.
-const PATIENCE_WITH_LUCK: Patience = Patience { instructions: 50_000, forks: 600 };
+const PATIENCE_WITH_LUCK: Patience = Patience { instructions: 50_000, forks: 300 };
 /// Paths that the input has parted are merged only where they multiply, and only if they meet soon.
-const PATIENCE_WITH_INPUT: Patience = Patience { instructions: 400, forks: 24 };
+const PATIENCE_WITH_INPUT: Patience = Patience { instructions: 400, forks: 300 };
 const CROWD: u64 = 32;
+/// What a fork on the input costs a group's patience, where a fork on luck costs one.
+const INPUT_FORK: u32 = 12;
+const ENDLESS_PATIENCE: Patience = Patience { instructions: u64::MAX, forks: u32::MAX };
 
-/// Bounds on a search. Time and memory are bounded from outside, by interrupting the engine.
+/// How to search, and how deep. Time and memory are bounded from outside, by interrupting the engine.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Limits {
     /// The most instructions on one path.
     pub depth: Option<u64>,
+    /// The algorithm.
+    pub algorithm: Algorithm,
 }
 
 /// Searches the runs of `start` until the verdict is certain, no path is left, or the engine is interrupted.
@@ -41,15 +48,18 @@ pub fn search<S: System>(
         engine,
         limits,
         frontier: Frontier::new(),
-        judge: Judge::new(),
+        policy: limits.algorithm.policy(),
+        judge: Judge::new(limits.algorithm.policy()),
+        verdict: None,
+        pruned: 0,
         order: Order::default(),
     };
     search.frontier.push(Waiting::new(start));
-    let verdict = search.run(observe);
+    let verdict = search.run(observe).or_else(|gave_up| search.verdict.take().ok_or(gave_up));
     Conclusion {
         was_interrupted: verdict.is_err(),
         verdict: verdict.unwrap_or_else(|_| search.judge.undecided(&search.engine.world.terms)),
-        gaps: search.judge.gaps(),
+        gaps: search.judge.runs.gaps(),
         progress: search.progress(),
     }
 }
@@ -59,26 +69,39 @@ struct Search<'a, 'w, S: System> {
     engine: &'a mut Engine<'w>,
     limits: Limits,
     frontier: Frontier<S::State>,
+    policy: Policy,
     judge: Judge,
+    /// Once it is certain.
+    verdict: Option<Verdict>,
+    pruned: u64,
     order: Order,
 }
 
 /// What is left of a path after it has advanced, and after what has ended has been filed.
 enum Next<S> {
     Same(Path<S>),
+    /// The same path, with fewer runs.
+    Narrowed(Path<S>),
     Fork(Path<S>, Box<Fork>),
     Nothing,
 }
 
 impl<S: System> Search<'_, '_, S> {
     fn run(&mut self, observe: &dyn Fn(Progress)) -> Result<Verdict, GaveUp> {
-        while self.frontier.len() > 0 {
+        while self.frontier.len() > 0 && !self.is_over() {
             observe(self.progress());
             if self.engine.interrupt.is_raised() {
                 return Err(GaveUp::Interrupted);
             }
-            let lead = match self.judge.review(self.engine) {
-                Finding::Certain(verdict) => return Ok(verdict),
+            let lead = match self
+                .verdict
+                .as_ref()
+                .map_or_else(|| self.judge.review(self.engine), |_| Finding::Nothing)
+            {
+                Finding::Certain(verdict) => {
+                    self.verdict = Some(verdict);
+                    continue;
+                }
                 Finding::Lead(run) => self.take_path_of(run),
                 Finding::Nothing => None,
             };
@@ -87,12 +110,26 @@ impl<S: System> Search<'_, '_, S> {
                 self.take_turn(waiting, forks);
             }
         }
-        self.judge.conclude(self.engine)
+        self.verdict.take().map_or_else(|| self.judge.conclude(self.engine), Ok)
+    }
+
+    fn is_over(&self) -> bool {
+        self.verdict.is_some() && !self.system.wants_more()
+    }
+
+    fn should_pause(&self) -> bool {
+        self.is_over() || self.engine.interrupt.is_raised()
     }
 
     fn progress(&self) -> Progress {
         let (instructions, queries) = (self.engine.instructions, self.engine.solver.stats().queries);
-        Progress { paths: self.judge.paths(), pending: self.frontier.len() as u64, instructions, queries }
+        Progress {
+            paths: self.judge.runs.paths(),
+            pruned: self.pruned,
+            pending: self.frontier.len() as u64,
+            instructions,
+            queries,
+        }
     }
 
     /// The waiting path that has this run, with the run as its witness.
@@ -116,10 +153,10 @@ impl<S: System> Search<'_, '_, S> {
             }
         }
         let end = self.engine.instructions + TURN;
-        while self.engine.instructions < end && !self.engine.interrupt.is_raised() {
+        while self.engine.instructions < end && !self.should_pause() {
             path = match self.advance(path, SLICE, effort) {
                 Next::Nothing => return,
-                Next::Same(path) => path,
+                Next::Same(path) | Next::Narrowed(path) => path,
                 Next::Fork(path, fork) => {
                     let mut paths = self.split(path, *fork);
                     let Some(kept) = paths.pop() else { return };
@@ -147,31 +184,85 @@ impl<S: System> Search<'_, '_, S> {
         match outcome {
             Outcome::Paused => return Next::Same(path),
             Outcome::Forked(fork) => return Next::Fork(path, fork),
-            Outcome::Hit => self.judge.hit(terms, path.facts()),
-            Outcome::Miss => self.judge.miss(terms, path.condition()),
+            Outcome::Assumed(condition) => return self.assume(path, condition),
+            Outcome::Hit => self.hit(path.facts()),
+            Outcome::Miss => self.judge.runs.misses.add(terms, path.condition()),
             Outcome::Unexplored(reason) => {
-                self.judge.leave_unexplored(terms, path.condition(), reason, || self.system.describe(&path))
+                self.judge
+                    .runs
+                    .leave_unexplored(terms, path.condition(), reason, || self.system.describe(&path))
             }
             Outcome::GaveUp(_) => self.frontier.push(Waiting { path, unproven: None, effort: effort.more() }),
         }
         Next::Nothing
     }
 
-    /// The paths that a fork leaves, after merging where that is worth a try. The witness's is the last.
-    fn split(&mut self, path: Path<S::State>, fork: Fork) -> Vec<Path<S::State>> {
-        let patience = if path.machine.is_wild() || fork.fails.is_none() {
-            None
-        } else if self.engine.world.terms.tags(fork.condition).intersects(LUCK) {
-            Some(PATIENCE_WITH_LUCK)
-        } else {
-            (self.frontier.visits(&path.machine) >= CROWD).then_some(PATIENCE_WITH_INPUT)
-        };
-        let origin = path.facts().clone();
-        let sides = self.sides(path, fork);
-        match patience {
-            Some(patience) => self.run_in_step(Group::new(origin, patience), sides),
-            None => sides,
+    fn hit(&mut self, facts: &Facts) {
+        self.judge.runs.hit(&self.engine.world.terms, facts);
+        self.verdict = self.verdict.take().or_else(|| self.judge.after_hit(self.engine));
+    }
+
+    /// Excludes the runs of a path that break an assumption.
+    fn assume(&mut self, mut path: Path<S::State>, condition: Term) -> Next<S::State> {
+        let terms = &self.engine.world.terms;
+        self.judge.runs.excluded.add(terms, terms.and(path.condition(), terms.not(condition)));
+        match self.engine.solver.assume(path.facts(), condition, self.engine.budget) {
+            Ok(Some(facts)) => {
+                path.machine.facts = facts;
+                return Next::Narrowed(path);
+            }
+            Ok(None) => {}
+            Err(_) => self.frontier.push(Waiting {
+                path,
+                unproven: Some(condition),
+                effort: Effort::default().more(),
+            }),
         }
+        Next::Nothing
+    }
+
+    /// The paths that a fork leaves, after merging and pruning. Unless they merged, the witness's is last.
+    fn split(&mut self, path: Path<S::State>, fork: Fork) -> Vec<Path<S::State>> {
+        let is_on_luck = self.engine.world.terms.tags(fork.condition).intersects(LUCK);
+        let (origin, is_crowded) = (path.facts().clone(), self.frontier.visits(&path.machine) >= CROWD);
+        let mut paths = self.sides(path, fork);
+        let patience = match self.policy.merging {
+            _ if paths.len() < 2 || paths[0].machine.is_wild() => None,
+            Merging::Never => None,
+            Merging::BeforePruning => {
+                paths.iter().any(|path| !self.may_be_robust(path)).then_some(PATIENCE_WITH_LUCK)
+            }
+            Merging::WherePaying if is_on_luck => Some(PATIENCE_WITH_LUCK),
+            Merging::WherePaying => is_crowded.then_some(PATIENCE_WITH_INPUT),
+            Merging::Always => Some(ENDLESS_PATIENCE),
+        };
+        if let Some(patience) = patience {
+            paths = self.run_in_step(Group::new(origin, patience), paths);
+        }
+        if self.policy.prunes {
+            let doomed: Vec<_> = paths.extract_if(.., |path| !self.may_be_robust(path)).collect();
+            doomed.iter().for_each(|path| self.prune(path));
+        }
+        paths
+    }
+
+    /// Whether some input takes the path whatever the luck. If the search is interrupted, it may.
+    fn may_be_robust(&mut self, path: &Path<S::State>) -> bool {
+        let terms = &self.engine.world.terms;
+        let question = self.judge.runs.always(terms, path.condition());
+        !needs_luck(terms, path.facts())
+            || !matches!(
+                self.engine.solver.exists_forall_near(&question, path.facts().model(), Budget::UNLIMITED),
+                Ok(None)
+            )
+    }
+
+    fn prune(&mut self, path: &Path<S::State>) {
+        let reason = Reason::new("a path that needs luck was pruned").remedy("--algorithm auto follows it");
+        self.judge.runs.leave_unexplored(&self.engine.world.terms, path.condition(), reason, || {
+            self.system.describe(path)
+        });
+        self.pruned += 1;
     }
 
     /// The sides of a fork that surely have runs. One that may have none goes to wait.
@@ -198,19 +289,24 @@ impl<S: System> Search<'_, '_, S> {
     /// Runs paths a block at a time, the one behind first, and merges those that meet.
     fn run_in_step(&mut self, mut group: Group<S::State>, paths: Vec<Path<S::State>>) -> Vec<Path<S::State>> {
         paths.into_iter().for_each(|path| group.add(self.system, self.engine, path));
-        while !self.engine.interrupt.is_raised()
+        while !self.should_pause()
             && let Some(path) = group.next(self.engine, &mut self.order)
         {
             let (before, fuel) = (self.engine.instructions, path.machine.is_between_blocks().into());
             match self.advance(path, fuel, Effort::default()) {
                 Next::Nothing => group.lose_runs(),
-                Next::Same(path) | Next::Fork(path, _) if path.machine.is_wild() => {
+                Next::Same(path) | Next::Narrowed(path) | Next::Fork(path, _) if path.machine.is_wild() => {
                     group.lose_runs();
                     self.frontier.push(Waiting::new(path));
                 }
                 Next::Same(path) => group.add(self.system, self.engine, path),
+                Next::Narrowed(path) => {
+                    group.lose_runs();
+                    group.add(self.system, self.engine, path);
+                }
                 Next::Fork(path, fork) => {
-                    group.spend(0, 1);
+                    let is_on_luck = self.engine.world.terms.tags(fork.condition).intersects(LUCK);
+                    group.spend(0, if is_on_luck { 1 } else { INPUT_FORK });
                     if fork.fails.is_none() {
                         group.lose_runs();
                     }

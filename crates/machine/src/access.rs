@@ -1,8 +1,10 @@
 //! Reading and writing at any address, exact or not.
 
-use surely_ir::BinaryOp;
+use surely_ir::{BinaryOp, mask};
+use surely_term::Term;
 
 use crate::locate::{Choice, Target};
+use crate::memory::Window;
 use crate::{Address, Engine, Machine, Stop, Usage, Value};
 
 impl Machine {
@@ -23,6 +25,9 @@ impl Machine {
         length: u8,
     ) -> Result<Value, Stop> {
         let world = engine.world;
+        if let Some(open) = &self.memory.open {
+            return open.read(world, address, length, &mut |distance| self.window(engine, distance));
+        }
         let Choice { base, offset, candidates, index } =
             match self.locate(engine, address, length, Usage::Read)? {
                 Target::One(address) => return Ok(self.memory.read(world, address, length)),
@@ -41,6 +46,14 @@ impl Machine {
                 })
             }
         }))
+    }
+
+    /// The values that a word takes in the machine's runs, as a window around the witness's.
+    fn window(&self, engine: &mut Engine<'_>, word: Term) -> Result<Window, Stop> {
+        let (terms, highest) = (&engine.world.terms, mask(engine.world.width));
+        let shift = (highest / 2).wrapping_sub(self.facts.model().evaluate(terms, word)) & highest;
+        let range = engine.solver.bounds(&self.facts, terms.add_constant(word, shift), engine.budget)?;
+        Ok(Window { first: range.low.wrapping_sub(shift) & highest, span: range.high - range.low })
     }
 
     /// Writes 1 to 8 bytes, as an instruction would.
@@ -67,6 +80,10 @@ impl Machine {
         value: Value,
     ) -> Result<(), Stop> {
         let world = engine.world;
+        if let Some(open) = &mut self.memory.open {
+            open.write(world, address, length, value);
+            return Ok(());
+        }
         match self.locate(engine, address, length, Usage::Write)? {
             Target::One(address) => self.memory.write(world, address, length, value),
             Target::Many(Choice { base, offset, candidates, .. }) => {

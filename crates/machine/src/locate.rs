@@ -130,7 +130,9 @@ impl Machine {
             Standing::Denied if size.is_some() && usage != Usage::Execute => return Err(Fault::Block.into()),
             Standing::Denied => return Err(Fault::Memory.into()),
             Standing::Uncharted => {
-                return Err(Fault::Uncharted(offset.as_number().map(|offset| Address { base, offset })).into());
+                return Err(
+                    Fault::Uncharted(offset.as_number().map(|offset| Address { base, offset })).into()
+                );
             }
         }
 

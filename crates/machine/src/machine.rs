@@ -96,9 +96,23 @@ impl Machine {
         self.core.frame[usize::from(slot.0)] = value;
     }
 
+    /// The value of any register, flags included. Only between blocks.
+    pub fn register(&mut self, engine: &mut Engine<'_>, slot: Slot) -> Value {
+        if engine.world.processor.registers()[usize::from(slot.0)].is_flag {
+            self.settle_flags(engine);
+        }
+        self.get(slot)
+    }
+
+    /// Sets any register, flags included. Only between blocks.
+    pub fn set_register(&mut self, engine: &mut Engine<'_>, slot: Slot, value: Value) {
+        self.register(engine, slot);
+        self.set(slot, value);
+    }
+
     /// A value that nothing on this path is related to.
     #[inline]
-    pub(crate) fn fresh(&mut self, unknown: Unknown, width: Width) -> Value {
+    pub fn fresh(&mut self, unknown: Unknown, width: Width) -> Value {
         self.core.draws += 1;
         Value::Unset { unknown, width, serial: self.core.draws }
     }
@@ -179,6 +193,12 @@ impl Machine {
         core.progress = Progress::Arrived;
     }
 
+    /// Goes on at `target`, in place of the hooked code.
+    pub fn jump(&mut self, target: Address) {
+        self.core.steps += 1;
+        self.transfer(Transfer::Jump, target, target);
+    }
+
     /// Returns from the hooked function, which has not run.
     pub fn return_to(&mut self, target: Address) {
         self.core.steps += 1;
@@ -210,7 +230,7 @@ impl Machine {
             && (ours.came_by == theirs.came_by || !ours.in_library || self.stays_in_library())
             && ours.calls == theirs.calls
             && self.get(stack_pointer) == other.get(stack_pointer)
-            && self.memory.has_layout_of(&other.memory)
+            && self.memory.can_merge(world, &other.memory)
     }
 
     fn stays_in_library(&self) -> bool {

@@ -37,6 +37,8 @@ pub enum Outcome {
     Paused,
     /// Its runs part ways. Each side goes on from where the path is.
     Forked(Box<Fork>),
+    /// It has just passed an assumption. Its runs that break this condition count neither way.
+    Assumed(Term),
     /// All its runs reach the goal.
     Hit,
     /// None of them ever does.
@@ -63,6 +65,11 @@ pub trait System: Sync {
 
     /// Makes `left` stand for itself where `selector` holds, and for `right` elsewhere.
     fn merge(&self, world: &World, left: &mut Self::State, right: Self::State, selector: Value);
+
+    /// Whether the search should go on although its verdict is certain.
+    fn wants_more(&self) -> bool {
+        false
+    }
 
     /// Where the path is, in words for the user.
     fn describe(&self, path: &Path<Self::State>) -> String;

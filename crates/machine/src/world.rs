@@ -69,7 +69,11 @@ impl World {
     /// What the byte at `address` holds if it is unwritten after its region was wiped `wipes` times.
     pub(crate) fn unwritten_byte(&self, address: Address, wipes: u64) -> Value {
         let label = self.bases.placement(address.base).label;
-        let name = || format!("uninit.{label}{}+{:#x}.{wipes}", address.base.0, address.offset);
+        self.unwritten(|| format!("uninit.{label}{}+{:#x}.{wipes}", address.base.0, address.offset))
+    }
+
+    /// The unwritten byte that has this name.
+    pub(crate) fn unwritten(&self, name: impl FnOnce() -> String) -> Value {
         self.draw(self.unwritten, name, 8, Domain::full(8))
     }
 

@@ -31,13 +31,13 @@ pub(crate) fn answer(question: &Question, image: Arc<Image>, control: &Control) 
     let start = Instant::now();
     let system = Linux::new(settings(question, image)?).map_err(refusal)?;
     let path = system.start().map_err(refusal)?;
-    let observe = |explore::Progress { paths, pending, instructions, queries }| {
+    let observe = |explore::Progress { paths, pending, instructions, queries, .. }| {
         control.report_progress(Progress { paths, pending, instructions, queries });
     };
     let (conclusion, limit) = watchdog::watch(question, control, start, |interrupt| {
         let mut engine = Engine::new(system.world(), interrupt);
         let conclusion =
-            explore::search(&system, &mut engine, path, Limits { depth: question.depth }, &observe);
+            explore::search(&system, &mut engine, path, Limits { depth: question.depth, ..Limits::default() }, &observe);
         control.discard(engine);
         conclusion
     });
@@ -96,7 +96,7 @@ fn report(question: &Question, system: &Linux, conclusion: Conclusion, limit: Op
         explore::Verdict::Fragile(values, luck) => (Verdict::Fragile, Some(values), Some(luck)),
         explore::Verdict::Reachable(values) => (Verdict::Reachable, Some(values), None),
         explore::Verdict::Unreachable => (Verdict::Unreachable, None, None),
-        explore::Verdict::Unknown => (Verdict::Unknown, None, None),
+        explore::Verdict::Unknown | explore::Verdict::Contradictory => (Verdict::Unknown, None, None),
     };
     let mut answer = Answer::new(verdict);
     answer.trigger = values.map(|values| trigger(question, system, values));

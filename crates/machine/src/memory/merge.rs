@@ -6,8 +6,13 @@ use super::Memory;
 use crate::{Address, Value, World};
 
 impl Memory {
-    /// Whether the same things are mapped in both.
-    pub(crate) fn has_layout_of(&self, other: &Self) -> bool {
+    /// Whether one memory can stand for both.
+    pub(crate) fn can_merge(&self, world: &World, other: &Self) -> bool {
+        self.has_layout_of(other)
+            && self.open.iter().zip(&other.open).all(|(ours, theirs)| ours.can_merge(world, theirs))
+    }
+
+    fn has_layout_of(&self, other: &Self) -> bool {
         self.regions.ptr_eq(&other.regions)
             || self.regions.len() == other.regions.len()
                 && self
@@ -18,6 +23,9 @@ impl Memory {
 
     /// Keeps what this memory holds where `selector` is true, and takes what `other` holds elsewhere.
     pub(crate) fn merge(&mut self, world: &World, mut other: Self, selector: Value) {
+        if let (Some(ours), Some(theirs)) = (&mut self.open, &other.open) {
+            ours.merge(world, theirs, selector);
+        }
         let (ours, theirs) = (&*self.pages.rest(), &*other.pages.rest());
         let changed = ours
             .iter()

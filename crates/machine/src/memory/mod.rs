@@ -3,6 +3,7 @@
 //! Everything here takes exact addresses and checks no rights. The machine locates an access first.
 
 mod merge;
+mod open;
 mod page;
 mod pages;
 mod region;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 
 use imbl::OrdMap;
 
+pub(crate) use self::open::{Open, Window};
 use self::page::Page;
 use self::pages::{Pages, page_of};
 pub use self::region::{Access, Content, Segment, Usage};
@@ -26,6 +28,8 @@ pub const PAGE: u64 = 4096;
 pub struct Memory {
     regions: OrdMap<Base, Region>,
     pages: Pages,
+    /// If present, it takes every read and write, and the regions hold only code.
+    pub(crate) open: Option<Open>,
     /// Equal in two memories only if their executable segments are.
     arrangement: u64,
     /// How far from an allocated block the allocator's own memory may reach.
@@ -56,7 +60,19 @@ fn recipe(regions: &OrdMap<Base, Region>, page: Address, word: u8) -> (Access, i
 
 impl Memory {
     pub(crate) fn fork(&mut self) -> Self {
-        Self { regions: self.regions.clone(), pages: self.pages.fork(), ..*self }
+        Self { regions: self.regions.clone(), pages: self.pages.fork(), open: self.open.clone(), ..*self }
+    }
+
+    /// A memory in which every address can be read and written, and holds luck until it is.
+    ///
+    /// Code is fetched from the segments that are mapped, which should allow nothing but that.
+    pub fn open() -> Self {
+        Self { open: Some(Open::default()), ..Self::default() }
+    }
+
+    /// Gives an open memory bytes to start with, before any access.
+    pub fn preload(&mut self, address: u64, bytes: impl Into<Arc<[u8]>>) {
+        self.open.as_mut().expect("only an open memory is preloaded").preload(address, bytes.into());
     }
 
     /// Frees what only a running path needs.
