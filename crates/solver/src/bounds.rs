@@ -1,14 +1,16 @@
 //! The least and the greatest value of a term.
 
-use surely_term::{Range, Term};
+use surely_term::{Range, Term, Terms, Var};
 
 use crate::blast::{Bit, Blaster};
 use crate::effort::{Budget, GaveUp};
 use crate::facts::Facts;
 use crate::find::slice;
-use crate::knowledge::{Entry, Origin};
-use crate::restriction::Restriction;
+use crate::knowledge::{Entry, Knowledge, Origin};
+use crate::number::members;
+use crate::restriction::{Restriction, TABLE_ROWS, TABLE_TERMS};
 use crate::solver::{Query, Solver};
+use crate::tape::Tape;
 use crate::values::Values;
 
 impl Solver {
@@ -23,12 +25,18 @@ impl Query<'_> {
         let terms = self.terms;
         self.meter.poll()?;
         let mut facts = facts.clone();
-        let subjects = self.learn_premises(&mut facts.knowledge, term)?;
+        let subjects = self.learn_premises(facts.knowledge_mut(), term)?;
         let possible = self.mend_witness(&mut facts, subjects)?;
         let value = facts.model.evaluate(terms, term);
         let vars = terms.vars(&[term]);
         if !possible || vars.iter().all(|&var| facts.knowledge.fixed(terms, var).is_some()) {
             return Ok(Range { low: value, high: value });
+        }
+
+        if let [var] = vars[..]
+            && let Some(range) = tabulate(terms, &facts.knowledge, term, var)
+        {
+            return Ok(range);
         }
 
         let values = facts.knowledge.possible(terms, term);
@@ -55,7 +63,7 @@ impl Query<'_> {
     /// Whether a small change to the witness gives the subject this value.
     fn reaches(&mut self, facts: &Facts, restriction: &Restriction, value: u64) -> Result<bool, GaveUp> {
         let restriction = Restriction { values: Values::only(value), ..restriction.clone() };
-        let mut knowledge = facts.knowledge.clone();
+        let mut knowledge = Knowledge::clone(&facts.knowledge);
         knowledge.add(self.terms, &restriction, Origin::Constraint);
         let entry = Entry { restriction, origin: Origin::Constraint };
         Ok(entry.holds(self.terms, &facts.model) || self.repair(&knowledge, &entry, &facts.model)?.is_some())
@@ -84,4 +92,21 @@ impl Query<'_> {
         }
         Ok(best)
     }
+}
+
+/// The bounds of a small term from each value of its only variable, if those are few and tied to nothing else.
+fn tabulate(terms: &Terms, knowledge: &Knowledge, term: Term, var: Var) -> Option<Range> {
+    let inputs = members(terms.variable(var).domain, TABLE_ROWS)?;
+    let order = terms.post_order(&[term]);
+    let is_tied = knowledge.watching(terms, var).any(|entry| entry.restriction.subject != terms.var(var));
+    if is_tied || order.len() > TABLE_TERMS {
+        return None;
+    }
+    let possible = knowledge.possible(terms, terms.var(var));
+    let mut tape = Tape::of_subterms(terms, &order);
+    let outputs = inputs.filter(|&input| possible.contains(input)).map(|input| {
+        tape.run(&[input]);
+        Range { low: tape.value(term), high: tape.value(term) }
+    });
+    outputs.reduce(|a, b| Range { low: a.low.min(b.low), high: a.high.max(b.high) })
 }

@@ -1,6 +1,7 @@
 //! The constraints of a path.
 
 use std::fmt;
+use std::sync::Arc;
 
 use surely_term::{Term, Terms};
 
@@ -16,7 +17,7 @@ const CHECKPOINT_INTERVAL: usize = 16;
 #[derive(Clone, Default)]
 pub struct Facts {
     pub(crate) chain: List<Link>,
-    pub(crate) knowledge: Knowledge,
+    pub(crate) knowledge: Arc<Knowledge>,
     pub(crate) model: Model,
     /// The witness satisfies the constraints, but has yet to be checked against the premises.
     pub(crate) unchecked: bool,
@@ -27,7 +28,7 @@ pub(crate) struct Link {
     pub constraint: Term,
     pub conjunction: Term,
     pub len: usize,
-    pub checkpoint: Option<Box<Knowledge>>,
+    pub checkpoint: Option<Arc<Knowledge>>,
 }
 
 impl List<Link> {
@@ -73,10 +74,14 @@ impl Facts {
         Self { chain: self.chain.clone(), knowledge: self.knowledge.clone(), model, unchecked: true }
     }
 
+    pub(crate) fn knowledge_mut(&mut self) -> &mut Knowledge {
+        Arc::make_mut(&mut self.knowledge)
+    }
+
     /// Records a constraint that the knowledge already includes.
     pub(crate) fn record(&mut self, terms: &Terms, constraint: Term) {
         let len = self.len() + 1;
-        let checkpoint = len.is_multiple_of(CHECKPOINT_INTERVAL).then(|| Box::new(self.knowledge.clone()));
+        let checkpoint = len.is_multiple_of(CHECKPOINT_INTERVAL).then(|| self.knowledge.clone());
         let conjunction = terms.and(self.conjunction(), constraint);
         self.chain.push(Link { constraint, conjunction, len, checkpoint });
     }

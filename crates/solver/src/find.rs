@@ -75,11 +75,7 @@ impl Query<'_> {
     }
 
     /// The same by the bit-blaster alone, with no index and no cache.
-    pub fn satisfy_directly(
-        &mut self,
-        conditions: &[Term],
-        mut model: Model,
-    ) -> Result<Option<Model>, GaveUp> {
+    fn satisfy_directly(&mut self, conditions: &[Term], mut model: Model) -> Result<Option<Model>, GaveUp> {
         let mut blaster = Blaster::new(self.terms, model.clone());
         for &condition in conditions {
             blaster.require(condition, &mut self.meter)?;
@@ -106,22 +102,39 @@ impl Query<'_> {
         // Mending one entry breaks no other, so one pass is enough.
         for entry in suspects() {
             self.meter.poll()?;
-            if entry.holds(self.terms, &model) {
-                continue;
+            if !entry.holds(self.terms, &model) {
+                let Some(mended) = self.mend(knowledge, entry, &model)? else { return Ok(None) };
+                model = mended;
             }
-            let fixed = |&var: &Var| knowledge.fixed(self.terms, var) == Some(model.get(self.terms, var));
-            if entry.restriction.vars.iter().all(fixed) {
-                return Ok(None);
-            }
-            model = match self.repair(knowledge, entry, &model)? {
-                Some(repaired) => repaired,
-                None => match self.solve_around(knowledge, entry, &model)? {
-                    Some(solved) => solved,
-                    None => return Ok(None),
-                },
-            };
         }
         Ok(Some(model))
+    }
+
+    /// A model in which one more entry holds, by the cheapest method that works.
+    fn mend(
+        &mut self,
+        knowledge: &Knowledge,
+        broken: &Entry,
+        model: &Model,
+    ) -> Result<Option<Model>, GaveUp> {
+        let terms = self.terms;
+        if broken
+            .restriction
+            .vars
+            .iter()
+            .all(|&var| knowledge.fixed(terms, var) == Some(model.get(terms, var)))
+        {
+            return Ok(None);
+        }
+        if broken.origin == Origin::Premise
+            && let Some(moved) = self.make_room(knowledge, broken, model)
+        {
+            return Ok(Some(moved));
+        }
+        match self.repair(knowledge, broken, model)? {
+            None => self.solve_around(knowledge, broken, model),
+            repaired => Ok(repaired),
+        }
     }
 
     /// Solves ever larger slices around a broken entry, until one is unsatisfiable or its solution breaks

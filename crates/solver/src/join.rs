@@ -40,15 +40,15 @@ impl Query<'_> {
         let shared = take_shared(&mut lefts, &mut rights);
         let (selector, either) = choice(terms, &lefts, &rights);
 
-        let knowledge = self.knowledge_at(prefix)?;
+        let knowledge = self.knowledge_at(prefix)?.into();
         let mut facts =
             Facts { chain: prefix.clone(), knowledge, model: left.model.clone(), unchecked: left.unchecked };
         for constraint in shared {
-            self.replay(&mut facts.knowledge, constraint)?;
+            self.replay(facts.knowledge_mut(), constraint)?;
             facts.record(terms, constraint);
         }
         if either != Term::TRUE && !matches!(self.extend(&facts, either, false), Ok(None)) {
-            let premises = self.replay(&mut facts.knowledge, either)?;
+            let premises = self.replay(facts.knowledge_mut(), either)?;
             facts.record(terms, either);
             if self.mend_witness(&mut facts, premises) != Ok(true) {
                 facts.unchecked = true;

@@ -19,6 +19,11 @@ impl Model {
         self.0.insert(var, value);
     }
 
+    /// Whether the variable has been given a value.
+    pub fn mentions(&self, var: Var) -> bool {
+        self.0.contains_key(&var)
+    }
+
     /// The variables that are mentioned and their values, in no particular order.
     pub fn iter(&self) -> impl Iterator<Item = (Var, u64)> + '_ {
         self.0.iter().map(|(&var, &value)| (var, value))

@@ -11,6 +11,11 @@ pub(crate) fn reciprocal(coefficient: u64) -> (Width, u64) {
     (shift as Width, inverse)
 }
 
+/// Reads a value as two's complement.
+pub(crate) fn signed(value: u64, width: Width) -> i64 {
+    (value << (64 - width)) as i64 >> (64 - width)
+}
+
 /// A member of the domain that is close to `value`.
 pub(crate) fn clamp(value: u64, domain: Domain) -> u64 {
     value.clamp(domain.low, domain.high) & !mask(domain.alignment)

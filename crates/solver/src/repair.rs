@@ -6,14 +6,16 @@ use surely_term::{BinaryOp, Evaluator, Node, Term, Terms, Var, Width, mask};
 use crate::effort::GaveUp;
 use crate::knowledge::{Entry, Knowledge};
 use crate::model::Model;
-use crate::number::{clamp, reciprocal};
+use crate::number::{clamp, draw, reciprocal, signed};
 use crate::solver::Query;
 
 const ATTEMPTS: usize = 4;
 /// How many entries one attempt mends, each broken by the one before.
 const STEPS: usize = 3;
 /// How many subterms one step visits.
-const VISITS: usize = 256;
+const VISITS: usize = 1024;
+/// How many places are tried for a base.
+const DRAWS: usize = 32;
 
 impl Query<'_> {
     /// A model in which the broken entry holds, as does every entry whose variables have changed.
@@ -45,6 +47,21 @@ impl Query<'_> {
         Ok(None)
     }
 
+    /// The same for a premise, by moving at random one base that the model leaves open. Whoever made the
+    /// model has no stake in that base, and may well have one in the others.
+    pub fn make_room(&mut self, knowledge: &Knowledge, premise: &Entry, start: &Model) -> Option<Model> {
+        let terms = self.terms;
+        let is_open =
+            |&var: &Var| terms.variable(var).tags.intersects(self.premises.tags()) && !start.mentions(var);
+        let base = premise.restriction.vars.iter().copied().filter(is_open).max()?;
+        (0..DRAWS).find_map(|_| {
+            let mut model = start.clone();
+            model.set(base, draw(terms.variable(base).domain, &mut self.random));
+            let fits = knowledge.broken_by(terms, [base].into_iter(), &model).next().is_none();
+            fits.then_some(model)
+        })
+    }
+
     /// New values for some of the entry's variables that may make it hold.
     fn steer(
         &mut self,
@@ -60,13 +77,23 @@ impl Query<'_> {
         let wish =
             if attempt < ATTEMPTS / 2 { current } else { self.random.u64(..=mask(terms.width(subject))) };
         let pending = Vec::from_iter(values.nearest(wish).map(|target| (subject, target)));
-        Steering { terms, knowledge, evaluator, random: &mut self.random, pending, changes: Vec::new() }.run()
+        Steering {
+            terms,
+            knowledge,
+            attempt,
+            evaluator,
+            random: &mut self.random,
+            pending,
+            changes: Vec::new(),
+        }
+        .run()
     }
 }
 
 struct Steering<'a, F> {
     terms: &'a Terms,
     knowledge: &'a Knowledge,
+    attempt: usize,
     evaluator: Evaluator<'a, F>,
     random: &'a mut fastrand::Rng,
     /// Terms, each with the value that it should have.
@@ -101,18 +128,7 @@ impl<F: Fn(Var) -> u64> Steering<'_, F> {
                 self.pending.push((of, self.evaluator.value(of) ^ (current ^ target) << low));
             }
             Node::Sum { ref addends, .. } => {
-                let gap = target.wrapping_sub(current) & mask(terms.width(term));
-                let (before, after) = addends.split_at(self.random.usize(..addends.len()));
-                let divides = |factor: u64| factor.trailing_zeros() <= gap.trailing_zeros();
-                let choice = after
-                    .iter()
-                    .chain(before)
-                    .find(|&&(factor, addend)| divides(factor) && self.can_move(addend));
-                if let Some(&(factor, addend)) = choice {
-                    let (shift, inverse) = reciprocal(factor);
-                    let step = (gap >> shift).wrapping_mul(inverse);
-                    self.pending.push((addend, self.evaluator.value(addend).wrapping_add(step)));
-                }
+                self.visit_sum(addends, target.wrapping_sub(current), terms.width(term))
             }
             Node::Ite { condition, then, otherwise } => {
                 let holds = self.evaluator.value(condition);
@@ -125,6 +141,31 @@ impl<F: Fn(Var) -> u64> Steering<'_, F> {
                 }
             }
             Node::Binary(op, a, b) => self.visit_binary(op, a, b, target),
+        }
+    }
+
+    /// Closes the gap with one addend, or shares it out where their ranges are too narrow for that.
+    fn visit_sum(&mut self, addends: &[(u64, Term)], mut gap: u64, width: Width) {
+        // The newest addends have had the least time to be constrained, so the first attempt starts there.
+        let start = if self.attempt == 0 { 0 } else { self.random.usize(..addends.len()) };
+        let (before, after) = addends.split_at(start);
+        for &(factor, addend) in after.iter().chain(before).rev() {
+            gap &= mask(width);
+            if gap == 0 {
+                break;
+            }
+            let own = self.evaluator.value(addend);
+            let possible = self.knowledge.possible(self.terms, addend);
+            let (shift, inverse) = reciprocal(factor);
+            let exact = own.wrapping_add((gap >> shift).wrapping_mul(inverse)) & mask(width - shift);
+            let wanted = if gap & mask(shift) == 0 && possible.contains(exact) {
+                exact
+            } else {
+                let step = signed(gap, width).wrapping_div(signed(factor, width));
+                possible.nearest(own.saturating_add_signed(step)).unwrap_or(own)
+            };
+            gap = gap.wrapping_sub(wanted.wrapping_sub(own).wrapping_mul(factor));
+            self.pending.push((addend, wanted));
         }
     }
 

@@ -16,11 +16,13 @@ use crate::tape::Tape;
 use crate::values::Values;
 
 /// A variable with at most this many values has them all tried...
-const TABLE_ROWS: u64 = 256;
+pub(crate) const TABLE_ROWS: u64 = 256;
 /// ...in a term with at most this many subterms.
-const TABLE_TERMS: usize = 2048;
+pub(crate) const TABLE_TERMS: usize = 2048;
 /// How many levels of boolean operations are searched for comparisons of one term.
 const CONNECTIVE_DEPTH: u32 = 3;
+/// How many equalities are put back together into one.
+const PIECES: usize = 8;
 const CACHED_READINGS: usize = 1 << 16;
 
 /// A term, and the values that it may take.
@@ -110,6 +112,9 @@ impl Reader {
 
 /// A term, and those of its values that make the condition true.
 fn when_true(terms: &Terms, condition: Term, depth: u32) -> (Term, Values) {
+    if let Some(reading) = reassembled(terms, condition) {
+        return reading;
+    }
     let reading = match *terms.node(condition) {
         Node::Binary(op, a, b) if op.is_comparison() => comparison(terms, op, a, b),
         Node::Not(of) if depth > 0 => {
@@ -129,6 +134,36 @@ fn when_true(terms: &Terms, condition: Term, depth: u32) -> (Term, Values) {
         _ => None,
     };
     reading.unwrap_or((condition, Values::only(1)))
+}
+
+/// The same for equalities of several pieces with constants. The rewriter makes these of `n == 5` when `n`
+/// is put together from bytes, whose order of declaration is then usually that of their significance.
+fn reassembled(terms: &Terms, condition: Term) -> Option<(Term, Values)> {
+    let Node::Binary(BinaryOp::And, a, b) = *terms.node(condition) else { return None };
+    let mut pending = vec![a, b];
+    let mut pieces = Vec::new();
+    while let Some(term) = pending.pop() {
+        match *terms.node(term) {
+            Node::Binary(BinaryOp::And, a, b) if pending.len() + pieces.len() + 2 <= PIECES => {
+                pending.extend([a, b])
+            }
+            Node::Binary(BinaryOp::Eq, a, b) => {
+                let with_constant = |piece, other| Some((piece, terms.as_constant(other)?));
+                pieces.push(with_constant(a, b).or_else(|| with_constant(b, a))?);
+            }
+            _ => return None,
+        }
+    }
+    pieces.sort_unstable();
+    let (&(mut whole, mut value), higher) = pieces.split_first()?;
+    for &(piece, bits) in higher {
+        let low = terms.width(whole);
+        if terms.width(piece) > 64 - low {
+            return None;
+        }
+        (whole, value) = (terms.concat(piece, whole), bits << low | value);
+    }
+    Some((whole, Values::only(value)))
 }
 
 /// The same for a comparison, if one side is constant.

@@ -133,8 +133,8 @@ impl Query<'_> {
     /// The facts, and that the condition has the given value, if that is possible.
     pub fn extend(&mut self, facts: &Facts, condition: Term, value: bool) -> Result<Option<Facts>, GaveUp> {
         let mut facts = facts.clone();
-        let mut subjects = self.learn_premises(&mut facts.knowledge, condition)?;
-        subjects.extend(self.learn(&mut facts.knowledge, condition, value, Origin::Constraint)?);
+        let mut subjects = self.learn_premises(facts.knowledge_mut(), condition)?;
+        subjects.extend(self.learn(facts.knowledge_mut(), condition, value, Origin::Constraint)?);
         if !self.mend_witness(&mut facts, subjects)? {
             return Ok(None);
         }

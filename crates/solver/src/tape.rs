@@ -3,6 +3,8 @@
 use rustc_hash::FxHashMap;
 use surely_term::{BinaryOp, Node, Term, Terms, Var, Width, mask};
 
+use crate::number::signed;
+
 /// An operation on earlier slots of the tape.
 enum Step {
     Constant(u64),
@@ -49,7 +51,7 @@ impl Tape {
                 Node::Binary(op, a, b) => Step::Binary(op, terms.width(a), slots[&a], slots[&b]),
                 Node::Extract { of, low } => Step::Extract(slots[&of], low),
                 Node::Concat { high, low } => Step::Concat(slots[&high], terms.width(low), slots[&low]),
-                Node::SignExtend(of) => Step::SignExtend(slots[&of], 64 - terms.width(of)),
+                Node::SignExtend(of) => Step::SignExtend(slots[&of], terms.width(of)),
                 Node::Ite { condition, then, otherwise } => {
                     Step::Ite(slots[&condition], slots[&then], slots[&otherwise])
                 }
@@ -80,7 +82,7 @@ impl Tape {
                 Step::Binary(op, width, a, b) => op.apply(width, values[a], values[b]),
                 Step::Extract(of, low) => values[of] >> low,
                 Step::Concat(high, shift, low) => values[high] << shift | values[low],
-                Step::SignExtend(of, spare) => ((values[of] << spare) as i64 >> spare) as u64,
+                Step::SignExtend(of, width) => signed(values[of], width) as u64,
                 Step::Ite(condition, then, otherwise) => {
                     values[if values[condition] == 1 { then } else { otherwise }]
                 }

@@ -47,7 +47,18 @@ impl Conjunct {
 impl Solver {
     /// An `a` for which the body holds whatever `x` is, if there is one. The model mentions no `x`.
     pub fn exists_forall(&mut self, formula: &Quantified, budget: Budget) -> Result<Option<Model>, GaveUp> {
-        self.query(budget).exists_forall(formula)
+        self.exists_forall_near(formula, &Model::default(), budget)
+    }
+
+    /// The same, trying `hint` first and staying close to it. The witness of a path in the body is a good
+    /// hint, as it saves solving that path again.
+    pub fn exists_forall_near(
+        &mut self,
+        formula: &Quantified,
+        hint: &Model,
+        budget: Budget,
+    ) -> Result<Option<Model>, GaveUp> {
+        self.query(budget).exists_forall(formula, hint)
     }
 
     /// An `x` that meets ψ and breaks the body for this `a`, if there is one, in one model with `a`.
@@ -101,13 +112,13 @@ impl Query<'_> {
         Ok(conjuncts(self.terms, &assumptions))
     }
 
-    fn exists_forall(&mut self, formula: &Quantified) -> Result<Option<Model>, GaveUp> {
+    fn exists_forall(&mut self, formula: &Quantified, hint: &Model) -> Result<Option<Model>, GaveUp> {
         let (terms, universal) = (self.terms, formula.universal);
         let assumed = self.assumptions(formula)?.into_iter().map(Conjunct::Assumed);
         let goals = conjuncts(terms, &[formula.body]).into_iter().map(Conjunct::Goal);
         let all: Vec<Conjunct> = assumed.chain(goals).collect();
 
-        let Some(mut model) = self.satisfy(&unquantified(terms, universal, &all), Model::default())? else {
+        let Some(mut model) = self.satisfy(&unquantified(terms, universal, &all), hint.clone())? else {
             return Ok(None);
         };
         for part in independent(terms, &all, Conjunct::term, |term| terms.as_constant(term).is_none()) {
