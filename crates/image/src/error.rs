@@ -27,8 +27,8 @@ pub enum ImageError {
     #[error("it is a script; name the compiled program that it runs")]
     Script,
     /// The file is in some other format.
-    #[error("it is not an ELF program; name a program compiled for Linux")]
-    NotElf,
+    #[error("it is not an ELF or PE program; name a compiled program")]
+    UnknownFormat,
     /// The file ends before something that its headers point to.
     #[error("it is truncated; copy or build it again")]
     Truncated,
@@ -44,8 +44,11 @@ pub enum ImageError {
     /// The file is a shared library that cannot be run.
     #[error("it is a library with no entry point; name a program that calls it")]
     Library,
+    /// The file cannot start as a process, because it is what is named.
+    #[error("it is {0}, which cannot start as a process; describe its starting state in a problem file")]
+    NeedsDescribedState(&'static str),
     /// The file is for another processor or ABI, which is named.
-    #[error("it is built for {0}, which is not supported; build it for x86-64 or x86")]
+    #[error("it is built for {0}, which is not supported; build it for x86-64, x86 or 32-bit ARM")]
     UnsupportedArchitecture(String),
 }
 

@@ -7,12 +7,12 @@ use std::sync::{Arc, OnceLock};
 use crate::inlined::InlinedCopies;
 use crate::layout::Layout;
 use crate::symbols::{self, Symbols};
-use crate::{ImageError, Machine, ProgramHeaders, Segment, Symbol, SymbolKind};
+use crate::{Format, ImageError, Machine, ProgramHeaders, Segment, Symbol, SymbolKind};
 
 /// The size of the largest file that [`Image::open`] reads.
 pub const MAX_FILE_SIZE: u64 = 2 << 30;
 
-/// An ELF program or shared library.
+/// A program or shared library.
 pub struct Image {
     bytes: Arc<Vec<u8>>,
     layout: Layout,
@@ -21,8 +21,18 @@ pub struct Image {
 }
 
 impl Image {
-    /// Reads a file that can be run. Unlike [`Image::parse`], this refuses a library with no entry point.
+    /// Reads a file that can be run. Unlike [`Image::read`], this refuses a library with no entry point.
     pub fn open(path: &Path) -> Result<Self, ImageError> {
+        let image = Self::read(path)?;
+        match image.entry() {
+            0 if image.is_position_independent() || image.format() == Format::Pe => Err(ImageError::Library),
+            entry if !image.is_code(entry) => Err(ImageError::Damaged("its entry point is not in its code")),
+            _ => Ok(image),
+        }
+    }
+
+    /// Reads a program or a library, whatever its entry point.
+    pub fn read(path: &Path) -> Result<Self, ImageError> {
         // Opening a pipe would block, so look first.
         let metadata = std::fs::metadata(path)?;
         if metadata.is_dir() {
@@ -32,12 +42,7 @@ impl Image {
         } else if metadata.len() > MAX_FILE_SIZE {
             return Err(ImageError::TooLarge);
         }
-        let image = Self::parse(Arc::new(std::fs::read(path)?))?;
-        match image.entry() {
-            0 if image.is_position_independent() => Err(ImageError::Library),
-            entry if !image.is_code(entry) => Err(ImageError::Damaged("its entry point is not in its code")),
-            _ => Ok(image),
-        }
+        Self::parse(Arc::new(std::fs::read(path)?))
     }
 
     /// Checks the headers of a program or a shared library, and reads nothing else yet.
@@ -49,6 +54,20 @@ impl Image {
     /// The whole file.
     pub fn bytes(&self) -> &Arc<Vec<u8>> {
         &self.bytes
+    }
+
+    /// The kind of file.
+    pub fn format(&self) -> Format {
+        self.layout.format
+    }
+
+    /// Refuses a file that Linux on x86 cannot start.
+    pub fn check_process(&self) -> Result<(), ImageError> {
+        match (self.format(), self.machine()) {
+            (Format::Pe, _) => Err(ImageError::NeedsDescribedState("a PE file")),
+            (Format::Elf, Machine::Arm) => Err(ImageError::NeedsDescribedState("built for ARM")),
+            (Format::Elf, Machine::X86 | Machine::X86_64) => Ok(()),
+        }
     }
 
     /// The processor that it is built for.
@@ -63,7 +82,18 @@ impl Image {
 
     /// The address of its first instruction; zero in most libraries.
     pub fn entry(&self) -> u64 {
-        self.layout.entry
+        self.machine().code_address(self.layout.entry)
+    }
+
+    /// Whether the code at `address` is Thumb, by the nearest symbol at or before it, or the entry point.
+    pub fn is_thumb(&self, address: u64) -> bool {
+        if self.machine() != Machine::Arm {
+            return false;
+        }
+        let entry_is_thumb = self.layout.entry != self.entry();
+        let mark = self.symbol_table().instruction_set_mark(address);
+        let entry_is_nearer = |marked| marked < self.entry() && self.entry() <= address;
+        mark.filter(|&(marked, _)| !entry_is_nearer(marked)).map_or(entry_is_thumb, |(_, thumb)| thumb)
     }
 
     /// The dynamic loader that it asks for.
@@ -74,6 +104,12 @@ impl Image {
     /// What is mapped, in ascending order. There is at least one segment; neighbours may share a page.
     pub fn segments(&self) -> &[Segment] {
         &self.layout.segments
+    }
+
+    /// The bytes of `segment` that come from the file.
+    pub fn contents(&self, segment: &Segment) -> &[u8] {
+        let rest = self.bytes.get(segment.file_offset as usize..).unwrap_or_default();
+        rest.get(..segment.file_size as usize).unwrap_or_default()
     }
 
     /// Where the program headers are mapped.
@@ -157,7 +193,7 @@ impl Image {
     }
 
     fn symbol_table(&self) -> &Symbols {
-        self.symbols.get_or_init(|| Symbols::read(&self.bytes))
+        self.symbols.get_or_init(|| Symbols::read(&self.bytes, &self.layout))
     }
 
     fn inlined(&self) -> Option<&InlinedCopies> {

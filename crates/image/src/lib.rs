@@ -1,6 +1,7 @@
-//! Executable files: their segments, their symbols and the places in them. Internal to `surely`.
+//! ELF and PE files: their segments, their symbols and the places in them. Internal to `surely`.
 //!
 //! - Every address is a link-time address, as `objdump` prints it. Nothing here knows of execution.
+//! - On ARM, an address never carries the Thumb bit: [`Image::is_thumb`] tells the instruction set.
 //! - An [`Image`] is loadable: its segments are ordered, disjoint and inside the file.
 //! - Parsing reads only what the kernel reads. Symbols and debug information are read on first use, and
 //!   count as absent if they are damaged.
@@ -14,15 +15,19 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod elf;
 mod error;
 mod image;
 mod inlined;
 mod layout;
+mod pe;
 mod place;
+mod sections;
 mod symbols;
 
 pub use error::ImageError;
 pub use image::{Image, MAX_FILE_SIZE};
-pub use layout::{Machine, PAGE_SIZE, ProgramHeaders, Segment};
+pub use layout::{Format, Machine, PAGE_SIZE, ProgramHeaders, Segment};
 pub use place::{Located, Place, PlaceError, PlaceSyntaxError};
+pub use sections::Section;
 pub use symbols::{Symbol, SymbolKind};

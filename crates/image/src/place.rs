@@ -83,7 +83,7 @@ impl Image {
     /// Finds a place, in this image or among its imports.
     pub fn locate(&self, place: &Place) -> Result<Located, PlaceError> {
         let addresses = match *place {
-            Place::Address(address) => vec![address],
+            Place::Address(address) => vec![self.machine().code_address(address)],
             Place::Symbol { ref name, offset } => {
                 let starts = if offset == 0 { self.entries_of(name) } else { self.starts_of(name) };
                 if self.imports(name) && self.starts_of(name).is_empty() {

@@ -1,8 +1,12 @@
-//! The two symbol tables, read as one.
+//! The symbol tables of a file, read as one.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use object::{Object, ObjectSymbol, SymbolFlags, SymbolSection, elf};
+
+use crate::layout::Layout;
+use crate::{Format, Machine};
 
 /// What a symbol names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,6 +32,8 @@ pub struct Symbol<'a> {
     pub size: u64,
     /// What it names.
     pub kind: SymbolKind,
+    /// Whether it is a Thumb function, so that a pointer to it is `address + 1`.
+    pub thumb: bool,
 }
 
 #[derive(Debug)]
@@ -36,6 +42,7 @@ struct Definition {
     address: u64,
     size: u64,
     kind: SymbolKind,
+    thumb: bool,
 }
 
 #[derive(Debug, Default)]
@@ -44,25 +51,42 @@ pub(crate) struct Symbols {
     names: String,
     definitions: Vec<Definition>,
     imports: Vec<Range<usize>>,
+    /// On ARM, the addresses at which Thumb code (true) or ARM code (false) begins.
+    instruction_sets: BTreeMap<u64, bool>,
     has_full_table: bool,
 }
 
 impl Symbols {
-    pub fn read(bytes: &[u8]) -> Self {
+    pub fn read(bytes: &[u8], layout: &Layout) -> Self {
         let Ok(file) = object::File::parse(bytes) else { return Self::default() };
         let mut symbols = Self { has_full_table: file.symbols().next().is_some(), ..Self::default() };
+        // Names may share their bytes in the file, but only a forged table shares this many.
+        let is_forged = |symbols: &Self| symbols.names.len() / 4 > bytes.len();
         let full = file.symbols().filter(|symbol| !symbol.is_undefined());
         for symbol in full.chain(file.dynamic_symbols()) {
-            symbols.add(&symbol);
-            // Names may share their bytes in the file, but only a forged table shares this many.
-            if symbols.names.len() / 4 > bytes.len() {
+            match layout.format {
+                Format::Elf => symbols.add_elf(&symbol, layout.machine),
+                Format::Pe => symbols.add_coff(&symbol),
+            }
+            if is_forged(&symbols) {
+                return Self::default();
+            }
+        }
+        let exports =
+            if layout.format == Format::Pe { file.exports().unwrap_or_default() } else { Vec::new() };
+        for export in exports {
+            let is_code = layout.segments.iter().any(|it| it.executable && it.contains(export.address()));
+            let kind = if is_code { SymbolKind::Function } else { SymbolKind::Data };
+            let name = &String::from_utf8_lossy(export.name());
+            symbols.define(Symbol { name, address: export.address(), size: 0, kind, thumb: false });
+            if is_forged(&symbols) {
                 return Self::default();
             }
         }
         symbols
     }
 
-    fn add(&mut self, symbol: &object::Symbol) {
+    fn add_elf(&mut self, symbol: &object::Symbol, machine: Machine) {
         let (SymbolFlags::Elf { st_info, .. }, Ok(name)) = (symbol.flags(), symbol.name()) else { return };
         let kind = match st_info & 0xf {
             elf::STT_FUNC => SymbolKind::Function,
@@ -71,22 +95,65 @@ impl Symbols {
             elf::STT_SECTION | elf::STT_FILE => return,
             _ => SymbolKind::Other,
         };
-        let start = self.names.len();
-        self.names.push_str(name.split_once('@').map_or(name, |(name, _version)| name));
-        let name = start..self.names.len();
+        let name = name.split_once('@').map_or(name, |(name, _version)| name);
+        let defined = Symbol { name, address: symbol.address(), size: symbol.size(), kind, thumb: false };
         match symbol.section() {
-            _ if name.is_empty() => {}
-            SymbolSection::Undefined => self.imports.push(name),
-            SymbolSection::Section(_) => {
-                self.definitions.push(Definition {
-                    name,
-                    address: symbol.address(),
-                    size: symbol.size(),
-                    kind,
-                });
+            SymbolSection::Undefined if !name.is_empty() => {
+                let name = self.intern(name);
+                self.imports.push(name);
             }
+            SymbolSection::Section(_) if machine == Machine::Arm => self.define_arm(defined),
+            SymbolSection::Section(_) => self.define(defined),
             _ => {}
         }
+    }
+
+    /// "ELF for the Arm Architecture", 5.5: mapping symbols and the low bit of functions mark Thumb code.
+    fn define_arm(&mut self, mut symbol: Symbol) {
+        match symbol.name.split('.').next() {
+            Some("$d") => {}
+            Some(mark @ ("$a" | "$t")) => {
+                self.instruction_sets.insert(symbol.address, mark == "$t");
+            }
+            _ => {
+                if matches!(symbol.kind, SymbolKind::Function | SymbolKind::Indirect) {
+                    symbol.thumb = symbol.address & 1 == 1;
+                    symbol.address &= !1;
+                    self.instruction_sets.entry(symbol.address).or_insert(symbol.thumb);
+                }
+                self.define(symbol);
+            }
+        }
+    }
+
+    fn add_coff(&mut self, symbol: &object::Symbol) {
+        let (SymbolSection::Section(_), Ok(name)) = (symbol.section(), symbol.name()) else { return };
+        let kind = match symbol.kind() {
+            // Each object file that was linked leaves a symbol for each of its sections.
+            _ if name.starts_with('.') => return,
+            object::SymbolKind::Section | object::SymbolKind::File => return,
+            object::SymbolKind::Text => SymbolKind::Function,
+            _ => SymbolKind::Other,
+        };
+        self.define(Symbol { name, address: symbol.address(), size: symbol.size(), kind, thumb: false });
+    }
+
+    fn define(&mut self, Symbol { name, address, size, kind, thumb }: Symbol) {
+        if !name.is_empty() {
+            let name = self.intern(name);
+            self.definitions.push(Definition { name, address, size, kind, thumb });
+        }
+    }
+
+    fn intern(&mut self, name: &str) -> Range<usize> {
+        let start = self.names.len();
+        self.names.push_str(name);
+        start..self.names.len()
+    }
+
+    /// The last address, up to `address`, that is marked as Thumb code (true) or as ARM code (false).
+    pub fn instruction_set_mark(&self, address: u64) -> Option<(u64, bool)> {
+        self.instruction_sets.range(..=address).next_back().map(|(&marked, &thumb)| (marked, thumb))
     }
 
     pub fn has_full_table(&self) -> bool {
@@ -109,8 +176,8 @@ impl Symbols {
         found
     }
 
-    fn symbol(&self, &Definition { ref name, address, size, kind }: &Definition) -> Symbol<'_> {
-        Symbol { name: &self.names[name.clone()], address, size, kind }
+    fn symbol(&self, &Definition { ref name, address, size, kind, thumb }: &Definition) -> Symbol<'_> {
+        Symbol { name: &self.names[name.clone()], address, size, kind, thumb }
     }
 }
 

@@ -49,7 +49,9 @@ pub(crate) enum Ending {
 impl Linux {
     /// Checks the settings against the program.
     pub fn new(settings: Settings) -> Result<Self, Error> {
-        let (abi, stances) = (Abi::of(settings.image.machine()), settings.stances);
+        let abi = Abi::of(&settings.image)
+            .map_err(|error| Error::Program(format!("cannot use the program: {error}")))?;
+        let stances = settings.stances;
         let processor = surely_lift::processor(abi.architecture);
         let registers = Registers::new(abi, &*processor);
         let world = World::new(processor, stances.source(Luck::Uninit), stances.source(Luck::Undefined));

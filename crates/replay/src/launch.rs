@@ -65,6 +65,7 @@ fn library_path(sysroot: &Path, machine: Machine) -> io::Result<OsString> {
     let folders = match machine {
         Machine::X86_64 => ["lib/x86_64-linux-gnu", "lib64", "lib"],
         Machine::X86 => ["lib/i386-linux-gnu", "lib32", "lib"],
+        Machine::Arm => ["lib/arm-linux-gnueabihf", "lib/arm-linux-gnueabi", "lib"],
     };
     let folders = folders.iter().flat_map(|folder| [sysroot.join(folder), sysroot.join("usr").join(folder)]);
     std::env::join_paths(folders.filter(|folder| folder.is_dir())).map_err(io::Error::other)

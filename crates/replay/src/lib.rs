@@ -104,6 +104,9 @@ pub enum ReplayError {
     /// An imported place is no function of any library that it loaded.
     #[error("none of its libraries has a function `{0}`")]
     MissingImport(String),
+    /// It is not a program for Linux on x86.
+    #[error(transparent)]
+    NotAProcess(#[from] surely_image::ImageError),
     /// The host is not x86-64.
     #[error("real runs need an x86-64 host")]
     UnsupportedHost,
@@ -118,6 +121,7 @@ pub enum ReplayError {
 impl Replay<'_> {
     /// Runs the program `runs` times, or until `cancel` is set. A cancelled run is not counted.
     pub fn count(&self, runs: u64, cancel: &AtomicBool) -> Result<Tally, ReplayError> {
+        self.image.check_process()?;
         if !cfg!(target_arch = "x86_64") {
             return Err(ReplayError::UnsupportedHost);
         }

@@ -45,6 +45,7 @@ impl Question {
             match error {
                 ReplayError::MissingLoader(_) | ReplayError::LoaderFailed => Error::MissingLibrary(message),
                 ReplayError::MissingImport(_) => Error::Place(message),
+                ReplayError::NotAProcess(_) => Error::Program(message),
                 _ => Error::Replay(message),
             }
         })

@@ -28,7 +28,8 @@ pub struct Built {
 
 pub fn compile(compiler: &str, flags: &[&str]) -> Built {
     let folder = tempfile::tempdir().unwrap();
-    let (source, path) = (folder.path().join("program.c"), folder.path().join("program"));
+    // MinGW adds an extension to a name that has none.
+    let (source, path) = (folder.path().join("program.c"), folder.path().join("program.out"));
     std::fs::write(&source, SOURCE).unwrap();
     tool(compiler, &[flags, &["-O2", "-o", path.to_str().unwrap()]].concat(), &source);
     Built { path, _folder: folder }

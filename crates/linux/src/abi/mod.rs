@@ -5,7 +5,7 @@ mod x86_64;
 
 use std::ops::RangeInclusive;
 
-use surely_image::Machine;
+use surely_image::{Image, ImageError, Machine};
 use surely_ir::{Processor, Slot};
 use surely_lift::Architecture;
 
@@ -57,11 +57,9 @@ pub(crate) struct Windows {
 }
 
 impl Abi {
-    pub fn of(machine: Machine) -> &'static Self {
-        match machine {
-            Machine::X86_64 => &x86_64::ABI,
-            Machine::X86 => &x86::ABI,
-        }
+    pub fn of(image: &Image) -> Result<&'static Self, ImageError> {
+        image.check_process()?;
+        Ok(if image.machine() == Machine::X86_64 { &x86_64::ABI } else { &x86::ABI })
     }
 }
 

@@ -1,0 +1,120 @@
+//! What the kernel reads of an ELF file: the file header and the program headers.
+
+use std::path::PathBuf;
+
+use object::read::elf::{FileHeader, ProgramHeader};
+use object::{Endianness, elf};
+
+use crate::layout::{self, Layout};
+use crate::{Format, ImageError, Machine, PAGE_SIZE, ProgramHeaders, Segment};
+
+pub(crate) fn layout(bytes: &[u8]) -> Result<Layout, ImageError> {
+    match bytes.get(elf::ELFMAG.len()) {
+        Some(&elf::ELFCLASS32) => parse_class::<elf::FileHeader32<Endianness>>(bytes),
+        Some(&elf::ELFCLASS64) => parse_class::<elf::FileHeader64<Endianness>>(bytes),
+        Some(_) => Err(ImageError::Damaged("it is neither 32-bit nor 64-bit")),
+        None => Err(ImageError::Truncated),
+    }
+}
+
+fn parse_class<Elf: FileHeader<Endian = Endianness>>(bytes: &[u8]) -> Result<Layout, ImageError> {
+    if bytes.len() < size_of::<Elf>() {
+        return Err(ImageError::Truncated);
+    }
+    let invalid_header = |_| ImageError::Damaged("its header is invalid");
+    let header = Elf::parse(bytes).map_err(invalid_header)?;
+    let endian = header.endian().map_err(invalid_header)?;
+    let position_independent = match header.e_type(endian) {
+        elf::ET_EXEC => false,
+        elf::ET_DYN => true,
+        elf::ET_REL => return Err(ImageError::ObjectFile),
+        elf::ET_CORE => return Err(ImageError::CoreDump),
+        _ => return Err(ImageError::Damaged("its type is unknown")),
+    };
+    let machine = machine(header.e_machine(endian), header.is_class_64(), endian)?;
+
+    let entry_size = size_of::<Elf::ProgramHeader>();
+    if usize::from(header.e_phentsize(endian)) != entry_size {
+        return Err(ImageError::Damaged("its program headers have the wrong size"));
+    }
+    let headers = header.program_headers(endian, bytes).map_err(|_| ImageError::Truncated)?;
+    let of_type = |kind| headers.iter().filter(move |header| header.p_type(endian) == kind);
+
+    let segments = segments(of_type(elf::PT_LOAD), endian, machine, bytes.len() as u64)?;
+    let offset = header.e_phoff(endian).into();
+    Ok(Layout {
+        format: Format::Elf,
+        machine,
+        position_independent,
+        entry: header.e_entry(endian).into(),
+        interpreter: of_type(elf::PT_INTERP).next().map(|it| interpreter(it, endian, bytes)).transpose()?,
+        program_headers: ProgramHeaders {
+            address: segments.iter().find_map(|segment| segment.address_of(offset)).unwrap_or(0),
+            entry_size: entry_size as u64,
+            count: headers.len() as u64,
+        },
+        segments,
+        // Where the header is missing, Linux assumes an old program only on 32-bit processors.
+        executable_stack: of_type(elf::PT_GNU_STACK)
+            .next_back()
+            .map_or(machine != Machine::X86_64, |header| header.p_flags(endian) & elf::PF_X != 0),
+    })
+}
+
+fn machine(number: u16, is_64_bit: bool, endian: Endianness) -> Result<Machine, ImageError> {
+    let name = match (number, is_64_bit, endian) {
+        (elf::EM_X86_64, true, Endianness::Little) => return Ok(Machine::X86_64),
+        (elf::EM_386, false, Endianness::Little) => return Ok(Machine::X86),
+        (elf::EM_ARM, false, Endianness::Little) => return Ok(Machine::Arm),
+        (elf::EM_X86_64, false, Endianness::Little) => "the x32 ABI",
+        (elf::EM_X86_64 | elf::EM_386, ..) | (elf::EM_ARM, true, _) => {
+            return Err(ImageError::Damaged("its word size or byte order does not suit its processor"));
+        }
+        (elf::EM_ARM, ..) => "big-endian ARM",
+        (elf::EM_AARCH64, ..) => "AArch64",
+        (elf::EM_RISCV, ..) => "RISC-V",
+        (elf::EM_MIPS, ..) => "MIPS",
+        (elf::EM_PPC | elf::EM_PPC64, ..) => "PowerPC",
+        (elf::EM_S390, ..) => "IBM Z",
+        (elf::EM_SPARC | elf::EM_SPARCV9, ..) => "SPARC",
+        (elf::EM_LOONGARCH, ..) => "LoongArch",
+        _ => return Err(ImageError::UnsupportedArchitecture(format!("ELF machine {number}"))),
+    };
+    Err(ImageError::UnsupportedArchitecture(name.to_owned()))
+}
+
+fn segments<'a, Header: ProgramHeader + 'a>(
+    headers: impl Iterator<Item = &'a Header>,
+    endian: Header::Endian,
+    machine: Machine,
+    file_size: u64,
+) -> Result<Vec<Segment>, ImageError> {
+    let segments = headers.map(|header| {
+        let flags = header.p_flags(endian);
+        Segment {
+            address: header.p_vaddr(endian).into(),
+            memory_size: header.p_memsz(endian).into(),
+            file_offset: header.p_offset(endian).into(),
+            file_size: header.p_filesz(endian).into(),
+            readable: flags & elf::PF_R != 0,
+            writable: flags & elf::PF_W != 0,
+            executable: flags & elf::PF_X != 0,
+        }
+    });
+    let segments = layout::loadable(segments, machine, file_size)?;
+    if segments.iter().any(|it| it.file_size > 0 && it.address % PAGE_SIZE != it.file_offset % PAGE_SIZE) {
+        return Err(ImageError::Damaged("a segment is not aligned with its place in the file"));
+    }
+    Ok(segments)
+}
+
+fn interpreter<Header: ProgramHeader>(
+    header: &Header,
+    endian: Header::Endian,
+    bytes: &[u8],
+) -> Result<PathBuf, ImageError> {
+    let path = header.interpreter(endian, bytes).ok().flatten().and_then(|path| str::from_utf8(path).ok());
+    path.filter(|path| !path.is_empty())
+        .map(PathBuf::from)
+        .ok_or(ImageError::Damaged("the path of its loader is invalid"))
+}
