@@ -9,6 +9,7 @@ mod expr;
 mod origin;
 mod problem;
 mod statement;
+mod words;
 
 pub use expr::{BinaryOp, Expr, ExprKind, UnaryOp};
 pub use origin::{Origin, Text, TextError};

@@ -195,7 +195,6 @@ pub struct Replacement {
 
 /// Which side a [`Source`] of luck is on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Stance {
     /// A robust trigger must work for all its values.
     #[default]

@@ -16,10 +16,28 @@ pub struct Answer {
     pub assumptions: Vec<String>,
     /// Why some runs were left unexplored.
     pub reasons: Vec<Reason>,
+    /// The values that each watch found.
+    pub watches: Vec<Watched>,
+    /// The arrivals at each goal that asked for more than one.
+    pub arrivals: Vec<Arrival>,
     /// What the search cost.
     pub stats: Stats,
-    /// Whether the verdict is about one given input, and not about every input of some size.
-    pub input_was_given: bool,
+    /// Which triggers the verdict is about.
+    pub scope: Scope,
+    /// False under the algorithms that only ask whether the goal can be reached.
+    pub robustness_was_asked: bool,
+}
+
+/// Which triggers a verdict is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Scope {
+    /// Every input of some size.
+    Inputs,
+    /// One given input.
+    GivenInput,
+    /// Every value of the controlled variables. There is no input.
+    Variables,
 }
 
 impl Answer {
@@ -31,14 +49,18 @@ impl Answer {
             luck: Vec::new(),
             assumptions: Vec::new(),
             reasons: Vec::new(),
+            watches: Vec::new(),
+            arrivals: Vec::new(),
             stats: Stats::default(),
-            input_was_given: false,
+            scope: Scope::Inputs,
+            robustness_was_asked: true,
         }
     }
 }
 
-/// The controlled values that reach a goal: the input, then each controlled source of luck.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// The controlled values that reach a goal: the input if there is one, then each controlled variable and
+/// each controlled source of luck. By default it holds nothing.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Trigger {
     values: Vec<(String, Vec<u8>)>,
 }
@@ -60,12 +82,12 @@ impl Trigger {
         }
     }
 
-    /// The program's input.
+    /// The program's input, which is empty if there is none.
     pub fn input(&self) -> &[u8] {
         self.get(Self::INPUT).unwrap_or_default()
     }
 
-    /// The bytes of the value called `name`, in memory order.
+    /// The bytes of the value called `name`, in memory order. For a number, the least significant is first.
     pub fn get(&self, name: &str) -> Option<&[u8]> {
         self.iter().find_map(|(other, bytes)| (other == name).then_some(bytes))
     }
@@ -82,6 +104,8 @@ impl Trigger {
 pub struct Luck {
     /// What varies.
     pub source: Source,
+    /// Which variable, for [`Source::Variable`].
+    pub name: Option<String>,
     /// Where it entered the program.
     pub place: Option<String>,
 }
@@ -89,7 +113,48 @@ pub struct Luck {
 impl Luck {
     /// Luck from this source, which entered at no known place.
     pub fn new(source: Source) -> Self {
-        Self { source, place: None }
+        Self { source, name: None, place: None }
+    }
+
+    /// Luck from the uncontrolled variable with this name.
+    pub fn variable(name: impl Into<String>) -> Self {
+        Self { name: Some(name.into()), ..Self::new(Source::Variable) }
+    }
+}
+
+/// The values that an expression was found to have at a place.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Watched {
+    /// The place.
+    pub place: String,
+    /// The expression.
+    pub expression: String,
+    /// Different values, each of which some run gives it. There may be others.
+    pub values: Vec<u64>,
+}
+
+impl Watched {
+    /// These values of `expression` at `place`.
+    pub fn new(place: impl Into<String>, expression: impl Into<String>, values: Vec<u64>) -> Self {
+        Self { place: place.into(), expression: expression.into(), values }
+    }
+}
+
+/// One way to get to a goal.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Arrival {
+    /// The goal.
+    pub goal: String,
+    /// Controlled values that get there in some run, and maybe not in all.
+    pub trigger: Trigger,
+}
+
+impl Arrival {
+    /// `trigger` can get to `goal`.
+    pub fn new(goal: impl Into<String>, trigger: Trigger) -> Self {
+        Self { goal: goal.into(), trigger }
     }
 }
 
@@ -112,6 +177,12 @@ impl Reason {
     pub fn new(what: impl Into<String>) -> Self {
         Self { what: what.into(), place: None, remedy: None, paths: 1 }
     }
+
+    /// The reason for an `unknown` verdict when no run meets the assumptions.
+    pub fn contradictory() -> Self {
+        let remedy = Some("loosen an assumption, or a variable's range".to_owned());
+        Self { remedy, paths: 0, ..Self::new("the assumptions are contradictory") }
+    }
 }
 
 /// What a search cost.
@@ -120,6 +191,8 @@ impl Reason {
 pub struct Stats {
     /// The paths that were followed.
     pub paths: u64,
+    /// The paths that were dropped because no input takes them in every run.
+    pub pruned: u64,
     /// The instructions that were executed, over all paths.
     pub instructions: u64,
     /// The queries that were put to the solver.

@@ -3,7 +3,7 @@
 use serde::{Serialize, Serializer};
 
 use crate::escape::is_active;
-use crate::{Answer, Luck, Reason, Stats, Trigger};
+use crate::{Answer, Arrival, Luck, Reason, Stats, Trigger, Watched};
 
 const FORMAT: u32 = 1;
 
@@ -19,6 +19,8 @@ struct AnswerJson<'a> {
     odds: Null,
     assumptions: &'a [String],
     reasons: Vec<ReasonJson<'a>>,
+    watches: Vec<WatchJson<'a>>,
+    arrivals: Vec<ArrivalJson<'a>>,
     stats: StatsJson,
 }
 
@@ -27,6 +29,8 @@ struct TriggerJson<'a>(&'a Trigger);
 #[derive(Serialize)]
 struct LuckJson<'a> {
     source: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    name: Option<&'a str>,
     place: Option<&'a str>,
     condition: Null,
     hit: Null,
@@ -42,8 +46,23 @@ struct ReasonJson<'a> {
 }
 
 #[derive(Serialize)]
+struct WatchJson<'a> {
+    place: &'a str,
+    expression: &'a str,
+    /// As text, because many readers of JSON round a number of 64 bits.
+    values: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct ArrivalJson<'a> {
+    goal: &'a str,
+    trigger: TriggerJson<'a>,
+}
+
+#[derive(Serialize)]
 struct StatsJson {
     paths: u64,
+    pruned: u64,
     instructions: u64,
     queries: u64,
     seconds: f64,
@@ -52,7 +71,7 @@ struct StatsJson {
 impl Answer {
     /// The answer as one JSON object, on one line.
     pub fn to_json(&self) -> String {
-        let Stats { paths, instructions, queries, seconds } = self.stats;
+        let Stats { paths, pruned, instructions, queries, seconds } = self.stats;
         let answer = AnswerJson {
             format: FORMAT,
             verdict: self.verdict.name(),
@@ -61,14 +80,25 @@ impl Answer {
             odds: (),
             assumptions: &self.assumptions,
             reasons: self.reasons.iter().map(reason).collect(),
-            stats: StatsJson { paths, instructions, queries, seconds: (seconds * 1e6).round() / 1e6 },
+            watches: self.watches.iter().map(watch).collect(),
+            arrivals: self.arrivals.iter().map(arrival).collect(),
+            stats: StatsJson { paths, pruned, instructions, queries, seconds: (seconds * 1e6).round() / 1e6 },
         };
         escape_active(&serde_json::to_string(&answer).expect("every key is a string"))
     }
 }
 
-fn luck(Luck { source, place }: &Luck) -> LuckJson<'_> {
-    LuckJson { source: source.name(), place: place.as_deref(), condition: (), hit: (), miss: () }
+fn luck(Luck { source, name, place }: &Luck) -> LuckJson<'_> {
+    let (name, place) = (name.as_deref(), place.as_deref());
+    LuckJson { source: source.name(), name, place, condition: (), hit: (), miss: () }
+}
+
+fn watch(Watched { place, expression, values }: &Watched) -> WatchJson<'_> {
+    WatchJson { place, expression, values: values.iter().map(|value| format!("{value:#x}")).collect() }
+}
+
+fn arrival(Arrival { goal, trigger }: &Arrival) -> ArrivalJson<'_> {
+    ArrivalJson { goal, trigger: TriggerJson(trigger) }
 }
 
 fn reason(Reason { what, place, remedy, paths }: &Reason) -> ReasonJson<'_> {
@@ -81,7 +111,7 @@ impl Serialize for TriggerJson<'_> {
     }
 }
 
-fn hex(bytes: &[u8]) -> String {
+pub(crate) fn hex(bytes: &[u8]) -> String {
     let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 0xf]);
     digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
 }

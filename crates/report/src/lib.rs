@@ -20,7 +20,7 @@ mod source;
 mod text;
 mod verdict;
 
-pub use answer::{Answer, Luck, Reason, Stats, Trigger};
+pub use answer::{Answer, Arrival, Luck, Reason, Scope, Stats, Trigger, Watched};
 pub use escape::printable;
 pub use source::Source;
 pub use verdict::Verdict;

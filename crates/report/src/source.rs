@@ -27,10 +27,12 @@ pub enum Source {
     Random,
     /// Flags and results that the processor's manual leaves undefined.
     Undefined,
+    /// An uncontrolled variable that the question itself describes. Its declaration says which side it is on.
+    Variable,
 }
 
 impl Source {
-    /// Every source.
+    /// Every source that can be controlled or pinned, which is all but [`Source::Variable`].
     pub const ALL: &[Self] = &[
         Self::Canary,
         Self::Stack,
@@ -55,6 +57,7 @@ impl Source {
             Self::Pid => "pid",
             Self::Random => "random",
             Self::Undefined => "undefined",
+            Self::Variable => "variable",
         }
     }
 }

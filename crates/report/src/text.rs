@@ -2,40 +2,73 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use crate::{Answer, Luck, Reason, Source, Stats, Verdict, printable};
+use crate::json::hex;
+use crate::{Answer, Arrival, Luck, Reason, Scope, Source, Stats, Verdict, Watched, printable};
 
 const BYTES_PER_ROW: usize = 16;
 const MAX_ROWS: usize = 32;
-const MAX_REASONS: usize = 10;
+const MAX_ITEMS: usize = 10;
 
 impl Display for Answer {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{}: {}", self.verdict, meaning(self.verdict, self.input_was_given))?;
+        writeln!(f, "{}: {}", self.verdict, meaning(self))?;
         for (name, bytes) in self.trigger.iter().flat_map(|trigger| trigger.iter()) {
             writeln!(f, "\nTrigger ({}, {}):", printable(name), count(bytes.len() as u64, "byte", "bytes"))?;
             hex_dump(f, bytes)?;
         }
         list(f, "Luck:", self.luck.iter().map(luck))?;
-        list(f, "Left unexplored:", self.reasons.iter().take(MAX_REASONS).map(reason))?;
-        if let hidden @ 1.. = self.reasons.len().saturating_sub(MAX_REASONS) {
-            writeln!(f, "  ... and {hidden} more, which --json lists")?;
-        }
+        list(f, "Values:", self.watches.iter().map(watch))?;
+        short_list(f, "Arrivals, which may need luck:", self.arrivals.iter().map(arrival))?;
+        short_list(f, "Left unexplored:", self.reasons.iter().map(reason))?;
         list(f, "Assumptions:", self.assumptions.iter().map(|assumption| printable(assumption)))?;
         write!(f, "\n{}", stats(self.stats))
     }
 }
 
-fn meaning(verdict: Verdict, input_was_given: bool) -> &'static str {
-    match (verdict, input_was_given) {
-        (Verdict::Robust, _) => "this input reaches the goal in every run.",
-        (Verdict::Fragile, false) => "this input reaches the goal with luck, and no input does in every run.",
-        (Verdict::Fragile, true) => "this input reaches the goal only with luck.",
-        (Verdict::Unreachable, false) => "no input of this size reaches the goal, with any luck.",
-        (Verdict::Unreachable, true) => "this input never reaches the goal, with any luck.",
-        (Verdict::Reachable, false) => "this input can reach the goal; whether any always does is undecided.",
-        (Verdict::Reachable, true) => "this input can reach the goal; whether it always does is undecided.",
-        (Verdict::Unknown, _) => "no run that reaches the goal was found, but some runs were not explored.",
+fn meaning(answer: &Answer) -> String {
+    let (noun, among) = match answer.scope {
+        Scope::Inputs => ("input", "input of this size"),
+        Scope::GivenInput => ("input", "input"),
+        Scope::Variables => ("trigger", "trigger"),
+    };
+    match (answer.verdict, answer.scope == Scope::GivenInput) {
+        (Verdict::Robust, _) => format!("this {noun} reaches the goal in every run."),
+        (Verdict::Fragile, false) => {
+            format!("this {noun} reaches the goal with luck, and no {noun} does in every run.")
+        }
+        (Verdict::Fragile, true) => "this input reaches the goal only with luck.".into(),
+        (Verdict::Unreachable, false) => format!("no {among} reaches the goal, with any luck."),
+        (Verdict::Unreachable, true) => "this input never reaches the goal, with any luck.".into(),
+        (Verdict::Reachable, _) if !answer.robustness_was_asked => {
+            format!("this {noun} can reach the goal; this algorithm does not ask whether it needs luck.")
+        }
+        (Verdict::Reachable, false) => {
+            format!("this {noun} can reach the goal; whether any always does is undecided.")
+        }
+        (Verdict::Reachable, true) => {
+            "this input can reach the goal; whether it always does is undecided.".into()
+        }
+        (Verdict::Unknown, _) if answer.reasons.contains(&Reason::contradictory()) => {
+            "no run meets the assumptions, so there is nothing to judge.".into()
+        }
+        (Verdict::Unknown, _) => {
+            "no run that reaches the goal was found, but some runs were not explored.".into()
+        }
     }
+}
+
+/// A list of which only the first items are shown.
+fn short_list(
+    f: &mut Formatter<'_>,
+    heading: &str,
+    items: impl ExactSizeIterator<Item = String>,
+) -> fmt::Result {
+    let hidden = items.len().saturating_sub(MAX_ITEMS);
+    list(f, heading, items.take(MAX_ITEMS))?;
+    if hidden > 0 {
+        writeln!(f, "  ... and {hidden} more, which --json lists")?;
+    }
+    Ok(())
 }
 
 fn list(f: &mut Formatter<'_>, heading: &str, items: impl ExactSizeIterator<Item = String>) -> fmt::Result {
@@ -60,7 +93,7 @@ fn hex_dump(f: &mut Formatter<'_>, bytes: &[u8]) -> fmt::Result {
     }
 }
 
-fn luck(Luck { source, place }: &Luck) -> String {
+fn luck(Luck { source, name, place }: &Luck) -> String {
     let what = match source {
         Source::Canary => "the stack protector's secret value",
         Source::Stack => "the address of the stack",
@@ -71,9 +104,26 @@ fn luck(Luck { source, place }: &Luck) -> String {
         Source::Pid => "the process id",
         Source::Random => "random bytes from the system",
         Source::Undefined => "a flag or result that the processor leaves undefined",
+        Source::Variable => "the value of this uncontrolled variable",
     };
     let entry = place.as_deref().map(|place| format!("; it enters at {}", printable(place)));
-    format!("{source}: the outcome depends on {what}{}.", entry.unwrap_or_default())
+    let name = printable(name.as_deref().unwrap_or(source.name()));
+    format!("{name}: the outcome depends on {what}{}.", entry.unwrap_or_default())
+}
+
+fn watch(Watched { place, expression, values }: &Watched) -> String {
+    let values: Vec<_> = values.iter().map(|value| format!("{value:#x}")).collect();
+    let values = if values.is_empty() { "none found".to_owned() } else { values.join(", ") };
+    format!("{} at {}: {values}", printable(expression), printable(place))
+}
+
+fn arrival(Arrival { goal, trigger }: &Arrival) -> String {
+    let value = |(name, bytes): (&str, &[u8])| {
+        let shown = bytes.len().min(2 * BYTES_PER_ROW);
+        let rest = if shown < bytes.len() { "..." } else { "" };
+        format!("\n    {}: {}{rest}", printable(name), hex(&bytes[..shown]))
+    };
+    printable(goal) + &trigger.iter().map(value).collect::<String>()
 }
 
 fn reason(Reason { what, place, remedy, paths }: &Reason) -> String {
@@ -83,9 +133,10 @@ fn reason(Reason { what, place, remedy, paths }: &Reason) -> String {
     format!("{}{place}{paths}{remedy}", printable(what))
 }
 
-fn stats(Stats { paths, instructions, queries, seconds }: Stats) -> String {
+fn stats(Stats { paths, pruned, instructions, queries, seconds }: Stats) -> String {
+    let pruned = if pruned > 0 { format!(", {}", count(pruned, "pruned", "pruned")) } else { String::new() };
     format!(
-        "{}, {}, {}, {seconds:.2} s",
+        "{}{pruned}, {}, {}, {seconds:.2} s",
         count(paths, "path", "paths"),
         count(instructions, "instruction", "instructions"),
         count(queries, "query", "queries"),

@@ -1,6 +1,6 @@
 //! The exact text and JSON of answers.
 
-use surely_report::{Answer, Luck, Reason, Source, Trigger, Verdict};
+use surely_report::{Answer, Arrival, Luck, Reason, Scope, Source, Trigger, Verdict, Watched};
 
 fn fragile() -> Answer {
     let mut answer = Answer::new(Verdict::Fragile);
@@ -70,7 +70,7 @@ fn fragile_json() {
         r#""luck":[{"source":"canary","place":null,"condition":null,"hit":null,"miss":null},"#,
         r#"{"source":"time","place":"main+0x1c","condition":null,"hit":null,"miss":null}],"#,
         r#""odds":null,"assumptions":["no system call fails"],"reasons":[],"#,
-        r#""stats":{"paths":1,"instructions":1081234,"queries":12,"seconds":0.051235}}"#,
+        r#""watches":[],"arrivals":[],"stats":{"paths":1,"pruned":0,"instructions":1081234,"queries":12,"seconds":0.051235}}"#,
     );
     assert_eq!(fragile().to_json(), expected);
 }
@@ -81,7 +81,7 @@ fn unknown_json() {
         r#"{"format":1,"verdict":"unknown","trigger":null,"luck":[],"odds":null,"assumptions":[],"reasons":["#,
         r#"{"what":"the depth limit was reached","place":"parse+0x40","remedy":"raise --depth","paths":1200},"#,
         r#"{"what":"interrupted","place":null,"remedy":null,"paths":1}],"#,
-        r#""stats":{"paths":0,"instructions":0,"queries":0,"seconds":0.0}}"#,
+        r#""watches":[],"arrivals":[],"stats":{"paths":0,"pruned":0,"instructions":0,"queries":0,"seconds":0.0}}"#,
     );
     assert_eq!(unknown().to_json(), expected);
 }
@@ -90,8 +90,62 @@ fn unknown_json() {
 fn a_verdict_on_a_given_input_claims_nothing_of_others() {
     let mut answer = Answer::new(Verdict::Unreachable);
     assert!(answer.to_string().starts_with("unreachable: no input of this size reaches"));
-    answer.input_was_given = true;
+    answer.scope = Scope::GivenInput;
     assert!(answer.to_string().starts_with("unreachable: this input never reaches"));
+}
+
+#[test]
+fn a_question_about_variables_has_no_input() {
+    let mut trigger = Trigger::default();
+    trigger.insert("length", [0x0f, 0]);
+    let mut answer = Answer::new(Verdict::Fragile);
+    (answer.scope, answer.stats.paths, answer.stats.pruned) = (Scope::Variables, 3, 2);
+    answer.trigger = Some(trigger.clone());
+    answer.luck.push(Luck::variable("guard"));
+    answer.watches = vec![Watched::new("f+0x4", "eax", vec![1, u64::MAX]), Watched::new("g", "ebx", vec![])];
+    answer.arrivals.push(Arrival::new("bug", trigger));
+    let text = "\
+fragile: this trigger reaches the goal with luck, and no trigger does in every run.
+
+Trigger (length, 2 bytes):
+  0000  0f 00                                             |..|
+
+Luck:
+  - guard: the outcome depends on the value of this uncontrolled variable.
+
+Values:
+  - eax at f+0x4: 0x1, 0xffffffffffffffff
+  - ebx at g: none found
+
+Arrivals, which may need luck:
+  - bug
+    length: 0f00
+
+3 paths, 2 pruned, 0 instructions, 0 queries, 0.00 s";
+    assert_eq!(answer.to_string(), text);
+    let json = concat!(
+        r#"{"format":1,"verdict":"fragile","trigger":{"length":"0f00"},"#,
+        r#""luck":[{"source":"variable","name":"guard","place":null,"condition":null,"hit":null,"miss":null}],"#,
+        r#""odds":null,"assumptions":[],"reasons":[],"#,
+        r#""watches":[{"place":"f+0x4","expression":"eax","values":["0x1","0xffffffffffffffff"]},"#,
+        r#"{"place":"g","expression":"ebx","values":[]}],"#,
+        r#""arrivals":[{"goal":"bug","trigger":{"length":"0f00"}}],"#,
+        r#""stats":{"paths":3,"pruned":2,"instructions":0,"queries":0,"seconds":0.0}}"#,
+    );
+    assert_eq!(answer.to_json(), json);
+}
+
+#[test]
+fn an_undecided_verdict_says_which_kind_it_is() {
+    let mut answer = Answer::new(Verdict::Reachable);
+    assert!(answer.to_string().contains("whether any always does is undecided"));
+    answer.robustness_was_asked = false;
+    assert!(answer.to_string().contains("does not ask whether it needs luck"));
+
+    let mut answer = Answer::new(Verdict::Unknown);
+    answer.reasons.push(Reason::contradictory());
+    assert!(answer.to_string().starts_with("unknown: no run meets the assumptions"));
+    assert!(answer.to_json().contains(r#""what":"the assumptions are contradictory""#));
 }
 
 #[test]
@@ -110,12 +164,15 @@ fn control_characters_never_survive() {
     let mut answer = fragile();
     answer.trigger.as_mut().unwrap().insert(name, name);
     answer.luck[0].place = Some(name.into());
+    answer.luck.push(Luck::variable(name));
+    answer.watches.push(Watched::new(name, name, vec![1]));
+    answer.arrivals.push(Arrival::new(name, answer.trigger.clone().unwrap()));
     answer.assumptions.push(name.into());
     answer.reasons.push(Reason::new(name));
     (answer.reasons[0].place, answer.reasons[0].remedy) = (Some(name.into()), Some(name.into()));
 
     let (text, json) = (answer.to_string(), answer.to_json());
-    assert_eq!(text.matches(r"a\u{1b}[2J\r\n\u{7f}\u{9b}\u{202e}é").count(), 6);
+    assert_eq!(text.matches(r"a\u{1b}[2J\r\n\u{7f}\u{9b}\u{202e}é").count(), 11);
     assert!(text.chars().chain(json.chars()).all(|letter| matches!(letter, ' '..='~' | '\n' | 'é')));
     assert_eq!(serde_json::from_str::<serde_json::Value>(&json).unwrap()["reasons"][0]["what"], name);
 }

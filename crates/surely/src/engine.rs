@@ -8,12 +8,10 @@ use surely_explore::{self as explore, Conclusion, Gap, Limits};
 use surely_image::Image;
 use surely_linux::{self as linux, Linux};
 use surely_machine::{Engine, Value};
+use surely_problem::{Event, Input, Problem};
 
-use crate::question::Input;
-use crate::{
-    Answer, Control, Error, Goal, Luck, Progress, Question, Reason, Source, Stance, Trigger, Verdict,
-    watchdog,
-};
+use crate::goal::locate;
+use crate::{Answer, Control, Error, Luck, Progress, Reason, Source, Stance, Trigger, Verdict, watchdog};
 
 const SOURCES: [(Source, linux::Luck); 9] = [
     (Source::Canary, linux::Luck::Canary),
@@ -27,24 +25,29 @@ const SOURCES: [(Source, linux::Luck); 9] = [
     (Source::Undefined, linux::Luck::Undefined),
 ];
 
-pub(crate) fn answer(question: &Question, image: Arc<Image>, control: &Control) -> Result<Answer, Error> {
+pub(crate) fn answer(problem: &Problem, image: Arc<Image>, control: &Control) -> Result<Answer, Error> {
     let start = Instant::now();
-    let system = Linux::new(settings(question, image)?).map_err(refusal)?;
+    let system = Linux::new(settings(problem, image)?).map_err(refusal)?;
     let path = system.start().map_err(refusal)?;
     let observe = |explore::Progress { paths, pending, instructions, queries, .. }| {
         control.report_progress(Progress { paths, pending, instructions, queries });
     };
-    let (conclusion, limit) = watchdog::watch(question, control, start, |interrupt| {
+    let (conclusion, limit) = watchdog::watch(&problem.limits, control, start, |interrupt| {
         let mut engine = Engine::new(system.world(), interrupt);
-        let conclusion =
-            explore::search(&system, &mut engine, path, Limits { depth: question.depth, ..Limits::default() }, &observe);
+        let conclusion = explore::search(
+            &system,
+            &mut engine,
+            path,
+            Limits { depth: problem.limits.depth, ..Limits::default() },
+            &observe,
+        );
         control.discard(engine);
         conclusion
     });
     if let Some(failure) = system.loader_failure() {
         return Err(refusal(failure.clone()));
     }
-    let mut answer = report(question, &system, conclusion, limit);
+    let mut answer = report(problem, &system, conclusion, limit);
     answer.stats.seconds = start.elapsed().as_secs_f64();
     control.discard(system);
     Ok(answer)
@@ -58,38 +61,40 @@ fn refusal(error: linux::Error) -> Error {
     }
 }
 
-fn settings(question: &Question, image: Arc<Image>) -> Result<linux::Settings, Error> {
+fn settings(problem: &Problem, image: Arc<Image>) -> Result<linux::Settings, Error> {
     let mut stances = linux::Stances::default();
     for (source, luck) in SOURCES {
-        match question.stances.get(&source) {
+        match problem.stances.get(&source) {
             None | Some(Stance::Uncontrolled) => {}
             Some(Stance::Controlled) => stances.set(luck, linux::Stance::Controlled),
             Some(&Stance::Pinned(value)) => stances.set(luck, linux::Stance::Pinned(value)),
         }
     }
     Ok(linux::Settings {
-        program: question.program.clone(),
-        arguments: question.arguments.clone(),
-        input: match &question.input {
+        program: problem.program.clone(),
+        arguments: problem.arguments.clone(),
+        input: match &problem.input {
+            Input::None => linux::Input::Given(Vec::new()),
             Input::Search { size } => linux::Input::Controlled(*size),
             Input::Given(bytes) => linux::Input::Given(bytes.clone()),
         },
-        goal: match &question.goal {
-            Goal::Place(place) => linux::Goal::Place(place.locate(&image)?),
-            Goal::Exit(status) => linux::Goal::Exit(*status),
-            Goal::ExitNonzero => linux::Goal::ExitNonzero,
-            Goal::Crash => linux::Goal::Crash,
-            Goal::Hijack => linux::Goal::Hijack,
+        goal: match &problem.goals.first().ok_or(Error::InvalidSetting("there is no goal".into()))?.event {
+            Event::Place(place) => linux::Goal::Place(locate(&image, place)?),
+            Event::Exit(status) => linux::Goal::Exit(*status),
+            Event::ExitNonzero => linux::Goal::ExitNonzero,
+            Event::Return => return Err(Error::InvalidSetting("`return` needs --from".into())),
+            Event::Crash => linux::Goal::Crash,
+            Event::Hijack => linux::Goal::Hijack,
         },
-        avoid: question.avoid.iter().map(|place| place.locate(&image)).collect::<Result<_, _>>()?,
+        avoid: problem.avoid.iter().map(|it| locate(&image, &it.place)).collect::<Result<_, _>>()?,
         stances,
-        env_unset: question.env_unset,
-        sysroot: question.sysroot.clone(),
+        env_unset: problem.env_unset,
+        sysroot: problem.sysroot.clone(),
         image,
     })
 }
 
-fn report(question: &Question, system: &Linux, conclusion: Conclusion, limit: Option<Reason>) -> Answer {
+fn report(problem: &Problem, system: &Linux, conclusion: Conclusion, limit: Option<Reason>) -> Answer {
     let Conclusion { verdict, gaps, was_interrupted, progress } = conclusion;
     let (verdict, values, luck) = match verdict {
         explore::Verdict::Robust(values) => (Verdict::Robust, Some(values), None),
@@ -99,11 +104,11 @@ fn report(question: &Question, system: &Linux, conclusion: Conclusion, limit: Op
         explore::Verdict::Unknown | explore::Verdict::Contradictory => (Verdict::Unknown, None, None),
     };
     let mut answer = Answer::new(verdict);
-    answer.trigger = values.map(|values| trigger(question, system, values));
+    answer.trigger = values.map(|values| trigger(problem, system, values));
     let decisive =
         SOURCES.into_iter().filter(|(_, source)| luck.is_some_and(|tags| tags.intersects(source.tag())));
     answer.luck = decisive.map(|(source, _)| Luck::new(source)).collect();
-    answer.assumptions = question.stances.iter().filter_map(what_if).chain(system.assumptions()).collect();
+    answer.assumptions = problem.stances.iter().filter_map(what_if).chain(system.assumptions()).collect();
     if matches!(verdict, Verdict::Reachable | Verdict::Unknown) {
         answer.reasons.extend(limit.filter(|_| was_interrupted));
         answer.reasons.iter_mut().for_each(|limit| limit.paths = progress.pending);
@@ -115,7 +120,7 @@ fn report(question: &Question, system: &Linux, conclusion: Conclusion, limit: Op
 }
 
 /// The input, with zeros where any byte will do, and the values of the controlled sources.
-fn trigger(question: &Question, system: &Linux, values: explore::Trigger) -> Trigger {
+fn trigger(problem: &Problem, system: &Linux, values: explore::Trigger) -> Trigger {
     let terms = &system.world().terms;
     let mut values: BTreeMap<_, _> = values.into_iter().collect();
     let mut chosen = |index| match system.input_byte(index) {
@@ -124,7 +129,8 @@ fn trigger(question: &Question, system: &Linux, values: explore::Trigger) -> Tri
         }
         _ => 0,
     };
-    let mut trigger = Trigger::new(match &question.input {
+    let mut trigger = Trigger::new(match &problem.input {
+        Input::None => Vec::new(),
         Input::Given(bytes) => bytes.clone(),
         Input::Search { size } => (0..*size).map(&mut chosen).collect(),
     });

@@ -1,8 +1,10 @@
 //! Why a question could not be asked.
 
+use surely_problem::TextError;
 use surely_report::printable;
 
-/// Why a question could not be asked. It displays as one line, with a remedy and no control characters.
+/// Why a question could not be asked. It displays with a remedy and no control characters, on one line
+/// unless it is a [`Error::Text`].
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -22,4 +24,13 @@ pub enum Error {
     /// The program could not be run for real.
     #[error("{}", printable(.0))]
     Replay(String),
+    /// A mistake in a problem file or an expression. Further lines may quote it, with a caret at the mistake.
+    #[error("{}", .0.lines().map(printable).collect::<Vec<_>>().join("\n"))]
+    Text(String),
+}
+
+impl From<TextError> for Error {
+    fn from(error: TextError) -> Self {
+        Self::Text(error.to_string())
+    }
 }

@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use surely_image::{Image, Located, PlaceSyntaxError};
+use surely_problem::{Event, TextError};
 
 use crate::Error;
 
@@ -21,6 +22,8 @@ use crate::Error;
 pub enum Goal {
     /// Execution gets to this place.
     Place(Place),
+    /// The function in which the run started returns.
+    Return,
     /// The program exits with this status.
     Exit(u8),
     /// The program exits with a status other than zero.
@@ -35,12 +38,10 @@ pub enum Goal {
 ///
 /// An address is as `objdump` prints it. A bare symbol means every copy of that function.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Place(surely_image::Place);
+pub struct Place(pub(crate) surely_image::Place);
 
-impl Place {
-    pub(crate) fn locate(&self, image: &Image) -> Result<Located, Error> {
-        image.locate(&self.0).map_err(|error| Error::Place(error.to_string()))
-    }
+pub(crate) fn locate(image: &Image, place: &surely_image::Place) -> Result<Located, Error> {
+    image.locate(place).map_err(|error| Error::Place(error.to_string()))
 }
 
 impl FromStr for Place {
@@ -57,34 +58,37 @@ impl fmt::Display for Place {
     }
 }
 
+impl Goal {
+    pub(crate) fn event(self) -> Event {
+        match self {
+            Self::Place(Place(place)) => Event::Place(place),
+            Self::Return => Event::Return,
+            Self::Exit(status) => Event::Exit(status),
+            Self::ExitNonzero => Event::ExitNonzero,
+            Self::Crash => Event::Crash,
+            Self::Hijack => Event::Hijack,
+        }
+    }
+}
+
 impl FromStr for Goal {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let refuse = |message: &str| Error::InvalidSetting(message.to_owned());
-        match (text, text.split_once(':')) {
-            ("crash", _) => Ok(Self::Crash),
-            ("hijack", _) => Ok(Self::Hijack),
-            ("exit:nonzero", _) => Ok(Self::ExitNonzero),
-            (_, Some(("exit", status))) => status
-                .parse()
-                .map(Self::Exit)
-                .map_err(|_| refuse("write exit:N, with N from 0 to 255, or exit:nonzero")),
-            ("heap-error", _) => Err(refuse("the goal `heap-error` is not supported yet")),
-            (_, Some(("print", _))) => Err(refuse("the goal `print:TEXT` is not supported yet")),
-            _ => text.parse().map(Self::Place),
-        }
+        let event = text.parse().map_err(|error: TextError| Error::InvalidSetting(error.message().into()))?;
+        Ok(match event {
+            Event::Place(place) => Self::Place(Place(place)),
+            Event::Return => Self::Return,
+            Event::Exit(status) => Self::Exit(status),
+            Event::ExitNonzero => Self::ExitNonzero,
+            Event::Crash => Self::Crash,
+            Event::Hijack => Self::Hijack,
+        })
     }
 }
 
 impl fmt::Display for Goal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Place(place) => place.fmt(f),
-            Self::Exit(status) => write!(f, "exit:{status}"),
-            Self::ExitNonzero => f.write_str("exit:nonzero"),
-            Self::Crash => f.write_str("crash"),
-            Self::Hijack => f.write_str("hijack"),
-        }
+        self.clone().event().fmt(f)
     }
 }

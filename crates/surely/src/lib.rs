@@ -30,6 +30,9 @@ mod watchdog;
 pub use control::{Control, Progress};
 pub use error::Error;
 pub use goal::{Goal, Place};
-pub use question::{Question, Stance};
+pub use question::Question;
+pub use surely_problem::{Algorithm, Stance};
 pub use surely_replay::Tally;
-pub use surely_report::{Answer, Luck, NameError, Reason, Source, Stats, Trigger, Verdict};
+pub use surely_report::{
+    Answer, Arrival, Luck, NameError, Reason, Scope, Source, Stats, Trigger, Verdict, Watched,
+};

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
+use surely_problem::{Event, Input};
 use surely_replay::{Goal as RealGoal, Replay, ReplayError};
 
-use crate::question::Input;
-use crate::{Control, Error, Goal, Question, Stance, Tally};
+use crate::goal::locate;
+use crate::{Control, Error, Question, Stance, Tally};
 
 const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(10);
 
@@ -16,32 +17,35 @@ impl Question {
     /// The timeout applies to each run, and is 10 seconds by default. The other limits have no effect.
     /// A search, or a source that is controlled or pinned, is an error: a real run has its own luck.
     pub fn replay(&self, runs: u64, control: &Control) -> Result<Tally, Error> {
-        let Input::Given(input) = &self.input else {
+        let problem = &self.problem;
+        let Input::Given(input) = &problem.input else {
             return Err(Error::InvalidSetting("a real run needs a given input".into()));
         };
-        if let Some((source, _)) = self.stances.iter().find(|&(_, &stance)| stance != Stance::Uncontrolled) {
+        if let Some((source, _)) = problem.stances.iter().find(|&(_, &stance)| stance != Stance::Uncontrolled)
+        {
             return Err(Error::InvalidSetting(format!("`{source}` cannot be chosen in a real run")));
         }
         let image = self.open()?;
         let replay = Replay {
-            program: &self.program,
+            program: &problem.program,
             image: &image,
-            arguments: &self.arguments,
+            arguments: &problem.arguments,
             input,
-            goal: match &self.goal {
-                Goal::Place(place) => RealGoal::Place(place.locate(&image)?),
-                Goal::Exit(status) => RealGoal::Exit(*status),
-                Goal::ExitNonzero => RealGoal::ExitNonzero,
-                Goal::Crash => RealGoal::Crash,
-                Goal::Hijack => RealGoal::Hijack,
+            goal: match &problem.goals[0].event {
+                Event::Place(place) => RealGoal::Place(locate(&image, place)?),
+                Event::Exit(status) => RealGoal::Exit(*status),
+                Event::ExitNonzero => RealGoal::ExitNonzero,
+                Event::Return => return Err(Error::InvalidSetting("a real run has no `return`".into())),
+                Event::Crash => RealGoal::Crash,
+                Event::Hijack => RealGoal::Hijack,
             },
-            avoid: self.avoid.iter().map(|place| place.locate(&image)).collect::<Result<_, _>>()?,
-            sysroot: self.sysroot.as_deref(),
-            empty_environment: self.env_unset,
-            time_limit: self.timeout.unwrap_or(DEFAULT_TIME_LIMIT),
+            avoid: problem.avoid.iter().map(|it| locate(&image, &it.place)).collect::<Result<_, _>>()?,
+            sysroot: problem.sysroot.as_deref(),
+            empty_environment: problem.env_unset,
+            time_limit: problem.limits.timeout.unwrap_or(DEFAULT_TIME_LIMIT),
         };
         replay.count(runs, &control.cancel).map_err(|error| {
-            let message = format!("cannot run {}: {error}", self.program.display());
+            let message = format!("cannot run {}: {error}", problem.program.display());
             match error {
                 ReplayError::MissingLoader(_) | ReplayError::LoaderFailed => Error::MissingLibrary(message),
                 ReplayError::MissingImport(_) => Error::Place(message),

@@ -3,16 +3,17 @@
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
+use surely_problem::Limits;
 use surely_solver::Interrupt;
 
-use crate::{Control, Question, Reason};
+use crate::{Control, Reason};
 
 const POLL: Duration = Duration::from_millis(10);
 const STACK_SIZE: usize = 64 << 10;
 
 /// Runs `work`, and raises the interrupt once a limit is reached. Also returns which limit that was.
 pub(crate) fn watch<T>(
-    question: &Question,
+    limits: &Limits,
     control: &Control,
     start: Instant,
     work: impl FnOnce(Interrupt) -> T,
@@ -22,7 +23,7 @@ pub(crate) fn watch<T>(
     let alarm = interrupt.clone();
     let watch = move || {
         while done.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
-            if let Some(reason) = limit_reached(question, control, start) {
+            if let Some(reason) = limit_reached(limits, control, start) {
                 alarm.raise();
                 return Some(reason);
             }
@@ -40,14 +41,14 @@ pub(crate) fn watch<T>(
     })
 }
 
-fn limit_reached(question: &Question, control: &Control, start: Instant) -> Option<Reason> {
+fn limit_reached(limits: &Limits, control: &Control, start: Instant) -> Option<Reason> {
     let is_over =
         |limit: u64| memory_stats::memory_stats().is_some_and(|used| used.physical_mem as u64 > limit);
     let (what, remedy) = if control.is_cancelled() {
         ("the search was interrupted", None)
-    } else if question.timeout.is_some_and(|limit| start.elapsed() >= limit) {
+    } else if limits.timeout.is_some_and(|limit| start.elapsed() >= limit) {
         ("time ran out", Some("raise --timeout"))
-    } else if question.memory.is_some_and(is_over) {
+    } else if limits.memory.is_some_and(is_over) {
         ("memory ran out", Some("raise --memory"))
     } else {
         return None;
