@@ -71,7 +71,7 @@ impl Translator<'_> {
         let is_to_end = self.graph.node(target) == Node::Here(self.end());
         match (code, self.graph.node(target)) {
             (code::BRANCH | code::BRANCH_IF, _) if is_to_end && !self.options.leaves => {
-                drop(self.skip_if(condition))
+                self.skip_if(condition);
             }
             _ if self.control.active != Value::ONE => return Err(Unsupported),
             (code::BRANCH_IF, Node::Here(distance)) if is_to_end => self.graph.leave_if(condition, distance),

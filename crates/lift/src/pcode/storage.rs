@@ -78,12 +78,15 @@ pub(super) struct Scratch {
     temporaries: Vec<(u32, Value)>,
     /// Addresses, sizes and contents. P-code accesses an operand each time that it names it.
     memory: Vec<(Value, u8, Value)>,
+    /// The registers that operands are addressed by, as they were before the instruction wrote them.
+    pointers: Vec<(usize, Value)>,
 }
 
 impl Scratch {
     pub fn clear(&mut self) {
         self.temporaries.clear();
         self.memory.clear();
+        self.pointers.clear();
     }
 
     fn recall(&self, address: Value, bytes: u8) -> Option<Value> {
@@ -145,7 +148,13 @@ impl Translator<'_> {
 
     fn pointer(&mut self, handle: Handle) -> Result<Value> {
         let place = self.place(handle)?;
-        self.read(place)
+        let Some(register) = place.register() else { return self.read(place) };
+        if let Some((_, address)) = self.scratch.pointers.iter().find(|known| known.0 == register) {
+            return Ok(*address);
+        }
+        let address = self.read(place)?;
+        self.scratch.pointers.push((register, address));
+        Ok(address)
     }
 
     fn number(&mut self, number: Number, width: Width) -> Value {

@@ -41,9 +41,8 @@ impl Instruction<'_, '_> {
         self.code.write(target, count)
     }
 
-    pub fn swap_bytes(&mut self) -> Result {
-        let target = self.code.operand(0)?;
-        let value = self.code.read(target)?;
+    pub fn swap_bytes(&mut self, source: u32) -> Result {
+        let (target, value) = (self.code.operand(0)?, self.read_operand(source)?);
         let bytes: Vec<_> =
             (0..target.size).rev().map(|index| self.code.graph.extract(value, 8 * index, 8)).collect();
         let swapped = self.code.graph.join(&bytes, 8);

@@ -1,6 +1,7 @@
 //! x86 and x86-64.
 
 mod cpuid;
+mod decimal;
 mod divide;
 mod flags;
 mod integer;

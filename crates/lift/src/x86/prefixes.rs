@@ -1,5 +1,6 @@
 //! The prefixes of an instruction, for the cases in which the specification misreads them.
 
+const CS: u8 = 0x2e;
 pub const FS: u8 = 0x64;
 pub const GS: u8 = 0x65;
 
@@ -7,15 +8,20 @@ pub const GS: u8 = 0x65;
 pub struct Prefixes {
     /// How many bytes at the start only repeat the next. The specification would cancel them in pairs.
     pub redundant: usize,
-    /// Whether some group has two more, so that it is unclear which counts.
-    pub conflict: bool,
+    /// Whether two of the others are of one group, so that it is unclear which counts.
+    conflict: bool,
     pub segment: Option<u8>,
     pub repeat: Option<u8>,
+    has_size_prefix: bool,
     /// Whether operands have 16 bits, unless the prefix is part of the opcode.
     pub short_operands: bool,
-    pub short_addresses: bool,
+    short_addresses: bool,
+    /// Whether a register in the opcode is one of the upper eight.
+    pub extends_register: bool,
     /// The byte after the prefixes, if the code goes that far.
     pub opcode: Option<u8>,
+    /// The byte after that.
+    operands: Option<u8>,
 }
 
 impl Prefixes {
@@ -25,20 +31,49 @@ impl Prefixes {
         let mut bytes = code[redundant..].iter().copied().peekable();
         while let Some(byte) = bytes.peek().copied() {
             prefixes.conflict |= match byte {
-                0x26 | 0x2e | 0x36 | 0x3e | FS | GS => {
+                0x26 | CS | 0x36 | 0x3e | FS | GS => {
                     prefixes.segment.replace(byte).is_some_and(|old| old != byte)
                 }
                 0xf2 | 0xf3 => prefixes.repeat.replace(byte).is_some(),
-                0x66 => std::mem::replace(&mut prefixes.short_operands, true),
+                0x66 => std::mem::replace(&mut prefixes.has_size_prefix, true),
                 0x67 => std::mem::replace(&mut prefixes.short_addresses, true),
                 0xf0 => false,
                 _ => break,
             };
             bytes.next();
         }
-        if let Some(0x48..) = bytes.next_if(|byte| is_64_bit && byte >> 4 == 4) {
-            prefixes.short_operands = false;
-        }
-        Self { redundant, opcode: bytes.next(), ..prefixes }
+        let rex = bytes.next_if(|byte| is_64_bit && byte >> 4 == 4).unwrap_or(0);
+        prefixes.short_operands = prefixes.has_size_prefix && rex & 8 == 0;
+        prefixes.extends_register = rex & 1 != 0;
+        Self { redundant, opcode: bytes.next(), operands: bytes.next(), ..prefixes }
+    }
+
+    /// Whether the specification may take the instruction for another than the processor does.
+    pub fn mislead(&self, mnemonic: &[u8], is_64_bit: bool) -> bool {
+        let operands = self.operands.unwrap_or(0);
+        // It sign-extends short addresses, and confuses the absolute ones with the relative.
+        let handles_short_addresses = || match mnemonic {
+            b"nop" | b"jecxz" => true,
+            // Linkers pad direct calls with the prefix.
+            b"call" => self.opcode == Some(0xe8),
+            b"lea" => is_64_bit && operands & 7 != 4 && operands & 0xc7 != 5,
+            _ => false,
+        };
+        // After an escape, these prefixes select among instructions, not all of which it knows.
+        let is_misselected = self.opcode == Some(0x0f)
+            && match (self.has_size_prefix, self.repeat.is_some()) {
+                (true, true) => !matches!(mnemonic, b"tzcnt" | b"lzcnt" | b"popcnt"),
+                (true, false) => matches!(operands, 0xae | 0xc3),
+                (false, true) => matches!(operands, 0x01 | 0x38 | 0xae | 0xc3 | 0xc7),
+                (false, false) => false,
+            };
+        // It lets 32-bit code write through the code segment.
+        let is_read_only = self.segment == Some(CS) && !is_64_bit;
+        self.conflict
+            || (self.short_addresses && !handles_short_addresses())
+            || is_misselected
+            || (is_read_only && !matches!(mnemonic, b"nop" | b"lea" | b"j"))
+            // Its pattern for `inc` in memory ignores the opcode's extension.
+            || (mnemonic == b"inc" && self.opcode >= Some(0xfe) && operands & 0x38 != 0)
     }
 }

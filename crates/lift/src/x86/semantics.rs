@@ -12,14 +12,14 @@ use crate::pcode::{Flow, Result, Unsupported};
 impl Instruction<'_, '_> {
     pub fn translate(&mut self) -> Result {
         let mnemonic = self.code.decoded.mnemonic();
-        // The specification sign-extends short addresses. Linkers pad direct calls with their prefix.
-        let ignores_addresses = matches!(mnemonic, b"nop" | b"jecxz") || self.prefixes.opcode == Some(0xe8);
-        if self.prefixes.conflict || (self.prefixes.short_addresses && !ignores_addresses) {
+        if self.prefixes.mislead(mnemonic, self.layout.is_64_bit()) {
             return Err(Unsupported);
         }
         match self.prefixes.opcode {
             // Told by their opcodes, since they share mnemonics with other instructions.
             Some(0xa4..=0xa7 | 0xaa..=0xaf) => self.string(),
+            // Not the exchange that it seems, which would clear the top of `rax`.
+            Some(0x90) if !self.prefixes.extends_register || self.prefixes.repeat == Some(0xf3) => Ok(()),
             Some(0x8e) => self.load_segment(),
             _ => self.general(mnemonic),
         }
@@ -29,8 +29,8 @@ impl Instruction<'_, '_> {
         match mnemonic {
             b"mov" | b"lea" | b"push" | b"pop" | b"movzx" | b"movsx" | b"movsxd" | b"cmov" | b"set"
             | b"not" | b"xchg" | b"leave" | b"cbw" | b"cwde" | b"cdqe" | b"cwd" | b"cdq" | b"cqo"
-            | b"clc" | b"stc" | b"cmc" | b"cld" | b"std" | b"lahf" | b"sahf" | b"movnti" | b"movbe"
-            | b"pushad" | b"popad" => self.code.run(),
+            | b"clc" | b"stc" | b"cmc" | b"cld" | b"std" | b"lahf" | b"sahf" | b"movnti" | b"salc"
+            | b"pusha" | b"popa" | b"pushad" | b"popad" => self.code.run(),
             b"add" | b"sub" | b"cmp" | b"inc" | b"dec" | b"neg" | b"adc" | b"sbb" | b"xadd" | b"cmpxchg" => {
                 self.with_half_carry()
             }
@@ -43,7 +43,7 @@ impl Instruction<'_, '_> {
             {
                 self.code.run()
             }
-            b"nop" | b"nop/reserved" | b"pause" | b"endbr32" | b"endbr64" | b"rdsspd" | b"rdsspq"
+            b"nop" | b"nop/reserved" | b"wait" | b"endbr32" | b"endbr64" | b"rdsspd" | b"rdsspq"
             | b"lfence" | b"mfence" | b"sfence" | b"prefetcht0" | b"prefetcht1" | b"prefetcht2"
             | b"prefetchnta" | b"prefetchw" => Ok(()),
 
@@ -62,8 +62,16 @@ impl Instruction<'_, '_> {
             b"bsr" => self.scan_bits(UnaryOp::LeadingZeros),
             b"tzcnt" => self.count_zeros(UnaryOp::TrailingZeros),
             b"lzcnt" => self.count_zeros(UnaryOp::LeadingZeros),
+            b"movbe" => self.swap_bytes(1),
+
+            b"daa" => self.adjust_packed(BinaryOp::Add),
+            b"das" => self.adjust_packed(BinaryOp::Subtract),
+            b"aaa" => self.adjust_unpacked(BinaryOp::Add),
+            b"aas" => self.adjust_unpacked(BinaryOp::Subtract),
+            b"aam" => self.split_digits(),
+            b"aad" => self.join_digits(),
             b"popcnt" => self.code.run(),
-            b"bswap" if !self.prefixes.short_operands => self.swap_bytes(),
+            b"bswap" if !self.prefixes.short_operands => self.swap_bytes(0),
             b"cmpxchg8b" | b"cmpxchg16b" => self.compare_and_exchange_pair(),
             b"xlat" => self.with_segment(RBX, |this| this.code.run()),
             b"pushfd" | b"pushfq" => self.push_flags(),
@@ -106,6 +114,10 @@ impl Instruction<'_, '_> {
             | b"paddd" | b"paddq" | b"psubb" | b"psubw" | b"psubd" | b"psubq" | b"pcmpeqb" | b"pcmpeqw"
             | b"pcmpeqd" | b"pcmpgtb" | b"pcmpgtw" | b"pcmpgtd" | b"pmullw" | b"pmuludq" | b"pshufd"
             | b"shufps" | b"shufpd" | b"pextrw" | b"pinsrw" => self.code.run(),
+            b"ptest" | b"pcmpeqq" | b"pcmpgtq" | b"pmulld" | b"pmuldq" | b"pextrb" | b"pextrd"
+            | b"pextrq" | b"pinsrb" | b"pinsrd" | b"pinsrq" => self.code.run(),
+            b"palignr" => self.align_bytes(),
+            b"pshufb" => self.shuffle_bytes(),
             b"punpcklbw" => self.interleave(8, 0),
             b"punpcklwd" => self.interleave(16, 0),
             b"punpckldq" | b"unpcklps" => self.interleave(32, 0),
@@ -130,8 +142,16 @@ impl Instruction<'_, '_> {
             b"pslldq" => self.shift_bytes(-1),
             b"psrldq" => self.shift_bytes(1),
             b"pminub" => self.minimum(Unsigned, 8),
+            b"pminuw" => self.minimum(Unsigned, 16),
+            b"pminud" => self.minimum(Unsigned, 32),
+            b"pminsb" => self.minimum(Signed, 8),
+            b"pminsd" => self.minimum(Signed, 32),
             b"pminsw" => self.minimum(Signed, 16),
             b"pmaxub" => self.maximum(Unsigned, 8),
+            b"pmaxuw" => self.maximum(Unsigned, 16),
+            b"pmaxud" => self.maximum(Unsigned, 32),
+            b"pmaxsb" => self.maximum(Signed, 8),
+            b"pmaxsd" => self.maximum(Signed, 32),
             b"pmaxsw" => self.maximum(Signed, 16),
             b"paddsb" => self.saturating(BinaryOp::Add, Signed, 8),
             b"paddsw" => self.saturating(BinaryOp::Add, Signed, 16),
@@ -144,6 +164,7 @@ impl Instruction<'_, '_> {
             b"packsswb" => self.pack(Signed, 8),
             b"packssdw" => self.pack(Signed, 16),
             b"packuswb" => self.pack(Unsigned, 8),
+            b"packusdw" => self.pack(Unsigned, 16),
             b"pmulhw" => self.elementwise(BinaryOp::SignedMultiplyHigh, 16),
             b"pmulhuw" => self.elementwise(BinaryOp::MultiplyHigh, 16),
             b"pavgb" => self.average(8),

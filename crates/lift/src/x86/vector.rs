@@ -183,6 +183,30 @@ impl Instruction<'_, '_> {
         self.combine(|graph, lanes, _| [0, 64].map(|low| graph.window(&lanes, low + bits)))
     }
 
+    /// Takes 16 bytes from the two operands side by side.
+    pub fn align_bytes(&mut self) -> Result {
+        let bits = 8 * i64::from(self.immediate(2)?);
+        self.combine(|graph, high, low| {
+            [0, 64].map(|start| graph.window([low, high].as_flattened(), start + bits))
+        })
+    }
+
+    pub fn shuffle_bytes(&mut self) -> Result {
+        self.combine(|graph, [low, high], indices| {
+            let indices = split(graph, &indices, 8).into_iter();
+            let pick = |index| {
+                let [is_high, is_cleared] = [3, 7].map(|position| graph.bit(index, position));
+                let (lane, byte) = (graph.select(is_high, high, low), graph.extract(index, 0, 3));
+                let skip = graph.with_constant(ShiftLeft, 8, byte, 3);
+                let moved = graph.binary(ShiftRight, 64, lane, skip);
+                let picked = graph.extract(moved, 0, 8);
+                graph.select(is_cleared, Value::ZERO, picked)
+            };
+            let bytes: Vec<_> = indices.map(pick).collect();
+            join(graph, &bytes, 8)
+        })
+    }
+
     pub fn gather_signs(&mut self, width: Width) -> Result {
         let (target, (source, lanes)) = (self.code.operand(0)?, self.vector_operand(1)?);
         if source.address().is_some() {

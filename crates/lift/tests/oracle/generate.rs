@@ -1,0 +1,221 @@
+//! Random instructions of every form, and states in which they do something.
+
+use std::collections::BTreeMap;
+
+use fastrand::Rng;
+use iced_x86::{Code, Decoder, EncodingKind, FlowControl, Instruction, InstructionInfoFactory};
+use iced_x86::{Mnemonic, OpAccess, OpKind, Register};
+use surely_ir::{Width, mask};
+
+use crate::native::*;
+
+/// All of an instruction up to its ModRM byte, or to what would be that.
+#[derive(Clone, Copy)]
+pub struct Opcode {
+    prefix: &'static [u8],
+    is_wide: bool,
+    escape: &'static [u8],
+    bytes: [u8; 2],
+}
+
+/// An entry of the manual, and whether it has an operand in memory.
+pub type Form = (Code, bool);
+
+pub struct Generator {
+    pub rng: Rng,
+    width: Width,
+    info: InstructionInfoFactory,
+}
+
+/// The registers that keep pointing at the data throughout a sequence.
+const POINTERS: [usize; 4] = [3, 4, 6, 7];
+
+impl Generator {
+    pub fn new(width: Width, seed: u64) -> Self {
+        Self { rng: Rng::with_seed(seed), width, info: InstructionInfoFactory::new() }
+    }
+
+    pub fn decode(&self, code: &[u8]) -> Instruction {
+        Decoder::with_ip(self.width.into(), code, CODE, 0).decode()
+    }
+
+    /// Every form that has no VEX prefix, found by trying every opcode.
+    pub fn forms(&self) -> BTreeMap<Form, Vec<Opcode>> {
+        let mut forms = BTreeMap::<Form, Vec<Opcode>>::new();
+        let mut code = Vec::new();
+        for prefix in [&[][..], &[0x66], &[0xf2], &[0xf3], &[0x66, 0xf3]] {
+            for escape in [&[][..], &[0x0f], &[0x0f, 0x38], &[0x0f, 0x3a]] {
+                for is_wide in [false, true].into_iter().take(if self.width == 64 { 2 } else { 1 }) {
+                    for bytes in (0..=u16::MAX).map(u16::to_le_bytes) {
+                        if escape.is_empty() && (bytes[0] == 0x0f || self.is_prefix(bytes[0])) {
+                            continue;
+                        }
+                        code.clear();
+                        code.extend(
+                            prefix.iter().chain(is_wide.then_some(&0x48)).chain(escape).chain(&bytes),
+                        );
+                        code.resize(16, 0);
+                        let instruction = self.decode(&code);
+                        if !instruction.is_invalid() && instruction.encoding() == EncodingKind::Legacy {
+                            let form = (
+                                instruction.code(),
+                                instruction.op_kinds().any(|kind| kind == OpKind::Memory),
+                            );
+                            forms.entry(form).or_default().push(Opcode { prefix, is_wide, escape, bytes });
+                        }
+                    }
+                }
+            }
+        }
+        // Prefixes that mean nothing are for `encode` to add, now and then.
+        for opcodes in forms.values_mut() {
+            let shortest = opcodes.iter().map(|opcode| opcode.prefix.len()).min();
+            opcodes.retain(|opcode| Some(opcode.prefix.len()) == shortest);
+        }
+        forms
+    }
+
+    fn is_prefix(&self, byte: u8) -> bool {
+        matches!(byte, 0x26 | 0x2e | 0x36 | 0x3e | 0x64..=0x67 | 0xf0 | 0xf2 | 0xf3)
+            || (self.width == 64 && byte >> 4 == 4)
+    }
+
+    pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.rng.usize(..choices.len())]
+    }
+
+    /// An instruction with random operands, after this many random prefixes.
+    pub fn encode(&mut self, opcodes: &[Opcode], strays: usize) -> Vec<u8> {
+        let opcode = self.pick(opcodes);
+        let mut code = opcode.prefix.to_vec();
+        for _ in 0..strays {
+            let stray =
+                self.pick(&[0x2e, 0x3e, 0x26, 0x64, 0x65, 0x64, 0x65, 0x66, 0x67, 0xf0, 0xf2, 0xf3, 0xf3]);
+            code.insert(self.rng.usize(..=code.len()), stray);
+        }
+        if opcode.is_wide || (self.width == 64 && self.rng.bool()) {
+            code.push(0x40 | u8::from(opcode.is_wide) << 3 | self.rng.u8(..8));
+        }
+        code.extend(opcode.escape.iter().chain(&opcode.bytes));
+        code.extend(self.rng.bool().then(|| self.rng.u8(..)));
+        code.extend([self.number(), self.number()].map(u64::to_le_bytes).as_flattened());
+        let mut decoder = Decoder::new(self.width.into(), &code, 0);
+        let instruction = decoder.decode();
+        if instruction.is_invalid() {
+            return code;
+        }
+        let offsets = decoder.get_constant_offsets(&instruction);
+        let is_branch = matches!(instruction.op0_kind(), OpKind::NearBranch32 | OpKind::NearBranch64);
+        let immediate = if is_branch { self.rng.i64(-128..128) as u64 } else { self.number() };
+        patch(&mut code, offsets.immediate_offset(), offsets.immediate_size(), immediate);
+        code.truncate(instruction.len());
+        code
+    }
+
+    /// Mostly one at an edge.
+    fn number(&mut self) -> u64 {
+        let width = self.pick(&[8, 16, 32, 64]);
+        let edge = self.pick(&[0, mask(width), 1 << (width - 1), !mask(width - 1), width.into()]);
+        match self.rng.u8(..8) {
+            0 | 1 => edge,
+            2 => edge.wrapping_add_signed(self.rng.i64(-2..=2)),
+            3 => self.rng.u64(..70),
+            4 => self.rng.u64(..) & !mask(width) | edge & mask(width),
+            5 => self.rng.u64(..) >> self.rng.u32(..64),
+            6 => u64::from_le_bytes([(); 8].map(|()| self.pick(&[0, 0, 1, 0x7f, 0x80, 0xff, 0xff]))),
+            _ => self.rng.u64(..),
+        }
+    }
+
+    /// Its numbers often repeat, so that comparisons can find them equal.
+    fn state(&mut self, code: Vec<u8>, is_target: bool) -> State {
+        let mut palette: Vec<u64> = (0..self.pick(&[1, 2, 4, 30, 30])).map(|_| self.number()).collect();
+        if is_target {
+            palette = vec![(CODE + 64) & mask(self.width), CODE - 64];
+        }
+        let mut words = [0; WORDS];
+        let count = if self.width == 64 { 16 } else { 8 };
+        words[..count].fill_with(|| self.pick(&palette) & mask(self.width));
+        words[LANES..][..2 * count].fill_with(|| self.pick(&palette));
+        words[IP] = CODE;
+        words[FLAGS] = self.rng.u64(..) & 0xcd5 | 0x202;
+        words[MXCSR] = self.rng.u64(..0x10000);
+        words[X87_CONTROL] = self.rng.u64(..) & 0xf00 | 0x7f;
+        let data = (0..DATA_SIZE / 8).flat_map(|_| self.pick(&palette).to_le_bytes()).collect();
+        State { words, data, code }
+    }
+
+    /// A state in which the instruction mostly finds its operands in the data.
+    pub fn state_for(&mut self, code: Vec<u8>) -> State {
+        let mut decoder = Decoder::with_ip(self.width.into(), &code, CODE, 0);
+        let instruction = decoder.decode();
+        let offsets = decoder.get_constant_offsets(&instruction);
+        let flow = instruction.flow_control();
+        let is_indirect =
+            matches!(flow, FlowControl::Return | FlowControl::IndirectBranch | FlowControl::IndirectCall);
+        let mut state = self.state(code, is_indirect);
+        if instruction.is_string_instruction() {
+            state.words[1] = self.rng.u64(..5);
+        }
+        if matches!(instruction.mnemonic(), Mnemonic::Div | Mnemonic::Idiv) && self.rng.bool() {
+            state.words[2] = self.pick(&[0, 1, mask(self.width)]);
+        }
+        for access in self.info.info(&instruction).used_memory().to_vec() {
+            let misalignment = self.pick(&[0, 0, 0, 0, 0, 8, 4, 1]);
+            let target =
+                if self.rng.u8(..30) == 0 { 256 } else { DATA + 16 * self.rng.u64(8..24) + misalignment };
+            let value = |register: Register, _, _| match register {
+                Register::FS => Some(FS_BASE),
+                Register::GS => Some(GS_BASE),
+                _ if register.is_segment_register() => Some(0),
+                _ => Some(
+                    state.words.get(register.full_register().number())?
+                        & mask(8 * register.size().min(8) as u8),
+                ),
+            };
+            let shortfall = target.wrapping_sub(access.virtual_address(0, value).unwrap_or(target));
+            if access.base().is_gpr() && access.base() != access.index() {
+                let base = &mut state.words[access.base().full_register().number()];
+                *base = base.wrapping_add(shortfall) & mask(self.width);
+            } else {
+                let origin = if instruction.is_ip_rel_memory_operand() { instruction.next_ip() } else { 0 };
+                let displacement = access.displacement().wrapping_sub(origin).wrapping_add(shortfall);
+                patch(
+                    &mut state.code,
+                    offsets.displacement_offset(),
+                    offsets.displacement_size(),
+                    displacement,
+                );
+            }
+        }
+        state
+    }
+
+    /// Whether an instruction accesses only the data, and leaves it so for the next.
+    pub fn suits_sequences(&mut self, code: &[u8]) -> bool {
+        let instruction = self.decode(code);
+        let info = self.info.info(&instruction);
+        let is_pointer =
+            |register: Register| register.is_gpr() && POINTERS.contains(&register.full_register().number());
+        let spoils_pointer = (0..instruction.op_count()).any(|index| {
+            is_pointer(instruction.op_register(index)) && info.op_access(index) != OpAccess::Read
+        });
+        let stays_in_data = info.used_memory().iter().all(|access| {
+            let is_near = (access.displacement() as i32).unsigned_abs() < 128;
+            is_pointer(access.base()) && access.index() == Register::None && is_near
+        });
+        instruction.len() == code.len() && !spoils_pointer && stays_in_data
+    }
+
+    pub fn state_for_sequence(&mut self, code: Vec<u8>) -> State {
+        let mut state = self.state(code, false);
+        for pointer in POINTERS {
+            state.words[pointer] = DATA + 16 * self.rng.u64(30..34);
+        }
+        state
+    }
+}
+
+fn patch(code: &mut [u8], offset: usize, size: usize, number: u64) {
+    code[offset..][..size].copy_from_slice(&number.to_le_bytes()[..size]);
+}
