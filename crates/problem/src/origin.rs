@@ -15,6 +15,10 @@ impl Text {
         Self(Arc::new((name.into(), content.into())))
     }
 
+    pub(crate) fn name(&self) -> &str {
+        &self.0.0
+    }
+
     /// What was written.
     pub fn content(&self) -> &str {
         &self.0.1
@@ -42,7 +46,7 @@ impl Origin {
         let offset = (0..=content.len().min(*offset)).rfind(|&at| content.is_char_boundary(at))?;
         let (before, after) = content.split_at(offset);
         Some(Box::new(Excerpt {
-            name: text.0.0.clone(),
+            name: text.name().to_owned(),
             line: content.contains('\n').then(|| before.matches('\n').count() + 1),
             before: before.rsplit('\n').next()?.to_owned(),
             after: after.lines().next().unwrap_or_default().to_owned(),
@@ -103,7 +107,7 @@ impl fmt::Display for TextError {
             Some(line) => writeln!(f, "{name}:{line}:{}: {message}", length + 1)?,
             None => writeln!(f, "{name}, column {}: {message}", length + 1)?,
         }
-        let shown = |text: String| printable(&text.replace('\t', " ")).to_string();
+        let shown = |text: String| printable(&text.replace('\t', " "));
         let before = shown(excerpt.before.chars().skip(length.saturating_sub(CONTEXT)).collect());
         let after = shown(excerpt.after.chars().take(CONTEXT).collect());
         write!(f, "    {before}{after}\n    {}^", " ".repeat(before.chars().count()))

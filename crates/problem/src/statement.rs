@@ -62,7 +62,8 @@ pub enum StatementKind {
         /// The number of bytes.
         size: u64,
     },
-    /// `load(address, "path")`, or `load(address, "path", offset, size)`: memory gets the bytes of a file.
+    /// `load(address, "path")`, or with more of `load(address, "path", offset, size)`: memory gets the bytes
+    /// of a file.
     LoadFile {
         /// Where the first byte goes.
         address: Expr,

@@ -1,0 +1,88 @@
+//! Problem files, in TOML.
+
+mod item;
+mod read;
+mod state;
+mod write;
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::Path;
+
+use crate::{Origin, Problem, Text, TextError};
+
+const FORMAT: u64 = 1;
+
+/// The keys that come before the first table.
+const SETTINGS: [&str; 14] = [
+    "format",
+    "program",
+    "platform",
+    "arguments",
+    "size",
+    "input",
+    "sysroot",
+    "from",
+    "goal",
+    "if",
+    "avoid",
+    "assume",
+    "algorithm",
+    "setup",
+];
+const TABLES: [&str; 8] = ["bare", "luck", "limits", "variables", "registers", "memory", "watch", "replace"];
+
+impl Problem {
+    /// The most bytes in a problem file.
+    pub const MAX_FILE_SIZE: usize = 4 << 20;
+
+    /// Reads a problem file.
+    pub fn read(path: &Path) -> Result<Self, TextError> {
+        let refuse = |why: &str| Origin::default().error(format!("cannot read {}: {why}", path.display()));
+        let bytes =
+            read_part(path, 0, Self::MAX_FILE_SIZE + 1).map_err(|error| refuse(&error.to_string()))?;
+        if bytes.starts_with(b"\x7fELF") {
+            return Err(refuse("it is a program, not a problem file; a program comes after `--`"));
+        }
+        if bytes.len() > Self::MAX_FILE_SIZE {
+            return Err(refuse(&format!("it is larger than {} MiB", Self::MAX_FILE_SIZE >> 20)));
+        }
+        let text = String::from_utf8(bytes).map_err(|_| refuse("TOML is text in UTF-8; save it as that"))?;
+        Self::from_toml(&text, path)
+    }
+
+    /// Reads the text of a problem file. `path` names it in errors, and its own paths start from that folder.
+    pub fn from_toml(text: &str, path: &Path) -> Result<Self, TextError> {
+        // The last line break makes every error give its line.
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n") + "\n";
+        read::problem(&Text::new(path.display().to_string(), text), folder_of(path))
+    }
+
+    /// The text of a problem file that, saved at `path`, reads back as this problem. A file outside that
+    /// folder is named by its absolute path.
+    pub fn to_toml(&self, path: &Path) -> Result<String, TextError> {
+        let refuse = |why: &str| Origin::default().error(format!("this cannot be a problem file: {why}"));
+        let text = write::problem(self, folder_of(path)).map_err(|why| refuse(&why))?;
+        if text.len() > Self::MAX_FILE_SIZE {
+            return Err(refuse(&format!("it would be larger than {} MiB", Self::MAX_FILE_SIZE >> 20)));
+        }
+        // A problem that was not read from text may pass a limit of the language.
+        Self::from_toml(&text, path).map_err(|error| refuse(error.message()))?;
+        Ok(text)
+    }
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(Path::new(""))
+}
+
+/// At most `limit` bytes of a file, from `offset` on.
+fn read_part(path: &Path, offset: u64, limit: usize) -> io::Result<Vec<u8>> {
+    let (mut file, mut bytes) = (File::open(path)?, Vec::new());
+    // A pipe can be read, but only from its start.
+    if offset > 0 {
+        file.seek(SeekFrom::Start(offset))?;
+    }
+    file.take(limit as u64).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}

@@ -1,0 +1,222 @@
+//! From the keys of a problem file to a [`Problem`].
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::path::Path;
+
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use super::item::{Item, Read, Table};
+use super::state::Description;
+use super::{FORMAT, SETTINGS, TABLES, read_part};
+use crate::{
+    Assumption, Avoid, Bare, Event, Goal, Input, Limits, Platform, Problem, Replacement, Source, Stance,
+    Text, TextError, VisitLimit, Watch, units,
+};
+
+const DEFAULT_WATCH_COUNT: u32 = 8;
+
+pub(super) fn problem(file: &Text, folder: &Path) -> Read<Problem> {
+    let document = DeTable::parse(file.content())
+        .map_err(|error| file.at(error.span().map_or(0, |span| span.start)).error(error.message()))?;
+    let document = Spanned::new(0..0, DeValue::Table(document.into_inner()));
+    let root = Item::root(file, folder, &document);
+    check_format(root)?;
+    let root = root.table(&[&SETTINGS[..], &TABLES].concat())?;
+
+    let mut description = Description::default();
+    let setup = description.setup(&root)?;
+    let replacements = root.each("replace", |item| replacement(item, &mut description))?;
+    let mut problem = Problem {
+        program: root.required("program")?.path()?,
+        platform: platform(&root)?,
+        arguments: root.each("arguments", argument)?,
+        input: input(&root)?,
+        from: root.optional("from", Item::place)?,
+        variables: description.into_variables(),
+        setup,
+        goals: goals(&root)?,
+        avoid: root.each("avoid", avoid)?,
+        assumptions: root.each("assume", assumption)?,
+        watches: root.each("watch", watch)?,
+        replacements,
+        sysroot: root.optional("sysroot", Item::path)?,
+        algorithm: root.optional("algorithm", Item::word)?.unwrap_or_default(),
+        limits: root.optional("limits", limits)?.unwrap_or_default(),
+        ..Problem::default()
+    };
+    root.optional("luck", |item| luck(item, &mut problem))?;
+    Ok(problem)
+}
+
+/// This comes first, since a newer format may have keys that are unknown here.
+fn check_format(root: Item) -> Read<()> {
+    let Some(item) = root.entries()?.into_iter().find(|item| item.key == "format") else {
+        return Err(root.error(format!("a problem file starts with `format = {FORMAT}`")));
+    };
+    match item.number_in(1..=u64::MAX)? {
+        FORMAT => Ok(()),
+        newer => {
+            Err(item.error(format!("format {newer} needs a newer surely; this one reads format {FORMAT}")))
+        }
+    }
+}
+
+fn platform(root: &Table) -> Read<Platform> {
+    match root.get("platform") {
+        Some(item) if item.string()? == "bare" => {}
+        Some(item) if item.string()? != "linux" => return Err(item.error("write \"linux\" or \"bare\"")),
+        _ => return root.refuse(&["bare"], "needs `platform = \"bare\"`").map(|()| Platform::Linux),
+    }
+    root.refuse(&["arguments", "size", "input"], "is only for a Linux process")?;
+    let table =
+        root.optional("bare", |item| item.table(&["load-data", "called", "thumb"]))?.unwrap_or_default();
+    Ok(Platform::Bare(Bare {
+        load_data: table.optional("load-data", Item::boolean)?.unwrap_or(true),
+        called: table.optional("called", Item::boolean)?.unwrap_or(true),
+        thumb: table.optional("thumb", Item::boolean)?,
+    }))
+}
+
+fn argument(item: Item) -> Read<OsString> {
+    if item.is_table() { bytes(item).map(OsString::from_vec) } else { item.string().map(OsString::from) }
+}
+
+/// `{ text = "..." }` or `{ hex = "..." }`.
+fn bytes(item: Item) -> Read<Vec<u8>> {
+    match item.table(&["text", "hex"])?.one_of(&["text", "hex"])? {
+        Some(item) if item.key == "hex" => item.hex(),
+        Some(item) => item.string().map(Vec::from),
+        None => Err(item.error("give `text` or `hex`")),
+    }
+}
+
+fn input(root: &Table) -> Read<Input> {
+    Ok(match root.one_of(&["size", "input"])? {
+        None => Input::None,
+        Some(item) if item.key == "size" => {
+            Input::Search { size: item.number_in(0..=Input::MAX_SEARCHED as u64)? as usize }
+        }
+        Some(item) if item.is_table() => Input::Given(bytes(item)?),
+        Some(item) => {
+            let path = item.path()?;
+            let bytes = read_part(&path, 0, Input::MAX_GIVEN + 1);
+            Input::Given(
+                bytes.map_err(|error| item.error(format!("cannot read {}: {error}", path.display())))?,
+            )
+        }
+    })
+}
+
+fn goals(root: &Table) -> Read<Vec<Goal>> {
+    let mut goals = root.each("goal", goal)?;
+    if let Some(item) = root.get("if") {
+        if goals.is_empty() || goals.iter().any(|goal| goal.condition.is_some()) {
+            return Err(item.key_error("this `if` needs a goal, and that no goal has its own".into()));
+        }
+        let condition = item.expression()?;
+        goals.iter_mut().for_each(|goal| goal.condition = Some(condition.clone()));
+    }
+    Ok(goals)
+}
+
+fn goal(item: Item) -> Read<Goal> {
+    let event = |item: Item| match item.as_str() {
+        Some(text) => text.parse().map_err(|error: TextError| item.error(error.message())),
+        None => item.place().map(Event::Place),
+    };
+    if !item.is_table() {
+        return event(item).map(Goal::new);
+    }
+    let table = item.table(&["at", "if", "arrivals"])?;
+    let arrivals =
+        |item: Item| if item.as_str() == Some("all") { Ok(Goal::EVERY_ARRIVAL) } else { count(item) };
+    Ok(Goal {
+        event: event(table.required("at")?)?,
+        condition: table.optional("if", Item::expression)?,
+        arrivals: table.optional("arrivals", arrivals)?.unwrap_or(1),
+    })
+}
+
+fn count(item: Item) -> Read<u32> {
+    Ok(item.number_in(1..=u32::MAX.into())? as u32)
+}
+
+fn avoid(item: Item) -> Read<Avoid> {
+    if !item.is_table() {
+        return Ok(Avoid { place: item.place()?, condition: None });
+    }
+    let table = item.table(&["at", "if"])?;
+    Ok(Avoid { place: table.required("at")?.place()?, condition: table.optional("if", Item::expression)? })
+}
+
+fn assumption(item: Item) -> Read<Assumption> {
+    if !item.is_table() {
+        return item.fragment()?.assumption();
+    }
+    let table = item.table(&["at", "that"])?;
+    Ok(Assumption {
+        place: table.optional("at", Item::place)?,
+        condition: table.required("that")?.expression()?,
+    })
+}
+
+fn watch(item: Item) -> Read<Watch> {
+    let table = item.table(&["at", "value", "count"])?;
+    Ok(Watch {
+        place: table.required("at")?.place()?,
+        value: table.required("value")?.expression()?,
+        count: table.optional("count", count)?.unwrap_or(DEFAULT_WATCH_COUNT),
+    })
+}
+
+fn replacement(item: Item, description: &mut Description) -> Read<Replacement> {
+    let table = item.table(&["at", "effect", "returns"])?;
+    let place = table.required("at")?.place()?;
+    let effect = match table.one_of(&["effect", "returns"])? {
+        Some(item) if item.key == "effect" => item.statements()?,
+        Some(item) => description.result(item, &place)?,
+        None => {
+            return Err(item.error("give `returns` or `effect`; with `effect = \"return\"` it does nothing"));
+        }
+    };
+    Ok(Replacement { place, effect })
+}
+
+fn luck(item: Item, problem: &mut Problem) -> Read<()> {
+    for item in item.entries()? {
+        if (item.key, item.as_str()) == ("env", Some("unset")) {
+            problem.env_unset = true;
+            continue;
+        }
+        let source = item.key.parse::<Source>().map_err(|error| match item.key {
+            "env" | "faults" | "short-io" => item.key_error(error.to_string()),
+            _ => item.unknown_key(&Source::ALL.iter().map(|source| source.name()).collect::<Vec<_>>()),
+        })?;
+        let stance = match item.as_str() {
+            Some("controlled") => Stance::Controlled,
+            Some("uncontrolled") => Stance::Uncontrolled,
+            _ => Stance::Pinned(
+                item.number()
+                    .map_err(|_| item.error("write \"controlled\", \"uncontrolled\" or a number"))?,
+            ),
+        };
+        problem.stances.insert(source, stance);
+    }
+    Ok(())
+}
+
+fn limits(item: Item) -> Read<Limits> {
+    let table = item.table(&["timeout", "memory", "depth", "visits"])?;
+    let visits = |item: Item| {
+        let table = item.table(&["at", "count"])?;
+        Ok(VisitLimit { place: table.required("at")?.place()?, count: table.required("count")?.number()? })
+    };
+    Ok(Limits {
+        timeout: table.optional("timeout", |item| item.quantity(units::seconds))?,
+        memory: table.optional("memory", |item| item.quantity(units::memory))?,
+        depth: table.optional("depth", |item| item.number_in(1..=u64::MAX))?,
+        visits: table.each("visits", visits)?,
+    })
+}
