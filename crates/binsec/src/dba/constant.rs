@@ -1,0 +1,80 @@
+//! Constants, which in DBA may have any width.
+
+use surely_problem::{ExprKind, MAX_WIDTH, Origin};
+
+use super::Parser;
+use super::expr::Value;
+use crate::Result;
+
+/// Converting a numeral takes time that is quadratic in its length.
+const MAX_DIGITS: usize = 1 << 14;
+
+impl Parser<'_> {
+    /// `12<8>`, which is reduced to its width; or `0x0c` or `0b1100`, as wide as their digits.
+    pub(super) fn constant(&mut self) -> Result<Value> {
+        let origin = self.input.origin();
+        let numeral = self.input.numeral().ok_or_else(|| self.input.expected("a constant"))?;
+        if numeral.len() > MAX_DIGITS {
+            return Err(origin.error(format!("a constant can have at most {MAX_DIGITS} digits")));
+        }
+        let lowercase = numeral.to_ascii_lowercase();
+        let (digits, radix, width) = match lowercase.split_at_checked(2) {
+            Some(("0x", digits)) => (digits, 16, Some(4 * digits.len() as u32)),
+            Some(("0b", digits)) => (digits, 2, Some(digits.len() as u32)),
+            _ => (&*lowercase, 10, self.width()?),
+        };
+        let bytes = little_endian(digits, radix).ok_or_else(|| origin.error("this is not a number"))?;
+        let width =
+            width.ok_or_else(|| origin.error(format!("give this number a width, as in `{numeral}<32>`")))?;
+        Ok(Value::new(of_width(bytes, width, &origin).at(origin), width))
+    }
+
+    /// `<32>`, if that is next.
+    pub(super) fn width(&mut self) -> Result<Option<u32>> {
+        let mut ahead = self.input;
+        if !(ahead.eat("<") && ahead.sees_number()) {
+            return Ok(None);
+        }
+        self.input = ahead;
+        let width = self.size("a width", MAX_WIDTH)?;
+        self.input.expect(">")?;
+        Ok(Some(width))
+    }
+
+    /// A number from 1 to `most`.
+    pub(super) fn size(&mut self, what: &str, most: u32) -> Result<u32> {
+        let origin = self.input.origin();
+        let size = Some(self.input.integer(what)?).filter(|size| (1..=most).contains(size));
+        size.ok_or_else(|| origin.error(format!("{what} must be from 1 to {most}")))
+    }
+}
+
+fn little_endian(digits: &str, radix: u32) -> Option<Vec<u8>> {
+    let mut bytes = Vec::new();
+    for digit in digits.chars() {
+        let mut carry = digit.to_digit(radix)?;
+        for byte in &mut bytes {
+            carry += u32::from(*byte) * radix;
+            (*byte, carry) = (carry as u8, carry >> 8);
+        }
+        bytes.extend((carry > 0).then_some(carry as u8));
+    }
+    (!digits.is_empty()).then_some(bytes)
+}
+
+fn of_width(mut bytes: Vec<u8>, width: u32, origin: &Origin) -> ExprKind {
+    let boxed = |kind: ExprKind| Box::new(kind.at(origin.clone()));
+    let low = bytes.iter().take(8).rfold(0, |value, &byte| value << 8 | u64::from(byte));
+    if width <= u64::BITS {
+        ExprKind::Number { value: low & (u64::MAX >> (u64::BITS - width)), width: Some(width) }
+    } else if bytes.len() <= 8 {
+        let value = boxed(ExprKind::Number { value: low, width: Some(u64::BITS) });
+        ExprKind::Extend { value, width, signed: false }
+    } else {
+        bytes.resize(width.div_ceil(8) as usize, 0);
+        match width % 8 {
+            0 => ExprKind::Bytes(bytes),
+            _ => ExprKind::Slice { value: boxed(ExprKind::Bytes(bytes)), high: width - 1, low: 0 },
+        }
+    }
+}

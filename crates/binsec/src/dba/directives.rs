@@ -1,0 +1,64 @@
+//! Directives: what to do when a run gets to a place.
+
+use surely_problem::{Assumption, Avoid, Event, Goal, Place, Problem, Watch};
+
+use super::Parser;
+use crate::Result;
+
+/// These choose which side of a branch is explored first.
+const BRANCH_HINTS: [&str; 6] = ["+", "consequent", "then", "-", "alternative", "else"];
+
+impl Parser<'_> {
+    /// Adds a list of directives that semicolons separate.
+    pub fn directives(mut self, problem: &mut Problem) -> Result<()> {
+        while !self.input.is_done() {
+            let place = self.place()?;
+            self.directive(place, problem)?;
+            if !self.input.is_done() {
+                self.input.expect(";")?;
+            }
+        }
+        Ok(())
+    }
+
+    fn directive(&mut self, place: Place, problem: &mut Problem) -> Result<()> {
+        let origin = self.input.origin();
+        if self.input.eat("reach") {
+            let arrivals = if self.input.eat("*") { Goal::EVERY_ARRIVAL } else { self.count()? };
+            let condition = self.input.eat("if").then(|| self.condition()).transpose()?;
+            problem.goals.push(Goal { event: Event::Place(place), condition, arrivals });
+        } else if self.input.eat("enumerate") || self.input.eat("enum") {
+            problem.watches.push(Watch { place, value: self.expr()?.expr, count: self.count()? });
+        } else if self.input.eat("cut") {
+            problem.avoid.push(Avoid { place, condition: None });
+        } else if self.input.eat("assume") {
+            // Binsec takes directives in the order written, and a problem takes its assumptions first.
+            if self.is_observed(&place, problem) {
+                let why = "an `assume` after a `reach` or an `enumerate` of the same place is not supported";
+                return Err(origin.error(format!("{why}; put it first, or at the next instruction")));
+            }
+            problem.assumptions.push(Assumption { place: Some(place), condition: self.condition()? });
+        } else if BRANCH_HINTS.iter().any(|hint| self.input.eat(hint)) {
+            self.input.eat("alternate");
+        } else {
+            return Err(self.input.expected("`reach`, `cut`, `assume` or `enumerate`"));
+        }
+        Ok(())
+    }
+
+    /// `(count)`, or else 1.
+    fn count(&mut self) -> Result<u32> {
+        if !self.input.eat("(") {
+            return Ok(1);
+        }
+        let count = self.size("a count", u32::MAX)?;
+        self.input.expect(")")?;
+        Ok(count)
+    }
+
+    fn is_observed(&self, place: &Place, problem: &Problem) -> bool {
+        let is_here = |other| self.program.same_place(other, place);
+        problem.goals.iter().any(|goal| matches!(&goal.event, Event::Place(other) if is_here(other)))
+            || problem.watches.iter().any(|watch| is_here(&watch.place))
+    }
+}

@@ -1,0 +1,51 @@
+//! DBA, the language of Binsec's memory files, stubs and directives, read straight into a problem's terms.
+
+mod constant;
+mod directives;
+mod expr;
+mod memory;
+mod names;
+mod scanner;
+mod statement;
+mod stubs;
+
+use surely_problem::Place;
+
+pub(crate) use self::names::Names;
+use self::scanner::Scanner;
+use crate::Result;
+use crate::program::Program;
+use crate::span::Span;
+
+/// The width of an address, on each processor that Binsec/RSE has.
+const ADDRESS_WIDTH: u32 = 32;
+
+/// Reads one text. All the texts of a set-up share their names.
+pub(crate) struct Parser<'a> {
+    input: Scanner<'a>,
+    names: &'a mut Names,
+    program: &'a Program,
+    /// How many expressions are open.
+    nesting: u32,
+}
+
+impl<'a> Parser<'a> {
+    pub fn new(text: &'a Span, names: &'a mut Names, program: &'a Program) -> Self {
+        Self { input: Scanner::new(text), names, program, nesting: 0 }
+    }
+
+    /// An address, or `<symbol + offset>`.
+    fn place(&mut self) -> Result<Place> {
+        if !self.input.eat("<") {
+            return Ok(Place::Address(self.input.integer("an address or `<symbol>`")?));
+        }
+        let origin = self.input.origin();
+        let name = self.input.name().ok_or_else(|| self.input.expected("a symbol"))?;
+        let mut offset = 0_i64;
+        while let Some(sign) = self.input.eat_any(&[("+", 1), ("-", -1)]) {
+            offset = offset.wrapping_add(self.input.integer::<i64>("an offset")? * sign);
+        }
+        self.input.expect(">")?;
+        self.program.place(name, offset, &origin)
+    }
+}

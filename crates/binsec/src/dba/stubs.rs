@@ -1,0 +1,229 @@
+//! Stubs: numbered DBA statements that replace the instruction at a place.
+
+use std::collections::BTreeMap;
+
+use surely_problem::{Expr, Origin, Problem, Replacement, Side, Statement, StatementKind, VisitLimit};
+
+use super::statement::Target;
+use super::{ADDRESS_WIDTH, Parser};
+use crate::Result;
+
+/// One stub, while it is being read.
+#[derive(Default)]
+struct Stub {
+    /// What each finished statement became.
+    steps: Vec<Vec<Statement>>,
+    /// What the statement that is being read has become so far.
+    step: Vec<Statement>,
+    /// The statements that need a label, with one jump to each.
+    targets: BTreeMap<usize, Origin>,
+    /// Set if the latest statement goes on to the next, which then must exist.
+    fall_through: Option<Origin>,
+    loops: bool,
+    /// Where it draws a controlled value.
+    controlled: Option<Origin>,
+}
+
+fn label(number: usize) -> String {
+    format!("step{number}")
+}
+
+impl Stub {
+    fn goto(&mut self, condition: Option<Expr>, number: usize, origin: Origin) {
+        if condition.is_none() && number == self.steps.len() + 1 {
+            self.fall_through = Some(origin);
+        } else {
+            self.labelled_goto(condition, number, origin);
+        }
+    }
+
+    fn labelled_goto(&mut self, condition: Option<Expr>, number: usize, origin: Origin) {
+        self.loops |= number <= self.steps.len();
+        self.targets.insert(number, origin.clone());
+        self.step.push(StatementKind::Goto { condition, label: label(number) }.at(origin));
+    }
+
+    fn into_effect(mut self) -> Result<Vec<Statement>> {
+        self.targets.extend(self.fall_through.map(|origin| (self.steps.len(), origin)));
+        if let Some((number, origin)) = self.targets.range(self.steps.len()..).next() {
+            return Err(origin.error(format!("this stub has no statement {number} to go on to")));
+        }
+        if let Some(origin) = self.controlled.filter(|_| self.loops) {
+            return Err(origin.error("`controlled` is not supported in a stub that jumps backwards"));
+        }
+        let labelled = self.steps.into_iter().enumerate().flat_map(|(number, step)| {
+            let label =
+                self.targets.contains_key(&number).then(|| StatementKind::Label(label(number)).into());
+            label.into_iter().chain(step)
+        });
+        Ok(labelled.collect())
+    }
+}
+
+impl Parser<'_> {
+    /// Adds each `place -> 0: ... 1: ...` as a replacement.
+    pub fn stubs(mut self, problem: &mut Problem) -> Result<()> {
+        while !self.input.is_done() {
+            let place = self.place()?;
+            self.input.expect("->")?;
+            let stub = self.stub()?;
+            // One variable can stand for only one draw, so a second is left unexplored.
+            if stub.controlled.is_some() {
+                let visits = &mut problem.limits.visits;
+                visits.retain(|limit| limit.place != place);
+                visits.push(VisitLimit { place: place.clone(), count: 1 });
+            }
+            problem.replacements.retain(|earlier| !self.program.same_place(&earlier.place, &place));
+            problem.replacements.push(Replacement { place, effect: stub.into_effect()? });
+        }
+        Ok(())
+    }
+
+    fn stub(&mut self) -> Result<Stub> {
+        let mut stub = Stub::default();
+        while stub.steps.is_empty() || self.sees_statement_number() {
+            let (origin, due) = (self.input.origin(), stub.steps.len());
+            if self.input.integer::<usize>("`0:`")? != due {
+                return Err(origin.error(format!("expected statement {due}; they are numbered in order")));
+            }
+            self.input.expect(":")?;
+            stub.fall_through = None;
+            self.step(&mut stub)?;
+            stub.steps.push(std::mem::take(&mut stub.step));
+        }
+        Ok(stub)
+    }
+
+    fn sees_statement_number(&self) -> bool {
+        let mut ahead = self.input;
+        ahead.numeral().is_some() && ahead.sees(":")
+    }
+
+    fn step(&mut self, stub: &mut Stub) -> Result<()> {
+        let origin = self.input.origin();
+        if self.input.eat("goto") {
+            self.jump(stub)
+        } else if self.input.eat("if") {
+            self.branch(stub)
+        } else if self.input.eat("stop") {
+            self.input.eat_any(&[("OK", ()), ("KO", ())]);
+            stub.step.push(StatementKind::Stop.at(origin));
+            Ok(())
+        } else {
+            if !self.check(&mut stub.step)? {
+                self.assignment(stub)?;
+            }
+            self.input.expect(";")?;
+            if self.input.eat("goto") {
+                return self.inner_jump(None, stub);
+            }
+            stub.fall_through = Some(origin);
+            Ok(())
+        }
+    }
+
+    fn assignment(&mut self, stub: &mut Stub) -> Result<()> {
+        let origin = self.input.origin();
+        let target = self.target()?;
+        self.input.expect(":=")?;
+        self.refuse(&["malloc"])?;
+        let statement = if self.side()? == Side::Controlled {
+            stub.controlled = Some(origin.clone());
+            let name = target.variable_name(self.alias()?);
+            let variable = self.names.declare(&name, Side::Controlled, None);
+            self.assign(target, variable, origin)?
+        } else if self.input.eat("\\undef") || self.input.eat("nondet") {
+            self.any(target)?.at(origin)
+        } else {
+            let value = self.expr()?;
+            self.assign(target, value, origin)?
+        };
+        stub.step.push(statement);
+        Ok(())
+    }
+
+    /// What follows `nondet`: a region and a name, neither of which has an effect.
+    fn any(&mut self, target: Target) -> Result<StatementKind> {
+        if self.input.eat("(") {
+            self.input.name().ok_or_else(|| self.input.expected("a region"))?;
+            self.input.expect(")")?;
+        }
+        self.alias()?;
+        Ok(StatementKind::Any { target: self.resolve(target)?.expr, range: None })
+    }
+
+    /// What follows `if`.
+    fn branch(&mut self, stub: &mut Stub) -> Result<()> {
+        let condition = self.condition()?;
+        self.input.expect("goto")?;
+        let origin = self.input.origin();
+        let outside = self.outer_address()?;
+        let taken = format!("{}_taken", label(stub.steps.len()));
+        match outside {
+            Some(_) => {
+                let goto = StatementKind::Goto { condition: Some(condition), label: taken.clone() };
+                stub.step.push(goto.at(origin.clone()));
+            }
+            None => self.inner_jump(Some(condition), stub)?,
+        }
+        self.input.expect("else")?;
+        self.input.expect("goto")?;
+        self.inner_jump(None, stub)?;
+        if let Some(address) = outside {
+            if let Some(origin) = stub.fall_through.take() {
+                stub.labelled_goto(None, stub.steps.len() + 1, origin);
+            }
+            stub.step.push(StatementKind::Label(taken).into());
+            stub.step.push(StatementKind::Jump(Expr::number(address)).at(origin));
+        }
+        Ok(())
+    }
+
+    /// What follows `goto`: a statement's number, `(address, 0)` or an expression.
+    fn jump(&mut self, stub: &mut Stub) -> Result<()> {
+        let (origin, mut ahead) = (self.input.origin(), self.input);
+        let is_decimal = |numeral: &str| numeral.bytes().all(|byte| byte.is_ascii_digit());
+        if ahead.numeral().is_some_and(is_decimal) && !(ahead.eat("<") && ahead.sees_number()) {
+            self.inner_jump(None, stub)?;
+        } else {
+            let target = match self.outer_address()? {
+                Some(address) => Expr::number(address),
+                None => {
+                    let target = self.expr()?;
+                    target
+                        .as_number()
+                        .map_or_else(|| target.of_width(ADDRESS_WIDTH), |at| Ok(Expr::number(at)))?
+                }
+            };
+            stub.step.push(StatementKind::Jump(target).at(origin));
+        }
+        // `// call (address, 0)` and `// ret` are remarks.
+        if self.input.eat("//") && !self.input.eat("ret") {
+            self.input.expect("call")?;
+            self.outer_address()?.ok_or_else(|| self.input.expected("`(address, 0)`"))?;
+        }
+        Ok(())
+    }
+
+    fn inner_jump(&mut self, condition: Option<Expr>, stub: &mut Stub) -> Result<()> {
+        let origin = self.input.origin();
+        stub.goto(condition, self.input.integer("the number of a statement")?, origin);
+        Ok(())
+    }
+
+    /// `(address, 0)`, if that is next.
+    fn outer_address(&mut self) -> Result<Option<u64>> {
+        let start = self.input;
+        let address = self.input.eat("(").then(|| self.constant().ok()?.as_number()).flatten();
+        if address.is_none() || !self.input.eat(",") {
+            self.input = start;
+            return Ok(None);
+        }
+        let origin = self.input.origin();
+        if self.input.integer::<u64>("`0`")? != 0 {
+            return Err(origin.error("a jump into the middle of an instruction's DBA is not supported"));
+        }
+        self.input.expect(")")?;
+        Ok(address)
+    }
+}

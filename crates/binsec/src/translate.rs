@@ -1,0 +1,97 @@
+//! From all the parts of a set-up to one problem.
+
+use std::path::Path;
+
+use surely_problem::{
+    Avoid, Bare, Event, Expr, Goal, Origin, Place, Platform, Problem, StatementKind, VisitLimit,
+};
+
+use crate::Result;
+use crate::dba::{Names, Parser};
+use crate::options::Options;
+use crate::program::Program;
+use crate::span::Span;
+
+/// The memory file that Binsec reads, if it exists, when none is named.
+const DEFAULT_MEMORY: &str = "memory.txt";
+
+/// The problem that Binsec/RSE would solve if it were run with these arguments in the working folder.
+pub fn translate(arguments: &[impl AsRef<str>]) -> Result<Problem> {
+    let options = Options::parse(&arguments.iter().map(AsRef::as_ref).collect::<Vec<_>>())?;
+    let no_file =
+        || Origin::default().error("name the program, as an argument or with `file` under [kernel]");
+    let program = Program::new(options.file.as_ref().ok_or_else(no_file)?.joined().into());
+    let mut names = Names::new(program.isa(options.isa)?, &options.segments);
+    let mut problem = Problem {
+        program: program.path.clone(),
+        from: options.entry.as_ref().map(|entry| entry_point(entry, &program)).transpose()?,
+        algorithm: options.algorithm()?,
+        setup: names.ignored_segments(),
+        ..Problem::default()
+    };
+    load_sections(&options, &program, &mut problem)?;
+    set_limits(&options, &program, &mut problem);
+
+    let default = || Path::new(DEFAULT_MEMORY).exists().then(|| Span::new("-sse-memory", DEFAULT_MEMORY));
+    let mut starts_in_thumb = None;
+    if let Some(path) = options.memory.clone().or_else(default) {
+        starts_in_thumb = Parser::new(&path.read_file()?, &mut names, &program).memory(&mut problem)?;
+    }
+    if let Some(stubs) = &options.stubs {
+        Parser::new(stubs, &mut names, &program).stubs(&mut problem)?;
+    }
+    if let Some(directives) = &options.directives {
+        Parser::new(directives, &mut names, &program).directives(&mut problem)?;
+    }
+    problem.goals.extend(options.explore.iter().map(|&at| Goal::new(Event::Place(Place::Address(at)))));
+    problem
+        .avoid
+        .extend(options.no_explore.iter().map(|&at| Avoid { place: Place::Address(at), condition: None }));
+    if problem.goals.is_empty() && problem.watches.is_empty() {
+        return Err(Origin::default().error("there is no goal; add a `reach` directive, or -sse-explore"));
+    }
+    problem.variables = names.into_variables();
+    problem.platform =
+        Platform::Bare(Bare { load_data: false, called: false, thumb: options.thumb.or(starts_in_thumb) });
+    Ok(problem)
+}
+
+/// `0xADDRESS`, `SYMBOL` or `<SYMBOL+OFFSET>`, where a symbol may hold any letter.
+fn entry_point(entry: &Span, program: &Program) -> Result<Place> {
+    let text = entry.as_str();
+    let bracketed = text.starts_with('<') && text.ends_with('>');
+    let inner = if bracketed { entry.slice(1..text.len() - 1) } else { entry.clone() };
+    let (base, offset) = match inner.split_once('+') {
+        Some((base, offset)) => (base, offset.integer()?),
+        None => (inner.trim(), 0),
+    };
+    if base.as_str().starts_with(|first: char| first.is_ascii_digit()) {
+        return Ok(Place::Address(base.integer()?.wrapping_add(offset)));
+    }
+    program.place(&base.joined(), offset.cast_signed(), &base.origin_at(0))
+}
+
+fn load_sections(options: &Options, program: &Program, problem: &mut Problem) -> Result<()> {
+    if options.load_read_only || !options.sections.is_empty() {
+        for section in program.sections()? {
+            if options.sections.contains(&section.name) || (options.load_read_only && !section.writable) {
+                let load =
+                    StatementKind::LoadProgram { address: Expr::number(section.address), size: section.size };
+                problem.setup.push(load.into());
+            }
+        }
+    }
+    Ok(())
+}
+
+fn set_limits(options: &Options, program: &Program, problem: &mut Problem) {
+    // An instruction is at least one DBA statement, so the same number cuts no path that Binsec finishes.
+    problem.limits.depth = Some(options.depth.max(1));
+    for &(address, count) in &options.visits {
+        let place = Place::Address(address);
+        // Binsec does not count starting at a place as a visit.
+        let start = problem.from.as_ref().is_some_and(|from| program.same_place(from, &place));
+        problem.limits.visits.retain(|earlier| earlier.place != place);
+        problem.limits.visits.push(VisitLimit { place, count: count.saturating_add(start.into()) });
+    }
+}
