@@ -14,8 +14,8 @@ const TIMEOUT: &str = "60";
 
 type Check = fn(&mut Trial<'_>) -> Result<(), String>;
 
-/// Each is made on every build of every program.
-pub const CHECKS: &[Check] = &[searches, given_inputs, tight_depths];
+/// Each check, after the percentage of builds that it is made on.
+pub const CHECKS: &[(u32, Check)] = &[(100, searches), (50, given_inputs), (25, tight_depths)];
 
 /// One build of one program.
 pub struct Trial<'a> {

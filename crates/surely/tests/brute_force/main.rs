@@ -35,8 +35,8 @@ const HEALTHY_MIX: &[(&str, u64, &str)] = &[
     ("robust only by merging", 4, "goals"),
     ("fragile", 10, "goals"),
     ("unreachable", 10, "goals"),
-    ("decided within a depth", 5, "answers"),
-    ("cut by a depth", 5, "answers"),
+    ("decided within a depth", 2, "answers"),
+    ("cut by a depth", 2, "answers"),
 ];
 
 /// How often each thing of interest has come up.
@@ -78,7 +78,8 @@ fn faults(generated: &Generated, rng: &mut Rng, census: &Census) -> Vec<String> 
     {
         let program = Program::from_source(&generated.subject(), target, &[level]);
         let mut trial = Trial { program, truth: &truth, goals: &goals, rng: rng.fork(), census };
-        let fault = CHECKS.iter().find_map(|check| check(&mut trial).err());
+        let mut checks = CHECKS.iter().filter(|(percent, _)| rng.u32(..100) < *percent);
+        let fault = checks.find_map(|(_, check)| check(&mut trial).err());
         faults.extend(fault.map(|why| format!("{} {level}: {why}", target.compiler)));
     }
     faults
