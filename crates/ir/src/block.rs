@@ -107,7 +107,8 @@ pub enum Op {
     },
     /// Goes to the code `distance` bytes from the start of the block, skipping the rest.
     ///
-    /// It occurs only in a block of one instruction, before anything but scratch slots is written.
+    /// It occurs only in a block of one instruction, before anything is written but scratch slots and
+    /// the mode register.
     LeaveIf {
         condition: Operand,
         distance: i64,

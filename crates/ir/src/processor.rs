@@ -6,6 +6,13 @@ use crate::{Block, Slot, Width};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Mode(pub u32);
 
+impl Mode {
+    /// Bit 0 chooses the instruction set. The others last for a few instructions, and end at a call.
+    pub fn instruction_set(self) -> Self {
+        Self(self.0 & 1)
+    }
+}
+
 /// A slot that keeps its value between blocks.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Register {
@@ -29,6 +36,16 @@ pub trait Processor: Send + Sync {
 
     /// The stack pointer.
     fn stack_pointer(&self) -> Slot;
+
+    /// The register that holds the [`Mode`], if there is more than one.
+    fn mode_register(&self) -> Option<Slot> {
+        None
+    }
+
+    /// What an instruction's address must be a multiple of. [`lift`](Self::lift) relies on it.
+    fn code_alignment(&self, _: Mode) -> u64 {
+        1
+    }
 
     /// Lifts the block at the start of `code`, ending it before any later instruction at a distance
     /// for which `ends_before` holds.

@@ -20,6 +20,7 @@
 //! assert!(matches!(block.exit, Exit::Branch { taken: 21, not_taken: 5, .. }));
 //! ```
 
+mod arm;
 mod block;
 mod emit;
 mod graph;
@@ -37,6 +38,8 @@ pub enum Architecture {
     X86_64,
     /// 32-bit x86.
     X86,
+    /// Little-endian ARMv7. Bit 0 of its `mode` register chooses Thumb, and the rest is the IT state.
+    Arm,
 }
 
 /// The processor that runs an architecture's code.
@@ -44,5 +47,6 @@ pub fn processor(architecture: Architecture) -> Box<dyn Processor> {
     match architecture {
         Architecture::X86_64 => Box::new(x86::X86::new(64)),
         Architecture::X86 => Box::new(x86::X86::new(32)),
+        Architecture::Arm => Box::new(arm::Arm::new()),
     }
 }

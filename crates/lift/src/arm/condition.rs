@@ -1,0 +1,82 @@
+//! Conditional execution.
+
+use surely_ir::{Slot, Transfer};
+
+use super::form::Meaning;
+use super::registers::FLAGS;
+use super::state::{ALWAYS, State};
+use super::{Instruction, require};
+use crate::graph::{Node, Value};
+use crate::pcode::{Flow, Result, Unsupported};
+
+impl Instruction<'_, '_> {
+    /// Whether the condition with this number holds.
+    pub fn holds(&mut self, condition: u32) -> Value {
+        let [negative, zero, carry, overflow] = FLAGS.map(|flag| self.code.get(flag));
+        let graph = &mut self.code.graph;
+        let (is_less, is_not_zero) = (graph.xor(negative, overflow), graph.not(zero));
+        let is_not_less = graph.not(is_less);
+        let even = match condition >> 1 {
+            0 => zero,
+            1 => carry,
+            2 => negative,
+            3 => overflow,
+            4 => graph.and(carry, is_not_zero),
+            5 => is_not_less,
+            6 => graph.and(is_not_less, is_not_zero),
+            _ => return Value::ONE,
+        };
+        if condition & 1 == 0 { even } else { graph.not(even) }
+    }
+
+    /// Makes an instruction's writes conditional if that is all it does, and else gives it a block.
+    pub fn perform_if(&mut self, condition: u32, meaning: Meaning) -> Result {
+        if condition == ALWAYS {
+            return meaning(self);
+        }
+        let holds = self.holds(condition);
+        let (before, fields, first_node) = (self.code.registers.clone(), self.fields, self.code.graph.len());
+        meaning(self)?;
+        let graph = &self.code.graph;
+        let has_effect = graph.values().skip(first_node).any(|value| graph.node(value).has_effect());
+        let plain_jump = match self.code.flow {
+            Flow::Go(Transfer::Jump, target) if self.code.registers == before => Some(graph.node(target)),
+            _ => None,
+        };
+        match (self.code.flow, plain_jump) {
+            (Flow::Next, _) if !has_effect => self.select_writes(holds, before),
+            (_, Some(Node::Here(distance))) => self.code.flow = Flow::Branch(holds, distance),
+            // Whether these trap when their condition fails is up to the implementation.
+            (Flow::Fault(_), _) => return Err(Unsupported),
+            _ => {
+                self.code.graph.truncate(first_node);
+                (self.code.registers, self.fields, self.code.flow) = (before, fields, Flow::Next);
+                self.code.options.leaves = true;
+                let fails = self.code.graph.not(holds);
+                self.code.graph.leave_if(fails, self.end());
+                meaning(self)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn select_writes(&mut self, holds: Value, before: Vec<Option<Value>>) {
+        let after = std::mem::replace(&mut self.code.registers, before);
+        for (new, slot) in after.into_iter().zip((0..).map(Slot)) {
+            if let Some(new) = new {
+                let old = self.code.get(slot);
+                let value = self.code.graph.select(holds, new, old);
+                self.code.set(slot, value);
+            }
+        }
+    }
+
+    /// `it`, with the condition `c` and the mask `k`.
+    pub fn if_then(&mut self) -> Result {
+        let (condition, mask) = (self.field('c'), self.field('k'));
+        require(mask != 0 && !self.state.is_in_it_block())?;
+        require(condition < ALWAYS || (condition == ALWAYS && mask.is_power_of_two()))?;
+        self.set_state(State::with_it(condition << 4 | mask));
+        Ok(())
+    }
+}

@@ -1,0 +1,184 @@
+//! Integer instructions that the specification leaves opaque, or cannot decode without an address.
+
+use surely_ir::BinaryOp::{self, *};
+use surely_ir::{Width, mask};
+
+use super::registers::{CARRY, GREATER_OR_EQUAL, PC, SATURATED};
+use super::{Instruction, require};
+use crate::graph::{Graph, Value};
+use crate::pcode::{Result, Unsupported};
+
+/// What a parallel sum does with a result that does not fit.
+#[derive(Clone, Copy)]
+enum Excess {
+    Wrap,
+    Saturate,
+    Halve,
+}
+
+impl Instruction<'_, '_> {
+    /// A register, shifted by `k` in the way that `y` says.
+    pub fn shifted(&mut self, letter: char) -> Value {
+        let (value, carry) = (self.operand(letter), self.code.get(CARRY));
+        let (kind, count) = (self.field('y'), self.field('k') as u8);
+        let right_count = if count == 0 { 32 } else { count.into() };
+        let graph = &mut self.code.graph;
+        match kind {
+            0 => graph.with_constant(ShiftLeft, 32, value, count.into()),
+            1 => graph.with_constant(ShiftRight, 32, value, right_count),
+            2 => graph.with_constant(SignedShiftRight, 32, value, right_count),
+            _ => {
+                let high = if count == 0 { carry } else { graph.extract(value, 0, count) };
+                let kept = 32 - count.max(1);
+                let low = graph.extract(value, 32 - kept, kept);
+                graph.concat(high, low, kept, 32)
+            }
+        }
+    }
+
+    /// Thumb's `adr`.
+    pub fn address_of(&mut self, scale: i64) -> Result {
+        let (base, offset) = (self.aligned_pc(), i64::from(self.field('i')) * scale);
+        let address = self.code.graph.offset(base, offset);
+        self.set_result(address)
+    }
+
+    /// Thumb's data processing with the constant `i`, which may not repeat a zero byte.
+    pub fn with_modified_constant(&mut self) -> Result {
+        self.specified_if(|it| !matches!(it.field('i'), 0x100 | 0x200 | 0x300))
+    }
+
+    /// Thumb's short `cmp` with a high register.
+    pub fn compare_any(&mut self) -> Result {
+        self.specified_if(|it| (8..PC).contains(&it.field('n').max(it.field('m'))))
+    }
+
+    /// `sbfx`, or `ubfx` if `u` is set.
+    pub fn extract_field(&mut self) -> Result {
+        let (low, width) = (self.field('k') as u8, self.field('i') as u8 + 1);
+        require(low + width <= 32)?;
+        let source = self.operand('n');
+        let field = self.code.graph.extract(source, low, width);
+        let value = if self.is_set('u') { field } else { self.code.graph.sign_extend(field, width, 32) };
+        self.set_result(value)
+    }
+
+    /// `bfi`, or `bfc` if there is no `n`.
+    pub fn insert_field(&mut self) -> Result {
+        let low = self.field('k') as u8;
+        let width = (self.field('i') as u8).checked_sub(low).ok_or(Unsupported)? + 1;
+        let whole = self.operand('d');
+        let value = match self.optional('n') {
+            Some(number) => {
+                let source = self.register(number);
+                let field = self.code.graph.extract(source, 0, width);
+                self.code.graph.insert(whole, 32, field, low, width)
+            }
+            // A mask keeps a pointer's alignment in sight.
+            None => self.code.graph.with_constant(And, 32, whole, !(mask(width) << low)),
+        };
+        self.set_result(value)
+    }
+
+    /// Whether a Thumb instruction that names its operand twice names the same one.
+    pub fn repeats_operand(&self) -> bool {
+        self.optional('n').is_none_or(|number| number == self.field('m'))
+    }
+
+    /// Reverses the order of the parts of `width` bits.
+    pub fn reverse(&mut self, width: Width) -> Result {
+        require(self.repeats_operand())?;
+        let source = self.operand('m');
+        let mut parts = self.code.graph.parts(source, width);
+        parts.reverse();
+        let value = self.code.graph.join(&parts, width);
+        self.set_result(value)
+    }
+
+    /// `sdiv`, or `udiv` if `u` is set. Division by zero gives zero.
+    pub fn divide(&mut self) -> Result {
+        let (dividend, divisor) = (self.operand('n'), self.operand('m'));
+        let op = if self.is_set('u') { Divide } else { SignedDivide };
+        let graph = &mut self.code.graph;
+        let (quotient, is_by_zero) = (graph.binary(op, 32, dividend, divisor), graph.is_zero(divisor, 32));
+        let value = graph.select(is_by_zero, Value::ZERO, quotient);
+        self.set_result(value)
+    }
+
+    /// `ssat`, or `usat` if `u` is set.
+    pub fn saturate(&mut self) -> Result {
+        // Thumb gives the encodings of the longest shift to `ssat16` and `usat16`.
+        require(!self.state.is_thumb() || !self.is_set('y') || self.is_set('k'))?;
+        let shift = 2 * self.field('y');
+        let value = self.with('y', shift).shifted('n');
+        let result = self.code.graph.clamp(value, self.field('i') as u8, !self.is_set('u'));
+        let has_changed = self.code.graph.binary(NotEqual, 32, result, value);
+        self.saturate_if(has_changed);
+        self.set_result(result)
+    }
+
+    pub fn saturate_if(&mut self, condition: Value) {
+        let old = self.code.get(SATURATED);
+        let new = self.code.graph.or(old, condition);
+        self.code.set(SATURATED, new);
+    }
+
+    /// Sums of bytes or halfwords, unsigned if `u` is set. They wrap, saturate or halve as `q` counts up
+    /// from `first_kind`.
+    pub fn parallel(&mut self, op: BinaryOp, width: Width, first_kind: u32) -> Result {
+        let kind = self.field('q').wrapping_sub(first_kind) as usize;
+        let excess = *[Excess::Wrap, Excess::Saturate, Excess::Halve].get(kind).ok_or(Unsupported)?;
+        let (left, right, is_signed) = (self.operand('n'), self.operand('m'), !self.is_set('u'));
+        let graph = &mut self.code.graph;
+        let (mut results, mut flags) = (Vec::new(), Vec::new());
+        for (left, right) in graph.parts(left, width).into_iter().zip(graph.parts(right, width)) {
+            let [left, right] =
+                [left, right].map(|part| if is_signed { graph.sign_extend(part, width, 32) } else { part });
+            let sum = graph.binary(op, 32, left, right);
+            let result = match excess {
+                Excess::Saturate => graph.clamp(sum, width - u8::from(is_signed), is_signed),
+                Excess::Wrap | Excess::Halve => sum,
+            };
+            results.push(graph.extract(result, matches!(excess, Excess::Halve).into(), width));
+            let threshold = graph.constant(if op == Add && !is_signed { 1 << width } else { 0 });
+            let flag = graph.binary(SignedLessOrEqual, 32, threshold, sum);
+            flags.extend((0..width / 8).map(|_| flag));
+        }
+        let (value, flags) = (graph.join(&results, width), graph.join(&flags, 1));
+        if let Excess::Wrap = excess {
+            self.code.set(GREATER_OR_EQUAL, flags);
+        }
+        self.set_result(value)
+    }
+
+    /// `sel`.
+    pub fn select_bytes(&mut self) -> Result {
+        let (first, second, flags) = (self.operand('n'), self.operand('m'), self.code.get(GREATER_OR_EQUAL));
+        let graph = &mut self.code.graph;
+        let bytes = [0, 1, 2, 3].map(|index| {
+            let [then, otherwise] = [first, second].map(|word| graph.extract(word, 8 * index, 8));
+            let flag = graph.bit(flags, index);
+            graph.select(flag, then, otherwise)
+        });
+        let value = graph.join(&bytes, 8);
+        self.set_result(value)
+    }
+}
+
+impl Graph {
+    /// The parts of a word, the least significant first.
+    fn parts(&mut self, word: Value, width: Width) -> Vec<Value> {
+        (0..32 / width).map(|index| self.extract(word, index * width, width)).collect()
+    }
+
+    /// The nearest number to a signed word that has at most `bits` bits, besides any sign.
+    fn clamp(&mut self, word: Value, bits: u8, is_signed: bool) -> Value {
+        let most = (1 << bits) - 1;
+        let (least, most) =
+            (self.constant(if is_signed { !most & mask(32) } else { 0 }), self.constant(most));
+        let is_below = self.binary(SignedLess, 32, word, least);
+        let is_above = self.binary(SignedLess, 32, most, word);
+        let at_most = self.select(is_above, most, word);
+        self.select(is_below, least, at_most)
+    }
+}
