@@ -22,11 +22,16 @@ pub(crate) struct Group<S> {
     origin: Option<Facts>,
     /// What is left.
     patience: Patience,
+    has_merged: bool,
 }
 
 impl<S: Clone> Group<S> {
     pub fn new(origin: Facts, patience: Patience) -> Self {
-        Self { paths: Vec::new(), origin: Some(origin), patience }
+        Self { paths: Vec::new(), origin: Some(origin), patience, has_merged: false }
+    }
+
+    pub fn has_merged(&self) -> bool {
+        self.has_merged
     }
 
     /// Notes that some of the group's runs have ended, or gone elsewhere.
@@ -49,6 +54,7 @@ impl<S: Clone> Group<S> {
             Some(partner) => {
                 let selector = partner.machine.merge(path.machine, engine);
                 system.merge(world, &mut partner.state, path.state, selector);
+                self.has_merged = true;
             }
             None => self.paths.push(path),
         }

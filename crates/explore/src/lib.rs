@@ -21,6 +21,7 @@ mod conclusion;
 mod frontier;
 mod group;
 mod judge;
+mod merging;
 mod order;
 mod runs;
 mod search;

@@ -5,11 +5,14 @@
 //! round, and a path that has left waits for all rounds. A wrong rank costs a merge and nothing else.
 
 use std::cmp::Ordering;
+use std::collections::VecDeque;
+use std::collections::btree_map::{BTreeMap, Entry};
+use std::ops::Bound;
 
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
-use rustc_hash::FxHashMap;
-use surely_ir::{Block, Exit, Op, Transfer};
+use rustc_hash::{FxHashMap, FxHashSet};
+use surely_ir::{Block, Exit, Mode, Op, Operand, Slot, Transfer};
 use surely_machine::{Address, Engine, Machine};
 
 /// The most blocks that are added to a function's graph for each place that a path turns up at.
@@ -17,15 +20,19 @@ const MOST_BLOCKS: usize = 512;
 /// The most such places in one function.
 const MOST_ROOTS: usize = 128;
 
+struct Node {
+    /// The offset after the block.
+    end: u64,
+    successors: Vec<Address>,
+}
+
 #[derive(Default)]
 struct Function {
-    index: FxHashMap<Address, usize>,
-    /// For each block, in the order in which they were found.
-    successors: Vec<Vec<Address>>,
+    blocks: BTreeMap<Address, Node>,
     /// The blocks that end in a computed jump.
-    switches: Vec<usize>,
-    roots: usize,
-    ranks: Vec<usize>,
+    switches: Vec<Address>,
+    roots: Vec<Address>,
+    ranks: FxHashMap<Address, usize>,
 }
 
 /// The distances at which a function may go on after a block.
@@ -46,56 +53,79 @@ fn continuations(block: &Block) -> Vec<i64> {
     early.chain(exits).collect()
 }
 
+/// The mode in which a function goes on after a block that it entered in `mode`.
+fn mode_after(block: &Block, mode: Mode, register: Option<Slot>) -> Mode {
+    if matches!(block.exit, Exit::Indirect { .. } | Exit::Direct { transfer: Transfer::Call, .. }) {
+        return mode.instruction_set();
+    }
+    let written = block.ops.iter().rev().find_map(|op| match *op {
+        Op::Copy { to, from: Operand::Constant(number) } if Some(to) == register => Some(Mode(number as u32)),
+        _ => None,
+    });
+    written.unwrap_or(mode)
+}
+
 impl Function {
     /// Adds the blocks from `root` on. A new root is taken to be a target of every computed jump so far.
     fn grow(&mut self, engine: &mut Engine<'_>, machine: &mut Machine, root: Address) {
-        self.roots += 1;
-        for &switch in &self.switches {
-            self.successors[switch].push(root);
+        self.roots.push(root);
+        for switch in &self.switches {
+            self.blocks.entry(*switch).and_modify(|node| node.successors.push(root));
         }
-        let limit = self.successors.len() + MOST_BLOCKS;
-        let mut queue = std::collections::VecDeque::from([root]);
-        while let Some(address) = queue.pop_front().filter(|_| self.successors.len() < limit) {
-            if self.index.contains_key(&address) {
-                continue;
-            }
-            let block = machine.peek(engine, address);
+        let limit = self.blocks.len() + MOST_BLOCKS;
+        let mut queue = VecDeque::from([(root, machine.mode(engine).instruction_set())]);
+        while let Some((address, mode)) = queue.pop_front().filter(|_| self.blocks.len() < limit) {
+            let Entry::Vacant(place) = self.blocks.entry(address) else { continue };
+            let block = machine.peek(engine, address, mode);
             if let Some(Block { exit: Exit::Indirect { transfer: Transfer::Jump, .. }, .. }) = block {
-                self.switches.push(self.successors.len());
+                self.switches.push(address);
             }
-            let next: Vec<Address> = block
-                .map(continuations)
-                .into_iter()
-                .flatten()
-                .map(|distance| address.plus(distance as u64))
-                .collect();
-            queue.extend(&next);
-            self.index.insert(address, self.successors.len());
-            self.successors.push(next);
+            let distances = block.map(continuations).into_iter().flatten();
+            let successors = distances.map(|distance| address.plus(distance as u64)).collect();
+            let end = address.plus(block.map_or(0, |block| block.length.into())).offset;
+            let mode =
+                block.map_or(mode, |block| mode_after(block, mode, engine.world.processor.mode_register()));
+            queue.extend(place.insert(Node { end, successors }).successors.iter().map(|&next| (next, mode)));
         }
         self.rank();
     }
 
+    /// Lifted blocks overlap. One that runs into another leads there, as if it ended.
+    fn successors(&self, address: Address) -> Vec<Address> {
+        let Some(node) = self.blocks.get(&address) else { return Vec::new() };
+        match self.blocks.range((Bound::Excluded(address), Bound::Unbounded)).next() {
+            Some((&next, _)) if next.base == address.base && next.offset < node.end => vec![next],
+            _ => node.successors.iter().copied().filter(|target| self.blocks.contains_key(target)).collect(),
+        }
+    }
+
     fn rank(&mut self) {
-        self.ranks = vec![0; self.successors.len()];
-        let mut next_rank = self.ranks.len();
-        // Sets of blocks, each in the order of finding. The last set gets the highest ranks that are left.
-        let mut sets = self.components(&(0..self.ranks.len()).collect::<Vec<usize>>());
+        // In depth-first order, the first block of each loop is its head.
+        let (mut found, mut seen) = (Vec::new(), FxHashSet::default());
+        let mut waiting: Vec<Address> = self.blocks.keys().chain(self.roots.iter().rev()).copied().collect();
+        while let Some(address) = waiting.pop() {
+            if seen.insert(address) {
+                found.push(address);
+                waiting.extend(self.successors(address));
+            }
+        }
+        // The last set gets the highest ranks that are left.
+        let (mut sets, mut next_rank) = (self.components(&found), found.len());
         while let Some(set) = sets.pop() {
             next_rank -= 1;
-            self.ranks[set[0]] = next_rank;
+            self.ranks.insert(set[0], next_rank);
             sets.extend(self.components(&set[1..]));
         }
     }
 
-    /// The loops and single blocks among `blocks`, each after those that lead to it.
-    fn components(&self, blocks: &[usize]) -> Vec<Vec<usize>> {
-        let mut graph: DiGraph<usize, ()> = DiGraph::default();
-        let nodes: FxHashMap<usize, _> = blocks.iter().map(|&block| (block, graph.add_node(block))).collect();
+    /// The loops and single blocks among `blocks`, each after those that lead to it, and each in the
+    /// order of `blocks`.
+    fn components(&self, blocks: &[Address]) -> Vec<Vec<Address>> {
+        let mut graph: DiGraph<Address, ()> = DiGraph::default();
+        let nodes: FxHashMap<Address, _> =
+            blocks.iter().map(|&block| (block, graph.add_node(block))).collect();
         for block in blocks {
-            for target in
-                self.successors[*block].iter().filter_map(|address| nodes.get(self.index.get(address)?))
-            {
+            for target in self.successors(*block).iter().filter_map(|address| nodes.get(address)) {
                 graph.add_edge(nodes[block], *target, ());
             }
         }
@@ -127,12 +157,11 @@ impl Order {
         let entry = depth.checked_sub(1).map(|outer| first.calls()[outer].callee);
         let function = self.0.entry(entry).or_default();
         for address in entry.into_iter().chain([ours, theirs]) {
-            if !function.index.contains_key(&address) && function.roots < MOST_ROOTS {
+            if !function.blocks.contains_key(&address) && function.roots.len() < MOST_ROOTS {
                 function.grow(engine, first, address);
             }
         }
-        let rank = |address| function.index.get(&address).map(|&block| function.ranks[block]);
-        rank(ours).cmp(&rank(theirs))
+        function.ranks.get(&ours).cmp(&function.ranks.get(&theirs))
     }
 }
 
@@ -142,31 +171,38 @@ mod tests {
 
     use super::*;
 
-    fn ranked(edges: &[&[u64]]) -> Vec<usize> {
+    /// The blocks in order, given where each one leads and which of them run into the next.
+    fn ranked(edges: &[&[u64]], overlapping: &[u64]) -> Vec<u64> {
         let address = |offset| Address { base: Base::ABSOLUTE, offset };
-        let mut function = Function {
-            index: (0..edges.len()).map(|block| (address(block as u64), block)).collect(),
-            successors: edges.iter().map(|targets| targets.iter().copied().map(address).collect()).collect(),
-            ..Function::default()
+        let node = |(block, targets): (u64, &&[u64])| {
+            let end = block + 1 + u64::from(overlapping.contains(&block));
+            (address(block), Node { end, successors: targets.iter().copied().map(address).collect() })
         };
+        let blocks = (0..).zip(edges).map(node).collect();
+        let mut function = Function { blocks, roots: vec![address(0)], ..Function::default() };
         function.rank();
-        let mut blocks: Vec<usize> = (0..edges.len()).collect();
-        blocks.sort_by_key(|&block| function.ranks[block]);
+        let mut blocks: Vec<u64> = (0..edges.len() as u64).collect();
+        blocks.sort_by_key(|&block| function.ranks[&address(block)]);
         blocks
     }
 
     #[test]
+    fn a_loop_that_is_entered_by_falling_through_has_one_head() {
+        assert_eq!(ranked(&[&[2, 3], &[2, 3], &[1, 4], &[1, 4], &[]], &[0, 2]), [0, 2, 3, 1, 4]);
+    }
+
+    #[test]
     fn a_join_comes_after_its_longer_arm() {
-        assert_eq!(ranked(&[&[1, 2], &[], &[3], &[1]]), [0, 2, 3, 1]);
+        assert_eq!(ranked(&[&[1, 2], &[], &[3], &[1]], &[]), [0, 2, 3, 1]);
     }
 
     #[test]
     fn a_head_comes_after_its_loop_and_before_the_exit() {
-        assert_eq!(ranked(&[&[1], &[2, 3], &[], &[4], &[1]]), [0, 3, 4, 1, 2]);
+        assert_eq!(ranked(&[&[1], &[2, 3], &[], &[4], &[1]], &[]), [0, 3, 4, 1, 2]);
     }
 
     #[test]
     fn an_inner_loop_stays_together() {
-        assert_eq!(ranked(&[&[1, 4], &[2, 3], &[1], &[0], &[]]), [2, 1, 3, 0, 4]);
+        assert_eq!(ranked(&[&[1, 4], &[2, 3], &[1], &[0], &[]], &[]), [2, 1, 3, 0, 4]);
     }
 }

@@ -1,13 +1,13 @@
 //! The search loop: take a path, run it, and file what comes of it.
 
-use surely_machine::{Engine, Fork, LUCK, Outcome, Path, Reason, System};
+use surely_machine::{Engine, Fork, Outcome, Path, Reason, System};
 use surely_solver::{Budget, Facts, GaveUp, Model};
 use surely_term::{Evaluator, Term};
 
-use crate::algorithm::{Merging, Policy};
+use crate::algorithm::Policy;
 use crate::frontier::{Effort, Frontier, Waiting};
-use crate::group::{Group, Patience};
 use crate::judge::{Finding, Judge};
+use crate::merging::Record;
 use crate::order::Order;
 use crate::runs::needs_luck;
 use crate::{Algorithm, Conclusion, Progress, Verdict};
@@ -17,14 +17,6 @@ const SLICE: u64 = 1 << 13;
 /// The instructions of one turn, and the forks of one that follows a lead.
 const TURN: u64 = 1 << 20;
 const LEAD_FORKS: u32 = 256;
-/// Paths that luck has parted must be merged if any of them is to be robust.
-const PATIENCE_WITH_LUCK: Patience = Patience { instructions: 50_000, forks: 300 };
-/// Paths that the input has parted are merged only where they multiply, and only if they meet soon.
-const PATIENCE_WITH_INPUT: Patience = Patience { instructions: 400, forks: 300 };
-const CROWD: u64 = 32;
-/// What a fork on the input costs a group's patience, where a fork on luck costs one.
-const INPUT_FORK: u32 = 12;
-const ENDLESS_PATIENCE: Patience = Patience { instructions: u64::MAX, forks: u32::MAX };
 
 /// How to search, and how deep. Time and memory are bounded from outside, by interrupting the engine.
 #[derive(Clone, Copy, Debug, Default)]
@@ -53,6 +45,7 @@ pub fn search<S: System>(
         verdict: None,
         pruned: 0,
         order: Order::default(),
+        record: Record::default(),
     };
     search.frontier.push(Waiting::new(start));
     let verdict = search.run(observe).or_else(|gave_up| search.verdict.take().ok_or(gave_up));
@@ -64,21 +57,22 @@ pub fn search<S: System>(
     }
 }
 
-struct Search<'a, 'w, S: System> {
-    system: &'a S,
-    engine: &'a mut Engine<'w>,
+pub(crate) struct Search<'a, 'w, S: System> {
+    pub system: &'a S,
+    pub engine: &'a mut Engine<'w>,
     limits: Limits,
-    frontier: Frontier<S::State>,
-    policy: Policy,
+    pub frontier: Frontier<S::State>,
+    pub policy: Policy,
     judge: Judge,
     /// Once it is certain.
     verdict: Option<Verdict>,
     pruned: u64,
-    order: Order,
+    pub order: Order,
+    pub record: Record,
 }
 
 /// What is left of a path after it has advanced, and after what has ended has been filed.
-enum Next<S> {
+pub(crate) enum Next<S> {
     Same(Path<S>),
     /// The same path, with fewer runs.
     Narrowed(Path<S>),
@@ -117,7 +111,7 @@ impl<S: System> Search<'_, '_, S> {
         self.verdict.is_some() && !self.system.wants_more()
     }
 
-    fn should_pause(&self) -> bool {
+    pub fn should_pause(&self) -> bool {
         self.is_over() || self.engine.interrupt.is_raised()
     }
 
@@ -172,7 +166,7 @@ impl<S: System> Search<'_, '_, S> {
         self.frontier.push(Waiting::new(path));
     }
 
-    fn advance(&mut self, mut path: Path<S::State>, fuel: u64, effort: Effort) -> Next<S::State> {
+    pub fn advance(&mut self, mut path: Path<S::State>, fuel: u64, effort: Effort) -> Next<S::State> {
         let terms = &self.engine.world.terms;
         self.engine.budget = effort.budget();
         let outcome = match self.limits.depth.map(|limit| limit.saturating_sub(self.system.depth(&path))) {
@@ -186,6 +180,10 @@ impl<S: System> Search<'_, '_, S> {
             Outcome::Forked(fork) => return Next::Fork(path, fork),
             Outcome::Assumed(condition) => return self.assume(path, condition),
             Outcome::Hit => self.hit(path.facts()),
+            Outcome::Passed => {
+                self.hit(path.facts());
+                return Next::Same(path);
+            }
             Outcome::Miss => self.judge.runs.misses.add(terms, path.condition()),
             Outcome::Unexplored(reason) => {
                 self.judge
@@ -221,24 +219,9 @@ impl<S: System> Search<'_, '_, S> {
         Next::Nothing
     }
 
-    /// The paths that a fork leaves, after merging and pruning. Unless they merged, the witness's is last.
+    /// The paths that a fork leaves, after merging and pruning.
     fn split(&mut self, path: Path<S::State>, fork: Fork) -> Vec<Path<S::State>> {
-        let is_on_luck = self.engine.world.terms.tags(fork.condition).intersects(LUCK);
-        let (origin, is_crowded) = (path.facts().clone(), self.frontier.visits(&path.machine) >= CROWD);
-        let mut paths = self.sides(path, fork);
-        let patience = match self.policy.merging {
-            _ if paths.len() < 2 || paths[0].machine.is_wild() => None,
-            Merging::Never => None,
-            Merging::BeforePruning => {
-                paths.iter().any(|path| !self.may_be_robust(path)).then_some(PATIENCE_WITH_LUCK)
-            }
-            Merging::WherePaying if is_on_luck => Some(PATIENCE_WITH_LUCK),
-            Merging::WherePaying => is_crowded.then_some(PATIENCE_WITH_INPUT),
-            Merging::Always => Some(ENDLESS_PATIENCE),
-        };
-        if let Some(patience) = patience {
-            paths = self.run_in_step(Group::new(origin, patience), paths);
-        }
+        let mut paths = self.merged_sides(path, fork);
         if self.policy.prunes {
             let doomed: Vec<_> = paths.extract_if(.., |path| !self.may_be_robust(path)).collect();
             doomed.iter().for_each(|path| self.prune(path));
@@ -247,7 +230,7 @@ impl<S: System> Search<'_, '_, S> {
     }
 
     /// Whether some input takes the path whatever the luck. If the search is interrupted, it may.
-    fn may_be_robust(&mut self, path: &Path<S::State>) -> bool {
+    pub fn may_be_robust(&mut self, path: &Path<S::State>) -> bool {
         let terms = &self.engine.world.terms;
         let question = self.judge.runs.always(terms, path.condition());
         !needs_luck(terms, path.facts())
@@ -266,7 +249,7 @@ impl<S: System> Search<'_, '_, S> {
     }
 
     /// The sides of a fork that surely have runs. One that may have none goes to wait.
-    fn sides(
+    pub fn sides(
         &mut self,
         mut path: Path<S::State>,
         Fork { condition, holds, fails }: Fork,
@@ -284,39 +267,5 @@ impl<S: System> Search<'_, '_, S> {
                 vec![path]
             }
         }
-    }
-
-    /// Runs paths a block at a time, the one behind first, and merges those that meet.
-    fn run_in_step(&mut self, mut group: Group<S::State>, paths: Vec<Path<S::State>>) -> Vec<Path<S::State>> {
-        paths.into_iter().for_each(|path| group.add(self.system, self.engine, path));
-        while !self.should_pause()
-            && let Some(path) = group.next(self.engine, &mut self.order)
-        {
-            let (before, fuel) = (self.engine.instructions, path.machine.is_between_blocks().into());
-            match self.advance(path, fuel, Effort::default()) {
-                Next::Nothing => group.lose_runs(),
-                Next::Same(path) | Next::Narrowed(path) | Next::Fork(path, _) if path.machine.is_wild() => {
-                    group.lose_runs();
-                    self.frontier.push(Waiting::new(path));
-                }
-                Next::Same(path) => group.add(self.system, self.engine, path),
-                Next::Narrowed(path) => {
-                    group.lose_runs();
-                    group.add(self.system, self.engine, path);
-                }
-                Next::Fork(path, fork) => {
-                    let is_on_luck = self.engine.world.terms.tags(fork.condition).intersects(LUCK);
-                    group.spend(0, if is_on_luck { 1 } else { INPUT_FORK });
-                    if fork.fails.is_none() {
-                        group.lose_runs();
-                    }
-                    self.sides(path, *fork)
-                        .into_iter()
-                        .for_each(|side| group.add(self.system, self.engine, side));
-                }
-            }
-            group.spend(self.engine.instructions - before, 0);
-        }
-        group.disband()
     }
 }

@@ -26,6 +26,7 @@ mod luck;
 mod process;
 mod settings;
 mod stack;
+mod strings;
 mod syscall;
 mod task;
 mod trap;

@@ -150,6 +150,8 @@ impl System for Linux {
                 other => other,
             };
             match step.and_then(|ending| ending.map(|ending| task.judge(ending)).transpose()) {
+                // A system call or a model may take far longer than an instruction.
+                Ok(None) if task.engine.interrupt.is_raised() => return Outcome::Paused,
                 Ok(None) => {}
                 Ok(Some(true)) => return Outcome::Hit,
                 Ok(Some(false)) => return Outcome::Miss,
@@ -201,6 +203,7 @@ impl Task<'_, '_> {
         let world = self.world;
         match event {
             Event::OutOfFuel => {}
+            Event::Spinning => return Ok(Some(Ending::Avoided)),
             Event::SystemCall => return self.system_call(),
             Event::Hook(hook) => return self.trap(Trap::of(hook)),
             Event::LeftLibrary(transfer) => self.leave_library(transfer)?,
@@ -262,6 +265,7 @@ impl Task<'_, '_> {
                 return unsupported("an offset into a function that the C library picks as it loads");
             }
             Trap::Allocator(function) => return self.allocator(function).map(|()| None),
+            Trap::String(function) => return self.string_function(function).map(|()| None),
             Trap::Resolver => {
                 let back = self.return_address()?;
                 self.finish_call(back, self.machine.pc().plus(1).into());

@@ -46,14 +46,27 @@ impl Task<'_, '_> {
         self.machine.load(self.engine, self.world.offset(array, (index * u64::from(word)) as i64), word)
     }
 
-    /// The exact address of a buffer, all of which allows the usage. Its length is not zero.
-    pub fn buffer(&mut self, pointer: Value, length: Value, usage: Usage) -> Result<Address, Stop> {
+    /// The exact address of some bytes, at least one, and that of the first of them that is out of its
+    /// region's bounds or does not allow the usage.
+    pub fn extent(
+        &mut self,
+        pointer: Value,
+        length: Value,
+        usage: Usage,
+    ) -> Result<(Address, Option<Value>), Stop> {
         let address = self.machine.address(self.engine, pointer, usage)?;
         let room = self.machine.room(self.engine, address, usage);
-        if self.compare(length, BinaryOp::LessOrEqual, room)? {
-            return Ok(address);
-        }
-        let beyond = self.world.binary(BinaryOp::Add, self.world.width, address.into(), room);
+        let fits = self.compare(length, BinaryOp::LessOrEqual, room)?;
+        Ok((
+            address,
+            (!fits).then(|| self.world.binary(BinaryOp::Add, self.world.width, address.into(), room)),
+        ))
+    }
+
+    /// The exact address of a system call's buffer, all of which allows the usage. Its length is not zero.
+    pub fn buffer(&mut self, pointer: Value, length: Value, usage: Usage) -> Result<Address, Stop> {
+        let (address, beyond) = self.extent(pointer, length, usage)?;
+        let Some(beyond) = beyond else { return Ok(address) };
         match self.machine.address(self.engine, beyond, usage) {
             Ok(_) | Err(Stop::Fault(Fault::Memory)) => {
                 unsupported("a system call on a buffer that is only partly mapped")

@@ -5,13 +5,14 @@ use surely_image::{Image, Located, SymbolKind};
 use surely_machine::Hook;
 
 use crate::heap::Allocator;
+use crate::strings::StringFunction;
 use crate::{Goal, Settings};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Trap {
     Goal,
     Avoid,
-    /// The resolver of an indirect function that is a goal or is avoided. It is made to return the
+    /// The resolver of an indirect function that is modelled or watched. It is made to return the
     /// address of its own second byte, where the real trap is.
     Resolver,
     /// A place within an indirect function, whose code is not known by that name.
@@ -23,6 +24,7 @@ pub(crate) enum Trap {
     Main,
     Getenv,
     Allocator(Allocator),
+    String(StringFunction),
 }
 
 /// Each trap, by the name of its function in the C library if it has one. A hook is an index here.
@@ -46,6 +48,25 @@ const TRAPS: &[(&str, Trap)] = &[
     ("valloc", Trap::Allocator(Allocator::Unsupported)),
     ("pvalloc", Trap::Allocator(Allocator::Unsupported)),
     ("malloc_usable_size", Trap::Allocator(Allocator::Unsupported)),
+    ("memchr", Trap::String(StringFunction::Memchr)),
+    ("memcmp", Trap::String(StringFunction::Memcmp)),
+    ("__memcmpeq", Trap::String(StringFunction::Memcmp)),
+    ("memmove", Trap::String(StringFunction::Memmove)),
+    ("memcpy", Trap::String(StringFunction::Memmove)),
+    ("mempcpy", Trap::String(StringFunction::Mempcpy)),
+    ("memset", Trap::String(StringFunction::Memset)),
+    ("rawmemchr", Trap::String(StringFunction::Rawmemchr)),
+    ("stpcpy", Trap::String(StringFunction::Stpcpy)),
+    ("strcat", Trap::String(StringFunction::Strcat)),
+    ("strchr", Trap::String(StringFunction::Strchr)),
+    ("strchrnul", Trap::String(StringFunction::Strchrnul)),
+    ("strcmp", Trap::String(StringFunction::Strcmp)),
+    ("strcpy", Trap::String(StringFunction::Strcpy)),
+    ("strlen", Trap::String(StringFunction::Strlen)),
+    ("strncmp", Trap::String(StringFunction::Strncmp)),
+    ("strncpy", Trap::String(StringFunction::Strncpy)),
+    ("strnlen", Trap::String(StringFunction::Strnlen)),
+    ("strrchr", Trap::String(StringFunction::Strrchr)),
 ];
 
 impl Trap {
@@ -70,8 +91,16 @@ pub(crate) fn hooks(settings: &Settings, image: &Image, is_program: bool) -> FxH
         // A static program may bring an allocator of its own, which is then just more of its code.
         let owns_allocator = is_program && !addresses("malloc").eq(addresses("__libc_malloc"));
         for &(name, trap) in TRAPS.iter().filter(|(name, _)| !name.is_empty()) {
-            if !(owns_allocator && matches!(trap, Trap::Allocator(_))) {
-                traps.extend(addresses(name).map(|address| (address, trap)));
+            for symbol in image.symbols_named(name) {
+                match (symbol.kind, trap) {
+                    (SymbolKind::Indirect, _) => {
+                        traps.extend([(symbol.address, Trap::Resolver), (symbol.address + 1, trap)])
+                    }
+                    (_, Trap::Allocator(_)) if owns_allocator => {}
+                    // The same goes for a plain function of that name, which the library's seldom is.
+                    (_, Trap::String(_)) if is_program => {}
+                    _ => traps.push((symbol.address, trap)),
+                }
             }
         }
         traps.extend(addresses("main").map(|address| (address, Trap::Main)));

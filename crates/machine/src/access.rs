@@ -4,7 +4,7 @@ use surely_ir::{BinaryOp, mask};
 use surely_term::Term;
 
 use crate::locate::{Choice, Target};
-use crate::memory::Window;
+use crate::memory::{Open, Window};
 use crate::{Address, Engine, Machine, Stop, Usage, Value};
 
 impl Machine {
@@ -26,6 +26,7 @@ impl Machine {
     ) -> Result<Value, Stop> {
         let world = engine.world;
         if let Some(open) = &self.memory.open {
+            engine.choices += u64::from(Open::is_choice(world, address));
             return open.read(world, address, length, &mut |distance| self.window(engine, distance));
         }
         let Choice { base, offset, candidates, index } =
@@ -33,6 +34,7 @@ impl Machine {
                 Target::One(address) => return Ok(self.memory.read(world, address, length)),
                 Target::Many(choice) => choice,
             };
+        engine.choices += 1;
         let values: Vec<Value> = candidates
             .iter()
             .map(|&offset| self.memory.read(world, Address { base, offset }, length))
@@ -81,12 +83,14 @@ impl Machine {
     ) -> Result<(), Stop> {
         let world = engine.world;
         if let Some(open) = &mut self.memory.open {
+            engine.choices += u64::from(Open::is_choice(world, address));
             open.write(world, address, length, value);
             return Ok(());
         }
         match self.locate(engine, address, length, Usage::Write)? {
             Target::One(address) => self.memory.write(world, address, length, value),
             Target::Many(Choice { base, offset, candidates, .. }) => {
+                engine.choices += 1;
                 for candidate in candidates {
                     let address = Address { base, offset: candidate };
                     let chosen = world.binary(
@@ -122,6 +126,22 @@ impl Machine {
     pub fn pointer(&mut self, engine: &mut Engine<'_>, pointer: Value) -> Result<Address, Stop> {
         let pointer = self.pick_pointer(engine, pointer)?;
         pointer.as_address().map_or_else(|| self.address(engine, pointer, Usage::Read), Ok)
+    }
+
+    /// A pointer made exact, or left as it is in the runs in which it points to nothing readable.
+    pub fn exact_if_possible(&mut self, engine: &mut Engine<'_>, pointer: Value) -> Result<Value, Stop> {
+        match self.pointer(engine, pointer) {
+            Err(Stop::Fault(_)) => Ok(pointer),
+            other => other.map(Value::from),
+        }
+    }
+
+    /// Whether a byte can be read in all runs, as far as that shows without a query.
+    pub fn is_plainly_readable(&self, address: Value) -> bool {
+        address.as_address().is_some_and(|address| {
+            self.memory.read_cached(address, 1).is_some()
+                || self.memory.has_exact_size(address.base) && self.memory.reach(address, Usage::Read) > 0
+        })
     }
 
     /// How many bytes from `address` on can be used without a fault.

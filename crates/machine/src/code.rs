@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
-use surely_ir::{Block, Mode};
+use surely_ir::{Block, Exit, Instruction, Mode};
 
 use crate::{Address, Content, Engine, Memory, Usage, Value, World};
 
@@ -70,12 +70,14 @@ enum Origin {
         bytes: Vec<u8>,
         place: Option<(usize, u64)>,
     },
+    /// An address at which no instruction can start.
+    Misaligned,
 }
 
 #[derive(Default)]
 pub(crate) struct Blocks {
     lifted: boxcar::Vec<Lifted>,
-    known: Mutex<FxHashMap<Origin, BlockId>>,
+    known: Mutex<FxHashMap<(Origin, Mode), BlockId>>,
     arrangements: AtomicU64,
 }
 
@@ -90,8 +92,14 @@ impl Blocks {
         self.arrangements.fetch_add(1, Ordering::Relaxed) + 1
     }
 
-    fn intern(&self, origin: Origin, place: Option<(&File, u64)>, lift: impl FnOnce() -> Block) -> &Lifted {
-        let id = *self.known.lock().entry(origin).or_insert_with(|| {
+    fn intern(
+        &self,
+        origin: Origin,
+        mode: Mode,
+        place: Option<(&File, u64)>,
+        lift: impl FnOnce() -> Block,
+    ) -> &Lifted {
+        let id = *self.known.lock().entry((origin, mode)).or_insert_with(|| {
             let hook = place.and_then(|(file, start)| file.hooks.get(&start).copied());
             let (block, is_library) = (lift(), place.is_some_and(|(file, _)| file.is_library));
             BlockId(self.lifted.push_with(|index| Lifted { id: BlockId(index), block, hook, is_library }))
@@ -103,34 +111,47 @@ impl Blocks {
 impl<'w> Engine<'w> {
     /// The block at `address`, or `None` if no executable segment is there.
     #[inline]
-    pub(crate) fn fetch(&mut self, memory: &mut Memory, address: Address) -> Option<&'w Lifted> {
-        match self.recent.get(&(memory.arrangement(), address)) {
+    pub(crate) fn fetch(&mut self, memory: &mut Memory, address: Address, mode: Mode) -> Option<&'w Lifted> {
+        match self.recent.get(&(memory.arrangement(), address, mode)) {
             Some(lifted) => Some(lifted),
-            None => self.fetch_anew(memory, address),
+            None => self.fetch_anew(memory, address, mode),
         }
     }
 
     #[cold]
-    fn fetch_anew(&mut self, memory: &mut Memory, address: Address) -> Option<&'w Lifted> {
+    fn fetch_anew(&mut self, memory: &mut Memory, address: Address, mode: Mode) -> Option<&'w Lifted> {
         let world = self.world;
         let segment = memory.segment(address).filter(|segment| segment.access.execute)?.clone();
+        if !address.offset.is_multiple_of(world.processor.code_alignment(mode)) {
+            return Some(world.blocks.intern(Origin::Misaligned, mode, None, misaligned));
+        }
         let Content::File { file, shift, end } = &segment.content else {
-            return Some(fetch_written(world, memory, address, None));
+            return Some(fetch_written(world, memory, address, mode, None));
         };
         let start = address.offset.wrapping_add(*shift);
         let end = segment.end.wrapping_add(*shift).min(*end);
         let code = file.contents().get(start as usize..end as usize).filter(|code| !code.is_empty());
         let Some(code) = code.filter(|_| !segment.was_writable) else {
-            return Some(fetch_written(world, memory, address, Some((file, start))));
+            return Some(fetch_written(world, memory, address, mode, Some((file, start))));
         };
         let lifted =
-            world.blocks.intern(Origin::File { id: file.id, start, end }, Some((file, start)), || {
-                world
-                    .processor
-                    .lift(code, Mode::default(), &|distance| file.hooks.contains_key(&(start + distance)))
+            world.blocks.intern(Origin::File { id: file.id, start, end }, mode, Some((file, start)), || {
+                world.processor.lift(code, mode, &|distance| file.hooks.contains_key(&(start + distance)))
             });
-        self.recent.insert((memory.arrangement(), address), lifted);
+        self.recent.insert((memory.arrangement(), address, mode), lifted);
         Some(lifted)
+    }
+}
+
+/// What processors do there is unpredictable.
+fn misaligned() -> Block {
+    Block {
+        needs_flags: false,
+        ops: [].into(),
+        deferred: None,
+        exit: Exit::Unsupported("at a misaligned address".into()),
+        length: 1,
+        instructions: [Instruction { distance: 0, first_op: 0 }].into(),
     }
 }
 
@@ -139,6 +160,7 @@ fn fetch_written<'w>(
     world: &'w World,
     memory: &mut Memory,
     address: Address,
+    mode: Mode,
     place: Option<(&File, u64)>,
 ) -> &'w Lifted {
     let bytes: Vec<u8> = (0..LONGEST_INSTRUCTION.min(memory.reach(address, Usage::Execute)))
@@ -148,5 +170,5 @@ fn fetch_written<'w>(
         })
         .collect();
     let origin = Origin::Written { bytes: bytes.clone(), place: place.map(|(file, start)| (file.id, start)) };
-    world.blocks.intern(origin, place, || world.processor.lift(&bytes, Mode::default(), &|_| true))
+    world.blocks.intern(origin, mode, place, || world.processor.lift(&bytes, mode, &|_| true))
 }

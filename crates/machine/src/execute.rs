@@ -1,10 +1,13 @@
 //! Running blocks.
 
-use surely_ir::{BinaryOp, Block, Draw, Exit, Op, Operand, Transfer, Width, mask};
+use surely_ir::{BinaryOp, Block, Draw, Exit, Mode, Op, Operand, Transfer, Width, mask};
 
 use crate::code::Lifted;
 use crate::machine::Progress;
 use crate::{Address, Engine, Fault, Hook, Machine, Reason, Stop, Unknown, Usage, Value, World};
+
+/// Rounding a pointer that has more results than this gives a term.
+const MOST_ROUNDINGS: u64 = 8;
 
 /// Something that the system around the machine has to deal with.
 ///
@@ -17,6 +20,8 @@ pub enum Event {
     LeftLibrary(Transfer),
     /// The machine is at a hook. Call [`Machine::pass_hook`] or [`Machine::return_to`].
     Hook(Hook),
+    /// The code jumps to itself and changes nothing, so the runs never get anywhere else.
+    Spinning,
     /// Call [`Machine::finish_system_call`].
     SystemCall,
     /// An instruction asks for a clock or a random number. Call [`Machine::supply`].
@@ -53,7 +58,8 @@ impl Machine {
             return Ok(event);
         }
         while self.core.steps < limit {
-            let Some(lifted) = engine.fetch(&mut self.memory, self.core.pc) else {
+            let mode = self.exact_mode(engine)?;
+            let Some(lifted) = engine.fetch(&mut self.memory, self.core.pc, mode) else {
                 self.core.pc = self.address(engine, self.core.pc.into(), Usage::Execute)?;
                 continue;
             };
@@ -63,6 +69,9 @@ impl Machine {
             self.core.in_library = lifted.is_library;
             if let Some(hook) = lifted.hook.filter(|_| self.core.progress == Progress::Arrived) {
                 return Ok(Event::Hook(hook));
+            }
+            if let Value::Term(_) = self.get(engine.stack_pointer) {
+                self.sharpen_stack_pointer(engine)?;
             }
             if lifted.block.needs_flags {
                 self.settle_flags(engine);
@@ -74,6 +83,26 @@ impl Machine {
             }
         }
         Ok(Event::OutOfFuel)
+    }
+
+    /// The mode of all runs, after forking if they disagree.
+    #[inline(always)]
+    fn exact_mode(&mut self, engine: &mut Engine<'_>) -> Result<Mode, Stop> {
+        let Some(slot) = engine.world.mode_register else { return Ok(Mode::default()) };
+        let number = match self.get(slot) {
+            Value::Number(number) => number,
+            value => {
+                self.number(engine, value, engine.world.processor.registers()[usize::from(slot.0)].width)?
+            }
+        };
+        self.set(slot, Value::Number(number));
+        Ok(Mode(number as u32))
+    }
+
+    #[inline(always)]
+    fn has_code_at(&mut self, engine: &mut Engine<'_>, address: Address) -> Result<bool, Stop> {
+        let mode = self.exact_mode(engine)?;
+        Ok(engine.fetch(&mut self.memory, address, mode).is_some())
     }
 
     #[inline(always)]
@@ -101,13 +130,16 @@ impl Machine {
             self.core.stale_flags = Some(lifted.id);
         }
         let (transfer, target) = match block.exit {
+            Exit::Direct { transfer: Transfer::Jump, distance: 0 } if block.ops.is_empty() => {
+                return Ok(Some(Event::Spinning));
+            }
             Exit::Direct { transfer, distance } => (transfer, nearby(world, self.core.pc, distance)),
             Exit::Branch { condition, taken, not_taken } => {
                 let distance = if self.decide(engine, self.operand(condition))? { taken } else { not_taken };
                 (Transfer::Jump, nearby(world, self.core.pc, distance))
             }
             Exit::Indirect { transfer, target } => match self.operand(target).as_address() {
-                Some(address) if engine.fetch(&mut self.memory, address).is_some() => (transfer, address),
+                Some(address) if self.has_code_at(engine, address)? => (transfer, address),
                 _ => return Ok(Some(Event::StrangeTarget(self.operand(target)))),
             },
             Exit::SystemCall => return Ok(Some(Event::SystemCall)),
@@ -144,7 +176,13 @@ impl Machine {
             Op::Here { to, distance } => (to, nearby(world, self.core.pc, distance).into()),
             Op::Unary { op, width, to, from } => (to, world.unary(op, width, self.operand(from))),
             Op::Binary { op, width, to, left, right } => {
-                (to, self.binary(world, op, width, self.operand(left), self.operand(right)))
+                let (left, right) = (self.operand(left), self.operand(right));
+                match self.binary(world, op, width, left, right) {
+                    result @ Value::Term(_) if op == BinaryOp::And => {
+                        (to, self.sharpen_rounding(engine, left, result)?)
+                    }
+                    result => (to, result),
+                }
             }
             Op::Extract { to, from, low, width } => (to, world.extract(self.operand(from), low, width)),
             Op::SignExtend { to, from, from_width, width } => {
@@ -194,6 +232,37 @@ impl Machine {
             return (op == BinaryOp::NotEqual).into();
         }
         world.binary(op, width, left, right)
+    }
+
+    /// Forks over the few places that rounding a pointer down can lead to, as it is about to be used.
+    #[cold]
+    fn sharpen_rounding(
+        &mut self,
+        engine: &mut Engine<'_>,
+        pointer: Value,
+        rounded: Value,
+    ) -> Result<Value, Stop> {
+        let world = engine.world;
+        // Deferred operations run between blocks, where the machine cannot fork.
+        let (Value::Pointer(base, _), Progress::Within(..)) = (pointer, self.core.progress) else {
+            return Ok(rounded);
+        };
+        let excess = world.binary(BinaryOp::Subtract, world.width, pointer, rounded);
+        let range = world.terms.range(world.term(excess, world.width));
+        if range.high >> world.bases.placement(base).window.alignment >= MOST_ROUNDINGS {
+            return Ok(rounded);
+        }
+        Ok(world.offset(pointer, (self.number(engine, excess, world.width)? as i64).wrapping_neg()))
+    }
+
+    /// Forks until the stack pointer is exact, since every push would otherwise blur the stack.
+    #[cold]
+    fn sharpen_stack_pointer(&mut self, engine: &mut Engine<'_>) -> Result<(), Stop> {
+        if self.memory.open.is_none() {
+            let exact = self.exact_if_possible(engine, self.get(engine.stack_pointer))?;
+            self.set(engine.stack_pointer, exact);
+        }
+        Ok(())
     }
 
     /// Brings the flags up to date. Only between blocks.

@@ -1,6 +1,6 @@
 //! The state of one path, and how it forks and merges.
 
-use surely_ir::{Block, Slot, Transfer, Width};
+use surely_ir::{Block, Mode, Slot, Transfer, Width};
 use surely_solver::Facts;
 
 use crate::code::BlockId;
@@ -166,9 +166,17 @@ impl Machine {
         self.core.is_wild
     }
 
+    /// The mode of one of the machine's runs, which is that of all once a block has been fetched.
+    pub fn mode(&mut self, engine: &mut Engine<'_>) -> Mode {
+        engine
+            .world
+            .mode_register
+            .map_or(Mode::default(), |slot| Mode(self.witness(engine, self.get(slot)) as u32))
+    }
+
     /// The block at an address, without running it.
-    pub fn peek<'w>(&mut self, engine: &mut Engine<'w>, address: Address) -> Option<&'w Block> {
-        engine.fetch(&mut self.memory, address).map(|lifted| &lifted.block)
+    pub fn peek<'w>(&mut self, engine: &mut Engine<'w>, address: Address, mode: Mode) -> Option<&'w Block> {
+        engine.fetch(&mut self.memory, address, mode).map(|lifted| &lifted.block)
     }
 
     /// Goes to `target`, from a block or a hook that ends at `end`.
@@ -191,6 +199,12 @@ impl Machine {
         }
         core.pc = target;
         core.progress = Progress::Arrived;
+    }
+
+    /// Counts work that a hook has done as one instruction.
+    pub fn spend_step(&mut self, engine: &mut Engine<'_>) {
+        self.core.steps += 1;
+        engine.instructions += 1;
     }
 
     /// Goes on at `target`, in place of the hooked code.
@@ -230,6 +244,7 @@ impl Machine {
             && (ours.came_by == theirs.came_by || !ours.in_library || self.stays_in_library())
             && ours.calls == theirs.calls
             && self.get(stack_pointer) == other.get(stack_pointer)
+            && world.mode_register.is_none_or(|mode| self.get(mode) == other.get(mode))
             && self.memory.can_merge(world, &other.memory)
     }
 

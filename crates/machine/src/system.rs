@@ -3,7 +3,7 @@
 use surely_solver::{Facts, GaveUp};
 use surely_term::Term;
 
-use crate::{Engine, Fork, Machine, Reason, Value, World};
+use crate::{Engine, Fork, Machine, Reason, Stop, Value, World};
 
 /// A machine, with the state of the system around it.
 pub struct Path<S> {
@@ -41,12 +41,26 @@ pub enum Outcome {
     Assumed(Term),
     /// All its runs reach the goal.
     Hit,
+    /// All its runs have reached the goal, and it goes on only because the system wants more.
+    Passed,
     /// None of them ever does.
     Miss,
     /// What they do next is not known.
     Unexplored(Reason),
     /// A query gave up. The path is unchanged, and can be advanced again.
     GaveUp(GaveUp),
+}
+
+impl From<Stop> for Outcome {
+    /// For a stop that the system has no way to deal with.
+    fn from(stop: Stop) -> Self {
+        match stop {
+            Stop::Fork(fork) => Self::Forked(fork),
+            Stop::Unexplored(reason) => Self::Unexplored(*reason),
+            Stop::GaveUp(gave_up) => Self::GaveUp(gave_up),
+            Stop::Fault(_) => Self::Unexplored(Reason::new("a fault arose while another was dealt with")),
+        }
+    }
 }
 
 /// Gives meaning to what a machine cannot do by itself, and knows the goal.

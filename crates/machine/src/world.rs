@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use surely_ir::{Processor, Width, mask};
+use surely_ir::{Mode, Processor, Slot, Width, mask};
 use surely_solver::{Budget, Interrupt, Solver};
 use surely_term::{Domain, Node, Tags, Term, Terms, Variable};
 
@@ -34,6 +34,7 @@ pub struct World {
     pub processor: Box<dyn Processor>,
     /// The width of an address.
     pub width: Width,
+    pub(crate) mode_register: Option<Slot>,
     pub(crate) blocks: Blocks,
     unwritten: Source,
     undefined: Source,
@@ -45,7 +46,17 @@ impl World {
         let terms = Arc::new(Terms::new());
         let width = processor.address_width();
         let bases = Arc::new(Bases::new(Arc::clone(&terms), width));
-        Self { terms, bases, processor, width, blocks: Blocks::default(), unwritten, undefined }
+        let mode_register = processor.mode_register();
+        Self {
+            terms,
+            bases,
+            processor,
+            width,
+            mode_register,
+            blocks: Blocks::default(),
+            unwritten,
+            undefined,
+        }
     }
 
     /// The size of an address in bytes.
@@ -150,8 +161,11 @@ pub struct Engine<'w> {
     pub interrupt: Interrupt,
     /// How many instructions this engine has run, on all paths.
     pub instructions: u64,
-    /// Blocks by address, for each arrangement of code that a path has had.
-    pub(crate) recent: FxHashMap<(u64, Address), &'w Lifted>,
+    /// How many accesses it has made that may fall on more than one address.
+    pub choices: u64,
+    pub(crate) stack_pointer: Slot,
+    /// Blocks by address and mode, for each arrangement of code that a path has had.
+    pub(crate) recent: FxHashMap<(u64, Address, Mode), &'w Lifted>,
 }
 
 impl<'w> Engine<'w> {
@@ -164,6 +178,8 @@ impl<'w> Engine<'w> {
             budget: Budget::UNLIMITED,
             interrupt,
             instructions: 0,
+            choices: 0,
+            stack_pointer: world.processor.stack_pointer(),
             recent: FxHashMap::default(),
         }
     }

@@ -28,6 +28,8 @@ pub(crate) struct Abi {
     /// The register that holds the address of thread-local storage.
     pub thread_pointer: &'static str,
     pub syscall: fn(u64) -> Option<Syscall>,
+    /// Whether glibc's `strcmp` and its kin return the difference of two bytes, rather than its sign.
+    pub comparisons_subtract: bool,
     pub stat: StatLayout,
     pub windows: Windows,
 }

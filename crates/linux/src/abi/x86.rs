@@ -23,6 +23,7 @@ pub(super) const ABI: Abi = Abi {
     syscall_arguments: ["ebx", "ecx", "edx", "esi", "edi", "ebp"],
     thread_pointer: "gs_offset",
     syscall,
+    comparisons_subtract: false,
     stat: StatLayout { length: 96, inode: 88, links: 20, mode: 16, size: 44, block_size: 52 },
     windows: Windows {
         program: 0x5655_5000..=0x5655_5000 + MAPPING_SPREAD - 0x1000,

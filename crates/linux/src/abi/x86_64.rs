@@ -23,6 +23,7 @@ pub(super) const ABI: Abi = Abi {
     syscall_arguments: ["rdi", "rsi", "rdx", "r10", "r8", "r9"],
     thread_pointer: "fs_offset",
     syscall,
+    comparisons_subtract: true,
     stat: StatLayout { length: 144, inode: 8, links: 16, mode: 24, size: 48, block_size: 56 },
     windows: Windows {
         program: 0x5555_5555_4000..=0x5555_5555_4000 + MAPPING_SPREAD - 0x1000,

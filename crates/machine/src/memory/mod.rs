@@ -122,8 +122,12 @@ impl Memory {
 
     /// Whether an address is writable in all runs, and so belongs to no other region.
     pub(crate) fn is_live(&self, address: Address) -> bool {
-        let size_is_exact = self.block_size(address.base).is_none_or(|size| size.as_number().is_some());
-        size_is_exact && self.segment(address).is_some_and(|segment| segment.access.write)
+        self.has_exact_size(address.base) && self.segment(address).is_some_and(|segment| segment.access.write)
+    }
+
+    /// False for a block whose size varies between runs.
+    pub(crate) fn has_exact_size(&self, base: Base) -> bool {
+        self.block_size(base).is_none_or(|size| size.as_number().is_some())
     }
 
     /// How many bytes from `address` on lie in segments that allow this usage.
@@ -299,6 +303,26 @@ impl Memory {
                 Value::Number(u64::from_le_bytes(word)),
             );
         }
+    }
+
+    /// Copies mapped bytes, which may overlap. It goes by the source's words, so pointers stay pointers.
+    pub fn copy(&mut self, world: &World, to: Address, from: Address, length: u64) {
+        let (word, mut done, mut pieces) = (u64::from(world.word()), 0, Vec::new());
+        while done < length {
+            let size =
+                if from.plus(done).offset.is_multiple_of(word) && length - done >= word { word } else { 1 };
+            let source = from.plus(done);
+            let value =
+                self.read_cached(source, size as u8).unwrap_or_else(|| self.read(world, source, size as u8));
+            pieces.push((value, size as u8));
+            done += size;
+        }
+        pieces.into_iter().fold(to, |at, (value, size)| {
+            if !self.write_cached(at, size, value) {
+                self.write(world, at, size, value);
+            }
+            at.plus(size.into())
+        });
     }
 
     /// Moves a region to another base, and changes every stored value to match.

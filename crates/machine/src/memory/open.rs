@@ -164,6 +164,11 @@ impl Cell {
 }
 
 impl Open {
+    /// Whether an address is more than a variable plus a constant.
+    pub fn is_choice(world: &World, address: Value) -> bool {
+        split(world, address).0.is_some_and(|anchor| world.terms.as_var(anchor).is_none())
+    }
+
     pub fn preload(&mut self, address: u64, bytes: Arc<[u8]>) {
         Arc::make_mut(&mut self.preloaded).push((address, bytes));
     }

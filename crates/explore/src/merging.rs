@@ -1,0 +1,123 @@
+//! When to merge the sides of a fork, and running them until they meet.
+
+use rustc_hash::FxHashMap;
+use surely_machine::{Fork, LUCK, Outcome, Path, System};
+use surely_solver::Facts;
+
+use crate::algorithm::Merging;
+use crate::frontier::{Effort, Site, Waiting, site};
+use crate::group::{Group, Patience};
+use crate::search::{Next, Search};
+
+/// Paths that luck has parted must be merged if any of them is to be robust.
+const PATIENCE_WITH_LUCK: Patience = Patience { instructions: 50_000, forks: 300 };
+/// Paths that the input has parted are merged only where they multiply, and only if they meet soon.
+const PATIENCE_WITH_INPUT: Patience = Patience { instructions: 400, forks: 150 };
+const ENDLESS_PATIENCE: Patience = Patience { instructions: u64::MAX, forks: u32::MAX };
+/// What a fork on the input costs a group's patience, where a fork on luck costs one.
+const INPUT_FORK: u32 = 12;
+/// How many paths must have waited at a site before it counts as multiplying them.
+const CROWD: u64 = 24;
+/// How far a merged path is tried out, to see whether the merge blurs an address.
+const PROBE: Patience = Patience { instructions: 200, forks: 3 };
+/// How many trials it takes to trust a site, or to give it up.
+const TRIALS: i32 = 4;
+
+/// For each site of forks on the input: the trials that merged well, less those that merged nothing.
+#[derive(Default)]
+pub(crate) struct Record(FxHashMap<Site, i32>);
+
+impl<S: System> Search<'_, '_, S> {
+    /// The paths that a fork leaves, after merging where the algorithm does. Unless they merged, the
+    /// witness's is the last.
+    pub fn merged_sides(&mut self, path: Path<S::State>, fork: Fork) -> Vec<Path<S::State>> {
+        let is_on_luck = self.engine.world.terms.tags(fork.condition).intersects(LUCK);
+        let origin = path.facts().clone();
+        let paths = self.sides(path, fork);
+        let merging = self.policy.merging;
+        let patience = match merging {
+            _ if paths.len() < 2 || paths[0].machine.is_wild() => return paths,
+            Merging::Always => ENDLESS_PATIENCE,
+            Merging::BeforePruning if paths.iter().any(|path| !self.may_be_robust(path)) => {
+                PATIENCE_WITH_LUCK
+            }
+            Merging::WherePaying if is_on_luck => PATIENCE_WITH_LUCK,
+            Merging::WherePaying if self.frontier.visits(&paths[0].machine) >= CROWD => {
+                return self.merge_on_trial(origin, paths);
+            }
+            Merging::Never | Merging::BeforePruning | Merging::WherePaying => return paths,
+        };
+        let mut group = Group::new(origin, patience);
+        self.run_in_step(&mut group, paths);
+        group.disband()
+    }
+
+    /// Merges paths that the input has parted, but takes that back if an address then varies. Runs that
+    /// ended in the trial are then filed twice, which changes no set.
+    fn merge_on_trial(&mut self, origin: Facts, mut paths: Vec<Path<S::State>>) -> Vec<Path<S::State>> {
+        let site = site(&paths[0].machine);
+        let score = self.record.0.get(&site).copied().unwrap_or(0);
+        if score <= -TRIALS {
+            return paths;
+        }
+        let unmerged: Vec<_> = paths.iter_mut().map(Path::fork).collect();
+        let (mut group, choices) = (Group::new(origin, PATIENCE_WITH_INPUT), self.engine.choices);
+        self.run_in_step(&mut group, paths);
+        let has_merged = group.has_merged();
+        let mut merged = group.disband();
+        if has_merged && score < TRIALS {
+            merged.iter_mut().for_each(|path| self.probe(path.fork()));
+        }
+        let blurs = has_merged && self.engine.choices > choices;
+        self.record.0.insert(
+            site,
+            if blurs { -TRIALS } else { (score + if has_merged { 1 } else { -1 }).min(2 * TRIALS) },
+        );
+        if blurs { unmerged } else { merged }
+    }
+
+    /// Runs a copy of a path a little way along its witness.
+    fn probe(&mut self, mut path: Path<S::State>) {
+        for _ in 0..PROBE.forks {
+            let Outcome::Forked(fork) = self.system.advance(&mut path, self.engine, PROBE.instructions)
+            else {
+                return;
+            };
+            path.machine.facts = fork.holds;
+        }
+    }
+
+    /// Runs paths a block at a time, the one behind first, and merges those that meet.
+    fn run_in_step(&mut self, group: &mut Group<S::State>, paths: Vec<Path<S::State>>) {
+        paths.into_iter().for_each(|path| group.add(self.system, self.engine, path));
+        while !self.should_pause()
+            && let Some(path) = group.next(self.engine, &mut self.order)
+        {
+            let (before, fuel) = (self.engine.instructions, path.machine.is_between_blocks().into());
+            match self.advance(path, fuel, Effort::default()) {
+                Next::Nothing => group.lose_runs(),
+                Next::Same(path) | Next::Narrowed(path) | Next::Fork(path, _) if path.machine.is_wild() => {
+                    group.lose_runs();
+                    self.frontier.push(Waiting::new(path));
+                }
+                Next::Same(path) => group.add(self.system, self.engine, path),
+                Next::Narrowed(path) => {
+                    group.lose_runs();
+                    group.add(self.system, self.engine, path);
+                }
+                Next::Fork(path, fork) => {
+                    let is_on_luck = self.engine.world.terms.tags(fork.condition).intersects(LUCK);
+                    group.spend(0, if is_on_luck { 1 } else { INPUT_FORK });
+                    if fork.fails.is_none() {
+                        group.lose_runs();
+                    }
+                    self.sides(path, *fork)
+                        .into_iter()
+                        .for_each(|side| group.add(self.system, self.engine, side));
+                }
+            }
+            // A hook or an effect takes time without running an instruction.
+            group.spend((self.engine.instructions - before).max(1), 0);
+        }
+    }
+}
