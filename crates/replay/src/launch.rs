@@ -1,13 +1,12 @@
 //! The command that starts the program, directly or through a sysroot's loader.
 
 use std::ffi::OsString;
-use std::fs::File;
-use std::io::{self, Seek, Write};
+use std::io::{self, PipeReader, Write};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use nix::sys::memfd::{MFdFlags, memfd_create};
+use nix::fcntl::{FcntlArg, fcntl};
 use surely_image::Machine;
 
 use crate::{Replay, ReplayError};
@@ -43,7 +42,7 @@ impl<'a> Launcher<'a> {
         if empty_environment {
             command.env_clear();
         }
-        command.args(arguments).stdin(file_holding(input)?).stdout(Stdio::null()).stderr(Stdio::null());
+        command.args(arguments).stdin(pipe_holding(input)?).stdout(Stdio::null()).stderr(Stdio::null());
         Ok(command)
     }
 }
@@ -71,10 +70,22 @@ fn library_path(sysroot: &Path, machine: Machine) -> io::Result<OsString> {
     std::env::join_paths(folders.filter(|folder| folder.is_dir())).map_err(io::Error::other)
 }
 
-/// A file rather than a pipe, so that no read is short however long the input is.
-fn file_holding(bytes: &[u8]) -> io::Result<File> {
-    let mut file = File::from(memfd_create("input", MFdFlags::MFD_CLOEXEC)?);
-    file.write_all(bytes)?;
-    file.rewind()?;
-    Ok(file)
+/// A pipe, as in the analysis. It holds as much as it can before the program starts, so that no read is short.
+fn pipe_holding(bytes: &[u8]) -> io::Result<PipeReader> {
+    /// The most that Linux grants by default.
+    const LARGEST_PIPE: usize = 1 << 20;
+    let (reader, mut writer) = io::pipe()?;
+    let mut capacity = fcntl(&writer, FcntlArg::F_GETPIPE_SZ)?;
+    if bytes.len() > capacity as usize {
+        capacity =
+            fcntl(&writer, FcntlArg::F_SETPIPE_SZ(bytes.len().min(LARGEST_PIPE) as i32)).unwrap_or(capacity);
+    }
+    let (now, later) = bytes.split_at(bytes.len().min(capacity as usize));
+    writer.write_all(now)?;
+    if !later.is_empty() {
+        let later = later.to_vec();
+        // When the run ends the write fails, and so the thread ends too.
+        std::thread::Builder::new().spawn(move || writer.write_all(&later))?;
+    }
+    Ok(reader)
 }

@@ -134,6 +134,15 @@ fn the_program_gets_its_input_arguments_environment_and_limits() {
     assert!(hits(&subject.replay("l", Goal::Exit(0))));
 }
 
+#[test]
+fn the_input_is_a_pipe_however_long_it_is() {
+    let subject = Subject::native();
+    let longer_than_any_pipe = |first: &str| first.repeat(251 * 5000 + 17);
+    assert!(hits(&subject.replay("P", Goal::Exit(0))));
+    assert!(hits(&subject.replay(&longer_than_any_pipe("P"), Goal::Exit(0))));
+    assert!(hits(&subject.replay(&longer_than_any_pipe("n"), Goal::Exit(17))));
+}
+
 /// Checks that each process listed in the file has died. Whether it has been reaped is up to `init`.
 fn assert_all_dead(list: &Path) {
     let list = std::fs::read_to_string(list).unwrap();

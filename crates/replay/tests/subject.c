@@ -58,6 +58,7 @@ int main(int argc, char **argv) {
     case 'e': return getenv("PATH") != NULL;
     case 'l': getrlimit(RLIMIT_CORE, &core); return core.rlim_max > 1 || getpgrp() != getpid();
     case 'n': while (getchar() != EOF) length++; return length % 251;
+    case 'P': return lseek(0, 0, SEEK_CUR) != -1;
     case 'q': leave_daemon(argv[1]); break;
     case 'h': leave_daemon(argv[1]); for (;;) pause();
     }
