@@ -4,7 +4,7 @@ use surely_problem::TextError;
 use surely_report::printable;
 
 /// Why a question could not be asked. It displays with a remedy and no control characters, on one line
-/// unless it is a [`Error::Text`].
+/// unless it is an [`Error::Text`].
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -24,13 +24,16 @@ pub enum Error {
     /// The program could not be run for real.
     #[error("{}", printable(.0))]
     Replay(String),
-    /// A mistake in a problem file or an expression. Further lines may quote it, with a caret at the mistake.
+    /// A mistake in a problem file or an expression. Two more lines quote it, and put a caret under it.
     #[error("{}", .0.lines().map(printable).collect::<Vec<_>>().join("\n"))]
     Text(String),
 }
 
 impl From<TextError> for Error {
     fn from(error: TextError) -> Self {
-        Self::Text(error.to_string())
+        match error.position() {
+            Some(_) => Self::Text(error.to_string()),
+            None => Self::InvalidSetting(error.message().to_owned()),
+        }
     }
 }

@@ -1,12 +1,12 @@
 //! A question about a program, and the checks that come before any search.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use surely_image::Image;
-use surely_problem::{Avoid, Input, Problem};
+use surely_problem::{Assumption, Avoid, Expr, Input, Problem, Text};
 
 use crate::{Algorithm, Answer, Control, Error, Goal, Place, Scope, Source, Stance, engine};
 
@@ -19,14 +19,69 @@ pub struct Question {
 
 impl Question {
     /// The most bytes that [`Question::search`] takes.
-    pub const MAX_SEARCH_SIZE: usize = 1 << 20;
+    pub const MAX_SEARCH_SIZE: usize = Input::MAX_SEARCHED;
     /// The most bytes that [`Question::input`] takes.
-    pub const MAX_INPUT_SIZE: usize = 16 << 20;
+    pub const MAX_INPUT_SIZE: usize = Input::MAX_GIVEN;
 
     /// Asks whether the program at this path reaches `goal`, on an empty standard input.
     pub fn new(program: impl Into<PathBuf>, goal: Goal) -> Self {
         let (goals, input) = (vec![surely_problem::Goal::new(goal.event())], Input::Given(Vec::new()));
         Self { problem: Problem { program: program.into(), goals, input, ..Problem::default() } }
+    }
+
+    /// The question in a problem file, which can also describe registers, memory and replaced functions.
+    pub fn from_file(path: impl AsRef<Path>) -> Result<Self, Error> {
+        Ok(Self { problem: Problem::read(path.as_ref())? })
+    }
+
+    /// The question that Binsec/RSE would answer if it were run with these arguments.
+    pub fn from_binsec(arguments: &[impl AsRef<str>]) -> Result<Self, Error> {
+        Ok(Self { problem: surely_binsec::translate(arguments)? })
+    }
+
+    /// The text of a problem file that asks this question, if it is saved at `path`.
+    pub fn to_toml(&self, path: impl AsRef<Path>) -> Result<String, Error> {
+        Ok(self.problem.to_toml(path.as_ref())?)
+    }
+
+    /// Asks the same of another program, with no arguments so far.
+    pub fn program(mut self, path: impl Into<PathBuf>) -> Self {
+        (self.problem.program, self.problem.arguments) = (path.into(), Vec::new());
+        self
+    }
+
+    /// Replaces every goal, and its condition, by this one.
+    pub fn goal(mut self, goal: Goal) -> Self {
+        self.problem.goals = vec![surely_problem::Goal::new(goal.event())];
+        self
+    }
+
+    /// Counts a goal only if this expression, such as `arg2 > 4096`, is true there.
+    pub fn only_if(mut self, condition: &str) -> Result<Self, Error> {
+        let condition = Expr::parse(&Text::new("--if", condition))?;
+        if self.problem.goals.is_empty() {
+            return Err(Error::InvalidSetting("a condition needs a goal".into()));
+        }
+        self.problem.goals.iter_mut().for_each(|goal| goal.condition = Some(condition.clone()));
+        Ok(self)
+    }
+
+    /// Adds a premise: `EXPR` for the start, or `PLACE: EXPR` for each time a run gets to that place.
+    pub fn assume(mut self, assumption: &str) -> Result<Self, Error> {
+        self.problem.assumptions.push(Assumption::parse(&Text::new("--assume", assumption))?);
+        Ok(self)
+    }
+
+    /// Starts each run by calling this place as a function, with uncontrolled arguments.
+    pub fn start_at(mut self, place: Place) -> Self {
+        self.problem.from = Some(place.0);
+        self
+    }
+
+    /// Chooses how to search.
+    pub fn algorithm(mut self, algorithm: Algorithm) -> Self {
+        self.problem.algorithm = algorithm;
+        self
     }
 
     /// Adds arguments for the program.
@@ -108,36 +163,13 @@ impl Question {
 
     /// Reads the program, if the settings make sense.
     pub(crate) fn open(&self) -> Result<Image, Error> {
-        self.validate().map_err(Error::InvalidSetting)?;
-        Image::open(&self.problem.program).map_err(|error| {
+        self.problem.check()?;
+        if let Some(folder) = self.problem.sysroot.as_ref().filter(|folder| !folder.is_dir()) {
+            return Err(Error::InvalidSetting(format!("the sysroot {} is not a folder", folder.display())));
+        }
+        let read = if self.problem.from.is_some() { Image::read } else { Image::open };
+        read(&self.problem.program).map_err(|error| {
             Error::Program(format!("cannot use {}: {error}", self.problem.program.display()))
         })
     }
-
-    fn validate(&self) -> Result<(), String> {
-        let (size, limit) = match &self.problem.input {
-            Input::None => (0, 0),
-            Input::Search { size } => (*size, Self::MAX_SEARCH_SIZE),
-            Input::Given(bytes) => (bytes.len(), Self::MAX_INPUT_SIZE),
-        };
-        if size > limit {
-            return Err(format!("the input is larger than the limit of {} MiB", limit >> 20));
-        }
-        if let Some(marker) = self.problem.arguments.iter().find_map(input_marker) {
-            return Err(format!("`{marker}` is not supported yet; the input can only be standard input"));
-        }
-        match &self.problem.sysroot {
-            Some(folder) if !folder.is_dir() => {
-                Err(format!("the sysroot {} is not a folder", folder.display()))
-            }
-            _ => Ok(()),
-        }
-    }
-}
-
-/// The mark in `argument` that stands for the input, as fuzzers write it.
-fn input_marker(argument: &OsString) -> Option<&'static str> {
-    let argument = argument.to_string_lossy();
-    let file = ["@@", "___FILE___"].into_iter().find(|marker| argument.contains(marker));
-    file.or((argument == "@arg" || argument.ends_with("=@arg")).then_some("@arg"))
 }

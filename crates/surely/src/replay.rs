@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use surely_problem::{Event, Input};
+use surely_problem::{Event, Input, Platform, Problem};
 use surely_replay::{Goal as RealGoal, Replay, ReplayError};
 
 use crate::goal::locate;
@@ -16,11 +16,22 @@ impl Question {
     ///
     /// The timeout applies to each run, and is 10 seconds by default. The other limits have no effect.
     /// A search, or a source that is controlled or pinned, is an error: a real run has its own luck.
+    /// So is whatever describes a state or reads one: a start, a condition, an assumption, a set-up.
     pub fn replay(&self, runs: u64, control: &Control) -> Result<Tally, Error> {
         let problem = &self.problem;
-        let Input::Given(input) = &problem.input else {
-            return Err(Error::InvalidSetting("a real run needs a given input".into()));
+        let input = match &problem.input {
+            Input::None => &[][..],
+            Input::Given(bytes) => bytes,
+            Input::Search { .. } => {
+                return Err(Error::InvalidSetting("a real run needs a given input".into()));
+            }
         };
+        let undescribed = || {
+            let needs =
+                "a Linux process, one goal other than `return`, and no start, condition or described state";
+            Error::InvalidSetting(format!("a real run needs {needs}"))
+        };
+        let event = plain_event(problem).ok_or_else(undescribed)?;
         if let Some((source, _)) = problem.stances.iter().find(|&(_, &stance)| stance != Stance::Uncontrolled)
         {
             return Err(Error::InvalidSetting(format!("`{source}` cannot be chosen in a real run")));
@@ -31,11 +42,11 @@ impl Question {
             image: &image,
             arguments: &problem.arguments,
             input,
-            goal: match &problem.goals[0].event {
+            goal: match event {
                 Event::Place(place) => RealGoal::Place(locate(&image, place)?),
                 Event::Exit(status) => RealGoal::Exit(*status),
                 Event::ExitNonzero => RealGoal::ExitNonzero,
-                Event::Return => return Err(Error::InvalidSetting("a real run has no `return`".into())),
+                Event::Return => return Err(undescribed()),
                 Event::Crash => RealGoal::Crash,
                 Event::Hijack => RealGoal::Hijack,
             },
@@ -54,4 +65,18 @@ impl Question {
             }
         })
     }
+}
+
+/// The goal of a problem that needs nothing but the program, run from its start.
+fn plain_event(problem: &Problem) -> Option<&Event> {
+    let [goal] = &problem.goals[..] else { return None };
+    let is_plain = problem.platform == Platform::Linux
+        && problem.from.is_none()
+        && goal.condition.is_none()
+        && problem.avoid.iter().all(|avoid| avoid.condition.is_none())
+        && problem.variables.is_empty()
+        && problem.setup.is_empty()
+        && problem.assumptions.is_empty()
+        && problem.replacements.is_empty();
+    is_plain.then_some(&goal.event)
 }

@@ -45,6 +45,14 @@ fn malformed_options_are_refused() {
         ("check --goal bug --sysroot /no/such/folder", "is not a folder"),
         ("check --goal bug --input /no/such/file", "cannot read the input"),
         ("check --goal bug --input /dev/zero", "limit of 16 MiB"),
+        ("check --goal bug --algorithm fast", "not one of auto, se"),
+        ("check --goal return", "needs `from`"),
+        ("check --goal bug --if 1+", "--if, column 3: expected a value, but found the end\n    1+\n      ^"),
+        ("check --goal bug --assume main:1=1", "--assume, column 7"),
+        ("reach /no/such/problem.toml", "cannot read /no/such/problem.toml"),
+        ("reach /bin/true", "a program comes after `--`"),
+        ("reach /dev/zero", "larger than 4 MiB"),
+        ("replay --goal return", "a real run needs"),
         ("replay --goal bug --runs 0", "at least 1"),
         ("replay --goal bug --pin pid=1", "cannot be chosen in a real run"),
     ] {
@@ -124,6 +132,8 @@ fn errors_quote_no_control_characters() {
         &["check", "--goal", "crash", "--", &format!("./{name}")],
         &["check", "--goal", name, "--", "true"],
         &["check", "--goal", "crash", "--input", name, "--", "true"],
+        &["check", "--goal", "crash", "--if", name, "--", "true"],
+        &["reach", name],
         &["check", &format!("--{name}")],
         &[name],
     ] {

@@ -4,9 +4,10 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, Parser};
-use surely::{Goal, Place, Source, Verdict};
+use clap::{Arg, Args, Parser};
+use surely::{Algorithm, Goal, Place, Source, Verdict};
 
+use crate::binsec::Binsec;
 use crate::values::{self, Pin};
 
 const EXIT_STATUS: &str = "Exit status: 0 if the question was decided, 3 if not, 2 for bad usage or bad input. \
@@ -16,11 +17,14 @@ const EXIT_STATUS: &str = "Exit status: 0 if the question was decided, 3 if not,
 #[command(name = "surely", version, about, after_help = EXIT_STATUS)]
 pub enum Command {
     /// Search for an input that reaches the goal in every run
-    #[command(after_help = EXIT_STATUS)]
+    #[command(after_help = EXIT_STATUS, mut_arg("goal", unless_problem), mut_arg("command", unless_problem))]
     Reach {
+        /// A problem file; options and a program after `--` override what it says
+        #[arg(value_name = "PROBLEM.toml")]
+        problem: Option<PathBuf>,
         /// The length of standard input, in bytes
-        #[arg(long, value_name = "N", value_parser = values::input_size)]
-        size: usize,
+        #[arg(long, value_name = "N", value_parser = values::input_size, required_unless_present = "problem")]
+        size: Option<usize>,
         #[command(flatten)]
         subject: Subject,
         #[command(flatten)]
@@ -54,14 +58,21 @@ pub enum Command {
         #[arg(long, value_name = "env=unset", value_parser = values::pin)]
         pin: Vec<Pin>,
     },
+    /// Run a Binsec/RSE set-up unchanged; its flags choose the algorithm unless --algorithm is given
+    #[command(after_help = EXIT_STATUS)]
+    Binsec(Binsec),
+}
+
+fn unless_problem(argument: Arg) -> Arg {
+    argument.required(false).required_unless_present("problem")
 }
 
 /// What every command takes.
 #[derive(Args)]
 pub struct Subject {
-    /// SYMBOL, SYMBOL+0x1c, 0xADDRESS, exit:N, exit:nonzero, crash or hijack
-    #[arg(long)]
-    pub goal: Goal,
+    /// SYMBOL, SYMBOL+0x1c, 0xADDRESS, exit:N, exit:nonzero, crash, hijack or, with --from, return
+    #[arg(long, required = true)]
+    pub goal: Option<Goal>,
     /// Count a run that gets to this place as a miss; may be repeated
     #[arg(long, value_name = "PLACE")]
     pub avoid: Vec<Place>,
@@ -85,6 +96,19 @@ pub struct Analysis {
     /// Exit with 1 on any other verdict: robust, fragile, unreachable, reachable or unknown
     #[arg(long, value_name = "VERDICT", value_delimiter = ',')]
     pub expect: Vec<Verdict>,
+    /// auto, or one of the paper's: se, bmc, rse, rse+, rse-forall, rse-forall+ or rbmc [default: auto]
+    #[arg(long, value_name = "NAME")]
+    pub algorithm: Option<Algorithm>,
+
+    /// Start by calling this function, with uncontrolled arguments
+    #[arg(long, value_name = "PLACE", help_heading = "State")]
+    pub from: Option<Place>,
+    /// Count the goal only if this is true there, such as 'arg2 > 4096'
+    #[arg(long = "if", value_name = "EXPR", help_heading = "State")]
+    pub condition: Option<String>,
+    /// Leave out the runs in which this is false, at the start or at that place; may be repeated
+    #[arg(long, value_name = "[PLACE:] EXPR", help_heading = "State")]
+    pub assume: Vec<String>,
 
     /// Let the trigger choose this source: canary, stack, heap, image, uninit, time, pid, random or undefined
     #[arg(long, value_name = "SOURCE", value_delimiter = ',', help_heading = "Luck")]

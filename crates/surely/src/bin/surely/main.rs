@@ -1,6 +1,7 @@
 //! The `surely` command: a thin layer over the library.
 
 mod arguments;
+mod binsec;
 mod terminal;
 mod translate;
 mod values;
@@ -10,7 +11,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use clap::error::{ContextKind, ContextValue};
-use surely::{Answer, Question, Tally, Verdict};
+use surely::{Answer, Question, Scope, Tally, Verdict};
 use surely_report::printable;
 
 use crate::arguments::{Analysis, Command};
@@ -27,9 +28,10 @@ enum Status {
 }
 
 fn main() -> ExitCode {
-    let command = Command::try_parse().unwrap_or_else(|error| defuse(error).exit());
+    let arguments = binsec::set_flags_apart(std::env::args_os().collect());
+    let command = Command::try_parse_from(arguments).unwrap_or_else(|error| defuse(error).exit());
     let status = run(command).unwrap_or_else(|failure| {
-        terminal::complain("error", failure);
+        terminal::report_failure(&failure);
         Status::Failure
     });
     ExitCode::from(status as u8)
@@ -51,14 +53,19 @@ fn defuse(mut error: clap::Error) -> clap::Error {
 
 fn run(command: Command) -> Result<Status, Failure> {
     match command {
-        Command::Reach { size, subject, analysis } => {
-            analyse(subject.question()?.search(size), &analysis, subject.json)
+        Command::Reach { problem, size, subject, analysis } => {
+            let question = match problem {
+                Some(path) => subject.apply(Question::from_file(path)?)?,
+                None => subject.question()?,
+            };
+            analyse(size.into_iter().fold(question, Question::search), &analysis, subject.json)
         }
         Command::Check { input, subject, analysis } => analyse(
             subject.question()?.input(translate::read_input(input.as_deref())?),
             &analysis,
             subject.json,
         ),
+        Command::Binsec(binsec) => binsec.run(),
         Command::Replay { input, runs, subject, timeout, pin } => {
             let question = subject.question()?.input(translate::read_input(input.as_deref())?);
             let question = pin.into_iter().fold(question, translate::apply_pin);
@@ -99,7 +106,11 @@ fn save_trigger(answer: &Answer, path: &Path) -> Result<(), Failure> {
         terminal::complain("note", format!("there is no trigger, so {} was not written", path.display()));
         return Ok(());
     };
-    std::fs::write(path, trigger.input())
+    let bytes = match answer.scope {
+        Scope::Variables => trigger.iter().flat_map(|(_, bytes)| bytes).copied().collect(),
+        _ => trigger.input().to_vec(),
+    };
+    std::fs::write(path, bytes)
         .map_err(|error| format!("cannot write the trigger to {}: {error}", path.display()).into())
 }
 

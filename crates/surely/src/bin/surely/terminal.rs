@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use indicatif::{HumanCount, ProgressBar};
 use signal_hook::consts::SIGINT;
 use signal_hook::flag;
-use surely::{Control, Progress};
+use surely::{Control, Error, Progress};
 use surely_report::printable;
 
 use crate::Failure;
@@ -32,6 +32,16 @@ pub fn print(text: impl Display) -> Result<(), Failure> {
 /// Prints a line on standard error. If that fails there is nowhere left to say so.
 pub fn complain(label: &str, message: impl Display) {
     let _ = writeln!(io::stderr(), "{label}: {}", printable(&message.to_string()));
+}
+
+/// Prints an error, which keeps its lines only if it is one that quotes a mistake.
+pub fn report_failure(failure: &Failure) {
+    match failure.downcast_ref() {
+        Some(quoting @ Error::Text(_)) => {
+            let _ = writeln!(io::stderr(), "error: {quoting}");
+        }
+        _ => complain("error", failure),
+    }
 }
 
 /// A control that the first Ctrl-C cancels. The second kills the process.

@@ -15,8 +15,16 @@ use crate::values::Pin;
 
 impl Subject {
     pub fn question(&self) -> Result<Question, Failure> {
-        let (program, arguments) = self.command.split_first().ok_or("name a program after `--`")?;
-        let question = Question::new(find_program(program)?, self.goal.clone()).arguments(arguments);
+        let goal = self.goal.clone().ok_or("give --goal")?;
+        self.apply(Question::new(PathBuf::new(), goal))
+    }
+
+    /// Overrides what a question has with what was given.
+    pub fn apply(&self, mut question: Question) -> Result<Question, Failure> {
+        if let Some((program, arguments)) = self.command.split_first() {
+            question = question.program(find_program(program)?).arguments(arguments);
+        }
+        let question = self.goal.iter().cloned().fold(question, Question::goal);
         let question = self.avoid.iter().cloned().fold(question, Question::avoid);
         Ok(self.sysroot.iter().fold(question, Question::sysroot))
     }
@@ -30,6 +38,10 @@ impl Analysis {
         if self.pin.contains(&Pin::UnsetEnvironment) {
             question = question.unset_environment();
         }
+        question = self.algorithm.into_iter().fold(question, Question::algorithm);
+        question = self.from.iter().cloned().fold(question, Question::start_at);
+        question = self.condition.as_deref().into_iter().try_fold(question, Question::only_if)?;
+        question = self.assume.iter().map(String::as_str).try_fold(question, Question::assume)?;
         question = self.timeout.into_iter().fold(question, Question::timeout);
         question = self.memory.into_iter().fold(question, Question::memory);
         Ok(self.depth.into_iter().fold(question, Question::depth))
