@@ -24,6 +24,8 @@ pub enum Cell {
 pub struct RegisterFile {
     pub registers: Vec<Register>,
     cells: Vec<Cell>,
+    /// How many of the registers are flags.
+    pub flags: usize,
     /// The slots in which a write to the low four bytes clears the rest.
     pub zero_extending: Range<u8>,
     /// The slots that only deferred operations read.
@@ -49,6 +51,7 @@ impl RegisterFile {
     pub fn add_flag(&mut self, offset: usize, name: &str) -> Slot {
         let slot = self.add_at(offset, name, 1, 0);
         self.registers[usize::from(slot.0)].is_flag = true;
+        self.flags += 1;
         slot
     }
 

@@ -21,14 +21,28 @@ struct Needed(Vec<bool>);
 impl Needed {
     /// The `roots` and what they are computed from, without looking behind a value that `is_given`.
     fn new(graph: &Graph, roots: impl IntoIterator<Item = Value>, is_given: impl Fn(Value) -> bool) -> Self {
-        let mut needed = vec![false; graph.len()];
-        roots.into_iter().for_each(|root| needed[root.index()] = true);
-        for value in graph.values().rev() {
-            if needed[value.index()] && !is_given(value) {
-                graph.node(value).operands().for_each(|operand| needed[operand.index()] = true);
+        let mut needed = Self(vec![false; graph.len()]);
+        needed.extend(graph, roots, is_given);
+        needed
+    }
+
+    fn extend(
+        &mut self,
+        graph: &Graph,
+        roots: impl IntoIterator<Item = Value>,
+        is_given: impl Fn(Value) -> bool,
+    ) {
+        let mut end = 0;
+        roots.into_iter().for_each(|root| {
+            if !std::mem::replace(&mut self.0[root.index()], true) {
+                end = end.max(root.index() + 1);
+            }
+        });
+        for value in graph.values().take(end).rev() {
+            if self.contains(value) && !is_given(value) {
+                graph.node(value).operands().for_each(|operand| self.0[operand.index()] = true);
             }
         }
-        Self(needed)
     }
 
     fn contains(&self, value: Value) -> bool {
@@ -37,7 +51,11 @@ impl Needed {
 
     /// Those that are not constants, in order.
     fn variables(&self, graph: &Graph) -> Vec<Value> {
-        graph.values().filter(|value| self.contains(*value) && graph.as_constant(*value).is_none()).collect()
+        let mut values = Vec::with_capacity(graph.len());
+        values.extend(
+            graph.values().filter(|value| self.contains(*value) && graph.as_constant(*value).is_none()),
+        );
+        values
     }
 }
 
@@ -45,33 +63,36 @@ impl Needed {
 pub fn emit(translator: &Translator, marks: &[Mark], length: u16, flow: Flow) -> Option<Block> {
     let Translator { graph, file, .. } = translator;
     let first_scratch = file.registers.len();
-    let (flags, mut writes): (Vec<_>, Vec<_>) = (translator.registers.iter().zip(0..))
-        .filter_map(|(value, slot)| Some((Slot(slot), (*value)?)))
-        .filter(|(slot, value)| graph.node(*value) != Node::Input(*slot))
-        .partition(|(slot, _)| file.get(*slot).is_flag);
+    let (mut flags, mut writes) = (Vec::with_capacity(8), Vec::with_capacity(16));
+    for (index, (value, register)) in translator.registers.iter().zip(&file.registers).enumerate() {
+        let slot = Slot(index as u8);
+        if let Some(value) =
+            value.filter(|value| !matches!(graph.node(*value), Node::Input(same) if same == slot))
+        {
+            if register.is_flag { &mut flags } else { &mut writes }.push((slot, value));
+        }
+    }
+    let writes_some_flags = (1..file.flags).contains(&flags.len());
     let decider = match flow {
         Flow::Go(_, target) if !matches!(graph.node(target), Node::Here(_)) => Some(target),
         Flow::Branch(condition, _) => Some(condition),
         _ => None,
     };
-    let needed_for = |writes: &[(Slot, Value)]| {
-        let effects = graph.values().filter(|value| graph.node(*value).has_effect());
-        Needed::new(graph, effects.chain(decider).chain(writes.iter().map(|write| write.1)), |_| false)
-    };
-
-    let mut needed = needed_for(&writes);
+    let effects = graph.values().filter(|value| graph.node(*value).has_effect());
+    let mut needed =
+        Needed::new(graph, effects.chain(decider).chain(writes.iter().map(|write| write.1)), |_| false);
     let mut deferred = None;
     if !flags.is_empty() {
         let (saved, later) = split_flags(graph, &flags, &needed, file.deferred.len());
         let saved: Vec<_> = file.deferred.clone().map(Slot).zip(saved).collect();
         writes.extend(&saved);
-        needed = needed_for(&writes);
-        let mut schedule = Schedule::new(graph, first_scratch, &saved, &later, flags.clone(), None);
+        needed.extend(graph, saved.iter().map(|write| write.1), |_| false);
+        let mut schedule = Schedule::new(graph, first_scratch, &saved, &later, flags, None);
         schedule.run(&later)?;
         deferred = Some(schedule.finish()?.0);
     }
 
-    let mut inputs = Vec::new();
+    let mut inputs = Vec::with_capacity(16);
     let mut values = needed.variables(graph);
     values.retain(|value| match graph.node(*value) {
         Node::Input(slot) => {
@@ -90,10 +111,8 @@ pub fn emit(translator: &Translator, marks: &[Mark], length: u16, flow: Flow) ->
     schedule.run(rest)?;
     let (ops, decider) = schedule.finish()?;
 
-    let all_flags = file.registers.iter().filter(|register| register.is_flag).count();
     Some(Block {
-        needs_flags: (1..all_flags).contains(&flags.len())
-            || inputs.iter().any(|(slot, _)| file.get(*slot).is_flag),
+        needs_flags: writes_some_flags || inputs.iter().any(|(slot, _)| file.get(*slot).is_flag),
         ops,
         deferred,
         exit: exit(graph, flow, decider, length.into()),
@@ -115,14 +134,15 @@ fn split_flags(
     };
     let needed = Needed::new(graph, results.clone(), is_at_hand);
     // A value that follows from others that are needed anyway is not worth saving.
-    let must_save = |value: &Value| match graph.node(*value) {
+    let must_save = |value: &mut Value| match graph.node(*value) {
         _ if !is_at_hand(*value) => false,
         Node::Input(_) | Node::Here(_) | Node::Load { .. } | Node::Draw(..) => true,
         node => {
             node.operands().any(|operand| !needed.contains(operand) && graph.as_constant(operand).is_none())
         }
     };
-    let (saved, later): (Vec<_>, Vec<_>) = needed.variables(graph).into_iter().partition(must_save);
+    let mut later = needed.variables(graph);
+    let saved: Vec<_> = later.extract_if(.., must_save).collect();
     if saved.len() <= limit {
         (saved, later)
     } else {

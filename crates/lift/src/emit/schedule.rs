@@ -54,9 +54,8 @@ impl<'a> Schedule<'a> {
             status[value.index()].copies += 1;
             status[value.index()].readers += 1;
         }
-        for value in values.iter().flat_map(|value| graph.node(*value).operands()).chain(result) {
-            status[value.index()].readers += 1;
-        }
+        let operands = values.iter().flat_map(|value| graph.node(*value).operands());
+        operands.chain(result).for_each(|value| status[value.index()].readers += 1);
         let last_leave =
             values.iter().copied().rfind(|value| matches!(graph.node(*value), Node::LeaveIf(..)));
         let ops = Vec::with_capacity(values.len() + writes.len());

@@ -6,10 +6,12 @@ use super::{Graph, Node, Value, natural_width};
 
 impl Graph {
     /// `width` bits of `from`, starting at bit `low`.
+    #[inline]
     pub fn extract(&mut self, from: Value, low: u8, width: Width) -> Value {
-        if low == 0 && self.fits(from, width) {
-            return from;
-        }
+        if low == 0 && self.fits(from, width) { from } else { self.extract_part(from, low, width) }
+    }
+
+    fn extract_part(&mut self, from: Value, low: u8, width: Width) -> Value {
         let possible = self.possible(from) >> low & mask(width);
         if possible == 0 {
             return Value::ZERO;

@@ -120,7 +120,7 @@ impl Graph {
         self.nodes.len()
     }
 
-    pub fn values(&self) -> impl DoubleEndedIterator<Item = Value> + use<> {
+    pub fn values(&self) -> impl DoubleEndedIterator<Item = Value> + ExactSizeIterator + use<> {
         (0..self.nodes.len() as u32).map(Value)
     }
 

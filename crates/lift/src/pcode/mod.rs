@@ -79,7 +79,7 @@ impl<'a> Translator<'a> {
             flow: Flow::Next,
             sums: Vec::new(),
             control: Control::default(),
-            scratch: Scratch::default(),
+            scratch: Scratch::new(),
         }
     }
 

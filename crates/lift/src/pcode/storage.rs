@@ -72,7 +72,6 @@ impl Place {
 }
 
 /// What lasts for one instruction.
-#[derive(Default)]
 pub(super) struct Scratch {
     /// Each has eight bytes, and goes by its offset divided by eight.
     temporaries: Vec<(u32, Value)>,
@@ -83,6 +82,10 @@ pub(super) struct Scratch {
 }
 
 impl Scratch {
+    pub fn new() -> Self {
+        Self { temporaries: Vec::with_capacity(16), memory: Vec::new(), pointers: Vec::new() }
+    }
+
     pub fn clear(&mut self) {
         self.temporaries.clear();
         self.memory.clear();
@@ -118,7 +121,7 @@ impl Translator<'_> {
         self.set(slot, value);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn place(&mut self, handle: Handle) -> Result<Place> {
         let Handle { size, extent, skip, .. } = handle;
         let location = match (handle.space, handle.pointer) {
@@ -265,7 +268,8 @@ impl Translator<'_> {
         if skip + size > 8 {
             return Err(Unsupported);
         }
-        let new = self.graph.insert(old, 64, value, 8 * skip, 8 * size);
+        let is_fresh = old == Value::ZERO && skip == 0;
+        let new = if is_fresh { value } else { self.graph.insert(old, 64, value, 8 * skip, 8 * size) };
         *self.temporary(offset) = self.graph.select(self.control.active, new, old);
         Ok(())
     }

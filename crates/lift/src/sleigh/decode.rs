@@ -133,6 +133,7 @@ impl Decoded {
         Some(())
     }
 
+    #[inline(always)]
     fn start_of(&self, operand: Operand, parent: NodeId) -> u32 {
         let earlier_end = operand.follows().map(|index| self.node(self.operand(parent, index)).end);
         earlier_end.unwrap_or(self.node(parent).start) + operand.offset()

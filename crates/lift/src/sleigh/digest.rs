@@ -10,16 +10,25 @@ pub struct Record {
 }
 
 impl Record {
+    #[inline(always)]
+    fn words(self, position: u32, count: usize) -> &'static [[u8; 4]] {
+        let start = self.index as usize + position as usize;
+        &self.words[start..start + count]
+    }
+
+    #[inline(always)]
     pub(super) fn word(self, position: u32) -> u32 {
-        u32::from_le_bytes(self.words[(self.index + position) as usize])
+        u32::from_le_bytes(self.words[self.index as usize + position as usize])
     }
 
+    #[inline(always)]
     pub(super) fn number(self, position: u32) -> u64 {
-        u64::from(self.word(position + 1)) << 32 | u64::from(self.word(position))
+        u64::from_le_bytes(self.words(position, 2).as_flattened().as_chunks().0[0])
     }
 
+    #[inline(always)]
     fn wide_number(self, position: u32) -> u128 {
-        u128::from(self.number(position + 2)) << 64 | u128::from(self.number(position))
+        u128::from_le_bytes(self.words(position, 4).as_flattened().as_chunks().0[0])
     }
 
     fn skip(self, words: u32) -> Self {
@@ -39,7 +48,8 @@ impl Record {
     }
 
     fn items(self) -> impl ExactSizeIterator<Item = Self> {
-        (0..self.word(0)).map(move |index| self.follow(index + 1))
+        let entries = self.words(1, self.word(0) as usize);
+        entries.iter().map(move |entry| Self { index: u32::from_le_bytes(*entry), ..self })
     }
 
     fn text(self) -> &'static [u8] {
@@ -47,6 +57,7 @@ impl Record {
     }
 
     /// One of the fields of a varnode or an export.
+    #[inline(always)]
     pub(super) fn field(self, index: u32) -> Field {
         let start = self.skip(index * field::WORDS);
         Field { kind: start.word(0) & 0xff, operand: start.word(0) >> 8, number: start.number(1) }
@@ -74,7 +85,7 @@ impl Specification {
     /// The offset and size of a register.
     pub fn register(self, name: &str) -> Option<(usize, usize)> {
         let list = self.0.follow(1);
-        let entries = &list.words[list.index as usize + 1..][..list.word(0) as usize];
+        let entries = list.words(1, list.word(0) as usize);
         let record = |entry: &[u8; 4]| Record { index: u32::from_le_bytes(*entry), ..list };
         let found =
             entries.binary_search_by_key(&name.as_bytes(), |entry| record(entry).follow(0).text()).ok()?;
@@ -100,8 +111,9 @@ impl Specification {
     pub(super) fn choose(self, table: u32, context: u64, bytes: u128) -> Option<Constructor> {
         let mut decision = self.0.follow(0).follow(table + 1);
         while let bits @ 1.. = decision.word(0) {
-            let source = if decision.word(1) == 0 { bytes } else { u128::from(context) << 64 };
-            decision = decision.follow(3 + (source << decision.word(2) >> (128 - bits)) as u32);
+            let first = decision.word(2);
+            let window = if decision.word(1) == 0 { (bytes << first >> 64) as u64 } else { context << first };
+            decision = decision.follow(3 + (window >> (64 - bits)) as u32);
         }
         let matches = |candidate: &Record| {
             context & candidate.number(1) == candidate.number(3)

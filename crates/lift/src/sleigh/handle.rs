@@ -97,19 +97,19 @@ impl Decoded {
     }
 
     /// A varnode of the template at `node`.
-    #[inline]
+    #[inline(always)]
     pub fn varnode(&self, varnode: Record, node: NodeId) -> Option<Handle> {
         self.locate(varnode.field(0), varnode.field(1), varnode.field(2), node)
     }
 
     fn export(&self, export: Record, node: NodeId) -> Option<Handle> {
-        let [space, size, pointer_space, pointer_offset, pointer_size] =
-            [0, 1, 2, 3, 4].map(|at| export.field(at));
+        let (space, size) = (export.field(0), export.field(1));
+        let (pointer_space, pointer_offset) = (export.field(2), export.field(3));
         // The pointer's space is a plain zero both where there is no pointer and where it is a constant.
         if pointer_space.kind == field::NUMBER && pointer_space.number == space::CONSTANT.into() {
             return self.locate(space, pointer_offset, size, node);
         }
-        let pointer = self.locate(pointer_space, pointer_offset, pointer_size, node)?;
+        let pointer = self.locate(pointer_space, pointer_offset, export.field(4), node)?;
         if pointer.pointer.is_some() || pointer.space == Space::Memory {
             return None;
         }
@@ -119,7 +119,7 @@ impl Decoded {
         Some(handle)
     }
 
-    #[inline]
+    #[inline(always)]
     fn locate(&self, space: Field, offset: Field, size: Field, node: NodeId) -> Option<Handle> {
         let (space, size) = (self.space(space, node)?, self.size(size, node)?);
         let offset = match offset.kind {
@@ -144,10 +144,12 @@ impl Decoded {
         Some(Handle::whole(space, offset, size))
     }
 
+    #[inline(always)]
     fn handle_of(&self, field: Field, node: NodeId) -> Option<Handle> {
         self.handle(self.operand(node, field.operand))
     }
 
+    #[inline(always)]
     fn space(&self, field: Field, node: NodeId) -> Option<Space> {
         match field.kind {
             field::NUMBER => Space::from_number(field.number as u32),
@@ -156,6 +158,7 @@ impl Decoded {
         }
     }
 
+    #[inline(always)]
     fn size(&self, field: Field, node: NodeId) -> Option<u8> {
         match field.kind {
             field::NUMBER => u8::try_from(field.number).ok().filter(|size| *size <= 64),

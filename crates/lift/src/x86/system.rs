@@ -30,6 +30,8 @@ impl Instruction<'_, '_> {
             // It would make a 32-bit system call.
             Some(0x80) if self.layout.is_64_bit() => Err(Unsupported),
             Some(0x80) => self.end_with(Flow::SystemCall),
+            // The overflow trap comes after the instruction, unlike the faults below.
+            Some(4) => Err(Unsupported),
             Some(3) => self.end_with(Flow::Fault(Fault::Breakpoint)),
             _ => self.end_with(Flow::Fault(Fault::Protection)),
         }

@@ -47,7 +47,9 @@ impl Generator {
             for escape in [&[][..], &[0x0f], &[0x0f, 0x38], &[0x0f, 0x3a]] {
                 for is_wide in [false, true].into_iter().take(if self.width == 64 { 2 } else { 1 }) {
                     for bytes in (0..=u16::MAX).map(u16::to_le_bytes) {
-                        if escape.is_empty() && (bytes[0] == 0x0f || self.is_prefix(bytes[0])) {
+                        let is_opcode = !escape.is_empty() || !(bytes[0] == 0x0f || self.is_prefix(bytes[0]));
+                        // Vector instructions have no forms that one register or one way of addressing selects.
+                        if !is_opcode || (escape.len() == 2 && bytes[1] % 5 != 0) {
                             continue;
                         }
                         code.clear();
