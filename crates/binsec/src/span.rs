@@ -23,7 +23,7 @@ impl Span {
         Self { text: Text::new(name, content), range: 0..content.len() }
     }
 
-    /// The whole of the file that this names, without a byte-order mark.
+    /// The whole of the file that this names, without a byte-order mark and with plain line ends.
     pub fn read_file(&self) -> Result<Self> {
         let (path, mut bytes) = (self.joined(), Vec::new());
         File::open(&path)
@@ -32,7 +32,8 @@ impl Span {
         if bytes.len() as u64 > MAX_FILE_SIZE {
             return Err(self.error(format!("{path} is larger than the limit of {} MiB", MAX_FILE_SIZE >> 20)));
         }
-        Ok(Self::new(&path, String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}')))
+        let content = String::from_utf8_lossy(&bytes).replace("\r\n", "\n").replace('\r', "\n");
+        Ok(Self::new(&path, content.trim_start_matches('\u{feff}')))
     }
 
     pub fn as_str(&self) -> &str {

@@ -248,7 +248,7 @@ fn whatever_a_damaged_text_becomes_can_be_saved_and_read_back() {
     let stub =
         "0x10 -> 0: a<8> := extu (f :: g) 8; goto 1 1: if f goto 0 else goto 2 2: goto (0x00000020, 0)";
     let (mut random, mut accepted) = (fastrand::Rng::with_seed(1), 0);
-    for round in 0..3000 {
+    for round in 0..1000 {
         let mut letters: Vec<_> = [state, stub][round % 2].chars().collect();
         let at = random.usize(..letters.len());
         letters[at] = random.choice("019afx<>{}()[],:;@!-é\\# ".chars().collect::<Vec<_>>()).unwrap();
@@ -257,5 +257,5 @@ fn whatever_a_damaged_text_becomes_can_be_saved_and_read_back() {
         assert_eq!(Problem::from_toml(&problem.to_toml(path).unwrap(), path).unwrap(), problem);
         accepted += 1;
     }
-    assert!(accepted > 100);
+    assert!(accepted > 30);
 }

@@ -51,14 +51,15 @@ fn how_a_file_was_saved_makes_no_difference() {
     let saved = |save: fn(&str) -> String| {
         translate(&[], &[("-config", &save(CONFIG)), ("-sse-memory", &save(memory))]).unwrap()
     };
-    let ways: [fn(&str) -> String; 7] = [
+    let ways: [fn(&str) -> String; 8] = [
+        |text| text.replace('\n', "\r"),
         |text| text.replace('\n', "\r\n"),
         |text| format!("\u{feff}{text}"),
         |text| text.replace("0ab", "0AB").replace("0ef", "0Ef").replace("0x", "0X"),
         |text| text.replace('\n', "\n\n").replace("\\\n\ndepth", "\\\ndepth"),
         |text| text.replace('\n', " \t\n"),
         |text| text.replace("cut\n", "cut \\\n\n"),
-        |text| text.trim_end().to_owned(),
+        |text| text.trim_end().replace("true", "True"),
     ];
     for way in ways {
         assert_eq!(saved(way), saved(str::to_owned), "{}", way(CONFIG));

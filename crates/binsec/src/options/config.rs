@@ -29,7 +29,8 @@ pub(super) fn entries(file: &Span) -> Result<Vec<Entry>> {
 fn entry(prefix: &str, line: Span) -> Result<Entry> {
     let (key, value) = line.split_once('=').map_or((line, None), |(key, value)| (key, Some(value)));
     let name = key.joined();
-    let (flag, value) = match (&*name, value.as_ref().map(Span::joined).as_deref()) {
+    let word = value.as_ref().map(|value| value.joined().to_ascii_lowercase());
+    let (flag, value) = match (&*name, word.as_deref()) {
         ("enabled", Some("true")) => (prefix.to_owned(), None),
         ("enabled", _) => return Err(key.error("`enabled` can only be `true`")),
         (_, None | Some("true")) => (format!("{prefix}-{name}"), None),

@@ -139,6 +139,7 @@ impl Options {
 
     fn set(&mut self, setting: Setting, value: Span) -> Result<()> {
         match setting {
+            Setting::File if value.joined().is_empty() => return Err(value.error("expected a path")),
             Setting::File => self.file = Some(value),
             Setting::Entry => self.entry = Some(value),
             Setting::Stubs => self.stubs = Some(value),
