@@ -1,0 +1,66 @@
+//! `surely binsec`, whose arguments mix Binsec/RSE's flags with our options.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{Args, CommandFactory};
+use surely::Question;
+
+use crate::arguments::{Analysis, Command};
+use crate::{Failure, Status};
+
+const NAME: &str = "binsec";
+
+#[derive(Args)]
+pub struct Binsec {
+    /// Write the set-up and these options as a problem file, and do not search
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["json", "trigger", "expect"])]
+    write_problem: Option<PathBuf>,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+    /// What you would give to Binsec/RSE, such as `-config config.ini`; options may come anywhere among them
+    #[arg(value_name = "FLAGS", required = true)]
+    flags: Vec<String>,
+    #[command(flatten)]
+    analysis: Analysis,
+}
+
+impl Binsec {
+    pub fn run(self) -> Result<Status, Failure> {
+        let question = Question::from_binsec(&self.flags)?;
+        let Some(path) = self.write_problem else {
+            return crate::analyse(question, &self.analysis, self.json);
+        };
+        std::fs::write(&path, self.analysis.apply(question)?.to_toml(&path)?)
+            .map_err(|error| format!("cannot write the problem to {}: {error}", path.display()))?;
+        Ok(Status::Success)
+    }
+}
+
+/// Moves Binsec's flags behind a `--`, where they cannot be taken for ours. Other commands are left alone.
+pub fn set_flags_apart(mut arguments: Vec<OsString>) -> Vec<OsString> {
+    if arguments.get(1).is_none_or(|command| command != NAME) {
+        return arguments;
+    }
+    let (mut mixed, mut flags) = (arguments.split_off(2).into_iter(), Vec::new());
+    while let Some(argument) = mixed.next() {
+        let (list, takes_value) = match &*argument.to_string_lossy() {
+            "--" => break,
+            "-h" | "-help" => return [arguments, vec!["--help".into()]].concat(),
+            text => match text.strip_prefix("--") {
+                Some(option) => (&mut arguments, option_takes_value(option)),
+                None => (&mut flags, surely_binsec::takes_value(text)),
+            },
+        };
+        list.push(argument);
+        list.extend(takes_value.then(|| mixed.next()).flatten());
+    }
+    arguments.into_iter().chain(["--".into()]).chain(flags).chain(mixed).collect()
+}
+
+fn option_takes_value(name: &str) -> bool {
+    let command = Command::command();
+    let mut options = command.find_subcommand(NAME).into_iter().flat_map(clap::Command::get_arguments);
+    options.any(|option| option.get_long() == Some(name) && option.get_action().takes_values())
+}
