@@ -10,8 +10,15 @@ use crate::frontier::Effort;
 use crate::runs::{Runs, needs_luck};
 use crate::{Trigger, Verdict};
 
-/// Paths that have ended are reviewed after this many turns, however few they are.
-const MOST_TURNS_UNREVIEWED: u64 = 256;
+/// The work of a review that the search need not match before the next. Reviews that cost more take at
+/// most half of all the work.
+const FREE_REVIEW: u64 = 64;
+
+/// How much an engine has done, in units of about one conflict. Unlike time, it is the same in every run.
+fn work(engine: &Engine<'_>) -> u64 {
+    let stats = engine.solver.stats();
+    stats.conflicts + stats.gates / 64 + 4 * stats.sat_calls + stats.queries + engine.instructions / 1024
+}
 
 /// What a review has found.
 pub(crate) enum Finding {
@@ -27,7 +34,8 @@ pub(crate) struct Judge {
     /// The numbers of hits and of exclusions with which the last test of the hits failed.
     tested: (u64, u64),
     paths_reviewed: u64,
-    turns_unreviewed: u64,
+    /// The work after which the next review is due.
+    next_review: u64,
     effort: Effort,
 }
 
@@ -38,7 +46,7 @@ impl Judge {
             policy,
             tested: (0, 0),
             paths_reviewed: 0,
-            turns_unreviewed: 0,
+            next_review: 0,
             effort: Effort::default(),
         }
     }
@@ -50,31 +58,30 @@ impl Judge {
             .flatten()
     }
 
-    /// Looks for a verdict between turns. Reviews grow rarer as they grow dearer, so that all of them
-    /// together cost a few times the last.
+    /// Looks for a verdict between turns, if there is news and the search has earned a review.
     pub fn review(&mut self, engine: &mut Engine<'_>) -> Finding {
         let Some(best) = self.runs.best_hit.as_ref().filter(|_| self.policy.timing == Timing::Adaptive)
         else {
             return Finding::Nothing;
         };
-        let (paths, is_sure) = (self.runs.paths(), !needs_luck(&engine.world.terms, best));
-        let news = paths - self.paths_reviewed;
-        self.turns_unreviewed += 1;
-        let is_overdue = self.turns_unreviewed > MOST_TURNS_UNREVIEWED.max(paths);
-        if news <= self.paths_reviewed / 8 && !(news > 0 && (is_sure || is_overdue)) {
+        let (start, paths) = (work(engine), self.runs.paths());
+        let is_due = paths > self.paths_reviewed && start >= self.next_review;
+        if !is_due && needs_luck(&engine.world.terms, best) {
             return Finding::Nothing;
         }
-        (self.paths_reviewed, self.turns_unreviewed) = (paths, 0);
         let budget = self.effort.budget();
         let finding = self.test_hits(engine, budget).and_then(|robust| match robust {
             Some(verdict) => Ok(Finding::Certain(verdict)),
             None => self.find_lead(engine, budget),
         });
-        finding.unwrap_or_else(|_| {
-            self.effort = self.effort.more();
-            self.paths_reviewed -= 1;
-            Finding::Nothing
-        })
+        // A review also walks the condition of every path, which the solver does not count.
+        let end = work(engine);
+        self.next_review = end + (end - start + paths).saturating_sub(FREE_REVIEW);
+        match finding {
+            Ok(_) => self.paths_reviewed = paths,
+            Err(_) => self.effort = self.effort.more(),
+        }
+        finding.unwrap_or(Finding::Nothing)
     }
 
     /// The verdict once no path remains.

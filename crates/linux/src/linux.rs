@@ -341,7 +341,7 @@ impl Task<'_, '_> {
         let status_is = |status: Value, op, wanted: u8| {
             self.world.binary(op, 8, self.world.extract(status, 0, 8), Value::Number(wanted.into()))
         };
-        if self.process.shape.phase == Phase::Loading && matches!(ending, Ending::Exited(_)) {
+        if self.is_loader() && matches!(ending, Ending::Exited(_)) {
             let output = String::from_utf8_lossy(&self.linux.loader_output.lock()).trim().to_owned();
             if !output.is_empty() {
                 self.linux

@@ -42,7 +42,7 @@ impl Task<'_, '_> {
     /// Stands in for the function that is about to start.
     pub fn string_function(&mut self, function: StringFunction) -> Result<(), Stop> {
         use StringFunction::*;
-        let (world, back) = (self.world, self.return_address()?);
+        let world = self.world;
         let add = |left, right| world.binary(BinaryOp::Add, world.width, left, right);
         let count = match function {
             Strlen => 1,
@@ -77,6 +77,8 @@ impl Task<'_, '_> {
             }
             Strncpy => self.copy_and_pad(first, second, third).map(|()| first)?,
         };
+        // Read only now, since the function may have overwritten it.
+        let back = self.return_address()?;
         self.finish_call(back, result);
         Ok(())
     }

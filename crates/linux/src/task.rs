@@ -133,9 +133,11 @@ impl Task<'_, '_> {
     /// Where the function that is about to start will return to.
     pub fn return_address(&mut self) -> Result<Address, Stop> {
         let saved = self.load_word(self.machine.get(self.linux.registers.stack_pointer), 0)?;
+        let is_code = |address: &Address| self.machine.memory.reach(*address, Usage::Execute) > 0;
         saved
             .as_address()
-            .map_or_else(|| unsupported("entering a library function with a forged return address"), Ok)
+            .filter(is_code)
+            .map_or_else(|| unsupported("a forged return address in a modelled function"), Ok)
     }
 
     /// Ends the function that was about to start.

@@ -52,7 +52,7 @@ impl Task<'_, '_> {
     }
 
     /// Whether the loader is asking, rather than a library's constructor or the program.
-    fn is_loader(&self) -> bool {
+    pub fn is_loader(&self) -> bool {
         self.process.shape.phase == Phase::Loading && self.linux.is_in_loader(self.machine)
     }
 
