@@ -1,0 +1,5 @@
+//! The machine against a plain model: numbers and arrays of bytes, one for each of many concrete runs.
+
+mod arithmetic;
+mod memory;
+mod runs;
