@@ -1,1 +1,42 @@
-//! a user's expressions and effects, run on a machine
+//! A problem's expressions and statements, checked against its program and run on a machine. Internal to
+//! `surely`.
+//!
+//! A [`Script`] is everything in a problem that does not depend on the platform. A platform stops the
+//! machine at each [`Site`], and does what a [`Run`] of the script asks of it.
+//!
+//! - Names and widths are checked when the script is made, so a script that exists can run.
+//! - A step decides everything before it changes anything, since a fork starts it again.
+//! - A range is part of its variable, and a value is made exact only by forking: no run is lost.
+//! - A script's own access to memory never crashes the program. If it faults, the runs are unexplored.
+//!
+//! ```
+//! use surely_problem::Stance;
+//! use surely_script::{Luck, Stances};
+//!
+//! let stances = Stances::new([(Luck::Canary, Stance::Controlled)].into());
+//! assert!(!stances.source(Luck::Canary).tags.intersects(surely_machine::LUCK));
+//! ```
+
+mod convention;
+mod error;
+mod evaluate;
+mod expression;
+mod findings;
+mod formula;
+mod luck;
+mod names;
+mod places;
+mod run;
+mod script;
+mod state;
+mod statement;
+
+pub use convention::Convention;
+pub use error::Error;
+pub use findings::Values;
+pub use luck::{INPUT, Stances, tag};
+pub use places::{Site, start_address};
+pub use run::{Flow, Happening, Run};
+pub use script::Script;
+pub use state::State;
+pub use surely_problem::Source as Luck;

@@ -1,0 +1,176 @@
+//! The system around the machine.
+
+use std::sync::Arc;
+
+use surely_image::{Image, Located, Machine};
+use surely_lift::Architecture;
+use surely_machine::{Engine, Outcome, Path, System, Value, World};
+use surely_problem::{self as problem, Event, Problem, StatementKind};
+use surely_script::{self as script, Error, Luck, Script, Site, Stances, start_address};
+
+use crate::layout::Layout;
+use crate::task;
+
+/// One file, with one question about it.
+pub struct Bare {
+    pub(crate) world: World,
+    pub(crate) script: Script,
+    pub(crate) image: Arc<Image>,
+    pub(crate) settings: problem::Bare,
+    pub(crate) layout: Layout,
+    pub(crate) entry: u64,
+    /// Each with its address. A hook is an index here.
+    pub(crate) sites: Vec<(u64, Site)>,
+    allocates: bool,
+}
+
+/// The state of a run, apart from its registers and memory.
+#[derive(Clone, Debug)]
+pub struct State {
+    pub(crate) script: script::State,
+    pub(crate) is_setting_up: bool,
+    /// The bytes of the buffers' windows so far.
+    pub(crate) allocated: u64,
+    /// How often the cycle counter and the random number generator were read.
+    pub(crate) draws: u64,
+    /// What the cycle counter last showed.
+    pub(crate) cycles: Value,
+}
+
+/// Refuses what has no meaning here.
+fn check(problem: &Problem, settings: problem::Bare, image: &Image) -> Result<(), Error> {
+    if problem.goals.iter().any(|goal| matches!(goal.event, Event::Exit(_) | Event::ExitNonzero)) {
+        Err(Error::Setting(
+            "a bare platform has no exit status; give a place as the goal, or `return`".into(),
+        ))
+    } else if settings.thumb == Some(true) && image.machine() != Machine::Arm {
+        Err(Error::Setting("only ARM has Thumb code".into()))
+    } else {
+        Ok(())
+    }
+}
+
+impl Bare {
+    /// Checks a problem against its program.
+    pub fn new(problem: &Problem, settings: problem::Bare, image: Arc<Image>) -> Result<Self, Error> {
+        check(problem, settings, &image)?;
+        let processor = surely_lift::processor(match image.machine() {
+            Machine::X86_64 => Architecture::X86_64,
+            Machine::X86 => Architecture::X86,
+            Machine::Arm => Architecture::Arm,
+        });
+        let stances = Stances::new(problem.stances.clone());
+        let world = World::new(processor, stances.source(Luck::Uninit), stances.source(Luck::Undefined));
+        let script = Script::new(problem, &image, &world)?;
+        if let Some(Located::Imported { name, .. }) =
+            script.places().find(|it| matches!(it, Located::Imported { .. }))
+        {
+            return Err(Error::Place(format!(
+                "`{name}` is in a library, and a bare platform loads none; give the address of its stub or of a call"
+            )));
+        }
+        let entry = match &problem.from {
+            Some(place) => start_address(&image, place)?,
+            None if image.is_code(image.entry())
+                && (image.entry() != 0 || !image.is_position_independent()) =>
+            {
+                image.entry()
+            }
+            None => return Err(Error::Place("the file has no entry point; say where to start from".into())),
+        };
+        let no_room = || Error::Setting("the file's segments leave no room for a stack".into());
+        let effects = problem.replacements.iter().flat_map(|replacement| &replacement.effect);
+        Ok(Self {
+            layout: Layout::new(&image, world.width).ok_or_else(no_room)?,
+            sites: script.sites(|place| image.own_addresses(place)).into_iter().collect(),
+            allocates: problem
+                .setup
+                .iter()
+                .chain(effects)
+                .any(|it| matches!(it.kind, StatementKind::Allocate { .. })),
+            world,
+            script,
+            image,
+            settings,
+            entry,
+        })
+    }
+
+    /// The tables that all paths share.
+    pub fn world(&self) -> &World {
+        &self.world
+    }
+
+    /// The problem, and what its runs have found to report.
+    pub fn script(&self) -> &Script {
+        &self.script
+    }
+
+    /// What a real run must be like for the verdict to hold for it.
+    pub fn assumptions(&self) -> Vec<String> {
+        let Layout { stack, buffers } = &self.layout;
+        let called = format!(
+            "The start is called as a function from {:#x}, on an aligned stack between {:#x} and {:#x}.",
+            self.layout.caller(),
+            stack.start,
+            stack.end
+        );
+        let allocated = format!(
+            "Buffers lie far apart and in the order of their allocation, from {:#x} on.",
+            buffers.start
+        );
+        let all = [
+            (
+                true,
+                "There is no operating system: no access to memory faults, and an exception ends the run.",
+            ),
+            (true, "Only the code changes memory: no interrupt, device or other thread does."),
+            (
+                true,
+                "The code is the file's, where it was linked, with no relocations. Writing to it has no effect on what runs.",
+            ),
+            (self.settings.load_data, "Variables start with the values that the file gives them."),
+            (self.settings.called, &called),
+            (self.allocates, &allocated),
+        ];
+        all.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.to_owned()).collect()
+    }
+}
+
+impl System for Bare {
+    type State = State;
+
+    fn advance(&self, path: &mut Path<State>, engine: &mut Engine<'_>, fuel: u64) -> Outcome {
+        let outcome = task::advance(self, path, engine, fuel).unwrap_or_else(Outcome::from);
+        self.script.outcome(&path.state.script, path.machine.steps(), outcome)
+    }
+
+    fn depth(&self, path: &Path<State>) -> u64 {
+        self.script.depth(&path.state.script, path.machine.steps())
+    }
+
+    fn can_merge(&self, left: &State, right: &State) -> bool {
+        left.is_setting_up == right.is_setting_up && left.script.can_merge(&right.script)
+    }
+
+    fn merge(&self, world: &World, left: &mut State, right: State, selector: Value) {
+        self.script.merge(world, &mut left.script, &right.script, selector);
+        left.allocated = left.allocated.max(right.allocated);
+        left.draws = left.draws.max(right.draws);
+        left.cycles = world.select(64, selector, left.cycles, right.cycles);
+    }
+
+    fn wants_more(&self) -> bool {
+        self.script.wants_more()
+    }
+
+    fn describe(&self, path: &Path<State>) -> String {
+        let address = path.machine.instruction(&self.world).offset;
+        match self.image.function_at(address) {
+            _ if path.state.is_setting_up => "the set-up".into(),
+            Some((name, 0)) => format!("{name} ({address:#x})"),
+            Some((name, offset)) => format!("{name}+{offset:#x} ({address:#x})"),
+            None => format!("{address:#x}"),
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! The state that the set-up begins with.
+
+use std::sync::Arc;
+
+use surely_ir::Slot;
+use surely_machine::{
+    Access, Address, Base, Content, Engine, File, Hook, Machine, Memory, Path, Segment, Value,
+};
+use surely_script::Luck;
+use surely_term::Domain;
+
+use crate::{Bare, State};
+
+/// The registers that point to a thread's own data, on any processor.
+const THREAD_POINTERS: [&str; 3] = ["fs_offset", "gs_offset", "tpidruro"];
+/// The flags that no deferred operation writes.
+const OTHER_FLAGS: [&str; 3] = ["df", "qf", "ge"];
+/// The most zeros that are loaded after a segment's bytes. Any others are luck.
+const MOST_ZEROS: u64 = 256 << 20;
+
+impl Bare {
+    /// The run before its set-up.
+    pub fn start(&self) -> Path<State> {
+        let (world, convention) = (&self.world, &self.script.convention);
+        let processor = &*world.processor;
+        let mut machine =
+            Machine::new(world, self.memory(), Address { base: Base::ABSOLUTE, offset: self.entry });
+        let named = |names: [&'static str; 3]| names.into_iter().filter_map(|name| processor.register(name));
+        let flags = (0..=u8::MAX)
+            .zip(processor.registers())
+            .filter(|(_, it)| it.is_flag)
+            .map(|(index, _)| Slot(index));
+        let others = named(THREAD_POINTERS).chain(named(OTHER_FLAGS)).chain([processor.stack_pointer()]);
+        for slot in convention.unknown.iter().copied().chain(flags).chain(others) {
+            let register = &processor.registers()[usize::from(slot.0)];
+            let (source, name) =
+                (self.script.stances.source(Luck::Uninit), || format!("uninit.{}", register.name));
+            machine.set(slot, world.draw(source, name, register.width, Domain::full(register.width)));
+        }
+        if let Some(mode) = convention.mode {
+            machine.set(mode, self.settings.thumb.unwrap_or_else(|| self.image.is_thumb(self.entry)).into());
+        }
+        if self.settings.called {
+            self.call(&mut machine);
+        }
+        let state = State {
+            script: Default::default(),
+            is_setting_up: true,
+            allocated: 0,
+            draws: 0,
+            cycles: Value::Number(0),
+        };
+        Path { machine, state }
+    }
+
+    fn memory(&self) -> Memory {
+        let mut memory = Memory::open();
+        for (id, segment) in self.image.segments().iter().enumerate() {
+            if self.settings.load_data {
+                let mut bytes = self.image.contents(segment).to_vec();
+                bytes.resize(segment.memory_size.min(segment.file_size + MOST_ZEROS) as usize, 0);
+                memory.preload(segment.address, bytes);
+            }
+            if segment.executable && segment.file_size > 0 {
+                let shift = segment.file_offset.wrapping_sub(segment.address);
+                let sites = (0..).zip(&self.sites).filter(|(_, (address, _))| segment.contains(*address));
+                let hooks =
+                    sites.map(|(index, (address, _))| (address.wrapping_add(shift), Hook(index))).collect();
+                let file = Arc::new(File {
+                    id,
+                    bytes: Arc::clone(self.image.bytes()) as _,
+                    hooks,
+                    is_library: false,
+                });
+                let content = Content::File { file, shift, end: segment.file_offset + segment.file_size };
+                let (range, access) = (
+                    segment.address..segment.address + segment.file_size,
+                    Access { execute: true, ..Access::default() },
+                );
+                memory.map(&self.world, Base::ABSOLUTE, Segment::new(range, access, content));
+            }
+        }
+        memory
+    }
+
+    /// Does what a caller would have done.
+    fn call(&self, machine: &mut Machine) {
+        let (world, stances) = (&self.world, &self.script.stances);
+        let (processor, caller) = (&*world.processor, Value::Number(self.layout.caller()));
+        let thread = world.draw(
+            stances.source(Luck::Image),
+            || "thread".into(),
+            world.width,
+            self.layout.thread_pointers(),
+        );
+        for slot in THREAD_POINTERS.into_iter().filter_map(|name| processor.register(name)) {
+            machine.set(slot, thread);
+        }
+        if let Some(direction) = processor.register("df") {
+            machine.set(direction, false.into());
+        }
+        let mut stack = world.draw(
+            stances.source(Luck::Stack),
+            || "stack".into(),
+            world.width,
+            self.layout.stack_pointers(),
+        );
+        match self.script.convention.link {
+            Some(link) => machine.set(link, caller),
+            None => {
+                stack = world.offset(stack, -i64::from(world.word()));
+                let stored =
+                    machine.store(&mut Engine::new(world, Default::default()), stack, world.word(), caller);
+                stored.expect("an open memory takes every write");
+            }
+        }
+        machine.set(processor.stack_pointer(), stack);
+    }
+}

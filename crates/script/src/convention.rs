@@ -1,0 +1,119 @@
+//! How functions are called on each processor, and what its registers are called.
+
+use surely_image::{Format, Image, Machine};
+use surely_ir::{Processor, Slot, Width};
+
+/// Where a function finds its arguments and its way back, at its first instruction.
+#[derive(Clone, Debug)]
+pub struct Convention {
+    machine: Machine,
+    arguments: Vec<Slot>,
+    /// The words from the stack pointer to the first argument that is on the stack.
+    first_on_stack: u64,
+    pub(crate) result: Slot,
+    /// The register that holds the return address, unless the stack does.
+    pub link: Option<Slot>,
+    /// The register that is 1 in Thumb code and 0 in ARM code.
+    pub mode: Option<Slot>,
+    /// The registers that a caller may leave anything in: all the general and vector ones but `sp`.
+    pub unknown: Vec<Slot>,
+}
+
+pub(crate) enum Argument {
+    Register(Slot),
+    /// This many words above the stack pointer.
+    Stack(u64),
+}
+
+/// Another name for a register, or for a part of one.
+pub(crate) struct Alias {
+    pub slot: Slot,
+    pub low: u8,
+    pub width: Width,
+}
+
+impl Convention {
+    /// The convention of an image, whose processor this is.
+    pub fn new(image: &Image, processor: &dyn Processor) -> Self {
+        let (arguments, first_on_stack, result): (&[&str], _, _) = match (image.machine(), image.format()) {
+            (Machine::X86_64, Format::Elf) => (&["rdi", "rsi", "rdx", "rcx", "r8", "r9"], 1, "rax"),
+            (Machine::X86_64, Format::Pe) => (&["rcx", "rdx", "r8", "r9"], 5, "rax"),
+            (Machine::X86, _) => (&[], 1, "eax"),
+            (Machine::Arm, _) => (&["r0", "r1", "r2", "r3"], 0, "r0"),
+        };
+        let slot = |name: &str| processor.register(name).expect("a processor has its convention's registers");
+        // Control registers have longer names, apart from the vector registers of x86.
+        let is_data = |name: &str, width| width >= 32 && name.len() <= 3 || name.starts_with("xmm");
+        let registers = (0..=u8::MAX).map(Slot).zip(processor.registers());
+        Self {
+            machine: image.machine(),
+            arguments: arguments.iter().copied().map(slot).collect(),
+            first_on_stack,
+            result: slot(result),
+            link: processor.register("lr"),
+            mode: processor.mode_register(),
+            unknown: registers
+                .filter(|(slot, it)| is_data(&it.name, it.width) && *slot != processor.stack_pointer())
+                .map(|(slot, _)| slot)
+                .collect(),
+        }
+    }
+
+    pub(crate) fn argument(&self, index: u8) -> Argument {
+        match self.arguments.get(usize::from(index)) {
+            Some(&slot) => Argument::Register(slot),
+            None => Argument::Stack(self.first_on_stack + u64::from(index) - self.arguments.len() as u64),
+        }
+    }
+
+    /// The register with this name, which is in lower case.
+    pub(crate) fn register(&self, processor: &dyn Processor, name: &str) -> Option<Alias> {
+        let whole = |slot: Slot| {
+            let width = processor.registers()[usize::from(slot.0)].width;
+            Alias { slot, low: 0, width }
+        };
+        let name = match (name, self.machine) {
+            ("sp", _) | ("r13", Machine::Arm) => return Some(whole(processor.stack_pointer())),
+            ("result", _) => return Some(whole(self.result)),
+            ("fs_base", _) => "fs_offset",
+            ("gs_base", _) => "gs_offset",
+            ("fp", Machine::Arm) => "r11",
+            ("ip", Machine::Arm) => "r12",
+            ("r14", Machine::Arm) => "lr",
+            _ if !is_public(name) => return None,
+            _ => name,
+        };
+        processor.register(name).map(whole).or_else(|| {
+            let (core, low, width) = part_of_x86_register(name).filter(|_| self.machine != Machine::Arm)?;
+            let slot = ["r", "e"].iter().find_map(|prefix| processor.register(&format!("{prefix}{core}")))?;
+            Some(Alias { slot, low, width })
+        })
+    }
+}
+
+/// Whether a user may name a register. The others are the lifter's own.
+pub(crate) fn is_public(name: &str) -> bool {
+    !(name.starts_with("deferred") || ["mode", "exclusive", "other_flags"].contains(&name))
+}
+
+/// The name of the whole without its first letter, and the part's lowest bit and width.
+fn part_of_x86_register(name: &str) -> Option<(String, u8, Width)> {
+    let part = |core: &str, low, width| Some((core.to_owned(), low, width));
+    match name.as_bytes() {
+        [letter @ b'a'..=b'd', half @ (b'l' | b'h')] => {
+            part(&format!("{}x", char::from(*letter)), if *half == b'h' { 8 } else { 0 }, 8)
+        }
+        [b'a'..=b'd', b'x'] | b"si" | b"di" | b"bp" => part(name, 0, 16),
+        b"sil" | b"dil" | b"bpl" | b"spl" => part(&name[..2], 0, 8),
+        [b'e', _, _] => part(&name[1..], 0, 32),
+        [b'r', b'1'..=b'9', .., size @ (b'b' | b'w' | b'd')] => {
+            let width = match size {
+                b'b' => 8,
+                b'w' => 16,
+                _ => 32,
+            };
+            part(&name[1..name.len() - 1], 0, width)
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,73 @@
+//! Where a script has something to do.
+
+use std::collections::BTreeMap;
+
+use surely_image::{Image, Located, Place};
+
+use crate::{Error, Script};
+
+/// What a script does at one address.
+#[derive(Clone, Debug, Default)]
+pub struct Site {
+    /// Indices of the script's routines, in order.
+    pub(crate) routines: Vec<usize>,
+}
+
+impl Script {
+    /// Every place that the problem names, apart from its start.
+    pub fn places(&self) -> impl Iterator<Item = &Located> {
+        self.routines.iter().map(|routine| &routine.place)
+    }
+
+    /// The sites of one file, given the addresses that each place has in it.
+    pub fn sites(&self, mut addresses: impl FnMut(&Located) -> Vec<u64>) -> BTreeMap<u64, Site> {
+        let mut sites: BTreeMap<u64, Site> = BTreeMap::new();
+        for (index, place) in self.places().enumerate() {
+            for address in addresses(place) {
+                let routines = &mut sites.entry(address).or_default().routines;
+                if routines.last() != Some(&index) {
+                    routines.push(index);
+                }
+            }
+        }
+        sites
+    }
+}
+
+/// The addresses of a place, without the copies that a compiler made of its function.
+fn originals(image: &Image, place: &Place, mut addresses: Vec<u64>) -> Vec<u64> {
+    if let Place::Symbol { name, offset: 0 } = place {
+        let symbols = image.symbols_named(name);
+        addresses.retain(|&address| symbols.iter().any(|symbol| symbol.address == address));
+    }
+    addresses
+}
+
+/// Refuses a place that is not always entered by the calling convention.
+pub(crate) fn check_is_called(
+    image: &Image,
+    place: &Place,
+    located: &Located,
+    use_: &str,
+) -> Result<(), Error> {
+    let all = image.own_addresses(located);
+    if originals(image, place, all.clone()) == all {
+        return Ok(());
+    }
+    Err(Error::Place(format!(
+        "`{place}` has inlined or specialised copies, so {use_}; give an address, or build with -fno-inline"
+    )))
+}
+
+/// The one address at which a run from this place starts.
+pub fn start_address(image: &Image, place: &Place) -> Result<u64, Error> {
+    let refuse = |why: &str| Err(Error::Place(format!("cannot start from `{place}`, which {why}")));
+    match image.locate(place)? {
+        Located::Imported { .. } => refuse("is in a library; give that library as the program"),
+        Located::Here(addresses) => match originals(image, place, addresses)[..] {
+            [address] => Ok(address),
+            [] => refuse("exists only as inlined or specialised copies; give an address"),
+            _ => refuse("is the name of several functions; give an address"),
+        },
+    }
+}

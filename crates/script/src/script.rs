@@ -1,0 +1,235 @@
+//! A whole problem as steps, in the order in which they happen at each place.
+
+use std::collections::BTreeMap;
+
+use parking_lot::Mutex;
+use surely_image::{Image, Located, Place};
+use surely_ir::{Transfer, Width};
+use surely_machine::{Source, Value, World};
+use surely_problem::{Event, Expr, Input, Platform, Problem};
+use surely_term::Domain;
+
+use crate::findings::Findings;
+use crate::formula::{Cell, Formulas, Id};
+use crate::luck::Labels;
+use crate::names::{Compiler, Location, Mentions};
+use crate::places::check_is_called;
+use crate::{Convention, Error, INPUT, Stances};
+
+pub(crate) struct Write {
+    pub location: Location,
+    pub width: Width,
+    pub value: Id,
+}
+
+/// New luck, each time.
+pub(crate) struct Draw {
+    pub name: String,
+    pub source: Source,
+    pub width: u32,
+    pub domain: Domain,
+    pub cells: Vec<Cell>,
+}
+
+pub(crate) enum Step {
+    /// Reads all the values and addresses, and then writes.
+    Assign(Vec<Write>),
+    Copy {
+        address: Id,
+        bytes: Vec<u8>,
+    },
+    Draw(Draw),
+    Allocate {
+        to: Cell,
+        size: u64,
+    },
+    Goto {
+        condition: Id,
+        to: usize,
+    },
+    Leave {
+        transfer: Transfer,
+        target: Id,
+    },
+    Stop,
+    Assume(Id),
+    Watch {
+        index: usize,
+        value: Id,
+        width: Width,
+    },
+    Goal {
+        index: usize,
+        condition: Id,
+    },
+    Avoid(Id),
+    Visit {
+        counter: usize,
+        most: u64,
+    },
+}
+
+/// One thing to do at a place.
+pub(crate) struct Routine {
+    pub place: Located,
+    pub steps: Vec<Step>,
+}
+
+/// A goal that is not a place.
+pub(crate) struct Finale {
+    pub index: usize,
+    pub event: Event,
+    pub condition: Id,
+}
+
+/// A problem that has been checked against its program, and what its runs have found to report.
+pub struct Script {
+    /// Which side each source of luck is on.
+    pub stances: Stances,
+    /// How the program's functions are called.
+    pub convention: Convention,
+    pub(crate) input: Input,
+    /// Whether reading memory can fault, so that a read must wait for the condition that guards it.
+    pub(crate) reads_can_fault: bool,
+    pub(crate) depth: Option<u64>,
+    pub(crate) formulas: Formulas,
+    /// The first value and the width of each.
+    pub(crate) cells: Vec<(Value, Width)>,
+    pub(crate) controlled: Vec<(String, Vec<(Value, Width)>)>,
+    pub(crate) labels: Labels,
+    pub(crate) setup: Vec<Step>,
+    pub(crate) routines: Vec<Routine>,
+    pub(crate) finales: Vec<Finale>,
+    pub(crate) findings: Mutex<Findings>,
+}
+
+impl Script {
+    /// Checks a problem against its program, and declares its variables in the world that it will run in.
+    pub fn new(problem: &Problem, image: &Image, world: &World) -> Result<Self, Error> {
+        problem.check()?;
+        let script = Self {
+            stances: Stances::new(problem.stances.clone()),
+            convention: Convention::new(image, &*world.processor),
+            input: problem.input.clone(),
+            reads_can_fault: problem.platform == Platform::Linux,
+            depth: problem.limits.depth,
+            formulas: Formulas::default(),
+            cells: Vec::new(),
+            controlled: Vec::new(),
+            labels: Labels::default(),
+            setup: Vec::new(),
+            routines: Vec::new(),
+            finales: Vec::new(),
+            findings: Mutex::new(Findings::new(problem)),
+        };
+        let mut compiler =
+            Compiler { script, world, image, variables: BTreeMap::new(), mentions: Mentions::default() };
+        compiler.problem(problem)?;
+        Ok(compiler.script)
+    }
+
+    /// Whether anything is to be done at the start.
+    pub fn has_setup(&self) -> bool {
+        !self.setup.is_empty()
+    }
+
+    /// How many bytes standard input holds.
+    pub fn input_length(&self) -> usize {
+        match &self.input {
+            Input::None => 0,
+            Input::Search { size } => *size,
+            Input::Given(bytes) => bytes.len(),
+        }
+    }
+
+    /// One byte of standard input.
+    pub fn input_byte(&self, world: &World, index: usize) -> Value {
+        match &self.input {
+            Input::Given(bytes) => Value::Number(bytes[index].into()),
+            _ => world.draw(
+                Source { tags: INPUT, pinned: None },
+                || format!("input[{index}]"),
+                8,
+                Domain::full(8),
+            ),
+        }
+    }
+}
+
+impl Compiler<'_> {
+    fn problem(&mut self, problem: &Problem) -> Result<(), Error> {
+        problem.variables.iter().try_for_each(|variable| self.declare(variable))?;
+        self.declare_temporaries(&problem.setup);
+        problem.replacements.iter().for_each(|replacement| self.declare_temporaries(&replacement.effect));
+        self.script.setup = self.statements(&problem.setup)?;
+
+        for assumption in &problem.assumptions {
+            let step = |this: &mut Self| Ok(Step::Assume(this.condition(&assumption.condition)?));
+            match &assumption.place {
+                Some(place) => self.at(place, step)?,
+                None => step(self).map(|step| self.script.setup.push(step))?,
+            }
+        }
+        for (index, watch) in problem.watches.iter().enumerate() {
+            self.at(&watch.place, |this| {
+                let value = this.value(&watch.value, None)?;
+                let (value, width) = this.narrow(&value, &watch.value)?;
+                Ok(Step::Watch { index, value, width })
+            })?;
+        }
+        for (index, goal) in problem.goals.iter().enumerate() {
+            let condition = goal.condition.as_ref();
+            match &goal.event {
+                Event::Place(place) => {
+                    self.at(place, |this| Ok(Step::Goal { index, condition: this.guard(condition)? }))?
+                }
+                event => self.finale(index, event, condition)?,
+            }
+        }
+        for avoid in &problem.avoid {
+            self.at(&avoid.place, |this| Ok(Step::Avoid(this.guard(avoid.condition.as_ref())?)))?;
+        }
+        for (counter, limit) in problem.limits.visits.iter().enumerate() {
+            self.at(&limit.place, |_| Ok(Step::Visit { counter, most: limit.count }))?;
+        }
+        let first_replacement = self.script.routines.len();
+        for replacement in &problem.replacements {
+            let place = self.image.locate(&replacement.place)?;
+            check_is_called(self.image, &replacement.place, &place, "it cannot be replaced")?;
+            if self.script.routines[first_replacement..].iter().any(|other| other.place == place) {
+                return Err(Error::Place(format!("`{}` is replaced twice", replacement.place)));
+            }
+            let steps = self.effect(&replacement.effect)?;
+            self.script.routines.push(Routine { place, steps });
+        }
+        Ok(())
+    }
+
+    fn at(
+        &mut self,
+        written: &Place,
+        step: impl FnOnce(&mut Self) -> Result<Step, Error>,
+    ) -> Result<(), Error> {
+        let place = self.image.locate(written)?;
+        self.mentions = Mentions::default();
+        let steps = vec![step(self)?];
+        if self.mentions.arguments {
+            check_is_called(self.image, written, &place, "its arguments cannot be found")?;
+        }
+        self.script.routines.push(Routine { place, steps });
+        Ok(())
+    }
+
+    fn finale(&mut self, index: usize, event: &Event, written: Option<&Expr>) -> Result<(), Error> {
+        self.mentions = Mentions::default();
+        let condition = self.guard(written)?;
+        // A block that faults leaves the registers in no particular state.
+        if let Some(written) = written.filter(|_| *event == Event::Crash && self.mentions.registers) {
+            return Err(written
+                .error("a condition on a crash can read memory and variables, but no register")
+                .into());
+        }
+        self.script.finales.push(Finale { index, event: event.clone(), condition });
+        Ok(())
+    }
+}
