@@ -52,7 +52,7 @@ fn malformed_options_are_refused() {
         ("reach /no/such/problem.toml", "cannot read /no/such/problem.toml"),
         ("reach /bin/true", "a program comes after `--`"),
         ("reach /dev/zero", "larger than 4 MiB"),
-        ("replay --goal return", "a real run needs"),
+        ("replay --goal return", "needs `from`"),
         ("replay --goal bug --runs 0", "at least 1"),
         ("replay --goal bug --pin pid=1", "cannot be chosen in a real run"),
     ] {
@@ -94,7 +94,7 @@ fn files_that_are_not_programs_are_refused() {
         (program.scratch(""), "folder"),
         (program.write("empty", b""), "empty"),
         (program.write("script", b"#!/bin/sh\n"), "script"),
-        (program.write("source", SOURCE.as_bytes()), "not an ELF program"),
+        (program.write("source", SOURCE.as_bytes()), "not an ELF or PE program"),
         (program.write("half", &bytes[..5000]), "truncated"),
         ("no-such-program".into(), "write ./no-such-program"),
     ] {
