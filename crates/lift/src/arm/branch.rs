@@ -157,6 +157,7 @@ impl Instruction<'_, '_> {
     }
 
     pub fn fault(&mut self, fault: Fault) -> Result {
+        self.set_state(self.state);
         self.code.flow = Flow::Fault(fault);
         Ok(())
     }

@@ -8,7 +8,7 @@ use super::form::{Form, form};
 
 #[rustfmt::skip]
 pub static FORMS: &[Form] = &[
-    // Branches and traps.
+    // Branches and traps. Linux takes one `udf` for a breakpoint.
     form("1110 1010 iiii iiii iiii iiii iiii iiii", |it| it.branch(Jump, it.displacement(24, 4))),
     form("1110 1011 iiii iiii iiii iiii iiii iiii", |it| it.branch(Call, it.displacement(24, 4))),
     form("1111 1010 iiii iiii iiii iiii iiii iiii", |it| it.call_other_set(it.displacement(24, 4))),
@@ -18,6 +18,7 @@ pub static FORMS: &[Form] = &[
     form("1110 0001 0010 1111 1111 1111 0011 MMMM", |it| it.call_register()),
     form("1110 1111 .... .... .... .... .... ....", |it| it.system_call()),
     form("1110 0001 0010 .... .... .... 0111 ....", |it| it.fault(Fault::Breakpoint)),
+    form("1110 0111 1111 0000 0000 0001 1111 0000", |it| it.fault(Fault::Breakpoint)),
     form("1110 0111 1111 .... .... .... 1111 ....", |it| it.fault(Fault::Illegal)),
     // tst, teq, cmp, cmn
     form("1110 0011 0..1 NNNN 0000 .... .... ....", |it| it.specified()),

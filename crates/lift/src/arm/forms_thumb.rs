@@ -40,8 +40,9 @@ pub static SHORT: &[Form] = &[
     form("1011 1111 00.. 0000", |it| it.nothing()),
     form("1011 1111 0100 0000", |it| it.nothing()),
     form("1011 1111 cccc kkkk", |it| it.if_then()),
-    // Traps and branches.
+    // Traps and branches. Linux takes one `udf` of each length for a breakpoint.
     form("1011 1110 .... ....", |it| it.fault(Fault::Breakpoint)),
+    form("1101 1110 0000 0001", |it| it.fault(Fault::Breakpoint)),
     form("1101 1110 .... ....", |it| it.fault(Fault::Illegal)),
     form("1101 1111 .... ....", |it| it.system_call()),
     form("1101 cccc iiii iiii", |it| it.branch_if(it.displacement(8, 2))),
@@ -67,6 +68,7 @@ pub static LONG: &[Form] = &[
     form("1110 1000 1100 NNNN tttt 1111 010z dddd", |it| it.store_exclusive(1 << it.field('z'))),
     form("1110 1000 1100 NNNN tttt eeee 0111 dddd", |it| it.store_exclusive(8)),
     // Traps and branches.
+    form("1111 0111 1111 0000 1010 0000 0000 0000", |it| it.fault(Fault::Breakpoint)),
     form("1111 0111 1111 .... 1010 .... .... ....", |it| it.fault(Fault::Illegal)),
     form("1111 0scc ccii iiii 10j0 kiii iiii iiii", |it| it.branch_if(it.conditional_displacement())),
     form("1111 0sii iiii iiii 10j1 jiii iiii iiii", |it| it.branch(Jump, it.long_displacement())),
@@ -77,9 +79,9 @@ pub static LONG: &[Form] = &[
     form("1111 0i00 .001 nnnn 0iii 1111 iiii iiii", |it| it.with_modified_constant()),
     form("1111 0i01 0001 bbbb 0iii 1111 iiii iiii", |it| it.with_modified_constant()),
     form("1111 0i01 1011 bbbb 0iii 1111 iiii iiii", |it| it.with_modified_constant()),
-    form("1111 0i00 01.. 1111 0iii dddd iiii iiii", |it| it.with_modified_constant()),
+    form("1111 0i00 01.s 1111 0iii dddd iiii iiii", |it| it.logic_with_constant()),
     // and, bic, orr, orn; eor; adc, sbc; rsb
-    form("1111 0i00 0... nnnn 0iii dddd iiii iiii", |it| it.with_modified_constant()),
+    form("1111 0i00 0..s nnnn 0iii dddd iiii iiii", |it| it.logic_with_constant()),
     form("1111 0i00 100. nnnn 0iii dddd iiii iiii", |it| it.with_modified_constant()),
     form("1111 0i01 01.. nnnn 0iii dddd iiii iiii", |it| it.with_modified_constant()),
     form("1111 0i01 110. nnnn 0iii dddd iiii iiii", |it| it.with_modified_constant()),
@@ -100,12 +102,13 @@ pub static LONG: &[Form] = &[
     form("1110 1010 .001 nnnn 0... 1111 .... mmmm", |it| it.specified()),
     form("1110 1011 0001 bbbb 0... 1111 .... mmmm", |it| it.specified()),
     form("1110 1011 1011 bbbb 0... 1111 .... mmmm", |it| it.specified()),
-    // mov from sp and to it; mov, the shifts, mvn
+    // mov from sp and to it; lsr #32; mov, the shifts, mvn
     form("1110 1010 0100 1111 0000 dddd 0000 1101", |it| it.specified()),
     form("1110 1010 0100 1111 0000 1101 0000 mmmm", |it| it.specified()),
-    form("1110 1010 01.. 1111 0... dddd .... mmmm", |it| it.specified()),
+    form("1110 1010 010s 1111 0000 dddd 0001 mmmm", |it| it.shift_all_out()),
+    form("1110 1010 01.s 1111 0kkk dddd kkyy mmmm", |it| it.logic_with_shift()),
     // and, bic, orr, orn; eor; pkh; adc, sbc; rsb
-    form("1110 1010 0... nnnn 0... dddd .... mmmm", |it| it.specified()),
+    form("1110 1010 0..s nnnn 0kkk dddd kkyy mmmm", |it| it.logic_with_shift()),
     form("1110 1010 100. nnnn 0... dddd .... mmmm", |it| it.specified()),
     form("1110 1010 1100 nnnn 0... dddd ...0 mmmm", |it| it.specified()),
     form("1110 1011 01.. nnnn 0... dddd .... mmmm", |it| it.specified()),

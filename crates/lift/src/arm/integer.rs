@@ -3,7 +3,7 @@
 use surely_ir::BinaryOp::{self, *};
 use surely_ir::{Width, mask};
 
-use super::registers::{CARRY, GREATER_OR_EQUAL, PC, SATURATED};
+use super::registers::{CARRY, FLAGS, GREATER_OR_EQUAL, PC, SATURATED};
 use super::{Instruction, require};
 use crate::graph::{Graph, Value};
 use crate::pcode::{Result, Unsupported};
@@ -46,6 +46,46 @@ impl Instruction<'_, '_> {
     /// Thumb's data processing with the constant `i`, which may not repeat a zero byte.
     pub fn with_modified_constant(&mut self) -> Result {
         self.specified_if(|it| !matches!(it.field('i'), 0x100 | 0x200 | 0x300))
+    }
+
+    /// The specification forgets that Thumb's `ands`, `bics`, `movs` and `mvns` get a carry from a rotation.
+    pub fn logic_with_constant(&mut self) -> Result {
+        self.with_modified_constant()?;
+        // The rotated byte has its top bit set, and only the least rotation makes that the word's.
+        if let rotation @ 8.. = self.field('i') >> 7
+            && self.is_set('s')
+        {
+            self.code.set(CARRY, if rotation == 8 { Value::ONE } else { Value::ZERO });
+        }
+        Ok(())
+    }
+
+    /// It also forgets the carry from a shift.
+    pub fn logic_with_shift(&mut self) -> Result {
+        let source = self.operand('m');
+        self.specified()?;
+        let last_out = match (self.field('y'), self.field('k') as u8) {
+            _ if !self.is_set('s') => return Ok(()),
+            (0, 0) => return Ok(()),
+            (0, count) => 32 - count,
+            (1 | 2, 0) => 31,
+            (_, count) => count.saturating_sub(1),
+        };
+        let carry = self.code.graph.bit(source, last_out);
+        self.code.set(CARRY, carry);
+        Ok(())
+    }
+
+    /// Thumb's long `lsr #32`, which the specification takes for a shift by zero.
+    pub fn shift_all_out(&mut self) -> Result {
+        if self.is_set('s') {
+            let source = self.operand('m');
+            let carry = self.code.graph.bit(source, 31);
+            for (flag, value) in FLAGS.into_iter().zip([Value::ZERO, Value::ONE, carry]) {
+                self.code.set(flag, value);
+            }
+        }
+        self.set_result(Value::ZERO)
     }
 
     /// Thumb's short `cmp` with a high register.

@@ -140,7 +140,7 @@ impl Instruction<'_, '_> {
 
     pub fn load_exclusive(&mut self, bytes: u8) -> Result {
         require(self.optional('t') != self.optional('e'))?;
-        let address = self.exclusive_address(bytes)?;
+        let address = self.exclusive_address(bytes, Value::ONE)?;
         self.code.set(EXCLUSIVE, Value::ONE);
         if bytes == 8 {
             return self.words(address, [self.field('t'), self.field('e')], false);
@@ -152,7 +152,8 @@ impl Instruction<'_, '_> {
     /// With one thread, it succeeds whenever it follows an exclusive load.
     pub fn store_exclusive(&mut self, bytes: u8) -> Result {
         require(!['n', 't', 'e'].map(|letter| self.optional(letter)).contains(&self.optional('d')))?;
-        let (address, succeeds) = (self.exclusive_address(bytes)?, self.code.get(EXCLUSIVE));
+        let succeeds = self.code.get(EXCLUSIVE);
+        let address = self.exclusive_address(bytes, succeeds)?;
         let (low, high) = (self.operand('t'), self.operand('e'));
         let graph = &mut self.code.graph;
         let new = if bytes == 8 { graph.concat(high, low, 32, 64) } else { graph.extract(low, 0, 8 * bytes) };
@@ -169,10 +170,12 @@ impl Instruction<'_, '_> {
         Ok(())
     }
 
-    fn exclusive_address(&mut self, bytes: u8) -> Result<Value> {
+    /// It must be aligned if the access `happens`.
+    fn exclusive_address(&mut self, bytes: u8, happens: Value) -> Result<Value> {
         require(self.field('n') != PC)?;
         let address = self.address(4)?;
-        self.require_alignment(address, bytes.into());
+        let checked = self.code.graph.select(happens, address, Value::ZERO);
+        self.require_alignment(checked, bytes.into());
         Ok(address)
     }
 

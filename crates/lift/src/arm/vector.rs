@@ -26,8 +26,10 @@ pub static FORMS: &[Form] = &[
     form("1110 1110 000l vvvv tttt 1010 h001 0000", |it| it.move_words(it.first_word('v', 'h'))),
     form("1110 1100 010l eeee tttt 101. 00h1 vvvv", |it| it.move_words(it.first_word('v', 'h'))),
     form("1110 1110 00xl vvvv tttt 1011 h001 0000", |it| it.move_words(it.first_word('v', 'h') + it.field('x'))),
-    // vmov within the unit.
-    form("1110 1110 1h11 0000 vvvv 101. 01g0 ffff", |it| it.move_float()),
+    // Within the unit: vmov; vabs; vneg; vmov and vmvn of constants
+    form("1110 1110 1h11 0000 vvvv 101. 01g0 ffff", |it| it.move_float(Or, 0)),
+    form("1110 1110 1h11 0000 vvvv 101. 11g0 ffff", |it| it.move_float(And, !it.sign())),
+    form("1110 1110 1h11 0001 vvvv 101. 01g0 ffff", |it| it.move_float(Xor, it.sign())),
     form("1110 1110 1h11 iiii vvvv 101. 0000 iiii", |it| it.move_float_constant()),
     form("1111 001i 1h00 0iii vvvv cccc 0qo1 iiii", |it| it.move_vector_constant()),
     // vand; vorr, which is also vmov; veor
@@ -104,8 +106,13 @@ impl Instruction<'_, '_> {
         Ok(())
     }
 
-    fn move_float(&mut self) -> Result {
-        let value = self.read_unit(self.first_word('f', 'g'), self.width());
+    fn sign(&self) -> u64 {
+        1 << (self.width() - 1)
+    }
+
+    fn move_float(&mut self, op: BinaryOp, bits: u64) -> Result {
+        let source = self.read_unit(self.first_word('f', 'g'), self.width());
+        let value = self.code.graph.with_constant(op, self.width(), source, bits);
         self.write_unit(self.first_word('v', 'h'), self.width(), value);
         Ok(())
     }
@@ -164,7 +171,8 @@ impl Instruction<'_, '_> {
             0b0111 => (1, 1),
             0b1010 => (2, 2),
             0b0110 => (3, 1),
-            0b0010 => (4, 3),
+            // qemu, our oracle, does not check the alignment to 32 bytes that the manual also offers.
+            0b0010 => (4, 2),
             _ => return Err(Unsupported),
         };
         let first = self.field('h') << 4 | self.field('v');
