@@ -61,6 +61,11 @@ impl Program {
         Ok(named.filter(is_exact).unwrap_or(Place::Address(address)))
     }
 
+    /// Whether the place is an address at which the file has no instruction.
+    pub fn lacks(&self, place: &Place) -> bool {
+        matches!((place, &self.image), (&Place::Address(address), Ok(image)) if !image.is_code(address))
+    }
+
     /// Whether two places are one, however each is written.
     pub fn same_place(&self, first: &Place, second: &Place) -> bool {
         let locate = |place| self.image.as_ref().ok()?.locate(place).ok();

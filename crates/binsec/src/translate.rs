@@ -47,6 +47,9 @@ pub fn translate(arguments: &[impl AsRef<str>]) -> Result<Problem> {
     problem
         .avoid
         .extend(options.no_explore.iter().map(|&at| Avoid { place: Place::Address(at), condition: None }));
+    // A set-up that outlived a build may cut where there is no code. No run gets there, and Binsec accepts it.
+    problem.avoid.retain(|avoid| !program.lacks(&avoid.place));
+    problem.limits.visits.retain(|limit| !program.lacks(&limit.place));
     if problem.goals.is_empty() && problem.watches.is_empty() {
         return Err(Origin::default().error("there is no goal; add a `reach` directive, or -sse-explore"));
     }

@@ -153,6 +153,7 @@ fn the_program_gives_its_processor_symbols_and_sections() {
     assert_eq!(lines(&ask("-sse-load-sections .data,.got").unwrap().setup[2..]), ["load(0x20000, 8)"]);
     assert_eq!(ask("-entrypoint <_start+1>").unwrap().from.unwrap().to_string(), "_start+0x1");
     assert_eq!(ask("-sse-directives <next-1>cut").unwrap().avoid[0].place, Place::Address(0x10000));
+    assert_eq!(ask("-sse-no-explore 0x20000").unwrap().avoid, []);
     assert!(ask("-entrypoint nxet").unwrap_err().message().contains("did you mean `next`?"));
     assert!(ask("-isa arm32").unwrap_err().message().contains("not built for"));
 }
