@@ -2,15 +2,16 @@
 
 use surely_image::Located;
 
+use crate::Linux;
 use crate::stack::STACK_LIMIT;
-use crate::{Goal, Linux};
 
 impl Linux {
     /// What a real run must be like for the verdict to hold for it.
     pub fn assumptions(&self) -> Vec<String> {
         let (settings, image) = (&self.settings, &self.settings.image);
         let is_dynamic = image.interpreter().is_some();
-        let has_place = matches!(&settings.goal, Goal::Place(Located::Here(_))) || !settings.avoid.is_empty();
+        let has_place = settings.script.places().any(|place| matches!(place, Located::Here(_)));
+        let is_called = settings.from.is_some();
         let stack = format!(
             "Addresses lie where a 64-bit Linux with default settings puts them, and the stack's limit is {} MiB.",
             STACK_LIMIT >> 20
@@ -36,8 +37,20 @@ impl Linux {
                 "The program is static, so what its C library leaves on the stack and in registers counts as written.",
             ),
             (
-                has_place && !image.has_debug_info(),
+                has_place && !settings.subject.has_debug_info(),
                 "The program has no debug information, so inlined copies of a function do not count as it.",
+            ),
+            (
+                is_called && settings.library.is_none(),
+                "The start is called in place of `main`: constructors have run, and nothing else has changed a variable.",
+            ),
+            (
+                settings.library.is_some(),
+                "The start is the first call into the library: its constructors have run, and nothing else has changed a variable.",
+            ),
+            (
+                is_called,
+                "Its caller keeps to the calling convention, and any register or argument that is not described holds anything.",
             ),
         ];
         all.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.to_owned()).collect()

@@ -13,7 +13,7 @@ use surely_term::Domain;
 use crate::clock::Clocks;
 use crate::heap::Heap;
 use crate::layout::{Order, Space};
-use crate::process::{Phase, Shape};
+use crate::process::{Phase, Shape, Stage};
 use crate::stack::Stack;
 use crate::syscall::Descriptor;
 use crate::{Error, Linux, Luck, Process};
@@ -100,7 +100,7 @@ impl Linux {
                 .layout
                 .mapping(world, space, pages.end - pages.start, Order::Typical)
                 .ok_or_else(too_large)?;
-            Ok(Loaded { base, origin: pages.start })
+            Ok::<_, Error>(Loaded { base, origin: pages.start })
         };
 
         let program = match (image.is_position_independent(), image.interpreter()) {
@@ -135,6 +135,11 @@ impl Linux {
         machine.set(self.registers.stack_pointer, stack_pointer.into());
         let shape = Shape {
             phase: Phase::Loading,
+            stage: Stage::Waiting,
+            subject_base: world.offset(program.at(0).into(), 0),
+            nowhere: Address { base: kernel_pages, offset: 0 },
+            resolution: None,
+            choices: Default::default(),
             program_break: (self.layout.program_break(world, &mut space), 0),
             space,
             descriptors: Arc::new(vec![
@@ -155,6 +160,7 @@ impl Linux {
                 depth_origin: 0,
                 random_bytes: 0,
                 clocks: Clocks::new(),
+                script: Default::default(),
             },
         })
     }

@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use surely_image::{Image, MAX_FILE_SIZE};
 use surely_machine::File;
+use surely_script::Site;
 
 use crate::{Settings, trap};
 
@@ -19,6 +20,10 @@ pub(crate) struct Known {
     /// Absent for the loader's cache.
     pub image: Option<Arc<Image>>,
     pub is_c_library: bool,
+    /// Whether it is the file that the problem is about.
+    pub is_subject: bool,
+    /// By offset in the file.
+    pub sites: FxHashMap<u64, Site>,
 }
 
 /// Each file once, however many paths and names lead to it. The program is the first.
@@ -42,8 +47,12 @@ impl Files {
     pub fn open(&self, settings: &Settings, path: &Path) -> Option<Arc<Known>> {
         let is_cache = path == Path::new(LOADER_CACHE);
         let relative: PathBuf = path.components().filter(|part| *part != Component::RootDir).collect();
-        let in_sysroot =
-            settings.sysroot.as_ref().filter(|_| path.is_absolute()).map(|root| root.join(relative));
+        let is_subject = settings.library.as_deref() == Some(path);
+        let in_sysroot = settings
+            .sysroot
+            .as_ref()
+            .filter(|_| path.is_absolute() && !is_subject)
+            .map(|root| root.join(relative));
         // The host's cache would send the loader to the host's libraries.
         let on_host = (!is_cache || settings.sysroot.is_none()).then(|| path.to_owned());
         in_sysroot.into_iter().chain(on_host).find_map(|path| self.read(settings, &path, is_cache))
@@ -61,7 +70,14 @@ impl Files {
         let (id, bytes) = (files.len(), Arc::new(std::fs::read(&path).ok()?));
         let known = if is_cache {
             let file = Arc::new(File { id, bytes, hooks: FxHashMap::default(), is_library: true });
-            Known { file, path, image: None, is_c_library: false }
+            Known {
+                file,
+                path,
+                image: None,
+                is_c_library: false,
+                is_subject: false,
+                sites: FxHashMap::default(),
+            }
         } else {
             let image =
                 Image::parse(bytes).ok().filter(|image| image.machine() == settings.image.machine())?;
@@ -74,9 +90,12 @@ impl Files {
 
 impl Known {
     fn image(settings: &Settings, id: usize, path: PathBuf, image: Arc<Image>) -> Self {
-        let hooks = trap::hooks(settings, &image, id == 0);
-        let file = Arc::new(File { id, bytes: Arc::clone(image.bytes()) as _, hooks, is_library: id != 0 });
-        Self { file, path, is_c_library: trap::is_c_library(&image), image: Some(image) }
+        let is_subject = settings.library.as_ref().map_or(id == 0, |library| *library == path);
+        let (hooks, sites) = trap::hooks(settings, &image, id == 0, is_subject);
+        let is_c_library = trap::is_c_library(&image);
+        let is_library = id != 0 && (is_c_library || !is_subject);
+        let file = Arc::new(File { id, bytes: Arc::clone(image.bytes()) as _, hooks, is_library });
+        Self { file, path, is_c_library, is_subject, sites, image: Some(image) }
     }
 
     /// The code at an offset in the file, as objdump would name it.

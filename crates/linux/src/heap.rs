@@ -8,7 +8,7 @@ use crate::layout::Request;
 use crate::task::{Task, unsupported};
 
 /// What `malloc` promises on every supported architecture.
-const ALIGNMENT: u64 = 16;
+pub(crate) const ALIGNMENT: u64 = 16;
 /// From this size on, glibc may give a block a mapping of its own, and unmap it when it is freed.
 const LARGE: u64 = 128 << 10;
 /// What the allocator may hold beyond twice the bytes that were ever live at once.
@@ -130,7 +130,7 @@ impl Task<'_, '_> {
         Ok(Some(Value::Pointer(self.allocate(size, alignment, content)?, 0)))
     }
 
-    fn allocate(&mut self, size: Value, alignment: u64, content: Content) -> Result<Base, Stop> {
+    pub fn allocate(&mut self, size: Value, alignment: u64, content: Content) -> Result<Base, Stop> {
         let request = self.request(size, alignment)?;
         self.place(&request, size, content)
     }

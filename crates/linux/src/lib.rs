@@ -7,11 +7,15 @@
 //! - A system call or a model makes all its decisions before it changes anything, since a fork starts it again.
 //!
 //! ```
-//! use surely_linux::{Luck, Stance, Stances};
+//! use std::sync::Arc;
 //!
-//! let mut stances = Stances::default();
-//! stances.set(Luck::Canary, Stance::Controlled);
-//! assert!(!stances.source(Luck::Canary).tags.intersects(surely_machine::LUCK));
+//! use surely_problem::{Event, Goal, Problem};
+//!
+//! let program = std::env::current_exe()?;
+//! let image = Arc::new(surely_image::Image::open(&program)?);
+//! let problem = Problem { program, goals: vec![Goal::new(Event::Crash)], ..Problem::default() };
+//! assert_eq!(surely_linux::Linux::new(&problem, image)?.start()?.machine.steps(), 0);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 mod abi;
@@ -20,10 +24,12 @@ mod clock;
 mod exec;
 mod files;
 mod heap;
+mod host;
+mod indirect;
 mod layout;
 mod linux;
-mod luck;
 mod process;
+mod scripted;
 mod settings;
 mod stack;
 mod strings;
@@ -32,6 +38,7 @@ mod task;
 mod trap;
 
 pub use linux::Linux;
-pub use luck::{INPUT, Luck, Stance, Stances};
 pub use process::Process;
-pub use settings::{Error, Goal, Input, Settings};
+pub use settings::Error;
+use settings::Settings;
+use surely_script::{Luck, Stances};

@@ -3,26 +3,26 @@
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
-use surely_ir::{BinaryOp, Draw, Transfer};
+use surely_image::Image;
+use surely_ir::{Draw, Transfer};
 use surely_machine::{
-    Address, Content, Engine, Event, Fault, Machine, Outcome, Path, Reason, Source, Stop, System, Value,
-    World,
+    Address, Content, Engine, Event, Fault, Hook, Machine, Outcome, Path, Reason, Stop, System, Value, World,
 };
+use surely_problem::Problem;
+use surely_script::Script;
 use surely_term::Domain;
 
 use crate::abi::{Abi, Registers};
 use crate::clock::{self, Clock};
 use crate::files::{Files, Known};
 use crate::layout::{Layout, check_pin};
-use crate::process::Phase;
+use crate::process::{Phase, Stage};
+use crate::scripted::Turn;
 use crate::stack::Stack;
 use crate::syscall::{PROCESS_IDS, signal};
 use crate::task::{Task, unsupported};
 use crate::trap::Trap;
-use crate::{Error, Goal, INPUT, Input, Luck, Process, Settings, exec};
-
-/// Where a transfer must land to count as a hijack.
-const MARKER: u64 = 0xdead_beef;
+use crate::{Error, Luck, Process, Settings, Stances, exec};
 
 /// One program, with one question about it.
 pub struct Linux {
@@ -35,23 +35,24 @@ pub struct Linux {
     pub(crate) stack: OnceLock<Stack>,
     /// What the loader wrote to its standard error.
     pub(crate) loader_output: Mutex<Vec<u8>>,
-    loader_failure: OnceLock<Error>,
+    pub(crate) loader_failure: OnceLock<Error>,
 }
 
-/// How a run ends.
+/// How a run ends, or why else the search must hear of it.
 pub(crate) enum Ending {
     Exited(Value),
     Killed,
-    AtGoal,
-    Avoided,
+    /// The function that was called instead of `main` has returned.
+    Returned,
+    Judged(Outcome),
 }
 
 impl Linux {
-    /// Checks the settings against the program.
-    pub fn new(settings: Settings) -> Result<Self, Error> {
-        let abi = Abi::of(&settings.image)
-            .map_err(|error| Error::Program(format!("cannot use the program: {error}")))?;
-        let stances = settings.stances;
+    /// Checks a problem against its program.
+    pub fn new(problem: &Problem, image: Arc<Image>) -> Result<Self, Error> {
+        let abi =
+            Abi::of(&image).map_err(|error| Error::Program(format!("cannot use the program: {error}")))?;
+        let stances = Stances::new(problem.stances.clone());
         let processor = surely_lift::processor(abi.architecture);
         let registers = Registers::new(abi, &*processor);
         let world = World::new(processor, stances.source(Luck::Uninit), stances.source(Luck::Undefined));
@@ -65,6 +66,7 @@ impl Linux {
         ] {
             check_pin(name, stances.pin(luck), domain)?;
         }
+        let settings = Settings::new(problem, image, abi, &world)?;
         let pages = exec::span(&settings.image);
         let fixed_at = (!settings.image.is_position_independent()).then_some(pages.start);
         Ok(Self {
@@ -85,25 +87,9 @@ impl Linux {
         &self.world
     }
 
-    /// How many bytes standard input holds.
-    pub fn input_length(&self) -> usize {
-        match &self.settings.input {
-            Input::Controlled(length) => *length,
-            Input::Given(bytes) => bytes.len(),
-        }
-    }
-
-    /// One byte of standard input.
-    pub fn input_byte(&self, index: usize) -> Value {
-        match &self.settings.input {
-            Input::Controlled(_) => self.world.draw(
-                Source { tags: INPUT, pinned: None },
-                || format!("input[{index}]"),
-                8,
-                Domain::full(8),
-            ),
-            Input::Given(bytes) => Value::Number(bytes[index].into()),
-        }
+    /// The problem, and what its runs have found to report.
+    pub fn script(&self) -> &Script {
+        &self.settings.script
     }
 
     /// Why the loader gave up before the program began, if it did.
@@ -125,6 +111,16 @@ impl Linux {
             _ => None,
         }
     }
+
+    /// How many of a path's instructions count towards a limit.
+    fn own_depth(&self, path: &Path<Process>) -> u64 {
+        let has_begun = match path.state.shape.phase {
+            Phase::Loading => false,
+            Phase::Starting { main } => main.is_none(),
+            Phase::Running => true,
+        };
+        if has_begun { path.machine.steps() - path.state.depth_origin } else { 0 }
+    }
 }
 
 impl System for Linux {
@@ -139,47 +135,25 @@ impl System for Linux {
             machine: &mut path.machine,
             process: &mut path.state,
         };
-        loop {
-            let step = match task.machine.run(task.engine, limit) {
-                Ok(Event::OutOfFuel) => return Outcome::Paused,
-                Ok(event) => task.deal_with(event),
-                Err(stop) => Err(stop),
-            };
-            let step = match step {
-                Err(Stop::Fault(fault)) => task.fault(fault),
-                other => other,
-            };
-            match step.and_then(|ending| ending.map(|ending| task.judge(ending)).transpose()) {
-                // A system call or a model may take far longer than an instruction.
-                Ok(None) if task.engine.interrupt.is_raised() => return Outcome::Paused,
-                Ok(None) => {}
-                Ok(Some(true)) => return Outcome::Hit,
-                Ok(Some(false)) => return Outcome::Miss,
-                Err(Stop::Fork(fork)) => return Outcome::Forked(fork),
-                Err(Stop::Unexplored(reason)) => return Outcome::Unexplored(*reason),
-                Err(Stop::GaveUp(gave_up)) => return Outcome::GaveUp(gave_up),
-                Err(Stop::Fault(_)) => {
-                    return Outcome::Unexplored(Reason::new("a fault arose while another was dealt with"));
-                }
-            }
-        }
+        let outcome = task.advance(limit).unwrap_or_else(Outcome::from);
+        self.script().outcome(&path.state.script, self.own_depth(path), outcome)
     }
 
     fn depth(&self, path: &Path<Process>) -> u64 {
-        let has_begun = match path.state.shape.phase {
-            Phase::Loading => false,
-            Phase::Starting { main } => main.is_none(),
-            Phase::Running => true,
-        };
-        if has_begun { path.machine.steps() - path.state.depth_origin } else { 0 }
+        self.script().depth(&path.state.script, self.own_depth(path))
     }
 
     fn can_merge(&self, left: &Process, right: &Process) -> bool {
-        left.shape == right.shape
+        left.shape == right.shape && left.script.can_merge(&right.script)
     }
 
     fn merge(&self, world: &World, left: &mut Process, right: Process, selector: Value) {
+        self.script().merge(world, &mut left.script, &right.script, selector);
         left.merge(world, &right, selector);
+    }
+
+    fn wants_more(&self) -> bool {
+        self.script().wants_more()
     }
 
     fn describe(&self, path: &Path<Process>) -> String {
@@ -199,13 +173,41 @@ impl System for Linux {
 }
 
 impl Task<'_, '_> {
+    fn advance(&mut self, limit: u64) -> Result<Outcome, Stop> {
+        loop {
+            let step = if self.process.shape.stage == Stage::SettingUp && self.machine.steps() < limit {
+                self.set_up()
+            } else {
+                self.machine.run(self.engine, limit).and_then(|event| self.deal_with(event))
+            };
+            let ending = match step {
+                Err(Stop::Fault(fault)) => self.fault(fault)?,
+                other => other?,
+            };
+            match ending {
+                Some(ending) => return self.judge(ending),
+                // A system call or a model may take far longer than an instruction.
+                None if self.engine.interrupt.is_raised() => return Ok(Outcome::Paused),
+                None => {}
+            }
+        }
+    }
+
+    fn set_up(&mut self) -> Result<Option<Ending>, Stop> {
+        if let Turn::Interrupted(ending) = self.obey(None)? {
+            return Ok(ending);
+        }
+        self.process.shape.stage = Stage::Running;
+        Ok(None)
+    }
+
     fn deal_with(&mut self, event: Event) -> Result<Option<Ending>, Stop> {
         let world = self.world;
         match event {
-            Event::OutOfFuel => {}
-            Event::Spinning => return Ok(Some(Ending::Avoided)),
+            Event::OutOfFuel => return Ok(Some(Ending::Judged(Outcome::Paused))),
+            Event::Spinning => return Ok(Some(Ending::Judged(Outcome::Miss))),
             Event::SystemCall => return self.system_call(),
-            Event::Hook(hook) => return self.trap(Trap::of(hook)),
+            Event::Hook(hook) => return self.hook(hook),
             Event::LeftLibrary(transfer) => self.leave_library(transfer)?,
             Event::Draw(Draw::Cycles, width) => {
                 let now = self.process.clocks.read(
@@ -222,14 +224,11 @@ impl Task<'_, '_> {
                 });
                 self.machine.supply(world, world.extract(random, 0, width));
             }
-            Event::StrangeTarget(target) => {
-                if matches!(self.linux.settings.goal, Goal::Hijack)
-                    && self.compare(target, BinaryOp::Equal, Value::Number(MARKER))?
-                {
-                    return Ok(Some(Ending::AtGoal));
-                }
-                self.machine.follow(self.engine)?;
-            }
+            Event::StrangeTarget(target) if self.finish_resolver(target) => {}
+            Event::StrangeTarget(target) => match self.judge_transfer(target)? {
+                None => self.machine.follow(self.engine)?,
+                ending => return Ok(ending),
+            },
         }
         Ok(None)
     }
@@ -250,43 +249,80 @@ impl Task<'_, '_> {
     fn begin_main(&mut self) -> Result<(), Stop> {
         self.forget_dead_stack()?;
         self.machine.forget_registers(self.world, &self.linux.registers.unset_at_main);
+        self.begin_run()?;
         self.machine.leave_library();
         self.process.shape.phase = Phase::Running;
         self.process.depth_origin = self.machine.steps();
         Ok(())
     }
 
-    fn trap(&mut self, trap: Trap) -> Result<Option<Ending>, Stop> {
-        let phase = self.process.shape.phase;
+    /// At the program's first instruction, when the loader is done.
+    fn enter(&mut self) -> Result<(), Stop> {
+        if let Some(stack) = self.linux.stack.get().filter(|stack| stack.early != stack.base) {
+            self.machine.rebase(self.world, stack.early, stack.base);
+        }
+        self.process.shape.phase = Phase::Starting { main: None };
+        self.process.depth_origin = self.machine.steps();
+        match self.linux.settings.library {
+            Some(_) => self.begin_main(),
+            None if self.linux.settings.has_main => Ok(()),
+            None => self.begin_run(),
+        }
+    }
+
+    /// A change of phase comes first, and leaves the machine at the hook. Then come the site and the trap.
+    fn hook(&mut self, hook: Hook) -> Result<Option<Ending>, Stop> {
+        let (trap, is_site) = Trap::of(hook);
+        match (trap, self.process.shape.phase) {
+            (Trap::Entry, Phase::Loading) => self.enter()?,
+            (Trap::Main, Phase::Starting { .. }) => self.begin_main()?,
+            _ if self.is_within_resolver() => self.machine.pass_hook(),
+            _ => {
+                if is_site
+                    && self.is_in_run()
+                    && let Some((file, offset)) = self.linux.file_at(self.machine, self.machine.pc())
+                    && let Turn::Interrupted(ending) = self.obey(Some(&file.sites[&offset]))?
+                {
+                    return Ok(ending);
+                }
+                self.trap(trap)?;
+                self.process.script.leave_site();
+            }
+        }
+        Ok(None)
+    }
+
+    fn trap(&mut self, trap: Trap) -> Result<(), Stop> {
         match trap {
-            Trap::Goal => return Ok(Some(Ending::AtGoal)),
-            Trap::Avoid => return Ok(Some(Ending::Avoided)),
             Trap::Unplaceable => {
                 return unsupported("an offset into a function that the C library picks as it loads");
             }
-            Trap::Allocator(function) => return self.allocator(function).map(|()| None),
-            Trap::String(function) => return self.string_function(function).map(|()| None),
-            Trap::Resolver => {
-                let back = self.return_address()?;
-                self.finish_call(back, self.machine.pc().plus(1).into());
-                return Ok(None);
+            Trap::Allocator(function) => return self.allocator(function),
+            Trap::String(function) => return self.string_function(function),
+            Trap::ModelledResolver => return self.skip_resolver(),
+            Trap::Decoy => return self.follow_decoy(),
+            Trap::Resolver => self.start_resolver()?,
+            Trap::StartMain if self.process.shape.phase == (Phase::Starting { main: None }) => {
+                self.expect_main()?
             }
-            Trap::Entry if phase == Phase::Loading => {
-                if let Some(stack) = self.linux.stack.get().filter(|stack| stack.early != stack.base) {
-                    self.machine.rebase(self.world, stack.early, stack.base);
-                }
-                self.process.shape.phase = Phase::Starting { main: None };
-                self.process.depth_origin = self.machine.steps();
-            }
-            Trap::StartMain if phase == (Phase::Starting { main: None }) => {
-                self.process.shape.phase = Phase::Starting { main: self.argument(0)?.as_address() };
-            }
-            Trap::Main if matches!(phase, Phase::Starting { .. }) => self.begin_main()?,
             Trap::Getenv => self.check_getenv()?,
-            Trap::Entry | Trap::StartMain | Trap::Main => {}
+            Trap::Site | Trap::Entry | Trap::StartMain | Trap::Main => {}
         }
         self.machine.pass_hook();
-        Ok(None)
+        Ok(())
+    }
+
+    /// Notes the function that the C library is told to call.
+    fn expect_main(&mut self) -> Result<(), Stop> {
+        let (main, settings) = (self.argument(0)?.as_address(), &self.linux.settings);
+        let file = main.and_then(|main| self.linux.file_at(self.machine, main));
+        if file.is_none_or(|(file, _)| !file.is_subject)
+            && (settings.from.is_some() || settings.script.has_setup())
+        {
+            return unsupported("describing the state at a `main` that is in a library");
+        }
+        self.process.shape.phase = Phase::Starting { main };
+        Ok(())
     }
 
     /// Lets the C library see an empty environment, but nobody else unless the user says that it is.
@@ -334,30 +370,5 @@ impl Task<'_, '_> {
             }
         };
         self.force_signal(signal).map(Some)
-    }
-
-    /// Whether an ending is a hit.
-    fn judge(&mut self, ending: Ending) -> Result<bool, Stop> {
-        let status_is = |status: Value, op, wanted: u8| {
-            self.world.binary(op, 8, self.world.extract(status, 0, 8), Value::Number(wanted.into()))
-        };
-        if self.is_loader() && matches!(ending, Ending::Exited(_)) {
-            let output = String::from_utf8_lossy(&self.linux.loader_output.lock()).trim().to_owned();
-            if !output.is_empty() {
-                self.linux
-                    .loader_failure
-                    .get_or_init(|| Error::Loader(format!("the program's loader gave up: {output}")));
-            }
-        }
-        match (ending, &self.linux.settings.goal) {
-            (Ending::AtGoal, _) | (Ending::Killed, Goal::Crash) => Ok(true),
-            (Ending::Exited(status), Goal::Exit(wanted)) => {
-                self.machine.decide(self.engine, status_is(status, BinaryOp::Equal, *wanted))
-            }
-            (Ending::Exited(status), Goal::ExitNonzero) => {
-                self.machine.decide(self.engine, status_is(status, BinaryOp::NotEqual, 0))
-            }
-            _ => Ok(false),
-        }
     }
 }

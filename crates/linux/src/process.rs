@@ -3,10 +3,12 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use imbl::OrdMap;
 use surely_machine::{Address, Base, Value, World};
 
 use crate::clock::Clocks;
 use crate::heap::Heap;
+use crate::indirect::Resolution;
 use crate::layout::Space;
 use crate::syscall::{Descriptor, Signals};
 
@@ -21,10 +23,27 @@ pub(crate) enum Phase {
     Running,
 }
 
+/// How far the run that the problem describes has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Stage {
+    /// The process is still starting up.
+    Waiting,
+    SettingUp,
+    Running,
+}
+
 /// The part of the state that two paths must share if they are to merge.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Shape {
     pub phase: Phase,
+    pub stage: Stage,
+    /// What is added to a link-time address of the problem's file, once that is mapped.
+    pub subject_base: Value,
+    /// An address with no code, for calls that the system makes to return to.
+    pub nowhere: Address,
+    pub resolution: Option<Resolution>,
+    /// What each resolver has chosen, by its decoy.
+    pub choices: OrdMap<Address, Address>,
     pub space: Space,
     pub descriptors: Arc<Vec<Option<Descriptor>>>,
     pub input_read: usize,
@@ -45,6 +64,7 @@ pub struct Process {
     pub(crate) depth_origin: u64,
     pub(crate) random_bytes: u64,
     pub(crate) clocks: Clocks,
+    pub(crate) script: surely_script::State,
 }
 
 impl Process {

@@ -4,49 +4,30 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use surely_image::{Image, Located};
+use surely_image::Image;
+use surely_machine::World;
+use surely_problem::Problem;
+use surely_script::{Script, Stances, start_address};
 
-use crate::Stances;
-
-/// What counts as a hit.
-#[derive(Clone, Debug)]
-pub enum Goal {
-    /// Getting to this code.
-    Place(Located),
-    /// Exiting with this status.
-    Exit(u8),
-    /// Exiting with any status but zero.
-    ExitNonzero,
-    /// Being killed by a signal.
-    Crash,
-    /// An indirect transfer to the marker address.
-    Hijack,
-}
-
-/// What standard input holds.
-#[derive(Clone, Debug)]
-pub enum Input {
-    /// This many controlled bytes.
-    Controlled(usize),
-    /// These bytes.
-    Given(Vec<u8>),
-}
+use crate::abi::Abi;
+use crate::{host, trap};
 
 /// Everything that decides how the process starts and when a run counts.
-pub struct Settings {
-    /// The program's path, which is also its first argument.
+pub(crate) struct Settings {
+    /// The path of what is executed, which is also its first argument.
     pub program: PathBuf,
-    /// The program.
+    /// What is executed: the subject, or a host for it.
     pub image: Arc<Image>,
-    /// The other arguments.
+    /// The file that the problem is about.
+    pub subject: Arc<Image>,
+    /// The subject's real path, if it is a library.
+    pub library: Option<PathBuf>,
+    /// Whether `main` can be recognised. If not, the run starts at the entry point.
+    pub has_main: bool,
+    /// The link-time address in the subject that is called instead.
+    pub from: Option<u64>,
     pub arguments: Vec<OsString>,
-    /// Standard input.
-    pub input: Input,
-    /// What counts as a hit.
-    pub goal: Goal,
-    /// Where a run counts as a miss.
-    pub avoid: Vec<Located>,
-    /// Which side each source of luck is on.
+    pub script: Script,
     pub stances: Stances,
     /// Whether the program may rely on an empty environment.
     pub env_unset: bool,
@@ -66,4 +47,45 @@ pub enum Error {
     /// A pinned value is one that the source never takes, or the arguments are too long.
     #[error("{0}")]
     Setting(String),
+    /// The problem does not fit the program.
+    #[error(transparent)]
+    Script(#[from] surely_script::Error),
+}
+
+impl Settings {
+    pub fn new(problem: &Problem, subject: Arc<Image>, abi: &Abi, world: &World) -> Result<Self, Error> {
+        let script = Script::new(problem, &subject, world)?;
+        let from = problem.from.as_ref().map(|place| start_address(&subject, place)).transpose()?;
+        let has_main = subject.imports("__libc_start_main")
+            || trap::is_c_library(&subject) && !subject.symbols_named("main").is_empty();
+        let (mut program, mut image, mut library) = (problem.program.clone(), Arc::clone(&subject), None);
+        if from.is_some() && !has_main {
+            if !subject.is_position_independent() {
+                return Err(Error::Program(
+                    "the program's `main` cannot be found, so no other function can be called in its place; \
+                     use a problem file with the bare platform"
+                        .into(),
+                ));
+            }
+            let unusable = |error: &dyn std::fmt::Display| {
+                Error::Program(format!("cannot load {}: {error}", problem.program.display()))
+            };
+            let path = std::fs::canonicalize(&problem.program).map_err(|error| unusable(&error))?;
+            image = Arc::new(host::program(abi, world.word(), &path).map_err(|error| unusable(&error))?);
+            (program, library) = (host::PATH.into(), Some(path));
+        }
+        Ok(Self {
+            program,
+            image,
+            subject,
+            library,
+            has_main,
+            from,
+            arguments: problem.arguments.clone(),
+            stances: script.stances.clone(),
+            script,
+            env_unset: problem.env_unset,
+            sysroot: problem.sysroot.clone(),
+        })
+    }
 }

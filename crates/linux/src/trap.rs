@@ -1,20 +1,24 @@
 //! The places at which a path is taken out of the machine's hands.
 
 use rustc_hash::FxHashMap;
-use surely_image::{Image, Located, SymbolKind};
+use surely_image::{Image, Located, Symbol, SymbolKind};
 use surely_machine::Hook;
+use surely_script::Site;
 
+use crate::Settings;
 use crate::heap::Allocator;
 use crate::strings::StringFunction;
-use crate::{Goal, Settings};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Trap {
-    Goal,
-    Avoid,
-    /// The resolver of an indirect function that is modelled or watched. It is made to return the
-    /// address of its own second byte, where the real trap is.
+    /// A site of the script, and nothing else.
+    Site,
+    /// The resolver of an indirect function that is modelled.
+    ModelledResolver,
+    /// The resolver of another that is a site.
     Resolver,
+    /// Where such a function is made to be.
+    Decoy,
     /// A place within an indirect function, whose code is not known by that name.
     Unplaceable,
     /// The program's first instruction.
@@ -29,8 +33,9 @@ pub(crate) enum Trap {
 
 /// Each trap, by the name of its function in the C library if it has one. A hook is an index here.
 const TRAPS: &[(&str, Trap)] = &[
-    ("", Trap::Goal),
-    ("", Trap::Avoid),
+    ("", Trap::Site),
+    ("", Trap::ModelledResolver),
+    ("", Trap::Decoy),
     ("", Trap::Resolver),
     ("", Trap::Unplaceable),
     ("", Trap::Entry),
@@ -69,13 +74,18 @@ const TRAPS: &[(&str, Trap)] = &[
     ("strrchr", Trap::String(StringFunction::Strrchr)),
 ];
 
+/// Marks the hooks at which the script has something to do first.
+const SITE: u32 = 1 << 31;
+
 impl Trap {
-    pub fn of(hook: Hook) -> Self {
-        TRAPS[hook.0 as usize].1
+    /// The trap at a hook, and whether a site is there too.
+    pub fn of(hook: Hook) -> (Self, bool) {
+        (TRAPS[(hook.0 & !SITE) as usize].1, hook.0 & SITE != 0)
     }
 
-    fn hook(self) -> Hook {
-        Hook(TRAPS.iter().position(|(_, trap)| *trap == self).expect("every trap is listed") as u32)
+    fn hook(self, is_site: bool) -> Hook {
+        let index = TRAPS.iter().position(|(_, trap)| *trap == self).expect("every trap is listed");
+        Hook(index as u32 | if is_site { SITE } else { 0 })
     }
 }
 
@@ -83,8 +93,54 @@ pub(crate) fn is_c_library(image: &Image) -> bool {
     !image.symbols_named("__libc_start_main").is_empty()
 }
 
-/// The hooks of the program or of a library, by offset in the file. Of two at one place, the later holds.
-pub(crate) fn hooks(settings: &Settings, image: &Image, is_program: bool) -> FxHashMap<u64, Hook> {
+/// The hooks and the sites of the program or of a library, by offset in the file.
+pub(crate) fn hooks(
+    settings: &Settings,
+    image: &Image,
+    is_program: bool,
+    is_subject: bool,
+) -> (FxHashMap<u64, Hook>, FxHashMap<u64, Site>) {
+    let mut traps = own_traps(image, is_program);
+    let sites = settings.script.sites(|place| match place {
+        _ if is_subject => image.own_addresses(place),
+        Located::Imported { name, offset } => image
+            .symbols_named(name)
+            .iter()
+            .filter_map(|symbol| exported_site(symbol, *offset, &mut traps))
+            .collect(),
+        Located::Here(_) => Vec::new(),
+    });
+    for &address in sites.keys() {
+        traps.entry(address).or_insert(Trap::Site);
+    }
+    let file_offset = |address: u64| {
+        let segment = image.segments().iter().find(|segment| segment.contains(address))?;
+        Some(address - segment.address + segment.file_offset)
+    };
+    let hook =
+        |(address, trap): (u64, Trap)| Some((file_offset(address)?, trap.hook(sites.contains_key(&address))));
+    let hooks = traps.into_iter().filter_map(hook).collect();
+    (hooks, sites.into_iter().filter_map(|(address, site)| Some((file_offset(address)?, site))).collect())
+}
+
+/// The address of a site that is some bytes past a library's symbol, with the traps that it takes.
+fn exported_site(symbol: &Symbol, offset: u64, traps: &mut FxHashMap<u64, Trap>) -> Option<u64> {
+    match (symbol.kind, offset) {
+        (SymbolKind::Indirect, 0) => {
+            traps.entry(symbol.address).or_insert(Trap::Resolver);
+            traps.entry(symbol.address + 1).or_insert(Trap::Decoy);
+            Some(symbol.address + 1)
+        }
+        (SymbolKind::Indirect, _) => {
+            traps.insert(symbol.address, Trap::Unplaceable);
+            None
+        }
+        _ => Some(symbol.address.wrapping_add(offset)),
+    }
+}
+
+/// The traps that a file has whatever the problem. Of two at one place, the later holds.
+fn own_traps(image: &Image, is_program: bool) -> FxHashMap<u64, Trap> {
     let addresses = |name: &str| image.symbols_named(name).into_iter().map(|symbol| symbol.address);
     let mut traps: Vec<(u64, Trap)> = Vec::new();
     if is_c_library(image) {
@@ -94,7 +150,7 @@ pub(crate) fn hooks(settings: &Settings, image: &Image, is_program: bool) -> FxH
             for symbol in image.symbols_named(name) {
                 match (symbol.kind, trap) {
                     (SymbolKind::Indirect, _) => {
-                        traps.extend([(symbol.address, Trap::Resolver), (symbol.address + 1, trap)])
+                        traps.extend([(symbol.address, Trap::ModelledResolver), (symbol.address + 1, trap)])
                     }
                     (_, Trap::Allocator(_)) if owns_allocator => {}
                     // The same goes for a plain function of that name, which the library's seldom is.
@@ -108,29 +164,5 @@ pub(crate) fn hooks(settings: &Settings, image: &Image, is_program: bool) -> FxH
     if is_program {
         traps.push((image.entry(), Trap::Entry));
     }
-    let goal = if let Goal::Place(place) = &settings.goal { Some((place, Trap::Goal)) } else { None };
-    for (place, trap) in settings.avoid.iter().map(|place| (place, Trap::Avoid)).chain(goal) {
-        match place {
-            _ if is_program => {
-                traps.extend(image.own_addresses(place).iter().map(|&address| (address, trap)))
-            }
-            Located::Imported { name, offset } => {
-                for symbol in image.symbols_named(name) {
-                    match (symbol.kind, offset) {
-                        (SymbolKind::Indirect, 0) => {
-                            traps.extend([(symbol.address, Trap::Resolver), (symbol.address + 1, trap)])
-                        }
-                        (SymbolKind::Indirect, _) => traps.push((symbol.address, Trap::Unplaceable)),
-                        _ => traps.push((symbol.address.wrapping_add(*offset), trap)),
-                    }
-                }
-            }
-            Located::Here(_) => {}
-        }
-    }
-    let file_offset = |address: u64| {
-        let segment = image.segments().iter().find(|segment| segment.contains(address))?;
-        Some(address - segment.address + segment.file_offset)
-    };
-    traps.into_iter().filter_map(|(address, trap)| Some((file_offset(address)?, trap.hook()))).collect()
+    traps.into_iter().collect()
 }

@@ -1,7 +1,6 @@
 //! From a problem to its answer: choose the platform, and search it.
 
 mod answer;
-mod process;
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -9,6 +8,7 @@ use std::time::Instant;
 use surely_bare::Bare;
 use surely_explore::{self as explore, Conclusion, Limits};
 use surely_image::Image;
+use surely_linux::{self as linux, Linux};
 use surely_machine::{Engine, Path, System, World};
 use surely_problem::{Algorithm, Platform, Problem};
 
@@ -18,7 +18,7 @@ use crate::{Answer, Control, Error, Progress, Reason, watchdog};
 pub(crate) fn answer(problem: &Problem, image: Arc<Image>, control: &Control) -> Result<Answer, Error> {
     let search = Search { problem, control, start: Instant::now() };
     let mut answer = match problem.platform {
-        Platform::Linux => process::answer(problem, image, control)?,
+        Platform::Linux => search.linux(image)?,
         Platform::Bare(settings) => search.bare(settings, image)?,
     };
     answer.stats.seconds = search.start.elapsed().as_secs_f64();
@@ -32,6 +32,19 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
+    fn linux(&self, image: Arc<Image>) -> Result<Answer, Error> {
+        let system = Linux::new(self.problem, image).map_err(refusal)?;
+        let (world, script) = (system.world(), system.script());
+        let (conclusion, limit) = self.run(&system, world, system.start().map_err(refusal)?);
+        if let Some(failure) = system.loader_failure() {
+            return Err(refusal(failure.clone()));
+        }
+        let answer =
+            Findings { problem: self.problem, world, script }.answer(conclusion, limit, system.assumptions());
+        self.control.discard(system);
+        Ok(answer)
+    }
+
     fn bare(&self, settings: surely_problem::Bare, image: Arc<Image>) -> Result<Answer, Error> {
         let system = Bare::new(self.problem, settings, image).map_err(mismatch)?;
         let (world, script) = (system.world(), system.script());
@@ -73,6 +86,15 @@ fn algorithm(algorithm: Algorithm) -> explore::Algorithm {
         Algorithm::RseForall => explore::Algorithm::RseForall,
         Algorithm::RseForallPlus => explore::Algorithm::RseForallPlus,
         Algorithm::Rbmc => explore::Algorithm::Rbmc,
+    }
+}
+
+fn refusal(error: linux::Error) -> Error {
+    match error {
+        linux::Error::Loader(text) => Error::MissingLibrary(text),
+        linux::Error::Program(text) => Error::Program(text),
+        linux::Error::Setting(text) => Error::InvalidSetting(text),
+        linux::Error::Script(error) => mismatch(error),
     }
 }
 

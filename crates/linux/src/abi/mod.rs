@@ -14,6 +14,10 @@ use crate::syscall::Syscall;
 /// One architecture's conventions, with registers by name.
 pub(crate) struct Abi {
     pub architecture: Architecture,
+    /// The processor's number in an ELF header.
+    pub elf_machine: u16,
+    /// The path of the C library's dynamic loader.
+    pub loader: &'static str,
     /// For `AT_PLATFORM`.
     pub platform: &'static str,
     /// The registers of a function's first arguments. The rest are on the stack, above the return address.

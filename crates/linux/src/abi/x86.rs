@@ -14,6 +14,8 @@ const MAPPINGS_END: u64 = TOP - (128 << 20);
 
 pub(super) const ABI: Abi = Abi {
     architecture: Architecture::X86,
+    elf_machine: 3,
+    loader: "/lib/ld-linux.so.2",
     platform: "i686",
     arguments: &[],
     result: "eax",

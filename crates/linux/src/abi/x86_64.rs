@@ -14,6 +14,8 @@ const MAPPINGS_END: u64 = TOP - STACK_SPREAD - (9 << 20);
 
 pub(super) const ABI: Abi = Abi {
     architecture: Architecture::X86_64,
+    elf_machine: 62,
+    loader: "/lib64/ld-linux-x86-64.so.2",
     platform: "x86_64",
     arguments: &["rdi", "rsi", "rdx", "rcx", "r8", "r9"],
     result: "rax",

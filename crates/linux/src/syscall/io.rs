@@ -71,9 +71,11 @@ impl Task<'_, '_> {
         match self.descriptor(number)? {
             (_, Descriptor::Input) => {
                 let start = self.process.shape.input_read;
-                let length = self.at_most(count, (self.linux.input_length() - start) as u64)?;
-                let result =
-                    self.fill(buffer, length, |task, index| task.linux.input_byte(start + index as usize))?;
+                let length =
+                    self.at_most(count, (self.linux.settings.script.input_length() - start) as u64)?;
+                let result = self.fill(buffer, length, |task, index| {
+                    task.linux.settings.script.input_byte(task.world, start + index as usize)
+                })?;
                 self.process.shape.input_read += length as usize;
                 Ok(result)
             }

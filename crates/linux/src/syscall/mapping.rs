@@ -5,6 +5,7 @@ use std::ops::Range;
 use surely_machine::{Access, Address, Base, Content, Fault, PAGE, Segment, Stop, Value};
 
 use super::{Descriptor, Errno, Failure, Reply, SUCCESS};
+use crate::exec;
 use crate::layout::{LOWEST_MAPPING, MOST_BREAK, Order};
 use crate::process::Phase;
 use crate::task::{Task, unsupported};
@@ -104,6 +105,11 @@ impl Task<'_, '_> {
         } else {
             return unsupported("`mmap` with an address as a hint");
         };
+        if flags & FIXED == 0 && file.as_ref().is_some_and(|file| self.linux.files.get(file.id).is_subject) {
+            let origin = exec::span(&self.linux.settings.subject).start;
+            self.process.shape.subject_base =
+                self.world.offset(Value::Pointer(base, 0), origin.wrapping_neg() as i64);
+        }
         let content = file.map_or(Content::Zero, |file| {
             let end = file.contents().len() as u64;
             Content::File { file, shift: position.wrapping_sub(pages.start), end }

@@ -1,0 +1,125 @@
+//! The problem's part in a process: where its run starts, what its script asks for, and what is a hit.
+
+use surely_ir::BinaryOp;
+use surely_machine::{Content, Outcome, Reason, Stop, Usage, Value};
+use surely_script::{Flow, Happening, Run, Site};
+
+use crate::Error;
+use crate::heap::ALIGNMENT;
+use crate::linux::Ending;
+use crate::process::Stage;
+use crate::task::Task;
+
+/// The unwritten bytes between the start-up code's stack and that of a function that is called instead of
+/// `main`, which hold its arguments.
+const CALLER_FRAME: i64 = 4096;
+
+/// What came of a script's turn.
+pub(crate) enum Turn {
+    /// The script is through.
+    Done,
+    /// Unless the path ends, its machine is to run again.
+    Interrupted(Option<Ending>),
+}
+
+impl<'w> Task<'_, 'w> {
+    fn run(&mut self) -> Run<'_, 'w> {
+        Run {
+            script: &self.linux.settings.script,
+            engine: self.engine,
+            machine: self.machine,
+            state: &mut self.process.script,
+            image_base: self.process.shape.subject_base,
+        }
+    }
+
+    /// Starts the run that the problem describes, now that the process has started up.
+    pub fn begin_run(&mut self) -> Result<(), Stop> {
+        if let Some(from) = self.linux.settings.from {
+            self.call_instead(from)?;
+        }
+        self.process.shape.stage = Stage::SettingUp;
+        Ok(())
+    }
+
+    fn call_instead(&mut self, function: u64) -> Result<(), Stop> {
+        let (world, slot, shape) = (self.world, self.linux.registers.stack_pointer, &self.process.shape);
+        let function = self.machine.address(
+            self.engine,
+            world.offset(shape.subject_base, function as i64),
+            Usage::Execute,
+        )?;
+        let misalignment =
+            world.binary(BinaryOp::And, world.width, self.machine.get(slot), Value::Number(15));
+        let aligned = world.binary(BinaryOp::Subtract, world.width, self.machine.get(slot), misalignment);
+        let top = world.offset(aligned, -CALLER_FRAME - i64::from(world.word()));
+        self.machine.store(self.engine, top, world.word(), shape.nowhere.into())?;
+        self.machine.set(slot, top);
+        self.machine.forget_registers(world, &self.linux.settings.script.convention.unknown);
+        self.machine.jump(function);
+        Ok(())
+    }
+
+    /// Whether what happens counts yet. With another start, the start-up code is no part of the run.
+    pub fn is_in_run(&self) -> bool {
+        self.linux.settings.from.is_none() || self.process.shape.stage != Stage::Waiting
+    }
+
+    /// Goes on with the script at a site, or else with the set-up.
+    pub fn obey(&mut self, site: Option<&Site>) -> Result<Turn, Stop> {
+        let flow = match site {
+            Some(site) => self.run().visit(site)?,
+            None => self.run().set_up()?,
+        };
+        match flow {
+            Flow::Done => return Ok(Turn::Done),
+            Flow::Looped => {}
+            Flow::Outcome(outcome) => return Ok(Turn::Interrupted(Some(Ending::Judged(outcome)))),
+            Flow::Allocate(size) => {
+                let block = self.allocate(Value::Number(size), ALIGNMENT, Content::Unwritten)?;
+                self.run().supply(site, Value::Pointer(block, 0));
+            }
+            Flow::Leave(transfer, target) => match self.judge_transfer(target)? {
+                None => {
+                    let target = self.machine.address(self.engine, target, Usage::Execute)?;
+                    self.run().leave(transfer, target);
+                }
+                ending => return Ok(Turn::Interrupted(ending)),
+            },
+        }
+        Ok(Turn::Interrupted(None))
+    }
+
+    /// How going to a target ends the runs, if it does.
+    pub fn judge_transfer(&mut self, target: Value) -> Result<Option<Ending>, Stop> {
+        if self.run().is_hit(Happening::Transfer(target))? {
+            return Ok(Some(Ending::Judged(Outcome::Hit)));
+        }
+        let caller = self.process.shape.nowhere.into();
+        let has_returned =
+            self.linux.settings.from.is_some() && self.compare(target, BinaryOp::Equal, caller)?;
+        Ok(has_returned.then_some(Ending::Returned))
+    }
+
+    /// What an ending means for the search.
+    pub fn judge(&mut self, ending: Ending) -> Result<Outcome, Stop> {
+        if self.is_loader() && matches!(ending, Ending::Exited(_)) {
+            let output = String::from_utf8_lossy(&self.linux.loader_output.lock()).trim().to_owned();
+            if !output.is_empty() {
+                self.linux
+                    .loader_failure
+                    .get_or_init(|| Error::Loader(format!("the program's loader gave up: {output}")));
+            }
+        }
+        let happening = match ending {
+            Ending::Judged(outcome) => return Ok(outcome),
+            _ if !self.is_in_run() => {
+                return Err(Reason::new("the process ends before its start is called").into());
+            }
+            Ending::Exited(status) => Happening::Exit(status),
+            Ending::Killed => Happening::Crash,
+            Ending::Returned => Happening::Return,
+        };
+        Ok(if self.run().is_hit(happening)? { Outcome::Hit } else { Outcome::Miss })
+    }
+}
