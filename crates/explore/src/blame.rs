@@ -1,63 +1,81 @@
 //! Which sources of luck decide whether a trigger works.
+//!
+//! A source is to blame if two runs on the trigger, alike in all other luck, hit and miss.
 
 use surely_machine::{BASE, Engine, LUCK};
-use surely_solver::{Budget, Model, Premises};
-use surely_term::{Substitution, Tags, Term, Var, Variable};
+use surely_solver::{Budget, GaveUp, Model, Premises};
+use surely_term::{Substitution, Tags, Term, Terms, Var, Variable};
 
 /// The effort for each source. Past it, a source that occurs in the outcome is named.
-const BUDGET: Budget = Budget::conflicts(200_000);
+const BUDGET: Budget = Budget::conflicts(100_000);
 
-/// The tags of the sources for which two runs on the trigger, alike in all other luck, hit and miss.
-///
-/// With runs still unexplored, no single source may lead from a known hit to a known miss. So `others`
-/// holds the misses and then, to fall back on, all runs that are not hits.
-pub(crate) fn blame(engine: &mut Engine<'_>, trigger: &Model, hits: Term, others: [Term; 2]) -> Tags {
+pub(crate) struct Blame {
+    /// The tags of the sources to blame or, if none is proved to be, of all that may be.
+    pub sources: Tags,
+    /// A run of unknown fate that would put the blame on one more source if it missed.
+    pub lead: Option<Model>,
+}
+
+/// `waiting` is the set of the runs that can still be followed.
+pub(crate) fn blame(engine: &mut Engine<'_>, trigger: &Model, [hits, misses, waiting]: [Term; 3]) -> Blame {
     let terms = &engine.world.terms;
     let fix = |variable: Var| {
         let Variable { tags, width, .. } = *terms.variable(variable);
         (!tags.intersects(LUCK)).then(|| terms.constant(width, trigger.get(terms, variable)))
     };
-    let (hits, others) = (terms.substitute(hits, &fix), others.map(|other| terms.substitute(other, &fix)));
-    let present = Tags((terms.tags(hits) | terms.tags(others[0])).0 & !(LUCK | BASE).0);
-    let sources: Vec<Tags> =
-        (0..u32::BITS).map(|bit| Tags(1 << bit)).filter(|source| present.intersects(*source)).collect();
-    if sources.len() == 1 {
-        return present;
+    let mut fixed = Substitution::new(terms, &fix);
+    let [hits, misses, waiting] = [hits, misses, waiting].map(|runs| fixed.apply(runs));
+    let present = Tags((terms.tags(hits) | terms.tags(misses)).0 & !(LUCK | BASE).0);
+    if present.0.count_ones() == 1 {
+        return Blame { sources: present, lead: None };
     }
-    others
-        .into_iter()
-        .find_map(|other| {
-            sources
-                .iter()
-                .copied()
-                .filter(|&source| can_turn(engine, source, hits, other))
-                .reduce(|a, b| a | b)
-        })
-        .unwrap_or(present)
+    let (mut guilty, mut lead) = (Tags::NONE, None);
+    for source in (0..u32::BITS).map(|bit| Tags(1 << bit)).filter(|source| present.intersects(*source)) {
+        if !matches!(turn(engine, trigger, source, hits, misses), Ok(None)) {
+            guilty = guilty | source;
+        } else if lead.is_none() {
+            lead = turn(engine, trigger, source, hits, waiting).ok().flatten();
+        }
+    }
+    Blame { sources: if guilty == Tags::NONE { present } else { guilty }, lead }
 }
 
-/// Whether changing only the variables of one source can take a run from one set to another.
-fn can_turn(engine: &mut Engine<'_>, source: Tags, from: Term, to: Term) -> bool {
+fn twin(terms: &Terms, variable: Var) -> Term {
+    let original = terms.variable(variable);
+    terms.declare(Variable { name: format!("{}'", original.name), tags: LUCK, ..original.clone() })
+}
+
+/// A run in the set `to` that differs from one in `from` only in the variables of one source.
+fn turn(
+    engine: &mut Engine<'_>,
+    trigger: &Model,
+    source: Tags,
+    from: Term,
+    to: Term,
+) -> Result<Option<Model>, GaveUp> {
     let (terms, bases) = (&engine.world.terms, &engine.world.bases);
-    let twin = |variable: Var| {
-        let original = terms.variable(variable);
-        let twin = || {
-            terms.declare(Variable { name: format!("{}'", original.name), tags: LUCK, ..original.clone() })
-        };
-        original.tags.intersects(source).then(twin)
-    };
-    let mut changed = Substitution::new(terms, &twin);
+    let may_change = |variable: Var| terms.variable(variable).tags.intersects(source);
+    let mut changed =
+        Substitution::new(terms, |variable| may_change(variable).then(|| twin(terms, variable)));
     let mut conditions = vec![from, changed.apply(to)];
     // The solver knows the premises of the bases, but not that they hold of their twins too.
-    let mut addresses = terms.vars(&[from, to]);
-    addresses.retain(|&variable| terms.variable(variable).tags.intersects(BASE));
+    let variables = terms.vars(&[from, to]);
+    let addresses: Vec<Var> = variables
+        .iter()
+        .copied()
+        .filter(|&variable| terms.variable(variable).tags.intersects(BASE))
+        .collect();
     for (index, &first) in addresses.iter().enumerate() {
-        conditions.extend(
-            addresses[..index]
-                .iter()
-                .filter_map(|&second| bases.between(first, second))
-                .map(|premise| changed.apply(premise)),
-        );
+        let premises = addresses[..index].iter().filter_map(|&second| bases.between(first, second));
+        conditions.extend(premises.map(|premise| changed.apply(premise)));
     }
-    !matches!(engine.solver.satisfy(&conditions, BUDGET), Ok(None))
+    Ok(engine.solver.satisfy(&conditions, BUDGET)?.map(|both| {
+        let mut run = trigger.clone();
+        run.extend(
+            variables
+                .into_iter()
+                .map(|variable| (variable, both.evaluate(terms, changed.apply(terms.var(variable))))),
+        );
+        run
+    }))
 }

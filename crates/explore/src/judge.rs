@@ -2,10 +2,10 @@
 
 use surely_machine::{Engine, LUCK, Reason};
 use surely_solver::{Budget, GaveUp, Model};
-use surely_term::{Term, Terms};
+use surely_term::{Tags, Term, Terms};
 
 use crate::algorithm::{Policy, Test, Timing};
-use crate::blame::blame;
+use crate::blame::{Blame, blame};
 use crate::frontier::Effort;
 use crate::runs::{Runs, needs_luck};
 use crate::{Trigger, Verdict};
@@ -13,6 +13,9 @@ use crate::{Trigger, Verdict};
 /// The work of a review that the search need not match before the next. Reviews that cost more take at
 /// most half of all the work.
 const FREE_REVIEW: u64 = 64;
+
+/// How many more paths are followed, once the verdict is `fragile`, to see which luck is to blame.
+const MOST_LEADS_FOR_BLAME: u32 = 12;
 
 /// How much an engine has done, in units of about one conflict. Unlike time, it is the same in every run.
 fn work(engine: &Engine<'_>) -> u64 {
@@ -37,6 +40,8 @@ pub(crate) struct Judge {
     /// The work after which the next review is due.
     next_review: u64,
     effort: Effort,
+    /// Once no trigger can be robust: the sources to blame so far, and how many more leads may be followed.
+    blamed: Option<(Tags, u32)>,
 }
 
 impl Judge {
@@ -48,6 +53,7 @@ impl Judge {
             paths_reviewed: 0,
             next_review: 0,
             effort: Effort::default(),
+            blamed: None,
         }
     }
 
@@ -64,6 +70,9 @@ impl Judge {
         else {
             return Finding::Nothing;
         };
+        if self.blamed.is_some() {
+            return self.seek_blame(engine);
+        }
         let (start, paths) = (work(engine), self.runs.paths());
         let is_due = paths > self.paths_reviewed && start >= self.next_review;
         if !is_due && needs_luck(&engine.world.terms, best) {
@@ -95,7 +104,9 @@ impl Judge {
                 false => Verdict::Unknown,
             });
         }
-        if let Some(verdict) = self.test_hits(engine, Budget::UNLIMITED)? {
+        if self.blamed.is_none()
+            && let Some(verdict) = self.test_hits(engine, Budget::UNLIMITED)?
+        {
             return Ok(verdict);
         }
         if self.policy.test == Test::EachPath {
@@ -103,20 +114,23 @@ impl Judge {
                 Reason::new("no single path to the goal is robust, and this algorithm does not combine them");
             self.runs.explain(reason.remedy("--algorithm auto does"), None);
         } else if is_complete {
-            return Ok(self.fragile(engine, self.runs.others(terms)));
+            self.lay_blame(engine, self.runs.others(terms), Term::FALSE);
         } else if self.policy.timing == Timing::Adaptive
-            && self.candidate(engine, Budget::UNLIMITED)?.is_none()
+            && (self.blamed.is_some() || self.candidate(engine, Budget::UNLIMITED)?.is_none())
         {
-            return Ok(self.fragile(engine, self.runs.misses.condition));
+            self.lay_blame(engine, self.runs.misses.condition, Term::FALSE);
         }
-        Ok(self.undecided(terms))
+        Ok(self.known(terms))
     }
 
     /// What is known without another query.
-    pub fn undecided(&self, terms: &Terms) -> Verdict {
-        self.runs.best_hit.as_ref().map_or(Verdict::Unknown, |best| {
-            Verdict::Reachable(trigger(terms, best.conjunction(), best.model()))
-        })
+    pub fn known(&self, terms: &Terms) -> Verdict {
+        let Some(best) = &self.runs.best_hit else { return Verdict::Unknown };
+        let trigger = trigger(terms, best.conjunction(), best.model());
+        match self.blamed {
+            Some((sources, _)) => Verdict::Fragile(trigger, sources),
+            None => Verdict::Reachable(trigger),
+        }
     }
 
     /// The verdict, if the hits pass the algorithm's test.
@@ -127,7 +141,7 @@ impl Judge {
             return Ok(None);
         };
         let (hits, hint) = match self.policy.test {
-            Test::Exists => return Ok(Some(self.undecided(terms))),
+            Test::Exists => return Ok(Some(self.known(terms))),
             _ if !needs_luck(terms, best) => (best.conjunction(), best.model()),
             Test::EachPath => (last.conjunction(), last.model()),
             Test::AllPaths => (runs.hits.condition, last.model()),
@@ -149,7 +163,7 @@ impl Judge {
             Reason::new("a robust trigger failed its second check: this is a fault in surely"),
             None,
         );
-        Ok(Some(self.undecided(terms)))
+        Ok(Some(self.known(terms)))
     }
 
     /// An input on which no run is known to miss.
@@ -158,10 +172,10 @@ impl Judge {
         engine.solver.exists_forall(&self.runs.always(terms, terms.not(self.runs.misses.condition)), budget)
     }
 
-    fn find_lead(&self, engine: &mut Engine<'_>, budget: Budget) -> Result<Finding, GaveUp> {
+    fn find_lead(&mut self, engine: &mut Engine<'_>, budget: Budget) -> Result<Finding, GaveUp> {
         let (terms, runs) = (&engine.world.terms, &self.runs);
         let Some(candidate) = self.candidate(engine, budget)? else {
-            return Ok(Finding::Certain(self.fragile(engine, runs.misses.condition)));
+            return Ok(self.seek_blame(engine));
         };
         let followed = runs.always(terms, terms.or(runs.hits.condition, runs.unexplored.condition));
         Ok(engine
@@ -170,11 +184,25 @@ impl Judge {
             .map_or(Finding::Nothing, Finding::Lead))
     }
 
-    fn fragile(&self, engine: &mut Engine<'_>, misses: Term) -> Verdict {
+    /// The verdict `fragile`, unless following one more run may change which luck it names.
+    fn seek_blame(&mut self, engine: &mut Engine<'_>) -> Finding {
         let (terms, runs) = (&engine.world.terms, &self.runs);
-        let Some(best) = &runs.best_hit else { return Verdict::Unknown };
-        let luck = blame(engine, best.model(), runs.hits.condition, [misses, runs.others(terms)]);
-        Verdict::Fragile(trigger(terms, best.conjunction(), best.model()), luck)
+        let waiting = terms
+            .and(runs.others(terms), terms.not(terms.or(runs.misses.condition, runs.unexplored.condition)));
+        self.lay_blame(engine, runs.misses.condition, waiting)
+            .map_or_else(|| Finding::Certain(self.known(terms)), Finding::Lead)
+    }
+
+    /// Notes that no trigger is robust, and why the best one is not. Gives a lead, if more may be followed.
+    fn lay_blame(&mut self, engine: &mut Engine<'_>, misses: Term, waiting: Term) -> Option<Model> {
+        let leads = self.blamed.map_or(MOST_LEADS_FOR_BLAME, |(_, leads)| leads);
+        let Blame { sources, lead } =
+            blame(engine, self.runs.best_hit.as_ref()?.model(), [self.runs.hits.condition, misses, waiting]);
+        // An interrupted query blames every source.
+        if self.blamed.is_none() || !engine.interrupt.is_raised() {
+            self.blamed = Some((sources, leads.saturating_sub(1)));
+        }
+        lead.filter(|_| leads > 0)
     }
 }
 

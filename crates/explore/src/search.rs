@@ -51,7 +51,7 @@ pub fn search<S: System>(
     let verdict = search.run(observe).or_else(|gave_up| search.verdict.take().ok_or(gave_up));
     Conclusion {
         was_interrupted: verdict.is_err(),
-        verdict: verdict.unwrap_or_else(|_| search.judge.undecided(&search.engine.world.terms)),
+        verdict: verdict.unwrap_or_else(|_| search.judge.known(&search.engine.world.terms)),
         gaps: search.judge.runs.gaps(),
         progress: search.progress(),
     }

@@ -127,9 +127,34 @@ impl World {
                 [(1, base)] => pointer(base, *constant),
                 _ => None,
             },
+            Node::Concat { .. } if self.terms.tags(term).intersects(BASE) => self.realigned(term),
             _ => None,
         }
         .unwrap_or(Value::Term(term))
+    }
+
+    /// The pointer that a term is, if it is another with some of its constant low bits replaced. Code
+    /// that aligns a pointer by shifting or dividing leaves such terms.
+    fn realigned(&self, term: Term) -> Option<Value> {
+        let terms = &self.terms;
+        let parts = |term: Term| match *terms.node(term) {
+            Node::Concat { high, low } => [high, low],
+            _ => [term; 2],
+        };
+        let mut pieces = parts(term).into_iter().flat_map(parts).filter(|_| terms.width(term) == self.width);
+        let (whole, low) = pieces.find_map(|piece| match *terms.node(piece) {
+            Node::Extract { of, low }
+                if low > 0 && matches!(terms.node(of), Node::Var(_) | Node::Sum { .. }) =>
+            {
+                Some((of, low))
+            }
+            _ => None,
+        })?;
+        let Value::Pointer(base, offset) = self.value(whole) else { return None };
+        let low_bits = terms.as_constant(terms.extract(term, 0, low))?;
+        let [ours, theirs] = [term, whole].map(|term| terms.extract(term, low, self.width - low));
+        (ours == theirs && low <= self.bases.placement(base).window.alignment)
+            .then_some(Value::Pointer(base, offset & !mask(low) | low_bits))
     }
 
     /// Parts an address into a base and an offset, which is a number or a term.
