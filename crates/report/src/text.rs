@@ -19,10 +19,15 @@ impl Display for Answer {
         list(f, "Luck:", self.luck.iter().map(luck))?;
         list(f, "Values:", self.watches.iter().map(watch))?;
         short_list(f, "Arrivals, which may need luck:", self.arrivals.iter().map(arrival))?;
-        short_list(f, "Left unexplored:", self.reasons.iter().map(reason))?;
+        let heading = if is_contradictory(self) { "Reason:" } else { "Left unexplored:" };
+        short_list(f, heading, self.reasons.iter().map(reason))?;
         list(f, "Assumptions:", self.assumptions.iter().map(|assumption| printable(assumption)))?;
         write!(f, "\n{}", stats(self.stats))
     }
+}
+
+fn is_contradictory(answer: &Answer) -> bool {
+    answer.reasons.contains(&Reason::contradictory())
 }
 
 fn meaning(answer: &Answer) -> String {
@@ -48,7 +53,7 @@ fn meaning(answer: &Answer) -> String {
         (Verdict::Reachable, true) => {
             "this input can reach the goal; whether it always does is undecided.".into()
         }
-        (Verdict::Unknown, _) if answer.reasons.contains(&Reason::contradictory()) => {
+        (Verdict::Unknown, _) if is_contradictory(answer) => {
             "no run meets the assumptions, so there is nothing to judge.".into()
         }
         (Verdict::Unknown, _) => {

@@ -145,6 +145,7 @@ fn an_undecided_verdict_says_which_kind_it_is() {
     let mut answer = Answer::new(Verdict::Unknown);
     answer.reasons.push(Reason::contradictory());
     assert!(answer.to_string().starts_with("unknown: no run meets the assumptions"));
+    assert!(answer.to_string().contains("Reason:\n  - the assumptions are contradictory"));
     assert!(answer.to_json().contains(r#""what":"the assumptions are contradictory""#));
 }
 
