@@ -45,7 +45,7 @@ impl Form {
             }
         }
         match word >> 24 {
-            0xf2 | 0xf3 | 0xf4 if self.is_thumb && self.is_arm => {
+            0xf2..=0xf4 if self.is_thumb && self.is_arm => {
                 [0xef, 0xff, 0xf9][(word >> 24) as usize - 0xf2] << 24 | word & 0xff_ffff
             }
             _ => word,
