@@ -238,8 +238,8 @@ impl Machine {
     pub fn can_merge(&self, other: &Self, world: &World) -> bool {
         let stack_pointer = world.processor.stack_pointer();
         let (ours, theirs) = (&self.core, &other.core);
-        self.is_between_blocks()
-            && other.is_between_blocks()
+        // The sides of a fork at a hook have not moved yet, and merging them would only undo it.
+        [self, other].iter().all(|machine| machine.is_between_blocks() && machine.forks_here() == 0)
             && (ours.pc, ours.in_library) == (theirs.pc, theirs.in_library)
             && (ours.came_by == theirs.came_by || !ours.in_library || self.stays_in_library())
             && ours.calls == theirs.calls
