@@ -7,10 +7,9 @@ use crate::effort::{Budget, GaveUp};
 use crate::facts::Facts;
 use crate::find::slice;
 use crate::knowledge::{Entry, Knowledge, Origin};
-use crate::number::members;
-use crate::restriction::{Restriction, TABLE_ROWS, TABLE_TERMS};
+use crate::restriction::Restriction;
 use crate::solver::{Query, Solver};
-use crate::tape::Tape;
+use crate::tables::Tables;
 use crate::values::Values;
 
 impl Solver {
@@ -28,20 +27,20 @@ impl Query<'_> {
         let subjects = self.learn_premises(facts.knowledge_mut(), term)?;
         let possible = self.mend_witness(&mut facts, subjects)?;
         let value = facts.model.evaluate(terms, term);
-        let vars = terms.vars(&[term]);
+        let vars = self.memory.reader.tables.survey(terms, term, &self.meter)?;
         if !possible || vars.iter().all(|&var| facts.knowledge.fixed(terms, var).is_some()) {
             return Ok(Range { low: value, high: value });
         }
 
         if let [var] = vars[..]
-            && let Some(range) = tabulate(terms, &facts.knowledge, term, var)
+            && let Some(range) = tabulate(terms, &self.memory.reader.tables, &facts.knowledge, term, var)
         {
             return Ok(range);
         }
 
         let values = facts.knowledge.possible(terms, term);
         let (low, high) = values.ends().unwrap_or((value, value));
-        let restriction = Restriction { subject: term, values, vars: vars.into() };
+        let restriction = Restriction { subject: term, values, vars };
         if self.reaches(&facts, &restriction, low)? && self.reaches(&facts, &restriction, high)? {
             return Ok(Range { low, high });
         }
@@ -94,19 +93,14 @@ impl Query<'_> {
     }
 }
 
-/// The bounds of a small term from each value of its only variable, if those are few and tied to nothing else.
-fn tabulate(terms: &Terms, knowledge: &Knowledge, term: Term, var: Var) -> Option<Range> {
-    let inputs = members(terms.variable(var).domain, TABLE_ROWS)?;
-    let order = terms.post_order(&[term]);
-    let is_tied = knowledge.watching(terms, var).any(|entry| entry.restriction.subject != terms.var(var));
-    if is_tied || order.len() > TABLE_TERMS {
+/// The bounds of a term from its table, if it has one and its variable is tied to nothing else.
+fn tabulate(terms: &Terms, tables: &Tables, knowledge: &Knowledge, term: Term, var: Var) -> Option<Range> {
+    let rows = tables.rows(terms, term)?;
+    if knowledge.watching(terms, var).any(|entry| entry.restriction.subject != terms.var(var)) {
         return None;
     }
     let possible = knowledge.possible(terms, terms.var(var));
-    let mut tape = Tape::of_subterms(terms, &order);
-    let outputs = inputs.filter(|&input| possible.contains(input)).map(|input| {
-        tape.run(&[input]);
-        Range { low: tape.value(term), high: tape.value(term) }
-    });
+    let outputs =
+        rows.filter(|&(input, _)| possible.contains(input)).map(|(_, low)| Range { low, high: low });
     outputs.reduce(|a, b| Range { low: a.low.min(b.low), high: a.high.max(b.high) })
 }

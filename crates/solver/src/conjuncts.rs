@@ -3,6 +3,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use surely_term::{BinaryOp, Node, Term, Terms};
 
+use crate::effort::{GaveUp, Meter};
+
 /// Conditions, each with the value that it must have, which together say that the `roots` have theirs.
 /// None is a negation, a true conjunction or a false disjunction.
 pub(crate) fn literals(terms: &Terms, roots: impl IntoIterator<Item = (Term, bool)>) -> Vec<(Term, bool)> {
@@ -37,7 +39,8 @@ pub(crate) fn independent<T: Copy>(
     items: &[T],
     condition: impl Fn(T) -> Term,
     links: impl Fn(Term) -> bool,
-) -> Vec<Vec<T>> {
+    meter: &Meter,
+) -> Result<Vec<Vec<T>>, GaveUp> {
     // Each item claims the subterms that no earlier one has, and is united with the owners of the rest.
     let mut leaders: Vec<usize> = (0..items.len()).collect();
     let mut owners = FxHashMap::default();
@@ -45,6 +48,7 @@ pub(crate) fn independent<T: Copy>(
     for (index, &item) in items.iter().enumerate() {
         pending.push(condition(item));
         while let Some(term) = pending.pop() {
+            meter.poll()?;
             if let Some(&owner) = owners.get(&term) {
                 let (ours, theirs) = (leader(&mut leaders, index), leader(&mut leaders, owner));
                 leaders[ours.max(theirs)] = ours.min(theirs);
@@ -59,7 +63,7 @@ pub(crate) fn independent<T: Copy>(
         groups[leader(&mut leaders, index)].push(item);
     }
     groups.retain(|group| !group.is_empty());
-    groups
+    Ok(groups)
 }
 
 fn leader(leaders: &mut [usize], mut index: usize) -> usize {

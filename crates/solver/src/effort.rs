@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use surely_term::{Term, Terms, Var};
+
 /// A flag that ends every query of the solvers that share it. Clones are the same flag.
 #[derive(Clone, Debug, Default)]
 pub struct Interrupt(Arc<AtomicBool>);
@@ -76,34 +78,48 @@ pub struct Stats {
     pub rounds: u64,
 }
 
-const GATES_PER_CONFLICT: u64 = 64;
+/// A step is the effort of building one gate.
+pub(crate) const STEPS_PER_CONFLICT: u64 = 64;
 const CONFLICTS_PER_ROUND: u64 = 16;
 
 /// Accounts for the effort of one call.
 pub(crate) struct Meter<'s> {
     pub interrupt: &'s Interrupt,
     pub stats: &'s mut Stats,
-    gates_left: u64,
+    steps_left: u64,
 }
 
 impl<'s> Meter<'s> {
     pub fn new(budget: Budget, interrupt: &'s Interrupt, stats: &'s mut Stats) -> Self {
         stats.queries += 1;
-        Self { interrupt, stats, gates_left: budget.0.saturating_mul(GATES_PER_CONFLICT) }
+        Self { interrupt, stats, steps_left: budget.0.saturating_mul(STEPS_PER_CONFLICT) }
     }
 
     pub fn poll(&self) -> Result<(), GaveUp> {
         if self.interrupt.is_raised() { Err(GaveUp::Interrupted) } else { Ok(()) }
     }
 
-    pub fn conflicts_left(&self) -> u64 {
-        self.gates_left / GATES_PER_CONFLICT
+    /// [`Terms::post_order`], unless it is interrupted.
+    pub fn post_order(&self, terms: &Terms, roots: &[Term]) -> Result<Vec<Term>, GaveUp> {
+        terms.try_post_order(roots, |_| self.poll().map(|()| true))
     }
 
-    fn charge(&mut self, gates: u64) -> Result<(), GaveUp> {
+    /// [`Terms::vars`], unless it is interrupted.
+    pub fn vars(&self, terms: &Terms, roots: &[Term]) -> Result<Vec<Var>, GaveUp> {
+        let mut vars: Vec<Var> =
+            self.post_order(terms, roots)?.into_iter().filter_map(|term| terms.as_var(term)).collect();
+        vars.sort_unstable();
+        Ok(vars)
+    }
+
+    pub fn conflicts_left(&self) -> u64 {
+        self.steps_left / STEPS_PER_CONFLICT
+    }
+
+    pub fn charge(&mut self, steps: u64) -> Result<(), GaveUp> {
         self.poll()?;
-        let left = self.gates_left.checked_sub(gates);
-        self.gates_left = left.unwrap_or(0);
+        let left = self.steps_left.checked_sub(steps);
+        self.steps_left = left.unwrap_or(0);
         left.map(drop).ok_or(GaveUp::OverBudget)
     }
 
@@ -114,13 +130,13 @@ impl<'s> Meter<'s> {
 
     pub fn charge_round(&mut self) -> Result<(), GaveUp> {
         self.stats.rounds += 1;
-        self.charge(CONFLICTS_PER_ROUND * GATES_PER_CONFLICT)
+        self.charge(CONFLICTS_PER_ROUND * STEPS_PER_CONFLICT)
     }
 
     /// Records a call that is over, and whose result stands even if it overdrew the budget.
     pub fn record_sat_call(&mut self, conflicts: u64) {
         self.stats.sat_calls += 1;
         self.stats.conflicts += conflicts;
-        self.gates_left = self.gates_left.saturating_sub(conflicts.saturating_mul(GATES_PER_CONFLICT));
+        self.steps_left = self.steps_left.saturating_sub(conflicts.saturating_mul(STEPS_PER_CONFLICT));
     }
 }

@@ -48,9 +48,8 @@ impl Query<'_> {
         if conditions.contains(&Term::FALSE) {
             return Ok(None);
         }
-        for group in
-            independent(terms, &conditions, |condition| condition, |term| terms.as_constant(term).is_none())
-        {
+        let varies = |term| terms.as_constant(term).is_none();
+        for group in independent(terms, &conditions, |condition| condition, varies, &self.meter)? {
             self.meter.poll()?;
             if all_hold(terms, &group, &model) {
                 continue;
@@ -63,7 +62,8 @@ impl Query<'_> {
     }
 
     fn satisfy_group(&mut self, group: &[Term], model: Model) -> Result<Option<Model>, GaveUp> {
-        if self.terms.post_order(group).len() > INDEXED_TERMS {
+        let mut room = 0..INDEXED_TERMS;
+        if self.terms.try_post_order(group, |_| room.next().map(|_| true).ok_or(())).is_err() {
             return self.satisfy_directly(group, model);
         }
         let mut knowledge = Knowledge::default();

@@ -4,7 +4,9 @@
 //!
 //! A query goes through ever dearer methods, and stops at the first that settles it: the values that
 //! each term is known to have, the witness that the path carries, small changes to that witness, a cache,
-//! and last CaDiCaL, on just the constraints that bear on the question. ∃∀ is guided by counterexamples.
+//! and last a circuit of just the constraints that bear on the question. A circuit with few inputs is run
+//! on them all. Any other goes to CaDiCaL, which gets help from algebra or enumeration if it stalls.
+//! ∃∀ is guided by counterexamples.
 //!
 //! # Invariants
 //! - [`Facts`] are satisfiable, and carry a witness.
@@ -50,6 +52,7 @@ mod quantified;
 mod repair;
 mod restriction;
 mod solver;
+mod tables;
 mod tape;
 mod values;
 

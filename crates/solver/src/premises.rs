@@ -53,9 +53,13 @@ impl Bases {
         let mut unread: Vec<Term> = roots.iter().copied().filter(has_base).collect();
         while !unread.is_empty() {
             let known = found.len();
-            for base in terms.vars(&unread) {
+            let order = terms.try_post_order(&unread, |term| meter.poll().map(|()| has_base(&term)))?;
+            let mut bases: Vec<Var> =
+                order.into_iter().filter(has_base).filter_map(|term| terms.as_var(term)).collect();
+            bases.sort_unstable();
+            for base in bases {
                 meter.poll()?;
-                if has_base(&terms.var(base)) && !self.members.contains_key(&base) {
+                if !self.members.contains_key(&base) {
                     found.extend(self.in_order.iter().filter_map(|&other| premises.between(other, base)));
                     self.members.insert(base, ());
                     self.in_order.push(base);

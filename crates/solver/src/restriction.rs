@@ -11,14 +11,9 @@ use surely_term::{BinaryOp, Node, Term, Terms, Var, mask};
 
 use crate::conjuncts::literals;
 use crate::effort::{GaveUp, Meter};
-use crate::number::members;
-use crate::tape::Tape;
+use crate::tables::Tables;
 use crate::values::Values;
 
-/// A variable with at most this many values has them all tried...
-pub(crate) const TABLE_ROWS: u64 = 256;
-/// ...in a term with at most this many subterms.
-pub(crate) const TABLE_TERMS: usize = 2048;
 /// How many levels of boolean operations are searched for comparisons of one term.
 const CONNECTIVE_DEPTH: u32 = 3;
 /// How many equalities are put back together into one.
@@ -38,14 +33,7 @@ pub(crate) struct Restriction {
 #[derive(Default)]
 pub(crate) struct Reader {
     readings: FxHashMap<(Term, bool), Arc<[Restriction]>>,
-    /// The last subject that was tabulated. The other side of its branch is usually next.
-    table: Option<Table>,
-}
-
-/// A term's value for each value of its only variable.
-struct Table {
-    subject: Term,
-    rows: Vec<(u64, u64)>,
+    pub tables: Tables,
 }
 
 impl Reader {
@@ -74,7 +62,7 @@ impl Reader {
                     pending.push(peel(terms, high, Values::only(value >> width)));
                     pending.push(peel(terms, low, Values::only(value & mask(width))));
                 }
-                _ => restrictions.push(self.restriction(terms, subject, values)),
+                _ => restrictions.push(self.restriction(terms, subject, values, meter)?),
             }
         }
         if self.readings.len() >= CACHED_READINGS {
@@ -86,27 +74,20 @@ impl Reader {
     }
 
     /// Restricts the subject, or its variable if it has only one, with few values.
-    fn restriction(&mut self, terms: &Terms, subject: Term, values: Values) -> Restriction {
-        let order = terms.post_order(&[subject]);
-        let vars: Arc<[Var]> = order.iter().filter_map(|&term| terms.as_var(term)).collect();
-        if let [var] = *vars
-            && (2..=TABLE_TERMS).contains(&order.len())
-            && let Some(inputs) = members(terms.variable(var).domain, TABLE_ROWS)
-        {
-            let table = self.table.take().filter(|table| table.subject == subject).unwrap_or_else(|| {
-                let mut tape = Tape::of_subterms(terms, &order);
-                let row = |input| {
-                    tape.run(&[input]);
-                    (input, tape.value(subject))
-                };
-                Table { subject, rows: inputs.map(row).collect() }
-            });
-            let passing =
-                self.table.insert(table).rows.iter().filter(|&&(_, output)| values.contains(output));
-            let values = Values::from_intervals(passing.map(|&(input, _)| (input, input)));
-            return Restriction { subject: terms.var(var), values, vars };
-        }
-        Restriction { subject, values, vars }
+    fn restriction(
+        &mut self,
+        terms: &Terms,
+        subject: Term,
+        values: Values,
+        meter: &Meter,
+    ) -> Result<Restriction, GaveUp> {
+        let vars = self.tables.survey(terms, subject, meter)?;
+        let Some(rows) = self.tables.rows(terms, subject).filter(|_| terms.as_var(subject).is_none()) else {
+            return Ok(Restriction { subject, values, vars });
+        };
+        let passing = rows.filter(|&(_, output)| values.contains(output));
+        let values = Values::from_ascending(passing.map(|(input, _)| input));
+        Ok(Restriction { subject: terms.var(vars[0]), values, vars })
     }
 }
 

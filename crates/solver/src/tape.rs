@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 use surely_term::{BinaryOp, Node, Term, Terms, Var, Width, mask};
 
+use crate::effort::{GaveUp, Meter};
 use crate::number::signed;
 
 /// An operation on earlier slots of the tape.
@@ -28,15 +29,12 @@ pub(crate) struct Tape {
 }
 
 impl Tape {
-    pub fn new(terms: &Terms, roots: &[Term]) -> Self {
-        Self::of_subterms(terms, &terms.post_order(roots))
-    }
-
-    /// From terms that each come after their operands.
-    pub fn of_subterms(terms: &Terms, order: &[Term]) -> Self {
+    pub fn new(terms: &Terms, roots: &[Term], meter: &Meter) -> Result<Self, GaveUp> {
+        let order = meter.post_order(terms, roots)?;
         let slots: FxHashMap<Term, usize> = order.iter().copied().zip(0..).collect();
         let mut vars = Vec::new();
         let step = |&term: &Term| {
+            meter.poll()?;
             let step = match *terms.node(term) {
                 Node::Constant(value) => Step::Constant(value),
                 Node::Var(var) => {
@@ -56,10 +54,10 @@ impl Tape {
                     Step::Ite(slots[&condition], slots[&then], slots[&otherwise])
                 }
             };
-            (step, mask(terms.width(term)))
+            Ok((step, mask(terms.width(term))))
         };
-        let steps = order.iter().map(step).collect();
-        Self { steps, slots, vars, values: vec![0; order.len()] }
+        let steps = order.iter().map(step).collect::<Result<_, _>>()?;
+        Ok(Self { steps, slots, vars, values: vec![0; order.len()] })
     }
 
     /// The variables, in the order in which `run` takes their values.

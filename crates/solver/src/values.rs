@@ -33,6 +33,18 @@ impl Values {
         Self(intervals)
     }
 
+    /// The set of values that come in ascending order.
+    pub fn from_ascending(values: impl IntoIterator<Item = u64>) -> Self {
+        let mut intervals = SmallVec::<[(u64, u64); 2]>::new();
+        for value in values {
+            match intervals.last_mut() {
+                Some((_, high)) if *high + 1 == value => *high = value,
+                _ => intervals.push((value, value)),
+            }
+        }
+        Self(intervals)
+    }
+
     pub fn intervals(&self) -> &[(u64, u64)] {
         &self.0
     }
@@ -116,7 +128,7 @@ mod tests {
     const WIDTH: Width = 3;
 
     fn from_bits(bits: u8) -> Values {
-        Values::from_intervals((0..8).filter(|value| bits >> value & 1 == 1).map(|value| (value, value)))
+        Values::from_ascending((0..8).filter(|value| bits >> value & 1 == 1))
     }
 
     #[test]

@@ -1,9 +1,12 @@
 //! The value of a term when its variables have values.
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use crate::number::signed;
 use crate::{Node, Term, Terms, Var, mask};
+
+const FIRST_CAPACITY: usize = 32;
 
 impl Terms {
     /// The value of `term`. `lookup` must keep each variable in its domain.
@@ -27,10 +30,15 @@ impl<'a, F: Fn(Var) -> u64> Evaluator<'a, F> {
 
     /// The value of `term`. An arm of an `ite` that is not taken is not visited.
     pub fn value(&mut self, term: Term) -> u64 {
-        let mut waiting = Vec::new();
+        if let Ok(value) = self.known(term) {
+            return value;
+        }
+        // Most terms that get here are small, and growing the map would cost more than evaluating them.
+        self.values.reserve(FIRST_CAPACITY);
+        let mut waiting = SmallVec::<[Term; FIRST_CAPACITY]>::new();
         let mut current = term;
         loop {
-            match self.known(current).or_else(|_| self.compute(current)) {
+            match self.compute(current) {
                 Ok(value) => {
                     let Some(parent) = waiting.pop() else { return value };
                     current = parent;
@@ -42,7 +50,11 @@ impl<'a, F: Fn(Var) -> u64> Evaluator<'a, F> {
 
     /// The value of `term`, or the term itself if it has yet to be computed.
     fn known(&self, term: Term) -> Result<u64, Term> {
-        self.terms.as_constant(term).or_else(|| self.values.get(&term).copied()).ok_or(term)
+        match *self.terms.node(term) {
+            Node::Constant(value) => Ok(value),
+            Node::Var(var) => Ok((self.lookup)(var) & mask(self.terms.width(term))),
+            _ => self.values.get(&term).copied().ok_or(term),
+        }
     }
 
     /// Computes and records the value of `term`, or names an operand that is needed first.

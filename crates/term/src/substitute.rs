@@ -1,6 +1,7 @@
 //! Rebuilding a term with some of its subterms replaced.
 
 use std::collections::hash_map::Entry;
+use std::convert::Infallible;
 
 use rustc_hash::FxHashMap;
 
@@ -19,17 +20,30 @@ impl Terms {
     ///
     /// Likewise, each replacement must keep to the ranges and known bits of what it replaces.
     pub fn replace(&self, term: Term, lookup: &impl Fn(Term) -> Option<Term>) -> Term {
-        self.rebuild(term, lookup, &mut FxHashMap::default())
+        let Ok(replaced) = self.try_replace(term, lookup, go_on);
+        replaced
     }
 
-    fn rebuild(
+    /// The same, calling `poll` at each subterm. Its first error ends the work.
+    pub fn try_replace<E>(
+        &self,
+        term: Term,
+        lookup: &impl Fn(Term) -> Option<Term>,
+        poll: impl Fn() -> Result<(), E>,
+    ) -> Result<Term, E> {
+        self.rebuild(term, lookup, &mut FxHashMap::default(), poll)
+    }
+
+    fn rebuild<E>(
         &self,
         root: Term,
         lookup: &impl Fn(Term) -> Option<Term>,
         done: &mut FxHashMap<Term, Term>,
-    ) -> Term {
+        poll: impl Fn() -> Result<(), E>,
+    ) -> Result<Term, E> {
         let mut stack = vec![(root, false)];
         while let Some((term, operands_done)) = stack.pop() {
+            poll()?;
             if operands_done {
                 let rebuilt = self.with_operands(term, |operand| done[&operand]);
                 done.insert(term, rebuilt);
@@ -43,7 +57,7 @@ impl Terms {
                 }
             }
         }
-        done[&root]
+        Ok(done[&root])
     }
 
     /// The outermost operation of `term`, applied to the `new` version of each operand.
@@ -80,7 +94,17 @@ impl<'a, F: Fn(Var) -> Option<Term>> Substitution<'a, F> {
 
     /// `term` with its variables replaced.
     pub fn apply(&mut self, term: Term) -> Term {
-        let lookup = |term| self.terms.as_var(term).and_then(&self.lookup);
-        self.terms.rebuild(term, &lookup, &mut self.done)
+        let Ok(substituted) = self.try_apply(term, go_on);
+        substituted
     }
+
+    /// The same, calling `poll` at each subterm. Its first error ends the work.
+    pub fn try_apply<E>(&mut self, term: Term, poll: impl Fn() -> Result<(), E>) -> Result<Term, E> {
+        let lookup = |term| self.terms.as_var(term).and_then(&self.lookup);
+        self.terms.rebuild(term, &lookup, &mut self.done, poll)
+    }
+}
+
+fn go_on() -> Result<(), Infallible> {
+    Ok(())
 }

@@ -1,5 +1,7 @@
 //! Visiting each subterm once.
 
+use std::convert::Infallible;
+
 use rustc_hash::FxHashSet;
 
 use crate::{Term, Terms, Var};
@@ -7,6 +9,16 @@ use crate::{Term, Terms, Var};
 impl Terms {
     /// The `roots` and all their subterms, once each, with operands before the terms that use them.
     pub fn post_order(&self, roots: &[Term]) -> Vec<Term> {
+        let Ok(order) = self.try_post_order(roots, |_| Ok::<_, Infallible>(true));
+        order
+    }
+
+    /// The same, without the operands of terms that `descends` turns down. Its first error ends the walk.
+    pub fn try_post_order<E>(
+        &self,
+        roots: &[Term],
+        mut descends: impl FnMut(Term) -> Result<bool, E>,
+    ) -> Result<Vec<Term>, E> {
         let mut order = Vec::new();
         let mut seen = FxHashSet::default();
         let mut stack: Vec<_> = roots.iter().rev().map(|&root| (root, false)).collect();
@@ -15,10 +27,12 @@ impl Terms {
                 order.push(term);
             } else if seen.insert(term) {
                 stack.push((term, true));
-                stack.extend(self.node(term).operands().rev().map(|operand| (operand, false)));
+                if descends(term)? {
+                    stack.extend(self.node(term).operands().rev().map(|operand| (operand, false)));
+                }
             }
         }
-        order
+        Ok(order)
     }
 
     /// The variables in `roots`, sorted, once each.

@@ -24,12 +24,18 @@ impl<S: Sat> Clauses<S> {
         Ok(())
     }
 
-    pub fn solve(&mut self, gates: &Gates, assumptions: &[Bit], meter: &mut Meter) -> Result<bool, GaveUp> {
+    pub fn solve(
+        &mut self,
+        gates: &Gates,
+        assumptions: &[Bit],
+        conflicts: u64,
+        meter: &mut Meter,
+    ) -> Result<Option<bool>, GaveUp> {
         for &bit in assumptions {
             self.encode(gates, bit, meter)?;
         }
         let literals: Vec<i32> = assumptions.iter().map(|&bit| self.literal(gates, bit)).collect();
-        self.sat.solve(&literals, meter)
+        self.sat.solve(&literals, conflicts, meter)
     }
 
     /// The value in the last solution of an input or an encoded gate.

@@ -1,5 +1,6 @@
 //! A boolean circuit in which equal gates are shared and constants never reach a gate.
 
+use std::array::from_fn;
 use std::ops::Not;
 
 use rustc_hash::FxHashMap;
@@ -59,6 +60,30 @@ impl Gate {
             Self::Select(operands) | Self::Majority(operands) => operands,
         }
     }
+
+    /// The outputs in many runs at once, one for each bit of the words. An input counts as false.
+    #[inline]
+    pub fn apply<const N: usize>(self, read: impl Fn(Bit) -> [u64; N]) -> [u64; N] {
+        match self {
+            Self::Input => [0; N],
+            Self::And([a, b]) => {
+                let (a, b) = (read(a), read(b));
+                from_fn(|at| a[at] & b[at])
+            }
+            Self::Xor([a, b]) => {
+                let (a, b) = (read(a), read(b));
+                from_fn(|at| a[at] ^ b[at])
+            }
+            Self::Select([a, b, c]) => {
+                let (a, b, c) = (read(a), read(b), read(c));
+                from_fn(|at| a[at] & b[at] | !a[at] & c[at])
+            }
+            Self::Majority([a, b, c]) => {
+                let (a, b, c) = (read(a), read(b), read(c));
+                from_fn(|at| a[at] & b[at] | c[at] & (a[at] | b[at]))
+            }
+        }
+    }
 }
 
 /// The gates, each after its operands. Gate 0 is the constant false.
@@ -86,6 +111,28 @@ impl Gates {
     /// The bit's value when every input takes its hint.
     pub fn hint(&self, bit: Bit) -> bool {
         self.hints[bit.gate()] != bit.is_negated()
+    }
+
+    /// The gates that the `roots` depend on, oldest first, without the constant.
+    pub fn cone(&self, roots: &[Bit]) -> impl Iterator<Item = Bit> + use<> {
+        let mut is_needed = vec![false; self.len()];
+        roots.iter().for_each(|root| is_needed[root.gate()] = true);
+        for (index, gate) in self.gates.iter().enumerate().rev() {
+            if is_needed[index] {
+                gate.operands().iter().for_each(|operand| is_needed[operand.gate()] = true);
+            }
+        }
+        (1..self.len()).filter(move |&index| is_needed[index]).map(|index| Bit((index as u32) << 1))
+    }
+
+    /// The value of each gate when the `chosen` inputs or negations are true, and the others take their hints.
+    pub fn run(&self, chosen: &[Bit]) -> Vec<bool> {
+        let mut values = self.hints.clone();
+        chosen.iter().for_each(|bit| values[bit.gate()] = !bit.is_negated());
+        for (index, gate) in self.gates.iter().enumerate().filter(|(_, gate)| **gate != Gate::Input) {
+            values[index] = gate.apply(|bit| [u64::from(values[bit.gate()] != bit.is_negated())]) == [1];
+        }
+        values
     }
 
     fn push(&mut self, gate: Gate, hint: bool) -> Bit {

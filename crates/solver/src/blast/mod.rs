@@ -1,8 +1,11 @@
 //! The bit-blaster: terms become words of gates, and gates become clauses for the SAT solver.
 
+mod algebra;
 mod clauses;
+mod enumeration;
 mod gates;
 mod sat;
+mod search;
 #[cfg(test)]
 mod tests;
 mod words;
@@ -10,10 +13,9 @@ mod words;
 use rustc_hash::FxHashMap;
 use surely_term::{BinaryOp, Node, Term, Terms, Var};
 
-use self::clauses::Clauses;
 pub(crate) use self::gates::Bit;
 use self::gates::Gates;
-use self::sat::Cadical;
+use self::search::Requirements;
 use self::words::Word;
 use crate::effort::{GaveUp, Meter};
 use crate::model::Model;
@@ -28,11 +30,7 @@ pub(crate) struct Blaster<'t> {
     charged: usize,
     words: FxHashMap<Term, Word>,
     vars: Vec<Var>,
-    /// The bits that must be true and those that will be read, until the SAT solver hears of them.
-    required: Vec<Bit>,
-    observed: Vec<Bit>,
-    /// Made on first use: constant propagation settles many problems in less time than that takes.
-    clauses: Option<Clauses<Cadical>>,
+    requirements: Requirements,
 }
 
 impl<'t> Blaster<'t> {
@@ -44,16 +42,14 @@ impl<'t> Blaster<'t> {
             charged: 1,
             words: FxHashMap::default(),
             vars: Vec::new(),
-            required: Vec::new(),
-            observed: Vec::new(),
-            clauses: None,
+            requirements: Requirements::default(),
         }
     }
 
     /// Makes a constant of a variable that no term has mentioned yet.
     pub fn pin(&mut self, var: Var, value: u64) {
         let variable = self.terms.variable(var);
-        self.required.push(Bit::constant(variable.domain.contains(value)));
+        self.requirements.require(Bit::constant(variable.domain.contains(value)));
         self.words.insert(self.terms.var(var), words::constant(value, variable.width.into()));
         self.vars.push(var);
     }
@@ -64,7 +60,7 @@ impl<'t> Blaster<'t> {
 
     pub fn restrict(&mut self, term: Term, values: &Values, meter: &mut Meter) -> Result<(), GaveUp> {
         let within = self.within(term, values, meter)?;
-        self.required.push(within);
+        self.requirements.require(within);
         Ok(())
     }
 
@@ -77,29 +73,22 @@ impl<'t> Blaster<'t> {
     /// A term's bits, which later solutions give a value.
     pub fn observe(&mut self, term: Term, meter: &mut Meter) -> Result<Word, GaveUp> {
         self.blast(term, meter)?;
-        self.observed.extend(&self.words[&term]);
+        self.requirements.observe(&self.words[&term]);
         Ok(self.words[&term].clone())
     }
 
     /// Whether the requirements can hold together with the assumptions, which last for this call only.
     pub fn solve(&mut self, assumptions: &[Bit], meter: &mut Meter) -> Result<bool, GaveUp> {
-        if self.required.contains(&Bit::FALSE) || assumptions.contains(&Bit::FALSE) {
+        if self.requirements.is_absurd(assumptions) {
             return Ok(false);
         }
         self.charge(meter)?;
-        let clauses = self.clauses.get_or_insert_default();
-        for bit in self.required.drain(..) {
-            clauses.require(&self.gates, bit, meter)?;
-        }
-        for bit in self.observed.drain(..) {
-            clauses.encode(&self.gates, bit, meter)?;
-        }
-        clauses.solve(&self.gates, assumptions, meter)
+        self.requirements.solve(&mut self.gates, assumptions, meter)
     }
 
     /// The value of an observed word, straight after `solve` found a solution.
     pub fn value(&self, word: &[Bit]) -> u64 {
-        let is_set = |bit| self.clauses.as_ref().is_some_and(|clauses| clauses.value(&self.gates, bit));
+        let is_set = |bit| self.requirements.value(&self.gates, bit);
         word.iter().rev().fold(0, |value, &bit| value << 1 | u64::from(is_set(bit)))
     }
 
@@ -152,7 +141,7 @@ impl<'t> Blaster<'t> {
             .collect();
         self.use_known_bits(self.terms.var(var), &mut word);
         let steps = (domain.low >> domain.alignment, domain.high >> domain.alignment);
-        self.required.push(self.gates.within(&word[domain.alignment.into()..], &[steps]));
+        self.requirements.require(self.gates.within(&word[domain.alignment.into()..], &[steps]));
         self.vars.push(var);
         word
     }

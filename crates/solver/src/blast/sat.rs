@@ -9,7 +9,13 @@ pub(crate) trait Sat: Default {
     fn add_clause(&mut self, literals: impl IntoIterator<Item = i32>);
 
     /// Whether the clauses can hold together with the assumptions, which last for this call only.
-    fn solve(&mut self, assumptions: &[i32], meter: &mut Meter) -> Result<bool, GaveUp>;
+    /// `None` if so many conflicts are not enough to tell.
+    fn solve(
+        &mut self,
+        assumptions: &[i32],
+        conflicts: u64,
+        meter: &mut Meter,
+    ) -> Result<Option<bool>, GaveUp>;
 
     /// A variable's value, straight after `solve` found a solution.
     fn value(&self, variable: i32) -> bool;
@@ -44,15 +50,20 @@ impl Sat for Cadical {
         self.0.add_clause(literals);
     }
 
-    fn solve(&mut self, assumptions: &[i32], meter: &mut Meter) -> Result<bool, GaveUp> {
+    fn solve(
+        &mut self,
+        assumptions: &[i32],
+        conflicts: u64,
+        meter: &mut Meter,
+    ) -> Result<Option<bool>, GaveUp> {
         self.0.set_callbacks(Some(Watch { interrupt: meter.interrupt.clone(), conflicts: 0 }));
-        if let Ok(limit) = i32::try_from(meter.conflicts_left()) {
+        if let Ok(limit) = i32::try_from(conflicts) {
             self.0.set_limit("conflicts", limit).expect("CaDiCaL has a limit on conflicts");
         }
         let answer = self.0.solve_with(assumptions.iter().copied());
         meter.record_sat_call(self.0.get_callbacks().map_or(0, |watch| watch.conflicts));
         meter.poll()?;
-        answer.ok_or(GaveUp::OverBudget)
+        Ok(answer)
     }
 
     fn value(&self, variable: i32) -> bool {

@@ -107,7 +107,7 @@ fn the_clauses_allow_the_right_result_and_no_other() {
             for claim in 0..1 << result.len() {
                 let assumptions = [(&x, a), (&y, b), (&result, claim)]
                     .map(|(word, value)| gates.equal(word, &constant(value, word.len())));
-                let possible = clauses.solve(&gates, &assumptions, meter);
+                let possible = clauses.solve(&gates, &assumptions, u64::MAX, meter).map(Option::unwrap);
                 assert_eq!(possible, Ok(claim == op.apply(WIDTH, a, b)), "{op:?} {a} {b} {claim}");
                 if possible == Ok(true) {
                     assert_eq!(number(&x, |bit| clauses.value(&gates, bit)), a);

@@ -70,6 +70,13 @@ impl Gates {
     /// The quotient and the remainder, by long division. A zero divisor gives all ones and the dividend.
     pub fn divide(&mut self, dividend: &[Bit], divisor: &[Bit]) -> (Word, Word) {
         let width = dividend.len();
+        // A power of two in the divisor only moves bits from the quotient to the remainder.
+        let zeros = divisor.iter().take_while(|&&bit| bit == Bit::FALSE).count();
+        if zeros > 0 && divisor.contains(&Bit::TRUE) {
+            let (mut quotient, remainder) = self.divide(&dividend[zeros..], &divisor[zeros..]);
+            quotient.resize(width, Bit::FALSE);
+            return (quotient, [&dividend[..zeros], &remainder].concat());
+        }
         // The remainder stays below a divisor that cannot be zero, so it needs no more bits than that.
         let kept = if divisor.contains(&Bit::TRUE) { significant(divisor) } else { width };
         let negative = flipped(divisor);
@@ -77,11 +84,19 @@ impl Gates {
         let mut remainder = Word::new();
         for position in (0..width).rev() {
             remainder.insert(0, dividend[position]);
-            let mut difference = remainder.clone();
-            let no_borrow = self.add_into(&mut difference, &negative, Bit::TRUE);
+            let mut carries = vec![Bit::TRUE];
+            for (&bit, &subtrahend) in remainder.iter().zip(&negative) {
+                carries.push(self.majority(bit, subtrahend, carries[carries.len() - 1]));
+            }
+            let no_borrow = carries[remainder.len()];
             let fits = negative[remainder.len()..].iter().fold(no_borrow, |fits, &zero| self.and(fits, zero));
-            remainder = self.select_word(fits, &difference, &remainder);
             remainder.truncate(kept);
+            // Flipping the bits that the subtraction changes is cheaper than choosing between two results.
+            for ((bit, &subtrahend), carry) in remainder.iter_mut().zip(&negative).zip(carries) {
+                let changes = self.xor(subtrahend, carry);
+                let flips = self.and(fits, changes);
+                *bit = self.xor(*bit, flips);
+            }
             quotient[position] = fits;
         }
         remainder.resize(width, Bit::FALSE);

@@ -8,6 +8,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use surely_term::{BinaryOp, Domain, Node, Tags, Term, Terms, Var, Width};
 
+use crate::effort::{GaveUp, Meter};
+
 /// Variables that turn out to occur elsewhere are left alone in the next pass.
 const PASSES: usize = 3;
 /// How many subterms of an equality are searched for a cell.
@@ -23,9 +25,15 @@ struct Cell {
 
 /// The goal with narrow equalities made false, which follows from the goal holding for every `x`.
 /// The variables of the assumption are not free to dodge.
-pub(super) fn dodge(terms: &Terms, universal: Tags, goal: Term, assumed: &FxHashSet<Var>) -> Option<Term> {
-    let equalities: Vec<Term> = terms
-        .post_order(&[goal])
+pub(super) fn dodge(
+    terms: &Terms,
+    universal: Tags,
+    goal: Term,
+    assumed: &FxHashSet<Var>,
+    meter: &Meter,
+) -> Result<Option<Term>, GaveUp> {
+    let equalities: Vec<Term> = meter
+        .post_order(terms, &[goal])?
         .into_iter()
         .filter(|&term| matches!(terms.node(term), Node::Binary(BinaryOp::Eq, ..)))
         .collect();
@@ -36,18 +44,21 @@ pub(super) fn dodge(terms: &Terms, universal: Tags, goal: Term, assumed: &FxHash
         let cornered = cornered(cells.values().copied().collect());
         cells.retain(|_, cell| !cornered.contains(&cell.var));
         if cells.is_empty() {
-            return None;
+            break;
         }
-        let dodged = terms.replace(goal, &|term| cells.contains_key(&term).then_some(Term::FALSE));
-        let remaining = terms.vars(&[dodged]);
+        let dodged =
+            terms.try_replace(goal, &|term| cells.contains_key(&term).then_some(Term::FALSE), || {
+                meter.poll()
+            })?;
+        let remaining = meter.vars(terms, &[dodged])?;
         let known = excluded.len();
         excluded
             .extend(cells.values().map(|cell| cell.var).filter(|var| remaining.binary_search(var).is_ok()));
         if excluded.len() == known {
-            return Some(dodged);
+            return Ok(Some(dodged));
         }
     }
-    None
+    Ok(None)
 }
 
 /// The variables whose equalities might cover every value of some overlapping cells.

@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use surely_term::{BinaryOp, Node, Substitution, Tags, Term, Terms, Var, mask};
 
 use super::is_universal;
+use crate::effort::{GaveUp, Meter};
 use crate::number::reciprocal;
 use crate::tape::Tape;
 
@@ -34,32 +35,40 @@ pub(super) fn invert(
     roots: &[Term],
     style: Style,
     random: &mut fastrand::Rng,
-) -> FxHashMap<Var, Term> {
+    meter: &Meter,
+) -> Result<FxHashMap<Var, Term>, GaveUp> {
     let mut inverter =
         Inverter { terms, universal, tape, style, random, visits: VISITS, solved: FxHashMap::default() };
-    let mut comparisons = inverter.reasons(roots);
-    let controlled = controlled(terms, universal, &comparisons);
+    let mut comparisons = inverter.reasons(roots, meter)?;
+    let controlled = controlled(terms, universal, &comparisons, meter)?;
     // What ties `x` to `a` goes first. An equality among the `x` then passes the images on.
     let is_equality = |comparison| matches!(terms.node(comparison), Node::Binary(BinaryOp::Eq, ..));
     comparisons.sort_by_key(|&comparison| (!is_equality(comparison), !controlled.contains(&comparison)));
     for comparison in comparisons {
+        meter.poll()?;
         if controlled.contains(&comparison) || is_equality(comparison) && !inverter.solved.is_empty() {
             inverter.keep(comparison);
         }
     }
-    inverter.images()
+    inverter.images(meter)
 }
 
 /// The subterms that mention some `a`.
-fn controlled(terms: &Terms, universal: Tags, roots: &[Term]) -> FxHashSet<Term> {
+fn controlled(
+    terms: &Terms,
+    universal: Tags,
+    roots: &[Term],
+    meter: &Meter,
+) -> Result<FxHashSet<Term>, GaveUp> {
     let mut controlled = FxHashSet::default();
-    for term in terms.post_order(roots) {
+    for term in meter.post_order(terms, roots)? {
+        meter.poll()?;
         let is_input = terms.as_var(term).is_some_and(|var| !is_universal(terms, universal, var));
         if is_input || terms.node(term).operands().any(|operand| controlled.contains(&operand)) {
             controlled.insert(term);
         }
     }
-    controlled
+    Ok(controlled)
 }
 
 /// A value for some bits of a term. It may mention `x`.
@@ -92,12 +101,13 @@ impl Inverter<'_> {
 
     /// Conditions on `x` that are enough to give the roots their values. A false equality is left out:
     /// nearly any constant keeps it false.
-    fn reasons(&mut self, roots: &[Term]) -> Vec<Term> {
+    fn reasons(&mut self, roots: &[Term], meter: &Meter) -> Result<Vec<Term>, GaveUp> {
         let terms = self.terms;
         let mut reasons = Vec::new();
         let mut seen = FxHashSet::default();
         let mut pending = roots.to_vec();
         while let Some(term) = pending.pop() {
+            meter.poll()?;
             if !self.has_luck(term) || !seen.insert(term) {
                 continue;
             }
@@ -129,7 +139,7 @@ impl Inverter<'_> {
                 }
             }
         }
-        reasons
+        Ok(reasons)
     }
 
     /// Solves for some `x` so that the condition keeps its value whatever `a` is.
@@ -289,30 +299,33 @@ impl Inverter<'_> {
 
     /// The solutions with `x` taken out of them: a variable gives way to its own image if that can be made
     /// first, and otherwise to its value in the counterexample.
-    fn images(&self) -> FxHashMap<Var, Term> {
+    fn images(&self, meter: &Meter) -> Result<FxHashMap<Var, Term>, GaveUp> {
         let terms = self.terms;
         let mut images = FxHashMap::default();
         let mut waiting: Vec<(Var, Term)> =
             self.solved.iter().map(|(&var, target)| (var, target.value)).collect();
         for link in 1..=CHAIN {
-            let must_wait = |&(var, value): &(Var, Term)| {
+            let (mut later, mut ready) = (Vec::new(), Vec::new());
+            for (var, value) in waiting {
                 let is_waiting = |other: &Var| {
                     *other != var && self.solved.contains_key(other) && !images.contains_key(other)
                 };
-                link < CHAIN && self.has_luck(value) && terms.vars(&[value]).iter().any(is_waiting)
-            };
-            let (later, ready): (Vec<_>, Vec<_>) = waiting.into_iter().partition(must_wait);
+                let must_wait = link < CHAIN
+                    && self.has_luck(value)
+                    && meter.vars(terms, &[value])?.iter().any(is_waiting);
+                if must_wait { &mut later } else { &mut ready }.push((var, value));
+            }
             let image = |var| {
                 let current = || self.current(terms.var(var));
                 is_universal(terms, self.universal, var)
                     .then(|| images.get(&var).copied().unwrap_or_else(current))
             };
             let mut substitution = Substitution::new(terms, image);
-            let made: Vec<_> =
-                ready.into_iter().map(|(var, value)| (var, substitution.apply(value))).collect();
+            let make = |(var, value)| Ok((var, substitution.try_apply(value, || meter.poll())?));
+            let made: Vec<_> = ready.into_iter().map(make).collect::<Result<_, _>>()?;
             images.extend(made);
             waiting = later;
         }
-        images
+        Ok(images)
     }
 }

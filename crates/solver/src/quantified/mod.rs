@@ -5,6 +5,7 @@
 //! is no answer. Besides the instance at a value there are two that rule out far more: `x` as a term of `a`
 //! ([`invert`]), and an `x` that equals nothing that it is compared with ([`dodge`]).
 
+mod absorb;
 mod dodge;
 mod invert;
 mod obligation;
@@ -15,7 +16,7 @@ pub(crate) use self::obligation::Counterexamples;
 use self::obligation::Obligation;
 use crate::blast::Blaster;
 use crate::conjuncts::{conjuncts, independent};
-use crate::effort::{Budget, GaveUp};
+use crate::effort::{Budget, GaveUp, Meter};
 use crate::model::Model;
 use crate::solver::{Query, Solver};
 
@@ -58,7 +59,10 @@ impl Solver {
         hint: &Model,
         budget: Budget,
     ) -> Result<Option<Model>, GaveUp> {
-        self.query(budget).exists_forall(formula, hint)
+        match self.absorbing_answer(formula, hint)? {
+            Some(answer) => Ok(Some(answer)),
+            None => self.query(budget).exists_forall(formula, hint),
+        }
     }
 
     /// An `x` that meets ψ and breaks the body for this `a`, if there is one, in one model with `a`.
@@ -73,7 +77,8 @@ impl Solver {
         let mut query = self.query(budget);
         let terms = query.terms;
         let assumptions = query.assumptions(formula)?;
-        let mut conditions = fix(terms, formula.universal, a, assumptions.into_iter().chain([formula.body]));
+        let mut conditions =
+            fix(terms, formula.universal, a, assumptions.into_iter().chain([formula.body]), &query.meter)?;
         if let Some(body) = conditions.last_mut() {
             *body = terms.not(*body);
         }
@@ -90,7 +95,7 @@ impl Solver {
         let assumptions = query.assumptions(formula)?;
         let meter = &mut query.meter;
         let mut blaster = Blaster::new(terms, Model::default());
-        for var in terms.vars(&[&assumptions[..], &[formula.body]].concat()) {
+        for var in meter.vars(terms, &[&assumptions[..], &[formula.body]].concat())? {
             if !is_universal(terms, formula.universal, var) {
                 blaster.pin(var, a.get(terms, var));
             }
@@ -121,7 +126,9 @@ impl Query<'_> {
         let Some(mut model) = self.satisfy(&unquantified(terms, universal, &all), hint.clone())? else {
             return Ok(None);
         };
-        for part in independent(terms, &all, Conjunct::term, |term| terms.as_constant(term).is_none()) {
+        for part in
+            independent(terms, &all, Conjunct::term, |term| terms.as_constant(term).is_none(), &self.meter)?
+        {
             if !self.improve(&part, universal, &mut model)? {
                 return Ok(None);
             }
@@ -133,7 +140,7 @@ impl Query<'_> {
     fn improve(&mut self, part: &[Conjunct], universal: Tags, model: &mut Model) -> Result<bool, GaveUp> {
         let terms = self.terms;
         self.meter.poll()?;
-        let mut obligations = Obligation::all_of(terms, universal, part);
+        let mut obligations = Obligation::all_of(terms, universal, part, &self.meter)?;
         if obligations.is_empty() {
             return Ok(true);
         }
@@ -184,9 +191,10 @@ fn fix(
     universal: Tags,
     model: &Model,
     conditions: impl IntoIterator<Item = Term>,
-) -> Vec<Term> {
+    meter: &Meter,
+) -> Result<Vec<Term>, GaveUp> {
     let value = |var| terms.constant(terms.variable(var).width, model.get(terms, var));
     let mut substitution =
         Substitution::new(terms, |var| (!is_universal(terms, universal, var)).then(|| value(var)));
-    conditions.into_iter().map(|condition| substitution.apply(condition)).collect()
+    conditions.into_iter().map(|condition| substitution.try_apply(condition, || meter.poll())).collect()
 }

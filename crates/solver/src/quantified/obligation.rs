@@ -3,13 +3,13 @@
 use std::collections::VecDeque;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use surely_term::{Tags, Term, Terms, Var, Variable};
+use surely_term::{Substitution, Tags, Term, Terms, Var, Variable};
 
 use super::dodge::dodge;
 use super::invert::{Style, invert};
 use super::{Conjunct, fix, is_universal};
 use crate::conjuncts::independent;
-use crate::effort::GaveUp;
+use crate::effort::{GaveUp, Meter};
 use crate::model::Model;
 use crate::number::draw;
 use crate::solver::Query;
@@ -38,7 +38,12 @@ pub(super) struct Obligation {
 impl Obligation {
     /// The obligations in these conjuncts. Each keeps only the assumptions about its own `x`, which is
     /// right for a candidate that can meet the others.
-    pub fn all_of(terms: &Terms, universal: Tags, conjuncts: &[Conjunct]) -> Vec<Self> {
+    pub fn all_of(
+        terms: &Terms,
+        universal: Tags,
+        conjuncts: &[Conjunct],
+        meter: &Meter,
+    ) -> Result<Vec<Self>, GaveUp> {
         let has_luck = |term| terms.tags(term).intersects(universal);
         let quantified: Vec<Conjunct> =
             conjuncts.iter().copied().filter(|conjunct| has_luck(conjunct.term())).collect();
@@ -48,12 +53,15 @@ impl Obligation {
             let [goal, assumption] =
                 [goals, assumed].map(|side| terms.all(side.into_iter().map(Conjunct::term)));
             (goal != Term::TRUE).then(|| {
-                let tape = Tape::new(terms, &[assumption, goal]);
-                let assumed = terms.vars(&[assumption]).into_iter().collect();
-                Self { universal, assumption, goal, tape, assumed, dodged: false }
+                let tape = Tape::new(terms, &[assumption, goal], meter)?;
+                let assumed = meter.vars(terms, &[assumption])?.into_iter().collect();
+                Ok(Self { universal, assumption, goal, tape, assumed, dodged: false })
             })
         };
-        independent(terms, &quantified, Conjunct::term, has_luck).into_iter().filter_map(obligation).collect()
+        independent(terms, &quantified, Conjunct::term, has_luck, meter)?
+            .into_iter()
+            .filter_map(obligation)
+            .collect()
     }
 
     /// The value of each of the tape's variables: the candidate's for `a`, and what `luck` gives for `x`.
@@ -89,7 +97,13 @@ impl Obligation {
     }
 
     /// The claim at one `x`: the images where there are some, and else the values on the tape.
-    fn instance(&self, terms: &Terms, claim: Term, images: &FxHashMap<Var, Term>) -> Term {
+    fn instance(
+        &self,
+        terms: &Terms,
+        claim: Term,
+        images: &FxHashMap<Var, Term>,
+        meter: &Meter,
+    ) -> Result<Term, GaveUp> {
         let image = |var: Var| {
             let constant = || terms.constant(terms.variable(var).width, self.tape.value(terms.var(var)));
             is_universal(terms, self.universal, var)
@@ -97,7 +111,7 @@ impl Obligation {
         };
         let in_domains =
             terms.all(images.iter().map(|(&var, &image)| terms.in_domain(image, terms.variable(var).domain)));
-        terms.implies(in_domains, terms.substitute(claim, &image))
+        Ok(terms.implies(in_domains, Substitution::new(terms, image).try_apply(claim, || meter.poll())?))
     }
 }
 
@@ -115,27 +129,37 @@ impl Query<'_> {
         let Obligation { universal, assumption, goal, .. } = *obligation;
         let claim = terms.implies(assumption, goal);
         let at_value = FxHashMap::default();
-        let mut instances = vec![obligation.instance(terms, claim, &at_value)];
+        let mut instances = vec![obligation.instance(terms, claim, &at_value, &self.meter)?];
         debug_assert_eq!(candidate.evaluate(terms, instances[0]), 0, "an instance spares its candidate");
         if instances[0] == Term::FALSE {
             return Ok(instances);
         }
         if !std::mem::replace(&mut obligation.dodged, true) {
-            self.meter.poll()?;
             // The variables that dodge are gone from the result, so the tape's values do not reach them.
-            let dodged = dodge(terms, universal, goal, &obligation.assumed);
-            instances.extend(
-                dodged.map(|goal| obligation.instance(terms, terms.implies(assumption, goal), &at_value)),
-            );
+            if let Some(goal) = dodge(terms, universal, goal, &obligation.assumed, &self.meter)? {
+                instances.push(obligation.instance(
+                    terms,
+                    terms.implies(assumption, goal),
+                    &at_value,
+                    &self.meter,
+                )?);
+            }
         }
         for style in [Style::Bold, Style::Faithful] {
             self.meter.poll()?;
-            let images =
-                invert(terms, universal, &obligation.tape, &[assumption, goal], style, &mut self.random);
+            let images = invert(
+                terms,
+                universal,
+                &obligation.tape,
+                &[assumption, goal],
+                style,
+                &mut self.random,
+                &self.meter,
+            )?;
             if images.is_empty() {
                 break;
             }
-            let instance = obligation.instance(terms, claim, &images);
+            let instance = obligation.instance(terms, claim, &images, &self.meter)?;
             if candidate.evaluate(terms, instance) == 0 {
                 instances.push(instance);
                 break;
@@ -168,8 +192,13 @@ impl Query<'_> {
         }
 
         let hints = obligation.tape.vars().iter().copied().zip(probes.pop().unwrap_or_default()).collect();
-        let conditions =
-            fix(terms, obligation.universal, candidate, [obligation.assumption, terms.not(obligation.goal)]);
+        let conditions = fix(
+            terms,
+            obligation.universal,
+            candidate,
+            [obligation.assumption, terms.not(obligation.goal)],
+            &self.meter,
+        )?;
         let Some(found) = self.satisfy(&conditions, hints)? else { return Ok(false) };
         obligation.tape.run(&obligation.inputs(terms, candidate, |var, _| found.get(terms, var)));
         let remembered = &mut self.memory.counterexamples.0;

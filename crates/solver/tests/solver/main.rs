@@ -2,6 +2,7 @@
 
 mod brute_force;
 mod formulas;
+mod hard;
 mod limits;
 mod long_paths;
 mod shapes;

@@ -34,7 +34,11 @@ impl Terms {
 
     /// `-term`.
     pub fn neg(&self, term: Term) -> Term {
-        self.sum(self.width(term), 0, [(u64::MAX, term)])
+        // Not `sum`, whose search for divisions negates their dividends in turn.
+        match self.width(term) {
+            1 => term,
+            width => self.intern_linear(self.combination(width, 0, [(u64::MAX, term)])),
+        }
     }
 
     /// The lower half of the product.
@@ -58,7 +62,10 @@ impl Terms {
             Some((term, factor)) if factor.is_power_of_two() => {
                 self.lshr(term, self.constant(width, u64::from(width) - u64::from(factor.ilog2())))
             }
-            _ => self.plain(BinaryOp::MulHigh, a, b),
+            _ => {
+                let product = self.plain(BinaryOp::MulHigh, a, b);
+                self.as_quotient(product).unwrap_or(product)
+            }
         }
     }
 

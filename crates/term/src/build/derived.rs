@@ -87,13 +87,21 @@ impl Terms {
 
     /// The signed quotient, rounded towards zero.
     pub fn sdiv(&self, a: Term, b: Term) -> Term {
+        let (width, (a, b)) = (self.width(a), self.narrow_division(a, b));
         let quotient = self.udiv(self.magnitude(a), self.magnitude(b));
-        self.negate_if(self.xor(self.sign(a), self.sign(b)), quotient)
+        self.sign_extend(self.negate_if(self.xor(self.sign(a), self.sign(b)), quotient), width)
     }
 
     /// The signed remainder, which has the sign of `a`.
     pub fn srem(&self, a: Term, b: Term) -> Term {
-        self.negate_if(self.sign(a), self.urem(self.magnitude(a), self.magnitude(b)))
+        let (width, (a, b)) = (self.width(a), self.narrow_division(a, b));
+        self.sign_extend(self.negate_if(self.sign(a), self.urem(self.magnitude(a), self.magnitude(b))), width)
+    }
+
+    /// The operands of a signed division without their extension, if the result cannot overflow that way.
+    fn narrow_division(&self, a: Term, b: Term) -> (Term, Term) {
+        let is_positive = self.signed_range(b).low > 0;
+        is_positive.then(|| self.unextended((a, b), Self::signed_width)).flatten().unwrap_or((a, b))
     }
 
     /// The top bit.

@@ -42,7 +42,7 @@ impl Terms {
     fn balanced(&self, a: Term, b: Term) -> (Term, Term) {
         let width = self.width(a);
         let is_negative = |coefficient: u64| coefficient > 1 << (width - 1);
-        let mut left = self.combination(width, 0, [(1, a), (u64::MAX, b)]);
+        let mut left = self.recover_divisions(self.combination(width, 0, [(1, a), (u64::MAX, b)]));
         if left.addends.first().is_some_and(|&(coefficient, _)| is_negative(coefficient)) {
             left.negate();
         }

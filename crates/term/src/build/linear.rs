@@ -9,7 +9,7 @@ use crate::{BinaryOp, Node, Term, Terms, Width, mask};
 
 /// A sum with more addends than this, besides bases, is not taken apart again, or else a long chain of
 /// additions would cost quadratic time and space.
-const MOST_ADDENDS: usize = 16;
+pub(super) const MOST_ADDENDS: usize = 16;
 
 /// A sum with more bases than this is no pointer, and its bases count as ordinary addends.
 const MOST_BASES: usize = 128;
@@ -26,6 +26,10 @@ pub(super) struct Linear {
 }
 
 impl Linear {
+    pub fn width(&self) -> Width {
+        self.width
+    }
+
     pub fn negate(&mut self) {
         let coefficients = self.addends.iter_mut().map(|(coefficient, _)| coefficient);
         for number in coefficients.chain([&mut self.constant]) {
@@ -72,7 +76,7 @@ impl Terms {
             let odd = addends.into_iter().filter(|(coefficient, _)| coefficient & 1 == 1);
             return odd.fold(self.constant(1, constant), |parity, (_, term)| self.xor(parity, term));
         }
-        self.intern_linear(self.combination(width, constant, addends))
+        self.intern_linear(self.recover_divisions(self.combination(width, constant, addends)))
     }
 
     pub(super) fn linear(&self, term: Term) -> Linear {

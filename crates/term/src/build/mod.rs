@@ -11,10 +11,12 @@ mod arithmetic;
 mod bitwise;
 mod choice;
 mod derived;
+mod division;
 mod equality;
 mod linear;
 mod logic;
 mod order;
+mod ratio;
 mod slice;
 mod wiring;
 

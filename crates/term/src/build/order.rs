@@ -106,6 +106,10 @@ impl Terms {
         } else if op == BinaryOp::Ult && greatest < bound && bound <= least {
             // The bound lies between the positive values and the negative ones.
             self.not(self.sign(term))
+        } else if op == BinaryOp::Ult
+            && let Some(divisible) = self.recover_divisibility(term, bound)
+        {
+            divisible
         } else if let Some(narrower) = self.narrower_less(op, term, constant(bound)) {
             narrower
         } else if op == BinaryOp::Ult

@@ -15,10 +15,15 @@ impl Terms {
         if let Some(value) = self.as_constant(term) {
             return self.constant(width, value >> low);
         }
-        if low > 0 && self.is_opaque(term) {
+        // A 32-bit processor leaves this half of a product in a register. Other pieces must fit together again.
+        let is_upper_half = (low, width) == (32, 32) && matches!(self.node(term), Node::Sum { .. });
+        if low > 0 && !is_upper_half && self.is_opaque(term) {
             return self.intern(width, Node::Extract { of: term, low });
         }
-        let bits = self.bits(term);
+        let mut bits = self.bits(term);
+        if is_upper_half {
+            self.recover_quotient(&mut bits[start..end]);
+        }
         // The next bit up must name the source, or `widen` could not put the pieces back together.
         if let Some(&Bit { source, .. }) = bits.get(end).filter(|next| !next.is_constant())
             && self.is_low_end(&bits[start..=end], source)
@@ -52,6 +57,12 @@ impl Terms {
             Some(zeros @ 1..) if self.is_opaque(term) => {
                 self.intern(width, Node::Concat { high: self.constant(zeros, 0), low: term })
             }
+            Some(1..) if matches!(self.node(self.integer(term, false).term), Node::Extract { .. }) => {
+                let mut bits = self.bits(term);
+                bits.resize(width.into(), Bit::ZERO);
+                self.recover_quotient(&mut bits);
+                self.assemble(&bits)
+            }
             _ => self.extend(term, width, |_| Bit::ZERO),
         }
     }
@@ -61,7 +72,7 @@ impl Terms {
         self.extend(term, width, |sign| sign)
     }
 
-    fn extend(&self, term: Term, width: Width, filler: impl Fn(Bit) -> Bit) -> Term {
+    pub(super) fn extend(&self, term: Term, width: Width, filler: impl Fn(Bit) -> Bit) -> Term {
         assert!((self.width(term)..=64).contains(&width), "an extension widens, to at most 64 bits");
         if width == self.width(term) {
             return term;
@@ -116,6 +127,7 @@ impl Terms {
     /// The term for the result of a shift or a bitwise operation.
     pub(super) fn settle(&self, mut bits: Bits) -> Term {
         self.widen(&mut bits);
+        self.recover_quotient(&mut bits);
         self.displaced(&bits).unwrap_or_else(|| self.assemble(&bits))
     }
 

@@ -1,6 +1,7 @@
 //! The builders against plain arithmetic on unsimplified expressions, and SMT-LIB against Z3.
 
 mod deep;
+mod division;
 mod facts;
 mod generate;
 mod oracle;

@@ -1,0 +1,79 @@
+//! Running a circuit on every input, hundreds at a time.
+
+use std::array::from_fn;
+
+use super::gates::{Bit, Gate, Gates};
+use super::search::{Progress, Search};
+
+/// A gate's value in each run of a pass.
+type Lanes = [u64; 8];
+
+/// A pass covers every value of this many inputs.
+const INPUTS_PER_PASS: usize = 9;
+
+/// How many gates can be run in the time that it takes to build one.
+const GATES_PER_STEP: usize = 128;
+
+/// Looks for inputs that make some bits true, counting away from the hints.
+pub(super) struct Enumeration {
+    wanted: Vec<Bit>,
+    inputs: Vec<Bit>,
+    /// The other gates that matter, each after its operands.
+    cone: Vec<Bit>,
+    /// By gate, from the first pass on.
+    values: Vec<Lanes>,
+    pass: u64,
+}
+
+impl Enumeration {
+    /// A search, if the `wanted` bits depend on at most `most_inputs` inputs.
+    pub fn new(gates: &Gates, wanted: Vec<Bit>, most_inputs: usize) -> Option<Self> {
+        let (inputs, cone): (Vec<Bit>, _) =
+            gates.cone(&wanted).partition(|&bit| gates.get(bit) == Gate::Input);
+        (inputs.len() <= most_inputs).then(|| Self { wanted, inputs, cone, values: Vec::new(), pass: 0 })
+    }
+
+    /// The runs of the next pass in which every wanted bit is true.
+    fn run(&mut self, gates: &Gates) -> Lanes {
+        let values = &mut self.values;
+        values.resize(gates.len(), Lanes::default());
+        for (position, &input) in self.inputs.iter().enumerate() {
+            let counter = |word: usize| match position.checked_sub(6) {
+                None => !(u64::MAX / ((1 << (1 << position)) + 1)),
+                Some(position) => everywhere((self.pass * 8 + word as u64) >> position & 1 == 1),
+            };
+            values[input.gate()] = from_fn(|word| counter(word) ^ everywhere(gates.hint(input)));
+        }
+        let read = |values: &[Lanes], bit: Bit| -> Lanes {
+            let (lanes, flips) = (&values[bit.gate()], everywhere(bit.is_negated()));
+            from_fn(|word| lanes[word] ^ flips)
+        };
+        for &bit in &self.cone {
+            values[bit.gate()] = gates.get(bit).apply(|operand| read(values, operand));
+        }
+        self.pass += 1;
+        self.wanted
+            .iter()
+            .map(|&bit| read(values, bit))
+            .fold([!0; 8], |all, one| from_fn(|at| all[at] & one[at]))
+    }
+}
+
+impl Search for Enumeration {
+    fn step(&mut self, gates: &Gates) -> (Progress, usize) {
+        if self.pass >> self.inputs.len().saturating_sub(INPUTS_PER_PASS) != 0 {
+            return (Progress::Exhausted, 0);
+        }
+        let hits = self.run(gates);
+        let progress = hits.iter().position(|&lanes| lanes != 0).map_or(Progress::Unfinished, |word| {
+            let is_clear =
+                |input: Bit| self.values[input.gate()][word] >> hits[word].trailing_zeros() & 1 == 0;
+            Progress::Candidate(self.inputs.iter().map(|&input| input.negated_if(is_clear(input))).collect())
+        });
+        (progress, 1 + self.cone.len() / GATES_PER_STEP)
+    }
+}
+
+fn everywhere(value: bool) -> u64 {
+    u64::from(value).wrapping_neg()
+}
