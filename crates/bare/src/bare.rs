@@ -11,6 +11,9 @@ use surely_script::{self as script, Error, Luck, Script, Site, Stances, start_ad
 use crate::layout::Layout;
 use crate::task;
 
+/// The most bytes that memory starts with.
+const MOST_LOADED: u64 = 512 << 20;
+
 /// One file, with one question about it.
 pub struct Bare {
     pub(crate) world: World,
@@ -45,6 +48,13 @@ fn check(problem: &Problem, settings: problem::Bare, image: &Image) -> Result<()
         ))
     } else if settings.thumb == Some(true) && image.machine() != Machine::Arm {
         Err(Error::Setting("only ARM has Thumb code".into()))
+    } else if settings.load_data
+        && image.segments().iter().map(|it| it.memory_size).sum::<u64>() > MOST_LOADED
+    {
+        let most = MOST_LOADED >> 20;
+        Err(Error::Setting(format!(
+            "the file's segments take up more than {most} MiB; turn `load-data` off, and `load` the parts that matter"
+        )))
     } else {
         Ok(())
     }

@@ -15,8 +15,6 @@ use crate::{Bare, State};
 const THREAD_POINTERS: [&str; 3] = ["fs_offset", "gs_offset", "tpidruro"];
 /// The flags that no deferred operation writes.
 const OTHER_FLAGS: [&str; 3] = ["df", "qf", "ge"];
-/// The most zeros that are loaded after a segment's bytes. Any others are luck.
-const MOST_ZEROS: u64 = 256 << 20;
 
 impl Bare {
     /// The run before its set-up.
@@ -58,7 +56,7 @@ impl Bare {
         for (id, segment) in self.image.segments().iter().enumerate() {
             if self.settings.load_data {
                 let mut bytes = self.image.contents(segment).to_vec();
-                bytes.resize(segment.memory_size.min(segment.file_size + MOST_ZEROS) as usize, 0);
+                bytes.resize(segment.memory_size as usize, 0);
                 memory.preload(segment.address, bytes);
             }
             if segment.executable && segment.file_size > 0 {

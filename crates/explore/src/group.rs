@@ -10,7 +10,8 @@ use crate::order::Order;
 pub(crate) struct Patience {
     /// Instructions, on all of its paths.
     pub instructions: u64,
-    pub forks: u32,
+    /// In the units of [`Engine::work`].
+    pub work: u64,
 }
 
 /// More paths than this are not about to meet.
@@ -39,9 +40,9 @@ impl<S: Clone> Group<S> {
         self.origin = None;
     }
 
-    pub fn spend(&mut self, instructions: u64, forks: u32) {
+    pub fn spend(&mut self, instructions: u64, work: u64) {
         self.patience.instructions = self.patience.instructions.saturating_sub(instructions);
-        self.patience.forks = self.patience.forks.saturating_sub(forks);
+        self.patience.work = self.patience.work.saturating_sub(work);
     }
 
     /// Adds a path, or merges it into one that is at the same place.
@@ -64,7 +65,7 @@ impl<S: Clone> Group<S> {
     pub fn next(&mut self, engine: &mut Engine<'_>, order: &mut Order) -> Option<Path<S>> {
         if !(2..=MOST_PATHS).contains(&self.paths.len())
             || self.patience.instructions == 0
-            || self.patience.forks == 0
+            || self.patience.work == 0
         {
             return None;
         }

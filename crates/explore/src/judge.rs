@@ -17,12 +17,6 @@ const FREE_REVIEW: u64 = 64;
 /// How many more paths are followed, once the verdict is `fragile`, to see which luck is to blame.
 const MOST_LEADS_FOR_BLAME: u32 = 12;
 
-/// How much an engine has done, in units of about one conflict. Unlike time, it is the same in every run.
-fn work(engine: &Engine<'_>) -> u64 {
-    let stats = engine.solver.stats();
-    stats.conflicts + stats.gates / 64 + 4 * stats.sat_calls + stats.queries + engine.instructions / 1024
-}
-
 /// What a review has found.
 pub(crate) enum Finding {
     Certain(Verdict),
@@ -73,7 +67,7 @@ impl Judge {
         if self.blamed.is_some() {
             return self.seek_blame(engine);
         }
-        let (start, paths) = (work(engine), self.runs.paths());
+        let (start, paths) = (engine.work(), self.runs.paths());
         let is_due = paths > self.paths_reviewed && start >= self.next_review;
         if !is_due && needs_luck(&engine.world.terms, best) {
             return Finding::Nothing;
@@ -84,7 +78,7 @@ impl Judge {
             None => self.find_lead(engine, budget),
         });
         // A review also walks the condition of every path, which the solver does not count.
-        let end = work(engine);
+        let end = engine.work();
         self.next_review = end + (end - start + paths).saturating_sub(FREE_REVIEW);
         match finding {
             Ok(_) => self.paths_reviewed = paths,

@@ -10,16 +10,17 @@ use crate::group::{Group, Patience};
 use crate::search::{Next, Search};
 
 /// Paths that luck has parted must be merged if any of them is to be robust.
-const PATIENCE_WITH_LUCK: Patience = Patience { instructions: 50_000, forks: 300 };
+const PATIENCE_WITH_LUCK: Patience = Patience { instructions: 50_000, work: 3_000 };
 /// Paths that the input has parted are merged only where they multiply, and only if they meet soon.
-const PATIENCE_WITH_INPUT: Patience = Patience { instructions: 400, forks: 150 };
-const ENDLESS_PATIENCE: Patience = Patience { instructions: u64::MAX, forks: u32::MAX };
-/// What a fork on the input costs a group's patience, where a fork on luck costs one.
-const INPUT_FORK: u32 = 12;
+const PATIENCE_WITH_INPUT: Patience = Patience { instructions: 400, work: 300 };
+const ENDLESS_PATIENCE: Patience = Patience { instructions: u64::MAX, work: u64::MAX };
+/// The further work that a fork on the input counts as, since it is not what the group is for.
+const INPUT_FORK: u64 = 24;
 /// How many paths must have waited at a site before it counts as multiplying them.
 const CROWD: u64 = 24;
 /// How far a merged path is tried out, to see whether the merge blurs an address.
-const PROBE: Patience = Patience { instructions: 200, forks: 3 };
+const PROBED_FORKS: u32 = 3;
+const PROBED_INSTRUCTIONS: u64 = 200;
 /// How many trials it takes to trust a site, or to give it up.
 const TRIALS: i32 = 4;
 
@@ -78,8 +79,8 @@ impl<S: System> Search<'_, '_, S> {
 
     /// Runs a copy of a path a little way along its witness.
     fn probe(&mut self, mut path: Path<S::State>) {
-        for _ in 0..PROBE.forks {
-            let Outcome::Forked(fork) = self.system.advance(&mut path, self.engine, PROBE.instructions)
+        for _ in 0..PROBED_FORKS {
+            let Outcome::Forked(fork) = self.system.advance(&mut path, self.engine, PROBED_INSTRUCTIONS)
             else {
                 return;
             };
@@ -93,7 +94,8 @@ impl<S: System> Search<'_, '_, S> {
         while !self.should_pause()
             && let Some(path) = group.next(self.engine, &mut self.order)
         {
-            let (before, fuel) = (self.engine.instructions, path.machine.is_between_blocks().into());
+            let (instructions, work) = (self.engine.instructions, self.engine.work());
+            let fuel = path.machine.fuel_for_one_block();
             match self.advance(path, fuel, Effort::default()) {
                 Next::Nothing => group.lose_runs(),
                 Next::Same(path) | Next::Narrowed(path) | Next::Fork(path, _) if path.machine.is_wild() => {
@@ -107,7 +109,7 @@ impl<S: System> Search<'_, '_, S> {
                 }
                 Next::Fork(path, fork) => {
                     let is_on_luck = self.engine.world.terms.tags(fork.condition).intersects(LUCK);
-                    group.spend(0, if is_on_luck { 1 } else { INPUT_FORK });
+                    group.spend(0, if is_on_luck { 0 } else { INPUT_FORK });
                     if fork.fails.is_none() {
                         group.lose_runs();
                     }
@@ -117,7 +119,7 @@ impl<S: System> Search<'_, '_, S> {
                 }
             }
             // A hook or an effect takes time without running an instruction.
-            group.spend((self.engine.instructions - before).max(1), 0);
+            group.spend((self.engine.instructions - instructions).max(1), self.engine.work() - work);
         }
     }
 }

@@ -15,8 +15,10 @@ pub enum SymbolKind {
     Function,
     /// An `ifunc`: the address is that of a resolver, which returns the function's.
     Indirect,
-    /// A variable. The address of a thread-local one is its offset in the thread's block.
+    /// A variable.
     Data,
+    /// A variable that each thread has a copy of. Its address is its offset in the thread's block.
+    ThreadLocal,
     /// A label with no type.
     Other,
 }
@@ -91,7 +93,8 @@ impl Symbols {
         let kind = match st_info & 0xf {
             elf::STT_FUNC => SymbolKind::Function,
             elf::STT_GNU_IFUNC => SymbolKind::Indirect,
-            elf::STT_OBJECT | elf::STT_COMMON | elf::STT_TLS => SymbolKind::Data,
+            elf::STT_OBJECT | elf::STT_COMMON => SymbolKind::Data,
+            elf::STT_TLS => SymbolKind::ThreadLocal,
             elf::STT_SECTION | elf::STT_FILE => return,
             _ => SymbolKind::Other,
         };

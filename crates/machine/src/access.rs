@@ -25,6 +25,7 @@ impl Machine {
         length: u8,
     ) -> Result<Value, Stop> {
         let world = engine.world;
+        let address = self.pick_pointer(engine, address)?;
         if let Some(open) = &self.memory.open {
             engine.choices += u64::from(Open::is_choice(world, address));
             return open.read(world, address, length, &mut |distance| self.window(engine, distance));
@@ -82,6 +83,7 @@ impl Machine {
         value: Value,
     ) -> Result<(), Stop> {
         let world = engine.world;
+        let address = self.pick_pointer(engine, address)?;
         if let Some(open) = &mut self.memory.open {
             engine.choices += u64::from(Open::is_choice(world, address));
             open.write(world, address, length, value);

@@ -8,7 +8,7 @@ use surely_term::{Node, Term, Terms};
 
 use crate::decide::MOST_VALUES;
 use crate::memory::{Area, Standing};
-use crate::{Address, BASE, Base, Engine, Fault, Machine, Reason, Stop, Usage, Value, World};
+use crate::{Address, BASE, Base, Engine, Fault, Machine, PAGE, Reason, Stop, Usage, Value, World};
 
 /// The most offsets that one read or write chooses among. A wider access forks into windows.
 const MOST_READ: u64 = 4096;
@@ -71,10 +71,12 @@ impl Machine {
         mut address: Value,
     ) -> Result<Value, Stop> {
         let (world, terms) = (engine.world, &engine.world.terms);
+        // An open memory has no bases, so there any value beyond the first page is taken for a pointer.
+        let is_open = self.memory.open.is_some();
+        let is_pointer =
+            |term: Term| terms.tags(term).intersects(BASE) || is_open && terms.range(term).low >= PAGE;
         let as_choice = |term: Term| match *terms.node(term) {
-            Node::Ite { condition, then, otherwise }
-                if (terms.tags(then) | terms.tags(otherwise)).intersects(BASE) =>
-            {
+            Node::Ite { condition, then, otherwise } if is_pointer(then) || is_pointer(otherwise) => {
                 Some((term, condition, then, otherwise))
             }
             _ => None,

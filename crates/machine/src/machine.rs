@@ -146,9 +146,16 @@ impl Machine {
         }
     }
 
-    /// Whether the machine has yet to start on the block at its program counter.
+    /// Whether the machine has yet to start on the block at its program counter, or on its hook.
+    ///
+    /// The sides of a fork in a hook have started: merged at once, they would only fork again.
     pub fn is_between_blocks(&self) -> bool {
-        self.core.progress == Progress::Arrived
+        self.core.progress == Progress::Arrived && self.forks_here() == 0
+    }
+
+    /// The least fuel with which running gets past the current block or hook.
+    pub fn fuel_for_one_block(&self) -> u64 {
+        u64::from(!matches!(self.core.progress, Progress::Within(..)))
     }
 
     /// The calls that have not returned, outermost first.

@@ -208,4 +208,12 @@ impl<'w> Engine<'w> {
             recent: FxHashMap::default(),
         }
     }
+
+    /// How much has been done, in units of about one conflict of the SAT solver. Unlike time, it is the
+    /// same in every run.
+    pub fn work(&self) -> u64 {
+        let stats = self.solver.stats();
+        let solving = stats.conflicts + stats.gates / 64 + 4 * stats.sat_calls + stats.queries;
+        solving + self.world.terms.len() as u64 / 32 + self.instructions / 1024
+    }
 }

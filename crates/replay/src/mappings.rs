@@ -87,7 +87,7 @@ impl Libraries {
                 match symbol.kind {
                     SymbolKind::Function | SymbolKind::Other => definitions.push(Definition::At(address)),
                     SymbolKind::Indirect => definitions.push(Definition::ResolvedBy(address)),
-                    SymbolKind::Data => {}
+                    SymbolKind::Data | SymbolKind::ThreadLocal => {}
                 }
             }
         }

@@ -213,6 +213,9 @@ impl Compiler<'_> {
             Some(first) if first.kind == SymbolKind::Indirect => Err(
                 at.error(format!("`{name}` is chosen among several versions at start-up; name one of them"))
             ),
+            Some(first) if first.kind == SymbolKind::ThreadLocal => {
+                Err(at.error(format!("each thread has its own `{name}`, so it has no one address")))
+            }
             Some(first) if symbols.iter().any(|other| other.address != first.address) => {
                 Err(at.error(format!("the program has several symbols called `{name}`; give an address")))
             }

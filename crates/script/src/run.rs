@@ -3,6 +3,7 @@
 use surely_ir::{BinaryOp, Transfer, Width};
 use surely_machine::{Address, Engine, Machine, Outcome, Reason, Stop, Value};
 use surely_problem::Event;
+use surely_solver::GaveUp;
 
 use crate::evaluate::{Known, not_the_programs};
 use crate::formula::Id;
@@ -125,6 +126,7 @@ impl Run<'_, '_> {
     fn steps(&mut self, steps: &[Step]) -> Result<Flow, Stop> {
         loop {
             while let Some(&Store { address, length, value }) = self.state.stores.front() {
+                self.check_interrupt()?;
                 self.machine.store(self.engine, address, length, value).map_err(not_the_programs)?;
                 self.state.stores.pop_front();
             }
@@ -245,14 +247,16 @@ impl Run<'_, '_> {
         while values.wants_more()
             && let Some(narrower) = self.engine.solver.assume(&facts, is_new, self.engine.budget)?
         {
-            if self.engine.interrupt.is_raised() {
-                return Err(surely_solver::GaveUp::Interrupted.into());
-            }
+            self.check_interrupt()?;
             let number = narrower.model().evaluate(terms, value);
             values.found.push(number);
             (facts, is_new) = (narrower, differs(&number));
         }
         Ok(())
+    }
+
+    fn check_interrupt(&self) -> Result<(), GaveUp> {
+        if self.engine.interrupt.is_raised() { Err(GaveUp::Interrupted) } else { Ok(()) }
     }
 
     fn arrive(&mut self, goal: usize) {
