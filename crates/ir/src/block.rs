@@ -1,5 +1,6 @@
 //! Blocks and the operations in them.
 
+use crate::float::{Operation, Part};
 use crate::{BinaryOp, UnaryOp, Width};
 
 /// A place in the frame. One byte, so that indexing a frame of [`Slot::COUNT`] needs no check.
@@ -81,6 +82,13 @@ pub enum Op {
         low: Slot,
         divisor: Slot,
     },
+    /// One word of a floating-point operation's outcome. It reads the first [`Operation::inputs`] slots.
+    Float {
+        operation: Operation,
+        part: Part,
+        to: Slot,
+        from: [Slot; Operation::MOST_INPUTS],
+    },
     /// Reads 1, 2, 4 or 8 little-endian bytes at `address + displacement`, wrapped to the address width.
     Load {
         to: Slot,
@@ -104,6 +112,11 @@ pub enum Op {
     FaultIf {
         condition: Operand,
         fault: Fault,
+    },
+    /// Leaves unexplored the runs in which the condition holds. `what` tells the user what they met.
+    UnsupportedIf {
+        condition: Operand,
+        what: &'static str,
     },
     /// Goes to the code `distance` bytes from the start of the block, skipping the rest.
     ///

@@ -16,6 +16,7 @@
 
 mod arithmetic;
 mod block;
+pub mod float;
 mod processor;
 
 pub use arithmetic::{BinaryOp, UnaryOp, Width, divide_wide, mask, sign_extend};

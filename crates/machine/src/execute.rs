@@ -48,6 +48,11 @@ fn nearby(world: &World, address: Address, distance: i64) -> Address {
     Address { base: address.base, offset: address.offset.wrapping_add_signed(distance) & mask(world.width) }
 }
 
+#[cold]
+pub(crate) fn unsupported(what: &str) -> Stop {
+    Reason::new(format!("{what} is not supported")).into()
+}
+
 impl Machine {
     /// Runs until an event or a stop, or until it is between blocks after at least `limit` steps.
     pub fn run(&mut self, engine: &mut Engine<'_>, limit: u64) -> Result<Event, Stop> {
@@ -144,9 +149,7 @@ impl Machine {
             },
             Exit::SystemCall => return Ok(Some(Event::SystemCall)),
             Exit::Fault(fault) => return Err(Fault::Processor(fault).into()),
-            Exit::Unsupported(ref name) => {
-                return Err(Reason::new(format!("the instruction `{name}` is not supported")).into());
-            }
+            Exit::Unsupported(ref name) => return Err(unsupported(&format!("the instruction `{name}`"))),
             Exit::Truncated => {
                 return Err(Reason::new("an instruction's bytes vary, or run past their segment").into());
             }
@@ -210,6 +213,11 @@ impl Machine {
             Op::FaultIf { condition, fault } => {
                 let faults = self.decide(engine, self.operand(condition))?;
                 return if faults { Err(Early::Stop(Fault::Processor(fault).into())) } else { Ok(()) };
+            }
+            Op::Float { .. } => return Err(unsupported("floating-point arithmetic").into()),
+            Op::UnsupportedIf { condition, what } => {
+                let is_met = self.decide(engine, self.operand(condition))?;
+                return if is_met { Err(unsupported(what).into()) } else { Ok(()) };
             }
             Op::LeaveIf { condition, distance } => {
                 let leaves = self.decide(engine, self.operand(condition))?;

@@ -136,7 +136,7 @@ fn split_flags(
     // A value that follows from others that are needed anyway is not worth saving.
     let must_save = |value: &mut Value| match graph.node(*value) {
         _ if !is_at_hand(*value) => false,
-        Node::Input(_) | Node::Here(_) | Node::Load { .. } | Node::Draw(..) => true,
+        Node::Input(_) | Node::Here(_) | Node::Load { .. } | Node::Draw(..) | Node::Float(..) => true,
         node => {
             node.operands().any(|operand| !needed.contains(operand) && graph.as_constant(operand).is_none())
         }

@@ -1,8 +1,12 @@
 //! Gives values their slots. A register's last value goes straight there once its first is not needed.
 
+use surely_ir::float::Operation;
 use surely_ir::{Op, Operand, Slot};
 
 use crate::graph::{Graph, Node, Value};
+
+/// The most that any node has.
+const OPERANDS: usize = Operation::MOST_INPUTS;
 
 #[derive(Clone, Copy, Default)]
 struct Status {
@@ -115,13 +119,13 @@ impl<'a> Schedule<'a> {
                 return Some(());
             }
         }
-        let mut operands = [Operand::Constant(0); 3];
+        let mut operands = [Operand::Constant(0); OPERANDS];
         for (operand, value) in operands.iter_mut().zip(node.operands()) {
             *operand = self.operand(value)?;
         }
-        let mut slots = [Slot(0); 3];
-        if let Node::DivideWide { .. } = node {
-            slots = self.in_slots(operands)?;
+        let mut slots = [Slot(0); OPERANDS];
+        if let Node::DivideWide { .. } | Node::Float(..) = node {
+            slots = self.in_slots(&operands[..node.operands().count()])?;
         }
         node.operands().for_each(|operand| self.release(operand));
         let to = match write {
@@ -200,10 +204,10 @@ impl<'a> Schedule<'a> {
     }
 
     /// Puts the constants among the next operation's operands in scratch slots.
-    fn in_slots(&mut self, operands: [Operand; 3]) -> Option<[Slot; 3]> {
+    fn in_slots(&mut self, operands: &[Operand]) -> Option<[Slot; OPERANDS]> {
         let before = self.is_taken;
-        let mut slots = [Slot(0); 3];
-        for (slot, from) in slots.iter_mut().zip(operands) {
+        let mut slots = [Slot(0); OPERANDS];
+        for (slot, &from) in slots.iter_mut().zip(operands) {
             if let Operand::Slot(held) = from {
                 *slot = held;
             } else {
@@ -227,7 +231,12 @@ impl<'a> Schedule<'a> {
 }
 
 /// The operation for a node, given its operands in order: as they are, and as slots if it needs that.
-fn instantiate(node: Node, to: Slot, [a, b, c]: [Operand; 3], slots: [Slot; 3]) -> Option<Op> {
+fn instantiate(
+    node: Node,
+    to: Slot,
+    [a, b, c, ..]: [Operand; OPERANDS],
+    slots: [Slot; OPERANDS],
+) -> Option<Op> {
     Some(match node {
         Node::Constant(_) | Node::Input(_) => return None,
         Node::Here(distance) => Op::Here { to, distance },
@@ -238,10 +247,12 @@ fn instantiate(node: Node, to: Slot, [a, b, c]: [Operand; 3], slots: [Slot; 3]) 
         Node::Concat { low_width, width, .. } => Op::Concat { to, high: a, low: b, low_width, width },
         Node::Select { width, .. } => Op::Select { width, to, condition: a, then: b, otherwise: c },
         Node::DivideWide { .. } => Op::DivideWide { to, high: slots[0], low: slots[1], divisor: slots[2] },
+        Node::Float(operation, part, _) => Op::Float { operation, part, to, from: slots },
         Node::Load { bytes, displacement, .. } => Op::Load { to, bytes, address: a, displacement },
         Node::Store { bytes, displacement, .. } => Op::Store { from: a, bytes, address: b, displacement },
         Node::Draw(kind, width) => Op::Draw { to, width, kind },
         Node::FaultIf(_, fault) => Op::FaultIf { condition: a, fault },
+        Node::UnsupportedIf(_, what) => Op::UnsupportedIf { condition: a, what },
         Node::LeaveIf(_, distance) => Op::LeaveIf { condition: a, distance },
     })
 }

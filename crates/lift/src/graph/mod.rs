@@ -1,9 +1,11 @@
 //! A block while it is built: numbered values, each computed once, in the order of their effects.
 
 mod bits;
+mod float;
 mod simplify;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
+use surely_ir::float::{Operation, Part};
 use surely_ir::{BinaryOp, Draw, Fault, Slot, UnaryOp, Width, mask, sign_extend};
 
 /// The result of a node. Operands come before their users.
@@ -55,6 +57,7 @@ pub enum Node {
         low: Value,
         divisor: Value,
     },
+    Float(Operation, Part, [Value; Operation::MOST_INPUTS]),
     Load {
         bytes: u8,
         address: Value,
@@ -68,6 +71,7 @@ pub enum Node {
     },
     Draw(Draw, Width),
     FaultIf(Value, Fault),
+    UnsupportedIf(Value, &'static str),
     LeaveIf(Value, i64),
 }
 
@@ -75,18 +79,20 @@ impl Node {
     #[inline]
     pub fn operands(self) -> impl Iterator<Item = Value> + Clone {
         let (values, count) = match self {
-            Self::Constant(_) | Self::Input(_) | Self::Here(_) | Self::Draw(..) => ([Value::ZERO; 3], 0),
+            Self::Constant(_) | Self::Input(_) | Self::Here(_) | Self::Draw(..) => ([Value::ZERO; 6], 0),
             Self::Unary(_, _, a)
             | Self::Extract { from: a, .. }
             | Self::SignExtend { from: a, .. }
             | Self::Load { address: a, .. }
             | Self::FaultIf(a, _)
-            | Self::LeaveIf(a, _) => ([a; 3], 1),
+            | Self::UnsupportedIf(a, _)
+            | Self::LeaveIf(a, _) => ([a; 6], 1),
             Self::Binary(_, _, a, b)
             | Self::Concat { high: a, low: b, .. }
-            | Self::Store { from: a, address: b, .. } => ([a, b, b], 2),
+            | Self::Store { from: a, address: b, .. } => ([a, b, b, b, b, b], 2),
             Self::Select { condition: a, then: b, otherwise: c, .. }
-            | Self::DivideWide { high: a, low: b, divisor: c } => ([a, b, c], 3),
+            | Self::DivideWide { high: a, low: b, divisor: c } => ([a, b, c, c, c, c], 3),
+            Self::Float(operation, part, inputs) => (inputs, operation.inputs(part)),
         };
         values.into_iter().take(count)
     }
@@ -95,6 +101,7 @@ impl Node {
     pub fn has_effect(self) -> bool {
         match self {
             Self::Load { .. } | Self::Store { .. } | Self::FaultIf(..) | Self::LeaveIf(..) => true,
+            Self::UnsupportedIf(..) | Self::Float(_, Part::Status, _) => true,
             Self::Draw(kind, _) => kind != Draw::Undefined,
             _ => false,
         }
@@ -198,6 +205,13 @@ impl Graph {
     pub fn fault_if(&mut self, condition: Value, fault: Fault) {
         if condition != Value::ZERO {
             self.push(Node::FaultIf(condition, fault), 0);
+        }
+    }
+
+    /// `what` completes "... is not supported".
+    pub fn unsupported_if(&mut self, condition: Value, what: &'static str) {
+        if condition != Value::ZERO {
+            self.push(Node::UnsupportedIf(condition, what), 0);
         }
     }
 

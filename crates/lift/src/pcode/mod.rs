@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod code;
+mod float;
 mod flow;
 mod storage;
 mod wide;
@@ -11,6 +12,7 @@ use surely_ir::{Fault, Transfer};
 use crate::graph::{Graph, Value};
 use crate::registers::RegisterFile;
 use crate::sleigh::{Decoded, NodeId, Operation, Space, Specification};
+pub use float::FloatUnit;
 use flow::Control;
 use storage::Scratch;
 pub use storage::{Lanes, Place};

@@ -287,6 +287,7 @@ impl<'a> Machine<'a> {
             {
                 return Ok(None);
             }
+            Op::Float { .. } | Op::UnsupportedIf { .. } => return Err(Stop::Unknown),
             Op::FaultIf { fault, .. } => return Err(Stop::Signal(signal(fault))),
             Op::LeaveIf { distance, .. } => return Err(Stop::Leave(distance)),
         };
