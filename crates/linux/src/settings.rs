@@ -55,6 +55,22 @@ pub enum Error {
 impl Settings {
     pub fn new(problem: &Problem, subject: Arc<Image>, abi: &Abi, world: &World) -> Result<Self, Error> {
         let script = Script::new(problem, &subject, world)?;
+        let unsupported = [
+            (
+                problem.channel() != surely_problem::Channel::StandardInput,
+                "an input in a file or an argument",
+            ),
+            (script.least_input_length() < script.input_length(), "a range of sizes"),
+            (script.texts_to_print().next().is_some(), "the goal `print:`"),
+            (script.seeks_heap_error(), "the goal `heap-error`"),
+            (!problem.env.is_empty(), "an environment variable"),
+            (problem.allocator != surely_problem::Allocator::Model, "the real allocator"),
+            (script.stances.is_on(surely_script::Luck::Faults), "the source `faults`"),
+            (script.stances.is_on(surely_script::Luck::ShortIo), "the source `short-io`"),
+        ];
+        if let Some((_, what)) = unsupported.iter().find(|(is_asked, _)| *is_asked) {
+            return Err(Error::Setting(format!("{what} is not supported")));
+        }
         let from = problem.from.as_ref().map(|place| start_address(&subject, place)).transpose()?;
         let has_main = subject.imports("__libc_start_main")
             || trap::is_c_library(&subject) && !subject.symbols_named("main").is_empty();

@@ -1,16 +1,11 @@
 //! The mistakes in a problem that show without its program.
 
 use std::collections::HashSet;
-use std::ffi::OsString;
 
-use crate::{Event, Input, Origin, Platform, Problem, Side, Source, StatementKind, TextError};
-
-impl Input {
-    /// The most bytes in a search.
-    pub const MAX_SEARCHED: usize = 1 << 20;
-    /// The most bytes that can be given.
-    pub const MAX_GIVEN: usize = 16 << 20;
-}
+use crate::{
+    Allocator, Channel, Event, Input, Origin, Platform, Problem, Side, Source, Stance, StatementKind,
+    TextError,
+};
 
 impl Problem {
     /// Refuses parts that do not go together.
@@ -19,7 +14,8 @@ impl Problem {
         if let Some(statement) = self.setup.iter().find(|statement| leaves(&statement.kind)) {
             return Err(statement.error("only an effect can return or jump; to start elsewhere, give `from`"));
         }
-        let checked = self.check_input().and(self.check_goals()).and(self.check_names());
+        let checked =
+            self.check_input().and(self.check_process()).and(self.check_goals()).and(self.check_names());
         checked.map_err(|message| Origin::default().error(message))
     }
 
@@ -33,14 +29,50 @@ impl Problem {
         }
         let (size, limit) = match &self.input {
             Input::None => (0, 0),
-            Input::Search { size } => (*size, Input::MAX_SEARCHED),
+            Input::Search(search) => search.check().map(|()| (*search.sizes().end(), Input::MAX_SEARCHED))?,
             Input::Given(bytes) => (bytes.len(), Input::MAX_GIVEN),
         };
         if size > limit {
             return Err(format!("the input is larger than the limit of {} MiB", limit >> 20));
         }
-        self.arguments.iter().find_map(input_marker).map_or(Ok(()), |marker| {
-            Err(format!("`{marker}` is not supported yet; the input can only be standard input"))
+        let mut marked = self.arguments.iter().flat_map(|argument| Channel::marked_in(argument));
+        match self.channel() {
+            Channel::StandardInput => Ok(()),
+            channel if marked.any(|other| other != channel) => {
+                Err("the input is a file or an argument, not both; keep either `@@` or `@arg`".into())
+            }
+            _ if self.input == Input::None => {
+                Err("an argument stands for the input, but there is none; give `size` or `input`".into())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn check_process(&self) -> Result<(), String> {
+        let needs_process =
+            !self.env.is_empty() || !self.files.is_empty() || self.allocator != Allocator::Model;
+        if self.platform != Platform::Linux && needs_process {
+            return Err("a bare platform has no environment, no files and no allocator".into());
+        }
+        for (name, value) in &self.env {
+            let (bytes, value) = (name.as_encoded_bytes(), value.as_encoded_bytes());
+            if bytes.is_empty() || bytes.contains(&b'=') || bytes.contains(&0) || value.contains(&0) {
+                return Err(format!(
+                    "`{}` cannot be in the environment: a name is not empty and has no `=`, and neither it nor \
+                     its value has a zero byte",
+                    name.display()
+                ));
+            }
+        }
+        self.stances.iter().try_for_each(|(&source, &stance)| match (source, stance) {
+            (Source::Env, Stance::Pinned(_)) => {
+                Err("`env` has no number; pin it to `unset`, and give the variables that are set".into())
+            }
+            (Source::Env, _) if self.env_unset => Err("`env` is pinned to `unset`, so it has no side".into()),
+            (_, Stance::Pinned(1..)) if source.is_off_by_default() => {
+                Err(format!("`{source}` can only be pinned to 0, which turns it off"))
+            }
+            _ => Ok(()),
         })
     }
 
@@ -49,7 +81,17 @@ impl Problem {
             return Err("there is nothing to look for; give a goal".into());
         }
         let returns = self.goals.iter().any(|goal| goal.event == Event::Return);
+        let has = |wanted: fn(&Event) -> bool| self.goals.iter().any(|goal| wanted(&goal.event));
+        if has(|event| matches!(event, Event::Print(text) if text.is_empty())) {
+            return Err("the goal `print:` needs a text to look for".into());
+        }
+        if has(|event| *event == Event::HeapError) && self.allocator == Allocator::Real {
+            return Err("the goal `heap-error` needs the model allocator, which knows each block".into());
+        }
         match self.platform {
+            Platform::Bare(_) if has(|event| matches!(event, Event::Print(_) | Event::HeapError)) => {
+                Err("a bare platform has no output and no heap; give a place as the goal".into())
+            }
             Platform::Linux if returns && self.from.is_none() => {
                 Err("the goal `return` needs `from`, the function to start in".into())
             }
@@ -71,18 +113,11 @@ impl Problem {
         if self.input != Input::None
             && self.variables.iter().any(|it| it.name == "input" && it.side == Side::Controlled)
         {
-            return Err("`input` names standard input in the trigger; give the variable another name".into());
+            return Err("`input` names the input in the trigger; give the variable another name".into());
         }
         if self.stances.contains_key(&Source::Variable) {
             return Err("a variable is controlled, or not, where it is declared".into());
         }
         Ok(())
     }
-}
-
-/// The mark in `argument` that stands for the input, as fuzzers write it.
-fn input_marker(argument: &OsString) -> Option<&'static str> {
-    let argument = argument.to_string_lossy();
-    let file = ["@@", "___FILE___"].into_iter().find(|marker| argument.contains(marker));
-    file.or((argument == "@arg" || argument.ends_with("=@arg")).then_some("@arg"))
 }

@@ -28,6 +28,7 @@
 mod check;
 mod expr;
 mod file;
+mod input;
 mod language;
 mod origin;
 mod problem;
@@ -36,10 +37,11 @@ pub mod units;
 mod words;
 
 pub use expr::{BinaryOp, Expr, ExprKind, UnaryOp};
+pub use input::{Channel, Input, Search};
 pub use language::{MAX_DEPTH, MAX_WIDTH};
 pub use origin::{Origin, Text, TextError};
 pub use problem::{
-    Algorithm, Assumption, Avoid, Bare, Event, Goal, Input, Limits, Platform, Problem, Replacement, Side,
+    Algorithm, Allocator, Assumption, Avoid, Bare, Event, Goal, Limits, Platform, Problem, Replacement, Side,
     Stance, Variable, VisitLimit, Watch,
 };
 pub use statement::{Statement, StatementKind};

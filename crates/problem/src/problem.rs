@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::{Expr, Place, Source, Statement};
+use crate::{Expr, Input, Place, Source, Statement};
 
 /// Whether a program reaches a goal whatever its luck. Paths can be opened from the working folder.
 ///
@@ -20,8 +20,10 @@ pub struct Problem {
     pub platform: Platform,
     /// The arguments after the program's own name. Only on Linux.
     pub arguments: Vec<OsString>,
-    /// Standard input. Only on Linux.
+    /// What the trigger gives the program. Only on Linux.
     pub input: Input,
+    /// Files and folders of the host that the program may read. Only on Linux.
+    pub files: Vec<PathBuf>,
     /// Where the run starts; by default where the program does. On Linux the process first starts up as usual,
     /// and then this place is called as a function, with uncontrolled arguments; the run ends if it returns.
     pub from: Option<Place>,
@@ -39,10 +41,14 @@ pub struct Problem {
     pub watches: Vec<Watch>,
     /// Code that does not run, each place once.
     pub replacements: Vec<Replacement>,
-    /// A source that is absent is uncontrolled.
+    /// A source that is absent is uncontrolled, unless it is [off by default](Source::is_off_by_default).
     pub stances: BTreeMap<Source, Stance>,
-    /// Whether the environment is empty. Only on Linux.
+    /// Environment variables, by name. Only on Linux.
+    pub env: BTreeMap<OsString, OsString>,
+    /// Whether every other environment variable is unset, and not left to [`Source::Env`]. Only on Linux.
     pub env_unset: bool,
+    /// What serves `malloc`. Only on Linux.
+    pub allocator: Allocator,
     /// Where the program's loader and shared libraries are. Only on Linux.
     pub sysroot: Option<PathBuf>,
     /// How to search.
@@ -75,19 +81,15 @@ pub struct Bare {
     pub thumb: Option<bool>,
 }
 
-/// What the program reads from standard input.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub enum Input {
-    /// Nothing, and the trigger has no part called `input` for it.
+/// What serves a program's calls of `malloc` and its family.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Allocator {
+    /// A model, in which each block may be anywhere.
     #[default]
-    None,
-    /// Any bytes of this number.
-    Search {
-        /// The number of bytes.
-        size: usize,
-    },
-    /// These bytes.
-    Given(Vec<u8>),
+    Model,
+    /// The program's own code. Only the address of its arena is luck.
+    Real,
 }
 
 /// A named value that is chosen before the run starts. Statements may assign it like a temporary; a trigger
@@ -153,6 +155,10 @@ pub enum Event {
     Crash,
     /// A return, an indirect jump or an indirect call lands on the address 0xdeadbeef.
     Hijack,
+    /// These bytes, of which there is at least one, have reached standard output in a row.
+    Print(Vec<u8>),
+    /// The program reaches outside a heap block, uses one that it has freed, or frees what is not a block.
+    HeapError,
 }
 
 /// A place where a run ends as a miss.

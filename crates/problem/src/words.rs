@@ -6,7 +6,7 @@ use std::str::FromStr;
 use surely_image::PlaceSyntaxError;
 use surely_report::printable;
 
-use crate::{Algorithm, Event, Origin, TextError};
+use crate::{Algorithm, Allocator, Event, Origin, TextError};
 
 impl FromStr for Event {
     type Err = TextError;
@@ -18,12 +18,13 @@ impl FromStr for Event {
             ("hijack", _) => Ok(Self::Hijack),
             ("return", _) => Ok(Self::Return),
             ("exit:nonzero", _) => Ok(Self::ExitNonzero),
-            (_, Some(("exit", status))) => status
+            (_, Some(("exit", status))) if !status.starts_with(':') => status
                 .parse()
                 .map(Self::Exit)
                 .map_err(|_| refuse("write exit:N, with N from 0 to 255, or exit:nonzero")),
-            ("heap-error", _) => Err(refuse("the goal `heap-error` is not supported yet")),
-            (_, Some(("print", _))) => Err(refuse("the goal `print:TEXT` is not supported yet")),
+            ("heap-error", _) => Ok(Self::HeapError),
+            (_, Some(("print", ""))) => Err(refuse("write print:TEXT, with the text to look for")),
+            (_, Some(("print", text))) if !text.starts_with(':') => Ok(Self::Print(unescape(text))),
             _ => text.parse().map(Self::Place).map_err(|error: PlaceSyntaxError| refuse(&error.to_string())),
         }
     }
@@ -42,6 +43,60 @@ impl fmt::Display for Event {
             Self::ExitNonzero => f.write_str("exit:nonzero"),
             Self::Crash => f.write_str("crash"),
             Self::Hijack => f.write_str("hijack"),
+            Self::Print(text) => write!(f, "print:{}", escape(text)),
+            Self::HeapError => f.write_str("heap-error"),
+        }
+    }
+}
+
+/// The bytes that `\n`, `\r`, `\t`, `\\` and `\xHH` stand for. Any other backslash is itself.
+fn unescape(text: &str) -> Vec<u8> {
+    let digit = |byte: &u8| char::from(*byte).to_digit(16).map(|digit| digit as u8);
+    let (mut rest, mut bytes) = (text.as_bytes(), Vec::new());
+    loop {
+        let (byte, length) = match rest {
+            [] => return bytes,
+            [b'\\', b'n', ..] => (b'\n', 2),
+            [b'\\', b'r', ..] => (b'\r', 2),
+            [b'\\', b't', ..] => (b'\t', 2),
+            [b'\\', b'\\', ..] => (b'\\', 2),
+            [b'\\', b'x', high, low, ..] => {
+                digit(high).zip(digit(low)).map_or((b'\\', 1), |(high, low)| (high << 4 | low, 4))
+            }
+            [byte, ..] => (*byte, 1),
+        };
+        bytes.push(byte);
+        rest = &rest[length..];
+    }
+}
+
+fn escape(bytes: &[u8]) -> String {
+    let escaped = |(index, &byte): (usize, &u8)| match byte {
+        // `print::name` is a function in a namespace.
+        b':' if index == 0 => r"\x3a".into(),
+        b'"' | b'\'' => char::from(byte).into(),
+        _ => byte.escape_ascii().to_string(),
+    };
+    bytes.iter().enumerate().map(escaped).collect()
+}
+
+impl fmt::Display for Allocator {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Model => "model",
+            Self::Real => "real",
+        })
+    }
+}
+
+impl FromStr for Allocator {
+    type Err = String;
+
+    fn from_str(word: &str) -> Result<Self, String> {
+        match word {
+            "model" => Ok(Self::Model),
+            "real" => Ok(Self::Real),
+            _ => Err(format!("`{}` is not one of model, real", printable(word))),
         }
     }
 }

@@ -27,6 +27,12 @@ pub enum Source {
     Random,
     /// Flags and results that the processor's manual leaves undefined.
     Undefined,
+    /// Each environment variable that the program itself asks for: unset, or any value.
+    Env,
+    /// Whether an allocation or a system call fails. Off by default.
+    Faults,
+    /// How much of a read or a write is done. Off by default.
+    ShortIo,
     /// An uncontrolled variable that the question itself describes. Its declaration says which side it is on.
     Variable,
 }
@@ -43,7 +49,15 @@ impl Source {
         Self::Pid,
         Self::Random,
         Self::Undefined,
+        Self::Env,
+        Self::Faults,
+        Self::ShortIo,
     ];
+
+    /// Whether it plays no part unless a question gives it a side.
+    pub fn is_off_by_default(self) -> bool {
+        matches!(self, Self::Faults | Self::ShortIo)
+    }
 
     /// The word for it, on the command line and in JSON.
     pub fn name(self) -> &'static str {
@@ -57,6 +71,9 @@ impl Source {
             Self::Pid => "pid",
             Self::Random => "random",
             Self::Undefined => "undefined",
+            Self::Env => "env",
+            Self::Faults => "faults",
+            Self::ShortIo => "short-io",
             Self::Variable => "variable",
         }
     }
@@ -72,12 +89,6 @@ impl FromStr for Source {
     type Err = NameError;
 
     fn from_str(word: &str) -> Result<Self, NameError> {
-        match word {
-            "env" => {
-                Err(NameError("the source `env` is not supported yet, except as `--pin env=unset`".into()))
-            }
-            "faults" | "short-io" => Err(NameError(format!("the source `{word}` is not supported yet"))),
-            _ => crate::find_by_name(word, Self::ALL, Self::name),
-        }
+        crate::find_by_name(word, Self::ALL, Self::name)
     }
 }

@@ -109,6 +109,9 @@ fn luck(Luck { source, name, place }: &Luck) -> String {
         Source::Pid => "the process id",
         Source::Random => "random bytes from the system",
         Source::Undefined => "a flag or result that the processor leaves undefined",
+        Source::Env => "the environment variables that the program asks for",
+        Source::Faults => "whether an allocation or a system call fails",
+        Source::ShortIo => "how much of a read or a write is done",
         Source::Variable => "the value of this uncontrolled variable",
     };
     let entry = place.as_deref().map(|place| format!("; it enters at {}", printable(place)));

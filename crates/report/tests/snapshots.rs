@@ -183,9 +183,6 @@ fn names_parse_back_and_others_are_refused() {
     for &source in Source::ALL {
         assert_eq!(source.name().parse(), Ok(source));
     }
-    for planned in ["env", "faults", "short-io"] {
-        assert!(planned.parse::<Source>().unwrap_err().to_string().contains("not supported yet"));
-    }
     assert_eq!(
         "sure".parse::<Verdict>().unwrap_err().to_string(),
         "`sure` is not one of robust, fragile, unreachable, reachable, unknown"

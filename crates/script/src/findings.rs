@@ -98,8 +98,14 @@ impl Script {
         };
         let mut values = Values::new();
         if self.input != Input::None {
+            let size = take((self.input_size(world), world.width))
+                .rev()
+                .fold(0, |size, byte| size << 8 | usize::from(byte));
             let input = (0..self.input_length()).map(|index| (self.input_byte(world, index), 8));
-            values.push(("input".into(), input.flat_map(&mut take).collect()));
+            // The bytes past the end are taken too, so that they are not listed as choices of their own.
+            let mut input: Vec<u8> = input.flat_map(&mut take).collect();
+            input.truncate(size);
+            values.push(("input".into(), input));
         }
         for (name, pieces) in &self.controlled {
             values.push((name.clone(), pieces.iter().copied().flat_map(&mut take).collect()));

@@ -23,6 +23,7 @@ mod evaluate;
 mod expression;
 mod findings;
 mod formula;
+mod input;
 mod luck;
 mod names;
 mod places;

@@ -9,8 +9,8 @@ use surely_term::Tags;
 use crate::Luck;
 
 /// Marks the input and the controlled variables.
-pub const INPUT: Tags = Tags(1 << 7);
-const FIRST_SOURCE_BIT: u32 = 8;
+pub const INPUT: Tags = Tags(1 << 4);
+const FIRST_SOURCE_BIT: u32 = 5;
 const FIRST_LABEL_BIT: u32 = FIRST_SOURCE_BIT + Luck::ALL.len() as u32;
 
 /// Marks the variables of one of [`Luck::ALL`], whichever side it is on.
@@ -23,9 +23,15 @@ pub fn tag(luck: Luck) -> Tags {
 pub struct Stances(BTreeMap<Luck, Stance>);
 
 impl Stances {
-    /// A source that is absent is uncontrolled.
+    /// A source that is absent is uncontrolled, if it [is on](Self::is_on).
     pub fn new(stances: BTreeMap<Luck, Stance>) -> Self {
         Self(stances)
+    }
+
+    /// Whether the source plays a part. One that is off by default needs a side, and a pin turns it off.
+    pub fn is_on(&self, luck: Luck) -> bool {
+        !luck.is_off_by_default()
+            || matches!(self.0.get(&luck), Some(Stance::Controlled | Stance::Uncontrolled))
     }
 
     /// The one value that the user has given a source.
@@ -55,7 +61,7 @@ pub(crate) struct Labels(Vec<String>);
 impl Labels {
     /// How to declare the luck with this name. One that is called after a source belongs to that source.
     pub fn source(&mut self, stances: &Stances, name: &str) -> Source {
-        if let Some(&luck) = Luck::ALL.iter().find(|luck| luck.name() == name) {
+        if let Some(&luck) = Luck::ALL.iter().find(|&&luck| luck.name() == name && luck < Luck::Env) {
             return stances.source(luck);
         }
         let index = self.0.iter().position(|other| other == name).unwrap_or_else(|| {

@@ -46,7 +46,7 @@ pub enum Flow {
 
 /// Something that may be a goal, and is not a place.
 #[derive(Clone, Copy, Debug)]
-pub enum Happening {
+pub enum Happening<'a> {
     /// The function in which the run started has returned.
     Return,
     /// The program exits with this status.
@@ -55,6 +55,10 @@ pub enum Happening {
     Crash,
     /// A return, a call or a jump goes to this value, which is not plainly code.
     Transfer(Value),
+    /// In the runs where this bit is set, this one of [`Script::texts_to_print`] has just been completed.
+    Print(&'a [u8], Value),
+    /// The program misuses the heap.
+    HeapError,
 }
 
 impl Run<'_, '_> {
@@ -106,6 +110,8 @@ impl Run<'_, '_> {
         for finale in &self.script.finales {
             let happens = match (happening, &finale.event) {
                 (Happening::Return, Event::Return) | (Happening::Crash, Event::Crash) => true.into(),
+                (Happening::HeapError, Event::HeapError) => true.into(),
+                (Happening::Print(text, is_complete), Event::Print(wanted)) if text == wanted => is_complete,
                 (Happening::Exit(status), Event::Exit(wanted)) => status_is(status, BinaryOp::Equal, *wanted),
                 (Happening::Exit(status), Event::ExitNonzero) => status_is(status, BinaryOp::NotEqual, 0),
                 (Happening::Transfer(target), Event::Hijack) => {

@@ -14,7 +14,7 @@ use crate::formula::{Cell, Formulas, Id};
 use crate::luck::Labels;
 use crate::names::{Compiler, Location, Mentions};
 use crate::places::check_is_called;
-use crate::{Convention, Error, INPUT, Stances};
+use crate::{Convention, Error, Stances};
 
 pub(crate) struct Write {
     pub location: Location,
@@ -133,26 +133,17 @@ impl Script {
         !self.setup.is_empty()
     }
 
-    /// How many bytes standard input holds.
-    pub fn input_length(&self) -> usize {
-        match &self.input {
-            Input::None => 0,
-            Input::Search { size } => *size,
-            Input::Given(bytes) => bytes.len(),
-        }
+    /// The text of each `print:` goal.
+    pub fn texts_to_print(&self) -> impl Iterator<Item = &[u8]> {
+        self.finales.iter().filter_map(|finale| match &finale.event {
+            Event::Print(text) => Some(&text[..]),
+            _ => None,
+        })
     }
 
-    /// One byte of standard input.
-    pub fn input_byte(&self, world: &World, index: usize) -> Value {
-        match &self.input {
-            Input::Given(bytes) => Value::Number(bytes[index].into()),
-            _ => world.draw(
-                Source { tags: INPUT, pinned: None },
-                || format!("input[{index}]"),
-                8,
-                Domain::full(8),
-            ),
-        }
+    /// Whether `heap-error` is a goal.
+    pub fn seeks_heap_error(&self) -> bool {
+        self.finales.iter().any(|finale| finale.event == Event::HeapError)
     }
 }
 
@@ -224,9 +215,13 @@ impl Compiler<'_> {
         self.mentions = Mentions::default();
         let condition = self.guard(written)?;
         // A block that faults leaves the registers in no particular state.
-        if let Some(written) = written.filter(|_| *event == Event::Crash && self.mentions.registers) {
+        if let Some(written) =
+            written.filter(|_| matches!(event, Event::Crash | Event::HeapError) && self.mentions.registers)
+        {
             return Err(written
-                .error("a condition on a crash can read memory and variables, but no register")
+                .error(
+                    "a condition on a crash or a heap error can read memory and variables, but no register",
+                )
                 .into());
         }
         self.script.finales.push(Finale { index, event: event.clone(), condition });

@@ -32,6 +32,10 @@ pub enum Goal {
     Crash,
     /// A return, an indirect jump or an indirect call lands on the address 0xdeadbeef.
     Hijack,
+    /// These bytes have reached standard output, as a pipe would see it.
+    Print(Vec<u8>),
+    /// The program reaches outside a heap block, uses one that it has freed, or frees what is not a block.
+    HeapError,
 }
 
 /// A place in a program's code, parsed from `SYMBOL`, `SYMBOL+0x1c` or `0xADDRESS`.
@@ -67,6 +71,8 @@ impl Goal {
             Self::ExitNonzero => Event::ExitNonzero,
             Self::Crash => Event::Crash,
             Self::Hijack => Event::Hijack,
+            Self::Print(text) => Event::Print(text),
+            Self::HeapError => Event::HeapError,
         }
     }
 }
@@ -83,6 +89,8 @@ impl FromStr for Goal {
             Event::ExitNonzero => Self::ExitNonzero,
             Event::Crash => Self::Crash,
             Event::Hijack => Self::Hijack,
+            Event::Print(text) => Self::Print(text),
+            Event::HeapError => Self::HeapError,
         })
     }
 }

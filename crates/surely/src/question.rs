@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use surely_image::Image;
-use surely_problem::{Assumption, Avoid, Expr, Input, Problem, Text};
+use surely_problem::{Assumption, Avoid, Expr, Input, Problem, Search, Text};
 
 use crate::{Algorithm, Answer, Control, Error, Goal, Place, Scope, Source, Stance, engine};
 
@@ -92,7 +92,7 @@ impl Question {
 
     /// Searches all standard inputs of exactly `size` bytes.
     pub fn search(mut self, size: usize) -> Self {
-        self.problem.input = Input::Search { size };
+        self.problem.input = Input::Search(Search::of_size(size));
         self
     }
 
@@ -154,7 +154,7 @@ impl Question {
         let mut answer = engine::answer(&self.problem, Arc::new(self.open()?), control)?;
         answer.scope = match self.problem.input {
             Input::None => Scope::Variables,
-            Input::Search { .. } => Scope::Inputs,
+            Input::Search(_) => Scope::Inputs,
             Input::Given(_) => Scope::GivenInput,
         };
         answer.robustness_was_asked = !matches!(self.problem.algorithm, Algorithm::Se | Algorithm::Bmc);

@@ -22,7 +22,7 @@ impl Question {
         let input = match &problem.input {
             Input::None => &[][..],
             Input::Given(bytes) => bytes,
-            Input::Search { .. } => {
+            Input::Search(_) => {
                 return Err(Error::InvalidSetting("a real run needs a given input".into()));
             }
         };
@@ -46,7 +46,7 @@ impl Question {
                 Event::Place(place) => RealGoal::Place(locate(&image, place)?),
                 Event::Exit(status) => RealGoal::Exit(*status),
                 Event::ExitNonzero => RealGoal::ExitNonzero,
-                Event::Return => return Err(undescribed()),
+                Event::Return | Event::Print(_) | Event::HeapError => return Err(undescribed()),
                 Event::Crash => RealGoal::Crash,
                 Event::Hijack => RealGoal::Hijack,
             },

@@ -96,7 +96,7 @@ fn input(root: &Table) -> Read<Input> {
     Ok(match root.one_of(&["size", "input"])? {
         None => Input::None,
         Some(item) if item.key == "size" => {
-            Input::Search { size: item.number_in(0..=Input::MAX_SEARCHED as u64)? as usize }
+            Input::Search(crate::Search::of_size(item.number_in(0..=Input::MAX_SEARCHED as u64)? as usize))
         }
         Some(item) if item.is_table() => Input::Given(bytes(item)?),
         Some(item) => {

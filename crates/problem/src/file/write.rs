@@ -66,7 +66,7 @@ fn settings(problem: &Problem, folder: &Path) -> Result<[Pair<'static>; 9], Stri
         ("arguments", list(arguments)),
         match &problem.input {
             Input::None => ("input", None),
-            Input::Search { size } => ("size", Some(size.to_string())),
+            Input::Search(search) => ("size", Some(search.sizes().end().to_string())),
             Input::Given(bytes) => ("input", Some(hex(bytes))),
         },
         ("sysroot", problem.sysroot.as_deref().map(path).transpose()?),

@@ -145,8 +145,12 @@ impl Generator {
             called: it.0.bool(),
             thumb: it.maybe(|it| it.0.bool()),
         });
-        let inputs =
-            [Input::None, Input::Search { size: 12 }, Input::Given(self.bytes()), Input::Given(vec![])];
+        let inputs = [
+            Input::None,
+            Input::Search(surely_problem::Search::of_size(12)),
+            Input::Given(self.bytes()),
+            Input::Given(vec![]),
+        ];
         let stances = [Stance::Controlled, Stance::Uncontrolled, Stance::Pinned(self.number())];
         let mut names = NAMES;
         self.0.shuffle(&mut names);
@@ -168,6 +172,9 @@ impl Generator {
             }),
             stances: self.some(|it| (it.pick(Source::ALL), it.pick(&stances))).into_iter().collect(),
             env_unset: self.0.bool(),
+            env: Default::default(),
+            files: Vec::new(),
+            allocator: Default::default(),
             sysroot: self.maybe(|_| "/usr/i686-linux-gnu".into()),
             algorithm: self.pick(Algorithm::ALL),
             limits: Limits {

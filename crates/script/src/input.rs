@@ -1,0 +1,50 @@
+//! The input's bytes and its length, as values.
+
+use surely_ir::Width;
+use surely_machine::{Value, World};
+use surely_problem::Input;
+use surely_term::{Domain, Variable};
+
+use crate::{INPUT, Script};
+
+impl Script {
+    /// The most bytes that the input holds.
+    pub fn input_length(&self) -> usize {
+        *self.input.sizes().end()
+    }
+
+    /// The fewest bytes that it holds.
+    pub fn least_input_length(&self) -> usize {
+        *self.input.sizes().start()
+    }
+
+    /// How many bytes it holds, as wide as a pointer. With a range of sizes, the trigger chooses.
+    pub fn input_size(&self, world: &World) -> Value {
+        let (low, high) = (self.least_input_length() as u64, self.input_length() as u64);
+        let seeded = match &self.input {
+            Input::Search(search) if low < high => search.seed.as_ref().map(|seed| seed.len() as u64),
+            _ => return Value::Number(high),
+        };
+        let domain = Domain { low, high, alignment: 0 };
+        controlled(world, "input.size".into(), world.width, domain, seeded.unwrap_or(high).max(low))
+    }
+
+    /// One of the first [`Script::input_length`] bytes of the input.
+    pub fn input_byte(&self, world: &World, index: usize) -> Value {
+        let (fixed, seeded) = match &self.input {
+            Input::None => (Some(0), None),
+            Input::Search(search) => (search.fixed_byte(index), search.seed_byte(index)),
+            Input::Given(bytes) => (Some(bytes[index]), None),
+        };
+        match fixed {
+            Some(byte) => Value::Number(byte.into()),
+            None => {
+                controlled(world, format!("input[{index}]"), 8, Domain::full(8), seeded.unwrap_or(0).into())
+            }
+        }
+    }
+}
+
+fn controlled(world: &World, name: String, width: Width, domain: Domain, typical: u64) -> Value {
+    world.value(world.terms.declare(Variable { name, width, domain, typical, tags: INPUT }))
+}
