@@ -68,6 +68,9 @@ impl Bare {
             Machine::X86_64 => Architecture::X86_64,
             Machine::X86 => Architecture::X86,
             Machine::Arm => Architecture::Arm,
+            Machine::AArch64 | Machine::RiscV64 => {
+                return Err(Error::Setting("a bare platform is only for x86-64, x86 and ARM".into()));
+            }
         });
         let stances = Stances::new(problem.stances.clone());
         let world = World::new(processor, stances.source(Luck::Uninit), stances.source(Luck::Undefined));

@@ -33,6 +33,9 @@ impl Program {
             Machine::X86 => Isa::X86,
             Machine::Arm => Isa::Arm,
             Machine::X86_64 => return Err(self.error("Binsec/RSE has no x86-64; write a problem file")),
+            Machine::AArch64 | Machine::RiscV64 => {
+                return Err(self.error("Binsec/RSE has neither AArch64 nor RISC-V 64; write a problem file"));
+            }
         };
         if stated.is_some_and(|stated| stated != isa) {
             return Err(self.error("it is not built for the processor that -isa names"));

@@ -57,7 +57,9 @@ fn parse_class<Elf: FileHeader<Endian = Endianness>>(bytes: &[u8]) -> Result<Lay
         // Where the header is missing, Linux assumes an old program only on 32-bit processors.
         executable_stack: of_type(elf::PT_GNU_STACK)
             .next_back()
-            .map_or(machine != Machine::X86_64, |header| header.p_flags(endian) & elf::PF_X != 0),
+            .map_or(matches!(machine, Machine::X86 | Machine::Arm), |header| {
+                header.p_flags(endian) & elf::PF_X != 0
+            }),
     })
 }
 
@@ -66,13 +68,17 @@ fn machine(number: u16, is_64_bit: bool, endian: Endianness) -> Result<Machine, 
         (elf::EM_X86_64, true, Endianness::Little) => return Ok(Machine::X86_64),
         (elf::EM_386, false, Endianness::Little) => return Ok(Machine::X86),
         (elf::EM_ARM, false, Endianness::Little) => return Ok(Machine::Arm),
+        (elf::EM_AARCH64, true, Endianness::Little) => return Ok(Machine::AArch64),
+        (elf::EM_RISCV, true, Endianness::Little) => return Ok(Machine::RiscV64),
         (elf::EM_X86_64, false, Endianness::Little) => "the x32 ABI",
         (elf::EM_X86_64 | elf::EM_386, ..) | (elf::EM_ARM, true, _) => {
             return Err(ImageError::Damaged("its word size or byte order does not suit its processor"));
         }
         (elf::EM_ARM, ..) => "big-endian ARM",
-        (elf::EM_AARCH64, ..) => "AArch64",
-        (elf::EM_RISCV, ..) => "RISC-V",
+        (elf::EM_AARCH64, _, Endianness::Big) => "big-endian AArch64",
+        (elf::EM_AARCH64, ..) => "the ILP32 ABI of AArch64",
+        (elf::EM_RISCV, _, Endianness::Big) => "big-endian RISC-V",
+        (elf::EM_RISCV, ..) => "32-bit RISC-V",
         (elf::EM_MIPS, ..) => "MIPS",
         (elf::EM_PPC | elf::EM_PPC64, ..) => "PowerPC",
         (elf::EM_S390, ..) => "IBM Z",

@@ -48,7 +48,9 @@ pub enum ImageError {
     #[error("it is {0}, which cannot start as a process; describe its starting state in a problem file")]
     NeedsDescribedState(&'static str),
     /// The file is for another processor or ABI, which is named.
-    #[error("it is built for {0}, which is not supported; build it for x86-64, x86 or 32-bit ARM")]
+    #[error(
+        "it is built for {0}, which is not supported; build it for x86-64, x86, ARM, AArch64 or RISC-V 64"
+    )]
     UnsupportedArchitecture(String),
 }
 

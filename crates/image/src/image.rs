@@ -61,12 +61,11 @@ impl Image {
         self.layout.format
     }
 
-    /// Refuses a file that Linux on x86 cannot start.
+    /// Refuses a file that Linux cannot start.
     pub fn check_process(&self) -> Result<(), ImageError> {
-        match (self.format(), self.machine()) {
-            (Format::Pe, _) => Err(ImageError::NeedsDescribedState("a PE file")),
-            (Format::Elf, Machine::Arm) => Err(ImageError::NeedsDescribedState("built for ARM")),
-            (Format::Elf, Machine::X86 | Machine::X86_64) => Ok(()),
+        match self.format() {
+            Format::Pe => Err(ImageError::NeedsDescribedState("a PE file")),
+            Format::Elf => Ok(()),
         }
     }
 

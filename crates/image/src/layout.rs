@@ -25,6 +25,10 @@ pub enum Machine {
     X86,
     /// 32-bit little-endian ARM, in either instruction set.
     Arm,
+    /// 64-bit little-endian ARM.
+    AArch64,
+    /// 64-bit little-endian RISC-V.
+    RiscV64,
 }
 
 impl Machine {
@@ -35,7 +39,8 @@ impl Machine {
 
     fn address_space_size(self) -> u64 {
         match self {
-            Self::X86_64 => 1 << 47,
+            Self::X86_64 | Self::RiscV64 => 1 << 47,
+            Self::AArch64 => 1 << 48,
             Self::X86 | Self::Arm => 1 << 32,
         }
     }

@@ -106,6 +106,7 @@ impl Symbols {
                 self.imports.push(name);
             }
             SymbolSection::Section(_) if machine == Machine::Arm => self.define_arm(defined),
+            SymbolSection::Section(_) if kind == SymbolKind::Other && is_assemblers_own(name, machine) => {}
             SymbolSection::Section(_) => self.define(defined),
             _ => {}
         }
@@ -182,6 +183,13 @@ impl Symbols {
     fn symbol(&self, &Definition { ref name, address, size, kind, thumb }: &Definition) -> Symbol<'_> {
         Symbol { name: &self.names[name.clone()], address, size, kind, thumb }
     }
+}
+
+/// Whether a label is a mapping symbol, which tells code from data, or is kept only for a relocation.
+fn is_assemblers_own(name: &str, machine: Machine) -> bool {
+    // On RISC-V the list of extensions may follow `$x`.
+    matches!(machine, Machine::AArch64 | Machine::RiscV64)
+        && ["$x", "$d", ".L"].iter().any(|it| name.starts_with(it))
 }
 
 /// Whether `symbol` is `function`, or a compiler's copy of the whole of it such as `function.isra.0`.

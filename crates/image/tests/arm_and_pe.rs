@@ -127,10 +127,24 @@ fn elf_sections_agree_with_objdump() {
 }
 
 #[test]
-fn neither_starts_as_a_process() {
-    for toolchain in [ARM, WINDOWS] {
-        let image = Image::open(&compile(&format!("{toolchain}-gcc"), &[]).path).unwrap();
-        assert!(image.check_process().unwrap_err().to_string().contains("problem file"));
+fn a_pe_file_does_not_start_as_a_process() {
+    let image = Image::open(&compile(&format!("{WINDOWS}-gcc"), &[]).path).unwrap();
+    assert!(image.check_process().unwrap_err().to_string().contains("problem file"));
+}
+
+#[test]
+fn mapping_symbols_and_local_labels_are_not_names() {
+    for (compiler, machine) in
+        [("aarch64-linux-gnu-gcc", Machine::AArch64), ("riscv64-linux-gnu-gcc", Machine::RiscV64)]
+    {
+        let built = compile(compiler, &[]);
+        let image = Image::open(&built.path).unwrap();
+        assert!(image.machine() == machine && image.check_process().is_ok() && image.imports("puts"));
+        assert!(tool("readelf", &["-sW"], &built.path).contains(" $x"));
+        assert!(image.symbols().all(|symbol| !symbol.name.starts_with(['$', '.'])));
+        let symbols = tool("nm", &[], &built.path);
+        let target = hex(words(symbols.lines().find(|line| line.ends_with(" target")).unwrap())[0]);
+        assert_eq!(image.function_at(target + 4), Some(("target", 4)));
     }
 }
 

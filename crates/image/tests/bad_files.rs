@@ -44,7 +44,7 @@ fn other_kinds_of_file_are_named() {
 
     let program = sound_program();
     assert!(refusal(&patched(&program, 16, &[4, 0])).contains("core dump"));
-    assert!(refusal(&patched(&program, 18, &[183, 0])).contains("AArch64"));
+    assert!(refusal(&patched(&program, 18, &[8, 0])).contains("MIPS"));
     assert!(refusal(&patched(&program, 18, &[0x34, 0x12])).contains("ELF machine 4660"));
     let narrow = std::fs::read(&compile("i686-linux-gnu-gcc", &[]).path).unwrap();
     assert!(refusal(&patched(&narrow, 18, &[62, 0])).contains("x32"));

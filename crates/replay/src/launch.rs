@@ -65,6 +65,8 @@ fn library_path(sysroot: &Path, machine: Machine) -> io::Result<OsString> {
         Machine::X86_64 => ["lib/x86_64-linux-gnu", "lib64", "lib"],
         Machine::X86 => ["lib/i386-linux-gnu", "lib32", "lib"],
         Machine::Arm => ["lib/arm-linux-gnueabihf", "lib/arm-linux-gnueabi", "lib"],
+        Machine::AArch64 => ["lib/aarch64-linux-gnu", "lib64", "lib"],
+        Machine::RiscV64 => ["lib/riscv64-linux-gnu", "lib64", "lib"],
     };
     let folders = folders.iter().flat_map(|folder| [sysroot.join(folder), sysroot.join("usr").join(folder)]);
     std::env::join_paths(folders.filter(|folder| folder.is_dir())).map_err(io::Error::other)

@@ -40,6 +40,8 @@ impl Convention {
             (Machine::X86_64, Format::Pe) => (&["rcx", "rdx", "r8", "r9"], 5, "rax"),
             (Machine::X86, _) => (&[], 1, "eax"),
             (Machine::Arm, _) => (&["r0", "r1", "r2", "r3"], 0, "r0"),
+            (Machine::AArch64, _) => (&["x0", "x1", "x2", "x3", "x4", "x5", "x6", "x7"], 0, "x0"),
+            (Machine::RiscV64, _) => (&["a0", "a1", "a2", "a3", "a4", "a5", "a6", "a7"], 0, "a0"),
         };
         let slot = |name: &str| processor.register(name).expect("a processor has its convention's registers");
         // Control registers have longer names, apart from the vector registers of x86.

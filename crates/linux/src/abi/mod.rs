@@ -65,7 +65,11 @@ pub(crate) struct Windows {
 impl Abi {
     pub fn of(image: &Image) -> Result<&'static Self, ImageError> {
         image.check_process()?;
-        Ok(if image.machine() == Machine::X86_64 { &x86_64::ABI } else { &x86::ABI })
+        match image.machine() {
+            Machine::X86_64 => Ok(&x86_64::ABI),
+            Machine::X86 => Ok(&x86::ABI),
+            _ => Err(ImageError::NeedsDescribedState("not built for x86")),
+        }
     }
 }
 
