@@ -3,6 +3,7 @@
 mod identity;
 mod io;
 mod mapping;
+mod numbers;
 mod open;
 pub(crate) mod signal;
 mod time;
@@ -17,6 +18,7 @@ pub(crate) use self::time::Seconds;
 use crate::linux::Ending;
 use crate::task::{Task, unsupported};
 
+#[allow(dead_code)]
 /// A system call, whatever its number. Those that do the same for one thread share a name.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Syscall {
@@ -59,6 +61,8 @@ pub(crate) enum Syscall {
     Writev,
 }
 
+#[derive(Clone, Copy)]
+pub(crate) enum Dialect { X86_64, X86, Arm, AArch64, RiscV64 }
 #[derive(Clone, Copy, Debug)]
 enum Errno {
     NoEntry = 2,
@@ -100,10 +104,31 @@ impl Task<'_, '_> {
     pub fn system_call(&mut self) -> Result<Option<Ending>, Stop> {
         let registers = &self.linux.registers;
         let number = self.int(self.machine.get(registers.syscall_number))?;
-        let Some(call) = (self.linux.abi.syscall)(number as u64) else {
+        let dialect = match self.linux.abi.elf_machine { 62 => Dialect::X86_64, 3 => Dialect::X86, 40 => Dialect::Arm, 183 => Dialect::AArch64, _ => Dialect::RiscV64 };
+        let Some(name) = numbers::Names::new(dialect).get(number as u32) else {
             return unsupported(format_args!("system call {number}"));
         };
-        let result = match self.perform(call, registers.syscall_arguments.map(|slot| self.machine.get(slot)))
+        use Syscall::*;
+        let call = match name {
+            "read" => Read, "write" => Write, "open" => Open, "close" => Close, "stat" | "stat64" => Stat, "fstat" | "fstat64" => Fstat,
+            "lseek" | "_llseek" => Lseek, "mmap" => Mmap { offset_unit: 1 }, "mmap2" => Mmap { offset_unit: 4096 }, "mprotect" => Mprotect,
+            "munmap" => Munmap, "brk" => Brk, "rt_sigaction" => Sigaction, "rt_sigprocmask" => Sigprocmask, "ioctl" => Ioctl,
+            "pread64" => Pread, "writev" => Writev, "access" => Access, "getpid" | "gettid" | "set_tid_address" => OwnId,
+            "exit" | "exit_group" => Exit, "kill" | "tkill" => Kill, "readlink" => Readlink, "gettimeofday" => Gettimeofday,
+            "getppid" => ParentId, "arch_prctl" => ArchPrctl, "time" => Time, "futex" | "futex_time64" => Futex,
+            "clock_gettime" => ClockGettime(Seconds::Word), "clock_gettime64" => ClockGettime(Seconds::Wide), "tgkill" => Tgkill,
+            "openat" => Openat, "newfstatat" | "fstatat64" => Fstatat, "set_robust_list" => SetRobustList, "prlimit64" => Prlimit,
+            "getrandom" => Getrandom, "statx" => Statx, "rseq" => Rseq, "ugetrlimit" => Getrlimit, "set_thread_area" => SetThreadArea,
+            "faccessat" | "readlinkat" => { let [_, b, c, d, ..] = registers.syscall_arguments.map(|slot| self.machine.get(slot)); return self.finish(if name == "faccessat" { Access } else { Readlink }, [b, c, d, d, d, d]) }
+            "set_tls" => { self.machine.set(registers.thread_pointer, self.machine.get(registers.syscall_arguments[0])); SetRobustList }
+            _ => return unsupported(format_args!("the system call `{name}`")),
+        };
+        self.finish(call, registers.syscall_arguments.map(|slot| self.machine.get(slot)))
+    }
+
+    fn finish(&mut self, call: Syscall, arguments: [Value; 6]) -> Result<Option<Ending>, Stop> {
+        let registers = &self.linux.registers;
+        let result = match self.perform(call, arguments)
         {
             Ok(result) => result,
             Err(Failure::Errno(errno)) => {

@@ -125,15 +125,16 @@ impl Task<'_, '_> {
     }
 
     fn write_stat(&mut self, buffer: Value, status: &Status) -> Reply {
-        let at = &self.linux.abi.stat;
+        let [length, inode, links, mode, size, block_size] = match self.linux.abi.elf_machine {
+            62 => [144, 8, 16, 24, 48, 56], 3 => [96, 88, 20, 16, 44, 52], 40 => [104, 96, 20, 16, 48, 56], _ => [128, 8, 20, 16, 48, 56] };
         let fields: [(usize, &[u8]); 5] = [
-            (at.inode, &status.inode.to_le_bytes()),
-            (at.links, &[1]),
-            (at.mode, &status.mode.to_le_bytes()),
-            (at.size, &status.size.to_le_bytes()),
-            (at.block_size, &(PAGE as u32).to_le_bytes()),
+            (inode, &status.inode.to_le_bytes()),
+            (links, &[1]),
+            (mode, &status.mode.to_le_bytes()),
+            (size, &status.size.to_le_bytes()),
+            (block_size, &(PAGE as u32).to_le_bytes()),
         ];
-        self.write_bytes(buffer, &structure(at.length, &fields))?;
+        self.write_bytes(buffer, &structure(length, &fields))?;
         SUCCESS
     }
 
