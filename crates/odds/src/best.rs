@@ -1,0 +1,202 @@
+//! The trigger with the best odds, by branch and bound on a diagram of triggers and luck together.
+//!
+//! Give each run a gain, such that the gains of a trigger's runs sum to more than zero exactly when its odds
+//! beat the best so far. Taking the better side at each of the trigger's bits, and the mean at each bit of
+//! luck, bounds that sum: it is what a trigger could gain if it saw the luck above it in the diagram. If the
+//! better side is the same wherever a bit is met, a real trigger gains as much. Otherwise, branch on that bit.
+
+use std::cmp::Ordering;
+use std::collections::{BTreeMap, BTreeSet};
+
+use biodivine_lib_bdd::op_function::{and, and_not, xor};
+use biodivine_lib_bdd::{Bdd, BddPointer, BddVariable};
+use num_bigint::BigInt;
+use num_traits::Signed;
+use surely_solver::{GaveUp, Model};
+
+use crate::diagram::Diagrams;
+use crate::order::Direction;
+use crate::{Counter, Fates};
+
+/// How a trigger stands among all.
+#[derive(Clone, Debug, Default)]
+pub struct Ranking {
+    /// One with a greater share of known hits: the greatest that was found.
+    pub better: Option<Model>,
+    /// One that would beat both if its runs of unknown fate all hit.
+    pub hopeful: Option<Model>,
+    /// Whether no trigger can beat `better` or, without that, the given one.
+    pub is_proved: bool,
+}
+
+/// A value for some levels.
+type Choices = Vec<Option<bool>>;
+
+/// `part` in `whole` runs.
+struct Share {
+    part: BigInt,
+    whole: BigInt,
+}
+
+enum Policy {
+    Agreed(Choices),
+    Torn { level: usize },
+}
+
+/// The runs that count, with the lowest level true in those that win and false in the others.
+struct Game<'d> {
+    diagrams: &'d Diagrams,
+    is_luck: Vec<bool>,
+    outcomes: Bdd,
+}
+
+impl Counter<'_> {
+    /// Looks for a trigger with better odds than this one's. Fails if the diagram is too large.
+    pub fn rank(&mut self, fates: Fates, trigger: &Model) -> Result<Ranking, GaveUp> {
+        let space = self.space(fates, None)?;
+        let (mut ranking, mut has_diagram) = (Ranking::default(), false);
+        // Carries run upwards and comparisons downwards, so each order gives tight bounds for one of them.
+        for direction in [Direction::LowBitsFirst, Direction::HighBitsFirst] {
+            let diagrams = self.diagrams(&space, direction);
+            has_diagram |= diagrams.is_ok();
+            match diagrams.and_then(|diagrams| self.improve(&diagrams, trigger, &mut ranking)) {
+                Ok(()) => break,
+                Err(GaveUp::OverBudget) => {}
+                Err(GaveUp::Interrupted) => return Err(GaveUp::Interrupted),
+            }
+        }
+        if has_diagram { Ok(ranking) } else { Err(GaveUp::OverBudget) }
+    }
+
+    fn improve(&mut self, diagrams: &Diagrams, trigger: &Model, ranking: &mut Ranking) -> Result<(), GaveUp> {
+        let deadline = self.deadline();
+        let known = self.game(diagrams, &diagrams.hits, deadline)?;
+        let mut best = ranking.better.as_ref().unwrap_or(trigger).clone();
+        while let Some(better) = self.beat(&known, &self.share(&known, &best), &best, deadline)? {
+            ranking.better = Some(better.clone());
+            best = better;
+        }
+        let possible = self.apply(and_not, &diagrams.runs, &diagrams.misses, deadline)?;
+        if possible != diagrams.hits {
+            let hoped = self.game(diagrams, &possible, deadline)?;
+            ranking.hopeful = self.beat(&hoped, &self.share(&known, &best), &best, deadline)?;
+        }
+        ranking.is_proved = ranking.hopeful.is_none();
+        Ok(())
+    }
+
+    fn game<'d>(&mut self, diagrams: &'d Diagrams, wins: &Bdd, deadline: u64) -> Result<Game<'d>, GaveUp> {
+        let loses = diagrams.variables.mk_not_var(BddVariable::from_index(diagrams.levels.len()));
+        let marked = self.apply(xor, wins, &loses, deadline)?;
+        Ok(Game {
+            diagrams,
+            is_luck: diagrams.levels.iter().map(|&(var, _)| self.is_luck(var)).collect(),
+            outcomes: self.apply(and, &marked, &diagrams.runs, deadline)?,
+        })
+    }
+
+    fn choices(&self, game: &Game<'_>, trigger: &Model) -> Choices {
+        let bit = |&(var, position)| {
+            (!self.is_luck(var)).then(|| trigger.get(self.terms, var) >> position & 1_u64 == 1)
+        };
+        game.diagrams.levels.iter().map(bit).collect()
+    }
+
+    fn share(&self, game: &Game<'_>, trigger: &Model) -> Share {
+        let choices = self.choices(game, trigger);
+        let total = |loss: u8| game.gains(&choices, [loss.into(), 1.into()]).pop().unwrap_or_default();
+        Share { part: total(0), whole: total(1) }
+    }
+
+    /// A trigger that wins more than a share of its runs, and is like `near` where that is as good.
+    fn beat(
+        &mut self,
+        game: &Game<'_>,
+        Share { part, whole }: &Share,
+        near: &Model,
+        deadline: u64,
+    ) -> Result<Option<Model>, GaveUp> {
+        let (levels, habits) = (&game.diagrams.levels, self.choices(game, near));
+        let mut open: Vec<Choices> = vec![vec![None; levels.len()]];
+        while let Some(mut choices) = open.pop() {
+            // The numbers have up to two bits for each level.
+            self.spend((game.outcomes.size() * (1 + levels.len() / 1024)) as u64, deadline)?;
+            let gains = game.gains(&choices, [-part, whole - part]);
+            if !gains[game.outcomes.root_pointer().to_index()].is_positive() {
+                continue;
+            }
+            match game.policy(&gains, choices.clone(), &habits) {
+                Policy::Torn { level } => open.extend([false, true].map(|value| {
+                    choices[level] = Some(value);
+                    choices.clone()
+                })),
+                Policy::Agreed(choices) => {
+                    let mut trigger = near.clone();
+                    for (&(var, position), value) in levels.iter().zip(choices) {
+                        let Some(value) = value else { continue };
+                        let others = trigger.get(self.terms, var) & !(1 << position);
+                        trigger.set(var, others | u64::from(value) << position);
+                    }
+                    return Ok(Some(trigger));
+                }
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl Game<'_> {
+    fn sides(&self, node: BddPointer) -> [BddPointer; 2] {
+        [self.outcomes.low_link_of(node), self.outcomes.high_link_of(node)]
+    }
+
+    fn level(&self, node: BddPointer) -> usize {
+        self.outcomes.var_of(node).to_index()
+    }
+
+    /// For each node, a bound on its gain, given those of a loss and of a win. It is scaled to stay whole.
+    fn gains(&self, choices: &Choices, stakes: [BigInt; 2]) -> Vec<BigInt> {
+        let scale = self.is_luck.iter().filter(|&&is_luck| is_luck).count();
+        let stakes = stakes.map(|stake| stake << scale);
+        let mut gains: Vec<BigInt> = Vec::with_capacity(self.outcomes.size());
+        // A node comes after both of its sides.
+        for node in self.outcomes.pointers() {
+            let (level, sides) = (self.level(node), self.sides(node));
+            let side = |value: bool| &gains[sides[usize::from(value)].to_index()];
+            gains.push(match self.is_luck.get(level) {
+                _ if node.is_terminal() => BigInt::ZERO,
+                None => stakes[usize::from(sides[1].is_one())].clone(),
+                Some(true) => (side(false) + side(true)) >> 1,
+                Some(false) => choices[level].map_or_else(|| side(false).max(side(true)), side).clone(),
+            });
+        }
+        gains
+    }
+
+    /// Follows the better sides from the root, level by level.
+    fn policy(&self, gains: &[BigInt], mut choices: Choices, habits: &Choices) -> Policy {
+        let root = self.outcomes.root_pointer();
+        let mut reached = BTreeMap::from([(self.level(root), BTreeSet::from([root]))]);
+        while let Some((level, nodes)) = reached.pop_first().filter(|(level, _)| *level < choices.len()) {
+            if !self.is_luck[level] && choices[level].is_none() {
+                let is_wanted = |order: Ordering| {
+                    let mut sides = nodes.iter().map(|&node| self.sides(node));
+                    sides.any(|[low, high]| gains[high.to_index()].cmp(&gains[low.to_index()]) == order)
+                };
+                choices[level] = match (is_wanted(Ordering::Less), is_wanted(Ordering::Greater)) {
+                    (true, true) => return Policy::Torn { level },
+                    (false, false) => habits[level],
+                    (_, is_set) => Some(is_set),
+                };
+            }
+            for (value, side) in
+                nodes.iter().flat_map(|&node| [false, true].into_iter().zip(self.sides(node)))
+            {
+                if choices[level].is_none_or(|chosen| chosen == value) {
+                    reached.entry(self.level(side)).or_default().insert(side);
+                }
+            }
+        }
+        Policy::Agreed(choices)
+    }
+}

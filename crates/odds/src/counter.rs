@@ -1,0 +1,90 @@
+//! The choice among the ways to count, and the account of their work.
+
+use surely_solver::{GaveUp, Interrupt, Model, Premises};
+use surely_term::{Substitution, Tags, Term, Terms, Var};
+
+use crate::Odds;
+use crate::order::Direction;
+
+/// The steps that one method may take, unless more are allowed. A step is about one node of a diagram.
+const LEAST_ALLOWANCE: u64 = 150_000;
+
+/// What is known of the runs, as conditions on the trigger and the luck.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Fates {
+    /// They reach the goal.
+    pub hits: Term,
+    /// They do not, unless they are among the hits.
+    pub misses: Term,
+    /// They break an assumption, and count neither way.
+    pub excluded: Term,
+}
+
+/// Counts luck.
+pub struct Counter<'a> {
+    pub(crate) terms: &'a Terms,
+    pub(crate) premises: &'a dyn Premises,
+    luck: Tags,
+    pub(crate) interrupt: &'a Interrupt,
+    pub(crate) allowance: u64,
+    steps: u64,
+}
+
+impl<'a> Counter<'a> {
+    /// The variables with any of the tags `luck` are luck, and the others make up the trigger.
+    pub fn new(terms: &'a Terms, premises: &'a dyn Premises, luck: Tags, interrupt: &'a Interrupt) -> Self {
+        Self { terms, premises, luck, interrupt, allowance: LEAST_ALLOWANCE, steps: 0 }
+    }
+
+    /// The same counter, with at least this many steps for each method that it tries.
+    pub fn allowing(self, steps: u64) -> Self {
+        Self { allowance: self.allowance.max(steps), ..self }
+    }
+
+    /// The steps that it has taken.
+    pub fn steps(&self) -> u64 {
+        self.steps
+    }
+
+    /// Bounds on the share of the runs on a trigger that hit.
+    pub fn odds(&mut self, fates: Fates, trigger: &Model) -> Result<Odds, GaveUp> {
+        let space = self.space(fates, Some(trigger))?;
+        match self.diagrams(&space, Direction::HighBitsFirst) {
+            Ok(diagrams) => Ok(Odds::exact(&diagrams.tally(), diagrams.deciding_variables())),
+            Err(GaveUp::OverBudget) => self.simulate(&space),
+            Err(GaveUp::Interrupted) => Err(GaveUp::Interrupted),
+        }
+    }
+
+    /// Puts a trigger's values in the place of its variables.
+    pub fn fixing<'m>(
+        &self,
+        trigger: &'m Model,
+    ) -> Substitution<'a, impl Fn(Var) -> Option<Term> + use<'a, 'm>> {
+        let (terms, luck) = (self.terms, self.luck);
+        Substitution::new(terms, move |var| {
+            let variable = terms.variable(var);
+            (!variable.tags.intersects(luck)).then(|| terms.constant(variable.width, trigger.get(terms, var)))
+        })
+    }
+
+    pub(crate) fn is_luck(&self, var: Var) -> bool {
+        self.terms.variable(var).tags.intersects(self.luck)
+    }
+
+    /// The number of steps at which a method that starts now must give up.
+    pub(crate) fn deadline(&self) -> u64 {
+        self.steps.saturating_add(self.allowance)
+    }
+
+    pub(crate) fn spend(&mut self, steps: u64, deadline: u64) -> Result<(), GaveUp> {
+        self.steps += steps;
+        if self.interrupt.is_raised() {
+            Err(GaveUp::Interrupted)
+        } else if self.steps > deadline {
+            Err(GaveUp::OverBudget)
+        } else {
+            Ok(())
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! A circuit as binary decision diagrams, built within an allowance.
+
+use biodivine_lib_bdd::op_function::{and, or, xor};
+use biodivine_lib_bdd::{Bdd, BddVariable, BddVariableSet};
+use rustc_hash::FxHashMap;
+use surely_solver::{GaveUp, Logic, Wire};
+use surely_term::Var;
+
+use crate::Counter;
+use crate::bounds::Tally;
+use crate::order::Direction;
+use crate::space::Space;
+
+/// The library numbers its variables with 16 bits.
+const MOST_LEVELS: usize = 1 << 14;
+/// What an operation costs besides its nodes.
+const STEPS_PER_OPERATION: u64 = 4;
+
+type Operation = fn(Option<bool>, Option<bool>) -> Option<bool>;
+
+pub(crate) struct Diagrams {
+    /// The bit that each level decides on. One more level, which is free, lies below them.
+    pub levels: Vec<(Var, u8)>,
+    pub variables: BddVariableSet,
+    /// The runs that count.
+    pub runs: Bdd,
+    /// Those of them that hit.
+    pub hits: Bdd,
+    /// Those that miss.
+    pub misses: Bdd,
+    /// The levels that the fates depend on.
+    deciding: Vec<BddVariable>,
+}
+
+impl Diagrams {
+    pub fn tally(&self) -> Tally {
+        let [hits, misses, runs] = [&self.hits, &self.misses, &self.runs].map(Bdd::exact_cardinality);
+        Tally { hits, misses, runs }
+    }
+
+    pub fn deciding_variables(&self) -> Vec<Var> {
+        self.deciding.iter().map(|level| self.levels[level.to_index()].0).collect()
+    }
+}
+
+impl Counter<'_> {
+    pub(crate) fn diagrams(&mut self, space: &Space, direction: Direction) -> Result<Diagrams, GaveUp> {
+        let (gates, deadline) = (&space.circuit.gates, self.deadline());
+        if gates.len() as u64 * STEPS_PER_OPERATION > self.allowance || space.inputs().count() > MOST_LEVELS {
+            return Err(GaveUp::OverBudget);
+        }
+        let levels = self.order(space, direction);
+        let level_of: FxHashMap<(Var, u8), usize> = levels.iter().copied().zip(0..).collect();
+        let variables = BddVariableSet::new_anonymous(levels.len() as u16 + 1);
+        let mut built: Vec<Bdd> = Vec::with_capacity(gates.len());
+        for gate in gates {
+            let mut apply = |operation, a: &Bdd, b: &Bdd| self.apply(operation, a, b, deadline);
+            let read = |wire| read(&built, wire);
+            built.push(match *gate {
+                Logic::False => variables.mk_false(),
+                Logic::Input(var, position) => {
+                    variables.mk_var(BddVariable::from_index(level_of[&(var, position)]))
+                }
+                Logic::And([a, b]) => apply(and, &read(a), &read(b))?,
+                Logic::Xor([a, b]) => apply(xor, &read(a), &read(b))?,
+                Logic::Select(operands) => {
+                    let [condition, then, otherwise] = operands.map(read);
+                    let sides = [apply(and, &condition, &then)?, apply(and, &condition.not(), &otherwise)?];
+                    apply(or, &sides[0], &sides[1])?
+                }
+                Logic::Majority(operands) => {
+                    let mut operands = operands.map(read);
+                    operands.sort_by_key(Bdd::size);
+                    let [a, b, largest] = operands;
+                    let (both, either) = (apply(and, &a, &b)?, apply(or, &a, &b)?);
+                    let helped = apply(and, &either, &largest)?;
+                    apply(or, &both, &helped)?
+                }
+            });
+        }
+        let mut runs = variables.mk_true();
+        for &requirement in space.requirements() {
+            runs = self.apply(and, &runs, &read(&built, requirement), deadline)?;
+        }
+        let [hits, misses] = space.fates().map(|wire| read(&built, wire));
+        let deciding = hits.support_set().into_iter().chain(misses.support_set()).collect();
+        let (hits, misses) =
+            (self.apply(and, &hits, &runs, deadline)?, self.apply(and, &misses, &runs, deadline)?);
+        Ok(Diagrams { levels, variables, runs, hits, misses, deciding })
+    }
+
+    pub(crate) fn apply(
+        &mut self,
+        operation: Operation,
+        a: &Bdd,
+        b: &Bdd,
+        deadline: u64,
+    ) -> Result<Bdd, GaveUp> {
+        let left = deadline.saturating_sub(self.steps());
+        // A small result can take as many steps as there are pairs of nodes, so a dry run bounds them.
+        let steps = match (a.size() * b.size()) as u64 > left {
+            true => {
+                Bdd::check_binary_op(left as usize, a, b, operation).map_or(left, |(_, tasks)| tasks as u64)
+            }
+            false => 0,
+        };
+        self.spend(steps + STEPS_PER_OPERATION, deadline)?;
+        let result = Bdd::binary_op(a, b, operation);
+        self.spend(a.size().max(b.size()).max(result.size()) as u64, deadline)?;
+        Ok(result)
+    }
+}
+
+fn read(built: &[Bdd], Wire { gate, is_negated }: Wire) -> Bdd {
+    if is_negated { built[gate].not() } else { built[gate].clone() }
+}

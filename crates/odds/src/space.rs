@@ -1,0 +1,121 @@
+//! The runs that count, and their fates, as a circuit.
+
+use rustc_hash::FxHashMap;
+use surely_solver::{Budget, Circuit, GaveUp, Logic, Model, Wire};
+use surely_term::{Term, Var};
+
+use crate::{Counter, Fates};
+
+/// A circuit is the least that any method needs, so it may take this many allowances.
+const CIRCUIT_ALLOWANCES: u64 = 12;
+const GATES_PER_CONFLICT: u64 = 64;
+/// The low bits of an address count as uniform if they repeat this often within its window.
+const LEAST_PERIODS: u64 = 16;
+/// Premises tie each base to every other.
+const MOST_BASES: usize = 64;
+
+pub(crate) struct Space {
+    /// Its outputs are the hits, the misses, and then conditions that a run must all meet to count.
+    pub circuit: Circuit,
+    /// The terms that it was made of.
+    pub roots: [Term; 3],
+    /// The variables that the circuit holds to their domains.
+    pub bounded: Vec<Var>,
+}
+
+impl Space {
+    pub fn fates(&self) -> [Wire; 2] {
+        [self.circuit.outputs[0], self.circuit.outputs[1]]
+    }
+
+    pub fn requirements(&self) -> &[Wire] {
+        &self.circuit.outputs[2..]
+    }
+
+    pub fn inputs(&self) -> impl Iterator<Item = (Var, u8)> {
+        self.circuit.gates.iter().filter_map(input)
+    }
+
+    /// The variables that the fates read.
+    pub fn deciding_variables(&self) -> Vec<Var> {
+        let gates = &self.circuit.gates;
+        let mut is_read = vec![false; gates.len()];
+        self.fates().iter().for_each(|wire| is_read[wire.gate] = true);
+        let mut variables = Vec::new();
+        for (index, gate) in gates.iter().enumerate().rev() {
+            if is_read[index] {
+                gate.operands().iter().for_each(|wire| is_read[wire.gate] = true);
+                variables.extend(input(gate).map(|(var, _)| var));
+            }
+        }
+        variables
+    }
+}
+
+fn input(gate: &Logic) -> Option<(Var, u8)> {
+    match *gate {
+        Logic::Input(var, position) => Some((var, position)),
+        _ => None,
+    }
+}
+
+impl Counter<'_> {
+    /// The runs on one trigger, or on all.
+    pub(crate) fn space(&mut self, fates: Fates, trigger: Option<&Model>) -> Result<Space, GaveUp> {
+        let (terms, base_tags) = (self.terms, self.premises.tags());
+        let mut fixing = trigger.map(|trigger| self.fixing(trigger));
+        let mut fix = |term| fixing.as_mut().map_or(term, |fixing| fixing.apply(term));
+        let open = [fates.hits, terms.and(fates.misses, terms.not(fates.hits)), terms.not(fates.excluded)];
+        let mut roots = open.map(&mut fix);
+
+        let mut cyclic = Vec::new();
+        if open.iter().any(|&root| terms.tags(root).intersects(base_tags)) {
+            let mut bases = terms.vars(&open);
+            bases.retain(|&var| terms.variable(var).tags.intersects(base_tags));
+            let highest = self.highest_bits(&roots)?;
+            (cyclic, bases) = bases.into_iter().partition(|&base| self.is_cyclic(base, highest.get(&base)));
+            if bases.len() > MOST_BASES {
+                return Err(GaveUp::OverBudget);
+            }
+            for (index, &first) in bases.iter().enumerate() {
+                let premises =
+                    bases[..index].iter().filter_map(|&second| self.premises.between(first, second));
+                roots[2] = terms.and(roots[2], fix(terms.all(premises)));
+            }
+        }
+        let mut bounded = terms.vars(&roots);
+        bounded.retain(|var| terms.variable(*var).is_restricted() && cyclic.binary_search(var).is_err());
+        Ok(Space { circuit: self.circuit(&roots, &bounded)?, roots, bounded })
+    }
+
+    /// The runs that meet a condition or do not, with every variable in its domain and no premise.
+    pub(crate) fn plain_space(&mut self, condition: Term) -> Result<Space, GaveUp> {
+        let roots = [condition, self.terms.not(condition), Term::TRUE];
+        let bounded = self.terms.vars(&roots);
+        Ok(Space { circuit: self.circuit(&roots, &bounded)?, roots, bounded })
+    }
+
+    /// For each variable, the highest bit that the conditions read.
+    fn highest_bits(&mut self, conditions: &[Term]) -> Result<FxHashMap<Var, u8>, GaveUp> {
+        let mut highest = FxHashMap::default();
+        for (var, position) in self.circuit(conditions, &[])?.gates.iter().filter_map(input) {
+            highest.entry(var).and_modify(|other| *other = position.max(*other)).or_insert(position);
+        }
+        Ok(highest)
+    }
+
+    /// Whether a base is luck of which only low bits are read, so that it does not matter where it lies.
+    fn is_cyclic(&self, base: Var, highest: Option<&u8>) -> bool {
+        let window = self.terms.variable(base).domain;
+        let size = (window.high - window.low).saturating_add(1 << window.alignment);
+        self.is_luck(base) && highest.is_none_or(|&highest| size >> highest >= 2 * LEAST_PERIODS)
+    }
+
+    fn circuit(&mut self, conditions: &[Term], bounded: &[Var]) -> Result<Circuit, GaveUp> {
+        let most = self.allowance.saturating_mul(CIRCUIT_ALLOWANCES);
+        let budget = Budget::conflicts(most / GATES_PER_CONFLICT);
+        let circuit = Circuit::new(self.terms, conditions, bounded, budget, self.interrupt);
+        self.spend(circuit.as_ref().map_or(most, |circuit| circuit.cost), u64::MAX)?;
+        circuit
+    }
+}
