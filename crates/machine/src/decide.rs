@@ -24,6 +24,7 @@ impl Machine {
         match engine.solver.split(&self.facts, condition, engine.budget)? {
             Split::Always(truth) => Ok(truth),
             Split::Both { value, same, other } => {
+                self.note_branch(engine.world, condition);
                 self.core.forks = ((self.core.steps, self.core.progress), self.forks_here() + 1);
                 let condition = if value { condition } else { engine.world.terms.not(condition) };
                 Err(Stop::Fork(Box::new(Fork { condition, holds: same, fails: other })))

@@ -4,18 +4,27 @@ use surely_ir::{Block, Mode, Slot, Transfer, Width};
 use surely_solver::Facts;
 
 use crate::code::BlockId;
+use crate::journal::{AnchorSlots, Anchors};
 use crate::{Address, Base, Engine, Memory, Unknown, Value, World};
 
 /// Calls beyond this depth are not tracked. The call stack only guides merging and reports.
 const MOST_CALLS: usize = 1 << 12;
 
 /// A call that has not returned.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug)]
 pub struct Call {
     /// Where it went.
     pub callee: Address,
     /// Where it should come back to.
     pub return_to: Address,
+    /// Where the stack was. Only reports use it, so it does not keep paths from merging.
+    pub anchors: Anchors,
+}
+
+impl PartialEq for Call {
+    fn eq(&self, other: &Self) -> bool {
+        (self.callee, self.return_to) == (other.callee, other.return_to)
+    }
 }
 
 /// How far into the block at the program counter the machine is.
@@ -38,6 +47,7 @@ pub(crate) struct Core {
     /// The block whose deferred operations would bring the flags up to date.
     pub stale_flags: Option<BlockId>,
     pub calls: Vec<Call>,
+    pub anchor_slots: AnchorSlots,
     pub came_by: Transfer,
     pub in_library: bool,
     pub steps: u64,
@@ -69,6 +79,7 @@ impl Machine {
             progress: Progress::Arrived,
             stale_flags: None,
             calls: Vec::new(),
+            anchor_slots: AnchorSlots::new(world),
             came_by: Transfer::Jump,
             in_library: false,
             steps: 0,
@@ -194,7 +205,8 @@ impl Machine {
         match transfer {
             Transfer::Jump => {}
             Transfer::Call if core.calls.len() < MOST_CALLS => {
-                core.calls.push(Call { callee: target, return_to: end })
+                let anchors = core.anchor_slots.read(&core.frame);
+                core.calls.push(Call { callee: target, return_to: end, anchors })
             }
             Transfer::Call => {}
             Transfer::Return => match core.calls.iter().rposition(|call| call.return_to == target) {

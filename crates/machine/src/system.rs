@@ -3,7 +3,7 @@
 use surely_solver::{Facts, GaveUp};
 use surely_term::Term;
 
-use crate::{Engine, Fork, Machine, Reason, Stop, Value, World};
+use crate::{Address, Engine, Fork, Machine, Reason, Stop, Value, World};
 
 /// A machine, with the state of the system around it.
 pub struct Path<S> {
@@ -82,6 +82,11 @@ pub trait System: Sync {
 
     /// Whether the search should go on although its verdict is certain.
     fn wants_more(&self) -> bool {
+        false
+    }
+
+    /// Whether a goal is at the code at this address. It only guides the search.
+    fn has_goal_at(&self, _: &Machine, _: Address) -> bool {
         false
     }
 

@@ -8,7 +8,7 @@ use surely_solver::{Budget, Interrupt, Solver};
 use surely_term::{Domain, Node, Tags, Term, Terms, Variable};
 
 use crate::code::{Blocks, Lifted};
-use crate::{Address, Base, Bases, Unknown, Value};
+use crate::{Address, Base, Bases, Journal, Unknown, Value};
 
 /// Marks the variables that nobody controls.
 pub const LUCK: Tags = Tags(1);
@@ -30,6 +30,8 @@ pub struct World {
     pub terms: Arc<Terms>,
     /// Every base.
     pub bases: Arc<Bases>,
+    /// Where luck has entered.
+    pub journal: Journal,
     /// The instruction set.
     pub processor: Box<dyn Processor>,
     /// The width of an address.
@@ -50,6 +52,7 @@ impl World {
         Self {
             terms,
             bases,
+            journal: Journal::default(),
             processor,
             width,
             mode_register,
@@ -72,7 +75,9 @@ impl World {
             None => {
                 let variable =
                     Variable { name: name(), width, domain, typical: domain.low, tags: source.tags };
-                self.value(self.terms.declare(variable))
+                let drawn = self.terms.declare(variable);
+                self.journal.drew(&self.terms, drawn);
+                self.value(drawn)
             }
         }
     }
@@ -80,7 +85,8 @@ impl World {
     /// What the byte at `address` holds if it is unwritten after its region was wiped `wipes` times.
     pub(crate) fn unwritten_byte(&self, address: Address, wipes: u64) -> Value {
         let label = self.bases.placement(address.base).label;
-        self.unwritten(|| format!("uninit.{label}{}+{:#x}.{wipes}", address.base.0, address.offset))
+        let name = || format!("uninit.{label}{}+{:#x}.{wipes}", address.base.0, address.offset);
+        self.journal.lies_at(&self.terms, address, self.unwritten(name))
     }
 
     /// The unwritten byte that has this name.
@@ -188,6 +194,9 @@ pub struct Engine<'w> {
     pub instructions: u64,
     /// How many accesses it has made that may fall on more than one address.
     pub choices: u64,
+    /// Whether to fork on a position that varies, such as a string's length, rather than keep it as a term.
+    /// That makes more paths, and far easier queries.
+    pub wants_exact: bool,
     pub(crate) stack_pointer: Slot,
     /// Blocks by address and mode, for each arrangement of code that a path has had.
     pub(crate) recent: FxHashMap<(u64, Address, Mode), &'w Lifted>,
@@ -204,6 +213,7 @@ impl<'w> Engine<'w> {
             interrupt,
             instructions: 0,
             choices: 0,
+            wants_exact: false,
             stack_pointer: world.processor.stack_pointer(),
             recent: FxHashMap::default(),
         }

@@ -56,6 +56,7 @@ mod tables;
 mod tape;
 mod values;
 
+pub use blast::{Circuit, Logic, Wire};
 pub use effort::{Budget, GaveUp, Interrupt, Stats};
 pub use facts::Facts;
 pub use join::Joined;

@@ -1,6 +1,7 @@
 //! The bit-blaster: terms become words of gates, and gates become clauses for the SAT solver.
 
 mod algebra;
+mod circuit;
 mod clauses;
 mod enumeration;
 mod gates;
@@ -13,6 +14,7 @@ mod words;
 use rustc_hash::FxHashMap;
 use surely_term::{BinaryOp, Node, Term, Terms, Var};
 
+pub use self::circuit::{Circuit, Logic, Wire};
 pub(crate) use self::gates::Bit;
 use self::gates::Gates;
 use self::search::Requirements;
