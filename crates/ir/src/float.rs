@@ -131,6 +131,31 @@ pub enum Function {
     Convert(Format),
     FromInteger(Integer),
     ToInteger(Integer),
+    /// To [`Format::Extended`], as x87 reads an operand in memory, without events. A signalling NaN stays
+    /// one, and a 17th bit of the high word tells the next operation whether the number was subnormal.
+    Widen,
+    /// `a` times two to the power of the whole part of `b`. This and the rest are for extended numbers.
+    Scale,
+    /// The power of two in a number.
+    Exponent,
+    /// The number without its power of two.
+    Significand,
+    /// One step of x87's partial remainder. The quotient is truncated, or else rounded to the nearest.
+    Remainder {
+        is_nearest: bool,
+    },
+    /// The [`quotient`] of that step.
+    Quotient {
+        is_nearest: bool,
+    },
+}
+
+/// The result of [`Function::Quotient`]: its three lowest bits, and then these.
+pub mod quotient {
+    /// The remainder needs further steps.
+    pub const PARTIAL: u8 = 3;
+    /// The step was partial or invalid, so the three bits say nothing.
+    pub const MEANINGLESS: u8 = 4;
 }
 
 /// How one number relates to another: the index of a bit in the result of a comparison.
@@ -217,7 +242,13 @@ impl Operation {
         use Function::*;
         match self.function {
             FromInteger(_) => 1,
-            SquareRoot | RoundToIntegral { .. } | Convert(_) | ToInteger(_) => self.format.words(),
+            SquareRoot
+            | RoundToIntegral { .. }
+            | Convert(_)
+            | ToInteger(_)
+            | Widen
+            | Exponent
+            | Significand => self.format.words(),
             MultiplyAdd => 3,
             _ => 2 * self.format.words(),
         }
@@ -232,6 +263,9 @@ impl Operation {
     pub fn width(self, part: Part) -> Width {
         let (width, format) = match self.function {
             Function::Compare { .. } => (4, None),
+            Function::Quotient { .. } => (5, None),
+            Function::Widen if part == Part::High => return 17,
+            Function::Widen => (64, None),
             Function::ToInteger(integer) => (integer.width, None),
             Function::Convert(format) => (format.width(), Some(format)),
             _ => (self.format.width(), Some(self.format)),

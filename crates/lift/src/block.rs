@@ -15,6 +15,8 @@ pub enum Refusal {
     Undecodable,
     /// The decoded instruction, which has this length.
     Unsupported(usize),
+    /// An instruction of this length, from a decoder that names it itself.
+    Named(Box<str>, usize),
 }
 
 /// What an architecture adds to its specification.
@@ -75,6 +77,7 @@ fn refused(refusal: Refusal, translator: &Translator, available: usize) -> Block
     let (exit, length) = match refusal {
         Refusal::Truncated => (Exit::Truncated, available),
         Refusal::Undecodable => (Exit::Unsupported("an unknown encoding".into()), 1),
+        Refusal::Named(name, length) => (Exit::Unsupported(name), length),
         Refusal::Unsupported(length) => {
             (Exit::Unsupported(String::from_utf8_lossy(translator.decoded.mnemonic()).into()), length)
         }
