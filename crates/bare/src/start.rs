@@ -12,7 +12,7 @@ use surely_term::Domain;
 use crate::{Bare, State};
 
 /// The registers that point to a thread's own data, on any processor.
-const THREAD_POINTERS: [&str; 3] = ["fs_offset", "gs_offset", "tpidruro"];
+const THREAD_POINTERS: [&str; 5] = ["fs_offset", "gs_offset", "tpidruro", "tpidr_el0", "tp"];
 /// The flags that no deferred operation writes.
 const OTHER_FLAGS: [&str; 3] = ["df", "qf", "ge"];
 
@@ -23,12 +23,12 @@ impl Bare {
         let processor = &*world.processor;
         let mut machine =
             Machine::new(world, self.memory(), Address { base: Base::ABSOLUTE, offset: self.entry });
-        let named = |names: [&'static str; 3]| names.into_iter().filter_map(|name| processor.register(name));
+        let named = |names: &'static [&str]| names.iter().filter_map(|name| processor.register(name));
         let flags = (0..=u8::MAX)
             .zip(processor.registers())
             .filter(|(_, it)| it.is_flag)
             .map(|(index, _)| Slot(index));
-        let others = named(THREAD_POINTERS).chain(named(OTHER_FLAGS)).chain([processor.stack_pointer()]);
+        let others = named(&THREAD_POINTERS).chain(named(&OTHER_FLAGS)).chain([processor.stack_pointer()]);
         for slot in convention.unknown.iter().copied().chain(flags).chain(others) {
             let register = &processor.registers()[usize::from(slot.0)];
             let (source, name) =
@@ -69,6 +69,7 @@ impl Bare {
                     bytes: Arc::clone(self.image.bytes()) as _,
                     hooks,
                     is_library: false,
+                    exceptions: Vec::new(),
                 });
                 let content = Content::File { file, shift, end: segment.file_offset + segment.file_size };
                 let (range, access) = (

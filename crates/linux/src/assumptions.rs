@@ -2,8 +2,8 @@
 
 use surely_image::Located;
 
-use crate::Linux;
 use crate::stack::STACK_LIMIT;
+use crate::{Linux, boundary};
 
 impl Linux {
     /// What a real run must be like for the verdict to hold for it.
@@ -12,8 +12,10 @@ impl Linux {
         let is_dynamic = image.interpreter().is_some();
         let has_place = settings.script.places().any(|place| matches!(place, Located::Here(_)));
         let is_called = settings.from.is_some();
+        let has_boundary = is_dynamic || !boundary::linked_library(image).is_empty();
         let stack = format!(
-            "Addresses lie where a 64-bit Linux with default settings puts them, and the stack's limit is {} MiB.",
+            "Addresses lie where {} with default settings puts them, and the stack's limit is {} MiB.",
+            self.abi.windows.kernel,
             STACK_LIMIT >> 20
         );
         let all = [
@@ -33,8 +35,16 @@ impl Linux {
                 "Libraries lie in the order of loading, each below the last, and loading does not depend on the stack's alignment.",
             ),
             (
-                !is_dynamic,
-                "The program is static, so what its C library leaves on the stack and in registers counts as written.",
+                !has_boundary,
+                "The program is static and no symbols show where its C library lies, so what that leaves on the stack and in registers counts as written.",
+            ),
+            (
+                !settings.models_allocator,
+                "The program's own allocator runs: only the addresses of its arenas are luck, and it decides what a fresh block holds.",
+            ),
+            (
+                !self.comparisons_subtract(),
+                "The program uses only the sign of what `strcmp`, `memcmp` and their kin return.",
             ),
             (
                 has_place && !settings.subject.has_debug_info(),

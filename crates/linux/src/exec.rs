@@ -11,8 +11,8 @@ use surely_machine::{
 use surely_term::Domain;
 
 use crate::clock::Clocks;
-use crate::heap::Heap;
 use crate::layout::{Order, Space};
+use crate::models::Heap;
 use crate::process::{Phase, Shape, Stage};
 use crate::stack::Stack;
 use crate::syscall::Descriptor;
@@ -29,12 +29,13 @@ mod auxiliary {
     pub const BASE: u64 = 7;
     pub const ENTRY: u64 = 9;
     pub const PLATFORM: u64 = 15;
+    pub const HWCAP: u64 = 16;
     pub const CLKTCK: u64 = 17;
     pub const SECURE: u64 = 23;
     pub const RANDOM: u64 = 25;
     pub const EXECFN: u64 = 31;
     /// The pairs that are given, with the one that ends them.
-    pub const COUNT: u64 = 12;
+    pub const COUNT: u64 = 13;
 }
 
 /// The pages that an image takes up, at the addresses it was linked for.
@@ -44,9 +45,14 @@ pub(crate) fn span(image: &Image) -> Range<u64> {
     start..end.checked_next_multiple_of(PAGE).unwrap_or(u64::MAX)
 }
 
-/// The values that a canary can have: glibc clears its lowest byte.
-pub(crate) fn canaries(world: &World) -> Domain {
-    Domain { low: 0, high: surely_ir::mask(world.width) & !0xff, alignment: 8 }
+fn starts_in_thumb(image: &Image) -> bool {
+    image.is_thumb(image.entry())
+}
+
+/// The values that a canary can have: glibc clears its lowest byte, and musl does not.
+pub(crate) fn canaries(world: &World, is_musl: bool) -> Domain {
+    let all = Domain::full(world.width);
+    if is_musl { all } else { Domain { high: all.high & !0xff, alignment: 8, ..all } }
 }
 
 /// An image in memory.
@@ -111,7 +117,7 @@ impl Linux {
             (true, None) => mapping(image, &mut space)?,
         };
         program.map(world, &mut memory, image, &self.files.program().file);
-        let mut entry = program.at(image.entry());
+        let (mut entry, mut is_thumb) = (program.at(image.entry()), starts_in_thumb(image));
         let mut loader_base = Value::Number(0);
         if let Some(path) = image.interpreter() {
             let missing = || Error::Loader(format!("cannot find the program's loader {}", path.display()));
@@ -121,6 +127,7 @@ impl Linux {
             let loader = mapping(loader_image, &mut space)?;
             loader.map(world, &mut memory, loader_image, &known.file);
             (entry, loader_base) = (loader.at(loader_image.entry()), loader.at(0).into());
+            is_thumb = starts_in_thumb(loader_image);
         }
         let kernel_pages =
             self.layout.mapping(world, &mut space, KERNEL_PAGES, Order::Typical).ok_or_else(too_large)?;
@@ -133,6 +140,9 @@ impl Linux {
 
         let mut machine = Machine::new(world, memory, entry);
         machine.set(self.registers.stack_pointer, stack_pointer.into());
+        if let Some(mode) = self.registers.mode {
+            machine.set(mode, is_thumb.into());
+        }
         let shape = Shape {
             phase: Phase::Loading,
             stage: Stage::Waiting,
@@ -198,7 +208,8 @@ impl Linux {
         for index in 0..16 / word {
             let value = match index {
                 0 => {
-                    world.draw(stances.source(Luck::Canary), || "canary".into(), world.width, canaries(world))
+                    let canaries = canaries(world, self.is_musl);
+                    world.draw(stances.source(Luck::Canary), || "canary".into(), world.width, canaries)
                 }
                 _ => world.draw(
                     stances.source(Luck::Random),
@@ -223,12 +234,13 @@ impl Linux {
         let headers = image.program_headers();
         let pairs: [(u64, Value); auxiliary::COUNT as usize] = [
             (auxiliary::PAGESZ, Value::Number(PAGE)),
+            (auxiliary::HWCAP, Value::Number(self.abi.capabilities)),
             (auxiliary::CLKTCK, Value::Number(100)),
             (auxiliary::PHDR, program.at(headers.address).into()),
             (auxiliary::PHENT, Value::Number(headers.entry_size)),
             (auxiliary::PHNUM, Value::Number(headers.count)),
             (auxiliary::BASE, loader_base),
-            (auxiliary::ENTRY, program.at(image.entry()).into()),
+            (auxiliary::ENTRY, program.at(image.entry() | u64::from(starts_in_thumb(image))).into()),
             (auxiliary::SECURE, Value::Number(0)),
             (auxiliary::RANDOM, random.into()),
             (auxiliary::EXECFN, name),

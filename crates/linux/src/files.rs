@@ -9,7 +9,7 @@ use surely_image::{Image, MAX_FILE_SIZE};
 use surely_machine::File;
 use surely_script::Site;
 
-use crate::{Settings, trap};
+use crate::{Settings, boundary, trap};
 
 const LOADER_CACHE: &str = "/etc/ld.so.cache";
 
@@ -69,7 +69,13 @@ impl Files {
             .filter(|found| found.is_file() && (1..=MAX_FILE_SIZE).contains(&found.len()))?;
         let (id, bytes) = (files.len(), Arc::new(std::fs::read(&path).ok()?));
         let known = if is_cache {
-            let file = Arc::new(File { id, bytes, hooks: FxHashMap::default(), is_library: true });
+            let file = Arc::new(File {
+                id,
+                bytes,
+                hooks: FxHashMap::default(),
+                is_library: true,
+                exceptions: Vec::new(),
+            });
             Known {
                 file,
                 path,
@@ -92,9 +98,11 @@ impl Known {
     fn image(settings: &Settings, id: usize, path: PathBuf, image: Arc<Image>) -> Self {
         let is_subject = settings.library.as_ref().map_or(id == 0, |library| *library == path);
         let (hooks, sites) = trap::hooks(settings, &image, id == 0, is_subject);
-        let is_c_library = trap::is_c_library(&image);
+        let is_c_library = boundary::is_c_library(&image);
         let is_library = id != 0 && (is_c_library || !is_subject);
-        let file = Arc::new(File { id, bytes: Arc::clone(image.bytes()) as _, hooks, is_library });
+        let exceptions = boundary::exceptions(&image, id == 0, is_library);
+        let file =
+            Arc::new(File { id, bytes: Arc::clone(image.bytes()) as _, hooks, is_library, exceptions });
         Self { file, path, is_c_library, is_subject, sites, image: Some(image) }
     }
 

@@ -11,7 +11,8 @@ use crate::abi::Abi;
 /// What the process takes the program's path to be.
 pub(crate) const PATH: &str = "/host";
 const ADDRESS: u64 = 0x40_0000;
-const HALT: u8 = 0xf4;
+/// The size of its one instruction, which is hooked and never runs.
+const CODE_SIZE: u64 = 4;
 
 // From the System V ABI, chapters 4 and 5.
 const ET_EXEC: u64 = 2;
@@ -36,11 +37,12 @@ pub(crate) fn program(abi: &Abi, word: u8, library: &Path) -> Result<Image, Imag
     let dynamic_at = header_size + 5 * segment_size;
     let symbols_at = dynamic_at + 5 * 2 * word;
     let strings_at = symbols_at + symbol_size;
-    let entry = strings_at + strings.len() as u64;
+    let strings_end = strings_at + strings.len() as u64;
+    let entry = strings_end.next_multiple_of(CODE_SIZE);
     let segments = [
         (PT_PHDR, PF_R, header_size..dynamic_at),
-        (PT_INTERP, PF_R, entry - 1 - abi.loader.len() as u64..entry),
-        (PT_LOAD, PF_R | PF_X, 0..entry + 1),
+        (PT_INTERP, PF_R, strings_end - 1 - abi.loader.len() as u64..strings_end),
+        (PT_LOAD, PF_R | PF_X, 0..entry + CODE_SIZE),
         (PT_DYNAMIC, PF_R, dynamic_at..symbols_at),
         (PT_GNU_STACK, PF_R | PF_W, 0..0),
     ];
@@ -72,6 +74,7 @@ pub(crate) fn program(abi: &Abi, word: u8, library: &Path) -> Result<Image, Imag
     put(word, dynamic.as_flattened());
     // The end of the dynamic section and the one symbol are all zeros.
     file.resize(strings_at as usize, 0);
-    file.extend(strings.into_iter().chain([HALT]));
+    file.extend(strings);
+    file.resize((entry + CODE_SIZE) as usize, 0);
     Image::parse(Arc::new(file))
 }

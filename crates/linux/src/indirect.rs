@@ -1,8 +1,9 @@
 //! Functions that the C library picks as it loads.
 //!
-//! Their code has no name, so a resolver is made to return the address of its own second byte. That decoy
+//! Their code has no name, so a resolver is made to return an address just past its own. That decoy
 //! is hooked instead, and leads on to a model or to what the resolver really chose.
 
+use surely_image::Machine;
 use surely_machine::{Address, Stop, Value};
 
 use crate::task::{Task, unsupported};
@@ -10,20 +11,34 @@ use crate::task::{Task, unsupported};
 /// A resolver that is running, and where it will return to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Resolution {
+    /// As a pointer to code.
     decoy: Address,
     back: Address,
+}
+
+/// How far a decoy lies from its resolver: the least distance at which an instruction can always start.
+pub(crate) fn decoy_distance(machine: Machine) -> u64 {
+    match machine {
+        Machine::X86 | Machine::X86_64 => 1,
+        Machine::RiscV64 => 2,
+        Machine::Arm | Machine::AArch64 => 4,
+    }
 }
 
 impl Task<'_, '_> {
     /// At the resolver of a modelled function, whose choice does not matter.
     pub fn skip_resolver(&mut self) -> Result<(), Stop> {
         let back = self.return_address()?;
-        self.finish_call(back, self.machine.pc().plus(1).into());
+        self.finish_call(back, self.decoy().into());
         Ok(())
     }
 
+    fn decoy(&self) -> Address {
+        self.pointer_ahead(decoy_distance(self.linux.settings.image.machine()))
+    }
+
     fn after_resolver(&self) -> Value {
-        self.process.shape.nowhere.plus(1).into()
+        self.process.shape.nowhere.plus(4).into()
     }
 
     /// At any other resolver: lets it run, with a return address that [`Self::finish_resolver`] recognises.
@@ -31,15 +46,18 @@ impl Task<'_, '_> {
         if self.process.shape.resolution.is_some() {
             return unsupported("a resolver that needs another");
         }
-        let (back, top) = (self.return_address()?, self.machine.get(self.linux.registers.stack_pointer));
-        self.machine.store(self.engine, top, self.world.word(), self.after_resolver())?;
-        self.process.shape.resolution = Some(Resolution { decoy: self.machine.pc().plus(1), back });
+        let back = self.return_address()?;
+        self.set_return_address(self.after_resolver())?;
+        self.process.shape.resolution = Some(Resolution { decoy: self.decoy(), back });
         Ok(())
     }
 
     /// Whether the machine is at a decoy only because its resolver's first instruction is that short.
     pub fn is_within_resolver(&self) -> bool {
-        self.process.shape.resolution.is_some_and(|resolution| resolution.decoy == self.machine.pc())
+        self.process
+            .shape
+            .resolution
+            .is_some_and(|resolution| self.code_at(resolution.decoy) == self.machine.pc())
     }
 
     /// Swaps a resolver's choice for its decoy, if this target means that one is returning.
@@ -49,20 +67,18 @@ impl Task<'_, '_> {
         else {
             return false;
         };
-        let result = self.linux.registers.result;
-        self.process
-            .shape
-            .choices
-            .extend(self.machine.get(result).as_address().map(|choice| (decoy, choice)));
+        let (result, hooked) = (self.linux.registers.result, self.code_at(decoy));
+        let choice = self.machine.get(result).as_address();
+        self.process.shape.choices.extend(choice.map(|choice| (hooked, choice)));
         self.machine.set(result, decoy.into());
-        self.machine.return_to(back);
+        self.return_to_caller(back);
         true
     }
 
     /// At a decoy: goes on to the function.
     pub fn follow_decoy(&mut self) -> Result<(), Stop> {
         match self.process.shape.choices.get(&self.machine.pc()) {
-            Some(&choice) => self.machine.jump(choice),
+            Some(&choice) => self.jump_to_function(choice),
             None => return unsupported("a function whose resolver chooses differently from run to run"),
         }
         Ok(())

@@ -21,6 +21,7 @@ const MAPPING_GAP: u64 = 2 << 20;
 /// Linux maps nothing below this.
 pub(crate) const LOWEST_MAPPING: u64 = 64 << 10;
 const PAGE_BITS: u8 = PAGE.trailing_zeros() as u8;
+const BLOCK: &str = "block";
 
 /// What one path has placed so far.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -57,6 +58,11 @@ pub(crate) struct Layout {
     /// Of the program's first page.
     program: RangeInclusive<u64>,
     program_size: u64,
+}
+
+/// Whether a base is that of a heap block, live or not.
+pub(crate) fn is_block(world: &World, base: Base) -> bool {
+    world.bases.placement(base).label == BLOCK
 }
 
 fn aligned(range: RangeInclusive<u64>, alignment: u8) -> Domain {
@@ -169,10 +175,15 @@ impl Layout {
             .filter(|&total| total <= self.windows.most_allocated)?;
         space.mappings += 1;
         let end = &self.windows.mappings_end;
-        let window = aligned(end.start() - space.mapped..=end.end() - size, PAGE_BITS);
+        // The loader aligns a library within a reservation of at least twice that alignment. Where the
+        // library ends up is the same if the reservation is aligned, and then finding out does not fork.
+        let is_library = order == Order::Typical && size >> self.windows.library_alignment >= 2;
+        let alignment = if is_library { self.windows.library_alignment } else { PAGE_BITS };
+        let window = aligned(end.start() - space.mapped..=end.end() - size, alignment);
+        let typical = (end.end() - space.mapped).next_multiple_of(1 << alignment);
         let rank = STACK_RANK - space.mappings;
         let ranks = if order == Order::Typical { rank..=rank } else { HEAP_RANK + 1..=STACK_RANK - 1 };
-        let placement = self.placement(Luck::Image, "mapping", window, end.end() - space.mapped, size, ranks);
+        let placement = self.placement(Luck::Image, "mapping", window, typical, size, ranks);
         Some(world.bases.place(&mut space.history, placement))
     }
 
@@ -209,8 +220,7 @@ impl Layout {
             false => (self.last_break() + MOST_BREAK + 2 * (request.live + request.alignment), HEAP_RANK),
         };
         let window = aligned(self.heap_start()..=highest, request.alignment.trailing_zeros() as u8);
-        let placement =
-            self.placement(Luck::Heap, "block", window, typical, request.extent, HEAP_RANK..=rank);
+        let placement = self.placement(Luck::Heap, BLOCK, window, typical, request.extent, HEAP_RANK..=rank);
         Some(
             world
                 .bases

@@ -20,24 +20,26 @@
 
 mod abi;
 mod assumptions;
+mod boundary;
+mod call;
 mod clock;
 mod exec;
 mod files;
-mod heap;
 mod host;
 mod indirect;
 mod layout;
 mod linux;
+mod models;
 mod process;
 mod scripted;
 mod settings;
 mod stack;
-mod strings;
 mod syscall;
 mod task;
 mod trap;
 
 pub use linux::Linux;
+pub use models::HeapError;
 pub use process::Process;
 pub use settings::Error;
 use settings::Settings;

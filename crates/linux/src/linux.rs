@@ -1,5 +1,6 @@
 //! The system around the machine: it deals with each event, and judges each ending by the goal.
 
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
@@ -22,7 +23,7 @@ use crate::stack::Stack;
 use crate::syscall::{PROCESS_IDS, signal};
 use crate::task::{Task, unsupported};
 use crate::trap::Trap;
-use crate::{Error, Luck, Process, Settings, Stances, exec};
+use crate::{Error, HeapError, Luck, Process, Settings, Stances, boundary, exec};
 
 /// One program, with one question about it.
 pub struct Linux {
@@ -30,6 +31,7 @@ pub struct Linux {
     pub(crate) settings: Settings,
     pub(crate) abi: &'static Abi,
     pub(crate) registers: Registers,
+    pub(crate) is_musl: bool,
     pub(crate) layout: Layout,
     pub(crate) files: Files,
     pub(crate) stack: OnceLock<Stack>,
@@ -42,6 +44,8 @@ pub struct Linux {
 pub(crate) enum Ending {
     Exited(Value),
     Killed,
+    /// Nothing is known of what comes after this.
+    Misused(HeapError),
     /// The function that was called instead of `main` has returned.
     Returned,
     Judged(Outcome),
@@ -53,11 +57,12 @@ impl Linux {
         let abi =
             Abi::of(&image).map_err(|error| Error::Program(format!("cannot use the program: {error}")))?;
         let stances = Stances::new(problem.stances.clone());
+        let is_musl = boundary::uses_musl(&image);
         let processor = surely_lift::processor(abi.architecture);
         let registers = Registers::new(abi, &*processor);
         let world = World::new(processor, stances.source(Luck::Uninit), stances.source(Luck::Undefined));
         for (name, luck, domain) in [
-            ("canary", Luck::Canary, exec::canaries(&world)),
+            ("canary", Luck::Canary, exec::canaries(&world, is_musl)),
             ("uninit", Luck::Uninit, Domain::full(8)),
             ("time", Luck::Time, clock::calendar(&world)),
             ("pid", Luck::Pid, PROCESS_IDS),
@@ -76,6 +81,7 @@ impl Linux {
             settings,
             abi,
             registers,
+            is_musl,
             stack: OnceLock::new(),
             loader_output: Mutex::default(),
             loader_failure: OnceLock::new(),
@@ -92,9 +98,25 @@ impl Linux {
         &self.settings.script
     }
 
+    /// The path and the image of the file that has this id, and whether it is the C library.
+    pub fn file(&self, id: usize) -> Option<(PathBuf, Arc<Image>, bool)> {
+        let known = self.files.get(id);
+        Some((known.path.clone(), known.image.clone()?, known.is_c_library && known.file.is_library))
+    }
+
     /// Why the loader gave up before the program began, if it did.
     pub fn loader_failure(&self) -> Option<&Error> {
         self.loader_failure.get()
+    }
+
+    /// Whether `strcmp` and its kin return the difference of two bytes. If not, only their sign is modelled.
+    pub(crate) fn comparisons_subtract(&self) -> bool {
+        self.is_musl || self.abi.comparisons_subtract
+    }
+
+    /// What `malloc` promises.
+    pub(crate) fn block_alignment(&self) -> u64 {
+        if self.is_musl { 16 } else { self.abi.block_alignment }
     }
 
     /// Whether the machine is in the code of the loader, which is the first file after the program.
@@ -103,7 +125,7 @@ impl Linux {
     }
 
     /// The file whose code is at an address, and the offset in it.
-    fn file_at(&self, machine: &Machine, address: Address) -> Option<(Arc<Known>, u64)> {
+    pub(crate) fn file_at(&self, machine: &Machine, address: Address) -> Option<(Arc<Known>, u64)> {
         match &machine.memory.segment(address)?.content {
             Content::File { file, shift, .. } => {
                 Some((self.files.get(file.id), address.offset.wrapping_add(*shift)))
@@ -156,6 +178,11 @@ impl System for Linux {
         self.script().wants_more()
     }
 
+    fn has_goal_at(&self, machine: &Machine, address: Address) -> bool {
+        let found = self.file_at(machine, address);
+        found.is_some_and(|(known, offset)| known.sites.contains_key(&offset))
+    }
+
     fn describe(&self, path: &Path<Process>) -> String {
         let machine = &path.machine;
         let Some((file, offset)) = self.file_at(machine, machine.instruction(&self.world)) else {
@@ -163,7 +190,9 @@ impl System for Linux {
         };
         let mut callers =
             machine.calls().iter().rev().filter_map(|call| self.file_at(machine, call.return_to));
-        match callers.find(|(caller, _)| file.file.is_library && !caller.file.is_library) {
+        match callers
+            .find(|(caller, site)| file.file.is_library_at(offset) && !caller.file.is_library_at(*site))
+        {
             Some((caller, site)) => {
                 format!("{}, called from {}", file.describe(offset), caller.describe(site))
             }
@@ -299,6 +328,8 @@ impl Task<'_, '_> {
             }
             Trap::Allocator(function) => return self.allocator(function),
             Trap::String(function) => return self.string_function(function),
+            Trap::CheckedString(function) => return self.checked_string_function(function),
+            Trap::Number(parser) => return self.parse_number(parser),
             Trap::ModelledResolver => return self.skip_resolver(),
             Trap::Decoy => return self.follow_decoy(),
             Trap::Resolver => self.start_resolver()?,
@@ -314,7 +345,8 @@ impl Task<'_, '_> {
 
     /// Notes the function that the C library is told to call.
     fn expect_main(&mut self) -> Result<(), Stop> {
-        let (main, settings) = (self.argument(0)?.as_address(), &self.linux.settings);
+        let main = self.argument(0)?.as_address().map(|pointer| self.code_at(pointer));
+        let settings = &self.linux.settings;
         let file = main.and_then(|main| self.linux.file_at(self.machine, main));
         if file.is_none_or(|(file, _)| !file.is_subject)
             && (settings.from.is_some() || settings.script.has_setup())
@@ -327,13 +359,7 @@ impl Task<'_, '_> {
 
     /// Lets the C library see an empty environment, but nobody else unless the user says that it is.
     fn check_getenv(&mut self) -> Result<(), Stop> {
-        let back = self.return_address()?;
-        let is_own_call = match self.linux.file_at(self.machine, back) {
-            Some((caller, _)) if caller.file.is_library => caller.is_c_library,
-            Some((caller, _)) => caller.is_c_library && self.process.shape.phase != Phase::Running,
-            None => false,
-        };
-        if is_own_call || self.linux.settings.env_unset {
+        if self.is_called_by_c_library()? || self.linux.settings.env_unset {
             return Ok(());
         }
         let name = self.argument(0)?;
@@ -348,12 +374,13 @@ impl Task<'_, '_> {
             Fault::Processor(surely_ir::Fault::Division) => signal::FPE,
             Fault::Processor(surely_ir::Fault::Illegal) => signal::ILL,
             Fault::Processor(surely_ir::Fault::Breakpoint) => signal::TRAP,
+            // Where there is a link register, this is a misaligned access.
+            Fault::Processor(surely_ir::Fault::Protection) if self.linux.registers.link.is_some() => 7,
             Fault::Processor(surely_ir::Fault::Protection) | Fault::Memory => signal::SEGV,
             Fault::Block => {
-                return Err(Reason::new(
-                    "what follows an access outside a live heap block depends on the allocator",
-                )
-                .into());
+                let error = self.heap_error();
+                self.process.heap.error = Some(error);
+                return Ok(Some(Ending::Misused(error)));
             }
             Fault::Uncharted(address) => {
                 let Some((stack, address)) =

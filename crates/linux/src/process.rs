@@ -7,9 +7,9 @@ use imbl::OrdMap;
 use surely_machine::{Address, Base, Value, World};
 
 use crate::clock::Clocks;
-use crate::heap::Heap;
 use crate::indirect::Resolution;
 use crate::layout::Space;
+use crate::models::{Heap, HeapError};
 use crate::syscall::{Descriptor, Signals};
 
 /// How far the process has come.
@@ -68,9 +68,15 @@ pub struct Process {
 }
 
 impl Process {
+    /// The misuse of the heap that has ended the path, if one has.
+    pub fn heap_error(&self) -> Option<HeapError> {
+        self.heap.error
+    }
+
     pub(crate) fn merge(&mut self, world: &World, other: &Self, selector: Value) {
         self.depth_origin = self.depth_origin.min(other.depth_origin);
         self.random_bytes = self.random_bytes.max(other.random_bytes);
+        self.heap.merge(&other.heap);
         self.clocks.merge(world, &other.clocks, selector);
     }
 }

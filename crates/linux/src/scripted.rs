@@ -5,7 +5,6 @@ use surely_machine::{Content, Outcome, Reason, Stop, Usage, Value};
 use surely_script::{Flow, Happening, Run, Site};
 
 use crate::Error;
-use crate::heap::ALIGNMENT;
 use crate::linux::Ending;
 use crate::process::Stage;
 use crate::task::Task;
@@ -13,6 +12,7 @@ use crate::task::Task;
 /// The unwritten bytes between the start-up code's stack and that of a function that is called instead of
 /// `main`, which hold its arguments.
 const CALLER_FRAME: i64 = 4096;
+const BUFFER_ALIGNMENT: u64 = 16;
 
 /// What came of a script's turn.
 pub(crate) enum Turn {
@@ -43,20 +43,25 @@ impl<'w> Task<'_, 'w> {
     }
 
     fn call_instead(&mut self, function: u64) -> Result<(), Stop> {
-        let (world, slot, shape) = (self.world, self.linux.registers.stack_pointer, &self.process.shape);
-        let function = self.machine.address(
-            self.engine,
-            world.offset(shape.subject_base, function as i64),
-            Usage::Execute,
-        )?;
-        let misalignment =
-            world.binary(BinaryOp::And, world.width, self.machine.get(slot), Value::Number(15));
-        let aligned = world.binary(BinaryOp::Subtract, world.width, self.machine.get(slot), misalignment);
-        let top = world.offset(aligned, -CALLER_FRAME - i64::from(world.word()));
-        self.machine.store(self.engine, top, world.word(), shape.nowhere.into())?;
-        self.machine.set(slot, top);
-        self.machine.forget_registers(world, &self.linux.settings.script.convention.unknown);
-        self.machine.jump(function);
+        let (world, settings, registers) = (self.world, &self.linux.settings, &self.linux.registers);
+        let start = world.offset(self.process.shape.subject_base, function as i64);
+        let start = self.machine.address(self.engine, start, Usage::Execute)?;
+        let pointer = self.machine.get(registers.stack_pointer);
+        let misalignment = world.binary(BinaryOp::And, world.width, pointer, Value::Number(15));
+        let aligned = world.binary(BinaryOp::Subtract, world.width, pointer, misalignment);
+        let (mut top, back) = (world.offset(aligned, -CALLER_FRAME), self.process.shape.nowhere.into());
+        if registers.link.is_none() {
+            top = world.offset(top, -i64::from(world.word()));
+            self.machine.store(self.engine, top, world.word(), back)?;
+        }
+        let mut unknown = settings.script.convention.unknown.clone();
+        unknown.retain(|slot| !registers.fixed.contains(slot));
+        self.machine.forget_registers(world, &unknown);
+        self.machine.set(registers.stack_pointer, top);
+        if let Some(link) = registers.link {
+            self.machine.set(link, back);
+        }
+        self.jump_to_function(start.plus(settings.subject.is_thumb(function).into()));
         Ok(())
     }
 
@@ -76,7 +81,7 @@ impl<'w> Task<'_, 'w> {
             Flow::Looped => {}
             Flow::Outcome(outcome) => return Ok(Turn::Interrupted(Some(Ending::Judged(outcome)))),
             Flow::Allocate(size) => {
-                let block = self.allocate(Value::Number(size), ALIGNMENT, Content::Unwritten)?;
+                let block = self.allocate(Value::Number(size), BUFFER_ALIGNMENT, Content::Unwritten)?;
                 self.run().supply(site, Value::Pointer(block, 0));
             }
             Flow::Leave(transfer, target) => match self.judge_transfer(target)? {
@@ -117,6 +122,10 @@ impl<'w> Task<'_, 'w> {
                 return Err(Reason::new("the process ends before its start is called").into());
             }
             Ending::Exited(status) => Happening::Exit(status),
+            Ending::Misused(error) if !self.run().is_hit(Happening::HeapError)? => {
+                return Err(Reason::from(error).into());
+            }
+            Ending::Misused(_) => return Ok(Outcome::Hit),
             Ending::Killed => Happening::Crash,
             Ending::Returned => Happening::Return,
         };

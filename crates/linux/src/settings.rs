@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use surely_image::Image;
 use surely_machine::World;
-use surely_problem::Problem;
+use surely_problem::{Allocator, Problem};
 use surely_script::{Script, Stances, start_address};
 
 use crate::abi::Abi;
-use crate::{host, trap};
+use crate::{boundary, host};
 
 /// Everything that decides how the process starts and when a run counts.
 pub(crate) struct Settings {
@@ -31,6 +31,8 @@ pub(crate) struct Settings {
     pub stances: Stances,
     /// Whether the program may rely on an empty environment.
     pub env_unset: bool,
+    /// Whether the `malloc` family is a model.
+    pub models_allocator: bool,
     /// Where the loader and the libraries are looked for first.
     pub sysroot: Option<PathBuf>,
 }
@@ -62,18 +64,25 @@ impl Settings {
             ),
             (script.least_input_length() < script.input_length(), "a range of sizes"),
             (script.texts_to_print().next().is_some(), "the goal `print:`"),
-            (script.seeks_heap_error(), "the goal `heap-error`"),
             (!problem.env.is_empty(), "an environment variable"),
-            (problem.allocator != surely_problem::Allocator::Model, "the real allocator"),
             (script.stances.is_on(surely_script::Luck::Faults), "the source `faults`"),
             (script.stances.is_on(surely_script::Luck::ShortIo), "the source `short-io`"),
         ];
         if let Some((_, what)) = unsupported.iter().find(|(is_asked, _)| *is_asked) {
             return Err(Error::Setting(format!("{what} is not supported")));
         }
+        let models_allocator =
+            problem.allocator == Allocator::Model && boundary::has_library_allocator(&subject);
+        if script.seeks_heap_error() && !models_allocator {
+            return Err(Error::Program(
+                "the goal `heap-error` needs the C library's `malloc`, but the program brings its own, \
+                 or is static and has no symbol for it"
+                    .into(),
+            ));
+        }
         let from = problem.from.as_ref().map(|place| start_address(&subject, place)).transpose()?;
         let has_main = subject.imports("__libc_start_main")
-            || trap::is_c_library(&subject) && !subject.symbols_named("main").is_empty();
+            || boundary::is_c_library(&subject) && !subject.symbols_named("main").is_empty();
         let (mut program, mut image, mut library) = (problem.program.clone(), Arc::clone(&subject), None);
         if from.is_some() && !has_main {
             if !subject.is_position_independent() {
@@ -101,6 +110,7 @@ impl Settings {
             stances: script.stances.clone(),
             script,
             env_unset: problem.env_unset,
+            models_allocator,
             sysroot: problem.sysroot.clone(),
         })
     }

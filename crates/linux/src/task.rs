@@ -117,35 +117,4 @@ impl Task<'_, '_> {
             Domain::full(8),
         )
     }
-
-    /// An argument of the function that is about to start.
-    pub fn argument(&mut self, index: usize) -> Result<Value, Stop> {
-        let registers = &self.linux.registers;
-        match registers.arguments.get(index) {
-            Some(&slot) => Ok(self.machine.get(slot)),
-            None => self.load_word(
-                self.machine.get(registers.stack_pointer),
-                (1 + index - registers.arguments.len()) as u64,
-            ),
-        }
-    }
-
-    /// Where the function that is about to start will return to.
-    pub fn return_address(&mut self) -> Result<Address, Stop> {
-        let saved = self.load_word(self.machine.get(self.linux.registers.stack_pointer), 0)?;
-        let is_code = |address: &Address| self.machine.memory.reach(*address, Usage::Execute) > 0;
-        saved
-            .as_address()
-            .filter(is_code)
-            .map_or_else(|| unsupported("a forged return address in a modelled function"), Ok)
-    }
-
-    /// Ends the function that was about to start.
-    pub fn finish_call(&mut self, return_address: Address, result: Value) {
-        let registers = &self.linux.registers;
-        let popped = self.world.offset(self.machine.get(registers.stack_pointer), self.world.word().into());
-        self.machine.set(registers.stack_pointer, popped);
-        self.machine.set(registers.result, result);
-        self.machine.return_to(return_address);
-    }
 }

@@ -6,8 +6,9 @@ use surely_machine::Hook;
 use surely_script::Site;
 
 use crate::Settings;
-use crate::heap::Allocator;
-use crate::strings::StringFunction;
+use crate::boundary::{file_offset, is_c_library, linked_library};
+use crate::indirect::decoy_distance;
+use crate::models::{Allocator, Parser, Size, StringFunction};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Trap {
@@ -29,7 +30,14 @@ pub(crate) enum Trap {
     Getenv,
     Allocator(Allocator),
     String(StringFunction),
+    CheckedString(StringFunction),
+    Number(Parser),
 }
+
+const SIGNED: Parser = Parser { size: Size::Long, is_signed: true, may_group: false, knows_binary: false };
+const UNSIGNED: Parser = Parser { is_signed: false, ..SIGNED };
+const LONG_SIGNED: Parser = Parser { size: Size::LongLong, ..SIGNED };
+const LONG_UNSIGNED: Parser = Parser { size: Size::LongLong, ..UNSIGNED };
 
 /// Each trap, by the name of its function in the C library if it has one. A hook is an index here.
 const TRAPS: &[(&str, Trap)] = &[
@@ -50,28 +58,60 @@ const TRAPS: &[(&str, Trap)] = &[
     ("memalign", Trap::Allocator(Allocator::Memalign)),
     ("aligned_alloc", Trap::Allocator(Allocator::Memalign)),
     ("posix_memalign", Trap::Allocator(Allocator::PosixMemalign)),
-    ("valloc", Trap::Allocator(Allocator::Unsupported)),
-    ("pvalloc", Trap::Allocator(Allocator::Unsupported)),
-    ("malloc_usable_size", Trap::Allocator(Allocator::Unsupported)),
+    ("valloc", Trap::Allocator(Allocator::Valloc)),
+    ("pvalloc", Trap::Allocator(Allocator::Pvalloc)),
+    ("malloc_usable_size", Trap::Allocator(Allocator::UsableSize)),
+    ("mallinfo", Trap::Allocator(Allocator::Unsupported)),
+    ("mallinfo2", Trap::Allocator(Allocator::Unsupported)),
+    ("malloc_info", Trap::Allocator(Allocator::Unsupported)),
+    ("malloc_stats", Trap::Allocator(Allocator::Unsupported)),
+    ("strtol", Trap::Number(SIGNED)),
+    ("__strtol_internal", Trap::Number(Parser { may_group: true, ..SIGNED })),
+    ("__isoc23_strtol", Trap::Number(Parser { knows_binary: true, ..SIGNED })),
+    ("strtoul", Trap::Number(UNSIGNED)),
+    ("__strtoul_internal", Trap::Number(Parser { may_group: true, ..UNSIGNED })),
+    ("__isoc23_strtoul", Trap::Number(Parser { knows_binary: true, ..UNSIGNED })),
+    ("strtoll", Trap::Number(LONG_SIGNED)),
+    ("__strtoll_internal", Trap::Number(Parser { may_group: true, ..LONG_SIGNED })),
+    ("__isoc23_strtoll", Trap::Number(Parser { knows_binary: true, ..LONG_SIGNED })),
+    ("strtoull", Trap::Number(LONG_UNSIGNED)),
+    ("__strtoull_internal", Trap::Number(Parser { may_group: true, ..LONG_UNSIGNED })),
+    ("__isoc23_strtoull", Trap::Number(Parser { knows_binary: true, ..LONG_UNSIGNED })),
+    ("__memcpy_chk", Trap::CheckedString(StringFunction::Memmove)),
+    ("__memmove_chk", Trap::CheckedString(StringFunction::Memmove)),
+    ("__mempcpy_chk", Trap::CheckedString(StringFunction::Mempcpy)),
+    ("__memset_chk", Trap::CheckedString(StringFunction::Memset)),
     ("memchr", Trap::String(StringFunction::Memchr)),
     ("memcmp", Trap::String(StringFunction::Memcmp)),
     ("__memcmpeq", Trap::String(StringFunction::Memcmp)),
-    ("memmove", Trap::String(StringFunction::Memmove)),
+    ("memmem", Trap::String(StringFunction::Memmem)),
     ("memcpy", Trap::String(StringFunction::Memmove)),
+    ("memmove", Trap::String(StringFunction::Memmove)),
+    ("__aeabi_memcpy", Trap::String(StringFunction::Memmove)),
     ("mempcpy", Trap::String(StringFunction::Mempcpy)),
+    ("memrchr", Trap::String(StringFunction::Memrchr)),
     ("memset", Trap::String(StringFunction::Memset)),
     ("rawmemchr", Trap::String(StringFunction::Rawmemchr)),
     ("stpcpy", Trap::String(StringFunction::Stpcpy)),
+    ("stpncpy", Trap::String(StringFunction::Stpncpy)),
+    ("strcasecmp", Trap::String(StringFunction::Strcasecmp)),
+    ("strcasestr", Trap::String(StringFunction::Strcasestr)),
     ("strcat", Trap::String(StringFunction::Strcat)),
     ("strchr", Trap::String(StringFunction::Strchr)),
     ("strchrnul", Trap::String(StringFunction::Strchrnul)),
     ("strcmp", Trap::String(StringFunction::Strcmp)),
     ("strcpy", Trap::String(StringFunction::Strcpy)),
+    ("strcspn", Trap::String(StringFunction::Strcspn)),
     ("strlen", Trap::String(StringFunction::Strlen)),
+    ("strncasecmp", Trap::String(StringFunction::Strncasecmp)),
+    ("strncat", Trap::String(StringFunction::Strncat)),
     ("strncmp", Trap::String(StringFunction::Strncmp)),
     ("strncpy", Trap::String(StringFunction::Strncpy)),
     ("strnlen", Trap::String(StringFunction::Strnlen)),
+    ("strpbrk", Trap::String(StringFunction::Strpbrk)),
     ("strrchr", Trap::String(StringFunction::Strrchr)),
+    ("strspn", Trap::String(StringFunction::Strspn)),
+    ("strstr", Trap::String(StringFunction::Strstr)),
 ];
 
 /// Marks the hooks at which the script has something to do first.
@@ -89,10 +129,6 @@ impl Trap {
     }
 }
 
-pub(crate) fn is_c_library(image: &Image) -> bool {
-    !image.symbols_named("__libc_start_main").is_empty()
-}
-
 /// The hooks and the sites of the program or of a library, by offset in the file.
 pub(crate) fn hooks(
     settings: &Settings,
@@ -100,23 +136,20 @@ pub(crate) fn hooks(
     is_program: bool,
     is_subject: bool,
 ) -> (FxHashMap<u64, Hook>, FxHashMap<u64, Site>) {
-    let mut traps = own_traps(image, is_program);
+    let mut traps = own_traps(settings, image, is_program);
     let sites = settings.script.sites(|place| match place {
         _ if is_subject => image.own_addresses(place),
         Located::Imported { name, offset } => image
             .symbols_named(name)
             .iter()
-            .filter_map(|symbol| exported_site(symbol, *offset, &mut traps))
+            .filter_map(|symbol| exported_site(image, symbol, *offset, &mut traps))
             .collect(),
         Located::Here(_) => Vec::new(),
     });
     for &address in sites.keys() {
         traps.entry(address).or_insert(Trap::Site);
     }
-    let file_offset = |address: u64| {
-        let segment = image.segments().iter().find(|segment| segment.contains(address))?;
-        Some(address - segment.address + segment.file_offset)
-    };
+    let file_offset = |address| file_offset(image, address);
     let hook =
         |(address, trap): (u64, Trap)| Some((file_offset(address)?, trap.hook(sites.contains_key(&address))));
     let hooks = traps.into_iter().filter_map(hook).collect();
@@ -124,12 +157,17 @@ pub(crate) fn hooks(
 }
 
 /// The address of a site that is some bytes past a library's symbol, with the traps that it takes.
-fn exported_site(symbol: &Symbol, offset: u64, traps: &mut FxHashMap<u64, Trap>) -> Option<u64> {
+fn exported_site(
+    image: &Image,
+    symbol: &Symbol,
+    offset: u64,
+    traps: &mut FxHashMap<u64, Trap>,
+) -> Option<u64> {
     match (symbol.kind, offset) {
         (SymbolKind::Indirect, 0) => {
             traps.entry(symbol.address).or_insert(Trap::Resolver);
-            traps.entry(symbol.address + 1).or_insert(Trap::Decoy);
-            Some(symbol.address + 1)
+            traps.entry(decoy(image, symbol)).or_insert(Trap::Decoy);
+            Some(decoy(image, symbol))
         }
         (SymbolKind::Indirect, _) => {
             traps.insert(symbol.address, Trap::Unplaceable);
@@ -139,27 +177,30 @@ fn exported_site(symbol: &Symbol, offset: u64, traps: &mut FxHashMap<u64, Trap>)
     }
 }
 
-/// The traps that a file has whatever the problem. Of two at one place, the later holds.
-fn own_traps(image: &Image, is_program: bool) -> FxHashMap<u64, Trap> {
-    let addresses = |name: &str| image.symbols_named(name).into_iter().map(|symbol| symbol.address);
+fn decoy(image: &Image, resolver: &Symbol) -> u64 {
+    resolver.address.wrapping_add(decoy_distance(image.machine()))
+}
+
+/// The traps that a file has whatever the goal. Of two at one place, the later holds.
+fn own_traps(settings: &Settings, image: &Image, is_program: bool) -> FxHashMap<u64, Trap> {
     let mut traps: Vec<(u64, Trap)> = Vec::new();
     if is_c_library(image) {
-        // A static program may bring an allocator of its own, which is then just more of its code.
-        let owns_allocator = is_program && !addresses("malloc").eq(addresses("__libc_malloc"));
+        // A static program may bring a function of the same name, which is then just more of its code.
+        let library = if is_program { linked_library(image) } else { vec![0..u64::MAX] };
+        let is_librarys = |symbol: &Symbol| library.iter().any(|range| range.contains(&symbol.address));
         for &(name, trap) in TRAPS.iter().filter(|(name, _)| !name.is_empty()) {
             for symbol in image.symbols_named(name) {
                 match (symbol.kind, trap) {
-                    (SymbolKind::Indirect, _) => {
-                        traps.extend([(symbol.address, Trap::ModelledResolver), (symbol.address + 1, trap)])
-                    }
-                    (_, Trap::Allocator(_)) if owns_allocator => {}
-                    // The same goes for a plain function of that name, which the library's seldom is.
-                    (_, Trap::String(_)) if is_program => {}
+                    (SymbolKind::Indirect, _) => traps
+                        .extend([(symbol.address, Trap::ModelledResolver), (decoy(image, &symbol), trap)]),
+                    (_, Trap::Allocator(_)) if !settings.models_allocator => {}
+                    (_, Trap::String(_) | Trap::CheckedString(_) | Trap::Number(_))
+                        if !is_librarys(&symbol) => {}
                     _ => traps.push((symbol.address, trap)),
                 }
             }
         }
-        traps.extend(addresses("main").map(|address| (address, Trap::Main)));
+        traps.extend(image.symbols_named("main").iter().map(|main| (main.address, Trap::Main)));
     }
     if is_program {
         traps.push((image.entry(), Trap::Entry));

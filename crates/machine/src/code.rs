@@ -1,5 +1,6 @@
 //! Finding the block at an address, and lifting each block only once.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -26,9 +27,16 @@ pub struct File {
     pub hooks: FxHashMap<u64, Hook>,
     /// Whether its code is library code, which may read a little past a block, and whose end is an event.
     pub is_library: bool,
+    /// The offsets at which the opposite holds: a C library in a program, or a compiler's helpers in a library.
+    pub exceptions: Vec<Range<u64>>,
 }
 
 impl File {
+    /// Whether the code at an offset is library code.
+    pub fn is_library_at(&self, offset: u64) -> bool {
+        self.is_library != self.exceptions.iter().any(|range| range.contains(&offset))
+    }
+
     /// Its contents.
     pub fn contents(&self) -> &[u8] {
         (*self.bytes).as_ref()
@@ -101,7 +109,7 @@ impl Blocks {
     ) -> &Lifted {
         let id = *self.known.lock().entry((origin, mode)).or_insert_with(|| {
             let hook = place.and_then(|(file, start)| file.hooks.get(&start).copied());
-            let (block, is_library) = (lift(), place.is_some_and(|(file, _)| file.is_library));
+            let (block, is_library) = (lift(), place.is_some_and(|(file, start)| file.is_library_at(start)));
             BlockId(self.lifted.push_with(|index| Lifted { id: BlockId(index), block, hook, is_library }))
         });
         self.get(id)

@@ -64,6 +64,11 @@ impl Machine {
         }
     }
 
+    fn misuse(&mut self, block: Base, usage: Usage) -> Stop {
+        self.core.block_fault = Some((block, usage));
+        Fault::Block.into()
+    }
+
     /// Undoes the choices between pointers into different regions that merges and tables have made.
     pub(crate) fn pick_pointer(
         &mut self,
@@ -108,7 +113,7 @@ impl Machine {
         let example = self.witness(engine, offset);
         let Some(region) = self.memory.region(base) else {
             // Only blocks are ever removed whole.
-            return if base == Base::ABSOLUTE { Ok(None) } else { Err(Fault::Block.into()) };
+            return if base == Base::ABSOLUTE { Ok(None) } else { Err(self.misuse(base, usage)) };
         };
         let size = region.block_size;
         let may_stray = size.is_some()
@@ -129,7 +134,9 @@ impl Machine {
         match area.standing {
             Standing::Allowed => {}
             Standing::Unmapped => return Ok(None),
-            Standing::Denied if size.is_some() && usage != Usage::Execute => return Err(Fault::Block.into()),
+            Standing::Denied if size.is_some() && usage != Usage::Execute => {
+                return Err(self.misuse(base, usage));
+            }
             Standing::Denied => return Err(Fault::Memory.into()),
             Standing::Uncharted => {
                 return Err(
@@ -148,7 +155,7 @@ impl Machine {
         if let Some(size @ Value::Term(_)) = size {
             let end = world.offset(offset, (margin + u64::from(length)) as i64);
             if !self.compare(engine, end, BinaryOp::LessOrEqual, world.offset(size, 2 * margin as i64))? {
-                return Err(Fault::Block.into());
+                return Err(self.misuse(base, usage));
             }
         }
         match offset {
@@ -241,9 +248,9 @@ impl Machine {
             .region(origin)
             .filter(|region| region.block_size.is_some())
             .map(|region| region.hull().end)
-            && self.decide(engine, is_near(origin, end))?
+            && (self.core.has_strict_blocks || self.decide(engine, is_near(origin, end))?)
         {
-            return Err(Fault::Block.into());
+            return Err(self.misuse(origin, usage));
         }
 
         // Outside every window the access faults in all layouts, and that can be said without them.
@@ -285,6 +292,7 @@ impl Machine {
         let near_block = blocks.fold(Value::Number(0), |any, (base, hull, _)| {
             world.binary(BinaryOp::Or, 1, any, is_near(*base, hull.end))
         });
+        self.core.block_fault = None;
         Err(if self.decide(engine, near_block)? { Fault::Block } else { Fault::Memory }.into())
     }
 }

@@ -5,7 +5,7 @@ use surely_solver::Facts;
 
 use crate::code::BlockId;
 use crate::journal::{AnchorSlots, Anchors};
-use crate::{Address, Base, Engine, Memory, Unknown, Value, World};
+use crate::{Address, Base, Engine, Memory, Unknown, Usage, Value, World};
 
 /// Calls beyond this depth are not tracked. The call stack only guides merging and reports.
 const MOST_CALLS: usize = 1 << 12;
@@ -17,7 +17,7 @@ pub struct Call {
     pub callee: Address,
     /// Where it should come back to.
     pub return_to: Address,
-    /// Where the stack was. Only reports use it, so it does not keep paths from merging.
+    /// Where the stack was. It does not keep paths from merging.
     pub anchors: Anchors,
 }
 
@@ -55,6 +55,24 @@ pub(crate) struct Core {
     /// The operation that forked last, and how often it has.
     pub forks: ((u64, Progress), u32),
     pub is_wild: bool,
+    pub has_strict_blocks: bool,
+    pub block_fault: Option<(Base, Usage)>,
+}
+
+impl Core {
+    /// Drops the calls that a `longjmp` or an exception has left for good, so that paths can still meet.
+    #[inline]
+    fn unwind(&mut self) {
+        let Some(innermost) = self.calls.last() else { return };
+        let stack = self.anchor_slots.read(&self.frame).stack;
+        if innermost.anchors.stack < stack {
+            // Where a call pushes nothing, that of the function that goes on is level with the stack pointer.
+            // Code that only pops its return address is level with a call that is still under way.
+            let is_far = stack - innermost.anchors.stack > 8;
+            let is_left = |call: &Call| call.anchors.stack < stack || is_far && call.anchors.stack == stack;
+            self.calls.truncate(self.calls.iter().rposition(|call| !is_left(call)).map_or(0, |at| at + 1));
+        }
+    }
 }
 
 /// Registers and memory, for all the runs that satisfy some facts.
@@ -86,6 +104,8 @@ impl Machine {
             draws: 0,
             forks: ((0, Progress::Arrived), 0),
             is_wild: false,
+            has_strict_blocks: false,
+            block_fault: None,
         };
         Self { core: Box::new(core), memory, facts: Facts::default() }
     }
@@ -184,6 +204,17 @@ impl Machine {
         self.core.is_wild
     }
 
+    /// Makes every access that misses its pointer's block a [`Fault::Block`](crate::Fault::Block), however
+    /// far it strays.
+    pub fn keep_to_blocks(&mut self) {
+        self.core.has_strict_blocks = true;
+    }
+
+    /// After [`Fault::Block`](crate::Fault::Block): the block that the pointer came from, unless it was forged.
+    pub fn block_fault(&self) -> Option<(Base, Usage)> {
+        self.core.block_fault
+    }
+
     /// The mode of one of the machine's runs, which is that of all once a block has been fetched.
     pub fn mode(&mut self, engine: &mut Engine<'_>) -> Mode {
         engine
@@ -203,7 +234,7 @@ impl Machine {
         let core = &mut *self.core;
         core.came_by = transfer;
         match transfer {
-            Transfer::Jump => {}
+            Transfer::Jump => core.unwind(),
             Transfer::Call if core.calls.len() < MOST_CALLS => {
                 let anchors = core.anchor_slots.read(&core.frame);
                 core.calls.push(Call { callee: target, return_to: end, anchors })
@@ -212,7 +243,10 @@ impl Machine {
             Transfer::Return => match core.calls.iter().rposition(|call| call.return_to == target) {
                 Some(depth) => core.calls.truncate(depth),
                 // The lazy binder of x86 enters a function by returning to it.
-                None if core.calls.len() < MOST_CALLS => core.came_by = Transfer::Jump,
+                None if core.calls.len() < MOST_CALLS => {
+                    core.came_by = Transfer::Jump;
+                    core.unwind();
+                }
                 None => {}
             },
         }
@@ -269,7 +303,8 @@ impl Machine {
 
     fn stays_in_library(&self) -> bool {
         let content = self.memory.segment(self.core.pc).map(|segment| &segment.content);
-        matches!(content, Some(crate::Content::File { file, .. }) if file.is_library)
+        matches!(content, Some(crate::Content::File { file, shift, .. })
+            if file.is_library_at(self.core.pc.offset.wrapping_add(*shift)))
     }
 
     /// Takes over the runs of a machine for which [`can_merge`](Self::can_merge) holds, and returns the

@@ -3,6 +3,10 @@
 use surely_image::{Format, Image, Machine};
 use surely_ir::{Processor, Slot, Width};
 
+/// The usual names of `x1` to `x31`.
+const RISC_V_REGISTERS: &str =
+    "ra sp gp tp t0 t1 t2 s0 s1 a0 a1 a2 a3 a4 a5 a6 a7 s2 s3 s4 s5 s6 s7 s8 s9 s10 s11 t3 t4 t5 t6";
+
 /// Where a function finds its arguments and its way back, at its first instruction.
 #[derive(Clone, Debug)]
 pub struct Convention {
@@ -44,21 +48,27 @@ impl Convention {
             (Machine::RiscV64, _) => (&["a0", "a1", "a2", "a3", "a4", "a5", "a6", "a7"], 0, "a0"),
         };
         let slot = |name: &str| processor.register(name).expect("a processor has its convention's registers");
-        // Control registers have longer names, apart from the vector registers of x86.
-        let is_data = |name: &str, width| width >= 32 && name.len() <= 3 || name.starts_with("xmm");
+        // Control registers have longer names, apart from the halves of vector registers.
+        let is_vector = |name: &str| name.contains('.') && name.starts_with(['x', 'v']);
+        let is_data = |name: &str, width| width >= 32 && name.len() <= 3 || is_vector(name);
         let registers = (0..=u8::MAX).map(Slot).zip(processor.registers());
         Self {
             machine: image.machine(),
             arguments: arguments.iter().copied().map(slot).collect(),
             first_on_stack,
             result: slot(result),
-            link: processor.register("lr"),
+            link: ["lr", "x30", "ra"].into_iter().find_map(|name| processor.register(name)),
             mode: processor.mode_register(),
             unknown: registers
                 .filter(|(slot, it)| is_data(&it.name, it.width) && *slot != processor.stack_pointer())
                 .map(|(slot, _)| slot)
                 .collect(),
         }
+    }
+
+    /// Where a jump through a pointer leads. ARM and RISC-V drop its lowest bit.
+    pub fn landing(&self, pointer: u64) -> u64 {
+        pointer & !u64::from(matches!(self.machine, Machine::Arm | Machine::RiscV64))
     }
 
     pub(crate) fn argument(&self, index: u8) -> Argument {
@@ -82,20 +92,36 @@ impl Convention {
             ("fp", Machine::Arm) => "r11",
             ("ip", Machine::Arm) => "r12",
             ("r14", Machine::Arm) => "lr",
+            ("fp", Machine::AArch64) => "x29",
+            ("lr", Machine::AArch64) => "x30",
+            ("fp", Machine::RiscV64) => "s0",
             _ if !is_public(name) => return None,
             _ => name,
         };
-        processor.register(name).map(whole).or_else(|| {
-            let (core, low, width) = part_of_x86_register(name).filter(|_| self.machine != Machine::Arm)?;
-            let slot = ["r", "e"].iter().find_map(|prefix| processor.register(&format!("{prefix}{core}")))?;
-            Some(Alias { slot, low, width })
+        let numbered = |letter: char| name.strip_prefix(letter);
+        processor.register(name).map(whole).or_else(|| match self.machine {
+            Machine::X86 | Machine::X86_64 => {
+                let (core, low, width) = part_of_x86_register(name)?;
+                let slot =
+                    ["r", "e"].iter().find_map(|prefix| processor.register(&format!("{prefix}{core}")))?;
+                Some(Alias { slot, low, width })
+            }
+            Machine::Arm => None,
+            Machine::AArch64 => {
+                Some(Alias { slot: processor.register(&format!("x{}", numbered('w')?))?, low: 0, width: 32 })
+            }
+            Machine::RiscV64 => {
+                let index = numbered('x')?.parse::<usize>().ok()?.checked_sub(1)?;
+                processor.register(RISC_V_REGISTERS.split(' ').nth(index)?).map(whole)
+            }
         })
     }
 }
 
 /// Whether a user may name a register. The others are the lifter's own.
 pub(crate) fn is_public(name: &str) -> bool {
-    !(name.starts_with("deferred") || ["mode", "exclusive", "other_flags"].contains(&name))
+    !(name.starts_with("deferred")
+        || ["mode", "exclusive", "reserved", "reservation", "other_flags"].contains(&name))
 }
 
 /// The name of the whole without its first letter, and the part's lowest bit and width.

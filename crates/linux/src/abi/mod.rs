@@ -1,5 +1,8 @@
-//! What differs between architectures: conventions, numbers, structures and address windows.
+//! What differs between architectures: conventions and address windows.
 
+mod aarch64;
+mod arm;
+mod riscv64;
 mod x86;
 mod x86_64;
 
@@ -9,53 +12,53 @@ use surely_image::{Image, ImageError, Machine};
 use surely_ir::{Processor, Slot};
 use surely_lift::Architecture;
 
-use crate::syscall::Syscall;
+/// Registers, with spaces between them. `r0-3` is four, and a vector register means all its parts.
+type Names = &'static str;
 
 /// One architecture's conventions, with registers by name.
 pub(crate) struct Abi {
     pub architecture: Architecture,
     /// The processor's number in an ELF header.
     pub elf_machine: u16,
-    /// The path of the C library's dynamic loader.
+    /// The path of glibc's dynamic loader.
     pub loader: &'static str,
     /// For `AT_PLATFORM`.
     pub platform: &'static str,
-    /// The registers of a function's first arguments. The rest are on the stack, above the return address.
-    pub arguments: &'static [&'static str],
-    pub result: &'static str,
+    /// For `AT_HWCAP`.
+    pub capabilities: u64,
+    /// The registers of a function's first arguments. The rest are on the stack.
+    arguments: Names,
+    /// The register that holds the return address, unless the top of the stack does.
+    link: Option<Names>,
+    /// The registers that may hold a result: first the two for integers.
+    results: Names,
     /// The registers that a callee may change, and that hold no result.
-    pub scratch: &'static [&'static str],
-    /// The first vector register that holds no result, and how many there are.
-    pub scratch_vectors: (u8, u8),
-    pub syscall_number: &'static str,
-    pub syscall_arguments: [&'static str; 6],
+    scratch: Names,
+    /// Whether an `int` fills its register with its sign.
+    pub extends_ints: bool,
+    syscall_number: Names,
+    syscall_arguments: Names,
     /// The register that holds the address of thread-local storage.
-    pub thread_pointer: &'static str,
-    pub syscall: fn(u64) -> Option<Syscall>,
-    /// Whether glibc's `strcmp` and its kin return the difference of two bytes, rather than its sign.
+    thread_pointer: Names,
+    /// Whether glibc's `strcmp` and its kin always return the difference of two bytes.
     pub comparisons_subtract: bool,
-    pub stat: StatLayout,
+    /// What glibc's `malloc` promises.
+    pub block_alignment: u64,
     pub windows: Windows,
 }
 
-/// Where the fields that matter lie in `struct stat`.
-pub(crate) struct StatLayout {
-    pub length: usize,
-    pub inode: usize,
-    pub links: usize,
-    pub mode: usize,
-    pub size: usize,
-    pub block_size: usize,
-}
-
-/// The addresses that a 64-bit kernel with default settings draws from.
+/// The addresses that a kernel with default settings draws from.
 pub(crate) struct Windows {
+    /// Which kernel, in words for the user.
+    pub kernel: &'static str,
     /// Of a position-independent program's first page.
     pub program: RangeInclusive<u64>,
     /// How far after the program the break may start.
     pub break_distance: u64,
     /// Of the end of the highest mapping.
     pub mappings_end: RangeInclusive<u64>,
+    /// What the segments of libraries are aligned to, as a number of bits.
+    pub library_alignment: u8,
     /// Of the first stack pointer.
     pub stack: RangeInclusive<u64>,
     /// The most bytes of blocks that may be live at once, and likewise of mappings.
@@ -65,48 +68,76 @@ pub(crate) struct Windows {
 impl Abi {
     pub fn of(image: &Image) -> Result<&'static Self, ImageError> {
         image.check_process()?;
-        match image.machine() {
-            Machine::X86_64 => Ok(&x86_64::ABI),
-            Machine::X86 => Ok(&x86::ABI),
-            _ => Err(ImageError::NeedsDescribedState("not built for x86")),
-        }
+        Ok(match image.machine() {
+            Machine::X86_64 => &x86_64::ABI,
+            Machine::X86 => &x86::ABI,
+            Machine::Arm => &arm::ABI,
+            Machine::AArch64 => &aarch64::ABI,
+            Machine::RiscV64 => &riscv64::ABI,
+        })
     }
 }
 
 /// The slots of the registers that an [`Abi`] names.
 pub(crate) struct Registers {
     pub arguments: Vec<Slot>,
+    pub link: Option<Slot>,
+    /// The register that picks the instruction set.
+    pub mode: Option<Slot>,
     pub result: Slot,
+    /// For the upper half of a result that takes two words.
+    pub second_result: Slot,
     pub scratch: Vec<Slot>,
-    /// The scratch and result registers, apart from the arguments of `main`.
+    /// The scratch and result registers, apart from the arguments of `main` and its way back.
     pub unset_at_main: Vec<Slot>,
+    /// The registers that start-up code sets once and for all.
+    pub fixed: Vec<Slot>,
     pub syscall_number: Slot,
     pub syscall_arguments: [Slot; 6],
     pub thread_pointer: Slot,
     pub stack_pointer: Slot,
 }
 
+fn expand(word: &str) -> Vec<String> {
+    let Some((first, last)) = word.split_once('-') else { return vec![word.into()] };
+    let prefix = first.trim_end_matches(|letter: char| letter.is_ascii_digit());
+    let [first, last] =
+        [&first[prefix.len()..], last].map(|it| it.parse::<u8>().expect("a register's number"));
+    (first..=last).map(|number| format!("{prefix}{number}")).collect()
+}
+
+fn slots(processor: &dyn Processor, names: Names) -> Vec<Slot> {
+    let parts = |name: String| match processor.register(&name) {
+        Some(whole) => vec![whole],
+        None => [0, 1]
+            .map(|half| {
+                processor.register(&format!("{name}.{half}")).expect("a processor has its ABI's registers")
+            })
+            .into(),
+    };
+    names.split_whitespace().flat_map(expand).flat_map(parts).collect()
+}
+
 impl Registers {
     pub fn new(abi: &Abi, processor: &dyn Processor) -> Self {
-        let slot =
-            |name: &str| processor.register(name).unwrap_or_else(|| panic!("the processor lacks {name}"));
-        let halves = |index: u8| [0, 1].map(|half| slot(&format!("xmm{index}.{half}")));
-        let (first_vector, vectors) = abi.scratch_vectors;
-        let arguments: Vec<Slot> = abi.arguments.iter().copied().map(slot).collect();
-        let scratch: Vec<Slot> =
-            abi.scratch.iter().copied().map(slot).chain((first_vector..vectors).flat_map(halves)).collect();
-        let volatile =
-            scratch.iter().copied().chain([slot(abi.result)]).chain((0..first_vector).flat_map(halves));
+        let slot = |name| slots(processor, name)[0];
+        let [arguments, results, scratch, syscall_arguments] =
+            [abi.arguments, abi.results, abi.scratch, abi.syscall_arguments]
+                .map(|names| slots(processor, names));
+        let (link, thread_pointer) = (abi.link.map(slot), slot(abi.thread_pointer));
+        let is_given = |slot: &Slot| arguments.iter().take(3).chain(&link).any(|given| given == slot);
         Self {
-            unset_at_main: volatile
-                .filter(|slot| !arguments.iter().take(3).any(|argument| argument == slot))
-                .collect(),
+            unset_at_main: scratch.iter().chain(&results).copied().filter(|slot| !is_given(slot)).collect(),
             arguments,
-            result: slot(abi.result),
+            link,
+            mode: processor.mode_register(),
+            result: results[0],
+            second_result: results[1],
             scratch,
+            fixed: processor.register("gp").into_iter().chain([thread_pointer]).collect(),
             syscall_number: slot(abi.syscall_number),
-            syscall_arguments: abi.syscall_arguments.map(slot),
-            thread_pointer: slot(abi.thread_pointer),
+            syscall_arguments: std::array::from_fn(|index| syscall_arguments[index]),
+            thread_pointer,
             stack_pointer: processor.stack_pointer(),
         }
     }

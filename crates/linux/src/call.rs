@@ -1,0 +1,129 @@
+//! The call of a hooked function: its arguments, its way back and its result.
+//!
+//! On ARM, the lowest bit of a pointer to code picks the instruction set. Such pointers keep that bit here,
+//! until control goes there.
+
+use surely_ir::Slot;
+use surely_machine::{Address, Stop, Usage, Value};
+
+use crate::process::Phase;
+use crate::task::{Task, unsupported};
+
+/// Where a word of the call lies.
+enum Home {
+    Register(Slot),
+    Stack(Value),
+}
+
+impl Task<'_, '_> {
+    fn home_of_argument(&self, index: usize) -> Home {
+        let registers = &self.linux.registers;
+        match registers.arguments.get(index) {
+            Some(&slot) => Home::Register(slot),
+            None => {
+                self.above_stack(usize::from(registers.link.is_none()) + index - registers.arguments.len())
+            }
+        }
+    }
+
+    fn home_of_return_address(&self) -> Home {
+        self.linux.registers.link.map_or_else(|| self.above_stack(0), Home::Register)
+    }
+
+    fn above_stack(&self, words: usize) -> Home {
+        let top = self.machine.get(self.linux.registers.stack_pointer);
+        Home::Stack(self.world.offset(top, words as i64 * i64::from(self.world.word())))
+    }
+
+    fn fetch_from(&mut self, home: Home) -> Result<Value, Stop> {
+        match home {
+            Home::Register(slot) => Ok(self.machine.get(slot)),
+            Home::Stack(address) => self.load_word(address, 0),
+        }
+    }
+
+    fn store_in(&mut self, home: Home, value: Value) -> Result<(), Stop> {
+        match home {
+            Home::Register(slot) => self.machine.set(slot, value),
+            Home::Stack(address) => self.machine.store(self.engine, address, self.world.word(), value)?,
+        }
+        Ok(())
+    }
+
+    /// An argument of the function that is about to start.
+    pub fn argument(&mut self, index: usize) -> Result<Value, Stop> {
+        self.fetch_from(self.home_of_argument(index))
+    }
+
+    pub fn set_argument(&mut self, index: usize, value: Value) -> Result<(), Stop> {
+        self.store_in(self.home_of_argument(index), value)
+    }
+
+    /// Where the function that is about to start will return to.
+    pub fn return_address(&mut self) -> Result<Address, Stop> {
+        let saved = self.fetch_from(self.home_of_return_address())?;
+        let is_code = |address: &Address| self.machine.memory.reach(*address, Usage::Execute) > 0;
+        saved
+            .as_address()
+            .filter(is_code)
+            .map_or_else(|| unsupported("a forged return address in a modelled function"), Ok)
+    }
+
+    pub fn set_return_address(&mut self, pointer: Value) -> Result<(), Stop> {
+        self.store_in(self.home_of_return_address(), pointer)
+    }
+
+    /// Whether the C library itself has called the function that is about to start.
+    pub fn is_called_by_c_library(&mut self) -> Result<bool, Stop> {
+        let back = self.return_address()?;
+        Ok(self.linux.file_at(self.machine, back).is_some_and(|(caller, offset)| {
+            caller.is_c_library
+                && (caller.file.is_library_at(offset) || self.process.shape.phase != Phase::Running)
+        }))
+    }
+
+    /// A C `int` as a register holds it.
+    pub fn as_int(&self, value: Value) -> Value {
+        let world = self.world;
+        if self.linux.abi.extends_ints { world.sign_extend(value, 32, world.width) } else { value }
+    }
+
+    /// Ends the function that was about to start.
+    pub fn finish_call(&mut self, return_address: Address, result: Value) {
+        let registers = &self.linux.registers;
+        if let (None, Home::Stack(popped)) = (registers.link, self.above_stack(1)) {
+            self.machine.set(registers.stack_pointer, popped);
+        }
+        self.machine.set(registers.result, result);
+        self.return_to_caller(return_address);
+    }
+
+    pub fn return_to_caller(&mut self, pointer: Address) {
+        let code = self.switch_to(pointer);
+        self.machine.return_to(code);
+    }
+
+    pub fn jump_to_function(&mut self, pointer: Address) {
+        let code = self.switch_to(pointer);
+        self.machine.jump(code);
+    }
+
+    /// Picks the instruction set for a pointer, and returns its instruction's address.
+    fn switch_to(&mut self, pointer: Address) -> Address {
+        if let Some(mode) = self.linux.registers.mode {
+            self.machine.set(mode, Value::Number(pointer.offset & 1));
+        }
+        self.code_at(pointer)
+    }
+
+    /// The address of the instruction that a pointer leads to.
+    pub fn code_at(&self, pointer: Address) -> Address {
+        Address { offset: self.linux.settings.image.machine().code_address(pointer.offset), ..pointer }
+    }
+
+    /// A pointer to the code that is some bytes past the machine's.
+    pub fn pointer_ahead(&self, distance: u64) -> Address {
+        let mode = self.linux.registers.mode.and_then(|mode| self.machine.get(mode).as_number());
+        self.machine.pc().plus(distance + (mode.unwrap_or(0) & 1))
+    }
+}

@@ -1,0 +1,66 @@
+//! Putting two strings in order.
+
+use surely_ir::{BinaryOp, mask};
+use surely_machine::{Stop, Value};
+
+use super::NULL;
+use super::scan::{Logic, Sought};
+use crate::task::{Task, unsupported};
+
+/// Whether capitals differ from small letters.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Case {
+    Matters,
+    Ignored,
+}
+
+impl Case {
+    pub fn fold(self, logic: Logic<'_>, byte: Value) -> Value {
+        if self == Self::Ignored { logic.lower_case(byte) } else { byte }
+    }
+}
+
+/// What is compared.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Compared {
+    Memory,
+    Strings(Case),
+}
+
+impl Task<'_, '_> {
+    /// The case of letters can be ignored only where it is known which bytes are letters.
+    pub(super) fn ignored_case(&mut self) -> Result<Case, Stop> {
+        match self.has_plain_letters()? {
+            true => Ok(Case::Ignored),
+            false => unsupported("ignoring the case of letters in a locale other than C"),
+        }
+    }
+
+    /// The `int` that tells which of two strings comes first.
+    pub(super) fn order(
+        &mut self,
+        strings: [Value; 2],
+        limit: Option<Value>,
+        compared: Compared,
+    ) -> Result<Value, Stop> {
+        let (world, logic, subtracts) = (self.world, self.logic(), self.linux.comparisons_subtract());
+        let order = self.scan(Sought::Other, strings, limit.map(|limit| (limit, NULL)), |bytes, _| {
+            let [left, right] = match compared {
+                Compared::Strings(case) => bytes.map(|byte| case.fold(logic, byte)),
+                Compared::Memory => bytes,
+            };
+            let differs = world.binary(BinaryOp::NotEqual, 8, left, right);
+            // Where the bytes are equal, a constant one says best whether both are zero.
+            let either = if left.as_number().is_some() { left } else { right };
+            let is_over = if compared == Compared::Memory { NULL } else { logic.is(either, 0) };
+            let result = if subtracts {
+                world.binary(BinaryOp::Subtract, 32, left, right)
+            } else {
+                let is_less = world.binary(BinaryOp::Less, 8, left, right);
+                world.select(32, is_less, Value::Number(mask(32)), differs)
+            };
+            (logic.either(differs, is_over), result)
+        })?;
+        Ok(self.as_int(order))
+    }
+}

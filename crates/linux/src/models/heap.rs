@@ -1,0 +1,369 @@
+//! The model of the `malloc` family: each block is a region of its own, anywhere in the heap's window.
+
+use imbl::{OrdMap, Vector};
+use surely_ir::{BinaryOp, mask};
+use surely_machine::{Access, Address, Base, Content, Fault, PAGE, Reason, Segment, Stop, Usage, Value};
+use surely_term::Domain;
+
+use super::NULL;
+use crate::Luck;
+use crate::layout::{Request, is_block};
+use crate::process::Phase;
+use crate::task::Task;
+
+/// What an allocator rounds sizes up to.
+const GRAIN: u64 = 16;
+/// From this size on, glibc may give a block a mapping of its own, and unmap it when it is freed.
+const LARGE: u64 = 128 << 10;
+/// What the allocator may hold beyond twice the bytes that were ever live at once.
+const ARENA_SLACK: u64 = 1 << 20;
+const EINVAL: u64 = 22;
+const REAL_ALLOCATOR: &str = "--allocator real runs the program's own";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Allocator {
+    Malloc,
+    Calloc,
+    Realloc,
+    Free,
+    Memalign,
+    PosixMemalign,
+    Valloc,
+    Pvalloc,
+    UsableSize,
+    /// A function that would look into the real allocator's records.
+    Unsupported,
+}
+
+/// A misuse of the heap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HeapError {
+    /// An access that missed the live block that its pointer came from.
+    OutOfBounds(Usage),
+    /// An access to a block that was freed.
+    UseAfterFree(Usage),
+    /// An access through a forged pointer, between the blocks.
+    StrayAccess,
+    /// A block was freed again.
+    DoubleFree,
+    /// Something was freed that never was a block.
+    BadFree,
+}
+
+impl std::fmt::Display for HeapError {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(match self {
+            Self::OutOfBounds(Usage::Write) => "a write outside a heap block",
+            Self::OutOfBounds(_) => "a read outside a heap block",
+            Self::UseAfterFree(Usage::Write) => "a write to a freed block",
+            Self::UseAfterFree(_) => "a read of a freed block",
+            Self::StrayAccess => "an access between heap blocks",
+            Self::DoubleFree => "a second free of a block",
+            Self::BadFree => "a free of something that is no block",
+        })
+    }
+}
+
+impl From<HeapError> for Reason {
+    fn from(error: HeapError) -> Self {
+        Self::new(format!("what follows {error} depends on the allocator")).remedy(REAL_ALLOCATOR)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Heap {
+    /// The greatest size of each live block.
+    live: OrdMap<Base, u64>,
+    live_bytes: u64,
+    /// The blocks that were freed since the last allocation, and can still be read.
+    just_freed: Vector<Base>,
+    /// Its region stays for good, since the allocator's arena does.
+    first: Option<Base>,
+    /// The most allocations that any run has asked for.
+    attempts: u64,
+    /// What has ended the path.
+    pub error: Option<HeapError>,
+}
+
+impl Heap {
+    /// All else is the same in two paths that can merge.
+    pub fn merge(&mut self, other: &Self) {
+        self.attempts = self.attempts.max(other.attempts);
+    }
+}
+
+/// A call that asks for a block.
+struct Demand {
+    size: Value,
+    alignment: u64,
+    content: Content,
+    /// The block that it replaces.
+    old: Option<Base>,
+}
+
+impl Task<'_, '_> {
+    /// Stands in for the function that is about to start.
+    pub fn allocator(&mut self, function: Allocator) -> Result<(), Stop> {
+        let (back, first) = (self.return_address()?, self.argument(0)?);
+        let result = match function {
+            Allocator::Free => {
+                if let Some(block) = self.live_block(first)? {
+                    self.release(block);
+                }
+                Some(self.machine.get(self.linux.registers.result))
+            }
+            Allocator::UsableSize => {
+                let block = self.live_block(first)?;
+                Some(block.and_then(|block| self.machine.memory.block_size(block)).unwrap_or(NULL))
+            }
+            Allocator::Realloc => self.reallocate(first)?,
+            Allocator::PosixMemalign => self.posix_memalign(first)?,
+            _ => {
+                let demand = self.demand(function, first)?;
+                self.grant(demand)?
+            }
+        };
+        match result {
+            Some(result) => self.finish_call(back, result),
+            None => self.refuse(function)?,
+        }
+        Ok(())
+    }
+
+    /// Has the real function fail and set `errno`, by asking it for more than there can be. It does that
+    /// before it looks at any block.
+    fn refuse(&mut self, function: Allocator) -> Result<(), Stop> {
+        let size = match function {
+            Allocator::Calloc | Allocator::Realloc | Allocator::Memalign => 1,
+            Allocator::PosixMemalign => 2,
+            _ => 0,
+        };
+        match function {
+            Allocator::Calloc => self.set_argument(0, Value::Number(1))?,
+            Allocator::Realloc => self.set_argument(0, NULL)?,
+            _ => {}
+        }
+        self.set_argument(size, Value::Number(mask(self.world.width)))?;
+        self.machine.pass_hook();
+        Ok(())
+    }
+
+    fn plain_demand(&self, size: Value) -> Demand {
+        Demand { size, alignment: 1, content: Content::Unwritten, old: None }
+    }
+
+    fn demand(&mut self, function: Allocator, first: Value) -> Result<Demand, Stop> {
+        let (world, absurd) = (self.world, Value::Number(mask(self.world.width)));
+        let operate = |op, left, right| world.binary(op, world.width, left, right);
+        let beyond_model = |what| Err(Reason::new(what).remedy(REAL_ALLOCATOR).into());
+        Ok(match function {
+            Allocator::Malloc => self.plain_demand(first),
+            Allocator::Calloc => {
+                let second = self.argument(1)?;
+                let fits = self.is_null(operate(BinaryOp::MultiplyHigh, first, second))?;
+                let size = if fits { operate(BinaryOp::Multiply, first, second) } else { absurd };
+                Demand { content: Content::Zero, ..self.plain_demand(size) }
+            }
+            Allocator::Memalign => match (self.number(first)?, self.argument(1)?) {
+                (alignment, size) if alignment.is_power_of_two() => {
+                    Demand { alignment, ..self.plain_demand(size) }
+                }
+                _ => return beyond_model("an alignment that is not a power of two is up to the allocator"),
+            },
+            Allocator::Valloc => Demand { alignment: PAGE, ..self.plain_demand(first) },
+            Allocator::Pvalloc => {
+                let size = self.number(first)?.min(mask(world.width) - PAGE).next_multiple_of(PAGE);
+                Demand { alignment: PAGE, ..self.plain_demand(Value::Number(size)) }
+            }
+            _ => return beyond_model("the program looks into the allocator's records"),
+        })
+    }
+
+    fn posix_memalign(&mut self, destination: Value) -> Result<Option<Value>, Stop> {
+        let (alignment, size) = (self.argument(1)?, self.argument(2)?);
+        let (alignment, word) = (self.number(alignment)?, self.world.word());
+        if !alignment.is_power_of_two() || alignment < word.into() {
+            return Ok(Some(Value::Number(EINVAL)));
+        }
+        let destination = self.buffer(destination, Value::Number(word.into()), Usage::Write)?;
+        let block = self.grant(Demand { alignment, ..self.plain_demand(size) })?;
+        Ok(block.map(|block| self.machine.memory.write(self.world, destination, word, block)).map(|()| NULL))
+    }
+
+    fn reallocate(&mut self, pointer: Value) -> Result<Option<Value>, Stop> {
+        let (old, size) = (self.live_block(pointer)?, self.argument(1)?);
+        // For a size of zero, musl keeps an empty block.
+        if let Some(old) = old.filter(|_| !self.linux.is_musl)
+            && self.is_null(size)?
+        {
+            self.release(old);
+            return Ok(Some(NULL));
+        }
+        self.grant(Demand { old, ..self.plain_demand(size) })
+    }
+
+    /// A new block, or `None` for a size that no allocator grants and in the runs in which it fails.
+    fn grant(&mut self, Demand { size, alignment, content, old }: Demand) -> Result<Option<Value>, Stop> {
+        if self.compare(Value::Number(mask(self.world.width - 1)), BinaryOp::Less, size)? {
+            return Ok(None);
+        }
+        let block = match old {
+            _ if self.allocation_fails()? => None,
+            Some(old) => Some(self.replace(old, size)?),
+            None => Some(self.allocate(size, alignment, content)?),
+        };
+        self.process.heap.attempts += 1;
+        Ok(block.map(|block| Value::Pointer(block, 0)))
+    }
+
+    fn allocation_fails(&mut self) -> Result<bool, Stop> {
+        let (stances, attempt) = (&self.linux.settings.stances, self.process.heap.attempts);
+        if !stances.is_on(Luck::Faults) || self.process.shape.phase != Phase::Running {
+            return Ok(false);
+        }
+        let name = || format!("faults.malloc.{attempt}");
+        let fails = self.world.draw(stances.source(Luck::Faults), name, 1, Domain::full(1));
+        self.machine.decide(self.engine, fails)
+    }
+
+    fn replace(&mut self, old: Base, size: Value) -> Result<Base, Stop> {
+        let old_size = self.machine.memory.block_size(old).unwrap_or(NULL);
+        let kept = if self.compare(old_size, BinaryOp::Less, size)? { old_size } else { size };
+        let kept = self.number(kept)?;
+        let request = self.request(size, 1)?;
+        // The old block is released first, since the new one may have its address.
+        self.world.bases.release(&mut self.process.shape.space.history, old);
+        let new = self.place(&request, size, Content::Unwritten)?;
+        self.machine.memory.copy_block(self.world, old, new, kept);
+        self.forget_block(old);
+        self.bury(old);
+        Ok(new)
+    }
+
+    /// A block that has at least this alignment, and the one that `malloc` promises.
+    pub fn allocate(&mut self, size: Value, alignment: u64, content: Content) -> Result<Base, Stop> {
+        let request = self.request(size, alignment)?;
+        self.place(&request, size, content)
+    }
+
+    /// What kind of error the machine's [`Fault::Block`] is.
+    pub fn heap_error(&self) -> HeapError {
+        let heap = &self.process.heap;
+        heap.error.unwrap_or_else(|| match self.machine.block_fault() {
+            Some((block, usage)) if heap.live.contains_key(&block) => HeapError::OutOfBounds(usage),
+            Some((_, usage)) => HeapError::UseAfterFree(usage),
+            None => HeapError::StrayAccess,
+        })
+    }
+
+    /// Makes all the decisions that an allocation needs.
+    fn request(&mut self, size: Value, alignment: u64) -> Result<Request, Stop> {
+        let (world, live) = (self.world, self.process.heap.live_bytes);
+        let room = self.linux.layout.most_allocated().saturating_sub(live.saturating_add(alignment));
+        if !self.compare(size, BinaryOp::Less, Value::Number(room))? {
+            return Err(self.out_of_room());
+        }
+        let is_large = !self.compare(size, BinaryOp::Less, Value::Number(LARGE))? || alignment >= LARGE;
+        let greatest = self.machine.greatest(self.engine, size)?;
+        // The premises about a block hold on other paths too, where its size may be anything.
+        let exact_extent = size.as_number().is_none().then(|| {
+            let is_possible = world.binary(BinaryOp::LessOrEqual, world.width, size, Value::Number(greatest));
+            world.term(
+                world.offset(world.select(world.width, is_possible, size, Value::Number(0)), 1),
+                world.width,
+            )
+        });
+        // One more byte, since no block starts where another ends.
+        Ok(Request {
+            extent: greatest + 1,
+            exact_extent,
+            alignment: alignment.max(self.linux.block_alignment()),
+            is_large,
+            live,
+        })
+    }
+
+    fn out_of_room(&self) -> Stop {
+        let most = self.linux.layout.most_allocated() >> 20;
+        Reason::new(format!("allocating more than {most} MiB may fail, depending on the machine")).into()
+    }
+
+    fn place(&mut self, request: &Request, size: Value, content: Content) -> Result<Base, Stop> {
+        let base = self
+            .linux
+            .layout
+            .block(self.world, &mut self.process.shape.space, request)
+            .ok_or_else(|| self.out_of_room())?;
+        self.machine.note_placement(self.world, base);
+        if self.linux.settings.script.seeks_heap_error() {
+            self.machine.keep_to_blocks();
+        }
+        for freed in std::mem::take(&mut self.process.heap.just_freed) {
+            self.bury(freed);
+        }
+        if request.is_large {
+            self.fill_holes();
+        }
+        let (heap, memory) = (&mut self.process.heap, &mut self.machine.memory);
+        memory.allocate(base, size, Segment::new(0..request.extent - 1, Access::DATA, content));
+        heap.live.insert(base, request.extent - 1);
+        heap.live_bytes += request.extent.next_multiple_of(GRAIN);
+        heap.first.get_or_insert(base);
+        memory.halo = memory.halo.max(2 * heap.live_bytes + ARENA_SLACK);
+        Ok(base)
+    }
+
+    /// The block that a pointer is the start of, or `None` for the null pointer.
+    fn live_block(&mut self, pointer: Value) -> Result<Option<Base>, Stop> {
+        if self.is_null(pointer)? {
+            return Ok(None);
+        }
+        let error = match self.machine.pointer(self.engine, pointer) {
+            Ok(Address { base, offset: 0 }) if self.process.heap.live.contains_key(&base) => {
+                return Ok(Some(base));
+            }
+            Ok(Address { base, offset: 0 }) if is_block(self.world, base) => HeapError::DoubleFree,
+            Ok(_) | Err(Stop::Fault(Fault::Memory | Fault::Block)) => HeapError::BadFree,
+            Err(stop) => return Err(stop),
+        };
+        self.process.heap.error = Some(error);
+        Err(Fault::Block.into())
+    }
+
+    fn release(&mut self, block: Base) {
+        self.world.bases.release(&mut self.process.shape.space.history, block);
+        let greatest = self.forget_block(block);
+        match self.machine.memory.block_size(block) {
+            Some(size) if greatest < LARGE && !self.linux.settings.script.seeks_heap_error() => {
+                self.machine.memory.allocate(
+                    block,
+                    size,
+                    Segment::new(0..greatest, Access::READ, Content::Unwritten),
+                );
+                self.process.heap.just_freed.push_back(block);
+            }
+            _ => self.bury(block),
+        }
+    }
+
+    /// Takes a block off the books, and returns its greatest size.
+    fn forget_block(&mut self, block: Base) -> u64 {
+        let heap = &mut self.process.heap;
+        let greatest = heap.live.remove(&block).unwrap_or(0);
+        heap.live_bytes -= (greatest + 1).next_multiple_of(GRAIN);
+        greatest
+    }
+
+    /// Makes every access to a freed block an error.
+    fn bury(&mut self, block: Base) {
+        if self.process.heap.first == Some(block) {
+            self.machine.memory.allocate(
+                block,
+                Value::Number(0),
+                Segment::new(0..0, Access::default(), Content::Zero),
+            );
+        } else {
+            self.machine.memory.remove(block);
+        }
+    }
+}

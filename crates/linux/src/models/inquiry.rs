@@ -1,0 +1,56 @@
+//! What a model must ask the C library: where `errno` is, and which locale is in force.
+//!
+//! Both are thread-local, at offsets that the loader picks. So the library's own accessor runs, on a copy of
+//! the machine that is then dropped.
+
+use surely_machine::{Address, Event, Stop, Value};
+
+use crate::task::Task;
+
+/// An accessor takes a few instructions.
+const MOST_STEPS: u64 = 64;
+
+impl Task<'_, '_> {
+    /// A pointer to a function of the file that the machine is in.
+    pub(super) fn neighbour(&self, name: &str) -> Option<Address> {
+        let (known, offset) = self.linux.file_at(self.machine, self.machine.pc())?;
+        let image = known.image.as_ref()?;
+        let here = image.segments().iter().find_map(|segment| segment.address_of(offset))?;
+        let symbol = image.symbols_named(name).pop()?;
+        Some(self.machine.pc().plus((symbol.address | u64::from(symbol.thumb)).wrapping_sub(here)))
+    }
+
+    /// What an accessor returns, unless the library was linked without it.
+    fn inquire(&mut self, accessor: &str) -> Result<Option<Value>, Stop> {
+        let Some(function) = self.neighbour(accessor) else { return Ok(None) };
+        let (mut machine, back) = (self.machine.fork(), self.process.shape.nowhere);
+        let limit = machine.steps() + MOST_STEPS;
+        let mut copy = Task { machine: &mut machine, engine: self.engine, process: self.process, ..*self };
+        copy.set_return_address(back.into())?;
+        copy.jump_to_function(function);
+        loop {
+            match copy.machine.run(copy.engine, limit) {
+                Ok(Event::LeftLibrary(_)) => copy.machine.leave_library(),
+                Ok(Event::Hook(_)) => copy.machine.pass_hook(),
+                Ok(Event::StrangeTarget(target)) if target == back.into() => {
+                    return Ok(Some(copy.machine.get(copy.linux.registers.result)));
+                }
+                _ => return Ok(None),
+            }
+        }
+    }
+
+    pub(super) fn errno_address(&mut self) -> Result<Option<Address>, Stop> {
+        Ok(self.inquire("__errno_location")?.and_then(Value::as_address))
+    }
+
+    /// Whether the locale's letters and spaces are those of ASCII, as in the ones that are built in.
+    pub(super) fn has_plain_letters(&mut self) -> Result<bool, Stop> {
+        if self.linux.is_musl {
+            return Ok(true);
+        }
+        let Some(variable) = self.inquire("__ctype_b_loc")? else { return Ok(false) };
+        let classes = self.load_word(variable, 0)?.as_address();
+        Ok(classes.is_some_and(|classes| classes.base == self.machine.pc().base))
+    }
+}

@@ -1,0 +1,23 @@
+//! Stand-ins for the functions of the C library that would fork on luck, or byte by byte.
+//!
+//! Each is hooked at its function's first instruction. It either does the whole call or lets the real code
+//! run, and it gives the results that the real code would.
+
+mod compare;
+mod copy;
+mod heap;
+mod inquiry;
+mod number;
+mod scan;
+mod search;
+mod strings;
+
+use surely_machine::Value;
+
+pub use self::heap::HeapError;
+pub(crate) use self::heap::{Allocator, Heap};
+pub(crate) use self::number::{Parser, Size};
+pub(crate) use self::strings::StringFunction;
+
+/// Zero, as a pointer, a byte or a truth value.
+const NULL: Value = Value::Number(0);

@@ -1,0 +1,192 @@
+//! Reading a string to its end, wherever that lies in each run.
+//!
+//! A scan forks only to make its pointers exact, and where some runs would leave mapped memory.
+
+use surely_ir::BinaryOp;
+use surely_machine::{LUCK, Stop, Value, World};
+use surely_solver::Facts;
+
+use super::NULL;
+use crate::task::{Task, unsupported};
+
+/// The most bytes that one call reads or moves.
+pub(super) const MOST_BYTES: u64 = 64 << 20;
+/// The most bytes that a call may or may not touch, depending on the run.
+pub(super) const MOST_UNCERTAIN: u64 = 4096;
+/// At how many places a scan may have ended before it asks whether any run is left.
+const MOST_UNCHECKED: usize = 16;
+
+/// Conditions on bytes, in few words.
+#[derive(Clone, Copy)]
+pub(super) struct Logic<'w>(pub &'w World);
+
+impl Logic<'_> {
+    pub fn both(self, left: Value, right: Value) -> Value {
+        match (left, right) {
+            (NULL, _) | (_, NULL) => NULL,
+            _ => self.0.binary(BinaryOp::And, 1, left, right),
+        }
+    }
+
+    pub fn either(self, left: Value, right: Value) -> Value {
+        self.0.binary(BinaryOp::Or, 1, left, right)
+    }
+
+    pub fn not(self, condition: Value) -> Value {
+        self.0.binary(BinaryOp::Equal, 1, condition, NULL)
+    }
+
+    pub fn equal(self, left: Value, right: Value) -> Value {
+        self.0.binary(BinaryOp::Equal, 8, left, right)
+    }
+
+    pub fn is(self, byte: Value, wanted: u8) -> Value {
+        self.equal(byte, Value::Number(wanted.into()))
+    }
+
+    pub fn is_between(self, byte: Value, first: u8, last: u8) -> Value {
+        let position = self.0.binary(BinaryOp::Subtract, 8, byte, Value::Number(first.into()));
+        self.0.binary(BinaryOp::LessOrEqual, 8, position, Value::Number((last - first).into()))
+    }
+
+    /// As `tolower` has it in the C locale.
+    pub fn lower_case(self, byte: Value) -> Value {
+        let lowered = self.0.binary(BinaryOp::Or, 8, byte, Value::Number(0x20));
+        self.0.select(8, self.is_between(byte, b'A', b'Z'), lowered, byte)
+    }
+}
+
+/// What a scan finds out.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Sought {
+    /// A length or an address, on which the search may prefer to fork.
+    Position,
+    Other,
+}
+
+/// What a scan has seen.
+struct Progress {
+    /// The runs that got past the first `checked` endings.
+    scanning: Facts,
+    checked: usize,
+    /// For each byte at which it may end, the condition that it does and its result.
+    endings: Vec<(Value, Value)>,
+}
+
+impl<'w> Task<'_, 'w> {
+    pub(super) fn logic(&self) -> Logic<'w> {
+        Logic(self.world)
+    }
+
+    /// Reads the strings in step, up to a bound at which the result is `at_bound`. For the bytes at each
+    /// index, `look` says whether the scan ends there, and with what.
+    pub(super) fn scan<const N: usize>(
+        &mut self,
+        sought: Sought,
+        pointers: [Value; N],
+        bound: Option<(Value, Value)>,
+        mut look: impl FnMut([Value; N], u64) -> (Value, Value),
+    ) -> Result<Value, Stop> {
+        let (world, logic) = (self.world, self.logic());
+        if let Some((_, at_bound)) = bound.filter(|&(limit, _)| limit == NULL) {
+            return Ok(at_bound);
+        }
+        let mut starts = pointers;
+        for start in &mut starts {
+            *start = self.machine.exact_if_possible(self.engine, *start)?;
+        }
+        let forks = sought == Sought::Position && self.engine.wants_exact;
+        let mut progress = Progress { scanning: self.machine.facts.clone(), checked: 0, endings: Vec::new() };
+        for index in 0.. {
+            if let Some((limit, at_bound)) = bound {
+                let is_reached = world.binary(BinaryOp::Equal, world.width, limit, Value::Number(index));
+                if self.surely_ends(&mut progress, forks, (is_reached, at_bound))? {
+                    break;
+                }
+            }
+            let mut bytes = starts.map(|start| world.offset(start, index as i64));
+            let is_too_long = progress.endings.len() as u64 > MOST_UNCERTAIN || index > MOST_BYTES;
+            if is_too_long || !bytes.iter().all(|&address| self.machine.is_plainly_readable(address)) {
+                let has_ended = progress.endings.iter().fold(NULL, |any, &(ends, _)| logic.either(any, ends));
+                if self.machine.decide(self.engine, has_ended)? {
+                    break;
+                } else if is_too_long {
+                    return unsupported(format_args!(
+                        "a string that may end at more than {MOST_UNCERTAIN} places"
+                    ));
+                }
+            }
+            for byte in &mut bytes {
+                *byte = self.machine.load(self.engine, *byte, 1)?;
+            }
+            // Luck that no run reads would only make the result look fragile.
+            let is_luck = |byte| matches!(byte, Value::Term(term) if world.terms.tags(term).intersects(LUCK));
+            let asks =
+                bytes.into_iter().any(is_luck) || progress.endings.len() - progress.checked >= MOST_UNCHECKED;
+            if asks && !self.has_runs_left(&mut progress)?
+                || self.surely_ends(&mut progress, forks, look(bytes, index))?
+            {
+                break;
+            }
+        }
+        // The last condition holds in all runs that get there.
+        let last = progress.endings.pop().map_or(NULL, |(_, result)| result);
+        let earlier = progress.endings.into_iter();
+        Ok(earlier.rfold(last, |later, (ends, result)| world.select(world.width, ends, result, later)))
+    }
+
+    /// Notes an ending, or forks on it, and tells whether it is plain that no run gets past it.
+    fn surely_ends(
+        &mut self,
+        progress: &mut Progress,
+        forks: bool,
+        (ends, result): (Value, Value),
+    ) -> Result<bool, Stop> {
+        let ends = if forks { self.machine.decide(self.engine, ends)?.into() } else { ends };
+        progress.endings.extend((ends != NULL).then_some((ends, result)));
+        Ok(ends == true.into())
+    }
+
+    /// Whether any run gets past all the endings so far.
+    fn has_runs_left(&mut self, progress: &mut Progress) -> Result<bool, Stop> {
+        let (world, unchecked) = (self.world, &progress.endings[progress.checked..]);
+        if unchecked.is_empty() {
+            return Ok(true);
+        }
+        let goes_on =
+            world.terms.all(unchecked.iter().map(|&(ends, _)| world.terms.not(world.term(ends, 1))));
+        let rest = self.engine.solver.assume(&progress.scanning, goes_on, self.engine.budget)?;
+        progress.checked = progress.endings.len();
+        Ok(rest.map(|facts| progress.scanning = facts).is_some())
+    }
+
+    /// An address that a search has found, or null: exact, if the search prefers that.
+    pub(super) fn settle_address(&mut self, found: Value) -> Result<Value, Stop> {
+        if !self.engine.wants_exact || found.as_address().is_some() {
+            Ok(found)
+        } else if self.is_null(found)? {
+            Ok(NULL)
+        } else {
+            self.machine.exact_if_possible(self.engine, found)
+        }
+    }
+
+    pub(super) fn length(&mut self, string: Value, limit: Option<Value>) -> Result<Value, Stop> {
+        let logic = self.logic();
+        let bound = limit.map(|limit| (limit, limit));
+        self.scan(Sought::Position, [string], bound, |[byte], index| {
+            (logic.is(byte, 0), Value::Number(index))
+        })
+    }
+
+    /// Each byte that a string has in some run, with the condition that it comes before the terminator.
+    pub(super) fn characters(&mut self, string: Value) -> Result<Vec<(Value, Value)>, Stop> {
+        let (logic, mut characters, mut is_within) = (self.logic(), Vec::new(), Value::from(true));
+        self.scan(Sought::Other, [string], None, |[byte], _| {
+            is_within = logic.both(is_within, logic.not(logic.is(byte, 0)));
+            characters.extend((is_within != NULL).then_some((byte, is_within)));
+            (logic.is(byte, 0), NULL)
+        })?;
+        Ok(characters)
+    }
+}

@@ -1,0 +1,124 @@
+//! Looking for a byte, a set of bytes or a string.
+
+use surely_ir::BinaryOp;
+use surely_machine::{Stop, Value};
+
+use super::NULL;
+use super::compare::Case;
+use super::scan::{MOST_UNCERTAIN, Sought};
+use crate::task::{Task, unsupported};
+
+/// The most pairs of bytes that one search compares.
+const MOST_PAIRS: u64 = 1 << 26;
+
+/// Which bytes a span is made of.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Span {
+    Members,
+    Others,
+}
+
+impl Task<'_, '_> {
+    /// The address of the first `wanted` byte. Given a terminator's address, `at_terminator` tells what
+    /// the result is there, or that the search goes on.
+    pub(super) fn find(
+        &mut self,
+        start: Value,
+        wanted: Value,
+        limit: Option<Value>,
+        at_terminator: impl Fn(Value) -> Option<Value>,
+    ) -> Result<Value, Stop> {
+        let (world, logic) = (self.world, self.logic());
+        self.scan(Sought::Position, [start], limit.map(|limit| (limit, NULL)), |[byte], index| {
+            let (is_wanted, here) = (logic.equal(byte, wanted), world.offset(start, index as i64));
+            match at_terminator(here) {
+                Some(result) => (
+                    logic.either(is_wanted, logic.is(byte, 0)),
+                    world.select(world.width, is_wanted, here, result),
+                ),
+                None => (is_wanted, here),
+            }
+        })
+    }
+
+    /// The address of the last `wanted` byte among so many or, without a size, in a string.
+    pub(super) fn find_last(
+        &mut self,
+        start: Value,
+        wanted: Value,
+        size: Option<Value>,
+    ) -> Result<Value, Stop> {
+        let (world, logic, mut last) = (self.world, self.logic(), NULL);
+        self.scan(Sought::Position, [start], size.map(|size| (size, NULL)), |[byte], index| {
+            let here = world.offset(start, index as i64);
+            last = world.select(world.width, logic.equal(byte, wanted), here, last);
+            let is_final = |size| world.binary(BinaryOp::Equal, world.width, size, Value::Number(index + 1));
+            (size.map_or_else(|| logic.is(byte, 0), is_final), last)
+        })
+    }
+
+    /// What `result` makes of the byte that ends a string's first span, and of its index.
+    pub(super) fn span_end(
+        &mut self,
+        string: Value,
+        set: Value,
+        span: Span,
+        result: impl Fn(Value, u64) -> Value,
+    ) -> Result<Value, Stop> {
+        let (logic, set) = (self.logic(), self.characters(set)?);
+        self.scan(Sought::Position, [string], None, |[byte], index| {
+            let is_member = set.iter().fold(NULL, |any, &(member, exists)| {
+                logic.either(any, logic.both(exists, logic.equal(byte, member)))
+            });
+            let ends = match span {
+                Span::Members => logic.not(is_member),
+                Span::Others => logic.either(is_member, logic.is(byte, 0)),
+            };
+            (ends, result(byte, index))
+        })
+    }
+
+    pub(super) fn find_string(&mut self, haystack: Value, needle: Value, case: Case) -> Result<Value, Stop> {
+        let length = self.length(needle, None)?;
+        self.find_bytes(haystack, None, needle, length, case)
+    }
+
+    /// The first place where the needle lies among so many bytes or, without a size, in a string.
+    pub(super) fn find_bytes(
+        &mut self,
+        haystack: Value,
+        size: Option<Value>,
+        needle: Value,
+        length: Value,
+        case: Case,
+    ) -> Result<Value, Stop> {
+        let (world, logic) = (self.world, self.logic());
+        let length = match self.number(length)? {
+            0 => return Ok(haystack),
+            length @ ..=MOST_UNCERTAIN => length,
+            _ => return unsupported(format_args!("looking for more than {MOST_UNCERTAIN} bytes")),
+        };
+        let (mut wanted, mut seen, mut pairs) = (Vec::new(), Vec::new(), 0);
+        self.scan(Sought::Other, [needle], Some((Value::Number(length), NULL)), |[byte], _| {
+            wanted.push(case.fold(logic, byte));
+            (NULL, NULL)
+        })?;
+        let found =
+            self.scan(Sought::Position, [haystack], size.map(|size| (size, NULL)), |[byte], index| {
+                seen.push(case.fold(logic, byte));
+                let mut matches = Value::from(index + 1 >= length);
+                for (&ours, &theirs) in seen.iter().rev().zip(wanted.iter().rev()) {
+                    if matches == NULL {
+                        break;
+                    }
+                    matches = logic.both(matches, logic.equal(ours, theirs));
+                    pairs += 1;
+                }
+                let is_over = if size.is_some() { NULL } else { logic.is(byte, 0) };
+                let start = world.offset(haystack, index as i64 + 1 - length as i64);
+                let ends = logic.either(logic.either(matches, is_over), (pairs > MOST_PAIRS).into());
+                (ends, world.select(world.width, matches, start, NULL))
+            })?;
+        if pairs > MOST_PAIRS { unsupported("so long a search for a string") } else { Ok(found) }
+    }
+}
