@@ -1,22 +1,13 @@
 //! What qemu cannot show: the kinds of exit, the shapes of blocks, and what is refused.
 
-use std::collections::{BTreeMap, HashSet};
-use std::fs;
-use std::process::Command;
-
 use surely_ir::{BinaryOp, Block, Exit, Mode, Op, Transfer};
 use surely_lift::{Architecture, processor};
 
-use crate::qemu::output;
+use super::TARGET;
 
 pub fn assemble(text: &str, is_thumb: bool) -> Vec<u8> {
-    let folder = tempfile::tempdir().unwrap();
-    let [source, object] = ["code.s", "code.o"].map(|name| folder.path().join(name));
     let set = if is_thumb { ".thumb" } else { ".arm" };
-    fs::write(&source, format!(".syntax unified; .cpu cortex-a15; .fpu neon; {set}; {text}\n")).unwrap();
-    output(Command::new("arm-linux-gnueabihf-as").arg(&source).arg("-o").arg(&object));
-    output(Command::new("arm-linux-gnueabihf-objcopy").args(["-O", "binary", "-j", ".text"]).arg(&object));
-    fs::read(object).unwrap()
+    TARGET.assemble(&format!(".syntax unified; .cpu cortex-a15; .fpu neon-vfpv4; {set}; {text}"))
 }
 
 fn lift(text: &str, is_thumb: bool) -> Block {
@@ -109,35 +100,4 @@ fn any_bytes_in_any_mode_give_a_block() {
         assert!(usize::from(block.length) <= code.len());
         assert!(block.exit != Exit::Truncated || code.len() < 4);
     }
-}
-
-#[test]
-fn the_integer_code_of_the_c_library_is_supported() {
-    let archive = output(Command::new("arm-linux-gnueabihf-gcc").arg("-print-file-name=libc.a"));
-    let archive = String::from_utf8(archive).unwrap();
-    let listing = output(Command::new("arm-linux-gnueabihf-objdump").args(["-d", archive.trim()]));
-    let (listing, processor) = (String::from_utf8(listing).unwrap(), processor(Architecture::Arm));
-    let (mut seen, mut refused) = (HashSet::new(), BTreeMap::<&str, usize>::new());
-    for line in listing.lines() {
-        let [_, digits, mnemonic, ..] = line.split('\t').collect::<Vec<_>>()[..] else { continue };
-        if mnemonic.starts_with('.') || !seen.insert(digits) {
-            continue;
-        }
-        // Thumb code is shown in halfwords.
-        let (mut code, mut is_thumb) = (Vec::new(), false);
-        for unit in digits.split_whitespace() {
-            code.extend(&u32::from_str_radix(unit, 16).unwrap().to_le_bytes()[..unit.len() / 2]);
-            is_thumb = unit.len() == 4;
-        }
-        let block = processor.lift(&code, Mode(is_thumb.into()), &|_| false);
-        if matches!(block.exit, Exit::Unsupported(_) | Exit::Truncated) {
-            *refused.entry(mnemonic).or_default() += 1;
-        }
-    }
-    println!("of {} encodings: {refused:?}", seen.len());
-    // What is left is for the floating-point and vector unit, or for other coprocessors.
-    let others = ["v", "ldf", "stf"];
-    assert!(
-        seen.len() > 10_000 && refused.keys().all(|name| others.iter().any(|start| name.starts_with(start)))
-    );
 }

@@ -1,0 +1,15 @@
+//! Lifted code against qemu-user, for the architectures that this processor cannot run.
+//!
+//! With `SURELY_SWEEP=1`, the tests of the C libraries try every encoding instead of a few of each form.
+
+mod aarch64;
+mod arm;
+mod generate;
+#[path = "../support/interpret.rs"]
+mod interpret;
+#[path = "../support/listing.rs"]
+mod listing;
+mod machine;
+mod riscv;
+mod target;
+mod trial;
