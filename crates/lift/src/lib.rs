@@ -1,8 +1,9 @@
 //! Machine code to optimised blocks. Internal to `surely`.
 //!
-//! Ghidra's SLEIGH specifications decode each instruction and give its p-code, which becomes a graph of
-//! simplified values, which becomes a [`Block`](surely_ir::Block). Each architecture's module says which
-//! instructions the specification gets right, and supplies the semantics of the others.
+//! Instructions become a graph of simplified values, which becomes a [`Block`](surely_ir::Block). For x86
+//! and ARMv7, Ghidra's SLEIGH specifications decode each instruction and give its p-code: the architecture's
+//! module says which instructions they get right, and supplies the semantics of the others. AArch64 and
+//! RISC-V are regular enough to have small decoders of their own.
 //!
 //! - An instruction is either lifted as the processor runs it, or `Unsupported` in a block of its own.
 //! - What the manual leaves undefined is drawn, never guessed.
@@ -20,12 +21,14 @@
 //! assert!(matches!(block.exit, Exit::Branch { taken: 21, not_taken: 5, .. }));
 //! ```
 
+mod aarch64;
 mod arm;
 mod block;
 mod emit;
 mod graph;
 mod pcode;
 mod registers;
+mod riscv;
 mod sleigh;
 mod x86;
 
@@ -40,6 +43,10 @@ pub enum Architecture {
     X86,
     /// Little-endian ARMv7. Bit 0 of its `mode` register chooses Thumb, and the rest is the IT state.
     Arm,
+    /// Little-endian 64-bit ARM: ARMv8.0-A, with the atomic and checksum instructions of ARMv8.1.
+    AArch64,
+    /// 64-bit RISC-V: RV64GC, with Zba, Zbb and Zbs.
+    RiscV64,
 }
 
 /// The processor that runs an architecture's code.
@@ -48,5 +55,7 @@ pub fn processor(architecture: Architecture) -> Box<dyn Processor> {
         Architecture::X86_64 => Box::new(x86::X86::new(64)),
         Architecture::X86 => Box::new(x86::X86::new(32)),
         Architecture::Arm => Box::new(arm::Arm::new()),
+        Architecture::AArch64 => Box::new(aarch64::AArch64::new()),
+        Architecture::RiscV64 => Box::new(riscv::RiscV::new()),
     }
 }

@@ -49,7 +49,14 @@ impl RegisterFile {
     }
 
     pub fn add_flag(&mut self, offset: usize, name: &str) -> Slot {
-        let slot = self.add_at(offset, name, 1, 0);
+        let slot = self.add_own_flag(name);
+        self.cells_at(offset, 1).fill(Cell::Register { slot, skip: 0, size: 1 });
+        slot
+    }
+
+    /// Adds a flag that no specification knows of.
+    pub fn add_own_flag(&mut self, name: &str) -> Slot {
+        let slot = self.add(name, 1, 0);
         self.registers[usize::from(slot.0)].is_flag = true;
         self.flags += 1;
         slot

@@ -77,6 +77,9 @@ pub(super) struct Field {
 pub struct Specification(Record);
 
 impl Specification {
+    /// For an architecture that has a decoder of its own.
+    pub const NONE: Self = Self(Record { words: &[], index: 0 });
+
     /// Takes what the build script wrote.
     pub fn new(digest: &'static [u8]) -> Self {
         Self(Record { words: digest.as_chunks().0, index: 0 })
