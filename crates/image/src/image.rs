@@ -1,12 +1,12 @@
 //! A loadable file, and the questions that it answers.
 
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use crate::inlined::InlinedCopies;
+use crate::debug::{self, DebugInfo, InlinedCopies, Lookup, SeparateFile};
 use crate::layout::Layout;
-use crate::symbols::{self, Symbols};
+use crate::symbols::Symbols;
 use crate::{Format, ImageError, Machine, ProgramHeaders, Segment, Symbol, SymbolKind};
 
 /// The size of the largest file that [`Image::open`] reads.
@@ -17,7 +17,10 @@ pub struct Image {
     bytes: Arc<Vec<u8>>,
     layout: Layout,
     symbols: OnceLock<Symbols>,
-    inlined: OnceLock<Option<InlinedCopies>>,
+    /// Only a file that was read from a path can have a separate debug file.
+    lookup: Option<Lookup>,
+    separate: OnceLock<Option<(SeparateFile, Symbols)>>,
+    debug: OnceLock<Option<DebugInfo>>,
 }
 
 impl Image {
@@ -42,13 +45,23 @@ impl Image {
         } else if metadata.len() > MAX_FILE_SIZE {
             return Err(ImageError::TooLarge);
         }
-        Self::parse(Arc::new(std::fs::read(path)?))
+        let lookup = Some(Lookup { path: path.to_owned(), roots: vec!["/".into()] });
+        Ok(Self { lookup, ..Self::parse(Arc::new(std::fs::read(path)?))? })
+    }
+
+    /// Looks for a separate debug file under this folder's `usr/lib/debug` too, and first.
+    pub fn with_sysroot(mut self, folder: PathBuf) -> Self {
+        if let Some(lookup) = &mut self.lookup {
+            lookup.roots.insert(0, folder);
+        }
+        self
     }
 
     /// Checks the headers of a program or a shared library, and reads nothing else yet.
     pub fn parse(bytes: Arc<Vec<u8>>) -> Result<Self, ImageError> {
         let layout = Layout::parse(&bytes)?;
-        Ok(Self { bytes, layout, symbols: OnceLock::new(), inlined: OnceLock::new() })
+        let (symbols, separate, debug) = Default::default();
+        Ok(Self { bytes, layout, symbols, lookup: None, separate, debug })
     }
 
     /// The whole file.
@@ -151,12 +164,12 @@ impl Image {
         self.inlined().is_some()
     }
 
-    /// The function that holds `address`, and the distance from its start.
+    /// The symbol of the function that holds `address`, and the distance from its start.
     /// Among aliases, the one with the fewest leading underscores, and then the shortest, is chosen.
     pub fn function_at(&self, address: u64) -> Option<(&str, u64)> {
         let holds =
             |it: &Symbol| address.checked_sub(it.address).is_some_and(|offset| offset < it.size.max(1));
-        self.symbols()
+        self.all_symbols()
             .filter(|symbol| {
                 matches!(symbol.kind, SymbolKind::Function | SymbolKind::Indirect) && holds(symbol)
             })
@@ -164,39 +177,41 @@ impl Image {
             .min_by_key(|&(name, offset)| (offset, name.find(|letter| letter != '_'), name.len()))
     }
 
-    /// Every address at which the function `name` starts, in ascending order: its own, those of the
-    /// compiler's clones of it and, with debug information, those of its inlined copies.
-    pub fn entries_of(&self, name: &str) -> Vec<u64> {
-        let copies = self.code_symbols().filter(|symbol| symbols::is_copy_of(symbol.name, name));
-        let inlined = self.inlined().into_iter().flat_map(|inlined| inlined.entries_of(name)).copied();
-        // A copy that the linker dropped keeps its debug information, with an address near zero.
-        let live = inlined.filter(|&address| self.is_code(address));
-        let mut entries: Vec<_> = copies.map(|symbol| symbol.address).chain(live).collect();
-        entries.sort_unstable();
-        entries.dedup();
-        entries
+    /// Its own definitions, and those that were stripped into a separate debug file.
+    pub(crate) fn all_symbols(&self) -> impl Iterator<Item = Symbol<'_>> {
+        let stripped = self.is_stripped().then(|| self.separate()).flatten();
+        self.symbols().chain(stripped.into_iter().flat_map(|(_, symbols)| symbols.defined()))
     }
 
-    /// The few functions that someone who wrote `name` may have meant, nearest first.
-    pub fn similar_symbols(&self, name: &str) -> Vec<String> {
-        let defined = self.code_symbols().map(|symbol| symbol.name);
-        let inlined = self.inlined().into_iter().flat_map(InlinedCopies::names);
-        let names = defined.chain(self.symbol_table().imported()).chain(inlined);
-        symbols::similar(name, names.filter(|&other| other != name))
-    }
-
-    pub(crate) fn code_symbols(&self) -> impl Iterator<Item = Symbol<'_>> {
-        self.symbols().filter(|symbol| {
-            matches!(symbol.kind, SymbolKind::Function | SymbolKind::Other) && self.is_code(symbol.address)
-        })
-    }
-
-    fn symbol_table(&self) -> &Symbols {
+    pub(crate) fn symbol_table(&self) -> &Symbols {
         self.symbols.get_or_init(|| Symbols::read(&self.bytes, &self.layout))
     }
 
-    fn inlined(&self) -> Option<&InlinedCopies> {
-        self.inlined.get_or_init(|| InlinedCopies::read(&self.bytes)).as_ref()
+    pub(crate) fn inlined(&self) -> Option<&InlinedCopies> {
+        self.debug_info()?.inlined()
+    }
+
+    pub(crate) fn debug_info(&self) -> Option<&DebugInfo> {
+        let read = || {
+            let separate = self.separate().map(|(file, _)| file);
+            let bytes = separate.map_or(&self.bytes[..], |file| &file.bytes);
+            let shared = || {
+                let lookup = self.lookup.as_ref()?;
+                lookup.shared_file(separate.map_or(&lookup.path, |file| &file.path), bytes)
+            };
+            DebugInfo::read(bytes, shared)
+        };
+        self.debug.get_or_init(read).as_ref()
+    }
+
+    pub(crate) fn separate(&self) -> Option<&(SeparateFile, Symbols)> {
+        let read = || {
+            let file =
+                self.lookup.as_ref().filter(|_| !debug::is_in(&self.bytes))?.separate_file(&self.bytes)?;
+            let symbols = Symbols::read(&file.bytes, &self.layout);
+            Some((file, symbols))
+        };
+        self.separate.get_or_init(read).as_ref()
     }
 }
 

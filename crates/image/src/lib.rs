@@ -4,7 +4,7 @@
 //! - On ARM, an address never carries the Thumb bit: [`Image::is_thumb`] tells the instruction set.
 //! - An [`Image`] is loadable: its segments are ordered, disjoint and inside the file.
 //! - Parsing reads only what the kernel reads. Symbols and debug information are read on first use, and
-//!   count as absent if they are damaged.
+//!   count as absent if they are damaged. A separate debug file adds names and lines, and nothing else.
 //!
 //! ```
 //! use surely_image::{Image, Located};
@@ -15,16 +15,19 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod debug;
+mod demangle;
 mod elf;
 mod error;
 mod image;
-mod inlined;
 mod layout;
+mod names;
 mod pe;
 mod place;
 mod sections;
 mod symbols;
 
+pub use debug::{Frame, LineError};
 pub use error::ImageError;
 pub use image::{Image, MAX_FILE_SIZE};
 pub use layout::{Format, Machine, PAGE_SIZE, ProgramHeaders, Segment};

@@ -3,20 +3,27 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::{Image, SymbolKind};
+use crate::{Image, LineError, SymbolKind};
 
-/// A place in a program's code: `SYMBOL`, `SYMBOL+0x1c` or `0xADDRESS`.
+/// A place in a program's code: `SYMBOL`, `SYMBOL+0x1c`, `0xADDRESS` or `file.c:12`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Place {
     /// Some bytes past a symbol. With no offset, every copy of the function is meant.
     Symbol {
-        /// The symbol's name.
+        /// The symbol, or a C++ or Rust name such as `ns::parse`.
         name: String,
         /// The distance from its address.
         offset: u64,
     },
     /// An address as `objdump` prints it.
     Address(u64),
+    /// Wherever a statement of a source line begins.
+    Line {
+        /// The file's name, or as much of the end of its path as tells it from the others.
+        file: String,
+        /// From 1.
+        line: u32,
+    },
 }
 
 /// Where a [`Place`] is.
@@ -36,12 +43,11 @@ pub enum Located {
 /// Why a text is not a [`Place`].
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum PlaceSyntaxError {
-    /// It has none of the three forms.
-    #[error("write a place as SYMBOL, SYMBOL+0x1c or 0xADDRESS")]
+    /// It has none of the forms.
+    #[error(
+        "write a place as SYMBOL, SYMBOL+0x1c, 0xADDRESS or file.c:12; a C++ name takes no argument list"
+    )]
     Malformed,
-    /// It has the form `file.c:12`.
-    #[error("source lines are not supported yet; use SYMBOL+0x1c or 0xADDRESS, which `objdump -dl` shows")]
-    SourceLine,
 }
 
 /// Why an image has no such [`Place`].
@@ -70,6 +76,24 @@ pub enum PlaceError {
     /// The place is not in an executable segment.
     #[error("{0} is not in the program's code; give an address as `objdump -d` prints it")]
     NotCode(Place),
+    /// The name fits functions that cannot be one place.
+    #[error("`{name}` may be {}; name one of them", listed(.candidates))]
+    Ambiguous {
+        /// The name that was asked for.
+        name: String,
+        /// A name for each that is more exact.
+        candidates: Vec<String>,
+    },
+    /// The source line has no address.
+    #[error(transparent)]
+    Line(#[from] LineError),
+}
+
+/// The first few of some alternatives.
+pub(crate) fn listed(names: &[String]) -> String {
+    const SHOWN: usize = 6;
+    let shown = format!("`{}`", names[..names.len().min(SHOWN)].join("` or `"));
+    if names.len() > SHOWN { format!("{shown} or {} more", names.len() - SHOWN) } else { shown }
 }
 
 fn suggest(similar: &[String]) -> String {
@@ -84,15 +108,11 @@ impl Image {
     pub fn locate(&self, place: &Place) -> Result<Located, PlaceError> {
         let addresses = match *place {
             Place::Address(address) => vec![self.machine().code_address(address)],
-            Place::Symbol { ref name, offset } => {
-                let starts = if offset == 0 { self.entries_of(name) } else { self.starts_of(name) };
-                if self.imports(name) && self.starts_of(name).is_empty() {
-                    return Ok(Located::Imported { name: name.clone(), offset });
-                } else if starts.is_empty() {
-                    return Err(self.why_not_found(name));
-                }
-                starts.iter().map(|start| start.saturating_add(offset)).collect()
-            }
+            Place::Line { ref file, line } => self.addresses_of_line(file, line)?,
+            Place::Symbol { ref name, offset } => match self.locate_function(name, offset)? {
+                Located::Here(addresses) => addresses,
+                imported => return Ok(imported),
+            },
         };
         if addresses.iter().all(|&address| self.is_code(address)) {
             Ok(Located::Here(addresses))
@@ -110,21 +130,36 @@ impl Image {
         }
     }
 
-    fn starts_of(&self, name: &str) -> Vec<u64> {
-        let mut starts: Vec<_> =
-            self.code_symbols().filter(|it| it.name == name).map(|it| it.address).collect();
-        starts.sort_unstable();
-        starts.dedup();
-        starts
+    fn locate_function(&self, name: &str, offset: u64) -> Result<Located, PlaceError> {
+        let symbols = self.symbols_meant(name)?;
+        let is_import = |symbol: &&str| self.imports(symbol) && self.starts(&[*symbol].into()).is_empty();
+        let import = Some(name).filter(is_import).or_else(|| symbols.iter().copied().find(is_import));
+        let starts = if offset == 0 { self.entries(&symbols) } else { self.starts(&symbols) };
+        let ambiguous = || PlaceError::Ambiguous {
+            name: name.into(),
+            candidates: symbols.iter().map(|&symbol| symbol.into()).collect(),
+        };
+        match import {
+            Some(import) if import == name || symbols.len() == 1 => {
+                Ok(Located::Imported { name: import.into(), offset })
+            }
+            Some(_) => Err(ambiguous()),
+            None if starts.is_empty() && !self.entries(&symbols).is_empty() => {
+                Err(PlaceError::OnlyCopies(name.into()))
+            }
+            None if starts.is_empty() => Err(self.why_not_found(name)),
+            // One offset cannot be right for several overloads.
+            None if offset != 0 && symbols.len() > 1 && starts.len() > 1 => Err(ambiguous()),
+            None => Ok(Located::Here(starts.iter().map(|start| start.saturating_add(offset)).collect())),
+        }
     }
 
     fn why_not_found(&self, name: &str) -> PlaceError {
         let name = name.to_owned();
-        match self.symbols_named(&name).first().map(|symbol| symbol.kind) {
+        match self.all_symbols().find(|symbol| symbol.name == name).map(|symbol| symbol.kind) {
             Some(SymbolKind::Indirect) => PlaceError::Indirect(name),
             Some(_) => PlaceError::Data(name),
-            None if !self.entries_of(&name).is_empty() => PlaceError::OnlyCopies(name),
-            None if self.is_stripped() => PlaceError::Stripped(name),
+            None if self.is_stripped() && self.separate().is_none() => PlaceError::Stripped(name),
             None => PlaceError::Unknown { similar: self.similar_symbols(&name), name },
         }
     }
@@ -134,23 +169,27 @@ impl FromStr for Place {
     type Err = PlaceSyntaxError;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let is_line = |line: &str| !line.is_empty() && line.bytes().all(|byte| byte.is_ascii_digit());
-        if text.rsplit_once(':').is_some_and(|(_, line)| is_line(line)) {
-            return Err(PlaceSyntaxError::SourceLine);
+        if text.contains(char::is_control) {
+            return Err(PlaceSyntaxError::Malformed);
+        }
+        if let Some((file, line)) = text.rsplit_once(':')
+            && let Some(line) = digits(line, 10)
+        {
+            let line = u32::try_from(line).ok().filter(|&line| line > 0 && !file.is_empty());
+            return line
+                .map(|line| Self::Line { file: file.into(), line })
+                .ok_or(PlaceSyntaxError::Malformed);
         }
         if let Some(address) = hexadecimal(text) {
             return Ok(Self::Address(address));
         }
-        let (name, offset) = match text.split_once('+') {
-            Some((name, offset)) => (name, hexadecimal(offset).or_else(|| digits(offset, 10))),
-            None => (text, Some(0)),
-        };
+        let with_offset = |(name, offset)| Some((name, hexadecimal(offset).or_else(|| digits(offset, 10))?));
+        let (name, offset) = text.rsplit_once('+').and_then(with_offset).unwrap_or((text, 0));
+        // `operator+` and `operator new` are names too.
+        let before_operator = name.split("operator").next().unwrap_or(name);
         let is_name = name.starts_with(|first: char| !first.is_ascii_digit())
-            && !name.contains(|letter: char| letter.is_whitespace() || letter.is_control());
-        match offset {
-            Some(offset) if is_name => Ok(Self::Symbol { name: name.to_owned(), offset }),
-            _ => Err(PlaceSyntaxError::Malformed),
-        }
+            && !before_operator.contains(|letter: char| letter.is_whitespace() || letter == '+');
+        is_name.then(|| Self::Symbol { name: name.to_owned(), offset }).ok_or(PlaceSyntaxError::Malformed)
     }
 }
 
@@ -168,6 +207,7 @@ impl fmt::Display for Place {
             Self::Symbol { name, offset: 0 } => f.write_str(name),
             Self::Symbol { name, offset } => write!(f, "{name}+{offset:#x}"),
             Self::Address(address) => write!(f, "{address:#x}"),
+            Self::Line { file, line } => write!(f, "{file}:{line}"),
         }
     }
 }
@@ -178,7 +218,16 @@ mod tests {
 
     #[test]
     fn places_print_as_they_are_written() {
-        for text in ["bug", "main+0x1c", "0x401136", "f.part.0", "_ZN1a1bEv"] {
+        for text in [
+            "bug",
+            "main+0x1c",
+            "0x401136",
+            "f.part.0",
+            "_ZN1a1bEv",
+            "a::operator++0x4",
+            "operator new",
+            "my lib/a+b.c:12",
+        ] {
             assert_eq!(text.parse::<Place>().unwrap().to_string(), text);
         }
         assert_eq!("main+28".parse::<Place>().unwrap().to_string(), "main+0x1c");
@@ -187,11 +236,21 @@ mod tests {
 
     #[test]
     fn other_texts_are_refused() {
-        for text in
-            ["", "+4", "main+", "main+1c", "main++1", "0x", "0x+1", "401136", "a b", "0x10000000000000000"]
-        {
+        for text in [
+            "",
+            "+4",
+            "main+",
+            "main+1c",
+            "main++1",
+            "0x",
+            "0x+1",
+            "401136",
+            "a b",
+            ":1",
+            "a.c:0",
+            "0x10000000000000000",
+        ] {
             assert_eq!(text.parse::<Place>(), Err(PlaceSyntaxError::Malformed), "{text}");
         }
-        assert_eq!("file.c:12".parse::<Place>(), Err(PlaceSyntaxError::SourceLine));
     }
 }

@@ -103,6 +103,8 @@ fn random_damage_never_breaks_an_invariant() {
         let Ok(image) = Image::parse(Arc::new(bytes)) else { continue };
         assert!(image.segments().windows(2).all(|pair| pair[0].end() <= pair[1].address));
         assert!(image.entries_of("folded").into_iter().all(|entry| image.is_code(entry)));
+        assert!(!image.frames_at(image.entry().wrapping_sub(32)).is_empty());
+        assert!(image.locate(&"program.c:6".parse().unwrap()) != Ok(surely_image::Located::Here(Vec::new())));
         assert!(image.similar_symbols("mian").len() <= 5);
         assert!(image.function_at(image.entry()).is_none_or(|(_, offset)| offset <= image.entry()));
     }

@@ -1,5 +1,6 @@
 //! Sound files, against what binutils say of them.
 
+mod source;
 mod support;
 
 use std::path::Path;
@@ -66,6 +67,8 @@ fn the_c_library_has_the_symbols_that_nm_lists() {
         let path = tool(compiler, &[], Path::new("-print-file-name=libc.so.6"));
         let path = Path::new(path.trim());
         let image = Image::parse(Arc::new(std::fs::read(path).unwrap())).unwrap();
+        let table = tool("readelf", &["-W", "--dyn-syms"], path);
+        let thread_local: String = table.lines().filter(|line| line.contains(" TLS ")).collect();
         let mut checked = 0;
         for line in tool("nm", &["-DS", "--defined-only"], path).lines() {
             let [address, size, letter, name] = line.split(' ').collect::<Vec<_>>()[..] else { continue };
@@ -73,6 +76,7 @@ fn the_c_library_has_the_symbols_that_nm_lists() {
             let kind = match letter {
                 "T" | "W" => SymbolKind::Function,
                 "i" => SymbolKind::Indirect,
+                _ if thread_local.contains(&format!(" {name}@")) => SymbolKind::ThreadLocal,
                 _ => SymbolKind::Data,
             };
             let found = image.symbols_named(name);

@@ -37,8 +37,8 @@ impl Script {
 /// The addresses of a place, without the copies that a compiler made of its function.
 fn originals(image: &Image, place: &Place, mut addresses: Vec<u64>) -> Vec<u64> {
     if let Place::Symbol { name, offset: 0 } = place {
-        let symbols = image.symbols_named(name);
-        addresses.retain(|&address| symbols.iter().any(|symbol| symbol.address == address));
+        let starts = image.starts_of(name);
+        addresses.retain(|address| starts.contains(address));
     }
     addresses
 }
@@ -51,7 +51,9 @@ pub(crate) fn check_is_called(
     use_: &str,
 ) -> Result<(), Error> {
     let all = image.own_addresses(located);
-    if originals(image, place, all.clone()) == all {
+    if matches!(place, Place::Line { .. }) && all.len() > 1 {
+        return Err(Error::Place(format!("`{place}` has several addresses, so {use_}; give one of them")));
+    } else if originals(image, place, all.clone()) == all {
         return Ok(());
     }
     Err(Error::Place(format!(
@@ -67,7 +69,7 @@ pub fn start_address(image: &Image, place: &Place) -> Result<u64, Error> {
         Located::Here(addresses) => match originals(image, place, addresses)[..] {
             [address] => Ok(address),
             [] => refuse("exists only as inlined or specialised copies; give an address"),
-            _ => refuse("is the name of several functions; give an address"),
+            _ => refuse("has several addresses; give one of them"),
         },
     }
 }

@@ -115,8 +115,7 @@ impl Run<'_, '_> {
                 (Happening::Exit(status), Event::Exit(wanted)) => status_is(status, BinaryOp::Equal, *wanted),
                 (Happening::Exit(status), Event::ExitNonzero) => status_is(status, BinaryOp::NotEqual, 0),
                 (Happening::Transfer(target), Event::Hijack) => {
-                    // An ARM processor takes the lowest bit for the instruction set.
-                    let marker = MARKER & !u64::from(self.script.convention.mode.is_some());
+                    let marker = self.script.convention.landing(MARKER);
                     world.binary(BinaryOp::Equal, world.width, target, Value::Number(marker))
                 }
                 _ => continue,

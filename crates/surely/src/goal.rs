@@ -38,9 +38,10 @@ pub enum Goal {
     HeapError,
 }
 
-/// A place in a program's code, parsed from `SYMBOL`, `SYMBOL+0x1c` or `0xADDRESS`.
+/// A place in a program's code, parsed from `SYMBOL`, `SYMBOL+0x1c`, `0xADDRESS` or `file.c:12`.
 ///
-/// An address is as `objdump` prints it. A bare symbol means every copy of that function.
+/// An address is as `objdump` prints it. A bare symbol, which may be a C++ or Rust name such as `ns::parse`,
+/// means every copy of that function, and a line means every copy of that line.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Place(pub(crate) surely_image::Place);
 

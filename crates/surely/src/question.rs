@@ -1,6 +1,7 @@
 //! A question about a program, and the checks that come before any search.
 
 use std::ffi::OsString;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,7 +9,7 @@ use std::time::Duration;
 use surely_image::Image;
 use surely_problem::{Assumption, Avoid, Expr, Input, Problem, Search, Text};
 
-use crate::{Algorithm, Answer, Control, Error, Goal, Place, Scope, Source, Stance, engine};
+use crate::{Algorithm, Allocator, Answer, Control, Error, Goal, Place, Scope, Source, Stance, engine};
 
 /// Whether a program reaches a goal whatever its luck. Where a setting is given twice, the last holds.
 #[derive(Clone, Debug)]
@@ -23,7 +24,7 @@ impl Question {
     /// The most bytes that [`Question::input`] takes.
     pub const MAX_INPUT_SIZE: usize = Input::MAX_GIVEN;
 
-    /// Asks whether the program at this path reaches `goal`, on an empty standard input.
+    /// Asks whether the program at this path reaches `goal`, on an empty input.
     pub fn new(program: impl Into<PathBuf>, goal: Goal) -> Self {
         let (goals, input) = (vec![surely_problem::Goal::new(goal.event())], Input::Given(Vec::new()));
         Self { problem: Problem { program: program.into(), goals, input, ..Problem::default() } }
@@ -84,19 +85,44 @@ impl Question {
         self
     }
 
-    /// Adds arguments for the program.
+    /// Adds arguments for the program. The input is standard input, unless these hold `@@` or `___FILE___`,
+    /// for the path of a file that holds it, or `@arg`, for the input itself up to its first zero byte.
     pub fn arguments(mut self, arguments: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
         self.problem.arguments.extend(arguments.into_iter().map(Into::into));
         self
     }
 
-    /// Searches all standard inputs of exactly `size` bytes.
-    pub fn search(mut self, size: usize) -> Self {
-        self.problem.input = Input::Search(Search::of_size(size));
+    /// Searches the inputs of exactly `size` bytes.
+    pub fn search(self, size: usize) -> Self {
+        self.search_sizes(size..=size)
+    }
+
+    /// Searches the inputs of all these lengths.
+    pub fn search_sizes(self, sizes: RangeInclusive<usize>) -> Self {
+        self.change_search(|search| search.size = Some(sizes))
+    }
+
+    /// Searches from this input, which also gives the length unless that is set.
+    pub fn seed(self, bytes: impl Into<Vec<u8>>) -> Self {
+        self.change_search(|search| search.seed = Some(bytes.into()))
+    }
+
+    /// Lets the search change the seed only at these offsets.
+    pub fn free(self, offsets: impl IntoIterator<Item = RangeInclusive<usize>>) -> Self {
+        self.change_search(|search| search.free = offsets.into_iter().collect())
+    }
+
+    fn change_search(mut self, change: impl FnOnce(&mut Search)) -> Self {
+        let mut search = match self.problem.input {
+            Input::Search(search) => search,
+            Input::None | Input::Given(_) => Search::default(),
+        };
+        change(&mut search);
+        self.problem.input = Input::Search(search);
         self
     }
 
-    /// Judges this one standard input.
+    /// Judges this one input.
     pub fn input(mut self, bytes: impl Into<Vec<u8>>) -> Self {
         self.problem.input = Input::Given(bytes.into());
         self
@@ -111,12 +137,32 @@ impl Question {
     /// Moves a source of luck to the other side, or gives it one value.
     pub fn stance(mut self, source: Source, stance: Stance) -> Self {
         self.problem.stances.insert(source, stance);
+        self.problem.env_unset &= source != Source::Env;
         self
     }
 
-    /// Gives the program an empty environment.
+    /// Leaves the program only the environment variables that [`Question::env`] gives.
     pub fn unset_environment(mut self) -> Self {
+        self.problem.stances.remove(&Source::Env);
         self.problem.env_unset = true;
+        self
+    }
+
+    /// Gives an environment variable this value.
+    pub fn env(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
+        self.problem.env.insert(name.into(), value.into());
+        self
+    }
+
+    /// Lets the program read this file, or what is in this folder. A file that an argument names needs no more.
+    pub fn file(mut self, path: impl Into<PathBuf>) -> Self {
+        self.problem.files.push(path.into());
+        self
+    }
+
+    /// Chooses what serves `malloc`.
+    pub fn allocator(mut self, allocator: Allocator) -> Self {
+        self.problem.allocator = allocator;
         self
     }
 
@@ -167,9 +213,17 @@ impl Question {
         if let Some(folder) = self.problem.sysroot.as_ref().filter(|folder| !folder.is_dir()) {
             return Err(Error::InvalidSetting(format!("the sysroot {} is not a folder", folder.display())));
         }
+        for path in &self.problem.files {
+            let refuse = |why: &str| Error::InvalidSetting(format!("cannot use {}: {why}", path.display()));
+            let kind = path.metadata().map_err(|error| refuse(&error.to_string()))?.file_type();
+            if !kind.is_file() && !kind.is_dir() {
+                return Err(refuse("it is neither a regular file nor a folder"));
+            }
+        }
         let read = if self.problem.from.is_some() { Image::read } else { Image::open };
-        read(&self.problem.program).map_err(|error| {
+        let image = read(&self.problem.program).map_err(|error| {
             Error::Program(format!("cannot use {}: {error}", self.problem.program.display()))
-        })
+        })?;
+        Ok(self.problem.sysroot.iter().cloned().fold(image, Image::with_sysroot))
     }
 }

@@ -1,0 +1,94 @@
+//! From an address to the functions and the source lines that it is in.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use gimli::{EndianArcSlice, LittleEndian};
+
+use super::DebugInfo;
+use crate::Image;
+use crate::demangle::readable;
+
+pub(super) type Context = addr2line::Context<EndianArcSlice<LittleEndian>>;
+
+/// A function that an instruction belongs to, and the place in it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Frame {
+    /// The function, as a goal names it.
+    pub function: Option<String>,
+    /// The source file, with the folder that it had when it was compiled.
+    pub file: Option<PathBuf>,
+    /// The line of the instruction, or of the inlined call that leads to it.
+    pub line: Option<u32>,
+}
+
+impl Frame {
+    /// `file.c:12`.
+    pub fn source_line(&self) -> Option<String> {
+        Some(format!("{}:{}", self.file.as_ref()?.file_name()?.display(), self.line?))
+    }
+}
+
+impl DebugInfo {
+    fn frames_at(&self, address: u64) -> Option<Vec<Frame>> {
+        let context = self.frames.get_or_init(|| {
+            let dwarf = self.view(|section| EndianArcSlice::new(Arc::clone(section), LittleEndian));
+            Context::from_dwarf(dwarf).ok().map(Mutex::new)
+        });
+        let context = context.as_ref()?.lock().ok()?;
+        let (mut found, mut frames) = (context.find_frames(address).skip_all_loads().ok()?, Vec::new());
+        while let Some(addr2line::Frame { function, location, .. }) = found.next().ok()? {
+            frames.push(Frame {
+                function: function.and_then(|it| Some(readable(&it.raw_name().ok()?).into_owned())),
+                file: location.as_ref().and_then(|it| it.file).map(PathBuf::from),
+                line: location.and_then(|it| it.line).filter(|&line| line > 0),
+            });
+        }
+        Some(frames)
+    }
+}
+
+impl Image {
+    /// What is known of the instruction at `address`: first the inlined functions that it is in, from the
+    /// innermost, and last the function that holds them. There is always that last frame.
+    pub fn frames_at(&self, address: u64) -> Vec<Frame> {
+        let mut frames = self.debug_info().and_then(|debug| debug.frames_at(address)).unwrap_or_default();
+        let mut outermost = frames.pop().unwrap_or_default();
+        // GCC leaves the namespace out of a static function's description, but not out of its symbol.
+        if let Some((symbol, _)) = self.function_at(address) {
+            let name = readable(symbol);
+            if outermost.function.is_none() || name != symbol {
+                outermost.function = name.split('.').next().map(str::to_owned);
+            }
+        }
+        frames.push(outermost);
+        frames
+    }
+
+    /// An address as a person would name it: `ns::parse+0x1c`, or `0x1234` if no symbol holds it.
+    pub fn name_at(&self, address: u64) -> String {
+        match self.function_at(address) {
+            Some((symbol, 0)) => readable(symbol).into_owned(),
+            Some((symbol, offset)) => format!("{}+{offset:#x}", readable(symbol)),
+            None => format!("{address:#x}"),
+        }
+    }
+
+    /// `util.h:3`, or `util.h:3, inlined at main.c:12`, if there is debug information for the address.
+    pub fn source_at(&self, address: u64) -> Option<String> {
+        let lines: Vec<_> =
+            self.debug_info()?.frames_at(address)?.iter().filter_map(Frame::source_line).collect();
+        match &lines[..] {
+            [inner, .., outer] => Some(format!("{inner}, inlined at {outer}")),
+            lines => lines.first().cloned(),
+        }
+    }
+
+    /// An address for a report: `ns::parse+0x1c at main.c:12`, or as much of that as is known.
+    pub fn describe(&self, address: u64) -> String {
+        match self.source_at(address) {
+            Some(source) => format!("{} at {source}", self.name_at(address)),
+            None => self.name_at(address),
+        }
+    }
+}

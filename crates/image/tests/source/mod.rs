@@ -1,0 +1,219 @@
+//! Source lines, demangled names and separate debug files.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use surely_image::{Image, LineError, Located, PlaceError};
+use tempfile::TempDir;
+
+use crate::support::{compile, tool};
+use crate::{after, hex, locate};
+
+/// Runs a shell script in a new folder that holds these files.
+fn build(files: &[(&str, &str)], script: &str) -> TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, text) in files {
+        let path = folder.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, text).unwrap();
+    }
+    let output = Command::new("sh").args(["-ec", script]).current_dir(&folder).output().unwrap();
+    assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
+    folder
+}
+
+fn here(image: &Image, place: &str) -> Vec<u64> {
+    match locate(image, place) {
+        Ok(Located::Here(addresses)) => addresses,
+        other => panic!("{place}: {other:?}"),
+    }
+}
+
+/// The rows of `program.c` that readelf marks as statements.
+fn statements(program: &Path) -> BTreeMap<u32, BTreeSet<u64>> {
+    let mut lines: BTreeMap<u32, BTreeSet<u64>> = BTreeMap::new();
+    for row in tool("readelf", &["-W", "--debug-dump=decodedline"], program).lines() {
+        if let [file, line, address, .., "x"] = row.split_whitespace().collect::<Vec<_>>()[..]
+            && let Ok(line) = line.parse()
+            && file.ends_with("program.c")
+        {
+            lines.entry(line).or_default().insert(hex(address));
+        }
+    }
+    lines
+}
+
+#[test]
+fn lines_and_frames_agree_with_binutils() {
+    for (compiler, flags) in [
+        ("gcc", &["-gdwarf-5", "-gz"][..]),
+        ("gcc", &["-gdwarf-4"]),
+        ("clang", &["-gdwarf-5"]),
+        ("clang", &["-gdwarf-4", "-gz"]),
+        ("arm-linux-gnueabihf-gcc", &["-g"]),
+        ("riscv64-linux-gnu-gcc", &["-g"]),
+    ] {
+        let built = compile(compiler, flags);
+        let (image, mut rows) = (Image::open(&built.path).unwrap(), statements(&built.path));
+        let mut addresses = Vec::new();
+        for line in 1..20 {
+            let (place, rows) = (format!("program.c:{line}"), rows.remove(&line).unwrap_or_default());
+            // Clang gives line 6 no row, since all that it does is inlined.
+            if !(5..=13).contains(&line) && rows.is_empty() {
+                let error = locate(&image, &place).unwrap_err();
+                assert!(matches!(error, PlaceError::Line(LineError::NoCode { .. })), "{error}");
+                continue;
+            }
+            let found = here(&image, &place);
+            let is_in_call =
+                |&address: &u64| image.frames_at(address)[1..].iter().any(|it| it.line == Some(line));
+            assert!(rows.iter().all(|row| found.contains(row)), "{compiler} {flags:?} {place}");
+            assert!(
+                found.iter().all(|it| rows.contains(it) || is_in_call(it)),
+                "{compiler} {flags:?} {place}"
+            );
+            addresses.extend(found);
+        }
+        let texts: Vec<_> = addresses.iter().map(|address| format!("{address:#x}")).collect();
+        let arguments: Vec<_> = texts.iter().map(String::as_str).chain(["-afis", "-e"]).collect();
+        // That of binutils misses the inlined functions in Clang's DWARF 5.
+        let listing = tool("llvm-addr2line", &arguments, &built.path);
+        for (&address, entry) in addresses.iter().zip(listing.split("0x").skip(1)) {
+            let expected =
+                entry.lines().skip(1).map(|line| line.split(' ').next().unwrap().rsplit('/').next().unwrap());
+            let frames = image.frames_at(address);
+            let found =
+                frames.iter().flat_map(|it| [it.function.clone().unwrap(), it.source_line().unwrap()]);
+            let expected =
+                expected.map(|it| if it.contains(':') { it } else { it.split('.').next().unwrap() });
+            assert_eq!(found.collect::<Vec<_>>(), expected.collect::<Vec<_>>(), "{compiler} {flags:?}");
+        }
+    }
+}
+
+#[test]
+fn a_line_that_is_not_there_says_why() {
+    let files = [
+        ("common.h", "static inline int twice(int n) {\n return 2 * n;\n}\n"),
+        (
+            "a/util.c",
+            "#include \"../common.h\"\nint a(int n) { return twice(n); }\n\nint unused(void) { return 1; }",
+        ),
+        ("b/util.c", "#include \"../common.h\"\nint a(int);\n\nint main(int n) { return a(twice(n)); }"),
+    ];
+    let folder =
+        build(&files, "gcc -g -ffunction-sections -Wl,--gc-sections,-z,noseparate-code */util.c -o program");
+    let image = Image::open(&folder.path().join("program")).unwrap();
+    let why = |place| locate(&image, place).unwrap_err().to_string();
+    assert_eq!(here(&image, "common.h:1"), here(&image, "twice"));
+    assert_eq!(here(&image, "twice").len(), 2);
+    assert_eq!(here(&image, "./a/util.c:2")[0], here(&image, "a")[0]);
+    assert_eq!(image.describe(here(&image, "main")[0] + 1), "main+0x1 at util.c:4");
+    assert!(why("util.c:2").contains("a/util.c` or `") && why("util.c:2").contains("more of its path"));
+    assert!(why("til.c:2").ends_with("did you mean `util.c`?"));
+    assert!(why("a/util.c:4").ends_with("the nearest is at line 2"));
+}
+
+#[test]
+fn a_separate_debug_file_must_be_of_the_same_build() {
+    let files = [("f.c", "static int f(void) {\n return N;\n}\nint main(void) { return f(); }")];
+    let folder = build(
+        &files,
+        "gcc -g -DN=1 -Wl,--build-id f.c -o whole; gcc -g -DN=2 -Wl,--build-id f.c -o other
+         objcopy --only-keep-debug --compress-debug-sections whole f.debug; strip whole -o stripped
+         objcopy --add-gnu-debuglink=f.debug stripped linked
+         mkdir stale; cp linked stale; objcopy --only-keep-debug other stale/f.debug",
+    );
+    let path = |name: &str| folder.path().join(name);
+    let open = |name| Image::open(&path(name)).unwrap().with_sysroot(path("root"));
+    let id = tool("readelf", &["-n"], &path("whole"));
+    let (first, rest) = after(&id, "Build ID:").unwrap().split_at(2);
+    let by_id: PathBuf = path(&format!("root/usr/lib/debug/.build-id/{first}/{rest}.debug"));
+    std::fs::create_dir_all(by_id.parent().unwrap()).unwrap();
+
+    let places = |image: Image| ["f", "f.c:2"].map(|place| locate(&image, place).ok());
+    std::fs::copy(path("stale/f.debug"), &by_id).unwrap();
+    assert_eq!(places(open("stale/linked")), [None, None]);
+    assert_eq!(places(open("linked")), places(open("whole")));
+    std::fs::copy(path("f.debug"), &by_id).unwrap();
+    assert_eq!(places(open("stripped")), places(open("whole")));
+    assert!(places(open("whole")).iter().all(Option::is_some));
+}
+
+const CPP: &str = r"
+volatile int sink;
+void *operator new(unsigned long);
+namespace ns {
+__attribute__((noinline)) void parse(int n) { sink = n; }
+__attribute__((noinline)) void parse(const char *text) { sink = *text; }
+template <class T> __attribute__((noinline)) void store(T n) { sink = n + sizeof n; }
+namespace { inline __attribute__((always_inline)) void folded(int n) { sink = n; sink = n + 1; } }
+struct Box { __attribute__((noinline)) void run() { sink = 3; } };
+}
+__attribute__((noinline)) void store(long n) { sink = n - 1; }
+struct Other { __attribute__((noinline)) void run() { sink = 4; } };
+int main(int argc, char **argv) {
+    ns::parse(argc); ns::parse(argv[0]); ns::store(argc); ns::store(argv[0][0]); store(argc);
+    ns::folded(argc); ns::Box().run(); Other().run();
+    return *(volatile char *)operator new(argc);
+}";
+
+/// The addresses of the functions that `nm -C` gives a name with this part.
+fn listed_as(program: &Path, part: &str) -> Vec<u64> {
+    let symbols = tool("nm", &["-nC"], program);
+    symbols.lines().filter(|it| it.contains(part)).map(|it| hex(it.split(' ').next().unwrap())).collect()
+}
+
+#[test]
+fn a_cpp_name_means_all_its_overloads_and_instances() {
+    for compiler in ["g++", "clang++"] {
+        let folder = build(&[("f.cpp", CPP)], &format!("{compiler} -O1 -g f.cpp -o program"));
+        let path = folder.path().join("program");
+        let image = Image::open(&path).unwrap();
+        for (name, part, count) in [
+            ("ns::parse", "ns::parse(", 2),
+            ("parse", "ns::parse(", 2),
+            ("_ZN2ns5parseEi", "ns::parse(int", 1),
+            ("ns::store", "ns::store<", 2),
+            ("store", " store(", 1),
+            ("Box::run", "Box::run(", 1),
+        ] {
+            assert_eq!(
+                (here(&image, name), here(&image, name).len()),
+                (listed_as(&path, part), count),
+                "{name}"
+            );
+        }
+        let [folded] = here(&image, "ns::folded")[..] else { panic!("{compiler}") };
+        assert_eq!(image.source_at(folded).unwrap(), "f.cpp:8, inlined at f.cpp:15");
+        assert_eq!(image.describe(here(&image, "Box::run")[0]), "ns::Box::run at f.cpp:9");
+        assert_eq!(locate(&image, "operator new"), Ok(Located::Imported { name: "_Znwm".into(), offset: 0 }));
+        let why = |place| locate(&image, place).unwrap_err().to_string();
+        assert_eq!(why("run"), "`run` may be `Other::run` or `ns::Box::run`; name one of them");
+        assert!(why("ns::parse+4").contains("`_ZN2ns5parseEi`"));
+        assert!(why("ns::parse(int)").contains("did you mean `ns::parse`"));
+    }
+}
+
+#[test]
+fn a_rust_name_needs_no_hash() {
+    struct Probe;
+    impl Drop for Probe {
+        #[inline(never)]
+        fn drop(&mut self) {
+            std::hint::black_box(self);
+        }
+    }
+    #[inline(never)]
+    fn generic_probe<T>(value: T) {
+        drop(std::hint::black_box(value));
+    }
+    std::hint::black_box(generic_probe as fn(Probe))(Probe);
+    std::hint::black_box(generic_probe as fn(u64))(7);
+    let path = std::env::current_exe().unwrap();
+    let image = Image::open(&path).unwrap();
+    assert_eq!(here(&image, "generic_probe"), listed_as(&path, "::generic_probe"));
+    let name = format!("{}::a_rust_name_needs_no_hash::Probe::drop", module_path!());
+    assert_eq!(image.name_at(here(&image, "Probe::drop")[0]), name);
+}
