@@ -80,6 +80,9 @@ impl Search {
         match (seeded, last_free) {
             (None, Some(_)) => Err("free bytes need a seed, which gives the other bytes".into()),
             (None, _) if self.size.is_none() => Err("a search needs a size or a seed".into()),
+            (Some(seeded), _) if seeded > Input::MAX_SEARCHED => {
+                Err(format!("the seed is larger than the limit of {} MiB", Input::MAX_SEARCHED >> 20))
+            }
             _ if least > most || self.free.iter().any(RangeInclusive::is_empty) => {
                 Err("a range ends before it starts; write the lower number first".into())
             }

@@ -1,6 +1,9 @@
 //! Numbers, times and sizes, as the command line and problem files write them.
 
+use std::ops::RangeInclusive;
 use std::time::Duration;
+
+use crate::Input;
 
 /// A number in decimal or `0x` hex.
 pub fn number(text: &str) -> Result<u64, String> {
@@ -8,6 +11,33 @@ pub fn number(text: &str) -> Result<u64, String> {
         text.strip_prefix("0x").or(text.strip_prefix("0X")).map_or((text, 10), |hex| (hex, 16));
     u64::from_str_radix(digits, radix)
         .map_err(|_| "write a whole number below 2^64, in decimal or 0x-hex".into())
+}
+
+/// The lengths of an input: `N`, or `MIN..MAX` with both ends included.
+pub fn sizes(text: &str) -> Result<RangeInclusive<usize>, String> {
+    let bound = |text: &str| {
+        let bound = usize::try_from(number(text.trim())?).ok().filter(|&bound| bound <= Input::MAX_SEARCHED);
+        bound.ok_or_else(|| format!("the limit is {} bytes", Input::MAX_SEARCHED))
+    };
+    let (low, high) = text.split_once("..").unwrap_or((text, text));
+    if low.trim().is_empty() || high.trim().is_empty() {
+        return Err("write a number, or a range with both its ends, such as 4..8".into());
+    }
+    let range = bound(low)?..=bound(high.strip_prefix('=').unwrap_or(high))?;
+    if range.is_empty() { Err("write the lower end of a range first".into()) } else { Ok(range) }
+}
+
+/// Offsets in an input, such as `4..8,20`. A range includes both its ends.
+pub fn offsets(text: &str) -> Result<Vec<RangeInclusive<usize>>, String> {
+    text.split(',').map(sizes).collect()
+}
+
+/// A range as [`sizes`] reads it.
+pub(crate) fn range_text(range: &RangeInclusive<usize>) -> String {
+    match (range.start(), range.end()) {
+        (low, high) if low == high => low.to_string(),
+        (low, high) => format!("{low}..{high}"),
+    }
 }
 
 /// A time above zero.
@@ -49,6 +79,14 @@ mod tests {
         assert_eq!(memory("4096"), Ok(4096));
         for text in ["", "M", "0", "-1G", "2X", "1e3", "inf", "99999999999T"] {
             assert!(memory(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn ranges_include_both_ends() {
+        assert_eq!(offsets("4..8, 20,0x10..=0x11"), Ok(vec![4..=8, 20..=20, 16..=17]));
+        for text in ["", "4..", "..4", "8..4", "4-8", "1..2..3", "1,,2", "0..1048577"] {
+            assert!(offsets(text).is_err(), "{text}");
         }
     }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use generate::Generator;
 use surely_problem::{
-    Bare, Expr, Input, Platform, Problem, Side, Statement, StatementKind, TextError, UnaryOp,
+    Bare, Channel, Event, Expr, Input, Platform, Problem, Side, Statement, StatementKind, TextError, UnaryOp,
 };
 
 const FIRMWARE: &str = include_str!("samples/firmware.toml");
@@ -119,6 +119,12 @@ fn mistakes_give_their_line_and_column() {
         ("setup = '''\na = 1\n  b = (2\n'''", (5, 9), "expected `)`"),
         ("size = 4\ninput = 'seed'", (4, 1), "not both"),
         ("size = -1", (3, 8), "from 0 to 1048576"),
+        ("size = '8..4'", (3, 8), "lower end"),
+        ("input = { text = 'a' }\nseed = { text = 'b' }", (4, 1), "is for a search"),
+        ("seed = { text = 'ab' }\nfree = [0, 1]", (4, 8), "as a string"),
+        ("allocator = 'jemalloc'", (3, 13), "model, real"),
+        ("[env]\navoid = 'reject'", (4, 1), "above the first [table]"),
+        ("[luck]\nenv = 1", (4, 7), "[env]"),
         ("from = true", (3, 8), "takes a string"),
         ("algorithm = 'fast'", (3, 13), "not one of auto"),
         ("[bare]", (3, 2), "platform = \"bare\""),
@@ -153,6 +159,15 @@ fn another_format_is_refused_before_its_keys() {
 fn parts_that_do_not_go_together_are_refused() {
     for (text, cause) in [
         ("", "give a goal"),
+        ("goal = 'f'\narguments = '@@'", "there is none"),
+        ("goal = 'f'\nsize = 1\narguments = ['-i@@', 'x=@arg']", "not both"),
+        ("goal = 'f'\nsize = 4\nfree = '1'", "need a seed"),
+        ("goal = 'f'\nseed = { text = 'ab' }\nfree = '1..2'", "byte 2 cannot be free"),
+        ("goal = 'f'\nseed = { text = 'ab' }\nsize = 1", "the seed has 2 bytes"),
+        ("goal = 'f'\nenv = { 'A=B' = '' }", "has no `=`"),
+        ("goal = 'f'\nluck.faults = 1", "turns it off"),
+        ("goal = 'heap-error'\nallocator = 'real'", "model allocator"),
+        ("goal = 'print:a'\nplatform = 'bare'", "no output"),
         ("goal = 'return'", "needs `from`"),
         ("goal = 'f'\nsetup = 'return'", "only an effect"),
         ("goal = 'f'\nsize = 1\nvariables.input = 'controlled'", "another name"),
@@ -160,6 +175,43 @@ fn parts_that_do_not_go_together_are_refused() {
     ] {
         let error = read(&format!("{HEAD}{text}")).unwrap().check().unwrap_err();
         assert!(error.message().contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn a_process_has_a_seed_files_and_an_environment() {
+    let text = r"goal = 'print:a\tb\x00\q'
+        arguments = ['--in=@@.tmp', '___FILE___@@@']
+        size = [2, 6]
+        seed = { text = 'abcd' }
+        free = ['0', '2..2']
+        files = 'keys'
+        env = { HOME = '/', PORT = 80, size = { text = 'big' } }
+        variables.seed = 5";
+    let problem = read(&format!("{HEAD}{text}")).unwrap();
+    assert_eq!((problem.check(), problem.channel()), (Ok(()), Channel::File));
+    assert_eq!(problem.goals[0].event, Event::Print(b"a\tb\0\\q".into()));
+    assert_eq!(problem.arguments_with_file(Path::new("/f")), ["--in=/f.tmp", "/f/f@"]);
+    let Input::Search(search) = &problem.input else { panic!("{:?}", problem.input) };
+    assert_eq!(search.sizes(), 2..=6);
+    assert_eq!([0, 1, 2, 3, 4].map(|at| search.fixed_byte(at)), [None, Some(b'b'), None, Some(b'd'), None]);
+    assert_eq!(problem.files, [Path::new("folder/keys")]);
+    assert!(problem.env.values().eq(["/", "80", "big"]));
+    assert_eq!(printed(&problem.setup), ["let seed = 5"]);
+}
+
+#[test]
+fn only_regular_files_are_named_by_arguments() {
+    let arguments = ["Cargo.toml", "--key=src/lib.rs", "src", "absent", "/dev/zero"].map(Into::into).into();
+    let problem = Problem { arguments, files: vec!["tests".into()], ..Problem::default() };
+    assert_eq!(problem.readable_files(), ["tests", "Cargo.toml", "src/lib.rs"].map(Path::new));
+}
+
+#[test]
+fn any_text_to_print_reads_back() {
+    for byte in 0..=u8::MAX {
+        let event = Event::Print(vec![byte, b'\\', b'n', byte]);
+        assert_eq!(event.to_string().parse(), Ok(event));
     }
 }
 

@@ -1,6 +1,6 @@
 //! The input's bytes and its length, as values.
 
-use surely_ir::Width;
+use surely_ir::{BinaryOp, Width};
 use surely_machine::{Value, World};
 use surely_problem::Input;
 use surely_term::{Domain, Variable};
@@ -42,6 +42,17 @@ impl Script {
                 controlled(world, format!("input[{index}]"), 8, Domain::full(8), seeded.unwrap_or(0).into())
             }
         }
+    }
+
+    /// The same, but zero in the runs whose input ends before it.
+    pub fn padded_input_byte(&self, world: &World, index: usize) -> Value {
+        let byte = self.input_byte(world, index);
+        if index < self.least_input_length() {
+            return byte;
+        }
+        let is_inside =
+            world.binary(BinaryOp::Less, world.width, Value::Number(index as u64), self.input_size(world));
+        world.select(8, is_inside, byte, Value::Number(0))
     }
 }
 

@@ -138,7 +138,7 @@ impl Compiler<'_> {
         {
             self.define(
                 name,
-                (0..length).map(|index| (self.script.input_byte(self.world, index), 8)).collect(),
+                (0..length).map(|index| (self.script.padded_input_byte(self.world, index), 8)).collect(),
             );
         }
         self.variables.get(name).cloned().map(Target::whole)

@@ -31,7 +31,7 @@ pub use control::{Control, Progress};
 pub use error::Error;
 pub use goal::{Goal, Place};
 pub use question::Question;
-pub use surely_problem::{Algorithm, Stance};
+pub use surely_problem::{Algorithm, Allocator, Stance};
 pub use surely_replay::Tally;
 pub use surely_report::{
     Answer, Arrival, Luck, NameError, Reason, Scope, Source, Stats, Trigger, Verdict, Watched,

@@ -31,6 +31,24 @@ fn malformed_options_are_refused() {
         ("reach --goal bug --size 1048577", "the limit is 1048576 bytes"),
         ("reach --goal bug --size four", "whole number"),
         ("check --goal bug --size 4", "--size"),
+        ("reach --goal bug --size 8..4", "lower end"),
+        ("reach --goal bug --size 4..", "both its ends"),
+        ("reach --goal bug --size 4 --free 1", "need a seed"),
+        ("reach --goal bug --seed /no/such/file", "cannot read the seed"),
+        ("reach --goal bug --seed /dev/zero", "limit of 1 MiB"),
+        ("reach --goal bug --seed /dev/null --free 0", "byte 0 cannot be free"),
+        ("check --goal print:", "print:TEXT"),
+        ("check --goal bug --env HOME", "NAME=VALUE"),
+        ("check --goal bug --env =1", "cannot be in the environment"),
+        ("check --goal bug --pin env=1", "--env NAME=VALUE"),
+        ("check --goal bug --pin env=unset --control env", "conflict"),
+        ("check --goal bug --pin faults=1", "turns it off"),
+        ("check --goal bug --file /no/such/file", "cannot use /no/such/file"),
+        ("check --goal bug --file /dev/zero", "neither a regular file nor a folder"),
+        ("check --goal bug --allocator mine", "not one of model, real"),
+        ("check --goal heap-error --allocator real", "needs the model allocator"),
+        ("check --goal main.c:12", "build it with -g"),
+        ("replay --goal heap-error", "a real run does not notice"),
         ("check --goal exit:256", "from 0 to 255"),
         ("check --goal 401136", "0xADDRESS"),
         ("check --goal bug --expect robust,sure", "not one of robust"),
@@ -59,30 +77,6 @@ fn malformed_options_are_refused() {
         assert_refused(&program.run(&words(line)), cause);
     }
     assert_refused(&Ran::from(&mut surely(&words("check --goal bug"))), "PROGRAM");
-}
-
-#[test]
-fn what_is_not_built_is_never_misread() {
-    let program = program();
-    for line in [
-        "check --goal print:hello",
-        "check --goal print:12",
-        "check --goal heap-error",
-        "check --goal main.c:12",
-        "check --goal bug --avoid main.c:12",
-        "reach --goal bug --size 1..8",
-        "check --goal bug --control env",
-        "check --goal bug --pin env=1",
-        "check --goal bug --uncontrolled faults",
-        "check --goal bug --uncontrolled short-io",
-    ] {
-        assert_refused(&program.run(&words(line)), "not supported yet");
-    }
-    for marker in ["@@", "--file=@@", "___FILE___", "@arg"] {
-        for line in ["reach --goal bug --size 4", "replay --goal bug"] {
-            assert_refused(&Ran::from(program.command(&words(line)).arg(marker)), "not supported yet");
-        }
-    }
 }
 
 #[test]

@@ -8,7 +8,7 @@ use std::str::FromStr;
 use toml::Spanned;
 use toml::de::DeValue;
 
-use super::SETTINGS;
+use super::is_setting;
 use crate::language::Fragment;
 use crate::{Expr, ExprKind, Origin, Place, Statement, StatementKind, Text, TextError, UnaryOp, units};
 
@@ -130,7 +130,7 @@ impl<'a> Item<'a> {
         let lowercase = self.key.to_lowercase();
         let distances = keys.iter().map(|key| (strsim::osa_distance(&lowercase, key), key));
         let advice = match distances.min_by_key(|&(distance, _)| distance) {
-            _ if SETTINGS.contains(&self.key) => "move it up, above the first [table]".to_owned(),
+            _ if is_setting(self.key) => "move it up, above the first [table]".to_owned(),
             Some((distance, key)) if distance <= key.len().div_ceil(3) => format!("did you mean `{key}`?"),
             _ => format!("the keys here are {}", keys.join(", ")),
         };
@@ -160,6 +160,12 @@ impl<'a> Item<'a> {
     fn integer(self) -> Option<i128> {
         let integer = self.value.get_ref().as_integer()?;
         Some(i128::from_str_radix(integer.as_str(), integer.radix()).unwrap_or(i128::MAX))
+    }
+
+    /// A whole number's digits, if that is exactly how it was written.
+    pub fn decimal(self) -> Option<String> {
+        let digits = self.integer()?.to_string();
+        (self.file.content().get(self.value.span()) == Some(&digits)).then_some(digits)
     }
 
     /// A number, or its digits in a string, since TOML promises nothing above 2^63.

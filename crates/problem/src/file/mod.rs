@@ -1,6 +1,7 @@
 //! Problem files, in TOML.
 
 mod item;
+mod process;
 mod read;
 mod state;
 mod write;
@@ -13,7 +14,7 @@ use crate::{Origin, Problem, Text, TextError};
 
 const FORMAT: u64 = 1;
 
-/// The keys that come before the first table.
+/// The keys that come before the first table, and that a register or a given variable may not be called.
 const SETTINGS: [&str; 14] = [
     "format",
     "program",
@@ -30,7 +31,10 @@ const SETTINGS: [&str; 14] = [
     "algorithm",
     "setup",
 ];
-const TABLES: [&str; 8] = ["bare", "luck", "limits", "variables", "registers", "memory", "watch", "replace"];
+/// The other keys that come there, which are fine names for a variable.
+const PROCESS_SETTINGS: [&str; 4] = ["seed", "free", "files", "allocator"];
+const TABLES: [&str; 9] =
+    ["bare", "env", "luck", "limits", "variables", "registers", "memory", "watch", "replace"];
 
 impl Problem {
     /// The most bytes in a problem file.
@@ -70,6 +74,10 @@ impl Problem {
         Self::from_toml(&text, path).map_err(|error| refuse(error.message()))?;
         Ok(text)
     }
+}
+
+fn is_setting(key: &str) -> bool {
+    SETTINGS.contains(&key) || PROCESS_SETTINGS.contains(&key)
 }
 
 fn folder_of(path: &Path) -> &Path {

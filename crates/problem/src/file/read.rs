@@ -1,7 +1,5 @@
 //! From the keys of a problem file to a [`Problem`].
 
-use std::ffi::OsString;
-use std::os::unix::ffi::OsStringExt;
 use std::path::Path;
 
 use toml::Spanned;
@@ -9,10 +7,10 @@ use toml::de::{DeTable, DeValue};
 
 use super::item::{Item, Read, Table};
 use super::state::Description;
-use super::{FORMAT, SETTINGS, TABLES, read_part};
+use super::{FORMAT, PROCESS_SETTINGS, SETTINGS, TABLES, process};
 use crate::{
-    Assumption, Avoid, Bare, Event, Goal, Input, Limits, Platform, Problem, Replacement, Source, Stance,
-    Text, TextError, VisitLimit, Watch, units,
+    Assumption, Avoid, Bare, Event, Goal, Limits, Platform, Problem, Replacement, Source, Stance, Text,
+    TextError, VisitLimit, Watch, units,
 };
 
 const DEFAULT_WATCH_COUNT: u32 = 8;
@@ -23,7 +21,7 @@ pub(super) fn problem(file: &Text, folder: &Path) -> Read<Problem> {
     let document = Spanned::new(0..0, DeValue::Table(document.into_inner()));
     let root = Item::root(file, folder, &document);
     check_format(root)?;
-    let root = root.table(&[&SETTINGS[..], &TABLES].concat())?;
+    let root = root.table(&[&SETTINGS[..], &PROCESS_SETTINGS, &TABLES].concat())?;
 
     let mut description = Description::default();
     let setup = description.setup(&root)?;
@@ -31,8 +29,11 @@ pub(super) fn problem(file: &Text, folder: &Path) -> Read<Problem> {
     let mut problem = Problem {
         program: root.required("program")?.path()?,
         platform: platform(&root)?,
-        arguments: root.each("arguments", argument)?,
-        input: input(&root)?,
+        arguments: root.each("arguments", process::text)?,
+        input: process::input(&root)?,
+        files: root.each("files", Item::path)?,
+        env: root.optional("env", process::environment)?.unwrap_or_default(),
+        allocator: root.optional("allocator", Item::word)?.unwrap_or_default(),
         from: root.optional("from", Item::place)?,
         variables: description.into_variables(),
         setup,
@@ -69,7 +70,10 @@ fn platform(root: &Table) -> Read<Platform> {
         Some(item) if item.string()? != "linux" => return Err(item.error("write \"linux\" or \"bare\"")),
         _ => return root.refuse(&["bare"], "needs `platform = \"bare\"`").map(|()| Platform::Linux),
     }
-    root.refuse(&["arguments", "size", "input"], "is only for a Linux process")?;
+    root.refuse(
+        &[&["arguments", "size", "input", "env"][..], &PROCESS_SETTINGS].concat(),
+        "is only for a Linux process",
+    )?;
     let table =
         root.optional("bare", |item| item.table(&["load-data", "called", "thumb"]))?.unwrap_or_default();
     Ok(Platform::Bare(Bare {
@@ -77,36 +81,6 @@ fn platform(root: &Table) -> Read<Platform> {
         called: table.optional("called", Item::boolean)?.unwrap_or(true),
         thumb: table.optional("thumb", Item::boolean)?,
     }))
-}
-
-fn argument(item: Item) -> Read<OsString> {
-    if item.is_table() { bytes(item).map(OsString::from_vec) } else { item.string().map(OsString::from) }
-}
-
-/// `{ text = "..." }` or `{ hex = "..." }`.
-fn bytes(item: Item) -> Read<Vec<u8>> {
-    match item.table(&["text", "hex"])?.one_of(&["text", "hex"])? {
-        Some(item) if item.key == "hex" => item.hex(),
-        Some(item) => item.string().map(Vec::from),
-        None => Err(item.error("give `text` or `hex`")),
-    }
-}
-
-fn input(root: &Table) -> Read<Input> {
-    Ok(match root.one_of(&["size", "input"])? {
-        None => Input::None,
-        Some(item) if item.key == "size" => {
-            Input::Search(crate::Search::of_size(item.number_in(0..=Input::MAX_SEARCHED as u64)? as usize))
-        }
-        Some(item) if item.is_table() => Input::Given(bytes(item)?),
-        Some(item) => {
-            let path = item.path()?;
-            let bytes = read_part(&path, 0, Input::MAX_GIVEN + 1);
-            Input::Given(
-                bytes.map_err(|error| item.error(format!("cannot read {}: {error}", path.display())))?,
-            )
-        }
-    })
 }
 
 fn goals(root: &Table) -> Read<Vec<Goal>> {
@@ -190,13 +164,17 @@ fn luck(item: Item, problem: &mut Problem) -> Read<()> {
             problem.env_unset = true;
             continue;
         }
-        let source = item.key.parse::<Source>().map_err(|error| match item.key {
-            "env" | "faults" | "short-io" => item.key_error(error.to_string()),
-            _ => item.unknown_key(&Source::ALL.iter().map(|source| source.name()).collect::<Vec<_>>()),
+        let source = item.key.parse::<Source>().map_err(|_| {
+            item.unknown_key(&Source::ALL.iter().map(|source| source.name()).collect::<Vec<_>>())
         })?;
         let stance = match item.as_str() {
             Some("controlled") => Stance::Controlled,
             Some("uncontrolled") => Stance::Uncontrolled,
+            _ if source == Source::Env => {
+                return Err(
+                    item.error("write \"controlled\", \"uncontrolled\" or \"unset\"; values go under [env]")
+                );
+            }
             _ => Stance::Pinned(
                 item.number()
                     .map_err(|_| item.error("write \"controlled\", \"uncontrolled\" or a number"))?,

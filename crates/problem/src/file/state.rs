@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::item::{Item, Read, Table};
-use super::{SETTINGS, read_part};
+use super::{SETTINGS, is_setting, read_part};
 use crate::{Expr, ExprKind, MAX_WIDTH, Place, Side, Statement, StatementKind, Variable};
 
 const MAX_BYTES: u64 = MAX_WIDTH as u64 / 8;
@@ -107,7 +107,7 @@ impl Description {
             setup.extend(self.variable(item)?);
         }
         for item in root.optional("registers", Item::entries)?.unwrap_or_default() {
-            if SETTINGS.contains(&item.key) {
+            if is_setting(item.key) {
                 return Err(item.unknown_key(&[]));
             }
             let target = ExprKind::Name(item.key.to_owned()).at(item.key_origin());

@@ -1,15 +1,17 @@
 //! From a [`Problem`] to the text of a problem file.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fmt::Display;
 use std::path::Path;
 
 use toml_writer::{ToTomlKey, ToTomlValue};
 
-use super::FORMAT;
+use super::{FORMAT, is_setting};
 use crate::language::Number;
+use crate::units::range_text;
 use crate::{
-    Algorithm, Goal, Input, Limits, Platform, Problem, Side, Stance, Statement, StatementKind, Variable,
+    Algorithm, Allocator, Goal, Input, Limits, Platform, Problem, Search, Side, Stance, Statement,
+    StatementKind, Variable,
 };
 
 /// A key, and its value as TOML if it has one.
@@ -27,6 +29,7 @@ pub(super) fn problem(problem: &Problem, folder: &Path) -> Result<String, String
             [("load-data", Some(bare.load_data)), ("called", Some(bare.called)), ("thumb", bare.thumb)];
         add("[bare]", lines(flags.map(|(key, flag)| (key, flag.map(|flag| flag.to_string())))));
     }
+    add("[env]", lines(problem.env.iter().map(environment_variable).collect::<Result<Vec<_>, _>>()?));
     add("[variables]", lines(problem.variables.iter().map(variable)));
     add("[luck]", lines(luck(problem)));
     add("[limits]", lines(limits(&problem.limits)));
@@ -56,24 +59,40 @@ pub(super) fn problem(problem: &Problem, folder: &Path) -> Result<String, String
     Ok(sections.join("\n"))
 }
 
-fn settings(problem: &Problem, folder: &Path) -> Result<[Pair<'static>; 9], String> {
+fn settings(problem: &Problem, folder: &Path) -> Result<[Pair<'static>; 14], String> {
     let path = |path: &Path| relative(path, folder).map(string);
     let arguments = problem.arguments.iter().map(|text| argument(text));
+    let (search, given) = match &problem.input {
+        Input::None => (&Search::default(), None),
+        Input::Search(search) => (search, None),
+        Input::Given(bytes) => (&Search::default(), Some(bytes)),
+    };
+    let size = search.size.as_ref().map(|size| match range_text(size) {
+        range if size.start() != size.end() => string(range),
+        number => number,
+    });
+    let free = search.free.iter().map(range_text).collect::<Vec<_>>().join(",");
     Ok([
         ("format", Some(FORMAT.to_string())),
         ("program", Some(path(&problem.program)?)),
         ("platform", (problem.platform != Platform::Linux).then(|| string("bare"))),
         ("arguments", list(arguments)),
-        match &problem.input {
-            Input::None => ("input", None),
-            Input::Search(search) => ("size", Some(search.sizes().end().to_string())),
-            Input::Given(bytes) => ("input", Some(hex(bytes))),
-        },
+        ("input", given.map(|bytes| hex(bytes))),
+        ("size", size),
+        ("seed", search.seed.as_deref().map(hex)),
+        ("free", (!free.is_empty()).then(|| string(free))),
+        ("files", list(problem.files.iter().map(|file| path(file)).collect::<Result<Vec<_>, _>>()?)),
+        ("allocator", (problem.allocator != Allocator::Model).then(|| string(problem.allocator))),
         ("sysroot", problem.sysroot.as_deref().map(path).transpose()?),
         ("from", problem.from.as_ref().map(string)),
         ("algorithm", (problem.algorithm != Algorithm::Auto).then(|| string(problem.algorithm))),
         ("setup", (!problem.setup.is_empty()).then(|| statements(&problem.setup, folder)).transpose()?),
     ])
+}
+
+fn environment_variable<'a>((name, value): (&'a OsString, &OsString)) -> Result<Pair<'a>, String> {
+    let name = name.to_str().ok_or_else(|| format!("the name {} is not UTF-8", name.display()))?;
+    Ok((name, Some(if is_setting(name) { hex(value.as_encoded_bytes()) } else { argument(value) })))
 }
 
 fn variable(variable: &Variable) -> Pair<'_> {

@@ -145,13 +145,20 @@ impl Generator {
             called: it.0.bool(),
             thumb: it.maybe(|it| it.0.bool()),
         });
+        let search = Search {
+            size: self.maybe(|it| it.0.usize(..3)..=it.0.usize(2..5)),
+            seed: Some(self.bytes()),
+            free: self.some(|it| it.0.usize(..3)..=it.0.usize(2..5)),
+        };
         let inputs = [
             Input::None,
-            Input::Search(surely_problem::Search::of_size(12)),
+            Input::Search(Search::of_size(12)),
+            Input::Search(search),
             Input::Given(self.bytes()),
             Input::Given(vec![]),
         ];
         let stances = [Stance::Controlled, Stance::Uncontrolled, Stance::Pinned(self.number())];
+        let sources: Vec<_> = Source::ALL.iter().copied().filter(|&it| it != Source::Env).collect();
         let mut names = NAMES;
         self.0.shuffle(&mut names);
         let mut problem = Problem {
@@ -170,11 +177,14 @@ impl Generator {
                 place: it.place(),
                 effect: it.maybe(Self::statements).unwrap_or_default(),
             }),
-            stances: self.some(|it| (it.pick(Source::ALL), it.pick(&stances))).into_iter().collect(),
+            stances: self.some(|it| (it.pick(&sources), it.pick(&stances))).into_iter().collect(),
             env_unset: self.0.bool(),
-            env: Default::default(),
-            files: Vec::new(),
-            allocator: Default::default(),
+            env: self
+                .some(|it| (it.pick(&["HOME", "size", "a b.é"]).into(), OsString::from_vec(it.bytes())))
+                .into_iter()
+                .collect(),
+            files: self.some(|it| it.pick(&["folder/key", "/etc/passwd"]).into()),
+            allocator: self.pick(&[Allocator::Model, Allocator::Real]),
             sysroot: self.maybe(|_| "/usr/i686-linux-gnu".into()),
             algorithm: self.pick(Algorithm::ALL),
             limits: Limits {
@@ -185,7 +195,8 @@ impl Generator {
             },
         };
         if bare.is_some() {
-            (problem.input, problem.arguments) = Default::default();
+            (problem.input, problem.arguments, problem.env, problem.files, problem.allocator) =
+                Default::default();
         }
         problem
     }

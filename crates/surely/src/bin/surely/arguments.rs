@@ -1,11 +1,13 @@
 //! The command line's grammar.
 
 use std::ffi::OsString;
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{Arg, Args, Parser};
-use surely::{Algorithm, Goal, Place, Source, Verdict};
+use surely::{Algorithm, Allocator, Goal, Place, Source, Verdict};
 
 use crate::binsec::Binsec;
 use crate::values::{self, Pin};
@@ -22,9 +24,8 @@ pub enum Command {
         /// A problem file; options and a program after `--` override what it says
         #[arg(value_name = "PROBLEM.toml")]
         problem: Option<PathBuf>,
-        /// The length of standard input, in bytes
-        #[arg(long, value_name = "N", value_parser = values::input_size, required_unless_present = "problem")]
-        size: Option<usize>,
+        #[command(flatten)]
+        inputs: Inputs,
         #[command(flatten)]
         subject: Subject,
         #[command(flatten)]
@@ -33,7 +34,7 @@ pub enum Command {
     /// Judge whether one given input reaches the goal in every run
     #[command(after_help = EXIT_STATUS)]
     Check {
-        /// The file to give as standard input [default: empty]
+        /// The file that holds the input [default: empty]
         #[arg(long, value_name = "FILE")]
         input: Option<PathBuf>,
         #[command(flatten)]
@@ -43,7 +44,7 @@ pub enum Command {
     },
     /// Run the program for real, and count the runs that reach the goal
     Replay {
-        /// The file to give as standard input [default: empty]
+        /// The file that holds the input [default: empty]
         #[arg(long, value_name = "FILE")]
         input: Option<PathBuf>,
         /// How many times to run it
@@ -54,7 +55,7 @@ pub enum Command {
         /// Stop a run after this long, and count it as a miss [default: 10]
         #[arg(long, value_name = "SECONDS", value_parser = values::seconds)]
         timeout: Option<Duration>,
-        /// Run it with an empty environment
+        /// Run it with no environment variables but those of --env
         #[arg(long, value_name = "env=unset", value_parser = values::pin)]
         pin: Vec<Pin>,
     },
@@ -67,10 +68,26 @@ fn unless_problem(argument: Arg) -> Arg {
     argument.required(false).required_unless_present("problem")
 }
 
+/// The inputs that a search chooses among.
+#[derive(Args)]
+pub struct Inputs {
+    /// The input's length in bytes; with a range, the search chooses it [default: the seed's]
+    #[arg(long, value_name = "N|MIN..MAX", value_parser = values::sizes)]
+    #[arg(required_unless_present_any = ["problem", "seed"])]
+    pub size: Option<RangeInclusive<usize>>,
+    /// Start from the input in this file
+    #[arg(long, value_name = "FILE")]
+    pub seed: Option<PathBuf>,
+    /// Change only these bytes of the seed, such as 4..8,20; offsets start at 0, and ranges include both ends
+    #[arg(long, value_name = "RANGES", value_delimiter = ',', value_parser = values::sizes)]
+    pub free: Vec<RangeInclusive<usize>>,
+}
+
 /// What every command takes.
 #[derive(Args)]
 pub struct Subject {
-    /// SYMBOL, SYMBOL+0x1c, 0xADDRESS, exit:N, exit:nonzero, crash, hijack or, with --from, return
+    /// SYMBOL, SYMBOL+0x1c, 0xADDRESS, file.c:12, exit:N, exit:nonzero, print:TEXT, crash, hijack, heap-error
+    /// or, with --from, return
     #[arg(long, required = true)]
     pub goal: Option<Goal>,
     /// Count a run that gets to this place as a miss; may be repeated
@@ -79,10 +96,17 @@ pub struct Subject {
     /// Where the program's loader and shared libraries are
     #[arg(long, value_name = "DIR")]
     pub sysroot: Option<PathBuf>,
+    /// Give the program this environment variable; may be repeated
+    #[arg(long, value_name = "NAME=VALUE")]
+    #[arg(value_parser = OsStringValueParser::new().try_map(values::environment_variable))]
+    pub env: Vec<(OsString, OsString)>,
+    /// Let the program read this file or folder, besides the files that its arguments name; may be repeated
+    #[arg(long, value_name = "PATH")]
+    pub file: Vec<PathBuf>,
     /// Print one JSON object
     #[arg(long)]
     pub json: bool,
-    /// The program and its arguments
+    /// The program and its arguments. The input is standard input, a file for @@, or the argument @arg
     #[arg(last = true, required = true, value_name = "PROGRAM")]
     pub command: Vec<OsString>,
 }
@@ -110,15 +134,19 @@ pub struct Analysis {
     #[arg(long, value_name = "[PLACE:] EXPR", help_heading = "State")]
     pub assume: Vec<String>,
 
-    /// Let the trigger choose this source: canary, stack, heap, image, uninit, time, pid, random or undefined
+    /// Let the trigger choose this source: canary, stack, heap, image, uninit, time, pid, random, env,
+    /// undefined, faults or short-io
     #[arg(long, value_name = "SOURCE", value_delimiter = ',', help_heading = "Luck")]
     pub control: Vec<Source>,
-    /// Leave this source to luck, as it is by default
+    /// Leave this source to luck, as all are by default but faults and short-io, which are off
     #[arg(long, value_name = "SOURCE", value_delimiter = ',', help_heading = "Luck")]
     pub uncontrolled: Vec<Source>,
-    /// Give a source one value, in decimal or 0x-hex; env=unset empties the environment
+    /// Give a source one value, in decimal or 0x-hex; env=unset leaves only the variables of --env
     #[arg(long, value_name = "SOURCE=VALUE", value_parser = values::pin, help_heading = "Luck")]
     pub pin: Vec<Pin>,
+    /// model, which may put each heap block anywhere, or real, the program's own malloc [default: model]
+    #[arg(long, value_name = "NAME", help_heading = "Luck")]
+    pub allocator: Option<Allocator>,
 
     /// Stop the search after this long
     #[arg(long, value_name = "SECONDS", value_parser = values::seconds, help_heading = "Limits")]

@@ -53,12 +53,12 @@ fn defuse(mut error: clap::Error) -> clap::Error {
 
 fn run(command: Command) -> Result<Status, Failure> {
     match command {
-        Command::Reach { problem, size, subject, analysis } => {
+        Command::Reach { problem, inputs, subject, analysis } => {
             let question = match problem {
                 Some(path) => subject.apply(Question::from_file(path)?)?,
                 None => subject.question()?,
             };
-            analyse(size.into_iter().fold(question, Question::search), &analysis, subject.json)
+            analyse(inputs.apply(question)?, &analysis, subject.json)
         }
         Command::Check { input, subject, analysis } => analyse(
             subject.question()?.input(translate::read_input(input.as_deref())?),

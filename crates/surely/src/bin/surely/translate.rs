@@ -7,10 +7,10 @@ use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use surely::{Question, Stance};
+use surely::{Question, Source, Stance};
 
 use crate::Failure;
-use crate::arguments::{Analysis, Subject};
+use crate::arguments::{Analysis, Inputs, Subject};
 use crate::values::Pin;
 
 impl Subject {
@@ -26,7 +26,21 @@ impl Subject {
         }
         let question = self.goal.iter().cloned().fold(question, Question::goal);
         let question = self.avoid.iter().cloned().fold(question, Question::avoid);
+        let question = self.env.iter().fold(question, |question, (name, value)| question.env(name, value));
+        let question = self.file.iter().fold(question, Question::file);
         Ok(self.sysroot.iter().fold(question, Question::sysroot))
+    }
+}
+
+impl Inputs {
+    pub fn apply(self, mut question: Question) -> Result<Question, Failure> {
+        if let Some(path) = &self.seed {
+            question = question.seed(read("seed", path)?);
+        }
+        if !self.free.is_empty() {
+            question = question.free(self.free);
+        }
+        Ok(self.size.into_iter().fold(question, Question::search_sizes))
     }
 }
 
@@ -39,6 +53,7 @@ impl Analysis {
             question = question.unset_environment();
         }
         question = self.algorithm.into_iter().fold(question, Question::algorithm);
+        question = self.allocator.into_iter().fold(question, Question::allocator);
         question = self.from.iter().cloned().fold(question, Question::start_at);
         question = self.condition.as_deref().into_iter().try_fold(question, Question::only_if)?;
         question = self.assume.iter().map(String::as_str).try_fold(question, Question::assume)?;
@@ -47,7 +62,7 @@ impl Analysis {
         Ok(self.depth.into_iter().fold(question, Question::depth))
     }
 
-    fn stances(&self) -> impl Iterator<Item = (surely::Source, Stance)> {
+    fn stances(&self) -> impl Iterator<Item = (Source, Stance)> {
         let controlled = self.control.iter().map(|&source| (source, Stance::Controlled));
         let uncontrolled = self.uncontrolled.iter().map(|&source| (source, Stance::Uncontrolled));
         let pinned = self.pin.iter().filter_map(|pin| match *pin {
@@ -59,7 +74,8 @@ impl Analysis {
 
     fn refuse_conflicts(&self) -> Result<(), Failure> {
         let mut seen = BTreeMap::new();
-        match self.stances().find(|&(source, stance)| *seen.entry(source).or_insert(stance) != stance) {
+        let is_unset = |source| source == Source::Env && self.pin.contains(&Pin::UnsetEnvironment);
+        match self.stances().find(|&(source, stance)| is_unset(source) || *seen.entry(source).or_insert(stance) != stance) {
             Some((source, _)) => Err(format!(
                 "the options for `{source}` conflict; give it one of --control, --uncontrolled and --pin, once"
             )
@@ -77,14 +93,17 @@ pub fn apply_pin(question: Question, pin: Pin) -> Question {
     }
 }
 
-/// The bytes of `--input`. A longer file is cut just past the limit, for the question to refuse.
+/// The bytes of `--input`.
 pub fn read_input(path: Option<&Path>) -> Result<Vec<u8>, Failure> {
+    path.map_or(Ok(Vec::new()), |path| read("input", path))
+}
+
+/// A file that is too long is cut just past the limit, for the question to refuse.
+fn read(what: &str, path: &Path) -> Result<Vec<u8>, Failure> {
     let mut bytes = Vec::new();
-    if let Some(path) = path {
-        File::open(path)
-            .and_then(|file| file.take(Question::MAX_INPUT_SIZE as u64 + 1).read_to_end(&mut bytes))
-            .map_err(|error| format!("cannot read the input {}: {error}", path.display()))?;
-    }
+    File::open(path)
+        .and_then(|file| file.take(Question::MAX_INPUT_SIZE as u64 + 1).read_to_end(&mut bytes))
+        .map_err(|error| format!("cannot read the {what} {}: {error}", path.display()))?;
     Ok(bytes)
 }
 

@@ -1,8 +1,11 @@
 //! The values that options take.
 
-use surely::{Question, Source};
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+
+use surely::Source;
 use surely_problem::units::number;
-pub use surely_problem::units::{memory, seconds};
+pub use surely_problem::units::{memory, seconds, sizes};
 
 /// The value of `--pin`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -14,6 +17,7 @@ pub enum Pin {
 pub fn pin(text: &str) -> Result<Pin, String> {
     match text.split_once('=') {
         Some(("env", "unset")) => Ok(Pin::UnsetEnvironment),
+        Some(("env", _)) => Err("write env=unset; to set a variable, use --env NAME=VALUE".into()),
         Some((source, value)) => {
             Ok(Pin::Value(source.parse::<Source>().map_err(|error| error.to_string())?, number(value)?))
         }
@@ -21,12 +25,11 @@ pub fn pin(text: &str) -> Result<Pin, String> {
     }
 }
 
-pub fn input_size(text: &str) -> Result<usize, String> {
-    if text.contains("..") {
-        return Err("a range of sizes is not supported yet; ask once for each size".into());
-    }
-    let size = usize::try_from(number(text)?).ok().filter(|&size| size <= Question::MAX_SEARCH_SIZE);
-    size.ok_or_else(|| format!("the limit is {} bytes", Question::MAX_SEARCH_SIZE))
+/// `NAME=VALUE`, which need not be text.
+pub fn environment_variable(text: OsString) -> Result<(OsString, OsString), &'static str> {
+    let mut parts =
+        text.as_bytes().splitn(2, |&byte| byte == b'=').map(|part| OsStr::from_bytes(part).into());
+    parts.next().zip(parts.next()).ok_or("write NAME=VALUE")
 }
 
 pub fn positive(text: &str) -> Result<u64, String> {
