@@ -11,7 +11,8 @@
 
 use super::registers::{PC, SP};
 use super::state::{ALWAYS, State};
-use super::{Instruction, forms_arm, forms_thumb, require, vector};
+use super::vector::forms::{COPROCESSORS, VECTORS};
+use super::{Instruction, forms_arm, forms_thumb, require};
 use crate::pcode::{Result, Unsupported};
 
 pub type Meaning = fn(&mut Instruction) -> Result;
@@ -26,7 +27,10 @@ pub struct Form {
 
 pub const fn form(pattern: &'static str, meaning: Meaning) -> Form {
     let pattern = pattern.as_bytes();
-    assert!(pattern.len() == 19 || pattern.len() == 39, "four or eight groups of four bits");
+    assert!(
+        pattern.len() == 19 || pattern.len() == 39,
+        "four or eight groups of four bits"
+    );
     let (mut mask, mut bits, mut index) = (0, 0, 0);
     while index < pattern.len() {
         if pattern[index] != b' ' {
@@ -35,7 +39,12 @@ pub const fn form(pattern: &'static str, meaning: Meaning) -> Form {
         }
         index += 1;
     }
-    Form { pattern, mask, bits, meaning }
+    Form {
+        pattern,
+        mask,
+        bits,
+        meaning,
+    }
 }
 
 /// By letter.
@@ -46,7 +55,10 @@ impl Form {
     fn fields(&self, word: u32, state: State) -> Result<Fields> {
         let (mut fields, mut widths) = (Fields::default(), [0; 26]);
         let symbols = self.pattern.iter().rev().filter(|symbol| **symbol != b' ');
-        for (position, symbol) in symbols.enumerate().filter(|(_, symbol)| symbol.is_ascii_alphabetic()) {
+        for (position, symbol) in symbols
+            .enumerate()
+            .filter(|(_, symbol)| symbol.is_ascii_alphabetic())
+        {
             let index = index(char::from(symbol.to_ascii_lowercase()));
             let field = fields.0[index].get_or_insert(0);
             *field |= (word >> position & 1) << widths[index];
@@ -111,19 +123,25 @@ impl Encoding {
     }
 
     pub fn bytes(self) -> [u8; 4] {
-        self.word().rotate_left(if matches!(self, Self::Long(_)) { 16 } else { 0 }).to_le_bytes()
+        self.word()
+            .rotate_left(if matches!(self, Self::Long(_)) { 16 } else { 0 })
+            .to_le_bytes()
     }
 
     pub fn look_up(self, state: State) -> Result<(Meaning, Fields)> {
-        let tables: &[&[Form]] = match self {
-            Self::Arm(_) if state.is_thumb() => &[vector::FORMS],
-            Self::Arm(_) => &[forms_arm::FORMS, vector::FORMS],
-            Self::Short(_) => &[forms_thumb::SHORT],
-            Self::Long(_) => &[forms_thumb::LONG],
+        let table = match self {
+            Self::Arm(0xec00_0000..0xef00_0000) => COPROCESSORS,
+            Self::Arm(0xf200_0000..0xf400_0000) => VECTORS,
+            Self::Arm(word @ 0xf400_0000..0xf500_0000) if word >> 20 & 1 == 0 => VECTORS,
+            Self::Arm(_) => forms_arm::FORMS,
+            Self::Short(_) => forms_thumb::SHORT,
+            Self::Long(_) => forms_thumb::LONG,
         };
         let word = self.word();
-        let form = tables.iter().copied().flatten().find(|form| word & form.mask == form.bits);
-        let form = form.ok_or(Unsupported)?;
+        let form = table
+            .iter()
+            .find(|form| word & form.mask == form.bits)
+            .ok_or(Unsupported)?;
         Ok((form.meaning, form.fields(word, state)?))
     }
 }

@@ -74,7 +74,16 @@ pub static FORMS: &[Form] = &[
     form("1110 0110 0uqq nnnn dddd 1111 0111 mmmm", |it| it.parallel(Subtract, 16, 1)),
     form("1110 0110 0uqq nnnn dddd 1111 1001 mmmm", |it| it.parallel(Add, 8, 1)),
     form("1110 0110 0uqq nnnn dddd 1111 1111 mmmm", |it| it.parallel(Subtract, 8, 1)),
+    form("1110 0110 0uqq nnnn dddd 1111 0011 mmmm", |it| it.with('x', 1).parallel(Subtract, 16, 1)),
+    form("1110 0110 0uqq nnnn dddd 1111 0101 mmmm", |it| it.with('x', 1).parallel(Add, 16, 1)),
     form("1110 0110 1000 nnnn dddd 1111 1011 mmmm", |it| it.select_bytes()),
+    form("1110 0110 1u10 iiii dddd 1111 0011 nnnn", |it| it.saturate_halves()),
+    form("1110 0001 0xo0 nnnn dddd 0000 0101 mmmm", |it| it.saturating_sum()),
+    form("1110 0111 1000 dddd 1111 mmmm 0001 nnnn", |it| it.sum_distances()),
+    form("1110 0111 1000 dddd aaaa mmmm 0001 nnnn", |it| it.sum_distances()),
+    // mrs; msr
+    form("1110 0001 0000 1111 dddd 0000 0000 0000", |it| it.read_status()),
+    form("1110 0001 0010 kk00 1111 0000 0000 nnnn", |it| it.write_status()),
     // Exclusive accesses.
     form("1110 0001 1001 nnnn tttt 1111 1001 1111", |it| it.load_exclusive(4)),
     form("1110 0001 1011 nnnn tttt 1111 1001 1111", |it| it.with_next_register()?.load_exclusive(8)),
@@ -94,6 +103,8 @@ pub static FORMS: &[Form] = &[
     form("1110 0011 0010 0000 1111 0000 0000 0100", |it| it.nothing()),
     form("1111 0101 0111 1111 1111 0000 010. ....", |it| it.nothing()),
     form("1111 0101 0111 1111 1111 0000 0110 ....", |it| it.nothing()),
+    // msr of a constant
+    form("1110 0011 0010 kk00 1111 rrrr iiii iiii", |it| it.write_status()),
     // pli, pld; pldw
     form("1111 010. .101 NNNN 1111 .... .... ....", |it| it.nothing()),
     form("1111 011. .101 NNNN 1111 .... ...0 mmmm", |it| it.nothing()),

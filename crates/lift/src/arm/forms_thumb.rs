@@ -59,6 +59,9 @@ pub static LONG: &[Form] = &[
     form("1111 0011 1010 1111 1000 0000 0000 0100", |it| it.nothing()),
     form("1111 0011 1011 1111 1000 1111 010. ....", |it| it.nothing()),
     form("1111 0011 1011 1111 1000 1111 0110 ....", |it| it.nothing()),
+    // mrs; msr
+    form("1111 0011 1110 1111 1000 dddd 0000 0000", |it| it.read_status()),
+    form("1111 0011 1000 nnnn 1000 kk00 0000 0000", |it| it.write_status()),
     // Exclusive accesses.
     form("1111 0011 1011 1111 1000 1111 0010 1111", |it| it.clear_exclusive()),
     form("1110 1000 0101 NNNN tttt 1111 iiii iiii", |it| it.load_exclusive(4)),
@@ -131,10 +134,16 @@ pub static LONG: &[Form] = &[
     form("1111 0011 u100 nnnn 0kkk dddd kk0i iiii", |it| it.extract_field()),
     form("1111 0011 0110 1111 0kkk dddd kk0i iiii", |it| it.insert_field()),
     form("1111 0011 0110 nnnn 0kkk dddd kk0i iiii", |it| it.insert_field()),
+    form("1111 0011 u010 nnnn 0000 dddd 0000 iiii", |it| it.saturate_halves()),
     form("1111 0011 u0y0 nnnn 0kkk dddd kk0i iiii", |it| it.saturate()),
     form("1111 1010 100z nnnn 1111 dddd 0uqq mmmm", |it| it.parallel(Add, 8 << it.field('z'), 0)),
     form("1111 1010 110z nnnn 1111 dddd 0uqq mmmm", |it| it.parallel(Subtract, 8 << it.field('z'), 0)),
     form("1111 1010 1010 nnnn 1111 dddd 1000 mmmm", |it| it.select_bytes()),
+    form("1111 1010 1010 nnnn 1111 dddd 0uqq mmmm", |it| it.with('x', 1).parallel(Subtract, 16, 0)),
+    form("1111 1010 1110 nnnn 1111 dddd 0uqq mmmm", |it| it.with('x', 1).parallel(Add, 16, 0)),
+    form("1111 1010 1000 nnnn 1111 dddd 10ox mmmm", |it| it.saturating_sum()),
+    form("1111 1011 0111 nnnn 1111 dddd 0000 mmmm", |it| it.sum_distances()),
+    form("1111 1011 0111 nnnn aaaa dddd 0000 mmmm", |it| it.sum_distances()),
     // mul; mla, mls; umaal; the long multiplications
     form("1111 1011 0000 nnnn 1111 dddd 0000 mmmm", |it| it.specified()),
     form("1111 1011 0000 nnnn aaaa dddd 000. mmmm", |it| it.specified()),

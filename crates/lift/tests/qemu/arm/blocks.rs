@@ -86,8 +86,8 @@ fn what_the_manual_leaves_open_is_refused() {
         assert!(matches!(block.exit, Exit::Unsupported(_)), "{text}");
     }
     for is_thumb in [false, true] {
-        let exit = lift("vadd.f64 d0, d1, d2", is_thumb).exit;
-        assert!(matches!(&exit, Exit::Unsupported(name) if name.starts_with("vadd")), "{exit:?}");
+        let exit = lift("vrecpe.f32 d0, d1", is_thumb).exit;
+        assert!(matches!(&exit, Exit::Unsupported(name) if name.starts_with("vrecpe")), "{exit:?}");
     }
 }
 

@@ -20,7 +20,7 @@ pub fn forms() -> Vec<Form> {
         let patterns = source.split("form(\"").skip(1).map(|rest| rest.split_once('"').unwrap().0);
         patterns.map(move |pattern| Form { pattern, is_thumb, is_arm })
     };
-    let shared = include_str!("../../../src/arm/vector.rs");
+    let shared = include_str!("../../../src/arm/vector/forms.rs");
     read(include_str!("../../../src/arm/forms_arm.rs"), false, true)
         .chain(read(include_str!("../../../src/arm/forms_thumb.rs"), true, false))
         .chain(read(shared, false, true))

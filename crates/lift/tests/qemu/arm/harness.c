@@ -1,10 +1,10 @@
-/* A state is r0 to r15, cpsr, d0 to d31, fpscr and the thread pointer. */
+/* A state is r0 to r15, cpsr, d0 to d31, fpscr, the thread pointer, and the control word that fpscr implies. */
 #define _GNU_SOURCE
 #include <stdint.h>
 #include <string.h>
 #include <ucontext.h>
 
-enum { CPSR = 16, VECTOR = 17, FPSCR = 49, THREAD_POINTER = 50, WORDS = 51 };
+enum { CPSR = 16, VECTOR = 17, FPSCR = 49, THREAD_POINTER = 50, CONTROL = 51, WORDS = 52 };
 
 static uintptr_t own_thread_pointer, given_thread_pointer;
 
@@ -31,6 +31,8 @@ static void save(const ucontext_t *context, uint64_t state[WORDS]) {
     for (int index = 0; index <= CPSR; index++) state[index] = general[index];
     memcpy(state + VECTOR, &context->uc_regspace[2], 32 * 8 + 4);
     state[THREAD_POINTER] = given_thread_pointer;
+    uint32_t fpscr = state[FPSCR];
+    state[CONTROL] = (uint8_t[]){0, 3, 2, 1}[fpscr >> 22 & 3] | (fpscr >> 25 & 1) << 3 | (fpscr >> 24 & 1) * 0x6000;
 }
 
 static void restore(ucontext_t *context, const uint64_t state[WORDS]) {

@@ -4,7 +4,7 @@ mod blocks;
 mod forms;
 
 use fastrand::Rng;
-use surely_ir::{Exit, Mode};
+use surely_ir::{Exit, Mode, Op};
 use surely_lift::{Architecture, processor};
 
 use crate::generate;
@@ -21,6 +21,7 @@ const CPSR: usize = 16;
 const VECTOR: usize = 17;
 const FPSCR: usize = 49;
 const THREAD_POINTER: usize = 50;
+const CONTROL: usize = 51;
 
 static TARGET: Target = Target {
     architecture: Architecture::Arm,
@@ -47,7 +48,9 @@ fn pieces(name: &str, slot: usize) -> Vec<Piece> {
         ("qf", _) => within(CPSR, &[(27, 1, 0)]),
         ("ge", _) => within(CPSR, &[(16, 4, 0)]),
         ("mode", _) => within(CPSR, &[(5, 1, 0), (25, 2, 1), (10, 6, 3)]),
-        ("fpscr", _) => within(FPSCR, &[(22, 10, 22), (7, 1, 7), (0, 5, 0)]),
+        ("fpscr", _) => within(FPSCR, &[(22, 10, 22), (7, 1, 7)]),
+        ("float_events", _) => within(FPSCR, &[(0, 5, 0)]),
+        ("float_mode", _) => vec![Piece::whole(CONTROL)],
         ("tpidruro", _) => vec![Piece::whole(THREAD_POINTER)],
         (_, Some(number)) => vec![Piece::whole(VECTOR + number)],
         _ => Vec::new(),
@@ -61,13 +64,19 @@ fn state(rng: &mut Rng, mode: Mode) -> Vec<u64> {
     state.push(START + 2 * rng.u64(..=u64::from(mode.0)));
     state.push(rng.u64(..) & 0xf80f_0000 | u64::from(mode.0) << 5 | USER_MODE);
     state.extend((0..32).map(|_| generate::vector(rng)));
-    state.extend([rng.u64(..) & 0xffc0_009f, rng.u32(..).into()]);
+    let fpscr = rng.u64(..) & (0xf0c0_0080 | rng.u64(..) & rng.u64(..) & 0x0f00_001f);
+    let control =
+        [0, 3, 2, 1][fpscr as usize >> 22 & 3] | (fpscr >> 25 & 1) << 3 | ((fpscr >> 24 & 1) * 0x6000);
+    state.extend([fpscr, rng.u32(..).into(), control]);
     state
 }
 
-/// Unlike Linux, qemu does not complete a misaligned transfer of several words.
+/// Unlike Linux, qemu does not complete a misaligned transfer of several words. Nor does it check that a
+/// vector is aligned to 32 bytes.
 fn excuses(run: &Run, theirs: &End) -> bool {
-    run.ours.misaligned_sizes & 4 != 0 && theirs.signal == SIGBUS
+    let asks_for_32_bytes = |bytes: &[u8]| matches!(*bytes, [low, _, high, 0xf4] | [high, 0xf9, low, _] if high & 0x90 == 0 && low & 0x30 == 0x30);
+    (run.ours.misaligned_sizes & 4 != 0 && theirs.signal == SIGBUS)
+        || (run.ours.end.signal == SIGBUS && run.code.windows(4).any(asks_for_32_bytes))
 }
 
 fn is_system_call(form: &Form) -> bool {
@@ -137,13 +146,13 @@ fn every_thumb_form_in_an_it_block() {
 #[test]
 fn sequences_cut_into_blocks() {
     let processor = processor(Architecture::Arm);
-    // qemu's exclusive stores also compare addresses and values, and `vmsr` turns on its short vectors.
+    let exclusive = processor.register("exclusive");
+    // qemu's exclusive stores also compare addresses and values.
     let is_plain = |code: &[u8], is_thumb: bool| {
         let block = processor.lift(code, Mode(is_thumb.into()), &|_| true);
-        let names = ["exclusive", "fpscr"].map(|name| format!("to: {:?}", processor.register(name).unwrap()));
-        let ops = format!("{:?}", block.ops);
+        let is_exclusive = |op: &Op| matches!(op, Op::Copy { to, .. } if Some(*to) == exclusive);
         !matches!(block.exit, Exit::Unsupported(_) | Exit::Fault(_) | Exit::SystemCall)
-            && !names.iter().any(|name| ops.contains(name))
+            && !block.ops.iter().any(is_exclusive)
     };
     check(&TARGET, 4, 2_000, |trial| {
         for is_thumb in [false, true] {
@@ -228,7 +237,7 @@ fn the_c_library() {
     check(&TARGET, 9, 2_000, |trial| {
         let mut refused = trial.add_library(3);
         // The unwinder can save the registers of coprocessors that no ARMv7 system has.
-        refused.retain(|form, _| !["v", "f", "ldf", "stf", "ldc", "stc"].iter().any(|start| form.starts_with(start)));
+        refused.retain(|form, _| !["ldf", "stf", "ldc", "stc"].iter().any(|start| form.starts_with(start)));
         assert_eq!(refused, [].into());
     });
 }
