@@ -148,6 +148,16 @@ impl Problem {
         self.arguments.iter().map(|argument| with_path(argument, path.as_os_str().as_bytes())).collect()
     }
 
+    /// The arguments, if `input` is passed as one of them.
+    pub fn arguments_with_text(&self, input: &[u8]) -> Vec<OsString> {
+        let text = input.split(|&byte| byte == 0).next().unwrap_or_default();
+        let filled = |argument: &OsString| match Channel::before_input(argument) {
+            Some(before) => OsString::from_vec([before, text].concat()),
+            None => argument.clone(),
+        };
+        self.arguments.iter().map(filled).collect()
+    }
+
     /// The host's files and folders that the program may read: [`Problem::files`], and each regular file that
     /// is named by an argument, or by what follows the first `=` in one.
     pub fn readable_files(&self) -> Vec<PathBuf> {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::num::NonZeroUsize;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -242,6 +243,8 @@ pub struct Limits {
     pub memory: Option<u64>,
     /// The instructions on any one path.
     pub depth: Option<u64>,
+    /// The threads that search; by default one for each core.
+    pub jobs: Option<NonZeroUsize>,
     /// The visits of any one path to these places.
     pub visits: Vec<VisitLimit>,
 }

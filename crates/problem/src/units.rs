@@ -1,5 +1,6 @@
 //! Numbers, times and sizes, as the command line and problem files write them.
 
+use std::num::NonZeroUsize;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
@@ -38,6 +39,14 @@ pub(crate) fn range_text(range: &RangeInclusive<usize>) -> String {
         (low, high) if low == high => low.to_string(),
         (low, high) => format!("{low}..{high}"),
     }
+}
+
+/// A number of threads.
+pub fn jobs(text: &str) -> Result<NonZeroUsize, String> {
+    const MOST: u64 = 1024;
+    let jobs =
+        Some(number(text)?).filter(|&jobs| jobs <= MOST).and_then(|jobs| NonZeroUsize::new(jobs as usize));
+    jobs.ok_or_else(|| format!("it must be from 1 to {MOST}"))
 }
 
 /// A time above zero.

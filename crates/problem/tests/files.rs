@@ -109,7 +109,7 @@ fn mistakes_give_their_line_and_column() {
     for (text, position, cause) in [
         ("gaol = 'bug'", (3, 1), "unknown key `gaol`; did you mean `goal`?"),
         ("[limit]", (3, 2), "did you mean `limits`?"),
-        ("[limits]\ncolour = 1", (4, 1), "timeout, memory, depth, visits"),
+        ("[limits]\ncolour = 1", (4, 1), "timeout, memory, depth, jobs, visits"),
         ("[luck]\ncannary = 0", (4, 1), "did you mean `canary`?"),
         ("registers.eax = { rnage = [0, 1] }", (3, 19), "did you mean `range`?"),
         ("[registers]\ngoal = 'bug'", (4, 1), "above the first [table]"),

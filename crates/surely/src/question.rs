@@ -1,6 +1,7 @@
 //! A question about a program, and the checks that come before any search.
 
 use std::ffi::OsString;
+use std::num::NonZeroUsize;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -187,6 +188,12 @@ impl Question {
     /// Limits the instructions on any one path.
     pub fn depth(mut self, instructions: u64) -> Self {
         self.problem.limits.depth = Some(instructions);
+        self
+    }
+
+    /// Limits the threads of the search. By default there is one for each core.
+    pub fn jobs(mut self, threads: NonZeroUsize) -> Self {
+        self.problem.limits.jobs = Some(threads);
         self
     }
 

@@ -59,6 +59,7 @@ fn malformed_options_are_refused() {
         ("check --goal bug --pin pid=1 --pin pid=2", "conflict"),
         ("check --goal bug --timeout 0", "above zero"),
         ("check --goal bug --memory lots", "512M"),
+        ("check --goal bug --jobs 0", "from 1 to 1024"),
         ("check --goal bug --depth 0", "at least 1"),
         ("check --goal bug --sysroot /no/such/folder", "is not a folder"),
         ("check --goal bug --input /no/such/file", "cannot read the input"),

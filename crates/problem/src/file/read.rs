@@ -186,7 +186,7 @@ fn luck(item: Item, problem: &mut Problem) -> Read<()> {
 }
 
 fn limits(item: Item) -> Read<Limits> {
-    let table = item.table(&["timeout", "memory", "depth", "visits"])?;
+    let table = item.table(&["timeout", "memory", "depth", "jobs", "visits"])?;
     let visits = |item: Item| {
         let table = item.table(&["at", "count"])?;
         Ok(VisitLimit { place: table.required("at")?.place()?, count: table.required("count")?.number()? })
@@ -195,6 +195,7 @@ fn limits(item: Item) -> Read<Limits> {
         timeout: table.optional("timeout", |item| item.quantity(units::seconds))?,
         memory: table.optional("memory", |item| item.quantity(units::memory))?,
         depth: table.optional("depth", |item| item.number_in(1..=u64::MAX))?,
+        jobs: table.optional("jobs", |item| item.quantity(units::jobs))?,
         visits: table.each("visits", visits)?,
     })
 }

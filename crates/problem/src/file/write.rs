@@ -116,12 +116,13 @@ fn luck(problem: &Problem) -> impl Iterator<Item = Pair<'_>> {
     stances.chain([("env", problem.env_unset.then(|| string("unset")))])
 }
 
-fn limits(limits: &Limits) -> [Pair<'static>; 4] {
+fn limits(limits: &Limits) -> [Pair<'static>; 5] {
     let visits = limits.visits.iter().map(|it| inline([at(&it.place), ("count", Some(decimal(it.count)))]));
     [
         ("timeout", limits.timeout.map(|time| time.as_secs_f64().to_toml_value())),
         ("memory", limits.memory.map(decimal)),
         ("depth", limits.depth.map(decimal)),
+        ("jobs", limits.jobs.map(|jobs| jobs.to_string())),
         ("visits", list(visits)),
     ]
 }

@@ -191,6 +191,7 @@ impl Generator {
                 timeout: self.maybe(|it| Duration::from_nanos(it.0.u64(1..1 << 48))),
                 memory: self.maybe(|it| it.0.u64(1..1 << 50)),
                 depth: self.maybe(|it| it.number().max(1)),
+                jobs: std::num::NonZeroUsize::new(self.0.usize(..3)),
                 visits: self.some(|it| VisitLimit { place: it.place(), count: it.number() }),
             },
         };

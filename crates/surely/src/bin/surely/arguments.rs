@@ -1,6 +1,7 @@
 //! The command line's grammar.
 
 use std::ffi::OsString;
+use std::num::NonZeroUsize;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -157,4 +158,7 @@ pub struct Analysis {
     /// Leave a path unexplored after this many instructions
     #[arg(long, value_name = "N", value_parser = values::positive, help_heading = "Limits")]
     pub depth: Option<u64>,
+    /// Search on at most this many threads; with 1, the search is deterministic [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = values::jobs, help_heading = "Limits")]
+    pub jobs: Option<NonZeroUsize>,
 }

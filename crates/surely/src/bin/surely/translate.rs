@@ -59,6 +59,7 @@ impl Analysis {
         question = self.assume.iter().map(String::as_str).try_fold(question, Question::assume)?;
         question = self.timeout.into_iter().fold(question, Question::timeout);
         question = self.memory.into_iter().fold(question, Question::memory);
+        question = self.jobs.into_iter().fold(question, Question::jobs);
         Ok(self.depth.into_iter().fold(question, Question::depth))
     }
 

@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 
 use surely::Source;
 use surely_problem::units::number;
-pub use surely_problem::units::{memory, seconds, sizes};
+pub use surely_problem::units::{jobs, memory, seconds, sizes};
 
 /// The value of `--pin`.
 #[derive(Clone, Copy, Debug, PartialEq)]
