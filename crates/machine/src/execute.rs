@@ -57,6 +57,7 @@ impl Machine {
     /// Runs until an event or a stop, or until it is between blocks after at least `limit` steps.
     pub fn run(&mut self, engine: &mut Engine<'_>, limit: u64) -> Result<Event, Stop> {
         let world = engine.world;
+        self.note_draws(world);
         if let Progress::Within(id, index) = self.core.progress
             && let Some(event) = self.run_block(engine, world.blocks.get(id), index)?
         {
@@ -214,7 +215,7 @@ impl Machine {
                 let faults = self.decide(engine, self.operand(condition))?;
                 return if faults { Err(Early::Stop(Fault::Processor(fault).into())) } else { Ok(()) };
             }
-            Op::Float { .. } => return Err(unsupported("floating-point arithmetic").into()),
+            Op::Float { operation, part, to, ref from } => (to, self.float(engine, operation, part, from)?),
             Op::UnsupportedIf { condition, what } => {
                 let is_met = self.decide(engine, self.operand(condition))?;
                 return if is_met { Err(unsupported(what).into()) } else { Ok(()) };
@@ -224,6 +225,9 @@ impl Machine {
                 return if leaves { Err(Early::Left(distance)) } else { Ok(()) };
             }
         };
+        if let Value::Term(_) = value {
+            self.note_draws(world);
+        }
         self.set(to, value);
         Ok(())
     }

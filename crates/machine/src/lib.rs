@@ -19,6 +19,7 @@ mod calculate;
 mod code;
 mod decide;
 mod execute;
+mod float;
 mod journal;
 mod locate;
 mod machine;

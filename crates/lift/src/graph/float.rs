@@ -13,30 +13,40 @@ pub struct Outcome {
     pub status: Value,
 }
 
+fn inputs(operation: Operation, control: Value, data: &[Value]) -> [Value; Operation::MOST_INPUTS] {
+    debug_assert_eq!(data.len(), operation.data_words(), "operands of {operation:?}");
+    let mut inputs = [Value::ZERO; Operation::MOST_INPUTS];
+    inputs[0] = control;
+    inputs[1..=data.len()].copy_from_slice(data);
+    inputs
+}
+
 impl Graph {
     /// `data` has each operand's words in turn. `control` and `status` have the layouts of the IR.
     pub fn float(&mut self, operation: Operation, control: Value, status: Value, data: &[Value]) -> Outcome {
-        debug_assert_eq!(data.len(), operation.data_words(), "operands of {operation:?}");
-        let mut inputs = [Value::ZERO; Operation::MOST_INPUTS];
-        inputs[0] = control;
-        inputs[1..=data.len()].copy_from_slice(data);
-        let mut with_status = inputs;
+        let mut with_status = inputs(operation, control, data);
         with_status[1 + data.len()] = status;
         // The status goes first, so that the result can take the place of an operand.
         let status = self.push(Node::Float(operation, Part::Status, with_status), mask(8));
-        let words = [Part::Low, Part::High].map(|part| match operation.width(part) {
+        Outcome { words: self.float_result(operation, control, data), status }
+    }
+
+    /// The result alone, for an operation whose events go nowhere.
+    pub fn float_result(&mut self, operation: Operation, control: Value, data: &[Value]) -> [Value; 2] {
+        let inputs = inputs(operation, control, data);
+        [Part::Low, Part::High].map(|part| match operation.width(part) {
             0 => Value::ZERO,
             width => self.number(Node::Float(operation, part, inputs), mask(width)),
-        });
-        Outcome { words, status }
+        })
     }
 
     /// A word that has, for each pair, bit `.0` of `from` as its bit `.1`. Bits that meet are or-ed.
     pub fn move_bits(&mut self, from: Value, moves: &[(u8, u8)]) -> Value {
         let width = natural_width(moves.iter().fold(0, |bits, (_, to)| bits | 1 << to));
-        moves.iter().fold(Value::ZERO, |word, &(source, target)| {
-            let bit = self.bit(from, source);
-            let moved = self.with_constant(BinaryOp::ShiftLeft, width, bit, target.into());
+        let runs = moves.chunk_by(|before, after| *after == (before.0 + 1, before.1 + 1));
+        runs.fold(Value::ZERO, |word, run| {
+            let bits = self.extract(from, run[0].0, run.len() as Width);
+            let moved = self.with_constant(BinaryOp::ShiftLeft, width, bits, run[0].1.into());
             self.binary(BinaryOp::Or, width, word, moved)
         })
     }

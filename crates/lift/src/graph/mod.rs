@@ -161,7 +161,7 @@ impl Graph {
         Value(self.nodes.len() as u32 - 1)
     }
 
-    /// The one value of a node without effects.
+    /// The one value of a node that need not run twice.
     fn number(&mut self, node: Node, possible: u64) -> Value {
         if possible == 0 {
             return Value::ZERO;
@@ -211,7 +211,8 @@ impl Graph {
     /// `what` completes "... is not supported".
     pub fn unsupported_if(&mut self, condition: Value, what: &'static str) {
         if condition != Value::ZERO {
-            self.push(Node::UnsupportedIf(condition, what), 0);
+            // Once is enough, since the runs that meet it go no further.
+            self.number(Node::UnsupportedIf(condition, what), 1);
         }
     }
 

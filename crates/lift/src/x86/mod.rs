@@ -3,14 +3,18 @@
 mod cpuid;
 mod decimal;
 mod divide;
+mod environment;
+mod extensions;
 mod flags;
 mod integer;
 mod prefixes;
 mod registers;
 mod semantics;
 mod shift;
+mod sse;
 mod system;
 mod vector;
+mod x87;
 
 use surely_ir::{Block, Mode, Processor, Register, Slot, Width};
 
@@ -26,6 +30,7 @@ static DIGEST_32: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/x86.digest")
 static DIGEST_64: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/x86-64.digest"));
 
 const MAX_LENGTH: usize = 15;
+const WAIT: u8 = 0x9b;
 
 pub struct X86 {
     specification: Specification,
@@ -39,6 +44,7 @@ struct Instruction<'a, 'block> {
     code: &'a mut Translator<'block>,
     layout: &'a Layout,
     prefixes: Prefixes,
+    bytes: &'a [u8],
 }
 
 impl X86 {
@@ -68,6 +74,8 @@ impl InstructionSet for X86 {
         let code = &code[start..code.len().min(start + MAX_LENGTH)];
         let prefixes = Prefixes::scan(code, self.layout.is_64_bit());
         let skipped = prefixes.redundant;
+        // The specification would join it to the next instruction.
+        let code = if prefixes.opcode == Some(WAIT) { &code[..=prefixes.length] } else { code };
         let length =
             match translator.decoded.decode(&code[skipped..], self.context).map(|rest| skipped + rest) {
                 Some(length) if length <= code.len() => length,
@@ -80,9 +88,12 @@ impl InstructionSet for X86 {
         // One thread runs at a time, so locks change nothing.
         let options =
             Options { ignored: &[b"LOCK", b"UNLOCK", b"XACQUIRE", b"XRELEASE"], ..Options::default() };
+        let bytes = &code[..length];
         translator
             .begin(start + skipped, options)
-            .and_then(|()| Instruction { code: translator, layout: &self.layout, prefixes }.translate())
+            .and_then(|()| {
+                Instruction { code: translator, layout: &self.layout, prefixes, bytes }.translate()
+            })
             .map_or(Err(Refusal::Unsupported(length)), |()| Ok(length))
     }
 }

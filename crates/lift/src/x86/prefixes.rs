@@ -12,7 +12,7 @@ pub struct Prefixes {
     conflict: bool,
     pub segment: Option<u8>,
     pub repeat: Option<u8>,
-    has_size_prefix: bool,
+    pub has_size_prefix: bool,
     /// Whether operands have 16 bits, unless the prefix is part of the opcode.
     pub short_operands: bool,
     short_addresses: bool,
@@ -20,8 +20,10 @@ pub struct Prefixes {
     pub extends_register: bool,
     /// The byte after the prefixes, if the code goes that far.
     pub opcode: Option<u8>,
-    /// The byte after that.
-    operands: Option<u8>,
+    /// How many bytes come before that.
+    pub length: usize,
+    /// The byte after the opcode.
+    pub operands: Option<u8>,
 }
 
 impl Prefixes {
@@ -45,7 +47,13 @@ impl Prefixes {
         let rex = bytes.next_if(|byte| is_64_bit && byte >> 4 == 4).unwrap_or(0);
         prefixes.short_operands = prefixes.has_size_prefix && rex & 8 == 0;
         prefixes.extends_register = rex & 1 != 0;
-        Self { redundant, opcode: bytes.next(), operands: bytes.next(), ..prefixes }
+        Self {
+            redundant,
+            length: code.len() - bytes.len(),
+            opcode: bytes.next(),
+            operands: bytes.next(),
+            ..prefixes
+        }
     }
 
     /// Whether the specification may take the instruction for another than the processor does.
@@ -62,9 +70,11 @@ impl Prefixes {
         // After an escape, these prefixes select among instructions, not all of which it knows.
         let is_misselected = self.opcode == Some(0x0f)
             && match (self.has_size_prefix, self.repeat.is_some()) {
-                (true, true) => !matches!(mnemonic, b"tzcnt" | b"lzcnt" | b"popcnt"),
-                (true, false) => matches!(operands, 0xae | 0xc3),
-                (false, true) => matches!(operands, 0x01 | 0x38 | 0xae | 0xc3 | 0xc7),
+                (true, true) => !matches!(mnemonic, b"tzcnt" | b"lzcnt" | b"popcnt" | b"crc32"),
+                (true, false) => matches!(operands, 0x77 | 0xae | 0xc3),
+                (false, true) => {
+                    matches!(operands, 0x01 | 0x38 | 0x77 | 0xae | 0xc3 | 0xc7) && mnemonic != b"crc32"
+                }
                 (false, false) => false,
             };
         // It lets 32-bit code write through the code segment.

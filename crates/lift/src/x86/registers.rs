@@ -1,7 +1,10 @@
-//! The registers that user code has, short of the x87 stack.
+//! The registers that user code has.
 
+use surely_ir::float::Rules;
 use surely_ir::{Slot, Width};
 
+use super::x87;
+use crate::pcode::FloatUnit;
 use crate::registers::RegisterFile;
 use crate::sleigh::Specification;
 
@@ -31,8 +34,10 @@ pub struct Layout {
     pub other_flags: Slot,
     pub fs_offset: Slot,
     pub gs_offset: Slot,
+    /// Without its exception flags, which are the unit's status.
     pub mxcsr: Slot,
-    pub x87_control: Slot,
+    pub sse: FloatUnit,
+    pub x87: x87::Registers,
     /// Two for each vector register.
     pub lanes: Vec<Slot>,
 }
@@ -63,7 +68,8 @@ pub fn lay_out(specification: Specification, width: Width) -> (RegisterFile, Lay
         fs_offset: file.add_at(offset("fs_offset"), "fs_offset", width, 0),
         gs_offset: file.add_at(offset("gs_offset"), "gs_offset", width, 0),
         mxcsr: file.add("mxcsr", 32, 0x1f80),
-        x87_control: file.add("x87_control", 16, 0x37f),
+        sse: FloatUnit::new(&mut file, "sse", Rules::Sse),
+        x87: x87::Registers::new(&mut file, |index| offset(&format!("mm{index}"))),
         lanes: (0..2 * names.len())
             .map(|index| {
                 let (name, half) = (format!("xmm{}", index / 2), index % 2);

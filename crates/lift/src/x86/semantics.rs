@@ -1,5 +1,6 @@
 //! Where each instruction gets its meaning. One that is not named here is unsupported.
 
+use surely_ir::float::Format;
 use surely_ir::{BinaryOp, Draw, Fault, UnaryOp};
 
 use super::Instruction;
@@ -15,7 +16,12 @@ impl Instruction<'_, '_> {
         if self.prefixes.mislead(mnemonic, self.layout.is_64_bit()) {
             return Err(Unsupported);
         }
+        let next = self.prefixes.operands.unwrap_or(0);
         match self.prefixes.opcode {
+            Some(escape @ 0xd8..=0xdf) => self.x87(escape & 7, next),
+            Some(0x0f) if matches!(next, 0x2a | 0x2c..=0x2f | 0x51 | 0x58..=0x5f | 0x7c | 0x7d | 0xc2 | 0xd0 | 0xe6) => {
+                self.sse(next)
+            }
             // Told by their opcodes, since they share mnemonics with other instructions.
             Some(0xa4..=0xa7 | 0xaa..=0xaf) => self.string(),
             // Not the exchange that it seems, which would clear the top of `rax`.
@@ -71,6 +77,7 @@ impl Instruction<'_, '_> {
             b"aam" => self.split_digits(),
             b"aad" => self.join_digits(),
             b"popcnt" => self.code.run(),
+            b"crc32" => self.accumulate_checksum(),
             b"bswap" if !self.prefixes.short_operands => self.swap_bytes(0),
             b"cmpxchg8b" | b"cmpxchg16b" => self.compare_and_exchange_pair(),
             b"xlat" => self.with_segment(RBX, |this| this.code.run()),
@@ -89,33 +96,39 @@ impl Instruction<'_, '_> {
             b"rdtscp" => self.read_cycles_and_processor(),
             b"rdrand" => self.read_random(None),
             b"rdseed" => self.read_random(Some(Draw::Random)),
-            b"fnstcw" | b"fstcw" => self.store_register(self.layout.x87_control),
-            b"fldcw" => self.load_register(Self::set_x87_control),
-            b"stmxcsr" => self.store_register(self.layout.mxcsr),
-            b"ldmxcsr" => self.load_register(Self::set_mxcsr),
+            b"stmxcsr" => self.store_mxcsr(),
+            b"ldmxcsr" => self.load_mxcsr(),
+            b"emms" => {
+                self.enter_mmx(0);
+                Ok(())
+            }
             b"fxsave" | b"fxsave64" => self.save_vector_state(),
             b"fxrstor" | b"fxrstor64" => self.restore_vector_state(),
 
             b"movups" | b"movupd" | b"movdqu" | b"lddqu" => self.move_whole(),
             _ => {
                 self.code.options.aligned = true;
+                self.note_mmx();
                 self.vector(mnemonic)
             }
         }
     }
 
-    /// The MMX forms of these fail on their registers.
     fn vector(&mut self, mnemonic: &[u8]) -> Result {
         match mnemonic {
-            b"movaps" | b"movapd" | b"movdqa" | b"movntps" | b"movntpd" | b"movntdq" => self.move_whole(),
+            b"movaps" | b"movapd" | b"movdqa" | b"movntps" | b"movntpd" | b"movntdq" | b"movntdqa"
+            | b"movntq" => self.move_whole(),
+            b"movq2dq" => self.move_whole(),
             b"movd" | b"movq" | b"movss" | b"movsd" | b"movlps" | b"movlpd" | b"movhps" | b"movhpd"
             | b"movhlps" | b"movlhps" | b"pand" | b"pandn" | b"por" | b"pxor" | b"andps" | b"andpd"
             | b"andnps" | b"andnpd" | b"orps" | b"orpd" | b"xorps" | b"xorpd" | b"paddb" | b"paddw"
-            | b"paddd" | b"paddq" | b"psubb" | b"psubw" | b"psubd" | b"psubq" | b"pcmpeqb" | b"pcmpeqw"
-            | b"pcmpeqd" | b"pcmpgtb" | b"pcmpgtw" | b"pcmpgtd" | b"pmullw" | b"pmuludq" | b"pshufd"
-            | b"shufps" | b"shufpd" | b"pextrw" | b"pinsrw" => self.code.run(),
-            b"ptest" | b"pcmpeqq" | b"pcmpgtq" | b"pmulld" | b"pmuldq" | b"pextrb" | b"pextrd"
-            | b"pextrq" | b"pinsrb" | b"pinsrd" | b"pinsrq" => self.code.run(),
+            | b"paddd" | b"paddq" | b"psubw" | b"psubd" | b"psubq" | b"pcmpeqb" | b"pcmpeqw" | b"pcmpeqd"
+            | b"pcmpgtb" | b"pcmpgtw" | b"pcmpgtd" | b"pmullw" | b"pmuludq" | b"pshufd" | b"shufps"
+            | b"shufpd" | b"pextrw" => self.code.run(),
+            b"ptest" | b"pcmpeqq" | b"pcmpgtq" | b"pextrb" | b"pextrd" | b"pextrq" | b"pinsrb"
+            | b"pinsrd" | b"pinsrq" => self.code.run(),
+            b"psubb" => self.elementwise(BinaryOp::Subtract, 8),
+            b"pinsrw" => self.insert_word(),
             b"palignr" => self.align_bytes(),
             b"pshufb" => self.shuffle_bytes(),
             b"punpcklbw" => self.interleave(8, 0),
@@ -126,7 +139,7 @@ impl Instruction<'_, '_> {
             b"punpckhwd" => self.interleave(16, 1),
             b"punpckhdq" | b"unpckhps" => self.interleave(32, 1),
             b"punpckhqdq" | b"unpckhpd" => self.interleave(64, 1),
-            b"pshuflw" => self.shuffle_words(0),
+            b"pshuflw" | b"pshufw" => self.shuffle_words(0),
             b"pshufhw" => self.shuffle_words(1),
             b"pmovmskb" => self.gather_signs(8),
             b"movmskps" => self.gather_signs(32),
@@ -171,6 +184,44 @@ impl Instruction<'_, '_> {
             b"pavgw" => self.average(16),
             b"pmaddwd" => self.multiply_and_add(),
             b"psadbw" => self.sum_distances(),
+            _ => self.vector_extension(mnemonic),
+        }
+    }
+
+    fn vector_extension(&mut self, mnemonic: &[u8]) -> Result {
+        match mnemonic {
+            b"movddup" => self.duplicate(64, 1, &[0, 0]),
+            b"movsldup" => self.duplicate(32, 4, &[0, 0, 2, 2]),
+            b"movshdup" => self.duplicate(32, 4, &[1, 1, 3, 3]),
+            b"pabsb" => self.absolute(8),
+            b"pabsw" => self.absolute(16),
+            b"pabsd" => self.absolute(32),
+            b"psignb" => self.apply_signs(8),
+            b"psignw" => self.apply_signs(16),
+            b"psignd" => self.apply_signs(32),
+            b"phaddw" | b"phaddsw" => self.horizontal(BinaryOp::Add, 16, mnemonic == b"phaddsw"),
+            b"phsubw" | b"phsubsw" => self.horizontal(BinaryOp::Subtract, 16, mnemonic == b"phsubsw"),
+            b"phaddd" => self.horizontal(BinaryOp::Add, 32, false),
+            b"phsubd" => self.horizontal(BinaryOp::Subtract, 32, false),
+            b"pmulld" => self.elementwise(BinaryOp::Multiply, 32),
+            b"pmuldq" => self.multiply_low_halves(),
+            b"pmaddubsw" => self.multiply_bytes_and_add(),
+            b"pmulhrsw" => self.multiply_fractions(),
+            [b'p', b'm', b'o', b'v', b's', b'x', from, to] => self.extend(Signed, [*from, *to]),
+            [b'p', b'm', b'o', b'v', b'z', b'x', from, to] => self.extend(Unsigned, [*from, *to]),
+            b"pblendw" => self.blend(16),
+            b"blendps" => self.blend(32),
+            b"blendpd" => self.blend(64),
+            b"pblendvb" => self.blend_by_signs(8),
+            b"blendvps" => self.blend_by_signs(32),
+            b"blendvpd" => self.blend_by_signs(64),
+            b"extractps" => self.extract_single(),
+            b"insertps" => self.insert_single(),
+            b"phminposuw" => self.least_word(),
+            b"roundss" => self.round_elements(Format::Single, 1),
+            b"roundps" => self.round_elements(Format::Single, 4),
+            b"roundsd" => self.round_elements(Format::Double, 1),
+            b"roundpd" => self.round_elements(Format::Double, 2),
             _ => Err(Unsupported),
         }
     }

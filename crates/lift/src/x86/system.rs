@@ -1,18 +1,12 @@
-//! Instructions that reach the kernel, the clock, or the state of the floating-point units.
+//! Instructions that reach the kernel, the clock or the source of random numbers.
 
-use surely_ir::{BinaryOp, Draw, Fault, Slot};
+use surely_ir::{Draw, Fault};
 
 use super::flags::Flag;
 use super::registers::{R11, RAX, RCX, RDX};
 use super::{Instruction, flags};
 use crate::graph::Value;
-use crate::pcode::{Flow, Place, Result, Unsupported};
-
-/// The bits of `mxcsr` that exist.
-const MXCSR_MASK: u64 = 0xffff;
-// Offsets in the area of `fxsave`.
-const SAVED_MXCSR: i64 = 24;
-const SAVED_LANES: i64 = 160;
+use crate::pcode::{Flow, Result, Unsupported};
 
 impl Instruction<'_, '_> {
     pub fn system_call(&mut self) -> Result {
@@ -72,66 +66,5 @@ impl Instruction<'_, '_> {
             self.set_flag(flag, if flag == Flag::Carry { is_ready } else { Value::ZERO });
         }
         self.code.write(target, result)
-    }
-
-    pub fn store_register(&mut self, slot: Slot) -> Result {
-        let (target, value) = (self.code.operand(0)?, self.code.get(slot));
-        self.code.write(target, value)
-    }
-
-    pub fn load_register(&mut self, set: fn(&mut Self, Value)) -> Result {
-        self.read_operand(0).map(|value| set(self, value))
-    }
-
-    pub fn set_x87_control(&mut self, word: Value) {
-        // The reserved bits keep their values.
-        let word = self.code.graph.with_constant(BinaryOp::And, 16, word, 0x1f3f);
-        let word = self.code.graph.with_constant(BinaryOp::Or, 16, word, 0x40);
-        self.code.set(self.layout.x87_control, word);
-    }
-
-    pub fn set_mxcsr(&mut self, word: Value) {
-        let mask = self.code.graph.constant(MXCSR_MASK);
-        let sets_reserved = self.code.graph.binary(BinaryOp::Less, 32, mask, word);
-        self.code.graph.fault_if(sets_reserved, Fault::Protection);
-        self.code.set(self.layout.mxcsr, word);
-    }
-
-    /// No x87 instruction that changes the stack or the status is supported, so both are saved as zeros.
-    pub fn save_vector_state(&mut self) -> Result {
-        let area = self.state_area()?;
-        let mut words = vec![Value::ZERO; SAVED_LANES as usize / 8];
-        words[0] = self.code.get(self.layout.x87_control);
-        let status = [self.code.get(self.layout.mxcsr), self.code.graph.constant(MXCSR_MASK)];
-        words[SAVED_MXCSR as usize / 8] = self.code.graph.join(&status, 32);
-        words.extend(self.layout.lanes.iter().map(|lane| self.code.get(*lane)));
-        for (word, offset) in words.into_iter().zip((0..).step_by(8)) {
-            let address = self.code.graph.offset(area, offset);
-            self.code.write(Place::memory(address, 8), word)?;
-        }
-        Ok(())
-    }
-
-    pub fn restore_vector_state(&mut self) -> Result {
-        let area = self.state_area()?;
-        let read = |this: &mut Self, offset, size| {
-            let address = this.code.graph.offset(area, offset);
-            this.code.read(Place::memory(address, size))
-        };
-        let (control, mxcsr) = (read(self, 0, 2)?, read(self, SAVED_MXCSR, 4)?);
-        self.set_x87_control(control);
-        self.set_mxcsr(mxcsr);
-        for (lane, offset) in self.layout.lanes.iter().zip((SAVED_LANES..).step_by(8)) {
-            let value = read(self, offset, 8)?;
-            self.code.set(*lane, value);
-        }
-        Ok(())
-    }
-
-    /// The specification's operand is the area's address.
-    fn state_area(&mut self) -> Result<Value> {
-        let area = self.read_operand(0)?;
-        self.code.require_alignment(area);
-        Ok(area)
     }
 }

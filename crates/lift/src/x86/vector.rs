@@ -6,6 +6,7 @@ use surely_ir::{Width, mask};
 use super::Instruction;
 use crate::graph::{Graph, Value};
 use crate::pcode::{Lanes, Place, Result, Unsupported};
+use crate::registers::Cell;
 
 /// How to read a number.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,38 +36,79 @@ impl Sign {
         let capped = graph.select(is_within, narrow, greatest);
         graph.select(is_below, least, capped)
     }
+
+    pub fn saturating(
+        self,
+        graph: &mut Graph,
+        op: BinaryOp,
+        width: Width,
+        left: Value,
+        right: Value,
+    ) -> Value {
+        let [left, right] = [left, right].map(|value| self.widen(graph, value, width));
+        let exact = graph.binary(op, 2 * width, left, right);
+        self.saturate(graph, exact, width)
+    }
 }
 
-fn split(graph: &mut Graph, lanes: &[Value], width: Width) -> Vec<Value> {
+pub fn split(graph: &mut Graph, lanes: &[Value], width: Width) -> Vec<Value> {
     let places = lanes.iter().flat_map(|lane| (0..64).step_by(width.into()).map(move |low| (*lane, low)));
     places.map(|(lane, low)| graph.extract(lane, low, width)).collect()
 }
 
-fn join(graph: &mut Graph, elements: &[Value], width: Width) -> Lanes {
+pub fn join(graph: &mut Graph, elements: &[Value], width: Width) -> Lanes {
     let (low, high) = elements.split_at(elements.len() / 2);
     [low, high].map(|half| graph.join(half, width))
 }
 
 impl Instruction<'_, '_> {
-    fn vector_operand(&mut self, position: u32) -> Result<(Place, Lanes)> {
+    pub fn vector_operand(&mut self, position: u32) -> Result<(Place, Lanes)> {
         let place = self.code.operand(position)?;
         Ok((place, self.code.read_lanes(place)?))
     }
 
-    fn immediate(&mut self, position: u32) -> Result<u8> {
-        let value = self.read_operand(position)?;
-        self.code.graph.as_constant(value).map(|number| number as u8).ok_or(Unsupported)
+    /// An operand that has only `size` bytes if it is in memory, whatever the specification says.
+    pub fn narrow_operand(&mut self, position: u32, size: u8) -> Result<Lanes> {
+        let place = self.code.operand(position)?;
+        self.code.read_lanes(place.address().map_or(place, |address| Place::memory(address, size)))
+    }
+
+    /// The immediate, where it has one byte.
+    pub fn last_byte(&self) -> u8 {
+        self.bytes[self.bytes.len() - 1]
+    }
+
+    /// Whether the first operand has one lane.
+    fn is_mmx(&mut self) -> Result<bool> {
+        Ok(self.code.operand(0)?.size == 8)
+    }
+
+    /// Does to the x87 stack what an instruction does that names an MMX register.
+    pub fn note_mmx(&mut self) {
+        let stack = self.layout.x87.stack;
+        for position in [0, 1] {
+            let offset = self.code.operand(position).ok().and_then(Place::register);
+            if let Some(Cell::Register { slot, .. }) = offset.map(|offset| self.code.file.cell(offset as u32))
+                && let Some([_, head]) = stack.into_iter().find(|number| number[0] == slot)
+            {
+                self.enter_mmx(u8::MAX);
+                if position == 0 {
+                    let ones = self.code.graph.constant(mask(16));
+                    self.code.set(head, ones);
+                }
+            }
+        }
     }
 
     /// Replaces the first operand by a function of the first two.
-    fn combine(&mut self, function: impl FnOnce(&mut Graph, Lanes, Lanes) -> Lanes) -> Result {
+    pub fn combine(&mut self, function: impl FnOnce(&mut Graph, Lanes, Lanes) -> Lanes) -> Result {
         let ((target, left), (_, right)) = (self.vector_operand(0)?, self.vector_operand(1)?);
         let result = function(&mut self.code.graph, left, right);
         self.code.write_lanes(target, result)
     }
 
     /// The same, for each pair of elements.
-    fn zip(&mut self, width: Width, function: impl Fn(&mut Graph, Value, Value) -> Value) -> Result {
+    pub fn zip(&mut self, width: Width, function: impl Fn(&mut Graph, Value, Value) -> Value) -> Result {
         self.combine(|graph, left, right| {
             let pairs = split(graph, &left, width).into_iter().zip(split(graph, &right, width));
             let results: Vec<_> = pairs.map(|(left, right)| function(graph, left, right)).collect();
@@ -98,11 +140,7 @@ impl Instruction<'_, '_> {
     }
 
     pub fn saturating(&mut self, op: BinaryOp, sign: Sign, width: Width) -> Result {
-        self.zip(width, |graph, left, right| {
-            let [left, right] = [left, right].map(|value| sign.widen(graph, value, width));
-            let exact = graph.binary(op, 2 * width, left, right);
-            sign.saturate(graph, exact, width)
-        })
+        self.zip(width, |graph, left, right| sign.saturating(graph, op, width, left, right))
     }
 
     pub fn average(&mut self, width: Width) -> Result {
@@ -139,31 +177,48 @@ impl Instruction<'_, '_> {
         })
     }
 
-    /// Narrows the elements of both operands to `width`.
-    pub fn pack(&mut self, sign: Sign, width: Width) -> Result {
+    /// Turns each element of both operands into one of half its width.
+    pub fn narrow(&mut self, width: Width, function: impl Fn(&mut Graph, Value) -> Value) -> Result {
+        let is_mmx = self.is_mmx()?;
         self.combine(|graph, left, right| {
-            let wide = split(graph, [left, right].as_flattened(), 2 * width);
-            let narrow: Vec<_> = wide.into_iter().map(|value| sign.saturate(graph, value, width)).collect();
-            join(graph, &narrow, width)
+            let lanes = if is_mmx { [[left[0], right[0]]; 2] } else { [left, right] };
+            let wide = split(graph, lanes.as_flattened(), width);
+            let narrow: Vec<_> = wide.into_iter().map(|value| function(graph, value)).collect();
+            join(graph, &narrow, width / 2)
         })
     }
 
-    /// Takes elements in turn from one lane of each operand.
-    pub fn interleave(&mut self, width: Width, lane: usize) -> Result {
+    pub fn pack(&mut self, sign: Sign, width: Width) -> Result {
+        self.narrow(2 * width, |graph, value| sign.saturate(graph, value, width))
+    }
+
+    /// Takes elements in turn from one half of each operand.
+    pub fn interleave(&mut self, width: Width, half: usize) -> Result {
+        let (lane, first) = if self.is_mmx()? { (0, half) } else { (half, 0) };
         self.combine(|graph, left, right| {
             let pairs =
                 split(graph, &[left[lane]], width).into_iter().zip(split(graph, &[right[lane]], width));
-            join(graph, &pairs.flat_map(<[Value; 2]>::from).collect::<Vec<_>>(), width)
+            let lanes = join(graph, &pairs.flat_map(<[Value; 2]>::from).collect::<Vec<_>>(), width);
+            [lanes[first], lanes[1]]
         })
     }
 
     pub fn shuffle_words(&mut self, lane: usize) -> Result {
-        let order = self.immediate(2)?;
+        let order = self.last_byte();
         self.combine(|graph, _, mut source| {
             let words = [0, 2, 4, 6].map(|low| graph.extract(source[lane], 16 * (order >> low & 3), 16));
             source[lane] = graph.join(&words, 16);
             source
         })
+    }
+
+    /// `pinsrw`.
+    pub fn insert_word(&mut self) -> Result {
+        let ((target, mut lanes), word) = (self.vector_operand(0)?, self.elements(1, 16, 1)?[0]);
+        let index = self.last_byte() % (target.size / 2);
+        let lane = &mut lanes[usize::from(index / 4)];
+        *lane = self.code.graph.insert(*lane, 64, word, 16 * (index % 4), 16);
+        self.code.write_lanes(target, lanes)
     }
 
     /// Every element moves by the same count, which is all of the second operand's low lane.
@@ -179,20 +234,22 @@ impl Instruction<'_, '_> {
 
     /// `direction` is 1 for right and -1 for left.
     pub fn shift_bytes(&mut self, direction: i64) -> Result {
-        let bits = 8 * direction * i64::from(self.immediate(1)?);
+        let bits = 8 * direction * i64::from(self.last_byte());
         self.combine(|graph, lanes, _| [0, 64].map(|low| graph.window(&lanes, low + bits)))
     }
 
-    /// Takes 16 bytes from the two operands side by side.
+    /// Takes a register's worth of bytes from the two operands side by side.
     pub fn align_bytes(&mut self) -> Result {
-        let bits = 8 * i64::from(self.immediate(2)?);
+        let (bits, count) = (8 * i64::from(self.last_byte()), if self.is_mmx()? { 1 } else { 2 });
         self.combine(|graph, high, low| {
-            [0, 64].map(|start| graph.window([low, high].as_flattened(), start + bits))
+            [0, 64].map(|start| graph.window(&[&low[..count], &high[..count]].concat(), start + bits))
         })
     }
 
     pub fn shuffle_bytes(&mut self) -> Result {
+        let is_mmx = self.is_mmx()?;
         self.combine(|graph, [low, high], indices| {
+            let high = if is_mmx { low } else { high };
             let indices = split(graph, &indices, 8).into_iter();
             let pick = |index| {
                 let [is_high, is_cleared] = [3, 7].map(|position| graph.bit(index, position));

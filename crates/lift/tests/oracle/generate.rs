@@ -5,8 +5,11 @@ use std::collections::BTreeMap;
 use fastrand::Rng;
 use iced_x86::{Code, Decoder, EncodingKind, FlowControl, Instruction, InstructionInfoFactory};
 use iced_x86::{Mnemonic, OpAccess, OpKind, Register};
+use surely_ir::float::Format;
 use surely_ir::{Width, mask};
 
+use crate::floats;
+use crate::manual;
 use crate::native::*;
 
 /// All of an instruction up to its ModRM byte, or to what would be that.
@@ -138,12 +141,24 @@ impl Generator {
         let mut words = [0; WORDS];
         let count = if self.width == 64 { 16 } else { 8 };
         words[..count].fill_with(|| self.pick(&palette) & mask(self.width));
+        let instruction = self.decode(&code);
+        let format = self.pick(&[Format::Single, Format::Double, Format::Extended]);
+        if manual::is_floating(instruction.code()) && self.rng.u8(..4) != 0 {
+            palette = (0..self.pick(&[2, 4, 30])).map(|_| floats::lane(&mut self.rng, format)).collect();
+        }
         words[LANES..][..2 * count].fill_with(|| self.pick(&palette));
+        let is_for_mmx = instruction.mnemonic() == Mnemonic::Emms
+            || (0..2).any(|index| instruction.op_register(index).is_mm());
+        floats::set_units(&mut self.rng, &mut words, is_for_mmx);
+        if is_for_mmx {
+            words[STACK..LANES].iter_mut().step_by(2).for_each(|word| *word = self.pick(&palette));
+        }
         words[IP] = CODE;
         words[FLAGS] = self.rng.u64(..) & 0xcd5 | 0x202;
-        words[MXCSR] = self.rng.u64(..0x10000);
-        words[X87_CONTROL] = self.rng.u64(..) & 0xf00 | 0x7f;
-        let data = (0..DATA_SIZE / 8).flat_map(|_| self.pick(&palette).to_le_bytes()).collect();
+        let mut data: Vec<u8> = (0..DATA_SIZE / 8).flat_map(|_| self.pick(&palette).to_le_bytes()).collect();
+        if let Some(start) = self.rng.bool().then(|| saved_state(&instruction, &words)).flatten() {
+            data.chunks_mut(16).for_each(|chunk| chunk.copy_from_slice(&start.to_le_bytes()));
+        }
         State { words, data, code }
     }
 
@@ -216,6 +231,21 @@ impl Generator {
         }
         state
     }
+}
+
+/// Sixteen bytes that an instruction can load into x87, wherever it starts.
+fn saved_state(instruction: &Instruction, words: &[u64; WORDS]) -> Option<u128> {
+    let (control, status, tags) =
+        (words[X87] & 0xffff, words[X87] >> 16 & 0xffff ^ words[0] & 0x3800, words[1] & 0xffff);
+    let [low, high] = match instruction.mnemonic() {
+        Mnemonic::Fldenv | Mnemonic::Frstor => [status << 32 | control, tags],
+        Mnemonic::Fldcw | Mnemonic::Fxrstor | Mnemonic::Fxrstor64 => {
+            [tags << 32 | status << 16 | control, words[MXCSR]]
+        }
+        Mnemonic::Ldmxcsr => [words[0] & 0xffff, 0],
+        _ => return None,
+    };
+    Some(u128::from(high) << 64 | u128::from(low))
 }
 
 fn patch(code: &mut [u8], offset: usize, size: usize, number: u64) {

@@ -13,11 +13,11 @@
 
 enum { PAGE = 4096, INT3 = 0xcc, RESTORER = 0x04000000, ARCH_SET_GS = 0x1001, ARCH_SET_FS = 0x1002 };
 /* Offsets in the area of xsave. */
-enum { MXCSR = 24, X87_STACK = 32, LANES = 160, FEATURES = 512 };
+enum { STATUS = 2, TAGS = 4, X87_STACK = 32, LANES = 160, FEATURES = 512 };
 
 static struct {
-    uint64_t general[16], lanes[32], ip, flags, mxcsr, x87_control, signal;
-    uint8_t data[DATA_SIZE], code[CODE_SIZE];
+    uint64_t general[16], ip, flags, signal;
+    uint8_t area[LANES + 256], data[DATA_SIZE], code[CODE_SIZE];
 } state;
 
 #ifdef __x86_64__
@@ -79,23 +79,28 @@ static void report(int signal, greg_t *registers, uint8_t *area) {
     state.ip = (unsigned long)registers[IP];
     state.flags = (unsigned long)registers[REG_EFL];
     state.signal = signal;
-    copy(&state.x87_control, area, 2);
-    copy(&state.mxcsr, area + MXCSR, 4);
-    copy(state.lanes, area + LANES, 16 * COUNT);
+    copy(state.area, area, LANES + 16 * COUNT);
     copy(state.data, (void *)DATA, DATA_SIZE);
     call(SYS_write, 1, (long)&state, sizeof state, 0);
+}
+
+/* A 32-bit process gets its x87 state from a copy in the layout of fnsave. */
+static void prepare_header(uint32_t *header) {
+    fill(header, 0, 28);
+    copy(header, state.area, 2);
+    copy(header + 1, state.area + STATUS, 2);
+    for (int i = 0; i < 8; i++) {
+        if (!(state.area[TAGS] >> i & 1)) header[2] |= 3 << 2 * i;
+        copy((uint8_t *)(header + 7) + 10 * i, state.area + X87_STACK + 16 * i, 10);
+    }
 }
 
 static void prepare(greg_t *registers, uint8_t *area) {
     for (int i = 0; i < COUNT; i++) registers[general[i]] = state.general[i];
     registers[IP] = state.ip;
     registers[REG_EFL] = state.flags;
-    fill(area - LEGACY_HEADER, 0, LEGACY_HEADER + MXCSR);
-    fill(area + X87_STACK, 0, LANES - X87_STACK);
-    if (LEGACY_HEADER) fill(area - LEGACY_HEADER + 8, 0xff, 2); /* The x87 stack is empty. */
-    copy(area - LEGACY_HEADER, &state.x87_control, 2);
-    copy(area + MXCSR, &state.mxcsr, 4);
-    copy(area + LANES, state.lanes, 16 * COUNT);
+    copy(area, state.area, LANES + 16 * COUNT);
+    if (LEGACY_HEADER) prepare_header((uint32_t *)(area - LEGACY_HEADER));
     area[FEATURES] |= 3;
     copy((void *)DATA, state.data, DATA_SIZE);
     copy((void *)CODE, state.code, CODE_SIZE);

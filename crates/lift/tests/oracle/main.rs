@@ -1,19 +1,23 @@
 //! Lifted code against the real processor.
 
+mod floats;
 mod generate;
 mod interpret;
+#[path = "../support/interpret.rs"]
+mod interpreter;
 mod manual;
 mod native;
 
 use std::collections::BTreeMap;
 
 use iced_x86::{FlowControl, Instruction, Mnemonic};
-use surely_ir::{Exit, Mode, Processor};
+use surely_ir::{Exit, Mode};
 use surely_lift::{Architecture, processor};
 
 use generate::{Generator, Opcode};
-use interpret::{Bits, Machine, Outcome};
-use native::{CODE, CODE_SIZE, FLAGS, IP, SIGNAL, SIGTRAP, State};
+use interpret::{Machine, Outcome};
+use interpreter::Bits;
+use native::{CODE, CODE_SIZE, FLAGS, IP, MXCSR, SIGNAL, SIGTRAP, State, X87};
 
 const CASES_PER_FORM: usize = 60;
 const SEQUENCES: usize = 8000;
@@ -21,7 +25,7 @@ const SEQUENCES: usize = 8000;
 /// Runs cases through the lifter as they come, and through the processor at the end.
 struct Comparison {
     architecture: Architecture,
-    processor: Box<dyn Processor>,
+    machine: Machine,
     generator: Generator,
     cases: Vec<(String, State, Outcome)>,
     /// The first of each kind.
@@ -32,12 +36,18 @@ impl Comparison {
     fn new(architecture: Architecture) -> Self {
         let processor = processor(architecture);
         let generator = Generator::new(processor.address_width(), 1);
-        Self { architecture, processor, generator, cases: Vec::new(), failures: BTreeMap::new() }
+        Self {
+            architecture,
+            machine: Machine::new(processor),
+            generator,
+            cases: Vec::new(),
+            failures: BTreeMap::new(),
+        }
     }
 
     fn fail(&mut self, kind: &str, state: &State, problem: &str) {
         let mut decoder =
-            iced_x86::Decoder::with_ip(self.processor.address_width().into(), &state.code, CODE, 0);
+            iced_x86::Decoder::with_ip(self.machine.processor.address_width().into(), &state.code, CODE, 0);
         let text: Vec<String> = decoder.iter().map(|instruction| instruction.to_string()).collect();
         let bytes: String = state.code.iter().map(|byte| format!("{byte:02x}")).collect();
         self.failures
@@ -46,7 +56,10 @@ impl Comparison {
     }
 
     fn supports(&self, code: &[u8]) -> bool {
-        !matches!(self.processor.lift(code, Mode(0), &|_| true).exit, Exit::Unsupported(_) | Exit::Truncated)
+        !matches!(
+            self.machine.processor.lift(code, Mode(0), &|_| true).exit,
+            Exit::Unsupported(_) | Exit::Truncated
+        )
     }
 
     /// Whether the instruction came to an end that the processor can confirm.
@@ -56,7 +69,7 @@ impl Comparison {
         if manual::is_particular(&instruction) {
             return true;
         }
-        let outcome = Machine::new(&*self.processor, &state).run(&state.code, |_| false);
+        let outcome = self.machine.run(&state, |_| false);
         match &outcome {
             Outcome::Unknown | Outcome::Unsupported => return false,
             Outcome::Signal { .. } => {}
@@ -81,7 +94,11 @@ impl Comparison {
         if drawn != expected {
             self.fail(kind, state, &format!("draws the flags {drawn:#x}, not {expected:#x}"));
         }
-        if words[..FLAGS].iter().chain(data).any(|bits| bits.drawn != 0) && !manual::draws_result(instruction)
+        if words[X87].drawn >> 16 & 0xffff_ffff & !manual::undefined_conditions(instruction) != 0 {
+            self.fail(kind, state, "draws what the manual defines of the x87 status");
+        }
+        if words[..FLAGS].iter().chain(&words[MXCSR..]).chain(data).any(|bits| bits.drawn != 0)
+            && !manual::draws_result(instruction)
         {
             self.fail(kind, state, "draws its result");
         }
@@ -122,11 +139,16 @@ fn difference(outcome: &Outcome, real: &State) -> Option<String> {
     }
 }
 
+/// How many times more cases floating point gets. `SURELY_FLOAT_ROUNDS` asks for a longer sweep.
+fn float_rounds() -> usize {
+    std::env::var("SURELY_FLOAT_ROUNDS").map_or(3, |rounds| rounds.parse().unwrap())
+}
+
 fn every_form(architecture: Architecture) {
     let mut comparison = Comparison::new(architecture);
     for ((code, in_memory), opcodes) in comparison.generator.forms() {
         let mut confirmed = 0;
-        for index in 0..CASES_PER_FORM {
+        for index in 0..CASES_PER_FORM * if manual::is_floating(code) { float_rounds() } else { 1 } {
             let bytes = comparison.generator.encode(&opcodes, [0, 0, 0, 1, 1, 2][index % 6]);
             if comparison.supports(&bytes) {
                 confirmed += usize::from(comparison.add_instruction(bytes));
@@ -143,7 +165,7 @@ fn every_form(architecture: Architecture) {
 /// The groups that sequences draw on evenly, so that flags are often set and often read.
 fn groups(comparison: &mut Comparison) -> Vec<Vec<Vec<u8>>> {
     use Mnemonic::*;
-    let mut groups = vec![Vec::new(); 6];
+    let mut groups = vec![Vec::new(); 7];
     let forms: Vec<(_, Vec<Opcode>)> = comparison.generator.forms().into_iter().collect();
     for ((code, _), opcodes) in forms.iter().filter(|form| manual::is_owed(form.0.0)) {
         for _ in 0..60 {
@@ -154,6 +176,8 @@ fn groups(comparison: &mut Comparison) -> Vec<Vec<Vec<u8>>> {
                     continue;
                 }
                 Fxrstor | Fxrstor64 | Ldmxcsr | Fldcw | Popfd | Popfq | Leave | Popa | Popad => continue,
+                _ if manual::is_mmx(*code) || manual::moves_x87_state(*code) => continue,
+                _ if code.op_code().instruction_string().starts_with('F') => 6,
                 Cmp | Test | Sub | Add => 0,
                 Mov | Movzx | Movsx | Movsxd | Lea | Xchg | Push | Pop | Cdq | Cqo => 1,
                 _ if instruction.rflags_read() != 0 => 2,
@@ -188,8 +212,7 @@ fn sequences(architecture: Architecture) {
         }
         let splits = if rng.bool() { rng.u64(..) & rng.u64(..) } else { 0 };
         let state = comparison.generator.state_for_sequence(code);
-        let outcome =
-            Machine::new(&*comparison.processor, &state).run(&state.code, |at| splits >> (at % 64) & 1 == 1);
+        let outcome = comparison.machine.run(&state, |at| splits >> (at % 64) & 1 == 1);
         finished += usize::from(matches!(outcome, Outcome::Finished(..)));
         if !matches!(outcome, Outcome::Unknown) {
             comparison.cases.push((format!("{:3} bytes", state.code.len()), state, outcome));

@@ -49,8 +49,49 @@ pub fn undetermined_flags(instruction: &Instruction, state: &State) -> u64 {
 pub fn draws_result(instruction: &Instruction) -> bool {
     match instruction.mnemonic() {
         Shld | Shrd => size_of_first_operand(instruction) == 2,
-        mnemonic => matches!(mnemonic, Rdtsc | Rdtscp | Rdrand | Rdseed),
+        mnemonic => {
+            matches!(mnemonic, Rdtsc | Rdtscp | Rdrand | Rdseed) || moves_x87_state(instruction.code())
+        }
     }
+}
+
+/// The bits of the x87 status word that an instruction may leave undefined.
+pub fn undefined_conditions(instruction: &Instruction) -> u64 {
+    let conditions = [
+        (RflagsBits::C0, 1 << 8),
+        (RflagsBits::C1, 1 << 9),
+        (RflagsBits::C2, 1 << 10),
+        (RflagsBits::C3, 1 << 14),
+    ];
+    let more = match instruction.mnemonic() {
+        // A partial remainder has no quotient.
+        Fprem | Fprem1 => !RflagsBits::C2,
+        // Here processors differ from their manuals.
+        Fcomi | Fcomip | Fucomi | Fucomip => RflagsBits::C1,
+        _ => 0,
+    };
+    conditions
+        .iter()
+        .filter(|bit| (instruction.rflags_undefined() | more) & bit.0 != 0)
+        .map(|bit| bit.1)
+        .sum()
+}
+
+pub fn moves_x87_state(code: Code) -> bool {
+    matches!(code.mnemonic(), Fldenv | Fnstenv | Frstor | Fnsave | Fninit | Fxsave | Fxsave64)
+}
+
+pub fn is_mmx(code: Code) -> bool {
+    code.mnemonic() == Emms || code.op_code().instruction_string().contains(" mm")
+}
+
+pub fn is_floating(code: Code) -> bool {
+    let starts = [
+        "F", "ADDS", "ADDP", "SUBS", "SUBP", "MULS", "MULP", "DIVS", "DIVP", "SQRT", "MIN", "MAX", "CMPP",
+        "CMPS", "COMI", "UCOMI", "CVT", "H", "ROUND",
+    ];
+    let text = code.op_code().instruction_string();
+    starts.iter().any(|start| text.starts_with(start)) && (text.starts_with('F') || text.contains("mm"))
 }
 
 /// Whether it reports on the processor at hand, or sets up a segment.
@@ -58,7 +99,7 @@ pub fn is_particular(instruction: &Instruction) -> bool {
     instruction.mnemonic() == Cpuid || instruction.op0_register().is_segment_register()
 }
 
-/// Whether a form is among the integer instructions of the baseline that user code has a use for.
+/// Whether a form is among the instructions of x86-64-v2 that user code has a use for.
 pub fn is_owed(code: Code) -> bool {
     use CpuidFeature::*;
     let is_baseline = code.cpuid_features().iter().all(|feature| {
@@ -68,34 +109,38 @@ pub fn is_owed(code: Code) -> bool {
         ) || matches!(
             feature,
             SSE | SSE2 | FXSR | TSC | MOVBE | RDRAND | RDSEED | POPCNT | LZCNT | PAUSE | CET_IBT
-        )
+        ) || matches!(feature, FPU | FPU287 | FPU387 | MMX | SSE3 | SSSE3 | SSE4_1 | SSE4_2)
     });
     let text = code.op_code().instruction_string();
     let has = |parts: &[&str]| parts.iter().any(|part| text.contains(part));
-    let is_floating = text.contains("xmm")
-        && ["ADD", "SUB", "MUL", "DIV", "SQRT", "RSQRT", "RCP", "MIN", "MAX", "CMP", "COMI", "UCOMI", "CVT"]
-            .iter()
-            .any(|start| text.starts_with(start));
     let is_exotic = has(&[
-        " mm", "CVT", "Sreg", " CS", " DS", " ES", " FS", " GS", " SS", " CR", " DR", " TR", ":", "RESERVED",
+        "m14byte", "m94byte", "PI2P", "2PI", "STR", "Sreg", " CS", " DS", " ES", " FS", " GS", " SS", " CR",
+        " DR", " TR", ":", "RESERVED",
     ]);
     let is_short_transfer =
         code.op_code().operand_size() == 16 && code.flow_control() != iced_x86::FlowControl::Next;
     let is_left_out = matches!(
         code.mnemonic(),
         // Relics.
-        Bound | Into | Int1 | Enter | Pushf | Popf | Maskmovdqu
+        Bound | Into | Int1 | Enter | Pushf | Popf | Maskmovdqu | Maskmovq | Fbld | Fbstp | Fneni | Fndisi | Fnsetpm | Fstpnce
+        // Their last bits differ between processors.
+        | F2xm1 | Fyl2x | Fyl2xp1 | Fptan | Fpatan | Fsin | Fcos | Fsincos | Rcpss | Rcpps | Rsqrtss | Rsqrtps
+        // Compilers do not emit these.
+        | Dpps | Dppd | Mpsadbw | Movdq2q
         // Segments and descriptors.
         | Arpl | Lar | Lsl | Verr | Verw | Sgdt | Sidt | Sldt | Smsw | Str | Retf | Iret | Iretd | Iretq
     );
     // No assembler writes the fences' other encodings.
     let is_undefined =
         matches!(code, Code::Bswap_r16 | Code::Movsxd_r16_rm16) || format!("{code:?}").contains("fence_");
+    // Nor does any write the aliases among the x87 opcodes.
+    let is_alias =
+        ["_DCD", "_DED", "_DDC", "_DFC", "_DFD"].iter().any(|part| format!("{code:?}").contains(part));
     is_baseline
         && !(code.is_privileged()
-            || is_floating
             || is_exotic
             || is_short_transfer
             || is_left_out
+            || is_alias
             || is_undefined)
 }

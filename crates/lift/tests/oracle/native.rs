@@ -19,13 +19,17 @@ pub const SIGFPE: u64 = 8;
 pub const SIGSEGV: u64 = 11;
 
 // The words of a state, after the general registers.
-pub const LANES: usize = 16;
-pub const IP: usize = 48;
-pub const FLAGS: usize = 49;
-pub const MXCSR: usize = 50;
-pub const X87_CONTROL: usize = 51;
-pub const SIGNAL: usize = 52;
-pub const WORDS: usize = 53;
+pub const IP: usize = 16;
+pub const FLAGS: usize = 17;
+pub const SIGNAL: usize = 18;
+/// The rest is the area of `fxsave`.
+pub const AREA: usize = 19;
+/// The control word, the status word and the tags.
+pub const X87: usize = AREA;
+pub const MXCSR: usize = AREA + 3;
+pub const STACK: usize = AREA + 4;
+pub const LANES: usize = AREA + 20;
+pub const WORDS: usize = LANES + 32;
 
 /// Registers and memory, as the harness lays them out.
 #[derive(Clone)]
@@ -85,9 +89,6 @@ pub fn run<'a>(architecture: Architecture, states: impl Iterator<Item = &'a Stat
 
 fn parse(bytes: &[u8]) -> State {
     let (words, memory) = bytes.split_at(8 * WORDS);
-    State {
-        words: std::array::from_fn(|index| u64::from_le_bytes(words.as_chunks().0[index])),
-        data: memory[..DATA_SIZE].to_vec(),
-        code: Vec::new(),
-    }
+    let words = std::array::from_fn(|index| u64::from_le_bytes(words.as_chunks().0[index]));
+    State { words, data: memory[..DATA_SIZE].to_vec(), code: Vec::new() }
 }

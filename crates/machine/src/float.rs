@@ -1,0 +1,44 @@
+//! Floating-point operations on values.
+
+use surely_ir::float::{Event, Operation, Part};
+use surely_ir::{BinaryOp, Slot};
+
+use crate::execute::unsupported;
+use crate::{Engine, Machine, Stop, Value};
+
+const GUARDED: &str = "a floating-point exception that traps, or flushing a subnormal number to zero,";
+
+impl Machine {
+    /// One part of an operation. Only the status can fork or stop.
+    #[inline(never)]
+    pub(crate) fn float(
+        &mut self,
+        engine: &mut Engine<'_>,
+        operation: Operation,
+        part: Part,
+        from: &[Slot],
+    ) -> Result<Value, Stop> {
+        let (world, from) = (engine.world, &from[..operation.inputs(part)]);
+        let mut numbers = [0; Operation::MOST_INPUTS];
+        let mut known = 0;
+        while let Some(Value::Number(number)) = from.get(known).map(|slot| self.get(*slot)) {
+            numbers[known] = number;
+            known += 1;
+        }
+        if known > operation.data_words() {
+            let word =
+                surely_float::evaluate(operation, part, &numbers).ok_or_else(|| unsupported(GUARDED))?;
+            // If only the old status varies, the events need no circuit.
+            return Ok(from.get(known).map_or(Value::Number(word), |old| {
+                let old = world.binary(BinaryOp::And, 8, self.get(*old), Value::Number(Event::STICKY));
+                world.binary(BinaryOp::Or, 8, old, Value::Number(word))
+            }));
+        }
+        let inputs: Vec<_> = from.iter().map(|slot| world.narrowest_term(self.get(*slot), 64)).collect();
+        let circuit = surely_float::build(&world.terms, operation, part, &inputs);
+        if self.decide(engine, world.value(circuit.is_guarded))? {
+            return Err(unsupported(GUARDED));
+        }
+        Ok(world.value(circuit.word))
+    }
+}
