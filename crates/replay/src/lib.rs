@@ -3,6 +3,7 @@
 //! - Every process of a run is traced, so none outlives the run, or `surely`, even if it leaves its session.
 //! - A run lasts as long as its first process. A place or a hijack counts in any process or thread;
 //!   an exit or a crash counts only in the first.
+//! - A program for ARM, AArch64 or RISC-V runs under qemu-user, where a place counts only in the first process.
 //! - The program is not confined: it can do whatever the user can.
 //!
 //! ```
@@ -16,9 +17,11 @@
 //!     image: &Image::open(program)?,
 //!     arguments: &[],
 //!     input: b"exit 7",
+//!     input_file: None,
 //!     goal: Goal::Exit(7),
 //!     avoid: Vec::new(),
 //!     sysroot: None,
+//!     environment: &[],
 //!     empty_environment: false,
 //!     time_limit: Duration::from_secs(10),
 //! };
@@ -26,10 +29,15 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod emulated;
 mod launch;
 mod mappings;
+mod native;
+mod remote;
 mod run;
+mod streams;
 mod tracer;
+mod watch;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -38,9 +46,11 @@ use std::time::Duration;
 
 use surely_image::{Image, Located};
 
+use crate::emulated::Emulator;
 use crate::launch::Launcher;
 use crate::mappings::Libraries;
-use crate::run::{Outcome, Run};
+use crate::run::Outcome;
+pub use crate::streams::InputFile;
 
 /// What a run must do to count as a hit.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -55,6 +65,8 @@ pub enum Goal {
     Crash,
     /// Fault with the program counter at 0xdeadbeef.
     Hijack,
+    /// Write these bytes to standard output.
+    Print(Vec<u8>),
 }
 
 /// A program, its input and a goal.
@@ -66,15 +78,19 @@ pub struct Replay<'a> {
     pub image: &'a Image,
     /// The arguments after the program's name.
     pub arguments: &'a [OsString],
-    /// The contents of standard input.
+    /// The contents of standard input, or of `input_file`.
     pub input: &'a [u8],
+    /// A file that the arguments name. With one, standard input is empty.
+    pub input_file: Option<&'a InputFile>,
     /// What counts as a hit.
     pub goal: Goal,
     /// Places at which a run ends as a miss.
     pub avoid: Vec<Located>,
     /// The folder whose loader and libraries are preferred to the host's.
     pub sysroot: Option<&'a Path>,
-    /// Whether the program gets no environment, instead of this process's.
+    /// Environment variables, as names and values.
+    pub environment: &'a [(OsString, OsString)],
+    /// Whether the program gets only those, and none of this process's.
     pub empty_environment: bool,
     /// How long one run may last.
     pub time_limit: Duration,
@@ -104,7 +120,10 @@ pub enum ReplayError {
     /// An imported place is no function of any library that it loaded.
     #[error("none of its libraries has a function `{0}`")]
     MissingImport(String),
-    /// It is not a program for Linux on x86.
+    /// It is for another processor, and this emulator is not installed.
+    #[error("it needs `{0}`, which is not on PATH; install qemu-user")]
+    MissingEmulator(&'static str),
+    /// It is not a program for Linux.
     #[error(transparent)]
     NotAProcess(#[from] surely_image::ImageError),
     /// The host is not x86-64.
@@ -116,6 +135,12 @@ pub enum ReplayError {
     /// A system call failed while it ran.
     #[error("it could not be traced: {0}")]
     Trace(#[from] std::io::Error),
+}
+
+impl From<nix::errno::Errno> for ReplayError {
+    fn from(errno: nix::errno::Errno) -> Self {
+        Self::Trace(errno.into())
+    }
 }
 
 impl Replay<'_> {
@@ -136,7 +161,11 @@ impl Replay<'_> {
         let mut libraries = Libraries::default();
         let mut tally = Tally::default();
         while tally.runs < runs {
-            match Run::start(self, &launcher, &mut libraries)?.finish(cancel)? {
+            let outcome = match Emulator::of(self.image.machine()) {
+                Some(emulator) => emulator.run(&launcher, &mut libraries, cancel)?,
+                None => native::run(&launcher, &mut libraries, cancel)?,
+            };
+            match outcome {
                 Outcome::Hit => tally.hits += 1,
                 Outcome::Miss => {}
                 Outcome::TimedOut => tally.timeouts += 1,

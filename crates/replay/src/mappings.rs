@@ -1,15 +1,14 @@
 //! Where a live process has its program and its libraries.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsStr;
 use std::io;
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use nix::unistd::Pid;
-use surely_image::{Image, PAGE_SIZE, SymbolKind};
+use surely_image::{Image, Machine, PAGE_SIZE, SymbolKind};
 
 /// The files that a process has mapped, by ascending address.
 pub(crate) struct Mappings(Vec<Mapping>);
@@ -39,8 +38,20 @@ impl Mappings {
         .then_some(bias)
     }
 
+    /// An emulator's mappings as its guest sees them, given the bias that the guest's program has there.
+    pub fn of_guest(mut self, path: &Path, image: &Image, bias: u64) -> Option<Self> {
+        // The host never runs a guest's code, so it may map it as data.
+        self.0.iter_mut().for_each(|mapping| mapping.executable = true);
+        let base = self.bias(path, image)?.wrapping_sub(bias);
+        for Mapping { range, .. } in &mut self.0 {
+            *range = range.start.wrapping_sub(base)..range.end.wrapping_sub(base);
+        }
+        Some(self)
+    }
+
     fn files_with_code(&self) -> impl Iterator<Item = &Path> {
-        self.0.iter().filter(|mapping| mapping.executable).map(|mapping| mapping.path.as_path())
+        let code = self.0.iter().filter(|mapping| mapping.executable);
+        code.map(|mapping| mapping.path.as_path()).collect::<BTreeSet<_>>().into_iter()
     }
 }
 
@@ -65,7 +76,7 @@ fn as_listed(path: &Path) -> Vec<u8> {
 pub(crate) enum Definition {
     /// The function starts here.
     At(u64),
-    /// The function at this address returns where it starts.
+    /// The function that this points to returns where it starts.
     ResolvedBy(u64),
 }
 
@@ -74,11 +85,11 @@ pub(crate) enum Definition {
 pub(crate) struct Libraries(HashMap<PathBuf, Option<Image>>);
 
 impl Libraries {
-    /// Every definition of the function `name` in the files that a process has mapped.
-    pub fn definitions(&mut self, name: &str, mappings: &Mappings) -> Vec<Definition> {
+    /// Every definition of the function `name` in the files for `machine` that a process has mapped.
+    pub fn definitions(&mut self, name: &str, machine: Machine, mappings: &Mappings) -> Vec<Definition> {
         let mut definitions = Vec::new();
         for path in mappings.files_with_code() {
-            let read = || Image::parse(Arc::new(std::fs::read(path).ok()?)).ok();
+            let read = || Image::read(path).ok().filter(|library| library.machine() == machine);
             let Some(library) = self.0.entry(path.to_owned()).or_insert_with(read) else { continue };
             let Some(bias) = mappings.bias(path, library) else { continue };
             for symbol in library.symbols_named(name).iter().filter(|symbol| library.is_code(symbol.address))
@@ -86,7 +97,9 @@ impl Libraries {
                 let address = symbol.address.wrapping_add(bias);
                 match symbol.kind {
                     SymbolKind::Function | SymbolKind::Other => definitions.push(Definition::At(address)),
-                    SymbolKind::Indirect => definitions.push(Definition::ResolvedBy(address)),
+                    SymbolKind::Indirect => {
+                        definitions.push(Definition::ResolvedBy(address | u64::from(symbol.thumb)))
+                    }
                     SymbolKind::Data | SymbolKind::ThreadLocal => {}
                 }
             }

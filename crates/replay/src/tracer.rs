@@ -22,26 +22,34 @@ pub(crate) enum Event {
     Paused,
 }
 
+impl Event {
+    /// The signal to pass on, or zero.
+    pub fn signal(&self) -> i32 {
+        if let Self::Signal(signal) = *self { signal } else { 0 }
+    }
+}
+
 /// The traced threads of one run. Dropping it kills them all, and waits until they are gone.
 pub(crate) struct Tracer {
     pub root: Thread,
     live: HashSet<Pid>,
+    has_started: bool,
 }
 
 impl Tracer {
     /// Starts a process in a group of its own. It stops before its first instruction.
     #[expect(unsafe_code)]
-    pub fn spawn(mut command: Command) -> io::Result<Self> {
-        let prepare = || {
-            // Linux ignores a limit of zero when dumps go to a pipe, but takes one byte as a refusal.
-            setrlimit(Resource::RLIMIT_CORE, 1, 1).or_else(|_| setrlimit(Resource::RLIMIT_CORE, 0, 0))?;
+    pub fn spawn(mut command: Command, core_limit: u64) -> io::Result<Self> {
+        let prepare = move || {
+            setrlimit(Resource::RLIMIT_CORE, core_limit, core_limit)
+                .or_else(|_| setrlimit(Resource::RLIMIT_CORE, 0, 0))?;
             nix::sys::prctl::set_pdeathsig(Signal::SIGKILL)?;
             Ok(ptrace::traceme()?)
         };
         // SAFETY: `prepare` only makes system calls, which is sound between `fork` and `exec`.
         let child = unsafe { command.process_group(0).pre_exec(prepare) }.spawn()?;
         let root = Pid::from_raw(child.id().cast_signed());
-        Ok(Self { root: Thread(root), live: HashSet::from([root]) })
+        Ok(Self { root: Thread(root), live: HashSet::from([root]), has_started: false })
     }
 
     /// The next event of any thread, if there is one yet.
@@ -59,7 +67,11 @@ impl Tracer {
             self.live.remove(&Pid::from_raw(former as libc::pid_t));
         }
         let is_new = self.live.insert(pid) && signal == libc::SIGSTOP;
-        let for_tracer = is_new || ptrace_event != 0 || signal == libc::SIGTRAP | 0x80;
+        let is_first = signal == libc::SIGTRAP && !std::mem::replace(&mut self.has_started, true);
+        if is_first {
+            Thread(pid).follow_descendants()?;
+        }
+        let for_tracer = is_first || is_new || ptrace_event != 0 || signal == libc::SIGTRAP | 0x80;
         Ok(Some((Thread(pid), if for_tracer { Event::Paused } else { Event::Signal(signal) })))
     }
 }
@@ -111,7 +123,7 @@ pub(crate) struct Thread(pub Pid);
 
 impl Thread {
     /// Traces all its descendants too, and has them killed if the tracer dies.
-    pub fn follow_descendants(self) -> nix::Result<()> {
+    fn follow_descendants(self) -> nix::Result<()> {
         let children =
             Options::PTRACE_O_TRACEFORK | Options::PTRACE_O_TRACEVFORK | Options::PTRACE_O_TRACECLONE;
         let distinct_stops = Options::PTRACE_O_TRACEEXEC | Options::PTRACE_O_TRACESYSGOOD;

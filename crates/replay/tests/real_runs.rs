@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use surely_image::{Image, Located};
-use surely_replay::{Goal, Replay, ReplayError, Tally};
+use surely_replay::{Goal, InputFile, Replay, ReplayError, Tally};
 use tempfile::TempDir;
 
 const X86_SYSROOT: &str = "/usr/i686-linux-gnu";
@@ -56,9 +56,11 @@ impl Subject {
             image: &self.image,
             arguments: &[],
             input: input.as_bytes(),
+            input_file: None,
             goal,
             avoid: Vec::new(),
             sysroot: self.sysroot,
+            environment: &[],
             empty_environment: false,
             time_limit: Duration::from_secs(60),
         }
@@ -101,6 +103,55 @@ fn an_imported_ifunc_is_watched_at_the_version_that_runs() {
             Replay { avoid: vec![subject.locate("strpbrk")], ..subject.replay("x", Goal::Exit(2)) };
         assert!(hits(&undisturbed));
     }
+}
+
+#[test]
+fn other_processors_are_emulated() {
+    const INPUTS: &str = "-tpxbsjk";
+    for (target, flag) in
+        [("arm-linux-gnueabihf", "-pie"), ("aarch64-linux-gnu", "-pie"), ("riscv64-linux-gnu", "-static")]
+    {
+        let sysroot = (flag != "-static").then(|| &*format!("/usr/{target}").leak());
+        let subject = Subject::compile(&format!("{target}-gcc"), &[flag], sysroot);
+        assert_eq!(subject.hitting(INPUTS, &subject.at("target")), "tp", "{target}");
+        assert_eq!(subject.hitting(INPUTS, &Goal::Crash), "bjk", "{target}");
+        assert_eq!(subject.hitting("xs", &Goal::Exit(9)), "s", "{target}");
+        assert_eq!(subject.hitting("jk", &Goal::Hijack), "j", "{target}");
+        assert_eq!(subject.hitting("-i", &subject.at("getppid")), "i", "{target}");
+        assert_eq!(subject.hitting("-M", &subject.at("memchr")), "M", "{target}");
+        for number in ["7", "7,8"] {
+            let environment = &[("NUMBER".into(), number.into())];
+            assert!(hits(&Replay {
+                environment,
+                empty_environment: true,
+                ..subject.replay("v", Goal::Exit(7))
+            }));
+        }
+        let list = subject.folder.path().join("daemons");
+        assert!(hits(&Replay { arguments: &[OsString::from(&list)], ..subject.replay("q", Goal::Exit(0)) }));
+        assert_all_dead(&list);
+    }
+}
+
+#[test]
+fn a_text_counts_once_it_has_reached_the_pipe() {
+    let subject = Subject::native();
+    let print = |text: &str| Goal::Print(text.into());
+    assert_eq!(subject.hitting("-ou", &print(" abcd")), "o");
+    assert_eq!(subject.hitting("u", &print("abcd")), "");
+    let avoiding =
+        |text| hits(&Replay { avoid: vec![subject.locate("detour")], ..subject.replay("o", print(text)) });
+    assert!(avoiding("ab") && !avoiding("abc"));
+}
+
+#[test]
+fn an_input_file_is_there_again_for_each_run() {
+    let (subject, file) = (Subject::native(), InputFile::new().unwrap());
+    let arguments = &[file.path().into()];
+    assert_eq!(
+        count(&Replay { arguments, input_file: Some(&file), ..subject.replay("F", Goal::Exit(1)) }, 3).hits,
+        3
+    );
 }
 
 #[test]

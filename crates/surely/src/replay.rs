@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use surely_problem::{Event, Input, Platform, Problem};
-use surely_replay::{Goal as RealGoal, Replay, ReplayError};
+use surely_problem::{Channel, Event, Input, Platform, Problem};
+use surely_replay::{Goal as RealGoal, InputFile, Replay, ReplayError};
 
 use crate::goal::locate;
-use crate::{Control, Error, Question, Stance, Tally};
+use crate::{Control, Error, Question, Source, Stance, Tally};
 
 const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(10);
 
@@ -32,26 +32,40 @@ impl Question {
             Error::InvalidSetting(format!("a real run needs {needs}"))
         };
         let event = plain_event(problem).ok_or_else(undescribed)?;
-        if let Some((source, _)) = problem.stances.iter().find(|&(_, &stance)| stance != Stance::Uncontrolled)
+        if let Some((source, _)) =
+            problem.stances.iter().find(|&(&source, &stance)| stance != real_stance(source))
         {
             return Err(Error::InvalidSetting(format!("`{source}` cannot be chosen in a real run")));
         }
         let image = self.open()?;
+        let file = (problem.channel() == Channel::File).then(InputFile::new).transpose();
+        let file =
+            file.map_err(|error| Error::Replay(format!("cannot make a file for the input: {error}")))?;
         let replay = Replay {
             program: &problem.program,
             image: &image,
-            arguments: &problem.arguments,
-            input,
+            arguments: &match &file {
+                Some(file) => problem.arguments_with_file(&file.path()),
+                None => problem.arguments_with_text(input),
+            },
+            input: if problem.channel() == Channel::Argument { &[] } else { input },
+            input_file: file.as_ref(),
             goal: match event {
                 Event::Place(place) => RealGoal::Place(locate(&image, place)?),
                 Event::Exit(status) => RealGoal::Exit(*status),
                 Event::ExitNonzero => RealGoal::ExitNonzero,
-                Event::Return | Event::Print(_) | Event::HeapError => return Err(undescribed()),
+                Event::Print(text) => RealGoal::Print(text.clone()),
+                Event::Return => return Err(undescribed()),
+                Event::HeapError => {
+                    let why = "a real run does not notice a heap error; run a build with -fsanitize=address";
+                    return Err(Error::InvalidSetting(why.into()));
+                }
                 Event::Crash => RealGoal::Crash,
                 Event::Hijack => RealGoal::Hijack,
             },
             avoid: problem.avoid.iter().map(|it| locate(&image, &it.place)).collect::<Result<_, _>>()?,
             sysroot: problem.sysroot.as_deref(),
+            environment: &problem.env.clone().into_iter().collect::<Vec<_>>(),
             empty_environment: problem.env_unset,
             time_limit: problem.limits.timeout.unwrap_or(DEFAULT_TIME_LIMIT),
         };
@@ -65,6 +79,11 @@ impl Question {
             }
         })
     }
+}
+
+/// A real run has its own luck, and no faults are made for it.
+fn real_stance(source: Source) -> Stance {
+    if source.is_off_by_default() { Stance::Pinned(0) } else { Stance::Uncontrolled }
 }
 
 /// The goal of a problem that needs nothing but the program, run from its start.
