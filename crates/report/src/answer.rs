@@ -1,6 +1,6 @@
 //! An answer and its parts.
 
-use crate::{Source, Verdict};
+use crate::{Luck, Odds, Verdict};
 
 /// The answer to a question. It displays as a report for a person.
 #[derive(Clone, Debug, PartialEq)]
@@ -12,6 +12,10 @@ pub struct Answer {
     pub trigger: Option<Trigger>,
     /// The sources of luck that the trigger's outcome depends on.
     pub luck: Vec<Luck>,
+    /// The chance that the trigger works.
+    pub odds: Option<Odds>,
+    /// Why a trigger comes without odds.
+    pub why_no_odds: Option<String>,
     /// What the verdict rests on.
     pub assumptions: Vec<String>,
     /// Why some runs were left unexplored.
@@ -47,6 +51,8 @@ impl Answer {
             verdict,
             trigger: None,
             luck: Vec::new(),
+            odds: None,
+            why_no_odds: None,
             assumptions: Vec::new(),
             reasons: Vec::new(),
             watches: Vec::new(),
@@ -95,30 +101,6 @@ impl Trigger {
     /// Each name with its bytes, in order.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &[u8])> {
         self.values.iter().map(|(name, bytes)| (name.as_str(), bytes.as_slice()))
-    }
-}
-
-/// One source of luck that an outcome depends on.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Luck {
-    /// What varies.
-    pub source: Source,
-    /// Which variable, for [`Source::Variable`].
-    pub name: Option<String>,
-    /// Where it entered the program.
-    pub place: Option<String>,
-}
-
-impl Luck {
-    /// Luck from this source, which entered at no known place.
-    pub fn new(source: Source) -> Self {
-        Self { source, name: None, place: None }
-    }
-
-    /// Luck from the uncontrolled variable with this name.
-    pub fn variable(name: impl Into<String>) -> Self {
-        Self { name: Some(name.into()), ..Self::new(Source::Variable) }
     }
 }
 

@@ -3,12 +3,9 @@
 use serde::{Serialize, Serializer};
 
 use crate::escape::is_active;
-use crate::{Answer, Arrival, Luck, Reason, Stats, Trigger, Watched};
+use crate::{Answer, Arrival, Example, Luck, Method, Odds, Reason, Stats, Trigger, Watched};
 
 const FORMAT: u32 = 1;
-
-/// The value of a field that the format has and nothing computes.
-type Null = ();
 
 #[derive(Serialize)]
 struct AnswerJson<'a> {
@@ -16,7 +13,9 @@ struct AnswerJson<'a> {
     verdict: &'a str,
     trigger: Option<TriggerJson<'a>>,
     luck: Vec<LuckJson<'a>>,
-    odds: Null,
+    odds: Option<OddsJson>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    odds_reason: Option<&'a str>,
     assumptions: &'a [String],
     reasons: Vec<ReasonJson<'a>>,
     watches: Vec<WatchJson<'a>>,
@@ -32,9 +31,36 @@ struct LuckJson<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     name: Option<&'a str>,
     place: Option<&'a str>,
-    condition: Null,
-    hit: Null,
-    miss: Null,
+    condition: Option<&'a str>,
+    hit: Option<&'a str>,
+    miss: Option<&'a str>,
+    function: Option<&'a str>,
+    file: Option<&'a str>,
+    line: Option<u32>,
+    variable: Option<&'a str>,
+    allocation: Option<&'a str>,
+    decided_at: Option<&'a str>,
+    examples: Vec<ExampleJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct ExampleJson<'a> {
+    name: &'a str,
+    hit: &'a str,
+    miss: &'a str,
+}
+
+#[derive(Serialize)]
+struct OddsJson {
+    low: f64,
+    high: f64,
+    method: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    confidence: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    samples: Option<u64>,
+    nominal: bool,
+    best: Option<bool>,
 }
 
 #[derive(Serialize)]
@@ -77,7 +103,8 @@ impl Answer {
             verdict: self.verdict.name(),
             trigger: self.trigger.as_ref().map(TriggerJson),
             luck: self.luck.iter().map(luck).collect(),
-            odds: (),
+            odds: self.odds.as_ref().map(odds),
+            odds_reason: self.why_no_odds.as_deref(),
             assumptions: &self.assumptions,
             reasons: self.reasons.iter().map(reason).collect(),
             watches: self.watches.iter().map(watch).collect(),
@@ -88,9 +115,35 @@ impl Answer {
     }
 }
 
-fn luck(Luck { source, name, place }: &Luck) -> LuckJson<'_> {
-    let (name, place) = (name.as_deref(), place.as_deref());
-    LuckJson { source: source.name(), name, place, condition: (), hit: (), miss: () }
+fn luck(luck: &Luck) -> LuckJson<'_> {
+    LuckJson {
+        source: luck.source.name(),
+        name: luck.name.as_deref(),
+        place: luck.place.as_deref(),
+        condition: luck.condition.as_deref(),
+        hit: luck.examples.first().map(|example| example.hit.as_str()),
+        miss: luck.examples.first().map(|example| example.miss.as_str()),
+        function: luck.function.as_deref(),
+        file: luck.file.as_deref(),
+        line: luck.line,
+        variable: luck.variable.as_deref(),
+        allocation: luck.allocation.as_deref(),
+        decided_at: luck.decided_at.as_deref(),
+        examples: luck
+            .examples
+            .iter()
+            .map(|Example { name, hit, miss }| ExampleJson { name, hit, miss })
+            .collect(),
+    }
+}
+
+fn odds(odds: &Odds) -> OddsJson {
+    let (method, confidence, samples) = match odds.method {
+        Method::Exact => ("exact", None, None),
+        Method::Sampled { runs, confidence } => ("sampled", Some(confidence), Some(runs)),
+    };
+    let (low, high, nominal, best) = (odds.low, odds.high, odds.is_nominal(), odds.is_best);
+    OddsJson { low, high, method, confidence, samples, nominal, best }
 }
 
 fn watch(Watched { place, expression, values }: &Watched) -> WatchJson<'_> {

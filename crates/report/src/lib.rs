@@ -16,12 +16,15 @@
 mod answer;
 mod escape;
 mod json;
+mod luck;
 mod source;
+mod telling;
 mod text;
 mod verdict;
 
-pub use answer::{Answer, Arrival, Luck, Reason, Scope, Stats, Trigger, Watched};
+pub use answer::{Answer, Arrival, Reason, Scope, Stats, Trigger, Watched};
 pub use escape::printable;
+pub use luck::{Example, Luck, Method, Odds};
 pub use source::Source;
 pub use verdict::Verdict;
 

@@ -3,7 +3,8 @@
 use std::fmt::{self, Display, Formatter};
 
 use crate::json::hex;
-use crate::{Answer, Arrival, Luck, Reason, Scope, Source, Stats, Verdict, Watched, printable};
+use crate::telling::{luck, odds};
+use crate::{Answer, Arrival, Reason, Scope, Stats, Verdict, Watched, printable};
 
 const BYTES_PER_ROW: usize = 16;
 const MAX_ROWS: usize = 32;
@@ -17,6 +18,7 @@ impl Display for Answer {
             hex_dump(f, bytes)?;
         }
         list(f, "Luck:", self.luck.iter().map(luck))?;
+        list(f, "Odds:", odds(self).into_iter())?;
         list(f, "Values:", self.watches.iter().map(watch))?;
         short_list(f, "Arrivals, which may need luck:", self.arrivals.iter().map(arrival))?;
         let heading = if is_contradictory(self) { "Reason:" } else { "Left unexplored:" };
@@ -98,27 +100,6 @@ fn hex_dump(f: &mut Formatter<'_>, bytes: &[u8]) -> fmt::Result {
     }
 }
 
-fn luck(Luck { source, name, place }: &Luck) -> String {
-    let what = match source {
-        Source::Canary => "the stack protector's secret value",
-        Source::Stack => "the address of the stack",
-        Source::Heap => "where heap blocks are placed",
-        Source::Image => "where the program and its libraries are loaded",
-        Source::Uninit => "memory or registers that the program never wrote",
-        Source::Time => "the clock",
-        Source::Pid => "the process id",
-        Source::Random => "random bytes from the system",
-        Source::Undefined => "a flag or result that the processor leaves undefined",
-        Source::Env => "the environment variables that the program asks for",
-        Source::Faults => "whether an allocation or a system call fails",
-        Source::ShortIo => "how much of a read or a write is done",
-        Source::Variable => "the value of this uncontrolled variable",
-    };
-    let entry = place.as_deref().map(|place| format!("; it enters at {}", printable(place)));
-    let name = printable(name.as_deref().unwrap_or(source.name()));
-    format!("{name}: the outcome depends on {what}{}.", entry.unwrap_or_default())
-}
-
 fn watch(Watched { place, expression, values }: &Watched) -> String {
     let values: Vec<_> = values.iter().map(|value| format!("{value:#x}")).collect();
     let values = if values.is_empty() { "none found".to_owned() } else { values.join(", ") };
@@ -152,7 +133,7 @@ fn stats(Stats { paths, pruned, instructions, queries, seconds }: Stats) -> Stri
 }
 
 /// A number, with its thousands apart, and its noun.
-fn count(number: u64, one: &str, many: &str) -> String {
+pub(crate) fn count(number: u64, one: &str, many: &str) -> String {
     let digits = number.to_string();
     let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
     format!("{} {}", groups.join(","), if number == 1 { one } else { many })

@@ -1,6 +1,8 @@
 //! The exact text and JSON of answers.
 
-use surely_report::{Answer, Arrival, Luck, Reason, Scope, Source, Trigger, Verdict, Watched};
+use surely_report::{
+    Answer, Arrival, Example, Luck, Method, Odds, Reason, Scope, Source, Trigger, Verdict, Watched,
+};
 
 fn fragile() -> Answer {
     let mut answer = Answer::new(Verdict::Fragile);
@@ -8,7 +10,13 @@ fn fragile() -> Answer {
     trigger.insert("pid", [7]);
     answer.trigger = Some(trigger);
     answer.luck = vec![Luck::new(Source::Canary), Luck::new(Source::Time)];
-    answer.luck[1].place = Some("main+0x1c".into());
+    let time = &mut answer.luck[1];
+    (time.place, time.decided_at) = (Some("main (a.c:3)".into()), Some("main (a.c:9)".into()));
+    (time.function, time.file, time.line) = (Some("main".into()), Some("/src/a.c".into()), Some(3));
+    (time.condition, time.examples) = (Some("time % 4 == 0".into()), vec![Example::new("time", "4", "1")]);
+    let mut odds = Odds::new(0.25, 0.25, Method::Exact);
+    (odds.nominal, odds.is_best) = (vec![Source::Time], Some(true));
+    answer.odds = Some(odds);
     answer.assumptions = vec!["no system call fails".into()];
     answer.stats.paths = 1;
     answer.stats.instructions = 1_081_234;
@@ -39,7 +47,15 @@ Trigger (pid, 1 byte):
 
 Luck:
   - canary: the outcome depends on the stack protector's secret value.
-  - time: the outcome depends on the clock; it enters at main+0x1c.
+  - time: the outcome depends on the clock; it enters at main (a.c:3).
+    The goal needs: time % 4 == 0
+    It hits with time = 4, and misses with time = 1.
+    Hit and miss part ways at main (a.c:9).
+
+Odds:
+  - This input hits in 25% of runs, by an exact count.
+  - It is proved that no input has better odds.
+  - The odds are nominal: they take `time` as uniform, and real runs are far from that.
 
 Assumptions:
   - no system call fails
@@ -67,9 +83,13 @@ fn fragile_json() {
     let expected = concat!(
         r#"{"format":1,"verdict":"fragile","#,
         r#""trigger":{"input":"20414141414141414141414141414141efbeadde","pid":"07"},"#,
-        r#""luck":[{"source":"canary","place":null,"condition":null,"hit":null,"miss":null},"#,
-        r#"{"source":"time","place":"main+0x1c","condition":null,"hit":null,"miss":null}],"#,
-        r#""odds":null,"assumptions":["no system call fails"],"reasons":[],"#,
+        r#""luck":[{"source":"canary","place":null,"condition":null,"hit":null,"miss":null,"#,
+        r#""function":null,"file":null,"line":null,"variable":null,"allocation":null,"decided_at":null,"examples":[]},"#,
+        r#"{"source":"time","place":"main (a.c:3)","condition":"time % 4 == 0","hit":"4","miss":"1","#,
+        r#""function":"main","file":"/src/a.c","line":3,"variable":null,"allocation":null,"#,
+        r#""decided_at":"main (a.c:9)","examples":[{"name":"time","hit":"4","miss":"1"}]}],"#,
+        r#""odds":{"low":0.25,"high":0.25,"method":"exact","nominal":true,"best":true},"#,
+        r#""assumptions":["no system call fails"],"reasons":[],"#,
         r#""watches":[],"arrivals":[],"stats":{"paths":1,"pruned":0,"instructions":1081234,"queries":12,"seconds":0.051235}}"#,
     );
     assert_eq!(fragile().to_json(), expected);
@@ -84,6 +104,36 @@ fn unknown_json() {
         r#""watches":[],"arrivals":[],"stats":{"paths":0,"pruned":0,"instructions":0,"queries":0,"seconds":0.0}}"#,
     );
     assert_eq!(unknown().to_json(), expected);
+}
+
+#[test]
+fn odds_of_every_size_read_plainly() {
+    let exact = |chance| Odds::new(chance, chance, Method::Exact);
+    let mut nearly_certain = Odds::new(1_f64.next_down(), 1.0, Method::Exact);
+    nearly_certain.least_miss = 0.5_f64.powi(64);
+    for (odds, text) in [
+        (exact(1.0 / 3.0), "hits in about 33.33% of runs, by an exact count."),
+        (exact(1.0 / 65536.0), "hits in 1 of 65,536 runs"),
+        (exact(0.5_f64.powi(56)), "hits in 1 of 2^56 runs"),
+        (exact(3.0 * 0.5_f64.powi(56)), "hits in about 1 of 2^54 runs"),
+        (nearly_certain, "misses in only 1 of 2^64 runs"),
+        (
+            Odds::new(0.25, 0.5, Method::Exact),
+            "hits in 25% to 50% of runs, by an exact count; the runs in between",
+        ),
+        (
+            Odds::new(0.160_19, 0.173_11, Method::Sampled { runs: 4096, confidence: 0.9999 }),
+            "hits in 16% to 17.4% of runs, with 99.99% confidence, from 4,096 samples.",
+        ),
+    ] {
+        let mut answer = fragile();
+        answer.odds = Some(odds);
+        assert!(answer.to_string().contains(text), "{answer}");
+    }
+    let mut answer = fragile();
+    (answer.odds, answer.why_no_odds) = (None, Some("it has no natural range".into()));
+    assert!(answer.to_string().contains("Odds:\n  - None are given: it has no natural range."));
+    assert!(answer.to_json().contains(r#""odds":null,"odds_reason":"it has no natural range""#));
 }
 
 #[test]
@@ -125,7 +175,8 @@ Arrivals, which may need luck:
     assert_eq!(answer.to_string(), text);
     let json = concat!(
         r#"{"format":1,"verdict":"fragile","trigger":{"length":"0f00"},"#,
-        r#""luck":[{"source":"variable","name":"guard","place":null,"condition":null,"hit":null,"miss":null}],"#,
+        r#""luck":[{"source":"variable","name":"guard","place":null,"condition":null,"hit":null,"miss":null,"#,
+        r#""function":null,"file":null,"line":null,"variable":null,"allocation":null,"decided_at":null,"examples":[]}],"#,
         r#""odds":null,"assumptions":[],"reasons":[],"#,
         r#""watches":[{"place":"f+0x4","expression":"eax","values":["0x1","0xffffffffffffffff"]},"#,
         r#"{"place":"g","expression":"ebx","values":[]}],"#,
@@ -165,6 +216,8 @@ fn control_characters_never_survive() {
     let mut answer = fragile();
     answer.trigger.as_mut().unwrap().insert(name, name);
     answer.luck[0].place = Some(name.into());
+    (answer.luck[1].condition, answer.luck[1].decided_at) = (Some(name.into()), Some(name.into()));
+    answer.luck[1].examples = vec![Example::new(name, name, name)];
     answer.luck.push(Luck::variable(name));
     answer.watches.push(Watched::new(name, name, vec![1]));
     answer.arrivals.push(Arrival::new(name, answer.trigger.clone().unwrap()));
@@ -173,7 +226,7 @@ fn control_characters_never_survive() {
     (answer.reasons[0].place, answer.reasons[0].remedy) = (Some(name.into()), Some(name.into()));
 
     let (text, json) = (answer.to_string(), answer.to_json());
-    assert_eq!(text.matches(r"a\u{1b}[2J\r\n\u{7f}\u{9b}\u{202e}é").count(), 11);
+    assert_eq!(text.matches(r"a\u{1b}[2J\r\n\u{7f}\u{9b}\u{202e}é").count(), 17);
     assert!(text.chars().chain(json.chars()).all(|letter| matches!(letter, ' '..='~' | '\n' | 'é')));
     assert_eq!(serde_json::from_str::<serde_json::Value>(&json).unwrap()["reasons"][0]["what"], name);
 }

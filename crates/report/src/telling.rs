@@ -1,0 +1,116 @@
+//! Luck and odds in plain sentences.
+
+use crate::text::count;
+use crate::{Answer, Example, Luck, Method, Odds, Scope, Source, Verdict, printable};
+
+/// A chance below this is easier to take in as "1 in so many".
+const RARE: f64 = 0.001;
+
+fn meaning(source: Source) -> &'static str {
+    match source {
+        Source::Canary => "the stack protector's secret value",
+        Source::Stack => "the address of the stack",
+        Source::Heap => "where heap blocks are placed",
+        Source::Image => "where the program and its libraries are loaded",
+        Source::Uninit => "memory or registers that the program never wrote",
+        Source::Time => "the clock",
+        Source::Pid => "the process id",
+        Source::Random => "random bytes from the system",
+        Source::Undefined => "a flag or result that the processor leaves undefined",
+        Source::Env => "the environment variables that the program asks for",
+        Source::Faults => "whether an allocation or a system call fails",
+        Source::ShortIo => "how much of a read or a write is done",
+        Source::Variable => "the value of this uncontrolled variable",
+    }
+}
+
+/// An item of a list, whose later lines are indented.
+pub(crate) fn luck(luck: &Luck) -> String {
+    let Luck { source, name, place, decided_at, condition, examples, .. } = luck;
+    let entry = place.as_ref().map(|place| format!("; it enters at {place}")).unwrap_or_default();
+    let name = name.as_deref().unwrap_or(source.name());
+    let mut lines = vec![format!("{name}: the outcome depends on {}{entry}.", meaning(*source))];
+    lines.extend(condition.as_ref().map(|condition| format!("The goal needs: {condition}")));
+    if !examples.is_empty() {
+        let values = |side: fn(&Example) -> &String| {
+            examples.iter().map(|it| format!("{} = {}", it.name, side(it))).collect::<Vec<_>>().join(", ")
+        };
+        lines.push(format!(
+            "It hits with {}, and misses with {}.",
+            values(|it| &it.hit),
+            values(|it| &it.miss)
+        ));
+    }
+    lines.extend(decided_at.as_ref().map(|place| format!("Hit and miss part ways at {place}.")));
+    lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n    ")
+}
+
+/// The items of a list. A robust verdict has said it all.
+pub(crate) fn odds(answer: &Answer) -> Vec<String> {
+    let Some(odds) = answer.odds.as_ref().filter(|_| answer.verdict != Verdict::Robust) else {
+        return answer.why_no_odds.iter().map(|why| format!("None are given: {}.", printable(why))).collect();
+    };
+    let noun = if answer.scope == Scope::Variables { "trigger" } else { "input" };
+    let basis = match odds.method {
+        Method::Exact if odds.is_one_number() => "by an exact count".to_owned(),
+        Method::Exact => "by an exact count; the runs in between were not explored".to_owned(),
+        Method::Sampled { runs, confidence } => {
+            format!(
+                "with {}% confidence, from {}",
+                digits(100.0 * confidence, 6),
+                count(runs, "sample", "samples")
+            )
+        }
+    };
+    let mut items = vec![format!("This {noun} {}, {basis}.", chance(odds))];
+    items.extend(odds.is_best.map(|is_best| match is_best {
+        true => format!("It is proved that no {noun} has better odds."),
+        false => format!("No {noun} with better odds was found, but there may be one."),
+    }));
+    if odds.is_nominal() {
+        let sources: Vec<_> = odds.nominal.iter().map(|source| format!("`{source}`")).collect();
+        let sources = sources.join(" and ");
+        items.push(format!(
+            "The odds are nominal: they take {sources} as uniform, and real runs are far from that."
+        ));
+    }
+    items
+}
+
+fn chance(odds: &Odds) -> String {
+    let Odds { low, high, least_miss, .. } = *odds;
+    match odds.is_one_number() {
+        true if 0.0 < least_miss && least_miss < RARE => format!("misses in only {}", share(least_miss)),
+        true => format!("hits in {}", share(low)),
+        false => {
+            // Rounding outwards keeps the bounds true.
+            let unit = 10_f64.powf(high.min(1.0 - low).log10().floor() - 2.0).max(1e-9);
+            let percent = |units: f64| digits((100.0 * units * unit).min(100.0), 10);
+            format!(
+                "hits in {}% to {}% of runs",
+                percent((low / unit).floor()),
+                percent((high / unit).ceil())
+            )
+        }
+    }
+}
+
+fn share(chance: f64) -> String {
+    let (runs, power) = (chance.recip(), -chance.log2());
+    let about = |is_exact: bool| if is_exact { "" } else { "about " };
+    if chance == 0.0 {
+        "too few runs to say".to_owned()
+    } else if chance >= RARE {
+        let percent = digits(100.0 * chance, 4);
+        format!("{}{percent}% of runs", about(percent.parse() == Ok(100.0 * chance)))
+    } else if runs < 1e9 {
+        format!("{}1 of {}", about(runs.fract() == 0.0), count(runs.round() as u64, "run", "runs"))
+    } else {
+        format!("{}1 of 2^{power:.0} runs", about(power.fract() == 0.0))
+    }
+}
+
+/// A number with at most this many significant digits.
+fn digits(number: f64, most: usize) -> String {
+    format!("{number:.*e}", most - 1).parse().unwrap_or(number).to_string()
+}
