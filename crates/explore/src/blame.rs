@@ -3,41 +3,45 @@
 //! A source is to blame if two runs on the trigger, alike in all other luck, hit and miss.
 
 use surely_machine::{BASE, Engine, LUCK};
+use surely_odds::Fates;
 use surely_solver::{Budget, GaveUp, Model, Premises};
 use surely_term::{Substitution, Tags, Term, Terms, Var, Variable};
 
+use crate::Cause;
+
 /// The effort for each source. Past it, a source that occurs in the outcome is named.
 const BUDGET: Budget = Budget::conflicts(100_000);
+/// The effort for an example, where the blame is not in doubt.
+const EXAMPLE_BUDGET: Budget = Budget::conflicts(5_000);
+/// The most terms that are evaluated to make two runs alike.
+const MOST_EVALUATIONS: usize = 1 << 18;
 
 pub(crate) struct Blame {
-    /// The tags of the sources to blame or, if none is proved to be, of all that may be.
-    pub sources: Tags,
+    /// The sources to blame or, if none is proved to be, all that may be.
+    pub causes: Vec<Cause>,
     /// A run of unknown fate that would put the blame on one more source if it missed.
     pub lead: Option<Model>,
 }
 
-/// `waiting` is the set of the runs that can still be followed.
-pub(crate) fn blame(engine: &mut Engine<'_>, trigger: &Model, [hits, misses, waiting]: [Term; 3]) -> Blame {
-    let terms = &engine.world.terms;
-    let fix = |variable: Var| {
-        let Variable { tags, width, .. } = *terms.variable(variable);
-        (!tags.intersects(LUCK)).then(|| terms.constant(width, trigger.get(terms, variable)))
-    };
-    let mut fixed = Substitution::new(terms, &fix);
-    let [hits, misses, waiting] = [hits, misses, waiting].map(|runs| fixed.apply(runs));
+/// `fates` and `waiting`, the runs that can still be followed, are on the trigger of `witness`, which hits.
+pub(crate) fn blame(engine: &mut Engine<'_>, witness: &Model, fates: Fates, waiting: Term) -> Blame {
+    let (terms, Fates { hits, misses, .. }) = (&engine.world.terms, fates);
     let present = Tags((terms.tags(hits) | terms.tags(misses)).0 & !(LUCK | BASE).0);
-    if present.0.count_ones() == 1 {
-        return Blame { sources: present, lead: None };
-    }
-    let (mut guilty, mut lead) = (Tags::NONE, None);
-    for source in (0..u32::BITS).map(|bit| Tags(1 << bit)).filter(|source| present.intersects(*source)) {
-        if !matches!(turn(engine, trigger, source, hits, misses), Ok(None)) {
-            guilty = guilty | source;
-        } else if lead.is_none() {
-            lead = turn(engine, trigger, source, hits, waiting).ok().flatten();
+    let suspects = (0..u32::BITS).map(|bit| Tags(1 << bit)).filter(|source| present.intersects(*source));
+    let budget = if present.0.count_ones() == 1 { EXAMPLE_BUDGET } else { BUDGET };
+    let (mut causes, mut lead) = (Vec::new(), None);
+    for source in suspects.clone() {
+        let mut turn_to = |to| Turn { witness, source, from: hits, to }.find(engine, budget);
+        match turn_to(misses) {
+            Ok(None) if lead.is_none() => lead = turn_to(waiting).ok().flatten().map(|[_, run]| run),
+            Ok(None) => {}
+            runs => causes.push(Cause { source, runs: runs.ok().flatten() }),
         }
     }
-    Blame { sources: if guilty == Tags::NONE { present } else { guilty }, lead }
+    if causes.is_empty() {
+        causes.extend(suspects.map(|source| Cause { source, runs: None }));
+    }
+    Blame { causes, lead }
 }
 
 fn twin(terms: &Terms, variable: Var) -> Term {
@@ -45,37 +49,79 @@ fn twin(terms: &Terms, variable: Var) -> Term {
     terms.declare(Variable { name: format!("{}'", original.name), tags: LUCK, ..original.clone() })
 }
 
-/// A run in the set `to` that differs from one in `from` only in the variables of one source.
-fn turn(
-    engine: &mut Engine<'_>,
-    trigger: &Model,
+/// A way from one set of runs to another that changes only the variables of one source.
+struct Turn<'a> {
+    witness: &'a Model,
     source: Tags,
     from: Term,
     to: Term,
-) -> Result<Option<Model>, GaveUp> {
-    let (terms, bases) = (&engine.world.terms, &engine.world.bases);
-    let may_change = |variable: Var| terms.variable(variable).tags.intersects(source);
-    let mut changed =
-        Substitution::new(terms, |variable| may_change(variable).then(|| twin(terms, variable)));
-    let mut conditions = vec![from, changed.apply(to)];
-    // The solver knows the premises of the bases, but not that they hold of their twins too.
-    let variables = terms.vars(&[from, to]);
-    let addresses: Vec<Var> = variables
-        .iter()
-        .copied()
-        .filter(|&variable| terms.variable(variable).tags.intersects(BASE))
-        .collect();
-    for (index, &first) in addresses.iter().enumerate() {
-        let premises = addresses[..index].iter().filter_map(|&second| bases.between(first, second));
-        conditions.extend(premises.map(|premise| changed.apply(premise)));
+}
+
+impl Turn<'_> {
+    /// A run in each set. The first is the witness, if that will do.
+    fn find(&self, engine: &mut Engine<'_>, budget: Budget) -> Result<Option<[Model; 2]>, GaveUp> {
+        let (terms, bases) = (&engine.world.terms, &engine.world.bases);
+        if self.to == Term::FALSE {
+            return Ok(None);
+        }
+        // The solver knows the premises of the bases, but not that they hold of their twins too.
+        let mut addresses = terms.vars(&[self.from, self.to]);
+        addresses.retain(|&variable| terms.variable(variable).tags.intersects(BASE));
+        let pairs =
+            addresses.iter().enumerate().flat_map(|(at, &a)| addresses[..at].iter().map(move |&b| (a, b)));
+        let target = terms.and(self.to, terms.all(pairs.filter_map(|(a, b)| bases.between(a, b))));
+
+        let may_change = |variable: Var| terms.variable(variable).tags.intersects(self.source);
+        let mut variables = terms.vars(&[self.from, target]);
+        variables.retain(|&variable| terms.variable(variable).tags.intersects(LUCK));
+        let (changing, staying): (Vec<Var>, Vec<Var>) = variables.iter().partition(|&&it| may_change(it));
+        let as_witnessed =
+            |variable| terms.constant(terms.variable(variable).width, self.witness.get(terms, variable));
+        let near = terms.substitute(target, &|variable| {
+            Some(if may_change(variable) { twin(terms, variable) } else { as_witnessed(variable) })
+        });
+        let mut first = self.witness.clone();
+        let found = match engine.solver.satisfy(&[near], budget)? {
+            None if !staying.is_empty() => {
+                let anywhere = terms.substitute(target, &|it| may_change(it).then(|| twin(terms, it)));
+                let found = engine.solver.satisfy(&[self.from, anywhere], budget)?;
+                first.extend(
+                    found.iter().flat_map(|both| variables.iter().map(|&it| (it, both.get(terms, it)))),
+                );
+                found
+            }
+            found => found,
+        };
+        Ok(found.map(|found| {
+            let mut second = first.clone();
+            second.extend(changing.iter().map(|&it| (it, found.evaluate(terms, twin(terms, it)))));
+            liken(terms, &mut second, &first, &changing, target);
+            [first, second]
+        }))
     }
-    Ok(engine.solver.satisfy(&conditions, BUDGET)?.map(|both| {
-        let mut run = trigger.clone();
-        run.extend(
-            variables
-                .into_iter()
-                .map(|variable| (variable, both.evaluate(terms, changed.apply(terms.var(variable))))),
-        );
-        run
-    }))
+}
+
+/// Gives a run the values of another, wherever it still meets a condition then.
+fn liken(terms: &Terms, run: &mut Model, other: &Model, variables: &[Var], condition: Term) {
+    let tries = MOST_EVALUATIONS / terms.post_order(&[condition]).len();
+    let differing: Vec<_> =
+        variables.iter().filter(|&&it| run.get(terms, it) != other.get(terms, it)).collect();
+    for &variable in differing.into_iter().rev().take(tries) {
+        let mut alike = run.clone();
+        alike.set(variable, other.get(terms, variable));
+        if alike.evaluate(terms, condition) == 1 {
+            *run = alike;
+        }
+    }
+}
+
+/// Puts the trigger of a run in the place of the controlled variables.
+pub(crate) fn on_trigger<'a>(
+    terms: &'a Terms,
+    run: &'a Model,
+) -> Substitution<'a, impl Fn(Var) -> Option<Term>> {
+    Substitution::new(terms, move |variable| {
+        let Variable { tags, width, .. } = *terms.variable(variable);
+        (!tags.intersects(LUCK)).then(|| terms.constant(width, run.get(terms, variable)))
+    })
 }

@@ -1,26 +1,50 @@
 //! What a search finds.
 
 use surely_machine::Reason;
-use surely_term::{Tags, Var};
+use surely_odds::Odds;
+use surely_solver::{GaveUp, Model};
+use surely_term::{Tags, Term, Var};
 
 /// The values of the controlled variables that matter, in the order in which they were declared.
 pub type Trigger = Vec<(Var, u64)>;
 
 /// What has been proved.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Verdict {
     /// Every run on this trigger is a hit.
     Robust(Trigger),
-    /// No trigger is robust. This one hits with some luck from the sources that have these tags.
-    Fragile(Trigger, Tags),
+    /// No trigger is robust. This one hits with some luck.
+    Fragile(Trigger, Box<Explanation>),
     /// No run is a hit.
     Unreachable,
-    /// Some run on this trigger is a hit, and nothing more is known.
-    Reachable(Trigger),
+    /// Some run on this trigger is a hit, and nothing more is known but maybe bounds on its odds.
+    Reachable(Trigger, Option<Odds>),
     /// The assumptions exclude every run.
     Contradictory,
     /// Nothing.
     Unknown,
+}
+
+/// What luck a trigger needs, and how likely that is.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Explanation {
+    /// The luck with which it is known to hit.
+    pub hits: Term,
+    /// The sources that decide whether it does.
+    pub causes: Vec<Cause>,
+    /// Bounds on its chance.
+    pub odds: Result<Odds, GaveUp>,
+    /// Whether it is proved that no trigger has a better one.
+    pub is_best: bool,
+}
+
+/// A source of luck that decides whether a trigger works.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Cause {
+    /// The tag of its variables.
+    pub source: Tags,
+    /// A hit and a miss that differ only in those, if the solver found such.
+    pub runs: Option<[Model; 2]>,
 }
 
 /// Paths that were left unexplored for one reason at one place.

@@ -2,11 +2,11 @@
 
 use surely_machine::{Engine, LUCK, Reason};
 use surely_solver::{Budget, GaveUp, Model};
-use surely_term::{Tags, Term, Terms};
+use surely_term::{Term, Terms};
 
 use crate::algorithm::{Policy, Test, Timing};
-use crate::blame::{Blame, blame};
 use crate::frontier::Effort;
+use crate::inquiry::{Inquiry, counter};
 use crate::runs::{Runs, needs_luck};
 use crate::{Trigger, Verdict};
 
@@ -14,13 +14,10 @@ use crate::{Trigger, Verdict};
 /// most half of all the work.
 const FREE_REVIEW: u64 = 64;
 
-/// How many more paths are followed, once the verdict is `fragile`, to see which luck is to blame.
-const MOST_LEADS_FOR_BLAME: u32 = 12;
-
 /// What a review has found.
 pub(crate) enum Finding {
     Certain(Verdict),
-    /// A run that no path has followed, on an input that may yet be robust.
+    /// A run that no path has followed, on an input that may yet be robust or whose odds are wanted.
     Lead(Model),
     Nothing,
 }
@@ -34,8 +31,8 @@ pub(crate) struct Judge {
     /// The work after which the next review is due.
     next_review: u64,
     effort: Effort,
-    /// Once no trigger can be robust: the sources to blame so far, and how many more leads may be followed.
-    blamed: Option<(Tags, u32)>,
+    /// Once no trigger can be robust.
+    inquiry: Option<Inquiry>,
 }
 
 impl Judge {
@@ -47,8 +44,13 @@ impl Judge {
             paths_reviewed: 0,
             next_review: 0,
             effort: Effort::default(),
-            blamed: None,
+            inquiry: None,
         }
+    }
+
+    /// Whether the verdict is certain to be `fragile`, and the search goes on only to explain it.
+    pub fn is_decided(&self) -> bool {
+        self.inquiry.is_some()
     }
 
     /// Looks for a verdict just after a path has hit.
@@ -64,8 +66,8 @@ impl Judge {
         else {
             return Finding::Nothing;
         };
-        if self.blamed.is_some() {
-            return self.seek_blame(engine);
+        if self.is_decided() {
+            return self.inquire(engine, false);
         }
         let (start, paths) = (engine.work(), self.runs.paths());
         let is_due = paths > self.paths_reviewed && start >= self.next_review;
@@ -98,7 +100,7 @@ impl Judge {
                 false => Verdict::Unknown,
             });
         }
-        if self.blamed.is_none()
+        if !self.is_decided()
             && let Some(verdict) = self.test_hits(engine, Budget::UNLIMITED)?
         {
             return Ok(verdict);
@@ -107,23 +109,29 @@ impl Judge {
             let reason =
                 Reason::new("no single path to the goal is robust, and this algorithm does not combine them");
             self.runs.explain(reason.remedy("--algorithm auto does"), None);
-        } else if is_complete {
-            self.lay_blame(engine, self.runs.others(terms), Term::FALSE);
-        } else if self.policy.timing == Timing::Adaptive
-            && (self.blamed.is_some() || self.candidate(engine, Budget::UNLIMITED)?.is_none())
+        } else if is_complete
+            || self.is_decided()
+            || self.policy.timing == Timing::Adaptive && self.candidate(engine, Budget::UNLIMITED)?.is_none()
         {
-            self.lay_blame(engine, self.runs.misses.condition, Term::FALSE);
+            self.inquire(engine, true);
         }
-        Ok(self.known(terms))
+        Ok(match (self.known(terms), &self.runs.best_hit) {
+            (Verdict::Reachable(trigger, _), Some(best)) => {
+                let fates = self.runs.evidence(terms, true).fates;
+                Verdict::Reachable(trigger, counter(engine).odds(fates, best.model()).ok())
+            }
+            (verdict, _) => verdict,
+        })
     }
 
     /// What is known without another query.
     pub fn known(&self, terms: &Terms) -> Verdict {
         let Some(best) = &self.runs.best_hit else { return Verdict::Unknown };
-        let trigger = trigger(terms, best.conjunction(), best.model());
-        match self.blamed {
-            Some((sources, _)) => Verdict::Fragile(trigger, sources),
-            None => Verdict::Reachable(trigger),
+        match &self.inquiry {
+            Some(Inquiry { witness, explanation, .. }) => {
+                Verdict::Fragile(trigger(terms, best.conjunction(), witness), Box::new(explanation.clone()))
+            }
+            None => Verdict::Reachable(trigger(terms, best.conjunction(), best.model()), None),
         }
     }
 
@@ -169,7 +177,7 @@ impl Judge {
     fn find_lead(&mut self, engine: &mut Engine<'_>, budget: Budget) -> Result<Finding, GaveUp> {
         let (terms, runs) = (&engine.world.terms, &self.runs);
         let Some(candidate) = self.candidate(engine, budget)? else {
-            return Ok(self.seek_blame(engine));
+            return Ok(self.inquire(engine, false));
         };
         let followed = runs.always(terms, terms.or(runs.hits.condition, runs.unexplored.condition));
         Ok(engine
@@ -178,25 +186,14 @@ impl Judge {
             .map_or(Finding::Nothing, Finding::Lead))
     }
 
-    /// The verdict `fragile`, unless following one more run may change which luck it names.
-    fn seek_blame(&mut self, engine: &mut Engine<'_>) -> Finding {
-        let (terms, runs) = (&engine.world.terms, &self.runs);
-        let waiting = terms
-            .and(runs.others(terms), terms.not(terms.or(runs.misses.condition, runs.unexplored.condition)));
-        self.lay_blame(engine, runs.misses.condition, waiting)
-            .map_or_else(|| Finding::Certain(self.known(terms)), Finding::Lead)
-    }
-
-    /// Notes that no trigger is robust, and why the best one is not. Gives a lead, if more may be followed.
-    fn lay_blame(&mut self, engine: &mut Engine<'_>, misses: Term, waiting: Term) -> Option<Model> {
-        let leads = self.blamed.map_or(MOST_LEADS_FOR_BLAME, |(_, leads)| leads);
-        let Blame { sources, lead } =
-            blame(engine, self.runs.best_hit.as_ref()?.model(), [self.runs.hits.condition, misses, waiting]);
-        // An interrupted query blames every source.
-        if self.blamed.is_none() || !engine.interrupt.is_raised() {
-            self.blamed = Some((sources, leads.saturating_sub(1)));
-        }
-        lead.filter(|_| leads > 0)
+    /// Notes that no trigger is robust. Gives the verdict, unless following one more run may help to explain it.
+    fn inquire(&mut self, engine: &mut Engine<'_>, is_over: bool) -> Finding {
+        let terms = &engine.world.terms;
+        let Some(best) = &self.runs.best_hit else { return Finding::Nothing };
+        let evidence = self.runs.evidence(terms, is_over);
+        let inquiry =
+            self.inquiry.get_or_insert_with(|| Inquiry::new(engine, best.model().clone(), evidence));
+        inquiry.pursue(engine, evidence).map_or_else(|| Finding::Certain(self.known(terms)), Finding::Lead)
     }
 }
 

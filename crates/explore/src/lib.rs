@@ -20,6 +20,7 @@ mod blame;
 mod conclusion;
 mod frontier;
 mod group;
+mod inquiry;
 mod judge;
 mod merging;
 mod order;
@@ -27,5 +28,5 @@ mod runs;
 mod search;
 
 pub use algorithm::Algorithm;
-pub use conclusion::{Conclusion, Gap, Progress, Trigger, Verdict};
+pub use conclusion::{Cause, Conclusion, Explanation, Gap, Progress, Trigger, Verdict};
 pub use search::{Limits, search};

@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 
 use surely_machine::{LUCK, Reason};
+use surely_odds::Fates;
 use surely_solver::{Facts, Quantified};
 use surely_term::{Term, Terms};
 
 use crate::Gap;
+use crate::inquiry::Evidence;
 
 /// The most places at which unexplored paths are counted apart.
 const MOST_GAPS: usize = 64;
@@ -94,8 +96,15 @@ impl Runs {
         Quantified { universal: LUCK, assumption: terms.not(self.excluded.condition), body }
     }
 
-    /// The runs that count and are not known to hit.
-    pub fn others(&self, terms: &Terms) -> Term {
-        terms.not(terms.or(self.hits.condition, self.excluded.condition))
+    /// The fates of the runs while some may still wait or, if `is_over`, once none does.
+    pub fn evidence(&self, terms: &Terms, is_over: bool) -> Evidence {
+        let [hits, misses, excluded] = [self.hits, self.misses, self.excluded].map(|set| set.condition);
+        let others = terms.not(terms.or(hits, excluded));
+        let misses = if is_over && self.unexplored.paths == 0 { others } else { misses };
+        let waiting = match is_over {
+            true => Term::FALSE,
+            false => terms.and(others, terms.not(terms.or(misses, self.unexplored.condition))),
+        };
+        Evidence { fates: Fates { hits, misses, excluded }, waiting }
     }
 }

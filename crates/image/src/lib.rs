@@ -27,7 +27,7 @@ mod place;
 mod sections;
 mod symbols;
 
-pub use debug::{Frame, LineError};
+pub use debug::{Activation, Frame, LineError, Local};
 pub use error::ImageError;
 pub use image::{Image, MAX_FILE_SIZE};
 pub use layout::{Format, Machine, PAGE_SIZE, ProgramHeaders, Segment};

@@ -1,6 +1,9 @@
 //! From a problem to its answer: choose the platform, and search it.
 
 mod answer;
+mod luck;
+mod places;
+mod words;
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -9,10 +12,11 @@ use surely_bare::Bare;
 use surely_explore::{self as explore, Conclusion, Limits};
 use surely_image::Image;
 use surely_linux::{self as linux, Linux};
-use surely_machine::{Engine, Path, System, World};
+use surely_machine::{Engine, Frame, Path, System, World};
 use surely_problem::{Algorithm, Platform, Problem};
 
 use self::answer::Findings;
+use self::places::Places;
 use crate::{Answer, Control, Error, Progress, Reason, watchdog};
 
 pub(crate) fn answer(problem: &Problem, image: Arc<Image>, control: &Control) -> Result<Answer, Error> {
@@ -39,18 +43,25 @@ impl Search<'_> {
         if let Some(failure) = system.loader_failure() {
             return Err(refusal(failure.clone()));
         }
-        let answer =
-            Findings { problem: self.problem, world, script }.answer(conclusion, limit, system.assumptions());
+        let code = |frame: &Frame| {
+            let (id, offset) = frame.file?;
+            let (_, image, _) = system.file(id).filter(|&(.., is_c_library)| !is_c_library)?;
+            let address = image.segments().iter().find_map(|segment| segment.address_of(offset))?;
+            Some((image, address))
+        };
+        let findings = Findings { problem: self.problem, script, places: Places { world, code: &code } };
+        let answer = findings.answer(conclusion, limit, system.assumptions());
         self.control.discard(system);
         Ok(answer)
     }
 
     fn bare(&self, settings: surely_problem::Bare, image: Arc<Image>) -> Result<Answer, Error> {
-        let system = Bare::new(self.problem, settings, image).map_err(mismatch)?;
+        let system = Bare::new(self.problem, settings, Arc::clone(&image)).map_err(mismatch)?;
         let (world, script) = (system.world(), system.script());
         let (conclusion, limit) = self.run(&system, world, system.start());
-        let answer =
-            Findings { problem: self.problem, world, script }.answer(conclusion, limit, system.assumptions());
+        let code = |frame: &Frame| Some((Arc::clone(&image), frame.code.offset));
+        let findings = Findings { problem: self.problem, script, places: Places { world, code: &code } };
+        let answer = findings.answer(conclusion, limit, system.assumptions());
         self.control.discard(system);
         Ok(answer)
     }

@@ -52,8 +52,11 @@ impl Image {
             }
             let mut entries = unit.entries();
             while let Some((_, entry)) = entries.next_dfs().ok()? {
-                if entry.tag() == gimli::DW_TAG_subprogram && covers(unit.die_ranges(entry), activation.address) {
-                    let mut search = Search { unit, machine: self.machine(), activation, frame_base: None, byte };
+                if entry.tag() == gimli::DW_TAG_subprogram
+                    && covers(unit.die_ranges(entry), activation.address)
+                {
+                    let mut search =
+                        Search { unit, machine: self.machine(), activation, frame_base: None, byte };
                     search.frame_base = search.location(entry, gimli::DW_AT_frame_base);
                     let mut tree = unit.entries_tree(Some(entry.offset())).ok()?;
                     return search.scope(tree.root().ok()?, 0).map(|(local, _)| local);
@@ -113,7 +116,8 @@ impl<'a> Search<'a, '_> {
 
     fn variable(&self, entry: &Entry<'a, '_>) -> Option<Local> {
         let start = self.location(entry, gimli::DW_AT_location)?;
-        let declaration = self.unit.entry(reference(entry, gimli::DW_AT_abstract_origin).unwrap_or(entry.offset()));
+        let declaration =
+            self.unit.entry(reference(entry, gimli::DW_AT_abstract_origin).unwrap_or(entry.offset()));
         let declaration = declaration.ok()?;
         let (name, mut kind) = (self.name(&declaration)?, reference(&declaration, gimli::DW_AT_type)?);
         let mut local = Local { variable: name.clone(), name, start, size: self.size(kind)? };
@@ -194,12 +198,19 @@ impl<'a> Search<'a, '_> {
 
     /// The address that an attribute gives, if it is a fixed distance from the frame.
     fn location(&self, entry: &Entry<'a, '_>, attribute: DwAt) -> Option<u64> {
-        let mut operations = entry.attr_value(attribute).ok()??.exprloc_value()?.operations(self.unit.encoding());
+        let mut operations =
+            entry.attr_value(attribute).ok()??.exprloc_value()?.operations(self.unit.encoding());
         let address = match operations.next().ok()?? {
-            Operation::CallFrameCFA => self.activation.first_stack_pointer?.wrapping_add(self.pushed_by_call()),
+            Operation::CallFrameCFA => {
+                self.activation.first_stack_pointer?.wrapping_add(self.pushed_by_call())
+            }
             Operation::FrameOffset { offset } => self.frame_base?.wrapping_add_signed(offset),
-            Operation::Register { register } if attribute == gimli::DW_AT_frame_base => self.register(register.0)?,
-            Operation::RegisterOffset { register, offset, .. } => self.register(register.0)?.wrapping_add_signed(offset),
+            Operation::Register { register } if attribute == gimli::DW_AT_frame_base => {
+                self.register(register.0)?
+            }
+            Operation::RegisterOffset { register, offset, .. } => {
+                self.register(register.0)?.wrapping_add_signed(offset)
+            }
             _ => return None,
         };
         operations.next().ok()?.is_none().then_some(address)
@@ -230,6 +241,7 @@ impl<'a> Search<'a, '_> {
 
 /// The number of elements in one dimension of an array.
 fn length(range: &Entry<'_, '_>) -> Option<u64> {
-    let known = number(range, gimli::DW_AT_count).or_else(|| number(range, gimli::DW_AT_upper_bound)?.checked_add(1));
+    let known =
+        number(range, gimli::DW_AT_count).or_else(|| number(range, gimli::DW_AT_upper_bound)?.checked_add(1));
     (range.tag() == gimli::DW_TAG_subrange_type).then(|| known.unwrap_or(0))
 }

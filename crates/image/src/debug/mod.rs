@@ -3,6 +3,7 @@
 mod frames;
 mod inlined;
 mod lines;
+mod locals;
 mod separate;
 
 use std::sync::{Arc, Mutex, OnceLock};
@@ -13,6 +14,7 @@ use object::{Object, ObjectSection};
 pub use frames::Frame;
 pub(crate) use inlined::InlinedCopies;
 pub use lines::LineError;
+pub use locals::{Activation, Local};
 pub(crate) use separate::{Lookup, SeparateFile};
 
 type Sections = DwarfSections<Arc<[u8]>>;

@@ -91,7 +91,8 @@ impl Blaster<'_> {
             inputs.extend(word.map(|(bit, position)| (bit.gate(), Logic::Input(var, position))));
         }
         let (mut places, mut gates) = (vec![0; self.gates.len()], vec![Logic::False]);
-        let wire = |places: &[usize], bit: Bit| Wire { gate: places[bit.gate()], is_negated: bit.is_negated() };
+        let wire =
+            |places: &[usize], bit: Bit| Wire { gate: places[bit.gate()], is_negated: bit.is_negated() };
         for bit in self.gates.cone(outputs) {
             let wire = |operand| wire(&places, operand);
             gates.push(match self.gates.get(bit) {

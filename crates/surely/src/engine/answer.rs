@@ -1,18 +1,20 @@
 //! From what a search has found to what the user is told.
 
-use surely_explore::{self as explore, Conclusion, Gap};
-use surely_machine::World;
-use surely_problem::{Problem, Stance};
+use surely_explore::{self as explore, Cause, Conclusion, Explanation, Gap};
+use surely_problem::{Input, Problem, Stance};
 use surely_report::{Arrival, Watched};
 use surely_script::{Script, Values};
+use surely_solver::GaveUp;
 
-use crate::{Answer, Luck, Reason, Source, Trigger, Verdict};
+use super::luck;
+use super::places::Places;
+use crate::{Answer, Luck, Method, Odds, Reason, Source, Trigger, Verdict};
 
 /// What gives meaning to the conclusion of a search.
 pub(super) struct Findings<'a> {
     pub problem: &'a Problem,
-    pub world: &'a World,
     pub script: &'a Script,
+    pub places: Places<'a>,
 }
 
 impl Findings<'_> {
@@ -32,7 +34,7 @@ impl Findings<'_> {
         for (watch, values) in self.problem.watches.iter().zip(self.script.watched()) {
             answer.watches.push(Watched::new(watch.place.to_string(), watch.value.to_string(), values));
         }
-        for (goal, arrivals) in self.problem.goals.iter().zip(self.script.arrivals(self.world)) {
+        for (goal, arrivals) in self.problem.goals.iter().zip(self.script.arrivals(self.places.world)) {
             answer
                 .arrivals
                 .extend(arrivals.into_iter().map(|it| Arrival::new(goal.event.to_string(), trigger(it))));
@@ -47,18 +49,30 @@ impl Findings<'_> {
     fn verdict(&self, verdict: explore::Verdict) -> Answer {
         let with_trigger = |verdict, chosen| {
             let mut answer = Answer::new(verdict);
-            answer.trigger = Some(trigger(self.script.trigger(self.world, chosen)));
+            answer.trigger = Some(trigger(self.script.trigger(self.places.world, chosen)));
             answer
         };
         match verdict {
-            explore::Verdict::Robust(chosen) => with_trigger(Verdict::Robust, chosen),
-            explore::Verdict::Reachable(chosen) => with_trigger(Verdict::Reachable, chosen),
-            explore::Verdict::Fragile(chosen, tags) => {
+            explore::Verdict::Robust(chosen) => {
+                let mut answer = with_trigger(Verdict::Robust, chosen);
+                answer.odds = Some(Odds::new(1.0, 1.0, Method::Exact));
+                answer
+            }
+            explore::Verdict::Reachable(chosen, counted) => {
+                let mut answer = with_trigger(Verdict::Reachable, chosen);
+                let odds = counted.ok_or_else(|| "the runs on this trigger were not counted".to_owned());
+                give_odds(&mut answer, odds.and_then(|counted| luck::odds(&self.places, &counted)));
+                answer
+            }
+            explore::Verdict::Fragile(chosen, explanation) => {
+                let had_a_choice = matches!(self.problem.input, Input::Search(_)) || !chosen.is_empty();
                 let mut answer = with_trigger(Verdict::Fragile, chosen);
-                let sources =
-                    Source::ALL.iter().copied().filter(|&it| tags.intersects(surely_script::tag(it)));
-                let variables = self.script.luck_named_by(tags).into_iter().map(Luck::variable);
-                answer.luck = sources.map(Luck::new).chain(variables).collect();
+                answer.luck = explanation.causes.iter().flat_map(|it| self.luck(&explanation, it)).collect();
+                let counted = explanation.odds.as_ref().map_err(|&gave_up| why_uncounted(gave_up));
+                give_odds(&mut answer, counted.and_then(|counted| luck::odds(&self.places, counted)));
+                if let Some(odds) = &mut answer.odds {
+                    odds.is_best = had_a_choice.then_some(explanation.is_best);
+                }
                 answer
             }
             explore::Verdict::Unreachable => Answer::new(Verdict::Unreachable),
@@ -71,6 +85,14 @@ impl Findings<'_> {
         }
     }
 
+    /// The source or the problem's own variable that a cause is.
+    fn luck(&self, explanation: &Explanation, cause: &Cause) -> Option<Luck> {
+        let source = Source::ALL.iter().find(|&&source| cause.source == surely_script::tag(source));
+        let variable = || self.script.luck_named_by(cause.source).pop().map(Luck::variable);
+        let named = source.copied().map(Luck::new).or_else(variable)?;
+        Some(luck::explain(named, &self.places, explanation, cause))
+    }
+
     fn stated_assumptions(&self) -> impl Iterator<Item = String> {
         let assumed = self.problem.assumptions.iter().map(|assumption| match &assumption.place {
             Some(place) => format!("`{}` holds at {place}.", assumption.condition),
@@ -78,6 +100,20 @@ impl Findings<'_> {
         });
         let replaced = self.problem.replacements.iter();
         assumed.chain(replaced.map(|it| format!("The code at {} does what its replacement says.", it.place)))
+    }
+}
+
+fn give_odds(answer: &mut Answer, odds: Result<Odds, String>) {
+    match odds {
+        Ok(odds) => answer.odds = Some(odds),
+        Err(why) => answer.why_no_odds = Some(why),
+    }
+}
+
+fn why_uncounted(gave_up: GaveUp) -> String {
+    match gave_up {
+        GaveUp::Interrupted => "the search was stopped before the runs were counted".into(),
+        GaveUp::OverBudget => "the condition on luck is too large to count".into(),
     }
 }
 

@@ -1,0 +1,217 @@
+//! From the runs that a source of luck tells apart to what the user is told of that source.
+
+use std::collections::BTreeMap;
+
+use surely_explore::{Cause, Explanation};
+use surely_machine::{LUCK, Subject};
+use surely_odds::{Counter, number};
+use surely_script::tag;
+use surely_solver::{Interrupt, Model, NoPremises};
+use surely_term::{BinaryOp, Node, Tags, Term, Terms, Var};
+
+use super::places::{Places, Spot};
+use super::words::{LETTERS, Meaning, Word, Words, base_of, meaning};
+use crate::{Example, Luck, Source};
+
+/// A condition on more variables is not short.
+const MOST_VARIABLES: usize = 64;
+const MOST_EXAMPLES: usize = 4;
+
+/// A hit and a miss that differ in one source.
+struct Contrast<'a> {
+    places: &'a Places<'a>,
+    terms: &'a Terms,
+    source: Tags,
+    hit: &'a Model,
+    miss: &'a Model,
+}
+
+/// Fills in all that is known of a source.
+pub(super) fn explain(mut luck: Luck, places: &Places<'_>, explanation: &Explanation, cause: &Cause) -> Luck {
+    let (world, Some([hit, miss])) = (places.world, &cause.runs) else { return luck };
+    let terms = &*world.terms;
+    let contrast = Contrast { places, terms, source: cause.source, hit, miss };
+    let mut changed: Vec<Var> =
+        miss.iter().map(|(var, _)| var).filter(|&var| contrast.differs(var)).collect();
+    changed.sort_unstable();
+    changed.truncate(MOST_VARIABLES);
+    let Some(&first) = changed.first() else { return luck };
+
+    let is_deciding = |var| explanation.odds.as_ref().map_or(true, |odds| odds.deciding.contains(&var));
+    let needed = contrast.needed(contrast.fixing(explanation.hits, |var| !is_deciding(var)));
+    let own = contrast.fixing(needed, |var| !contrast.is_own(var));
+    let conditions = [needed, own].into_iter().filter(|&it| terms.vars(&[it]).len() <= MOST_VARIABLES);
+    let conditions: Vec<Term> = conditions.collect();
+    let variables = terms.vars(&conditions).into_iter().chain(changed);
+    let meanings: BTreeMap<Var, Meaning> = variables.map(|var| (var, meaning(places, var, hit))).collect();
+
+    let wordings = [true, false].map(|joins_bytes| Words::new(terms, &meanings, joins_bytes));
+    let phrase = conditions.iter().find_map(|&condition| shortest_phrase(terms, &wordings, condition));
+    let words = phrase.as_ref().map_or(&wordings[0], |&(_, words)| words);
+    luck.examples = contrast.examples(words, &meanings);
+    luck.condition = Some(phrase.map_or_else(|| too_long(&luck.examples), |(phrase, _)| phrase));
+
+    let parting = world.journal.parting(terms, [hit, miss]).and_then(|frames| places.spot(&frames));
+    luck.decided_at = parting.as_ref().map(|spot| spot.text.clone());
+    let is_there_from_the_start = matches!(luck.source, Source::Canary | Source::Stack);
+    let subject = base_of(places, first).map_or(Subject::Variable(first), Subject::Region);
+    let entry = (!is_there_from_the_start).then(|| places.entry(subject, hit)).flatten();
+    contrast.locate(&mut luck, entry, parting, &meanings[&first]);
+    luck
+}
+
+fn shortest_phrase<'w, 'a>(
+    terms: &Terms,
+    wordings: &'w [Words<'a>],
+    condition: Term,
+) -> Option<(String, &'w Words<'a>)> {
+    // A phrase has a small allowance of its own, and is wanted most after an interrupt.
+    let interrupt = Interrupt::new();
+    let phrase = |words: &'w Words<'a>| {
+        Some((
+            Counter::new(terms, &NoPremises, LUCK, &interrupt).phrase(words.reword(condition), LETTERS)?,
+            words,
+        ))
+    };
+    wordings.iter().filter_map(phrase).min_by_key(|(phrase, _)| phrase.len())
+}
+
+fn too_long(examples: &[Example]) -> String {
+    let names: Vec<_> = examples.iter().map(|example| example.name.as_str()).collect();
+    format!("a condition on {} that is too long to show", names.join(", "))
+}
+
+impl Contrast<'_> {
+    fn is_own(&self, var: Var) -> bool {
+        self.terms.variable(var).tags.intersects(self.source)
+    }
+
+    fn differs(&self, var: Var) -> bool {
+        self.hit.get(self.terms, var) != self.miss.get(self.terms, var)
+    }
+
+    /// A condition with some variables as they are in the hit.
+    fn fixing(&self, condition: Term, is_fixed: impl Fn(Var) -> bool) -> Term {
+        let terms = self.terms;
+        terms.substitute(condition, &|var| {
+            is_fixed(var).then(|| terms.constant(terms.variable(var).width, self.hit.get(terms, var)))
+        })
+    }
+
+    /// The parts of a conjunction that are about the source.
+    fn needed(&self, condition: Term) -> Term {
+        let terms = self.terms;
+        let is_conjunction = |term| matches!(terms.node(term), Node::Binary(BinaryOp::And, ..));
+        let Ok(parts) = terms
+            .try_post_order(&[condition], |term| Ok::<_, std::convert::Infallible>(is_conjunction(term)));
+        terms.all(
+            parts
+                .into_iter()
+                .filter(|&part| !is_conjunction(part) && terms.tags(part).intersects(self.source)),
+        )
+    }
+
+    /// The source's words in both runs, first those that differ.
+    fn examples(&self, words: &Words<'_>, meanings: &BTreeMap<Var, Meaning>) -> Vec<Example> {
+        let runs = [self.hit, self.miss];
+        let example = |word: &Word| {
+            let (name, [hit, miss]) = match &meanings[&word.parts[0].0] {
+                Meaning::Environment { name, .. } => {
+                    (name, runs.map(|run| self.setting(name, meanings, run)))
+                }
+                _ => (&word.name, runs.map(|run| number(word.value(self.terms, run)))),
+            };
+            Example::new(name, hit, miss)
+        };
+        let mut examples: Vec<_> =
+            words.words.iter().filter(|word| self.is_own(word.parts[0].0)).map(example).collect();
+        examples.dedup();
+        examples.sort_by_key(|example| example.hit == example.miss);
+        examples.truncate(MOST_EXAMPLES);
+        examples
+    }
+
+    /// The value of an environment variable in a run, as far as it matters.
+    fn setting(&self, wanted: &str, meanings: &BTreeMap<Var, Meaning>, run: &Model) -> String {
+        let values: BTreeMap<Option<u64>, u64> = (meanings.iter())
+            .filter_map(|(&var, meaning)| match meaning {
+                Meaning::Environment { name, index } if name == wanted => {
+                    Some((*index, run.get(self.terms, var)))
+                }
+                _ => None,
+            })
+            .collect();
+        if values.get(&None) == Some(&0) {
+            return "unset".into();
+        }
+        let length = values.keys().flatten().last().map_or(0, |last| last + 1);
+        let bytes = (0..length).map(|index| values.get(&Some(index)).map_or(b'x', |&byte| byte as u8));
+        format!("\"{}\"", bytes.take_while(|&byte| byte != 0).collect::<Vec<_>>().escape_ascii())
+    }
+
+    fn locate(&self, luck: &mut Luck, entry: Option<Spot>, parting: Option<Spot>, meaning: &Meaning) {
+        let holder = match meaning {
+            Meaning::Local { variable, .. } => {
+                luck.variable = Some(variable.clone());
+                format!(", from the variable `{variable}`")
+            }
+            Meaning::Environment { name, .. } => {
+                luck.variable = Some(name.clone());
+                format!(", from the environment variable {name}")
+            }
+            &Meaning::Byte { region: Some(base), .. } => {
+                luck.allocation = self.places.entry(Subject::Region(base), self.hit).map(|spot| spot.text);
+                luck.allocation
+                    .as_ref()
+                    .map(|at| format!(", from the block allocated at {at}"))
+                    .unwrap_or_default()
+            }
+            _ => String::new(),
+        };
+        let is_from_the_start = matches!(luck.source, Source::Canary | Source::Stack | Source::Image);
+        luck.place = match (&entry, &parting) {
+            (Some(spot), _) => Some(format!("{}{holder}", spot.text)),
+            (None, Some(spot)) if is_from_the_start => {
+                Some(format!("start-up, and matters at {}", spot.text))
+            }
+            (None, None) if is_from_the_start => Some("start-up".into()),
+            (None, _) => parting.as_ref().map(|spot| format!("{}{holder}", spot.text)),
+        };
+        if let Some(Spot { function, file, line, .. }) = entry.or(parting) {
+            (luck.function, luck.file, luck.line) =
+                (function, file.map(|file| file.display().to_string()), line);
+        }
+    }
+}
+
+/// The odds as the user gets them, or why there are none.
+pub(super) fn odds(places: &Places<'_>, counted: &surely_odds::Odds) -> Result<crate::Odds, String> {
+    let (world, terms) = (places.world, &places.world.terms);
+    let variables = |source| {
+        counted.deciding.iter().filter(move |&&var| terms.variable(var).tags.intersects(tag(source)))
+    };
+    if variables(Source::Env).any(|&var| terms.variable(var).width > 1) {
+        return Err("the value of an environment variable has no natural range".into());
+    }
+    let bases = |source, label| {
+        let bases = variables(source).filter_map(|&var| base_of(places, var));
+        bases.filter(|&base| world.bases.placement(base).label == label).count()
+    };
+    let is_nominal = |&source: &Source| match source {
+        Source::Canary | Source::Stack | Source::Random => false,
+        // The model puts each block anywhere, and a real loader puts libraries side by side.
+        Source::Heap => bases(source, "block") > 0,
+        Source::Image => bases(source, "mapping") > 1,
+        _ => variables(source).next().is_some(),
+    };
+    let method = match counted.method {
+        surely_odds::Method::Exact => crate::Method::Exact,
+        surely_odds::Method::Sampled(runs) => {
+            crate::Method::Sampled { runs, confidence: surely_odds::CONFIDENCE }
+        }
+    };
+    let mut odds = crate::Odds::new(counted.low, counted.high, method);
+    odds.least_miss = counted.least_miss;
+    odds.nominal = Source::ALL.iter().copied().filter(is_nominal).collect();
+    Ok(odds)
+}
