@@ -1,10 +1,11 @@
 //! The registers that user code has.
 
+use surely_ir::BinaryOp::{Add, And, NotEqual};
 use surely_ir::float::Rules;
 use surely_ir::{Slot, Width};
 
 use super::Instruction;
-use crate::graph::Value;
+use crate::graph::{Node, Value};
 use crate::pcode::{FloatUnit, Lanes, Result};
 use crate::registers::RegisterFile;
 
@@ -23,6 +24,8 @@ pub const FPSR: Slot = Slot(38);
 /// Whether an exclusive store would succeed.
 pub const EXCLUSIVE: Slot = Slot(39);
 const FIRST_VECTOR: u8 = 40;
+
+const STACK_ALIGNMENT: u64 = 16;
 
 pub fn lay_out() -> (RegisterFile, FloatUnit) {
     let mut file = RegisterFile::default();
@@ -83,8 +86,29 @@ impl Instruction<'_, '_> {
 
     /// Writes the general register that a field names, or the stack pointer.
     pub fn set_pointer(&mut self, letter: char, value: Value) -> Result {
-        self.code.set(Slot(self.field(letter) as u8), value);
+        let slot = Slot(self.field(letter) as u8);
+        if slot == STACK_POINTER {
+            self.require_aligned_stack(value);
+        }
+        self.code.set(slot, value);
         Ok(())
+    }
+
+    /// Processors fault on an access through a misaligned stack pointer, and emulators do not. So the runs
+    /// that misalign it go no further.
+    fn require_aligned_stack(&mut self, new: Value) {
+        let (old, graph) = (self.code.get(STACK_POINTER), &mut self.code.graph);
+        let residue = |value| match graph.node(value) {
+            Node::Binary(Add, 64, base, more) => {
+                graph.as_constant(more).map_or((value, 0), |more| (base, more % STACK_ALIGNMENT))
+            }
+            _ => (value, 0),
+        };
+        if residue(old) != residue(new) {
+            let excess = graph.with_constant(And, 64, new, STACK_ALIGNMENT - 1);
+            let is_misaligned = graph.binary(NotEqual, 64, excess, Value::ZERO);
+            graph.unsupported_if(is_misaligned, "a misaligned stack pointer");
+        }
     }
 
     pub fn vector(&mut self, register: u32) -> Lanes {

@@ -64,6 +64,13 @@ fn a_remainder_is_seen_as_one() {
 }
 
 #[test]
+fn the_stack_pointer_is_checked_only_where_it_may_become_misaligned() {
+    let is_checked = |text| lift(text).ops.iter().any(|op| matches!(op, Op::UnsupportedIf { .. }));
+    assert!(["mov sp, x29", "sub sp, sp, x0", "str x0, [sp, #-8]!"].into_iter().all(is_checked));
+    assert!(!is_checked("stp x29, x30, [sp, #-32]!; sub sp, sp, #48; add sp, sp, #80; and sp, x0, #-16"));
+}
+
+#[test]
 fn hardening_does_nothing() {
     let block = lift("bti c; paciasp; autibsp; xpaclri; autia1716; dmb ish; prfm pldl1keep, [x0]");
     assert!(block.ops.is_empty() && block.instructions.len() == 7, "{block:?}");
