@@ -16,6 +16,7 @@
 mod access;
 mod base;
 mod calculate;
+mod choices;
 mod code;
 mod decide;
 mod execute;

@@ -6,6 +6,7 @@
 use surely_ir::{BinaryOp, mask};
 use surely_term::{Node, Term, Terms};
 
+use crate::choices::{leaves, recurring_arms};
 use crate::decide::MOST_VALUES;
 use crate::memory::{Area, Standing};
 use crate::{Address, BASE, Base, Engine, Fault, Machine, PAGE, Reason, Stop, Usage, Value, World};
@@ -94,10 +95,25 @@ impl Machine {
                 _ => as_choice(term),
             };
             let Some((choice, condition, then, otherwise)) = choice else { break };
-            let chosen = if self.decide(engine, Value::Term(condition))? { then } else { otherwise };
+            let chosen = match recurring_arms(terms, choice) {
+                Some(arms) => self.pick_arm(engine, &arms)?,
+                None if self.decide(engine, Value::Term(condition))? => then,
+                None => otherwise,
+            };
             address = world.value(terms.add(terms.sub(term, choice), chosen));
         }
         Ok(address)
+    }
+
+    /// The arm whose condition holds. The last one's does if no other's.
+    fn pick_arm(&mut self, engine: &mut Engine<'_>, arms: &[(Term, Term)]) -> Result<Term, Stop> {
+        let (&(_, last), others) = arms.split_last().expect("a choice has arms");
+        for &(condition, arm) in others {
+            if self.decide(engine, engine.world.value(condition))? {
+                return Ok(arm);
+            }
+        }
+        Ok(last)
     }
 
     /// Locates an access within one region, or gives `None` if nothing of that region is mapped there.
@@ -259,7 +275,9 @@ impl Machine {
         for (&base, region) in self.memory.regions().filter(|(base, _)| **base != origin) {
             let (hull, window) = (region.hull(), world.bases.placement(base).window);
             let halo = if region.block_size.is_some() { halo } else { 0 };
-            let first = (window.low + hull.start).saturating_sub(halo);
+            // The allocator's memory starts where the window of its blocks does, unless they are pinned.
+            let first =
+                (window.low + hull.start).saturating_sub(if window.low == window.high { halo } else { 0 });
             let in_window = is_within(world, address, first, window.high + hull.end + halo - first);
             if in_window != Value::Number(0) {
                 in_some_window = world.binary(BinaryOp::Or, 1, in_some_window, in_window);
@@ -295,31 +313,6 @@ impl Machine {
         self.core.block_fault = None;
         Err(if self.decide(engine, near_block)? { Fault::Block } else { Fault::Memory }.into())
     }
-}
-
-/// The values of a term that is a small tree of choices between constants.
-fn leaves(terms: &Terms, term: Term) -> Option<Vec<u64>> {
-    const MOST_NODES: usize = 64;
-    let (times, tree, plus) = match terms.node(term) {
-        Node::Sum { constant, addends } if addends.len() == 1 => (addends[0].0, addends[0].1, *constant),
-        _ => (1, term, 0),
-    };
-    let (mut found, mut waiting) = (Vec::new(), vec![tree]);
-    for _ in 0..MOST_NODES {
-        match waiting.pop().map(|term| terms.node(term)) {
-            Some(Node::Constant(leaf)) => {
-                found.push(leaf.wrapping_mul(times).wrapping_add(plus) & mask(terms.width(term)))
-            }
-            Some(Node::Ite { then, otherwise, .. }) => waiting.extend([*then, *otherwise]),
-            Some(_) => return None,
-            None => {
-                found.sort_unstable();
-                found.dedup();
-                return Some(found);
-            }
-        }
-    }
-    None
 }
 
 /// The spacing of a term's values, and a term that goes up by one with each step.
