@@ -31,6 +31,11 @@ pub trait Processor: Send + Sync {
     /// The width of an address.
     fn address_width(&self) -> Width;
 
+    /// How many bits at the top of an address make no difference to an access or a jump.
+    fn tag_width(&self) -> Width {
+        0
+    }
+
     /// The registers, in the order of their slots, which are the first of the frame.
     fn registers(&self) -> &[Register];
 
