@@ -1,9 +1,15 @@
 //! What every verdict about a process rests on, in words for the user.
 
-use surely_image::Located;
+use std::path::PathBuf;
 
+use surely_image::Located;
+use surely_problem::Channel;
+
+use crate::reliance::Reliance;
 use crate::stack::STACK_LIMIT;
-use crate::{Linux, boundary};
+use crate::syscall::{Dialect, HOST_NAME, KERNEL_RELEASE, MEMORY};
+use crate::vfs::{INPUT_PATH, MOST_DESCRIPTORS};
+use crate::{Linux, Luck, boundary};
 
 impl Linux {
     /// What a real run must be like for the verdict to hold for it.
@@ -18,17 +24,32 @@ impl Linux {
             self.abi.windows.kernel,
             STACK_LIMIT >> 20
         );
+        let processor = format!("The machine has one plain processor, with {}.", self.extensions());
+        let input = format!("The input is the file {INPUT_PATH}.");
+        let hooks_getenv = is_dynamic || !image.symbols_named("getenv").is_empty();
         let all = [
-            (true, "Allocations and system calls do not fail (`faults` is off)."),
+            (
+                !settings.stances.is_on(Luck::Faults),
+                "Allocations and system calls do not fail (`faults` is off).",
+            ),
+            (
+                !settings.stances.is_on(Luck::ShortIo),
+                "Reads and writes are never partial (`short-io` is off).",
+            ),
             (
                 true,
-                "Reads and writes are never partial (`short-io` is off), and the standard streams are pipes.",
+                "The standard streams are pipes, no other descriptor is open, and no signal is sent, blocked or ignored from outside.",
+            ),
+            (settings.channel == Channel::File, &input),
+            (
+                !settings.env_unset && hooks_getenv,
+                "Code that reads the environment without `getenv`, and the C library itself, find only the variables that `--env` gives.",
             ),
             (
-                !settings.env_unset,
-                "Code that reads the environment without `getenv`, and the C library itself, find it empty.",
+                !settings.env_unset && !hooks_getenv,
+                "The program is static and has no symbol for `getenv`, so it finds only the environment variables that `--env` gives.",
             ),
-            (true, "The processor is a plain one, with SSE2 and nothing later."),
+            (true, &processor),
             (true, &stack),
             (
                 is_dynamic,
@@ -63,6 +84,60 @@ impl Linux {
                 "Its caller keeps to the calling convention, and any register or argument that is not described holds anything.",
             ),
         ];
-        all.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.to_owned()).collect()
+        let fixed = all.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.to_owned());
+        let files = [
+            list(
+                "These are as they are on this machine now, and nothing else changes them",
+                &settings.given.named,
+            ),
+            list(
+                "Nothing that the program can open is at these paths (`--file` gives one)",
+                &settings.reliances.absent(),
+            ),
+        ];
+        let relied_on = settings.reliances.noted().into_iter().map(|reliance| self.words_for(reliance));
+        fixed.chain(files.into_iter().flatten()).chain(relied_on).collect()
     }
+
+    fn extensions(&self) -> &'static str {
+        match self.settings.dialect {
+            Dialect::X86_64 | Dialect::X86 => "SSE2 and nothing later",
+            Dialect::Arm => "the instructions of ARMv7, VFP and NEON",
+            Dialect::AArch64 => "the instructions of ARMv8.0 and nothing later",
+            Dialect::RiscV64 => "the instructions of RV64GC",
+        }
+    }
+
+    fn words_for(&self, reliance: Reliance) -> String {
+        let given = &self.settings.given;
+        match reliance {
+            Reliance::User => format!(
+                "The program runs as user {} and group {}, as this analysis did.",
+                given.user.id, given.user.group
+            ),
+            Reliance::WorkingFolder => {
+                format!("The program starts in {}.", given.path(given.working_folder).display())
+            }
+            Reliance::FileSystem => {
+                "All files are on one file system that no other process uses, the umask is 022, and the \
+                 outcome does not depend on inode numbers or on the order of new names in a folder."
+                    .into()
+            }
+            Reliance::Machine => format!(
+                "The machine is called {HOST_NAME}, runs Linux {KERNEL_RELEASE}, and has {} GiB of memory, all free.",
+                MEMORY >> 30
+            ),
+            Reliance::Limits => {
+                format!("Resource limits are the kernel's defaults, such as {MOST_DESCRIPTORS} descriptors.")
+            }
+            Reliance::Alarm => "The run ends before the alarm that it sets goes off.".into(),
+            Reliance::Lacks(feature) => format!("The system does without {feature}."),
+        }
+    }
+}
+
+/// A sentence that ends in some paths, if there are any.
+fn list(opening: &str, paths: &[PathBuf]) -> Option<String> {
+    let paths: Vec<String> = paths.iter().map(|path| path.display().to_string()).collect();
+    (!paths.is_empty()).then(|| format!("{opening}: {}.", paths.join(", ")))
 }

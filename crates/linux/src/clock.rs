@@ -4,6 +4,9 @@ use surely_ir::BinaryOp;
 use surely_machine::{Source, Value, World};
 use surely_term::Domain;
 
+pub(crate) const BILLION: u64 = 1_000_000_000;
+const NANOSECONDS: Domain = Domain { low: 0, high: BILLION - 1, alignment: 0 };
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Clock {
     Calendar,
@@ -13,7 +16,7 @@ pub(crate) enum Clock {
 }
 
 /// Whole units, as 64 bits, and nanoseconds, as 32.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Reading {
     pub whole: Value,
     pub nanoseconds: Value,
@@ -31,6 +34,30 @@ pub(crate) fn calendar(world: &World) -> Domain {
 }
 
 impl Reading {
+    fn draw(world: &World, source: Source, name: &str, [whole, nanoseconds]: [Domain; 2]) -> Self {
+        let fraction = Source { pinned: source.pinned.map(|_| 0), ..source };
+        Self {
+            whole: world.draw(source, || name.into(), 64, whole),
+            nanoseconds: world.draw(fraction, || format!("{name}.ns"), 32, nanoseconds),
+        }
+    }
+
+    /// A time of the calendar that is in no order with any other.
+    pub fn any_date(world: &World, source: Source, name: &str) -> Self {
+        Self::draw(world, source, name, [calendar(world), NANOSECONDS])
+    }
+
+    fn plus(self, world: &World, other: Self) -> Self {
+        let sum = world.binary(BinaryOp::Add, 32, self.nanoseconds, other.nanoseconds);
+        let carries = world.binary(BinaryOp::LessOrEqual, 32, Value::Number(BILLION), sum);
+        let wrapped = world.binary(BinaryOp::Subtract, 32, sum, Value::Number(BILLION));
+        let whole = world.binary(BinaryOp::Add, 64, self.whole, other.whole);
+        Self {
+            whole: world.binary(BinaryOp::Add, 64, whole, carries),
+            nanoseconds: world.select(32, carries, wrapped, sum),
+        }
+    }
+
     fn select(world: &World, condition: Value, then: Self, otherwise: Self) -> Self {
         Self {
             whole: world.select(64, condition, then.whole, otherwise.whole),
@@ -54,19 +81,26 @@ impl Clocks {
     pub fn read(&mut self, world: &World, source: Source, clock: Clock) -> Reading {
         self.reads += 1;
         let range = |high| Domain { low: 0, high, alignment: 0 };
-        let (units, nanoseconds) = match clock {
-            Clock::Calendar => (calendar(world), range(999_999_999)),
-            Clock::Monotonic | Clock::Processor => (range(calendar(world).high), range(999_999_999)),
-            Clock::Cycles => (range(u64::MAX >> 1), range(0)),
+        let domains = match clock {
+            Clock::Calendar => [calendar(world), NANOSECONDS],
+            Clock::Monotonic | Clock::Processor => [range(calendar(world).high), NANOSECONDS],
+            Clock::Cycles => [range(u64::MAX >> 1), range(0)],
         };
-        let fraction = Source { pinned: source.pinned.map(|_| 0), ..source };
-        let fresh = Reading {
-            whole: world.draw(source, || format!("time.{}", self.reads), 64, units),
-            nanoseconds: world.draw(fraction, || format!("time.{}.ns", self.reads), 32, nanoseconds),
-        };
+        self.wait_until(world, clock, Reading::draw(world, source, &format!("time.{}", self.reads), domains));
+        self.last[clock as usize]
+    }
+
+    /// Makes every later reading of a clock at least this.
+    pub fn wait_until(&mut self, world: &World, clock: Clock, time: Reading) {
         let last = &mut self.last[clock as usize];
-        *last = Reading::select(world, fresh.is_before(world, *last), *last, fresh);
-        *last
+        *last = Reading::select(world, time.is_before(world, *last), *last, time);
+    }
+
+    /// Lets at least this much time go by.
+    pub fn pass(&mut self, world: &World, duration: Reading) {
+        for clock in [Clock::Calendar, Clock::Monotonic] {
+            self.last[clock as usize] = self.last[clock as usize].plus(world, duration);
+        }
     }
 
     pub fn merge(&mut self, world: &World, other: &Self, selector: Value) {

@@ -10,12 +10,14 @@ use surely_machine::{
 };
 use surely_term::Domain;
 
+use crate::arguments::{Bytes, terminated};
 use crate::clock::Clocks;
+use crate::environment::{Environment, VALUES_SIZE};
 use crate::layout::{Order, Space};
 use crate::models::Heap;
 use crate::process::{Phase, Shape, Stage};
 use crate::stack::Stack;
-use crate::syscall::Descriptor;
+use crate::vfs::{Descriptors, Tree};
 use crate::{Error, Linux, Luck, Process};
 
 /// The kernel's own pages, which no program is told about here, but which real runs have.
@@ -28,6 +30,10 @@ mod auxiliary {
     pub const PAGESZ: u64 = 6;
     pub const BASE: u64 = 7;
     pub const ENTRY: u64 = 9;
+    pub const UID: u64 = 11;
+    pub const EUID: u64 = 12;
+    pub const GID: u64 = 13;
+    pub const EGID: u64 = 14;
     pub const PLATFORM: u64 = 15;
     pub const HWCAP: u64 = 16;
     pub const CLKTCK: u64 = 17;
@@ -35,7 +41,7 @@ mod auxiliary {
     pub const RANDOM: u64 = 25;
     pub const EXECFN: u64 = 31;
     /// The pairs that are given, with the one that ends them.
-    pub const COUNT: u64 = 13;
+    pub const COUNT: u64 = 17;
 }
 
 /// The pages that an image takes up, at the addresses it was linked for.
@@ -129,9 +135,12 @@ impl Linux {
             (entry, loader_base) = (loader.at(loader_image.entry()), loader.at(0).into());
             is_thumb = starts_in_thumb(loader_image);
         }
+        let extent = KERNEL_PAGES + if self.settings.env_unset { 0 } else { VALUES_SIZE };
         let kernel_pages =
-            self.layout.mapping(world, &mut space, KERNEL_PAGES, Order::Typical).ok_or_else(too_large)?;
-        memory.obscure(world, kernel_pages, 0..KERNEL_PAGES);
+            self.layout.mapping(world, &mut space, extent, Order::Typical).ok_or_else(too_large)?;
+        memory.obscure(world, kernel_pages, 0..extent);
+        let values =
+            (!self.settings.env_unset).then_some(Address { base: kernel_pages, offset: KERNEL_PAGES });
 
         let strings = self.strings();
         let stack = Stack::new(self, &mut space, self.first_frame_size(&strings))?;
@@ -152,14 +161,13 @@ impl Linux {
             choices: Default::default(),
             program_break: (self.layout.program_break(world, &mut space), 0),
             space,
-            descriptors: Arc::new(vec![
-                Some(Descriptor::Input),
-                Some(Descriptor::Output),
-                Some(Descriptor::Output),
-            ]),
-            input_read: 0,
+            descriptors: Descriptors::standard(),
+            tree: Tree::new(self.settings.given.working_folder),
+            environment: Environment::new(values, self.settings.env.keys().map(|name| name.as_bytes())),
             holes: Vec::new(),
+            backed: Default::default(),
             signals: Arc::default(),
+            alarm: None,
         };
         self.stack.get_or_init(|| stack);
         Ok(Path {
@@ -169,34 +177,38 @@ impl Linux {
                 heap: Heap::default(),
                 depth_origin: 0,
                 random_bytes: 0,
+                system_calls: 0,
                 clocks: Clocks::new(),
+                written: Default::default(),
+                output: Default::default(),
                 script: Default::default(),
             },
         })
     }
 
-    /// The platform's name, the arguments, and the program's name again.
-    fn strings(&self) -> Vec<&[u8]> {
-        let program = self.settings.program.as_os_str().as_bytes();
-        let arguments = self.settings.arguments.iter().map(|argument| argument.as_bytes());
-        [self.abi.platform.as_bytes(), program].into_iter().chain(arguments).chain([program]).collect()
+    /// The platform's name, the arguments, the environment, and the program's name again.
+    fn strings(&self) -> Vec<Bytes> {
+        let [platform, program] =
+            [self.abi.platform.as_bytes(), self.settings.program.as_os_str().as_bytes()].map(terminated);
+        [vec![platform], self.arguments(), self.variables(), vec![program]].concat()
     }
 
-    /// The bytes of `argc`, `argv`, an empty `envp` and the auxiliary vector.
+    /// The bytes of `argc`, `argv`, `envp` and the auxiliary vector.
     fn vectors_size(&self) -> u64 {
-        let words = 1 + (1 + self.settings.arguments.len() as u64 + 1) + 1 + 2 * auxiliary::COUNT;
-        words * u64::from(self.world().word())
+        let [arguments, variables] =
+            [1 + self.settings.arguments.len(), self.settings.env.len()].map(|count| count as u64 + 1);
+        (1 + arguments + variables + 2 * auxiliary::COUNT) * u64::from(self.world().word())
     }
 
-    fn first_frame_size(&self, strings: &[&[u8]]) -> u64 {
-        self.vectors_size() + 16 + strings.iter().map(|string| string.len() as u64 + 1).sum::<u64>()
+    fn first_frame_size(&self, strings: &[Bytes]) -> u64 {
+        self.vectors_size() + 16 + strings.iter().map(|string| string.len() as u64).sum::<u64>()
     }
 
     fn write_first_frame(
         &self,
         memory: &mut Memory,
         frame: Address,
-        strings: &[&[u8]],
+        strings: &[Bytes],
         program: Loaded,
         loader_base: Value,
     ) {
@@ -221,15 +233,19 @@ impl Linux {
             memory.write(world, random.plus(index * word), world.word(), value);
         }
         let mut next = random.plus(16);
-        let mut place = |string: &&[u8]| {
+        let mut place = |string: &Bytes| {
             let address = next;
-            memory.write_bytes(world, address, &[string, &[0][..]].concat());
-            next = address.plus(string.len() as u64 + 1);
+            for &byte in string {
+                memory.write(world, next, 1, byte);
+                next = next.plus(1);
+            }
             Value::from(address)
         };
         let pointers: Vec<Value> = strings.iter().map(&mut place).collect();
-        let (platform, arguments, name) =
-            (pointers[0], &pointers[1..pointers.len() - 1], pointers[pointers.len() - 1]);
+        let (platform, name) = (pointers[0], pointers[pointers.len() - 1]);
+        let (arguments, variables) =
+            pointers[1..pointers.len() - 1].split_at(1 + self.settings.arguments.len());
+        let user = self.settings.given.user;
 
         let headers = image.program_headers();
         let pairs: [(u64, Value); auxiliary::COUNT as usize] = [
@@ -241,17 +257,20 @@ impl Linux {
             (auxiliary::PHNUM, Value::Number(headers.count)),
             (auxiliary::BASE, loader_base),
             (auxiliary::ENTRY, program.at(image.entry() | u64::from(starts_in_thumb(image))).into()),
+            (auxiliary::UID, Value::Number(user.id.into())),
+            (auxiliary::EUID, Value::Number(user.id.into())),
+            (auxiliary::GID, Value::Number(user.group.into())),
+            (auxiliary::EGID, Value::Number(user.group.into())),
             (auxiliary::SECURE, Value::Number(0)),
             (auxiliary::RANDOM, random.into()),
             (auxiliary::EXECFN, name),
             (auxiliary::PLATFORM, platform),
             (0, Value::Number(0)),
         ];
-        let count = [Value::Number(arguments.len() as u64)];
-        let ends = [Value::Number(0); 2];
+        let (count, end) = ([Value::Number(arguments.len() as u64)], [Value::Number(0)]);
         let pairs = pairs.into_iter().flat_map(|(key, value)| [Value::Number(key), value]);
         for (index, value) in
-            (0..).zip(count.into_iter().chain(arguments.iter().copied()).chain(ends).chain(pairs))
+            (0..).zip([&count, arguments, &end, variables, &end].concat().into_iter().chain(pairs))
         {
             memory.write(world, frame.plus(index * word), world.word(), value);
         }

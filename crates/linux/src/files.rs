@@ -1,4 +1,4 @@
-//! The only files that are read from the host: the loader, its cache and shared libraries.
+//! The files that hold code: the program, the loader, its cache and shared libraries.
 
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
@@ -114,9 +114,9 @@ impl Known {
             .flat_map(|image| image.segments())
             .find_map(|segment| segment.address_of(offset));
         let address = address.unwrap_or(offset);
-        let place = match self.image.as_ref().and_then(|image| image.function_at(address)) {
-            Some((name, 0)) => name.to_owned(),
-            Some((name, offset)) => format!("{name}+{offset:#x}"),
+        let place = match &self.image {
+            Some(image) if self.file.is_library => image.name_at(address),
+            Some(image) => image.describe(address),
             None => format!("{address:#x}"),
         };
         match self.path.file_name().filter(|_| self.file.is_library) {

@@ -2,7 +2,7 @@
 //!
 //! [`Linux`] maps a program and its loader as the kernel would, and is the kernel from then on.
 //!
-//! - It never acts on the host. It reads the loader's cache and shared libraries, and nothing else.
+//! - It never acts on the host. It reads shared libraries, their cache and the files that the user names.
 //! - Whatever has no semantics here leaves its path unexplored, with a reason. Nothing is skipped.
 //! - A system call or a model makes all its decisions before it changes anything, since a fork starts it again.
 //!
@@ -19,10 +19,12 @@
 //! ```
 
 mod abi;
+mod arguments;
 mod assumptions;
 mod boundary;
 mod call;
 mod clock;
+mod environment;
 mod exec;
 mod files;
 mod host;
@@ -30,13 +32,16 @@ mod indirect;
 mod layout;
 mod linux;
 mod models;
+mod output;
 mod process;
+mod reliance;
 mod scripted;
 mod settings;
 mod stack;
 mod syscall;
 mod task;
 mod trap;
+mod vfs;
 
 pub use linux::Linux;
 pub use models::HeapError;

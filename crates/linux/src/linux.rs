@@ -336,7 +336,7 @@ impl Task<'_, '_> {
             Trap::StartMain if self.process.shape.phase == (Phase::Starting { main: None }) => {
                 self.expect_main()?
             }
-            Trap::Getenv => self.check_getenv()?,
+            Trap::Environment(function) => return self.environment_function(function),
             Trap::Site | Trap::Entry | Trap::StartMain | Trap::Main => {}
         }
         self.machine.pass_hook();
@@ -357,25 +357,13 @@ impl Task<'_, '_> {
         Ok(())
     }
 
-    /// Lets the C library see an empty environment, but nobody else unless the user says that it is.
-    fn check_getenv(&mut self) -> Result<(), Stop> {
-        if self.is_called_by_c_library()? || self.linux.settings.env_unset {
-            return Ok(());
-        }
-        let name = self.argument(0)?;
-        let name =
-            self.string(name)?.map_or(String::new(), |name| format!(" {}", String::from_utf8_lossy(&name)));
-        let reason = Reason::new(format!("the program asks for the environment variable{name}"));
-        Err(reason.remedy("--pin env=unset gives it an empty environment").into())
-    }
-
     fn fault(&mut self, fault: Fault) -> Result<Option<Ending>, Stop> {
         let signal = match fault {
             Fault::Processor(surely_ir::Fault::Division) => signal::FPE,
             Fault::Processor(surely_ir::Fault::Illegal) => signal::ILL,
             Fault::Processor(surely_ir::Fault::Breakpoint) => signal::TRAP,
             // Where there is a link register, this is a misaligned access.
-            Fault::Processor(surely_ir::Fault::Protection) if self.linux.registers.link.is_some() => 7,
+            Fault::Processor(surely_ir::Fault::Protection) if self.linux.registers.link.is_some() => signal::BUS,
             Fault::Processor(surely_ir::Fault::Protection) | Fault::Memory => signal::SEGV,
             Fault::Block => {
                 let error = self.heap_error();
@@ -383,6 +371,7 @@ impl Task<'_, '_> {
                 return Ok(Some(Ending::Misused(error)));
             }
             Fault::Uncharted(address) => {
+                self.check_variable_length(address)?;
                 let Some((stack, address)) =
                     self.linux.stack.get().zip(address).filter(|(stack, at)| stack.base == at.base)
                 else {

@@ -3,14 +3,17 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use imbl::OrdMap;
+use imbl::{OrdMap, OrdSet};
 use surely_machine::{Address, Base, Value, World};
 
 use crate::clock::Clocks;
+use crate::environment::Environment;
 use crate::indirect::Resolution;
 use crate::layout::Space;
 use crate::models::{Heap, HeapError};
-use crate::syscall::{Descriptor, Signals};
+use crate::output::Output;
+use crate::syscall::Signals;
+use crate::vfs::{Descriptors, Tree, Written};
 
 /// How far the process has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,13 +48,18 @@ pub(crate) struct Shape {
     /// What each resolver has chosen, by its decoy.
     pub choices: OrdMap<Address, Address>,
     pub space: Space,
-    pub descriptors: Arc<Vec<Option<Descriptor>>>,
-    pub input_read: usize,
+    pub descriptors: Descriptors,
+    pub tree: Tree,
+    pub environment: Environment,
     /// The base of the break, and how far it has grown.
     pub program_break: (Base, u64),
     /// Parts of mappings that were unmapped, and that the next mapping may fill.
     pub holes: Vec<(Base, Range<u64>)>,
+    /// The regions with a mapping that is shared, or of a file.
+    pub backed: OrdSet<Base>,
     pub signals: Arc<Signals>,
+    /// The seconds that an alarm was set for.
+    pub alarm: Option<u64>,
 }
 
 /// The state of a process, apart from its registers and memory.
@@ -63,7 +71,11 @@ pub struct Process {
     /// The step at which depth begins to count.
     pub(crate) depth_origin: u64,
     pub(crate) random_bytes: u64,
+    /// How many have ended, which names the luck of the next.
+    pub(crate) system_calls: u64,
     pub(crate) clocks: Clocks,
+    pub(crate) written: Written,
+    pub(crate) output: Output,
     pub(crate) script: surely_script::State,
 }
 
@@ -73,10 +85,23 @@ impl Process {
         self.heap.error
     }
 
+    /// Keeps all that is written to standard output from now on, until the path merges with another.
+    pub fn record_output(&mut self) {
+        self.output.transcript = Some(Default::default());
+    }
+
+    /// The bytes that have been [recorded](Self::record_output).
+    pub fn recorded_output(&self) -> impl Iterator<Item = Value> {
+        self.output.transcript.iter().flatten().copied()
+    }
+
     pub(crate) fn merge(&mut self, world: &World, other: &Self, selector: Value) {
         self.depth_origin = self.depth_origin.min(other.depth_origin);
         self.random_bytes = self.random_bytes.max(other.random_bytes);
         self.heap.merge(&other.heap);
+        self.system_calls = self.system_calls.max(other.system_calls);
+        self.written.merge(world, &other.written, selector);
+        self.output.merge(world, &other.output, selector);
         self.clocks.merge(world, &other.clocks, selector);
     }
 }

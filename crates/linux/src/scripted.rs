@@ -23,7 +23,7 @@ pub(crate) enum Turn {
 }
 
 impl<'w> Task<'_, 'w> {
-    fn run(&mut self) -> Run<'_, 'w> {
+    pub fn run(&mut self) -> Run<'_, 'w> {
         Run {
             script: &self.linux.settings.script,
             engine: self.engine,

@@ -1,15 +1,20 @@
 //! What is asked about which program.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use surely_image::Image;
 use surely_machine::World;
-use surely_problem::{Allocator, Problem};
+use surely_problem::{Allocator, Channel, Problem};
 use surely_script::{Script, Stances, start_address};
 
 use crate::abi::Abi;
+use crate::arguments::LONGEST_ARGUMENT;
+use crate::reliance::Reliances;
+use crate::syscall::{Dialect, Names};
+use crate::vfs::{Given, INPUT_PATH};
 use crate::{boundary, host};
 
 /// Everything that decides how the process starts and when a run counts.
@@ -26,15 +31,22 @@ pub(crate) struct Settings {
     pub has_main: bool,
     /// The link-time address in the subject that is called instead.
     pub from: Option<u64>,
+    /// With the path of the input, if that is a file.
     pub arguments: Vec<OsString>,
+    pub channel: Channel,
+    pub env: BTreeMap<OsString, OsString>,
     pub script: Script,
     pub stances: Stances,
-    /// Whether the program may rely on an empty environment.
+    /// Whether every other environment variable is unset.
     pub env_unset: bool,
     /// Whether the `malloc` family is a model.
     pub models_allocator: bool,
     /// Where the loader and the libraries are looked for first.
     pub sysroot: Option<PathBuf>,
+    pub given: Given,
+    pub dialect: Dialect,
+    pub system_calls: Names,
+    pub reliances: Reliances,
 }
 
 /// Why a process cannot start.
@@ -57,20 +69,13 @@ pub enum Error {
 impl Settings {
     pub fn new(problem: &Problem, subject: Arc<Image>, abi: &Abi, world: &World) -> Result<Self, Error> {
         let script = Script::new(problem, &subject, world)?;
-        let unsupported = [
-            (
-                problem.channel() != surely_problem::Channel::StandardInput,
-                "an input in a file or an argument",
-            ),
-            (script.least_input_length() < script.input_length(), "a range of sizes"),
-            (script.texts_to_print().next().is_some(), "the goal `print:`"),
-            (!problem.env.is_empty(), "an environment variable"),
-            (script.stances.is_on(surely_script::Luck::Faults), "the source `faults`"),
-            (script.stances.is_on(surely_script::Luck::ShortIo), "the source `short-io`"),
-        ];
-        if let Some((_, what)) = unsupported.iter().find(|(is_asked, _)| *is_asked) {
-            return Err(Error::Setting(format!("{what} is not supported")));
+        if problem.channel() == Channel::Argument && script.input_length() >= LONGEST_ARGUMENT {
+            let most = LONGEST_ARGUMENT - 1;
+            return Err(Error::Setting(format!(
+                "the input is an argument, which can have at most {most} bytes"
+            )));
         }
+        let dialect = Dialect::of(subject.machine());
         let models_allocator =
             problem.allocator == Allocator::Model && boundary::has_library_allocator(&subject);
         if script.seeks_heap_error() && !models_allocator {
@@ -106,12 +111,18 @@ impl Settings {
             library,
             has_main,
             from,
-            arguments: problem.arguments.clone(),
+            arguments: problem.arguments_with_file(Path::new(INPUT_PATH)),
+            channel: problem.channel(),
+            env: problem.env.clone(),
             stances: script.stances.clone(),
             script,
             env_unset: problem.env_unset,
             models_allocator,
             sysroot: problem.sysroot.clone(),
+            given: Given::new(problem),
+            dialect,
+            system_calls: Names::new(dialect),
+            reliances: Reliances::default(),
         })
     }
 }

@@ -7,6 +7,7 @@ use surely_script::Site;
 
 use crate::Settings;
 use crate::boundary::{file_offset, is_c_library, linked_library};
+use crate::environment::EnvironmentFunction;
 use crate::indirect::decoy_distance;
 use crate::models::{Allocator, Parser, Size, StringFunction};
 
@@ -27,7 +28,7 @@ pub(crate) enum Trap {
     StartMain,
     /// `main`, in a static program.
     Main,
-    Getenv,
+    Environment(EnvironmentFunction),
     Allocator(Allocator),
     String(StringFunction),
     CheckedString(StringFunction),
@@ -49,8 +50,12 @@ const TRAPS: &[(&str, Trap)] = &[
     ("", Trap::Entry),
     ("", Trap::Main),
     ("__libc_start_main", Trap::StartMain),
-    ("getenv", Trap::Getenv),
-    ("secure_getenv", Trap::Getenv),
+    ("getenv", Trap::Environment(EnvironmentFunction::Get)),
+    ("secure_getenv", Trap::Environment(EnvironmentFunction::Get)),
+    ("setenv", Trap::Environment(EnvironmentFunction::Set)),
+    ("unsetenv", Trap::Environment(EnvironmentFunction::Unset)),
+    ("putenv", Trap::Environment(EnvironmentFunction::Put)),
+    ("clearenv", Trap::Environment(EnvironmentFunction::Clear)),
     ("malloc", Trap::Allocator(Allocator::Malloc)),
     ("calloc", Trap::Allocator(Allocator::Calloc)),
     ("realloc", Trap::Allocator(Allocator::Realloc)),

@@ -1,15 +1,23 @@
-//! Calls about the process and its one thread: ids, limits and thread-local storage.
+//! Calls about the process and its one thread: ids, limits, thread-local storage, and the machine it is on.
 
 use surely_ir::{BinaryOp, mask};
-use surely_machine::Value;
+use surely_machine::{PAGE, Usage, Value};
 use surely_term::Domain;
 
-use super::{Errno, Reply, SUCCESS};
+use super::{Dialect, Errno, Failure, Reply, SUCCESS, require};
 use crate::Luck;
+use crate::clock::Clock;
+use crate::reliance::Reliance;
 use crate::stack::STACK_LIMIT;
 use crate::task::{Task, unsupported};
+use crate::vfs::{MOST_DESCRIPTORS, User};
 
 pub(crate) const PROCESS_IDS: Domain = Domain { low: 1, high: 1 << 22, alignment: 0 };
+
+/// What the process is told of its machine.
+pub(crate) const KERNEL_RELEASE: &str = "6.1.0";
+pub(crate) const HOST_NAME: &str = "localhost";
+pub(crate) const MEMORY: u64 = 2 << 30;
 
 impl Task<'_, '_> {
     pub(super) fn process_id(&self, name: &str) -> Value {
@@ -27,7 +35,7 @@ impl Task<'_, '_> {
         const SET_FS: i32 = 0x1002;
         const CET_STATUS: i32 = 0x3001;
         match self.int(request)? {
-            SET_FS if self.world.width == 64 => {
+            SET_FS if self.dialect() == Dialect::X86_64 => {
                 self.machine.set(self.linux.registers.thread_pointer, address)
             }
             CET_STATUS => return Err(Errno::Invalid.into()),
@@ -48,30 +56,125 @@ impl Task<'_, '_> {
         SUCCESS
     }
 
-    pub(super) fn futex(&mut self, operation: Value) -> Reply {
+    pub(super) fn futex(&mut self, word: Value, operation: Value, expected: Value) -> Reply {
+        const WAIT: i32 = 0;
         const WAKE: i32 = 1;
-        const PRIVATE: i32 = 128;
-        if self.int(operation)? & !PRIVATE == WAKE {
-            SUCCESS
-        } else {
-            unsupported("waiting for another thread")
+        const WAIT_BITSET: i32 = 9;
+        const WAKE_BITSET: i32 = 10;
+        const PRIVATE_AND_CALENDAR: i32 = 128 | 256;
+        match self.int(operation)? & !PRIVATE_AND_CALENDAR {
+            WAKE | WAKE_BITSET => SUCCESS,
+            WAIT | WAIT_BITSET => {
+                let found = self.load_field(word, 0, 4)?;
+                require(
+                    self.compare(found, BinaryOp::Equal, self.world.extract(expected, 0, 32))?,
+                    Errno::TryAgain,
+                )?;
+                unsupported("waiting for another thread")
+            }
+            operation => unsupported(format_args!("`futex` {operation}")),
         }
     }
 
+    /// Whether an id is the process's own.
+    pub(super) fn is_own_id(&mut self, id: Value) -> Result<bool, Failure> {
+        Ok(self.compare(self.world.extract(id, 0, 32), BinaryOp::Equal, self.process_id("pid"))?)
+    }
+
+    /// Refuses a call about any process but this one, for which zero stands too.
+    fn check_own(&mut self, id: Value) -> Result<(), Failure> {
+        if self.is_null(self.world.extract(id, 0, 32))? || self.is_own_id(id)? {
+            Ok(())
+        } else {
+            unsupported("asking about another process")
+        }
+    }
+
+    /// The user, now that the outcome may depend on who it is.
+    pub(super) fn told_user(&self) -> User {
+        self.rely_on(Reliance::User);
+        self.user()
+    }
+
+    pub(super) fn getgroups(&mut self, room: Value, list: Value) -> Reply {
+        self.rely_on(Reliance::User);
+        let (groups, room) = (&self.linux.settings.given.groups, self.int(room)?);
+        if room != 0 {
+            require(usize::try_from(room).is_ok_and(|room| room >= groups.len()), Errno::Invalid)?;
+            self.write_bytes(
+                list,
+                &groups.iter().flat_map(|group| group.to_le_bytes()).collect::<Vec<u8>>(),
+            )?;
+        }
+        Ok(Value::Number(groups.len() as u64))
+    }
+
+    pub(super) fn uname(&mut self, buffer: Value) -> Reply {
+        const FIELD: usize = 65;
+        self.rely_on(Reliance::Machine);
+        let fields = ["Linux", HOST_NAME, KERNEL_RELEASE, "#1 SMP", self.dialect().machine_name(), "(none)"];
+        self.write_bytes(buffer, fields.map(|field| format!("{field:\0<FIELD$}")).concat().as_bytes())?;
+        SUCCESS
+    }
+
+    pub(super) fn sysinfo(&mut self, buffer: Value) -> Reply {
+        self.rely_on(Reliance::Machine);
+        let (size, word) = (self.world.word(), u64::from(self.world.word()));
+        let length = if word == 8 { 112 } else { 64 };
+        self.buffer(buffer, Value::Number(length), Usage::Write)?;
+        let source = self.linux.settings.stances.source(Luck::Time);
+        let uptime = self.process.clocks.read(self.world, source, Clock::Monotonic).whole;
+        let [memory, one] = [MEMORY, 1].map(Value::Number);
+        // The uptime, the total and the free memory, the number of processes, and the unit of memory.
+        let fields = [
+            (0, size, uptime),
+            (4 * word, size, memory),
+            (5 * word, size, memory),
+            (10 * word, 2, one),
+            (13 * word, 4, one),
+        ];
+        self.write_structure(buffer, length, &fields)?;
+        SUCCESS
+    }
+
+    pub(super) fn sched_getaffinity(&mut self, process: Value, size: Value, set: Value) -> Reply {
+        let (size, word) = (self.int(size)? as u32, self.world.word());
+        require(size > 0 && size % u32::from(word) == 0, Errno::Invalid)?;
+        self.check_own(process)?;
+        self.write_fields(set, &[(Value::Number(1), word)])?;
+        Ok(Value::Number(word.into()))
+    }
+
     pub(super) fn prlimit(&mut self, process: Value, resource: Value, new: Value, old: Value) -> Reply {
-        if self.int(process)? != 0 || !self.is_null(new)? {
-            return unsupported("changing a limit, or asking for another process's");
+        self.check_own(process)?;
+        if !self.is_null(new)? {
+            return unsupported("changing a limit");
         }
         if self.is_null(old)? { SUCCESS } else { self.getrlimit(resource, old, 8) }
     }
 
+    /// The limits that the kernel starts with.
     pub(super) fn getrlimit(&mut self, resource: Value, buffer: Value, field_size: u8) -> Reply {
         const STACK: i32 = 3;
-        if self.int(resource)? != STACK {
-            return unsupported("asking for a limit other than the stack's");
+        const CORE: i32 = 4;
+        const OPEN_FILES: i32 = 7;
+        const LOCKED_MEMORY: i32 = 8;
+        /// Processor time, file size, data, resident memory, address space, locks and real time.
+        const UNLIMITED: [i32; 7] = [0, 1, 2, 5, 9, 10, 15];
+        let (resource, none) = (self.int(resource)?, mask(8 * field_size));
+        let limits = match resource {
+            STACK => [STACK_LIMIT, none],
+            CORE => [0, none],
+            OPEN_FILES => [MOST_DESCRIPTORS.into(), 4096],
+            LOCKED_MEMORY => [2048 * PAGE; 2],
+            _ if UNLIMITED.contains(&resource) => [none; 2],
+            0..16 => return unsupported(format_args!("asking for the limit of resource {resource}")),
+            _ => return Err(Errno::Invalid.into()),
+        };
+        if resource != STACK {
+            self.rely_on(Reliance::Limits);
         }
-        let unlimited = Value::Number(mask(8 * field_size));
-        self.write_fields(buffer, &[(Value::Number(STACK_LIMIT), field_size), (unlimited, field_size)])?;
+        self.write_fields(buffer, &limits.map(|limit| (Value::Number(limit), field_size)))?;
         SUCCESS
     }
 }

@@ -1,14 +1,16 @@
 //! Calls that map, unmap and protect memory.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use surely_machine::{Access, Address, Base, Content, Fault, PAGE, Segment, Stop, Value};
+use surely_machine::{Access, Address, Base, Content, Fault, File, PAGE, Segment, Stop, Value};
 
-use super::{Descriptor, Errno, Failure, Reply, SUCCESS};
+use super::{Errno, Failure, Reply, SUCCESS, require};
 use crate::exec;
 use crate::layout::{LOWEST_MAPPING, MOST_BREAK, Order};
 use crate::process::Phase;
 use crate::task::{Task, unsupported};
+use crate::vfs::{Data, Id, Kind, Sharing};
 
 const SHARED: i32 = 0x1;
 const PRIVATE: i32 = 0x2;
@@ -16,6 +18,21 @@ const FIXED: i32 = 0x10;
 const ANONYMOUS: i32 = 0x20;
 /// `DENYWRITE`, `NORESERVE`, `POPULATE` and `STACK`, none of which a program can observe.
 const HINTS: i32 = 0x800 | 0x4000 | 0x8000 | 0x2_0000;
+/// The most bytes that are copied to make or to move a mapping.
+const MOST_COPIED: u64 = 64 << 20;
+
+/// What a new mapping shows.
+enum Backing {
+    Zeros,
+    Library(Arc<File>),
+    /// A copy of another file, which has this size.
+    Copy {
+        id: Id,
+        data: Data,
+        size: u64,
+        sharing: Sharing,
+    },
+}
 
 impl Task<'_, '_> {
     fn protection(&mut self, bits: Value) -> Result<Access, Failure> {
@@ -83,14 +100,15 @@ impl Task<'_, '_> {
         if length == 0 || flags & (SHARED | PRIVATE) == 0 || position % PAGE != 0 {
             return Err(Errno::Invalid.into());
         }
-        let file = match flags & !(FIXED | HINTS) {
-            flags if flags == ANONYMOUS | PRIVATE || flags == ANONYMOUS | SHARED => None,
-            PRIVATE => match self.descriptor(number)?.1 {
-                Descriptor::File { file, .. } => Some(file),
-                _ => return unsupported("mapping a pipe or a device"),
-            },
+        let backing = match flags & !(FIXED | HINTS) {
+            flags if flags == ANONYMOUS | PRIVATE || flags == ANONYMOUS | SHARED => Backing::Zeros,
+            PRIVATE | SHARED => self.backing(number, flags & SHARED != 0, access)?,
             _ => return unsupported(format_args!("`mmap` with the flags {flags:#x}")),
         };
+        if matches!(backing, Backing::Copy { size, .. } if size.saturating_sub(position).min(length) > MOST_COPIED)
+        {
+            return unsupported(format_args!("mapping more than {} MiB of a file", MOST_COPIED >> 20));
+        }
         let (base, pages) = if flags & FIXED != 0 {
             self.pages(hint, length)?
         } else if self.is_null(hint)? {
@@ -101,22 +119,135 @@ impl Task<'_, '_> {
                 return self.too_much_mapping();
             };
             self.fill_holes();
+            self.machine.note_placement(self.world, base);
             (base, 0..length)
         } else {
             return unsupported("`mmap` with an address as a hint");
         };
-        if flags & FIXED == 0 && file.as_ref().is_some_and(|file| self.linux.files.get(file.id).is_subject) {
-            let origin = exec::span(&self.linux.settings.subject).start;
-            self.process.shape.subject_base =
-                self.world.offset(Value::Pointer(base, 0), origin.wrapping_neg() as i64);
-        }
-        let content = file.map_or(Content::Zero, |file| {
-            let end = file.contents().len() as u64;
-            Content::File { file, shift: position.wrapping_sub(pages.start), end }
-        });
         let address = Address { base, offset: pages.start };
+        let is_backed = flags & SHARED != 0 || !matches!(backing, Backing::Zeros);
+        let is_first_backed = is_backed && self.process.shape.backed.insert(base).is_none();
+        let content = match backing {
+            Backing::Zeros => Content::Zero,
+            Backing::Library(file) => {
+                if is_first_backed && position == 0 && self.linux.files.get(file.id).is_subject {
+                    let origin = exec::span(&self.linux.settings.subject).start;
+                    self.process.shape.subject_base =
+                        self.world.offset(address.into(), origin.wrapping_neg() as i64);
+                }
+                let end = file.contents().len() as u64;
+                Content::File { file, shift: position.wrapping_sub(pages.start), end }
+            }
+            Backing::Copy { id, data, size, sharing } => {
+                let (contents, copied) =
+                    (self.contents(id, &data)?, size.saturating_sub(position).min(length));
+                let end = pages.start + copied.next_multiple_of(PAGE);
+                // Past the file's last page an access raises `SIGBUS`, unless the file has grown by then.
+                self.machine.memory.obscure(self.world, base, pages.clone());
+                self.machine.memory.map(
+                    self.world,
+                    base,
+                    Segment::new(pages.start..end, Access::DATA, Content::Zero),
+                );
+                self.copy_out(&contents, position.min(size), address, copied);
+                self.machine.memory.protect(self.world, base, pages.start..end, access);
+                if sharing != Sharing::None {
+                    self.change_node(id, |node| node.sharing = node.sharing.max(sharing));
+                }
+                return Ok(address.into());
+            }
+        };
         self.machine.memory.map(self.world, base, Segment::new(pages, access, content));
         Ok(address.into())
+    }
+
+    fn backing(&mut self, number: Value, is_shared: bool, access: Access) -> Result<Backing, Failure> {
+        let (_, opening) = self.usable(number)?;
+        require(opening.can_read() && (opening.can_write() || !is_shared || !access.write), Errno::Denied)?;
+        Ok(match self.node(opening.node).kind {
+            Kind::Zero => Backing::Zeros,
+            Kind::File(Data::Library(file)) => Backing::Library(file),
+            Kind::File(data @ (Data::Input | Data::Host(_) | Data::Written(_))) => {
+                self.contents(opening.node, &data)?;
+                let size = self.exact_size(self.size_of(&data)?)?;
+                let sharing = match (is_shared, opening.can_write()) {
+                    (false, _) => Sharing::None,
+                    (true, false) => Sharing::Readable,
+                    (true, true) => Sharing::Writable,
+                };
+                Backing::Copy { id: opening.node, data, size, sharing }
+            }
+            _ => return Err(Errno::NoDevice.into()),
+        })
+    }
+
+    /// What some pages allow, if they are private, anonymous and all alike.
+    fn anonymous_access(&self, base: Base, pages: &Range<u64>) -> Option<Access> {
+        let segment = |offset| self.machine.memory.segment(Address { base, offset });
+        let (first, mut offset) = (segment(pages.start)?, pages.start);
+        while offset < pages.end {
+            offset =
+                segment(offset).filter(|it| it.content == Content::Zero && it.access == first.access)?.end;
+        }
+        (!self.process.shape.backed.contains(&base)).then_some(first.access)
+    }
+
+    pub(super) fn madvise(&mut self, pointer: Value, length: Value, advice: Value) -> Reply {
+        const DONT_NEED: i32 = 4;
+        let (length, advice) = (self.length_in_pages(length)?, self.int(advice)?);
+        let (base, pages) = self.pages(pointer, length)?;
+        match advice {
+            _ if !self.machine.memory.is_mapped(base, pages.clone()) => {
+                return unsupported("`madvise` of memory that is not all mapped");
+            }
+            // Hints about reading ahead, freeing when memory is short, forks, huge pages and core dumps.
+            0..=3 | 8 | 10 | 11 | 14..=17 => {}
+            DONT_NEED => {
+                let Some(access) = self.anonymous_access(base, &pages) else {
+                    return unsupported("discarding memory that is not private and anonymous");
+                };
+                self.machine.memory.map(self.world, base, Segment::new(pages, access, Content::Zero));
+            }
+            _ => return unsupported(format_args!("`madvise` {advice}")),
+        }
+        SUCCESS
+    }
+
+    pub(super) fn mremap(&mut self, pointer: Value, old_length: Value, length: Value, flags: Value) -> Reply {
+        const MAY_MOVE: i32 = 1;
+        let (old_length, length) = (self.length_in_pages(old_length)?, self.length_in_pages(length)?);
+        let flags @ (0 | MAY_MOVE) = self.int(flags)? else {
+            return unsupported("`mremap` to a given address");
+        };
+        let (old, pages) = self.pages(pointer, old_length)?;
+        require(length > 0, Errno::Invalid)?;
+        if length <= old_length && self.machine.memory.is_mapped(old, pages.clone()) {
+            if length < old_length {
+                self.unmap(old, pages.start + length..pages.end);
+            }
+            return Ok(pointer);
+        }
+        let is_whole = old != Base::ABSOLUTE && pages == (0..self.world.bases.placement(old).extent);
+        let access = self.anonymous_access(old, &pages).filter(|_| is_whole && old_length <= MOST_COPIED);
+        let (MAY_MOVE, Some(access)) = (flags, access) else {
+            return unsupported("growing a mapping in place, or one that is not whole and anonymous");
+        };
+        // The old mapping is released first, since the new one may have its address.
+        let mut space = self.process.shape.space;
+        self.world.bases.release(&mut space.history, old);
+        let Some(new) = self.linux.layout.mapping(self.world, &mut space, length, Order::Any) else {
+            return self.too_much_mapping();
+        };
+        self.process.shape.space = space;
+        self.machine.note_placement(self.world, new);
+        self.fill_holes();
+        let ([from, to], memory) =
+            ([old, new].map(|base| Address { base, offset: 0 }), &mut self.machine.memory);
+        memory.map(self.world, new, Segment::new(0..length, Access::DATA, Content::Zero));
+        memory.copy(self.world, to, from, old_length);
+        memory.protect(self.world, new, 0..length, access);
+        memory.unmap(self.world, old, pages);
+        Ok(to.into())
     }
 
     /// After a new mapping, nobody knows what is where parts of older ones were unmapped.
@@ -131,6 +262,11 @@ impl Task<'_, '_> {
     pub(super) fn munmap(&mut self, pointer: Value, length: Value) -> Reply {
         let length @ 1.. = self.length_in_pages(length)? else { return Err(Errno::Invalid.into()) };
         let (base, pages) = self.pages(pointer, length)?;
+        self.unmap(base, pages);
+        SUCCESS
+    }
+
+    fn unmap(&mut self, base: Base, pages: Range<u64>) {
         self.machine.memory.unmap(self.world, base, pages.clone());
         if base != Base::ABSOLUTE {
             match self.machine.memory.has_segments(base) {
@@ -138,7 +274,6 @@ impl Task<'_, '_> {
                 false => self.world.bases.release(&mut self.process.shape.space.history, base),
             }
         }
-        SUCCESS
     }
 
     pub(super) fn mprotect(&mut self, pointer: Value, length: Value, protection: Value) -> Reply {

@@ -1,188 +1,280 @@
-//! System calls: which there are, and how each ends.
+//! System calls: which are served, and by what.
+//!
+//! A call goes by the name that the kernel's headers give it. Where one name means two things, the older is on
+//! 32 bits, has narrow structures that no C library still uses, and is not served.
 
+mod descriptor;
+mod dialect;
+mod folder;
 mod identity;
-mod io;
+mod lookup;
 mod mapping;
+mod metadata;
+mod mishap;
 mod numbers;
 mod open;
+mod operands;
+mod poll;
+mod read;
+mod reply;
 pub(crate) mod signal;
+mod status;
 mod time;
+mod write;
 
 use surely_ir::mask;
-use surely_machine::{Fault, Stop, Value};
+use surely_machine::{Reason, Stop, Value};
 
-pub(crate) use self::identity::PROCESS_IDS;
-pub(crate) use self::io::Descriptor;
+pub(crate) use self::dialect::Dialect;
+pub(crate) use self::identity::{HOST_NAME, KERNEL_RELEASE, MEMORY, PROCESS_IDS};
+use self::lookup::{NO_FOLLOW, REMOVE_FOLDER, WORKING_FOLDER};
+pub(crate) use self::numbers::Names;
+use self::reply::{Errno, Failure, Reply, SUCCESS, require};
 pub(crate) use self::signal::Signals;
-pub(crate) use self::time::Seconds;
 use crate::linux::Ending;
+use crate::reliance::Reliance;
 use crate::task::{Task, unsupported};
+use crate::vfs::flag;
 
-#[allow(dead_code)]
-/// A system call, whatever its number. Those that do the same for one thread share a name.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Syscall {
-    Access,
-    ArchPrctl,
-    Brk,
-    ClockGettime(Seconds),
-    Close,
-    Exit,
-    Fstat,
-    Fstatat,
-    Futex,
-    Getrandom,
-    Getrlimit,
-    Gettimeofday,
-    Ioctl,
-    Kill,
-    Lseek,
-    Mmap { offset_unit: u64 },
-    Mprotect,
-    Munmap,
-    Open,
-    Openat,
-    OwnId,
-    ParentId,
-    Pread,
-    Prlimit,
-    Read,
-    Readlink,
-    Rseq,
-    SetRobustList,
-    SetThreadArea,
-    Sigaction,
-    Sigprocmask,
-    Stat,
-    Statx,
-    Tgkill,
-    Time,
-    Write,
-    Writev,
-}
+const NONE: Value = Value::Number(0);
 
+/// One call, as the program made it.
 #[derive(Clone, Copy)]
-pub(crate) enum Dialect { X86_64, X86, Arm, AArch64, RiscV64 }
-#[derive(Clone, Copy, Debug)]
-enum Errno {
-    NoEntry = 2,
-    BadDescriptor = 9,
-    BadAddress = 14,
-    Invalid = 22,
-    NotTerminal = 25,
-    NotSeekable = 29,
-    NotImplemented = 38,
+struct Call {
+    name: &'static str,
+    arguments: [Value; 6],
+    /// Whether the architecture has 64 bits.
+    is_wide: bool,
 }
-
-/// Why a system call has no result.
-enum Failure {
-    Errno(Errno),
-    Ends(Ending),
-    Stop(Stop),
-}
-
-impl From<Stop> for Failure {
-    fn from(stop: Stop) -> Self {
-        match stop {
-            Stop::Fault(Fault::Memory) => Self::Errno(Errno::BadAddress),
-            stop => Self::Stop(stop),
-        }
-    }
-}
-
-impl From<Errno> for Failure {
-    fn from(errno: Errno) -> Self {
-        Self::Errno(errno)
-    }
-}
-
-type Reply = Result<Value, Failure>;
-
-const SUCCESS: Reply = Ok(Value::Number(0));
 
 impl Task<'_, '_> {
     pub fn system_call(&mut self) -> Result<Option<Ending>, Stop> {
         let registers = &self.linux.registers;
         let number = self.int(self.machine.get(registers.syscall_number))?;
-        let dialect = match self.linux.abi.elf_machine { 62 => Dialect::X86_64, 3 => Dialect::X86, 40 => Dialect::Arm, 183 => Dialect::AArch64, _ => Dialect::RiscV64 };
-        let Some(name) = numbers::Names::new(dialect).get(number as u32) else {
+        let Some(name) = self.linux.settings.system_calls.get(number as u32) else {
             return unsupported(format_args!("system call {number}"));
         };
-        use Syscall::*;
-        let call = match name {
-            "read" => Read, "write" => Write, "open" => Open, "close" => Close, "stat" | "stat64" => Stat, "fstat" | "fstat64" => Fstat,
-            "lseek" | "_llseek" => Lseek, "mmap" => Mmap { offset_unit: 1 }, "mmap2" => Mmap { offset_unit: 4096 }, "mprotect" => Mprotect,
-            "munmap" => Munmap, "brk" => Brk, "rt_sigaction" => Sigaction, "rt_sigprocmask" => Sigprocmask, "ioctl" => Ioctl,
-            "pread64" => Pread, "writev" => Writev, "access" => Access, "getpid" | "gettid" | "set_tid_address" => OwnId,
-            "exit" | "exit_group" => Exit, "kill" | "tkill" => Kill, "readlink" => Readlink, "gettimeofday" => Gettimeofday,
-            "getppid" => ParentId, "arch_prctl" => ArchPrctl, "time" => Time, "futex" | "futex_time64" => Futex,
-            "clock_gettime" => ClockGettime(Seconds::Word), "clock_gettime64" => ClockGettime(Seconds::Wide), "tgkill" => Tgkill,
-            "openat" => Openat, "newfstatat" | "fstatat64" => Fstatat, "set_robust_list" => SetRobustList, "prlimit64" => Prlimit,
-            "getrandom" => Getrandom, "statx" => Statx, "rseq" => Rseq, "ugetrlimit" => Getrlimit, "set_thread_area" => SetThreadArea,
-            "faccessat" | "readlinkat" => { let [_, b, c, d, ..] = registers.syscall_arguments.map(|slot| self.machine.get(slot)); return self.finish(if name == "faccessat" { Access } else { Readlink }, [b, c, d, d, d, d]) }
-            "set_tls" => { self.machine.set(registers.thread_pointer, self.machine.get(registers.syscall_arguments[0])); SetRobustList }
-            _ => return unsupported(format_args!("the system call `{name}`")),
-        };
-        self.finish(call, registers.syscall_arguments.map(|slot| self.machine.get(slot)))
-    }
-
-    fn finish(&mut self, call: Syscall, arguments: [Value; 6]) -> Result<Option<Ending>, Stop> {
-        let registers = &self.linux.registers;
-        let result = match self.perform(call, arguments)
-        {
+        let arguments = registers.syscall_arguments.map(|slot| self.machine.get(slot));
+        let call = Call { name, arguments, is_wide: self.world.width == 64 };
+        let result = match self.fail_by_luck(call).transpose().unwrap_or_else(|| self.perform(call)) {
             Ok(result) => result,
-            Err(Failure::Errno(errno)) => {
-                Value::Number((errno as u64).wrapping_neg() & mask(self.world.width))
-            }
+            Err(Failure::Errno(errno)) => self.error_result(errno),
             Err(Failure::Ends(ending)) => return Ok(Some(ending)),
             Err(Failure::Stop(stop)) => return Err(stop),
         };
+        self.process.system_calls += 1;
         self.machine.set(registers.result, result);
         self.machine.finish_system_call(self.world);
         Ok(None)
     }
 
-    fn perform(&mut self, call: Syscall, [a, b, c, d, e, f]: [Value; 6]) -> Reply {
-        match call {
-            Syscall::Access => self.access(a),
-            Syscall::ArchPrctl => self.arch_prctl(a, b),
-            Syscall::Brk => self.brk(a),
-            Syscall::ClockGettime(seconds) => self.clock_gettime(a, b, seconds),
-            Syscall::Close => self.close(a),
-            Syscall::Exit => Err(Failure::Ends(Ending::Exited(a))),
-            Syscall::Fstat => self.fstat(a, b),
-            Syscall::Fstatat => self.fstatat(a, b, c, d),
-            Syscall::Futex => self.futex(b),
-            Syscall::Getrandom => self.getrandom(a, b, c),
-            Syscall::Getrlimit => self.getrlimit(a, b, self.world.word()),
-            Syscall::Gettimeofday => self.gettimeofday(a, b),
-            Syscall::Ioctl => self.ioctl(a, b),
-            Syscall::Kill => self.kill(&[a], b),
-            Syscall::Lseek => self.lseek(a),
-            Syscall::Mmap { offset_unit } => self.mmap([a, b, c, d, e, f], offset_unit),
-            Syscall::Mprotect => self.mprotect(a, b, c),
-            Syscall::Munmap => self.munmap(a, b),
-            Syscall::Open => self.open(a, b),
-            Syscall::Openat => self.open(b, c),
-            Syscall::OwnId => Ok(self.process_id("pid")),
-            Syscall::ParentId => Ok(self.parent_id()),
-            Syscall::Pread => self.pread(a, b, c, d),
-            Syscall::Prlimit => self.prlimit(a, b, c, d),
-            Syscall::Read => self.read(a, b, c),
-            Syscall::Readlink => self.readlink(a, b, c),
-            // A kernel may lack restartable sequences, and the C library does without.
-            Syscall::Rseq => Err(Errno::NotImplemented.into()),
+    fn error_result(&self, errno: Errno) -> Value {
+        Value::Number((errno as u64).wrapping_neg() & mask(self.world.width))
+    }
+
+    fn perform(&mut self, call: Call) -> Reply {
+        let families =
+            [Self::descriptor_call, Self::path_call, Self::memory_call, Self::time_call, Self::process_call];
+        families.into_iter().find_map(|family| family(self, call)).unwrap_or_else(|| {
+            let purpose = match call.name {
+                "clone" | "clone3" => ", which starts a thread or a process,",
+                "fork" | "vfork" => ", which starts a process,",
+                "execve" | "execveat" => ", which runs another program,",
+                _ => "",
+            };
+            let what = format!("the system call `{}`{purpose} is not supported", call.name);
+            Err(Stop::from(Reason::new(what)).into())
+        })
+    }
+
+    fn rely_on(&self, reliance: Reliance) {
+        self.linux.settings.reliances.note(reliance);
+    }
+
+    /// The answer of a system that does without a feature.
+    fn lacks(&self, feature: &'static str, errno: Errno) -> Reply {
+        self.rely_on(Reliance::Lacks(feature));
+        Err(errno.into())
+    }
+
+    fn descriptor_call(&mut self, call: Call) -> Option<Reply> {
+        let Call { name, arguments: [a, b, c, d, e, f], is_wide } = call;
+        Some(match name {
+            "read" => self.read(a, &[(b, c)], None),
+            "pread64" => self.read(a, &[(b, c)], Some(self.wide_argument(call, 3))),
+            "readv" => self.vector(b, c).and_then(|buffers| self.read(a, &buffers, None)),
+            "write" => self.write(a, &[(b, c)], None),
+            "pwrite64" => self.write(a, &[(b, c)], Some(self.wide_argument(call, 3))),
+            "writev" => self.vector(b, c).and_then(|buffers| self.write(a, &buffers, None)),
+            "getrandom" => self.getrandom(a, b, c),
+            "close" => self.close(a),
+            "dup" => self.dup(a),
+            "dup2" => self.dup_onto(a, b, None),
+            "dup3" => self.dup_onto(a, b, Some(c)),
+            "fcntl" | "fcntl64" => self.fcntl(a, b, c),
+            "pipe" => self.pipe(a, NONE),
+            "pipe2" => self.pipe(a, b),
+            "ioctl" => self.ioctl(a, b, c),
+            "lseek" => self.lseek(a, self.long(b), c, None),
+            "_llseek" => self.lseek(a, self.world.concat(b, c, 32, 64), e, Some(d)),
+            "fadvise64" => self.fadvise(a, if is_wide { d } else { e }),
+            "fadvise64_64" => self.fadvise(a, f),
+            "arm_fadvise64_64" => self.fadvise(a, b),
+            "fsync" | "fdatasync" => self.fsync(a),
+            "sync" => SUCCESS,
+            "flock" => self.flock(a, b),
+            "ftruncate" => self.ftruncate(a, self.long(b)),
+            "ftruncate64" => self.ftruncate(a, self.wide_argument(call, 1)),
+            "getdents64" => self.getdents(a, b, c),
+            "fstat" if is_wide => self.fstat(a, b),
+            "fstat64" => self.fstat(a, b),
+            "poll" => self.poll(a, b, c),
+            "ppoll" | "ppoll_time64" => self.ppoll(a, b, c, d, self.time_size(name)),
+            "pselect6" | "pselect6_time64" => self.pselect(call.arguments, self.time_size(name)),
+            "copy_file_range" => self.lacks("`copy_file_range`", Errno::NotImplemented),
+            "fstatfs" | "fstatfs64" => {
+                self.descriptor(a).and_then(|_| self.lacks("`statfs`", Errno::NotImplemented))
+            }
+            "fgetxattr" | "flistxattr" | "fsetxattr" | "fremovexattr" => {
+                self.descriptor(a).and_then(|_| self.lacks("extended attributes", Errno::NotSupported))
+            }
+            _ => return None,
+        })
+    }
+
+    fn path_call(&mut self, call: Call) -> Option<Reply> {
+        const CREATES: Value = Value::Number((flag::CREATE | flag::WRITE_ONLY | flag::TRUNCATE) as u64);
+        let Call { name, arguments: [a, b, c, d, e, _], is_wide } = call;
+        let (here, no_follow) =
+            (Value::Number((WORKING_FOLDER as u32).into()), Value::Number(NO_FOLLOW as u64));
+        Some(match name {
+            "open" => self.open(here, a, b, c),
+            "openat" => self.open(a, b, c, d),
+            "creat" => self.open(here, a, CREATES, b),
+            "access" => self.access(here, a, b, NONE),
+            "faccessat" => self.access(a, b, c, NONE),
+            "faccessat2" => self.access(a, b, c, d),
+            "readlink" => self.readlink(here, a, b, c),
+            "readlinkat" => self.readlink(a, b, c, d),
+            "stat" | "lstat" if !is_wide => return None,
+            "stat" | "stat64" => self.stat(here, a, b, NONE),
+            "lstat" | "lstat64" => self.stat(here, a, b, no_follow),
+            "newfstatat" | "fstatat64" => self.stat(a, b, c, d),
+            "statx" => self.statx(a, b, c, e),
+            "statfs" | "statfs64" => {
+                self.resolve(here, a, 0).and_then(|_| self.lacks("`statfs`", Errno::NotImplemented))
+            }
+            "getxattr" | "listxattr" | "setxattr" | "removexattr" => {
+                self.resolve(here, a, 0).and_then(|_| self.lacks("extended attributes", Errno::NotSupported))
+            }
+            "lgetxattr" | "llistxattr" | "lsetxattr" | "lremovexattr" => self
+                .resolve(here, a, NO_FOLLOW)
+                .and_then(|_| self.lacks("extended attributes", Errno::NotSupported)),
+            "getcwd" => self.getcwd(a, b),
+            "chdir" => self.resolve(here, a, 0).and_then(|id| self.change_folder(id)),
+            "fchdir" => self.descriptor(a).and_then(|(_, opening)| self.change_folder(opening.node)),
+            "mkdir" => self.mkdir(here, a, b),
+            "mkdirat" => self.mkdir(a, b, c),
+            "unlink" => self.unlink(here, a, NONE),
+            "rmdir" => self.unlink(here, a, Value::Number(REMOVE_FOLDER as u64)),
+            "unlinkat" => self.unlink(a, b, c),
+            "rename" => self.rename([here, a], [here, b], NONE),
+            "renameat" => self.rename([a, b], [c, d], NONE),
+            "renameat2" => self.rename([a, b], [c, d], e),
+            "link" => self.link([here, a], [here, b], NONE),
+            "linkat" => self.link([a, b], [c, d], e),
+            "symlink" => self.symlink(a, here, b),
+            "symlinkat" => self.symlink(a, b, c),
+            "truncate" => self.truncate(here, a, self.long(b)),
+            "truncate64" => self.truncate(here, a, self.wide_argument(call, 1)),
+            "umask" => self.umask(a),
+            "chmod" => self.resolve(here, a, 0).and_then(|id| self.chmod(id, b)),
+            "fchmodat" => self.resolve(a, b, 0).and_then(|id| self.chmod(id, c)),
+            "fchmod" => self.usable(a).and_then(|(_, opening)| self.chmod(opening.node, b)),
+            "chown" | "lchown" | "fchown" if !is_wide => return None,
+            "chown" | "chown32" => self.resolve(here, a, 0).and_then(|id| self.chown(id, b, c)),
+            "lchown" | "lchown32" => self.resolve(here, a, NO_FOLLOW).and_then(|id| self.chown(id, b, c)),
+            "fchown" | "fchown32" => self.usable(a).and_then(|(_, opening)| self.chown(opening.node, b, c)),
+            "fchownat" => self.resolve_with(a, b, e, 0).and_then(|id| self.chown(id, c, d)),
+            "utimensat" | "utimensat_time64" => self.utimensat([a, b, c, d], self.time_size(name)),
+            _ => return None,
+        })
+    }
+
+    fn memory_call(&mut self, call: Call) -> Option<Reply> {
+        let Call { name, arguments: [a, b, c, d, ..], is_wide } = call;
+        Some(match name {
+            "brk" => self.brk(a),
+            "mmap" if is_wide => self.mmap(call.arguments, 1),
+            "mmap2" => self.mmap(call.arguments, surely_machine::PAGE),
+            "munmap" => self.munmap(a, b),
+            "mprotect" => self.mprotect(a, b, c),
+            "mremap" => self.mremap(a, b, c, d),
+            "madvise" => self.madvise(a, b, c),
+            "mincore" => self.lacks("`mincore`", Errno::NotImplemented),
+            // Code is always fetched from what memory holds now.
+            "cacheflush" | "riscv_flush_icache" => SUCCESS,
+            _ => return None,
+        })
+    }
+
+    fn time_call(&mut self, call: Call) -> Option<Reply> {
+        let (name, [a, b, c, ..]) = (call.name, call.arguments);
+        Some(match name {
+            "time" => self.time(a),
+            "gettimeofday" => self.gettimeofday(a, b),
+            "clock_gettime" | "clock_gettime64" => self.clock_gettime(a, b, self.time_size(name)),
+            "clock_getres" | "clock_getres_time64" => self.clock_getres(a, b, self.time_size(name)),
+            "nanosleep" => self.nanosleep(a),
+            "clock_nanosleep" | "clock_nanosleep_time64" => {
+                self.clock_nanosleep(a, b, c, self.time_size(name))
+            }
+            "times" => self.times(a),
+            "getrusage" => self.getrusage(a, b),
+            "alarm" => self.alarm(a),
+            "setitimer" => self.setitimer(a, b, c),
+            _ => return None,
+        })
+    }
+
+    fn process_call(&mut self, call: Call) -> Option<Reply> {
+        let Call { name, arguments: [a, b, c, d, ..], is_wide } = call;
+        Some(match name {
+            "exit" | "exit_group" => Err(Failure::Ends(Ending::Exited(a))),
+            "getpid" | "gettid" | "set_tid_address" => Ok(self.process_id("pid")),
+            "getppid" => Ok(self.parent_id()),
+            "getuid" | "geteuid" | "getgid" | "getegid" | "getgroups" if !is_wide => return None,
+            "getuid" | "geteuid" | "getuid32" | "geteuid32" => Ok(Value::Number(self.told_user().id.into())),
+            "getgid" | "getegid" | "getgid32" | "getegid32" => {
+                Ok(Value::Number(self.told_user().group.into()))
+            }
+            "getgroups" | "getgroups32" => self.getgroups(a, b),
+            "uname" => self.uname(a),
+            "sysinfo" => self.sysinfo(a),
+            "sched_getaffinity" => self.sched_getaffinity(a, b, c),
+            "sched_yield" => SUCCESS,
+            "getrlimit" if is_wide => self.getrlimit(a, b, 8),
+            "ugetrlimit" => self.getrlimit(a, b, 4),
+            "prlimit64" => self.prlimit(a, b, c, d),
+            "rt_sigaction" => self.sigaction(a, b, c, d),
+            "rt_sigprocmask" => self.sigprocmask(a, b, c, d),
+            "rt_sigpending" => self.sigpending(a, b),
+            "sigaltstack" => self.sigaltstack(a, b),
+            "kill" | "tkill" => self.kill(&[a], b),
+            "tgkill" => self.kill(&[a, b], c),
+            "futex" | "futex_time64" => self.futex(a, b, c),
             // The list matters only to other threads.
-            Syscall::SetRobustList => SUCCESS,
-            Syscall::SetThreadArea => self.set_thread_area(a),
-            Syscall::Sigaction => self.sigaction(a, b, c, d),
-            Syscall::Sigprocmask => self.sigprocmask(a, b, c, d),
-            Syscall::Stat => self.fstatat(Value::Number(0), a, b, Value::Number(0)),
-            Syscall::Statx => self.statx(a, b, c, e),
-            Syscall::Tgkill => self.kill(&[a, b], c),
-            Syscall::Time => self.time(a),
-            Syscall::Write => self.write(a, b, c),
-            Syscall::Writev => self.writev(a, b, c),
-        }
+            "set_robust_list" => SUCCESS,
+            // Older kernels lack these, and only the C library asks.
+            "rseq" | "riscv_hwprobe" => Err(Errno::NotImplemented.into()),
+            "arch_prctl" => self.arch_prctl(a, b),
+            "set_thread_area" => self.set_thread_area(a),
+            "set_tls" => {
+                self.machine.set(self.linux.registers.thread_pointer, a);
+                SUCCESS
+            }
+            "get_tls" => Ok(self.machine.get(self.linux.registers.thread_pointer)),
+            _ => return None,
+        })
     }
 }

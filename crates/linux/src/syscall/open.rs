@@ -1,155 +1,162 @@
-//! Calls that take a path or describe a file. Only the loader is given files.
+//! Opening a path, and the calls that only look at one.
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::Path;
 
-use surely_machine::{PAGE, Value};
+use imbl::Vector;
+use surely_machine::Value;
 
-use super::{Descriptor, Errno, Failure, Reply, SUCCESS};
+use super::lookup::{EMPTY_PATH, EXECUTE, NO_FOLLOW, Place, READ, WRITE};
+use super::{Errno, Failure, Reply, SUCCESS, require};
 use crate::process::Phase;
+use crate::reliance::Reliance;
 use crate::task::{Task, unsupported};
+use crate::vfs::{Data, Id, Kind, Node, Opening, flag};
 
-/// The usual limit on open descriptors.
-const MOST_DESCRIPTORS: usize = 1024;
-
-struct Status {
-    inode: u64,
-    mode: u16,
-    size: u64,
-}
-
-impl Status {
-    fn of(descriptor: &Descriptor) -> Self {
-        const PIPE: u16 = 0o010_600;
-        match descriptor {
-            Descriptor::Input => Self { inode: 1, mode: PIPE, size: 0 },
-            Descriptor::Output => Self { inode: 2, mode: PIPE, size: 0 },
-            Descriptor::Random => Self { inode: 3, mode: 0o020_666, size: 0 },
-            Descriptor::File { file, .. } => {
-                Self { inode: 4 + file.id as u64, mode: 0o100_755, size: file.contents().len() as u64 }
-            }
-        }
-    }
-}
-
-/// A structure of `length` bytes that is zero but for some fields.
-fn structure(length: usize, fields: &[(usize, &[u8])]) -> Vec<u8> {
-    let mut bytes = vec![0; length];
-    for &(at, field) in fields {
-        bytes[at..at + field.len()].copy_from_slice(field);
-    }
-    bytes
-}
+/// The loader is the first file after the program.
+const LOADER: usize = 1;
 
 impl Task<'_, '_> {
-    fn path(&mut self, pointer: Value) -> Result<PathBuf, Failure> {
-        match self.string(pointer)? {
-            Some(bytes) => Ok(OsStr::from_bytes(&bytes).into()),
-            None => unsupported("a file name that varies from run to run"),
-        }
+    /// Whether the loader's own code makes the call. On x86 it also lends the C library its way into the kernel.
+    fn is_loaders_call(&self) -> bool {
+        let caller =
+            self.machine.calls().last().and_then(|call| self.linux.file_at(self.machine, call.return_to));
+        self.linux.is_in_loader(self.machine) && caller.is_none_or(|(caller, _)| caller.file.id == LOADER)
     }
 
     /// Whether the loader is asking, rather than a library's constructor or the program.
     pub fn is_loader(&self) -> bool {
-        self.process.shape.phase == Phase::Loading && self.linux.is_in_loader(self.machine)
+        self.process.shape.phase == Phase::Loading && self.is_loaders_call()
     }
 
-    pub(super) fn open(&mut self, path: Value, flags: Value) -> Reply {
-        const CLOEXEC_LARGEFILE_NOCTTY_NONBLOCK: i32 = 0o2_000_000 | 0o100_000 | 0o400 | 0o4_000;
-        let (path, only_reads) =
-            (self.path(path)?, self.int(flags)? & !CLOEXEC_LARGEFILE_NOCTTY_NONBLOCK == 0);
-        let descriptor = if only_reads && ["/dev/urandom", "/dev/random"].map(Path::new).contains(&&*path) {
-            Descriptor::Random
-        } else if only_reads && self.is_loader() {
-            let known = self.linux.files.open(&self.linux.settings, &path).ok_or(Errno::NoEntry)?;
-            Descriptor::File { file: Arc::clone(&known.file), position: 0 }
+    /// The same, or the loader is at work for `dlopen`. In musl that cannot be told from the rest of the library.
+    pub(super) fn is_seeking_library(&self) -> bool {
+        self.is_loader() || self.is_loaders_call() && !self.linux.is_musl
+    }
+
+    pub(super) fn open(&mut self, at: Value, path: Value, flags: Value, mode: Value) -> Reply {
+        const FOR_OPENING: u32 =
+            flag::CREATE | flag::EXCLUSIVE | flag::NO_TERMINAL | flag::TRUNCATE | flag::CLOSE_ON_EXEC;
+        const KEPT: u32 = flag::ACCESS
+            | flag::APPEND
+            | flag::NONBLOCK
+            | flag::SYNC
+            | flag::NO_ATIME
+            | flag::PATH
+            | flag::TEMPORARY;
+        let (mut flags, own) = (self.int(flags)? as u32, self.dialect().open_flags());
+        if self.world.width == 64 {
+            flags |= own.large_file;
+        }
+        if flags & flag::PATH != 0 {
+            flags &= flag::PATH | flag::CLOSE_ON_EXEC | own.folder | own.no_follow;
+        }
+        if flags & !(FOR_OPENING | KEPT | own.large_file | own.folder | own.no_follow) != 0
+            || flags & flag::ACCESS == flag::ACCESS
+        {
+            return unsupported(format_args!("`open` with the flags {flags:#o}"));
+        }
+        let path = self.path(path)?;
+        let number = self.free_descriptor(0)?;
+        let node = if self.is_seeking_library() {
+            let known = self.linux.files.open(&self.linux.settings, Path::new(OsStr::from_bytes(&path)));
+            Id::Library(known.ok_or(Errno::NoEntry)?.file.id as u32)
         } else {
-            return unsupported(format_args!("opening {}", path.display()));
+            self.open_node(at, &path, flags, mode)?
         };
-        let descriptors = Arc::make_mut(&mut self.process.shape.descriptors);
-        let index = descriptors.iter().position(Option::is_none).unwrap_or(descriptors.len());
-        if index == MOST_DESCRIPTORS {
-            return unsupported(format_args!("opening more than {MOST_DESCRIPTORS} files"));
-        }
-        descriptors.resize(descriptors.len().max(index + 1), None);
-        descriptors[index] = Some(descriptor);
-        Ok(Value::Number(index as u64))
+        let opening = Opening::new(node, flags & !FOR_OPENING);
+        self.process.shape.descriptors.open(number, opening, flags & flag::CLOSE_ON_EXEC != 0);
+        Ok(Value::Number(number.into()))
     }
 
-    /// The loader asks only for files of settings, such as `/etc/ld.so.preload`, and is given none.
-    pub(super) fn access(&mut self, path: Value) -> Reply {
-        let path = self.path(path)?;
-        if self.is_loader() {
-            Err(Errno::NoEntry.into())
-        } else {
-            unsupported(format_args!("looking for {}", path.display()))
+    fn open_node(&mut self, at: Value, path: &[u8], flags: u32, mode: Value) -> Result<Id, Failure> {
+        let (has, own) = (|flag: u32| flags & flag != 0, self.dialect().open_flags());
+        let (is_exclusive, writes) = (has(flag::CREATE) && has(flag::EXCLUSIVE), has(flag::ACCESS));
+        require(!has(flag::TEMPORARY) || writes && has(own.folder), Errno::Invalid)?;
+        require(!has(flag::CREATE) || !has(own.folder), Errno::Invalid)?;
+        let place = self.locate(at, path, !is_exclusive && !has(own.no_follow) || path.ends_with(b"/"))?;
+        require(!has(flag::CREATE) || !place.has_slash, Errno::IsFolder)?;
+        if has(flag::CREATE) && place.node.is_none() {
+            return self.create_file(place.folder, Some(&place), mode);
         }
+        let id = self.existing(&place)?;
+        let node = self.node(id);
+        require(!is_exclusive, Errno::Exists)?;
+        require(!has(own.folder) || node.is_folder(), Errno::NotFolder)?;
+        if has(flag::TEMPORARY) {
+            return self.create_file(id, None, mode);
+        }
+        let changes = writes || has(flag::TRUNCATE);
+        match node.kind {
+            _ if has(flag::PATH) => return Ok(id),
+            Kind::Link(_) => return Err(Errno::Loop.into()),
+            Kind::Folder(_) if changes || has(flag::CREATE) => return Err(Errno::IsFolder.into()),
+            Kind::Input(_) if !writes => {}
+            Kind::Output if flags & flag::ACCESS == flag::WRITE_ONLY => {}
+            _ if node.is_pipe() => return unsupported("opening another end of a pipe"),
+            _ => {}
+        }
+        let reads = flags & flag::ACCESS != flag::WRITE_ONLY;
+        self.check_rights(&node, READ * u16::from(reads) + WRITE * u16::from(changes))?;
+        if has(flag::TRUNCATE) && matches!(node.kind, Kind::File(_)) {
+            self.replace_contents(id, Vector::new())?;
+        }
+        Ok(id)
     }
 
-    pub(super) fn readlink(&mut self, path: Value, buffer: Value, size: Value) -> Reply {
-        let path = self.path(path)?;
-        if path != Path::new("/proc/self/exe") {
-            return unsupported(format_args!("reading the link {}", path.display()));
+    /// An empty file in a folder, with a name there or none.
+    fn create_file(&mut self, folder: Id, place: Option<&Place>, mode: Value) -> Result<Id, Failure> {
+        self.check_changeable(folder)?;
+        let permissions = self.int(mode)? as u16 & 0o7777 & !self.process.shape.tree.umask;
+        let node = Node::new(Kind::File(Data::Written(0)), permissions, self.user());
+        let id = self.process.shape.tree.add(Node { links: place.is_some().into(), ..node });
+        if let Some(place) = place {
+            self.set_entry(place, Some(id));
         }
+        Ok(id)
+    }
+
+    pub(super) fn access(&mut self, at: Value, path: Value, rights: Value, flags: Value) -> Reply {
+        const EFFECTIVE_IDS: i32 = 0x200;
+        let rights @ 0..8 = self.int(rights)? else { return Err(Errno::Invalid.into()) };
+        // The loader asks only for files of settings, such as `/etc/ld.so.preload`, and is given none.
+        require(!self.is_loader(), Errno::NoEntry)?;
+        let id = self.resolve_with(at, path, flags, EFFECTIVE_IDS)?;
+        self.check_rights(&self.node(id), rights as u16)?;
+        SUCCESS
+    }
+
+    pub(super) fn readlink(&mut self, at: Value, path: Value, buffer: Value, size: Value) -> Reply {
         let size @ 1.. = self.int(size)? else { return Err(Errno::Invalid.into()) };
-        let program = self.linux.files.program();
-        let target = program.path.as_os_str().as_bytes();
+        let is_empty = self.path(path)?.is_empty();
+        let id = self.resolve(at, path, NO_FOLLOW | EMPTY_PATH)?;
+        let Kind::Link(target) = self.node(id).kind else {
+            return Err(if is_empty { Errno::NoEntry } else { Errno::Invalid }.into());
+        };
         let target = &target[..target.len().min(size as usize)];
         self.write_bytes(buffer, target)?;
         Ok(Value::Number(target.len() as u64))
     }
 
-    fn status(&mut self, number: Value, path: Value, flags: Value) -> Result<Status, Failure> {
-        const EMPTY_PATH: i32 = 0x1000;
-        let path = self.path(path)?;
-        if path.as_os_str().is_empty() && self.int(flags)? & EMPTY_PATH != 0 && self.int(number)? >= 0 {
-            Ok(Status::of(&self.descriptor(number)?.1))
-        } else if self.is_loader() {
-            // The loader asks only to skip folders in later searches, so each may as well exist.
-            Ok(Status { inode: 0, mode: 0o040_755, size: 0 })
-        } else {
-            unsupported(format_args!("looking for {}", path.display()))
+    pub(super) fn getcwd(&mut self, buffer: Value, size: Value) -> Reply {
+        self.rely_on(Reliance::WorkingFolder);
+        let (mut id, mut path) = (self.process.shape.tree.working_folder, vec![0]);
+        require(self.node(id).links > 0, Errno::NoEntry)?;
+        while let Some(folder) = self.node(id).folder().filter(|_| id != Id::ROOT || path.len() == 1) {
+            path = [b"/", &*folder.name, &path].concat();
+            id = folder.parent;
         }
+        require(self.at_most(size, path.len() as u64)? == path.len() as u64, Errno::OutOfRange)?;
+        self.write_bytes(buffer, &path)?;
+        Ok(Value::Number(path.len() as u64))
     }
 
-    pub(super) fn fstat(&mut self, number: Value, buffer: Value) -> Reply {
-        let status = Status::of(&self.descriptor(number)?.1);
-        self.write_stat(buffer, &status)
-    }
-
-    pub(super) fn fstatat(&mut self, number: Value, path: Value, buffer: Value, flags: Value) -> Reply {
-        let status = self.status(number, path, flags)?;
-        self.write_stat(buffer, &status)
-    }
-
-    fn write_stat(&mut self, buffer: Value, status: &Status) -> Reply {
-        let [length, inode, links, mode, size, block_size] = match self.linux.abi.elf_machine {
-            62 => [144, 8, 16, 24, 48, 56], 3 => [96, 88, 20, 16, 44, 52], 40 => [104, 96, 20, 16, 48, 56], _ => [128, 8, 20, 16, 48, 56] };
-        let fields: [(usize, &[u8]); 5] = [
-            (inode, &status.inode.to_le_bytes()),
-            (links, &[1]),
-            (mode, &status.mode.to_le_bytes()),
-            (size, &status.size.to_le_bytes()),
-            (block_size, &(PAGE as u32).to_le_bytes()),
-        ];
-        self.write_bytes(buffer, &structure(length, &fields))?;
-        SUCCESS
-    }
-
-    pub(super) fn statx(&mut self, number: Value, path: Value, flags: Value, buffer: Value) -> Reply {
-        const BASIC_FIELDS: u32 = 0x7ff;
-        let status = self.status(number, path, flags)?;
-        let fields: [(usize, &[u8]); 6] = [
-            (0, &BASIC_FIELDS.to_le_bytes()),
-            (4, &(PAGE as u32).to_le_bytes()),
-            (16, &[1]),
-            (28, &status.mode.to_le_bytes()),
-            (32, &status.inode.to_le_bytes()),
-            (40, &status.size.to_le_bytes()),
-        ];
-        self.write_bytes(buffer, &structure(256, &fields))?;
+    pub(super) fn change_folder(&mut self, id: Id) -> Reply {
+        let node = self.node(id);
+        require(node.is_folder(), Errno::NotFolder)?;
+        self.check_rights(&node, EXECUTE)?;
+        self.process.shape.tree.working_folder = id;
         SUCCESS
     }
 }

@@ -6,15 +6,17 @@ use std::sync::Arc;
 use surely_ir::BinaryOp;
 use surely_machine::{Stop, Value};
 
-use super::{Errno, Failure, Reply, SUCCESS};
+use super::{Errno, Failure, Reply, SUCCESS, require};
 use crate::linux::Ending;
 use crate::task::{Task, unsupported};
 
 pub(crate) const ILL: i32 = 4;
 pub(crate) const TRAP: i32 = 5;
+pub(crate) const BUS: i32 = 7;
 pub(crate) const FPE: i32 = 8;
 const KILL: i32 = 9;
 pub(crate) const SEGV: i32 = 11;
+pub(super) const PIPE: i32 = 13;
 const STOP: i32 = 19;
 const LAST: i32 = 64;
 /// `CHLD`, `CONT`, `URG` and `WINCH`.
@@ -26,6 +28,10 @@ pub(crate) struct Signals {
     /// The words of each `struct sigaction` that was set. The first is the handler.
     actions: BTreeMap<i32, Vec<Value>>,
     blocked: u64,
+    /// Raised while they were blocked.
+    pending: u64,
+    /// The address, the flags and the size of the stack for handlers, if there is one.
+    stack: Option<[Value; 3]>,
 }
 
 #[derive(PartialEq)]
@@ -39,7 +45,24 @@ const fn bit(signal: i32) -> u64 {
     1 << (signal - 1)
 }
 
+const UNBLOCKABLE: u64 = bit(KILL) | bit(STOP);
+
 impl Signals {
+    pub(super) fn has_pending(&self) -> bool {
+        self.pending != 0
+    }
+
+    /// Returns if the process survives the signal and is none the wiser.
+    fn deliver(&self, signal: i32) -> Result<(), Failure> {
+        match self.disposition(signal) {
+            Disposition::Handle => unsupported(format_args!("running the handler of signal {signal}")),
+            Disposition::Ignore => Ok(()),
+            Disposition::Default if HARMLESS.contains(&signal) => Ok(()),
+            Disposition::Default if (STOP..STOP + 4).contains(&signal) => unsupported("stopping the process"),
+            Disposition::Default => Err(Failure::Ends(Ending::Killed)),
+        }
+    }
+
     fn disposition(&self, signal: i32) -> Disposition {
         match self.actions.get(&signal).map(|action| action[0]) {
             None | Some(Value::Number(0)) => Disposition::Default,
@@ -61,32 +84,27 @@ impl Task<'_, '_> {
         }
     }
 
+    /// Sends the process a signal.
+    pub(super) fn raise(&mut self, signal: i32) -> Result<(), Failure> {
+        if self.process.shape.signals.blocked & bit(signal) == 0 {
+            return self.process.shape.signals.deliver(signal);
+        }
+        Arc::make_mut(&mut self.process.shape.signals).pending |= bit(signal);
+        Ok(())
+    }
+
     pub(super) fn kill(&mut self, targets: &[Value], signal: Value) -> Reply {
         for &target in targets {
-            let is_own = self.world.binary(
-                BinaryOp::Equal,
-                32,
-                self.world.extract(target, 0, 32),
-                self.process_id("pid"),
-            );
-            if !self.machine.decide(self.engine, is_own)? {
+            if !self.is_own_id(target)? {
                 return unsupported("signalling another process");
             }
         }
-        let signal = match self.int(signal)? {
-            0 => return SUCCESS,
-            signal @ 1..=LAST => signal,
+        match self.int(signal)? {
+            0 => {}
+            signal @ 1..=LAST => self.raise(signal)?,
             _ => return Err(Errno::Invalid.into()),
-        };
-        let signals = &self.process.shape.signals;
-        match signals.disposition(signal) {
-            _ if signals.blocked & bit(signal) != 0 => unsupported("raising a blocked signal"),
-            Disposition::Handle => unsupported(format_args!("running the handler of signal {signal}")),
-            Disposition::Ignore => SUCCESS,
-            Disposition::Default if HARMLESS.contains(&signal) => SUCCESS,
-            Disposition::Default if (STOP..STOP + 4).contains(&signal) => unsupported("stopping the process"),
-            Disposition::Default => Err(Failure::Ends(Ending::Killed)),
         }
+        SUCCESS
     }
 
     pub(super) fn sigaction(&mut self, signal: Value, new: Value, old: Value, set_size: Value) -> Reply {
@@ -97,18 +115,34 @@ impl Task<'_, '_> {
         {
             return Err(Errno::Invalid.into());
         }
-        let words = 3 + SET_SIZE / u64::from(word);
-        let action = (0..words)
+        let mask_at = self.dialect().words_before_mask();
+        let words = mask_at + SET_SIZE / u64::from(word);
+        let mut action = (0..words)
             .filter(|_| changes)
             .map(|index| self.load_word(new, index))
             .collect::<Result<Vec<Value>, Stop>>()?;
+        if changes {
+            // A handler that is one of these two in some runs only must not pass for a function.
+            for special in [0, 1].map(Value::Number) {
+                if self.compare(action[0], BinaryOp::Equal, special)? {
+                    action[0] = special;
+                }
+            }
+            let (mask, allowed) =
+                (&mut action[mask_at as usize], !UNBLOCKABLE & surely_ir::mask(self.world.width));
+            *mask = self.world.binary(BinaryOp::And, self.world.width, *mask, Value::Number(allowed));
+        }
         if !self.is_null(old)? {
             let before = self.process.shape.signals.actions.get(&signal).cloned();
             let before = before.unwrap_or_else(|| vec![Value::Number(0); words as usize]);
             self.write_fields(old, &before.into_iter().map(|value| (value, word)).collect::<Vec<_>>())?;
         }
         if changes {
-            Arc::make_mut(&mut self.process.shape.signals).actions.insert(signal, action);
+            let signals = Arc::make_mut(&mut self.process.shape.signals);
+            signals.actions.insert(signal, action);
+            if signals.deliver(signal).is_ok() {
+                signals.pending &= !bit(signal);
+            }
         }
         SUCCESS
     }
@@ -121,7 +155,7 @@ impl Task<'_, '_> {
         let mut blocked = before;
         if !self.is_null(new)? {
             let set = self.machine.load(self.engine, new, SET_SIZE as u8)?;
-            let set = self.machine.number(self.engine, set, 64)? & !(bit(KILL) | bit(STOP));
+            let set = self.machine.number(self.engine, set, 64)? & !UNBLOCKABLE;
             blocked = match self.int(how)? {
                 0 => before | set,
                 1 => before & !set,
@@ -129,10 +163,47 @@ impl Task<'_, '_> {
                 _ => return Err(Errno::Invalid.into()),
             };
         }
+        let signals = &self.process.shape.signals;
+        let mut due = (1..=LAST).filter(|&signal| signals.pending & !blocked & bit(signal) != 0);
+        due.try_for_each(|signal| signals.deliver(signal))?;
         if !self.is_null(old)? {
             self.write_fields(old, &[(Value::Number(before), SET_SIZE as u8)])?;
         }
-        Arc::make_mut(&mut self.process.shape.signals).blocked = blocked;
+        let signals = Arc::make_mut(&mut self.process.shape.signals);
+        (signals.blocked, signals.pending) = (blocked, signals.pending & blocked);
+        SUCCESS
+    }
+
+    pub(super) fn sigpending(&mut self, set: Value, set_size: Value) -> Reply {
+        let size @ ..=SET_SIZE = self.number(set_size)? else { return Err(Errno::Invalid.into()) };
+        self.write_bytes(set, &self.process.shape.signals.pending.to_le_bytes()[..size as usize])?;
+        SUCCESS
+    }
+
+    pub(super) fn sigaltstack(&mut self, new: Value, old: Value) -> Reply {
+        const ON_STACK: i32 = 1;
+        const DISABLE: i32 = 2;
+        const DISARMS: i32 = i32::MIN;
+        let (before, word) = (self.process.shape.signals.stack, self.world.word());
+        let mut stack = before;
+        if !self.is_null(new)? {
+            let (address, flags, size) =
+                (self.load_word(new, 0)?, self.load_word(new, 1)?, self.load_word(new, 2)?);
+            let (flags, least) = (self.int(flags)?, Value::Number(self.dialect().least_signal_stack()));
+            stack = match flags & !DISARMS {
+                DISABLE => None,
+                0 | ON_STACK => {
+                    require(self.compare(least, BinaryOp::LessOrEqual, size)?, Errno::NoMemory)?;
+                    Some([address, Value::Number(((flags & DISARMS) as u32).into()), size])
+                }
+                _ => return Err(Errno::Invalid.into()),
+            };
+        }
+        if !self.is_null(old)? {
+            let fields = before.unwrap_or([0, DISABLE as u64, 0].map(Value::Number));
+            self.write_fields(old, &fields.map(|field| (field, word)))?;
+        }
+        Arc::make_mut(&mut self.process.shape.signals).stack = stack;
         SUCCESS
     }
 }

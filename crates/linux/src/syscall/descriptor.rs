@@ -1,0 +1,240 @@
+//! Calls that make, close, move and control descriptors.
+
+use surely_ir::{BinaryOp, mask};
+use surely_machine::Value;
+
+use super::write::PIPE_CAPACITY;
+use super::{Errno, Failure, Reply, SUCCESS, require};
+use crate::reliance::Reliance;
+use crate::task::{Task, unsupported};
+use crate::vfs::{Kind, MOST_DESCRIPTORS, Node, Opening, flag};
+
+/// How far every common file system can seek.
+const MOST_POSITION: u64 = 1 << 40;
+
+impl Task<'_, '_> {
+    pub(super) fn descriptor(&mut self, number: Value) -> Result<(u32, Opening), Failure> {
+        let end = Value::Number(self.process.shape.descriptors.end().into());
+        require(self.compare(self.world.extract(number, 0, 32), BinaryOp::Less, end)?, Errno::BadDescriptor)?;
+        let number = self.int(number)? as u32;
+        Ok((number, self.process.shape.descriptors.get(number).ok_or(Errno::BadDescriptor)?.clone()))
+    }
+
+    /// A descriptor that does more than name a path.
+    pub(super) fn usable(&mut self, number: Value) -> Result<(u32, Opening), Failure> {
+        let (number, opening) = self.descriptor(number)?;
+        require(!opening.has(flag::PATH), Errno::BadDescriptor)?;
+        Ok((number, opening))
+    }
+
+    pub(super) fn free_descriptor(&self, first: u32) -> Result<u32, Failure> {
+        self.process.shape.descriptors.free_from(first).ok_or_else(|| self.past_limit(Errno::TooManyOpen))
+    }
+
+    fn past_limit(&self, errno: Errno) -> Failure {
+        self.rely_on(Reliance::Limits);
+        errno.into()
+    }
+
+    pub(super) fn close(&mut self, number: Value) -> Reply {
+        let (number, _) = self.descriptor(number)?;
+        self.process.shape.descriptors.close(number);
+        SUCCESS
+    }
+
+    pub(super) fn dup(&mut self, number: Value) -> Reply {
+        let (number, _) = self.descriptor(number)?;
+        self.duplicate(number, self.free_descriptor(0)?, false)
+    }
+
+    fn duplicate(&mut self, from: u32, to: u32, closes_on_exec: bool) -> Reply {
+        if from != to {
+            self.process.shape.descriptors.duplicate(from, to, closes_on_exec);
+        }
+        Ok(Value::Number(to.into()))
+    }
+
+    /// `dup3` has flags, and `dup2` none.
+    pub(super) fn dup_onto(&mut self, from: Value, to: Value, flags: Option<Value>) -> Reply {
+        let (to, flags) = (self.int(to)? as u32, flags.map(|flags| self.int(flags)).transpose()?);
+        if let Some(flags) = flags {
+            require(
+                flags as u32 & !flag::CLOSE_ON_EXEC == 0 && self.int(from)? as u32 != to,
+                Errno::Invalid,
+            )?;
+        }
+        let (from, _) = self.descriptor(from)?;
+        if to >= MOST_DESCRIPTORS {
+            return Err(self.past_limit(Errno::BadDescriptor));
+        }
+        self.duplicate(from, to, flags.is_some_and(|flags| flags != 0))
+    }
+
+    pub(super) fn fcntl(&mut self, number: Value, command: Value, argument: Value) -> Reply {
+        const DUPFD: i32 = 0;
+        const GETFD: i32 = 1;
+        const SETFD: i32 = 2;
+        const GETFL: i32 = 3;
+        const SETFL: i32 = 4;
+        const DUPFD_CLOEXEC: i32 = 1030;
+        const GETPIPE_SZ: i32 = 1032;
+        const CHANGEABLE: u32 = flag::APPEND | flag::NONBLOCK | flag::NO_ATIME;
+        let (number, opening) = self.descriptor(number)?;
+        match self.int(command)? {
+            command @ (DUPFD | DUPFD_CLOEXEC) => match self.int(argument)? as u32 {
+                MOST_DESCRIPTORS.. => Err(self.past_limit(Errno::Invalid)),
+                first => self.duplicate(number, self.free_descriptor(first)?, command == DUPFD_CLOEXEC),
+            },
+            GETFD => Ok(self.process.shape.descriptors.closes_on_exec(number).into()),
+            SETFD => {
+                let closes = self.int(argument)? & 1 != 0;
+                self.process.shape.descriptors.set_close_on_exec(number, closes);
+                SUCCESS
+            }
+            GETFL => Ok(Value::Number(opening.flags.into())),
+            _ if opening.has(flag::PATH) => Err(Errno::BadDescriptor.into()),
+            SETFL => match self.int(argument)? as u32 {
+                flags if flags & flag::ASYNC != 0 => unsupported("input that is driven by signals"),
+                flags => self.set_flags(number, CHANGEABLE, flags),
+            },
+            GETPIPE_SZ if self.node(opening.node).is_pipe() => Ok(Value::Number(PIPE_CAPACITY)),
+            GETPIPE_SZ => Err(Errno::BadDescriptor.into()),
+            command => unsupported(format_args!("`fcntl` {command}")),
+        }
+    }
+
+    fn set_flags(&mut self, number: u32, which: u32, flags: u32) -> Reply {
+        self.process
+            .shape
+            .descriptors
+            .change(number, |opening| opening.flags = opening.flags & !which | flags & which);
+        SUCCESS
+    }
+
+    pub(super) fn pipe(&mut self, result: Value, flags: Value) -> Reply {
+        let flags = self.int(flags)? as u32;
+        if flags & !(flag::CLOSE_ON_EXEC | flag::NONBLOCK) != 0 {
+            return unsupported(format_args!("`pipe2` with the flags {flags:#o}"));
+        }
+        let reader = self.free_descriptor(0)?;
+        let ends = [(reader, flag::READ_ONLY), (self.free_descriptor(reader + 1)?, flag::WRITE_ONLY)];
+        self.write_fields(result, &ends.map(|(number, _)| (Value::Number(number.into()), 4)))?;
+        let node = Node::new(Kind::Pipe(0), 0o600, self.user());
+        let pipe = self.process.shape.tree.add(node);
+        for (number, access) in ends {
+            let opening = Opening::new(pipe, access | flags & flag::NONBLOCK);
+            self.process.shape.descriptors.open(number, opening, flags & flag::CLOSE_ON_EXEC != 0);
+        }
+        SUCCESS
+    }
+
+    pub(super) fn ioctl(&mut self, number: Value, request: Value, argument: Value) -> Reply {
+        const FIONREAD: u32 = 0x541b;
+        const FIONBIO: u32 = 0x5421;
+        const FIONCLEX: u32 = 0x5450;
+        const FIOCLEX: u32 = 0x5451;
+        const FICLONE: u32 = 0x4004_9409;
+        let (number, opening) = self.usable(number)?;
+        let kind = self.node(opening.node).kind;
+        match self.int(request)? as u32 {
+            request @ (FIONCLEX | FIOCLEX) => {
+                self.process.shape.descriptors.set_close_on_exec(number, request == FIOCLEX)
+            }
+            FIONBIO => {
+                let wanted = self.load_field(argument, 0, 4)?;
+                let flags = if self.is_null(wanted)? { 0 } else { flag::NONBLOCK };
+                return self.set_flags(number, flag::NONBLOCK, flags);
+            }
+            FIONREAD if matches!(kind, Kind::File(_) | Kind::Input(_) | Kind::Pipe(_)) => {
+                let (size, position) = self.extent_of(&kind, opening.position)?;
+                let left = self.world.binary(BinaryOp::Subtract, 64, size, position);
+                self.write_structure(argument, 4, &[(0, 4, left)])?;
+            }
+            FICLONE => return self.lacks("files that share blocks", Errno::NotSupported),
+            // The requests for terminals, up to those that any descriptor takes.
+            0x5401..=0x541a | 0x802c_542a if matches!(kind, Kind::Random(_)) => {
+                return Err(Errno::Invalid.into());
+            }
+            0x5401..=0x541a | 0x802c_542a => return Err(Errno::NotTerminal.into()),
+            request => return unsupported(format_args!("`ioctl` {request:#x}")),
+        }
+        SUCCESS
+    }
+
+    /// `_llseek` stores the new position at `result`, and `lseek` returns it.
+    pub(super) fn lseek(
+        &mut self,
+        number: Value,
+        offset: Value,
+        whence: Value,
+        result: Option<Value>,
+    ) -> Reply {
+        let (number, opening) = self.usable(number)?;
+        let position = self.new_position(&opening, offset, whence)?;
+        let reply = match result {
+            Some(result) => self.write_fields(result, &[(position, 8)]).map(|()| Value::Number(0))?,
+            None => {
+                let highest = Value::Number(mask(self.world.width - 1));
+                require(self.compare_wide(position, BinaryOp::LessOrEqual, highest)?, Errno::Overflow)?;
+                self.world.extract(position, 0, self.world.width)
+            }
+        };
+        self.process.shape.descriptors.change(number, |opening| opening.position = position);
+        Ok(reply)
+    }
+
+    fn new_position(&mut self, opening: &Opening, offset: Value, whence: Value) -> Reply {
+        const SET: i32 = 0;
+        const CURRENT: i32 = 1;
+        const END: i32 = 2;
+        const DATA: i32 = 3;
+        const HOLE: i32 = 4;
+        let whence @ SET..=HOLE = self.int(whence)? else { return Err(Errno::Invalid.into()) };
+        let node = self.node(opening.node);
+        let origin = match (&node.kind, whence) {
+            _ if node.is_pipe() => return Err(Errno::NotSeekable.into()),
+            (Kind::File(_) | Kind::Folder(_), SET) => Value::Number(0),
+            (Kind::File(_) | Kind::Folder(_), CURRENT) => opening.position,
+            (Kind::File(data), END) => self.size_of(data)?,
+            (Kind::File(data), _) => {
+                // A file system may take all of a file for data.
+                let size = self.size_of(data)?;
+                require(self.compare_wide(offset, BinaryOp::Less, size)?, Errno::NoAddress)?;
+                return Ok(if whence == DATA { offset } else { size });
+            }
+            (Kind::Folder(_), _) => return unsupported("seeking to the end of a folder"),
+            _ => return Ok(Value::Number(0)),
+        };
+        let position = self.world.binary(BinaryOp::Add, 64, origin, offset);
+        require(!self.is_negative(position)?, Errno::Invalid)?;
+        if !self.compare_wide(position, BinaryOp::LessOrEqual, Value::Number(MOST_POSITION))? {
+            self.rely_on(Reliance::Lacks("a limit on how far a file can be sought"));
+        }
+        Ok(position)
+    }
+
+    pub(super) fn fadvise(&mut self, number: Value, advice: Value) -> Reply {
+        let (_, opening) = self.usable(number)?;
+        require(!self.node(opening.node).is_pipe(), Errno::NotSeekable)?;
+        require((0..=5).contains(&self.int(advice)?), Errno::Invalid)?;
+        SUCCESS
+    }
+
+    pub(super) fn fsync(&mut self, number: Value) -> Reply {
+        let (_, opening) = self.usable(number)?;
+        require(matches!(self.node(opening.node).kind, Kind::File(_) | Kind::Folder(_)), Errno::Invalid)?;
+        SUCCESS
+    }
+
+    /// No other process holds a lock, so only another opening of this one can be in the way.
+    pub(super) fn flock(&mut self, number: Value, operation: Value) -> Reply {
+        const NONBLOCKING: i32 = 4;
+        require([1, 2, 8].contains(&(self.int(operation)? & !NONBLOCKING)), Errno::Invalid)?;
+        let (_, opening) = self.usable(number)?;
+        if self.process.shape.descriptors.openings_of(opening.node).count() > 1 {
+            return unsupported("locking a file that is open twice");
+        }
+        self.rely_on(Reliance::FileSystem);
+        SUCCESS
+    }
+}

@@ -1,0 +1,111 @@
+//! How the kernel's flags and structures differ between architectures.
+
+use surely_image::Machine;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Dialect {
+    X86_64,
+    X86,
+    Arm,
+    AArch64,
+    RiscV64,
+}
+
+/// The flags of `open` whose values differ.
+pub(super) struct OpenFlags {
+    pub large_file: u32,
+    pub folder: u32,
+    pub no_follow: u32,
+}
+
+/// The offset and size of each field of `struct stat`, or of `struct stat64` on 32 bits.
+pub(super) struct StatLayout {
+    pub length: u64,
+    pub inode: u64,
+    /// Where a 32-bit structure has the inode's low half too.
+    pub short_inode: Option<u64>,
+    pub links: u64,
+    pub mode: u64,
+    /// The group's follows.
+    pub owner: u64,
+    pub device_number: u64,
+    pub size: u64,
+    pub block_size: u64,
+    pub blocks: u64,
+    /// Three pairs of words.
+    pub stamps: u64,
+}
+
+const GENERIC_STAT: StatLayout = StatLayout {
+    length: 128,
+    inode: 8,
+    short_inode: None,
+    links: 20,
+    mode: 16,
+    owner: 24,
+    device_number: 32,
+    size: 48,
+    block_size: 56,
+    blocks: 64,
+    stamps: 72,
+};
+
+impl Dialect {
+    pub fn of(machine: Machine) -> Self {
+        match machine {
+            Machine::X86_64 => Self::X86_64,
+            Machine::X86 => Self::X86,
+            Machine::Arm => Self::Arm,
+            Machine::AArch64 => Self::AArch64,
+            Machine::RiscV64 => Self::RiscV64,
+        }
+    }
+
+    pub(super) fn open_flags(self) -> OpenFlags {
+        match self {
+            Self::Arm | Self::AArch64 => {
+                OpenFlags { folder: 0o40_000, no_follow: 0o100_000, large_file: 0o400_000 }
+            }
+            _ => OpenFlags { large_file: 0o100_000, folder: 0o200_000, no_follow: 0o400_000 },
+        }
+    }
+
+    pub(super) fn stat(self) -> StatLayout {
+        match self {
+            Self::X86_64 => {
+                StatLayout { length: 144, links: 16, mode: 24, owner: 28, device_number: 40, ..GENERIC_STAT }
+            }
+            Self::X86 => StatLayout {
+                length: 96,
+                inode: 88,
+                short_inode: Some(12),
+                size: 44,
+                block_size: 52,
+                blocks: 56,
+                stamps: 64,
+                ..GENERIC_STAT
+            },
+            Self::Arm => StatLayout { length: 104, inode: 96, short_inode: Some(12), ..GENERIC_STAT },
+            Self::AArch64 | Self::RiscV64 => GENERIC_STAT,
+        }
+    }
+
+    /// The words of `struct sigaction` before its mask: the handler, the flags and, on most, the restorer.
+    pub(super) fn words_before_mask(self) -> u64 {
+        if self == Self::RiscV64 { 2 } else { 3 }
+    }
+
+    pub(super) fn least_signal_stack(self) -> u64 {
+        if self == Self::AArch64 { 5120 } else { 2048 }
+    }
+
+    /// As `uname` gives it.
+    pub(super) fn machine_name(self) -> &'static str {
+        match self {
+            Self::X86_64 | Self::X86 => "x86_64",
+            Self::Arm => "armv7l",
+            Self::AArch64 => "aarch64",
+            Self::RiscV64 => "riscv64",
+        }
+    }
+}

@@ -1,0 +1,226 @@
+//! Calls that list a folder or change its names.
+
+use std::sync::Arc;
+
+use surely_machine::{Reason, Stop, Value};
+
+use super::lookup::{EXECUTE, NAME_IT, NO_FOLLOW, Place, REMOVE_FOLDER, WRITE};
+use super::{Errno, Failure, Reply, SUCCESS, require};
+use crate::reliance::Reliance;
+use crate::task::{Task, unsupported};
+use crate::vfs::{Folder, Id, Kind, Listing, Name, Node};
+
+/// In a folder with this permission, only an entry's owner may remove it.
+const STICKY: u16 = 0o1000;
+
+impl Task<'_, '_> {
+    /// Fails unless names can be added to a folder and removed from it.
+    pub(super) fn check_changeable(&self, id: Id) -> Result<(), Failure> {
+        let node = self.node(id);
+        require(node.links > 0, Errno::NoEntry)?;
+        match node.folder().map(|folder| folder.listing) {
+            Some(Listing::Kernel | Listing::Descriptors) => unsupported("changing a folder of the kernel's"),
+            _ => self.check_rights(&node, WRITE | EXECUTE),
+        }
+    }
+
+    fn check_removable(&self, place: &Place, node: &Node) -> Result<(), Failure> {
+        self.check_changeable(place.folder)?;
+        let (folder, user) = (self.node(place.folder), self.user());
+        let is_owner = user.is_root() || [folder.owner.id, node.owner.id].contains(&user.id);
+        require(folder.permissions & STICKY == 0 || is_owner, Errno::NotPermitted)
+    }
+
+    /// Gives a name to a node, or to none. A folder's link to its parent counts among the parent's.
+    pub(super) fn set_entry(&mut self, place: &Place, node: Option<Id>) {
+        let [lost, gained] =
+            [place.node, node].map(|id| u32::from(id.is_some_and(|id| self.node(id).is_folder())));
+        self.process.shape.tree.names.insert((place.folder, Arc::clone(&place.name)), node);
+        self.change_node(place.folder, |folder| {
+            folder.links = (folder.links + gained).saturating_sub(lost).max(1);
+            folder.mark_written();
+        });
+    }
+
+    /// Counts that a node has lost a name.
+    fn drop_link(&mut self, id: Id) {
+        self.change_node(id, |node| {
+            node.links = if node.is_folder() { 0 } else { node.links.saturating_sub(1) };
+            node.mark_changed();
+        });
+    }
+
+    /// A place for a new name.
+    fn vacancy(&mut self, at: Value, path: Value, is_for_folder: bool) -> Result<Place, Failure> {
+        let place = self.entry(at, path)?;
+        require(place.node.is_none(), Errno::Exists)?;
+        require(is_for_folder || !place.has_slash, Errno::NoEntry)?;
+        self.check_changeable(place.folder)?;
+        Ok(place)
+    }
+
+    /// A folder's entries, apart from `.` and `..`.
+    fn entries(&self, id: Id) -> Result<Vec<(Name, Id)>, Failure> {
+        let (given, tree) = (&self.linux.settings.given, &self.process.shape.tree);
+        let is_whole = self.node(id).folder().is_some_and(|folder| folder.listing == Listing::Whole);
+        let Some(names) = is_whole.then(|| given.names(id)).flatten() else {
+            let what = format!("the program lists {}, which it was not given", given.path(id).display());
+            return Err(Stop::from(Reason::new(what).remedy(NAME_IT)).into());
+        };
+        let mut entries = Vec::new();
+        for name in names.into_iter().filter(|name| !tree.names.contains_key(&(id, Arc::clone(name)))) {
+            entries.extend(self.child(id, &name, &[])?.map(|child| (name, child)));
+        }
+        entries.extend(tree.changes_in(id).filter_map(|(name, child)| Some((Arc::clone(name), child?))));
+        Ok(entries)
+    }
+
+    pub(super) fn getdents(&mut self, number: Value, buffer: Value, size: Value) -> Reply {
+        /// The inode, the next entry's position, this one's length, and the type.
+        const HEADER: usize = 8 + 8 + 2 + 1;
+        let (number, opening) = self.usable(number)?;
+        let node = self.node(opening.node);
+        let parent = node.folder().ok_or(Errno::NotFolder)?.parent;
+        require(node.links > 0, Errno::NoEntry)?;
+        self.rely_on(Reliance::FileSystem);
+        let (size, mut position) = (self.int(size)? as u32, self.exact(opening.position, u64::MAX)?);
+        let entries = match opening.entries.filter(|_| position > 0) {
+            Some(entries) => entries,
+            None => {
+                let dots = [(Name::from(*b"."), opening.node), (Name::from(*b".."), parent)];
+                dots.into_iter().chain(self.entries(opening.node)?).collect()
+            }
+        };
+        let mut bytes = Vec::new();
+        for (name, id) in entries.iter().skip(position as usize) {
+            let (start, length) = (bytes.len(), (HEADER + name.len() + 1).next_multiple_of(8));
+            if start + length > size as usize {
+                require(start > 0, Errno::Invalid)?;
+                break;
+            }
+            position += 1;
+            bytes.extend([id.inode(), position].into_iter().flat_map(u64::to_le_bytes));
+            bytes.extend((length as u16).to_le_bytes());
+            bytes.push(self.node(*id).type_code() as u8);
+            bytes.extend(name.iter());
+            bytes.resize(start + length, 0);
+        }
+        self.write_bytes(buffer, &bytes)?;
+        self.process.shape.descriptors.change(number, |opening| {
+            (opening.position, opening.entries) = (Value::Number(position), Some(entries));
+        });
+        Ok(Value::Number(bytes.len() as u64))
+    }
+
+    pub(super) fn mkdir(&mut self, at: Value, path: Value, mode: Value) -> Reply {
+        let place = self.vacancy(at, path, true)?;
+        let permissions = self.int(mode)? as u16 & 0o1777 & !self.process.shape.tree.umask;
+        let folder = Folder { parent: place.folder, name: Arc::clone(&place.name), listing: Listing::Whole };
+        self.create(&place, Kind::Folder(folder), permissions)
+    }
+
+    pub(super) fn symlink(&mut self, target: Value, at: Value, path: Value) -> Reply {
+        let target = self.path(target)?;
+        require(!target.is_empty(), Errno::NoEntry)?;
+        let place = self.vacancy(at, path, false)?;
+        self.create(&place, Kind::Link(target.into()), 0o777)
+    }
+
+    fn create(&mut self, place: &Place, kind: Kind, permissions: u16) -> Reply {
+        let node = Node::new(kind, permissions, self.user());
+        let id = self.process.shape.tree.add(node);
+        self.set_entry(place, Some(id));
+        SUCCESS
+    }
+
+    pub(super) fn link(&mut self, [old_at, old]: [Value; 2], [at, path]: [Value; 2], flags: Value) -> Reply {
+        const FOLLOW: i32 = 0x400;
+        let id = match self.int(flags)? {
+            0 => self.resolve(old_at, old, NO_FOLLOW)?,
+            FOLLOW => self.resolve(old_at, old, 0)?,
+            flags => return unsupported(format_args!("`linkat` with the flags {flags:#x}")),
+        };
+        let (place, node) = (self.vacancy(at, path, false)?, self.node(id));
+        require(!node.is_folder(), Errno::NotPermitted)?;
+        if !matches!(node.kind, Kind::File(_) | Kind::Link(_)) || node.owner.id != self.user().id {
+            return unsupported("a link to a special file, or to another user's");
+        }
+        self.set_entry(&place, Some(id));
+        self.change_node(id, |node| {
+            node.links += 1;
+            node.mark_changed();
+        });
+        SUCCESS
+    }
+
+    pub(super) fn unlink(&mut self, at: Value, path: Value, flags: Value) -> Reply {
+        let flags @ (0 | REMOVE_FOLDER) = self.int(flags)? else { return Err(Errno::Invalid.into()) };
+        let place = self.entry(at, path)?;
+        let id = self.existing(&place)?;
+        let node = self.node(id);
+        match (flags, &*place.name) {
+            (REMOVE_FOLDER, b".") => return Err(Errno::Invalid.into()),
+            (REMOVE_FOLDER, _) => require(place.is_entry(), Errno::NotEmpty)?,
+            _ => require(place.is_entry(), Errno::IsFolder)?,
+        }
+        self.check_removable(&place, &node)?;
+        self.check_replaceable(id, flags == REMOVE_FOLDER)?;
+        self.set_entry(&place, None);
+        self.drop_link(id);
+        SUCCESS
+    }
+
+    /// Fails unless a node is an empty folder where one is expected, and no folder elsewhere.
+    fn check_replaceable(&self, id: Id, expects_folder: bool) -> Result<(), Failure> {
+        match (self.node(id).is_folder(), expects_folder) {
+            (true, true) => require(self.entries(id)?.is_empty(), Errno::NotEmpty),
+            (true, false) => Err(Errno::IsFolder.into()),
+            (false, true) => Err(Errno::NotFolder.into()),
+            (false, false) => Ok(()),
+        }
+    }
+
+    /// Whether a folder is another, or lies below it.
+    fn is_within(&self, folder: Id, other: Id) -> bool {
+        let parent = |&id: &Id| self.node(id).folder().map(|it| it.parent).filter(|_| id != Id::ROOT);
+        std::iter::successors(Some(folder), parent).any(|id| id == other)
+    }
+
+    pub(super) fn rename(
+        &mut self,
+        [old_at, old]: [Value; 2],
+        [new_at, new]: [Value; 2],
+        flags: Value,
+    ) -> Reply {
+        const NO_REPLACE: i32 = 1;
+        let (flags, from, to) = (self.int(flags)?, self.entry(old_at, old)?, self.entry(new_at, new)?);
+        if flags & !NO_REPLACE != 0 || !from.is_entry() || !to.is_entry() {
+            return unsupported("exchanging two names, or renaming `.`");
+        }
+        let id = self.existing(&from)?;
+        let node = self.node(id);
+        require(flags == 0 || to.node.is_none(), Errno::Exists)?;
+        require(node.is_folder() || !to.has_slash, Errno::NotFolder)?;
+        require(!self.is_within(to.folder, id), Errno::Invalid)?;
+        if to.node == Some(id) {
+            return SUCCESS;
+        }
+        self.check_removable(&from, &node)?;
+        self.check_changeable(to.folder)?;
+        if let Some(replaced) = to.node {
+            require(!self.is_within(from.folder, replaced), Errno::NotEmpty)?;
+            self.check_removable(&to, &self.node(replaced))?;
+            self.check_replaceable(replaced, node.is_folder())?;
+            self.drop_link(replaced);
+        }
+        self.set_entry(&from, None);
+        self.set_entry(&to, Some(id));
+        self.change_node(id, |node| {
+            node.mark_changed();
+            if let Kind::Folder(folder) = &mut node.kind {
+                (folder.parent, folder.name) = (to.folder, to.name);
+            }
+        });
+        SUCCESS
+    }
+}

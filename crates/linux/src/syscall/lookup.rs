@@ -1,0 +1,215 @@
+//! From a path to a node, as path_resolution(7) describes.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use surely_machine::{Reason, Stop, Value};
+
+use super::{Errno, Failure, require};
+use crate::reliance::Reliance;
+use crate::task::{Task, unsupported};
+use crate::vfs::{Data, Found, Id, Kind, Listing, MOST_LINKS, Name, Node, User, may_be_absent};
+
+pub(super) const WORKING_FOLDER: i32 = -100;
+pub(super) const NO_FOLLOW: i32 = 0x100;
+pub(super) const REMOVE_FOLDER: i32 = 0x200;
+pub(super) const EMPTY_PATH: i32 = 0x1000;
+
+pub(super) const READ: u16 = 4;
+pub(super) const WRITE: u16 = 2;
+pub(super) const EXECUTE: u16 = 1;
+
+const PATH_MAX: u64 = 4096;
+const NAME_MAX: usize = 255;
+pub(super) const NAME_IT: &str = "--file lets the program read a file or a folder of this machine";
+
+/// Where a path leads.
+pub(super) struct Place {
+    pub folder: Id,
+    /// Empty for the root.
+    pub name: Name,
+    pub node: Option<Id>,
+    /// Whether the path ends in a slash, which only a folder's may.
+    pub has_slash: bool,
+}
+
+impl Place {
+    /// Whether the name is one that can be removed or replaced, unlike `.` and `..`.
+    pub fn is_entry(&self) -> bool {
+        !matches!(&*self.name, b"" | b"." | b"..")
+    }
+}
+
+/// The components of a path, last first.
+fn components(path: &[u8]) -> impl Iterator<Item = Name> {
+    path.rsplit(|&byte| byte == b'/').filter(|name| !name.is_empty()).map(Name::from)
+}
+
+impl Task<'_, '_> {
+    pub(super) fn node(&self, id: Id) -> Node {
+        match (self.process.shape.tree.nodes.get(&id), id) {
+            (Some(node), _) => node.clone(),
+            (None, Id::Given(index)) => self.linux.settings.given.node(index),
+            (None, Id::Library(index)) => {
+                let file = Arc::clone(&self.linux.files.get(index as usize).file);
+                Node::new(Kind::File(Data::Library(file)), 0o755, User::ROOT)
+            }
+            (None, Id::Made(_)) => unreachable!("a path keeps every node that it has made"),
+        }
+    }
+
+    pub(super) fn change_node(&mut self, id: Id, change: impl FnOnce(&mut Node)) {
+        let mut node = self.node(id);
+        change(&mut node);
+        self.process.shape.tree.nodes.insert(id, node);
+    }
+
+    pub(super) fn user(&self) -> User {
+        self.linux.settings.given.user
+    }
+
+    pub(super) fn is_in_group(&self, group: u32) -> bool {
+        self.user().group == group || self.linux.settings.given.groups.contains(&group)
+    }
+
+    /// Fails unless the user has these rights to a node.
+    pub(super) fn check_rights(&self, node: &Node, rights: u16) -> Result<(), Failure> {
+        let user = self.user();
+        let class =
+            if node.owner.id == user.id { 6 } else { 3 * u16::from(self.is_in_group(node.owner.group)) };
+        let is_granted = node.permissions >> class & rights == rights;
+        if !is_granted || class != 6 && node.permissions & rights != rights {
+            self.rely_on(Reliance::User);
+        }
+        let is_inert = rights & EXECUTE != 0 && !node.is_folder() && node.permissions & 0o111 == 0;
+        require(is_granted || user.is_root() && !is_inert, Errno::Denied)
+    }
+
+    /// The path at a pointer, which must be the same in all runs.
+    pub(super) fn path(&mut self, pointer: Value) -> Result<Vec<u8>, Failure> {
+        let mut path = Vec::new();
+        for index in 0..PATH_MAX {
+            let byte = self.load_field(pointer, index, 1)?;
+            match self.only_byte(byte)? {
+                Some(0) => return Ok(path),
+                Some(byte) => path.push(byte),
+                None => return unsupported("a file name that varies from run to run"),
+            }
+        }
+        Err(Errno::NameTooLong.into())
+    }
+
+    /// The node that a path starts from, unless it is absolute.
+    fn origin(&mut self, at: Value) -> Result<Id, Failure> {
+        match self.int(at)? {
+            WORKING_FOLDER => Ok(self.process.shape.tree.working_folder),
+            _ => Ok(self.descriptor(at)?.1.node),
+        }
+    }
+
+    /// The node at a path, which must exist. The flags are those of `fstatat`.
+    pub(super) fn resolve(&mut self, at: Value, path: Value, flags: i32) -> Result<Id, Failure> {
+        let path = self.path(path)?;
+        if path.is_empty() && flags & EMPTY_PATH != 0 {
+            return self.origin(at);
+        }
+        let place = self.locate(at, &path, flags & NO_FOLLOW == 0 || path.ends_with(b"/"))?;
+        self.existing(&place)
+    }
+
+    /// The same, for flags that the program gives. Some `others` may be among them.
+    pub(super) fn resolve_with(
+        &mut self,
+        at: Value,
+        path: Value,
+        flags: Value,
+        others: i32,
+    ) -> Result<Id, Failure> {
+        let flags = self.int(flags)?;
+        require(flags & !(NO_FOLLOW | EMPTY_PATH | others) == 0, Errno::Invalid)?;
+        self.resolve(at, path, flags)
+    }
+
+    pub(super) fn existing(&self, place: &Place) -> Result<Id, Failure> {
+        let id = place.node.ok_or(Errno::NoEntry)?;
+        require(!place.has_slash || self.node(id).is_folder(), Errno::NotFolder)?;
+        Ok(id)
+    }
+
+    /// The entry that a path names, and not what a link there leads to.
+    pub(super) fn entry(&mut self, at: Value, path: Value) -> Result<Place, Failure> {
+        let path = self.path(path)?;
+        self.locate(at, &path, false)
+    }
+
+    /// Where a path leads. All but its last component must exist.
+    pub(super) fn locate(&mut self, at: Value, path: &[u8], follows: bool) -> Result<Place, Failure> {
+        require(!path.is_empty(), Errno::NoEntry)?;
+        let mut folder = if path[0] == b'/' { Id::ROOT } else { self.origin(at)? };
+        let (mut rest, mut has_slash, mut links) =
+            (components(path).collect::<Vec<Name>>(), path.ends_with(b"/"), 0);
+        while let Some(name) = rest.pop() {
+            let node = self.child(folder, &name, &rest)?;
+            let is_descriptor =
+                self.node(folder).folder().is_some_and(|it| it.listing == Listing::Descriptors);
+            match node.map(|id| self.node(id).kind) {
+                Some(Kind::Link(target)) if follows || !rest.is_empty() => {
+                    links += 1;
+                    require(links <= MOST_LINKS, Errno::Loop)?;
+                    has_slash |= rest.is_empty() && target.ends_with(b"/");
+                    rest.extend(components(&target));
+                    folder = if target.starts_with(b"/") { Id::ROOT } else { folder };
+                }
+                Some(_) if is_descriptor && !follows && rest.is_empty() => {
+                    return unsupported("examining a link in /proc/self/fd");
+                }
+                _ if rest.is_empty() => return Ok(Place { folder, name, node, has_slash }),
+                _ => folder = node.ok_or(Errno::NoEntry)?,
+            }
+        }
+        Ok(Place { folder, name: Arc::from([]), node: Some(folder), has_slash })
+    }
+
+    /// What a folder holds by a name. `rest` is what the path goes on with, last first.
+    pub(super) fn child(&self, id: Id, name: &Name, rest: &[Name]) -> Result<Option<Id>, Failure> {
+        let (node, shape, given) = (self.node(id), &self.process.shape, &self.linux.settings.given);
+        let folder = node.folder().ok_or(Errno::NotFolder)?;
+        self.check_rights(&node, EXECUTE)?;
+        require(name.len() <= NAME_MAX, Errno::NameTooLong)?;
+        match &**name {
+            b"." => return Ok(Some(id)),
+            b".." => return Ok(Some(folder.parent)),
+            _ if folder.listing == Listing::Descriptors => {
+                let number = str::from_utf8(name).ok().and_then(|number| number.parse().ok());
+                return Ok(number
+                    .and_then(|number| shape.descriptors.get(number))
+                    .map(|opening| opening.node));
+            }
+            _ => {}
+        }
+        if let Some(&changed) = shape.tree.names.get(&(id, Arc::clone(name))) {
+            return Ok(changed);
+        }
+        let whole = || -> PathBuf {
+            let names = [name].into_iter().chain(rest.iter().rev());
+            names.fold(given.path(id), |path, name| path.join(OsStr::from_bytes(name)))
+        };
+        match given.child(id, name) {
+            Some(Found::Node(child)) => Ok(Some(child)),
+            Some(Found::Absent) => Ok(None),
+            Some(Found::Unusable) => unsupported(format_args!("the special file {}", whole().display())),
+            None if folder.listing != Listing::Withheld
+                && may_be_absent(&whole())
+                && self.linux.settings.reliances.note_absent(whole()) =>
+            {
+                Ok(None)
+            }
+            None => {
+                let what = format!("the program looks for {}, which it was not given", whole().display());
+                Err(Stop::from(Reason::new(what).remedy(NAME_IT)).into())
+            }
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! The sources `faults` and `short-io`: calls that fail, and transfers that stop early.
+
+use surely_ir::BinaryOp;
+use surely_machine::{Stop, Value};
+use surely_term::Domain;
+
+use super::{Call, Errno, Failure};
+use crate::Luck;
+use crate::process::{Phase, Stage};
+use crate::task::Task;
+
+/// The errors that a call can meet through no fault of its caller's.
+fn mishaps(name: &str) -> &'static [Errno] {
+    use Errno::*;
+    match name {
+        "read" | "readv" | "pread64" | "getdents64" | "unlink" | "unlinkat" | "rmdir" => &[Io],
+        "write" | "writev" | "pwrite64" | "close" | "fsync" | "fdatasync" | "mkdir" | "mkdirat"
+        | "rename" | "renameat" | "renameat2" | "link" | "linkat" | "symlink" | "symlinkat" => {
+            &[Io, NoSpace, Quota]
+        }
+        "truncate" | "truncate64" | "ftruncate" | "ftruncate64" => &[Io],
+        "open" | "openat" | "creat" | "pipe" | "pipe2" => &[TooManyOpen, SystemFull, NoMemory],
+        "dup" => &[TooManyOpen],
+        "brk" | "mmap" | "mmap2" | "mremap" | "mprotect" | "stat" | "stat64" | "lstat" | "lstat64"
+        | "fstat" | "fstat64" | "newfstatat" | "fstatat64" | "statx" | "access" | "faccessat"
+        | "faccessat2" | "readlink" | "readlinkat" | "chdir" | "poll" | "ppoll" | "ppoll_time64"
+        | "pselect6" | "pselect6_time64" => &[NoMemory],
+        "getrandom" => &[NotImplemented],
+        _ => &[],
+    }
+}
+
+impl Task<'_, '_> {
+    /// Whether a source that is off by default is on, and `main` has begun.
+    pub(super) fn is_prone_to(&self, luck: Luck) -> bool {
+        let shape = &self.process.shape;
+        self.linux.settings.stances.is_on(luck)
+            && shape.phase != Phase::Loading
+            && shape.stage == Stage::Running
+    }
+
+    /// A draw from 0 to `high` that stays the same until the current call has ended.
+    fn draw_for_call(&self, luck: Luck, call: &str, width: u8, high: u64) -> Value {
+        let name = || format!("{}.{call}.{}", luck.name(), self.process.system_calls);
+        self.world.draw(
+            self.linux.settings.stances.source(luck),
+            name,
+            width,
+            Domain { low: 0, high, alignment: 0 },
+        )
+    }
+
+    /// The call's result, in the runs in which it fails.
+    pub(super) fn fail_by_luck(&mut self, call: Call) -> Result<Option<Value>, Failure> {
+        let errors = if self.is_prone_to(Luck::Faults) { mishaps(call.name) } else { &[] };
+        if errors.is_empty() {
+            return Ok(None);
+        }
+        let (world, drawn) =
+            (self.world, self.draw_for_call(Luck::Faults, call.name, 8, errors.len() as u64));
+        if self.is_null(drawn)? {
+            return Ok(None);
+        }
+        match call.name {
+            "brk" => return self.brk(Value::Number(0)).map(Some),
+            // The descriptor is released all the same.
+            "close" => drop(self.close(call.arguments[0])?),
+            _ => {}
+        }
+        let choose = |otherwise, (index, &errno)| {
+            let is_drawn = world.binary(BinaryOp::Equal, 8, drawn, Value::Number(index));
+            world.select(world.width, is_drawn, self.error_result(errno), otherwise)
+        };
+        Ok(Some((2..).zip(&errors[1..]).fold(self.error_result(errors[0]), choose)))
+    }
+
+    /// How much of a transfer is done: all of it or, by luck, at least one byte.
+    pub(super) fn shorten(&mut self, call: &str, length: u64) -> Result<u64, Stop> {
+        if length < 2 || !self.is_prone_to(Luck::ShortIo) {
+            return Ok(length);
+        }
+        let undone = self.draw_for_call(Luck::ShortIo, call, 32, length - 1);
+        Ok(length - self.exact(undone, length - 1)?)
+    }
+}

@@ -1,0 +1,69 @@
+//! How a system call ends.
+
+use surely_machine::{Fault, Stop, Value};
+
+use crate::linux::Ending;
+
+/// The numbers are the same on every supported architecture.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Errno {
+    NotPermitted = 1,
+    NoEntry = 2,
+    Io = 5,
+    NoAddress = 6,
+    BadDescriptor = 9,
+    TryAgain = 11,
+    NoMemory = 12,
+    Denied = 13,
+    BadAddress = 14,
+    Exists = 17,
+    NoDevice = 19,
+    NotFolder = 20,
+    IsFolder = 21,
+    Invalid = 22,
+    SystemFull = 23,
+    TooManyOpen = 24,
+    NotTerminal = 25,
+    NoSpace = 28,
+    NotSeekable = 29,
+    BrokenPipe = 32,
+    OutOfRange = 34,
+    NameTooLong = 36,
+    NotImplemented = 38,
+    NotEmpty = 39,
+    Loop = 40,
+    Overflow = 75,
+    NotSupported = 95,
+    Quota = 122,
+}
+
+/// Why a system call has no result.
+pub(super) enum Failure {
+    Errno(Errno),
+    Ends(Ending),
+    Stop(Stop),
+}
+
+pub(super) type Reply = Result<Value, Failure>;
+
+pub(super) const SUCCESS: Reply = Ok(Value::Number(0));
+
+/// Fails with an error unless a condition holds.
+pub(super) fn require(condition: bool, errno: Errno) -> Result<(), Failure> {
+    if condition { Ok(()) } else { Err(errno.into()) }
+}
+
+impl From<Stop> for Failure {
+    fn from(stop: Stop) -> Self {
+        match stop {
+            Stop::Fault(Fault::Memory) => Self::Errno(Errno::BadAddress),
+            stop => Self::Stop(stop),
+        }
+    }
+}
+
+impl From<Errno> for Failure {
+    fn from(errno: Errno) -> Self {
+        Self::Errno(errno)
+    }
+}

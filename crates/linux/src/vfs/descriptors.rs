@@ -1,0 +1,140 @@
+//! The table of descriptors, and the open files that they share.
+
+use std::sync::Arc;
+
+use imbl::OrdMap;
+use surely_machine::Value;
+
+use super::{Id, Name};
+
+/// The usual limit on open descriptors.
+pub(crate) const MOST_DESCRIPTORS: u32 = 1024;
+
+/// The flags of `open` that are the same on every architecture.
+pub(crate) mod flag {
+    pub const READ_ONLY: u32 = 0;
+    pub const WRITE_ONLY: u32 = 1;
+    pub const ACCESS: u32 = 3;
+    pub const CREATE: u32 = 0o100;
+    pub const EXCLUSIVE: u32 = 0o200;
+    pub const NO_TERMINAL: u32 = 0o400;
+    pub const TRUNCATE: u32 = 0o1000;
+    pub const APPEND: u32 = 0o2000;
+    pub const NONBLOCK: u32 = 0o4000;
+    pub const SYNC: u32 = 0o4_010_000;
+    pub const ASYNC: u32 = 0o20_000;
+    pub const NO_ATIME: u32 = 0o1_000_000;
+    pub const CLOSE_ON_EXEC: u32 = 0o2_000_000;
+    pub const PATH: u32 = 0o10_000_000;
+    pub const TEMPORARY: u32 = 0o20_000_000;
+}
+
+/// What the manual calls an open file description.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Opening {
+    pub node: Id,
+    /// As `F_GETFL` gives them.
+    pub flags: u32,
+    /// 64 bits, never negative. In a folder it counts entries.
+    pub position: Value,
+    /// A folder's entries, as they were when it was first read.
+    pub entries: Option<Arc<[(Name, Id)]>>,
+}
+
+impl Opening {
+    pub fn new(node: Id, flags: u32) -> Self {
+        Self { node, flags, position: Value::Number(0), entries: None }
+    }
+
+    pub fn has(&self, flag: u32) -> bool {
+        self.flags & flag != 0
+    }
+
+    pub fn can_read(&self) -> bool {
+        !self.has(flag::PATH) && self.flags & flag::ACCESS != flag::WRITE_ONLY
+    }
+
+    pub fn can_write(&self) -> bool {
+        self.flags & flag::ACCESS != flag::READ_ONLY
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Descriptor {
+    opening: u32,
+    closes_on_exec: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Descriptors {
+    numbers: OrdMap<u32, Descriptor>,
+    openings: OrdMap<u32, Opening>,
+}
+
+impl Descriptors {
+    /// The three standard streams.
+    pub fn standard() -> Self {
+        let mut table = Self::default();
+        table.open(0, Opening::new(Id::INPUT, flag::READ_ONLY), false);
+        table.open(1, Opening::new(Id::OUTPUT, flag::WRITE_ONLY), false);
+        table.open(2, Opening::new(Id::ERRORS, flag::WRITE_ONLY), false);
+        table
+    }
+
+    /// One more than the highest number in use.
+    pub fn end(&self) -> u32 {
+        self.numbers.get_max().map_or(0, |(number, _)| number + 1)
+    }
+
+    /// The lowest number from `first` on that is not in use.
+    pub fn free_from(&self, first: u32) -> Option<u32> {
+        (first..MOST_DESCRIPTORS).find(|number| !self.numbers.contains_key(number))
+    }
+
+    pub fn get(&self, number: u32) -> Option<&Opening> {
+        self.openings.get(&self.numbers.get(&number)?.opening)
+    }
+
+    pub fn change(&mut self, number: u32, change: impl FnOnce(&mut Opening)) {
+        self.numbers
+            .get(&number)
+            .and_then(|descriptor| self.openings.get_mut(&descriptor.opening))
+            .map(change);
+    }
+
+    pub fn openings_of(&self, node: Id) -> impl Iterator<Item = &Opening> {
+        self.openings.values().filter(move |opening| opening.node == node)
+    }
+
+    pub fn open(&mut self, number: u32, opening: Opening, closes_on_exec: bool) {
+        let key = self.openings.get_max().map_or(0, |(key, _)| key + 1);
+        self.openings.insert(key, opening);
+        self.numbers.insert(number, Descriptor { opening: key, closes_on_exec });
+    }
+
+    /// Makes `to`, which is not `from`, share its opening.
+    pub fn duplicate(&mut self, from: u32, to: u32, closes_on_exec: bool) {
+        if let Some(&descriptor) = self.numbers.get(&from) {
+            self.close(to);
+            self.numbers.insert(to, Descriptor { closes_on_exec, ..descriptor });
+        }
+    }
+
+    pub fn close(&mut self, number: u32) {
+        if let Some(closed) = self.numbers.remove(&number)
+            && self.numbers.values().all(|other| other.opening != closed.opening)
+        {
+            self.openings.remove(&closed.opening);
+        }
+    }
+
+    pub fn closes_on_exec(&self, number: u32) -> bool {
+        self.numbers.get(&number).is_some_and(|descriptor| descriptor.closes_on_exec)
+    }
+
+    pub fn set_close_on_exec(&mut self, number: u32, closes: bool) {
+        if let Some(descriptor) = self.numbers.get_mut(&number) {
+            descriptor.closes_on_exec = closes;
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! The virtual file system: what all paths are given, and what each has changed.
+//!
+//! Nothing is ever written to the host. A path's changes lie over the given nodes and names.
+
+mod descriptors;
+mod given;
+mod node;
+mod unknown;
+
+use std::sync::Arc;
+
+use imbl::{OrdMap, Vector};
+use surely_machine::{Value, World};
+
+pub(crate) use self::descriptors::{Descriptors, MOST_DESCRIPTORS, Opening, flag};
+pub(crate) use self::given::{Found, Given, INPUT_PATH, MOST_LINKS};
+pub(crate) use self::node::{Data, Folder, Id, Kind, Listing, Name, Node, Sharing, User};
+pub(crate) use self::unknown::may_be_absent;
+
+/// One path's changes to the tree, apart from the bytes that it has written.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Tree {
+    pub nodes: OrdMap<Id, Node>,
+    /// By folder and name. `None` marks a name that was removed.
+    pub names: OrdMap<(Id, Name), Option<Id>>,
+    pub working_folder: Id,
+    pub umask: u16,
+    made: u32,
+}
+
+impl Tree {
+    pub fn new(working_folder: Id) -> Self {
+        Self { nodes: OrdMap::new(), names: OrdMap::new(), working_folder, umask: 0o022, made: 0 }
+    }
+
+    pub fn add(&mut self, node: Node) -> Id {
+        self.made += 1;
+        self.nodes.insert(Id::Made(self.made), node);
+        Id::Made(self.made)
+    }
+
+    /// The names that the path has added to a folder or removed from it.
+    pub fn changes_in(&self, folder: Id) -> impl Iterator<Item = (&Name, Option<Id>)> {
+        let rest = self.names.range((folder, Arc::from([]))..);
+        rest.take_while(move |((id, _), _)| *id == folder).map(|((_, name), &id)| (name, id))
+    }
+}
+
+/// The bytes in the files and pipes that a path has written. The [`Tree`] has their lengths, so paths with
+/// equal trees can merge whatever they wrote.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Written(OrdMap<Id, Vector<Value>>);
+
+impl Written {
+    pub fn get(&self, id: Id) -> Vector<Value> {
+        self.0.get(&id).cloned().unwrap_or_default()
+    }
+
+    pub fn set(&mut self, id: Id, bytes: Vector<Value>) {
+        self.0.insert(id, bytes);
+    }
+
+    pub fn total(&self) -> u64 {
+        self.0.values().map(|bytes| bytes.len() as u64).sum()
+    }
+
+    pub fn merge(&mut self, world: &World, other: &Self, selector: Value) {
+        for (&id, theirs) in &other.0 {
+            let ours = self.get(id);
+            if !ours.ptr_eq(theirs) {
+                let pairs = ours.iter().zip(theirs);
+                self.set(id, pairs.map(|(&ours, &theirs)| world.select(8, selector, ours, theirs)).collect());
+            }
+        }
+    }
+}

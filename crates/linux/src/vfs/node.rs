@@ -1,0 +1,196 @@
+//! Files, folders, links, pipes and devices.
+
+use std::io::Read;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use surely_machine::File;
+
+use crate::clock::Reading;
+
+/// The most that is read of a file that the user names.
+const MOST_GIVEN_BYTES: u64 = 256 << 20;
+
+/// One component of a path.
+pub(crate) type Name = Arc<[u8]>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Id {
+    Given(u32),
+    /// A file that the loader has opened.
+    Library(u32),
+    Made(u32),
+}
+
+impl Id {
+    pub const ROOT: Self = Self::Given(0);
+    pub const INPUT: Self = Self::Given(1);
+    pub const OUTPUT: Self = Self::Given(2);
+    pub const ERRORS: Self = Self::Given(3);
+
+    pub fn inode(self) -> u64 {
+        match self {
+            Self::Given(index) => 3 * u64::from(index) + 2,
+            Self::Library(index) => 3 * u64::from(index) + 3,
+            Self::Made(index) => 3 * u64::from(index) + 4,
+        }
+    }
+}
+
+/// Whom the process runs as, or whom a node belongs to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct User {
+    pub id: u32,
+    pub group: u32,
+}
+
+impl User {
+    pub const ROOT: Self = Self { id: 0, group: 0 };
+
+    pub fn is_root(self) -> bool {
+        self.id == 0
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Node {
+    pub kind: Kind,
+    pub permissions: u16,
+    pub owner: User,
+    pub links: u32,
+    /// When it was last read, written and changed. What is absent is luck.
+    pub stamps: [Option<Reading>; 3],
+    /// How often it has changed, which names that luck.
+    pub changes: u64,
+    pub sharing: Sharing,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Kind {
+    File(Data),
+    Folder(Folder),
+    Link(Name),
+    /// A pipe of the program's own making, with this many bytes in it.
+    Pipe(u64),
+    /// Standard input: a pipe whose writer has written everything and gone. This many bytes were read.
+    Input(u64),
+    /// A pipe whose reader takes everything.
+    Output,
+    Null,
+    Zero,
+    Full,
+    /// With its minor number.
+    Random(u8),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Data {
+    Input,
+    Host(Arc<HostFile>),
+    Library(Arc<File>),
+    Fixed(&'static [u8]),
+    /// This many bytes, which the path keeps.
+    Written(u64),
+}
+
+/// Whether a file has a shared mapping. Mappings are copies, which follow the file no more than it does them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Sharing {
+    None,
+    Readable,
+    Writable,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Folder {
+    pub parent: Id,
+    pub name: Name,
+    pub listing: Listing,
+}
+
+/// How much is known of the names in a folder.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Listing {
+    /// All of them: the user gave the folder, or the program made it.
+    Whole,
+    /// Those that lead to what the user gave.
+    Partial,
+    /// Likewise, but an argument names the folder, so the others cannot be taken to be absent.
+    Withheld,
+    /// A folder of the kernel's, which is partly known and never changes.
+    Kernel,
+    /// `/proc/self/fd`.
+    Descriptors,
+}
+
+/// A file of the host, which is read once, when a path first needs it.
+#[derive(Debug)]
+pub(crate) struct HostFile {
+    pub path: PathBuf,
+    pub size: u64,
+    /// Of 512 bytes.
+    pub blocks: u64,
+    pub bytes: OnceLock<Option<Vec<u8>>>,
+}
+
+impl HostFile {
+    pub fn bytes(&self) -> Option<&[u8]> {
+        let read = || {
+            let mut bytes = Vec::new();
+            let file = std::fs::File::open(&self.path).ok().filter(|_| self.size <= MOST_GIVEN_BYTES)?;
+            let length = file.take(MOST_GIVEN_BYTES + 1).read_to_end(&mut bytes).ok()?;
+            (length as u64 <= MOST_GIVEN_BYTES).then_some(bytes)
+        };
+        self.bytes.get_or_init(read).as_deref()
+    }
+}
+
+impl PartialEq for HostFile {
+    fn eq(&self, other: &Self) -> bool {
+        self.path == other.path
+    }
+}
+
+impl Node {
+    pub fn new(kind: Kind, permissions: u16, owner: User) -> Self {
+        let links = if matches!(kind, Kind::Folder(_)) { 2 } else { 1 };
+        Self { kind, permissions, owner, links, stamps: [None; 3], changes: 0, sharing: Sharing::None }
+    }
+
+    pub fn folder(&self) -> Option<&Folder> {
+        match &self.kind {
+            Kind::Folder(folder) => Some(folder),
+            _ => None,
+        }
+    }
+
+    pub fn is_folder(&self) -> bool {
+        self.folder().is_some()
+    }
+
+    pub fn is_pipe(&self) -> bool {
+        matches!(self.kind, Kind::Pipe(_) | Kind::Input(_) | Kind::Output)
+    }
+
+    /// The type's number, as in a folder's entry. Twelve bits higher, it is part of the mode.
+    pub fn type_code(&self) -> u16 {
+        match self.kind {
+            Kind::Pipe(_) | Kind::Input(_) | Kind::Output => 1,
+            Kind::Null | Kind::Zero | Kind::Full | Kind::Random(_) => 2,
+            Kind::Folder(_) => 4,
+            Kind::File(_) => 8,
+            Kind::Link(_) => 10,
+        }
+    }
+
+    /// Notes a change of its owner, permissions or links.
+    pub fn mark_changed(&mut self) {
+        self.stamps[2] = None;
+    }
+
+    /// Notes a change of its contents.
+    pub fn mark_written(&mut self) {
+        self.changes += 1;
+        self.stamps[1..].fill(None);
+    }
+}

@@ -1,0 +1,6 @@
+//! Whole programs with their luck pinned, against the same programs on the real kernel.
+
+mod debian;
+mod kernel;
+mod numbers;
+mod run;
