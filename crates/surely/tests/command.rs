@@ -81,6 +81,39 @@ fn replay_counts_hits_and_timeouts() {
     assert_eq!(ran.status, Some(0));
 }
 
+#[test]
+fn replay_fills_in_the_input_and_the_environment() {
+    let program = magic();
+    let input = program.write("input", b"one\0two");
+    for (goal, command) in [
+        (r"print:one\x00two", &["cat", "@@"][..]),
+        ("print:two", &["dd", "if=___FILE___"]),
+        (r"print:a=one\n", &["echo", "a=@arg"]),
+        ("print:A=b=c", &["env"]),
+    ] {
+        let options =
+            ["replay", "--goal", goal, "--input", &input, "--env", "A=b=c", "--runs", "2", "--json", "--"];
+        assert_eq!(Ran::from(surely(&options).args(command)).json()["hits"], 2, "{goal}");
+    }
+}
+
+#[test]
+fn a_seed_changes_only_where_it_is_free() {
+    let program = magic();
+    let seed = program.write("seed", b"SxxE!");
+    let ask = |free| program.ask(&["reach", "--goal", "bug", "--seed", &seed, "--free", free]);
+    assert_eq!(ask("1..2")["trigger"]["input"], "5355524521");
+    assert_eq!(ask("0..1,3..4")["verdict"], "unreachable");
+}
+
+#[test]
+fn a_source_line_is_a_goal_for_the_search_and_for_real_runs() {
+    let source = "#include \"case.h\"\n#line 1 \"lines.c\"\nint main(void) { char c; fill(&c, 1); if (c == 'x')\n puts(\"x\");\n}";
+    let program = Program::from_source(source, X86_64, &["-O2", "-g", "-include", "stdio.h"]);
+    assert_eq!(program.ask(&["reach", "--goal", "lines.c:2", "--size", "1"])["trigger"]["input"], "78");
+    assert_eq!([b"x", b"y"].map(|input| program.hits("lines.c:2", input, 1)), [1, 0]);
+}
+
 /// Presses Ctrl-C as soon as the command listens for it.
 fn interrupt(mut command: Command) -> Ran {
     const SIGINT_BIT: u64 = 1 << 1;

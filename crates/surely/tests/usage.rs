@@ -47,7 +47,7 @@ fn malformed_options_are_refused() {
         ("check --goal bug --file /dev/zero", "neither a regular file nor a folder"),
         ("check --goal bug --allocator mine", "not one of model, real"),
         ("check --goal heap-error --allocator real", "needs the model allocator"),
-        ("check --goal main.c:12", "build it with -g"),
+        ("check --goal main.c:12", "no code from `main.c`"),
         ("replay --goal heap-error", "a real run does not notice"),
         ("check --goal exit:256", "from 0 to 255"),
         ("check --goal 401136", "0xADDRESS"),
