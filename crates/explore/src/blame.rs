@@ -14,7 +14,7 @@ const BUDGET: Budget = Budget::conflicts(100_000);
 /// The effort for an example, where the blame is not in doubt.
 const EXAMPLE_BUDGET: Budget = Budget::conflicts(5_000);
 /// The most terms that are evaluated to make two runs alike.
-const MOST_EVALUATIONS: usize = 1 << 18;
+const MOST_EVALUATIONS: usize = 1 << 16;
 
 pub(crate) struct Blame {
     /// The sources to blame or, if none is proved to be, all that may be.
@@ -101,15 +101,21 @@ impl Turn<'_> {
     }
 }
 
-/// Gives a run the values of another, wherever it still meets a condition then.
+/// Gives a run the values of another, or else their neighbours, wherever it still meets a condition then.
 fn liken(terms: &Terms, run: &mut Model, other: &Model, variables: &[Var], condition: Term) {
     let tries = MOST_EVALUATIONS / terms.post_order(&[condition]).len();
     let differing: Vec<_> =
         variables.iter().filter(|&&it| run.get(terms, it) != other.get(terms, it)).collect();
     for &variable in differing.into_iter().rev().take(tries) {
-        let mut alike = run.clone();
-        alike.set(variable, other.get(terms, variable));
-        if alike.evaluate(terms, condition) == 1 {
+        let (value, domain) = (other.get(terms, variable), terms.variable(variable).domain);
+        let step = 1 << domain.alignment;
+        let near = [value, value.wrapping_add(step), value.wrapping_sub(step)];
+        let alike = near.into_iter().filter(|&value| domain.contains(value)).map(|value| {
+            let mut alike = run.clone();
+            alike.set(variable, value);
+            alike
+        });
+        if let Some(alike) = { alike }.find(|alike| alike.evaluate(terms, condition) == 1) {
             *run = alike;
         }
     }

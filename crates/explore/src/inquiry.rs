@@ -3,29 +3,34 @@
 //! The verdict came as soon as it was certain, so most runs may still be waiting. The inquiry has the search
 //! follow those that bear on its questions, for about as much work as the verdict took.
 
+mod sample;
+
 use fastrand::Rng;
-use surely_machine::{BASE, Engine, LUCK};
-use surely_odds::{Counter, Fates, Odds, draw};
+use surely_machine::{Engine, LUCK};
+use surely_odds::{Counter, Fates, Method, Odds};
 use surely_solver::{Budget, GaveUp, Model};
 use surely_term::{Term, Terms};
 
+use self::sample::{challenger, draws};
 use crate::Explanation;
 use crate::blame::{Blame, blame, on_trigger};
 
-/// The work that an inquiry may take however quick the verdict was, in the units of [`Engine::work`].
-const LEAST_ALLOWANCE: u64 = 1_500;
-/// Bounds that say little are worth this many allowances.
-const ALLOWANCES_FOR_LOOSE_ODDS: u64 = 8;
+/// The work that following runs may take however quick the verdict was, in the units of [`Engine::work`].
+const LEAST_ALLOWANCE: u64 = 1_000;
+/// The same, while the bounds on the odds say little.
+const LEAST_ALLOWANCE_IF_LOOSE: u64 = 12_000;
 /// The steps of counting that take as long as one unit of work.
 const STEPS_PER_WORK: u64 = 100;
+/// No better trigger is looked for once counting has taken this many allowances.
+const COUNTING_ALLOWANCES: u64 = 12;
 /// What following a lead counts as, besides the search's own work.
 const WORK_PER_LEAD: u64 = 8;
 /// How many more paths are followed at the end, to see which luck is to blame.
 const MOST_LEADS_FOR_BLAME: u32 = 12;
-/// How many runs are drawn at random, in search of a likely one of some kind.
+/// How many runs are drawn at random, in search of a likely one that waits.
 const DRAWS: usize = 8;
 /// How many triggers are tried one by one, where they cannot be ranked all at once.
-const MOST_CLIMBS: usize = 3;
+const MOST_CHALLENGERS: usize = 3;
 
 /// The runs so far.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -53,6 +58,8 @@ enum Stage {
         trigger: Model,
         has_followed: bool,
     },
+    /// Following any, since the triggers cannot be ranked.
+    Widening,
     Blaming {
         leads_left: u32,
     },
@@ -71,10 +78,11 @@ pub(crate) struct Inquiry {
     /// What the odds were last counted on, and what the blame was last laid on.
     counted: Option<Fates>,
     blamed: Option<Evidence>,
+    /// The work that the verdict took.
     start: u64,
-    allowance: u64,
-    /// The work that the engine does not know of.
-    own_work: u64,
+    /// What has been done since, that the engine does not know of.
+    lead_work: u64,
+    counting_steps: u64,
     rng: Rng,
 }
 
@@ -99,8 +107,8 @@ impl Inquiry {
             counted: None,
             blamed: None,
             start,
-            allowance: start.max(LEAST_ALLOWANCE),
-            own_work: 0,
+            lead_work: 0,
+            counting_steps: 0,
             rng: Rng::with_seed(0),
         };
         inquiry.lay_blame(engine, Evidence { waiting: Term::FALSE, ..evidence });
@@ -117,9 +125,18 @@ impl Inquiry {
                     lead => (lead, Stage::Settling),
                 },
                 Stage::Ranking => (None, self.rank(engine, evidence).unwrap_or(Stage::LAST)),
-                Stage::Trying { trigger, has_followed } => match self.lead(engine, evidence, &trigger, 1) {
-                    None => (None, if has_followed { Stage::Ranking } else { Stage::LAST }),
-                    lead => (lead, Stage::Trying { trigger, has_followed: true }),
+                Stage::Trying { trigger, has_followed } => {
+                    match self.lead(engine, evidence, &trigger, self.allowance()) {
+                        None => (None, if has_followed { Stage::Ranking } else { Stage::LAST }),
+                        lead => (lead, Stage::Trying { trigger, has_followed: true }),
+                    }
+                }
+                Stage::Widening => match self.any_lead(engine, evidence) {
+                    None => {
+                        self.hear_challengers(engine, evidence);
+                        (None, Stage::LAST)
+                    }
+                    lead => (lead, Stage::Widening),
                 },
                 Stage::Blaming { leads_left } => match self.lay_blame(engine, evidence) {
                     Some(lead) if leads_left > 0 => {
@@ -138,54 +155,54 @@ impl Inquiry {
         None
     }
 
-    /// What is left of so many allowances.
-    fn work_left(&self, engine: &Engine<'_>, allowances: u64) -> u64 {
-        (allowances * self.allowance).saturating_sub(engine.work() - self.start + self.own_work)
+    /// The work that following runs may take.
+    fn allowance(&self) -> u64 {
+        (self.start / 2).max(LEAST_ALLOWANCE)
+    }
+
+    /// What is left of an allowance, if anything is, after charging it for one more lead.
+    fn charge(&mut self, engine: &Engine<'_>, waiting: Term, allowance: u64) -> Option<Budget> {
+        self.lead_work +=
+            WORK_PER_LEAD + engine.world.terms.post_order(&[waiting]).len() as u64 / STEPS_PER_WORK;
+        allowance.checked_sub(engine.work() - self.start + self.lead_work).map(Budget::conflicts)
+    }
+
+    fn may_count(&self) -> bool {
+        self.counting_steps < COUNTING_ALLOWANCES * STEPS_PER_WORK * LEAST_ALLOWANCE.max(self.start / 16)
     }
 
     /// A run that would narrow the bounds on the best trigger's odds, if that is worth the work.
     fn settle(&mut self, engine: &mut Engine<'_>, evidence: Evidence) -> Option<Model> {
-        let witness = self.witness.clone();
-        if self.work_left(engine, 1) > 0 {
-            return self.lead(engine, evidence, &witness, 1);
-        }
         if self.counted.is_none() {
             self.count(engine, evidence);
         }
-        self.explanation.odds.as_ref().ok().filter(|odds| !odds.is_tight())?;
-        self.lead(engine, evidence, &witness, ALLOWANCES_FOR_LOOSE_ODDS)
+        let allowance = match &self.explanation.odds {
+            Ok(odds) if odds.unknown == 0.0 => return None,
+            Ok(odds) if !odds.is_settled() => self.start.max(LEAST_ALLOWANCE_IF_LOOSE),
+            _ => self.allowance(),
+        };
+        self.lead(engine, evidence, &self.witness.clone(), allowance)
     }
 
-    /// A waiting run on a trigger, unless the allowances are spent. Likely runs come first.
+    /// A waiting run on a trigger, unless an allowance is spent. Likely runs come first.
     fn lead(
         &mut self,
         engine: &mut Engine<'_>,
         evidence: Evidence,
         trigger: &Model,
-        allowances: u64,
+        allowance: u64,
     ) -> Option<Model> {
-        let (terms, left) = (&engine.world.terms, self.work_left(engine, allowances));
-        if left == 0 {
-            return None;
-        }
+        let (terms, budget) = (&engine.world.terms, self.charge(engine, evidence.waiting, allowance)?);
         let waiting = on_trigger(terms, trigger).apply(evidence.waiting);
-        self.own_work += WORK_PER_LEAD + terms.post_order(&[evidence.waiting]).len() as u64 / STEPS_PER_WORK;
-        let drawn =
-            self.draws(terms, trigger, waiting).into_iter().find(|run| run.evaluate(terms, waiting) == 1);
-        drawn.or_else(|| run_on(engine, trigger, waiting, Budget::conflicts(left)))
+        let drawn = draws(terms, &mut self.rng, trigger, waiting)
+            .take(DRAWS)
+            .find(|run| run.evaluate(terms, waiting) == 1);
+        drawn.or_else(|| run_on(engine, trigger, waiting, budget))
     }
 
-    /// Runs with random luck for a condition. They have the addresses of `run`, which meet the premises.
-    fn draws(&mut self, terms: &Terms, run: &Model, condition: Term) -> [Model; DRAWS] {
-        let mut variables = terms.vars(&[condition]);
-        variables.retain(|&it| {
-            terms.variable(it).tags.intersects(LUCK) && !terms.variable(it).tags.intersects(BASE)
-        });
-        std::array::from_fn(|_| {
-            let mut run = run.clone();
-            run.extend(variables.iter().map(|&it| (it, draw(&mut self.rng, terms.variable(it).domain))));
-            run
-        })
+    fn any_lead(&mut self, engine: &mut Engine<'_>, evidence: Evidence) -> Option<Model> {
+        let budget = self.charge(engine, evidence.waiting, self.allowance())?;
+        engine.solver.satisfy(&[evidence.waiting], budget).ok()?
     }
 
     /// Has a counter do something, and accounts for its work.
@@ -193,7 +210,7 @@ impl Inquiry {
         // A count may try several methods, and is one of several.
         let mut counter = counter(engine).allowing(self.start.saturating_mul(STEPS_PER_WORK) / 8);
         let result = task(&mut counter);
-        self.own_work += counter.steps() / STEPS_PER_WORK;
+        self.counting_steps += counter.steps();
         result
     }
 
@@ -219,55 +236,38 @@ impl Inquiry {
             // No known fate depends on the trigger, but that of a run which was not followed may.
             let Fates { hits, misses, excluded } = evidence.fates;
             let unknown = terms.not(terms.any([hits, misses, excluded]));
-            let found = engine.solver.satisfy(&[unknown], Budget::conflicts(self.allowance));
+            let found = engine.solver.satisfy(&[unknown], Budget::conflicts(self.allowance()));
             self.explanation.is_best = matches!(found, Ok(None));
             return None;
         }
-        let Ok(ranking) = self.counting(engine, |counter| counter.rank(evidence.fates, &witness)) else {
-            self.climb(engine, evidence);
-            return None;
-        };
+        // If one trigger's runs are too tangled for a diagram, so are those of all.
+        let is_tangled = !matches!(self.explanation.odds, Ok(Odds { method: Method::Exact, .. }));
+        let ranking = (!is_tangled && self.may_count())
+            .then(|| self.counting(engine, |counter| counter.rank(evidence.fates, &witness)));
+        let Some(Ok(ranking)) = ranking else { return Some(Stage::Widening) };
         if let Some(better) = &ranking.better {
             self.adopt(engine, evidence, better)?;
         }
         self.explanation.is_best = ranking.is_proved;
-        match ranking.better {
-            Some(_) if !ranking.is_proved && self.work_left(engine, ALLOWANCES_FOR_LOOSE_ODDS) > 0 => {
-                Some(Stage::Settling)
-            }
-            _ => ranking.hopeful.map(|trigger| Stage::Trying { trigger, has_followed: false }),
+        match (ranking.better, ranking.hopeful) {
+            _ if ranking.is_proved => None,
+            (Some(_), _) => Some(Stage::Settling),
+            (None, Some(trigger)) => Some(Stage::Trying { trigger, has_followed: false }),
+            (None, None) => Some(Stage::Widening),
         }
     }
 
-    /// Tries triggers that hit with a random luck with which the best so far does not.
-    fn climb(&mut self, engine: &mut Engine<'_>, evidence: Evidence) -> Option<()> {
-        let (terms, hits) = (&engine.world.terms, evidence.fates.hits);
-        let budget = Budget::conflicts(self.allowance / MOST_CLIMBS as u64);
-        let with_luck_of = |run: &Model| {
-            terms.substitute(hits, &|it| {
-                let variable = terms.variable(it);
-                variable.tags.intersects(LUCK).then(|| terms.constant(variable.width, run.get(terms, it)))
-            })
-        };
-        for _ in 0..MOST_CLIMBS {
+    /// Takes triggers that do better on a sample, for as long as a count agrees.
+    fn hear_challengers(&mut self, engine: &mut Engine<'_>, evidence: Evidence) -> Option<()> {
+        for _ in 0..MOST_CHALLENGERS {
+            let effort = self.allowance();
+            let trigger = challenger(engine, &mut self.rng, &self.witness, evidence.fates.hits, effort)?;
             self.count(engine, evidence);
-            let draws = self.draws(terms, &self.witness.clone(), hits);
-            let (won, lost): (Vec<_>, Vec<_>) = draws.iter().partition(|run| run.evaluate(terms, hits) == 1);
-            let gain = with_luck_of(lost.first()?);
-            let kept = terms.all(won.into_iter().chain([&self.witness]).map(with_luck_of));
-            let mut solve = |conditions: &[Term]| engine.solver.satisfy(conditions, budget).ok().flatten();
-            let mut trigger = self.witness.clone();
-            let found = solve(&[gain, kept]).or_else(|| solve(&[gain]))?;
-            trigger.extend(terms.vars(&[gain, kept]).into_iter().map(|it| (it, found.get(terms, it))));
-            let (theirs, ours) =
-                (self.odds_of(engine, evidence.fates, &trigger).ok()?, self.explanation.odds.as_ref().ok()?);
-            // Two samples of the same odds differ, so only a clear lead counts.
-            if theirs.low > f64::midpoint(ours.low, ours.high) {
-                self.adopt(engine, evidence, &trigger)?;
-            }
-            if self.work_left(engine, 2) == 0 {
-                break;
-            }
+            let theirs = self.odds_of(engine, evidence.fates, &trigger).ok()?;
+            (theirs.low > self.explanation.odds.as_ref().ok()?.low).then_some(())?;
+            self.adopt(engine, evidence, &trigger)?;
+            self.counted = Some(evidence.on_trigger(&engine.world.terms, &trigger).fates);
+            self.explanation.odds = Ok(theirs);
         }
         Some(())
     }
@@ -275,7 +275,7 @@ impl Inquiry {
     /// Makes a trigger the best so far, if a run on it that hits can be found.
     fn adopt(&mut self, engine: &mut Engine<'_>, evidence: Evidence, trigger: &Model) -> Option<()> {
         let hits = on_trigger(&engine.world.terms, trigger).apply(evidence.fates.hits);
-        let witness = run_on(engine, trigger, hits, Budget::conflicts(self.allowance))?;
+        let witness = run_on(engine, trigger, hits, Budget::conflicts(self.allowance()))?;
         let earlier = (std::mem::replace(&mut self.witness, witness), self.explanation.clone());
         (self.blamed, self.counted, self.explanation.odds) = (None, None, Err(GaveUp::Interrupted));
         self.lay_blame(engine, Evidence { waiting: Term::FALSE, ..evidence });

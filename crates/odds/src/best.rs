@@ -40,7 +40,11 @@ struct Share {
 
 enum Policy {
     Agreed(Choices),
-    Torn { level: usize },
+    /// Under these choices, the better side at this level depends on luck.
+    Torn {
+        choices: Choices,
+        level: usize,
+    },
 }
 
 /// The runs that count, with the lowest level true in those that win and false in the others.
@@ -69,19 +73,21 @@ impl Counter<'_> {
     }
 
     fn improve(&mut self, diagrams: &Diagrams, trigger: &Model, ranking: &mut Ranking) -> Result<(), GaveUp> {
-        let deadline = self.deadline();
-        let known = self.game(diagrams, &diagrams.hits, deadline)?;
+        let known = self.game(diagrams, &diagrams.hits, self.deadline())?;
         let mut best = ranking.better.as_ref().unwrap_or(trigger).clone();
-        while let Some(better) = self.beat(&known, &self.share(&known, &best), &best, deadline)? {
-            ranking.better = Some(better.clone());
-            best = better;
+        let (deadline, mut found) = (self.deadline(), Ok(Some(best.clone())));
+        while let Ok(Some(next)) = found {
+            ranking.better = (next != *trigger).then(|| next.clone());
+            found = self.beat(&known, &self.share(&known, &next), &next, deadline);
+            best = next;
         }
+        let deadline = self.deadline();
         let possible = self.apply(and_not, &diagrams.runs, &diagrams.misses, deadline)?;
         if possible != diagrams.hits {
             let hoped = self.game(diagrams, &possible, deadline)?;
             ranking.hopeful = self.beat(&hoped, &self.share(&known, &best), &best, deadline)?;
         }
-        ranking.is_proved = ranking.hopeful.is_none();
+        ranking.is_proved = ranking.hopeful.is_none() && found?.is_none();
         Ok(())
     }
 
@@ -117,19 +123,26 @@ impl Counter<'_> {
         deadline: u64,
     ) -> Result<Option<Model>, GaveUp> {
         let (levels, habits) = (&game.diagrams.levels, self.choices(game, near));
-        let mut open: Vec<Choices> = vec![vec![None; levels.len()]];
-        while let Some(mut choices) = open.pop() {
+        let mut weigh = |choices: &Choices| {
             // The numbers have up to two bits for each level.
             self.spend((game.outcomes.size() * (1 + levels.len() / 1024)) as u64, deadline)?;
-            let gains = game.gains(&choices, [-part, whole - part]);
-            if !gains[game.outcomes.root_pointer().to_index()].is_positive() {
-                continue;
-            }
-            match game.policy(&gains, choices.clone(), &habits) {
-                Policy::Torn { level } => open.extend([false, true].map(|value| {
-                    choices[level] = Some(value);
-                    choices.clone()
-                })),
+            let gains = game.gains(choices, [-part, whole - part]);
+            let bound = gains[game.outcomes.root_pointer().to_index()].clone();
+            Ok::<_, GaveUp>(
+                bound.is_positive().then(|| (bound, game.policy(&gains, choices.clone(), &habits))),
+            )
+        };
+        let mut open = Vec::from_iter(weigh(&vec![None; levels.len()])?);
+        while let Some((_, policy)) = open.pop() {
+            match policy {
+                Policy::Torn { mut choices, level } => {
+                    let first = open.len();
+                    for value in [false, true] {
+                        choices[level] = Some(value);
+                        open.extend(weigh(&choices)?);
+                    }
+                    open[first..].sort_by(|(a, _), (b, _)| a.cmp(b));
+                }
                 Policy::Agreed(choices) => {
                     let mut trigger = near.clone();
                     for (&(var, position), value) in levels.iter().zip(choices) {
@@ -174,7 +187,8 @@ impl Game<'_> {
     }
 
     /// Follows the better sides from the root, level by level.
-    fn policy(&self, gains: &[BigInt], mut choices: Choices, habits: &Choices) -> Policy {
+    fn policy(&self, gains: &[BigInt], given: Choices, habits: &Choices) -> Policy {
+        let mut choices = given.clone();
         let root = self.outcomes.root_pointer();
         let mut reached = BTreeMap::from([(self.level(root), BTreeSet::from([root]))]);
         while let Some((level, nodes)) = reached.pop_first().filter(|(level, _)| *level < choices.len()) {
@@ -184,7 +198,7 @@ impl Game<'_> {
                     sides.any(|[low, high]| gains[high.to_index()].cmp(&gains[low.to_index()]) == order)
                 };
                 choices[level] = match (is_wanted(Ordering::Less), is_wanted(Ordering::Greater)) {
-                    (true, true) => return Policy::Torn { level },
+                    (true, true) => return Policy::Torn { choices: given, level },
                     (false, false) => habits[level],
                     (_, is_set) => Some(is_set),
                 };

@@ -26,6 +26,8 @@ pub struct Odds {
     pub high: f64,
     /// `1 - high`, without the loss of precision.
     pub least_miss: f64,
+    /// The share of the counted runs whose fate is unknown.
+    pub unknown: f64,
     /// How they were found.
     pub method: Method,
     /// The luck that may decide a run's fate, in order. No other does.
@@ -43,7 +45,7 @@ pub(crate) struct Tally<N = BigUint> {
 impl Odds {
     pub(crate) fn exact(Tally { hits, misses, runs }: &Tally, deciding: Vec<Var>) -> Self {
         if runs.is_zero() {
-            return Self::new([0.0, 1.0, 0.0], Method::Exact, deciding);
+            return Self::new([0.0, 1.0, 0.0, 1.0], Method::Exact, deciding);
         }
         let share = |part: &BigUint| {
             BigRational::new_raw(part.clone().into(), runs.clone().into()).to_f64().unwrap_or_default()
@@ -51,23 +53,28 @@ impl Odds {
         // Rounding must not make a certainty of what is none.
         let low = if hits < runs { share(hits).min(1_f64.next_down()) } else { 1.0 };
         let high = if misses < runs { share(&(runs - misses)).max(f64::MIN_POSITIVE) } else { 0.0 };
-        Self::new([low, high, share(misses)], Method::Exact, deciding)
+        Self::new([low, high, share(misses), share(&(runs - hits - misses))], Method::Exact, deciding)
     }
 
     pub(crate) fn sampled(Tally { hits, misses, runs }: Tally<u64>, deciding: Vec<Var>) -> Self {
         let least_miss = least_chance(misses, runs);
-        Self::new([least_chance(hits, runs), 1.0 - least_miss, least_miss], Method::Sampled(runs), deciding)
+        let unknown = (runs - hits - misses) as f64 / runs.max(1) as f64;
+        Self::new(
+            [least_chance(hits, runs), 1.0 - least_miss, least_miss, unknown],
+            Method::Sampled(runs),
+            deciding,
+        )
     }
 
-    fn new([low, high, least_miss]: [f64; 3], method: Method, mut deciding: Vec<Var>) -> Self {
+    fn new([low, high, least_miss, unknown]: [f64; 4], method: Method, mut deciding: Vec<Var>) -> Self {
         deciding.sort_unstable();
         deciding.dedup();
-        Self { low, high, least_miss, method, deciding }
+        Self { low, high, least_miss, unknown, method, deciding }
     }
 
-    /// Whether the gap between the bounds is small beside the chances of both a hit and a miss.
-    pub fn is_tight(&self) -> bool {
-        self.high - self.low <= (self.low.min(self.least_miss) / 8.0).max(f64::EPSILON)
+    /// Whether the runs of unknown fate are few beside both the hits and the misses.
+    pub fn is_settled(&self) -> bool {
+        self.unknown <= self.low.min(self.least_miss) / 8.0
     }
 }
 

@@ -57,7 +57,7 @@ impl<'a> Counter<'a> {
     }
 
     /// Puts a trigger's values in the place of its variables.
-    pub fn fixing<'m>(
+    pub(crate) fn fixing<'m>(
         &self,
         trigger: &'m Model,
     ) -> Substitution<'a, impl Fn(Var) -> Option<Term> + use<'a, 'm>> {

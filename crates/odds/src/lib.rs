@@ -13,11 +13,11 @@
 //! - Work is counted in steps, never in time, so the same calls give the same answers.
 //!
 //! ```
-//! use surely_odds::{Counter, Fates, Method};
+//! use surely_odds::{Counter, Fates, Method, phrase};
 //! use surely_solver::{Interrupt, Model, NoPremises};
 //! use surely_term::{Tags, Term, Terms, Variable};
 //!
-//! const LUCK: Tags = Tags(1);
+//! const LUCK: Tags = Tags(8);
 //! let terms = Terms::new();
 //! let die = terms.declare(Variable::new("die", 8).tagged(LUCK));
 //! let hits = terms.ult(die, terms.constant(8, 64));
@@ -27,7 +27,7 @@
 //! let mut counter = Counter::new(&terms, &NoPremises, LUCK, &interrupt);
 //! let odds = counter.odds(fates, &Model::default())?;
 //! assert_eq!((odds.low, odds.high, odds.method), (0.25, 0.25, Method::Exact));
-//! assert_eq!(counter.phrase(hits, Tags::NONE).as_deref(), Some("die < 64"));
+//! assert_eq!(phrase(&terms, hits).as_deref(), Some("die < 64"));
 //! # Ok::<(), surely_solver::GaveUp>(())
 //! ```
 
@@ -44,5 +44,5 @@ mod space;
 pub use best::Ranking;
 pub use bounds::{CONFIDENCE, Method, Odds};
 pub use counter::{Counter, Fates};
-pub use phrase::number;
+pub use phrase::{LETTER, SIGNED, phrase, show};
 pub use simulate::draw;

@@ -1,9 +1,15 @@
 //! A condition as a short expression in the manner of C, with each variable under its own name.
 
-use surely_term::{BinaryOp, Node, Tags, Term, Var, Width, mask};
+use surely_solver::{Interrupt, NoPremises};
+use surely_term::{BinaryOp, Node, Tags, Term, Terms, Var, Width, mask};
 
 use crate::Counter;
 use crate::shape::Shape;
+
+/// Marks a variable that is a letter of a text.
+pub const LETTER: Tags = Tags(1);
+/// Marks a variable that is in two's complement.
+pub const SIGNED: Tags = Tags(2);
 
 /// Nobody takes in a longer condition at a glance.
 const LONGEST: usize = 120;
@@ -46,8 +52,20 @@ impl Text {
     }
 }
 
-/// A number in decimal if it is small or round, and else in hexadecimal.
-pub fn number(value: u64) -> String {
+/// A value of a variable, as a condition would show it.
+pub fn show(terms: &Terms, var: Var, value: u64) -> String {
+    let variable = terms.variable(var);
+    if variable.tags.intersects(LETTER) && (0x20..0x7f).contains(&value) {
+        format!("{:?}", char::from(value as u8))
+    } else if variable.tags.intersects(SIGNED) && value >> (variable.width - 1) == 1 {
+        format!("-{}", number(value.wrapping_neg() & mask(variable.width)))
+    } else {
+        number(value)
+    }
+}
+
+/// In decimal if it is small or round, and else in hexadecimal.
+fn number(value: u64) -> String {
     if value < 10_000 || value.is_multiple_of(1_000) { value.to_string() } else { format!("{value:#x}") }
 }
 
@@ -59,24 +77,23 @@ fn hexadecimal(value: u64) -> Text {
     Text(if value < 10 { value.to_string() } else { format!("{value:#x}") }, Binding::Atom)
 }
 
-struct Writer<'c, 'a> {
-    counter: &'c mut Counter<'a>,
-    letters: Tags,
+struct Writer<'a> {
+    counter: Counter<'a>,
     visits: u32,
 }
 
-impl Counter<'_> {
-    /// The condition in a few words, if it can be. Variables with any of the tags `letters` hold text.
-    pub fn phrase(&mut self, condition: Term, letters: Tags) -> Option<String> {
-        if self.terms.post_order(&[condition]).len() > MOST_TERMS {
-            return None;
-        }
-        let Text(text, _) = Writer { counter: self, letters, visits: 0 }.condition(condition, false)?;
-        (text.len() <= LONGEST).then_some(text)
+/// The condition in a few words, if it can be. It takes a small, fixed number of steps at most.
+pub fn phrase(terms: &Terms, condition: Term) -> Option<String> {
+    if terms.post_order(&[condition]).len() > MOST_TERMS {
+        return None;
     }
+    let never = Interrupt::new();
+    let mut writer = Writer { counter: Counter::new(terms, &NoPremises, Tags::NONE, &never), visits: 0 };
+    let Text(text, _) = writer.condition(condition, false)?;
+    (text.len() <= LONGEST).then_some(text)
 }
 
-impl Writer<'_, '_> {
+impl Writer<'_> {
     fn visit(&mut self) -> Option<()> {
         self.visits += 1;
         (self.visits <= MOST_VISITS).then_some(())
@@ -88,16 +105,29 @@ impl Writer<'_, '_> {
 
     fn condition(&mut self, term: Term, is_negated: bool) -> Option<Text> {
         self.visit()?;
-        if let Some(var) = self.only_variable(term).filter(|&var| self.counter.terms.variable(var).width > 1)
-        {
-            let shapes = self.counter.shapes(term, var);
-            let texts =
-                shapes.into_iter().map(|(shape, flipped)| self.shape(var, shape, flipped != is_negated));
-            if let Some(shortest) = texts.min_by_key(|Text(text, _)| (text.contains("!="), text.len())) {
-                return Some(shortest);
+        let (terms, may_think) = (self.counter.terms, self.counter.steps() < self.counter.allowance);
+        let plain = match terms.vars(&[term])[..] {
+            [var] if may_think && terms.variable(var).width > 1 => self.best_shape(term, var, is_negated),
+            [a, b] if may_think => {
+                self.counter.as_comparison(term, [a, b]).and_then(|plain| self.as_written(plain, is_negated))
             }
-        }
-        self.as_written(term, is_negated)
+            _ => None,
+        };
+        plain.or_else(|| self.as_written(term, is_negated))
+    }
+
+    fn best_shape(&mut self, condition: Term, var: Var, is_negated: bool) -> Option<Text> {
+        let (terms, variable) = (self.counter.terms, self.counter.terms.variable(var));
+        // With its sign flipped, a signed number is in the order of an unsigned one.
+        let bias = u64::from(variable.tags.intersects(SIGNED)) << (variable.width - 1);
+        let flipped = terms.xor(terms.var(var), terms.constant(variable.width, bias));
+        let shapes = self.counter.shapes(terms.substitute(condition, &|_| Some(flipped)), var);
+        let texts = shapes.into_iter().filter_map(|(shape, is_inside_out)| {
+            let text = self.shape(var, bias, shape, is_inside_out != is_negated)?;
+            Some((!matches!(shape, Shape::One(_)), text))
+        });
+        let best = texts.min_by_key(|(is_many, Text(text, _))| (*is_many, text.contains("!="), text.len()));
+        best.map(|(_, text)| text)
     }
 
     fn as_written(&mut self, term: Term, is_negated: bool) -> Option<Text> {
@@ -145,6 +175,7 @@ impl Writer<'_, '_> {
                 }
             }
         }
+        parts.sort_by_key(|&(var, _)| (var.is_none(), var));
         let texts = parts
             .into_iter()
             .map(|(_, part)| Some(self.condition(part, is_negated)?.at(Binding::Comparison)));
@@ -171,21 +202,23 @@ impl Writer<'_, '_> {
         Some(Text(format!("{condition} ? {then} : {otherwise}"), Binding::Logic))
     }
 
+    fn is_signed_variable(&self, term: Term) -> bool {
+        self.counter.terms.as_var(term).is_some() && self.counter.terms.tags(term).intersects(SIGNED)
+    }
+
     fn name(&self, var: Var) -> Text {
         Text(self.counter.terms.variable(var).name.clone(), Binding::Atom)
     }
 
-    fn shape(&self, var: Var, shape: Shape, is_negated: bool) -> Text {
+    /// `shape` is that of the variable with the bits of `bias` flipped.
+    fn shape(&self, var: Var, bias: u64, shape: Shape, is_negated: bool) -> Option<Text> {
         let pick = |plain, negated| if is_negated { negated } else { plain };
-        let compare = |operator, value| self.name(var).infix(operator, constant(value), Binding::Comparison);
-        let is_letter = |value| {
-            self.counter.terms.variable(var).tags.intersects(self.letters) && (0x20..0x7f).contains(&value)
+        let compare = |operator, value| {
+            let value = Text(show(self.counter.terms, var, value ^ bias), Binding::Atom);
+            self.name(var).infix(operator, value, Binding::Comparison)
         };
-        match shape {
-            Shape::One(value) if is_letter(value) => {
-                let letter = Text(format!("{:?}", char::from(value as u8)), Binding::Atom);
-                self.name(var).infix(pick("==", "!="), letter, Binding::Comparison)
-            }
+        let equals = |part: Text, value| part.infix(pick("==", "!="), value, Binding::Comparison);
+        Some(match shape {
             Shape::One(value) => compare(pick("==", "!="), value),
             Shape::Below(end) => compare(pick("<", ">="), end),
             Shape::From(start) => compare(pick(">=", "<"), start),
@@ -194,16 +227,19 @@ impl Writer<'_, '_> {
                     (compare(pick(">=", "<"), low), compare(pick("<=", ">"), high));
                 Text(format!("{low} {} {high}", pick("&&", "||")), Binding::Logic)
             }
-            Shape::Pattern { mask, value } => {
-                let (part, value) = match mask.checked_add(1).filter(|modulus| modulus.is_power_of_two()) {
-                    Some(modulus) => {
-                        (self.name(var).infix("%", constant(modulus), Binding::Product), constant(value))
-                    }
-                    None => (self.name(var).infix("&", hexadecimal(mask), Binding::Bits), hexadecimal(value)),
-                };
-                part.infix(pick("==", "!="), value, Binding::Comparison)
+            // In C, the remainder of a negative number is negative.
+            Shape::Remainder { .. } if bias != 0 => return None,
+            Shape::Remainder { modulus, remainder } => {
+                equals(self.name(var).infix("%", constant(modulus), Binding::Product), constant(remainder))
             }
-        }
+            Shape::Pattern { mask, value } if bias == 0 && mask.wrapping_add(1).is_power_of_two() => {
+                self.shape(var, bias, Shape::Remainder { modulus: mask + 1, remainder: value }, is_negated)?
+            }
+            Shape::Pattern { mask, value } => equals(
+                self.name(var).infix("&", hexadecimal(mask), Binding::Bits),
+                hexadecimal(value ^ bias & mask),
+            ),
+        })
     }
 
     /// A term, read as two's complement.
@@ -214,6 +250,7 @@ impl Writer<'_, '_> {
                 Some(constant(value.wrapping_neg() & mask(width)).prefixed("-"))
             }
             _ if terms.signed_range(term).low >= 0 => self.word(term),
+            _ if self.is_signed_variable(term) => self.wrapping(term),
             _ => Some(self.wrapping(term)?.prefixed(&format!("(int{width}_t)"))),
         }
     }
@@ -222,6 +259,9 @@ impl Writer<'_, '_> {
     fn word(&mut self, term: Term) -> Option<Text> {
         let (terms, width) = (self.counter.terms, self.counter.terms.width(term));
         let text = self.wrapping(term)?;
+        if self.is_signed_variable(term) {
+            return Some(text.prefixed(&format!("(uint{width}_t)")));
+        }
         let can_wrap = matches!(
             terms.node(term),
             Node::Sum { .. }

@@ -1,4 +1,4 @@
-//! Seeing that a condition on one variable picks a value, a range or a pattern of bits, however it is written.
+//! Seeing that a condition is a plain one, such as a range or a remainder, however it is written.
 
 use biodivine_lib_bdd::{Bdd, BddValuation, BddVariable};
 use surely_term::{Term, Var, mask};
@@ -7,6 +7,9 @@ use crate::Counter;
 use crate::diagram::Diagrams;
 use crate::order::Direction;
 
+/// How many values are tried in search of a period.
+const MOST_GUESSES: usize = 256;
+
 /// A set of values, within a variable's domain.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Shape {
@@ -14,6 +17,10 @@ pub(crate) enum Shape {
     Below(u64),
     From(u64),
     Between(u64, u64),
+    Remainder {
+        modulus: u64,
+        remainder: u64,
+    },
     /// The bits of `mask` are those of `value`.
     Pattern {
         mask: u64,
@@ -28,11 +35,55 @@ impl Counter<'_> {
         let Ok(diagrams) = space.and_then(|space| self.diagrams(&space, Direction::HighBitsFirst)) else {
             return Vec::new();
         };
-        let sides = [(&diagrams.hits, false), (&diagrams.misses, true)];
-        let shapes = |(set, is_negated)| {
-            self.shapes_of(&diagrams, set, var).into_iter().map(move |shape| (shape, is_negated))
-        };
-        sides.into_iter().flat_map(shapes).collect()
+        let mut shapes = Vec::new();
+        for (set, is_negated) in [(&diagrams.hits, false), (&diagrams.misses, true)] {
+            shapes.extend(self.shapes_of(&diagrams, set, var).into_iter().map(|shape| (shape, is_negated)));
+        }
+        if shapes.is_empty() {
+            let sides = [(condition, false), (self.terms.not(condition), true)];
+            shapes.extend(
+                sides
+                    .into_iter()
+                    .find_map(|(side, is_negated)| Some((self.remainder(side, var)?, is_negated))),
+            );
+        }
+        shapes
+    }
+
+    /// A comparison of two variables that a condition on them is the same as.
+    pub(crate) fn as_comparison(&mut self, condition: Term, vars: [Var; 2]) -> Option<Term> {
+        let (terms, [a, b]) = (self.terms, vars.map(|var| self.terms.var(var)));
+        let plain =
+            (terms.width(a) == terms.width(b)).then(|| [terms.eq(a, b), terms.ult(a, b), terms.ult(b, a)])?;
+        let [firsts, seconds] = vars.map(|var| terms.variable(var).domain).map(|it| [it.low, it.high]);
+        let corners: Vec<_> = firsts.into_iter().flat_map(|a| seconds.map(|b| [a, b])).collect();
+        let at = |term, values: &[u64; 2]| terms.evaluate(term, &|var| values[usize::from(var == vars[1])]);
+        let candidates = plain.into_iter().flat_map(|it| [it, terms.not(it)]);
+        let mut likely =
+            candidates.filter(|&it| corners.iter().all(|values| at(it, values) == at(condition, values)));
+        likely.find(|&candidate| self.are_the_same(candidate, condition))
+    }
+
+    /// Guesses a modulus from the first two solutions.
+    fn remainder(&mut self, condition: Term, var: Var) -> Option<Shape> {
+        let (terms, variable) = (self.terms, self.terms.variable(var));
+        let values = (variable.domain.low..=variable.domain.high).step_by(1 << variable.domain.alignment);
+        let mut solutions =
+            values.take(MOST_GUESSES).filter(|&value| terms.evaluate(condition, &|_| value) == 1);
+        let (first, second) = (solutions.next()?, solutions.next()?);
+        let (modulus, remainder) = (second - first, first % (second - first));
+        let [divisor, rest] = [modulus, remainder].map(|value| terms.constant(variable.width, value));
+        let guess = terms.eq(terms.urem(terms.var(var), divisor), rest);
+        (modulus > 1 && self.are_the_same(guess, condition))
+            .then_some(Shape::Remainder { modulus, remainder })
+    }
+
+    /// False if that is too hard to tell.
+    fn are_the_same(&mut self, a: Term, b: Term) -> bool {
+        let space = self.plain_space(self.terms.xor(a, b));
+        space
+            .and_then(|space| self.diagrams(&space, Direction::HighBitsFirst))
+            .is_ok_and(|it| it.hits.is_false())
     }
 
     fn shapes_of(&self, diagrams: &Diagrams, set: &Bdd, var: Var) -> Vec<Shape> {

@@ -1,7 +1,7 @@
 //! Counts, rankings and phrases, against evaluating every assignment.
 
 use fastrand::Rng;
-use surely_odds::{Counter, Fates, Method, Odds};
+use surely_odds::{Counter, Fates, Method, Odds, SIGNED, phrase};
 use surely_solver::{GaveUp, Interrupt, Model, NoPremises, Premises};
 use surely_term::{BinaryOp, Domain, Tags, Term, Terms, Var, Variable};
 
@@ -146,7 +146,7 @@ fn a_hard_circuit_with_many_inputs_is_sampled_within_its_domains() {
     // The hash is a permutation.
     let hits = terms.and(hash_is_below(&terms, x, 1 << 30), terms.ult(die, terms.constant(8, 3)));
     let found = odds(&terms, hits);
-    assert!(matches!(found.method, Method::Sampled(_)) && found.is_tight(), "{found:?}");
+    assert!(matches!(found.method, Method::Sampled(_)) && found.high - found.low < 0.01, "{found:?}");
     assert!((found.low..found.high).contains(&(1.0 / 12.0)), "{found:?}");
     assert_eq!(found, odds(&terms, hits));
 }
@@ -180,7 +180,8 @@ fn wide_guesses_are_proved_best_and_never_round_to_certainty() {
 
 #[test]
 fn conditions_read_as_a_person_would_write_them() {
-    let (terms, interrupt) = (Terms::new(), Interrupt::new());
+    let terms = Terms::new();
+    let int = terms.declare(Variable::new("int", 32).tagged(SIGNED));
     let ids = Domain { low: 1, high: 1 << 22, alignment: 0 };
     let pid = terms.declare(Variable::new("pid", 32).within(ids));
     let window = Domain { low: 0x1_0000, high: 0x7fff_0000, alignment: 4 };
@@ -196,14 +197,15 @@ fn conditions_read_as_a_person_would_write_them() {
         (terms.ult(terms.sub(pid, number(100)), number(11)), "pid >= 100 && pid <= 110"),
         (terms.eq(terms.extract(block, 0, 6), terms.constant(6, 0)), "block % 64 == 0"),
         (terms.eq(terms.extract(block, 12, 4), terms.constant(4, 3)), "(block & 0xf000) == 0x3000"),
-        (terms.all([halves[0], is_even, halves[1]]), "x == 0xf00df00d && pid % 2 == 0"),
+        (terms.all([halves[0], is_even, halves[1]]), "pid % 2 == 0 && x == 0xf00df00d"),
         (terms.not(terms.all(halves)), "x != 0xf00df00d"),
         (terms.slt(x, pid), "(int32_t)x < pid"),
+        (terms.eq(x, number(0)), "x == 0"),
+        (terms.eq(terms.urem(terms.add_constant(pid, 3000), number(3)), number(0)), "pid % 3 == 0"),
+        (terms.eq(terms.ite(terms.ult(x, block), block, x), block), "block >= x"),
+        (terms.extract(int, 31, 1), "int < 0"),
+        (terms.ult(terms.add_constant(int, 5), number(106)), "int >= -5 && int <= 100"),
     ] {
-        let mut counter = Counter::new(&terms, &NoPremises, LUCK, &interrupt);
-        let found = counter.phrase(condition, Tags::NONE).unwrap();
-        let parts =
-            |text: &str| text.split(" && ").map(str::to_owned).collect::<std::collections::BTreeSet<_>>();
-        assert_eq!(parts(&found), parts(text));
+        assert_eq!(phrase(&terms, condition).as_deref(), Some(text));
     }
 }

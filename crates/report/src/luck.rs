@@ -60,7 +60,7 @@ impl Luck {
 pub struct Example {
     /// As the condition calls it.
     pub name: String,
-    /// A number, in decimal or after `0x`. For an environment variable, `unset` or a text in quotes.
+    /// A number, in decimal or after `0x`, and maybe negative. For an environment variable, `unset` or a text in quotes.
     pub hit: String,
     /// Likewise.
     pub miss: String,

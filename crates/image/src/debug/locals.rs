@@ -37,6 +37,8 @@ pub struct Local {
     pub start: u64,
     /// Its number of bytes.
     pub size: u64,
+    /// Whether it is a signed integer, and no `char`.
+    pub is_signed: bool,
 }
 
 impl Image {
@@ -120,7 +122,8 @@ impl<'a> Search<'a, '_> {
             self.unit.entry(reference(entry, gimli::DW_AT_abstract_origin).unwrap_or(entry.offset()));
         let declaration = declaration.ok()?;
         let (name, mut kind) = (self.name(&declaration)?, reference(&declaration, gimli::DW_AT_type)?);
-        let mut local = Local { variable: name.clone(), name, start, size: self.size(kind)? };
+        let mut local =
+            Local { variable: name.clone(), name, start, size: self.size(kind)?, is_signed: false };
         if self.byte.wrapping_sub(start) >= local.size {
             return None;
         }
@@ -128,6 +131,8 @@ impl<'a> Search<'a, '_> {
             let Some(inner) = self.narrow(&mut local, kind) else { break };
             kind = inner;
         }
+        let encoding = self.unit.entry(kind).ok()?.attr_value(gimli::DW_AT_encoding).ok()?;
+        local.is_signed = encoding == Some(AttributeValue::Encoding(gimli::DW_ATE_signed));
         Some(local)
     }
 

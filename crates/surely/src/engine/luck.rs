@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 
 use surely_explore::{Cause, Explanation};
-use surely_machine::{LUCK, Subject};
-use surely_odds::{Counter, number};
+use surely_machine::Subject;
+use surely_odds::phrase;
 use surely_script::tag;
-use surely_solver::{Interrupt, Model, NoPremises};
+use surely_solver::Model;
 use surely_term::{BinaryOp, Node, Tags, Term, Terms, Var};
 
 use super::places::{Places, Spot};
-use super::words::{LETTERS, Meaning, Word, Words, base_of, meaning};
+use super::words::{Meaning, Word, Words, base_of, meaning};
 use crate::{Example, Luck, Source};
 
 /// A condition on more variables is not short.
@@ -41,7 +41,8 @@ pub(super) fn explain(mut luck: Luck, places: &Places<'_>, explanation: &Explana
     let needed = contrast.needed(contrast.fixing(explanation.hits, |var| !is_deciding(var)));
     let own = contrast.fixing(needed, |var| !contrast.is_own(var));
     let conditions = [needed, own].into_iter().filter(|&it| terms.vars(&[it]).len() <= MOST_VARIABLES);
-    let conditions: Vec<Term> = conditions.collect();
+    let mut conditions: Vec<Term> = conditions.collect();
+    conditions.dedup();
     let variables = terms.vars(&conditions).into_iter().chain(changed);
     let meanings: BTreeMap<Var, Meaning> = variables.map(|var| (var, meaning(places, var, hit))).collect();
 
@@ -65,15 +66,11 @@ fn shortest_phrase<'w, 'a>(
     wordings: &'w [Words<'a>],
     condition: Term,
 ) -> Option<(String, &'w Words<'a>)> {
-    // A phrase has a small allowance of its own, and is wanted most after an interrupt.
-    let interrupt = Interrupt::new();
-    let phrase = |words: &'w Words<'a>| {
-        Some((
-            Counter::new(terms, &NoPremises, LUCK, &interrupt).phrase(words.reword(condition), LETTERS)?,
-            words,
-        ))
-    };
-    wordings.iter().filter_map(phrase).min_by_key(|(phrase, _)| phrase.len())
+    let mut wordings: Vec<_> = wordings.iter().map(|words| (words.reword(condition), words)).collect();
+    wordings.dedup_by_key(|(reworded, _)| *reworded);
+    let phrases =
+        wordings.into_iter().filter_map(|(reworded, words)| Some((phrase(terms, reworded)?, words)));
+    phrases.min_by_key(|(phrase, _)| phrase.len())
 }
 
 fn too_long(examples: &[Example]) -> String {
@@ -119,7 +116,7 @@ impl Contrast<'_> {
                 Meaning::Environment { name, .. } => {
                     (name, runs.map(|run| self.setting(name, meanings, run)))
                 }
-                _ => (&word.name, runs.map(|run| number(word.value(self.terms, run)))),
+                _ => (&word.name, runs.map(|run| word.value(self.terms, run))),
             };
             Example::new(name, hit, miss)
         };

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use surely_machine::{Base, Subject, Value};
+use surely_odds::{LETTER, SIGNED, show};
 use surely_script::tag;
 use surely_solver::Model;
 use surely_term::{Tags, Term, Terms, Var, Variable};
@@ -10,16 +11,15 @@ use surely_term::{Tags, Term, Terms, Var, Variable};
 use super::places::Places;
 use crate::Source;
 
-/// Marks the words that are letters of a text.
-pub(super) const LETTERS: Tags = Tags(1);
-
 /// What a variable is to the program.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Meaning {
     /// A value by itself.
     Whole(String),
+    /// The address of a region, with its label.
+    Address(&'static str, Base),
     /// A byte of the part of a local variable that has this name, start and size.
-    Local { variable: String, name: String, start: u64, size: u64, byte: u64 },
+    Local { variable: String, name: String, start: u64, size: u64, is_signed: bool, byte: u64 },
     /// A byte of a row, which may be a region of memory.
     Byte { row: String, region: Option<Base>, index: u64 },
     /// Whether an environment variable is set, or a byte of its value.
@@ -36,8 +36,11 @@ pub(super) struct Word {
 }
 
 impl Word {
-    pub fn value(&self, terms: &Terms, run: &Model) -> u64 {
-        self.parts.iter().fold(0, |value, &(part, position)| value | run.get(terms, part) << position)
+    /// Its value in a run, as a condition would show it.
+    pub fn value(&self, terms: &Terms, run: &Model) -> String {
+        let value =
+            self.parts.iter().fold(0, |value, &(part, position)| value | run.get(terms, part) << position);
+        terms.as_var(self.term).map_or_else(|| value.to_string(), |var| show(terms, var, value))
     }
 }
 
@@ -59,14 +62,14 @@ pub(super) fn meaning(places: &Places<'_>, var: Var, run: &Model) -> Meaning {
     let (Variable { name, tags, width, .. }, label) =
         (world.terms.variable(var), |base| world.bases.placement(base).label);
     if let Some(base) = base_of(places, var) {
-        return Meaning::Whole(label(base).into());
+        return Meaning::Address(label(base), base);
     }
     if let Some(address) = world.journal.address(var) {
         let is_on_stack = label(address.base) == "stack";
         let local = is_on_stack.then(|| places.local(Subject::Variable(var), address, run)).flatten();
         return match local.filter(|local| local.size <= 8) {
-            Some(surely_image::Local { variable, name, start, size }) => {
-                Meaning::Local { variable, name, start, size, byte: address.offset - start }
+            Some(surely_image::Local { variable, name, start, size, is_signed }) => {
+                Meaning::Local { variable, name, start, size, is_signed, byte: address.offset - start }
             }
             None => Meaning::Byte {
                 row: label(address.base).into(),
@@ -127,14 +130,17 @@ impl<'a> Words<'a> {
         let bytes = |name, count: u64| Variable::new(name, 8 * count as u8);
         let mut variable = match members[0].0 {
             Meaning::Whole(name) => whole(name.clone()),
-            Meaning::Local { name, size, .. } => bytes(name.clone(), *size),
+            &Meaning::Address(label, _) => whole(label.into()),
+            Meaning::Local { name, size, is_signed, .. } => {
+                bytes(name.clone(), *size).tagged(if *is_signed { SIGNED } else { Tags::NONE })
+            }
             // Nobody knows an offset from the far end of the stack.
             Meaning::Byte { row, .. } if row == "stack" => bytes("unwritten".into(), length),
             Meaning::Byte { row, index, .. } if length == 1 => whole(format!("{row}[{index}]")),
             Meaning::Byte { row, index, .. } => bytes(format!("{row}[{index}..{}]", index + length), length),
             Meaning::Environment { name, index: None } => whole(format!("is_set({name})")),
             Meaning::Environment { name, index: Some(index) } => {
-                whole(format!("{name}[{index}]")).tagged(LETTERS)
+                whole(format!("{name}[{index}]")).tagged(LETTER)
             }
         };
         let names = std::iter::once(variable.name.clone())
