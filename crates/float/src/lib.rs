@@ -6,6 +6,7 @@
 //! # Invariants
 //! - Results and events are those of the processor, bit for bit, NaN payloads included.
 //! - A term has, under every assignment, the value that [`evaluate`] gives.
+//! - The transcendental functions of x87 give a choice of four results, among which is the processor's.
 //! - The host's arithmetic is used only where IEEE 754 leaves it no choice.
 //!
 //! ```
@@ -18,6 +19,7 @@
 //! assert_eq!(surely_float::evaluate(divide, Part::Status, &inputs), Some(Event::Inexact.bit()));
 //! ```
 
+mod approximate;
 mod arithmetic;
 mod compare;
 mod convert;
@@ -26,11 +28,12 @@ mod host;
 mod natural;
 mod plain;
 mod round;
+mod table;
 mod unit;
 mod wires;
 mod x87;
 
-use surely_ir::float::{Operation, Part};
+use surely_ir::float::{Function, Operation, Part};
 use surely_term::{Term, Terms};
 
 use plain::Plain;
@@ -38,13 +41,16 @@ use wires::Wires;
 
 /// One part of an operation on the first [`Operation::inputs`] of `inputs`.
 ///
-/// The status is `None` if a guarded event happens.
+/// The status is `None` if a guarded event happens, and so is any part of an approximation that is refused.
 #[inline]
 pub fn evaluate(operation: Operation, part: Part, inputs: &[u64]) -> Option<u64> {
     host::evaluate(operation, part, inputs).or_else(|| evaluate_in_software(operation, part, inputs))
 }
 
 fn evaluate_in_software(operation: Operation, part: Part, inputs: &[u64]) -> Option<u64> {
+    if let Function::Approximate(function) = operation.function {
+        return approximate::evaluate(function, part, inputs, operation.data_words());
+    }
     let (word, is_guarded) = unit::perform(operation, part, |index| Plain(inputs[index].into()));
     (is_guarded.0 == 0).then_some(word.0 as u64)
 }
@@ -54,12 +60,21 @@ fn evaluate_in_software(operation: Operation, part: Part, inputs: &[u64]) -> Opt
 pub struct Circuit {
     /// It has the part's [width](Operation::width).
     pub word: Term,
-    /// Whether a guarded event happens. False but for the status.
-    pub is_guarded: Term,
+    /// Whether there is no word: see [`evaluate`].
+    pub is_refused: Term,
 }
 
 /// The counterpart of [`evaluate`]. An input of any width stands for its unsigned value.
+///
+/// Approximations have no circuit, so they are refused unless their inputs hang on only a few bits.
 pub fn build(terms: &Terms, operation: Operation, part: Part, inputs: &[Term]) -> Circuit {
+    let width = operation.width(part).max(1);
+    if let Some(table) = table::build(terms, operation, part, inputs) {
+        return table;
+    }
+    if let Function::Approximate(_) = operation.function {
+        return Circuit { word: terms.constant(width, 0), is_refused: Term::TRUE };
+    }
     let (word, is_guarded) = unit::perform(operation, part, |index| Wires::new(terms, inputs[index]));
-    Circuit { word: word.term(operation.width(part).max(1)), is_guarded: is_guarded.term(1) }
+    Circuit { word: word.term(width), is_refused: is_guarded.term(1) }
 }

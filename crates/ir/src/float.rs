@@ -148,6 +148,22 @@ pub enum Function {
     Quotient {
         is_nearest: bool,
     },
+    /// One of the results that a processor may give, by [`control::CHOICE`]. Runs with operands outside
+    /// the function's domain, or near the ends of the format's range, are unexplored.
+    Approximate(Transcendental),
+}
+
+/// A function of x87 whose last bit differs between processors.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Transcendental {
+    /// `2^a - 1`.
+    PowerMinusOne,
+    /// `b * log₂(a)`.
+    Logarithm,
+    /// `b * log₂(1 + a)`.
+    LogarithmOfOnePlus,
+    /// The angle of the point `(a, b)`.
+    Angle,
 }
 
 /// The result of [`Function::Quotient`]: its three lowest bits, and then these.
@@ -212,6 +228,8 @@ pub mod control {
     pub const DOUBLE_PRECISION: u8 = 4;
     /// They are rounded to 24 bits.
     pub const SINGLE_PRECISION: u8 = 5;
+    /// The first of two bits that choose among the results of an approximation.
+    pub const CHOICE: u8 = 6;
     /// The first of seven bits, one for each [`Event`](super::Event) that the processor is set to treat
     /// in some other way. Runs in which a guarded event happens are unexplored.
     ///
@@ -249,6 +267,7 @@ impl Operation {
             | Widen
             | Exponent
             | Significand => self.format.words(),
+            Approximate(Transcendental::PowerMinusOne) => self.format.words(),
             MultiplyAdd => 3,
             _ => 2 * self.format.words(),
         }

@@ -1,15 +1,21 @@
 //! Floating-point operations on values.
 
-use surely_ir::float::{Event, Operation, Part};
+use surely_ir::float::{Event, Function, Operation, Part};
 use surely_ir::{BinaryOp, Slot};
 
 use crate::execute::unsupported;
 use crate::{Engine, Machine, Stop, Value};
 
-const GUARDED: &str = "a floating-point exception that traps, or flushing a subnormal number to zero,";
+#[cold]
+fn refusal(operation: Operation) -> Stop {
+    unsupported(match operation.function {
+        Function::Approximate(_) => "an x87 logarithm, power or angle of a number that varies or is extreme",
+        _ => "a floating-point exception that traps, or flushing a subnormal number to zero,",
+    })
+}
 
 impl Machine {
-    /// One part of an operation. Only the status can fork or stop.
+    /// One part of an operation.
     #[inline(never)]
     pub(crate) fn float(
         &mut self,
@@ -26,8 +32,7 @@ impl Machine {
             known += 1;
         }
         if known > operation.data_words() {
-            let word =
-                surely_float::evaluate(operation, part, &numbers).ok_or_else(|| unsupported(GUARDED))?;
+            let word = surely_float::evaluate(operation, part, &numbers).ok_or_else(|| refusal(operation))?;
             // If only the old status varies, the events need no circuit.
             return Ok(from.get(known).map_or(Value::Number(word), |old| {
                 let old = world.binary(BinaryOp::And, 8, self.get(*old), Value::Number(Event::STICKY));
@@ -36,8 +41,8 @@ impl Machine {
         }
         let inputs: Vec<_> = from.iter().map(|slot| world.narrowest_term(self.get(*slot), 64)).collect();
         let circuit = surely_float::build(&world.terms, operation, part, &inputs);
-        if self.decide(engine, world.value(circuit.is_guarded))? {
-            return Err(unsupported(GUARDED));
+        if self.decide(engine, world.value(circuit.is_refused))? {
+            return Err(refusal(operation));
         }
         Ok(world.value(circuit.word))
     }

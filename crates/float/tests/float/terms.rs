@@ -4,9 +4,9 @@ use fastrand::Rng;
 use surely_float::{build, evaluate};
 use surely_ir::float::{Format, Function, Operation, Part, Rules, control};
 use surely_ir::mask;
-use surely_term::{Evaluator, Term, Terms, Variable};
+use surely_term::{Evaluator, Term, Terms, Var, Variable};
 
-use crate::generate::{functions, inputs, operands, rounds};
+use crate::generate::{FORMATS, functions, inputs, operands, rounds};
 
 fn sample(rng: &mut Rng, operation: Operation) -> Vec<u64> {
     let settings =
@@ -42,10 +42,10 @@ fn check(rng: &mut Rng, operation: Operation, free: &[u64]) {
     let circuits: Vec<_> = parts.map(|part| (part, build(&terms, operation, part, &words))).collect();
     for _ in 0..rounds(60) {
         let values = sample(rng, operation);
-        let mut evaluator = Evaluator::new(&terms, |var: surely_term::Var| values[var.index()]);
+        let mut evaluator = Evaluator::new(&terms, |var: Var| values[var.index()]);
         let inputs: Vec<u64> = words.iter().map(|word| evaluator.value(*word)).collect();
         for (part, circuit) in &circuits {
-            let found = (evaluator.value(circuit.is_guarded) == 0).then(|| evaluator.value(circuit.word));
+            let found = (evaluator.value(circuit.is_refused) == 0).then(|| evaluator.value(circuit.word));
             assert_eq!(
                 found,
                 evaluate(operation, *part, &inputs),
@@ -65,6 +65,36 @@ fn agrees(format: Format, rules: &[Rules]) {
                 let free = [(); Operation::MOST_INPUTS]
                     .map(|()| rng.choice([0, 0, u64::MAX, u64::MAX, 0xf00]).unwrap());
                 check(&mut rng, operation, &free);
+            }
+        }
+    }
+}
+
+#[test]
+fn tables() {
+    let mut rng = Rng::with_seed(3);
+    for (format, function) in
+        FORMATS.into_iter().flat_map(|format| functions(format).into_iter().map(move |it| (format, it)))
+    {
+        let (operation, terms) =
+            (Operation { function, format, rules: Rules::X87, rounding: None }, Terms::new());
+        let [first, second, old] = [2, 1, 8].map(|width| terms.declare(Variable::new("input", width)));
+        let (index, rows) = (terms.concat(first, second), [(); 8].map(|()| sample(&mut rng, operation)));
+        let column =
+            |(word, width)| terms.table(index, &rows.each_ref().map(|row| terms.constant(width, row[word])));
+        let mut words: Vec<Term> = widths(operation).into_iter().enumerate().map(column).collect();
+        words[1 + operation.data_words()] = old;
+        for part in [Part::Low, Part::Status] {
+            let circuit = build(&terms, operation, part, &words);
+            for (row, inputs) in (0..).zip(&rows) {
+                let values = [row >> 1, row & 1, inputs[inputs.len() - 1]];
+                let mut evaluator = Evaluator::new(&terms, |var: Var| values[var.index()]);
+                let found = (evaluator.value(circuit.is_refused) == 0).then(|| evaluator.value(circuit.word));
+                assert_eq!(
+                    found,
+                    evaluate(operation, part, inputs),
+                    "{part:?} of {operation:?} on {inputs:x?}"
+                );
             }
         }
     }

@@ -7,6 +7,7 @@ mod interpret;
 mod interpreter;
 mod manual;
 mod native;
+mod transcendental;
 
 use std::collections::BTreeMap;
 
@@ -176,6 +177,7 @@ fn groups(comparison: &mut Comparison) -> Vec<Vec<Vec<u8>>> {
                     continue;
                 }
                 Fxrstor | Fxrstor64 | Ldmxcsr | Fldcw | Popfd | Popfq | Leave | Popa | Popad => continue,
+                F2xm1 | Fyl2x | Fyl2xp1 | Fpatan => continue,
                 _ if manual::is_mmx(*code) || manual::moves_x87_state(*code) => continue,
                 _ if code.op_code().instruction_string().starts_with('F') => 6,
                 Cmp | Test | Sub | Add => 0,

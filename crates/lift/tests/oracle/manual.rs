@@ -49,6 +49,7 @@ pub fn undetermined_flags(instruction: &Instruction, state: &State) -> u64 {
 pub fn draws_result(instruction: &Instruction) -> bool {
     match instruction.mnemonic() {
         Shld | Shrd => size_of_first_operand(instruction) == 2,
+        F2xm1 | Fyl2x | Fyl2xp1 | Fpatan => true,
         mnemonic => {
             matches!(mnemonic, Rdtsc | Rdtscp | Rdrand | Rdseed) || moves_x87_state(instruction.code())
         }
@@ -68,6 +69,8 @@ pub fn undefined_conditions(instruction: &Instruction) -> u64 {
         Fprem | Fprem1 => !RflagsBits::C2,
         // Here processors differ from their manuals.
         Fcomi | Fcomip | Fucomi | Fucomip => RflagsBits::C1,
+        // Whether the result is inexact, which the interpreter mixes with the other events.
+        F2xm1 | Fyl2x | Fyl2xp1 | Fpatan => return 0x473f,
         _ => 0,
     };
     conditions
@@ -124,7 +127,7 @@ pub fn is_owed(code: Code) -> bool {
         // Relics.
         Bound | Into | Int1 | Enter | Pushf | Popf | Maskmovdqu | Maskmovq | Fbld | Fbstp | Fneni | Fndisi | Fnsetpm | Fstpnce
         // Their last bits differ between processors.
-        | F2xm1 | Fyl2x | Fyl2xp1 | Fptan | Fpatan | Fsin | Fcos | Fsincos | Rcpss | Rcpps | Rsqrtss | Rsqrtps
+        | Fptan | Fsin | Fcos | Fsincos | Rcpss | Rcpps | Rsqrtss | Rsqrtps
         // Compilers do not emit these.
         | Dpps | Dppd | Mpsadbw | Movdq2q
         // Segments and descriptors.

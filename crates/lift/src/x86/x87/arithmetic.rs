@@ -1,7 +1,7 @@
 //! The x87 instructions that compute.
 
 use surely_ir::BinaryOp::{self, And, Equal, Xor};
-use surely_ir::float::{Format, Function, Operation, Rounding, Rules, control, quotient};
+use surely_ir::float::{Format, Function, Operation, Rounding, Rules, Transcendental, control, quotient};
 
 use crate::graph::Value;
 use crate::pcode::Lanes;
@@ -71,6 +71,26 @@ impl Instruction<'_, '_> {
         let operands: Vec<_> = (0..count).map(|index| self.st(index)).collect();
         let result = self.compute(function, &operands);
         self.set_st(0, result);
+        self.undefine_conditions();
+    }
+
+    /// The last bits of the result are drawn.
+    pub fn approximate(&mut self, function: Transcendental) {
+        let (unit, function) = (self.layout.x87.unit, Function::Approximate(function));
+        let operation = Operation { function, format: Format::Extended, rules: Rules::X87, rounding: None };
+        let operands: Vec<_> = (0..operation.data_words() / 2).map(|index| self.st(index)).collect();
+        let (mode, status) = (self.code.get(unit.control), self.code.get(unit.status));
+        // Whether it counts as exact says nothing of which result it is.
+        let [for_result, for_status] = [(); 2].map(|()| {
+            let choice = self.undefined(2);
+            self.code.graph.insert(mode, control::WIDTH, choice, control::CHOICE, 2)
+        });
+        let status = self.code.graph.float(operation, for_status, status, operands.as_flattened()).status;
+        let result = self.code.graph.float_result(operation, for_result, operands.as_flattened());
+        self.code.set(unit.status, status);
+        self.set_st(operands.len() - 1, result);
+        self.pop_times(operands.len() - 1);
+        self.undefine_c1();
         self.undefine_conditions();
     }
 

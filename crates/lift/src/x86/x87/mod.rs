@@ -1,11 +1,11 @@
-//! The x87 unit, decoded from its opcodes. Its transcendental instructions are unsupported, since their
-//! last bits differ between processors.
+//! The x87 unit, decoded from its opcodes. Sines, cosines and tangents are unsupported: their error has
+//! no useful bound near multiples of π.
 
 mod arithmetic;
 mod stack;
 mod state;
 
-use surely_ir::float::{Format, Function, Integer, Rounding};
+use surely_ir::float::{Format, Function, Integer, Rounding, Transcendental};
 
 use super::Instruction;
 use super::registers::RAX;
@@ -99,6 +99,10 @@ impl Instruction<'_, '_> {
             (1, 4, 4) => self.compare_top([Value::ZERO; 2], true, Report::Conditions, 0),
             (1, 4, 5) => self.examine(),
             (1, 5, ..7) => self.push_constant(index),
+            (1, 6, 0) => self.approximate(Transcendental::PowerMinusOne),
+            (1, 6, 1) => self.approximate(Transcendental::Logarithm),
+            (1, 6, 3) => self.approximate(Transcendental::Angle),
+            (1, 7, 1) => self.approximate(Transcendental::LogarithmOfOnePlus),
             (1, 6, 4) => self.split_top(),
             (1, 6, 5) => self.partial_remainder(true),
             (1, 7, 0) => self.partial_remainder(false),
