@@ -13,10 +13,7 @@ use crate::pcode::{Flow, Result};
 impl Instruction<'_, '_> {
     fn go(&mut self, transfer: Transfer, target: Value) -> Result {
         if transfer == Transfer::Call {
-            let link = self
-                .code
-                .graph
-                .here(self.end() + i64::from(self.state.is_thumb()));
+            let link = self.code.graph.here(self.end() + i64::from(self.state.is_thumb()));
             self.code.set(general(LR), link);
         }
         self.code.flow = Flow::Go(transfer, target);
@@ -39,11 +36,7 @@ impl Instruction<'_, '_> {
     /// The manual's `Align(PC, 4)`.
     pub fn aligned_pc(&mut self) -> Value {
         let pc = self.register(PC);
-        if self.state.is_thumb() {
-            self.code.graph.with_constant(And, 32, pc, !3)
-        } else {
-            pc
-        }
+        if self.state.is_thumb() { self.code.graph.with_constant(And, 32, pc, !3) } else { pc }
     }
 
     /// The field `i` as a signed number of `width` bits, times `scale`.
@@ -53,11 +46,7 @@ impl Instruction<'_, '_> {
 
     /// That of Thumb's longest branches, which have the sign `s` and the scrambled bits `j`.
     pub fn long_displacement(&self) -> i64 {
-        let top = if self.is_set('s') {
-            0b100 | self.field('j')
-        } else {
-            self.field('j') ^ 0b11
-        };
+        let top = if self.is_set('s') { 0b100 | self.field('j') } else { self.field('j') ^ 0b11 };
         2 * sign_extend((top << 21 | self.field('i')).into(), 24)
     }
 
@@ -75,11 +64,7 @@ impl Instruction<'_, '_> {
     /// `blx` to a label.
     pub fn call_other_set(&mut self, displacement: i64) -> Result {
         require(!self.state.is_thumb() || displacement & 3 == 0)?;
-        self.set_state(if self.state.is_thumb() {
-            State::ARM
-        } else {
-            State::THUMB
-        });
+        self.set_state(if self.state.is_thumb() { State::ARM } else { State::THUMB });
         let base = self.aligned_pc();
         let target = self.code.graph.offset(base, displacement);
         self.go(Transfer::Call, target)
@@ -97,21 +82,13 @@ impl Instruction<'_, '_> {
     pub fn compare_and_branch(&mut self) -> Result {
         let value = self.operand('n');
         let is_zero = self.code.graph.is_zero(value, 32);
-        let is_taken = if self.is_set('o') {
-            self.code.graph.not(is_zero)
-        } else {
-            is_zero
-        };
+        let is_taken = if self.is_set('o') { self.code.graph.not(is_zero) } else { is_zero };
         self.code.flow = Flow::Branch(is_taken, self.ahead() + 2 * i64::from(self.field('i')));
         require(!self.state.is_in_it_block())
     }
 
     fn transfer_to_register(&self) -> Transfer {
-        if self.field('m') == LR {
-            Transfer::Return
-        } else {
-            Transfer::Jump
-        }
+        if self.field('m') == LR { Transfer::Return } else { Transfer::Jump }
     }
 
     /// `bx`, and ARM's `mov pc`.
@@ -129,12 +106,8 @@ impl Instruction<'_, '_> {
     /// `tbb`, or `tbh` if `z` is set.
     pub fn branch_by_table(&mut self) -> Result {
         require(self.field('n') != SP)?;
-        let (table, index, pc, size) = (
-            self.operand('n'),
-            self.operand('m'),
-            self.register(PC),
-            self.field('z'),
-        );
+        let (table, index, pc, size) =
+            (self.operand('n'), self.operand('m'), self.register(PC), self.field('z'));
         let graph = &mut self.code.graph;
         let offset = graph.with_constant(ShiftLeft, 32, index, size.into());
         let address = graph.binary(Add, 32, table, offset);
@@ -174,11 +147,7 @@ impl Instruction<'_, '_> {
         require((self.field('d'), self.field('m')) != (PC, PC))?;
         let (left, right) = (self.operand('d'), self.operand('m'));
         let sum = self.code.graph.binary(Add, 32, left, right);
-        if self.field('d') == PC {
-            self.go_to_even(Transfer::Jump, sum)
-        } else {
-            self.set_result(sum)
-        }
+        if self.field('d') == PC { self.go_to_even(Transfer::Jump, sum) } else { self.set_result(sum) }
     }
 
     pub fn system_call(&mut self) -> Result {

@@ -26,11 +26,7 @@ impl Instruction<'_, '_> {
             6 => graph.and(is_not_less, is_not_zero),
             _ => return Value::ONE,
         };
-        if condition & 1 == 0 {
-            even
-        } else {
-            graph.not(even)
-        }
+        if condition & 1 == 0 { even } else { graph.not(even) }
     }
 
     /// Makes an instruction's writes conditional if that is all it does, and else gives it a block.
@@ -39,21 +35,12 @@ impl Instruction<'_, '_> {
             return meaning(self);
         }
         let holds = self.holds(condition);
-        let (before, fields, first_node) = (
-            self.code.registers.clone(),
-            self.fields,
-            self.code.graph.len(),
-        );
+        let (before, fields, first_node) = (self.code.registers.clone(), self.fields, self.code.graph.len());
         meaning(self)?;
         let graph = &self.code.graph;
-        let has_effect = graph
-            .values()
-            .skip(first_node)
-            .any(|value| graph.node(value).has_effect());
+        let has_effect = graph.values().skip(first_node).any(|value| graph.node(value).has_effect());
         let plain_jump = match self.code.flow {
-            Flow::Go(Transfer::Jump, target) if self.code.registers == before => {
-                Some(graph.node(target))
-            }
+            Flow::Go(Transfer::Jump, target) if self.code.registers == before => Some(graph.node(target)),
             _ => None,
         };
         match (self.code.flow, plain_jump) {

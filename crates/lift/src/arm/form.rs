@@ -27,10 +27,7 @@ pub struct Form {
 
 pub const fn form(pattern: &'static str, meaning: Meaning) -> Form {
     let pattern = pattern.as_bytes();
-    assert!(
-        pattern.len() == 19 || pattern.len() == 39,
-        "four or eight groups of four bits"
-    );
+    assert!(pattern.len() == 19 || pattern.len() == 39, "four or eight groups of four bits");
     let (mut mask, mut bits, mut index) = (0, 0, 0);
     while index < pattern.len() {
         if pattern[index] != b' ' {
@@ -39,12 +36,7 @@ pub const fn form(pattern: &'static str, meaning: Meaning) -> Form {
         }
         index += 1;
     }
-    Form {
-        pattern,
-        mask,
-        bits,
-        meaning,
-    }
+    Form { pattern, mask, bits, meaning }
 }
 
 /// By letter.
@@ -55,10 +47,7 @@ impl Form {
     fn fields(&self, word: u32, state: State) -> Result<Fields> {
         let (mut fields, mut widths) = (Fields::default(), [0; 26]);
         let symbols = self.pattern.iter().rev().filter(|symbol| **symbol != b' ');
-        for (position, symbol) in symbols
-            .enumerate()
-            .filter(|(_, symbol)| symbol.is_ascii_alphabetic())
-        {
+        for (position, symbol) in symbols.enumerate().filter(|(_, symbol)| symbol.is_ascii_alphabetic()) {
             let index = index(char::from(symbol.to_ascii_lowercase()));
             let field = fields.0[index].get_or_insert(0);
             *field |= (word >> position & 1) << widths[index];
@@ -123,9 +112,7 @@ impl Encoding {
     }
 
     pub fn bytes(self) -> [u8; 4] {
-        self.word()
-            .rotate_left(if matches!(self, Self::Long(_)) { 16 } else { 0 })
-            .to_le_bytes()
+        self.word().rotate_left(if matches!(self, Self::Long(_)) { 16 } else { 0 }).to_le_bytes()
     }
 
     pub fn look_up(self, state: State) -> Result<(Meaning, Fields)> {
@@ -138,10 +125,7 @@ impl Encoding {
             Self::Long(_) => forms_thumb::LONG,
         };
         let word = self.word();
-        let form = table
-            .iter()
-            .find(|form| word & form.mask == form.bits)
-            .ok_or(Unsupported)?;
+        let form = table.iter().find(|form| word & form.mask == form.bits).ok_or(Unsupported)?;
         Ok((form.meaning, form.fields(word, state)?))
     }
 }

@@ -29,11 +29,7 @@ impl Instruction<'_, '_> {
             1 => graph.with_constant(ShiftRight, 32, value, right_count),
             2 => graph.with_constant(SignedShiftRight, 32, value, right_count),
             _ => {
-                let high = if count == 0 {
-                    carry
-                } else {
-                    graph.extract(value, 0, count)
-                };
+                let high = if count == 0 { carry } else { graph.extract(value, 0, count) };
                 let kept = 32 - count.max(1);
                 let low = graph.extract(value, 32 - kept, kept);
                 graph.concat(high, low, kept, 32)
@@ -60,14 +56,7 @@ impl Instruction<'_, '_> {
         if let rotation @ 8.. = self.field('i') >> 7
             && self.is_set('s')
         {
-            self.code.set(
-                CARRY,
-                if rotation == 8 {
-                    Value::ONE
-                } else {
-                    Value::ZERO
-                },
-            );
+            self.code.set(CARRY, if rotation == 8 { Value::ONE } else { Value::ZERO });
         }
         Ok(())
     }
@@ -111,21 +100,14 @@ impl Instruction<'_, '_> {
         require(low + width <= 32)?;
         let source = self.operand('n');
         let field = self.code.graph.extract(source, low, width);
-        let value = if self.is_set('u') {
-            field
-        } else {
-            self.code.graph.sign_extend(field, width, 32)
-        };
+        let value = if self.is_set('u') { field } else { self.code.graph.sign_extend(field, width, 32) };
         self.set_result(value)
     }
 
     /// `bfi`, or `bfc` if there is no `n`.
     pub fn insert_field(&mut self) -> Result {
         let low = self.field('k') as u8;
-        let width = (self.field('i') as u8)
-            .checked_sub(low)
-            .ok_or(Unsupported)?
-            + 1;
+        let width = (self.field('i') as u8).checked_sub(low).ok_or(Unsupported)? + 1;
         let whole = self.operand('d');
         let value = match self.optional('n') {
             Some(number) => {
@@ -134,18 +116,14 @@ impl Instruction<'_, '_> {
                 self.code.graph.insert(whole, 32, field, low, width)
             }
             // A mask keeps a pointer's alignment in sight.
-            None => self
-                .code
-                .graph
-                .with_constant(And, 32, whole, !(mask(width) << low)),
+            None => self.code.graph.with_constant(And, 32, whole, !(mask(width) << low)),
         };
         self.set_result(value)
     }
 
     /// Whether a Thumb instruction that names its operand twice names the same one.
     pub fn repeats_operand(&self) -> bool {
-        self.optional('n')
-            .is_none_or(|number| number == self.field('m'))
+        self.optional('n').is_none_or(|number| number == self.field('m'))
     }
 
     /// Reverses the order of the parts of `width` bits.
@@ -161,16 +139,9 @@ impl Instruction<'_, '_> {
     /// `sdiv`, or `udiv` if `u` is set. Division by zero gives zero.
     pub fn divide(&mut self) -> Result {
         let (dividend, divisor) = (self.operand('n'), self.operand('m'));
-        let op = if self.is_set('u') {
-            Divide
-        } else {
-            SignedDivide
-        };
+        let op = if self.is_set('u') { Divide } else { SignedDivide };
         let graph = &mut self.code.graph;
-        let (quotient, is_by_zero) = (
-            graph.binary(op, 32, dividend, divisor),
-            graph.is_zero(divisor, 32),
-        );
+        let (quotient, is_by_zero) = (graph.binary(op, 32, dividend, divisor), graph.is_zero(divisor, 32));
         let value = graph.select(is_by_zero, Value::ZERO, quotient);
         self.set_result(value)
     }
@@ -181,10 +152,7 @@ impl Instruction<'_, '_> {
         require(!self.state.is_thumb() || !self.is_set('y') || self.is_set('k'))?;
         let shift = 2 * self.field('y');
         let value = self.with('y', shift).shifted('n');
-        let result = self
-            .code
-            .graph
-            .clamp(value, self.field('i') as u8, !self.is_set('u'));
+        let result = self.code.graph.clamp(value, self.field('i') as u8, !self.is_set('u'));
         let has_changed = self.code.graph.binary(NotEqual, 32, result, value);
         self.saturate_if(has_changed);
         self.set_result(result)
@@ -217,14 +185,8 @@ impl Instruction<'_, '_> {
     }
 
     fn saturated(&mut self, op: BinaryOp, left: Value, right: Value) -> Value {
-        let graph = &mut self.code.graph;
-        let [left, right] = [left, right].map(|word| graph.sign_extend(word, 32, 64));
-        let exact = graph.binary(op, 64, left, right);
-        let (result, overflows) = Lane {
-            width: 32,
-            is_signed: true,
-        }
-        .saturate(graph, exact, true);
+        let word = Lane { width: 32, is_signed: true };
+        let (result, overflows) = word.saturating(&mut self.code.graph, op, [left, right]);
         self.saturate_if(overflows);
         result
     }
@@ -232,25 +194,13 @@ impl Instruction<'_, '_> {
     /// `usad8`, or `usada8` if there is an `a`.
     pub fn sum_distances(&mut self) -> Result {
         let (left, right) = (self.operand('n'), self.operand('m'));
-        let start = self
-            .optional('a')
-            .map_or(Value::ZERO, |number| self.register(number));
+        let start = self.optional('a').map_or(Value::ZERO, |number| self.register(number));
         let graph = &mut self.code.graph;
-        let sum = graph
-            .parts(left, 8)
-            .into_iter()
-            .zip(graph.parts(right, 8))
-            .fold(start, |sum, pair| {
-                let distance = Arithmetic::Distance.apply(
-                    graph,
-                    Lane {
-                        width: 8,
-                        is_signed: false,
-                    },
-                    pair.into(),
-                );
-                graph.binary(Add, 32, sum, distance)
-            });
+        let sum = graph.parts(left, 8).into_iter().zip(graph.parts(right, 8)).fold(start, |sum, pair| {
+            let distance =
+                Arithmetic::Distance.apply(graph, Lane { width: 8, is_signed: false }, pair.into());
+            graph.binary(Add, 32, sum, distance)
+        });
         self.set_result(sum)
     }
 
@@ -264,40 +214,25 @@ impl Instruction<'_, '_> {
     /// from `first_kind`. With `x` the halves of `m` change places, and the upper sum is of the other kind.
     pub fn parallel(&mut self, op: BinaryOp, width: Width, first_kind: u32) -> Result {
         let kind = self.field('q').wrapping_sub(first_kind) as usize;
-        let excess = *[Excess::Wrap, Excess::Saturate, Excess::Halve]
-            .get(kind)
-            .ok_or(Unsupported)?;
+        let excess = *[Excess::Wrap, Excess::Saturate, Excess::Halve].get(kind).ok_or(Unsupported)?;
         let (left, right, is_signed) = (self.operand('n'), self.operand('m'), !self.is_set('u'));
         let (exchanges, graph) = (self.is_set('x'), &mut self.code.graph);
         let (mut results, mut flags) = (Vec::new(), Vec::new());
-        let mut pairs: Vec<_> = graph
-            .parts(right, width)
-            .into_iter()
-            .map(|part| (op, part))
-            .collect();
+        let mut pairs: Vec<_> = graph.parts(right, width).into_iter().map(|part| (op, part)).collect();
         if exchanges {
             pairs.reverse();
             pairs[1].0 = if op == Add { Subtract } else { Add };
         }
         for (left, (op, right)) in graph.parts(left, width).into_iter().zip(pairs) {
-            let [left, right] = [left, right].map(|part| {
-                if is_signed {
-                    graph.sign_extend(part, width, 32)
-                } else {
-                    part
-                }
-            });
+            let [left, right] =
+                [left, right].map(|part| if is_signed { graph.sign_extend(part, width, 32) } else { part });
             let sum = graph.binary(op, 32, left, right);
             let result = match excess {
                 Excess::Saturate => graph.clamp(sum, width - u8::from(is_signed), is_signed),
                 Excess::Wrap | Excess::Halve => sum,
             };
             results.push(graph.extract(result, matches!(excess, Excess::Halve).into(), width));
-            let threshold = graph.constant(if op == Add && !is_signed {
-                1 << width
-            } else {
-                0
-            });
+            let threshold = graph.constant(if op == Add && !is_signed { 1 << width } else { 0 });
             let flag = graph.binary(SignedLessOrEqual, 32, threshold, sum);
             flags.extend((0..width / 8).map(|_| flag));
         }
@@ -310,11 +245,7 @@ impl Instruction<'_, '_> {
 
     /// `sel`.
     pub fn select_bytes(&mut self) -> Result {
-        let (first, second, flags) = (
-            self.operand('n'),
-            self.operand('m'),
-            self.code.get(GREATER_OR_EQUAL),
-        );
+        let (first, second, flags) = (self.operand('n'), self.operand('m'), self.code.get(GREATER_OR_EQUAL));
         let graph = &mut self.code.graph;
         let bytes = [0, 1, 2, 3].map(|index| {
             let [then, otherwise] = [first, second].map(|word| graph.extract(word, 8 * index, 8));
@@ -329,18 +260,14 @@ impl Instruction<'_, '_> {
 impl Graph {
     /// The parts of a word, the least significant first.
     fn parts(&mut self, word: Value, width: Width) -> Vec<Value> {
-        (0..32 / width)
-            .map(|index| self.extract(word, index * width, width))
-            .collect()
+        (0..32 / width).map(|index| self.extract(word, index * width, width)).collect()
     }
 
     /// The nearest number to a signed word that has at most `bits` bits, besides any sign.
     fn clamp(&mut self, word: Value, bits: u8, is_signed: bool) -> Value {
         let most = (1 << bits) - 1;
-        let (least, most) = (
-            self.constant(if is_signed { !most & mask(32) } else { 0 }),
-            self.constant(most),
-        );
+        let (least, most) =
+            (self.constant(if is_signed { !most & mask(32) } else { 0 }), self.constant(most));
         let is_below = self.binary(SignedLess, 32, word, least);
         let is_above = self.binary(SignedLess, 32, most, word);
         let at_most = self.select(is_above, most, word);

@@ -27,20 +27,12 @@ impl Instruction<'_, '_> {
     pub fn address(&mut self, scale: u32) -> Result<Value> {
         let number = self.field('n');
         let is_before = self.is_set_or_absent('p');
-        let base = if number == PC {
-            self.aligned_pc()
-        } else {
-            self.register(number)
-        };
+        let base = if number == PC { self.aligned_pc() } else { self.register(number) };
         let offset = match self.optional('m') {
             Some(_) => self.shifted('m'),
             None => self.constant(self.field('i') * scale),
         };
-        let op = if self.is_set_or_absent('u') {
-            Add
-        } else {
-            Subtract
-        };
+        let op = if self.is_set_or_absent('u') { Add } else { Subtract };
         let moved = self.code.graph.binary(op, 32, base, offset);
         require(number != PC || self.loads() || !self.state.is_thumb())?;
         if !is_before || self.is_set('w') {
@@ -73,8 +65,7 @@ impl Instruction<'_, '_> {
     pub fn word_or_byte(&mut self) -> Result {
         let is_unprivileged_load = !self.is_set('p') && self.is_set('w') && self.loads();
         require(!is_unprivileged_load || self.field('t') != PC)?;
-        self.with('z', if self.is_set('o') { 0 } else { 2 })
-            .single(1)
+        self.with('z', if self.is_set('o') { 0 } else { 2 }).single(1)
     }
 
     /// ARM's halfwords, signed bytes and pairs, which `o` and `l` tell apart.
@@ -84,9 +75,7 @@ impl Instruction<'_, '_> {
             (kind @ 2.., true) => self.with('z', kind & 1).with('s', 1).single(1),
             (kind, _) => {
                 require(kind != 0 && (self.is_set('p') || !self.is_set('w')))?;
-                self.with('l', u32::from(kind == 2))
-                    .with_next_register()?
-                    .pair(1)
+                self.with('l', u32::from(kind == 2)).with_next_register()?.pair(1)
             }
         }
     }
@@ -100,9 +89,7 @@ impl Instruction<'_, '_> {
 
     pub fn pair(&mut self, scale: u32) -> Result {
         let numbers = [self.field('t'), self.field('e')];
-        let overwrites_offset = self
-            .optional('m')
-            .is_some_and(|offset| numbers.contains(&offset));
+        let overwrites_offset = self.optional('m').is_some_and(|offset| numbers.contains(&offset));
         require(!self.loads() || (numbers[0] != numbers[1] && !overwrites_offset))?;
         let address = self.address(scale)?;
         self.words(address, numbers, false)
@@ -122,11 +109,7 @@ impl Instruction<'_, '_> {
         };
         let address = self.code.graph.offset(base, lowest);
         let returns = number == SP || list >> SP & 1 != 0;
-        self.words(
-            address,
-            (0..=PC).filter(|each| list >> each & 1 != 0),
-            returns,
-        )?;
+        self.words(address, (0..=PC).filter(|each| list >> each & 1 != 0), returns)?;
         if self.is_set('w') {
             let moved = self.code.graph.offset(base, change);
             self.code.set(general(number), moved);
@@ -137,21 +120,14 @@ impl Instruction<'_, '_> {
     /// Thumb's short `ldm` and `stm`, which write back unless they load the base.
     pub fn short_multiple(&mut self) -> Result {
         let loads_base = self.loads() && self.field('r') >> self.field('n') & 1 != 0;
-        self.with('u', 1)
-            .with('w', u32::from(!loads_base))
-            .multiple()
+        self.with('u', 1).with('w', u32::from(!loads_base)).multiple()
     }
 
     /// Thumb's short `push` and `pop`, to which `x` adds the return address.
     pub fn push_or_pop(&mut self) -> Result {
         let pops = self.field('l');
         let list = self.field('r') | self.field('x') << if self.loads() { PC } else { LR };
-        self.with('r', list)
-            .with('n', SP)
-            .with('w', 1)
-            .with('u', pops)
-            .with('p', 1 - pops)
-            .multiple()
+        self.with('r', list).with('n', SP).with('w', 1).with('u', pops).with('p', 1 - pops).multiple()
     }
 
     pub fn long_multiple(&mut self) -> Result {
@@ -175,20 +151,12 @@ impl Instruction<'_, '_> {
 
     /// With one thread, it succeeds whenever it follows an exclusive load.
     pub fn store_exclusive(&mut self, bytes: u8) -> Result {
-        require(
-            !['n', 't', 'e']
-                .map(|letter| self.optional(letter))
-                .contains(&self.optional('d')),
-        )?;
+        require(!['n', 't', 'e'].map(|letter| self.optional(letter)).contains(&self.optional('d')))?;
         let succeeds = self.code.get(EXCLUSIVE);
         let address = self.exclusive_address(bytes, succeeds)?;
         let (low, high) = (self.operand('t'), self.operand('e'));
         let graph = &mut self.code.graph;
-        let new = if bytes == 8 {
-            graph.concat(high, low, 32, 64)
-        } else {
-            graph.extract(low, 0, 8 * bytes)
-        };
+        let new = if bytes == 8 { graph.concat(high, low, 32, 64) } else { graph.extract(low, 0, 8 * bytes) };
         let old = graph.load(address, bytes);
         let value = graph.select(succeeds, new, old);
         graph.store(address, bytes, value);
@@ -219,12 +187,7 @@ impl Instruction<'_, '_> {
     }
 
     /// Transfers registers to or from consecutive words.
-    fn words(
-        &mut self,
-        first: Value,
-        numbers: impl IntoIterator<Item = u32>,
-        returns: bool,
-    ) -> Result {
+    fn words(&mut self, first: Value, numbers: impl IntoIterator<Item = u32>, returns: bool) -> Result {
         for (number, offset) in numbers.into_iter().zip((0..).step_by(4)) {
             let address = self.code.graph.offset(first, offset);
             if self.loads() {
@@ -245,14 +208,7 @@ impl Instruction<'_, '_> {
 
     fn receive(&mut self, number: u32, value: Value, returns: bool) -> Result {
         if number == PC {
-            return self.interwork(
-                if returns {
-                    Transfer::Return
-                } else {
-                    Transfer::Jump
-                },
-                value,
-            );
+            return self.interwork(if returns { Transfer::Return } else { Transfer::Jump }, value);
         }
         self.code.set(general(number), value);
         Ok(())

@@ -1,4 +1,4 @@
-//! ARMv7 in user mode, little-endian: the ARM and Thumb-2 instruction sets.
+//! ARMv7 in user mode, little-endian: the ARM and Thumb-2 instruction sets, with VFPv4 and NEON.
 //!
 //! The specification accepts encodings that the manual calls unpredictable, and needs an instruction's
 //! address to decode some. So tables of [forms](form) say which encodings are supported. They leave plain
@@ -87,27 +87,18 @@ impl InstructionSet for Arm {
         let changed = translator.registers[usize::from(MODE.0)];
         let changed = changed.and_then(|value| translator.graph.as_constant(value));
         let state = State::new(changed.map_or(mode, |number| Mode(number as u32)));
-        let (encoding, condition) =
-            Encoding::read(&code[start..], state).ok_or(Refusal::Truncated)?;
+        let (encoding, condition) = Encoding::read(&code[start..], state).ok_or(Refusal::Truncated)?;
         (translator.options, translator.flow) = (Options::default(), Flow::Next);
 
         let outcome = encoding.look_up(state).and_then(|(meaning, fields)| {
-            let mut instruction = Instruction {
-                code: translator,
-                arm: self,
-                encoding,
-                fields,
-                state,
-                start: start as i64,
-            };
+            let mut instruction =
+                Instruction { code: translator, arm: self, encoding, fields, state, start: start as i64 };
             instruction.set_state(state.advanced());
             instruction.perform_if(condition, meaning)
         });
         if outcome.is_err() {
             let name = self.decode(translator, encoding, state);
-            return Err(name.map_or(Refusal::Undecodable, |()| {
-                Refusal::Unsupported(encoding.length())
-            }));
+            return Err(name.map_or(Refusal::Undecodable, |()| Refusal::Unsupported(encoding.length())));
         }
         let unchanged = translator.graph.constant(mode.0.into());
         translator.registers[usize::from(MODE.0)].take_if(|value| *value == unchanged);
@@ -141,10 +132,7 @@ impl Processor for Arm {
         let state = State::new(mode);
         // An instruction uses up its place in an IT block even if it is skipped.
         if state.is_in_it_block() && block.ops.iter().any(|op| matches!(op, Op::LeaveIf { .. })) {
-            let advance = Op::Copy {
-                to: MODE,
-                from: Operand::Constant(state.advanced().number()),
-            };
+            let advance = Op::Copy { to: MODE, from: Operand::Constant(state.advanced().number()) };
             block.ops = [advance].into_iter().chain(block.ops).collect();
         }
         block

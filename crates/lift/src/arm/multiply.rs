@@ -24,43 +24,28 @@ impl Instruction<'_, '_> {
 
     /// `smulwy` and `smlawy`.
     pub fn multiply_word_by_half(&mut self) -> Result {
-        let (word, half) = (
-            self.signed_word('n'),
-            self.signed_half('m', self.field('y')),
-        );
+        let (word, half) = (self.signed_word('n'), self.signed_half('m', self.field('y')));
         let product = self.code.graph.binary(Multiply, 64, word, half);
-        let top = self
-            .code
-            .graph
-            .with_constant(SignedShiftRight, 64, product, 16);
+        let top = self.code.graph.with_constant(SignedShiftRight, 64, product, 16);
         self.accumulate(top)
     }
 
     /// The sum or, if `o` is set, the difference of two products of halves, which `x` crosses.
     pub fn multiply_dual(&mut self) -> Result {
         let [low, high] = [0, 1].map(|half| self.product_of_halves(half, half ^ self.field('x')));
-        let both =
-            self.code
-                .graph
-                .binary(if self.is_set('o') { Subtract } else { Add }, 64, low, high);
+        let both = self.code.graph.binary(if self.is_set('o') { Subtract } else { Add }, 64, low, high);
         self.accumulate(both)
     }
 
     /// `smmul`, `smmla` or, if `o` is set, `smmls`. They round if `r` is set.
     pub fn multiply_top(&mut self) -> Result {
         let (left, right) = (self.signed_word('n'), self.signed_word('m'));
-        let addend = self
-            .optional('a')
-            .map_or(Value::ZERO, |number| self.register(number));
-        let (op, rounding) = (
-            if self.is_set('o') { Subtract } else { Add },
-            self.constant(self.field('r') << 31),
-        );
+        let addend = self.optional('a').map_or(Value::ZERO, |number| self.register(number));
+        let (op, rounding) =
+            (if self.is_set('o') { Subtract } else { Add }, self.constant(self.field('r') << 31));
         let graph = &mut self.code.graph;
-        let (start, product) = (
-            graph.concat(addend, rounding, 32, 64),
-            graph.binary(Multiply, 64, left, right),
-        );
+        let (start, product) =
+            (graph.concat(addend, rounding, 32, 64), graph.binary(Multiply, 64, left, right));
         let sum = graph.binary(op, 64, start, product);
         let top = graph.extract(sum, 32, 32);
         self.set_result(top)
@@ -76,11 +61,7 @@ impl Instruction<'_, '_> {
             let high = self.code.graph.extract(sum, 32, 32);
             return self.set_result(high);
         }
-        let addend = if self.optional('a').is_some() {
-            self.signed_word('a')
-        } else {
-            Value::ZERO
-        };
+        let addend = if self.optional('a').is_some() { self.signed_word('a') } else { Value::ZERO };
         let graph = &mut self.code.graph;
         let sum = graph.binary(Add, 64, product, addend);
         let word = graph.extract(sum, 0, 32);

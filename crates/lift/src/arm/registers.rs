@@ -26,12 +26,8 @@ pub const THREAD_POINTER: Slot = Slot(22);
 pub const EXCLUSIVE: Slot = Slot(23);
 pub const FPSCR: Slot = Slot(24);
 const FIRST_DOUBLE: u8 = 25;
-pub const UNIT: FloatUnit = FloatUnit {
-    rules: Rules::Arm,
-    control: Slot(57),
-    status: Slot(58),
-    rounding: None,
-};
+pub const UNIT: FloatUnit =
+    FloatUnit { rules: Rules::Arm, control: Slot(57), status: Slot(58), rounding: None };
 
 /// The slot of a general register other than the program counter.
 pub fn general(number: u32) -> Slot {
@@ -45,42 +41,17 @@ pub fn double(number: u32) -> Slot {
 }
 
 pub fn lay_out(specification: Specification) -> RegisterFile {
-    let offset = |name: &str| {
-        specification
-            .register(name)
-            .expect("the specification has every register")
-            .0
-    };
+    let offset = |name: &str| specification.register(name).expect("the specification has every register").0;
     let mut file = RegisterFile::default();
-    for name in (0..SP)
-        .map(|number| format!("r{number}"))
-        .chain(["sp".into(), "lr".into()])
-    {
+    for name in (0..SP).map(|number| format!("r{number}")).chain(["sp".into(), "lr".into()]) {
         file.add_at(offset(&name), &name, 32, 0);
     }
     let flags = [("NG", "nf"), ("ZR", "zf"), ("CY", "cf"), ("OV", "vf")];
-    assert_eq!(
-        flags.map(|(theirs, ours)| file.add_flag(offset(theirs), ours)),
-        FLAGS
-    );
-    let others = [
-        ("qf", 1),
-        ("ge", 4),
-        ("mode", 9),
-        ("tpidruro", 32),
-        ("exclusive", 1),
-        ("fpscr", 32),
-    ];
+    assert_eq!(flags.map(|(theirs, ours)| file.add_flag(offset(theirs), ours)), FLAGS);
+    let others = [("qf", 1), ("ge", 4), ("mode", 9), ("tpidruro", 32), ("exclusive", 1), ("fpscr", 32)];
     assert_eq!(
         others.map(|(name, width)| file.add(name, width, 0)),
-        [
-            SATURATED,
-            GREATER_OR_EQUAL,
-            MODE,
-            THREAD_POINTER,
-            EXCLUSIVE,
-            FPSCR
-        ]
+        [SATURATED, GREATER_OR_EQUAL, MODE, THREAD_POINTER, EXCLUSIVE, FPSCR]
     );
     for name in (0..32).map(|number| format!("d{number}")) {
         file.add_at(offset(&name), &name, 64, 0);
@@ -100,11 +71,7 @@ impl Instruction<'_, '_> {
     }
 
     pub fn register(&mut self, number: u32) -> Value {
-        if number == PC {
-            self.code.graph.here(self.ahead())
-        } else {
-            self.code.get(general(number))
-        }
+        if number == PC { self.code.graph.here(self.ahead()) } else { self.code.get(general(number)) }
     }
 
     /// The register that a field names.

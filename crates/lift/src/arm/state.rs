@@ -15,20 +15,12 @@ impl State {
 
     /// Bits that mean nothing in the instruction set are ignored.
     pub fn new(mode: Mode) -> Self {
-        if mode.0 & 1 == 0 {
-            Self::ARM
-        } else {
-            Self::with_it(mode.0 >> 1 & 0xff)
-        }
+        if mode.0 & 1 == 0 { Self::ARM } else { Self::with_it(mode.0 >> 1 & 0xff) }
     }
 
     /// The state after an `it` instruction with this condition and mask.
     pub fn with_it(bits: u32) -> Self {
-        if bits & 0xf == 0 {
-            Self::THUMB
-        } else {
-            Self(bits << 1 | 1)
-        }
+        if bits & 0xf == 0 { Self::THUMB } else { Self(bits << 1 | 1) }
     }
 
     pub fn number(self) -> u64 {
@@ -50,20 +42,12 @@ impl State {
 
     /// The condition that an IT block puts on this instruction.
     pub fn condition(self) -> u32 {
-        if self.is_in_it_block() {
-            self.0 >> 5
-        } else {
-            ALWAYS
-        }
+        if self.is_in_it_block() { self.0 >> 5 } else { ALWAYS }
     }
 
     /// The state of the next instruction.
     pub fn advanced(self) -> Self {
         let bits = self.0 >> 1;
-        if self.is_thumb() {
-            Self::with_it(bits & 0xe0 | bits << 1 & 0x1f)
-        } else {
-            self
-        }
+        if self.is_thumb() { Self::with_it(bits & 0xe0 | bits << 1 & 0x1f) } else { self }
     }
 }

@@ -24,10 +24,7 @@ pub const SATURATION: u8 = 27;
 const CONDITION_FLAGS: u8 = 28;
 
 /// The bits of a control word that stand for flushing to zero.
-pub const FLUSHING: [u8; 2] = [
-    control::GUARDS + Event::Subnormal as u8,
-    control::GUARDS + Event::Tiny as u8,
-];
+pub const FLUSHING: [u8; 2] = [control::GUARDS + Event::Subnormal as u8, control::GUARDS + Event::Tiny as u8];
 
 impl Instruction<'_, '_> {
     pub fn copy_flags(&mut self) -> Result {
@@ -40,11 +37,8 @@ impl Instruction<'_, '_> {
     }
 
     pub fn read_float_status(&mut self) -> Result {
-        let (others, events, graph) = (
-            self.code.get(FPSCR),
-            self.code.get(UNIT.status),
-            &mut self.code.graph,
-        );
+        let (others, events, graph) =
+            (self.code.get(FPSCR), self.code.get(UNIT.status), &mut self.code.graph);
         let exceptions = graph.with_constant(And, 8, events, EXCEPTIONS);
         let status = graph.binary(Or, 32, others, exceptions);
         self.set_result(status)
@@ -53,28 +47,17 @@ impl Instruction<'_, '_> {
     pub fn write_float_status(&mut self) -> Result {
         use Rounding::*;
         let (word, graph) = (self.operand('t'), &mut self.code.graph);
-        let [others, exceptions, lengths] = [OTHER_BITS, EXCEPTIONS, SHORT_VECTORS]
-            .map(|bits| graph.with_constant(And, 32, word, bits));
+        let [others, exceptions, lengths] =
+            [OTHER_BITS, EXCEPTIONS, SHORT_VECTORS].map(|bits| graph.with_constant(And, 32, word, bits));
         let has_vectors = graph.binary(NotEqual, 32, lengths, Value::ZERO);
         graph.unsupported_if(has_vectors, "the short vectors of VFP");
         let mode = graph.extract(word, ROUNDING_MODE, 2);
-        let rounding = graph.look_up(
-            mode,
-            2,
-            &[NearestEven, Up, Down, TowardZero].map(|mode| mode as u64),
-        );
-        let moves = [
-            (DEFAULT_NAN, control::DEFAULT_NAN),
-            (FLUSH_TO_ZERO, FLUSHING[0]),
-            (FLUSH_TO_ZERO, FLUSHING[1]),
-        ];
+        let rounding = graph.look_up(mode, 2, &[NearestEven, Up, Down, TowardZero].map(|mode| mode as u64));
+        let moves =
+            [(DEFAULT_NAN, control::DEFAULT_NAN), (FLUSH_TO_ZERO, FLUSHING[0]), (FLUSH_TO_ZERO, FLUSHING[1])];
         let switches = graph.move_bits(word, &moves);
         let control = graph.binary(Or, control::WIDTH, rounding, switches);
-        for (slot, value) in [
-            (FPSCR, others),
-            (UNIT.status, exceptions),
-            (UNIT.control, control),
-        ] {
+        for (slot, value) in [(FPSCR, others), (UNIT.status, exceptions), (UNIT.control, control)] {
             self.code.set(slot, value);
         }
         Ok(())
@@ -82,11 +65,7 @@ impl Instruction<'_, '_> {
 
     /// Coprocessor 11 has the doubles, and 10 the singles.
     fn format(&self) -> Format {
-        if self.encoding.word() >> 8 & 1 != 0 {
-            Format::Double
-        } else {
-            Format::Single
-        }
+        if self.encoding.word() >> 8 & 1 != 0 { Format::Double } else { Format::Single }
     }
 
     pub(super) fn width(&self) -> Width {
@@ -98,20 +77,11 @@ impl Instruction<'_, '_> {
     }
 
     fn scalar(&mut self, name: Name, width: Width) -> Value {
-        self.element(
-            0,
-            self.first_word(name, width) / u32::from(width / 32),
-            width,
-        )
+        self.element(0, self.first_word(name, width) / u32::from(width / 32), width)
     }
 
     fn set_scalar(&mut self, value: Value, width: Width) -> Result {
-        self.set_element(
-            0,
-            self.first_word(TARGET, width) / u32::from(width / 32),
-            width,
-            value,
-        );
+        self.set_element(0, self.first_word(TARGET, width) / u32::from(width / 32), width, value);
         Ok(())
     }
 
@@ -125,25 +95,17 @@ impl Instruction<'_, '_> {
 
     fn negated_if(&mut self, letter: char, value: Value) -> Value {
         let flip = if self.is_set(letter) { self.sign() } else { 0 };
-        self.code
-            .graph
-            .with_constant(Xor, self.width(), value, flip)
+        self.code.graph.with_constant(Xor, self.width(), value, flip)
     }
 
     pub fn move_float(&mut self, op: BinaryOp, bits: u64) -> Result {
         let [source] = self.scalars([RIGHT]);
-        let value = self
-            .code
-            .graph
-            .with_constant(op, self.width(), source, bits);
+        let value = self.code.graph.with_constant(op, self.width(), source, bits);
         self.set_scalar(value, self.width())
     }
 
     pub fn move_float_constant(&mut self) -> Result {
-        let value = self
-            .code
-            .graph
-            .constant(expand_float(self.field('i').into(), self.width()));
+        let value = self.code.graph.constant(expand_float(self.field('i').into(), self.width()));
         self.set_scalar(value, self.width())
     }
 
@@ -173,11 +135,7 @@ impl Instruction<'_, '_> {
     /// The same, rounded once.
     pub fn float_fused(&mut self) -> Result {
         let [left, right, addend] = self.scalars([LEFT, RIGHT, TARGET]);
-        let operands = [
-            self.negated_if('o', left),
-            right,
-            self.negated_if('x', addend),
-        ];
+        let operands = [self.negated_if('o', left), right, self.negated_if('x', addend)];
         let sum = self.apply(Function::MultiplyAdd, &operands);
         self.set_scalar(sum, self.width())
     }
@@ -185,17 +143,8 @@ impl Instruction<'_, '_> {
     /// With zero if the form has no second register.
     pub fn compare_floats(&mut self) -> Result {
         let [left, right] = self.scalars([TARGET, RIGHT]);
-        let right = if self.optional(RIGHT.0).is_some() {
-            right
-        } else {
-            Value::ZERO
-        };
-        let order = self.apply(
-            Function::Compare {
-                is_signalling: self.is_set('s'),
-            },
-            &[left, right],
-        );
+        let right = if self.optional(RIGHT.0).is_some() { right } else { Value::ZERO };
+        let order = self.apply(Function::Compare { is_signalling: self.is_set('s') }, &[left, right]);
         let (status, graph) = (self.code.get(FPSCR), &mut self.code.graph);
         let [is_less, is_equal, is_unordered] =
             [Order::Less, Order::Equal, Order::Unordered].map(|bit| graph.bit(order, bit as u8));
@@ -207,11 +156,7 @@ impl Instruction<'_, '_> {
     }
 
     pub fn convert_format(&mut self) -> Result {
-        let to = if self.format() == Format::Double {
-            Format::Single
-        } else {
-            Format::Double
-        };
+        let to = if self.format() == Format::Double { Format::Single } else { Format::Double };
         let operand = self.scalars([RIGHT]);
         let result = self.apply(Function::Convert(to), &operand);
         self.set_scalar(result, to.width())
@@ -221,11 +166,8 @@ impl Instruction<'_, '_> {
     pub fn convert_half(&mut self) -> Result {
         let status = self.code.get(FPSCR);
         let is_alternative = self.code.graph.bit(status, ALTERNATIVE_HALF);
-        self.code
-            .graph
-            .unsupported_if(is_alternative, "the alternative half-precision format");
-        let [target, source] =
-            [TARGET, RIGHT].map(|name| 2 * self.first_word(name, 32) + self.field('x'));
+        self.code.graph.unsupported_if(is_alternative, "the alternative half-precision format");
+        let [target, source] = [TARGET, RIGHT].map(|name| 2 * self.first_word(name, 32) + self.field('x'));
         if self.is_set('o') {
             let single = self.scalars([RIGHT]);
             let half = self.apply(Function::Convert(Format::Half), &single);
@@ -233,21 +175,12 @@ impl Instruction<'_, '_> {
             return Ok(());
         }
         let half = self.element(0, source, 16);
-        let single = self.code.float(
-            UNIT,
-            Function::Convert(Format::Single),
-            Format::Half,
-            &[half],
-        );
+        let single = self.code.float(UNIT, Function::Convert(Format::Single), Format::Half, &[half]);
         self.set_scalar(single, 32)
     }
 
     pub fn convert_from_integer(&mut self) -> Result {
-        let integer = Integer {
-            width: 32,
-            is_signed: self.is_set('s'),
-            fraction: 0,
-        };
+        let integer = Integer { width: 32, is_signed: self.is_set('s'), fraction: 0 };
         let word = self.scalar(RIGHT, 32);
         let result = self.apply(Function::FromInteger(integer), &[word]);
         self.set_scalar(result, self.width())
@@ -255,48 +188,24 @@ impl Instruction<'_, '_> {
 
     /// Toward zero if `z` is set.
     pub fn convert_to_integer(&mut self) -> Result {
-        let integer = Integer {
-            width: 32,
-            is_signed: self.is_set('s'),
-            fraction: 0,
-        };
-        let unit = if self.is_set('z') {
-            UNIT.rounding(Rounding::TowardZero)
-        } else {
-            UNIT
-        };
+        let integer = Integer { width: 32, is_signed: self.is_set('s'), fraction: 0 };
+        let unit = if self.is_set('z') { UNIT.rounding(Rounding::TowardZero) } else { UNIT };
         let operand = self.scalars([RIGHT]);
-        let word = self
-            .code
-            .float(unit, Function::ToInteger(integer), self.format(), &operand);
+        let word = self.code.float(unit, Function::ToInteger(integer), self.format(), &operand);
         self.set_scalar(word, 32)
     }
 
     /// In place, from fixed point or, if `o` is set, to it. `i` and `y` count the bits before the point.
     pub fn convert_fixed(&mut self) -> Result {
         let width: Width = 16 << self.field('x');
-        let fraction = width
-            .checked_sub((self.field('i') << 1 | self.field('y')) as u8)
-            .ok_or(Unsupported)?;
-        let (integer, format) = (
-            Integer {
-                width,
-                is_signed: !self.is_set('u'),
-                fraction,
-            },
-            self.format(),
-        );
+        let fraction =
+            width.checked_sub((self.field('i') << 1 | self.field('y')) as u8).ok_or(Unsupported)?;
+        let (integer, format) = (Integer { width, is_signed: !self.is_set('u'), fraction }, self.format());
         let [operand] = self.scalars([TARGET]);
         let result = if self.is_set('o') {
             let unit = UNIT.rounding(Rounding::TowardZero);
-            let fixed = self
-                .code
-                .float(unit, Function::ToInteger(integer), format, &[operand]);
-            if integer.is_signed {
-                self.code.graph.sign_extend(fixed, width, format.width())
-            } else {
-                fixed
-            }
+            let fixed = self.code.float(unit, Function::ToInteger(integer), format, &[operand]);
+            if integer.is_signed { self.code.graph.sign_extend(fixed, width, format.width()) } else { fixed }
         } else {
             let fixed = self.code.graph.extract(operand, 0, width);
             self.code.float(
@@ -313,10 +222,6 @@ impl Instruction<'_, '_> {
 /// The manual's `VFPExpandImm`.
 pub fn expand_float(byte: u64, width: Width) -> u64 {
     let repeats = if width == 64 { 8 } else { 5 };
-    let exponent = if byte & 0x40 == 0 {
-        1 << repeats
-    } else {
-        mask(repeats)
-    };
+    let exponent = if byte & 0x40 == 0 { 1 << repeats } else { mask(repeats) };
     ((byte >> 7) << (repeats + 7) | exponent << 6 | byte & 0x3f) << (width - repeats - 8)
 }

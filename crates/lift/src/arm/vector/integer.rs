@@ -13,10 +13,7 @@ use crate::pcode::Result;
 
 impl Instruction<'_, '_> {
     pub(super) fn lane(&self, width: Width) -> Lane {
-        Lane {
-            width,
-            is_signed: !self.is_set('u'),
-        }
+        Lane { width, is_signed: !self.is_set('u') }
     }
 
     /// Writes the target. With `w` the results are added to it or, if that is set, subtracted.
@@ -24,12 +21,7 @@ impl Instruction<'_, '_> {
         if let Some(subtracts) = self.optional('w') {
             let old = self.elements(TARGET, results.len() as u32 * u32::from(width) / 64, width)?;
             for (result, old) in results.iter_mut().zip(old) {
-                *result = self.code.graph.binary(
-                    [Add, Subtract][subtracts as usize],
-                    width,
-                    old,
-                    *result,
-                );
+                *result = self.code.graph.binary([Add, Subtract][subtracts as usize], width, old, *result);
             }
         }
         self.set_elements(TARGET, &results, width)
@@ -42,31 +34,25 @@ impl Instruction<'_, '_> {
         width: Width,
         mut function: impl FnMut(&mut Graph, T) -> Value,
     ) -> Result {
-        let results = items
-            .into_iter()
-            .map(|item| function(&mut self.code.graph, item))
-            .collect();
+        let results = items.into_iter().map(|item| function(&mut self.code.graph, item)).collect();
         self.finish(results, width)
     }
 
-    /// Writes the nearest elements to some of twice the width, and notes in `fpscr` if any did not fit.
-    pub(super) fn finish_saturated(
+    /// The same for a function that also says whether it saturated, which `fpscr` notes.
+    pub(super) fn finish_saturated<T>(
         &mut self,
-        wide: Vec<Value>,
-        are_signed: bool,
-        lane: Lane,
+        items: Vec<T>,
+        width: Width,
+        function: impl Fn(&mut Graph, T) -> (Value, Value),
     ) -> Result {
         let status = self.code.get(FPSCR);
         let mut has_saturated = self.code.graph.bit(status, SATURATION);
-        self.finish_with(wide, lane.width, |graph, wide| {
-            let (element, overflows) = lane.saturate(graph, wide, are_signed);
+        self.finish_with(items, width, |graph, item| {
+            let (element, overflows) = function(graph, item);
             has_saturated = graph.or(has_saturated, overflows);
             element
         })?;
-        let status = self
-            .code
-            .graph
-            .insert(status, 32, has_saturated, SATURATION, 1);
+        let status = self.code.graph.insert(status, 32, has_saturated, SATURATION, 1);
         self.code.set(FPSCR, status);
         Ok(())
     }
@@ -76,9 +62,7 @@ impl Instruction<'_, '_> {
         let lane = self.lane(8 << self.field('z'));
         require(lane.width < 64 || (arithmetic.takes_doubles() && !self.is_set('p')))?;
         let pairs = self.pairs(lane.width)?;
-        self.finish_with(pairs, lane.width, |graph, pair| {
-            arithmetic.apply(graph, lane, pair)
-        })
+        self.finish_with(pairs, lane.width, |graph, pair| arithmetic.apply(graph, lane, pair))
     }
 
     /// The results have twice the width, and with `x` so has the first operand.
@@ -87,14 +71,7 @@ impl Instruction<'_, '_> {
         let left = self.elements(LEFT, 1 + self.field('x'), lane.width << self.field('x'))?;
         let pairs = left.into_iter().zip(self.right_elements(lane.width)?);
         self.finish_with(pairs, 2 * lane.width, |graph, (left, right)| {
-            let pair = [
-                if is_wide {
-                    left
-                } else {
-                    lane.widen(graph, left)
-                },
-                lane.widen(graph, right),
-            ];
+            let pair = [if is_wide { left } else { lane.widen(graph, left) }, lane.widen(graph, right)];
             arithmetic.apply(graph, lane.doubled(), pair)
         })
     }
@@ -112,35 +89,24 @@ impl Instruction<'_, '_> {
     }
 
     pub fn saturating(&mut self, op: BinaryOp) -> Result {
-        let lane = self.lane(self.narrow_width()?);
-        let (pairs, graph) = (self.pairs(lane.width)?, &mut self.code.graph);
-        let exact = pairs.into_iter().map(|pair| {
-            let [left, right] = pair.map(|element| lane.widen(graph, element));
-            graph.binary(op, 2 * lane.width, left, right)
-        });
-        let exact = exact.collect();
-        self.finish_saturated(exact, true, lane)
+        let lane = self.lane(8 << self.field('z'));
+        let pairs = self.pairs(lane.width)?;
+        self.finish_saturated(pairs, lane.width, |graph, pair| lane.saturating(graph, op, pair))
     }
 
     pub fn add_pairs_long(&mut self) -> Result {
         let lane = self.lane(self.narrow_width()?);
         let elements = self.elements(RIGHT, self.size(), lane.width)?;
-        self.finish_with(
-            elements.as_chunks().0,
-            2 * lane.width,
-            |graph, pair: &[Value; 2]| {
-                let [left, right] = pair.map(|element| lane.widen(graph, element));
-                graph.binary(Add, 2 * lane.width, left, right)
-            },
-        )
+        self.finish_with(elements.as_chunks().0, 2 * lane.width, |graph, pair: &[Value; 2]| {
+            let [left, right] = pair.map(|element| lane.widen(graph, element));
+            graph.binary(Add, 2 * lane.width, left, right)
+        })
     }
 
     pub fn each(&mut self, op: UnaryOp) -> Result {
         let width = self.narrow_width()?;
         let elements = self.elements(RIGHT, self.size(), width)?;
-        self.finish_with(elements, width, |graph, element| {
-            graph.unary(op, width, element)
-        })
+        self.finish_with(elements, width, |graph, element| graph.unary(op, width, element))
     }
 
     pub fn invert(&mut self) -> Result {
@@ -149,20 +115,14 @@ impl Instruction<'_, '_> {
 
     pub fn change_bits(&mut self, op: BinaryOp, bits: u64) -> Result {
         let doubles = self.elements(RIGHT, self.size(), 64)?;
-        self.finish_with(doubles, 64, |graph, double| {
-            graph.with_constant(op, 64, double, bits)
-        })
+        self.finish_with(doubles, 64, |graph, double| graph.with_constant(op, 64, double, bits))
     }
 
     /// `o` inverts the second operand.
     pub fn bitwise(&mut self, op: BinaryOp) -> Result {
         let (pairs, inverts) = (self.pairs(64)?, self.is_set('o'));
         self.finish_with(pairs, 64, |graph, [left, right]| {
-            let right = if inverts {
-                graph.unary(UnaryOp::Not, 64, right)
-            } else {
-                right
-            };
+            let right = if inverts { graph.unary(UnaryOp::Not, 64, right) } else { right };
             graph.binary(op, 64, left, right)
         })
     }
@@ -170,10 +130,7 @@ impl Instruction<'_, '_> {
     /// `vbsl`, `vbit` and `vbif`, as `o` counts from one.
     pub fn select_bits(&mut self) -> Result {
         let kind = self.field('o');
-        let operands = self
-            .elements(TARGET, self.size(), 64)?
-            .into_iter()
-            .zip(self.pairs(64)?);
+        let operands = self.elements(TARGET, self.size(), 64)?.into_iter().zip(self.pairs(64)?);
         self.finish_with(operands, 64, |graph, (target, [left, right])| match kind {
             1 => graph.mix(target, left, right),
             2 => graph.mix(right, left, target),
@@ -186,10 +143,7 @@ impl Graph {
     /// The bits of `then` where `mask` has ones, and those of `otherwise` elsewhere.
     fn mix(&mut self, mask: Value, then: Value, otherwise: Value) -> Value {
         let opposite = self.unary(UnaryOp::Not, 64, mask);
-        let (ones, zeros) = (
-            self.binary(And, 64, then, mask),
-            self.binary(And, 64, otherwise, opposite),
-        );
+        let (ones, zeros) = (self.binary(And, 64, then, mask), self.binary(And, 64, otherwise, opposite));
         self.binary(Or, 64, ones, zeros)
     }
 }

@@ -41,11 +41,8 @@ impl Arithmetic {
             let holds = graph.binary(op, width, left, right);
             graph.sign_extend(holds, 1, width)
         };
-        let (less, at_most) = if lane.is_signed {
-            (SignedLess, SignedLessOrEqual)
-        } else {
-            (Less, LessOrEqual)
-        };
+        let (less, at_most) =
+            if lane.is_signed { (SignedLess, SignedLessOrEqual) } else { (Less, LessOrEqual) };
         match self {
             Self::Plain(op) => graph.binary(op, width, left, right),
             Self::Halved(op, more) => {
@@ -63,11 +60,7 @@ impl Arithmetic {
             }
             Self::Maximum | Self::Minimum => {
                 let is_less = graph.binary(less, width, left, right);
-                let (then, otherwise) = if let Self::Minimum = self {
-                    (left, right)
-                } else {
-                    (right, left)
-                };
+                let (then, otherwise) = if let Self::Minimum = self { (left, right) } else { (right, left) };
                 graph.select(is_less, then, otherwise)
             }
             Self::Distance => {
@@ -77,8 +70,7 @@ impl Arithmetic {
             }
             Self::ShiftedBy => {
                 let count = graph.extract(left, 0, 8);
-                let (back, goes_right) =
-                    (graph.unary(UnaryOp::Negate, 8, count), graph.bit(count, 7));
+                let (back, goes_right) = (graph.unary(UnaryOp::Negate, 8, count), graph.bit(count, 7));
                 let to_right = graph.binary(lane.right_shift(), width, right, back);
                 let to_left = graph.binary(ShiftLeft, width, right, count);
                 graph.select(goes_right, to_right, to_left)
@@ -89,27 +81,16 @@ impl Arithmetic {
 
 impl Lane {
     pub fn doubled(self) -> Self {
-        Self {
-            width: 2 * self.width,
-            ..self
-        }
+        Self { width: 2 * self.width, ..self }
     }
 
     pub fn right_shift(self) -> BinaryOp {
-        if self.is_signed {
-            SignedShiftRight
-        } else {
-            ShiftRight
-        }
+        if self.is_signed { SignedShiftRight } else { ShiftRight }
     }
 
     /// The same number in twice the width.
     pub fn widen(self, graph: &mut Graph, element: Value) -> Value {
-        if self.is_signed {
-            graph.sign_extend(element, self.width, 2 * self.width)
-        } else {
-            element
-        }
+        if self.is_signed { graph.sign_extend(element, self.width, 2 * self.width) } else { element }
     }
 
     /// The nearest element to one of twice the width, and whether it differs.
@@ -117,14 +98,27 @@ impl Lane {
         let (width, low) = (2 * self.width, graph.extract(wide, 0, self.width));
         let kept = self.widen(graph, low);
         let overflows = graph.binary(NotEqual, width, kept, wide);
-        let is_negative = if is_wide_signed {
-            graph.bit(wide, width - 1)
-        } else {
-            Value::ZERO
-        };
+        let is_negative = if is_wide_signed { graph.bit(wide, width - 1) } else { Value::ZERO };
+        let limit = self.limit(graph, is_negative);
+        (graph.select(overflows, limit, low), overflows)
+    }
+
+    /// The nearest element to a sum or a difference, and whether it differs.
+    pub fn saturating(self, graph: &mut Graph, op: BinaryOp, [left, right]: [Value; 2]) -> (Value, Value) {
+        let result = graph.binary(op, self.width, left, right);
+        let is_negative = if self.is_signed { graph.bit(right, self.width - 1) } else { Value::ZERO };
+        let goes_down = if op == Add { is_negative } else { graph.not(is_negative) };
+        let less = if self.is_signed { SignedLess } else { Less };
+        let [grew, shrank] =
+            [(left, result), (result, left)].map(|(low, high)| graph.binary(less, self.width, low, high));
+        let (overflows, limit) = (graph.select(goes_down, grew, shrank), self.limit(graph, goes_down));
+        (graph.select(overflows, limit, result), overflows)
+    }
+
+    /// The least element, or else the greatest.
+    fn limit(self, graph: &mut Graph, is_least: Value) -> Value {
         let most = mask(self.width - u8::from(self.is_signed));
         let [least, most] = [!most & mask(self.width), most].map(|limit| graph.constant(limit));
-        let limit = graph.select(is_negative, least, most);
-        (graph.select(overflows, limit, low), overflows)
+        graph.select(is_least, least, most)
     }
 }

@@ -36,11 +36,7 @@ impl Instruction<'_, '_> {
 
     /// Where a single or a double starts among the 64 words of the unit.
     fn first_word(&self, name: Name, width: Width) -> u32 {
-        if width == 64 {
-            2 * self.number(name)
-        } else {
-            self.field(name.0) << 1 | self.field(name.1)
-        }
+        if width == 64 { 2 * self.number(name) } else { self.field(name.0) << 1 | self.field(name.1) }
     }
 
     /// `width` bits of the unit, counted in such steps from the start of a double.
@@ -54,10 +50,7 @@ impl Instruction<'_, '_> {
         let bit = index * u32::from(width);
         let slot = double(number + bit / 64);
         let old = self.code.get(slot);
-        let new = self
-            .code
-            .graph
-            .insert(old, 64, value, (bit % 64) as u8, width);
+        let new = self.code.graph.insert(old, 64, value, (bit % 64) as u8, width);
         self.code.set(slot, new);
     }
 
@@ -76,9 +69,7 @@ impl Instruction<'_, '_> {
     fn elements(&mut self, name: Name, size: u32, width: Width) -> Result<Vec<Value>> {
         let number = self.number(name);
         require(number.is_multiple_of(size))?;
-        Ok((0..size * u32::from(64 / width))
-            .map(|index| self.element(number, index, width))
-            .collect())
+        Ok((0..size * u32::from(64 / width)).map(|index| self.element(number, index, width)).collect())
     }
 
     fn set_elements(&mut self, name: Name, elements: &[Value], width: Width) -> Result {
@@ -97,21 +88,10 @@ impl Instruction<'_, '_> {
     /// zero for it, and `y` swaps the two.
     fn pairs(&mut self, width: Width) -> Result<Vec<[Value; 2]>> {
         if self.optional(LEFT.0).is_none() {
-            let pair = if self.is_set('y') {
-                |each| [Value::ZERO, each]
-            } else {
-                |each| [each, Value::ZERO]
-            };
-            return Ok(self
-                .elements(RIGHT, self.size(), width)?
-                .into_iter()
-                .map(pair)
-                .collect());
+            let pair = if self.is_set('y') { |each| [Value::ZERO, each] } else { |each| [each, Value::ZERO] };
+            return Ok(self.elements(RIGHT, self.size(), width)?.into_iter().map(pair).collect());
         }
-        let (left, right) = (
-            self.elements(LEFT, self.size(), width)?,
-            self.right_elements(width)?,
-        );
+        let (left, right) = (self.elements(LEFT, self.size(), width)?, self.right_elements(width)?);
         if self.is_set('p') {
             return Ok([left, right].concat().as_chunks().0.into());
         }
@@ -126,9 +106,6 @@ impl Instruction<'_, '_> {
         // The five bits have the element's index above the register's number.
         let (both, registers) = (self.number(RIGHT), u32::from(width / 2));
         let element = self.element(both % registers, both / registers, width);
-        Ok(vec![
-            element;
-            self.size() as usize * usize::from(64 / width)
-        ])
+        Ok(vec![element; self.size() as usize * usize::from(64 / width)])
     }
 }

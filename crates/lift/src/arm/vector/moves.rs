@@ -20,11 +20,7 @@ impl Instruction<'_, '_> {
     pub fn move_words(&mut self) -> Result {
         require(!self.loads() || self.optional('t') != self.optional('e'))?;
         let first = self.first_word(TARGET, self.width());
-        for (number, word) in [self.optional('t'), self.optional('e')]
-            .into_iter()
-            .flatten()
-            .zip(first..)
-        {
+        for (number, word) in [self.optional('t'), self.optional('e')].into_iter().flatten().zip(first..) {
             require(word < self.width().into())?;
             if self.loads() {
                 let value = self.element(0, word, 32);
@@ -57,11 +53,7 @@ impl Instruction<'_, '_> {
     pub fn move_from_element(&mut self) -> Result {
         let (index, width) = self.named_element()?;
         let element = self.element(self.number(TARGET), index, width);
-        let word = if self.is_set('u') {
-            element
-        } else {
-            self.code.graph.sign_extend(element, width, 32)
-        };
+        let word = if self.is_set('u') { element } else { self.code.graph.sign_extend(element, width, 32) };
         self.set_result(word)
     }
 
@@ -82,11 +74,7 @@ impl Instruction<'_, '_> {
     }
 
     fn fill(&mut self, element: Value, width: Width) -> Result {
-        self.set_elements(
-            TARGET,
-            &vec![element; self.size() as usize * usize::from(64 / width)],
-            width,
-        )
+        self.set_elements(TARGET, &vec![element; self.size() as usize * usize::from(64 / width)], width)
     }
 
     pub fn with_vector_constant(&mut self) -> Result {
@@ -94,9 +82,7 @@ impl Instruction<'_, '_> {
         let number = expand_vector(kind, is_other, self.field('i').into())?;
         let doubles = self.elements(TARGET, self.size(), 64)?;
         self.finish_with(doubles, 64, |graph, old| match kind {
-            1 | 3 | 5 | 7 | 9 | 11 => {
-                graph.with_constant(if is_other { And } else { Or }, 64, old, number)
-            }
+            1 | 3 | 5 | 7 | 9 | 11 => graph.with_constant(if is_other { And } else { Or }, 64, old, number),
             _ => graph.constant(number),
         })
     }
@@ -113,9 +99,7 @@ fn expand_vector(kind: u32, is_other: bool, byte: u64) -> Result<u64> {
         (13, _) => repeat(byte << 16 | 0xffff, 32),
         (14, false) => repeat(byte, 8),
         (14, true) => {
-            return Ok((0..8)
-                .map(|bit| ((byte >> bit & 1) * 0xff) << (8 * bit))
-                .sum());
+            return Ok((0..8).map(|bit| ((byte >> bit & 1) * 0xff) << (8 * bit)).sum());
         }
         (15, false) => repeat(expand_float(byte, 32), 32),
         _ => return Err(Unsupported),

@@ -13,9 +13,7 @@ impl Instruction<'_, '_> {
         let width = self.narrow_width()?;
         require(width < group)?;
         let mut elements = self.elements(RIGHT, self.size(), width)?;
-        elements
-            .chunks_mut(usize::from(group / width))
-            .for_each(<[_]>::reverse);
+        elements.chunks_mut(usize::from(group / width)).for_each(<[_]>::reverse);
         self.set_elements(TARGET, &elements, width)
     }
 
@@ -23,11 +21,7 @@ impl Instruction<'_, '_> {
     pub fn extract_bytes(&mut self) -> Result {
         let (size, skipped) = (self.size(), self.field('i'));
         require(skipped < 8 * size)?;
-        let doubles = [
-            self.elements(LEFT, size, 64)?,
-            self.elements(RIGHT, size, 64)?,
-        ]
-        .concat();
+        let doubles = [self.elements(LEFT, size, 64)?, self.elements(RIGHT, size, 64)?].concat();
         self.finish_with(0..size, 64, |graph, index| {
             graph.window(&doubles, (8 * skipped + 64 * index).into())
         })
@@ -37,28 +31,18 @@ impl Instruction<'_, '_> {
     pub fn look_up_bytes(&mut self) -> Result {
         let (first, last, keeps) = (self.number(LEFT), self.field('c'), self.is_set('x'));
         require(first + last < 32)?;
-        let table: Vec<_> = (0..=last)
-            .map(|index| self.element(first, index, 64))
-            .collect();
-        let pairs = self
-            .elements(TARGET, 1, 8)?
-            .into_iter()
-            .zip(self.elements(RIGHT, 1, 8)?);
+        let table: Vec<_> = (0..=last).map(|index| self.element(first, index, 64)).collect();
+        let pairs = self.elements(TARGET, 1, 8)?.into_iter().zip(self.elements(RIGHT, 1, 8)?);
         self.finish_with(pairs, 8, |graph, (old, index)| {
             let (row, column) = (graph.extract(index, 3, 5), graph.extract(index, 0, 3));
             let skipped = graph.with_constant(ShiftLeft, 8, column, 3);
             let outside = if keeps { old } else { graph.constant(0) };
-            table
-                .iter()
-                .zip(0..)
-                .fold(outside, |otherwise, (double, number)| {
-                    let shifted = graph.binary(ShiftRight, 64, *double, skipped);
-                    let (is_here, byte) = (
-                        graph.with_constant(Equal, 5, row, number),
-                        graph.extract(shifted, 0, 8),
-                    );
-                    graph.select(is_here, byte, otherwise)
-                })
+            table.iter().zip(0..).fold(outside, |otherwise, (double, number)| {
+                let shifted = graph.binary(ShiftRight, 64, *double, skipped);
+                let (is_here, byte) =
+                    (graph.with_constant(Equal, 5, row, number), graph.extract(shifted, 0, 8));
+                graph.select(is_here, byte, otherwise)
+            })
         })
     }
 
@@ -81,15 +65,9 @@ impl Instruction<'_, '_> {
     pub fn rearrange(&mut self, source: fn(usize, usize) -> usize) -> Result {
         require(self.number(TARGET) != self.number(RIGHT))?;
         let (size, width) = (self.size(), self.narrow_width()?);
-        let old = [
-            self.elements(TARGET, size, width)?,
-            self.elements(RIGHT, size, width)?,
-        ]
-        .concat();
+        let old = [self.elements(TARGET, size, width)?, self.elements(RIGHT, size, width)?].concat();
         let count = old.len() / 2;
-        let new: Vec<_> = (0..2 * count)
-            .map(|index| old[source(index, count)])
-            .collect();
+        let new: Vec<_> = (0..2 * count).map(|index| old[source(index, count)]).collect();
         self.set_elements(TARGET, &new[..count], width)?;
         self.set_elements(RIGHT, &new[count..], width)
     }

@@ -21,11 +21,8 @@ impl Instruction<'_, '_> {
 
     pub fn shift_right(&mut self) -> Result {
         let (width, rest) = self.width_and_count()?;
-        let (elements, lane, rounds) = (
-            self.elements(RIGHT, self.size(), width)?,
-            self.lane(width),
-            self.is_set('r'),
-        );
+        let (elements, lane, rounds) =
+            (self.elements(RIGHT, self.size(), width)?, self.lane(width), self.is_set('r'));
         self.finish_with(elements, width, |graph, element| {
             graph.shifted_right(lane, element, width - rest, rounds)
         })
@@ -33,10 +30,11 @@ impl Instruction<'_, '_> {
 
     pub fn shift_right_and_insert(&mut self) -> Result {
         let (width, rest) = self.width_and_count()?;
-        let pairs = self
-            .elements(TARGET, self.size(), width)?
-            .into_iter()
-            .zip(self.elements(RIGHT, self.size(), width)?);
+        let pairs = self.elements(TARGET, self.size(), width)?.into_iter().zip(self.elements(
+            RIGHT,
+            self.size(),
+            width,
+        )?);
         self.finish_with(pairs, width, |graph, (old, element)| {
             if rest == 0 {
                 return old;
@@ -49,19 +47,14 @@ impl Instruction<'_, '_> {
     /// With `x`, the target keeps the bits that are shifted in.
     pub fn shift_left(&mut self) -> Result {
         let ((width, count), inserts) = (self.width_and_count()?, self.is_set('x'));
-        let pairs = self
-            .elements(TARGET, self.size(), width)?
-            .into_iter()
-            .zip(self.elements(RIGHT, self.size(), width)?);
+        let pairs = self.elements(TARGET, self.size(), width)?.into_iter().zip(self.elements(
+            RIGHT,
+            self.size(),
+            width,
+        )?);
         self.finish_with(pairs, width, |graph, (old, element)| {
             let kept = graph.extract(element, 0, width - count);
-            graph.insert(
-                if inserts { old } else { Value::ZERO },
-                width,
-                kept,
-                count,
-                width - count,
-            )
+            graph.insert(if inserts { old } else { Value::ZERO }, width, kept, count, width - count)
         })
     }
 
@@ -101,21 +94,13 @@ impl Instruction<'_, '_> {
     fn narrow(&mut self, width: Width, count: u8) -> Result {
         let (lane, rounds) = (self.lane(2 * width), self.is_set('r'));
         let mut wide = self.elements(RIGHT, 2, 2 * width)?;
-        wide.iter_mut().for_each(|element| {
-            *element = self.code.graph.shifted_right(lane, *element, count, rounds)
-        });
+        wide.iter_mut()
+            .for_each(|element| *element = self.code.graph.shifted_right(lane, *element, count, rounds));
         match self.optional('s') {
-            Some(sign) => self.finish_saturated(
-                wide,
-                lane.is_signed,
-                Lane {
-                    width,
-                    is_signed: sign != 0,
-                },
-            ),
-            None => self.finish_with(wide, width, |graph, element| {
-                graph.extract(element, 0, width)
+            Some(sign) => self.finish_saturated(wide, width, |graph, element| {
+                Lane { width, is_signed: sign != 0 }.saturate(graph, element, lane.is_signed)
             }),
+            None => self.finish_with(wide, width, |graph, element| graph.extract(element, 0, width)),
         }
     }
 }
@@ -123,11 +108,7 @@ impl Instruction<'_, '_> {
 impl Graph {
     fn shifted_right(&mut self, lane: Lane, element: Value, count: u8, rounds: bool) -> Value {
         let shifted = self.with_constant(lane.right_shift(), lane.width, element, count.into());
-        let carry = if rounds {
-            self.bit(element, count - 1)
-        } else {
-            Value::ZERO
-        };
+        let carry = if rounds { self.bit(element, count - 1) } else { Value::ZERO };
         self.binary(Add, lane.width, shifted, carry)
     }
 }

@@ -16,31 +16,19 @@ const STANDARD: u64 = 1 << control::DEFAULT_NAN | 1 << FLUSHING[0] | 1 << FLUSHI
 impl Instruction<'_, '_> {
     fn standard(&mut self, function: Function, data: &[Value]) -> Value {
         let rounding = matches!(function, Function::ToInteger(_)).then_some(Rounding::TowardZero);
-        let operation = Operation {
-            function,
-            format: Format::Single,
-            rules: UNIT.rules,
-            rounding,
-        };
-        let (control, status) = (
-            self.code.graph.constant(STANDARD),
-            self.code.get(UNIT.status),
-        );
+        let operation = Operation { function, format: Format::Single, rules: UNIT.rules, rounding };
+        let (control, status) = (self.code.graph.constant(STANDARD), self.code.get(UNIT.status));
         let outcome = self.code.graph.float(operation, control, status, data);
         self.code.set(UNIT.status, outcome.status);
         outcome.words[0]
     }
 
     fn magnitude_if(&mut self, letter: char, single: Value) -> Value {
-        self.code
-            .graph
-            .extract(single, 0, if self.is_set(letter) { 31 } else { 32 })
+        self.code.graph.extract(single, 0, if self.is_set(letter) { 31 } else { 32 })
     }
 
     fn negated_single_if(&mut self, letter: char, single: Value) -> Value {
-        self.code
-            .graph
-            .with_constant(Xor, 32, single, u64::from(self.field(letter)) << 31)
+        self.code.graph.with_constant(Xor, 32, single, u64::from(self.field(letter)) << 31)
     }
 
     /// `x` takes the results' magnitudes. With `w` they are added to the target or, if it is set, subtracted.
@@ -60,14 +48,8 @@ impl Instruction<'_, '_> {
 
     /// The maxima or, if `o` is set, the minima.
     pub fn extreme_singles(&mut self) -> Result {
-        let functions = [
-            Function::Maximum {
-                prefers_numbers: false,
-            },
-            Function::Minimum {
-                prefers_numbers: false,
-            },
-        ];
+        let functions =
+            [Function::Maximum { prefers_numbers: false }, Function::Minimum { prefers_numbers: false }];
         self.singles(functions[self.field('o') as usize])
     }
 
@@ -83,9 +65,7 @@ impl Instruction<'_, '_> {
 
     /// All ones where the operands, or with `x` their magnitudes, are in one of these orders.
     pub fn compare_singles(&mut self, orders: &[Order]) -> Result {
-        let function = Function::Compare {
-            is_signalling: orders != [Order::Equal],
-        };
+        let function = Function::Compare { is_signalling: orders != [Order::Equal] };
         let compare = |it: &mut Self, pair: [Value; 2]| {
             let operands = pair.map(|single| it.magnitude_if('x', single));
             let (found, graph) = (it.standard(function, &operands), &mut it.code.graph);
@@ -95,30 +75,16 @@ impl Instruction<'_, '_> {
             });
             graph.sign_extend(holds, 1, 32)
         };
-        let results: Vec<_> = self
-            .pairs(32)?
-            .into_iter()
-            .map(|pair| compare(self, pair))
-            .collect();
+        let results: Vec<_> = self.pairs(32)?.into_iter().map(|pair| compare(self, pair)).collect();
         self.set_elements(TARGET, &results, 32)
     }
 
     /// From fixed point or, if `o` is set, to it.
     pub fn convert_singles(&mut self, fraction: u8) -> Result {
-        let integer = Integer {
-            width: 32,
-            is_signed: !self.is_set('u'),
-            fraction,
-        };
-        let function = if self.is_set('o') {
-            Function::ToInteger
-        } else {
-            Function::FromInteger
-        }(integer);
+        let integer = Integer { width: 32, is_signed: !self.is_set('u'), fraction };
+        let function = if self.is_set('o') { Function::ToInteger } else { Function::FromInteger }(integer);
         let mut elements = self.elements(RIGHT, self.size(), 32)?;
-        elements
-            .iter_mut()
-            .for_each(|element| *element = self.standard(function, &[*element]));
+        elements.iter_mut().for_each(|element| *element = self.standard(function, &[*element]));
         self.set_elements(TARGET, &elements, 32)
     }
 }

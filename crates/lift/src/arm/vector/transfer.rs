@@ -23,16 +23,8 @@ impl Instruction<'_, '_> {
         let end = self.first_word(TARGET, self.width()) + count * u32::from(self.width() / 32);
         let is_old = self.width() == 64 && self.field('i') & 1 == 1;
         require(self.field('p') != self.field('u') && self.field('n') != PC)?;
-        require(
-            count > 0
-                && self.field('i') <= 33
-                && end <= if is_old { 32 } else { self.width().into() },
-        )?;
-        let address = if self.is_set('w') {
-            self.address(4)?
-        } else {
-            self.operand('n')
-        };
+        require(count > 0 && self.field('i') <= 33 && end <= if is_old { 32 } else { self.width().into() })?;
+        let address = if self.is_set('w') { self.address(4)? } else { self.operand('n') };
         self.transfer_scalars(address, count)
     }
 
@@ -45,12 +37,7 @@ impl Instruction<'_, '_> {
     }
 
     /// Loads or stores elements, each given by its double and its index, at consecutive addresses.
-    fn transfer_elements(
-        &mut self,
-        start: Value,
-        elements: impl Iterator<Item = (u32, u32)>,
-        width: Width,
-    ) {
+    fn transfer_elements(&mut self, start: Value, elements: impl Iterator<Item = (u32, u32)>, width: Width) {
         for ((number, index), offset) in elements.zip((0..).step_by(usize::from(width / 8))) {
             let address = self.code.graph.offset(start, offset);
             if self.loads() {
@@ -79,9 +66,7 @@ impl Instruction<'_, '_> {
 
     /// The doubles that hold the members, `spacing` apart.
     fn members(&self, count: u32, spacing: u32) -> Result<Vec<u32>> {
-        let numbers: Vec<_> = (0..count)
-            .map(|member| self.number(TARGET) + member * spacing)
-            .collect();
+        let numbers: Vec<_> = (0..count).map(|member| self.number(TARGET) + member * spacing).collect();
         require(numbers.iter().all(|number| *number < 32))?;
         Ok(numbers)
     }
@@ -101,11 +86,7 @@ impl Instruction<'_, '_> {
             _ => return Err(Unsupported),
         };
         let (members, bytes) = (self.members(count, spacing)?, 8 * count * size);
-        let alignment = if self.is_set('x') {
-            4 << self.field('x')
-        } else {
-            1
-        };
+        let alignment = if self.is_set('x') { 4 << self.field('x') } else { 1 };
         require(bytes.is_multiple_of(alignment) && members.iter().all(|first| first + size <= 32))?;
         let width = if count == 1 { 64 } else { self.narrow_width()? };
         let address = self.structure_address(bytes, alignment);
@@ -128,15 +109,10 @@ impl Instruction<'_, '_> {
             _ => return Err(Unsupported),
         };
         require(count > 1 || spacing == 1)?;
-        let (members, address) = (
-            self.members(count, spacing)?,
-            self.structure_address(bytes, alignment),
-        );
+        let (members, address) = (self.members(count, spacing)?, self.structure_address(bytes, alignment));
         self.transfer_elements(
             address,
-            members
-                .into_iter()
-                .map(|number| (number, bits >> (size + 1))),
+            members.into_iter().map(|number| (number, bits >> (size + 1))),
             width,
         );
         Ok(())
@@ -153,25 +129,15 @@ impl Instruction<'_, '_> {
             _ => return Err(Unsupported),
         };
         let spacing = 1 + self.field('s');
-        let numbers = if count == 1 {
-            self.members(spacing, 1)?
-        } else {
-            self.members(count, spacing)?
-        };
+        let numbers = if count == 1 { self.members(spacing, 1)? } else { self.members(count, spacing)? };
         let start = self.structure_address(bytes, alignment);
-        for (copies, offset) in numbers
-            .chunks(numbers.len() / count as usize)
-            .zip((0..).step_by(usize::from(width / 8)))
+        for (copies, offset) in
+            numbers.chunks(numbers.len() / count as usize).zip((0..).step_by(usize::from(width / 8)))
         {
             let address = self.code.graph.offset(start, offset);
             let element = self.code.graph.load(address, width / 8);
-            let whole = self
-                .code
-                .graph
-                .join(&vec![element; usize::from(64 / width)], width);
-            copies
-                .iter()
-                .for_each(|number| self.code.set(double(*number), whole));
+            let whole = self.code.graph.join(&vec![element; usize::from(64 / width)], width);
+            copies.iter().for_each(|number| self.code.set(double(*number), whole));
         }
         Ok(())
     }
