@@ -94,6 +94,11 @@ impl Processor for AArch64 {
         64
     }
 
+    /// Linux has the processor ignore the top byte.
+    fn tag_width(&self) -> Width {
+        8
+    }
+
     fn registers(&self) -> &[Register] {
         &self.file.registers
     }

@@ -20,8 +20,8 @@ const FPCR_BITS: u64 = 0x07c0_0000;
 const FPCR_ROUNDING: u8 = 22;
 const FPCR_FLUSH: u8 = 24;
 const FPCR_DEFAULT_NAN: u8 = 25;
-/// Saturation, and flushed operands.
-const FPSR_BITS: u64 = 0x0800_0080;
+/// The flags of 32-bit code, saturation, and flushed operands.
+const FPSR_BITS: u64 = 0xf800_0080;
 /// How many exceptions `fpsr` starts with, in the order of the floating-point unit's events.
 const EXCEPTIONS: u8 = 5;
 /// Where `nzcv` has its last flag.

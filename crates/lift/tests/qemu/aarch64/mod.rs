@@ -45,7 +45,7 @@ fn pieces(name: &str, slot: usize) -> Vec<Piece> {
         ("cf", _) => vec![piece(PSTATE, 29, 1, 0)],
         ("vf", _) => vec![piece(PSTATE, 28, 1, 0)],
         ("tpidr_el0", _) => vec![Piece::whole(THREAD_POINTER)],
-        ("fpsr", _) => vec![piece(STATUS, 7, 1, 7), piece(STATUS, 27, 1, 27)],
+        ("fpsr", _) => vec![piece(STATUS, 7, 1, 7), piece(STATUS, 27, 5, 27)],
         ("float_events", _) => vec![piece(STATUS, 0, 5, 0)],
         ("fpcr", _) => vec![piece(STATUS, 32 + 22, 5, 22)],
         _ => Vec::new(),
@@ -179,9 +179,10 @@ fn random_encodings_and_the_neighbours_of_forms() {
 #[test]
 fn sequences_cut_into_blocks() {
     let (processor, all) = (processor(Architecture::AArch64), forms());
-    // qemu's exclusive stores also compare addresses and values, and its `fpcr` has more bits.
-    let all: Vec<_> =
-        all.iter().filter(|form| !["ldxr", "ldxp", "msr fpcr"].contains(&&*form.name)).collect();
+    // qemu's exclusive stores also compare addresses and values, and its `fpcr` has more bits. And where it
+    // misses a fault, it would go on to accesses that were never vetted.
+    let apart = ["ldxr", "ldxp", "stxr", "stxp", "ldapr", "msr fpcr"];
+    let all: Vec<_> = all.iter().filter(|form| !apart.contains(&&*form.name)).collect();
     let general: Vec<_> = all.iter().copied().filter(|form| form.pattern.starts_with('x')).collect();
     let goes_on = |word: u32| {
         let exit = processor.lift(&word.to_le_bytes(), Mode(0), &|_| true).exit;
