@@ -254,9 +254,12 @@ impl Task<'_, '_> {
                 self.machine.supply(world, world.extract(random, 0, width));
             }
             Event::StrangeTarget(target) if self.finish_resolver(target) => {}
-            Event::StrangeTarget(target) => match self.judge_transfer(target)? {
-                None => self.machine.follow(self.engine)?,
-                ending => return Ok(ending),
+            Event::StrangeTarget(target) => match self.errand_ending_at(target) {
+                Some(errand) => self.resume_scanf(errand)?,
+                None => match self.judge_transfer(target)? {
+                    None => self.machine.follow(self.engine)?,
+                    ending => return Ok(ending),
+                },
             },
         }
         Ok(None)
@@ -329,6 +332,7 @@ impl Task<'_, '_> {
             Trap::Allocator(function) => return self.allocator(function),
             Trap::String(function) => return self.string_function(function),
             Trap::CheckedString(function) => return self.checked_string_function(function),
+            Trap::Scanf(text) => return self.scanf(text),
             Trap::Number(parser) => return self.parse_number(parser),
             Trap::ModelledResolver => return self.skip_resolver(),
             Trap::Decoy => return self.follow_decoy(),
@@ -363,7 +367,9 @@ impl Task<'_, '_> {
             Fault::Processor(surely_ir::Fault::Illegal) => signal::ILL,
             Fault::Processor(surely_ir::Fault::Breakpoint) => signal::TRAP,
             // Where there is a link register, this is a misaligned access.
-            Fault::Processor(surely_ir::Fault::Protection) if self.linux.registers.link.is_some() => signal::BUS,
+            Fault::Processor(surely_ir::Fault::Protection) if self.linux.registers.link.is_some() => {
+                signal::BUS
+            }
             Fault::Processor(surely_ir::Fault::Protection) | Fault::Memory => signal::SEGV,
             Fault::Block => {
                 let error = self.heap_error();

@@ -14,9 +14,6 @@ pub(crate) struct Task<'a, 'w> {
     pub process: &'a mut Process,
 }
 
-/// The longest path that the kernel takes, with its terminator.
-const PATH_MAX: u64 = 4096;
-
 pub(crate) fn unsupported<T, E: From<Stop>>(what: impl std::fmt::Display) -> Result<T, E> {
     Err(Stop::from(Reason::new(format!("{what} is not supported"))).into())
 }
@@ -92,19 +89,6 @@ impl Task<'_, '_> {
             self.machine.memory.write_bytes(self.world, address, bytes);
         }
         Ok(())
-    }
-
-    /// The string at a pointer, if it is the same in all runs and no longer than a path.
-    pub fn string(&mut self, pointer: Value) -> Result<Option<Vec<u8>>, Stop> {
-        let mut bytes = Vec::new();
-        for index in 0..PATH_MAX {
-            match self.machine.load(self.engine, self.world.offset(pointer, index as i64), 1)? {
-                Value::Number(0) => return Ok(Some(bytes)),
-                Value::Number(byte) => bytes.push(byte as u8),
-                _ => break,
-            }
-        }
-        Ok(None)
     }
 
     pub fn random_byte(&mut self) -> Value {

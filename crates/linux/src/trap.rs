@@ -9,7 +9,7 @@ use crate::Settings;
 use crate::boundary::{file_offset, is_c_library, linked_library};
 use crate::environment::EnvironmentFunction;
 use crate::indirect::decoy_distance;
-use crate::models::{Allocator, Parser, Size, StringFunction};
+use crate::models::{Allocator, Parser, Size, StringFunction, Text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Trap {
@@ -33,6 +33,7 @@ pub(crate) enum Trap {
     String(StringFunction),
     CheckedString(StringFunction),
     Number(Parser),
+    Scanf(Text),
 }
 
 const SIGNED: Parser = Parser { size: Size::Long, is_signed: true, may_group: false, knows_binary: false };
@@ -82,6 +83,12 @@ const TRAPS: &[(&str, Trap)] = &[
     ("strtoull", Trap::Number(LONG_UNSIGNED)),
     ("__strtoull_internal", Trap::Number(Parser { may_group: true, ..LONG_UNSIGNED })),
     ("__isoc23_strtoull", Trap::Number(Parser { knows_binary: true, ..LONG_UNSIGNED })),
+    ("scanf", Trap::Scanf(Text::StandardInput)),
+    ("__isoc99_scanf", Trap::Scanf(Text::StandardInput)),
+    ("fscanf", Trap::Scanf(Text::Stream)),
+    ("__isoc99_fscanf", Trap::Scanf(Text::Stream)),
+    ("sscanf", Trap::Scanf(Text::String)),
+    ("__isoc99_sscanf", Trap::Scanf(Text::String)),
     ("__memcpy_chk", Trap::CheckedString(StringFunction::Memmove)),
     ("__memmove_chk", Trap::CheckedString(StringFunction::Memmove)),
     ("__mempcpy_chk", Trap::CheckedString(StringFunction::Mempcpy)),
@@ -199,7 +206,7 @@ fn own_traps(settings: &Settings, image: &Image, is_program: bool) -> FxHashMap<
                     (SymbolKind::Indirect, _) => traps
                         .extend([(symbol.address, Trap::ModelledResolver), (decoy(image, &symbol), trap)]),
                     (_, Trap::Allocator(_)) if !settings.models_allocator => {}
-                    (_, Trap::String(_) | Trap::CheckedString(_) | Trap::Number(_))
+                    (_, Trap::String(_) | Trap::CheckedString(_) | Trap::Number(_) | Trap::Scanf(_))
                         if !is_librarys(&symbol) => {}
                     _ => traps.push((symbol.address, trap)),
                 }

@@ -12,7 +12,7 @@ const MOST_FORKED: u64 = 64;
 
 impl Task<'_, '_> {
     /// The start of `length` bytes that allow the usage, or the fault that the real function would meet.
-    fn stretch(&mut self, pointer: Value, length: Value, usage: Usage) -> Result<Address, Stop> {
+    pub fn stretch(&mut self, pointer: Value, length: Value, usage: Usage) -> Result<Address, Stop> {
         let (address, beyond) = self.extent(pointer, length, usage)?;
         if let Some(beyond) = beyond {
             self.machine.address(self.engine, beyond, usage)?;

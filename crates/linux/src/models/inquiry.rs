@@ -11,7 +11,7 @@ use crate::task::Task;
 const MOST_STEPS: u64 = 64;
 
 impl Task<'_, '_> {
-    /// A pointer to a function of the file that the machine is in.
+    /// A pointer to a function or a variable of the file that the machine is in.
     pub(super) fn neighbour(&self, name: &str) -> Option<Address> {
         let (known, offset) = self.linux.file_at(self.machine, self.machine.pc())?;
         let image = known.image.as_ref()?;
@@ -41,7 +41,16 @@ impl Task<'_, '_> {
     }
 
     pub(super) fn errno_address(&mut self) -> Result<Option<Address>, Stop> {
-        Ok(self.inquire("__errno_location")?.and_then(Value::as_address))
+        if let Some(address) = self.inquire("__errno_location")? {
+            return Ok(address.as_address());
+        }
+        // A static program may lack the accessor. Its symbols tell how far `errno` is from another variable.
+        let offset = |name| self.linux.settings.image.symbols_named(name).pop().map(|symbol| symbol.address);
+        let (Some(errno), Some(other)) = (offset("errno"), offset("__libc_tsd_CTYPE_B")) else {
+            return Ok(None);
+        };
+        let known = self.inquire("__ctype_b_loc")?.and_then(Value::as_address);
+        Ok(known.map(|address| address.plus(errno.wrapping_sub(other))))
     }
 
     /// Whether the locale's letters and spaces are those of ASCII, as in the ones that are built in.

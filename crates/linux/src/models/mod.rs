@@ -5,10 +5,14 @@
 
 mod compare;
 mod copy;
+mod fields;
+mod format;
 mod heap;
 mod inquiry;
 mod number;
+mod reading;
 mod scan;
+mod scanf;
 mod search;
 mod strings;
 
@@ -17,6 +21,7 @@ use surely_machine::Value;
 pub use self::heap::HeapError;
 pub(crate) use self::heap::{Allocator, Heap};
 pub(crate) use self::number::{Parser, Size};
+pub(crate) use self::scanf::Text;
 pub(crate) use self::strings::StringFunction;
 
 /// Zero, as a pointer, a byte or a truth value.

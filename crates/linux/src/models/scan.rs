@@ -49,6 +49,11 @@ impl Logic<'_> {
         self.0.binary(BinaryOp::LessOrEqual, 8, position, Value::Number((last - first).into()))
     }
 
+    /// As `isspace` has it in the C locale.
+    pub fn is_space(self, byte: Value) -> Value {
+        self.either(self.is(byte, b' '), self.is_between(byte, b'\t', b'\r'))
+    }
+
     /// As `tolower` has it in the C locale.
     pub fn lower_case(self, byte: Value) -> Value {
         let lowered = self.0.binary(BinaryOp::Or, 8, byte, Value::Number(0x20));

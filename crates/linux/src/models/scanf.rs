@@ -1,0 +1,208 @@
+//! glibc's `scanf`, `fscanf` and `sscanf` on unknown text. The real ones fork on each space, sign and digit.
+//!
+//! A stream stays the library's. The model takes bytes from its buffer as the inline `getc` does, and calls
+//! the library's `__underflow` where that does.
+
+use surely_ir::{BinaryOp, mask};
+use surely_machine::{Address, Stop, Usage, Value};
+
+use super::NULL;
+use super::fields::{Assignment, Character, Matcher};
+use super::format::{self, Directive};
+use crate::Luck;
+use crate::call::Errand;
+use crate::task::{Task, unsupported};
+
+/// The most bytes of text that one call of the model looks at.
+const MOST_TEXT: usize = 256;
+
+// The words and flags of `FILE`, from `<bits/types/struct_FILE.h>` and libio.
+const READ_POINTER: u64 = 1;
+const READ_END: u64 = 2;
+const BUFFER_END: u64 = 8;
+/// It cannot be read, has ended or failed, holds a byte that was pushed back, or is being written.
+const UNUSUAL_FLAGS: u64 = 0x4 | 0x10 | 0x20 | 0x100 | 0x800;
+
+/// Where the text comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Text {
+    StandardInput,
+    Stream,
+    String,
+}
+
+/// What a call has to work on.
+struct Source {
+    text: Vec<Character>,
+    /// Whether there may be more.
+    is_partial: bool,
+    /// The stream, and the address of the text in its buffer.
+    stream: Option<(Value, Value)>,
+}
+
+/// What became of a call.
+#[derive(PartialEq, Eq)]
+enum Handler {
+    Model,
+    Library,
+}
+
+impl Task<'_, '_> {
+    /// Stands in for the function that is about to start, unless its real code has to run or is as good.
+    pub fn scanf(&mut self, text: Text) -> Result<(), Stop> {
+        if self.linux.is_musl || self.try_scanf(text)? == Handler::Library {
+            self.machine.pass_hook();
+        }
+        Ok(())
+    }
+
+    fn try_scanf(&mut self, text: Text) -> Result<Handler, Stop> {
+        let format_index = usize::from(text != Text::StandardInput);
+        let format = self.argument(format_index)?;
+        let format: Option<Vec<u8>> =
+            self.characters(format)?.iter().map(|(byte, _)| Some(byte.as_number()? as u8)).collect();
+        let directives = format.and_then(|format| format::parse(&format, self.world.width));
+        let Some(directives) = directives.filter(|all| !all.is_empty()) else { return Ok(Handler::Library) };
+        let source = match text {
+            Text::String => self.string_source()?,
+            _ => {
+                let Some(stream) = self.plain_stream(text)? else { return Ok(Handler::Library) };
+                let source = self.stream_source(stream)?;
+                if source.text.is_empty() {
+                    return self.underflow(stream, Errand::FirstFill, NULL);
+                }
+                source
+            }
+        };
+        if source.text.iter().all(|(byte, _)| byte.as_number().is_some()) || !self.has_plain_letters()? {
+            return Ok(Handler::Library);
+        }
+        self.scan_text(source, &directives, format_index + 1)
+    }
+
+    fn scan_text(
+        &mut self,
+        source: Source,
+        directives: &[Directive],
+        first_target: usize,
+    ) -> Result<Handler, Stop> {
+        let (world, back) = (self.world, self.return_address()?);
+        let Some(errno) = self.errno_address()? else { return Ok(Handler::Library) };
+        let length = Value::Number(source.text.len() as u64);
+        let mut matcher = Matcher::new(self.logic(), source.text, self.machine.memory.read(world, errno, 4));
+        let Some(result) = self.match_format(&mut matcher, directives)? else { return Ok(Handler::Library) };
+        let matters = source.is_partial || source.stream.is_some();
+        let has_met_end = matters && self.machine.decide(self.engine, matcher.has_met_end)?;
+        if has_met_end && source.is_partial {
+            return Ok(Handler::Library);
+        }
+
+        let mut writes = Vec::new();
+        for (index, assignment) in (first_target..).zip(std::mem::take(&mut matcher.assignments)) {
+            let target = self.argument(index)?;
+            if self.is_null(target)? {
+                return Ok(Handler::Library);
+            }
+            writes.push(self.located(target, assignment)?);
+        }
+        if let Some((stream, start)) = source.stream {
+            let taken = if has_met_end { length } else { matcher.taken() };
+            let next = self.settle_address(world.binary(BinaryOp::Add, world.width, start, taken))?;
+            let field = world.offset(stream, (READ_POINTER * u64::from(world.word())) as i64);
+            writes.push(self.located(field, vec![(next, world.word())])?);
+        }
+        writes.push((errno, vec![(matcher.errno, 4)]));
+        for (mut address, values) in writes {
+            for (value, size) in values {
+                self.machine.memory.write(world, address, size, value);
+                address = address.plus(size.into());
+            }
+        }
+        match source.stream.filter(|_| has_met_end) {
+            Some((stream, _)) => return self.underflow(stream, Errand::LastFill, self.as_int(result)),
+            None => self.finish_call(back, self.as_int(result)),
+        }
+        Ok(Handler::Model)
+    }
+
+    fn located(&mut self, pointer: Value, values: Assignment) -> Result<(Address, Assignment), Stop> {
+        let length = values.iter().map(|&(_, size)| u64::from(size)).sum();
+        Ok((self.stretch(pointer, Value::Number(length), Usage::Write)?, values))
+    }
+
+    fn string_source(&mut self) -> Result<Source, Stop> {
+        let (logic, string) = (self.logic(), self.argument(0)?);
+        let characters = self.characters(string)?;
+        let text = characters.iter().take(MOST_TEXT).map(|&(byte, _)| (byte, logic.is(byte, 0))).collect();
+        Ok(Source { text, is_partial: characters.len() > MOST_TEXT, stream: None })
+    }
+
+    /// The stream, if reading it does nothing out of the ordinary.
+    fn plain_stream(&mut self, text: Text) -> Result<Option<Value>, Stop> {
+        let (linux, stances) = (self.linux, &self.linux.settings.stances);
+        // The hook is met again after the first fill, and a script must not see that.
+        let is_site = linux
+            .file_at(self.machine, self.machine.pc())
+            .is_some_and(|(known, at)| known.sites.contains_key(&at));
+        if is_site
+            || stances.is_on(Luck::Faults)
+            || stances.is_on(Luck::ShortIo)
+            || self.neighbour("__underflow").is_none()
+        {
+            return Ok(None);
+        }
+        let stream = if text == Text::Stream {
+            self.argument(0)?
+        } else {
+            // A program that names the variable has the copy that counts.
+            let own = linux.settings.image.symbols_named("stdin").pop();
+            let own =
+                own.map(|symbol| self.world.offset(self.process.shape.subject_base, symbol.address as i64));
+            let Some(variable) = own.or_else(|| self.neighbour("stdin").map(Value::from)) else {
+                return Ok(None);
+            };
+            self.load_word(variable, 0)?
+        };
+        let flags = self.machine.load(self.engine, stream, 4)?;
+        Ok(flags.as_number().is_some_and(|flags| flags & UNUSUAL_FLAGS == 0).then_some(stream))
+    }
+
+    fn stream_source(&mut self, stream: Value) -> Result<Source, Stop> {
+        let (world, next, end) =
+            (self.world, self.load_word(stream, READ_POINTER)?, self.load_word(stream, READ_END)?);
+        let left = self.number(world.binary(BinaryOp::Subtract, world.width, end, next))?;
+        let (start, buffer_end) =
+            (world.offset(end, (left as i64).wrapping_neg()), self.load_word(stream, BUFFER_END)?);
+        let mut text = Vec::new();
+        for index in 0..left.min(MOST_TEXT as u64) {
+            text.push((self.machine.load(self.engine, world.offset(start, index as i64), 1)?, NULL));
+        }
+        let is_partial = left > MOST_TEXT as u64 || self.compare(end, BinaryOp::Equal, buffer_end)?;
+        Ok(Source { text, is_partial, stream: Some((stream, start)) })
+    }
+
+    fn underflow(&mut self, stream: Value, errand: Errand, result: Value) -> Result<Handler, Stop> {
+        let Some(function) = self.neighbour("__underflow") else { return Ok(Handler::Library) };
+        self.start_errand(errand, function, stream, result).map(|()| Handler::Model)
+    }
+
+    /// Goes on with the call, now that `__underflow` has returned.
+    pub fn resume_scanf(&mut self, errand: Errand) -> Result<(), Stop> {
+        let next = self.world.extract(self.machine.get(self.linux.registers.result), 0, 32);
+        let has_ended = self.compare(next, BinaryOp::Equal, Value::Number(mask(32)))?;
+        let (function, result) = self.end_errand()?;
+        match errand {
+            Errand::FirstFill => {
+                self.jump_to_function(function);
+                if has_ended {
+                    self.machine.pass_hook();
+                }
+            }
+            Errand::LastFill if has_ended => {
+                self.return_address().map(|back| self.finish_call(back, result))?
+            }
+            Errand::LastFill => return unsupported("`scanf` on a stream that goes on after a short read"),
+        }
+        Ok(())
+    }
+}
