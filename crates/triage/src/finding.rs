@@ -1,0 +1,145 @@
+//! What is known of one input.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use surely_report::{Luck, Odds, Reason, Verdict};
+
+use crate::Kind;
+
+/// What the analysis of one input has found.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Finding {
+    /// Whether it crashes, with the environment left to luck.
+    pub verdict: Verdict,
+    /// Whether it is not robust as it stands, but is once environment variables are unset.
+    pub is_robust_without_env: bool,
+    /// What goes wrong, if anything is known to.
+    pub kind: Option<Kind>,
+    /// The calls under way at that moment, from the innermost. The C library's are left out.
+    pub stack: Vec<Frame>,
+    /// The sources of luck that the outcome depends on.
+    pub luck: Vec<Luck>,
+    /// The chance that it crashes.
+    pub odds: Option<Odds>,
+    /// Why an input that can crash has no odds.
+    pub why_no_odds: Option<String>,
+    /// Why the verdict is undecided.
+    pub reasons: Vec<Reason>,
+    /// What the verdict rests on.
+    pub assumptions: Vec<String>,
+    /// An input near this fragile one that crashes at the same place in every run.
+    pub better: Option<Better>,
+    /// What real runs did.
+    pub replay: Option<Replayed>,
+}
+
+/// The classes that crashes are ranked by, best first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Rank {
+    /// It crashes in every run.
+    Robust,
+    /// It does so once environment variables are unset.
+    RobustWithoutEnv,
+    /// It needs luck.
+    Fragile,
+    /// Its verdict is `reachable` or `unknown`.
+    Undecided,
+    /// It crashes in no run.
+    CannotCrash,
+}
+
+/// A function that was running, and the place in it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Frame {
+    /// The function, demangled.
+    pub function: Option<String>,
+    /// The source file, with the path that it had when it was compiled.
+    pub file: Option<String>,
+    /// The line.
+    pub line: Option<u32>,
+    /// The file name of the program or library.
+    pub module: String,
+    /// An address in the instruction, as objdump prints it. An inlined function shares it with its caller.
+    pub address: u64,
+}
+
+/// An input that crashes in every run where a fragile one sometimes does.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Better {
+    /// Its bytes.
+    pub input: Vec<u8>,
+    /// Where it is saved, relative to the report's folder.
+    pub file: String,
+}
+
+/// A tally of real runs.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Replayed {
+    /// How many were made.
+    pub runs: u64,
+    /// How many a signal killed.
+    pub hits: u64,
+    /// How many ran out of time.
+    pub timeouts: u64,
+    /// How they contradict the verdict or the odds, if they do.
+    pub disagreement: Option<String>,
+}
+
+impl Finding {
+    /// A finding with this verdict and nothing else.
+    pub fn new(verdict: Verdict) -> Self {
+        Self {
+            verdict,
+            is_robust_without_env: false,
+            kind: None,
+            stack: Vec::new(),
+            luck: Vec::new(),
+            odds: None,
+            why_no_odds: None,
+            reasons: Vec::new(),
+            assumptions: Vec::new(),
+            better: None,
+            replay: None,
+        }
+    }
+
+    /// Its class.
+    pub fn rank(&self) -> Rank {
+        match self.verdict {
+            Verdict::Robust => Rank::Robust,
+            _ if self.is_robust_without_env => Rank::RobustWithoutEnv,
+            Verdict::Fragile => Rank::Fragile,
+            Verdict::Reachable | Verdict::Unknown => Rank::Undecided,
+            Verdict::Unreachable => Rank::CannotCrash,
+        }
+    }
+
+    /// Where it goes wrong: the innermost frame that was not inlined from a compiler's own library.
+    pub fn place(&self) -> Option<&Frame> {
+        self.stack.iter().find(|frame| !frame.is_from_the_system()).or(self.stack.first())
+    }
+}
+
+impl Frame {
+    fn is_from_the_system(&self) -> bool {
+        let folders = ["/usr/include/", "/usr/lib/", "/rustc/"];
+        self.file.as_ref().is_some_and(|file| folders.iter().any(|folder| file.starts_with(folder)))
+    }
+}
+
+/// `parse (main.c:12)`, or as much of that as is known. The text is the program's, and is not escaped.
+impl fmt::Display for Frame {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let file = self.file.as_deref().and_then(|file| file.rsplit('/').next());
+        let spot = match file.zip(self.line) {
+            Some((file, line)) => format!("{file}:{line}"),
+            None => format!("{}+{:#x}", self.module, self.address),
+        };
+        match &self.function {
+            Some(function) => write!(f, "{function} ({spot})"),
+            None => f.write_str(&spot),
+        }
+    }
+}
