@@ -1,6 +1,6 @@
 //! Lifted code against qemu-user, for the architectures that this processor cannot run.
 //!
-//! With `SURELY_SWEEP=1`, the tests of the C libraries try every encoding instead of a few of each form.
+//! With `SURELY_SWEEP=1`, they try many more cases, and every encoding in the C libraries.
 
 mod aarch64;
 mod arm;

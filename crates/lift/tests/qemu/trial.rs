@@ -14,6 +14,15 @@ use crate::{generate, listing};
 /// How many states some code gets, to find one in which it stays within the memory that we know.
 const ATTEMPTS: usize = 12;
 
+pub fn is_sweep() -> bool {
+    std::env::var_os("SURELY_SWEEP").is_some()
+}
+
+/// What a count of cases is multiplied by.
+pub fn effort() -> usize {
+    if is_sweep() { 10 } else { 1 }
+}
+
 /// Cases that the lifted code ran to the end.
 pub struct Trial<'a> {
     pub rng: Rng,
@@ -49,7 +58,7 @@ impl Trial<'_> {
 
     /// Adds `per_form` cases for each form in the C library. Counts, by form, the instructions that do not lift.
     pub fn add_library(&mut self, per_form: usize) -> BTreeMap<String, usize> {
-        let (triple, is_sweep) = (self.target.triple, std::env::var_os("SURELY_SWEEP").is_some());
+        let (triple, is_sweep) = (self.target.triple, is_sweep());
         let mut refused = BTreeMap::new();
         for (form, encodings) in listing::list(triple, &listing::libraries(triple)) {
             let (mut lifted, others): (Vec<_>, _) =

@@ -51,13 +51,30 @@ pub fn libraries(triple: &str) -> Vec<PathBuf> {
     names.iter().map(find).collect()
 }
 
-pub fn list(triple: &str, files: &[PathBuf]) -> Listing {
+fn disassemble(triple: &str, files: &[PathBuf]) -> Vec<u8> {
     let is_x86 = triple.starts_with(['x', 'i']);
-    let mut objdump = Command::new(format!("{}-objdump", if is_x86 { "x86_64-linux-gnu" } else { triple }));
+    let tool = |name| Command::new(format!("{}-{name}", if is_x86 { "x86_64-linux-gnu" } else { triple }));
+    let (folder, mut objdump) = (tempfile::tempdir().unwrap(), tool("objdump"));
     objdump.args(["--disassemble", "--no-addresses"]);
     objdump.args(if is_x86 { &["-Mintel", "--insn-width=15"][..] } else { &[] });
-    let text = String::from_utf8_lossy(&output(objdump.args(files))).into_owned();
+    for (index, file) in files.iter().enumerate() {
+        // RISC-V's objdump searches the symbols at every instruction, which can take minutes.
+        if triple.starts_with("riscv") {
+            let stripped = folder.path().join(index.to_string());
+            output(
+                tool("objcopy").args(["--strip-all", "--remove-section=.dynsym"]).arg(file).arg(&stripped),
+            );
+            objdump.arg(stripped);
+        } else {
+            objdump.arg(file);
+        }
+    }
+    output(&mut objdump)
+}
 
+pub fn list(triple: &str, files: &[PathBuf]) -> Listing {
+    let bytes = disassemble(triple, files);
+    let text = String::from_utf8_lossy(&bytes);
     let mut lines = BTreeMap::<&str, (&str, usize)>::new();
     for (digits, text) in text.lines().filter_map(|line| line.strip_prefix('\t')?.split_once('\t')) {
         lines.entry(digits).or_insert((text, 0)).1 += 1;

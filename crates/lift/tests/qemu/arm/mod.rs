@@ -9,7 +9,7 @@ use surely_lift::{Architecture, processor};
 
 use crate::generate;
 use crate::target::{End, Piece, SIGBUS, START, Target};
-use crate::trial::{Run, check};
+use crate::trial::{Run, check, effort};
 use forms::{Form, forms, if_then};
 
 const ARM: Mode = Mode(0);
@@ -102,7 +102,7 @@ fn every_form() {
                 }
                 trial.add(form.pattern, &code, form.mode())
             };
-            if (0..400 + 80 * open).filter(&mut add).take(8 + 8 * open).count() < 8 {
+            if (0..400 + 80 * open).filter(&mut add).take((8 + 3 * open) * effort()).count() < 8 {
                 untested.push(form);
             }
         }
@@ -113,7 +113,7 @@ fn every_form() {
 #[test]
 fn random_encodings_and_the_neighbours_of_forms() {
     check(&TARGET, 2, 8_000, |trial| {
-        for _ in 0..6_000 {
+        for _ in 0..3_000 * effort() {
             for is_thumb in [false, true] {
                 let bytes = trial.rng.u32(..).to_le_bytes();
                 trial.add("random", &bytes, Mode(is_thumb.into()));
@@ -157,7 +157,7 @@ fn sequences_cut_into_blocks() {
     check(&TARGET, 4, 2_000, |trial| {
         for is_thumb in [false, true] {
             let forms: Vec<Form> = forms().into_iter().filter(|form| form.is_thumb == is_thumb).collect();
-            for _ in 0..2_500 {
+            for _ in 0..2_500 * effort() {
                 let (rng, mut code, mut governed) = (&mut trial.rng, Vec::new(), 0);
                 let mut left = rng.u32(2..9);
                 while left > 0 {

@@ -10,10 +10,12 @@ use surely_lift::{Architecture, processor};
 use crate::generate;
 use crate::listing::Encoding;
 use crate::target::{End, Piece, SIGBUS, START, Target};
-use crate::trial::{Run, check};
+use crate::trial::{Run, check, effort, is_sweep};
 
 const FIRST_FLOAT: usize = 32;
 const FCSR: usize = 64;
+/// What the field `rs2` holds where it chooses the function.
+const FUNCTIONS: [u32; 8] = [0, 1, 2, 3, 4, 5, 7, 24];
 const CTZW: &str = "011000000001 ..... 001 ..... 0011011";
 
 static TARGET: Target = Target {
@@ -73,20 +75,21 @@ fn forms() -> Vec<String> {
     let processor = processor(Architecture::RiscV64);
     let mut forms = Vec::new();
     for (opcode, funct3) in (0..32).flat_map(|opcode| (0..8).map(move |funct3| (opcode << 2 | 3, funct3))) {
-        let lifts = |top: &u32| {
-            Encoding((top << 20 | funct3 << 12 | 1 << 7 | opcode).to_le_bytes().into(), 0).lifts(&*processor)
+        let lifts = |funct7: u32, rs2: u32| {
+            let word = funct7 << 25 | rs2 << 20 | funct3 << 12 | 1 << 7 | opcode;
+            Encoding(word.to_le_bytes().into(), 0).lifts(&*processor)
         };
         let mut add = |top: String| forms.push(format!("{top} ..... {funct3:03b} ..... {opcode:07b}"));
-        let tops: Vec<u32> = (0..1 << 12).filter(lifts).collect();
-        if tops.len() >= 1 << 11 {
+        // No function has the number 21 in place of `rs2`.
+        let (open, others): (Vec<u32>, _) = (0..128).partition(|funct7| lifts(*funct7, 21));
+        if open.len() >= 64 {
             add("....... .....".into());
             continue;
         }
-        for tops in tops.chunk_by(|left, right| left >> 5 == right >> 5) {
-            if tops.len() == 32 {
-                add(format!("{:07b} .....", tops[0] >> 5));
-            } else {
-                tops.iter().for_each(|top| add(format!("{top:012b}")));
+        open.iter().for_each(|funct7| add(format!("{funct7:07b} .....")));
+        for (funct7, rs2) in others.into_iter().flat_map(|funct7| FUNCTIONS.map(|rs2| (funct7, rs2))) {
+            if lifts(funct7, rs2) {
+                add(format!("{funct7:07b}{rs2:05b}"));
             }
         }
     }
@@ -97,7 +100,7 @@ fn forms() -> Vec<String> {
 fn every_form_alone_and_in_sequences() {
     let forms = forms();
     assert!(forms.len() > 400);
-    check(&TARGET, 1, 12_000, |trial| {
+    check(&TARGET, 1, 10_000, |trial| {
         for form in &forms {
             let mut add = |_: &usize| {
                 let mut word = generate::word(&mut trial.rng, form);
@@ -107,11 +110,11 @@ fn every_form_alone_and_in_sequences() {
                 }
                 trial.add(form, &word.to_le_bytes(), Mode(0))
             };
-            assert!((0..400).filter(&mut add).take(28).count() >= 8, "{form}");
+            assert!((0..400 * effort()).filter(&mut add).take(20 * effort()).count() >= 8, "{form}");
         }
         // Arithmetic on few registers, so that instructions depend on each other.
         let integer = ["0010011", "0011011", "0110011", "0111011"];
-        for opcodes in [&integer[..], &integer, &["1010011"]].into_iter().cycle().take(2_400) {
+        for opcodes in [&integer[..], &integer, &["1010011"]].into_iter().cycle().take(1_500 * effort()) {
             let rng = &mut trial.rng;
             let instruction = |_| {
                 let opcode = opcodes[rng.usize(..opcodes.len())];
@@ -129,7 +132,7 @@ fn every_form_alone_and_in_sequences() {
 #[test]
 fn compressed_instructions() {
     check(&TARGET, 2, 5_000, |trial| {
-        let step = if std::env::var_os("SURELY_SWEEP").is_some() { 1 } else { 7 };
+        let step = if is_sweep() { 1 } else { 7 };
         for half in (0..=u16::MAX).step_by(step).chain([0x9002]).filter(|half| half & 3 != 3) {
             trial.add(&format!("{:03b} .. {:02b}", half >> 13, half & 3), &half.to_le_bytes(), Mode(0));
         }
