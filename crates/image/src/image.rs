@@ -154,6 +154,11 @@ impl Image {
         self.symbol_table().imported().any(|import| import == name)
     }
 
+    /// All the names that it [imports](Self::imports).
+    pub fn imported(&self) -> impl Iterator<Item = &str> {
+        self.symbol_table().imported()
+    }
+
     /// Whether it has no symbols but those that dynamic linking needs.
     pub fn is_stripped(&self) -> bool {
         !self.symbol_table().has_full_table()

@@ -1,5 +1,7 @@
 //! The input's bytes and its length, as values.
 
+use std::sync::atomic::Ordering;
+
 use surely_ir::{BinaryOp, Width};
 use surely_machine::{Value, World};
 use surely_problem::Input;
@@ -8,20 +10,35 @@ use surely_term::{Domain, Variable};
 use crate::{INPUT, Script};
 
 impl Script {
+    fn input(&self) -> &Input {
+        self.has_used_input.store(true, Ordering::Relaxed);
+        &self.input
+    }
+
+    /// Whether any run has depended on the input or its length.
+    pub fn has_used_input(&self) -> bool {
+        self.has_used_input.load(Ordering::Relaxed)
+    }
+
+    /// Replaces the input of a problem whose expressions do not mention it.
+    pub fn set_input(&mut self, input: Input) {
+        self.input = input;
+    }
+
     /// The most bytes that the input holds.
     pub fn input_length(&self) -> usize {
-        *self.input.sizes().end()
+        *self.input().sizes().end()
     }
 
     /// The fewest bytes that it holds.
     pub fn least_input_length(&self) -> usize {
-        *self.input.sizes().start()
+        *self.input().sizes().start()
     }
 
     /// How many bytes it holds, as wide as a pointer. With a range of sizes, the trigger chooses.
     pub fn input_size(&self, world: &World) -> Value {
         let (low, high) = (self.least_input_length() as u64, self.input_length() as u64);
-        let seeded = match &self.input {
+        let seeded = match self.input() {
             Input::Search(search) if low < high => search.seed.as_ref().map(|seed| seed.len() as u64),
             _ => return Value::Number(high),
         };
@@ -31,7 +48,7 @@ impl Script {
 
     /// One of the first [`Script::input_length`] bytes of the input.
     pub fn input_byte(&self, world: &World, index: usize) -> Value {
-        let (fixed, seeded) = match &self.input {
+        let (fixed, seeded) = match self.input() {
             Input::None => (Some(0), None),
             Input::Search(search) => (search.fixed_byte(index), search.seed_byte(index)),
             Input::Given(bytes) => (Some(bytes[index]), None),

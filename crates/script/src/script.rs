@@ -1,6 +1,7 @@
 //! A whole problem as steps, in the order in which they happen at each place.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::AtomicBool;
 
 use parking_lot::Mutex;
 use surely_image::{Image, Located, Place};
@@ -89,6 +90,7 @@ pub struct Script {
     /// How the program's functions are called.
     pub convention: Convention,
     pub(crate) input: Input,
+    pub(crate) has_used_input: AtomicBool,
     /// Whether reading memory can fault, so that a read must wait for the condition that guards it.
     pub(crate) reads_can_fault: bool,
     pub(crate) depth: Option<u64>,
@@ -111,6 +113,7 @@ impl Script {
             stances: Stances::new(problem.stances.clone()),
             convention: Convention::new(image, &*world.processor),
             input: problem.input.clone(),
+            has_used_input: AtomicBool::new(false),
             reads_can_fault: problem.platform == Platform::Linux,
             depth: problem.limits.depth,
             formulas: Formulas::default(),
