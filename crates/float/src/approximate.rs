@@ -91,7 +91,7 @@ fn operand(words: &[u64]) -> Option<Quad> {
     (is_zero || is_ordinary).then(|| number.convert(&mut false).value)
 }
 
-/// `None` for unusual operands, and if a guarded event happens.
+/// `None` for unusual operands, and if inexact results trap.
 pub fn evaluate(function: Transcendental, part: Part, inputs: &[u64], data_words: usize) -> Option<u64> {
     let (x, y) = (operand(&inputs[1..])?, operand(&inputs[data_words - 1..])?);
     let (value, choice) = (true_value(function, x, y)?, inputs[0] >> control::CHOICE & 3);
@@ -108,8 +108,8 @@ pub fn evaluate(function: Transcendental, part: Part, inputs: &[u64], data_words
             // A processor need not notice that a result is exact.
             let is_exact = value.is_zero() || matches!(beyond, 0 | 0xff) && choice == 0;
             let events = if is_exact { 0 } else { Event::Inexact.bit() };
-            (events & inputs[0] >> control::GUARDS == 0)
-                .then_some(inputs[1 + data_words] & Event::STICKY | events)
+            let may_trap = inputs[0] >> control::GUARDS & Event::Inexact.bit() != 0;
+            (!may_trap).then_some(inputs[1 + data_words] & Event::STICKY | events)
         }
     }
 }

@@ -109,9 +109,9 @@ fn system_calls_leave_the_flags_alone() {
 fn what_stands_alone_ends_the_block_before_it() {
     let next = Exit::Direct { transfer: Transfer::Jump, distance: 0 };
     for (hex, exit) in [
-        ("f2 0f 58 c1", Exit::Unsupported("addsd".into())),
-        ("d9 e8", Exit::Unsupported("fld1".into())),
-        ("0f ef c0", Exit::Unsupported("pxor".into())),
+        ("f3 0f 53 c1", Exit::Unsupported("rcpss".into())),
+        ("d9 fe", Exit::Unsupported("fsin".into())),
+        ("0f 2a c0", Exit::Unsupported("cvtpi2ps".into())),
         ("06 00 00 00", Exit::Unsupported("an unknown encoding".into())),
         ("f4", Exit::Fault(Fault::Protection)),
         ("f3 aa", next),

@@ -34,6 +34,8 @@ pub struct Layout {
     pub other_flags: Slot,
     pub fs_offset: Slot,
     pub gs_offset: Slot,
+    /// Those of `fs` and `gs`, in 32-bit code only.
+    pub selectors: Vec<Slot>,
     /// Without its exception flags, which are the unit's status.
     pub mxcsr: Slot,
     pub sse: FloatUnit,
@@ -67,6 +69,7 @@ pub fn lay_out(specification: Specification, width: Width) -> (RegisterFile, Lay
         other_flags: file.add("other_flags", 32, 0),
         fs_offset: file.add_at(offset("fs_offset"), "fs_offset", width, 0),
         gs_offset: file.add_at(offset("gs_offset"), "gs_offset", width, 0),
+        selectors: ["fs", "gs"].iter().filter(|_| width == 32).map(|name| file.add(name, 16, 0)).collect(),
         mxcsr: file.add("mxcsr", 32, 0x1f80),
         sse: FloatUnit::new(&mut file, "sse", Rules::Sse),
         x87: x87::Registers::new(&mut file, |index| offset(&format!("mm{index}"))),

@@ -26,6 +26,7 @@ impl Instruction<'_, '_> {
             Some(0xa4..=0xa7 | 0xaa..=0xaf) => self.string(),
             // Not the exchange that it seems, which would clear the top of `rax`.
             Some(0x90) if !self.prefixes.extends_register || self.prefixes.repeat == Some(0xf3) => Ok(()),
+            Some(0x8c) => self.store_segment(),
             Some(0x8e) => self.load_segment(),
             _ => self.general(mnemonic),
         }

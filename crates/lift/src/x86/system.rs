@@ -1,12 +1,15 @@
 //! Instructions that reach the kernel, the clock or the source of random numbers.
 
-use surely_ir::{Draw, Fault};
+use surely_ir::{BinaryOp, Draw, Fault, Slot};
 
 use super::flags::Flag;
 use super::registers::{R11, RAX, RCX, RDX};
 use super::{Instruction, flags};
 use crate::graph::Value;
-use crate::pcode::{Flow, Result, Unsupported};
+use crate::pcode::{Flow, Place, Result, Unsupported};
+
+/// In an instruction. That of `gs` is the next.
+const FS_NUMBER: usize = 4;
 
 impl Instruction<'_, '_> {
     pub fn system_call(&mut self) -> Result {
@@ -31,13 +34,29 @@ impl Instruction<'_, '_> {
         }
     }
 
-    /// A 32-bit thread loads `gs` just after the system call that sets its offset.
+    /// The register for the selector of `fs` or `gs`, whichever the instruction names, in 32-bit code.
+    fn selector(&self) -> Result<Slot> {
+        let segment = usize::from(self.prefixes.operands.ok_or(Unsupported)? >> 3 & 7);
+        let slot = segment.checked_sub(FS_NUMBER).and_then(|index| self.layout.selectors.get(index));
+        slot.copied().ok_or(Unsupported)
+    }
+
+    /// A thread loads `gs` just after the system call that sets its offset. `setcontext` reloads `fs`.
     pub fn load_segment(&mut self) -> Result {
-        let (gs, _) = self.code.decoded.specification.register("GS").ok_or(Unsupported)?;
-        if self.layout.is_64_bit() || self.code.operand(0)?.register() != Some(gs) {
-            return Err(Unsupported);
+        let (slot, source) = (self.selector()?, self.read_operand(1)?);
+        if slot == self.layout.selectors[0] {
+            let (old, new) = (self.code.get(slot), self.code.graph.extract(source, 0, 16));
+            let changes = self.code.graph.binary(BinaryOp::NotEqual, 16, old, new);
+            self.code.graph.unsupported_if(changes, "a new segment in `fs`");
         }
-        self.read_operand(1).map(drop)
+        self.code.set(slot, source);
+        Ok(())
+    }
+
+    pub fn store_segment(&mut self) -> Result {
+        let (slot, target) = (self.selector()?, self.code.operand(0)?);
+        let selector = self.code.get(slot);
+        self.code.write(target.address().map_or(target, |address| Place::memory(address, 2)), selector)
     }
 
     pub fn read_cycles(&mut self) -> Result {

@@ -12,6 +12,7 @@
 #include <sys/ucontext.h>
 
 enum { PAGE = 4096, INT3 = 0xcc, RESTORER = 0x04000000, ARCH_SET_GS = 0x1001, ARCH_SET_FS = 0x1002 };
+enum { AUTODISARM = INT32_MIN };
 /* Offsets in the area of xsave. */
 enum { STATUS = 2, TAGS = 4, X87_STACK = 32, LANES = 160, FEATURES = 512 };
 
@@ -126,7 +127,8 @@ __attribute__((naked)) static void resume(void) {
 
 void _start(void) {
     static char stack[1 << 16];
-    static stack_t alternate = {.ss_sp = stack, .ss_size = sizeof stack};
+    /* The flag has signals start at the top, even if a case's stack pointer happens to be inside. */
+    static stack_t alternate = {.ss_sp = stack, .ss_flags = AUTODISARM, .ss_size = sizeof stack};
     static struct {
         void *handler;
         unsigned long flags;

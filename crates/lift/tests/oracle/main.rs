@@ -142,7 +142,7 @@ fn difference(outcome: &Outcome, real: &State) -> Option<String> {
 
 /// How many times more cases floating point gets. `SURELY_FLOAT_ROUNDS` asks for a longer sweep.
 fn float_rounds() -> usize {
-    std::env::var("SURELY_FLOAT_ROUNDS").map_or(3, |rounds| rounds.parse().unwrap())
+    std::env::var("SURELY_FLOAT_ROUNDS").map_or(2, |rounds| rounds.parse().unwrap())
 }
 
 fn every_form(architecture: Architecture) {

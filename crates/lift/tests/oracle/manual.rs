@@ -70,7 +70,7 @@ pub fn undefined_conditions(instruction: &Instruction) -> u64 {
         // Here processors differ from their manuals.
         Fcomi | Fcomip | Fucomi | Fucomip => RflagsBits::C1,
         // Whether the result is inexact, which the interpreter mixes with the other events.
-        F2xm1 | Fyl2x | Fyl2xp1 | Fpatan => return 0x473f,
+        F2xm1 | Fyl2x | Fyl2xp1 | Fpatan => return 0x47ff,
         _ => 0,
     };
     conditions
@@ -97,9 +97,10 @@ pub fn is_floating(code: Code) -> bool {
     starts.iter().any(|start| text.starts_with(start)) && (text.starts_with('F') || text.contains("mm"))
 }
 
-/// Whether it reports on the processor at hand, or sets up a segment.
+/// Whether it reports on the processor at hand, or names a segment.
 pub fn is_particular(instruction: &Instruction) -> bool {
-    instruction.mnemonic() == Cpuid || instruction.op0_register().is_segment_register()
+    instruction.mnemonic() == Cpuid
+        || (0..2).any(|index| instruction.op_register(index).is_segment_register())
 }
 
 /// Whether a form is among the instructions of x86-64-v2 that user code has a use for.

@@ -1,10 +1,12 @@
 //! The x87 instructions that compute.
 
 use surely_ir::BinaryOp::{self, And, Equal, Xor};
-use surely_ir::float::{Format, Function, Operation, Rounding, Rules, Transcendental, control, quotient};
+use surely_ir::float::{
+    Event, Format, Function, Operation, Rounding, Rules, Transcendental, control, quotient,
+};
 
 use crate::graph::Value;
-use crate::pcode::Lanes;
+use crate::pcode::{FloatUnit, Lanes};
 use crate::x86::Instruction;
 use crate::x86::flags::Flag;
 
@@ -41,7 +43,23 @@ pub struct Class {
 
 impl Instruction<'_, '_> {
     fn compute(&mut self, function: Function, operands: &[Lanes]) -> Lanes {
-        self.code.float_words(self.layout.x87.unit, function, Format::Extended, operands.as_flattened())
+        self.compute_with(None, function, Format::Extended, operands.as_flattened())
+    }
+
+    /// An operation whose events go to the status word. C1 says whether it rounded up.
+    pub fn compute_with(
+        &mut self,
+        rounding: Option<Rounding>,
+        function: Function,
+        format: Format,
+        data: &[Value],
+    ) -> Lanes {
+        let unit = FloatUnit { rounding, ..self.layout.x87.unit };
+        let (result, events) =
+            (self.code.float_words(unit, function, format, data), self.code.get(unit.status));
+        let rounded_up = self.code.graph.bit(events, Event::RoundedUp as u8);
+        self.set_c1(rounded_up);
+        result
     }
 
     /// An operation that needs no settings and reports no events.

@@ -10,7 +10,7 @@ use surely_ir::float::{Format, Function, Integer, Rounding, Transcendental};
 use super::Instruction;
 use super::registers::RAX;
 use crate::graph::Value;
-use crate::pcode::{FloatUnit, Lanes, Result, Unsupported};
+use crate::pcode::{Lanes, Result, Unsupported};
 use arithmetic::Report;
 pub use stack::Registers;
 
@@ -113,7 +113,7 @@ impl Instruction<'_, '_> {
             (1, 7, 2) => self.replace_top(Function::SquareRoot, 1),
             (1, 7, 4) => self.replace_top(Function::RoundToIntegral { reports_inexact: true }, 1),
             (1, 7, 5) => self.replace_top(Function::Scale, 2),
-            (2 | 3, ..4, _) => self.move_if(extension, escape == 3, index),
+            (2 | 3, ..=3, _) => self.move_if(extension, escape == 3, index),
             (2, 5, 1) | (5, 4 | 5, _) => {
                 let (operand, pops) =
                     (self.st(index), if escape == 2 { 2 } else { usize::from(extension - 4) });
@@ -160,12 +160,7 @@ impl Instruction<'_, '_> {
             Memory::Real(format) if format != Format::Extended => {
                 let bits = self.read_at(address, 0, format.width() / 8)?;
                 self.undefine_conditions();
-                self.code.float_words(
-                    self.layout.x87.unit,
-                    Function::Convert(Format::Extended),
-                    format,
-                    &[bits],
-                )
+                self.compute_with(None, Function::Convert(Format::Extended), format, &[bits])
             }
             _ => {
                 self.moved();
@@ -183,14 +178,14 @@ impl Instruction<'_, '_> {
         address: Value,
         pops: bool,
     ) -> Result {
-        let (number, unit) = (self.st(0), FloatUnit { rounding, ..self.layout.x87.unit });
+        let number = self.st(0);
         let conversion = match memory {
             Memory::Real(Format::Extended) => None,
             Memory::Real(format) => Some((Function::Convert(format), format.width() / 8)),
             Memory::Whole(size) => Some((Function::ToInteger(Integer::signed(8 * size)), size)),
         };
         if let Some((function, size)) = conversion {
-            let bits = self.code.float(unit, function, Format::Extended, &number);
+            let [bits, _] = self.compute_with(rounding, function, Format::Extended, &number);
             self.write_at(address, 0, size, bits)?;
             self.undefine_conditions();
         } else {

@@ -1,6 +1,6 @@
 //! The register stack. Slots count from its top, so that no instruction indexes them by a variable.
 
-use surely_ir::float::{Event, Rules};
+use surely_ir::float::Rules;
 use surely_ir::{BinaryOp, Slot};
 
 use crate::graph::Value;
@@ -12,11 +12,12 @@ pub const INITIAL_CONTROL: u64 = 0x37f;
 const STACK_FAULT: &str = "an overflow or underflow of the x87 stack";
 
 pub struct Registers {
-    /// Its status has C1, as the event of rounding up.
     pub unit: FloatUnit,
     pub control_word: Slot,
     /// C0, C2 and C3.
     pub conditions: Slot,
+    /// Apart from those, since it is defined when they are not.
+    pub c1: Slot,
     /// The number of the physical register that is on top.
     pub top: Slot,
     /// Bit `i` says whether `st(i)` holds a number.
@@ -32,6 +33,7 @@ impl Registers {
             unit: FloatUnit::new(file, "x87", Rules::X87),
             control_word: file.add("x87_control", 16, INITIAL_CONTROL),
             conditions: file.add("x87_conditions", 3, 0),
+            c1: file.add("x87_c1", 1, 0),
             top: file.add("x87_top", 3, 0),
             occupied: file.add("x87_occupied", 8, 0),
             stack: std::array::from_fn(|index| {
@@ -110,9 +112,7 @@ impl Instruction<'_, '_> {
     }
 
     pub fn set_c1(&mut self, value: Value) {
-        let events = self.code.get(self.layout.x87.unit.status);
-        let events = self.code.graph.insert(events, 8, value, Event::RoundedUp as u8, 1);
-        self.code.set(self.layout.x87.unit.status, events);
+        self.code.set(self.layout.x87.c1, value);
     }
 
     pub fn undefine_c1(&mut self) {

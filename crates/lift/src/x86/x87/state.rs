@@ -1,7 +1,7 @@
 //! The control, status and tag words of x87, and the areas of `fnstenv` and `fnsave`.
 
 use surely_ir::BinaryOp::{And, Equal, NotEqual, Or, ShiftLeft, ShiftRight, Subtract, Xor};
-use surely_ir::float::{Event, control};
+use surely_ir::float::control;
 use surely_ir::{UnaryOp, Width};
 
 use super::stack::INITIAL_CONTROL;
@@ -28,11 +28,10 @@ impl Instruction<'_, '_> {
     pub fn status_word(&mut self) -> Value {
         let registers = &self.layout.x87;
         let flags = self.exception_flags(registers.unit);
-        let [events, conditions, top] =
-            [registers.unit.status, registers.conditions, registers.top].map(|slot| self.code.get(slot));
+        let [c1, conditions, top] =
+            [registers.c1, registers.conditions, registers.top].map(|slot| self.code.get(slot));
         let graph = &mut self.code.graph;
-        let ([c0, c2, c3], c1) =
-            ([0, 1, 2].map(|bit| graph.bit(conditions, bit)), graph.bit(events, Event::RoundedUp as u8));
+        let [c0, c2, c3] = [0, 1, 2].map(|bit| graph.bit(conditions, bit));
         let (low, high) = (graph.join(&[c0, c1, c2], 1), graph.concat(c3, top, 3, 4));
         let high = graph.concat(high, low, 3, 8);
         graph.concat(high, flags, 8, 16)
@@ -66,9 +65,7 @@ impl Instruction<'_, '_> {
     }
 
     pub fn clear_exceptions(&mut self) {
-        let events = self.code.get(self.layout.x87.unit.status);
-        let events = self.code.graph.with_constant(And, 8, events, !Event::STICKY);
-        self.code.set(self.layout.x87.unit.status, events);
+        self.code.set(self.layout.x87.unit.status, Value::ZERO);
     }
 
     /// Rotates a word of eight fields by `count` of them, toward its high end.
