@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 enum { RESERVED = 0x1c000000, RESERVED_SIZE = 0x8000000, CODE = 0x20000000, DATA = 0x20003000 };
-enum { AREA = 0x3000, START = 0x1800, CODE_SIZE = 128 };
+enum { AREA = 0x3000, START = 0x1800, CODE_SIZE = 128, STACK_SIZE = 0x10000 };
 
 static uint64_t pristine[AREA / 8];
 static int has_started;
@@ -60,7 +60,7 @@ static void on_signal(int signal, siginfo_t *info, void *context) {
 }
 
 int main(void) {
-    static char stack[1 << 16], contents[2 * AREA];
+    static char contents[2 * AREA];
     alarm(300);
     if (mmap((void *)RESERVED, RESERVED_SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED
         || mprotect((void *)CODE, AREA, PROT_READ | PROT_WRITE | PROT_EXEC)
@@ -70,7 +70,9 @@ int main(void) {
     memcpy((void *)CODE, contents, sizeof contents);
     memcpy(pristine, (void *)DATA, AREA);
 
-    sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
+    /* At a high address, since a case whose stack pointer is near this stack's bottom would be fatal. */
+    void *stack = mmap(NULL, STACK_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (stack == MAP_FAILED || sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = STACK_SIZE}, NULL)) return 1;
     struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_ONSTACK};
     int signals[] = {SIGILL, SIGTRAP, SIGBUS, SIGSEGV};
     for (int index = 0; index < 4; index++) sigaction(signals[index], &action, NULL);
