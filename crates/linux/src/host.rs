@@ -10,6 +10,8 @@ use crate::abi::Abi;
 
 /// What the process takes the program's path to be.
 pub(crate) const PATH: &str = "/host";
+/// The loader needs it, even if the library does not.
+const C_LIBRARY: &[u8] = b"libc.so.6\0";
 const ADDRESS: u64 = 0x40_0000;
 /// The size of its one instruction, which is hooked and never runs.
 const CODE_SIZE: u64 = 4;
@@ -33,9 +35,10 @@ const DT_STRSZ: u64 = 10;
 pub(crate) fn program(abi: &Abi, word: u8, library: &Path) -> Result<Image, ImageError> {
     let word = u64::from(word);
     let (header_size, segment_size, symbol_size) = if word == 8 { (64, 56, 24) } else { (52, 32, 16) };
-    let strings = [b"\0", library.as_os_str().as_bytes(), b"\0", abi.loader.as_bytes(), b"\0"].concat();
+    let strings =
+        [b"\0", C_LIBRARY, library.as_os_str().as_bytes(), b"\0", abi.loader.as_bytes(), b"\0"].concat();
     let dynamic_at = header_size + 5 * segment_size;
-    let symbols_at = dynamic_at + 5 * 2 * word;
+    let symbols_at = dynamic_at + 6 * 2 * word;
     let strings_at = symbols_at + symbol_size;
     let strings_end = strings_at + strings.len() as u64;
     let entry = strings_end.next_multiple_of(CODE_SIZE);
@@ -47,6 +50,7 @@ pub(crate) fn program(abi: &Abi, word: u8, library: &Path) -> Result<Image, Imag
         (PT_GNU_STACK, PF_R | PF_W, 0..0),
     ];
     let dynamic = [
+        [DT_NEEDED, 1 + C_LIBRARY.len() as u64],
         [DT_NEEDED, 1],
         [DT_STRTAB, ADDRESS + strings_at],
         [DT_STRSZ, strings.len() as u64],

@@ -4,6 +4,8 @@ use rustc_hash::FxHashMap;
 use surely_ir::mask;
 use surely_term::{Node, Term, Terms};
 
+use crate::Value;
+
 /// The values of a term that is a small tree of choices between constants.
 pub(crate) fn leaves(terms: &Terms, term: Term) -> Option<Vec<u64>> {
     const MOST_NODES: usize = 64;
@@ -68,4 +70,19 @@ pub(crate) fn recurring_arms(terms: &Terms, root: Term) -> Option<Vec<(Term, Ter
         waiting.pop();
     }
     (known.len() >= 2 * arms.len()).then(|| known[&root].into_iter().zip(arms).collect())
+}
+
+/// The term and the mask, if a value is a term with its lowest bits cleared.
+pub(crate) fn rounded_down(terms: &Terms, value: Value) -> Option<(Term, u64)> {
+    let Value::Term(term) = value else { return None };
+    let parts = |term: Term| match *terms.node(term) {
+        Node::Concat { high, low } => [high, low],
+        _ => [term; 2],
+    };
+    // Bits that are known to be zero may have become a third part.
+    parts(term).into_iter().flat_map(parts).find_map(|part| {
+        let Node::Extract { of, low: low @ 1.. } = *terms.node(part) else { return None };
+        let (width, kept) = (terms.width(term), mask(terms.width(term)) & !mask(low));
+        (terms.width(of) == width && terms.and(of, terms.constant(width, kept)) == term).then_some((of, kept))
+    })
 }

@@ -4,9 +4,10 @@
 //! is one region and a short list of offsets in it, so the solver never sees an array.
 
 use surely_ir::{BinaryOp, mask};
+use surely_solver::{Budget, GaveUp};
 use surely_term::{Node, Term, Terms};
 
-use crate::choices::{leaves, recurring_arms};
+use crate::choices::{leaves, recurring_arms, rounded_down};
 use crate::decide::MOST_VALUES;
 use crate::memory::{Area, Standing};
 use crate::{Address, BASE, Base, Engine, Fault, Machine, PAGE, Reason, Stop, Usage, Value, World};
@@ -22,6 +23,7 @@ const MOST_REGIONS: usize = 256;
 /// Up to this many offsets cost less to include than to rule out; more, if they hold constants.
 const FEW: u64 = 16;
 const FEW_CONSTANTS: u64 = 256;
+const NARROWING: Budget = Budget::conflicts(1_000);
 /// How far the library's word and vector loads stray outside a block while they scan a string.
 const OVERREAD: u64 = 128;
 
@@ -65,6 +67,24 @@ impl Machine {
         }
     }
 
+    /// An address without the high bits that the processor ignores, if any of them is set.
+    fn without_tag(&mut self, engine: &mut Engine<'_>, address: Value) -> Result<Option<Value>, Stop> {
+        let (world, tag_width) = (engine.world, engine.world.processor.tag_width());
+        if tag_width == 0 {
+            return Ok(None);
+        }
+        let tag = world.extract(address, world.width - tag_width, tag_width);
+        if self.compare(engine, tag, BinaryOp::Equal, Value::Number(0))? {
+            return Ok(None);
+        }
+        Ok(Some(world.binary(
+            BinaryOp::And,
+            world.width,
+            address,
+            Value::Number(mask(world.width - tag_width)),
+        )))
+    }
+
     fn misuse(&mut self, block: Base, usage: Usage) -> Stop {
         self.core.block_fault = Some((block, usage));
         Fault::Block.into()
@@ -87,6 +107,11 @@ impl Machine {
             }
             _ => None,
         };
+        // ARM and RISC-V clear the lowest bit of a jump's target, which would hide the choice.
+        let rounded = rounded_down(terms, address).filter(|&(whole, _)| as_choice(whole).is_some());
+        if let Some((whole, _)) = rounded {
+            address = Value::Term(whole);
+        }
         while let (Base::ABSOLUTE, Value::Term(term)) = world.split(address) {
             let choice = match terms.node(term) {
                 Node::Sum { addends, .. } => {
@@ -102,7 +127,9 @@ impl Machine {
             };
             address = world.value(terms.add(terms.sub(term, choice), chosen));
         }
-        Ok(address)
+        Ok(rounded.map_or(address, |(_, kept)| {
+            world.binary(BinaryOp::And, world.width, address, Value::Number(kept))
+        }))
     }
 
     /// The arm whose condition holds. The last one's does if no other's.
@@ -218,7 +245,13 @@ impl Machine {
         if range.high > area.span
             || (range.high - range.low) / stride >= if is_constant { FEW_CONSTANTS } else { FEW }
         {
-            range = engine.solver.bounds(&self.facts, position, engine.budget)?;
+            // Spare candidates do no harm, so it is not worth a hard query to rule them out.
+            let is_optional = range.high <= area.span && (range.high - range.low) / stride < MOST_WRITTEN;
+            let budget = if is_optional { engine.budget.min(NARROWING) } else { engine.budget };
+            range = match engine.solver.bounds(&self.facts, position, budget) {
+                Err(GaveUp::OverBudget) if is_optional => range,
+                bounds => bounds?,
+            };
         }
         let window = stride.saturating_mul(if usage == Usage::Read { MOST_READ } else { MOST_WRITTEN });
         if range.high - range.low >= window {
@@ -266,7 +299,10 @@ impl Machine {
             .map(|region| region.hull().end)
             && (self.core.has_strict_blocks || self.decide(engine, is_near(origin, end))?)
         {
-            return Err(self.misuse(origin, usage));
+            return match self.without_tag(engine, address)? {
+                Some(untagged) => self.locate(engine, untagged, length, usage),
+                None => Err(self.misuse(origin, usage)),
+            };
         }
 
         // Outside every window the access faults in all layouts, and that can be said without them.
@@ -285,7 +321,10 @@ impl Machine {
             }
         }
         if !self.decide(engine, in_some_window)? {
-            return Err(Fault::Memory.into());
+            return match self.without_tag(engine, address)? {
+                Some(untagged) => self.locate(engine, untagged, length, usage),
+                None => Err(Fault::Memory.into()),
+            };
         }
         if regions.len() > MOST_REGIONS {
             return Err(Reason::new(format!(

@@ -9,6 +9,8 @@ use crate::{Address, Base, Engine, Memory, Unknown, Usage, Value, World};
 
 /// Calls beyond this depth are not tracked. The call stack only guides merging and reports.
 const MOST_CALLS: usize = 1 << 12;
+/// A jump of fewer bytes is taken to stay within its function.
+const SHORT_JUMP: u64 = 128;
 
 /// A call that has not returned.
 #[derive(Clone, Copy, Debug)]
@@ -49,6 +51,7 @@ pub(crate) struct Core {
     pub calls: Vec<Call>,
     pub anchor_slots: AnchorSlots,
     pub came_by: Transfer,
+    pub last_callee: Address,
     pub in_library: bool,
     pub steps: u64,
     pub draws: u64,
@@ -99,6 +102,7 @@ impl Machine {
             calls: Vec::new(),
             anchor_slots: AnchorSlots::new(world),
             came_by: Transfer::Jump,
+            last_callee: pc,
             in_library: false,
             steps: 0,
             draws: 0,
@@ -194,6 +198,11 @@ impl Machine {
         &self.core.calls
     }
 
+    /// Where the call went that has returned last.
+    pub fn last_callee(&self) -> Address {
+        self.core.last_callee
+    }
+
     /// How many instructions the longest of the machine's runs has taken.
     pub fn steps(&self) -> u64 {
         self.core.steps
@@ -234,6 +243,8 @@ impl Machine {
         let core = &mut *self.core;
         core.came_by = transfer;
         match transfer {
+            // `longjmp` may still branch after it has moved the stack pointer.
+            Transfer::Jump if target.base == end.base && target.offset.abs_diff(end.offset) < SHORT_JUMP => {}
             Transfer::Jump => core.unwind(),
             Transfer::Call if core.calls.len() < MOST_CALLS => {
                 let anchors = core.anchor_slots.read(&core.frame);
@@ -241,7 +252,10 @@ impl Machine {
             }
             Transfer::Call => {}
             Transfer::Return => match core.calls.iter().rposition(|call| call.return_to == target) {
-                Some(depth) => core.calls.truncate(depth),
+                Some(depth) => {
+                    core.last_callee = core.calls[depth].callee;
+                    core.calls.truncate(depth);
+                }
                 // The lazy binder of x86 enters a function by returning to it.
                 None if core.calls.len() < MOST_CALLS => {
                     core.came_by = Transfer::Jump;

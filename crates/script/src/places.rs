@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use surely_image::{Image, Located, Place};
 
+use crate::script::Step;
 use crate::{Error, Script};
 
 /// What a script does at one address.
@@ -17,6 +18,12 @@ impl Script {
     /// Every place that the problem names, apart from its start.
     pub fn places(&self) -> impl Iterator<Item = &Located> {
         self.routines.iter().map(|routine| &routine.place)
+    }
+
+    /// Whether a goal is at a site.
+    pub fn is_goal(&self, site: &Site) -> bool {
+        let mut steps = site.routines.iter().flat_map(|&routine| &self.routines[routine].steps);
+        steps.any(|step| matches!(step, Step::Goal { .. }))
     }
 
     /// The sites of one file, given the addresses that each place has in it.

@@ -1,0 +1,115 @@
+//! The allocator's model, its errors and its failures, and the real allocator.
+
+use serde_json::Value;
+
+use crate::MUSL;
+use crate::support::{self, AARCH64, ARM, Program, Target, X86, X86_64};
+
+/// The input picks a misuse, or none.
+const MISUSES: &str = r#"#include "case.h"
+    int main(void) {
+        char which, local[32], *volatile block = calloc(24, 1), *volatile other = local;
+        fill(&which, 1);
+        switch (which) {
+        case 'r': return block[24];
+        case 'w': block[-1] = 1; break;
+        case 'f': return block[1 << 30];
+        case 'm': memset(block, 0, 25); break;
+        case 'u': free(block), block[0] = 1; break;
+        case 'v': other = realloc(block, 25); return block[0];
+        case 'd': free(block), free(block); break;
+        case 'b': free(block + 1); break;
+        case 's': free(other); break;
+        default: block[23] = 1, puts(block), free(realloc(block, 99));
+        }
+    }"#;
+
+fn check(program: &Program, goal: &str, input: &[u8], options: &[&str]) -> Value {
+    program.ask(&[&["check", "--goal", goal, "--input", &program.write("input", input)], options].concat())
+}
+
+fn compile(text: &str, target: Target, flags: &[&str]) -> Program {
+    Program::from_source(text, target, &[&["-O0", "-fno-builtin"], flags].concat())
+}
+
+#[test]
+fn each_misuse_is_a_heap_error_and_nothing_else_is() {
+    for target in [X86_64, AARCH64, MUSL] {
+        let program = compile(MISUSES, target, &["-static"]);
+        for &which in b"rwfmuvdbs." {
+            let verdict = if which == b'.' { "unreachable" } else { "robust" };
+            let answer = check(&program, "heap-error", &[which], &[]);
+            assert_eq!(answer["verdict"], verdict, "{} on {}: {answer}", char::from(which), target.name);
+        }
+    }
+}
+
+#[test]
+fn for_another_goal_a_misuse_is_named_and_the_real_allocator_decides() {
+    let program = compile(MISUSES, X86_64, &[]);
+    for (which, kind, real) in [
+        (b'r', "a read outside a heap block", "unreachable"),
+        (b'm', "a write outside a heap block", "unreachable"),
+        (b'u', "a write to a freed block", "unreachable"),
+        (b'd', "a second free of a block", "robust"),
+        (b'b', "a free of something that is no block", "robust"),
+    ] {
+        let reason = &check(&program, "crash", &[which], &[])["reasons"][0];
+        assert!(reason["what"].as_str().unwrap().contains(kind), "{reason}");
+        assert!(reason["remedy"].as_str().unwrap().contains("--allocator real"), "{reason}");
+        let answer = check(&program, "crash", &[which], &["--allocator", "real"]);
+        assert_eq!(answer["verdict"], real, "{kind}: {answer}");
+        assert_eq!(program.hits("crash", &[which], 1), u64::from(real == "robust"), "{kind}");
+    }
+}
+
+#[test]
+fn only_the_real_allocator_is_sure_to_reuse_a_block() {
+    let text = r#"#include "case.h"
+        int main(void) {
+            char *first = malloc(40);
+            free(first);
+            if (malloc(40) == first) bug();
+        }"#;
+    for target in [X86_64, ARM] {
+        let program = compile(text, target, &[]);
+        assert_eq!(support::luck(&check(&program, "bug", b"", &[])), ["heap"]);
+        assert_eq!(check(&program, "bug", b"", &["--allocator", "real"])["verdict"], "robust");
+    }
+}
+
+#[test]
+fn heap_errors_cannot_be_sought_where_malloc_is_not_the_c_librarys() {
+    let ran = compile(MISUSES, X86_64, &["-static", "-s"]).run(&["check", "--goal", "heap-error"]);
+    assert_eq!(ran.status, Some(2));
+    assert!(ran.stderr.contains("malloc"), "{ran:?}");
+
+    let pool = "char pool[4096]; void *malloc(long size) { return pool; }
+        void *calloc(long count, long size) { return malloc(count * size); }";
+    let library = compile(pool, X86_64, &["-shared", "-fPIC"]);
+    let answer = check(&compile(MISUSES, X86_64, &[library.path.to_str().unwrap()]), "heap-error", b"r", &[]);
+    assert_eq!(answer["verdict"], "unknown", "{answer}");
+}
+
+#[test]
+fn a_failed_allocation_sets_errno_and_keeps_the_old_block() {
+    let text = r#"#include "case.h"
+        #include <errno.h>
+        #include <malloc.h>
+        int main(void) {
+            void *aligned = NULL;
+            char *old = calloc(2, 4), *paged = pvalloc(1);
+            if (!old || !paged) return errno == ENOMEM ? 1 : (bug(), 0);
+            if ((uintptr_t)paged % 4096 || malloc_usable_size(paged) < 4096) bug();
+            old[7] = 7, errno = 0;
+            if (!realloc(old, 64)) return errno == ENOMEM && old[7] == 7 ? 2 : (bug(), 0);
+            int error = posix_memalign(&aligned, 64, 1);
+            if (error ? error != ENOMEM || aligned : (uintptr_t)aligned % 64) bug();
+        }"#;
+    for target in [X86_64, X86] {
+        let (program, faults) = (compile(text, target, &[]), ["--uncontrolled", "faults"]);
+        assert_eq!(check(&program, "exit:0", b"", &[])["verdict"], "robust");
+        assert_eq!(check(&program, "bug", b"", &faults)["verdict"], "unreachable");
+        assert_eq!(support::luck(&check(&program, "exit:2", b"", &faults)), ["faults"]);
+    }
+}

@@ -1,0 +1,77 @@
+//! Each model gives what the real function does, on known bytes and on unknown ones.
+//!
+//! `SURELY_SWEEP=1` tries more arguments, on every target.
+
+use std::fs::File;
+use std::process::Command;
+
+use crate::support::{self, AARCH64, ARM, Program, RISCV64, Ran, Target, X86, X86_64};
+use crate::{MUSL, source};
+
+fn real_run(program: &Program) -> Command {
+    let Some(sysroot) = program.target.sysroot else { return Command::new(&program.path) };
+    let mut qemu = Command::new(format!("qemu-{}", program.target.name.replace("x86", "i386")));
+    qemu.args(["-L", sysroot]).arg(&program.path);
+    qemu
+}
+
+fn agrees(target: Target, flags: &[&str], rounds: u32) {
+    let rounds = format!("-DROUNDS={rounds}");
+    let mut program =
+        Program::compile(&source("models.c"), target, &[&["-O1", "-fno-builtin", &rounds], flags].concat());
+    let zero = program.write("zero", &[0]);
+    let real = Ran::from(real_run(&program).stdin(File::open(&zero).unwrap()));
+    assert_eq!(real.status, Some(0), "{real:?}");
+
+    program.arguments = vec![real.stdout];
+    for question in [["check", "--input", &zero], ["reach", "--size", "1"]] {
+        let answer = program.ask(&[&question[..], &["--goal", "exit:0", "--timeout", "300"]].concat());
+        assert_eq!(answer["verdict"], "robust", "{question:?} on {} {flags:?}: {answer}", target.name);
+    }
+}
+
+#[test]
+fn models_agree_with_the_real_functions() {
+    if std::env::var_os("SURELY_SWEEP").is_none() {
+        return [X86_64, ARM, MUSL].into_iter().for_each(|target| agrees(target, &[], 1));
+    }
+    for target in [X86_64, X86, ARM, AARCH64, RISCV64, MUSL] {
+        agrees(target, &[], 5);
+        agrees(target, &["-static"], 2);
+    }
+}
+
+#[test]
+fn a_long_number_does_not_multiply_paths() {
+    let text = r#"#include "case.h"
+        int main(void) {
+            char text[17] = "", *end;
+            int a, b;
+            fill(text, 8);
+            if (strtol(text, &end, 0) != -0xbeef || *end != ';') return 0;
+            if (scanf("%d,%x", &a, &b) == 2 && a == 1234 && b == 0xfed) bug();
+        }"#;
+    for flags in [&["-O1"][..], &["-O1", "-static"]] {
+        let program = Program::from_source(text, X86_64, flags);
+        let answer = program.ask(&["reach", "--goal", "bug", "--size", "16", "--timeout", "60"]);
+        assert_eq!(program.hits("bug", &support::trigger(&answer).unwrap(), 1), 1, "{answer}");
+        assert!(answer["stats"]["paths"].as_u64().unwrap() < 100, "{answer}");
+    }
+}
+
+#[test]
+fn a_checked_copy_aborts_just_when_it_is_too_long() {
+    let text = r#"#include "case.h"
+        char from[64];
+        int main(void) {
+            unsigned char size;
+            char to[16];
+            fill(&size, 1);
+            touch(from), memcpy(to, from, size & 63), touch(to);
+            return size & 63;
+        }"#;
+    let program = Program::from_source(text, X86_64, &["-O2", "-D_FORTIFY_SOURCE=2"]);
+    for (goal, verdict) in [("exit:16", "robust"), ("exit:17", "unreachable"), ("crash", "robust")] {
+        assert_eq!(program.ask(&["reach", "--goal", goal, "--size", "1"])["verdict"], verdict, "{goal}");
+    }
+}
