@@ -49,6 +49,7 @@ impl Linux {
                 !settings.env_unset && !hooks_getenv,
                 "The program is static and has no symbol for `getenv`, so it finds only the environment variables that `--env` gives.",
             ),
+            (settings.env_unset, "Every environment variable that `--env` does not give is unset."),
             (true, &processor),
             (true, &stack),
             (
@@ -57,7 +58,7 @@ impl Linux {
             ),
             (
                 !has_boundary,
-                "The program is static and no symbols show where its C library lies, so what that leaves on the stack and in registers counts as written.",
+                "The program is static and no symbols show where its C library lies, so what that leaves on the stack and in registers counts as written, and its `getenv` finds only what `--env` gives.",
             ),
             (
                 !settings.models_allocator,
@@ -129,6 +130,9 @@ impl Linux {
             ),
             Reliance::Limits => {
                 format!("Resource limits are the kernel's defaults, such as {MOST_DESCRIPTORS} descriptors.")
+            }
+            Reliance::TemporaryNames => {
+                "The outcome does not depend on the names that `mkstemp` and its kin pick.".into()
             }
             Reliance::Alarm => "The run ends before the alarm that it sets goes off.".into(),
             Reliance::Lacks(feature) => format!("The system does without {feature}."),

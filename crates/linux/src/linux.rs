@@ -124,6 +124,13 @@ impl Linux {
         self.file_at(machine, machine.pc()).is_some_and(|(known, _)| known.file.id == 1)
     }
 
+    /// Whether a callee may be the function of a TLS descriptor, which keeps every register. Nothing else
+    /// calls glibc's loader without going through a stub.
+    fn is_descriptor(&self, machine: &Machine, callee: Address) -> bool {
+        let content = machine.memory.segment(callee).map(|segment| &segment.content);
+        !self.is_musl && matches!(content, Some(Content::File { file, .. }) if file.id == 1)
+    }
+
     /// The file whose code is at an address, and the offset in it.
     pub(crate) fn file_at(&self, machine: &Machine, address: Address) -> Option<(Arc<Known>, u64)> {
         match &machine.memory.segment(address)?.content {
@@ -180,7 +187,9 @@ impl System for Linux {
 
     fn has_goal_at(&self, machine: &Machine, address: Address) -> bool {
         let found = self.file_at(machine, address);
-        found.is_some_and(|(known, offset)| known.sites.contains_key(&offset))
+        found.is_some_and(|(known, offset)| {
+            known.sites.get(&offset).is_some_and(|site| self.script().is_goal(site))
+        })
     }
 
     fn describe(&self, path: &Path<Process>) -> String {
@@ -271,7 +280,11 @@ impl Task<'_, '_> {
             return self.begin_main();
         }
         self.forget_dead_stack()?;
-        if transfer == Transfer::Return {
+        // Part of a static program's start-up code lies before the boundary, and calls across it by no convention.
+        let is_conventional = (self.process.shape.phase == Phase::Running
+            || self.linux.settings.image.interpreter().is_some())
+            && !self.linux.is_descriptor(self.machine, self.machine.last_callee());
+        if transfer == Transfer::Return && is_conventional {
             self.machine.forget_registers(self.world, &self.linux.registers.scratch);
         }
         self.machine.leave_library();
@@ -329,6 +342,9 @@ impl Task<'_, '_> {
             Trap::Unplaceable => {
                 return unsupported("an offset into a function that the C library picks as it loads");
             }
+            Trap::ForeignAllocator => {
+                return unsupported("seeking heap errors with another library's `malloc`");
+            }
             Trap::Allocator(function) => return self.allocator(function),
             Trap::String(function) => return self.string_function(function),
             Trap::CheckedString(function) => return self.checked_string_function(function),
@@ -340,6 +356,7 @@ impl Task<'_, '_> {
             Trap::StartMain if self.process.shape.phase == (Phase::Starting { main: None }) => {
                 self.expect_main()?
             }
+            Trap::Temporary(function) => return self.make_temporary(function),
             Trap::Environment(function) => return self.environment_function(function),
             Trap::Site | Trap::Entry | Trap::StartMain | Trap::Main => {}
         }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use parking_lot::Mutex;
 
-/// The most that are listed. A path that needs one more is unexplored.
+/// The most absent paths that are listed. A run that needs one more is unexplored.
 const MOST_ABSENT: usize = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,6 +16,7 @@ pub(crate) enum Reliance {
     Machine,
     Limits,
     Alarm,
+    TemporaryNames,
     /// The system does without a feature, as programs must allow for.
     Lacks(&'static str),
 }

@@ -10,6 +10,7 @@ use crate::boundary::{file_offset, is_c_library, linked_library};
 use crate::environment::EnvironmentFunction;
 use crate::indirect::decoy_distance;
 use crate::models::{Allocator, Parser, Size, StringFunction, Text};
+use crate::syscall::Temporary;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Trap {
@@ -29,6 +30,9 @@ pub(crate) enum Trap {
     /// `main`, in a static program.
     Main,
     Environment(EnvironmentFunction),
+    Temporary(Temporary),
+    /// `malloc` in another library, whose blocks cannot be checked.
+    ForeignAllocator,
     Allocator(Allocator),
     String(StringFunction),
     CheckedString(StringFunction),
@@ -50,6 +54,7 @@ const TRAPS: &[(&str, Trap)] = &[
     ("", Trap::Unplaceable),
     ("", Trap::Entry),
     ("", Trap::Main),
+    ("", Trap::ForeignAllocator),
     ("__libc_start_main", Trap::StartMain),
     ("getenv", Trap::Environment(EnvironmentFunction::Get)),
     ("secure_getenv", Trap::Environment(EnvironmentFunction::Get)),
@@ -57,6 +62,15 @@ const TRAPS: &[(&str, Trap)] = &[
     ("unsetenv", Trap::Environment(EnvironmentFunction::Unset)),
     ("putenv", Trap::Environment(EnvironmentFunction::Put)),
     ("clearenv", Trap::Environment(EnvironmentFunction::Clear)),
+    ("mkstemp", Trap::Temporary(Temporary::PLAIN)),
+    ("mkstemp64", Trap::Temporary(Temporary::PLAIN)),
+    ("mkostemp", Trap::Temporary(Temporary::FLAGGED)),
+    ("mkostemp64", Trap::Temporary(Temporary::FLAGGED)),
+    ("mkstemps", Trap::Temporary(Temporary::SUFFIXED)),
+    ("mkstemps64", Trap::Temporary(Temporary::SUFFIXED)),
+    ("mkostemps", Trap::Temporary(Temporary::SUFFIXED_AND_FLAGGED)),
+    ("mkostemps64", Trap::Temporary(Temporary::SUFFIXED_AND_FLAGGED)),
+    ("mkdtemp", Trap::Temporary(Temporary::Folder)),
     ("malloc", Trap::Allocator(Allocator::Malloc)),
     ("calloc", Trap::Allocator(Allocator::Calloc)),
     ("realloc", Trap::Allocator(Allocator::Realloc)),
@@ -193,7 +207,7 @@ fn decoy(image: &Image, resolver: &Symbol) -> u64 {
     resolver.address.wrapping_add(decoy_distance(image.machine()))
 }
 
-/// The traps that a file has whatever the goal. Of two at one place, the later holds.
+/// The traps that a file has whatever the places of the problem. Of two at one place, the later holds.
 fn own_traps(settings: &Settings, image: &Image, is_program: bool) -> FxHashMap<u64, Trap> {
     let mut traps: Vec<(u64, Trap)> = Vec::new();
     if is_c_library(image) {
@@ -208,11 +222,15 @@ fn own_traps(settings: &Settings, image: &Image, is_program: bool) -> FxHashMap<
                     (_, Trap::Allocator(_)) if !settings.models_allocator => {}
                     (_, Trap::String(_) | Trap::CheckedString(_) | Trap::Number(_) | Trap::Scanf(_))
                         if !is_librarys(&symbol) => {}
+                    (_, Trap::Temporary(_)) if !is_librarys(&symbol) => {}
                     _ => traps.push((symbol.address, trap)),
                 }
             }
         }
         traps.extend(image.symbols_named("main").iter().map(|main| (main.address, Trap::Main)));
+    } else if settings.script.seeks_heap_error() && image.symbols_named("_r_debug").is_empty() {
+        // Old loaders, which have that symbol, export an allocator that only they use.
+        traps.extend(image.symbols_named("malloc").iter().map(|it| (it.address, Trap::ForeignAllocator)));
     }
     if is_program {
         traps.push((image.entry(), Trap::Entry));

@@ -73,7 +73,7 @@ impl Task<'_, '_> {
             }
             _ => 0..placement.extent,
         };
-        let is_page_aligned = placement.window.low % PAGE == 0
+        let is_page_aligned = placement.window.low.is_multiple_of(PAGE)
             && (placement.window.alignment >= 12 || placement.window.low == placement.window.high);
         let is_gone = base != Base::ABSOLUTE && !self.machine.memory.has_segments(base);
         if !is_page_aligned || is_gone || self.machine.memory.block_size(base).is_some() {

@@ -19,6 +19,7 @@ mod read;
 mod reply;
 pub(crate) mod signal;
 mod status;
+mod temporary;
 mod time;
 mod write;
 
@@ -31,6 +32,7 @@ use self::lookup::{NO_FOLLOW, REMOVE_FOLDER, WORKING_FOLDER};
 pub(crate) use self::numbers::Names;
 use self::reply::{Errno, Failure, Reply, SUCCESS, require};
 pub(crate) use self::signal::Signals;
+pub(crate) use self::temporary::Temporary;
 use crate::linux::Ending;
 use crate::reliance::Reliance;
 use crate::task::{Task, unsupported};

@@ -8,7 +8,7 @@ use surely_problem::Channel;
 use super::operands::Buffer;
 use super::{Errno, Failure, Reply, require};
 use crate::task::{Task, unsupported};
-use crate::vfs::{Data, Id, Kind, Opening, Sharing, flag};
+use crate::vfs::{Data, HostFile, Id, Kind, Opening, Sharing, flag};
 
 /// The most bytes that one call takes from a device.
 const MOST_FROM_DEVICE: u64 = 1 << 20;
@@ -22,6 +22,11 @@ pub(super) enum Contents<'a> {
     Written(Vector<Value>),
 }
 
+fn host_bytes(file: &HostFile) -> Result<&[u8], Stop> {
+    let refusal = || unsupported(format_args!("{}, which is unreadable or too large,", file.path.display()));
+    file.bytes().map_or_else(refusal, Ok)
+}
+
 impl Task<'_, '_> {
     pub(super) fn contents<'d>(&self, id: Id, data: &'d Data) -> Result<Contents<'d>, Stop> {
         if self.node(id).sharing == Sharing::Writable {
@@ -29,15 +34,7 @@ impl Task<'_, '_> {
         }
         Ok(match data {
             Data::Input => Contents::Input,
-            Data::Host(file) => match file.bytes() {
-                Some(bytes) => Contents::Plain(bytes),
-                None => {
-                    return unsupported(format_args!(
-                        "{}, which is unreadable or too large,",
-                        file.path.display()
-                    ));
-                }
-            },
+            Data::Host(file) => Contents::Plain(host_bytes(file)?),
             Data::Library(file) => Contents::Plain(file.contents()),
             Data::Fixed(bytes) => Contents::Plain(bytes),
             Data::Written(_) => Contents::Written(self.process.written.get(id)),
@@ -48,10 +45,10 @@ impl Task<'_, '_> {
     pub(super) fn size_of(&self, data: &Data) -> Result<Value, Stop> {
         Ok(match data {
             Data::Written(size) => Value::Number(*size),
-            _ => match self.contents(Id::ROOT, data)? {
-                Contents::Plain(bytes) => Value::Number(bytes.len() as u64),
-                _ => self.linux.script().input_size(self.world),
-            },
+            Data::Input => self.linux.script().input_size(self.world),
+            Data::Host(file) => Value::Number(host_bytes(file)?.len() as u64),
+            Data::Library(file) => Value::Number(file.contents().len() as u64),
+            Data::Fixed(bytes) => Value::Number(bytes.len() as u64),
         })
     }
 

@@ -14,6 +14,7 @@ pub(crate) const MOST_DESCRIPTORS: u32 = 1024;
 pub(crate) mod flag {
     pub const READ_ONLY: u32 = 0;
     pub const WRITE_ONLY: u32 = 1;
+    pub const READ_WRITE: u32 = 2;
     pub const ACCESS: u32 = 3;
     pub const CREATE: u32 = 0o100;
     pub const EXCLUSIVE: u32 = 0o200;

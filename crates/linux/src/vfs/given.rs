@@ -12,8 +12,7 @@ use parking_lot::Mutex;
 use surely_machine::Value;
 use surely_problem::{Channel, Problem};
 
-use super::node::HostFile;
-use super::{Data, Folder, Id, Kind, Listing, Name, Node, User};
+use super::{Data, Folder, HostFile, Id, Kind, Listing, Name, Node, User};
 use crate::clock::Reading;
 
 /// Where the input is, if it is a file.

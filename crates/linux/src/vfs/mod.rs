@@ -14,7 +14,7 @@ use surely_machine::{Value, World};
 
 pub(crate) use self::descriptors::{Descriptors, MOST_DESCRIPTORS, Opening, flag};
 pub(crate) use self::given::{Found, Given, INPUT_PATH, MOST_LINKS};
-pub(crate) use self::node::{Data, Folder, Id, Kind, Listing, Name, Node, Sharing, User};
+pub(crate) use self::node::{Data, Folder, HostFile, Id, Kind, Listing, Name, Node, Sharing, User};
 pub(crate) use self::unknown::may_be_absent;
 
 /// One path's changes to the tree, apart from the bytes that it has written.
@@ -31,6 +31,11 @@ pub(crate) struct Tree {
 impl Tree {
     pub fn new(working_folder: Id) -> Self {
         Self { nodes: OrdMap::new(), names: OrdMap::new(), working_folder, umask: 0o022, made: 0 }
+    }
+
+    /// How many nodes the path has made.
+    pub fn made(&self) -> u32 {
+        self.made
     }
 
     pub fn add(&mut self, node: Node) -> Id {

@@ -162,6 +162,14 @@ static void paths(void) {
     TRY(readlink("/proc/self/exe", text, sizeof text) > 0);
 }
 
+static void temporaries(void) {
+    char first[] = "tXXXXXX", second[] = "tXXXXXX.c", folder[] = "tXXXXXX";
+    int fd = TRY(mkstemp(first)), other = TRY(mkostemps(second, 2, O_CLOEXEC));
+    TRY(write(fd, "x", 1)), look(first), TRY(fcntl(other, F_GETFD)), puts(second + 7), TRY(strncmp(first, second, 7) != 0);
+    TRY(mkdtemp(folder) == folder), look(folder), close(fd), close(other);
+    fd = TRY(open(".", O_TMPFILE | O_RDWR, 0600)), TRY(write(fd, "nameless", 8)), dump(fd), close(fd);
+}
+
 static void memory(void) {
     int fd = open("given", O_RDONLY), both = PROT_READ | PROT_WRITE, anonymous = MAP_PRIVATE | MAP_ANONYMOUS;
     char *file = mmap(0, 100, both, MAP_PRIVATE, fd, 0), *zeros = mmap(0, 8192, both, anonymous, -1, 0);
@@ -213,6 +221,6 @@ static void signals(void) {
 int main(int argc, char **argv) {
     if (chdir(argv[1])) return 1;
     for (int fd = 3; fd < 100; fd++) close(fd);
-    streams(), descriptors(), pipes(), devices(), paths(), files(), memory(), process(), signals();
+    streams(), descriptors(), pipes(), devices(), paths(), files(), temporaries(), memory(), process(), signals();
     return 0;
 }

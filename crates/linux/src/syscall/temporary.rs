@@ -1,0 +1,76 @@
+//! The `mkstemp` family. Its real code draws a name that no one path could hold, so the model picks one.
+
+use surely_machine::{Stop, Value};
+
+use super::lookup::WORKING_FOLDER;
+use super::{Failure, Reply};
+use crate::Luck;
+use crate::reliance::Reliance;
+use crate::task::{Task, unsupported};
+use crate::vfs::flag;
+
+const PLACEHOLDER: &[u8] = b"XXXXXX";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Temporary {
+    /// The length of a suffix comes before the flags, where a function takes both.
+    File {
+        has_suffix: bool,
+        has_flags: bool,
+    },
+    Folder,
+}
+
+impl Temporary {
+    pub const PLAIN: Self = Self::File { has_suffix: false, has_flags: false };
+    pub const FLAGGED: Self = Self::File { has_suffix: false, has_flags: true };
+    pub const SUFFIXED: Self = Self::File { has_suffix: true, has_flags: false };
+    pub const SUFFIXED_AND_FLAGGED: Self = Self::File { has_suffix: true, has_flags: true };
+}
+
+impl Task<'_, '_> {
+    /// Stands in for the function that is about to start. Its real code runs where it may fail by luck.
+    pub fn make_temporary(&mut self, function: Temporary) -> Result<(), Stop> {
+        if self.is_prone_to(Luck::Faults) {
+            self.machine.pass_hook();
+            return Ok(());
+        }
+        let back = self.return_address()?;
+        match self.temporary(function) {
+            Ok(result) => self.finish_call(back, result),
+            Err(Failure::Stop(stop)) => return Err(stop),
+            Err(_) => return unsupported("failing to make a temporary file"),
+        }
+        Ok(())
+    }
+
+    fn optional_argument(&mut self, is_present: bool, index: usize) -> Result<u32, Stop> {
+        let argument = if is_present { self.argument(index)? } else { Value::Number(0) };
+        Ok(self.int(argument)? as u32)
+    }
+
+    fn temporary(&mut self, function: Temporary) -> Reply {
+        let (suffix, flags) = match function {
+            Temporary::File { has_suffix, has_flags } => (
+                self.optional_argument(has_suffix, 1)?,
+                self.optional_argument(has_flags, 1 + usize::from(has_suffix))?,
+            ),
+            Temporary::Folder => (0, 0),
+        };
+        let template = self.argument(0)?;
+        let path = self.path(template)?;
+        let Some(prefix) = path[..path.len().saturating_sub(suffix as usize)].strip_suffix(PLACEHOLDER)
+        else {
+            return unsupported("a template with no place for a temporary name");
+        };
+        self.rely_on(Reliance::TemporaryNames);
+        let name = format!("T{:05}", self.process.shape.tree.made() % 100_000);
+        self.write_bytes(self.world.offset(template, prefix.len() as i64), name.as_bytes())?;
+        let here = Value::Number((WORKING_FOLDER as u32).into());
+        if function == Temporary::Folder {
+            return self.mkdir(here, template, Value::Number(0o700)).map(|_| template);
+        }
+        let flags = flags & !flag::ACCESS | flag::READ_WRITE | flag::CREATE | flag::EXCLUSIVE;
+        self.open(here, template, Value::Number(flags.into()), Value::Number(0o600))
+    }
+}

@@ -1,0 +1,100 @@
+//! Verdicts that hang on the system: where the input is, what is printed, files, the environment and mishaps.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::support::{Program, Ran, X86_64, trigger};
+
+struct Scenes(Program);
+
+impl Scenes {
+    fn new() -> Self {
+        let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/system/scenes.c");
+        Self(Program::compile(&source, X86_64, &[]))
+    }
+
+    /// The answer about a scene and its arguments. The goal is by default the scene's own.
+    fn ask(&self, question: &str, scene: &str) -> Value {
+        let mut words: Vec<&str> = question.split(' ').chain(["--json", "--timeout", "60"]).collect();
+        if !words.contains(&"--goal") {
+            words.extend(["--goal", "exit:42"]);
+        }
+        Ran::from(self.0.command(&words).args(scene.split(' '))).json()
+    }
+
+    /// Checks a verdict, and that the answer has some words in it.
+    #[track_caller]
+    fn expect(&self, question: &str, scene: &str, verdict: &str, words: &str) -> Value {
+        let answer = self.ask(question, scene);
+        assert!(answer["verdict"] == verdict && answer.to_string().contains(words), "{scene}: {answer}");
+        answer
+    }
+
+    #[track_caller]
+    fn robust(&self, question: &str, scene: &str) -> Vec<u8> {
+        trigger(&self.expect(question, scene, "robust", "")).unwrap()
+    }
+}
+
+#[test]
+fn a_text_is_printed_once_it_reaches_standard_output() {
+    let scenes = Scenes::new();
+    let printing = |text: &str| format!("reach --size 8 --goal print:{text}");
+    assert_eq!(scenes.robust(&printing("abab!"), "spans")[..2], *b"b!");
+    assert_eq!(scenes.robust(&printing("yes!"), "length")[0] & 7, 3);
+    assert_eq!(scenes.robust(&printing("hello"), "merges")[..5], *b"hello");
+    scenes.robust(&printing("hello"), "reopened");
+    scenes.expect(&printing("hello"), "coin", "fragile", "\"random\"");
+    for (text, scene) in [("ys", "length"), ("b-", "spans"), ("hello", "buffered"), ("hello", "redirected")] {
+        scenes.expect(&printing(text), scene, "unreachable", "");
+    }
+}
+
+#[test]
+fn the_input_has_a_length_and_a_place() {
+    let scenes = Scenes::new();
+    assert_eq!(scenes.robust("reach --size 0..600", "sized")[300..], *b"z");
+    assert_eq!(scenes.robust("reach --size 0..9", "mapped @@")[2..], *b"m");
+    assert_eq!(scenes.robust("reach --size 9", "argument @arg").iter().position(|&byte| byte == 0), Some(6));
+    scenes.expect("reach --size 9", "past-argument @arg", "fragile", "\"uninit\"");
+}
+
+#[test]
+fn files_are_given_written_assumed_absent_or_unexplored() {
+    let scenes = Scenes::new();
+    let secret = scenes.0.write("secret", b"s");
+    assert_eq!(scenes.robust("reach --size 1", "read-back"), b"k");
+    scenes.robust(&format!("check --file {secret}"), &format!("opens +{secret}"));
+    scenes.expect("check", &format!("opens +{secret}"), "unreachable", &format!("gives one): {secret}."));
+    scenes.expect("check", "opens +/etc/passwd", "unknown", "looks for /etc/passwd");
+    scenes.expect("check", "socket", "unknown", "`socket`");
+    scenes.robust("check", "dlopen");
+    scenes.robust("check", "sleeps");
+}
+
+#[test]
+fn a_variable_is_unset_or_anything_until_someone_sets_it() {
+    let scenes = Scenes::new();
+    for scene in ["mode", "default"] {
+        assert!(scenes.expect("check", scene, "fragile", "\"env\"")["luck"].to_string().contains("MODE"));
+    }
+    for scene in ["twice", "set", "cleared"] {
+        scenes.robust("check", scene);
+    }
+    scenes.robust("check --env MODE=fast", "mode");
+    scenes.expect("check --pin env=unset", "mode", "unreachable", "");
+    scenes.expect("check", "long", "unknown", "MODE may be longer");
+}
+
+#[test]
+fn calls_fail_or_stop_early_only_when_that_is_asked() {
+    let scenes = Scenes::new();
+    scenes.expect("reach --size 4", "trusts", "robust", "`short-io` is off");
+    for source in ["short-io", "faults"] {
+        let question = format!("reach --size 4 --uncontrolled {source}");
+        let answer = scenes.expect(&question, "trusts", "fragile", &format!("\"{source}\""));
+        assert!(!answer.to_string().contains(&format!("`{source}` is off")));
+    }
+    assert_eq!(scenes.robust("reach --size 4 --uncontrolled short-io --goal print:abcd", "loops"), b"abcd");
+}
