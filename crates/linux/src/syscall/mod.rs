@@ -260,6 +260,7 @@ impl Task<'_, '_> {
             "prlimit64" => self.prlimit(a, b, c, d),
             "rt_sigaction" => self.sigaction(a, b, c, d),
             "rt_sigprocmask" => self.sigprocmask(a, b, c, d),
+            "sigprocmask" => self.change_mask(a, b, c, 4),
             "rt_sigpending" => self.sigpending(a, b),
             "sigaltstack" => self.sigaltstack(a, b),
             "kill" | "tkill" => self.kill(&[a], b),

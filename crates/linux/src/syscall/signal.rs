@@ -151,15 +151,20 @@ impl Task<'_, '_> {
         if self.number(set_size)? != SET_SIZE {
             return Err(Errno::Invalid.into());
         }
-        let before = self.process.shape.signals.blocked;
+        self.change_mask(how, new, old, SET_SIZE as u8)
+    }
+
+    /// Changes which signals are blocked, among those that a set of `size` bytes holds.
+    pub(super) fn change_mask(&mut self, how: Value, new: Value, old: Value, size: u8) -> Reply {
+        let (before, held) = (self.process.shape.signals.blocked, surely_ir::mask(8 * size));
         let mut blocked = before;
         if !self.is_null(new)? {
-            let set = self.machine.load(self.engine, new, SET_SIZE as u8)?;
+            let set = self.machine.load(self.engine, new, size)?;
             let set = self.machine.number(self.engine, set, 64)? & !UNBLOCKABLE;
             blocked = match self.int(how)? {
                 0 => before | set,
                 1 => before & !set,
-                2 => set,
+                2 => before & !held | set,
                 _ => return Err(Errno::Invalid.into()),
             };
         }
@@ -167,7 +172,7 @@ impl Task<'_, '_> {
         let mut due = (1..=LAST).filter(|&signal| signals.pending & !blocked & bit(signal) != 0);
         due.try_for_each(|signal| signals.deliver(signal))?;
         if !self.is_null(old)? {
-            self.write_fields(old, &[(Value::Number(before), SET_SIZE as u8)])?;
+            self.write_fields(old, &[(Value::Number(before & held), size)])?;
         }
         let signals = Arc::make_mut(&mut self.process.shape.signals);
         (signals.blocked, signals.pending) = (blocked, signals.pending & blocked);

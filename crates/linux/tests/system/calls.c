@@ -25,6 +25,7 @@
 #include <sys/uio.h>
 #include <sys/utsname.h>
 #include <time.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #define TRY(call) (errno = 0, show(__LINE__, #call, (call)))
@@ -215,6 +216,8 @@ static void signals(void) {
     sigemptyset(&set), sigaddset(&set, SIGTERM), sigaddset(&set, SIGUSR2), TRY(sigprocmask(9, &set, 0)), TRY(sigprocmask(SIG_BLOCK, &set, 0));
     TRY(raise(SIGCHLD)), TRY(kill(getpid(), 0)), TRY(kill(getpid(), 99)), TRY(raise(SIGTERM)), TRY(raise(SIGUSR2)), signal(SIGUSR2, SIG_IGN);
     sigpending(&pending), TRY(sigismember(&pending, SIGTERM)), TRY(sigismember(&pending, SIGUSR2));
+    ucontext_t context;
+    TRY(getcontext(&context)), TRY(sigismember(&context.uc_sigmask, SIGTERM)), TRY(sigismember(&context.uc_sigmask, SIGINT));
     puts("unblocking"), fflush(stdout), sigprocmask(SIG_UNBLOCK, &set, 0);
 }
 

@@ -46,7 +46,8 @@ fn a_text_is_printed_once_it_reaches_standard_output() {
     assert_eq!(scenes.robust(&printing("hello"), "merges")[..5], *b"hello");
     scenes.robust(&printing("hello"), "reopened");
     scenes.expect(&printing("hello"), "coin", "fragile", "\"random\"");
-    for (text, scene) in [("ys", "length"), ("b-", "spans"), ("hello", "buffered"), ("hello", "redirected")] {
+    for (text, scene) in [("ys", "length"), ("b-a", "spans"), ("hello", "buffered"), ("hello", "redirected")]
+    {
         scenes.expect(&printing(text), scene, "unreachable", "");
     }
 }
