@@ -105,14 +105,15 @@ impl Counter<'_> {
                     Logic::Majority(wires) => combine(&values, wires, |a, b, c| a & b | c & (a | b)),
                 };
             }
-            for word in 0..WORDS {
-                let read = |wire: &Wire| values[wire.gate][word] ^ flip(*wire);
-                let runs = space.requirements().iter().fold(u64::MAX, |runs, wire| runs & read(wire));
-                let [hits, misses] = space.fates().map(|wire| runs & read(&wire));
-                tally.hits += u64::from(hits.count_ones());
-                tally.misses += u64::from(misses.count_ones());
-                tally.runs += u64::from(runs.count_ones());
-            }
+            let within = |runs: Lanes, wire: &Wire| {
+                from_fn(|word| runs[word] & (values[wire.gate][word] ^ flip(*wire)))
+            };
+            let count = |runs: Lanes| runs.iter().map(|word| u64::from(word.count_ones())).sum::<u64>();
+            let runs = space.requirements().iter().fold([u64::MAX; WORDS], within);
+            let [hits, misses] = space.fates().map(|wire| count(within(runs, &wire)));
+            tally.hits += hits;
+            tally.misses += misses;
+            tally.runs += count(runs);
         }
         Ok(tally)
     }
