@@ -1,5 +1,7 @@
 //! An answer and its parts.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Luck, Odds, Verdict};
 
 /// The answer to a question. It displays as a report for a person.
@@ -141,7 +143,7 @@ impl Arrival {
 }
 
 /// Why some paths were left unexplored.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Reason {
     /// What stopped them.

@@ -25,8 +25,9 @@ struct AnswerJson<'a> {
 
 struct TriggerJson<'a>(&'a Trigger);
 
+/// A source of luck, as scripts read it.
 #[derive(Serialize)]
-struct LuckJson<'a> {
+pub struct LuckJson<'a> {
     source: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     name: Option<&'a str>,
@@ -50,8 +51,9 @@ struct ExampleJson<'a> {
     miss: &'a str,
 }
 
+/// Odds, as scripts read them.
 #[derive(Serialize)]
-struct OddsJson {
+pub struct OddsJson {
     low: f64,
     high: f64,
     method: &'static str,
@@ -63,8 +65,9 @@ struct OddsJson {
     best: Option<bool>,
 }
 
+/// A reason, as scripts read it.
 #[derive(Serialize)]
-struct ReasonJson<'a> {
+pub struct ReasonJson<'a> {
     what: &'a str,
     place: Option<&'a str>,
     remedy: Option<&'a str>,
@@ -111,11 +114,17 @@ impl Answer {
             arrivals: self.arrivals.iter().map(arrival).collect(),
             stats: StatsJson { paths, pruned, instructions, queries, seconds: (seconds * 1e6).round() / 1e6 },
         };
-        escape_active(&serde_json::to_string(&answer).expect("every key is a string"))
+        line(&answer)
     }
 }
 
-fn luck(luck: &Luck) -> LuckJson<'_> {
+/// A value as JSON on one line, with nothing that a terminal would act on.
+pub fn line(value: &impl Serialize) -> String {
+    escape_active(&serde_json::to_string(value).expect("every key is a string"))
+}
+
+/// The form for scripts.
+pub fn luck(luck: &Luck) -> LuckJson<'_> {
     LuckJson {
         source: luck.source.name(),
         name: luck.name.as_deref(),
@@ -137,7 +146,8 @@ fn luck(luck: &Luck) -> LuckJson<'_> {
     }
 }
 
-fn odds(odds: &Odds) -> OddsJson {
+/// The form for scripts.
+pub fn odds(odds: &Odds) -> OddsJson {
     let (method, confidence, samples) = match odds.method {
         Method::Exact => ("exact", None, None),
         Method::Sampled { runs, confidence } => ("sampled", Some(confidence), Some(runs)),
@@ -154,7 +164,8 @@ fn arrival(Arrival { goal, trigger }: &Arrival) -> ArrivalJson<'_> {
     ArrivalJson { goal, trigger: TriggerJson(trigger) }
 }
 
-fn reason(Reason { what, place, remedy, paths }: &Reason) -> ReasonJson<'_> {
+/// The form for scripts.
+pub fn reason(Reason { what, place, remedy, paths }: &Reason) -> ReasonJson<'_> {
     ReasonJson { what, place: place.as_deref(), remedy: remedy.as_deref(), paths: *paths }
 }
 
@@ -164,7 +175,8 @@ impl Serialize for TriggerJson<'_> {
     }
 }
 
-pub(crate) fn hex(bytes: &[u8]) -> String {
+/// Two digits for each byte.
+pub fn hex(bytes: &[u8]) -> String {
     let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 0xf]);
     digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
 }

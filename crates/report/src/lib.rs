@@ -15,7 +15,7 @@
 
 mod answer;
 mod escape;
-mod json;
+pub mod json;
 mod luck;
 mod source;
 mod telling;

@@ -1,9 +1,11 @@
 //! The luck that an outcome depends on, and the odds that it gives.
 
+use serde::{Deserialize, Serialize};
+
 use crate::Source;
 
 /// One source of luck that an outcome depends on.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Luck {
     /// What varies.
@@ -55,7 +57,7 @@ impl Luck {
 }
 
 /// One value of luck in a run that hits, and in one that misses.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Example {
     /// As the condition calls it.
@@ -74,7 +76,8 @@ impl Example {
 }
 
 /// How odds were found.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Method {
     /// Every run was counted.
@@ -89,7 +92,7 @@ pub enum Method {
 }
 
 /// Bounds on the chance that a trigger works, when each source is uniform over its range.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Odds {
     /// Counts the unexplored runs as misses. Is 1 only for a robust trigger.
