@@ -1,0 +1,182 @@
+//! The words that the reports for people share. Nothing here is escaped.
+
+use std::collections::BTreeMap;
+
+use surely_report::{Luck, Method, Odds, Reason, Verdict};
+use surely_triage::{Campaign, Crash, Finding, Group, Rank, Replayed};
+
+/// A chance below this is easier to take in as "1 in so many".
+const RARE: f64 = 0.001;
+
+/// A group's crashes, best first.
+pub(crate) fn members<'a>(campaign: &'a Campaign, group: &'a Group) -> impl Iterator<Item = &'a Crash> {
+    group.crashes.iter().map(|&index| &campaign.crashes[index])
+}
+
+/// The crash that stands for a group.
+pub(crate) fn leader<'a>(campaign: &'a Campaign, group: &Group) -> &'a Crash {
+    &campaign.crashes[group.crashes[0]]
+}
+
+/// How many of these crashes have each rank.
+pub(crate) fn census<'a>(crashes: impl IntoIterator<Item = &'a Crash>) -> BTreeMap<Rank, usize> {
+    let mut census = BTreeMap::new();
+    for crash in crashes {
+        *census.entry(crash.finding.rank()).or_default() += 1;
+    }
+    census
+}
+
+/// `3 robust, 1 fragile`.
+pub(crate) fn breakdown(census: &BTreeMap<Rank, usize>) -> String {
+    let part = |(&class, &number): (&Rank, &usize)| format!("{} {}", thousands(number as u64), rank(class));
+    census.iter().map(part).collect::<Vec<_>>().join(", ")
+}
+
+pub(crate) fn rank(rank: Rank) -> &'static str {
+    match rank {
+        Rank::Robust => "robust",
+        Rank::RobustWithoutEnv => "robust without env",
+        Rank::Fragile => "fragile",
+        Rank::Undecided => "undecided",
+        Rank::CannotCrash => "cannot crash",
+    }
+}
+
+pub(crate) fn kind(finding: &Finding) -> String {
+    match (finding.kind, finding.verdict) {
+        (Some(kind), _) => kind.to_string(),
+        (None, Verdict::Unreachable) => "no crash".into(),
+        (None, Verdict::Unknown) => "no crash found".into(),
+        (None, _) => "crash".into(),
+    }
+}
+
+/// What has been proved, as sentences.
+pub(crate) fn verdict(finding: &Finding) -> String {
+    let proved = match finding.rank() {
+        Rank::Robust => "It strikes in every run.",
+        Rank::RobustWithoutEnv => "It strikes in every run once environment variables are unset.",
+        Rank::Fragile => "It strikes only with luck.",
+        Rank::Undecided if finding.verdict == Verdict::Reachable => {
+            "It can strike; whether it always does is undecided."
+        }
+        Rank::Undecided => "No run that crashes was found, but some runs were not explored.",
+        Rank::CannotCrash => "It crashes in no run, with any luck.",
+    };
+    let may_pass = finding.kind.is_some_and(|kind| kind.is_heap_error());
+    format!("{proved}{}", if may_pass { " A real run may survive this heap error." } else { "" })
+}
+
+/// The odds that say more than the rank does.
+pub(crate) fn open_odds(finding: &Finding) -> Option<&Odds> {
+    finding.odds.as_ref().filter(|_| matches!(finding.rank(), Rank::Fragile | Rank::Undecided))
+}
+
+/// The odds in a few letters. Only a proof reads as 100% or as 0%.
+pub(crate) fn odds(finding: &Finding) -> String {
+    match (finding.rank(), open_odds(finding)) {
+        (Rank::Robust | Rank::RobustWithoutEnv, _) => "100%".into(),
+        (Rank::CannotCrash, _) => "0%".into(),
+        (_, None) => "?".into(),
+        (_, Some(odds)) if odds.high == 0.0 => "nearly 0".into(),
+        (_, Some(odds)) => {
+            let (low, high) = (chance(odds.low, f64::floor), chance(odds.high, f64::ceil));
+            let is_one_number = odds.high - odds.low <= f64::EPSILON * odds.high;
+            if is_one_number || low == high {
+                chance(odds.low, f64::round)
+            } else {
+                format!("{low} to {high}")
+            }
+        }
+    }
+}
+
+fn chance(chance: f64, round: fn(f64) -> f64) -> String {
+    // Fewer runs mean a greater chance, so they round the other way.
+    let inverse = |runs: f64| -round(-runs);
+    match chance {
+        ..=0.0 => "0".into(),
+        ..1e-6 => format!("1 in 2^{}", inverse(-chance.log2())),
+        ..RARE => format!("1 in {}", thousands(inverse(chance.recip()) as u64)),
+        ..0.01 => format!("{}%", round(chance * 1e4) / 1e2),
+        ..=0.999 => format!("{}%", round(chance * 1e3) / 10.0),
+        _ => ">99.9%".into(),
+    }
+}
+
+/// How the odds were found, or why there are none.
+pub(crate) fn basis(finding: &Finding) -> Option<String> {
+    let Some(open) = open_odds(finding) else {
+        let why = finding.why_no_odds.as_ref().filter(|_| finding.rank() >= Rank::Fragile);
+        return why.map(|why| format!("There are no odds: {why}."));
+    };
+    let method = match open.method {
+        Method::Sampled { runs, confidence } => {
+            format!(
+                "with {}% confidence, from {}",
+                (confidence * 1e6).round() / 1e4,
+                count(runs as usize, "sample")
+            )
+        }
+        _ => "by an exact count".into(),
+    };
+    let mut text = format!("The odds are {}, {method}.", odds(finding));
+    if open.is_nominal() {
+        let sources = open.nominal.iter().map(|source| source.name()).collect::<Vec<_>>().join(" and ");
+        text +=
+            &format!(" They are nominal: they take {sources} as uniform, and real runs are far from that.");
+    }
+    Some(text)
+}
+
+pub(crate) fn source(luck: &Luck) -> &str {
+    luck.name.as_deref().unwrap_or(luck.source.name())
+}
+
+/// `pid, from main (main.c:9), needs pid % 2 == 0`.
+pub(crate) fn luck(luck: &Luck) -> String {
+    let place = luck.place.as_ref().map(|place| format!(", from {place}")).unwrap_or_default();
+    let condition = luck.condition.as_ref().map(|it| format!(", needs {it}")).unwrap_or_default();
+    format!("{}{place}{condition}", source(luck))
+}
+
+pub(crate) fn reason(reason: &Reason) -> String {
+    let place = reason.place.as_ref().map(|place| format!(", at {place}")).unwrap_or_default();
+    let remedy = reason.remedy.as_ref().map(|remedy| format!("; {remedy}")).unwrap_or_default();
+    format!("{}{place}{remedy}", reason.what)
+}
+
+pub(crate) fn replay(replay: &Replayed) -> String {
+    let late = if replay.timeouts > 0 {
+        format!(", {} timed out", thousands(replay.timeouts))
+    } else {
+        String::new()
+    };
+    format!("{} of {} crashed{late}", thousands(replay.hits), count(replay.runs as usize, "real run"))
+}
+
+/// How real runs contradict a finding, if they do.
+pub(crate) fn disagreement(finding: &Finding) -> Option<&str> {
+    finding.replay.as_ref()?.disagreement.as_deref()
+}
+
+/// A number and its noun.
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    format!("{} {noun}{}", thousands(number as u64), if number == 1 { "" } else { "s" })
+}
+
+pub(crate) fn thousands(number: u64) -> String {
+    let digits = number.to_string();
+    digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect::<Vec<_>>().join(",")
+}
+
+/// `text`, or its two ends if it has more than `most` letters.
+pub(crate) fn shortened(text: &str, most: usize) -> String {
+    let length = text.chars().count();
+    if length <= most {
+        return text.to_owned();
+    }
+    let kept = most.saturating_sub(3) / 2;
+    text.chars().take(kept).chain("...".chars()).chain(text.chars().skip(length - kept)).collect()
+}
