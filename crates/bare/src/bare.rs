@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use surely_image::{Image, Located, Machine};
 use surely_lift::Architecture;
-use surely_machine::{Engine, Outcome, Path, System, Value, World};
+use surely_machine::{Address, Engine, Outcome, Path, System, Value, World};
 use surely_problem::{self as problem, Event, Problem, StatementKind};
 use surely_script::{self as script, Error, Luck, Script, Site, Stances, start_address};
 
@@ -68,9 +68,8 @@ impl Bare {
             Machine::X86_64 => Architecture::X86_64,
             Machine::X86 => Architecture::X86,
             Machine::Arm => Architecture::Arm,
-            Machine::AArch64 | Machine::RiscV64 => {
-                return Err(Error::Setting("a bare platform is only for x86-64, x86 and ARM".into()));
-            }
+            Machine::AArch64 => Architecture::AArch64,
+            Machine::RiscV64 => Architecture::RiscV64,
         });
         let stances = Stances::new(problem.stances.clone());
         let world = World::new(processor, stances.source(Luck::Uninit), stances.source(Luck::Undefined));
@@ -173,6 +172,10 @@ impl System for Bare {
         left.cycles = world.select(64, selector, left.cycles, right.cycles);
     }
 
+    fn has_goal_at(&self, _: &surely_machine::Machine, address: Address) -> bool {
+        self.sites.iter().any(|(at, site)| *at == address.offset && self.script.has_goal(site))
+    }
+
     fn wants_more(&self) -> bool {
         self.script.wants_more()
     }
@@ -181,8 +184,10 @@ impl System for Bare {
         let address = path.machine.instruction(&self.world).offset;
         match self.image.function_at(address) {
             _ if path.state.is_setting_up => "the set-up".into(),
-            Some((name, 0)) => format!("{name} ({address:#x})"),
-            Some((name, offset)) => format!("{name}+{offset:#x} ({address:#x})"),
+            Some(_) => {
+                let source = self.image.source_at(address).unwrap_or_else(|| format!("{address:#x}"));
+                format!("{} ({source})", self.image.name_at(address))
+            }
             None => format!("{address:#x}"),
         }
     }

@@ -30,6 +30,10 @@ pub(crate) enum Merging {
     BeforePruning,
     /// Those on luck, and those on the input that multiply.
     WherePaying,
+    /// Those on luck.
+    OnLuck,
+    /// Those on luck. Besides, waiting paths that differ only in terms are merged.
+    Alike,
     Always,
 }
 
@@ -57,12 +61,28 @@ pub(crate) struct Policy {
     pub prunes: bool,
     pub test: Test,
     pub timing: Timing,
+    /// The path that has waited longest gets one part in this many of the work.
+    pub one_fair_in: u64,
+    /// In a race, a search with twice the price gets half the time.
+    pub price: u64,
+    /// Whether it only samples paths.
+    pub samples: bool,
 }
+
+const AUTO: Policy = Policy {
+    merging: Merging::WherePaying,
+    prunes: false,
+    test: Test::AllPaths,
+    timing: Timing::Adaptive,
+    one_fair_in: 4,
+    price: 2,
+    samples: false,
+};
 
 impl Algorithm {
     pub(crate) fn policy(self) -> Policy {
         let (merging, prunes, test, timing) = match self {
-            Self::Auto => (Merging::WherePaying, false, Test::AllPaths, Timing::Adaptive),
+            Self::Auto => return AUTO,
             Self::Se => (Merging::Never, false, Test::Exists, Timing::AtEachHit),
             Self::Bmc => (Merging::Always, false, Test::Exists, Timing::AtTheEnd),
             Self::Rse => (Merging::Never, false, Test::EachPath, Timing::AtEachHit),
@@ -71,6 +91,17 @@ impl Algorithm {
             Self::RseForallPlus => (Merging::BeforePruning, true, Test::EachPath, Timing::AtEachHit),
             Self::Rbmc => (Merging::Always, false, Test::AllPaths, Timing::AtTheEnd),
         };
-        Policy { merging, prunes, test, timing }
+        Policy { merging, prunes, test, timing, ..AUTO }
+    }
+
+    /// The searches that race with this one: one with many paths and easy queries, and one with the reverse.
+    pub(crate) fn rivals(self) -> &'static [Policy] {
+        const RIVALS: &[Policy] = &[
+            Policy { merging: Merging::OnLuck, samples: true, price: 1, ..AUTO },
+            Policy { merging: Merging::OnLuck, one_fair_in: 8, ..AUTO },
+            Policy { merging: Merging::Always, price: 4, ..AUTO },
+            Policy { merging: Merging::Alike, one_fair_in: 1, price: 4, ..AUTO },
+        ];
+        if self == Self::Auto { RIVALS } else { &[] }
     }
 }

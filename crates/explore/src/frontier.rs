@@ -1,4 +1,4 @@
-//! The paths that wait, and whose turn it is.
+//! The paths that wait, in the orders in which they may be taken.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -8,8 +8,7 @@ use surely_machine::{Address, Machine, Path};
 use surely_solver::Budget;
 use surely_term::{Term, Terms};
 
-/// One turn in this many goes to the path that has waited longest, so that none starves.
-const FAIR_TURN: u64 = 4;
+use crate::novelty::{Familiarity, Likeness};
 
 /// How often a question has run out of budget. Each try gets four times as much.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -44,12 +43,23 @@ impl<S: Clone> Waiting<S> {
     }
 }
 
-/// The least goes first: easy before hard, tame before wild, new code before old, and then the newest.
+/// What is known of a path's prospects when it starts to wait.
+#[derive(Clone, Copy)]
+pub(crate) struct Outlook {
+    pub familiarity: Familiarity,
+    pub likeness: Likeness,
+    pub distance: u32,
+}
+
+/// The least goes first: easy before hard, tame before wild, a way to the goal before none, new before
+/// old, near before far, and then the newest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Priority {
     effort: Effort,
     is_wild: bool,
-    familiarity: u32,
+    is_lost: bool,
+    familiarity: Familiarity,
+    distance: u32,
     ticket: Reverse<u64>,
 }
 
@@ -60,12 +70,17 @@ pub(crate) fn site(machine: &Machine) -> Site {
     (machine.pc(), machine.calls().last().map(|call| call.return_to))
 }
 
+struct Entry<S> {
+    waiting: Waiting<S>,
+    priority: Priority,
+    likeness: Likeness,
+}
+
 pub(crate) struct Frontier<S> {
-    by_ticket: BTreeMap<u64, (Priority, Waiting<S>)>,
+    by_ticket: BTreeMap<u64, Entry<S>>,
     by_priority: BTreeSet<Priority>,
-    visits: FxHashMap<Site, u64>,
+    by_likeness: FxHashMap<Likeness, BTreeSet<u64>>,
     tickets: u64,
-    turns: u64,
 }
 
 impl<S: Clone> Frontier<S> {
@@ -73,9 +88,8 @@ impl<S: Clone> Frontier<S> {
         Self {
             by_ticket: BTreeMap::new(),
             by_priority: BTreeSet::new(),
-            visits: FxHashMap::default(),
+            by_likeness: FxHashMap::default(),
             tickets: 0,
-            turns: 0,
         }
     }
 
@@ -83,46 +97,60 @@ impl<S: Clone> Frontier<S> {
         self.by_ticket.len()
     }
 
-    /// How many paths have waited at the machine's site.
-    pub fn visits(&self, machine: &Machine) -> u64 {
-        self.visits.get(&site(machine)).copied().unwrap_or(0)
-    }
-
-    pub fn push(&mut self, mut waiting: Waiting<S>) {
-        let machine = &mut waiting.path.machine;
-        machine.memory.rest();
-        let visits = self.visits.entry(site(machine)).or_default();
-        *visits += 1;
+    pub fn push(&mut self, mut waiting: Waiting<S>, Outlook { familiarity, likeness, distance }: Outlook) {
+        waiting.path.machine.memory.rest();
         self.tickets += 1;
-        let familiarity = (*visits).div_ceil(2).ilog2();
         let priority = Priority {
             effort: waiting.effort,
-            is_wild: machine.is_wild(),
+            is_wild: waiting.path.machine.is_wild(),
+            is_lost: distance == crate::distance::FAR && familiarity > Familiarity::NewCaller,
             familiarity,
+            distance,
             ticket: Reverse(self.tickets),
         };
         self.by_priority.insert(priority);
-        self.by_ticket.insert(self.tickets, (priority, waiting));
+        self.by_likeness.entry(likeness).or_default().insert(self.tickets);
+        self.by_ticket.insert(self.tickets, Entry { waiting, priority, likeness });
     }
 
-    pub fn pop(&mut self) -> Option<Waiting<S>> {
-        self.turns += 1;
-        let is_fair_turn = self.turns.is_multiple_of(FAIR_TURN);
-        self.remove(if is_fair_turn {
-            *self.by_ticket.keys().next()?
-        } else {
-            self.by_priority.first()?.ticket.0
-        })
+    pub fn clear(&mut self) {
+        *self = Self::new();
+    }
+
+    pub fn take_best(&mut self) -> Option<Waiting<S>> {
+        self.remove(self.by_priority.first()?.ticket.0)
+    }
+
+    pub fn take_oldest(&mut self) -> Option<(Waiting<S>, Likeness)> {
+        let (&ticket, &Entry { likeness, .. }) = self.by_ticket.first_key_value()?;
+        Some((self.remove(ticket)?, likeness))
     }
 
     /// Takes out the newest path that is `wanted`.
     pub fn take(&mut self, mut wanted: impl FnMut(&Waiting<S>) -> bool) -> Option<Waiting<S>> {
-        self.remove(*self.by_ticket.iter().rev().find(|(_, (_, waiting))| wanted(waiting))?.0)
+        self.remove(*self.by_ticket.iter().rev().find(|(_, entry)| wanted(&entry.waiting))?.0)
+    }
+
+    /// Takes out those of the paths with a likeness that are `wanted`.
+    pub fn take_alike(
+        &mut self,
+        likeness: Likeness,
+        wanted: impl Fn(&Waiting<S>) -> bool,
+    ) -> Vec<Waiting<S>> {
+        const MOST_TRIED: usize = 256;
+        let tickets = self.by_likeness.get(&likeness).into_iter().flatten().copied().take(MOST_TRIED);
+        let tickets: Vec<u64> = tickets.filter(|ticket| wanted(&self.by_ticket[ticket].waiting)).collect();
+        tickets.into_iter().filter_map(|ticket| self.remove(ticket)).collect()
     }
 
     fn remove(&mut self, ticket: u64) -> Option<Waiting<S>> {
-        let (priority, waiting) = self.by_ticket.remove(&ticket)?;
+        let Entry { waiting, priority, likeness } = self.by_ticket.remove(&ticket)?;
         self.by_priority.remove(&priority);
+        let alike = self.by_likeness.get_mut(&likeness)?;
+        alike.remove(&ticket);
+        if alike.is_empty() {
+            self.by_likeness.remove(&likeness);
+        }
         Some(waiting)
     }
 }

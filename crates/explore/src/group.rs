@@ -47,14 +47,9 @@ impl<S: Clone> Group<S> {
 
     /// Adds a path, or merges it into one that is at the same place.
     pub fn add(&mut self, system: &impl System<State = S>, engine: &mut Engine<'_>, path: Path<S>) {
-        let world = engine.world;
-        let is_partner = |other: &&mut Path<S>| {
-            other.machine.can_merge(&path.machine, world) && system.can_merge(&other.state, &path.state)
-        };
-        match self.paths.iter_mut().find(is_partner) {
+        match self.paths.iter_mut().find(|other| other.can_merge(&path, system, engine.world)) {
             Some(partner) => {
-                let selector = partner.machine.merge(path.machine, engine);
-                system.merge(world, &mut partner.state, path.state, selector);
+                partner.merge(path, system, engine);
                 self.has_merged = true;
             }
             None => self.paths.push(path),

@@ -7,10 +7,11 @@
 //!
 //! ```
 //! use surely_explore::{Conclusion, Limits, Verdict, search};
-//! use surely_machine::{Engine, Path, System};
+//! use surely_machine::{Path, System, World};
+//! use surely_solver::Interrupt;
 //!
-//! fn is_robust<S: System>(system: &S, engine: &mut Engine<'_>, start: Path<S::State>) -> bool {
-//!     let Conclusion { verdict, .. } = search(system, engine, start, Limits::default(), &|_| {});
+//! fn is_robust<S: System>(system: &S, world: &World, start: Path<S::State>) -> bool {
+//!     let Conclusion { verdict, .. } = search(system, world, &Interrupt::new(), start, Limits::default(), &|_| {});
 //!     matches!(verdict, Verdict::Robust(_))
 //! }
 //! ```
@@ -18,15 +19,24 @@
 mod algorithm;
 mod blame;
 mod conclusion;
+mod distance;
+mod expense;
+mod flow;
 mod frontier;
 mod group;
 mod inquiry;
 mod judge;
 mod merging;
+mod novelty;
 mod order;
+mod race;
 mod runs;
+mod sampling;
+mod schedule;
 mod search;
+mod trail;
+mod turns;
 
 pub use algorithm::Algorithm;
 pub use conclusion::{Cause, Conclusion, Explanation, Gap, Progress, Trigger, Verdict};
-pub use search::{Limits, search};
+pub use race::{Limits, search};

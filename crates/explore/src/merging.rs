@@ -16,23 +16,35 @@ const PATIENCE_WITH_INPUT: Patience = Patience { instructions: 400, work: 300 };
 const ENDLESS_PATIENCE: Patience = Patience { instructions: u64::MAX, work: u64::MAX };
 /// The further work that a fork on the input counts as, since it is not what the group is for.
 const INPUT_FORK: u64 = 24;
-/// How many paths must have waited at a site before it counts as multiplying them.
-const CROWD: u64 = 24;
+/// How many forks at a site show that it multiplies paths.
+const CROWD: u64 = 12;
 /// How far a merged path is tried out, to see whether the merge blurs an address.
 const PROBED_FORKS: u32 = 3;
 const PROBED_INSTRUCTIONS: u64 = 200;
 /// How many trials it takes to trust a site, or to give it up.
 const TRIALS: i32 = 4;
 
-/// For each site of forks on the input: the trials that merged well, less those that merged nothing.
+/// What has happened at each site of forks on the input.
 #[derive(Default)]
-pub(crate) struct Record(FxHashMap<Site, i32>);
+pub(crate) struct Record {
+    forks: FxHashMap<Site, u64>,
+    /// The trials that merged well, less those that merged nothing.
+    scores: FxHashMap<Site, i32>,
+}
+
+impl Record {
+    /// Counts a fork, and tells whether its site multiplies paths.
+    fn is_crowded(&mut self, site: Site) -> bool {
+        *self.forks.entry(site).and_modify(|forks| *forks += 1).or_default() >= CROWD
+    }
+}
 
 impl<S: System> Search<'_, '_, S> {
     /// The paths that a fork leaves, after merging where the algorithm does. Unless they merged, the
     /// witness's is the last.
     pub fn merged_sides(&mut self, path: Path<S::State>, fork: Fork) -> Vec<Path<S::State>> {
         let is_on_luck = self.engine.world.terms.tags(fork.condition).intersects(LUCK);
+        self.has_input_forks |= !is_on_luck;
         let origin = path.facts().clone();
         let paths = self.sides(path, fork);
         let merging = self.policy.merging;
@@ -42,11 +54,15 @@ impl<S: System> Search<'_, '_, S> {
             Merging::BeforePruning if paths.iter().any(|path| !self.may_be_robust(path)) => {
                 PATIENCE_WITH_LUCK
             }
-            Merging::WherePaying if is_on_luck => PATIENCE_WITH_LUCK,
-            Merging::WherePaying if self.frontier.visits(&paths[0].machine) >= CROWD => {
+            Merging::WherePaying | Merging::OnLuck | Merging::Alike if is_on_luck => PATIENCE_WITH_LUCK,
+            Merging::WherePaying if self.record.is_crowded(site(&paths[0].machine)) => {
                 return self.merge_on_trial(origin, paths);
             }
-            Merging::Never | Merging::BeforePruning | Merging::WherePaying => return paths,
+            Merging::Never
+            | Merging::BeforePruning
+            | Merging::WherePaying
+            | Merging::OnLuck
+            | Merging::Alike => return paths,
         };
         let mut group = Group::new(origin, patience);
         self.run_in_step(&mut group, paths);
@@ -57,7 +73,7 @@ impl<S: System> Search<'_, '_, S> {
     /// ended in the trial are then filed twice, which changes no set.
     fn merge_on_trial(&mut self, origin: Facts, mut paths: Vec<Path<S::State>>) -> Vec<Path<S::State>> {
         let site = site(&paths[0].machine);
-        let score = self.record.0.get(&site).copied().unwrap_or(0);
+        let score = self.record.scores.get(&site).copied().unwrap_or(0);
         if score <= -TRIALS {
             return paths;
         }
@@ -70,7 +86,7 @@ impl<S: System> Search<'_, '_, S> {
             merged.iter_mut().for_each(|path| self.probe(path.fork()));
         }
         let blurs = has_merged && self.engine.choices > choices;
-        self.record.0.insert(
+        self.record.scores.insert(
             site,
             if blurs { -TRIALS } else { (score + if has_merged { 1 } else { -1 }).min(2 * TRIALS) },
         );
@@ -100,7 +116,7 @@ impl<S: System> Search<'_, '_, S> {
                 Next::Nothing => group.lose_runs(),
                 Next::Same(path) | Next::Narrowed(path) | Next::Fork(path, _) if path.machine.is_wild() => {
                     group.lose_runs();
-                    self.frontier.push(Waiting::new(path));
+                    self.wait(Waiting::new(path));
                 }
                 Next::Same(path) => group.add(self.system, self.engine, path),
                 Next::Narrowed(path) => {

@@ -12,8 +12,10 @@ use std::ops::Bound;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
 use rustc_hash::{FxHashMap, FxHashSet};
-use surely_ir::{Block, Exit, Mode, Op, Operand, Slot, Transfer};
+use surely_ir::{Block, Exit, Transfer};
 use surely_machine::{Address, Engine, Machine};
+
+use crate::flow::{continuations, mode_after};
 
 /// The most blocks that are added to a function's graph for each place that a path turns up at.
 const MOST_BLOCKS: usize = 512;
@@ -33,36 +35,6 @@ struct Function {
     switches: Vec<Address>,
     roots: Vec<Address>,
     ranks: FxHashMap<Address, usize>,
-}
-
-/// The distances at which a function may go on after a block.
-fn continuations(block: &Block) -> Vec<i64> {
-    let next = i64::from(block.length);
-    let exits = match block.exit {
-        Exit::Direct { transfer: Transfer::Call, .. }
-        | Exit::Indirect { transfer: Transfer::Call, .. }
-        | Exit::SystemCall => vec![next],
-        Exit::Direct { distance, .. } => vec![distance],
-        Exit::Branch { taken, not_taken, .. } => vec![not_taken, taken],
-        Exit::Indirect { .. } | Exit::Fault(_) | Exit::Unsupported(_) | Exit::Truncated => Vec::new(),
-    };
-    let early = block
-        .ops
-        .iter()
-        .filter_map(|op| if let Op::LeaveIf { distance, .. } = op { Some(*distance) } else { None });
-    early.chain(exits).collect()
-}
-
-/// The mode in which a function goes on after a block that it entered in `mode`.
-fn mode_after(block: &Block, mode: Mode, register: Option<Slot>) -> Mode {
-    if matches!(block.exit, Exit::Indirect { .. } | Exit::Direct { transfer: Transfer::Call, .. }) {
-        return mode.instruction_set();
-    }
-    let written = block.ops.iter().rev().find_map(|op| match *op {
-        Op::Copy { to, from: Operand::Constant(number) } if Some(to) == register => Some(Mode(number as u32)),
-        _ => None,
-    });
-    written.unwrap_or(mode)
 }
 
 impl Function {
@@ -90,23 +62,26 @@ impl Function {
         self.rank();
     }
 
-    /// Lifted blocks overlap. One that runs into another leads there, as if it ended.
-    fn successors(&self, address: Address) -> Vec<Address> {
-        let Some(node) = self.blocks.get(&address) else { return Vec::new() };
-        match self.blocks.range((Bound::Excluded(address), Bound::Unbounded)).next() {
-            Some((&next, _)) if next.base == address.base && next.offset < node.end => vec![next],
-            _ => node.successors.iter().copied().filter(|target| self.blocks.contains_key(target)).collect(),
-        }
+    fn successors(&self, address: Address) -> impl Iterator<Item = Address> {
+        let targets = self.blocks.get(&address).into_iter().flat_map(|node| &node.successors);
+        targets.copied().filter(|target| self.blocks.contains_key(target))
+    }
+
+    /// The block that this one runs into, since lifted blocks overlap.
+    fn overlapped(&self, address: Address) -> Option<Address> {
+        let (&next, _) = self.blocks.range((Bound::Excluded(address), Bound::Unbounded)).next()?;
+        (next.base == address.base && next.offset < self.blocks.get(&address)?.end).then_some(next)
     }
 
     fn rank(&mut self) {
-        // In depth-first order, the first block of each loop is its head.
+        // In depth-first order, the first block of each loop is its head, even if the loop is entered by
+        // falling into it.
         let (mut found, mut seen) = (Vec::new(), FxHashSet::default());
         let mut waiting: Vec<Address> = self.blocks.keys().chain(self.roots.iter().rev()).copied().collect();
         while let Some(address) = waiting.pop() {
             if seen.insert(address) {
                 found.push(address);
-                waiting.extend(self.successors(address));
+                waiting.extend(self.successors(address).chain(self.overlapped(address)));
             }
         }
         // The last set gets the highest ranks that are left.
@@ -125,7 +100,7 @@ impl Function {
         let nodes: FxHashMap<Address, _> =
             blocks.iter().map(|&block| (block, graph.add_node(block))).collect();
         for block in blocks {
-            for target in self.successors(*block).iter().filter_map(|address| nodes.get(address)) {
+            for target in self.successors(*block).filter_map(|address| nodes.get(&address)) {
                 graph.add_edge(nodes[block], *target, ());
             }
         }
@@ -188,7 +163,13 @@ mod tests {
 
     #[test]
     fn a_loop_that_is_entered_by_falling_through_has_one_head() {
-        assert_eq!(ranked(&[&[2, 3], &[2, 3], &[1, 4], &[1, 4], &[]], &[0, 2]), [0, 2, 3, 1, 4]);
+        assert_eq!(ranked(&[&[2, 3], &[2, 3], &[1, 4], &[1, 4], &[]], &[0, 2])[3..], [1, 4]);
+    }
+
+    #[test]
+    fn a_loop_whose_arms_run_through_its_test_waits_at_its_body() {
+        let edges: &[&[u64]] = &[&[5], &[2, 3], &[4], &[1, 6], &[1, 6], &[1, 6], &[]];
+        assert_eq!(ranked(edges, &[3, 4])[5..], [1, 6]);
     }
 
     #[test]

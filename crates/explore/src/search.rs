@@ -4,13 +4,17 @@ use surely_machine::{Engine, Fork, Outcome, Path, Reason, System};
 use surely_solver::{Budget, Facts, GaveUp, Model};
 use surely_term::{Evaluator, Term};
 
-use crate::algorithm::Policy;
-use crate::frontier::{Effort, Frontier, Waiting};
+use crate::algorithm::{Merging, Policy};
+use crate::expense::Expenses;
+use crate::frontier::{Effort, Frontier, Waiting, site};
 use crate::judge::{Finding, Judge};
 use crate::merging::Record;
 use crate::order::Order;
+use crate::race::Lane;
 use crate::runs::needs_luck;
-use crate::{Algorithm, Conclusion, Progress, Verdict};
+use crate::sampling::Sampler;
+use crate::schedule::Schedule;
+use crate::{Conclusion, Progress, Verdict};
 
 /// The instructions between two looks at the interrupt.
 const SLICE: u64 = 1 << 13;
@@ -18,57 +22,27 @@ const SLICE: u64 = 1 << 13;
 const TURN: u64 = 1 << 20;
 const LEAD_FORKS: u32 = 256;
 
-/// How to search, and how deep. Time and memory are bounded from outside, by interrupting the engine.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Limits {
-    /// The most instructions on one path.
-    pub depth: Option<u64>,
-    /// The algorithm.
-    pub algorithm: Algorithm,
-}
-
-/// Searches the runs of `start` until the verdict is certain, no path is left, or the engine is interrupted.
-pub fn search<S: System>(
-    system: &S,
-    engine: &mut Engine<'_>,
-    start: Path<S::State>,
-    limits: Limits,
-    observe: &dyn Fn(Progress),
-) -> Conclusion {
-    let mut search = Search {
-        system,
-        engine,
-        limits,
-        frontier: Frontier::new(),
-        policy: limits.algorithm.policy(),
-        judge: Judge::new(limits.algorithm.policy()),
-        verdict: None,
-        pruned: 0,
-        order: Order::default(),
-        record: Record::default(),
-    };
-    search.frontier.push(Waiting::new(start));
-    let verdict = search.run(observe).or_else(|gave_up| search.verdict.take().ok_or(gave_up));
-    Conclusion {
-        was_interrupted: verdict.is_err(),
-        verdict: verdict.unwrap_or_else(|_| search.judge.known(&search.engine.world.terms)),
-        gaps: search.judge.runs.gaps(),
-        progress: search.progress(),
-    }
-}
-
 pub(crate) struct Search<'a, 'w, S: System> {
     pub system: &'a S,
     pub engine: &'a mut Engine<'w>,
-    limits: Limits,
-    pub frontier: Frontier<S::State>,
     pub policy: Policy,
-    judge: Judge,
+    /// The most instructions on one path.
+    depth: Option<u64>,
+    pub frontier: Frontier<S::State>,
+    pub schedule: Schedule,
+    pub judge: Judge,
     /// Once it is certain.
     verdict: Option<Verdict>,
     pruned: u64,
+    /// The paths that were sampled, and filed nowhere.
+    pub dropped: u64,
+    sampler: Option<Sampler<S::State>>,
     pub order: Order,
     pub record: Record,
+    expenses: Expenses,
+    lane: Option<Lane<'a>>,
+    /// Until the input has parted some runs, rivals would do just what this search does.
+    pub has_input_forks: bool,
 }
 
 /// What is left of a path after it has advanced, and after what has ended has been filed.
@@ -80,9 +54,83 @@ pub(crate) enum Next<S> {
     Nothing,
 }
 
-impl<S: System> Search<'_, '_, S> {
-    fn run(&mut self, observe: &dyn Fn(Progress)) -> Result<Verdict, GaveUp> {
-        while self.frontier.len() > 0 && !self.is_over() {
+impl<S> Next<S> {
+    pub fn into_path(self) -> Option<Path<S>> {
+        match self {
+            Self::Same(path) | Self::Narrowed(path) | Self::Fork(path, _) => Some(path),
+            Self::Nothing => None,
+        }
+    }
+}
+
+impl<'a, 'w, S: System> Search<'a, 'w, S> {
+    pub fn new(system: &'a S, engine: &'a mut Engine<'w>, policy: Policy, depth: Option<u64>) -> Self {
+        engine.wants_exact = matches!(policy.merging, Merging::OnLuck | Merging::Alike);
+        Self {
+            system,
+            engine,
+            policy,
+            depth,
+            frontier: Frontier::new(),
+            schedule: Schedule::default(),
+            judge: Judge::new(policy),
+            verdict: None,
+            pruned: 0,
+            dropped: 0,
+            sampler: None,
+            order: Order::default(),
+            record: Record::default(),
+            expenses: Expenses::default(),
+            lane: None,
+            has_input_forks: false,
+        }
+    }
+
+    /// The path as it is about to fork, if it does so before anything else is found out.
+    pub fn run_to_first_fork(
+        &mut self,
+        mut path: Path<S::State>,
+        observe: &dyn Fn(Progress),
+    ) -> Option<Path<S::State>> {
+        while !self.should_pause() && self.judge.runs.paths() == 0 {
+            observe(self.progress());
+            path = match self.advance(path, SLICE, Effort::default()) {
+                Next::Nothing => return None,
+                Next::Same(path) | Next::Narrowed(path) => path,
+                Next::Fork(path, _) => return Some(path),
+            };
+        }
+        self.wait(Waiting::new(path));
+        None
+    }
+
+    pub fn enter(&mut self, lane: Lane<'a>, start: Path<S::State>) {
+        self.lane = Some(lane);
+        if self.policy.samples {
+            self.has_input_forks = true;
+            self.sampler = Some(Sampler::new(start));
+        } else {
+            self.wait(Waiting::new(start));
+        }
+    }
+
+    pub fn run(&mut self, observe: &dyn Fn(Progress)) -> Conclusion {
+        let verdict = self.decide(observe).or_else(|gave_up| self.verdict.take().ok_or(gave_up));
+        let mut gaps = self.judge.runs.gaps();
+        if verdict.is_err() {
+            gaps.extend(self.expenses.greatest());
+        }
+        Conclusion {
+            was_interrupted: verdict.is_err(),
+            verdict: verdict.unwrap_or_else(|_| self.judge.known(&self.engine.world.terms)),
+            gaps,
+            progress: self.progress(),
+        }
+    }
+
+    fn decide(&mut self, observe: &dyn Fn(Progress)) -> Result<Verdict, GaveUp> {
+        let mut sampler = self.sampler.take();
+        while (self.frontier.len() > 0 || sampler.is_some()) && !self.is_over() {
             observe(self.progress());
             if self.engine.interrupt.is_raised() {
                 return Err(GaveUp::Interrupted);
@@ -99,9 +147,10 @@ impl<S: System> Search<'_, '_, S> {
                 Finding::Lead(run) => self.take_path_of(run),
                 Finding::Nothing => None,
             };
-            let forks = if lead.is_some() { LEAD_FORKS } else { 0 };
-            if let Some(waiting) = lead.or_else(|| self.frontier.pop()) {
-                self.take_turn(waiting, forks);
+            match (lead, &mut sampler) {
+                (Some(waiting), _) => self.take_turn(waiting, LEAD_FORKS),
+                (None, Some(sampler)) => self.sample(sampler),
+                (None, None) => self.take_next_turn(),
             }
         }
         self.verdict.take().map_or_else(|| self.judge.conclude(self.engine), Ok)
@@ -111,14 +160,19 @@ impl<S: System> Search<'_, '_, S> {
         self.verdict.is_some() && !self.system.wants_more()
     }
 
-    pub fn should_pause(&self) -> bool {
+    /// Whether to put the running paths to wait. Rivals take their turns here.
+    pub fn should_pause(&mut self) -> bool {
+        if self.has_input_forks {
+            let progress = self.progress();
+            self.lane.iter_mut().for_each(|lane| lane.give_way(self.engine, progress));
+        }
         self.is_over() || self.engine.interrupt.is_raised()
     }
 
     fn progress(&self) -> Progress {
         let (instructions, queries) = (self.engine.instructions, self.engine.solver.stats().queries);
         Progress {
-            paths: self.judge.runs.paths(),
+            paths: self.judge.runs.paths() + self.dropped,
             pruned: self.pruned,
             pending: self.frontier.len() as u64,
             instructions,
@@ -138,12 +192,19 @@ impl<S: System> Search<'_, '_, S> {
 
     /// Runs a path until it ends, has had its turn, or has forked more often than `forks`. At each fork
     /// it keeps to its witness.
-    fn take_turn(&mut self, Waiting { mut path, unproven, effort }: Waiting<S::State>, mut forks: u32) {
+    pub fn take_turn(&mut self, waiting: Waiting<S::State>, forks: u32) {
+        let (site, start) = (site(&waiting.path.machine), self.engine.work());
+        self.expenses.open(site, || self.system.describe(&waiting.path));
+        self.follow(waiting, forks);
+        self.expenses.charge(site, self.engine.work() - start);
+    }
+
+    fn follow(&mut self, Waiting { mut path, unproven, effort }: Waiting<S::State>, mut forks: u32) {
         if let Some(condition) = unproven {
             match self.engine.solver.assume(path.facts(), condition, effort.budget()) {
                 Ok(Some(facts)) => path.machine.facts = facts,
                 Ok(None) => return,
-                Err(_) => return self.frontier.push(Waiting { path, unproven, effort: effort.more() }),
+                Err(_) => return self.wait(Waiting { path, unproven, effort: effort.more() }),
             }
         }
         let end = self.engine.instructions + TURN;
@@ -153,28 +214,36 @@ impl<S: System> Search<'_, '_, S> {
                 Next::Same(path) | Next::Narrowed(path) => path,
                 Next::Fork(path, fork) => {
                     let mut paths = self.split(path, *fork);
-                    let Some(kept) = paths.pop() else { return };
-                    paths.into_iter().for_each(|other| self.frontier.push(Waiting::new(other)));
                     if forks == 0 {
-                        return self.frontier.push(Waiting::new(kept));
+                        return self.land(paths);
                     }
+                    let Some(kept) = paths.pop() else { return };
+                    paths.into_iter().for_each(|other| self.wait(Waiting::new(other)));
                     forks -= 1;
                     kept
                 }
             };
         }
-        self.frontier.push(Waiting::new(path));
+        self.wait(Waiting::new(path));
     }
 
     pub fn advance(&mut self, mut path: Path<S::State>, fuel: u64, effort: Effort) -> Next<S::State> {
-        let terms = &self.engine.world.terms;
         self.engine.budget = effort.budget();
-        let outcome = match self.limits.depth.map(|limit| limit.saturating_sub(self.system.depth(&path))) {
+        let outcome = match self.depth_left(&path) {
             Some(0) => {
                 Outcome::Unexplored(Reason::new("a path is longer than the limit").remedy("raise --depth"))
             }
             left => self.system.advance(&mut path, self.engine, left.map_or(fuel, |left| left.min(fuel))),
         };
+        self.file(path, outcome, effort)
+    }
+
+    pub fn depth_left(&self, path: &Path<S::State>) -> Option<u64> {
+        self.depth.map(|limit| limit.saturating_sub(self.system.depth(path)))
+    }
+
+    pub fn file(&mut self, path: Path<S::State>, outcome: Outcome, effort: Effort) -> Next<S::State> {
+        let terms = &self.engine.world.terms;
         match outcome {
             Outcome::Paused => return Next::Same(path),
             Outcome::Forked(fork) => return Next::Fork(path, fork),
@@ -190,7 +259,7 @@ impl<S: System> Search<'_, '_, S> {
                     .runs
                     .leave_unexplored(terms, path.condition(), reason, || self.system.describe(&path))
             }
-            Outcome::GaveUp(_) => self.frontier.push(Waiting { path, unproven: None, effort: effort.more() }),
+            Outcome::GaveUp(_) => self.wait(Waiting { path, unproven: None, effort: effort.more() }),
         }
         Next::Nothing
     }
@@ -210,17 +279,15 @@ impl<S: System> Search<'_, '_, S> {
                 return Next::Narrowed(path);
             }
             Ok(None) => {}
-            Err(_) => self.frontier.push(Waiting {
-                path,
-                unproven: Some(condition),
-                effort: Effort::default().more(),
-            }),
+            Err(_) => {
+                self.wait(Waiting { path, unproven: Some(condition), effort: Effort::default().more() })
+            }
         }
         Next::Nothing
     }
 
     /// The paths that a fork leaves, after merging and pruning.
-    fn split(&mut self, path: Path<S::State>, fork: Fork) -> Vec<Path<S::State>> {
+    pub fn split(&mut self, path: Path<S::State>, fork: Fork) -> Vec<Path<S::State>> {
         let mut paths = self.merged_sides(path, fork);
         if self.policy.prunes {
             let doomed: Vec<_> = paths.extract_if(.., |path| !self.may_be_robust(path)).collect();
@@ -263,7 +330,7 @@ impl<S: System> Search<'_, '_, S> {
             }
             None => {
                 let unproven = Some(self.engine.world.terms.not(condition));
-                self.frontier.push(Waiting { path: other, unproven, effort: Effort::default().more() });
+                self.wait(Waiting { path: other, unproven, effort: Effort::default().more() });
                 vec![path]
             }
         }

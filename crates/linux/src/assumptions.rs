@@ -97,6 +97,7 @@ impl Linux {
             ),
         ];
         let relied_on = settings.reliances.noted().into_iter().map(|reliance| self.words_for(reliance));
+        let fixed = fixed.chain(settings.instrumentation.assumptions());
         fixed.chain(files.into_iter().flatten()).chain(relied_on).collect()
     }
 

@@ -42,6 +42,10 @@ impl Environment {
     pub fn new<'a>(values: Option<Address>, given: impl Iterator<Item = &'a [u8]>) -> Self {
         Self { values, asked: Vector::new(), settled: given.map(<[u8]>::to_vec).collect(), is_cleared: false }
     }
+
+    pub fn has_luck(&self) -> bool {
+        !self.asked.is_empty()
+    }
 }
 
 impl Task<'_, '_> {
@@ -101,7 +105,9 @@ impl Task<'_, '_> {
             match self.only_byte(byte)? {
                 Some(b'=') if function != EnvironmentFunction::Put => return Ok(None),
                 Some(0 | b'=') => {
-                    let is_luck = !name.is_empty() && !self.process.shape.environment.settled.contains(&name);
+                    let is_luck = !name.is_empty()
+                        && !self.process.shape.environment.settled.contains(&name)
+                        && !self.linux.settings.instrumentation.unsets(&name);
                     return Ok(is_luck.then_some(name));
                 }
                 Some(byte) => name.push(byte),

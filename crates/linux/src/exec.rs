@@ -181,6 +181,7 @@ impl Linux {
                 clocks: Clocks::new(),
                 written: Default::default(),
                 output: Default::default(),
+                death: Default::default(),
                 script: Default::default(),
             },
         })

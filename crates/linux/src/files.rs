@@ -39,6 +39,10 @@ impl Files {
         Arc::clone(&self.0.lock()[id])
     }
 
+    pub fn all(&self) -> Vec<Arc<Known>> {
+        self.0.lock().clone()
+    }
+
     pub fn program(&self) -> Arc<Known> {
         self.get(0)
     }

@@ -21,12 +21,15 @@
 mod abi;
 mod arguments;
 mod assumptions;
+mod autopsy;
 mod boundary;
 mod call;
 mod clock;
 mod environment;
 mod exec;
 mod files;
+mod fuzzing;
+mod head_start;
 mod host;
 mod indirect;
 mod layout;
@@ -43,6 +46,8 @@ mod task;
 mod trap;
 mod vfs;
 
+pub use autopsy::{Caller, Harm};
+pub use fuzzing::Instrumentation;
 pub use linux::Linux;
 pub use models::HeapError;
 pub use process::Process;

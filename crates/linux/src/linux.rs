@@ -16,6 +16,7 @@ use surely_term::Domain;
 use crate::abi::{Abi, Registers};
 use crate::clock::{self, Clock};
 use crate::files::{Files, Known};
+use crate::fuzzing::Runtime;
 use crate::layout::{Layout, check_pin};
 use crate::process::{Phase, Stage};
 use crate::scripted::Turn;
@@ -43,7 +44,8 @@ pub struct Linux {
 /// How a run ends, or why else the search must hear of it.
 pub(crate) enum Ending {
     Exited(Value),
-    Killed,
+    /// By this signal.
+    Killed(i32),
     /// Nothing is known of what comes after this.
     Misused(HeapError),
     /// The function that was called instead of `main` has returned.
@@ -188,7 +190,7 @@ impl System for Linux {
     fn has_goal_at(&self, machine: &Machine, address: Address) -> bool {
         let found = self.file_at(machine, address);
         found.is_some_and(|(known, offset)| {
-            known.sites.get(&offset).is_some_and(|site| self.script().is_goal(site))
+            known.sites.get(&offset).is_some_and(|site| self.script().has_goal(site))
         })
     }
 
@@ -263,6 +265,7 @@ impl Task<'_, '_> {
                 self.machine.supply(world, world.extract(random, 0, width));
             }
             Event::StrangeTarget(target) if self.finish_resolver(target) => {}
+            Event::StrangeTarget(target) if self.is_drivers(target) => return self.resume_driver(target),
             Event::StrangeTarget(target) => match self.errand_ending_at(target) {
                 Some(errand) => self.resume_scanf(errand)?,
                 None => match self.judge_transfer(target)? {
@@ -320,7 +323,7 @@ impl Task<'_, '_> {
         let (trap, is_site) = Trap::of(hook);
         match (trap, self.process.shape.phase) {
             (Trap::Entry, Phase::Loading) => self.enter()?,
-            (Trap::Main, Phase::Starting { .. }) => self.begin_main()?,
+            (Trap::Main | Trap::Runtime(Runtime::Driver), Phase::Starting { .. }) => self.begin_main()?,
             _ if self.is_within_resolver() => self.machine.pass_hook(),
             _ => {
                 if is_site
@@ -351,6 +354,7 @@ impl Task<'_, '_> {
             Trap::Scanf(text) => return self.scanf(text),
             Trap::Number(parser) => return self.parse_number(parser),
             Trap::ModelledResolver => return self.skip_resolver(),
+            Trap::Runtime(function) => return self.fuzzer_function(function),
             Trap::Decoy => return self.follow_decoy(),
             Trap::Resolver => self.start_resolver()?,
             Trap::StartMain if self.process.shape.phase == (Phase::Starting { main: None }) => {
@@ -408,6 +412,7 @@ impl Task<'_, '_> {
                 signal::SEGV
             }
         };
+        self.process.death.fault = Some(fault);
         self.force_signal(signal).map(Some)
     }
 }

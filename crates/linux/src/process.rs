@@ -6,6 +6,7 @@ use std::sync::Arc;
 use imbl::{OrdMap, OrdSet};
 use surely_machine::{Address, Base, Value, World};
 
+use crate::autopsy::Death;
 use crate::clock::Clocks;
 use crate::environment::Environment;
 use crate::indirect::Resolution;
@@ -76,6 +77,7 @@ pub struct Process {
     pub(crate) clocks: Clocks,
     pub(crate) written: Written,
     pub(crate) output: Output,
+    pub(crate) death: Death,
     pub(crate) script: surely_script::State,
 }
 
@@ -83,6 +85,11 @@ impl Process {
     /// The misuse of the heap that has ended the path, if one has.
     pub fn heap_error(&self) -> Option<HeapError> {
         self.heap.error
+    }
+
+    /// Whether the program has asked for an environment variable that is left to luck.
+    pub fn has_env_luck(&self) -> bool {
+        self.shape.environment.has_luck()
     }
 
     /// Keeps all that is written to standard output from now on, until the path merges with another.

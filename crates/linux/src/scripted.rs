@@ -126,7 +126,10 @@ impl<'w> Task<'_, 'w> {
                 return Err(Reason::from(error).into());
             }
             Ending::Misused(_) => return Ok(Outcome::Hit),
-            Ending::Killed => Happening::Crash,
+            Ending::Killed(signal) => {
+                self.process.death.signal = Some(signal);
+                Happening::Crash
+            }
             Ending::Returned => Happening::Return,
         };
         Ok(if self.run().is_hit(happening)? { Outcome::Hit } else { Outcome::Miss })

@@ -15,7 +15,7 @@ use crate::arguments::LONGEST_ARGUMENT;
 use crate::reliance::Reliances;
 use crate::syscall::{Dialect, Names};
 use crate::vfs::{Given, INPUT_PATH};
-use crate::{boundary, host};
+use crate::{Instrumentation, boundary, host};
 
 /// Everything that decides how the process starts and when a run counts.
 pub(crate) struct Settings {
@@ -43,6 +43,7 @@ pub(crate) struct Settings {
     pub models_allocator: bool,
     /// Where the loader and the libraries are looked for first.
     pub sysroot: Option<PathBuf>,
+    pub instrumentation: Instrumentation,
     pub given: Given,
     pub dialect: Dialect,
     pub system_calls: Names,
@@ -68,6 +69,7 @@ pub enum Error {
 
 impl Settings {
     pub fn new(problem: &Problem, subject: Arc<Image>, abi: &Abi, world: &World) -> Result<Self, Error> {
+        let instrumentation = Instrumentation::of(&subject)?;
         let script = Script::new(problem, &subject, world)?;
         if problem.channel() == Channel::Argument && script.input_length() >= LONGEST_ARGUMENT {
             let most = LONGEST_ARGUMENT - 1;
@@ -119,6 +121,7 @@ impl Settings {
             env_unset: problem.env_unset,
             models_allocator,
             sysroot: problem.sysroot.clone(),
+            instrumentation,
             given: Given::new(problem),
             dialect,
             system_calls: Names::new(dialect),

@@ -8,6 +8,7 @@ use surely_script::Site;
 use crate::Settings;
 use crate::boundary::{file_offset, is_c_library, linked_library};
 use crate::environment::EnvironmentFunction;
+use crate::fuzzing::Runtime;
 use crate::indirect::decoy_distance;
 use crate::models::{Allocator, Parser, Size, StringFunction, Text};
 use crate::syscall::Temporary;
@@ -33,6 +34,7 @@ pub(crate) enum Trap {
     Temporary(Temporary),
     /// `malloc` in another library, whose blocks cannot be checked.
     ForeignAllocator,
+    Runtime(Runtime),
     Allocator(Allocator),
     String(StringFunction),
     CheckedString(StringFunction),
@@ -54,6 +56,9 @@ const TRAPS: &[(&str, Trap)] = &[
     ("", Trap::Unplaceable),
     ("", Trap::Entry),
     ("", Trap::Main),
+    ("", Trap::Runtime(Runtime::Driver)),
+    ("", Trap::Runtime(Runtime::Idle)),
+    ("", Trap::Runtime(Runtime::Sanitizer)),
     ("", Trap::ForeignAllocator),
     ("__libc_start_main", Trap::StartMain),
     ("getenv", Trap::Environment(EnvironmentFunction::Get)),
@@ -233,6 +238,7 @@ fn own_traps(settings: &Settings, image: &Image, is_program: bool) -> FxHashMap<
         traps.extend(image.symbols_named("malloc").iter().map(|it| (it.address, Trap::ForeignAllocator)));
     }
     if is_program {
+        traps.extend(settings.instrumentation.traps(image));
         traps.push((image.entry(), Trap::Entry));
     }
     traps.into_iter().collect()

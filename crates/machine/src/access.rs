@@ -7,6 +7,9 @@ use crate::locate::{Choice, Target};
 use crate::memory::{Open, Window};
 use crate::{Address, Engine, Machine, Stop, Usage, Value};
 
+/// The most addresses that an access forks over, where the engine wants them exact.
+const FEW: usize = 256;
+
 impl Machine {
     /// Reads 1 to 8 bytes, as an instruction would.
     #[inline(always)]
@@ -36,18 +39,28 @@ impl Machine {
                 Target::Many(choice) => choice,
             };
         engine.choices += 1;
-        let values: Vec<Value> = candidates
-            .iter()
-            .map(|&offset| self.memory.read(world, Address { base, offset }, length))
-            .collect();
+        let read = |&offset: &u64| {
+            let address = Address { base, offset };
+            self.memory
+                .read_cached(address, length)
+                .unwrap_or_else(|| self.memory.read(world, address, length))
+        };
+        let values: Vec<Value> = candidates.iter().map(read).collect();
+        // A table of numbers is easy enough.
+        if engine.wants_exact && values.len() <= FEW && values.iter().any(|it| it.as_number().is_none()) {
+            let offset = self.number(engine, Value::Term(offset), world.width)?;
+            return Ok(self.memory.read(world, Address { base, offset }, length));
+        }
         let terms = &world.terms;
-        Ok(world.choose(8 * length, &values, |entries| match index {
-            Some(index) => terms.table(index, entries),
-            None => {
+        let Some(index) = index else {
+            return Ok(world.choose(8 * length, &values, |entries| {
                 candidates.iter().zip(entries).skip(1).fold(entries[0], |otherwise, (&candidate, &entry)| {
                     terms.ite(terms.eq(offset, terms.constant(world.width, candidate)), entry, otherwise)
                 })
-            }
+            }));
+        };
+        Ok(engine.tables.recall((index, length), values, |values| {
+            world.choose(8 * length, values, |entries| terms.table(index, entries))
         }))
     }
 
@@ -91,6 +104,12 @@ impl Machine {
         }
         match self.locate(engine, address, length, Usage::Write)? {
             Target::One(address) => self.memory.write(world, address, length, value),
+            Target::Many(Choice { base, offset, candidates, .. })
+                if engine.wants_exact && candidates.len() <= FEW =>
+            {
+                let offset = self.number(engine, Value::Term(offset), world.width)?;
+                self.memory.write(world, Address { base, offset }, length, value);
+            }
             Target::Many(Choice { base, offset, candidates, .. }) => {
                 engine.choices += 1;
                 for candidate in candidates {

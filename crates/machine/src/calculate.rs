@@ -6,6 +6,7 @@ use surely_ir::{BinaryOp, UnaryOp, Width, mask, sign_extend};
 use surely_term::Term;
 
 use crate::Value::{Number, Pointer};
+use crate::memo::Operation;
 use crate::{Address, Base, Value, World};
 
 impl World {
@@ -51,6 +52,11 @@ impl World {
         {
             return result;
         }
+        self.memo
+            .recall(Operation::Binary(op, width, left, right), || self.term_binary(op, width, left, right))
+    }
+
+    fn term_binary(&self, op: BinaryOp, width: Width, left: Value, right: Value) -> Value {
         let (terms, left, right) = (&self.terms, self.term(left, width), self.term(right, width));
         self.value(match op {
             BinaryOp::Add => terms.add(left, right),
@@ -178,13 +184,14 @@ impl World {
             Pointer(base, offset) if mask(low + width) <= self.aligned_bits(base) => {
                 Number(offset >> low & mask(width))
             }
-            _ => {
+            Value::Term(term) if low == 0 && self.terms.width(term) <= width => self.value(term),
+            _ => self.memo.recall(Operation::Extract(value, low, width), || {
                 let term = self.narrowest_term(value, 64);
                 match self.terms.width(term).saturating_sub(low).min(width) {
                     0 => Number(0),
                     present => self.value(self.terms.extract(term, low, present)),
                 }
-            }
+            }),
         }
     }
 
@@ -193,7 +200,9 @@ impl World {
     pub fn sign_extend(&self, value: Value, from_width: Width, width: Width) -> Value {
         match value {
             Number(number) => Number(sign_extend(number, from_width) as u64 & mask(width)),
-            _ => self.value(self.terms.sign_extend(self.term(value, from_width), width)),
+            _ => self.memo.recall(Operation::SignExtend(value, from_width, width), || {
+                self.value(self.terms.sign_extend(self.term(value, from_width), width))
+            }),
         }
     }
 
@@ -203,7 +212,9 @@ impl World {
         match (high, low) {
             (Number(high), Number(low)) => Number(high << low_width | low),
             (Number(0), _) => low,
-            _ => self.value(self.terms.concat(self.term(high, width - low_width), self.term(low, low_width))),
+            _ => self.memo.recall(Operation::Concat(high, low, low_width, width), || {
+                self.value(self.terms.concat(self.term(high, width - low_width), self.term(low, low_width)))
+            }),
         }
     }
 

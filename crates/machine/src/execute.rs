@@ -165,7 +165,7 @@ impl Machine {
     }
 
     #[inline(always)]
-    fn operand(&self, operand: Operand) -> Value {
+    pub(crate) fn operand(&self, operand: Operand) -> Value {
         match operand {
             Operand::Slot(slot) => self.get(slot),
             Operand::Constant(number) => Value::Number(number),
@@ -225,9 +225,7 @@ impl Machine {
                 return if leaves { Err(Early::Left(distance)) } else { Ok(()) };
             }
         };
-        if let Value::Term(_) = value {
-            self.note_draws(world);
-        }
+        let value = if let Value::Term(term) = value { self.sharpen(engine, op, term)? } else { value };
         self.set(to, value);
         Ok(())
     }

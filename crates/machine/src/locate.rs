@@ -60,6 +60,7 @@ impl Machine {
         usage: Usage,
     ) -> Result<Target, Stop> {
         let address = self.pick_pointer(engine, address)?;
+        self.core.last_access = Some((address, usage));
         let (base, offset) = engine.world.split(address);
         match self.locate_in(engine, base, offset, length, usage)? {
             Some(target) => Ok(target),

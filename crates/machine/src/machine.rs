@@ -60,6 +60,7 @@ pub(crate) struct Core {
     pub is_wild: bool,
     pub has_strict_blocks: bool,
     pub block_fault: Option<(Base, Usage)>,
+    pub last_access: Option<(Value, Usage)>,
 }
 
 impl Core {
@@ -110,6 +111,7 @@ impl Machine {
             is_wild: false,
             has_strict_blocks: false,
             block_fault: None,
+            last_access: None,
         };
         Self { core: Box::new(core), memory, facts: Facts::default() }
     }
@@ -222,6 +224,11 @@ impl Machine {
     /// After [`Fault::Block`](crate::Fault::Block): the block that the pointer came from, unless it was forged.
     pub fn block_fault(&self) -> Option<(Base, Usage)> {
         self.core.block_fault
+    }
+
+    /// After a fault in memory: the address that was refused.
+    pub fn last_access(&self) -> Option<(Value, Usage)> {
+        self.core.last_access
     }
 
     /// The mode of one of the machine's runs, which is that of all once a block has been fetched.

@@ -6,7 +6,7 @@ use surely_term::Term;
 use crate::Base;
 
 /// An unsigned number of at most 64 bits, in the cheapest form that describes it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Value {
     /// The same in every run.
     Number(u64),
@@ -26,7 +26,7 @@ pub enum Value {
 }
 
 /// The luck that arises within the machine.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Unknown {
     /// The program never wrote it.
     Unwritten,

@@ -8,6 +8,7 @@ use surely_solver::{Budget, Interrupt, Solver};
 use surely_term::{Domain, Node, Tags, Term, Terms, Variable};
 
 use crate::code::{Blocks, Lifted};
+use crate::memo::{Memo, TableMemo};
 use crate::{Address, Base, Bases, Journal, Unknown, Value};
 
 /// Marks the variables that nobody controls.
@@ -38,6 +39,7 @@ pub struct World {
     pub width: Width,
     pub(crate) mode_register: Option<Slot>,
     pub(crate) blocks: Blocks,
+    pub(crate) memo: Memo,
     unwritten: Source,
     undefined: Source,
 }
@@ -57,6 +59,7 @@ impl World {
             width,
             mode_register,
             blocks: Blocks::default(),
+            memo: Memo::new(),
             unwritten,
             undefined,
         }
@@ -198,6 +201,7 @@ pub struct Engine<'w> {
     /// That makes more paths, and far easier queries.
     pub wants_exact: bool,
     pub(crate) stack_pointer: Slot,
+    pub(crate) tables: TableMemo,
     /// Blocks by address and mode, for each arrangement of code that a path has had.
     pub(crate) recent: FxHashMap<(u64, Address, Mode), &'w Lifted>,
 }
@@ -214,6 +218,7 @@ impl<'w> Engine<'w> {
             instructions: 0,
             choices: 0,
             wants_exact: false,
+            tables: TableMemo::default(),
             stack_pointer: world.processor.stack_pointer(),
             recent: FxHashMap::default(),
         }
@@ -223,7 +228,9 @@ impl<'w> Engine<'w> {
     /// same in every run.
     pub fn work(&self) -> u64 {
         let stats = self.solver.stats();
-        let solving = stats.conflicts + stats.gates / 64 + 4 * stats.sat_calls + stats.queries;
-        solving + self.world.terms.len() as u64 / 32 + self.instructions / 1024
+        let solving = stats.conflicts + stats.gates / 64 + 4 * stats.sat_calls + stats.queries
+            - stats.look_ups
+            + stats.look_ups / 32;
+        solving + self.world.terms.len() as u64 / 32 + self.instructions / 512
     }
 }

@@ -21,7 +21,7 @@ impl Script {
     }
 
     /// Whether a goal is at a site.
-    pub fn is_goal(&self, site: &Site) -> bool {
+    pub fn has_goal(&self, site: &Site) -> bool {
         let mut steps = site.routines.iter().flat_map(|&routine| &self.routines[routine].steps);
         steps.any(|step| matches!(step, Step::Goal { .. }))
     }

@@ -7,7 +7,10 @@ use surely_term::{Term, Terms, Var};
 
 /// A flag that ends every query of the solvers that share it. Clones are the same flag.
 #[derive(Clone, Debug, Default)]
-pub struct Interrupt(Arc<AtomicBool>);
+pub struct Interrupt {
+    own: Arc<AtomicBool>,
+    outer: Option<Arc<Self>>,
+}
 
 impl Interrupt {
     /// A flag that is not raised.
@@ -15,21 +18,26 @@ impl Interrupt {
         Self::default()
     }
 
+    /// A flag that is raised whenever this one is, and can also be raised alone.
+    pub fn nested(&self) -> Self {
+        Self { own: Arc::default(), outer: Some(Arc::new(self.clone())) }
+    }
+
     /// Raises the flag for good. Safe to call from a signal handler.
     pub fn raise(&self) {
-        self.0.store(true, Ordering::Relaxed);
+        self.own.store(true, Ordering::Relaxed);
     }
 
     /// Whether the flag has been raised.
     #[inline]
     pub fn is_raised(&self) -> bool {
-        self.0.load(Ordering::Relaxed)
+        self.own.load(Ordering::Relaxed) || self.outer.as_ref().is_some_and(|outer| outer.is_raised())
     }
 }
 
 impl From<Arc<AtomicBool>> for Interrupt {
     fn from(flag: Arc<AtomicBool>) -> Self {
-        Self(flag)
+        Self { own: flag, outer: None }
     }
 }
 
@@ -66,6 +74,8 @@ pub enum GaveUp {
 pub struct Stats {
     /// Calls of the solver's methods.
     pub queries: u64,
+    /// Those of them that a look at what is known answered.
+    pub look_ups: u64,
     /// Calls of the SAT solver.
     pub sat_calls: u64,
     /// Problems whose answer was remembered, and so spared the SAT solver.

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
 use surely_term::{Term, Terms};
 
 use crate::knowledge::Knowledge;
@@ -12,6 +13,8 @@ use crate::model::Model;
 /// Every so many constraints keep the knowledge that they led to, for a join to go back to. If all of them
 /// did, a long path would hold some kilobytes for each.
 const CHECKPOINT_INTERVAL: usize = 16;
+/// The most nodes that are worth a look at every operation.
+const SMALL_TERM: usize = 16;
 
 /// The constraints of a path, with a witness that satisfies them. Cheap to clone.
 #[derive(Clone, Default)]
@@ -65,6 +68,19 @@ impl Facts {
     /// Whether there are no constraints.
     pub fn is_empty(&self) -> bool {
         self.len() == 0
+    }
+
+    /// The value of a small term all of whose variables have only one value left.
+    pub fn fixed_value(&self, terms: &Terms, term: Term) -> Option<u64> {
+        let mut pending = SmallVec::<[Term; SMALL_TERM]>::from_slice(&[term]);
+        for _ in 0..SMALL_TERM {
+            let Some(next) = pending.pop() else { return Some(self.model.evaluate(terms, term)) };
+            match terms.as_var(next) {
+                Some(var) => _ = self.knowledge.fixed(terms, var)?,
+                None => pending.extend(terms.node(next).operands()),
+            }
+        }
+        None
     }
 
     /// The same constraints with another witness, which must satisfy their conjunction.

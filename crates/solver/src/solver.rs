@@ -124,6 +124,7 @@ impl Query<'_> {
         for value in [true, false] {
             let restrictions = self.memory.reader.read(self.terms, condition, value, &self.meter)?;
             if let Some(holds) = knowledge.decides(self.terms, &restrictions) {
+                self.meter.stats.look_ups += 1;
                 return Ok(Some(holds == value));
             }
         }

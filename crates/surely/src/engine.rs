@@ -12,7 +12,7 @@ use surely_bare::Bare;
 use surely_explore::{self as explore, Conclusion, Limits};
 use surely_image::Image;
 use surely_linux::{self as linux, Linux};
-use surely_machine::{Engine, Frame, Path, System, World};
+use surely_machine::{Frame, Path, System, World};
 use surely_problem::{Algorithm, Platform, Problem};
 
 use self::answer::Findings;
@@ -76,13 +76,13 @@ impl Search<'_> {
         let observe = |explore::Progress { paths, pending, instructions, queries, .. }| {
             self.control.report_progress(Progress { paths, pending, instructions, queries });
         };
-        let limits =
-            Limits { depth: self.problem.limits.depth, algorithm: algorithm(self.problem.algorithm) };
+        let limits = Limits {
+            depth: self.problem.limits.depth,
+            algorithm: algorithm(self.problem.algorithm),
+            jobs: self.problem.limits.jobs,
+        };
         watchdog::watch(&self.problem.limits, self.control, self.start, |interrupt| {
-            let mut engine = Engine::new(world, interrupt);
-            let conclusion = explore::search(system, &mut engine, path, limits, &observe);
-            self.control.discard(engine);
-            conclusion
+            explore::search(system, world, &interrupt, path, limits, &observe)
         })
     }
 }

@@ -59,7 +59,7 @@ impl Signals {
             Disposition::Ignore => Ok(()),
             Disposition::Default if HARMLESS.contains(&signal) => Ok(()),
             Disposition::Default if (STOP..STOP + 4).contains(&signal) => unsupported("stopping the process"),
-            Disposition::Default => Err(Failure::Ends(Ending::Killed)),
+            Disposition::Default => Err(Failure::Ends(Ending::Killed(signal))),
         }
     }
 
@@ -80,7 +80,7 @@ impl Task<'_, '_> {
             Disposition::Handle if signals.blocked & bit(signal) == 0 => {
                 unsupported(format_args!("running the handler of signal {signal}"))
             }
-            _ => Ok(Ending::Killed),
+            _ => Ok(Ending::Killed(signal)),
         }
     }
 

@@ -36,6 +36,7 @@ const USUALLY_THERE: &[&str] = &[
 
 /// The exceptions, which common libraries look for as they start, and do without.
 const OPTIONAL: &[&str] = &[
+    "/dev/afl_snapshot",
     "/proc/filesystems",
     "/proc/mounts",
     "/proc/self/maps",

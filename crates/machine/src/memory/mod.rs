@@ -4,9 +4,11 @@
 
 mod merge;
 mod open;
+mod overlay;
 mod page;
 mod pages;
 mod region;
+mod sketch;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -18,6 +20,7 @@ use self::page::Page;
 use self::pages::{Pages, page_of};
 pub use self::region::{Access, Content, Segment, Usage};
 pub(crate) use self::region::{Area, Region, Standing};
+pub use self::sketch::Backdrop;
 use crate::{Address, Base, Value, World};
 
 /// The size of a page.

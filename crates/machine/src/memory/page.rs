@@ -1,7 +1,12 @@
 //! A page: plain bytes, with overlays for pointers and terms that exist only once they are needed.
 
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
 use surely_term::Term;
 
+use super::overlay::TermOverlay;
+use crate::sketch::outline;
 use crate::{Value, World};
 
 // What each byte is. A byte of a term is `TERM` plus its position in the term.
@@ -19,8 +24,9 @@ pub(super) struct Page {
     /// The pointer or unset value that was last stored in each aligned word.
     words: Vec<Value>,
     /// The whole term of which each byte is a part.
-    terms: Vec<Term>,
+    terms: TermOverlay,
     word: u8,
+    changes: OnceLock<Arc<[(usize, u64)]>>,
 }
 
 #[inline(always)]
@@ -47,10 +53,18 @@ fn put(bytes: &mut [u8], number: u64) {
 }
 
 const ALL_WORD: u64 = u64::from_le_bytes([WORD; 8]);
+const ONES: u64 = u64::from_le_bytes([1; 8]);
 
 impl Page {
     pub fn plain(bytes: Vec<u8>, word: u8) -> Self {
-        Self { bytes, kinds: Vec::new(), words: Vec::new(), terms: Vec::new(), word }
+        Self {
+            bytes,
+            kinds: Vec::new(),
+            words: Vec::new(),
+            terms: TermOverlay::default(),
+            word,
+            changes: OnceLock::new(),
+        }
     }
 
     pub fn unwritten(length: usize, word: u8) -> Self {
@@ -162,8 +176,7 @@ impl Page {
             self.write_simple(at, length, value);
             return;
         }
-        self.terms.resize(self.len(), Term::FALSE);
-        self.terms[at..at + length].fill(world.term(value, 8 * length as u8));
+        self.terms.set(at..at + length, world.term(value, 8 * length as u8));
         put(
             &mut self.kinds[at..at + length],
             u64::from_le_bytes([0, 1, 2, 3, 4, 5, 6, 7].map(|byte| TERM + byte)),
@@ -179,6 +192,7 @@ impl Page {
     /// Keeps the first `kept` bytes, and adds unwritten ones up to `length`.
     pub fn resized(&self, kept: usize, length: usize) -> Self {
         let mut page = self.clone();
+        page.thaw();
         page.bytes.resize(length, 0);
         page.kinds.resize(kept, PLAIN);
         page.kinds.resize(length, UNWRITTEN);
@@ -196,17 +210,52 @@ impl Page {
             }
     }
 
+    /// A number for the 8 bytes at `at` that does not tell terms apart. It is zero for zeros and for
+    /// unwritten bytes.
+    fn outline(&self, at: usize) -> u64 {
+        let bytes = at..self.len().min(at + 8);
+        let kinds = self.kinds.get(bytes.clone()).map_or(0, number);
+        let is_term = kinds >> TERM.ilog2() & ONES;
+        let is_word = kinds >> WORD.ilog2() & !is_term & ONES;
+        let is_plain = !(is_term | is_word | kinds) & ONES;
+        let words =
+            bytes.clone().step_by(self.word.into()).filter(|start| is_word >> (8 * (start - at)) & 1 == 1);
+        let plain = (number(&self.bytes[bytes]) & (is_plain * 0xff)) ^ (is_term * 0xab);
+        words.fold(plain, |sum, start| sum.rotate_left(32) ^ outline(self.words[self.word_index(start)]))
+    }
+
+    /// The place and the outline of each 8 bytes whose outline was another `before`. The answer is kept
+    /// until the page is [thawed](Self::thaw).
+    pub fn changes(&self, before: Option<&Self>) -> &[(usize, u64)] {
+        const STRIDE: usize = 128;
+        let before = before.filter(|before| before.len() == self.len());
+        let may_differ = |span: &Range<usize>| {
+            let is_all = |page: &Self, kind| {
+                page.kinds.get(span.clone()).map_or(kind == PLAIN, |it| *it == [kind; STRIDE])
+            };
+            let earlier = before
+                .map_or(Some(&[0; STRIDE][..]), |it| is_all(it, PLAIN).then(|| &it.bytes[span.clone()]));
+            !(is_all(self, UNWRITTEN) || is_all(self, PLAIN) && earlier == Some(&self.bytes[span.clone()]))
+        };
+        self.changes.get_or_init(|| {
+            let spans = (0..self.len()).step_by(STRIDE).map(|start| start..self.len().min(start + STRIDE));
+            let outlines =
+                spans.filter(may_differ).flat_map(|span| span.step_by(8)).map(|at| (at, self.outline(at)));
+            outlines
+                .filter(|&(at, outline)| outline != before.map_or(0, |before| before.outline(at)))
+                .collect()
+        })
+    }
+
+    /// To be called before a page that was shared is written.
+    pub fn thaw(&mut self) {
+        self.changes.take();
+    }
+
     /// Applies `change` to every pointer, and `change_term` to every term.
-    pub fn rewrite(
-        &mut self,
-        mut change: impl FnMut(Value) -> Value,
-        mut change_term: impl FnMut(Term) -> Term,
-    ) {
+    pub fn rewrite(&mut self, mut change: impl FnMut(Value) -> Value, change_term: impl FnMut(Term) -> Term) {
         self.words.iter_mut().for_each(|word| *word = change(*word));
-        self.terms
-            .iter_mut()
-            .filter(|term| **term != Term::FALSE)
-            .for_each(|term| *term = change_term(*term));
+        self.terms.rewrite(change_term);
     }
 
     /// Whether any byte may be something other than a number.

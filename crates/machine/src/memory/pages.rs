@@ -107,9 +107,10 @@ impl Pages {
         let mut line = self.cache[index].take().expect("the line was just filled");
         if let Held::Shared(shared) = line.page {
             self.map.remove(&address);
-            line.page = Held::Owned(
-                Arc::try_unique(shared).unwrap_or_else(|shared| UniqueArc::new(Page::clone(&shared))),
-            );
+            let mut page =
+                Arc::try_unique(shared).unwrap_or_else(|shared| UniqueArc::new(Page::clone(&shared)));
+            page.thaw();
+            line.page = Held::Owned(page);
         }
         match &mut self.cache[index].insert(line).page {
             Held::Owned(page) => page,

@@ -155,7 +155,9 @@ impl<'w> Bench<'w> {
         if self.paths.len() < 2 {
             return;
         }
-        let (world, mut left, right) = (self.engine.world, self.take_path(), self.take_path());
+        let (world, mut left, mut right) = (self.engine.world, self.take_path(), self.take_path());
+        // The sides of a fork cannot merge until they have moved on.
+        [&mut left, &mut right].into_iter().for_each(|path| path.machine.spend_step(&mut self.engine));
         assert!(left.machine.can_merge(&right.machine, world), "seed {}", self.seed);
         let selector = left.machine.merge(right.machine, &mut self.engine);
         for (runs, expected) in [(&left.runs, 1), (&right.runs, 0)] {

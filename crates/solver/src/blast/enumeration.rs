@@ -33,6 +33,10 @@ impl Enumeration {
         (inputs.len() <= most_inputs).then(|| Self { wanted, inputs, cone, values: Vec::new(), pass: 0 })
     }
 
+    pub fn inputs(&self) -> usize {
+        self.inputs.len()
+    }
+
     /// The runs of the next pass in which every wanted bit is true.
     fn run(&mut self, gates: &Gates) -> Lanes {
         let values = &mut self.values;
@@ -40,7 +44,7 @@ impl Enumeration {
         for (position, &input) in self.inputs.iter().enumerate() {
             let counter = |word: usize| match position.checked_sub(6) {
                 None => !(u64::MAX / ((1 << (1 << position)) + 1)),
-                Some(position) => everywhere((self.pass * 8 + word as u64) >> position & 1 == 1),
+                Some(position) => everywhere((self.pass * 8 + word as u64) >> position.min(63) & 1 == 1),
             };
             values[input.gate()] = from_fn(|word| counter(word) ^ everywhere(gates.hint(input)));
         }
@@ -61,7 +65,7 @@ impl Enumeration {
 
 impl Search for Enumeration {
     fn step(&mut self, gates: &Gates) -> (Progress, usize) {
-        if self.pass >> self.inputs.len().saturating_sub(INPUTS_PER_PASS) != 0 {
+        if self.pass >> self.inputs.len().saturating_sub(INPUTS_PER_PASS).min(63) != 0 {
             return (Progress::Exhausted, 0);
         }
         let hits = self.run(gates);

@@ -9,6 +9,8 @@ use crate::effort::{GaveUp, Meter, STEPS_PER_CONFLICT};
 
 /// Trying every value of this many inputs takes less time than handing the gates to the SAT solver.
 const FEW_INPUTS: usize = 15;
+/// With more inputs, this many passes still cost little beside that, and find any solution that is common.
+const FEW_PASSES: usize = 4;
 /// The SAT solver remembers what it learns, so it takes over a problem that is solved more often than this.
 const FEW_CALLS: usize = 8;
 /// With more inputs than this, enumeration has no hope.
@@ -80,9 +82,9 @@ impl Requirements {
         if self.clauses.is_none()
             && self.calls <= FEW_CALLS
             && let Some(mut search) =
-                Enumeration::new(gates, [&self.required, assumptions].concat(), FEW_INPUTS)
+                Enumeration::new(gates, [&self.required, assumptions].concat(), usize::MAX)
         {
-            loop {
+            for _ in 0..if search.inputs() <= FEW_INPUTS { usize::MAX } else { FEW_PASSES } {
                 meter.poll()?;
                 match search.step(gates).0 {
                     Progress::Unfinished => {}

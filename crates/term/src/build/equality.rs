@@ -74,7 +74,17 @@ impl Terms {
                 return Some(self.and(self.equal(x, b, steps), self.equal(y, b, steps)));
             }
             (&Node::Ite { condition, then, otherwise }, Some(_)) => {
-                self.evidently_equal(then, b).or(self.evidently_equal(otherwise, b))?;
+                // As in the result of `strcmp`, which is a difference just where that is not zero.
+                let mut restates = |arm| {
+                    matches!(self.node(arm), Node::Sum { .. })
+                        && [condition, self.not(condition)].contains(&self.equal(arm, b, steps))
+                };
+                if [then, otherwise]
+                    .iter()
+                    .all(|&arm| self.evidently_equal(arm, b).is_none() && !restates(arm))
+                {
+                    return None;
+                }
                 return Some(self.ite(
                     condition,
                     self.equal(then, b, steps),

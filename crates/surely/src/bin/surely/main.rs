@@ -27,6 +27,9 @@ enum Status {
     Undecided = 3,
 }
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let arguments = binsec::set_flags_apart(std::env::args_os().collect());
     let command = Command::try_parse_from(arguments).unwrap_or_else(|error| defuse(error).exit());

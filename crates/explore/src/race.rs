@@ -1,0 +1,119 @@
+//! Several searches of the same runs, of which the first to decide wins.
+//!
+//! No one way of merging suits all programs, and none can be told to be right in advance. So `auto` has
+//! rivals, which start from its first fork if it takes long. They share nothing but the tables of terms.
+
+use std::num::NonZeroUsize;
+use std::sync::OnceLock;
+use std::thread;
+
+use surely_machine::{Engine, Path, System, World};
+use surely_solver::Interrupt;
+
+use crate::search::Search;
+use crate::turns::Turns;
+use crate::{Algorithm, Conclusion, Progress, Verdict};
+
+/// The work that the first search does alone, and that each does in one turn.
+const HEAD_START: u64 = 3_000;
+const TURN: u64 = 1_000;
+
+/// How to search, and how deep. Time and memory are bounded from outside, by an interrupt.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Limits {
+    /// The most instructions on one path.
+    pub depth: Option<u64>,
+    /// The algorithm.
+    pub algorithm: Algorithm,
+    /// How many threads may run at once; by default as many as there are processors.
+    pub jobs: Option<NonZeroUsize>,
+}
+
+/// One search's place in a race.
+pub(crate) struct Lane<'a> {
+    turns: &'a Turns,
+    index: usize,
+    /// How much a unit of its work counts.
+    price: u64,
+    /// The work at which its turn began.
+    since: u64,
+}
+
+impl Lane<'_> {
+    /// Lets the others run, if it is their turn.
+    pub fn give_way(&mut self, engine: &Engine<'_>, progress: Progress) {
+        let work = engine.work() - self.since;
+        if work >= TURN {
+            self.turns.pass(self.index, work * self.price, progress);
+            self.since = engine.work();
+        }
+    }
+}
+
+/// Even a panic must not leave the others waiting.
+impl Drop for Lane<'_> {
+    fn drop(&mut self) {
+        self.turns.leave(self.index);
+    }
+}
+
+/// Searches the runs of `start` until the verdict is certain, no path is left, or the interrupt is raised.
+pub fn search<S: System>(
+    system: &S,
+    world: &World,
+    interrupt: &Interrupt,
+    start: Path<S::State>,
+    limits: Limits,
+    observe: &dyn Fn(Progress),
+) -> Conclusion {
+    let rivals = if system.wants_more() { &[] } else { limits.algorithm.rivals() };
+    let jobs = limits.jobs.or_else(|| thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
+    let (turns, end) = (Turns::new(1 + rivals.len(), jobs, HEAD_START), interrupt.nested());
+    let mut engine = Engine::new(world, end.clone());
+    let mut first = Search::new(system, &mut engine, limits.algorithm.policy(), limits.depth);
+    let Some(mut start) = first.run_to_first_fork(start, observe) else { return first.run(observe) };
+
+    let winner = OnceLock::new();
+    let finish = |index, conclusion: Conclusion| {
+        turns.progress(index, conclusion.progress);
+        let is_decided = !matches!(conclusion.verdict, Verdict::Reachable(..) | Verdict::Unknown);
+        if is_decided {
+            winner.get_or_init(|| index);
+        }
+        if is_decided || index == 0 {
+            end.raise();
+        }
+        conclusion
+    };
+    let mut conclusions = thread::scope(|scope| {
+        let threads: Vec<_> = (1..)
+            .zip(rivals)
+            .map(|(index, &policy)| {
+                let (start, excluded) = (start.fork(), first.judge.runs.excluded);
+                let (turns, end, finish) = (&turns, &end, &finish);
+                scope.spawn(move || {
+                    turns.pass(index, 0, Progress::default());
+                    let mut engine = Engine::new(world, end.clone());
+                    let lane = Lane { turns, index, price: policy.price, since: engine.work() };
+                    let mut rival = Search::new(system, &mut engine, policy, limits.depth);
+                    rival.judge.runs.excluded = excluded;
+                    rival.enter(lane, start);
+                    finish(index, rival.run(&|_| {}))
+                })
+            })
+            .collect();
+        let lane = Lane { turns: &turns, index: 0, price: first.policy.price, since: first.engine.work() };
+        first.enter(lane, start);
+        let own = finish(0, first.run(&|progress| observe(turns.progress(0, progress))));
+        drop(first);
+        let others =
+            threads.into_iter().map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        std::iter::once(own).chain(others).collect::<Vec<_>>()
+    });
+    let progress = turns.progress(0, conclusions[0].progress);
+    if let Some(&index) = winner.get() {
+        return Conclusion { progress, ..conclusions.swap_remove(index) };
+    }
+    let hit = conclusions.iter().map(|it| it.verdict.clone()).find(|verdict| *verdict != Verdict::Unknown);
+    Conclusion { verdict: hit.unwrap_or(Verdict::Unknown), progress, ..conclusions.swap_remove(0) }
+}

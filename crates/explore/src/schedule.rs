@@ -1,0 +1,97 @@
+//! Putting paths to wait, and choosing whose turn it is.
+
+use surely_machine::{Machine, Path, System};
+
+use crate::algorithm::Merging;
+use crate::distance::Distances;
+use crate::frontier::{Effort, Outlook, Waiting};
+use crate::novelty::Novelty;
+use crate::search::{Next, Search};
+
+/// Until this many paths wait, their order matters less than the time that distances take.
+const FEW_PATHS: usize = 8;
+/// With more paths than this the search goes depth first, which takes no more memory.
+const MOST_WAITING: usize = 1 << 13;
+/// The most outcomes of one operation that are listed before any of them is followed.
+const MOST_OUTCOMES: u32 = 48;
+
+#[derive(Default)]
+pub(crate) struct Schedule {
+    novelty: Novelty,
+    distances: Distances,
+    /// The work done on the paths that had waited longest, and on all.
+    fair_work: u64,
+    all_work: u64,
+}
+
+impl<S: System> Search<'_, '_, S> {
+    pub fn wait(&mut self, mut waiting: Waiting<S::State>) {
+        let machine = &mut waiting.path.machine;
+        let (familiarity, likeness) = self.schedule.novelty.meet(self.engine.world, machine);
+        let is_worth_measuring = self.frontier.len() >= FEW_PATHS && !machine.is_wild();
+        let distance = if is_worth_measuring { self.distance(machine) } else { 0 };
+        self.frontier.push(waiting, Outlook { familiarity, likeness, distance });
+    }
+
+    pub fn distance(&mut self, machine: &mut Machine) -> u32 {
+        self.schedule.distances.of(self.system, self.engine, machine)
+    }
+
+    /// Takes the sides of a fork to their next blocks, where it shows which way each went, to wait there.
+    pub fn land(&mut self, mut paths: Vec<Path<S::State>>) {
+        let mut forks = 0;
+        paths.reverse();
+        while let Some(path) = paths.pop() {
+            let machine = &path.machine;
+            if machine.is_between_blocks()
+                || machine.is_wild()
+                || forks >= MOST_OUTCOMES
+                || self.should_pause()
+            {
+                self.wait(Waiting::new(path));
+                continue;
+            }
+            let fuel = machine.fuel_for_one_block();
+            match self.advance(path, fuel, Effort::default()) {
+                Next::Nothing => {}
+                Next::Same(path) | Next::Narrowed(path) => self.wait(Waiting::new(path)),
+                Next::Fork(path, fork) => {
+                    forks += 1;
+                    paths.extend(self.split(path, *fork));
+                }
+            }
+        }
+    }
+
+    /// Gives a turn to the most promising path or, so that none starves, to the one that has waited longest.
+    pub fn take_next_turn(&mut self) {
+        if self.frontier.len() > MOST_WAITING
+            && let Some(newest) = self.frontier.take(|waiting| waiting.effort == Effort::default())
+        {
+            return self.take_turn(newest, 0);
+        }
+        let start = self.engine.work();
+        let is_fair = self.schedule.fair_work * self.policy.one_fair_in <= self.schedule.all_work;
+        if let Some(waiting) = if is_fair { self.oldest() } else { self.frontier.take_best() } {
+            self.take_turn(waiting, 0);
+        }
+        let work = self.engine.work() - start + 1;
+        self.schedule.all_work += work;
+        self.schedule.fair_work += if is_fair { work } else { 0 };
+    }
+
+    /// The path that has waited longest, with those that are like it if the policy merges them.
+    fn oldest(&mut self) -> Option<Waiting<S::State>> {
+        let (mut oldest, likeness) = self.frontier.take_oldest()?;
+        if self.policy.merging == Merging::Alike && oldest.unproven.is_none() {
+            let (system, world, ours) = (self.system, self.engine.world, &oldest.path);
+            let fits = |other: &Waiting<S::State>| {
+                other.unproven.is_none() && ours.can_merge(&other.path, system, world)
+            };
+            for other in self.frontier.take_alike(likeness, fits) {
+                oldest.path.merge(other.path, system, self.engine);
+            }
+        }
+        Some(oldest)
+    }
+}

@@ -1,0 +1,227 @@
+//! Programs that were built for a fuzzer or with a sanitizer.
+//!
+//! AFL++'s runtime runs as it does outside the fuzzer. A driver's `main`, such as libFuzzer's, gives way to
+//! one call of the harness.
+
+use memchr::memmem;
+use surely_image::{Image, SymbolKind};
+use surely_ir::BinaryOp;
+use surely_machine::{Address, Content, Reason, Stop, Usage, Value};
+
+use crate::Error;
+use crate::linux::Ending;
+use crate::task::Task;
+use crate::trap::Trap;
+
+const SANITIZERS: [(&str, &str); 6] = [
+    ("__asan_init", "AddressSanitizer"),
+    ("__hwasan_init", "HWAddressSanitizer"),
+    ("__msan_init", "MemorySanitizer"),
+    ("__tsan_init", "ThreadSanitizer"),
+    ("__lsan_init", "LeakSanitizer"),
+    ("__dfsan_set_label", "DataFlowSanitizer"),
+];
+const BUILD_WITHOUT: &str = "build it with -g and no sanitizer (-fsanitize=fuzzer alone, no AFL_USE_*SAN, \
+    cargo fuzz build -s none); heap errors are found without one";
+const BUILD_TO_TRAP: &str = "build with -fsanitize-undefined-trap-on-error, which makes each finding a crash";
+/// What starts UndefinedBehaviorSanitizer, which clang links with libFuzzer even if nothing uses it.
+const SANITIZER_STARTS: [&str; 3] = [
+    "_ZN7__ubsan16InitAsStandaloneEv",
+    "_ZN7__ubsan27InitAsStandaloneIfNecessaryEv",
+    "_ZN7__ubsanL19PreInitAsStandaloneEv",
+];
+const DRIVER_SOURCES: [&str; 2] = ["FuzzerMain.cpp", "aflpp_driver.c"];
+
+/// The bytes of stack that a call by the driver takes, and the word among them that holds `argc`.
+const DRIVER_FRAME: i64 = 64;
+const COUNT_WORD: i64 = 4;
+/// Where the initializer and the harness return to, past the process's address with no code.
+const AFTER_INITIALIZER: u64 = 32;
+const AFTER_HARNESS: u64 = 36;
+
+/// What a fuzzer has added to a program.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Instrumentation {
+    has_afl: bool,
+    has_libfuzzer: bool,
+    has_ubsan: bool,
+    /// The link-time address of `LLVMFuzzerTestOneInput`, if `main` is a driver's.
+    harness: Option<u64>,
+    initializer: Option<u64>,
+}
+
+/// What is done in place of a function of a fuzzer's runtime.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Runtime {
+    Driver,
+    /// It only tells the fuzzer what the program does.
+    Idle,
+    /// It needs the sanitizer, which was not started.
+    Sanitizer,
+}
+
+impl Instrumentation {
+    /// What a program has, or why it cannot be analysed.
+    pub fn of(image: &Image) -> Result<Self, Error> {
+        let function = |name: &str| image.symbols_named(name).pop().map(|it| it.address | u64::from(it.thumb));
+        let holds = |text: &[u8]| memmem::find(image.bytes(), text).is_some();
+        let refuse = |what: &str, remedy: &str| Err(Error::Program(format!("the program {what}; {remedy}")));
+        for (symbol, name) in SANITIZERS {
+            if image.imports(symbol) || function(symbol).is_some() {
+                return refuse(&format!("was built with {name}, which is not supported"), BUILD_WITHOUT);
+            }
+        }
+        if image.imported().any(|name| name.starts_with("__ubsan_handle_")) {
+            return refuse("loads UndefinedBehaviorSanitizer, which is not supported", BUILD_TO_TRAP);
+        }
+        let has_libfuzzer = holds(b"ERROR: libFuzzer: deadly signal\n\0");
+        if has_libfuzzer && image.is_stripped() {
+            return refuse("is a libFuzzer build without symbols", "give the build from before `strip`");
+        }
+        let has_driver = has_libfuzzer || function("LLVMFuzzerRunDriver").is_some();
+        // A program may have a `main` of its own, which starts the driver after other work.
+        let owns_main = || {
+            image.symbols_named("main").iter().any(|main| {
+                let file = image.frames_at(main.address).pop().and_then(|frame| frame.file);
+                file.is_some_and(|file| !DRIVER_SOURCES.iter().any(|name| file.ends_with(name)))
+            })
+        };
+        Ok(Self {
+            has_afl: holds(b"__AFL_SHM_ID\0"),
+            has_libfuzzer,
+            has_ubsan: function(SANITIZER_STARTS[0]).is_some(),
+            harness: has_driver.then(|| function("LLVMFuzzerTestOneInput")).flatten().filter(|_| !owns_main()),
+            initializer: function("LLVMFuzzerInitialize"),
+        })
+    }
+
+    /// Whether the input goes to a harness, so that a real run needs it in a file.
+    pub fn has_harness(&self) -> bool {
+        self.harness.is_some()
+    }
+
+    /// Whether that harness is libFuzzer's, which catches the signals of a crash.
+    pub fn has_libfuzzer(&self) -> bool {
+        self.has_libfuzzer && self.has_harness()
+    }
+
+    /// Whether an environment variable is the runtime's own, and so is not left to luck.
+    pub(crate) fn unsets(&self, name: &[u8]) -> bool {
+        self.has_afl && (name.starts_with(b"AFL_") || name.starts_with(b"__AFL_"))
+    }
+
+    pub(crate) fn traps(&self, program: &Image) -> Vec<(u64, Trap)> {
+        if !self.has_harness() && !self.has_ubsan {
+            return Vec::new();
+        }
+        let role = |name: &str| {
+            let is_tracer = name.starts_with("__sanitizer_cov_trace_") && !name.ends_with("_init");
+            let needs_sanitizer = name.starts_with("__ubsan_handle_") || name.starts_with("__interceptor_");
+            match name {
+                "main" if self.has_harness() => Some(Runtime::Driver),
+                _ if is_tracer && self.has_harness() || SANITIZER_STARTS.contains(&name) => Some(Runtime::Idle),
+                _ => (needs_sanitizer && self.has_ubsan).then_some(Runtime::Sanitizer),
+            }
+        };
+        let functions = program.symbols().filter(|symbol| symbol.kind == SymbolKind::Function);
+        functions.filter_map(|symbol| Some((symbol.address, Trap::Runtime(role(symbol.name)?)))).collect()
+    }
+
+    pub(crate) fn assumptions(&self) -> impl Iterator<Item = String> {
+        let all = [
+            (self.has_afl, "AFL++ is not running: `AFL_*` and `__AFL_*` are unset, unless `--env` gives them."),
+            (
+                self.has_harness(),
+                "In place of the fuzzer's `main`, `LLVMFuzzerInitialize` is called if there is one, and then \
+                 `LLVMFuzzerTestOneInput`, once, with the input in a heap block of its size.",
+            ),
+        ];
+        all.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.to_owned())
+    }
+}
+
+impl Task<'_, '_> {
+    /// Stands in for the function that is about to start.
+    pub fn fuzzer_function(&mut self, function: Runtime) -> Result<(), Stop> {
+        match (function, self.linux.settings.instrumentation.initializer) {
+            (Runtime::Driver, Some(initializer)) => self.call_initializer(initializer),
+            (Runtime::Driver, None) => self.call_harness(),
+            (Runtime::Idle, _) => {
+                let back = self.return_address()?;
+                self.finish_call(back, self.machine.get(self.linux.registers.result));
+                Ok(())
+            }
+            (Runtime::Sanitizer, _) => {
+                Err(Reason::new("the program calls UndefinedBehaviorSanitizer").remedy(BUILD_TO_TRAP).into())
+            }
+        }
+    }
+
+    /// Whether a target is where a function that the driver called returns to.
+    pub fn is_drivers(&self, target: Value) -> bool {
+        self.linux.settings.instrumentation.has_harness()
+            && [AFTER_INITIALIZER, AFTER_HARNESS].iter().any(|&back| target == self.way_back(back))
+    }
+
+    pub fn resume_driver(&mut self, target: Value) -> Result<Option<Ending>, Stop> {
+        if target == self.way_back(AFTER_HARNESS) {
+            return Ok(Some(Ending::Exited(Value::Number(0))));
+        }
+        self.call_harness().map(|()| None)
+    }
+
+    fn way_back(&self, distance: u64) -> Value {
+        self.process.shape.nowhere.plus(distance).into()
+    }
+
+    fn call_initializer(&mut self, initializer: u64) -> Result<(), Stop> {
+        let (world, word) = (self.world, self.world.word());
+        let (function, frame) = (self.program_function(initializer)?, self.driver_frame());
+        let count = world.offset(frame, COUNT_WORD * i64::from(word));
+        let fields = [(self.argument(0)?, word), (self.argument(1)?, word)];
+        self.write_fields(count, &fields)?;
+        self.call_from_driver(function, frame, [count, world.offset(count, word.into())], AFTER_INITIALIZER)
+    }
+
+    fn call_harness(&mut self) -> Result<(), Stop> {
+        let (world, script) = (self.world, self.linux.script());
+        let harness = self.linux.settings.instrumentation.harness.expect("only a harness has a driver");
+        let (function, frame) = (self.program_function(harness)?, self.driver_frame());
+        let size = self.number(script.input_size(world))?;
+        let input = Address { base: self.allocate(Value::Number(size), 1, Content::Unwritten)?, offset: 0 };
+        for index in 0..size {
+            self.machine.memory.write(world, input.plus(index), 1, script.input_byte(world, index as usize));
+        }
+        self.call_from_driver(function, frame, [input.into(), Value::Number(size)], AFTER_HARNESS)
+    }
+
+    fn program_function(&mut self, address: u64) -> Result<Address, Stop> {
+        let pointer = self.world.offset(self.process.shape.subject_base, address as i64);
+        self.machine.address(self.engine, pointer, Usage::Execute)
+    }
+
+    /// A stack pointer below the present one, as a function finds it on entry.
+    fn driver_frame(&self) -> Value {
+        let (world, registers) = (self.world, &self.linux.registers);
+        let pointer = self.machine.get(registers.stack_pointer);
+        let misalignment = world.binary(BinaryOp::And, world.width, pointer, Value::Number(15));
+        let aligned = world.binary(BinaryOp::Subtract, world.width, pointer, misalignment);
+        let pushed = if registers.link.is_none() { world.word() } else { 0 };
+        world.offset(aligned, -DRIVER_FRAME - i64::from(pushed))
+    }
+
+    fn call_from_driver(
+        &mut self,
+        function: Address,
+        frame: Value,
+        [first, second]: [Value; 2],
+        back: u64,
+    ) -> Result<(), Stop> {
+        self.machine.set(self.linux.registers.stack_pointer, frame);
+        self.set_argument(0, first)?;
+        self.set_argument(1, second)?;
+        self.set_return_address(self.way_back(back))?;
+        self.jump_to_function(function);
+        Ok(())
+    }
+}
