@@ -1,6 +1,8 @@
 //! Each program in `tests/cases` gets the verdict that it states, and each robust trigger works for real.
 
+mod luck;
 mod support;
+mod system;
 
 use std::path::Path;
 
@@ -67,6 +69,26 @@ fn x86_unoptimised() {
 #[test]
 fn x86_optimised() {
     check_all(X86, "O2");
+}
+
+#[test]
+fn the_algorithms_differ_as_the_paper_says() {
+    let verdicts = |name: &str| {
+        let case = Case::all().into_iter().find(|case| case.name == name).unwrap();
+        let program = case.compile(X86_64, "O0");
+        ["se", "bmc", "rse", "rse+", "rse-forall", "rse-forall+", "rbmc"].map(|algorithm| {
+            let answer = program.run(&[case.question(), vec!["--algorithm", algorithm]].concat()).json();
+            answer["verdict"].as_str().unwrap().to_owned()
+        })
+    };
+    assert_eq!(
+        verdicts("merge_two_paths"),
+        ["reachable", "reachable", "reachable", "robust", "unknown", "robust", "robust"]
+    );
+    assert_eq!(
+        verdicts("uninit_stack"),
+        ["reachable", "reachable", "reachable", "fragile", "unknown", "unknown", "fragile"]
+    );
 }
 
 #[test]

@@ -15,7 +15,26 @@ const TIMEOUT: &str = "60";
 type Check = fn(&mut Trial<'_>) -> Result<(), String>;
 
 /// Each check, after the percentage of builds that it is made on.
-pub const CHECKS: &[(u32, Check)] = &[(100, searches), (50, given_inputs), (25, tight_depths)];
+pub const CHECKS: &[(u32, Check)] =
+    &[(100, searches), (50, given_inputs), (25, tight_depths), (100, algorithms), (50, assumptions)];
+
+/// What an algorithm must find out, given time.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Promise {
+    Nothing,
+    Reachability,
+    Everything,
+}
+
+pub const ALGORITHMS: &[(&str, Promise)] = &[
+    ("se", Promise::Reachability),
+    ("bmc", Promise::Reachability),
+    ("rse", Promise::Reachability),
+    ("rse+", Promise::Everything),
+    ("rse-forall", Promise::Nothing),
+    ("rse-forall+", Promise::Nothing),
+    ("rbmc", Promise::Everything),
+];
 
 /// One build of one program.
 pub struct Trial<'a> {
@@ -31,12 +50,17 @@ struct Question {
     /// `None` to search for one.
     input: Option<Input>,
     options: Vec<String>,
-    must_be_decided: bool,
+    promise: Promise,
 }
 
 impl Question {
     fn reach(goal: Goal) -> Self {
-        Self { goal, input: None, options: Vec::new(), must_be_decided: true }
+        Self { goal, input: None, options: Vec::new(), promise: Promise::Everything }
+    }
+
+    fn with(mut self, option: &str, value: impl ToString) -> Self {
+        self.options.extend([option.to_owned(), value.to_string()]);
+        self
     }
 }
 
@@ -60,21 +84,48 @@ fn tight_depths(trial: &mut Trial<'_>) -> Result<(), String> {
     let (mut too_low, mut enough) = (0, 4096);
     for _ in 0..5 {
         let depth = (too_low + enough) / 2;
-        let options = vec!["--depth".to_owned(), format!("{depth}")];
-        let verdict = trial.ask(&Question { options, must_be_decided: false, ..Question::reach(goal) })?;
+        let question = Question { promise: Promise::Nothing, ..Question::reach(goal) };
+        let verdict = trial.ask(&question.with("--depth", depth))?;
         trial.census.count(if verdict.is_decided() { "decided within a depth" } else { "cut by a depth" });
         *(if verdict.is_decided() { &mut enough } else { &mut too_low }) = depth;
     }
     Ok(())
 }
 
+fn algorithms(trial: &mut Trial<'_>) -> Result<(), String> {
+    let question = trial.with_some_algorithm();
+    trial.ask(&question).map(drop)
+}
+
+fn assumptions(trial: &mut Trial<'_>) -> Result<(), String> {
+    let truth = trial.truth.under_premises();
+    for question in [Question::reach(trial.some_goal()), trial.with_some_algorithm()] {
+        let verdict_of = |truth: &Truth| truth.verdict(question.goal, &Input::all());
+        if verdict_of(&truth) != verdict_of(trial.truth) {
+            trial.census.count("changed by an assumption");
+        }
+        trial.ask_against(&truth, &question.with("--assume", "premise: (arg0 & 0xffffffff) != 0"))?;
+    }
+    Ok(())
+}
+
 impl Trial<'_> {
+    fn with_some_algorithm(&mut self) -> Question {
+        let &(name, promise) = self.rng.choice(ALGORITHMS).unwrap();
+        self.census.count(name);
+        Question { promise, ..Question::reach(self.some_goal()) }.with("--algorithm", name)
+    }
+
     fn some_goal(&mut self) -> Goal {
         *self.rng.choice(self.goals).unwrap()
     }
 
-    /// The verdict, if nothing in the answer contradicts the truth.
     fn ask(&self, question: &Question) -> Result<Verdict, String> {
+        self.ask_against(self.truth, question)
+    }
+
+    /// The verdict, if nothing in the answer contradicts the truth.
+    fn ask_against(&self, truth: &Truth, question: &Question) -> Result<Verdict, String> {
         let given = question.input.map(Input::bytes);
         let (command, option, value) = match given {
             Some(bytes) => ("check", "--input", self.program.write("input", &bytes)),
@@ -86,7 +137,7 @@ impl Trial<'_> {
         let ran = self.program.run(&arguments);
         self.census.count("answers");
         let judged = match ran.status {
-            Some(0 | 3) => self.judge(question, &ran.json()),
+            Some(0 | 3) => judge(truth, question, &ran.json()),
             status => Err(format!("it ended with {status:?}")),
         };
         judged.map_err(|why| {
@@ -94,37 +145,44 @@ impl Trial<'_> {
             format!("surely {}{given}: {why}\n{}{}", arguments.join(" "), ran.stdout, ran.stderr)
         })
     }
+}
 
-    fn judge(&self, question: &Question, answer: &Value) -> Result<Verdict, String> {
-        use Verdict::{Fragile, Reachable, Robust, Unknown, Unreachable};
-        let Question { goal, input, must_be_decided, .. } = *question;
-        let verdict = [Robust, Fragile, Unreachable, Reachable, Unknown]
-            .into_iter()
-            .find(|verdict| answer["verdict"] == verdict.name())
-            .ok_or("there is no such verdict")?;
-        let truth = self.truth.verdict(goal, &input.map_or_else(Input::all, |input| vec![input]));
-        if verdict != truth && (verdict.is_decided() || must_be_decided) {
-            return Err(format!("the verdict is {}, but the truth is {}", verdict.name(), truth.name()));
-        }
-        if !verdict.is_decided() && answer["reasons"][0].is_null() {
-            return Err("it is undecided for no reason".to_owned());
-        }
-        let trigger = match (verdict, support::trigger(answer)) {
-            (Unreachable | Unknown, None) => return Ok(verdict),
-            (Robust | Fragile | Reachable, Some(bytes)) => Input::from_bytes(&bytes),
-            _ => return Err("a trigger must come with exactly the verdicts that reach the goal".to_owned()),
-        };
-        let worth = self.truth.verdict(goal, &[trigger]);
-        if worth == Unreachable || verdict == Robust && worth != Robust {
-            return Err(format!("the trigger is really {}", worth.name()));
-        }
-        let sources = support::luck(answer);
-        if let Some(idle) = sources.iter().find(|source| !self.truth.matters(source, goal, trigger)) {
-            return Err(format!("`{idle}` does not matter to the trigger"));
-        }
-        if verdict == Fragile && sources.is_empty() {
-            return Err("it names no luck".to_owned());
-        }
-        Ok(verdict)
+fn judge(truth: &Truth, question: &Question, answer: &Value) -> Result<Verdict, String> {
+    use Verdict::{Fragile, Reachable, Robust, Unknown, Unreachable};
+    let Question { goal, input, promise, .. } = *question;
+    let verdict = [Robust, Fragile, Unreachable, Reachable, Unknown]
+        .into_iter()
+        .find(|verdict| answer["verdict"] == verdict.name())
+        .ok_or("there is no such verdict")?;
+    let really = truth.verdict(goal, &input.map_or_else(Input::all, |input| vec![input]));
+    let is_enough = match promise {
+        Promise::Nothing => !verdict.is_decided(),
+        Promise::Reachability => verdict == Reachable,
+        Promise::Everything => false,
+    };
+    if verdict != really && !is_enough {
+        return Err(format!("the verdict is {}, but the truth is {}", verdict.name(), really.name()));
     }
+    let asks_less = question.options.iter().any(|option| option == "se" || option == "bmc");
+    if !verdict.is_decided() && !asks_less && answer["reasons"][0].is_null() {
+        return Err("it is undecided for no reason".to_owned());
+    }
+    let trigger = match (verdict, support::trigger(answer)) {
+        (Unreachable | Unknown, None) => return Ok(verdict),
+        (Robust | Fragile | Reachable, Some(bytes)) => Input::from_bytes(&bytes),
+        _ => return Err("a trigger must come with exactly the verdicts that reach the goal".to_owned()),
+    };
+    let worth = truth.verdict(goal, &[trigger]);
+    if matches!(worth, Unreachable | Unknown) || verdict == Robust && worth != Robust {
+        return Err(format!("the trigger is really {}", worth.name()));
+    }
+    let sources = support::luck(answer);
+    if let Some(idle) = sources.iter().find(|source| !truth.matters(source, goal, trigger)) {
+        return Err(format!("`{idle}` does not matter to the trigger"));
+    }
+    if verdict == Fragile && sources.is_empty() {
+        return Err("it names no luck".to_owned());
+    }
+    crate::odds::judge(truth, goal, trigger, promise == Promise::Everything, answer)?;
+    Ok(verdict)
 }

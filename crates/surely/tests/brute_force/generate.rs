@@ -106,6 +106,8 @@ impl Writer<'_> {
         self.line(LOCALS);
         self.line("u32 a = $i, b = $k; struct tables *chosen = &stack;");
         self.statements(3..8, 2);
+        let premise = self.pick(grammar::PREMISES);
+        self.line(premise);
         self.line("if ($c) if ($c) bug();");
         let crash = self.pick(grammar::CRASHES);
         self.line(&format!("if ($c) {{ {crash} }}"));
@@ -120,6 +122,7 @@ impl Writer<'_> {
                 0..7 if nesting > 0 => grammar::COMPOUNDS,
                 7..10 if self.may_call => grammar::CALLS,
                 10 => grammar::CRASHES,
+                11 if self.rng.bool() => grammar::PREMISES,
                 _ => grammar::ACTIONS,
             };
             let template = self.pick(kinds);

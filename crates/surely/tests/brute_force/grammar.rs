@@ -124,6 +124,14 @@ pub const CRASHES: Kinds = &[
     (2, "b = divide($e, $e & 7);"),
 ];
 
+pub const PREMISES: Kinds = &[
+    (2, "premise($c);"),
+    (2, "premise(!($c));"),
+    (2, "premise($l < $i);"),
+    (2, "premise($l == ($i & 1));"),
+    (3, "if ($c) premise($l & 1);"),
+];
+
 pub const CALLS: Kinds = &[
     (3, "a = $f($e, $e, $t);"),
     (1, "b = functions[$e % 3]($e, $e, $t);"),

@@ -12,6 +12,7 @@
 mod checks;
 mod generate;
 mod grammar;
+mod odds;
 #[path = "../support/mod.rs"]
 mod support;
 mod truth;
@@ -21,7 +22,7 @@ use std::sync::Mutex;
 
 use fastrand::Rng;
 
-use checks::{CHECKS, Trial};
+use checks::{ALGORITHMS, CHECKS, Trial};
 use generate::Generated;
 use support::{Program, TARGETS};
 use truth::{Goal, Input, Truth};
@@ -37,6 +38,7 @@ const HEALTHY_MIX: &[(&str, u64, &str)] = &[
     ("unreachable", 10, "goals"),
     ("decided within a depth", 2, "answers"),
     ("cut by a depth", 2, "answers"),
+    ("changed by an assumption", 1, "answers"),
 ];
 
 /// How often each thing of interest has come up.
@@ -123,5 +125,6 @@ fn verdicts_agree_with_brute_force() {
             let found = census.get(part).copied().unwrap_or(0);
             assert!(100 * found >= percent * census[whole], "too few {whole} are {part}");
         }
+        assert!(ALGORITHMS.iter().all(|(name, _)| census.contains_key(name)), "an algorithm was never tried");
     }
 }

@@ -1,17 +1,23 @@
 // Makes a generated program its own oracle. For each input, and within that for each luck, it prints
-// whether the run called `bug`, its exit status or -1 for a crash, and a hash of the blocks it entered.
+// whether the run called `bug`, its exit status or -1 for a crash, a hash of the blocks it entered, and
+// whether it broke a premise before it called `bug`, and at all.
 #include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
 
 #define STEP() (path = path * 1000003 + __LINE__)
 
-static volatile u32 luck, path, called_bug;
+static volatile u32 luck, path, called_bug, broke_before_bug, broke;
 static volatile int ending;
 static sigjmp_buf ended;
 static u32 program(void);
 
 static void bug(void) { called_bug = 1; }
+
+static void premise(u32 holds) {
+    broke |= !holds;
+    broke_before_bug |= !holds && !called_bug;
+}
 
 static void leave(u32 status) {
     ending = status & 255;
@@ -22,9 +28,9 @@ static void crashed(int signal) { siglongjmp(ended, 1); }
 
 static void run(void) {
     ending = -1;
-    path = called_bug = 0;
+    path = called_bug = broke_before_bug = broke = 0;
     if (!sigsetjmp(ended, 0)) leave(program());
-    printf("%u %d %u\n", called_bug, ending, path);
+    printf("%u %d %u %u %u\n", called_bug, ending, path, broke_before_bug, broke);
 }
 
 int main(void) {

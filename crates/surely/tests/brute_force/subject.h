@@ -16,6 +16,9 @@ static u32 random_byte(void) {
 
 OPAQUE void bug(void) {}
 
+// Means nothing, unless a question assumes that its argument is true.
+OPAQUE void premise(u32 holds) {}
+
 static void leave(u32 status) { _exit(status); }
 
 int main(void) {

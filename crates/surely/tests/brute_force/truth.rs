@@ -45,18 +45,27 @@ impl Goal {
     }
 }
 
+#[derive(Clone)]
 pub struct Run {
     called_bug: bool,
     /// `None` for a crash.
     pub status: Option<u8>,
     /// Differs between runs that enter different blocks.
     path: u32,
+    broke_premise_before_bug: bool,
+    broke_premise: bool,
 }
 
 impl Run {
     fn parse(line: &str) -> Self {
         let fields: Vec<i64> = line.split(' ').map(|field| field.parse().unwrap()).collect();
-        Self { called_bug: fields[0] == 1, status: fields[1].try_into().ok(), path: fields[2] as u32 }
+        Self {
+            called_bug: fields[0] == 1,
+            status: fields[1].try_into().ok(),
+            path: fields[2] as u32,
+            broke_premise_before_bug: fields[3] == 1,
+            broke_premise: fields[4] == 1,
+        }
     }
 
     fn hits(&self, goal: Goal) -> bool {
@@ -68,12 +77,14 @@ impl Run {
     }
 }
 
+#[derive(Clone)]
 pub struct Truth {
     /// By input, then by luck.
     pub runs: Vec<Run>,
     lucks: usize,
     /// Each draw's source, and its bits of the luck.
     draws: Vec<(&'static str, usize)>,
+    assumes_premises: bool,
 }
 
 impl Truth {
@@ -87,23 +98,46 @@ impl Truth {
             return Err(format!("the oracle ended with {:?}: {}", ran.status, ran.stderr));
         }
         let draws = generated.draws.iter().map(|draw| (draw.reading.source, draw.mask)).collect();
-        Ok(Self { runs: ran.stdout.lines().map(Run::parse).collect(), lucks, draws })
+        Ok(Self { runs: ran.stdout.lines().map(Run::parse).collect(), lucks, draws, assumes_premises: false })
     }
 
     fn runs_on(&self, input: Input) -> &[Run] {
         &self.runs[input.0 * self.lucks..][..self.lucks]
     }
 
-    /// The verdict when the trigger must be one of `inputs`.
+    /// The truth when a run that breaks a premise before its goal is settled counts neither way.
+    pub fn under_premises(&self) -> Self {
+        Self { assumes_premises: true, ..self.clone() }
+    }
+
+    /// Whether a run hits, if it counts.
+    fn fate(&self, run: &Run, goal: Goal) -> Option<bool> {
+        let broke = if matches!(goal, Goal::Bug) { run.broke_premise_before_bug } else { run.broke_premise };
+        (!(broke && self.assumes_premises)).then(|| run.hits(goal))
+    }
+
+    /// Whether each run on an input that counts hits.
+    pub fn fates(&self, goal: Goal, input: Input) -> impl Iterator<Item = bool> {
+        self.runs_on(input).iter().filter_map(move |run| self.fate(run, goal))
+    }
+
+    /// The sources that the program reads.
+    pub fn sources(&self) -> impl Iterator<Item = &'static str> {
+        self.draws.iter().map(|&(source, _)| source)
+    }
+
+    /// The verdict when the trigger must be one of `inputs`. It is `Unknown` if no run counts.
     pub fn verdict(&self, goal: Goal, inputs: &[Input]) -> Verdict {
-        let hits = || inputs.iter().map(|&input| self.runs_on(input).iter().map(|run| run.hits(goal)));
-        if hits().any(|mut hits| hits.all(|hit| hit)) {
-            Verdict::Robust
-        } else if hits().flatten().any(|hit| hit) {
-            Verdict::Fragile
-        } else {
-            Verdict::Unreachable
-        }
+        let some = |input, hit| self.runs_on(input).iter().any(|run| self.fate(run, goal) == Some(hit));
+        let outcomes: Vec<_> = inputs.iter().map(|&input| (some(input, true), some(input, false))).collect();
+        [
+            ((true, false), Verdict::Robust),
+            ((true, true), Verdict::Fragile),
+            ((false, true), Verdict::Unreachable),
+        ]
+        .into_iter()
+        .find(|(outcome, _)| outcomes.contains(outcome))
+        .map_or(Verdict::Unknown, |(_, verdict)| verdict)
     }
 
     /// Whether some trigger is robust, but none whose path is the same for every luck.
@@ -115,9 +149,18 @@ impl Truth {
     }
 
     /// Whether two runs on `input` that differ only in this source hit and miss.
-    pub fn matters(&self, source: &str, goal: Goal, input: Input) -> bool {
+    pub fn decides(&self, source: &str, goal: Goal, input: Input) -> bool {
         let bits: usize = self.draws.iter().filter(|(own, _)| *own == source).map(|(_, mask)| mask).sum();
-        let runs = self.runs_on(input);
-        runs.iter().enumerate().any(|(luck, run)| run.hits(goal) != runs[luck & !bits].hits(goal))
+        let with = |hit| {
+            let runs = self.runs_on(input).iter().enumerate();
+            runs.filter(move |(_, run)| self.fate(run, goal) == Some(hit)).map(move |(luck, _)| luck & !bits)
+        };
+        with(true).any(|others| with(false).any(|same| same == others))
+    }
+
+    /// Whether the source decides by itself or, where premises tie the sources so that none does, with others.
+    pub fn matters(&self, source: &str, goal: Goal, input: Input) -> bool {
+        let are_tied = || !self.draws.iter().any(|(source, _)| self.decides(source, goal, input));
+        self.decides(source, goal, input) || self.assumes_premises && are_tied()
     }
 }

@@ -56,6 +56,8 @@ fn each_way_to_link_has_the_same_boundary() {
         let program = compile_case("residue_after_printf.c", target, &[flag]);
         let answer = program.ask(&["reach", "--goal", "bug", "--size", "4", "--timeout", "60"]);
         assert_eq!(support::luck(&answer), ["uninit"], "{} {flag}: {answer}", target.name);
+        // Start-up must depend on nothing that was forgotten.
+        assert!(answer["stats"]["paths"].as_u64().unwrap() < 5, "{} {flag}: {answer}", target.name);
     }
 }
 

@@ -3,7 +3,7 @@
 //! | key | value |
 //! | --- | --- |
 //! | `goal` | the `--goal`; by default `bug`, which `case.h` defines |
-//! | `input` | `stdin N` to search N bytes, or `none` to check the empty input |
+//! | `input` | `stdin N`, `file N` or `arg N` to search N bytes, or `none` to check the empty input |
 //! | `verdict` | the true verdict |
 //! | `luck` | sources, of which a fragile verdict must name at least one |
 //! | `options`, `cflags` | more options for `surely`, and for the compiler |
@@ -71,9 +71,9 @@ impl Case {
     /// The length of the input to search; `None` if there is no input.
     pub fn size(&self) -> Option<&str> {
         match self.words("input")[..] {
-            ["stdin", size] => Some(size),
+            ["stdin" | "file" | "arg", size] => Some(size),
             ["none"] => None,
-            _ => panic!("the input of {} must be `stdin N` or `none`", self.name),
+            _ => panic!("the input of {} must be `stdin N`, `file N`, `arg N` or `none`", self.name),
         }
     }
 
@@ -87,7 +87,14 @@ impl Case {
 
     pub fn compile(&self, target: Target, level: &str) -> Program {
         let level = format!("-{level}");
-        Program::compile(&self.source, target, &[vec![level.as_str()], self.words("cflags")].concat())
+        let flags = [vec![level.as_str()], self.words("cflags")].concat();
+        let mut program = Program::compile(&self.source, target, &flags);
+        match self.words("input")[0] {
+            "file" => program.arguments.push("@@".into()),
+            "arg" => program.arguments.push("@arg".into()),
+            _ => {}
+        }
+        program
     }
 
     /// The arguments that put the case's question to `surely`.

@@ -21,12 +21,19 @@ pub struct Target {
 pub const X86_64: Target = Target { name: "x86-64", compiler: "gcc", sysroot: None };
 pub const X86: Target =
     Target { name: "x86", compiler: "i686-linux-gnu-gcc", sysroot: Some("/usr/i686-linux-gnu") };
+pub const ARM: Target =
+    Target { name: "arm", compiler: "arm-linux-gnueabihf-gcc", sysroot: Some("/usr/arm-linux-gnueabihf") };
+pub const AARCH64: Target =
+    Target { name: "aarch64", compiler: "aarch64-linux-gnu-gcc", sysroot: Some("/usr/aarch64-linux-gnu") };
+pub const RISCV64: Target =
+    Target { name: "riscv64", compiler: "riscv64-linux-gnu-gcc", sysroot: Some("/usr/riscv64-linux-gnu") };
 pub const TARGETS: [Target; 2] = [X86_64, X86];
 
 /// A compiled program, in a folder of its own that goes when it does.
 pub struct Program {
     pub path: PathBuf,
     pub target: Target,
+    pub arguments: Vec<String>,
     folder: TempDir,
 }
 
@@ -39,7 +46,7 @@ impl Program {
         compiler.args(["-g", "-w", "-I"]).arg(case::folder()).arg(source).arg("-o").arg(&path).args(flags);
         let compiled = Ran::from(&mut compiler);
         assert_eq!(compiled.status, Some(0), "{}", compiled.stderr);
-        Self { path, target, folder }
+        Self { path, target, arguments: Vec::new(), folder }
     }
 
     /// Compiles C text, which may include `case.h`.
@@ -65,7 +72,7 @@ impl Program {
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = surely(arguments);
         command.args(self.target.sysroot.iter().flat_map(|sysroot| ["--sysroot", sysroot]));
-        command.arg("--").arg(&self.path);
+        command.arg("--").arg(&self.path).args(&self.arguments);
         command
     }
 
