@@ -63,7 +63,8 @@ pub(crate) enum Runtime {
 impl Instrumentation {
     /// What a program has, or why it cannot be analysed.
     pub fn of(image: &Image) -> Result<Self, Error> {
-        let function = |name: &str| image.symbols_named(name).pop().map(|it| it.address | u64::from(it.thumb));
+        let function =
+            |name: &str| image.symbols_named(name).pop().map(|it| it.address | u64::from(it.thumb));
         let holds = |text: &[u8]| memmem::find(image.bytes(), text).is_some();
         let refuse = |what: &str, remedy: &str| Err(Error::Program(format!("the program {what}; {remedy}")));
         for (symbol, name) in SANITIZERS {
@@ -71,7 +72,10 @@ impl Instrumentation {
                 return refuse(&format!("was built with {name}, which is not supported"), BUILD_WITHOUT);
             }
         }
-        if image.imported().any(|name| name.starts_with("__ubsan_handle_")) {
+        // The runtime that is linked in has a weak import of its own.
+        let has_ubsan = function(SANITIZER_STARTS[0]).is_some();
+        if image.imported().any(|name| name.starts_with("__ubsan_handle_") && !name.ends_with("cfi_bad_type"))
+        {
             return refuse("loads UndefinedBehaviorSanitizer, which is not supported", BUILD_TO_TRAP);
         }
         let has_libfuzzer = holds(b"ERROR: libFuzzer: deadly signal\n\0");
@@ -89,8 +93,11 @@ impl Instrumentation {
         Ok(Self {
             has_afl: holds(b"__AFL_SHM_ID\0"),
             has_libfuzzer,
-            has_ubsan: function(SANITIZER_STARTS[0]).is_some(),
-            harness: has_driver.then(|| function("LLVMFuzzerTestOneInput")).flatten().filter(|_| !owns_main()),
+            has_ubsan,
+            harness: has_driver
+                .then(|| function("LLVMFuzzerTestOneInput"))
+                .flatten()
+                .filter(|_| !owns_main()),
             initializer: function("LLVMFuzzerInitialize"),
         })
     }
@@ -106,7 +113,7 @@ impl Instrumentation {
     }
 
     /// Whether an environment variable is the runtime's own, and so is not left to luck.
-    pub(crate) fn unsets(&self, name: &[u8]) -> bool {
+    pub fn unsets(&self, name: &[u8]) -> bool {
         self.has_afl && (name.starts_with(b"AFL_") || name.starts_with(b"__AFL_"))
     }
 
@@ -119,7 +126,9 @@ impl Instrumentation {
             let needs_sanitizer = name.starts_with("__ubsan_handle_") || name.starts_with("__interceptor_");
             match name {
                 "main" if self.has_harness() => Some(Runtime::Driver),
-                _ if is_tracer && self.has_harness() || SANITIZER_STARTS.contains(&name) => Some(Runtime::Idle),
+                _ if is_tracer && self.has_harness() || SANITIZER_STARTS.contains(&name) => {
+                    Some(Runtime::Idle)
+                }
                 _ => (needs_sanitizer && self.has_ubsan).then_some(Runtime::Sanitizer),
             }
         };
@@ -129,7 +138,10 @@ impl Instrumentation {
 
     pub(crate) fn assumptions(&self) -> impl Iterator<Item = String> {
         let all = [
-            (self.has_afl, "AFL++ is not running: `AFL_*` and `__AFL_*` are unset, unless `--env` gives them."),
+            (
+                self.has_afl,
+                "AFL++ is not running: `AFL_*` and `__AFL_*` are unset, unless `--env` gives them.",
+            ),
             (
                 self.has_harness(),
                 "In place of the fuzzer's `main`, `LLVMFuzzerInitialize` is called if there is one, and then \

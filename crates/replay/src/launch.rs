@@ -22,8 +22,9 @@ impl<'a> Launcher<'a> {
     pub fn new(replay: &'a Replay<'a>) -> Result<Self, ReplayError> {
         let canonical_path = replay.program.canonicalize().map_err(ReplayError::Start)?;
         let wanted = replay.image.interpreter();
+        let sysroot = replay.sysroot.map(std::path::absolute).transpose()?;
         let loader =
-            replay.sysroot.zip(wanted).map(|(root, path)| root.join(path.strip_prefix("/").unwrap_or(path)));
+            sysroot.zip(wanted).map(|(root, path)| root.join(path.strip_prefix("/").unwrap_or(path)));
         match (loader.filter(|path| path.is_file()), wanted) {
             (None, Some(wanted)) if !wanted.is_file() => Err(ReplayError::MissingLoader(wanted.to_owned())),
             (loader, _) => Ok(Self { replay, canonical_path, loader }),
@@ -35,7 +36,7 @@ impl<'a> Launcher<'a> {
         match self.replay.sysroot.filter(|_| self.loader.is_some()) {
             Some(root) => command
                 .arg("--library-path")
-                .arg(library_path(root, self.replay.image.machine())?)
+                .arg(library_path(&std::path::absolute(root)?, self.replay.image.machine())?)
                 .arg(self.path()),
             None => command.arg0(self.replay.program),
         };
@@ -68,7 +69,8 @@ impl<'a> Launcher<'a> {
 
     /// Without a slash, both the standard library and the loader would search for the name.
     fn path(&self) -> PathBuf {
-        Path::new(".").join(self.replay.program)
+        let here = self.replay.scratch.and_then(|_| std::env::current_dir().ok());
+        here.unwrap_or_else(|| ".".into()).join(self.replay.program)
     }
 
     fn command(&self, path: &Path) -> Command {

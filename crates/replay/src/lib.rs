@@ -18,6 +18,7 @@
 //!     arguments: &[],
 //!     input: b"exit 7",
 //!     input_file: None,
+//!     scratch: None,
 //!     goal: Goal::Exit(7),
 //!     avoid: Vec::new(),
 //!     sysroot: None,
@@ -35,6 +36,7 @@ mod mappings;
 mod native;
 mod remote;
 mod run;
+mod scratch;
 mod streams;
 mod tracer;
 mod watch;
@@ -50,6 +52,7 @@ use crate::emulated::Emulator;
 use crate::launch::Launcher;
 use crate::mappings::Libraries;
 use crate::run::Outcome;
+pub use crate::scratch::Scratch;
 pub use crate::streams::InputFile;
 
 /// What a run must do to count as a hit.
@@ -82,6 +85,8 @@ pub struct Replay<'a> {
     pub input: &'a [u8],
     /// A file that the arguments name. With one, standard input is empty.
     pub input_file: Option<&'a InputFile>,
+    /// The working folder, if that is not the current one.
+    pub scratch: Option<&'a Scratch>,
     /// What counts as a hit.
     pub goal: Goal,
     /// Places at which a run ends as a miss.

@@ -55,6 +55,9 @@ impl<'a> Run<'a> {
                 Some(file) => file.renew(replay.input).map(|()| &[][..])?,
                 None => replay.input,
             };
+            if let Some(scratch) = replay.scratch {
+                command.current_dir(scratch.renew()?);
+            }
             let (output, writer) = Output::new(&replay.goal)?;
             command.stdin(pipe_holding(standard_input)?).stdout(writer);
             io::Result::Ok(Self { replay, tracer: Tracer::spawn(command, core_limit)?, output })

@@ -57,6 +57,7 @@ impl Subject {
             arguments: &[],
             input: input.as_bytes(),
             input_file: None,
+            scratch: None,
             goal,
             avoid: Vec::new(),
             sysroot: self.sysroot,

@@ -1,6 +1,8 @@
 //! From a problem to its answer: choose the platform, and search it.
 
 mod answer;
+mod coroner;
+mod examiner;
 mod luck;
 mod places;
 mod words;
@@ -11,11 +13,12 @@ use std::time::Instant;
 use surely_bare::Bare;
 use surely_explore::{self as explore, Conclusion, Limits};
 use surely_image::Image;
-use surely_linux::{self as linux, Linux};
+use surely_linux::{self as linux, Linux, Process};
 use surely_machine::{Frame, Path, System, World};
 use surely_problem::{Algorithm, Platform, Problem};
 
 use self::answer::Findings;
+pub use self::examiner::Examiner;
 use self::places::Places;
 use crate::{Answer, Control, Error, Progress, Reason, watchdog};
 
@@ -38,21 +41,31 @@ struct Search<'a> {
 impl Search<'_> {
     fn linux(&self, image: Arc<Image>) -> Result<Answer, Error> {
         let system = Linux::new(self.problem, image).map_err(refusal)?;
-        let (world, script) = (system.world(), system.script());
-        let (conclusion, limit) = self.run(&system, world, system.start().map_err(refusal)?);
-        if let Some(failure) = system.loader_failure() {
+        let answer = self.process(&system, &system, system.start().map_err(refusal)?);
+        self.control.discard(system);
+        answer
+    }
+
+    /// Searches a process of `linux`, as `system` presents it.
+    fn process(
+        &self,
+        linux: &Linux,
+        system: &impl System<State = Process>,
+        path: Path<Process>,
+    ) -> Result<Answer, Error> {
+        let (world, script) = (linux.world(), linux.script());
+        let (conclusion, limit) = self.run(system, world, path);
+        if let Some(failure) = linux.loader_failure() {
             return Err(refusal(failure.clone()));
         }
         let code = |frame: &Frame| {
             let (id, offset) = frame.file?;
-            let (_, image, _) = system.file(id).filter(|&(.., is_c_library)| !is_c_library)?;
+            let (_, image, _) = linux.file(id).filter(|&(.., is_c_library)| !is_c_library)?;
             let address = image.segments().iter().find_map(|segment| segment.address_of(offset))?;
             Some((image, address))
         };
         let findings = Findings { problem: self.problem, script, places: Places { world, code: &code } };
-        let answer = findings.answer(conclusion, limit, system.assumptions());
-        self.control.discard(system);
-        Ok(answer)
+        Ok(findings.answer(conclusion, limit, linux.assumptions()))
     }
 
     fn bare(&self, settings: surely_problem::Bare, image: Arc<Image>) -> Result<Answer, Error> {

@@ -28,6 +28,8 @@ mod replay;
 mod watchdog;
 
 pub use control::{Control, Progress};
+#[doc(hidden)]
+pub use engine::Examiner;
 pub use error::Error;
 pub use goal::{Goal, Place};
 pub use question::Question;

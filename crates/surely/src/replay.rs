@@ -1,14 +1,20 @@
 //! From a question to real runs.
 
+use std::ffi::OsString;
 use std::time::Duration;
 
+use surely_linux::Instrumentation;
 use surely_problem::{Channel, Event, Input, Platform, Problem};
-use surely_replay::{Goal as RealGoal, InputFile, Replay, ReplayError};
+use surely_replay::{Goal as RealGoal, InputFile, Replay, ReplayError, Scratch};
 
 use crate::goal::locate;
 use crate::{Control, Error, Question, Source, Stance, Tally};
 
 const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(10);
+/// libFuzzer, and the sanitizer's runtime that comes with it, would turn these signals into an exit.
+const LIBFUZZER_FLAGS: [&str; 5] =
+    ["-handle_segv=0", "-handle_bus=0", "-handle_abrt=0", "-handle_ill=0", "-handle_fpe=0"];
+const SANITIZER_OPTIONS: (&str, &str) = ("UBSAN_OPTIONS", "handle_segv=0:handle_sigbus=0:handle_sigfpe=0");
 
 impl Question {
     /// Runs the program for real on the given input, `runs` times or until `control` cancels, and counts
@@ -18,6 +24,15 @@ impl Question {
     /// A search, or a source that is controlled or pinned, is an error: a real run has its own luck.
     /// So is whatever describes a state or reads one: a start, a condition, an assumption, a set-up.
     pub fn replay(&self, runs: u64, control: &Control) -> Result<Tally, Error> {
+        self.replay_in(None, runs, control)
+    }
+
+    pub(crate) fn replay_in(
+        &self,
+        scratch: Option<&Scratch>,
+        runs: u64,
+        control: &Control,
+    ) -> Result<Tally, Error> {
         let problem = &self.problem;
         let input = match &problem.input {
             Input::None => &[][..],
@@ -38,18 +53,20 @@ impl Question {
             return Err(Error::InvalidSetting(format!("`{source}` cannot be chosen in a real run")));
         }
         let image = self.open()?;
-        let file = (problem.channel() == Channel::File).then(InputFile::new).transpose();
+        // A sanitizer, which the analysis refuses, is no obstacle to a real run.
+        let fuzzer = Instrumentation::of(&image).unwrap_or_default();
+        let (environment, empty_environment) = environment(problem, &fuzzer);
+        let file =
+            (problem.channel() == Channel::File || fuzzer.has_harness()).then(InputFile::new).transpose();
         let file =
             file.map_err(|error| Error::Replay(format!("cannot make a file for the input: {error}")))?;
         let replay = Replay {
             program: &problem.program,
             image: &image,
-            arguments: &match &file {
-                Some(file) => problem.arguments_with_file(&file.path()),
-                None => problem.arguments_with_text(input),
-            },
-            input: if problem.channel() == Channel::Argument { &[] } else { input },
+            arguments: &arguments(problem, &fuzzer, file.as_ref(), input),
+            input: if problem.channel() == Channel::Argument && file.is_none() { &[] } else { input },
             input_file: file.as_ref(),
+            scratch,
             goal: match event {
                 Event::Place(place) => RealGoal::Place(locate(&image, place)?),
                 Event::Exit(status) => RealGoal::Exit(*status),
@@ -65,8 +82,8 @@ impl Question {
             },
             avoid: problem.avoid.iter().map(|it| locate(&image, &it.place)).collect::<Result<_, _>>()?,
             sysroot: problem.sysroot.as_deref(),
-            environment: &problem.env.clone().into_iter().collect::<Vec<_>>(),
-            empty_environment: problem.env_unset,
+            environment: &environment,
+            empty_environment,
             time_limit: problem.limits.timeout.unwrap_or(DEFAULT_TIME_LIMIT),
         };
         replay.count(runs, &control.cancel).map_err(|error| {
@@ -79,6 +96,33 @@ impl Question {
             }
         })
     }
+}
+
+/// A fuzzer's driver calls its harness once on each file that it is given.
+fn arguments(
+    problem: &Problem,
+    fuzzer: &Instrumentation,
+    file: Option<&InputFile>,
+    input: &[u8],
+) -> Vec<OsString> {
+    let Some(path) = file.map(InputFile::path) else { return problem.arguments_with_text(input) };
+    let mut arguments = problem.arguments_with_file(&path);
+    if fuzzer.has_libfuzzer() {
+        arguments.extend(LIBFUZZER_FLAGS.map(OsString::from));
+    }
+    if problem.channel() != Channel::File {
+        arguments.push(path.into());
+    }
+    arguments
+}
+
+/// The variables to set, and whether they are the only ones.
+fn environment(problem: &Problem, fuzzer: &Instrumentation) -> (Vec<(OsString, OsString)>, bool) {
+    let is_runtimes = |(name, _): &(OsString, OsString)| fuzzer.unsets(name.as_encoded_bytes());
+    let filters = !problem.env_unset && std::env::vars_os().any(|pair| is_runtimes(&pair));
+    let inherited = std::env::vars_os().filter(|pair| filters && !is_runtimes(pair));
+    let options = fuzzer.has_libfuzzer().then(|| (SANITIZER_OPTIONS.0.into(), SANITIZER_OPTIONS.1.into()));
+    (inherited.chain(options).chain(problem.env.clone()).collect(), problem.env_unset || filters)
 }
 
 /// A real run has its own luck, and no faults are made for it.

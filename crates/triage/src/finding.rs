@@ -3,12 +3,12 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use surely_report::{Luck, Odds, Reason, Verdict};
+use surely_report::{Luck, Method, Odds, Reason, Source, Verdict};
 
 use crate::Kind;
 
 /// What the analysis of one input has found.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
     /// Whether it crashes, with the environment left to luck.
     pub verdict: Verdict,
@@ -16,6 +16,8 @@ pub struct Finding {
     pub is_robust_without_env: bool,
     /// What goes wrong, if anything is known to.
     pub kind: Option<Kind>,
+    /// Whether some of the runs that count end in a heap error, which a real run may not notice.
+    pub may_survive: bool,
     /// The calls under way at that moment, from the innermost. The C library's are left out.
     pub stack: Vec<Frame>,
     /// The sources of luck that the outcome depends on.
@@ -29,8 +31,10 @@ pub struct Finding {
     /// What the verdict rests on.
     pub assumptions: Vec<String>,
     /// An input near this fragile one that crashes at the same place in every run.
+    #[serde(skip)]
     pub better: Option<Better>,
     /// What real runs did.
+    #[serde(skip)]
     pub replay: Option<Replayed>,
 }
 
@@ -94,6 +98,7 @@ impl Finding {
             verdict,
             is_robust_without_env: false,
             kind: None,
+            may_survive: false,
             stack: Vec::new(),
             luck: Vec::new(),
             odds: None,
@@ -102,6 +107,22 @@ impl Finding {
             assumptions: Vec::new(),
             better: None,
             replay: None,
+        }
+    }
+
+    /// A finding of nothing, for this reason.
+    pub fn unknown(why: String) -> Self {
+        Self { reasons: vec![Reason::new(why)], ..Self::new(Verdict::Unknown) }
+    }
+
+    /// Whether no higher limit could add to it.
+    pub(crate) fn is_final(&self) -> bool {
+        let is_counted = |odds: &Odds| odds.method == Method::Exact && odds.high <= odds.low.next_up();
+        let may_need_env = !self.is_robust_without_env && self.luck.iter().any(|it| it.source == Source::Env);
+        match self.verdict {
+            Verdict::Robust | Verdict::Unreachable => true,
+            Verdict::Fragile => self.odds.as_ref().is_some_and(is_counted) && !may_need_env,
+            Verdict::Reachable | Verdict::Unknown => false,
         }
     }
 
@@ -118,8 +139,12 @@ impl Finding {
 
     /// Where it goes wrong: the innermost frame that was not inlined from a compiler's own library.
     pub fn place(&self) -> Option<&Frame> {
-        self.stack.iter().find(|frame| !frame.is_from_the_system()).or(self.stack.first())
+        place(&self.stack)
     }
+}
+
+pub(crate) fn place(stack: &[Frame]) -> Option<&Frame> {
+    stack.iter().find(|frame| !frame.is_from_the_system()).or(stack.first())
 }
 
 impl Frame {

@@ -47,7 +47,12 @@ impl Kind {
         use Kind::*;
         matches!(
             self,
-            HeapOverflowWrite | HeapOverflowRead | UseAfterFreeWrite | UseAfterFreeRead | DoubleFree | BadFree
+            HeapOverflowWrite
+                | HeapOverflowRead
+                | UseAfterFreeWrite
+                | UseAfterFreeRead
+                | DoubleFree
+                | BadFree
         )
     }
 

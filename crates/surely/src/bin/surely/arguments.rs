@@ -11,6 +11,7 @@ use clap::{Arg, Args, Parser};
 use surely::{Algorithm, Allocator, Goal, Place, Source, Verdict};
 
 use crate::binsec::Binsec;
+use crate::triage::{self, Triage};
 use crate::values::{self, Pin};
 
 const EXIT_STATUS: &str = "Exit status: 0 if the question was decided, 3 if not, 2 for bad usage or bad input. \
@@ -60,6 +61,9 @@ pub enum Command {
         #[arg(long, value_name = "env=unset", value_parser = values::pin)]
         pin: Vec<Pin>,
     },
+    /// Rank a fuzzer's crashes by how surely they strike, and explain the luck
+    #[command(after_help = triage::EXIT_STATUS)]
+    Triage(Triage),
     /// Run a Binsec/RSE set-up unchanged; its flags choose the algorithm unless --algorithm is given
     #[command(after_help = EXIT_STATUS)]
     Binsec(Binsec),
@@ -84,7 +88,7 @@ pub struct Inputs {
     pub free: Vec<RangeInclusive<usize>>,
 }
 
-/// What every command takes.
+/// What the commands with a goal take.
 #[derive(Args)]
 pub struct Subject {
     /// SYMBOL, SYMBOL+0x1c, 0xADDRESS, file.c:12, exit:N, exit:nonzero, print:TEXT, crash, hijack, heap-error
@@ -94,6 +98,13 @@ pub struct Subject {
     /// Count a run that gets to this place as a miss; may be repeated
     #[arg(long, value_name = "PLACE")]
     pub avoid: Vec<Place>,
+    #[command(flatten)]
+    pub program: Program,
+}
+
+/// The program, its surroundings, and the form of the answer.
+#[derive(Args)]
+pub struct Program {
     /// Where the program's loader and shared libraries are
     #[arg(long, value_name = "DIR")]
     pub sysroot: Option<PathBuf>,
@@ -135,19 +146,8 @@ pub struct Analysis {
     #[arg(long, value_name = "[PLACE:] EXPR", help_heading = "State")]
     pub assume: Vec<String>,
 
-    /// Let the trigger choose this source: canary, stack, heap, image, uninit, time, pid, random, env,
-    /// undefined, faults or short-io
-    #[arg(long, value_name = "SOURCE", value_delimiter = ',', help_heading = "Luck")]
-    pub control: Vec<Source>,
-    /// Leave this source to luck, as all are by default but faults and short-io, which are off
-    #[arg(long, value_name = "SOURCE", value_delimiter = ',', help_heading = "Luck")]
-    pub uncontrolled: Vec<Source>,
-    /// Give a source one value, in decimal or 0x-hex; env=unset leaves only the variables of --env
-    #[arg(long, value_name = "SOURCE=VALUE", value_parser = values::pin, help_heading = "Luck")]
-    pub pin: Vec<Pin>,
-    /// model, which may put each heap block anywhere, or real, the program's own malloc [default: model]
-    #[arg(long, value_name = "NAME", help_heading = "Luck")]
-    pub allocator: Option<Allocator>,
+    #[command(flatten)]
+    pub luck: Luck,
 
     /// Stop the search after this long
     #[arg(long, value_name = "SECONDS", value_parser = values::seconds, help_heading = "Limits")]
@@ -161,4 +161,22 @@ pub struct Analysis {
     /// Search on at most this many threads; with 1, the search is deterministic [default: one for each core]
     #[arg(long, value_name = "N", value_parser = values::jobs, help_heading = "Limits")]
     pub jobs: Option<NonZeroUsize>,
+}
+
+/// What is left to luck.
+#[derive(Args)]
+pub struct Luck {
+    /// Let the trigger choose this source: canary, stack, heap, image, uninit, time, pid, random, env,
+    /// undefined, faults or short-io
+    #[arg(long, value_name = "SOURCE", value_delimiter = ',', help_heading = "Luck")]
+    pub control: Vec<Source>,
+    /// Leave this source to luck, as all are by default but faults and short-io, which are off
+    #[arg(long, value_name = "SOURCE", value_delimiter = ',', help_heading = "Luck")]
+    pub uncontrolled: Vec<Source>,
+    /// Give a source one value, in decimal or 0x-hex; env=unset leaves only the variables of --env
+    #[arg(long, value_name = "SOURCE=VALUE", value_parser = values::pin, help_heading = "Luck")]
+    pub pin: Vec<Pin>,
+    /// model, which may put each heap block anywhere, or real, the program's own malloc [default: model]
+    #[arg(long, value_name = "NAME", help_heading = "Luck")]
+    pub allocator: Option<Allocator>,
 }

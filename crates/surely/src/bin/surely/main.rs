@@ -4,6 +4,7 @@ mod arguments;
 mod binsec;
 mod terminal;
 mod translate;
+mod triage;
 mod values;
 
 use std::path::Path;
@@ -61,18 +62,19 @@ fn run(command: Command) -> Result<Status, Failure> {
                 Some(path) => subject.apply(Question::from_file(path)?)?,
                 None => subject.question()?,
             };
-            analyse(inputs.apply(question)?, &analysis, subject.json)
+            analyse(inputs.apply(question)?, &analysis, subject.program.json)
         }
         Command::Check { input, subject, analysis } => analyse(
             subject.question()?.input(translate::read_input(input.as_deref())?),
             &analysis,
-            subject.json,
+            subject.program.json,
         ),
+        Command::Triage(triage) => triage.run(),
         Command::Binsec(binsec) => binsec.run(),
         Command::Replay { input, runs, subject, timeout, pin } => {
             let question = subject.question()?.input(translate::read_input(input.as_deref())?);
             let question = pin.into_iter().fold(question, translate::apply_pin);
-            replay(&timeout.into_iter().fold(question, Question::timeout), runs, subject.json)
+            replay(&timeout.into_iter().fold(question, Question::timeout), runs, subject.program.json)
         }
     }
 }

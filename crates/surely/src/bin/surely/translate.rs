@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use surely::{Question, Source, Stance};
 
 use crate::Failure;
-use crate::arguments::{Analysis, Inputs, Subject};
+use crate::arguments::{Analysis, Inputs, Luck, Program, Subject};
 use crate::values::Pin;
 
 impl Subject {
@@ -20,12 +20,17 @@ impl Subject {
     }
 
     /// Overrides what a question has with what was given.
+    pub fn apply(&self, question: Question) -> Result<Question, Failure> {
+        let question = self.goal.iter().cloned().fold(self.program.apply(question)?, Question::goal);
+        Ok(self.avoid.iter().cloned().fold(question, Question::avoid))
+    }
+}
+
+impl Program {
     pub fn apply(&self, mut question: Question) -> Result<Question, Failure> {
         if let Some((program, arguments)) = self.command.split_first() {
             question = question.program(find_program(program)?).arguments(arguments);
         }
-        let question = self.goal.iter().cloned().fold(question, Question::goal);
-        let question = self.avoid.iter().cloned().fold(question, Question::avoid);
         let question = self.env.iter().fold(question, |question, (name, value)| question.env(name, value));
         let question = self.file.iter().fold(question, Question::file);
         Ok(self.sysroot.iter().fold(question, Question::sysroot))
@@ -46,14 +51,8 @@ impl Inputs {
 
 impl Analysis {
     pub fn apply(&self, mut question: Question) -> Result<Question, Failure> {
-        self.refuse_conflicts()?;
-        question =
-            self.stances().fold(question, |question, (source, stance)| question.stance(source, stance));
-        if self.pin.contains(&Pin::UnsetEnvironment) {
-            question = question.unset_environment();
-        }
+        question = self.luck.apply(question)?;
         question = self.algorithm.into_iter().fold(question, Question::algorithm);
-        question = self.allocator.into_iter().fold(question, Question::allocator);
         question = self.from.iter().cloned().fold(question, Question::start_at);
         question = self.condition.as_deref().into_iter().try_fold(question, Question::only_if)?;
         question = self.assume.iter().map(String::as_str).try_fold(question, Question::assume)?;
@@ -61,6 +60,18 @@ impl Analysis {
         question = self.memory.into_iter().fold(question, Question::memory);
         question = self.jobs.into_iter().fold(question, Question::jobs);
         Ok(self.depth.into_iter().fold(question, Question::depth))
+    }
+}
+
+impl Luck {
+    pub fn apply(&self, mut question: Question) -> Result<Question, Failure> {
+        self.refuse_conflicts()?;
+        question =
+            self.stances().fold(question, |question, (source, stance)| question.stance(source, stance));
+        if self.pin.contains(&Pin::UnsetEnvironment) {
+            question = question.unset_environment();
+        }
+        Ok(self.allocator.into_iter().fold(question, Question::allocator))
     }
 
     fn stances(&self) -> impl Iterator<Item = (Source, Stance)> {

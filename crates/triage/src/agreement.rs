@@ -1,0 +1,61 @@
+//! Whether real runs bear out a finding.
+
+use serde::{Deserialize, Serialize};
+use surely_report::{Luck, Source, Verdict};
+
+use crate::{Finding, Rank, Replayed};
+
+/// True odds are called wrong at most this often, on either side.
+const FALSE_ALARMS: f64 = 1e-6;
+
+/// How some real runs ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tally {
+    /// How many were made.
+    pub runs: u64,
+    /// How many a signal killed.
+    pub hits: u64,
+    /// How many ran out of time.
+    pub timeouts: u64,
+    /// Whether their addresses varied as the analysis assumes. Under an emulator they may not.
+    pub has_aslr: bool,
+}
+
+impl Tally {
+    /// These runs, set against a finding.
+    pub fn against(self, finding: &Finding) -> Replayed {
+        let Self { runs, hits, timeouts, .. } = self;
+        Replayed { runs, hits, timeouts, disagreement: self.contradiction(finding) }
+    }
+
+    /// How these runs contradict a finding, if they do. A run that timed out might have gone either way.
+    fn contradiction(self, finding: &Finding) -> Option<String> {
+        let Self { runs, hits, timeouts, has_aslr } = self;
+        let survived = runs.saturating_sub(hits + timeouts);
+        let crashed = format!("{hits} of {runs} real runs crashed");
+        if finding.verdict == Verdict::Unreachable {
+            return (hits > 0).then(|| format!("it cannot crash, yet {crashed}"));
+        } else if finding.rank() <= Rank::RobustWithoutEnv {
+            return (survived > 0 && !finding.may_survive)
+                .then(|| format!("it is robust, yet only {crashed}"));
+        }
+        let is_address = |luck: &Luck| matches!(luck.source, Source::Stack | Source::Heap | Source::Image);
+        let is_fair = has_aslr || !finding.luck.iter().any(is_address);
+        let odds = finding.odds.as_ref().filter(|odds| is_fair && !odds.is_nominal())?;
+        if is_too_many(hits, runs, odds.high) {
+            Some(format!("its odds are at most {:.3}%, yet {crashed}", odds.high * 100.0))
+        } else if is_too_many(survived, runs, 1.0 - odds.low) && !finding.may_survive {
+            Some(format!("its odds are at least {:.3}%, yet only {crashed}", odds.low * 100.0))
+        } else {
+            None
+        }
+    }
+}
+
+/// Whether an event with this chance all but never happens so often, by the Chernoff bound.
+fn is_too_many(count: u64, runs: u64, chance: f64) -> bool {
+    let share = count as f64 / runs as f64;
+    let surprise = |seen: f64, expected: f64| if seen > 0.0 { seen * (seen / expected).ln() } else { 0.0 };
+    let divergence = surprise(share, chance) + surprise(1.0 - share, 1.0 - chance);
+    share > chance && runs as f64 * divergence > -FALSE_ALARMS.ln()
+}

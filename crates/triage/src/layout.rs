@@ -1,0 +1,118 @@
+//! Which files in a fuzzer's folder are its crashes.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::Error;
+
+/// What libFuzzer calls the inputs that it saves for some other reason than a crash.
+const OTHER_ARTIFACTS: [&str; 4] = ["leak-", "oom-", "slow-unit-", "timeout-"];
+const SHA1_DIGITS: usize = 40;
+const HONGGFUZZ_REPORT: &str = "HONGGFUZZ.REPORT.TXT";
+
+/// The inputs in a folder.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Found {
+    /// Sorted. Each starts with the folder.
+    pub files: Vec<PathBuf>,
+    /// What was passed over that the user may have meant, as a sentence.
+    pub note: Option<String>,
+}
+
+/// What one folder holds, apart from hidden files, LibAFL's metadata, devices and the like.
+struct Listing {
+    files: Vec<PathBuf>,
+    folders: Vec<PathBuf>,
+}
+
+/// The crashes that AFL++, libFuzzer, LibAFL or honggfuzz has left in a folder, or else all its files.
+pub fn find(folder: &Path) -> Result<Found, Error> {
+    let top = Listing::of(folder)?;
+    let mut crash_folders = top.crash_folders();
+    // A folder that cannot be listed, such as `lost+found`, matters only if it is a fuzzer's.
+    for instance in top.folders.iter().filter(|it| !is_crash_folder(it)) {
+        match Listing::of(instance) {
+            Ok(listing) => crash_folders.extend(listing.crash_folders()),
+            Err(error) if instance.join("crashes").exists() || name(instance) == "default" => {
+                return Err(error);
+            }
+            Err(_) => {}
+        }
+    }
+    let is_libfuzzers = top.files.iter().any(|file| is_artifact(&name(file)));
+    let is_marked = |file: &PathBuf| {
+        let name = name(file);
+        name.ends_with(".fuzz") || is_libfuzzers && (name.starts_with("crash-") || has_prefixed_hash(&name))
+    };
+    let (mut files, others): (Vec<_>, Vec<_>) = top.files.iter().cloned().partition(is_marked);
+    let is_plain = crash_folders.is_empty()
+        && files.is_empty()
+        && !is_libfuzzers
+        && !others.iter().any(|file| [HONGGFUZZ_REPORT, "fuzzer_stats"].contains(&&*name(file)));
+
+    let passed = |count: usize, what: &str| {
+        (count > 0).then(|| format!("{count} {what} in {} passed over", folder.display()))
+    };
+    let note = if is_plain {
+        let is_afls = is_crash_folder(folder) || others.iter().any(|file| name(file).starts_with("id:"));
+        files = if is_afls { without_readme(others) } else { others };
+        passed(top.folders.len(), "folder(s)").filter(|_| files.is_empty())
+    } else {
+        let count = others.iter().filter(|file| name(file) != HONGGFUZZ_REPORT).count();
+        passed(count, "file(s) that are not named as a fuzzer's crashes").filter(|_| crash_folders.is_empty())
+    };
+    for crashes in crash_folders {
+        files.extend(without_readme(Listing::of(&crashes)?.files));
+    }
+    files.sort();
+    Ok(Found { files, note })
+}
+
+impl Listing {
+    fn of(folder: &Path) -> Result<Self, Error> {
+        let paths = fs::read_dir(folder).and_then(|all| all.map(|entry| Ok(entry?.path())).collect());
+        let mut paths: Vec<PathBuf> = paths.map_err(|cause| Error::Folder { path: folder.into(), cause })?;
+        paths.retain(|path| {
+            let name = name(path);
+            !(name.starts_with('.') || name.ends_with(".metadata") || name.ends_with(".lafl_lock"))
+        });
+        let (folders, mut files): (Vec<_>, Vec<_>) = paths.into_iter().partition(|path| path.is_dir());
+        files.retain(|path| path.is_file());
+        Ok(Self { files, folders })
+    }
+
+    fn crash_folders(&self) -> Vec<PathBuf> {
+        self.folders.iter().filter(|folder| is_crash_folder(folder)).cloned().collect()
+    }
+}
+
+/// AFL++ moves `crashes` to `crashes.DATE` when it resumes. LibAFL's fuzzers also use `solutions`.
+fn is_crash_folder(path: &Path) -> bool {
+    let name = name(path);
+    let is_dated = name.strip_prefix("crashes.").is_some_and(|date| date.starts_with(char::is_numeric));
+    name == "crashes" || name == "solutions" || is_dated
+}
+
+fn without_readme(mut files: Vec<PathBuf>) -> Vec<PathBuf> {
+    files.retain(|file| name(file) != "README.txt");
+    files
+}
+
+/// Whether libFuzzer has chosen this name. A person may well call a file `crash-parser`.
+fn is_artifact(name: &str) -> bool {
+    let mut prefixes = OTHER_ARTIFACTS.iter().chain(&["crash-"]);
+    has_prefixed_hash(name) || prefixes.any(|prefix| name.strip_prefix(prefix).is_some_and(is_hex))
+}
+
+/// `-artifact_prefix` may end in the start of a name.
+fn has_prefixed_hash(name: &str) -> bool {
+    name.rsplit_once("crash-").is_some_and(|(_, hash)| hash.len() == SHA1_DIGITS && is_hex(hash))
+}
+
+fn is_hex(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+fn name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
