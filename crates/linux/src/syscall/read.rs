@@ -161,7 +161,7 @@ impl Task<'_, '_> {
         if !self.compare_wide(position, BinaryOp::Less, size)? {
             return Ok(Value::Number(0));
         }
-        let most = size.as_number().unwrap_or(self.linux.script().input_length() as u64);
+        let most = size.as_number().unwrap_or_else(|| self.linux.script().input_length() as u64);
         let start = self.exact(position, most)?;
         let left = self.world.binary(BinaryOp::Subtract, 64, size, Value::Number(start));
         let length = if self.compare_wide(count, BinaryOp::LessOrEqual, left)? { count } else { left };

@@ -14,13 +14,14 @@ use surely_triage::{Frame, Kind, cause};
 const MOST_WEIGHED: usize = 16;
 /// No start-up code is longer.
 const START_CODE: u64 = 64;
-/// The C library's functions that report a failed check. The first calls the second.
+/// The C library's functions that report a failed check. The first calls [`REPORTER`].
 const CHECKS: [(&str, Kind); 4] = [
     ("__stack_chk_fail", Kind::SmashedCanary),
-    ("__fortify_fail", Kind::FortifyFailure),
+    (REPORTER, Kind::FortifyFailure),
     ("__chk_fail", Kind::FortifyFailure),
     ("__assert", Kind::Assertion),
 ];
+const REPORTER: &str = "__fortify_fail";
 
 /// One way to crash, and the runs that do.
 pub(super) struct Site {
@@ -154,6 +155,10 @@ fn kind(harm: Harm, callers: &[Caller]) -> Kind {
 fn failed_check(callers: &[Caller]) -> Option<Kind> {
     let in_library = callers.iter().take_while(|caller| caller.is_c_library);
     let names: Vec<&str> = in_library.filter_map(|it| Some(it.image.function_at(it.address)?.0)).collect();
+    // Where the canary's check ends in a call to the very next instruction, it leaves no frame of its own.
+    if names.last() == Some(&REPORTER) {
+        return Some(Kind::SmashedCanary);
+    }
     CHECKS.iter().find(|(check, _)| names.iter().any(|name| name.contains(check))).map(|&(_, kind)| kind)
 }
 

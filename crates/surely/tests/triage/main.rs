@@ -1,0 +1,78 @@
+//! `surely triage`, end to end.
+
+mod campaigns;
+mod folders;
+mod fuzzers;
+mod rows;
+#[path = "../support/mod.rs"]
+mod support;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::Value;
+use support::{Program, Ran, X86_64};
+
+fn here(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// `kinds.c`, compiled, beside a folder of inputs. Commands run in the folder that holds both.
+struct Subject(Program);
+
+impl Subject {
+    /// Each input is a file of the same name.
+    fn with(inputs: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let flags = ["-O0", "-fno-builtin", "-fstack-protector-all"];
+        let subject = Self(Program::compile(&here("tests/triage/kinds.c"), X86_64, &flags));
+        fs::create_dir(subject.path("found")).unwrap();
+        inputs.into_iter().for_each(|input| subject.add(input.as_ref()));
+        subject
+    }
+
+    fn add(&self, input: &str) {
+        self.0.write(&format!("found/{input}"), input.as_bytes());
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.scratch(name).into()
+    }
+
+    /// `surely triage found --out OUT OPTIONS -- PROGRAM`.
+    fn command(&self, out: &str, options: &[&str]) -> Command {
+        let mut command = self.0.command(&[&["triage", "found", "--out", out], options].concat());
+        command.current_dir(self.path(""));
+        command
+    }
+
+    fn run(&self, out: &str, options: &[&str]) -> Ran {
+        Ran::from(&mut self.command(out, options))
+    }
+
+    fn crashes(&self, options: &[&str]) -> Vec<Value> {
+        crashes(&self.run("out", &[options, &["--json"]].concat()))
+    }
+}
+
+fn crashes(ran: &Ran) -> Vec<Value> {
+    ran.json()["crashes"].as_array().unwrap().clone()
+}
+
+fn text<'a>(crash: &'a Value, field: &str) -> &'a str {
+    crash[field].as_str().unwrap_or_default()
+}
+
+/// The file name of a crash's input.
+fn name(crash: &Value) -> &str {
+    text(crash, "file").rsplit('/').next().unwrap()
+}
+
+fn function(crash: &Value) -> &str {
+    text(crash, "place").split(' ').next().unwrap()
+}
+
+#[track_caller]
+fn assert_refused(ran: &Ran, words: &str) {
+    assert!(ran.status == Some(2) && ran.stderr.contains(words), "no `{words}` in {ran:?}");
+}
