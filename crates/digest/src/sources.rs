@@ -43,6 +43,13 @@ impl Sources {
         self.roots.first().map(PathBuf::as_path)
     }
 
+    /// `path` without its `.` parts, and from the project's folder if it is below that.
+    pub(crate) fn short_name(&self, path: &str) -> String {
+        let path = Path::new(path);
+        let below = self.project().and_then(|project| path.strip_prefix(project).ok());
+        PathBuf::from_iter(below.unwrap_or(path)).to_string_lossy().into_owned()
+    }
+
     /// The bytes of the file at `path`, if it may be quoted. The caller learns nothing of why not, so a
     /// report cannot tell which files exist.
     pub(crate) fn read(&self, path: &str) -> Option<Vec<u8>> {

@@ -65,7 +65,7 @@ pub(crate) fn verdict(finding: &Finding) -> String {
         Rank::CannotCrash => "It crashes in no run, with any luck.",
     };
     let may_pass = finding.kind.is_some_and(|kind| kind.is_heap_error());
-    format!("{proved}{}", if may_pass { " A real run may survive this heap error." } else { "" })
+    format!("{proved}{}", if may_pass { " A heap error need not kill the program." } else { "" })
 }
 
 /// The odds that say more than the rank does.
@@ -134,9 +134,9 @@ pub(crate) fn source(luck: &Luck) -> &str {
     luck.name.as_deref().unwrap_or(luck.source.name())
 }
 
-/// `pid, from main (main.c:9), needs pid % 2 == 0`.
+/// `pid, at main (main.c:9), needs pid % 2 == 0`.
 pub(crate) fn luck(luck: &Luck) -> String {
-    let place = luck.place.as_ref().map(|place| format!(", from {place}")).unwrap_or_default();
+    let place = luck.place.as_ref().map(|place| format!(", at {place}")).unwrap_or_default();
     let condition = luck.condition.as_ref().map(|it| format!(", needs {it}")).unwrap_or_default();
     format!("{}{place}{condition}", source(luck))
 }

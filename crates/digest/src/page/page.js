@@ -78,14 +78,14 @@ function excerpt(file, marks) {
   const isNear = (number) => marks.some((mark) => Math.abs(mark.line - number) <= data.context);
   const numbers = Object.keys(file.lines).map(Number).filter(isNear);
   if (numbers.length === 0) {
-    return make("p.quiet", `${file.path} is not quoted. If it is outside the project, allow it with --source DIR.`);
+    return make("p.quiet", `${file.path} is not quoted. If it is outside the project, allow it with --sources DIR.`);
   }
   const lines = numbers.map((number, index) => {
     const here = marks.filter((mark) => mark.line === number);
     const labels = here.map((mark) => badge(mark.role, `\u25c2 ${mark.label}`));
     const line = make("div.line", make("code", String(number)), make("code", file.lines[number]), labels);
     line.classList.toggle("after-gap", index > 0 && numbers[index - 1] !== number - 1);
-    if (here.length > 0) line.classList.add("marked", here[0].role);
+    if (here.length > 0) line.classList.add("marked", here[here.length - 1].role);
     return line;
   });
   return make("figure.box", make("figcaption", file.path), lines);
@@ -147,12 +147,13 @@ function evidence(crash) {
   const finding = findingOf(crash);
   const path = make("p", make("code", crash.name), replay && make("span.quiet", ` \u00b7 ${replay}`));
   const assumptions = finding.assumptions.map((number) => data.assumptions[number]);
+  const restsOn = make("summary", `Rests on ${count(assumptions.length, "assumption")}`);
   return [
     section(`Input, ${count(crash.size, "byte")}`, hexDump(crash), path),
-    better && section("Nearby input that strikes every time", hexDump(better, crash.hex), make("p", make("code", better.name))),
+    better &&
+      section("Nearby input that strikes every time", hexDump(better, crash.hex), make("p", make("code", better.name))),
     finding.depth > 0 && section("Call stack", stack(finding)),
-    assumptions.length > 0 &&
-      make("details.quiet", make("summary", `Rests on ${count(assumptions.length, "assumption")}`), bullets(assumptions)),
+    assumptions.length > 0 && make("details.quiet", restsOn, bullets(assumptions)),
   ];
 }
 
@@ -230,7 +231,8 @@ function visibleGroups() {
   const order = byId("sort").value;
   const groups = data.groups.map(({ id, crashes }, index) => {
     const matches = (crash) => {
-      const texts = [searchable[crash.finding], crash.name.toLowerCase(), crash.disagreement ? "real runs disagree" : ""];
+      const warning = crash.disagreement ? "real runs disagree" : "";
+      const texts = [searchable[crash.finding], crash.name.toLowerCase(), warning];
       const isChosen = chosenRanks.size === 0 || chosenRanks.has(findingOf(crash).rank);
       return isChosen && words.every((word) => word === id || texts.some((text) => text.includes(word)));
     };

@@ -45,7 +45,7 @@ impl<'a> Quotes<'a> {
                 .collect();
             lines_left -= lines.len();
             bytes_read += bytes.len();
-            json!({ "path": super::data::text(path), "lines": lines })
+            json!({ "path": super::data::text(&sources.short_name(path)), "lines": lines })
         };
         self.files.iter().map(quote).collect()
     }

@@ -56,6 +56,7 @@ fn explains_a_lucky_crash(browser: &Browser) {
         "5        return table->size;◂ null read",
     ];
     assert_eq!(browser.texts(".marked"), marked);
+    assert_eq!(browser.texts("figcaption"), ["parse.c"]);
     assert_eq!(browser.texts(".luck dd")[0], "pid % 2 == 0");
     assert_eq!(browser.texts(".stack li"), ["parseparse.c:5", "mainparse.c:10"]);
     assert_eq!(

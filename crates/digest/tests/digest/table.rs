@@ -22,7 +22,7 @@ fn has_a_row_for_each_group() {
      input: found/id:000002
 3  fragile              50%*       1  null read              parse (parse.c:5)
      input: found/id:000003
-     luck: pid, from parse (parse.c:2), needs pid % 2 == 0
+     luck: pid, at parse (parse.c:2), needs pid % 2 == 0
 4  undecided              ?        1  use after free (read)  parse (parse.c:0)
      input: found/id:000005
 5  undecided              ?        1  no crash found
