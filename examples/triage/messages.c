@@ -17,13 +17,16 @@ HANDLER colour(const uint8_t *body) {
     return colours[body[0] % 4][0];
 }
 
-/* An empty text has no average. */
+/* The body is a deflated text. One with no letters has no average. */
 HANDLER average(const uint8_t *body, size_t size) {
     uint8_t text[64];
-    uLongf length = sizeof text;
-    if (uncompress(text, &length, body, size) != Z_OK) return 0;
+    z_stream stream = {.next_in = (uint8_t *)body, .avail_in = size, .next_out = text, .avail_out = sizeof text};
+    if (inflateInit2(&stream, -MAX_WBITS) != Z_OK) return 0;
+    int status = inflate(&stream, Z_FINISH);
+    inflateEnd(&stream);
+    if (status != Z_STREAM_END) return 0;
     unsigned sum = 0, letters = 0;
-    for (uLongf at = 0; at < length; at++) {
+    for (uLongf at = 0; at < stream.total_out; at++) {
         sum += text[at];
         letters += text[at] != ' ';
     }
@@ -70,7 +73,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *message, size_t size) {
     case 'f': result = forward(message + 1); break;
     case 'g': result = message[1] & 1 ? greet() : 0; break;
     case 'r': result = retry(message + 1); break;
-    case 'm': result = message[1] & 1 ? remember(message + 1) : 0; break;
+    case 'm': result = message[1] & 8 ? remember(message + 1) : 0; break;
     }
     return 0;
 }

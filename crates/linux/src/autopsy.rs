@@ -60,7 +60,9 @@ impl Linux {
         Some(match (path.state.heap_error(), fault) {
             (Some(HeapError::StrayAccess), _) => Harm::Wild(usage),
             (Some(error), _) => Harm::Heap(error),
-            (_, Some(Fault::Memory | Fault::Uncharted(_))) if self.is_out_of_stack(machine) => Harm::StackOverflow,
+            (_, Some(Fault::Memory | Fault::Uncharted(_))) if self.is_out_of_stack(machine) => {
+                Harm::StackOverflow
+            }
             (_, Some(Fault::Memory)) if is_null_access(machine, engine) => Harm::Null(usage),
             (_, Some(Fault::Memory | Fault::Uncharted(_))) => Harm::Wild(usage),
             _ => match signal? {
@@ -92,7 +94,8 @@ impl Linux {
     fn is_out_of_stack(&self, machine: &Machine) -> bool {
         let pointer = machine.get(self.registers.stack_pointer).as_address();
         pointer.zip(self.stack.get()).is_some_and(|(pointer, stack)| {
-            pointer.base == stack.base && !(LOWEST_MAPPING..mask(self.world().width - 1)).contains(&pointer.offset)
+            pointer.base == stack.base
+                && !(LOWEST_MAPPING..mask(self.world().width - 1)).contains(&pointer.offset)
         })
     }
 }

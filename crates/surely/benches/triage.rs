@@ -15,15 +15,8 @@ use support::{Program, X86_64};
 
 const JOBS: &str = "2";
 /// The start of a message that crashes, for each planted bug. The first goes through zlib.
-const CRASHES: [&[u8]; 7] = [
-    b"a\x78\x9c\x53\x50\x50\x00\x00\x00\xc3\x00\x61",
-    b"c\x03",
-    b"f\x03",
-    b"g\x01",
-    b"m\x01",
-    b"r\x05",
-    b"r\x07",
-];
+const CRASHES: [&[u8]; 7] =
+    [b"a\x53\x50\x50\x00\x00", b"c\x03", b"f\x03", b"g\x01", b"m\x08", b"r\x05", b"r\x07"];
 
 fn main() {
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples/triage/messages.c");

@@ -22,11 +22,11 @@ pub fn cause(kind: Kind, stack: &[Frame]) -> String {
 
 /// The stack may end in any function of a cycle, or in one that it calls. The first by name stands for all.
 fn recursion(stack: &[Frame]) -> Option<String> {
-    let mut counts = BTreeMap::<&str, usize>::new();
-    for function in stack.iter().filter_map(|frame| frame.function.as_deref()) {
+    let mut counts = BTreeMap::<String, usize>::new();
+    for function in stack.iter().map(|frame| frame.function.clone().unwrap_or_else(|| frame.to_string())) {
         *counts.entry(function).or_default() += 1;
     }
-    counts.into_iter().find(|&(_, count)| count > 2).map(|(function, _)| function.to_owned())
+    counts.into_iter().find(|&(_, count)| count > 2).map(|(function, _)| function)
 }
 
 impl Finding {

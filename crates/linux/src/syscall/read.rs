@@ -66,7 +66,12 @@ impl Task<'_, '_> {
 
     /// The number that a file's size is, after forking if the trigger chooses it.
     pub(super) fn exact_size(&mut self, size: Value) -> Result<u64, Stop> {
-        self.exact(size, self.linux.script().input_length() as u64)
+        self.exact(size, self.greatest_size(size))
+    }
+
+    /// Asking for the input's length ends the head start, so no other file's size may do that.
+    fn greatest_size(&self, size: Value) -> u64 {
+        size.as_number().unwrap_or_else(|| self.linux.script().input_length() as u64)
     }
 
     pub(super) fn byte_of(&self, contents: &Contents<'_>, offset: u64) -> Value {
@@ -161,7 +166,7 @@ impl Task<'_, '_> {
         if !self.compare_wide(position, BinaryOp::Less, size)? {
             return Ok(Value::Number(0));
         }
-        let most = size.as_number().unwrap_or_else(|| self.linux.script().input_length() as u64);
+        let most = self.greatest_size(size);
         let start = self.exact(position, most)?;
         let left = self.world.binary(BinaryOp::Subtract, 64, size, Value::Number(start));
         let length = if self.compare_wide(count, BinaryOp::LessOrEqual, left)? { count } else { left };

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use surely_image::{Image, Machine};
 use surely_linux::{Linux, Process};
 use surely_machine::{Engine, Path};
-use surely_problem::{Allocator, Event, Goal, Input, Limits, Problem};
+use surely_problem::{Allocator, Assumption, Event, Goal, Input, Limits, Problem};
 use surely_replay::Scratch;
 use surely_triage::{Analyst, Digest, Finding, Tally};
 
@@ -85,6 +85,10 @@ impl Analyst for Examiner {
             Stance::Pinned(value) => format!("{source} {value}"),
             _ => format!("{source} uncontrolled"),
         };
+        let assumption = |Assumption { place, condition }: &Assumption| match place {
+            Some(place) => format!("{place}: {condition}"),
+            None => condition.to_string(),
+        };
         let switches = [problem.env_unset, problem.allocator == Allocator::Model];
         let file = |path: &PathBuf| [os(path.as_os_str()), Digest::of_tree(path)];
         Digest::of([
@@ -93,6 +97,9 @@ impl Analyst for Examiner {
             Digest::of(problem.arguments.iter().map(|argument| os(argument))),
             Digest::of(problem.env.iter().flat_map(|(name, value)| [os(name), os(value)])),
             Digest::of(problem.stances.iter().map(stance).map(Digest::of_bytes)),
+            Digest::of(problem.assumptions.iter().map(assumption).map(Digest::of_bytes)),
+            Digest::of(problem.avoid.iter().map(|avoid| Digest::of_bytes(avoid.place.to_string()))),
+            Digest::of_bytes(problem.algorithm.to_string()),
             Digest::of_bytes(switches.map(u8::from)),
             Digest::of(linux.images().iter().map(|image| Digest::of_bytes(&**image.bytes()))),
             Digest::of(problem.readable_files().iter().flat_map(file)),
@@ -173,10 +180,16 @@ impl Analyst for Examiner {
             scratch.map_err(|error| format!("cannot make a scratch folder: {error}; set TMPDIR"))?;
         let mut question = Question { problem: problem.clone() }.goal(crate::Goal::Crash).input(input);
         question.problem.env_unset |= is_env_unset;
-        let tally = question.replay_in(Some(&scratch), runs, &Control::default());
-        let crate::Tally { runs, hits, timeouts, .. } = tally.map_err(|error| error.to_string())?;
         let has_aslr = matches!(image.machine(), Machine::X86 | Machine::X86_64);
-        Ok(Tally { runs, hits, timeouts, has_aslr })
+        let mut tally = Tally { runs: 0, hits: 0, timeouts: 0, has_aslr };
+        // The batches double, so that an input that hangs does not wait out the limit in every run.
+        while tally.runs < runs && tally.timeouts == 0 {
+            let count = tally.runs.clamp(1, runs - tally.runs);
+            let batch = question.replay_in(Some(&scratch), count, &Control::default());
+            let crate::Tally { runs, hits, timeouts, .. } = batch.map_err(|error| error.to_string())?;
+            tally = Tally { runs: tally.runs + runs, hits: tally.hits + hits, timeouts, has_aslr };
+        }
+        Ok(tally)
     }
 }
 

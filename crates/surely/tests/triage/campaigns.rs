@@ -74,6 +74,26 @@ fn killed_runs_and_merged_shards_give_the_report_of_an_unbroken_run() {
 }
 
 #[test]
+fn a_worker_that_is_killed_costs_one_row_which_is_not_stored() {
+    let subject = Subject::with(["F", "a"]);
+    let mut command = subject.command("out", &["--json", "--jobs", "1", "--timeout", "600"]);
+    let mut run = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    // The first input never ends, so the first worker stays.
+    let worker = loop {
+        assert!(run.try_wait().unwrap().is_none());
+        match fs::read_to_string(format!("/proc/{0}/task/{0}/children", run.id())).unwrap() {
+            none if none.is_empty() => std::thread::sleep(Duration::from_millis(5)),
+            worker => break worker,
+        }
+    };
+    assert_eq!(Ran::from(Command::new("sh").args(["-c", &format!("kill -KILL {worker}")])).status, Some(0));
+    let all = crashes(&run.wait_with_output().unwrap().into());
+    assert_eq!([text(&all[0], "verdict"), text(&all[1], "verdict")], ["robust", "unknown"]);
+    assert_eq!(all[1]["reasons"][0]["what"], "the analysis was ended by SIGKILL");
+    assert_eq!(stored(&subject, "out").len(), 1);
+}
+
+#[test]
 fn a_rerun_does_only_what_is_new_damaged_or_asked_otherwise() {
     let subject = Subject::with(["a", "b"]);
     let assert_does = |options: &[&str], count: usize| {

@@ -61,12 +61,11 @@ fn both_fuzzers_crashes_are_ranked_and_grouped_as_they_were_planted() {
 
     // What a fuzzer finds is luck too, so these are given: a crash behind zlib, and two that need luck.
     fs::create_dir(folder.join("given")).unwrap();
-    let blanks = [b"a", &fs::read(folder.join("seeds/blanks")).unwrap()[1..]].concat();
-    fs::write(folder.join("given/blanks"), blanks).unwrap();
+    fs::write(folder.join("given/blanks"), b"a\x53\x50\x50\x00\x00").unwrap();
     assert_eq!(groups(folder, &triage(folder, "given", "./messages-libfuzzer", &options)).len(), 1);
     fs::create_dir(folder.join("lucky")).unwrap();
     fs::write(folder.join("lucky/retry"), b"r\x05").unwrap();
-    fs::write(folder.join("lucky/remember"), b"m\x01").unwrap();
+    fs::write(folder.join("lucky/remember"), b"m\x08").unwrap();
     let lucky = triage(folder, "lucky", "./messages-afl", &["--improve", "--replay", "--runs", "1000"]);
     groups(folder, &lucky);
     for crash in &lucky {

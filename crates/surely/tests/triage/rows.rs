@@ -73,7 +73,11 @@ fn the_surest_come_first_and_a_bad_input_costs_only_its_own_row() {
     assert!(text(&all[6]["reasons"][0], "what").contains("more than 16777216 bytes"));
 
     // What was decided holds under other limits too.
-    let hurried = subject.run("out", &["--json", "--timeout", "0.2", "--expect", "robust"]);
+    let hurried = subject.run("out", &["--json", "--timeout", "0.2", "--expect", "robust", "--replay"]);
+    assert_eq!(
+        [&crashes(&hurried)[5]["replay"]["runs"], &crashes(&hurried)[5]["replay"]["timeouts"]],
+        [1, 1]
+    );
     assert_eq!(crashes(&hurried)[5]["reasons"][0]["what"], "time ran out");
     assert!(hurried.stderr.contains("2 to do, 6 already stored"), "{hurried:?}");
     assert_eq!(hurried.status, Some(1));
@@ -107,6 +111,20 @@ fn real_runs_are_each_in_a_fresh_folder_and_may_contradict_a_verdict() {
     assert_eq!((name(&all[0]), all[0]["replay"]["hits"].as_u64()), ("L", Some(3)));
     assert!(all[0]["replay"]["disagreement"].is_null() && !subject.path("litter").exists());
     assert_eq!(all[1]["replay"]["disagreement"], "it cannot crash, yet 3 of 3 real runs crashed");
+}
+
+#[test]
+fn what_ifs_apply_to_every_input() {
+    let subject = Subject::with(["P1", "i"]);
+    let verdicts = |options: &[&str]| {
+        let all = subject.crashes(options);
+        ["P1", "i"].map(|input| all.iter().find(|crash| name(crash) == input).unwrap()["verdict"].clone())
+    };
+    assert_eq!(verdicts(&[]), ["fragile", "robust"]);
+    assert_eq!(verdicts(&["--pin", "pid=8"]), ["robust", "robust"]);
+    assert_eq!(verdicts(&["--avoid", "aborts"]), ["fragile", "unreachable"]);
+    assert_eq!(verdicts(&["--assume", "aborts: 1 == 0"]), ["fragile", "unknown"]);
+    assert_eq!(verdicts(&["--algorithm", "se"]), ["reachable", "reachable"]);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
-use surely::{Examiner, Goal, Question, Verdict};
+use surely::{Algorithm, Examiner, Goal, Place, Question, Verdict};
 use surely_digest::Sources;
 use surely_triage::{Campaign, Plan, Progress, Shard, Stage, save};
 
@@ -41,6 +41,15 @@ pub struct Triage {
     /// Let the reports quote source files in this folder, besides the current project's; may be repeated
     #[arg(long, value_name = "DIR")]
     sources: Vec<PathBuf>,
+    /// Count a run that gets to this place as one that does not crash; may be repeated
+    #[arg(long, value_name = "PLACE")]
+    avoid: Vec<Place>,
+    /// Leave out the runs in which this is false, at the start or at that place; may be repeated
+    #[arg(long, value_name = "[PLACE:] EXPR")]
+    assume: Vec<String>,
+    /// How to search, as for `check` [default: auto]
+    #[arg(long, value_name = "NAME")]
+    algorithm: Option<Algorithm>,
     #[command(flatten)]
     program: Program,
     #[command(flatten)]
@@ -102,6 +111,9 @@ impl Triage {
 
     fn question(&self) -> Result<Question, Failure> {
         let question = self.luck.apply(self.program.apply(Question::new(PathBuf::new(), Goal::Crash))?)?;
+        let question = self.avoid.iter().cloned().fold(question, Question::avoid);
+        let question = self.assume.iter().map(String::as_str).try_fold(question, Question::assume)?;
+        let question = self.algorithm.into_iter().fold(question, Question::algorithm);
         Ok(self.depth.into_iter().fold(question.timeout(self.timeout).memory(self.memory), Question::depth))
     }
 
