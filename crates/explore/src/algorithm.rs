@@ -32,8 +32,6 @@ pub(crate) enum Merging {
     WherePaying,
     /// Those on luck.
     OnLuck,
-    /// Those on luck. Besides, waiting paths that differ only in terms are merged.
-    Alike,
     Always,
 }
 
@@ -94,13 +92,13 @@ impl Algorithm {
         Policy { merging, prunes, test, timing, ..AUTO }
     }
 
-    /// The searches that race with this one: one with many paths and easy queries, and one with the reverse.
+    /// The searches that race with this one: a sampler, one with many paths and easy queries, and one with the
+    /// reverse.
     pub(crate) fn rivals(self) -> &'static [Policy] {
         const RIVALS: &[Policy] = &[
             Policy { merging: Merging::OnLuck, samples: true, price: 1, ..AUTO },
             Policy { merging: Merging::OnLuck, one_fair_in: 8, ..AUTO },
-            Policy { merging: Merging::Always, price: 4, ..AUTO },
-            Policy { merging: Merging::Alike, one_fair_in: 1, price: 4, ..AUTO },
+            Policy { merging: Merging::Always, price: 3, ..AUTO },
         ];
         if self == Self::Auto { RIVALS } else { &[] }
     }

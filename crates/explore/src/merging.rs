@@ -54,15 +54,11 @@ impl<S: System> Search<'_, '_, S> {
             Merging::BeforePruning if paths.iter().any(|path| !self.may_be_robust(path)) => {
                 PATIENCE_WITH_LUCK
             }
-            Merging::WherePaying | Merging::OnLuck | Merging::Alike if is_on_luck => PATIENCE_WITH_LUCK,
+            Merging::WherePaying | Merging::OnLuck if is_on_luck => PATIENCE_WITH_LUCK,
             Merging::WherePaying if self.record.is_crowded(site(&paths[0].machine)) => {
                 return self.merge_on_trial(origin, paths);
             }
-            Merging::Never
-            | Merging::BeforePruning
-            | Merging::WherePaying
-            | Merging::OnLuck
-            | Merging::Alike => return paths,
+            Merging::Never | Merging::BeforePruning | Merging::WherePaying | Merging::OnLuck => return paths,
         };
         let mut group = Group::new(origin, patience);
         self.run_in_step(&mut group, paths);

@@ -26,7 +26,7 @@ pub(crate) enum Familiarity {
 
 /// Equal for paths that are at one place and agree on all that is not a term.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Likeness(u64);
+struct Likeness(u64);
 
 #[derive(Default)]
 pub(crate) struct Novelty {
@@ -47,12 +47,12 @@ pub(crate) fn callers(machine: &Machine) -> u64 {
 
 impl Novelty {
     /// Judges a machine, and remembers it.
-    pub fn meet(&mut self, world: &World, machine: &mut Machine) -> (Familiarity, Likeness) {
+    pub fn meet(&mut self, world: &World, machine: &mut Machine) -> Familiarity {
         let backdrop = self.backdrop.get_or_insert_with(|| machine.memory.backdrop());
         let context = FxBuildHasher.hash_one((machine.pc(), callers(machine)));
         if self.contexts.insert(context) {
             let is_new = self.code.insert(machine.pc());
-            return (if is_new { Familiarity::NewCode } else { Familiarity::NewCaller }, Likeness(context));
+            return if is_new { Familiarity::NewCode } else { Familiarity::NewCaller };
         }
 
         self.features.clear();
@@ -72,11 +72,10 @@ impl Novelty {
         }
         let repeats =
             self.states.entry(likeness).and_modify(|count| *count = count.saturating_add(1)).or_default();
-        let familiarity = match (rarest, *repeats) {
+        match (rarest, *repeats) {
             (0, _) => Familiarity::NewValue,
             (_, 0) => Familiarity::NewCombination(rarest.ilog2()),
             (_, repeats) => Familiarity::Repeated(repeats.ilog2()),
-        };
-        (familiarity, likeness)
+        }
     }
 }

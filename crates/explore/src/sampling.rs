@@ -22,6 +22,8 @@ const BUDGETS: [Budget; 2] = [Budget::conflicts(300), Budget::conflicts(10_000)]
 const RARELY: u32 = 32;
 /// How many of the runs that came nearest to the goal are kept.
 const MOST_NEAREST: usize = 64;
+/// Up to this length, a comparison that gets further than before counts as a new edge.
+const LONGEST_MATCH: u64 = 32;
 
 struct Edge {
     distance: u32,
@@ -135,7 +137,11 @@ impl<S: System> Search<'_, '_, S> {
     ) -> Option<Path<S::State>> {
         let terms = &self.engine.world.terms;
         if terms.tags(fork.condition).intersects(LUCK) {
-            return rng.choice(self.merged_sides(path, fork));
+            let mut sides = self.merged_sides(path, fork);
+            rng.shuffle(&mut sides);
+            return sides
+                .into_iter()
+                .min_by_key(|side| self.system.detour(side).is_some() && rng.u32(..RARELY) > 0);
         }
         let (positive, witness_way) = match *terms.node(fork.condition) {
             Node::Not(of) => (of, false),
@@ -161,7 +167,8 @@ impl<S: System> Search<'_, '_, S> {
         from: Site,
         machine: &mut Machine,
     ) {
-        let key = FxBuildHasher.hash_one((from.0, machine.pc(), callers(machine)));
+        let matched = std::mem::take(&mut self.engine.matched).min(LONGEST_MATCH);
+        let key = FxBuildHasher.hash_one((from.0, machine.pc(), callers(machine), matched));
         let edge = sampler.edges.entry(key).or_insert_with(|| {
             sample.has_new_edge = true;
             Edge { distance: self.distance(machine), counts: 0, last: (0, 0) }

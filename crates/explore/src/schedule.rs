@@ -2,7 +2,6 @@
 
 use surely_machine::{Machine, Path, System};
 
-use crate::algorithm::Merging;
 use crate::distance::Distances;
 use crate::frontier::{Effort, Outlook, Waiting};
 use crate::novelty::Novelty;
@@ -26,11 +25,12 @@ pub(crate) struct Schedule {
 
 impl<S: System> Search<'_, '_, S> {
     pub fn wait(&mut self, mut waiting: Waiting<S::State>) {
+        let is_detour = self.system.detour(&waiting.path).is_some();
         let machine = &mut waiting.path.machine;
-        let (familiarity, likeness) = self.schedule.novelty.meet(self.engine.world, machine);
+        let familiarity = self.schedule.novelty.meet(self.engine.world, machine);
         let is_worth_measuring = self.frontier.len() >= FEW_PATHS && !machine.is_wild();
         let distance = if is_worth_measuring { self.distance(machine) } else { 0 };
-        self.frontier.push(waiting, Outlook { familiarity, likeness, distance });
+        self.frontier.push(waiting, Outlook { familiarity, distance, is_detour });
     }
 
     pub fn distance(&mut self, machine: &mut Machine) -> u32 {
@@ -72,26 +72,11 @@ impl<S: System> Search<'_, '_, S> {
         }
         let start = self.engine.work();
         let is_fair = self.schedule.fair_work * self.policy.one_fair_in <= self.schedule.all_work;
-        if let Some(waiting) = if is_fair { self.oldest() } else { self.frontier.take_best() } {
+        if let Some(waiting) = if is_fair { self.frontier.take_oldest() } else { self.frontier.take_best() } {
             self.take_turn(waiting, 0);
         }
         let work = self.engine.work() - start + 1;
         self.schedule.all_work += work;
         self.schedule.fair_work += if is_fair { work } else { 0 };
-    }
-
-    /// The path that has waited longest, with those that are like it if the policy merges them.
-    fn oldest(&mut self) -> Option<Waiting<S::State>> {
-        let (mut oldest, likeness) = self.frontier.take_oldest()?;
-        if self.policy.merging == Merging::Alike && oldest.unproven.is_none() {
-            let (system, world, ours) = (self.system, self.engine.world, &oldest.path);
-            let fits = |other: &Waiting<S::State>| {
-                other.unproven.is_none() && ours.can_merge(&other.path, system, world)
-            };
-            for other in self.frontier.take_alike(likeness, fits) {
-                oldest.path.merge(other.path, system, self.engine);
-            }
-        }
-        Some(oldest)
     }
 }

@@ -1,5 +1,7 @@
 //! The search loop: take a path, run it, and file what comes of it.
 
+use std::collections::BTreeMap;
+
 use surely_machine::{Engine, Fork, Outcome, Path, Reason, System};
 use surely_solver::{Budget, Facts, GaveUp, Model};
 use surely_term::{Evaluator, Term};
@@ -14,7 +16,7 @@ use crate::race::Lane;
 use crate::runs::needs_luck;
 use crate::sampling::Sampler;
 use crate::schedule::Schedule;
-use crate::{Conclusion, Progress, Verdict};
+use crate::{Conclusion, Gap, Progress, Verdict};
 
 /// The instructions between two looks at the interrupt.
 const SLICE: u64 = 1 << 13;
@@ -65,7 +67,7 @@ impl<S> Next<S> {
 
 impl<'a, 'w, S: System> Search<'a, 'w, S> {
     pub fn new(system: &'a S, engine: &'a mut Engine<'w>, policy: Policy, depth: Option<u64>) -> Self {
-        engine.wants_exact = matches!(policy.merging, Merging::OnLuck | Merging::Alike);
+        engine.wants_exact = policy.merging == Merging::OnLuck;
         Self {
             system,
             engine,
@@ -118,6 +120,7 @@ impl<'a, 'w, S: System> Search<'a, 'w, S> {
         let verdict = self.decide(observe).or_else(|gave_up| self.verdict.take().ok_or(gave_up));
         let mut gaps = self.judge.runs.gaps();
         if verdict.is_err() {
+            gaps.extend(self.detours());
             gaps.extend(self.expenses.greatest());
         }
         Conclusion {
@@ -126,6 +129,15 @@ impl<'a, 'w, S: System> Search<'a, 'w, S> {
             gaps,
             progress: self.progress(),
         }
+    }
+
+    /// The detours that waiting paths are on.
+    fn detours(&self) -> Vec<Gap> {
+        let mut counts = BTreeMap::new();
+        for reason in self.frontier.paths().filter_map(|path| self.system.detour(path)) {
+            *counts.entry(reason).or_default() += 1;
+        }
+        counts.into_iter().map(|(reason, paths)| Gap { reason, place: None, paths }).collect()
     }
 
     fn decide(&mut self, observe: &dyn Fn(Progress)) -> Result<Verdict, GaveUp> {

@@ -4,7 +4,8 @@
 //! works on it. These hooks answer for every other name.
 
 use imbl::{OrdSet, Vector};
-use surely_machine::{Access, Address, Content, PAGE, Reason, Segment, Stop, Value};
+use surely_machine::{Access, Address, Content, PAGE, Reason, Segment, Stop, Value, World};
+use surely_solver::Facts;
 use surely_term::Domain;
 
 use crate::Luck;
@@ -31,8 +32,8 @@ pub(crate) enum EnvironmentFunction {
 pub(crate) struct Environment {
     /// The space for values, unless the real environment is all there is.
     values: Option<Address>,
-    /// The variables whose values are in that space, in order.
-    asked: Vector<Vec<u8>>,
+    /// The variables whose values are in that space, in order, and whether each is set.
+    asked: Vector<(Vec<u8>, Value)>,
     /// The variables about which the real environment is right.
     settled: OrdSet<Vec<u8>>,
     is_cleared: bool,
@@ -45,6 +46,14 @@ impl Environment {
 
     pub fn has_luck(&self) -> bool {
         !self.asked.is_empty()
+    }
+
+    /// Names a variable that is set in the example run.
+    pub fn detour(&self, world: &World, facts: &Facts) -> Option<Reason> {
+        let holds = |truth: Value| facts.model().evaluate(&world.terms, world.term(truth, 1)) == 1;
+        let (name, _) = self.asked.iter().find(|(_, is_set)| holds(*is_set))?;
+        let what = format!("the outcome may hang on the environment variable {}", name.escape_ascii());
+        Some(Reason::new(what).remedy(REMEDY))
     }
 }
 
@@ -78,7 +87,7 @@ impl Task<'_, '_> {
         let Some(name) = self.variable_name(function)? else { return Ok(None) };
         let (back, is_set) = (self.return_address()?, self.draw_variable(&name, None));
         if function == EnvironmentFunction::Get {
-            let value = self.variable_value(name, values)?;
+            let value = self.variable_value(name, is_set, values)?;
             return Ok(Some((
                 back,
                 self.world.select(self.world.width, is_set, value.into(), Value::Number(0)),
@@ -127,9 +136,9 @@ impl Task<'_, '_> {
     }
 
     /// Where a variable's value is. It is written only once, since the program may change it.
-    fn variable_value(&mut self, name: Vec<u8>, values: Address) -> Result<Address, Stop> {
+    fn variable_value(&mut self, name: Vec<u8>, is_set: Value, values: Address) -> Result<Address, Stop> {
         let asked = &self.process.shape.environment.asked;
-        let known = asked.index_of(&name);
+        let known = asked.iter().position(|(known, _)| *known == name);
         let slot = known.unwrap_or(asked.len()) as u64;
         if slot == MOST_VARIABLES {
             let what = format!("the program asks for more than {MOST_VARIABLES} environment variables");
@@ -144,7 +153,7 @@ impl Task<'_, '_> {
                 let byte = self.draw_variable(&name, Some(index));
                 self.machine.memory.write(self.world, value.plus(index), 1, byte);
             }
-            self.process.shape.environment.asked.push_back(name);
+            self.process.shape.environment.asked.push_back((name, is_set));
         }
         Ok(value)
     }
@@ -157,7 +166,7 @@ impl Task<'_, '_> {
                 environment.asked.get((at.offset.checked_sub(values.offset)? / (2 * PAGE)) as usize)
             },
         );
-        let Some(name) = slot else { return Ok(()) };
+        let Some((name, _)) = slot else { return Ok(()) };
         let what = format!(
             "the environment variable {} may be longer than {VALUE_BYTES} bytes",
             name.escape_ascii()

@@ -194,6 +194,10 @@ impl System for Linux {
         })
     }
 
+    fn detour(&self, path: &Path<Process>) -> Option<Reason> {
+        path.state.shape.environment.detour(&self.world, path.facts())
+    }
+
     fn describe(&self, path: &Path<Process>) -> String {
         let machine = &path.machine;
         let Some((file, offset)) = self.file_at(machine, machine.instruction(&self.world)) else {

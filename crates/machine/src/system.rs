@@ -101,6 +101,12 @@ pub trait System: Sync {
         false
     }
 
+    /// What makes the path's example run one that users seldom mean, if anything does. Such paths wait
+    /// behind the others.
+    fn detour(&self, _: &Path<Self::State>) -> Option<Reason> {
+        None
+    }
+
     /// Where the path is, in words for the user.
     fn describe(&self, path: &Path<Self::State>) -> String;
 }

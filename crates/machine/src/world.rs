@@ -200,6 +200,9 @@ pub struct Engine<'w> {
     /// Whether to fork on a position that varies, such as a string's length, rather than keep it as a term.
     /// That makes more paths, and far easier queries.
     pub wants_exact: bool,
+    /// How many leading bytes could be equal in the last comparison of two strings. It guides a search
+    /// to strings of the right length.
+    pub matched: u64,
     pub(crate) stack_pointer: Slot,
     pub(crate) tables: TableMemo,
     /// Blocks by address and mode, for each arrangement of code that a path has had.
@@ -218,6 +221,7 @@ impl<'w> Engine<'w> {
             instructions: 0,
             choices: 0,
             wants_exact: false,
+            matched: 0,
             tables: TableMemo::default(),
             stack_pointer: world.processor.stack_pointer(),
             recent: FxHashMap::default(),

@@ -44,7 +44,9 @@ impl Task<'_, '_> {
         compared: Compared,
     ) -> Result<Value, Stop> {
         let (world, logic, subtracts) = (self.world, self.logic(), self.linux.comparisons_subtract());
-        let order = self.scan(Sought::Other, strings, limit.map(|limit| (limit, NULL)), |bytes, _| {
+        let mut matched = 0;
+        let order = self.scan(Sought::Other, strings, limit.map(|limit| (limit, NULL)), |bytes, index| {
+            matched = index;
             let [left, right] = match compared {
                 Compared::Strings(case) => bytes.map(|byte| case.fold(logic, byte)),
                 Compared::Memory => bytes,
@@ -61,6 +63,7 @@ impl Task<'_, '_> {
             };
             (logic.either(differs, is_over), result)
         })?;
+        self.engine.matched = matched;
         Ok(self.as_int(order))
     }
 }
