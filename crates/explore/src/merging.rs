@@ -13,6 +13,8 @@ use crate::search::{Next, Search};
 const PATIENCE_WITH_LUCK: Patience = Patience { instructions: 50_000, work: 3_000 };
 /// Paths that the input has parted are merged only where they multiply, and only if they meet soon.
 const PATIENCE_WITH_INPUT: Patience = Patience { instructions: 400, work: 300 };
+/// A detour must not hold up the usual runs.
+const PATIENCE_WITH_DETOUR: Patience = Patience { instructions: 50_000, work: 300 };
 const ENDLESS_PATIENCE: Patience = Patience { instructions: u64::MAX, work: u64::MAX };
 /// The further work that a fork on the input counts as, since it is not what the group is for.
 const INPUT_FORK: u64 = 24;
@@ -54,7 +56,10 @@ impl<S: System> Search<'_, '_, S> {
             Merging::BeforePruning if paths.iter().any(|path| !self.may_be_robust(path)) => {
                 PATIENCE_WITH_LUCK
             }
-            Merging::WherePaying | Merging::OnLuck if is_on_luck => PATIENCE_WITH_LUCK,
+            Merging::WherePaying | Merging::OnLuck if is_on_luck => {
+                let is_detour = paths.iter().any(|path| self.system.detour(path).is_some());
+                if is_detour { PATIENCE_WITH_DETOUR } else { PATIENCE_WITH_LUCK }
+            }
             Merging::WherePaying if self.record.is_crowded(site(&paths[0].machine)) => {
                 return self.merge_on_trial(origin, paths);
             }

@@ -11,8 +11,9 @@ use crate::search::{Next, Search};
 const FEW_PATHS: usize = 8;
 /// With more paths than this the search goes depth first, which takes no more memory.
 const MOST_WAITING: usize = 1 << 13;
-/// The most outcomes of one operation that are listed before any of them is followed.
+/// The most outcomes of one operation that are listed before any of them is followed, and the most work on that.
 const MOST_OUTCOMES: u32 = 48;
+const MOST_LISTING: u64 = 1_000;
 
 #[derive(Default)]
 pub(crate) struct Schedule {
@@ -39,13 +40,14 @@ impl<S: System> Search<'_, '_, S> {
 
     /// Takes the sides of a fork to their next blocks, where it shows which way each went, to wait there.
     pub fn land(&mut self, mut paths: Vec<Path<S::State>>) {
-        let mut forks = 0;
+        let (mut forks, end) = (0, self.engine.work() + MOST_LISTING);
         paths.reverse();
         while let Some(path) = paths.pop() {
             let machine = &path.machine;
             if machine.is_between_blocks()
                 || machine.is_wild()
                 || forks >= MOST_OUTCOMES
+                || self.engine.work() >= end
                 || self.should_pause()
             {
                 self.wait(Waiting::new(path));

@@ -48,9 +48,9 @@ impl Environment {
         !self.asked.is_empty()
     }
 
-    /// Names a variable that is set in the example run.
+    /// Names a variable that is plainly set in all these runs.
     pub fn detour(&self, world: &World, facts: &Facts) -> Option<Reason> {
-        let holds = |truth: Value| facts.model().evaluate(&world.terms, world.term(truth, 1)) == 1;
+        let holds = |truth: Value| facts.fixed_value(&world.terms, world.term(truth, 1)) == Some(1);
         let (name, _) = self.asked.iter().find(|(_, is_set)| holds(*is_set))?;
         let what = format!("the outcome may hang on the environment variable {}", name.escape_ascii());
         Some(Reason::new(what).remedy(REMEDY))

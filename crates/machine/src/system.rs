@@ -101,7 +101,7 @@ pub trait System: Sync {
         false
     }
 
-    /// What makes the path's example run one that users seldom mean, if anything does. Such paths wait
+    /// What makes the path's runs ones that users seldom mean, if anything does. Such paths wait
     /// behind the others.
     fn detour(&self, _: &Path<Self::State>) -> Option<Reason> {
         None
