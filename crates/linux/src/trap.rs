@@ -217,7 +217,7 @@ fn own_traps(settings: &Settings, image: &Image, is_program: bool) -> FxHashMap<
     let mut traps: Vec<(u64, Trap)> = Vec::new();
     if is_c_library(image) {
         // A static program may bring a function of the same name, which is then just more of its code.
-        let library = if is_program { linked_library(image) } else { vec![0..u64::MAX] };
+        let library = if is_program { linked_library(image) } else { Vec::from([0..u64::MAX; 1]) };
         let is_librarys = |symbol: &Symbol| library.iter().any(|range| range.contains(&symbol.address));
         for &(name, trap) in TRAPS.iter().filter(|(name, _)| !name.is_empty()) {
             for symbol in image.symbols_named(name) {

@@ -25,12 +25,15 @@ fn meaning(source: Source) -> &'static str {
 }
 
 /// An item of a list, whose later lines are indented.
-pub(crate) fn luck(luck: &Luck) -> String {
+pub(crate) fn luck(luck: &Luck, odds: Option<&Odds>) -> String {
     let Luck { source, name, place, decided_at, condition, examples, .. } = luck;
     let entry = place.as_ref().map(|place| format!("; it enters at {place}")).unwrap_or_default();
     let name = name.as_deref().unwrap_or(source.name());
     let mut lines = vec![format!("{name}: the outcome depends on {}{entry}.", meaning(*source))];
-    lines.extend(condition.as_ref().map(|condition| format!("The goal needs: {condition}")));
+    // Only odds that are one number show that no other run hits.
+    let subject =
+        if odds.is_some_and(Odds::is_one_number) { "The goal needs" } else { "The hits found need" };
+    lines.extend(condition.as_ref().map(|condition| format!("{subject}: {condition}")));
     if !examples.is_empty() {
         let values = |side: fn(&Example) -> &String| {
             examples.iter().map(|it| format!("{} = {}", it.name, side(it))).collect::<Vec<_>>().join(", ")

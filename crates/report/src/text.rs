@@ -17,7 +17,7 @@ impl Display for Answer {
             writeln!(f, "\nTrigger ({}, {}):", printable(name), count(bytes.len() as u64, "byte", "bytes"))?;
             hex_dump(f, bytes)?;
         }
-        list(f, "Luck:", self.luck.iter().map(luck))?;
+        list(f, "Luck:", self.luck.iter().map(|it| luck(it, self.odds.as_ref())))?;
         list(f, "Odds:", odds(self).into_iter())?;
         list(f, "Values:", self.watches.iter().map(watch))?;
         short_list(f, "Arrivals, which may need luck:", self.arrivals.iter().map(arrival))?;

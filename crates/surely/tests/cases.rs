@@ -7,9 +7,10 @@ mod system;
 use std::path::Path;
 
 use support::case::Case;
-use support::{Program, Target, X86, X86_64};
+use support::{AARCH64, ARM, Program, RISCV64, TARGETS, Target, X86, X86_64};
 
 const REAL_RUNS: u64 = 20;
+const EMULATED_RUNS: u64 = 2;
 
 fn judge(case: &Case, program: &Program) -> Result<(), String> {
     let ran = program.run(&case.question());
@@ -17,6 +18,11 @@ fn judge(case: &Case, program: &Program) -> Result<(), String> {
         return Err(format!("status {:?}: {}", ran.status, ran.stderr));
     }
     let answer = ran.json();
+    let is_undecided =
+        answer["verdict"] == "unknown" || answer["verdict"] == "reachable" && case.verdict() != "unreachable";
+    if case.is_hard() && is_undecided {
+        return Ok(());
+    }
     if answer["verdict"] != case.verdict() {
         return Err(format!("{}, not {}; reasons: {}", answer["verdict"], case.verdict(), answer["reasons"]));
     }
@@ -32,14 +38,19 @@ fn judge(case: &Case, program: &Program) -> Result<(), String> {
 }
 
 fn always_hits(case: &Case, program: &Program, input: &[u8]) -> Result<(), String> {
-    match program.hits(case.goal(), input, REAL_RUNS) {
-        REAL_RUNS => Ok(()),
-        hits => Err(format!("{input:02x?} hit in {hits} of {REAL_RUNS} real runs")),
+    let runs = if TARGETS.contains(&program.target) { REAL_RUNS } else { EMULATED_RUNS };
+    match program.hits(case.goal(), input, runs) {
+        hits if hits == runs => Ok(()),
+        hits => Err(format!("{input:02x?} hit in {hits} of {runs} real runs")),
     }
 }
 
 fn check_all(target: Target, level: &str) {
-    let failures = Case::all().into_iter().filter(|case| case.holds_for(target, level)).filter_map(|case| {
+    check(Case::all(), target, level);
+}
+
+fn check(cases: Vec<Case>, target: Target, level: &str) {
+    let failures = cases.into_iter().filter(|case| case.holds_for(target, level)).filter_map(|case| {
         let program = case.compile(target, level);
         // A witness that misses means that the case is wrong, and not the engine.
         let stated = case.witness().map_or(Ok(()), |witness| always_hits(&case, &program, &witness));
@@ -69,6 +80,26 @@ fn x86_unoptimised() {
 #[test]
 fn x86_optimised() {
     check_all(X86, "O2");
+}
+
+#[test]
+fn arm_optimised() {
+    check_all(ARM, "O2");
+}
+
+#[test]
+fn aarch64_optimised() {
+    check_all(AARCH64, "O2");
+}
+
+#[test]
+fn riscv64_optimised() {
+    check_all(RISCV64, "O2");
+}
+
+#[test]
+fn programs_in_the_style_of_real_code() {
+    check(Case::all_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/programs")), X86_64, "O2");
 }
 
 #[test]

@@ -62,6 +62,8 @@ impl Prefixes {
         // It sign-extends short addresses, and confuses the absolute ones with the relative.
         let handles_short_addresses = || match mnemonic {
             b"nop" | b"jecxz" => true,
+            // clang's traps have the prefix. They fault before any address is used.
+            b"ud1" => true,
             // Linkers pad direct calls with the prefix.
             b"call" => self.opcode == Some(0xe8),
             b"lea" => is_64_bit && operands & 7 != 4 && operands & 0xc7 != 5,

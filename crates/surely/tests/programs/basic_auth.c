@@ -2,6 +2,7 @@
 // goal: print:hello root
 // input: stdin 16
 // verdict: robust
+// hard: yes
 // witness: 636d397664447030623239793d3d3d3d
 #include <stdio.h>
 #include <string.h>

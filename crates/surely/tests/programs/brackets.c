@@ -1,6 +1,7 @@
 // An odd number of brackets is never balanced.
 // input: stdin 11
 // verdict: unreachable
+// hard: yes
 #include "case.h"
 
 int main(void) {

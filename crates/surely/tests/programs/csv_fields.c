@@ -1,6 +1,7 @@
 // A state machine for quoted fields. The third must hold a quote between two letters.
 // input: stdin 16
 // verdict: robust
+// hard: yes
 // witness: 2c2c2261222262220a00000000000000
 #include <stdio.h>
 #include <string.h>

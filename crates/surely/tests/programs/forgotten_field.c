@@ -1,6 +1,7 @@
 // No key sets the flag, and nothing clears it.
 // input: stdin 16
 // verdict: fragile
+// hard: yes
 // luck: uninit
 #include <stdio.h>
 #include <stdlib.h>

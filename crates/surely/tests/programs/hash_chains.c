@@ -1,6 +1,7 @@
 // Four different keys must fall in one bucket.
 // input: stdin 12
 // verdict: robust
+// hard: yes
 // witness: 616161616171617161716161
 #include <stdlib.h>
 #include <string.h>

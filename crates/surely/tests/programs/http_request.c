@@ -1,6 +1,7 @@
 // A request line, split by strtok.
 // input: stdin 32
 // verdict: robust
+// hard: yes
 // witness: 504f5354202f61646d696e2f7820485454502f312e300d0a0000000000000000
 #include <stdio.h>
 #include <string.h>

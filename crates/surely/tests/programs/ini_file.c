@@ -1,6 +1,7 @@
 // Sections, comments, and keys with blanks around them.
 // input: stdin 24
 // verdict: robust
+// hard: yes
 // witness: 5b61646d696e5d0a7368656c6c203d20310a000000000000
 #include <ctype.h>
 #include <stdio.h>

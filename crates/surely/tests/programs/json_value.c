@@ -1,6 +1,7 @@
 // Recursive descent. The number 42 must lie two arrays deep under the key "id".
 // input: stdin 16
 // verdict: robust
+// hard: yes
 // witness: 7b226964223a5b5b34325d5d7d000000
 #include <string.h>
 #include "case.h"

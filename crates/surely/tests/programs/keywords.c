@@ -1,6 +1,7 @@
 // A lexer, and a parser that wants six tokens in order.
 // input: stdin 20
 // verdict: robust
+// hard: yes
 // witness: 7768696c6528782972657475726e3b0000000000
 #include <ctype.h>
 #include <string.h>

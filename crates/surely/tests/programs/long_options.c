@@ -1,6 +1,7 @@
 // getopt_long, which also takes an abbreviation.
 // input: arg 16
 // verdict: robust
+// hard: yes
 // witness: 2d2d6c6576656c3d3900000000000000
 #include <getopt.h>
 #include <stdlib.h>

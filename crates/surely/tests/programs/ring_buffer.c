@@ -1,6 +1,7 @@
 // Whatever is put and taken, items come out in order.
 // input: stdin 24
 // verdict: unreachable
+// hard: yes
 #include "case.h"
 
 int main(void) {

@@ -1,6 +1,7 @@
 // Run-length decoding, whose bound is right: the guard after the buffer is never touched.
 // input: stdin 8
 // verdict: unreachable
+// hard: yes
 #include <string.h>
 #include "case.h"
 

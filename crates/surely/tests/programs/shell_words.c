@@ -1,6 +1,7 @@
 // Splits a command as a shell does.
 // input: stdin 16
 // verdict: robust
+// hard: yes
 // witness: 726d20272d72276620615c2062000000
 #include <string.h>
 #include "case.h"

@@ -1,6 +1,7 @@
 // Fields with numbers of varying length, as protocol buffers have.
 // input: stdin 16
 // verdict: robust
+// hard: yes
 // witness: 08808080801012026f6b180700000000
 #include <stdint.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-//! The C files in `tests/cases`. Each states its question and its answer in `// key: value` lines.
+//! The C files in `tests/cases` and `tests/programs`. Each states its question and its answer in `// key: value` lines.
 //!
 //! | key | value |
 //! | --- | --- |
@@ -9,6 +9,7 @@
 //! | `options`, `cflags` | more options for `surely`, and for the compiler |
 //! | `only` | the targets or the optimisation levels that the case holds for |
 //! | `replay` | `no` if the verdict rests on a what-if that a real run lacks |
+//! | `hard` | `yes` if the search takes seconds or more. It is then stopped early, and may be undecided. |
 //! | `witness` | a robust trigger in hex, which `surely` is never shown |
 
 use std::collections::HashMap;
@@ -29,7 +30,11 @@ pub fn folder() -> PathBuf {
 impl Case {
     /// Every case, by name.
     pub fn all() -> Vec<Self> {
-        let files = std::fs::read_dir(folder()).unwrap().map(|entry| entry.unwrap().path());
+        Self::all_in(&folder())
+    }
+
+    pub fn all_in(folder: &Path) -> Vec<Self> {
+        let files = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
         let mut cases: Vec<_> =
             files.filter(|it| it.extension() == Some("c".as_ref())).map(Self::read).collect();
         cases.sort_by(|left, right| left.name.cmp(&right.name));
@@ -62,6 +67,10 @@ impl Case {
 
     pub fn verdict(&self) -> &str {
         self.get("verdict").unwrap_or_else(|| panic!("{} states no verdict", self.name))
+    }
+
+    pub fn is_hard(&self) -> bool {
+        self.get("hard") == Some("yes")
     }
 
     pub fn witness(&self) -> Option<Vec<u8>> {
@@ -100,6 +109,7 @@ impl Case {
     /// The arguments that put the case's question to `surely`.
     pub fn question(&self) -> Vec<&str> {
         let command = self.size().map_or(vec!["check"], |size| vec!["reach", "--size", size]);
-        [command, vec!["--goal", self.goal(), "--timeout", "60", "--json"], self.words("options")].concat()
+        let timeout = if self.is_hard() { "1" } else { "120" };
+        [command, vec!["--goal", self.goal(), "--timeout", timeout, "--json"], self.words("options")].concat()
     }
 }

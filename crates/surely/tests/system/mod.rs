@@ -1,5 +1,7 @@
 //! Verdicts that hang on the system: where the input is, what is printed, files, the environment and mishaps.
 
+mod debian;
+
 use std::path::Path;
 
 use serde_json::Value;

@@ -176,7 +176,8 @@ fn every_comparison_of_a_product_keeps_its_meaning() {
 #[test]
 fn the_reciprocals_of_compilers_become_divisions_and_their_neighbours_keep_their_meaning() {
     // The width, the divisor, whether it is signed, the places in `quotients`, the factor and the shift.
-    let recipes: [(Width, u64, bool, &[usize], u64, u8); 16] = [
+    type Recipe = (Width, u64, bool, &'static [usize], u64, u8);
+    let recipes: [Recipe; 16] = [
         (8, 10, false, &[0, 7, 9], 205, 3),
         (8, 7, false, &[1], 37, 2),
         (8, 10, true, &[3, 4, 8], 103, 2),
