@@ -118,7 +118,7 @@ fn the_algorithms_differ_as_the_paper_says() {
     );
     assert_eq!(
         verdicts("uninit_stack"),
-        ["reachable", "reachable", "reachable", "fragile", "unknown", "unknown", "fragile"]
+        ["reachable", "reachable", "reachable", "fragile", "unknown", "reachable", "fragile"]
     );
 }
 

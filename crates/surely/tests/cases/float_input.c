@@ -13,5 +13,6 @@ int main(void) {
     volatile int level = reading.percent, fahrenheit = reading.celsius * 9.0 / 5 + 32;
     volatile float output = reading.gain * 3 + 1;
     volatile double wave = sin(angle);
-    if (level < 0 && fahrenheit == 451 && output == 10.75f && wave > 0 && fetestexcept(FE_INVALID)) bug();
+    int is_wild = isnan(reading.percent) && (level <= 0 || level > 100); // Each processor has its own.
+    if (is_wild && fahrenheit == 451 && output == 10.75f && wave > 0 && fetestexcept(FE_INVALID)) bug();
 }
