@@ -81,7 +81,12 @@ impl Prefixes {
             };
         // It lets 32-bit code write through the code segment.
         let is_read_only = self.segment == Some(CS) && !is_64_bit;
+        // AMD's processors read these prefixes otherwise than Intel's.
+        let varies_by_vendor = self.repeat.is_some()
+            && (matches!(self.opcode, Some(0xe0 | 0xe1))
+                || self.opcode == Some(0x90) && self.extends_register);
         self.conflict
+            || varies_by_vendor
             || (self.short_addresses && !handles_short_addresses())
             || is_misselected
             || (is_read_only && !matches!(mnemonic, b"nop" | b"lea" | b"j"))

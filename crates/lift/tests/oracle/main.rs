@@ -107,8 +107,11 @@ impl Comparison {
 
     fn finish(mut self) {
         let cases = std::mem::take(&mut self.cases);
-        let results = native::run(self.architecture, cases.iter().map(|case| &case.1));
-        for ((kind, state, outcome), real) in cases.iter().zip(&results) {
+        let mut results = native::run(self.architecture, cases.iter().map(|case| &case.1));
+        for ((kind, state, outcome), real) in cases.iter().zip(&mut results) {
+            if kind.starts_with("Fxsave") {
+                native::disown_saved_mask(state, real);
+            }
             if let Some(problem) = difference(outcome, real) {
                 self.fail(kind, state, &problem);
             }

@@ -31,6 +31,9 @@ pub const STACK: usize = AREA + 4;
 pub const LANES: usize = AREA + 20;
 pub const WORDS: usize = LANES + 32;
 
+/// A bit of `mxcsr` that only AMD's processors have.
+const MISALIGNED_SSE: u64 = 1 << 17;
+
 /// Registers and memory, as the harness lays them out.
 #[derive(Clone)]
 pub struct State {
@@ -87,8 +90,18 @@ pub fn run<'a>(architecture: Architecture, states: impl Iterator<Item = &'a Stat
     results.chunks(8 * WORDS + DATA_SIZE + CODE_SIZE).map(parse).collect()
 }
 
+/// Clears [`MISALIGNED_SSE`] in the mask that `fxsave` has just written after `mxcsr`.
+pub fn disown_saved_mask(before: &State, after: &mut State) {
+    let saved = (after.words[MXCSR] | MISALIGNED_SSE << 32).to_le_bytes();
+    let is_new = |&at: &usize| after.data[at..at + 8] == saved && before.data[at..at + 8] != saved;
+    if let Some(at) = (0..DATA_SIZE - 8).step_by(8).find(is_new) {
+        after.data[at..at + 8].copy_from_slice(&after.words[MXCSR].to_le_bytes());
+    }
+}
+
 fn parse(bytes: &[u8]) -> State {
     let (words, memory) = bytes.split_at(8 * WORDS);
-    let words = std::array::from_fn(|index| u64::from_le_bytes(words.as_chunks().0[index]));
+    let mut words = std::array::from_fn(|index| u64::from_le_bytes(words.as_chunks().0[index]));
+    words[MXCSR] &= !(MISALIGNED_SSE << 32);
     State { words, data: memory[..DATA_SIZE].to_vec(), code: Vec::new() }
 }
