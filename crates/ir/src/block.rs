@@ -128,6 +128,54 @@ pub enum Op {
     },
 }
 
+impl Op {
+    /// The slot that it writes.
+    pub fn written(&self) -> Option<Slot> {
+        match *self {
+            Self::Copy { to, .. }
+            | Self::Here { to, .. }
+            | Self::Unary { to, .. }
+            | Self::Binary { to, .. }
+            | Self::Extract { to, .. }
+            | Self::SignExtend { to, .. }
+            | Self::Concat { to, .. }
+            | Self::Select { to, .. }
+            | Self::DivideWide { to, .. }
+            | Self::Float { to, .. }
+            | Self::Load { to, .. }
+            | Self::Draw { to, .. } => Some(to),
+            Self::Store { .. } | Self::FaultIf { .. } | Self::UnsupportedIf { .. } | Self::LeaveIf { .. } => {
+                None
+            }
+        }
+    }
+
+    /// The slots that it may read.
+    pub fn read(&self) -> impl Iterator<Item = Slot> {
+        let operands = match *self {
+            Self::Here { .. } | Self::Draw { .. } => vec![],
+            Self::Copy { from: only, .. }
+            | Self::Unary { from: only, .. }
+            | Self::Extract { from: only, .. }
+            | Self::SignExtend { from: only, .. }
+            | Self::Load { address: only, .. }
+            | Self::FaultIf { condition: only, .. }
+            | Self::UnsupportedIf { condition: only, .. }
+            | Self::LeaveIf { condition: only, .. } => vec![only],
+            Self::Binary { left, right, .. } => vec![left, right],
+            Self::Concat { high, low, .. } => vec![high, low],
+            Self::Store { from, address, .. } => vec![from, address],
+            Self::Select { condition, then, otherwise, .. } => vec![condition, then, otherwise],
+            Self::DivideWide { high, low, divisor, .. } => [high, low, divisor].map(Operand::Slot).into(),
+            Self::Float { from, .. } => from.map(Operand::Slot).into(),
+        };
+        operands.into_iter().filter_map(|operand| match operand {
+            Operand::Slot(slot) => Some(slot),
+            Operand::Constant(_) => None,
+        })
+    }
+}
+
 /// Where an undetermined number comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Draw {

@@ -16,6 +16,7 @@ use crate::BASE;
 
 /// The address at which a region starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[repr(transparent)]
 pub struct Base(pub(crate) u32);
 
 impl Base {

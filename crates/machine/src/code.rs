@@ -58,6 +58,12 @@ impl std::fmt::Debug for File {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct BlockId(usize);
 
+impl BlockId {
+    pub fn index(self) -> usize {
+        self.0
+    }
+}
+
 pub(crate) struct Lifted {
     pub id: BlockId,
     pub block: Block,

@@ -4,6 +4,7 @@ use surely_ir::{BinaryOp, Block, Draw, Exit, Mode, Op, Operand, Transfer, Width,
 
 use crate::code::Lifted;
 use crate::machine::Progress;
+use crate::native::Part;
 use crate::{Address, Engine, Fault, Hook, Machine, Reason, Stop, Unknown, Usage, Value, World};
 
 /// Rounding a pointer that has more results than this gives a term.
@@ -84,7 +85,8 @@ impl Machine {
             }
             self.core.steps += lifted.block.instructions.len() as u64;
             engine.instructions += lifted.block.instructions.len() as u64;
-            if let Some(event) = self.run_block(engine, lifted, 0)? {
+            let done = self.run_natively(engine, lifted, Part::Work);
+            if let Some(event) = self.run_block(engine, lifted, done)? {
                 return Ok(event);
             }
         }
@@ -279,7 +281,8 @@ impl Machine {
     #[inline(never)]
     pub(crate) fn settle_flags(&mut self, engine: &mut Engine<'_>) {
         let Some(id) = self.core.stale_flags.take() else { return };
-        for op in engine.world.blocks.get(id).block.deferred.iter().flatten() {
+        let lifted = engine.world.blocks.get(id);
+        for op in &Part::Deferred.of(lifted)[self.run_natively(engine, lifted, Part::Deferred)..] {
             let finished = self.operate(engine, op).is_ok();
             debug_assert!(finished, "deferred operations only calculate");
         }

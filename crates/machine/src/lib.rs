@@ -27,6 +27,7 @@ mod locate;
 mod machine;
 mod memo;
 mod memory;
+mod native;
 mod sketch;
 mod stop;
 mod system;

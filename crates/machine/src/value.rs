@@ -7,13 +7,14 @@ use crate::Base;
 
 /// An unsigned number of at most 64 bits, in the cheapest form that describes it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(u32)] // Compiled code reads and writes it.
 pub enum Value {
     /// The same in every run.
-    Number(u64),
+    Number(u64) = tag::NUMBER as u32,
     /// A base, never [`Base::ABSOLUTE`], plus a constant that wraps at the address width.
-    Pointer(Base, u64),
+    Pointer(Base, u64) = tag::POINTER as u32,
     /// Anything else. An operation that is wider than the term extends it with zeros.
-    Term(Term),
+    Term(Term) = tag::TERM as u32,
     /// A variable that is not declared until something computes with it.
     Unset {
         /// Why nobody knows it.
@@ -22,11 +23,22 @@ pub enum Value {
         width: Width,
         /// How many the path drew before it.
         serial: u64,
-    },
+    } = tag::UNSET as u32,
 }
+
+/// The discriminants of [`Value`].
+pub(crate) mod tag {
+    pub const NUMBER: i64 = 0;
+    pub const POINTER: i64 = 1;
+    pub const TERM: i64 = 2;
+    pub const UNSET: i64 = 3;
+}
+
+const _: () = assert!(size_of::<Value>() == 16);
 
 /// The luck that arises within the machine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(u8)]
 pub enum Unknown {
     /// The program never wrote it.
     Unwritten,

@@ -9,6 +9,7 @@ use surely_term::{Domain, Node, Tags, Term, Terms, Variable};
 
 use crate::code::{Blocks, Lifted};
 use crate::memo::{Memo, TableMemo};
+use crate::native::{HOT, Natives};
 use crate::{Address, Base, Bases, Journal, Unknown, Value};
 
 /// Marks the variables that nobody controls.
@@ -203,6 +204,9 @@ pub struct Engine<'w> {
     /// How many leading bytes could be equal in the last comparison of two strings. It guides a search
     /// to strings of the right length.
     pub matched: u64,
+    /// How often a block is interpreted before it is compiled.
+    pub hot: u32,
+    pub(crate) natives: Natives,
     pub(crate) stack_pointer: Slot,
     pub(crate) tables: TableMemo,
     /// Blocks by address and mode, for each arrangement of code that a path has had.
@@ -222,6 +226,8 @@ impl<'w> Engine<'w> {
             choices: 0,
             wants_exact: false,
             matched: 0,
+            hot: HOT,
+            natives: Natives::default(),
             tables: TableMemo::default(),
             stack_pointer: world.processor.stack_pointer(),
             recent: FxHashMap::default(),

@@ -4,6 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::ops::RangeInclusive;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::Problem;
 
@@ -20,14 +21,19 @@ pub enum Input {
     /// Any of these inputs.
     Search(Search),
     /// These bytes.
-    Given(Vec<u8>),
+    Given(Arc<Vec<u8>>),
 }
 
 impl Input {
     /// The most bytes in a search.
     pub const MAX_SEARCHED: usize = 1 << 20;
     /// The most bytes that can be given.
-    pub const MAX_GIVEN: usize = 16 << 20;
+    pub const MAX_GIVEN: usize = 256 << 20;
+
+    /// These bytes, which copies of the input share.
+    pub fn given(bytes: impl Into<Vec<u8>>) -> Self {
+        Self::Given(Arc::new(bytes.into()))
+    }
 
     /// The lengths that it may have. The trigger chooses among them.
     pub fn sizes(&self) -> RangeInclusive<usize> {

@@ -81,7 +81,7 @@ fn files_are_found_beside_the_problem() {
     let problem = with_size(2).unwrap();
     assert_eq!(
         (problem.input, printed(&problem.setup)),
-        (Input::Given(vec![1, 2, 3]), vec!["eax = 0x302".into()])
+        (Input::given(vec![1, 2, 3]), vec!["eax = 0x302".into()])
     );
     assert!(with_size(3).unwrap_err().message().contains("too short"));
 }

@@ -1,5 +1,7 @@
 //! An answer and its parts.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{Luck, Odds, Verdict};
@@ -70,7 +72,7 @@ impl Answer {
 /// each controlled source of luck. By default it holds nothing.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Trigger {
-    values: Vec<(String, Vec<u8>)>,
+    values: Vec<(String, Arc<Vec<u8>>)>,
 }
 
 impl Trigger {
@@ -78,12 +80,18 @@ impl Trigger {
 
     /// A trigger that is only this input.
     pub fn new(input: impl Into<Vec<u8>>) -> Self {
-        Self { values: vec![(Self::INPUT.to_owned(), input.into())] }
+        Self { values: vec![(Self::INPUT.to_owned(), Arc::new(input.into()))] }
+    }
+
+    /// Values with different names, whose bytes are not copied.
+    #[doc(hidden)]
+    pub fn sharing(values: Vec<(String, Arc<Vec<u8>>)>) -> Self {
+        Self { values }
     }
 
     /// Sets the value called `name`. A new name comes last.
     pub fn insert(&mut self, name: impl Into<String>, bytes: impl Into<Vec<u8>>) {
-        let (name, bytes) = (name.into(), bytes.into());
+        let (name, bytes) = (name.into(), Arc::new(bytes.into()));
         match self.values.iter_mut().find(|(other, _)| *other == name) {
             Some((_, value)) => *value = bytes,
             None => self.values.push((name, bytes)),

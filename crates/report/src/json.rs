@@ -1,5 +1,7 @@
 //! The answer for a script. These types are the format, so that the answer's own are free to grow.
 
+use std::{fmt, io};
+
 use serde::{Serialize, Serializer};
 
 use crate::escape::is_active;
@@ -100,8 +102,17 @@ struct StatsJson {
 impl Answer {
     /// The answer as one JSON object, on one line.
     pub fn to_json(&self) -> String {
+        line(&self.json())
+    }
+
+    /// Writes [`to_json`](Self::to_json) piece by piece, which takes no memory for a long trigger.
+    pub fn write_json(&self, output: impl io::Write) -> io::Result<()> {
+        write(&self.json(), output)
+    }
+
+    fn json(&self) -> AnswerJson<'_> {
         let Stats { paths, pruned, instructions, queries, seconds } = self.stats;
-        let answer = AnswerJson {
+        AnswerJson {
             format: FORMAT,
             verdict: self.verdict.name(),
             trigger: self.trigger.as_ref().map(TriggerJson),
@@ -113,14 +124,19 @@ impl Answer {
             watches: self.watches.iter().map(watch).collect(),
             arrivals: self.arrivals.iter().map(arrival).collect(),
             stats: StatsJson { paths, pruned, instructions, queries, seconds: (seconds * 1e6).round() / 1e6 },
-        };
-        line(&answer)
+        }
     }
 }
 
 /// A value as JSON on one line, with nothing that a terminal would act on.
 pub fn line(value: &impl Serialize) -> String {
-    escape_active(&serde_json::to_string(value).expect("every key is a string"))
+    let mut line = Vec::new();
+    write(value, &mut line).expect("every key is a string");
+    String::from_utf8(line).expect("JSON is text")
+}
+
+fn write(value: &impl Serialize, output: impl io::Write) -> io::Result<()> {
+    Ok(value.serialize(&mut serde_json::Serializer::with_formatter(output, Inert))?)
 }
 
 /// The form for scripts.
@@ -171,7 +187,7 @@ pub fn reason(Reason { what, place, remedy, paths }: &Reason) -> ReasonJson<'_> 
 
 impl Serialize for TriggerJson<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.0.iter().map(|(name, bytes)| (name, hex(bytes))))
+        serializer.collect_map(self.0.iter().map(|(name, bytes)| (name, Hex(bytes))))
     }
 }
 
@@ -181,15 +197,30 @@ pub fn hex(bytes: &[u8]) -> String {
     digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
 }
 
-/// JSON itself escapes only the codes below the space. The others can occur only inside strings.
-fn escape_active(json: &str) -> String {
-    let mut escaped = String::with_capacity(json.len());
-    for letter in json.chars() {
-        if is_active(letter) {
-            escaped += &format!("\\u{:04x}", u32::from(letter));
-        } else {
-            escaped.push(letter);
-        }
+struct Hex<'a>(&'a [u8]);
+
+impl fmt::Display for Hex<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.chunks(4096).try_for_each(|chunk| formatter.write_str(&hex(chunk)))
     }
-    escaped
+}
+
+impl Serialize for Hex<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+/// Escapes all that a terminal would act on. JSON itself escapes only the codes below the space.
+struct Inert;
+
+impl serde_json::ser::Formatter for Inert {
+    fn write_string_fragment<W: io::Write + ?Sized>(&mut self, output: &mut W, text: &str) -> io::Result<()> {
+        text.split_inclusive(is_active).try_for_each(|piece| match piece.char_indices().next_back() {
+            Some((at, last)) if is_active(last) => {
+                write!(output, "{}\\u{:04x}", &piece[..at], u32::from(last))
+            }
+            _ => output.write_all(piece.as_bytes()),
+        })
+    }
 }

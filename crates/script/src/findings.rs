@@ -1,6 +1,7 @@
 //! What there is to report besides the verdict, and triggers by the names of their parts.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use surely_ir::Width;
 use surely_machine::{Value, World};
@@ -11,7 +12,7 @@ use surely_term::{Tags, Var};
 use crate::Script;
 
 /// Names with their bytes, least significant first.
-pub type Values = Vec<(String, Vec<u8>)>;
+pub type Values = Vec<(String, Arc<Vec<u8>>)>;
 
 /// A list that is complete at some length.
 pub(crate) struct Quota<T> {
@@ -97,7 +98,9 @@ impl Script {
             bytes(number.unwrap_or(0), width)
         };
         let mut values = Values::new();
-        if self.input != Input::None {
+        if let Some(given) = self.given_input() {
+            values.push(("input".into(), Arc::clone(given)));
+        } else if self.input != Input::None {
             let size = take((self.input_size(world), world.width))
                 .rev()
                 .fold(0, |size, byte| size << 8 | usize::from(byte));
@@ -105,14 +108,14 @@ impl Script {
             // The bytes past the end are taken too, so that they are not listed as choices of their own.
             let mut input: Vec<u8> = input.flat_map(&mut take).collect();
             input.truncate(size);
-            values.push(("input".into(), input));
+            values.push(("input".into(), input.into()));
         }
         for (name, pieces) in &self.controlled {
-            values.push((name.clone(), pieces.iter().copied().flat_map(&mut take).collect()));
+            values.push((name.clone(), Arc::new(pieces.iter().copied().flat_map(&mut take).collect())));
         }
         for (variable, number) in chosen {
             let variable = terms.variable(variable);
-            values.push((variable.name.clone(), bytes(number, variable.width).collect()));
+            values.push((variable.name.clone(), Arc::new(bytes(number, variable.width).collect())));
         }
         values
     }

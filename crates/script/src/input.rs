@@ -1,5 +1,6 @@
 //! The input's bytes and its length, as values.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use surely_ir::{BinaryOp, Width};
@@ -23,6 +24,14 @@ impl Script {
     /// Replaces the input of a problem whose expressions do not mention it.
     pub fn set_input(&mut self, input: Input) {
         self.input = input;
+    }
+
+    /// The whole input, unless the search chooses it.
+    pub fn given_input(&self) -> Option<&Arc<Vec<u8>>> {
+        match self.input() {
+            Input::Given(bytes) => Some(bytes),
+            Input::None | Input::Search(_) => None,
+        }
     }
 
     /// The most bytes that the input holds.

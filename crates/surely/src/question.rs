@@ -27,7 +27,7 @@ impl Question {
 
     /// Asks whether the program at this path reaches `goal`, on an empty input.
     pub fn new(program: impl Into<PathBuf>, goal: Goal) -> Self {
-        let (goals, input) = (vec![surely_problem::Goal::new(goal.event())], Input::Given(Vec::new()));
+        let (goals, input) = (vec![surely_problem::Goal::new(goal.event())], Input::given([]));
         Self { problem: Problem { program: program.into(), goals, input, ..Problem::default() } }
     }
 
@@ -125,7 +125,7 @@ impl Question {
 
     /// Judges this one input.
     pub fn input(mut self, bytes: impl Into<Vec<u8>>) -> Self {
-        self.problem.input = Input::Given(bytes.into());
+        self.problem.input = Input::given(bytes);
         self
     }
 

@@ -63,7 +63,7 @@ fn malformed_options_are_refused() {
         ("check --goal bug --depth 0", "at least 1"),
         ("check --goal bug --sysroot /no/such/folder", "is not a folder"),
         ("check --goal bug --input /no/such/file", "cannot read the input"),
-        ("check --goal bug --input /dev/zero", "limit of 16 MiB"),
+        ("check --goal bug --input /dev/zero", "limit of 256 MiB"),
         ("check --goal bug --algorithm fast", "not one of auto, se"),
         ("check --goal return", "needs `from`"),
         ("check --goal bug --if 1+", "--if, column 3: expected a value, but found the end\n    1+\n      ^"),

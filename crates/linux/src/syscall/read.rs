@@ -84,7 +84,12 @@ impl Task<'_, '_> {
 
     /// Copies from contents to memory that can take it.
     pub(super) fn copy_out(&mut self, contents: &Contents<'_>, offset: u64, to: Address, length: u64) {
-        if let Contents::Plain(bytes) = contents {
+        let plain = match contents {
+            Contents::Plain(bytes) => Some(*bytes),
+            Contents::Input => self.linux.script().given_input().map(|bytes| bytes.as_slice()),
+            Contents::Written(_) => None,
+        };
+        if let Some(bytes) = plain {
             return self.machine.memory.write_bytes(
                 self.world,
                 to,

@@ -63,7 +63,7 @@ impl Pinned {
         let problem = Problem {
             program: self.program.clone(),
             arguments: self.arguments.clone(),
-            input: Input::Given(self.input.clone()),
+            input: Input::given(self.input.clone()),
             files: self.files.clone(),
             goals: endings.iter().map(goal).collect(),
             stances: pins.map(|(source, value)| (source, Stance::Pinned(value))).into(),

@@ -9,6 +9,7 @@ mod page;
 mod pages;
 mod region;
 mod sketch;
+mod view;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -16,11 +17,14 @@ use std::sync::Arc;
 use imbl::OrdMap;
 
 pub(crate) use self::open::{Open, Window};
+pub(crate) use self::page::ALL_WORD;
 use self::page::Page;
+pub(crate) use self::pages::SPREAD;
 use self::pages::{Pages, page_of};
 pub use self::region::{Access, Content, Segment, Usage};
 pub(crate) use self::region::{Area, Region, Standing};
 pub use self::sketch::Backdrop;
+pub(crate) use self::view::View;
 use crate::{Address, Base, Value, World};
 
 /// The size of a page.
@@ -204,7 +208,7 @@ impl Memory {
             let copy = self
                 .page(world, Address { base: from, offset })
                 .resized((length - offset).min(PAGE) as usize, room);
-            *self.page_mut(world, Address { base: to, offset }) = copy;
+            self.edit(world, Address { base: to, offset }, |page| *page = copy);
         }
     }
 
@@ -217,8 +221,8 @@ impl Memory {
         if region.segment(address.offset).is_some_and(|segment| segment.content == Content::Unwritten) {
             region.wipes += 1;
             let (page, at) = page_of(address);
-            self.pages.discard(page.base, 0..page.offset);
-            self.page_mut(world, page).forget(at);
+            self.pages.discard_below(page);
+            self.edit(world, page, |page| page.forget(at));
         }
     }
 
@@ -227,9 +231,14 @@ impl Memory {
         self.pages.get(page, unchecked, create)
     }
 
-    fn page_mut(&mut self, world: &World, page: Address) -> &mut Page {
+    fn edit<T>(&mut self, world: &World, page: Address, change: impl FnOnce(&mut Page) -> T) -> T {
         let (unchecked, create) = recipe(&self.regions, page, world.word());
-        self.pages.get_mut(page, unchecked, create)
+        self.pages.edit(page, unchecked, create, change)
+    }
+
+    #[inline(always)]
+    pub(crate) fn views(&mut self) -> &[View] {
+        self.pages.views()
     }
 
     /// The fast way to read: it succeeds only if the access is allowed and needs no term.
@@ -273,20 +282,21 @@ impl Memory {
         }
         // The variables are stored, so that they outlast a wipe that spares them.
         let wipes = self.regions[&page.base].wipes;
-        let found = self.page_mut(world, page);
-        for at in bytes {
-            if found.is_unwritten(at) {
-                found.write(world, at, 1, world.unwritten_byte(page.plus(at as u64), wipes));
+        self.edit(world, page, |found| {
+            for at in bytes {
+                if found.is_unwritten(at) {
+                    found.write(world, at, 1, world.unwritten_byte(page.plus(at as u64), wipes));
+                }
             }
-        }
-        found.read(world, at, length.into())
+            found.read(world, at, length.into())
+        })
     }
 
     /// Writes up to 8 mapped bytes.
     pub fn write(&mut self, world: &World, address: Address, length: u8, value: Value) {
         if length == 1 || self.is_in_one_page(address, length) {
             let (page, at) = page_of(address);
-            self.page_mut(world, page).write(world, at, length.into(), value);
+            self.edit(world, page, |page| page.write(world, at, length.into(), value));
         } else {
             for index in 0..length {
                 self.write(world, address.plus(index.into()), 1, world.extract(value, 8 * index, 8));
@@ -295,21 +305,30 @@ impl Memory {
     }
 
     /// Writes plain bytes to mapped memory.
-    pub fn write_bytes(&mut self, world: &World, address: Address, bytes: &[u8]) {
-        for (index, chunk) in bytes.chunks(8).enumerate() {
-            let mut word = [0; 8];
-            word[..chunk.len()].copy_from_slice(chunk);
-            self.write(
-                world,
-                address.plus(8 * index as u64),
-                chunk.len() as u8,
-                Value::Number(u64::from_le_bytes(word)),
-            );
+    pub fn write_bytes(&mut self, world: &World, mut address: Address, mut bytes: &[u8]) {
+        while !bytes.is_empty() {
+            let (page, at) = page_of(address);
+            let count = self.edit(world, page, |page| page.write_bytes(at, bytes));
+            (address, bytes) = (address.plus(count as u64), &bytes[count..]);
         }
+    }
+
+    /// Mapped bytes, if all are plain.
+    fn plain_bytes(&mut self, world: &World, from: Address, length: usize) -> Option<Vec<u8>> {
+        let mut bytes = Vec::new();
+        while bytes.len() < length {
+            let next = from.plus(bytes.len() as u64);
+            let (page, at) = self.segment(next).map(|_| page_of(next))?;
+            bytes.extend_from_slice(self.page(world, page).plain_bytes(at, length - bytes.len())?);
+        }
+        Some(bytes)
     }
 
     /// Copies mapped bytes, which may overlap. It goes by the source's words, so pointers stay pointers.
     pub fn copy(&mut self, world: &World, to: Address, from: Address, length: u64) {
+        if let Some(bytes) = self.plain_bytes(world, from, length as usize) {
+            return self.write_bytes(world, to, &bytes);
+        }
         let (word, mut done, mut pieces) = (u64::from(world.word()), 0, Vec::new());
         while done < length {
             let size =

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use surely_term::Term;
 
+use super::View;
 use super::overlay::TermOverlay;
 use crate::sketch::outline;
 use crate::{Value, World};
@@ -52,7 +53,7 @@ fn put(bytes: &mut [u8], number: u64) {
     }
 }
 
-const ALL_WORD: u64 = u64::from_le_bytes([WORD; 8]);
+pub(crate) const ALL_WORD: u64 = u64::from_le_bytes([WORD; 8]);
 const ONES: u64 = u64::from_le_bytes([1; 8]);
 
 impl Page {
@@ -181,6 +182,41 @@ impl Page {
             &mut self.kinds[at..at + length],
             u64::from_le_bytes([0, 1, 2, 3, 4, 5, 6, 7].map(|byte| TERM + byte)),
         );
+    }
+
+    /// Up to `most` bytes from `at` on, if they are all plain.
+    pub fn plain_bytes(&self, at: usize, most: usize) -> Option<&[u8]> {
+        let span = at..self.len().min(at + most);
+        let kinds = self.kinds.get(span.clone()).unwrap_or_default();
+        kinds.iter().all(|&kind| kind == PLAIN).then(|| &self.bytes[span])
+    }
+
+    /// Stores as many of the bytes as there is room for, and tells how many.
+    pub fn write_bytes(&mut self, at: usize, bytes: &[u8]) -> usize {
+        let span = at..self.len().min(at + bytes.len());
+        assert!(!span.is_empty(), "an access is located before it is made");
+        self.bytes[span.clone()].copy_from_slice(&bytes[..span.len()]);
+        self.kinds.get_mut(span.clone()).unwrap_or_default().fill(PLAIN);
+        span.len()
+    }
+
+    /// The page's arrays, for reading.
+    pub fn view(&self) -> View {
+        self.view_of([self.bytes.as_ptr(), self.kinds.as_ptr(), self.words.as_ptr().cast()])
+    }
+
+    /// The same, for writing too.
+    pub fn view_mut(&mut self) -> View {
+        let arrays = [self.bytes.as_mut_ptr(), self.kinds.as_mut_ptr(), self.words.as_mut_ptr().cast()];
+        View { writable: self.len(), ..self.view_of(arrays.map(<*mut u8>::cast_const)) }
+    }
+
+    fn view_of(&self, arrays: [*const u8; 3]) -> View {
+        let [bytes, kinds, words] = arrays.map(<*const u8>::expose_provenance);
+        let has_kinds = self.kinds.len() == self.len();
+        let has_words = has_kinds && self.words.len() >= self.word_index(self.len());
+        let (kinds, words) = (if has_kinds { kinds } else { 0 }, if has_words { words } else { 0 });
+        View { readable: self.len(), bytes, kinds, words, ..View::default() }
     }
 
     /// Makes the first `length` bytes unwritten.

@@ -2,4 +2,5 @@
 
 mod arithmetic;
 mod memory;
+mod native;
 mod runs;

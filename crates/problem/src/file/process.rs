@@ -36,7 +36,7 @@ fn contents(item: Item) -> Read<Vec<u8>> {
 pub(super) fn input(root: &Table) -> Read<Input> {
     if let Some(item) = root.one_of(&["size", "input"])?.filter(|item| item.key == "input") {
         root.refuse(&["seed", "free"], "is for a search, and `input` judges one input")?;
-        return contents(item).map(Input::Given);
+        return contents(item).map(Input::given);
     }
     let search = Search {
         size: root.optional("size", sizes)?,

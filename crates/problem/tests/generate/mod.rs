@@ -154,8 +154,8 @@ impl Generator {
             Input::None,
             Input::Search(Search::of_size(12)),
             Input::Search(search),
-            Input::Given(self.bytes()),
-            Input::Given(vec![]),
+            Input::given(self.bytes()),
+            Input::given(vec![]),
         ];
         let stances = [Stance::Controlled, Stance::Uncontrolled, Stance::Pinned(self.number())];
         let sources: Vec<_> = Source::ALL.iter().copied().filter(|&it| it != Source::Env).collect();

@@ -3,7 +3,7 @@
 use surely_explore::{self as explore, Cause, Conclusion, Explanation, Gap};
 use surely_problem::{Input, Problem, Stance};
 use surely_report::{Arrival, Watched};
-use surely_script::{Script, Values};
+use surely_script::Script;
 use surely_solver::GaveUp;
 
 use super::luck;
@@ -35,9 +35,9 @@ impl Findings<'_> {
             answer.watches.push(Watched::new(watch.place.to_string(), watch.value.to_string(), values));
         }
         for (goal, arrivals) in self.problem.goals.iter().zip(self.script.arrivals(self.places.world)) {
-            answer
-                .arrivals
-                .extend(arrivals.into_iter().map(|it| Arrival::new(goal.event.to_string(), trigger(it))));
+            answer.arrivals.extend(
+                arrivals.into_iter().map(|it| Arrival::new(goal.event.to_string(), Trigger::sharing(it))),
+            );
         }
         let stats = &mut answer.stats;
         (stats.paths, stats.pruned, stats.instructions, stats.queries) =
@@ -49,7 +49,7 @@ impl Findings<'_> {
     fn verdict(&self, verdict: explore::Verdict) -> Answer {
         let with_trigger = |verdict, chosen| {
             let mut answer = Answer::new(verdict);
-            answer.trigger = Some(trigger(self.script.trigger(self.places.world, chosen)));
+            answer.trigger = Some(Trigger::sharing(self.script.trigger(self.places.world, chosen)));
             answer
         };
         match verdict {
@@ -115,12 +115,6 @@ fn why_uncounted(gave_up: GaveUp) -> String {
         GaveUp::Interrupted => "the search was stopped before the runs were counted".into(),
         GaveUp::OverBudget => "the condition on luck is too large to count".into(),
     }
-}
-
-fn trigger(values: Values) -> Trigger {
-    let mut trigger = Trigger::default();
-    values.into_iter().for_each(|(name, bytes)| trigger.insert(name, bytes));
-    trigger
 }
 
 fn what_if((source, stance): (&Source, &Stance)) -> Option<String> {

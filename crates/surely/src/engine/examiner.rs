@@ -55,7 +55,7 @@ impl Examiner {
     /// Starts a question's program. Its goal and its input are ignored, and its limits are for each search.
     pub fn new(question: &Question) -> Result<Self, Error> {
         let image = Arc::new(question.open()?);
-        let mut problem = Problem { input: Input::Given(Vec::new()), ..question.problem.clone() };
+        let mut problem = Problem { input: Input::given([]), ..question.problem.clone() };
         problem.limits.jobs = Some(NonZeroUsize::MIN);
         let seeking = |events: &[Event]| {
             let goals = events.iter().cloned().map(Goal::new).collect();
@@ -116,7 +116,7 @@ impl Analyst for Examiner {
     }
 
     fn examine(&mut self, input: &[u8]) -> Finding {
-        let (given, timeout) = (|| Input::Given(input.to_vec()), self.as_asked.problem.limits.timeout);
+        let (given, timeout) = (|| Input::given(input), self.as_asked.problem.limits.timeout);
         let Searched { answer, mut site, has_env_luck, may_survive } =
             match self.as_asked.search(given(), timeout, None) {
                 Ok(searched) => searched,

@@ -94,7 +94,8 @@ fn analyse(question: Question, analysis: &Analysis, json: bool) -> Result<Status
     let question = analysis.apply(question)?;
     let answer = terminal::with_progress(terminal::interruptible()?, |control| question.ask_with(control))?;
     // Each is tried even if the other fails, so that a long search is never lost.
-    let printed = terminal::print(if json { answer.to_json() } else { answer.to_string() });
+    let printed =
+        if json { terminal::print_by(|output| answer.write_json(output)) } else { terminal::print(&answer) };
     let saved = analysis.trigger.as_deref().map_or(Ok(()), |path| save_trigger(&answer, path));
     printed.and(saved)?;
 

@@ -21,7 +21,13 @@ const REDRAW: Duration = Duration::from_millis(100);
 
 /// Prints the result. A reader that has gone away is no failure.
 pub fn print(text: impl Display) -> Result<(), Failure> {
-    match io::stdout().write_all(format!("{text}\n").as_bytes()) {
+    print_by(|output| write!(output, "{text}"))
+}
+
+/// The same, for a result that is too long to hold.
+pub fn print_by(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {
+    let mut output = io::BufWriter::new(io::stdout().lock());
+    match write(&mut output).and_then(|()| writeln!(output)).and_then(|()| output.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             Err(format!("cannot write to standard output: {error}").into())
         }
