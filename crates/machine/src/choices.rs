@@ -79,10 +79,11 @@ pub(crate) fn rounded_down(terms: &Terms, value: Value) -> Option<(Term, u64)> {
         Node::Concat { high, low } => [high, low],
         _ => [term; 2],
     };
-    // Bits that are known to be zero may have become a third part.
+    // Bits that are known may have become a third part, or have joined the cleared ones.
     parts(term).into_iter().flat_map(parts).find_map(|part| {
         let Node::Extract { of, low: low @ 1.. } = *terms.node(part) else { return None };
-        let (width, kept) = (terms.width(term), mask(terms.width(term)) & !mask(low));
-        (terms.width(of) == width && terms.and(of, terms.constant(width, kept)) == term).then_some((of, kept))
+        let width = Some(terms.width(term)).filter(|&width| width == terms.width(of))?;
+        let mut masks = (1..=low).map(|cleared| mask(width) & !mask(cleared));
+        masks.find(|&kept| terms.and(of, terms.constant(width, kept)) == term).map(|kept| (of, kept))
     })
 }
