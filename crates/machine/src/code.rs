@@ -124,9 +124,9 @@ impl Blocks {
 
 impl<'w> Engine<'w> {
     /// The block at `address`, or `None` if no executable segment is there.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn fetch(&mut self, memory: &mut Memory, address: Address, mode: Mode) -> Option<&'w Lifted> {
-        match self.recent.get(&(memory.arrangement(), address, mode)) {
+        match self.recent.get((memory.arrangement(), address, mode)) {
             Some(lifted) => Some(lifted),
             None => self.fetch_anew(memory, address, mode),
         }

@@ -143,7 +143,7 @@ impl Machine {
             }
             Exit::Direct { transfer, distance } => (transfer, nearby(world, self.core.pc, distance)),
             Exit::Branch { condition, taken, not_taken } => {
-                let distance = if self.decide(engine, self.operand(condition))? { taken } else { not_taken };
+                let distance = if self.holds(engine, condition)? { taken } else { not_taken };
                 (Transfer::Jump, nearby(world, self.core.pc, distance))
             }
             Exit::Indirect { transfer, target } => match self.operand(target).as_address() {
@@ -164,6 +164,17 @@ impl Machine {
     #[inline(always)]
     fn leave(&mut self, world: &World, block: &Block, transfer: Transfer, target: Address) {
         self.transfer(transfer, target, nearby(world, self.core.pc, block.length.into()));
+    }
+
+    /// A number is matched in place: to copy a value that was just written in halves would stall the host.
+    #[inline(always)]
+    fn holds(&mut self, engine: &mut Engine<'_>, condition: Operand) -> Result<bool, Stop> {
+        if let Operand::Slot(slot) = condition
+            && let Value::Number(truth) = self.core.frame[usize::from(slot.0)]
+        {
+            return Ok(truth != 0);
+        }
+        self.decide(engine, self.operand(condition))
     }
 
     #[inline(always)]
@@ -214,16 +225,16 @@ impl Machine {
             Op::Draw { to, width, kind: Draw::Undefined } => (to, self.fresh(Unknown::Undefined, width)),
             Op::Draw { width, kind, .. } => return Err(Early::Event(Event::Draw(kind, width))),
             Op::FaultIf { condition, fault } => {
-                let faults = self.decide(engine, self.operand(condition))?;
+                let faults = self.holds(engine, condition)?;
                 return if faults { Err(Early::Stop(Fault::Processor(fault).into())) } else { Ok(()) };
             }
             Op::Float { operation, part, to, ref from } => (to, self.float(engine, operation, part, from)?),
             Op::UnsupportedIf { condition, what } => {
-                let is_met = self.decide(engine, self.operand(condition))?;
+                let is_met = self.holds(engine, condition)?;
                 return if is_met { Err(unsupported(what).into()) } else { Ok(()) };
             }
             Op::LeaveIf { condition, distance } => {
-                let leaves = self.decide(engine, self.operand(condition))?;
+                let leaves = self.holds(engine, condition)?;
                 return if leaves { Err(Early::Left(distance)) } else { Ok(()) };
             }
         };

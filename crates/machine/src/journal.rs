@@ -44,11 +44,13 @@ impl AnchorSlots {
         Self([stack, FRAME_POINTERS.iter().find_map(|name| world.processor.register(name)).unwrap_or(stack)])
     }
 
-    #[inline]
-    pub fn read(self, registers: &[Value]) -> Anchors {
-        let [stack, frame] =
-            self.0.map(|slot| registers[usize::from(slot.0)].as_address().map_or(0, |at| at.offset));
-        Anchors { stack, frame }
+    #[inline(always)]
+    pub fn read(self, registers: &[Value; Slot::COUNT]) -> Anchors {
+        let offset = |slot: Slot| match registers[usize::from(slot.0)] {
+            Value::Number(offset) | Value::Pointer(_, offset) => offset,
+            Value::Term(_) | Value::Unset { .. } => 0,
+        };
+        Anchors { stack: offset(self.0[0]), frame: offset(self.0[1]) }
     }
 }
 

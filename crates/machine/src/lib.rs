@@ -28,6 +28,7 @@ mod machine;
 mod memo;
 mod memory;
 mod native;
+mod recent;
 mod sketch;
 mod stop;
 mod system;

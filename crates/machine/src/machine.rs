@@ -245,7 +245,7 @@ impl Machine {
     }
 
     /// Goes to `target`, from a block or a hook that ends at `end`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn transfer(&mut self, transfer: Transfer, target: Address, end: Address) {
         let core = &mut *self.core;
         core.came_by = transfer;

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-use surely_ir::{Mode, Processor, Slot, Width, mask};
+use surely_ir::{Processor, Slot, Width, mask};
 use surely_solver::{Budget, Interrupt, Solver};
 use surely_term::{Domain, Node, Tags, Term, Terms, Variable};
 
-use crate::code::{Blocks, Lifted};
+use crate::code::Blocks;
 use crate::memo::{Memo, TableMemo};
 use crate::native::{HOT, Natives};
+use crate::recent::Recent;
 use crate::{Address, Base, Bases, Journal, Unknown, Value};
 
 /// Marks the variables that nobody controls.
@@ -209,8 +209,7 @@ pub struct Engine<'w> {
     pub(crate) natives: Natives,
     pub(crate) stack_pointer: Slot,
     pub(crate) tables: TableMemo,
-    /// Blocks by address and mode, for each arrangement of code that a path has had.
-    pub(crate) recent: FxHashMap<(u64, Address, Mode), &'w Lifted>,
+    pub(crate) recent: Recent<'w>,
 }
 
 impl<'w> Engine<'w> {
@@ -230,7 +229,7 @@ impl<'w> Engine<'w> {
             natives: Natives::default(),
             tables: TableMemo::default(),
             stack_pointer: world.processor.stack_pointer(),
-            recent: FxHashMap::default(),
+            recent: Recent::new(),
         }
     }
 

@@ -112,9 +112,10 @@ pub fn read_input(path: Option<&Path>) -> Result<Vec<u8>, Failure> {
 
 /// A file that is too long is cut just past the limit, for the question to refuse.
 fn read(what: &str, path: &Path) -> Result<Vec<u8>, Failure> {
-    let mut bytes = Vec::new();
+    let most = Question::MAX_INPUT_SIZE as u64 + 1;
+    let mut bytes = Vec::with_capacity(path.metadata().map_or(0, |file| file.len().min(most)) as usize);
     File::open(path)
-        .and_then(|file| file.take(Question::MAX_INPUT_SIZE as u64 + 1).read_to_end(&mut bytes))
+        .and_then(|file| file.take(most).read_to_end(&mut bytes))
         .map_err(|error| format!("cannot read the {what} {}: {error}", path.display()))?;
     Ok(bytes)
 }
