@@ -94,6 +94,9 @@ impl<'a> Author<'a> {
         let fitting = (first..SLOTS).filter(|&slot| (1..=width).contains(&self.widths[usize::from(slot)]));
         match self.rng.choice(fitting.collect::<Vec<_>>()) {
             Some(slot) if self.rng.u8(..4) > 0 => Operand::Slot(Slot(slot)),
+            _ if self.rng.bool() => {
+                Operand::Constant(self.rng.choice([0, 63, 64, u64::MAX]).unwrap() & mask(width))
+            }
             _ => Operand::Constant(runs::number(self.rng, width)),
         }
     }
@@ -152,6 +155,13 @@ impl<'a> Author<'a> {
         let (word, bytes) = (self.word, self.rng.choice([1, 2, 4, 8, self.word / 8, self.word / 8]).unwrap());
         let displacement = self.rng.i32(-3..3) * self.rng.choice([1, 4, 8, 8, 8]).unwrap();
         let op = match self.rng.u8(..32) {
+            // A pointer that is partly overwritten.
+            24 => {
+                let (address, from) = (self.pointer(), self.pointer());
+                self.ops.push(Op::Store { address, displacement: 0, bytes: word / 8, from });
+                self.ops.push(Op::Store { address, displacement, bytes: 1, from: Operand::Constant(1) });
+                Op::Load { address, displacement: 0, bytes: word / 8, to: self.result(word) }
+            }
             ..=6 => Op::Load { address: self.pointer(), displacement, bytes, to: self.result(8 * bytes) },
             7..=12 => {
                 Op::Store { address: self.pointer(), displacement, bytes, from: self.operand(8 * bytes) }
@@ -234,14 +244,14 @@ fn history(seed: u64, hot: u32) -> Vec<String> {
         luck,
     );
     let (mut engine, (mut machine, spots)) = (Engine::new(&world, <_>::default()), machine(&world, rng));
-    engine.hot = hot;
+    (engine.hot, engine.wants_exact) = (hot, rng.bool());
     let (mut history, mut forks) = (Vec::new(), Vec::new());
     for step in 0..40 {
         for slot in POINTERS..WORDS {
             let value = match rng.u8(..40) {
                 0 => Value::Term(runs::input(&world, &format!("{step}.{slot}"), width)),
                 1 | 2 => rng.choice(spots).unwrap().into(),
-                _ => Value::Number(runs::number(rng, width) & mask(width)),
+                _ => Value::Number(runs::number(rng, width)),
             };
             machine.set(Slot(slot), value);
         }
