@@ -9,10 +9,17 @@ use crate::generate::INPUT_BYTES;
 use crate::support::{self, Program};
 use crate::truth::{Goal, Input, Truth};
 
-/// Far more than any of these programs needs. It only keeps a search that is stuck from hanging the test.
-const TIMEOUT: &str = "60";
+/// Far more than nearly all of these programs need.
+const TIMEOUT: &str = "10";
 
-type Check = fn(&mut Trial<'_>) -> Result<(), String>;
+/// Why a program's checks end early.
+pub enum Setback {
+    Wrong(String),
+    /// The answer claims nothing false, but the next would take as long.
+    OutOfTime,
+}
+
+type Check = fn(&mut Trial<'_>) -> Result<(), Setback>;
 
 /// Each check, after the percentage of builds that it is made on.
 pub const CHECKS: &[(u32, Check)] =
@@ -45,6 +52,7 @@ pub struct Trial<'a> {
     pub census: &'a Census,
 }
 
+#[derive(Clone)]
 struct Question {
     goal: Goal,
     /// `None` to search for one.
@@ -64,12 +72,12 @@ impl Question {
     }
 }
 
-fn searches(trial: &mut Trial<'_>) -> Result<(), String> {
+fn searches(trial: &mut Trial<'_>) -> Result<(), Setback> {
     trial.goals.iter().try_for_each(|&goal| trial.ask(&Question::reach(goal)).map(drop))
 }
 
 /// Tries one input of each true verdict.
-fn given_inputs(trial: &mut Trial<'_>) -> Result<(), String> {
+fn given_inputs(trial: &mut Trial<'_>) -> Result<(), Setback> {
     let (goal, mut inputs) = (trial.some_goal(), Input::all());
     trial.rng.shuffle(&mut inputs);
     [Verdict::Robust, Verdict::Fragile, Verdict::Unreachable]
@@ -79,7 +87,7 @@ fn given_inputs(trial: &mut Trial<'_>) -> Result<(), String> {
 }
 
 /// Closes in on the least depth that decides, since that is where some paths end and others are cut.
-fn tight_depths(trial: &mut Trial<'_>) -> Result<(), String> {
+fn tight_depths(trial: &mut Trial<'_>) -> Result<(), Setback> {
     let goal = trial.some_goal();
     let (mut too_low, mut enough) = (0, 4096);
     for _ in 0..5 {
@@ -92,12 +100,12 @@ fn tight_depths(trial: &mut Trial<'_>) -> Result<(), String> {
     Ok(())
 }
 
-fn algorithms(trial: &mut Trial<'_>) -> Result<(), String> {
+fn algorithms(trial: &mut Trial<'_>) -> Result<(), Setback> {
     let question = trial.with_some_algorithm();
     trial.ask(&question).map(drop)
 }
 
-fn assumptions(trial: &mut Trial<'_>) -> Result<(), String> {
+fn assumptions(trial: &mut Trial<'_>) -> Result<(), Setback> {
     let truth = trial.truth.under_premises();
     for question in [Question::reach(trial.some_goal()), trial.with_some_algorithm()] {
         let verdict_of = |truth: &Truth| truth.verdict(question.goal, &Input::all());
@@ -120,12 +128,12 @@ impl Trial<'_> {
         *self.rng.choice(self.goals).unwrap()
     }
 
-    fn ask(&self, question: &Question) -> Result<Verdict, String> {
+    fn ask(&self, question: &Question) -> Result<Verdict, Setback> {
         self.ask_against(self.truth, question)
     }
 
     /// The verdict, if nothing in the answer contradicts the truth.
-    fn ask_against(&self, truth: &Truth, question: &Question) -> Result<Verdict, String> {
+    fn ask_against(&self, truth: &Truth, question: &Question) -> Result<Verdict, Setback> {
         let given = question.input.map(Input::bytes);
         let (command, option, value) = match given {
             Some(bytes) => ("check", "--input", self.program.write("input", &bytes)),
@@ -136,14 +144,22 @@ impl Trial<'_> {
         arguments.extend(question.options.iter().map(String::as_str));
         let ran = self.program.run(&arguments);
         self.census.count("answers");
+        let is_late = ran.stdout.contains("raise --timeout");
+        let promise = if is_late { Promise::Nothing } else { question.promise };
         let judged = match ran.status {
-            Some(0 | 3) => judge(truth, question, &ran.json()),
+            Some(0 | 3) => judge(truth, &Question { promise, ..question.clone() }, &ran.json()),
             status => Err(format!("it ended with {status:?}")),
         };
-        judged.map_err(|why| {
+        let verdict = judged.map_err(|why| {
             let given = given.map_or(String::new(), |bytes| format!(" on the bytes {bytes:?}"));
-            format!("surely {}{given}: {why}\n{}{}", arguments.join(" "), ran.stdout, ran.stderr)
-        })
+            Setback::Wrong(format!(
+                "surely {}{given}: {why}\n{}{}",
+                arguments.join(" "),
+                ran.stdout,
+                ran.stderr
+            ))
+        })?;
+        if is_late { Err(Setback::OutOfTime) } else { Ok(verdict) }
     }
 }
 

@@ -30,7 +30,7 @@ pub const READINGS: &[Reading] = &[
     Reading { source: "uninit", value: "unwritten_heap[20]", lowest_bit: 0..=6 },
     Reading { source: "stack", value: "(uintptr_t)unwritten_stack", lowest_bit: 4..=14 },
     Reading { source: "heap", value: "(uintptr_t)heap", lowest_bit: 4..=14 },
-    Reading { source: "image", value: "(uintptr_t)&global", lowest_bit: 12..=16 },
+    Reading { source: "image", value: "(uintptr_t)&global", lowest_bit: 16..=18 },
 ];
 
 pub const EDGES: &[u32] =
@@ -66,6 +66,13 @@ pub const EXPRESSIONS: Kinds = &[
     (1, "__builtin_bswap32($e)"),
     (1, "(u32)__builtin_ctz($e | 256)"),
     (1, "(u32)__builtin_clz($e | 1)"),
+    (1, "(u32)strlen(TEXT($e))"),
+    (1, "sign(strcmp(TEXT($e), TEXT($e)))"),
+    (1, "sign(memcmp($t->bytes, $t->bytes + ($e & 3), $e & 3))"),
+    (1, "position(TEXT($e), $e)"),
+    (1, "copied(TEXT($e))"),
+    (1, "(u32)strtol(TEXT($e), 0, $k & 1 ? 0 : 10)"),
+    (1, "moved($e, $e & 3)"),
     (2, "(u32)($c)"),
     (3, "($c ? $e : $e)"),
 ];
@@ -106,6 +113,8 @@ pub const ACTIONS: Kinds = &[
     (2, "b ^= $e;"),
     (1, "wide = (u64)wide * $K + $e;"),
     (1, "poke($t->bytes + ($e & 7), $e);"),
+    (1, "memmove($t->bytes + ($e & 7), $t->bytes + ($e & 3), $e & 7);"),
+    (1, "memset($t->bytes + ($e & 7), $e, $e & 7);"),
     (1, "*chosen = *heap;"),
     (3, "chosen = $c ? $t : $t;"),
     (1, "stack.pointer = $t->words + ($e & 3);"),

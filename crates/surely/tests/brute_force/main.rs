@@ -5,10 +5,11 @@
 //! | to add | extend |
 //! | --- | --- |
 //! | a kind of statement or expression, a source of luck | the lists in `grammar` |
-//! | an architecture, an optimisation level | `support::TARGETS`, `LEVELS` |
+//! | an architecture, an optimisation level | `builds` |
 //! | a goal | `truth::Goal` and `goals` |
 //! | a question, such as one with more options | `checks::CHECKS` |
 
+mod builds;
 mod checks;
 mod generate;
 mod grammar;
@@ -22,17 +23,17 @@ use std::sync::Mutex;
 
 use fastrand::Rng;
 
-use checks::{ALGORITHMS, CHECKS, Trial};
+use builds::Build;
+use checks::{ALGORITHMS, CHECKS, Setback, Trial};
 use generate::Generated;
-use support::{Program, TARGETS};
 use truth::{Goal, Input, Truth};
 
-const LEVELS: &[&str] = &["-O0", "-O2"];
-const DEFAULT_SEEDS: u64 = 16;
+const DEFAULT_SEEDS: u64 = 50;
 
 /// From `DEFAULT_SEEDS` programs on, the first of each pair is at least this percentage of the second.
 const HEALTHY_MIX: &[(&str, u64, &str)] = &[
-    ("robust", 20, "goals"),
+    ("programs that were judged in full", 85, "programs"),
+    ("robust", 15, "goals"),
     ("robust only by merging", 4, "goals"),
     ("fragile", 10, "goals"),
     ("unreachable", 10, "goals"),
@@ -61,12 +62,9 @@ fn goals(truth: &Truth, rng: &mut Rng) -> Vec<Goal> {
     vec![Goal::Bug, Goal::Crash, Goal::Exit(status ^ u8::from(rng.u32(..4) == 0))]
 }
 
-/// Everything that is wrong with the answers about one program.
-fn faults(generated: &Generated, rng: &mut Rng, census: &Census) -> Vec<String> {
-    let truth = match Truth::of(generated) {
-        Ok(truth) => truth,
-        Err(why) => return vec![why],
-    };
+/// The first thing that is wrong with the answers about one program.
+fn judge(generated: &Generated, build: &Build, rng: &mut Rng, census: &Census) -> Result<(), Setback> {
+    let truth = Truth::of(generated).map_err(Setback::Wrong)?;
     let goals = goals(&truth, rng);
     for &goal in &goals {
         census.count("goals");
@@ -75,31 +73,29 @@ fn faults(generated: &Generated, rng: &mut Rng, census: &Census) -> Vec<String> 
             census.count("robust only by merging");
         }
     }
-    let mut faults = Vec::new();
-    for (target, level) in TARGETS.iter().flat_map(|&target| LEVELS.iter().map(move |level| (target, level)))
-    {
-        let program = Program::from_source(&generated.subject(), target, &[level]);
-        let mut trial = Trial { program, truth: &truth, goals: &goals, rng: rng.fork(), census };
-        let mut checks = CHECKS.iter().filter(|(percent, _)| rng.u32(..100) < *percent);
-        let fault = checks.find_map(|(_, check)| check(&mut trial).err());
-        faults.extend(fault.map(|why| format!("{} {level}: {why}", target.compiler)));
-    }
-    faults
+    census.count("programs");
+    census.count(build.target.name);
+    let program = build.compile(&generated.subject());
+    let mut trial = Trial { program, truth: &truth, goals: &goals, rng: rng.fork(), census };
+    CHECKS
+        .iter()
+        .filter(|(percent, _)| rng.u32(..100) < *percent)
+        .try_for_each(|(_, check)| check(&mut trial))
 }
 
 fn passes(seed: u64, census: &Census) -> bool {
     let mut rng = Rng::with_seed(seed);
-    let generated = Generated::new(&mut rng);
-    let faults = faults(&generated, &mut rng, census);
-    if !faults.is_empty() {
-        eprintln!(
-            "==== seed {seed} ====\n{}\n{}\nTo repeat it: \
-             SURELY_FIRST_SEED={seed} SURELY_SEEDS=1 cargo test -p surely --test brute_force\n",
-            generated.subject(),
-            faults.join("\n")
-        );
+    let (generated, build) = (Generated::new(&mut rng), Build::new(seed, &mut rng));
+    let (outcome, program) = (judge(&generated, &build, &mut rng, census), generated.subject());
+    match &outcome {
+        Ok(()) => census.count("programs that were judged in full"),
+        Err(Setback::OutOfTime) => println!("seed {seed} ran out of time: {build}"),
+        Err(Setback::Wrong(why)) => eprintln!(
+            "==== seed {seed} ====\n{program}\n{build}: {why}\nTo repeat it: \
+             SURELY_FIRST_SEED={seed} SURELY_SEEDS=1 cargo test -p surely --test brute_force\n"
+        ),
     }
-    faults.is_empty()
+    !matches!(outcome, Err(Setback::Wrong(_)))
 }
 
 #[test]

@@ -5,7 +5,8 @@
 #define STEP() ((void)0)
 #define ONCE(draw) ({ static u32 value, is_drawn; if (!is_drawn) value = (draw), is_drawn = 1; value; })
 
-static volatile u8 *unwritten_stack, *unwritten_heap;
+// The pointers are volatile too, or clang would turn the block into zeroed data.
+static volatile u8 *volatile unwritten_stack, *volatile unwritten_heap;
 static u32 program(void);
 
 static u32 random_byte(void) {
@@ -14,10 +15,10 @@ static u32 random_byte(void) {
     return byte;
 }
 
-OPAQUE void bug(void) {}
+SEALED void bug(void) {}
 
 // Means nothing, unless a question assumes that its argument is true.
-OPAQUE void premise(u32 holds) {}
+SEALED void premise(u32 holds) {}
 
 static void leave(u32 status) { _exit(status); }
 
