@@ -53,7 +53,7 @@ fn each_way_to_crash_has_its_kind_its_place_and_its_group() {
 #[test]
 fn the_surest_come_first_and_a_bad_input_costs_only_its_own_row() {
     let subject = Subject::with(["-", "E", "F", "P1", "P2", "P3", "a"]);
-    fs::File::create(subject.path("found/huge")).unwrap().set_len(17 << 20).unwrap();
+    fs::File::create(subject.path("found/huge")).unwrap().set_len(257 << 20).unwrap();
     let ran = subject.run("out", &["--json", "--depth", "200000"]);
     let all = crashes(&ran);
     let rows: Vec<_> = all.iter().map(|crash| (name(crash), text(crash, "rank"))).collect();
@@ -70,7 +70,7 @@ fn the_surest_come_first_and_a_bad_input_costs_only_its_own_row() {
     assert_eq!((rows.as_slice(), ran.status), (&expected[..], Some(3)));
     assert_eq!((support::luck(&all[2]), all[2]["odds"]["low"].as_f64()), (vec!["pid"], Some(0.75)));
     assert_eq!(all[5]["reasons"][0]["remedy"], "raise --depth");
-    assert!(text(&all[6]["reasons"][0], "what").contains("more than 16777216 bytes"));
+    assert!(text(&all[6]["reasons"][0], "what").contains("more than 268435456 bytes"));
 
     // What was decided holds under other limits too.
     let hurried = subject.run("out", &["--json", "--timeout", "0.2", "--expect", "robust", "--replay"]);
