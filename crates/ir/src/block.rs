@@ -202,6 +202,7 @@ pub enum Fault {
 
 /// Why control goes somewhere else.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(u8)]
 pub enum Transfer {
     /// A jump.
     Jump,

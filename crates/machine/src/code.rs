@@ -1,5 +1,6 @@
 //! Finding the block at an address, and lifting each block only once.
 
+use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -55,12 +56,24 @@ impl std::fmt::Debug for File {
     }
 }
 
+/// Compiled code writes it as an `Option`, in which zero is `None`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct BlockId(usize);
+#[repr(transparent)]
+pub(crate) struct BlockId(NonZeroUsize);
 
 impl BlockId {
+    #[inline(always)]
+    pub fn new(index: usize) -> Self {
+        Self(NonZeroUsize::MIN.saturating_add(index))
+    }
+
+    #[inline(always)]
     pub fn index(self) -> usize {
-        self.0
+        self.bits() - 1
+    }
+
+    pub fn bits(self) -> usize {
+        self.0.get()
     }
 }
 
@@ -77,13 +90,11 @@ enum Origin {
     File {
         id: usize,
         start: u64,
-        end: u64,
+        /// The offsets in the file that its segment has.
+        segment: Range<u64>,
     },
     /// Memory that the program can write: one instruction, and its place in a file if it has one.
-    Written {
-        bytes: Vec<u8>,
-        place: Option<(usize, u64)>,
-    },
+    Written { bytes: Vec<u8>, place: Option<(usize, u64)> },
     /// An address at which no instruction can start.
     Misaligned,
 }
@@ -98,7 +109,7 @@ pub(crate) struct Blocks {
 impl Blocks {
     #[inline]
     pub fn get(&self, id: BlockId) -> &Lifted {
-        &self.lifted[id.0]
+        &self.lifted[id.index()]
     }
 
     /// A number that no arrangement of code has had.
@@ -116,7 +127,12 @@ impl Blocks {
         let id = *self.known.lock().entry((origin, mode)).or_insert_with(|| {
             let hook = place.and_then(|(file, start)| file.hooks.get(&start).copied());
             let (block, is_library) = (lift(), place.is_some_and(|(file, start)| file.is_library_at(start)));
-            BlockId(self.lifted.push_with(|index| Lifted { id: BlockId(index), block, hook, is_library }))
+            BlockId::new(self.lifted.push_with(|index| Lifted {
+                id: BlockId::new(index),
+                block,
+                hook,
+                is_library,
+            }))
         });
         self.get(id)
     }
@@ -148,10 +164,10 @@ impl<'w> Engine<'w> {
         let Some(code) = code.filter(|_| !segment.was_writable) else {
             return Some(fetch_written(world, memory, address, mode, Some((file, start))));
         };
-        let lifted =
-            world.blocks.intern(Origin::File { id: file.id, start, end }, mode, Some((file, start)), || {
-                world.processor.lift(code, mode, &|distance| file.hooks.contains_key(&(start + distance)))
-            });
+        let origin = Origin::File { id: file.id, start, segment: segment.start.wrapping_add(*shift)..end };
+        let lifted = world.blocks.intern(origin, mode, Some((file, start)), || {
+            world.processor.lift(code, mode, &|distance| file.hooks.contains_key(&(start + distance)))
+        });
         self.recent.insert((memory.arrangement(), address, mode), lifted);
         Some(lifted)
     }

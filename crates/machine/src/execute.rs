@@ -4,7 +4,6 @@ use surely_ir::{BinaryOp, Block, Draw, Exit, Mode, Op, Operand, Transfer, Width,
 
 use crate::code::Lifted;
 use crate::machine::Progress;
-use crate::native::Part;
 use crate::{Address, Engine, Fault, Hook, Machine, Reason, Stop, Unknown, Usage, Value, World};
 
 /// Rounding a pointer that has more results than this gives a term.
@@ -85,7 +84,7 @@ impl Machine {
             }
             self.core.steps += lifted.block.instructions.len() as u64;
             engine.instructions += lifted.block.instructions.len() as u64;
-            let done = self.run_natively(engine, lifted, Part::Work);
+            let (lifted, done) = self.run_natively(engine, lifted, mode, limit);
             if let Some(event) = self.run_block(engine, lifted, done)? {
                 return Ok(event);
             }
@@ -293,7 +292,7 @@ impl Machine {
     pub(crate) fn settle_flags(&mut self, engine: &mut Engine<'_>) {
         let Some(id) = self.core.stale_flags.take() else { return };
         let lifted = engine.world.blocks.get(id);
-        for op in &Part::Deferred.of(lifted)[self.run_natively(engine, lifted, Part::Deferred)..] {
+        for op in lifted.block.deferred.iter().flatten().skip(self.settle_natively(engine, lifted)) {
             let finished = self.operate(engine, op).is_ok();
             debug_assert!(finished, "deferred operations only calculate");
         }

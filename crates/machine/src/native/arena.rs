@@ -4,14 +4,15 @@ use std::io;
 
 use memmap2::{Mmap, MmapMut};
 
+use super::Position;
 use crate::machine::Core;
 use crate::memory::View;
 
 const CHUNK: usize = 64 << 10;
 const ALIGNMENT: usize = 16;
 
-/// Takes the views and the index of the last, and gives the number of operations that it has run.
-pub(super) type Code = unsafe extern "C" fn(*mut Core, *const View, usize) -> usize;
+/// Takes the views and the index of the last, the block of its region to start at, and a limit on the steps.
+pub(super) type Code = unsafe extern "C" fn(*mut Core, *const View, usize, usize, u64) -> Position;
 
 #[derive(Default)]
 pub(super) struct Arena {

@@ -5,10 +5,9 @@ use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::isa::{self, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable, Flags};
 
-use super::Part;
-use super::translate::translate;
+use super::flow::translate;
+use super::region::Region;
 use crate::World;
-use crate::code::Lifted;
 
 pub(super) struct Compiler {
     /// Absent on a host that nothing is compiled for.
@@ -32,12 +31,12 @@ fn host() -> Option<OwnedTargetIsa> {
 }
 
 impl Compiler {
-    /// Code that can run at any address, if there is anything to gain.
-    pub fn compile(&mut self, world: &World, lifted: &Lifted, part: Part) -> Option<&[u8]> {
-        let isa = self.isa.as_deref().filter(|_| !part.of(lifted).is_empty())?;
+    /// Code that can run at any address.
+    pub fn compile(&mut self, world: &World, region: &Region<'_>) -> Option<&[u8]> {
+        let isa = self.isa.as_deref()?;
         self.context.clear();
         self.context.func.signature.call_conv = isa.default_call_conv();
-        translate(&mut self.context.func, world, lifted, part);
+        translate(&mut self.context.func, world, region);
         let compiled = self.context.compile(isa, &mut ControlPlane::default());
         debug_assert!(compiled.is_ok(), "{:?}", compiled.as_ref().err());
         compiled.ok().filter(|code| code.buffer.relocs().is_empty()).map(|code| code.code_buffer())

@@ -12,6 +12,8 @@ use cranelift_codegen::ir::{self, AbiParam, Function, InstBuilder, MemFlags};
 use rustc_hash::FxHashMap;
 use surely_ir::{Operand, Slot, Width};
 
+use super::Position;
+use crate::code::BlockId;
 use crate::machine::Core;
 use crate::value::tag;
 
@@ -56,10 +58,12 @@ pub(super) struct Writer<'f> {
     pub core: ir::Value,
     pub views: ir::Value,
     pub last_view: ir::Value,
+    pub entry: ir::Value,
+    pub limit: ir::Value,
     /// Returns its argument.
     exit: ir::Block,
     /// The operation that is being translated.
-    index: usize,
+    position: Position,
     /// The slots that the interpreter may need, if it takes over there.
     live: [bool; Slot::COUNT],
     places: [Place; Slot::COUNT],
@@ -72,25 +76,49 @@ fn offset_of_slot(slot: usize) -> i32 {
 
 impl<'f> Writer<'f> {
     pub fn new(function: &'f mut Function, address_width: Width) -> Self {
-        function.signature.params.extend([AbiParam::new(I64); 3]);
+        function.signature.params.extend([AbiParam::new(I64); 5]);
         function.signature.returns.push(AbiParam::new(I64));
-        let [entry, exit] = [(); 2].map(|()| function.dfg.make_block());
-        let [core, views, last_view] = [(); 3].map(|()| function.dfg.append_block_param(entry, I64));
+        let [start, exit] = [(); 2].map(|()| function.dfg.make_block());
+        let [core, views, last_view, entry, limit] =
+            [(); 5].map(|()| function.dfg.append_block_param(start, I64));
         let mut at = FuncCursor::new(function);
-        at.insert_block(entry);
+        at.insert_block(start);
         let (live, places, classes) = ([true; Slot::COUNT], [Place::default(); Slot::COUNT], <_>::default());
-        Self { at, address_width, core, views, last_view, exit, index: 0, live, places, classes }
+        let position = Position::default();
+        Self {
+            at,
+            address_width,
+            core,
+            views,
+            last_view,
+            entry,
+            limit,
+            exit,
+            position,
+            live,
+            places,
+            classes,
+        }
     }
 
-    pub fn begin(&mut self, index: usize, live: [bool; Slot::COUNT]) {
-        (self.index, self.live) = (index, live);
+    /// Between blocks, everything is in the frame.
+    pub fn begin_block(&mut self, start: ir::Block, id: BlockId) {
+        self.at.insert_block(start);
+        (self.position, self.places) = (Position::new(id, 0), [Place::default(); Slot::COUNT]);
     }
 
-    /// Ends the function by handing the current operation over.
-    pub fn finish(mut self) {
+    pub fn begin_operation(&mut self, index: usize, live: [bool; Slot::COUNT]) {
+        (self.position, self.live) = (Position::new(self.position.block(), index), live);
+    }
+
+    /// Leaves the current operation or exit to the interpreter.
+    pub fn hand_over(&mut self) {
         self.flush();
-        let done = self.constant(self.index as u64);
-        self.at.ins().return_(&[done]);
+        let position = self.constant(self.position.0 as u64);
+        self.at.ins().return_(&[position]);
+    }
+
+    pub fn finish(mut self) {
         let done = self.at.func.dfg.append_block_param(self.exit, I64);
         self.at.insert_block(self.exit);
         self.at.func.layout.set_cold(self.exit);
@@ -100,7 +128,7 @@ impl<'f> Writer<'f> {
     /// Hands the current operation over unless a condition holds.
     pub fn require(&mut self, condition: ir::Value) {
         self.flush();
-        let (next, done) = (self.at.func.dfg.make_block(), self.constant(self.index as u64));
+        let (next, done) = (self.at.func.dfg.make_block(), self.constant(self.position.0 as u64));
         self.at.ins().brif(condition, next, &[], self.exit, &[done.into()]);
         self.at.insert_block(next);
     }
@@ -126,6 +154,14 @@ impl<'f> Writer<'f> {
 
     pub fn constant(&mut self, number: u64) -> ir::Value {
         self.at.ins().iconst(I64, number as i64)
+    }
+
+    /// Adds to the word at an offset in the core, and gives the sum.
+    pub fn add_to(&mut self, field: usize, amount: i64) -> ir::Value {
+        let before = self.at.ins().load(I64, TRUSTED, self.core, field as i32);
+        let after = self.at.ins().iadd_imm(before, amount);
+        self.at.ins().store(TRUSTED, after, self.core, field as i32);
+        after
     }
 
     pub fn set(&mut self, slot: Slot, value: Held) {

@@ -8,41 +8,56 @@ mod access;
 mod arena;
 mod arithmetic;
 mod compiler;
+mod flow;
 mod frame;
-mod translate;
+mod operations;
+mod region;
 
-use surely_ir::Op;
+use surely_ir::Mode;
 
 use self::arena::{Arena, Code};
 use self::compiler::Compiler;
-use crate::code::Lifted;
+use self::region::Region;
+use crate::code::{BlockId, Lifted};
 use crate::{Engine, Machine, World};
 
 /// Compiling a block takes about as long as interpreting it this often.
 pub(crate) const HOT: u32 = 2_000;
+/// A hot block takes along the neighbours that have run one time in this many.
+const WARM_SHARE: u32 = 64;
+
+/// A block, and how many of its operations have run.
+#[derive(Clone, Copy, Default)]
+#[repr(transparent)]
+struct Position(usize);
+
+impl Position {
+    fn new(block: BlockId, done: usize) -> Self {
+        Self(block.index() << u16::BITS | done)
+    }
+
+    fn block(self) -> BlockId {
+        BlockId::new(self.0 >> u16::BITS)
+    }
+
+    fn done(self) -> usize {
+        usize::from(self.0 as u16)
+    }
+}
 
 /// One of a block's two lists of operations.
 #[derive(Clone, Copy)]
-pub(crate) enum Part {
+enum Part {
     Work,
     Deferred,
-}
-
-impl Part {
-    #[inline(always)]
-    pub fn of(self, lifted: &Lifted) -> &[Op] {
-        match self {
-            Self::Work => &lifted.block.ops,
-            Self::Deferred => lifted.block.deferred.as_deref().unwrap_or_default(),
-        }
-    }
 }
 
 #[derive(Clone, Copy)]
 enum Tier {
     /// It has been interpreted this often.
     Warming(u32),
-    Compiled(Code),
+    /// With its index in the code's region.
+    Compiled(Code, u32),
     Interpreted,
 }
 
@@ -56,46 +71,88 @@ pub(crate) struct Natives {
 }
 
 impl Natives {
+    /// Counts a run.
     #[inline(always)]
-    fn code(&mut self, world: &World, lifted: &Lifted, part: Part, hot: u32) -> Option<Code> {
-        match self.tiers.get_mut(lifted.id.index()).map(|tiers| &mut tiers[part as usize]) {
-            Some(Tier::Compiled(code)) => Some(*code),
-            Some(Tier::Interpreted) => None,
-            Some(Tier::Warming(runs)) if *runs < hot => {
-                *runs += 1;
-                None
-            }
-            _ => self.promote(world, lifted, part, hot),
-        }
-    }
-
-    #[cold]
-    fn promote(&mut self, world: &World, lifted: &Lifted, part: Part, hot: u32) -> Option<Code> {
+    fn visit(&mut self, lifted: &Lifted, part: Part) -> Tier {
         let index = lifted.id.index();
         if index >= self.tiers.len() {
             self.tiers.resize(index + 1, [Tier::Warming(0); 2]);
-            return self.code(world, lifted, part, hot);
         }
-        let bytes = self.compiler.get_or_insert_default().compile(world, lifted, part);
+        let tier = &mut self.tiers[index][part as usize];
+        if let Tier::Warming(runs) = tier {
+            *runs = runs.saturating_add(1);
+        }
+        *tier
+    }
+
+    fn has_run(&self, lifted: &Lifted, least: u32) -> bool {
+        matches!(self.tiers.get(lifted.id.index()), Some([Tier::Warming(runs), _]) if *runs >= least)
+    }
+
+    #[cold]
+    fn compile(&mut self, world: &World, region: &Region<'_>, part: Part) {
+        let bytes = self.compiler.get_or_insert_default().compile(world, region);
         let code = bytes.and_then(|bytes| self.arena.install(bytes));
         if self.arena.has_failed() {
             self.tiers.fill([Tier::Interpreted; 2]);
         }
-        self.tiers[index][part as usize] = code.map_or(Tier::Interpreted, Tier::Compiled);
-        code
+        for (entry, member) in (0..).zip(&region.members) {
+            self.tiers[member.lifted.id.index()][part as usize] =
+                code.map_or(Tier::Interpreted, |code| Tier::Compiled(code, entry));
+        }
     }
 }
 
 impl Machine {
-    /// Runs the first of a block's operations if it is hot, and tells how many.
+    /// Starts on a block, and may go on to others up to `limit` steps. Gives the block that it has come to,
+    /// and how many of its operations have run.
+    #[inline(always)]
+    pub(crate) fn run_natively<'w>(
+        &mut self,
+        engine: &mut Engine<'w>,
+        lifted: &'w Lifted,
+        mode: Mode,
+        limit: u64,
+    ) -> (&'w Lifted, usize) {
+        match engine.natives.visit(lifted, Part::Work) {
+            Tier::Compiled(code, entry) => {
+                let (steps, end) = (self.core.steps, self.call(code, entry, limit));
+                engine.instructions += self.core.steps - steps;
+                (
+                    if end.block() == lifted.id { lifted } else { engine.world.blocks.get(end.block()) },
+                    end.done(),
+                )
+            }
+            Tier::Warming(runs) if runs > engine.hot => {
+                let is_warm = |other: &Lifted| engine.natives.has_run(other, engine.hot / WARM_SHARE);
+                let region =
+                    Region::around(lifted, (self.core.pc, mode), &self.memory, &mut engine.recent, is_warm);
+                engine.natives.compile(engine.world, &region, Part::Work);
+                (lifted, 0)
+            }
+            Tier::Warming(_) | Tier::Interpreted => (lifted, 0),
+        }
+    }
+
+    /// Runs the first of a block's deferred operations, and tells how many.
+    pub(crate) fn settle_natively(&mut self, engine: &mut Engine<'_>, lifted: &Lifted) -> usize {
+        match (engine.natives.visit(lifted, Part::Deferred), &lifted.block.deferred) {
+            (Tier::Compiled(code, entry), _) => return self.call(code, entry, 0).done(),
+            (Tier::Warming(runs), Some(ops)) if runs > engine.hot => {
+                engine.natives.compile(engine.world, &Region::of_one(lifted, ops), Part::Deferred);
+            }
+            _ => {}
+        }
+        0
+    }
+
     #[inline(always)]
     #[allow(unsafe_code)]
-    pub(crate) fn run_natively(&mut self, engine: &mut Engine<'_>, lifted: &Lifted, part: Part) -> usize {
-        let Some(code) = engine.natives.code(engine.world, lifted, part, engine.hot) else { return 0 };
+    fn call(&mut self, code: Code, entry: u32, limit: u64) -> Position {
         let views = self.memory.views();
-        // SAFETY: The arena lives as long as the tiers do, and they are cleared if it loses code. The code
-        // writes only valid values to the core, and touches pages only within the bounds that the views
-        // give, which are a power of two in number and are kept in step with the pages.
-        unsafe { code(&raw mut *self.core, views.as_ptr(), views.len() - 1) }
+        // SAFETY: The code is from a tier. The arena lives as long as the tiers do, and they are cleared if it
+        // loses code. The code writes only valid values to the core, and touches pages only within the bounds
+        // that the views give, which are a power of two in number and are kept in step with the pages.
+        unsafe { code(&raw mut *self.core, views.as_ptr(), views.len() - 1, entry as usize, limit) }
     }
 }

@@ -204,7 +204,7 @@ fn block(rng: &mut Rng, word: Width, index: usize) -> Block {
     };
     let deferred = Some((WORDS..REGISTERS).map(flag).collect());
     let (ops, instructions) = (author.ops.into(), [Instruction { distance: 0, first_op: 0 }].into());
-    Block { needs_flags: rng.bool(), ops, deferred, exit, length: 1, instructions }
+    Block { needs_flags: rng.u8(..3) == 0, ops, deferred, exit, length: 1, instructions }
 }
 
 /// Code and a block of the heap, pages that are written, unwritten and read-only, and absolute addresses.
@@ -258,14 +258,19 @@ fn history(seed: u64, hot: u32) -> Vec<String> {
         if rng.u8(..10) == 0 {
             forks.push(machine.fork());
         }
+        let limit = machine.steps() + rng.u64(1..5);
         let ending = loop {
-            match machine.run(&mut engine, step + 1) {
+            match machine.run(&mut engine, limit) {
                 Err(Stop::Fork(fork)) => machine.facts = fork.holds,
                 ending => break ending,
             }
         };
         let registers: Vec<_> = (0..REGISTERS).map(|slot| machine.get(Slot(slot))).collect();
-        history.push(format!("{ending:?} at {:?}: {registers:?}", machine.pc()));
+        history.push(format!(
+            "{ending:?} at {:?}, step {}: {registers:?}",
+            machine.pc(),
+            engine.instructions
+        ));
         if ending.is_err() {
             break;
         }
@@ -282,7 +287,7 @@ fn history(seed: u64, hot: u32) -> Vec<String> {
 #[test]
 fn compiled_blocks_leave_what_interpreted_ones_do() {
     for seed in 0..400 {
-        let (interpreted, compiled) = (history(seed, u32::MAX), history(seed, 0));
+        let (interpreted, compiled) = (history(seed, u32::MAX), history(seed, seed as u32 % 5));
         interpreted.iter().zip(&compiled).for_each(|(one, other)| assert_eq!(one, other, "seed {seed}"));
     }
 }

@@ -1,30 +1,17 @@
-//! From operations to a function.
+//! The operations of one block, compiled.
 
 use std::mem::offset_of;
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I64;
-use cranelift_codegen::ir::{Function, InstBuilder};
+use cranelift_codegen::ir::{self, InstBuilder};
 use surely_ir::{Draw, Exit, Op, Operand, Slot, Width};
 
-use super::Part;
 use super::frame::{Class, Held, TRUSTED, Writer};
-use crate::code::Lifted;
+use super::region::Member;
 use crate::machine::Core;
 use crate::value::tag;
 use crate::{Unknown, World};
-
-/// Writes a function that runs the operations up to the first that it cannot.
-pub(super) fn translate(function: &mut Function, world: &World, lifted: &Lifted, part: Part) {
-    let (ops, mut writer) = (part.of(lifted), Writer::new(function, world.width));
-    for (index, live) in liveness(world, ops, &lifted.block.exit).into_iter().enumerate() {
-        writer.begin(index, live);
-        if ops.get(index).and_then(|op| writer.operate(op)).is_none() {
-            break;
-        }
-    }
-    writer.finish();
-}
 
 /// The slots that matter before each operation, and after the last.
 fn liveness(world: &World, ops: &[Op], exit: &Exit) -> Vec<[bool; Slot::COUNT]> {
@@ -48,6 +35,14 @@ fn liveness(world: &World, ops: &[Op], exit: &Exit) -> Vec<[bool; Slot::COUNT]> 
 }
 
 impl Writer<'_> {
+    /// Writes the operations up to the first that cannot be compiled, and tells whether there is none.
+    pub(super) fn operations(&mut self, world: &World, member: &Member<'_>) -> bool {
+        liveness(world, member.ops, &member.lifted.block.exit).into_iter().enumerate().all(|(index, live)| {
+            self.begin_operation(index, live);
+            member.ops.get(index).is_none_or(|op| self.operate(op).is_some())
+        })
+    }
+
     /// Gives `None` for an operation that only the interpreter can run.
     fn operate(&mut self, op: &Op) -> Option<()> {
         let (to, value) = match *op {
@@ -111,7 +106,7 @@ impl Writer<'_> {
         self.classified(head, offset, Class::Address)
     }
 
-    pub(super) fn choose(&mut self, condition: cranelift_codegen::ir::Value, arms: [Held; 2]) -> Held {
+    pub(super) fn choose(&mut self, condition: ir::Value, arms: [Held; 2]) -> Held {
         let [then, otherwise] = arms.map(|arm| self.head(arm));
         let head = self.at.ins().select(condition, then, otherwise);
         let bits = self.at.ins().select(condition, arms[0].bits, arms[1].bits);
@@ -125,10 +120,7 @@ impl Writer<'_> {
     }
 
     fn undefined(&mut self, width: Width) -> Held {
-        let draws = offset_of!(Core, draws) as i32;
-        let before = self.at.ins().load(I64, TRUSTED, self.core, draws);
-        let serial = self.at.ins().iadd_imm(before, 1);
-        self.at.ins().store(TRUSTED, serial, self.core, draws);
+        let serial = self.add_to(offset_of!(Core, draws), 1);
         let head =
             self.constant(tag::UNSET as u64 | (Unknown::Undefined as u64) << 32 | u64::from(width) << 40);
         self.classified(head, serial, Class::Simple)
