@@ -77,6 +77,8 @@ impl Pinned {
         let linux = Linux::new(&problem, Arc::new(image)).map_err(|error| error.to_string())?;
         let (world, mut path) = (linux.world(), linux.start().map_err(|error| error.to_string())?);
         let mut engine = Engine::new(world, Default::default());
+        // Far more of each program is then compiled than a search would compile.
+        engine.hot /= 10;
         path.state.record_output();
         let outcome = loop {
             match linux.advance(&mut path, &mut engine, FUEL) {

@@ -82,6 +82,7 @@ impl Flow<'_, '_> {
         writer.require(has_fuel);
     }
 
+    /// Unlike `Machine::transfer`, it takes even a far jump to leave no call, since it stays in a hot loop.
     fn jump(&mut self, from: &Member<'_>, distance: i64) {
         let writer = &mut self.writer;
         let Some(edge) = from.edges.iter().find(|edge| edge.distance == distance) else {

@@ -2,7 +2,7 @@
 //!
 //! That code knows numbers, pointers and the pages in the cache. At the first operation that needs more, it
 //! leaves the frame as the interpreter would have it, and the interpreter goes on from there. So it changes
-//! nothing but the time that a run takes.
+//! no register and no byte of a run.
 
 mod access;
 mod arena;

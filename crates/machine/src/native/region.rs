@@ -6,7 +6,8 @@ use crate::code::Lifted;
 use crate::recent::Recent;
 use crate::{Address, Memory};
 
-const MOST_BLOCKS: usize = 96;
+/// The compiler's memory grows with the size of a function.
+const MOST_OPERATIONS: usize = 600;
 
 /// A jump from one block of a region to another.
 #[derive(Clone, Copy)]
@@ -56,7 +57,7 @@ impl<'w> Region<'w> {
                 });
                 let Some(lifted) = found else { continue };
                 let known = region.members.iter().position(|member| member.lifted.id == lifted.id);
-                if known.is_none() && is_wanted(lifted) && addresses.len() < MOST_BLOCKS {
+                if known.is_none() && is_wanted(lifted) && region.size() < MOST_OPERATIONS {
                     region.members[from].edges.push(Edge { distance, to: addresses.len() });
                     region.members.push(Member { lifted, ops: &lifted.block.ops, edges: Vec::new() });
                     addresses.push(target);
@@ -66,6 +67,10 @@ impl<'w> Region<'w> {
             from += 1;
         }
         region
+    }
+
+    fn size(&self) -> usize {
+        self.members.iter().map(|member| member.ops.len() + 1).sum()
     }
 }
 
