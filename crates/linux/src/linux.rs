@@ -357,6 +357,7 @@ impl Task<'_, '_> {
             Trap::CheckedString(function) => return self.checked_string_function(function),
             Trap::Scanf(text) => return self.scanf(text),
             Trap::Number(parser) => return self.parse_number(parser),
+            Trap::LongDivision => return self.long_division(),
             Trap::ModelledResolver => return self.skip_resolver(),
             Trap::Runtime(function) => return self.fuzzer_function(function),
             Trap::Decoy => return self.follow_decoy(),

@@ -1,7 +1,7 @@
 //! The places at which a path is taken out of the machine's hands.
 
 use rustc_hash::FxHashMap;
-use surely_image::{Image, Located, Symbol, SymbolKind};
+use surely_image::{Image, Located, Machine, Symbol, SymbolKind};
 use surely_machine::Hook;
 use surely_script::Site;
 
@@ -40,6 +40,7 @@ pub(crate) enum Trap {
     CheckedString(StringFunction),
     Number(Parser),
     Scanf(Text),
+    LongDivision,
 }
 
 const SIGNED: Parser = Parser { size: Size::Long, is_signed: true, may_group: false, knows_binary: false };
@@ -60,6 +61,7 @@ const TRAPS: &[(&str, Trap)] = &[
     ("", Trap::Runtime(Runtime::Idle)),
     ("", Trap::Runtime(Runtime::Sanitizer)),
     ("", Trap::ForeignAllocator),
+    ("", Trap::LongDivision),
     ("__libc_start_main", Trap::StartMain),
     ("getenv", Trap::Environment(EnvironmentFunction::Get)),
     ("secure_getenv", Trap::Environment(EnvironmentFunction::Get)),
@@ -236,6 +238,9 @@ fn own_traps(settings: &Settings, image: &Image, is_program: bool) -> FxHashMap<
     } else if settings.script.seeks_heap_error() && image.symbols_named("_r_debug").is_empty() {
         // Old loaders, which have that symbol, export an allocator that only they use.
         traps.extend(image.symbols_named("malloc").iter().map(|it| (it.address, Trap::ForeignAllocator)));
+    }
+    if image.machine() == Machine::Arm {
+        traps.extend(image.symbols_named("__udivmoddi4").iter().map(|it| (it.address, Trap::LongDivision)));
     }
     if is_program {
         traps.extend(settings.instrumentation.traps(image));

@@ -5,6 +5,7 @@
 
 mod compare;
 mod copy;
+mod division;
 mod fields;
 mod format;
 mod heap;

@@ -41,7 +41,7 @@ impl Task<'_, '_> {
     }
 
     /// Like `compare`, for 64 bits.
-    pub(super) fn compare_wide(&mut self, left: Value, op: BinaryOp, right: Value) -> Result<bool, Stop> {
+    pub fn compare_wide(&mut self, left: Value, op: BinaryOp, right: Value) -> Result<bool, Stop> {
         self.machine.decide(self.engine, self.world.binary(op, 64, left, right))
     }
 

@@ -1,8 +1,6 @@
 // input: stdin 4
 // verdict: robust
-// only: x86-64 x86 aarch64 riscv64
 // No remainder by 7 is 7. The compiler hides that behind a multiplication by a reciprocal.
-// ARMv7 divides bit by bit in a loop, which is too hard.
 #include "case.h"
 #include <sys/random.h>
 int main(void) {
