@@ -2,6 +2,7 @@
 //!
 //! Both are whole processes. It needs `valgrind`, and GNU `time` for the peak memory.
 
+mod common;
 #[path = "../tests/support/mod.rs"]
 mod support;
 
@@ -9,6 +10,7 @@ use std::fs::File;
 use std::process::Command;
 use std::time::Instant;
 
+use common::cost::{Cost, geometric_mean, under};
 use support::case::Case;
 use support::{Ran, X86_64};
 
@@ -27,9 +29,7 @@ fn main() {
     println!("{:24} {:>10} {:>12} {:>7} {:>8}", "case", "surely ms", "valgrind ms", "ratio", "peak MB");
     let cases = Case::all().into_iter().filter(|case| case.holds_for(X86_64, LEVEL));
     let all: Vec<_> = cases.map(|case| measure(&case).printed_as(&case.name)).collect();
-    let mean = |of: fn(&Measurement) -> f64| {
-        (all.iter().map(|it| of(it).ln()).sum::<f64>() / all.len() as f64).exp()
-    };
+    let mean = |of: fn(&Measurement) -> f64| geometric_mean(all.iter().map(of));
     Measurement {
         surely_ms: mean(|it| it.surely_ms),
         valgrind_ms: mean(|it| it.valgrind_ms),
@@ -54,7 +54,7 @@ impl Measurement {
 fn measure(case: &Case) -> Measurement {
     let program = case.compile(X86_64, LEVEL);
     let surely = || program.command(&case.question());
-    let metered = Ran::from(&mut under(&["time", "-f", "%M"], &surely()));
+    let (metered, cost) = Cost::of(&surely(), |command| command);
     let answer = metered.json();
     assert_eq!(
         answer["verdict"],
@@ -62,8 +62,6 @@ fn measure(case: &Case) -> Measurement {
         "the time of a wrong answer to {} means nothing",
         case.name
     );
-    let peak_kib: f64 =
-        metered.stderr.lines().last().and_then(|it| it.parse().ok()).expect("this needs GNU time");
 
     let zeros = || vec![0; case.size().map_or(0, |size| size.parse().unwrap())];
     let input =
@@ -79,15 +77,8 @@ fn measure(case: &Case) -> Measurement {
     Measurement {
         surely_ms: median_ms(surely),
         valgrind_ms: median_ms(|| with_input(valgrind())),
-        peak_mb: peak_kib * 1024.0 / 1e6,
+        peak_mb: cost.peak_mb.unwrap(),
     }
-}
-
-/// The command that has a tool run `command`.
-fn under(tool: &[&str], command: &Command) -> Command {
-    let mut wrapped = Command::new(tool[0]);
-    wrapped.args(&tool[1..]).arg(command.get_program()).args(command.get_args());
-    wrapped
 }
 
 fn median_ms(command: impl Fn() -> Command) -> f64 {

@@ -1,4 +1,4 @@
-//! One algorithm on one problem, and its class in the paper's Table 4.
+//! One algorithm on one problem of the CAV 2021 paper, and its class in the paper's Table 4.
 
 use std::fs::File;
 use std::os::unix::fs::PermissionsExt;
@@ -18,13 +18,16 @@ const GRACE: Duration = Duration::from_secs(5);
 pub struct Problem {
     pub name: &'static str,
     robust: bool,
+    /// What Binsec/RSE took.
+    pub published_seconds: f64,
 }
 
 impl Problem {
     pub fn all() -> impl Iterator<Item = Self> {
         include_str!("problems.txt").lines().filter(|line| !line.starts_with('#')).map(|line| {
-            let (truth, name) = line.split_once(' ').expect("each line has two words");
-            Self { name: name.trim(), robust: truth == "robust" }
+            let words: Vec<_> = line.split_whitespace().collect();
+            let [truth, seconds, name] = words[..] else { panic!("`{line}` should have three words") };
+            Self { name, robust: truth == "robust", published_seconds: seconds.parse().unwrap() }
         })
     }
 }
@@ -43,6 +46,7 @@ pub struct Run {
     pub class: Class,
     pub seconds: f64,
     pub paths: u64,
+    pub peak_mb: Option<f64>,
 }
 
 impl Run {
@@ -60,12 +64,16 @@ pub struct Runner {
 }
 
 impl Runner {
-    pub fn new(problems: PathBuf, timeout: u64) -> Self {
+    pub fn new(checkout: &Path, timeout: u64) -> Result<Self, String> {
+        let problems = super::as_typed(checkout).join("bintest");
+        if !problems.is_dir() {
+            return Err(format!("{} is not a folder; name a checkout of the artifact", problems.display()));
+        }
         let scratch = tempfile::tempdir().unwrap();
         let shim = scratch.path().join("binsec");
         std::fs::write(&shim, "#!/bin/sh\nexec \"$SURELY\" binsec \"$@\"\n").unwrap();
         std::fs::set_permissions(&shim, PermissionsExt::from_mode(0o755)).unwrap();
-        Self { problems, timeout, scratch }
+        Ok(Self { problems, timeout, scratch })
     }
 
     /// Gives `None` if the checkout lacks the problem's program.
@@ -75,22 +83,23 @@ impl Runner {
         let ended = self.execute(problem, algorithm, &output, &errors);
         let seconds = start.elapsed().as_secs_f64();
         let [output, errors] = [output, errors].map(|path| std::fs::read_to_string(path).unwrap());
-        let (class, paths) = match serde_json::from_str::<Value>(&output) {
-            Ok(answer) => (classify(&answer, problem, algorithm), answer["stats"]["paths"].as_u64().unwrap()),
-            Err(_) if !ended => (Class::OutOfResources, 0),
+        let (class, stats) = match serde_json::from_str::<Value>(&output) {
+            Ok(mut answer) => (classify(&answer, problem, algorithm), answer["stats"].take()),
+            Err(_) if !ended => (Class::OutOfResources, Value::Null),
             Err(_) if errors.contains("there is no such file") => return None,
             Err(_) => {
                 eprintln!("{} with {algorithm}: {}", problem.name, errors.trim_end());
-                (Class::Error, 0)
+                (Class::Error, Value::Null)
             }
         };
-        Some(Run { class, seconds, paths })
+        let peak_mb = stats["peak_bytes"].as_f64().map(|bytes| bytes / 1e6);
+        Some(Run { class, seconds, paths: stats["paths"].as_u64().unwrap_or(0), peak_mb })
     }
 
     /// Whether it ended in time. Each script `exec`s the next, so the child is `surely` itself.
     fn execute(&self, problem: &Problem, algorithm: Algorithm, output: &Path, errors: &Path) -> bool {
         let mut child = Command::new("bash")
-            .args(["analyze.sh", "--json", "--algorithm", algorithm.name(), "--memory", MEMORY])
+            .args(["analyze.sh", "--json", "--stats", "--algorithm", algorithm.name(), "--memory", MEMORY])
             .args(["--timeout", &self.timeout.to_string()])
             .current_dir(self.problems.join(problem.name))
             .env("BINSEC", self.scratch.path().join("binsec"))

@@ -3,15 +3,18 @@
 //! `cargo bench -p surely --bench paper -- CHECKOUT`, with a checkout of github.com/binsec/cav2021-artifacts.
 //! Each problem runs through its own `analyze.sh`, and each time is that of the whole script.
 
-mod run;
+mod common;
+#[path = "../tests/support/mod.rs"]
+mod support;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
 use surely::Algorithm;
 
-use crate::run::{Class, Problem, Run, Runner};
+use crate::common::cost::geometric_mean;
+use crate::common::paper::{Class, Problem, Run, Runner};
 
 /// Each class, with its heading and its mark in a problem's row.
 const CLASSES: [(Class, &str, &str); 6] = [
@@ -54,13 +57,13 @@ fn main() -> ExitCode {
         println!("Skipped: this benchmark needs the path of the paper's artifact. See --help.");
         return ExitCode::SUCCESS;
     };
-    // Cargo runs a benchmark in its package's folder, and leaves the shell's in `PWD`.
-    let problems = Path::new(&std::env::var_os("PWD").unwrap_or_default()).join(checkout).join("bintest");
-    if !problems.is_dir() {
-        eprintln!("error: {} is not a folder; name a checkout of the artifact", problems.display());
-        return ExitCode::from(2);
-    }
-    let runner = Runner::new(problems, arguments.timeout);
+    let runner = match Runner::new(&checkout, arguments.timeout) {
+        Ok(runner) => runner,
+        Err(why) => {
+            eprintln!("error: {why}");
+            return ExitCode::from(2);
+        }
+    };
     print_row(Algorithm::ALL.iter().map(ToString::to_string), "problem");
     let chosen = Problem::all().filter(|problem| problem.name.contains(&arguments.filter));
     let rows: Vec<_> = chosen.filter_map(|problem| measure(&runner, &problem)).collect();
@@ -120,7 +123,7 @@ fn compare(rows: &[Row], what: &str, subject: Algorithm, base: Algorithm, measur
         return;
     }
     let median = ratios[(count - 1) / 2].midpoint(ratios[count / 2]);
-    let mean = (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / count as f64).exp();
+    let mean = geometric_mean(ratios.iter().copied());
     let total = pairs.iter().map(|pair| pair.0).sum::<f64>() / pairs.iter().map(|pair| pair.1).sum::<f64>();
     let [median, mean, total] = [median, mean, total].map(|ratio| 100.0 * (ratio - 1.0));
     println!(
