@@ -1,5 +1,8 @@
 //! What a search finds.
 
+use std::ops::Add;
+use std::time::Duration;
+
 use surely_machine::Reason;
 use surely_odds::Odds;
 use surely_solver::{GaveUp, Model};
@@ -73,6 +76,43 @@ pub struct Progress {
     pub queries: u64,
 }
 
+impl Add for Progress {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            paths: self.paths + other.paths,
+            pruned: self.pruned + other.pruned,
+            pending: self.pending + other.pending,
+            instructions: self.instructions + other.instructions,
+            queries: self.queries + other.queries,
+        }
+    }
+}
+
+/// How long it has taken, on all threads.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Times {
+    /// All but the waiting for other threads.
+    pub working: Duration,
+    /// The part of that in queries.
+    pub solving: Duration,
+    /// The part in counting luck and laying blame, apart from the queries.
+    pub odds: Duration,
+}
+
+impl Add for Times {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            working: self.working + other.working,
+            solving: self.solving + other.solving,
+            odds: self.odds + other.odds,
+        }
+    }
+}
+
 /// The result of a search.
 #[derive(Clone, Debug)]
 pub struct Conclusion {
@@ -84,4 +124,6 @@ pub struct Conclusion {
     pub was_interrupted: bool,
     /// How much was done.
     pub progress: Progress,
+    /// How long that took.
+    pub times: Times,
 }

@@ -1,5 +1,7 @@
 //! What the runs so far prove, and when to ask.
 
+use std::time::{Duration, Instant};
+
 use surely_machine::{Engine, LUCK, Reason};
 use surely_solver::{Budget, GaveUp, Model};
 use surely_term::{Term, Terms};
@@ -33,6 +35,7 @@ pub(crate) struct Judge {
     effort: Effort,
     /// Once no trigger can be robust.
     inquiry: Option<Inquiry>,
+    pub odds_time: Duration,
 }
 
 impl Judge {
@@ -45,6 +48,7 @@ impl Judge {
             next_review: 0,
             effort: Effort::default(),
             inquiry: None,
+            odds_time: Duration::ZERO,
         }
     }
 
@@ -118,7 +122,8 @@ impl Judge {
         Ok(match (self.known(terms), &self.runs.best_hit) {
             (Verdict::Reachable(trigger, _), Some(best)) => {
                 let fates = self.runs.evidence(terms, true).fates;
-                Verdict::Reachable(trigger, counter(engine).odds(fates, best.model()).ok())
+                let odds = timed(&mut self.odds_time, engine, |it| counter(it).odds(fates, best.model()));
+                Verdict::Reachable(trigger, odds.ok())
             }
             (verdict, _) => verdict,
         })
@@ -191,10 +196,20 @@ impl Judge {
         let terms = &engine.world.terms;
         let Some(best) = &self.runs.best_hit else { return Finding::Nothing };
         let evidence = self.runs.evidence(terms, is_over);
-        let inquiry =
-            self.inquiry.get_or_insert_with(|| Inquiry::new(engine, best.model().clone(), evidence));
-        inquiry.pursue(engine, evidence).map_or_else(|| Finding::Certain(self.known(terms)), Finding::Lead)
+        let lead = timed(&mut self.odds_time, engine, |engine| {
+            let begin = || Inquiry::new(engine, best.model().clone(), evidence);
+            self.inquiry.get_or_insert_with(begin).pursue(engine, evidence)
+        });
+        lead.map_or_else(|| Finding::Certain(self.known(terms)), Finding::Lead)
     }
+}
+
+/// Does a task, and adds its time to `total`. The solver keeps that of the queries.
+fn timed<T>(total: &mut Duration, engine: &mut Engine<'_>, task: impl FnOnce(&mut Engine<'_>) -> T) -> T {
+    let (start, solving) = (Instant::now(), engine.solver.time());
+    let result = task(engine);
+    *total += start.elapsed().saturating_sub(engine.solver.time() - solving);
+    result
 }
 
 /// The controlled variables that the model mentions or the condition does.

@@ -38,5 +38,5 @@ mod trail;
 mod turns;
 
 pub use algorithm::Algorithm;
-pub use conclusion::{Cause, Conclusion, Explanation, Gap, Progress, Trigger, Verdict};
+pub use conclusion::{Cause, Conclusion, Explanation, Gap, Progress, Times, Trigger, Verdict};
 pub use race::{Limits, search};

@@ -8,11 +8,11 @@ use std::sync::OnceLock;
 use std::thread;
 
 use surely_machine::{Engine, Path, System, World};
-use surely_solver::Interrupt;
+use surely_solver::{Interrupt, Stopwatch};
 
 use crate::search::Search;
 use crate::turns::Turns;
-use crate::{Algorithm, Conclusion, Progress, Verdict};
+use crate::{Algorithm, Conclusion, Progress, Times, Verdict};
 
 /// The work that the first search does alone, and that each does in one turn.
 const HEAD_START: u64 = 3_000;
@@ -37,14 +37,19 @@ pub(crate) struct Lane<'a> {
     price: u64,
     /// The work at which its turn began.
     since: u64,
+    pub waiting: Stopwatch,
 }
 
-impl Lane<'_> {
+impl<'a> Lane<'a> {
+    fn new(turns: &'a Turns, index: usize, price: u64, engine: &Engine<'_>) -> Self {
+        Self { turns, index, price, since: engine.work(), waiting: Stopwatch::default() }
+    }
+
     /// Lets the others run, if it is their turn.
     pub fn give_way(&mut self, engine: &Engine<'_>, progress: Progress) {
         let work = engine.work() - self.since;
         if work >= TURN {
-            self.turns.pass(self.index, work * self.price, progress);
+            self.waiting.time(|| self.turns.pass(self.index, work * self.price, progress));
             self.since = engine.work();
         }
     }
@@ -94,7 +99,7 @@ pub fn search<S: System>(
                 scope.spawn(move || {
                     turns.pass(index, 0, Progress::default());
                     let mut engine = Engine::new(world, end.clone());
-                    let lane = Lane { turns, index, price: policy.price, since: engine.work() };
+                    let lane = Lane::new(turns, index, policy.price, &engine);
                     let mut rival = Search::new(system, &mut engine, policy, limits.depth);
                     rival.judge.runs.excluded = excluded;
                     rival.enter(lane, start);
@@ -102,7 +107,7 @@ pub fn search<S: System>(
                 })
             })
             .collect();
-        let lane = Lane { turns: &turns, index: 0, price: first.policy.price, since: first.engine.work() };
+        let lane = Lane::new(&turns, 0, first.policy.price, first.engine);
         first.enter(lane, start);
         let own = finish(0, first.run(&|progress| observe(turns.progress(0, progress))));
         drop(first);
@@ -111,9 +116,10 @@ pub fn search<S: System>(
         std::iter::once(own).chain(others).collect::<Vec<_>>()
     });
     let progress = turns.progress(0, conclusions[0].progress);
+    let times = conclusions.iter().fold(Times::default(), |sum, it| sum + it.times);
     if let Some(&index) = winner.get() {
-        return Conclusion { progress, ..conclusions.swap_remove(index) };
+        return Conclusion { progress, times, ..conclusions.swap_remove(index) };
     }
     let hit = conclusions.iter().map(|it| it.verdict.clone()).find(|verdict| *verdict != Verdict::Unknown);
-    Conclusion { verdict: hit.unwrap_or(Verdict::Unknown), progress, ..conclusions.swap_remove(0) }
+    Conclusion { verdict: hit.unwrap_or(Verdict::Unknown), progress, times, ..conclusions.swap_remove(0) }
 }

@@ -1,6 +1,7 @@
 //! The search loop: take a path, run it, and file what comes of it.
 
 use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
 
 use surely_machine::{Engine, Fork, Outcome, Path, Reason, System};
 use surely_solver::{Budget, Facts, GaveUp, Model};
@@ -16,7 +17,7 @@ use crate::race::Lane;
 use crate::runs::needs_luck;
 use crate::sampling::Sampler;
 use crate::schedule::Schedule;
-use crate::{Conclusion, Gap, Progress, Verdict};
+use crate::{Conclusion, Gap, Progress, Times, Verdict};
 
 /// The instructions between two looks at the interrupt.
 const SLICE: u64 = 1 << 13;
@@ -45,6 +46,7 @@ pub(crate) struct Search<'a, 'w, S: System> {
     lane: Option<Lane<'a>>,
     /// Until the input has parted some runs, rivals would do just what this search does.
     pub has_input_forks: bool,
+    start: Instant,
 }
 
 /// What is left of a path after it has advanced, and after what has ended has been filed.
@@ -85,6 +87,7 @@ impl<'a, 'w, S: System> Search<'a, 'w, S> {
             expenses: Expenses::default(),
             lane: None,
             has_input_forks: false,
+            start: Instant::now(),
         }
     }
 
@@ -128,6 +131,16 @@ impl<'a, 'w, S: System> Search<'a, 'w, S> {
             verdict: verdict.unwrap_or_else(|_| self.judge.known(&self.engine.world.terms)),
             gaps,
             progress: self.progress(),
+            times: self.times(),
+        }
+    }
+
+    fn times(&self) -> Times {
+        let waited = self.lane.as_ref().map_or(Duration::ZERO, |lane| lane.waiting.total());
+        Times {
+            working: self.start.elapsed() - waited,
+            solving: self.engine.solver.time(),
+            odds: self.judge.odds_time,
         }
     }
 

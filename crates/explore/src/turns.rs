@@ -70,12 +70,6 @@ impl Turns {
     pub fn progress(&self, thread: usize, own: Progress) -> Progress {
         let mut seats = self.seats.lock();
         seats[thread].progress = own;
-        seats.iter().fold(Progress::default(), |sum, Seat { progress, .. }| Progress {
-            paths: sum.paths + progress.paths,
-            pruned: sum.pruned + progress.pruned,
-            pending: sum.pending + progress.pending,
-            instructions: sum.instructions + progress.instructions,
-            queries: sum.queries + progress.queries,
-        })
+        seats.iter().fold(Progress::default(), |sum, seat| sum + seat.progress)
     }
 }

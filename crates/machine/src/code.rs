@@ -104,6 +104,7 @@ pub(crate) struct Blocks {
     lifted: boxcar::Vec<Lifted>,
     known: Mutex<FxHashMap<(Origin, Mode), BlockId>>,
     arrangements: AtomicU64,
+    pub lifting: surely_solver::Stopwatch,
 }
 
 impl Blocks {
@@ -126,7 +127,8 @@ impl Blocks {
     ) -> &Lifted {
         let id = *self.known.lock().entry((origin, mode)).or_insert_with(|| {
             let hook = place.and_then(|(file, start)| file.hooks.get(&start).copied());
-            let (block, is_library) = (lift(), place.is_some_and(|(file, start)| file.is_library_at(start)));
+            let (block, is_library) =
+                (self.lifting.time(lift), place.is_some_and(|(file, start)| file.is_library_at(start)));
             BlockId::new(self.lifted.push_with(|index| Lifted {
                 id: BlockId::new(index),
                 block,

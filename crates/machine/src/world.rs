@@ -66,6 +66,11 @@ impl World {
         }
     }
 
+    /// The time that lifting has taken, on all threads.
+    pub fn lifting_time(&self) -> std::time::Duration {
+        self.blocks.lifting.total()
+    }
+
     /// The size of an address in bytes.
     #[inline(always)]
     pub fn word(&self) -> u8 {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Luck, Odds, Verdict};
+use crate::{Luck, Odds, Profile, Verdict};
 
 /// The answer to a question. It displays as a report for a person.
 #[derive(Clone, Debug, PartialEq)]
@@ -30,6 +30,8 @@ pub struct Answer {
     pub arrivals: Vec<Arrival>,
     /// What the search cost.
     pub stats: Stats,
+    /// Where that went, if it was asked for.
+    pub profile: Option<Profile>,
     /// Which triggers the verdict is about.
     pub scope: Scope,
     /// False under the algorithms that only ask whether the goal can be reached.
@@ -62,6 +64,7 @@ impl Answer {
             watches: Vec::new(),
             arrivals: Vec::new(),
             stats: Stats::default(),
+            profile: None,
             scope: Scope::Inputs,
             robustness_was_asked: true,
         }

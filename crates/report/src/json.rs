@@ -5,7 +5,7 @@ use std::{fmt, io};
 use serde::{Serialize, Serializer};
 
 use crate::escape::is_active;
-use crate::{Answer, Arrival, Example, Luck, Method, Odds, Reason, Stats, Trigger, Watched};
+use crate::{Answer, Arrival, Example, Luck, Method, Odds, Profile, Reason, Stats, Trigger, Watched};
 
 const FORMAT: u32 = 1;
 
@@ -97,6 +97,26 @@ struct StatsJson {
     instructions: u64,
     queries: u64,
     seconds: f64,
+    #[serde(flatten)]
+    profile: Option<ProfileJson>,
+}
+
+#[derive(Serialize)]
+struct ProfileJson {
+    time: TimeJson,
+    peak_bytes: Option<u64>,
+}
+
+struct TimeJson(Profile);
+
+impl Serialize for TimeJson {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.parts().map(|(name, seconds)| (name, to_the_microsecond(seconds))))
+    }
+}
+
+fn to_the_microsecond(seconds: f64) -> f64 {
+    (seconds * 1e6).round() / 1e6
 }
 
 impl Answer {
@@ -112,6 +132,7 @@ impl Answer {
 
     fn json(&self) -> AnswerJson<'_> {
         let Stats { paths, pruned, instructions, queries, seconds } = self.stats;
+        let profile = self.profile.map(|it| ProfileJson { time: TimeJson(it), peak_bytes: it.peak_bytes });
         AnswerJson {
             format: FORMAT,
             verdict: self.verdict.name(),
@@ -123,7 +144,14 @@ impl Answer {
             reasons: self.reasons.iter().map(reason).collect(),
             watches: self.watches.iter().map(watch).collect(),
             arrivals: self.arrivals.iter().map(arrival).collect(),
-            stats: StatsJson { paths, pruned, instructions, queries, seconds: (seconds * 1e6).round() / 1e6 },
+            stats: StatsJson {
+                paths,
+                pruned,
+                instructions,
+                queries,
+                seconds: to_the_microsecond(seconds),
+                profile,
+            },
         }
     }
 }

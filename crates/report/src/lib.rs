@@ -17,6 +17,7 @@ mod answer;
 mod escape;
 pub mod json;
 mod luck;
+mod profile;
 mod source;
 mod telling;
 mod text;
@@ -25,6 +26,7 @@ mod verdict;
 pub use answer::{Answer, Arrival, Reason, Scope, Stats, Trigger, Watched};
 pub use escape::printable;
 pub use luck::{Example, Luck, Method, Odds};
+pub use profile::Profile;
 pub use source::Source;
 pub use verdict::Verdict;
 

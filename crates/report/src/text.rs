@@ -24,7 +24,8 @@ impl Display for Answer {
         let heading = if is_contradictory(self) { "Reason:" } else { "Left unexplored:" };
         short_list(f, heading, self.reasons.iter().map(reason))?;
         list(f, "Assumptions:", self.assumptions.iter().map(|assumption| printable(assumption)))?;
-        write!(f, "\n{}", stats(self.stats))
+        write!(f, "\n{}", stats(self.stats))?;
+        self.profile.map_or(Ok(()), |profile| write!(f, "\n\n{profile}"))
     }
 }
 

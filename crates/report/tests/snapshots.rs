@@ -1,7 +1,7 @@
 //! The exact text and JSON of answers.
 
 use surely_report::{
-    Answer, Arrival, Example, Luck, Method, Odds, Reason, Scope, Source, Trigger, Verdict, Watched,
+    Answer, Arrival, Example, Luck, Method, Odds, Profile, Reason, Scope, Source, Trigger, Verdict, Watched,
 };
 
 fn fragile() -> Answer {
@@ -104,6 +104,31 @@ fn unknown_json() {
         r#""watches":[],"arrivals":[],"stats":{"paths":0,"pruned":0,"instructions":0,"queries":0,"seconds":0.0}}"#,
     );
     assert_eq!(unknown().to_json(), expected);
+}
+
+#[test]
+fn a_profile_follows_the_counts() {
+    let mut profile = Profile::default();
+    (profile.loading, profile.lifting, profile.running) = (0.001_234_567, 0.02, 1.5);
+    (profile.solving, profile.peak_bytes) = (0.48, Some(31_460_000));
+    let mut answer = unknown();
+    answer.profile = Some(profile);
+    let text = "0 queries, 0.00 s
+
+Time, on all threads:
+  loading     0.001 s    0%
+  lifting     0.020 s    1%
+  running     1.500 s   75%
+  solving     0.480 s   24%
+  odds        0.000 s    0%
+
+Peak memory: 31.5 MB";
+    assert!(answer.to_string().ends_with(text), "{answer}");
+    let json = concat!(
+        r#""seconds":0.0,"time":{"loading":0.001235,"lifting":0.02,"running":1.5,"solving":0.48,"odds":0.0},"#,
+        r#""peak_bytes":31460000}}"#,
+    );
+    assert!(answer.to_json().ends_with(json), "{}", answer.to_json());
 }
 
 #[test]

@@ -52,6 +52,7 @@ mod quantified;
 mod repair;
 mod restriction;
 mod solver;
+mod stopwatch;
 mod tables;
 mod tape;
 mod values;
@@ -64,6 +65,7 @@ pub use model::Model;
 pub use premises::{NoPremises, Premises};
 pub use quantified::Quantified;
 pub use solver::{Solver, Split};
+pub use stopwatch::{Lap, Stopwatch};
 
 /// A map whose clones share their structure, and whose order is the same in every run.
 type SharedMap<K, V> =

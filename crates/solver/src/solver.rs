@@ -1,6 +1,7 @@
 //! The solver, and its queries about one more condition.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use surely_term::{Term, Terms};
 
@@ -12,6 +13,7 @@ use crate::model::Model;
 use crate::premises::{Bases, Premises};
 use crate::quantified::Counterexamples;
 use crate::restriction::Reader;
+use crate::stopwatch::{Lap, Stopwatch};
 
 /// Answers queries about terms. Each thread needs its own; [`Facts`] and models pass freely between them.
 pub struct Solver {
@@ -19,6 +21,7 @@ pub struct Solver {
     premises: Arc<dyn Premises>,
     interrupt: Interrupt,
     stats: Stats,
+    stopwatch: Stopwatch,
     memory: Memory,
 }
 
@@ -37,6 +40,7 @@ pub(crate) struct Query<'s> {
     pub meter: Meter<'s>,
     pub memory: &'s mut Memory,
     pub random: fastrand::Rng,
+    _lap: Lap<'s>,
 }
 
 /// The ways that a path can go at a branch.
@@ -58,7 +62,8 @@ pub enum Split {
 impl Solver {
     /// A solver with empty caches.
     pub fn new(terms: Arc<Terms>, premises: Arc<dyn Premises>, interrupt: Interrupt) -> Self {
-        Self { terms, premises, interrupt, stats: Stats::default(), memory: Memory::default() }
+        let (stats, stopwatch, memory) = Default::default();
+        Self { terms, premises, interrupt, stats, stopwatch, memory }
     }
 
     /// What it has done so far.
@@ -66,10 +71,16 @@ impl Solver {
         self.stats
     }
 
+    /// The time that its queries have taken.
+    pub fn time(&self) -> Duration {
+        self.stopwatch.total()
+    }
+
     pub(crate) fn query(&mut self, budget: Budget) -> Query<'_> {
         let random = fastrand::Rng::with_seed(self.stats.queries);
         let meter = Meter::new(budget, &self.interrupt, &mut self.stats);
-        Query { terms: &self.terms, premises: &*self.premises, meter, memory: &mut self.memory, random }
+        let (terms, premises) = (&*self.terms, &*self.premises);
+        Query { terms, premises, meter, memory: &mut self.memory, random, _lap: self.stopwatch.lap() }
     }
 
     /// Finds which values a condition can have under the facts.

@@ -25,6 +25,7 @@ pub struct Control {
     pub(crate) cancel: Arc<AtomicBool>,
     observer: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
     skips_cleanup: bool,
+    pub(crate) wants_profile: bool,
 }
 
 impl Control {
@@ -38,6 +39,12 @@ impl Control {
     /// Calls `observer` as the search goes. It may be called often, so it should be quick.
     pub fn on_progress(mut self, observer: impl Fn(Progress) + Send + Sync + 'static) -> Self {
         self.observer = Some(Arc::new(observer));
+        self
+    }
+
+    /// Has the answer tell where its time and memory went, in [`Answer::profile`](crate::Answer::profile).
+    pub fn with_profile(mut self) -> Self {
+        self.wants_profile = true;
         self
     }
 

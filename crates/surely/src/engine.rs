@@ -5,6 +5,7 @@ mod coroner;
 mod examiner;
 mod luck;
 mod places;
+mod profile;
 mod words;
 
 use std::sync::Arc;
@@ -20,10 +21,13 @@ use surely_problem::{Algorithm, Platform, Problem};
 use self::answer::Findings;
 pub use self::examiner::Examiner;
 use self::places::Places;
-use crate::{Answer, Control, Error, Progress, Reason, watchdog};
+use self::profile::profile;
+use crate::{Answer, Control, Error, Progress, Question, Reason, watchdog};
 
-pub(crate) fn answer(problem: &Problem, image: Arc<Image>, control: &Control) -> Result<Answer, Error> {
+pub(crate) fn answer(question: &Question, control: &Control) -> Result<Answer, Error> {
+    let problem = &question.problem;
     let search = Search { problem, control, start: Instant::now() };
+    let image = Arc::new(question.open()?);
     let mut answer = match problem.platform {
         Platform::Linux => search.linux(image)?,
         Platform::Bare(settings) => search.bare(settings, image)?,
@@ -54,10 +58,6 @@ impl Search<'_> {
         path: Path<Process>,
     ) -> Result<Answer, Error> {
         let (world, script) = (linux.world(), linux.script());
-        let (conclusion, limit) = self.run(system, world, path);
-        if let Some(failure) = linux.loader_failure() {
-            return Err(refusal(failure.clone()));
-        }
         let code = |frame: &Frame| {
             let (id, offset) = frame.file?;
             let (_, image, _) = linux.file(id).filter(|&(.., is_c_library)| !is_c_library)?;
@@ -65,22 +65,38 @@ impl Search<'_> {
             Some((image, address))
         };
         let findings = Findings { problem: self.problem, script, places: Places { world, code: &code } };
-        Ok(findings.answer(conclusion, limit, linux.assumptions()))
+        let answer = self.run(system, path, &findings, || linux.assumptions());
+        linux.loader_failure().map_or(Ok(answer), |failure| Err(refusal(failure.clone())))
     }
 
     fn bare(&self, settings: surely_problem::Bare, image: Arc<Image>) -> Result<Answer, Error> {
         let system = Bare::new(self.problem, settings, Arc::clone(&image)).map_err(mismatch)?;
         let (world, script) = (system.world(), system.script());
-        let (conclusion, limit) = self.run(&system, world, system.start());
         let code = |frame: &Frame| Some((Arc::clone(&image), frame.code.offset));
         let findings = Findings { problem: self.problem, script, places: Places { world, code: &code } };
-        let answer = findings.answer(conclusion, limit, system.assumptions());
+        let answer = self.run(&system, system.start(), &findings, || system.assumptions());
         self.control.discard(system);
         Ok(answer)
     }
 
-    /// What the search finds, and the limit that was reached, if one was.
+    /// Searches, and tells what was found. The platform knows its `premises` only afterwards.
     fn run<S: System>(
+        &self,
+        system: &S,
+        path: Path<S::State>,
+        findings: &Findings<'_>,
+        premises: impl FnOnce() -> Vec<String>,
+    ) -> Answer {
+        let (world, loading) = (findings.places.world, self.start.elapsed());
+        let (conclusion, limit) = self.explore(system, world, path);
+        let (times, ended) = (conclusion.times, Instant::now());
+        let mut answer = findings.answer(conclusion, limit, premises());
+        answer.profile = self.control.wants_profile.then(|| profile(loading, world, times, ended));
+        answer
+    }
+
+    /// What the search finds, and the limit that was reached, if one was.
+    fn explore<S: System>(
         &self,
         system: &S,
         world: &World,

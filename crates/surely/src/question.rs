@@ -4,7 +4,6 @@ use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Duration;
 
 use surely_image::Image;
@@ -204,7 +203,7 @@ impl Question {
 
     /// Finds the answer, in a search that can be watched and stopped.
     pub fn ask_with(&self, control: &Control) -> Result<Answer, Error> {
-        let mut answer = engine::answer(&self.problem, Arc::new(self.open()?), control)?;
+        let mut answer = engine::answer(self, control)?;
         answer.scope = match self.problem.input {
             Input::None => Scope::Variables,
             Input::Search(_) => Scope::Inputs,

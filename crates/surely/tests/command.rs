@@ -51,6 +51,24 @@ fn a_saved_trigger_checks_and_replays() {
 }
 
 #[test]
+fn stats_account_for_the_time_and_come_only_when_asked_for() {
+    const PARTS: [&str; 5] = ["loading", "lifting", "running", "solving", "odds"];
+    let program = magic();
+    let stats = &program.ask(&reach(&["--stats", "--jobs", "1"]))["stats"];
+    let parts = PARTS.map(|part| stats["time"][part].as_f64().unwrap());
+    let rounding = 1e-5;
+    assert!(parts[..4].iter().all(|&seconds| seconds > 0.0), "{stats}");
+    assert!(parts.iter().sum::<f64>() <= stats["seconds"].as_f64().unwrap() + rounding, "{stats}");
+    assert!(stats["peak_bytes"].as_u64().unwrap() > 1 << 20, "{stats}");
+
+    let undecided = program.run(&["check", "--goal", "bug", "--depth", "1", "--stats"]).stdout;
+    assert!(PARTS.iter().chain(&["Peak memory"]).all(|part| undecided.contains(part)), "{undecided}");
+
+    assert_eq!(program.ask(&reach(&[]))["stats"].as_object().unwrap().len(), 5);
+    assert!(!program.run(&reach(&[])).stdout.contains("Peak memory"));
+}
+
+#[test]
 fn the_answer_survives_a_trigger_that_cannot_be_saved() {
     let ran = magic().run(&reach(&["--json", "--trigger", "/no/such/folder/trigger"]));
     assert_eq!(ran.json()["verdict"], "robust");

@@ -20,7 +20,7 @@ pub(super) struct Findings<'a> {
 impl Findings<'_> {
     /// `limit` is the one that was reached, and `premises` are the platform's.
     pub fn answer(&self, conclusion: Conclusion, limit: Option<Reason>, premises: Vec<String>) -> Answer {
-        let Conclusion { verdict, gaps, was_interrupted, progress } = conclusion;
+        let Conclusion { verdict, gaps, was_interrupted, progress, .. } = conclusion;
         let mut answer = self.verdict(verdict);
         let what_ifs = self.problem.stances.iter().filter_map(what_if);
         answer.assumptions = what_ifs.chain(self.stated_assumptions()).chain(premises).collect();

@@ -135,6 +135,9 @@ pub struct Analysis {
     /// auto, or one of the paper's: se, bmc, rse, rse+, rse-forall, rse-forall+ or rbmc [default: auto]
     #[arg(long, value_name = "NAME")]
     pub algorithm: Option<Algorithm>,
+    /// Add to the answer where its time went, and its peak memory
+    #[arg(long)]
+    pub stats: bool,
 
     /// Start by calling this function, with uncontrolled arguments
     #[arg(long, value_name = "PLACE", help_heading = "State")]

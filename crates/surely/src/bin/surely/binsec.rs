@@ -14,7 +14,7 @@ const NAME: &str = "binsec";
 #[derive(Args)]
 pub struct Binsec {
     /// Write the set-up and these options as a problem file, and do not search
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["json", "trigger", "expect"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["json", "trigger", "expect", "stats"])]
     write_problem: Option<PathBuf>,
     /// Print one JSON object
     #[arg(long)]

@@ -92,7 +92,9 @@ fn replay(question: &Question, wanted: u64, json: bool) -> Result<Status, Failur
 
 fn analyse(question: Question, analysis: &Analysis, json: bool) -> Result<Status, Failure> {
     let question = analysis.apply(question)?;
-    let answer = terminal::with_progress(terminal::interruptible()?, |control| question.ask_with(control))?;
+    let control = terminal::interruptible()?;
+    let control = if analysis.stats { control.with_profile() } else { control };
+    let answer = terminal::with_progress(control, |control| question.ask_with(control))?;
     // Each is tried even if the other fails, so that a long search is never lost.
     let printed =
         if json { terminal::print_by(|output| answer.write_json(output)) } else { terminal::print(&answer) };
