@@ -106,6 +106,11 @@ impl<S: Clone> Frontier<S> {
         self.by_ticket.insert(self.tickets, Entry { waiting, priority });
     }
 
+    /// Holds a path that is only to be counted, or followed in no particular order.
+    pub fn keep(&mut self, waiting: Waiting<S>) {
+        self.push(waiting, Outlook { familiarity: Familiarity::NewValue, distance: 0, is_detour: false });
+    }
+
     pub fn clear(&mut self) {
         *self = Self::new();
     }
@@ -116,6 +121,12 @@ impl<S: Clone> Frontier<S> {
 
     pub fn take_oldest(&mut self) -> Option<Waiting<S>> {
         self.remove(*self.by_ticket.first_key_value()?.0)
+    }
+
+    /// Takes out every other path by age, so that each half has as many of the oldest, which hold most work.
+    pub fn take_half(&mut self) -> Vec<Waiting<S>> {
+        let tickets: Vec<u64> = self.by_ticket.keys().copied().step_by(2).collect();
+        tickets.into_iter().filter_map(|ticket| self.remove(ticket)).collect()
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &Path<S>> {

@@ -19,6 +19,7 @@
 mod algorithm;
 mod blame;
 mod conclusion;
+mod crew;
 mod distance;
 mod expense;
 mod flow;

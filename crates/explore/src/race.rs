@@ -10,6 +10,7 @@ use std::thread;
 use surely_machine::{Engine, Path, System, World};
 use surely_solver::{Interrupt, Stopwatch};
 
+use crate::frontier::Waiting;
 use crate::search::Search;
 use crate::turns::Turns;
 use crate::{Algorithm, Conclusion, Progress, Times, Verdict};
@@ -37,19 +38,18 @@ pub(crate) struct Lane<'a> {
     price: u64,
     /// The work at which its turn began.
     since: u64,
-    pub waiting: Stopwatch,
 }
 
 impl<'a> Lane<'a> {
     fn new(turns: &'a Turns, index: usize, price: u64, engine: &Engine<'_>) -> Self {
-        Self { turns, index, price, since: engine.work(), waiting: Stopwatch::default() }
+        Self { turns, index, price, since: engine.work() }
     }
 
     /// Lets the others run, if it is their turn.
-    pub fn give_way(&mut self, engine: &Engine<'_>, progress: Progress) {
+    pub fn give_way(&mut self, engine: &Engine<'_>, progress: Progress, idling: &Stopwatch) {
         let work = engine.work() - self.since;
         if work >= TURN {
-            self.waiting.time(|| self.turns.pass(self.index, work * self.price, progress));
+            idling.time(|| self.turns.pass(self.index, work * self.price, progress));
             self.since = engine.work();
         }
     }
@@ -76,6 +76,12 @@ pub fn search<S: System>(
     let (turns, end) = (Turns::new(1 + rivals.len(), jobs, HEAD_START), interrupt.nested());
     let mut engine = Engine::new(world, end.clone());
     let mut first = Search::new(system, &mut engine, limits.algorithm.policy(), limits.depth);
+    if limits.algorithm != Algorithm::Auto && !system.wants_more() {
+        if let Some(start) = first.run_to_first_fork(start, observe) {
+            first.wait(Waiting::new(start));
+        }
+        return first.run_unrivalled(jobs, HEAD_START, observe);
+    }
     let Some(mut start) = first.run_to_first_fork(start, observe) else { return first.run(observe) };
 
     let winner = OnceLock::new();

@@ -30,6 +30,11 @@ impl Set {
     pub fn add(&mut self, terms: &Terms, condition: Term) {
         *self = Self { condition: terms.or(self.condition, condition), paths: self.paths + 1 };
     }
+
+    fn absorb(&mut self, terms: &Terms, other: Self) {
+        *self =
+            Self { condition: terms.or(self.condition, other.condition), paths: self.paths + other.paths };
+    }
 }
 
 /// Disjoint sets of runs.
@@ -59,6 +64,20 @@ impl Runs {
 
     pub fn hit(&mut self, terms: &Terms, facts: &Facts) {
         self.hits.add(terms, facts.conjunction());
+        self.note_hit(terms, facts);
+    }
+
+    /// Adds the runs that another thread has followed.
+    pub fn absorb(&mut self, terms: &Terms, other: Self) {
+        self.hits.absorb(terms, other.hits);
+        self.misses.absorb(terms, other.misses);
+        self.unexplored.absorb(terms, other.unexplored);
+        self.excluded.absorb(terms, other.excluded);
+        other.best_hit.iter().chain(&other.last_hit).for_each(|facts| self.note_hit(terms, facts));
+        other.gaps.into_iter().for_each(|(gap, paths)| *self.gaps.entry(gap).or_default() += paths);
+    }
+
+    fn note_hit(&mut self, terms: &Terms, facts: &Facts) {
         if self.best_hit.as_ref().is_none_or(|best| needs_luck(terms, best) && !needs_luck(terms, facts)) {
             self.best_hit = Some(facts.clone());
         }

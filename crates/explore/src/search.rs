@@ -1,13 +1,16 @@
 //! The search loop: take a path, run it, and file what comes of it.
 
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+use std::time::Instant;
 
 use surely_machine::{Engine, Fork, Outcome, Path, Reason, System};
-use surely_solver::{Budget, Facts, GaveUp, Model};
+use surely_solver::{Budget, Facts, GaveUp, Model, Stopwatch};
 use surely_term::{Evaluator, Term};
 
 use crate::algorithm::{Merging, Policy};
+use crate::crew::Crew;
 use crate::expense::Expenses;
 use crate::frontier::{Effort, Frontier, Waiting, site};
 use crate::judge::{Finding, Judge};
@@ -30,12 +33,12 @@ pub(crate) struct Search<'a, 'w, S: System> {
     pub engine: &'a mut Engine<'w>,
     pub policy: Policy,
     /// The most instructions on one path.
-    depth: Option<u64>,
+    pub depth: Option<u64>,
     pub frontier: Frontier<S::State>,
     pub schedule: Schedule,
     pub judge: Judge,
     /// Once it is certain.
-    verdict: Option<Verdict>,
+    pub verdict: Option<Verdict>,
     pruned: u64,
     /// The paths that were sampled, and filed nowhere.
     pub dropped: u64,
@@ -46,7 +49,13 @@ pub(crate) struct Search<'a, 'w, S: System> {
     lane: Option<Lane<'a>>,
     /// Until the input has parted some runs, rivals would do just what this search does.
     pub has_input_forks: bool,
+    /// While it shares its paths with other threads.
+    pub crew: Option<Arc<Crew<S::State>>>,
+    /// What those have done.
+    pub help: (Progress, Times),
     start: Instant,
+    /// Runs while it waits for other threads.
+    pub idling: Stopwatch,
 }
 
 /// What is left of a path after it has advanced, and after what has ended has been filed.
@@ -87,7 +96,10 @@ impl<'a, 'w, S: System> Search<'a, 'w, S> {
             expenses: Expenses::default(),
             lane: None,
             has_input_forks: false,
+            crew: None,
+            help: Default::default(),
             start: Instant::now(),
+            idling: Stopwatch::default(),
         }
     }
 
@@ -119,6 +131,25 @@ impl<'a, 'w, S: System> Search<'a, 'w, S> {
         }
     }
 
+    /// Searches with no rivals. If that takes more than `head_start` of work, other threads share the paths.
+    pub fn run_unrivalled(
+        &mut self,
+        jobs: NonZeroUsize,
+        head_start: u64,
+        observe: &dyn Fn(Progress),
+    ) -> Conclusion {
+        let end = self.engine.work() + head_start;
+        while self.frontier.len() > 0 && !self.should_pause() {
+            if jobs.get() > 1 && self.frontier.len() > 1 && self.engine.work() >= end {
+                self.share(jobs, observe);
+            } else {
+                observe(self.progress());
+                self.take_next_turn();
+            }
+        }
+        self.run(observe)
+    }
+
     pub fn run(&mut self, observe: &dyn Fn(Progress)) -> Conclusion {
         let verdict = self.decide(observe).or_else(|gave_up| self.verdict.take().ok_or(gave_up));
         let mut gaps = self.judge.runs.gaps();
@@ -135,13 +166,13 @@ impl<'a, 'w, S: System> Search<'a, 'w, S> {
         }
     }
 
-    fn times(&self) -> Times {
-        let waited = self.lane.as_ref().map_or(Duration::ZERO, |lane| lane.waiting.total());
-        Times {
-            working: self.start.elapsed() - waited,
-            solving: self.engine.solver.time(),
-            odds: self.judge.odds_time,
-        }
+    pub fn times(&self) -> Times {
+        self.help.1
+            + Times {
+                working: self.start.elapsed() - self.idling.total(),
+                solving: self.engine.solver.time(),
+                odds: self.judge.odds_time,
+            }
     }
 
     /// The detours that waiting paths are on.
@@ -189,20 +220,21 @@ impl<'a, 'w, S: System> Search<'a, 'w, S> {
     pub fn should_pause(&mut self) -> bool {
         if self.has_input_forks {
             let progress = self.progress();
-            self.lane.iter_mut().for_each(|lane| lane.give_way(self.engine, progress));
+            self.lane.iter_mut().for_each(|lane| lane.give_way(self.engine, progress, &self.idling));
         }
         self.is_over() || self.engine.interrupt.is_raised()
     }
 
-    fn progress(&self) -> Progress {
+    pub fn progress(&self) -> Progress {
         let (instructions, queries) = (self.engine.instructions, self.engine.solver.stats().queries);
-        Progress {
-            paths: self.judge.runs.paths() + self.dropped,
-            pruned: self.pruned,
-            pending: self.frontier.len() as u64,
-            instructions,
-            queries,
-        }
+        self.help.0
+            + Progress {
+                paths: self.judge.runs.paths() + self.dropped,
+                pruned: self.pruned,
+                pending: self.frontier.len() as u64,
+                instructions,
+                queries,
+            }
     }
 
     /// The waiting path that has this run, with the run as its witness.
@@ -290,14 +322,22 @@ impl<'a, 'w, S: System> Search<'a, 'w, S> {
     }
 
     fn hit(&mut self, facts: &Facts) {
-        self.judge.runs.hit(&self.engine.world.terms, facts);
+        let terms = &self.engine.world.terms;
+        self.judge.runs.hit(terms, facts);
+        if let Some(crew) = &self.crew {
+            crew.pool(terms, &mut self.judge.runs, facts.conjunction(), Term::FALSE);
+        }
         self.verdict = self.verdict.take().or_else(|| self.judge.after_hit(self.engine));
     }
 
     /// Excludes the runs of a path that break an assumption.
     fn assume(&mut self, mut path: Path<S::State>, condition: Term) -> Next<S::State> {
         let terms = &self.engine.world.terms;
-        self.judge.runs.excluded.add(terms, terms.and(path.condition(), terms.not(condition)));
+        let excluded = terms.and(path.condition(), terms.not(condition));
+        self.judge.runs.excluded.add(terms, excluded);
+        if let Some(crew) = &self.crew {
+            crew.pool(terms, &mut self.judge.runs, Term::FALSE, excluded);
+        }
         match self.engine.solver.assume(path.facts(), condition, self.engine.budget) {
             Ok(Some(facts)) => {
                 path.machine.facts = facts;
