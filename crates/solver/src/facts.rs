@@ -24,6 +24,8 @@ pub struct Facts {
     pub(crate) model: Model,
     /// The witness satisfies the constraints, but has yet to be checked against the premises.
     pub(crate) unchecked: bool,
+    /// A run that meets all the constraints but the newest, if one is known.
+    pub(crate) sibling: Option<Model>,
 }
 
 /// One constraint, and what is kept of those up to it.
@@ -87,7 +89,7 @@ impl Facts {
     ///
     /// If it breaks a premise, the next query that needs a witness mends it.
     pub fn with_model(&self, model: Model) -> Self {
-        Self { chain: self.chain.clone(), knowledge: self.knowledge.clone(), model, unchecked: true }
+        Self { model, unchecked: true, ..self.clone() }
     }
 
     pub(crate) fn knowledge_mut(&mut self) -> &mut Knowledge {
@@ -100,6 +102,7 @@ impl Facts {
         let checkpoint = len.is_multiple_of(CHECKPOINT_INTERVAL).then(|| self.knowledge.clone());
         let conjunction = terms.and(self.conjunction(), constraint);
         self.chain.push(Link { constraint, conjunction, len, checkpoint });
+        self.sibling = None;
     }
 }
 

@@ -41,15 +41,23 @@ impl Query<'_> {
         let (selector, either) = choice(terms, &lefts, &rights);
 
         let knowledge = self.knowledge_at(prefix)?.into();
-        let mut facts =
-            Facts { chain: prefix.clone(), knowledge, model: left.model.clone(), unchecked: left.unchecked };
+        let mut facts = Facts { chain: prefix.clone(), knowledge, sibling: None, ..left.clone() };
+        // A run that neither path has spares the attempt to prove that they have all.
+        let siblings = [left, right].into_iter().filter(|side| side.len() > prefix.len());
+        let outsider = siblings.filter_map(|side| side.sibling.as_ref()).find(|run| {
+            let mut run = run.evaluator(terms);
+            run.value(either) == 0 && shared.iter().all(|&constraint| run.value(constraint) == 1)
+        });
         for constraint in shared {
             self.replay(facts.knowledge_mut(), constraint)?;
             facts.record(terms, constraint);
         }
-        if either != Term::TRUE && !matches!(self.extend(&facts, either, false), Ok(None)) {
+        if either != Term::TRUE
+            && (outsider.is_some() || !matches!(self.extend(&facts, either, false), Ok(None)))
+        {
             let premises = self.replay(facts.knowledge_mut(), either)?;
             facts.record(terms, either);
+            facts.sibling = outsider.cloned();
             if self.mend_witness(&mut facts, premises) != Ok(true) {
                 facts.unchecked = true;
             }

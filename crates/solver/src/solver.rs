@@ -93,10 +93,13 @@ impl Solver {
         }
         let value = facts.model.evaluate(query.terms, condition) == 1;
         // This side goes first: it seldom costs anything, and must not find the budget spent.
-        let Some(same) = query.extend(facts, condition, value)? else { return Ok(Split::Always(!value)) };
+        let Some(mut same) = query.extend(facts, condition, value)? else { return Ok(Split::Always(!value)) };
         match query.extend(facts, condition, !value) {
             Ok(None) => Ok(Split::Always(value)),
-            Ok(other) => Ok(Split::Both { value, same, other }),
+            Ok(Some(mut other)) => {
+                (same.sibling, other.sibling) = (Some(other.model.clone()), Some(same.model.clone()));
+                Ok(Split::Both { value, same, other: Some(other) })
+            }
             Err(GaveUp::OverBudget) => Ok(Split::Both { value, same, other: None }),
             Err(GaveUp::Interrupted) => Err(GaveUp::Interrupted),
         }
