@@ -25,6 +25,7 @@ mod expense;
 mod flow;
 mod frontier;
 mod group;
+mod headway;
 mod inquiry;
 mod judge;
 mod merging;

@@ -11,6 +11,7 @@ use surely_machine::{Engine, Path, System, World};
 use surely_solver::{Interrupt, Stopwatch};
 
 use crate::frontier::Waiting;
+use crate::headway::Headway;
 use crate::search::Search;
 use crate::turns::Turns;
 use crate::{Algorithm, Conclusion, Progress, Times, Verdict};
@@ -36,21 +37,23 @@ pub(crate) struct Lane<'a> {
     index: usize,
     /// How much a unit of its work counts.
     price: u64,
-    /// The work at which its turn began.
+    /// The work at which its turn began, less its credit.
     since: u64,
+    pub headway: Headway,
 }
 
 impl<'a> Lane<'a> {
     fn new(turns: &'a Turns, index: usize, price: u64, engine: &Engine<'_>) -> Self {
-        Self { turns, index, price, since: engine.work() }
+        Self { turns, index, price, since: engine.work(), headway: Headway::default() }
     }
 
     /// Lets the others run, if it is their turn.
     pub fn give_way(&mut self, engine: &Engine<'_>, progress: Progress, idling: &Stopwatch) {
-        let work = engine.work() - self.since;
+        let charged = || engine.work().saturating_sub(self.headway.credit());
+        let work = charged().saturating_sub(self.since);
         if work >= TURN {
             idling.time(|| self.turns.pass(self.index, work * self.price, progress));
-            self.since = engine.work();
+            self.since = charged();
         }
     }
 }

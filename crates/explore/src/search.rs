@@ -386,6 +386,7 @@ impl<'a, 'w, S: System> Search<'a, 'w, S> {
         mut path: Path<S::State>,
         Fork { condition, holds, fails }: Fork,
     ) -> Vec<Path<S::State>> {
+        self.lane.iter_mut().for_each(|lane| lane.headway.note_fork(&self.engine.world.terms, condition));
         let mut other = path.fork();
         path.machine.facts = holds;
         match fails {
