@@ -1,6 +1,8 @@
 //! Mending a model without the SAT solver, by pushing the value that a term should have down to its
 //! variables. This is a guess: it is checked by evaluation, and proves nothing when it fails.
 
+use std::collections::BTreeMap;
+
 use surely_term::{BinaryOp, Evaluator, Node, Term, Terms, Var, Width, mask};
 
 use crate::effort::GaveUp;
@@ -8,12 +10,14 @@ use crate::knowledge::{Entry, Knowledge};
 use crate::model::Model;
 use crate::number::{clamp, draw, reciprocal, signed};
 use crate::solver::Query;
+use crate::values::Values;
 
 const ATTEMPTS: usize = 4;
 /// How many entries one attempt mends, each broken by the one before.
 const STEPS: usize = 3;
-/// How many subterms one step visits.
+/// How many subterms one step visits, unless the entry has so many variables that they need more.
 const VISITS: usize = 1024;
+const VISITS_PER_VARIABLE: usize = 8;
 /// How many places are tried for a base.
 const DRAWS: usize = 32;
 
@@ -36,7 +40,7 @@ impl Query<'_> {
                 if changes.is_empty() {
                     break;
                 }
-                changed.extend(changes.iter().map(|&(var, _)| var));
+                changed.extend(changes.keys());
                 model.extend(changes);
                 // The first change is to a variable of the broken entry, so that entry is checked as well.
                 let still_broken = knowledge.broken_by(terms, changed.iter().copied(), &model).next();
@@ -69,7 +73,7 @@ impl Query<'_> {
         entry: &Entry,
         model: &Model,
         attempt: usize,
-    ) -> Vec<(Var, u64)> {
+    ) -> BTreeMap<Var, u64> {
         let terms = self.terms;
         let (subject, values) = (entry.restriction.subject, &entry.restriction.values);
         let mut evaluator = model.evaluator(terms);
@@ -84,9 +88,9 @@ impl Query<'_> {
             evaluator,
             random: &mut self.random,
             pending,
-            changes: Vec::new(),
+            changes: BTreeMap::new(),
         }
-        .run()
+        .run(VISITS.max(VISITS_PER_VARIABLE * entry.restriction.vars.len()))
     }
 }
 
@@ -98,12 +102,12 @@ struct Steering<'a, F> {
     random: &'a mut fastrand::Rng,
     /// Terms, each with the value that it should have.
     pending: Vec<(Term, u64)>,
-    changes: Vec<(Var, u64)>,
+    changes: BTreeMap<Var, u64>,
 }
 
 impl<F: Fn(Var) -> u64> Steering<'_, F> {
-    fn run(mut self) -> Vec<(Var, u64)> {
-        for _ in 0..VISITS {
+    fn run(mut self, visits: usize) -> BTreeMap<Var, u64> {
+        for _ in 0..visits {
             let Some((term, target)) = self.pending.pop() else { break };
             let target = target & mask(self.terms.width(term));
             let current = self.evaluator.value(term);
@@ -155,7 +159,7 @@ impl<F: Fn(Var) -> u64> Steering<'_, F> {
                 break;
             }
             let own = self.evaluator.value(addend);
-            let possible = self.knowledge.possible(self.terms, addend);
+            let possible = self.possible(addend);
             let (shift, inverse) = reciprocal(factor);
             let exact = own.wrapping_add((gap >> shift).wrapping_mul(inverse)) & mask(width - shift);
             let wanted = if gap & mask(shift) == 0 && possible.contains(exact) {
@@ -204,19 +208,29 @@ impl<F: Fn(Var) -> u64> Steering<'_, F> {
         self.pending.push((moved, wanted));
     }
 
+    /// The values that are left to a term. What is known of a byte holds of its zero extension too.
+    fn possible(&self, term: Term) -> Values {
+        let own = self.knowledge.possible(self.terms, term);
+        match *self.terms.node(term) {
+            Node::Concat { high, low } if self.terms.as_constant(high) == Some(0) => {
+                own.intersection(&self.knowledge.possible(self.terms, low))
+            }
+            _ => own,
+        }
+    }
+
     fn can_move(&self, term: Term) -> bool {
         self.knowledge.possible(self.terms, term).single().is_none()
     }
 
     /// Changes only the bits in which `target` differs, since another visit may have set others.
     fn assign(&mut self, var: Var, current: u64, target: u64) {
-        let earlier = self.changes.iter().position(|&(changed, _)| changed == var);
-        let base = earlier.map_or(current, |index| self.changes.swap_remove(index).1);
+        let base = self.changes.remove(&var).unwrap_or(current);
         let wish = base & !(current ^ target) | target & (current ^ target);
         let allowed = self.knowledge.possible(self.terms, self.terms.var(var)).nearest(wish);
         let value = clamp(allowed.unwrap_or(current), self.terms.variable(var).domain);
         if value != current {
-            self.changes.push((var, value));
+            self.changes.insert(var, value);
         }
     }
 }

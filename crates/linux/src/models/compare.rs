@@ -4,7 +4,7 @@ use surely_ir::{BinaryOp, mask};
 use surely_machine::{Stop, Value};
 
 use super::NULL;
-use super::scan::{Logic, Sought};
+use super::scan::{Endings, FEW_ENDINGS, Logic, Sought};
 use crate::task::{Task, unsupported};
 
 /// Whether capitals differ from small letters.
@@ -45,25 +45,44 @@ impl Task<'_, '_> {
     ) -> Result<Value, Stop> {
         let (world, logic, subtracts) = (self.world, self.logic(), self.linux.comparisons_subtract());
         let mut matched = 0;
-        let order = self.scan(Sought::Other, strings, limit.map(|limit| (limit, NULL)), |bytes, index| {
-            matched = index;
-            let [left, right] = match compared {
-                Compared::Strings(case) => bytes.map(|byte| case.fold(logic, byte)),
-                Compared::Memory => bytes,
-            };
-            let differs = world.binary(BinaryOp::NotEqual, 8, left, right);
-            // Where the bytes are equal, a constant one says best whether both are zero.
-            let either = if left.as_number().is_some() { left } else { right };
-            let is_over = if compared == Compared::Memory { NULL } else { logic.is(either, 0) };
-            let result = if subtracts {
-                world.binary(BinaryOp::Subtract, 32, left, right)
-            } else {
-                let is_less = world.binary(BinaryOp::Less, 8, left, right);
-                world.select(32, is_less, Value::Number(mask(32)), differs)
-            };
-            (logic.either(differs, is_over), result)
-        })?;
+        let endings =
+            self.endings(Sought::Order, strings, limit.map(|limit| (limit, NULL)), |bytes, index| {
+                matched = index;
+                let [left, right] = match compared {
+                    Compared::Strings(case) => bytes.map(|byte| case.fold(logic, byte)),
+                    Compared::Memory => bytes,
+                };
+                let differs = world.binary(BinaryOp::NotEqual, 8, left, right);
+                // Where the bytes are equal, a constant one says best whether both are zero.
+                let either = if left.as_number().is_some() { left } else { right };
+                let is_over = if compared == Compared::Memory { NULL } else { logic.is(either, 0) };
+                let result = if subtracts {
+                    world.binary(BinaryOp::Subtract, 32, left, right)
+                } else {
+                    let is_less = world.binary(BinaryOp::Less, 8, left, right);
+                    world.select(32, is_less, Value::Number(mask(32)), differs)
+                };
+                (logic.either(differs, is_over), result)
+            })?;
         self.engine.matched = matched;
-        Ok(self.as_int(order))
+        let order = logic.first(world.width, endings.iter().copied());
+        Ok(self.as_int(if endings.len() > FEW_ENDINGS {
+            plainly_zero_or_not(logic, order, &endings)
+        } else {
+            order
+        }))
     }
+}
+
+/// The same order, from -255 to 255, as a choice between zero and what is visibly not. A test for equality then
+/// comes down to one on each byte.
+fn plainly_zero_or_not(logic: Logic<'_>, order: Value, endings: &Endings) -> Value {
+    let world = logic.0;
+    let differs = |&(ends, result)| (ends, world.binary(BinaryOp::NotEqual, 32, result, NULL));
+    let (is_negative, low) = (world.extract(order, 31, 1), world.extract(order, 0, 8));
+    let negative = world.binary(BinaryOp::Or, 32, low, Value::Number(mask(32) - 0xff));
+    let less_one = world.binary(BinaryOp::Subtract, 8, low, Value::Number(1));
+    let positive = world.binary(BinaryOp::Add, 32, less_one, Value::Number(1));
+    let not_zero = world.select(32, is_negative, negative, positive);
+    world.select(32, logic.first(1, endings.iter().map(differs)), not_zero, NULL)
 }

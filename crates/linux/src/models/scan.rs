@@ -2,7 +2,7 @@
 //!
 //! A scan forks only to make its pointers exact, and where some runs would leave mapped memory.
 
-use surely_ir::BinaryOp;
+use surely_ir::{BinaryOp, Width};
 use surely_machine::{LUCK, Stop, Value, World};
 use surely_solver::Facts;
 
@@ -13,6 +13,10 @@ use crate::task::{Task, unsupported};
 pub(super) const MOST_BYTES: u64 = 64 << 20;
 /// The most bytes that a call may or may not touch, depending on the run.
 pub(super) const MOST_UNCERTAIN: u64 = 4096;
+/// The same for a comparison that no luck bears on, which costs far less for each byte.
+const MOST_COMPARED: u64 = 1 << 20;
+/// The rewriter does not see through a choice among more endings than this.
+pub(super) const FEW_ENDINGS: usize = 64;
 /// At how many places a scan may have ended before it asks whether any run is left.
 const MOST_UNCHECKED: usize = 16;
 
@@ -49,6 +53,12 @@ impl Logic<'_> {
         self.0.binary(BinaryOp::LessOrEqual, 8, position, Value::Number((last - first).into()))
     }
 
+    /// The result of the first ending whose condition holds.
+    pub fn first(self, width: Width, mut endings: impl DoubleEndedIterator<Item = (Value, Value)>) -> Value {
+        let last = endings.next_back().map_or(NULL, |(_, result)| result);
+        endings.rfold(last, |later, (ends, result)| self.0.select(width, ends, result, later))
+    }
+
     /// As `isspace` has it in the C locale.
     pub fn is_space(self, byte: Value) -> Value {
         self.either(self.is(byte, b' '), self.is_between(byte, b'\t', b'\r'))
@@ -66,6 +76,8 @@ impl Logic<'_> {
 pub(super) enum Sought {
     /// A length or an address, on which the search may prefer to fork.
     Position,
+    /// Which of two strings comes first.
+    Order,
     Other,
 }
 
@@ -74,9 +86,12 @@ struct Progress {
     /// The runs that got past the first `checked` endings.
     scanning: Facts,
     checked: usize,
-    /// For each byte at which it may end, the condition that it does and its result.
-    endings: Vec<(Value, Value)>,
+    endings: Endings,
 }
+
+/// For each byte at which a scan may end, the condition that it does and its result. The last condition holds in
+/// all runs that get there.
+pub(super) type Endings = Vec<(Value, Value)>;
 
 impl<'w> Task<'_, 'w> {
     pub(super) fn logic(&self) -> Logic<'w> {
@@ -90,11 +105,31 @@ impl<'w> Task<'_, 'w> {
         sought: Sought,
         pointers: [Value; N],
         bound: Option<(Value, Value)>,
-        mut look: impl FnMut([Value; N], u64) -> (Value, Value),
+        look: impl FnMut([Value; N], u64) -> (Value, Value),
     ) -> Result<Value, Stop> {
+        let (world, logic, endings) =
+            (self.world, self.logic(), self.endings(sought, pointers, bound, look)?);
+        Ok(match &endings[..] {
+            // Without the null among them, the addresses show as one base and a small offset.
+            [found @ .., (_, NULL)] if found.len() > FEW_ENDINGS => {
+                let is_found = found.iter().fold(NULL, |any, &(ends, _)| logic.either(any, ends));
+                world.select(world.width, is_found, logic.first(world.width, found.iter().copied()), NULL)
+            }
+            all => logic.first(world.width, all.iter().copied()),
+        })
+    }
+
+    /// The same, before the endings are made one value.
+    pub(super) fn endings<const N: usize>(
+        &mut self,
+        sought: Sought,
+        pointers: [Value; N],
+        bound: Option<(Value, Value)>,
+        mut look: impl FnMut([Value; N], u64) -> (Value, Value),
+    ) -> Result<Endings, Stop> {
         let (world, logic) = (self.world, self.logic());
         if let Some((_, at_bound)) = bound.filter(|&(limit, _)| limit == NULL) {
-            return Ok(at_bound);
+            return Ok(vec![(true.into(), at_bound)]);
         }
         let mut starts = pointers;
         for start in &mut starts {
@@ -102,6 +137,7 @@ impl<'w> Task<'_, 'w> {
         }
         let forks = sought == Sought::Position && self.engine.wants_exact;
         let mut progress = Progress { scanning: self.machine.facts.clone(), checked: 0, endings: Vec::new() };
+        let mut most = if sought == Sought::Order { MOST_COMPARED } else { MOST_UNCERTAIN };
         for index in 0.. {
             if let Some((limit, at_bound)) = bound {
                 let is_reached = world.binary(BinaryOp::Equal, world.width, limit, Value::Number(index));
@@ -110,15 +146,13 @@ impl<'w> Task<'_, 'w> {
                 }
             }
             let mut bytes = starts.map(|start| world.offset(start, index as i64));
-            let is_too_long = progress.endings.len() as u64 > MOST_UNCERTAIN || index > MOST_BYTES;
+            let is_too_long = progress.endings.len() as u64 > most || index > MOST_BYTES;
             if is_too_long || !bytes.iter().all(|&address| self.machine.is_plainly_readable(address)) {
                 let has_ended = progress.endings.iter().fold(NULL, |any, &(ends, _)| logic.either(any, ends));
                 if self.machine.decide(self.engine, has_ended)? {
                     break;
                 } else if is_too_long {
-                    return unsupported(format_args!(
-                        "a string that may end at more than {MOST_UNCERTAIN} places"
-                    ));
+                    return unsupported(format_args!("a string that may end at more than {most} places"));
                 }
             }
             for byte in &mut bytes {
@@ -126,18 +160,16 @@ impl<'w> Task<'_, 'w> {
             }
             // Luck that no run reads would only make the result look fragile.
             let is_luck = |byte| matches!(byte, Value::Term(term) if world.terms.tags(term).intersects(LUCK));
-            let asks =
-                bytes.into_iter().any(is_luck) || progress.endings.len() - progress.checked >= MOST_UNCHECKED;
+            let has_luck = bytes.into_iter().any(is_luck);
+            most = if has_luck { MOST_UNCERTAIN } else { most };
+            let asks = has_luck || progress.endings.len() - progress.checked >= MOST_UNCHECKED;
             if asks && !self.has_runs_left(&mut progress)?
                 || self.surely_ends(&mut progress, forks, look(bytes, index))?
             {
                 break;
             }
         }
-        // The last condition holds in all runs that get there.
-        let last = progress.endings.pop().map_or(NULL, |(_, result)| result);
-        let earlier = progress.endings.into_iter();
-        Ok(earlier.rfold(last, |later, (ends, result)| world.select(world.width, ends, result, later)))
+        Ok(progress.endings)
     }
 
     /// Notes an ending, or forks on it, and tells whether it is plain that no run gets past it.
