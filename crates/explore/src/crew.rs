@@ -18,7 +18,10 @@ use surely_term::{Term, Terms};
 use crate::frontier::Waiting;
 use crate::runs::Runs;
 use crate::search::Search;
-use crate::{Progress, Times, Verdict};
+use crate::{Conclusion, Progress, Times, Verdict};
+
+/// A search that takes less work than this is not worth a thread.
+const WORK_ALONE: u64 = 500;
 
 pub(crate) struct Crew<S> {
     board: Mutex<Board<S>>,
@@ -106,9 +109,23 @@ impl<S> Crew<S> {
 }
 
 impl<S: System> Search<'_, '_, S> {
-    /// Follows paths on several threads, until none is left, one has the verdict, or the interrupt is raised.
-    /// The engine's interrupt must be this search's alone.
-    pub fn share(&mut self, jobs: NonZeroUsize, observe: &dyn Fn(Progress)) {
+    /// Like [`run`](Self::run), on up to `jobs` threads. The policy must not ask for reviews, which need all the
+    /// paths in one frontier, and the engine's interrupt must be this search's alone.
+    pub fn run_with_crew(&mut self, jobs: NonZeroUsize, observe: &dyn Fn(Progress)) -> Conclusion {
+        let end = self.engine.work() + WORK_ALONE;
+        while self.frontier.len() > 0 && !self.should_pause() {
+            if jobs.get() > 1 && self.frontier.len() > 1 && self.engine.work() >= end {
+                self.share(jobs, observe);
+            } else {
+                observe(self.progress());
+                self.take_next_turn();
+            }
+        }
+        self.run(observe)
+    }
+
+    /// Follows paths on all threads, until none is left, one has the verdict, or the interrupt is raised.
+    fn share(&mut self, jobs: NonZeroUsize, observe: &dyn Fn(Progress)) {
         let (system, world, policy, depth) = (self.system, self.engine.world, self.policy, self.depth);
         let crew = &Arc::new(Crew::new(jobs, &self.judge.runs, self.engine.interrupt.clone()));
         let help = |member| {

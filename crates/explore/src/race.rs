@@ -83,7 +83,7 @@ pub fn search<S: System>(
         if let Some(start) = first.run_to_first_fork(start, observe) {
             first.wait(Waiting::new(start));
         }
-        return first.run_unrivalled(jobs, HEAD_START, observe);
+        return first.run_with_crew(jobs, observe);
     }
     let Some(mut start) = first.run_to_first_fork(start, observe) else { return first.run(observe) };
 

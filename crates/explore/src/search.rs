@@ -1,7 +1,6 @@
 //! The search loop: take a path, run it, and file what comes of it.
 
 use std::collections::BTreeMap;
-use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -129,25 +128,6 @@ impl<'a, 'w, S: System> Search<'a, 'w, S> {
         } else {
             self.wait(Waiting::new(start));
         }
-    }
-
-    /// Searches with no rivals. If that takes more than `head_start` of work, other threads share the paths.
-    pub fn run_unrivalled(
-        &mut self,
-        jobs: NonZeroUsize,
-        head_start: u64,
-        observe: &dyn Fn(Progress),
-    ) -> Conclusion {
-        let end = self.engine.work() + head_start;
-        while self.frontier.len() > 0 && !self.should_pause() {
-            if jobs.get() > 1 && self.frontier.len() > 1 && self.engine.work() >= end {
-                self.share(jobs, observe);
-            } else {
-                observe(self.progress());
-                self.take_next_turn();
-            }
-        }
-        self.run(observe)
     }
 
     pub fn run(&mut self, observe: &dyn Fn(Progress)) -> Conclusion {

@@ -20,7 +20,6 @@ const INSTALL: &str = "pip install angr==9.2.213 'bitstring<4.4' pycparser==3.0"
 
 pub fn row(python: Option<&Path>, filter: &str, runs: u32) -> Result<Row, String> {
     let python = python.map_or("python3".into(), as_typed);
-    // This also lets Python compile angr's modules before any is timed.
     if !Command::new(&python).args(["-c", "import angr"]).output().is_ok_and(|ran| ran.status.success()) {
         let python = python.display();
         return Err(format!("{python} has no angr; `{INSTALL}` in a virtual environment, and give --angr"));
