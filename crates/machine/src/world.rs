@@ -245,6 +245,6 @@ impl<'w> Engine<'w> {
         let solving = stats.conflicts + stats.gates / 64 + 4 * stats.sat_calls + stats.queries
             - stats.look_ups
             + stats.look_ups / 32;
-        solving + self.world.terms.len() as u64 / 32 + self.instructions / 512
+        solving + stats.visits / 128 + self.world.terms.len() as u64 / 32 + self.instructions / 512
     }
 }

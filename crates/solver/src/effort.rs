@@ -84,6 +84,8 @@ pub struct Stats {
     pub conflicts: u64,
     /// Gates built by the bit-blaster.
     pub gates: u64,
+    /// Subterms that were visited to read conditions, and to join paths.
+    pub visits: u64,
     /// Candidates that ∃∀ has tried.
     pub rounds: u64,
 }

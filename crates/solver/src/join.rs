@@ -46,7 +46,9 @@ impl Query<'_> {
         let siblings = [left, right].into_iter().filter(|side| side.len() > prefix.len());
         let outsider = siblings.filter_map(|side| side.sibling.as_ref()).find(|run| {
             let mut run = run.evaluator(terms);
-            run.value(either) == 0 && shared.iter().all(|&constraint| run.value(constraint) == 1)
+            let is_outside = run.value(either) == 0 && shared.iter().all(|&it| run.value(it) == 1);
+            self.meter.stats.visits += run.computed() as u64;
+            is_outside
         });
         for constraint in shared {
             self.replay(facts.knowledge_mut(), constraint)?;

@@ -137,7 +137,9 @@ impl<F: Fn(Var) -> u64> Steering<'_, F> {
             Node::Ite { condition, then, otherwise } => {
                 let holds = self.evaluator.value(condition);
                 let (taken, spare) = if holds == 1 { (then, otherwise) } else { (otherwise, then) };
-                if self.evaluator.value(spare) == target || !self.can_move(taken) || self.random.u8(..4) == 0
+                if self.evaluator.value(spare) == target
+                    || !self.can_move(taken)
+                    || self.can_move(spare) && self.random.u8(..4) == 0
                 {
                     self.pending.extend([(condition, !holds), (spare, target)]);
                 } else {

@@ -68,7 +68,7 @@ impl Solver {
 
     /// What it has done so far.
     pub fn stats(&self) -> Stats {
-        self.stats
+        Stats { visits: self.stats.visits + self.memory.reader.tables.visits, ..self.stats }
     }
 
     /// The time that its queries have taken.

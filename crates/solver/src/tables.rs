@@ -18,19 +18,24 @@ const MOST_TABLES: usize = 4 * MOST_NEW_TERMS;
 /// The tables of recent terms and their subterms. A loop's next condition is built on its last, and then
 /// costs only what is new in it.
 #[derive(Default)]
-pub(crate) struct Tables(FxHashMap<Term, (Var, Box<[u64]>)>);
+pub(crate) struct Tables {
+    known: FxHashMap<Term, (Var, Box<[u64]>)>,
+    /// The subterms that all surveys have come to.
+    pub visits: u64,
+}
 
 impl Tables {
     /// The variables of a term. If there is just one, the term has a table afterwards, unless either is large.
     pub fn survey(&mut self, terms: &Terms, root: Term, meter: &Meter) -> Result<Arc<[Var]>, GaveUp> {
-        if self.0.len() > MOST_TABLES {
-            self.0.clear();
+        if self.known.len() > MOST_TABLES {
+            self.known.clear();
         }
         let order =
-            terms.try_post_order(&[root], |term| meter.poll().map(|()| !self.0.contains_key(&term)))?;
+            terms.try_post_order(&[root], |term| meter.poll().map(|()| !self.known.contains_key(&term)))?;
+        self.visits += order.len() as u64;
         let mut vars = Vec::new();
         for term in &order {
-            vars.extend(terms.as_var(*term).or_else(|| Some(self.0.get(term)?.0)));
+            vars.extend(terms.as_var(*term).or_else(|| Some(self.known.get(term)?.0)));
         }
         vars.sort_unstable();
         vars.dedup();
@@ -40,8 +45,8 @@ impl Tables {
         {
             let inputs: Vec<u64> = inputs.collect();
             for term in order {
-                if terms.as_constant(term).is_none() && !self.0.contains_key(&term) {
-                    self.0.insert(term, (var, self.compute(terms, term, &inputs)));
+                if terms.as_constant(term).is_none() && !self.known.contains_key(&term) {
+                    self.known.insert(term, (var, self.compute(terms, term, &inputs)));
                 }
             }
         }
@@ -50,7 +55,7 @@ impl Tables {
 
     /// Each value of the term's variable with the term's, if the last survey left a table.
     pub fn rows(&self, terms: &Terms, term: Term) -> Option<impl Iterator<Item = (u64, u64)>> {
-        let (var, outputs) = self.0.get(&term)?;
+        let (var, outputs) = self.known.get(&term)?;
         Some(members(terms.variable(*var).domain, MOST_ROWS)?.zip(outputs.iter().copied()))
     }
 
@@ -58,7 +63,7 @@ impl Tables {
     fn compute(&self, terms: &Terms, term: Term, inputs: &[u64]) -> Box<[u64]> {
         let table = |operand| match terms.as_constant(operand) {
             Some(value) => vec![value; inputs.len()].into_boxed_slice(),
-            None => self.0[&operand].1.clone(),
+            None => self.known[&operand].1.clone(),
         };
         let mut values = match *terms.node(term) {
             Node::Constant(_) => table(term),

@@ -48,6 +48,11 @@ impl<'a, F: Fn(Var) -> u64> Evaluator<'a, F> {
         }
     }
 
+    /// How many subterms it has computed.
+    pub fn computed(&self) -> usize {
+        self.values.len()
+    }
+
     /// The value of `term`, or the term itself if it has yet to be computed.
     fn known(&self, term: Term) -> Result<u64, Term> {
         match *self.terms.node(term) {
