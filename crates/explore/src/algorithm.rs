@@ -30,7 +30,7 @@ pub(crate) enum Merging {
     BeforePruning,
     /// Those on luck, and those on the input that multiply.
     WherePaying,
-    /// Those on luck.
+    /// Those on luck, unless that blurs an address.
     OnLuck,
     Always,
 }

@@ -37,6 +37,11 @@ impl Expenses {
         self.0.entry(site).or_default().work += work;
     }
 
+    /// The mean work of the turns that began at a site.
+    pub fn typical(&self, site: Site) -> u64 {
+        self.0.get(&site).map_or(0, |account| account.work / account.paths.max(1))
+    }
+
     pub fn greatest(&self) -> Vec<Gap> {
         let total: u64 = self.0.values().map(|account| account.work).sum();
         let mut accounts: Vec<&Account> = self.0.values().filter(|account| account.place.is_some()).collect();

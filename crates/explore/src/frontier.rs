@@ -48,6 +48,8 @@ pub(crate) struct Outlook {
     pub familiarity: Familiarity,
     pub distance: u32,
     pub is_detour: bool,
+    /// Whether its next turn is likely to take much work.
+    pub is_dear: bool,
 }
 
 /// The least goes first: easy before hard, tame before wild, usual before a detour, a way to the goal before none, new before
@@ -73,24 +75,30 @@ pub(crate) fn site(machine: &Machine) -> Site {
 struct Entry<S> {
     waiting: Waiting<S>,
     priority: Priority,
+    is_dear: bool,
 }
 
 pub(crate) struct Frontier<S> {
     by_ticket: BTreeMap<u64, Entry<S>>,
-    by_priority: BTreeSet<Priority>,
+    /// The cheap paths, and the dear ones.
+    by_priority: [BTreeSet<Priority>; 2],
     tickets: u64,
 }
 
 impl<S: Clone> Frontier<S> {
     pub fn new() -> Self {
-        Self { by_ticket: BTreeMap::new(), by_priority: BTreeSet::new(), tickets: 0 }
+        Self { by_ticket: BTreeMap::new(), by_priority: Default::default(), tickets: 0 }
     }
 
     pub fn len(&self) -> usize {
         self.by_ticket.len()
     }
 
-    pub fn push(&mut self, mut waiting: Waiting<S>, Outlook { familiarity, distance, is_detour }: Outlook) {
+    pub fn push(
+        &mut self,
+        mut waiting: Waiting<S>,
+        Outlook { familiarity, distance, is_detour, is_dear }: Outlook,
+    ) {
         waiting.path.machine.memory.rest();
         self.tickets += 1;
         let priority = Priority {
@@ -102,21 +110,26 @@ impl<S: Clone> Frontier<S> {
             distance,
             ticket: Reverse(self.tickets),
         };
-        self.by_priority.insert(priority);
-        self.by_ticket.insert(self.tickets, Entry { waiting, priority });
+        self.by_priority[usize::from(is_dear)].insert(priority);
+        self.by_ticket.insert(self.tickets, Entry { waiting, priority, is_dear });
     }
 
     /// Holds a path that is only to be counted, or followed in no particular order.
     pub fn keep(&mut self, waiting: Waiting<S>) {
-        self.push(waiting, Outlook { familiarity: Familiarity::NewValue, distance: 0, is_detour: false });
+        self.push(
+            waiting,
+            Outlook { familiarity: Familiarity::NewValue, distance: 0, is_detour: false, is_dear: false },
+        );
     }
 
     pub fn clear(&mut self) {
         *self = Self::new();
     }
 
-    pub fn take_best(&mut self) -> Option<Waiting<S>> {
-        self.remove(self.by_priority.first()?.ticket.0)
+    pub fn take_best(&mut self, avoids_dear: bool) -> Option<Waiting<S>> {
+        let [cheap, dear] = self.by_priority.each_ref().map(BTreeSet::first);
+        let best = if avoids_dear { cheap.or(dear) } else { cheap.into_iter().chain(dear).min() };
+        self.remove(best?.ticket.0)
     }
 
     pub fn take_oldest(&mut self) -> Option<Waiting<S>> {
@@ -139,8 +152,8 @@ impl<S: Clone> Frontier<S> {
     }
 
     fn remove(&mut self, ticket: u64) -> Option<Waiting<S>> {
-        let Entry { waiting, priority } = self.by_ticket.remove(&ticket)?;
-        self.by_priority.remove(&priority);
+        let Entry { waiting, priority, is_dear } = self.by_ticket.remove(&ticket)?;
+        self.by_priority[usize::from(is_dear)].remove(&priority);
         Some(waiting)
     }
 }

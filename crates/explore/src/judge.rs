@@ -93,6 +93,11 @@ impl Judge {
         finding.unwrap_or(Finding::Nothing)
     }
 
+    /// Holds no review until the engine has done this much work, unless a hit needs no luck.
+    pub fn put_off_review(&mut self, until: u64) {
+        self.next_review = self.next_review.max(until);
+    }
+
     /// The verdict once no path remains.
     pub fn conclude(&mut self, engine: &mut Engine<'_>) -> Result<Verdict, GaveUp> {
         let terms = &engine.world.terms;

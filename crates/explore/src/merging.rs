@@ -26,7 +26,7 @@ const PROBED_INSTRUCTIONS: u64 = 200;
 /// How many trials it takes to trust a site, or to give it up.
 const TRIALS: i32 = 4;
 
-/// What has happened at each site of forks on the input.
+/// What has happened at each site of forks.
 #[derive(Default)]
 pub(crate) struct Record {
     forks: FxHashMap<Site, u64>,
@@ -58,10 +58,14 @@ impl<S: System> Search<'_, '_, S> {
             }
             Merging::WherePaying | Merging::OnLuck if is_on_luck => {
                 let is_detour = paths.iter().any(|path| self.system.detour(path).is_some());
-                if is_detour { PATIENCE_WITH_DETOUR } else { PATIENCE_WITH_LUCK }
+                let patience = if is_detour { PATIENCE_WITH_DETOUR } else { PATIENCE_WITH_LUCK };
+                if merging == Merging::OnLuck {
+                    return self.merge_on_trial(origin, paths, patience);
+                }
+                patience
             }
             Merging::WherePaying if self.record.is_crowded(site(&paths[0].machine)) => {
-                return self.merge_on_trial(origin, paths);
+                return self.merge_on_trial(origin, paths, PATIENCE_WITH_INPUT);
             }
             Merging::Never | Merging::BeforePruning | Merging::WherePaying | Merging::OnLuck => return paths,
         };
@@ -70,16 +74,21 @@ impl<S: System> Search<'_, '_, S> {
         group.disband()
     }
 
-    /// Merges paths that the input has parted, but takes that back if an address then varies. Runs that
+    /// Merges paths, but takes that back if an address then varies. Runs that
     /// ended in the trial are then filed twice, which changes no set.
-    fn merge_on_trial(&mut self, origin: Facts, mut paths: Vec<Path<S::State>>) -> Vec<Path<S::State>> {
+    fn merge_on_trial(
+        &mut self,
+        origin: Facts,
+        mut paths: Vec<Path<S::State>>,
+        patience: Patience,
+    ) -> Vec<Path<S::State>> {
         let site = site(&paths[0].machine);
         let score = self.record.scores.get(&site).copied().unwrap_or(0);
         if score <= -TRIALS {
             return paths;
         }
         let unmerged: Vec<_> = paths.iter_mut().map(Path::fork).collect();
-        let (mut group, choices) = (Group::new(origin, PATIENCE_WITH_INPUT), self.engine.choices);
+        let (mut group, choices) = (Group::new(origin, patience), self.engine.choices);
         self.run_in_step(&mut group, paths);
         let has_merged = group.has_merged();
         let mut merged = group.disband();

@@ -2,6 +2,7 @@
 //!
 //! No one way of merging suits all programs, and none can be told to be right in advance. So `auto` has
 //! rivals, which start from its first fork if it takes long. They share nothing but the tables of terms.
+//! The other algorithms have none, and share their paths among a [crew](crate::crew) instead.
 
 use std::num::NonZeroUsize;
 use std::sync::OnceLock;
@@ -79,7 +80,7 @@ pub fn search<S: System>(
     let (turns, end) = (Turns::new(1 + rivals.len(), jobs, HEAD_START), interrupt.nested());
     let mut engine = Engine::new(world, end.clone());
     let mut first = Search::new(system, &mut engine, limits.algorithm.policy(), limits.depth);
-    if limits.algorithm != Algorithm::Auto && !system.wants_more() {
+    if limits.algorithm.rivals().is_empty() && !system.wants_more() {
         if let Some(start) = first.run_to_first_fork(start, observe) {
             first.wait(Waiting::new(start));
         }

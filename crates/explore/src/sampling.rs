@@ -5,7 +5,7 @@
 use std::hash::BuildHasher;
 
 use fastrand::Rng;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use surely_machine::{Fork, LUCK, Machine, Outcome, Path, System};
 use surely_solver::Budget;
 use surely_term::{BinaryOp, Node};
@@ -50,6 +50,8 @@ pub(crate) struct Sampler<S> {
     runs: u64,
     limit: u64,
     edges: FxHashMap<u64, Edge>,
+    /// Each way that some run has taken at a fork.
+    ways: FxHashSet<(Site, bool)>,
     /// The trails of the runs that were first to take some edge, or to take one so often.
     pioneers: Vec<Trail>,
     counters: Vec<Trail>,
@@ -65,6 +67,7 @@ impl<S> Sampler<S> {
             runs: 0,
             limit: FIRST_LIMIT,
             edges: FxHashMap::default(),
+            ways: FxHashSet::default(),
             pioneers: first(),
             counters: first(),
             nearest: (u32::MAX, first()),
@@ -115,7 +118,7 @@ impl<S: System> Search<'_, '_, S> {
             self.engine.budget = budget;
             running = match self.system.advance(&mut path, self.engine, fuel) {
                 Outcome::Paused => Some(path),
-                Outcome::Forked(fork) => self.choose(path, *fork, &mut sample, &mut sampler.rng),
+                Outcome::Forked(fork) => self.choose(path, *fork, &mut sample, sampler),
                 Outcome::Miss | Outcome::Unexplored(_) | Outcome::GaveUp(_) => None,
                 outcome => self.file(path, outcome, Default::default()).into_path(),
             };
@@ -133,7 +136,7 @@ impl<S: System> Search<'_, '_, S> {
         mut path: Path<S::State>,
         fork: Fork,
         sample: &mut Sample,
-        rng: &mut Rng,
+        Sampler { rng, ways, .. }: &mut Sampler<S::State>,
     ) -> Option<Path<S::State>> {
         let terms = &self.engine.world.terms;
         if terms.tags(fork.condition).intersects(LUCK) {
@@ -154,8 +157,13 @@ impl<S: System> Search<'_, '_, S> {
             .plan
             .next(site)
             .unwrap_or_else(|| rng.u32(..if is_narrow { sample.rarity } else { 2 }) == 0);
+        // A way that is seldom open must not be left to chance.
+        let untried = |way: &bool| !ways.contains(&(site, *way));
+        let wish = [wish, !wish].into_iter().find(untried).unwrap_or(wish);
         let other = fork.fails.filter(|_| wish != witness_way);
-        sample.trail.push(site, witness_way != other.is_some());
+        let way = witness_way != other.is_some();
+        ways.insert((site, way));
+        sample.trail.push(site, way);
         path.machine.facts = other.unwrap_or(fork.holds);
         Some(path)
     }

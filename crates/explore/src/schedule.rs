@@ -3,7 +3,7 @@
 use surely_machine::{Machine, Path, System};
 
 use crate::distance::Distances;
-use crate::frontier::{Effort, Outlook, Waiting};
+use crate::frontier::{Effort, Outlook, Waiting, site};
 use crate::novelty::Novelty;
 use crate::search::{Next, Search};
 
@@ -14,14 +14,19 @@ const MOST_WAITING: usize = 1 << 13;
 /// The most outcomes of one operation that are listed before any of them is followed, and the most work on that.
 const MOST_OUTCOMES: u32 = 48;
 const MOST_LISTING: u64 = 1_000;
+/// Turns that take more work than this get only half of it all, while cheaper ones wait.
+const DEAR_TURN: u64 = 256;
 
 #[derive(Default)]
 pub(crate) struct Schedule {
     novelty: Novelty,
     distances: Distances,
-    /// The work done on the paths that had waited longest, and on all.
+    /// The work done on the paths that had waited longest, in dear turns, and in all.
     fair_work: u64,
+    dear_work: u64,
     all_work: u64,
+    /// The engine's work when the latest turn began.
+    pub turn_start: u64,
 }
 
 impl<S: System> Search<'_, '_, S> {
@@ -31,7 +36,9 @@ impl<S: System> Search<'_, '_, S> {
         let familiarity = self.schedule.novelty.meet(self.engine.world, machine);
         let is_worth_measuring = self.frontier.len() >= FEW_PATHS && !machine.is_wild();
         let distance = if is_worth_measuring { self.distance(machine) } else { 0 };
-        self.frontier.push(waiting, Outlook { familiarity, distance, is_detour });
+        let this_turn = self.engine.work() - self.schedule.turn_start;
+        let is_dear = this_turn.max(self.expenses.typical(site(machine))) > DEAR_TURN;
+        self.frontier.push(waiting, Outlook { familiarity, distance, is_detour, is_dear });
     }
 
     pub fn distance(&mut self, machine: &mut Machine) -> u32 {
@@ -73,12 +80,17 @@ impl<S: System> Search<'_, '_, S> {
             return self.take_turn(newest, 0);
         }
         let start = self.engine.work();
-        let is_fair = self.schedule.fair_work * self.policy.one_fair_in <= self.schedule.all_work;
-        if let Some(waiting) = if is_fair { self.frontier.take_oldest() } else { self.frontier.take_best() } {
+        let Schedule { fair_work, dear_work, all_work, .. } = self.schedule;
+        let (is_fair, avoids_dear) =
+            (fair_work * self.policy.one_fair_in <= all_work, dear_work * 2 > all_work);
+        if let Some(waiting) =
+            if is_fair { self.frontier.take_oldest() } else { self.frontier.take_best(avoids_dear) }
+        {
             self.take_turn(waiting, 0);
         }
         let work = self.engine.work() - start + 1;
         self.schedule.all_work += work;
+        self.schedule.dear_work += if work > DEAR_TURN { work } else { 0 };
         self.schedule.fair_work += if is_fair { work } else { 0 };
     }
 }

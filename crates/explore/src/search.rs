@@ -26,6 +26,8 @@ const SLICE: u64 = 1 << 13;
 /// The instructions of one turn, and the forks of one that follows a lead.
 const TURN: u64 = 1 << 20;
 const LEAD_FORKS: u32 = 256;
+/// The work that a lead may take, however little the search has done before.
+const LEAST_LEAD_WORK: u64 = 256;
 
 pub(crate) struct Search<'a, 'w, S: System> {
     pub system: &'a S,
@@ -44,7 +46,7 @@ pub(crate) struct Search<'a, 'w, S: System> {
     sampler: Option<Sampler<S::State>>,
     pub order: Order,
     pub record: Record,
-    expenses: Expenses,
+    pub expenses: Expenses,
     lane: Option<Lane<'a>>,
     /// Until the input has parted some runs, rivals would do just what this search does.
     pub has_input_forks: bool,
@@ -184,7 +186,7 @@ impl<'a, 'w, S: System> Search<'a, 'w, S> {
                 Finding::Nothing => None,
             };
             match (lead, &mut sampler) {
-                (Some(waiting), _) => self.take_turn(waiting, LEAD_FORKS),
+                (Some(waiting), _) => self.take_lead(waiting),
                 (None, Some(sampler)) => self.sample(sampler),
                 (None, None) => self.take_next_turn(),
             }
@@ -227,16 +229,28 @@ impl<'a, 'w, S: System> Search<'a, 'w, S> {
         Some(waiting)
     }
 
-    /// Runs a path until it ends, has had its turn, or has forked more often than `forks`. At each fork
-    /// it keeps to its witness.
-    pub fn take_turn(&mut self, waiting: Waiting<S::State>, forks: u32) {
+    /// A lead may run into code that never settles. It then gives way, and the other paths get as much work.
+    fn take_lead(&mut self, waiting: Waiting<S::State>) {
+        let start = self.engine.work();
+        // An inquiry has an allowance of its own.
+        let end = if self.judge.is_decided() { u64::MAX } else { start + LEAST_LEAD_WORK.max(start / 2) };
+        self.take_turn(waiting, end);
+        if self.engine.work() >= end {
+            self.judge.put_off_review(2 * self.engine.work() - start);
+        }
+    }
+
+    /// Runs a path until it ends, has had its turn, or forks once the engine's work has reached `until`. At
+    /// earlier forks it keeps to its witness.
+    pub fn take_turn(&mut self, waiting: Waiting<S::State>, until: u64) {
         let (site, start) = (site(&waiting.path.machine), self.engine.work());
+        self.schedule.turn_start = start;
         self.expenses.open(site, || self.system.describe(&waiting.path));
-        self.follow(waiting, forks);
+        self.follow(waiting, until);
         self.expenses.charge(site, self.engine.work() - start);
     }
 
-    fn follow(&mut self, Waiting { mut path, unproven, effort }: Waiting<S::State>, mut forks: u32) {
+    fn follow(&mut self, Waiting { mut path, unproven, effort }: Waiting<S::State>, until: u64) {
         if let Some(condition) = unproven {
             match self.engine.solver.assume(path.facts(), condition, effort.budget()) {
                 Ok(Some(facts)) => path.machine.facts = facts,
@@ -244,14 +258,14 @@ impl<'a, 'w, S: System> Search<'a, 'w, S> {
                 Err(_) => return self.wait(Waiting { path, unproven, effort: effort.more() }),
             }
         }
-        let end = self.engine.instructions + TURN;
+        let (end, mut forks) = (self.engine.instructions + TURN, LEAD_FORKS);
         while self.engine.instructions < end && !self.should_pause() {
             path = match self.advance(path, SLICE, effort) {
                 Next::Nothing => return,
                 Next::Same(path) | Next::Narrowed(path) => path,
                 Next::Fork(path, fork) => {
                     let mut paths = self.split(path, *fork);
-                    if forks == 0 {
+                    if forks == 0 || self.engine.work() >= until {
                         return self.land(paths);
                     }
                     let Some(kept) = paths.pop() else { return };
