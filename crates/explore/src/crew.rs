@@ -182,6 +182,7 @@ impl<S: System> Search<'_, '_, S> {
         waiting.into_iter().for_each(|waiting| self.frontier.keep(waiting));
         self.verdict = self.verdict.take().or(verdict);
         // The runs count the paths.
-        self.help = (self.help.0 + Progress { paths: 0, ..progress }, self.help.1 + times);
+        self.helpers_progress = self.helpers_progress + Progress { paths: 0, ..progress };
+        self.helpers_times = self.helpers_times + times;
     }
 }

@@ -74,8 +74,8 @@ impl<S: System> Search<'_, '_, S> {
         group.disband()
     }
 
-    /// Merges paths, but takes that back if an address then varies. Runs that
-    /// ended in the trial are then filed twice, which changes no set.
+    /// Merges paths, but takes that back if an address then varies. Runs that ended in the trial are then
+    /// filed twice, which changes no set.
     fn merge_on_trial(
         &mut self,
         origin: Facts,

@@ -52,8 +52,8 @@ pub(crate) struct Search<'a, 'w, S: System> {
     pub has_input_forks: bool,
     /// While it shares its paths with other threads.
     pub crew: Option<Arc<Crew<S::State>>>,
-    /// What those have done.
-    pub help: (Progress, Times),
+    pub helpers_progress: Progress,
+    pub helpers_times: Times,
     start: Instant,
     /// Runs while it waits for other threads.
     pub idling: Stopwatch,
@@ -98,7 +98,8 @@ impl<'a, 'w, S: System> Search<'a, 'w, S> {
             lane: None,
             has_input_forks: false,
             crew: None,
-            help: Default::default(),
+            helpers_progress: Progress::default(),
+            helpers_times: Times::default(),
             start: Instant::now(),
             idling: Stopwatch::default(),
         }
@@ -149,12 +150,8 @@ impl<'a, 'w, S: System> Search<'a, 'w, S> {
     }
 
     pub fn times(&self) -> Times {
-        self.help.1
-            + Times {
-                working: self.start.elapsed() - self.idling.total(),
-                solving: self.engine.solver.time(),
-                odds: self.judge.odds_time,
-            }
+        let working = self.start.elapsed() - self.idling.total();
+        Times { working, solving: self.engine.solver.time(), odds: self.judge.odds_time } + self.helpers_times
     }
 
     /// The detours that waiting paths are on.
@@ -209,14 +206,8 @@ impl<'a, 'w, S: System> Search<'a, 'w, S> {
 
     pub fn progress(&self) -> Progress {
         let (instructions, queries) = (self.engine.instructions, self.engine.solver.stats().queries);
-        self.help.0
-            + Progress {
-                paths: self.judge.runs.paths() + self.dropped,
-                pruned: self.pruned,
-                pending: self.frontier.len() as u64,
-                instructions,
-                queries,
-            }
+        let (paths, pending) = (self.judge.runs.paths() + self.dropped, self.frontier.len() as u64);
+        Progress { paths, pruned: self.pruned, pending, instructions, queries } + self.helpers_progress
     }
 
     /// The waiting path that has this run, with the run as its witness.

@@ -45,32 +45,29 @@ impl Task<'_, '_> {
     ) -> Result<Value, Stop> {
         let (world, logic, subtracts) = (self.world, self.logic(), self.linux.comparisons_subtract());
         let mut matched = 0;
-        let endings =
-            self.endings(Sought::Order, strings, limit.map(|limit| (limit, NULL)), |bytes, index| {
-                matched = index;
-                let [left, right] = match compared {
-                    Compared::Strings(case) => bytes.map(|byte| case.fold(logic, byte)),
-                    Compared::Memory => bytes,
-                };
-                let differs = world.binary(BinaryOp::NotEqual, 8, left, right);
-                // Where the bytes are equal, a constant one says best whether both are zero.
-                let either = if left.as_number().is_some() { left } else { right };
-                let is_over = if compared == Compared::Memory { NULL } else { logic.is(either, 0) };
-                let result = if subtracts {
-                    world.binary(BinaryOp::Subtract, 32, left, right)
-                } else {
-                    let is_less = world.binary(BinaryOp::Less, 8, left, right);
-                    world.select(32, is_less, Value::Number(mask(32)), differs)
-                };
-                (logic.either(differs, is_over), result)
-            })?;
+        let bound = limit.map(|limit| (limit, NULL));
+        let endings = self.endings(Sought::Order, strings, bound, |bytes, index| {
+            matched = index;
+            let [left, right] = match compared {
+                Compared::Strings(case) => bytes.map(|byte| case.fold(logic, byte)),
+                Compared::Memory => bytes,
+            };
+            let differs = world.binary(BinaryOp::NotEqual, 8, left, right);
+            // Where the bytes are equal, a constant one says best whether both are zero.
+            let either = if left.as_number().is_some() { left } else { right };
+            let is_over = if compared == Compared::Memory { NULL } else { logic.is(either, 0) };
+            let result = if subtracts {
+                world.binary(BinaryOp::Subtract, 32, left, right)
+            } else {
+                let is_less = world.binary(BinaryOp::Less, 8, left, right);
+                world.select(32, is_less, Value::Number(mask(32)), differs)
+            };
+            (logic.either(differs, is_over), result)
+        })?;
         self.engine.matched = matched;
         let order = logic.first(world.width, endings.iter().copied());
-        Ok(self.as_int(if endings.len() > FEW_ENDINGS {
-            plainly_zero_or_not(logic, order, &endings)
-        } else {
-            order
-        }))
+        let is_long = endings.len() > FEW_ENDINGS;
+        Ok(self.as_int(if is_long { plainly_zero_or_not(logic, order, &endings) } else { order }))
     }
 }
 

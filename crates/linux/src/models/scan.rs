@@ -107,9 +107,8 @@ impl<'w> Task<'_, 'w> {
         bound: Option<(Value, Value)>,
         look: impl FnMut([Value; N], u64) -> (Value, Value),
     ) -> Result<Value, Stop> {
-        let (world, logic, endings) =
-            (self.world, self.logic(), self.endings(sought, pointers, bound, look)?);
-        Ok(match &endings[..] {
+        let (world, logic) = (self.world, self.logic());
+        Ok(match &self.endings(sought, pointers, bound, look)?[..] {
             // Without the null among them, the addresses show as one base and a small offset.
             [found @ .., (_, NULL)] if found.len() > FEW_ENDINGS => {
                 let is_found = found.iter().fold(NULL, |any, &(ends, _)| logic.either(any, ends));
