@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use surely_machine::Reason;
 use surely_odds::Odds;
-use surely_solver::{GaveUp, Model};
+use surely_solver::{GaveUp, Model, Quantified};
 use surely_term::{Tags, Term, Var};
 
 /// The values of the controlled variables that matter, in the order in which they were declared.
@@ -14,8 +14,8 @@ pub type Trigger = Vec<(Var, u64)>;
 /// What has been proved.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Verdict {
-    /// Every run on this trigger is a hit.
-    Robust(Trigger),
+    /// Every run on this trigger is a hit: it is an answer to this formula.
+    Robust(Trigger, Quantified),
     /// No trigger is robust. This one hits with some luck.
     Fragile(Trigger, Box<Explanation>),
     /// No run is a hit.

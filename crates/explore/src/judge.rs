@@ -169,7 +169,7 @@ impl Judge {
             return Ok(None);
         };
         if engine.solver.confirm(&question, &model, Budget::UNLIMITED)? {
-            return Ok(Some(Verdict::Robust(trigger(terms, hits, &model))));
+            return Ok(Some(Verdict::Robust(trigger(terms, hits, &model), question)));
         }
         self.runs.explain(
             Reason::new("a robust trigger failed its second check: this is a fault in surely"),

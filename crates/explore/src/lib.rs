@@ -12,7 +12,7 @@
 //!
 //! fn is_robust<S: System>(system: &S, world: &World, start: Path<S::State>) -> bool {
 //!     let Conclusion { verdict, .. } = search(system, world, &Interrupt::new(), start, Limits::default(), &|_| {});
-//!     matches!(verdict, Verdict::Robust(_))
+//!     matches!(verdict, Verdict::Robust(..))
 //! }
 //! ```
 

@@ -1,9 +1,9 @@
 //! What all paths share, and what each thread keeps to itself.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use surely_ir::{Processor, Slot, Width, mask};
-use surely_solver::{Budget, Interrupt, Solver};
+use surely_solver::{Budget, Interrupt, Referee, Solver};
 use surely_term::{Domain, Node, Tags, Term, Terms, Variable};
 
 use crate::code::Blocks;
@@ -38,6 +38,8 @@ pub struct World {
     pub processor: Box<dyn Processor>,
     /// The width of an address.
     pub width: Width,
+    /// Reviews the answers of the engines that are made once it is set.
+    pub referee: OnceLock<Arc<dyn Referee>>,
     pub(crate) mode_register: Option<Slot>,
     pub(crate) blocks: Blocks,
     pub(crate) memo: Memo,
@@ -58,6 +60,7 @@ impl World {
             journal: Journal::default(),
             processor,
             width,
+            referee: OnceLock::new(),
             mode_register,
             blocks: Blocks::default(),
             memo: Memo::new(),
@@ -223,7 +226,7 @@ impl<'w> Engine<'w> {
         let solver = Solver::new(Arc::clone(&world.terms), Arc::clone(&world.bases) as _, interrupt.clone());
         Self {
             world,
-            solver,
+            solver: solver.refereed_by(world.referee.get().cloned()),
             budget: Budget::UNLIMITED,
             interrupt,
             instructions: 0,

@@ -22,6 +22,10 @@ pub struct Answer {
     pub why_no_odds: Option<String>,
     /// What the verdict rests on.
     pub assumptions: Vec<String>,
+    /// If it was asked for and the verdict is robust, an SMT-LIB query that any solver finds `unsat`.
+    pub certificate: Option<String>,
+    /// What an outside solver made of the queries, if one was asked.
+    pub cross_check: Option<CrossCheck>,
     /// Why some runs were left unexplored.
     pub reasons: Vec<Reason>,
     /// The values that each watch found.
@@ -60,6 +64,8 @@ impl Answer {
             odds: None,
             why_no_odds: None,
             assumptions: Vec::new(),
+            certificate: None,
+            cross_check: None,
             reasons: Vec::new(),
             watches: Vec::new(),
             arrivals: Vec::new(),
@@ -151,6 +157,16 @@ impl Arrival {
     pub fn new(goal: impl Into<String>, trigger: Trigger) -> Self {
         Self { goal: goal.into(), trigger }
     }
+}
+
+/// What an outside solver made of the queries. It disagreed on none, or there would be no answer.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CrossCheck {
+    /// Those that it answered alike.
+    pub confirmed: u64,
+    /// Those that it gave up on.
+    pub undecided: u64,
 }
 
 /// Why some paths were left unexplored.

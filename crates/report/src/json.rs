@@ -19,6 +19,8 @@ struct AnswerJson<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     odds_reason: Option<&'a str>,
     assumptions: &'a [String],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cross_check: Option<CrossCheckJson>,
     reasons: Vec<ReasonJson<'a>>,
     watches: Vec<WatchJson<'a>>,
     arrivals: Vec<ArrivalJson<'a>>,
@@ -74,6 +76,12 @@ pub struct ReasonJson<'a> {
     place: Option<&'a str>,
     remedy: Option<&'a str>,
     paths: u64,
+}
+
+#[derive(Serialize)]
+struct CrossCheckJson {
+    confirmed: u64,
+    undecided: u64,
 }
 
 #[derive(Serialize)]
@@ -141,6 +149,9 @@ impl Answer {
             odds: self.odds.as_ref().map(odds),
             odds_reason: self.why_no_odds.as_deref(),
             assumptions: &self.assumptions,
+            cross_check: self
+                .cross_check
+                .map(|it| CrossCheckJson { confirmed: it.confirmed, undecided: it.undecided }),
             reasons: self.reasons.iter().map(reason).collect(),
             watches: self.watches.iter().map(watch).collect(),
             arrivals: self.arrivals.iter().map(arrival).collect(),

@@ -23,7 +23,7 @@ mod telling;
 mod text;
 mod verdict;
 
-pub use answer::{Answer, Arrival, Reason, Scope, Stats, Trigger, Watched};
+pub use answer::{Answer, Arrival, CrossCheck, Reason, Scope, Stats, Trigger, Watched};
 pub use escape::printable;
 pub use luck::{Example, Luck, Method, Odds};
 pub use profile::Profile;

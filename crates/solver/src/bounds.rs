@@ -15,7 +15,12 @@ use crate::values::Values;
 impl Solver {
     /// The exact unsigned bounds of a term under the facts.
     pub fn bounds(&mut self, facts: &Facts, term: Term, budget: Budget) -> Result<Range, GaveUp> {
-        self.query(budget).bounds(facts, term)
+        let mut query = self.query(budget);
+        let (terms, range) = (query.terms, query.bounds(facts, term)?);
+        let end = |value| terms.constant(terms.width(term), value);
+        let is_outside = || terms.or(terms.ult(term, end(range.low)), terms.ult(end(range.high), term));
+        query.submit_under(facts, term, is_outside, false)?;
+        Ok(range)
     }
 }
 

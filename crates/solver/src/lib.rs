@@ -49,6 +49,7 @@ mod model;
 mod number;
 mod premises;
 mod quantified;
+mod referee;
 mod repair;
 mod restriction;
 mod solver;
@@ -64,6 +65,7 @@ pub use join::Joined;
 pub use model::Model;
 pub use premises::{NoPremises, Premises};
 pub use quantified::Quantified;
+pub use referee::Referee;
 pub use solver::{Solver, Split};
 pub use stopwatch::{Lap, Stopwatch};
 

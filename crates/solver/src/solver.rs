@@ -12,6 +12,7 @@ use crate::knowledge::{Knowledge, Origin};
 use crate::model::Model;
 use crate::premises::{Bases, Premises};
 use crate::quantified::Counterexamples;
+use crate::referee::Referee;
 use crate::restriction::Reader;
 use crate::stopwatch::{Lap, Stopwatch};
 
@@ -19,6 +20,7 @@ use crate::stopwatch::{Lap, Stopwatch};
 pub struct Solver {
     terms: Arc<Terms>,
     premises: Arc<dyn Premises>,
+    pub(crate) referee: Option<Arc<dyn Referee>>,
     interrupt: Interrupt,
     stats: Stats,
     stopwatch: Stopwatch,
@@ -37,6 +39,7 @@ pub(crate) struct Memory {
 pub(crate) struct Query<'s> {
     pub terms: &'s Terms,
     pub premises: &'s dyn Premises,
+    pub referee: Option<&'s dyn Referee>,
     pub meter: Meter<'s>,
     pub memory: &'s mut Memory,
     pub random: fastrand::Rng,
@@ -63,7 +66,7 @@ impl Solver {
     /// A solver with empty caches.
     pub fn new(terms: Arc<Terms>, premises: Arc<dyn Premises>, interrupt: Interrupt) -> Self {
         let (stats, stopwatch, memory) = Default::default();
-        Self { terms, premises, interrupt, stats, stopwatch, memory }
+        Self { terms, premises, referee: None, interrupt, stats, stopwatch, memory }
     }
 
     /// What it has done so far.
@@ -79,8 +82,16 @@ impl Solver {
     pub(crate) fn query(&mut self, budget: Budget) -> Query<'_> {
         let random = fastrand::Rng::with_seed(self.stats.queries);
         let meter = Meter::new(budget, &self.interrupt, &mut self.stats);
-        let (terms, premises) = (&*self.terms, &*self.premises);
-        Query { terms, premises, meter, memory: &mut self.memory, random, _lap: self.stopwatch.lap() }
+        let (terms, premises, referee) = (&*self.terms, &*self.premises, self.referee.as_deref());
+        Query {
+            terms,
+            premises,
+            referee,
+            meter,
+            memory: &mut self.memory,
+            random,
+            _lap: self.stopwatch.lap(),
+        }
     }
 
     /// Finds which values a condition can have under the facts.
@@ -88,7 +99,7 @@ impl Solver {
     /// A condition that is among the facts, or whose negation is, is answered by a look-up.
     pub fn split(&mut self, facts: &Facts, condition: Term, budget: Budget) -> Result<Split, GaveUp> {
         let mut query = self.query(budget);
-        if let Some(value) = query.look_up(&facts.knowledge, condition)? {
+        if let Some(value) = query.look_up(facts, condition)? {
             return Ok(Split::Always(value));
         }
         let value = facts.model.evaluate(query.terms, condition) == 1;
@@ -113,7 +124,7 @@ impl Solver {
         budget: Budget,
     ) -> Result<Option<Facts>, GaveUp> {
         let mut query = self.query(budget);
-        match query.look_up(&facts.knowledge, condition)? {
+        match query.look_up(facts, condition)? {
             Some(holds) => Ok(holds.then(|| facts.clone())),
             None => query.extend(facts, condition, true),
         }
@@ -123,7 +134,9 @@ impl Solver {
     pub fn satisfy(&mut self, conditions: &[Term], budget: Budget) -> Result<Option<Model>, GaveUp> {
         let mut query = self.query(budget);
         let premises = query.premises_of(conditions)?;
-        query.satisfy(&[conditions, &premises].concat(), Model::default())
+        let model = query.satisfy(&[conditions, &premises].concat(), Model::default())?;
+        query.submit(conditions, &[], model.is_some())?;
+        Ok(model)
     }
 }
 
@@ -133,12 +146,14 @@ impl Query<'_> {
     }
 
     /// The condition's value, if what is known of the terms that it compares is enough to tell.
-    fn look_up(&mut self, knowledge: &Knowledge, condition: Term) -> Result<Option<bool>, GaveUp> {
+    fn look_up(&mut self, facts: &Facts, condition: Term) -> Result<Option<bool>, GaveUp> {
         self.meter.poll()?;
         for value in [true, false] {
             let restrictions = self.memory.reader.read(self.terms, condition, value, &self.meter)?;
-            if let Some(holds) = knowledge.decides(self.terms, &restrictions) {
+            if let Some(holds) = facts.knowledge.decides(self.terms, &restrictions) {
                 self.meter.stats.look_ups += 1;
+                let contrary = || if holds == value { self.terms.not(condition) } else { condition };
+                self.submit_under(facts, condition, contrary, false)?;
                 return Ok(Some(holds == value));
             }
         }
@@ -150,10 +165,13 @@ impl Query<'_> {
         let mut facts = facts.clone();
         let mut subjects = self.learn_premises(facts.knowledge_mut(), condition)?;
         subjects.extend(self.learn(facts.knowledge_mut(), condition, value, Origin::Constraint)?);
-        if !self.mend_witness(&mut facts, subjects)? {
+        let is_possible = self.mend_witness(&mut facts, subjects)?;
+        let constraint = || if value { condition } else { self.terms.not(condition) };
+        self.submit_under(&facts, condition, constraint, is_possible)?;
+        if !is_possible {
             return Ok(None);
         }
-        facts.record(self.terms, if value { condition } else { self.terms.not(condition) });
+        facts.record(self.terms, constraint());
         Ok(Some(facts))
     }
 

@@ -1,5 +1,6 @@
 //! Watching and stopping a search from outside.
 
+use std::ffi::OsString;
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -18,11 +19,13 @@ pub struct Progress {
     pub queries: u64,
 }
 
-/// The means to watch a search and to stop it. The default does neither.
+/// The means to watch a search, to check it and to stop it. The default does none of these.
 #[derive(Clone, Default)]
 #[must_use]
 pub struct Control {
     pub(crate) cancel: Arc<AtomicBool>,
+    pub(crate) wants_certificate: bool,
+    pub(crate) outside_solver: Option<Vec<OsString>>,
     observer: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
     skips_cleanup: bool,
     pub(crate) wants_profile: bool,
@@ -33,6 +36,19 @@ impl Control {
     /// what was known so far.
     pub fn cancel_on(mut self, flag: Arc<AtomicBool>) -> Self {
         self.cancel = flag;
+        self
+    }
+
+    /// Has a robust answer come with its [certificate](crate::Answer::certificate).
+    pub fn with_certificate(mut self) -> Self {
+        self.wants_certificate = true;
+        self
+    }
+
+    /// Puts every query to an outside solver too, such as `["z3", "-in"]`, which reads SMT-LIB on standard
+    /// input. A disagreement ends the search with [`Error::CrossCheck`](crate::Error::CrossCheck).
+    pub fn cross_check(mut self, command: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
+        self.outside_solver = Some(command.into_iter().map(Into::into).collect());
         self
     }
 

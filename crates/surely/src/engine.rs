@@ -1,9 +1,11 @@
 //! From a problem to its answer: choose the platform, and search it.
 
 mod answer;
+mod certificate;
 mod coroner;
 mod examiner;
 mod luck;
+mod outside;
 mod places;
 mod profile;
 mod words;
@@ -19,7 +21,9 @@ use surely_machine::{Frame, Path, System, World};
 use surely_problem::{Algorithm, Platform, Problem};
 
 use self::answer::Findings;
+use self::certificate::certificate;
 pub use self::examiner::Examiner;
+use self::outside::Outside;
 use self::places::Places;
 use self::profile::profile;
 use crate::{Answer, Control, Error, Progress, Question, Reason, watchdog};
@@ -66,7 +70,7 @@ impl Search<'_> {
         };
         let findings = Findings { problem: self.problem, script, places: Places { world, code: &code } };
         let answer = self.run(system, path, &findings, || linux.assumptions());
-        linux.loader_failure().map_or(Ok(answer), |failure| Err(refusal(failure.clone())))
+        linux.loader_failure().map_or(answer, |failure| Err(refusal(failure.clone())))
     }
 
     fn bare(&self, settings: surely_problem::Bare, image: Arc<Image>) -> Result<Answer, Error> {
@@ -76,7 +80,7 @@ impl Search<'_> {
         let findings = Findings { problem: self.problem, script, places: Places { world, code: &code } };
         let answer = self.run(&system, system.start(), &findings, || system.assumptions());
         self.control.discard(system);
-        Ok(answer)
+        answer
     }
 
     /// Searches, and tells what was found. The platform knows its `premises` only afterwards.
@@ -86,13 +90,19 @@ impl Search<'_> {
         path: Path<S::State>,
         findings: &Findings<'_>,
         premises: impl FnOnce() -> Vec<String>,
-    ) -> Answer {
+    ) -> Result<Answer, Error> {
         let (world, loading) = (findings.places.world, self.start.elapsed());
+        let outside = self.control.outside_solver.clone().map(|command| Outside::referee(world, command));
         let (conclusion, limit) = self.explore(system, world, path);
         let (times, ended) = (conclusion.times, Instant::now());
+        let proof = self.control.wants_certificate.then(|| conclusion.verdict.clone());
         let mut answer = findings.answer(conclusion, limit, premises());
         answer.profile = self.control.wants_profile.then(|| profile(loading, world, times, ended));
-        answer
+        answer.cross_check = outside.map(|it| it.outcome()).transpose()?;
+        if let Some(explore::Verdict::Robust(trigger, claim)) = proof {
+            answer.certificate = Some(certificate(world, &trigger, &claim, &answer.assumptions));
+        }
+        Ok(answer)
     }
 
     /// What the search finds, and the limit that was reached, if one was.

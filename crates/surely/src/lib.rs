@@ -36,6 +36,6 @@ pub use question::Question;
 pub use surely_problem::{Algorithm, Allocator, Stance};
 pub use surely_replay::Tally;
 pub use surely_report::{
-    Answer, Arrival, Example, Luck, Method, NameError, Odds, Profile, Reason, Scope, Source, Stats, Trigger,
-    Verdict, Watched,
+    Answer, Arrival, CrossCheck, Example, Luck, Method, NameError, Odds, Profile, Reason, Scope, Source,
+    Stats, Trigger, Verdict, Watched,
 };

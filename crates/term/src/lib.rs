@@ -40,6 +40,7 @@ pub use evaluate::Evaluator;
 pub use facts::{KnownBits, Range, SignedRange};
 pub use node::{BinaryOp, Node, Term};
 pub use number::{Width, mask};
+pub use smtlib::SmtLib;
 pub use substitute::Substitution;
 pub use terms::Terms;
 pub use variable::{Domain, Tags, Var, Variable};

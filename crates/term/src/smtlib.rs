@@ -1,93 +1,220 @@
-//! Terms as SMT-LIB text, in the logic `QF_BV`. Conditions stay bit-vectors of width 1.
+//! Terms as SMT-LIB text that a person can read: conditions are `Bool`, and only long subterms get names.
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{BinaryOp, Node, Term, Terms, Var, Width, mask};
 
-impl Terms {
-    /// A whole script that asks whether the `assertions` can all hold.
-    pub fn smtlib(&self, assertions: &[Term]) -> String {
-        let mut script = format!("(set-logic QF_BV)\n{}", self.smtlib_definitions(assertions));
-        for &assertion in assertions {
-            script += &format!("(assert (= {} #b1))\n", self.smtlib_name(assertion));
-        }
-        script + "(check-sat)\n"
-    }
+/// A longer expression gets a name. That also keeps the text linear in the number of subterms.
+const LONGEST_INLINE: usize = 72;
 
-    /// Commands that declare each variable in `roots`, assert its domain, and define each subterm.
-    pub fn smtlib_definitions(&self, roots: &[Term]) -> String {
-        let mut text = String::new();
-        for term in self.post_order(roots) {
-            let (name, width) = (self.smtlib_name(term), self.width(term));
-            match *self.node(term) {
-                Node::Constant(_) => {}
-                Node::Var(var) => text += &self.declaration(var, &name),
-                _ => {
-                    text += &format!("(define-fun {name} () (_ BitVec {width}) {})\n", self.expression(term))
-                }
+/// The text of some terms, and of all their subterms.
+pub struct SmtLib<'t> {
+    terms: &'t Terms,
+    variables: Vec<Var>,
+    texts: FxHashMap<Term, String>,
+    /// The terms whose text is a name, each with what that stands for, operands first.
+    named: Vec<(Term, String)>,
+}
+
+impl<'t> SmtLib<'t> {
+    /// Spells out the `roots`. The other methods take only these, and what occurs in them.
+    pub fn new(terms: &'t Terms, roots: &[Term]) -> Self {
+        let mut this =
+            Self { terms, variables: terms.vars(roots), texts: FxHashMap::default(), named: Vec::new() };
+        let mut taken = FxHashSet::default();
+        for &var in &this.variables {
+            let name = &terms.variable(var).name;
+            let numbered = (2..).map(|count| symbol(&format!("{name}#{count}")));
+            let fresh = [symbol(name)].into_iter().chain(numbered).find(|it| taken.insert(it.clone()));
+            this.texts.extend(fresh.map(|symbol| (terms.var(var), symbol)));
+        }
+        for term in terms.post_order(roots).into_iter().filter(|&term| terms.as_var(term).is_none()) {
+            let mut text = this.expression(term);
+            if text.len() > LONGEST_INLINE {
+                let name = format!("t{}", this.named.len() + 1);
+                this.named.push((term, std::mem::replace(&mut text, name)));
             }
+            this.texts.insert(term, text);
         }
-        text
+        this
     }
 
-    /// What stands for `term` after its [definitions](Self::smtlib_definitions).
+    /// A whole script that asks whether the `conditions` can all hold.
+    pub fn query(terms: &'t Terms, conditions: &[Term]) -> String {
+        let this = Self::new(terms, conditions);
+        let assertions: String =
+            conditions.iter().map(|&it| format!("(assert {})\n", this.condition(it))).collect();
+        format!("(set-logic QF_BV)\n{}{assertions}(check-sat)\n", this.preamble())
+    }
+
+    /// The variables, in the order in which they were declared.
+    pub fn variables(&self) -> &[Var] {
+        &self.variables
+    }
+
+    /// A term as a bit-vector.
+    pub fn word(&self, term: Term) -> String {
+        match self.terms.as_constant(term) {
+            Some(value) => literal(self.terms.width(term), value),
+            None if self.is_boolean(term) => format!("(ite {} #b1 #b0)", self.texts[&term]),
+            None => self.texts[&term].clone(),
+        }
+    }
+
+    /// A term of width 1 as a `Bool`.
+    pub fn condition(&self, term: Term) -> String {
+        let text = &self.texts[&term];
+        if self.is_boolean(term) { text.clone() } else { format!("(= {text} #b1)") }
+    }
+
+    /// That all these `Bool`s hold.
+    pub fn all(conditions: impl IntoIterator<Item = String>) -> String {
+        match &Vec::from_iter(conditions)[..] {
+            [] => "true".into(),
+            [only] => only.clone(),
+            several => format!("(and {})", several.join(" ")),
+        }
+    }
+
+    /// That a variable has this value.
+    pub fn equation(&self, var: Var, value: u64) -> String {
+        format!("(= {} {})", self.word(self.terms.var(var)), literal(self.terms.variable(var).width, value))
+    }
+
+    /// Commands that declare every variable, and define every name.
+    pub fn preamble(&self) -> String {
+        self.variables.iter().map(|&var| self.declaration(var)).chain([self.definitions()]).collect()
+    }
+
+    /// Commands that declare a variable, and keep it in its domain.
+    pub fn declaration(&self, var: Var) -> String {
+        let declaration = format!("(declare-const {})\n", self.sorted(var));
+        match self.terms.variable(var).is_restricted() {
+            true => format!("{declaration}(assert {})\n", Self::all(self.domain(var))),
+            false => declaration,
+        }
+    }
+
+    /// Commands that define the names of the long subterms.
     ///
-    /// A variable's symbol is its name in printable ASCII, and its index, because names can repeat.
-    pub fn smtlib_name(&self, term: Term) -> String {
-        match *self.node(term) {
-            Node::Constant(value) => literal(self.width(term), value),
-            Node::Var(var) => {
-                let is_plain = |c: char| matches!(c, ' '..='~') && !matches!(c, '|' | '\\');
-                let name = self.variable(var).name.replace(|c| !is_plain(c), "_");
-                // Symbols that start with these are reserved for solvers.
-                let guard = if name.starts_with(['@', '.']) { "_" } else { "" };
-                format!("|{guard}{name}#{}|", var.index())
+    /// They are equations, because Z3 4.8 can take minutes to read a few hundred nested `define-fun`s.
+    pub fn definitions(&self) -> String {
+        let define = |(term, expression): &(Term, String)| {
+            let (name, sort) = (&self.texts[term], self.sort(*term));
+            format!("(declare-const {name} {sort}) (assert (= {name} {expression}))\n")
+        };
+        self.named.iter().map(define).collect()
+    }
+
+    /// An expression that needs no [definitions](Self::definitions), since it binds those names itself.
+    pub fn closed(&self, expression: &str) -> String {
+        let bind = |(term, value): &(Term, String)| format!("(let (({} {value}))\n", self.texts[term]);
+        self.named.iter().map(bind).chain([expression.into(), ")".repeat(self.named.len())]).collect()
+    }
+
+    /// That a `Bool` holds for all the values in the domains of these variables.
+    pub fn forall(&self, variables: &[Var], condition: &str) -> String {
+        if variables.is_empty() {
+            return self.closed(condition);
+        }
+        let binders: String = variables.iter().map(|&var| format!("({})", self.sorted(var))).collect();
+        let domains = Self::all(variables.iter().flat_map(|&var| self.domain(var)));
+        format!("(forall ({binders}) (=> {domains}\n{}))", self.closed(condition))
+    }
+
+    fn sorted(&self, var: Var) -> String {
+        let term = self.terms.var(var);
+        format!("{} {}", self.word(term), self.sort(term))
+    }
+
+    fn sort(&self, term: Term) -> String {
+        if self.is_boolean(term) { "Bool".into() } else { format!("(_ BitVec {})", self.terms.width(term)) }
+    }
+
+    fn domain(&self, var: Var) -> impl Iterator<Item = String> {
+        let (name, variable) = (self.word(self.terms.var(var)), self.terms.variable(var));
+        let (width, domain) = (variable.width, variable.domain);
+        let low = (domain.low > 0).then(|| format!("(bvuge {name} {})", literal(width, domain.low)));
+        let high =
+            (domain.high < mask(width)).then(|| format!("(bvule {name} {})", literal(width, domain.high)));
+        let aligned = (domain.alignment.checked_sub(1))
+            .map(|top| format!("(= ((_ extract {top} 0) {name}) {})", literal(domain.alignment, 0)));
+        [low, high, aligned].into_iter().flatten()
+    }
+
+    fn is_boolean(&self, term: Term) -> bool {
+        self.terms.width(term) == 1
+            && match *self.terms.node(term) {
+                Node::Constant(_) | Node::Not(_) | Node::Ite { .. } => true,
+                Node::Binary(op, ..) => op.is_comparison() || connective(op).is_some(),
+                _ => false,
             }
-            _ => format!("{term:?}"),
-        }
     }
 
-    fn declaration(&self, var: Var, name: &str) -> String {
-        let (width, domain) = (self.variable(var).width, self.variable(var).domain);
-        let mut text = format!("(declare-const {name} (_ BitVec {width}))\n");
-        if domain.low > 0 {
-            text += &format!("(assert (bvuge {name} {}))\n", literal(width, domain.low));
-        }
-        if domain.high < mask(width) {
-            text += &format!("(assert (bvule {name} {}))\n", literal(width, domain.high));
-        }
-        if let Some(top) = domain.alignment.checked_sub(1) {
-            text += &format!("(assert (= ((_ extract {top} 0) {name}) {}))\n", literal(domain.alignment, 0));
-        }
-        text
-    }
-
-    /// The outermost operation of `term`, on the names of its operands.
+    /// The outermost operation of `term`, on the texts of its operands.
     fn expression(&self, term: Term) -> String {
-        let name = |term| self.smtlib_name(term);
-        let width = self.width(term);
-        match *self.node(term) {
-            Node::Constant(_) | Node::Var(_) => name(term),
+        let (width, is_boolean) = (self.terms.width(term), self.is_boolean(term));
+        let word = |term| self.word(term);
+        let operand = |term| if is_boolean { self.condition(term) } else { self.word(term) };
+        match *self.terms.node(term) {
+            Node::Var(_) => word(term),
+            Node::Constant(value) if is_boolean => (value == 1).to_string(),
+            Node::Constant(value) => literal(width, value),
             Node::Sum { constant, ref addends } => {
-                addends.iter().fold(literal(width, constant), |sum, &(coefficient, term)| match coefficient {
-                    1 => format!("(bvadd {sum} {})", name(term)),
-                    _ if coefficient == mask(width) => format!("(bvsub {sum} {})", name(term)),
-                    _ => format!("(bvadd {sum} (bvmul {} {}))", literal(width, coefficient), name(term)),
-                })
+                let multiples = addends.iter().map(|&(coefficient, term)| match coefficient {
+                    1 => word(term),
+                    _ if coefficient == mask(width) => format!("(bvneg {})", word(term)),
+                    _ => format!("(bvmul {} {})", literal(width, coefficient), word(term)),
+                });
+                let parts = multiples.chain((constant != 0).then(|| literal(width, constant)));
+                parts.reduce(|sum, part| format!("(bvadd {sum} {part})")).unwrap_or_else(|| literal(width, 0))
             }
-            Node::Not(of) => format!("(bvnot {})", name(of)),
-            Node::Binary(op, a, b) => binary(op, self.width(a), &name(a), &name(b)),
-            Node::Extract { of, low } => format!("((_ extract {} {low}) {})", low + width - 1, name(of)),
-            Node::Concat { high, low } => format!("(concat {} {})", name(high), name(low)),
-            Node::SignExtend(of) => format!("((_ sign_extend {}) {})", width - self.width(of), name(of)),
+            Node::Not(of) => format!("({} {})", if is_boolean { "not" } else { "bvnot" }, operand(of)),
+            Node::Binary(op, a, b) => match connective(op).filter(|_| is_boolean) {
+                Some(connective) => format!("({connective} {} {})", operand(a), operand(b)),
+                None => binary(op, self.terms.width(a), &word(a), &word(b)),
+            },
+            Node::Extract { of, low } => format!("((_ extract {} {low}) {})", low + width - 1, word(of)),
+            Node::Concat { high, low } => format!("(concat {} {})", word(high), word(low)),
+            Node::SignExtend(of) => {
+                format!("((_ sign_extend {}) {})", width - self.terms.width(of), word(of))
+            }
             Node::Ite { condition, then, otherwise } => {
-                format!("(ite (= {} #b1) {} {})", name(condition), name(then), name(otherwise))
+                format!("(ite {} {} {})", self.condition(condition), operand(then), operand(otherwise))
             }
         }
     }
 }
 
+impl Terms {
+    /// One term as an SMT-LIB expression, for a person.
+    pub fn smtlib(&self, term: Term) -> String {
+        let text = SmtLib::new(self, &[term]);
+        text.closed(&text.texts[&term])
+    }
+}
+
+/// A variable's symbol. The `$` keeps it apart from SMT-LIB's own, and from the names of subterms.
+fn symbol(name: &str) -> String {
+    if name.chars().all(|c| c.is_ascii_alphanumeric() || "_.+-".contains(c)) {
+        return format!("${name}");
+    }
+    format!("|${}|", name.replace(|c| !matches!(c, ' '..='~') || matches!(c, '|' | '\\'), "_"))
+}
+
 fn literal(width: Width, value: u64) -> String {
     let bits = usize::from(width);
     if bits % 4 == 0 { format!("#x{value:00$x}", bits / 4) } else { format!("#b{value:0bits$b}") }
+}
+
+/// What an operation is called on `Bool`s.
+fn connective(op: BinaryOp) -> Option<&'static str> {
+    match op {
+        BinaryOp::And => Some("and"),
+        BinaryOp::Or => Some("or"),
+        BinaryOp::Xor => Some("xor"),
+        _ => None,
+    }
 }
 
 fn binary(op: BinaryOp, width: Width, a: &str, b: &str) -> String {
@@ -109,6 +236,5 @@ fn binary(op: BinaryOp, width: Width, a: &str, b: &str) -> String {
         BinaryOp::Ult => "bvult",
         BinaryOp::Slt => "bvslt",
     };
-    let call = format!("({function} {a} {b})");
-    if op.is_comparison() { format!("(ite {call} #b1 #b0)") } else { call }
+    format!("({function} {a} {b})")
 }

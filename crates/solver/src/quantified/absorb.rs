@@ -46,6 +46,7 @@ impl Solver {
         });
         let required = terms.all(absorbers.iter().map(|(&operand, &value)| terms.eq(operand, value)));
         match query.exists_forall(&Quantified { body: terms.and(required, silenced), ..*formula }, hint) {
+            Ok(Some(answer)) => query.submit_answer(formula, Some(&answer)).map(|()| Some(answer)),
             Err(GaveUp::OverBudget) => Ok(None),
             other => other,
         }

@@ -59,10 +59,13 @@ impl Solver {
         hint: &Model,
         budget: Budget,
     ) -> Result<Option<Model>, GaveUp> {
-        match self.absorbing_answer(formula, hint)? {
-            Some(answer) => Ok(Some(answer)),
-            None => self.query(budget).exists_forall(formula, hint),
+        if let Some(answer) = self.absorbing_answer(formula, hint)? {
+            return Ok(Some(answer));
         }
+        let mut query = self.query(budget);
+        let answer = query.exists_forall(formula, hint)?;
+        query.submit_answer(formula, answer.as_ref())?;
+        Ok(answer)
     }
 
     /// An `x` that meets ψ and breaks the body for this `a`, if there is one, in one model with `a`.
@@ -82,7 +85,9 @@ impl Solver {
         if let Some(body) = conditions.last_mut() {
             *body = terms.not(*body);
         }
-        query.satisfy(&conditions, existential(terms, formula.universal, a))
+        let found = query.satisfy(&conditions, existential(terms, formula.universal, a))?;
+        query.submit_instance(formula, a, false, found.is_some())?;
+        Ok(found)
     }
 
     /// Whether `a` is an answer: with it, ψ ∧ body is satisfiable and ψ ∧ ¬body is not.
@@ -104,13 +109,22 @@ impl Solver {
             blaster.require(assumption, meter)?;
         }
         let body = blaster.observe(formula.body, meter)?[0];
-        Ok(blaster.solve(&[body], meter)? && !blaster.solve(&[!body], meter)?)
+        let mut can_be = |value: bool| {
+            let is_possible = blaster.solve(&[body.negated_if(!value)], &mut query.meter)?;
+            query.submit_instance(formula, a, value, is_possible).map(|()| is_possible)
+        };
+        Ok(can_be(true)? && !can_be(false)?)
+    }
+
+    /// The conjuncts of ψ.
+    pub fn assumptions(&mut self, formula: &Quantified) -> Result<Vec<Term>, GaveUp> {
+        self.query(Budget::UNLIMITED).assumptions(formula)
     }
 }
 
 impl Query<'_> {
     /// The conjuncts of ψ.
-    fn assumptions(&self, formula: &Quantified) -> Result<Vec<Term>, GaveUp> {
+    pub fn assumptions(&self, formula: &Quantified) -> Result<Vec<Term>, GaveUp> {
         self.meter.poll()?;
         let mut assumptions = self.premises_of(&[formula.assumption, formula.body])?;
         assumptions.push(formula.assumption);
@@ -170,7 +184,7 @@ impl Query<'_> {
     }
 }
 
-fn is_universal(terms: &Terms, universal: Tags, var: Var) -> bool {
+pub(crate) fn is_universal(terms: &Terms, universal: Tags, var: Var) -> bool {
     terms.variable(var).tags.intersects(universal)
 }
 

@@ -53,7 +53,7 @@ impl Findings<'_> {
             answer
         };
         match verdict {
-            explore::Verdict::Robust(chosen) => {
+            explore::Verdict::Robust(chosen, _) => {
                 let mut answer = with_trigger(Verdict::Robust, chosen);
                 answer.odds = Some(Odds::new(1.0, 1.0, Method::Exact));
                 answer

@@ -70,5 +70,5 @@ fn a_long_constraint_shares_its_prefix() {
         (0..count).map(|index| terms.declare(Variable::new(format!("c{index}"), 1))).collect();
     let constraint = terms.all(conditions.iter().copied());
     assert_eq!(terms.len(), 2 + count + count - 1);
-    assert_eq!(terms.smtlib(&[constraint]).matches("bvand").count(), count - 1);
+    assert_eq!(terms.smtlib(constraint).matches("(and ").count(), count - 1);
 }

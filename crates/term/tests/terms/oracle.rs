@@ -160,7 +160,7 @@ impl<'a> Oracle<'a> {
         assert_eq!(terms.as_constant(term).is_some(), bits.known() == wrap(-1, width), "{expr}");
         for (i, evaluator) in self.evaluators.iter_mut().enumerate() {
             let value = expr.values[i];
-            assert_eq!(evaluator.value(term), value, "{expr} as\n{}", terms.smtlib_definitions(&[term]));
+            assert_eq!(evaluator.value(term), value, "{expr} as\n{}", terms.smtlib(term));
             assert!(range.contains(value) && bits.contains(value), "{expr} = {value}: {range:?}, {bits:?}");
             assert!(
                 (signed.low..=signed.high).contains(&(expr.at(i).signed as i64)),

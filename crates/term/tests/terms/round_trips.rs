@@ -32,7 +32,7 @@ fn any_term_survives_being_cut_into_pieces() {
                 cut_and_joined(&terms, expr.term, || 32),
                 cut_and_joined(&terms, expr.term, || generator.rng.u8(1..=longest)),
             ] {
-                assert_eq!(joined, expr.term, "{expr}\n{}", terms.smtlib_definitions(&[expr.term, joined]));
+                assert_eq!(joined, expr.term, "{expr}\n{}", terms.smtlib(joined));
             }
         }
     }

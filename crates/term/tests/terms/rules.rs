@@ -137,9 +137,8 @@ fn each_rule_fires() {
         let terms = Terms::new();
         let mut reader = Reader::new(&terms);
         let sides = [reader.read(from).term, reader.read(to).term];
-        let definitions = terms.smtlib_definitions(&sides);
-        ((sides[0] == sides[1]) != are_same)
-            .then(|| format!("{from} and {to} are {sides:?}:\n{definitions}\n"))
+        let [left, right] = sides.map(|side| terms.smtlib(side));
+        ((sides[0] == sides[1]) != are_same).then(|| format!("{from} and {to} are\n{left}\n{right}\n"))
     });
     let failures: String = failures.collect();
     assert!(failures.is_empty(), "{failures}");

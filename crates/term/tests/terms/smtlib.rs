@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::process::Command;
 
-use surely_term::{Domain, Terms, Variable};
+use surely_term::{Domain, SmtLib, Terms, Variable};
 
 use crate::generate::Generator;
 
@@ -25,12 +25,13 @@ fn z3_computes_the_same_values() {
         let variables = exprs.len();
         exprs.extend((0..30).map(|_| generator.next()));
 
-        let mut equations = exprs.iter().map(|expr| {
-            format!("(= {} (_ bv{} {}))", terms.smtlib_name(expr.term), expr.values[0], expr.width)
-        });
+        let text = SmtLib::new(&terms, &exprs.iter().map(|expr| expr.term).collect::<Vec<_>>());
+        let mut equations = exprs
+            .iter()
+            .map(|expr| format!("(= {} (_ bv{} {}))", text.word(expr.term), expr.values[0], expr.width));
         let given: String = equations.by_ref().take(variables).collect();
         let claimed: String = equations.collect();
-        let definitions = terms.smtlib_definitions(&exprs.iter().map(|expr| expr.term).collect::<Vec<_>>());
+        let definitions = text.preamble();
         for (claim, answer) in
             [(format!("(and {claimed})"), "sat\n"), (format!("(not (and {claimed}))"), "unsat\n")]
         {
@@ -46,9 +47,9 @@ fn z3_keeps_a_variable_in_its_domain() {
     let terms = Terms::new();
     let domain = Domain { low: 8, high: 20, alignment: 2 };
     let x = terms.declare(Variable::new("x", 5).within(domain));
-    let query =
-        |value| format!("(push)(assert (= {} (_ bv{value} 5)))(check-sat)(pop)\n", terms.smtlib_name(x));
-    let script = terms.smtlib_definitions(&[x]) + &(0..32).map(query).collect::<String>();
+    let text = SmtLib::new(&terms, &[x]);
+    let query = |value| format!("(push)(assert (= {} (_ bv{value} 5)))(check-sat)(pop)\n", text.word(x));
+    let script = text.preamble() + &(0..32).map(query).collect::<String>();
     let expected: String =
         (0..32).map(|value| if domain.contains(value) { "sat\n" } else { "unsat\n" }).collect();
     assert_eq!(z3(&script), expected);
@@ -57,13 +58,13 @@ fn z3_keeps_a_variable_in_its_domain() {
 #[test]
 fn any_name_gives_a_distinct_printable_symbol() {
     let terms = Terms::new();
-    let names = ["a|b", "a\\b", "a\nb", "a\u{1b}b", "t9", "", "@é) (exit"];
+    let names = ["a|b", "a\\b", "a\nb", "a\u{1b}b", "t1", "", "@é) (exit"];
     let variables = names.map(|name| terms.declare(Variable::new(name, 8)));
     let mut ascending: Vec<_> = variables.windows(2).map(|pair| terms.ult(pair[0], pair[1])).collect();
-    let script = terms.smtlib(&ascending);
+    let script = SmtLib::query(&terms, &ascending);
     assert!(script.chars().all(|c| c == '\n' || matches!(c, ' '..='~')));
     assert_eq!(z3(&script), "sat\n");
 
     ascending.push(terms.ult(variables[6], terms.constant(8, 6)));
-    assert_eq!(z3(&terms.smtlib(&ascending)), "unsat\n");
+    assert_eq!(z3(&SmtLib::query(&terms, &ascending)), "unsat\n");
 }

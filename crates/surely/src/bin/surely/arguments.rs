@@ -129,6 +129,12 @@ pub struct Analysis {
     /// Write the trigger's raw bytes to this file
     #[arg(long, value_name = "FILE")]
     pub trigger: Option<PathBuf>,
+    /// Write a robust verdict to this file, as SMT-LIB that any solver finds unsat
+    #[arg(long, value_name = "FILE")]
+    pub certificate: Option<PathBuf>,
+    /// Put every query to this solver too, such as 'z3 -in' or cvc5, and stop if it disagrees
+    #[arg(long, value_name = "COMMAND")]
+    pub cross_check: Option<String>,
     /// Exit with 1 on any other verdict: robust, fragile, unreachable, reachable or unknown
     #[arg(long, value_name = "VERDICT", value_delimiter = ',')]
     pub expect: Vec<Verdict>,

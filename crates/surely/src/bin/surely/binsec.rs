@@ -15,6 +15,7 @@ const NAME: &str = "binsec";
 pub struct Binsec {
     /// Write the set-up and these options as a problem file, and do not search
     #[arg(long, value_name = "FILE", conflicts_with_all = ["json", "trigger", "expect", "stats"])]
+    #[arg(conflicts_with_all = ["certificate", "cross_check"])]
     write_problem: Option<PathBuf>,
     /// Print one JSON object
     #[arg(long)]

@@ -12,7 +12,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use clap::error::{ContextKind, ContextValue};
-use surely::{Answer, Question, Scope, Tally, Verdict};
+use surely::{Answer, CrossCheck, Question, Scope, Tally, Verdict};
 use surely_report::printable;
 
 use crate::arguments::{Analysis, Command};
@@ -92,14 +92,18 @@ fn replay(question: &Question, wanted: u64, json: bool) -> Result<Status, Failur
 
 fn analyse(question: Question, analysis: &Analysis, json: bool) -> Result<Status, Failure> {
     let question = analysis.apply(question)?;
-    let control = terminal::interruptible()?;
+    let control = analysis.checks(terminal::interruptible()?);
     let control = if analysis.stats { control.with_profile() } else { control };
     let answer = terminal::with_progress(control, |control| question.ask_with(control))?;
     // Each is tried even if the other fails, so that a long search is never lost.
     let printed =
         if json { terminal::print_by(|output| answer.write_json(output)) } else { terminal::print(&answer) };
     let saved = analysis.trigger.as_deref().map_or(Ok(()), |path| save_trigger(&answer, path));
-    printed.and(saved)?;
+    let certified = analysis.certificate.as_deref().map_or(Ok(()), |path| save_certificate(&answer, path));
+    printed.and(saved).and(certified)?;
+    if let Some(CrossCheck { confirmed, undecided, .. }) = answer.cross_check.filter(|_| !json) {
+        terminal::complain("cross-check", format!("{confirmed} queries confirmed, {undecided} undecided"));
+    }
 
     let status = status(answer.verdict, &analysis.expect);
     if status == Status::Unexpected {
@@ -120,6 +124,18 @@ fn save_trigger(answer: &Answer, path: &Path) -> Result<(), Failure> {
     };
     std::fs::write(path, bytes)
         .map_err(|error| format!("cannot write the trigger to {}: {error}", path.display()).into())
+}
+
+fn save_certificate(answer: &Answer, path: &Path) -> Result<(), Failure> {
+    let Some(certificate) = &answer.certificate else {
+        terminal::complain(
+            "note",
+            format!("the verdict is not robust, so {} was not written", path.display()),
+        );
+        return Ok(());
+    };
+    std::fs::write(path, certificate)
+        .map_err(|error| format!("cannot write the certificate to {}: {error}", path.display()).into())
 }
 
 fn status(verdict: Verdict, expected: &[Verdict]) -> Status {

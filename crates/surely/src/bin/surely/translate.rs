@@ -7,7 +7,7 @@ use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use surely::{Question, Source, Stance};
+use surely::{Control, Question, Source, Stance};
 
 use crate::Failure;
 use crate::arguments::{Analysis, Inputs, Luck, Program, Subject};
@@ -60,6 +60,13 @@ impl Analysis {
         question = self.memory.into_iter().fold(question, Question::memory);
         question = self.jobs.into_iter().fold(question, Question::jobs);
         Ok(self.depth.into_iter().fold(question, Question::depth))
+    }
+
+    /// Adds the checks that were asked for.
+    pub fn checks(&self, control: Control) -> Control {
+        let control =
+            self.cross_check.iter().map(|it| it.split_whitespace()).fold(control, Control::cross_check);
+        if self.certificate.is_some() { control.with_certificate() } else { control }
     }
 }
 
