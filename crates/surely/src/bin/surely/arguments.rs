@@ -67,6 +67,13 @@ pub enum Command {
     /// Run a Binsec/RSE set-up unchanged; its flags choose the algorithm unless --algorithm is given
     #[command(after_help = EXIT_STATUS)]
     Binsec(Binsec),
+    /// Print the script that completes these commands in a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Print the manual page, in roff
+    Manual,
 }
 
 fn unless_problem(argument: Arg) -> Arg {

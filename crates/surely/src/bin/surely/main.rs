@@ -2,6 +2,7 @@
 
 mod arguments;
 mod binsec;
+mod manual;
 mod terminal;
 mod translate;
 mod triage;
@@ -71,6 +72,8 @@ fn run(command: Command) -> Result<Status, Failure> {
         ),
         Command::Triage(triage) => triage.run(),
         Command::Binsec(binsec) => binsec.run(),
+        Command::Completions { shell } => manual::print_completions(shell),
+        Command::Manual => manual::print_page(),
         Command::Replay { input, runs, subject, timeout, pin } => {
             let question = subject.question()?.input(translate::read_input(input.as_deref())?);
             let question = pin.into_iter().fold(question, translate::apply_pin);
