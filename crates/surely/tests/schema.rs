@@ -61,7 +61,7 @@ fn every_command_prints_what_the_schema_says() {
     let (found, out) = (program.scratch("found"), program.scratch("out"));
     let documents = [
         program.ask(&["reach", "--goal", "crash", "--size", "1", "--cross-check", "echo unknown"]),
-        program.ask(&["reach", "--goal", "crash", "--size", "1", "--algorithm", "se"]),
+        program.ask(&["reach", "--goal", "crash", "--size", "1", "--algorithm", "se", "--stats"]),
         program.ask(&["check", "--goal", "crash", "--input", &lucky]),
         program.ask(&["check", "--goal", "crash"]),
         program.ask(&["check", "--goal", "crash", "--depth", "10"]),
