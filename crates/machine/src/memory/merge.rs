@@ -3,6 +3,7 @@
 use triomphe::Arc;
 
 use super::Memory;
+use super::page::SPAN;
 use crate::{Address, Value, World};
 
 impl Memory {
@@ -53,7 +54,9 @@ impl Memory {
         let (ours, theirs) = (self.page(world, page), other.page(world, page));
         let (mut pieces, mut at) = (Vec::new(), 0);
         while at < ours.len() {
-            if ours.agrees(theirs, at) {
+            if at.is_multiple_of(SPAN) && ours.agrees_plainly(theirs, at) {
+                at += SPAN;
+            } else if ours.agrees(theirs, at) {
                 at += 1;
             } else {
                 let length = ours.piece_length(at).max(theirs.piece_length(at));

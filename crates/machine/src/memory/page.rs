@@ -16,6 +16,9 @@ const UNWRITTEN: u8 = 1;
 const WORD: u8 = 2;
 const TERM: u8 = 8;
 
+/// How many bytes are compared at once.
+pub(super) const SPAN: usize = 64;
+
 /// Up to 4,096 bytes. The last page of a block is short, so a page's bounds are the block's too.
 #[derive(Clone, Debug)]
 pub(super) struct Page {
@@ -244,6 +247,16 @@ impl Page {
                 WORD => self.words[self.word_index(at)] == other.words[self.word_index(at)],
                 _ => self.terms[at] == other.terms[at],
             }
+    }
+
+    /// Whether the [`SPAN`] bytes from `at` on hold the same numbers in both pages, and nothing else.
+    pub fn agrees_plainly(&self, other: &Self, at: usize) -> bool {
+        let span = at..at + SPAN;
+        let kinds = self.kinds.get(span.clone());
+        span.end <= self.len()
+            && kinds == other.kinds.get(span.clone())
+            && kinds.is_none_or(|kinds| kinds.iter().fold(PLAIN, |all, kind| all | kind) <= UNWRITTEN)
+            && self.bytes.get(span.clone()) == other.bytes.get(span)
     }
 
     /// A number for the 8 bytes at `at` that does not tell terms apart. It is zero for zeros and for
