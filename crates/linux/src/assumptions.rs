@@ -53,6 +53,10 @@ impl Linux {
             (true, &processor),
             (true, &stack),
             (
+                true,
+                "The outcome does not depend on the vDSO, on the streams' inode numbers, or on how far above the stack's frames the text of the arguments and the environment lies.",
+            ),
+            (
                 is_dynamic,
                 "Libraries lie in the order of loading, each below the last, and loading does not depend on the stack's alignment.",
             ),

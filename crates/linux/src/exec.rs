@@ -233,6 +233,12 @@ impl Linux {
             };
             memory.write(world, random.plus(index * word), world.word(), value);
         }
+        if !self.is_musl {
+            // glibc clears this byte only in its own copy.
+            let byte =
+                world.draw(stances.source(Luck::Random), || "random.guard0".into(), 8, Domain::full(8));
+            memory.write(world, random, 1, byte);
+        }
         let mut next = random.plus(16);
         let mut place = |string: &Bytes| {
             let address = next;

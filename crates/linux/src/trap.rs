@@ -87,7 +87,7 @@ const TRAPS: &[(&str, Trap)] = &[
     ("posix_memalign", Trap::Allocator(Allocator::PosixMemalign)),
     ("valloc", Trap::Allocator(Allocator::Valloc)),
     ("pvalloc", Trap::Allocator(Allocator::Pvalloc)),
-    ("malloc_usable_size", Trap::Allocator(Allocator::UsableSize)),
+    ("malloc_usable_size", Trap::Allocator(Allocator::Unsupported)),
     ("mallinfo", Trap::Allocator(Allocator::Unsupported)),
     ("mallinfo2", Trap::Allocator(Allocator::Unsupported)),
     ("malloc_info", Trap::Allocator(Allocator::Unsupported)),

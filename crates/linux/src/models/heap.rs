@@ -30,7 +30,6 @@ pub(crate) enum Allocator {
     PosixMemalign,
     Valloc,
     Pvalloc,
-    UsableSize,
     /// A function that would look into the real allocator's records.
     Unsupported,
 }
@@ -111,10 +110,6 @@ impl Task<'_, '_> {
                     self.release(block);
                 }
                 Some(self.machine.get(self.linux.registers.result))
-            }
-            Allocator::UsableSize => {
-                let block = self.live_block(first)?;
-                Some(block.and_then(|block| self.machine.memory.block_size(block)).unwrap_or(NULL))
             }
             Allocator::Realloc => self.reallocate(first)?,
             Allocator::PosixMemalign => self.posix_memalign(first)?,

@@ -151,9 +151,7 @@ impl Task<'_, '_> {
                 );
                 self.copy_out(&contents, position.min(size), address, copied);
                 self.machine.memory.protect(self.world, base, pages.start..end, access);
-                if sharing != Sharing::None {
-                    self.change_node(id, |node| node.sharing = node.sharing.max(sharing));
-                }
+                self.change_node(id, |node| node.sharing = node.sharing.max(sharing));
                 return Ok(address.into());
             }
         };
@@ -170,11 +168,9 @@ impl Task<'_, '_> {
             Kind::File(data @ (Data::Input | Data::Host(_) | Data::Written(_))) => {
                 self.contents(opening.node, &data)?;
                 let size = self.exact_size(self.size_of(&data)?)?;
-                let sharing = match (is_shared, opening.can_write()) {
-                    (false, _) => Sharing::None,
-                    (true, false) => Sharing::Readable,
-                    (true, true) => Sharing::Writable,
-                };
+                // Even a private mapping may show later changes to its file.
+                let sharing =
+                    if is_shared && opening.can_write() { Sharing::Writable } else { Sharing::Readable };
                 Backing::Copy { id: opening.node, data, size, sharing }
             }
             _ => return Err(Errno::NoDevice.into()),

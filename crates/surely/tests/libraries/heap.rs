@@ -100,7 +100,7 @@ fn a_failed_allocation_sets_errno_and_keeps_the_old_block() {
             void *aligned = NULL;
             char *old = calloc(2, 4), *paged = pvalloc(1);
             if (!old || !paged) return errno == ENOMEM ? 1 : (bug(), 0);
-            if ((uintptr_t)paged % 4096 || malloc_usable_size(paged) < 4096) bug();
+            if ((uintptr_t)paged % 4096) bug();
             old[7] = 7, errno = 0;
             if (!realloc(old, 64)) return errno == ENOMEM && old[7] == 7 ? 2 : (bug(), 0);
             int error = posix_memalign(&aligned, 64, 1);
@@ -112,4 +112,29 @@ fn a_failed_allocation_sets_errno_and_keeps_the_old_block() {
         assert_eq!(check(&program, "bug", b"", &faults)["verdict"], "unreachable");
         assert_eq!(support::luck(&check(&program, "exit:2", b"", &faults)), ["faults"]);
     }
+}
+
+#[test]
+fn only_the_real_allocator_knows_a_usable_size() {
+    let text = r#"#include "case.h"
+        #include <malloc.h>
+        int main(void) { if (malloc_usable_size(malloc(10)) > 10) bug(); }"#;
+    let program = compile(text, X86_64, &[]);
+    assert_eq!(check(&program, "bug", b"", &[])["verdict"], "unknown");
+    assert_eq!(check(&program, "bug", b"", &["--allocator", "real"])["verdict"], "robust");
+}
+
+#[test]
+fn a_private_mapping_may_show_a_later_write_to_its_file() {
+    let text = r#"#include "case.h"
+        #include <sys/mman.h>
+        int main(void) {
+            int file = fileno(tmpfile());
+            ftruncate(file, 4096);
+            volatile char *page = mmap(0, 4096, PROT_READ, MAP_PRIVATE, file, 0);
+            pwrite(file, "z", 1, 0);
+            if (*page == 'z') bug();
+        }"#;
+    let answer = check(&compile(text, X86_64, &[]), "bug", b"", &[]);
+    assert!(answer["reasons"][0]["what"].as_str().unwrap().contains("a file that is mapped"), "{answer}");
 }
