@@ -36,6 +36,7 @@ mod layout;
 mod linux;
 mod models;
 mod output;
+mod pieces;
 mod process;
 mod reliance;
 mod scripted;

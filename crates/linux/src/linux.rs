@@ -219,6 +219,8 @@ impl System for Linux {
 impl Task<'_, '_> {
     fn advance(&mut self, limit: u64) -> Result<Outcome, Stop> {
         loop {
+            // A system call or a model may take far longer than an instruction, or may have been cut short.
+            self.engine.check_interrupt()?;
             let step = if self.process.shape.stage == Stage::SettingUp && self.machine.steps() < limit {
                 self.set_up()
             } else {
@@ -228,11 +230,8 @@ impl Task<'_, '_> {
                 Err(Stop::Fault(fault)) => self.fault(fault)?,
                 other => other?,
             };
-            match ending {
-                Some(ending) => return self.judge(ending),
-                // A system call or a model may take far longer than an instruction.
-                None if self.engine.interrupt.is_raised() => return Ok(Outcome::Paused),
-                None => {}
+            if let Some(ending) = ending {
+                return self.judge(ending);
             }
         }
     }

@@ -130,14 +130,16 @@ impl Task<'_, '_> {
             if most > MOST_SEARCHED {
                 return unsupported(format_args!("printing more than {} MiB at once", MOST_SEARCHED >> 20));
             }
+            let offsets = || (0..most).take_while(|_| !self.engine.interrupt.is_raised());
             let mut byte = |index| self.machine.memory.read(world, address.plus(index), 1);
             for ((tail, text), complete) in output.tails.iter_mut().zip(&texts).zip(&mut complete) {
                 *complete =
-                    either(world, *complete, tail.extend(world, text, (0..most).map(&mut byte), length));
+                    either(world, *complete, tail.extend(world, text, offsets().map(&mut byte), length));
             }
             if let Some(transcript) = &mut output.transcript {
-                transcript.extend((0..most).map(byte));
+                transcript.extend(offsets().map(byte));
             }
+            self.engine.check_interrupt()?;
         }
         for (text, complete) in texts.into_iter().zip(complete) {
             if self.run().is_hit(Happening::Print(text, complete))? {

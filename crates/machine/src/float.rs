@@ -39,6 +39,8 @@ impl Machine {
                 world.binary(BinaryOp::Or, 8, old, Value::Number(word))
             }));
         }
+        // One circuit takes as long as thousands of other instructions.
+        engine.check_interrupt()?;
         let inputs: Vec<_> = from.iter().map(|slot| world.narrowest_term(self.get(*slot), 64)).collect();
         let circuit = surely_float::build(&world.terms, operation, part, &inputs);
         if self.decide(engine, world.value(circuit.is_refused))? {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use surely_ir::{Processor, Slot, Width, mask};
-use surely_solver::{Budget, Interrupt, Solver};
+use surely_solver::{Budget, GaveUp, Interrupt, Solver};
 use surely_term::{Domain, Node, Tags, Term, Terms, Variable};
 
 use crate::code::Blocks;
@@ -231,6 +231,12 @@ impl<'w> Engine<'w> {
             stack_pointer: world.processor.stack_pointer(),
             recent: Recent::new(),
         }
+    }
+
+    /// Fails once the work should end.
+    #[inline]
+    pub fn check_interrupt(&self) -> Result<(), GaveUp> {
+        if self.interrupt.is_raised() { Err(GaveUp::Interrupted) } else { Ok(()) }
     }
 
     /// How much has been done, in units of about one conflict of the SAT solver. Unlike time, it is the

@@ -35,6 +35,7 @@ pub(crate) struct Findings {
     pub values: Vec<Quota<u64>>,
     /// For each goal. One arrival is not worth a list: the trigger tells of it.
     pub arrivals: Vec<Quota<Model>>,
+    pub has_hit: bool,
 }
 
 impl Findings {
@@ -43,6 +44,7 @@ impl Findings {
         Self {
             values: problem.watches.iter().map(|watch| Quota::new(watch.count)).collect(),
             arrivals: problem.goals.iter().map(|goal| Quota::new(several(goal.arrivals))).collect(),
+            has_hit: false,
         }
     }
 
@@ -60,6 +62,12 @@ impl Script {
     /// Whether a watch or a goal has less to report than was asked of it.
     pub fn wants_more(&self) -> bool {
         self.findings.lock().wants_more()
+    }
+
+    /// Whether some run has met a goal, or given a watch a value.
+    pub fn has_findings(&self) -> bool {
+        let findings = self.findings.lock();
+        findings.has_hit || findings.values.iter().any(|values| !values.found.is_empty())
     }
 
     /// The values that each watch has found, in ascending order.

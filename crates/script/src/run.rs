@@ -3,7 +3,6 @@
 use surely_ir::{BinaryOp, Transfer, Width};
 use surely_machine::{Address, Engine, Machine, Outcome, Reason, Stop, Value};
 use surely_problem::Event;
-use surely_solver::GaveUp;
 
 use crate::evaluate::{Known, not_the_programs};
 use crate::formula::Id;
@@ -131,11 +130,12 @@ impl Run<'_, '_> {
     fn steps(&mut self, steps: &[Step]) -> Result<Flow, Stop> {
         loop {
             while let Some(&Store { address, length, value }) = self.state.stores.front() {
-                self.check_interrupt()?;
+                self.engine.check_interrupt()?;
                 self.machine.store(self.engine, address, length, value).map_err(not_the_programs)?;
                 self.state.stores.pop_front();
             }
             let Some(step) = steps.get(self.state.position.step) else { return Ok(Flow::Done) };
+            self.engine.check_interrupt()?;
             if let Some(flow) = self.step(step)? {
                 return Ok(flow);
             }
@@ -252,7 +252,7 @@ impl Run<'_, '_> {
         while values.wants_more()
             && let Some(narrower) = self.engine.solver.assume(&facts, is_new, self.engine.budget)?
         {
-            self.check_interrupt()?;
+            self.engine.check_interrupt()?;
             let number = narrower.model().evaluate(terms, value);
             values.found.push(number);
             (facts, is_new) = (narrower, differs(&number));
@@ -260,12 +260,10 @@ impl Run<'_, '_> {
         Ok(())
     }
 
-    fn check_interrupt(&self) -> Result<(), GaveUp> {
-        if self.engine.interrupt.is_raised() { Err(GaveUp::Interrupted) } else { Ok(()) }
-    }
-
     fn arrive(&mut self, goal: usize) {
-        let arrivals = &mut self.script.findings.lock().arrivals[goal];
+        let mut findings = self.script.findings.lock();
+        findings.has_hit = true;
+        let arrivals = &mut findings.arrivals[goal];
         if arrivals.wants_more() {
             arrivals.found.push(self.machine.facts.model().clone());
         }

@@ -4,6 +4,8 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use crate::Answer;
+
 /// How far a search has come.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -25,7 +27,10 @@ pub struct Control {
     pub(crate) cancel: Arc<AtomicBool>,
     observer: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
     skips_cleanup: bool,
+    pub(crate) on_overrun: Option<Arc<Overrun>>,
 }
+
+type Overrun = dyn Fn(&Answer) + Send + Sync;
 
 impl Control {
     /// Stops the search soon after another thread, or a signal handler, sets `flag`. The answer is then
@@ -44,6 +49,14 @@ impl Control {
     /// Leaks the search's memory, which answers sooner in a process that is about to exit.
     pub fn skip_cleanup(mut self) -> Self {
         self.skips_cleanup = true;
+        self
+    }
+
+    /// Calls `handler`, on another thread, if a search that has found nothing is well past its limit on time or
+    /// memory and has not stopped. Only ending the process can stop it then, so the handler gets the answer to
+    /// give first.
+    pub fn on_overrun(mut self, handler: impl Fn(&Answer) + Send + Sync + 'static) -> Self {
+        self.on_overrun = Some(Arc::new(handler));
         self
     }
 

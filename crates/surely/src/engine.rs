@@ -16,11 +16,13 @@ use surely_image::Image;
 use surely_linux::{self as linux, Linux, Process};
 use surely_machine::{Frame, Path, System, World};
 use surely_problem::{Algorithm, Platform, Problem};
+use surely_script::Script;
 
 use self::answer::Findings;
 pub use self::examiner::Examiner;
 use self::places::Places;
-use crate::{Answer, Control, Error, Progress, Reason, watchdog};
+use crate::watchdog::Watchdog;
+use crate::{Answer, Control, Error, Progress, Reason};
 
 pub(crate) fn answer(problem: &Problem, image: Arc<Image>, control: &Control) -> Result<Answer, Error> {
     let search = Search { problem, control, start: Instant::now() };
@@ -40,7 +42,7 @@ struct Search<'a> {
 
 impl Search<'_> {
     fn linux(&self, image: Arc<Image>) -> Result<Answer, Error> {
-        let system = Linux::new(self.problem, image).map_err(refusal)?;
+        let system = self.load(|| Linux::new(self.problem, image)).map_err(refusal)?;
         let answer = self.process(&system, &system, system.start().map_err(refusal)?);
         self.control.discard(system);
         answer
@@ -54,7 +56,7 @@ impl Search<'_> {
         path: Path<Process>,
     ) -> Result<Answer, Error> {
         let (world, script) = (linux.world(), linux.script());
-        let (conclusion, limit) = self.run(system, world, path);
+        let (conclusion, limit) = self.run(system, world, script, path);
         if let Some(failure) = linux.loader_failure() {
             return Err(refusal(failure.clone()));
         }
@@ -69,9 +71,9 @@ impl Search<'_> {
     }
 
     fn bare(&self, settings: surely_problem::Bare, image: Arc<Image>) -> Result<Answer, Error> {
-        let system = Bare::new(self.problem, settings, Arc::clone(&image)).map_err(mismatch)?;
+        let system = self.load(|| Bare::new(self.problem, settings, Arc::clone(&image))).map_err(mismatch)?;
         let (world, script) = (system.world(), system.script());
-        let (conclusion, limit) = self.run(&system, world, system.start());
+        let (conclusion, limit) = self.run(&system, world, script, system.start());
         let code = |frame: &Frame| Some((Arc::clone(&image), frame.code.offset));
         let findings = Findings { problem: self.problem, script, places: Places { world, code: &code } };
         let answer = findings.answer(conclusion, limit, system.assumptions());
@@ -84,6 +86,7 @@ impl Search<'_> {
         &self,
         system: &S,
         world: &World,
+        script: &Script,
         path: Path<S::State>,
     ) -> (Conclusion, Option<Reason>) {
         let observe = |explore::Progress { paths, pending, instructions, queries, .. }| {
@@ -94,9 +97,17 @@ impl Search<'_> {
             algorithm: algorithm(self.problem.algorithm),
             jobs: self.problem.limits.jobs,
         };
-        watchdog::watch(&self.problem.limits, self.control, self.start, |interrupt| {
-            explore::search(system, world, &interrupt, path, limits, &observe)
-        })
+        let search = |interrupt| explore::search(system, world, &interrupt, path, limits, &observe);
+        self.watchdog().watch(|| script.has_findings(), search)
+    }
+
+    /// Loading cannot be interrupted, but it can overrun.
+    fn load<T>(&self, load: impl FnOnce() -> T) -> T {
+        self.watchdog().watch(|| false, |_| load()).0
+    }
+
+    fn watchdog(&self) -> Watchdog<'_> {
+        Watchdog { limits: &self.problem.limits, control: self.control, start: self.start }
     }
 }
 

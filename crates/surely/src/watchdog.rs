@@ -1,59 +1,105 @@
 //! Ending a search when time or memory runs out, or when the caller says so.
+//!
+//! The search is asked to stop, by an interrupt. One step of it may be too long or too large to heed that in
+//! time, so a caller that can end the whole process is told when to.
 
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use surely_problem::Limits;
 use surely_solver::Interrupt;
 
-use crate::{Control, Reason};
+use crate::{Answer, Control, Reason, Verdict};
 
-const POLL: Duration = Duration::from_millis(10);
-const STACK_SIZE: usize = 64 << 10;
+const SHORTEST_PAUSE: Duration = Duration::from_micros(500);
+const LONGEST_PAUSE: Duration = Duration::from_millis(10);
+/// More bytes than a search can fill in a second.
+const FASTEST_GROWTH: f64 = 4e9;
+/// What a search that was asked to stop may still take.
+const SPARE_TIME: Duration = Duration::from_millis(800);
+const SPARE_PERCENT_OF_MEMORY: u64 = 6;
+const STACK_SIZE: usize = 256 << 10;
 
-/// Runs `work`, and raises the interrupt once a limit is reached. Also returns which limit that was.
-pub(crate) fn watch<T>(
-    limits: &Limits,
-    control: &Control,
-    start: Instant,
-    work: impl FnOnce(Interrupt) -> T,
-) -> (T, Option<Reason>) {
-    let interrupt = Interrupt::new();
-    let (running, done) = mpsc::channel::<()>();
-    let alarm = interrupt.clone();
-    let watch = move || {
-        while done.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
-            if let Some(reason) = limit_reached(limits, control, start) {
-                alarm.raise();
-                return Some(reason);
-            }
-        }
-        None
-    };
-    std::thread::scope(|scope| {
-        let watcher = std::thread::Builder::new()
-            .stack_size(STACK_SIZE)
-            .spawn_scoped(scope, watch)
-            .expect("a thread can be started");
-        let result = work(interrupt);
-        drop(running);
-        (result, watcher.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-    })
+#[derive(Clone, Copy)]
+pub(crate) struct Watchdog<'a> {
+    pub limits: &'a Limits,
+    pub control: &'a Control,
+    pub start: Instant,
 }
 
-fn limit_reached(limits: &Limits, control: &Control, start: Instant) -> Option<Reason> {
-    let is_over =
-        |limit: u64| memory_stats::memory_stats().is_some_and(|used| used.physical_mem as u64 > limit);
-    let (what, remedy) = if control.is_cancelled() {
-        ("the search was interrupted", None)
-    } else if limits.timeout.is_some_and(|limit| start.elapsed() >= limit) {
-        ("time ran out", Some("raise --timeout"))
-    } else if limits.memory.is_some_and(is_over) {
-        ("memory ran out", Some("raise --memory"))
-    } else {
-        return None;
-    };
-    let mut reason = Reason::new(what);
-    reason.remedy = remedy.map(str::to_owned);
-    Some(reason)
+impl Watchdog<'_> {
+    /// Runs `work`, and raises the interrupt once a limit is reached. Also returns which limit that was.
+    ///
+    /// Work that `has_results` is always waited for: a late trigger is worth more than none.
+    pub fn watch<T>(
+        self,
+        has_results: impl Fn() -> bool + Send,
+        work: impl FnOnce(Interrupt) -> T,
+    ) -> (T, Option<Reason>) {
+        let interrupt = Interrupt::new();
+        let (running, done) = mpsc::channel();
+        let alarm = interrupt.clone();
+        let watch = move || {
+            let reason = self.wait_for(self.limits, || self.control.is_cancelled(), &done)?;
+            alarm.raise();
+            if let Some(abandon) = &self.control.on_overrun
+                && let Some(reason) = self.wait_for(&self.stretched_limits(), || false, &done)
+                && !has_results()
+            {
+                abandon(&self.empty_answer(reason));
+            }
+            Some(reason)
+        };
+        std::thread::scope(|scope| {
+            let watcher = std::thread::Builder::new()
+                .stack_size(STACK_SIZE)
+                .spawn_scoped(scope, watch)
+                .expect("a thread can be started");
+            let result = work(interrupt);
+            drop(running);
+            (result, watcher.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        })
+    }
+
+    /// The first limit to be reached, unless the work is `done` before.
+    fn wait_for(self, limits: &Limits, is_cancelled: impl Fn() -> bool, done: &Receiver<()>) -> Option<Reason> {
+        let mut pause = SHORTEST_PAUSE;
+        while done.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
+            let room = limits.memory.map_or(u64::MAX, |limit| limit.saturating_sub(memory_in_use()));
+            if is_cancelled() {
+                return Some(Reason::new("the search was interrupted"));
+            } else if limits.timeout.is_some_and(|limit| self.start.elapsed() >= limit) {
+                return Some(ran_out("time", "--timeout"));
+            } else if room == 0 {
+                return Some(ran_out("memory", "--memory"));
+            }
+            pause = Duration::from_secs_f64(room as f64 / FASTEST_GROWTH).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
+        }
+        None
+    }
+
+    fn stretched_limits(self) -> Limits {
+        Limits {
+            timeout: self.limits.timeout.map(|limit| limit.saturating_add(SPARE_TIME)),
+            memory: self.limits.memory.map(|limit| limit.saturating_add(limit / 100 * SPARE_PERCENT_OF_MEMORY)),
+            ..Limits::default()
+        }
+    }
+
+    fn empty_answer(self, reason: Reason) -> Answer {
+        let mut answer = Answer::new(Verdict::Unknown);
+        answer.reasons.push(reason);
+        answer.stats.seconds = self.start.elapsed().as_secs_f64();
+        answer
+    }
+}
+
+fn memory_in_use() -> u64 {
+    memory_stats::memory_stats().map_or(0, |used| used.physical_mem as u64)
+}
+
+fn ran_out(what: &str, option: &str) -> Reason {
+    let mut reason = Reason::new(format!("{what} ran out"));
+    reason.remedy = Some(format!("raise {option}"));
+    reason
 }

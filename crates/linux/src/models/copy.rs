@@ -35,19 +35,25 @@ impl Task<'_, '_> {
     }
 
     /// Stores the first `length` of the bytes, which there must be enough of.
-    fn put_first(&mut self, to: Address, length: Value, bytes: impl IntoIterator<Item = Value>) {
+    fn put_first(&mut self, to: Address, length: Value, bytes: impl IntoIterator<Item = Value>) -> Result<(), Stop> {
         let (world, memory) = (self.world, &mut self.machine.memory);
         for (index, byte) in (0..).zip(bytes) {
+            self.engine.check_interrupt()?;
             let value = match world.binary(BinaryOp::Less, world.width, Value::Number(index), length) {
                 Value::Number(1) => byte,
                 is_within => world.select(8, is_within, byte, memory.read(world, to.plus(index), 1)),
             };
             memory.write(world, to.plus(index), 1, value);
         }
+        Ok(())
     }
 
-    fn bytes_at(&mut self, from: Address, count: u64) -> Vec<Value> {
-        (0..count).map(|index| self.machine.memory.read(self.world, from.plus(index), 1)).collect()
+    fn bytes_at(&mut self, from: Address, count: u64) -> Result<Vec<Value>, Stop> {
+        let mut bytes = Vec::new();
+        self.in_pieces(from, count, |task, _, piece| {
+            bytes.extend(piece.map(|index| task.machine.memory.read(task.world, from.plus(index), 1)));
+        })?;
+        Ok(bytes)
     }
 
     pub(super) fn copy_bytes(&mut self, to: Value, from: Value, length: Value) -> Result<(), Stop> {
@@ -57,12 +63,11 @@ impl Task<'_, '_> {
         let (from, to) = (self.stretch(from, length, Usage::Read)?, self.stretch(to, length, Usage::Write)?);
         let (length, most) = self.longest(length)?;
         if length.as_number().is_some() {
-            self.machine.memory.copy(self.world, to, from, most);
+            self.copy_in_pieces(to, from, most)
         } else {
-            let bytes = self.bytes_at(from, most);
-            self.put_first(to, length, bytes);
+            let bytes = self.bytes_at(from, most)?;
+            self.put_first(to, length, bytes)
         }
-        Ok(())
     }
 
     pub(super) fn fill_bytes(&mut self, to: Value, byte: Value, length: Value) -> Result<(), Stop> {
@@ -71,12 +76,11 @@ impl Task<'_, '_> {
         }
         let to = self.stretch(to, length, Usage::Write)?;
         match (self.longest(length)?, byte) {
-            ((Value::Number(_), count), Value::Number(byte)) => {
-                self.machine.memory.write_bytes(self.world, to, &vec![byte as u8; count as usize])
-            }
+            ((Value::Number(_), count), Value::Number(byte)) => self.in_pieces(to, count, |task, to, piece| {
+                task.machine.memory.write_bytes(task.world, to, &vec![byte as u8; (piece.end - piece.start) as usize]);
+            }),
             ((length, most), _) => self.put_first(to, length, (0..most).map(|_| byte)),
         }
-        Ok(())
     }
 
     /// Copies a string with its terminator, and returns its length.
@@ -102,11 +106,10 @@ impl Task<'_, '_> {
         let (size, most) = self.longest(size)?;
         let source = match longest {
             0 => Vec::new(),
-            _ => self.machine.pointer(self.engine, from).map(|from| self.bytes_at(from, longest))?,
+            _ => self.machine.pointer(self.engine, from).and_then(|from| self.bytes_at(from, longest))?,
         };
         let is_copied = |index| world.binary(BinaryOp::Less, world.width, Value::Number(index), length);
         let copied = (0..).zip(source).map(|(index, byte)| world.select(8, is_copied(index), byte, NULL));
-        self.put_first(to, size, copied.chain(std::iter::repeat(NULL)).take(most as usize));
-        Ok(())
+        self.put_first(to, size, copied.chain(std::iter::repeat(NULL)).take(most as usize))
     }
 }

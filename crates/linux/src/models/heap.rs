@@ -234,7 +234,7 @@ impl Task<'_, '_> {
         // The old block is released first, since the new one may have its address.
         self.world.bases.release(&mut self.process.shape.space.history, old);
         let new = self.place(&request, size, Content::Unwritten)?;
-        self.machine.memory.copy_block(self.world, old, new, kept);
+        self.machine.memory.copy_block(self.engine, old, new, kept)?;
         self.forget_block(old);
         self.bury(old);
         Ok(new)

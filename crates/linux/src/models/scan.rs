@@ -103,6 +103,7 @@ impl<'w> Task<'_, 'w> {
         let forks = sought == Sought::Position && self.engine.wants_exact;
         let mut progress = Progress { scanning: self.machine.facts.clone(), checked: 0, endings: Vec::new() };
         for index in 0.. {
+            self.engine.check_interrupt()?;
             if let Some((limit, at_bound)) = bound {
                 let is_reached = world.binary(BinaryOp::Equal, world.width, limit, Value::Number(index));
                 if self.surely_ends(&mut progress, forks, (is_reached, at_bound))? {

@@ -149,7 +149,7 @@ impl Task<'_, '_> {
                     base,
                     Segment::new(pages.start..end, Access::DATA, Content::Zero),
                 );
-                self.copy_out(&contents, position.min(size), address, copied);
+                self.copy_out(&contents, position.min(size), address, copied)?;
                 self.machine.memory.protect(self.world, base, pages.start..end, access);
                 if sharing != Sharing::None {
                     self.change_node(id, |node| node.sharing = node.sharing.max(sharing));
@@ -241,12 +241,11 @@ impl Task<'_, '_> {
         self.process.shape.space = space;
         self.machine.note_placement(self.world, new);
         self.fill_holes();
-        let ([from, to], memory) =
-            ([old, new].map(|base| Address { base, offset: 0 }), &mut self.machine.memory);
-        memory.map(self.world, new, Segment::new(0..length, Access::DATA, Content::Zero));
-        memory.copy(self.world, to, from, old_length);
-        memory.protect(self.world, new, 0..length, access);
-        memory.unmap(self.world, old, pages);
+        let [from, to] = [old, new].map(|base| Address { base, offset: 0 });
+        self.machine.memory.map(self.world, new, Segment::new(0..length, Access::DATA, Content::Zero));
+        self.copy_in_pieces(to, from, old_length)?;
+        self.machine.memory.protect(self.world, new, 0..length, access);
+        self.machine.memory.unmap(self.world, old, pages);
         Ok(to.into())
     }
 

@@ -83,7 +83,11 @@ impl Task<'_, '_> {
     }
 
     /// Copies from contents to memory that can take it.
-    pub(super) fn copy_out(&mut self, contents: &Contents<'_>, offset: u64, to: Address, length: u64) {
+    pub(super) fn copy_out(&mut self, contents: &Contents<'_>, offset: u64, to: Address, length: u64) -> Result<(), Stop> {
+        self.in_pieces(to, length, |task, to, piece| task.copy_piece(contents, offset + piece.start, to, piece.end - piece.start))
+    }
+
+    fn copy_piece(&mut self, contents: &Contents<'_>, offset: u64, to: Address, length: u64) {
         let plain = match contents {
             Contents::Plain(bytes) => Some(*bytes),
             Contents::Input => self.linux.script().given_input().map(|bytes| bytes.as_slice()),
@@ -180,7 +184,7 @@ impl Task<'_, '_> {
 
         let mut end = start;
         for (address, part) in self.spread(buffers, length, Usage::Write)? {
-            self.copy_out(&contents, end, address, part);
+            self.copy_out(&contents, end, address, part)?;
             end += part;
         }
         match kind {

@@ -25,7 +25,7 @@ pub use self::region::{Access, Content, Segment, Usage};
 pub(crate) use self::region::{Area, Region, Standing};
 pub use self::sketch::Backdrop;
 pub(crate) use self::view::View;
-use crate::{Address, Base, Value, World};
+use crate::{Address, Base, Engine, Stop, Value, World};
 
 /// The size of a page.
 pub const PAGE: u64 = 4096;
@@ -202,14 +202,17 @@ impl Memory {
     }
 
     /// Copies the first `length` bytes of one block to a new one. Unwritten bytes stay unwritten.
-    pub fn copy_block(&mut self, world: &World, from: Base, to: Base, length: u64) {
+    pub fn copy_block(&mut self, engine: &Engine<'_>, from: Base, to: Base, length: u64) -> Result<(), Stop> {
+        let world = engine.world;
         for offset in (0..length).step_by(PAGE as usize) {
+            engine.check_interrupt()?;
             let room = self.page(world, Address { base: to, offset }).len();
             let copy = self
                 .page(world, Address { base: from, offset })
                 .resized((length - offset).min(PAGE) as usize, room);
             self.edit(world, Address { base: to, offset }, |page| *page = copy);
         }
+        Ok(())
     }
 
     /// Makes everything below an address unwritten again, in a region that began unwritten.

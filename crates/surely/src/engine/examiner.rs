@@ -16,7 +16,8 @@ use surely_triage::{Analyst, Digest, Finding, Tally};
 
 use super::coroner::{Coroner, Site};
 use super::{Search, refusal};
-use crate::{Answer, Control, Error, Question, Source, Stance, Verdict, watchdog};
+use crate::watchdog::Watchdog;
+use crate::{Answer, Control, Error, Question, Source, Stance, Verdict};
 
 /// The search near a crash first frees every byte, if there are no more than this, and then a few at a time.
 const MOST_FREED: usize = 1024;
@@ -204,7 +205,8 @@ impl Prepared {
         let linux = Linux::new(&problem, Arc::clone(image)).map_err(refusal)?;
         let start = |interrupt| linux.head_start(&mut Engine::new(linux.world(), interrupt));
         let limits = Limits { timeout: Some(START_UP_TIME), ..Limits::default() };
-        let (head_start, _) = watchdog::watch(&limits, &Control::default(), Instant::now(), start);
+        let watchdog = Watchdog { limits: &limits, control: &Control::default(), start: Instant::now() };
+        let (head_start, _) = watchdog.watch(|| false, start);
         // Each copy of the process would otherwise read the debug information anew.
         linux.images().iter().for_each(|image| drop(image.frames_at(image.entry())));
         Ok(Self { head_start: head_start.map_err(refusal)?, problem, image: Arc::clone(image), linux })

@@ -124,7 +124,7 @@ pub struct Program {
 }
 
 /// What the commands that give a verdict take.
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct Analysis {
     /// Write the trigger's raw bytes to this file
     #[arg(long, value_name = "FILE")]
@@ -164,7 +164,7 @@ pub struct Analysis {
 }
 
 /// What is left to luck.
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct Luck {
     /// Let the trigger choose this source: canary, stack, heap, image, uninit, time, pid, random, env,
     /// undefined, faults or short-io

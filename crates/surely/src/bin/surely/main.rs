@@ -34,11 +34,12 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 fn main() -> ExitCode {
     let arguments = binsec::set_flags_apart(std::env::args_os().collect());
     let command = Command::try_parse_from(arguments).unwrap_or_else(|error| defuse(error).exit());
-    let status = run(command).unwrap_or_else(|failure| {
-        terminal::report_failure(&failure);
-        Status::Failure
-    });
-    ExitCode::from(status as u8)
+    ExitCode::from(exit_status(run(command)))
+}
+
+/// Reports a failure, too.
+fn exit_status(outcome: Result<Status, Failure>) -> u8 {
+    outcome.inspect_err(terminal::report_failure).unwrap_or(Status::Failure) as u8
 }
 
 /// Escapes the arguments that a usage error quotes.
@@ -92,11 +93,19 @@ fn replay(question: &Question, wanted: u64, json: bool) -> Result<Status, Failur
 
 fn analyse(question: Question, analysis: &Analysis, json: bool) -> Result<Status, Failure> {
     let question = analysis.apply(question)?;
-    let answer = terminal::with_progress(terminal::interruptible()?, |control| question.ask_with(control))?;
+    let options = analysis.clone();
+    let control = terminal::interruptible()?.on_overrun(move |answer| {
+        terminal::clear_progress();
+        std::process::exit(exit_status(deliver(answer, &options, json)).into());
+    });
+    deliver(&terminal::with_progress(control, |control| question.ask_with(control))?, analysis, json)
+}
+
+fn deliver(answer: &Answer, analysis: &Analysis, json: bool) -> Result<Status, Failure> {
     // Each is tried even if the other fails, so that a long search is never lost.
     let printed =
-        if json { terminal::print_by(|output| answer.write_json(output)) } else { terminal::print(&answer) };
-    let saved = analysis.trigger.as_deref().map_or(Ok(()), |path| save_trigger(&answer, path));
+        if json { terminal::print_by(|output| answer.write_json(output)) } else { terminal::print(answer) };
+    let saved = analysis.trigger.as_deref().map_or(Ok(()), |path| save_trigger(answer, path));
     printed.and(saved)?;
 
     let status = status(answer.verdict, &analysis.expect);

@@ -79,6 +79,13 @@ pub fn with_progress<T>(control: Control, search: impl FnOnce(&Control) -> T) ->
     })
 }
 
+/// Erases the progress of a search that will not return to do so.
+pub fn clear_progress() {
+    if io::stderr().is_terminal() {
+        let _ = write!(io::stderr(), "\r\x1b[2K");
+    }
+}
+
 fn draw_until(finished: &mpsc::Receiver<()>, latest: &Mutex<Progress>) {
     let start = Instant::now();
     let goes_on_for = |time| finished.recv_timeout(time) == Err(RecvTimeoutError::Timeout);
