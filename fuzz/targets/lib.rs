@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use surely::{Error, Question};
 
-const FIRST_INSTRUCTIONS: u64 = 64;
+const FIRST_INSTRUCTIONS: u64 = 24;
 /// A set-up may loop for ever.
 const TIMEOUT: Duration = Duration::from_millis(250);
 const MEMORY: u64 = 1 << 30;

@@ -4,20 +4,23 @@
 use std::sync::Arc;
 
 use libfuzzer_sys::fuzz_target;
-use surely::{Goal, Question};
+use surely::{Algorithm, Goal, Question};
 use surely_fuzz::{enter_work_folder, start};
 use surely_image::{Activation, Image};
 
 const FILE: &str = "./mutant";
-const BARE: &str = "format = 1\nprogram = 'mutant'\nplatform = 'bare'\ngoal = 'return'";
 
 fuzz_target!(init: enter_work_folder(), |bytes: &[u8]| {
     let Ok(image) = Image::parse(Arc::new(bytes.to_vec())) else { return };
     look_around(&image);
+    // Starting takes far longer than reading, so only one mutant in four gets that far.
+    let question = match bytes.iter().map(|&byte| usize::from(byte)).sum::<usize>() % 8 {
+        0 => Ok(Question::new(FILE, Goal::Crash).search(4)),
+        1 => Question::from_file("bare.toml"),
+        _ => return,
+    };
     std::fs::write(FILE, bytes).unwrap();
-    start(Ok(Question::new(FILE, Goal::Crash).search(4)));
-    std::fs::write("bare.toml", BARE).unwrap();
-    start(Question::from_file("bare.toml"));
+    start(question.map(|question| question.algorithm(Algorithm::Se)));
 });
 
 /// Asks what goals and reports ask.
