@@ -14,6 +14,12 @@ pub(crate) enum Isa {
     Arm,
 }
 
+#[derive(PartialEq, Eq, Hash)]
+pub(crate) enum Identity {
+    Located(Located),
+    AsWritten(Place),
+}
+
 /// A file that need not exist until something is asked of it.
 pub(crate) struct Program {
     pub path: PathBuf,
@@ -69,10 +75,10 @@ impl Program {
         matches!((place, &self.image), (&Place::Address(address), Ok(image)) if !image.is_code(address))
     }
 
-    /// Whether two places are one, however each is written.
-    pub fn same_place(&self, first: &Place, second: &Place) -> bool {
-        let locate = |place| self.image.as_ref().ok()?.locate(place).ok();
-        first == second || locate(first).is_some_and(|located| Some(located) == locate(second))
+    /// What is equal for two places that are one, however each is written.
+    pub fn identity(&self, place: &Place) -> Identity {
+        let located = self.image.as_ref().ok().and_then(|image| image.locate(place).ok());
+        located.map_or_else(|| Identity::AsWritten(place.clone()), Identity::Located)
     }
 
     fn image(&self) -> Result<&Image> {

@@ -90,11 +90,11 @@ fn load_sections(options: &Options, program: &Program, problem: &mut Problem) ->
 fn set_limits(options: &Options, program: &Program, problem: &mut Problem) {
     // An instruction is at least one DBA statement, so the same number cuts no path that Binsec finishes.
     problem.limits.depth = Some(options.depth.max(1));
-    for &(address, count) in &options.visits {
+    let entry = problem.from.as_ref().map(|from| program.identity(from));
+    for (&address, &count) in &options.visits {
         let place = Place::Address(address);
         // Binsec does not count starting at a place as a visit.
-        let start = problem.from.as_ref().is_some_and(|from| program.same_place(from, &place));
-        problem.limits.visits.retain(|earlier| earlier.place != place);
+        let start = entry == Some(program.identity(&place));
         problem.limits.visits.push(VisitLimit { place, count: count.saturating_add(start.into()) });
     }
 }

@@ -1,13 +1,14 @@
 //! A loadable file, and the questions that it answers.
 
 use std::fmt;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use crate::debug::{self, DebugInfo, InlinedCopies, Lookup, SeparateFile};
 use crate::layout::Layout;
 use crate::symbols::Symbols;
-use crate::{Format, ImageError, Machine, ProgramHeaders, Segment, Symbol, SymbolKind};
+use crate::{Format, ImageError, Machine, PAGE_SIZE, ProgramHeaders, Segment, Symbol, SymbolKind};
 
 /// The size of the largest file that [`Image::open`] reads.
 pub const MAX_FILE_SIZE: u64 = 2 << 30;
@@ -45,6 +46,7 @@ impl Image {
         } else if metadata.len() > MAX_FILE_SIZE {
             return Err(ImageError::TooLarge);
         }
+        check_kind(path)?;
         let lookup = Some(Lookup { path: path.to_owned(), roots: vec!["/".into()] });
         Ok(Self { lookup, ..Self::parse(Arc::new(std::fs::read(path)?))? })
     }
@@ -217,6 +219,16 @@ impl Image {
             Some((file, symbols))
         };
         self.separate.get_or_init(read).as_ref()
+    }
+}
+
+/// Refuses a file of the wrong kind by its first page, since the whole may take seconds to read.
+fn check_kind(path: &Path) -> Result<(), ImageError> {
+    let mut start = Vec::new();
+    std::fs::File::open(path)?.take(PAGE_SIZE).read_to_end(&mut start)?;
+    match Layout::parse(&start) {
+        Ok(_) | Err(ImageError::Truncated | ImageError::Damaged(_)) => Ok(()),
+        Err(error) => Err(error),
     }
 }
 

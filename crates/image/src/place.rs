@@ -27,7 +27,7 @@ pub enum Place {
 }
 
 /// Where a [`Place`] is.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Located {
     /// At these addresses of the image. There is at least one.
     Here(Vec<u64>),
@@ -48,7 +48,12 @@ pub enum PlaceSyntaxError {
         "write a place as SYMBOL, SYMBOL+0x1c, 0xADDRESS or file.c:12; a C++ name takes no argument list"
     )]
     Malformed,
+    /// It is longer than any name.
+    #[error("a place has at most {MAX_LENGTH} bytes; give its address")]
+    TooLong,
 }
+
+const MAX_LENGTH: usize = 1 << 16;
 
 /// Why an image has no such [`Place`].
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -169,6 +174,9 @@ impl FromStr for Place {
     type Err = PlaceSyntaxError;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
+        if text.len() > MAX_LENGTH {
+            return Err(PlaceSyntaxError::TooLong);
+        }
         if text.contains(char::is_control) {
             return Err(PlaceSyntaxError::Malformed);
         }

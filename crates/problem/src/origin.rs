@@ -37,21 +37,34 @@ pub struct Origin(Option<(Text, usize)>);
 impl Origin {
     /// An error that points here.
     pub fn error(&self, message: impl Into<String>) -> TextError {
-        TextError { message: message.into(), excerpt: self.excerpt() }
+        TextError { message: shortened(message.into()), origin: self.clone() }
     }
 
-    fn excerpt(&self) -> Option<Box<Excerpt>> {
+    /// This reads the text up to here, so it waits until an error is shown: a parser may drop many.
+    fn excerpt(&self) -> Option<Excerpt<'_>> {
         let (text, offset) = self.0.as_ref()?;
         let content = text.content();
         let offset = (0..=content.len().min(*offset)).rfind(|&at| content.is_char_boundary(at))?;
         let (before, after) = content.split_at(offset);
-        Some(Box::new(Excerpt {
-            name: text.name().to_owned(),
+        Some(Excerpt {
+            name: text.name(),
             line: content.contains('\n').then(|| before.matches('\n').count() + 1),
-            before: before.rsplit('\n').next()?.to_owned(),
-            after: after.lines().next().unwrap_or_default().to_owned(),
-        }))
+            before: before.rsplit('\n').next()?,
+            after: after.lines().next().unwrap_or_default(),
+        })
     }
+}
+
+/// A message that quotes a very long word loses its middle.
+fn shortened(mut message: String) -> String {
+    const KEPT: usize = 1000;
+    let start = message.char_indices().nth(KEPT);
+    if let Some(((start, _), (end, _))) = start.zip(message.char_indices().nth_back(KEPT))
+        && start < end
+    {
+        message.replace_range(start..end, "...");
+    }
+    message
 }
 
 impl PartialEq for Origin {
@@ -73,15 +86,14 @@ impl fmt::Debug for Origin {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TextError {
     message: String,
-    excerpt: Option<Box<Excerpt>>,
+    origin: Origin,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-struct Excerpt {
-    name: String,
+struct Excerpt<'a> {
+    name: &'a str,
     line: Option<usize>,
-    before: String,
-    after: String,
+    before: &'a str,
+    after: &'a str,
 }
 
 impl TextError {
@@ -92,7 +104,7 @@ impl TextError {
 
     /// The line and the column, in characters, both from 1.
     pub fn position(&self) -> Option<(usize, usize)> {
-        self.excerpt.as_ref().map(|excerpt| (excerpt.line.unwrap_or(1), excerpt.before.chars().count() + 1))
+        self.origin.excerpt().map(|excerpt| (excerpt.line.unwrap_or(1), excerpt.before.chars().count() + 1))
     }
 }
 
@@ -101,8 +113,8 @@ impl fmt::Display for TextError {
         /// The most characters shown on each side of the caret.
         const CONTEXT: usize = 60;
         let message = printable(&self.message);
-        let Some(excerpt) = &self.excerpt else { return write!(f, "{message}") };
-        let (name, length) = (printable(&excerpt.name), excerpt.before.chars().count());
+        let Some(excerpt) = self.origin.excerpt() else { return write!(f, "{message}") };
+        let (name, length) = (printable(excerpt.name), excerpt.before.chars().count());
         match excerpt.line {
             Some(line) => writeln!(f, "{name}:{line}:{}: {message}", length + 1)?,
             None => writeln!(f, "{name}, column {}: {message}", length + 1)?,

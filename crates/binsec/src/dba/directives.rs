@@ -1,9 +1,12 @@
 //! Directives: what to do when a run gets to a place.
 
+use std::collections::HashSet;
+
 use surely_problem::{Assumption, Avoid, Event, Goal, Place, Problem, Watch};
 
 use super::Parser;
 use crate::Result;
+use crate::program::Identity;
 
 /// These choose which side of a branch is explored first.
 const BRANCH_HINTS: [&str; 6] = ["+", "consequent", "then", "-", "alternative", "else"];
@@ -11,9 +14,10 @@ const BRANCH_HINTS: [&str; 6] = ["+", "consequent", "then", "-", "alternative", 
 impl Parser<'_> {
     /// Adds a list of directives that semicolons separate.
     pub fn directives(mut self, problem: &mut Problem) -> Result<()> {
+        let mut observed = HashSet::new();
         while !self.input.is_done() {
             let place = self.place()?;
-            self.directive(place, problem)?;
+            self.directive(place, problem, &mut observed)?;
             if !self.input.is_done() {
                 self.input.expect(";")?;
             }
@@ -21,19 +25,27 @@ impl Parser<'_> {
         Ok(())
     }
 
-    fn directive(&mut self, place: Place, problem: &mut Problem) -> Result<()> {
+    /// `observed` has the places of the `reach` and `enumerate` directives so far.
+    fn directive(
+        &mut self,
+        place: Place,
+        problem: &mut Problem,
+        observed: &mut HashSet<Identity>,
+    ) -> Result<()> {
         let origin = self.input.origin();
         if self.input.eat("reach") {
             let arrivals = if self.input.eat("*") { Goal::EVERY_ARRIVAL } else { self.count()? };
             let condition = self.input.eat("if").then(|| self.condition()).transpose()?;
+            observed.insert(self.program.identity(&place));
             problem.goals.push(Goal { event: Event::Place(place), condition, arrivals });
         } else if self.input.eat("enumerate") || self.input.eat("enum") {
+            observed.insert(self.program.identity(&place));
             problem.watches.push(Watch { place, value: self.expr()?.expr, count: self.count()? });
         } else if self.input.eat("cut") {
             problem.avoid.push(Avoid { place, condition: None });
         } else if self.input.eat("assume") {
             // Binsec takes directives in the order written, and a problem takes its assumptions first.
-            if self.is_observed(&place, problem) {
+            if observed.contains(&self.program.identity(&place)) {
                 let why = "an `assume` after a `reach` or an `enumerate` of the same place is not supported";
                 return Err(origin.error(format!("{why}; put it first, or at the next instruction")));
             }
@@ -54,11 +66,5 @@ impl Parser<'_> {
         let count = self.size("a count", u32::MAX)?;
         self.input.expect(")")?;
         Ok(count)
-    }
-
-    fn is_observed(&self, place: &Place, problem: &Problem) -> bool {
-        let is_here = |other| self.program.same_place(other, place);
-        problem.goals.iter().any(|goal| matches!(&goal.event, Event::Place(other) if is_here(other)))
-            || problem.watches.iter().any(|watch| is_here(&watch.place))
     }
 }

@@ -40,11 +40,14 @@ pub(crate) struct Names {
     /// Of variables and temporaries.
     widths: HashMap<String, u32>,
     variables: Vec<Variable>,
+    /// The last suffix that each name was given.
+    suffixes: HashMap<String, u32>,
 }
 
 impl Names {
     pub fn new(isa: Isa, segments: &[Segment]) -> Self {
-        Self { isa, segments: segments.to_vec(), widths: HashMap::new(), variables: Vec::new() }
+        let (widths, variables, suffixes) = Default::default();
+        Self { isa, segments: segments.to_vec(), widths, variables, suffixes }
     }
 
     pub fn into_variables(self) -> Vec<Variable> {
@@ -92,9 +95,10 @@ impl Names {
 
     /// A new variable, called `name` or, if that is taken, `name_2`, `name_3` and so on.
     pub(super) fn declare(&mut self, name: &Name, side: Side, range: Option<RangeInclusive<u64>>) -> Value {
-        let (mut text, mut suffix) = (name.text.to_owned(), 1);
+        let mut text = name.text.to_owned();
         while self.is_taken(&text) {
-            suffix += 1;
+            let suffix = self.suffixes.entry(name.text.to_owned()).or_insert(1);
+            *suffix += 1;
             text = format!("{}_{suffix}", name.text);
         }
         self.widths.insert(text.clone(), name.width);

@@ -1,6 +1,7 @@
 //! Stubs: numbered DBA statements that replace the instruction at a place.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
+use std::hash::Hash;
 
 use surely_problem::{Expr, Origin, Problem, Replacement, Side, Statement, StatementKind, VisitLimit};
 
@@ -60,22 +61,29 @@ impl Stub {
     }
 }
 
+/// Adds to a list, and keeps only the last of the items that share a key.
+fn override_with<T, K: Eq + Hash>(list: &mut Vec<T>, more: Vec<T>, key: impl Fn(&T) -> K) {
+    let mut seen = HashSet::new();
+    *list = list.drain(..).chain(more).rev().filter(|item| seen.insert(key(item))).collect();
+    list.reverse();
+}
+
 impl Parser<'_> {
     /// Adds each `place -> 0: ... 1: ...` as a replacement.
     pub fn stubs(mut self, problem: &mut Problem) -> Result<()> {
+        let (mut stubs, mut once) = (Vec::new(), Vec::new());
         while !self.input.is_done() {
             let place = self.place()?;
             self.input.expect("->")?;
             let stub = self.stub()?;
             // One variable can stand for only one draw, so a second is left unexplored.
             if stub.controlled.is_some() {
-                let visits = &mut problem.limits.visits;
-                visits.retain(|limit| limit.place != place);
-                visits.push(VisitLimit { place: place.clone(), count: 1 });
+                once.push(VisitLimit { place: place.clone(), count: 1 });
             }
-            problem.replacements.retain(|earlier| !self.program.same_place(&earlier.place, &place));
-            problem.replacements.push(Replacement { place, effect: stub.into_effect()? });
+            stubs.push(Replacement { place, effect: stub.into_effect()? });
         }
+        override_with(&mut problem.limits.visits, once, |limit| limit.place.clone());
+        override_with(&mut problem.replacements, stubs, |stub| self.program.identity(&stub.place));
         Ok(())
     }
 

@@ -117,8 +117,10 @@ pub(super) fn find(name: &str) -> Option<(Flag, bool)> {
 
 /// The flag that someone who wrote `name` may have meant.
 pub(super) fn nearest(name: &str) -> Option<&'static str> {
-    let distances = all().map(|(flag, _)| (strsim::osa_distance(name, flag), flag));
-    distances.min().filter(|&(distance, _)| distance <= 3).map(|(_, flag)| flag)
+    const MOST_EDITS: usize = 3;
+    let candidates = all().filter(|(flag, _)| flag.len().abs_diff(name.len()) <= MOST_EDITS);
+    let distances = candidates.map(|(flag, _)| (strsim::osa_distance(name, flag), flag));
+    distances.min().filter(|&(distance, _)| distance <= MOST_EDITS).map(|(_, flag)| flag)
 }
 
 /// Whether `flag` is one of Binsec's, and the next argument is its value.

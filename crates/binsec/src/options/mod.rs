@@ -3,6 +3,8 @@
 mod config;
 mod flags;
 
+use std::collections::BTreeMap;
+
 use surely_problem::{Algorithm, Origin};
 
 pub use self::flags::takes_value;
@@ -53,7 +55,7 @@ pub(crate) struct Options {
     pub no_explore: Vec<u64>,
     pub depth: u64,
     /// Addresses, and how often a path may visit each.
-    pub visits: Vec<(u64, u64)>,
+    pub visits: BTreeMap<u64, u64>,
     robust: bool,
     incremental: bool,
     yolo: bool,
@@ -146,10 +148,10 @@ impl Options {
             Setting::Memory => self.memory = Some(value),
             Setting::Directives => self.directives = Some(value),
             Setting::Depth => self.depth = value.integer()?,
-            Setting::Sections => self.sections = value.items().iter().map(Span::joined).collect(),
+            Setting::Sections => self.sections = each(&value, section)?,
             Setting::Explore => self.explore = each(&value, Span::integer)?,
             Setting::NoExplore => self.no_explore = each(&value, Span::integer)?,
-            Setting::Visits => self.visits = each(&value, visit_limit)?,
+            Setting::Visits => self.visits = each(&value, visit_limit)?.into_iter().collect(),
             Setting::Segments => {
                 self.segments = each(&value, |it| it.choice(&[("fs", Segment::Fs), ("gs", Segment::Gs)]))?;
             }
@@ -176,6 +178,17 @@ impl Options {
 
 fn each<T>(list: &Span, parse: impl Fn(&Span) -> Result<T>) -> Result<Vec<T>> {
     list.items().iter().map(parse).collect()
+}
+
+/// A section that the program lacks is passed over, so a stray comment or quote would silently unload one.
+fn section(item: &Span) -> Result<String> {
+    let name = item.joined();
+    if name.contains([' ', '\t', '#', ';', '"', '\'']) {
+        return Err(
+            item.error("write the names of sections with commas between them, and no quotes or comment")
+        );
+    }
+    Ok(name)
 }
 
 fn visit_limit(item: &Span) -> Result<(u64, u64)> {

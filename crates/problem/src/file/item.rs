@@ -127,7 +127,9 @@ impl<'a> Item<'a> {
     }
 
     pub fn unknown_key(self, keys: &[&str]) -> TextError {
-        let lowercase = self.key.to_lowercase();
+        // Far longer than any key, and quick to compare with each.
+        const COMPARED: usize = 64;
+        let lowercase = self.key.chars().take(COMPARED).collect::<String>().to_lowercase();
         let distances = keys.iter().map(|key| (strsim::osa_distance(&lowercase, key), key));
         let advice = match distances.min_by_key(|&(distance, _)| distance) {
             _ if is_setting(self.key) => "move it up, above the first [table]".to_owned(),

@@ -5,8 +5,8 @@ use std::ffi::OsString;
 use std::ops::RangeInclusive;
 use std::os::unix::ffi::OsStringExt;
 
+use super::is_setting;
 use super::item::{Item, Read, Table};
-use super::{is_setting, read_part};
 use crate::{Input, Search, units};
 
 /// A string, or bytes that need not be text.
@@ -29,8 +29,8 @@ fn contents(item: Item) -> Read<Vec<u8>> {
         return bytes(item);
     }
     let path = item.path()?;
-    read_part(&path, 0, Input::MAX_GIVEN + 1)
-        .map_err(|error| item.error(format!("cannot read {}: {error}", path.display())))
+    let limit = if item.key == "seed" { Input::MAX_SEARCHED } else { Input::MAX_GIVEN };
+    Input::read(&path, limit).map_err(|error| item.error(format!("cannot read {}: {error}", path.display())))
 }
 
 pub(super) fn input(root: &Table) -> Read<Input> {

@@ -16,8 +16,15 @@ use crate::{
 const DEFAULT_WATCH_COUNT: u32 = 8;
 
 pub(super) fn problem(file: &Text, folder: &Path) -> Read<Problem> {
-    let document = DeTable::parse(file.content())
-        .map_err(|error| file.at(error.span().map_or(0, |span| span.start)).error(error.message()))?;
+    let document = DeTable::parse(file.content()).map_err(|error| {
+        let message = match error.message() {
+            message if message.contains("recurs") => {
+                "lists and tables are nested too deeply; no key needs that"
+            }
+            message => message,
+        };
+        file.at(error.span().map_or(0, |span| span.start)).error(message)
+    })?;
     let document = Spanned::new(0..0, DeValue::Table(document.into_inner()));
     let root = Item::root(file, folder, &document);
     check_format(root)?;
@@ -88,6 +95,12 @@ fn goals(root: &Table) -> Read<Vec<Goal>> {
     if let Some(item) = root.get("if") {
         if goals.is_empty() || goals.iter().any(|goal| goal.condition.is_some()) {
             return Err(item.key_error("this `if` needs a goal, and that no goal has its own".into()));
+        }
+        if goals.len() * item.as_str().map_or(0, str::len) > Problem::MAX_FILE_SIZE {
+            let most = Problem::MAX_FILE_SIZE >> 20;
+            return Err(
+                item.error(format!("copied to each goal, this is larger than {most} MiB; give fewer goals"))
+            );
         }
         let condition = item.expression()?;
         goals.iter_mut().for_each(|goal| goal.condition = Some(condition.clone()));

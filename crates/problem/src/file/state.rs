@@ -7,6 +7,8 @@ use super::{SETTINGS, is_setting, read_part};
 use crate::{Expr, ExprKind, MAX_WIDTH, Place, Side, Statement, StatementKind, Variable};
 
 const MAX_BYTES: u64 = MAX_WIDTH as u64 / 8;
+/// The most bytes in all the `text` and `hex` of a file, with the zeros that pad them.
+const MAX_GIVEN_BYTES: usize = 64 << 20;
 
 /// The keys that say what something holds. At most one of the first four is given.
 const CONTENT: [&str; 8] = ["value", "text", "hex", "file", "offset", "name", "range", "align"];
@@ -93,6 +95,7 @@ impl<'a> Entry<'a> {
 pub(super) struct Description {
     variables: Vec<Variable>,
     names: HashSet<String>,
+    given_bytes: usize,
 }
 
 impl Description {
@@ -218,6 +221,13 @@ impl Description {
                 let size = bounded(size.unwrap_or(bytes.len() as u64))?;
                 if bytes.len() > size as usize {
                     return Err(item.error(format!("{} bytes do not fit in {size}", bytes.len())));
+                }
+                self.given_bytes += size as usize;
+                if self.given_bytes > MAX_GIVEN_BYTES {
+                    let most = MAX_GIVEN_BYTES >> 20;
+                    return Err(item.error(format!(
+                        "all `text` and `hex` fill more than {most} MiB; give smaller sizes"
+                    )));
                 }
                 bytes.resize(size as usize, 0);
                 (entry.expr(ExprKind::Bytes(bytes)), Some(size))

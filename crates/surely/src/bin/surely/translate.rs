@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
-use std::fs::File;
-use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use surely::{Question, Source, Stance};
+use surely_problem::Input;
 
 use crate::Failure;
 use crate::arguments::{Analysis, Inputs, Luck, Program, Subject};
@@ -40,7 +39,7 @@ impl Program {
 impl Inputs {
     pub fn apply(self, mut question: Question) -> Result<Question, Failure> {
         if let Some(path) = &self.seed {
-            question = question.seed(read("seed", path)?);
+            question = question.seed(read("seed", path, Input::MAX_SEARCHED)?);
         }
         if !self.free.is_empty() {
             question = question.free(self.free);
@@ -107,17 +106,12 @@ pub fn apply_pin(question: Question, pin: Pin) -> Question {
 
 /// The bytes of `--input`.
 pub fn read_input(path: Option<&Path>) -> Result<Vec<u8>, Failure> {
-    path.map_or(Ok(Vec::new()), |path| read("input", path))
+    path.map_or(Ok(Vec::new()), |path| read("input", path, Input::MAX_GIVEN))
 }
 
-/// A file that is too long is cut just past the limit, for the question to refuse.
-fn read(what: &str, path: &Path) -> Result<Vec<u8>, Failure> {
-    let most = Question::MAX_INPUT_SIZE as u64 + 1;
-    let mut bytes = Vec::with_capacity(path.metadata().map_or(0, |file| file.len().min(most)) as usize);
-    File::open(path)
-        .and_then(|file| file.take(most).read_to_end(&mut bytes))
-        .map_err(|error| format!("cannot read the {what} {}: {error}", path.display()))?;
-    Ok(bytes)
+fn read(what: &str, path: &Path, limit: usize) -> Result<Vec<u8>, Failure> {
+    Input::read(path, limit)
+        .map_err(|error| format!("cannot read the {what} {}: {error}", path.display()).into())
 }
 
 /// Finds a program as a shell would: on `PATH`, unless its name has a slash.
