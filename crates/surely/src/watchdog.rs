@@ -17,7 +17,8 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(10);
 const FASTEST_GROWTH: f64 = 4e9;
 /// What a search that was asked to stop may still take.
 const SPARE_TIME: Duration = Duration::from_millis(800);
-const SPARE_PERCENT_OF_MEMORY: u64 = 6;
+/// It is asked to stop this far below its limit on memory, and overruns this far above.
+const SPARE_PERCENT_OF_MEMORY: u64 = 5;
 const STACK_SIZE: usize = 256 << 10;
 
 #[derive(Clone, Copy)]
@@ -40,10 +41,10 @@ impl Watchdog<'_> {
         let (running, done) = mpsc::channel();
         let alarm = interrupt.clone();
         let watch = move || {
-            let reason = self.wait_for(self.limits, || self.control.is_cancelled(), &done)?;
+            let reason = self.wait_for(&self.early_limits(), || self.control.is_cancelled(), &done)?;
             alarm.raise();
             if let Some(abandon) = &self.control.on_overrun
-                && let Some(reason) = self.wait_for(&self.stretched_limits(), || false, &done)
+                && let Some(reason) = self.wait_for(&self.late_limits(), || false, &done)
                 && !has_results()
             {
                 abandon(&self.empty_answer(reason));
@@ -62,7 +63,12 @@ impl Watchdog<'_> {
     }
 
     /// The first limit to be reached, unless the work is `done` before.
-    fn wait_for(self, limits: &Limits, is_cancelled: impl Fn() -> bool, done: &Receiver<()>) -> Option<Reason> {
+    fn wait_for(
+        self,
+        limits: &Limits,
+        is_cancelled: impl Fn() -> bool,
+        done: &Receiver<()>,
+    ) -> Option<Reason> {
         let mut pause = SHORTEST_PAUSE;
         while done.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
             let room = limits.memory.map_or(u64::MAX, |limit| limit.saturating_sub(memory_in_use()));
@@ -73,15 +79,20 @@ impl Watchdog<'_> {
             } else if room == 0 {
                 return Some(ran_out("memory", "--memory"));
             }
-            pause = Duration::from_secs_f64(room as f64 / FASTEST_GROWTH).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
+            pause =
+                Duration::from_secs_f64(room as f64 / FASTEST_GROWTH).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
         }
         None
     }
 
-    fn stretched_limits(self) -> Limits {
+    fn early_limits(self) -> Limits {
+        Limits { memory: self.limits.memory.map(|limit| limit - spare(limit)), ..self.limits.clone() }
+    }
+
+    fn late_limits(self) -> Limits {
         Limits {
             timeout: self.limits.timeout.map(|limit| limit.saturating_add(SPARE_TIME)),
-            memory: self.limits.memory.map(|limit| limit.saturating_add(limit / 100 * SPARE_PERCENT_OF_MEMORY)),
+            memory: self.limits.memory.map(|limit| limit.saturating_add(spare(limit))),
             ..Limits::default()
         }
     }
@@ -92,6 +103,10 @@ impl Watchdog<'_> {
         answer.stats.seconds = self.start.elapsed().as_secs_f64();
         answer
     }
+}
+
+fn spare(memory: u64) -> u64 {
+    memory / 100 * SPARE_PERCENT_OF_MEMORY
 }
 
 fn memory_in_use() -> u64 {

@@ -35,7 +35,12 @@ impl Task<'_, '_> {
     }
 
     /// Stores the first `length` of the bytes, which there must be enough of.
-    fn put_first(&mut self, to: Address, length: Value, bytes: impl IntoIterator<Item = Value>) -> Result<(), Stop> {
+    fn put_first(
+        &mut self,
+        to: Address,
+        length: Value,
+        bytes: impl IntoIterator<Item = Value>,
+    ) -> Result<(), Stop> {
         let (world, memory) = (self.world, &mut self.machine.memory);
         for (index, byte) in (0..).zip(bytes) {
             self.engine.check_interrupt()?;
@@ -76,9 +81,15 @@ impl Task<'_, '_> {
         }
         let to = self.stretch(to, length, Usage::Write)?;
         match (self.longest(length)?, byte) {
-            ((Value::Number(_), count), Value::Number(byte)) => self.in_pieces(to, count, |task, to, piece| {
-                task.machine.memory.write_bytes(task.world, to, &vec![byte as u8; (piece.end - piece.start) as usize]);
-            }),
+            ((Value::Number(_), count), Value::Number(byte)) => {
+                self.in_pieces(to, count, |task, to, piece| {
+                    task.machine.memory.write_bytes(
+                        task.world,
+                        to,
+                        &vec![byte as u8; (piece.end - piece.start) as usize],
+                    );
+                })
+            }
             ((length, most), _) => self.put_first(to, length, (0..most).map(|_| byte)),
         }
     }

@@ -83,8 +83,16 @@ impl Task<'_, '_> {
     }
 
     /// Copies from contents to memory that can take it.
-    pub(super) fn copy_out(&mut self, contents: &Contents<'_>, offset: u64, to: Address, length: u64) -> Result<(), Stop> {
-        self.in_pieces(to, length, |task, to, piece| task.copy_piece(contents, offset + piece.start, to, piece.end - piece.start))
+    pub(super) fn copy_out(
+        &mut self,
+        contents: &Contents<'_>,
+        offset: u64,
+        to: Address,
+        length: u64,
+    ) -> Result<(), Stop> {
+        self.in_pieces(to, length, |task, to, piece| {
+            task.copy_piece(contents, offset + piece.start, to, piece.end - piece.start)
+        })
     }
 
     fn copy_piece(&mut self, contents: &Contents<'_>, offset: u64, to: Address, length: u64) {
