@@ -35,7 +35,8 @@ pub(crate) struct Findings {
     pub values: Vec<Quota<u64>>,
     /// For each goal. One arrival is not worth a list: the trigger tells of it.
     pub arrivals: Vec<Quota<Model>>,
-    pub has_hit: bool,
+    /// The first run that met a goal.
+    pub first_hit: Option<Model>,
 }
 
 impl Findings {
@@ -44,7 +45,7 @@ impl Findings {
         Self {
             values: problem.watches.iter().map(|watch| Quota::new(watch.count)).collect(),
             arrivals: problem.goals.iter().map(|goal| Quota::new(several(goal.arrivals))).collect(),
-            has_hit: false,
+            first_hit: None,
         }
     }
 
@@ -64,12 +65,6 @@ impl Script {
         self.findings.lock().wants_more()
     }
 
-    /// Whether some run has met a goal, or given a watch a value.
-    pub fn has_findings(&self) -> bool {
-        let findings = self.findings.lock();
-        findings.has_hit || findings.values.iter().any(|values| !values.found.is_empty())
-    }
-
     /// The values that each watch has found, in ascending order.
     pub fn watched(&self) -> Vec<Vec<u64>> {
         let sorted = |mut values: Vec<u64>| {
@@ -81,13 +76,20 @@ impl Script {
 
     /// For each goal that asked for several arrivals, the controlled values of each.
     pub fn arrivals(&self, world: &World) -> Vec<Vec<Values>> {
-        let trigger = |run: &Model| {
-            let is_chosen = |&(variable, _): &(Var, u64)| {
-                !world.terms.variable(variable).tags.intersects(surely_machine::LUCK)
-            };
-            self.trigger(world, run.iter().filter(is_chosen))
-        };
+        let trigger = |run| self.trigger_of(world, run);
         self.findings.lock().arrivals.iter().map(|runs| runs.found.iter().map(trigger).collect()).collect()
+    }
+
+    /// The controlled values of the first run that met a goal.
+    pub fn first_hit(&self, world: &World) -> Option<Values> {
+        self.findings.lock().first_hit.as_ref().map(|run| self.trigger_of(world, run))
+    }
+
+    fn trigger_of(&self, world: &World, run: &Model) -> Values {
+        let is_chosen = |&(variable, _): &(Var, u64)| {
+            !world.terms.variable(variable).tags.intersects(surely_machine::LUCK)
+        };
+        self.trigger(world, run.iter().filter(is_chosen))
     }
 
     /// The input and every controlled variable, with the least value where any will do, and then whatever

@@ -262,7 +262,7 @@ impl Run<'_, '_> {
 
     fn arrive(&mut self, goal: usize) {
         let mut findings = self.script.findings.lock();
-        findings.has_hit = true;
+        findings.first_hit.get_or_insert_with(|| self.machine.facts.model().clone());
         let arrivals = &mut findings.arrivals[goal];
         if arrivals.wants_more() {
             arrivals.found.push(self.machine.facts.model().clone());

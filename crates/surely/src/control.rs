@@ -52,9 +52,8 @@ impl Control {
         self
     }
 
-    /// Calls `handler`, on another thread, if a search that has found nothing is well past its limit on time or
-    /// memory and has not stopped. Only ending the process can stop it then, so the handler gets the answer to
-    /// give first.
+    /// Calls `handler`, on another thread, if a search is well past its limit on time or memory and has not
+    /// stopped. Only ending the process can stop it then, so the handler gets an undecided answer to give first.
     pub fn on_overrun(mut self, handler: impl Fn(&Answer) + Send + Sync + 'static) -> Self {
         self.on_overrun = Some(Arc::new(handler));
         self

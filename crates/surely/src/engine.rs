@@ -16,12 +16,11 @@ use surely_image::Image;
 use surely_linux::{self as linux, Linux, Process};
 use surely_machine::{Frame, Path, System, World};
 use surely_problem::{Algorithm, Platform, Problem};
-use surely_script::Script;
 
 use self::answer::Findings;
 pub use self::examiner::Examiner;
 use self::places::Places;
-use crate::watchdog::Watchdog;
+use crate::watchdog::{Watchdog, nothing_known};
 use crate::{Answer, Control, Error, Progress, Reason};
 
 pub(crate) fn answer(problem: &Problem, image: Arc<Image>, control: &Control) -> Result<Answer, Error> {
@@ -56,10 +55,6 @@ impl Search<'_> {
         path: Path<Process>,
     ) -> Result<Answer, Error> {
         let (world, script) = (linux.world(), linux.script());
-        let (conclusion, limit) = self.run(system, world, script, path);
-        if let Some(failure) = linux.loader_failure() {
-            return Err(refusal(failure.clone()));
-        }
         let code = |frame: &Frame| {
             let (id, offset) = frame.file?;
             let (_, image, _) = linux.file(id).filter(|&(.., is_c_library)| !is_c_library)?;
@@ -67,27 +62,40 @@ impl Search<'_> {
             Some((image, address))
         };
         let findings = Findings { problem: self.problem, script, places: Places { world, code: &code } };
-        Ok(findings.answer(conclusion, limit, linux.assumptions()))
+        let answer = self.run(system, path, &findings, || linux.assumptions());
+        linux.loader_failure().map_or(Ok(answer), |failure| Err(refusal(failure.clone())))
     }
 
     fn bare(&self, settings: surely_problem::Bare, image: Arc<Image>) -> Result<Answer, Error> {
         let system = self.load(|| Bare::new(self.problem, settings, Arc::clone(&image))).map_err(mismatch)?;
         let (world, script) = (system.world(), system.script());
-        let (conclusion, limit) = self.run(&system, world, script, system.start());
         let code = |frame: &Frame| Some((Arc::clone(&image), frame.code.offset));
         let findings = Findings { problem: self.problem, script, places: Places { world, code: &code } };
-        let answer = findings.answer(conclusion, limit, system.assumptions());
+        let answer = self.run(&system, system.start(), &findings, || system.assumptions());
         self.control.discard(system);
         Ok(answer)
     }
 
-    /// What the search finds, and the limit that was reached, if one was.
+    /// Searches, and tells what was found. The platform knows its `premises` only afterwards.
     fn run<S: System>(
         &self,
         system: &S,
-        world: &World,
-        script: &Script,
         path: Path<S::State>,
+        findings: &Findings<'_>,
+        premises: impl Fn() -> Vec<String> + Sync,
+    ) -> Answer {
+        let world = findings.places.world;
+        let (conclusion, limit) = self.explore(system, world, path, || findings.so_far(premises()));
+        findings.answer(conclusion, limit, premises())
+    }
+
+    /// What the search finds, and the limit that was reached, if one was.
+    fn explore<S: System>(
+        &self,
+        system: &S,
+        world: &World,
+        path: Path<S::State>,
+        so_far: impl FnOnce() -> Answer + Send,
     ) -> (Conclusion, Option<Reason>) {
         let observe = |explore::Progress { paths, pending, instructions, queries, .. }| {
             self.control.report_progress(Progress { paths, pending, instructions, queries });
@@ -98,12 +106,12 @@ impl Search<'_> {
             jobs: self.problem.limits.jobs,
         };
         let search = |interrupt| explore::search(system, world, &interrupt, path, limits, &observe);
-        self.watchdog().watch(|| script.has_findings(), search)
+        self.watchdog().watch(so_far, search)
     }
 
     /// Loading cannot be interrupted, but it can overrun.
     fn load<T>(&self, load: impl FnOnce() -> T) -> T {
-        self.watchdog().watch(|| false, |_| load()).0
+        self.watchdog().watch(nothing_known, |_| load()).0
     }
 
     fn watchdog(&self) -> Watchdog<'_> {

@@ -10,7 +10,7 @@ use std::time::Duration;
 use surely_image::Image;
 use surely_problem::{Assumption, Avoid, Expr, Input, Problem, Search, Text};
 
-use crate::{Algorithm, Allocator, Answer, Control, Error, Goal, Place, Scope, Source, Stance, engine};
+use crate::{Algorithm, Allocator, Answer, Control, Error, Goal, Place, Source, Stance, engine};
 
 /// Whether a program reaches a goal whatever its luck. Where a setting is given twice, the last holds.
 #[derive(Clone, Debug)]
@@ -204,14 +204,7 @@ impl Question {
 
     /// Finds the answer, in a search that can be watched and stopped.
     pub fn ask_with(&self, control: &Control) -> Result<Answer, Error> {
-        let mut answer = engine::answer(&self.problem, Arc::new(self.open()?), control)?;
-        answer.scope = match self.problem.input {
-            Input::None => Scope::Variables,
-            Input::Search(_) => Scope::Inputs,
-            Input::Given(_) => Scope::GivenInput,
-        };
-        answer.robustness_was_asked = !matches!(self.problem.algorithm, Algorithm::Se | Algorithm::Bmc);
-        Ok(answer)
+        engine::answer(&self.problem, Arc::new(self.open()?), control)
     }
 
     /// Reads the program, if the settings make sense.

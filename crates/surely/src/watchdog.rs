@@ -31,10 +31,10 @@ pub(crate) struct Watchdog<'a> {
 impl Watchdog<'_> {
     /// Runs `work`, and raises the interrupt once a limit is reached. Also returns which limit that was.
     ///
-    /// Work that `has_results` is always waited for: a late trigger is worth more than none.
+    /// If the work overruns, the caller gets the answer `so_far`.
     pub fn watch<T>(
         self,
-        has_results: impl Fn() -> bool + Send,
+        so_far: impl FnOnce() -> Answer + Send,
         work: impl FnOnce(Interrupt) -> T,
     ) -> (T, Option<Reason>) {
         let interrupt = Interrupt::new();
@@ -45,9 +45,11 @@ impl Watchdog<'_> {
             alarm.raise();
             if let Some(abandon) = &self.control.on_overrun
                 && let Some(reason) = self.wait_for(&self.late_limits(), || false, &done)
-                && !has_results()
             {
-                abandon(&self.empty_answer(reason));
+                let mut answer = so_far();
+                answer.reasons.push(reason);
+                answer.stats.seconds = self.start.elapsed().as_secs_f64();
+                abandon(&answer);
             }
             Some(reason)
         };
@@ -96,13 +98,10 @@ impl Watchdog<'_> {
             ..Limits::default()
         }
     }
+}
 
-    fn empty_answer(self, reason: Reason) -> Answer {
-        let mut answer = Answer::new(Verdict::Unknown);
-        answer.reasons.push(reason);
-        answer.stats.seconds = self.start.elapsed().as_secs_f64();
-        answer
-    }
+pub(crate) fn nothing_known() -> Answer {
+    Answer::new(Verdict::Unknown)
 }
 
 fn spare(memory: u64) -> u64 {

@@ -1,14 +1,14 @@
 //! From what a search has found to what the user is told.
 
 use surely_explore::{self as explore, Cause, Conclusion, Explanation, Gap};
-use surely_problem::{Input, Problem, Stance};
+use surely_problem::{Algorithm, Input, Problem, Stance};
 use surely_report::{Arrival, Watched};
 use surely_script::Script;
 use surely_solver::GaveUp;
 
 use super::luck;
 use super::places::Places;
-use crate::{Answer, Luck, Method, Odds, Reason, Source, Trigger, Verdict};
+use crate::{Answer, Luck, Method, Odds, Reason, Scope, Source, Trigger, Verdict};
 
 /// What gives meaning to the conclusion of a search.
 pub(super) struct Findings<'a> {
@@ -22,8 +22,7 @@ impl Findings<'_> {
     pub fn answer(&self, conclusion: Conclusion, limit: Option<Reason>, premises: Vec<String>) -> Answer {
         let Conclusion { verdict, gaps, was_interrupted, progress } = conclusion;
         let mut answer = self.verdict(verdict);
-        let what_ifs = self.problem.stances.iter().filter_map(what_if);
-        answer.assumptions = what_ifs.chain(self.stated_assumptions()).chain(premises).collect();
+        self.add_context(&mut answer, premises);
         if matches!(answer.verdict, Verdict::Reachable | Verdict::Unknown) {
             let limit = limit.filter(|_| was_interrupted).map(|mut limit| {
                 limit.paths = progress.pending;
@@ -31,6 +30,32 @@ impl Findings<'_> {
             });
             answer.reasons.extend(limit.into_iter().chain(gaps.into_iter().map(reason)));
         }
+        let stats = &mut answer.stats;
+        (stats.paths, stats.pruned, stats.instructions, stats.queries) =
+            (progress.paths, progress.pruned, progress.instructions, progress.queries);
+        answer
+    }
+
+    /// What is known without a word from the search, which is still running.
+    pub fn so_far(&self, premises: Vec<String>) -> Answer {
+        let trigger = self.script.first_hit(self.places.world).map(Trigger::sharing);
+        let mut answer = Answer::new(if trigger.is_some() { Verdict::Reachable } else { Verdict::Unknown });
+        answer.why_no_odds = trigger.is_some().then(|| why_uncounted(GaveUp::Interrupted));
+        answer.trigger = trigger;
+        self.add_context(&mut answer, premises);
+        answer
+    }
+
+    /// Adds what was asked and assumed, and what the watches and goals have seen.
+    fn add_context(&self, answer: &mut Answer, premises: Vec<String>) {
+        answer.scope = match self.problem.input {
+            Input::None => Scope::Variables,
+            Input::Search(_) => Scope::Inputs,
+            Input::Given(_) => Scope::GivenInput,
+        };
+        answer.robustness_was_asked = !matches!(self.problem.algorithm, Algorithm::Se | Algorithm::Bmc);
+        let what_ifs = self.problem.stances.iter().filter_map(what_if);
+        answer.assumptions = what_ifs.chain(self.stated_assumptions()).chain(premises).collect();
         for (watch, values) in self.problem.watches.iter().zip(self.script.watched()) {
             answer.watches.push(Watched::new(watch.place.to_string(), watch.value.to_string(), values));
         }
@@ -39,10 +64,6 @@ impl Findings<'_> {
                 arrivals.into_iter().map(|it| Arrival::new(goal.event.to_string(), Trigger::sharing(it))),
             );
         }
-        let stats = &mut answer.stats;
-        (stats.paths, stats.pruned, stats.instructions, stats.queries) =
-            (progress.paths, progress.pruned, progress.instructions, progress.queries);
-        answer
     }
 
     /// An answer with only the verdict and its evidence.

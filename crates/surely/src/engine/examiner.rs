@@ -16,7 +16,7 @@ use surely_triage::{Analyst, Digest, Finding, Tally};
 
 use super::coroner::{Coroner, Site};
 use super::{Search, refusal};
-use crate::watchdog::Watchdog;
+use crate::watchdog::{Watchdog, nothing_known};
 use crate::{Answer, Control, Error, Question, Source, Stance, Verdict};
 
 /// The search near a crash first frees every byte, if there are no more than this, and then a few at a time.
@@ -206,7 +206,7 @@ impl Prepared {
         let start = |interrupt| linux.head_start(&mut Engine::new(linux.world(), interrupt));
         let limits = Limits { timeout: Some(START_UP_TIME), ..Limits::default() };
         let watchdog = Watchdog { limits: &limits, control: &Control::default(), start: Instant::now() };
-        let (head_start, _) = watchdog.watch(|| false, start);
+        let (head_start, _) = watchdog.watch(nothing_known, start);
         // Each copy of the process would otherwise read the debug information anew.
         linux.images().iter().for_each(|image| drop(image.frames_at(image.entry())));
         Ok(Self { head_start: head_start.map_err(refusal)?, problem, image: Arc::clone(image), linux })

@@ -11,7 +11,7 @@ use surely_solver::Model;
 const SYSTEM_FOLDERS: [&str; 3] = ["/usr/include", "/usr/lib", "/rustc"];
 
 /// The image that holds a frame's code and the address in it, unless that is the C library or the loader.
-pub(super) type Code<'a> = &'a dyn Fn(&Frame) -> Option<(Arc<Image>, u64)>;
+pub(super) type Code<'a> = &'a (dyn Fn(&Frame) -> Option<(Arc<Image>, u64)> + Sync);
 
 /// A place in the program's own code.
 pub(super) struct Spot {

@@ -1,19 +1,23 @@
 //! Whatever a program does, the limits end its search, undecided and with the reason.
 
+use std::sync::{Arc, OnceLock, mpsc};
+use std::time::{Duration, Instant};
+
+use surely::{Control, Goal, Progress, Question, Verdict};
+
 use crate::support::{Program, Ran};
 use crate::{capped, scenes};
 
+const PATIENCE: Duration = Duration::from_secs(15);
 const MEMORY: &str = "100M";
 /// Half as much again, since a busy machine may wake the watchdog late.
 const MOST_MEMORY: u64 = 150 << 20;
 
-/// The watch gives the search something to report. So it has to stop by itself, and is not abandoned.
-fn search(program: &Program, scene: &str, limit: [&str; 2]) -> (Ran, u64) {
+fn search(program: &Program, scene: &str, [option, limit]: [&str; 2]) -> (Ran, u64) {
     let problem = format!(
-        "format = 1\nprogram = 'program'\narguments = '{scene}'\nsize = 16\ngoal = ['bug', 'print:never']\n\
-         watch = {{ at = 'main', value = 1, count = 1 }}"
+        "format = 1\nprogram = 'program'\narguments = '{scene}'\nsize = 16\ngoal = ['bug', 'print:never']"
     );
-    capped(&["reach", &program.write("problem.toml", problem.as_bytes()), "--json", limit[0], limit[1]])
+    capped(&["reach", &program.write("problem.toml", problem.as_bytes()), "--json", option, limit])
 }
 
 #[track_caller]
@@ -26,9 +30,46 @@ fn assert_stopped(ran: &Ran, what: &str, scene: &str) {
 #[test]
 fn endless_work_ends_at_the_timeout() {
     let program = scenes();
-    for scene in ["loop", "recursion", "output", "factoring", "floats", "fill-with-input"] {
+    for scene in ["loop", "recursion", "output", "factoring"] {
         assert_stopped(&search(&program, scene, ["--timeout", "1"]).0, "time ran out", scene);
     }
+}
+
+/// The library cannot end the process, so each long step has to heed the interrupt.
+#[test]
+fn long_steps_stop_by_themselves() {
+    let program = scenes();
+    for scene in ["floats", "fill-with-input"] {
+        let question = Question::new(&program.path, Goal::Exit(42)).arguments([scene]).search(16);
+        let (sender, receiver) = mpsc::channel();
+        std::thread::spawn(move || sender.send(question.timeout(Duration::from_secs(1)).ask()));
+        let answer = receiver.recv_timeout(PATIENCE).expect(scene).unwrap();
+        assert_eq!(answer.reasons[0].what, "time ran out", "{scene}");
+    }
+}
+
+#[test]
+fn a_search_that_overruns_keeps_its_trigger() {
+    const WELL_PAST_MAIN: u64 = 1_000_000;
+    let program = scenes();
+    // The search goes on into the loop, to look for a second arrival.
+    let problem = "format = 1\nprogram = 'program'\narguments = 'loop'\nsize = 1\nlimits.timeout = 5\n\
+                   goal = { at = 'touch', arrivals = 2 }\nassume = 'input == 0x5a'";
+    let question = Question::from_file(program.write("problem.toml", problem.as_bytes())).unwrap();
+    let overrun = Arc::new(OnceLock::new());
+    let (awaited, kept, start) = (Arc::clone(&overrun), Arc::clone(&overrun), Instant::now());
+    let stall = move |progress: Progress| {
+        while progress.instructions > WELL_PAST_MAIN && awaited.get().is_none() && start.elapsed() < PATIENCE
+        {
+            std::thread::sleep(Duration::from_millis(10));
+        }
+    };
+    let control =
+        Control::default().on_progress(stall).on_overrun(move |answer| drop(kept.set(answer.clone())));
+    question.ask_with(&control).unwrap();
+    let answer = overrun.get().expect("the overrun is noticed");
+    assert_eq!((answer.verdict, &*answer.reasons[0].what), (Verdict::Reachable, "time ran out"));
+    assert_eq!(answer.trigger.as_ref().unwrap().input(), [0x5a]);
 }
 
 #[test]

@@ -29,6 +29,7 @@ static int moves_intact(long distance) {
 
 int main(int argc, char **argv) {
     read(0, &in, sizeof in);
+    touch(&in);
 
     SCENE("loop") for (sink = 1; sink; sink++) {}
     SCENE("recursion") descend(0);
