@@ -42,7 +42,7 @@ fn long_steps_stop_by_themselves() {
     for scene in ["floats", "fill-with-input"] {
         let question = Question::new(&program.path, Goal::Exit(42)).arguments([scene]).search(16);
         let (sender, receiver) = mpsc::channel();
-        std::thread::spawn(move || sender.send(question.timeout(Duration::from_secs(1)).ask()));
+        std::thread::spawn(move || sender.send(question.timeout(Duration::from_secs(1)).ask()).is_ok());
         let answer = receiver.recv_timeout(PATIENCE).expect(scene).unwrap();
         assert_eq!(answer.reasons[0].what, "time ran out", "{scene}");
     }
