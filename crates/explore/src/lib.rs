@@ -19,11 +19,13 @@
 mod algorithm;
 mod blame;
 mod conclusion;
+mod crew;
 mod distance;
 mod expense;
 mod flow;
 mod frontier;
 mod group;
+mod headway;
 mod inquiry;
 mod judge;
 mod merging;
@@ -38,5 +40,5 @@ mod trail;
 mod turns;
 
 pub use algorithm::Algorithm;
-pub use conclusion::{Cause, Conclusion, Explanation, Gap, Progress, Trigger, Verdict};
+pub use conclusion::{Cause, Conclusion, Explanation, Gap, Progress, Times, Trigger, Verdict};
 pub use race::{Limits, search};

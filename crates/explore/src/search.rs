@@ -1,12 +1,15 @@
 //! The search loop: take a path, run it, and file what comes of it.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Instant;
 
 use surely_machine::{Engine, Fork, Outcome, Path, Reason, System};
-use surely_solver::{Budget, Facts, GaveUp, Model};
+use surely_solver::{Budget, Facts, GaveUp, Model, Stopwatch};
 use surely_term::{Evaluator, Term};
 
 use crate::algorithm::{Merging, Policy};
+use crate::crew::Crew;
 use crate::expense::Expenses;
 use crate::frontier::{Effort, Frontier, Waiting, site};
 use crate::judge::{Finding, Judge};
@@ -16,35 +19,44 @@ use crate::race::Lane;
 use crate::runs::needs_luck;
 use crate::sampling::Sampler;
 use crate::schedule::Schedule;
-use crate::{Conclusion, Gap, Progress, Verdict};
+use crate::{Conclusion, Gap, Progress, Times, Verdict};
 
 /// The instructions between two looks at the interrupt.
 const SLICE: u64 = 1 << 13;
 /// The instructions of one turn, and the forks of one that follows a lead.
 const TURN: u64 = 1 << 20;
 const LEAD_FORKS: u32 = 256;
+/// The work that a lead may take, however little the search has done before.
+const LEAST_LEAD_WORK: u64 = 256;
 
 pub(crate) struct Search<'a, 'w, S: System> {
     pub system: &'a S,
     pub engine: &'a mut Engine<'w>,
     pub policy: Policy,
     /// The most instructions on one path.
-    depth: Option<u64>,
+    pub depth: Option<u64>,
     pub frontier: Frontier<S::State>,
     pub schedule: Schedule,
     pub judge: Judge,
     /// Once it is certain.
-    verdict: Option<Verdict>,
+    pub verdict: Option<Verdict>,
     pruned: u64,
     /// The paths that were sampled, and filed nowhere.
     pub dropped: u64,
     sampler: Option<Sampler<S::State>>,
     pub order: Order,
     pub record: Record,
-    expenses: Expenses,
+    pub expenses: Expenses,
     lane: Option<Lane<'a>>,
     /// Until the input has parted some runs, rivals would do just what this search does.
     pub has_input_forks: bool,
+    /// While it shares its paths with other threads.
+    pub crew: Option<Arc<Crew<S::State>>>,
+    pub helpers_progress: Progress,
+    pub helpers_times: Times,
+    start: Instant,
+    /// Runs while it waits for other threads.
+    pub idling: Stopwatch,
 }
 
 /// What is left of a path after it has advanced, and after what has ended has been filed.
@@ -85,6 +97,11 @@ impl<'a, 'w, S: System> Search<'a, 'w, S> {
             expenses: Expenses::default(),
             lane: None,
             has_input_forks: false,
+            crew: None,
+            helpers_progress: Progress::default(),
+            helpers_times: Times::default(),
+            start: Instant::now(),
+            idling: Stopwatch::default(),
         }
     }
 
@@ -128,7 +145,13 @@ impl<'a, 'w, S: System> Search<'a, 'w, S> {
             verdict: verdict.unwrap_or_else(|_| self.judge.known(&self.engine.world.terms)),
             gaps,
             progress: self.progress(),
+            times: self.times(),
         }
+    }
+
+    pub fn times(&self) -> Times {
+        let working = self.start.elapsed() - self.idling.total();
+        Times { working, solving: self.engine.solver.time(), odds: self.judge.odds_time } + self.helpers_times
     }
 
     /// The detours that waiting paths are on.
@@ -160,7 +183,7 @@ impl<'a, 'w, S: System> Search<'a, 'w, S> {
                 Finding::Nothing => None,
             };
             match (lead, &mut sampler) {
-                (Some(waiting), _) => self.take_turn(waiting, LEAD_FORKS),
+                (Some(waiting), _) => self.take_lead(waiting),
                 (None, Some(sampler)) => self.sample(sampler),
                 (None, None) => self.take_next_turn(),
             }
@@ -176,20 +199,15 @@ impl<'a, 'w, S: System> Search<'a, 'w, S> {
     pub fn should_pause(&mut self) -> bool {
         if self.has_input_forks {
             let progress = self.progress();
-            self.lane.iter_mut().for_each(|lane| lane.give_way(self.engine, progress));
+            self.lane.iter_mut().for_each(|lane| lane.give_way(self.engine, progress, &self.idling));
         }
         self.is_over() || self.engine.interrupt.is_raised()
     }
 
-    fn progress(&self) -> Progress {
+    pub fn progress(&self) -> Progress {
         let (instructions, queries) = (self.engine.instructions, self.engine.solver.stats().queries);
-        Progress {
-            paths: self.judge.runs.paths() + self.dropped,
-            pruned: self.pruned,
-            pending: self.frontier.len() as u64,
-            instructions,
-            queries,
-        }
+        let (paths, pending) = (self.judge.runs.paths() + self.dropped, self.frontier.len() as u64);
+        Progress { paths, pruned: self.pruned, pending, instructions, queries } + self.helpers_progress
     }
 
     /// The waiting path that has this run, with the run as its witness.
@@ -202,16 +220,28 @@ impl<'a, 'w, S: System> Search<'a, 'w, S> {
         Some(waiting)
     }
 
-    /// Runs a path until it ends, has had its turn, or has forked more often than `forks`. At each fork
-    /// it keeps to its witness.
-    pub fn take_turn(&mut self, waiting: Waiting<S::State>, forks: u32) {
+    /// A lead may run into code that never settles. It then gives way, and the other paths get as much work.
+    fn take_lead(&mut self, waiting: Waiting<S::State>) {
+        let start = self.engine.work();
+        // An inquiry has an allowance of its own.
+        let end = if self.judge.is_decided() { u64::MAX } else { start + LEAST_LEAD_WORK.max(start / 2) };
+        self.take_turn(waiting, end);
+        if self.engine.work() >= end {
+            self.judge.put_off_review(2 * self.engine.work() - start);
+        }
+    }
+
+    /// Runs a path until it ends, has had its turn, or forks once the engine's work has reached `until`. At
+    /// earlier forks it keeps to its witness.
+    pub fn take_turn(&mut self, waiting: Waiting<S::State>, until: u64) {
         let (site, start) = (site(&waiting.path.machine), self.engine.work());
+        self.schedule.turn_start = start;
         self.expenses.open(site, || self.system.describe(&waiting.path));
-        self.follow(waiting, forks);
+        self.follow(waiting, until);
         self.expenses.charge(site, self.engine.work() - start);
     }
 
-    fn follow(&mut self, Waiting { mut path, unproven, effort }: Waiting<S::State>, mut forks: u32) {
+    fn follow(&mut self, Waiting { mut path, unproven, effort }: Waiting<S::State>, until: u64) {
         if let Some(condition) = unproven {
             match self.engine.solver.assume(path.facts(), condition, effort.budget()) {
                 Ok(Some(facts)) => path.machine.facts = facts,
@@ -219,14 +249,14 @@ impl<'a, 'w, S: System> Search<'a, 'w, S> {
                 Err(_) => return self.wait(Waiting { path, unproven, effort: effort.more() }),
             }
         }
-        let end = self.engine.instructions + TURN;
+        let (end, mut forks) = (self.engine.instructions + TURN, LEAD_FORKS);
         while self.engine.instructions < end && !self.should_pause() {
             path = match self.advance(path, SLICE, effort) {
                 Next::Nothing => return,
                 Next::Same(path) | Next::Narrowed(path) => path,
                 Next::Fork(path, fork) => {
                     let mut paths = self.split(path, *fork);
-                    if forks == 0 {
+                    if forks == 0 || self.engine.work() >= until {
                         return self.land(paths);
                     }
                     let Some(kept) = paths.pop() else { return };
@@ -277,14 +307,22 @@ impl<'a, 'w, S: System> Search<'a, 'w, S> {
     }
 
     fn hit(&mut self, facts: &Facts) {
-        self.judge.runs.hit(&self.engine.world.terms, facts);
+        let terms = &self.engine.world.terms;
+        self.judge.runs.hit(terms, facts);
+        if let Some(crew) = &self.crew {
+            crew.pool(terms, &mut self.judge.runs, facts.conjunction(), Term::FALSE);
+        }
         self.verdict = self.verdict.take().or_else(|| self.judge.after_hit(self.engine));
     }
 
     /// Excludes the runs of a path that break an assumption.
     fn assume(&mut self, mut path: Path<S::State>, condition: Term) -> Next<S::State> {
         let terms = &self.engine.world.terms;
-        self.judge.runs.excluded.add(terms, terms.and(path.condition(), terms.not(condition)));
+        let excluded = terms.and(path.condition(), terms.not(condition));
+        self.judge.runs.excluded.add(terms, excluded);
+        if let Some(crew) = &self.crew {
+            crew.pool(terms, &mut self.judge.runs, Term::FALSE, excluded);
+        }
         match self.engine.solver.assume(path.facts(), condition, self.engine.budget) {
             Ok(Some(facts)) => {
                 path.machine.facts = facts;
@@ -333,6 +371,7 @@ impl<'a, 'w, S: System> Search<'a, 'w, S> {
         mut path: Path<S::State>,
         Fork { condition, holds, fails }: Fork,
     ) -> Vec<Path<S::State>> {
+        self.lane.iter_mut().for_each(|lane| lane.headway.note_fork(&self.engine.world.terms, condition));
         let mut other = path.fork();
         path.machine.facts = holds;
         match fails {

@@ -66,6 +66,11 @@ impl World {
         }
     }
 
+    /// The time that lifting has taken, on all threads.
+    pub fn lifting_time(&self) -> std::time::Duration {
+        self.blocks.lifting.total()
+    }
+
     /// The size of an address in bytes.
     #[inline(always)]
     pub fn word(&self) -> u8 {
@@ -246,6 +251,6 @@ impl<'w> Engine<'w> {
         let solving = stats.conflicts + stats.gates / 64 + 4 * stats.sat_calls + stats.queries
             - stats.look_ups
             + stats.look_ups / 32;
-        solving + self.world.terms.len() as u64 / 32 + self.instructions / 512
+        solving + stats.visits / 128 + self.world.terms.len() as u64 / 32 + self.instructions / 512
     }
 }

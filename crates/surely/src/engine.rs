@@ -5,6 +5,7 @@ mod coroner;
 mod examiner;
 mod luck;
 mod places;
+mod profile;
 mod words;
 
 use std::sync::Arc;
@@ -20,11 +21,14 @@ use surely_problem::{Algorithm, Platform, Problem};
 use self::answer::Findings;
 pub use self::examiner::Examiner;
 use self::places::Places;
+use self::profile::profile;
 use crate::watchdog::{Watchdog, nothing_known};
-use crate::{Answer, Control, Error, Progress, Reason};
+use crate::{Answer, Control, Error, Progress, Question, Reason};
 
-pub(crate) fn answer(problem: &Problem, image: Arc<Image>, control: &Control) -> Result<Answer, Error> {
+pub(crate) fn answer(question: &Question, control: &Control) -> Result<Answer, Error> {
+    let problem = &question.problem;
     let search = Search { problem, control, start: Instant::now() };
+    let image = Arc::new(question.open()?);
     let mut answer = match problem.platform {
         Platform::Linux => search.linux(image)?,
         Platform::Bare(settings) => search.bare(settings, image)?,
@@ -84,9 +88,12 @@ impl Search<'_> {
         findings: &Findings<'_>,
         premises: impl Fn() -> Vec<String> + Sync,
     ) -> Answer {
-        let world = findings.places.world;
+        let (world, loading) = (findings.places.world, self.start.elapsed());
         let (conclusion, limit) = self.explore(system, world, path, || findings.so_far(premises()));
-        findings.answer(conclusion, limit, premises())
+        let (times, ended) = (conclusion.times, Instant::now());
+        let mut answer = findings.answer(conclusion, limit, premises());
+        answer.profile = self.control.wants_profile.then(|| profile(loading, world, times, ended));
+        answer
     }
 
     /// What the search finds, and the limit that was reached, if one was.

@@ -4,7 +4,7 @@ use surely_ir::{BinaryOp, mask};
 use surely_machine::{Stop, Value};
 
 use super::NULL;
-use super::scan::{Logic, Sought};
+use super::scan::{Endings, FEW_ENDINGS, Logic, Sought};
 use crate::task::{Task, unsupported};
 
 /// Whether capitals differ from small letters.
@@ -45,7 +45,8 @@ impl Task<'_, '_> {
     ) -> Result<Value, Stop> {
         let (world, logic, subtracts) = (self.world, self.logic(), self.linux.comparisons_subtract());
         let mut matched = 0;
-        let order = self.scan(Sought::Other, strings, limit.map(|limit| (limit, NULL)), |bytes, index| {
+        let bound = limit.map(|limit| (limit, NULL));
+        let endings = self.endings(Sought::Order, strings, bound, |bytes, index| {
             matched = index;
             let [left, right] = match compared {
                 Compared::Strings(case) => bytes.map(|byte| case.fold(logic, byte)),
@@ -64,6 +65,21 @@ impl Task<'_, '_> {
             (logic.either(differs, is_over), result)
         })?;
         self.engine.matched = matched;
-        Ok(self.as_int(order))
+        let order = logic.first(world.width, endings.iter().copied());
+        let is_long = endings.len() > FEW_ENDINGS;
+        Ok(self.as_int(if is_long { plainly_zero_or_not(logic, order, &endings) } else { order }))
     }
+}
+
+/// The same order, from -255 to 255, as a choice between zero and what is visibly not. A test for equality then
+/// comes down to one on each byte.
+fn plainly_zero_or_not(logic: Logic<'_>, order: Value, endings: &Endings) -> Value {
+    let world = logic.0;
+    let differs = |&(ends, result)| (ends, world.binary(BinaryOp::NotEqual, 32, result, NULL));
+    let (is_negative, low) = (world.extract(order, 31, 1), world.extract(order, 0, 8));
+    let negative = world.binary(BinaryOp::Or, 32, low, Value::Number(mask(32) - 0xff));
+    let less_one = world.binary(BinaryOp::Subtract, 8, low, Value::Number(1));
+    let positive = world.binary(BinaryOp::Add, 32, less_one, Value::Number(1));
+    let not_zero = world.select(32, is_negative, negative, positive);
+    world.select(32, logic.first(1, endings.iter().map(differs)), not_zero, NULL)
 }

@@ -20,7 +20,7 @@ pub(super) struct Findings<'a> {
 impl Findings<'_> {
     /// `limit` is the one that was reached, and `premises` are the platform's.
     pub fn answer(&self, conclusion: Conclusion, limit: Option<Reason>, premises: Vec<String>) -> Answer {
-        let Conclusion { verdict, gaps, was_interrupted, progress } = conclusion;
+        let Conclusion { verdict, gaps, was_interrupted, progress, .. } = conclusion;
         let mut answer = self.verdict(verdict);
         self.add_context(&mut answer, premises);
         if matches!(answer.verdict, Verdict::Reachable | Verdict::Unknown) {

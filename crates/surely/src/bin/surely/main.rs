@@ -98,6 +98,7 @@ fn analyse(question: Question, analysis: &Analysis, json: bool) -> Result<Status
         terminal::clear_progress();
         std::process::exit(exit_status(deliver(answer, &options, json)).into());
     });
+    let control = if analysis.stats { control.with_profile() } else { control };
     deliver(&terminal::with_progress(control, |control| question.ask_with(control))?, analysis, json)
 }
 
