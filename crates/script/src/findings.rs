@@ -35,6 +35,8 @@ pub(crate) struct Findings {
     pub values: Vec<Quota<u64>>,
     /// For each goal. One arrival is not worth a list: the trigger tells of it.
     pub arrivals: Vec<Quota<Model>>,
+    /// The first run that met a goal.
+    pub first_hit: Option<Model>,
 }
 
 impl Findings {
@@ -43,6 +45,7 @@ impl Findings {
         Self {
             values: problem.watches.iter().map(|watch| Quota::new(watch.count)).collect(),
             arrivals: problem.goals.iter().map(|goal| Quota::new(several(goal.arrivals))).collect(),
+            first_hit: None,
         }
     }
 
@@ -73,13 +76,20 @@ impl Script {
 
     /// For each goal that asked for several arrivals, the controlled values of each.
     pub fn arrivals(&self, world: &World) -> Vec<Vec<Values>> {
-        let trigger = |run: &Model| {
-            let is_chosen = |&(variable, _): &(Var, u64)| {
-                !world.terms.variable(variable).tags.intersects(surely_machine::LUCK)
-            };
-            self.trigger(world, run.iter().filter(is_chosen))
-        };
+        let trigger = |run| self.trigger_of(world, run);
         self.findings.lock().arrivals.iter().map(|runs| runs.found.iter().map(trigger).collect()).collect()
+    }
+
+    /// The controlled values of the first run that met a goal.
+    pub fn first_hit(&self, world: &World) -> Option<Values> {
+        self.findings.lock().first_hit.as_ref().map(|run| self.trigger_of(world, run))
+    }
+
+    fn trigger_of(&self, world: &World, run: &Model) -> Values {
+        let is_chosen = |&(variable, _): &(Var, u64)| {
+            !world.terms.variable(variable).tags.intersects(surely_machine::LUCK)
+        };
+        self.trigger(world, run.iter().filter(is_chosen))
     }
 
     /// The input and every controlled variable, with the least value where any will do, and then whatever

@@ -5,6 +5,8 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use crate::Answer;
+
 /// How far a search has come.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -29,7 +31,10 @@ pub struct Control {
     observer: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
     skips_cleanup: bool,
     pub(crate) wants_profile: bool,
+    pub(crate) on_overrun: Option<Arc<Overrun>>,
 }
+
+type Overrun = dyn Fn(&Answer) + Send + Sync;
 
 impl Control {
     /// Stops the search soon after another thread, or a signal handler, sets `flag`. The answer is then
@@ -67,6 +72,13 @@ impl Control {
     /// Leaks the search's memory, which answers sooner in a process that is about to exit.
     pub fn skip_cleanup(mut self) -> Self {
         self.skips_cleanup = true;
+        self
+    }
+
+    /// Calls `handler`, on another thread, if a search is well past its limit on time or memory and has not
+    /// stopped. Only ending the process can stop it then, so the handler gets an undecided answer to give first.
+    pub fn on_overrun(mut self, handler: impl Fn(&Answer) + Send + Sync + 'static) -> Self {
+        self.on_overrun = Some(Arc::new(handler));
         self
     }
 

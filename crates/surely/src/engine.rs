@@ -26,7 +26,8 @@ pub use self::examiner::Examiner;
 use self::outside::Outside;
 use self::places::Places;
 use self::profile::profile;
-use crate::{Answer, Control, Error, Progress, Question, Reason, watchdog};
+use crate::watchdog::{Watchdog, nothing_known};
+use crate::{Answer, Control, Error, Progress, Question, Reason};
 
 pub(crate) fn answer(question: &Question, control: &Control) -> Result<Answer, Error> {
     let problem = &question.problem;
@@ -48,7 +49,7 @@ struct Search<'a> {
 
 impl Search<'_> {
     fn linux(&self, image: Arc<Image>) -> Result<Answer, Error> {
-        let system = Linux::new(self.problem, image).map_err(refusal)?;
+        let system = self.load(|| Linux::new(self.problem, image)).map_err(refusal)?;
         let answer = self.process(&system, &system, system.start().map_err(refusal)?);
         self.control.discard(system);
         answer
@@ -74,7 +75,7 @@ impl Search<'_> {
     }
 
     fn bare(&self, settings: surely_problem::Bare, image: Arc<Image>) -> Result<Answer, Error> {
-        let system = Bare::new(self.problem, settings, Arc::clone(&image)).map_err(mismatch)?;
+        let system = self.load(|| Bare::new(self.problem, settings, Arc::clone(&image))).map_err(mismatch)?;
         let (world, script) = (system.world(), system.script());
         let code = |frame: &Frame| Some((Arc::clone(&image), frame.code.offset));
         let findings = Findings { problem: self.problem, script, places: Places { world, code: &code } };
@@ -89,11 +90,11 @@ impl Search<'_> {
         system: &S,
         path: Path<S::State>,
         findings: &Findings<'_>,
-        premises: impl FnOnce() -> Vec<String>,
+        premises: impl Fn() -> Vec<String> + Sync,
     ) -> Result<Answer, Error> {
         let (world, loading) = (findings.places.world, self.start.elapsed());
         let outside = self.control.outside_solver.clone().map(|command| Outside::referee(world, command));
-        let (conclusion, limit) = self.explore(system, world, path);
+        let (conclusion, limit) = self.explore(system, world, path, || findings.so_far(premises()));
         let (times, ended) = (conclusion.times, Instant::now());
         let proof = self.control.wants_certificate.then(|| conclusion.verdict.clone());
         let mut answer = findings.answer(conclusion, limit, premises());
@@ -111,6 +112,7 @@ impl Search<'_> {
         system: &S,
         world: &World,
         path: Path<S::State>,
+        so_far: impl FnOnce() -> Answer + Send,
     ) -> (Conclusion, Option<Reason>) {
         let observe = |explore::Progress { paths, pending, instructions, queries, .. }| {
             self.control.report_progress(Progress { paths, pending, instructions, queries });
@@ -120,9 +122,17 @@ impl Search<'_> {
             algorithm: algorithm(self.problem.algorithm),
             jobs: self.problem.limits.jobs,
         };
-        watchdog::watch(&self.problem.limits, self.control, self.start, |interrupt| {
-            explore::search(system, world, &interrupt, path, limits, &observe)
-        })
+        let search = |interrupt| explore::search(system, world, &interrupt, path, limits, &observe);
+        self.watchdog().watch(so_far, search)
+    }
+
+    /// Loading cannot be interrupted, but it can overrun.
+    fn load<T>(&self, load: impl FnOnce() -> T) -> T {
+        self.watchdog().watch(nothing_known, |_| load()).0
+    }
+
+    fn watchdog(&self) -> Watchdog<'_> {
+        Watchdog { limits: &self.problem.limits, control: self.control, start: self.start }
     }
 }
 

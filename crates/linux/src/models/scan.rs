@@ -138,6 +138,7 @@ impl<'w> Task<'_, 'w> {
         let mut progress = Progress { scanning: self.machine.facts.clone(), checked: 0, endings: Vec::new() };
         let mut most = if sought == Sought::Order { MOST_COMPARED } else { MOST_UNCERTAIN };
         for index in 0.. {
+            self.engine.check_interrupt()?;
             if let Some((limit, at_bound)) = bound {
                 let is_reached = world.binary(BinaryOp::Equal, world.width, limit, Value::Number(index));
                 if self.surely_ends(&mut progress, forks, (is_reached, at_bound))? {
