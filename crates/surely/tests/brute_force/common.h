@@ -58,7 +58,7 @@ OPAQUE static u32 recurse(u32 levels, u32 value) {
 
 MAY_FAULT static void store(u32 *volatile to, u32 value) { *to = value; }
 
-MAY_FAULT static u32 divide(u32 dividend, volatile u32 divisor) {
+MAY_FAULT static u32 divide(volatile u32 dividend, volatile u32 divisor) {
 #if defined __aarch64__ || defined __riscv
     if (!divisor) __builtin_trap(); // These processors let it pass.
 #endif

@@ -5,8 +5,8 @@ use serde_json::Value;
 use crate::support;
 use crate::truth::{Goal, Input, Truth};
 
-/// A clock's range is not a whole number of periods of the bits that are read.
-const SLACK: f64 = 1e-5;
+/// The range of a clock or an address is not a whole number of periods of the bits that are read.
+const SLACK: f64 = 1e-4;
 
 /// The share of the runs on an input that hit, unless none counts.
 fn chance(truth: &Truth, goal: Goal, input: Input) -> Option<f64> {
