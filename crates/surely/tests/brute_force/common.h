@@ -12,7 +12,7 @@
 #define OPAQUE __attribute__((noipa))
 #define SEALED OPAQUE
 #endif
-// So in these, what C leaves undefined is what the processor does.
+// So in these, what C leaves undefined is what the processor does. clang still rewrites one that is static.
 #define MAY_FAULT SEALED __attribute__((no_sanitize("undefined")))
 
 typedef uint8_t u8;
@@ -56,9 +56,9 @@ OPAQUE static u32 recurse(u32 levels, u32 value) {
     return levels ? recurse(levels - 1, value + 1) * 3 ^ levels : value;
 }
 
-MAY_FAULT static void store(u32 *volatile to, u32 value) { *to = value; }
+MAY_FAULT void store(u32 *to, u32 value) { *to = value; }
 
-MAY_FAULT static u32 divide(volatile u32 dividend, volatile u32 divisor) {
+MAY_FAULT u32 divide(u32 dividend, u32 divisor) {
 #if defined __aarch64__ || defined __riscv
     if (!divisor) __builtin_trap(); // These processors let it pass.
 #endif
