@@ -93,7 +93,8 @@ pub(crate) enum Data {
     Written(u64),
 }
 
-/// Whether a file has a mapping, and whether that can write to it. Mappings are copies, which follow the file no more than it does them.
+/// Whether a file has a mapping, and whether that can write to it. Mappings are copies, which follow the file no
+/// more than it does them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Sharing {
     None,

@@ -11,14 +11,14 @@ const SEEDS: u64 = 600;
 const STEPS: usize = 60;
 const RUNS: usize = 16;
 
-const ON_ADDRESSES: [BinaryOp; 11] =
+pub const ON_ADDRESSES: [BinaryOp; 11] =
     [Add, Subtract, And, Or, Xor, Equal, NotEqual, Less, LessOrEqual, SignedLess, SignedLessOrEqual];
 #[rustfmt::skip]
-const OTHERS: [BinaryOp; 10] = [
+pub const OTHERS: [BinaryOp; 10] = [
     Multiply, MultiplyHigh, SignedMultiplyHigh, Divide, SignedDivide, Remainder, SignedRemainder,
     ShiftLeft, ShiftRight, SignedShiftRight,
 ];
-const UNARY: [UnaryOp; 5] =
+pub const UNARY: [UnaryOp; 5] =
     [UnaryOp::Not, UnaryOp::Negate, UnaryOp::CountOnes, UnaryOp::LeadingZeros, UnaryOp::TrailingZeros];
 
 /// A value, and the number that it should be in each run.

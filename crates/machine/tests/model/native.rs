@@ -5,12 +5,13 @@ use std::sync::Arc;
 use fastrand::Rng;
 use surely_ir::{
     BinaryOp, Block, Draw, Exit, Fault, Instruction, Mode, Op, Operand, Processor, Register, Slot, Transfer,
-    UnaryOp, Width, mask,
+    Width, mask,
 };
 use surely_machine::{
     Access, Address, Base, Content, Engine, File, LUCK, Machine, Memory, Segment, Source, Stop, Value, World,
 };
 
+use crate::arithmetic::{ON_ADDRESSES, OTHERS, UNARY};
 use crate::runs::{self, EXTENT};
 
 const BLOCKS: usize = 6;
@@ -19,35 +20,6 @@ const POINTERS: u8 = 5;
 const WORDS: u8 = 12;
 const REGISTERS: u8 = 14;
 const SLOTS: u8 = 20;
-
-const BINARY: [BinaryOp; 21] = {
-    use BinaryOp::*;
-    [
-        Add,
-        Subtract,
-        Multiply,
-        MultiplyHigh,
-        SignedMultiplyHigh,
-        Divide,
-        SignedDivide,
-        Remainder,
-        SignedRemainder,
-        And,
-        Or,
-        Xor,
-        ShiftLeft,
-        ShiftRight,
-        SignedShiftRight,
-        Equal,
-        NotEqual,
-        Less,
-        LessOrEqual,
-        SignedLess,
-        SignedLessOrEqual,
-    ]
-};
-const UNARY: [UnaryOp; 5] =
-    [UnaryOp::Not, UnaryOp::Negate, UnaryOp::CountOnes, UnaryOp::LeadingZeros, UnaryOp::TrailingZeros];
 
 /// Each byte of code is the index of a block.
 struct Listed {
@@ -138,7 +110,7 @@ impl<'a> Author<'a> {
                 to: self.result(width),
             },
             _ => {
-                let op = self.rng.choice(BINARY).unwrap();
+                let op = self.rng.choice([&ON_ADDRESSES[..], &OTHERS].concat()).unwrap();
                 Op::Binary {
                     op,
                     width,
