@@ -24,9 +24,18 @@ pub fn harmless_text(bytes: &[u8]) -> Option<&str> {
 
 /// Follows a question through its first instructions, and words the answer or the refusal.
 pub fn start(question: Result<Question, Error>) {
+    follow(question, FIRST_INSTRUCTIONS);
+}
+
+/// Likewise, for so many instructions.
+pub fn follow(question: Result<Question, Error>, instructions: u64) {
     let answer = question.and_then(|question| {
-        question.depth(FIRST_INSTRUCTIONS).timeout(TIMEOUT).memory(MEMORY).jobs(NonZeroUsize::MIN).ask()
+        question.depth(instructions).timeout(TIMEOUT).memory(MEMORY).jobs(NonZeroUsize::MIN).ask()
     });
-    let text = answer.map_or_else(|error| error.to_string(), |answer| answer.to_string());
+    assert_printable(&answer.map_or_else(|error| error.to_string(), |answer| answer.to_string()));
+}
+
+/// No input may send commands to a terminal.
+pub fn assert_printable(text: &str) {
     assert!(!text.contains(|letter: char| letter.is_control() && letter != '\n'), "{text:?}");
 }

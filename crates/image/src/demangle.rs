@@ -22,7 +22,7 @@ pub(crate) fn split_suffix(symbol: &str) -> (&str, &str) {
 
 /// A symbol as `ns::Class::method`, with no hash, arguments or template arguments. A suffix such as
 /// `.cold` stays.
-pub(crate) fn readable(symbol: &str) -> Cow<'_, str> {
+pub fn readable(symbol: &str) -> Cow<'_, str> {
     let (mangled, suffix) = split_suffix(symbol);
     let suffix = suffix.split(".llvm.").next().unwrap_or(suffix);
     demangled(mangled).map_or(symbol.into(), |name| (simplified(&name) + suffix).into())

@@ -28,6 +28,7 @@ mod sections;
 mod symbols;
 
 pub use debug::{Activation, Frame, LineError, Local};
+pub use demangle::readable;
 pub use error::ImageError;
 pub use image::{Image, MAX_FILE_SIZE};
 pub use layout::{Format, Machine, PAGE_SIZE, ProgramHeaders, Segment};

@@ -51,6 +51,8 @@ use surely_image::{Image, Located};
 use crate::emulated::Emulator;
 use crate::launch::Launcher;
 use crate::mappings::Libraries;
+pub use crate::mappings::Mappings;
+pub use crate::remote::Remote;
 use crate::run::Outcome;
 pub use crate::scratch::Scratch;
 pub use crate::streams::InputFile;

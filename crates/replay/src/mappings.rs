@@ -11,7 +11,7 @@ use nix::unistd::Pid;
 use surely_image::{Image, Machine, PAGE_SIZE, SymbolKind};
 
 /// The files that a process has mapped, by ascending address.
-pub(crate) struct Mappings(Vec<Mapping>);
+pub struct Mappings(Vec<Mapping>);
 
 struct Mapping {
     range: Range<u64>,
@@ -20,9 +20,13 @@ struct Mapping {
 }
 
 impl Mappings {
-    pub fn of(process: Pid) -> io::Result<Self> {
-        let table = std::fs::read(format!("/proc/{process}/maps"))?;
-        Ok(Self(table.split(|&byte| byte == b'\n').filter_map(Mapping::parse).collect()))
+    pub(crate) fn of(process: Pid) -> io::Result<Self> {
+        Ok(Self::parse(&std::fs::read(format!("/proc/{process}/maps"))?))
+    }
+
+    /// Reads the text of `/proc/PID/maps`.
+    pub fn parse(table: &[u8]) -> Self {
+        Self(table.split(|&byte| byte == b'\n').filter_map(Mapping::parse).collect())
     }
 
     /// What must be added to the addresses of `image`, once all its code is mapped from `path`.

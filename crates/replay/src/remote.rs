@@ -7,9 +7,10 @@ use std::os::unix::net::UnixStream;
 const LONGEST_PACKET: u64 = 1 << 16;
 
 /// A connection to a program that is stopped, except during [`Remote::resume`].
-pub(crate) struct Remote(BufReader<UnixStream>);
+pub struct Remote(BufReader<UnixStream>);
 
 impl Remote {
+    /// Speaks to whatever is at the other end.
     pub fn new(stream: UnixStream) -> Self {
         Self(BufReader::new(stream))
     }
@@ -24,11 +25,12 @@ impl Remote {
         }
     }
 
+    /// Makes it stop before the instruction at `address`.
     pub fn set_breakpoint(&mut self, address: u64) -> io::Result<()> {
         self.order(&format!("Z0,{address:x},4"))
     }
 
-    pub fn clear_breakpoint(&mut self, address: u64) -> io::Result<()> {
+    pub(crate) fn clear_breakpoint(&mut self, address: u64) -> io::Result<()> {
         self.order(&format!("z0,{address:x},4"))
     }
 
@@ -37,7 +39,7 @@ impl Remote {
         bytes_of(&self.ask("g")?)
     }
 
-    pub fn set_registers(&mut self, bytes: &[u8]) -> io::Result<()> {
+    pub(crate) fn set_registers(&mut self, bytes: &[u8]) -> io::Result<()> {
         self.order(&format!("G{}", bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>()))
     }
 
