@@ -196,10 +196,10 @@ impl Terms {
 
 /// A variable's symbol. The `$` keeps it apart from SMT-LIB's own, and from the names of subterms.
 fn symbol(name: &str) -> String {
-    if name.chars().all(|c| c.is_ascii_alphanumeric() || "_.+-".contains(c)) {
-        return format!("${name}");
-    }
-    format!("|${}|", name.replace(|c| !matches!(c, ' '..='~') || matches!(c, '|' | '\\'), "_"))
+    // `|$a|` and `$a` are one symbol, so a name must have only one spelling.
+    let name = name.replace(|c| !matches!(c, ' '..='~') || matches!(c, '|' | '\\'), "_");
+    let is_simple = name.chars().all(|c| c.is_ascii_alphanumeric() || "_.+-".contains(c));
+    if is_simple { format!("${name}") } else { format!("|${name}|") }
 }
 
 fn literal(width: Width, value: u64) -> String {

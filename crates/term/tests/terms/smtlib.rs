@@ -58,13 +58,13 @@ fn z3_keeps_a_variable_in_its_domain() {
 #[test]
 fn any_name_gives_a_distinct_printable_symbol() {
     let terms = Terms::new();
-    let names = ["a|b", "a\\b", "a\nb", "a\u{1b}b", "t1", "", "@é) (exit"];
+    let names = ["a_b", "a|b", "a\\b", "a\nb", "a\u{1b}b", "t1", "", "@é) (exit"];
     let variables = names.map(|name| terms.declare(Variable::new(name, 8)));
     let mut ascending: Vec<_> = variables.windows(2).map(|pair| terms.ult(pair[0], pair[1])).collect();
     let script = SmtLib::query(&terms, &ascending);
     assert!(script.chars().all(|c| c == '\n' || matches!(c, ' '..='~')));
     assert_eq!(z3(&script), "sat\n");
 
-    ascending.push(terms.ult(variables[6], terms.constant(8, 6)));
+    ascending.push(terms.ult(variables[7], terms.constant(8, 7)));
     assert_eq!(z3(&SmtLib::query(&terms, &ascending)), "unsat\n");
 }
