@@ -10,7 +10,7 @@ use crate::effort::{Budget, GaveUp};
 use crate::model::Model;
 use crate::solver::Solver;
 
-/// The effort for the stronger question, which is a guess.
+/// The most effort for the stronger question, which is a guess.
 const BUDGET: Budget = Budget::conflicts(2_000);
 
 impl Solver {
@@ -19,8 +19,9 @@ impl Solver {
         &mut self,
         formula: &Quantified,
         hint: &Model,
+        budget: Budget,
     ) -> Result<Option<Model>, GaveUp> {
-        let mut query = self.query(BUDGET);
+        let mut query = self.query(budget.min(BUDGET));
         let terms = query.terms;
         let is_universal = |term: Term| terms.tags(term).intersects(formula.universal);
         let absorber = |term: Term| {

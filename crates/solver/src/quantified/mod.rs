@@ -59,7 +59,7 @@ impl Solver {
         hint: &Model,
         budget: Budget,
     ) -> Result<Option<Model>, GaveUp> {
-        if let Some(answer) = self.absorbing_answer(formula, hint)? {
+        if let Some(answer) = self.absorbing_answer(formula, hint, budget)? {
             return Ok(Some(answer));
         }
         let mut query = self.query(budget);

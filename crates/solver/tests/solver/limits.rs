@@ -37,6 +37,19 @@ fn a_budget_ends_every_hard_query() {
 }
 
 #[test]
+fn the_guess_at_a_zero_factor_keeps_to_the_budget() {
+    let terms = Arc::new(Terms::new());
+    let factor = terms.declare(Variable::new("factor", 8));
+    let random = terms.declare(Variable::new("random", 8).tagged(LUCK));
+    let is_silent = terms.eq(terms.mul(factor, random), terms.constant(8, 0));
+    let body = terms.and(is_silent, terms.not(preimage(&terms)));
+    let formula = Quantified { universal: LUCK, assumption: Term::TRUE, body };
+    let mut solver = plain_solver(&terms);
+    assert_eq!(solver.exists_forall(&formula, Budget::conflicts(0)), Err(GaveUp::OverBudget));
+    assert_eq!(solver.stats().sat_calls, 0);
+}
+
+#[test]
 fn an_interrupt_ends_a_running_query_and_all_later_ones() {
     let terms = Arc::new(Terms::new());
     let hard = preimage(&terms);
