@@ -4,8 +4,8 @@ use std::array::from_fn;
 
 use fastrand::Rng;
 use rustc_hash::FxHashMap;
-use surely_solver::{GaveUp, Logic, Wire};
-use surely_term::{Domain, Var};
+use surely_solver::{GaveUp, Logic, Wire, draw};
+use surely_term::Var;
 
 use crate::bounds::Tally;
 use crate::space::Space;
@@ -22,11 +22,6 @@ const GATES_PER_STEP: u64 = 16;
 const ENUMERATION_ALLOWANCES: u64 = 8;
 const LEAST_SAMPLES: u64 = 1 << 12;
 const MOST_SAMPLES: u64 = 1 << 18;
-
-/// A member of a domain, each with the same chance.
-pub fn draw(rng: &mut Rng, Domain { low, high, alignment }: Domain) -> u64 {
-    rng.u64(low >> alignment..=high >> alignment) << alignment
-}
 
 impl Counter<'_> {
     pub(crate) fn simulate(&mut self, space: &Space) -> Result<Odds, GaveUp> {

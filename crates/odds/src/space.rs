@@ -8,7 +8,6 @@ use crate::{Counter, Fates};
 
 /// A circuit is the least that any method needs, so it may take this many allowances.
 const CIRCUIT_ALLOWANCES: u64 = 12;
-const GATES_PER_CONFLICT: u64 = 64;
 /// The low bits of an address count as uniform if they repeat this often within its window.
 const LEAST_PERIODS: u64 = 16;
 /// Premises tie each base to every other.
@@ -113,8 +112,7 @@ impl Counter<'_> {
 
     fn circuit(&mut self, conditions: &[Term], bounded: &[Var]) -> Result<Circuit, GaveUp> {
         let most = self.allowance.saturating_mul(CIRCUIT_ALLOWANCES);
-        let budget = Budget::conflicts(most / GATES_PER_CONFLICT);
-        let circuit = Circuit::new(self.terms, conditions, bounded, budget, self.interrupt);
+        let circuit = Circuit::new(self.terms, conditions, bounded, Budget::gates(most), self.interrupt);
         self.spend(circuit.as_ref().map_or(most, |circuit| circuit.cost), u64::MAX)?;
         circuit
     }

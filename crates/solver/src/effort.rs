@@ -56,6 +56,11 @@ impl Budget {
     pub const fn conflicts(n: u64) -> Self {
         Self(n)
     }
+
+    /// The effort of building `n` gates, rounded down.
+    pub const fn gates(n: u64) -> Self {
+        Self(n / STEPS_PER_CONFLICT)
+    }
 }
 
 /// Why a query has no answer.
@@ -78,16 +83,12 @@ pub struct Stats {
     pub look_ups: u64,
     /// Calls of the SAT solver.
     pub sat_calls: u64,
-    /// Problems whose answer was remembered, and so spared the SAT solver.
-    pub cache_hits: u64,
     /// Conflicts in the SAT solver.
     pub conflicts: u64,
     /// Gates built by the bit-blaster.
     pub gates: u64,
     /// Subterms that were visited to read conditions, and to join paths.
     pub visits: u64,
-    /// Candidates that ∃∀ has tried.
-    pub rounds: u64,
 }
 
 /// A step is the effort of building one gate.
@@ -141,7 +142,6 @@ impl<'s> Meter<'s> {
     }
 
     pub fn charge_round(&mut self) -> Result<(), GaveUp> {
-        self.stats.rounds += 1;
         self.charge(CONFLICTS_PER_ROUND * STEPS_PER_CONFLICT)
     }
 

@@ -176,7 +176,6 @@ impl Query<'_> {
             slice.iter().map(|entry| (entry.restriction.subject, entry.restriction.values.clone())).collect();
         problem.sort_unstable_by_key(|&(subject, _)| subject);
         if let Some(answer) = self.memory.cache.answers.get(&problem) {
-            self.meter.stats.cache_hits += 1;
             return Ok(answer.clone());
         }
         let mut blaster = self.blast_slice(knowledge, slice, hints)?;

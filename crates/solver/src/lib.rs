@@ -63,6 +63,7 @@ pub use effort::{Budget, GaveUp, Interrupt, Stats};
 pub use facts::Facts;
 pub use join::Joined;
 pub use model::Model;
+pub use number::draw;
 pub use premises::{NoPremises, Premises};
 pub use quantified::Quantified;
 pub use referee::Referee;

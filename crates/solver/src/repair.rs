@@ -3,12 +3,12 @@
 
 use std::collections::BTreeMap;
 
-use surely_term::{BinaryOp, Evaluator, Node, Term, Terms, Var, Width, mask};
+use surely_term::{BinaryOp, Evaluator, Node, Term, Terms, Var, Width, mask, signed};
 
 use crate::effort::GaveUp;
 use crate::knowledge::{Entry, Knowledge};
 use crate::model::Model;
-use crate::number::{clamp, draw, reciprocal, signed};
+use crate::number::{clamp, draw, reciprocal};
 use crate::solver::Query;
 use crate::values::Values;
 
@@ -60,7 +60,7 @@ impl Query<'_> {
         let base = premise.restriction.vars.iter().copied().filter(is_open).max()?;
         (0..DRAWS).find_map(|_| {
             let mut model = start.clone();
-            model.set(base, draw(terms.variable(base).domain, &mut self.random));
+            model.set(base, draw(&mut self.random, terms.variable(base).domain));
             let fits = knowledge.broken_by(terms, [base].into_iter(), &model).next().is_none();
             fits.then_some(model)
         })

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use surely_term::{BinaryOp, Node, Term, Terms, Var, mask};
+use surely_term::{BinaryOp, Node, Term, Terms, Var, mask, signed};
 
 use crate::effort::{GaveUp, Meter};
-use crate::number::{members, signed};
+use crate::number::members;
 
 /// A variable with at most this many values has them all tried...
 const MOST_ROWS: u64 = 256;

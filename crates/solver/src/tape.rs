@@ -1,10 +1,9 @@
 //! Terms laid out flat, to be evaluated under many assignments.
 
 use rustc_hash::FxHashMap;
-use surely_term::{BinaryOp, Node, Term, Terms, Var, Width, mask};
+use surely_term::{BinaryOp, Node, Term, Terms, Var, Width, mask, signed};
 
 use crate::effort::{GaveUp, Meter};
-use crate::number::signed;
 
 /// An operation on earlier slots of the tape.
 enum Step {

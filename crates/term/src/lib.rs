@@ -39,7 +39,7 @@ mod walk;
 pub use evaluate::Evaluator;
 pub use facts::{KnownBits, Range, SignedRange};
 pub use node::{BinaryOp, Node, Term};
-pub use number::{Width, mask};
+pub use number::{Width, inverse, mask, signed};
 pub use smtlib::SmtLib;
 pub use substitute::Substitution;
 pub use terms::Terms;

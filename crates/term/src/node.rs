@@ -131,7 +131,7 @@ impl BinaryOp {
     }
 
     /// Whether the operands may be swapped.
-    pub fn is_commutative(self) -> bool {
+    pub(crate) fn is_commutative(self) -> bool {
         matches!(self, Self::Mul | Self::MulHigh | Self::And | Self::Or | Self::Xor | Self::Eq)
     }
 

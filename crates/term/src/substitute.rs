@@ -61,7 +61,7 @@ impl Terms {
     }
 
     /// The outermost operation of `term`, applied to the `new` version of each operand.
-    pub fn with_operands(&self, term: Term, new: impl Fn(Term) -> Term) -> Term {
+    fn with_operands(&self, term: Term, new: impl Fn(Term) -> Term) -> Term {
         let (node, width) = (self.node(term), self.width(term));
         match *node {
             Node::Constant(_) | Node::Var(_) => term,

@@ -9,14 +9,14 @@ use crate::effort::{GaveUp, Meter};
 /// A variable is true when its gate agrees with the hints. So the solver's first guess is a consistent run
 /// of the circuit, and its solutions stay close to the hints.
 #[derive(Default)]
-pub(super) struct Clauses<S> {
-    sat: S,
+pub(super) struct Clauses {
+    sat: Sat,
     /// By gate; zero if the gate is not encoded.
     variables: Vec<i32>,
     count: i32,
 }
 
-impl<S: Sat> Clauses<S> {
+impl Clauses {
     /// Makes the bit true in every solution from now on.
     pub fn require(&mut self, gates: &Gates, bit: Bit, meter: &Meter) -> Result<(), GaveUp> {
         self.encode(gates, bit, meter)?;

@@ -2,28 +2,11 @@
 
 use crate::effort::{GaveUp, Interrupt, Meter};
 
-/// An incremental SAT solver. Literals are as in DIMACS: a variable's number, negative if negated.
+/// CaDiCaL, in process. Literals are as in DIMACS: a variable's number, negative if negated.
 ///
-/// Where it has a free choice, a solver should first try to make a variable true.
-pub(crate) trait Sat: Default {
-    fn add_clause(&mut self, literals: impl IntoIterator<Item = i32>);
-
-    /// Whether the clauses can hold together with the assumptions, which last for this call only.
-    /// `None` if so many conflicts are not enough to tell.
-    fn solve(
-        &mut self,
-        assumptions: &[i32],
-        conflicts: u64,
-        meter: &mut Meter,
-    ) -> Result<Option<bool>, GaveUp>;
-
-    /// A variable's value, straight after `solve` found a solution.
-    fn value(&self, variable: i32) -> bool;
-}
-
-/// CaDiCaL, in process.
+/// Where it has a free choice, it first tries to make a variable true.
 #[derive(Default)]
-pub(crate) struct Cadical(cadical::Solver<Watch>);
+pub(super) struct Sat(cadical::Solver<Watch>);
 
 /// Polls the interrupt, and counts conflicts by the clauses that are learnt from them.
 struct Watch {
@@ -45,12 +28,14 @@ impl cadical::Callbacks for Watch {
     }
 }
 
-impl Sat for Cadical {
-    fn add_clause(&mut self, literals: impl IntoIterator<Item = i32>) {
+impl Sat {
+    pub fn add_clause(&mut self, literals: impl IntoIterator<Item = i32>) {
         self.0.add_clause(literals);
     }
 
-    fn solve(
+    /// Whether the clauses can hold together with the assumptions, which last for this call only.
+    /// `None` if so many conflicts are not enough to tell.
+    pub fn solve(
         &mut self,
         assumptions: &[i32],
         conflicts: u64,
@@ -66,7 +51,8 @@ impl Sat for Cadical {
         Ok(answer)
     }
 
-    fn value(&self, variable: i32) -> bool {
+    /// A variable's value, straight after `solve` found a solution.
+    pub fn value(&self, variable: i32) -> bool {
         self.0.value(variable).unwrap_or(true)
     }
 }

@@ -4,7 +4,6 @@ use super::algebra::{Linearisation, parities};
 use super::clauses::Clauses;
 use super::enumeration::Enumeration;
 use super::gates::{Bit, Gates};
-use super::sat::Cadical;
 use crate::effort::{GaveUp, Meter, STEPS_PER_CONFLICT};
 
 /// Trying every value of this many inputs takes less time than handing the gates to the SAT solver.
@@ -42,7 +41,7 @@ pub(super) struct Requirements {
     observed: Vec<Bit>,
     calls: usize,
     /// Made on first use, since many problems are settled in less time than that takes.
-    clauses: Option<Clauses<Cadical>>,
+    clauses: Option<Clauses>,
     /// The value of each gate in the last solution, for as long as there are no clauses.
     values: Vec<bool>,
 }

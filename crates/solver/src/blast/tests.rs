@@ -5,7 +5,6 @@ use surely_term::{BinaryOp, Width, mask};
 use super::binary;
 use super::clauses::Clauses;
 use super::gates::{Bit, Gates};
-use super::sat::Cadical;
 use super::words::{Word, constant};
 use crate::effort::{Budget, Interrupt, Meter, Stats};
 use crate::values::Values;
@@ -102,7 +101,7 @@ fn the_clauses_allow_the_right_result_and_no_other() {
         let mut gates = Gates::new();
         let (x, y) = (word(&mut gates, 5, WIDTH, 0), word(&mut gates, 3, WIDTH, 0));
         let result = binary(&mut gates, op, &x, &y);
-        let mut clauses = Clauses::<Cadical>::default();
+        let mut clauses = Clauses::default();
         for (a, b) in (0..64).map(|pair| (pair / 8, pair % 8)) {
             for claim in 0..1 << result.len() {
                 let assumptions = [(&x, a), (&y, b), (&result, claim)]

@@ -181,7 +181,7 @@ impl Query<'_> {
         }
         for _ in 0..RANDOM_PROBES {
             probes.push(
-                obligation.inputs(terms, candidate, |_, variable| draw(variable.domain, &mut self.random)),
+                obligation.inputs(terms, candidate, |_, variable| draw(&mut self.random, variable.domain)),
             );
         }
         for inputs in &mut probes {
