@@ -23,6 +23,7 @@
 
 mod aarch64;
 mod arm;
+mod arm_family;
 mod block;
 mod emit;
 mod graph;

@@ -1,13 +1,13 @@
 //! Exclusive, ordered and atomic accesses, as they are when there is one thread. All must be aligned.
 
 use surely_ir::BinaryOp::*;
-use surely_ir::{Fault, UnaryOp, Width};
+use surely_ir::{UnaryOp, Width};
 
+use super::Instruction;
 use super::form::{Form, form};
 use super::registers::{EXCLUSIVE, SPECIAL};
-use super::{Instruction, require};
 use crate::graph::Value;
-use crate::pcode::Result;
+use crate::pcode::{Result, require};
 
 pub const FORMS: &[Form] = &[
     form("zz 001000 010 11111 . 11111 nnnnn ttttt", "ldxr", |it| it.load_exclusive()),
@@ -51,9 +51,7 @@ impl Instruction<'_, '_> {
     /// The addresses of `count` shares, which fault unless they are aligned as a whole.
     fn aligned_addresses(&mut self, count: usize) -> Vec<Value> {
         let (base, bytes, graph) = (self.base(), i64::from(self.share() / 8), &mut self.code.graph);
-        let excess = graph.with_constant(And, 64, base, bytes as u64 * count as u64 - 1);
-        let is_misaligned = graph.binary(NotEqual, 64, excess, Value::ZERO);
-        graph.fault_if(is_misaligned, Fault::Protection);
+        graph.fault_if_misaligned(base, bytes as u64 * count as u64);
         (0..count as i64).map(|index| graph.offset(base, index * bytes)).collect()
     }
 

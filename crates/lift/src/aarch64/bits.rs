@@ -3,10 +3,11 @@
 use surely_ir::BinaryOp::{self, *};
 use surely_ir::{UnaryOp, Width, mask};
 
+use super::Instruction;
 use super::form::{Form, form};
-use super::{Instruction, require};
-use crate::graph::Value;
-use crate::pcode::{Result, Unsupported};
+use crate::arm_family::replicate;
+use crate::graph::{Polynomial, Value};
+use crate::pcode::{Result, Unsupported, require};
 
 pub const FORMS: &[Form] = &[
     form("x oo 100100 w rrrrrr ssssss nnnnn ddddd", "and, orr or eor", |it| it.logic_immediate()),
@@ -28,11 +29,6 @@ pub const FORMS: &[Form] = &[
 const SHIFTS: [BinaryOp; 3] = [ShiftLeft, ShiftRight, SignedShiftRight];
 /// The value of `o` with which a logical instruction sets the flags.
 const TEST: u32 = 3;
-
-/// Copies of a pattern of `width` bits, side by side.
-pub fn replicate(pattern: u64, width: Width) -> u64 {
-    pattern * (u64::MAX / mask(width))
-}
 
 impl Instruction<'_, '_> {
     /// The register `m`, shifted by `k` in the way that `y` says.
@@ -160,18 +156,12 @@ impl Instruction<'_, '_> {
         self.set_result(value)
     }
 
-    /// By Castagnoli's polynomial if `c` is set.
     fn checksum(&mut self) -> Result {
         let size: Width = 8 << self.field('z');
         require(self.is_set('x') == (size == 64))?;
-        let polynomial = self.constant(if self.is_set('c') { 0x82f6_3b78 } else { 0xedb8_8320 });
+        let polynomial = if self.is_set('c') { Polynomial::Castagnoli } else { Polynomial::Ethernet };
         let (sum, data) = (self.general(self.field('n'), 32), self.general(self.field('m'), size));
-        let (width, graph) = (self.width(), &mut self.code.graph);
-        let value = (0..size).fold(graph.binary(Xor, width, sum, data), |sum, _| {
-            let (is_odd, rest) = (graph.bit(sum, 0), graph.extract(sum, 1, width - 1));
-            let multiple = graph.select(is_odd, polynomial, Value::ZERO);
-            graph.binary(Xor, width, rest, multiple)
-        });
+        let value = self.code.graph.checksum(polynomial, sum, data, size);
         self.set_result(value)
     }
 

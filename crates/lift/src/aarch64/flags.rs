@@ -5,6 +5,7 @@ use surely_ir::{Width, mask};
 
 use super::Instruction;
 use super::registers::FLAGS;
+use crate::arm_family;
 use crate::graph::Value;
 
 /// The flags, with `is_less` for the sign of the exact result: overflow is its difference from `negative`.
@@ -19,35 +20,8 @@ pub struct Flags {
 impl Instruction<'_, '_> {
     /// Whether the condition `c` holds.
     pub fn holds(&mut self) -> Value {
-        let (condition, [negative, zero, carry, overflow]) = (self.field('c'), FLAGS);
-        let even = match condition >> 1 {
-            0 => self.code.get(zero),
-            1 => self.code.get(carry),
-            2 => self.code.get(negative),
-            3 => self.code.get(overflow),
-            4 => {
-                let is_at_least = self.code.get(carry);
-                self.and_differs(is_at_least)
-            }
-            5 => self.is_not_less(),
-            6 => {
-                let is_at_least = self.is_not_less();
-                self.and_differs(is_at_least)
-            }
-            _ => return Value::ONE,
-        };
-        if condition & 1 == 0 { even } else { self.code.graph.not(even) }
-    }
-
-    fn is_not_less(&mut self) -> Value {
-        let [negative, overflow] = [FLAGS[0], FLAGS[3]].map(|flag| self.code.get(flag));
-        self.binary(Equal, 1, negative, overflow)
-    }
-
-    fn and_differs(&mut self, condition: Value) -> Value {
-        let zero = self.code.get(FLAGS[1]);
-        let differs = self.code.graph.not(zero);
-        self.code.graph.and(condition, differs)
+        let condition = self.field('c');
+        arm_family::holds(self.code, condition, FLAGS)
     }
 
     pub fn set_flags(&mut self, Flags { negative, zero, carry, is_less }: Flags) {

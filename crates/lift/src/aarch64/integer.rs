@@ -3,12 +3,13 @@
 use surely_ir::BinaryOp::{self, *};
 use surely_ir::{UnaryOp, Width};
 
+use super::Instruction;
 use super::flags::Flags;
 use super::form::{Form, form};
 use super::registers::CARRY;
-use super::{Instruction, require};
+use crate::arm_family;
 use crate::graph::Value;
-use crate::pcode::Result;
+use crate::pcode::{Result, require};
 
 const PAGE: i64 = 4096;
 
@@ -171,12 +172,9 @@ impl Instruction<'_, '_> {
         self.set_result(value)
     }
 
-    /// Division by zero gives zero.
     fn quotient(&mut self, op: BinaryOp, dividend: Value, divisor: Value) -> Value {
-        let (width, graph) = (self.width(), &mut self.code.graph);
-        let (quotient, is_by_zero) =
-            (graph.binary(op, width, dividend, divisor), graph.is_zero(divisor, width));
-        graph.select(is_by_zero, Value::ZERO, quotient)
+        let width = self.width();
+        arm_family::quotient(&mut self.code.graph, op, width, dividend, divisor)
     }
 
     fn divide(&mut self, op: BinaryOp) -> Result {

@@ -3,11 +3,11 @@
 use surely_ir::BinaryOp::Add;
 use surely_ir::Width;
 
+use super::Instruction;
 use super::form::{Form, form};
 use super::registers::{SPECIAL, half};
-use super::{Instruction, require};
 use crate::graph::Value;
-use crate::pcode::{Result, Unsupported};
+use crate::pcode::{Result, Unsupported, require};
 
 pub const FORMS: &[Form] = &[
     form("11 111 0 01 10 ............ ..... .....", "prfm", |_| Ok(())),

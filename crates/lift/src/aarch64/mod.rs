@@ -20,7 +20,7 @@ use surely_ir::{BinaryOp, Block, Mode, Processor, Register, Slot, Width};
 
 use crate::block::{self, InstructionSet, Refusal};
 use crate::graph::{Graph, Value};
-use crate::pcode::{FloatUnit, Flow, Result, Translator, Unsupported};
+use crate::pcode::{FloatUnit, Flow, Translator, Unsupported};
 use crate::registers::RegisterFile;
 use crate::sleigh::Specification;
 use form::{Decoder, Form};
@@ -78,7 +78,7 @@ impl InstructionSet for AArch64 {
         code: &[u8],
         start: usize,
         _: Mode,
-    ) -> std::result::Result<usize, Refusal> {
+    ) -> Result<usize, Refusal> {
         let word = u32::from_le_bytes(*code[start..].first_chunk().ok_or(Refusal::Truncated)?);
         let refuse = |name: &str| Refusal::Named(format!("{name} ({word:#010x})").into(), LENGTH);
         let form = self.decoder.look_up(word).ok_or_else(|| refuse("an unknown encoding"))?;
@@ -114,11 +114,6 @@ impl Processor for AArch64 {
     fn lift(&self, code: &[u8], mode: Mode, ends_before: &dyn Fn(u64) -> bool) -> Block {
         block::lift(self, code, mode, ends_before)
     }
-}
-
-/// Refuses what the manual calls undefined or unpredictable.
-fn require(condition: bool) -> Result {
-    if condition { Ok(()) } else { Err(Unsupported) }
 }
 
 impl Instruction<'_, '_> {

@@ -1,6 +1,6 @@
 //! The registers that user code has.
 
-use surely_ir::BinaryOp::{Add, And, NotEqual};
+use surely_ir::BinaryOp::Add;
 use surely_ir::float::Rules;
 use surely_ir::{Slot, Width};
 
@@ -105,8 +105,7 @@ impl Instruction<'_, '_> {
             _ => (value, 0),
         };
         if residue(old) != residue(new) {
-            let excess = graph.with_constant(And, 64, new, STACK_ALIGNMENT - 1);
-            let is_misaligned = graph.binary(NotEqual, 64, excess, Value::ZERO);
+            let is_misaligned = graph.is_misaligned(new, STACK_ALIGNMENT);
             graph.unsupported_if(is_misaligned, "a misaligned stack pointer");
         }
     }

@@ -1,13 +1,12 @@
 //! Hints, exceptions and system registers, and the names of the extensions that the processor lacks.
 
 use surely_ir::BinaryOp::{And, Or, ShiftLeft};
-use surely_ir::float::{Event, control};
 use surely_ir::{Draw, Fault, Slot, mask};
 
 use super::Instruction;
-use super::float::ROUNDINGS;
 use super::form::{Form, form, unsupported};
 use super::registers::{EXCLUSIVE, FLAGS, FPCR, FPSR, THREAD_POINTER};
+use crate::arm_family::control_word;
 use crate::graph::Value;
 use crate::pcode::{Flow, Result};
 
@@ -17,9 +16,6 @@ const CACHE_TYPE: u64 = 0x8444_c004;
 const ZEROING: u64 = 0x14;
 /// The format of half precision, default NaN, flushing to zero, and rounding. Exceptions cannot trap.
 const FPCR_BITS: u64 = 0x07c0_0000;
-const FPCR_ROUNDING: u8 = 22;
-const FPCR_FLUSH: u8 = 24;
-const FPCR_DEFAULT_NAN: u8 = 25;
 /// The flags of 32-bit code, saturation, and flushed operands.
 const FPSR_BITS: u64 = 0xf800_0080;
 /// How many exceptions `fpsr` starts with, in the order of the floating-point unit's events.
@@ -106,16 +102,8 @@ impl Instruction<'_, '_> {
     }
 
     fn write_float_control(&mut self) -> Result {
-        let (word, graph) = (self.general(self.field('t'), 32), &mut self.code.graph);
-        let index = graph.extract(word, FPCR_ROUNDING, 2);
-        let rounding = graph.look_up(index, 2, &ROUNDINGS.map(|rounding| rounding as u64));
-        let moves = [
-            (FPCR_DEFAULT_NAN, control::DEFAULT_NAN),
-            (FPCR_FLUSH, control::GUARDS + Event::Subnormal as u8),
-            (FPCR_FLUSH, control::GUARDS + Event::Tiny as u8),
-        ];
-        let others = graph.move_bits(word, &moves);
-        let mode = graph.binary(Or, control::WIDTH, rounding, others);
+        let modes = self.general(self.field('t'), 32);
+        let mode = control_word(&mut self.code.graph, modes);
         self.code.set(self.unit.control, mode);
         self.write_system(FPCR, FPCR_BITS)
     }

@@ -3,12 +3,13 @@
 use surely_ir::BinaryOp::{Add, And, ShiftLeft};
 use surely_ir::{Fault, Transfer, Width, sign_extend};
 
+use super::Instruction;
 use super::form::Encoding;
-use super::registers::{EXCLUSIVE, LR, MODE, PC, SP, general};
+use super::registers::{EXCLUSIVE, FLAGS, LR, MODE, PC, SP, general};
 use super::state::{ALWAYS, State};
-use super::{Instruction, require};
+use crate::arm_family;
 use crate::graph::Value;
-use crate::pcode::{Flow, Result};
+use crate::pcode::{Flow, Result, require};
 
 impl Instruction<'_, '_> {
     fn go(&mut self, transfer: Transfer, target: Value) -> Result {
@@ -72,8 +73,9 @@ impl Instruction<'_, '_> {
 
     /// A Thumb branch with its own condition, `c`.
     pub fn branch_if(&mut self, displacement: i64) -> Result {
-        require(self.field('c') < ALWAYS && !self.state.is_in_it_block())?;
-        let holds = self.holds(self.field('c'));
+        let condition = self.field('c');
+        require(condition < ALWAYS && !self.state.is_in_it_block())?;
+        let holds = arm_family::holds(self.code, condition, FLAGS);
         self.code.flow = Flow::Branch(holds, self.ahead() + displacement);
         Ok(())
     }

@@ -2,39 +2,21 @@
 
 use surely_ir::{Slot, Transfer};
 
+use super::Instruction;
 use super::form::Meaning;
 use super::registers::FLAGS;
 use super::state::{ALWAYS, State};
-use super::{Instruction, require};
+use crate::arm_family;
 use crate::graph::{Node, Value};
-use crate::pcode::{Flow, Result, Unsupported};
+use crate::pcode::{Flow, Result, Unsupported, require};
 
 impl Instruction<'_, '_> {
-    /// Whether the condition with this number holds.
-    pub fn holds(&mut self, condition: u32) -> Value {
-        let [negative, zero, carry, overflow] = FLAGS.map(|flag| self.code.get(flag));
-        let graph = &mut self.code.graph;
-        let (is_less, is_not_zero) = (graph.xor(negative, overflow), graph.not(zero));
-        let is_not_less = graph.not(is_less);
-        let even = match condition >> 1 {
-            0 => zero,
-            1 => carry,
-            2 => negative,
-            3 => overflow,
-            4 => graph.and(carry, is_not_zero),
-            5 => is_not_less,
-            6 => graph.and(is_not_less, is_not_zero),
-            _ => return Value::ONE,
-        };
-        if condition & 1 == 0 { even } else { graph.not(even) }
-    }
-
     /// Makes an instruction's writes conditional if that is all it does, and else gives it a block.
     pub fn perform_if(&mut self, condition: u32, meaning: Meaning) -> Result {
         if condition == ALWAYS {
             return meaning(self);
         }
-        let holds = self.holds(condition);
+        let holds = arm_family::holds(self.code, condition, FLAGS);
         let (before, fields, first_node) = (self.code.registers.clone(), self.fields, self.code.graph.len());
         meaning(self)?;
         let graph = &self.code.graph;

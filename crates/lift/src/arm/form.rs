@@ -12,8 +12,8 @@
 use super::registers::{PC, SP};
 use super::state::{ALWAYS, State};
 use super::vector::forms::{COPROCESSORS, VECTORS};
-use super::{Instruction, forms_arm, forms_thumb, require};
-use crate::pcode::{Result, Unsupported};
+use super::{Instruction, forms_arm, forms_thumb};
+use crate::pcode::{Result, Unsupported, require};
 
 pub type Meaning = fn(&mut Instruction) -> Result;
 

@@ -3,11 +3,12 @@
 use surely_ir::BinaryOp::{self, *};
 use surely_ir::{Width, mask};
 
+use super::Instruction;
 use super::registers::{CARRY, FLAGS, GREATER_OR_EQUAL, PC, SATURATED};
 use super::vector::lanes::{Arithmetic, Lane};
-use super::{Instruction, require};
+use crate::arm_family;
 use crate::graph::{Graph, Value};
-use crate::pcode::{Result, Unsupported};
+use crate::pcode::{Result, Unsupported, require};
 
 /// What a parallel sum does with a result that does not fit.
 #[derive(Clone, Copy)]
@@ -136,13 +137,11 @@ impl Instruction<'_, '_> {
         self.set_result(value)
     }
 
-    /// `sdiv`, or `udiv` if `u` is set. Division by zero gives zero.
+    /// `sdiv`, or `udiv` if `u` is set.
     pub fn divide(&mut self) -> Result {
         let (dividend, divisor) = (self.operand('n'), self.operand('m'));
         let op = if self.is_set('u') { Divide } else { SignedDivide };
-        let graph = &mut self.code.graph;
-        let (quotient, is_by_zero) = (graph.binary(op, 32, dividend, divisor), graph.is_zero(divisor, 32));
-        let value = graph.select(is_by_zero, Value::ZERO, quotient);
+        let value = arm_family::quotient(&mut self.code.graph, op, 32, dividend, divisor);
         self.set_result(value)
     }
 

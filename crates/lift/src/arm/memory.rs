@@ -5,13 +5,13 @@
 //!
 //! Linux completes a misaligned `ldm`, `stm`, `ldrd` or `strd`, so those are not checked.
 
-use surely_ir::BinaryOp::{Add, And, NotEqual, Subtract};
-use surely_ir::{Fault, Transfer};
+use surely_ir::BinaryOp::{Add, Subtract};
+use surely_ir::Transfer;
 
+use super::Instruction;
 use super::registers::{EXCLUSIVE, LR, PC, SP, general};
-use super::{Instruction, require};
 use crate::graph::Value;
-use crate::pcode::Result;
+use crate::pcode::{Result, require};
 
 impl Instruction<'_, '_> {
     /// Whether a field is set that forms leave out when it always is.
@@ -175,15 +175,8 @@ impl Instruction<'_, '_> {
         require(self.field('n') != PC)?;
         let address = self.address(4)?;
         let checked = self.code.graph.select(happens, address, Value::ZERO);
-        self.require_alignment(checked, bytes.into());
+        self.code.graph.fault_if_misaligned(checked, bytes.into());
         Ok(address)
-    }
-
-    pub fn require_alignment(&mut self, address: Value, bytes: u64) {
-        let graph = &mut self.code.graph;
-        let excess = graph.with_constant(And, 32, address, bytes - 1);
-        let is_misaligned = graph.binary(NotEqual, 32, excess, Value::ZERO);
-        graph.fault_if(is_misaligned, Fault::Protection);
     }
 
     /// Transfers registers to or from consecutive words.

@@ -21,7 +21,7 @@ use surely_ir::{Block, Mode, Op, Operand, Processor, Register, Slot, Width};
 
 use crate::block::{self, InstructionSet, Refusal};
 use crate::graph::{Graph, Value};
-use crate::pcode::{Flow, Options, Result, Translator, Unsupported};
+use crate::pcode::{Flow, Options, Result, Translator, require};
 use crate::registers::RegisterFile;
 use crate::sleigh::Specification;
 use form::{Encoding, Fields};
@@ -137,11 +137,6 @@ impl Processor for Arm {
         }
         block
     }
-}
-
-/// Refuses what the manual calls undefined or unpredictable.
-fn require(condition: bool) -> Result {
-    if condition { Ok(()) } else { Err(Unsupported) }
 }
 
 impl Instruction<'_, '_> {

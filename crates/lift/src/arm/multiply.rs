@@ -5,10 +5,10 @@
 
 use surely_ir::BinaryOp::{Add, Multiply, NotEqual, SignedShiftRight, Subtract};
 
+use super::Instruction;
 use super::registers::general;
-use super::{Instruction, require};
 use crate::graph::Value;
-use crate::pcode::Result;
+use crate::pcode::{Result, require};
 
 impl Instruction<'_, '_> {
     /// The long multiplications that the specification has.

@@ -2,9 +2,9 @@
 
 use surely_ir::{Slot, Width};
 
+use super::Instruction;
 use super::registers::{FLAGS, GREATER_OR_EQUAL, SATURATED};
-use super::{Instruction, require};
-use crate::pcode::Result;
+use crate::pcode::{Result, require};
 
 /// The mode bits, which the manual leaves unknown and processors show.
 const USER_MODE: u32 = 0x10;

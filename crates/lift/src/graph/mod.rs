@@ -1,12 +1,15 @@
 //! A block while it is built: numbered values, each computed once, in the order of their effects.
 
 mod bits;
+mod checksum;
 mod float;
 mod simplify;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use surely_ir::float::{Operation, Part};
 use surely_ir::{BinaryOp, Draw, Fault, Slot, UnaryOp, Width, mask, sign_extend};
+
+pub use checksum::Polynomial;
 
 /// The result of a node. Operands come before their users.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -206,6 +209,17 @@ impl Graph {
         if condition != Value::ZERO {
             self.push(Node::FaultIf(condition, fault), 0);
         }
+    }
+
+    /// `bytes` is a power of two.
+    pub fn is_misaligned(&mut self, address: Value, bytes: u64) -> Value {
+        let excess = self.with_constant(BinaryOp::And, self.address_width, address, bytes - 1);
+        self.binary(BinaryOp::NotEqual, self.address_width, excess, Value::ZERO)
+    }
+
+    pub fn fault_if_misaligned(&mut self, address: Value, bytes: u64) {
+        let is_misaligned = self.is_misaligned(address, bytes);
+        self.fault_if(is_misaligned, Fault::Protection);
     }
 
     /// `what` completes "... is not supported".

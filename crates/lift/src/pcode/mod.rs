@@ -1,4 +1,6 @@
 //! From an instruction's p-code to the block's graph, for any architecture.
+//!
+//! A decoder that has no specification still builds its block in a [`Translator`], and runs no p-code.
 
 mod arithmetic;
 mod code;
@@ -22,6 +24,11 @@ pub use storage::{Lanes, Place};
 pub struct Unsupported;
 
 pub type Result<T = ()> = std::result::Result<T, Unsupported>;
+
+/// Refuses an encoding that the manual reserves, or calls undefined or unpredictable.
+pub fn require(condition: bool) -> Result {
+    if condition { Ok(()) } else { Err(Unsupported) }
+}
 
 /// Where control goes after an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,6 +1,6 @@
 //! Reading and writing registers, temporaries and memory, in pieces of at most eight bytes.
 
-use surely_ir::{BinaryOp, Fault, Slot, Width, mask};
+use surely_ir::{Slot, Width, mask};
 
 use super::{Result, Translator, Unsupported};
 use crate::graph::Value;
@@ -240,17 +240,9 @@ impl Translator<'_> {
         self.write_lanes(to, lanes)
     }
 
-    /// Faults unless `address` is a multiple of 16.
-    pub fn require_alignment(&mut self, address: Value) {
-        let width = self.graph.address_width;
-        let excess = self.graph.with_constant(BinaryOp::And, width, address, 15);
-        let is_misaligned = self.graph.binary(BinaryOp::NotEqual, width, excess, Value::ZERO);
-        self.graph.fault_if(is_misaligned, Fault::Protection);
-    }
-
     fn check_alignment(&mut self, address: Value) {
         if std::mem::take(&mut self.options.aligned) {
-            self.require_alignment(address);
+            self.graph.fault_if_misaligned(address, 16);
         }
     }
 

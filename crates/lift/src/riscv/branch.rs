@@ -3,10 +3,10 @@
 use surely_ir::BinaryOp::*;
 use surely_ir::Transfer;
 
+use super::Instruction;
 use super::registers::{RA, T0};
-use super::{Instruction, require};
 use crate::graph::{Node, Value};
-use crate::pcode::{Flow, Result, Unsupported};
+use crate::pcode::{Flow, Result, Unsupported, require};
 
 /// The manual tells calls and returns from jumps by their use of these two registers.
 fn is_link(number: u32) -> bool {

@@ -4,11 +4,11 @@ use surely_ir::BinaryOp::{And, Equal, Less, Xor};
 use surely_ir::float::{Format, Function, Integer, Order, Rounding};
 use surely_ir::{Fault, Width, mask};
 
+use super::Instruction;
 use super::registers::{UNIT, float};
 use super::word::opcode;
-use super::{Instruction, require};
 use crate::graph::{Graph, Value};
-use crate::pcode::{FloatUnit, Result, Unsupported};
+use crate::pcode::{FloatUnit, Result, Unsupported, require};
 
 /// What a single reads as when its register does not box it.
 const CANONICAL_NAN: u64 = 0x7fc0_0000;

@@ -3,12 +3,11 @@
 //! Linux completes a misaligned access unless it is atomic, so only those are checked.
 
 use surely_ir::BinaryOp::*;
-use surely_ir::Fault;
 
+use super::Instruction;
 use super::registers::{RESERVATION, RESERVED, ZERO, float};
-use super::{Instruction, require};
 use crate::graph::Value;
-use crate::pcode::{Result, Unsupported};
+use crate::pcode::{Result, Unsupported, require};
 
 impl Instruction<'_, '_> {
     pub fn load(&mut self) -> Result {
@@ -58,9 +57,7 @@ impl Instruction<'_, '_> {
     pub fn atomic(&mut self) -> Result {
         let (bytes, address, whole) = (self.word_or_double()?, self.rs1(), self.rs2());
         let (width, graph) = (8 * bytes, &mut self.code.graph);
-        let excess = graph.with_constant(And, 64, address, u64::from(bytes) - 1);
-        let is_misaligned = graph.binary(NotEqual, 64, excess, Value::ZERO);
-        graph.fault_if(is_misaligned, Fault::Protection);
+        graph.fault_if_misaligned(address, bytes.into());
         let (old, operand) = (graph.load(address, bytes), graph.extract(whole, 0, width));
         let new = match self.word.funct5() {
             0b00010 => {

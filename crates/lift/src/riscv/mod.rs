@@ -16,7 +16,7 @@ use surely_ir::{Block, Mode, Processor, Register, Slot, Width};
 
 use crate::block::{self, InstructionSet, Refusal};
 use crate::graph::Graph;
-use crate::pcode::{Flow, Result, Translator, Unsupported};
+use crate::pcode::{Flow, Result, Translator, Unsupported, require};
 use crate::registers::RegisterFile;
 use crate::sleigh::Specification;
 use word::{Word, opcode};
@@ -87,11 +87,6 @@ impl Processor for RiscV {
     fn lift(&self, code: &[u8], mode: Mode, ends_before: &dyn Fn(u64) -> bool) -> Block {
         block::lift(self, code, mode, ends_before)
     }
-}
-
-/// Refuses what the manual reserves.
-fn require(condition: bool) -> Result {
-    if condition { Ok(()) } else { Err(Unsupported) }
 }
 
 impl Instruction<'_, '_> {

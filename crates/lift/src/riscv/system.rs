@@ -3,11 +3,11 @@
 use surely_ir::BinaryOp::{And, Or};
 use surely_ir::{Draw, Fault, Slot, UnaryOp, Width};
 
+use super::Instruction;
 use super::registers::{RESERVED, UNIT, ZERO};
 use super::word::Word;
-use super::{Instruction, require};
 use crate::graph::{Graph, Value};
-use crate::pcode::{Flow, Result, Unsupported};
+use crate::pcode::{Flow, Result, Unsupported, require};
 
 /// A field of `fcsr`.
 struct Field {

@@ -128,7 +128,7 @@ impl Instruction<'_, '_> {
     /// The specification's operand is the area's address.
     fn state_area(&mut self) -> Result<Value> {
         let area = self.read_operand(0)?;
-        self.code.require_alignment(area);
+        self.code.graph.fault_if_misaligned(area, 16);
         Ok(area)
     }
 

@@ -5,11 +5,8 @@ use surely_ir::{UnaryOp, Width};
 
 use super::Instruction;
 use super::vector::{Sign, join, split};
-use crate::graph::{Graph, Value};
+use crate::graph::{Graph, Polynomial, Value};
 use crate::pcode::{Place, Result};
-
-/// Castagnoli's, with its bits reversed.
-const POLYNOMIAL: u64 = 0x82f6_3b78;
 
 fn negate_if(graph: &mut Graph, sign: Value, value: Value, width: Width) -> Value {
     let (is_negative, opposite) =
@@ -153,13 +150,8 @@ impl Instruction<'_, '_> {
     pub fn accumulate_checksum(&mut self) -> Result {
         let (target, source) = (self.code.operand(0)?, self.code.operand(1)?);
         let (old, data) = (self.code.read(target)?, self.code.read(source)?);
-        let graph = &mut self.code.graph;
-        let (old, polynomial) = (graph.extract(old, 0, 32), graph.constant(POLYNOMIAL));
-        let checksum = (0..source.width()).fold(graph.binary(Xor, 64, old, data), |rest, _| {
-            let (is_odd, halved) = (graph.bit(rest, 0), graph.extract(rest, 1, 63));
-            let multiple = graph.select(is_odd, polynomial, Value::ZERO);
-            graph.binary(Xor, 64, halved, multiple)
-        });
+        let old = self.code.graph.extract(old, 0, 32);
+        let checksum = self.code.graph.checksum(Polynomial::Castagnoli, old, data, source.width());
         self.code.write(target, checksum)
     }
 }

@@ -55,7 +55,7 @@ impl Instruction<'_, '_> {
         let (first, size, width) =
             (target.address().ok_or(Unsupported)?, target.size / 2, target.width() / 2);
         if target.size == 16 {
-            self.code.require_alignment(first);
+            self.code.graph.fault_if_misaligned(first, 16);
         }
         let halves =
             [first, self.code.graph.offset(first, size.into())].map(|address| Place::memory(address, size));

@@ -12,15 +12,9 @@ use surely_ir::{Width, mask};
 use super::Instruction;
 use super::registers::FPCR;
 use super::vector::Shape;
+use crate::arm_family::{ROUNDINGS, refuse_alternative_half};
 use crate::graph::Value;
 use crate::pcode::Result;
-
-/// The bit of `fpcr` that gives half precision a format without infinities.
-const ALTERNATIVE_HALF: u8 = 26;
-
-/// As encodings and `fpcr` number them.
-pub const ROUNDINGS: [Rounding; 4] =
-    [Rounding::NearestEven, Rounding::Up, Rounding::Down, Rounding::TowardZero];
 
 /// A rounding of the instruction's own, or else the one in `fpcr`.
 type Direction = Option<Rounding>;
@@ -68,9 +62,7 @@ impl Instruction<'_, '_> {
 
     fn convert(&mut self, value: Value, from: Format, to: Format) -> Value {
         if [from, to].contains(&Format::Half) {
-            let control = self.code.get(FPCR);
-            let is_alternative = self.extract(control, ALTERNATIVE_HALF, 1);
-            self.code.graph.unsupported_if(is_alternative, "the alternative half-precision format");
+            refuse_alternative_half(self.code, FPCR);
         }
         self.code.float(self.unit, Function::Convert(to), from, &[value])
     }

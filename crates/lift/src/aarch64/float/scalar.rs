@@ -5,12 +5,12 @@ use surely_ir::float::Function::*;
 use surely_ir::float::{Format, Integer, Order};
 
 use super::{AWAY, Direction, TOWARD_ZERO};
+use crate::aarch64::Instruction;
 use crate::aarch64::flags::Flags;
 use crate::aarch64::form::{Form, form, unsupported};
-use crate::aarch64::vector::moves::float_immediate;
-use crate::aarch64::{Instruction, require};
+use crate::arm_family::expand_float;
 use crate::graph::Value;
-use crate::pcode::{Result, Unsupported};
+use crate::pcode::{Result, Unsupported, require};
 
 pub const FORMS: &[Form] = &[
     form("000 11110 0p1 000000 10000 nnnnn ddddd", "fmov", |it| it.map(it.float_shape()?, |_, _, n| n)),
@@ -53,7 +53,7 @@ impl Instruction<'_, '_> {
     }
 
     fn move_float_immediate(&mut self) -> Result {
-        let value = self.constant(float_immediate(self.field('i'), self.format().width()));
+        let value = self.constant(expand_float(self.field('i').into(), self.format().width()));
         self.set_float(value)
     }
 

@@ -5,11 +5,11 @@ use surely_ir::float::Function::{self, *};
 use surely_ir::float::{Format, Integer, Order};
 
 use super::{AWAY, TOWARD_ZERO};
+use crate::aarch64::Instruction;
 use crate::aarch64::form::{Form, form, unsupported};
 use crate::aarch64::vector::Shape;
-use crate::aarch64::{Instruction, require};
 use crate::graph::Value;
-use crate::pcode::Result;
+use crate::pcode::{Result, require};
 
 // Sets of orders.
 const LESS: u64 = 1 << Order::Less as u8;

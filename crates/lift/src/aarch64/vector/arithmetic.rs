@@ -7,10 +7,10 @@ use surely_ir::{UnaryOp, Width};
 
 use super::Shape;
 use super::saturate::Signs;
+use crate::aarch64::Instruction;
 use crate::aarch64::form::{Form, form};
-use crate::aarch64::{Instruction, require};
 use crate::graph::Value;
-use crate::pcode::Result;
+use crate::pcode::{Result, require};
 
 pub const FORMS: &[Form] = &[
     form("0q0 01110 0v1 mmmmm 000111 nnnnn ddddd", "and or bic", |it| it.bitwise(And)),

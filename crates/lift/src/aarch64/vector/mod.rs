@@ -12,10 +12,10 @@ pub mod structure;
 
 use surely_ir::Width;
 
+use super::Instruction;
 use super::registers::half;
-use super::{Instruction, require};
 use crate::graph::Value;
-use crate::pcode::{Result, Unsupported};
+use crate::pcode::{Result, Unsupported, require};
 
 /// The lanes that an instruction works on.
 #[derive(Clone, Copy)]

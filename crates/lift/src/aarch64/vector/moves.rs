@@ -5,11 +5,11 @@
 use surely_ir::BinaryOp::*;
 use surely_ir::Width;
 
-use crate::aarch64::bits::replicate;
+use crate::aarch64::Instruction;
 use crate::aarch64::form::{Form, form};
-use crate::aarch64::{Instruction, require};
+use crate::arm_family::expand_vector;
 use crate::graph::Value;
-use crate::pcode::{Result, Unsupported};
+use crate::pcode::{Result, require};
 
 pub const FORMS: &[Form] = &[
     form("0qo 0111100000 iii cccc 01 iiiii ddddd", "movi, mvni, orr, bic or fmov", |it| it.with_immediate()),
@@ -41,29 +41,12 @@ pub const FORMS: &[Form] = &[
     form("100 11110 10 1 01 111 000000 nnnnn ddddd", "fmov", |it| it.insert_general_at(64, 1)),
 ];
 
-/// The floating-point number that a byte stands for: a sign, three bits of exponent and four of fraction.
-pub fn float_immediate(byte: u32, width: Width) -> u64 {
-    let fraction_width = if width == 32 { 23 } else { 52 };
-    let two = 1 << (width - 2);
-    let scale = if byte & 0x40 == 0 { two } else { two - (4 << fraction_width) };
-    u64::from(byte >> 7) << (width - 1) | scale | u64::from(byte & 0x3f) << (fraction_width - 4)
-}
-
 impl Instruction<'_, '_> {
     /// The field `c` says how the byte `i` fills a lane, and whether it is combined with `d`.
     fn with_immediate(&mut self) -> Result {
         let (kind, byte, is_other) = (self.field('c'), u64::from(self.field('i')), self.is_set('o'));
-        let pattern = match (kind, is_other) {
-            (0..=7, _) => replicate(byte << (8 * (kind >> 1)), 32),
-            (8..=11, _) => replicate(byte << (8 * (kind >> 1 & 1)), 16),
-            (12 | 13, _) => replicate(((byte + 1) << (8 * (kind - 11))) - 1, 32),
-            (14, false) => replicate(byte, 8),
-            (14, true) => (0..8).map(|index| ((byte >> index & 1) * 0xff) << (8 * index)).sum(),
-            (_, false) => replicate(float_immediate(byte as u32, 32), 32),
-            (_, true) if self.is_set('q') => float_immediate(byte as u32, 64),
-            _ => return Err(Unsupported),
-        };
-        let pattern = self.constant(if is_other && kind < 14 { !pattern } else { pattern });
+        require(kind < 15 || !is_other || self.is_set('q'))?;
+        let pattern = self.constant(expand_vector(kind, is_other, byte));
         let mut halves = vec![pattern; self.halves().into()];
         if kind < 12 && kind & 1 == 1 {
             let (op, before) = (if is_other { And } else { Or }, self.lanes('d', self.bits()));

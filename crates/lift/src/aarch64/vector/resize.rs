@@ -7,10 +7,10 @@ use surely_ir::Width;
 
 use super::Shape;
 use super::saturate::Signs;
+use crate::aarch64::Instruction;
 use crate::aarch64::form::{Form, form};
-use crate::aarch64::{Instruction, require};
 use crate::graph::Value;
-use crate::pcode::Result;
+use crate::pcode::{Result, require};
 
 pub const FORMS: &[Form] = &[
     form("0qu 01110 zz1 mmmmm 00o0 00 nnnnn ddddd", "addl or subl", |it| it.long(Instruction::sum)),

@@ -4,11 +4,11 @@ use surely_ir::BinaryOp::Add;
 use surely_ir::Width;
 
 use super::Shape;
+use crate::aarch64::Instruction;
 use crate::aarch64::form::{Form, form};
 use crate::aarch64::registers::SPECIAL;
-use crate::aarch64::{Instruction, require};
 use crate::graph::Value;
-use crate::pcode::{Result, Unsupported};
+use crate::pcode::{Result, Unsupported, require};
 
 pub const FORMS: &[Form] = &[
     form("0q 001100 0 l 0 00000 oooo zz nnnnn ttttt", "ld1 to st4", |it| it.access_structures()),

@@ -3,12 +3,13 @@
 //! The register `fpscr` lacks the five exception flags, which are the unit's events.
 
 use surely_ir::BinaryOp::{self, And, NotEqual, Or, Xor};
-use surely_ir::float::{Event, Format, Function, Integer, Order, Rounding, control};
-use surely_ir::{Width, mask};
+use surely_ir::Width;
+use surely_ir::float::{Format, Function, Integer, Order, Rounding};
 
 use super::{LEFT, Name, RIGHT, TARGET};
 use crate::arm::Instruction;
 use crate::arm::registers::{FLAGS, FPSCR, UNIT};
+use crate::arm_family::{control_word, expand_float, refuse_alternative_half};
 use crate::graph::Value;
 use crate::pcode::{Result, Unsupported};
 
@@ -16,15 +17,8 @@ use crate::pcode::{Result, Unsupported};
 const EXCEPTIONS: u64 = 0x1f;
 const OTHER_BITS: u64 = 0xffc0_0080;
 const SHORT_VECTORS: u64 = 0x0037_0000;
-const ROUNDING_MODE: u8 = 22;
-const FLUSH_TO_ZERO: u8 = 24;
-const DEFAULT_NAN: u8 = 25;
-const ALTERNATIVE_HALF: u8 = 26;
 pub const SATURATION: u8 = 27;
 const CONDITION_FLAGS: u8 = 28;
-
-/// The bits of a control word that stand for flushing to zero.
-pub const FLUSHING: [u8; 2] = [control::GUARDS + Event::Subnormal as u8, control::GUARDS + Event::Tiny as u8];
 
 impl Instruction<'_, '_> {
     pub fn copy_flags(&mut self) -> Result {
@@ -45,18 +39,12 @@ impl Instruction<'_, '_> {
     }
 
     pub fn write_float_status(&mut self) -> Result {
-        use Rounding::*;
         let (word, graph) = (self.operand('t'), &mut self.code.graph);
         let [others, exceptions, lengths] =
             [OTHER_BITS, EXCEPTIONS, SHORT_VECTORS].map(|bits| graph.with_constant(And, 32, word, bits));
         let has_vectors = graph.binary(NotEqual, 32, lengths, Value::ZERO);
         graph.unsupported_if(has_vectors, "the short vectors of VFP");
-        let mode = graph.extract(word, ROUNDING_MODE, 2);
-        let rounding = graph.look_up(mode, 2, &[NearestEven, Up, Down, TowardZero].map(|mode| mode as u64));
-        let moves =
-            [(DEFAULT_NAN, control::DEFAULT_NAN), (FLUSH_TO_ZERO, FLUSHING[0]), (FLUSH_TO_ZERO, FLUSHING[1])];
-        let switches = graph.move_bits(word, &moves);
-        let control = graph.binary(Or, control::WIDTH, rounding, switches);
+        let control = control_word(graph, word);
         for (slot, value) in [(FPSCR, others), (UNIT.status, exceptions), (UNIT.control, control)] {
             self.code.set(slot, value);
         }
@@ -164,9 +152,7 @@ impl Instruction<'_, '_> {
 
     /// From a half or, if `o` is set, to one. It is the upper half of a single if `x` is set.
     pub fn convert_half(&mut self) -> Result {
-        let status = self.code.get(FPSCR);
-        let is_alternative = self.code.graph.bit(status, ALTERNATIVE_HALF);
-        self.code.graph.unsupported_if(is_alternative, "the alternative half-precision format");
+        refuse_alternative_half(self.code, FPSCR);
         let [target, source] = [TARGET, RIGHT].map(|name| 2 * self.first_word(name, 32) + self.field('x'));
         if self.is_set('o') {
             let single = self.scalars([RIGHT]);
@@ -217,11 +203,4 @@ impl Instruction<'_, '_> {
         };
         self.set_scalar(result, format.width())
     }
-}
-
-/// The manual's `VFPExpandImm`.
-pub fn expand_float(byte: u64, width: Width) -> u64 {
-    let repeats = if width == 64 { 8 } else { 5 };
-    let exponent = if byte & 0x40 == 0 { 1 << repeats } else { mask(repeats) };
-    ((byte >> 7) << (repeats + 7) | exponent << 6 | byte & 0x3f) << (width - repeats - 8)
 }

@@ -6,10 +6,10 @@ use surely_ir::{UnaryOp, Width};
 use super::float::SATURATION;
 use super::lanes::{Arithmetic, Lane};
 use super::{LEFT, RIGHT, TARGET};
+use crate::arm::Instruction;
 use crate::arm::registers::FPSCR;
-use crate::arm::{Instruction, require};
 use crate::graph::{Graph, Value};
-use crate::pcode::Result;
+use crate::pcode::{Result, require};
 
 impl Instruction<'_, '_> {
     pub(super) fn lane(&self, width: Width) -> Lane {

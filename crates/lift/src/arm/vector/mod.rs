@@ -15,10 +15,10 @@ mod transfer;
 
 use surely_ir::Width;
 
+use super::Instruction;
 use super::registers::double;
-use super::{Instruction, require};
 use crate::graph::Value;
-use crate::pcode::Result;
+use crate::pcode::{Result, require};
 
 /// The letters of the two fields that name a register.
 #[derive(Clone, Copy)]

@@ -1,14 +1,14 @@
 //! Moves of constants and elements, and between the unit and the general registers.
 
 use surely_ir::BinaryOp::{And, Or};
-use surely_ir::{Slot, Width, mask};
+use surely_ir::{Slot, Width};
 
-use super::float::expand_float;
 use super::{RIGHT, TARGET};
+use crate::arm::Instruction;
 use crate::arm::registers::general;
-use crate::arm::{Instruction, require};
+use crate::arm_family::expand_vector;
 use crate::graph::Value;
-use crate::pcode::{Result, Unsupported};
+use crate::pcode::{Result, Unsupported, require};
 
 impl Instruction<'_, '_> {
     pub fn read_special(&mut self, slot: Slot) -> Result {
@@ -78,31 +78,13 @@ impl Instruction<'_, '_> {
     }
 
     pub fn with_vector_constant(&mut self) -> Result {
-        let (kind, is_other) = (self.field('c'), self.is_set('o'));
-        let number = expand_vector(kind, is_other, self.field('i').into())?;
+        let (kind, is_other, byte) = (self.field('c'), self.is_set('o'), self.field('i'));
+        require((byte != 0 || matches!(kind, 0 | 1 | 8 | 9 | 14 | 15)) && (kind < 15 || !is_other))?;
+        let number = expand_vector(kind, is_other, byte.into());
         let doubles = self.elements(TARGET, self.size(), 64)?;
         self.finish_with(doubles, 64, |graph, old| match kind {
             1 | 3 | 5 | 7 | 9 | 11 => graph.with_constant(if is_other { And } else { Or }, 64, old, number),
             _ => graph.constant(number),
         })
     }
-}
-
-/// The manual's `AdvSIMDExpandImm`, inverted for `vmvn` and `vbic`.
-fn expand_vector(kind: u32, is_other: bool, byte: u64) -> Result<u64> {
-    let repeat = |element: u64, width| element * (u64::MAX / mask(width));
-    require(byte != 0 || matches!(kind, 0 | 1 | 8 | 9 | 14 | 15))?;
-    let number = match (kind, is_other) {
-        (0..8, _) => repeat(byte << (8 * (kind / 2)), 32),
-        (8..12, _) => repeat(byte << (8 * (kind / 2 - 4)), 16),
-        (12, _) => repeat(byte << 8 | 0xff, 32),
-        (13, _) => repeat(byte << 16 | 0xffff, 32),
-        (14, false) => repeat(byte, 8),
-        (14, true) => {
-            return Ok((0..8).map(|bit| ((byte >> bit & 1) * 0xff) << (8 * bit)).sum());
-        }
-        (15, false) => repeat(expand_float(byte, 32), 32),
-        _ => return Err(Unsupported),
-    };
-    Ok(if is_other { !number } else { number })
 }

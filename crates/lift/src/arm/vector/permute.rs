@@ -4,8 +4,8 @@ use surely_ir::BinaryOp::{Equal, ShiftLeft, ShiftRight};
 use surely_ir::Width;
 
 use super::{LEFT, RIGHT, TARGET};
-use crate::arm::{Instruction, require};
-use crate::pcode::Result;
+use crate::arm::Instruction;
+use crate::pcode::{Result, require};
 
 impl Instruction<'_, '_> {
     /// Within each group of this many bits.

@@ -7,9 +7,9 @@ use surely_ir::Width;
 
 use super::lanes::Lane;
 use super::{RIGHT, TARGET};
-use crate::arm::{Instruction, require};
+use crate::arm::Instruction;
 use crate::graph::{Graph, Value};
-use crate::pcode::Result;
+use crate::pcode::{Result, require};
 
 impl Instruction<'_, '_> {
     /// The width, and the count of a shift to the left. One to the right goes by the rest of the width.
@@ -28,13 +28,15 @@ impl Instruction<'_, '_> {
         })
     }
 
+    /// Each element of the target, with the operand's.
+    fn with_targets(&mut self, width: Width) -> Result<Vec<(Value, Value)>> {
+        let targets = self.elements(TARGET, self.size(), width)?;
+        Ok(targets.into_iter().zip(self.elements(RIGHT, self.size(), width)?).collect())
+    }
+
     pub fn shift_right_and_insert(&mut self) -> Result {
         let (width, rest) = self.width_and_count()?;
-        let pairs = self.elements(TARGET, self.size(), width)?.into_iter().zip(self.elements(
-            RIGHT,
-            self.size(),
-            width,
-        )?);
+        let pairs = self.with_targets(width)?;
         self.finish_with(pairs, width, |graph, (old, element)| {
             if rest == 0 {
                 return old;
@@ -47,11 +49,7 @@ impl Instruction<'_, '_> {
     /// With `x`, the target keeps the bits that are shifted in.
     pub fn shift_left(&mut self) -> Result {
         let ((width, count), inserts) = (self.width_and_count()?, self.is_set('x'));
-        let pairs = self.elements(TARGET, self.size(), width)?.into_iter().zip(self.elements(
-            RIGHT,
-            self.size(),
-            width,
-        )?);
+        let pairs = self.with_targets(width)?;
         self.finish_with(pairs, width, |graph, (old, element)| {
             let kept = graph.extract(element, 0, width - count);
             graph.insert(if inserts { old } else { Value::ZERO }, width, kept, count, width - count)

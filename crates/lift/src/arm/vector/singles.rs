@@ -3,10 +3,10 @@
 use surely_ir::BinaryOp::Xor;
 use surely_ir::float::{Format, Function, Integer, Operation, Order, Rounding, control};
 
-use super::float::FLUSHING;
 use super::{RIGHT, TARGET};
 use crate::arm::Instruction;
 use crate::arm::registers::UNIT;
+use crate::arm_family::FLUSHING;
 use crate::graph::Value;
 use crate::pcode::Result;
 

@@ -6,10 +6,10 @@ use surely_ir::BinaryOp::Add;
 use surely_ir::Width;
 
 use super::TARGET;
+use crate::arm::Instruction;
 use crate::arm::registers::{PC, SP, double, general};
-use crate::arm::{Instruction, require};
 use crate::graph::Value;
-use crate::pcode::{Result, Unsupported};
+use crate::pcode::{Result, Unsupported, require};
 
 impl Instruction<'_, '_> {
     pub fn transfer_float(&mut self) -> Result {
@@ -29,7 +29,7 @@ impl Instruction<'_, '_> {
     }
 
     fn transfer_scalars(&mut self, start: Value, count: u32) -> Result {
-        self.require_alignment(start, 4);
+        self.code.graph.fault_if_misaligned(start, 4);
         let width = self.width();
         let first = self.first_word(TARGET, width) / u32::from(width / 32);
         self.transfer_elements(start, (first..first + count).map(|index| (0, index)), width);
@@ -53,7 +53,7 @@ impl Instruction<'_, '_> {
     /// The base, which must have this alignment. `m` says whether it moves past the bytes, or by a register.
     fn structure_address(&mut self, bytes: u32, alignment: u32) -> Value {
         let address = self.operand('b');
-        self.require_alignment(address, alignment.into());
+        self.code.graph.fault_if_misaligned(address, alignment.into());
         let step = match self.field('m') {
             PC => Value::ZERO,
             SP => self.constant(bytes),
