@@ -242,6 +242,14 @@ fn deep_expressions_are_refused_and_large_sets_are_not() {
 }
 
 #[test]
+fn a_text_with_too_many_operands_or_names_is_refused() {
+    let error = memory(&format!("assert {}a;", "!".repeat(99)).repeat(16_001)).unwrap_err();
+    assert_eq!(error.message(), "a text can have at most 1600000 operands");
+    let names: String = (0..500_002).map(|index| format!("v{index};")).collect();
+    assert_eq!(memory(&names).unwrap_err().message(), "a set-up can have at most 500000 names");
+}
+
+#[test]
 fn whatever_a_damaged_text_becomes_can_be_saved_and_read_back() {
     let state =
         "controlled k<72>; p<32> := [1<32>, 9<32>]s; @[p<32>, 9] := k<72>; f := if k<72>{3} then g else !g;";

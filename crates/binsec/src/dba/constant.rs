@@ -17,11 +17,10 @@ impl Parser<'_> {
         if numeral.len() > MAX_DIGITS {
             return Err(origin.error(format!("a constant can have at most {MAX_DIGITS} digits")));
         }
-        let lowercase = numeral.to_ascii_lowercase();
-        let (digits, radix, width) = match lowercase.split_at_checked(2) {
-            Some(("0x", digits)) => (digits, 16, Some(4 * digits.len() as u32)),
-            Some(("0b", digits)) => (digits, 2, Some(digits.len() as u32)),
-            _ => (&*lowercase, 10, self.width()?),
+        let (digits, radix, width) = match numeral.split_at_checked(2) {
+            Some(("0x" | "0X", digits)) => (digits, 16, Some(4 * digits.len() as u32)),
+            Some(("0b" | "0B", digits)) => (digits, 2, Some(digits.len() as u32)),
+            _ => (numeral, 10, self.width()?),
         };
         let bytes = little_endian(digits, radix).ok_or_else(|| origin.error("this is not a number"))?;
         let width =

@@ -130,7 +130,7 @@ impl Parser<'_> {
 
     /// What follows the `{` of `value{low, high}` or `value{bit}`.
     pub(super) fn slice(&mut self, value: Value) -> Result<Value> {
-        let origin = self.input.origin();
+        let origin = self.start_operand()?;
         let low = self.input.integer("the number of a bit")?;
         let high = if self.input.eat(",") { self.input.integer("the number of a bit")? } else { low };
         self.input.expect("}")?;
@@ -190,7 +190,7 @@ impl Parser<'_> {
     }
 
     fn operand(&mut self) -> Result<Value> {
-        let origin = self.input.origin();
+        let origin = self.start_operand()?;
         let complement = (UnaryOp::Complement, Level::And);
         let prefixes = [("!", complement), ("not", complement), ("-", (UnaryOp::Negate, Level::Sum))];
         if let Some((op, level)) = self.input.eat_any(&prefixes) {

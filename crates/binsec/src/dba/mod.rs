@@ -9,7 +9,7 @@ mod scanner;
 mod statement;
 mod stubs;
 
-use surely_problem::Place;
+use surely_problem::{Origin, Place};
 
 pub(crate) use self::names::Names;
 use self::scanner::Scanner;
@@ -19,6 +19,10 @@ use crate::span::Span;
 
 /// The width of an address, on each processor that Binsec/RSE has.
 const ADDRESS_WIDTH: u32 = 32;
+/// Bounds the time that a text takes. The largest file has room for fewer, if it sets memory byte by byte.
+const MAX_OPERANDS: u32 = 1_600_000;
+/// A new name takes several times as long as another operand.
+const MAX_NAMES: usize = 500_000;
 
 /// Reads one text. All the texts of a set-up share their names.
 pub(crate) struct Parser<'a> {
@@ -27,11 +31,24 @@ pub(crate) struct Parser<'a> {
     program: &'a Program,
     /// How many expressions are open.
     nesting: u32,
+    operands: u32,
 }
 
 impl<'a> Parser<'a> {
     pub fn new(text: &'a Span, names: &'a mut Names, program: &'a Program) -> Self {
-        Self { input: Scanner::new(text), names, program, nesting: 0 }
+        Self { input: Scanner::new(text), names, program, nesting: 0, operands: 0 }
+    }
+
+    /// Counts the operand that is next, and gives its position.
+    fn start_operand(&mut self) -> Result<Origin> {
+        let origin = self.input.origin();
+        self.operands += 1;
+        if self.operands > MAX_OPERANDS {
+            return Err(origin.error(format!("a text can have at most {MAX_OPERANDS} operands")));
+        } else if self.names.count() > MAX_NAMES {
+            return Err(origin.error(format!("a set-up can have at most {MAX_NAMES} names")));
+        }
+        Ok(origin)
     }
 
     /// An address, or `<symbol + offset>`.

@@ -1,8 +1,8 @@
 //! What each name of a set-up is: a register, a variable or a temporary.
 
-use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
+use rustc_hash::FxHashMap;
 use surely_problem::{Expr, ExprKind, Origin, Side, Statement, StatementKind, Variable};
 
 use super::Parser;
@@ -38,10 +38,10 @@ pub(crate) struct Names {
     pub(super) isa: Isa,
     segments: Vec<Segment>,
     /// Of variables and temporaries.
-    widths: HashMap<String, u32>,
+    widths: FxHashMap<String, u32>,
     variables: Vec<Variable>,
     /// The last suffix that each name was given.
-    suffixes: HashMap<String, u32>,
+    suffixes: FxHashMap<String, u32>,
 }
 
 impl Names {
@@ -65,6 +65,10 @@ impl Names {
     /// Whether the name is neither a register nor known.
     pub(super) fn is_new(&self, name: &Name) -> bool {
         !self.is_taken(name.text) && matches!(self.register(name), Ok(None))
+    }
+
+    pub(super) fn count(&self) -> usize {
+        self.widths.len()
     }
 
     pub(super) fn is_taken(&self, name: &str) -> bool {
@@ -116,8 +120,9 @@ impl Names {
     /// a name: to Binsec, `al` and `EAX` are variables like any other.
     fn register<'n>(&self, name: &Name<'n>) -> Result<Option<(&'n str, u32)>> {
         let text = name.text;
-        let numbered = |prefix, count| {
-            text.strip_prefix(prefix).is_some_and(|digits| (0..count).any(|it: u8| it.to_string() == digits))
+        let numbered = |prefix, count: u8| {
+            let digits = text.strip_prefix(prefix).map(str::as_bytes);
+            matches!(digits, Some([digit]) if (b'0'..b'0' + count).contains(digit))
         };
         let unsupported = || Err(name.origin.error(format!("the register `{text}` is not supported here")));
         Ok(Some(match (self.isa, text) {

@@ -36,7 +36,13 @@ impl<'a> Scanner<'a> {
     }
 
     /// Whether `token` is next. A keyword does not match the start of a longer word.
+    #[inline]
     pub fn sees(&self, token: &str) -> bool {
+        // The parser tries dozens of tokens for each one that is there.
+        self.rest.as_bytes().first() == token.as_bytes().first() && self.sees_all_of(token)
+    }
+
+    fn sees_all_of(&self, token: &str) -> bool {
         let is_keyword = token.starts_with(is_word_letter);
         self.rest.strip_prefix(token).is_some_and(|after| !(is_keyword && after.starts_with(is_word_letter)))
     }
@@ -45,6 +51,7 @@ impl<'a> Scanner<'a> {
         self.rest.starts_with(|first: char| first.is_ascii_digit())
     }
 
+    #[inline]
     pub fn eat(&mut self, token: &str) -> bool {
         let seen = self.sees(token);
         if seen {
@@ -74,9 +81,10 @@ impl<'a> Scanner<'a> {
     /// A number with no width, which an error calls `what`.
     pub fn integer<T: TryFrom<u64>>(&mut self, what: &str) -> Result<T> {
         let start = self.offset();
-        let length = self.numeral().ok_or_else(|| self.expected(what))?.len();
-        let numeral = self.text.slice(start..start + length);
-        T::try_from(numeral.integer()?).map_err(|_| numeral.error("this number is too large"))
+        let numeral = self.numeral().ok_or_else(|| self.expected(what))?;
+        let span = || self.text.slice(start..start + numeral.len());
+        let number: u64 = numeral.parse().or_else(|_| span().integer())?;
+        T::try_from(number).map_err(|_| span().error("this number is too large"))
     }
 
     fn offset(&self) -> usize {

@@ -34,6 +34,7 @@ impl<'a> Parser<'a> {
         if self.input.sees("@") {
             return Ok(Target::Part(self.memory_value()?));
         }
+        self.start_operand()?;
         let name = self.name()?;
         if !self.input.eat("{") {
             return Ok(Target::Whole(name));
