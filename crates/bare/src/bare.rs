@@ -142,7 +142,15 @@ impl Bare {
                 "The code is the file's, where it was linked, with no relocations. Writing to it has no effect on what runs.",
             ),
             (self.settings.load_data, "Variables start with the values that the file gives them."),
+            (
+                self.settings.load_data && !self.image.stored_copies().is_empty(),
+                "A segment that has a physical address of its own is stored there too.",
+            ),
             (self.settings.called, &called),
+            (
+                self.settings.called && self.image.global_pointer().is_some(),
+                "`gp` holds `__global_pointer$`, as start-up code leaves it.",
+            ),
             (self.allocates, &allocated),
         ];
         all.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.to_owned()).collect()

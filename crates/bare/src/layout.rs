@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use surely_image::Image;
+use surely_image::{Image, Segment};
 use surely_ir::Width;
 use surely_term::Domain;
 
@@ -10,6 +10,11 @@ use surely_term::Domain;
 const SPREAD: u64 = 1 << 16;
 /// What every buffer and the stack are aligned to, in bits.
 const ALIGNMENT: u8 = 4;
+
+/// All that the file puts in memory.
+pub(crate) fn loaded(image: &Image) -> impl Iterator<Item = &Segment> {
+    image.segments().iter().chain(image.stored_copies())
+}
 
 pub(crate) struct Layout {
     pub stack: Range<u64>,
@@ -21,7 +26,7 @@ impl Layout {
     pub fn new(image: &Image, width: Width) -> Option<Self> {
         let (size, count): (u64, u64) = if width == 64 { (1 << 40, 0x80) } else { (1 << 28, 0xc) };
         let is_free = |area: &Range<u64>| {
-            image.segments().iter().all(|segment| segment.end() <= area.start || area.end <= segment.address)
+            loaded(image).all(|segment| segment.end() <= area.start || area.end <= segment.address)
         };
         let mut areas = (1..count).rev().map(|index| index * size..(index + 1) * size).filter(is_free);
         Some(Self { stack: areas.next()?, buffers: areas.next()? })

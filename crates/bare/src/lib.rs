@@ -1,7 +1,6 @@
 //! Code that starts from a described state, with no operating system. Internal to `surely`.
 //!
-//! [`Bare`] runs an ELF or PE file for x86, x86-64 or ARM in a flat memory, at the addresses that it was
-//! linked for.
+//! [`Bare`] runs an ELF or PE file in a flat memory, at the addresses that it was linked for.
 //!
 //! - Whatever the problem does not describe is luck, and any two pointers may be equal.
 //! - No access faults. A system call, or a jump out of the file's code, leaves its path unexplored.

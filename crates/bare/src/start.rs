@@ -9,6 +9,7 @@ use surely_machine::{
 use surely_script::Luck;
 use surely_term::Domain;
 
+use crate::layout::loaded;
 use crate::{Bare, State};
 
 /// The registers that point to a thread's own data, on any processor.
@@ -53,12 +54,12 @@ impl Bare {
 
     fn memory(&self) -> Memory {
         let mut memory = Memory::open();
+        for segment in loaded(&self.image).filter(|_| self.settings.load_data) {
+            let mut bytes = self.image.contents(segment).to_vec();
+            bytes.resize(segment.memory_size as usize, 0);
+            memory.preload(segment.address, bytes);
+        }
         for (id, segment) in self.image.segments().iter().enumerate() {
-            if self.settings.load_data {
-                let mut bytes = self.image.contents(segment).to_vec();
-                bytes.resize(segment.memory_size as usize, 0);
-                memory.preload(segment.address, bytes);
-            }
             if segment.executable && segment.file_size > 0 {
                 let shift = segment.file_offset.wrapping_sub(segment.address);
                 let sites = (0..).zip(&self.sites).filter(|(_, (address, _))| segment.contains(*address));
@@ -95,6 +96,9 @@ impl Bare {
         for slot in THREAD_POINTERS.into_iter().filter_map(|name| processor.register(name)) {
             machine.set(slot, thread);
         }
+        if let Some((slot, address)) = processor.register("gp").zip(self.image.global_pointer()) {
+            machine.set(slot, Value::Number(address));
+        }
         if let Some(direction) = processor.register("df") {
             machine.set(direction, false.into());
         }
@@ -114,5 +118,24 @@ impl Bare {
             }
         }
         machine.set(processor.stack_pointer(), stack);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use surely_machine::Stop;
+    use surely_problem::{Event, Goal, Problem};
+
+    use super::*;
+
+    #[test]
+    fn an_interrupt_is_noticed_at_the_next_read() {
+        let image = Arc::new(surely_image::Image::open(&std::env::current_exe().unwrap()).unwrap());
+        let problem = Problem { goals: vec![Goal::new(Event::Hijack)], ..Problem::default() };
+        let bare = Bare::new(&problem, Default::default(), image).unwrap();
+        let (mut machine, mut engine) = (bare.start().machine, Engine::new(&bare.world, Default::default()));
+        assert!(machine.load(&mut engine, Value::Number(0), 1).is_ok());
+        engine.interrupt.raise();
+        assert!(matches!(machine.load(&mut engine, Value::Number(0), 1), Err(Stop::GaveUp(_))));
     }
 }

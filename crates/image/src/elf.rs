@@ -1,5 +1,7 @@
 //! What the kernel reads of an ELF file: the file header and the program headers.
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use object::read::elf::{FileHeader, ProgramHeader};
@@ -40,7 +42,10 @@ fn parse_class<Elf: FileHeader<Endian = Endianness>>(bytes: &[u8]) -> Result<Lay
     let headers = header.program_headers(endian, bytes).map_err(|_| ImageError::Truncated)?;
     let of_type = |kind| headers.iter().filter(move |header| header.p_type(endian) == kind);
 
-    let segments = segments(of_type(elf::PT_LOAD), endian, machine, bytes.len() as u64)?;
+    let loads: Vec<_> = of_type(elf::PT_LOAD).map(|header| load(header, endian)).collect();
+    let segments = layout::loadable(loads.iter().map(|load| load.segment), machine, bytes.len() as u64)?;
+    let mut stored_copies = stored_copies(&loads, &segments);
+    stored_copies.retain(|copy| copy.validate(machine, bytes.len() as u64).is_ok());
     let offset = header.e_phoff(endian).into();
     Ok(Layout {
         format: Format::Elf,
@@ -54,6 +59,8 @@ fn parse_class<Elf: FileHeader<Endian = Endianness>>(bytes: &[u8]) -> Result<Lay
             count: headers.len() as u64,
         },
         segments,
+        stored_copies,
+        unmappable: why_unmappable(&loads, machine),
         // Where the header is missing, Linux assumes an old program only on 32-bit processors.
         executable_stack: of_type(elf::PT_GNU_STACK)
             .next_back()
@@ -89,29 +96,56 @@ fn machine(number: u16, is_64_bit: bool, endian: Endianness) -> Result<Machine, 
     Err(ImageError::UnsupportedArchitecture(name.to_owned()))
 }
 
-fn segments<'a, Header: ProgramHeader + 'a>(
-    headers: impl Iterator<Item = &'a Header>,
-    endian: Header::Endian,
-    machine: Machine,
-    file_size: u64,
-) -> Result<Vec<Segment>, ImageError> {
-    let segments = headers.map(|header| {
-        let flags = header.p_flags(endian);
-        Segment {
-            address: header.p_vaddr(endian).into(),
-            memory_size: header.p_memsz(endian).into(),
-            file_offset: header.p_offset(endian).into(),
-            file_size: header.p_filesz(endian).into(),
-            readable: flags & elf::PF_R != 0,
-            writable: flags & elf::PF_W != 0,
-            executable: flags & elf::PF_X != 0,
-        }
-    });
-    let segments = layout::loadable(segments, machine, file_size)?;
-    if segments.iter().any(|it| it.file_size > 0 && it.address % PAGE_SIZE != it.file_offset % PAGE_SIZE) {
-        return Err(ImageError::Damaged("a segment is not aligned with its place in the file"));
+/// A segment, as the program headers list it.
+struct Load {
+    segment: Segment,
+    physical_address: u64,
+}
+
+fn load<Header: ProgramHeader>(header: &Header, endian: Header::Endian) -> Load {
+    let flags = header.p_flags(endian);
+    let segment = Segment {
+        address: header.p_vaddr(endian).into(),
+        memory_size: header.p_memsz(endian).into(),
+        file_offset: header.p_offset(endian).into(),
+        file_size: header.p_filesz(endian).into(),
+        readable: flags & elf::PF_R != 0,
+        writable: flags & elf::PF_W != 0,
+        executable: flags & elf::PF_X != 0,
+    };
+    Load { segment, physical_address: header.p_paddr(endian).into() }
+}
+
+fn why_unmappable(loads: &[Load], machine: Machine) -> Option<&'static str> {
+    let segments = || loads.iter().map(|load| load.segment).filter(|segment| segment.memory_size > 0);
+    if segments().any(|it| it.end() > machine.user_space_size()) {
+        Some("a segment lies outside the address space of a process")
+    } else if !segments().is_sorted_by_key(|it| it.address) {
+        Some("its segments are out of order")
+    } else if segments().any(|it| it.file_size > 0 && it.address % PAGE_SIZE != it.file_offset % PAGE_SIZE) {
+        Some("a segment is not aligned with its place in the file")
+    } else {
+        None
     }
-    Ok(segments)
+}
+
+/// The file's bytes at each physical address that is clear of the `segments`. Such an address may mean nothing,
+/// or nothing to code under an MMU, so it counts only if some code runs where it is stored.
+fn stored_copies(loads: &[Load], segments: &[Segment]) -> Vec<Segment> {
+    if !loads.iter().any(|load| load.segment.executable && load.segment.address == load.physical_address) {
+        return Vec::new();
+    }
+    let is_clear = |copy: &Segment| {
+        let next = segments.get(segments.partition_point(|it| it.end() <= copy.address));
+        next.is_none_or(|next| next.address.saturating_sub(copy.address) >= copy.file_size)
+    };
+    let copies = loads.iter().map(|&Load { segment, physical_address: address }| Segment {
+        address,
+        memory_size: segment.file_size,
+        ..segment
+    });
+    // A linker that has no use for the field leaves it zero.
+    copies.filter(|copy| copy.address != 0 && copy.file_size > 0 && is_clear(copy)).collect()
 }
 
 fn interpreter<Header: ProgramHeader>(
@@ -119,7 +153,7 @@ fn interpreter<Header: ProgramHeader>(
     endian: Header::Endian,
     bytes: &[u8],
 ) -> Result<PathBuf, ImageError> {
-    let path = header.interpreter(endian, bytes).ok().flatten().and_then(|path| str::from_utf8(path).ok());
+    let path = header.interpreter(endian, bytes).ok().flatten().map(OsStr::from_bytes);
     path.filter(|path| !path.is_empty())
         .map(PathBuf::from)
         .ok_or(ImageError::Damaged("the path of its loader is invalid"))

@@ -47,6 +47,9 @@ pub enum ImageError {
     /// The file cannot start as a process, because it is what is named.
     #[error("it is {0}, which cannot start as a process; describe its starting state in a problem file")]
     NeedsDescribedState(&'static str),
+    /// Linux cannot map the file's segments, for this reason.
+    #[error("it is damaged, or is no Linux program ({0}); build it again, or use the bare platform")]
+    Unmappable(&'static str),
     /// The file is for another processor or ABI, which is named.
     #[error(
         "it is built for {0}, which is not supported; build it for x86-64, x86, ARM, AArch64 or RISC-V 64"

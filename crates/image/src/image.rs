@@ -80,7 +80,7 @@ impl Image {
     pub fn check_process(&self) -> Result<(), ImageError> {
         match self.format() {
             Format::Pe => Err(ImageError::NeedsDescribedState("a PE file")),
-            Format::Elf => Ok(()),
+            Format::Elf => self.layout.unmappable.map_or(Ok(()), |why| Err(ImageError::Unmappable(why))),
         }
     }
 
@@ -118,6 +118,16 @@ impl Image {
     /// What is mapped, in ascending order. There is at least one segment; neighbours may share a page.
     pub fn segments(&self) -> &[Segment] {
         &self.layout.segments
+    }
+
+    /// Where firmware stores the segments that it copies into place when it starts.
+    pub fn stored_copies(&self) -> &[Segment] {
+        &self.layout.stored_copies
+    }
+
+    /// What start-up code puts in RISC-V's `gp`, on which the linker has relied.
+    pub fn global_pointer(&self) -> Option<u64> {
+        (self.machine() == Machine::RiscV64).then(|| self.symbol_table().global_pointer)?
     }
 
     /// The bytes of `segment` that come from the file.
@@ -195,7 +205,7 @@ impl Image {
     }
 
     pub(crate) fn inlined(&self) -> Option<&InlinedCopies> {
-        self.debug_info()?.inlined()
+        self.debug_info()?.inlined(self.code_symbols())
     }
 
     pub(crate) fn debug_info(&self) -> Option<&DebugInfo> {

@@ -37,7 +37,12 @@ impl Machine {
         if self == Self::Arm { pointer & !1 } else { pointer }
     }
 
+    /// On x86-64, the ABI keeps even a kernel out of the last 16 MiB.
     fn address_space_size(self) -> u64 {
+        if matches!(self, Self::X86 | Self::Arm) { 1 << 32 } else { u64::MAX << 24 }
+    }
+
+    pub(crate) fn user_space_size(self) -> u64 {
         match self {
             Self::X86_64 | Self::RiscV64 => 1 << 47,
             Self::AArch64 => 1 << 48,
@@ -53,8 +58,8 @@ pub struct Segment {
     pub address: u64,
     /// Its size in memory. What the file does not fill is zero.
     pub memory_size: u64,
-    /// Where it starts in the file. In ELF, that is congruent to `address` modulo the page, unless
-    /// `file_size` is zero.
+    /// Where it starts in the file. In a file that Linux can start, that is congruent to `address` modulo
+    /// the page, unless `file_size` is zero.
     pub file_offset: u64,
     /// How many of its bytes come from the file.
     pub file_size: u64,
@@ -83,7 +88,7 @@ impl Segment {
         (distance < self.file_size).then(|| self.address + distance)
     }
 
-    fn validate(&self, machine: Machine, file_size: u64) -> Result<(), ImageError> {
+    pub(crate) fn validate(&self, machine: Machine, file_size: u64) -> Result<(), ImageError> {
         let fits = |start: u64, size, limit| start.checked_add(size).is_some_and(|end| end <= limit);
         if self.file_size > self.memory_size {
             Err(ImageError::Damaged("a segment is larger in the file than in memory"))
@@ -117,6 +122,9 @@ pub(crate) struct Layout {
     pub entry: u64,
     pub interpreter: Option<PathBuf>,
     pub segments: Vec<Segment>,
+    pub stored_copies: Vec<Segment>,
+    /// Why Linux cannot map the segments. Firmware and kernels need not keep its rules.
+    pub unmappable: Option<&'static str>,
     pub program_headers: ProgramHeaders,
     pub executable_stack: bool,
 }
@@ -133,7 +141,7 @@ impl Layout {
     }
 }
 
-/// The segments that are not empty, if they are ordered, disjoint and inside the file.
+/// The segments that are not empty, in ascending order, if they are disjoint and inside the file.
 pub(crate) fn loadable(
     all: impl Iterator<Item = Segment>,
     machine: Machine,
@@ -142,13 +150,11 @@ pub(crate) fn loadable(
     let mut segments: Vec<Segment> = Vec::new();
     for segment in all {
         segment.validate(machine, file_size)?;
-        if segment.memory_size == 0 {
-            continue;
-        }
-        if segments.last().is_some_and(|previous| segment.address < previous.end()) {
-            return Err(ImageError::Damaged("its segments overlap or are out of order"));
-        }
-        segments.push(segment);
+        segments.extend((segment.memory_size > 0).then_some(segment));
+    }
+    segments.sort_by_key(|segment| segment.address);
+    if !segments.is_sorted_by(|first, second| first.end() <= second.address) {
+        return Err(ImageError::Damaged("its segments overlap"));
     }
     if segments.is_empty() {
         return Err(ImageError::Damaged("it has nothing to load"));

@@ -78,7 +78,7 @@ impl Image {
         self.code_symbols().map(|symbol| symbol.name).chain(self.symbol_table().imported()).chain(inlined)
     }
 
-    fn code_symbols(&self) -> impl Iterator<Item = Symbol<'_>> {
+    pub(crate) fn code_symbols(&self) -> impl Iterator<Item = Symbol<'_>> {
         self.all_symbols().filter(|symbol| {
             matches!(symbol.kind, SymbolKind::Function | SymbolKind::Other) && self.is_code(symbol.address)
         })

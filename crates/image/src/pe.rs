@@ -35,6 +35,8 @@ fn parse_class<Pe: ImageNtHeaders>(bytes: &[u8]) -> Result<Layout, ImageError> {
         },
         interpreter: None,
         segments: layout::loadable(segments, machine, bytes.len() as u64)?,
+        stored_copies: Vec::new(),
+        unmappable: None,
         program_headers: ProgramHeaders::default(),
         executable_stack: false,
     })

@@ -196,7 +196,9 @@ impl FromStr for Place {
         // `operator+` and `operator new` are names too.
         let before_operator = name.split("operator").next().unwrap_or(name);
         let is_name = name.starts_with(|first: char| !first.is_ascii_digit())
-            && !before_operator.contains(|letter: char| letter.is_whitespace() || letter == '+');
+            && !before_operator.contains(|letter: char| letter.is_whitespace() || letter == '+')
+            // An offset follows neither a line nor another offset.
+            && name.rsplit_once([':', '+']).and_then(with_offset).is_none();
         is_name.then(|| Self::Symbol { name: name.to_owned(), offset }).ok_or(PlaceSyntaxError::Malformed)
     }
 }
@@ -239,6 +241,9 @@ mod tests {
             assert_eq!(text.parse::<Place>().unwrap().to_string(), text);
         }
         assert_eq!("main+28".parse::<Place>().unwrap().to_string(), "main+0x1c");
+        for text in ["a.c:12+0", "operator+1+0"] {
+            assert_eq!(text.parse::<Place>(), Err(PlaceSyntaxError::Malformed), "{text}");
+        }
         assert_eq!("0X1aB".parse(), Ok(Place::Address(0x1ab)));
     }
 

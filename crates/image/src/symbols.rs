@@ -56,6 +56,7 @@ pub(crate) struct Symbols {
     /// On ARM, the addresses at which Thumb code (true) or ARM code (false) begins.
     instruction_sets: BTreeMap<u64, bool>,
     has_full_table: bool,
+    pub global_pointer: Option<u64>,
 }
 
 impl Symbols {
@@ -100,6 +101,9 @@ impl Symbols {
         };
         let name = name.split_once('@').map_or(name, |(name, _version)| name);
         let defined = Symbol { name, address: symbol.address(), size: symbol.size(), kind, thumb: false };
+        if name == "__global_pointer$" && !symbol.is_undefined() {
+            self.global_pointer = Some(defined.address);
+        }
         match symbol.section() {
             SymbolSection::Undefined if !name.is_empty() => {
                 let name = self.intern(name);

@@ -13,7 +13,7 @@ fn sound_program() -> Vec<u8> {
 }
 
 fn refusal(bytes: &[u8]) -> String {
-    Image::parse(Arc::new(bytes.to_vec())).unwrap_err().to_string()
+    Image::parse(Arc::new(bytes.to_vec())).and_then(|image| image.check_process()).unwrap_err().to_string()
 }
 
 fn patched(program: &[u8], offset: usize, patch: &[u8]) -> Vec<u8> {
@@ -68,7 +68,9 @@ fn segments_that_cannot_be_mapped_are_refused() {
         (offset, 1 << 40, "truncated"),
         (offset, u64::MAX, "truncated"),
         (offset, 1, "not aligned"),
-        (address, 0, "out of order"),
+        (address, 0, "overlap"),
+        (address, 1 << 40, "out of order"),
+        (address, 1 << 47, "address space of a process"),
         (address, u64::MAX - 0xfff, "outside the address space"),
         (file_size, 1 << 20, "larger in the file"),
         (memory_size, 1 << 20, "overlap"),

@@ -30,6 +30,8 @@ impl Machine {
         let world = engine.world;
         let address = self.pick_pointer(engine, address)?;
         if let Some(open) = &self.memory.open {
+            // One read may choose among thousands of bytes, and a block may have hundreds of reads.
+            engine.check_interrupt()?;
             engine.choices += u64::from(Open::is_choice(world, address));
             return open.read(world, address, length, &mut |distance| self.window(engine, distance));
         }

@@ -1,28 +1,26 @@
 //! Where the debug information says that functions were inlined.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use gimli::{AttributeValue, DebugInfoOffset};
 
-use super::Reader;
-use crate::demangle;
-
-type Entry<'a, 'unit> = gimli::DebuggingInformationEntry<'unit, 'unit, Reader<'a>>;
-type Unit<'a, 'unit> = gimli::UnitRef<'unit, Reader<'a>>;
+use super::{Entry, Reader, Unit};
+use crate::symbols::is_copy_of;
+use crate::{Symbol, demangle};
 
 /// How many references may lie between a copy and its name. Compilers use up to three.
 const MAX_REFERENCES: usize = 8;
 /// How many of the namespaces and classes around a function are a part of its name.
 const MAX_SCOPES: usize = 32;
 
-/// The entries of inlined copies, under the symbol of each function, and unless that is mangled, under its
-/// source name too.
+/// The entries of all the copies of each function that was inlined. They are under its symbol, and unless the
+/// debug information gives a mangled one, under its source name too.
 #[derive(Debug, Default)]
 pub(crate) struct InlinedCopies(HashMap<String, Vec<u64>>);
 
 impl InlinedCopies {
     /// Gives `None` where debug information is damaged, or is in `.dwo` files.
-    pub fn read(dwarf: &gimli::Dwarf<Reader>) -> Option<Self> {
+    pub fn read<'a>(dwarf: &gimli::Dwarf<Reader>, symbols: impl Iterator<Item = Symbol<'a>>) -> Option<Self> {
         let mut index = Index::default();
         for (file, dwarf) in [(File::Own, Some(dwarf)), (File::Shared, dwarf.sup())] {
             let Some(dwarf) = dwarf else { continue };
@@ -33,7 +31,7 @@ impl InlinedCopies {
             }
         }
         let is_whole = dwarf.sup().is_some() || index.copies.keys().all(|&(file, _)| file == File::Own);
-        is_whole.then(|| index.by_name())
+        is_whole.then(|| index.by_name(&whole_functions(symbols)))
     }
 
     pub fn entries_of(&self, name: &str) -> &[u64] {
@@ -43,6 +41,19 @@ impl InlinedCopies {
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.0.keys().map(String::as_str)
     }
+}
+
+/// The functions that start at each address, as themselves or as clones. A piece such as `f.part.0` has the
+/// description of its function, but starts in the middle.
+fn whole_functions<'a>(symbols: impl Iterator<Item = Symbol<'a>>) -> HashMap<u64, BTreeSet<&'a str>> {
+    let mut functions: HashMap<_, BTreeSet<_>> = HashMap::new();
+    for symbol in symbols {
+        let (original, _) = demangle::split_suffix(symbol.name);
+        if is_copy_of(symbol.name, original) {
+            functions.entry(symbol.address).or_default().insert(original);
+        }
+    }
+    functions
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -73,6 +84,8 @@ struct Index<'a> {
     scopes: Vec<Name<'a>>,
     functions: HashMap<Reference, Function<'a>>,
     copies: HashMap<Reference, Vec<u64>>,
+    /// The entries of the copies that are not inlined.
+    bodies: HashMap<Reference, Vec<u64>>,
 }
 
 impl<'a> Index<'a> {
@@ -88,7 +101,12 @@ impl<'a> Index<'a> {
             let name = || gimli::Result::Ok(text(gimli::DW_AT_name)?.map(|text| Name { text, scope }));
             match (entry.tag(), entry.offset().to_debug_info_offset(&unit.header)) {
                 (gimli::DW_TAG_subprogram, Some(offset)) => {
-                    let (symbol, origin) = (text(gimli::DW_AT_linkage_name)?, origin(file, unit, entry)?);
+                    // Before DWARF 4, compilers borrowed an attribute from MIPS.
+                    let symbol = text(gimli::DW_AT_linkage_name)?.or(text(gimli::DW_AT_MIPS_linkage_name)?);
+                    let origin = origin(file, unit, entry)?;
+                    if let Some(origin) = origin {
+                        self.bodies.entry(origin).or_default().extend(entry_address(unit, entry)?);
+                    }
                     self.functions.insert((file, offset), Function { name: name()?, symbol, origin });
                 }
                 (gimli::DW_TAG_inlined_subroutine, _) => {
@@ -116,7 +134,7 @@ impl<'a> Index<'a> {
         Ok(())
     }
 
-    fn by_name(&self) -> InlinedCopies {
+    fn by_name(&self, functions: &HashMap<u64, BTreeSet<&str>>) -> InlinedCopies {
         let mut by_name: HashMap<String, Vec<u64>> = HashMap::new();
         for (origin, addresses) in &self.copies {
             let chain =
@@ -128,8 +146,16 @@ impl<'a> Index<'a> {
                 // The last is the declaration, which is inside its scopes.
                 names.extend(chain.iter().rev().find_map(|it| it.name).map(|name| self.qualified(name)));
             }
-            for name in names {
-                by_name.entry(name).or_default().extend(addresses);
+            // A body ties the description to a symbol that it leaves out, as for a static C++ function.
+            let mut entries = addresses.clone();
+            for body in self.bodies.get(origin).into_iter().flatten() {
+                let Some(symbols) = functions.get(body) else { continue };
+                entries.push(*body);
+                // Several may be different functions that were folded into one.
+                names.extend(symbols.first().filter(|_| symbols.len() == 1).map(|&it| it.to_owned()));
+            }
+            for name in BTreeSet::from_iter(names) {
+                by_name.entry(name).or_default().extend(&entries);
             }
         }
         InlinedCopies(by_name)

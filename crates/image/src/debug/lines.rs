@@ -5,9 +5,9 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
-use gimli::{AttributeValue, FileEntry, IncompleteLineProgram, UnitRef};
+use gimli::{AttributeValue, FileEntry, IncompleteLineProgram};
 
-use super::Reader;
+use super::{Reader, Unit};
 use crate::Image;
 use crate::place::listed;
 
@@ -115,7 +115,7 @@ impl Image {
 
     fn add_statements(
         &self,
-        unit: UnitRef<Reader>,
+        unit: Unit,
         is_wanted: impl Fn(&Path) -> bool,
         statements: &mut Statements,
     ) -> gimli::Result<()> {
@@ -181,7 +181,7 @@ impl Image {
 }
 
 fn path_of<'a>(
-    unit: UnitRef<Reader<'a>>,
+    unit: Unit<'a, '_>,
     header: &gimli::LineProgramHeader<Reader<'a>>,
     entry: &FileEntry<Reader<'a>>,
 ) -> gimli::Result<PathBuf> {

@@ -1,15 +1,12 @@
 //! From a byte of the stack to the local variable that it is part of.
 
-use gimli::{AttributeValue, DwAt, EntriesTreeNode, Operation, UnitOffset, UnitRef};
+use gimli::{AttributeValue, DwAt, EntriesTreeNode, Operation};
 
-use super::Reader;
+use super::{Entry, Reader, Unit, types};
 use crate::{Image, Machine};
 
-/// How deeply scopes and types are followed.
+/// How deeply scopes and references are followed.
 const MOST_DEPTH: u32 = 24;
-
-type Unit<'a, 'u> = UnitRef<'u, Reader<'a>>;
-type Entry<'a, 'u> = gimli::DebuggingInformationEntry<'u, 'u, Reader<'a>>;
 
 /// Where a running function's frame is. All addresses may be counted from any one origin.
 #[derive(Clone, Copy, Debug)]
@@ -74,17 +71,6 @@ fn covers(ranges: gimli::Result<gimli::RangeIter<Reader<'_>>>, address: u64) -> 
     std::iter::from_fn(|| ranges.next().ok()?).any(|range| (range.begin..range.end).contains(&address))
 }
 
-fn number(entry: &Entry<'_, '_>, attribute: DwAt) -> Option<u64> {
-    entry.attr_value(attribute).ok()??.udata_value()
-}
-
-fn reference(entry: &Entry<'_, '_>, attribute: DwAt) -> Option<UnitOffset> {
-    match entry.attr_value(attribute).ok()?? {
-        AttributeValue::UnitRef(offset) => Some(offset),
-        _ => None,
-    }
-}
-
 struct Search<'a, 'u> {
     unit: Unit<'a, 'u>,
     machine: Machine,
@@ -117,88 +103,24 @@ impl<'a> Search<'a, '_> {
     }
 
     fn variable(&self, entry: &Entry<'a, '_>) -> Option<Local> {
-        let start = self.location(entry, gimli::DW_AT_location)?;
-        let declaration =
-            self.unit.entry(reference(entry, gimli::DW_AT_abstract_origin).unwrap_or(entry.offset()));
-        let declaration = declaration.ok()?;
-        let (name, mut kind) = (self.name(&declaration)?, reference(&declaration, gimli::DW_AT_type)?);
-        let mut local =
-            Local { variable: name.clone(), name, start, size: self.size(kind)?, is_signed: false };
-        if self.byte.wrapping_sub(start) >= local.size {
-            return None;
-        }
-        for _ in 0..MOST_DEPTH {
-            let Some(inner) = self.narrow(&mut local, kind) else { break };
-            kind = inner;
-        }
-        let encoding = self.unit.entry(kind).ok()?.attr_value(gimli::DW_AT_encoding).ok()?;
-        local.is_signed = encoding == Some(AttributeValue::Encoding(gimli::DW_ATE_signed));
-        Some(local)
+        self.declared(self.unit, entry, self.location(entry, gimli::DW_AT_location)?, 0)
     }
 
-    /// Goes to the member or the element that holds the byte, and gives its type.
-    fn narrow(&self, local: &mut Local, kind: UnitOffset) -> Option<UnitOffset> {
-        let (entry, within) = (self.unit.entry(kind).ok()?, self.byte.wrapping_sub(local.start));
-        match entry.tag() {
-            gimli::DW_TAG_array_type => {
-                for length in self.children(kind, length)? {
-                    local.size = local.size.checked_div(length).filter(|&size| size > 0)?;
-                    let index = self.byte.wrapping_sub(local.start) / local.size;
-                    local.name += &format!("[{index}]");
-                    local.start = local.start.wrapping_add(index * local.size);
-                }
-                reference(&entry, gimli::DW_AT_type)
+    /// Follows a variable to its declaration, which link-time optimisation leaves in another unit.
+    fn declared(&self, unit: Unit<'a, '_>, entry: &Entry<'a, '_>, start: u64, depth: u32) -> Option<Local> {
+        let follow = |unit: Unit<'a, '_>, offset| {
+            self.declared(unit, &unit.entry(offset).ok().filter(|_| depth < MOST_DEPTH)?, start, depth + 1)
+        };
+        match entry.attr_value(gimli::DW_AT_abstract_origin).ok()? {
+            Some(AttributeValue::UnitRef(offset)) => follow(unit, offset),
+            Some(AttributeValue::DebugInfoRef(offset)) => {
+                let mut headers = unit.dwarf.units();
+                let (offset, header) = std::iter::from_fn(|| headers.next().ok()?)
+                    .find_map(|header| Some((offset.to_unit_offset(&header)?, header)))?;
+                follow(unit.dwarf.unit(header).ok()?.unit_ref(unit.dwarf), offset)
             }
-            gimli::DW_TAG_structure_type | gimli::DW_TAG_class_type => {
-                let member = |member: &Entry<'a, '_>| {
-                    let offset = number(member, gimli::DW_AT_data_member_location)?;
-                    let kind = reference(member, gimli::DW_AT_type)?;
-                    let size = self.size(kind).filter(|&size| within.wrapping_sub(offset) < size)?;
-                    Some((self.name(member), offset, size, kind))
-                };
-                let (name, offset, size, kind) = self.children(kind, member)?.pop()?;
-                local.name.extend(name.map(|name| format!(".{name}")));
-                (local.start, local.size) = (local.start.wrapping_add(offset), size);
-                Some(kind)
-            }
-            gimli::DW_TAG_typedef | gimli::DW_TAG_const_type | gimli::DW_TAG_volatile_type => {
-                reference(&entry, gimli::DW_AT_type)
-            }
-            _ => None,
+            _ => types::part_at(unit, entry, start, self.byte),
         }
-    }
-
-    fn size(&self, mut kind: UnitOffset) -> Option<u64> {
-        let mut count = 1_u64;
-        for _ in 0..MOST_DEPTH {
-            let entry = self.unit.entry(kind).ok()?;
-            match (number(&entry, gimli::DW_AT_byte_size), entry.tag()) {
-                (Some(size), _) => return count.checked_mul(size),
-                (None, gimli::DW_TAG_pointer_type | gimli::DW_TAG_reference_type) => {
-                    return count.checked_mul(self.unit.encoding().address_size.into());
-                }
-                (None, gimli::DW_TAG_array_type) => {
-                    count = self.children(kind, length)?.into_iter().try_fold(count, u64::checked_mul)?;
-                }
-                _ => {}
-            }
-            kind = reference(&entry, gimli::DW_AT_type)?;
-        }
-        None
-    }
-
-    fn children<T>(&self, parent: UnitOffset, read: impl Fn(&Entry<'a, '_>) -> Option<T>) -> Option<Vec<T>> {
-        let mut tree = self.unit.entries_tree(Some(parent)).ok()?;
-        let (mut children, mut found) = (tree.root().ok()?.children(), Vec::new());
-        while let Some(child) = children.next().ok()? {
-            found.extend(read(child.entry()));
-        }
-        Some(found)
-    }
-
-    fn name(&self, entry: &Entry<'a, '_>) -> Option<String> {
-        let name = self.unit.attr_string(entry.attr_value(gimli::DW_AT_name).ok()??).ok()?;
-        Some(name.to_string_lossy().into_owned())
     }
 
     /// The address that an attribute gives, if it is a fixed distance from the frame.
@@ -242,11 +164,4 @@ impl<'a> Search<'a, '_> {
             (number == frame).then_some(frame_pointer)
         }
     }
-}
-
-/// The number of elements in one dimension of an array.
-fn length(range: &Entry<'_, '_>) -> Option<u64> {
-    let known =
-        number(range, gimli::DW_AT_count).or_else(|| number(range, gimli::DW_AT_upper_bound)?.checked_add(1));
-    (range.tag() == gimli::DW_TAG_subrange_type).then(|| known.unwrap_or(0))
 }

@@ -5,6 +5,7 @@ mod inlined;
 mod lines;
 mod locals;
 mod separate;
+mod types;
 
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -17,8 +18,12 @@ pub use lines::LineError;
 pub use locals::{Activation, Local};
 pub(crate) use separate::{Lookup, SeparateFile};
 
+use crate::Symbol;
+
 type Sections = DwarfSections<Arc<[u8]>>;
 type Reader<'a> = EndianSlice<'a, LittleEndian>;
+type Unit<'a, 'unit> = gimli::UnitRef<'unit, Reader<'a>>;
+type Entry<'a, 'unit> = gimli::DebuggingInformationEntry<'unit, 'unit, Reader<'a>>;
 
 pub(crate) struct DebugInfo {
     sections: Sections,
@@ -40,8 +45,8 @@ impl DebugInfo {
         })
     }
 
-    pub fn inlined(&self) -> Option<&InlinedCopies> {
-        self.inlined.get_or_init(|| InlinedCopies::read(&self.slices())).as_ref()
+    pub fn inlined<'a>(&self, symbols: impl Iterator<Item = Symbol<'a>>) -> Option<&InlinedCopies> {
+        self.inlined.get_or_init(|| InlinedCopies::read(&self.slices(), symbols)).as_ref()
     }
 
     pub fn slices(&self) -> gimli::Dwarf<Reader<'_>> {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use surely_image::{Image, LineError, Located, PlaceError};
+use surely_image::{Activation, Image, LineError, Located, PlaceError};
 use tempfile::TempDir;
 
 use crate::support::{compile, tool};
@@ -216,4 +216,51 @@ fn a_rust_name_needs_no_hash() {
     assert_eq!(here(&image, "generic_probe"), listed_as(&path, "::generic_probe"));
     let name = format!("{}::a_rust_name_needs_no_hash::Probe::drop", module_path!());
     assert_eq!(image.name_at(here(&image, "Probe::drop")[0]), name);
+}
+
+#[test]
+fn each_name_of_a_function_means_its_body_and_its_inlined_copies() {
+    let source = "volatile int sink;
+        LINKAGE inline __attribute__((always_inline)) void bug(int n) { sink = n; }
+        void (*volatile pointer)(int) = bug;
+        int main(int count, char **words) { if (count == 2) bug(3); return 0; }";
+    for (compiler, symbol) in [
+        ("g++ -g -DLINKAGE=static", "_ZL3bugi"),
+        ("g++ -g -DLINKAGE=static -flto", "_ZL3bugi"),
+        ("g++ -gdwarf-3 -DLINKAGE=", "_Z3bugi"),
+        ("clang++ -gdwarf-2 -DLINKAGE=", "_Z3bugi"),
+        ("i686-w64-mingw32-gcc -g -DLINKAGE=static", "_bug"),
+    ] {
+        let folder = build(&[("f.c", source)], &format!("{compiler} -O1 f.c -o f.out"));
+        let image = Image::open(&folder.path().join("f.out")).unwrap();
+        let entries = here(&image, symbol);
+        assert!(
+            entries.len() == 2 && entries.contains(&image.symbols_named(symbol)[0].address),
+            "{compiler}"
+        );
+        assert_eq!(here(&image, "bug"), entries, "{compiler}");
+    }
+}
+
+#[test]
+fn a_byte_of_a_local_is_named_in_each_version_of_dwarf() {
+    let source = "struct both { int low : 4, high : 4; int list[3]; };
+        int main(void) { volatile struct both local; local.list[0] = 1; return local.high; }";
+    for flags in ["-gdwarf-2", "-gdwarf-3", "-gdwarf-4", "-gdwarf-5", "-g -flto"] {
+        let folder = build(&[("f.c", source)], &format!("gcc {flags} -O1 f.c -o f"));
+        let image = Image::open(&folder.path().join("f")).unwrap();
+        let activation = Activation {
+            address: here(&image, "main")[0],
+            is_calling: false,
+            first_stack_pointer: Some(256),
+            stack_pointer: 256,
+            frame_pointer: 0,
+        };
+        let names = (0..256).step_by(4).filter_map(|byte| Some(image.local_at(activation, byte)?.name));
+        assert_eq!(
+            Vec::from_iter(names),
+            ["local", "local.list[0]", "local.list[1]", "local.list[2]"],
+            "{flags}"
+        );
+    }
 }

@@ -116,3 +116,40 @@ fn what_needs_a_system_is_unexplored_and_an_exception_ends_the_run() {
     assert!(refusal(&program, &from("main", "goal = 'puts'")).contains("a bare platform loads none"));
     assert!(refusal(&program, &from("main", "goal = 'exit:0'")).contains("no exit status"));
 }
+
+#[test]
+fn firmware_copies_its_variables_from_where_they_are_stored() {
+    let source = "
+        extern int stored[], first[], end[];
+        int key = 5, fast __attribute__((section(\".fast\"))) = 2;
+        int reset(void) {
+            for (volatile int *from = stored, *to = first; to < end;) *to++ = *from++;
+            return key + fast;
+        }";
+    let script = tempfile::NamedTempFile::new().unwrap();
+    let sections = "ENTRY(reset) SECTIONS {
+        .text 0x8000000 : { *(.text*) }
+        .data 0x20000000 : AT(0x8001004) { first = .; *(.data*) end = .; }
+        .fast 0x10000000 : AT(0x8002004) { *(.fast) }
+        stored = LOADADDR(.data); }";
+    std::fs::write(&script, sections).unwrap();
+    // The linker lists the segments by physical address, and with `-n` it does not align them to pages.
+    let script = script.path().to_str().unwrap();
+    let flags = ["-O1", "-static", "-fno-pie", "-nostdlib", "-Wl,-n,--build-id=none", "-T", script];
+    let program = Program::from_source(source, ARM, &flags);
+    expect(Robust, &program, "platform = 'bare'\ngoal = 'return'\nif = 'result == 7'");
+    assert!(refusal(&program, "goal = 'crash'").contains("bare platform"));
+}
+
+#[test]
+fn code_finds_its_variables_through_gp_and_at_a_kernels_addresses() {
+    const RISC_V: Target = Target { name: "RISC-V", compiler: "riscv64-linux-gnu-gcc", sysroot: None };
+    let source = "int first = 1, list[4] = { 2 }, key = 7, last = 3; int get(void) { return key + list[0]; }";
+    for (target, flags) in
+        [(RISC_V, &[][..]), (X86_64, &["-mcmodel=kernel", "-Wl,-Ttext-segment=0xffffffff80000000"])]
+    {
+        let flags = [&["-O1", "-static", "-fno-pie", "-nostdlib", "-eget"], flags].concat();
+        let program = Program::from_source(source, target, &flags);
+        expect(Robust, &program, "platform = 'bare'\ngoal = 'return'\nif = 'result[31:0] == 9'");
+    }
+}

@@ -1,0 +1,137 @@
+//! From a byte of a variable to the member or the element that holds it.
+
+use gimli::{AttributeValue, DwAt, Operation, UnitOffset};
+
+use super::{Entry, Local, Unit};
+
+/// How deeply types are followed.
+const MOST_DEPTH: u32 = 24;
+
+/// The part that holds `byte`, of the variable that has this declaration and lies at `start`.
+pub(super) fn part_at<'a>(
+    unit: Unit<'a, '_>,
+    declaration: &Entry<'a, '_>,
+    start: u64,
+    byte: u64,
+) -> Option<Local> {
+    let types = Types { unit, byte };
+    let (name, mut kind) = (types.name(declaration)?, type_of(declaration)?);
+    let mut local = Local { variable: name.clone(), name, start, size: types.size(kind)?, is_signed: false };
+    if byte.wrapping_sub(start) >= local.size {
+        return None;
+    }
+    for _ in 0..MOST_DEPTH {
+        let Some(inner) = types.narrow(&mut local, kind) else { break };
+        kind = inner;
+    }
+    let encoding = unit.entry(kind).ok()?.attr_value(gimli::DW_AT_encoding).ok()?;
+    local.is_signed = encoding == Some(AttributeValue::Encoding(gimli::DW_ATE_signed));
+    Some(local)
+}
+
+struct Types<'a, 'u> {
+    unit: Unit<'a, 'u>,
+    byte: u64,
+}
+
+impl<'a> Types<'a, '_> {
+    /// Goes to the member or the element that holds the byte, and gives its type.
+    fn narrow(&self, local: &mut Local, kind: UnitOffset) -> Option<UnitOffset> {
+        let (entry, within) = (self.unit.entry(kind).ok()?, self.byte.wrapping_sub(local.start));
+        match entry.tag() {
+            gimli::DW_TAG_array_type => {
+                for length in self.children(kind, length)? {
+                    local.size = local.size.checked_div(length).filter(|&size| size > 0)?;
+                    let index = self.byte.wrapping_sub(local.start) / local.size;
+                    local.name += &format!("[{index}]");
+                    local.start = local.start.wrapping_add(index * local.size);
+                }
+                type_of(&entry)
+            }
+            gimli::DW_TAG_structure_type | gimli::DW_TAG_class_type => {
+                let member = |member: &Entry<'a, '_>| {
+                    let (offset, kind) = (self.offset(member)?, type_of(member)?);
+                    let size = self.size(kind).filter(|&size| within.wrapping_sub(offset) < size)?;
+                    Some((self.name(member), offset, size, kind))
+                };
+                let (name, offset, size, kind) = self.children(kind, member)?.pop()?;
+                local.name.extend(name.map(|name| format!(".{name}")));
+                (local.start, local.size) = (local.start.wrapping_add(offset), size);
+                Some(kind)
+            }
+            gimli::DW_TAG_typedef
+            | gimli::DW_TAG_const_type
+            | gimli::DW_TAG_volatile_type
+            | gimli::DW_TAG_atomic_type => type_of(&entry),
+            _ => None,
+        }
+    }
+
+    /// Where a member starts, unless it is a bit-field, which no whole bytes stand for.
+    fn offset(&self, member: &Entry<'a, '_>) -> Option<u64> {
+        number(member, gimli::DW_AT_bit_size).is_none().then_some(())?;
+        let value = member.attr_value(gimli::DW_AT_data_member_location).ok()??;
+        // DWARF 2 has only an expression, which adds to the address of the whole.
+        let Some(expression) = value.exprloc_value() else { return value.udata_value() };
+        let mut operations = expression.operations(self.unit.encoding());
+        match (operations.next(), operations.next()) {
+            (Ok(Some(Operation::PlusConstant { value })), Ok(None)) => Some(value),
+            _ => None,
+        }
+    }
+
+    fn size(&self, mut kind: UnitOffset) -> Option<u64> {
+        let mut count = 1_u64;
+        for _ in 0..MOST_DEPTH {
+            let entry = self.unit.entry(kind).ok()?;
+            match (number(&entry, gimli::DW_AT_byte_size), entry.tag()) {
+                (Some(size), _) => return count.checked_mul(size),
+                (
+                    None,
+                    gimli::DW_TAG_pointer_type
+                    | gimli::DW_TAG_reference_type
+                    | gimli::DW_TAG_rvalue_reference_type,
+                ) => return count.checked_mul(self.unit.encoding().address_size.into()),
+                (None, gimli::DW_TAG_ptr_to_member_type) => return None,
+                (None, gimli::DW_TAG_array_type) => {
+                    count = self.children(kind, length)?.into_iter().try_fold(count, u64::checked_mul)?;
+                }
+                _ => {}
+            }
+            kind = type_of(&entry)?;
+        }
+        None
+    }
+
+    fn children<T>(&self, parent: UnitOffset, read: impl Fn(&Entry<'a, '_>) -> Option<T>) -> Option<Vec<T>> {
+        let mut tree = self.unit.entries_tree(Some(parent)).ok()?;
+        let (mut children, mut found) = (tree.root().ok()?.children(), Vec::new());
+        while let Some(child) = children.next().ok()? {
+            found.extend(read(child.entry()));
+        }
+        Some(found)
+    }
+
+    fn name(&self, entry: &Entry<'a, '_>) -> Option<String> {
+        let name = self.unit.attr_string(entry.attr_value(gimli::DW_AT_name).ok()??).ok()?;
+        Some(name.to_string_lossy().into_owned())
+    }
+}
+
+fn number(entry: &Entry<'_, '_>, attribute: DwAt) -> Option<u64> {
+    entry.attr_value(attribute).ok()??.udata_value()
+}
+
+fn type_of(entry: &Entry<'_, '_>) -> Option<UnitOffset> {
+    match entry.attr_value(gimli::DW_AT_type).ok()?? {
+        AttributeValue::UnitRef(offset) => Some(offset),
+        _ => None,
+    }
+}
+
+/// The number of elements in one dimension of an array.
+fn length(range: &Entry<'_, '_>) -> Option<u64> {
+    let known =
+        number(range, gimli::DW_AT_count).or_else(|| number(range, gimli::DW_AT_upper_bound)?.checked_add(1));
+    (range.tag() == gimli::DW_TAG_subrange_type).then(|| known.unwrap_or(0))
+}
