@@ -12,13 +12,15 @@ use nix::sys::resource::{Resource, setrlimit};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
+const STOP_SIGNALS: [i32; 4] = [libc::SIGSTOP, libc::SIGTSTP, libc::SIGTTIN, libc::SIGTTOU];
+
 /// What happened to a thread.
 pub(crate) enum Event {
     /// It is gone.
     Ended(ExitStatus),
     /// It is about to receive this signal. A number, since `nix` has no name for real-time ones.
     Signal(i32),
-    /// It has stopped only for the tracer: at its start, a system call, a fork or an `exec`.
+    /// It has stopped only for the tracer: at its start, a system call, a fork, an `exec` or `SIGCONT`.
     Paused,
 }
 
@@ -33,6 +35,10 @@ impl Event {
 pub(crate) struct Tracer {
     pub root: Thread,
     live: HashSet<Pid>,
+    /// Those that a signal has stopped. To resume one would be to ignore that signal.
+    suspended: HashSet<Pid>,
+    /// Those that may run again.
+    woken: Vec<Pid>,
     has_started: bool,
 }
 
@@ -49,12 +55,19 @@ impl Tracer {
         // SAFETY: `prepare` only makes system calls, which is sound between `fork` and `exec`.
         let child = unsafe { command.process_group(0).pre_exec(prepare) }.spawn()?;
         let root = Pid::from_raw(child.id().cast_signed());
-        Ok(Self { root: Thread(root), live: HashSet::from([root]), has_started: false })
+        Ok(Self {
+            root: Thread(root),
+            live: HashSet::from([root]),
+            suspended: HashSet::new(),
+            woken: Vec::new(),
+            has_started: false,
+        })
     }
 
     /// The next event of any thread, if there is one yet.
     pub fn poll(&mut self) -> io::Result<Option<(Thread, Event)>> {
-        let Some((pid, status)) = wait(libc::WNOHANG)? else { return Ok(None) };
+        let Some((pid, status)) = wait(libc::WNOHANG)? else { return Ok(self.wake()) };
+        self.suspended.remove(&pid);
         let Some(signal) = status.stopped_signal() else {
             self.live.remove(&pid);
             return Ok(Some((Thread(pid), Event::Ended(status))));
@@ -72,8 +85,34 @@ impl Tracer {
             Thread(pid).follow_descendants()?;
         }
         let for_tracer = is_first || is_new || ptrace_event != 0 || signal == libc::SIGTRAP | 0x80;
+        // ptrace(2) calls this a group-stop, which differs from a signal's delivery only in this way.
+        if !for_tracer
+            && STOP_SIGNALS.contains(&signal)
+            && ptrace::getsiginfo(pid).err() == Some(Errno::EINVAL)
+        {
+            self.suspended.insert(pid);
+            return Ok(None);
+        }
         Ok(Some((Thread(pid), if for_tracer { Event::Paused } else { Event::Signal(signal) })))
     }
+
+    /// A suspended thread whose process has been sent `SIGCONT`, which Linux does not tell a tracer of.
+    fn wake(&mut self) -> Option<(Thread, Event)> {
+        if self.woken.is_empty() {
+            // All are found before any runs, since the first takes the signal.
+            self.woken.extend(self.suspended.extract_if(|&pid| is_continued(pid)));
+        }
+        self.woken.pop().map(|pid| (Thread(pid), Event::Paused))
+    }
+}
+
+/// Whether `SIGCONT` is pending for a thread's process.
+fn is_continued(thread: Pid) -> bool {
+    let status = std::fs::read(format!("/proc/{thread}/status")).unwrap_or_default();
+    let status = String::from_utf8_lossy(&status);
+    let pending =
+        status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("ShdPnd:\t")?, 16).ok());
+    pending.is_some_and(|signals| signals & (1 << (libc::SIGCONT - 1)) != 0)
 }
 
 impl Drop for Tracer {

@@ -219,6 +219,15 @@ fn no_process_outlives_its_run() {
 }
 
 #[test]
+fn a_stopped_process_stays_so_until_it_is_continued() {
+    let subject = Subject::native();
+    let stopped =
+        Replay { time_limit: Duration::from_millis(300), ..subject.replay("z", subject.at("target")) };
+    assert_eq!(count(&stopped, 1).timeouts, 1);
+    assert_eq!(count(&subject.replay("Z", subject.at("target")), 20).hits, 20);
+}
+
+#[test]
 fn a_cancelled_run_is_killed_and_not_counted() {
     let subject = Subject::native();
     let list = subject.folder.path().join("daemons");

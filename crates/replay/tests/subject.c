@@ -64,6 +64,13 @@ int main(int argc, char **argv) {
     case 'v': return atoi(getenv("NUMBER"));
     case EOF: return argc > 1 && getc(fopen(argv[1], "r")) == 'F' && remove(argv[1]) == 0;
     case 'P': return lseek(0, 0, SEEK_CUR) != -1;
+    case 'z': raise(SIGSTOP); target(); break;
+    case 'Z':
+        if ((length = fork()) == 0) { raise(SIGSTOP); target(); _exit(0); }
+        waitpid(length, NULL, WUNTRACED);
+        kill(length, SIGCONT);
+        wait(NULL);
+        break;
     case 'q': leave_daemon(argv[1]); break;
     case 'h': leave_daemon(argv[1]); for (;;) pause();
     }
