@@ -5,9 +5,12 @@ use std::path::{Path, PathBuf};
 
 use crate::Error;
 
-/// What libFuzzer calls the inputs that it saves for some other reason than a crash.
+/// What libFuzzer calls a crash, and one that it has shrunk.
+const CRASH_ARTIFACTS: [&str; 2] = ["crash-", "minimized-from-"];
+/// What it calls the inputs that it saves for some other reason than a crash.
 const OTHER_ARTIFACTS: [&str; 4] = ["leak-", "oom-", "slow-unit-", "timeout-"];
 const SHA1_DIGITS: usize = 40;
+const DATE_DIGITS: usize = 14;
 const HONGGFUZZ_REPORT: &str = "HONGGFUZZ.REPORT.TXT";
 
 /// The inputs in a folder.
@@ -42,7 +45,8 @@ pub fn find(folder: &Path) -> Result<Found, Error> {
     let is_libfuzzers = top.files.iter().any(|file| is_artifact(&name(file)));
     let is_marked = |file: &PathBuf| {
         let name = name(file);
-        name.ends_with(".fuzz") || is_libfuzzers && (name.starts_with("crash-") || has_prefixed_hash(&name))
+        let is_crash = |kind: &&str| name.starts_with(kind) || has_prefixed_hash(&name, kind);
+        is_honggfuzzs(&name) || is_libfuzzers && CRASH_ARTIFACTS.iter().any(is_crash)
     };
     let (mut files, others): (Vec<_>, Vec<_>) = top.files.iter().cloned().partition(is_marked);
     let is_plain = crash_folders.is_empty()
@@ -54,15 +58,16 @@ pub fn find(folder: &Path) -> Result<Found, Error> {
         (count > 0).then(|| format!("{count} {what} in {} passed over", folder.display()))
     };
     let note = if is_plain {
-        let is_afls = is_crash_folder(folder) || others.iter().any(|file| name(file).starts_with("id:"));
-        files = if is_afls { without_readme(others) } else { others };
+        let holds_crashes =
+            is_crash_folder(folder) || others.iter().any(|file| name(file).starts_with("id:"));
+        files = if holds_crashes { only_crashes(others) } else { others };
         passed(top.folders.len(), "folder(s)").filter(|_| files.is_empty())
     } else {
         let count = others.iter().filter(|file| name(file) != HONGGFUZZ_REPORT).count();
         passed(count, "file(s) that are not named as a fuzzer's crashes").filter(|_| crash_folders.is_empty())
     };
     for crashes in crash_folders {
-        files.extend(without_readme(Listing::of(&crashes)?.files));
+        files.extend(only_crashes(Listing::of(&crashes)?.files));
     }
     files.sort();
     Ok(Found { files, note })
@@ -86,27 +91,45 @@ impl Listing {
     }
 }
 
-/// AFL++ moves `crashes` to `crashes.DATE` when it resumes. LibAFL's fuzzers also use `solutions`.
+/// AFL++ moves `crashes` to `crashes.DATE` or `crashes_DATE` when it resumes. LibAFL's fuzzers also use
+/// `solutions`.
 fn is_crash_folder(path: &Path) -> bool {
     let name = name(path);
-    let is_dated = name.strip_prefix("crashes.").is_some_and(|date| date.starts_with(char::is_numeric));
+    let is_dated = name.strip_prefix("crashes.").is_some_and(|date| date.starts_with(char::is_numeric))
+        || name.strip_prefix("crashes_").is_some_and(|date| date.len() == DATE_DIGITS && is_hex(date));
     name == "crashes" || name == "solutions" || is_dated
 }
 
-fn without_readme(mut files: Vec<PathBuf>) -> Vec<PathBuf> {
-    files.retain(|file| name(file) != "README.txt");
+/// The files of a folder for crashes, without what fuzzers put beside those.
+fn only_crashes(mut files: Vec<PathBuf>) -> Vec<PathBuf> {
+    files.retain(|file| {
+        let name = name(file);
+        // AFL++ writes these in Nyx mode.
+        let is_log = name.ends_with(".log") && file.with_extension("").is_file();
+        let is_other = OTHER_ARTIFACTS.iter().any(|kind| is_artifact_of(&name, kind));
+        !(is_log || is_other || ["README.txt", HONGGFUZZ_REPORT].contains(&&*name))
+    });
     files
 }
 
-/// Whether libFuzzer has chosen this name. A person may well call a file `crash-parser`.
+/// `--extension` replaces `.fuzz`. What ends in `.verified` is a copy.
+fn is_honggfuzzs(name: &str) -> bool {
+    name.ends_with(".fuzz")
+        || name.contains(".PC.") && name.contains(".STACK.") && !name.ends_with(".verified")
+}
+
 fn is_artifact(name: &str) -> bool {
-    let mut prefixes = OTHER_ARTIFACTS.iter().chain(&["crash-"]);
-    has_prefixed_hash(name) || prefixes.any(|prefix| name.strip_prefix(prefix).is_some_and(is_hex))
+    CRASH_ARTIFACTS.iter().chain(&OTHER_ARTIFACTS).any(|kind| is_artifact_of(name, kind))
+}
+
+/// Whether libFuzzer has chosen this name. A person may well call a file `crash-parser`.
+fn is_artifact_of(name: &str, kind: &str) -> bool {
+    has_prefixed_hash(name, kind) || name.strip_prefix(kind).is_some_and(is_hex)
 }
 
 /// `-artifact_prefix` may end in the start of a name.
-fn has_prefixed_hash(name: &str) -> bool {
-    name.rsplit_once("crash-").is_some_and(|(_, hash)| hash.len() == SHA1_DIGITS && is_hex(hash))
+fn has_prefixed_hash(name: &str, kind: &str) -> bool {
+    name.rsplit_once(kind).is_some_and(|(_, hash)| hash.len() == SHA1_DIGITS && is_hex(hash))
 }
 
 fn is_hex(text: &str) -> bool {

@@ -43,6 +43,19 @@ fn the_other_fuzzers_mark_theirs_by_name() {
 }
 
 #[test]
+fn a_fuzzers_options_change_its_names() {
+    let hash = "a".repeat(40);
+    assert_finds(&["crashes/id:0", "crashes_20260102030405/id_0"], &["crashes/id:0.log"]);
+    assert_finds(&["crash-0a1b", "minimized-from-0a1b"], &[]);
+    assert_finds(&[], &[&format!("png-oom-{hash}"), "fuzzer"]);
+    assert_finds(&["crashes/crash-0a1b"], &["crashes/timeout-0a1b", "crashes/HONGGFUZZ.REPORT.TXT"]);
+    assert_finds(
+        &["SIGSEGV.PC.1.STACK.2.ADDR.0.png", "SIGSEGV.PC.1.STACK.2.ADDR.0.png.orig"],
+        &["SIGSEGV.PC.1.STACK.2.ADDR.0.png.verified", "HONGGFUZZ.REPORT.TXT"],
+    );
+}
+
+#[test]
 fn any_other_folder_is_all_inputs() {
     assert_eq!(assert_finds(&["README.txt", "crash-parser", "harmless"], &["below/x"]), None);
     assert!(assert_finds(&[], &["below/x"]).unwrap().contains("1 folder(s)"));
