@@ -137,7 +137,10 @@ impl Log<'_> {
                 "address": { "absoluteAddress": frame.address, "kind": "instruction" },
             })
         };
-        let function = |name| json!([{ "fullyQualifiedName": printable(name), "kind": "function" }]);
+        let function = |name: &str| {
+            let (last, whole) = (name.rsplit("::").next().map(printable), printable(name));
+            json!([{ "name": last, "fullyQualifiedName": whole, "kind": "function" }])
+        };
         json!({
             "physicalLocation": frame.file.as_ref().map_or_else(in_module, |file| self.line(file, frame.line)),
             "logicalLocations": frame.function.as_deref().map(function),

@@ -86,6 +86,8 @@ fn places_are_relative_to_the_project() {
 
     let lucky = &run["results"][2];
     assert_eq!(lucky["locations"][0]["physicalLocation"], line(5));
+    let function = &lucky["locations"][0]["logicalLocations"][0];
+    assert!(function["name"].is_string() && function["name"] == function["fullyQualifiedName"]);
     assert_eq!(lucky["relatedLocations"][0]["physicalLocation"], line(2));
     assert_eq!(lucky["stacks"][0]["frames"][0]["location"], lucky["locations"][0]);
     assert_eq!(lucky["stacks"][0]["frames"][1]["location"]["physicalLocation"], line(10));
