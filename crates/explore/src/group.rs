@@ -24,19 +24,27 @@ pub(crate) struct Group<S> {
     /// What is left.
     patience: Patience,
     has_merged: bool,
+    has_lost_since_merging: bool,
 }
 
 impl<S: Clone> Group<S> {
     pub fn new(origin: Facts, patience: Patience) -> Self {
-        Self { paths: Vec::new(), origin: Some(origin), patience, has_merged: false }
+        let origin = Some(origin);
+        Self { paths: Vec::new(), origin, patience, has_merged: false, has_lost_since_merging: false }
     }
 
     pub fn has_merged(&self) -> bool {
         self.has_merged
     }
 
+    /// A merge may rename the luck that is drawn after it, and no run may be filed under two sets of names.
+    pub fn can_be_undone(&self) -> bool {
+        !self.has_lost_since_merging
+    }
+
     /// Notes that some of the group's runs have ended, or gone elsewhere.
     pub fn lose_runs(&mut self) {
+        self.has_lost_since_merging = self.has_merged;
         self.origin = None;
     }
 

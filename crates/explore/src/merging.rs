@@ -74,8 +74,8 @@ impl<S: System> Search<'_, '_, S> {
         group.disband()
     }
 
-    /// Merges paths, but takes that back if an address then varies. Runs that ended in the trial are then
-    /// filed twice, which changes no set.
+    /// Merges paths, but takes that back if an address then varies. Runs that ended before the first merge
+    /// are then filed twice, which changes no set.
     fn merge_on_trial(
         &mut self,
         origin: Facts,
@@ -90,7 +90,7 @@ impl<S: System> Search<'_, '_, S> {
         let unmerged: Vec<_> = paths.iter_mut().map(Path::fork).collect();
         let (mut group, choices) = (Group::new(origin, patience), self.engine.choices);
         self.run_in_step(&mut group, paths);
-        let has_merged = group.has_merged();
+        let (has_merged, can_be_undone) = (group.has_merged(), group.can_be_undone());
         let mut merged = group.disband();
         if has_merged && score < TRIALS {
             merged.iter_mut().for_each(|path| self.probe(path.fork()));
@@ -100,7 +100,7 @@ impl<S: System> Search<'_, '_, S> {
             site,
             if blurs { -TRIALS } else { (score + if has_merged { 1 } else { -1 }).min(2 * TRIALS) },
         );
-        if blurs { unmerged } else { merged }
+        if blurs && can_be_undone { unmerged } else { merged }
     }
 
     /// Runs a copy of a path a little way along its witness.

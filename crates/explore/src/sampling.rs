@@ -8,7 +8,7 @@ use fastrand::Rng;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use surely_machine::{Fork, LUCK, Machine, Outcome, Path, System};
 use surely_solver::Budget;
-use surely_term::{BinaryOp, Node};
+use surely_term::{BinaryOp, Node, Term};
 
 use crate::frontier::{Site, site};
 use crate::novelty::callers;
@@ -46,6 +46,8 @@ struct Sample {
 
 pub(crate) struct Sampler<S> {
     start: Path<S>,
+    /// The runs that were excluded before the start.
+    excluded: Term,
     rng: Rng,
     runs: u64,
     limit: u64,
@@ -59,10 +61,11 @@ pub(crate) struct Sampler<S> {
 }
 
 impl<S> Sampler<S> {
-    pub fn new(start: Path<S>) -> Self {
+    pub fn new(start: Path<S>, excluded: Term) -> Self {
         let first = || vec![Trail::default()];
         Self {
             start,
+            excluded,
             rng: Rng::with_seed(0),
             runs: 0,
             limit: FIRST_LIMIT,
@@ -100,7 +103,22 @@ impl<S> Sampler<S> {
 
 impl<S: System> Search<'_, '_, S> {
     /// Follows a variation on some earlier run.
+    ///
+    /// Two samples that merge differently may give one draw two names, so their runs must not be pooled.
+    /// Only the hits and exclusions of the last one to hit are kept.
     pub fn sample(&mut self, sampler: &mut Sampler<S::State>) {
+        let runs = &mut self.judge.runs;
+        let earlier = (runs.hits.condition, runs.excluded.condition);
+        (runs.hits.condition, runs.excluded.condition) = (Term::FALSE, sampler.excluded);
+        self.follow_sample(sampler);
+        let runs = &mut self.judge.runs;
+        runs.misses.condition = Term::FALSE;
+        if runs.hits.condition == Term::FALSE {
+            (runs.hits.condition, runs.excluded.condition) = earlier;
+        }
+    }
+
+    fn follow_sample(&mut self, sampler: &mut Sampler<S::State>) {
         let plan = sampler.pick().vary(&sampler.pick(), &mut sampler.rng);
         let rarity = [2, 5, 16][sampler.rng.usize(..3)];
         let (trail, distance) = (Trail::default(), u32::MAX);

@@ -127,7 +127,7 @@ impl<'a, 'w, S: System> Search<'a, 'w, S> {
         self.lane = Some(lane);
         if self.policy.samples {
             self.has_input_forks = true;
-            self.sampler = Some(Sampler::new(start));
+            self.sampler = Some(Sampler::new(start, self.judge.runs.excluded.condition));
         } else {
             self.wait(Waiting::new(start));
         }
@@ -216,7 +216,9 @@ impl<'a, 'w, S: System> Search<'a, 'w, S> {
         let mut evaluator = Evaluator::new(terms, |variable| run.get(terms, variable));
         let mut waiting = self.frontier.take(|waiting| evaluator.value(waiting.condition(terms)) == 1)?;
         let facts = &mut waiting.path.machine.facts;
-        *facts = facts.with_model(run.clone());
+        if let Ok(adopted) = self.engine.solver.adopt(facts, run.clone(), waiting.effort.budget()) {
+            *facts = adopted;
+        }
         Some(waiting)
     }
 

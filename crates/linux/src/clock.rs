@@ -24,7 +24,7 @@ pub(crate) struct Reading {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Clocks {
-    reads: u64,
+    pub reads: u64,
     last: [Reading; 4],
 }
 
@@ -104,7 +104,6 @@ impl Clocks {
     }
 
     pub fn merge(&mut self, world: &World, other: &Self, selector: Value) {
-        self.reads = self.reads.max(other.reads);
         for (ours, theirs) in self.last.iter_mut().zip(other.last) {
             *ours = Reading::select(world, selector, *ours, theirs);
         }

@@ -175,7 +175,7 @@ impl System for Linux {
     }
 
     fn can_merge(&self, left: &Process, right: &Process) -> bool {
-        left.shape == right.shape && left.script.can_merge(&right.script)
+        left.can_merge(right)
     }
 
     fn merge(&self, world: &World, left: &mut Process, right: Process, selector: Value) {

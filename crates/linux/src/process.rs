@@ -102,9 +102,15 @@ impl Process {
         self.output.transcript.iter().flatten().copied()
     }
 
+    /// After different numbers of draws, the next would get a name that it has on neither side.
+    pub(crate) fn can_merge(&self, other: &Self) -> bool {
+        (self.random_bytes, self.clocks.reads) == (other.random_bytes, other.clocks.reads)
+            && self.shape == other.shape
+            && self.script.can_merge(&other.script)
+    }
+
     pub(crate) fn merge(&mut self, world: &World, other: &Self, selector: Value) {
         self.depth_origin = self.depth_origin.min(other.depth_origin);
-        self.random_bytes = self.random_bytes.max(other.random_bytes);
         self.heap.merge(&other.heap);
         self.system_calls = self.system_calls.max(other.system_calls);
         self.written.merge(world, &other.written, selector);

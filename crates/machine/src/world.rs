@@ -94,10 +94,10 @@ impl World {
         }
     }
 
-    /// What the byte at `address` holds if it is unwritten after its region was wiped `wipes` times.
-    pub(crate) fn unwritten_byte(&self, address: Address, wipes: u64) -> Value {
+    /// What the byte at `address` holds if it is unwritten since the wipe of this number.
+    pub(crate) fn unwritten_byte(&self, address: Address, wipe: u64) -> Value {
         let label = self.bases.placement(address.base).label;
-        let name = || format!("uninit.{label}{}+{:#x}.{wipes}", address.base.0, address.offset);
+        let name = || format!("uninit.{label}{}+{:#x}.{wipe}", address.base.0, address.offset);
         self.journal.lies_at(&self.terms, address, self.unwritten(name))
     }
 

@@ -45,4 +45,3 @@ pub use best::Ranking;
 pub use bounds::{CONFIDENCE, Method, Odds};
 pub use counter::{Counter, Fates};
 pub use phrase::{LETTER, SIGNED, phrase, show};
-pub use surely_solver::draw;

@@ -85,13 +85,6 @@ impl Facts {
         None
     }
 
-    /// The same constraints with another witness, which must satisfy their conjunction.
-    ///
-    /// If it breaks a premise, the next query that needs a witness mends it.
-    pub fn with_model(&self, model: Model) -> Self {
-        Self { model, unchecked: true, ..self.clone() }
-    }
-
     pub(crate) fn knowledge_mut(&mut self) -> &mut Knowledge {
         Arc::make_mut(&mut self.knowledge)
     }

@@ -130,6 +130,14 @@ impl Solver {
         }
     }
 
+    /// The same facts with another witness, which must satisfy their conjunction. It is mended if it breaks
+    /// a premise.
+    pub fn adopt(&mut self, facts: &Facts, witness: Model, budget: Budget) -> Result<Facts, GaveUp> {
+        let mut adopted = Facts { model: witness, unchecked: true, ..facts.clone() };
+        let is_mended = self.query(budget).mend_witness(&mut adopted, Vec::new())?;
+        Ok(if is_mended { adopted } else { facts.clone() })
+    }
+
     /// A model of all the conditions and their premises, if there is one.
     pub fn satisfy(&mut self, conditions: &[Term], budget: Budget) -> Result<Option<Model>, GaveUp> {
         let mut query = self.query(budget);

@@ -2,8 +2,7 @@
 
 use fastrand::Rng;
 use surely_machine::{BASE, Engine, LUCK};
-use surely_odds::draw;
-use surely_solver::{Budget, Model};
+use surely_solver::{Budget, Model, draw};
 use surely_term::{Term, Terms};
 
 use crate::blame::on_trigger;

@@ -40,10 +40,9 @@ impl Memory {
                 self.write(world, page.plus(at), length, world.select(8 * length, selector, ours, theirs));
             }
         }
-        // Bytes that are still unwritten must get names that neither side has used.
         for (base, theirs) in other.regions() {
-            if self.regions[base].wipes < theirs.wipes {
-                self.regions[base].wipes = theirs.wipes;
+            if !self.regions[base].wipes.is_shared_with(&theirs.wipes) {
+                self.regions[base].wipes.merge(&theirs.wipes);
             }
         }
         self.halo = self.halo.max(other.halo);

@@ -10,6 +10,7 @@ mod pages;
 mod region;
 mod sketch;
 mod view;
+mod wipes;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -25,6 +26,7 @@ pub use self::region::{Access, Content, Segment, Usage};
 pub(crate) use self::region::{Area, Region, Standing};
 pub use self::sketch::Backdrop;
 pub(crate) use self::view::View;
+use self::wipes::Wipes;
 use crate::{Address, Base, Engine, Stop, Value, World};
 
 /// The size of a page.
@@ -189,16 +191,22 @@ impl Memory {
 
     /// Makes `base` an allocated block of `size` bytes, all within `segment`. What it held is gone.
     pub fn allocate(&mut self, base: Base, size: Value, segment: Segment) {
-        let wipes = self.remove(base).map_or(0, |wipes| wipes + 1);
+        let mut wipes = Wipes::default();
+        if let Some(old) = self.take(base) {
+            wipes = old.wipes;
+            wipes.wipe_below(u64::MAX);
+        }
         let segments = Arc::new(if segment.end > 0 { vec![segment] } else { Vec::new() });
         self.regions.insert(base, Region { segments, block_size: Some(size), wipes });
     }
 
-    /// Removes a region that holds no code, and tells how often it was wiped.
-    pub fn remove(&mut self, base: Base) -> Option<u64> {
-        let region = self.regions.remove(&base)?;
-        self.pages.discard(base, region.hull());
-        Some(region.wipes)
+    /// Removes a region that holds no code.
+    pub fn remove(&mut self, base: Base) {
+        self.take(base);
+    }
+
+    fn take(&mut self, base: Base) -> Option<Region> {
+        self.regions.remove(&base).inspect(|region| self.pages.discard(base, region.hull()))
     }
 
     /// Copies the first `length` bytes of one block to a new one. Unwritten bytes stay unwritten.
@@ -222,7 +230,7 @@ impl Memory {
     pub fn forget_below(&mut self, world: &World, address: Address) {
         let Some(region) = self.regions.get_mut(&address.base) else { return };
         if region.segment(address.offset).is_some_and(|segment| segment.content == Content::Unwritten) {
-            region.wipes += 1;
+            region.wipes.wipe_below(address.offset);
             let (page, at) = page_of(address);
             self.pages.discard_below(page);
             self.edit(world, page, |page| page.forget(at));
@@ -283,12 +291,12 @@ impl Memory {
         if !bytes.clone().any(|at| found.is_unwritten(at)) {
             return found.read(world, at, length.into());
         }
-        // The variables are stored, so that they outlast a wipe that spares them.
-        let wipes = self.regions[&page.base].wipes;
+        let wipes = self.regions[&page.base].wipes.clone();
         self.edit(world, page, |found| {
             for at in bytes {
                 if found.is_unwritten(at) {
-                    found.write(world, at, 1, world.unwritten_byte(page.plus(at as u64), wipes));
+                    let byte = page.plus(at as u64);
+                    found.write(world, at, 1, world.unwritten_byte(byte, wipes.at(byte.offset)));
                 }
             }
             found.read(world, at, length.into())

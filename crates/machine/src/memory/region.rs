@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::wipes::Wipes;
 use crate::{File, Value};
 
 /// What a segment allows.
@@ -108,8 +109,7 @@ pub(crate) struct Region {
     pub segments: Arc<Vec<Segment>>,
     /// For an allocated block: its size, which its one segment is large enough for.
     pub block_size: Option<Value>,
-    /// How often part of it became unwritten again.
-    pub wipes: u64,
+    pub wipes: Wipes,
 }
 
 impl Region {

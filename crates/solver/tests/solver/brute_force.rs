@@ -138,7 +138,7 @@ fn branches_and_bounds() {
 }
 
 #[test]
-fn a_new_witness_may_break_premises() {
+fn a_new_witness_is_mended_if_it_breaks_premises() {
     for seed in 0..100 {
         let mut oracle = Oracle::new(seed);
         let mut solver = oracle.world.solver();
@@ -146,7 +146,8 @@ fn a_new_witness_may_break_premises() {
         let premises = oracle.context(&facts, Term::TRUE);
         let worst =
             oracle.satisfying(facts.conjunction()).min_by_key(|model| oracle.world.holds(model, premises));
-        let facts = facts.with_model(worst.unwrap().clone());
+        let facts = solver.adopt(&facts, worst.unwrap().clone(), Budget::UNLIMITED).unwrap();
+        assert!(oracle.world.holds(facts.model(), premises), "seed {seed}");
         oracle.check_bounds(&mut solver, &facts);
         oracle.wander(&mut solver, facts, 3);
     }

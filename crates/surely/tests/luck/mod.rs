@@ -46,10 +46,10 @@ fn only_the_deciding_source_is_named_with_its_line_and_its_condition() {
         assert_has(luck, json!({"function": "own_id", "line": 5, "condition": "pid % 2 == 0"}));
         assert!(luck["decided_at"].as_str().unwrap().ends_with(".c:9)"), "{luck}");
         assert_eq!([number(&luck["hit"]) % 2, number(&luck["miss"]) % 2], [0, 1]);
-        assert_eq!(
-            answer["odds"],
-            json!({"low": 0.5, "high": 0.5, "method": "exact", "nominal": true, "best": null})
-        );
+        // Process ids run from 1 to 2^22 - 1.
+        let (odds, even) = (&answer["odds"], f64::from((1 << 21) - 1) / f64::from((1 << 22) - 1));
+        assert_has(odds, json!({"high": odds["low"], "method": "exact", "nominal": true, "best": null}));
+        assert!((odds["low"].as_f64().unwrap() - even).abs() < 1e-12, "{odds}");
     }
 }
 
@@ -143,4 +143,27 @@ fn an_environment_variable_is_named_and_its_value_has_no_odds() {
         json!({"variable": "LEVEL", "condition": "is_set(LEVEL) && LEVEL[0] == '2'", "hit": "\"2\""}),
     );
     assert!(answer["odds"].is_null() && answer["odds_reason"].as_str().unwrap().contains("no natural range"));
+}
+
+#[test]
+fn a_source_that_only_decides_when_other_luck_is_drawn_is_not_named() {
+    let draws = [("uninit", "*unwritten"), ("time", "time(0)"), ("random", "random_byte()")];
+    for (source, draw) in draws {
+        let text = format!(
+            "volatile unsigned char *unwritten;
+             int random_byte(void) {{ unsigned char byte; getrandom(&byte, 1, 0); return byte; }}
+             int once(void) {{ static int value, is_drawn; if (!is_drawn++) value = {draw} & 1; return value; }}
+             int main(void) {{
+                 unsigned char local;
+                 unwritten = &local;
+                 if (getpid() & 1) {{
+                     if (getpid() & 2) once();
+                     if (once()) bug();
+                 }} else if (once()) bug();
+             }}"
+        );
+        let answer = ask(&text, "1");
+        assert_eq!(support::luck(&answer), [source], "{answer}");
+        assert!((answer["odds"]["low"].as_f64().unwrap() - 0.5).abs() < 1e-6, "{answer}");
+    }
 }
