@@ -4,6 +4,7 @@ use surely_ir::float::{Event, Function, Operation, Part};
 use surely_ir::{BinaryOp, Slot};
 
 use crate::execute::unsupported;
+use crate::machine::Progress;
 use crate::{Engine, Machine, Stop, Value};
 
 #[cold]
@@ -39,8 +40,11 @@ impl Machine {
                 world.binary(BinaryOp::Or, 8, old, Value::Number(word))
             }));
         }
-        // One circuit takes as long as thousands of other instructions.
-        engine.check_interrupt()?;
+        // One circuit takes as long as thousands of other instructions. But flags that are settled between
+        // blocks could not be taken up again.
+        if let Progress::Within(..) = self.core.progress {
+            engine.check_interrupt()?;
+        }
         let inputs: Vec<_> = from.iter().map(|slot| world.narrowest_term(self.get(*slot), 64)).collect();
         let circuit = surely_float::build(&world.terms, operation, part, &inputs);
         if self.decide(engine, world.value(circuit.is_refused))? {

@@ -166,14 +166,14 @@ impl Machine {
             && length >= 4
             && region.hull().end > 0;
         let margin = if may_stray { OVERREAD } else { 0 };
-        let area = if may_stray
-            && example.wrapping_add(margin) & mask(world.width) < region.hull().end + 2 * margin
-        {
-            let first = margin.wrapping_neg() & mask(world.width);
-            Area { first, span: region.hull().end + 2 * margin - 1, standing: Standing::Allowed }
-        } else {
-            region.area(example, usage, mask(world.width))
-        };
+        let mut area = region.area(example, usage, mask(world.width));
+        if may_stray {
+            let (first, span) =
+                (margin.wrapping_neg() & mask(world.width), region.hull().end + 2 * margin - 1);
+            if self.decide(engine, is_within(world, offset, first, span))? {
+                area = Area { first, span, standing: Standing::Allowed };
+            }
+        }
         self.confine(engine, is_within(world, offset, area.first, area.span), u32::MAX, too_wide)?;
         match area.standing {
             Standing::Allowed => {}
