@@ -15,6 +15,8 @@ pub const TARGETS: [(Target, &str); 5] = [
     (RISCV64, "riscv64-linux-gnu"),
 ];
 const LEVELS: [&str; 6] = ["-O0", "-O1", "-O2", "-O2", "-O3", "-Os"];
+const EXTRAS: [&[&str]; 6] =
+    [&[], &[], &[], &["-fstack-protector-all"], &["-fno-builtin"], &["-D_FORTIFY_SOURCE=2", "-Wl,-z,now"]];
 
 pub struct Build {
     pub target: Target,
@@ -30,6 +32,7 @@ impl Build {
             target.compiler = "clang";
             flags.extend([format!("--target={triple}"), "-fPIE".into(), "-pie".into()]);
         }
+        flags.extend(rng.choice(EXTRAS).unwrap().iter().map(|&flag| flag.to_owned()));
         Self { target, flags }
     }
 

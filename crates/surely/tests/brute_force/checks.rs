@@ -10,7 +10,9 @@ use crate::support::{self, Program};
 use crate::truth::{Goal, Input, Truth};
 
 /// Far more than nearly all of these programs need.
-const TIMEOUT: &str = "10";
+const TIMEOUT: f64 = 5.0;
+/// Threads make a search differ from run to run, and cost a campaign more time than they save.
+const THREADED_PERCENT: u32 = 20;
 
 /// Why a program's checks end early.
 pub enum Setback {
@@ -22,8 +24,14 @@ pub enum Setback {
 type Check = fn(&mut Trial<'_>) -> Result<(), Setback>;
 
 /// Each check, after the percentage of builds that it is made on.
-pub const CHECKS: &[(u32, Check)] =
-    &[(100, searches), (50, given_inputs), (25, tight_depths), (100, algorithms), (50, assumptions)];
+pub const CHECKS: &[(u32, Check)] = &[
+    (100, searches),
+    (50, given_inputs),
+    (20, tight_depths),
+    (20, tight_time),
+    (100, algorithms),
+    (50, assumptions),
+];
 
 /// What an algorithm must find out, given time.
 #[derive(Clone, Copy, PartialEq)]
@@ -52,18 +60,19 @@ pub struct Trial<'a> {
     pub census: &'a Census,
 }
 
-#[derive(Clone)]
 struct Question {
     goal: Goal,
     /// `None` to search for one.
     input: Option<Input>,
     options: Vec<String>,
     promise: Promise,
+    /// Seconds that are meant to be too few.
+    timeout: Option<f64>,
 }
 
 impl Question {
     fn reach(goal: Goal) -> Self {
-        Self { goal, input: None, options: Vec::new(), promise: Promise::Everything }
+        Self { goal, input: None, options: Vec::new(), promise: Promise::Everything, timeout: None }
     }
 
     fn with(mut self, option: &str, value: impl ToString) -> Self {
@@ -80,9 +89,10 @@ fn searches(trial: &mut Trial<'_>) -> Result<(), Setback> {
 fn given_inputs(trial: &mut Trial<'_>) -> Result<(), Setback> {
     let (goal, mut inputs) = (trial.some_goal(), Input::all());
     trial.rng.shuffle(&mut inputs);
+    let truth = trial.truth;
     [Verdict::Robust, Verdict::Fragile, Verdict::Unreachable]
         .into_iter()
-        .filter_map(|verdict| inputs.iter().find(|&&input| trial.truth.verdict(goal, &[input]) == verdict))
+        .filter_map(|verdict| inputs.iter().find(|&&input| truth.verdict(goal, &[input]) == verdict))
         .try_for_each(|&input| trial.ask(&Question { input: Some(input), ..Question::reach(goal) }).map(drop))
 }
 
@@ -97,6 +107,15 @@ fn tight_depths(trial: &mut Trial<'_>) -> Result<(), Setback> {
         trial.census.count(if verdict.is_decided() { "decided within a depth" } else { "cut by a depth" });
         *(if verdict.is_decided() { &mut enough } else { &mut too_low }) = depth;
     }
+    Ok(())
+}
+
+/// Interrupts the search at about the time that most answers take.
+fn tight_time(trial: &mut Trial<'_>) -> Result<(), Setback> {
+    let timeout = Some(f64::from(trial.rng.u32(25..80)) / 1000.0);
+    let question = Question { timeout, ..Question::reach(trial.some_goal()) };
+    let verdict = trial.ask(&question)?;
+    trial.census.count(if verdict.is_decided() { "decided in haste" } else { "cut by the clock" });
     Ok(())
 }
 
@@ -128,26 +147,26 @@ impl Trial<'_> {
         *self.rng.choice(self.goals).unwrap()
     }
 
-    fn ask(&self, question: &Question) -> Result<Verdict, Setback> {
+    fn ask(&mut self, question: &Question) -> Result<Verdict, Setback> {
         self.ask_against(self.truth, question)
     }
 
     /// The verdict, if nothing in the answer contradicts the truth.
-    fn ask_against(&self, truth: &Truth, question: &Question) -> Result<Verdict, Setback> {
+    fn ask_against(&mut self, truth: &Truth, question: &Question) -> Result<Verdict, Setback> {
         let given = question.input.map(Input::bytes);
         let (command, option, value) = match given {
             Some(bytes) => ("check", "--input", self.program.write("input", &bytes)),
             None => ("reach", "--size", INPUT_BYTES.to_string()),
         };
-        let goal = question.goal.text();
-        let mut arguments = vec![command, option, &value, "--goal", &goal, "--timeout", TIMEOUT, "--json"];
+        let (goal, timeout) = (question.goal.text(), question.timeout.unwrap_or(TIMEOUT).to_string());
+        let jobs = if self.rng.u32(..100) < THREADED_PERCENT { "2" } else { "1" };
+        let mut arguments = vec![command, option, &value, "--goal", &goal, "--timeout", &timeout, "--json"];
+        arguments.extend(["--jobs", jobs]);
         arguments.extend(question.options.iter().map(String::as_str));
         let ran = self.program.run(&arguments);
         self.census.count("answers");
-        let is_late = ran.stdout.contains("raise --timeout");
-        let promise = if is_late { Promise::Nothing } else { question.promise };
         let judged = match ran.status {
-            Some(0 | 3) => judge(truth, &Question { promise, ..question.clone() }, &ran.json()),
+            Some(0 | 3) => judge(truth, question, &ran.json(), question.timeout.unwrap_or(TIMEOUT)),
             status => Err(format!("it ended with {status:?}")),
         };
         let verdict = judged.map_err(|why| {
@@ -159,13 +178,16 @@ impl Trial<'_> {
                 ran.stderr
             ))
         })?;
+        let is_late = question.timeout.is_none() && ran.stdout.contains("raise --timeout");
         if is_late { Err(Setback::OutOfTime) } else { Ok(verdict) }
     }
 }
 
-fn judge(truth: &Truth, question: &Question, answer: &Value) -> Result<Verdict, String> {
+fn judge(truth: &Truth, question: &Question, answer: &Value, timeout: f64) -> Result<Verdict, String> {
     use Verdict::{Fragile, Reachable, Robust, Unknown, Unreachable};
-    let Question { goal, input, promise, .. } = *question;
+    let Question { goal, input, .. } = *question;
+    let is_late = answer["stats"]["seconds"].as_f64().ok_or("it has no time")? >= timeout;
+    let promise = if is_late { Promise::Nothing } else { question.promise };
     let verdict = [Robust, Fragile, Unreachable, Reachable, Unknown]
         .into_iter()
         .find(|verdict| answer["verdict"] == verdict.name())
@@ -193,11 +215,17 @@ fn judge(truth: &Truth, question: &Question, answer: &Value) -> Result<Verdict, 
         return Err(format!("the trigger is really {}", worth.name()));
     }
     let sources = support::luck(answer);
-    if let Some(idle) = sources.iter().find(|source| !truth.matters(source, goal, trigger)) {
+    // A source without examples is only a suspect, which is all that a search may have when it is cut short.
+    let is_suspect = |at: usize| is_late && answer["luck"][at]["hit"].is_null();
+    let mut blamed = sources.iter().enumerate().filter(|&(at, _)| !is_suspect(at));
+    if let Some((_, idle)) = blamed.find(|(_, source)| !truth.matters(source, goal, trigger)) {
         return Err(format!("`{idle}` does not matter to the trigger"));
     }
     if verdict == Fragile && sources.is_empty() {
         return Err("it names no luck".to_owned());
+    }
+    if is_late && answer["odds_reason"].is_string() {
+        return Ok(verdict);
     }
     crate::odds::judge(truth, goal, trigger, promise == Promise::Everything, answer)?;
     Ok(verdict)

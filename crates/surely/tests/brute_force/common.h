@@ -1,5 +1,9 @@
-// What a generated program can use, in both of its builds.
+// What a generated program can use, in both of its builds. What is inline costs no time unless it is used.
+#include <ctype.h>
+#include <setjmp.h>
+#include <stdarg.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -34,7 +38,7 @@ static struct tables {
     u32 *pointer;
 } global, *volatile heap;
 
-static void fill(struct tables *tables, u32 start) {
+static inline void fill(struct tables *tables, u32 start) {
     for (u32 at = 0; at < 8; at++) {
         tables->words[at] = start + at;
         tables->halves[at] = start - 3 * at;
@@ -44,15 +48,15 @@ static void fill(struct tables *tables, u32 start) {
     tables->pointer = tables->words;
 }
 
-static u32 peek(const u8 *bytes) {
+static inline u32 peek(const u8 *bytes) {
     u32 word;
     memcpy(&word, bytes, 4);
     return word;
 }
 
-static void poke(u8 *bytes, u16 half) { memcpy(bytes, &half, 2); }
+static inline void poke(u8 *bytes, u16 half) { memcpy(bytes, &half, 2); }
 
-OPAQUE static u32 recurse(u32 levels, u32 value) {
+OPAQUE static inline u32 recurse(u32 levels, u32 value) {
     return levels ? recurse(levels - 1, value + 1) * 3 ^ levels : value;
 }
 
@@ -66,28 +70,28 @@ MAY_FAULT u32 divide(u32 dividend, u32 divisor) {
 }
 
 // A string of up to three characters, which may be a number.
-static char *spell(char *text, u32 bits) {
+static inline char *spell(char *text, u32 bits) {
     for (u32 at = 0; at < 3; at++, bits >>= 3) text[at] = "\0" "019 -ax"[bits & 7];
     text[3] = 0;
     return text;
 }
 #define TEXT(bits) spell((char[4]){0}, bits)
 
-static u32 sign(int order) { return (order > 0) - (order < 0); }
+static inline u32 sign(int order) { return (order > 0) - (order < 0); }
 
-static u32 position(const char *text, u32 bits) {
+static inline u32 position(const char *text, u32 bits) {
     const char *found = strchr(text, "019 -ax"[bits & 7]);
     return found ? found - text : 9;
 }
 
-static u32 copied(const char *text) {
+static inline u32 copied(const char *text) {
     u8 copy[4] = {1, 2, 3, 4};
     strcpy((char *)copy, text);
     return peek(copy);
 }
 
 // Keeps a word in a block of the heap while that grows.
-static u32 moved(u32 word, u32 words) {
+static inline u32 moved(u32 word, u32 words) {
     u32 *block = calloc(words + 1, 4);
     block[words] = word;
     block = realloc(block, 64);
@@ -95,3 +99,81 @@ static u32 moved(u32 word, u32 words) {
     free(block);
     return word;
 }
+
+static inline u32 padded(const char *text, u32 most) {
+    char copy[8] = "zzzzzzz";
+    strncpy(copy, text, most);
+    strncat(copy, "b", most);
+    return peek((u8 *)copy);
+}
+
+static inline u32 found_at(const u8 *bytes, u32 byte, u32 count) {
+    const u8 *found = memchr(bytes, byte, count);
+    return found ? found - bytes : 99;
+}
+
+static inline u32 scanned(const char *text) {
+    int number = 7;
+    char rest = 1;
+    int fields = sscanf(text, "%d%c", &number, &rest);
+    return number + 256 * rest + 65536 * fields;
+}
+
+static inline u32 printed(u32 number) {
+    char text[8] = "";
+    return snprintf(text, sizeof text, "%u", number) + text[0];
+}
+
+// Compilers give this vector instructions.
+OPAQUE static inline u32 total(struct tables *tables, u32 step) {
+    u32 sum = 0;
+    for (u32 at = 0; at < 8; at++) sum += (tables->words[at] += step) ^ tables->halves[at];
+    return sum;
+}
+
+OPAQUE static inline u32 nth(u32 skipped, ...) {
+    va_list rest;
+    va_start(rest, skipped);
+    while (skipped--) va_arg(rest, u64);
+    u64 value = va_arg(rest, u64);
+    va_end(rest);
+    return value ^ value >> 32;
+}
+
+struct fields { u32 low : 3; i32 middle : 7; u32 high : 13; u8 byte; u64 wide; };
+OPAQUE static inline struct fields turned(struct fields from) {
+    return (struct fields){from.middle, from.high, from.byte, from.wide, from.low};
+}
+static inline u32 through_fields(u32 first, u32 second) {
+    struct fields to = turned((struct fields){first, first, second, second, first});
+    return to.low + to.middle + to.high + to.byte + to.wide;
+}
+
+OPAQUE static inline u32 through_array(u32 last, u32 value) {
+    volatile u32 array[4 * last + 1];
+    array[4 * last] = value;
+    array[0] = last;
+    return array[4 * last];
+}
+
+static jmp_buf landing;
+OPAQUE static inline void jump_if(u32 condition) { if (condition) longjmp(landing, 1); }
+OPAQUE static inline u32 jumped(u32 condition) {
+    if (setjmp(landing)) return 5;
+    jump_if(condition);
+    return 6;
+}
+
+static inline int by_value(const void *left, const void *right) { return *(u8 *)left - *(u8 *)right; }
+static inline u32 median(u32 bits) {
+    u8 bytes[] = {bits & 3, 2, bits >> 2 & 3};
+    qsort(bytes, 3, 1, by_value);
+    return bytes[1];
+}
+
+static inline u32 overflows(i32 left, i32 right) {
+    i32 result;
+    return __builtin_add_overflow(left, right, &result) + 2 * __builtin_mul_overflow(left, right, &result);
+}
+
+static inline u32 rotated(u32 word, u32 count) { return word << (count & 31) | word >> (-count & 31); }

@@ -163,6 +163,7 @@ impl Writer<'_> {
                     self.text += &format!("(input[{index}] & {mask}u)");
                 }
                 "l" => self.text += &format!("luck{}()", self.rng.usize(..self.draws)),
+                "r" => self.one_of(grammar::RARITIES, height),
                 "k" => self.text += &format!("{}u", self.rng.u32(..8)),
                 "K" => self.text += &format!("{:#x}u", self.rng.choice(grammar::EDGES).unwrap()),
                 _ => panic!("`${hole}` means nothing in `{template}`"),

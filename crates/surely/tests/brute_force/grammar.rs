@@ -2,7 +2,7 @@
 //!
 //! In a template, `$e` is an expression, `$c` a condition, `$p` a place that can be assigned, `$t` a pointer
 //! to some tables, `$b` a block of statements, `$f` a function, `$i` input, `$l` luck, `$k` a number below
-//! 8 and `$K` a number at some edge.
+//! 8, `$K` a number at some edge and `$r` a rare expression.
 //!
 //! Every expression has the type `u32`, is defined for all operands, and changes nothing.
 
@@ -75,6 +75,31 @@ pub const EXPRESSIONS: Kinds = &[
     (1, "moved($e, $e & 3)"),
     (2, "(u32)($c)"),
     (3, "($c ? $e : $e)"),
+    (5, "$r"),
+];
+
+/// Expressions that take long to compile or to analyse. Floating point is exact here, so that all targets agree.
+pub const RARITIES: Kinds = &[
+    (1, "(u32)(i32)((double)(i16)$e * 0.75)"),
+    (1, "(u32)((float)(u8)$e < (float)(i8)$e + 1.5f)"),
+    (2, "(u32)(wide >> ($e & 63))"),
+    (1, "(u32)(wide / (i64)($k + 2))"),
+    (1, "(u32)__builtin_popcount($e)"),
+    (1, "(u32)abs((i16)$e)"),
+    (2, "rotated($e, $e)"),
+    (2, "overflows($e, $K)"),
+    (2, "through_fields($e, $e)"),
+    (1, "nth($e & 1, (u64)wide, (u64)$e << 9)"),
+    (1, "through_array($e & 1, $e)"),
+    (1, "jumped($c)"),
+    (1, "median($e)"),
+    (1, "(u32)(toupper($e & 127) + !isdigit($e & 63))"),
+    (1, "padded(TEXT($e), $e & 3)"),
+    (1, "found_at($t->bytes, $e & 7, $e & 7)"),
+    (1, "sign(strncmp(TEXT($e), TEXT($e), $e & 3))"),
+    (1, "(u32)strspn(TEXT($e), \"01 \")"),
+    (1, "scanned(TEXT($e))"),
+    (1, "printed($e & 15)"),
 ];
 
 pub const CONDITIONS: Kinds = &[
@@ -119,6 +144,7 @@ pub const ACTIONS: Kinds = &[
     (3, "chosen = $c ? $t : $t;"),
     (1, "stack.pointer = $t->words + ($e & 3);"),
     (1, "$t->pointer = ($c ? heap : &global)->words + ($e & 3);"),
+    (1, "b = total($t, $e);"),
     (1, "a = recurse($e & 3, $e);"),
     (2, "if ($c) bug();"),
     (1, "if ($c) return $e;"),

@@ -29,6 +29,9 @@ use generate::Generated;
 use truth::{Goal, Input, Truth};
 
 const DEFAULT_SEEDS: u64 = 50;
+/// A sanitiser doubles the oracle's cost, and a share of the programs is enough to check the grammar.
+const SANITISED_PERCENT: u32 = 10;
+const SEEDS_PER_REPORT: u64 = 500;
 
 /// From `DEFAULT_SEEDS` programs on, the first of each pair is at least this percentage of the second.
 const HEALTHY_MIX: &[(&str, u64, &str)] = &[
@@ -64,7 +67,7 @@ fn goals(truth: &Truth, rng: &mut Rng) -> Vec<Goal> {
 
 /// The first thing that is wrong with the answers about one program.
 fn judge(generated: &Generated, build: &Build, rng: &mut Rng, census: &Census) -> Result<(), Setback> {
-    let truth = Truth::of(generated).map_err(Setback::Wrong)?;
+    let truth = Truth::of(generated, rng.u32(..100) < SANITISED_PERCENT).map_err(Setback::Wrong)?;
     let goals = goals(&truth, rng);
     for &goal in &goals {
         census.count("goals");
@@ -84,6 +87,9 @@ fn judge(generated: &Generated, build: &Build, rng: &mut Rng, census: &Census) -
 }
 
 fn passes(seed: u64, census: &Census) -> bool {
+    if seed.is_multiple_of(SEEDS_PER_REPORT) {
+        println!("at seed {seed}");
+    }
     let mut rng = Rng::with_seed(seed);
     let (generated, build) = (Generated::new(&mut rng), Build::new(seed, &mut rng));
     let (outcome, program) = (judge(&generated, &build, &mut rng, census), generated.subject());

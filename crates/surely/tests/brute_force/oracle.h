@@ -1,9 +1,7 @@
 // Makes a generated program its own oracle. For each input, and within that for each luck, it prints
 // whether the run called `bug`, its exit status or -1 for a crash, a hash of the blocks it entered, and
 // whether it broke a premise before it called `bug`, and at all.
-#include <setjmp.h>
 #include <signal.h>
-#include <stdio.h>
 
 #define STEP() (path = path * 1000003 + __LINE__)
 

@@ -88,10 +88,11 @@ pub struct Truth {
 }
 
 impl Truth {
-    /// Runs the oracle build on the real processor. The sanitiser stops it at any undefined behaviour.
-    pub fn of(generated: &Generated) -> Result<Self, String> {
-        let flags = ["-fsanitize=undefined", "-fno-sanitize-recover"];
-        let oracle = Program::from_source(&generated.oracle(), X86_64, &flags);
+    /// Runs the oracle build on the real processor. A sanitiser stops it at any undefined behaviour.
+    pub fn of(generated: &Generated, is_sanitised: bool) -> Result<Self, String> {
+        let flags: &[&str] =
+            if is_sanitised { &["-fsanitize=undefined", "-fno-sanitize-recover"] } else { &["-g0"] };
+        let oracle = Program::from_source(&generated.oracle(), X86_64, flags);
         let ran = Ran::from(&mut Command::new(&oracle.path));
         let lucks = 1 << generated.luck_bits();
         if ran.status != Some(0) || ran.stdout.lines().count() != Input::all().len() * lucks {
