@@ -1,6 +1,7 @@
 //! Verdicts on generated programs, against the truth from running every input with every luck.
 //!
-//! `SURELY_SEEDS` is how many programs to try, and `SURELY_FIRST_SEED` the seed of the first.
+//! `SURELY_SEEDS` is how many programs to try, `SURELY_FIRST_SEED` the seed of the first, and
+//! `SURELY_FAILURES` after how many failures to stop.
 //!
 //! | to add | extend |
 //! | --- | --- |
@@ -109,7 +110,8 @@ fn verdicts_agree_with_brute_force() {
     let (first, count) = (setting("SURELY_FIRST_SEED", 0), setting("SURELY_SEEDS", DEFAULT_SEEDS));
     let (seeds, failed, census) =
         (Mutex::new(first..first + count), Mutex::new(Vec::new()), Census::default());
-    let next_seed = || seeds.lock().unwrap().next();
+    let may_go_on = || (failed.lock().unwrap().len() as u64) < setting("SURELY_FAILURES", count);
+    let next_seed = || seeds.lock().unwrap().next().filter(|_| may_go_on());
     std::thread::scope(|scope| {
         for _ in 0..std::thread::available_parallelism().map_or(1, usize::from) {
             scope.spawn(|| {
