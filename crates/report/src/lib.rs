@@ -15,8 +15,10 @@
 
 mod answer;
 mod escape;
+mod halt;
 pub mod json;
 mod luck;
+mod place;
 mod profile;
 mod source;
 mod telling;
@@ -25,7 +27,9 @@ mod verdict;
 
 pub use answer::{Answer, Arrival, CrossCheck, Reason, Scope, Stats, Trigger, Watched};
 pub use escape::printable;
+pub use halt::Halt;
 pub use luck::{Example, Luck, Method, Odds};
+pub use place::is_system_source;
 pub use profile::Profile;
 pub use source::Source;
 pub use verdict::Verdict;

@@ -31,10 +31,10 @@ pub struct Control {
     observer: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
     skips_cleanup: bool,
     pub(crate) wants_profile: bool,
-    pub(crate) on_overrun: Option<Arc<Overrun>>,
+    pub(crate) on_overrun: Option<Arc<Overrun<'static>>>,
 }
 
-type Overrun = dyn Fn(&Answer) + Send + Sync;
+pub(crate) type Overrun<'a> = dyn Fn(&Answer) + Send + Sync + 'a;
 
 impl Control {
     /// Stops the search soon after another thread, or a signal handler, sets `flag`. The answer is then

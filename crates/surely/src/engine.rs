@@ -3,10 +3,12 @@
 mod answer;
 mod certificate;
 mod coroner;
-mod examiner;
+mod diagnosis;
 mod luck;
+mod odds;
 mod outside;
 mod places;
+mod prepared;
 mod profile;
 mod words;
 
@@ -22,29 +24,29 @@ use surely_problem::{Algorithm, Platform, Problem};
 
 use self::answer::Findings;
 use self::certificate::certificate;
-pub use self::examiner::Examiner;
 use self::outside::Outside;
 use self::places::Places;
+pub(crate) use self::prepared::{Prepared, Searched};
 use self::profile::profile;
 use crate::watchdog::{Watchdog, nothing_known};
 use crate::{Answer, Control, Error, Progress, Question, Reason};
 
 pub(crate) fn answer(question: &Question, control: &Control) -> Result<Answer, Error> {
     let problem = &question.problem;
-    let search = Search { problem, control, start: Instant::now() };
+    let search = Search { problem, control, watchdog: Watchdog::new(&problem.limits, control) };
     let image = Arc::new(question.open()?);
     let mut answer = match problem.platform {
         Platform::Linux => search.linux(image)?,
         Platform::Bare(settings) => search.bare(settings, image)?,
     };
-    answer.stats.seconds = search.start.elapsed().as_secs_f64();
+    answer.stats.seconds = search.watchdog.start.elapsed().as_secs_f64();
     Ok(answer)
 }
 
 struct Search<'a> {
     problem: &'a Problem,
     control: &'a Control,
-    start: Instant,
+    watchdog: Watchdog<'a>,
 }
 
 impl Search<'_> {
@@ -92,7 +94,7 @@ impl Search<'_> {
         findings: &Findings<'_>,
         premises: impl Fn() -> Vec<String> + Sync,
     ) -> Result<Answer, Error> {
-        let (world, loading) = (findings.places.world, self.start.elapsed());
+        let (world, loading) = (findings.places.world, self.watchdog.start.elapsed());
         let outside = self.control.outside_solver.clone().map(|command| Outside::referee(world, command));
         let (conclusion, limit) = self.explore(system, world, path, || findings.so_far(premises()));
         let (times, ended) = (conclusion.times, Instant::now());
@@ -123,16 +125,12 @@ impl Search<'_> {
             jobs: self.problem.limits.jobs,
         };
         let search = |interrupt| explore::search(system, world, &interrupt, path, limits, &observe);
-        self.watchdog().watch(so_far, search)
+        self.watchdog.watch(so_far, search)
     }
 
     /// Loading cannot be interrupted, but it can overrun.
     fn load<T>(&self, load: impl FnOnce() -> T) -> T {
-        self.watchdog().watch(nothing_known, |_| load()).0
-    }
-
-    fn watchdog(&self) -> Watchdog<'_> {
-        Watchdog { limits: &self.problem.limits, control: self.control, start: self.start }
+        self.watchdog.watch(nothing_known, |_| load()).0
     }
 }
 

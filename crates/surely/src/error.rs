@@ -30,6 +30,9 @@ pub enum Error {
     /// A mistake in a problem file or an expression. Two more lines quote it, and put a caret under it.
     #[error("{}", .0.lines().map(printable).collect::<Vec<_>>().join("\n"))]
     Text(String),
+    /// Triage cannot read its inputs, use or store its results, or start a worker.
+    #[error("{}", printable(.0))]
+    Triage(String),
 }
 
 #[doc(hidden)]

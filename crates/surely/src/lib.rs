@@ -3,6 +3,7 @@
 //! A run of a program depends on its input, which someone controls, and on luck, which nobody does: the
 //! stack canary, addresses, unwritten memory, the clock. Ask a [`Question`] about a compiled program and a
 //! [`Goal`], and the [`Answer`] is proved over all of that luck, without running the program.
+//! [`triage`] asks it of each crash that a fuzzer has left.
 //!
 //! An [`Error`] means that the question could not be asked. A limit that is reached, or an instruction that
 //! is not supported, gives an undecided [`Verdict`] with its [`Reason`]s.
@@ -25,11 +26,10 @@ mod error;
 mod goal;
 mod question;
 mod replay;
+pub mod triage;
 mod watchdog;
 
 pub use control::{Control, Progress};
-#[doc(hidden)]
-pub use engine::Examiner;
 pub use error::Error;
 pub use goal::{Goal, Place};
 pub use question::Question;

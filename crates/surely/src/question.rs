@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use surely_image::Image;
-use surely_problem::{Assumption, Avoid, Expr, Input, Problem, Search, Text};
+use surely_problem::{Assumption, Avoid, Event, Expr, Input, Platform, Problem, Search, Text};
 
 use crate::{Algorithm, Allocator, Answer, Control, Error, Goal, Place, Source, Stance, engine};
 
@@ -204,6 +204,20 @@ impl Question {
     /// Finds the answer, in a search that can be watched and stopped.
     pub fn ask_with(&self, control: &Control) -> Result<Answer, Error> {
         engine::answer(self, control)
+    }
+
+    /// The one goal of a question about a whole process, with no condition and no described state.
+    pub(crate) fn plain_goal(&self) -> Option<&Event> {
+        let problem = &self.problem;
+        let [goal] = &problem.goals[..] else { return None };
+        let is_plain = problem.platform == Platform::Linux
+            && problem.from.is_none()
+            && goal.condition.is_none()
+            && problem.avoid.iter().all(|avoid| avoid.condition.is_none())
+            && problem.variables.is_empty()
+            && problem.setup.is_empty()
+            && problem.replacements.is_empty();
+        is_plain.then_some(&goal.event)
     }
 
     /// Reads the program, if the settings make sense.

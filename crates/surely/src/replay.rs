@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::time::Duration;
 
 use surely_linux::Instrumentation;
-use surely_problem::{Channel, Event, Input, Platform, Problem};
+use surely_problem::{Channel, Event, Input, Problem};
 use surely_replay::{Goal as RealGoal, InputFile, Replay, ReplayError, Scratch};
 
 use crate::goal::locate;
@@ -46,7 +46,7 @@ impl Question {
                 "a Linux process, one goal other than `return`, and no start, condition or described state";
             Error::InvalidSetting(format!("a real run needs {needs}"))
         };
-        let event = plain_event(problem).ok_or_else(undescribed)?;
+        let event = self.plain_goal().filter(|_| problem.assumptions.is_empty()).ok_or_else(undescribed)?;
         if let Some((source, _)) =
             problem.stances.iter().find(|&(&source, &stance)| stance != real_stance(source))
         {
@@ -128,18 +128,4 @@ fn environment(problem: &Problem, fuzzer: &Instrumentation) -> (Vec<(OsString, O
 /// A real run has its own luck, and no faults are made for it.
 fn real_stance(source: Source) -> Stance {
     if source.is_off_by_default() { Stance::Pinned(0) } else { Stance::Uncontrolled }
-}
-
-/// The goal of a problem that needs nothing but the program, run from its start.
-fn plain_event(problem: &Problem) -> Option<&Event> {
-    let [goal] = &problem.goals[..] else { return None };
-    let is_plain = problem.platform == Platform::Linux
-        && problem.from.is_none()
-        && goal.condition.is_none()
-        && problem.avoid.iter().all(|avoid| avoid.condition.is_none())
-        && problem.variables.is_empty()
-        && problem.setup.is_empty()
-        && problem.assumptions.is_empty()
-        && problem.replacements.is_empty();
-    is_plain.then_some(&goal.event)
 }

@@ -7,8 +7,10 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use surely_problem::Limits;
+use surely_report::Halt;
 use surely_solver::Interrupt;
 
+use crate::control::Overrun;
 use crate::{Answer, Control, Reason, Verdict};
 
 const SHORTEST_PAUSE: Duration = Duration::from_micros(500);
@@ -25,10 +27,16 @@ const STACK_SIZE: usize = 256 << 10;
 pub(crate) struct Watchdog<'a> {
     pub limits: &'a Limits,
     pub control: &'a Control,
+    pub on_overrun: Option<&'a Overrun<'a>>,
     pub start: Instant,
 }
 
-impl Watchdog<'_> {
+impl<'a> Watchdog<'a> {
+    /// One whose time starts now.
+    pub fn new(limits: &'a Limits, control: &'a Control) -> Self {
+        Self { limits, control, on_overrun: control.on_overrun.as_deref(), start: Instant::now() }
+    }
+
     /// Runs `work`, and raises the interrupt once a limit is reached. Also returns which limit that was.
     ///
     /// If the work overruns, the caller gets the answer `so_far`.
@@ -43,7 +51,7 @@ impl Watchdog<'_> {
         let watch = move || {
             let reason = self.wait_for(&self.early_limits(), || self.control.is_cancelled(), &done)?;
             alarm.raise();
-            if let Some(abandon) = &self.control.on_overrun
+            if let Some(abandon) = self.on_overrun
                 && let Some(reason) = self.wait_for(&self.late_limits(), || false, &done)
             {
                 let mut answer = so_far();
@@ -75,11 +83,11 @@ impl Watchdog<'_> {
         while done.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
             let room = limits.memory.map_or(u64::MAX, |limit| limit.saturating_sub(memory_in_use()));
             if is_cancelled() {
-                return Some(Reason::new("the search was interrupted"));
+                return Some(Halt::Cancelled.reason());
             } else if limits.timeout.is_some_and(|limit| self.start.elapsed() >= limit) {
-                return Some(ran_out("time", "--timeout"));
+                return Some(Halt::Time.reason());
             } else if room == 0 {
-                return Some(ran_out("memory", "--memory"));
+                return Some(Halt::Memory.reason());
             }
             pause =
                 Duration::from_secs_f64(room as f64 / FASTEST_GROWTH).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
@@ -108,12 +116,6 @@ fn spare(memory: u64) -> u64 {
     memory / 100 * SPARE_PERCENT_OF_MEMORY
 }
 
-fn memory_in_use() -> u64 {
+pub(crate) fn memory_in_use() -> u64 {
     memory_stats::memory_stats().map_or(0, |used| used.physical_mem as u64)
-}
-
-fn ran_out(what: &str, option: &str) -> Reason {
-    let mut reason = Reason::new(format!("{what} ran out"));
-    reason.remedy = Some(format!("raise {option}"));
-    reason
 }

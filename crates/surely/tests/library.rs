@@ -50,3 +50,20 @@ fn watch_cancels_an_endless_search() {
     assert_eq!(answer["verdict"], "unknown");
     assert_eq!(answer["reasons"][0]["what"], "the search was interrupted");
 }
+
+#[test]
+fn triage_goes_on_where_it_was_cancelled() {
+    let program = Program::from_source(CRASHES, X86_64, &[]);
+    std::fs::create_dir(program.scratch("found")).unwrap();
+    for input in ["never", "sometimes", "always"] {
+        program.write(&format!("found/{input}"), input.as_bytes());
+    }
+    let run = || example("triage", &program, &["found", "out", "2"]);
+    assert_eq!(run().stdout.matches("unknown").count(), 1);
+    let ran = run();
+    assert_eq!(
+        ran.stdout,
+        "robust abort found/always\nfragile abort found/sometimes\nunreachable - found/never\n"
+    );
+    assert!(ran.stderr.starts_with("judging: 0 of 1\njudging: 1 of 1\n"), "{ran:?}");
+}

@@ -31,7 +31,7 @@ impl Tally {
     /// How these runs contradict a finding, if they do. A run that timed out might have gone either way.
     fn contradiction(self, finding: &Finding) -> Option<String> {
         let Self { runs, hits, timeouts, has_aslr } = self;
-        let survived = runs.saturating_sub(hits + timeouts);
+        let survived = runs.saturating_sub(hits.saturating_add(timeouts));
         let crashed = format!("{hits} of {runs} real runs crashed");
         if finding.verdict == Verdict::Unreachable {
             return (hits > 0).then(|| format!("it cannot crash, yet {crashed}"));

@@ -41,7 +41,10 @@ pub enum Error {
         .0.display()
     )]
     Foreign(PathBuf),
-    /// No process can be started.
+    /// A process that has several threads cannot be copied.
+    #[error("cannot fork a worker, since this process has other threads")]
+    Threaded,
+    /// No process or thread can be started.
     #[error("cannot start a worker: {0}; lower --jobs")]
     Worker(io::Error),
     /// The program cannot be run for real.

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use surely_report::{Luck, Method, Odds, Reason, Source, Verdict};
+use surely_report::{Luck, Method, Odds, Reason, Source, Verdict, is_system_source};
 
 use crate::Kind;
 
@@ -111,8 +111,8 @@ impl Finding {
     }
 
     /// A finding of nothing, for this reason.
-    pub fn unknown(why: String) -> Self {
-        Self { reasons: vec![Reason::new(why)], ..Self::new(Verdict::Unknown) }
+    pub fn unknown(reason: Reason) -> Self {
+        Self { reasons: vec![reason], ..Self::new(Verdict::Unknown) }
     }
 
     /// Whether no higher limit could add to it.
@@ -144,14 +144,7 @@ impl Finding {
 }
 
 pub(crate) fn place(stack: &[Frame]) -> Option<&Frame> {
-    stack.iter().find(|frame| !frame.is_from_the_system()).or(stack.first())
-}
-
-impl Frame {
-    fn is_from_the_system(&self) -> bool {
-        let folders = ["/usr/include/", "/usr/lib/", "/rustc/"];
-        self.file.as_ref().is_some_and(|file| folders.iter().any(|folder| file.starts_with(folder)))
-    }
+    stack.iter().find(|frame| !frame.file.as_ref().is_some_and(is_system_source)).or(stack.first())
 }
 
 /// `parse (main.c:12)`, or as much of that as is known. The text is the program's, and is not escaped.

@@ -1,7 +1,7 @@
 //! A fuzzer's crashes: found in its folders, stored as they are judged, grouped and ranked. Internal to
 //! `surely`.
 //!
-//! - It knows nothing of programs. An [`Analyst`] judges each input, in a copy of the process.
+//! - It knows nothing of programs. An [`Analyst`] judges each input, in a copy of the process or on a thread.
 //! - A result depends only on its input and the set-up, so a campaign that was resumed, or merged from shards,
 //!   equals an unbroken one. Only a time or memory limit that is reached, and real runs, can differ.
 //!
@@ -19,6 +19,7 @@
 //! ```
 
 mod agreement;
+mod analyst;
 mod campaign;
 mod digest;
 mod error;
@@ -32,6 +33,7 @@ mod store;
 mod workers;
 
 pub use agreement::Tally;
+pub use analyst::{Analyst, GiveUp, Isolation};
 pub use campaign::{Campaign, Crash, Group};
 pub use digest::Digest;
 pub use error::Error;
@@ -40,5 +42,5 @@ pub use input::Shard;
 pub use kind::Kind;
 pub use layout::{Found, find};
 pub use ranking::cause;
-pub use run::{Analyst, Plan, Progress, Stage};
+pub use run::{Plan, Progress, Stage};
 pub use store::save;

@@ -7,6 +7,7 @@ use surely_script::Script;
 use surely_solver::GaveUp;
 
 use super::luck;
+use super::odds::{odds, why_uncounted};
 use super::places::Places;
 use crate::{Answer, Luck, Method, Odds, Reason, Scope, Source, Trigger, Verdict};
 
@@ -81,8 +82,8 @@ impl Findings<'_> {
             }
             explore::Verdict::Reachable(chosen, counted) => {
                 let mut answer = with_trigger(Verdict::Reachable, chosen);
-                let odds = counted.ok_or_else(|| "the runs on this trigger were not counted".to_owned());
-                give_odds(&mut answer, odds.and_then(|counted| luck::odds(&self.places, &counted)));
+                let counted = counted.ok_or_else(|| "the runs on this trigger were not counted".to_owned());
+                give_odds(&mut answer, counted.and_then(|counted| odds(&self.places, &counted)));
                 answer
             }
             explore::Verdict::Fragile(chosen, explanation) => {
@@ -90,7 +91,7 @@ impl Findings<'_> {
                 let mut answer = with_trigger(Verdict::Fragile, chosen);
                 answer.luck = explanation.causes.iter().flat_map(|it| self.luck(&explanation, it)).collect();
                 let counted = explanation.odds.as_ref().map_err(|&gave_up| why_uncounted(gave_up));
-                give_odds(&mut answer, counted.and_then(|counted| luck::odds(&self.places, counted)));
+                give_odds(&mut answer, counted.and_then(|counted| odds(&self.places, counted)));
                 if let Some(odds) = &mut answer.odds {
                     odds.is_best = had_a_choice.then_some(explanation.is_best);
                 }
@@ -128,13 +129,6 @@ fn give_odds(answer: &mut Answer, odds: Result<Odds, String>) {
     match odds {
         Ok(odds) => answer.odds = Some(odds),
         Err(why) => answer.why_no_odds = Some(why),
-    }
-}
-
-fn why_uncounted(gave_up: GaveUp) -> String {
-    match gave_up {
-        GaveUp::Interrupted => "the search was stopped before the runs were counted".into(),
-        GaveUp::OverBudget => "the condition on luck is too large to count".into(),
     }
 }
 

@@ -3,10 +3,10 @@
 use surely_explore::Trigger;
 use surely_machine::{Engine, World};
 use surely_report::printable;
-use surely_script::tag;
 use surely_solver::{Interrupt, Model, Quantified};
-use surely_term::{SmtLib, Terms, Var};
+use surely_term::{SmtLib, Var};
 
+use super::words::source_of;
 use crate::Source;
 
 const INTRODUCTION: &str = concat!(
@@ -63,9 +63,4 @@ pub(super) fn certificate(
 fn section(heading: &str, lines: impl IntoIterator<Item = String>) -> String {
     let lines = String::from_iter(lines);
     if lines.is_empty() { lines } else { format!("\n; {heading}\n{lines}") }
-}
-
-fn source_of(terms: &Terms, var: Var) -> Source {
-    let tags = terms.variable(var).tags;
-    Source::ALL.iter().copied().find(|&source| tags.intersects(tag(source))).unwrap_or(Source::Variable)
 }

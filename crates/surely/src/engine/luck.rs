@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use surely_explore::{Cause, Explanation};
 use surely_machine::Subject;
 use surely_odds::phrase;
-use surely_script::tag;
 use surely_solver::Model;
 use surely_term::{BinaryOp, Node, Tags, Term, Terms, Var};
 
@@ -179,36 +178,4 @@ impl Contrast<'_> {
                 (function, file.map(|file| file.display().to_string()), line);
         }
     }
-}
-
-/// The odds as the user gets them, or why there are none.
-pub(super) fn odds(places: &Places<'_>, counted: &surely_odds::Odds) -> Result<crate::Odds, String> {
-    let (world, terms) = (places.world, &places.world.terms);
-    let variables = |source| {
-        counted.deciding.iter().filter(move |&&var| terms.variable(var).tags.intersects(tag(source)))
-    };
-    if variables(Source::Env).any(|&var| terms.variable(var).width > 1) {
-        return Err("the value of an environment variable has no natural range".into());
-    }
-    let bases = |source, label| {
-        let bases = variables(source).filter_map(|&var| base_of(places, var));
-        bases.filter(|&base| world.bases.placement(base).label == label).count()
-    };
-    let is_nominal = |&source: &Source| match source {
-        Source::Canary | Source::Stack | Source::Random => false,
-        // The model puts each block anywhere, and a real loader puts libraries side by side.
-        Source::Heap => bases(source, "block") > 0,
-        Source::Image => bases(source, "mapping") > 1,
-        _ => variables(source).next().is_some(),
-    };
-    let method = match counted.method {
-        surely_odds::Method::Exact => crate::Method::Exact,
-        surely_odds::Method::Sampled(runs) => {
-            crate::Method::Sampled { runs, confidence: surely_odds::CONFIDENCE }
-        }
-    };
-    let mut odds = crate::Odds::new(counted.low, counted.high, method);
-    odds.least_miss = counted.least_miss;
-    odds.nominal = Source::ALL.iter().copied().filter(is_nominal).collect();
-    Ok(odds)
 }

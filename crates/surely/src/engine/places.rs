@@ -5,10 +5,8 @@ use std::sync::Arc;
 
 use surely_image::{Activation, Image, Local};
 use surely_machine::{Address, Frame, Frames, Subject, World};
+use surely_report::is_system_source;
 use surely_solver::Model;
-
-/// Code from these folders was inlined from a compiler's own library.
-const SYSTEM_FOLDERS: [&str; 3] = ["/usr/include", "/usr/lib", "/rustc"];
 
 /// The image that holds a frame's code and the address in it, unless that is the C library or the loader.
 pub(super) type Code<'a> = &'a (dyn Fn(&Frame) -> Option<(Arc<Image>, u64)> + Sync);
@@ -42,8 +40,9 @@ impl Places<'_> {
                 spots.push(Spot { text, function: source.function, file: source.file, line: source.line });
             }
         }
-        let is_system = |file: &PathBuf| SYSTEM_FOLDERS.iter().any(|folder| file.starts_with(folder));
-        spots.into_iter().min_by_key(|spot| (spot.line.is_none(), spot.file.as_ref().is_some_and(is_system)))
+        spots
+            .into_iter()
+            .min_by_key(|spot| (spot.line.is_none(), spot.file.as_ref().is_some_and(is_system_source)))
     }
 
     fn entries(&self, subject: Subject, run: &Model) -> Vec<Frames> {

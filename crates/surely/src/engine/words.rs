@@ -50,6 +50,11 @@ fn subscripted(text: &str) -> Option<(&str, u64)> {
     Some((name, index.parse().ok()?))
 }
 
+pub(super) fn source_of(terms: &Terms, var: Var) -> Source {
+    let tags = terms.variable(var).tags;
+    Source::ALL.iter().copied().find(|&source| tags.intersects(tag(source))).unwrap_or(Source::Variable)
+}
+
 pub(super) fn base_of(places: &Places<'_>, var: Var) -> Option<Base> {
     match places.world.value(places.world.terms.var(var)) {
         Value::Pointer(base, _) => Some(base),
@@ -59,7 +64,7 @@ pub(super) fn base_of(places: &Places<'_>, var: Var) -> Option<Base> {
 
 pub(super) fn meaning(places: &Places<'_>, var: Var, run: &Model) -> Meaning {
     let world = places.world;
-    let (Variable { name, tags, width, .. }, label) =
+    let (Variable { name, width, .. }, label) =
         (world.terms.variable(var), |base| world.bases.placement(base).label);
     if let Some(base) = base_of(places, var) {
         return Meaning::Address(label(base), base);
@@ -78,22 +83,20 @@ pub(super) fn meaning(places: &Places<'_>, var: Var, run: &Model) -> Meaning {
             },
         };
     }
-    let (source, rest) = (Source::ALL.iter().find(|&&it| tags.intersects(tag(it))), name.split_once('.'));
+    let (source, rest) = (source_of(&world.terms, var), name.split_once('.'));
     match (source, rest.map(|(_, rest)| rest), subscripted(name)) {
-        (Some(Source::Env), Some(rest), _) => match subscripted(rest).filter(|_| *width == 8) {
+        (Source::Env, Some(rest), _) => match subscripted(rest).filter(|_| *width == 8) {
             Some((name, index)) => Meaning::Environment { name: name.into(), index: Some(index) },
             None => Meaning::Environment { name: rest.into(), index: None },
         },
         (_, _, Some((row, index))) if *width == 8 => Meaning::Byte { row: row.into(), region: None, index },
-        (Some(Source::Time), Some(rest), _) if rest.starts_with(char::is_numeric) => {
+        (Source::Time, Some(rest), _) if rest.starts_with(char::is_numeric) => {
             Meaning::Whole(if rest.ends_with(".ns") { "nanoseconds" } else { "time" }.into())
         }
-        (Some(Source::Undefined), ..) => Meaning::Whole("undefined".into()),
-        (Some(Source::Uninit), Some(rest), _) if rest.starts_with("register") => {
-            Meaning::Whole("register".into())
-        }
-        (Some(Source::Faults), Some(call), _) => Meaning::Whole(format!("failure({call})")),
-        (Some(Source::ShortIo), Some(call), _) => Meaning::Whole(format!("shortfall({call})")),
+        (Source::Undefined, ..) => Meaning::Whole("undefined".into()),
+        (Source::Uninit, Some(rest), _) if rest.starts_with("register") => Meaning::Whole("register".into()),
+        (Source::Faults, Some(call), _) => Meaning::Whole(format!("failure({call})")),
+        (Source::ShortIo, Some(call), _) => Meaning::Whole(format!("shortfall({call})")),
         _ => Meaning::Whole(name.clone()),
     }
 }

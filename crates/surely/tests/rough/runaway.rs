@@ -1,12 +1,13 @@
 //! Whatever a program does, the limits end its search, undecided and with the reason.
 
+use std::process::Command;
 use std::sync::{Arc, OnceLock, mpsc};
 use std::time::{Duration, Instant};
 
 use surely::{Control, Goal, Progress, Question, Verdict};
 
-use crate::support::{Program, Ran};
-use crate::{capped, scenes};
+use crate::support::{Program, Ran, X86_64};
+use crate::{CAPS, capped, scenes};
 
 const PATIENCE: Duration = Duration::from_secs(15);
 const MEMORY: &str = "100M";
@@ -92,6 +93,63 @@ fn a_step_that_cannot_be_interrupted_is_abandoned() {
     assert_stopped(&ran, "memory ran out", "loading");
     assert!(peak < MOST_MEMORY, "it took {peak} bytes");
     assert_eq!(capped(&["reach", &problem, "--memory", MEMORY, "--expect", "robust"]).0.status, Some(1));
+}
+
+/// Triages one input. The peak is that of the command or a worker, as the kernel reports it after their end.
+fn triage(program: &Program, options: &[&str]) -> (Ran, u64) {
+    let (found, out, peak) =
+        (program.scratch("found"), tempfile::tempdir().unwrap(), program.scratch("peak"));
+    std::fs::create_dir_all(&found).unwrap();
+    program.write("found/input", &[1; 16]);
+    let arguments = ["triage", &found, "--out", out.path().to_str().unwrap(), "--json"];
+    let command = program.command(&[&arguments, options].concat());
+    let measure = "import resource, subprocess, sys; status = subprocess.call(sys.argv[2:]); \
+        print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=open(sys.argv[1], 'w')); exit(status)";
+    let mut shell = Command::new("sh");
+    shell.args(["-c", &format!("{CAPS}; exec /usr/bin/python3 -c \"$0\" \"$@\""), measure, &peak]);
+    let ran = Ran::from(shell.arg(command.get_program()).args(command.get_args()));
+    let kibibytes = std::fs::read_to_string(peak).unwrap_or_else(|_| panic!("this needs python3: {ran:?}"));
+    (ran, kibibytes.trim().parse::<u64>().unwrap() << 10)
+}
+
+#[track_caller]
+fn assert_row_stopped(ran: &Ran, what: &str) {
+    let row = &ran.json()["crashes"][0];
+    assert!(
+        ran.status == Some(3) && row["rank"] == "undecided" && row["reasons"][0]["what"] == what,
+        "{ran:?}"
+    );
+}
+
+#[test]
+fn triage_stops_an_input_that_runs_away() {
+    let mut program = scenes();
+    program.arguments = vec!["loop".into()];
+    assert_row_stopped(&triage(&program, &["--timeout", "0.5"]).0, "time ran out");
+
+    program.arguments = vec!["fill".into()];
+    let (ran, peak) = triage(&program, &["--memory", MEMORY]);
+    assert_row_stopped(&ran, "memory ran out");
+    assert!(peak < MOST_MEMORY, "it took {peak} bytes");
+}
+
+#[test]
+fn triage_abandons_a_step_that_cannot_be_interrupted() {
+    let mut program = scenes();
+    program.arguments = vec!["loop".into()];
+    let assumption = "touch: mem2097152[sp - 0x200000] != mem2097152[sp - 0x300000]";
+    let (ran, peak) = triage(&program, &["--memory", MEMORY, "--assume", assumption]);
+    assert_row_stopped(&ran, "memory ran out");
+    assert!(peak < MOST_MEMORY, "it took {peak} bytes");
+}
+
+#[test]
+fn triage_stops_a_program_that_runs_away_before_it_reads() {
+    let source =
+        "#include \"case.h\"\nint main(void) { for (;;) touch(memset(malloc(1 << 20), 1, 1 << 20)); }";
+    let (ran, peak) = triage(&Program::from_source(source, X86_64, &["-fno-builtin"]), &["--memory", MEMORY]);
+    assert_row_stopped(&ran, "memory ran out");
+    assert!(peak < MOST_MEMORY, "it took {peak} bytes");
 }
 
 #[test]

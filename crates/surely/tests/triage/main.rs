@@ -3,6 +3,7 @@
 mod campaigns;
 mod folders;
 mod fuzzers;
+mod library;
 mod rows;
 #[path = "../support/mod.rs"]
 mod support;

@@ -68,7 +68,8 @@ fn the_surest_come_first_and_a_bad_input_costs_only_its_own_row() {
         ("-", "cannot-crash"),
     ];
     assert_eq!((rows.as_slice(), ran.status), (&expected[..], Some(3)));
-    assert_eq!((support::luck(&all[2]), all[2]["odds"]["low"].as_f64()), (vec!["pid"], Some(0.75)));
+    assert_eq!(support::luck(&all[2]), ["pid"]);
+    assert!((all[2]["odds"]["low"].as_f64().unwrap() - 0.75).abs() < 1e-6, "{}", all[2]);
     assert_eq!(all[5]["reasons"][0]["remedy"], "raise --depth");
     assert!(text(&all[6]["reasons"][0], "what").contains("more than 268435456 bytes"));
 

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::{Args, CommandFactory};
 use surely::Question;
 
+use crate::answer::{analyse, save};
 use crate::arguments::{Analysis, Command};
 use crate::{Failure, Status};
 
@@ -31,10 +32,9 @@ impl Binsec {
     pub fn run(self) -> Result<Status, Failure> {
         let question = Question::from_binsec(&self.flags)?;
         let Some(path) = self.write_problem else {
-            return crate::analyse(question, &self.analysis, self.json);
+            return analyse(question, &self.analysis, self.json);
         };
-        std::fs::write(&path, self.analysis.apply(question)?.to_toml(&path)?)
-            .map_err(|error| format!("cannot write the problem to {}: {error}", path.display()))?;
+        save("problem", &path, self.analysis.apply(question)?.to_toml(&path)?)?;
         Ok(Status::Success)
     }
 }

@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use surely::{Control, Question, Source, Stance};
+use surely::{Question, Source, Stance};
 use surely_problem::Input;
 
 use crate::Failure;
@@ -59,13 +59,6 @@ impl Analysis {
         question = self.memory.into_iter().fold(question, Question::memory);
         question = self.jobs.into_iter().fold(question, Question::jobs);
         Ok(self.depth.into_iter().fold(question, Question::depth))
-    }
-
-    /// Adds the checks that were asked for.
-    pub fn checks(&self, control: Control) -> Control {
-        let control =
-            self.cross_check.iter().map(|it| it.split_whitespace()).fold(control, Control::cross_check);
-        if self.certificate.is_some() { control.with_certificate() } else { control }
     }
 }
 

@@ -1,16 +1,14 @@
 //! `surely triage`: from options to a campaign, and from that to its reports.
 
-use std::cell::RefCell;
 use std::io::{self, IsTerminal};
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
-use surely::{Algorithm, Examiner, Goal, Place, Question, Verdict};
-use surely_digest::Sources;
-use surely_triage::{Campaign, Plan, Progress, Shard, Stage, save};
+use surely::triage::{Campaign, Progress};
+use surely::{Algorithm, Control, Goal, Place, Question, Verdict};
 
 use crate::arguments::{Luck, Program};
 use crate::{Failure, Status, terminal, values};
@@ -57,15 +55,14 @@ pub struct Triage {
 
     /// Judge only the Kth of N parts, from 1, and write no reports
     #[arg(long, value_name = "K/N", help_heading = "Several machines")]
-    shard: Option<Shard>,
+    shard: Option<String>,
     /// Take in the results that shards have left in these --out folders
     #[arg(long, value_name = "DIR", num_args = 1.., help_heading = "Several machines")]
     merge: Vec<PathBuf>,
 
-    /// Stop each search, and each real run, after this long
+    /// Stop each search, and each real run, after this long [default: 30]
     #[arg(long, value_name = "SECONDS", value_parser = values::seconds, help_heading = "Limits")]
-    #[arg(default_value = "30")]
-    timeout: Duration,
+    timeout: Option<Duration>,
     /// Stop each search at this much memory
     #[arg(long, value_name = "SIZE", value_parser = values::memory, help_heading = "Limits")]
     #[arg(default_value = "2G")]
@@ -80,33 +77,24 @@ pub struct Triage {
 
 impl Triage {
     pub fn run(self) -> Result<Status, Failure> {
-        let (question, found) = (self.question()?, surely_triage::find(&self.folder)?);
-        self.check_folders()?;
-        if self.replay {
-            // With no runs, this only finds what would stop them, before a long analysis does.
-            question.replay(0, &Default::default())?;
+        let triage = self.triage()?;
+        if let Some(missing) = self.sources.iter().find(|folder| !folder.is_dir()) {
+            return Err(format!("{} is not a folder; --sources takes one", missing.display()).into());
         }
-        let mut examiner = Examiner::new(&question)?;
-        found.note.iter().for_each(|note| terminal::complain("note", note));
-
-        let plan = Plan {
-            out: self.out.clone(),
-            merged: self.merge.clone(),
-            shard: self.shard,
-            jobs: self
-                .jobs
-                .or_else(|| std::thread::available_parallelism().ok())
-                .unwrap_or(NonZeroUsize::MIN),
-            improves: self.improve,
-            runs: self.replay.then_some(self.runs),
-        };
-        let bar = RefCell::new(None);
-        let crashes = plan.run(&mut examiner, found.files, &|progress| show(&mut bar.borrow_mut(), progress));
-        drop(bar);
-        let command = self.program.command.iter().map(|word| word.to_string_lossy().into_owned()).collect();
-        let campaign = Campaign::new(command, self.folder.clone(), crashes?);
+        triage.passed_over().into_iter().for_each(|note| terminal::complain("note", note));
+        let mut bar = None;
+        let campaign = triage.run_with(&Control::default(), move |progress| show(&mut bar, progress))?;
         self.report(&campaign)?;
         Ok(self.status(&campaign))
+    }
+
+    fn triage(&self) -> Result<surely::triage::Triage, Failure> {
+        use surely::triage::Triage;
+        let triage = Triage::new(self.question()?, &self.folder, &self.out)?.fork_for_each_input();
+        let triage = self.merge.iter().fold(triage.program_name(&self.program.command[0]), Triage::merge);
+        let triage = self.shard.as_deref().into_iter().try_fold(triage, Triage::shard)?;
+        let triage = if self.improve { triage.improve() } else { triage };
+        Ok(if self.replay { triage.replay(self.runs) } else { triage })
     }
 
     fn question(&self) -> Result<Question, Failure> {
@@ -114,63 +102,40 @@ impl Triage {
         let question = self.avoid.iter().cloned().fold(question, Question::avoid);
         let question = self.assume.iter().map(String::as_str).try_fold(question, Question::assume)?;
         let question = self.algorithm.into_iter().fold(question, Question::algorithm);
-        Ok(self.depth.into_iter().fold(question.timeout(self.timeout).memory(self.memory), Question::depth))
-    }
-
-    fn check_folders(&self) -> Result<(), Failure> {
-        if let Some(missing) = self.sources.iter().find(|folder| !folder.is_dir()) {
-            return Err(format!("{} is not a folder; --sources takes one", missing.display()).into());
-        } else if self.out.canonicalize().ok() == Some(self.folder.canonicalize()?) {
-            return Err("the reports would be taken for inputs; give --out a folder of its own".into());
-        }
-        Ok(())
+        let question = self.jobs.into_iter().fold(question, Question::jobs);
+        let question = self.timeout.into_iter().fold(question, Question::timeout);
+        Ok(self.depth.into_iter().fold(question.memory(self.memory), Question::depth))
     }
 
     /// Printing comes first, so that the answer is seen even if it cannot be saved.
     fn report(&self, campaign: &Campaign) -> Result<(), Failure> {
-        let json = surely_digest::json(campaign);
-        let printed = match self.program.json {
-            true => terminal::print(json.trim_end()),
-            false => terminal::print(surely_digest::table(campaign).trim_end()),
-        };
+        let printed =
+            if self.program.json { terminal::print(campaign.to_json()) } else { terminal::print(campaign) };
         // Shards may share a folder, in which the report of one would pass for that of all.
         if self.shard.is_none() {
-            let sources = Sources::new(Path::new(&self.program.command[0]), &self.sources);
-            let page = self.out.join("report.html");
-            save(&self.out.join("report.json"), json.as_bytes())?;
-            save(&self.out.join("report.sarif"), surely_digest::sarif(campaign, &sources).as_bytes())?;
-            save(&page, surely_digest::html(campaign, &sources).as_bytes())?;
-            terminal::complain("report", page.display());
+            terminal::complain("report", campaign.write_reports(&self.sources)?.display());
         }
         printed
     }
 
     fn status(&self, campaign: &Campaign) -> Status {
-        let status = |crash: &&surely_triage::Crash| crate::status(crash.finding.verdict, &self.expect);
-        let Some(first) = campaign.crashes.iter().find(|crash| status(crash) != Status::Success) else {
+        let mut statuses = campaign.crashes().map(|crash| (Status::of(crash.verdict, &self.expect), crash));
+        let Some((status, first)) = statuses.find(|(status, _)| *status != Status::Success) else {
             return Status::Success;
         };
-        if status(&first) == Status::Unexpected {
-            terminal::complain(
-                "unexpected",
-                format!("{} is {}", first.file.display(), first.finding.verdict),
-            );
+        if status == Status::Unexpected {
+            terminal::complain("unexpected", format!("{} is {}", first.file.display(), first.verdict));
         }
-        status(&first)
+        status
     }
 }
 
 /// The bar is drawn only on this thread, since workers are forked from it. Dropping it clears it.
-fn show(bar: &mut Option<ProgressBar>, Progress { stage, stored, missing, done }: Progress) {
-    let label = match stage {
-        Stage::Examine => "judging",
-        Stage::Improve => "improving",
-        Stage::Replay => "replaying",
-    };
+fn show(bar: &mut Option<ProgressBar>, Progress { stage, stored, missing, done, .. }: Progress) {
     if done == 0 {
         *bar = None;
         if stored + missing > 0 {
-            terminal::complain(label, format!("{missing} to do, {stored} already stored"));
+            terminal::complain(&stage.to_string(), format!("{missing} to do, {stored} already stored"));
         }
         if missing > 0 && io::stderr().is_terminal() {
             let style = ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len}, {eta} left");

@@ -1,0 +1,94 @@
+//! A program that has started up, and the search for its crashes on one input.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use surely_image::Image;
+use surely_linux::{Linux, Process};
+use surely_machine::{Engine, Path};
+use surely_problem::{Input, Limits, Problem};
+use surely_solver::Interrupt;
+use surely_triage::GiveUp;
+
+use super::coroner::{Coroner, Site};
+use super::{Search, refusal};
+use crate::watchdog::{Watchdog, nothing_known};
+use crate::{Answer, Control, Error};
+
+/// Start-up serves all inputs, so it is not held to the time for one.
+const START_UP_TIME: Duration = Duration::from_secs(60);
+/// Enough to load the libraries, which name the set-up of stored results whatever the limits are.
+const LEAST_START_UP_MEMORY: u64 = 64 << 20;
+
+pub(crate) struct Prepared {
+    pub problem: Problem,
+    image: Arc<Image>,
+    linux: Linux,
+    head_start: Option<Path<Process>>,
+}
+
+pub(crate) struct Searched {
+    pub answer: Answer,
+    pub site: Option<Site>,
+    pub has_env_luck: bool,
+    pub may_survive: bool,
+}
+
+impl Prepared {
+    /// Runs the program up to its first look at the input. A limit leaves the rest of that to each search.
+    pub fn new(problem: Problem, image: &Arc<Image>) -> Result<Self, Error> {
+        let linux = Linux::new(&problem, Arc::clone(image)).map_err(refusal)?;
+        let start = |interrupt| linux.head_start(&mut Engine::new(linux.world(), interrupt));
+        let memory = problem.limits.memory.map(|limit| limit.max(LEAST_START_UP_MEMORY));
+        let limits = Limits { timeout: Some(START_UP_TIME), memory, ..Limits::default() };
+        let (head_start, _) = Watchdog::new(&limits, &Control::default()).watch(nothing_known, start);
+        Ok(Self { head_start: head_start.map_err(refusal)?, problem, image: Arc::clone(image), linux })
+    }
+
+    /// The program, and the libraries that it has loaded.
+    pub fn images(&self) -> Vec<Arc<Image>> {
+        self.linux.images()
+    }
+
+    /// If a cause is `wanted`, a crash with any other is a miss.
+    pub fn search(
+        &mut self,
+        input: Input,
+        timeout: Option<Duration>,
+        wanted: Option<&str>,
+        control: &Control,
+        give_up: GiveUp<'_, Searched>,
+    ) -> Result<Searched, Error> {
+        let mut problem = Problem { input, ..self.problem.clone() };
+        problem.limits.timeout = timeout;
+        problem.check()?;
+        let watchdog = Watchdog::new(&problem.limits, control);
+        let path = self.first_path(&problem)?;
+
+        let coroner = Coroner::new(&self.linux, wanted);
+        let searched = |answer, site| Searched {
+            answer,
+            site,
+            has_env_luck: coroner.has_env_luck(),
+            may_survive: coroner.may_survive(),
+        };
+        let on_overrun = |answer: &Answer| give_up(searched(answer.clone(), coroner.first()));
+        let watchdog = Watchdog { on_overrun: Some(&on_overrun), ..watchdog };
+        let answer = Search { problem: &problem, control, watchdog }.process(&self.linux, &coroner, path)?;
+        // A decided finding is stored for good, so no limit may have a say in its place.
+        let site = match answer.verdict.is_decided() {
+            true => coroner.likeliest(&Interrupt::new()),
+            false => watchdog.watch(|| answer.clone(), |interrupt| coroner.likeliest(&interrupt)).0,
+        };
+        Ok(searched(answer, site))
+    }
+
+    fn first_path(&mut self, problem: &Problem) -> Result<Path<Process>, Error> {
+        if let Some(path) = &mut self.head_start {
+            self.linux.set_input(problem.input.clone());
+            return Ok(path.fork());
+        }
+        self.linux = Linux::new(problem, Arc::clone(&self.image)).map_err(refusal)?;
+        self.linux.start().map_err(refusal)
+    }
+}

@@ -1,0 +1,169 @@
+//! Ranking a fuzzer's crashes by how surely they strike, as `surely triage` does.
+//!
+//! ```no_run
+//! use surely::triage::Triage;
+//! use surely::{Goal, Question};
+//!
+//! let question = Question::new("./parser", Goal::Crash).arguments(["@@"]);
+//! let campaign = Triage::new(question, "findings", "report")?.improve().run()?;
+//! for crash in campaign.crashes() {
+//!     println!("{} is {}", crash.file.display(), crash.verdict);
+//! }
+//! campaign.write_reports(&[])?;
+//! # Ok::<(), surely::Error>(())
+//! ```
+
+mod campaign;
+mod examiner;
+mod progress;
+mod setup;
+
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use surely_problem::{Event, Input};
+use surely_triage::{Found, Isolation, Plan};
+
+pub use self::campaign::{Campaign, Crash};
+use self::examiner::Examiner;
+pub use self::progress::{Progress, Stage};
+use crate::{Control, Error, Question};
+
+/// Without one, a single input could hold up all the others for good.
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// A program, the inputs that a fuzzer has left, and what to do with them.
+#[derive(Debug)]
+#[must_use]
+pub struct Triage {
+    question: Question,
+    program_name: OsString,
+    folder: PathBuf,
+    found: Found,
+    plan: Plan,
+    forks: bool,
+}
+
+impl Triage {
+    /// Finds the inputs in `folder`, which is a fuzzer's or a plain one. Results are stored in the folder `out`,
+    /// and what is already there is not done again.
+    ///
+    /// The question's goal must be [`Goal::Crash`](crate::Goal::Crash), and it may describe no state. Its input
+    /// is ignored. Its limits are for each search, with a timeout of 30 seconds by default. Its jobs say how many
+    /// inputs are judged at once.
+    pub fn new(
+        mut question: Question,
+        folder: impl Into<PathBuf>,
+        out: impl Into<PathBuf>,
+    ) -> Result<Self, Error> {
+        let (folder, out) = (folder.into(), out.into());
+        // Anything more would change findings, and is not in the hash of their set-up.
+        let has_only_options =
+            question.problem.watches.is_empty() && question.problem.limits.visits.is_empty();
+        if question.plain_goal() != Some(&Event::Crash) || !has_only_options {
+            let needs =
+                "a Linux process, the goal `crash`, and no start, condition, watch or described state";
+            return Err(Error::InvalidSetting(format!("triage needs {needs}")));
+        }
+        let found = surely_triage::find(&folder).map_err(failure)?;
+        if out.canonicalize().is_ok_and(|out| folder.canonicalize().is_ok_and(|folder| out == folder)) {
+            let why = "the reports would be taken for inputs; give --out a folder of its own";
+            return Err(Error::InvalidSetting(why.into()));
+        }
+        question.problem.input = Input::given([]);
+        question.problem.limits.timeout.get_or_insert(DEFAULT_TIMEOUT);
+        let jobs = question.problem.limits.jobs.or_else(|| std::thread::available_parallelism().ok());
+        let jobs = jobs.unwrap_or(NonZeroUsize::MIN);
+        let plan = Plan { out, merged: Vec::new(), shard: None, jobs, improves: false, runs: None };
+        let program_name = question.problem.program.clone().into();
+        Ok(Self { question, program_name, folder, found, plan, forks: false })
+    }
+
+    /// A sentence on what in the folder was not taken for an input, if it may have been meant as one.
+    pub fn passed_over(&self) -> Option<&str> {
+        self.found.note.as_deref()
+    }
+
+    /// Also searches near each fragile crash for an input that strikes the same place every time, and saves it.
+    pub fn improve(mut self) -> Self {
+        self.plan.improves = true;
+        self
+    }
+
+    /// Also runs each input for real this many times, in a scratch folder. As with [`Question::replay`], the
+    /// program can do whatever the user can.
+    pub fn replay(mut self, runs: u64) -> Self {
+        self.plan.runs = Some(runs);
+        self
+    }
+
+    /// Judges only one of several equal parts, such as `3/8`. They count from 1.
+    pub fn shard(mut self, part: &str) -> Result<Self, Error> {
+        let refuse = |remedy| Error::InvalidSetting(format!("`{part}` is no shard; {remedy}"));
+        self.plan.shard = Some(part.parse().map_err(refuse)?);
+        Ok(self)
+    }
+
+    /// Takes in the results that a shard has stored in this folder.
+    pub fn merge(mut self, out: impl Into<PathBuf>) -> Self {
+        self.plan.merged.push(out.into());
+        self
+    }
+
+    /// Calls the program by this name in the reports, and not by its path.
+    pub fn program_name(mut self, name: impl Into<OsString>) -> Self {
+        self.program_name = name.into();
+        self
+    }
+
+    /// Judges each input in a copy of this process, and not on a thread. The program then starts up once for all
+    /// inputs, each has the limit on memory to itself, and a search that overruns a limit is ended.
+    ///
+    /// Only a process with one thread can be copied. In any other, [`Triage::run`] gives an error.
+    pub fn fork_for_each_input(mut self) -> Self {
+        self.forks = true;
+        self
+    }
+
+    /// Judges and ranks the inputs.
+    pub fn run(&self) -> Result<Campaign, Error> {
+        self.run_with(&Control::default(), |_| {})
+    }
+
+    /// The same, calling `observe` on this thread at the start of each stage and after each input.
+    ///
+    /// Of `control`, only [cancellation](Control::cancel_on) applies. It leaves `unknown` the inputs that were
+    /// not done, and a later run does those.
+    pub fn run_with(&self, control: &Control, mut observe: impl FnMut(Progress)) -> Result<Campaign, Error> {
+        let (question, control) = (&self.question, Control::default().cancel_on(Arc::clone(&control.cancel)));
+        if self.plan.runs.is_some() {
+            // With no runs, this only finds what would stop them, before a long analysis does.
+            question.replay(0, &control)?;
+        }
+        let image = Arc::new(question.open()?);
+        let mut examiner = Examiner::new(question, &image, &control)?;
+        let another = || Examiner::new(question, &image, &control).map_err(|error| error.to_string());
+        let isolation = match self.forks {
+            true => examiner.prepare_for_copies().map(|()| Isolation::Processes)?,
+            false => Isolation::Threads(&another),
+        };
+        let mut observe = |progress| observe(Progress::of(progress));
+        let crashes =
+            self.plan.run(&self.found.files, &mut examiner, isolation, &control.cancel, &mut observe);
+
+        let words = std::iter::once(&self.program_name).chain(&question.problem.arguments);
+        let command = words.map(|word| word.to_string_lossy().into_owned()).collect();
+        let ranked = surely_triage::Campaign::new(command, self.folder.clone(), crashes.map_err(failure)?);
+        Ok(Campaign { ranked, out: self.plan.out.clone() })
+    }
+}
+
+fn failure(error: surely_triage::Error) -> Error {
+    match error {
+        surely_triage::Error::Replay(text) => Error::Replay(text),
+        other => Error::Triage(other.to_string()),
+    }
+}

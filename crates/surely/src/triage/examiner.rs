@@ -1,0 +1,180 @@
+//! Judging one input of a program: does it crash, how, and is there a surer one near it?
+
+use std::num::NonZeroUsize;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use surely_image::{Image, Machine};
+use surely_problem::{Allocator, Event, Goal, Input, Problem};
+use surely_replay::Scratch;
+use surely_triage::{Analyst, Digest, Finding, GiveUp, Tally};
+
+use super::setup;
+use crate::engine::{Prepared, Searched};
+use crate::watchdog::memory_in_use;
+use crate::{Control, Error, Question, Reason, Source, Verdict};
+
+/// The search near a crash first frees every byte, if there are no more than this, and then a few at a time.
+const MOST_FREED: usize = 1024;
+const WINDOW: usize = 16;
+const TIME_SHARES: u32 = 8;
+
+pub(super) struct Examiner<'a> {
+    image: &'a Arc<Image>,
+    control: &'a Control,
+    as_asked: Prepared,
+    /// Prepared when it is first needed.
+    without_env: Option<Prepared>,
+}
+
+impl<'a> Examiner<'a> {
+    /// Starts a question's program. Its input is ignored, and its limits are for each search.
+    pub fn new(question: &Question, image: &'a Arc<Image>, control: &'a Control) -> Result<Self, Error> {
+        let mut problem = Problem { input: Input::given([]), ..question.problem.clone() };
+        problem.limits.jobs = Some(NonZeroUsize::MIN);
+        let seeking = |events: &[Event]| {
+            let goals = events.iter().cloned().map(Goal::new).collect();
+            Prepared::new(Problem { goals, ..problem.clone() }, image)
+        };
+        // Heap errors cannot be seen in a program that brings its own allocator.
+        let as_asked = match (problem.allocator == Allocator::Model)
+            .then(|| seeking(&[Event::Crash, Event::HeapError]))
+        {
+            None | Some(Err(Error::Program(_))) => seeking(&[Event::Crash])?,
+            Some(prepared) => prepared?,
+        };
+        Ok(Self { image, control, as_asked, without_env: None })
+    }
+
+    /// Does once what each copy of the process would otherwise do anew.
+    pub fn prepare_for_copies(&mut self) -> Result<(), Error> {
+        let mut images = self.as_asked.images();
+        // A second start-up takes as much as the first, and every copy would have to hold it.
+        if self.as_asked.problem.limits.memory.is_none_or(|limit| memory_in_use() < limit / 2) {
+            images.extend(self.without_env()?.iter().flat_map(|prepared| prepared.images()));
+        }
+        images.iter().for_each(|image| drop(image.frames_at(image.entry())));
+        Ok(())
+    }
+
+    /// There is none if that is how it was asked.
+    fn without_env(&mut self) -> Result<Option<&mut Prepared>, Error> {
+        if self.without_env.is_none() && !self.as_asked.problem.env_unset {
+            self.without_env = Some(Prepared::new(self.question().unset_environment().problem, self.image)?);
+        }
+        Ok(self.without_env.as_mut())
+    }
+
+    fn question(&self) -> Question {
+        Question { problem: self.as_asked.problem.clone() }
+    }
+}
+
+impl Analyst for Examiner<'_> {
+    const MOST_BYTES: usize = Question::MAX_INPUT_SIZE;
+
+    fn setup(&self) -> Digest {
+        setup::setup(&self.as_asked)
+    }
+
+    fn limits(&self) -> Digest {
+        setup::limits(&self.as_asked.problem.limits)
+    }
+
+    fn timeout(&self) -> Duration {
+        self.as_asked.problem.limits.timeout.unwrap_or(Duration::MAX)
+    }
+
+    fn examine(&mut self, input: &[u8], give_up: GiveUp<'_, Finding>) -> Finding {
+        let (control, timeout) = (self.control, self.as_asked.problem.limits.timeout);
+        let search = |prepared: &mut Prepared, give_up: GiveUp<'_, Searched>| {
+            prepared.search(Input::given(input), timeout, None, control, give_up)
+        };
+        let searched = match search(&mut self.as_asked, &|so_far| give_up(finding(so_far))) {
+            Ok(searched) => searched,
+            Err(error) => return Finding::unknown(Reason::new(error.to_string())),
+        };
+        let may_need_env = match searched.answer.verdict {
+            Verdict::Fragile => searched.answer.luck.iter().any(|luck| luck.source == Source::Env),
+            Verdict::Reachable | Verdict::Unknown => searched.has_env_luck,
+            Verdict::Robust | Verdict::Unreachable => false,
+        };
+        let mut found = finding(searched);
+        if may_need_env
+            && let Ok(Some(prepared)) = self.without_env()
+            && let Ok(unset) = search(prepared, &|_| give_up(found.clone()))
+            && unset.answer.verdict == Verdict::Robust
+        {
+            let Finding { kind, stack, may_survive, .. } = finding(unset);
+            (found.is_robust_without_env, found.kind, found.stack) = (true, kind, stack);
+            found.may_survive |= may_survive;
+            if found.verdict == Verdict::Unknown {
+                found.verdict = Verdict::Reachable;
+            }
+        }
+        found
+    }
+
+    fn improve(&mut self, input: &[u8], finding: &Finding, give_up: GiveUp<'_, ()>) -> Option<Vec<u8>> {
+        let (start, limit, cause) = (Instant::now(), self.as_asked.problem.limits.timeout, finding.group());
+        let whole = (1..=MOST_FREED).contains(&input.len()).then(|| (0..=input.len() - 1, 2));
+        let windows = windows(input.len()).map(|window| (window, TIME_SHARES));
+        for (free, shares) in whole.into_iter().chain(windows) {
+            let left = limit.map(|limit| limit.saturating_sub(start.elapsed()).min(limit / shares));
+            if left == Some(Duration::ZERO) || self.control.is_cancelled() {
+                break;
+            }
+            let is_whole = free == (0..=input.len() - 1);
+            let near = surely_problem::Search { size: None, seed: Some(input.to_vec()), free: vec![free] };
+            let searched =
+                self.as_asked.search(Input::Search(near), left, Some(&cause), self.control, &|_| give_up(()));
+            let answer = searched.ok()?.answer;
+            match answer.verdict {
+                Verdict::Robust => return Some(answer.trigger?.input().to_vec()),
+                verdict if verdict.is_decided() && is_whole => break,
+                _ => {}
+            }
+        }
+        None
+    }
+
+    fn replay(&self, input: &[u8], runs: u64, is_env_unset: bool) -> Result<Tally, String> {
+        let scratch = Scratch::new(self.as_asked.problem.readable_files());
+        let scratch =
+            scratch.map_err(|error| format!("cannot make a scratch folder: {error}; set TMPDIR"))?;
+        let mut question = self.question().goal(crate::Goal::Crash).input(input);
+        question.problem.env_unset |= is_env_unset;
+        let has_aslr = matches!(self.image.machine(), Machine::X86 | Machine::X86_64);
+        let mut tally = Tally { runs: 0, hits: 0, timeouts: 0, has_aslr };
+        // The batches double, so that an input that hangs does not wait out the limit in every run.
+        while tally.runs < runs && tally.timeouts == 0 && !self.control.is_cancelled() {
+            let count = tally.runs.clamp(1, runs - tally.runs);
+            let batch = question.replay_in(Some(&scratch), count, self.control);
+            let crate::Tally { runs, hits, timeouts, .. } = batch.map_err(|error| error.to_string())?;
+            tally = Tally { runs: tally.runs + runs, hits: tally.hits + hits, timeouts, has_aslr };
+        }
+        Ok(tally)
+    }
+}
+
+/// Overlapping ranges of an input, from its end, since a crash tends to follow the last bytes that were read.
+fn windows(length: usize) -> impl Iterator<Item = RangeInclusive<usize>> {
+    let width = if length > WINDOW { WINDOW } else { 2 };
+    (0..length).rev().step_by(width / 2).map(move |last| last.saturating_sub(width - 1)..=last)
+}
+
+fn finding(Searched { answer, site, may_survive, .. }: Searched) -> Finding {
+    let (kind, stack) = site.map(|site| (site.kind, site.stack)).unzip();
+    Finding {
+        kind,
+        stack: stack.unwrap_or_default(),
+        may_survive,
+        luck: answer.luck,
+        odds: answer.odds,
+        why_no_odds: answer.why_no_odds,
+        reasons: answer.reasons,
+        assumptions: answer.assumptions,
+        ..Finding::new(answer.verdict)
+    }
+}
