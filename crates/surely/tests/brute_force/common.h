@@ -101,7 +101,7 @@ static inline u32 moved(u32 word, u32 words) {
 }
 
 static inline u32 padded(const char *text, u32 most) {
-    char copy[8] = "zzzzzzz";
+    char copy[8] = "zzzz";
     strncpy(copy, text, most);
     strncat(copy, "b", most);
     return peek((u8 *)copy);
