@@ -17,8 +17,8 @@ const THREADED_PERCENT: u32 = 20;
 /// Why a program's checks end early.
 pub enum Setback {
     Wrong(String),
-    /// The answer claims nothing false, but the next would take as long.
-    OutOfTime,
+    /// The answer to this question claims nothing false, but the next would take as long.
+    OutOfTime(String),
 }
 
 type Check = fn(&mut Trial<'_>) -> Result<(), Setback>;
@@ -169,17 +169,12 @@ impl Trial<'_> {
             Some(0 | 3) => judge(truth, question, &ran.json(), question.timeout.unwrap_or(TIMEOUT)),
             status => Err(format!("it ended with {status:?}")),
         };
-        let verdict = judged.map_err(|why| {
-            let given = given.map_or(String::new(), |bytes| format!(" on the bytes {bytes:?}"));
-            Setback::Wrong(format!(
-                "surely {}{given}: {why}\n{}{}",
-                arguments.join(" "),
-                ran.stdout,
-                ran.stderr
-            ))
-        })?;
+        let given = given.map_or(String::new(), |bytes| format!(" on the bytes {bytes:?}"));
+        let asked = format!("surely {}{given}", arguments.join(" "));
+        let verdict =
+            judged.map_err(|why| Setback::Wrong(format!("{asked}: {why}\n{}{}", ran.stdout, ran.stderr)))?;
         let is_late = question.timeout.is_none() && ran.stdout.contains("raise --timeout");
-        if is_late { Err(Setback::OutOfTime) } else { Ok(verdict) }
+        if is_late { Err(Setback::OutOfTime(asked)) } else { Ok(verdict) }
     }
 }
 

@@ -1,7 +1,8 @@
 //! Verdicts on generated programs, against the truth from running every input with every luck.
 //!
 //! `SURELY_SEEDS` is how many programs to try, `SURELY_FIRST_SEED` the seed of the first, and
-//! `SURELY_FAILURES` after how many failures to stop.
+//! `SURELY_FAILURES` after how many failures to stop. Programs that fail or run out of time are saved in the
+//! folder `SURELY_KEEP`, if that is set.
 //!
 //! | to add | extend |
 //! | --- | --- |
@@ -20,6 +21,7 @@ mod support;
 mod truth;
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Mutex;
 
 use fastrand::Rng;
@@ -94,9 +96,12 @@ fn passes(seed: u64, census: &Census) -> bool {
     let mut rng = Rng::with_seed(seed);
     let (generated, build) = (Generated::new(&mut rng), Build::new(seed, &mut rng));
     let (outcome, program) = (judge(&generated, &build, &mut rng, census), generated.subject());
+    if let Some(folder) = std::env::var_os("SURELY_KEEP").filter(|_| outcome.is_err()) {
+        std::fs::write(Path::new(&folder).join(format!("{seed}.c")), &program).unwrap();
+    }
     match &outcome {
         Ok(()) => census.count("programs that were judged in full"),
-        Err(Setback::OutOfTime) => println!("seed {seed} ran out of time: {build}"),
+        Err(Setback::OutOfTime(asked)) => println!("seed {seed} ran out of time: {build}: {asked}"),
         Err(Setback::Wrong(why)) => eprintln!(
             "==== seed {seed} ====\n{program}\n{build}: {why}\nTo repeat it: \
              SURELY_FIRST_SEED={seed} SURELY_SEEDS=1 cargo test -p surely --test brute_force\n"
