@@ -141,6 +141,7 @@ impl Linux {
             }
             Reliance::Alarm => "The run ends before the alarm that it sets goes off.".into(),
             Reliance::Lacks(feature) => format!("The system does without {feature}."),
+            Reliance::That(sentence) => sentence.into(),
         }
     }
 }

@@ -9,6 +9,7 @@ use surely_image::{Image, MAX_FILE_SIZE};
 use surely_machine::File;
 use surely_script::Site;
 
+use crate::vfs::MOST_LINKS;
 use crate::{Settings, boundary, trap};
 
 const LOADER_CACHE: &str = "/etc/ld.so.cache";
@@ -50,16 +51,14 @@ impl Files {
     /// The library at `path`, under the sysroot or else on the host, if it is for the program's processor.
     pub fn open(&self, settings: &Settings, path: &Path) -> Option<Arc<Known>> {
         let is_cache = path == Path::new(LOADER_CACHE);
-        let relative: PathBuf = path.components().filter(|part| *part != Component::RootDir).collect();
         let is_subject = settings.library.as_deref() == Some(path);
-        let in_sysroot = settings
-            .sysroot
-            .as_ref()
-            .filter(|_| path.is_absolute() && !is_subject)
-            .map(|root| root.join(relative));
+        let root = settings.sysroot.as_ref().filter(|_| path.is_absolute() && !is_subject);
+        let in_sysroot = root.zip(path.strip_prefix("/").ok()).into_iter().flat_map(|(root, relative)| {
+            resolve_within(root, relative).into_iter().chain([root.join(relative)])
+        });
         // The host's cache would send the loader to the host's libraries.
         let on_host = (!is_cache || settings.sysroot.is_none()).then(|| path.to_owned());
-        in_sysroot.into_iter().chain(on_host).find_map(|path| self.read(settings, &path, is_cache))
+        in_sysroot.chain(on_host).find_map(|path| self.read(settings, &path, is_cache))
     }
 
     fn read(&self, settings: &Settings, path: &Path, is_cache: bool) -> Option<Arc<Known>> {
@@ -89,13 +88,35 @@ impl Files {
                 sites: FxHashMap::default(),
             }
         } else {
-            let image =
-                Image::parse(bytes).ok().filter(|image| image.machine() == settings.image.machine())?;
+            let image = Image::parse(bytes).ok().filter(|image| image.check_process().is_ok());
+            let image = image.filter(|image| image.machine() == settings.image.machine())?;
             Known::image(settings, id, path, Arc::new(image))
         };
         files.push(Arc::new(known));
         files.last().cloned()
     }
+}
+
+/// Where a path leads for a process that has this root. An absolute link then stays below the root.
+fn resolve_within(root: &Path, path: &Path) -> Option<PathBuf> {
+    let parts = |path: &Path| -> Vec<PathBuf> { path.iter().rev().map(PathBuf::from).collect() };
+    let (mut at, mut rest, mut links) = (PathBuf::new(), parts(path), 0);
+    while let Some(part) = rest.pop() {
+        match part.components().next()? {
+            Component::RootDir => at.clear(),
+            Component::ParentDir => _ = at.pop(),
+            Component::Normal(name) => match std::fs::read_link(root.join(&at).join(name)) {
+                Ok(_) if links == MOST_LINKS => return None,
+                Ok(target) => {
+                    links += 1;
+                    rest.extend(parts(&target));
+                }
+                Err(_) => at.push(name),
+            },
+            Component::CurDir | Component::Prefix(_) => {}
+        }
+    }
+    Some(root.join(at))
 }
 
 impl Known {

@@ -8,6 +8,7 @@ use surely_machine::{Address, Outcome, Stop, Value, World};
 use surely_script::Happening;
 
 use crate::linux::Ending;
+use crate::models::Logic;
 use crate::task::{Task, unsupported};
 
 const NO: Value = Value::Number(0);
@@ -36,25 +37,13 @@ pub(crate) struct Output {
     pub transcript: Option<Vector<Value>>,
 }
 
-fn both(world: &World, left: Value, right: Value) -> Value {
-    world.binary(BinaryOp::And, 1, left, right)
-}
-
-fn either(world: &World, left: Value, right: Value) -> Value {
-    world.binary(BinaryOp::Or, 1, left, right)
-}
-
 impl Tail {
     /// Takes one more byte, and returns the runs in which it completes the text.
     fn push(&mut self, world: &World, text: &[u8], byte: Value) -> Value {
         self.0.push((0, YES));
-        let mut complete = NO;
+        let (logic, mut complete) = (Logic(world), NO);
         self.0.retain_mut(|(length, runs)| {
-            *runs = both(
-                world,
-                *runs,
-                world.binary(BinaryOp::Equal, 8, byte, Value::Number(text[*length].into())),
-            );
+            *runs = logic.both(*runs, logic.is(byte, text[*length]));
             *length += 1;
             if *length == text.len() {
                 complete = *runs;
@@ -86,13 +75,13 @@ impl Tail {
         bytes: impl Iterator<Item = Value>,
         length: Value,
     ) -> Value {
-        let (mut running, mut complete) = (self.clone(), NO);
+        let (logic, mut running, mut complete) = (Logic(world), self.clone(), NO);
         for (index, byte) in (0..).zip(bytes) {
             let is_written = world.binary(BinaryOp::Less, world.width, Value::Number(index), length);
-            complete = either(world, complete, both(world, is_written, running.push(world, text, byte)));
+            complete = logic.either(complete, logic.both(is_written, running.push(world, text, byte)));
             match is_written {
                 YES => self.0.clone_from(&running.0),
-                _ => self.merge(world, &running, world.binary(BinaryOp::Xor, 1, is_written, YES)),
+                _ => self.merge(world, &running, logic.not(is_written)),
             }
         }
         complete
@@ -133,8 +122,8 @@ impl Task<'_, '_> {
             let offsets = || (0..most).take_while(|_| !self.engine.interrupt.is_raised());
             let mut byte = |index| self.machine.memory.read(world, address.plus(index), 1);
             for ((tail, text), complete) in output.tails.iter_mut().zip(&texts).zip(&mut complete) {
-                *complete =
-                    either(world, *complete, tail.extend(world, text, offsets().map(&mut byte), length));
+                *complete = Logic(world)
+                    .either(*complete, tail.extend(world, text, offsets().map(&mut byte), length));
             }
             if let Some(transcript) = &mut output.transcript {
                 transcript.extend(offsets().map(byte));

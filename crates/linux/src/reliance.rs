@@ -19,6 +19,8 @@ pub(crate) enum Reliance {
     TemporaryNames,
     /// The system does without a feature, as programs must allow for.
     Lacks(&'static str),
+    /// Anything else, as a whole sentence.
+    That(&'static str),
 }
 
 #[derive(Default)]

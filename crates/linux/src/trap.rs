@@ -110,7 +110,7 @@ const TRAPS: &[(&str, Trap)] = &[
     ("__isoc99_fscanf", Trap::Scanf(Text::Stream)),
     ("sscanf", Trap::Scanf(Text::String)),
     ("__isoc99_sscanf", Trap::Scanf(Text::String)),
-    ("__memcpy_chk", Trap::CheckedString(StringFunction::Memmove)),
+    ("__memcpy_chk", Trap::CheckedString(StringFunction::Memcpy)),
     ("__memmove_chk", Trap::CheckedString(StringFunction::Memmove)),
     ("__mempcpy_chk", Trap::CheckedString(StringFunction::Mempcpy)),
     ("__memset_chk", Trap::CheckedString(StringFunction::Memset)),
@@ -118,9 +118,9 @@ const TRAPS: &[(&str, Trap)] = &[
     ("memcmp", Trap::String(StringFunction::Memcmp)),
     ("__memcmpeq", Trap::String(StringFunction::Memcmp)),
     ("memmem", Trap::String(StringFunction::Memmem)),
-    ("memcpy", Trap::String(StringFunction::Memmove)),
+    ("memcpy", Trap::String(StringFunction::Memcpy)),
+    ("__aeabi_memcpy", Trap::String(StringFunction::Memcpy)),
     ("memmove", Trap::String(StringFunction::Memmove)),
-    ("__aeabi_memcpy", Trap::String(StringFunction::Memmove)),
     ("mempcpy", Trap::String(StringFunction::Mempcpy)),
     ("memrchr", Trap::String(StringFunction::Memrchr)),
     ("memset", Trap::String(StringFunction::Memset)),
@@ -154,6 +154,14 @@ impl Trap {
     /// The trap at a hook, and whether a site is there too.
     pub fn of(hook: Hook) -> (Self, bool) {
         (TRAPS[(hook.0 & !SITE) as usize].1, hook.0 & SITE != 0)
+    }
+
+    /// Whether a program's own function of the same name is to run as it is.
+    fn is_replaceable(self) -> bool {
+        matches!(
+            self,
+            Self::String(_) | Self::CheckedString(_) | Self::Number(_) | Self::Scanf(_) | Self::Temporary(_)
+        )
     }
 
     fn hook(self, is_site: bool) -> Hook {
@@ -227,9 +235,7 @@ fn own_traps(settings: &Settings, image: &Image, is_program: bool) -> FxHashMap<
                     (SymbolKind::Indirect, _) => traps
                         .extend([(symbol.address, Trap::ModelledResolver), (decoy(image, &symbol), trap)]),
                     (_, Trap::Allocator(_)) if !settings.models_allocator => {}
-                    (_, Trap::String(_) | Trap::CheckedString(_) | Trap::Number(_) | Trap::Scanf(_))
-                        if !is_librarys(&symbol) => {}
-                    (_, Trap::Temporary(_)) if !is_librarys(&symbol) => {}
+                    _ if trap.is_replaceable() && !is_librarys(&symbol) => {}
                     _ => traps.push((symbol.address, trap)),
                 }
             }

@@ -27,6 +27,8 @@ pub(super) const ABI: Abi = Abi {
     syscall_arguments: "r0-5",
     thread_pointer: "tpidruro",
     comparisons_subtract: false,
+    memcmp_subtracts: false,
+    memcpy_moves: false,
     block_alignment: 8,
     windows: Windows {
         kernel: "a 32-bit Linux",
@@ -35,6 +37,7 @@ pub(super) const ABI: Abi = Abi {
         mappings_end: MAPPINGS_END - MAPPING_SPREAD..=MAPPINGS_END,
         library_alignment: 12,
         stack: TOP - STACK_SPREAD - 0x3000..=TOP - 16,
+        end: Some(TOP),
         most_allocated: 1 << 29,
     },
 };

@@ -42,6 +42,10 @@ pub(crate) struct Abi {
     thread_pointer: Names,
     /// Whether glibc's `strcmp` and its kin always return the difference of two bytes.
     pub comparisons_subtract: bool,
+    /// Whether its `memcmp` does too. On x86-64 that subtracts whole words if they are short.
+    pub memcmp_subtracts: bool,
+    /// Whether its `memcpy` is its `memmove`.
+    pub memcpy_moves: bool,
     /// What glibc's `malloc` promises.
     pub block_alignment: u64,
     pub windows: Windows,
@@ -61,6 +65,8 @@ pub(crate) struct Windows {
     pub library_alignment: u8,
     /// Of the first stack pointer.
     pub stack: RangeInclusive<u64>,
+    /// Where the addresses end that a system call's buffer may cover, if a word can reach that far.
+    pub end: Option<u64>,
     /// The most bytes of blocks that may be live at once, and likewise of mappings.
     pub most_allocated: u64,
 }

@@ -28,6 +28,8 @@ pub(super) const ABI: Abi = Abi {
     syscall_arguments: "a0-5",
     thread_pointer: "tp",
     comparisons_subtract: true,
+    memcmp_subtracts: true,
+    memcpy_moves: false,
     block_alignment: 16,
     windows: Windows {
         kernel: "a Linux for 39-bit addresses",
@@ -36,6 +38,7 @@ pub(super) const ABI: Abi = Abi {
         mappings_end: MAPPINGS_END - SPREAD..=MAPPINGS_END,
         library_alignment: 12,
         stack: TOP - SPREAD - 0x3000..=TOP - 16,
+        end: Some(TOP),
         most_allocated: 1 << 33,
     },
 };

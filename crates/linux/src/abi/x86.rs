@@ -27,6 +27,8 @@ pub(super) const ABI: Abi = Abi {
     syscall_arguments: "ebx ecx edx esi edi ebp",
     thread_pointer: "gs_offset",
     comparisons_subtract: false,
+    memcmp_subtracts: false,
+    memcpy_moves: false,
     block_alignment: 16,
     windows: Windows {
         kernel: "a 64-bit Linux",
@@ -35,6 +37,7 @@ pub(super) const ABI: Abi = Abi {
         mappings_end: MAPPINGS_END - MAPPING_SPREAD..=MAPPINGS_END,
         library_alignment: 12,
         stack: TOP - STACK_SPREAD - 0x3000..=TOP - 16,
+        end: None,
         most_allocated: 1 << 29,
     },
 };

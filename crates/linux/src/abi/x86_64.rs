@@ -9,7 +9,7 @@ const MAPPING_SPREAD: u64 = 1 << 40;
 const STACK_SPREAD: u64 = 1 << 34;
 const TOP: u64 = 0x7fff_ffff_f000;
 /// The kernel keeps the stack's spread, its limit and a guard clear of mappings.
-const MAPPINGS_END: u64 = TOP - STACK_SPREAD - (9 << 20);
+const MAPPINGS_END: u64 = TOP - STACK_SPREAD - (9 << 20) + 0x1000;
 
 pub(super) const ABI: Abi = Abi {
     architecture: Architecture::X86_64,
@@ -27,6 +27,8 @@ pub(super) const ABI: Abi = Abi {
     syscall_arguments: "rdi rsi rdx r10 r8 r9",
     thread_pointer: "fs_offset",
     comparisons_subtract: true,
+    memcmp_subtracts: false,
+    memcpy_moves: true,
     block_alignment: 16,
     windows: Windows {
         kernel: "a 64-bit Linux",
@@ -34,7 +36,8 @@ pub(super) const ABI: Abi = Abi {
         break_distance: 1 << 30,
         mappings_end: MAPPINGS_END - MAPPING_SPREAD..=MAPPINGS_END,
         library_alignment: 12,
-        stack: TOP - STACK_SPREAD..=TOP - 16,
+        stack: TOP - STACK_SPREAD - 0x3000..=TOP - 16,
+        end: Some(TOP),
         most_allocated: 1 << 33,
     },
 };

@@ -1,10 +1,11 @@
 //! Putting two strings in order.
 
 use surely_ir::{BinaryOp, mask};
-use surely_machine::{Stop, Value};
+use surely_machine::{Stop, Usage, Value};
 
-use super::NULL;
-use super::scan::{Endings, FEW_ENDINGS, Logic, Sought};
+use super::scan::{Endings, FEW_ENDINGS, Sought};
+use super::{Logic, NULL};
+use crate::reliance::Reliance;
 use crate::task::{Task, unsupported};
 
 /// Whether capitals differ from small letters.
@@ -34,6 +35,27 @@ impl Task<'_, '_> {
             true => Ok(Case::Ignored),
             false => unsupported("ignoring the case of letters in a locale other than C"),
         }
+    }
+
+    /// As `memcmp` does.
+    pub(super) fn order_memory(&mut self, starts: [Value; 2], size: Value) -> Result<Value, Stop> {
+        let linux = self.linux;
+        let is_inexact = linux.comparisons_subtract() && !linux.is_musl && !linux.abi.memcmp_subtracts;
+        let seeks_heap_error = linux.script().seeks_heap_error();
+        if (is_inexact || seeks_heap_error) && !self.is_called_by_c_library()? {
+            if is_inexact {
+                self.rely_on(Reliance::That("The program uses only the sign of what `memcmp` returns."));
+            }
+            // The function may read all the bytes, wherever the first difference is.
+            if seeks_heap_error && !self.is_null(size)? {
+                for start in starts {
+                    if self.is_in_block(start, Usage::Read)? {
+                        self.stretch(start, size, Usage::Read)?;
+                    }
+                }
+            }
+        }
+        self.order(starts, Some(size), Compared::Memory)
     }
 
     /// The `int` that tells which of two strings comes first.

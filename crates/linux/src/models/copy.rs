@@ -1,14 +1,23 @@
 //! Moving and filling bytes, as many as each run asks for.
 
+use surely_image::Machine;
 use surely_ir::BinaryOp;
-use surely_machine::{Address, Stop, Usage, Value};
+use surely_machine::{Address, Fault, Stop, Usage, Value};
 
 use super::NULL;
 use super::scan::{MOST_BYTES, MOST_UNCERTAIN};
+use crate::reliance::Reliance;
 use crate::task::{Task, unsupported};
 
 /// The greatest length that a search that prefers exact ones forks on.
 const MOST_FORKED: u64 = 64;
+
+/// Whether a function's source and destination may share bytes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Overlap {
+    Allowed,
+    Undefined,
+}
 
 impl Task<'_, '_> {
     /// The start of `length` bytes that allow the usage, or the fault that the real function would meet.
@@ -19,6 +28,63 @@ impl Task<'_, '_> {
             return unsupported("a copy that runs from one mapping into another");
         }
         Ok(address)
+    }
+
+    /// Whether a pointer, which must allow the usage, is into a heap block.
+    pub(super) fn is_in_block(&mut self, pointer: Value, usage: Usage) -> Result<bool, Stop> {
+        let address = self.machine.address(self.engine, pointer, usage)?;
+        Ok(self.machine.memory.block_size(address.base).is_some())
+    }
+
+    pub(super) fn is_negative_size(&mut self, size: Value) -> Result<bool, Stop> {
+        self.compare(size, BinaryOp::SignedLess, NULL)
+    }
+
+    /// Like [`Self::stretch`], for a size that the caller gives.
+    ///
+    /// Code that loops up to the end's address does not fault on a negative size, if that end is mapped. On ARM,
+    /// older code takes such a size for a small one.
+    fn sized_stretch(&mut self, pointer: Value, size: Value, usage: Usage) -> Result<Address, Stop> {
+        let (address, beyond) = self.extent(pointer, size, usage)?;
+        if beyond.is_none() {
+            return Ok(address);
+        }
+        if !self.is_in_block(pointer, usage)? && self.is_negative_size(size)? {
+            let is_arm = self.linux.settings.image.machine() == Machine::Arm;
+            let last = size
+                .as_number()
+                .filter(|_| !is_arm)
+                .map(|size| self.world.offset(pointer, (size - 1) as i64));
+            match last.map(|last| self.machine.address(self.engine, last, usage)) {
+                Some(Err(Stop::Fault(Fault::Memory))) => {}
+                None | Some(Ok(_) | Err(Stop::Fault(_))) => {
+                    return unsupported("moving a negative number of bytes, which need not crash,");
+                }
+                Some(Err(stop)) => return Err(stop),
+            }
+        }
+        self.stretch(pointer, size, usage)
+    }
+
+    pub(super) fn overlap_in_memcpy(&self) -> Overlap {
+        if self.linux.abi.memcpy_moves && !self.linux.is_musl { Overlap::Allowed } else { Overlap::Undefined }
+    }
+
+    /// Refuses a copy of `length` bytes, at most `most`, that overwrites some before it may have read them.
+    fn check_apart(&mut self, to: Address, from: Address, length: Value, most: u64) -> Result<(), Stop> {
+        let distance = to.offset.abs_diff(from.offset);
+        if to.base != from.base || !(1..most).contains(&distance) {
+            return Ok(());
+        }
+        if to.offset < from.offset {
+            // An overflow into the source is of this kind, and so cannot be left unexplored.
+            self.rely_on(Reliance::That(
+                "A copy down onto its own source, which C leaves undefined, works as `memmove` does.",
+            ));
+        } else if self.compare(Value::Number(distance), BinaryOp::Less, length)? {
+            return unsupported("a copy onto the rest of its own source, which C leaves undefined,");
+        }
+        Ok(())
     }
 
     /// The greatest value of a length, after forking until it is exact or at least small.
@@ -61,12 +127,26 @@ impl Task<'_, '_> {
         Ok(bytes)
     }
 
-    pub(super) fn copy_bytes(&mut self, to: Value, from: Value, length: Value) -> Result<(), Stop> {
+    pub(super) fn copy_bytes(
+        &mut self,
+        to: Value,
+        from: Value,
+        length: Value,
+        overlap: Overlap,
+    ) -> Result<(), Stop> {
         if self.is_null(length)? {
             return Ok(());
         }
-        let (from, to) = (self.stretch(from, length, Usage::Read)?, self.stretch(to, length, Usage::Write)?);
+        // A fault at the far end of the source must not hide that the copy leaves its block.
+        if self.linux.script().seeks_heap_error() && !self.is_in_block(from, Usage::Read)? {
+            self.sized_stretch(to, length, Usage::Write)?;
+        }
+        let from = self.sized_stretch(from, length, Usage::Read)?;
+        let to = self.sized_stretch(to, length, Usage::Write)?;
         let (length, most) = self.longest(length)?;
+        if overlap == Overlap::Undefined {
+            self.check_apart(to, from, length, most)?;
+        }
         if length.as_number().is_some() {
             self.copy_in_pieces(to, from, most)
         } else {
@@ -79,7 +159,7 @@ impl Task<'_, '_> {
         if self.is_null(length)? {
             return Ok(());
         }
-        let to = self.stretch(to, length, Usage::Write)?;
+        let to = self.sized_stretch(to, length, Usage::Write)?;
         match (self.longest(length)?, byte) {
             ((Value::Number(_), count), Value::Number(byte)) => {
                 self.in_pieces(to, count, |task, to, piece| {
@@ -97,7 +177,7 @@ impl Task<'_, '_> {
     /// Copies a string with its terminator, and returns its length.
     pub(super) fn copy_string(&mut self, to: Value, from: Value) -> Result<Value, Stop> {
         let length = self.length(from, None)?;
-        self.copy_bytes(to, from, self.world.offset(length, 1))?;
+        self.copy_bytes(to, from, self.world.offset(length, 1), Overlap::Undefined)?;
         Ok(length)
     }
 
@@ -113,11 +193,15 @@ impl Task<'_, '_> {
             return Ok(());
         }
         let (world, longest) = (self.world, self.machine.greatest(self.engine, length)?);
-        let to = self.stretch(to, size, Usage::Write)?;
+        let to = self.sized_stretch(to, size, Usage::Write)?;
         let (size, most) = self.longest(size)?;
         let source = match longest {
             0 => Vec::new(),
-            _ => self.machine.pointer(self.engine, from).and_then(|from| self.bytes_at(from, longest))?,
+            _ => {
+                let from = self.machine.pointer(self.engine, from)?;
+                self.check_apart(to, from, length, longest)?;
+                self.bytes_at(from, longest)?
+            }
         };
         let is_copied = |index| world.binary(BinaryOp::Less, world.width, Value::Number(index), length);
         let copied = (0..).zip(source).map(|(index, byte)| world.select(8, is_copied(index), byte, NULL));

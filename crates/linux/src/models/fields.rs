@@ -6,10 +6,9 @@
 use surely_ir::{BinaryOp, Width, mask};
 use surely_machine::{Stop, Value};
 
-use super::NULL;
 use super::format::{Directive, Field, Kind};
-use super::reading::{ERANGE, Reading};
-use super::scan::Logic;
+use super::reading::Reading;
+use super::{ERANGE, Logic, NULL};
 use crate::task::Task;
 
 /// A byte of the text, and the condition that the text has ended there. It is then zero.

@@ -5,7 +5,7 @@ use surely_ir::{BinaryOp, mask};
 use surely_machine::{Access, Address, Base, Content, Fault, PAGE, Reason, Segment, Stop, Usage, Value};
 use surely_term::Domain;
 
-use super::NULL;
+use super::{EINVAL, NULL};
 use crate::Luck;
 use crate::layout::{Request, is_block};
 use crate::process::Phase;
@@ -17,7 +17,6 @@ const GRAIN: u64 = 16;
 const LARGE: u64 = 128 << 10;
 /// What the allocator may hold beyond twice the bytes that were ever live at once.
 const ARENA_SLACK: u64 = 1 << 20;
-const EINVAL: u64 = 22;
 const REAL_ALLOCATOR: &str = "--allocator real runs the program's own";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -10,6 +10,7 @@ mod fields;
 mod format;
 mod heap;
 mod inquiry;
+mod logic;
 mod number;
 mod reading;
 mod scan;
@@ -21,9 +22,14 @@ use surely_machine::Value;
 
 pub use self::heap::HeapError;
 pub(crate) use self::heap::{Allocator, Heap};
+pub(crate) use self::logic::Logic;
 pub(crate) use self::number::{Parser, Size};
 pub(crate) use self::scanf::Text;
 pub(crate) use self::strings::StringFunction;
 
 /// Zero, as a pointer, a byte or a truth value.
 const NULL: Value = Value::Number(0);
+
+/// The values of `errno` that models set.
+const EINVAL: u64 = 22;
+const ERANGE: u64 = 34;

@@ -3,12 +3,11 @@
 use surely_ir::{BinaryOp, Width};
 use surely_machine::{Stop, Value};
 
-use super::NULL;
-use super::reading::{ERANGE, Reading};
+use super::reading::Reading;
 use super::scan::Sought;
+use super::{EINVAL, ERANGE, NULL};
 use crate::task::Task;
 
-const EINVAL: u64 = 22;
 const GREATEST_RADIX: u64 = 36;
 
 /// One function of the family.

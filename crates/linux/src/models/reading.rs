@@ -3,11 +3,7 @@
 use surely_ir::{BinaryOp, UnaryOp, Width, mask};
 use surely_machine::Value;
 
-use super::NULL;
-use super::scan::Logic;
-
-/// The `errno` of a number that is out of range.
-pub(super) const ERANGE: u64 = 34;
+use super::{Logic, NULL};
 
 /// What has been read of a number. Nothing changes in the runs in which it has ended.
 pub(super) struct Reading<'w> {

@@ -36,8 +36,9 @@ struct Source {
     text: Vec<Character>,
     /// Whether there may be more.
     is_partial: bool,
-    /// The stream, and the address of the text in its buffer.
-    stream: Option<(Value, Value)>,
+    /// The address of the text, in a string or in the stream's buffer.
+    start: Value,
+    stream: Option<Value>,
 }
 
 /// What became of a call.
@@ -88,7 +89,7 @@ impl Task<'_, '_> {
     ) -> Result<Handler, Stop> {
         let (world, back) = (self.world, self.return_address()?);
         let Some(errno) = self.errno_address()? else { return Ok(Handler::Library) };
-        let length = Value::Number(source.text.len() as u64);
+        let (start, length) = (self.machine.pointer(self.engine, source.start)?, source.text.len() as u64);
         let mut matcher = Matcher::new(self.logic(), source.text, self.machine.memory.read(world, errno, 4));
         let Some(result) = self.match_format(&mut matcher, directives)? else { return Ok(Handler::Library) };
         let matters = source.is_partial || source.stream.is_some();
@@ -103,11 +104,18 @@ impl Task<'_, '_> {
             if self.is_null(target)? {
                 return Ok(Handler::Library);
             }
-            writes.push(self.located(target, assignment)?);
+            let (address, values) = self.located(target, assignment)?;
+            // The real code stores each field as it goes, which may change the text that is still to come.
+            let first_size = values.first().map_or(1, |&(_, size)| u64::from(size));
+            let ahead = start.offset.saturating_sub(first_size - 1)..=start.offset + length;
+            if address.base == start.base && ahead.contains(&address.offset) {
+                return Ok(Handler::Library);
+            }
+            writes.push((address, values));
         }
-        if let Some((stream, start)) = source.stream {
-            let taken = if has_met_end { length } else { matcher.taken() };
-            let next = self.settle_address(world.binary(BinaryOp::Add, world.width, start, taken))?;
+        if let Some(stream) = source.stream {
+            let taken = if has_met_end { Value::Number(length) } else { matcher.taken() };
+            let next = self.settle_address(world.binary(BinaryOp::Add, world.width, source.start, taken))?;
             let field = world.offset(stream, (READ_POINTER * u64::from(world.word())) as i64);
             writes.push(self.located(field, vec![(next, world.word())])?);
         }
@@ -119,7 +127,7 @@ impl Task<'_, '_> {
             }
         }
         match source.stream.filter(|_| has_met_end) {
-            Some((stream, _)) => return self.underflow(stream, Errand::LastFill, self.as_int(result)),
+            Some(stream) => return self.underflow(stream, Errand::LastFill, self.as_int(result)),
             None => self.finish_call(back, self.as_int(result)),
         }
         Ok(Handler::Model)
@@ -134,7 +142,7 @@ impl Task<'_, '_> {
         let (logic, string) = (self.logic(), self.argument(0)?);
         let characters = self.characters(string)?;
         let text = characters.iter().take(MOST_TEXT).map(|&(byte, _)| (byte, logic.is(byte, 0))).collect();
-        Ok(Source { text, is_partial: characters.len() > MOST_TEXT, stream: None })
+        Ok(Source { text, is_partial: characters.len() > MOST_TEXT, start: string, stream: None })
     }
 
     /// The stream, if reading it does nothing out of the ordinary.
@@ -178,7 +186,7 @@ impl Task<'_, '_> {
             text.push((self.machine.load(self.engine, world.offset(start, index as i64), 1)?, NULL));
         }
         let is_partial = left > MOST_TEXT as u64 || self.compare(end, BinaryOp::Equal, buffer_end)?;
-        Ok(Source { text, is_partial, stream: Some((stream, start)) })
+        Ok(Source { text, is_partial, start, stream: Some(stream) })
     }
 
     fn underflow(&mut self, stream: Value, errand: Errand, result: Value) -> Result<Handler, Stop> {

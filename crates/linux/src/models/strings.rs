@@ -5,6 +5,7 @@ use surely_machine::{Stop, Value};
 
 use super::NULL;
 use super::compare::{Case, Compared};
+use super::copy::Overlap;
 use super::search::Span;
 use crate::task::{Task, unsupported};
 
@@ -12,6 +13,7 @@ use crate::task::{Task, unsupported};
 pub(crate) enum StringFunction {
     Memchr,
     Memcmp,
+    Memcpy,
     Memmem,
     Memmove,
     Mempcpy,
@@ -54,7 +56,7 @@ impl StringFunction {
         use StringFunction::*;
         match self {
             Strlen => 1,
-            Memchr | Memcmp | Memmove | Mempcpy | Memrchr | Memset => 3,
+            Memchr | Memcmp | Memcpy | Memmove | Mempcpy | Memrchr | Memset => 3,
             Stpncpy | Strncasecmp | Strncat | Strncmp | Strncpy => 3,
             Memmem => 4,
             _ => 2,
@@ -107,6 +109,10 @@ impl Task<'_, '_> {
             Memchr => self.find(first, byte, Some(third), |_| None),
             Rawmemchr => self.find(first, byte, None, |_| None),
             Strrchr => self.find_last(first, byte, None),
+            // The real ones work from the end, whose address then wraps.
+            Memrchr | Memmem if self.is_negative_size(if function == Memmem { second } else { third })? => {
+                unsupported("a search through a negative number of bytes")
+            }
             Memrchr => self.find_last(first, byte, Some(third)),
             Strspn => self.span_end(first, second, Span::Members, |_, index| Value::Number(index)),
             Strcspn => self.span_end(first, second, Span::Others, |_, index| Value::Number(index)),
@@ -114,12 +120,16 @@ impl Task<'_, '_> {
                 world.select(world.width, logic.is(last, 0), NULL, world.offset(first, index as i64))
             }),
             Strstr | Strcasestr => self.find_string(first, second, case),
+            Memmem if self.compare(second, BinaryOp::Less, fourth)? => Ok(NULL),
             Memmem => self.find_bytes(first, Some(second), third, fourth, case),
-            Memcmp => self.order(strings, Some(third), Compared::Memory),
+            Memcmp => self.order_memory(strings, third),
             Strcmp | Strcasecmp => self.order(strings, None, Compared::Strings(case)),
             Strncmp | Strncasecmp => self.order(strings, Some(third), Compared::Strings(case)),
-            Memmove => self.copy_bytes(first, second, third).map(|()| first),
-            Mempcpy => self.copy_bytes(first, second, third).map(|()| add(first, third)),
+            Memmove => self.copy_bytes(first, second, third, Overlap::Allowed).map(|()| first),
+            Memcpy => self.copy_bytes(first, second, third, self.overlap_in_memcpy()).map(|()| first),
+            Mempcpy => {
+                self.copy_bytes(first, second, third, self.overlap_in_memcpy()).map(|()| add(first, third))
+            }
             Memset => self.fill_bytes(first, byte, third).map(|()| first),
             Strcpy => self.copy_string(first, second).map(|_| first),
             Stpcpy => self.copy_string(first, second).map(|length| add(first, length)),

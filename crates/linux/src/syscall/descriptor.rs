@@ -1,6 +1,6 @@
 //! Calls that make, close, move and control descriptors.
 
-use surely_ir::{BinaryOp, mask};
+use surely_ir::BinaryOp;
 use surely_machine::Value;
 
 use super::write::PIPE_CAPACITY;
@@ -8,9 +8,6 @@ use super::{Errno, Failure, Reply, SUCCESS, require};
 use crate::reliance::Reliance;
 use crate::task::{Task, unsupported};
 use crate::vfs::{Kind, MOST_DESCRIPTORS, Node, Opening, flag};
-
-/// How far every common file system can seek.
-const MOST_POSITION: u64 = 1 << 40;
 
 impl Task<'_, '_> {
     pub(super) fn descriptor(&mut self, number: Value) -> Result<(u32, Opening), Failure> {
@@ -31,7 +28,7 @@ impl Task<'_, '_> {
         self.process.shape.descriptors.free_from(first).ok_or_else(|| self.past_limit(Errno::TooManyOpen))
     }
 
-    fn past_limit(&self, errno: Errno) -> Failure {
+    pub(super) fn past_limit(&self, errno: Errno) -> Failure {
         self.rely_on(Reliance::Limits);
         errno.into()
     }
@@ -95,7 +92,13 @@ impl Task<'_, '_> {
             _ if opening.has(flag::PATH) => Err(Errno::BadDescriptor.into()),
             SETFL => match self.int(argument)? as u32 {
                 flags if flags & flag::ASYNC != 0 => unsupported("input that is driven by signals"),
-                flags => self.set_flags(number, CHANGEABLE, flags),
+                flags if flags & self.dialect().open_flags().direct != 0 => unsupported("`O_DIRECT`"),
+                flags => {
+                    if flags & !opening.flags & flag::NO_ATIME != 0 {
+                        self.check_owner(&self.node(opening.node))?;
+                    }
+                    self.set_flags(number, CHANGEABLE, flags)
+                }
             },
             GETPIPE_SZ if self.node(opening.node).is_pipe() => Ok(Value::Number(PIPE_CAPACITY)),
             GETPIPE_SZ => Err(Errno::BadDescriptor.into()),
@@ -161,65 +164,6 @@ impl Task<'_, '_> {
         SUCCESS
     }
 
-    /// `_llseek` stores the new position at `result`, and `lseek` returns it.
-    pub(super) fn lseek(
-        &mut self,
-        number: Value,
-        offset: Value,
-        whence: Value,
-        result: Option<Value>,
-    ) -> Reply {
-        let (number, opening) = self.usable(number)?;
-        let position = self.new_position(&opening, offset, whence)?;
-        let reply = match result {
-            Some(result) => self.write_fields(result, &[(position, 8)]).map(|()| Value::Number(0))?,
-            None => {
-                let highest = Value::Number(mask(self.world.width - 1));
-                require(self.compare_wide(position, BinaryOp::LessOrEqual, highest)?, Errno::Overflow)?;
-                self.world.extract(position, 0, self.world.width)
-            }
-        };
-        self.process.shape.descriptors.change(number, |opening| opening.position = position);
-        Ok(reply)
-    }
-
-    fn new_position(&mut self, opening: &Opening, offset: Value, whence: Value) -> Reply {
-        const SET: i32 = 0;
-        const CURRENT: i32 = 1;
-        const END: i32 = 2;
-        const DATA: i32 = 3;
-        const HOLE: i32 = 4;
-        let whence @ SET..=HOLE = self.int(whence)? else { return Err(Errno::Invalid.into()) };
-        let node = self.node(opening.node);
-        let origin = match (&node.kind, whence) {
-            _ if node.is_pipe() => return Err(Errno::NotSeekable.into()),
-            (Kind::File(_) | Kind::Folder(_), SET) => Value::Number(0),
-            (Kind::File(_) | Kind::Folder(_), CURRENT) => opening.position,
-            (Kind::File(data), END) => self.size_of(data)?,
-            (Kind::File(data), _) => {
-                // A file system may take all of a file for data.
-                let size = self.size_of(data)?;
-                require(self.compare_wide(offset, BinaryOp::Less, size)?, Errno::NoAddress)?;
-                return Ok(if whence == DATA { offset } else { size });
-            }
-            (Kind::Folder(_), _) => return unsupported("seeking to the end of a folder"),
-            _ => return Ok(Value::Number(0)),
-        };
-        let position = self.world.binary(BinaryOp::Add, 64, origin, offset);
-        require(!self.is_negative(position)?, Errno::Invalid)?;
-        if !self.compare_wide(position, BinaryOp::LessOrEqual, Value::Number(MOST_POSITION))? {
-            self.rely_on(Reliance::Lacks("a limit on how far a file can be sought"));
-        }
-        Ok(position)
-    }
-
-    pub(super) fn fadvise(&mut self, number: Value, advice: Value) -> Reply {
-        let (_, opening) = self.usable(number)?;
-        require(!self.node(opening.node).is_pipe(), Errno::NotSeekable)?;
-        require((0..=5).contains(&self.int(advice)?), Errno::Invalid)?;
-        SUCCESS
-    }
-
     pub(super) fn fsync(&mut self, number: Value) -> Reply {
         let (_, opening) = self.usable(number)?;
         require(matches!(self.node(opening.node).kind, Kind::File(_) | Kind::Folder(_)), Errno::Invalid)?;
@@ -229,7 +173,12 @@ impl Task<'_, '_> {
     /// No other process holds a lock, so only another opening of this one can be in the way.
     pub(super) fn flock(&mut self, number: Value, operation: Value) -> Reply {
         const NONBLOCKING: i32 = 4;
-        require([1, 2, 8].contains(&(self.int(operation)? & !NONBLOCKING)), Errno::Invalid)?;
+        const MANDATORY: i32 = 32;
+        let operation = self.int(operation)?;
+        if operation & MANDATORY != 0 {
+            return unsupported("a mandatory lock");
+        }
+        require([1, 2, 8].contains(&(operation & !NONBLOCKING)), Errno::Invalid)?;
         let (_, opening) = self.usable(number)?;
         if self.process.shape.descriptors.openings_of(opening.node).count() > 1 {
             return unsupported("locking a file that is open twice");

@@ -13,6 +13,7 @@ pub(crate) enum Dialect {
 
 /// The flags of `open` whose values differ.
 pub(super) struct OpenFlags {
+    pub direct: u32,
     pub large_file: u32,
     pub folder: u32,
     pub no_follow: u32,
@@ -64,9 +65,11 @@ impl Dialect {
     pub(super) fn open_flags(self) -> OpenFlags {
         match self {
             Self::Arm | Self::AArch64 => {
-                OpenFlags { folder: 0o40_000, no_follow: 0o100_000, large_file: 0o400_000 }
+                OpenFlags { folder: 0o40_000, no_follow: 0o100_000, direct: 0o200_000, large_file: 0o400_000 }
             }
-            _ => OpenFlags { large_file: 0o100_000, folder: 0o200_000, no_follow: 0o400_000 },
+            _ => {
+                OpenFlags { direct: 0o40_000, large_file: 0o100_000, folder: 0o200_000, no_follow: 0o400_000 }
+            }
         }
     }
 
@@ -93,6 +96,18 @@ impl Dialect {
     /// The words of `struct sigaction` before its mask: the handler, the flags and, on most, the restorer.
     pub(super) fn words_before_mask(self) -> u64 {
         if self == Self::RiscV64 { 2 } else { 3 }
+    }
+
+    /// The flags of `sigaction` that the kernel keeps.
+    pub(super) fn action_flags(self) -> u64 {
+        const COMMON: u64 = 0xd800_0807;
+        const RESTORER: u64 = 0x400_0000;
+        const THIRTY_TWO: u64 = 0x200_0000;
+        match self {
+            Self::RiscV64 => COMMON,
+            Self::Arm => COMMON | RESTORER | THIRTY_TWO,
+            Self::X86_64 | Self::X86 | Self::AArch64 => COMMON | RESTORER,
+        }
     }
 
     pub(super) fn least_signal_stack(self) -> u64 {

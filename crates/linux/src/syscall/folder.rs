@@ -106,6 +106,7 @@ impl Task<'_, '_> {
             bytes.resize(start + length, 0);
         }
         self.write_bytes(buffer, &bytes)?;
+        self.mark_read(opening.node);
         self.process.shape.descriptors.change(number, |opening| {
             (opening.position, opening.entries) = (Value::Number(position), Some(entries));
         });
@@ -145,6 +146,10 @@ impl Task<'_, '_> {
         if !matches!(node.kind, Kind::File(_) | Kind::Link(_)) || node.owner.id != self.user().id {
             return unsupported("a link to a special file, or to another user's");
         }
+        if node.links == 0 {
+            return unsupported("a link to a file that has no name");
+        }
+        self.rely_on(Reliance::FileSystem);
         self.set_entry(&place, Some(id));
         self.change_node(id, |node| {
             node.links += 1;
@@ -160,6 +165,7 @@ impl Task<'_, '_> {
         let node = self.node(id);
         match (flags, &*place.name) {
             (REMOVE_FOLDER, b".") => return Err(Errno::Invalid.into()),
+            (REMOVE_FOLDER, b"") => return Err(Errno::Busy.into()),
             (REMOVE_FOLDER, _) => require(place.is_entry(), Errno::NotEmpty)?,
             _ => require(place.is_entry(), Errno::IsFolder)?,
         }
@@ -207,6 +213,11 @@ impl Task<'_, '_> {
         }
         self.check_removable(&from, &node)?;
         self.check_changeable(to.folder)?;
+        if from.folder != to.folder {
+            self.rely_on(Reliance::FileSystem);
+            // A folder's `..` changes.
+            self.check_rights(&node, if node.is_folder() { WRITE } else { 0 })?;
+        }
         if let Some(replaced) = to.node {
             require(!self.is_within(from.folder, replaced), Errno::NotEmpty)?;
             self.check_removable(&to, &self.node(replaced))?;

@@ -1,10 +1,12 @@
-//! Calls about the process and its one thread: ids, limits, thread-local storage, and the machine it is on.
+//! Calls about the process: its ids, its limits, and the machine it is on.
+
+use std::ops::Range;
 
 use surely_ir::{BinaryOp, mask};
 use surely_machine::{PAGE, Usage, Value};
 use surely_term::Domain;
 
-use super::{Dialect, Errno, Failure, Reply, SUCCESS, require};
+use super::{Errno, Failure, Reply, SUCCESS, require};
 use crate::Luck;
 use crate::clock::Clock;
 use crate::reliance::Reliance;
@@ -19,6 +21,9 @@ pub(crate) const KERNEL_RELEASE: &str = "6.1.0";
 pub(crate) const HOST_NAME: &str = "localhost";
 pub(crate) const MEMORY: u64 = 2 << 30;
 
+/// The resources that have a limit.
+const RESOURCES: Range<i32> = 0..16;
+
 impl Task<'_, '_> {
     pub(super) fn process_id(&self, name: &str) -> Value {
         self.world.draw(self.linux.settings.stances.source(Luck::Pid), || name.into(), 32, PROCESS_IDS)
@@ -29,51 +34,6 @@ impl Task<'_, '_> {
         let (world, own, drawn) = (self.world, self.process_id("pid"), self.process_id("pid.parent"));
         let before = world.binary(BinaryOp::Subtract, 32, own, Value::Number(1));
         world.select(32, world.binary(BinaryOp::Equal, 32, drawn, own), before, drawn)
-    }
-
-    pub(super) fn arch_prctl(&mut self, request: Value, address: Value) -> Reply {
-        const SET_FS: i32 = 0x1002;
-        const CET_STATUS: i32 = 0x3001;
-        match self.int(request)? {
-            SET_FS if self.dialect() == Dialect::X86_64 => {
-                self.machine.set(self.linux.registers.thread_pointer, address)
-            }
-            CET_STATUS => return Err(Errno::Invalid.into()),
-            request => return unsupported(format_args!("`arch_prctl` {request:#x}")),
-        }
-        SUCCESS
-    }
-
-    pub(super) fn set_thread_area(&mut self, description: Value) -> Reply {
-        const FIRST_ENTRY: u64 = 12;
-        let (entry, address) = (self.load_word(description, 0)?, self.load_word(description, 1)?);
-        if self.int(entry)? != -1 || self.machine.get(self.linux.registers.thread_pointer) != Value::Number(0)
-        {
-            return unsupported("a second segment for thread-local storage");
-        }
-        self.write_fields(description, &[(Value::Number(FIRST_ENTRY), 4)])?;
-        self.machine.set(self.linux.registers.thread_pointer, address);
-        SUCCESS
-    }
-
-    pub(super) fn futex(&mut self, word: Value, operation: Value, expected: Value) -> Reply {
-        const WAIT: i32 = 0;
-        const WAKE: i32 = 1;
-        const WAIT_BITSET: i32 = 9;
-        const WAKE_BITSET: i32 = 10;
-        const PRIVATE_AND_CALENDAR: i32 = 128 | 256;
-        match self.int(operation)? & !PRIVATE_AND_CALENDAR {
-            WAKE | WAKE_BITSET => SUCCESS,
-            WAIT | WAIT_BITSET => {
-                let found = self.load_field(word, 0, 4)?;
-                require(
-                    self.compare(found, BinaryOp::Equal, self.world.extract(expected, 0, 32))?,
-                    Errno::TryAgain,
-                )?;
-                unsupported("waiting for another thread")
-            }
-            operation => unsupported(format_args!("`futex` {operation}")),
-        }
     }
 
     /// Whether an id is the process's own.
@@ -150,6 +110,7 @@ impl Task<'_, '_> {
         if !self.is_null(new)? {
             return unsupported("changing a limit");
         }
+        require(RESOURCES.contains(&self.int(resource)?), Errno::Invalid)?;
         if self.is_null(old)? { SUCCESS } else { self.getrlimit(resource, old, 8) }
     }
 
@@ -168,7 +129,9 @@ impl Task<'_, '_> {
             OPEN_FILES => [MOST_DESCRIPTORS.into(), 4096],
             LOCKED_MEMORY => [2048 * PAGE; 2],
             _ if UNLIMITED.contains(&resource) => [none; 2],
-            0..16 => return unsupported(format_args!("asking for the limit of resource {resource}")),
+            _ if RESOURCES.contains(&resource) => {
+                return unsupported(format_args!("asking for the limit of resource {resource}"));
+            }
             _ => return Err(Errno::Invalid.into()),
         };
         if resource != STACK {

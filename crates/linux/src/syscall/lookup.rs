@@ -12,7 +12,9 @@ use crate::reliance::Reliance;
 use crate::task::{Task, unsupported};
 use crate::vfs::{Data, Found, Id, Kind, Listing, MOST_LINKS, Name, Node, User, may_be_absent};
 
-pub(super) const WORKING_FOLDER: i32 = -100;
+const WORKING_FOLDER: i32 = -100;
+/// The same, as an argument.
+pub(super) const HERE: Value = Value::Number(WORKING_FOLDER as u32 as u64);
 pub(super) const NO_FOLLOW: i32 = 0x100;
 pub(super) const REMOVE_FOLDER: i32 = 0x200;
 pub(super) const EMPTY_PATH: i32 = 0x1000;
@@ -64,6 +66,14 @@ impl Task<'_, '_> {
         let mut node = self.node(id);
         change(&mut node);
         self.process.shape.tree.nodes.insert(id, node);
+    }
+
+    /// Notes a read of a file or a folder.
+    pub(super) fn mark_read(&mut self, id: Id) {
+        let mut node = self.node(id);
+        if !matches!(id, Id::Library(_)) && node.mark_read() {
+            self.process.shape.tree.nodes.insert(id, node);
+        }
     }
 
     pub(super) fn user(&self) -> User {
@@ -182,7 +192,8 @@ impl Task<'_, '_> {
             b"." => return Ok(Some(id)),
             b".." => return Ok(Some(folder.parent)),
             _ if folder.listing == Listing::Descriptors => {
-                let number = str::from_utf8(name).ok().and_then(|number| number.parse().ok());
+                let number = str::from_utf8(name).ok().and_then(|number| number.parse::<u32>().ok());
+                let number = number.filter(|number| number.to_string().as_bytes() == &**name);
                 return Ok(number
                     .and_then(|number| shape.descriptors.get(number))
                     .map(|opening| opening.node));

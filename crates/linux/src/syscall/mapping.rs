@@ -3,14 +3,17 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use surely_ir::BinaryOp;
 use surely_machine::{Access, Address, Base, Content, Fault, File, PAGE, Segment, Stop, Value};
 
+use super::seek::MOST_POSITION;
 use super::{Errno, Failure, Reply, SUCCESS, require};
 use crate::exec;
 use crate::layout::{LOWEST_MAPPING, MOST_BREAK, Order};
 use crate::process::Phase;
+use crate::reliance::Reliance;
 use crate::task::{Task, unsupported};
-use crate::vfs::{Data, Id, Kind, Sharing};
+use crate::vfs::{Data, Id, Kind, Opening, Sharing};
 
 const SHARED: i32 = 0x1;
 const PRIVATE: i32 = 0x2;
@@ -82,11 +85,24 @@ impl Task<'_, '_> {
         if offset % PAGE != 0 {
             return Err(Errno::Invalid.into());
         }
-        if own.contains(&offset) && length <= own.end - offset {
+        let is_own = own.contains(&offset) && length <= own.end - offset;
+        if is_own && !self.has_filled_hole(base, offset..offset + length) {
             Ok((base, offset..offset + length))
         } else {
             elsewhere()
         }
+    }
+
+    /// Whether a later mapping may lie in some pages of an anonymous one, since they were unmapped.
+    fn has_filled_hole(&self, base: Base, Range { mut start, end }: Range<u64>) -> bool {
+        while start < end && base != Base::ABSOLUTE && !self.process.shape.backed.contains(&base) {
+            match self.machine.memory.segment(Address { base, offset: start }) {
+                Some(segment) if segment.content == Content::Uncharted => return true,
+                Some(segment) => start = segment.end,
+                None => start += PAGE,
+            }
+        }
+        false
     }
 
     pub(super) fn mmap(
@@ -97,13 +113,20 @@ impl Task<'_, '_> {
         let (length, access, flags) =
             (self.length_in_pages(length)?, self.protection(protection)?, self.int(flags)?);
         let position = self.number(offset)?.saturating_mul(offset_unit);
-        if length == 0 || flags & (SHARED | PRIVATE) == 0 || position % PAGE != 0 {
-            return Err(Errno::Invalid.into());
+        require(position % PAGE == 0, Errno::Invalid)?;
+        let opening = if flags & ANONYMOUS == 0 { Some(self.usable(number)?.1) } else { None };
+        require(length > 0 && flags & (SHARED | PRIVATE) != 0, Errno::Invalid)?;
+        if position > MOST_POSITION {
+            return unsupported("mapping a file from so far an offset");
         }
-        let backing = match flags & !(FIXED | HINTS) {
-            flags if flags == ANONYMOUS | PRIVATE || flags == ANONYMOUS | SHARED => Backing::Zeros,
-            PRIVATE | SHARED => self.backing(number, flags & SHARED != 0, access)?,
+        let is_shared = match flags & !(ANONYMOUS | FIXED | HINTS) {
+            SHARED => true,
+            PRIVATE => false,
             _ => return unsupported(format_args!("`mmap` with the flags {flags:#x}")),
+        };
+        let backing = match &opening {
+            Some(opening) => self.backing(opening, is_shared, access)?,
+            None => Backing::Zeros,
         };
         if matches!(backing, Backing::Copy { size, .. } if size.saturating_sub(position).min(length) > MOST_COPIED)
         {
@@ -125,7 +148,10 @@ impl Task<'_, '_> {
             return unsupported("`mmap` with an address as a hint");
         };
         let address = Address { base, offset: pages.start };
-        let is_backed = flags & SHARED != 0 || !matches!(backing, Backing::Zeros);
+        if is_shared && opening.is_some_and(|opening| !opening.can_write()) {
+            self.process.shape.tree.sealed.insert(base);
+        }
+        let is_backed = is_shared || !matches!(backing, Backing::Zeros);
         let is_first_backed = is_backed && self.process.shape.backed.insert(base).is_none();
         let content = match backing {
             Backing::Zeros => Content::Zero,
@@ -152,6 +178,7 @@ impl Task<'_, '_> {
                 self.copy_out(&contents, position.min(size), address, copied)?;
                 self.machine.memory.protect(self.world, base, pages.start..end, access);
                 self.change_node(id, |node| node.sharing = node.sharing.max(sharing));
+                self.mark_read(id);
                 return Ok(address.into());
             }
         };
@@ -159,8 +186,7 @@ impl Task<'_, '_> {
         Ok(address.into())
     }
 
-    fn backing(&mut self, number: Value, is_shared: bool, access: Access) -> Result<Backing, Failure> {
-        let (_, opening) = self.usable(number)?;
+    fn backing(&mut self, opening: &Opening, is_shared: bool, access: Access) -> Result<Backing, Failure> {
         require(opening.can_read() && (opening.can_write() || !is_shared || !access.write), Errno::Denied)?;
         Ok(match self.node(opening.node).kind {
             Kind::Zero => Backing::Zeros,
@@ -171,6 +197,9 @@ impl Task<'_, '_> {
                 // Even a private mapping may show later changes to its file.
                 let sharing =
                     if is_shared && opening.can_write() { Sharing::Writable } else { Sharing::Readable };
+                if sharing == Sharing::Writable && self.node(opening.node).sharing != Sharing::None {
+                    return unsupported("a shared, writable mapping of a file that is mapped already");
+                }
                 Backing::Copy { id: opening.node, data, size, sharing }
             }
             _ => return Err(Errno::NoDevice.into()),
@@ -190,19 +219,24 @@ impl Task<'_, '_> {
 
     pub(super) fn madvise(&mut self, pointer: Value, length: Value, advice: Value) -> Reply {
         const DONT_NEED: i32 = 4;
+        const FREE: i32 = 8;
         let (length, advice) = (self.length_in_pages(length)?, self.int(advice)?);
         let (base, pages) = self.pages(pointer, length)?;
         match advice {
             _ if !self.machine.memory.is_mapped(base, pages.clone()) => {
                 return unsupported("`madvise` of memory that is not all mapped");
             }
-            // Hints about reading ahead, freeing when memory is short, forks, huge pages and core dumps.
-            0..=3 | 8 | 10 | 11 | 14..=17 => {}
-            DONT_NEED => {
+            // Hints about reading ahead, forks, huge pages and core dumps.
+            0..=3 | 10 | 11 | 14..=17 => {}
+            DONT_NEED | FREE => {
                 let Some(access) = self.anonymous_access(base, &pages) else {
                     return unsupported("discarding memory that is not private and anonymous");
                 };
-                self.machine.memory.map(self.world, base, Segment::new(pages, access, Content::Zero));
+                if advice == FREE {
+                    self.rely_on(Reliance::That("Memory is never so short that `MADV_FREE` clears a page."));
+                } else {
+                    self.machine.memory.map(self.world, base, Segment::new(pages, access, Content::Zero));
+                }
             }
             _ => return unsupported(format_args!("`madvise` {advice}")),
         }
@@ -277,6 +311,9 @@ impl Task<'_, '_> {
         if !self.machine.memory.is_mapped(base, pages.clone()) {
             return unsupported("`mprotect` of memory that is not all mapped");
         }
+        if access.write && self.process.shape.tree.sealed.contains(&base) {
+            return unsupported("making a shared mapping writable if its file is not");
+        }
         self.machine.memory.protect(self.world, base, pages, access);
         SUCCESS
     }
@@ -288,12 +325,8 @@ impl Task<'_, '_> {
             self.machine.memory.unmap(self.world, base, 0..0);
             return Ok(Value::Pointer(base, old));
         }
-        let distance = self.world.binary(
-            surely_ir::BinaryOp::Subtract,
-            self.world.width,
-            wanted,
-            Value::Pointer(base, 0),
-        );
+        let distance =
+            self.world.binary(BinaryOp::Subtract, self.world.width, wanted, Value::Pointer(base, 0));
         let new @ ..=MOST_BREAK = self.number(distance)? else {
             return unsupported(format_args!("moving the break by more than {} MiB", MOST_BREAK >> 20));
         };

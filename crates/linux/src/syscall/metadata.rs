@@ -7,18 +7,22 @@ use super::{Errno, Failure, Reply, SUCCESS, require};
 use crate::clock::Reading;
 use crate::reliance::Reliance;
 use crate::task::Task;
-use crate::vfs::{Id, Node};
+use crate::vfs::{Id, Node, Stamp};
+
+const SET_USER: u16 = 0o4000;
+const SET_GROUP: u16 = 0o2000;
+const GROUP_EXECUTES: u16 = 0o010;
 
 /// What `utimensat` is asked to do with one time.
 #[derive(Clone, Copy, PartialEq)]
-enum Stamp {
+enum Update {
     Now,
     Keep,
     Set(Reading),
 }
 
 impl Task<'_, '_> {
-    fn check_owner(&self, node: &Node) -> Result<(), Failure> {
+    pub(super) fn check_owner(&self, node: &Node) -> Result<(), Failure> {
         let user = if node.owner.id == self.user().id { self.user() } else { self.told_user() };
         require(user.is_root() || user.id == node.owner.id, Errno::NotPermitted)
     }
@@ -31,7 +35,10 @@ impl Task<'_, '_> {
 
     pub(super) fn chmod(&mut self, id: Id, mode: Value) -> Reply {
         self.check_owner(&self.node(id))?;
-        let permissions = self.int(mode)? as u16 & 0o7777;
+        let mut permissions = self.int(mode)? as u16 & 0o7777;
+        if !self.user().is_root() && !self.is_in_group(self.node(id).owner.group) {
+            permissions &= !SET_GROUP;
+        }
         self.change_node(id, |node| {
             node.permissions = permissions;
             node.mark_changed();
@@ -40,9 +47,6 @@ impl Task<'_, '_> {
     }
 
     pub(super) fn chown(&mut self, id: Id, owner: Value, group: Value) -> Reply {
-        const SET_USER: u16 = 0o4000;
-        const SET_GROUP: u16 = 0o2000;
-        const GROUP_EXECUTES: u16 = 0o010;
         let (node, user) = (self.node(id), self.told_user());
         let [owner, group] = [self.int(owner)?, self.int(group)?].map(|id| (id != -1).then_some(id as u32));
         if owner.or(group).is_some() {
@@ -63,26 +67,26 @@ impl Task<'_, '_> {
         SUCCESS
     }
 
-    fn stamp(&mut self, pointer: Value, size: u8) -> Result<Stamp, Failure> {
+    fn update(&mut self, pointer: Value, size: u8) -> Result<Update, Failure> {
         const NOW: u64 = (1 << 30) - 1;
         const OMIT: u64 = (1 << 30) - 2;
         let nanoseconds = self.load_field(pointer, size.into(), self.world.word())?;
-        for (special, stamp) in [(NOW, Stamp::Now), (OMIT, Stamp::Keep)] {
+        for (special, update) in [(NOW, Update::Now), (OMIT, Update::Keep)] {
             if self.compare(nanoseconds, surely_ir::BinaryOp::Equal, Value::Number(special))? {
-                return Ok(stamp);
+                return Ok(update);
             }
         }
-        self.timespec(pointer, size).map(Stamp::Set)
+        self.timespec(pointer, size).map(Update::Set)
     }
 
     pub(super) fn utimensat(&mut self, [at, path, times, flags]: [Value; 4], size: u8) -> Reply {
-        let stamps = match self.is_null(times)? {
-            true => [Stamp::Now; 2],
+        let updates = match self.is_null(times)? {
+            true => [Update::Now; 2],
             false => {
-                [self.stamp(times, size)?, self.stamp(self.world.offset(times, 2 * i64::from(size)), size)?]
+                [self.update(times, size)?, self.update(self.world.offset(times, 2 * i64::from(size)), size)?]
             }
         };
-        if stamps == [Stamp::Keep; 2] {
+        if updates == [Update::Keep; 2] {
             return SUCCESS;
         }
         let id = if self.is_null(path)? {
@@ -91,20 +95,20 @@ impl Task<'_, '_> {
             self.resolve_with(at, path, flags, 0)?
         };
         let node = self.node(id);
-        if stamps != [Stamp::Now; 2] {
+        if updates != [Update::Now; 2] {
             self.check_owner(&node)?;
         } else if node.owner.id != self.user().id {
             self.check_rights(&node, WRITE)?;
         }
-        let before = self.stamps(id, &node);
         self.change_node(id, |node| {
-            node.mark_written();
-            for (index, stamp) in stamps.into_iter().enumerate() {
-                node.stamps[index] = match stamp {
-                    Stamp::Now => None,
-                    Stamp::Keep => Some(before[index]),
-                    Stamp::Set(reading) => Some(reading),
-                };
+            node.mark_changed();
+            let now = node.stamps[2];
+            for (stamp, update) in node.stamps.iter_mut().zip(updates) {
+                match update {
+                    Update::Now => *stamp = now,
+                    Update::Keep => {}
+                    Update::Set(reading) => *stamp = Stamp::Known(reading),
+                }
             }
         });
         SUCCESS

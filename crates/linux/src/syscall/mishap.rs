@@ -40,7 +40,7 @@ impl Task<'_, '_> {
     }
 
     /// A draw from 0 to `high` that stays the same until the current call has ended.
-    fn draw_for_call(&self, luck: Luck, call: &str, width: u8, high: u64) -> Value {
+    pub(super) fn draw_for_call(&self, luck: Luck, call: &str, width: u8, high: u64) -> Value {
         let name = || format!("{}.{call}.{}", luck.name(), self.process.system_calls);
         self.world.draw(
             self.linux.settings.stances.source(luck),

@@ -3,6 +3,7 @@
 //! A call goes by the name that the kernel's headers give it. Where one name means two things, the older is on
 //! 32 bits, has narrow structures that no C library still uses, and is not served.
 
+mod contents;
 mod descriptor;
 mod dialect;
 mod folder;
@@ -17,10 +18,13 @@ mod operands;
 mod poll;
 mod read;
 mod reply;
+mod seek;
 pub(crate) mod signal;
 mod status;
 mod temporary;
+mod thread;
 mod time;
+mod transfer;
 mod write;
 
 use surely_ir::mask;
@@ -28,11 +32,12 @@ use surely_machine::{Reason, Stop, Value};
 
 pub(crate) use self::dialect::Dialect;
 pub(crate) use self::identity::{HOST_NAME, KERNEL_RELEASE, MEMORY, PROCESS_IDS};
-use self::lookup::{NO_FOLLOW, REMOVE_FOLDER, WORKING_FOLDER};
+use self::lookup::{HERE, NO_FOLLOW, REMOVE_FOLDER};
 pub(crate) use self::numbers::Names;
-use self::reply::{Errno, Failure, Reply, SUCCESS, require};
+use self::reply::{Errno, Failure, Reply, SUCCESS, after_effect, require};
 pub(crate) use self::signal::Signals;
 pub(crate) use self::temporary::Temporary;
+use self::transfer::Buffers;
 use crate::linux::Ending;
 use crate::reliance::Reliance;
 use crate::task::{Task, unsupported};
@@ -89,7 +94,8 @@ impl Task<'_, '_> {
         })
     }
 
-    fn rely_on(&self, reliance: Reliance) {
+    /// Has the answer list an assumption.
+    pub fn rely_on(&self, reliance: Reliance) {
         self.linux.settings.reliances.note(reliance);
     }
 
@@ -102,12 +108,12 @@ impl Task<'_, '_> {
     fn descriptor_call(&mut self, call: Call) -> Option<Reply> {
         let Call { name, arguments: [a, b, c, d, e, f], is_wide } = call;
         Some(match name {
-            "read" => self.read(a, &[(b, c)], None),
-            "pread64" => self.read(a, &[(b, c)], Some(self.wide_argument(call, 3))),
-            "readv" => self.vector(b, c).and_then(|buffers| self.read(a, &buffers, None)),
-            "write" => self.write(a, &[(b, c)], None),
-            "pwrite64" => self.write(a, &[(b, c)], Some(self.wide_argument(call, 3))),
-            "writev" => self.vector(b, c).and_then(|buffers| self.write(a, &buffers, None)),
+            "read" => self.read(a, Buffers::One(b, c), None),
+            "pread64" => self.read(a, Buffers::One(b, c), Some(self.wide_argument(call, 3))),
+            "readv" => self.read(a, Buffers::Vector(b, c), None),
+            "write" => self.write(a, Buffers::One(b, c), None),
+            "pwrite64" => self.write(a, Buffers::One(b, c), Some(self.wide_argument(call, 3))),
+            "writev" => self.write(a, Buffers::Vector(b, c), None),
             "getrandom" => self.getrandom(a, b, c),
             "close" => self.close(a),
             "dup" => self.dup(a),
@@ -119,9 +125,10 @@ impl Task<'_, '_> {
             "ioctl" => self.ioctl(a, b, c),
             "lseek" => self.lseek(a, self.long(b), c, None),
             "_llseek" => self.lseek(a, self.world.concat(b, c, 32, 64), e, Some(d)),
-            "fadvise64" => self.fadvise(a, if is_wide { d } else { e }),
-            "fadvise64_64" => self.fadvise(a, f),
-            "arm_fadvise64_64" => self.fadvise(a, b),
+            "fadvise64" if is_wide => self.fadvise(a, c, d),
+            "fadvise64" => self.fadvise(a, d, e),
+            "fadvise64_64" => self.fadvise(a, self.wide_argument(call, 3), f),
+            "arm_fadvise64_64" => self.fadvise(a, self.wide_argument(call, 4), b),
             "fsync" | "fdatasync" => self.fsync(a),
             "sync" => SUCCESS,
             "flock" => self.flock(a, b),
@@ -147,55 +154,53 @@ impl Task<'_, '_> {
     fn path_call(&mut self, call: Call) -> Option<Reply> {
         const CREATES: Value = Value::Number((flag::CREATE | flag::WRITE_ONLY | flag::TRUNCATE) as u64);
         let Call { name, arguments: [a, b, c, d, e, _], is_wide } = call;
-        let (here, no_follow) =
-            (Value::Number((WORKING_FOLDER as u32).into()), Value::Number(NO_FOLLOW as u64));
         Some(match name {
-            "open" => self.open(here, a, b, c),
+            "open" => self.open(HERE, a, b, c),
             "openat" => self.open(a, b, c, d),
-            "creat" => self.open(here, a, CREATES, b),
-            "access" => self.access(here, a, b, NONE),
+            "creat" => self.open(HERE, a, CREATES, b),
+            "access" => self.access(HERE, a, b, NONE),
             "faccessat" => self.access(a, b, c, NONE),
             "faccessat2" => self.access(a, b, c, d),
-            "readlink" => self.readlink(here, a, b, c),
+            "readlink" => self.readlink(HERE, a, b, c),
             "readlinkat" => self.readlink(a, b, c, d),
             "stat" | "lstat" if !is_wide => return None,
-            "stat" | "stat64" => self.stat(here, a, b, NONE),
-            "lstat" | "lstat64" => self.stat(here, a, b, no_follow),
+            "stat" | "stat64" => self.stat(HERE, a, b, NONE),
+            "lstat" | "lstat64" => self.stat(HERE, a, b, Value::Number(NO_FOLLOW as u64)),
             "newfstatat" | "fstatat64" => self.stat(a, b, c, d),
-            "statx" => self.statx(a, b, c, e),
+            "statx" => self.statx([a, b, c, d, e]),
             "statfs" | "statfs64" => {
-                self.resolve(here, a, 0).and_then(|_| self.lacks("`statfs`", Errno::NotImplemented))
+                self.resolve(HERE, a, 0).and_then(|_| self.lacks("`statfs`", Errno::NotImplemented))
             }
             "getxattr" | "listxattr" | "setxattr" | "removexattr" => {
-                self.resolve(here, a, 0).and_then(|_| self.lacks("extended attributes", Errno::NotSupported))
+                self.resolve(HERE, a, 0).and_then(|_| self.lacks("extended attributes", Errno::NotSupported))
             }
             "lgetxattr" | "llistxattr" | "lsetxattr" | "lremovexattr" => self
-                .resolve(here, a, NO_FOLLOW)
+                .resolve(HERE, a, NO_FOLLOW)
                 .and_then(|_| self.lacks("extended attributes", Errno::NotSupported)),
             "getcwd" => self.getcwd(a, b),
-            "chdir" => self.resolve(here, a, 0).and_then(|id| self.change_folder(id)),
+            "chdir" => self.resolve(HERE, a, 0).and_then(|id| self.change_folder(id)),
             "fchdir" => self.descriptor(a).and_then(|(_, opening)| self.change_folder(opening.node)),
-            "mkdir" => self.mkdir(here, a, b),
+            "mkdir" => self.mkdir(HERE, a, b),
             "mkdirat" => self.mkdir(a, b, c),
-            "unlink" => self.unlink(here, a, NONE),
-            "rmdir" => self.unlink(here, a, Value::Number(REMOVE_FOLDER as u64)),
+            "unlink" => self.unlink(HERE, a, NONE),
+            "rmdir" => self.unlink(HERE, a, Value::Number(REMOVE_FOLDER as u64)),
             "unlinkat" => self.unlink(a, b, c),
-            "rename" => self.rename([here, a], [here, b], NONE),
+            "rename" => self.rename([HERE, a], [HERE, b], NONE),
             "renameat" => self.rename([a, b], [c, d], NONE),
             "renameat2" => self.rename([a, b], [c, d], e),
-            "link" => self.link([here, a], [here, b], NONE),
+            "link" => self.link([HERE, a], [HERE, b], NONE),
             "linkat" => self.link([a, b], [c, d], e),
-            "symlink" => self.symlink(a, here, b),
+            "symlink" => self.symlink(a, HERE, b),
             "symlinkat" => self.symlink(a, b, c),
-            "truncate" => self.truncate(here, a, self.long(b)),
-            "truncate64" => self.truncate(here, a, self.wide_argument(call, 1)),
+            "truncate" => self.truncate(a, self.long(b)),
+            "truncate64" => self.truncate(a, self.wide_argument(call, 1)),
             "umask" => self.umask(a),
-            "chmod" => self.resolve(here, a, 0).and_then(|id| self.chmod(id, b)),
+            "chmod" => self.resolve(HERE, a, 0).and_then(|id| self.chmod(id, b)),
             "fchmodat" => self.resolve(a, b, 0).and_then(|id| self.chmod(id, c)),
             "fchmod" => self.usable(a).and_then(|(_, opening)| self.chmod(opening.node, b)),
             "chown" | "lchown" | "fchown" if !is_wide => return None,
-            "chown" | "chown32" => self.resolve(here, a, 0).and_then(|id| self.chown(id, b, c)),
-            "lchown" | "lchown32" => self.resolve(here, a, NO_FOLLOW).and_then(|id| self.chown(id, b, c)),
+            "chown" | "chown32" => self.resolve(HERE, a, 0).and_then(|id| self.chown(id, b, c)),
+            "lchown" | "lchown32" => self.resolve(HERE, a, NO_FOLLOW).and_then(|id| self.chown(id, b, c)),
             "fchown" | "fchown32" => self.usable(a).and_then(|(_, opening)| self.chown(opening.node, b, c)),
             "fchownat" => self.resolve_with(a, b, e, 0).and_then(|id| self.chown(id, c, d)),
             "utimensat" | "utimensat_time64" => self.utimensat([a, b, c, d], self.time_size(name)),
@@ -265,7 +270,7 @@ impl Task<'_, '_> {
             "sigaltstack" => self.sigaltstack(a, b),
             "kill" | "tkill" => self.kill(&[a], b),
             "tgkill" => self.kill(&[a, b], c),
-            "futex" | "futex_time64" => self.futex(a, b, c),
+            "futex" | "futex_time64" => self.futex(call.arguments),
             // The list matters only to other threads.
             "set_robust_list" => SUCCESS,
             // Older kernels lack these, and only the C library asks.

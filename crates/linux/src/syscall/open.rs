@@ -12,7 +12,7 @@ use super::{Errno, Failure, Reply, SUCCESS, require};
 use crate::process::Phase;
 use crate::reliance::Reliance;
 use crate::task::{Task, unsupported};
-use crate::vfs::{Data, Id, Kind, Node, Opening, flag};
+use crate::vfs::{Data, INPUT_PATH, Id, Kind, Node, Opening, flag};
 
 /// The loader is the first file after the program.
 const LOADER: usize = 1;
@@ -49,6 +49,9 @@ impl Task<'_, '_> {
         if self.world.width == 64 {
             flags |= own.large_file;
         }
+        if flags & flag::SYNC != 0 {
+            flags |= flag::DATA_SYNC;
+        }
         if flags & flag::PATH != 0 {
             flags &= flag::PATH | flag::CLOSE_ON_EXEC | own.folder | own.no_follow;
         }
@@ -60,14 +63,41 @@ impl Task<'_, '_> {
         let path = self.path(path)?;
         let number = self.free_descriptor(0)?;
         let node = if self.is_seeking_library() {
-            let known = self.linux.files.open(&self.linux.settings, Path::new(OsStr::from_bytes(&path)));
-            Id::Library(known.ok_or(Errno::NoEntry)?.file.id as u32)
+            self.open_library(Path::new(OsStr::from_bytes(&path)))?
         } else {
             self.open_node(at, &path, flags, mode)?
         };
         let opening = Opening::new(node, flags & !FOR_OPENING);
         self.process.shape.descriptors.open(number, opening, flags & flag::CLOSE_ON_EXEC != 0);
         Ok(Value::Number(number.into()))
+    }
+
+    /// The loader is given the host's libraries, which know nothing of what the program has done.
+    fn open_library(&self, path: &Path) -> Result<Id, Failure> {
+        const MADE_UP: [&str; 4] = [INPUT_PATH, "/dev/fd", "/dev/stdin", "/proc/self/fd"];
+        let (tree, given) = (&self.process.shape.tree, &self.linux.settings.given);
+        let is_rewritten = |(&id, node): (&Id, &Node)| {
+            matches!(node.kind, Kind::File(Data::Written(_)))
+                && given.path(id).file_name() == path.file_name()
+        };
+        if MADE_UP.iter().any(|root| path.starts_with(root))
+            || path.is_relative() && tree.working_folder != given.working_folder
+            || tree.names.keys().any(|(_, name)| path.iter().any(|part| part.as_bytes() == &**name))
+            || tree.nodes.iter().any(is_rewritten)
+        {
+            return unsupported(
+                "loading a library from the input, or by a path that the program has changed,",
+            );
+        }
+        let known = self.linux.files.open(&self.linux.settings, path).ok_or(Errno::NoEntry)?;
+        Ok(Id::Library(known.file.id as u32))
+    }
+
+    /// Fails unless a node's contents may be changed, which those of the running program may not.
+    pub(super) fn check_writable(&self, id: Id) -> Result<(), Failure> {
+        let settings = &self.linux.settings;
+        self.check_rights(&self.node(id), WRITE)?;
+        require(settings.given.program != Some(id) || settings.library.is_some(), Errno::TextBusy)
     }
 
     fn open_node(&mut self, at: Value, path: &[u8], flags: u32, mode: Value) -> Result<Id, Failure> {
@@ -97,8 +127,18 @@ impl Task<'_, '_> {
             _ if node.is_pipe() => return unsupported("opening another end of a pipe"),
             _ => {}
         }
-        let reads = flags & flag::ACCESS != flag::WRITE_ONLY;
-        self.check_rights(&node, READ * u16::from(reads) + WRITE * u16::from(changes))?;
+        if flags & flag::ACCESS != flag::WRITE_ONLY {
+            self.check_rights(&node, READ)?;
+        }
+        if changes {
+            self.check_writable(id)?;
+        }
+        if has(flag::NO_ATIME) {
+            self.check_owner(&node)?;
+        }
+        if matches!(&node.kind, Kind::File(Data::Host(file)) if file.size > i32::MAX as u64) {
+            require(has(own.large_file), Errno::Overflow)?;
+        }
         if has(flag::TRUNCATE) && matches!(node.kind, Kind::File(_)) {
             self.replace_contents(id, Vector::new())?;
         }
@@ -132,6 +172,9 @@ impl Task<'_, '_> {
         let is_empty = self.path(path)?.is_empty();
         let id = self.resolve(at, path, NO_FOLLOW | EMPTY_PATH)?;
         let Kind::Link(target) = self.node(id).kind else {
+            if self.linux.settings.given.path(id) == Path::new("/proc/self") {
+                self.rely_on(Reliance::That("The outcome does not depend on /proc/self being a link."));
+            }
             return Err(if is_empty { Errno::NoEntry } else { Errno::Invalid }.into());
         };
         let target = &target[..target.len().min(size as usize)];

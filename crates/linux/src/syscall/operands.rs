@@ -3,16 +3,12 @@
 use surely_ir::BinaryOp;
 use surely_machine::{Stop, Usage, Value};
 
-use super::{Call, Dialect, Errno, Failure};
+use super::{Call, Dialect};
 use crate::task::Task;
 
-/// The kernel's limit on the buffers of one `readv` or `writev`.
-const MOST_BUFFERS: i32 = 1024;
 /// A range with more values than this is halved before they are tried one by one.
 const FEW_VALUES: u64 = 256;
 
-/// A pointer and a length.
-pub(super) type Buffer = (Value, Value);
 /// An offset, a size and a value, which is cut to that size.
 pub(super) type Field = (u64, u8, Value);
 
@@ -80,29 +76,6 @@ impl Task<'_, '_> {
 
     pub(super) fn load_field(&mut self, structure: Value, offset: u64, size: u8) -> Result<Value, Stop> {
         self.machine.load(self.engine, self.world.offset(structure, offset as i64), size)
-    }
-
-    /// The buffers in an array of `struct iovec`.
-    pub(super) fn vector(&mut self, array: Value, count: Value) -> Result<Vec<Buffer>, Failure> {
-        let count @ 0..=MOST_BUFFERS = self.int(count)? else { return Err(Errno::Invalid.into()) };
-        let mut buffers = Vec::new();
-        for index in 0..count as u64 {
-            let (pointer, length) =
-                (self.load_word(array, 2 * index)?, self.load_word(array, 2 * index + 1)?);
-            if self.is_negative(self.long(length))? {
-                return Err(Errno::Invalid.into());
-            }
-            buffers.push((pointer, length));
-        }
-        Ok(buffers)
-    }
-
-    /// The sum of the buffers' lengths, as 64 bits.
-    pub(super) fn total(&self, buffers: &[Buffer]) -> Value {
-        let lengths = buffers.iter().map(|&(_, length)| length);
-        lengths
-            .reduce(|sum, length| self.world.binary(BinaryOp::Add, 64, sum, length))
-            .unwrap_or(Value::Number(0))
     }
 
     /// Fills a structure of `length` bytes, which is zero but for some fields.

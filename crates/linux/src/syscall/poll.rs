@@ -3,8 +3,10 @@
 use surely_ir::BinaryOp;
 use surely_machine::{Usage, Value};
 
-use super::{Errno, Failure, Reply, require};
-use crate::clock::Reading;
+use super::write::PIPE_CAPACITY;
+use super::{Errno, Failure, NONE, Reply, after_effect, require};
+use crate::Luck;
+use crate::clock::{BILLION, Reading};
 use crate::task::{Task, unsupported};
 use crate::vfs::{Kind, MOST_DESCRIPTORS, Opening, flag};
 
@@ -15,6 +17,16 @@ const OUT: u64 = 0x4 | 0x100;
 const ERROR: u64 = 0x8;
 const HUNG_UP: u64 = 0x10;
 const INVALID: u64 = 0x20;
+/// The minor number of `/dev/random`.
+const BLOCKING_RANDOM: u8 = 8;
+
+/// How long a call waits at most.
+#[derive(Clone, Copy)]
+struct Timeout {
+    duration: Reading,
+    /// The `struct timespec` that gets the time that is left, and the size of its fields.
+    place: Option<(Value, u8)>,
+}
 
 impl Task<'_, '_> {
     /// The events of a descriptor, among those that are wanted and those that are always told.
@@ -34,33 +46,67 @@ impl Task<'_, '_> {
             Kind::Pipe(held) if opening.can_read() => {
                 when(held > 0, IN) | when(!has_end(Opening::can_write), HUNG_UP)
             }
-            Kind::Pipe(held) if held > super::write::PIPE_CAPACITY / 4 => {
+            Kind::Pipe(held) if held > PIPE_CAPACITY / 4 => {
                 return unsupported("polling a well-filled pipe");
             }
             Kind::Pipe(_) => OUT | when(!has_end(Opening::can_read), ERROR),
+            Kind::Random(BLOCKING_RANDOM) => IN,
             _ => IN | OUT,
         };
         Ok(events & (wanted | ERROR | HUNG_UP))
     }
 
-    /// Waits as a call does that finds nothing ready. Without a timeout that would be for ever.
-    fn wait(&mut self, timeout: Option<Reading>) -> Result<(), Failure> {
-        match timeout {
-            Some(duration) => self.sleep(duration),
-            None => unsupported("waiting for an event that only a signal could bring"),
+    /// Ends a call that has found something ready, or else waits. Without a timeout that would be for ever.
+    fn wait(&mut self, is_ready: bool, timeout: Option<Timeout>) -> Result<(), Failure> {
+        let Some(Timeout { duration, place }) = timeout else {
+            return if is_ready {
+                Ok(())
+            } else {
+                unsupported("waiting for an event that only a signal could bring")
+            };
+        };
+        let place = place.filter(|_| duration != Reading { whole: NONE, nanoseconds: NONE });
+        if let Some((pointer, size)) = place {
+            after_effect(self.buffer(pointer, Value::Number(2 * u64::from(size)), Usage::Write))?;
         }
+        if !is_ready {
+            self.sleep(duration)?;
+        }
+        if let Some((pointer, size)) = place {
+            let left = if is_ready { self.time_left(duration) } else { [NONE; 2] };
+            self.write_pair(pointer, size, left)?;
+        }
+        Ok(())
     }
 
-    fn timeout(&mut self, pointer: Value, size: u8) -> Result<Option<Reading>, Failure> {
-        if self.is_null(pointer)? { Ok(None) } else { self.duration(pointer, size).map(Some) }
+    /// Any time up to a duration, since even a call that does not wait takes a while.
+    fn time_left(&self, Reading { whole, nanoseconds }: Reading) -> [Value; 2] {
+        if self.linux.settings.stances.pin(Luck::Time).is_some() {
+            return [whole, nanoseconds];
+        }
+        let world = self.world;
+        let least = |width, left, right| {
+            world.select(width, world.binary(BinaryOp::Less, width, left, right), left, right)
+        };
+        let seconds = least(64, self.draw_for_call(Luck::Time, "left", 64, i64::MAX as u64), whole);
+        let fraction = self.draw_for_call(Luck::Time, "left.ns", 32, BILLION - 1);
+        let is_tied = world.binary(BinaryOp::Equal, 64, seconds, whole);
+        [seconds, world.select(32, is_tied, least(32, fraction, nanoseconds), fraction)]
+    }
+
+    fn timeout(&mut self, pointer: Value, size: u8) -> Result<Option<Timeout>, Failure> {
+        if self.is_null(pointer)? {
+            return Ok(None);
+        }
+        Ok(Some(Timeout { duration: self.duration(pointer, size)?, place: Some((pointer, size)) }))
     }
 
     pub(super) fn poll(&mut self, array: Value, count: Value, milliseconds: Value) -> Reply {
-        let timeout = u64::try_from(self.int(milliseconds)?).ok().map(|milliseconds| Reading {
+        let duration = u64::try_from(self.int(milliseconds)?).ok().map(|milliseconds| Reading {
             whole: Value::Number(milliseconds / 1000),
             nanoseconds: Value::Number(milliseconds % 1000 * 1_000_000),
         });
-        self.poll_until(array, count, timeout)
+        self.poll_until(array, count, duration.map(|duration| Timeout { duration, place: None }))
     }
 
     pub(super) fn ppoll(
@@ -84,9 +130,11 @@ impl Task<'_, '_> {
         Ok(())
     }
 
-    fn poll_until(&mut self, array: Value, count: Value, timeout: Option<Reading>) -> Reply {
+    fn poll_until(&mut self, array: Value, count: Value, timeout: Option<Timeout>) -> Reply {
         let count = self.int(count)? as u32;
-        require(count <= MOST_DESCRIPTORS, Errno::Invalid)?;
+        if count > MOST_DESCRIPTORS {
+            return Err(self.past_limit(Errno::Invalid));
+        }
         let mut results = Vec::new();
         for entry in (0..u64::from(count)).map(|index| 8 * index) {
             let (number, wanted) = (self.load_field(array, entry, 4)?, self.load_field(array, entry + 4, 2)?);
@@ -98,9 +146,7 @@ impl Task<'_, '_> {
             results.push((self.buffer(field, Value::Number(2), Usage::Write)?, events));
         }
         let ready = results.iter().filter(|&&(_, events)| events != 0).count();
-        if ready == 0 {
-            self.wait(timeout)?;
-        }
+        self.wait(ready > 0, timeout)?;
         for (address, events) in results {
             self.machine.memory.write(self.world, address, 2, Value::Number(events));
         }
@@ -124,22 +170,19 @@ impl Task<'_, '_> {
                 let (asked, mut ready) = (self.number(self.world.extract(asked, 0, used as u8))?, 0_u64);
                 for bit in (0..used).filter(|bit| asked >> bit & 1 != 0) {
                     let events = self.events(first + bit, wanted)?;
-                    require(events != INVALID, Errno::BadDescriptor)?;
+                    if events == INVALID {
+                        // The kernel looks no further than its table, which has at least a word's worth.
+                        let is_closed = self.process.shape.descriptors.get(first + bit).is_none();
+                        require(first > 0 || !is_closed, Errno::BadDescriptor)?;
+                        return unsupported("selecting a high descriptor that is closed, or one for a path,");
+                    }
                     ready |= u64::from(events & wanted != 0) << bit;
                 }
                 results.push((self.buffer(pointer, Value::Number(word.into()), Usage::Write)?, ready));
             }
         }
         let ready: u32 = results.iter().map(|(_, ready)| ready.count_ones()).sum();
-        if ready == 0 {
-            let left = timeout
-                .map(|_| self.buffer(limit, Value::Number(2 * u64::from(size)), Usage::Write))
-                .transpose()?;
-            self.wait(timeout)?;
-            if let Some(left) = left {
-                self.machine.memory.write_bytes(self.world, left, &vec![0; 2 * usize::from(size)]);
-            }
-        }
+        self.wait(ready > 0, timeout)?;
         for (address, ready) in results {
             self.machine.memory.write(self.world, address, word, Value::Number(ready));
         }

@@ -3,6 +3,7 @@
 use surely_machine::{Fault, Stop, Value};
 
 use crate::linux::Ending;
+use crate::task::unsupported;
 
 /// The numbers are the same on every supported architecture.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,6 +17,7 @@ pub(super) enum Errno {
     NoMemory = 12,
     Denied = 13,
     BadAddress = 14,
+    Busy = 16,
     Exists = 17,
     NoDevice = 19,
     NotFolder = 20,
@@ -24,6 +26,7 @@ pub(super) enum Errno {
     SystemFull = 23,
     TooManyOpen = 24,
     NotTerminal = 25,
+    TextBusy = 26,
     NoSpace = 28,
     NotSeekable = 29,
     BrokenPipe = 32,
@@ -51,6 +54,14 @@ pub(super) const SUCCESS: Reply = Ok(Value::Number(0));
 /// Fails with an error unless a condition holds.
 pub(super) fn require(condition: bool, errno: Errno) -> Result<(), Failure> {
     if condition { Ok(()) } else { Err(errno.into()) }
+}
+
+/// For a result that the kernel stores once the call has taken effect, which a fault there does not undo.
+pub(super) fn after_effect<T>(stored: Result<T, Stop>) -> Result<T, Failure> {
+    match stored {
+        Err(Stop::Fault(Fault::Memory)) => unsupported("a system call that faults after it has taken effect"),
+        other => Ok(other?),
+    }
 }
 
 impl From<Stop> for Failure {

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use surely_ir::BinaryOp;
+use surely_ir::{BinaryOp, mask};
 use surely_machine::{Stop, Value};
 
-use super::{Errno, Failure, Reply, SUCCESS, require};
+use super::{Errno, Failure, Reply, SUCCESS, after_effect, require};
 use crate::linux::Ending;
 use crate::task::{Task, unsupported};
 
@@ -17,10 +17,11 @@ pub(crate) const FPE: i32 = 8;
 const KILL: i32 = 9;
 pub(crate) const SEGV: i32 = 11;
 pub(super) const PIPE: i32 = 13;
+const CONT: i32 = 18;
 const STOP: i32 = 19;
 const LAST: i32 = 64;
 /// `CHLD`, `CONT`, `URG` and `WINCH`.
-const HARMLESS: [i32; 4] = [17, 18, 23, 28];
+const HARMLESS: [i32; 4] = [17, CONT, 23, 28];
 const SET_SIZE: u64 = 8;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -46,6 +47,8 @@ const fn bit(signal: i32) -> u64 {
 }
 
 const UNBLOCKABLE: u64 = bit(KILL) | bit(STOP);
+/// `STOP`, `TSTP`, `TTIN` and `TTOU`.
+const STOPPING: u64 = 0b1111 * bit(STOP);
 
 impl Signals {
     pub(super) fn has_pending(&self) -> bool {
@@ -58,7 +61,7 @@ impl Signals {
             Disposition::Handle => unsupported(format_args!("running the handler of signal {signal}")),
             Disposition::Ignore => Ok(()),
             Disposition::Default if HARMLESS.contains(&signal) => Ok(()),
-            Disposition::Default if (STOP..STOP + 4).contains(&signal) => unsupported("stopping the process"),
+            Disposition::Default if bit(signal) & STOPPING != 0 => unsupported("stopping the process"),
             Disposition::Default => Err(Failure::Ends(Ending::Killed(signal))),
         }
     }
@@ -86,10 +89,18 @@ impl Task<'_, '_> {
 
     /// Sends the process a signal.
     pub(super) fn raise(&mut self, signal: i32) -> Result<(), Failure> {
-        if self.process.shape.signals.blocked & bit(signal) == 0 {
-            return self.process.shape.signals.deliver(signal);
+        let signals = Arc::make_mut(&mut self.process.shape.signals);
+        if signals.blocked & bit(signal) == 0 {
+            signals.deliver(signal)?;
+        } else {
+            signals.pending |= bit(signal);
         }
-        Arc::make_mut(&mut self.process.shape.signals).pending |= bit(signal);
+        // Stopping and going on cancel each other.
+        if signal == CONT {
+            signals.pending &= !STOPPING;
+        } else if bit(signal) & STOPPING != 0 {
+            signals.pending &= !bit(CONT);
+        }
         Ok(())
     }
 
@@ -128,14 +139,17 @@ impl Task<'_, '_> {
                     action[0] = special;
                 }
             }
-            let (mask, allowed) =
-                (&mut action[mask_at as usize], !UNBLOCKABLE & surely_ir::mask(self.world.width));
-            *mask = self.world.binary(BinaryOp::And, self.world.width, *mask, Value::Number(allowed));
+            let width = self.world.width;
+            for (index, kept) in [(1, self.dialect().action_flags()), (mask_at as usize, !UNBLOCKABLE)] {
+                action[index] =
+                    self.world.binary(BinaryOp::And, width, action[index], Value::Number(kept & mask(width)));
+            }
         }
         if !self.is_null(old)? {
             let before = self.process.shape.signals.actions.get(&signal).cloned();
             let before = before.unwrap_or_else(|| vec![Value::Number(0); words as usize]);
-            self.write_fields(old, &before.into_iter().map(|value| (value, word)).collect::<Vec<_>>())?;
+            let fields: Vec<_> = before.into_iter().map(|value| (value, word)).collect();
+            after_effect(self.write_fields(old, &fields))?;
         }
         if changes {
             let signals = Arc::make_mut(&mut self.process.shape.signals);
@@ -156,7 +170,7 @@ impl Task<'_, '_> {
 
     /// Changes which signals are blocked, among those that a set of `size` bytes holds.
     pub(super) fn change_mask(&mut self, how: Value, new: Value, old: Value, size: u8) -> Reply {
-        let (before, held) = (self.process.shape.signals.blocked, surely_ir::mask(8 * size));
+        let (before, held) = (self.process.shape.signals.blocked, mask(8 * size));
         let mut blocked = before;
         if !self.is_null(new)? {
             let set = self.machine.load(self.engine, new, size)?;
@@ -169,10 +183,16 @@ impl Task<'_, '_> {
             };
         }
         let signals = &self.process.shape.signals;
-        let mut due = (1..=LAST).filter(|&signal| signals.pending & !blocked & bit(signal) != 0);
-        due.try_for_each(|signal| signals.deliver(signal))?;
+        let due = (1..=LAST).filter(|&signal| signals.pending & !blocked & bit(signal) != 0);
+        let mut effects = due.filter_map(|signal| signals.deliver(signal).err());
+        match (effects.next(), effects.next()) {
+            (None, _) => {}
+            (Some(effect), None) => return Err(effect),
+            // Their order depends on how each was sent.
+            (Some(_), Some(_)) => return unsupported("taking several signals at once"),
+        }
         if !self.is_null(old)? {
-            self.write_fields(old, &[(Value::Number(before & held), size)])?;
+            after_effect(self.write_fields(old, &[(Value::Number(before & held), size)]))?;
         }
         let signals = Arc::make_mut(&mut self.process.shape.signals);
         (signals.blocked, signals.pending) = (blocked, signals.pending & blocked);
@@ -206,7 +226,7 @@ impl Task<'_, '_> {
         }
         if !self.is_null(old)? {
             let fields = before.unwrap_or([0, DISABLE as u64, 0].map(Value::Number));
-            self.write_fields(old, &fields.map(|field| (field, word)))?;
+            after_effect(self.write_fields(old, &fields.map(|field| (field, word))))?;
         }
         Arc::make_mut(&mut self.process.shape.signals).stack = stack;
         SUCCESS

@@ -4,15 +4,16 @@ use surely_ir::BinaryOp;
 use surely_machine::{PAGE, Value};
 
 use super::operands::Field;
-use super::{Failure, Reply, SUCCESS};
+use super::{Errno, Failure, Reply, SUCCESS, require};
 use crate::Luck;
 use crate::clock::Reading;
 use crate::reliance::Reliance;
 use crate::task::Task;
-use crate::vfs::{Data, Id, Kind, Node};
+use crate::vfs::{Data, Id, Kind, Node, Stamp};
 
 /// The flags that concern only network file systems and automatic mounts.
-const HINTS: i32 = 0x800 | 0x6000;
+const HINTS: i32 = 0x800 | SYNC_OR_NOT;
+const SYNC_OR_NOT: i32 = 0x6000;
 /// The minor numbers of the devices that hold pipes and everything else. Their major number is 0.
 const PIPES: u64 = 13;
 const FILES: u64 = 30;
@@ -37,10 +38,15 @@ fn number(value: impl Into<u64>) -> Value {
 
 impl Task<'_, '_> {
     /// When a node was last read, written and changed.
-    pub(super) fn stamps(&self, id: Id, node: &Node) -> [Reading; 3] {
+    fn stamps(&self, id: Id, node: &Node) -> [Reading; 3] {
         let source = self.linux.settings.stances.source(Luck::Time);
-        let name = format!("time.file.{}.{}", id.inode(), node.changes);
-        node.stamps.map(|stamp| stamp.unwrap_or_else(|| Reading::any_date(self.world, source, &name)))
+        let draw =
+            |event| Reading::any_date(self.world, source, &format!("time.file.{}.{event}", id.inode()));
+        node.stamps.map(|stamp| match stamp {
+            Stamp::Known(reading) => reading,
+            Stamp::Change(number) => draw(number.to_string()),
+            Stamp::Read(number) => draw(format!("{number}.read")),
+        })
     }
 
     fn status(&self, id: Id) -> Status {
@@ -128,11 +134,18 @@ impl Task<'_, '_> {
         SUCCESS
     }
 
-    pub(super) fn statx(&mut self, at: Value, path: Value, flags: Value, buffer: Value) -> Reply {
+    pub(super) fn statx(&mut self, [at, path, flags, wanted, buffer]: [Value; 5]) -> Reply {
         const BASIC_FIELDS: u32 = 0x7ff;
         /// Of the times of the last read, write and change.
         const STAMPS: [u64; 3] = [64, 112, 96];
+        let wanted = self.int(wanted)?;
+        require(wanted >= 0 && self.int(flags)? & SYNC_OR_NOT != SYNC_OR_NOT, Errno::Invalid)?;
         let status = self.status_at(at, path, flags)?;
+        if wanted as u32 & !BASIC_FIELDS != 0 {
+            self.rely_on(Reliance::Lacks(
+                "the fields that `statx` adds to `stat`, such as the time of birth",
+            ));
+        }
         let mut fields: Vec<Field> = vec![
             (0, 4, number(BASIC_FIELDS)),
             (4, 4, number(PAGE)),

@@ -2,7 +2,7 @@
 
 use surely_machine::{Stop, Value};
 
-use super::lookup::WORKING_FOLDER;
+use super::lookup::HERE;
 use super::{Failure, Reply};
 use crate::Luck;
 use crate::reliance::Reliance;
@@ -66,11 +66,10 @@ impl Task<'_, '_> {
         self.rely_on(Reliance::TemporaryNames);
         let name = format!("T{:05}", self.process.shape.tree.made() % 100_000);
         self.write_bytes(self.world.offset(template, prefix.len() as i64), name.as_bytes())?;
-        let here = Value::Number((WORKING_FOLDER as u32).into());
         if function == Temporary::Folder {
-            return self.mkdir(here, template, Value::Number(0o700)).map(|_| template);
+            return self.mkdir(HERE, template, Value::Number(0o700)).map(|_| template);
         }
         let flags = flags & !flag::ACCESS | flag::READ_WRITE | flag::CREATE | flag::EXCLUSIVE;
-        self.open(here, template, Value::Number(flags.into()), Value::Number(0o600))
+        self.open(HERE, template, Value::Number(flags.into()), Value::Number(0o600))
     }
 }

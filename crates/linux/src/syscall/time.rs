@@ -4,7 +4,7 @@ use surely_ir::BinaryOp;
 use surely_machine::{Usage, Value};
 use surely_term::Domain;
 
-use super::{Errno, Failure, Reply, SUCCESS, require};
+use super::{Errno, Failure, Reply, SUCCESS, after_effect, require};
 use crate::Luck;
 use crate::clock::{BILLION, Clock, Reading};
 use crate::reliance::Reliance;
@@ -13,6 +13,8 @@ use crate::task::{Task, unsupported};
 /// A longer sleep could outlast the calendar.
 const LONGEST_SLEEP: u64 = 1 << 32;
 const TICKS_PER_SECOND: u64 = 100;
+/// All of the processor's time counts as the program's own.
+const ONLY_OWN_TIME: Reliance = Reliance::Lacks("any count of resources but the program's own time");
 
 impl Task<'_, '_> {
     /// Reads a clock, once the place for the result has been checked.
@@ -24,10 +26,15 @@ impl Task<'_, '_> {
     }
 
     fn clock(&mut self, id: Value) -> Result<Clock, Failure> {
-        // The coarse, raw and per-thread clocks are ordered with their kin only approximately.
         match self.int(id)? {
             0 | 5 => Ok(Clock::Calendar),
-            1 | 4 | 6 | 7 => Ok(Clock::Monotonic),
+            1 => Ok(Clock::Monotonic),
+            4 | 6 | 7 => {
+                self.rely_on(Reliance::That(
+                    "The outcome does not depend on how the raw, coarse and boot-time clocks differ from the monotonic one.",
+                ));
+                Ok(Clock::Monotonic)
+            }
             2 | 3 => Ok(Clock::Processor),
             10 | 12.. => Err(Errno::Invalid.into()),
             id => unsupported(format_args!("clock {id}")),
@@ -63,7 +70,7 @@ impl Task<'_, '_> {
         SUCCESS
     }
 
-    fn write_pair(&mut self, buffer: Value, size: u8, [whole, fraction]: [Value; 2]) -> Reply {
+    pub(super) fn write_pair(&mut self, buffer: Value, size: u8, [whole, fraction]: [Value; 2]) -> Reply {
         self.write_structure(
             buffer,
             2 * u64::from(size),
@@ -157,10 +164,10 @@ impl Task<'_, '_> {
         world.extract(world.binary(BinaryOp::Add, 64, whole, rest), 0, world.width)
     }
 
-    /// All of the processor's time counts as the program's own.
     pub(super) fn times(&mut self, buffer: Value) -> Reply {
         let word = self.world.word();
         if !self.is_null(buffer)? {
+            self.rely_on(ONLY_OWN_TIME);
             let used = self.read_clock(Clock::Processor, buffer, 4 * word)?;
             self.write_structure(buffer, 4 * u64::from(word), &[(0, word, self.ticks(used))])?;
         }
@@ -173,7 +180,7 @@ impl Task<'_, '_> {
         let (word, mut fields) = (self.world.word(), Vec::new());
         let who @ CHILDREN..=1 = self.int(who)? else { return Err(Errno::Invalid.into()) };
         if who != CHILDREN {
-            self.rely_on(Reliance::Lacks("any count of resources but the processor's time"));
+            self.rely_on(ONLY_OWN_TIME);
             let used = self.read_clock(Clock::Processor, buffer, WORDS * word)?;
             fields = vec![(0, word, used.whole), (word.into(), word, self.microseconds(used))];
         }
@@ -190,6 +197,20 @@ impl Task<'_, '_> {
         self.world.draw(source, name, 32, Domain { low: 1, high, alignment: 0 })
     }
 
+    /// The same as seconds and microseconds, which round to no more than the alarm was set for.
+    fn timer_left(&self) -> [Value; 2] {
+        const MOST_MICROSECONDS: u64 = 999_999;
+        if self.process.shape.alarm.is_none() {
+            return [Value::Number(0); 2];
+        }
+        let less = |left, right| self.world.binary(BinaryOp::Subtract, 32, left, right);
+        let gone = match self.linux.settings.stances.pin(Luck::Time) {
+            Some(_) => Value::Number(0),
+            None => self.draw_for_call(Luck::Time, "alarm.us", 32, MOST_MICROSECONDS - 1),
+        };
+        [less(self.alarm_left(), Value::Number(1)), less(Value::Number(MOST_MICROSECONDS), gone)]
+    }
+
     fn set_alarm(&mut self, seconds: u64) {
         self.rely_on(Reliance::Alarm);
         self.process.shape.alarm = (seconds > 0).then_some(seconds);
@@ -204,17 +225,22 @@ impl Task<'_, '_> {
     /// As far as `alarm` needs it, on architectures that lack that call.
     pub(super) fn setitimer(&mut self, which: Value, new: Value, old: Value) -> Reply {
         let word = self.world.word();
-        let fields = (0..4).map(|index| self.load_word(new, index).and_then(|field| self.number(field)));
-        let fields = fields.collect::<Result<Vec<u64>, _>>()?;
-        let (0, &[0, 0, seconds @ ..=0x7fff_ffff, 0]) = (self.int(which)?, &fields[..]) else {
+        let mut fields = [0; 4];
+        if !self.is_null(new)? {
+            for (index, field) in (0..).zip(&mut fields) {
+                *field = self.load_word(new, index).and_then(|value| self.number(value))?;
+            }
+        }
+        let (0, [0, 0, seconds @ ..=0x7fff_ffff, 0]) = (self.int(which)?, fields) else {
             return unsupported("a timer that is more than an alarm");
         };
         if !self.is_null(old)? {
-            self.write_structure(
+            let ([whole, fraction], size) = (self.timer_left(), u64::from(word));
+            after_effect(self.write_structure(
                 old,
-                4 * u64::from(word),
-                &[(2 * u64::from(word), word, self.alarm_left())],
-            )?;
+                4 * size,
+                &[(2 * size, word, whole), (3 * size, word, fraction)],
+            ))?;
         }
         self.set_alarm(seconds);
         SUCCESS

@@ -22,6 +22,8 @@ pub(crate) mod flag {
     pub const TRUNCATE: u32 = 0o1000;
     pub const APPEND: u32 = 0o2000;
     pub const NONBLOCK: u32 = 0o4000;
+    pub const DATA_SYNC: u32 = 0o10_000;
+    /// Includes `DATA_SYNC`.
     pub const SYNC: u32 = 0o4_010_000;
     pub const ASYNC: u32 = 0o20_000;
     pub const NO_ATIME: u32 = 0o1_000_000;

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use surely_machine::Value;
 use surely_problem::{Channel, Problem};
 
-use super::{Data, Folder, HostFile, Id, Kind, Listing, Name, Node, User};
+use super::{Data, Folder, HostFile, Id, Kind, Listing, Name, Node, Stamp, User};
 use crate::clock::Reading;
 
 /// Where the input is, if it is a file.
@@ -34,6 +34,8 @@ pub(crate) enum Found {
 pub(crate) struct Given {
     table: Mutex<Table>,
     pub working_folder: Id,
+    /// The file that the problem is about.
+    pub program: Option<Id>,
     /// Whoever runs the analysis, since a replay runs as them too.
     pub user: User,
     pub groups: Vec<u32>,
@@ -63,17 +65,18 @@ impl Given {
         }
         let working_folder = table.admit(&here, Listing::Partial).unwrap_or(Id::ROOT);
         if problem.channel() == Channel::File {
-            table.put(INPUT_PATH, Node::new(Kind::File(Data::Input), 0o644, user));
+            table.put(INPUT_PATH, Node::old(Kind::File(Data::Input), 0o644, user));
         }
         let named = problem.readable_files();
-        for path in named.iter().chain([&problem.program]) {
+        for path in &named {
             table.admit(&here.join(path), Listing::Whole);
         }
+        let program = table.admit(&here.join(&problem.program), Listing::Whole);
         for argument in problem.arguments.iter().map(Path::new).filter(|argument| argument.is_dir()) {
             table.admit(&here.join(argument), Listing::Withheld);
         }
         let groups = groups.into_iter().map(|group| group.as_raw()).collect();
-        Self { table: Mutex::new(table), working_folder, user, groups, named }
+        Self { table: Mutex::new(table), working_folder, program, user, groups, named }
     }
 
     pub fn node(&self, index: u32) -> Node {
@@ -108,9 +111,9 @@ impl Table {
     fn with_kernel_nodes(user: User, program: &Path) -> Self {
         let mut table = Self::default();
         let root = Folder { parent: Id::ROOT, name: Arc::from([]), listing: Listing::Partial };
-        table.nodes.push((Node::new(Kind::Folder(root), 0o755, User::ROOT), "/".into()));
+        table.nodes.push((Node::old(Kind::Folder(root), 0o755, User::ROOT), "/".into()));
         for stream in [Kind::Input(0), Kind::Output, Kind::Output] {
-            table.nodes.push((Node::new(stream, 0o600, user), PathBuf::new()));
+            table.nodes.push((Node::old(stream, 0o600, user), PathBuf::new()));
         }
         let devices = [
             ("/dev/null", Kind::Null),
@@ -120,7 +123,7 @@ impl Table {
             ("/dev/urandom", Kind::Random(9)),
         ];
         for (path, kind) in devices {
-            table.put(path, Node::new(kind, 0o666, User::ROOT));
+            table.put(path, Node::old(kind, 0o666, User::ROOT));
         }
         let links: [(&str, &[u8]); 5] = [
             ("/dev/fd", b"/proc/self/fd"),
@@ -130,10 +133,10 @@ impl Table {
             ("/proc/self/exe", program.as_os_str().as_bytes()),
         ];
         for (path, target) in links {
-            table.put(path, Node::new(Kind::Link(target.into()), 0o777, User::ROOT));
+            table.put(path, Node::old(Kind::Link(target.into()), 0o777, User::ROOT));
         }
         for path in ["/sys/devices/system/cpu/online", "/sys/devices/system/cpu/possible"] {
-            table.put(path, Node::new(Kind::File(Data::Fixed(b"0\n")), 0o444, User::ROOT));
+            table.put(path, Node::old(Kind::File(Data::Fixed(b"0\n")), 0o444, User::ROOT));
         }
         let descriptors = table.kernel_folder(Path::new("/proc/self/fd"));
         table.reveal(descriptors, Listing::Descriptors);
@@ -173,7 +176,7 @@ impl Table {
                 return id;
             }
             let folder = Folder { parent, name: name.into(), listing: Listing::Kernel };
-            self.add(parent, name, Node::new(Kind::Folder(folder), 0o755, User::ROOT))
+            self.add(parent, name, Node::old(Kind::Folder(folder), 0o755, User::ROOT))
         })
     }
 
@@ -277,8 +280,11 @@ fn host_node(kind: Kind, metadata: &Metadata) -> Node {
         (metadata.ctime(), metadata.ctime_nsec()),
     ];
     let stamps = stamps.map(|(seconds, nanoseconds)| {
-        Some(Reading { whole: Value::Number(seconds as u64), nanoseconds: Value::Number(nanoseconds as u64) })
+        Stamp::Known(Reading {
+            whole: Value::Number(seconds as u64),
+            nanoseconds: Value::Number(nanoseconds as u64),
+        })
     });
     let owner = User { id: metadata.uid(), group: metadata.gid() };
-    Node { links: metadata.nlink() as u32, stamps, ..Node::new(kind, metadata.mode() as u16 & 0o7777, owner) }
+    Node { links: metadata.nlink() as u32, stamps, ..Node::old(kind, metadata.mode() as u16 & 0o7777, owner) }
 }

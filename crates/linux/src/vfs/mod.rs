@@ -9,12 +9,12 @@ mod unknown;
 
 use std::sync::Arc;
 
-use imbl::{OrdMap, Vector};
-use surely_machine::{Value, World};
+use imbl::{OrdMap, OrdSet, Vector};
+use surely_machine::{Base, Value, World};
 
 pub(crate) use self::descriptors::{Descriptors, MOST_DESCRIPTORS, Opening, flag};
 pub(crate) use self::given::{Found, Given, INPUT_PATH, MOST_LINKS};
-pub(crate) use self::node::{Data, Folder, HostFile, Id, Kind, Listing, Name, Node, Sharing, User};
+pub(crate) use self::node::{Data, Folder, HostFile, Id, Kind, Listing, Name, Node, Sharing, Stamp, User};
 pub(crate) use self::unknown::may_be_absent;
 
 /// One path's changes to the tree, apart from the bytes that it has written.
@@ -25,12 +25,21 @@ pub(crate) struct Tree {
     pub names: OrdMap<(Id, Name), Option<Id>>,
     pub working_folder: Id,
     pub umask: u16,
+    /// The regions with a shared mapping of a file that was opened only for reading.
+    pub sealed: OrdSet<Base>,
     made: u32,
 }
 
 impl Tree {
     pub fn new(working_folder: Id) -> Self {
-        Self { nodes: OrdMap::new(), names: OrdMap::new(), working_folder, umask: 0o022, made: 0 }
+        Self {
+            nodes: OrdMap::new(),
+            names: OrdMap::new(),
+            working_folder,
+            umask: 0o022,
+            sealed: OrdSet::new(),
+            made: 0,
+        }
     }
 
     /// How many nodes the path has made.

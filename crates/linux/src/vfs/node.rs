@@ -58,11 +58,21 @@ pub(crate) struct Node {
     pub permissions: u16,
     pub owner: User,
     pub links: u32,
-    /// When it was last read, written and changed. What is absent is luck.
-    pub stamps: [Option<Reading>; 3],
-    /// How often it has changed, which names that luck.
+    /// When it was last read, written and changed.
+    pub stamps: [Stamp; 3],
+    /// How often it has changed.
     pub changes: u64,
     pub sharing: Sharing,
+}
+
+/// One of a node's times. Those that are luck are equal only if one event has set them.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Stamp {
+    Known(Reading),
+    /// That of the change with this number.
+    Change(u64),
+    /// That of the first read after it.
+    Read(u64),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -155,7 +165,16 @@ impl PartialEq for HostFile {
 impl Node {
     pub fn new(kind: Kind, permissions: u16, owner: User) -> Self {
         let links = if matches!(kind, Kind::Folder(_)) { 2 } else { 1 };
-        Self { kind, permissions, owner, links, stamps: [None; 3], changes: 0, sharing: Sharing::None }
+        let stamps = [Stamp::Change(0); 3];
+        Self { kind, permissions, owner, links, stamps, changes: 0, sharing: Sharing::None }
+    }
+
+    /// A node that is older than the process, so that its times need not be equal.
+    pub fn old(kind: Kind, permissions: u16, owner: User) -> Self {
+        let mut node = Self::new(kind, permissions, owner);
+        node.mark_written();
+        node.mark_changed();
+        node
     }
 
     pub fn folder(&self) -> Option<&Folder> {
@@ -186,12 +205,19 @@ impl Node {
 
     /// Notes a change of its owner, permissions or links.
     pub fn mark_changed(&mut self) {
-        self.stamps[2] = None;
+        self.changes += 1;
+        self.stamps[2] = Stamp::Change(self.changes);
     }
 
     /// Notes a change of its contents.
     pub fn mark_written(&mut self) {
-        self.changes += 1;
-        self.stamps[1..].fill(None);
+        self.mark_changed();
+        self.stamps[1] = self.stamps[2];
+    }
+
+    /// Notes a read, and tells whether that shows. As with `relatime`, only the first after a change does.
+    pub fn mark_read(&mut self) -> bool {
+        let stamp = Stamp::Read(self.changes);
+        std::mem::replace(&mut self.stamps[0], stamp) != stamp
     }
 }

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <limits.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
@@ -22,6 +23,7 @@
 #include <sys/syscall.h>
 #include <sys/sysinfo.h>
 #include <sys/sysmacros.h>
+#include <sys/time.h>
 #include <sys/uio.h>
 #include <sys/utsname.h>
 #include <time.h>
@@ -31,6 +33,13 @@
 #define TRY(call) (errno = 0, show(__LINE__, #call, (call)))
 #define BAD ((void *)8)
 #define MAPS(...) (mmap(__VA_ARGS__) == MAP_FAILED ? -1 : 0)
+
+// Under a 64-bit kernel, no buffer of a 32-bit process reaches past the last address.
+#ifdef __i386__
+#define ENDLESS BAD, 1
+#else
+#define ENDLESS text, -1
+#endif
 
 static char text[8192];
 
@@ -72,7 +81,7 @@ static void streams(void) {
     for (int i = 0; i < 4; i++) TRY(waits[i].revents);
     int again = TRY(open("/dev/stdin", O_RDONLY | O_NONBLOCK));
     TRY(read(again, text, 2)), TRY(read(0, text, 99)), TRY(read(0, text, 99)), close(again);
-    TRY(read(-1, text, 1)), TRY(close(3)), TRY(fstat(77, &s));
+    TRY(read(-1, text, 1)), TRY(close(3)), TRY(fstat(77, &s)), TRY(readv(77, BAD, 1)), TRY(open("/dev/fd/00", O_RDONLY));
 }
 
 static void descriptors(void) {
@@ -82,6 +91,7 @@ static void descriptors(void) {
     TRY(lseek(fd, -11, SEEK_END)), TRY(lseek(fd, 0, 9)), TRY(lseek(fd, 5000000000LL, SEEK_SET)), TRY(read(fd, text, 1));
     TRY(lseek(fd, 2, SEEK_DATA)), TRY(lseek(fd, 2, SEEK_HOLE)), TRY(lseek(fd, 10, SEEK_DATA));
     TRY(pread(fd, text, 4, 8)), TRY(pread(fd, text, 4, 1LL << 32)), TRY(pread(fd, text, 4, -1)), TRY(write(fd, text, 1));
+    TRY(pread(fd, text, 4, LLONG_MAX - 3)), TRY(pread(fd, ENDLESS, 0)), TRY(posix_fadvise(fd, 0, -1, POSIX_FADV_NORMAL));
     TRY(dup2(fd, 20)), TRY(dup2(fd, fd)), TRY(dup3(fd, fd, 0)), TRY(dup3(fd, 21, O_CLOEXEC)), TRY(dup3(fd, 22, 1));
     TRY(dup2(50, 20)), TRY(dup2(fd, -1)), TRY(fcntl(fd, F_DUPFD, 20)), TRY(fcntl(fd, F_DUPFD_CLOEXEC, 10)), TRY(fcntl(fd, F_DUPFD, -1));
     TRY(fcntl(fd, F_SETFL, O_NONBLOCK | O_RDWR)), TRY(fcntl(20, F_GETFL) & 07777), TRY(ftruncate(fd, 0));
@@ -110,8 +120,10 @@ static void devices(void) {
     for (int i = 0; i < 4; i++) {
         int fd = open(paths[i], O_RDWR | O_TRUNC);
         look(paths[i]), TRY(read(fd, text, 5)), TRY(write(fd, text, 5)), TRY(lseek(fd, 9, SEEK_SET)), TRY(isatty(fd)), TRY(errno);
-        TRY(MAPS(0, 1, PROT_READ, MAP_PRIVATE, fd, 0)), close(fd);
+        TRY(write(fd, BAD, 1)), TRY(MAPS(0, 1, PROT_READ, MAP_PRIVATE, fd, 0)), close(fd);
     }
+    struct pollfd pool = { open("/dev/random", O_RDWR), POLLIN | POLLOUT };
+    TRY(poll(&pool, 1, 0)), TRY(pool.revents), close(pool.fd), TRY(truncate("/dev/null", 0));
     TRY(getrandom(text, 9, 0)), TRY(getrandom(text, 9, 64)), TRY(getrandom(BAD, 9, 0));
 }
 
@@ -137,6 +149,7 @@ static void files(void) {
     describe(&s), TRY(s.st_mtim.tv_sec), TRY(s.st_mtim.tv_nsec), TRY(s.st_blksize >= 512);
     struct statx x;
     TRY(statx(fd, "", AT_EMPTY_PATH, STATX_BASIC_STATS, &x)), TRY(x.stx_size), TRY(x.stx_mtime.tv_sec), TRY(x.stx_ino == s.st_ino);
+    TRY(statx(fd, "", AT_EMPTY_PATH, 1u << 31, &x)), TRY(statx(fd, "", AT_EMPTY_PATH | AT_STATX_SYNC_TYPE, 0, &x));
     times[0].tv_nsec = 1000000000, TRY(futimens(fd, times)), TRY(fchown(fd, -1, getgid()));
     TRY(unlink("twin")), dump(fd), close(fd), fd = TRY(creat("given", 0)), look("given"), TRY(read(fd, text, 1));
     TRY(write(fd, "mapped", 6)), close(fd);
@@ -160,7 +173,7 @@ static void paths(void) {
     TRY(unlink("z/b/moved")), TRY(rmdir("z/b"));
     struct dirent **entries;
     for (int i = 0, count = scandir(".", &entries, 0, alphasort); i < count; i++) printf("%s %d\n", entries[i]->d_name, entries[i]->d_type);
-    TRY(readlink("/proc/self/exe", text, sizeof text) > 0);
+    TRY(readlink("/proc/self/exe", text, sizeof text) > 0), TRY(open("/proc/self/exe", O_WRONLY)), TRY(rmdir("/"));
 }
 
 static void temporaries(void) {
@@ -177,6 +190,7 @@ static void memory(void) {
     file[1] = 'x', puts(file), dump(fd), TRY(file[4095]), TRY(munmap(file + 1, 1)), TRY(munmap(file, 0)), TRY(munmap(file, 100));
     TRY(MAPS(0, 0, both, anonymous, -1, 0)), TRY(MAPS(0, 1, both, MAP_ANONYMOUS, -1, 0)), TRY(MAPS(0, 1, both, MAP_SHARED, fd, 0));
     TRY(MAPS(0, 1, PROT_READ, MAP_SHARED, fd, 0)), TRY(MAPS(0, 1, both, MAP_PRIVATE, 99, 0)), TRY(MAPS(0, 1, both, MAP_PRIVATE, fd, 1));
+    TRY(MAPS(0, 0, both, MAP_PRIVATE, 99, 0));
     zeros[0] = 1, zeros[4096] = 2, TRY(madvise(zeros, 1, MADV_DONTNEED)), TRY(zeros[0]), TRY(madvise(zeros + 1, 1, MADV_NORMAL));
     zeros = mremap(zeros, 8192, 1 << 20, MREMAP_MAYMOVE), TRY(zeros[4096]), TRY(zeros[99999]), TRY(mremap(zeros, 1 << 20, 8192, 0) == zeros);
     TRY(mprotect(zeros, 1, PROT_READ)), TRY(pread(fd, zeros, 1, 0)), TRY(mprotect(zeros + 1, 1, PROT_READ)), close(fd);
@@ -190,6 +204,8 @@ static void process(void) {
     TRY((after.tv_sec - before.tv_sec) * 1000000000LL + after.tv_nsec - before.tv_nsec >= nap.tv_nsec);
     nap.tv_nsec = -1, TRY(nanosleep(&nap, 0)), TRY(clock_gettime(99, &nap)), TRY(clock_getres(CLOCK_REALTIME, 0));
     TRY(alarm(100)), TRY(alarm(0) > 0), TRY(alarm(0));
+    struct itimerval timer;
+    TRY(alarm(100)), TRY(setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, &timer)), TRY(timer.it_value.tv_sec < 100);
     struct utsname name;
     struct sysinfo info;
     struct rlimit limit;
@@ -201,13 +217,14 @@ static void process(void) {
     TRY(sched_getaffinity(0, sizeof set, &set)), TRY(CPU_COUNT(&set) > 0), TRY(sched_getaffinity(0, 1, &set)), TRY(sched_yield());
     TRY(geteuid()), TRY(getegid()), TRY(getgroups(0, 0)), TRY(getpid() == gettid()), TRY(getppid() == getpid());
     TRY(syscall(SYS_futex, &word, FUTEX_WAIT, 0, 0)), TRY(syscall(SYS_futex, &word, FUTEX_WAKE, 1));
+    TRY(syscall(SYS_futex, (char *)&word + 1, FUTEX_WAKE, 1)), TRY(syscall(SYS_futex, &word, FUTEX_WAKE_BITSET, 1, 0, 0, 0)), TRY(prlimit(0, 99, 0, 0));
     puts(getenv("GIVEN")), TRY(getenv("OTHER") != 0);
 }
 
 static void signals(void) {
-    struct sigaction action = { .sa_handler = exit, .sa_flags = SA_RESTART }, old;
+    struct sigaction action = { .sa_handler = exit, .sa_flags = SA_RESTART | 0x400 }, old;
     sigaddset(&action.sa_mask, SIGKILL), sigaddset(&action.sa_mask, SIGINT);
-    TRY(sigaction(SIGUSR1, &action, 0)), TRY(sigaction(SIGUSR1, 0, &old)), TRY(old.sa_handler == exit), TRY(old.sa_flags & SA_RESTART);
+    TRY(sigaction(SIGUSR1, &action, 0)), TRY(sigaction(SIGUSR1, 0, &old)), TRY(old.sa_handler == exit), TRY(old.sa_flags & (SA_RESTART | 0x400));
     TRY(sigismember(&old.sa_mask, SIGKILL)), TRY(sigismember(&old.sa_mask, SIGINT)), TRY(sigaction(SIGKILL, &action, 0));
     stack_t stack = { text, 0, 100 }, before;
     TRY(sigaltstack(0, &before)), TRY(before.ss_flags), TRY(sigaltstack(&stack, 0)), stack.ss_size = 1 << 16, stack.ss_sp = malloc(1 << 16);
@@ -216,6 +233,9 @@ static void signals(void) {
     sigemptyset(&set), sigaddset(&set, SIGTERM), sigaddset(&set, SIGUSR2), TRY(sigprocmask(9, &set, 0)), TRY(sigprocmask(SIG_BLOCK, &set, 0));
     TRY(raise(SIGCHLD)), TRY(kill(getpid(), 0)), TRY(kill(getpid(), 99)), TRY(raise(SIGTERM)), TRY(raise(SIGUSR2)), signal(SIGUSR2, SIG_IGN);
     sigpending(&pending), TRY(sigismember(&pending, SIGTERM)), TRY(sigismember(&pending, SIGUSR2));
+    sigset_t stop;
+    sigemptyset(&stop), sigaddset(&stop, SIGTSTP), sigprocmask(SIG_BLOCK, &stop, 0), raise(SIGTSTP), raise(SIGCONT);
+    sigpending(&pending), TRY(sigismember(&pending, SIGTSTP));
     ucontext_t context;
     TRY(getcontext(&context)), TRY(sigismember(&context.uc_sigmask, SIGTERM)), TRY(sigismember(&context.uc_sigmask, SIGINT));
     puts("unblocking"), fflush(stdout), sigprocmask(SIG_UNBLOCK, &set, 0);

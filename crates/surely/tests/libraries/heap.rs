@@ -15,6 +15,8 @@ const MISUSES: &str = r#"#include "case.h"
         case 'w': block[-1] = 1; break;
         case 'f': return block[1 << 30];
         case 'm': memset(block, 0, 25); break;
+        case 'c': return memcmp(block, "differs at once, and is long", 25);
+        case 'l': memcpy(block, local, 1 << 30); break;
         case 'u': free(block), block[0] = 1; break;
         case 'v': other = realloc(block, 25); return block[0];
         case 'd': free(block), free(block); break;
@@ -36,7 +38,7 @@ fn compile(text: &str, target: Target, flags: &[&str]) -> Program {
 fn each_misuse_is_a_heap_error_and_nothing_else_is() {
     for target in [X86_64, AARCH64, MUSL] {
         let program = compile(MISUSES, target, &["-static"]);
-        for &which in b"rwfmuvdbs." {
+        for &which in b"rwfmcluvdbs." {
             let verdict = if which == b'.' { "unreachable" } else { "robust" };
             let answer = check(&program, "heap-error", &[which], &[]);
             assert_eq!(answer["verdict"], verdict, "{} on {}: {answer}", char::from(which), target.name);

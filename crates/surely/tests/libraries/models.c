@@ -42,11 +42,13 @@ static char *word(char *text, size_t longest) {
 
 static uint64_t position(const void *found, const char *start) { return found ? (const char *)found - start : -1; }
 
+static int sign(int order) { return (order > 0) - (order < 0); }
+
 static void note_order(int order) {
 #if defined __x86_64__ || defined __riscv
     note(order);
 #else
-    note((order > 0) - (order < 0));
+    note(sign(order));
 #endif
 }
 
@@ -63,7 +65,7 @@ static void strings(unsigned function) {
     case 3: return note(position(memchr(a, c, n), a)), note(position(memmem(a, n, b, m), a));
     case 4: return note(strspn(a, b)), note(strcspn(a, b)), note(position(strpbrk(a, b), a));
     case 5: return note(position(strstr(a, b), a)), note(*b ? position(strcasestr(a, b), a) : 0);
-    case 6: return note_order(strcmp(a, b)), note_order(strncmp(a, b, n)), note_order(memcmp(a, b, n));
+    case 6: return note_order(strcmp(a, b)), note_order(strncmp(a, b, n)), note(sign(memcmp(a, b, n)));
     case 7: return note_order(strcasecmp(a, b)), note_order(strncasecmp(a, b, n));
     case 8: note(position(memcpy(out.text + 1, a, n), out.text)); break;
     case 9: note(position(mempcpy(out.text, a, n), out.text)); break;

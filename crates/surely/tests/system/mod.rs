@@ -77,6 +77,43 @@ fn files_are_given_written_assumed_absent_or_unexplored() {
 }
 
 #[test]
+fn what_the_kernel_leaves_to_luck_is_luck() {
+    let scenes = Scenes::new();
+    scenes.expect("check", "endless-buffer", "robust", "refuses a buffer");
+    scenes.expect("check", "long-buffer", "fragile", "\"stack\"");
+    for scene in ["time-left", "touched"] {
+        scenes.expect("check", scene, "fragile", "\"time\"");
+        scenes.robust("check", &format!("{scene} loosely"));
+    }
+}
+
+#[test]
+fn what_a_copy_of_a_file_or_a_region_cannot_show_is_unexplored() {
+    let scenes = Scenes::new();
+    for (scene, reason) in [
+        ("two-views", "mapped already"),
+        ("sealed", "if its file is not"),
+        ("refilled", "where others may lie"),
+        ("linked-library", "the program has changed"),
+    ] {
+        scenes.expect("check", scene, "unknown", reason);
+    }
+}
+
+#[test]
+fn an_absolute_link_in_a_sysroot_stays_there() {
+    let library = Program::from_source("int answer(void) { return 42; }", X86_64, &["-shared", "-fPIC"]);
+    let root = tempfile::tempdir().unwrap();
+    std::fs::copy(&library.path, root.path().join("real.so")).unwrap();
+    std::os::unix::fs::symlink("/real.so", root.path().join("link.so")).unwrap();
+    let text = r#"#include <dlfcn.h>
+        int main(void) { return ((int (*)(void))dlsym(dlopen("/link.so", RTLD_NOW), "answer"))(); }"#;
+    let question = ["check", "--goal", "exit:42", "--sysroot", root.path().to_str().unwrap()];
+    let answer = Program::from_source(text, X86_64, &[]).ask(&question);
+    assert_eq!(answer["verdict"], "robust", "{answer}");
+}
+
+#[test]
 fn a_variable_is_unset_or_anything_until_someone_sets_it() {
     let scenes = Scenes::new();
     for scene in ["mode", "default"] {

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/select.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -53,6 +54,40 @@ static int input(char **argv) {
     return output(argv);
 }
 
+// What a simple model of the kernel would call certain or impossible.
+static int subtleties(char **argv) {
+    struct stat before, after;
+    int self = open(argv[0], O_RDONLY), both = PROT_READ | PROT_WRITE;
+    SCENE("endless-buffer") GOAL(read(self, &before, 1L << 50) < 0);
+    SCENE("long-buffer") GOAL(read(open("/dev/null", O_RDONLY), &before, 1L << 33) == 0);
+    SCENE("time-left") {
+        struct timeval limit = { 5 };
+        fd_set set = { 1 << 1 };
+        GOAL(select(2, 0, &set, 0, &limit) == 1 && (argv[2] ? limit.tv_sec <= 5 : limit.tv_sec == 5));
+    }
+    SCENE("touched") {
+        int fd = fileno(tmpfile());
+        fstat(fd, &before), fchmod(fd, 0), fstat(fd, &after);
+        GOAL(after.st_mtime == before.st_ctime && (argv[2] || after.st_ctime == before.st_ctime));
+    }
+    SCENE("two-views") {
+        int fd = fileno(tmpfile());
+        ftruncate(fd, 1);
+        volatile char *first = mmap(0, 1, PROT_READ, MAP_PRIVATE, fd, 0), *second = mmap(0, 1, both, MAP_SHARED, fd, 0);
+        GOAL((*second = 1, *first));
+    }
+    SCENE("sealed") GOAL(mprotect(mmap(0, 1, PROT_READ, MAP_SHARED, self, 0), 1, both));
+    SCENE("refilled") {
+        char *first = mmap(0, 8192, both, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        munmap(first, 4096);
+        char *second = mmap(0, 4096, both, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        GOAL((munmap(first, 8192), !*second));
+    }
+    SCENE("linked-library") GOAL((symlink(argv[0], "/tmp/linked.so"), dlopen("/tmp/linked.so", RTLD_NOW)));
+    close(self);
+    return input(argv);
+}
+
 static int files(char **argv) {
     SCENE("read-back") {
         FILE *file = tmpfile();
@@ -69,7 +104,7 @@ static int files(char **argv) {
         sleep(2);
         GOAL(time(0) - before >= 2);
     }
-    return input(argv);
+    return subtleties(argv);
 }
 
 static int mishaps(char **argv) {
