@@ -126,11 +126,11 @@ impl Linux {
             }
             Reliance::FileSystem => {
                 "All files are on one file system that no other process uses, the umask is 022, and the \
-                 outcome does not depend on inode numbers or on the order of new names in a folder."
+                 outcome does not depend on inode numbers, block counts, or the size and the order of a folder."
                     .into()
             }
             Reliance::Machine => format!(
-                "The machine is called {HOST_NAME}, runs Linux {KERNEL_RELEASE}, and has {} GiB of memory, all free.",
+                "The machine is called {HOST_NAME}, runs Linux {KERNEL_RELEASE}, and has {} GiB of memory, all free, and no load.",
                 MEMORY >> 30
             ),
             Reliance::Limits => {

@@ -5,11 +5,15 @@ use surely_machine::{Source, Value, World};
 use surely_term::Domain;
 
 pub(crate) const BILLION: u64 = 1_000_000_000;
+/// The nanoseconds between two ticks, in the slowest kernel.
+const TICK: u64 = 10_000_000;
 const NANOSECONDS: Domain = Domain { low: 0, high: BILLION - 1, alignment: 0 };
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Clock {
     Calendar,
+    /// The calendar as of the kernel's last tick, which is what `time` reads.
+    CoarseCalendar,
     Monotonic,
     Processor,
     Cycles,
@@ -25,7 +29,7 @@ pub(crate) struct Reading {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Clocks {
     pub reads: u64,
-    last: [Reading; 4],
+    last: [Reading; 5],
 }
 
 /// The seconds that a calendar clock can show: from 1970 until `time_t` or the kernel's counter ends.
@@ -58,6 +62,13 @@ impl Reading {
         }
     }
 
+    /// A tick earlier, but not before the clock began.
+    fn lagged(self, world: &World) -> Self {
+        let back = Self { whole: Value::Number(u64::MAX), nanoseconds: Value::Number(BILLION - TICK) };
+        let is_first = world.binary(BinaryOp::Equal, 64, self.whole, Value::Number(0));
+        Self::select(world, is_first, Self { nanoseconds: Value::Number(0), ..self }, self.plus(world, back))
+    }
+
     fn select(world: &World, condition: Value, then: Self, otherwise: Self) -> Self {
         Self {
             whole: world.select(64, condition, then.whole, otherwise.whole),
@@ -74,7 +85,7 @@ impl Reading {
 
 impl Clocks {
     pub fn new() -> Self {
-        Self { reads: 0, last: [Reading { whole: Value::Number(0), nanoseconds: Value::Number(0) }; 4] }
+        Self { reads: 0, last: [Reading { whole: Value::Number(0), nanoseconds: Value::Number(0) }; 5] }
     }
 
     /// The later of a fresh draw and the last reading, which keeps the order without a premise.
@@ -82,10 +93,17 @@ impl Clocks {
         self.reads += 1;
         let range = |high| Domain { low: 0, high, alignment: 0 };
         let domains = match clock {
-            Clock::Calendar => [calendar(world), NANOSECONDS],
+            Clock::Calendar | Clock::CoarseCalendar => [calendar(world), NANOSECONDS],
             Clock::Monotonic | Clock::Processor => [range(calendar(world).high), NANOSECONDS],
             Clock::Cycles => [range(u64::MAX >> 1), range(0)],
         };
+        let [fine, coarse] = [Clock::Calendar, Clock::CoarseCalendar].map(|it| self.last[it as usize]);
+        match clock {
+            Clock::Calendar => self.wait_until(world, clock, coarse),
+            Clock::CoarseCalendar if source.pinned.is_some() => self.wait_until(world, clock, fine),
+            Clock::CoarseCalendar => self.wait_until(world, clock, fine.lagged(world)),
+            Clock::Monotonic | Clock::Processor | Clock::Cycles => {}
+        }
         self.wait_until(world, clock, Reading::draw(world, source, &format!("time.{}", self.reads), domains));
         self.last[clock as usize]
     }
@@ -98,7 +116,7 @@ impl Clocks {
 
     /// Lets at least this much time go by.
     pub fn pass(&mut self, world: &World, duration: Reading) {
-        for clock in [Clock::Calendar, Clock::Monotonic] {
+        for clock in [Clock::Calendar, Clock::CoarseCalendar, Clock::Monotonic] {
             self.last[clock as usize] = self.last[clock as usize].plus(world, duration);
         }
     }

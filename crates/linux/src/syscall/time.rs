@@ -27,7 +27,8 @@ impl Task<'_, '_> {
 
     fn clock(&mut self, id: Value) -> Result<Clock, Failure> {
         match self.int(id)? {
-            0 | 5 => Ok(Clock::Calendar),
+            0 => Ok(Clock::Calendar),
+            5 => Ok(Clock::CoarseCalendar),
             1 => Ok(Clock::Monotonic),
             4 | 6 | 7 => {
                 self.rely_on(Reliance::That(
@@ -47,7 +48,7 @@ impl Task<'_, '_> {
 
     pub(super) fn time(&mut self, buffer: Value) -> Reply {
         let length = if self.is_null(buffer)? { 0 } else { self.world.word() };
-        let now = self.read_clock(Clock::Calendar, buffer, length)?;
+        let now = self.read_clock(Clock::CoarseCalendar, buffer, length)?;
         let seconds = self.world.extract(now.whole, 0, self.world.width);
         if length > 0 {
             self.write_fields(buffer, &[(seconds, length)])?;

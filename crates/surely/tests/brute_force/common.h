@@ -158,7 +158,8 @@ OPAQUE static inline u32 through_array(u32 last, u32 value) {
 
 static jmp_buf landing;
 OPAQUE static inline void jump_if(u32 condition) { if (condition) longjmp(landing, 1); }
-OPAQUE static inline u32 jumped(u32 condition) {
+// With -fno-builtin, clang would end the frame that `setjmp` saved with a tail call.
+SEALED static inline u32 jumped(u32 condition) {
     if (setjmp(landing)) return 5;
     jump_if(condition);
     return 6;

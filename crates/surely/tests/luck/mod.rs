@@ -46,10 +46,10 @@ fn only_the_deciding_source_is_named_with_its_line_and_its_condition() {
         assert_has(luck, json!({"function": "own_id", "line": 5, "condition": "pid % 2 == 0"}));
         assert!(luck["decided_at"].as_str().unwrap().ends_with(".c:9)"), "{luck}");
         assert_eq!([number(&luck["hit"]) % 2, number(&luck["miss"]) % 2], [0, 1]);
-        // Process ids run from 1 to 2^22 - 1.
-        let (odds, even) = (&answer["odds"], f64::from((1 << 21) - 1) / f64::from((1 << 22) - 1));
-        assert_has(odds, json!({"high": odds["low"], "method": "exact", "nominal": true, "best": null}));
-        assert!((odds["low"].as_f64().unwrap() - even).abs() < 1e-12, "{odds}");
+        assert_eq!(
+            answer["odds"],
+            json!({"low": 0.5, "high": 0.5, "method": "exact", "nominal": true, "best": null})
+        );
     }
 }
 

@@ -74,9 +74,8 @@ impl Batch<'_> {
         let ((pipe, writer), parent) = (io::pipe().map_err(Error::Worker)?, getpid());
         wait_to_be_alone()?;
         // SAFETY: this is the only thread, so the copy inherits no lock that another holds.
-        if let ForkResult::Parent { child } =
-            unsafe { fork() }.map_err(|errno| Error::Worker(errno.into()))?
-        {
+        let side = unsafe { fork() };
+        if let ForkResult::Parent { child } = side.map_err(|errno| Error::Worker(errno.into()))? {
             return Ok(Worker { pid: Some(child), job, start: Instant::now(), pipe, reply: Vec::new() });
         }
         let reply = |result: T| {
