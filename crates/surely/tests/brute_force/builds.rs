@@ -15,6 +15,8 @@ pub const TARGETS: [(Target, &str); 5] = [
     (RISCV64, "riscv64-linux-gnu"),
 ];
 const LEVELS: [&str; 6] = ["-O0", "-O1", "-O2", "-O2", "-O3", "-Os"];
+const MOVING: &[&str] = &["-fPIE", "-pie"];
+const LINKINGS: [&[&str]; 5] = [MOVING, &["-fno-PIE", "-no-pie"], &["-static"], &["-static"], &["-static"]];
 const EXTRAS: [&[&str]; 6] =
     [&[], &[], &[], &["-fstack-protector-all"], &["-fno-builtin"], &["-D_FORTIFY_SOURCE=2", "-Wl,-z,now"]];
 
@@ -24,14 +26,17 @@ pub struct Build {
 }
 
 impl Build {
-    /// Consecutive seeds go through every target with each compiler.
-    pub fn new(seed: u64, rng: &mut Rng) -> Self {
+    /// Consecutive seeds go through every target with each compiler. A program that takes its own address for
+    /// luck `must_move`.
+    pub fn new(seed: u64, must_move: bool, rng: &mut Rng) -> Self {
         let (mut target, triple) = TARGETS[seed as usize % TARGETS.len()];
         let mut flags = vec![rng.choice(LEVELS).unwrap().to_owned()];
         if seed as usize / TARGETS.len() % 2 == 1 {
             target.compiler = "clang";
-            flags.extend([format!("--target={triple}"), "-fPIE".into(), "-pie".into()]);
+            flags.push(format!("--target={triple}"));
         }
+        let linking = if must_move { MOVING } else { rng.choice(LINKINGS).unwrap() };
+        flags.extend(linking.iter().map(|&flag| flag.to_owned()));
         flags.extend(rng.choice(EXTRAS).unwrap().iter().map(|&flag| flag.to_owned()));
         Self { target, flags }
     }

@@ -94,7 +94,9 @@ fn passes(seed: u64, census: &Census) -> bool {
         println!("at seed {seed}");
     }
     let mut rng = Rng::with_seed(seed);
-    let (generated, build) = (Generated::new(&mut rng), Build::new(seed, &mut rng));
+    let generated = Generated::new(&mut rng);
+    let must_move = generated.draws.iter().any(|draw| draw.reading.source == "image");
+    let build = Build::new(seed, must_move, &mut rng);
     let (outcome, program) = (judge(&generated, &build, &mut rng, census), generated.subject());
     if let Some(folder) = std::env::var_os("SURELY_KEEP").filter(|_| outcome.is_err()) {
         std::fs::write(Path::new(&folder).join(format!("{seed}.c")), &program).unwrap();
