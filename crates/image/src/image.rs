@@ -205,7 +205,7 @@ impl Image {
     }
 
     pub(crate) fn inlined(&self) -> Option<&InlinedCopies> {
-        self.debug_info()?.inlined(self.code_symbols())
+        self.debug_info()?.inlined(self)
     }
 
     pub(crate) fn debug_info(&self) -> Option<&DebugInfo> {

@@ -63,8 +63,7 @@ impl Image {
         let copies =
             self.code_symbols().filter(|it| symbols.iter().any(|symbol| is_copy_of(it.name, symbol)));
         let inlined = symbols.iter().filter_map(|symbol| Some(self.inlined()?.entries_of(symbol))).flatten();
-        // A copy that the linker dropped keeps its debug information, with an address near zero.
-        let live = inlined.copied().filter(|&address| address > 1 && self.is_code(address));
+        let live = inlined.copied().filter(|&address| self.is_code(address));
         ascending(copies.map(|symbol| symbol.address).chain(live))
     }
 

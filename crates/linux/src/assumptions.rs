@@ -27,6 +27,9 @@ impl Linux {
         let processor = format!("The machine has one plain processor, with {}.", self.extensions());
         let input = format!("The input is the file {INPUT_PATH}.");
         let hooks_getenv = is_dynamic || !image.symbols_named("getenv").is_empty();
+        // The program and its loader come first.
+        let has_other_libraries =
+            self.files.all().iter().skip(2).any(|known| known.image.is_some() && !known.is_c_library);
         let all = [
             (
                 !settings.stances.is_on(Luck::Faults),
@@ -54,11 +57,15 @@ impl Linux {
             (true, &stack),
             (
                 true,
-                "The outcome does not depend on the vDSO, on the streams' inode numbers, or on how far above the stack's frames the text of the arguments and the environment lies.",
+                "The outcome does not depend on the vDSO, on what the auxiliary vector tells of the machine, on the streams' inode numbers, or on how far above the stack's frames the text of the arguments and the environment lies.",
             ),
             (
                 is_dynamic,
                 "Libraries lie in the order of loading, each below the last, and loading does not depend on the stack's alignment.",
+            ),
+            (
+                has_other_libraries,
+                "The program calls its libraries by the standard convention, not by one that keeps more registers.",
             ),
             (
                 !has_boundary,

@@ -116,9 +116,14 @@ impl Clocks {
 
     /// Lets at least this much time go by.
     pub fn pass(&mut self, world: &World, duration: Reading) {
-        for clock in [Clock::Calendar, Clock::CoarseCalendar, Clock::Monotonic] {
+        let coarse = self.last[Clock::CoarseCalendar as usize];
+        self.wait_until(world, Clock::Calendar, coarse);
+        for clock in [Clock::Calendar, Clock::Monotonic] {
             self.last[clock as usize] = self.last[clock as usize].plus(world, duration);
         }
+        // Only a whole second is a whole number of ticks in every kernel.
+        let seconds = Reading { nanoseconds: Value::Number(0), ..duration };
+        self.last[Clock::CoarseCalendar as usize] = coarse.plus(world, seconds);
     }
 
     pub fn merge(&mut self, world: &World, other: &Self, selector: Value) {

@@ -9,6 +9,7 @@ use surely_solver::Facts;
 use surely_term::Domain;
 
 use crate::Luck;
+use crate::reliance::Reliance;
 use crate::task::Task;
 
 /// How much of a value is modelled. No terminator is forced, and a run that reads on is unexplored.
@@ -87,6 +88,9 @@ impl Task<'_, '_> {
         let Some(name) = self.variable_name(function)? else { return Ok(None) };
         let (back, is_set) = (self.return_address()?, self.draw_variable(&name, None));
         if function == EnvironmentFunction::Get {
+            self.rely_on(Reliance::That(
+                "The program changes its environment only through `setenv` and its kin, not through `environ`.",
+            ));
             let value = self.variable_value(name, is_set, values)?;
             return Ok(Some((
                 back,

@@ -24,11 +24,13 @@ use crate::{Error, Linux, Luck, Process};
 const KERNEL_PAGES: u64 = 8 * PAGE;
 
 mod auxiliary {
+    pub const IGNORE: u64 = 1;
     pub const PHDR: u64 = 3;
     pub const PHENT: u64 = 4;
     pub const PHNUM: u64 = 5;
     pub const PAGESZ: u64 = 6;
     pub const BASE: u64 = 7;
+    pub const FLAGS: u64 = 8;
     pub const ENTRY: u64 = 9;
     pub const UID: u64 = 11;
     pub const EUID: u64 = 12;
@@ -41,7 +43,7 @@ mod auxiliary {
     pub const RANDOM: u64 = 25;
     pub const EXECFN: u64 = 31;
     /// The pairs that are given, with the one that ends them.
-    pub const COUNT: u64 = 17;
+    pub const COUNT: u64 = 18;
 }
 
 /// The pages that an image takes up, at the addresses it was linked for.
@@ -263,6 +265,7 @@ impl Linux {
             (auxiliary::PHENT, Value::Number(headers.entry_size)),
             (auxiliary::PHNUM, Value::Number(headers.count)),
             (auxiliary::BASE, loader_base),
+            (auxiliary::FLAGS, Value::Number(0)),
             (auxiliary::ENTRY, program.at(image.entry() | u64::from(starts_in_thumb(image))).into()),
             (auxiliary::UID, Value::Number(user.id.into())),
             (auxiliary::EUID, Value::Number(user.id.into())),
@@ -271,7 +274,7 @@ impl Linux {
             (auxiliary::SECURE, Value::Number(0)),
             (auxiliary::RANDOM, random.into()),
             (auxiliary::EXECFN, name),
-            (auxiliary::PLATFORM, platform),
+            (if self.abi.platform.is_empty() { auxiliary::IGNORE } else { auxiliary::PLATFORM }, platform),
             (0, Value::Number(0)),
         ];
         let (count, end) = ([Value::Number(arguments.len() as u64)], [Value::Number(0)]);

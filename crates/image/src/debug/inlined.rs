@@ -4,9 +4,10 @@ use std::collections::{BTreeSet, HashMap};
 
 use gimli::{AttributeValue, DebugInfoOffset};
 
+use super::dropped::{Dropped, first_address};
 use super::{Entry, Reader, Unit};
 use crate::symbols::is_copy_of;
-use crate::{Symbol, demangle};
+use crate::{Image, Symbol, demangle};
 
 /// How many references may lie between a copy and its name. Compilers use up to three.
 const MAX_REFERENCES: usize = 8;
@@ -20,18 +21,18 @@ pub(crate) struct InlinedCopies(HashMap<String, Vec<u64>>);
 
 impl InlinedCopies {
     /// Gives `None` where debug information is damaged, or is in `.dwo` files.
-    pub fn read<'a>(dwarf: &gimli::Dwarf<Reader>, symbols: impl Iterator<Item = Symbol<'a>>) -> Option<Self> {
+    pub fn read(dwarf: &gimli::Dwarf<Reader>, image: &Image) -> Option<Self> {
         let mut index = Index::default();
         for (file, dwarf) in [(File::Own, Some(dwarf)), (File::Shared, dwarf.sup())] {
             let Some(dwarf) = dwarf else { continue };
             let mut headers = dwarf.units();
             while let Some(header) = headers.next().ok()? {
                 let unit = dwarf.unit(header).ok().filter(|unit| unit.dwo_id.is_none())?;
-                index.add_unit(file, unit.unit_ref(dwarf)).ok()?;
+                index.add_unit(image, file, unit.unit_ref(dwarf)).ok()?;
             }
         }
         let is_whole = dwarf.sup().is_some() || index.copies.keys().all(|&(file, _)| file == File::Own);
-        is_whole.then(|| index.by_name(&whole_functions(symbols)))
+        is_whole.then(|| index.by_name(&whole_functions(image.code_symbols())))
     }
 
     pub fn entries_of(&self, name: &str) -> &[u64] {
@@ -89,13 +90,15 @@ struct Index<'a> {
 }
 
 impl<'a> Index<'a> {
-    fn add_unit(&mut self, file: File, unit: Unit<'a, '_>) -> gimli::Result<()> {
-        let (mut entries, mut depth) = (unit.entries(), 0);
+    fn add_unit(&mut self, image: &Image, file: File, unit: Unit<'a, '_>) -> gimli::Result<()> {
+        let (mut entries, mut depth, mut dropped) = (unit.entries(), 0, Dropped::new(image, unit)?);
         // The scopes that are open, each with its depth.
         let mut open: Vec<(isize, usize)> = Vec::new();
         while let Some((descent, entry)) = entries.next_dfs()? {
             depth += descent;
             while open.pop_if(|&mut (opened, _)| opened >= depth).is_some() {}
+            let is_dropped = dropped.holds(descent, unit, entry)?;
+            let address = || if is_dropped { Ok(None) } else { entry_address(unit, entry) };
             let text = |attribute| entry.attr_value(attribute)?.map(|it| unit.attr_string(it)).transpose();
             let scope = open.last().map(|&(_, scope)| scope);
             let name = || gimli::Result::Ok(text(gimli::DW_AT_name)?.map(|text| Name { text, scope }));
@@ -105,15 +108,13 @@ impl<'a> Index<'a> {
                     let symbol = text(gimli::DW_AT_linkage_name)?.or(text(gimli::DW_AT_MIPS_linkage_name)?);
                     let origin = origin(file, unit, entry)?;
                     if let Some(origin) = origin {
-                        self.bodies.entry(origin).or_default().extend(entry_address(unit, entry)?);
+                        self.bodies.entry(origin).or_default().extend(address()?);
                     }
                     self.functions.insert((file, offset), Function { name: name()?, symbol, origin });
                 }
                 (gimli::DW_TAG_inlined_subroutine, _) => {
-                    if let Some((origin, address)) =
-                        origin(file, unit, entry)?.zip(entry_address(unit, entry)?)
-                    {
-                        self.copies.entry(origin).or_default().push(address);
+                    if let Some(origin) = origin(file, unit, entry)? {
+                        self.copies.entry(origin).or_default().extend(address()?);
                     }
                 }
                 (
@@ -183,10 +184,7 @@ fn origin<'a>(file: File, unit: Unit<'a, '_>, entry: &Entry<'a, '_>) -> gimli::R
 
 /// DWARF 5, section 2.18: the entry is an address, or a distance from the first address, or that address.
 fn entry_address<'a>(unit: Unit<'a, '_>, entry: &Entry<'a, '_>) -> gimli::Result<Option<u64>> {
-    let first = match entry.attr_value(gimli::DW_AT_low_pc)? {
-        Some(low) => unit.attr_address(low)?,
-        None => unit.die_ranges(entry)?.next()?.map(|range| range.begin),
-    };
+    let first = first_address(unit, entry)?;
     let Some(value) = entry.attr_value(gimli::DW_AT_entry_pc)? else { return Ok(first) };
     match value.udata_value() {
         Some(distance) => Ok(first.and_then(|first| first.checked_add(distance))),

@@ -7,6 +7,7 @@ use std::path::{Component, Path, PathBuf};
 
 use gimli::{AttributeValue, FileEntry, IncompleteLineProgram};
 
+use super::dropped::{Dropped, is_kept};
 use super::{Reader, Unit};
 use crate::Image;
 use crate::place::listed;
@@ -145,9 +146,10 @@ impl Image {
         let own_rows = rows.chunk_by(|a, b| a.address == b.address).filter_map(<[Row]>::last);
         let starts: BTreeSet<u64> =
             own_rows.filter(|it| it.is_statement && it.line != 0).map(|it| it.address).collect();
-        let mut entries = unit.entries();
-        while let Some((_, entry)) = entries.next_dfs()? {
-            if entry.tag() == gimli::DW_TAG_inlined_subroutine
+        let (mut entries, mut dropped) = (unit.entries(), Dropped::new(self, unit)?);
+        while let Some((descent, entry)) = entries.next_dfs()? {
+            if !dropped.holds(descent, unit, entry)?
+                && entry.tag() == gimli::DW_TAG_inlined_subroutine
                 && let Some(AttributeValue::FileIndex(file)) = entry.attr_value(gimli::DW_AT_call_file)?
                 && let Some(line) = entry.attr_value(gimli::DW_AT_call_line)?.and_then(|it| it.udata_value())
             {
@@ -167,9 +169,7 @@ impl Image {
         while let Some((_, row)) = rows.next_row()? {
             let address = self.machine().code_address(row.address());
             if row.end_sequence() {
-                // Code that the linker dropped keeps its rows, which then start at zero.
-                let start = sequence.first().map_or(address, |row| row.address);
-                let is_live = self.is_code(start) && (start != 0 || self.function_at(0).is_some());
+                let is_live = is_kept(self, sequence.first().map_or(address, |row| row.address));
                 live.extend(sequence.drain(..).filter(|row| is_live && row.address < address));
             } else {
                 let line = row.line().map_or(0, u64::from);

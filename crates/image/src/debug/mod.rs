@@ -1,5 +1,6 @@
 //! DWARF, from the file itself or from a separate one. Each part is read when it is first needed.
 
+mod dropped;
 mod frames;
 mod inlined;
 mod lines;
@@ -18,7 +19,7 @@ pub use lines::LineError;
 pub use locals::{Activation, Local};
 pub(crate) use separate::{Lookup, SeparateFile};
 
-use crate::Symbol;
+use crate::Image;
 
 type Sections = DwarfSections<Arc<[u8]>>;
 type Reader<'a> = EndianSlice<'a, LittleEndian>;
@@ -45,8 +46,8 @@ impl DebugInfo {
         })
     }
 
-    pub fn inlined<'a>(&self, symbols: impl Iterator<Item = Symbol<'a>>) -> Option<&InlinedCopies> {
-        self.inlined.get_or_init(|| InlinedCopies::read(&self.slices(), symbols)).as_ref()
+    pub fn inlined(&self, image: &Image) -> Option<&InlinedCopies> {
+        self.inlined.get_or_init(|| InlinedCopies::read(&self.slices(), image)).as_ref()
     }
 
     pub fn slices(&self) -> gimli::Dwarf<Reader<'_>> {

@@ -116,6 +116,37 @@ fn a_line_that_is_not_there_says_why() {
 }
 
 #[test]
+fn dropped_code_does_not_stand_for_the_code_at_its_addresses() {
+    let calls = "twice();\n".repeat(500);
+    let dead = format!(
+        "extern volatile int n;
+         static inline __attribute__((always_inline)) void twice(void) {{ n *= 2; }}
+         void first(void) {{\n{calls}}}
+         void second(void) {{\n{calls}}}
+         #ifdef LIVE
+         int main(void) {{ n = 1, n = 2, n = 3; twice(); }}
+         #endif"
+    );
+    let files =
+        [("dead.c", dead.as_str()), ("n.c", "volatile int n;\n#ifndef LIVE\nint main(void) {}\n#endif")];
+    for compiler in ["gcc", "clang"] {
+        for linker in ["bfd", "gold"] {
+            for (flags, copies) in [("-DLIVE -ffunction-sections", 1), ("", 0)] {
+                let command =
+                    format!("{compiler} -O1 -g {flags} -fuse-ld={linker} -Wl,--gc-sections *.c -o program");
+                let image = Image::open(&build(&files, &command).path().join("program")).unwrap();
+                let count = |place: &str| locate(&image, place).map_or(0, |_| here(&image, place).len());
+                assert_eq!(count("twice"), copies, "{command}");
+                assert!(
+                    (100..1000).step_by(7).all(|line| count(&format!("dead.c:{line}")) == 0),
+                    "{command}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
 fn a_separate_debug_file_must_be_of_the_same_build() {
     let files = [("f.c", "static int f(void) {\n return N;\n}\nint main(void) { return f(); }")];
     let folder = build(

@@ -22,7 +22,7 @@ pub(crate) struct Abi {
     pub elf_machine: u16,
     /// The path of glibc's dynamic loader.
     pub loader: &'static str,
-    /// For `AT_PLATFORM`.
+    /// For `AT_PLATFORM`, or empty if the kernel gives none.
     pub platform: &'static str,
     /// For `AT_HWCAP`.
     pub capabilities: u64,

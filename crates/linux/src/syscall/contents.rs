@@ -5,6 +5,7 @@ use surely_machine::{Address, Stop, Value};
 use surely_problem::Channel;
 
 use super::Failure;
+use super::metadata::{SET_GROUP, SET_USER};
 use crate::task::{Task, unsupported};
 use crate::vfs::{Data, HostFile, Id, Kind, Sharing};
 
@@ -129,6 +130,9 @@ impl Task<'_, '_> {
         let (node, written, size) = (self.node(id), &self.process.written, bytes.len() as u64);
         if node.sharing != Sharing::None || matches!(node.kind, Kind::File(Data::Fixed(_))) {
             return unsupported("changing a file that is mapped, or is the kernel's");
+        }
+        if node.permissions & (SET_USER | SET_GROUP) != 0 && !self.user().is_root() {
+            return unsupported("changing a file that has a set-user or set-group bit");
         }
         if written.total() - written.get(id).len() as u64 + size > MOST_WRITTEN {
             return too_much_writing();

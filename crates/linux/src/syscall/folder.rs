@@ -5,6 +5,7 @@ use std::sync::Arc;
 use surely_machine::{Reason, Stop, Value};
 
 use super::lookup::{EXECUTE, NAME_IT, NO_FOLLOW, Place, REMOVE_FOLDER, WRITE};
+use super::metadata::{GROUP_EXECUTES, SET_GROUP};
 use super::{Errno, Failure, Reply, SUCCESS, require};
 use crate::reliance::Reliance;
 use crate::task::{Task, unsupported};
@@ -127,8 +128,25 @@ impl Task<'_, '_> {
         self.create(&place, Kind::Link(target.into()), 0o777)
     }
 
+    /// A folder that has the set-group bit hands on its group, and to a folder the bit too.
+    pub(super) fn new_node(&self, folder: Id, kind: Kind, permissions: u16) -> Node {
+        let (folder, mut node) = (self.node(folder), Node::new(kind, permissions, self.user()));
+        if folder.permissions & SET_GROUP != 0 {
+            node.owner.group = folder.owner.group;
+            if matches!(node.kind, Kind::Folder(_)) {
+                node.permissions |= SET_GROUP;
+            } else if permissions & GROUP_EXECUTES != 0
+                && !self.user().is_root()
+                && !self.is_in_group(node.owner.group)
+            {
+                node.permissions &= !SET_GROUP;
+            }
+        }
+        node
+    }
+
     fn create(&mut self, place: &Place, kind: Kind, permissions: u16) -> Reply {
-        let node = Node::new(kind, permissions, self.user());
+        let node = self.new_node(place.folder, kind, permissions);
         let id = self.process.shape.tree.add(node);
         self.set_entry(place, Some(id));
         SUCCESS

@@ -79,6 +79,7 @@ impl Task<'_, '_> {
 
     pub(super) fn sysinfo(&mut self, buffer: Value) -> Reply {
         self.rely_on(Reliance::Machine);
+        self.rely_on(super::time::ONE_STEADY_CLOCK);
         let (size, word) = (self.world.word(), u64::from(self.world.word()));
         let length = if word == 8 { 112 } else { 64 };
         self.buffer(buffer, Value::Number(length), Usage::Write)?;

@@ -9,9 +9,9 @@ use crate::reliance::Reliance;
 use crate::task::Task;
 use crate::vfs::{Id, Node, Stamp};
 
-const SET_USER: u16 = 0o4000;
-const SET_GROUP: u16 = 0o2000;
-const GROUP_EXECUTES: u16 = 0o010;
+pub(super) const SET_USER: u16 = 0o4000;
+pub(super) const SET_GROUP: u16 = 0o2000;
+pub(super) const GROUP_EXECUTES: u16 = 0o010;
 
 /// What `utimensat` is asked to do with one time.
 #[derive(Clone, Copy, PartialEq)]

@@ -149,7 +149,7 @@ impl Task<'_, '_> {
     fn create_file(&mut self, folder: Id, place: Option<&Place>, mode: Value) -> Result<Id, Failure> {
         self.check_changeable(folder)?;
         let permissions = self.int(mode)? as u16 & 0o7777 & !self.process.shape.tree.umask;
-        let node = Node::new(Kind::File(Data::Written(0)), permissions, self.user());
+        let node = self.new_node(folder, Kind::File(Data::Written(0)), permissions);
         let id = self.process.shape.tree.add(Node { links: place.is_some().into(), ..node });
         if let Some(place) = place {
             self.set_entry(place, Some(id));

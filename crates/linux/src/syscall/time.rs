@@ -15,6 +15,9 @@ const LONGEST_SLEEP: u64 = 1 << 32;
 const TICKS_PER_SECOND: u64 = 100;
 /// All of the processor's time counts as the program's own.
 const ONLY_OWN_TIME: Reliance = Reliance::Lacks("any count of resources but the program's own time");
+pub(super) const ONE_STEADY_CLOCK: Reliance = Reliance::That(
+    "The outcome does not depend on how the raw, coarse and boot-time clocks, the uptime and `times` differ from the monotonic clock.",
+);
 
 impl Task<'_, '_> {
     /// Reads a clock, once the place for the result has been checked.
@@ -31,9 +34,7 @@ impl Task<'_, '_> {
             5 => Ok(Clock::CoarseCalendar),
             1 => Ok(Clock::Monotonic),
             4 | 6 | 7 => {
-                self.rely_on(Reliance::That(
-                    "The outcome does not depend on how the raw, coarse and boot-time clocks differ from the monotonic one.",
-                ));
+                self.rely_on(ONE_STEADY_CLOCK);
                 Ok(Clock::Monotonic)
             }
             2 | 3 => Ok(Clock::Processor),
@@ -172,6 +173,7 @@ impl Task<'_, '_> {
             let used = self.read_clock(Clock::Processor, buffer, 4 * word)?;
             self.write_structure(buffer, 4 * u64::from(word), &[(0, word, self.ticks(used))])?;
         }
+        self.rely_on(ONE_STEADY_CLOCK);
         self.read_clock(Clock::Monotonic, buffer, 0).map(|now| self.ticks(now))
     }
 

@@ -164,6 +164,7 @@ static void paths(void) {
     TRY(symlink("loop", "loop")), TRY(open("loop", 0)), TRY(symlink("target", "dangling")), TRY(symlink("", "empty"));
     TRY(open("dangling", O_CREAT | O_EXCL, 0600)), close(TRY(open("dangling", O_CREAT, 0600))), look("target");
     TRY(mkdir("a", 0777)), TRY(mkdir("a/b/", 0700)), TRY(mkdir("a", 0777)), TRY(mkdir("x/y", 0777)), look("a"), look("a/b/../../given");
+    TRY(mkdir("team", 0777)), TRY(chmod("team", 02755)), TRY(mkdir("team/own", 0755)), look("team/own"), TRY(rmdir("team/own")), TRY(rmdir("team"));
     TRY(rmdir("a")), TRY(rmdir("given")), TRY(rmdir("a/.")), TRY(unlink("a")), TRY(unlink("given/")), TRY(unlinkat(AT_FDCWD, "a", 1));
     TRY(rename("a", "a/b/c")), TRY(rename("a", "given")), TRY(rename("given", "a")), TRY(rename("a/b", "a")), TRY(rename("none", "z"));
     TRY(renameat2(AT_FDCWD, "target", AT_FDCWD, "given", RENAME_NOREPLACE)), TRY(rename("target", "a/b/moved")), TRY(rename("a", "z"));
