@@ -15,6 +15,9 @@ use crate::{Analyst, Better, Crash, Digest, Error, Finding, GiveUp, Isolation, R
 
 /// What a worker gets beyond its limits, before it is taken to hang.
 const GRACE: Duration = Duration::from_secs(10);
+/// To be raised by a release that corrects verdicts. Earlier findings then stay on disk, and are judged again.
+/// The keys of edition 1 have no number.
+const EDITION: u32 = 2;
 
 /// What to do with a campaign's inputs.
 #[derive(Clone, Debug)]
@@ -112,7 +115,7 @@ impl<A: Analyst> Run<'_, A> {
         let (store, inputs, limits) = (self.store, self.inputs, self.limits);
         // What no limit has affected is stored under the input alone, so raising a limit redoes only the rest.
         let key = |index: usize, is_final: bool| match is_final {
-            true => inputs[index].digest.to_string(),
+            true => final_key(inputs[index]),
             false => limited_key(inputs[index], "limited", limits),
         };
         let stored = |index| match store.get(&key(index, true))? {
@@ -223,6 +226,10 @@ impl<A: Analyst> Run<'_, A> {
     }
 }
 
+fn final_key(input: &Input) -> String {
+    format!("{}-{EDITION}", input.digest)
+}
+
 fn limited_key(input: &Input, purpose: &str, limits: Digest) -> String {
-    format!("{}-{purpose}-{limits:.12}", input.digest)
+    format!("{}-{purpose}-{limits:.12}", final_key(input))
 }

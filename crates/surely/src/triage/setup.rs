@@ -9,8 +9,8 @@ use surely_triage::Digest;
 use crate::engine::Prepared;
 use crate::{Source, Stance};
 
-/// To be raised by a release that would judge an input otherwise, so that stored findings are not reused.
-const SEMANTICS: &str = "1";
+/// The version of this hash, which names the folders that users have.
+const VERSION: &str = "1";
 
 pub(super) fn setup(prepared: &Prepared) -> Digest {
     let problem = &prepared.problem;
@@ -27,7 +27,7 @@ pub(super) fn setup(prepared: &Prepared) -> Digest {
     let switches = [problem.env_unset, problem.allocator == Allocator::Model];
     let file = |path: &PathBuf| [os(path.as_os_str()), Digest::of_tree(path)];
     Digest::of([
-        Digest::of_bytes(SEMANTICS),
+        Digest::of_bytes(VERSION),
         os(problem.program.as_os_str()),
         Digest::of(problem.arguments.iter().map(|argument| os(argument))),
         Digest::of(problem.env.iter().flat_map(|(name, value)| [os(name), os(value)])),

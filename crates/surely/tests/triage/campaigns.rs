@@ -74,6 +74,25 @@ fn killed_runs_and_merged_shards_give_the_report_of_an_unbroken_run() {
 }
 
 #[test]
+fn results_of_an_earlier_edition_are_kept_and_judged_again() {
+    let subject = Subject::with(["D", "a"]);
+    let (right, _) = reports(&subject, "old", &[]);
+    // The first edition named a result by its input alone. These get each other's verdicts.
+    let files = stored(&subject, "old");
+    let contents: Vec<_> = files.iter().rev().map(|file| fs::read(file).unwrap()).collect();
+    for (file, bytes) in files.iter().zip(contents) {
+        let mut record: serde_json::Value = serde_json::from_slice(&bytes).unwrap();
+        let (key, _) = file.file_name().unwrap().to_str().unwrap().split_once('-').unwrap();
+        record["key"] = key.into();
+        fs::write(file.with_file_name(format!("{key}.json")), record.to_string()).unwrap();
+        fs::remove_file(file).unwrap();
+    }
+    assert!(reports(&subject, "merged", &["--merge", "old"]).0 == right);
+    assert!(reports(&subject, "old", &[]).0 == right);
+    assert_eq!(stored(&subject, "old").len(), 4);
+}
+
+#[test]
 fn a_worker_that_is_killed_costs_one_row_which_is_not_stored() {
     let subject = Subject::with(["F", "a"]);
     let mut command = subject.command("out", &["--json", "--jobs", "1", "--timeout", "600"]);
