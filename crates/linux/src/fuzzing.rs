@@ -9,7 +9,7 @@ use surely_ir::BinaryOp;
 use surely_machine::{Address, Content, Reason, Stop, Usage, Value};
 
 use crate::Error;
-use crate::linux::Ending;
+use crate::events::Ending;
 use crate::task::Task;
 use crate::trap::Trap;
 

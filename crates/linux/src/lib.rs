@@ -26,6 +26,7 @@ mod boundary;
 mod call;
 mod clock;
 mod environment;
+mod events;
 mod exec;
 mod files;
 mod fuzzing;

@@ -7,7 +7,7 @@ use surely_ir::BinaryOp;
 use surely_machine::{Address, Outcome, Stop, Value, World};
 use surely_script::Happening;
 
-use crate::linux::Ending;
+use crate::events::Ending;
 use crate::models::Logic;
 use crate::task::{Task, unsupported};
 

@@ -5,7 +5,7 @@ use surely_machine::{Content, Outcome, Reason, Stop, Usage, Value};
 use surely_script::{Flow, Happening, Run, Site};
 
 use crate::Error;
-use crate::linux::Ending;
+use crate::events::Ending;
 use crate::process::Stage;
 use crate::task::Task;
 

@@ -54,8 +54,8 @@ impl Image {
                 if entry.tag() == gimli::DW_TAG_subprogram
                     && covers(unit.die_ranges(entry), activation.address)
                 {
-                    let mut search =
-                        Search { unit, machine: self.machine(), activation, frame_base: None, byte };
+                    let (machine, frame_rule) = (self.machine(), self.frame_rule(activation.address));
+                    let mut search = Search { unit, machine, activation, frame_rule, frame_base: None, byte };
                     search.frame_base = search.location(entry, gimli::DW_AT_frame_base);
                     let mut tree = unit.entries_tree(Some(entry.offset())).ok()?;
                     return search.scope(tree.root().ok()?, 0).map(|(local, _)| local);
@@ -75,6 +75,7 @@ struct Search<'a, 'u> {
     unit: Unit<'a, 'u>,
     machine: Machine,
     activation: Activation,
+    frame_rule: Option<(u16, i64)>,
     frame_base: Option<u64>,
     byte: u64,
 }
@@ -128,9 +129,7 @@ impl<'a> Search<'a, '_> {
         let mut operations =
             entry.attr_value(attribute).ok()??.exprloc_value()?.operations(self.unit.encoding());
         let address = match operations.next().ok()?? {
-            Operation::CallFrameCFA => {
-                self.activation.first_stack_pointer?.wrapping_add(self.pushed_by_call())
-            }
+            Operation::CallFrameCFA => self.canonical_address()?,
             Operation::FrameOffset { offset } => self.frame_base?.wrapping_add_signed(offset),
             Operation::Register { register } if attribute == gimli::DW_AT_frame_base => {
                 self.register(register.0)?
@@ -143,6 +142,10 @@ impl<'a> Search<'a, '_> {
         operations.next().ok()?.is_none().then_some(address)
     }
 
+    fn canonical_address(&self) -> Option<u64> {
+        Some(self.activation.first_stack_pointer?.wrapping_add(self.pushed_by_call()))
+    }
+
     fn pushed_by_call(&self) -> u64 {
         let pushes = matches!(self.machine, Machine::X86 | Machine::X86_64);
         if pushes { self.unit.encoding().address_size.into() } else { 0 }
@@ -150,6 +153,12 @@ impl<'a> Search<'a, '_> {
 
     /// The stack pointer or the frame pointer, by its number in the processor's ABI.
     fn register(&self, number: u16) -> Option<u64> {
+        // The registers of an activation may be as they were before its block, and so before the prologue.
+        if let Some((_, distance)) = self.frame_rule.filter(|&(register, _)| register == number)
+            && let Some(frame) = self.canonical_address()
+        {
+            return Some(frame.wrapping_sub(distance as u64));
+        }
         let (stack, frame) = match self.machine {
             Machine::X86_64 => (7, 6),
             Machine::X86 => (4, 5),

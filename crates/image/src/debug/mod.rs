@@ -7,6 +7,7 @@ mod lines;
 mod locals;
 mod separate;
 mod types;
+mod unwind;
 
 use std::sync::{Arc, Mutex, OnceLock};
 

@@ -38,7 +38,7 @@ use self::reply::{Errno, Failure, Reply, SUCCESS, after_effect, require};
 pub(crate) use self::signal::Signals;
 pub(crate) use self::temporary::Temporary;
 use self::transfer::Buffers;
-use crate::linux::Ending;
+use crate::events::Ending;
 use crate::reliance::Reliance;
 use crate::task::{Task, unsupported};
 use crate::vfs::flag;

@@ -2,7 +2,7 @@
 
 use surely_machine::{Fault, Stop, Value};
 
-use crate::linux::Ending;
+use crate::events::Ending;
 use crate::task::unsupported;
 
 /// The numbers are the same on every supported architecture.

@@ -7,7 +7,7 @@ use surely_ir::{BinaryOp, mask};
 use surely_machine::{Stop, Value};
 
 use super::{Errno, Failure, Reply, SUCCESS, after_effect, require};
-use crate::linux::Ending;
+use crate::events::Ending;
 use crate::task::{Task, unsupported};
 
 pub(crate) const ILL: i32 = 4;

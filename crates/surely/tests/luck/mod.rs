@@ -78,6 +78,13 @@ fn unwritten_memory_is_named_by_its_variable_or_its_allocation() {
 }
 
 #[test]
+fn clangs_local_is_named_just_after_the_prologue() {
+    let text = "int main(void) { volatile int token; if (token == 5) bug(); }";
+    let answer = reach(&compile(text, Target { compiler: "clang", ..X86_64 }, "-O0"), "1", &[]);
+    assert_eq!(answer["luck"][0]["condition"], "token == 5");
+}
+
+#[test]
 fn the_trigger_with_the_best_odds_is_found_on_whichever_path_it_lies() {
     let text = "int main(void) {
                     unsigned char in[2], die;
