@@ -5,6 +5,7 @@ use surely_term::{Substitution, Tags, Term, Terms, Var};
 
 use crate::Odds;
 use crate::order::Direction;
+use crate::space::Space;
 
 /// The steps that one method may take, unless more are allowed. A step is about one node of a diagram.
 const LEAST_ALLOWANCE: u64 = 150_000;
@@ -50,10 +51,34 @@ impl<'a> Counter<'a> {
     pub fn odds(&mut self, fates: Fates, trigger: &Model) -> Result<Odds, GaveUp> {
         let space = self.space(fates, Some(trigger))?;
         match self.diagrams(&space, Direction::HighBitsFirst) {
-            Ok(diagrams) => Ok(Odds::exact(&diagrams.tally(), diagrams.deciding_variables())),
+            Ok(diagrams) => {
+                let deciding = diagrams.deciding_variables();
+                match self.without_idle_bases(&space, fates, &deciding) {
+                    Some(fates) => self.odds(fates, trigger),
+                    None => Ok(Odds::exact(&diagrams.tally(), deciding)),
+                }
+            }
             Err(GaveUp::OverBudget) => self.simulate(&space),
             Err(GaveUp::Interrupted) => Err(GaveUp::Interrupted),
         }
+    }
+
+    /// The fates of a space, if they mention bases that they do not depend on. The premises of those would weigh
+    /// the values of the other bases by how much room they leave.
+    fn without_idle_bases(&self, space: &Space, fates: Fates, deciding: &[Var]) -> Option<Fates> {
+        let (terms, [hits, misses, _]) = (self.terms, space.roots);
+        let is_base = |var: Var| terms.variable(var).tags.intersects(self.premises.tags());
+        let mut fixing = Substitution::new(terms, |var| {
+            let variable = terms.variable(var);
+            (is_base(var) && !deciding.contains(&var))
+                .then(|| terms.constant(variable.width, variable.typical))
+        });
+        let fixed = [hits, misses].map(|root| fixing.apply(root));
+        (fixed != [hits, misses] && deciding.iter().copied().any(is_base)).then_some(Fates {
+            hits: fixed[0],
+            misses: fixed[1],
+            ..fates
+        })
     }
 
     /// Puts a trigger's values in the place of its variables.

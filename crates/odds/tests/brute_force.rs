@@ -209,3 +209,21 @@ fn conditions_read_as_a_person_would_write_them() {
         assert_eq!(phrase(&terms, condition).as_deref(), Some(text));
     }
 }
+
+#[test]
+fn a_base_that_decides_nothing_does_not_weigh_the_others() {
+    let (terms, interrupt) = (Terms::new(), Interrupt::new());
+    let base = |name, high| {
+        let window = Domain { low: 0, high, alignment: 0 };
+        terms.declare(Variable::new(name, WIDTH).within(window).tagged(LUCK | BASE))
+    };
+    let (program, block) = (base("program", 15), base("block", 31));
+    let [four, five] = [4, 5].map(|number| terms.constant(WIDTH, number));
+    let square = terms.binary(BinaryOp::Mul, block, block);
+    let never = terms.and(terms.ult(square, five), terms.ult(five, square));
+    let hits = terms.or(terms.ult(program, four), never);
+    assert_eq!(terms.vars(&[hits]).len(), 2);
+    let (fates, premises) = (Fates { hits, misses: terms.not(hits), excluded: Term::FALSE }, Ordered(&terms));
+    let odds = Counter::new(&terms, &premises, LUCK, &interrupt).odds(fates, &Model::default()).unwrap();
+    assert_eq!([odds.low, odds.high], [0.25; 2]);
+}
