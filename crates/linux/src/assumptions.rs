@@ -57,7 +57,7 @@ impl Linux {
             (true, &stack),
             (
                 true,
-                "The outcome does not depend on the vDSO, on what the auxiliary vector tells of the machine, on the streams' inode numbers, or on how far above the stack's frames the text of the arguments and the environment lies.",
+                "The outcome does not depend on the vDSO, on what the auxiliary vector tells of the machine, on the streams' inode numbers, or on the address or the alignment of the text of any argument or environment variable.",
             ),
             (
                 is_dynamic,

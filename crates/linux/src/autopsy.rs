@@ -82,7 +82,7 @@ impl Linux {
             let (known, offset) = self.file_at(machine, code)?;
             let image = known.image.clone()?;
             let address = image.segments().iter().find_map(|segment| segment.address_of(offset))?;
-            let is_loader = known.file.id == 1 && self.settings.image.interpreter().is_some();
+            let is_loader = self.is_loader(known.file.id);
             let is_c_library = is_loader || known.is_c_library && known.file.is_library_at(offset);
             Some(Caller { path: known.path.clone(), image, address, is_c_library })
         };

@@ -128,7 +128,8 @@ impl Linux {
         let (mut entry, mut is_thumb) = (program.at(image.entry()), starts_in_thumb(image));
         let mut loader_base = Value::Number(0);
         if let Some(path) = image.interpreter() {
-            let missing = || Error::Loader(format!("cannot find the program's loader {}", path.display()));
+            let missing =
+                || self.files.loader_error(format!("cannot find the program's loader {}", path.display()));
             let known = self.files.open(&self.settings, path).ok_or_else(missing)?;
             let loader_image =
                 known.image.as_ref().filter(|image| image.is_position_independent()).ok_or_else(missing)?;

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
-use surely_image::{Image, MAX_FILE_SIZE};
+use surely_image::{Image, ImageError, MAX_FILE_SIZE};
 use surely_machine::File;
 use surely_script::Site;
 
 use crate::vfs::MOST_LINKS;
-use crate::{Settings, boundary, trap};
+use crate::{Error, Settings, boundary, trap};
 
 const LOADER_CACHE: &str = "/etc/ld.so.cache";
 
@@ -28,20 +28,35 @@ pub(crate) struct Known {
 }
 
 /// Each file once, however many paths and names lead to it. The program is the first.
-pub(crate) struct Files(Mutex<Vec<Arc<Known>>>);
+pub(crate) struct Files {
+    known: Mutex<Vec<Arc<Known>>>,
+    /// The last library that the loader was denied for being damaged, with what is wrong.
+    damaged: Mutex<Option<(PathBuf, ImageError)>>,
+}
 
 impl Files {
     pub fn new(settings: &Settings) -> Self {
         let path = std::fs::canonicalize(&settings.program).unwrap_or_else(|_| settings.program.clone());
-        Self(Mutex::new(vec![Arc::new(Known::image(settings, 0, path, Arc::clone(&settings.image)))]))
+        let program = Known::image(settings, 0, path, Arc::clone(&settings.image));
+        Self { known: Mutex::new(vec![Arc::new(program)]), damaged: Mutex::default() }
+    }
+
+    /// What to tell the user when the loader has given up, in these words.
+    pub fn loader_error(&self, words: String) -> Error {
+        match &*self.damaged.lock() {
+            Some((path, error)) => {
+                Error::Program(format!("cannot use the library {}: {error}", path.display()))
+            }
+            None => Error::Loader(words),
+        }
     }
 
     pub fn get(&self, id: usize) -> Arc<Known> {
-        Arc::clone(&self.0.lock()[id])
+        Arc::clone(&self.known.lock()[id])
     }
 
     pub fn all(&self) -> Vec<Arc<Known>> {
-        self.0.lock().clone()
+        self.known.lock().clone()
     }
 
     pub fn program(&self) -> Arc<Known> {
@@ -63,7 +78,7 @@ impl Files {
 
     fn read(&self, settings: &Settings, path: &Path, is_cache: bool) -> Option<Arc<Known>> {
         let path = std::fs::canonicalize(path).ok()?;
-        let mut files = self.0.lock();
+        let mut files = self.known.lock();
         if let Some(known) = files.iter().find(|known| known.path == path) {
             return Some(Arc::clone(known));
         }
@@ -88,7 +103,13 @@ impl Files {
                 sites: FxHashMap::default(),
             }
         } else {
-            let image = Image::parse(bytes).ok().filter(|image| image.check_process().is_ok());
+            let image = match Image::parse(bytes) {
+                Err(error @ (ImageError::Truncated | ImageError::Damaged(_))) => {
+                    *self.damaged.lock() = Some((path, error));
+                    return None;
+                }
+                parsed => parsed.ok().filter(|image| image.check_process().is_ok()),
+            };
             let image = image.filter(|image| image.machine() == settings.image.machine())?;
             Known::image(settings, id, path, Arc::new(image))
         };

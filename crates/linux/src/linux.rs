@@ -81,10 +81,16 @@ impl Linux {
         &self.settings.script
     }
 
-    /// The path and the image of the file that has this id, and whether it is the C library.
+    /// The path and the image of the file that has this id, and whether it is the C library or the loader.
     pub fn file(&self, id: usize) -> Option<(PathBuf, Arc<Image>, bool)> {
         let known = self.files.get(id);
-        Some((known.path.clone(), known.image.clone()?, known.is_c_library && known.file.is_library))
+        let is_c_library = self.is_loader(id) || known.is_c_library && known.file.is_library;
+        Some((known.path.clone(), known.image.clone()?, is_c_library))
+    }
+
+    /// The loader is the first file to be opened after the program.
+    pub(crate) fn is_loader(&self, id: usize) -> bool {
+        id == 1 && self.settings.image.interpreter().is_some()
     }
 
     /// Why the loader gave up before the program began, if it did.

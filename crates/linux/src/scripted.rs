@@ -4,7 +4,6 @@ use surely_ir::BinaryOp;
 use surely_machine::{Content, Outcome, Reason, Stop, Usage, Value};
 use surely_script::{Flow, Happening, Run, Site};
 
-use crate::Error;
 use crate::events::Ending;
 use crate::process::Stage;
 use crate::task::Task;
@@ -111,9 +110,8 @@ impl<'w> Task<'_, 'w> {
         if self.is_loader() && matches!(ending, Ending::Exited(_)) {
             let output = String::from_utf8_lossy(&self.linux.loader_output.lock()).trim().to_owned();
             if !output.is_empty() {
-                self.linux
-                    .loader_failure
-                    .get_or_init(|| Error::Loader(format!("the program's loader gave up: {output}")));
+                let words = format!("the program's loader gave up: {output}");
+                self.linux.loader_failure.get_or_init(|| self.linux.files.loader_error(words));
             }
         }
         let happening = match ending {

@@ -91,6 +91,7 @@ fn mistakes_in_statements_give_their_line() {
         ("a = 1 b = 2", (1, 7), "a new line"),
         ("x:\n  goto y", (2, 3), "no label `y`"),
         ("x:\nx:", (2, 1), "already in use"),
+        ("let a = any(1, 9)", (1, 9), "in a statement after it"),
         ("a = any(9, 3)", (1, 12), "from 9 to"),
         ("if (a) {\n b = 1\n", (2, 7), "expected `}`"),
         ("if (a) x: stop", (1, 8), "braces"),

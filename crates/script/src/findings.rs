@@ -114,7 +114,7 @@ impl Script {
             let size = take((self.input_size(world), world.width))
                 .rev()
                 .fold(0, |size, byte| size << 8 | usize::from(byte));
-            let input = (0..self.input_length()).map(|index| (self.input_byte(world, index), 8));
+            let input = (0..self.input_length()).map(|index| (self.trigger_byte(world, index), 8));
             // The bytes past the end are taken too, so that they are not listed as choices of their own.
             let mut input: Vec<u8> = input.flat_map(&mut take).collect();
             input.truncate(size);

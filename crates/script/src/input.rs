@@ -10,6 +10,11 @@ use surely_term::{Domain, Variable};
 
 use crate::{INPUT, Script};
 
+enum Byte {
+    Fixed(u8),
+    Free(Variable),
+}
+
 impl Script {
     fn input(&self) -> &Input {
         self.has_used_input.store(true, Ordering::Relaxed);
@@ -52,22 +57,38 @@ impl Script {
             _ => return Value::Number(high),
         };
         let domain = Domain { low, high, alignment: 0 };
-        controlled(world, "input.size".into(), world.width, domain, seeded.unwrap_or(high).max(low))
+        let size = controlled("input.size".into(), world.width, domain, seeded.unwrap_or(high).max(low));
+        world.value(world.terms.declare(size))
     }
 
     /// One of the first [`Script::input_length`] bytes of the input.
     pub fn input_byte(&self, world: &World, index: usize) -> Value {
-        let (fixed, seeded) = match self.input() {
-            Input::None => (Some(0), None),
-            Input::Search(search) => (search.fixed_byte(index), search.seed_byte(index)),
-            Input::Given(bytes) => (Some(bytes[index]), None),
-        };
-        match fixed {
-            Some(byte) => Value::Number(byte.into()),
-            None => {
-                controlled(world, format!("input[{index}]"), 8, Domain::full(8), seeded.unwrap_or(0).into())
+        match self.byte_at(index) {
+            Byte::Fixed(byte) => Value::Number(byte.into()),
+            Byte::Free(variable) => world.value(world.terms.declare(variable)),
+        }
+    }
+
+    /// That byte in a trigger. One that no run has read gets no variable, since a long input has many such.
+    pub(crate) fn trigger_byte(&self, world: &World, index: usize) -> Value {
+        match self.byte_at(index) {
+            Byte::Fixed(byte) => Value::Number(byte.into()),
+            Byte::Free(variable) => {
+                let unread = Value::Number(variable.typical);
+                world.terms.declared(variable).map_or(unread, |read| world.value(world.terms.var(read)))
             }
         }
+    }
+
+    fn byte_at(&self, index: usize) -> Byte {
+        let search = match self.input() {
+            Input::None => return Byte::Fixed(0),
+            Input::Given(bytes) => return Byte::Fixed(bytes[index]),
+            Input::Search(search) => search,
+        };
+        let typical = search.seed_byte(index).unwrap_or(0).into();
+        let free = || Byte::Free(controlled(format!("input[{index}]"), 8, Domain::full(8), typical));
+        search.fixed_byte(index).map_or_else(free, Byte::Fixed)
     }
 
     /// The same, but zero in the runs whose input ends before it.
@@ -82,6 +103,6 @@ impl Script {
     }
 }
 
-fn controlled(world: &World, name: String, width: Width, domain: Domain, typical: u64) -> Value {
-    world.value(world.terms.declare(Variable { name, width, domain, typical, tags: INPUT }))
+fn controlled(name: String, width: Width, domain: Domain, typical: u64) -> Variable {
+    Variable { name, width, domain, typical, tags: INPUT }
 }

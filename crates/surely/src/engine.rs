@@ -103,7 +103,8 @@ impl Search<'_> {
         answer.profile = self.control.wants_profile.then(|| profile(loading, world, times, ended));
         answer.cross_check = outside.map(|it| it.outcome()).transpose()?;
         if let Some(explore::Verdict::Robust(trigger, claim)) = proof {
-            answer.certificate = Some(certificate(world, &trigger, &claim, &answer.assumptions));
+            let write = |_| certificate(world, &trigger, &claim, &answer.assumptions);
+            answer.certificate = Some(self.watchdog.watch(|| findings.so_far(premises()), write).0);
         }
         Ok(answer)
     }

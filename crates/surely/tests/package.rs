@@ -32,6 +32,10 @@ fn the_debian_package_is_complete() {
     surely.env_clear().current_dir("/").args(["reach", "--goal", "hijack", "--size", "48", "--"]);
     assert!(output(surely.arg(&program.path)).starts_with("robust"));
 
+    for path in ["docs/tutorial.md", "examples/vault.c", "NOTICE"] {
+        assert!(Path::new(&installed("share/doc/surely")).join(path).is_file(), "no {path}");
+    }
+
     let page =
         Ran::from(Command::new("man").args(["--warnings", "-l", &installed("share/man/man1/surely.1.gz")]));
     assert_eq!(page.stderr, "");

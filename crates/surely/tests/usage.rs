@@ -112,6 +112,15 @@ fn places_that_are_not_there_are_refused() {
 }
 
 #[test]
+fn a_damaged_library_is_named() {
+    let library = Program::from_source("int zero(void) { return 0; }", X86_64, &["-shared", "-fPIC"]);
+    let path = library.path.to_str().unwrap();
+    let program = Program::from_source("int zero(void);\nint main(void) { return zero(); }", X86_64, &[path]);
+    std::fs::File::options().write(true).open(path).unwrap().set_len(1000).unwrap();
+    assert_refused(&program.run(&["check", "--goal", "crash"]), &format!("{path}: it is truncated"));
+}
+
+#[test]
 fn a_missing_loader_points_to_the_sysroot() {
     let program = Program::from_source(SOURCE, X86_64, &["-Wl,--dynamic-linker=/no/such/loader"]);
     for command in ["replay", "check"] {

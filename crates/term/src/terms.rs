@@ -28,6 +28,14 @@ fn spread(hash: u32) -> u64 {
     u64::from(hash) << 32 | u64::from(hash)
 }
 
+fn identity(variable: &Variable) -> (&str, Width, Domain, Tags) {
+    (&variable.name, variable.width, variable.domain, variable.tags)
+}
+
+fn identity_hash(variable: &Variable) -> u64 {
+    FxBuildHasher.hash_one(identity(variable))
+}
+
 /// All terms and variables. Threads can share it: it only grows, and reading takes no lock.
 pub struct Terms {
     entries: boxcar::Vec<Entry>,
@@ -76,11 +84,6 @@ impl Terms {
     /// # Panics
     /// If the domain is empty.
     pub fn declare(&self, mut variable: Variable) -> Term {
-        fn identity(variable: &Variable) -> (&str, Width, Domain, Tags) {
-            (&variable.name, variable.width, variable.domain, variable.tags)
-        }
-        let hash = |variable: &Variable| FxBuildHasher.hash_one(identity(variable));
-
         variable.domain = variable.domain.tightened(variable.width).expect("a domain has a member");
         if variable.domain.low == variable.domain.high {
             return self.constant(variable.width, variable.domain.low);
@@ -92,13 +95,20 @@ impl Terms {
             .variable_index
             .lock()
             .entry(
-                hash(&variable),
+                identity_hash(&variable),
                 |&var| identity(self.variable(var)) == identity(&variable),
-                |&var| hash(self.variable(var)),
+                |&var| identity_hash(self.variable(var)),
             )
             .or_insert_with(|| Var(self.variables.push(variable) as u32))
             .get();
         self.var(var)
+    }
+
+    /// The variable that has been declared with this name, width, domain and tags, if one has.
+    pub fn declared(&self, mut variable: Variable) -> Option<Var> {
+        variable.domain = variable.domain.tightened(variable.width)?;
+        let is_same = |&var: &Var| identity(self.variable(var)) == identity(&variable);
+        self.variable_index.lock().find(identity_hash(&variable), is_same).copied()
     }
 
     /// The declaration of `var`.

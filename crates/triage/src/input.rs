@@ -71,10 +71,10 @@ impl Input {
 }
 
 fn read(file: &Path, most_bytes: usize) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    File::open(file)?.take(most_bytes as u64 + 1).read_to_end(&mut bytes)?;
-    if bytes.len() > most_bytes {
-        return Err(io::Error::other(format!("it has more than {most_bytes} bytes")));
-    }
-    Ok(bytes)
+    let too_large = || io::Error::other(format!("it has more than {most_bytes} bytes"));
+    let file = File::open(file)?;
+    let size = usize::try_from(file.metadata()?.len()).ok().filter(|&size| size <= most_bytes);
+    let mut bytes = Vec::with_capacity(size.ok_or_else(too_large)?);
+    file.take(most_bytes as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > most_bytes { Err(too_large()) } else { Ok(bytes) }
 }

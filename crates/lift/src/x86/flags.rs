@@ -24,10 +24,11 @@ pub const ALL: [Flag; 6] = [Carry, Parity, Adjust, Zero, Sign, Overflow];
 /// Where the flags register has those, and then the direction.
 const POSITIONS: [u8; 7] = [0, 2, 4, 6, 7, 11, 10];
 const TRAP_POSITION: u8 = 8;
+const ALIGNMENT_CHECK_POSITION: u8 = 18;
 /// A reserved bit, and the one that enables interrupts.
 const ALWAYS_SET: u64 = 1 << 1 | 1 << 9;
-/// Nested task, alignment check and identification.
-const OTHER_FLAGS: u64 = 1 << 14 | 1 << 18 | 1 << 21;
+/// Nested task and identification.
+const OTHER_FLAGS: u64 = 1 << 14 | 1 << 21;
 
 impl Instruction<'_, '_> {
     pub fn flag(&mut self, flag: Flag) -> Value {
@@ -97,6 +98,8 @@ impl Instruction<'_, '_> {
     pub fn pop_flags(&mut self) -> Result {
         let (size, top) = (self.layout.width / 8, self.code.get(RSP));
         let word = self.code.read(Place::memory(top, size))?;
+        let checks_alignment = self.code.graph.bit(word, ALIGNMENT_CHECK_POSITION);
+        self.code.graph.unsupported_if(checks_alignment, "the alignment check flag");
         let top = self.code.graph.offset(top, size.into());
         self.code.set(RSP, top);
         for (slot, position) in self.flag_positions() {

@@ -14,7 +14,9 @@ use crate::task::{Task, unsupported};
 const LONGEST_SLEEP: u64 = 1 << 32;
 const TICKS_PER_SECOND: u64 = 100;
 /// All of the processor's time counts as the program's own.
-const ONLY_OWN_TIME: Reliance = Reliance::Lacks("any count of resources but the program's own time");
+const ONLY_OWN_TIME: Reliance = Reliance::That(
+    "The outcome depends on nothing that `getrusage` and `times` count, but for the program's own user time.",
+);
 pub(super) const ONE_STEADY_CLOCK: Reliance = Reliance::That(
     "The outcome does not depend on how the raw, coarse and boot-time clocks, the uptime and `times` differ from the monotonic clock.",
 );

@@ -46,6 +46,10 @@ impl Parser<'_> {
         Ok(if self.eat("let") {
             let name = self.name()?;
             self.expect("=")?;
+            if let Token::Mark(word @ ("any" | "alloc")) = self.peek() {
+                let remedy = format!("`let` only takes a value; assign `{word}` in a statement after it");
+                return Err(self.origin().error(remedy));
+            }
             StatementKind::Let { name, value: self.expression()? }
         } else if self.eat("assume") {
             StatementKind::Assume(self.expression()?)

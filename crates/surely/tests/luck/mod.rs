@@ -174,3 +174,9 @@ fn a_source_that_only_decides_when_other_luck_is_drawn_is_not_named() {
         assert!((answer["odds"]["low"].as_f64().unwrap() - 0.5).abs() < 1e-6, "{answer}");
     }
 }
+
+#[test]
+fn luck_that_the_loader_met_first_enters_in_the_program() {
+    let without_lines = compile("int main(void) { if (getpid() & 1) bug(); }", X86_64, "-g0");
+    assert_has(&reach(&without_lines, "1", &[])["luck"][0], json!({"source": "pid", "function": "main"}));
+}

@@ -31,6 +31,18 @@ fn large_files_are_refused_unread() {
 }
 
 #[test]
+fn triage_leaves_a_large_file_unread() {
+    let program = scenes();
+    let (found, out) = (program.scratch("found"), program.scratch("out"));
+    std::fs::create_dir(&found).unwrap();
+    std::fs::File::create(program.scratch("found/large")).unwrap().set_len(1 << 30).unwrap();
+    let (ran, peak) =
+        capped(&["triage", &found, "--out", &out, "--json", "--", program.path.to_str().unwrap()]);
+    assert!(ran.json()["crashes"][0]["reasons"].to_string().contains("more than"), "{ran:?}");
+    assert!(peak < MOST_MEMORY, "it took {peak} bytes");
+}
+
+#[test]
 fn problem_files_past_a_limit_are_refused() {
     let program = scenes();
     for (text, cause) in [

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use surely::{Control, Goal, Progress, Question, Verdict};
 
-use crate::support::{Program, Ran, X86_64};
+use crate::support::{self, Program, Ran, X86_64};
 use crate::{CAPS, capped, scenes};
 
 const PATIENCE: Duration = Duration::from_secs(15);
@@ -81,6 +81,17 @@ fn endless_growth_ends_near_the_limit_on_memory() {
         assert_stopped(&ran, "memory ran out", scene);
         assert!(peak < MOST_MEMORY, "{scene} took {peak} bytes");
     }
+}
+
+#[test]
+fn the_part_of_a_long_input_that_is_never_read_costs_little() {
+    let source = "#include \"case.h\"\nint main(void) { char c = 0; read(0, &c, 1); if (c == 7) bug(); }";
+    let program = Program::from_source(source, X86_64, &[]);
+    let (path, size) = (program.path.to_str().unwrap(), 1 << 20);
+    let (ran, peak) = capped(&["reach", "--goal", "bug", "--size", &size.to_string(), "--json", "--", path]);
+    let trigger = support::trigger(&ran.json()).unwrap();
+    assert_eq!((trigger.len(), trigger[0]), (size, 7));
+    assert!(peak < MOST_MEMORY, "it took {peak} bytes");
 }
 
 #[test]

@@ -88,6 +88,20 @@ fn what_the_kernel_leaves_to_luck_is_luck() {
 }
 
 #[test]
+fn a_run_that_turns_on_the_alignment_check_is_unexplored() {
+    let source = r#"int main(void) {
+        static long words[2];
+        __asm__ volatile("pushf; orl %0, (%%rsp); popf; movl %%eax, 1(%1)" : : "i"(FLAG), "r"(words) : "memory");
+        __asm__ volatile("syscall" : : "a"(60), "D"(0));
+    }"#;
+    for (flag, verdict, hits) in [("-DFLAG=1<<18", "unknown", 1), ("-DFLAG=1<<21", "unreachable", 0)] {
+        let program = Program::from_source(source, X86_64, &[flag]);
+        assert_eq!(program.hits("crash", b"", 1), hits);
+        assert_eq!(program.ask(&["check", "--goal", "crash"])["verdict"], verdict);
+    }
+}
+
+#[test]
 fn what_a_copy_of_a_file_or_a_region_cannot_show_is_unexplored() {
     let scenes = Scenes::new();
     for (scene, reason) in [
