@@ -145,7 +145,10 @@ fn a_result_of_the_first_format_still_opens() {
     let subject = Subject::with(["P1"]);
     subject.crashes(&[]);
     let [file] = &stored(&subject, "out")[..] else { panic!("one input has one result") };
-    fs::write(file, include_str!("format-1.json")).unwrap();
+    // The key carries the edition, which changes apart from the format.
+    let mut record: serde_json::Value = serde_json::from_str(include_str!("format-1.json")).unwrap();
+    record["key"] = file.file_stem().unwrap().to_str().unwrap().into();
+    fs::write(file, record.to_string()).unwrap();
     let ran = subject.run("out", &["--json"]);
     assert_eq!(text(&crashes(&ran)[0], "place"), "as_stored (kinds.c:40)");
 }
