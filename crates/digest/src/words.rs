@@ -134,11 +134,12 @@ pub(crate) fn source(luck: &Luck) -> &str {
     luck.name.as_deref().unwrap_or(luck.source.name())
 }
 
-/// `pid, at main (main.c:9), needs pid % 2 == 0`.
+/// `pid, at main (main.c:9), needs pid % 2 == 0`, or `perhaps pid` for a suspect.
 pub(crate) fn luck(luck: &Luck) -> String {
     let place = luck.place.as_ref().map(|place| format!(", at {place}")).unwrap_or_default();
     let condition = luck.condition.as_ref().map(|it| format!(", needs {it}")).unwrap_or_default();
-    format!("{}{place}{condition}", source(luck))
+    let doubt = if luck.examples.is_empty() { "perhaps " } else { "" };
+    format!("{doubt}{}{place}{condition}", source(luck))
 }
 
 pub(crate) fn reason(reason: &Reason) -> String {

@@ -28,7 +28,8 @@ pub struct Luck {
     pub decided_at: Option<String>,
     /// What it must be like for a hit, in the manner of C if that is short.
     pub condition: Option<String>,
-    /// Its values in two runs that are alike in all other luck. The first differs between them.
+    /// Its values in two runs that are alike in all other luck. The first differs between them. Without
+    /// any, the source is only a suspect: it is not proved to decide.
     pub examples: Vec<Example>,
 }
 

@@ -29,7 +29,8 @@ pub(crate) fn luck(luck: &Luck, odds: Option<&Odds>) -> String {
     let Luck { source, name, place, decided_at, condition, examples, .. } = luck;
     let entry = place.as_ref().map(|place| format!("; it enters at {place}")).unwrap_or_default();
     let name = name.as_deref().unwrap_or(source.name());
-    let mut lines = vec![format!("{name}: the outcome depends on {}{entry}.", meaning(*source))];
+    let depends = if examples.is_empty() { "may depend" } else { "depends" };
+    let mut lines = vec![format!("{name}: the outcome {depends} on {}{entry}.", meaning(*source))];
     // Only odds that are one number show that no other run hits.
     let subject =
         if odds.is_some_and(Odds::is_one_number) { "The goal needs" } else { "The hits found need" };

@@ -46,7 +46,7 @@ Trigger (pid, 1 byte):
   0000  07                                                |.|
 
 Luck:
-  - canary: the outcome depends on the stack protector's secret value.
+  - canary: the outcome may depend on the stack protector's secret value.
   - time: the outcome depends on the clock; it enters at main (a.c:3).
     The goal needs: time % 4 == 0
     It hits with time = 4, and misses with time = 1.
@@ -186,7 +186,7 @@ Trigger (length, 2 bytes):
   0000  0f 00                                             |..|
 
 Luck:
-  - guard: the outcome depends on the value of this uncontrolled variable.
+  - guard: the outcome may depend on the value of this uncontrolled variable.
 
 Values:
   - eax at f+0x4: 0x1, 0xffffffffffffffff

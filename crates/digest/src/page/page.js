@@ -71,7 +71,8 @@ function luckNote(luck) {
     ["misses with", values(2)],
   ].filter(([, value]) => value);
   const rows = facts.flatMap(([name, value]) => [make("dt", name), make("dd", make("code", value))]);
-  return make("div.note.luck", make("b", luck.source), make("dl", rows));
+  const title = luck.examples.length > 0 ? luck.source : `perhaps ${luck.source}`;
+  return make("div.note.luck", make("b", title), make("dl", rows));
 }
 
 function excerpt(file, marks) {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use surely_digest::table;
-use surely_report::{Method, Odds, Verdict};
+use surely_report::{Luck, Method, Odds, Source, Verdict};
 use surely_triage::Finding;
 
 use crate::sample::{Project, campaign};
@@ -40,6 +40,13 @@ Real runs DISAGREE with the verdict:
   found/id:000007: a real run crashed
 ";
     assert_eq!(table(&project.campaign()).replace(&project.path(""), ""), expected);
+}
+
+#[test]
+fn doubts_a_source_that_comes_without_examples() {
+    let finding = Finding { luck: vec![Luck::new(Source::Time)], ..Finding::new(Verdict::Fragile) };
+    let table = table(&campaign(Path::new("found"), [("ab".into(), finding)]));
+    assert!(table.contains("luck: perhaps time\n"), "{table}");
 }
 
 #[test]

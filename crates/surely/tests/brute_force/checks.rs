@@ -211,13 +211,15 @@ fn judge(truth: &Truth, question: &Question, answer: &Value, timeout: f64) -> Re
     }
     let sources = support::luck(answer);
     // A source without examples is only a suspect, which is all that a search may have when it is cut short.
-    let is_suspect = |at: usize| is_late && answer["luck"][at]["hit"].is_null();
+    let is_cut_short = is_late || question.options.iter().any(|option| option == "--depth");
+    let is_suspect = |at: usize| is_cut_short && answer["luck"][at]["hit"].is_null();
     let mut blamed = sources.iter().enumerate().filter(|&(at, _)| !is_suspect(at));
     if let Some((_, idle)) = blamed.find(|(_, source)| !truth.matters(source, goal, trigger)) {
         return Err(format!("`{idle}` does not matter to the trigger"));
     }
-    if verdict == Fragile && sources.is_empty() {
-        return Err("it names no luck".to_owned());
+    let may_matter = |source| is_late || truth.matters(source, goal, trigger);
+    if verdict == Fragile && !sources.into_iter().any(may_matter) {
+        return Err("it names no luck that matters".to_owned());
     }
     if is_late && answer["odds_reason"].is_string() {
         return Ok(verdict);

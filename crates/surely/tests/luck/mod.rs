@@ -180,3 +180,22 @@ fn luck_that_the_loader_met_first_enters_in_the_program() {
     let without_lines = compile("int main(void) { if (getpid() & 1) bug(); }", X86_64, "-g0");
     assert_has(&reach(&without_lines, "1", &[])["luck"][0], json!({"source": "pid", "function": "main"}));
 }
+
+#[test]
+fn sources_that_a_limit_keeps_from_being_told_apart_are_only_suspects() {
+    let text = "int main(void) {
+        int odd = getpid() & 1;
+        if (odd != (time(0) & 1)) for (volatile int turn = 0; turn < 20000; turn++);
+        if (odd) bug();
+    }";
+    let program = compile(text, X86_64, "-O0");
+    let told = |options: &[&str]| {
+        program.run(&[&["reach", "--goal", "bug", "--size", "1"], options].concat()).stdout
+    };
+    let (cut, whole) = (told(&["--depth", "20000"]), told(&[]));
+    assert!(
+        cut.contains("pid: the outcome may depend") && cut.contains("time: the outcome may depend"),
+        "{cut}"
+    );
+    assert!(whole.contains("pid: the outcome depends") && !whole.contains("time: "), "{whole}");
+}
