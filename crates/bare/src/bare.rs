@@ -153,7 +153,8 @@ impl Bare {
             ),
             (self.allocates, &allocated),
         ];
-        all.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.to_owned()).collect()
+        let fixed = all.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text);
+        fixed.chain(self.script.assumption_on_inlining(&self.image)).map(str::to_owned).collect()
     }
 }
 

@@ -47,6 +47,10 @@ fn parse_class<Elf: FileHeader<Endian = Endianness>>(bytes: &[u8]) -> Result<Lay
     let mut stored_copies = stored_copies(&loads, &segments);
     stored_copies.retain(|copy| copy.validate(machine, bytes.len() as u64).is_ok());
     let offset = header.e_phoff(endian).into();
+    let alignments = of_type(elf::PT_LOAD).map(|header| header.p_align(endian).into());
+    let stack = of_type(elf::PT_GNU_STACK).next_back();
+    // Where that header is missing, Linux assumes an old program only on 32-bit processors.
+    let is_old = stack.is_none() && matches!(machine, Machine::X86 | Machine::Arm);
     Ok(Layout {
         format: Format::Elf,
         machine,
@@ -61,12 +65,9 @@ fn parse_class<Elf: FileHeader<Endian = Endianness>>(bytes: &[u8]) -> Result<Lay
         segments,
         stored_copies,
         unmappable: why_unmappable(&loads, machine),
-        // Where the header is missing, Linux assumes an old program only on 32-bit processors.
-        executable_stack: of_type(elf::PT_GNU_STACK)
-            .next_back()
-            .map_or(matches!(machine, Machine::X86 | Machine::Arm), |header| {
-                header.p_flags(endian) & elf::PF_X != 0
-            }),
+        alignment: alignments.filter(|it: &u64| it.is_power_of_two()).fold(PAGE_SIZE, u64::max),
+        executable_stack: stack.map_or(is_old, |header| header.p_flags(endian) & elf::PF_X != 0),
+        executable_data: is_old,
     })
 }
 

@@ -146,6 +146,16 @@ impl Image {
         self.layout.executable_stack
     }
 
+    /// Whether Linux lets it execute whatever it can read.
+    pub fn can_execute_all_it_reads(&self) -> bool {
+        self.layout.executable_data
+    }
+
+    /// What its segments ask to be aligned to: a power of two, and at least a page.
+    pub fn alignment(&self) -> u64 {
+        self.layout.alignment
+    }
+
     /// Whether `address` is in a segment that can be executed.
     pub fn is_code(&self, address: u64) -> bool {
         self.segments().iter().any(|segment| segment.executable && segment.contains(address))

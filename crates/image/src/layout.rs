@@ -126,7 +126,10 @@ pub(crate) struct Layout {
     /// Why Linux cannot map the segments. Firmware and kernels need not keep its rules.
     pub unmappable: Option<&'static str>,
     pub program_headers: ProgramHeaders,
+    /// The greatest that a segment asks for: a power of two, and at least a page.
+    pub alignment: u64,
     pub executable_stack: bool,
+    pub executable_data: bool,
 }
 
 impl Layout {

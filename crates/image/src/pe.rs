@@ -38,7 +38,9 @@ fn parse_class<Pe: ImageNtHeaders>(bytes: &[u8]) -> Result<Layout, ImageError> {
         stored_copies: Vec::new(),
         unmappable: None,
         program_headers: ProgramHeaders::default(),
+        alignment: crate::PAGE_SIZE,
         executable_stack: false,
+        executable_data: false,
     })
 }
 

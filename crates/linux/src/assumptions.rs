@@ -1,8 +1,10 @@
 //! What every verdict about a process rests on, in words for the user.
 
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
-use surely_image::Located;
 use surely_problem::Channel;
 
 use crate::reliance::Reliance;
@@ -11,12 +13,17 @@ use crate::syscall::{Dialect, HOST_NAME, KERNEL_RELEASE, MEMORY};
 use crate::vfs::{INPUT_PATH, MOST_DESCRIPTORS};
 use crate::{Linux, Luck, boundary};
 
+/// The set-user-ID and set-group-ID bits of a file's mode.
+const SET_IDS: u32 = 0o6000;
+
 impl Linux {
     /// What a real run must be like for the verdict to hold for it.
     pub fn assumptions(&self) -> Vec<String> {
         let (settings, image) = (&self.settings, &self.settings.image);
         let is_dynamic = image.interpreter().is_some();
-        let has_place = settings.script.places().any(|place| matches!(place, Located::Here(_)));
+        let inlining = settings.script.assumption_on_inlining(&settings.subject);
+        let is_set_id = std::fs::metadata(&settings.program).is_ok_and(|file| file.mode() & SET_IDS != 0);
+        let is_tuning = |name: &OsString| name.as_bytes().starts_with(b"MALLOC_") || name == "GLIBC_TUNABLES";
         let is_called = settings.from.is_some();
         let has_boundary = is_dynamic || !boundary::linked_library(image).is_empty();
         let stack = format!(
@@ -36,6 +43,10 @@ impl Linux {
                 "Allocations and system calls do not fail (`faults` is off).",
             ),
             (
+                settings.stances.is_on(Luck::Faults),
+                "A call fails by luck only with its usual errors: for want of memory, space, locks or descriptors, or of I/O.",
+            ),
+            (
                 !settings.stances.is_on(Luck::ShortIo),
                 "Reads and writes are never partial (`short-io` is off).",
             ),
@@ -53,11 +64,12 @@ impl Linux {
                 "The program is static and has no symbol for `getenv`, so it finds only the environment variables that `--env` gives.",
             ),
             (settings.env_unset, "Every environment variable that `--env` does not give is unset."),
+            (is_set_id, "The program runs with the rights of whoever starts it, despite its set-ID bit."),
             (true, &processor),
             (true, &stack),
             (
                 true,
-                "The outcome does not depend on the vDSO, on what the auxiliary vector tells of the machine, on the streams' inode numbers, or on the address or the alignment of the text of any argument or environment variable.",
+                "The outcome does not depend on the vDSO or `rseq`, on what the auxiliary vector tells of the machine, on mount ids or the streams' inode numbers, or on the address or the alignment of the text of any argument or environment variable.",
             ),
             (
                 is_dynamic,
@@ -76,13 +88,14 @@ impl Linux {
                 "The program's own allocator runs: only the addresses of its arenas are luck, and it decides what a fresh block holds.",
             ),
             (
+                settings.models_allocator && settings.env.keys().any(is_tuning),
+                "The allocator's settings in the environment have no effect (`--allocator real` obeys them).",
+            ),
+            (
                 !self.comparisons_subtract(),
                 "The program uses only the sign of what `strcmp`, `memcmp` and their kin return.",
             ),
-            (
-                has_place && !settings.subject.has_debug_info(),
-                "The program has no debug information, so inlined copies of a function do not count as it.",
-            ),
+            (inlining.is_some(), inlining.unwrap_or_default()),
             (
                 is_called && settings.library.is_none(),
                 "The start is called in place of `main`: constructors have run, and nothing else has changed a variable.",
@@ -137,7 +150,7 @@ impl Linux {
                     .into()
             }
             Reliance::Machine => format!(
-                "The machine is called {HOST_NAME}, runs Linux {KERNEL_RELEASE}, and has {} GiB of memory, all free, and no load.",
+                "The machine is called {HOST_NAME}, runs Linux {KERNEL_RELEASE}, and has {} GiB of memory, all free, no swap, no load and no other process.",
                 MEMORY >> 30
             ),
             Reliance::Limits => {

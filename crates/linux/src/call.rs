@@ -158,11 +158,22 @@ impl Task<'_, '_> {
 
     /// Ends the function that was about to start.
     pub fn finish_call(&mut self, return_address: Address, result: Value) {
+        self.finish_void_call(return_address);
+        self.machine.set(self.linux.registers.result, result);
+    }
+
+    /// The real function might have left anything in the registers for results.
+    pub fn finish_void_call(&mut self, return_address: Address) {
+        self.machine.forget_registers(self.world, &self.linux.registers.results);
+        self.skip_call(return_address);
+    }
+
+    /// Returns from the function that was about to start, with all else as it was.
+    pub fn skip_call(&mut self, return_address: Address) {
         let registers = &self.linux.registers;
         if let (None, Home::Stack(popped)) = (registers.link, self.above_stack(1)) {
             self.machine.set(registers.stack_pointer, popped);
         }
-        self.machine.set(registers.result, result);
         self.return_to_caller(return_address);
     }
 

@@ -89,7 +89,7 @@ impl Task<'_, '_> {
         let (back, is_set) = (self.return_address()?, self.draw_variable(&name, None));
         if function == EnvironmentFunction::Get {
             self.rely_on(Reliance::That(
-                "The program changes its environment only through `setenv` and its kin, not through `environ`.",
+                "The program changes its environment only through `setenv` and its kin, not through `environ` or a string that `putenv` was given.",
             ));
             let value = self.variable_value(name, is_set, values)?;
             return Ok(Some((
@@ -102,6 +102,11 @@ impl Task<'_, '_> {
             if self.int(overwrites)? == 0 && self.machine.decide(self.engine, is_set)? {
                 return Ok(Some((back, Value::Number(0))));
             }
+        }
+        if self.linux.settings.stances.is_on(Luck::Faults) {
+            self.rely_on(Reliance::That(
+                "A variable that `setenv` or `putenv` fails to set was unset before.",
+            ));
         }
         self.process.shape.environment.settled.insert(name);
         Ok(None)

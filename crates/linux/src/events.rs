@@ -1,7 +1,7 @@
 //! Running a path: what each event of the machine means for a process.
 
 use surely_ir::{Draw, Transfer};
-use surely_machine::{Event, Fault, Hook, Outcome, Reason, Stop, Value};
+use surely_machine::{Event, Fault, Hook, Outcome, Reason, Stop, Usage, Value};
 
 use crate::clock::Clock;
 use crate::fuzzing::Runtime;
@@ -159,6 +159,12 @@ impl Task<'_, '_> {
             Trap::ForeignAllocator => {
                 return unsupported("seeking heap errors with another library's `malloc`");
             }
+            Trap::Profiler => {
+                return Err(Reason::new("the program calls the profiler")
+                    .remedy("build it without -pg")
+                    .into());
+            }
+            Trap::MakeContext => self.check_context_stack()?,
             Trap::Allocator(function) => return self.allocator(function),
             Trap::String(function) => return self.string_function(function),
             Trap::CheckedString(function) => return self.checked_string_function(function),
@@ -194,6 +200,11 @@ impl Task<'_, '_> {
         Ok(())
     }
 
+    fn may_have_jumped_to_data(&self) -> bool {
+        self.linux.settings.image.can_execute_all_it_reads()
+            && self.machine.last_access().is_none_or(|(_, usage)| usage == Usage::Execute)
+    }
+
     fn fault(&mut self, fault: Fault) -> Result<Option<Ending>, Stop> {
         let signal = match fault {
             Fault::Processor(surely_ir::Fault::Division) => signal::FPE,
@@ -202,6 +213,11 @@ impl Task<'_, '_> {
             // Where there is a link register, this is a misaligned access.
             Fault::Processor(surely_ir::Fault::Protection) if self.linux.registers.link.is_some() => {
                 signal::BUS
+            }
+            Fault::Memory if self.may_have_jumped_to_data() => {
+                return unsupported(
+                    "running data, which Linux allows a 32-bit program without `PT_GNU_STACK`,",
+                );
             }
             Fault::Processor(surely_ir::Fault::Protection) | Fault::Memory => signal::SEGV,
             Fault::Block => {

@@ -160,7 +160,7 @@ impl Task<'_, '_> {
             (Runtime::Driver, None) => self.call_harness(),
             (Runtime::Idle, _) => {
                 let back = self.return_address()?;
-                self.finish_call(back, self.machine.get(self.linux.registers.result));
+                self.skip_call(back);
                 Ok(())
             }
             (Runtime::Sanitizer, _) => {

@@ -5,11 +5,12 @@
 
 use std::ops::RangeInclusive;
 
+use surely_image::Image;
 use surely_machine::{Base, History, PAGE, Placement, World};
 use surely_term::{Domain, Term};
 
 use crate::abi::Windows;
-use crate::{Error, Luck, Stances};
+use crate::{Error, Luck, Stances, exec};
 
 const PROGRAM_RANK: u32 = 0;
 const HEAP_RANK: u32 = 1;
@@ -57,6 +58,8 @@ pub(crate) struct Layout {
     stances: Stances,
     /// Of the program's first page.
     program: RangeInclusive<u64>,
+    /// What that page's address is a multiple of, as a number of bits.
+    program_alignment: u8,
     program_size: u64,
 }
 
@@ -84,24 +87,24 @@ pub(crate) fn check_pin(name: &str, pin: Option<u64>, domain: Domain) -> Result<
 }
 
 impl Layout {
-    /// The layout around a program of `size` bytes, which may be linked for one address.
-    pub fn new(
-        windows: &'static Windows,
-        stances: Stances,
-        size: u64,
-        fixed_at: Option<u64>,
-    ) -> Result<Self, Error> {
+    pub fn new(windows: &'static Windows, stances: Stances, image: &Image) -> Result<Self, Error> {
+        let pages = exec::span(image);
+        let (size, fixed_at) =
+            (pages.end - pages.start, (!image.is_position_independent()).then_some(pages.start));
+        // Linux draws a page and rounds it down, for a program that has a loader.
+        let mut unit = if image.interpreter().is_some() { image.alignment() } else { PAGE };
+        let drawn = windows.program.start() / unit * unit..=windows.program.end() / unit * unit;
         let heap_limit = windows.mappings_end.start() - 3 * windows.most_allocated - windows.break_distance;
-        let mut program = fixed_at.map_or(windows.program.clone(), |address| address..=address);
+        let mut program = fixed_at.map_or(drawn, |address| address..=address);
         if *program.start() < LOWEST_MAPPING || program.end().saturating_add(size) > heap_limit {
             return Err(Error::Program(
                 "the program's segments lie where Linux maps nothing or its libraries".into(),
             ));
         }
-        let image = stances.pin(Luck::Image);
-        check_pin("image", image, aligned(LOWEST_MAPPING..=heap_limit - size, PAGE_BITS))?;
-        if let (Some(address), None) = (image, fixed_at) {
-            program = address..=address;
+        let pin = stances.pin(Luck::Image);
+        check_pin("image", pin, aligned(LOWEST_MAPPING..=heap_limit - size, PAGE_BITS))?;
+        if let (Some(address), None) = (pin, fixed_at) {
+            (program, unit) = (address..=address, PAGE);
         }
         let heap = stances.pin(Luck::Heap);
         check_pin("heap", heap, aligned(program.start() + size..=heap_limit, 4))?;
@@ -109,7 +112,13 @@ impl Layout {
             program = *program.start()..=*program.end().min(&(address - size));
         }
         check_pin("stack", stances.pin(Luck::Stack), aligned(windows.stack.clone(), 4))?;
-        Ok(Self { windows, stances, program, program_size: size })
+        Ok(Self {
+            windows,
+            stances,
+            program,
+            program_alignment: unit.trailing_zeros() as u8,
+            program_size: size,
+        })
     }
 
     fn placement(
@@ -144,7 +153,7 @@ impl Layout {
     }
 
     pub fn program(&self, world: &World, space: &mut Space) -> Base {
-        let window = aligned(self.program.clone(), PAGE_BITS);
+        let window = aligned(self.program.clone(), self.program_alignment);
         let placement = self.placement(
             Luck::Image,
             "program",

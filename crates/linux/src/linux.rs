@@ -55,10 +55,8 @@ impl Linux {
             check_pin(name, stances.pin(luck), domain)?;
         }
         let settings = Settings::new(problem, image, abi, &world)?;
-        let pages = exec::span(&settings.image);
-        let fixed_at = (!settings.image.is_position_independent()).then_some(pages.start);
         Ok(Self {
-            layout: Layout::new(&abi.windows, stances, pages.end - pages.start, fixed_at)?,
+            layout: Layout::new(&abi.windows, stances, &settings.image)?,
             files: Files::new(&settings),
             world,
             settings,

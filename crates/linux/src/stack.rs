@@ -5,7 +5,7 @@ use surely_machine::{Access, Address, Base, Content, Memory, PAGE, Segment, Sour
 use surely_term::Domain;
 
 use crate::layout::Space;
-use crate::task::Task;
+use crate::task::{Task, unsupported};
 use crate::{Error, Linux, Luck};
 
 /// The usual limit on the stack's size.
@@ -79,6 +79,16 @@ impl Task<'_, '_> {
             );
         }
         Ok(exists)
+    }
+
+    /// At `makecontext`. Below a stack that lies within the main one, frames are still in use.
+    pub fn check_context_stack(&mut self) -> Result<(), Stop> {
+        const STACK_FIELD: u64 = 2;
+        let context = self.argument(0)?;
+        match self.load_word(context, STACK_FIELD)?.as_address().zip(self.linux.stack.get()) {
+            Some((own, main)) if own.base != main.base => Ok(()),
+            _ => unsupported("a context whose stack may be a local variable"),
+        }
     }
 
     /// Makes the stack below its pointer unwritten again.

@@ -41,6 +41,9 @@ pub(crate) enum Trap {
     Number(Parser),
     Scanf(Text),
     LongDivision,
+    MakeContext,
+    /// What `-pg` calls, by a convention that keeps the caller's arguments.
+    Profiler,
 }
 
 const SIGNED: Parser = Parser { size: Size::Long, is_signed: true, may_group: false, knows_binary: false };
@@ -63,6 +66,10 @@ const TRAPS: &[(&str, Trap)] = &[
     ("", Trap::ForeignAllocator),
     ("", Trap::LongDivision),
     ("__libc_start_main", Trap::StartMain),
+    ("makecontext", Trap::MakeContext),
+    ("mcount", Trap::Profiler),
+    ("__fentry__", Trap::Profiler),
+    ("__gnu_mcount_nc", Trap::Profiler),
     ("getenv", Trap::Environment(EnvironmentFunction::Get)),
     ("secure_getenv", Trap::Environment(EnvironmentFunction::Get)),
     ("setenv", Trap::Environment(EnvironmentFunction::Set)),
@@ -87,6 +94,8 @@ const TRAPS: &[(&str, Trap)] = &[
     ("posix_memalign", Trap::Allocator(Allocator::PosixMemalign)),
     ("valloc", Trap::Allocator(Allocator::Valloc)),
     ("pvalloc", Trap::Allocator(Allocator::Pvalloc)),
+    ("mallopt", Trap::Allocator(Allocator::Mallopt)),
+    ("malloc_trim", Trap::Allocator(Allocator::Trim)),
     ("malloc_usable_size", Trap::Allocator(Allocator::Unsupported)),
     ("mallinfo", Trap::Allocator(Allocator::Unsupported)),
     ("mallinfo2", Trap::Allocator(Allocator::Unsupported)),
@@ -154,14 +163,6 @@ impl Trap {
     /// The trap at a hook, and whether a site is there too.
     pub fn of(hook: Hook) -> (Self, bool) {
         (TRAPS[(hook.0 & !SITE) as usize].1, hook.0 & SITE != 0)
-    }
-
-    /// Whether a program's own function of the same name is to run as it is.
-    fn is_replaceable(self) -> bool {
-        matches!(
-            self,
-            Self::String(_) | Self::CheckedString(_) | Self::Number(_) | Self::Scanf(_) | Self::Temporary(_)
-        )
     }
 
     fn hook(self, is_site: bool) -> Hook {
@@ -235,8 +236,10 @@ fn own_traps(settings: &Settings, image: &Image, is_program: bool) -> FxHashMap<
                     (SymbolKind::Indirect, _) => traps
                         .extend([(symbol.address, Trap::ModelledResolver), (decoy(image, &symbol), trap)]),
                     (_, Trap::Allocator(_)) if !settings.models_allocator => {}
-                    _ if trap.is_replaceable() && !is_librarys(&symbol) => {}
-                    _ => traps.push((symbol.address, trap)),
+                    (_, Trap::StartMain | Trap::Environment(_)) if library.is_empty() => {
+                        traps.push((symbol.address, trap))
+                    }
+                    _ => traps.extend(is_librarys(&symbol).then_some((symbol.address, trap))),
                 }
             }
         }

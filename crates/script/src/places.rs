@@ -20,6 +20,16 @@ impl Script {
         self.routines.iter().map(|routine| &routine.place)
     }
 
+    /// What it takes for the places in a file to be all of their copies, in words for the user.
+    pub fn assumption_on_inlining(&self, image: &Image) -> Option<&'static str> {
+        self.places().any(|place| matches!(place, Located::Here(_))).then(|| match image.has_debug_info() {
+            true => "Inlined copies of a function start where the debug information says, and it omits none.",
+            false => {
+                "The program has no debug information, so inlined copies of a function do not count as it."
+            }
+        })
+    }
+
     /// Whether a goal is at a site.
     pub fn has_goal(&self, site: &Site) -> bool {
         let mut steps = site.routines.iter().flat_map(|&routine| &self.routines[routine].steps);

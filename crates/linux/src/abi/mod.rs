@@ -93,6 +93,8 @@ pub(crate) struct Registers {
     pub result: Slot,
     /// For the upper half of a result that takes two words.
     pub second_result: Slot,
+    /// All that may hold a result.
+    pub results: Vec<Slot>,
     pub scratch: Vec<Slot>,
     /// The scratch and result registers, apart from the arguments of `main` and its way back.
     pub unset_at_main: Vec<Slot>,
@@ -139,6 +141,7 @@ impl Registers {
             mode: processor.mode_register(),
             result: results[0],
             second_result: results[1],
+            results,
             scratch,
             fixed: processor.register("gp").into_iter().chain([thread_pointer]).collect(),
             syscall_number: slot(abi.syscall_number),

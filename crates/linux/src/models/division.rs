@@ -27,7 +27,8 @@ impl Task<'_, '_> {
         self.machine.forget_registers(world, &registers.scratch);
         let quotient = world.binary(BinaryOp::Divide, 64, dividend, divisor);
         self.machine.set(registers.arguments[1], world.extract(quotient, 32, 32));
-        self.finish_call(back, world.extract(quotient, 0, 32));
+        self.machine.set(registers.result, world.extract(quotient, 0, 32));
+        self.skip_call(back);
         Ok(())
     }
 }

@@ -13,8 +13,10 @@ use crate::task::Task;
 
 /// What an allocator rounds sizes up to.
 const GRAIN: u64 = 16;
-/// From this size on, glibc may give a block a mapping of its own, and unmap it when it is freed.
+/// From this size on, glibc may give a block a mapping of its own, and return free memory to the system.
 const LARGE: u64 = 128 << 10;
+/// The most that glibc adds to a block's size.
+const OVERHEAD: u64 = 32;
 /// What the allocator may hold beyond twice the bytes that were ever live at once.
 const ARENA_SLACK: u64 = 1 << 20;
 const REAL_ALLOCATOR: &str = "--allocator real runs the program's own";
@@ -29,6 +31,8 @@ pub(crate) enum Allocator {
     PosixMemalign,
     Valloc,
     Pvalloc,
+    Mallopt,
+    Trim,
     /// A function that would look into the real allocator's records.
     Unsupported,
 }
@@ -75,6 +79,8 @@ pub(crate) struct Heap {
     live_bytes: u64,
     /// The blocks that were freed since the last allocation, and can still be read.
     just_freed: Vector<Base>,
+    /// The most free bytes that may lie side by side in the real allocator's arena.
+    slack: u64,
     /// Its region stays for good, since the allocator's arena does.
     first: Option<Base>,
     /// The most allocations that any run has asked for.
@@ -87,6 +93,7 @@ impl Heap {
     /// All else is the same in two paths that can merge.
     pub fn merge(&mut self, other: &Self) {
         self.attempts = self.attempts.max(other.attempts);
+        self.slack = self.slack.max(other.slack);
     }
 }
 
@@ -108,8 +115,10 @@ impl Task<'_, '_> {
                 if let Some(block) = self.live_block(first)? {
                     self.release(block);
                 }
-                Some(self.machine.get(self.linux.registers.result))
+                self.finish_void_call(back);
+                return Ok(());
             }
+            Allocator::Mallopt | Allocator::Trim => return self.tune(function, first),
             Allocator::Realloc => self.reallocate(first)?,
             Allocator::PosixMemalign => self.posix_memalign(first)?,
             _ => {
@@ -121,6 +130,20 @@ impl Task<'_, '_> {
             Some(result) => self.finish_call(back, result),
             None => self.refuse(function)?,
         }
+        Ok(())
+    }
+
+    /// Lets a function run after which any freed block may be unmapped.
+    fn tune(&mut self, function: Allocator, parameter: Value) -> Result<(), Stop> {
+        const MMAP_THRESHOLD: i32 = -3;
+        const PERTURB: i32 = -6;
+        if function == Allocator::Mallopt && [MMAP_THRESHOLD, PERTURB].contains(&self.int(parameter)?) {
+            let what = "`mallopt` changes where blocks lie or what they hold";
+            return Err(Reason::new(what).remedy(REAL_ALLOCATOR).into());
+        }
+        self.process.heap.slack += LARGE;
+        self.bury_freed();
+        self.machine.pass_hook();
         Ok(())
     }
 
@@ -179,9 +202,13 @@ impl Task<'_, '_> {
         if !alignment.is_power_of_two() || alignment < word.into() {
             return Ok(Some(Value::Number(EINVAL)));
         }
+        if self.is_denied(size)? {
+            return Ok(None);
+        }
         let destination = self.buffer(destination, Value::Number(word.into()), Usage::Write)?;
-        let block = self.grant(Demand { alignment, ..self.plain_demand(size) })?;
-        Ok(block.map(|block| self.machine.memory.write(self.world, destination, word, block)).map(|()| NULL))
+        let block = self.fulfil(Demand { alignment, ..self.plain_demand(size) })?;
+        self.machine.memory.write(self.world, destination, word, block);
+        Ok(Some(NULL))
     }
 
     fn reallocate(&mut self, pointer: Value) -> Result<Option<Value>, Stop> {
@@ -196,18 +223,27 @@ impl Task<'_, '_> {
         self.grant(Demand { old, ..self.plain_demand(size) })
     }
 
-    /// A new block, or `None` for a size that no allocator grants and in the runs in which it fails.
-    fn grant(&mut self, Demand { size, alignment, content, old }: Demand) -> Result<Option<Value>, Stop> {
+    fn grant(&mut self, demand: Demand) -> Result<Option<Value>, Stop> {
+        if self.is_denied(demand.size)? { Ok(None) } else { self.fulfil(demand).map(Some) }
+    }
+
+    /// Whether no allocator grants a size, or these are the runs in which the call fails.
+    fn is_denied(&mut self, size: Value) -> Result<bool, Stop> {
         if self.compare(Value::Number(mask(self.world.width - 1)), BinaryOp::Less, size)? {
-            return Ok(None);
+            return Ok(true);
         }
+        let fails = self.allocation_fails()?;
+        self.process.heap.attempts += u64::from(fails);
+        Ok(fails)
+    }
+
+    fn fulfil(&mut self, Demand { size, alignment, content, old }: Demand) -> Result<Value, Stop> {
         let block = match old {
-            _ if self.allocation_fails()? => None,
-            Some(old) => Some(self.replace(old, size)?),
-            None => Some(self.allocate(size, alignment, content)?),
+            Some(old) => self.replace(old, size)?,
+            None => self.allocate(size, alignment, content)?,
         };
         self.process.heap.attempts += 1;
-        Ok(block.map(|block| Value::Pointer(block, 0)))
+        Ok(Value::Pointer(block, 0))
     }
 
     fn allocation_fails(&mut self) -> Result<bool, Stop> {
@@ -292,9 +328,7 @@ impl Task<'_, '_> {
         if self.linux.settings.script.seeks_heap_error() {
             self.machine.keep_to_blocks();
         }
-        for freed in std::mem::take(&mut self.process.heap.just_freed) {
-            self.bury(freed);
-        }
+        self.bury_freed();
         if request.is_large {
             self.fill_holes();
         }
@@ -302,6 +336,7 @@ impl Task<'_, '_> {
         memory.allocate(base, size, Segment::new(0..request.extent - 1, Access::DATA, content));
         heap.live.insert(base, request.extent - 1);
         heap.live_bytes += request.extent.next_multiple_of(GRAIN);
+        heap.slack += if request.alignment > GRAIN { request.alignment + OVERHEAD } else { 0 };
         heap.first.get_or_insert(base);
         memory.halo = memory.halo.max(2 * heap.live_bytes + ARENA_SLACK);
         Ok(base)
@@ -327,8 +362,10 @@ impl Task<'_, '_> {
     fn release(&mut self, block: Base) {
         self.world.bases.release(&mut self.process.shape.space.history, block);
         let greatest = self.forget_block(block);
+        // musl may unmap even the smallest block.
+        let stays_mapped = self.process.heap.slack < LARGE && !self.linux.is_musl;
         match self.machine.memory.block_size(block) {
-            Some(size) if greatest < LARGE && !self.linux.settings.script.seeks_heap_error() => {
+            Some(size) if stays_mapped && !self.linux.settings.script.seeks_heap_error() => {
                 self.machine.memory.allocate(
                     block,
                     size,
@@ -336,7 +373,10 @@ impl Task<'_, '_> {
                 );
                 self.process.heap.just_freed.push_back(block);
             }
-            _ => self.bury(block),
+            _ => {
+                self.bury(block);
+                self.bury_freed();
+            }
         }
     }
 
@@ -345,7 +385,14 @@ impl Task<'_, '_> {
         let heap = &mut self.process.heap;
         let greatest = heap.live.remove(&block).unwrap_or(0);
         heap.live_bytes -= (greatest + 1).next_multiple_of(GRAIN);
+        heap.slack += greatest + OVERHEAD;
         greatest
+    }
+
+    fn bury_freed(&mut self) {
+        for freed in std::mem::take(&mut self.process.heap.just_freed) {
+            self.bury(freed);
+        }
     }
 
     /// Makes every access to a freed block an error.

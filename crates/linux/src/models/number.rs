@@ -56,10 +56,10 @@ impl<'w> Task<'_, 'w> {
             let before = self.machine.memory.read(world, errno, 4);
             self.machine.memory.write(world, errno, 4, world.select(32, fails, error, before));
         }
+        self.finish_call(back, world.extract(number, 0, world.width));
         if width > world.width {
             self.machine.set(self.linux.registers.second_result, world.extract(number, 32, 32));
         }
-        self.finish_call(back, world.extract(number, 0, world.width));
         Ok(())
     }
 

@@ -7,7 +7,7 @@ use super::write::PIPE_CAPACITY;
 use super::{Errno, Failure, Reply, SUCCESS, require};
 use crate::reliance::Reliance;
 use crate::task::{Task, unsupported};
-use crate::vfs::{Kind, MOST_DESCRIPTORS, Node, Opening, flag};
+use crate::vfs::{Data, Kind, MOST_DESCRIPTORS, Node, Opening, Sharing, flag};
 
 impl Task<'_, '_> {
     pub(super) fn descriptor(&mut self, number: Value) -> Result<(u32, Opening), Failure> {
@@ -148,6 +148,9 @@ impl Task<'_, '_> {
                 let flags = if self.is_null(wanted)? { 0 } else { flag::NONBLOCK };
                 return self.set_flags(number, flag::NONBLOCK, flags);
             }
+            FIONREAD if matches!(kind, Kind::File(Data::Fixed(_))) => {
+                return unsupported("asking how much a file of the kernel's holds");
+            }
             FIONREAD if matches!(kind, Kind::File(_) | Kind::Input(_) | Kind::Pipe(_)) => {
                 let (size, position) = self.extent_of(&kind, opening.position)?;
                 let left = self.world.binary(BinaryOp::Subtract, 64, size, position);
@@ -180,8 +183,10 @@ impl Task<'_, '_> {
         }
         require([1, 2, 8].contains(&(operation & !NONBLOCKING)), Errno::Invalid)?;
         let (_, opening) = self.usable(number)?;
-        if self.process.shape.descriptors.openings_of(opening.node).count() > 1 {
-            return unsupported("locking a file that is open twice");
+        // A mapping keeps its opening, and so its lock, after the descriptor is closed.
+        let is_mapped = self.node(opening.node).sharing != Sharing::None;
+        if is_mapped || self.process.shape.descriptors.openings_of(opening.node).count() > 1 {
+            return unsupported("locking a file that is mapped or open twice");
         }
         self.rely_on(Reliance::FileSystem);
         SUCCESS

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use surely_machine::{Reason, Stop, Value};
+use surely_machine::{Reason, Stop, Usage, Value};
 
 use super::lookup::{EXECUTE, NAME_IT, NO_FOLLOW, Place, REMOVE_FOLDER, WRITE};
 use super::metadata::{GROUP_EXECUTES, SET_GROUP};
@@ -84,34 +84,41 @@ impl Task<'_, '_> {
         let parent = node.folder().ok_or(Errno::NotFolder)?.parent;
         require(node.links > 0, Errno::NoEntry)?;
         self.rely_on(Reliance::FileSystem);
-        let (size, mut position) = (self.int(size)? as u32, self.exact(opening.position, u64::MAX)?);
-        let entries = match opening.entries.filter(|_| position > 0) {
+        let (size, mut position) = (self.int(size)?.max(0), self.exact(opening.position, u64::MAX)?);
+        let entries = match opening.entries.clone().filter(|_| position > 0) {
             Some(entries) => entries,
             None => {
                 let dots = [(Name::from(*b"."), opening.node), (Name::from(*b".."), parent)];
                 dots.into_iter().chain(self.entries(opening.node)?).collect()
             }
         };
-        let mut bytes = Vec::new();
+        let (mut records, mut start) = (Vec::new(), 0);
         for (name, id) in entries.iter().skip(position as usize) {
-            let (start, length) = (bytes.len(), (HEADER + name.len() + 1).next_multiple_of(8));
+            let length = (HEADER + name.len() + 1).next_multiple_of(8);
             if start + length > size as usize {
                 require(start > 0, Errno::Invalid)?;
                 break;
             }
             position += 1;
-            bytes.extend([id.inode(), position].into_iter().flat_map(u64::to_le_bytes));
+            let mut bytes = [id.inode(), position].map(u64::to_le_bytes).concat();
             bytes.extend((length as u16).to_le_bytes());
             bytes.push(self.node(*id).type_code() as u8);
-            bytes.extend(name.iter());
-            bytes.resize(start + length, 0);
+            bytes.extend(name.iter().chain(&[0]));
+            records.push((start as u64, bytes));
+            start += length;
         }
-        self.write_bytes(buffer, &bytes)?;
-        self.mark_read(opening.node);
+        // The padding between records stays as it was.
+        if start > 0 {
+            let address = self.buffer(buffer, Value::Number(start as u64), Usage::Write)?;
+            for (offset, bytes) in records {
+                self.machine.memory.write_bytes(self.world, address.plus(offset), &bytes);
+            }
+        }
+        self.mark_read_through(&opening);
         self.process.shape.descriptors.change(number, |opening| {
             (opening.position, opening.entries) = (Value::Number(position), Some(entries));
         });
-        Ok(Value::Number(bytes.len() as u64))
+        Ok(Value::Number(start as u64))
     }
 
     pub(super) fn mkdir(&mut self, at: Value, path: Value, mode: Value) -> Reply {
@@ -221,9 +228,9 @@ impl Task<'_, '_> {
         if flags & !NO_REPLACE != 0 || !from.is_entry() || !to.is_entry() {
             return unsupported("exchanging two names, or renaming `.`");
         }
+        require(flags == 0 || from.node.is_none() || to.node.is_none(), Errno::Exists)?;
         let id = self.existing(&from)?;
         let node = self.node(id);
-        require(flags == 0 || to.node.is_none(), Errno::Exists)?;
         require(node.is_folder() || !to.has_slash, Errno::NotFolder)?;
         require(!self.is_within(to.folder, id), Errno::Invalid)?;
         if to.node == Some(id) {

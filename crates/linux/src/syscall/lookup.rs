@@ -10,9 +10,11 @@ use surely_machine::{Reason, Stop, Value};
 use super::{Errno, Failure, require};
 use crate::reliance::Reliance;
 use crate::task::{Task, unsupported};
-use crate::vfs::{Data, Found, Id, Kind, Listing, MOST_LINKS, Name, Node, User, may_be_absent};
+use crate::vfs::{
+    Data, Found, Id, Kind, Listing, MOST_LINKS, Name, Node, Opening, User, flag, may_be_absent,
+};
 
-const WORKING_FOLDER: i32 = -100;
+pub(super) const WORKING_FOLDER: i32 = -100;
 /// The same, as an argument.
 pub(super) const HERE: Value = Value::Number(WORKING_FOLDER as u32 as u64);
 pub(super) const NO_FOLLOW: i32 = 0x100;
@@ -76,6 +78,12 @@ impl Task<'_, '_> {
         }
     }
 
+    pub(super) fn mark_read_through(&mut self, opening: &Opening) {
+        if !opening.has(flag::NO_ATIME) {
+            self.mark_read(opening.node);
+        }
+    }
+
     pub(super) fn user(&self) -> User {
         self.linux.settings.given.user
     }
@@ -121,6 +129,9 @@ impl Task<'_, '_> {
 
     /// The node at a path, which must exist. The flags are those of `fstatat`.
     pub(super) fn resolve(&mut self, at: Value, path: Value, flags: i32) -> Result<Id, Failure> {
+        if flags & EMPTY_PATH != 0 && self.is_null(path)? {
+            return unsupported("a null path, which only some kernels take for an empty one,");
+        }
         let path = self.path(path)?;
         if path.is_empty() && flags & EMPTY_PATH != 0 {
             return self.origin(at);
@@ -164,8 +175,9 @@ impl Task<'_, '_> {
             let node = self.child(folder, &name, &rest)?;
             let is_descriptor =
                 self.node(folder).folder().is_some_and(|it| it.listing == Listing::Descriptors);
-            match node.map(|id| self.node(id).kind) {
-                Some(Kind::Link(target)) if follows || !rest.is_empty() => {
+            match node.map(|id| (id, self.node(id).kind)) {
+                Some((link, Kind::Link(target))) if follows || !rest.is_empty() => {
+                    self.mark_read(link);
                     links += 1;
                     require(links <= MOST_LINKS, Errno::Loop)?;
                     has_slash |= rest.is_empty() && target.ends_with(b"/");

@@ -124,6 +124,12 @@ impl Task<'_, '_> {
             PRIVATE => false,
             _ => return unsupported(format_args!("`mmap` with the flags {flags:#x}")),
         };
+        if is_shared
+            && position > 0
+            && opening.as_ref().is_some_and(|it| self.node(it.node).kind == Kind::Zero)
+        {
+            return unsupported("sharing /dev/zero from an offset");
+        }
         let backing = match &opening {
             Some(opening) => self.backing(opening, is_shared, access)?,
             None => Backing::Zeros,
@@ -178,7 +184,6 @@ impl Task<'_, '_> {
                 self.copy_out(&contents, position.min(size), address, copied)?;
                 self.machine.memory.protect(self.world, base, pages.start..end, access);
                 self.change_node(id, |node| node.sharing = node.sharing.max(sharing));
-                self.mark_read(id);
                 return Ok(address.into());
             }
         };
@@ -200,6 +205,7 @@ impl Task<'_, '_> {
                 if sharing == Sharing::Writable && self.node(opening.node).sharing != Sharing::None {
                     return unsupported("a shared, writable mapping of a file that is mapped already");
                 }
+                self.mark_read_through(opening);
                 Backing::Copy { id: opening.node, data, size, sharing }
             }
             _ => return Err(Errno::NoDevice.into()),

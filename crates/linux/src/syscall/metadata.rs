@@ -2,7 +2,7 @@
 
 use surely_machine::Value;
 
-use super::lookup::WRITE;
+use super::lookup::{WORKING_FOLDER, WRITE};
 use super::{Errno, Failure, Reply, SUCCESS, require};
 use crate::clock::Reading;
 use crate::reliance::Reliance;
@@ -79,23 +79,29 @@ impl Task<'_, '_> {
         self.timespec(pointer, size).map(Update::Set)
     }
 
-    pub(super) fn utimensat(&mut self, [at, path, times, flags]: [Value; 4], size: u8) -> Reply {
-        let updates = match self.is_null(times)? {
-            true => [Update::Now; 2],
-            false => {
-                [self.update(times, size)?, self.update(self.world.offset(times, 2 * i64::from(size)), size)?]
-            }
-        };
-        if updates == [Update::Keep; 2] {
-            return SUCCESS;
+    fn updates(&mut self, times: Value, size: u8) -> Result<[Update; 2], Failure> {
+        if self.is_null(times)? {
+            return Ok([Update::Now; 2]);
         }
-        let id = if self.is_null(path)? {
+        Ok([self.update(times, size)?, self.update(self.world.offset(times, 2 * i64::from(size)), size)?])
+    }
+
+    pub(super) fn utimensat(&mut self, [at, path, times, flags]: [Value; 4], size: u8) -> Reply {
+        // Linux minds an invalid time only once it has found the file.
+        let updates = match self.updates(times, size) {
+            Ok([Update::Keep, Update::Keep]) => return SUCCESS,
+            Err(Failure::Errno(Errno::Invalid)) => None,
+            other => Some(other?),
+        };
+        let id = if self.is_null(path)? && self.int(at)? != WORKING_FOLDER {
+            require(self.int(flags)? == 0, Errno::Invalid)?;
             self.usable(at)?.1.node
         } else {
             self.resolve_with(at, path, flags, 0)?
         };
-        let node = self.node(id);
+        let (node, updates) = (self.node(id), updates.ok_or(Errno::Invalid)?);
         if updates != [Update::Now; 2] {
+            self.rely_on(Reliance::That("The file system keeps any time that a file is given, exactly."));
             self.check_owner(&node)?;
         } else if node.owner.id != self.user().id {
             self.check_rights(&node, WRITE)?;

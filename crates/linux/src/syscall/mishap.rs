@@ -8,18 +8,28 @@ use super::{Call, Errno, Failure};
 use crate::Luck;
 use crate::process::{Phase, Stage};
 use crate::task::Task;
+use crate::vfs::flag;
 
 /// The errors that a call can meet through no fault of its caller's.
-fn mishaps(name: &str) -> &'static [Errno] {
+fn mishaps(Call { name, arguments, .. }: Call) -> &'static [Errno] {
     use Errno::*;
+    let may_create = |flags: Value| {
+        flags.as_number().is_none_or(|flags| flags as u32 & (flag::CREATE | flag::TEMPORARY) != 0)
+    };
     match name {
+        "open" if !may_create(arguments[1]) => &[TooManyOpen, SystemFull, NoMemory],
+        "openat" if !may_create(arguments[2]) => &[TooManyOpen, SystemFull, NoMemory],
+        "open" | "openat" | "creat" => &[TooManyOpen, SystemFull, NoMemory, NoSpace, Quota],
+        "pipe" | "pipe2" => &[TooManyOpen, SystemFull, NoMemory],
         "read" | "readv" | "pread64" | "getdents64" | "unlink" | "unlinkat" | "rmdir" => &[Io],
         "write" | "writev" | "pwrite64" | "close" | "fsync" | "fdatasync" | "mkdir" | "mkdirat"
         | "rename" | "renameat" | "renameat2" | "link" | "linkat" | "symlink" | "symlinkat" => {
             &[Io, NoSpace, Quota]
         }
         "truncate" | "truncate64" | "ftruncate" | "ftruncate64" => &[Io],
-        "open" | "openat" | "creat" | "pipe" | "pipe2" => &[TooManyOpen, SystemFull, NoMemory],
+        "chmod" | "fchmod" | "fchmodat" | "chown" | "chown32" | "lchown" | "lchown32" | "fchown"
+        | "fchown32" | "fchownat" | "utimensat" | "utimensat_time64" => &[Io],
+        "flock" => &[NoLocks],
         "dup" => &[TooManyOpen],
         "brk" | "mmap" | "mmap2" | "mremap" | "mprotect" | "stat" | "stat64" | "lstat" | "lstat64"
         | "fstat" | "fstat64" | "newfstatat" | "fstatat64" | "statx" | "access" | "faccessat"
@@ -52,7 +62,7 @@ impl Task<'_, '_> {
 
     /// The call's result, in the runs in which it fails.
     pub(super) fn fail_by_luck(&mut self, call: Call) -> Result<Option<Value>, Failure> {
-        let errors = if self.is_prone_to(Luck::Faults) { mishaps(call.name) } else { &[] };
+        let errors = if self.is_prone_to(Luck::Faults) { mishaps(call) } else { &[] };
         if errors.is_empty() {
             return Ok(None);
         }

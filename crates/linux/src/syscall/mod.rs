@@ -138,7 +138,7 @@ impl Task<'_, '_> {
             "fstat" if is_wide => self.fstat(a, b),
             "fstat64" => self.fstat(a, b),
             "poll" => self.poll(a, b, c),
-            "ppoll" | "ppoll_time64" => self.ppoll(a, b, c, d, self.time_size(name)),
+            "ppoll" | "ppoll_time64" => self.ppoll([a, b, c, d, e], self.time_size(name)),
             "pselect6" | "pselect6_time64" => self.pselect(call.arguments, self.time_size(name)),
             "copy_file_range" => self.lacks("`copy_file_range`", Errno::NotImplemented),
             "fstatfs" | "fstatfs64" => {
@@ -270,13 +270,12 @@ impl Task<'_, '_> {
             "sigaltstack" => self.sigaltstack(a, b),
             "kill" | "tkill" => self.kill(&[a], b),
             "tgkill" => self.kill(&[a, b], c),
-            "futex" | "futex_time64" => self.futex(call.arguments),
-            // The list matters only to other threads.
-            "set_robust_list" => SUCCESS,
+            "futex" | "futex_time64" => self.futex(call.arguments, self.time_size(name)),
+            "set_robust_list" => self.set_robust_list(b),
             // Older kernels lack these, and only the C library asks.
             "rseq" | "riscv_hwprobe" => Err(Errno::NotImplemented.into()),
             "arch_prctl" => self.arch_prctl(a, b),
-            "set_thread_area" => self.set_thread_area(a),
+            "set_thread_area" if !is_wide => self.set_thread_area(a),
             "set_tls" => {
                 self.machine.set(self.linux.registers.thread_pointer, a);
                 SUCCESS

@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use imbl::Vector;
-use surely_machine::Value;
+use surely_machine::{PAGE, Value};
 
 use super::lookup::{EMPTY_PATH, EXECUTE, NO_FOLLOW, Place, READ, WRITE};
 use super::{Errno, Failure, Reply, SUCCESS, require};
@@ -105,8 +105,10 @@ impl Task<'_, '_> {
         let (is_exclusive, writes) = (has(flag::CREATE) && has(flag::EXCLUSIVE), has(flag::ACCESS));
         require(!has(flag::TEMPORARY) || writes && has(own.folder), Errno::Invalid)?;
         require(!has(flag::CREATE) || !has(own.folder), Errno::Invalid)?;
-        let place = self.locate(at, path, !is_exclusive && !has(own.no_follow) || path.ends_with(b"/"))?;
-        require(!has(flag::CREATE) || !place.has_slash, Errno::IsFolder)?;
+        let follows =
+            if path.ends_with(b"/") { !has(flag::CREATE) } else { !is_exclusive && !has(own.no_follow) };
+        let place = self.locate(at, path, follows)?;
+        require(!has(flag::CREATE) || !place.has_slash || !place.is_entry(), Errno::IsFolder)?;
         if has(flag::CREATE) && place.node.is_none() {
             return self.create_file(place.folder, Some(&place), mode);
         }
@@ -115,6 +117,9 @@ impl Task<'_, '_> {
         require(!is_exclusive, Errno::Exists)?;
         require(!has(own.folder) || node.is_folder(), Errno::NotFolder)?;
         if has(flag::TEMPORARY) {
+            if node.links == 0 {
+                return unsupported("`O_TMPFILE` in a folder that is removed");
+            }
             return self.create_file(id, None, mode);
         }
         let changes = writes || has(flag::TRUNCATE);
@@ -178,6 +183,7 @@ impl Task<'_, '_> {
             return Err(if is_empty { Errno::NoEntry } else { Errno::Invalid }.into());
         };
         let target = &target[..target.len().min(size as usize)];
+        self.mark_read(id);
         self.write_bytes(buffer, target)?;
         Ok(Value::Number(target.len() as u64))
     }
@@ -190,6 +196,7 @@ impl Task<'_, '_> {
             path = [b"/", &*folder.name, &path].concat();
             id = folder.parent;
         }
+        require(path.len() as u64 <= PAGE, Errno::NameTooLong)?;
         require(self.at_most(size, path.len() as u64)? == path.len() as u64, Errno::OutOfRange)?;
         self.write_bytes(buffer, &path)?;
         Ok(Value::Number(path.len() as u64))

@@ -3,6 +3,7 @@
 use surely_ir::BinaryOp;
 use surely_machine::{Usage, Value};
 
+use super::signal::SET_SIZE;
 use super::write::PIPE_CAPACITY;
 use super::{Errno, Failure, NONE, Reply, after_effect, require};
 use crate::Luck;
@@ -109,22 +110,20 @@ impl Task<'_, '_> {
         self.poll_until(array, count, duration.map(|duration| Timeout { duration, place: None }))
     }
 
-    pub(super) fn ppoll(
-        &mut self,
-        array: Value,
-        count: Value,
-        timeout: Value,
-        mask: Value,
-        size: u8,
-    ) -> Reply {
-        self.check_no_mask(mask)?;
+    pub(super) fn ppoll(&mut self, [array, count, timeout, mask, mask_size]: [Value; 5], size: u8) -> Reply {
         let timeout = self.timeout(timeout, size)?;
+        self.check_mask(mask, mask_size)?;
         self.poll_until(array, count, timeout)
     }
 
     /// A mask for the time of the call matters only if it could let a signal through.
-    fn check_no_mask(&mut self, mask: Value) -> Result<(), Failure> {
-        if self.process.shape.signals.has_pending() && !self.is_null(mask)? {
+    fn check_mask(&mut self, mask: Value, size: Value) -> Result<(), Failure> {
+        if self.is_null(mask)? {
+            return Ok(());
+        }
+        require(self.number(size)? == SET_SIZE, Errno::Invalid)?;
+        self.buffer(mask, Value::Number(SET_SIZE), Usage::Read)?;
+        if self.process.shape.signals.has_pending() {
             return unsupported("waiting with another signal mask");
         }
         Ok(())
@@ -155,11 +154,15 @@ impl Task<'_, '_> {
 
     pub(super) fn pselect(
         &mut self,
-        [count, reads, writes, others, limit, mask]: [Value; 6],
+        [count, reads, writes, others, limit, masking]: [Value; 6],
         size: u8,
     ) -> Reply {
-        self.check_no_mask(mask)?;
+        let [mask, mask_size] = match self.is_null(masking)? {
+            true => [Value::Number(0); 2],
+            false => [self.load_word(masking, 0)?, self.load_word(masking, 1)?],
+        };
         let (timeout, word) = (self.timeout(limit, size)?, self.world.word());
+        self.check_mask(mask, mask_size)?;
         let count = u32::try_from(self.int(count)?).map_err(|_| Errno::Invalid)?.min(MOST_DESCRIPTORS);
         let (mut results, width) = (Vec::new(), u32::from(self.world.width));
         for (set, wanted) in [(reads, IN | HUNG_UP | ERROR), (writes, OUT | ERROR), (others, PRIORITY)] {

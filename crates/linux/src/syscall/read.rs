@@ -17,7 +17,7 @@ const WHOLE_RANDOM: u64 = 256;
 impl Task<'_, '_> {
     /// Reads at an offset, or else at the descriptor's position.
     pub(super) fn read(&mut self, number: Value, buffers: Buffers, offset: Option<Value>) -> Reply {
-        let transfer = self.transfer(number, buffers, offset, Opening::can_read)?;
+        let (transfer, given) = (self.transfer(number, buffers, offset, Opening::can_read)?, buffers);
         let (id, buffers, count) = (transfer.opening.node, &transfer.buffers, transfer.count);
         let kind = self.node(id).kind;
         let contents = match &kind {
@@ -25,12 +25,16 @@ impl Task<'_, '_> {
             Kind::Input(_) => Contents::Input,
             Kind::Pipe(0) => return self.read_empty_pipe(&transfer.opening, count),
             Kind::Pipe(_) => Contents::Written(self.process.written.get(id)),
+            Kind::Folder(_) if self.is_empty_vector(given, count)? => return Ok(Value::Number(0)),
             Kind::Folder(_) => return Err(Errno::IsFolder.into()),
             Kind::Zero | Kind::Full => return self.read_device(buffers, count, |_| Value::Number(0)),
             Kind::Random(_) => return self.read_device(buffers, count, Self::random_byte),
             Kind::Null | Kind::Output | Kind::Link(_) => return Ok(Value::Number(0)),
         };
         let (size, position) = self.extent_of(&kind, transfer.position)?;
+        if matches!(kind, Kind::File(_)) && count != Value::Number(0) {
+            self.mark_read_through(&transfer.opening);
+        }
         if !self.compare_wide(position, BinaryOp::Less, size)? {
             return Ok(Value::Number(0));
         }
@@ -52,10 +56,7 @@ impl Task<'_, '_> {
                 self.change_node(id, |node| node.kind = Kind::Pipe(held - length));
                 self.process.written.set(id, self.process.written.get(id).skip(length as usize));
             }
-            _ => {
-                self.mark_read(id);
-                self.advance_to(&transfer, end);
-            }
+            _ => self.advance_to(&transfer, end),
         }
         Ok(Value::Number(length))
     }

@@ -32,6 +32,7 @@ pub(super) enum Errno {
     BrokenPipe = 32,
     OutOfRange = 34,
     NameTooLong = 36,
+    NoLocks = 37,
     NotImplemented = 38,
     NotEmpty = 39,
     Loop = 40,

@@ -22,7 +22,7 @@ const STOP: i32 = 19;
 const LAST: i32 = 64;
 /// `CHLD`, `CONT`, `URG` and `WINCH`.
 const HARMLESS: [i32; 4] = [17, CONT, 23, 28];
-const SET_SIZE: u64 = 8;
+pub(super) const SET_SIZE: u64 = 8;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Signals {
@@ -120,18 +120,17 @@ impl Task<'_, '_> {
 
     pub(super) fn sigaction(&mut self, signal: Value, new: Value, old: Value, set_size: Value) -> Reply {
         let (signal, word, changes) = (self.int(signal)?, self.world.word(), !self.is_null(new)?);
-        if self.number(set_size)? != SET_SIZE
-            || !(1..=LAST).contains(&signal)
-            || changes && [KILL, STOP].contains(&signal)
-        {
-            return Err(Errno::Invalid.into());
-        }
+        require(self.number(set_size)? == SET_SIZE, Errno::Invalid)?;
         let mask_at = self.dialect().words_before_mask();
         let words = mask_at + SET_SIZE / u64::from(word);
         let mut action = (0..words)
             .filter(|_| changes)
             .map(|index| self.load_word(new, index))
             .collect::<Result<Vec<Value>, Stop>>()?;
+        require(
+            (1..=LAST).contains(&signal) && !(changes && [KILL, STOP].contains(&signal)),
+            Errno::Invalid,
+        )?;
         if changes {
             // A handler that is one of these two in some runs only must not pass for a function.
             for special in [0, 1].map(Value::Number) {
@@ -210,13 +209,20 @@ impl Task<'_, '_> {
         const DISABLE: i32 = 2;
         const DISARMS: i32 = i32::MIN;
         let (before, word) = (self.process.shape.signals.stack, self.world.word());
+        if let Some([address, _, size]) = before {
+            let pointer = self.machine.get(self.linux.registers.stack_pointer);
+            let height = self.world.binary(BinaryOp::Subtract, self.world.width, pointer, address);
+            if height.as_number().is_some() && self.compare(height, BinaryOp::LessOrEqual, size)? {
+                return unsupported("running on the stack for handlers");
+            }
+        }
         let mut stack = before;
         if !self.is_null(new)? {
             let (address, flags, size) =
                 (self.load_word(new, 0)?, self.load_word(new, 1)?, self.load_word(new, 2)?);
             let (flags, least) = (self.int(flags)?, Value::Number(self.dialect().least_signal_stack()));
             stack = match flags & !DISARMS {
-                DISABLE => None,
+                DISABLE => Some([0, (flags as u32).into(), 0].map(Value::Number)),
                 0 | ON_STACK => {
                     require(self.compare(least, BinaryOp::LessOrEqual, size)?, Errno::NoMemory)?;
                     Some([address, Value::Number(((flags & DISARMS) as u32).into()), size])

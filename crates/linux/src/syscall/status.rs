@@ -57,7 +57,9 @@ impl Task<'_, '_> {
             Kind::File(Data::Library(file)) => number(file.contents().len() as u64),
             Kind::File(Data::Fixed(_)) | Kind::Folder(_) => number(PAGE),
             Kind::File(Data::Written(size)) => number(*size),
-            Kind::Link(target) => number(target.len() as u64),
+            Kind::Link(target) if !self.linux.settings.given.path(id).starts_with("/proc") => {
+                number(target.len() as u64)
+            }
             _ => number(0_u64),
         };
         let pages = world.binary(

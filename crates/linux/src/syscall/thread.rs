@@ -12,6 +12,11 @@ impl Task<'_, '_> {
         const CET_STATUS: i32 = 0x3001;
         match self.int(request)? {
             SET_FS if self.dialect() == Dialect::X86_64 => {
+                if let Some(end) =
+                    self.linux.abi.windows.end.filter(|_| !matches!(address, Value::Pointer(..)))
+                {
+                    require(self.compare(address, BinaryOp::Less, Value::Number(end))?, Errno::NotPermitted)?;
+                }
                 self.machine.set(self.linux.registers.thread_pointer, address)
             }
             CET_STATUS => return Err(Errno::Invalid.into()),
@@ -32,25 +37,43 @@ impl Task<'_, '_> {
         SUCCESS
     }
 
-    pub(super) fn futex(&mut self, [word, operation, expected, _, _, waiters]: [Value; 6]) -> Reply {
+    /// The list matters only to other threads.
+    pub(super) fn set_robust_list(&mut self, length: Value) -> Reply {
+        require(self.number(length)? == 3 * u64::from(self.world.word()), Errno::Invalid)?;
+        SUCCESS
+    }
+
+    pub(super) fn futex(
+        &mut self,
+        [word, operation, expected, timeout, _, waiters]: [Value; 6],
+        size: u8,
+    ) -> Reply {
         const WAIT: i32 = 0;
         const WAKE: i32 = 1;
         const WAIT_BITSET: i32 = 9;
         const WAKE_BITSET: i32 = 10;
         const PRIVATE: i32 = 128;
         const WAIT_BY_CALENDAR: i32 = WAIT_BITSET | 256;
-        let operation = self.int(operation)? & !PRIVATE;
+        let operation = self.int(operation)?;
+        let (operation, is_private) = (operation & !PRIVATE, operation & PRIVATE != 0);
         let has_bitset = match operation {
             WAIT | WAKE => false,
             WAIT_BITSET | WAKE_BITSET | WAIT_BY_CALENDAR => true,
             _ => return unsupported(format_args!("`futex` {operation}")),
         };
+        let wakes = matches!(operation, WAKE | WAKE_BITSET);
+        if !wakes && !self.is_null(timeout)? {
+            self.duration(timeout, size)?;
+        }
         require(!has_bitset || !self.is_null(self.world.extract(waiters, 0, 32))?, Errno::Invalid)?;
         require(self.is_null(self.world.extract(word, 0, 2))?, Errno::Invalid)?;
-        if matches!(operation, WAKE | WAKE_BITSET) {
+        if wakes && is_private {
             return SUCCESS;
         }
         let (found, expected) = (self.load_field(word, 0, 4)?, self.world.extract(expected, 0, 32));
+        if wakes {
+            return SUCCESS;
+        }
         require(self.compare(found, BinaryOp::Equal, expected)?, Errno::TryAgain)?;
         unsupported("waiting for another thread")
     }

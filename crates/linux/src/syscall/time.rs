@@ -65,6 +65,7 @@ impl Task<'_, '_> {
             self.buffer(buffer, Value::Number(2 * u64::from(word)), Usage::Write)?;
         }
         if !self.is_null(zone)? {
+            self.rely_on(Reliance::That("The kernel's own time zone is UTC."));
             self.write_structure(zone, 8, &[])?;
         }
         if wants_time {

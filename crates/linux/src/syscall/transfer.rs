@@ -70,6 +70,12 @@ impl Task<'_, '_> {
         Ok(Transfer { number, opening, buffers, count, position, advances: offset.is_none() })
     }
 
+    /// Whether the call is a `readv` or a `writev` of nothing, which never gets as far as the file.
+    pub(super) fn is_empty_vector(&mut self, buffers: Buffers, count: Value) -> Result<bool, Failure> {
+        Ok(matches!(buffers, Buffers::Vector(..))
+            && self.compare_wide(count, BinaryOp::Equal, Value::Number(0))?)
+    }
+
     /// Fails for a buffer that reaches past the process's addresses, however little of it would be used.
     fn check_in_user_space(&mut self, (pointer, length): Buffer) -> Result<(), Failure> {
         let (world, Some(end)) = (self.world, self.linux.abi.windows.end) else { return Ok(()) };

@@ -23,7 +23,7 @@ const MOST_LOADER_OUTPUT: u64 = 1024;
 impl Task<'_, '_> {
     /// Writes at an offset, or else at the descriptor's position.
     pub(super) fn write(&mut self, number: Value, buffers: Buffers, offset: Option<Value>) -> Reply {
-        let transfer = self.transfer(number, buffers, offset, Opening::can_write)?;
+        let (transfer, given) = (self.transfer(number, buffers, offset, Opening::can_write)?, buffers);
         let Transfer { ref opening, ref buffers, count, .. } = transfer;
         match self.node(opening.node).kind {
             Kind::Output
@@ -34,6 +34,7 @@ impl Task<'_, '_> {
             }
             // The pool of randomness takes everything too.
             Kind::Output | Kind::Random(_) => self.write_stream(opening.node, buffers, count),
+            Kind::Full if self.is_empty_vector(given, count)? => SUCCESS,
             Kind::Full => Err(Errno::NoSpace.into()),
             Kind::File(_) | Kind::Pipe(_)
                 if self.compare_wide(count, BinaryOp::Equal, Value::Number(0))? =>

@@ -222,6 +222,38 @@ static void process(void) {
     puts(getenv("GIVEN")), TRY(getenv("OTHER") != 0);
 }
 
+// Whether a call leaves the time at which a file was last read as it was.
+#define SPARES(path, call) (utimensat(AT_FDCWD, path, old, AT_SYMLINK_NOFOLLOW), call, lstat(path, &s), s.st_atime == 1)
+
+static void corners(void) {
+    struct timespec old[2] = { { 1 }, { 1 } }, invalid[2] = { { 0, -1 } }, none = { 0 };
+    struct iovec nothing = { text, 0 };
+    struct stat s;
+    int fd = open("corner", O_RDWR | O_CREAT, 0644), word = 0;
+    mkdir("nook", 0755), symlink("circle", "circle");
+    TRY(syscall(SYS_utimensat, AT_FDCWD, NULL, NULL, 0)), TRY(syscall(SYS_utimensat, fd, NULL, NULL, AT_SYMLINK_NOFOLLOW));
+    TRY(utimensat(AT_FDCWD, "absent", invalid, 0)), TRY(futimens(fd, invalid));
+    TRY(SPARES("corner", read(fd, text, 1))), TRY(SPARES("corner", (write(fd, "x", 1), pread(fd, text, 0, 0))));
+    TRY(SPARES("corner", read(open("corner", O_RDONLY | O_NOATIME), text, 1)));
+    TRY(SPARES("circle", readlink("circle", text, 9))), TRY(SPARES("circle", stat("circle", &s)));
+    TRY(writev(open("/dev/full", O_WRONLY), &nothing, 1)), TRY(readv(open("nook", O_RDONLY), &nothing, 1));
+    TRY(open("nook/./", O_CREAT | O_EXCL | O_WRONLY, 0644)), TRY(open("circle/", O_CREAT | O_WRONLY, 0644));
+    TRY(renameat2(AT_FDCWD, "corner/", AT_FDCWD, "circle", RENAME_NOREPLACE));
+    memset(text, 7, 99), TRY(syscall(SYS_getdents64, open("nook", O_RDONLY), text, 99)), TRY(text[23]);
+    TRY(syscall(SYS_getdents64, open("nook", O_RDONLY), text, 1U << 31));
+    TRY(syscall(SYS_ppoll, NULL, 0L, &none, text, 4L)), TRY(ppoll(0, 0, &none, BAD)), TRY(pselect(0, 0, 0, 0, &none, BAD));
+    TRY(syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, 1, invalid)), TRY(syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, 1, BAD));
+    TRY(syscall(SYS_futex, NULL, FUTEX_WAKE, 1)), TRY(syscall(SYS_futex, NULL, FUTEX_WAKE_PRIVATE, 1));
+    TRY(syscall(SYS_set_robust_list, text, 1L)), TRY(syscall(SYS_rt_sigaction, 0, BAD, NULL, 8L));
+    stack_t disarmed = { 0, SS_DISABLE | INT_MIN }, disabled = { 0, SS_DISABLE };
+    TRY(sigaltstack(&disarmed, 0)), TRY(sigaltstack(&disabled, &disarmed)), TRY(disarmed.ss_flags);
+    TRY(lstat("/proc/self/exe", &s)), TRY(s.st_size);
+    int top = open(".", O_RDONLY);
+    memset(text, 'd', 250), text[250] = 0;
+    for (int depth = 0; depth < 17; depth++) mkdir(text, 0755), chdir(text);
+    TRY(syscall(SYS_getcwd, text, sizeof text)), fchdir(top);
+}
+
 static void signals(void) {
     struct sigaction action = { .sa_handler = exit, .sa_flags = SA_RESTART | 0x400 }, old;
     sigaddset(&action.sa_mask, SIGKILL), sigaddset(&action.sa_mask, SIGINT);
@@ -245,6 +277,6 @@ static void signals(void) {
 int main(int argc, char **argv) {
     if (chdir(argv[1])) return 1;
     for (int fd = 3; fd < 100; fd++) close(fd);
-    streams(), descriptors(), pipes(), devices(), paths(), files(), temporaries(), memory(), process(), signals();
+    streams(), descriptors(), pipes(), devices(), paths(), files(), temporaries(), memory(), process(), corners(), signals();
     return 0;
 }

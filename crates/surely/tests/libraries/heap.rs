@@ -66,6 +66,38 @@ fn for_another_goal_a_misuse_is_named_and_the_real_allocator_decides() {
 }
 
 #[test]
+fn a_freed_block_can_be_read_only_while_no_allocator_would_unmap_it() {
+    let text = "#include <malloc.h>
+        int main(void) {
+            char *blocks[4];
+            BEFORE;
+            for (int at = 0; at < 4; at++) blocks[at] = malloc(SIZE);
+            for (int at = 3; at >= 0; at--) free(blocks[at]);
+            AFTER;
+            return blocks[3][SIZE / 2];
+        }";
+    for (size, before, after, verdict, hits) in [
+        ("10000", "", "", "unreachable", 0),
+        ("100000", "", "", "unknown", 1),
+        ("10000", "", "malloc_trim(0)", "unknown", 1),
+        ("10000", "mallopt(M_MMAP_THRESHOLD, 0)", "", "unknown", 1),
+        ("30000", "mallopt(M_TRIM_THRESHOLD, 0), mallopt(M_TOP_PAD, 0)", "", "unknown", 1),
+    ] {
+        let flags = [format!("-DSIZE={size}"), format!("-DBEFORE={before}"), format!("-DAFTER={after}")];
+        let program = compile(text, X86_64, &flags.each_ref().map(String::as_str));
+        assert_eq!(program.hits("crash", b"", 1), hits, "{flags:?}");
+        assert_eq!(check(&program, "crash", b"", &[])["verdict"], verdict, "{flags:?}");
+    }
+}
+
+#[test]
+fn posix_memalign_leaves_its_destination_alone_when_it_fails() {
+    let program = compile("int main(void) { return posix_memalign(0L, 16L, -1L); }", X86_64, &[]);
+    assert_eq!(program.hits("exit:12", b"", 1), 1);
+    assert_eq!(check(&program, "exit:12", b"", &[])["verdict"], "robust");
+}
+
+#[test]
 fn only_the_real_allocator_is_sure_to_reuse_a_block() {
     let text = r#"#include "case.h"
         int main(void) {

@@ -1,5 +1,6 @@
 //! Verdicts that hang on the system: where the input is, what is printed, files, the environment and mishaps.
 
+mod conventions;
 mod debian;
 
 use std::path::Path;
@@ -109,6 +110,10 @@ fn what_a_copy_of_a_file_or_a_region_cannot_show_is_unexplored() {
         ("sealed", "if its file is not"),
         ("refilled", "where others may lie"),
         ("linked-library", "the program has changed"),
+        ("mapped-lock", "mapped or open twice"),
+        ("past-zero", "from an offset"),
+        ("on-signal-stack", "the stack for handlers"),
+        ("null-path", "only some kernels"),
     ] {
         scenes.expect("check", scene, "unknown", reason);
     }
@@ -151,4 +156,6 @@ fn calls_fail_or_stop_early_only_when_that_is_asked() {
         assert!(!answer.to_string().contains(&format!("`{source}` is off")));
     }
     assert_eq!(scenes.robust("reach --size 4 --uncontrolled short-io --goal print:abcd", "loops"), b"abcd");
+    scenes.expect("check --uncontrolled faults", "disk-full creating", "fragile", "\"faults\"");
+    scenes.expect("check --uncontrolled faults", "disk-full", "unreachable", "usual errors");
 }

@@ -2,15 +2,19 @@
 // it gets to its goal.
 #define _GNU_SOURCE
 #include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/select.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -84,6 +88,16 @@ static int subtleties(char **argv) {
         GOAL((munmap(first, 8192), !*second));
     }
     SCENE("linked-library") GOAL((symlink(argv[0], "/tmp/linked.so"), dlopen("/tmp/linked.so", RTLD_NOW)));
+    SCENE("mapped-lock") {
+        flock(self, LOCK_EX), mmap(0, 1, PROT_READ, MAP_PRIVATE, self, 0), close(self);
+        GOAL(flock(open(argv[0], O_RDONLY), LOCK_EX | LOCK_NB));
+    }
+    SCENE("past-zero") GOAL(*(char *)mmap(0, 4096, both, MAP_SHARED, open("/dev/zero", O_RDWR), 4096));
+    SCENE("on-signal-stack") {
+        stack_t stack = { (char *)&stack - 8192, 0, 16384 };
+        GOAL((sigaltstack(&stack, 0), sigaltstack(0, &stack), stack.ss_flags));
+    }
+    SCENE("null-path") GOAL(!syscall(SYS_newfstatat, self, NULL, &before, AT_EMPTY_PATH));
     close(self);
     return input(argv);
 }
@@ -109,6 +123,7 @@ static int files(char **argv) {
 
 static int mishaps(char **argv) {
     SCENE("trusts") GOAL(read(0, in, 4) == 4);
+    SCENE("disk-full") GOAL(open("/tmp/new", argv[2] ? O_CREAT : O_RDONLY, 0600) < 0 && errno == ENOSPC);
     SCENE("loops") {
         int done = 0;
         for (int got; (got = read(0, in + done, 4 - done)) > 0;) done += got;
