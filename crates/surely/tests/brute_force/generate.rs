@@ -46,6 +46,11 @@ impl Generated {
         self.draws.iter().map(|draw| draw.mask.count_ones()).sum()
     }
 
+    /// Whether other luck can change the order in which two draws take their random bytes.
+    pub fn may_swap_draws(&self) -> bool {
+        self.draws.iter().filter(|draw| draw.reading.source == "random" && !draw.is_early).count() > 1
+    }
+
     /// The source of the build that is analysed.
     pub fn subject(&self) -> String {
         self.source(include_str!("subject.h"), |draw| {

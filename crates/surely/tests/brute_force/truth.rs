@@ -84,6 +84,7 @@ pub struct Truth {
     lucks: usize,
     /// Each draw's source, and its bits of the luck.
     draws: Vec<(&'static str, usize)>,
+    may_swap_draws: bool,
     assumes_premises: bool,
 }
 
@@ -99,7 +100,8 @@ impl Truth {
             return Err(format!("the oracle ended with {:?}: {}", ran.status, ran.stderr));
         }
         let draws = generated.draws.iter().map(|draw| (draw.reading.source, draw.mask)).collect();
-        Ok(Self { runs: ran.stdout.lines().map(Run::parse).collect(), lucks, draws, assumes_premises: false })
+        let runs = ran.stdout.lines().map(Run::parse).collect();
+        Ok(Self { runs, lucks, draws, may_swap_draws: generated.may_swap_draws(), assumes_premises: false })
     }
 
     fn runs_on(&self, input: Input) -> &[Run] {
@@ -160,8 +162,12 @@ impl Truth {
     }
 
     /// Whether the source decides by itself or, where premises tie the sources so that none does, with others.
+    /// It may also decide which random byte a draw gets, which the oracle cannot see: its draws have no order.
     pub fn matters(&self, source: &str, goal: Goal, input: Input) -> bool {
         let are_tied = || !self.draws.iter().any(|(source, _)| self.decides(source, goal, input));
-        self.decides(source, goal, input) || self.assumes_premises && are_tied()
+        let may_swap = self.may_swap_draws && self.sources().any(|own| own == source);
+        self.decides(source, goal, input)
+            || self.assumes_premises && are_tied()
+            || may_swap && self.decides("random", goal, input)
     }
 }

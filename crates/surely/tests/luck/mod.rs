@@ -199,3 +199,16 @@ fn sources_that_a_limit_keeps_from_being_told_apart_are_only_suspects() {
     );
     assert!(whole.contains("pid: the outcome depends") && !whole.contains("time: "), "{whole}");
 }
+
+#[test]
+fn a_source_that_decides_which_draw_a_run_sees_is_named() {
+    let text = "int main(void) {
+        char byte;
+        if (getpid() & 1) getrandom(&byte, 1, 0);
+        getrandom(&byte, 1, 0);
+        if (byte & 1) bug();
+    }";
+    let answer = ask(text, "1");
+    assert_has(&answer["luck"][0], json!({"source": "pid"}));
+    assert_has(&answer["luck"][1], json!({"source": "random"}));
+}
