@@ -41,8 +41,8 @@ pub use input::{Channel, Input, Search};
 pub use language::{MAX_DEPTH, MAX_WIDTH};
 pub use origin::{Origin, Text, TextError};
 pub use problem::{
-    Algorithm, Allocator, Assumption, Avoid, Bare, Event, Goal, Limits, Platform, Problem, Replacement, Side,
-    Stance, Variable, VisitLimit, Watch,
+    Algorithm, Allocator, Assumption, Avoid, Bare, CpuLevel, Event, Goal, Limits, MaxStall, Platform,
+    Problem, Replacement, Side, Stance, Variable, VisitLimit, Watch,
 };
 pub use statement::{Statement, StatementKind};
 pub use surely_image::Place;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -52,6 +52,16 @@ pub struct Problem {
     pub allocator: Allocator,
     /// Where the program's loader and shared libraries are. Only on Linux.
     pub sysroot: Option<PathBuf>,
+    /// The file name that an input in a file gets. Only on Linux.
+    pub input_name: Option<OsString>,
+    /// The processor of an x86 program; by default this machine's. Only on Linux.
+    pub cpu: Option<CpuLevel>,
+    /// The number of processors; by default this machine's. Only on Linux.
+    pub cpus: Option<NonZeroU32>,
+    /// How long a run may be held up. Only on Linux.
+    pub max_stall: MaxStall,
+    /// The seconds since 1970 at which a run may start; by default any. Only on Linux.
+    pub start_time: Option<RangeInclusive<u64>>,
     /// How to search.
     pub algorithm: Algorithm,
     /// When to give up.
@@ -91,6 +101,33 @@ pub enum Allocator {
     Model,
     /// The program's own code. Only the address of its arena is luck.
     Real,
+}
+
+/// A level of the x86-64 psABI: a processor with the features of that level, and no others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum CpuLevel {
+    /// `x86-64`: up to SSE2.
+    Baseline,
+    /// `x86-64-v2`: up to SSE4.2.
+    V2,
+    /// `x86-64-v3`: up to AVX2, with FMA and BMI.
+    V3,
+}
+
+/// How long, in all, a run may be held up beyond its own sleeps and its work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum MaxStall {
+    /// At most this long.
+    Limited(Duration),
+    /// For any time.
+    Unlimited,
+}
+
+impl Default for MaxStall {
+    fn default() -> Self {
+        Self::Limited(Duration::from_secs(3))
+    }
 }
 
 /// A named value that is chosen before the run starts. Statements may assign it like a temporary; a trigger
@@ -210,6 +247,13 @@ pub enum Stance {
     Controlled,
     /// It has this one value: "what if ASLR is off?"
     Pinned(u64),
+}
+
+impl Stance {
+    /// Pins [`Source::Stdin`] to a pipe.
+    pub const PIPE: Self = Self::Pinned(0);
+    /// Pins [`Source::Stdin`] to a regular file.
+    pub const FILE: Self = Self::Pinned(1);
 }
 
 /// How to search. All but `Auto` are those of "Not All Bugs Are Created Equal" (CAV 2021).

@@ -30,8 +30,12 @@ pub enum Source {
     Random,
     /// Flags and results that the processor's manual leaves undefined.
     Undefined,
-    /// Each environment variable that the program itself asks for: unset, or any value.
+    /// The environment's variables: each is unset, or has any value.
     Env,
+    /// Whether standard input is a pipe or a regular file.
+    Stdin,
+    /// The order of a folder's entries, inode numbers, and the names of temporary files.
+    Files,
     /// Whether an allocation or a system call fails. Off by default.
     Faults,
     /// How much of a read or a write is done. Off by default.
@@ -53,6 +57,8 @@ impl Source {
         Self::Random,
         Self::Undefined,
         Self::Env,
+        Self::Stdin,
+        Self::Files,
         Self::Faults,
         Self::ShortIo,
     ];
@@ -75,6 +81,8 @@ impl Source {
             Self::Random => "random",
             Self::Undefined => "undefined",
             Self::Env => "env",
+            Self::Stdin => "stdin",
+            Self::Files => "files",
             Self::Faults => "faults",
             Self::ShortIo => "short-io",
             Self::Variable => "variable",

@@ -20,6 +20,8 @@ fn meaning(source: Source) -> &'static str {
         Source::Env => "the environment variables that the program asks for",
         Source::Faults => "whether an allocation or a system call fails",
         Source::ShortIo => "how much of a read or a write is done",
+        Source::Stdin => "whether standard input is a pipe or a file",
+        Source::Files => "the order of a folder, an inode number or a temporary name",
         Source::Variable => "the value of this uncontrolled variable",
     }
 }

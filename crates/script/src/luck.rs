@@ -9,8 +9,8 @@ use surely_term::Tags;
 use crate::Luck;
 
 /// Marks the input and the controlled variables.
-pub const INPUT: Tags = Tags(1 << 4);
-const FIRST_SOURCE_BIT: u32 = 5;
+pub const INPUT: Tags = Tags(1 << 2);
+const FIRST_SOURCE_BIT: u32 = 3;
 const FIRST_LABEL_BIT: u32 = FIRST_SOURCE_BIT + Luck::ALL.len() as u32;
 
 /// Marks the variables of one of [`Luck::ALL`], whichever side it is on.

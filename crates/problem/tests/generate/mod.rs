@@ -194,6 +194,7 @@ impl Generator {
                 jobs: std::num::NonZeroUsize::new(self.0.usize(..3)),
                 visits: self.some(|it| VisitLimit { place: it.place(), count: it.number() }),
             },
+            ..Problem::default()
         };
         if bare.is_some() {
             (problem.input, problem.arguments, problem.env, problem.files, problem.allocator) =
