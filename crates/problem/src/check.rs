@@ -1,21 +1,29 @@
 //! The mistakes in a problem that show without its program.
 
 use std::collections::HashSet;
+use std::ops::RangeInclusive;
+use std::path::Path;
 
 use crate::{
-    Allocator, Channel, Event, Input, Origin, Platform, Problem, Side, Source, Stance, StatementKind,
-    TextError,
+    Allocator, Channel, Event, Input, MaxStall, Origin, Platform, Problem, Side, Source, Stance,
+    StatementKind, TextError,
 };
 
+/// Linux's `NAME_MAX`.
+const LONGEST_FILE_NAME: usize = 255;
+
 impl Problem {
+    /// The most processors, which is as many as a `cpu_set_t` holds.
+    pub const MAX_CPUS: u32 = 1024;
+
     /// Refuses parts that do not go together.
     pub fn check(&self) -> Result<(), TextError> {
         let leaves = |kind: &_| matches!(kind, StatementKind::Return(_) | StatementKind::Jump(_));
         if let Some(statement) = self.setup.iter().find(|statement| leaves(&statement.kind)) {
             return Err(statement.error("only an effect can return or jump; to start elsewhere, give `from`"));
         }
-        let checked =
-            self.check_input().and(self.check_process()).and(self.check_goals()).and(self.check_names());
+        let checked = self.check_input().and(self.check_process()).and(self.check_machine());
+        let checked = checked.and(self.check_goals()).and(self.check_names());
         checked.map_err(|message| Origin::default().error(message))
     }
 
@@ -34,6 +42,16 @@ impl Problem {
         };
         if size > limit {
             return Err(format!("the input is larger than the limit of {} MiB", limit >> 20));
+        }
+        if let Some(name) = &self.input_name {
+            let is_plain = Path::new(name).file_name() == Some(name) && !name.as_encoded_bytes().contains(&0);
+            if !is_plain || name.len() > LONGEST_FILE_NAME {
+                return Err(format!(
+                    "`{}` cannot be the input's name; give a file name of 1 to {LONGEST_FILE_NAME} bytes, with no \
+                     folder",
+                    name.display()
+                ));
+            }
         }
         let mut marked = self.arguments.iter().flat_map(|argument| Channel::marked_in(argument));
         match self.channel() {
@@ -69,11 +87,31 @@ impl Problem {
                 Err("`env` has no number; pin it to `unset`, and give the variables that are set".into())
             }
             (Source::Env, _) if self.env_unset => Err("`env` is pinned to `unset`, so it has no side".into()),
+            (Source::Stdin, Stance::Pinned(_)) if stance.word(source).is_none() => {
+                Err("`stdin` has no number; pin it to `file` or `pipe`".into())
+            }
+            (Source::Time, _) if self.start_time.is_some() => {
+                Err("`time` is pinned to a range, so it has no side and no one value".into())
+            }
             (_, Stance::Pinned(1..)) if source.is_off_by_default() => {
                 Err(format!("`{source}` can only be pinned to 0, which turns it off"))
             }
             _ => Ok(()),
         })
+    }
+
+    fn check_machine(&self) -> Result<(), String> {
+        let has_clock = self.max_stall != MaxStall::default() || self.start_time.is_some();
+        if self.platform != Platform::Linux && (has_clock || self.cpu.is_some() || self.cpus.is_some()) {
+            return Err("a bare platform has no clock and no choice of processors".into());
+        }
+        if self.cpus.is_some_and(|cpus| cpus.get() > Self::MAX_CPUS) {
+            return Err(format!("there can be at most {} processors", Self::MAX_CPUS));
+        }
+        if self.start_time.as_ref().is_some_and(RangeInclusive::is_empty) {
+            return Err("the range of `time` ends before it starts; write the lower number first".into());
+        }
+        Ok(())
     }
 
     fn check_goals(&self) -> Result<(), String> {

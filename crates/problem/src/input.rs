@@ -48,6 +48,11 @@ impl Input {
         if bytes.len() > limit { Err(too_large()) } else { Ok(bytes) }
     }
 
+    /// The name that an input keeps if it is read from `path`. A pipe has none that would mean anything.
+    pub fn name_of(path: &Path) -> Option<&OsStr> {
+        path.file_name().filter(|_| path.is_file())
+    }
+
     /// The lengths that it may have. The trigger chooses among them.
     pub fn sizes(&self) -> RangeInclusive<usize> {
         match self {

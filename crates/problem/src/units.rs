@@ -1,10 +1,10 @@
 //! Numbers, times and sizes, as the command line and problem files write them.
 
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use crate::Input;
+use crate::{Input, Problem};
 
 /// A number in decimal or `0x` hex.
 pub fn number(text: &str) -> Result<u64, String> {
@@ -20,6 +20,15 @@ pub fn sizes(text: &str) -> Result<RangeInclusive<usize>, String> {
         let bound = usize::try_from(number(text.trim())?).ok().filter(|&bound| bound <= Input::MAX_SEARCHED);
         bound.ok_or_else(|| format!("the limit is {} bytes", Input::MAX_SEARCHED))
     };
+    range(text, bound)
+}
+
+/// Seconds since 1970, as `LOW..HIGH` with both ends included.
+pub fn dates(text: &str) -> Result<RangeInclusive<u64>, String> {
+    range(text, |text| number(text.trim()))
+}
+
+fn range<T: Ord>(text: &str, bound: impl Fn(&str) -> Result<T, String>) -> Result<RangeInclusive<T>, String> {
     let (low, high) = text.split_once("..").unwrap_or((text, text));
     if low.trim().is_empty() || high.trim().is_empty() {
         return Err("write a number, or a range with both its ends, such as 4..8".into());
@@ -47,6 +56,12 @@ pub fn jobs(text: &str) -> Result<NonZeroUsize, String> {
     let jobs =
         Some(number(text)?).filter(|&jobs| jobs <= MOST).and_then(|jobs| NonZeroUsize::new(jobs as usize));
     jobs.ok_or_else(|| format!("it must be from 1 to {MOST}"))
+}
+
+/// A number of processors.
+pub fn cpus(text: &str) -> Result<NonZeroU32, String> {
+    let cpus = u32::try_from(number(text)?).ok().filter(|&cpus| cpus <= Problem::MAX_CPUS);
+    cpus.and_then(NonZeroU32::new).ok_or_else(|| format!("it must be from 1 to {}", Problem::MAX_CPUS))
 }
 
 /// A time above zero.

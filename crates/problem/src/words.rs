@@ -1,12 +1,13 @@
-//! The words for goals and algorithms, which the command line and problem files share.
+//! The words for goals and settings, which the command line and problem files share.
 
 use std::fmt;
 use std::str::FromStr;
+use std::time::Duration;
 
 use surely_image::PlaceSyntaxError;
 use surely_report::printable;
 
-use crate::{Algorithm, Allocator, Event, Origin, TextError};
+use crate::{Algorithm, Allocator, CpuLevel, Event, MaxStall, Origin, Source, Stance, TextError, units};
 
 impl FromStr for Event {
     type Err = TextError;
@@ -98,6 +99,64 @@ impl FromStr for Allocator {
             "real" => Ok(Self::Real),
             _ => Err(format!("`{}` is not one of model, real", printable(word))),
         }
+    }
+}
+
+impl fmt::Display for CpuLevel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Baseline => "x86-64",
+            Self::V2 => "x86-64-v2",
+            Self::V3 => "x86-64-v3",
+        })
+    }
+}
+
+impl FromStr for CpuLevel {
+    type Err = String;
+
+    fn from_str(word: &str) -> Result<Self, String> {
+        let level = [Self::Baseline, Self::V2, Self::V3].into_iter().find(|level| level.to_string() == word);
+        level.ok_or_else(|| format!("`{}` is not one of x86-64, x86-64-v2, x86-64-v3", printable(word)))
+    }
+}
+
+impl fmt::Display for MaxStall {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Limited(time) => time.as_secs_f64().fmt(f),
+            Self::Unlimited => f.pad("none"),
+        }
+    }
+}
+
+impl FromStr for MaxStall {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text {
+            "none" => Ok(Self::Unlimited),
+            _ if text.parse() == Ok(0.0) => Ok(Self::Limited(Duration::ZERO)),
+            _ => units::seconds(text)
+                .map(Self::Limited)
+                .map_err(|_| "write a number of seconds, such as 3 or 0.5, or none".into()),
+        }
+    }
+}
+
+impl Stance {
+    const STDIN_KINDS: [(Self, &str); 2] = [(Self::FILE, "file"), (Self::PIPE, "pipe")];
+
+    /// The pin of [`Source::Stdin`] that this word stands for.
+    #[doc(hidden)]
+    pub fn of_stdin(word: &str) -> Option<Self> {
+        Self::STDIN_KINDS.into_iter().find(|&(_, name)| name == word).map(|(stance, _)| stance)
+    }
+
+    /// The word for it, if it is a pin that is not written as a number.
+    pub(crate) fn word(self, source: Source) -> Option<&'static str> {
+        let kind = Self::STDIN_KINDS.into_iter().find(|&(stance, _)| stance == self);
+        kind.filter(|_| source == Source::Stdin).map(|(_, name)| name)
     }
 }
 

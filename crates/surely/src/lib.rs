@@ -33,7 +33,7 @@ pub use control::{Control, Progress};
 pub use error::Error;
 pub use goal::{Goal, Place};
 pub use question::Question;
-pub use surely_problem::{Algorithm, Allocator, Stance};
+pub use surely_problem::{Algorithm, Allocator, CpuLevel, MaxStall, Stance};
 pub use surely_replay::Tally;
 pub use surely_report::{
     Answer, Arrival, CrossCheck, Example, Luck, Method, NameError, Odds, Profile, Reason, Scope, Source,

@@ -1,7 +1,7 @@
 //! A question about a program, and the checks that come before any search.
 
 use std::ffi::OsString;
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -9,7 +9,9 @@ use std::time::Duration;
 use surely_image::Image;
 use surely_problem::{Assumption, Avoid, Event, Expr, Input, Platform, Problem, Search, Text};
 
-use crate::{Algorithm, Allocator, Answer, Control, Error, Goal, Place, Source, Stance, engine};
+use crate::{
+    Algorithm, Allocator, Answer, Control, CpuLevel, Error, Goal, MaxStall, Place, Source, Stance, engine,
+};
 
 /// Whether a program reaches a goal whatever its luck. Where a setting is given twice, the last holds.
 #[derive(Clone, Debug)]
@@ -128,6 +130,12 @@ impl Question {
         self
     }
 
+    /// Gives the file that holds the input this name, which has no folder.
+    pub fn input_name(mut self, name: impl Into<OsString>) -> Self {
+        self.problem.input_name = Some(name.into());
+        self
+    }
+
     /// Adds a place where a run counts as a miss.
     pub fn avoid(mut self, place: Place) -> Self {
         self.problem.avoid.push(Avoid { place: place.0, condition: None });
@@ -138,6 +146,32 @@ impl Question {
     pub fn stance(mut self, source: Source, stance: Stance) -> Self {
         self.problem.stances.insert(source, stance);
         self.problem.env_unset &= source != Source::Env;
+        self.problem.start_time.take_if(|_| source == Source::Time);
+        self
+    }
+
+    /// Lets a run start only in these seconds since 1970.
+    pub fn start_time(mut self, seconds: RangeInclusive<u64>) -> Self {
+        self.problem.stances.remove(&Source::Time);
+        self.problem.start_time = Some(seconds);
+        self
+    }
+
+    /// Says how long, in all, a run may be held up beyond its own sleeps and its work. The default is 3 seconds.
+    pub fn max_stall(mut self, limit: MaxStall) -> Self {
+        self.problem.max_stall = limit;
+        self
+    }
+
+    /// Gives an x86 program a processor of this level, and not this machine's.
+    pub fn cpu(mut self, level: CpuLevel) -> Self {
+        self.problem.cpu = Some(level);
+        self
+    }
+
+    /// Gives the program this many processors, and not as many as this machine has.
+    pub fn cpus(mut self, count: NonZeroU32) -> Self {
+        self.problem.cpus = Some(count);
         self
     }
 

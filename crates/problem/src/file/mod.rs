@@ -32,9 +32,9 @@ const SETTINGS: [&str; 14] = [
     "setup",
 ];
 /// The other keys that come there, which are fine names for a variable.
-const PROCESS_SETTINGS: [&str; 4] = ["seed", "free", "files", "allocator"];
-const TABLES: [&str; 9] =
-    ["bare", "env", "luck", "limits", "variables", "registers", "memory", "watch", "replace"];
+const PROCESS_SETTINGS: [&str; 5] = ["seed", "free", "input-name", "files", "allocator"];
+const TABLES: [&str; 10] =
+    ["bare", "env", "machine", "luck", "limits", "variables", "registers", "memory", "watch", "replace"];
 
 impl Problem {
     /// The most bytes in a problem file.

@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStringExt;
 
 use super::is_setting;
 use super::item::{Item, Read, Table};
-use crate::{Input, Search, units};
+use crate::{Input, Problem, Search, units};
 
 /// A string, or bytes that need not be text.
 pub(super) fn text(item: Item) -> Read<OsString> {
@@ -44,6 +44,20 @@ pub(super) fn input(root: &Table) -> Read<Input> {
         free: root.optional("free", offsets)?.unwrap_or_default(),
     };
     Ok(if search == Search::default() { Input::None } else { Input::Search(search) })
+}
+
+/// By default, that of the file which holds the input or the seed.
+pub(super) fn input_name(root: &Table) -> Read<Option<OsString>> {
+    let file = root.get("input").or(root.get("seed")).and_then(|item| item.path().ok());
+    Ok(root.optional("input-name", text)?.or_else(|| Input::name_of(&file?).map(OsString::from)))
+}
+
+pub(super) fn machine(item: Item, problem: &mut Problem) -> Read<()> {
+    let table = item.table(&["cpu", "cpus", "max-stall"])?;
+    problem.cpu = table.optional("cpu", Item::word)?;
+    problem.cpus = table.optional("cpus", |item| item.quantity(units::cpus))?;
+    problem.max_stall = table.optional("max-stall", |item| item.quantity(str::parse))?.unwrap_or_default();
+    Ok(())
 }
 
 fn sizes(item: Item) -> Read<RangeInclusive<usize>> {

@@ -38,6 +38,7 @@ pub(super) fn problem(file: &Text, folder: &Path) -> Read<Problem> {
         platform: platform(&root)?,
         arguments: root.each("arguments", process::text)?,
         input: process::input(&root)?,
+        input_name: process::input_name(&root)?,
         files: root.each("files", Item::path)?,
         env: root.optional("env", process::environment)?.unwrap_or_default(),
         allocator: root.optional("allocator", Item::word)?.unwrap_or_default(),
@@ -54,6 +55,7 @@ pub(super) fn problem(file: &Text, folder: &Path) -> Read<Problem> {
         limits: root.optional("limits", limits)?.unwrap_or_default(),
         ..Problem::default()
     };
+    root.optional("machine", |item| process::machine(item, &mut problem))?;
     root.optional("luck", |item| luck(item, &mut problem))?;
     Ok(problem)
 }
@@ -78,7 +80,7 @@ fn platform(root: &Table) -> Read<Platform> {
         _ => return root.refuse(&["bare"], "needs `platform = \"bare\"`").map(|()| Platform::Linux),
     }
     root.refuse(
-        &[&["arguments", "size", "input", "env"][..], &PROCESS_SETTINGS].concat(),
+        &[&["arguments", "size", "input", "env", "machine"][..], &PROCESS_SETTINGS].concat(),
         "is only for a Linux process",
     )?;
     let table =
@@ -177,6 +179,14 @@ fn luck(item: Item, problem: &mut Problem) -> Read<()> {
             problem.env_unset = true;
             continue;
         }
+        if item.key == "time" && item.list().len() != 1 {
+            problem.start_time = Some(item.range()?);
+            continue;
+        }
+        if item.key == "time" && item.as_str().is_some_and(|text| text.contains("..")) {
+            problem.start_time = Some(item.quantity(units::dates)?);
+            continue;
+        }
         let source = item.key.parse::<Source>().map_err(|_| {
             item.unknown_key(&Source::ALL.iter().map(|source| source.name()).collect::<Vec<_>>())
         })?;
@@ -188,6 +198,9 @@ fn luck(item: Item, problem: &mut Problem) -> Read<()> {
                     item.error("write \"controlled\", \"uncontrolled\" or \"unset\"; values go under [env]")
                 );
             }
+            word if source == Source::Stdin => word
+                .and_then(Stance::of_stdin)
+                .ok_or_else(|| item.error("write \"controlled\", \"uncontrolled\", \"file\" or \"pipe\""))?,
             _ => Stance::Pinned(
                 item.number()
                     .map_err(|_| item.error("write \"controlled\", \"uncontrolled\" or a number"))?,

@@ -10,7 +10,7 @@ use super::{FORMAT, is_setting};
 use crate::language::Number;
 use crate::units::range_text;
 use crate::{
-    Algorithm, Allocator, Goal, Input, Limits, Platform, Problem, Search, Side, Stance, Statement,
+    Algorithm, Allocator, Goal, Input, Limits, MaxStall, Platform, Problem, Search, Side, Stance, Statement,
     StatementKind, Variable,
 };
 
@@ -30,6 +30,7 @@ pub(super) fn problem(problem: &Problem, folder: &Path) -> Result<String, String
         add("[bare]", lines(flags.map(|(key, flag)| (key, flag.map(|flag| flag.to_string())))));
     }
     add("[env]", lines(problem.env.iter().map(environment_variable).collect::<Result<Vec<_>, _>>()?));
+    add("[machine]", lines(machine(problem)));
     add("[variables]", lines(problem.variables.iter().map(variable)));
     add("[luck]", lines(luck(problem)));
     add("[limits]", lines(limits(&problem.limits)));
@@ -59,7 +60,7 @@ pub(super) fn problem(problem: &Problem, folder: &Path) -> Result<String, String
     Ok(sections.join("\n"))
 }
 
-fn settings(problem: &Problem, folder: &Path) -> Result<[Pair<'static>; 14], String> {
+fn settings(problem: &Problem, folder: &Path) -> Result<[Pair<'static>; 15], String> {
     let path = |path: &Path| relative(path, folder).map(string);
     let arguments = problem.arguments.iter().map(|text| argument(text));
     let (search, given) = match &problem.input {
@@ -81,6 +82,7 @@ fn settings(problem: &Problem, folder: &Path) -> Result<[Pair<'static>; 14], Str
         ("size", size),
         ("seed", search.seed.as_deref().map(hex)),
         ("free", (!free.is_empty()).then(|| string(free))),
+        ("input-name", problem.input_name.as_deref().map(argument)),
         ("files", list(problem.files.iter().map(|file| path(file)).collect::<Result<Vec<_>, _>>()?)),
         ("allocator", (problem.allocator != Allocator::Model).then(|| string(problem.allocator))),
         ("sysroot", problem.sysroot.as_deref().map(path).transpose()?),
@@ -93,6 +95,18 @@ fn settings(problem: &Problem, folder: &Path) -> Result<[Pair<'static>; 14], Str
 fn environment_variable<'a>((name, value): (&'a OsString, &OsString)) -> Result<Pair<'a>, String> {
     let name = name.to_str().ok_or_else(|| format!("the name {} is not UTF-8", name.display()))?;
     Ok((name, Some(if is_setting(name) { hex(value.as_encoded_bytes()) } else { argument(value) })))
+}
+
+fn machine(problem: &Problem) -> [Pair<'static>; 3] {
+    let max_stall = match problem.max_stall {
+        MaxStall::Limited(time) => time.as_secs_f64().to_toml_value(),
+        MaxStall::Unlimited => string(problem.max_stall),
+    };
+    [
+        ("cpu", problem.cpu.map(string)),
+        ("cpus", problem.cpus.map(|cpus| cpus.to_string())),
+        ("max-stall", (problem.max_stall != MaxStall::default()).then_some(max_stall)),
+    ]
 }
 
 fn variable(variable: &Variable) -> Pair<'_> {
@@ -111,9 +125,13 @@ fn luck(problem: &Problem) -> impl Iterator<Item = Pair<'_>> {
     let stances = problem.stances.iter().map(|(source, stance)| match *stance {
         Stance::Uncontrolled => (source.name(), Some(string("uncontrolled"))),
         Stance::Controlled => (source.name(), Some(string("controlled"))),
-        Stance::Pinned(value) => (source.name(), Some(number(value))),
+        Stance::Pinned(value) => {
+            (source.name(), Some(stance.word(*source).map_or_else(|| number(value), string)))
+        }
     });
-    stances.chain([("env", problem.env_unset.then(|| string("unset")))])
+    let start =
+        problem.start_time.as_ref().and_then(|range| list([*range.start(), *range.end()].map(decimal)));
+    stances.chain([("env", problem.env_unset.then(|| string("unset"))), ("time", start)])
 }
 
 fn limits(limits: &Limits) -> [Pair<'static>; 5] {

@@ -158,7 +158,10 @@ impl Generator {
             Input::given(vec![]),
         ];
         let stances = [Stance::Controlled, Stance::Uncontrolled, Stance::Pinned(self.number())];
-        let sources: Vec<_> = Source::ALL.iter().copied().filter(|&it| it != Source::Env).collect();
+        let sources: Vec<_> =
+            Source::ALL.iter().copied().filter(|it| ![Source::Env, Source::Stdin].contains(it)).collect();
+        let stall = MaxStall::Limited(Duration::from_millis(self.0.u64(..3) * 1250));
+        let stalls = [MaxStall::default(), MaxStall::Unlimited, stall];
         let mut names = NAMES;
         self.0.shuffle(&mut names);
         let mut problem = Problem {
@@ -194,11 +197,19 @@ impl Generator {
                 jobs: std::num::NonZeroUsize::new(self.0.usize(..3)),
                 visits: self.some(|it| VisitLimit { place: it.place(), count: it.number() }),
             },
-            ..Problem::default()
+            input_name: self.maybe(|it| OsString::from_vec(it.bytes())),
+            cpu: self.maybe(|it| it.pick(&[CpuLevel::Baseline, CpuLevel::V2, CpuLevel::V3])),
+            cpus: std::num::NonZeroU32::new(self.0.u32(..3)),
+            max_stall: self.pick(&stalls),
+            start_time: self.maybe(Self::range),
         };
+        let stdin = self.maybe(|it| it.pick(&[Stance::FILE, Stance::PIPE, Stance::Controlled]));
+        problem.stances.extend(stdin.map(|stance| (Source::Stdin, stance)));
+        problem.start_time.take_if(|_| problem.stances.contains_key(&Source::Time));
         if bare.is_some() {
             (problem.input, problem.arguments, problem.env, problem.files, problem.allocator) =
                 Default::default();
+            (problem.input_name, problem.cpu, problem.cpus, problem.max_stall) = Default::default();
         }
         problem
     }

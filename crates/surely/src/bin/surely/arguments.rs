@@ -1,18 +1,18 @@
 //! The command line's grammar.
 
 use std::ffi::OsString;
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{Arg, Args, Parser};
-use surely::{Algorithm, Allocator, Goal, Place, Source, Verdict};
+use surely::{Algorithm, Allocator, CpuLevel, Goal, MaxStall, Place, Source, Verdict};
 
 use crate::binsec::Binsec;
 use crate::triage::{self, Triage};
-use crate::values::{self, Pin};
+use crate::values::{self, Choice};
 
 const EXIT_STATUS: &str = "Exit status: 0 if the question was decided, 3 if not, 2 for bad usage or bad input. \
     With --expect, 0 for an expected verdict and 1 for any other.";
@@ -57,9 +57,9 @@ pub enum Command {
         /// Stop a run after this long, and count it as a miss [default: 10]
         #[arg(long, value_name = "SECONDS", value_parser = values::seconds)]
         timeout: Option<Duration>,
-        /// Run it with no environment variables but those of --env
-        #[arg(long, value_name = "env=unset", value_parser = values::pin)]
-        pin: Vec<Pin>,
+        /// env=unset leaves only the variables of --env; stdin=file or stdin=pipe gives every run that kind
+        #[arg(long, value_name = "SOURCE=VALUE", value_parser = values::pin)]
+        pin: Vec<Choice>,
     },
     /// Rank a fuzzer's crashes by how surely they strike, and explain the luck
     #[command(after_help = triage::EXIT_STATUS)]
@@ -122,6 +122,9 @@ pub struct Program {
     /// Let the program read this file or folder, besides the files that its arguments name; may be repeated
     #[arg(long, value_name = "PATH")]
     pub file: Vec<PathBuf>,
+    /// The file name that @@ gets [default: that of the input or the seed]
+    #[arg(long, value_name = "NAME")]
+    pub input_name: Option<OsString>,
     /// Print one JSON object
     #[arg(long)]
     pub json: bool,
@@ -164,6 +167,8 @@ pub struct Analysis {
 
     #[command(flatten)]
     pub luck: Luck,
+    #[command(flatten)]
+    pub machine: Machine,
 
     /// Stop the search after this long
     #[arg(long, value_name = "SECONDS", value_parser = values::seconds, help_heading = "Limits")]
@@ -183,16 +188,31 @@ pub struct Analysis {
 #[derive(Args, Clone)]
 pub struct Luck {
     /// Let the trigger choose this source: canary, stack, heap, image, uninit, time, pid, random, env,
-    /// undefined, faults or short-io
+    /// stdin, files, undefined, faults or short-io
     #[arg(long, value_name = "SOURCE", value_delimiter = ',', help_heading = "Luck")]
     pub control: Vec<Source>,
     /// Leave this source to luck, as all are by default but faults and short-io, which are off
     #[arg(long, value_name = "SOURCE", value_delimiter = ',', help_heading = "Luck")]
     pub uncontrolled: Vec<Source>,
-    /// Give a source one value, in decimal or 0x-hex; env=unset leaves only the variables of --env
+    /// Give a source one value, in decimal or 0x-hex; env=unset leaves only the variables of --env;
+    /// stdin is file or pipe; time=LOW..HIGH starts the run in these seconds since 1970
     #[arg(long, value_name = "SOURCE=VALUE", value_parser = values::pin, help_heading = "Luck")]
-    pub pin: Vec<Pin>,
+    pub pin: Vec<Choice>,
     /// model, which may put each heap block anywhere, or real, the program's own malloc [default: model]
     #[arg(long, value_name = "NAME", help_heading = "Luck")]
     pub allocator: Option<Allocator>,
+}
+
+/// The machine that the program runs on.
+#[derive(Args, Clone)]
+pub struct Machine {
+    /// The processor: x86-64, x86-64-v2 or x86-64-v3 [default: this machine's]
+    #[arg(long, value_name = "LEVEL", help_heading = "Machine")]
+    pub cpu: Option<CpuLevel>,
+    /// The number of processors [default: this machine's]
+    #[arg(long, value_name = "N", value_parser = values::cpus, help_heading = "Machine")]
+    pub cpus: Option<NonZeroU32>,
+    /// How long, in all, a run may be held up beyond its own sleeps and its work [default: 3]
+    #[arg(long, value_name = "SECONDS|none", help_heading = "Machine")]
+    pub max_stall: Option<MaxStall>,
 }

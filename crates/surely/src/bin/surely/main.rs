@@ -76,20 +76,17 @@ fn run(command: Command) -> Result<Status, Failure> {
                 Some(path) => subject.apply(Question::from_file(path)?)?,
                 None => subject.question()?,
             };
-            analyse(inputs.apply(question)?, &analysis, subject.program.json)
+            analyse(inputs.apply(question, &subject.program)?, &analysis, subject.program.json)
         }
-        Command::Check { input, subject, analysis } => analyse(
-            subject.question()?.input(translate::read_input(input.as_deref())?),
-            &analysis,
-            subject.program.json,
-        ),
+        Command::Check { input, subject, analysis } => {
+            analyse(subject.question_about(input.as_deref())?, &analysis, subject.program.json)
+        }
         Command::Triage(triage) => triage.run(),
         Command::Binsec(binsec) => binsec.run(),
         Command::Completions { shell } => manual::print_completions(shell),
         Command::Manual => manual::print_page(),
         Command::Replay { input, runs, subject, timeout, pin } => {
-            let question = subject.question()?.input(translate::read_input(input.as_deref())?);
-            let question = pin.into_iter().fold(question, translate::apply_pin);
+            let question = translate::choose(subject.question_about(input.as_deref())?, pin)?;
             replay(&timeout.into_iter().fold(question, Question::timeout), runs, subject.program.json)
         }
     }

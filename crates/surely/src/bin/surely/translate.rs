@@ -5,17 +5,24 @@ use std::ffi::OsStr;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use surely::{Question, Source, Stance};
+use surely::{Question, Stance};
 use surely_problem::Input;
 
 use crate::Failure;
-use crate::arguments::{Analysis, Inputs, Luck, Program, Subject};
-use crate::values::Pin;
+use crate::arguments::{Analysis, Inputs, Luck, Machine, Program, Subject};
+use crate::values::Choice;
 
 impl Subject {
     pub fn question(&self) -> Result<Question, Failure> {
         let goal = self.goal.clone().ok_or("give --goal")?;
         self.apply(Question::new(PathBuf::new(), goal))
+    }
+
+    /// The question about the input of `--input`.
+    pub fn question_about(&self, input: Option<&Path>) -> Result<Question, Failure> {
+        let question = self.question()?;
+        let Some(path) = input else { return Ok(question) };
+        Ok(name_after(question.input(read("input", path, Input::MAX_GIVEN)?), path, &self.program))
     }
 
     /// Overrides what a question has with what was given.
@@ -32,14 +39,15 @@ impl Program {
         }
         let question = self.env.iter().fold(question, |question, (name, value)| question.env(name, value));
         let question = self.file.iter().fold(question, Question::file);
+        let question = self.input_name.iter().fold(question, Question::input_name);
         Ok(self.sysroot.iter().fold(question, Question::sysroot))
     }
 }
 
 impl Inputs {
-    pub fn apply(self, mut question: Question) -> Result<Question, Failure> {
+    pub fn apply(self, mut question: Question, program: &Program) -> Result<Question, Failure> {
         if let Some(path) = &self.seed {
-            question = question.seed(read("seed", path, Input::MAX_SEARCHED)?);
+            question = name_after(question.seed(read("seed", path, Input::MAX_SEARCHED)?), path, program);
         }
         if !self.free.is_empty() {
             question = question.free(self.free);
@@ -50,7 +58,7 @@ impl Inputs {
 
 impl Analysis {
     pub fn apply(&self, mut question: Question) -> Result<Question, Failure> {
-        question = self.luck.apply(question)?;
+        question = self.machine.apply(self.luck.apply(question)?);
         question = self.algorithm.into_iter().fold(question, Question::algorithm);
         question = self.from.iter().cloned().fold(question, Question::start_at);
         question = self.condition.as_deref().into_iter().try_fold(question, Question::only_if)?;
@@ -63,50 +71,40 @@ impl Analysis {
 }
 
 impl Luck {
-    pub fn apply(&self, mut question: Question) -> Result<Question, Failure> {
-        self.refuse_conflicts()?;
-        question =
-            self.stances().fold(question, |question, (source, stance)| question.stance(source, stance));
-        if self.pin.contains(&Pin::UnsetEnvironment) {
-            question = question.unset_environment();
-        }
+    pub fn apply(&self, question: Question) -> Result<Question, Failure> {
+        let sides = [(&self.control, Stance::Controlled), (&self.uncontrolled, Stance::Uncontrolled)];
+        let sides = sides
+            .into_iter()
+            .flat_map(|(sources, side)| sources.iter().map(move |&it| Choice::Stance(it, side)));
+        let question = choose(question, sides.chain(self.pin.iter().cloned()))?;
         Ok(self.allocator.into_iter().fold(question, Question::allocator))
     }
+}
 
-    fn stances(&self) -> impl Iterator<Item = (Source, Stance)> {
-        let controlled = self.control.iter().map(|&source| (source, Stance::Controlled));
-        let uncontrolled = self.uncontrolled.iter().map(|&source| (source, Stance::Uncontrolled));
-        let pinned = self.pin.iter().filter_map(|pin| match *pin {
-            Pin::Value(source, value) => Some((source, Stance::Pinned(value))),
-            Pin::UnsetEnvironment => None,
-        });
-        controlled.chain(uncontrolled).chain(pinned)
+impl Machine {
+    pub fn apply(&self, question: Question) -> Question {
+        let question = self.cpu.into_iter().fold(question, Question::cpu);
+        let question = self.cpus.into_iter().fold(question, Question::cpus);
+        self.max_stall.into_iter().fold(question, Question::max_stall)
     }
+}
 
-    fn refuse_conflicts(&self) -> Result<(), Failure> {
-        let mut seen = BTreeMap::new();
-        let is_unset = |source| source == Source::Env && self.pin.contains(&Pin::UnsetEnvironment);
-        match self.stances().find(|&(source, stance)| is_unset(source) || *seen.entry(source).or_insert(stance) != stance) {
-            Some((source, _)) => Err(format!(
-                "the options for `{source}` conflict; give it one of --control, --uncontrolled and --pin, once"
-            )
-            .into()),
-            None => Ok(()),
+/// Applies the choices, unless two of them differ about one source.
+pub fn choose(question: Question, choices: impl IntoIterator<Item = Choice>) -> Result<Question, Failure> {
+    let mut seen = BTreeMap::new();
+    choices.into_iter().try_fold(question, |question, choice| {
+        let source = choice.source();
+        if *seen.entry(source).or_insert_with(|| choice.clone()) != choice {
+            let remedy = "give it one of --control, --uncontrolled and --pin, once";
+            return Err(format!("the options for `{source}` conflict; {remedy}").into());
         }
-    }
+        Ok(choice.apply(question))
+    })
 }
 
-/// Applies one `--pin` of `replay`. The library refuses those that a real run cannot have.
-pub fn apply_pin(question: Question, pin: Pin) -> Question {
-    match pin {
-        Pin::Value(source, value) => question.stance(source, Stance::Pinned(value)),
-        Pin::UnsetEnvironment => question.unset_environment(),
-    }
-}
-
-/// The bytes of `--input`.
-pub fn read_input(path: Option<&Path>) -> Result<Vec<u8>, Failure> {
-    path.map_or(Ok(Vec::new()), |path| read("input", path, Input::MAX_GIVEN))
+/// Calls the input's file what the file at `path` is called, unless `--input-name` says otherwise.
+fn name_after(question: Question, path: &Path, program: &Program) -> Question {
+    program.input_name.as_deref().or(Input::name_of(path)).into_iter().fold(question, Question::input_name)
 }
 
 fn read(what: &str, path: &Path, limit: usize) -> Result<Vec<u8>, Failure> {

@@ -10,7 +10,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use surely::triage::{Campaign, Progress};
 use surely::{Algorithm, Control, Goal, Place, Question, Verdict};
 
-use crate::arguments::{Luck, Program};
+use crate::arguments::{Luck, Machine, Program};
 use crate::{Failure, Status, terminal, values};
 
 pub const EXIT_STATUS: &str = "Exit status: 0 if every input was decided, 3 if not, 2 for bad usage or bad \
@@ -52,6 +52,8 @@ pub struct Triage {
     program: Program,
     #[command(flatten)]
     luck: Luck,
+    #[command(flatten)]
+    machine: Machine,
 
     /// Judge only the Kth of N parts, from 1, and write no reports
     #[arg(long, value_name = "K/N", help_heading = "Several machines")]
@@ -99,7 +101,7 @@ impl Triage {
 
     fn question(&self) -> Result<Question, Failure> {
         let question = self.luck.apply(self.program.apply(Question::new(PathBuf::new(), Goal::Crash))?)?;
-        let question = self.avoid.iter().cloned().fold(question, Question::avoid);
+        let question = self.avoid.iter().cloned().fold(self.machine.apply(question), Question::avoid);
         let question = self.assume.iter().map(String::as_str).try_fold(question, Question::assume)?;
         let question = self.algorithm.into_iter().fold(question, Question::algorithm);
         let question = self.jobs.into_iter().fold(question, Question::jobs);
