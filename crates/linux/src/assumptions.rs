@@ -9,8 +9,8 @@ use surely_problem::Channel;
 
 use crate::reliance::Reliance;
 use crate::stack::STACK_LIMIT;
-use crate::syscall::{Dialect, HOST_NAME, KERNEL_RELEASE, MEMORY};
-use crate::vfs::{INPUT_PATH, MOST_DESCRIPTORS};
+use crate::syscall::Dialect;
+use crate::vfs::INPUT_PATH;
 use crate::{Linux, Luck, boundary};
 
 /// The set-user-ID and set-group-ID bits of a file's mode.
@@ -31,7 +31,7 @@ impl Linux {
             self.abi.windows.kernel,
             STACK_LIMIT >> 20
         );
-        let processor = format!("The machine has one plain processor, with {}.", self.extensions());
+        let processor = format!("The processor is a plain one, with {}.", self.extensions());
         let input = format!("The input is the file {INPUT_PATH}.");
         let hooks_getenv = is_dynamic || !image.symbols_named("getenv").is_empty();
         // The program and its loader come first.
@@ -69,7 +69,7 @@ impl Linux {
             (true, &stack),
             (
                 true,
-                "The outcome does not depend on the vDSO or `rseq`, on what the auxiliary vector tells of the machine, on mount ids or the streams' inode numbers, or on the address or the alignment of the text of any argument or environment variable.",
+                "The outcome does not depend on the vDSO, on what the auxiliary vector tells of the machine, on mount ids or the streams' inode numbers, or on the address or the alignment of the text of any argument or environment variable.",
             ),
             (
                 is_dynamic,
@@ -144,18 +144,12 @@ impl Linux {
             Reliance::WorkingFolder => {
                 format!("The program starts in {}.", given.path(given.working_folder).display())
             }
-            Reliance::FileSystem => {
-                "All files are on one file system that no other process uses, the umask is 022, and the \
-                 outcome does not depend on inode numbers, block counts, or the size and the order of a folder."
-                    .into()
-            }
-            Reliance::Machine => format!(
-                "The machine is called {HOST_NAME}, runs Linux {KERNEL_RELEASE}, and has {} GiB of memory, all free, no swap, no load and no other process.",
-                MEMORY >> 30
+            Reliance::FileSystem => format!(
+                "All files are on one file system that no other process uses, the umask is {:03o} as it is here, and the \
+                 outcome does not depend on inode numbers, block counts, or the size and the order of a folder.",
+                self.settings.host.umask
             ),
-            Reliance::Limits => {
-                format!("Resource limits are the kernel's defaults, such as {MOST_DESCRIPTORS} descriptors.")
-            }
+            Reliance::Host(fact) => self.settings.host.words_for(fact),
             Reliance::TemporaryNames => {
                 "The outcome does not depend on the names that `mkstemp` and its kin pick.".into()
             }

@@ -165,7 +165,7 @@ impl Linux {
             program_break: (self.layout.program_break(world, &mut space), 0),
             space,
             descriptors: Descriptors::standard(),
-            tree: Tree::new(self.settings.given.working_folder),
+            tree: Tree::new(self.settings.given.working_folder, self.settings.host.umask),
             environment: Environment::new(values, self.settings.env.keys().map(|name| name.as_bytes())),
             holes: Vec::new(),
             backed: Default::default(),

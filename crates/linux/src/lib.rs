@@ -34,6 +34,7 @@ mod head_start;
 mod host;
 mod indirect;
 mod layout;
+mod library_host;
 mod linux;
 mod models;
 mod output;
@@ -50,6 +51,7 @@ mod vfs;
 
 pub use autopsy::{Caller, Harm};
 pub use fuzzing::Instrumentation;
+pub use host::Host;
 pub use linux::Linux;
 pub use models::HeapError;
 pub use process::Process;

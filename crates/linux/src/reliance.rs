@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use parking_lot::Mutex;
 
+use crate::host::Fact;
+
 /// The most absent paths that are listed. A run that needs one more is unexplored.
 const MOST_ABSENT: usize = 256;
 
@@ -13,8 +15,7 @@ pub(crate) enum Reliance {
     User,
     WorkingFolder,
     FileSystem,
-    Machine,
-    Limits,
+    Host(Fact),
     Alarm,
     TemporaryNames,
     /// The system does without a feature, as programs must allow for.

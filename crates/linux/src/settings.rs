@@ -15,7 +15,7 @@ use crate::arguments::LONGEST_ARGUMENT;
 use crate::reliance::Reliances;
 use crate::syscall::{Dialect, Names};
 use crate::vfs::{Given, INPUT_PATH};
-use crate::{Instrumentation, boundary, host};
+use crate::{Host, Instrumentation, boundary, library_host};
 
 /// Everything that decides how the process starts and when a run counts.
 pub(crate) struct Settings {
@@ -44,6 +44,7 @@ pub(crate) struct Settings {
     /// Where the loader and the libraries are looked for first.
     pub sysroot: Option<PathBuf>,
     pub instrumentation: Instrumentation,
+    pub host: Host,
     pub given: Given,
     pub dialect: Dialect,
     pub system_calls: Names,
@@ -103,9 +104,11 @@ impl Settings {
                 Error::Program(format!("cannot load {}: {error}", problem.program.display()))
             };
             let path = std::fs::canonicalize(&problem.program).map_err(|error| unusable(&error))?;
-            image = Arc::new(host::program(abi, world.word(), &path).map_err(|error| unusable(&error))?);
-            (program, library) = (host::PATH.into(), Some(path));
+            image =
+                Arc::new(library_host::program(abi, world.word(), &path).map_err(|error| unusable(&error))?);
+            (program, library) = (library_host::PATH.into(), Some(path));
         }
+        let host = Host::of(problem);
         Ok(Self {
             program,
             image,
@@ -122,7 +125,8 @@ impl Settings {
             models_allocator,
             sysroot: problem.sysroot.clone(),
             instrumentation,
-            given: Given::new(problem),
+            given: Given::new(problem, &host),
+            host,
             dialect,
             system_calls: Names::new(dialect),
             reliances: Reliances::default(),

@@ -5,9 +5,10 @@ use surely_machine::Value;
 
 use super::write::PIPE_CAPACITY;
 use super::{Errno, Failure, Reply, SUCCESS, require};
+use crate::host::{Fact, Resource};
 use crate::reliance::Reliance;
 use crate::task::{Task, unsupported};
-use crate::vfs::{Data, Kind, MOST_DESCRIPTORS, Node, Opening, Sharing, flag};
+use crate::vfs::{Data, Kind, Node, Opening, Sharing, flag};
 
 impl Task<'_, '_> {
     pub(super) fn descriptor(&mut self, number: Value) -> Result<(u32, Opening), Failure> {
@@ -25,12 +26,19 @@ impl Task<'_, '_> {
     }
 
     pub(super) fn free_descriptor(&self, first: u32) -> Result<u32, Failure> {
-        self.process.shape.descriptors.free_from(first).ok_or_else(|| self.past_limit(Errno::TooManyOpen))
+        let number = self.process.shape.descriptors.free_from(first);
+        self.check_descriptor_count(number + 1, Errno::TooManyOpen).map(|()| number)
     }
 
-    pub(super) fn past_limit(&self, errno: Errno) -> Failure {
-        self.rely_on(Reliance::Limits);
-        errno.into()
+    /// Fails unless the limit allows so many descriptors.
+    pub(super) fn check_descriptor_count(&self, count: u32, errno: Errno) -> Result<(), Failure> {
+        /// What POSIX promises.
+        const ALWAYS_ALLOWED: u32 = 20;
+        let limit = self.linux.settings.host.limits.descriptors();
+        if count > ALWAYS_ALLOWED.min(limit) {
+            self.rely_on(Reliance::Host(Fact::Limit(Resource::DESCRIPTORS)));
+        }
+        require(count <= limit, errno)
     }
 
     pub(super) fn close(&mut self, number: Value) -> Reply {
@@ -61,9 +69,7 @@ impl Task<'_, '_> {
             )?;
         }
         let (from, _) = self.descriptor(from)?;
-        if to >= MOST_DESCRIPTORS {
-            return Err(self.past_limit(Errno::BadDescriptor));
-        }
+        self.check_descriptor_count(to.saturating_add(1), Errno::BadDescriptor)?;
         self.duplicate(from, to, flags.is_some_and(|flags| flags != 0))
     }
 
@@ -78,10 +84,11 @@ impl Task<'_, '_> {
         const CHANGEABLE: u32 = flag::APPEND | flag::NONBLOCK | flag::NO_ATIME;
         let (number, opening) = self.descriptor(number)?;
         match self.int(command)? {
-            command @ (DUPFD | DUPFD_CLOEXEC) => match self.int(argument)? as u32 {
-                MOST_DESCRIPTORS.. => Err(self.past_limit(Errno::Invalid)),
-                first => self.duplicate(number, self.free_descriptor(first)?, command == DUPFD_CLOEXEC),
-            },
+            command @ (DUPFD | DUPFD_CLOEXEC) => {
+                let first = self.int(argument)? as u32;
+                self.check_descriptor_count(first.saturating_add(1), Errno::Invalid)?;
+                self.duplicate(number, self.free_descriptor(first)?, command == DUPFD_CLOEXEC)
+            }
             GETFD => Ok(self.process.shape.descriptors.closes_on_exec(number).into()),
             SETFD => {
                 let closes = self.int(argument)? & 1 != 0;

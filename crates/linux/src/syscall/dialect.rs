@@ -114,7 +114,17 @@ impl Dialect {
         if self == Self::AArch64 { 5120 } else { 2048 }
     }
 
-    /// As `uname` gives it.
+    /// Whether this machine's kernel runs such programs itself.
+    pub(crate) fn is_native(self) -> bool {
+        match self {
+            Self::X86_64 | Self::X86 => cfg!(target_arch = "x86_64"),
+            Self::AArch64 => cfg!(target_arch = "aarch64"),
+            Self::RiscV64 => cfg!(target_arch = "riscv64"),
+            Self::Arm => false,
+        }
+    }
+
+    /// As `uname` gives it on a typical machine.
     pub(super) fn machine_name(self) -> &'static str {
         match self {
             Self::X86_64 | Self::X86 => "x86_64",

@@ -1,28 +1,19 @@
 //! Calls about the process: its ids, its limits, and the machine it is on.
 
-use std::ops::Range;
-
 use surely_ir::{BinaryOp, mask};
-use surely_machine::{PAGE, Usage, Value};
+use surely_machine::{PAGE, Source, Usage, Value};
 use surely_term::Domain;
 
 use super::{Errno, Failure, Reply, SUCCESS, require};
 use crate::Luck;
 use crate::clock::Clock;
+use crate::host::{Fact, Host, Resource};
 use crate::reliance::Reliance;
-use crate::stack::STACK_LIMIT;
 use crate::task::{Task, unsupported};
-use crate::vfs::{MOST_DESCRIPTORS, User};
+use crate::vfs::User;
 
-pub(crate) const PROCESS_IDS: Domain = Domain { low: 1, high: 1 << 22, alignment: 0 };
-
-/// What the process is told of its machine.
-pub(crate) const KERNEL_RELEASE: &str = "6.1.0";
-pub(crate) const HOST_NAME: &str = "localhost";
-pub(crate) const MEMORY: u64 = 2 << 30;
-
-/// The resources that have a limit.
-const RESOURCES: Range<i32> = 0..16;
+/// Linux allows no more, whatever `pid_max` is.
+pub(crate) const PROCESS_IDS: Domain = Domain { low: 1, high: (1 << 22) - 1, alignment: 0 };
 
 impl Task<'_, '_> {
     pub(super) fn process_id(&self, name: &str) -> Value {
@@ -69,41 +60,102 @@ impl Task<'_, '_> {
         Ok(Value::Number(groups.len() as u64))
     }
 
+    /// This machine, now that the outcome may depend on a fact about it.
+    pub(super) fn told_host(&self, fact: Fact) -> &Host {
+        self.rely_on(Reliance::Host(fact));
+        &self.linux.settings.host
+    }
+
+    /// Something about the machine that changes from one moment to the next. It is least if time is pinned.
+    pub(super) fn draw_for_moment(&self, what: &str, domain: Domain) -> Value {
+        let source = self.linux.settings.stances.source(Luck::Time);
+        let source = Source { pinned: source.pinned.map(|_| domain.low), ..source };
+        self.world.draw(source, || format!("time.{what}.{}", self.process.system_calls), 64, domain)
+    }
+
     pub(super) fn uname(&mut self, buffer: Value) -> Reply {
         const FIELD: usize = 65;
-        self.rely_on(Reliance::Machine);
-        let fields = ["Linux", HOST_NAME, KERNEL_RELEASE, "#1 SMP", self.dialect().machine_name(), "(none)"];
-        self.write_bytes(buffer, fields.map(|field| format!("{field:\0<FIELD$}")).concat().as_bytes())?;
+        let (names, dialect) = (&self.told_host(Fact::Names).names, self.dialect());
+        let machine = if dialect.is_native() { &names.machine } else { dialect.machine_name().as_bytes() };
+        let fields = [b"Linux", &*names.host, &names.release, &names.version, machine, &names.domain];
+        let padded = fields.map(|field| [field, &[0; FIELD][field.len()..]].concat());
+        self.write_bytes(buffer, &padded.concat())?;
         SUCCESS
     }
 
     pub(super) fn sysinfo(&mut self, buffer: Value) -> Reply {
-        self.rely_on(Reliance::Machine);
+        /// In units of 2^-16 tasks that are ready to run.
+        const LOADS: Domain = Domain { low: 0, high: u32::MAX as u64 & !31, alignment: 5 };
+        const TASKS: Domain = Domain { low: 1, high: u16::MAX as u64, alignment: 0 };
+        let &Host { memory, swap, .. } = self.told_host(Fact::Memory);
         self.rely_on(super::time::ONE_STEADY_CLOCK);
         let (size, word) = (self.world.word(), u64::from(self.world.word()));
         let length = if word == 8 { 112 } else { 64 };
         self.buffer(buffer, Value::Number(length), Usage::Write)?;
         let source = self.linux.settings.stances.source(Luck::Time);
         let uptime = self.process.clocks.read(self.world, source, Clock::Monotonic).whole;
-        let [memory, one] = [MEMORY, 1].map(Value::Number);
-        // The uptime, the total and the free memory, the number of processes, and the unit of memory.
-        let fields = [
-            (0, size, uptime),
-            (4 * word, size, memory),
-            (5 * word, size, memory),
-            (10 * word, 2, one),
-            (13 * word, 4, one),
+        let unit = if memory.max(swap) <= mask(self.world.width) { 1 } else { PAGE };
+        let part_of = |total: u64, what| {
+            let alignment = (PAGE / unit).ilog2() as u8;
+            let pages = Domain { low: total.min(PAGE) / unit, high: total / unit, alignment };
+            self.draw_for_moment(what, pages)
+        };
+        let words = [
+            uptime,
+            self.draw_for_moment("load1", LOADS),
+            self.draw_for_moment("load5", LOADS),
+            self.draw_for_moment("load15", LOADS),
+            Value::Number(memory / unit),
+            part_of(memory, "free_memory"),
+            part_of(memory, "shared_memory"),
+            part_of(memory, "buffer_memory"),
+            Value::Number(swap / unit),
+            part_of(swap, "free_swap"),
         ];
+        let mut fields: Vec<_> = (0..).zip(words).map(|(index, value)| (index * word, size, value)).collect();
+        fields.extend([
+            (10 * word, 2, self.draw_for_moment("tasks", TASKS)),
+            (13 * word, 4, Value::Number(unit)),
+        ]);
         self.write_structure(buffer, length, &fields)?;
         SUCCESS
     }
 
     pub(super) fn sched_getaffinity(&mut self, process: Value, size: Value, set: Value) -> Reply {
         let (size, word) = (self.int(size)? as u32, self.world.word());
-        require(size > 0 && size % u32::from(word) == 0, Errno::Invalid)?;
+        let processors = self.told_host(Fact::Processors).processors.clone();
+        require(
+            size.wrapping_mul(8) >= processors.least_set() && size % u32::from(word) == 0,
+            Errno::Invalid,
+        )?;
         self.check_own(process)?;
-        self.write_fields(set, &[(Value::Number(1), word)])?;
-        Ok(Value::Number(word.into()))
+        let length = processors.affinity.len().min(size as usize);
+        self.write_bytes(set, &processors.affinity[..length])?;
+        Ok(Value::Number(length as u64))
+    }
+
+    /// The number of the processor that the process is on at this moment.
+    pub fn current_processor(&self) -> Value {
+        let (world, usable) = (self.world, self.linux.settings.host.processors.usable());
+        let [low, high] = [usable[0], usable[usable.len() - 1]].map(u64::from);
+        let drawn =
+            world.extract(self.draw_for_moment("processor", Domain { low, high, alignment: 0 }), 0, 32);
+        let barred = (low..high).filter(|&number| usable.binary_search(&(number as u32)).is_err());
+        barred.fold(drawn, |processor, number| {
+            let is_barred = world.binary(BinaryOp::Equal, 32, drawn, Value::Number(number));
+            world.select(32, is_barred, Value::Number(low), processor)
+        })
+    }
+
+    pub(super) fn getcpu(&mut self, processor: Value, node: Value) -> Reply {
+        if !self.is_null(node)? {
+            return unsupported("asking for the processor's memory node");
+        }
+        if !self.is_null(processor)? {
+            self.rely_on(Reliance::Host(Fact::Processors));
+            self.write_fields(processor, &[(self.current_processor(), 4)])?;
+        }
+        SUCCESS
     }
 
     pub(super) fn prlimit(&mut self, process: Value, resource: Value, new: Value, old: Value) -> Reply {
@@ -111,34 +163,19 @@ impl Task<'_, '_> {
         if !self.is_null(new)? {
             return unsupported("changing a limit");
         }
-        require(RESOURCES.contains(&self.int(resource)?), Errno::Invalid)?;
+        require(Resource::numbered(self.int(resource)?).is_some(), Errno::Invalid)?;
         if self.is_null(old)? { SUCCESS } else { self.getrlimit(resource, old, 8) }
     }
 
-    /// The limits that the kernel starts with.
     pub(super) fn getrlimit(&mut self, resource: Value, buffer: Value, field_size: u8) -> Reply {
-        const STACK: i32 = 3;
-        const CORE: i32 = 4;
-        const OPEN_FILES: i32 = 7;
-        const LOCKED_MEMORY: i32 = 8;
-        /// Processor time, file size, data, resident memory, address space, locks and real time.
-        const UNLIMITED: [i32; 7] = [0, 1, 2, 5, 9, 10, 15];
-        let (resource, none) = (self.int(resource)?, mask(8 * field_size));
-        let limits = match resource {
-            STACK => [STACK_LIMIT, none],
-            CORE => [0, none],
-            OPEN_FILES => [MOST_DESCRIPTORS.into(), 4096],
-            LOCKED_MEMORY => [2048 * PAGE; 2],
-            _ if UNLIMITED.contains(&resource) => [none; 2],
-            _ if RESOURCES.contains(&resource) => {
-                return unsupported(format_args!("asking for the limit of resource {resource}"));
-            }
-            _ => return Err(Errno::Invalid.into()),
-        };
-        if resource != STACK {
-            self.rely_on(Reliance::Limits);
+        let resource = Resource::numbered(self.int(resource)?).ok_or(Errno::Invalid)?;
+        // Every answer gives the stack's limit.
+        if resource != Resource::STACK {
+            self.rely_on(Reliance::Host(Fact::Limit(resource)));
         }
-        self.write_fields(buffer, &limits.map(|limit| (Value::Number(limit), field_size)))?;
+        let limit = self.linux.settings.host.limits.of(resource);
+        let field = |limit: u64| (Value::Number(limit.min(mask(8 * field_size))), field_size);
+        self.write_fields(buffer, &[limit.soft, limit.hard].map(field))?;
         SUCCESS
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use surely_ir::BinaryOp;
 use surely_machine::{Access, Address, Base, Content, Fault, File, PAGE, Segment, Stop, Value};
+use surely_term::Domain;
 
 use super::seek::MOST_POSITION;
 use super::{Errno, Failure, Reply, SUCCESS, require};
@@ -246,6 +247,24 @@ impl Task<'_, '_> {
             }
             _ => return unsupported(format_args!("`madvise` {advice}")),
         }
+        SUCCESS
+    }
+
+    /// Which pages are in memory depends on what else the machine is doing.
+    pub(super) fn mincore(&mut self, pointer: Value, length: Value, vector: Value) -> Reply {
+        const MOST_PAGES: u64 = 1024;
+        let length = self.length_in_pages(length)?;
+        let (base, pages) = self.pages(pointer, length)?;
+        let count @ 1..=MOST_PAGES = length / PAGE else {
+            return unsupported(format_args!("`mincore` of no pages, or of more than {MOST_PAGES},"));
+        };
+        if !self.machine.memory.is_mapped(base, pages) {
+            return unsupported("`mincore` of memory that is not all mapped");
+        }
+        let is_resident = |page| self.draw_for_moment(&format!("resident{page}"), Domain::full(1));
+        let fields: Vec<_> =
+            (0..count).map(|page| (self.world.extract(is_resident(page), 0, 8), 1)).collect();
+        self.write_fields(vector, &fields)?;
         SUCCESS
     }
 

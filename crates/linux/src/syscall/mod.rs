@@ -31,7 +31,7 @@ use surely_ir::mask;
 use surely_machine::{Reason, Stop, Value};
 
 pub(crate) use self::dialect::Dialect;
-pub(crate) use self::identity::{HOST_NAME, KERNEL_RELEASE, MEMORY, PROCESS_IDS};
+pub(crate) use self::identity::PROCESS_IDS;
 use self::lookup::{HERE, NO_FOLLOW, REMOVE_FOLDER};
 pub(crate) use self::numbers::Names;
 use self::reply::{Errno, Failure, Reply, SUCCESS, after_effect, require};
@@ -218,7 +218,7 @@ impl Task<'_, '_> {
             "mprotect" => self.mprotect(a, b, c),
             "mremap" => self.mremap(a, b, c, d),
             "madvise" => self.madvise(a, b, c),
-            "mincore" => self.lacks("`mincore`", Errno::NotImplemented),
+            "mincore" => self.mincore(a, b, c),
             // Code is always fetched from what memory holds now.
             "cacheflush" | "riscv_flush_icache" => SUCCESS,
             _ => return None,
@@ -259,6 +259,7 @@ impl Task<'_, '_> {
             "uname" => self.uname(a),
             "sysinfo" => self.sysinfo(a),
             "sched_getaffinity" => self.sched_getaffinity(a, b, c),
+            "getcpu" => self.getcpu(a, b),
             "sched_yield" => SUCCESS,
             "getrlimit" if is_wide => self.getrlimit(a, b, 8),
             "ugetrlimit" => self.getrlimit(a, b, 4),
@@ -272,8 +273,8 @@ impl Task<'_, '_> {
             "tgkill" => self.kill(&[a, b], c),
             "futex" | "futex_time64" => self.futex(call.arguments, self.time_size(name)),
             "set_robust_list" => self.set_robust_list(b),
-            // Older kernels lack these, and only the C library asks.
-            "rseq" | "riscv_hwprobe" => Err(Errno::NotImplemented.into()),
+            "rseq" => self.rseq(a, c),
+            "riscv_hwprobe" => self.riscv_hwprobe(call.arguments),
             "arch_prctl" => self.arch_prctl(a, b),
             "set_thread_area" if !is_wide => self.set_thread_area(a),
             "set_tls" => {

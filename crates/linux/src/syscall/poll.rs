@@ -9,7 +9,7 @@ use super::{Errno, Failure, NONE, Reply, after_effect, require};
 use crate::Luck;
 use crate::clock::{BILLION, Reading};
 use crate::task::{Task, unsupported};
-use crate::vfs::{Kind, MOST_DESCRIPTORS, Opening, flag};
+use crate::vfs::{Kind, Opening, flag};
 
 /// Each with its twin for normal data.
 const IN: u64 = 0x1 | 0x40;
@@ -18,6 +18,7 @@ const OUT: u64 = 0x4 | 0x100;
 const ERROR: u64 = 0x8;
 const HUNG_UP: u64 = 0x10;
 const INVALID: u64 = 0x20;
+const FD_SETSIZE: u32 = 1024;
 /// The minor number of `/dev/random`.
 const BLOCKING_RANDOM: u8 = 8;
 
@@ -131,9 +132,7 @@ impl Task<'_, '_> {
 
     fn poll_until(&mut self, array: Value, count: Value, timeout: Option<Timeout>) -> Reply {
         let count = self.int(count)? as u32;
-        if count > MOST_DESCRIPTORS {
-            return Err(self.past_limit(Errno::Invalid));
-        }
+        self.check_descriptor_count(count, Errno::Invalid)?;
         let mut results = Vec::new();
         for entry in (0..u64::from(count)).map(|index| 8 * index) {
             let (number, wanted) = (self.load_field(array, entry, 4)?, self.load_field(array, entry + 4, 2)?);
@@ -163,7 +162,8 @@ impl Task<'_, '_> {
         };
         let (timeout, word) = (self.timeout(limit, size)?, self.world.word());
         self.check_mask(mask, mask_size)?;
-        let count = u32::try_from(self.int(count)?).map_err(|_| Errno::Invalid)?.min(MOST_DESCRIPTORS);
+        let most = self.process.shape.descriptors.end().max(FD_SETSIZE);
+        let count = u32::try_from(self.int(count)?).map_err(|_| Errno::Invalid)?.min(most);
         let (mut results, width) = (Vec::new(), u32::from(self.world.width));
         for (set, wanted) in [(reads, IN | HUNG_UP | ERROR), (writes, OUT | ERROR), (others, PRIORITY)] {
             let end = if self.is_null(set)? { 0 } else { count };

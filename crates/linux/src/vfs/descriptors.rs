@@ -7,9 +7,6 @@ use surely_machine::Value;
 
 use super::{Id, Name};
 
-/// The usual limit on open descriptors.
-pub(crate) const MOST_DESCRIPTORS: u32 = 1024;
-
 /// The flags of `open` that are the same on every architecture.
 pub(crate) mod flag {
     pub const READ_ONLY: u32 = 0;
@@ -90,8 +87,10 @@ impl Descriptors {
     }
 
     /// The lowest number from `first` on that is not in use.
-    pub fn free_from(&self, first: u32) -> Option<u32> {
-        (first..MOST_DESCRIPTORS).find(|number| !self.numbers.contains_key(number))
+    pub fn free_from(&self, first: u32) -> u32 {
+        let end = self.end().max(first);
+        let has_gaps = self.numbers.len() < self.end() as usize;
+        (first..end).take_while(|_| has_gaps).find(|number| !self.numbers.contains_key(number)).unwrap_or(end)
     }
 
     pub fn get(&self, number: u32) -> Option<&Opening> {

@@ -13,6 +13,7 @@ use surely_machine::Value;
 use surely_problem::{Channel, Problem};
 
 use super::{Data, Folder, HostFile, Id, Kind, Listing, Name, Node, Stamp, User};
+use crate::Host;
 use crate::clock::Reading;
 
 /// Where the input is, if it is a file.
@@ -53,13 +54,16 @@ struct Table {
 }
 
 impl Given {
-    pub fn new(problem: &Problem) -> Self {
+    pub fn new(problem: &Problem, host: &Host) -> Self {
         let user = User { id: nix::unistd::geteuid().as_raw(), group: nix::unistd::getegid().as_raw() };
         let groups = nix::unistd::getgroups().unwrap_or_default();
         let here = std::env::current_dir().unwrap_or_else(|_| "/".into());
         let program = std::fs::canonicalize(&problem.program).unwrap_or_else(|_| here.join(&problem.program));
 
         let mut table = Table::with_kernel_nodes(user, &program);
+        for (path, text) in host.processors.files() {
+            table.put(path, Node::old(Kind::File(Data::Fixed(text.as_bytes().into())), 0o444, User::ROOT));
+        }
         for usual in ["/etc", "/home", "/opt", "/run", "/tmp", "/usr", "/var/tmp"] {
             table.admit(Path::new(usual), Listing::Partial);
         }
@@ -134,9 +138,6 @@ impl Table {
         ];
         for (path, target) in links {
             table.put(path, Node::old(Kind::Link(target.into()), 0o777, User::ROOT));
-        }
-        for path in ["/sys/devices/system/cpu/online", "/sys/devices/system/cpu/possible"] {
-            table.put(path, Node::old(Kind::File(Data::Fixed(b"0\n")), 0o444, User::ROOT));
         }
         let descriptors = table.kernel_folder(Path::new("/proc/self/fd"));
         table.reveal(descriptors, Listing::Descriptors);

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use imbl::{OrdMap, OrdSet, Vector};
 use surely_machine::{Base, Value, World};
 
-pub(crate) use self::descriptors::{Descriptors, MOST_DESCRIPTORS, Opening, flag};
+pub(crate) use self::descriptors::{Descriptors, Opening, flag};
 pub(crate) use self::given::{Found, Given, INPUT_PATH, MOST_LINKS};
 pub(crate) use self::node::{Data, Folder, HostFile, Id, Kind, Listing, Name, Node, Sharing, Stamp, User};
 pub(crate) use self::unknown::may_be_absent;
@@ -31,12 +31,12 @@ pub(crate) struct Tree {
 }
 
 impl Tree {
-    pub fn new(working_folder: Id) -> Self {
+    pub fn new(working_folder: Id, umask: u16) -> Self {
         Self {
             nodes: OrdMap::new(),
             names: OrdMap::new(),
             working_folder,
-            umask: 0o022,
+            umask,
             sealed: OrdSet::new(),
             made: 0,
         }

@@ -98,7 +98,7 @@ pub(crate) enum Data {
     Input,
     Host(Arc<HostFile>),
     Library(Arc<File>),
-    Fixed(&'static [u8]),
+    Fixed(Arc<[u8]>),
     /// This many bytes, which the path keeps.
     Written(u64),
 }

@@ -1,0 +1,111 @@
+//! The facts about this machine that are the same in every run here.
+
+mod kernel;
+mod limits;
+mod processors;
+
+use std::os::unix::ffi::OsStrExt;
+use std::sync::OnceLock;
+
+use nix::sys::{sysinfo, utsname};
+use surely_problem::Problem;
+
+pub(crate) use self::kernel::Kernel;
+pub(crate) use self::limits::{Limits, Resource};
+pub(crate) use self::processors::Processors;
+
+/// The machine that a process runs on. An answer holds wherever this is equal.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Host {
+    pub(crate) processors: Processors,
+    pub(crate) limits: Limits,
+    pub(crate) umask: u16,
+    pub(crate) names: Names,
+    /// In bytes.
+    pub(crate) memory: u64,
+    /// In bytes.
+    pub(crate) swap: u64,
+    pub(crate) kernel: Kernel,
+}
+
+/// What `uname` tells.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Names {
+    pub host: Vec<u8>,
+    pub release: Vec<u8>,
+    pub version: Vec<u8>,
+    pub machine: Vec<u8>,
+    pub domain: Vec<u8>,
+}
+
+/// A part of a [`Host`] that an answer lists if some path relied on it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Fact {
+    Processors,
+    Names,
+    Memory,
+    Limit(Resource),
+}
+
+/// A file of the kernel's that holds one line, without the line's end.
+fn kernel_text(path: &str) -> Option<String> {
+    Some(std::fs::read_to_string(path).ok()?.trim_end().into())
+}
+
+impl Host {
+    /// This machine as it was when it was first asked about, with what a problem says otherwise.
+    pub fn of(problem: &Problem) -> Self {
+        static THIS: OnceLock<Host> = OnceLock::new();
+        let mut host = THIS.get_or_init(Self::read).clone();
+        if let Some(count) = problem.cpus {
+            host.processors = Processors::numbering(count);
+        }
+        host
+    }
+
+    fn read() -> Self {
+        let names = utsname::uname().expect("`uname` fails only for a bad pointer");
+        let sizes = sysinfo::sysinfo().expect("`sysinfo` fails only for a bad pointer");
+        // The call `umask` tells the mask only by changing it, which other threads would notice.
+        let status = kernel_text("/proc/self/status").unwrap_or_default();
+        let umask = status.lines().find_map(|line| line.strip_prefix("Umask:"));
+        Self {
+            processors: Processors::read(),
+            limits: Limits::read(),
+            umask: umask.and_then(|mask| u16::from_str_radix(mask.trim(), 8).ok()).unwrap_or(0o022),
+            names: Names {
+                host: names.nodename().as_bytes().into(),
+                release: names.release().as_bytes().into(),
+                version: names.version().as_bytes().into(),
+                machine: names.machine().as_bytes().into(),
+                domain: names.domainname().as_bytes().into(),
+            },
+            memory: sizes.ram_total(),
+            swap: sizes.swap_total(),
+            kernel: Kernel::read(&names.release().to_string_lossy()),
+        }
+    }
+
+    /// The most bytes that a process's first stack may take up, or `u64::MAX`.
+    pub fn stack_limit(&self) -> u64 {
+        self.limits.of(Resource::STACK).soft
+    }
+
+    /// A fact, as a sentence for the user.
+    pub(crate) fn words_for(&self, fact: Fact) -> String {
+        match fact {
+            Fact::Processors => self.processors.words(),
+            Fact::Names => format!(
+                "The machine is called {} and runs Linux {}, like this one.",
+                self.names.host.escape_ascii(),
+                self.names.release.escape_ascii()
+            ),
+            Fact::Memory => format!(
+                "The machine has {} MiB of memory and {} MiB of swap, like this one.",
+                self.memory >> 20,
+                self.swap >> 20
+            ),
+            Fact::Limit(resource) => self.limits.words_for(resource),
+        }
+    }
+}
