@@ -2,6 +2,7 @@
 #![allow(dead_code, reason = "each test and benchmark uses only a part")]
 
 pub mod case;
+pub mod real;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
