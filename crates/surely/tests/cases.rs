@@ -1,65 +1,23 @@
 //! Each program in `tests/cases` gets the verdict that it states, and each robust trigger works for real.
 
+mod judge;
 mod luck;
+mod releases;
 mod support;
 mod system;
 
 use std::path::Path;
 
+use judge::{REAL_RUNS, check};
 use support::case::Case;
-use support::{AARCH64, ARM, Program, RISCV64, TARGETS, Target, X86, X86_64};
+use support::{AARCH64, ARM, Program, RISCV64, Target, X86, X86_64};
 
-const REAL_RUNS: u64 = 20;
-const EMULATED_RUNS: u64 = 2;
-
-fn judge(case: &Case, program: &Program) -> Result<(), String> {
-    let ran = program.run(&case.question());
-    if !matches!(ran.status, Some(0 | 3)) {
-        return Err(format!("status {:?}: {}", ran.status, ran.stderr));
-    }
-    let answer = ran.json();
-    let is_undecided =
-        answer["verdict"] == "unknown" || answer["verdict"] == "reachable" && case.verdict() != "unreachable";
-    if case.is_hard() && is_undecided {
-        return Ok(());
-    }
-    if answer["verdict"] != case.verdict() {
-        return Err(format!("{}, not {}; reasons: {}", answer["verdict"], case.verdict(), answer["reasons"]));
-    }
-    let (named, stated) = (support::luck(&answer), case.words("luck"));
-    match (case.verdict(), support::trigger(&answer)) {
-        ("unreachable", None) => Ok(()),
-        ("robust", Some(_)) if case.get("replay") == Some("no") => Ok(()),
-        ("robust", Some(trigger)) => always_hits(case, program, &trigger),
-        ("fragile", Some(_)) if named.iter().any(|it| stated.is_empty() || stated.contains(it)) => Ok(()),
-        ("fragile", Some(_)) => Err(format!("names the luck {named:?}, not {stated:?}")),
-        (verdict, trigger) => Err(format!("{verdict} with the trigger {trigger:?}")),
-    }
-}
-
-fn always_hits(case: &Case, program: &Program, input: &[u8]) -> Result<(), String> {
-    let runs = if TARGETS.contains(&program.target) { REAL_RUNS } else { EMULATED_RUNS };
-    match program.hits(case.goal(), input, runs) {
-        hits if hits == runs => Ok(()),
-        hits => Err(format!("{input:02x?} hit in {hits} of {runs} real runs")),
-    }
+fn check_folder(name: &str, target: Target, level: &str) {
+    check(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(name), target, level, &[]);
 }
 
 fn check_all(target: Target, level: &str) {
-    check(Case::all(), target, level);
-}
-
-fn check(cases: Vec<Case>, target: Target, level: &str) {
-    let failures = cases.into_iter().filter(|case| case.holds_for(target, level)).filter_map(|case| {
-        let program = case.compile(target, level);
-        // A witness that misses means that the case is wrong, and not the engine.
-        let stated = case.witness().map_or(Ok(()), |witness| always_hits(&case, &program, &witness));
-        let outcome =
-            stated.map_err(|why| format!("the witness {why}")).and_then(|()| judge(&case, &program));
-        outcome.err().map(|why| format!("{}: {why}\n", case.name))
-    });
-    let failures: String = failures.collect();
-    assert!(failures.is_empty(), "on {} at -{level}:\n{failures}", target.name);
+    check_folder("cases", target, level);
 }
 
 #[test]
@@ -99,7 +57,19 @@ fn riscv64_optimised() {
 
 #[test]
 fn programs_in_the_style_of_real_code() {
-    check(Case::all_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/programs")), X86_64, "O2");
+    check_folder("programs", X86_64, "O2");
+}
+
+#[test]
+fn programs_that_read_the_world() {
+    check_folder("world", X86_64, "O0");
+}
+
+#[test]
+fn optimised_programs_that_read_the_world() {
+    for target in [X86_64, X86, ARM] {
+        check_folder("world", target, "O2");
+    }
 }
 
 #[test]

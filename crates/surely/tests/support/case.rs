@@ -1,16 +1,20 @@
-//! The C files in `tests/cases` and `tests/programs`. Each states its question and its answer in `// key: value` lines.
+//! The C files in `tests/cases`, `tests/programs` and `tests/world`. Each states its question and its answer in
+//! `// key: value` lines.
 //!
 //! | key | value |
 //! | --- | --- |
 //! | `goal` | the `--goal`; by default `bug`, which `case.h` defines |
 //! | `input` | `stdin N`, `file N` or `arg N` to search N bytes, or `none` to check the empty input |
-//! | `verdict` | the true verdict |
+//! | `verdict` | the true verdict; or `real` if that depends on the machine, and real runs must tell. A run that reaches a place then shows it by the exit status 42. |
+//! | `undecided` | `allowed` if it is enough that the answer is not wrong |
 //! | `luck` | sources, of which a fragile verdict must name at least one |
 //! | `options`, `cflags` | more options for `surely`, and for the compiler |
+//! | `compiler` | `clang`, in place of the target's gcc |
+//! | `files` | files that lie in the working folder |
 //! | `only` | the targets or the optimisation levels that the case holds for |
 //! | `replay` | `no` if the verdict rests on a what-if that a real run lacks |
 //! | `hard` | `yes` if the search takes seconds or more. It is then stopped early, and may be undecided. |
-//! | `witness` | a robust trigger in hex, which `surely` is never shown |
+//! | `witness` | in hex, an input that hits, and always does in a robust case. `surely` is never shown it. |
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -73,6 +77,10 @@ impl Case {
         self.get("hard") == Some("yes")
     }
 
+    pub fn may_be_undecided(&self) -> bool {
+        self.is_hard() || self.get("undecided") == Some("allowed")
+    }
+
     pub fn witness(&self) -> Option<Vec<u8>> {
         self.get("witness").map(from_hex)
     }
@@ -95,9 +103,19 @@ impl Case {
     }
 
     pub fn compile(&self, target: Target, level: &str) -> Program {
-        let level = format!("-{level}");
-        let flags = [vec![level.as_str()], self.words("cflags")].concat();
-        let mut program = Program::compile(&self.source, target, &flags);
+        self.compile_with(target, &[&format!("-{level}")])
+    }
+
+    pub fn compile_with(&self, mut target: Target, flags: &[&str]) -> Program {
+        match self.get("compiler") {
+            Some("clang") => target.compiler = "clang",
+            Some(other) => panic!("{} asks for the unknown compiler {other}", self.name),
+            None => {}
+        }
+        let mut program = Program::compile(&self.source, target, &[flags, &self.words("cflags")].concat());
+        for name in self.words("files") {
+            program.write(name, b"text\n");
+        }
         match self.words("input")[0] {
             "file" => program.arguments.push("@@".into()),
             "arg" => program.arguments.push("@arg".into()),
@@ -109,7 +127,11 @@ impl Case {
     /// The arguments that put the case's question to `surely`.
     pub fn question(&self) -> Vec<&str> {
         let command = self.size().map_or(vec!["check"], |size| vec!["reach", "--size", size]);
-        let timeout = if self.is_hard() { "1" } else { "120" };
+        let timeout = match (self.is_hard(), self.may_be_undecided()) {
+            (true, _) => "1",
+            (false, true) => "10",
+            (false, false) => "120",
+        };
         [command, vec!["--goal", self.goal(), "--timeout", timeout, "--json"], self.words("options")].concat()
     }
 }
