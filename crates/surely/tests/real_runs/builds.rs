@@ -7,10 +7,15 @@ use std::process::Command;
 use fastrand::Rng;
 
 use crate::generate::Generated;
-use crate::support::Ran;
+use crate::support::{Ran, X86};
 
 const LEVELS: [&str; 6] = ["-O0", "-O1", "-O2", "-O2", "-O3", "-Os"];
-const LINKINGS: [&str; 7] = ["", "", "", "", "-fno-PIE -no-pie", "-static", "-static-pie"];
+const LINKINGS: &[&str] = &["", "", "", "", "-fno-PIE -no-pie", "-static", "-static-pie"];
+const GCC: (&str, &[&str]) = ("gcc", LINKINGS);
+const CLANG: (&str, &[&str]) = ("clang", LINKINGS);
+/// Each with its ways to link. A 32-bit program is static, so that it runs on a host with no 32-bit loader.
+const COMPILERS: [(&str, &[&str]); 9] =
+    [GCC, GCC, GCC, GCC, CLANG, CLANG, CLANG, CLANG, (X86.compiler, &["-static"])];
 const EXTRAS: [&str; 6] =
     ["", "", "", "-fstack-protector-all", "-fno-builtin", "-D_FORTIFY_SOURCE=2 -Wl,-z,now"];
 const DEBUGGING: [&str; 9] = [
@@ -32,7 +37,7 @@ pub struct Build(Vec<&'static str>);
 
 impl Build {
     pub fn new(generated: &Generated, rng: &mut Rng) -> Self {
-        let compiler = if rng.bool() { "gcc" } else { "clang" };
+        let (compiler, linkings) = rng.choice(COMPILERS).unwrap();
         let is_line = generated.goal.starts_with("program.c:");
         let debugging =
             rng.choice(DEBUGGING).filter(|&it| generated.has_elusive_goal && !(is_line && it == "-g0"));
@@ -43,7 +48,7 @@ impl Build {
             compiler,
             rng.choice(LEVELS).unwrap(),
             debugging.unwrap_or("-g"),
-            rng.choice(LINKINGS).unwrap(),
+            linkings[rng.usize(..linkings.len())],
             rng.choice(EXTRAS).unwrap(),
             if is_newer { processor } else { "" },
             "-w program.c -o program -lm",

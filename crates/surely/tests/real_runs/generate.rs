@@ -2,7 +2,7 @@
 //!
 //! A program tests one or two probes, each a function that tells some fact of the world, and then goes to its goal
 //! or does not. A probe lists under `luck` the sources that may change what it tells: none if it tells the same
-//! in every run on one machine, or `any` if no source is the obvious one.
+//! in every run on one machine, or `any` if no source is the obvious one. It calls itself as `SELF`.
 
 use fastrand::Rng;
 
@@ -95,8 +95,7 @@ impl Generated {
         let mut parts = vec![format!("#define SALT {:#x}u\n#include \"common.h\"", rng.u64(..) | 1)];
         let mut calls = Vec::new();
         for (index, probe) in probes.iter().enumerate() {
-            parts
-                .push(probe.expand(rng).replace("PROBE", &format!("static NOINLINE int probe{index}(void)")));
+            parts.push(define(*probe, index, rng));
             calls.push(format!("{}probe{index}()", if rng.bool() { "!" } else { "" }));
         }
         parts.push(goal.expand(rng));
@@ -111,6 +110,14 @@ impl Generated {
             probes.iter().filter_map(|probe| probe.get("luck")).flat_map(str::split_whitespace).collect();
         Self { family, source, goal, has_elusive_goal, input, is_gated, luck }
     }
+}
+
+/// The probe as the function `probeINDEX`.
+pub fn define(probe: Template, index: usize, rng: &mut Rng) -> String {
+    probe
+        .expand(rng)
+        .replace("PROBE", "static NOINLINE int SELF(void)")
+        .replace("SELF", &format!("probe{index}"))
 }
 
 fn gate(input: &[u8], rng: &mut Rng) -> String {

@@ -159,11 +159,11 @@ fn every_probe_compiles() {
     let probes: Vec<_> = FAMILIES.iter().flat_map(Family::probes).collect();
     let mut source = format!("#define SALT 1ul\n{}", include_str!("common.h"));
     for (index, probe) in probes.iter().cycle().take(40 * probes.len()).enumerate() {
-        source += &probe.expand(&mut rng).replace("PROBE", &format!("int probe{index}(void)"));
+        source += &generate::define(*probe, index, &mut rng);
     }
     let file = tempfile::Builder::new().suffix(".c").tempfile().unwrap();
     std::fs::write(&file, source).unwrap();
-    for compiler in ["gcc", "clang"] {
+    for compiler in ["gcc", "clang", support::X86.compiler] {
         let checked = Ran::from(Command::new(compiler).args(["-w", "-fsyntax-only"]).arg(file.path()));
         assert_eq!(checked.status, Some(0), "{}", checked.stderr);
     }

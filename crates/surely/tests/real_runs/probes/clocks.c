@@ -120,3 +120,22 @@ PROBE {
     ONE_OF(, usleep(NUMBER(1, 100)));
     return ONE_OF(__builtin_ia32_rdtsc() - first > NUMBER(0, 200), first >> NUMBER(6, 12) & 1);
 }
+
+// Seconds, from two calls.
+// luck: time
+PROBE {
+    struct timeval fine;
+    time_t before = time(0);
+    gettimeofday(&fine, 0);
+    return ONE_OF(fine.tv_sec >= before, time(0) >= fine.tv_sec, time(0) - before < ONE_OF(1, 10));
+}
+
+// A sleep until a given time.
+// luck: time
+PROBE {
+    clockid_t clock = ONE_OF(CLOCK_MONOTONIC, CLOCK_REALTIME);
+    struct timespec end = now(clock);
+    end.tv_nsec |= (1 << NUMBER(8, 19)) - 1;
+    if (clock_nanosleep(clock, TIMER_ABSTIME, &end, 0)) return 0;
+    return is_before(now(ONE_OF(clock, clock == CLOCK_REALTIME ? CLOCK_REALTIME_COARSE : CLOCK_MONOTONIC_COARSE)), end);
+}

@@ -83,3 +83,12 @@ PROBE {
     ONE_OF({ free(HIDE(block)); free(block); }, { free(HIDE(block)); sink = block[0]; }, sink = block[SIZE + NUMBER(0, 16)], free(block + 16));
     return 1;
 }
+
+// Sorting, where equal elements may come in any order.
+PROBE {
+    static char words[NUMBER(2, 40)][4];
+    enum { COUNT = sizeof words / sizeof *words };
+    for (int i = 0; i < COUNT; i++) words[i][0] = 'a' + i * NUMBER(1, 9) % 3, words[i][2] = i;
+    qsort(words, COUNT, 4, (int (*)(const void *, const void *))strcmp);
+    return some_bit(words[NUMBER(0, 40) % COUNT][2]);
+}

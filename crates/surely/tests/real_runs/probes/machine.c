@@ -52,3 +52,15 @@ PROBE {
 
 // What the kernel hands a new process.
 PROBE { return getauxval(ONE_OF(AT_SYSINFO_EHDR, AT_BASE, AT_CLKTCK, AT_FLAGS, AT_MINSIGSTKSZ)) != 0; }
+
+// A limit that the program lowers, and then meets.
+PROBE {
+    enum { LIMIT = NUMBER(4, 12) };
+    struct rlimit old, lower;
+    getrlimit(RLIMIT_NOFILE, &old);
+    lower = (struct rlimit){LIMIT, old.rlim_max};
+    setrlimit(RLIMIT_NOFILE, &lower);
+    int is_allowed = dup2(2, LIMIT - NUMBER(0, 1)) >= 0;
+    setrlimit(RLIMIT_NOFILE, &old);
+    return is_allowed;
+}

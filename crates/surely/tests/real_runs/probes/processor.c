@@ -51,10 +51,10 @@ PROBE {
 
 // An instruction that is used only where the processor has it.
 PROBE {
-    uint64_t x = HIDE(SALT), y = NUMBER(1, 1000000);
+    uintptr_t x = HIDE((uintptr_t)SALT), y = NUMBER(1, 1000000);
     ONE_OF(
         if (__builtin_cpu_supports("bmi2")) __asm__("ONE_OF(pdep, pext, shlx, bzhi) %1, %0, %0" : "+r"(x) : "r"(y) : "cc"),
-        if (__builtin_cpu_supports("sse4.2")) __asm__("ONE_OF(crc32q, popcnt) %1, %0" : "+r"(x) : "r"(y) : "cc"),
+        if (__builtin_cpu_supports("sse4.2")) __asm__("ONE_OF(crc32, popcnt) %1, %0" : "+r"(x) : "r"(y) : "cc"),
         if (__builtin_cpu_supports("bmi")) __asm__("ONE_OF(tzcnt, lzcnt, blsi, blsr) %1, %0" : "+r"(x) : "r"(y) : "cc"));
     return some_bit(x);
 }

@@ -90,3 +90,23 @@ PROBE {
     char local;
     return (uintptr_t)HIDE(&local) > 0x7ffffffff000 - ((uintptr_t)NUMBER(1, 20) << 30);
 }
+
+// Recursion that nearly fills the stack.
+// luck: stack env
+PROBE {
+    static int depth;
+    char local[(1 << 20) - NUMBER(0, 1500)];
+    HIDE(local)[0] = 1;
+    if (++depth < 8) SELF();
+    return HIDE(local)[0];
+}
+
+// A system call that is given more of the stack than there is.
+// luck: stack env
+PROBE {
+    enum { SIZE = NUMBER(500, 12000) };
+    char local[16];
+    int ends[2];
+    sink = pipe(ends);
+    return write(ends[1], HIDE(local), SIZE) == SIZE;
+}
