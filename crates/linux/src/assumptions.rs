@@ -1,7 +1,5 @@
 //! What every verdict about a process rests on, in words for the user.
 
-use std::ffi::OsString;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
@@ -23,7 +21,6 @@ impl Linux {
         let is_dynamic = image.interpreter().is_some();
         let inlining = settings.script.assumption_on_inlining(&settings.subject);
         let is_set_id = std::fs::metadata(&settings.program).is_ok_and(|file| file.mode() & SET_IDS != 0);
-        let is_tuning = |name: &OsString| name.as_bytes().starts_with(b"MALLOC_") || name == "GLIBC_TUNABLES";
         let is_called = settings.from.is_some();
         let has_boundary = is_dynamic || !boundary::linked_library(image).is_empty();
         let stack = format!(
@@ -86,14 +83,6 @@ impl Linux {
             (
                 !settings.models_allocator,
                 "The program's own allocator runs: only the addresses of its arenas are luck, and it decides what a fresh block holds.",
-            ),
-            (
-                settings.models_allocator && settings.env.keys().any(is_tuning),
-                "The allocator's settings in the environment have no effect (`--allocator real` obeys them).",
-            ),
-            (
-                !self.comparisons_subtract(),
-                "The program uses only the sign of what `strcmp`, `memcmp` and their kin return.",
             ),
             (inlining.is_some(), inlining.unwrap_or_default()),
             (

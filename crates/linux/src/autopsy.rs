@@ -31,6 +31,10 @@ pub enum Harm {
     IllegalInstruction,
     Abort,
     OtherSignal,
+    /// libFuzzer has ended the run, since the harness called `exit`.
+    HarnessExit,
+    /// Likewise, since the harness changed its input.
+    InputOverwritten,
 }
 
 /// An instruction that a path is at, or has called from.
@@ -50,12 +54,17 @@ pub struct Caller {
 pub(crate) struct Death {
     pub fault: Option<Fault>,
     pub signal: Option<i32>,
+    /// What libFuzzer has reported, with no signal.
+    pub report: Option<Harm>,
 }
 
 impl Linux {
-    /// What has ended a path, if that was a signal or a heap error.
+    /// What has ended a path, if that was a signal, a heap error or libFuzzer.
     pub fn harm(&self, path: &Path<Process>, engine: &mut Engine<'_>) -> Option<Harm> {
-        let (machine, Death { fault, signal }) = (&path.machine, path.state.death);
+        let (machine, Death { fault, signal, report }) = (&path.machine, path.state.death);
+        if report.is_some() {
+            return report;
+        }
         let usage = machine.last_access().map_or(Usage::Read, |(_, usage)| usage);
         Some(match (path.state.heap_error(), fault) {
             (Some(HeapError::StrayAccess), _) => Harm::Wild(usage),

@@ -166,9 +166,8 @@ impl Task<'_, '_> {
             }
             Trap::MakeContext => self.check_context_stack()?,
             Trap::Allocator(function) => return self.allocator(function),
-            Trap::String(function) => return self.string_function(function),
-            Trap::CheckedString(function) => return self.checked_string_function(function),
-            Trap::Scanf(text) => return self.scanf(text),
+            Trap::String(call) => return self.string_function(call),
+            Trap::Scanf(scanner) => return self.scanf(scanner),
             Trap::Number(parser) => return self.parse_number(parser),
             Trap::LongDivision => return self.long_division(),
             Trap::ModelledResolver => return self.skip_resolver(),

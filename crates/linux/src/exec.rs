@@ -162,6 +162,7 @@ impl Linux {
             nowhere: Address { base: kernel_pages, offset: 0 },
             resolution: None,
             choices: Default::default(),
+            driver: None,
             program_break: (self.layout.program_break(world, &mut space), 0),
             space,
             descriptors: Descriptors::standard(),
@@ -178,6 +179,7 @@ impl Linux {
             state: Process {
                 shape,
                 heap: Heap::default(),
+                models: Default::default(),
                 depth_origin: 0,
                 random_bytes: 0,
                 system_calls: 0,

@@ -7,6 +7,7 @@ use surely_image::Machine;
 use surely_machine::{Address, Stop, Value};
 
 use crate::task::{Task, unsupported};
+use crate::trap::Trap;
 
 /// A resolver that is running, and where it will return to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,7 +27,7 @@ pub(crate) fn decoy_distance(machine: Machine) -> u64 {
 }
 
 impl Task<'_, '_> {
-    /// At the resolver of a modelled function, whose choice does not matter.
+    /// At the resolver of a modelled function, whose choice matters only to a call that C leaves undefined.
     pub fn skip_resolver(&mut self) -> Result<(), Stop> {
         let back = self.return_address()?;
         self.finish_call(back, self.decoy().into());
@@ -35,6 +36,14 @@ impl Task<'_, '_> {
 
     fn decoy(&self) -> Address {
         self.pointer_ahead(decoy_distance(self.linux.settings.image.machine()))
+    }
+
+    /// The resolver of the modelled function that is about to start, if that is an indirect one.
+    pub fn modelled_resolver(&self) -> Option<Address> {
+        let back = decoy_distance(self.linux.settings.image.machine()).wrapping_neg();
+        let (known, offset) = self.linux.file_at(self.machine, self.machine.pc())?;
+        let hook = known.file.hooks.get(&offset.wrapping_add(back))?;
+        (Trap::of(*hook).0 == Trap::ModelledResolver).then(|| self.pointer_ahead(0).plus(back))
     }
 
     fn after_resolver(&self) -> Value {

@@ -96,11 +96,6 @@ impl Linux {
         self.loader_failure.get()
     }
 
-    /// Whether `strcmp` and its kin return the difference of two bytes. If not, only their sign is modelled.
-    pub(crate) fn comparisons_subtract(&self) -> bool {
-        self.is_musl || self.abi.comparisons_subtract
-    }
-
     /// What `malloc` promises.
     pub(crate) fn block_alignment(&self) -> u64 {
         if self.is_musl { 16 } else { self.abi.block_alignment }

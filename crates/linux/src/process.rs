@@ -9,9 +9,10 @@ use surely_machine::{Address, Base, Value, World};
 use crate::autopsy::Death;
 use crate::clock::Clocks;
 use crate::environment::Environment;
+use crate::fuzzing::Driver;
 use crate::indirect::Resolution;
 use crate::layout::Space;
-use crate::models::{Heap, HeapError};
+use crate::models::{Heap, HeapError, Models};
 use crate::output::Output;
 use crate::syscall::Signals;
 use crate::vfs::{Descriptors, Tree, Written};
@@ -48,6 +49,8 @@ pub(crate) struct Shape {
     pub resolution: Option<Resolution>,
     /// What each resolver has chosen, by its decoy.
     pub choices: OrdMap<Address, Address>,
+    /// What stands in for a fuzzer's `main`, once that has begun.
+    pub driver: Option<Driver>,
     pub space: Space,
     pub descriptors: Descriptors,
     pub tree: Tree,
@@ -69,6 +72,7 @@ pub struct Process {
     pub(crate) shape: Shape,
     /// Determined by the history in `shape`.
     pub(crate) heap: Heap,
+    pub(crate) models: Models,
     /// The step at which depth begins to count.
     pub(crate) depth_origin: u64,
     pub(crate) random_bytes: u64,
@@ -112,6 +116,7 @@ impl Process {
     pub(crate) fn merge(&mut self, world: &World, other: &Self, selector: Value) {
         self.depth_origin = self.depth_origin.min(other.depth_origin);
         self.heap.merge(&other.heap);
+        self.models.merge(&other.models);
         self.system_calls = self.system_calls.max(other.system_calls);
         self.written.merge(world, &other.written, selector);
         self.output.merge(world, &other.output, selector);

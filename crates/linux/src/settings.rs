@@ -12,6 +12,7 @@ use surely_script::{Script, Stances, start_address};
 
 use crate::abi::Abi;
 use crate::arguments::LONGEST_ARGUMENT;
+use crate::models::is_tuned;
 use crate::reliance::Reliances;
 use crate::syscall::{Dialect, Names};
 use crate::vfs::{Given, INPUT_PATH};
@@ -79,8 +80,10 @@ impl Settings {
             )));
         }
         let dialect = Dialect::of(subject.machine());
-        let models_allocator =
-            problem.allocator == Allocator::Model && boundary::has_library_allocator(&subject);
+        // Only the real allocator obeys its settings.
+        let models_allocator = problem.allocator == Allocator::Model
+            && boundary::has_library_allocator(&subject)
+            && (script.seeks_heap_error() || !is_tuned(&problem.env));
         if script.seeks_heap_error() && !models_allocator {
             return Err(Error::Program(
                 "the goal `heap-error` needs the C library's `malloc`, but the program brings its own, \

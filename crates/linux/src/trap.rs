@@ -10,7 +10,10 @@ use crate::boundary::{file_offset, is_c_library, linked_library};
 use crate::environment::EnvironmentFunction;
 use crate::fuzzing::Runtime;
 use crate::indirect::decoy_distance;
-use crate::models::{Allocator, Parser, Size, StringFunction, Text};
+use crate::models::Standard::{self, C23, C99};
+use crate::models::{
+    Allocator, Fourth, Parser, Scanner, Size, StringCall, StringFunction, Text, Unit, Variadic,
+};
 use crate::syscall::Temporary;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,20 +39,39 @@ pub(crate) enum Trap {
     ForeignAllocator,
     Runtime(Runtime),
     Allocator(Allocator),
-    String(StringFunction),
-    CheckedString(StringFunction),
+    String(StringCall),
     Number(Parser),
-    Scanf(Text),
+    Scanf(Scanner),
     LongDivision,
     MakeContext,
     /// What `-pg` calls, by a convention that keeps the caller's arguments.
     Profiler,
 }
 
-const SIGNED: Parser = Parser { size: Size::Long, is_signed: true, may_group: false, knows_binary: false };
+const SIGNED: Parser = Parser { size: Size::Long, is_signed: true, standard: C99, fourth: Fourth::Absent };
 const UNSIGNED: Parser = Parser { is_signed: false, ..SIGNED };
 const LONG_SIGNED: Parser = Parser { size: Size::LongLong, ..SIGNED };
 const LONG_UNSIGNED: Parser = Parser { size: Size::LongLong, ..UNSIGNED };
+
+const fn number(parser: Parser, standard: Standard, fourth: Fourth) -> Trap {
+    Trap::Number(Parser { standard, fourth, ..parser })
+}
+
+const fn scanf(text: Text, standard: Standard, targets: Variadic) -> Trap {
+    Trap::Scanf(Scanner { text, standard, targets })
+}
+
+const fn bytes(function: StringFunction) -> Trap {
+    Trap::String(StringCall { function, unit: Unit::Byte, is_checked: false })
+}
+
+const fn wide(function: StringFunction) -> Trap {
+    Trap::String(StringCall { function, unit: Unit::Wide, is_checked: false })
+}
+
+const fn checked(function: StringFunction, unit: Unit) -> Trap {
+    Trap::String(StringCall { function, unit, is_checked: true })
+}
 
 /// Each trap, by the name of its function in the C library if it has one. A hook is an index here.
 const TRAPS: &[(&str, Trap)] = &[
@@ -96,64 +118,104 @@ const TRAPS: &[(&str, Trap)] = &[
     ("pvalloc", Trap::Allocator(Allocator::Pvalloc)),
     ("mallopt", Trap::Allocator(Allocator::Mallopt)),
     ("malloc_trim", Trap::Allocator(Allocator::Trim)),
+    ("brk", Trap::Allocator(Allocator::Break)),
+    ("sbrk", Trap::Allocator(Allocator::Break)),
     ("malloc_usable_size", Trap::Allocator(Allocator::Unsupported)),
     ("mallinfo", Trap::Allocator(Allocator::Unsupported)),
     ("mallinfo2", Trap::Allocator(Allocator::Unsupported)),
     ("malloc_info", Trap::Allocator(Allocator::Unsupported)),
     ("malloc_stats", Trap::Allocator(Allocator::Unsupported)),
-    ("strtol", Trap::Number(SIGNED)),
-    ("__strtol_internal", Trap::Number(Parser { may_group: true, ..SIGNED })),
-    ("__isoc23_strtol", Trap::Number(Parser { knows_binary: true, ..SIGNED })),
-    ("strtoul", Trap::Number(UNSIGNED)),
-    ("__strtoul_internal", Trap::Number(Parser { may_group: true, ..UNSIGNED })),
-    ("__isoc23_strtoul", Trap::Number(Parser { knows_binary: true, ..UNSIGNED })),
-    ("strtoll", Trap::Number(LONG_SIGNED)),
-    ("__strtoll_internal", Trap::Number(Parser { may_group: true, ..LONG_SIGNED })),
-    ("__isoc23_strtoll", Trap::Number(Parser { knows_binary: true, ..LONG_SIGNED })),
-    ("strtoull", Trap::Number(LONG_UNSIGNED)),
-    ("__strtoull_internal", Trap::Number(Parser { may_group: true, ..LONG_UNSIGNED })),
-    ("__isoc23_strtoull", Trap::Number(Parser { knows_binary: true, ..LONG_UNSIGNED })),
-    ("scanf", Trap::Scanf(Text::StandardInput)),
-    ("__isoc99_scanf", Trap::Scanf(Text::StandardInput)),
-    ("fscanf", Trap::Scanf(Text::Stream)),
-    ("__isoc99_fscanf", Trap::Scanf(Text::Stream)),
-    ("sscanf", Trap::Scanf(Text::String)),
-    ("__isoc99_sscanf", Trap::Scanf(Text::String)),
-    ("__memcpy_chk", Trap::CheckedString(StringFunction::Memcpy)),
-    ("__memmove_chk", Trap::CheckedString(StringFunction::Memmove)),
-    ("__mempcpy_chk", Trap::CheckedString(StringFunction::Mempcpy)),
-    ("__memset_chk", Trap::CheckedString(StringFunction::Memset)),
-    ("memchr", Trap::String(StringFunction::Memchr)),
-    ("memcmp", Trap::String(StringFunction::Memcmp)),
-    ("__memcmpeq", Trap::String(StringFunction::Memcmp)),
-    ("memmem", Trap::String(StringFunction::Memmem)),
-    ("memcpy", Trap::String(StringFunction::Memcpy)),
-    ("__aeabi_memcpy", Trap::String(StringFunction::Memcpy)),
-    ("memmove", Trap::String(StringFunction::Memmove)),
-    ("mempcpy", Trap::String(StringFunction::Mempcpy)),
-    ("memrchr", Trap::String(StringFunction::Memrchr)),
-    ("memset", Trap::String(StringFunction::Memset)),
-    ("rawmemchr", Trap::String(StringFunction::Rawmemchr)),
-    ("stpcpy", Trap::String(StringFunction::Stpcpy)),
-    ("stpncpy", Trap::String(StringFunction::Stpncpy)),
-    ("strcasecmp", Trap::String(StringFunction::Strcasecmp)),
-    ("strcasestr", Trap::String(StringFunction::Strcasestr)),
-    ("strcat", Trap::String(StringFunction::Strcat)),
-    ("strchr", Trap::String(StringFunction::Strchr)),
-    ("strchrnul", Trap::String(StringFunction::Strchrnul)),
-    ("strcmp", Trap::String(StringFunction::Strcmp)),
-    ("strcpy", Trap::String(StringFunction::Strcpy)),
-    ("strcspn", Trap::String(StringFunction::Strcspn)),
-    ("strlen", Trap::String(StringFunction::Strlen)),
-    ("strncasecmp", Trap::String(StringFunction::Strncasecmp)),
-    ("strncat", Trap::String(StringFunction::Strncat)),
-    ("strncmp", Trap::String(StringFunction::Strncmp)),
-    ("strncpy", Trap::String(StringFunction::Strncpy)),
-    ("strnlen", Trap::String(StringFunction::Strnlen)),
-    ("strpbrk", Trap::String(StringFunction::Strpbrk)),
-    ("strrchr", Trap::String(StringFunction::Strrchr)),
-    ("strspn", Trap::String(StringFunction::Strspn)),
-    ("strstr", Trap::String(StringFunction::Strstr)),
+    ("strtol", number(SIGNED, C99, Fourth::Absent)),
+    ("strtol_l", number(SIGNED, C99, Fourth::Locale)),
+    ("__strtol_internal", number(SIGNED, C99, Fourth::Grouping)),
+    ("__isoc23_strtol", number(SIGNED, C23, Fourth::Absent)),
+    ("__isoc23_strtol_l", number(SIGNED, C23, Fourth::Locale)),
+    ("strtoul", number(UNSIGNED, C99, Fourth::Absent)),
+    ("strtoul_l", number(UNSIGNED, C99, Fourth::Locale)),
+    ("__strtoul_internal", number(UNSIGNED, C99, Fourth::Grouping)),
+    ("__isoc23_strtoul", number(UNSIGNED, C23, Fourth::Absent)),
+    ("__isoc23_strtoul_l", number(UNSIGNED, C23, Fourth::Locale)),
+    ("strtoll", number(LONG_SIGNED, C99, Fourth::Absent)),
+    ("strtoll_l", number(LONG_SIGNED, C99, Fourth::Locale)),
+    ("__strtoll_internal", number(LONG_SIGNED, C99, Fourth::Grouping)),
+    ("__isoc23_strtoll", number(LONG_SIGNED, C23, Fourth::Absent)),
+    ("__isoc23_strtoll_l", number(LONG_SIGNED, C23, Fourth::Locale)),
+    ("strtoull", number(LONG_UNSIGNED, C99, Fourth::Absent)),
+    ("strtoull_l", number(LONG_UNSIGNED, C99, Fourth::Locale)),
+    ("__strtoull_internal", number(LONG_UNSIGNED, C99, Fourth::Grouping)),
+    ("__isoc23_strtoull", number(LONG_UNSIGNED, C23, Fourth::Absent)),
+    ("__isoc23_strtoull_l", number(LONG_UNSIGNED, C23, Fourth::Locale)),
+    ("scanf", scanf(Text::StandardInput, C99, Variadic::Arguments)),
+    ("__isoc99_scanf", scanf(Text::StandardInput, C99, Variadic::Arguments)),
+    ("__isoc23_scanf", scanf(Text::StandardInput, C23, Variadic::Arguments)),
+    ("vscanf", scanf(Text::StandardInput, C99, Variadic::List)),
+    ("__isoc99_vscanf", scanf(Text::StandardInput, C99, Variadic::List)),
+    ("__isoc23_vscanf", scanf(Text::StandardInput, C23, Variadic::List)),
+    ("fscanf", scanf(Text::Stream, C99, Variadic::Arguments)),
+    ("__isoc99_fscanf", scanf(Text::Stream, C99, Variadic::Arguments)),
+    ("__isoc23_fscanf", scanf(Text::Stream, C23, Variadic::Arguments)),
+    ("vfscanf", scanf(Text::Stream, C99, Variadic::List)),
+    ("__isoc99_vfscanf", scanf(Text::Stream, C99, Variadic::List)),
+    ("__isoc23_vfscanf", scanf(Text::Stream, C23, Variadic::List)),
+    ("sscanf", scanf(Text::String, C99, Variadic::Arguments)),
+    ("__isoc99_sscanf", scanf(Text::String, C99, Variadic::Arguments)),
+    ("__isoc23_sscanf", scanf(Text::String, C23, Variadic::Arguments)),
+    ("vsscanf", scanf(Text::String, C99, Variadic::List)),
+    ("__isoc99_vsscanf", scanf(Text::String, C99, Variadic::List)),
+    ("__isoc23_vsscanf", scanf(Text::String, C23, Variadic::List)),
+    ("__memcpy_chk", checked(StringFunction::Memcpy, Unit::Byte)),
+    ("__memmove_chk", checked(StringFunction::Memmove, Unit::Byte)),
+    ("__mempcpy_chk", checked(StringFunction::Mempcpy, Unit::Byte)),
+    ("__memset_chk", checked(StringFunction::Memset, Unit::Byte)),
+    ("__wmemset_chk", checked(StringFunction::Memset, Unit::Wide)),
+    ("memchr", bytes(StringFunction::Memchr)),
+    ("memcmp", bytes(StringFunction::Memcmp)),
+    ("__memcmpeq", bytes(StringFunction::Memcmp)),
+    ("memmem", bytes(StringFunction::Memmem)),
+    ("memcpy", bytes(StringFunction::Memcpy)),
+    ("__aeabi_memcpy", bytes(StringFunction::Memcpy)),
+    ("memmove", bytes(StringFunction::Memmove)),
+    ("mempcpy", bytes(StringFunction::Mempcpy)),
+    ("memrchr", bytes(StringFunction::Memrchr)),
+    ("memset", bytes(StringFunction::Memset)),
+    ("rawmemchr", bytes(StringFunction::Rawmemchr)),
+    ("stpcpy", bytes(StringFunction::Stpcpy)),
+    ("stpncpy", bytes(StringFunction::Stpncpy)),
+    ("strcasecmp", bytes(StringFunction::Strcasecmp)),
+    ("strcasecmp_l", bytes(StringFunction::StrcasecmpL)),
+    ("strcasestr", bytes(StringFunction::Strcasestr)),
+    ("strcat", bytes(StringFunction::Strcat)),
+    ("strchr", bytes(StringFunction::Strchr)),
+    ("strchrnul", bytes(StringFunction::Strchrnul)),
+    ("strcmp", bytes(StringFunction::Strcmp)),
+    ("strcpy", bytes(StringFunction::Strcpy)),
+    ("strcspn", bytes(StringFunction::Strcspn)),
+    ("strlen", bytes(StringFunction::Strlen)),
+    ("strncasecmp", bytes(StringFunction::Strncasecmp)),
+    ("strncasecmp_l", bytes(StringFunction::StrncasecmpL)),
+    ("strncat", bytes(StringFunction::Strncat)),
+    ("strncmp", bytes(StringFunction::Strncmp)),
+    ("strncpy", bytes(StringFunction::Strncpy)),
+    ("strnlen", bytes(StringFunction::Strnlen)),
+    ("strpbrk", bytes(StringFunction::Strpbrk)),
+    ("strrchr", bytes(StringFunction::Strrchr)),
+    ("strspn", bytes(StringFunction::Strspn)),
+    ("strstr", bytes(StringFunction::Strstr)),
+    ("wcpcpy", wide(StringFunction::Stpcpy)),
+    ("wcpncpy", wide(StringFunction::Stpncpy)),
+    ("wcscat", wide(StringFunction::Strcat)),
+    ("wcschr", wide(StringFunction::Strchr)),
+    ("wcscmp", wide(StringFunction::Strcmp)),
+    ("wcscpy", wide(StringFunction::Strcpy)),
+    ("wcslen", wide(StringFunction::Strlen)),
+    ("wcsncat", wide(StringFunction::Strncat)),
+    ("wcsncmp", wide(StringFunction::Strncmp)),
+    ("wcsncpy", wide(StringFunction::Strncpy)),
+    ("wcsnlen", wide(StringFunction::Strnlen)),
+    ("wcsrchr", wide(StringFunction::Strrchr)),
+    ("wmemchr", wide(StringFunction::Memchr)),
+    ("wmemcmp", wide(StringFunction::Memcmp)),
+    ("wmemset", wide(StringFunction::Memset)),
 ];
 
 /// Marks the hooks at which the script has something to do first.
@@ -235,6 +297,8 @@ fn own_traps(settings: &Settings, image: &Image, is_program: bool) -> FxHashMap<
                 match (symbol.kind, trap) {
                     (SymbolKind::Indirect, _) => traps
                         .extend([(symbol.address, Trap::ModelledResolver), (decoy(image, &symbol), trap)]),
+                    // Where there is no choice of variants, it is a plain loop.
+                    (_, Trap::String(StringCall { unit: Unit::Wide, .. })) => {}
                     (_, Trap::Allocator(_)) if !settings.models_allocator => {}
                     (_, Trap::StartMain | Trap::Environment(_)) if library.is_empty() => {
                         traps.push((symbol.address, trap))

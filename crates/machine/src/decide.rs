@@ -3,7 +3,7 @@
 use surely_ir::{BinaryOp, Width};
 use surely_solver::Split;
 
-use crate::{Engine, Fork, Machine, Reason, Stop, Value};
+use crate::{Engine, Fork, Machine, Reason, Stop, UNSPECIFIED, Value};
 
 /// The most values that one operation is tried with, where it needs an exact one.
 pub(crate) const MOST_VALUES: u32 = 1024;
@@ -20,7 +20,10 @@ impl Machine {
 
     #[inline(never)]
     fn decide_by_solver(&mut self, engine: &mut Engine<'_>, condition: Value) -> Result<bool, Stop> {
-        let condition = engine.world.term(condition, 1);
+        let mut condition = engine.world.term(condition, 1);
+        if engine.world.terms.tags(condition).intersects(UNSPECIFIED) {
+            condition = self.specified(engine, condition)?;
+        }
         match engine.solver.split(&self.facts, condition, engine.budget)? {
             Split::Always(truth) => Ok(truth),
             Split::Both { value, same, other } => {

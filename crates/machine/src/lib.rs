@@ -32,6 +32,7 @@ mod recent;
 mod sketch;
 mod stop;
 mod system;
+mod unspecified;
 mod value;
 mod world;
 
@@ -43,5 +44,6 @@ pub use machine::{Call, Machine};
 pub use memory::{Access, Backdrop, Content, Memory, PAGE, Segment, Usage};
 pub use stop::{Fault, Fork, Reason, Stop};
 pub use system::{Outcome, Path, System};
+pub use unspecified::UNSPECIFIED;
 pub use value::{Address, Unknown, Value};
 pub use world::{BASE, Engine, LUCK, Source, World};

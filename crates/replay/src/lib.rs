@@ -68,6 +68,8 @@ pub enum Goal {
     ExitNonzero,
     /// Be killed by a signal.
     Crash,
+    /// The same, or exit with the status by which a fuzzer's driver reports a crash.
+    CrashOrExit(u8),
     /// Fault with the program counter at 0xdeadbeef.
     Hijack,
     /// Write these bytes to standard output.

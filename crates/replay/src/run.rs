@@ -122,9 +122,9 @@ impl Ending {
             return Err(ReplayError::LoaderFailed);
         }
         let hit = match (goal, code) {
-            (&Goal::Exit(wanted), Some(code)) => code == i32::from(wanted),
+            (&Goal::Exit(wanted) | &Goal::CrashOrExit(wanted), Some(code)) => code == i32::from(wanted),
             (Goal::ExitNonzero, Some(code)) => code != 0,
-            (Goal::Crash, None) => true,
+            (Goal::Crash | Goal::CrashOrExit(_), None) => true,
             _ => false,
         };
         Ok(if hit { Outcome::Hit } else { Outcome::Miss })

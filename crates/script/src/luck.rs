@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use surely_machine::{LUCK, Source};
+use surely_machine::{LUCK, Source, UNSPECIFIED};
 use surely_problem::Stance;
 use surely_term::Tags;
 
@@ -12,6 +12,7 @@ use crate::Luck;
 pub const INPUT: Tags = Tags(1 << 2);
 const FIRST_SOURCE_BIT: u32 = 3;
 const FIRST_LABEL_BIT: u32 = FIRST_SOURCE_BIT + Luck::ALL.len() as u32;
+const LAST_LABEL_BIT: u32 = UNSPECIFIED.0.trailing_zeros() - 1;
 
 /// Marks the variables of one of [`Luck::ALL`], whichever side it is on.
 pub fn tag(luck: Luck) -> Tags {
@@ -72,7 +73,7 @@ impl Labels {
     }
 
     fn tag(index: usize) -> Tags {
-        Tags(1 << (FIRST_LABEL_BIT as usize + index).min(u32::BITS as usize - 1))
+        Tags(1 << (FIRST_LABEL_BIT as usize + index).min(LAST_LABEL_BIT as usize))
     }
 
     /// The names that have these tags. Those that share a tag come as one.
@@ -90,10 +91,11 @@ mod tests {
     #[test]
     fn names_share_a_tag_only_when_tags_run_out() {
         let (mut labels, stances) = (Labels::default(), Stances::default());
+        let last = (LAST_LABEL_BIT - FIRST_LABEL_BIT) as usize;
         let tags: Vec<Tags> =
-            (0..16).map(|index| labels.source(&stances, &format!("x{index}")).tags).collect();
-        assert_eq!(labels.named_by(tags[3] | tags[13]), ["x3", "x13"]);
-        assert_eq!(labels.named_by(tags[15]), ["x14 or x15"]);
+            (0..=last + 1).map(|index| labels.source(&stances, &format!("x{index}")).tags).collect();
+        assert_eq!(labels.named_by(tags[3] | tags[last - 1]), ["x3".into(), format!("x{}", last - 1)]);
+        assert_eq!(labels.named_by(tags[last + 1]), [format!("x{last} or x{}", last + 1)]);
         assert!(Luck::ALL.iter().all(|&luck| labels.named_by(tag(luck)).is_empty()));
     }
 }

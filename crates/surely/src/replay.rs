@@ -77,6 +77,9 @@ impl Question {
                     let why = "a real run does not notice a heap error; run a build with -fsanitize=address";
                     return Err(Error::InvalidSetting(why.into()));
                 }
+                Event::Crash if fuzzer.has_libfuzzer() => {
+                    RealGoal::CrashOrExit(Instrumentation::CRASH_STATUS)
+                }
                 Event::Crash => RealGoal::Crash,
                 Event::Hijack => RealGoal::Hijack,
             },

@@ -29,6 +29,8 @@ pub enum Kind {
     Abort,
     IllegalInstruction,
     Signal,
+    InputOverwritten,
+    HarnessExit,
 }
 
 impl Kind {
@@ -79,6 +81,8 @@ impl Kind {
             Self::Abort => ("abort", "abort", "The program aborts."),
             Self::IllegalInstruction => ("illegal-instruction", "illegal instruction", "The program runs a trap, or bytes that are no instruction."),
             Self::Signal => ("signal", "fatal signal", "Some other signal kills the program."),
+            Self::InputOverwritten => ("input-overwritten", "input overwritten", "A libFuzzer harness changes its constant input."),
+            Self::HarnessExit => ("harness-exit", "harness exit", "A libFuzzer harness calls exit."),
         }
     }
 }

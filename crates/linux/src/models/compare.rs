@@ -1,12 +1,19 @@
 //! Putting two strings in order.
 
-use surely_ir::{BinaryOp, mask};
+use surely_ir::{BinaryOp, Width, mask};
 use surely_machine::{Stop, Usage, Value};
+use surely_term::Domain;
 
+use super::locale::Locale;
 use super::scan::{Endings, FEW_ENDINGS, Sought};
-use super::{Logic, NULL};
-use crate::reliance::Reliance;
-use crate::task::{Task, unsupported};
+use super::undefined::{Refusal, Undefined};
+use super::{Logic, NULL, Unit};
+use crate::task::Task;
+
+/// How far past the first difference glibc's `memcmp` may read: four of the widest vectors.
+const READ_AHEAD: u64 = 256;
+/// After so many comparisons the variable for a magnitude is used again, so that a long run takes no memory.
+const MAGNITUDES: u64 = 4096;
 
 /// Whether capitals differ from small letters.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,68 +35,133 @@ pub(super) enum Compared {
     Strings(Case),
 }
 
+/// What the real function is known to return for strings that differ, beyond the sign.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Magnitude {
+    /// The difference of the first two bytes that differ.
+    Difference,
+    /// Some number that fits in so many bits. It varies with the code's variant and the strings' alignment.
+    Within(Width),
+}
+
 impl Task<'_, '_> {
     /// The case of letters can be ignored only where it is known which bytes are letters.
-    pub(super) fn ignored_case(&mut self) -> Result<Case, Stop> {
-        match self.has_plain_letters()? {
-            true => Ok(Case::Ignored),
-            false => unsupported("ignoring the case of letters in a locale other than C"),
-        }
+    pub(super) fn ignored_case(&mut self, locale: Locale) -> Result<Case, Refusal> {
+        if self.has_plain_letters(locale)? { Ok(Case::Ignored) } else { Err(Undefined::Letters.into()) }
     }
 
-    /// As `memcmp` does.
-    pub(super) fn order_memory(&mut self, starts: [Value; 2], size: Value) -> Result<Value, Stop> {
-        let linux = self.linux;
-        let is_inexact = linux.comparisons_subtract() && !linux.is_musl && !linux.abi.memcmp_subtracts;
-        let seeks_heap_error = linux.script().seeks_heap_error();
-        if (is_inexact || seeks_heap_error) && !self.is_called_by_c_library()? {
-            if is_inexact {
-                self.rely_on(Reliance::That("The program uses only the sign of what `memcmp` returns."));
-            }
-            // The function may read all the bytes, wherever the first difference is.
-            if seeks_heap_error && !self.is_null(size)? {
-                for start in starts {
-                    if self.is_in_block(start, Usage::Read)? {
-                        self.stretch(start, size, Usage::Read)?;
-                    }
+    /// As `memcmp` does. It may read all the bytes, wherever the first difference is.
+    pub(super) fn order_memory(
+        &mut self,
+        unit: Unit,
+        starts: [Value; 2],
+        count: Value,
+    ) -> Result<Value, Refusal> {
+        let (world, size) = (self.world, self.bytes_in(unit, count)?);
+        if self.linux.script().seeks_heap_error() && !self.is_called_by_c_library()? && !self.is_null(size)? {
+            for start in starts {
+                if self.is_in_block(start, Usage::Read)? {
+                    self.stretch(start, size, Usage::Read)?;
                 }
             }
         }
-        self.order(starts, Some(size), Compared::Memory)
+        for start in starts {
+            let Some(room) = self.room_short_of(start, size)? else { continue };
+            // Equal bytes lead every variant to the fault, and a difference long before it leads none there.
+            let mut differs_within = |bytes: u64| {
+                let count = Value::Number(bytes / u64::from(unit.size()));
+                let order =
+                    self.signed_order(unit, starts, Some(count), Compared::Memory, Magnitude::Within(8))?;
+                self.machine.decide(self.engine, world.binary(BinaryOp::NotEqual, 32, order, NULL))
+            };
+            if !differs_within(room.saturating_sub(READ_AHEAD))? && differs_within(room)? {
+                return Err(Undefined::Overread.into());
+            }
+        }
+        Ok(self.order(unit, starts, Some(count), Compared::Memory)?)
     }
 
     /// The `int` that tells which of two strings comes first.
     pub(super) fn order(
         &mut self,
+        unit: Unit,
         strings: [Value; 2],
         limit: Option<Value>,
         compared: Compared,
     ) -> Result<Value, Stop> {
-        let (world, logic, subtracts) = (self.world, self.logic(), self.linux.comparisons_subtract());
-        let mut matched = 0;
+        let magnitude = self.magnitude(unit, limit, compared);
+        let order = self.signed_order(unit, strings, limit, compared, magnitude)?;
+        let order = match magnitude {
+            // The library uses only the sign, also of what a comparator passes on to `qsort`.
+            Magnitude::Within(bits) if order != NULL && !self.is_called_by_c_library()? => {
+                self.of_any_magnitude(order, bits)
+            }
+            _ => order,
+        };
+        Ok(self.as_int(order))
+    }
+
+    fn magnitude(&self, unit: Unit, limit: Option<Value>, compared: Compared) -> Magnitude {
+        let (linux, abi) = (self.linux, self.linux.abi);
+        match compared {
+            _ if unit == Unit::Wide => Magnitude::Within(8),
+            _ if linux.is_musl || abi.memcmp_subtracts => Magnitude::Difference,
+            _ if !abi.comparisons_subtract => Magnitude::Within(8),
+            Compared::Strings(_) => Magnitude::Difference,
+            // This leaves `memcmp` on x86-64, whose variants are known from glibc 2.35 on, which has this symbol.
+            Compared::Memory if self.neighbour("_dl_find_object").is_none() => Magnitude::Within(31),
+            Compared::Memory if linux.selects_evex() => Magnitude::Difference,
+            Compared::Memory => match limit.and_then(Value::as_number) {
+                Some(..=1 | 32..) => Magnitude::Difference,
+                Some(4..) => Magnitude::Within(8),
+                _ => Magnitude::Within(31),
+            },
+        }
+    }
+
+    /// The difference of two bytes where that is the magnitude, and otherwise -1, 0 or 1.
+    fn signed_order(
+        &mut self,
+        unit: Unit,
+        strings: [Value; 2],
+        limit: Option<Value>,
+        compared: Compared,
+        magnitude: Magnitude,
+    ) -> Result<Value, Stop> {
+        let (world, logic, mut matched) = (self.world, self.logic(), 0);
         let bound = limit.map(|limit| (limit, NULL));
-        let endings = self.endings(Sought::Order, strings, bound, |bytes, index| {
+        let endings = self.endings(Sought::Order, unit, strings, bound, |bytes, index| {
             matched = index;
             let [left, right] = match compared {
                 Compared::Strings(case) => bytes.map(|byte| case.fold(logic, byte)),
                 Compared::Memory => bytes,
             };
-            let differs = world.binary(BinaryOp::NotEqual, 8, left, right);
+            let differs = world.binary(BinaryOp::NotEqual, unit.width(), left, right);
             // Where the bytes are equal, a constant one says best whether both are zero.
             let either = if left.as_number().is_some() { left } else { right };
-            let is_over = if compared == Compared::Memory { NULL } else { logic.is(either, 0) };
-            let result = if subtracts {
-                world.binary(BinaryOp::Subtract, 32, left, right)
-            } else {
-                let is_less = world.binary(BinaryOp::Less, 8, left, right);
-                world.select(32, is_less, Value::Number(mask(32)), differs)
+            let is_over = if compared == Compared::Memory { NULL } else { unit.equal(world, either, NULL) };
+            let result = match magnitude {
+                Magnitude::Difference => world.binary(BinaryOp::Subtract, 32, left, right),
+                Magnitude::Within(_) => {
+                    world.select(32, unit.less(world, left, right), Value::Number(mask(32)), differs)
+                }
             };
             (logic.either(differs, is_over), result)
         })?;
         self.engine.matched = matched;
         let order = logic.first(world.width, endings.iter().copied());
-        let is_long = endings.len() > FEW_ENDINGS;
-        Ok(self.as_int(if is_long { plainly_zero_or_not(logic, order, &endings) } else { order }))
+        Ok(if endings.len() > FEW_ENDINGS { plainly_zero_or_not(logic, order, &endings) } else { order })
+    }
+
+    /// An `int` with the same sign, of which nothing more is known than that so many bits hold it.
+    fn of_any_magnitude(&mut self, sign: Value, bits: Width) -> Value {
+        let (world, count) = (self.world, &mut self.process.models.comparisons);
+        let name = format!("comparison.{}", *count % MAGNITUDES);
+        *count += 1;
+        let positive = world.unspecified(name, bits, Domain { low: 1, ..Domain::full(bits) });
+        let negative = world.concat(Value::Number(mask(32 - bits)), positive, bits, 32);
+        let not_zero = world.select(32, world.extract(sign, 31, 1), negative, positive);
+        world.select(32, world.binary(BinaryOp::Equal, 32, sign, NULL), NULL, not_zero)
     }
 }
 

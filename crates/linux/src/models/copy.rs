@@ -1,22 +1,27 @@
 //! Moving and filling bytes, as many as each run asks for.
 
 use surely_image::Machine;
-use surely_ir::BinaryOp;
+use surely_ir::{BinaryOp, mask};
 use surely_machine::{Address, Fault, Stop, Usage, Value};
+use surely_term::Domain;
 
-use super::NULL;
 use super::scan::{MOST_BYTES, MOST_UNCERTAIN};
-use crate::reliance::Reliance;
+use super::undefined::{Refusal, Undefined};
+use super::{NULL, Unit};
 use crate::task::{Task, unsupported};
 
 /// The greatest length that a search that prefers exact ones forks on.
 const MOST_FORKED: u64 = 64;
+/// How far glibc's copies go back over their source, to align it or to end on a whole vector.
+const REREAD: u64 = 256;
 
 /// Whether a function's source and destination may share bytes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Overlap {
     Allowed,
     Undefined,
+    /// Likewise, in a copy that ends with a terminator, which is stored last.
+    UndefinedInString(Unit),
 }
 
 impl Task<'_, '_> {
@@ -44,7 +49,7 @@ impl Task<'_, '_> {
     ///
     /// Code that loops up to the end's address does not fault on a negative size, if that end is mapped. On ARM,
     /// older code takes such a size for a small one.
-    fn sized_stretch(&mut self, pointer: Value, size: Value, usage: Usage) -> Result<Address, Stop> {
+    fn sized_stretch(&mut self, pointer: Value, size: Value, usage: Usage) -> Result<Address, Refusal> {
         let (address, beyond) = self.extent(pointer, size, usage)?;
         if beyond.is_none() {
             return Ok(address);
@@ -57,34 +62,56 @@ impl Task<'_, '_> {
                 .map(|size| self.world.offset(pointer, (size - 1) as i64));
             match last.map(|last| self.machine.address(self.engine, last, usage)) {
                 Some(Err(Stop::Fault(Fault::Memory))) => {}
-                None | Some(Ok(_) | Err(Stop::Fault(_))) => {
-                    return unsupported("moving a negative number of bytes, which need not crash,");
-                }
-                Some(Err(stop)) => return Err(stop),
+                None | Some(Ok(_) | Err(Stop::Fault(_))) => return Err(Undefined::NegativeSize.into()),
+                Some(Err(stop)) => return Err(stop.into()),
             }
         }
-        self.stretch(pointer, size, usage)
+        Ok(self.stretch(pointer, size, usage)?)
     }
 
     pub(super) fn overlap_in_memcpy(&self) -> Overlap {
         if self.linux.abi.memcpy_moves && !self.linux.is_musl { Overlap::Allowed } else { Overlap::Undefined }
     }
 
-    /// Refuses a copy of `length` bytes, at most `most`, that overwrites some before it may have read them.
-    fn check_apart(&mut self, to: Address, from: Address, length: Value, most: u64) -> Result<(), Stop> {
+    /// Whether a copy of `length` bytes, at most `most`, may read some again after it has overwritten them, and
+    /// if so how far down it goes. A copy that overwrites bytes before it has read them is refused.
+    fn overlap(
+        &mut self,
+        [to, from]: [Address; 2],
+        length: Value,
+        most: u64,
+    ) -> Result<Option<u64>, Refusal> {
         let distance = to.offset.abs_diff(from.offset);
         if to.base != from.base || !(1..most).contains(&distance) {
-            return Ok(());
-        }
-        if to.offset < from.offset {
-            // An overflow into the source is of this kind, and so cannot be left unexplored.
-            self.rely_on(Reliance::That(
-                "A copy down onto its own source, which C leaves undefined, works as `memmove` does.",
-            ));
+            Ok(None)
+        } else if to.offset < from.offset {
+            // musl reads each byte once, from the first on.
+            Ok((distance < REREAD && !self.linux.is_musl).then_some(distance))
         } else if self.compare(Value::Number(distance), BinaryOp::Less, length)? {
-            return unsupported("a copy onto the rest of its own source, which C leaves undefined,");
+            Err(Undefined::Overlap.into())
+        } else {
+            Ok(None)
         }
-        Ok(())
+    }
+
+    /// Makes unspecified those of the first `length` bytes that a copy so far down may find overwritten.
+    ///
+    /// An overflow into the source is such a copy, so its path goes on for as long as they decide nothing.
+    fn spoil(&self, bytes: &mut [Value], length: Value, distance: u64, least: u64) {
+        let (world, steps) = (self.world, self.machine.steps());
+        for index in (0..bytes.len().saturating_sub(distance as usize)).rev() {
+            let later = index + distance as usize;
+            if bytes[index] != bytes[later] {
+                let is_overwritten =
+                    world.binary(BinaryOp::Less, world.width, Value::Number(later as u64), length);
+                let any = world.unspecified(
+                    format!("copy.{steps}[{index}]"),
+                    8,
+                    Domain { low: least, ..Domain::full(8) },
+                );
+                bytes[index] = world.select(8, is_overwritten, any, bytes[index]);
+            }
+        }
     }
 
     /// The greatest value of a length, after forking until it is exact or at least small.
@@ -133,7 +160,7 @@ impl Task<'_, '_> {
         from: Value,
         length: Value,
         overlap: Overlap,
-    ) -> Result<(), Stop> {
+    ) -> Result<(), Refusal> {
         if self.is_null(length)? {
             return Ok(());
         }
@@ -144,67 +171,98 @@ impl Task<'_, '_> {
         let from = self.sized_stretch(from, length, Usage::Read)?;
         let to = self.sized_stretch(to, length, Usage::Write)?;
         let (length, most) = self.longest(length)?;
-        if overlap == Overlap::Undefined {
-            self.check_apart(to, from, length, most)?;
+        let distance =
+            if overlap == Overlap::Allowed { None } else { self.overlap([to, from], length, most)? };
+        if distance.is_none() && length.as_number().is_some() {
+            return Ok(self.copy_in_pieces(to, from, most)?);
         }
-        if length.as_number().is_some() {
-            self.copy_in_pieces(to, from, most)
-        } else {
-            let bytes = self.bytes_at(from, most)?;
-            self.put_first(to, length, bytes)
-        }
-    }
-
-    pub(super) fn fill_bytes(&mut self, to: Value, byte: Value, length: Value) -> Result<(), Stop> {
-        if self.is_null(length)? {
-            return Ok(());
-        }
-        let to = self.sized_stretch(to, length, Usage::Write)?;
-        match (self.longest(length)?, byte) {
-            ((Value::Number(_), count), Value::Number(byte)) => {
-                self.in_pieces(to, count, |task, to, piece| {
-                    task.machine.memory.write_bytes(
-                        task.world,
-                        to,
-                        &vec![byte as u8; (piece.end - piece.start) as usize],
-                    );
-                })
+        let mut bytes = self.bytes_at(from, most)?;
+        match (distance, overlap) {
+            (Some(distance), Overlap::UndefinedInString(unit)) => {
+                let length = self.world.offset(length, -i64::from(unit.size()));
+                self.spoil(&mut bytes, length, distance, unit.least_byte());
             }
-            ((length, most), _) => self.put_first(to, length, (0..most).map(|_| byte)),
+            (Some(distance), _) => self.spoil(&mut bytes, length, distance, 0),
+            (None, _) => {}
         }
+        Ok(self.put_first(to, length, bytes)?)
     }
 
-    /// Copies a string with its terminator, and returns its length.
-    pub(super) fn copy_string(&mut self, to: Value, from: Value) -> Result<Value, Stop> {
-        let length = self.length(from, None)?;
-        self.copy_bytes(to, from, self.world.offset(length, 1), Overlap::Undefined)?;
-        Ok(length)
-    }
-
-    /// Writes `size` bytes: the first `length` are copied, and the others are zero.
-    pub(super) fn copy_and_pad(
+    /// Fills `size` bytes with copies of a character.
+    pub(super) fn fill(
         &mut self,
+        unit: Unit,
         to: Value,
-        from: Value,
-        length: Value,
+        character: Value,
         size: Value,
-    ) -> Result<(), Stop> {
+    ) -> Result<(), Refusal> {
         if self.is_null(size)? {
             return Ok(());
         }
-        let (world, longest) = (self.world, self.machine.greatest(self.engine, length)?);
-        let to = self.sized_stretch(to, size, Usage::Write)?;
-        let (size, most) = self.longest(size)?;
-        let source = match longest {
-            0 => Vec::new(),
-            _ => {
-                let from = self.machine.pointer(self.engine, from)?;
-                self.check_apart(to, from, length, longest)?;
-                self.bytes_at(from, longest)?
+        let (world, to) = (self.world, self.sized_stretch(to, size, Usage::Write)?);
+        let filled = match (self.longest(size)?, character) {
+            ((Value::Number(_), count), Value::Number(character)) => {
+                self.in_pieces(to, count, |task, to, piece| {
+                    let count = (piece.end - piece.start) as usize / usize::from(unit.size());
+                    let bytes = character.to_le_bytes()[..unit.size().into()].repeat(count);
+                    task.machine.memory.write_bytes(world, to, &bytes);
+                })
+            }
+            ((size, most), _) => {
+                let bytes = (0..unit.size()).map(|index| world.extract(character, 8 * index, 8));
+                self.put_first(to, size, bytes.cycle().take(most as usize))
             }
         };
+        Ok(filled?)
+    }
+
+    /// Copies a string with its terminator, and returns the number of bytes before that.
+    pub(super) fn copy_string(&mut self, unit: Unit, to: Value, from: Value) -> Result<Value, Refusal> {
+        let length = unit.bytes(self.world, self.length(unit, from, None)?);
+        self.copy_bytes(to, from, unit.address(self.world, length, 1), Overlap::UndefinedInString(unit))?;
+        Ok(length)
+    }
+
+    /// Copies a string of at most `limit` characters, and returns the number of its bytes. Zeros follow it, up to
+    /// the number of characters that `total` makes of its length.
+    pub(super) fn copy_and_pad(
+        &mut self,
+        unit: Unit,
+        [to, from]: [Value; 2],
+        limit: Value,
+        total: impl Fn(Value) -> Value,
+    ) -> Result<Value, Refusal> {
+        let (world, length) = (self.world, self.length(unit, from, Some(limit))?);
+        let has_terminator = world.binary(BinaryOp::Less, world.width, length, limit);
+        let read = unit.bytes(world, world.binary(BinaryOp::Add, world.width, length, has_terminator));
+        let (size, length) = (self.bytes_in(unit, total(length))?, unit.bytes(world, length));
+        if self.is_null(size)? {
+            return Ok(length);
+        }
+        let longest = self.machine.greatest(self.engine, length)?;
+        let to = self.sized_stretch(to, size, Usage::Write)?;
+        let (size, most) = self.longest(size)?;
+        let mut source = Vec::new();
+        if longest > 0 {
+            let from = self.machine.pointer(self.engine, from)?;
+            let distance = self.overlap([to, from], read, longest + u64::from(unit.size()))?;
+            source = self.bytes_at(from, longest)?;
+            if let Some(distance) = distance {
+                self.spoil(&mut source, length, distance, unit.least_byte());
+            }
+        }
         let is_copied = |index| world.binary(BinaryOp::Less, world.width, Value::Number(index), length);
         let copied = (0..).zip(source).map(|(index, byte)| world.select(8, is_copied(index), byte, NULL));
-        self.put_first(to, size, copied.chain(std::iter::repeat(NULL)).take(most as usize))
+        self.put_first(to, size, copied.chain(std::iter::repeat(NULL)).take(most as usize))?;
+        Ok(length)
+    }
+
+    /// The bytes of as many characters as the caller says.
+    pub(super) fn bytes_in(&mut self, unit: Unit, count: Value) -> Result<Value, Refusal> {
+        let most = Value::Number(mask(self.world.width) / u64::from(unit.size()));
+        match unit == Unit::Byte || self.compare(count, BinaryOp::LessOrEqual, most)? {
+            true => Ok(unit.bytes(self.world, count)),
+            false => Err(Undefined::NegativeSize.into()),
+        }
     }
 }

@@ -7,7 +7,7 @@ use surely_ir::{BinaryOp, Width, mask};
 use surely_machine::{Stop, Value};
 
 use super::format::{Directive, Field, Kind};
-use super::reading::Reading;
+use super::reading::{Notation, Reading};
 use super::{ERANGE, Logic, NULL};
 use crate::task::Task;
 
@@ -86,9 +86,9 @@ impl<'w> Matcher<'w> {
     }
 
     /// Moves past a number.
-    fn read_number(&mut self, radix: u64, width: Width, limit: Option<u16>) -> (Reading<'w>, Value) {
+    fn read_number(&mut self, notation: Notation, width: Width, limit: Option<u16>) -> (Reading<'w>, Value) {
         let (logic, world) = (self.logic, self.logic.0);
-        let (mut reading, mut count) = (Reading::new(logic, width, radix), NULL);
+        let (mut reading, mut count) = (Reading::new(logic, width, notation), NULL);
         let (mut is_going, mut ends_in_prefix) = (NULL, NULL);
         for (index, (place, &(byte, _))) in (0..).zip(self.places.iter_mut().zip(&self.text)) {
             let (is_here, was_prefix) = (logic.either(*place, is_going), reading.is_after_prefix);
@@ -176,10 +176,10 @@ impl Task<'_, '_> {
                 vec![(byte, 1)]
             }
             Kind::Word => self.match_word(matcher, field.limit)?,
-            Kind::Number { radix, is_signed, width } => {
+            Kind::Number { notation, is_signed, width } => {
                 let world = self.world;
                 let (reading, ends_in_prefix) =
-                    matcher.read_number(radix, width.max(world.width), field.limit);
+                    matcher.read_number(notation, width.max(world.width), field.limit);
                 matcher.peek(matcher.errno);
                 if self.is_null(reading.end)? {
                     return Ok(Some(Halt::Mismatch));

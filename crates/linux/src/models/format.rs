@@ -2,6 +2,8 @@
 
 use surely_ir::Width;
 
+use super::reading::{Notation, Standard};
+
 /// One step of a format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Directive {
@@ -20,24 +22,19 @@ pub(super) struct Field {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
-    /// A radix of zero leaves it to the prefix.
-    Number {
-        radix: u64,
-        is_signed: bool,
-        width: Width,
-    },
+    Number { notation: Notation, is_signed: bool, width: Width },
     Character,
     Word,
 }
 
 /// The steps of a format, for a processor whose `long` has `long` bits, if all of them are modelled.
-pub(super) fn parse(mut format: &[u8], long: Width) -> Option<Vec<Directive>> {
+pub(super) fn parse(mut format: &[u8], long: Width, standard: Standard) -> Option<Vec<Directive>> {
     let mut directives = Vec::new();
     while let Some((&first, rest)) = format.split_first() {
         format = rest;
         directives.push(match first {
             b' ' | b'\t'..=b'\r' => Directive::Spaces,
-            b'%' => Directive::Field(field(&mut format, long)?),
+            b'%' => Directive::Field(field(&mut format, long, standard)?),
             _ => Directive::Literal(Some(first).filter(u8::is_ascii)?),
         });
     }
@@ -49,7 +46,7 @@ fn take(format: &mut &[u8], prefix: &str) -> bool {
     format.strip_prefix(prefix.as_bytes()).map(|rest| *format = rest).is_some()
 }
 
-fn field(format: &mut &[u8], long: Width) -> Option<Field> {
+fn field(format: &mut &[u8], long: Width, standard: Standard) -> Option<Field> {
     let is_stored = !take(format, "*");
     let (digits, rest) = format.split_at(format.iter().take_while(|byte| byte.is_ascii_digit()).count());
     let limit = match digits {
@@ -59,8 +56,13 @@ fn field(format: &mut &[u8], long: Width) -> Option<Field> {
     *format = rest;
     let sizes = [("hh", 8), ("h", 16), ("ll", 64), ("l", long), ("z", long), ("t", long), ("j", 64)];
     let size = sizes.into_iter().find(|(letters, _)| take(format, letters)).map(|(_, width)| width);
-    let number = |radix, is_signed| Kind::Number { radix, is_signed, width: size.unwrap_or(32) };
+    let number = |radix, is_signed| Kind::Number {
+        notation: Notation { radix, standard },
+        is_signed,
+        width: size.unwrap_or(32),
+    };
     let kind = match format.split_off_first()? {
+        b'b' if standard == Standard::C23 => number(2, false),
         b'd' => number(10, true),
         b'i' => number(0, true),
         b'o' => number(8, false),

@@ -1,10 +1,15 @@
 //! The model of the `malloc` family: each block is a region of its own, anywhere in the heap's window.
 
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStrExt;
+
 use imbl::{OrdMap, Vector};
 use surely_ir::{BinaryOp, mask};
 use surely_machine::{Access, Address, Base, Content, Fault, PAGE, Reason, Segment, Stop, Usage, Value};
 use surely_term::Domain;
 
+use super::program_break::Break;
 use super::{EINVAL, NULL};
 use crate::Luck;
 use crate::layout::{Request, is_block};
@@ -19,7 +24,9 @@ const LARGE: u64 = 128 << 10;
 const OVERHEAD: u64 = 32;
 /// What the allocator may hold beyond twice the bytes that were ever live at once.
 const ARENA_SLACK: u64 = 1 << 20;
-const REAL_ALLOCATOR: &str = "--allocator real runs the program's own";
+/// What is left of glibc's first arena after a program that is taken to have kept within it.
+const SPARE: u64 = 16 << 10;
+pub(super) const REAL_ALLOCATOR: &str = "--allocator real runs the program's own";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Allocator {
@@ -33,6 +40,8 @@ pub(crate) enum Allocator {
     Pvalloc,
     Mallopt,
     Trim,
+    /// `brk` or `sbrk`.
+    Break,
     /// A function that would look into the real allocator's records.
     Unsupported,
 }
@@ -85,6 +94,7 @@ pub(crate) struct Heap {
     first: Option<Base>,
     /// The most allocations that any run has asked for.
     attempts: u64,
+    pub(super) program_break: Break,
     /// What has ended the path.
     pub error: Option<HeapError>,
 }
@@ -94,7 +104,42 @@ impl Heap {
     pub fn merge(&mut self, other: &Self) {
         self.attempts = self.attempts.max(other.attempts);
         self.slack = self.slack.max(other.slack);
+        self.program_break = self.program_break.max(other.program_break);
     }
+
+    pub(super) fn is_in_use(&self) -> bool {
+        self.first.is_some()
+    }
+
+    /// Whether all blocks that there have been fit, with room to spare, in what glibc first takes from the system.
+    pub(super) fn is_small(&self) -> bool {
+        self.live_bytes + OVERHEAD * self.live.len() as u64 + self.slack + SPARE < LARGE
+    }
+
+    /// How many bytes are sure to be mapped after one of glibc's live blocks.
+    pub(super) fn margin(&self, block: Base) -> u64 {
+        match self.live.get(&block) {
+            Some(_) if self.is_small() => SPARE / 2,
+            // The arena ends with a free chunk.
+            Some(..LARGE) => GRAIN,
+            _ => 0,
+        }
+    }
+}
+
+/// Whether an environment changes where glibc's blocks lie, what they hold, or when they are unmapped.
+pub(crate) fn is_tuned(environment: &BTreeMap<OsString, OsString>) -> bool {
+    const VARIABLES: [&str; 5] = [
+        "MALLOC_PERTURB_",
+        "MALLOC_MMAP_THRESHOLD_",
+        "MALLOC_MMAP_MAX_",
+        "MALLOC_TRIM_THRESHOLD_",
+        "MALLOC_TOP_PAD_",
+    ];
+    environment.iter().any(|(name, value)| {
+        VARIABLES.iter().any(|variable| name == variable)
+            || name == "GLIBC_TUNABLES" && memchr::memmem::find(value.as_bytes(), b"glibc.malloc.").is_some()
+    })
 }
 
 /// A call that asks for a block.
@@ -118,7 +163,13 @@ impl Task<'_, '_> {
                 self.finish_void_call(back);
                 return Ok(());
             }
-            Allocator::Mallopt | Allocator::Trim => return self.tune(function, first),
+            Allocator::Mallopt => return self.tune(first),
+            Allocator::Trim => {
+                self.allow_unmapping();
+                // Whether any memory went back to the system.
+                Some(self.world.unspecified(format!("trim.{}", self.machine.steps()), 1, Domain::full(1)))
+            }
+            Allocator::Break => return self.use_break(),
             Allocator::Realloc => self.reallocate(first)?,
             Allocator::PosixMemalign => self.posix_memalign(first)?,
             _ => {
@@ -133,18 +184,23 @@ impl Task<'_, '_> {
         Ok(())
     }
 
-    /// Lets a function run after which any freed block may be unmapped.
-    fn tune(&mut self, function: Allocator, parameter: Value) -> Result<(), Stop> {
+    fn tune(&mut self, parameter: Value) -> Result<(), Stop> {
         const MMAP_THRESHOLD: i32 = -3;
         const PERTURB: i32 = -6;
-        if function == Allocator::Mallopt && [MMAP_THRESHOLD, PERTURB].contains(&self.int(parameter)?) {
+        if [MMAP_THRESHOLD, PERTURB].contains(&self.int(parameter)?) {
             let what = "`mallopt` changes where blocks lie or what they hold";
             return Err(Reason::new(what).remedy(REAL_ALLOCATOR).into());
         }
-        self.process.heap.slack += LARGE;
-        self.bury_freed();
+        self.allow_unmapping();
         self.machine.pass_hook();
         Ok(())
+    }
+
+    /// From now on, any freed block may be unmapped.
+    fn allow_unmapping(&mut self) {
+        self.process.heap.slack += LARGE;
+        self.note_arena_use();
+        self.bury_freed();
     }
 
     /// Has the real function fail and set `errno`, by asking it for more than there can be. It does that
@@ -289,6 +345,10 @@ impl Task<'_, '_> {
     /// Makes all the decisions that an allocation needs.
     fn request(&mut self, size: Value, alignment: u64) -> Result<Request, Stop> {
         let (world, live) = (self.world, self.process.heap.live_bytes);
+        if self.linux.script().seeks_heap_error() && is_tuned(&self.linux.settings.env) {
+            let what = "heap errors are sought without the allocator's settings that the environment has";
+            return Err(Reason::new(what).remedy("give no MALLOC_* variable or glibc.malloc tunable").into());
+        }
         let room = self.linux.layout.most_allocated().saturating_sub(live.saturating_add(alignment));
         if !self.compare(size, BinaryOp::Less, Value::Number(room))? {
             return Err(self.out_of_room());
@@ -337,13 +397,14 @@ impl Task<'_, '_> {
         heap.live.insert(base, request.extent - 1);
         heap.live_bytes += request.extent.next_multiple_of(GRAIN);
         heap.slack += if request.alignment > GRAIN { request.alignment + OVERHEAD } else { 0 };
-        heap.first.get_or_insert(base);
         memory.halo = memory.halo.max(2 * heap.live_bytes + ARENA_SLACK);
+        self.note_arena_use();
+        self.process.heap.first.get_or_insert(base);
         Ok(base)
     }
 
     /// The block that a pointer is the start of, or `None` for the null pointer.
-    fn live_block(&mut self, pointer: Value) -> Result<Option<Base>, Stop> {
+    pub fn live_block(&mut self, pointer: Value) -> Result<Option<Base>, Stop> {
         if self.is_null(pointer)? {
             return Ok(None);
         }
@@ -359,9 +420,10 @@ impl Task<'_, '_> {
         Err(Fault::Block.into())
     }
 
-    fn release(&mut self, block: Base) {
+    pub fn release(&mut self, block: Base) {
         self.world.bases.release(&mut self.process.shape.space.history, block);
         let greatest = self.forget_block(block);
+        self.note_arena_use();
         // musl may unmap even the smallest block.
         let stays_mapped = self.process.heap.slack < LARGE && !self.linux.is_musl;
         match self.machine.memory.block_size(block) {

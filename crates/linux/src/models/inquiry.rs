@@ -7,8 +7,8 @@ use surely_machine::{Address, Event, Stop, Value};
 
 use crate::task::Task;
 
-/// An accessor takes a few instructions.
-const MOST_STEPS: u64 = 64;
+/// An accessor or a resolver takes a few dozen instructions.
+const MOST_STEPS: u64 = 256;
 
 impl Task<'_, '_> {
     /// A pointer to a function or a variable of the file that the machine is in.
@@ -21,8 +21,12 @@ impl Task<'_, '_> {
     }
 
     /// What an accessor returns, unless the library was linked without it.
-    fn inquire(&mut self, accessor: &str) -> Result<Option<Value>, Stop> {
-        let Some(function) = self.neighbour(accessor) else { return Ok(None) };
+    pub(super) fn inquire(&mut self, accessor: &str) -> Result<Option<Value>, Stop> {
+        self.neighbour(accessor).map_or(Ok(None), |function| self.result_of(function))
+    }
+
+    /// What a short function with no arguments returns.
+    pub(super) fn result_of(&mut self, function: Address) -> Result<Option<Value>, Stop> {
         let (mut machine, back) = (self.machine.fork(), self.process.shape.nowhere);
         let limit = machine.steps() + MOST_STEPS;
         let mut copy = Task { machine: &mut machine, engine: self.engine, process: self.process, ..*self };
@@ -51,15 +55,5 @@ impl Task<'_, '_> {
         };
         let known = self.inquire("__ctype_b_loc")?.and_then(Value::as_address);
         Ok(known.map(|address| address.plus(errno.wrapping_sub(other))))
-    }
-
-    /// Whether the locale's letters and spaces are those of ASCII, as in the ones that are built in.
-    pub(super) fn has_plain_letters(&mut self) -> Result<bool, Stop> {
-        if self.linux.is_musl {
-            return Ok(true);
-        }
-        let Some(variable) = self.inquire("__ctype_b_loc")? else { return Ok(false) };
-        let classes = self.load_word(variable, 0)?.as_address();
-        Ok(classes.is_some_and(|classes| classes.base == self.machine.pc().base))
     }
 }

@@ -3,9 +3,10 @@
 use surely_ir::{BinaryOp, Width};
 use surely_machine::{Stop, Value};
 
-use super::reading::Reading;
+use super::locale::Locale;
+use super::reading::{Notation, Reading, Standard};
 use super::scan::Sought;
-use super::{EINVAL, ERANGE, NULL};
+use super::{EINVAL, ERANGE, NULL, Unit};
 use crate::task::Task;
 
 const GREATEST_RADIX: u64 = 36;
@@ -15,10 +16,17 @@ const GREATEST_RADIX: u64 = 36;
 pub(crate) struct Parser {
     pub size: Size,
     pub is_signed: bool,
-    /// Whether, in glibc, a fourth argument asks for the locale's grouping of digits.
-    pub may_group: bool,
-    /// Whether it takes the prefix `0b`, as C23 has it.
-    pub knows_binary: bool,
+    pub standard: Standard,
+    pub fourth: Fourth,
+}
+
+/// What a function's fourth argument is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Fourth {
+    Absent,
+    /// In glibc, whether digits may be grouped as the locale has it.
+    Grouping,
+    Locale,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,16 +83,21 @@ impl<'w> Task<'_, 'w> {
             return Ok(None);
         }
         let radix = self.int(radix)? as u64;
-        let groups = if parser.may_group && !self.linux.is_musl { self.argument(3)? } else { NULL };
-        if radix == 1 || parser.knows_binary && radix <= 2 || world.extract(groups, 0, 32) != NULL {
+        let (groups, locale) = match parser.fourth {
+            Fourth::Grouping if !self.linux.is_musl => (self.argument(3)?, Locale::Current),
+            Fourth::Locale => (NULL, Locale::Given(self.argument(3)?)),
+            _ => (NULL, Locale::Current),
+        };
+        if radix == 1 || world.extract(groups, 0, 32) != NULL {
             return Ok(None);
         }
-        let (mut reading, mut is_known) = (Reading::new(logic, width, radix), true);
+        let mut reading = Reading::new(logic, width, Notation { radix, standard: parser.standard });
+        let mut is_known = true;
         reading.begin(true.into());
-        self.scan(Sought::Other, [string], None, |[byte], index| {
+        self.scan(Sought::Other, Unit::Byte, [string], None, |[byte], index| {
             is_known &= byte.as_number().is_some();
             (logic.not(reading.step(byte, index)), NULL)
         })?;
-        Ok((!is_known && self.has_plain_letters()?).then_some(reading))
+        Ok((!is_known && self.has_plain_letters(locale)?).then_some(reading))
     }
 }

@@ -5,12 +5,27 @@ use surely_machine::Value;
 
 use super::{Logic, NULL};
 
+/// How a number is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Notation {
+    /// Zero if the prefix decides.
+    pub radix: u64,
+    pub standard: Standard,
+}
+
+/// The edition of C that an entry point of glibc follows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Standard {
+    C99,
+    /// It adds the prefix `0b`.
+    C23,
+}
+
 /// What has been read of a number. Nothing changes in the runs in which it has ended.
 pub(super) struct Reading<'w> {
     logic: Logic<'w>,
     width: Width,
-    /// Zero if the prefix decides.
-    radix: u64,
+    notation: Notation,
     /// Whether there have been only spaces.
     is_before: Value,
     is_after_sign: Value,
@@ -19,6 +34,7 @@ pub(super) struct Reading<'w> {
     /// Whether the last byte was a digit or a prefix.
     is_within: Value,
     is_negative: Value,
+    is_binary: Value,
     is_octal: Value,
     is_hexadecimal: Value,
     magnitude: Value,
@@ -30,17 +46,18 @@ pub(super) struct Reading<'w> {
 }
 
 impl<'w> Reading<'w> {
-    pub fn new(logic: Logic<'w>, width: Width, radix: u64) -> Self {
+    pub fn new(logic: Logic<'w>, width: Width, notation: Notation) -> Self {
         Self {
             logic,
             width,
-            radix,
+            notation,
             is_before: NULL,
             is_after_sign: NULL,
             is_after_first_zero: NULL,
             is_after_prefix: NULL,
             is_within: NULL,
             is_negative: NULL,
+            is_binary: NULL,
             is_octal: NULL,
             is_hexadecimal: NULL,
             magnitude: NULL,
@@ -58,11 +75,15 @@ impl<'w> Reading<'w> {
     /// What a function of the radix comes to in each run.
     fn by_radix(&self, width: Width, function: impl Fn(u64) -> Value) -> Value {
         let world = self.logic.0;
-        if self.radix != 0 {
-            return function(self.radix);
+        if self.notation.radix != 0 {
+            return function(self.notation.radix);
         }
         let without_prefix = world.select(width, self.is_octal, function(8), function(10));
-        world.select(width, self.is_hexadecimal, function(16), without_prefix)
+        let unless_binary = world.select(width, self.is_hexadecimal, function(16), without_prefix);
+        match self.is_binary {
+            NULL => unless_binary,
+            is_binary => world.select(width, is_binary, function(2), unless_binary),
+        }
     }
 
     /// Takes the byte at an index, and returns the condition that the number may go on after it.
@@ -83,12 +104,19 @@ impl<'w> Reading<'w> {
             self.end = world.select(world.width, is_taken, Value::Number(index + 1), self.end);
         }
 
-        let may_have_prefix = logic.both(matches!(self.radix, 0 | 16).into(), self.is_after_first_zero);
-        let is_prefix = logic.both(may_have_prefix, logic.is(small, b'x'));
+        let Notation { radix, standard } = self.notation;
+        let is_prefix_with = |is_known: bool, letter| match is_known {
+            true => logic.both(self.is_after_first_zero, logic.is(small, letter)),
+            false => NULL,
+        };
+        let is_x = is_prefix_with(matches!(radix, 0 | 16), b'x');
+        let is_b = is_prefix_with(matches!(radix, 0 | 2) && standard == Standard::C23, b'b');
+        let is_prefix = logic.either(is_x, is_b);
         let is_minus = logic.both(self.is_before, logic.is(byte, b'-'));
         self.is_after_first_zero = logic.both(is_first, logic.is(byte, b'0'));
         self.is_octal = logic.either(self.is_octal, self.is_after_first_zero);
-        self.is_hexadecimal = logic.either(self.is_hexadecimal, is_prefix);
+        self.is_hexadecimal = logic.either(self.is_hexadecimal, is_x);
+        self.is_binary = logic.either(self.is_binary, is_b);
         self.is_negative = logic.either(self.is_negative, is_minus);
         self.is_after_sign = logic.either(is_minus, logic.both(self.is_before, logic.is(byte, b'+')));
         self.is_before = logic.both(self.is_before, logic.is_space(byte));
@@ -101,7 +129,7 @@ impl<'w> Reading<'w> {
     fn digit(&self, byte: Value, small: Value) -> Value {
         let world = self.logic.0;
         let decimal = world.extract(byte, 0, 4);
-        if (1..=10).contains(&self.radix) {
+        if (1..=10).contains(&self.notation.radix) {
             return decimal;
         }
         let letter = world.binary(BinaryOp::Subtract, 6, world.extract(small, 0, 6), Value::Number(0x17));
@@ -110,7 +138,7 @@ impl<'w> Reading<'w> {
 
     fn append(&mut self, is_taken: Value, digit: Value) {
         let (logic, world, width, magnitude) = (self.logic, self.logic.0, self.width, self.magnitude);
-        let widest = if self.radix == 0 { 16 } else { u128::from(self.radix) };
+        let widest = if self.notation.radix == 0 { 16 } else { u128::from(self.notation.radix) };
         self.greatest = (self.greatest * widest + widest - 1).min(1 << 64);
         if self.greatest > mask(width).into() {
             let wraps = self.by_radix(1, |radix| {

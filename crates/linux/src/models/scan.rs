@@ -6,7 +6,7 @@ use surely_ir::BinaryOp;
 use surely_machine::{LUCK, Stop, Value};
 use surely_solver::Facts;
 
-use super::NULL;
+use super::{NULL, Unit};
 use crate::task::{Task, unsupported};
 
 /// The most bytes that one call reads or moves.
@@ -48,12 +48,13 @@ impl Task<'_, '_> {
     pub(super) fn scan<const N: usize>(
         &mut self,
         sought: Sought,
+        unit: Unit,
         pointers: [Value; N],
         bound: Option<(Value, Value)>,
         look: impl FnMut([Value; N], u64) -> (Value, Value),
     ) -> Result<Value, Stop> {
         let (world, logic) = (self.world, self.logic());
-        Ok(match &self.endings(sought, pointers, bound, look)?[..] {
+        Ok(match &self.endings(sought, unit, pointers, bound, look)?[..] {
             // Without the null among them, the addresses show as one base and a small offset.
             [found @ .., (_, NULL)] if found.len() > FEW_ENDINGS => {
                 let is_found = found.iter().fold(NULL, |any, &(ends, _)| logic.either(any, ends));
@@ -67,6 +68,7 @@ impl Task<'_, '_> {
     pub(super) fn endings<const N: usize>(
         &mut self,
         sought: Sought,
+        unit: Unit,
         pointers: [Value; N],
         bound: Option<(Value, Value)>,
         mut look: impl FnMut([Value; N], u64) -> (Value, Value),
@@ -90,7 +92,7 @@ impl Task<'_, '_> {
                     break;
                 }
             }
-            let mut bytes = starts.map(|start| world.offset(start, index as i64));
+            let mut bytes = starts.map(|start| unit.address(world, start, index));
             let is_too_long = progress.endings.len() as u64 > most || index > MOST_BYTES;
             if is_too_long || !bytes.iter().all(|&address| self.machine.is_plainly_readable(address)) {
                 let has_ended = progress.endings.iter().fold(NULL, |any, &(ends, _)| logic.either(any, ends));
@@ -101,7 +103,7 @@ impl Task<'_, '_> {
                 }
             }
             for byte in &mut bytes {
-                *byte = self.machine.load(self.engine, *byte, 1)?;
+                *byte = self.machine.load(self.engine, *byte, unit.size())?;
             }
             // Luck that no run reads would only make the result look fragile.
             let is_luck = |byte| matches!(byte, Value::Term(term) if world.terms.tags(term).intersects(LUCK));
@@ -153,18 +155,18 @@ impl Task<'_, '_> {
         }
     }
 
-    pub(super) fn length(&mut self, string: Value, limit: Option<Value>) -> Result<Value, Stop> {
-        let logic = self.logic();
+    pub(super) fn length(&mut self, unit: Unit, string: Value, limit: Option<Value>) -> Result<Value, Stop> {
+        let world = self.world;
         let bound = limit.map(|limit| (limit, limit));
-        self.scan(Sought::Position, [string], bound, |[byte], index| {
-            (logic.is(byte, 0), Value::Number(index))
+        self.scan(Sought::Position, unit, [string], bound, |[character], index| {
+            (unit.equal(world, character, NULL), Value::Number(index))
         })
     }
 
     /// Each byte that a string has in some run, with the condition that it comes before the terminator.
     pub(super) fn characters(&mut self, string: Value) -> Result<Vec<(Value, Value)>, Stop> {
         let (logic, mut characters, mut is_within) = (self.logic(), Vec::new(), Value::from(true));
-        self.scan(Sought::Other, [string], None, |[byte], _| {
+        self.scan(Sought::Other, Unit::Byte, [string], None, |[byte], _| {
             is_within = logic.both(is_within, logic.not(logic.is(byte, 0)));
             characters.extend((is_within != NULL).then_some((byte, is_within)));
             (logic.is(byte, 0), NULL)

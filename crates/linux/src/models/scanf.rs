@@ -1,4 +1,4 @@
-//! glibc's `scanf`, `fscanf` and `sscanf` on unknown text. The real ones fork on each space, sign and digit.
+//! glibc's `scanf` family on unknown text. The real ones fork on each space, sign and digit.
 //!
 //! A stream stays the library's. The model takes bytes from its buffer as the inline `getc` does, and calls
 //! the library's `__underflow` where that does.
@@ -9,6 +9,9 @@ use surely_machine::{Address, Stop, Usage, Value};
 use super::NULL;
 use super::fields::{Assignment, Character, Matcher};
 use super::format::{self, Directive};
+use super::locale::Locale;
+use super::reading::Standard;
+use super::variadic::Variadic;
 use crate::Luck;
 use crate::call::Errand;
 use crate::task::{Task, unsupported};
@@ -22,6 +25,14 @@ const READ_END: u64 = 2;
 const BUFFER_END: u64 = 8;
 /// It cannot be read, has ended or failed, holds a byte that was pushed back, or is being written.
 const UNUSUAL_FLAGS: u64 = 0x4 | 0x10 | 0x20 | 0x100 | 0x800;
+
+/// One function of the family.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Scanner {
+    pub text: Text,
+    pub standard: Standard,
+    pub targets: Variadic,
+}
 
 /// Where the text comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,19 +61,19 @@ enum Handler {
 
 impl Task<'_, '_> {
     /// Stands in for the function that is about to start, unless its real code has to run or is as good.
-    pub fn scanf(&mut self, text: Text) -> Result<(), Stop> {
-        if self.linux.is_musl || self.try_scanf(text)? == Handler::Library {
+    pub fn scanf(&mut self, scanner: Scanner) -> Result<(), Stop> {
+        if self.linux.is_musl || self.try_scanf(scanner)? == Handler::Library {
             self.machine.pass_hook();
         }
         Ok(())
     }
 
-    fn try_scanf(&mut self, text: Text) -> Result<Handler, Stop> {
+    fn try_scanf(&mut self, Scanner { text, standard, targets }: Scanner) -> Result<Handler, Stop> {
         let format_index = usize::from(text != Text::StandardInput);
         let format = self.argument(format_index)?;
         let format: Option<Vec<u8>> =
             self.characters(format)?.iter().map(|(byte, _)| Some(byte.as_number()? as u8)).collect();
-        let directives = format.and_then(|format| format::parse(&format, self.world.width));
+        let directives = format.and_then(|format| format::parse(&format, self.world.width, standard));
         let Some(directives) = directives.filter(|all| !all.is_empty()) else { return Ok(Handler::Library) };
         let source = match text {
             Text::String => self.string_source()?,
@@ -75,17 +86,20 @@ impl Task<'_, '_> {
                 source
             }
         };
-        if source.text.iter().all(|(byte, _)| byte.as_number().is_some()) || !self.has_plain_letters()? {
+        if source.text.iter().all(|(byte, _)| byte.as_number().is_some())
+            || !self.has_plain_letters(Locale::Current)?
+        {
             return Ok(Handler::Library);
         }
-        self.scan_text(source, &directives, format_index + 1)
+        self.scan_text(source, &directives, targets, format_index + 1)
     }
 
     fn scan_text(
         &mut self,
         source: Source,
         directives: &[Directive],
-        first_target: usize,
+        targets: Variadic,
+        fixed_arguments: usize,
     ) -> Result<Handler, Stop> {
         let (world, back) = (self.world, self.return_address()?);
         let Some(errno) = self.errno_address()? else { return Ok(Handler::Library) };
@@ -99,8 +113,8 @@ impl Task<'_, '_> {
         }
 
         let mut writes = Vec::new();
-        for (index, assignment) in (first_target..).zip(std::mem::take(&mut matcher.assignments)) {
-            let target = self.argument(index)?;
+        for (index, assignment) in std::mem::take(&mut matcher.assignments).into_iter().enumerate() {
+            let target = self.variadic_argument(targets, fixed_arguments, index)?;
             if self.is_null(target)? {
                 return Ok(Handler::Library);
             }

@@ -3,9 +3,10 @@
 use surely_ir::BinaryOp;
 use surely_machine::{Stop, Value};
 
-use super::NULL;
 use super::compare::Case;
 use super::scan::{MOST_UNCERTAIN, Sought};
+use super::undefined::Refusal;
+use super::{NULL, Unit};
 use crate::task::{Task, unsupported};
 
 /// The most pairs of bytes that one search compares.
@@ -23,17 +24,18 @@ impl Task<'_, '_> {
     /// the result is there, or that the search goes on.
     pub(super) fn find(
         &mut self,
+        unit: Unit,
         start: Value,
         wanted: Value,
         limit: Option<Value>,
         at_terminator: impl Fn(Value) -> Option<Value>,
     ) -> Result<Value, Stop> {
         let (world, logic) = (self.world, self.logic());
-        self.scan(Sought::Position, [start], limit.map(|limit| (limit, NULL)), |[byte], index| {
-            let (is_wanted, here) = (logic.equal(byte, wanted), world.offset(start, index as i64));
+        self.scan(Sought::Position, unit, [start], limit.map(|limit| (limit, NULL)), |[byte], index| {
+            let (is_wanted, here) = (unit.equal(world, byte, wanted), unit.address(world, start, index));
             match at_terminator(here) {
                 Some(result) => (
-                    logic.either(is_wanted, logic.is(byte, 0)),
+                    logic.either(is_wanted, unit.equal(world, byte, NULL)),
                     world.select(world.width, is_wanted, here, result),
                 ),
                 None => (is_wanted, here),
@@ -44,16 +46,17 @@ impl Task<'_, '_> {
     /// The address of the last `wanted` byte among so many or, without a size, in a string.
     pub(super) fn find_last(
         &mut self,
+        unit: Unit,
         start: Value,
         wanted: Value,
         size: Option<Value>,
     ) -> Result<Value, Stop> {
-        let (world, logic, mut last) = (self.world, self.logic(), NULL);
-        self.scan(Sought::Position, [start], size.map(|size| (size, NULL)), |[byte], index| {
-            let here = world.offset(start, index as i64);
-            last = world.select(world.width, logic.equal(byte, wanted), here, last);
+        let (world, mut last) = (self.world, NULL);
+        self.scan(Sought::Position, unit, [start], size.map(|size| (size, NULL)), |[byte], index| {
+            let here = unit.address(world, start, index);
+            last = world.select(world.width, unit.equal(world, byte, wanted), here, last);
             let is_final = |size| world.binary(BinaryOp::Equal, world.width, size, Value::Number(index + 1));
-            (size.map_or_else(|| logic.is(byte, 0), is_final), last)
+            (size.map_or_else(|| unit.equal(world, byte, NULL), is_final), last)
         })
     }
 
@@ -66,7 +69,11 @@ impl Task<'_, '_> {
         result: impl Fn(Value, u64) -> Value,
     ) -> Result<Value, Stop> {
         let (logic, set) = (self.logic(), self.characters(set)?);
-        self.scan(Sought::Position, [string], None, |[byte], index| {
+        // Nothing is in an empty set, and the real functions then leave the string unread.
+        if span == Span::Members && set.is_empty() {
+            return Ok(result(NULL, 0));
+        }
+        self.scan(Sought::Position, Unit::Byte, [string], None, |[byte], index| {
             let is_member = set.iter().fold(NULL, |any, &(member, exists)| {
                 logic.either(any, logic.both(exists, logic.equal(byte, member)))
             });
@@ -78,8 +85,14 @@ impl Task<'_, '_> {
         })
     }
 
-    pub(super) fn find_string(&mut self, haystack: Value, needle: Value, case: Case) -> Result<Value, Stop> {
-        let length = self.length(needle, None)?;
+    pub(super) fn find_string(
+        &mut self,
+        haystack: Value,
+        needle: Value,
+        case: Case,
+    ) -> Result<Value, Refusal> {
+        let length =
+            self.length(Unit::Byte, needle, None).map_err(|stop| self.unless_read_less(stop, needle))?;
         self.find_bytes(haystack, None, needle, length, case)
     }
 
@@ -91,7 +104,7 @@ impl Task<'_, '_> {
         needle: Value,
         length: Value,
         case: Case,
-    ) -> Result<Value, Stop> {
+    ) -> Result<Value, Refusal> {
         let (world, logic) = (self.world, self.logic());
         let length = match self.number(length)? {
             0 => return Ok(haystack),
@@ -99,12 +112,20 @@ impl Task<'_, '_> {
             _ => return unsupported(format_args!("looking for more than {MOST_UNCERTAIN} bytes")),
         };
         let (mut wanted, mut seen, mut pairs) = (Vec::new(), Vec::new(), 0);
-        self.scan(Sought::Other, [needle], Some((Value::Number(length), NULL)), |[byte], _| {
+        self.scan(Sought::Other, Unit::Byte, [needle], Some((Value::Number(length), NULL)), |[byte], _| {
             wanted.push(case.fold(logic, byte));
             (NULL, NULL)
-        })?;
-        let found =
-            self.scan(Sought::Position, [haystack], size.map(|size| (size, NULL)), |[byte], index| {
+        })
+        .map_err(|stop| self.unless_read_less(stop, needle))?;
+        if let Some(size) = size {
+            self.check_all_readable(haystack, size)?;
+        }
+        let found = self.scan(
+            Sought::Position,
+            Unit::Byte,
+            [haystack],
+            size.map(|size| (size, NULL)),
+            |[byte], index| {
                 seen.push(case.fold(logic, byte));
                 let mut matches = Value::from(index + 1 >= length);
                 for (&ours, &theirs) in seen.iter().rev().zip(wanted.iter().rev()) {
@@ -118,7 +139,14 @@ impl Task<'_, '_> {
                 let start = world.offset(haystack, index as i64 + 1 - length as i64);
                 let ends = logic.either(logic.either(matches, is_over), (pairs > MOST_PAIRS).into());
                 (ends, world.select(world.width, matches, start, NULL))
-            })?;
-        if pairs > MOST_PAIRS { unsupported("so long a search for a string") } else { Ok(found) }
+            },
+        )?;
+        if pairs > MOST_PAIRS {
+            return unsupported("so long a search for a string");
+        }
+        if size.is_none() {
+            self.check_terminated(haystack, seen.len() as u64)?;
+        }
+        Ok(found)
     }
 }

@@ -41,6 +41,8 @@ pub(super) fn kind(harm: Harm, callers: &[Caller]) -> Kind {
         Harm::IllegalInstruction => Kind::IllegalInstruction,
         Harm::OtherSignal => Kind::Signal,
         Harm::Abort => Kind::Abort,
+        Harm::HarnessExit => Kind::HarnessExit,
+        Harm::InputOverwritten => Kind::InputOverwritten,
     }
 }
 

@@ -1,10 +1,12 @@
 //! Programs as their tool chains make them: the models of the C library, other libraries and other languages.
 
+mod harness;
 mod heap;
 mod models;
 #[path = "../support/mod.rs"]
 mod support;
 mod tool_chains;
+mod undefined;
 
 use std::path::{Path, PathBuf};
 

@@ -6,10 +6,14 @@
 #include "case.h"
 #include <errno.h>
 #include <inttypes.h>
+#include <locale.h>
+#include <stdarg.h>
 #include <strings.h>
+#include <wchar.h>
 
 static const char *expected;
 static unsigned char mask;
+static locale_t plain;
 static uint32_t state = 2463534242;
 
 static uint32_t below(uint32_t limit) {
@@ -67,6 +71,7 @@ static void strings(unsigned function) {
     case 5: return note(position(strstr(a, b), a)), note(*b ? position(strcasestr(a, b), a) : 0);
     case 6: return note_order(strcmp(a, b)), note_order(strncmp(a, b, n)), note(sign(memcmp(a, b, n)));
     case 7: return note_order(strcasecmp(a, b)), note_order(strncasecmp(a, b, n));
+    case 16: return note_order(strcasecmp_l(a, b, plain)), note_order(strncasecmp_l(a, b, n, plain));
     case 8: note(position(memcpy(out.text + 1, a, n), out.text)); break;
     case 9: note(position(mempcpy(out.text, a, n), out.text)); break;
     case 10: note(position(memmove(out.text + m, strcpy(out.text, a) + 1, n), out.text)); break;
@@ -80,9 +85,35 @@ static void strings(unsigned function) {
     note(out.words[0]), note(out.words[1]);
 }
 
+static wchar_t *wide_word(wchar_t *text) {
+    size_t length = below(4);
+    for (size_t i = 0; i < length; i++) text[i] = (wchar_t[]){ 'a', 0x100, 0x161, 0x80000000 }[below(4)] ^ mask;
+    text[length] = mask;
+    return text;
+}
+
+static void wide_strings(unsigned function) {
+    wchar_t a[4] = { 0 }, b[4] = { 0 }, out[8] = L"zzzzzzz", c = L"a\x100"[below(3)] ^ mask;
+    const char *start = (char *)wide_word(a), *to = (char *)out;
+    wide_word(b);
+    size_t n = below(5) ^ (below(2) ? mask : 0);
+    switch (function) {
+    case 0: return note(wcslen(a)), note(wcsnlen(a, n)), note(position(wmemchr(a, c, n), start));
+    case 1: return note(position(wcschr(a, c), start)), note(position(wcsrchr(a, c), start));
+    case 2: return note(sign(wcscmp(a, b))), note(sign(wcsncmp(a, b, n))), note(sign(wmemcmp(a, b, n)));
+    case 3: note(position(wmemset(out + 1, c, n), to)); break;
+    case 4: note(position(wcpcpy(out, a), to)); break;
+    case 5: note(position(wcpncpy(out, a, n), to)), note(position(wcsncpy(out + 4, b, n), to)); break;
+    case 6: note(position(wcscat(wcscpy(out, a), b), to)); break;
+    default: note(position(wcsncat(wcscpy(out, a), b, n), to));
+    }
+    for (int i = 0; i < 8; i++) note(out[i]);
+}
+
 static const struct { int radix; const char *digits; } NUMBERS[] = {
     { 10, "" }, { 10, "0" }, { 10, "42" }, { 0, "0x" }, { 0, "0xg" }, { 16, "0x" }, { 16, "0XfF" }, { 16, "00x1" },
     { 0, "0x1F" }, { 0, "0778" }, { 0, "19a" }, { 8, "0x1" }, { 2, "1012" }, { 11, "aAb" }, { 36, "0xZz{" },
+    { 0, "0b" }, { 0, "0B102" }, { 2, "0b11" }, { 2, "0b2" }, { 16, "0b1" }, { 0, "0b0b1" }, { 0, "00b1" },
     { 1, "1" }, { 37, "1" }, { -2, "1" }, { 10, "- 1" }, { 10, "+1" }, { 10, "1/" }, { 16, "1:" }, { 16, "1@" },
     { 10, "2147483647" }, { 10, "2147483648" }, { 0, "2147483649" }, { 10, "4294967295" }, { 10, "4294967296" },
     { 10, "9223372036854775807" }, { 0, "9223372036854775808" }, { 10, "9223372036854775809" },
@@ -99,36 +130,51 @@ static void number(unsigned index) {
     *at = "\0 .\x08\x0e\xb1"[below(6)];
     hide(text, at + 1 - text);
     int radix = NUMBERS[index].radix;
-    for (int function = 0; function < 4; function++) {
+    for (int function = 0; function < 6; function++) {
         errno = EDOM;
         if (function == 0) note(strtol(text, &end, radix));
         if (function == 1) note(strtoul(text, &end, radix));
         if (function == 2) note(strtoimax(text, &end, radix));
         if (function == 3) note(strtoull(text, NULL, radix));
+        if (function == 4) note(atoi(text));
+#ifdef __GLIBC__
+        if (function == 5) note(strtoll_l(text, &end, radix, plain));
+#endif
         note(errno), note(end - text);
     }
 }
 
 static const char *const FORMATS[] = {
-    "%d %d", "%u,%hhx", "%i%c", "%2d%3lo ", "%*d:%lld", " %c%hi", "%3s%d", "%s ,%1u", "7%lu %c",
+    "%d %d", "%u,%hhx", "%i%c", "%2d%3lo ", "%*d:%lld", " %c%hi", "%3s%d", "%s ,%1u", "7%lu %c", "%i %i", "%b%3b",
 };
-static const char *const PIECES[] = { "7", "0", "19", "0x", "f", "-", "+", " ", "\n ", ",", ":", "99999999999999999999" };
+static const char *const PIECES[] = { "7", "0", "19", "0x", "0b", "0b1", "f", "-", "+", " ", "\n ", ",", ":", "99999999999999999999" };
+
+// On x86-64, the first target then comes in a register and the second on the stack.
+static int scan_list(FILE *stream, const char *text, const char *format, int unused, int last, ...) {
+    va_list list;
+    va_start(list, last);
+    return stream ? vfscanf(stream, format, list) : vsscanf(text, format, list);
+}
 
 // Scans a string, or a stream that holds it.
 static void fields(unsigned index, int from_stream) {
     char text[96] = "", *at = text;
     uint64_t out[2][12] = { { 5 }, { 6 } };
     for (int count = below(5); count--;)
-        for (const char *piece = PIECES[below(below(2) ? 3 : 12)]; *piece;) *at++ = *piece++;
+        for (const char *piece = PIECES[below(below(2) ? 3 : 14)]; *piece;) *at++ = *piece++;
     hide(text, at - text);
-    int ends[2], *error = &errno;
+    int by_list = below(2), ends[2], *error = &errno;
     if (!from_stream) {
         *error = EDOM;
-        note(sscanf(text, FORMATS[index], out[0], out[1])), note(*error);
+        note(by_list ? scan_list(NULL, text, FORMATS[index], 0, 0, out[0], out[1])
+                     : sscanf(text, FORMATS[index], out[0], out[1]));
+        note(*error);
     } else if (!pipe(ends) && write(ends[1], text, at - text) >= 0 && !close(ends[1])) {
         FILE *stream = fdopen(ends[0], "r");
         *error = EDOM;
-        note(fscanf(stream, FORMATS[index], out[0], out[1])), note(*error);
+        note(by_list ? scan_list(stream, NULL, FORMATS[index], 0, 0, out[0], out[1])
+                     : fscanf(stream, FORMATS[index], out[0], out[1]));
+        note(*error);
         note(feof(stream)), note(getc(stream));
         fclose(stream);
     }
@@ -141,9 +187,11 @@ int main(int argc, char **argv) {
     unsigned char copy = mask;
     touch(&copy);
     if (copy) return 1;
+    plain = newlocale(LC_ALL_MASK, "C", 0);
     for (int round = 0; round < ROUNDS; round++) {
-        for (unsigned i = 0; i < 3 * 17; i++) strings(i % 17);
+        for (unsigned i = 0; i < 3 * 18; i++) strings(i % 18);
+        for (unsigned i = 0; i < 2 * 8; i++) wide_strings(i % 8);
         for (unsigned i = 0; i < sizeof NUMBERS / sizeof *NUMBERS; i++) number(i);
-        for (unsigned i = 0; i < 8 * 9; i++) fields(i % 9, i % 2);
+        for (unsigned i = 0; i < 8 * 11; i++) fields(i % 11, i % 2);
     }
 }

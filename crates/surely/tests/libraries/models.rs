@@ -8,7 +8,7 @@ use std::process::Command;
 use crate::support::{self, AARCH64, ARM, Program, RISCV64, Ran, Target, X86, X86_64};
 use crate::{MUSL, source};
 
-fn real_run(program: &Program) -> Command {
+pub fn real_run(program: &Program) -> Command {
     let Some(sysroot) = program.target.sysroot else { return Command::new(&program.path) };
     let mut qemu = Command::new(format!("qemu-{}", program.target.name.replace("x86", "i386")));
     qemu.args(["-L", sysroot]).arg(&program.path);
@@ -73,47 +73,6 @@ fn a_checked_copy_aborts_just_when_it_is_too_long() {
     let program = Program::from_source(text, X86_64, &["-O2", "-D_FORTIFY_SOURCE=2"]);
     for (goal, verdict) in [("exit:16", "robust"), ("exit:17", "unreachable"), ("crash", "robust")] {
         assert_eq!(program.ask(&["reach", "--goal", goal, "--size", "1"])["verdict"], verdict, "{goal}");
-    }
-}
-
-/// Calls that C leaves undefined. The input picks one.
-const UNDEFINED: &str = r#"#include "case.h"
-    char text[4096] = "some words";
-    int main(void) {
-        char which;
-        fill(&which, 1);
-        volatile size_t minus_one = -1;
-        switch (which) {
-        case 'c': memcpy(text + 2048, text + 1024, minus_one); break;
-        case 's': memset(text + 2048, 0, minus_one); break;
-        case 'w': memset(&which, 0, minus_one << 62); break;
-        case 'u': strcpy(text + 2, text); break;
-        case 'n': strncpy(text + 2, text, 8); break;
-        case 'd': strcpy(text, text + 2); break;
-        case 'm': memcpy(text + 2, text, 8); break;
-        case 'o': return memcmp(text, "so", 2);
-        }
-    }"#;
-
-#[test]
-fn an_undefined_call_is_unexplored_or_assumed() {
-    let [x86_64, aarch64] =
-        [X86_64, AARCH64].map(|target| Program::from_source(UNDEFINED, target, &["-fno-builtin", "-static"]));
-    for (program, which, verdict, words) in [
-        (&x86_64, b'c', "unknown", "negative number"),
-        (&x86_64, b's', "unknown", "negative number"),
-        (&x86_64, b'w', "unreachable", ""),
-        (&x86_64, b'u', "unknown", "rest of its own source"),
-        (&x86_64, b'n', "unknown", "rest of its own source"),
-        (&x86_64, b'd', "robust", "down onto its own source"),
-        (&x86_64, b'm', "robust", ""),
-        (&aarch64, b'm', "unknown", "rest of its own source"),
-        (&x86_64, b'o', "robust", "sign of what `memcmp`"),
-    ] {
-        let answer =
-            program.ask(&["check", "--goal", "exit:0", "--input", &program.write("input", &[which])]);
-        let is_as_expected = answer["verdict"] == verdict && answer.to_string().contains(words);
-        assert!(is_as_expected, "{}: {answer}", char::from(which));
     }
 }
 

@@ -3,13 +3,14 @@
 //! AFL++'s runtime runs as it does outside the fuzzer. A driver's `main`, such as libFuzzer's, gives way to
 //! one call of the harness.
 
+mod driver;
+
 use memchr::memmem;
 use surely_image::{Image, SymbolKind};
-use surely_ir::BinaryOp;
-use surely_machine::{Address, Content, Reason, Stop, Usage, Value};
+use surely_machine::{Reason, Stop};
 
+pub(crate) use self::driver::Driver;
 use crate::Error;
-use crate::events::Ending;
 use crate::task::Task;
 use crate::trap::Trap;
 
@@ -32,13 +33,6 @@ const SANITIZER_STARTS: [&str; 3] = [
 ];
 const DRIVER_SOURCES: [&str; 2] = ["FuzzerMain.cpp", "aflpp_driver.c"];
 
-/// The bytes of stack that a call by the driver takes, and the word among them that holds `argc`.
-const DRIVER_FRAME: i64 = 64;
-const COUNT_WORD: i64 = 4;
-/// Where the initializer and the harness return to, past the process's address with no code.
-const AFTER_INITIALIZER: u64 = 32;
-const AFTER_HARNESS: u64 = 36;
-
 /// What a fuzzer has added to a program.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Instrumentation {
@@ -48,6 +42,8 @@ pub struct Instrumentation {
     /// The link-time address of `LLVMFuzzerTestOneInput`, if `main` is a driver's.
     harness: Option<u64>,
     initializer: Option<u64>,
+    /// The copy of `atexit` that libFuzzer has brought into the program.
+    atexit: Option<u64>,
 }
 
 /// What is done in place of a function of a fuzzer's runtime.
@@ -61,6 +57,9 @@ pub(crate) enum Runtime {
 }
 
 impl Instrumentation {
+    /// What libFuzzer exits with when it reports a crash.
+    pub const CRASH_STATUS: u8 = 77;
+
     /// What a program has, or why it cannot be analysed.
     pub fn of(image: &Image) -> Result<Self, Error> {
         let function =
@@ -99,6 +98,7 @@ impl Instrumentation {
                 .flatten()
                 .filter(|_| !owns_main()),
             initializer: function("LLVMFuzzerInitialize"),
+            atexit: function("atexit"),
         })
     }
 
@@ -145,7 +145,7 @@ impl Instrumentation {
             (
                 self.has_harness(),
                 "In place of the fuzzer's `main`, `LLVMFuzzerInitialize` is called if there is one, and then \
-                 `LLVMFuzzerTestOneInput`, once, with the input in a heap block of its size.",
+                 `LLVMFuzzerTestOneInput`, once, with the input in a heap block of its size, and then `exit`.",
             ),
         ];
         all.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.to_owned())
@@ -155,85 +155,16 @@ impl Instrumentation {
 impl Task<'_, '_> {
     /// Stands in for the function that is about to start.
     pub fn fuzzer_function(&mut self, function: Runtime) -> Result<(), Stop> {
-        match (function, self.linux.settings.instrumentation.initializer) {
-            (Runtime::Driver, Some(initializer)) => self.call_initializer(initializer),
-            (Runtime::Driver, None) => self.call_harness(),
-            (Runtime::Idle, _) => {
+        match function {
+            Runtime::Driver => self.start_driver(),
+            Runtime::Idle => {
                 let back = self.return_address()?;
                 self.skip_call(back);
                 Ok(())
             }
-            (Runtime::Sanitizer, _) => {
+            Runtime::Sanitizer => {
                 Err(Reason::new("the program calls UndefinedBehaviorSanitizer").remedy(BUILD_TO_TRAP).into())
             }
         }
-    }
-
-    /// Whether a target is where a function that the driver called returns to.
-    pub fn is_drivers(&self, target: Value) -> bool {
-        self.linux.settings.instrumentation.has_harness()
-            && [AFTER_INITIALIZER, AFTER_HARNESS].iter().any(|&back| target == self.way_back(back))
-    }
-
-    pub fn resume_driver(&mut self, target: Value) -> Result<Option<Ending>, Stop> {
-        if target == self.way_back(AFTER_HARNESS) {
-            return Ok(Some(Ending::Exited(Value::Number(0))));
-        }
-        self.call_harness().map(|()| None)
-    }
-
-    fn way_back(&self, distance: u64) -> Value {
-        self.process.shape.nowhere.plus(distance).into()
-    }
-
-    fn call_initializer(&mut self, initializer: u64) -> Result<(), Stop> {
-        let (world, word) = (self.world, self.world.word());
-        let (function, frame) = (self.program_function(initializer)?, self.driver_frame());
-        let count = world.offset(frame, COUNT_WORD * i64::from(word));
-        let fields = [(self.argument(0)?, word), (self.argument(1)?, word)];
-        self.write_fields(count, &fields)?;
-        self.call_from_driver(function, frame, [count, world.offset(count, word.into())], AFTER_INITIALIZER)
-    }
-
-    fn call_harness(&mut self) -> Result<(), Stop> {
-        let (world, script) = (self.world, self.linux.script());
-        let harness = self.linux.settings.instrumentation.harness.expect("only a harness has a driver");
-        let (function, frame) = (self.program_function(harness)?, self.driver_frame());
-        let size = self.number(script.input_size(world))?;
-        let input = Address { base: self.allocate(Value::Number(size), 1, Content::Unwritten)?, offset: 0 };
-        for index in 0..size {
-            self.machine.memory.write(world, input.plus(index), 1, script.input_byte(world, index as usize));
-        }
-        self.call_from_driver(function, frame, [input.into(), Value::Number(size)], AFTER_HARNESS)
-    }
-
-    fn program_function(&mut self, address: u64) -> Result<Address, Stop> {
-        let pointer = self.world.offset(self.process.shape.subject_base, address as i64);
-        self.machine.address(self.engine, pointer, Usage::Execute)
-    }
-
-    /// A stack pointer below the present one, as a function finds it on entry.
-    fn driver_frame(&self) -> Value {
-        let (world, registers) = (self.world, &self.linux.registers);
-        let pointer = self.machine.get(registers.stack_pointer);
-        let misalignment = world.binary(BinaryOp::And, world.width, pointer, Value::Number(15));
-        let aligned = world.binary(BinaryOp::Subtract, world.width, pointer, misalignment);
-        let pushed = if registers.link.is_none() { world.word() } else { 0 };
-        world.offset(aligned, -DRIVER_FRAME - i64::from(pushed))
-    }
-
-    fn call_from_driver(
-        &mut self,
-        function: Address,
-        frame: Value,
-        [first, second]: [Value; 2],
-        back: u64,
-    ) -> Result<(), Stop> {
-        self.machine.set(self.linux.registers.stack_pointer, frame);
-        self.set_argument(0, first)?;
-        self.set_argument(1, second)?;
-        self.set_return_address(self.way_back(back))?;
-        self.jump_to_function(function);
-        Ok(())
     }
 }

@@ -1,0 +1,139 @@
+//! Calls that C leaves undefined, and results that it leaves open: a verdict is that of a real run, or there is none.
+
+use std::fs::File;
+
+use serde_json::Value;
+
+use crate::MUSL;
+use crate::models::real_run;
+use crate::support::{AARCH64, ARM, Program, RISCV64, Ran, Target, X86, X86_64};
+
+/// The input picks a call. The last readable bytes of a mapping are "short...".
+const CALLS: &str = r#"#define _GNU_SOURCE
+    #include "case.h"
+    #include <sys/mman.h>
+    #include <wchar.h>
+    char text[4096] = "some words", long_text[] = "-----BEGIN OPENSSH PRIVATE KEY----------";
+    int order(const void *a, const void *b) { return memcmp(a, b, 3); }
+    int main(void) {
+        char which, *page = mmap(0, 8192, 3, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), *last = page + 4088;
+        mprotect(page + 4096, 4096, 0), memcpy(last, "short...", 8), fill(&which, 1);
+        volatile size_t minus_one = -1;
+        switch (which) {
+        case 'a': memcmp(last, long_text, 40); break;
+        case 'b': strcasestr(last, "SHORT"); break;
+        case 'c': strstr(last, "short"); break;
+        case 'd': strstr(text, last); break;
+        case 'e': memmem(last, 9, "xyz", 3); break;
+        case 'f': memrchr(page - 8, '.', 4104); break;
+        case 'g': memset(text + 2048, 0, minus_one); break;
+        case 'h': strcpy(text + 2, text); return strcmp(text, "sosome words") != 0;
+        case 'i': strncat(text, text, 12); return strlen(text) != 20;
+        case 'j': strcpy(text, text + 1); return strcmp(text, "ome words") != 0;
+        case 'k': memcpy(text + 2, text, 8); return strcmp(text, "sosome wor") != 0;
+        case 'l': return strcmp(text, "soap") == 'm' - 'a';
+        case 'm': return memcmp(text, "soa", 3) == 'm' - 'a';
+        case 'n': return wcscmp(L"az", L"ab") == 1;
+        case 'o': return strcmp(text, "soap") == -strcmp("soap", text);
+
+        case 'A': return memcmp(last, "short...and more", 16);
+        case 'B': return !memcmp(page + 2048, long_text, 3000);
+        case 'C': return !memcmp(strdup("a"), long_text, 40);
+        case 'D': return strlen(last);
+        case 'E': return !strchr(last, '.') + !memchr(last, '.', 99) + !strncmp(last, long_text, 40);
+        case 'F': return strspn(0, "");
+        case 'G': strcpy(text, text + 1); return strlen(text) != 9;
+        case 'H': strcpy(text, text + 6); return strcmp(text, "ords");
+        case 'I': return strcmp(text, "soap") <= 0 || -wcscmp(L"az", L"ab") >= 0;
+        case 'J': qsort(long_text, 13, 3, order); return long_text[1] != 'P';
+        case 'K': return strcmp(text, "soap");
+        }
+    }"#;
+const OPEN: &[u8] = b"abcdefghijklmno";
+const CERTAIN: &[u8] = b"ABCDEFGHIJK";
+
+/// The answer for the goal `exit:0`, once it is known that a real run does not contradict it.
+fn checked(program: &Program, which: u8, options: &[&str]) -> Value {
+    let input = program.write("input", &[which]);
+    let answer = program.ask(&[&["check", "--goal", "exit:0", "--input", &input], options].concat());
+    let real = Ran::from(real_run(program).stdin(File::open(&input).unwrap()));
+    let verdict = if real.status == Some(0) { "robust" } else { "unreachable" };
+    assert!(
+        answer["verdict"] == verdict || answer["verdict"] == "unknown" && !answer["reasons"][0].is_null(),
+        "{} on {} really is {verdict}: {answer}",
+        char::from(which),
+        program.target.name
+    );
+    answer
+}
+
+fn compile(target: Target) -> Program {
+    Program::from_source(CALLS, target, &["-fno-builtin"])
+}
+
+#[test]
+fn no_real_run_contradicts_a_verdict_and_what_is_certain_is_decided() {
+    let all = [X86_64, AARCH64, MUSL, X86, ARM, RISCV64];
+    for &target in &all[..if std::env::var_os("SURELY_SWEEP").is_some() { all.len() } else { 3 }] {
+        let program = compile(target);
+        for &which in OPEN.iter().chain(CERTAIN) {
+            let answer = checked(&program, which, &[]);
+            let is_decided = answer["verdict"] != "unknown";
+            assert!(
+                is_decided || OPEN.contains(&which),
+                "{} on {}: {answer}",
+                char::from(which),
+                target.name
+            );
+        }
+    }
+}
+
+#[test]
+fn inputs_that_make_strings_equal_are_decided_whatever_the_others_give() {
+    let text = r#"#include "case.h"
+        int main(void) {
+            char text[4] = "";
+            fill(text, 3);
+            int order = strcmp(text, "key");
+            if (order == -1) return 1;
+            touch(&order);
+            if (order == 0) bug();
+        }"#;
+    let answer = Program::from_source(text, AARCH64, &["-fno-builtin"])
+        .ask(&["reach", "--goal", "bug", "--size", "3"]);
+    assert_eq!([&answer["verdict"], &answer["trigger"]["input"]], ["robust", "6b6579"]);
+}
+
+#[test]
+fn the_break_is_decided_unless_the_allocator_may_have_moved_it() {
+    let text = r#"#include "case.h"
+        int main(void) {
+            char which;
+            fill(&which, 1);
+            if (which == 'b') touch(malloc(1));
+            char *first = sbrk(64);
+            if (which != 'n') touch(malloc(1));
+            return sbrk(64) != first + 64;
+        }"#;
+    let program = Program::from_source(text, X86_64, &[]);
+    for which in *b"nb" {
+        assert_eq!(checked(&program, which, &[])["verdict"], "robust");
+    }
+    assert!(checked(&program, b'.', &[])["reasons"][0]["remedy"].to_string().contains("--allocator real"));
+    assert_eq!(checked(&program, b'.', &["--allocator", "real"])["verdict"], "unreachable");
+}
+
+#[test]
+fn the_allocators_settings_in_the_environment_are_obeyed() {
+    let program = Program::from_source(
+        "int main(void) { return *(char *)malloc(99) != ~1; }",
+        X86_64,
+        &["-include", "stdlib.h"],
+    );
+    for setting in ["MALLOC_PERTURB_=1", "GLIBC_TUNABLES=glibc.malloc.perturb=1"] {
+        let (name, value) = setting.split_once('=').unwrap();
+        assert_eq!(Ran::from(real_run(&program).env(name, value)).status, Some(0));
+        assert_eq!(program.ask(&["check", "--goal", "exit:0", "--env", setting])["verdict"], "robust");
+    }
+}
