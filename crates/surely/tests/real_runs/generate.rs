@@ -2,7 +2,7 @@
 //!
 //! A program tests one or two probes, each a function that tells some fact of the world, and then goes to its goal
 //! or does not. A probe lists under `luck` the sources that may change what it tells: none if it tells the same
-//! in every run on one machine, or `any` if no source is the obvious one. It calls itself as `SELF`.
+//! in every run on one machine, or `any` if no source is the obvious one. It calls itself as `THIS_PROBE`.
 
 use fastrand::Rng;
 
@@ -116,8 +116,8 @@ impl Generated {
 pub fn define(probe: Template, index: usize, rng: &mut Rng) -> String {
     probe
         .expand(rng)
-        .replace("PROBE", "static NOINLINE int SELF(void)")
-        .replace("SELF", &format!("probe{index}"))
+        .replace("PROBE {", "static NOINLINE int THIS_PROBE(void) {")
+        .replace("THIS_PROBE", &format!("probe{index}"))
 }
 
 fn gate(input: &[u8], rng: &mut Rng) -> String {

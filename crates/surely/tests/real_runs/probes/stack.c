@@ -97,7 +97,7 @@ PROBE {
     static int depth;
     char local[(1 << 20) - NUMBER(0, 1500)];
     HIDE(local)[0] = 1;
-    if (++depth < 8) SELF();
+    if (++depth < 8) THIS_PROBE();
     return HIDE(local)[0];
 }
 
