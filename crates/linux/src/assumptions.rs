@@ -31,9 +31,6 @@ impl Linux {
         let processor = format!("The processor is a plain one, with {}.", self.extensions());
         let input = format!("The input is the file {INPUT_PATH}.");
         let hooks_getenv = is_dynamic || !image.symbols_named("getenv").is_empty();
-        // The program and its loader come first.
-        let has_other_libraries =
-            self.files.all().iter().skip(2).any(|known| known.image.is_some() && !known.is_c_library);
         let all = [
             (
                 !settings.stances.is_on(Luck::Faults),
@@ -71,10 +68,6 @@ impl Linux {
             (
                 is_dynamic,
                 "Libraries lie in the order of loading, each below the last, and loading does not depend on the stack's alignment.",
-            ),
-            (
-                has_other_libraries,
-                "The program calls its libraries by the standard convention, not by one that keeps more registers.",
             ),
             (
                 !has_boundary,

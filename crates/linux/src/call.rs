@@ -165,6 +165,11 @@ impl Task<'_, '_> {
     /// The real function might have left anything in the registers for results.
     pub fn finish_void_call(&mut self, return_address: Address) {
         self.machine.forget_registers(self.world, &self.linux.registers.results);
+        // On the way back to the program, the machine's own event sees to the scratch registers.
+        let caller = self.linux.file_at(self.machine, return_address);
+        if caller.is_some_and(|(known, _)| known.file.is_library && !known.is_c_library) {
+            self.machine.forget_registers(self.world, &self.linux.registers.scratch);
+        }
         self.skip_call(return_address);
     }
 

@@ -95,9 +95,10 @@ impl Task<'_, '_> {
         }
         self.forget_dead_stack()?;
         // Part of a static program's start-up code lies before the boundary, and calls across it by no convention.
+        // Other libraries and the loader have functions that keep more registers, such as those of TLS descriptors.
         let is_conventional = (self.process.shape.phase == Phase::Running
             || self.linux.settings.image.interpreter().is_some())
-            && !self.linux.is_descriptor(self.machine, self.machine.last_callee());
+            && self.linux.is_in_c_library(self.machine, self.machine.last_return());
         if transfer == Transfer::Return && is_conventional {
             self.machine.forget_registers(self.world, &self.linux.registers.scratch);
         }

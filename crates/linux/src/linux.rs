@@ -106,11 +106,8 @@ impl Linux {
         self.file_at(machine, machine.pc()).is_some_and(|(known, _)| known.file.id == 1)
     }
 
-    /// Whether a callee may be the function of a TLS descriptor, which keeps every register. Nothing else
-    /// calls glibc's loader without going through a stub.
-    pub(crate) fn is_descriptor(&self, machine: &Machine, callee: Address) -> bool {
-        let content = machine.memory.segment(callee).map(|segment| &segment.content);
-        !self.is_musl && matches!(content, Some(Content::File { file, .. }) if file.id == 1)
+    pub(crate) fn is_in_c_library(&self, machine: &Machine, code: Address) -> bool {
+        self.file_at(machine, code).is_some_and(|(known, _)| known.is_c_library)
     }
 
     /// The file whose code is at an address, and the offset in it.

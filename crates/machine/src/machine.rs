@@ -51,7 +51,7 @@ pub(crate) struct Core {
     pub calls: Vec<Call>,
     pub anchor_slots: AnchorSlots,
     pub came_by: Transfer,
-    pub last_callee: Address,
+    pub last_return: Address,
     pub in_library: bool,
     pub steps: u64,
     pub draws: u64,
@@ -103,7 +103,7 @@ impl Machine {
             calls: Vec::new(),
             anchor_slots: AnchorSlots::new(world),
             came_by: Transfer::Jump,
-            last_callee: pc,
+            last_return: pc,
             in_library: false,
             steps: 0,
             draws: 0,
@@ -200,9 +200,9 @@ impl Machine {
         &self.core.calls
     }
 
-    /// Where the call went that has returned last.
-    pub fn last_callee(&self) -> Address {
-        self.core.last_callee
+    /// The block that has last returned from a call.
+    pub fn last_return(&self) -> Address {
+        self.core.last_return
     }
 
     /// How many instructions the longest of the machine's runs has taken.
@@ -260,7 +260,7 @@ impl Machine {
             Transfer::Call => {}
             Transfer::Return => match core.calls.iter().rposition(|call| call.return_to == target) {
                 Some(depth) => {
-                    core.last_callee = core.calls[depth].callee;
+                    core.last_return = core.pc;
                     core.calls.truncate(depth);
                 }
                 // The lazy binder of x86 enters a function by returning to it.

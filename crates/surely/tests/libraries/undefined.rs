@@ -16,8 +16,9 @@ const CALLS: &str = r#"#define _GNU_SOURCE
     char text[4096] = "some words", long_text[] = "-----BEGIN OPENSSH PRIVATE KEY----------";
     int order(const void *a, const void *b) { return memcmp(a, b, 3); }
     int main(void) {
-        char which, *page = mmap(0, 8192, 3, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), *last = page + 4088;
-        mprotect(page + 4096, 4096, 0), memcpy(last, "short...", 8), fill(&which, 1);
+        char *page = mmap(0, 3 << 12, 0, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) + 4096;
+        char which, *last = page + 4088;
+        mprotect(page, 4096, 3), memcpy(last, "short...", 8), fill(&which, 1);
         volatile size_t minus_one = -1;
         switch (which) {
         case 'a': memcmp(last, long_text, 40); break;
@@ -136,4 +137,24 @@ fn the_allocators_settings_in_the_environment_are_obeyed() {
         assert_eq!(Ran::from(real_run(&program).env(name, value)).status, Some(0));
         assert_eq!(program.ask(&["check", "--goal", "exit:0", "--env", setting])["verdict"], "robust");
     }
+}
+
+#[test]
+fn a_library_may_keep_more_registers_than_the_convention_asks() {
+    let shared = ["-O2", "-shared", "-fPIC", "-fno-builtin"];
+    let library = Program::from_source(
+        "#include <string.h>\n__attribute__((ms_abi)) int measure(const char *text) { return strlen(text); }",
+        X86_64,
+        &shared,
+    );
+    let text = r#"__attribute__((ms_abi)) int measure(const char *text);
+        int main(void) {
+            register long kept __asm__("rsi") = 4;
+            __asm__ volatile("" : "+r"(kept));
+            int length = measure("four");
+            __asm__ volatile("" : "+r"(kept));
+            return kept != length;
+        }"#;
+    let program = Program::from_source(text, X86_64, &["-O2", "-Wl,-z,now", library.path.to_str().unwrap()]);
+    assert_eq!(checked(&program, 0, &[])["verdict"], "robust");
 }
