@@ -12,12 +12,13 @@ use nix::libc::{AT_ENTRY, AT_HWCAP};
 use nix::unistd::Pid;
 use surely_image::Machine;
 
+use crate::hidden_socket::HiddenSocket;
 use crate::launch::Launcher;
 use crate::mappings::{Libraries, Mappings};
 use crate::remote::{Remote, unexpected};
 use crate::run::{HIJACK_MARKER, Outcome, Progress, Run};
 use crate::watch::{Debuggee, Watcher};
-use crate::{Goal, ReplayError};
+use crate::{Goal, ReplayError, Stdin};
 
 /// With any other limit, qemu makes a file for its guest's dump.
 const CORE_LIMIT: u64 = 0;
@@ -54,12 +55,15 @@ impl Emulator {
     pub fn run(
         &self,
         launcher: &Launcher,
+        stdin: Stdin,
         libraries: &mut Libraries,
         cancel: &AtomicBool,
     ) -> Result<Outcome, ReplayError> {
         let folder = tempfile::tempdir().map_err(ReplayError::Start)?;
         let socket = folder.path().join("qemu");
-        let run = Run::start(launcher.replay, launcher.emulated_command(self.name, &socket)?, CORE_LIMIT)?;
+        let mut command = launcher.emulated_command(self.name, &socket)?;
+        let mut hidden = HiddenSocket::of(&mut command).map_err(ReplayError::Start)?;
+        let run = Run::start(launcher.replay, command, stdin, CORE_LIMIT)?;
         let (process, is_over, mut progress) = (run.root().0, AtomicBool::new(false), Progress::Unmapped);
         let (sender, receiver) = mpsc::channel();
         // It must outlive the run: if we hang up, the program goes on from its breakpoint.
@@ -77,7 +81,7 @@ impl Emulator {
                 }
             });
             let ending = run.finish(cancel, |event| {
-                event.map(|(thread, event)| thread.resume(event.signal(), false)).transpose()?;
+                event.map(|(thread, event)| hidden.handle(thread, event)).transpose()?;
                 receiver.try_recv().unwrap_or(Ok(None))
             });
             is_over.store(true, Ordering::Relaxed);

@@ -18,6 +18,7 @@
 //!     arguments: &[],
 //!     input: b"exit 7",
 //!     input_file: None,
+//!     stdin: None,
 //!     scratch: None,
 //!     goal: Goal::Exit(7),
 //!     avoid: Vec::new(),
@@ -31,6 +32,7 @@
 //! ```
 
 mod emulated;
+mod hidden_socket;
 mod launch;
 mod mappings;
 mod native;
@@ -55,7 +57,7 @@ pub use crate::mappings::Mappings;
 pub use crate::remote::Remote;
 use crate::run::Outcome;
 pub use crate::scratch::Scratch;
-pub use crate::streams::InputFile;
+pub use crate::streams::{InputFile, Stdin};
 
 /// What a run must do to count as a hit.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -89,6 +91,8 @@ pub struct Replay<'a> {
     pub input: &'a [u8],
     /// A file that the arguments name. With one, standard input is empty.
     pub input_file: Option<&'a InputFile>,
+    /// What standard input is. By default the runs take turns, from a pipe.
+    pub stdin: Option<Stdin>,
     /// The working folder, if that is not the current one.
     pub scratch: Option<&'a Scratch>,
     /// What counts as a hit.
@@ -132,6 +136,11 @@ pub enum ReplayError {
     /// It is for another processor, and this emulator is not installed.
     #[error("it needs `{0}`, which is not on PATH; install qemu-user")]
     MissingEmulator(&'static str),
+    /// It has put a file of its own in the place of the emulator's connection to its debugger.
+    #[error(
+        "it takes over descriptor {0}, through which it is watched under qemu; run it on its own processor"
+    )]
+    DescriptorTaken(u32),
     /// It is not a program for Linux.
     #[error(transparent)]
     NotAProcess(#[from] surely_image::ImageError),
@@ -170,9 +179,10 @@ impl Replay<'_> {
         let mut libraries = Libraries::default();
         let mut tally = Tally::default();
         while tally.runs < runs {
+            let stdin = self.stdin.unwrap_or(if tally.runs % 2 == 0 { Stdin::Pipe } else { Stdin::File });
             let outcome = match Emulator::of(self.image.machine()) {
-                Some(emulator) => emulator.run(&launcher, &mut libraries, cancel)?,
-                None => native::run(&launcher, &mut libraries, cancel)?,
+                Some(emulator) => emulator.run(&launcher, stdin, &mut libraries, cancel)?,
+                None => native::run(&launcher, stdin, &mut libraries, cancel)?,
             };
             match outcome {
                 Outcome::Hit => tally.hits += 1,

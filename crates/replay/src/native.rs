@@ -11,7 +11,7 @@ use crate::mappings::{Libraries, Mappings};
 use crate::run::{HIJACK_MARKER, Outcome, Progress, Run};
 use crate::tracer::{Event, Register, Registers, Thread};
 use crate::watch::{Debuggee, Watcher};
-use crate::{Goal, ReplayError};
+use crate::{Goal, ReplayError, Stdin};
 
 const INT3: u8 = 0xcc;
 /// Linux ignores a limit of zero when dumps go to a pipe, but takes one byte as a refusal.
@@ -19,10 +19,11 @@ const CORE_LIMIT: u64 = 1;
 
 pub(crate) fn run(
     launcher: &Launcher,
+    stdin: Stdin,
     libraries: &mut Libraries,
     cancel: &AtomicBool,
 ) -> Result<Outcome, ReplayError> {
-    let run = Run::start(launcher.replay, launcher.native_command()?, CORE_LIMIT)?;
+    let run = Run::start(launcher.replay, launcher.native_command()?, stdin, CORE_LIMIT)?;
     let mut native = Native { launcher, libraries, root: run.root(), watcher: None };
     let ending =
         run.finish(cancel, |event| event.map_or(Ok(None), |(thread, event)| native.handle(thread, event)))?;

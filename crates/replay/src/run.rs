@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use nix::errno::Errno;
 
-use crate::streams::{Output, pipe_holding};
+use crate::streams::{InputFile, Output, Stdin};
 use crate::tracer::{Event, Thread, Tracer};
 use crate::{Goal, Replay, ReplayError};
 
@@ -45,11 +45,17 @@ pub(crate) struct Run<'a> {
     replay: &'a Replay<'a>,
     tracer: Tracer,
     output: Output<'a>,
+    _stdin: Option<InputFile>,
 }
 
 impl<'a> Run<'a> {
     /// No core dump is larger than `core_limit`.
-    pub fn start(replay: &'a Replay<'a>, mut command: Command, core_limit: u64) -> Result<Self, ReplayError> {
+    pub fn start(
+        replay: &'a Replay<'a>,
+        mut command: Command,
+        stdin: Stdin,
+        core_limit: u64,
+    ) -> Result<Self, ReplayError> {
         let start = || {
             let standard_input = match replay.input_file {
                 Some(file) => file.renew(replay.input).map(|()| &[][..])?,
@@ -59,8 +65,9 @@ impl<'a> Run<'a> {
                 command.current_dir(scratch.renew()?);
             }
             let (output, writer) = Output::new(&replay.goal)?;
-            command.stdin(pipe_holding(standard_input)?).stdout(writer);
-            io::Result::Ok(Self { replay, tracer: Tracer::spawn(command, core_limit)?, output })
+            let (reader, _stdin) = stdin.holding(standard_input)?;
+            command.stdin(reader).stdout(writer);
+            io::Result::Ok(Self { replay, tracer: Tracer::spawn(command, core_limit)?, output, _stdin })
         };
         start().map_err(ReplayError::Start)
     }

@@ -1,7 +1,10 @@
 //! How the input gets to a program, and how its output is looked at.
 
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
 use std::io::{self, ErrorKind, PipeReader, PipeWriter, Read, Write};
 use std::path::PathBuf;
+use std::process::Stdio;
 
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use tempfile::TempDir;
@@ -11,23 +14,47 @@ use crate::Goal;
 /// The most that Linux grants by default.
 const LARGEST_PIPE: usize = 1 << 20;
 
+/// What standard input is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stdin {
+    /// A pipe whose writer goes away once it has written everything.
+    Pipe,
+    /// A regular file, open for reading.
+    File,
+}
+
+impl Stdin {
+    /// One that holds these bytes, and the file that must outlive the run.
+    pub(crate) fn holding(self, bytes: &[u8]) -> io::Result<(Stdio, Option<InputFile>)> {
+        if self == Self::Pipe {
+            return Ok((pipe_holding(bytes)?.into(), None));
+        }
+        let file = InputFile::new("stdin".as_ref())?;
+        file.renew(bytes)?;
+        Ok((File::open(file.path())?.into(), Some(file)))
+    }
+}
+
 /// A temporary file for the input. Each run finds it whole, and alone in its folder.
 #[derive(Debug)]
-pub struct InputFile(TempDir);
+pub struct InputFile {
+    root: TempDir,
+    name: OsString,
+}
 
 impl InputFile {
-    /// Makes room for one, which is removed when this is dropped.
-    pub fn new() -> io::Result<Self> {
-        tempfile::tempdir().map(Self)
+    /// Makes room for one of this name, which is removed when this is dropped.
+    pub fn new(name: &OsStr) -> io::Result<Self> {
+        Ok(Self { root: tempfile::tempdir()?, name: name.into() })
     }
 
     /// Where it is during a run.
     pub fn path(&self) -> PathBuf {
-        self.folder().join("input")
+        self.folder().join(&self.name)
     }
 
     fn folder(&self) -> PathBuf {
-        self.0.path().join("run")
+        self.root.path().join("run")
     }
 
     pub(crate) fn renew(&self, bytes: &[u8]) -> io::Result<()> {
@@ -78,8 +105,8 @@ impl<'a> Output<'a> {
     }
 }
 
-/// A pipe, as in the analysis. It holds as much as it can before the program starts, so that no read is short.
-pub(crate) fn pipe_holding(bytes: &[u8]) -> io::Result<PipeReader> {
+/// It holds as much as it can before the program starts, so that no read is short.
+fn pipe_holding(bytes: &[u8]) -> io::Result<PipeReader> {
     let (reader, mut writer) = io::pipe()?;
     let mut capacity = fcntl(&writer, FcntlArg::F_GETPIPE_SZ)?;
     if bytes.len() > capacity as usize {

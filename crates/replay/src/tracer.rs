@@ -10,6 +10,7 @@ use nix::libc;
 use nix::sys::ptrace::{self, AddressType, Options};
 use nix::sys::resource::{Resource, setrlimit};
 use nix::sys::signal::{Signal, kill};
+use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::Pid;
 
 const STOP_SIGNALS: [i32; 4] = [libc::SIGSTOP, libc::SIGTSTP, libc::SIGTTIN, libc::SIGTTOU];
@@ -22,6 +23,8 @@ pub(crate) enum Event {
     Signal(i32),
     /// It has stopped only for the tracer: at its start, a system call, a fork, an `exec` or `SIGCONT`.
     Paused,
+    /// It is about to make a system call that its seccomp filter shows to the tracer.
+    Filtered,
 }
 
 impl Event {
@@ -78,6 +81,9 @@ impl Tracer {
             && let Ok(former) = ptrace::getevent(pid)
         {
             self.live.remove(&Pid::from_raw(former as libc::pid_t));
+        }
+        if ptrace_event == libc::PTRACE_EVENT_SECCOMP {
+            return Ok(Some((Thread(pid), Event::Filtered)));
         }
         let is_new = self.live.insert(pid) && signal == libc::SIGSTOP;
         let is_first = signal == libc::SIGTRAP && !std::mem::replace(&mut self.has_started, true);
@@ -149,6 +155,11 @@ fn wait(flags: i32) -> nix::Result<Option<(Pid, ExitStatus)>> {
 #[derive(Clone, Copy)]
 pub(crate) enum Register {
     Result = 10,
+    ThirdArgument = 12,
+    SecondArgument = 13,
+    FirstArgument = 14,
+    /// The number of the system call that is under way.
+    Call = 15,
     ProgramCounter = 16,
     StackPointer = 19,
 }
@@ -165,7 +176,8 @@ impl Thread {
     fn follow_descendants(self) -> nix::Result<()> {
         let children =
             Options::PTRACE_O_TRACEFORK | Options::PTRACE_O_TRACEVFORK | Options::PTRACE_O_TRACECLONE;
-        let distinct_stops = Options::PTRACE_O_TRACEEXEC | Options::PTRACE_O_TRACESYSGOOD;
+        let distinct_stops =
+            Options::PTRACE_O_TRACEEXEC | Options::PTRACE_O_TRACESYSGOOD | Options::PTRACE_O_TRACESECCOMP;
         ptrace::setoptions(self.0, children | distinct_stops | Options::PTRACE_O_EXITKILL)
     }
 
@@ -175,6 +187,24 @@ impl Thread {
         let request = if until_system_call { libc::PTRACE_SYSCALL } else { libc::PTRACE_CONT };
         // SAFETY: these two requests take their arguments as numbers, and touch none of our memory.
         Errno::result(unsafe { libc::ptrace(request, self.0.as_raw(), 0_usize, signal as usize) }).map(drop)
+    }
+
+    /// Has a 64-bit thread that is leaving a system call make one more, and gives its result.
+    pub fn call(self, number: u64, arguments: [u64; 3]) -> nix::Result<u64> {
+        const INSTRUCTION_SIZE: u64 = 2;
+        let saved = self.save_registers()?;
+        let registers = [Register::FirstArgument, Register::SecondArgument, Register::ThirdArgument];
+        registers.into_iter().zip(arguments).try_for_each(|(register, value)| self.set(register, value))?;
+        self.set(Register::Result, number)?;
+        self.set(Register::ProgramCounter, self.get(Register::ProgramCounter)? - INSTRUCTION_SIZE)?;
+        for _entry_or_exit in 0..2 {
+            self.resume(0, true)?;
+            if waitpid(self.0, Some(WaitPidFlag::__WALL))? != WaitStatus::PtraceSyscall(self.0) {
+                return Err(Errno::EINTR);
+            }
+        }
+        let result = self.get(Register::Result)?;
+        self.restore_registers(&saved).map(|()| result)
     }
 
     pub fn get(self, register: Register) -> nix::Result<u64> {

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use surely_image::{Image, Located};
-use surely_replay::{Goal, InputFile, Replay, ReplayError, Tally};
+use surely_replay::{Goal, InputFile, Replay, ReplayError, Stdin, Tally};
 use tempfile::TempDir;
 
 const X86_SYSROOT: &str = "/usr/i686-linux-gnu";
@@ -57,6 +57,7 @@ impl Subject {
             arguments: &[],
             input: input.as_bytes(),
             input_file: None,
+            stdin: None,
             scratch: None,
             goal,
             avoid: Vec::new(),
@@ -135,6 +136,22 @@ fn other_processors_are_emulated() {
 }
 
 #[test]
+fn an_emulated_program_has_its_descriptors_to_itself() {
+    let subject = Subject::compile("aarch64-linux-gnu-gcc", &["-static"], None);
+    assert_eq!(subject.hitting("CRD", &subject.at("target")), "CRD");
+    let native = Subject::native();
+    let first_free = (3..64).find(|&number| hits(&native.replay("N", Goal::Exit(number)))).unwrap();
+    assert!(hits(&subject.replay("N", Goal::Exit(first_free))));
+}
+
+#[test]
+fn standard_input_is_of_the_kind_asked_for_or_of_both() {
+    let subject = Subject::native();
+    let seekable = |stdin| count(&Replay { stdin, ..subject.replay("P", Goal::Exit(1)) }, 4).hits;
+    assert_eq!([Some(Stdin::Pipe), None, Some(Stdin::File)].map(seekable), [0, 2, 4]);
+}
+
+#[test]
 fn a_text_counts_once_it_has_reached_the_pipe() {
     let subject = Subject::native();
     let print = |text: &str| Goal::Print(text.into());
@@ -147,7 +164,7 @@ fn a_text_counts_once_it_has_reached_the_pipe() {
 
 #[test]
 fn an_input_file_is_there_again_for_each_run() {
-    let (subject, file) = (Subject::native(), InputFile::new().unwrap());
+    let (subject, file) = (Subject::native(), InputFile::new("input".as_ref()).unwrap());
     let arguments = &[file.path().into()];
     assert_eq!(
         count(&Replay { arguments, input_file: Some(&file), ..subject.replay("F", Goal::Exit(1)) }, 3).hits,

@@ -1,4 +1,5 @@
 // The first byte of the input picks what the program does.
+#define _GNU_SOURCE
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -64,6 +65,10 @@ int main(int argc, char **argv) {
     case 'v': return atoi(getenv("NUMBER"));
     case EOF: return argc > 1 && getc(fopen(argv[1], "r")) == 'F' && remove(argv[1]) == 0;
     case 'P': return lseek(0, 0, SEEK_CUR) != -1;
+    case 'C': for (int fd = 3; fd < 1100; fd++) close(fd); target(); break;
+    case 'R': closefrom(3); target(); break;
+    case 'D': closefrom(3); for (int fd = 3; fd < 10; fd++) dup2(1, fd); target(); break;
+    case 'N': return dup(0);
     case 'z': raise(SIGSTOP); target(); break;
     case 'Z':
         if ((length = fork()) == 0) { raise(SIGSTOP); target(); _exit(0); }

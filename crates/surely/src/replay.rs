@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use surely_linux::Instrumentation;
 use surely_problem::{Channel, Event, Input, Problem};
-use surely_replay::{Goal as RealGoal, InputFile, Replay, ReplayError, Scratch};
+use surely_replay::{Goal as RealGoal, InputFile, Replay, ReplayError, Scratch, Stdin};
 
 use crate::goal::locate;
 use crate::{Control, Error, Question, Source, Stance, Tally};
 
 const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(10);
+const DEFAULT_NAME: &str = "surely-input";
 /// libFuzzer, and the sanitizer's runtime that comes with it, would turn these signals into an exit.
 const LIBFUZZER_FLAGS: [&str; 5] =
     ["-handle_segv=0", "-handle_bus=0", "-handle_abrt=0", "-handle_ill=0", "-handle_fpe=0"];
@@ -21,7 +22,8 @@ impl Question {
     /// the hits. Unlike [`Question::ask`], this lets the program do whatever the user can.
     ///
     /// The timeout applies to each run, and is 10 seconds by default. The other limits have no effect.
-    /// A search, or a source that is controlled or pinned, is an error: a real run has its own luck.
+    /// A search, or a source that is controlled or pinned, is an error: a real run has its own luck. Only
+    /// standard input can be pinned; otherwise it is a pipe and a file by turns. The machine is this one.
     /// So is whatever describes a state or reads one: a start, a condition, an assumption, a set-up.
     pub fn replay(&self, runs: u64, control: &Control) -> Result<Tally, Error> {
         self.replay_in(None, runs, control)
@@ -47,8 +49,9 @@ impl Question {
             Error::InvalidSetting(format!("a real run needs {needs}"))
         };
         let event = self.plain_goal().filter(|_| problem.assumptions.is_empty()).ok_or_else(undescribed)?;
-        if let Some((source, _)) =
-            problem.stances.iter().find(|&(&source, &stance)| stance != real_stance(source))
+        let mut chosen = problem.stances.iter().filter(|&(&source, &stance)| !is_real(source, stance));
+        if let Some(source) =
+            chosen.next().map(|it| *it.0).or(problem.start_time.as_ref().map(|_| Source::Time))
         {
             return Err(Error::InvalidSetting(format!("`{source}` cannot be chosen in a real run")));
         }
@@ -56,8 +59,10 @@ impl Question {
         // A sanitizer, which the analysis refuses, is no obstacle to a real run.
         let fuzzer = Instrumentation::of(&image).unwrap_or_default();
         let (environment, empty_environment) = environment(problem, &fuzzer);
-        let file =
-            (problem.channel() == Channel::File || fuzzer.has_harness()).then(InputFile::new).transpose();
+        let name = problem.input_name.as_deref().unwrap_or(DEFAULT_NAME.as_ref());
+        let file = (problem.channel() == Channel::File || fuzzer.has_harness())
+            .then(|| InputFile::new(name))
+            .transpose();
         let file =
             file.map_err(|error| Error::Replay(format!("cannot make a file for the input: {error}")))?;
         let replay = Replay {
@@ -66,6 +71,11 @@ impl Question {
             arguments: &arguments(problem, &fuzzer, file.as_ref(), input),
             input: if problem.channel() == Channel::Argument && file.is_none() { &[] } else { input },
             input_file: file.as_ref(),
+            stdin: match problem.stances.get(&Source::Stdin) {
+                Some(&Stance::PIPE) => Some(Stdin::Pipe),
+                Some(&Stance::FILE) => Some(Stdin::File),
+                _ => None,
+            },
             scratch,
             goal: match event {
                 Event::Place(place) => RealGoal::Place(locate(&image, place)?),
@@ -129,6 +139,10 @@ fn environment(problem: &Problem, fuzzer: &Instrumentation) -> (Vec<(OsString, O
 }
 
 /// A real run has its own luck, and no faults are made for it.
-fn real_stance(source: Source) -> Stance {
-    if source.is_off_by_default() { Stance::Pinned(0) } else { Stance::Uncontrolled }
+fn is_real(source: Source, stance: Stance) -> bool {
+    match stance {
+        Stance::Uncontrolled => !source.is_off_by_default(),
+        Stance::Pinned(value) => source == Source::Stdin || source.is_off_by_default() && value == 0,
+        _ => false,
+    }
 }
