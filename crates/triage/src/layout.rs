@@ -22,20 +22,33 @@ pub struct Found {
     pub note: Option<String>,
 }
 
+/// The folder that the user gave. Its files go into reports, so no link may lead out of it.
+struct Tree {
+    /// With no links in it.
+    root: PathBuf,
+}
+
 /// What one folder holds, apart from hidden files, LibAFL's metadata, devices and the like.
 struct Listing {
     files: Vec<PathBuf>,
     folders: Vec<PathBuf>,
+    /// How many links lead out of the tree.
+    outside: usize,
 }
 
 /// The crashes that AFL++, libFuzzer, LibAFL or honggfuzz has left in a folder, or else all its files.
 pub fn find(folder: &Path) -> Result<Found, Error> {
-    let top = Listing::of(folder)?;
-    let mut crash_folders = top.crash_folders();
+    let root = folder.canonicalize().map_err(|cause| Error::Folder { path: folder.into(), cause })?;
+    let tree = Tree { root };
+    let top = tree.list(folder)?;
+    let (mut crash_folders, mut outside) = (top.crash_folders(), top.outside);
     // A folder that cannot be listed, such as `lost+found`, matters only if it is a fuzzer's.
     for instance in top.folders.iter().filter(|it| !is_crash_folder(it)) {
-        match Listing::of(instance) {
-            Ok(listing) => crash_folders.extend(listing.crash_folders()),
+        match tree.list(instance) {
+            Ok(listing) => {
+                crash_folders.extend(listing.crash_folders());
+                outside += listing.outside;
+            }
             Err(error) if instance.join("crashes").exists() || name(instance) == "default" => {
                 return Err(error);
             }
@@ -67,25 +80,37 @@ pub fn find(folder: &Path) -> Result<Found, Error> {
         passed(count, "file(s) that are not named as a fuzzer's crashes").filter(|_| crash_folders.is_empty())
     };
     for crashes in crash_folders {
-        files.extend(only_crashes(Listing::of(&crashes)?.files));
+        let listing = tree.list(&crashes)?;
+        files.extend(only_crashes(listing.files));
+        outside += listing.outside;
     }
     files.sort();
+    let links =
+        passed(outside, "outward link(s)").map(|text| format!("{text}; copy in the files that you mean"));
+    let note = note.into_iter().chain(links).reduce(|first, second| format!("{first}; {second}"));
     Ok(Found { files, note })
 }
 
-impl Listing {
-    fn of(folder: &Path) -> Result<Self, Error> {
+impl Tree {
+    fn list(&self, folder: &Path) -> Result<Listing, Error> {
         let paths = fs::read_dir(folder).and_then(|all| all.map(|entry| Ok(entry?.path())).collect());
         let mut paths: Vec<PathBuf> = paths.map_err(|cause| Error::Folder { path: folder.into(), cause })?;
         paths.retain(|path| {
             let name = name(path);
             !(name.starts_with('.') || name.ends_with(".metadata") || name.ends_with(".lafl_lock"))
         });
+        let outside = paths.extract_if(.., |path| self.is_left_by(path)).count();
         let (folders, mut files): (Vec<_>, Vec<_>) = paths.into_iter().partition(|path| path.is_dir());
         files.retain(|path| path.is_file());
-        Ok(Self { files, folders })
+        Ok(Listing { files, folders, outside })
     }
 
+    fn is_left_by(&self, path: &Path) -> bool {
+        path.is_symlink() && !path.canonicalize().is_ok_and(|target| target.starts_with(&self.root))
+    }
+}
+
+impl Listing {
     fn crash_folders(&self) -> Vec<PathBuf> {
         self.folders.iter().filter(|folder| is_crash_folder(folder)).cloned().collect()
     }

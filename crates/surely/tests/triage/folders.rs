@@ -62,6 +62,28 @@ fn any_other_folder_is_all_inputs() {
 }
 
 #[test]
+fn no_link_leads_out_of_the_folder() {
+    let root = tempfile::tempdir().unwrap();
+    let path = |name: &str| root.path().join(name);
+    for file in ["secret/crashes/key", "found/a/crashes/id:0"] {
+        fs::create_dir_all(path(file).parent().unwrap()).unwrap();
+        fs::write(path(file), "x").unwrap();
+    }
+    let links = [
+        ("found/a/crashes/id:1", "id:0"),
+        ("found/a/crashes/id:2", "../../../secret/crashes/key"),
+        ("found/a/crashes/id:3", "id:2"),
+        ("found/a/solutions", "../../secret/crashes"),
+        ("found/b", "../secret"),
+        ("alias", "found"),
+    ];
+    links.into_iter().for_each(|(link, target)| std::os::unix::fs::symlink(target, path(link)).unwrap());
+    let found = surely_triage::find(&path("alias")).unwrap();
+    assert_eq!(found.files, ["alias/a/crashes/id:0", "alias/a/crashes/id:1"].map(path));
+    assert!(found.note.unwrap().starts_with("4 outward link(s)"));
+}
+
+#[test]
 fn real_runs_contradict_only_what_they_make_incredible() {
     let disagrees = |finding: &Finding, hits, timeouts| {
         Tally { runs: 1000, hits, timeouts, has_aslr: true }.against(finding).disagreement.is_some()
