@@ -43,11 +43,19 @@ struct CrashJson<'a> {
     odds: Option<OddsJson>,
     #[serde(skip_serializing_if = "Option::is_none")]
     odds_reason: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    real_allocator: Option<RealAllocatorJson>,
     stack: Vec<FrameJson<'a>>,
     reasons: Vec<ReasonJson<'a>>,
     assumptions: &'a [String],
     better: Option<&'a str>,
     replay: Option<&'a Replayed>,
+}
+
+#[derive(Serialize)]
+struct RealAllocatorJson {
+    verdict: &'static str,
+    odds: Option<OddsJson>,
 }
 
 #[derive(Serialize)]
@@ -94,6 +102,10 @@ fn crash(Crash { file, size, group, finding, .. }: &Crash) -> CrashJson<'_> {
         luck: finding.luck.iter().map(json::luck).collect(),
         odds: finding.odds.as_ref().map(json::odds),
         odds_reason: finding.why_no_odds.as_deref(),
+        real_allocator: finding.real_allocator.as_ref().map(|real| RealAllocatorJson {
+            verdict: real.verdict.name(),
+            odds: real.odds.as_ref().map(json::odds),
+        }),
         stack: finding.stack.iter().map(frame).collect(),
         reasons: finding.reasons.iter().map(json::reason).collect(),
         assumptions: &finding.assumptions,

@@ -91,7 +91,9 @@ impl Log<'_> {
         let (kind, level, rank) = match (finding.rank(), finding.verdict) {
             (Rank::Robust, _) => ("fail", "error", Some(100.0)),
             (Rank::RobustWithoutEnv, _) => ("fail", "error", Some(90.0)),
-            (Rank::Fragile, _) => ("fail", "warning", Some(20.0 + 60.0 * odds.map_or(0.0, |odds| odds.low))),
+            (Rank::Fragile, _) => {
+                ("fail", "warning", Some(20.0 + 60.0 * finding.best_odds().map_or(0.0, |odds| odds.low)))
+            }
             (_, Verdict::Reachable) => ("fail", "warning", Some(10.0)),
             _ => ("open", "none", None),
         };
@@ -117,6 +119,7 @@ impl Log<'_> {
             "properties": {
                 "verdict": finding.verdict.name(),
                 "odds": odds.map(|it| json!({ "low": it.low, "high": it.high, "nominal": it.is_nominal() })),
+                "realAllocator": finding.real_allocator.as_ref().map(|real| real.verdict.name()),
                 "luck": Value::from_iter(finding.luck.iter().map(|luck| luck.source.name())),
                 "inputs": census(members(self.campaign, group)),
             },
@@ -132,8 +135,10 @@ impl Log<'_> {
         let in_module = || {
             let program =
                 self.campaign.command.first().map(Path::new).filter(|it| it.ends_with(&frame.module));
+            // Only a library's name is known. GitHub refuses a whole log if one result has no artifact.
+            let library = || json!({ "uri": percent_encoded(Path::new(&frame.module)) });
             json!({
-                "artifactLocation": program.map(|program| self.input(program)),
+                "artifactLocation": program.map_or_else(library, |program| self.input(program)),
                 "address": { "absoluteAddress": frame.address, "kind": "instruction" },
             })
         };

@@ -58,24 +58,19 @@ fn rows(campaign: &Campaign) -> Vec<String> {
             count(hidden.len(), "more group")
         ));
     }
-    if shown.iter().any(|group| is_nominal(leader(campaign, group))) {
+    if shown.iter().any(|group| words::nominal_share(&leader(campaign, group).finding).is_some()) {
         lines.push(String::new());
-        lines.push("* Nominal: these odds take a source as uniform that is far from it in real runs.".into());
+        lines.push("Nominal odds say nothing of how often real runs crash; --replay counts that.".into());
     }
     lines
 }
 
-fn is_nominal(crash: &Crash) -> bool {
-    words::open_odds(&crash.finding).is_some_and(|odds| odds.is_nominal())
-}
-
 fn cells(campaign: &Campaign, number: usize, group: &Group) -> [String; 6] {
-    let crash = leader(campaign, group);
-    let finding = &crash.finding;
+    let finding = &leader(campaign, group).finding;
     [
         number.to_string(),
         words::rank(finding.rank()).into(),
-        words::odds(finding) + if is_nominal(crash) { "*" } else { " " },
+        words::odds(finding),
         words::thousands(group.crashes.len() as u64),
         words::kind(finding),
         finding.place().map(|place| shortened(&place.to_string(), LONGEST_PLACE)).unwrap_or_default(),
@@ -89,6 +84,8 @@ fn notes(campaign: &Campaign, group: &Group) -> Vec<String> {
     let reasons =
         finding.reasons.iter().take(MOST_NOTES).map(|it| format!("unexplored: {}", words::reason(it)));
     notes.extend(luck.chain(reasons).map(|note| shortened(&note, LONGEST_NOTE)));
+    notes.extend(words::nominal_share(finding).map(|share| format!("nominally: {share}")));
+    notes.extend(words::real_allocator(finding).map(|fate| format!("under its own allocator: {fate}")));
     let census = census(members(campaign, group));
     if census.len() > 1 {
         notes.push(format!("all inputs: {}", words::breakdown(&census)));

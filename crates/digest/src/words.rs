@@ -65,7 +65,9 @@ pub(crate) fn verdict(finding: &Finding) -> String {
         Rank::CannotCrash => "It crashes in no run, with any luck.",
     };
     let may_pass = finding.kind.is_some_and(|kind| kind.is_heap_error());
-    format!("{proved}{}", if may_pass { " A heap error need not kill the program." } else { "" })
+    let caveat = if may_pass { " A heap error need not kill the program." } else { "" };
+    let real = real_allocator(finding).map(|fate| format!(" Under the program's own allocator, {fate}."));
+    format!("{proved}{caveat}{}", real.unwrap_or_default())
 }
 
 /// The odds that say more than the rank does.
@@ -73,23 +75,45 @@ pub(crate) fn open_odds(finding: &Finding) -> Option<&Odds> {
     finding.odds.as_ref().filter(|_| matches!(finding.rank(), Rank::Fragile | Rank::Undecided))
 }
 
-/// The odds in a few letters. Only a proof reads as 100% or as 0%.
+/// The odds in a few letters. Only a proof reads as 100% or as 0%, and nominal odds as no number.
 pub(crate) fn odds(finding: &Finding) -> String {
     match (finding.rank(), open_odds(finding)) {
         (Rank::Robust | Rank::RobustWithoutEnv, _) => "100%".into(),
         (Rank::CannotCrash, _) => "0%".into(),
         (_, None) => "?".into(),
-        (_, Some(odds)) if odds.high == 0.0 => "nearly 0".into(),
-        (_, Some(odds)) => {
-            let (low, high) = (chance(odds.low, f64::floor), chance(odds.high, f64::ceil));
-            let is_one_number = odds.high - odds.low <= f64::EPSILON * odds.high;
-            if is_one_number || low == high {
-                chance(odds.low, f64::round)
-            } else {
-                format!("{low} to {high}")
-            }
-        }
+        (_, Some(odds)) if odds.is_nominal() => "nominal".into(),
+        (_, Some(odds)) => bounds(odds),
     }
+}
+
+fn bounds(odds: &Odds) -> String {
+    let (low, high) = (chance(odds.low, f64::floor), chance(odds.high, f64::ceil));
+    if odds.high == 0.0 {
+        "nearly 0".into()
+    } else if odds.high - odds.low <= f64::EPSILON * odds.high || low == high {
+        chance(odds.low, f64::round)
+    } else {
+        format!("{low} to {high}")
+    }
+}
+
+/// The share that nominal odds are, which is not one of runs.
+pub(crate) fn nominal_share(finding: &Finding) -> Option<String> {
+    let odds = open_odds(finding).filter(|odds| odds.is_nominal())?;
+    Some(format!("{} of the possible values", bounds(odds)))
+}
+
+/// What happens when the program's own allocator runs, as a clause.
+pub(crate) fn real_allocator(finding: &Finding) -> Option<String> {
+    let real = finding.real_allocator.as_ref()?;
+    Some(match (real.verdict, real.odds.as_ref().filter(|odds| !odds.is_nominal())) {
+        (Verdict::Robust, _) => "it crashes in every run".into(),
+        (Verdict::Unreachable, _) => "it never crashes".into(),
+        (Verdict::Fragile, Some(odds)) => format!("it crashes with odds of {}", bounds(odds)),
+        (Verdict::Fragile, None) => "it crashes only with luck".into(),
+        (Verdict::Reachable, _) => "it can crash".into(),
+        _ => "it is undecided".into(),
+    })
 }
 
 fn chance(chance: f64, round: fn(f64) -> f64) -> String {
@@ -121,13 +145,14 @@ pub(crate) fn basis(finding: &Finding) -> Option<String> {
         }
         _ => "by an exact count".into(),
     };
-    let mut text = format!("The odds are {}, {method}.", odds(finding));
-    if open.is_nominal() {
-        let sources = open.nominal.iter().map(|source| source.name()).collect::<Vec<_>>().join(" and ");
-        text +=
-            &format!(" They are nominal: they take {sources} as uniform, and real runs are far from that.");
-    }
-    Some(text)
+    let Some(share) = nominal_share(finding) else {
+        return Some(format!("The odds are {}, {method}.", bounds(open)));
+    };
+    let sources = open.nominal.iter().map(|source| source.name()).collect::<Vec<_>>().join(" and ");
+    Some(format!(
+        "Real runs may crash nearly always, or nearly never: they do not draw {sources} evenly. Nominally, it \
+         strikes with {share}, {method}."
+    ))
 }
 
 pub(crate) fn source(luck: &Luck) -> &str {

@@ -46,6 +46,11 @@ impl Linux {
         self.settings.script.set_input(input);
     }
 
+    /// Whether the `malloc` family is a model, and not the program's own code.
+    pub fn models_allocator(&self) -> bool {
+        self.settings.models_allocator
+    }
+
     /// The program and the libraries that have been loaded.
     pub fn images(&self) -> Vec<Arc<Image>> {
         self.files.all().iter().filter_map(|known| known.image.clone()).collect()

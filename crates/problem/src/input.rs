@@ -1,8 +1,6 @@
 //! The controlled input: which bytes it may hold, and how it gets to the program.
 
 use std::ffi::{OsStr, OsString};
-use std::fs::File;
-use std::io::{self, Read};
 use std::ops::RangeInclusive;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
@@ -35,17 +33,6 @@ impl Input {
     /// These bytes, which copies of the input share.
     pub fn given(bytes: impl Into<Vec<u8>>) -> Self {
         Self::Given(Arc::new(bytes.into()))
-    }
-
-    /// The bytes of a file or a pipe that has no more than `limit`.
-    pub fn read(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
-        let too_large =
-            || io::Error::other(format!("it is larger than the limit of {} MiB; cut it down", limit >> 20));
-        let file = File::open(path)?;
-        let size = usize::try_from(file.metadata()?.len()).ok().filter(|&size| size <= limit);
-        let mut bytes = Vec::with_capacity(size.ok_or_else(too_large)?);
-        file.take(limit as u64 + 1).read_to_end(&mut bytes)?;
-        if bytes.len() > limit { Err(too_large()) } else { Ok(bytes) }
     }
 
     /// The name that an input keeps if it is read from `path`. A pipe has none that would mean anything.

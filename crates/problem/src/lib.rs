@@ -33,6 +33,7 @@ mod language;
 mod origin;
 mod problem;
 mod statement;
+mod stream;
 pub mod units;
 mod words;
 
@@ -45,5 +46,6 @@ pub use problem::{
     Problem, Replacement, Side, Stance, Variable, VisitLimit, Watch,
 };
 pub use statement::{Statement, StatementKind};
+pub use stream::{Deadline, Stream};
 pub use surely_image::Place;
 pub use surely_report::Source;

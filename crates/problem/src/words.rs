@@ -154,7 +154,8 @@ impl Stance {
     }
 
     /// The word for it, if it is a pin that is not written as a number.
-    pub(crate) fn word(self, source: Source) -> Option<&'static str> {
+    #[doc(hidden)]
+    pub fn word(self, source: Source) -> Option<&'static str> {
         let kind = Self::STDIN_KINDS.into_iter().find(|&(stance, _)| stance == self);
         kind.filter(|_| source == Source::Stdin).map(|(_, name)| name)
     }

@@ -40,6 +40,10 @@ pub struct Answer {
     pub scope: Scope,
     /// False under the algorithms that only ask whether the goal can be reached.
     pub robustness_was_asked: bool,
+    /// Whether some run that was explored looks at the input, or at its length.
+    pub reads_input: bool,
+    /// If the luck is that of the model allocator, the answer to the same question under the program's own.
+    pub real_allocator: Option<Box<Answer>>,
 }
 
 /// Which triggers a verdict is about.
@@ -73,6 +77,8 @@ impl Answer {
             profile: None,
             scope: Scope::Inputs,
             robustness_was_asked: true,
+            reads_input: false,
+            real_allocator: None,
         }
     }
 }

@@ -18,6 +18,8 @@ struct AnswerJson<'a> {
     odds: Option<OddsJson>,
     #[serde(skip_serializing_if = "Option::is_none")]
     odds_reason: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    real_allocator: Option<Box<AnswerJson<'a>>>,
     assumptions: &'a [String],
     #[serde(skip_serializing_if = "Option::is_none")]
     cross_check: Option<CrossCheckJson>,
@@ -148,6 +150,7 @@ impl Answer {
             luck: self.luck.iter().map(luck).collect(),
             odds: self.odds.as_ref().map(odds),
             odds_reason: self.why_no_odds.as_deref(),
+            real_allocator: self.real_allocator.as_ref().map(|real| Box::new(real.json())),
             assumptions: &self.assumptions,
             cross_check: self
                 .cross_check

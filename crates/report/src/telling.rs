@@ -17,7 +17,7 @@ fn meaning(source: Source) -> &'static str {
         Source::Pid => "the process id",
         Source::Random => "random bytes from the system",
         Source::Undefined => "a flag or result that the processor leaves undefined",
-        Source::Env => "the environment variables that the program asks for",
+        Source::Env => "the environment variables",
         Source::Faults => "whether an allocation or a system call fails",
         Source::ShortIo => "how much of a read or a write is done",
         Source::Stdin => "whether standard input is a pipe or a file",
@@ -59,6 +59,9 @@ pub(crate) fn odds(answer: &Answer) -> Vec<String> {
     let noun = if answer.scope == Scope::Variables { "trigger" } else { "input" };
     let basis = match odds.method {
         Method::Exact if odds.is_one_number() => "by an exact count".to_owned(),
+        Method::Exact if odds.is_nominal() => {
+            "by an exact count; those in between were not explored".to_owned()
+        }
         Method::Exact => "by an exact count; the runs in between were not explored".to_owned(),
         Method::Sampled { runs, confidence } => {
             format!(
@@ -68,51 +71,68 @@ pub(crate) fn odds(answer: &Answer) -> Vec<String> {
             )
         }
     };
-    let mut items = vec![format!("This {noun} {}, {basis}.", chance(odds))];
+    let (mut items, kind) = match odds.is_nominal() {
+        false => (vec![format!("This {noun} {}, {basis}.", chance(odds, RUNS))], "odds"),
+        true => {
+            let sources: Vec<_> = odds.nominal.iter().map(|source| format!("`{source}`")).collect();
+            let caution = format!(
+                "Real runs may hit nearly always, or nearly never: they do not draw {} evenly. `surely replay` \
+                 counts them.",
+                sources.join(" and ")
+            );
+            (
+                vec![caution, format!("Nominally, this {noun} {}, {basis}.", chance(odds, VALUES))],
+                "nominal odds",
+            )
+        }
+    };
     items.extend(odds.is_best.map(|is_best| match is_best {
-        true => format!("It is proved that no {noun} has better odds."),
-        false => format!("No {noun} with better odds was found, but there may be one."),
+        true => format!("It is proved that no {noun} has better {kind}."),
+        false => format!("No {noun} with better {kind} was found, but there may be one."),
     }));
-    if odds.is_nominal() {
-        let sources: Vec<_> = odds.nominal.iter().map(|source| format!("`{source}`")).collect();
-        let sources = sources.join(" and ");
-        items.push(format!(
-            "The odds are nominal: they take {sources} as uniform, and real runs are far from that."
-        ));
-    }
     items
 }
 
-fn chance(odds: &Odds) -> String {
+/// What odds are a share of, and the word that leads to it.
+#[derive(Clone, Copy)]
+struct Whole {
+    preposition: &'static str,
+    noun: &'static str,
+}
+
+const RUNS: Whole = Whole { preposition: "in", noun: "runs" };
+/// Nominal odds count these, and say nothing of runs.
+const VALUES: Whole = Whole { preposition: "with", noun: "possible values" };
+
+fn chance(odds: &Odds, Whole { preposition, noun }: Whole) -> String {
     let Odds { low, high, least_miss, .. } = *odds;
     match odds.is_one_number() {
-        true if 0.0 < least_miss && least_miss < RARE => format!("misses in only {}", share(least_miss)),
-        true => format!("hits in {}", share(low)),
+        true if 0.0 < least_miss && least_miss < RARE => {
+            format!("misses {preposition} only {}", share(least_miss, noun))
+        }
+        true => format!("hits {preposition} {}", share(low, noun)),
         false => {
             // Rounding outwards keeps the bounds true.
             let unit = 10_f64.powf(high.min(1.0 - low).log10().floor() - 2.0).max(1e-9);
             let percent = |units: f64| digits((100.0 * units * unit).min(100.0), 10);
-            format!(
-                "hits in {}% to {}% of runs",
-                percent((low / unit).floor()),
-                percent((high / unit).ceil())
-            )
+            let (low, high) = (percent((low / unit).floor()), percent((high / unit).ceil()));
+            format!("hits {preposition} {low}% to {high}% of {noun}")
         }
     }
 }
 
-fn share(chance: f64) -> String {
-    let (runs, power) = (chance.recip(), -chance.log2());
+fn share(chance: f64, noun: &str) -> String {
+    let (whole, power) = (chance.recip(), -chance.log2());
     let about = |is_exact: bool| if is_exact { "" } else { "about " };
     if chance == 0.0 {
-        "too few runs to say".to_owned()
+        format!("too few {noun} to say")
     } else if chance >= RARE {
         let percent = digits(100.0 * chance, 4);
-        format!("{}{percent}% of runs", about(percent.parse() == Ok(100.0 * chance)))
-    } else if runs < 1e9 {
-        format!("{}1 of {}", about(runs.fract() == 0.0), count(runs.round() as u64, "run", "runs"))
+        format!("{}{percent}% of {noun}", about(percent.parse() == Ok(100.0 * chance)))
+    } else if whole < 1e9 {
+        format!("{}1 of {}", about(whole.fract() == 0.0), count(whole.round() as u64, noun, noun))
     } else {
-        format!("{}1 of 2^{power:.0} runs", about(power.fract() == 0.0))
+        format!("{}1 of 2^{power:.0} {noun}", about(power.fract() == 0.0))
     }
 }
 

@@ -19,6 +19,12 @@ impl Display for Answer {
         }
         list(f, "Luck:", self.luck.iter().map(|it| luck(it, self.odds.as_ref())))?;
         list(f, "Odds:", odds(self).into_iter())?;
+        let real = self.real_allocator.as_deref().map(|real| self.under_real_allocator(real));
+        list(
+            f,
+            "Under the program's own allocator (--allocator real):",
+            real.unwrap_or_default().into_iter(),
+        )?;
         list(f, "Values:", self.watches.iter().map(watch))?;
         short_list(f, "Arrivals, which may need luck:", self.arrivals.iter().map(arrival))?;
         let heading = if is_contradictory(self) { "Reason:" } else { "Left unexplored:" };
@@ -26,6 +32,22 @@ impl Display for Answer {
         list(f, "Assumptions:", self.assumptions.iter().map(|assumption| printable(assumption)))?;
         write!(f, "\n{}", stats(self.stats))?;
         self.profile.map_or(Ok(()), |profile| write!(f, "\n\n{profile}"))
+    }
+}
+
+impl Answer {
+    fn under_real_allocator(&self, real: &Self) -> Vec<String> {
+        let mut items = vec![format!("{}: {}", real.verdict, meaning(real))];
+        if real.trigger.is_some() && real.trigger != self.trigger {
+            items.push("That is said of another trigger, which --json or that option gives.".into());
+        }
+        let sources: Vec<_> = real.luck.iter().map(|luck| format!("`{}`", luck.source)).collect();
+        items.extend((!sources.is_empty()).then(|| format!("Its luck is {}.", sources.join(" and "))));
+        if real.odds.as_ref().is_some_and(|odds| !odds.is_nominal()) {
+            items.extend(odds(real).into_iter().take(1));
+        }
+        items.extend(real.reasons.first().map(reason));
+        items
     }
 }
 

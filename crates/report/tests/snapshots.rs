@@ -53,9 +53,9 @@ Luck:
     Hit and miss part ways at main (a.c:9).
 
 Odds:
-  - This input hits in 25% of runs, by an exact count.
-  - It is proved that no input has better odds.
-  - The odds are nominal: they take `time` as uniform, and real runs are far from that.
+  - Real runs may hit nearly always, or nearly never: they do not draw `time` evenly. `surely replay` counts them.
+  - Nominally, this input hits with 25% of possible values, by an exact count.
+  - It is proved that no input has better nominal odds.
 
 Assumptions:
   - no system call fails

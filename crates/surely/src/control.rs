@@ -82,6 +82,11 @@ impl Control {
         self
     }
 
+    /// One that asks for nothing besides the verdict.
+    pub(crate) fn without_extras(&self) -> Self {
+        Self { wants_certificate: false, wants_profile: false, outside_solver: None, ..self.clone() }
+    }
+
     pub(crate) fn is_cancelled(&self) -> bool {
         self.cancel.load(Ordering::Relaxed)
     }

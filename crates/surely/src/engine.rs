@@ -10,6 +10,7 @@ mod outside;
 mod places;
 mod prepared;
 mod profile;
+mod real_allocator;
 mod words;
 
 use std::sync::Arc;
@@ -51,10 +52,17 @@ struct Search<'a> {
 
 impl Search<'_> {
     fn linux(&self, image: Arc<Image>) -> Result<Answer, Error> {
-        let system = self.load(|| Linux::new(self.problem, image)).map_err(refusal)?;
-        let answer = self.process(&system, &system, system.start().map_err(refusal)?);
-        self.control.discard(system);
-        answer
+        let system = self.load(|| Linux::new(self.problem, Arc::clone(&image))).map_err(refusal)?;
+        let mut answer = self.process(&system, &system, system.start().map_err(refusal)?)?;
+        let spent = self.watchdog.start.elapsed();
+        let Some(time) = real_allocator::time_for(&system, &answer, spent) else {
+            self.control.discard(system);
+            return Ok(answer);
+        };
+        // The second search needs the memory.
+        drop(system);
+        answer.stats.seconds = spent.as_secs_f64();
+        Ok(self.add_real_allocator(answer, image, time))
     }
 
     /// Searches a process of `linux`, as `system` presents it.

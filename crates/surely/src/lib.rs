@@ -24,6 +24,7 @@ mod control;
 mod engine;
 mod error;
 mod goal;
+mod memory;
 mod question;
 mod replay;
 pub mod triage;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use surely_image::Image;
-use surely_problem::{Assumption, Avoid, Event, Expr, Input, Platform, Problem, Search, Text};
+use surely_problem::{Assumption, Avoid, Deadline, Event, Expr, Input, Platform, Problem, Search, Text};
 
 use crate::{
     Algorithm, Allocator, Answer, Control, CpuLevel, Error, Goal, MaxStall, Place, Source, Stance, engine,
@@ -35,6 +35,11 @@ impl Question {
     /// The question in a problem file, which can also describe registers, memory and replaced functions.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self, Error> {
         Ok(Self { problem: Problem::read(path.as_ref())? })
+    }
+
+    /// The same, with this [timeout](Self::timeout), which also ends the wait for a file that is a pipe.
+    pub fn from_file_within(path: impl AsRef<Path>, limit: Duration) -> Result<Self, Error> {
+        Ok(Self { problem: Problem::read_by(path.as_ref(), Deadline::after(Some(limit)))? }.timeout(limit))
     }
 
     /// The question that Binsec/RSE would answer if it were run with these arguments.
@@ -212,7 +217,13 @@ impl Question {
         self
     }
 
-    /// Limits the memory of the search, in bytes.
+    /// The [timeout](Self::timeout), if there is one.
+    pub fn time_limit(&self) -> Option<Duration> {
+        self.problem.limits.timeout
+    }
+
+    /// Limits the bytes that this process holds during the search. By default it may take half of what the
+    /// machine, its control group and its resource limits leave it, and at most 8 GiB more than it has.
     pub fn memory(mut self, bytes: u64) -> Self {
         self.problem.limits.memory = Some(bytes);
         self

@@ -15,6 +15,7 @@
 
 mod campaign;
 mod examiner;
+mod names;
 mod progress;
 mod setup;
 
@@ -30,10 +31,12 @@ use surely_triage::{Found, Isolation, Plan};
 pub use self::campaign::{Campaign, Crash};
 use self::examiner::Examiner;
 pub use self::progress::{Progress, Stage};
-use crate::{Control, Error, Question};
+use crate::{Control, Error, Question, Source, Stance, memory};
 
 /// Without one, a single input could hold up all the others for good.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+/// For each input that has a process of its own, where the machine allows as much.
+const DEFAULT_MEMORY: u64 = 2 << 30;
 
 /// A program, the inputs that a fuzzer has left, and what to do with them.
 #[derive(Debug)]
@@ -53,7 +56,7 @@ impl Triage {
     ///
     /// The question's goal must be [`Goal::Crash`](crate::Goal::Crash), and it may describe no state. Its input
     /// is ignored. Its limits are for each search, with a timeout of 30 seconds by default. Its jobs say how many
-    /// inputs are judged at once.
+    /// inputs are judged at once. Unless it says otherwise, standard input is a regular file, as under a fuzzer.
     pub fn new(
         mut question: Question,
         folder: impl Into<PathBuf>,
@@ -74,6 +77,7 @@ impl Triage {
             return Err(Error::InvalidSetting(why.into()));
         }
         question.problem.input = Input::given([]);
+        question.problem.stances.entry(Source::Stdin).or_insert(Stance::FILE);
         question.problem.limits.timeout.get_or_insert(DEFAULT_TIMEOUT);
         let jobs = question.problem.limits.jobs.or_else(|| std::thread::available_parallelism().ok());
         let jobs = jobs.unwrap_or(NonZeroUsize::MIN);
@@ -120,10 +124,13 @@ impl Triage {
     }
 
     /// Judges each input in a copy of this process, and not on a thread. The program then starts up once for all
-    /// inputs, each has the limit on memory to itself, and a search that overruns a limit is ended.
+    /// inputs, each has the limit on memory to itself, by default at most 2 GiB, and a search that overruns a limit is ended.
     ///
     /// Only a process with one thread can be copied. In any other, [`Triage::run`] gives an error.
     pub fn fork_for_each_input(mut self) -> Self {
+        // Stored results are keyed by the limit, so it must not follow each change in what is free.
+        let default = || DEFAULT_MEMORY.min(1 << memory::default_limit().max(1).ilog2());
+        self.question.problem.limits.memory.get_or_insert_with(default);
         self.forks = true;
         self
     }
@@ -144,19 +151,23 @@ impl Triage {
             question.replay(0, &control)?;
         }
         let image = Arc::new(question.open()?);
-        let mut examiner = Examiner::new(question, &image, &control)?;
-        let another = || Examiner::new(question, &image, &control).map_err(|error| error.to_string());
-        let isolation = match self.forks {
-            true => examiner.prepare_for_copies().map(|()| Isolation::Processes)?,
-            false => Isolation::Threads(&another),
-        };
         let mut observe = |progress| observe(Progress::of(progress));
-        let crashes =
-            self.plan.run(&self.found.files, &mut examiner, isolation, &control.cancel, &mut observe);
+        let mut crashes = Vec::new();
+        for (name, files) in names::batches(&question.problem, &self.found.files) {
+            let question = name.into_iter().fold(question.clone(), Question::input_name);
+            let mut examiner = Examiner::new(&question, &image, &control)?;
+            let another = || Examiner::new(&question, &image, &control).map_err(|error| error.to_string());
+            let isolation = match self.forks {
+                true => examiner.prepare_for_copies().map(|()| Isolation::Processes)?,
+                false => Isolation::Threads(&another),
+            };
+            let judged = self.plan.run(&files, &mut examiner, isolation, &control.cancel, &mut observe);
+            crashes.extend(judged.map_err(failure)?);
+        }
 
         let words = std::iter::once(&self.program_name).chain(&question.problem.arguments);
         let command = words.map(|word| word.to_string_lossy().into_owned()).collect();
-        let ranked = surely_triage::Campaign::new(command, self.folder.clone(), crashes.map_err(failure)?);
+        let ranked = surely_triage::Campaign::new(command, self.folder.clone(), crashes);
         Ok(Campaign { ranked, out: self.plan.out.clone() })
     }
 }

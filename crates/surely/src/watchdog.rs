@@ -11,7 +11,7 @@ use surely_report::Halt;
 use surely_solver::Interrupt;
 
 use crate::control::Overrun;
-use crate::{Answer, Control, Reason, Verdict};
+use crate::{Answer, Control, Reason, Verdict, memory};
 
 const SHORTEST_PAUSE: Duration = Duration::from_micros(500);
 const LONGEST_PAUSE: Duration = Duration::from_millis(10);
@@ -23,9 +23,31 @@ const SPARE_TIME: Duration = Duration::from_millis(800);
 const SPARE_PERCENT_OF_MEMORY: u64 = 5;
 const STACK_SIZE: usize = 256 << 10;
 
+/// The time that a search may take, and the resident memory that the process may hold.
+#[derive(Clone, Copy)]
+struct Allowance {
+    time: Option<Duration>,
+    memory: u64,
+}
+
+impl Allowance {
+    fn early(self) -> Self {
+        Self { memory: self.memory - self.spare_memory(), ..self }
+    }
+
+    fn late(self) -> Self {
+        let time = self.time.map(|limit| limit.saturating_add(SPARE_TIME));
+        Self { time, memory: self.memory.saturating_add(self.spare_memory()) }
+    }
+
+    fn spare_memory(self) -> u64 {
+        self.memory / 100 * SPARE_PERCENT_OF_MEMORY
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct Watchdog<'a> {
-    pub limits: &'a Limits,
+    allowance: Allowance,
     pub control: &'a Control,
     pub on_overrun: Option<&'a Overrun<'a>>,
     pub start: Instant,
@@ -33,8 +55,25 @@ pub(crate) struct Watchdog<'a> {
 
 impl<'a> Watchdog<'a> {
     /// One whose time starts now.
-    pub fn new(limits: &'a Limits, control: &'a Control) -> Self {
-        Self { limits, control, on_overrun: control.on_overrun.as_deref(), start: Instant::now() }
+    pub fn new(limits: &Limits, control: &'a Control) -> Self {
+        let memory = limits.memory.unwrap_or_else(memory::default_limit);
+        let allowance = Allowance { time: limits.timeout, memory };
+        Self { allowance, control, on_overrun: control.on_overrun.as_deref(), start: Instant::now() }
+    }
+
+    /// The same, with another caller to tell of an overrun.
+    pub fn telling<'b>(self, on_overrun: &'b Overrun<'b>) -> Watchdog<'b>
+    where
+        'a: 'b,
+    {
+        Watchdog { on_overrun: Some(on_overrun), ..self }
+    }
+
+    /// The same, with no more than this much time left.
+    pub fn for_at_most(mut self, time: Duration) -> Self {
+        let end = self.start.elapsed() + time;
+        self.allowance.time = Some(self.allowance.time.map_or(end, |limit| limit.min(end)));
+        self
     }
 
     /// Runs `work`, and raises the interrupt once a limit is reached. Also returns which limit that was.
@@ -49,10 +88,10 @@ impl<'a> Watchdog<'a> {
         let (running, done) = mpsc::channel();
         let alarm = interrupt.clone();
         let watch = move || {
-            let reason = self.wait_for(&self.early_limits(), || self.control.is_cancelled(), &done)?;
+            let reason = self.wait_for(self.allowance.early(), || self.control.is_cancelled(), &done)?;
             alarm.raise();
             if let Some(abandon) = self.on_overrun
-                && let Some(reason) = self.wait_for(&self.late_limits(), || false, &done)
+                && let Some(reason) = self.wait_for(self.allowance.late(), || false, &done)
             {
                 let mut answer = so_far();
                 answer.reasons.push(reason);
@@ -75,16 +114,16 @@ impl<'a> Watchdog<'a> {
     /// The first limit to be reached, unless the work is `done` before.
     fn wait_for(
         self,
-        limits: &Limits,
+        allowance: Allowance,
         is_cancelled: impl Fn() -> bool,
         done: &Receiver<()>,
     ) -> Option<Reason> {
         let mut pause = SHORTEST_PAUSE;
         while done.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
-            let room = limits.memory.map_or(u64::MAX, |limit| limit.saturating_sub(memory_in_use()));
+            let room = allowance.memory.saturating_sub(memory::in_use());
             if is_cancelled() {
                 return Some(Halt::Cancelled.reason());
-            } else if limits.timeout.is_some_and(|limit| self.start.elapsed() >= limit) {
+            } else if allowance.time.is_some_and(|limit| self.start.elapsed() >= limit) {
                 return Some(Halt::Time.reason());
             } else if room == 0 {
                 return Some(Halt::Memory.reason());
@@ -94,28 +133,8 @@ impl<'a> Watchdog<'a> {
         }
         None
     }
-
-    fn early_limits(self) -> Limits {
-        Limits { memory: self.limits.memory.map(|limit| limit - spare(limit)), ..self.limits.clone() }
-    }
-
-    fn late_limits(self) -> Limits {
-        Limits {
-            timeout: self.limits.timeout.map(|limit| limit.saturating_add(SPARE_TIME)),
-            memory: self.limits.memory.map(|limit| limit.saturating_add(spare(limit))),
-            ..Limits::default()
-        }
-    }
 }
 
 pub(crate) fn nothing_known() -> Answer {
     Answer::new(Verdict::Unknown)
-}
-
-fn spare(memory: u64) -> u64 {
-    memory / 100 * SPARE_PERCENT_OF_MEMORY
-}
-
-pub(crate) fn memory_in_use() -> u64 {
-    memory_stats::memory_stats().map_or(0, |used| used.physical_mem as u64)
 }

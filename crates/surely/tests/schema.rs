@@ -19,7 +19,7 @@ const SOURCE: &str = "
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
-void pick(int letter) { if (letter == 'a' || letter == 's' && getpid() % 2) abort(); }
+void pick(int letter) { if (letter == 'a' || letter == 's' && *(char *)malloc(1)) abort(); }
 int main(void) { pick(getchar()); }";
 
 const PROBLEM: &str = r#"

@@ -12,13 +12,15 @@ pub trait Analyst {
     /// The most bytes in an input.
     const MOST_BYTES: usize;
 
-    /// The hash of all that a finding depends on, but for its input and the limits.
+    /// The hash of the program and its main options. It names a folder that every release can merge.
     fn setup(&self) -> Digest;
+    /// The hash of every option, but for the limits.
+    fn options(&self) -> Digest;
     /// The hash of whatever decides how far a search gets.
     fn limits(&self) -> Digest;
     /// The limit for each search, and for each real run.
     fn timeout(&self) -> Duration;
-    /// Judges an input, in at most two searches.
+    /// Judges an input, in at most three searches.
     fn examine(&mut self, input: &[u8], give_up: GiveUp<'_, Finding>) -> Finding;
     /// An input that crashes in every run, with the cause of this finding. It takes as long as one search.
     fn improve(&mut self, input: &[u8], finding: &Finding, give_up: GiveUp<'_, ()>) -> Option<Vec<u8>>;

@@ -26,6 +26,9 @@ pub struct Finding {
     pub odds: Option<Odds>,
     /// Why an input that can crash has no odds.
     pub why_no_odds: Option<String>,
+    /// If the luck is that of the model allocator, whether a signal kills the program under its own.
+    #[serde(default)]
+    pub real_allocator: Option<RealAllocator>,
     /// Why the verdict is undecided.
     pub reasons: Vec<Reason>,
     /// What the verdict rests on.
@@ -36,6 +39,15 @@ pub struct Finding {
     /// What real runs did.
     #[serde(skip)]
     pub replay: Option<Replayed>,
+}
+
+/// What is known of an input when the program's own allocator runs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RealAllocator {
+    /// Whether a signal kills the program.
+    pub verdict: Verdict,
+    /// The chance of that.
+    pub odds: Option<Odds>,
 }
 
 /// The classes that crashes are ranked by, best first.
@@ -103,6 +115,7 @@ impl Finding {
             luck: Vec::new(),
             odds: None,
             why_no_odds: None,
+            real_allocator: None,
             reasons: Vec::new(),
             assumptions: Vec::new(),
             better: None,
@@ -119,11 +132,18 @@ impl Finding {
     pub(crate) fn is_final(&self) -> bool {
         let is_counted = |odds: &Odds| odds.method == Method::Exact && odds.high <= odds.low.next_up();
         let may_need_env = !self.is_robust_without_env && self.luck.iter().any(|it| it.source == Source::Env);
-        match self.verdict {
+        let is_settled = |verdict, odds: &Option<Odds>| match verdict {
             Verdict::Robust | Verdict::Unreachable => true,
-            Verdict::Fragile => self.odds.as_ref().is_some_and(is_counted) && !may_need_env,
+            Verdict::Fragile => odds.as_ref().is_some_and(is_counted) && !may_need_env,
             Verdict::Reachable | Verdict::Unknown => false,
-        }
+        };
+        is_settled(self.verdict, &self.odds)
+            && self.real_allocator.as_ref().is_none_or(|real| is_settled(real.verdict, &real.odds))
+    }
+
+    /// The odds that tell most about real runs: under the program's own allocator, if it has any there.
+    pub fn best_odds(&self) -> Option<&Odds> {
+        self.real_allocator.as_ref().and_then(|real| real.odds.as_ref()).or(self.odds.as_ref())
     }
 
     /// Its class.

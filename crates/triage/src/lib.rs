@@ -37,7 +37,7 @@ pub use analyst::{Analyst, GiveUp, Isolation};
 pub use campaign::{Campaign, Crash, Group};
 pub use digest::Digest;
 pub use error::Error;
-pub use finding::{Better, Finding, Frame, Rank, Replayed};
+pub use finding::{Better, Finding, Frame, Rank, RealAllocator, Replayed};
 pub use input::Shard;
 pub use kind::Kind;
 pub use layout::{Found, find};

@@ -60,7 +60,7 @@ impl Campaign {
 fn order(left: &Crash, right: &Crash) -> Ordering {
     let class = |crash: &Crash| (crash.finding.rank(), crash.finding.verdict == Verdict::Unknown);
     let odds = |crash: &Crash| {
-        let open = crash.finding.odds.as_ref().filter(|_| crash.finding.rank() >= Rank::Fragile);
+        let open = crash.finding.best_odds().filter(|_| crash.finding.rank() >= Rank::Fragile);
         open.map(|odds| (odds.low, odds.high, -odds.least_miss))
     };
     let rest = |crash: &Crash| (crash.finding.kind.is_none(), crash.finding.kind, crash.size);

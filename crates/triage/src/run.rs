@@ -17,7 +17,7 @@ use crate::{Analyst, Better, Crash, Digest, Error, Finding, GiveUp, Isolation, R
 const GRACE: Duration = Duration::from_secs(10);
 /// To be raised by a release that corrects verdicts. Earlier findings then stay on disk, and are judged again.
 /// The keys of edition 1 have no number.
-const EDITION: u32 = 2;
+const EDITION: u32 = 3;
 
 /// What to do with a campaign's inputs.
 #[derive(Clone, Debug)]
@@ -61,7 +61,7 @@ pub struct Progress {
 struct Run<'a, A> {
     plan: &'a Plan,
     store: &'a Store,
-    limits: Digest,
+    keys: Keys,
     /// Each with contents of its own.
     inputs: &'a [&'a Input],
     workers: Workers<'a, A>,
@@ -93,8 +93,9 @@ impl Plan {
             // Threads share one limit on memory, so a process might get further.
             Isolation::Threads(_) => Digest::of([analyst.limits()]),
         };
+        let keys = Keys { options: analyst.options(), limits };
         let workers = Workers { analyst, isolation, count: self.jobs, cancel };
-        let mut run = Run { plan: self, store: &store, limits, inputs: &inputs, workers, observe };
+        let mut run = Run { plan: self, store: &store, keys, inputs: &inputs, workers, observe };
         let mut findings = run.examine()?;
         if self.improves {
             run.improve(&mut findings)?;
@@ -112,11 +113,11 @@ impl Plan {
 
 impl<A: Analyst> Run<'_, A> {
     fn examine(&mut self) -> Result<Vec<Finding>, Error> {
-        let (store, inputs, limits) = (self.store, self.inputs, self.limits);
-        // What no limit has affected is stored under the input alone, so raising a limit redoes only the rest.
+        let (store, inputs, keys) = (self.store, self.inputs, self.keys);
+        // What no limit has affected is stored without the limits, so raising a limit redoes only the rest.
         let key = |index: usize, is_final: bool| match is_final {
-            true => final_key(inputs[index]),
-            false => limited_key(inputs[index], "limited", limits),
+            true => keys.lasting(inputs[index]),
+            false => keys.limited(inputs[index], "limited"),
         };
         let stored = |index| match store.get(&key(index, true))? {
             None => store.get(&key(index, false)),
@@ -125,7 +126,7 @@ impl<A: Analyst> Run<'_, A> {
         let mut findings = (0..inputs.len()).map(stored).collect::<Result<Vec<Option<Finding>>, _>>()?;
         let missing: Vec<usize> = (0..findings.len()).filter(|&index| findings[index].is_none()).collect();
         let work = |analyst: &mut A, _, bytes: &[u8], give_up: GiveUp<'_, _>| analyst.examine(bytes, give_up);
-        self.stage(Stage::Examine, findings.len() - missing.len(), &missing, 2, work, |index, result| {
+        self.stage(Stage::Examine, findings.len() - missing.len(), &missing, 3, work, |index, result| {
             // Any other loss may be this machine's or this moment's, and is tried again next time.
             let is_lasting = matches!(result, Ok(Ok(_)) | Err(Loss::Overdue));
             let finding = result.map_err(Loss::reason).and_then(|read| read.map_err(Reason::new));
@@ -180,7 +181,7 @@ impl<A: Analyst> Run<'_, A> {
         let (store, mut results, mut missing, mut keys) =
             (self.store, Vec::new(), Vec::new(), HashMap::new());
         for (index, purpose) in purposes {
-            let key = limited_key(self.inputs[index], &purpose, self.limits);
+            let key = self.keys.limited(self.inputs[index], &purpose);
             match store.get(&key)? {
                 Some(result) => results.push((index, result)),
                 None => missing.push(index),
@@ -226,10 +227,19 @@ impl<A: Analyst> Run<'_, A> {
     }
 }
 
-fn final_key(input: &Input) -> String {
-    format!("{}-{EDITION}", input.digest)
+/// What names a result within its set-up, besides its input.
+#[derive(Clone, Copy)]
+struct Keys {
+    options: Digest,
+    limits: Digest,
 }
 
-fn limited_key(input: &Input, purpose: &str, limits: Digest) -> String {
-    format!("{}-{purpose}-{limits:.12}", final_key(input))
+impl Keys {
+    fn lasting(self, input: &Input) -> String {
+        format!("{}-{EDITION}-{:.12}", input.digest, self.options)
+    }
+
+    fn limited(self, input: &Input, purpose: &str) -> String {
+        format!("{}-{purpose}-{:.12}", self.lasting(input), self.limits)
+    }
 }

@@ -91,7 +91,7 @@ impl<'a> Pools<'a> {
     }
 
     fn finding(&mut self, finding: &'a Finding) -> usize {
-        let odds = words::open_odds(finding);
+        let odds = words::open_odds(finding).filter(|odds| !odds.is_nominal());
         let bounds = match finding.rank() {
             Rank::Robust | Rank::RobustWithoutEnv => Some([1.0, 1.0]),
             Rank::CannotCrash => Some([0.0, 0.0]),
@@ -107,7 +107,6 @@ impl<'a> Pools<'a> {
             "verdict": words::verdict(finding),
             "odds": words::odds(finding),
             "bounds": bounds,
-            "isNominal": odds.is_some_and(|odds| odds.is_nominal()),
             "basis": words::basis(finding).as_deref().map(text),
             "luck": Value::from_iter(finding.luck.iter().map(luck)),
             "marks": self.marks(finding),

@@ -48,14 +48,14 @@ function appendSome(parent, items, atOnce, draw, start = 0) {
 
 // ---- One finding ----
 
-function oddsBar({ rank, bounds, odds, isNominal }) {
+function oddsBar({ rank, bounds, odds }) {
   const [low, high] = bounds || [0, 1];
   const part = (name, share) => {
     const element = make(`span.${name}`);
     element.style.width = share > 0 ? `max(2px, ${100 * share}%)` : "0";
     return element;
   };
-  const label = make("span", bounds ? odds : "no odds", isNominal && make("small", "nominal"));
+  const label = make("span", odds === "?" ? "no odds" : odds);
   return make(`span.odds.${rank}`, make("span.bar", part("low", low), part("high", high - low)), label);
 }
 
@@ -168,9 +168,9 @@ function groupBody(crashes) {
     right.replaceChildren(...evidence(crash).filter(Boolean));
   };
   appendSome(list, crashes, INPUTS_AT_ONCE, (crash) => {
-    const { rank, odds } = findingOf(crash);
+    const { rank, odds, bounds } = findingOf(crash);
     const name = titled(make("code.name", crash.name), crash.name);
-    const verdict = badge(rank, rank === "fragile" && odds !== "?" ? odds : rankNames.get(rank));
+    const verdict = badge(rank, rank === "fragile" && bounds ? odds : rankNames.get(rank));
     const tags = make("span", crash.disagreement && badge("disagreement", "disagrees"), " ", verdict);
     const size = make("span.quiet", `${thousands(crash.size)} B`);
     return button(`.input.${rank}`, (row) => show(crash, row), name, tags, size);

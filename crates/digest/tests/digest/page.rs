@@ -44,7 +44,8 @@ fn ranks_groups_and_draws_their_odds(browser: &Browser) {
         ["division fault", "abort", "null read", "use after free (read)", "no crash found", "no crash"];
     assert_eq!(browser.texts(".headline b"), kinds);
     let widths = browser.each(".low", "Math.round(100 * it.offsetWidth / it.parentNode.offsetWidth)");
-    assert_eq!(widths, json!([100, 100, 50, 0, 0, 0]));
+    assert_eq!(widths, json!([100, 100, 0, 0, 0, 0]));
+    assert_eq!(browser.texts(".odds.fragile"), ["nominal"]);
     assert_eq!(browser.texts(".group:last-child .disagreement"), ["real runs disagree"]);
 }
 

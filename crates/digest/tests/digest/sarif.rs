@@ -98,6 +98,24 @@ fn places_are_relative_to_the_project() {
 }
 
 #[test]
+fn a_crash_in_a_library_without_lines_has_an_artifact() {
+    let project = Project::new();
+    let mut campaign = project.campaign();
+    campaign.crashes[2].finding.stack[0].module = "lib z.so.1".into();
+    let run = run_of(&sarif(&campaign, &project.sources()));
+    let place = &run["results"][1]["locations"][0]["physicalLocation"];
+    assert_eq!(place["artifactLocation"], json!({ "uri": "lib%20z.so.1" }));
+}
+
+#[test]
+fn nominal_odds_are_no_share_of_runs() {
+    let project = Project::new();
+    let run = run_of(&sarif(&project.campaign(), &project.sources()));
+    let message = run["results"][2]["message"]["text"].as_str().unwrap();
+    assert!(message.contains("50% of the possible values") && !message.contains("The odds are"), "{message}");
+}
+
+#[test]
 fn foreign_text_makes_no_link_and_no_placeholder() {
     let project = Project::new();
     let result = &run_of(&sarif(&project.hostile_campaign(), &project.sources()))["results"][0];

@@ -1,6 +1,7 @@
 //! TOML values that know where they were written, and what a problem makes of each kind.
 
 use std::fmt::Display;
+use std::io;
 use std::ops::{Range, RangeInclusive};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
@@ -10,7 +11,10 @@ use toml::de::DeValue;
 
 use super::is_setting;
 use crate::language::Fragment;
-use crate::{Expr, ExprKind, Origin, Place, Statement, StatementKind, Text, TextError, UnaryOp, units};
+use crate::{
+    Deadline, Expr, ExprKind, Origin, Place, Statement, StatementKind, Stream, Text, TextError, UnaryOp,
+    units,
+};
 
 pub(super) type Read<T> = Result<T, TextError>;
 
@@ -19,6 +23,8 @@ pub(super) type Read<T> = Result<T, TextError>;
 pub(super) struct Item<'a> {
     file: &'a Text,
     folder: &'a Path,
+    /// For reading a file that it names.
+    pub deadline: Deadline,
     value: &'a Spanned<DeValue<'a>>,
     /// Its key, or its list's, and where that starts.
     pub key: &'a str,
@@ -70,7 +76,7 @@ impl<'a> Table<'a> {
 
 impl<'a> Item<'a> {
     pub fn root(file: &'a Text, folder: &'a Path, value: &'a Spanned<DeValue<'a>>) -> Self {
-        Self { file, folder, value, key: "", key_offset: 0 }
+        Self { file, folder, deadline: Deadline::default(), value, key: "", key_offset: 0 }
     }
 
     pub fn origin(self) -> Origin {
@@ -157,6 +163,13 @@ impl<'a> Item<'a> {
 
     pub fn path(self) -> Read<PathBuf> {
         Ok(self.folder.join(self.string()?))
+    }
+
+    /// What `read` makes of the file that it names.
+    pub fn contents(self, read: impl FnOnce(Stream) -> io::Result<Vec<u8>>) -> Read<Vec<u8>> {
+        let path = self.path()?;
+        let bytes = Stream::open(&path, self.deadline).and_then(read);
+        bytes.map_err(|error| self.error(format!("cannot read {}: {error}", path.display())))
     }
 
     fn integer(self) -> Option<i128> {

@@ -6,11 +6,9 @@ mod read;
 mod state;
 mod write;
 
-use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
-use crate::{Origin, Problem, Text, TextError};
+use crate::{Deadline, Origin, Problem, Stream, Text, TextError};
 
 const FORMAT: u64 = 1;
 
@@ -42,9 +40,14 @@ impl Problem {
 
     /// Reads a problem file.
     pub fn read(path: &Path) -> Result<Self, TextError> {
+        Self::read_by(path, Deadline::default())
+    }
+
+    /// The same, if it or a file that it names may be a pipe. With no deadline, its own timeout gives one.
+    pub fn read_by(path: &Path, deadline: Deadline) -> Result<Self, TextError> {
         let refuse = |why: &str| Origin::default().error(format!("cannot read {}: {why}", path.display()));
-        let bytes =
-            read_part(path, 0, Self::MAX_FILE_SIZE + 1).map_err(|error| refuse(&error.to_string()))?;
+        let bytes = Stream::open(path, deadline).and_then(|file| file.read_part(0, Self::MAX_FILE_SIZE + 1));
+        let bytes = bytes.map_err(|error| refuse(&error.to_string()))?;
         if bytes.starts_with(b"\x7fELF") {
             return Err(refuse("it is a program, not a problem file; a program comes after `--`"));
         }
@@ -52,14 +55,18 @@ impl Problem {
             return Err(refuse(&format!("it is larger than {} MiB", Self::MAX_FILE_SIZE >> 20)));
         }
         let text = String::from_utf8(bytes).map_err(|_| refuse("TOML is text in UTF-8; save it as that"))?;
-        Self::from_toml(&text, path)
+        Self::parse(&text, path, deadline)
     }
 
     /// Reads the text of a problem file. `path` names it in errors, and its own paths start from that folder.
     pub fn from_toml(text: &str, path: &Path) -> Result<Self, TextError> {
+        Self::parse(text, path, Deadline::default())
+    }
+
+    fn parse(text: &str, path: &Path, deadline: Deadline) -> Result<Self, TextError> {
         // The last line break makes every error give its line.
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n") + "\n";
-        read::problem(&Text::new(path.display().to_string(), text), folder_of(path))
+        read::problem(&Text::new(path.display().to_string(), text), folder_of(path), deadline)
     }
 
     /// The text of a problem file that, saved at `path`, reads back as this problem. A file outside that
@@ -82,15 +89,4 @@ fn is_setting(key: &str) -> bool {
 
 fn folder_of(path: &Path) -> &Path {
     path.parent().unwrap_or(Path::new(""))
-}
-
-/// At most `limit` bytes of a file, from `offset` on.
-fn read_part(path: &Path, offset: u64, limit: usize) -> io::Result<Vec<u8>> {
-    let (mut file, mut bytes) = (File::open(path)?, Vec::new());
-    // A pipe can be read, but only from its start.
-    if offset > 0 {
-        file.seek(SeekFrom::Start(offset))?;
-    }
-    file.take(limit as u64).read_to_end(&mut bytes)?;
-    Ok(bytes)
 }

@@ -28,9 +28,8 @@ fn contents(item: Item) -> Read<Vec<u8>> {
     if item.is_table() {
         return bytes(item);
     }
-    let path = item.path()?;
     let limit = if item.key == "seed" { Input::MAX_SEARCHED } else { Input::MAX_GIVEN };
-    Input::read(&path, limit).map_err(|error| item.error(format!("cannot read {}: {error}", path.display())))
+    item.contents(|file| file.read_all(limit))
 }
 
 pub(super) fn input(root: &Table) -> Read<Input> {

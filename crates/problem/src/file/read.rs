@@ -9,13 +9,13 @@ use super::item::{Item, Read, Table};
 use super::state::Description;
 use super::{FORMAT, PROCESS_SETTINGS, SETTINGS, TABLES, process};
 use crate::{
-    Assumption, Avoid, Bare, Event, Goal, Limits, Platform, Problem, Replacement, Source, Stance, Text,
-    TextError, VisitLimit, Watch, units,
+    Assumption, Avoid, Bare, Deadline, Event, Goal, Limits, Platform, Problem, Replacement, Source, Stance,
+    Text, TextError, VisitLimit, Watch, units,
 };
 
 const DEFAULT_WATCH_COUNT: u32 = 8;
 
-pub(super) fn problem(file: &Text, folder: &Path) -> Read<Problem> {
+pub(super) fn problem(file: &Text, folder: &Path, deadline: Deadline) -> Read<Problem> {
     let document = DeTable::parse(file.content()).map_err(|error| {
         let message = match error.message() {
             message if message.contains("recurs") => {
@@ -26,9 +26,12 @@ pub(super) fn problem(file: &Text, folder: &Path) -> Read<Problem> {
         file.at(error.span().map_or(0, |span| span.start)).error(message)
     })?;
     let document = Spanned::new(0..0, DeValue::Table(document.into_inner()));
-    let root = Item::root(file, folder, &document);
+    let mut root = Item::root(file, folder, &document);
     check_format(root)?;
-    let root = root.table(&[&SETTINGS[..], &PROCESS_SETTINGS, &TABLES].concat())?;
+    let keys = [&SETTINGS[..], &PROCESS_SETTINGS, &TABLES].concat();
+    let limits = root.table(&keys)?.optional("limits", limits)?.unwrap_or_default();
+    root.deadline = deadline.or(Deadline::after(limits.timeout));
+    let root = root.table(&keys)?;
 
     let mut description = Description::default();
     let setup = description.setup(&root)?;
@@ -52,7 +55,7 @@ pub(super) fn problem(file: &Text, folder: &Path) -> Read<Problem> {
         replacements,
         sysroot: root.optional("sysroot", Item::path)?,
         algorithm: root.optional("algorithm", Item::word)?.unwrap_or_default(),
-        limits: root.optional("limits", limits)?.unwrap_or_default(),
+        limits,
         ..Problem::default()
     };
     root.optional("machine", |item| process::machine(item, &mut problem))?;

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::item::{Item, Read, Table};
-use super::{SETTINGS, is_setting, read_part};
+use super::{SETTINGS, is_setting};
 use crate::{Expr, ExprKind, MAX_WIDTH, Place, Side, Statement, StatementKind, Variable};
 
 const MAX_BYTES: u64 = MAX_WIDTH as u64 / 8;
@@ -80,10 +80,10 @@ impl<'a> Entry<'a> {
     /// The little-endian number in a few bytes of a file.
     fn number_from(&self, file: Item) -> Read<Expr> {
         let (path, size) = (file.path()?, self.table.required("size")?.number_in(1..=8)? as usize);
-        let refuse = |why: &str| file.error(format!("cannot read {}: {why}", path.display()));
-        let bytes = read_part(&path, self.offset()?, size).map_err(|error| refuse(&error.to_string()))?;
+        let offset = self.offset()?;
+        let bytes = file.contents(|file| file.read_part(offset, size))?;
         if bytes.len() < size {
-            return Err(refuse("it is too short"));
+            return Err(file.error(format!("cannot read {}: it is too short", path.display())));
         }
         let value = bytes.iter().rfold(0, |value, &byte| value << 8 | u64::from(byte));
         Ok(self.expr(ExprKind::Number { value, width: None }))

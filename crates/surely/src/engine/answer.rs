@@ -22,7 +22,10 @@ impl Findings<'_> {
     /// `limit` is the one that was reached, and `premises` are the platform's.
     pub fn answer(&self, conclusion: Conclusion, limit: Option<Reason>, premises: Vec<String>) -> Answer {
         let Conclusion { verdict, gaps, was_interrupted, progress, .. } = conclusion;
+        // Making the trigger looks at the input too.
+        let reads_input = self.script.has_used_input();
         let mut answer = self.verdict(verdict);
+        answer.reads_input = reads_input;
         self.add_context(&mut answer, premises);
         if matches!(answer.verdict, Verdict::Reachable | Verdict::Unknown) {
             let limit = limit.filter(|_| was_interrupted).map(|mut limit| {
@@ -39,10 +42,11 @@ impl Findings<'_> {
 
     /// What is known without a word from the search, which is still running.
     pub fn so_far(&self, premises: Vec<String>) -> Answer {
+        let reads_input = self.script.has_used_input();
         let trigger = self.script.first_hit(self.places.world).map(Trigger::sharing);
         let mut answer = Answer::new(if trigger.is_some() { Verdict::Reachable } else { Verdict::Unknown });
         answer.why_no_odds = trigger.is_some().then(|| why_uncounted(GaveUp::Interrupted));
-        answer.trigger = trigger;
+        (answer.trigger, answer.reads_input) = (trigger, reads_input);
         self.add_context(&mut answer, premises);
         answer
     }
@@ -135,7 +139,10 @@ fn give_odds(answer: &mut Answer, odds: Result<Odds, String>) {
 fn what_if((source, stance): (&Source, &Stance)) -> Option<String> {
     match stance {
         Stance::Controlled => Some(format!("The trigger chooses `{source}`.")),
-        Stance::Pinned(value) => Some(format!("`{source}` is pinned to {value:#x}.")),
+        Stance::Pinned(value) => {
+            let value = stance.word(*source).map_or_else(|| format!("{value:#x}"), str::to_owned);
+            Some(format!("`{source}` is pinned to {value}."))
+        }
         _ => None,
     }
 }

@@ -20,7 +20,10 @@ pub(super) fn odds(places: &Places<'_>, counted: &surely_odds::Odds) -> Result<O
         let bases = variables(source).filter_map(|&var| base_of(places, var));
         bases.filter(|&base| world.bases.placement(base).label == label).count()
     };
+    // How kernels differ cannot be counted here.
+    let is_kernels = |source| variables(source).any(|&var| terms.variable(var).name.contains(".kernel"));
     let is_nominal = |&source: &Source| match source {
+        _ if is_kernels(source) => true,
         Source::Canary | Source::Stack | Source::Random => false,
         // The model puts each block anywhere, and a real loader puts libraries side by side.
         Source::Heap => bases(source, "block") > 0,

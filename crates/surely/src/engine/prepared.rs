@@ -11,17 +11,18 @@ use surely_solver::Interrupt;
 use surely_triage::GiveUp;
 
 use super::coroner::{Coroner, Site};
-use super::{Search, refusal};
+use super::{Search, real_allocator, refusal};
 use crate::watchdog::{Watchdog, nothing_known};
 use crate::{Answer, Control, Error};
 
-/// Start-up serves all inputs, so it is not held to the time for one.
-const START_UP_TIME: Duration = Duration::from_secs(60);
 /// Enough to load the libraries, which name the set-up of stored results whatever the limits are.
+const LEAST_START_UP_TIME: Duration = Duration::from_secs(1);
 const LEAST_START_UP_MEMORY: u64 = 64 << 20;
 
 pub(crate) struct Prepared {
     pub problem: Problem,
+    /// Whether a limit has ended the start-up.
+    pub was_cut_short: bool,
     image: Arc<Image>,
     linux: Linux,
     head_start: Option<Path<Process>>,
@@ -32,6 +33,8 @@ pub(crate) struct Searched {
     pub site: Option<Site>,
     pub has_env_luck: bool,
     pub may_survive: bool,
+    /// How long to search under the program's own allocator, if the answer calls for that.
+    pub time_for_real_allocator: Option<Duration>,
 }
 
 impl Prepared {
@@ -40,9 +43,11 @@ impl Prepared {
         let linux = Linux::new(&problem, Arc::clone(image)).map_err(refusal)?;
         let start = |interrupt| linux.head_start(&mut Engine::new(linux.world(), interrupt));
         let memory = problem.limits.memory.map(|limit| limit.max(LEAST_START_UP_MEMORY));
-        let limits = Limits { timeout: Some(START_UP_TIME), memory, ..Limits::default() };
-        let (head_start, _) = Watchdog::new(&limits, &Control::default()).watch(nothing_known, start);
-        Ok(Self { head_start: head_start.map_err(refusal)?, problem, image: Arc::clone(image), linux })
+        let timeout = problem.limits.timeout.map(|limit| limit.max(LEAST_START_UP_TIME));
+        let limits = Limits { timeout, memory, ..Limits::default() };
+        let (head_start, limit) = Watchdog::new(&limits, &Control::default()).watch(nothing_known, start);
+        let (head_start, was_cut_short) = (head_start.map_err(refusal)?, limit.is_some());
+        Ok(Self { problem, was_cut_short, image: Arc::clone(image), linux, head_start })
     }
 
     /// The program, and the libraries that it has loaded.
@@ -63,17 +68,18 @@ impl Prepared {
         problem.limits.timeout = timeout;
         problem.check()?;
         let watchdog = Watchdog::new(&problem.limits, control);
-        let path = self.first_path(&problem)?;
+        let (start, path) = (watchdog.start, self.first_path(&problem)?);
 
         let coroner = Coroner::new(&self.linux, wanted);
-        let searched = |answer, site| Searched {
+        let searched = |answer: Answer, site| Searched {
+            time_for_real_allocator: real_allocator::time_for(&self.linux, &answer, start.elapsed()),
             answer,
             site,
             has_env_luck: coroner.has_env_luck(),
             may_survive: coroner.may_survive(),
         };
         let on_overrun = |answer: &Answer| give_up(searched(answer.clone(), coroner.first()));
-        let watchdog = Watchdog { on_overrun: Some(&on_overrun), ..watchdog };
+        let watchdog = watchdog.telling(&on_overrun);
         let answer = Search { problem: &problem, control, watchdog }.process(&self.linux, &coroner, path)?;
         // A decided finding is stored for good, so no limit may have a say in its place.
         let site = match answer.verdict.is_decided() {

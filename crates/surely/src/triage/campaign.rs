@@ -36,6 +36,8 @@ pub struct Crash<'a> {
     pub luck: &'a [Luck],
     /// The chance that it crashes.
     pub odds: Option<&'a Odds>,
+    /// If the luck is that of the model allocator, whether a signal kills the program under its own.
+    pub real_allocator: Option<Verdict>,
     /// Why the verdict is undecided.
     pub reasons: &'a [Reason],
     /// What the verdict rests on.
@@ -94,6 +96,7 @@ fn crash(surely_triage::Crash { file, group, finding, .. }: &surely_triage::Cras
         group,
         luck: &finding.luck,
         odds: finding.odds.as_ref(),
+        real_allocator: finding.real_allocator.as_ref().map(|real| real.verdict),
         reasons: &finding.reasons,
         assumptions: &finding.assumptions,
         better: finding.better.as_ref().map(|better| &better.input[..]),

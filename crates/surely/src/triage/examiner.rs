@@ -8,12 +8,11 @@ use std::time::{Duration, Instant};
 use surely_image::{Image, Machine};
 use surely_problem::{Allocator, Event, Goal, Input, Problem};
 use surely_replay::Scratch;
-use surely_triage::{Analyst, Digest, Finding, GiveUp, Tally};
+use surely_triage::{Analyst, Digest, Finding, GiveUp, RealAllocator, Tally};
 
 use super::setup;
 use crate::engine::{Prepared, Searched};
-use crate::watchdog::memory_in_use;
-use crate::{Control, Error, Question, Reason, Source, Verdict};
+use crate::{Control, Error, Question, Reason, Source, Verdict, memory};
 
 /// The search near a crash first frees every byte, if there are no more than this, and then a few at a time.
 const MOST_FREED: usize = 1024;
@@ -51,7 +50,8 @@ impl<'a> Examiner<'a> {
     pub fn prepare_for_copies(&mut self) -> Result<(), Error> {
         let mut images = self.as_asked.images();
         // A second start-up takes as much as the first, and every copy would have to hold it.
-        if self.as_asked.problem.limits.memory.is_none_or(|limit| memory_in_use() < limit / 2) {
+        let has_room = self.as_asked.problem.limits.memory.is_none_or(|limit| memory::in_use() < limit / 2);
+        if has_room && !self.as_asked.was_cut_short {
             images.extend(self.without_env()?.iter().flat_map(|prepared| prepared.images()));
         }
         images.iter().for_each(|image| drop(image.frames_at(image.entry())));
@@ -66,6 +66,24 @@ impl<'a> Examiner<'a> {
         Ok(self.without_env.as_mut())
     }
 
+    /// Whether a signal kills the program on this input when its own allocator runs.
+    fn under_real_allocator(
+        &self,
+        input: &[u8],
+        time: Duration,
+        so_far: &Finding,
+        give_up: GiveUp<'_, Finding>,
+    ) -> Option<RealAllocator> {
+        let mut problem = self.question().goal(crate::Goal::Crash).allocator(Allocator::Real).problem;
+        let timeout = Some(problem.limits.timeout.map_or(time, |limit| limit.min(time)));
+        problem.limits.timeout = timeout;
+        let outcome = |Searched { answer, .. }| RealAllocator { verdict: answer.verdict, odds: answer.odds };
+        let give_up =
+            |searched| give_up(Finding { real_allocator: Some(outcome(searched)), ..so_far.clone() });
+        let mut prepared = Prepared::new(problem, self.image).ok()?;
+        prepared.search(Input::given(input), timeout, None, self.control, &give_up).ok().map(outcome)
+    }
+
     fn question(&self) -> Question {
         Question { problem: self.as_asked.problem.clone() }
     }
@@ -76,6 +94,10 @@ impl Analyst for Examiner<'_> {
 
     fn setup(&self) -> Digest {
         setup::setup(&self.as_asked)
+    }
+
+    fn options(&self) -> Digest {
+        setup::options(&self.as_asked.problem)
     }
 
     fn limits(&self) -> Digest {
@@ -100,6 +122,7 @@ impl Analyst for Examiner<'_> {
             Verdict::Reachable | Verdict::Unknown => searched.has_env_luck,
             Verdict::Robust | Verdict::Unreachable => false,
         };
+        let time_for_real_allocator = searched.time_for_real_allocator;
         let mut found = finding(searched);
         if may_need_env
             && let Ok(Some(prepared)) = self.without_env()
@@ -112,6 +135,9 @@ impl Analyst for Examiner<'_> {
             if found.verdict == Verdict::Unknown {
                 found.verdict = Verdict::Reachable;
             }
+        }
+        if let Some(time) = time_for_real_allocator.filter(|_| !found.is_robust_without_env) {
+            found.real_allocator = self.under_real_allocator(input, time, &found, give_up);
         }
         found
     }

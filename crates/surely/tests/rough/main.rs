@@ -1,5 +1,6 @@
 //! Rough use: programs that run away or act on the host, and input past every limit.
 
+mod defaults;
 mod host;
 mod oversized;
 mod runaway;

@@ -7,6 +7,7 @@ mod library;
 mod rows;
 #[path = "../support/mod.rs"]
 mod support;
+mod surroundings;
 
 use std::fs;
 use std::path::{Path, PathBuf};

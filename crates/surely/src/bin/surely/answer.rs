@@ -1,11 +1,17 @@
 //! Asking a question, and giving its answer to the user.
 
+use std::io::Write;
 use std::path::Path;
+use std::time::Duration;
 
 use surely::{Answer, Control, CrossCheck, Question, Scope, Tally};
+use surely_problem::{Deadline, Stream};
 
 use crate::arguments::Analysis;
-use crate::{Failure, Status, exit_status, terminal};
+use crate::{Failure, Status, exit_status, input, terminal};
+
+/// What the reader of a pipe gets, even if the search has used all its time.
+const LEAST_TIME_TO_SAVE: Duration = Duration::from_millis(500);
 
 pub fn replay(question: &Question, wanted: u64, json: bool) -> Result<Status, Failure> {
     let Tally { runs, hits, timeouts, .. } = question.replay(wanted, &terminal::interruptible()?)?;
@@ -18,44 +24,71 @@ pub fn replay(question: &Question, wanted: u64, json: bool) -> Result<Status, Fa
     Ok(if runs == wanted { Status::Success } else { Status::Undecided })
 }
 
-pub fn analyse(question: Question, analysis: &Analysis, json: bool) -> Result<Status, Failure> {
-    let question = analysis.apply(question)?;
-    let options = analysis.clone();
-    let control = extras(analysis, terminal::interruptible()?).on_overrun(move |answer| {
-        terminal::clear_progress();
-        std::process::exit(exit_status(deliver(answer, &options, json)).into());
-    });
-    deliver(&terminal::with_progress(control, |control| question.ask_with(control))?, analysis, json)
+/// What is to be done with an answer.
+#[derive(Clone)]
+pub struct Delivery {
+    pub analysis: Analysis,
+    pub json: bool,
+    /// Whether the input is empty only because none was given.
+    pub lacks_input: bool,
 }
 
-/// Adds what was asked for besides the verdict.
-fn extras(analysis: &Analysis, control: Control) -> Control {
-    let solver = analysis.cross_check.iter().map(|command| command.split_whitespace());
-    let control = solver.fold(control, Control::cross_check);
-    let control = if analysis.certificate.is_some() { control.with_certificate() } else { control };
-    if analysis.stats { control.with_profile() } else { control }
-}
-
-fn deliver(answer: &Answer, analysis: &Analysis, json: bool) -> Result<Status, Failure> {
-    // Each is tried even if the other fails, so that a long search is never lost.
-    let printed =
-        if json { terminal::print_by(|output| answer.write_json(output)) } else { terminal::print(answer) };
-    let saved = analysis.trigger.as_deref().map_or(Ok(()), |path| save_trigger(answer, path));
-    let certified = analysis.certificate.as_deref().map_or(Ok(()), |path| save_certificate(answer, path));
-    printed.and(saved).and(certified)?;
-    if let Some(CrossCheck { confirmed, undecided, .. }) = answer.cross_check.filter(|_| !json) {
-        terminal::complain("cross-check", format!("{confirmed} queries confirmed, {undecided} undecided"));
+impl Delivery {
+    pub fn new(analysis: Analysis, json: bool) -> Self {
+        Self { analysis, json, lacks_input: false }
     }
 
-    let status = Status::of(answer.verdict, &analysis.expect);
-    if status == Status::Unexpected {
-        let expected: Vec<_> = analysis.expect.iter().map(|verdict| verdict.name()).collect();
-        terminal::complain("unexpected", format!("{}, not {}", answer.verdict, expected.join(" or ")));
+    pub fn answer(self, question: &Question) -> Result<Status, Failure> {
+        let (late, deadline) = (self.clone(), Deadline::after(question.time_limit()));
+        let control = self.extras(terminal::interruptible()?).on_overrun(move |answer| {
+            terminal::clear_progress();
+            std::process::exit(exit_status(late.deliver(answer, deadline)).into());
+        });
+        self.deliver(&terminal::with_progress(control, |control| question.ask_with(control))?, deadline)
     }
-    Ok(status)
+
+    /// Adds what was asked for besides the verdict.
+    fn extras(&self, control: Control) -> Control {
+        let Analysis { cross_check, certificate, stats, .. } = &self.analysis;
+        let solver = cross_check.iter().map(|command| command.split_whitespace());
+        let control = solver.fold(control, Control::cross_check);
+        let control = if certificate.is_some() { control.with_certificate() } else { control };
+        if *stats { control.with_profile() } else { control }
+    }
+
+    fn deliver(&self, answer: &Answer, deadline: Deadline) -> Result<Status, Failure> {
+        let Self { analysis, json, lacks_input } = self;
+        if *lacks_input {
+            input::confirm_empty(answer, deadline)?;
+        }
+        let deadline = Deadline::after(deadline.left().map(|left| left.max(LEAST_TIME_TO_SAVE)));
+        // Each is tried even if the other fails, so that a long search is never lost.
+        let printed = if *json {
+            terminal::print_by(|output| answer.write_json(output))
+        } else {
+            terminal::print(answer)
+        };
+        let saved = analysis.trigger.as_deref().map_or(Ok(()), |path| save_trigger(answer, path, deadline));
+        let certified =
+            analysis.certificate.as_deref().map_or(Ok(()), |path| save_certificate(answer, path, deadline));
+        printed.and(saved).and(certified)?;
+        if let Some(CrossCheck { confirmed, undecided, .. }) = answer.cross_check.filter(|_| !json) {
+            terminal::complain(
+                "cross-check",
+                format!("{confirmed} queries confirmed, {undecided} undecided"),
+            );
+        }
+
+        let status = Status::of(answer.verdict, &analysis.expect);
+        if status == Status::Unexpected {
+            let expected: Vec<_> = analysis.expect.iter().map(|verdict| verdict.name()).collect();
+            terminal::complain("unexpected", format!("{}, not {}", answer.verdict, expected.join(" or ")));
+        }
+        Ok(status)
+    }
 }
 
-fn save_trigger(answer: &Answer, path: &Path) -> Result<(), Failure> {
+fn save_trigger(answer: &Answer, path: &Path, deadline: Deadline) -> Result<(), Failure> {
     let Some(trigger) = &answer.trigger else {
         terminal::complain("note", format!("there is no trigger, so {} was not written", path.display()));
         return Ok(());
@@ -64,10 +97,10 @@ fn save_trigger(answer: &Answer, path: &Path) -> Result<(), Failure> {
         Scope::Variables => trigger.iter().flat_map(|(_, bytes)| bytes).copied().collect(),
         _ => trigger.input().to_vec(),
     };
-    save("trigger", path, bytes)
+    save("trigger", path, bytes, deadline)
 }
 
-fn save_certificate(answer: &Answer, path: &Path) -> Result<(), Failure> {
+fn save_certificate(answer: &Answer, path: &Path, deadline: Deadline) -> Result<(), Failure> {
     let Some(certificate) = &answer.certificate else {
         terminal::complain(
             "note",
@@ -75,10 +108,11 @@ fn save_certificate(answer: &Answer, path: &Path) -> Result<(), Failure> {
         );
         return Ok(());
     };
-    save("certificate", path, certificate)
+    save("certificate", path, certificate, deadline)
 }
 
-pub fn save(what: &str, path: &Path, contents: impl AsRef<[u8]>) -> Result<(), Failure> {
-    std::fs::write(path, contents)
+pub fn save(what: &str, path: &Path, contents: impl AsRef<[u8]>, deadline: Deadline) -> Result<(), Failure> {
+    Stream::create(path, deadline)
+        .and_then(|mut file| file.write_all(contents.as_ref()))
         .map_err(|error| format!("cannot write the {what} to {}: {error}", path.display()).into())
 }

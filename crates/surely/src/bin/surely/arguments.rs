@@ -36,7 +36,7 @@ pub enum Command {
     /// Judge whether one given input reaches the goal in every run
     #[command(after_help = EXIT_STATUS)]
     Check {
-        /// The file that holds the input [default: empty]
+        /// The file that holds the input, or - for standard input [default: empty]
         #[arg(long, value_name = "FILE")]
         input: Option<PathBuf>,
         #[command(flatten)]
@@ -46,7 +46,7 @@ pub enum Command {
     },
     /// Run the program for real, and count the runs that reach the goal
     Replay {
-        /// The file that holds the input [default: empty]
+        /// The file that holds the input, or - for standard input [default: empty]
         #[arg(long, value_name = "FILE")]
         input: Option<PathBuf>,
         /// How many times to run it
@@ -173,7 +173,7 @@ pub struct Analysis {
     /// Stop the search after this long
     #[arg(long, value_name = "SECONDS", value_parser = values::seconds, help_heading = "Limits")]
     pub timeout: Option<Duration>,
-    /// Stop the search at this much memory, such as 512M or 2G
+    /// Stop the search at this much memory, such as 512M or 2G [default: half of what is left, at most 8G]
     #[arg(long, value_name = "SIZE", value_parser = values::memory, help_heading = "Limits")]
     pub memory: Option<u64>,
     /// Leave a path unexplored after this many instructions

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 
 use clap::{Args, CommandFactory};
 use surely::Question;
+use surely_problem::Deadline;
 
-use crate::answer::{analyse, save};
+use crate::answer::{Delivery, save};
 use crate::arguments::{Analysis, Command};
 use crate::{Failure, Status};
 
@@ -30,11 +31,11 @@ pub struct Binsec {
 
 impl Binsec {
     pub fn run(self) -> Result<Status, Failure> {
-        let question = Question::from_binsec(&self.flags)?;
+        let question = self.analysis.apply(Question::from_binsec(&self.flags)?)?;
         let Some(path) = self.write_problem else {
-            return analyse(question, &self.analysis, self.json);
+            return Delivery::new(self.analysis, self.json).answer(&question);
         };
-        save("problem", &path, self.analysis.apply(question)?.to_toml(&path)?)?;
+        save("problem", &path, question.to_toml(&path)?, Deadline::after(self.analysis.timeout))?;
         Ok(Status::Success)
     }
 }

@@ -3,6 +3,7 @@
 mod answer;
 mod arguments;
 mod binsec;
+mod input;
 mod manual;
 mod terminal;
 mod translate;
@@ -16,7 +17,7 @@ use clap::error::{ContextKind, ContextValue};
 use surely::{Question, Verdict};
 use surely_report::printable;
 
-use crate::answer::{analyse, replay};
+use crate::answer::{Delivery, replay};
 use crate::arguments::Command;
 
 /// Bad usage or bad input, with a message for the user.
@@ -72,21 +73,28 @@ fn defuse(mut error: clap::Error) -> clap::Error {
 fn run(command: Command) -> Result<Status, Failure> {
     match command {
         Command::Reach { problem, inputs, subject, analysis } => {
-            let question = match problem {
-                Some(path) => subject.apply(Question::from_file(path)?)?,
-                None => subject.question()?,
+            let question = match (problem, analysis.timeout) {
+                (Some(path), Some(limit)) => subject.apply(Question::from_file_within(path, limit)?)?,
+                (Some(path), None) => subject.apply(Question::from_file(path)?)?,
+                (None, _) => subject.question()?,
             };
-            analyse(inputs.apply(question, &subject.program)?, &analysis, subject.program.json)
+            let question = inputs.apply(analysis.apply(question)?, &subject.program)?;
+            Delivery::new(analysis, subject.program.json).answer(&question)
         }
         Command::Check { input, subject, analysis } => {
-            analyse(subject.question_about(input.as_deref())?, &analysis, subject.program.json)
+            let question = analysis.apply(subject.question_about(input.as_deref(), analysis.timeout)?)?;
+            let delivery = Delivery::new(analysis, subject.program.json);
+            Delivery { lacks_input: input.is_none(), ..delivery }.answer(&question)
         }
         Command::Triage(triage) => triage.run(),
         Command::Binsec(binsec) => binsec.run(),
         Command::Completions { shell } => manual::print_completions(shell),
         Command::Manual => manual::print_page(),
         Command::Replay { input, runs, subject, timeout, pin } => {
-            let question = translate::choose(subject.question_about(input.as_deref())?, pin)?;
+            let question = translate::choose(subject.question_about(input.as_deref(), timeout)?, pin)?;
+            if input.is_none() {
+                input::confirm_empty_for_replay(&question)?;
+            }
             replay(&timeout.into_iter().fold(question, Question::timeout), runs, subject.program.json)
         }
     }

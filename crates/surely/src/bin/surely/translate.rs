@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use surely::{Question, Stance};
 use surely_problem::Input;
 
-use crate::Failure;
 use crate::arguments::{Analysis, Inputs, Luck, Machine, Program, Subject};
 use crate::values::Choice;
+use crate::{Failure, input};
 
 impl Subject {
     pub fn question(&self) -> Result<Question, Failure> {
@@ -19,10 +20,15 @@ impl Subject {
     }
 
     /// The question about the input of `--input`.
-    pub fn question_about(&self, input: Option<&Path>) -> Result<Question, Failure> {
+    pub fn question_about(
+        &self,
+        path: Option<&Path>,
+        timeout: Option<Duration>,
+    ) -> Result<Question, Failure> {
         let question = self.question()?;
-        let Some(path) = input else { return Ok(question) };
-        Ok(name_after(question.input(read("input", path, Input::MAX_GIVEN)?), path, &self.program))
+        let Some(path) = path else { return Ok(question) };
+        let bytes = input::read("input", path, Input::MAX_GIVEN, timeout)?;
+        Ok(name_after(question.input(bytes), path, &self.program))
     }
 
     /// Overrides what a question has with what was given.
@@ -47,7 +53,8 @@ impl Program {
 impl Inputs {
     pub fn apply(self, mut question: Question, program: &Program) -> Result<Question, Failure> {
         if let Some(path) = &self.seed {
-            question = name_after(question.seed(read("seed", path, Input::MAX_SEARCHED)?), path, program);
+            let bytes = input::read("seed", path, Input::MAX_SEARCHED, question.time_limit())?;
+            question = name_after(question.seed(bytes), path, program);
         }
         if !self.free.is_empty() {
             question = question.free(self.free);
@@ -104,12 +111,8 @@ pub fn choose(question: Question, choices: impl IntoIterator<Item = Choice>) -> 
 
 /// Calls the input's file what the file at `path` is called, unless `--input-name` says otherwise.
 fn name_after(question: Question, path: &Path, program: &Program) -> Question {
-    program.input_name.as_deref().or(Input::name_of(path)).into_iter().fold(question, Question::input_name)
-}
-
-fn read(what: &str, path: &Path, limit: usize) -> Result<Vec<u8>, Failure> {
-    Input::read(path, limit)
-        .map_err(|error| format!("cannot read the {what} {}: {error}", path.display()).into())
+    let own = Input::name_of(path).filter(|_| !input::is_stdin(path));
+    program.input_name.as_deref().or(own).into_iter().fold(question, Question::input_name)
 }
 
 /// Finds a program as a shell would: on `PATH`, unless its name has a slash.

@@ -65,10 +65,9 @@ pub struct Triage {
     /// Stop each search, and each real run, after this long [default: 30]
     #[arg(long, value_name = "SECONDS", value_parser = values::seconds, help_heading = "Limits")]
     timeout: Option<Duration>,
-    /// Stop each search at this much memory
+    /// Stop each search at this much memory [default: 2G, or less if that is not left]
     #[arg(long, value_name = "SIZE", value_parser = values::memory, help_heading = "Limits")]
-    #[arg(default_value = "2G")]
-    memory: u64,
+    memory: Option<u64>,
     /// Leave a path unexplored after this many instructions
     #[arg(long, value_name = "N", value_parser = values::positive, help_heading = "Limits")]
     depth: Option<u64>,
@@ -106,7 +105,8 @@ impl Triage {
         let question = self.algorithm.into_iter().fold(question, Question::algorithm);
         let question = self.jobs.into_iter().fold(question, Question::jobs);
         let question = self.timeout.into_iter().fold(question, Question::timeout);
-        Ok(self.depth.into_iter().fold(question.memory(self.memory), Question::depth))
+        let question = self.memory.into_iter().fold(question, Question::memory);
+        Ok(self.depth.into_iter().fold(question, Question::depth))
     }
 
     /// Printing comes first, so that the answer is seen even if it cannot be saved.
