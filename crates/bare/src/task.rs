@@ -1,6 +1,7 @@
 //! Running one path, and dealing with each of its events.
 
 use surely_ir::{BinaryOp, Draw, Width, mask};
+use surely_lift::{CPUID_SLOTS, Cpu, Level};
 use surely_machine::{Engine, Event, Fault, Machine, Outcome, Path, Reason, Stop, Usage, Value};
 use surely_script::{Flow, Happening, Luck, Run, Site};
 use surely_term::Domain;
@@ -63,6 +64,8 @@ impl<'w> Task<'_, 'w> {
                 let reason = Reason::new("a system call has no meaning without an operating system");
                 return Err(reason.remedy("replace the function that makes it").into());
             }
+            Event::Identify => self.identify()?,
+            Event::Draw(Draw::StateInUse, _) => return Err(Reason::new("`xsave` is not supported").into()),
             Event::Draw(kind, width) => {
                 let value = self.draw(kind, width);
                 self.machine.supply(self.engine.world, value);
@@ -73,6 +76,18 @@ impl<'w> Task<'_, 'w> {
             },
         }
         Ok(None)
+    }
+
+    /// Answers `cpuid` as the plainest x86-64 would.
+    fn identify(&mut self) -> Result<(), Stop> {
+        let world = self.engine.world;
+        let leaf =
+            self.machine.number(self.engine, world.extract(self.machine.get(CPUID_SLOTS[0]), 0, 32), 32)?;
+        for (slot, word) in CPUID_SLOTS.into_iter().zip(Cpu::Typical(Level::Baseline).cpuid(leaf as u32, 0)) {
+            self.machine.set(slot, Value::Number(word.into()));
+        }
+        self.machine.finish_system_call(world);
+        Ok(())
     }
 
     /// Goes on with the script at a site, or else with the set-up.

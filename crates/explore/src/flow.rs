@@ -8,10 +8,15 @@ pub(crate) fn continuations(block: &Block) -> Vec<i64> {
     let exits = match block.exit {
         Exit::Direct { transfer: Transfer::Call, .. }
         | Exit::Indirect { transfer: Transfer::Call, .. }
-        | Exit::SystemCall => vec![next],
+        | Exit::SystemCall
+        | Exit::Identify => vec![next],
         Exit::Direct { distance, .. } => vec![distance],
         Exit::Branch { taken, not_taken, .. } => vec![not_taken, taken],
-        Exit::Indirect { .. } | Exit::Fault(_) | Exit::Unsupported(_) | Exit::Truncated => Vec::new(),
+        Exit::Indirect { .. }
+        | Exit::Fault(_)
+        | Exit::Unsupported(_)
+        | Exit::Optional(_)
+        | Exit::Truncated => Vec::new(),
     };
     let early = block
         .ops

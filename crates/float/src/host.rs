@@ -9,11 +9,11 @@ macro_rules! evaluate_as {
     ($name:ident, $float:ty) => {
         /// The result, and whether it may be inexact, if nothing else can have happened.
         #[inline(always)]
-        fn $name(function: Function, a: u64, b: u64) -> Option<(u64, bool)> {
-            let (a, b) = (<$float>::from_bits(a as _), <$float>::from_bits(b as _));
+        fn $name(function: Function, a: u64, b: u64, last: u64) -> Option<(u64, bool)> {
+            let [a, b, last] = [a, b, last].map(|bits| <$float>::from_bits(bits as _));
             let is_ordinary =
                 |number: $float| matches!(number.classify(), FpCategory::Normal | FpCategory::Zero);
-            if !(is_ordinary(a) && is_ordinary(b)) {
+            if !(is_ordinary(a) && is_ordinary(b) && is_ordinary(last)) {
                 return None;
             }
             let (result, is_exactly_zero) = match function {
@@ -21,6 +21,7 @@ macro_rules! evaluate_as {
                 Function::Subtract => (a - b, a == b),
                 Function::Multiply => (a * b, a == 0.0 || b == 0.0),
                 Function::Divide => (a / b, a == 0.0 && b != 0.0),
+                Function::MultiplyAdd => (a.mul_add(b, last), (a == 0.0 || b == 0.0) && last == 0.0),
                 Function::SquareRoot => (a.sqrt(), a == 0.0),
                 Function::Compare { .. } => return Some((order(a.partial_cmp(&b)?), false)),
                 _ => return None,
@@ -54,8 +55,8 @@ pub fn evaluate(operation: Operation, part: Part, inputs: &[u64]) -> Option<u64>
     }
     let words = operation.data_words();
     let (result, may_be_inexact) = match operation.format {
-        Format::Single => single(operation.function, inputs[1], inputs[words])?,
-        Format::Double => double(operation.function, inputs[1], inputs[words])?,
+        Format::Single => single(operation.function, inputs[1], inputs[words.min(2)], inputs[words])?,
+        Format::Double => double(operation.function, inputs[1], inputs[words.min(2)], inputs[words])?,
         Format::Half | Format::Extended => return None,
     };
     match part {

@@ -121,6 +121,7 @@ impl<N: Natural> Unit<N> {
         let is_reported = match (self.rules, function) {
             (Rules::Arm | Rules::RiscV, _) | (_, Function::ToInteger(_) | Function::Widen) => false,
             (Rules::Sse, Function::RoundToIntegral { .. }) => false,
+            (Rules::Sse, Function::Convert(_)) => a.format != Format::Half,
             (Rules::X87, Function::Convert(format)) => format == Format::Extended,
             _ => true,
         };

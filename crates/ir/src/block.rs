@@ -185,6 +185,11 @@ pub enum Draw {
     Cycles,
     /// The hardware's random numbers.
     Random,
+    /// The kernel's number for the core that runs the code.
+    Core,
+    /// Whether `xsave` counts the registers of SSE, and those of AVX, as in use. Ones are always allowed, but
+    /// processors may give a zero for registers that hold only zeros.
+    StateInUse,
 }
 
 /// An exception that the processor raises.
@@ -231,9 +236,13 @@ pub enum Exit {
     },
     /// Enters the kernel, which resumes at the end of the block.
     SystemCall,
+    /// x86's `cpuid`, which the system answers before it resumes at the end of the block.
+    Identify,
     Fault(Fault),
     /// The block's one instruction has no semantics here. Holds its name, for the user.
     Unsupported(Box<str>),
+    /// The same, for an instruction that older processors lack, so that code may have a way round it.
+    Optional(Box<str>),
     /// The block's one instruction runs past the bytes that were given.
     Truncated,
 }

@@ -16,7 +16,8 @@ impl Mode {
 /// A slot that keeps its value between blocks.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Register {
-    /// In lower case. The halves of a vector register are `xmm0.0` and `xmm0.1`.
+    /// In lower case. The halves of a vector register are `xmm0.0` and `xmm0.1`, and AVX adds
+    /// `ymm0.2` and `ymm0.3`.
     pub name: Box<str>,
     /// One bit for a flag.
     pub width: Width,
@@ -24,6 +25,8 @@ pub struct Register {
     pub initial: u64,
     /// Whether deferred operations write it.
     pub is_flag: bool,
+    /// Whether most programs never use it, so that it is not worth forgetting twice.
+    pub is_rare: bool,
 }
 
 /// An instruction set.

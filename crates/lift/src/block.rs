@@ -17,6 +17,8 @@ pub enum Refusal {
     Unsupported(usize),
     /// An instruction of this length, from a decoder that names it itself.
     Named(Box<str>, usize),
+    /// The same, if older processors lack it.
+    Optional(Box<str>, usize),
 }
 
 /// What an architecture adds to its specification.
@@ -78,6 +80,7 @@ fn refused(refusal: Refusal, translator: &Translator, available: usize) -> Block
         Refusal::Truncated => (Exit::Truncated, available),
         Refusal::Undecodable => (Exit::Unsupported("an unknown encoding".into()), 1),
         Refusal::Named(name, length) => (Exit::Unsupported(name), length),
+        Refusal::Optional(name, length) => (Exit::Optional(name), length),
         Refusal::Unsupported(length) => {
             (Exit::Unsupported(String::from_utf8_lossy(translator.decoded.mnemonic()).into()), length)
         }

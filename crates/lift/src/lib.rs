@@ -3,7 +3,7 @@
 //! Instructions become a graph of simplified values, which becomes a [`Block`](surely_ir::Block). For x86
 //! and ARMv7, Ghidra's SLEIGH specifications decode each instruction and give its p-code: the architecture's
 //! module says which instructions they get right, and supplies the semantics of the others. AArch64 and
-//! RISC-V are regular enough to have small decoders of their own.
+//! RISC-V, and x86's VEX encodings, are regular enough to have small decoders of their own.
 //!
 //! - An instruction is either lifted as the processor runs it, or `Unsupported` in a block of its own.
 //! - What the manual leaves undefined is drawn, never guessed.
@@ -35,6 +35,8 @@ mod x86;
 
 use surely_ir::Processor;
 
+pub use x86::{CPUID_SLOTS, Cpu, Feature, Leaf, Level, has_subleaves};
+
 /// An instruction set that can be lifted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Architecture {
@@ -50,11 +52,16 @@ pub enum Architecture {
     RiscV64,
 }
 
-/// The processor that runs an architecture's code.
+/// A processor that runs all of an architecture's code that can be lifted.
 pub fn processor(architecture: Architecture) -> Box<dyn Processor> {
+    processor_like(architecture, None)
+}
+
+/// The same, but on x86 an instruction that `cpu` lacks is illegal.
+pub fn processor_like(architecture: Architecture, cpu: Option<Cpu>) -> Box<dyn Processor> {
     match architecture {
-        Architecture::X86_64 => Box::new(x86::X86::new(64)),
-        Architecture::X86 => Box::new(x86::X86::new(32)),
+        Architecture::X86_64 => Box::new(x86::X86::new(64, cpu)),
+        Architecture::X86 => Box::new(x86::X86::new(32, cpu)),
         Architecture::Arm => Box::new(arm::Arm::new()),
         Architecture::AArch64 => Box::new(aarch64::AArch64::new()),
         Architecture::RiscV64 => Box::new(riscv::RiscV::new()),

@@ -35,7 +35,7 @@ pub struct RegisterFile {
 impl RegisterFile {
     /// Adds a register that the specification knows nothing of.
     pub fn add(&mut self, name: &str, width: Width, initial: u64) -> Slot {
-        self.registers.push(Register { name: name.into(), width, initial, is_flag: false });
+        self.registers.push(Register { name: name.into(), width, initial, is_flag: false, is_rare: false });
         Slot(self.registers.len() as u8 - 1)
     }
 
@@ -59,6 +59,13 @@ impl RegisterFile {
         let slot = self.add(name, 1, 0);
         self.registers[usize::from(slot.0)].is_flag = true;
         self.flags += 1;
+        slot
+    }
+
+    /// Adds a lane that only an extension has.
+    pub fn add_rare(&mut self, name: &str) -> Slot {
+        let slot = self.add(name, 64, 0);
+        self.registers[usize::from(slot.0)].is_rare = true;
         slot
     }
 

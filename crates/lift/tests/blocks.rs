@@ -3,7 +3,7 @@
 use surely_ir::BinaryOp::{self, *};
 use surely_ir::{Block, Draw, Exit, Fault, Mode, Op, Operand, Processor, Slot, Transfer};
 use surely_lift::Architecture::{self, X86, X86_64};
-use surely_lift::processor;
+use surely_lift::{Cpu, Level, processor, processor_like};
 
 fn lift(architecture: Architecture, hex: &str) -> Block {
     let code: Vec<u8> = hex.split(' ').map(|byte| u8::from_str_radix(byte, 16).unwrap()).collect();
@@ -126,20 +126,27 @@ fn what_stands_alone_ends_the_block_before_it() {
 }
 
 #[test]
-fn cpuid_names_the_baseline() {
-    let answer = |leaf: &str, name: &str| {
-        let block = lift(X86_64, &format!("b8 {leaf} 00 00 00 0f a2"));
-        block.ops.iter().find_map(|op| match *op {
-            Op::Copy { to, from: Operand::Constant(number) } if to == register(name) => Some(number as u32),
-            _ => None,
-        })
+fn an_instruction_past_the_level_is_illegal() {
+    let exit = |level, hex: &str| {
+        let code: Vec<_> = hex.split(' ').map(|byte| u8::from_str_radix(byte, 16).unwrap()).collect();
+        processor_like(X86_64, Some(Cpu::Typical(level))).lift(&code, Mode(0), &|_| true).exit
     };
-    let vendor = ["rbx", "rdx", "rcx"].map(|name| answer("00", name).unwrap().to_le_bytes());
-    assert_eq!(vendor.as_flattened(), b"AuthenticAMD");
-    assert_eq!(
-        [answer("01", "rcx"), answer("01", "rdx"), answer("07", "rbx")],
-        [Some(0), Some(0x0780_8111), Some(0)]
-    );
+    for (hex, first) in [
+        ("66 0f fe c1", Some(Level::Baseline)), // paddd
+        ("f3 0f bc c1", Some(Level::Baseline)), // tzcnt, or else bsf
+        ("f3 0f b8 c1", Some(Level::V2)),       // popcnt
+        ("66 0f 3a 63 c1 00", Some(Level::V2)), // pcmpistri
+        ("c5 fd fe c1", Some(Level::V3)),       // vpaddd
+        ("0f 38 f0 03", Some(Level::V3)),       // movbe
+        ("66 0f 3a 44 c1 00", None),            // pclmulqdq
+        ("62 f1 7d 48 fe c1", None),            // vpaddd zmm0
+    ] {
+        for level in [Level::Baseline, Level::V2, Level::V3] {
+            let is_illegal = exit(level, hex) == Exit::Fault(Fault::Illegal);
+            assert_eq!(is_illegal, first.is_none_or(|first| level < first), "{hex} at {level:?}");
+        }
+    }
+    assert!(matches!(lift(X86_64, "62 f1 7d 48 fe c1").exit, Exit::Optional(_)));
 }
 
 #[test]

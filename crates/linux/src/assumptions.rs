@@ -28,7 +28,7 @@ impl Linux {
             self.abi.windows.kernel,
             STACK_LIMIT >> 20
         );
-        let processor = format!("The processor is a plain one, with {}.", self.extensions());
+        let processor = self.words_for_processor();
         let input = format!("The input is the file {INPUT_PATH}.");
         let hooks_getenv = is_dynamic || !image.symbols_named("getenv").is_empty();
         let all = [
@@ -107,13 +107,14 @@ impl Linux {
         fixed.chain(files.into_iter().flatten()).chain(relied_on).collect()
     }
 
-    fn extensions(&self) -> &'static str {
-        match self.settings.dialect {
-            Dialect::X86_64 | Dialect::X86 => "SSE2 and nothing later",
-            Dialect::Arm => "the instructions of ARMv7, VFP and NEON",
-            Dialect::AArch64 => "the instructions of ARMv8.0 and nothing later",
-            Dialect::RiscV64 => "the instructions of RV64GC",
-        }
+    fn words_for_processor(&self) -> String {
+        let instructions = match (&self.x86, self.settings.dialect) {
+            (Some(x86), _) => return x86.words(),
+            (None, Dialect::Arm) => "ARMv7, VFP and NEON",
+            (None, Dialect::AArch64) => "ARMv8.0 and nothing later",
+            (None, _) => "RV64GC",
+        };
+        format!("The processor is a plain one, with the instructions of {instructions}.")
     }
 
     fn words_for(&self, reliance: Reliance) -> String {

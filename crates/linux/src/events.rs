@@ -10,7 +10,7 @@ use crate::scripted::Turn;
 use crate::syscall::signal;
 use crate::task::{Task, unsupported};
 use crate::trap::Trap;
-use crate::{HeapError, Luck};
+use crate::{HeapError, Luck, cpu};
 
 /// How a run ends, or why else the search must hear of it.
 pub(crate) enum Ending {
@@ -68,6 +68,12 @@ impl Task<'_, '_> {
                 );
                 self.machine.supply(world, world.extract(now.whole, 0, width));
             }
+            Event::Identify => cpu::identify(self)?,
+            Event::Draw(Draw::Core, _) => {
+                let core = cpu::number_and_node(self);
+                self.machine.supply(world, core);
+            }
+            Event::Draw(Draw::StateInUse, _) => self.machine.supply(world, cpu::state_in_use(self)?),
             Event::Draw(Draw::Random | Draw::Undefined, width) => {
                 let bytes = (0..width.div_ceil(8)).map(|index| (self.random_byte(), 8 * index));
                 let random = bytes.fold(Value::Number(0), |low, (byte, at)| {

@@ -12,6 +12,7 @@ use surely_term::Domain;
 
 use crate::arguments::{Bytes, terminated};
 use crate::clock::Clocks;
+use crate::cpu::X86;
 use crate::environment::{Environment, VALUES_SIZE};
 use crate::layout::{Order, Space};
 use crate::models::Heap;
@@ -43,7 +44,7 @@ mod auxiliary {
     pub const RANDOM: u64 = 25;
     pub const EXECFN: u64 = 31;
     /// The pairs that are given, with the one that ends them.
-    pub const COUNT: u64 = 18;
+    pub const COUNT: u64 = 20;
 }
 
 /// The pages that an image takes up, at the addresses it was linked for.
@@ -259,10 +260,16 @@ impl Linux {
             pointers[1..pointers.len() - 1].split_at(1 + self.settings.arguments.len());
         let user = self.settings.given.user;
 
+        let plain =
+            [(auxiliary::HWCAP, self.abi.capabilities), (auxiliary::IGNORE, 0), (auxiliary::IGNORE, 0)];
+        let [hwcap, hwcap2, signal_frame] =
+            self.x86.as_ref().map_or(plain, X86::auxiliary).map(|(key, number)| (key, Value::Number(number)));
         let headers = image.program_headers();
         let pairs: [(u64, Value); auxiliary::COUNT as usize] = [
             (auxiliary::PAGESZ, Value::Number(PAGE)),
-            (auxiliary::HWCAP, Value::Number(self.abi.capabilities)),
+            hwcap,
+            hwcap2,
+            signal_frame,
             (auxiliary::CLKTCK, Value::Number(100)),
             (auxiliary::PHDR, program.at(headers.address).into()),
             (auxiliary::PHENT, Value::Number(headers.entry_size)),

@@ -25,6 +25,7 @@ mod autopsy;
 mod boundary;
 mod call;
 mod clock;
+mod cpu;
 mod environment;
 mod events;
 mod exec;

@@ -11,6 +11,7 @@ use surely_script::Script;
 use surely_term::Domain;
 
 use crate::abi::{Abi, Registers};
+use crate::cpu::X86;
 use crate::files::{Files, Known};
 use crate::layout::{Layout, check_pin};
 use crate::process::Phase;
@@ -26,6 +27,7 @@ pub struct Linux {
     pub(crate) abi: &'static Abi,
     pub(crate) registers: Registers,
     pub(crate) is_musl: bool,
+    pub(crate) x86: Option<X86>,
     pub(crate) layout: Layout,
     pub(crate) files: Files,
     pub(crate) stack: OnceLock<Stack>,
@@ -41,7 +43,8 @@ impl Linux {
             Abi::of(&image).map_err(|error| Error::Program(format!("cannot use the program: {error}")))?;
         let stances = Stances::new(problem.stances.clone());
         let is_musl = boundary::uses_musl(&image);
-        let processor = surely_lift::processor(abi.architecture);
+        let x86 = X86::of(problem, abi, &image)?;
+        let processor = surely_lift::processor_like(abi.architecture, x86.as_ref().map(|x86| x86.cpu));
         let registers = Registers::new(abi, &*processor);
         let world = World::new(processor, stances.source(Luck::Uninit), stances.source(Luck::Undefined));
         for (name, luck, domain) in [
@@ -63,6 +66,7 @@ impl Linux {
             abi,
             registers,
             is_musl,
+            x86,
             stack: OnceLock::new(),
             loader_output: Mutex::default(),
             loader_failure: OnceLock::new(),

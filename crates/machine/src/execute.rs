@@ -24,6 +24,8 @@ pub enum Event {
     Spinning,
     /// Call [`Machine::finish_system_call`].
     SystemCall,
+    /// Answer `cpuid` in the registers, and call [`Machine::finish_system_call`].
+    Identify,
     /// An instruction asks for a clock or a random number. Call [`Machine::supply`].
     Draw(Draw, Width),
     /// A jump, call or return goes to this value, which is not plainly code. Call [`Machine::follow`].
@@ -150,8 +152,13 @@ impl Machine {
                 _ => return Ok(Some(Event::StrangeTarget(self.operand(target)))),
             },
             Exit::SystemCall => return Ok(Some(Event::SystemCall)),
+            Exit::Identify => return Ok(Some(Event::Identify)),
             Exit::Fault(fault) => return Err(Fault::Processor(fault).into()),
             Exit::Unsupported(ref name) => return Err(unsupported(&format!("the instruction `{name}`"))),
+            Exit::Optional(ref name) => {
+                let reason = Reason::new(format!("the instruction `{name}` is not supported"));
+                return Err(reason.remedy("ask about a processor without it, with `--cpu x86-64-v3`").into());
+            }
             Exit::Truncated => {
                 return Err(Reason::new("an instruction's bytes vary, or run past their segment").into());
             }
@@ -316,7 +323,7 @@ impl Machine {
         self.core.progress = Progress::PastHook;
     }
 
-    /// After [`Event::SystemCall`]: goes on with the next instruction.
+    /// After [`Event::SystemCall`] or [`Event::Identify`]: goes on with the next instruction.
     pub fn finish_system_call(&mut self, world: &World) {
         let block = &self.interrupted(world).0.block;
         self.leave(world, block, Transfer::Jump, nearby(world, self.core.pc, block.length.into()));

@@ -163,8 +163,14 @@ impl Machine {
             .filter(|(_, register)| register.is_flag)
             .map(|(index, _)| Slot(index));
         for slot in slots.iter().copied().chain(flags) {
-            let value = self.fresh(Unknown::Unwritten, registers[usize::from(slot.0)].width);
-            self.set(slot, value);
+            let register = &registers[usize::from(slot.0)];
+            // Paths that have the same value here merge with no work for it.
+            if !(register.is_rare
+                && matches!(self.get(slot), Value::Unset { unknown: Unknown::Unwritten, .. }))
+            {
+                let value = self.fresh(Unknown::Unwritten, register.width);
+                self.set(slot, value);
+            }
         }
     }
 

@@ -161,6 +161,7 @@ fn exit(graph: &Graph, flow: Flow, decider: Operand, end: i64) -> Exit {
             _ => Exit::Indirect { transfer, target: decider },
         },
         Flow::SystemCall => Exit::SystemCall,
+        Flow::Identify => Exit::Identify,
         Flow::Fault(fault) => Exit::Fault(fault),
     }
 }

@@ -134,4 +134,24 @@ impl Graph {
             }
         }
     }
+
+    /// The choice that the bits of `index` from `low` on pick. Their number is a power of two.
+    pub fn pick(&mut self, choices: &[Value], index: Value, low: u8) -> Value {
+        if let [only] = *choices {
+            return only;
+        }
+        let (first, second) = choices.split_at(choices.len() / 2);
+        let is_second = self.bit(index, low + first.len().ilog2() as u8);
+        let [first, second] = [first, second].map(|half| self.pick(half, index, low));
+        self.select(is_second, second, first)
+    }
+
+    /// `by` is less than `width`.
+    pub fn rotate_right(&mut self, value: Value, width: Width, by: u8) -> Value {
+        if by == 0 {
+            return value;
+        }
+        let (high, low) = (self.extract(value, 0, by), self.extract(value, by, width - by));
+        self.concat(high, low, width - by, width)
+    }
 }

@@ -38,6 +38,7 @@ pub enum Flow {
     /// To a distance from the block's start, or else to the next instruction.
     Branch(Value, i64),
     SystemCall,
+    Identify,
     Fault(Fault),
 }
 
@@ -94,11 +95,16 @@ impl<'a> Translator<'a> {
 
     /// Turns to the instruction that was just decoded, `start` bytes into the block.
     pub fn begin(&mut self, start: usize, options: Options) -> Result {
+        self.reset(start, options);
+        self.decoded.resolve().ok_or(Unsupported)
+    }
+
+    /// The same, for one that the specification has not decoded.
+    pub fn reset(&mut self, start: usize, options: Options) {
         (self.start, self.options, self.flow) = (start as i64, options, Flow::Next);
         self.sums.clear();
         self.control = Control::default();
         self.scratch.clear();
-        self.decoded.resolve().ok_or(Unsupported)
     }
 
     /// The distance from the block's start to the instruction's end.

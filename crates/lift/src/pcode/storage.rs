@@ -235,6 +235,12 @@ impl Translator<'_> {
         if place.size > 8 { self.write(place.part(8, place.size - 8), high) } else { Ok(()) }
     }
 
+    /// A temporary that holds these lanes, for an instruction that runs no p-code.
+    pub fn hold(&mut self, number: u32, size: u8, lanes: Lanes) -> Result<Place> {
+        let place = Place { location: Location::Temporary(16 * number), size };
+        self.write_lanes(place, lanes).map(|()| place)
+    }
+
     pub fn copy(&mut self, to: Place, from: Place) -> Result {
         let lanes = self.read_lanes(from)?;
         self.write_lanes(to, lanes)

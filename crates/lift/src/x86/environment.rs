@@ -18,17 +18,19 @@ const EXCEPTIONS: [Event; 6] = [
 ];
 const ROUNDINGS: [Rounding; 4] = [Rounding::NearestEven, Rounding::Down, Rounding::Up, Rounding::TowardZero];
 
+pub const INITIAL_MXCSR: u64 = 0x1f80;
 /// The bits of `mxcsr` that exist.
 const MXCSR_MASK: u64 = 0xffff;
 const OPERANDS_TO_ZERO: u8 = 6;
 const MXCSR_MASKS: u8 = 7;
 const MXCSR_ROUNDING: u8 = 13;
 const RESULTS_TO_ZERO: u8 = 15;
+const MISALIGNED_SSE: u8 = 17;
 
 // Offsets in the area of `fxsave`.
-const SAVED_MXCSR: i64 = 24;
+pub const SAVED_MXCSR: i64 = 24;
 const SAVED_STACK: i64 = 32;
-const SAVED_LANES: i64 = 160;
+pub const SAVED_LANES: i64 = 160;
 
 const fn guard(event: Event) -> u8 {
     control::GUARDS + event as u8
@@ -66,16 +68,24 @@ impl Instruction<'_, '_> {
         self.code.set(unit.control, mode);
     }
 
-    fn mxcsr(&mut self) -> Value {
+    pub fn mxcsr(&mut self) -> Value {
         let (settings, flags) = (self.code.get(self.layout.mxcsr), self.exception_flags(self.layout.sse));
         self.code.graph.insert(settings, 32, flags, 0, 6)
     }
 
-    fn set_mxcsr(&mut self, word: Value) {
+    /// With the mask of its bits.
+    pub fn saved_mxcsr(&mut self) -> Value {
+        let words = [self.mxcsr(), self.code.graph.constant(MXCSR_MASK)];
+        self.code.graph.join(&words, 32)
+    }
+
+    pub fn set_mxcsr(&mut self, word: Value) {
         let graph = &mut self.code.graph;
-        let reserved = graph.extract(word, 16, 16);
-        let sets_reserved = graph.binary(BinaryOp::NotEqual, 16, reserved, Value::ZERO);
+        let reserved = graph.with_constant(BinaryOp::And, 32, word, !(MXCSR_MASK | 1 << MISALIGNED_SSE));
+        let sets_reserved = graph.binary(BinaryOp::NotEqual, 32, reserved, Value::ZERO);
         graph.fault_if(sets_reserved, Fault::Protection);
+        let allows_misalignment = graph.bit(word, MISALIGNED_SSE);
+        graph.unsupported_if(allows_misalignment, "AMD's mode for misaligned vectors");
         let settings = graph.with_constant(BinaryOp::And, 32, word, MXCSR_MASK & !0x3f);
         let flushes = [(OPERANDS_TO_ZERO, guard(Event::Subnormal)), (RESULTS_TO_ZERO, guard(Event::Tiny))];
         let (flushes, events) = (graph.move_bits(word, &flushes), self.events(word));
@@ -98,8 +108,7 @@ impl Instruction<'_, '_> {
         let area = self.state_area()?;
         let (tags, opcode) = (self.abridged_tags(), self.undefined(16));
         let head = [self.code.get(self.layout.x87.control_word), self.status_word(), tags, opcode];
-        let mxcsr = [self.mxcsr(), self.code.graph.constant(MXCSR_MASK)];
-        let (head, mxcsr) = (self.code.graph.join(&head, 16), self.code.graph.join(&mxcsr, 32));
+        let (head, mxcsr) = (self.code.graph.join(&head, 16), self.saved_mxcsr());
         let mut words = vec![head, self.undefined(64), self.undefined(64), mxcsr];
         let registers = self.layout.x87.stack.as_flattened().iter().chain(&self.layout.lanes);
         words.extend(registers.map(|slot| self.code.get(*slot)));

@@ -1,14 +1,14 @@
-//! The integer instructions and moves that came with SSE3 to SSE4.2.
+//! The integer instructions and moves that came with SSE3 and later.
 
 use surely_ir::BinaryOp::{self, *};
 use surely_ir::{UnaryOp, Width};
 
 use super::Instruction;
-use super::vector::{Sign, join, split};
+use super::vector::{Sign, distance, element_width, join, split};
 use crate::graph::{Graph, Polynomial, Value};
 use crate::pcode::{Place, Result};
 
-fn negate_if(graph: &mut Graph, sign: Value, value: Value, width: Width) -> Value {
+pub fn negate_if(graph: &mut Graph, sign: Value, value: Value, width: Width) -> Value {
     let (is_negative, opposite) =
         (graph.is_negative(sign, width), graph.unary(UnaryOp::Negate, width, value));
     graph.select(is_negative, opposite, value)
@@ -56,12 +56,12 @@ impl Instruction<'_, '_> {
         })
     }
 
-    /// `pmuldq`.
-    pub fn multiply_low_halves(&mut self) -> Result {
+    /// `pmuldq` and `pmuludq`.
+    pub fn multiply_low_halves(&mut self, sign: Sign) -> Result {
         self.zip(64, |graph, left, right| {
             let [left, right] = [left, right].map(|lane| {
                 let half = graph.extract(lane, 0, 32);
-                graph.sign_extend(half, 32, 64)
+                sign.widen(graph, half, 32)
             });
             graph.binary(Multiply, 64, left, right)
         })
@@ -79,8 +79,7 @@ impl Instruction<'_, '_> {
 
     /// `pmovsx` and `pmovzx`, by the letters for their widths.
     pub fn extend(&mut self, sign: Sign, letters: [u8; 2]) -> Result {
-        let [from, width] =
-            letters.map(|letter| 8 << b"bwd".iter().take_while(|known| **known != letter).count());
+        let [from, width] = letters.map(element_width);
         let mut elements = self.elements(1, from, 128 / width)?;
         if sign == Sign::Signed {
             elements.iter_mut().for_each(|each| *each = self.code.graph.sign_extend(*each, from, width));
@@ -119,14 +118,14 @@ impl Instruction<'_, '_> {
     /// `extractps`.
     pub fn extract_single(&mut self) -> Result {
         let element = self.elements(1, 32, 4)?[usize::from(self.last_byte() & 3)];
-        let target = self.code.operand(0)?;
+        let target = self.operand(0)?;
         self.code.write(target.address().map_or(target, |address| Place::memory(address, 4)), element)
     }
 
     /// `insertps`.
     pub fn insert_single(&mut self) -> Result {
         let choice = usize::from(self.last_byte());
-        let source = if self.code.operand(1)?.address().is_some() { 0 } else { choice >> 6 };
+        let source = if self.operand(1)?.address().is_some() { 0 } else { choice >> 6 };
         let mut elements = self.elements(0, 32, 4)?;
         elements[choice >> 4 & 3] = self.elements(1, 32, source as u8 + 1)?[source];
         (0..4).filter(|index| choice >> index & 1 == 1).for_each(|index| elements[index] = Value::ZERO);
@@ -146,9 +145,37 @@ impl Instruction<'_, '_> {
         })
     }
 
+    /// `mpsadbw`.
+    pub fn sum_sliding_distances(&mut self) -> Result {
+        let choice = usize::from(self.last_byte());
+        self.combine(|graph, left, right| {
+            let [left, right] = [left, right].map(|lanes| split(graph, &lanes, 8));
+            let windows = left[choice & 4..].windows(4).take(8);
+            let sums: Vec<_> =
+                windows.map(|window| distance(graph, window, &right[4 * (choice & 3)..])).collect();
+            join(graph, &sums, 16)
+        })
+    }
+
+    /// `pclmulqdq`. A checksum's constant is mostly the second factor, so the first one's bits choose.
+    pub fn multiply_polynomials(&mut self) -> Result {
+        let choice = usize::from(self.last_byte());
+        self.combine(|graph, left, right| {
+            let (left, right) = (left[choice & 1], right[choice >> 4 & 1]);
+            (0..64).fold([Value::ZERO; 2], |sum, index| {
+                let (is_set, multiple) =
+                    (graph.bit(left, index), graph.shift_lanes_left([right, Value::ZERO], index.into()));
+                [0, 1].map(|lane| {
+                    let term = graph.select(is_set, multiple[lane], Value::ZERO);
+                    graph.binary(Xor, 64, sum[lane], term)
+                })
+            })
+        })
+    }
+
     /// `crc32`.
     pub fn accumulate_checksum(&mut self) -> Result {
-        let (target, source) = (self.code.operand(0)?, self.code.operand(1)?);
+        let (target, source) = (self.operand(0)?, self.operand(1)?);
         let (old, data) = (self.code.read(target)?, self.code.read(source)?);
         let old = self.code.graph.extract(old, 0, 32);
         let checksum = self.code.graph.checksum(Polynomial::Castagnoli, old, data, source.width());

@@ -3,7 +3,7 @@
 use surely_ir::{BinaryOp, Slot, UnaryOp};
 
 use super::Instruction;
-use super::flags::Flag::*;
+use super::flags::Flag::{self, *};
 use super::prefixes::{FS, GS};
 use super::registers::{RAX, RBX, RCX, RDX};
 use crate::graph::Value;
@@ -39,6 +39,20 @@ impl Instruction<'_, '_> {
         }
         self.undefine(&[Parity, Adjust, Sign, Overflow]);
         self.code.write(target, count)
+    }
+
+    /// `adcx` and `adox`, which touch no other flag.
+    pub fn add_with_flag(&mut self, flag: Flag) -> Result {
+        let (target, right, carry) = (self.code.operand(0)?, self.read_operand(1)?, self.flag(flag));
+        let (left, width) = (self.code.read(target)?, target.width());
+        let graph = &mut self.code.graph;
+        let partial = graph.binary(BinaryOp::Add, width, left, right);
+        let sum = graph.binary(BinaryOp::Add, width, partial, carry);
+        let [first, second] = [(partial, left), (sum, partial)]
+            .map(|(after, before)| graph.binary(BinaryOp::Less, width, after, before));
+        let carry = graph.or(first, second);
+        self.set_flag(flag, carry);
+        self.code.write(target, sum)
     }
 
     pub fn swap_bytes(&mut self, source: u32) -> Result {

@@ -18,6 +18,8 @@ pub struct Prefixes {
     short_addresses: bool,
     /// Whether a register in the opcode is one of the upper eight.
     pub extends_register: bool,
+    /// `REX.W`.
+    pub is_wide: bool,
     /// The byte after the prefixes, if the code goes that far.
     pub opcode: Option<u8>,
     /// How many bytes come before that.
@@ -47,6 +49,7 @@ impl Prefixes {
         let rex = bytes.next_if(|byte| is_64_bit && byte >> 4 == 4).unwrap_or(0);
         prefixes.short_operands = prefixes.has_size_prefix && rex & 8 == 0;
         prefixes.extends_register = rex & 1 != 0;
+        prefixes.is_wide = rex & 8 != 0;
         Self {
             redundant,
             length: code.len() - bytes.len(),
@@ -54,6 +57,11 @@ impl Prefixes {
             operands: bytes.next(),
             ..prefixes
         }
+    }
+
+    /// Whether there is at most a segment, through which the code may write.
+    pub fn suit_vex(&self, is_64_bit: bool) -> bool {
+        self.length == usize::from(self.segment.is_some()) && (is_64_bit || self.segment != Some(CS))
     }
 
     /// Whether the specification may take the instruction for another than the processor does.
@@ -73,9 +81,12 @@ impl Prefixes {
         let is_misselected = self.opcode == Some(0x0f)
             && match (self.has_size_prefix, self.repeat.is_some()) {
                 (true, true) => !matches!(mnemonic, b"tzcnt" | b"lzcnt" | b"popcnt" | b"crc32"),
-                (true, false) => matches!(operands, 0x77 | 0xae | 0xc3),
+                (true, false) => {
+                    matches!(operands, 0x01 | 0x77 | 0xae | 0xc3) || mnemonic.starts_with(b"xsave")
+                }
                 (false, true) => {
-                    matches!(operands, 0x01 | 0x38 | 0x77 | 0xae | 0xc3 | 0xc7) && mnemonic != b"crc32"
+                    matches!(operands, 0x01 | 0x38 | 0x77 | 0xae | 0xc3 | 0xc7)
+                        && !matches!(mnemonic, b"crc32" | b"adox" | b"rdpid")
                 }
                 (false, false) => false,
             };

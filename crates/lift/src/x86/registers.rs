@@ -3,6 +3,7 @@
 use surely_ir::float::Rules;
 use surely_ir::{Slot, Width};
 
+use super::environment::INITIAL_MXCSR;
 use super::x87;
 use crate::pcode::FloatUnit;
 use crate::registers::RegisterFile;
@@ -42,11 +43,19 @@ pub struct Layout {
     pub x87: x87::Registers,
     /// Two for each vector register.
     pub lanes: Vec<Slot>,
+    /// The two that AVX adds to each.
+    pub upper_lanes: Vec<Slot>,
 }
 
 impl Layout {
     pub fn is_64_bit(&self) -> bool {
         self.width == 64
+    }
+
+    /// The lanes of a `ymm` register.
+    pub fn vector(&self, number: u8) -> [Slot; 4] {
+        let first = 2 * usize::from(number);
+        [self.lanes[first], self.lanes[first + 1], self.upper_lanes[first], self.upper_lanes[first + 1]]
     }
 }
 
@@ -70,7 +79,7 @@ pub fn lay_out(specification: Specification, width: Width) -> (RegisterFile, Lay
         fs_offset: file.add_at(offset("fs_offset"), "fs_offset", width, 0),
         gs_offset: file.add_at(offset("gs_offset"), "gs_offset", width, 0),
         selectors: ["fs", "gs"].iter().filter(|_| width == 32).map(|name| file.add(name, 16, 0)).collect(),
-        mxcsr: file.add("mxcsr", 32, 0x1f80),
+        mxcsr: file.add("mxcsr", 32, INITIAL_MXCSR),
         sse: FloatUnit::new(&mut file, "sse", Rules::Sse),
         x87: x87::Registers::new(&mut file, |index| offset(&format!("mm{index}"))),
         lanes: (0..2 * names.len())
@@ -78,6 +87,9 @@ pub fn lay_out(specification: Specification, width: Width) -> (RegisterFile, Lay
                 let (name, half) = (format!("xmm{}", index / 2), index % 2);
                 file.add_at(offset(&name) + 8 * half, &format!("{name}.{half}"), 64, 0)
             })
+            .collect(),
+        upper_lanes: (0..2 * names.len())
+            .map(|index| file.add_rare(&format!("ymm{}.{}", index / 2, 2 + index % 2)))
             .collect(),
     };
     (file.finish(), layout)

@@ -3,12 +3,19 @@
 use surely_ir::float::Format;
 use surely_ir::{BinaryOp, Draw, Fault, UnaryOp};
 
-use super::Instruction;
+use super::aes::Direction::{Decrypt, Encrypt};
 use super::flags::Flag::{self, *};
 use super::registers::{RBX, RSI};
 use super::shift::Shift;
 use super::vector::Sign::{Signed, Unsigned};
+use super::vector::element_width;
+use super::{Feature, Instruction};
 use crate::pcode::{Flow, Result, Unsupported};
+
+/// Whether an opcode of the two-byte map is for floating-point arithmetic.
+fn is_floating(opcode: u8) -> bool {
+    matches!(opcode, 0x2a | 0x2c..=0x2f | 0x51 | 0x58..=0x5f | 0x7c | 0x7d | 0xc2 | 0xd0 | 0xe6)
+}
 
 impl Instruction<'_, '_> {
     pub fn translate(&mut self) -> Result {
@@ -19,9 +26,7 @@ impl Instruction<'_, '_> {
         let next = self.prefixes.operands.unwrap_or(0);
         match self.prefixes.opcode {
             Some(escape @ 0xd8..=0xdf) => self.x87(escape & 7, next),
-            Some(0x0f) if matches!(next, 0x2a | 0x2c..=0x2f | 0x51 | 0x58..=0x5f | 0x7c | 0x7d | 0xc2 | 0xd0 | 0xe6) => {
-                self.sse(next)
-            }
+            Some(0x0f) if is_floating(next) => self.sse(next),
             // Told by their opcodes, since they share mnemonics with other instructions.
             Some(0xa4..=0xa7 | 0xaa..=0xaf) => self.string(),
             // Not the exchange that it seems, which would clear the top of `rax`.
@@ -29,6 +34,14 @@ impl Instruction<'_, '_> {
             Some(0x8c) => self.store_segment(),
             Some(0x8e) => self.load_segment(),
             _ => self.general(mnemonic),
+        }
+    }
+
+    /// For one half of an instruction that has a VEX prefix.
+    pub fn translate_twin(&mut self) -> Result {
+        match self.prefixes.operands {
+            Some(opcode) if is_floating(opcode) => self.sse(opcode),
+            _ => self.vector(self.code.decoded.mnemonic()),
         }
     }
 
@@ -67,8 +80,13 @@ impl Instruction<'_, '_> {
             b"idiv" => self.divide(Signed),
             b"bsf" => self.scan_bits(UnaryOp::TrailingZeros),
             b"bsr" => self.scan_bits(UnaryOp::LeadingZeros),
+            // Older processors ignore the prefix that makes these two of the others.
+            b"tzcnt" if !self.cpu.features.has(Feature::Bmi1) => self.scan_bits(UnaryOp::TrailingZeros),
+            b"lzcnt" if !self.cpu.features.has(Feature::Lzcnt) => self.scan_bits(UnaryOp::LeadingZeros),
             b"tzcnt" => self.count_zeros(UnaryOp::TrailingZeros),
             b"lzcnt" => self.count_zeros(UnaryOp::LeadingZeros),
+            b"adcx" => self.add_with_flag(Carry),
+            b"adox" => self.add_with_flag(Overflow),
             b"movbe" => self.swap_bytes(1),
 
             b"daa" => self.adjust_packed(BinaryOp::Add),
@@ -92,9 +110,11 @@ impl Instruction<'_, '_> {
             b"hlt" | b"cli" | b"sti" | b"in" | b"out" | b"insb" | b"insw" | b"insd" | b"outsb" | b"outsw"
             | b"outsd" | b"clts" | b"invd" | b"wbinvd" | b"invlpg" | b"lgdt" | b"lidt" | b"lldt" | b"ltr"
             | b"lmsw" | b"rdmsr" | b"wrmsr" | b"swapgs" => self.end_with(Flow::Fault(Fault::Protection)),
-            b"cpuid" => self.identify(),
+            b"cpuid" => self.end_with(Flow::Identify),
+            b"xgetbv" => self.read_enabled_state(),
             b"rdtsc" => self.read_cycles(),
             b"rdtscp" => self.read_cycles_and_processor(),
+            b"rdpid" => self.read_processor(),
             b"rdrand" => self.read_random(None),
             b"rdseed" => self.read_random(Some(Draw::Random)),
             b"stmxcsr" => self.store_mxcsr(),
@@ -105,6 +125,9 @@ impl Instruction<'_, '_> {
             }
             b"fxsave" | b"fxsave64" => self.save_vector_state(),
             b"fxrstor" | b"fxrstor64" => self.restore_vector_state(),
+            b"xsave" | b"xsave64" => self.save_extended_state(false),
+            b"xsavec" | b"xsavec64" => self.save_extended_state(true),
+            b"xrstor" | b"xrstor64" => self.restore_extended_state(),
 
             b"movups" | b"movupd" | b"movdqu" | b"lddqu" => self.move_whole(),
             _ => {
@@ -121,14 +144,25 @@ impl Instruction<'_, '_> {
             | b"movntq" => self.move_whole(),
             b"movq2dq" => self.move_whole(),
             b"movd" | b"movq" | b"movss" | b"movsd" | b"movlps" | b"movlpd" | b"movhps" | b"movhpd"
-            | b"movhlps" | b"movlhps" | b"pand" | b"pandn" | b"por" | b"pxor" | b"andps" | b"andpd"
-            | b"andnps" | b"andnpd" | b"orps" | b"orpd" | b"xorps" | b"xorpd" | b"paddb" | b"paddw"
-            | b"paddd" | b"paddq" | b"psubw" | b"psubd" | b"psubq" | b"pcmpeqb" | b"pcmpeqw" | b"pcmpeqd"
-            | b"pcmpgtb" | b"pcmpgtw" | b"pcmpgtd" | b"pmullw" | b"pmuludq" | b"pshufd" | b"shufps"
-            | b"shufpd" | b"pextrw" => self.code.run(),
-            b"ptest" | b"pcmpeqq" | b"pcmpgtq" | b"pextrb" | b"pextrd" | b"pextrq" | b"pinsrb"
-            | b"pinsrd" | b"pinsrq" => self.code.run(),
-            b"psubb" => self.elementwise(BinaryOp::Subtract, 8),
+            | b"movhlps" | b"movlhps" | b"ptest" | b"pextrb" | b"pextrw" | b"pextrd" | b"pextrq"
+            | b"pinsrb" | b"pinsrd" | b"pinsrq" => self.code.run(),
+            b"pand" | b"andps" | b"andpd" => self.elementwise(BinaryOp::And, 64),
+            b"pandn" | b"andnps" | b"andnpd" => self.and_not(),
+            b"por" | b"orps" | b"orpd" => self.elementwise(BinaryOp::Or, 64),
+            b"pxor" | b"xorps" | b"xorpd" => self.elementwise(BinaryOp::Xor, 64),
+            [b'p', b'a', b'd', b'd', size] => self.elementwise(BinaryOp::Add, element_width(*size)),
+            [b'p', b's', b'u', b'b', size] => self.elementwise(BinaryOp::Subtract, element_width(*size)),
+            [b'p', b'c', b'm', b'p', b'e', b'q', size] => {
+                self.compare_elements(BinaryOp::Equal, element_width(*size))
+            }
+            [b'p', b'c', b'm', b'p', b'g', b't', size] => {
+                self.compare_elements(BinaryOp::SignedLess, element_width(*size))
+            }
+            b"pmullw" => self.elementwise(BinaryOp::Multiply, 16),
+            b"pmuludq" => self.multiply_low_halves(Unsigned),
+            b"pshufd" => self.shuffle(32, 1),
+            b"shufps" => self.shuffle(32, 0),
+            b"shufpd" => self.shuffle(64, 0),
             b"pinsrw" => self.insert_word(),
             b"palignr" => self.align_bytes(),
             b"pshufb" => self.shuffle_bytes(),
@@ -205,7 +239,13 @@ impl Instruction<'_, '_> {
             b"phaddd" => self.horizontal(BinaryOp::Add, 32, false),
             b"phsubd" => self.horizontal(BinaryOp::Subtract, 32, false),
             b"pmulld" => self.elementwise(BinaryOp::Multiply, 32),
-            b"pmuldq" => self.multiply_low_halves(),
+            b"pmuldq" => self.multiply_low_halves(Signed),
+            b"mpsadbw" => self.sum_sliding_distances(),
+            [b'p', b'c', b'l', b'm', b'u', b'l', ..] => self.multiply_polynomials(),
+            b"pcmpestrm" => self.compare_strings(0),
+            b"pcmpestri" => self.compare_strings(1),
+            b"pcmpistrm" => self.compare_strings(2),
+            b"pcmpistri" => self.compare_strings(3),
             b"pmaddubsw" => self.multiply_bytes_and_add(),
             b"pmulhrsw" => self.multiply_fractions(),
             [b'p', b'm', b'o', b'v', b's', b'x', from, to] => self.extend(Signed, [*from, *to]),
@@ -219,6 +259,17 @@ impl Instruction<'_, '_> {
             b"extractps" => self.extract_single(),
             b"insertps" => self.insert_single(),
             b"phminposuw" => self.least_word(),
+            b"aesenc" | b"aesenclast" => self.cipher_round(Encrypt, mnemonic.ends_with(b"last")),
+            b"aesdec" | b"aesdeclast" => self.cipher_round(Decrypt, mnemonic.ends_with(b"last")),
+            b"aesimc" => self.unmix_columns(),
+            b"aeskeygenassist" => self.expand_key(),
+            b"sha1rnds4" => self.sha1_rounds(),
+            b"sha1nexte" => self.sha1_next_e(),
+            b"sha1msg1" => self.sha1_begin_message(),
+            b"sha1msg2" => self.sha1_end_message(),
+            b"sha256rnds2" => self.sha256_rounds(),
+            b"sha256msg1" => self.sha256_begin_message(),
+            b"sha256msg2" => self.sha256_end_message(),
             b"roundss" => self.round_elements(Format::Single, 1),
             b"roundps" => self.round_elements(Format::Single, 4),
             b"roundsd" => self.round_elements(Format::Double, 1),

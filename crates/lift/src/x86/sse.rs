@@ -26,7 +26,7 @@ impl Instruction<'_, '_> {
     /// An instruction of the two-byte map, by its second byte. Its prefix gives the shape.
     pub fn sse(&mut self, opcode: u8) -> Result {
         use Format::{Double, Single};
-        self.code.options.aligned = true;
+        self.code.options.aligned = self.twin_operands.is_none();
         let (format, count) = match (self.prefixes.repeat, self.prefixes.has_size_prefix) {
             (Some(0xf3), _) => (Single, 1),
             (Some(_), _) => (Double, 1),
@@ -71,18 +71,19 @@ impl Instruction<'_, '_> {
         }
     }
 
+    /// The unit for an instruction whose immediate may give the rounding.
+    pub fn unit_for(&self, immediate: u8) -> FloatUnit {
+        use Rounding::*;
+        let (unit, fixed) =
+            (self.layout.sse, [NearestEven, Down, Up, TowardZero].get(usize::from(immediate & 7)));
+        fixed.map_or(unit, |mode| unit.rounding(*mode))
+    }
+
     /// `roundss` and its kin.
     pub fn round_elements(&mut self, format: Format, count: u8) -> Result {
-        use Rounding::*;
-        let (choice, unit) = (self.last_byte(), self.layout.sse);
-        let fixed = [NearestEven, Down, Up, TowardZero].get(usize::from(choice & 7));
+        let choice = self.last_byte();
         let function = Function::RoundToIntegral { reports_inexact: choice & 8 == 0 };
-        self.each(
-            fixed.map_or(unit, |mode| unit.rounding(*mode)),
-            Shape { format, count },
-            function,
-            format.width(),
-        )
+        self.each(self.unit_for(choice), Shape { format, count }, function, format.width())
     }
 
     /// The lowest elements of an operand. In memory it has no others.
@@ -156,13 +157,20 @@ impl Instruction<'_, '_> {
     }
 
     fn compare_to_masks(&mut self, shape: Shape) -> Result {
-        let predicate = self.last_byte();
-        let (orders, is_signalling): (&[_], _) = match predicate & 3 {
-            0 => (&[Order::Equal], false),
-            1 => (&[Order::Less], true),
-            2 => (&[Order::Less, Order::Equal], true),
-            _ => (&[Order::Unordered], false),
+        use Order::*;
+        // AVX adds two bits: one turns the answer for NaNs round, and one whether a quiet NaN is invalid.
+        let predicate = self.last_byte() & if self.twin_operands.is_some() { 31 } else { 7 };
+        let orders: &[_] = match predicate & 11 {
+            0 => &[Equal],
+            1 => &[Less],
+            2 => &[Less, Equal],
+            3 => &[Unordered],
+            8 => &[Equal, Unordered],
+            9 => &[Less, Unordered],
+            10 => &[Less, Equal, Unordered],
+            _ => &[],
         };
+        let is_signalling = matches!(predicate & 3, 1 | 2) != (predicate >= 16);
         self.pairwise(shape, |this, _, pair| {
             let order = this.order(shape.format, pair, is_signalling);
             let holds = this.is_among(order, orders);
@@ -201,7 +209,7 @@ impl Instruction<'_, '_> {
     }
 
     fn general_to_scalar(&mut self, format: Format) -> Result {
-        let source = self.code.operand(1)?;
+        let source = self.operand(1)?;
         let (function, number) =
             (Function::FromInteger(Integer::signed(source.width())), self.code.read(source)?);
         let result = self.code.float(self.layout.sse, function, format, &[number]);
@@ -209,7 +217,7 @@ impl Instruction<'_, '_> {
     }
 
     fn scalar_to_general(&mut self, unit: FloatUnit, format: Format) -> Result {
-        let (target, source) = (self.code.operand(0)?, self.elements(1, format.width(), 1)?);
+        let (target, source) = (self.operand(0)?, self.elements(1, format.width(), 1)?);
         let result =
             self.code.float(unit, Function::ToInteger(Integer::signed(target.width())), format, &source);
         self.code.write(target, result)

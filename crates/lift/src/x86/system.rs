@@ -6,7 +6,7 @@ use super::flags::Flag;
 use super::registers::{R11, RAX, RCX, RDX};
 use super::{Instruction, flags};
 use crate::graph::Value;
-use crate::pcode::{Flow, Place, Result, Unsupported};
+use crate::pcode::{Flow, Place, Result, Unsupported, require};
 
 /// In an instruction. That of `gs` is the next.
 const FS_NUMBER: usize = 4;
@@ -69,9 +69,19 @@ impl Instruction<'_, '_> {
     }
 
     pub fn read_cycles_and_processor(&mut self) -> Result {
-        let processor = self.undefined(32);
+        let processor = self.code.graph.draw(Draw::Core, 32);
         self.code.set(RCX, processor);
         self.read_cycles()
+    }
+
+    /// `rdpid`.
+    pub fn read_processor(&mut self) -> Result {
+        require(self.bytes.get(self.prefixes.length + 2) >= Some(&0xc0))?;
+        // The specification overlooks the prefix that extends the register's number.
+        let target = Slot(u8::from(self.prefixes.extends_register) << 3 | self.last_byte() & 7);
+        let processor = self.code.graph.draw(Draw::Core, 32);
+        self.code.set(target, processor);
+        Ok(())
     }
 
     /// `success` is what decides whether a number is ready, for a source that can run dry.

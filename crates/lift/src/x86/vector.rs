@@ -1,7 +1,7 @@
 //! Vector instructions that the specification leaves opaque, gets wrong, or spells out bit by bit.
 
 use surely_ir::BinaryOp::{self, *};
-use surely_ir::{Width, mask};
+use surely_ir::{UnaryOp, Width, mask};
 
 use super::Instruction;
 use crate::graph::{Graph, Value};
@@ -21,7 +21,7 @@ impl Sign {
     }
 
     /// The same number at twice the width.
-    fn widen(self, graph: &mut Graph, value: Value, width: Width) -> Value {
+    pub fn widen(self, graph: &mut Graph, value: Value, width: Width) -> Value {
         if self == Self::Signed { graph.sign_extend(value, width, 2 * width) } else { value }
     }
 
@@ -51,6 +51,11 @@ impl Sign {
     }
 }
 
+/// By the letter that ends a mnemonic.
+pub fn element_width(letter: u8) -> Width {
+    8 << b"bwd".iter().take_while(|known| **known != letter).count()
+}
+
 pub fn split(graph: &mut Graph, lanes: &[Value], width: Width) -> Vec<Value> {
     let places = lanes.iter().flat_map(|lane| (0..64).step_by(width.into()).map(move |low| (*lane, low)));
     places.map(|(lane, low)| graph.extract(lane, low, width)).collect()
@@ -61,15 +66,32 @@ pub fn join(graph: &mut Graph, elements: &[Value], width: Width) -> Lanes {
     [low, high].map(|half| graph.join(half, width))
 }
 
+/// The sum of the distances between bytes.
+pub fn distance(graph: &mut Graph, left: &[Value], right: &[Value]) -> Value {
+    left.iter().zip(right).fold(Value::ZERO, |sum, (&left, &right)| {
+        let is_less = graph.binary(Less, 8, left, right);
+        let (up, down) = (graph.binary(Subtract, 8, right, left), graph.binary(Subtract, 8, left, right));
+        let distance = graph.select(is_less, up, down);
+        graph.binary(Add, 16, sum, distance)
+    })
+}
+
 impl Instruction<'_, '_> {
+    pub fn operand(&mut self, position: u32) -> Result<Place> {
+        match self.twin_operands {
+            Some(operands) => Ok(operands[position as usize]),
+            None => self.code.operand(position),
+        }
+    }
+
     pub fn vector_operand(&mut self, position: u32) -> Result<(Place, Lanes)> {
-        let place = self.code.operand(position)?;
+        let place = self.operand(position)?;
         Ok((place, self.code.read_lanes(place)?))
     }
 
     /// An operand that has only `size` bytes if it is in memory, whatever the specification says.
     pub fn narrow_operand(&mut self, position: u32, size: u8) -> Result<Lanes> {
-        let place = self.code.operand(position)?;
+        let place = self.operand(position)?;
         self.code.read_lanes(place.address().map_or(place, |address| Place::memory(address, size)))
     }
 
@@ -80,14 +102,14 @@ impl Instruction<'_, '_> {
 
     /// Whether the first operand has one lane.
     fn is_mmx(&mut self) -> Result<bool> {
-        Ok(self.code.operand(0)?.size == 8)
+        Ok(self.operand(0)?.size == 8)
     }
 
     /// Does to the x87 stack what an instruction does that names an MMX register.
     pub fn note_mmx(&mut self) {
         let stack = self.layout.x87.stack;
         for position in [0, 1] {
-            let offset = self.code.operand(position).ok().and_then(Place::register);
+            let offset = self.operand(position).ok().and_then(Place::register);
             if let Some(Cell::Register { slot, .. }) = offset.map(|offset| self.code.file.cell(offset as u32))
                 && let Some([_, head]) = stack.into_iter().find(|number| number[0] == slot)
             {
@@ -117,12 +139,41 @@ impl Instruction<'_, '_> {
     }
 
     pub fn move_whole(&mut self) -> Result {
-        let (target, source) = (self.code.operand(0)?, self.code.operand(1)?);
+        let (target, source) = (self.operand(0)?, self.operand(1)?);
         self.code.copy(target, source)
     }
 
     pub fn elementwise(&mut self, op: BinaryOp, width: Width) -> Result {
         self.zip(width, |graph, left, right| graph.binary(op, width, left, right))
+    }
+
+    /// `pandn`.
+    pub fn and_not(&mut self) -> Result {
+        self.zip(64, |graph, left, right| {
+            let inverted = graph.unary(UnaryOp::Not, 64, left);
+            graph.binary(And, 64, inverted, right)
+        })
+    }
+
+    /// Sets each element to ones where the second operand's stands in this relation to it, and else to zeros.
+    pub fn compare_elements(&mut self, op: BinaryOp, width: Width) -> Result {
+        self.zip(width, |graph, left, right| {
+            let holds = graph.binary(op, width, right, left);
+            graph.sign_extend(holds, 1, width)
+        })
+    }
+
+    /// Picks the low half from one operand, and the high half from the second.
+    pub fn shuffle(&mut self, width: Width, low_source: usize) -> Result {
+        let (order, count) = (self.last_byte(), 128 / width);
+        self.combine(|graph, left, right| {
+            let sources = [[left, right][low_source], right].map(|lanes| split(graph, &lanes, width));
+            let pick = |index: u8| {
+                sources[usize::from(index >= count / 2)]
+                    [usize::from(order >> (index * count / 2) & (count - 1))]
+            };
+            join(graph, &(0..count).map(pick).collect::<Vec<_>>(), width)
+        })
     }
 
     pub fn minimum(&mut self, sign: Sign, width: Width) -> Result {
@@ -166,14 +217,8 @@ impl Instruction<'_, '_> {
 
     pub fn sum_distances(&mut self) -> Result {
         self.zip(64, |graph, left, right| {
-            let pairs = split(graph, &[left], 8).into_iter().zip(split(graph, &[right], 8));
-            pairs.fold(Value::ZERO, |sum, (left, right)| {
-                let is_less = graph.binary(Less, 8, left, right);
-                let (up, down) =
-                    (graph.binary(Subtract, 8, right, left), graph.binary(Subtract, 8, left, right));
-                let distance = graph.select(is_less, up, down);
-                graph.binary(Add, 16, sum, distance)
-            })
+            let [left, right] = [left, right].map(|lane| split(graph, &[lane], 8));
+            distance(graph, &left, &right)
         })
     }
 
@@ -265,7 +310,7 @@ impl Instruction<'_, '_> {
     }
 
     pub fn gather_signs(&mut self, width: Width) -> Result {
-        let (target, (source, lanes)) = (self.code.operand(0)?, self.vector_operand(1)?);
+        let (target, (source, lanes)) = (self.operand(0)?, self.vector_operand(1)?);
         if source.address().is_some() {
             return Err(Unsupported);
         }

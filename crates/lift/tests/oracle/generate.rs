@@ -19,6 +19,8 @@ pub struct Opcode {
     is_wide: bool,
     escape: &'static [u8],
     bytes: [u8; 2],
+    /// The last two bytes of a VEX prefix, which then stands for all the rest.
+    vex: Option<[u8; 2]>,
 }
 
 /// An entry of the manual, and whether it has an operand in memory.
@@ -42,7 +44,7 @@ impl Generator {
         Decoder::with_ip(self.width.into(), code, CODE, 0).decode()
     }
 
-    /// Every form that has no VEX prefix, found by trying every opcode.
+    /// Every form that has no EVEX prefix, found by trying every opcode.
     pub fn forms(&self) -> BTreeMap<Form, Vec<Opcode>> {
         let mut forms = BTreeMap::<Form, Vec<Opcode>>::new();
         let mut code = Vec::new();
@@ -66,18 +68,62 @@ impl Generator {
                                 instruction.code(),
                                 instruction.op_kinds().any(|kind| kind == OpKind::Memory),
                             );
-                            forms.entry(form).or_default().push(Opcode { prefix, is_wide, escape, bytes });
+                            forms.entry(form).or_default().push(Opcode {
+                                prefix,
+                                is_wide,
+                                escape,
+                                bytes,
+                                vex: None,
+                            });
                         }
                     }
                 }
             }
         }
+        self.add_vex_forms(&mut forms);
         // Prefixes that mean nothing are for `encode` to add, now and then.
         for opcodes in forms.values_mut() {
             let shortest = opcodes.iter().map(|opcode| opcode.prefix.len()).min();
             opcodes.retain(|opcode| Some(opcode.prefix.len()) == shortest);
         }
         forms
+    }
+
+    fn add_vex_forms(&self, forms: &mut BTreeMap<Form, Vec<Opcode>>) {
+        for (map, last) in (1..=3).flat_map(|map| (0..=u8::MAX).map(move |last| (map, last))) {
+            // The extra register is for `encode` to choose.
+            for bytes in
+                (0..=u16::MAX).map(u16::to_le_bytes).filter(|bytes| last & 0x78 == 0x78 && bytes[1] % 3 != 1)
+            {
+                // As a SIB byte, the next gives a gather an index that is not its mask.
+                let instruction =
+                    self.decode(&[0xc4, 0xe0 | map, last, bytes[0], bytes[1], 0x3b, 0, 0, 0, 0, 0]);
+                if !instruction.is_invalid() {
+                    let form =
+                        (instruction.code(), instruction.op_kinds().any(|kind| kind == OpKind::Memory));
+                    let opcode = Opcode {
+                        prefix: &[],
+                        is_wide: false,
+                        escape: &[],
+                        bytes,
+                        vex: Some([0xe0 | map, last]),
+                    };
+                    forms.entry(form).or_default().push(opcode);
+                }
+            }
+        }
+    }
+
+    /// With random registers. Now and then it names an extra one where there must be none.
+    fn vex_prefix(&mut self, [first, last]: [u8; 2], rest: [u8; 2]) -> Vec<u8> {
+        let first = first ^ self.rng.u8(..) & if self.width == 64 { 0xe0 } else { 0x20 };
+        let other = last ^ self.rng.u8(..16) << 3;
+        let is_valid =
+            !self.decode(&[0xc4, first, other, rest[0], rest[1], 0x3b, 0, 0, 0, 0, 0]).is_invalid();
+        let last = if is_valid || self.rng.u8(..8) == 0 { other } else { last };
+        let short = first & 0x80 | last;
+        let has_short_form = first & 0x7f == 0x61 && last < 0x80 && (self.width == 64 || short >= 0xc0);
+        if has_short_form { vec![0xc5, short] } else { vec![0xc4, first, last] }
     }
 
     fn is_prefix(&self, byte: u8) -> bool {
@@ -98,7 +144,9 @@ impl Generator {
                 self.pick(&[0x2e, 0x3e, 0x26, 0x64, 0x65, 0x64, 0x65, 0x66, 0x67, 0xf0, 0xf2, 0xf3, 0xf3]);
             code.insert(self.rng.usize(..=code.len()), stray);
         }
-        if opcode.is_wide || (self.width == 64 && self.rng.bool()) {
+        if let Some(vex) = opcode.vex {
+            code.extend(self.vex_prefix(vex, opcode.bytes));
+        } else if opcode.is_wide || (self.width == 64 && self.rng.bool()) {
             code.push(0x40 | u8::from(opcode.is_wide) << 3 | self.rng.u8(..8));
         }
         code.extend(opcode.escape.iter().chain(&opcode.bytes));
@@ -147,6 +195,7 @@ impl Generator {
             palette = (0..self.pick(&[2, 4, 30])).map(|_| floats::lane(&mut self.rng, format)).collect();
         }
         words[LANES..][..2 * count].fill_with(|| self.pick(&palette));
+        words[UPPER_LANES..][..2 * count].fill_with(|| self.pick(&palette));
         let is_for_mmx = instruction.mnemonic() == Mnemonic::Emms
             || (0..2).any(|index| instruction.op_register(index).is_mm());
         floats::set_units(&mut self.rng, &mut words, is_for_mmx);
@@ -177,14 +226,23 @@ impl Generator {
         if matches!(instruction.mnemonic(), Mnemonic::Div | Mnemonic::Idiv) && self.rng.bool() {
             state.words[2] = self.pick(&[0, 1, mask(self.width)]);
         }
+        let moves_extended_state = manual::moves_extended_state(instruction.code());
+        if instruction.is_vsib() {
+            let number = instruction.memory_index().number();
+            let wide = instruction.is_vsib64();
+            for lane in [LANES, LANES + 1, UPPER_LANES, UPPER_LANES + 1] {
+                let [low, high] = [(); 2].map(|()| self.rng.i64(-8..8) as u64);
+                state.words[lane + 2 * number] = if wide { low } else { high << 32 | low & mask(32) };
+            }
+        }
         for access in self.info.info(&instruction).used_memory().to_vec() {
             let misalignment = self.pick(&[0, 0, 0, 0, 0, 8, 4, 1]);
-            let target =
-                if self.rng.u8(..30) == 0 { 256 } else { DATA + 16 * self.rng.u64(8..24) + misalignment };
+            let start = if moves_extended_state { DATA } else { DATA + 16 * self.rng.u64(8..24) };
+            let target = if self.rng.u8(..30) == 0 { 256 } else { start + misalignment };
             let value = |register: Register, _, _| match register {
                 Register::FS => Some(FS_BASE),
                 Register::GS => Some(GS_BASE),
-                _ if register.is_segment_register() => Some(0),
+                _ if register.is_segment_register() || register.is_vector_register() => Some(0),
                 _ => Some(
                     state.words.get(register.full_register().number())?
                         & mask(8 * register.size().min(8) as u8),
@@ -205,7 +263,22 @@ impl Generator {
                 );
             }
         }
+        if moves_extended_state {
+            self.prepare_extended_state(&mut state);
+        }
         state
+    }
+
+    /// Asks for the state of SSE and AVX, and puts a valid header for it in the data.
+    fn prepare_extended_state(&mut self, state: &mut State) {
+        (state.words[0], state.words[2]) = (6, 0);
+        // A processor need not save registers that hold only zeros.
+        for first in [LANES, UPPER_LANES] {
+            state.words[first] |= 1;
+        }
+        let header = [self.rng.u64(..4) << 1, self.pick(&[0, 1 << 63 | 6]), 0, 0, 0, 0, 0, 0];
+        state.data[512..576].copy_from_slice(header.map(u64::to_le_bytes).as_flattened());
+        state.data[24..28].copy_from_slice(&self.rng.u32(..1 << 16).to_le_bytes());
     }
 
     /// Whether an instruction accesses only the data, and leaves it so for the next.
@@ -242,7 +315,7 @@ fn saved_state(instruction: &Instruction, words: &[u64; WORDS]) -> Option<u128> 
         Mnemonic::Fldcw | Mnemonic::Fxrstor | Mnemonic::Fxrstor64 => {
             [tags << 32 | status << 16 | control, words[MXCSR]]
         }
-        Mnemonic::Ldmxcsr => [words[0] & 0xffff, 0],
+        Mnemonic::Ldmxcsr | Mnemonic::Vldmxcsr => [words[0] & 0xffff, 0],
         _ => return None,
     };
     Some(u128::from(high) << 64 | u128::from(low))

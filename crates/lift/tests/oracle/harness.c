@@ -14,11 +14,11 @@
 enum { PAGE = 4096, INT3 = 0xcc, RESTORER = 0x04000000, ARCH_SET_GS = 0x1001, ARCH_SET_FS = 0x1002 };
 enum { AUTODISARM = INT32_MIN };
 /* Offsets in the area of xsave. */
-enum { STATUS = 2, TAGS = 4, X87_STACK = 32, LANES = 160, FEATURES = 512 };
+enum { STATUS = 2, TAGS = 4, X87_STACK = 32, LANES = 160, FEATURES = 512, UPPER_LANES = 576, AVX = 4 };
 
 static struct {
     uint64_t general[16], ip, flags, signal;
-    uint8_t area[LANES + 256], data[DATA_SIZE], code[CODE_SIZE];
+    uint8_t area[LANES + 256], upper_lanes[256], data[DATA_SIZE], code[CODE_SIZE];
 } state;
 
 #ifdef __x86_64__
@@ -81,6 +81,8 @@ static void report(int signal, greg_t *registers, uint8_t *area) {
     state.flags = (unsigned long)registers[REG_EFL];
     state.signal = signal;
     copy(state.area, area, LANES + 16 * COUNT);
+    fill(state.upper_lanes, 0, 256);
+    if (area[FEATURES] & AVX) copy(state.upper_lanes, area + UPPER_LANES, 16 * COUNT);
     copy(state.data, (void *)DATA, DATA_SIZE);
     call(SYS_write, 1, (long)&state, sizeof state, 0);
 }
@@ -102,7 +104,8 @@ static void prepare(greg_t *registers, uint8_t *area) {
     registers[REG_EFL] = state.flags;
     copy(area, state.area, LANES + 16 * COUNT);
     if (LEGACY_HEADER) prepare_header((uint32_t *)(area - LEGACY_HEADER));
-    area[FEATURES] |= 3;
+    copy(area + UPPER_LANES, state.upper_lanes, 16 * COUNT);
+    area[FEATURES] |= 3 | AVX;
     copy((void *)DATA, state.data, DATA_SIZE);
     copy((void *)CODE, state.code, CODE_SIZE);
 }

@@ -30,17 +30,26 @@ pub enum Outcome {
 struct Data {
     bytes: Vec<Bits>,
     has_met_null: bool,
+    /// What a masked load reads when it has nothing else to read.
+    code: [Bits; 8],
 }
 
 impl Data {
     fn new(bytes: impl Iterator<Item = u8>) -> Self {
-        Self { bytes: bytes.map(|byte| known(byte.into())).collect(), has_met_null: false }
+        Self {
+            bytes: bytes.map(|byte| known(byte.into())).collect(),
+            has_met_null: false,
+            code: [Bits { value: 0, drawn: 0xff }; 8],
+        }
     }
 }
 
 impl Memory for Data {
-    fn bytes(&mut self, address: u64, count: u8, _: bool) -> Option<&mut [Bits]> {
+    fn bytes(&mut self, address: u64, count: u8, is_written: bool) -> Option<&mut [Bits]> {
         self.has_met_null = NULL_PAGE.contains(&address);
+        if !is_written && (CODE..CODE + CODE_SIZE as u64).contains(&address) {
+            return Some(&mut self.code[..count.into()]);
+        }
         self.bytes.get_mut(address.wrapping_sub(DATA) as usize..)?.get_mut(..count.into())
     }
 }
@@ -52,8 +61,11 @@ pub struct Machine {
     save: Block,
 }
 
-/// The word of a state that holds a general register or a flag, and the lowest of its bits there.
+/// The word of a state that holds a general register, a flag or an upper lane, and the lowest of its bits there.
 fn home(name: &str, slot: usize) -> Option<(usize, u8)> {
+    if let Some((number, lane)) = name.strip_prefix("ymm").and_then(|rest| rest.split_once('.')) {
+        return Some((UPPER_LANES + 2 * number.parse::<usize>().unwrap() + usize::from(lane == "3"), 0));
+    }
     let flag = FLAG_POSITIONS.iter().find(|flag| flag.0 == name).map(|flag| (FLAGS, flag.1));
     flag.or(name.starts_with(['r', 'e']).then_some((slot, 0)))
 }
@@ -77,7 +89,7 @@ impl Machine {
                 _ => register.initial,
             }
         });
-        let mut area = Data::new(state.words[AREA..].iter().flat_map(|word| word.to_le_bytes()));
+        let mut area = Data::new(state.words[AREA..UPPER_LANES].iter().flat_map(|word| word.to_le_bytes()));
         assert!(cpu.run_block(&self.restore, &mut area).is_ok(), "the generator made an unusual state");
         cpu.pc = CODE;
         let (mut data, mut page) = (Data::new(state.data.iter().copied()), [INT3; 3 * CODE_SIZE]);
@@ -114,7 +126,7 @@ impl Machine {
             }
         }
         assert!(cpu.run_block(&self.save, &mut area).is_ok());
-        for (word, bytes) in words[AREA..].iter_mut().zip(area.bytes.chunks(8)) {
+        for (word, bytes) in words[AREA..UPPER_LANES].iter_mut().zip(area.bytes.chunks(8)) {
             *word = bytes.iter().rfold(known(0), |high, low| moved(high, *low, |high, low| high << 8 | low));
         }
         words[FLAGS].drawn |= !FLAG_POSITIONS.iter().map(|flag| 1 << flag.1).sum::<u64>();

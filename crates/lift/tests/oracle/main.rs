@@ -59,7 +59,7 @@ impl Comparison {
     fn supports(&self, code: &[u8]) -> bool {
         !matches!(
             self.machine.processor.lift(code, Mode(0), &|_| true).exit,
-            Exit::Unsupported(_) | Exit::Truncated
+            Exit::Unsupported(_) | Exit::Optional(_) | Exit::Truncated
         )
     }
 
@@ -67,7 +67,7 @@ impl Comparison {
     fn add_instruction(&mut self, code: Vec<u8>) -> bool {
         let instruction = self.generator.decode(&code);
         let (kind, state) = (format!("{:?}", instruction.code()), self.generator.state_for(code));
-        if manual::is_particular(&instruction) {
+        if manual::is_particular(&instruction) || !manual::is_on_this_machine(instruction.code()) {
             return true;
         }
         let outcome = self.machine.run(&state, |_| false);
@@ -109,7 +109,7 @@ impl Comparison {
         let cases = std::mem::take(&mut self.cases);
         let mut results = native::run(self.architecture, cases.iter().map(|case| &case.1));
         for ((kind, state, outcome), real) in cases.iter().zip(&mut results) {
-            if kind.starts_with("Fxsave") {
+            if kind.starts_with("Fxsave") || kind.starts_with("Xsave") {
                 native::disown_saved_mask(state, real);
             }
             if let Some(problem) = difference(outcome, real) {
@@ -169,7 +169,7 @@ fn every_form(architecture: Architecture) {
 /// The groups that sequences draw on evenly, so that flags are often set and often read.
 fn groups(comparison: &mut Comparison) -> Vec<Vec<Vec<u8>>> {
     use Mnemonic::*;
-    let mut groups = vec![Vec::new(); 7];
+    let mut groups = vec![Vec::new(); 8];
     let forms: Vec<(_, Vec<Opcode>)> = comparison.generator.forms().into_iter().collect();
     for ((code, _), opcodes) in forms.iter().filter(|form| manual::is_owed(form.0.0)) {
         for _ in 0..60 {
@@ -179,14 +179,17 @@ fn groups(comparison: &mut Comparison) -> Vec<Vec<Vec<u8>>> {
                 _ if code.flow_control() != FlowControl::Next || manual::is_particular(&instruction) => {
                     continue;
                 }
+                _ if !manual::is_on_this_machine(*code) => continue,
                 Fxrstor | Fxrstor64 | Ldmxcsr | Fldcw | Popfd | Popfq | Leave | Popa | Popad => continue,
-                F2xm1 | Fyl2x | Fyl2xp1 | Fpatan => continue,
+                _ if manual::moves_extended_state(*code) => continue,
+                Vldmxcsr | F2xm1 | Fyl2x | Fyl2xp1 | Fpatan => continue,
                 _ if manual::is_mmx(*code) || manual::moves_x87_state(*code) => continue,
                 _ if code.op_code().instruction_string().starts_with('F') => 6,
                 Cmp | Test | Sub | Add => 0,
                 Mov | Movzx | Movsx | Movsxd | Lea | Xchg | Push | Pop | Cdq | Cqo => 1,
                 _ if instruction.rflags_read() != 0 => 2,
                 _ if code.op_code().instruction_string().contains("xmm") => 3,
+                _ if code.op_code().instruction_string().contains("ymm") => 7,
                 _ if instruction.rflags_undefined() == 0 => 4,
                 _ => 5,
             };

@@ -3,6 +3,8 @@
 use iced_x86::Mnemonic::*;
 use iced_x86::{Code, CpuidFeature, Instruction, OpKind, RflagsBits};
 
+use surely_lift::{Cpu, Feature};
+
 use crate::native::State;
 
 const CF: u64 = 1;
@@ -49,9 +51,10 @@ pub fn undetermined_flags(instruction: &Instruction, state: &State) -> u64 {
 pub fn draws_result(instruction: &Instruction) -> bool {
     match instruction.mnemonic() {
         Shld | Shrd => size_of_first_operand(instruction) == 2,
-        F2xm1 | Fyl2x | Fyl2xp1 | Fpatan => true,
+        F2xm1 | Fyl2x | Fyl2xp1 | Fpatan | Xsave | Xsave64 | Xsavec | Xsavec64 => true,
         mnemonic => {
-            matches!(mnemonic, Rdtsc | Rdtscp | Rdrand | Rdseed) || moves_x87_state(instruction.code())
+            matches!(mnemonic, Rdtsc | Rdtscp | Rdpid | Rdrand | Rdseed)
+                || moves_x87_state(instruction.code())
         }
     }
 }
@@ -84,6 +87,25 @@ pub fn moves_x87_state(code: Code) -> bool {
     matches!(code.mnemonic(), Fldenv | Fnstenv | Frstor | Fnsave | Fninit | Fxsave | Fxsave64)
 }
 
+pub fn moves_extended_state(code: Code) -> bool {
+    matches!(code.mnemonic(), Xsave | Xsave64 | Xsavec | Xsavec64 | Xrstor | Xrstor64)
+}
+
+/// Whether the processor at hand has what is past x86-64-v3 in a form. The tests need all the rest.
+pub fn is_on_this_machine(code: Code) -> bool {
+    code.cpuid_features().iter().all(|feature| match feature {
+        CpuidFeature::ADX => is_x86_feature_detected!("adx"),
+        CpuidFeature::AES => is_x86_feature_detected!("aes"),
+        CpuidFeature::PCLMULQDQ => is_x86_feature_detected!("pclmulqdq"),
+        CpuidFeature::RDPID => Cpu::default().has(Feature::Rdpid),
+        CpuidFeature::SHA => is_x86_feature_detected!("sha"),
+        CpuidFeature::VAES => is_x86_feature_detected!("vaes"),
+        CpuidFeature::VPCLMULQDQ => is_x86_feature_detected!("vpclmulqdq"),
+        CpuidFeature::XSAVEC => is_x86_feature_detected!("xsavec"),
+        _ => true,
+    })
+}
+
 pub fn is_mmx(code: Code) -> bool {
     code.mnemonic() == Emms || code.op_code().instruction_string().contains(" mm")
 }
@@ -93,17 +115,17 @@ pub fn is_floating(code: Code) -> bool {
         "F", "ADDS", "ADDP", "SUBS", "SUBP", "MULS", "MULP", "DIVS", "DIVP", "SQRT", "MIN", "MAX", "CMPP",
         "CMPS", "COMI", "UCOMI", "CVT", "H", "ROUND",
     ];
-    let text = code.op_code().instruction_string();
+    let text = code.op_code().instruction_string().trim_start_matches('V');
     starts.iter().any(|start| text.starts_with(start)) && (text.starts_with('F') || text.contains("mm"))
 }
 
 /// Whether it reports on the processor at hand, or names a segment.
 pub fn is_particular(instruction: &Instruction) -> bool {
-    instruction.mnemonic() == Cpuid
+    matches!(instruction.mnemonic(), Cpuid | Xgetbv)
         || (0..2).any(|index| instruction.op_register(index).is_segment_register())
 }
 
-/// Whether a form is among the instructions of x86-64-v2 that user code has a use for.
+/// Whether a form is among the instructions of x86-64-v3 that user code has a use for.
 pub fn is_owed(code: Code) -> bool {
     use CpuidFeature::*;
     let is_baseline = code.cpuid_features().iter().all(|feature| {
@@ -114,23 +136,25 @@ pub fn is_owed(code: Code) -> bool {
             feature,
             SSE | SSE2 | FXSR | TSC | MOVBE | RDRAND | RDSEED | POPCNT | LZCNT | PAUSE | CET_IBT
         ) || matches!(feature, FPU | FPU287 | FPU387 | MMX | SSE3 | SSSE3 | SSE4_1 | SSE4_2)
+            || matches!(feature, AVX | AVX2 | FMA | F16C | BMI1 | BMI2 | XSAVE | XSAVEC)
+            || matches!(feature, ADX | PCLMULQDQ | VPCLMULQDQ | AES | VAES | SHA)
     });
     let text = code.op_code().instruction_string();
     let has = |parts: &[&str]| parts.iter().any(|part| text.contains(part));
     let is_exotic = has(&[
-        "m14byte", "m94byte", "PI2P", "2PI", "STR", "Sreg", " CS", " DS", " ES", " FS", " GS", " SS", " CR",
-        " DR", " TR", ":", "RESERVED",
+        "m14byte", "m94byte", "PI2P", "2PI", "Sreg", " CS", " DS", " ES", " FS", " GS", " SS", " CR", " DR",
+        " TR", ":", "RESERVED",
     ]);
     let is_short_transfer =
         code.op_code().operand_size() == 16 && code.flow_control() != iced_x86::FlowControl::Next;
     let is_left_out = matches!(
         code.mnemonic(),
         // Relics.
-        Bound | Into | Int1 | Enter | Pushf | Popf | Maskmovdqu | Maskmovq | Fbld | Fbstp | Fneni | Fndisi | Fnsetpm | Fstpnce
+        Bound | Into | Int1 | Enter | Pushf | Popf | Maskmovdqu | Vmaskmovdqu | Maskmovq | Fbld | Fbstp | Fneni | Fndisi | Fnsetpm | Fstpnce
         // Their last bits differ between processors.
-        | Fptan | Fsin | Fcos | Fsincos | Rcpss | Rcpps | Rsqrtss | Rsqrtps
+        | Fptan | Fsin | Fcos | Fsincos | Rcpss | Rcpps | Rsqrtss | Rsqrtps | Vrcpss | Vrcpps | Vrsqrtss | Vrsqrtps
         // Compilers do not emit these.
-        | Dpps | Dppd | Mpsadbw | Movdq2q
+        | Dpps | Dppd | Movdq2q | Vdpps | Vdppd
         // Segments and descriptors.
         | Arpl | Lar | Lsl | Verr | Verw | Sgdt | Sidt | Sldt | Smsw | Str | Retf | Iret | Iretd | Iretq
     );

@@ -29,7 +29,9 @@ pub const X87: usize = AREA;
 pub const MXCSR: usize = AREA + 3;
 pub const STACK: usize = AREA + 4;
 pub const LANES: usize = AREA + 20;
-pub const WORDS: usize = LANES + 32;
+/// After that area: the lanes that AVX adds.
+pub const UPPER_LANES: usize = LANES + 32;
+pub const WORDS: usize = UPPER_LANES + 32;
 
 /// A bit of `mxcsr` that only AMD's processors have.
 const MISALIGNED_SSE: u64 = 1 << 17;

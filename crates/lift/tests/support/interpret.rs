@@ -99,8 +99,8 @@ impl<'a> Interpreter<'a> {
             }
             Exit::Indirect { target, .. } => self.certain(target, self.processor.address_width())?,
             Exit::Fault(fault) => return Err(Stop::Trap(fault)),
-            Exit::Unsupported(_) => return Err(Stop::Unsupported),
-            Exit::SystemCall | Exit::Truncated => return Err(Stop::Unknown),
+            Exit::Unsupported(_) | Exit::Optional(_) => return Err(Stop::Unsupported),
+            Exit::SystemCall | Exit::Identify | Exit::Truncated => return Err(Stop::Unknown),
         };
         Ok(())
     }
@@ -234,6 +234,9 @@ impl<'a> Interpreter<'a> {
         let value = op.apply(width, left.value, right.value);
         match op {
             BinaryOp::And | BinaryOp::Or | BinaryOp::Xor => Bits { value, drawn: left.drawn | right.drawn },
+            BinaryOp::ShiftLeft if right.drawn == 0 => {
+                Bits { value, drawn: op.apply(width, left.drawn, right.value) }
+            }
             _ => mixed(value, if op.is_comparison() { 1 } else { width }, &[left, right]),
         }
     }

@@ -13,7 +13,7 @@ pub struct Encoding(pub Vec<u8>, pub u32);
 impl Encoding {
     pub fn lifts(&self, processor: &dyn Processor) -> bool {
         let exit = processor.lift(&self.0, Mode(self.1), &|_| true).exit;
-        !matches!(exit, Exit::Unsupported(_) | Exit::Truncated)
+        !matches!(exit, Exit::Unsupported(_) | Exit::Optional(_) | Exit::Truncated)
     }
 }
 

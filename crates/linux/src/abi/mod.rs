@@ -117,11 +117,12 @@ fn expand(word: &str) -> Vec<String> {
 fn slots(processor: &dyn Processor, names: Names) -> Vec<Slot> {
     let parts = |name: String| match processor.register(&name) {
         Some(whole) => vec![whole],
-        None => [0, 1]
-            .map(|half| {
-                processor.register(&format!("{name}.{half}")).expect("a processor has its ABI's registers")
-            })
-            .into(),
+        None => {
+            let lanes: Vec<_> =
+                (0..4).filter_map(|lane| processor.register(&format!("{name}.{lane}"))).collect();
+            assert!(!lanes.is_empty(), "a processor has its ABI's registers");
+            lanes
+        }
     };
     names.split_whitespace().flat_map(expand).flat_map(parts).collect()
 }

@@ -16,12 +16,12 @@ pub(super) const ABI: Abi = Abi {
     elf_machine: 3,
     loader: "/lib/ld-linux.so.2",
     platform: "i686",
-    // The C library asks `cpuid` instead.
+    // The processor decides it.
     capabilities: 0,
     arguments: "",
     link: None,
-    results: "eax edx xmm0",
-    scratch: "ecx xmm1-7",
+    results: "eax edx xmm0 ymm0",
+    scratch: "ecx xmm1-7 ymm1-7",
     extends_ints: false,
     syscall_number: "eax",
     syscall_arguments: "ebx ecx edx esi edi ebp",

@@ -16,12 +16,12 @@ pub(super) const ABI: Abi = Abi {
     elf_machine: 62,
     loader: "/lib64/ld-linux-x86-64.so.2",
     platform: "x86_64",
-    // The C library asks `cpuid` instead.
+    // The processor decides it.
     capabilities: 0,
     arguments: "rdi rsi rdx rcx r8 r9",
     link: None,
-    results: "rax rdx xmm0 xmm1",
-    scratch: "rcx rsi rdi r8-11 xmm2-15",
+    results: "rax rdx xmm0 xmm1 ymm0",
+    scratch: "rcx rsi rdi r8-11 xmm2-15 ymm1-15",
     extends_ints: false,
     syscall_number: "rax",
     syscall_arguments: "rdi rsi rdx r10 r8 r9",

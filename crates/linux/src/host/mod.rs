@@ -8,6 +8,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::sync::OnceLock;
 
 use nix::sys::{sysinfo, utsname};
+use surely_lift::Cpu;
 use surely_problem::Problem;
 
 pub(crate) use self::kernel::Kernel;
@@ -17,6 +18,8 @@ pub(crate) use self::processors::Processors;
 /// The machine that a process runs on. An answer holds wherever this is equal.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Host {
+    /// For programs that are for x86.
+    cpu: Cpu,
     pub(crate) processors: Processors,
     pub(crate) limits: Limits,
     pub(crate) umask: u16,
@@ -57,6 +60,7 @@ impl Host {
     pub fn of(problem: &Problem) -> Self {
         static THIS: OnceLock<Host> = OnceLock::new();
         let mut host = THIS.get_or_init(Self::read).clone();
+        host.cpu = crate::cpu::chosen(problem);
         if let Some(count) = problem.cpus {
             host.processors = Processors::numbering(count);
         }
@@ -70,6 +74,7 @@ impl Host {
         let status = kernel_text("/proc/self/status").unwrap_or_default();
         let umask = status.lines().find_map(|line| line.strip_prefix("Umask:"));
         Self {
+            cpu: Cpu::default(),
             processors: Processors::read(),
             limits: Limits::read(),
             umask: umask.and_then(|mask| u16::from_str_radix(mask.trim(), 8).ok()).unwrap_or(0o022),

@@ -54,16 +54,6 @@ impl From<Undefined> for Reason {
     }
 }
 
-impl crate::Linux {
-    fn has_real_variants(&self) -> bool {
-        false
-    }
-
-    pub(super) fn selects_evex(&self) -> bool {
-        false
-    }
-}
-
 impl Task<'_, '_> {
     /// Goes on with the code of the function that is about to start, in place of its model.
     pub(super) fn run_real_code(&mut self, why: Undefined, arguments: &[Value]) -> Result<(), Stop> {

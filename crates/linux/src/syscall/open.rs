@@ -89,8 +89,11 @@ impl Task<'_, '_> {
                 "loading a library from the input, or by a path that the program has changed,",
             );
         }
-        let known = self.linux.files.open(&self.linux.settings, path).ok_or(Errno::NoEntry)?;
-        Ok(Id::Library(known.file.id as u32))
+        let known = self.linux.files.open(&self.linux.settings, path);
+        if let Some(x86) = &self.linux.x86 {
+            x86.glibc.check_loading(self.linux.settings.sysroot.as_deref(), path, known.as_deref())?;
+        }
+        Ok(Id::Library(known.ok_or(Errno::NoEntry)?.file.id as u32))
     }
 
     /// Fails unless a node's contents may be changed, which those of the running program may not.

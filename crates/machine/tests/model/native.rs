@@ -206,7 +206,13 @@ fn history(seed: u64, hot: u32) -> Vec<String> {
     let width = if rng.bool() { 32 } else { 64 };
     let register = |slot| {
         let is_flag = slot >= WORDS;
-        Register { name: "r".into(), width: if is_flag { 1 } else { width }, initial: 0, is_flag }
+        Register {
+            name: "r".into(),
+            width: if is_flag { 1 } else { width },
+            initial: 0,
+            is_flag,
+            is_rare: false,
+        }
     };
     let blocks = (0..BLOCKS).map(|index| block(rng, width, index)).collect();
     let luck = Source { tags: LUCK, pinned: None };

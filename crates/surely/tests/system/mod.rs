@@ -2,6 +2,7 @@
 
 mod conventions;
 mod debian;
+mod processor;
 
 use std::path::Path;
 

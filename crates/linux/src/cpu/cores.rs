@@ -1,0 +1,66 @@
+//! What tells one core from another. Which of them runs the process is luck.
+
+use std::collections::BTreeMap;
+use std::sync::OnceLock;
+
+use surely_ir::BinaryOp;
+use surely_lift::Cpu;
+use surely_machine::{Stop, Unknown, Value};
+
+use super::needs_level;
+use crate::task::Task;
+
+/// This machine's APIC ids, by the kernel's numbers for its processors.
+fn apic_ids() -> &'static BTreeMap<u32, u32> {
+    static IDS: OnceLock<BTreeMap<u32, u32>> = OnceLock::new();
+    IDS.get_or_init(|| {
+        let text = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
+        let field = |record: &str, name: &str| {
+            record.lines().find_map(|line| line.strip_prefix(name)?.split(':').nth(1)?.trim().parse().ok())
+        };
+        text.split("\n\n")
+            .filter_map(|record| field(record, "processor").zip(field(record, "initial apicid")))
+            .collect()
+    })
+}
+
+/// Where this machine does not say otherwise, it is the processor's number.
+fn apic_id(task: &mut Task, cpu: Cpu) -> Value {
+    let (world, number) = (task.world, task.current_processor());
+    if matches!(cpu, Cpu::Typical(_)) {
+        return number;
+    }
+    apic_ids().iter().filter(|(its, id)| its != id).fold(number, |otherwise, (&its, &id)| {
+        let is_it = world.binary(BinaryOp::Equal, 32, number, Value::Number(its.into()));
+        world.select(32, is_it, Value::Number(id.into()), otherwise)
+    })
+}
+
+/// The bits of a leaf of `cpuid` that depend on the core.
+pub(super) fn identity(task: &mut Task, cpu: Cpu, leaf: u32) -> Result<[Value; 4], Stop> {
+    let (world, zero) = (task.world, Value::Number(0));
+    Ok(match (cpu.core_bits(leaf), cpu.differs_by_kind(leaf)) {
+        ([0, 0, 0, 0], false) => [zero; 4],
+        ([0, 0xff00_0000, 0, 0], false) => {
+            let id = world.extract(apic_id(task, cpu), 0, 8);
+            [zero, world.concat(id, zero, 24, 32), zero, zero]
+        }
+        ([0, 0, 0, u32::MAX], false) => [zero, zero, zero, apic_id(task, cpu)],
+        _ => {
+            return Err(needs_level(format!(
+                "leaf {leaf:#x} of `cpuid` differs between this machine's cores"
+            )));
+        }
+    })
+}
+
+/// What the kernel leaves for `rdtscp` and `rdpid` to read.
+pub(crate) fn number_and_node(task: &mut Task) -> Value {
+    static HAS_NODES: OnceLock<bool> = OnceLock::new();
+    let has_nodes = || std::fs::read("/sys/devices/system/node/online").is_ok_and(|list| list != b"0\n");
+    let node = match HAS_NODES.get_or_init(has_nodes) {
+        true => task.machine.fresh(Unknown::Undefined, 10),
+        false => Value::Number(0),
+    };
+    task.world.concat(node, task.world.extract(task.current_processor(), 0, 12), 12, 22)
+}

@@ -1,0 +1,139 @@
+//! What an x86 process is told of its processor.
+
+mod cores;
+mod glibc;
+
+use std::sync::OnceLock;
+
+use surely_image::Image;
+use surely_ir::BinaryOp;
+use surely_lift::{Architecture, CPUID_SLOTS, Cpu, Feature, Level, has_subleaves};
+use surely_machine::{Reason, Stop, Value};
+use surely_problem::{CpuLevel, Problem};
+
+use crate::abi::Abi;
+use crate::task::{Task, unsupported};
+use crate::{Error, Linux};
+pub(crate) use cores::number_and_node;
+use glibc::GlibcView;
+
+const AT_HWCAP: u64 = 16;
+const AT_HWCAP2: u64 = 26;
+const AT_MINSIGSTKSZ: u64 = 51;
+
+/// The processor that a problem asks for, if its program is for x86.
+pub(crate) fn chosen(problem: &Problem) -> Cpu {
+    match problem.cpu {
+        None => Cpu::default(),
+        Some(CpuLevel::Baseline) => Cpu::Typical(Level::Baseline),
+        Some(CpuLevel::V2) => Cpu::Typical(Level::V2),
+        Some(_) => Cpu::Typical(Level::V3),
+    }
+}
+
+pub(crate) struct X86 {
+    pub cpu: Cpu,
+    is_64_bit: bool,
+    pub glibc: GlibcView,
+}
+
+impl X86 {
+    /// `None` for another architecture.
+    pub fn of(problem: &Problem, abi: &Abi, image: &Image) -> Result<Option<Self>, Error> {
+        let (cpu, is_64_bit) = (chosen(problem), abi.architecture == Architecture::X86_64);
+        if is_64_bit || abi.architecture == Architecture::X86 {
+            Ok(Some(Self { cpu, is_64_bit, glibc: GlibcView::new(cpu, image) }))
+        } else if problem.cpu.is_some() {
+            Err(Error::Setting(
+                "`--cpu` names an x86 processor, but the program is for another; leave it out".into(),
+            ))
+        } else {
+            Ok(None)
+        }
+    }
+
+    /// The entries of the auxiliary vector that describe the processor.
+    pub fn auxiliary(&self) -> [(u64, u64); 3] {
+        let told = |key| own_auxiliary(key).filter(|_| !matches!(self.cpu, Cpu::Typical(_)));
+        let signal_frame = if self.cpu.has(Feature::Avx) { 1776 } else { 1440 };
+        [(AT_HWCAP, self.cpu.cpuid(1, 0)[3].into()), (AT_HWCAP2, 0), (AT_MINSIGSTKSZ, signal_frame)]
+            .map(|(key, typical)| (key, told(key).unwrap_or(typical)))
+    }
+
+    /// For the assumptions of an answer.
+    pub fn words(&self) -> String {
+        let level = match self.cpu {
+            Cpu::Typical(Level::Baseline) => "x86-64",
+            Cpu::Typical(Level::V2) => "x86-64-v2",
+            Cpu::Typical(Level::V3) => "x86-64-v3",
+            #[cfg(target_arch = "x86_64")]
+            Cpu::Host => {
+                return format!(
+                    "The processor is like this machine's: {} (`--cpu` gives another).",
+                    self.cpu.name()
+                );
+            }
+        };
+        format!("The processor has the features of {level}, and no others.")
+    }
+}
+
+/// What the kernel told this process.
+fn own_auxiliary(key: u64) -> Option<u64> {
+    static VECTOR: OnceLock<Vec<u8>> = OnceLock::new();
+    let words = VECTOR.get_or_init(|| std::fs::read("/proc/self/auxv").unwrap_or_default()).as_chunks().0;
+    let mut pairs = words.as_chunks().0.iter().map(|pair: &[_; 2]| pair.map(u64::from_ne_bytes));
+    pairs.find(|pair| pair[0] == key).map(|pair| pair[1])
+}
+
+impl Linux {
+    /// Whether the C library picks the same code for each function as it does in a real run.
+    pub(crate) fn has_real_variants(&self) -> bool {
+        self.is_musl || self.x86.as_ref().is_some_and(|x86| !x86.glibc.hides_features())
+    }
+
+    /// Whether glibc's string functions are those for AVX-512 in a real run.
+    pub(crate) fn selects_evex(&self) -> bool {
+        let has_them = |x86: &X86| x86.is_64_bit && x86.cpu.has(Feature::Avx512Vl);
+        !self.is_musl
+            && !self.settings.env.contains_key(std::ffi::OsStr::new("GLIBC_TUNABLES"))
+            && self.x86.as_ref().is_some_and(has_them)
+    }
+}
+
+/// Answers `cpuid`.
+pub(crate) fn identify(task: &mut Task) -> Result<(), Stop> {
+    /// Intel's processors show this bit of `edx` only to 64-bit code.
+    const SYSCALL: u32 = 1 << 11;
+    let (world, linux) = (task.world, task.linux);
+    let x86 = linux.x86.as_ref().expect("only x86 has the instruction");
+    let leaf = task.int(task.machine.get(CPUID_SLOTS[0]))? as u32;
+    let subleaf = if has_subleaves(leaf) { task.int(task.machine.get(CPUID_SLOTS[2]))? as u32 } else { 0 };
+    let (mut answer, mut core) = (x86.cpu.cpuid(leaf, subleaf), [Value::Number(0); 4]);
+    if leaf == 0x8000_0001 && !x86.is_64_bit && x86.cpu.is_intel() {
+        answer[3] &= !SYSCALL;
+    }
+    if x86.glibc.is_asking(linux, task.machine, (leaf, subleaf)) {
+        x86.glibc.censor(linux, (leaf, subleaf), &mut answer);
+    } else {
+        core = cores::identity(task, x86.cpu, leaf)?;
+    }
+    for ((slot, fixed), varying) in CPUID_SLOTS.into_iter().zip(answer).zip(core) {
+        task.machine.set(slot, world.binary(BinaryOp::Or, 32, varying, Value::Number(fixed.into())));
+    }
+    task.machine.finish_system_call(world);
+    Ok(())
+}
+
+/// What `xsave` says is in use. The loader only hands that back to `xrstor`.
+pub(crate) fn state_in_use(task: &Task) -> Result<Value, Stop> {
+    match task.linux.is_in_loader(task.machine) {
+        true => Ok(Value::Number(0b11)),
+        false => unsupported("`xsave` outside the loader"),
+    }
+}
+
+/// For a path that turns on what we cannot follow of this machine's processor.
+fn needs_level(what: String) -> Stop {
+    Reason::new(what).remedy("ask about another processor, with `--cpu x86-64-v3`").into()
+}

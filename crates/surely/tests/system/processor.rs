@@ -1,0 +1,121 @@
+//! The processor: this machine's, or that of `--cpu`.
+
+use serde_json::Value;
+
+use crate::support::{Program, Target, X86, X86_64};
+
+/// A static program for x86 runs here without its sysroot, and so on this processor.
+const NATIVE_X86: Target = Target { sysroot: None, ..X86 };
+
+fn ask(program: &Program, goal: &str, options: &[&str]) -> Value {
+    program.ask(&[&["check", "--goal", goal], options].concat())
+}
+
+/// Checks that the program surely exits as it does here.
+#[track_caller]
+fn agrees(program: &Program) {
+    let status = std::process::Command::new(&program.path).status().unwrap().code().unwrap();
+    let answer = ask(program, &format!("exit:{status}"), &[]);
+    assert_eq!(answer["verdict"], "robust", "{answer}");
+}
+
+fn has_avx512() -> bool {
+    is_x86_feature_detected!("avx512f")
+}
+
+const FEATURES: &str = r#"
+    #include <wchar.h>
+    #include <string.h>
+    #define HAS(name, bit) !!__builtin_cpu_supports(name) << bit
+    int main(int count, char **words) {
+        return HAS("sse4.2", 0) | HAS("avx2", 1) | HAS("avx512f", 2) | HAS("aes", 3) | HAS("bmi2", 4)
+            | !!strchr(words[0], '/') << 5;
+    }"#;
+
+#[test]
+fn the_program_sees_the_features_of_this_machine() {
+    for flags in [&[][..], &["-static"], &["-static", "-s"]] {
+        agrees(&Program::from_source(FEATURES, X86_64, flags));
+    }
+    agrees(&Program::from_source(FEATURES, NATIVE_X86, &["-static"]));
+}
+
+#[test]
+fn a_level_has_its_features_and_no_others() {
+    let program = Program::from_source(FEATURES, X86_64, &[]);
+    for (level, status) in [("x86-64", 32), ("x86-64-v2", 33), ("x86-64-v3", 51)] {
+        let answer = ask(&program, &format!("exit:{status}"), &["--cpu", level]);
+        assert!(
+            answer["verdict"] == "robust" && answer["assumptions"].to_string().contains(level),
+            "{answer}"
+        );
+    }
+    let program = Program::from_source(r#"int main(void) { __asm__("vzeroupper"); return 0; }"#, X86_64, &[]);
+    assert_eq!(ask(&program, "crash", &["--cpu", "x86-64-v2"])["verdict"], "robust");
+    assert_eq!(ask(&program, "crash", &["--cpu", "x86-64-v3"])["verdict"], "unreachable");
+}
+
+#[test]
+fn code_for_avx512_is_unexplored_where_it_would_run() {
+    let text = r#"int main(void) {
+        if (__builtin_cpu_supports("avx512f")) __asm__("vpxord %zmm0, %zmm0, %zmm0");
+        return 0;
+    }"#;
+    let program = Program::from_source(text, X86_64, &[]);
+    let answer = ask(&program, "exit:0", &[]);
+    assert_eq!(answer["verdict"], if has_avx512() { "unknown" } else { "robust" });
+    assert_eq!(answer.to_string().contains("--cpu x86-64-v3"), has_avx512(), "{answer}");
+    assert_eq!(ask(&program, "exit:0", &["--cpu", "x86-64-v3"])["verdict"], "robust");
+}
+
+#[test]
+fn the_c_library_tells_the_truth_about_the_processor() {
+    for question in [
+        "CPU_FEATURE_ACTIVE(AVX512F) | CPU_FEATURE_ACTIVE(AVX2) << 1 | CPU_FEATURE_ACTIVE(XSAVEC) << 2",
+        "(sysconf(_SC_LEVEL1_DCACHE_SIZE) + sysconf(_SC_LEVEL2_CACHE_SIZE) + sysconf(_SC_LEVEL3_CACHE_SIZE)) % 251",
+        "(sysconf(_SC_MINSIGSTKSZ) + getauxval(AT_HWCAP2)) % 251",
+    ] {
+        let headers = "#include <sys/auxv.h>\n#include <sys/platform/x86.h>\n#include <unistd.h>";
+        agrees(&Program::from_source(
+            &format!("{headers}\nint main(void) {{ return {question}; }}"),
+            X86_64,
+            &[],
+        ));
+    }
+}
+
+#[test]
+fn a_library_for_v4_is_not_passed_over() {
+    let library =
+        |level| Program::from_source(&format!("int level(void) {{ return {level}; }}"), X86_64, &["-shared"]);
+    let (plain, newest) = (library(1), library(4));
+    let folder = plain.scratch("glibc-hwcaps/x86-64-v4");
+    std::fs::create_dir_all(&folder).unwrap();
+    std::fs::copy(&newest.path, format!("{folder}/liblevel.so")).unwrap();
+    std::fs::copy(&plain.path, plain.scratch("liblevel.so")).unwrap();
+    let flags = ["-L", &plain.scratch(""), "-llevel", "-Xlinker", "-rpath", "-Xlinker", &plain.scratch("")];
+    let program = Program::from_source("int level(void); int main(void) { return level(); }", X86_64, &flags);
+    assert_eq!(ask(&program, "exit:1", &[])["verdict"], if has_avx512() { "unknown" } else { "robust" });
+    assert_eq!(ask(&program, "exit:1", &["--cpu", "x86-64-v3"])["verdict"], "robust");
+}
+
+#[test]
+fn lazy_binding_keeps_a_whole_vector() {
+    let text = "#include <immintrin.h>
+        __m256d _ZGVdN4v_cos(__m256d);
+        int main(void) { return 100 * _ZGVdN4v_cos(_mm256_set_pd(1, 2, 3, 4))[3]; }";
+    agrees(&Program::from_source(text, X86_64, &["-mavx2", "-lmvec", "-Wl,-z,lazy"]));
+}
+
+#[test]
+fn the_core_is_luck() {
+    let text = "#include <cpuid.h>
+        #include <x86intrin.h>
+        int main(void) { unsigned a, b, c, d; __cpuid(1, a, b, c, d); return TEST; }";
+    let options = ["--cpu", "x86-64", "--cpus", "4"];
+    let verdict =
+        |test| ask(&Program::from_source(text, X86_64, &[test]), "exit:0", &options)["verdict"].clone();
+    assert_eq!(verdict("-DTEST=b >> 24"), "fragile");
+    assert_eq!(verdict("-DTEST=b >> 26"), "robust");
+    agrees(&Program::from_source(text, X86_64, &["-DTEST=(__rdtscp(&a), (a & 0xfff) == 0xfff)"]));
+}
