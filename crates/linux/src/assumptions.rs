@@ -24,8 +24,8 @@ impl Linux {
         let is_called = settings.from.is_some();
         let has_boundary = is_dynamic || !boundary::linked_library(image).is_empty();
         let stack = format!(
-            "Addresses lie where {} with default settings puts them, and the stack's limit is {} MiB.",
-            self.abi.windows.kernel,
+            "Addresses lie where {}, and the stack's limit is {} MiB.",
+            self.layout.words(),
             STACK_LIMIT >> 20
         );
         let processor = self.words_for_processor();
@@ -67,7 +67,7 @@ impl Linux {
             ),
             (
                 is_dynamic,
-                "Libraries lie in the order of loading, each below the last, and loading does not depend on the stack's alignment.",
+                "Loading does not depend on the stack's alignment, nor a library's own code on the order in which the libraries lie.",
             ),
             (
                 !has_boundary,
@@ -136,7 +136,7 @@ impl Linux {
             Reliance::TemporaryNames => {
                 "The outcome does not depend on the names that `mkstemp` and its kin pick.".into()
             }
-            Reliance::Alarm => "The run ends before the alarm that it sets goes off.".into(),
+            Reliance::Pace => self.settings.pace.words(),
             Reliance::Lacks(feature) => format!("The system does without {feature}."),
             Reliance::That(sentence) => sentence.into(),
         }

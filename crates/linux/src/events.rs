@@ -3,14 +3,13 @@
 use surely_ir::{Draw, Transfer};
 use surely_machine::{Event, Fault, Hook, Outcome, Reason, Stop, Usage, Value};
 
-use crate::clock::Clock;
 use crate::fuzzing::Runtime;
 use crate::process::{Phase, Stage};
 use crate::scripted::Turn;
 use crate::syscall::signal;
 use crate::task::{Task, unsupported};
 use crate::trap::Trap;
-use crate::{HeapError, Luck, cpu};
+use crate::{HeapError, cpu};
 
 /// How a run ends, or why else the search must hear of it.
 pub(crate) enum Ending {
@@ -54,19 +53,20 @@ impl Task<'_, '_> {
 
     fn deal_with(&mut self, event: Event) -> Result<Option<Ending>, Stop> {
         let world = self.world;
+        let may_end = matches!(event, Event::SystemCall | Event::StrangeTarget(_))
+            || matches!(event, Event::Hook(hook) if Trap::of(hook).1);
+        if may_end && let Some(ending) = self.check_alarm()? {
+            return Ok(Some(ending));
+        }
         match event {
             Event::OutOfFuel => return Ok(Some(Ending::Judged(Outcome::Paused))),
-            Event::Spinning => return Ok(Some(Ending::Judged(Outcome::Miss))),
+            Event::Spinning => return self.spin().map(Some),
             Event::SystemCall => return self.system_call(),
             Event::Hook(hook) => return self.hook(hook),
             Event::LeftLibrary(transfer) => self.leave_library(transfer)?,
             Event::Draw(Draw::Cycles, width) => {
-                let now = self.process.clocks.read(
-                    world,
-                    self.linux.settings.stances.source(Luck::Time),
-                    Clock::Cycles,
-                );
-                self.machine.supply(world, world.extract(now.whole, 0, width));
+                let now = self.read_cycles();
+                self.machine.supply(world, world.extract(now, 0, width));
             }
             Event::Identify => cpu::identify(self)?,
             Event::Draw(Draw::Core, _) => {
@@ -171,6 +171,7 @@ impl Task<'_, '_> {
                     .remedy("build it without -pg")
                     .into());
             }
+            Trap::CurrentProcessor => return self.sched_getcpu(),
             Trap::MakeContext => self.check_context_stack()?,
             Trap::Allocator(function) => return self.allocator(function),
             Trap::String(call) => return self.string_function(call),
@@ -212,6 +213,9 @@ impl Task<'_, '_> {
     }
 
     fn fault(&mut self, fault: Fault) -> Result<Option<Ending>, Stop> {
+        if let Some(ending) = self.check_alarm()? {
+            return Ok(Some(ending));
+        }
         let signal = match fault {
             Fault::Processor(surely_ir::Fault::Division) => signal::FPE,
             Fault::Processor(surely_ir::Fault::Illegal) => signal::ILL,

@@ -172,7 +172,6 @@ impl Linux {
             holes: Vec::new(),
             backed: Default::default(),
             signals: Arc::default(),
-            alarm: None,
         };
         self.stack.get_or_init(|| stack);
         Ok(Path {

@@ -18,7 +18,7 @@ use crate::process::Phase;
 use crate::stack::Stack;
 use crate::syscall::PROCESS_IDS;
 use crate::task::Task;
-use crate::{Error, Luck, Process, Settings, Stances, boundary, clock, exec};
+use crate::{Error, Luck, Process, Settings, Stances, boundary, exec};
 
 /// One program, with one question about it.
 pub struct Linux {
@@ -50,7 +50,6 @@ impl Linux {
         for (name, luck, domain) in [
             ("canary", Luck::Canary, exec::canaries(&world, is_musl)),
             ("uninit", Luck::Uninit, Domain::full(8)),
-            ("time", Luck::Time, clock::calendar(&world)),
             ("pid", Luck::Pid, PROCESS_IDS),
             ("random", Luck::Random, Domain::full(8)),
             ("undefined", Luck::Undefined, Domain::full(1)),
@@ -59,7 +58,7 @@ impl Linux {
         }
         let settings = Settings::new(problem, image, abi, &world)?;
         Ok(Self {
-            layout: Layout::new(&abi.windows, stances, &settings.image)?,
+            layout: Layout::new(&abi.windows, &settings)?,
             files: Files::new(&settings),
             world,
             settings,
@@ -148,6 +147,7 @@ impl System for Linux {
             process: &mut path.state,
         };
         let outcome = task.advance(limit).unwrap_or_else(Outcome::from);
+        task.process.clocks.pause(&task.moment());
         self.script().outcome(&path.state.script, self.own_depth(path), outcome)
     }
 

@@ -62,8 +62,6 @@ pub(crate) struct Shape {
     /// The regions with a mapping that is shared, or of a file.
     pub backed: OrdSet<Base>,
     pub signals: Arc<Signals>,
-    /// The seconds that an alarm was set for.
-    pub alarm: Option<u64>,
 }
 
 /// The state of a process, apart from its registers and memory.
@@ -108,7 +106,8 @@ impl Process {
 
     /// After different numbers of draws, the next would get a name that it has on neither side.
     pub(crate) fn can_merge(&self, other: &Self) -> bool {
-        (self.random_bytes, self.clocks.reads) == (other.random_bytes, other.clocks.reads)
+        self.random_bytes == other.random_bytes
+            && self.clocks.can_merge(&other.clocks)
             && self.shape == other.shape
             && self.script.can_merge(&other.script)
     }

@@ -16,7 +16,8 @@ pub(crate) enum Reliance {
     WorkingFolder,
     FileSystem,
     Host(Fact),
-    Alarm,
+    /// How much time can go by.
+    Pace,
     TemporaryNames,
     /// The system does without a feature, as programs must allow for.
     Lacks(&'static str),

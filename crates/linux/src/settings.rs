@@ -12,6 +12,7 @@ use surely_script::{Script, Stances, start_address};
 
 use crate::abi::Abi;
 use crate::arguments::LONGEST_ARGUMENT;
+use crate::clock::Pace;
 use crate::models::is_tuned;
 use crate::reliance::Reliances;
 use crate::syscall::{Dialect, Names};
@@ -46,6 +47,7 @@ pub(crate) struct Settings {
     pub sysroot: Option<PathBuf>,
     pub instrumentation: Instrumentation,
     pub host: Host,
+    pub pace: Pace,
     pub given: Given,
     pub dialect: Dialect,
     pub system_calls: Names,
@@ -122,6 +124,7 @@ impl Settings {
             arguments: problem.arguments_with_file(Path::new(INPUT_PATH)),
             channel: problem.channel(),
             env: problem.env.clone(),
+            pace: Pace::new(problem, &script.stances, &host)?,
             stances: script.stances.clone(),
             script,
             env_unset: problem.env_unset,

@@ -44,6 +44,8 @@ pub(crate) enum Trap {
     Scanf(Scanner),
     LongDivision,
     MakeContext,
+    /// It would read what the kernel last wrote for `rseq`, which changes at any moment.
+    CurrentProcessor,
     /// What `-pg` calls, by a convention that keeps the caller's arguments.
     Profiler,
 }
@@ -88,6 +90,7 @@ const TRAPS: &[(&str, Trap)] = &[
     ("", Trap::ForeignAllocator),
     ("", Trap::LongDivision),
     ("__libc_start_main", Trap::StartMain),
+    ("sched_getcpu", Trap::CurrentProcessor),
     ("makecontext", Trap::MakeContext),
     ("mcount", Trap::Profiler),
     ("__fentry__", Trap::Profiler),

@@ -43,8 +43,22 @@ pub struct Placement {
     pub exact_extent: Option<Term>,
     /// A region lies below those whose ranks are all higher. Otherwise it only avoids the live ones.
     pub ranks: RangeInclusive<u32>,
+    /// Its place in one order that the ranks allow. Library code sees that order, so that sorting the
+    /// libraries by address, which the loader does only to find them again, does not fork.
+    pub presumed_rank: Option<u32>,
+    /// The regions that it lies near.
+    pub cluster: Option<Cluster>,
     /// The tags of the base's variable.
     pub tags: Tags,
+}
+
+/// Regions that move together.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Cluster {
+    /// The same for all of them.
+    pub id: u8,
+    /// How far this one's base is from that of each earlier one, in either direction.
+    pub distances: RangeInclusive<u64>,
 }
 
 impl Placement {
@@ -83,6 +97,8 @@ impl Bases {
             extent: 0,
             exact_extent: None,
             ranks: 0..=u32::MAX,
+            presumed_rank: None,
+            cluster: None,
             tags: Tags::NONE,
         };
         let entries = boxcar::Vec::new();
@@ -152,6 +168,26 @@ impl Bases {
         (at == older.0).then_some(live)
     }
 
+    fn is_at_distance(&self, low: Base, high: Base, distances: &RangeInclusive<u64>) -> Term {
+        let [least, most] =
+            [distances.start(), distances.end()].map(|&it| self.terms.add_constant(self.term(low), it));
+        self.terms.and(self.terms.ule(least, self.term(high)), self.terms.ule(self.term(high), most))
+    }
+
+    fn lies_below(&self, low: Base, high: Base, distances: Option<&RangeInclusive<u64>>) -> Term {
+        let is_near = distances.map_or(Term::TRUE, |distances| self.is_at_distance(low, high, distances));
+        self.terms.and(self.ends_before(low, high), is_near)
+    }
+
+    /// The presumed ranks of the regions that two addresses are in or at the end of, if those differ.
+    pub(crate) fn presumed_ranks(&self, addresses: [(Base, u64); 2]) -> Option<[u64; 2]> {
+        let [left, right] = addresses.map(|(base, offset)| {
+            let placement = self.placement(base);
+            placement.presumed_rank.filter(|_| offset <= placement.extent)
+        });
+        (left? != right?).then_some([left?.into(), right?.into()])
+    }
+
     fn ends_before(&self, low: Base, high: Base) -> Term {
         let placement = self.placement(low);
         let extent =
@@ -169,12 +205,18 @@ impl Premises for Bases {
         let (a, b) = (self.of_term(self.terms.var(a))?, self.of_term(self.terms.var(b))?);
         let (older, newer) = (a.min(b), a.max(b));
         let live = self.was_live(older, newer).filter(|_| older != newer)?;
+        let cluster = self.placement(older).cluster.as_ref().zip(self.placement(newer).cluster.as_ref());
+        let distances = cluster.filter(|(first, second)| first.id == second.id).map(|(_, it)| &it.distances);
+        let below = |low, high| self.lies_below(low, high, distances);
         let premise = if self.placement(older).is_below(self.placement(newer)) {
-            self.ends_before(older, newer)
+            below(older, newer)
         } else if self.placement(newer).is_below(self.placement(older)) {
-            self.ends_before(newer, older)
+            below(newer, older)
         } else if live {
-            self.terms.or(self.ends_before(older, newer), self.ends_before(newer, older))
+            self.terms.or(below(older, newer), below(newer, older))
+        } else if let Some(distances) = distances {
+            let near = |low, high| self.is_at_distance(low, high, distances);
+            self.terms.or(near(older, newer), near(newer, older))
         } else {
             Term::TRUE
         };

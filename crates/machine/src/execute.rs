@@ -260,6 +260,15 @@ impl Machine {
         {
             return (op == BinaryOp::NotEqual).into();
         }
+        if let (Value::Pointer(base, offset), Value::Pointer(other_base, other_offset)) = (left, right)
+            && base != other_base
+            && self.core.in_library
+            && op.is_comparison()
+            && let Some([left, right]) =
+                world.bases.presumed_ranks([(base, offset), (other_base, other_offset)])
+        {
+            return Value::Number(op.apply(64, left, right));
+        }
         world.binary(op, width, left, right)
     }
 

@@ -36,7 +36,7 @@ mod unspecified;
 mod value;
 mod world;
 
-pub use base::{Base, Bases, History, Placement};
+pub use base::{Base, Bases, Cluster, History, Placement};
 pub use code::{File, Hook};
 pub use execute::Event;
 pub use journal::{Anchors, Frame, Frames, Journal, Subject};

@@ -73,6 +73,13 @@ fn optimised_programs_that_read_the_world() {
 }
 
 #[test]
+fn programs_that_read_clocks_and_addresses() {
+    for target in [X86_64, X86] {
+        check_folder("machine", target, "O2");
+    }
+}
+
+#[test]
 fn the_algorithms_differ_as_the_paper_says() {
     let verdicts = |name: &str| {
         let case = Case::all().into_iter().find(|case| case.name == name).unwrap();

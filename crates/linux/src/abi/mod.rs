@@ -1,6 +1,7 @@
 //! What differs between architectures: conventions and address windows.
 
 mod aarch64;
+mod areas;
 mod arm;
 mod riscv64;
 mod x86;
@@ -11,6 +12,8 @@ use std::ops::RangeInclusive;
 use surely_image::{Image, ImageError, Machine};
 use surely_ir::{Processor, Slot};
 use surely_lift::Architecture;
+
+pub(crate) use self::areas::{Area, Areas};
 
 /// Registers, with spaces between them. `r0-3` is four, and a vector register means all its parts.
 type Names = &'static str;
@@ -51,20 +54,22 @@ pub(crate) struct Abi {
     pub windows: Windows,
 }
 
-/// The addresses that a kernel with default settings draws from.
+/// What an architecture's kernels have in common about addresses.
 pub(crate) struct Windows {
-    /// Which kernel, in words for the user.
+    /// A typical kernel, in words for the user.
     pub kernel: &'static str,
-    /// Of a position-independent program's first page.
-    pub program: RangeInclusive<u64>,
+    /// Where the stack ends at the latest. With five levels of page tables too, only a hint gets a higher address.
+    pub top: u64,
+    /// Where a position-independent program starts at the earliest.
+    program: u64,
+    /// Of the page at which the program and the mappings start: by default, and at most.
+    random_bits: RangeInclusive<u8>,
+    /// How far the stack's end moves.
+    stack_spread: u64,
     /// How far after the program the break may start.
-    pub break_distance: u64,
-    /// Of the end of the highest mapping.
-    pub mappings_end: RangeInclusive<u64>,
+    break_distance: u64,
     /// What the segments of libraries are aligned to, as a number of bits.
     pub library_alignment: u8,
-    /// Of the first stack pointer.
-    pub stack: RangeInclusive<u64>,
     /// Where the addresses end that a system call's buffer may cover, if a word can reach that far.
     pub end: Option<u64>,
     /// The most bytes of blocks that may be live at once, and likewise of mappings.

@@ -4,13 +4,7 @@ use surely_lift::Architecture;
 
 use super::{Abi, Windows};
 
-/// Programs, mappings and the stack all move by up to 2^18 pages.
-const SPREAD: u64 = 1 << 30;
 const TOP: u64 = 1 << 38;
-/// Programs start two thirds of the way up.
-const PROGRAM: u64 = (TOP / 3 * 2) & !0xfff;
-/// The kernel keeps the stack's spread, its limit and a guard clear of mappings.
-const MAPPINGS_END: u64 = TOP - SPREAD - (9 << 20) + 0x1000;
 
 pub(super) const ABI: Abi = Abi {
     architecture: Architecture::RiscV64,
@@ -33,11 +27,12 @@ pub(super) const ABI: Abi = Abi {
     block_alignment: 16,
     windows: Windows {
         kernel: "a Linux for 39-bit addresses",
-        program: PROGRAM..=PROGRAM + SPREAD - 0x1000,
+        top: TOP,
+        program: TOP / 3 * 2,
+        random_bits: 18..=24,
+        stack_spread: 1 << 30,
         break_distance: 1 << 30,
-        mappings_end: MAPPINGS_END - SPREAD..=MAPPINGS_END,
         library_alignment: 12,
-        stack: TOP - SPREAD - 0x3000..=TOP - 16,
         end: Some(TOP),
         most_allocated: 1 << 33,
     },

@@ -4,12 +4,7 @@ use surely_lift::Architecture;
 
 use super::{Abi, Windows};
 
-/// Programs and mappings move by up to 2^8 pages, and the stack by up to 2^11.
-const MAPPING_SPREAD: u64 = 1 << 20;
-const STACK_SPREAD: u64 = 1 << 23;
 const TOP: u64 = 0xffff_e000;
-/// The kernel keeps at least 128 MiB for the stack.
-const MAPPINGS_END: u64 = TOP - (128 << 20);
 
 pub(super) const ABI: Abi = Abi {
     architecture: Architecture::X86,
@@ -32,11 +27,12 @@ pub(super) const ABI: Abi = Abi {
     block_alignment: 16,
     windows: Windows {
         kernel: "a 64-bit Linux",
-        program: 0x5655_5000..=0x5655_5000 + MAPPING_SPREAD - 0x1000,
+        top: TOP,
+        program: 0x5655_5000,
+        random_bits: 8..=16,
+        stack_spread: 1 << 23,
         break_distance: 32 << 20,
-        mappings_end: MAPPINGS_END - MAPPING_SPREAD..=MAPPINGS_END,
         library_alignment: 12,
-        stack: TOP - STACK_SPREAD - 0x3000..=TOP - 16,
         end: None,
         most_allocated: 1 << 29,
     },

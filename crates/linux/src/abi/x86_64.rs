@@ -4,12 +4,7 @@ use surely_lift::Architecture;
 
 use super::{Abi, Windows};
 
-/// Programs and mappings move by up to 2^28 pages, and the stack by up to 2^22.
-const MAPPING_SPREAD: u64 = 1 << 40;
-const STACK_SPREAD: u64 = 1 << 34;
 const TOP: u64 = 0x7fff_ffff_f000;
-/// The kernel keeps the stack's spread, its limit and a guard clear of mappings.
-const MAPPINGS_END: u64 = TOP - STACK_SPREAD - (9 << 20) + 0x1000;
 
 pub(super) const ABI: Abi = Abi {
     architecture: Architecture::X86_64,
@@ -32,11 +27,12 @@ pub(super) const ABI: Abi = Abi {
     block_alignment: 16,
     windows: Windows {
         kernel: "a 64-bit Linux",
-        program: 0x5555_5555_4000..=0x5555_5555_4000 + MAPPING_SPREAD - 0x1000,
+        top: TOP,
+        program: TOP / 3 * 2,
+        random_bits: 28..=32,
+        stack_spread: 1 << 34,
         break_distance: 1 << 30,
-        mappings_end: MAPPINGS_END - MAPPING_SPREAD..=MAPPINGS_END,
         library_alignment: 12,
-        stack: TOP - STACK_SPREAD - 0x3000..=TOP - 16,
         end: Some(TOP),
         most_allocated: 1 << 33,
     },

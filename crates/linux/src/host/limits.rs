@@ -28,8 +28,11 @@ const RESOURCES: [(resource::Resource, &str); 16] = [
 pub(crate) struct Resource(usize);
 
 impl Resource {
+    pub const PROCESSOR_TIME: Self = Self(0);
+    pub const DATA: Self = Self(2);
     pub const STACK: Self = Self(3);
     pub const DESCRIPTORS: Self = Self(7);
+    pub const ADDRESSES: Self = Self(9);
 
     pub fn numbered(number: i32) -> Option<Self> {
         usize::try_from(number).ok().filter(|&number| number < RESOURCES.len()).map(Self)

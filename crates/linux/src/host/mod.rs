@@ -11,7 +11,7 @@ use nix::sys::{sysinfo, utsname};
 use surely_lift::Cpu;
 use surely_problem::Problem;
 
-pub(crate) use self::kernel::Kernel;
+pub(crate) use self::kernel::{Kernel, Overcommit, Randomization};
 pub(crate) use self::limits::{Limits, Resource};
 pub(crate) use self::processors::Processors;
 
@@ -48,6 +48,8 @@ pub(crate) enum Fact {
     Names,
     Memory,
     Limit(Resource),
+    TimeZone,
+    Resolution,
 }
 
 /// A file of the kernel's that holds one line, without the line's end.
@@ -96,6 +98,27 @@ impl Host {
         self.limits.of(Resource::STACK).soft
     }
 
+    /// The most bytes that one request can get, of memory or else of addresses, and the fact that says so.
+    pub(crate) fn most_at_once(&self, is_memory: bool) -> (u64, Fact) {
+        let limit = |resource| (self.limits.of(resource).soft, Fact::Limit(resource));
+        let mut most = limit(Resource::ADDRESSES);
+        if is_memory && self.kernel.overcommit == Overcommit::Heuristic {
+            most = most.min((self.memory + self.swap, Fact::Memory));
+        }
+        most
+    }
+
+    /// So many bytes of blocks and as many of mappings are not refused, with room left for the allocator's waste.
+    pub(crate) fn surely_available(&self) -> u64 {
+        let limit = [Resource::ADDRESSES, Resource::DATA].map(|resource| self.limits.of(resource).soft / 4);
+        let memory = match self.kernel.overcommit {
+            Overcommit::Always => u64::MAX,
+            Overcommit::Heuristic => (self.memory + self.swap) / 16 * 15,
+            Overcommit::Never => (self.memory + self.swap) / 16,
+        };
+        memory.min(limit[0]).min(limit[1])
+    }
+
     /// A fact, as a sentence for the user.
     pub(crate) fn words_for(&self, fact: Fact) -> String {
         match fact {
@@ -109,6 +132,16 @@ impl Host {
                 "The machine has {} MiB of memory and {} MiB of swap, like this one.",
                 self.memory >> 20,
                 self.swap >> 20
+            ),
+            Fact::TimeZone => {
+                format!(
+                    "The kernel's own time zone is {} minutes west of UTC, as it is here.",
+                    self.kernel.time_zone[0]
+                )
+            }
+            Fact::Resolution => format!(
+                "Clocks have a resolution of {} ns, and coarse ones of {} ns, as they do here.",
+                self.kernel.resolution, self.kernel.tick
             ),
             Fact::Limit(resource) => self.limits.words_for(resource),
         }

@@ -285,7 +285,9 @@ impl Task<'_, '_> {
 
     /// Whether no allocator grants a size, or these are the runs in which the call fails.
     fn is_denied(&mut self, size: Value) -> Result<bool, Stop> {
-        if self.compare(Value::Number(mask(self.world.width - 1)), BinaryOp::Less, size)? {
+        if self.compare(Value::Number(mask(self.world.width - 1)), BinaryOp::Less, size)?
+            || self.is_surely_refused(size, true)?
+        {
             return Ok(true);
         }
         let fails = self.allocation_fails()?;

@@ -1,12 +1,12 @@
 //! Calls about the process: its ids, its limits, and the machine it is on.
 
 use surely_ir::{BinaryOp, mask};
-use surely_machine::{PAGE, Source, Usage, Value};
+use surely_machine::{PAGE, Source, Stop, Usage, Value};
 use surely_term::Domain;
 
 use super::{Errno, Failure, Reply, SUCCESS, require};
 use crate::Luck;
-use crate::clock::Clock;
+use crate::clock::{BILLION, Clock};
 use crate::host::{Fact, Host, Resource};
 use crate::reliance::Reliance;
 use crate::task::{Task, unsupported};
@@ -88,12 +88,11 @@ impl Task<'_, '_> {
         const LOADS: Domain = Domain { low: 0, high: u32::MAX as u64 & !31, alignment: 5 };
         const TASKS: Domain = Domain { low: 1, high: u16::MAX as u64, alignment: 0 };
         let &Host { memory, swap, .. } = self.told_host(Fact::Memory);
-        self.rely_on(super::time::ONE_STEADY_CLOCK);
         let (size, word) = (self.world.word(), u64::from(self.world.word()));
         let length = if word == 8 { 112 } else { 64 };
         self.buffer(buffer, Value::Number(length), Usage::Write)?;
-        let source = self.linux.settings.stances.source(Luck::Time);
-        let uptime = self.process.clocks.read(self.world, source, Clock::Monotonic).whole;
+        let uptime =
+            self.now(Clock::Boot).after(self.world, Value::Number(0), Value::Number(BILLION - 1)).whole;
         let unit = if memory.max(swap) <= mask(self.world.width) { 1 } else { PAGE };
         let part_of = |total: u64, what| {
             let alignment = (PAGE / unit).ilog2() as u8;
@@ -145,6 +144,15 @@ impl Task<'_, '_> {
             let is_barred = world.binary(BinaryOp::Equal, 32, drawn, Value::Number(number));
             world.select(32, is_barred, Value::Number(low), processor)
         })
+    }
+
+    /// Stands in for the C library's function, and counts as a system call.
+    pub fn sched_getcpu(&mut self) -> Result<(), Stop> {
+        let back = self.return_address()?;
+        self.rely_on(Reliance::Host(Fact::Processors));
+        self.finish_call(back, self.current_processor());
+        self.process.system_calls += 1;
+        Ok(())
     }
 
     pub(super) fn getcpu(&mut self, processor: Value, node: Value) -> Reply {

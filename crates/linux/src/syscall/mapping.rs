@@ -20,8 +20,9 @@ const SHARED: i32 = 0x1;
 const PRIVATE: i32 = 0x2;
 const FIXED: i32 = 0x10;
 const ANONYMOUS: i32 = 0x20;
-/// `DENYWRITE`, `NORESERVE`, `POPULATE` and `STACK`, none of which a program can observe.
-const HINTS: i32 = 0x800 | 0x4000 | 0x8000 | 0x2_0000;
+const NO_RESERVE: i32 = 0x4000;
+/// That, `DENYWRITE`, `POPULATE` and `STACK`, none of which changes a mapping that is made.
+const HINTS: i32 = NO_RESERVE | 0x800 | 0x8000 | 0x2_0000;
 /// The most bytes that are copied to make or to move a mapping.
 const MOST_COPIED: u64 = 64 << 20;
 
@@ -53,6 +54,17 @@ impl Task<'_, '_> {
             length if length <= self.linux.layout.most_allocated() => Ok(length.next_multiple_of(PAGE)),
             _ => self.too_much_mapping(),
         }
+    }
+
+    /// Whether this machine never gives a process so many bytes at once, of memory or else of addresses.
+    pub fn is_surely_refused(&mut self, length: Value, is_memory: bool) -> Result<bool, Stop> {
+        let (host, addresses) = (&self.linux.settings.host, self.linux.abi.windows.top);
+        let (most, fact) = host.most_at_once(is_memory);
+        let is_refused = self.compare(Value::Number(most.min(addresses)), BinaryOp::Less, length)?;
+        if is_refused && most < addresses {
+            self.rely_on(Reliance::Host(fact));
+        }
+        Ok(is_refused)
     }
 
     fn too_much_mapping<T>(&self) -> Result<T, Failure> {
@@ -111,8 +123,12 @@ impl Task<'_, '_> {
         [hint, length, protection, flags, number, offset]: [Value; 6],
         offset_unit: u64,
     ) -> Reply {
-        let (length, access, flags) =
-            (self.length_in_pages(length)?, self.protection(protection)?, self.int(flags)?);
+        let (access, flags) = (self.protection(protection)?, self.int(flags)?);
+        if flags & !HINTS == PRIVATE | ANONYMOUS && self.is_null(offset)? {
+            let is_charged = access.write && flags & NO_RESERVE == 0;
+            require(!self.is_surely_refused(length, is_charged)?, Errno::NoMemory)?;
+        }
+        let length = self.length_in_pages(length)?;
         let position = self.number(offset)?.saturating_mul(offset_unit);
         require(position % PAGE == 0, Errno::Invalid)?;
         let opening = if flags & ANONYMOUS == 0 { Some(self.usable(number)?.1) } else { None };
@@ -142,7 +158,11 @@ impl Task<'_, '_> {
         let (base, pages) = if flags & FIXED != 0 {
             self.pages(hint, length)?
         } else if self.is_null(hint)? {
-            let order = if self.process.shape.phase == Phase::Loading { Order::Typical } else { Order::Any };
+            let order = match self.process.shape.phase {
+                Phase::Loading => Order::Typical,
+                _ if opening.is_none() && !is_shared => Order::Anonymous,
+                _ => Order::Any,
+            };
             let Some(base) =
                 self.linux.layout.mapping(self.world, &mut self.process.shape.space, length, order)
             else {

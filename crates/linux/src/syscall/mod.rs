@@ -239,6 +239,8 @@ impl Task<'_, '_> {
             "times" => self.times(a),
             "getrusage" => self.getrusage(a, b),
             "alarm" => self.alarm(a),
+            "pause" => self.pause(),
+            "getitimer" => self.getitimer(a, b),
             "setitimer" => self.setitimer(a, b, c),
             _ => return None,
         })
@@ -268,6 +270,7 @@ impl Task<'_, '_> {
             "rt_sigprocmask" => self.sigprocmask(a, b, c, d),
             "sigprocmask" => self.change_mask(a, b, c, 4),
             "rt_sigpending" => self.sigpending(a, b),
+            "rt_sigsuspend" => self.sigsuspend(a, b),
             "sigaltstack" => self.sigaltstack(a, b),
             "kill" | "tkill" => self.kill(&[a], b),
             "tgkill" => self.kill(&[a, b], c),

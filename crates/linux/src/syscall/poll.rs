@@ -5,9 +5,8 @@ use surely_machine::{Usage, Value};
 
 use super::signal::SET_SIZE;
 use super::write::PIPE_CAPACITY;
-use super::{Errno, Failure, NONE, Reply, after_effect, require};
-use crate::Luck;
-use crate::clock::{BILLION, Reading};
+use super::{Errno, Failure, Reply, after_effect, require};
+use crate::clock::Reading;
 use crate::task::{Task, unsupported};
 use crate::vfs::{Kind, Opening, flag};
 
@@ -61,13 +60,9 @@ impl Task<'_, '_> {
     /// Ends a call that has found something ready, or else waits. Without a timeout that would be for ever.
     fn wait(&mut self, is_ready: bool, timeout: Option<Timeout>) -> Result<(), Failure> {
         let Some(Timeout { duration, place }) = timeout else {
-            return if is_ready {
-                Ok(())
-            } else {
-                unsupported("waiting for an event that only a signal could bring")
-            };
+            return if is_ready { Ok(()) } else { self.pause().map(drop) };
         };
-        let place = place.filter(|_| duration != Reading { whole: NONE, nanoseconds: NONE });
+        let place = place.filter(|_| duration != Reading::ZERO);
         if let Some((pointer, size)) = place {
             after_effect(self.buffer(pointer, Value::Number(2 * u64::from(size)), Usage::Write))?;
         }
@@ -75,25 +70,12 @@ impl Task<'_, '_> {
             self.sleep(duration)?;
         }
         if let Some((pointer, size)) = place {
-            let left = if is_ready { self.time_left(duration) } else { [NONE; 2] };
-            self.write_pair(pointer, size, left)?;
+            let moment = self.moment();
+            let left =
+                if is_ready { self.process.clocks.time_left(&moment, duration) } else { Reading::ZERO };
+            self.write_pair(pointer, size, [left.whole, left.nanoseconds])?;
         }
         Ok(())
-    }
-
-    /// Any time up to a duration, since even a call that does not wait takes a while.
-    fn time_left(&self, Reading { whole, nanoseconds }: Reading) -> [Value; 2] {
-        if self.linux.settings.stances.pin(Luck::Time).is_some() {
-            return [whole, nanoseconds];
-        }
-        let world = self.world;
-        let least = |width, left, right| {
-            world.select(width, world.binary(BinaryOp::Less, width, left, right), left, right)
-        };
-        let seconds = least(64, self.draw_for_call(Luck::Time, "left", 64, i64::MAX as u64), whole);
-        let fraction = self.draw_for_call(Luck::Time, "left.ns", 32, BILLION - 1);
-        let is_tied = world.binary(BinaryOp::Equal, 64, seconds, whole);
-        [seconds, world.select(32, is_tied, least(32, fraction, nanoseconds), fraction)]
     }
 
     fn timeout(&mut self, pointer: Value, size: u8) -> Result<Option<Timeout>, Failure> {
@@ -124,7 +106,7 @@ impl Task<'_, '_> {
         }
         require(self.number(size)? == SET_SIZE, Errno::Invalid)?;
         self.buffer(mask, Value::Number(SET_SIZE), Usage::Read)?;
-        if self.process.shape.signals.has_pending() {
+        if self.process.shape.signals.has_pending() || self.process.clocks.has_alarm() {
             return unsupported("waiting with another signal mask");
         }
         Ok(())

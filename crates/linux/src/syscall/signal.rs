@@ -17,6 +17,7 @@ pub(crate) const FPE: i32 = 8;
 const KILL: i32 = 9;
 pub(crate) const SEGV: i32 = 11;
 pub(super) const PIPE: i32 = 13;
+pub(super) const ALARM: i32 = 14;
 const CONT: i32 = 18;
 const STOP: i32 = 19;
 const LAST: i32 = 64;
@@ -102,6 +103,23 @@ impl Task<'_, '_> {
             signals.pending &= !bit(CONT);
         }
         Ok(())
+    }
+
+    /// The same outside a system call.
+    pub(super) fn receive(&mut self, signal: i32) -> Result<Option<Ending>, Stop> {
+        match self.raise(signal) {
+            Ok(()) | Err(Failure::Errno(_)) => Ok(None),
+            Err(Failure::Ends(ending)) => Ok(Some(ending)),
+            Err(Failure::Stop(stop)) => Err(stop),
+        }
+    }
+
+    /// Waits with another mask. Only a handler ends the wait, so the old mask never comes back.
+    pub(super) fn sigsuspend(&mut self, set: Value, set_size: Value) -> Reply {
+        const REPLACE: Value = Value::Number(2);
+        require(!self.is_null(set)?, Errno::BadAddress)?;
+        self.sigprocmask(REPLACE, set, Value::Number(0), set_size)?;
+        self.pause()
     }
 
     pub(super) fn kill(&mut self, targets: &[Value], signal: Value) -> Reply {

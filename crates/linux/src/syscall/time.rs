@@ -1,52 +1,73 @@
 //! Calls that read a clock, sleep, or set an alarm.
 
 use surely_ir::BinaryOp;
-use surely_machine::{Usage, Value};
-use surely_term::Domain;
+use surely_machine::{Outcome, Stop, Usage, Value};
 
-use super::{Errno, Failure, Reply, SUCCESS, after_effect, require};
-use crate::Luck;
-use crate::clock::{BILLION, Clock, Reading};
-use crate::reliance::Reliance;
+use super::{Errno, Failure, Reply, SUCCESS, after_effect, require, signal};
+use crate::clock::{BILLION, Clock, Clocks, Moment, Reading, TimeType, Work};
+use crate::events::Ending;
+use crate::host::{Fact, Resource};
+use crate::process::Phase;
 use crate::task::{Task, unsupported};
 
-/// A longer sleep could outlast the calendar.
+/// The seconds of all the sleeps of a run. More could outlast the calendar.
 const LONGEST_SLEEP: u64 = 1 << 32;
+/// The last second whose nanoseconds the kernel can count.
+const LAST_SECOND: u64 = i64::MAX as u64 / BILLION - 1;
 const TICKS_PER_SECOND: u64 = 100;
-/// All of the processor's time counts as the program's own.
-const ONLY_OWN_TIME: Reliance = Reliance::That(
-    "The outcome depends on nothing that `getrusage` and `times` count, but for the program's own user time.",
-);
-pub(super) const ONE_STEADY_CLOCK: Reliance = Reliance::That(
-    "The outcome does not depend on how the raw, coarse and boot-time clocks, the uptime and `times` differ from the monotonic clock.",
-);
 
-impl Task<'_, '_> {
+impl<'a, 'w: 'a> Task<'a, 'w> {
+    pub fn moment(&self) -> Moment<'a> {
+        let (settings, work) =
+            (&self.linux.settings, Work::of(self.machine.steps(), self.process.system_calls));
+        Moment { world: self.world, pace: &settings.pace, reliances: &settings.reliances, work }
+    }
+
+    /// The clocks, ready for the use of one of them.
+    fn clocks_for(&mut self, clock: Clock) -> &mut Clocks {
+        if let Clock::Calendar | Clock::CoarseCalendar = clock {
+            self.process
+                .clocks
+                .settle_time_type(|| TimeType::of(self.world, &self.linux.settings.subject, self.machine));
+        }
+        &mut self.process.clocks
+    }
+
+    /// Reads a clock. That is a change, so it comes after all that may fork.
+    pub fn now(&mut self, clock: Clock) -> Reading {
+        let moment = self.moment();
+        self.clocks_for(clock).read(&moment, clock)
+    }
+
+    pub fn read_cycles(&mut self) -> Value {
+        let moment = self.moment();
+        match self.process.shape.phase {
+            Phase::Loading => Clocks::first_cycles(&moment),
+            _ => self.process.clocks.read_cycles(&moment),
+        }
+    }
+
     /// Reads a clock, once the place for the result has been checked.
     fn read_clock(&mut self, clock: Clock, buffer: Value, length: u8) -> Result<Reading, Failure> {
         if length > 0 {
             self.buffer(buffer, Value::Number(length.into()), Usage::Write)?;
         }
-        Ok(self.process.clocks.read(self.world, self.linux.settings.stances.source(Luck::Time), clock))
+        Ok(self.now(clock))
     }
 
     fn clock(&mut self, id: Value) -> Result<Clock, Failure> {
         match self.int(id)? {
             0 => Ok(Clock::Calendar),
-            5 => Ok(Clock::CoarseCalendar),
             1 => Ok(Clock::Monotonic),
-            4 | 6 | 7 => {
-                self.rely_on(ONE_STEADY_CLOCK);
-                Ok(Clock::Monotonic)
-            }
-            2 | 3 => Ok(Clock::Processor),
+            // Those of the process and of its one thread, by name and by the id zero.
+            2 | 3 | -6 | -2 => Ok(Clock::Processor),
+            4 => Ok(Clock::Raw),
+            5 => Ok(Clock::CoarseCalendar),
+            6 => Ok(Clock::CoarseMonotonic),
+            7 => Ok(Clock::Boot),
             10 | 12.. => Err(Errno::Invalid.into()),
             id => unsupported(format_args!("clock {id}")),
         }
-    }
-
-    fn microseconds(&self, reading: Reading) -> Value {
-        self.world.binary(BinaryOp::Divide, 32, reading.nanoseconds, Value::Number(1000))
     }
 
     pub(super) fn time(&mut self, buffer: Value) -> Reply {
@@ -65,12 +86,12 @@ impl Task<'_, '_> {
             self.buffer(buffer, Value::Number(2 * u64::from(word)), Usage::Write)?;
         }
         if !self.is_null(zone)? {
-            self.rely_on(Reliance::That("The kernel's own time zone is UTC."));
-            self.write_structure(zone, 8, &[])?;
+            let fields = self.told_host(Fact::TimeZone).kernel.time_zone;
+            self.write_bytes(zone, fields.map(i32::to_le_bytes).as_flattened())?;
         }
         if wants_time {
-            let now = self.read_clock(Clock::Calendar, buffer, 0)?;
-            self.write_pair(buffer, word, [now.whole, self.microseconds(now)])?;
+            let now = self.now(Clock::Calendar);
+            self.write_pair(buffer, word, now.in_microseconds(self.world))?;
         }
         SUCCESS
     }
@@ -91,12 +112,17 @@ impl Task<'_, '_> {
     }
 
     pub(super) fn clock_getres(&mut self, id: Value, buffer: Value, size: u8) -> Reply {
-        self.clock(id)?;
-        match self.int(id)? {
-            _ if self.is_null(buffer)? => SUCCESS,
-            5 | 6 => unsupported("asking how coarse a coarse clock is"),
-            _ => self.write_pair(buffer, size, [0, 1].map(Value::Number)),
+        let clock = self.clock(id)?;
+        if self.is_null(buffer)? {
+            return SUCCESS;
         }
+        let kernel = &self.told_host(Fact::Resolution).kernel;
+        let nanoseconds = match clock {
+            Clock::Processor => 1,
+            _ if clock.is_coarse() => kernel.tick,
+            _ => kernel.resolution,
+        };
+        self.write_pair(buffer, size, [0, nanoseconds].map(Value::Number))
     }
 
     /// A `struct timespec` whose fields have this size. Above a word, the nanoseconds are padding.
@@ -116,21 +142,20 @@ impl Task<'_, '_> {
         Ok(duration)
     }
 
-    /// Lets time pass.
-    pub(super) fn sleep(&mut self, duration: Reading) -> Result<(), Failure> {
-        self.check_sleep(duration, LONGEST_SLEEP)?;
-        self.process.clocks.pass(self.world, duration);
-        Ok(())
-    }
-
-    fn check_sleep(&mut self, time: Reading, longest: u64) -> Result<(), Failure> {
-        if self.process.shape.alarm.is_some() {
-            return unsupported("sleeping while an alarm is set");
-        }
-        match self.compare_wide(time.whole, BinaryOp::LessOrEqual, Value::Number(longest))? {
+    /// Refuses a wait for more than so many seconds.
+    fn check_sleep(&mut self, seconds: Value, most: u64) -> Result<(), Failure> {
+        match self.compare_wide(seconds, BinaryOp::LessOrEqual, Value::Number(most))? {
             true => Ok(()),
             false => unsupported("sleeping for more than a century"),
         }
+    }
+
+    /// Lets time pass. An alarm that goes off meanwhile is noticed before the run can do anything else.
+    pub(super) fn sleep(&mut self, duration: Reading) -> Result<(), Failure> {
+        self.check_sleep(self.process.clocks.seconds_after(self.world, duration), LONGEST_SLEEP)?;
+        let moment = self.moment();
+        self.process.clocks.sleep(&moment, duration);
+        Ok(())
     }
 
     pub(super) fn nanosleep(&mut self, duration: Value) -> Reply {
@@ -141,18 +166,20 @@ impl Task<'_, '_> {
 
     pub(super) fn clock_nanosleep(&mut self, id: Value, flags: Value, time: Value, size: u8) -> Reply {
         const ABSOLUTE: i32 = 1;
-        let clock = self.clock(id)?;
-        match self.int(id)? {
-            0 | 1 | 7 => {}
-            2 => return unsupported("sleeping on the processor's clock"),
+        let clock = match self.clock(id)? {
+            clock @ (Clock::Calendar | Clock::Monotonic | Clock::Boot) => clock,
+            Clock::Processor if self.int(id)? != 3 => {
+                return unsupported("sleeping on the processor's clock");
+            }
             _ => return Err(Errno::NotSupported.into()),
-        }
+        };
         let time = self.duration(time, size)?;
         if self.int(flags)? & ABSOLUTE == 0 {
             self.sleep(time)?;
         } else {
-            self.check_sleep(time, 4 * LONGEST_SLEEP)?;
-            self.process.clocks.wait_until(self.world, clock, time);
+            self.check_sleep(time.whole, LAST_SECOND)?;
+            let moment = self.moment();
+            self.clocks_for(clock).sleep_until(&moment, clock, time);
         }
         SUCCESS
     }
@@ -170,85 +197,107 @@ impl Task<'_, '_> {
     }
 
     pub(super) fn times(&mut self, buffer: Value) -> Reply {
-        let word = self.world.word();
+        let (word, moment) = (self.world.word(), self.moment());
         if !self.is_null(buffer)? {
-            self.rely_on(ONLY_OWN_TIME);
-            let used = self.read_clock(Clock::Processor, buffer, 4 * word)?;
-            self.write_structure(buffer, 4 * u64::from(word), &[(0, word, self.ticks(used))])?;
+            self.buffer(buffer, Value::Number(4 * u64::from(word)), Usage::Write)?;
+            let [user, system] = self.process.clocks.read_shares(&moment).map(|share| self.ticks(share));
+            self.write_structure(
+                buffer,
+                4 * u64::from(word),
+                &[(0, word, user), (word.into(), word, system)],
+            )?;
         }
-        self.rely_on(ONE_STEADY_CLOCK);
-        self.read_clock(Clock::Monotonic, buffer, 0).map(|now| self.ticks(now))
+        let now = self.now(Clock::Ticks);
+        Ok(self.ticks(now))
     }
 
     pub(super) fn getrusage(&mut self, who: Value, buffer: Value) -> Reply {
         const CHILDREN: i32 = -1;
-        const WORDS: u8 = 18;
-        let (word, mut fields) = (self.world.word(), Vec::new());
+        const WORDS: u64 = 18;
+        let (size, word, moment) = (self.world.word(), u64::from(self.world.word()), self.moment());
         let who @ CHILDREN..=1 = self.int(who)? else { return Err(Errno::Invalid.into()) };
+        self.buffer(buffer, Value::Number(WORDS * word), Usage::Write)?;
+        let mut fields = Vec::new();
         if who != CHILDREN {
-            self.rely_on(ONLY_OWN_TIME);
-            let used = self.read_clock(Clock::Processor, buffer, WORDS * word)?;
-            fields = vec![(0, word, used.whole), (word.into(), word, self.microseconds(used))];
+            let clocks = &mut self.process.clocks;
+            let shares = clocks.read_shares(&moment).map(|share| share.in_microseconds(self.world));
+            let words = (0..).zip(shares.concat()).chain(clocks.read_counts(&moment));
+            fields.extend(words.map(|(index, value)| (index * word, size, value)));
         }
-        self.write_structure(buffer, (WORDS * word).into(), &fields)?;
+        self.write_structure(buffer, WORDS * word, &fields)?;
         SUCCESS
     }
 
-    /// The seconds left of the alarm that is set.
-    fn alarm_left(&self) -> Value {
-        let Some(high) = self.process.shape.alarm else { return Value::Number(0) };
-        let source = self.linux.settings.stances.source(Luck::Time);
-        let source = surely_machine::Source { pinned: source.pinned.map(|_| high), ..source };
-        let name = || format!("time.alarm.{}", self.process.system_calls);
-        self.world.draw(source, name, 32, Domain { low: 1, high, alignment: 0 })
-    }
-
-    /// The same as seconds and microseconds, which round to no more than the alarm was set for.
-    fn timer_left(&self) -> [Value; 2] {
-        const MOST_MICROSECONDS: u64 = 999_999;
-        if self.process.shape.alarm.is_none() {
-            return [Value::Number(0); 2];
-        }
-        let less = |left, right| self.world.binary(BinaryOp::Subtract, 32, left, right);
-        let gone = match self.linux.settings.stances.pin(Luck::Time) {
-            Some(_) => Value::Number(0),
-            None => self.draw_for_call(Luck::Time, "alarm.us", 32, MOST_MICROSECONDS - 1),
+    /// Lets the alarm go off in the runs in which it has. This comes before whatever could end a run or tell it
+    /// of signals, which is as good as interrupting it anywhere.
+    pub fn check_alarm(&mut self) -> Result<Option<Ending>, Stop> {
+        let Some((clocks, is_due)) = self.process.clocks.with_alarm_checked(&self.moment()) else {
+            return Ok(None);
         };
-        [less(self.alarm_left(), Value::Number(1)), less(Value::Number(MOST_MICROSECONDS), gone)]
+        let is_due = self.machine.decide(self.engine, is_due)?;
+        self.process.clocks = clocks;
+        if is_due { self.sound_alarm() } else { Ok(None) }
     }
 
-    fn set_alarm(&mut self, seconds: u64) {
-        self.rely_on(Reliance::Alarm);
-        self.process.shape.alarm = (seconds > 0).then_some(seconds);
+    fn sound_alarm(&mut self) -> Result<Option<Ending>, Stop> {
+        if self.process.clocks.take_alarm() { self.receive(signal::ALARM) } else { Ok(None) }
+    }
+
+    /// How a run ends that waits for a signal: by its alarm, or never.
+    pub fn wait_for_ever(&mut self) -> Result<Ending, Stop> {
+        Ok(self.sound_alarm()?.unwrap_or(Ending::Judged(Outcome::Miss)))
+    }
+
+    /// The same for one that uses the processor meanwhile.
+    pub fn spin(&mut self) -> Result<Ending, Stop> {
+        match self.linux.settings.host.limits.of(Resource::PROCESSOR_TIME).soft {
+            u64::MAX => self.wait_for_ever(),
+            _ => unsupported("an endless loop under a limit on the processor's time"),
+        }
+    }
+
+    pub(super) fn pause(&mut self) -> Reply {
+        Err(Failure::Ends(self.wait_for_ever()?))
     }
 
     pub(super) fn alarm(&mut self, seconds: Value) -> Reply {
-        let (seconds, left) = (self.int(seconds)? as u32, self.alarm_left());
-        self.set_alarm(seconds.into());
+        let (world, seconds, moment) = (self.world, self.int(seconds)? as u32, self.moment());
+        let left = self.process.clocks.alarm_left(&moment).map_or(Value::Number(0), |left| {
+            let nearest = left.after(world, Value::Number(0), Value::Number(BILLION / 2)).whole;
+            let is_zero = world.binary(BinaryOp::Equal, 64, nearest, Value::Number(0));
+            world.select(32, is_zero, Value::Number(1), world.extract(nearest, 0, 32))
+        });
+        self.process.clocks.set_alarm(&moment, u64::from(seconds) * BILLION);
         Ok(left)
     }
 
-    /// As far as `alarm` needs it, on architectures that lack that call.
+    pub(super) fn getitimer(&mut self, which: Value, buffer: Value) -> Reply {
+        let (size, word, moment) = (self.world.word(), u64::from(self.world.word()), self.moment());
+        let which @ 0..=2 = self.int(which)? else { return Err(Errno::Invalid.into()) };
+        self.buffer(buffer, Value::Number(4 * word), Usage::Write)?;
+        let left = if which == 0 { self.process.clocks.alarm_left(&moment) } else { None };
+        let [whole, fraction] = left.unwrap_or(Reading::ZERO).in_microseconds(self.world);
+        self.write_structure(buffer, 4 * word, &[(2 * word, size, whole), (3 * word, size, fraction)])?;
+        SUCCESS
+    }
+
     pub(super) fn setitimer(&mut self, which: Value, new: Value, old: Value) -> Reply {
-        let word = self.world.word();
         let mut fields = [0; 4];
         if !self.is_null(new)? {
             for (index, field) in (0..).zip(&mut fields) {
                 *field = self.load_word(new, index).and_then(|value| self.number(value))?;
             }
         }
-        let (0, [0, 0, seconds @ ..=0x7fff_ffff, 0]) = (self.int(which)?, fields) else {
-            return unsupported("a timer that is more than an alarm");
+        let (0, [0, 0, seconds @ ..=0x7fff_ffff, microseconds @ ..1_000_000]) = (self.int(which)?, fields)
+        else {
+            return unsupported("a timer that repeats, or that counts the processor's time,");
         };
         if !self.is_null(old)? {
-            let ([whole, fraction], size) = (self.timer_left(), u64::from(word));
-            after_effect(self.write_structure(
-                old,
-                4 * size,
-                &[(2 * size, word, whole), (3 * size, word, fraction)],
-            ))?;
+            after_effect(self.buffer(old, Value::Number(4 * u64::from(self.world.word())), Usage::Write))?;
+            self.getitimer(which, old)?;
         }
-        self.set_alarm(seconds);
+        let moment = self.moment();
+        self.process.clocks.set_alarm(&moment, seconds * BILLION + microseconds * 1000);
         SUCCESS
     }
 }

@@ -46,6 +46,8 @@ pub fn bases(world: &World, rng: &mut Rng) -> [Base; 3] {
         let low = start + spacing * u64::from(index);
         let high = if rng.u32(..8) == 0 { low } else { low + 0x10_0000 };
         let placement = Placement {
+            presumed_rank: None,
+            cluster: None,
             label: "region",
             window: Domain { low, high, alignment: rng.choice([0, 4, 12]).unwrap() },
             typical: low,

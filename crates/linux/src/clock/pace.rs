@@ -1,0 +1,158 @@
+//! How much time can go by while a process does not sleep.
+
+use std::time::Duration;
+
+use surely_machine::{Source, Value, World};
+use surely_problem::{MaxStall, Problem};
+use surely_term::Domain;
+
+use super::reading::{add, greater};
+use super::{BILLION, DATES};
+use crate::reliance::{Reliance, Reliances};
+use crate::{Error, Host, Luck, Stances};
+
+/// The most nanoseconds that an instruction takes.
+const INSTRUCTION: u64 = 100;
+/// A system call takes no longer than so many instructions.
+const SYSTEM_CALL: u64 = 100;
+/// A stall of 36 years is as good as any longer one, and leaves room for sums.
+const LONGEST_STALL: u64 = 1 << 60;
+/// The nanoseconds between two ticks, in the slowest kernel.
+const LONGEST_TICK: u64 = 10_000_000;
+
+/// What a problem says about time. Durations are in nanoseconds.
+pub(crate) struct Pace {
+    pub(super) source: Source,
+    /// The seconds at which a run may start, if they are given.
+    pub(super) start: Option<Domain>,
+    max_stall: MaxStall,
+    stall: u64,
+    /// Work that takes no longer than this gets no variable of its own, and adds to the stall.
+    short_work: u64,
+    /// How far a coarse clock may be behind: one tick since it was set, to a time that was up to one tick old.
+    pub(super) lag: u64,
+}
+
+/// The point of a run at which a clock is used.
+pub(crate) struct Moment<'a> {
+    pub world: &'a World,
+    pub pace: &'a Pace,
+    pub reliances: &'a Reliances,
+    pub work: Work,
+}
+
+/// The most nanoseconds that all the work of a run so far may have taken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Work(u64);
+
+/// The nanoseconds that have gone by on one clock in stalls and work.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Delay {
+    stalled: Value,
+    worked: Value,
+    /// The work that `worked` covers. Until the clock is first used, its unknown start covers everything.
+    counted: Option<Work>,
+}
+
+impl Work {
+    pub fn of(instructions: u64, system_calls: u64) -> Self {
+        Self((instructions + SYSTEM_CALL * system_calls) * INSTRUCTION)
+    }
+}
+
+impl Pace {
+    pub fn new(problem: &Problem, stances: &Stances, host: &Host) -> Result<Self, Error> {
+        let given = problem.start_time.clone().or(stances.pin(Luck::Time).map(|time| time..=time));
+        let start = given.map(|range| Domain {
+            low: DATES.low.max(*range.start()),
+            high: *range.end(),
+            alignment: 0,
+        });
+        if start.is_some_and(|start| start.low > start.high || start.high > DATES.high) {
+            let Domain { low, high, .. } = DATES;
+            return Err(Error::Setting(format!(
+                "time cannot be pinned to that; give seconds from {low} to {high}"
+            )));
+        }
+        let stall = match problem.max_stall {
+            MaxStall::Limited(limit) => limit.min(Duration::from_nanos(LONGEST_STALL)).as_nanos() as u64,
+            MaxStall::Unlimited => LONGEST_STALL,
+        };
+        Ok(Self {
+            source: stances.source(Luck::Time),
+            start,
+            max_stall: problem.max_stall,
+            stall,
+            short_work: (stall / 32).max(BILLION / 1000),
+            lag: LONGEST_TICK.max(2 * host.kernel.tick),
+        })
+    }
+
+    /// What an answer rests on if some run has let time go by.
+    pub fn words(&self) -> String {
+        match self.max_stall {
+            MaxStall::Limited(limit) => format!(
+                "A run is held up for at most {} s in all (`--max-stall`), beyond its sleeps and {INSTRUCTION} ns for each \
+                 instruction, and nobody sets the clock.",
+                limit.as_secs_f64()
+            ),
+            MaxStall::Unlimited => "Nobody sets the clock.".into(),
+        }
+    }
+}
+
+impl Moment<'_> {
+    /// Any number up to `most`, or zero if time is pinned.
+    pub(super) fn draw(&self, name: impl FnOnce() -> String, most: u64) -> Value {
+        let source = Source { pinned: self.pace.source.pinned.map(|_| 0), ..self.pace.source };
+        self.world.draw(source, name, 64, Domain { low: 0, high: most, alignment: 0 })
+    }
+
+    pub(super) fn is_pinned(&self) -> bool {
+        self.pace.source.pinned.is_some()
+    }
+}
+
+impl Delay {
+    /// On a clock whose start is not known.
+    pub const UNUSED: Self = Self { stalled: Value::Number(0), worked: Value::Number(0), counted: None };
+    /// On one that has run since the process began.
+    pub const FROM_THE_START: Self = Self { counted: Some(Work(0)), ..Self::UNUSED };
+
+    pub fn is_used(&self) -> bool {
+        self.counted.is_some()
+    }
+
+    pub fn total(&self, world: &World) -> Value {
+        add(world, self.stalled, self.worked)
+    }
+
+    /// How long the work that is not counted yet may have taken, unless it is short. That is rounded up to a
+    /// power of two, so that paths that have done about as much draw the same variable.
+    pub fn long_work(&self, moment: &Moment<'_>) -> Option<u64> {
+        let work = moment.work.0.saturating_sub(self.counted?.0);
+        (work > moment.pace.short_work).then(|| work.next_power_of_two())
+    }
+
+    /// The greater of a fresh draw and the stall so far keeps both the order and the limit, with no premise.
+    pub fn advance(&mut self, moment: &Moment<'_>, occurrence: u64) {
+        let (world, pace) = (moment.world, moment.pace);
+        if !self.is_used() {
+            self.counted = Some(moment.work);
+        } else if !moment.is_pinned() {
+            moment.reliances.note(Reliance::Pace);
+            if let Some(most) = self.long_work(moment) {
+                let work = moment.draw(|| format!("time.work{}.{occurrence}", most.ilog2()), most);
+                (self.worked, self.counted) = (add(world, self.worked, work), Some(moment.work));
+            }
+            let stall = moment.draw(|| format!("time.stall.{occurrence}"), pace.stall + pace.short_work);
+            self.stalled = greater(world, self.stalled, stall);
+        }
+    }
+
+    pub fn merge(&mut self, world: &World, other: &Self, selector: Value) {
+        self.stalled = world.select(64, selector, self.stalled, other.stalled);
+        self.worked = world.select(64, selector, self.worked, other.worked);
+        self.counted = self.counted.min(other.counted);
+    }
+}
