@@ -1,14 +1,10 @@
 //! What every verdict about a process rests on, in words for the user.
 
 use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
-
-use surely_problem::Channel;
 
 use crate::reliance::Reliance;
 use crate::stack::STACK_LIMIT;
 use crate::syscall::Dialect;
-use crate::vfs::INPUT_PATH;
 use crate::{Linux, Luck, boundary};
 
 /// The set-user-ID and set-group-ID bits of a file's mode.
@@ -29,7 +25,8 @@ impl Linux {
             STACK_LIMIT >> 20
         );
         let processor = self.words_for_processor();
-        let input = format!("The input is the file {INPUT_PATH}.");
+        let input =
+            settings.given.input.as_ref().map(|path| format!("The input is the file {}.", path.display()));
         let hooks_getenv = is_dynamic || !image.symbols_named("getenv").is_empty();
         let all = [
             (
@@ -48,7 +45,7 @@ impl Linux {
                 true,
                 "The standard streams are pipes, no other descriptor is open, and no signal is sent, blocked or ignored from outside.",
             ),
-            (settings.channel == Channel::File, &input),
+            (input.is_some(), input.as_deref().unwrap_or_default()),
             (
                 !settings.env_unset && hooks_getenv,
                 "Code that reads the environment without `getenv`, and the C library itself, find only the variables that `--env` gives.",
@@ -92,19 +89,10 @@ impl Linux {
             ),
         ];
         let fixed = all.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.to_owned());
-        let files = [
-            list(
-                "These are as they are on this machine now, and nothing else changes them",
-                &settings.given.named,
-            ),
-            list(
-                "Nothing that the program can open is at these paths (`--file` gives one)",
-                &settings.reliances.absent(),
-            ),
-        ];
+        let files = settings.given.consulted.assumptions(&settings.given.named);
         let relied_on = settings.reliances.noted().into_iter().map(|reliance| self.words_for(reliance));
         let fixed = fixed.chain(settings.instrumentation.assumptions());
-        fixed.chain(files.into_iter().flatten()).chain(relied_on).collect()
+        fixed.chain(files).chain(relied_on).collect()
     }
 
     fn words_for_processor(&self) -> String {
@@ -141,10 +129,4 @@ impl Linux {
             Reliance::That(sentence) => sentence.into(),
         }
     }
-}
-
-/// A sentence that ends in some paths, if there are any.
-fn list(opening: &str, paths: &[PathBuf]) -> Option<String> {
-    let paths: Vec<String> = paths.iter().map(|path| path.display().to_string()).collect();
-    (!paths.is_empty()).then(|| format!("{opening}: {}.", paths.join(", ")))
 }

@@ -1,5 +1,8 @@
 //! The files that hold code: the program, the loader, its cache and shared libraries.
 
+use std::ffi::OsStr;
+use std::io::Read;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
@@ -9,7 +12,7 @@ use surely_image::{Image, ImageError, MAX_FILE_SIZE};
 use surely_machine::File;
 use surely_script::Site;
 
-use crate::vfs::MOST_LINKS;
+use crate::vfs::{MOST_LINKS, is_open_to_all};
 use crate::{Error, Settings, boundary, trap};
 
 const LOADER_CACHE: &str = "/etc/ld.so.cache";
@@ -25,6 +28,26 @@ pub(crate) struct Known {
     pub is_subject: bool,
     /// By offset in the file.
     pub sites: FxHashMap<u64, Site>,
+}
+
+/// What the loader finds at a path.
+pub(crate) enum Library {
+    Usable(Arc<Known>),
+    /// A library that the program may not read, by its real path.
+    Private(PathBuf),
+    /// What the loader must do without, such as a library for another processor.
+    PassedOver,
+    /// No library, but perhaps another file.
+    None,
+}
+
+impl Library {
+    pub fn usable(&self) -> Option<Arc<Known>> {
+        match self {
+            Self::Usable(known) => Some(Arc::clone(known)),
+            _ => None,
+        }
+    }
 }
 
 /// Each file once, however many paths and names lead to it. The program is the first.
@@ -63,8 +86,13 @@ impl Files {
         self.get(0)
     }
 
-    /// The library at `path`, under the sysroot or else on the host, if it is for the program's processor.
+    /// The library at `path`, if the program can use it.
     pub fn open(&self, settings: &Settings, path: &Path) -> Option<Arc<Known>> {
+        self.find(settings, path).usable()
+    }
+
+    /// What is at `path`, under the sysroot or else on the host.
+    pub fn find(&self, settings: &Settings, path: &Path) -> Library {
         let is_cache = path == Path::new(LOADER_CACHE);
         let is_subject = settings.library.as_deref() == Some(path);
         let root = settings.sysroot.as_ref().filter(|_| path.is_absolute() && !is_subject);
@@ -73,11 +101,40 @@ impl Files {
         });
         // The host's cache would send the loader to the host's libraries.
         let on_host = (!is_cache || settings.sysroot.is_none()).then(|| path.to_owned());
-        in_sysroot.chain(on_host).find_map(|path| self.read(settings, &path, is_cache))
+        let mut found = if is_cache { Library::PassedOver } else { Library::None };
+        for real in in_sysroot.chain(on_host).filter_map(|path| std::fs::canonicalize(path).ok()) {
+            if !is_cache && !is_elf(&real) {
+                continue;
+            }
+            if !self.may_load(settings, &real) {
+                return Library::Private(real);
+            }
+            match self.read(settings, real, is_cache) {
+                Some(known) => return Library::Usable(known),
+                None => found = Library::PassedOver,
+            }
+        }
+        found
     }
 
-    fn read(&self, settings: &Settings, path: &Path, is_cache: bool) -> Option<Arc<Known>> {
-        let path = std::fs::canonicalize(path).ok()?;
+    /// Whether a library is open to all, or comes with what the user gave: with the program, the sysroot, a
+    /// `--file` or a variable of the loader's.
+    fn may_load(&self, settings: &Settings, library: &Path) -> bool {
+        let program = settings.library.clone().unwrap_or_else(|| self.program().path.clone());
+        let beside =
+            program.parent().into_iter().flat_map(|it| ["", "../lib", "../lib64"].map(|to| it.join(to)));
+        let lists = ["LD_LIBRARY_PATH", "LD_PRELOAD"].map(|name| settings.env.get(OsStr::new(name)));
+        let listed =
+            lists.into_iter().flatten().flat_map(|list| list.as_bytes().split(|byte| b": ".contains(byte)));
+        let listed = listed.map(|path| PathBuf::from(OsStr::from_bytes(path)));
+        let named = settings.sysroot.iter().chain(&settings.given.named).cloned();
+        let loader = settings.image.interpreter().map(PathBuf::from);
+        let mut given = beside.chain(listed).chain(named).chain(loader);
+        is_open_to_all(library)
+            || given.any(|root| std::fs::canonicalize(root).is_ok_and(|root| library.starts_with(root)))
+    }
+
+    fn read(&self, settings: &Settings, path: PathBuf, is_cache: bool) -> Option<Arc<Known>> {
         let mut files = self.known.lock();
         if let Some(known) = files.iter().find(|known| known.path == path) {
             return Some(Arc::clone(known));
@@ -116,6 +173,14 @@ impl Files {
         files.push(Arc::new(known));
         files.last().cloned()
     }
+}
+
+fn is_elf(path: &Path) -> bool {
+    let mut magic = [0; 4];
+    // The kernel's own files give their size as 0, and some would make a reader wait.
+    std::fs::metadata(path).is_ok_and(|found| found.is_file() && found.len() > 0)
+        && std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut magic)).is_ok()
+        && magic == *b"\x7fELF"
 }
 
 /// Where a path leads for a process that has this root. An absolute link then stays below the root.

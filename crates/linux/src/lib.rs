@@ -2,7 +2,7 @@
 //!
 //! [`Linux`] maps a program and its loader as the kernel would, and is the kernel from then on.
 //!
-//! - It never acts on the host. It reads shared libraries, their cache and the files that the user names.
+//! - It never acts on the host. It reads the system's public files, and those that the user gives.
 //! - Whatever has no semantics here leaves its path unexplored, with a reason. Nothing is skipped.
 //! - A system call or a model makes all its decisions before it changes anything, since a fork starts it again.
 //!
@@ -24,6 +24,7 @@ mod assumptions;
 mod autopsy;
 mod boundary;
 mod call;
+mod callers;
 mod clock;
 mod cpu;
 mod environment;
@@ -59,3 +60,4 @@ pub use process::Process;
 pub use settings::Error;
 use settings::Settings;
 use surely_script::{Luck, Stances};
+pub use vfs::path_state;

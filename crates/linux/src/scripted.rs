@@ -66,7 +66,9 @@ impl<'w> Task<'_, 'w> {
 
     /// Whether what happens counts yet. With another start, the start-up code is no part of the run.
     pub fn is_in_run(&self) -> bool {
-        self.linux.settings.from.is_none() || self.process.shape.stage != Stage::Waiting
+        let shape = &self.process.shape;
+        shape.tree.rehearsal.is_none()
+            && (self.linux.settings.from.is_none() || shape.stage != Stage::Waiting)
     }
 
     /// Goes on with the script at a site, or else with the set-up.
@@ -96,7 +98,7 @@ impl<'w> Task<'_, 'w> {
 
     /// How going to a target ends the runs, if it does.
     pub fn judge_transfer(&mut self, target: Value) -> Result<Option<Ending>, Stop> {
-        if self.run().is_hit(Happening::Transfer(target))? {
+        if self.process.shape.tree.rehearsal.is_none() && self.run().is_hit(Happening::Transfer(target))? {
             return Ok(Some(Ending::Judged(Outcome::Hit)));
         }
         let caller = self.process.shape.nowhere.into();

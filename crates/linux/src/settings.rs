@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use surely_image::Image;
@@ -16,7 +16,7 @@ use crate::clock::Pace;
 use crate::models::is_tuned;
 use crate::reliance::Reliances;
 use crate::syscall::{Dialect, Names};
-use crate::vfs::{Given, INPUT_PATH};
+use crate::vfs::Given;
 use crate::{Host, Instrumentation, boundary, library_host};
 
 /// Everything that decides how the process starts and when a run counts.
@@ -121,7 +121,7 @@ impl Settings {
             library,
             has_main,
             from,
-            arguments: problem.arguments_with_file(Path::new(INPUT_PATH)),
+            arguments: problem.arguments_with_file(&Given::input_path(problem)),
             channel: problem.channel(),
             env: problem.env.clone(),
             pace: Pace::new(problem, &script.stances, &host)?,

@@ -11,6 +11,7 @@ use crate::vfs::{Data, HostFile, Id, Kind, Sharing};
 
 /// The most bytes that one path keeps in files that it has written.
 pub(super) const MOST_WRITTEN: u64 = 8 << 20;
+const READING_MAPS: &str = "reading /proc/self/maps";
 
 /// Bytes that can be read at any offset.
 pub(super) enum Contents<'a> {
@@ -38,6 +39,7 @@ impl Task<'_, '_> {
             Data::Host(file) => Contents::Plain(host_bytes(file)?),
             Data::Library(file) => Contents::Plain(file.contents()),
             Data::Fixed(bytes) => Contents::Plain(bytes),
+            Data::Maps => return unsupported(READING_MAPS),
             Data::Written(_) => Contents::Written(self.process.written.get(id)),
         })
     }
@@ -50,6 +52,7 @@ impl Task<'_, '_> {
             Data::Host(file) => Value::Number(host_bytes(file)?.len() as u64),
             Data::Library(file) => Value::Number(file.contents().len() as u64),
             Data::Fixed(bytes) => Value::Number(bytes.len() as u64),
+            Data::Maps => return unsupported(READING_MAPS),
         })
     }
 
@@ -128,7 +131,7 @@ impl Task<'_, '_> {
 
     pub(super) fn replace_contents(&mut self, id: Id, bytes: Vector<Value>) -> Result<(), Failure> {
         let (node, written, size) = (self.node(id), &self.process.written, bytes.len() as u64);
-        if node.sharing != Sharing::None || matches!(node.kind, Kind::File(Data::Fixed(_))) {
+        if node.sharing != Sharing::None || matches!(node.kind, Kind::File(Data::Fixed(_) | Data::Maps)) {
             return unsupported("changing a file that is mapped, or is the kernel's");
         }
         if node.permissions & (SET_USER | SET_GROUP) != 0 && !self.user().is_root() {

@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use surely_machine::{Reason, Stop, Usage, Value};
+use surely_machine::{Usage, Value};
 
-use super::lookup::{EXECUTE, NAME_IT, NO_FOLLOW, Place, REMOVE_FOLDER, WRITE};
+use super::lookup::{EXECUTE, NO_FOLLOW, Place, REMOVE_FOLDER, WRITE};
 use super::metadata::{GROUP_EXECUTES, SET_GROUP};
+use super::private::not_given;
 use super::{Errno, Failure, Reply, SUCCESS, require};
 use crate::reliance::Reliance;
 use crate::task::{Task, unsupported};
-use crate::vfs::{Folder, Id, Kind, Listing, Name, Node};
+use crate::vfs::{Exposure, Folder, Id, Kind, Listing, Name, Node};
 
 /// In a folder with this permission, only an entry's owner may remove it.
 const STICKY: u16 = 0o1000;
@@ -63,10 +64,17 @@ impl Task<'_, '_> {
     /// A folder's entries, apart from `.` and `..`.
     fn entries(&self, id: Id) -> Result<Vec<(Name, Id)>, Failure> {
         let (given, tree) = (&self.linux.settings.given, &self.process.shape.tree);
-        let is_whole = self.node(id).folder().is_some_and(|folder| folder.listing == Listing::Whole);
-        let Some(names) = is_whole.then(|| given.names(id)).flatten() else {
-            let what = format!("the program lists {}, which it was not given", given.path(id).display());
-            return Err(Stop::from(Reason::new(what).remedy(NAME_IT)).into());
+        if self.node(id).folder().is_some_and(|folder| folder.listing != Listing::Plain) {
+            return unsupported(format_args!("listing {}", given.path(id).display()));
+        }
+        if self.node(id).exposure < Exposure::Public {
+            return Err(not_given("lists", &[given.path(id)]).into());
+        }
+        let Some(names) = given.names(id) else {
+            return unsupported(format_args!(
+                "{}, which is unreadable or too large,",
+                given.path(id).display()
+            ));
         };
         let mut entries = Vec::new();
         for name in names.into_iter().filter(|name| !tree.names.contains_key(&(id, Arc::clone(name)))) {
@@ -124,7 +132,7 @@ impl Task<'_, '_> {
     pub(super) fn mkdir(&mut self, at: Value, path: Value, mode: Value) -> Reply {
         let place = self.vacancy(at, path, true)?;
         let permissions = self.int(mode)? as u16 & 0o1777 & !self.process.shape.tree.umask;
-        let folder = Folder { parent: place.folder, name: Arc::clone(&place.name), listing: Listing::Whole };
+        let folder = Folder { parent: place.folder, name: Arc::clone(&place.name), listing: Listing::Plain };
         self.create(&place, Kind::Folder(folder), permissions)
     }
 

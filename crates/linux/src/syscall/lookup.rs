@@ -5,14 +5,13 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use surely_machine::{Reason, Stop, Value};
+use surely_machine::Value;
 
 use super::{Errno, Failure, require};
+use crate::host::Fact;
 use crate::reliance::Reliance;
 use crate::task::{Task, unsupported};
-use crate::vfs::{
-    Data, Found, Id, Kind, Listing, MOST_LINKS, Name, Node, Opening, User, flag, may_be_absent,
-};
+use crate::vfs::{Data, Exposure, Found, Id, Kind, Listing, MOST_LINKS, Name, Node, Opening, User, flag};
 
 pub(super) const WORKING_FOLDER: i32 = -100;
 /// The same, as an argument.
@@ -27,7 +26,6 @@ pub(super) const EXECUTE: u16 = 1;
 
 const PATH_MAX: u64 = 4096;
 const NAME_MAX: usize = 255;
-pub(super) const NAME_IT: &str = "--file lets the program read a file or a folder of this machine";
 
 /// Where a path leads.
 pub(super) struct Place {
@@ -73,7 +71,8 @@ impl Task<'_, '_> {
     /// Notes a read of a file or a folder.
     pub(super) fn mark_read(&mut self, id: Id) {
         let mut node = self.node(id);
-        if !matches!(id, Id::Library(_)) && node.mark_read() {
+        // Other processes read the system's files too.
+        if !matches!(id, Id::Library(_)) && node.exposure == Exposure::Given && node.mark_read() {
             self.process.shape.tree.nodes.insert(id, node);
         }
     }
@@ -176,7 +175,7 @@ impl Task<'_, '_> {
             let is_descriptor =
                 self.node(folder).folder().is_some_and(|it| it.listing == Listing::Descriptors);
             match node.map(|id| (id, self.node(id).kind)) {
-                Some((link, Kind::Link(target))) if follows || !rest.is_empty() => {
+                Some((link, Kind::Link(target))) if !target.is_empty() && (follows || !rest.is_empty()) => {
                     self.mark_read(link);
                     links += 1;
                     require(links <= MOST_LINKS, Errno::Loop)?;
@@ -187,11 +186,27 @@ impl Task<'_, '_> {
                 Some(_) if is_descriptor && !follows && rest.is_empty() => {
                     return unsupported("examining a link in /proc/self/fd");
                 }
-                _ if rest.is_empty() => return Ok(Place { folder, name, node, has_slash }),
-                _ => folder = node.ok_or(Errno::NoEntry)?,
+                Some((id, Kind::Folder(_))) if !rest.is_empty() => folder = id,
+                Some((id, _)) => {
+                    self.check_exposed(id)?;
+                    self.note_consulted(id);
+                    require(rest.is_empty(), Errno::NotFolder)?;
+                    return Ok(Place { folder, name, node, has_slash });
+                }
+                None if rest.is_empty() => return Ok(Place { folder, name, node, has_slash }),
+                None => return Err(Errno::NoEntry.into()),
             }
         }
         Ok(Place { folder, name: Arc::from([]), node: Some(folder), has_slash })
+    }
+
+    fn note_consulted(&self, id: Id) {
+        let given = &self.linux.settings.given;
+        if self.node(id).exposure == Exposure::Public {
+            given.consulted.note_public(given.path(id));
+        } else if given.path(id).starts_with("/sys/devices/system/cpu") {
+            self.rely_on(Reliance::Host(Fact::Processors));
+        }
     }
 
     /// What a folder holds by a name. `rest` is what the path goes on with, last first.
@@ -220,19 +235,15 @@ impl Task<'_, '_> {
             names.fold(given.path(id), |path, name| path.join(OsStr::from_bytes(name)))
         };
         match given.child(id, name) {
-            Some(Found::Node(child)) => Ok(Some(child)),
-            Some(Found::Absent) => Ok(None),
-            Some(Found::Unusable) => unsupported(format_args!("the special file {}", whole().display())),
-            None if folder.listing != Listing::Withheld
-                && may_be_absent(&whole())
-                && self.linux.settings.reliances.note_absent(whole()) =>
-            {
+            Found::Node(child) => Ok(Some(child)),
+            Found::Absent => {
+                // The loader tries many paths for each library, which the user has no need to see.
+                if matches!(id, Id::Given(_)) && !self.is_seeking_library() {
+                    given.consulted.note_absent(whole());
+                }
                 Ok(None)
             }
-            None => {
-                let what = format!("the program looks for {}, which it was not given", whole().display());
-                Err(Stop::from(Reason::new(what).remedy(NAME_IT)).into())
-            }
+            Found::Unusable => unsupported(format_args!("the special file {}", whole().display())),
         }
     }
 }

@@ -8,11 +8,13 @@ use imbl::Vector;
 use surely_machine::{PAGE, Value};
 
 use super::lookup::{EMPTY_PATH, EXECUTE, NO_FOLLOW, Place, READ, WRITE};
+use super::private::not_given;
 use super::{Errno, Failure, Reply, SUCCESS, require};
+use crate::files::Library;
 use crate::process::Phase;
 use crate::reliance::Reliance;
 use crate::task::{Task, unsupported};
-use crate::vfs::{Data, INPUT_PATH, Id, Kind, Node, Opening, flag};
+use crate::vfs::{Data, Id, Kind, Node, Opening, flag};
 
 /// The loader is the first file after the program.
 const LOADER: usize = 1;
@@ -62,25 +64,26 @@ impl Task<'_, '_> {
         }
         let path = self.path(path)?;
         let number = self.free_descriptor(0)?;
-        let node = if self.is_seeking_library() {
-            self.open_library(Path::new(OsStr::from_bytes(&path)))?
-        } else {
-            self.open_node(at, &path, flags, mode)?
+        let library = match self.is_seeking_library() {
+            true => self.open_library(Path::new(OsStr::from_bytes(&path)))?,
+            false => None,
         };
+        let node = library.map_or_else(|| self.open_node(at, &path, flags, mode), Ok)?;
         let opening = Opening::new(node, flags & !FOR_OPENING);
         self.process.shape.descriptors.open(number, opening, flags & flag::CLOSE_ON_EXEC != 0);
         Ok(Value::Number(number.into()))
     }
 
-    /// The loader is given the host's libraries, which know nothing of what the program has done.
-    fn open_library(&self, path: &Path) -> Result<Id, Failure> {
-        const MADE_UP: [&str; 4] = [INPUT_PATH, "/dev/fd", "/dev/stdin", "/proc/self/fd"];
+    /// The library at a path, if there is one. It is the host's, and knows nothing of what the program has done.
+    fn open_library(&self, path: &Path) -> Result<Option<Id>, Failure> {
+        const MADE_UP: [&str; 3] = ["/dev/fd", "/dev/stdin", "/proc/self/fd"];
         let (tree, given) = (&self.process.shape.tree, &self.linux.settings.given);
         let is_rewritten = |(&id, node): (&Id, &Node)| {
             matches!(node.kind, Kind::File(Data::Written(_)))
                 && given.path(id).file_name() == path.file_name()
         };
         if MADE_UP.iter().any(|root| path.starts_with(root))
+            || given.input.as_deref() == Some(path)
             || path.is_relative() && tree.working_folder != given.working_folder
             || tree.names.keys().any(|(_, name)| path.iter().any(|part| part.as_bytes() == &**name))
             || tree.nodes.iter().any(is_rewritten)
@@ -89,11 +92,20 @@ impl Task<'_, '_> {
                 "loading a library from the input, or by a path that the program has changed,",
             );
         }
-        let known = self.linux.files.open(&self.linux.settings, path);
+        let library = self.linux.files.find(&self.linux.settings, path);
         if let Some(x86) = &self.linux.x86 {
-            x86.glibc.check_loading(self.linux.settings.sysroot.as_deref(), path, known.as_deref())?;
+            x86.glibc.check_loading(
+                self.linux.settings.sysroot.as_deref(),
+                path,
+                library.usable().as_deref(),
+            )?;
         }
-        Ok(Id::Library(known.ok_or(Errno::NoEntry)?.file.id as u32))
+        match library {
+            Library::Usable(known) => Ok(Some(Id::Library(known.file.id as u32))),
+            Library::Private(path) => Err(not_given("loads", &[path]).into()),
+            Library::PassedOver => Err(Errno::NoEntry.into()),
+            Library::None => Ok(None),
+        }
     }
 
     /// Fails unless a node's contents may be changed, which those of the running program may not.
@@ -130,6 +142,7 @@ impl Task<'_, '_> {
             _ if has(flag::PATH) => return Ok(id),
             Kind::Link(_) => return Err(Errno::Loop.into()),
             Kind::Folder(_) if changes || has(flag::CREATE) => return Err(Errno::IsFolder.into()),
+            Kind::File(Data::Maps) if !changes => return self.open_maps(id),
             Kind::Input(_) if !writes => {}
             Kind::Output if flags & flag::ACCESS == flag::WRITE_ONLY => {}
             _ if node.is_pipe() => return unsupported("opening another end of a pipe"),
@@ -168,8 +181,6 @@ impl Task<'_, '_> {
     pub(super) fn access(&mut self, at: Value, path: Value, rights: Value, flags: Value) -> Reply {
         const EFFECTIVE_IDS: i32 = 0x200;
         let rights @ 0..8 = self.int(rights)? else { return Err(Errno::Invalid.into()) };
-        // The loader asks only for files of settings, such as `/etc/ld.so.preload`, and is given none.
-        require(!self.is_loader(), Errno::NoEntry)?;
         let id = self.resolve_with(at, path, flags, EFFECTIVE_IDS)?;
         self.check_rights(&self.node(id), rights as u16)?;
         SUCCESS
@@ -181,7 +192,7 @@ impl Task<'_, '_> {
         let id = self.resolve(at, path, NO_FOLLOW | EMPTY_PATH)?;
         let Kind::Link(target) = self.node(id).kind else {
             if self.linux.settings.given.path(id) == Path::new("/proc/self") {
-                self.rely_on(Reliance::That("The outcome does not depend on /proc/self being a link."));
+                return unsupported("reading the link /proc/self");
             }
             return Err(if is_empty { Errno::NoEntry } else { Errno::Invalid }.into());
         };

@@ -55,7 +55,10 @@ impl Task<'_, '_> {
             Kind::File(Data::Host(file)) => number(file.size),
             Kind::File(Data::Input) => self.linux.script().input_size(world),
             Kind::File(Data::Library(file)) => number(file.contents().len() as u64),
-            Kind::File(Data::Fixed(_)) | Kind::Folder(_) => number(PAGE),
+            Kind::File(Data::Fixed(_)) if self.linux.settings.given.path(id).starts_with("/sys") => {
+                number(PAGE)
+            }
+            Kind::Folder(_) => number(PAGE),
             Kind::File(Data::Written(size)) => number(*size),
             Kind::Link(target) if !self.linux.settings.given.path(id).starts_with("/proc") => {
                 number(target.len() as u64)

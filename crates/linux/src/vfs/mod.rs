@@ -2,20 +2,26 @@
 //!
 //! Nothing is ever written to the host. A path's changes lie over the given nodes and names.
 
+mod consulted;
 mod descriptors;
+mod exposure;
 mod given;
 mod node;
-mod unknown;
+mod table;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use imbl::{OrdMap, OrdSet, Vector};
 use surely_machine::{Base, Value, World};
 
+pub(crate) use self::consulted::Consulted;
+pub use self::consulted::path_state;
 pub(crate) use self::descriptors::{Descriptors, Opening, flag};
-pub(crate) use self::given::{Found, Given, INPUT_PATH, MOST_LINKS};
+pub(crate) use self::exposure::{Exposure, is_open_to_all};
+pub(crate) use self::given::Given;
 pub(crate) use self::node::{Data, Folder, HostFile, Id, Kind, Listing, Name, Node, Sharing, Stamp, User};
-pub(crate) use self::unknown::may_be_absent;
+pub(crate) use self::table::{Found, MOST_LINKS};
 
 /// One path's changes to the tree, apart from the bytes that it has written.
 #[derive(Clone, Debug, PartialEq)]
@@ -27,6 +33,9 @@ pub(crate) struct Tree {
     pub umask: u16,
     /// The regions with a shared mapping of a file that was opened only for reading.
     pub sealed: OrdSet<Base>,
+    pub has_opened_maps: bool,
+    /// The private files that were met, if the path is only a rehearsal.
+    pub rehearsal: Option<OrdSet<PathBuf>>,
     made: u32,
 }
 
@@ -38,6 +47,8 @@ impl Tree {
             working_folder,
             umask,
             sealed: OrdSet::new(),
+            has_opened_maps: false,
+            rehearsal: None,
             made: 0,
         }
     }

@@ -1,14 +1,17 @@
 //! Files, folders, links, pipes and devices.
 
+use std::fs::Metadata;
 use std::io::Read;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use surely_machine::File;
+use surely_machine::{File, Value};
 
+use super::Exposure;
 use crate::clock::Reading;
 
-/// The most that is read of a file that the user names.
+/// The most that is read of a file of the host.
 const MOST_GIVEN_BYTES: u64 = 256 << 20;
 
 /// One component of a path.
@@ -63,6 +66,7 @@ pub(crate) struct Node {
     /// How often it has changed.
     pub changes: u64,
     pub sharing: Sharing,
+    pub exposure: Exposure,
 }
 
 /// One of a node's times. Those that are luck are equal only if one event has set them.
@@ -98,7 +102,10 @@ pub(crate) enum Data {
     Input,
     Host(Arc<HostFile>),
     Library(Arc<File>),
+    /// A file of the kernel's.
     Fixed(Arc<[u8]>),
+    /// `/proc/self/maps`.
+    Maps,
     /// This many bytes, which the path keeps.
     Written(u64),
 }
@@ -119,16 +126,11 @@ pub(crate) struct Folder {
     pub listing: Listing,
 }
 
-/// How much is known of the names in a folder.
+/// What decides the names in a folder.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Listing {
-    /// All of them: the user gave the folder, or the program made it.
-    Whole,
-    /// Those that lead to what the user gave.
-    Partial,
-    /// Likewise, but an argument names the folder, so the others cannot be taken to be absent.
-    Withheld,
-    /// A folder of the kernel's, which is partly known and never changes.
+    Plain,
+    /// A folder of the kernel's, which never changes.
     Kernel,
     /// `/proc/self/fd`.
     Descriptors,
@@ -141,14 +143,21 @@ pub(crate) struct HostFile {
     pub size: u64,
     /// Of 512 bytes.
     pub blocks: u64,
-    pub bytes: OnceLock<Option<Vec<u8>>>,
+    bytes: OnceLock<Option<Vec<u8>>>,
 }
 
 impl HostFile {
+    pub fn new(path: PathBuf, metadata: &Metadata) -> Self {
+        Self { path, size: metadata.len(), blocks: metadata.blocks(), bytes: OnceLock::new() }
+    }
+
     pub fn bytes(&self) -> Option<&[u8]> {
         let read = || {
             let mut bytes = Vec::new();
-            let file = std::fs::File::open(&self.path).ok().filter(|_| self.size <= MOST_GIVEN_BYTES)?;
+            // Some regular files of the kernel's would make a reader wait.
+            let file =
+                std::fs::File::options().read(true).custom_flags(nix::libc::O_NONBLOCK).open(&self.path);
+            let file = file.ok().filter(|_| self.size <= MOST_GIVEN_BYTES)?;
             let length = file.take(MOST_GIVEN_BYTES + 1).read_to_end(&mut bytes).ok()?;
             (length as u64 <= MOST_GIVEN_BYTES).then_some(bytes)
         };
@@ -166,7 +175,33 @@ impl Node {
     pub fn new(kind: Kind, permissions: u16, owner: User) -> Self {
         let links = if matches!(kind, Kind::Folder(_)) { 2 } else { 1 };
         let stamps = [Stamp::Change(0); 3];
-        Self { kind, permissions, owner, links, stamps, changes: 0, sharing: Sharing::None }
+        Self {
+            kind,
+            permissions,
+            owner,
+            links,
+            stamps,
+            changes: 0,
+            sharing: Sharing::None,
+            exposure: Exposure::Given,
+        }
+    }
+
+    pub fn of_host(kind: Kind, metadata: &Metadata) -> Self {
+        let stamps = [
+            (metadata.atime(), metadata.atime_nsec()),
+            (metadata.mtime(), metadata.mtime_nsec()),
+            (metadata.ctime(), metadata.ctime_nsec()),
+        ];
+        let stamps = stamps.map(|(seconds, nanoseconds)| {
+            Stamp::Known(Reading {
+                whole: Value::Number(seconds as u64),
+                nanoseconds: Value::Number(nanoseconds as u64),
+            })
+        });
+        let owner = User { id: metadata.uid(), group: metadata.gid() };
+        let node = Self::old(kind, metadata.mode() as u16 & 0o7777, owner);
+        Self { links: metadata.nlink() as u32, stamps, ..node }
     }
 
     /// A node that is older than the process, so that its times need not be equal.

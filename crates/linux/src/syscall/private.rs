@@ -1,0 +1,70 @@
+//! What becomes of a run that comes upon a private file.
+//!
+//! It is unexplored. So that one answer names all the files to give, a copy of it first goes a little further as
+//! a rehearsal, in which each such file is empty and nothing counts.
+
+use std::path::PathBuf;
+
+use imbl::OrdSet;
+use surely_machine::{Outcome, Reason, Stop};
+
+use crate::task::Task;
+use crate::vfs::{Data, Exposure, Id, Kind, Node};
+
+const NAME_IT: &str = "--file lets the program read a file or a folder of this machine";
+/// How far a rehearsal goes.
+const MOST_STEPS: u64 = 2_000_000;
+const MOST_FORKS: u32 = 64;
+/// How many runs of one analysis are rehearsed.
+const MOST_REHEARSALS: u32 = 16;
+
+/// The reason for a run that does something to paths that it was not given.
+pub(super) fn not_given(deed: &str, paths: &[PathBuf]) -> Stop {
+    let paths: Vec<String> = paths.iter().map(|path| path.display().to_string()).collect();
+    Reason::new(format!("the program {deed} {}, which it was not given", paths.join(", ")))
+        .remedy(NAME_IT)
+        .into()
+}
+
+impl Task<'_, '_> {
+    /// Fails if a node is private, except in a rehearsal.
+    pub(super) fn check_exposed(&mut self, id: Id) -> Result<(), Stop> {
+        let node = self.node(id);
+        if node.exposure != Exposure::Private {
+            return Ok(());
+        }
+        let path = self.linux.settings.given.path(id);
+        let tree = &mut self.process.shape.tree;
+        let Some(met) = &mut tree.rehearsal else {
+            let others = self.rehearse().without(&path);
+            return Err(not_given("looks for", &[path].into_iter().chain(others).collect::<Vec<_>>()));
+        };
+        met.insert(path);
+        let kind = if node.is_folder() { node.kind } else { Kind::File(Data::Written(0)) };
+        let blank = Node::new(kind, 0o755, self.linux.settings.given.user);
+        tree.nodes.insert(id, Node { exposure: Exposure::OnTheWay, ..blank });
+        Ok(())
+    }
+
+    /// The private files that one of the path's runs would go on to, from the system call that it is making.
+    fn rehearse(&mut self) -> OrdSet<PathBuf> {
+        if self.is_seeking_library()
+            || self.linux.settings.given.consulted.count_rehearsal() > MOST_REHEARSALS
+        {
+            return OrdSet::new();
+        }
+        let (mut machine, mut process) = (self.machine.fork(), self.process.clone());
+        process.shape.tree.rehearsal = Some(OrdSet::new());
+        let limit = machine.steps() + MOST_STEPS;
+        let (linux, world) = (self.linux, self.world);
+        let mut task =
+            Task { linux, world, engine: self.engine, machine: &mut machine, process: &mut process };
+        for _ in 0..MOST_FORKS {
+            match task.advance(limit).unwrap_or_else(Outcome::from) {
+                Outcome::Forked(fork) => task.machine.facts = fork.holds,
+                _ => break,
+            }
+        }
+        process.shape.tree.rehearsal.unwrap_or_default()
+    }
+}
