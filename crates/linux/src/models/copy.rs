@@ -3,8 +3,8 @@
 use surely_image::Machine;
 use surely_ir::{BinaryOp, mask};
 use surely_machine::{Address, Fault, Stop, Usage, Value};
-use surely_term::Domain;
 
+use super::overlap::Copier;
 use super::scan::{MOST_BYTES, MOST_UNCERTAIN};
 use super::undefined::{Refusal, Undefined};
 use super::{NULL, Unit};
@@ -12,17 +12,6 @@ use crate::task::{Task, unsupported};
 
 /// The greatest length that a search that prefers exact ones forks on.
 const MOST_FORKED: u64 = 64;
-/// How far glibc's copies go back over their source, to align it or to end on a whole vector.
-const REREAD: u64 = 256;
-
-/// Whether a function's source and destination may share bytes.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Overlap {
-    Allowed,
-    Undefined,
-    /// Likewise, in a copy that ends with a terminator, which is stored last.
-    UndefinedInString(Unit),
-}
 
 impl Task<'_, '_> {
     /// The start of `length` bytes that allow the usage, or the fault that the real function would meet.
@@ -67,51 +56,6 @@ impl Task<'_, '_> {
             }
         }
         Ok(self.stretch(pointer, size, usage)?)
-    }
-
-    pub(super) fn overlap_in_memcpy(&self) -> Overlap {
-        if self.linux.abi.memcpy_moves && !self.linux.is_musl { Overlap::Allowed } else { Overlap::Undefined }
-    }
-
-    /// Whether a copy of `length` bytes, at most `most`, may read some again after it has overwritten them, and
-    /// if so how far down it goes. A copy that overwrites bytes before it has read them is refused.
-    fn overlap(
-        &mut self,
-        [to, from]: [Address; 2],
-        length: Value,
-        most: u64,
-    ) -> Result<Option<u64>, Refusal> {
-        let distance = to.offset.abs_diff(from.offset);
-        if to.base != from.base || !(1..most).contains(&distance) {
-            Ok(None)
-        } else if to.offset < from.offset {
-            // musl reads each byte once, from the first on.
-            Ok((distance < REREAD && !self.linux.is_musl).then_some(distance))
-        } else if self.compare(Value::Number(distance), BinaryOp::Less, length)? {
-            Err(Undefined::Overlap.into())
-        } else {
-            Ok(None)
-        }
-    }
-
-    /// Makes unspecified those of the first `length` bytes that a copy so far down may find overwritten.
-    ///
-    /// An overflow into the source is such a copy, so its path goes on for as long as they decide nothing.
-    fn spoil(&self, bytes: &mut [Value], length: Value, distance: u64, least: u64) {
-        let (world, steps) = (self.world, self.machine.steps());
-        for index in (0..bytes.len().saturating_sub(distance as usize)).rev() {
-            let later = index + distance as usize;
-            if bytes[index] != bytes[later] {
-                let is_overwritten =
-                    world.binary(BinaryOp::Less, world.width, Value::Number(later as u64), length);
-                let any = world.unspecified(
-                    format!("copy.{steps}[{index}]"),
-                    8,
-                    Domain { low: least, ..Domain::full(8) },
-                );
-                bytes[index] = world.select(8, is_overwritten, any, bytes[index]);
-            }
-        }
     }
 
     /// The greatest value of a length, after forking until it is exact or at least small.
@@ -159,7 +103,7 @@ impl Task<'_, '_> {
         to: Value,
         from: Value,
         length: Value,
-        overlap: Overlap,
+        copier: Copier,
     ) -> Result<(), Refusal> {
         if self.is_null(length)? {
             return Ok(());
@@ -171,19 +115,14 @@ impl Task<'_, '_> {
         let from = self.sized_stretch(from, length, Usage::Read)?;
         let to = self.sized_stretch(to, length, Usage::Write)?;
         let (length, most) = self.longest(length)?;
-        let distance =
-            if overlap == Overlap::Allowed { None } else { self.overlap([to, from], length, most)? };
-        if distance.is_none() && length.as_number().is_some() {
+        let doubt = self.check_overlap(copier, [to, from], length, most)?;
+        if doubt.is_none() && length.as_number().is_some() {
             return Ok(self.copy_in_pieces(to, from, most)?);
         }
         let mut bytes = self.bytes_at(from, most)?;
-        match (distance, overlap) {
-            (Some(distance), Overlap::UndefinedInString(unit)) => {
-                let length = self.world.offset(length, -i64::from(unit.size()));
-                self.spoil(&mut bytes, length, distance, unit.least_byte());
-            }
-            (Some(distance), _) => self.spoil(&mut bytes, length, distance, 0),
-            (None, _) => {}
+        if let Some(doubt) = doubt {
+            // The terminator is stored last.
+            self.spoil(&mut bytes, self.world.offset(length, -1), doubt);
         }
         Ok(self.put_first(to, length, bytes)?)
     }
@@ -219,7 +158,7 @@ impl Task<'_, '_> {
     /// Copies a string with its terminator, and returns the number of bytes before that.
     pub(super) fn copy_string(&mut self, unit: Unit, to: Value, from: Value) -> Result<Value, Refusal> {
         let length = unit.bytes(self.world, self.length(unit, from, None)?);
-        self.copy_bytes(to, from, unit.address(self.world, length, 1), Overlap::UndefinedInString(unit))?;
+        self.copy_bytes(to, from, unit.address(self.world, length, 1), Copier::String(unit))?;
         Ok(length)
     }
 
@@ -245,10 +184,12 @@ impl Task<'_, '_> {
         let mut source = Vec::new();
         if longest > 0 {
             let from = self.machine.pointer(self.engine, from)?;
-            let distance = self.overlap([to, from], read, longest + u64::from(unit.size()))?;
+            self.check_padding(unit, [to, from], size)?;
+            let doubt =
+                self.check_overlap(Copier::String(unit), [to, from], read, longest + u64::from(unit.size()))?;
             source = self.bytes_at(from, longest)?;
-            if let Some(distance) = distance {
-                self.spoil(&mut source, length, distance, unit.least_byte());
+            if let Some(doubt) = doubt {
+                self.spoil(&mut source, length, doubt);
             }
         }
         let is_copied = |index| world.binary(BinaryOp::Less, world.width, Value::Number(index), length);

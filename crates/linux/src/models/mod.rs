@@ -13,6 +13,7 @@ mod inquiry;
 mod locale;
 mod logic;
 mod number;
+mod overlap;
 mod program_break;
 mod reading;
 mod scan;

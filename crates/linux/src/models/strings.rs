@@ -4,8 +4,8 @@ use surely_ir::BinaryOp;
 use surely_machine::{Stop, Value};
 
 use super::compare::{Case, Compared};
-use super::copy::Overlap;
 use super::locale::Locale;
+use super::overlap::Copier;
 use super::search::Span;
 use super::undefined::{Refusal, Undefined};
 use super::{NULL, Unit};
@@ -170,8 +170,8 @@ impl Task<'_, '_> {
                 self.order(unit, strings, Some(third), Compared::Strings(case))?
             }
             Memmove | Memcpy | Mempcpy => {
-                let overlap = if function == Memmove { Overlap::Allowed } else { self.overlap_in_memcpy() };
-                self.copy_bytes(first, second, third, overlap)?;
+                let copier = if function == Memmove { Copier::Memmove } else { Copier::Memcpy };
+                self.copy_bytes(first, second, third, copier)?;
                 if function == Mempcpy { add(first, third) } else { first }
             }
             Memset => {

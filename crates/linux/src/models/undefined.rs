@@ -45,7 +45,7 @@ impl From<Undefined> for Reason {
     fn from(why: Undefined) -> Self {
         let call = match why {
             Undefined::Overread => "a call that may or may not read past the end of mapped memory",
-            Undefined::Overlap => "a copy onto the rest of its own source",
+            Undefined::Overlap => "a copy onto its own source",
             Undefined::NegativeSize => "a call on a negative number of bytes",
             Undefined::Misaligned => "a call on a wide string that is not aligned",
             Undefined::Letters => "ignoring case in a locale with letters of its own",
@@ -58,7 +58,10 @@ impl Task<'_, '_> {
     /// Goes on with the code of the function that is about to start, in place of its model.
     pub(super) fn run_real_code(&mut self, why: Undefined, arguments: &[Value]) -> Result<(), Stop> {
         // It would fork on each bit of an unknown size, and crowd out the paths that can be decided.
-        if arguments.iter().any(|argument| argument.as_address().is_none()) {
+        // An overlap is found only once the size is known to be small.
+        if !matches!(why, Undefined::Overlap)
+            && arguments.iter().any(|argument| argument.as_address().is_none())
+        {
             return Err(Reason::from(why).into());
         }
         let Some(resolver) = self.modelled_resolver() else {

@@ -22,11 +22,6 @@ impl Unit {
         8 * self.size()
     }
 
-    /// The least that a byte before a string's terminator can be.
-    pub fn least_byte(self) -> u64 {
-        (self == Self::Byte).into()
-    }
-
     /// The size of so many characters.
     pub fn bytes(self, world: &World, count: Value) -> Value {
         match self {

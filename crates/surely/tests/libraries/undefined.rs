@@ -15,6 +15,15 @@ const CALLS: &str = r#"#define _GNU_SOURCE
     #include <wchar.h>
     char text[4096] = "some words", long_text[] = "-----BEGIN OPENSSH PRIVATE KEY----------";
     int order(const void *a, const void *b) { return memcmp(a, b, 3); }
+    void *strcpy_of(void *to, const void *from, size_t length) { return strcpy(to, from); }
+    // Whether a copy down onto its own source goes wrong at some alignment.
+    int slides(void *(*copy)(void *, const void *, size_t), int distance, int length) {
+        char wanted[512] = "";
+        for (int i = 0; i < length; i++) wanted[i] = 1 + i % 251;
+        for (char *to = text; to < text + 128; to += 3)
+            if (memcmp(copy(to, strcpy(to + distance, wanted), length), wanted, length)) return 1;
+        return 0;
+    }
     int main(void) {
         char *page = mmap(0, 3 << 12, 0, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) + 4096;
         char which, *last = page + 4088;
@@ -36,6 +45,8 @@ const CALLS: &str = r#"#define _GNU_SOURCE
         case 'm': return memcmp(text, "soa", 3) == 'm' - 'a';
         case 'n': return wcscmp(L"az", L"ab") == 1;
         case 'o': return strcmp(text, "soap") == -strcmp("soap", text);
+        case 'p': strncpy(text, text + 6, 20); return strcmp(text, "ords") != 0;
+        case 'q': return slides(strcpy_of, 33, 300);
 
         case 'A': return memcmp(last, "short...and more", 16);
         case 'B': return !memcmp(page + 2048, long_text, 3000);
@@ -48,10 +59,13 @@ const CALLS: &str = r#"#define _GNU_SOURCE
         case 'I': return strcmp(text, "soap") <= 0 || -wcscmp(L"az", L"ab") >= 0;
         case 'J': qsort(long_text, 13, 3, order); return long_text[1] != 'P';
         case 'K': return strcmp(text, "soap");
+        case 'L': return slides(memcpy, 1, 300) || slides(memcpy, 33, 40);
+        case 'M': return slides(strcpy_of, 32, sizeof(long) == 8 ? 112 : 64) || slides(strcpy_of, 128, 500);
+        case 'N': return slides(strncpy, 32, sizeof(long) == 8 ? 112 : 64) || slides(strncpy, 128, 500);
         }
     }"#;
-const OPEN: &[u8] = b"abcdefghijklmno";
-const CERTAIN: &[u8] = b"ABCDEFGHIJK";
+const OPEN: &[u8] = b"abcdefghijklmnopq";
+const CERTAIN: &[u8] = b"ABCDEFGHIJKLMN";
 
 /// The answer for the goal `exit:0`, once it is known that a real run does not contradict it.
 fn checked(program: &Program, which: u8, options: &[&str]) -> Value {
@@ -157,4 +171,18 @@ fn a_library_may_keep_more_registers_than_the_convention_asks() {
         }"#;
     let program = Program::from_source(text, X86_64, &["-O2", "-Wl,-z,now", library.path.to_str().unwrap()]);
     assert_eq!(checked(&program, 0, &[])["verdict"], "robust");
+}
+
+#[test]
+fn for_a_given_processor_its_own_variant_runs() {
+    let program = compile(X86_64);
+    // The tunable makes a real run pick the code for AVX2 too.
+    for which in *b"acdghi" {
+        let input = program.write("input", &[which]);
+        let mut real = real_run(&program);
+        real.env("GLIBC_TUNABLES", "glibc.cpu.hwcaps=-AVX512VL,-RTM").stdin(File::open(&input).unwrap());
+        let verdict = if Ran::from(&mut real).status == Some(0) { "robust" } else { "unreachable" };
+        let answer = program.ask(&["check", "--goal", "exit:0", "--input", &input, "--cpu", "x86-64-v3"]);
+        assert_eq!(answer["verdict"], verdict, "{}: {answer}", char::from(which));
+    }
 }
