@@ -8,8 +8,17 @@ use std::process::Command;
 use crate::support::{self, AARCH64, ARM, Program, RISCV64, Ran, Target, X86, X86_64};
 use crate::{MUSL, source};
 
+/// Debian's stable release, which `scripts/unpack-releases` makes. Its headers pick the functions of C23.
+const STABLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../target/releases/stable");
+const LIBRARIES: &str = "usr/lib/x86_64-linux-gnu";
+
 pub fn real_run(program: &Program) -> Command {
     let Some(sysroot) = program.target.sysroot else { return Command::new(&program.path) };
+    if program.target.name == X86_64.name {
+        let mut loader = Command::new(format!("{sysroot}/{LIBRARIES}/ld-linux-x86-64.so.2"));
+        loader.args(["--library-path", &format!("{sysroot}/{LIBRARIES}")]).arg(&program.path);
+        return loader;
+    }
     let mut qemu = Command::new(format!("qemu-{}", program.target.name.replace("x86", "i386")));
     qemu.args(["-L", sysroot]).arg(&program.path);
     qemu
@@ -39,6 +48,30 @@ fn models_agree_with_the_real_functions() {
         agrees(target, &[], 5);
         agrees(target, &["-static"], 2);
     }
+}
+
+#[test]
+fn the_functions_of_c23_have_models_that_agree_with_them() {
+    assert!(
+        std::path::Path::new(STABLE).is_dir(),
+        "this needs {STABLE}, which scripts/unpack-releases makes"
+    );
+    let (target, libraries) = (Target { sysroot: Some(STABLE), ..X86_64 }, format!("{STABLE}/{LIBRARIES}"));
+    let flags = ["--sysroot", STABLE, "-B", &libraries, "-L", &libraries];
+    agrees(target, &flags, 1);
+
+    let text = r#"#define _GNU_SOURCE
+        #include "case.h"
+        int main(void) {
+            char text[9] = "";
+            int a, b;
+            fill(text, 8);
+            if (text[1] != 'b' || strtol(text, 0, 0) != 45) return 0;
+            if (scanf("%i,%b", &a, &b) == 2 && a == 1234 && b == 5) bug();
+        }"#;
+    let answer = Program::from_source(text, target, &flags).ask(&["reach", "--goal", "bug", "--size", "16"]);
+    assert!(support::trigger(&answer).is_some_and(|input| input.starts_with(b"0b101101")), "{answer}");
+    assert!(answer["stats"]["paths"].as_u64().unwrap() < 100, "{answer}");
 }
 
 #[test]
