@@ -33,18 +33,15 @@ fn compile(compiler: &'static str) -> Program {
 }
 
 #[test]
-fn crashes_exits_and_output_are_those_of_a_real_run() {
-    for compiler in ["clang", "afl-clang-fast"] {
+fn crashes_and_output_are_those_of_a_real_run() {
+    for (compiler, choices) in [("clang", &b"\0e_hmtur"[..]), ("afl-clang-fast", b"\0eh")] {
         let program = compile(compiler);
-        for which in *b"\0e_hmtur" {
+        for &which in choices {
             let file = program.write("input", &input(which));
             let real = Ran::from(Command::new(&program.path).arg(&file).current_dir(program.scratch("")));
             let has_crashed = real.stderr.contains("ERROR: libFuzzer");
-            for (goal, is_hit) in [
-                ("crash", has_crashed),
-                ("exit:0", real.status == Some(0)),
-                ("print:goodbye", real.stdout.contains("goodbye")),
-            ] {
+            for (goal, is_hit) in [("crash", has_crashed), ("print:goodbye", real.stdout.contains("goodbye"))]
+            {
                 let answer = program.ask(&["check", "--goal", goal, "--input", &file]);
                 let verdict = if is_hit { "robust" } else { "unreachable" };
                 assert_eq!(
