@@ -65,7 +65,7 @@ impl<'w> Task<'_, 'w> {
                 return Err(reason.remedy("replace the function that makes it").into());
             }
             Event::Identify => self.identify()?,
-            Event::Draw(Draw::StateInUse, _) => return Err(Reason::new("`xsave` is not supported").into()),
+            Event::Draw(Draw::InLoader, _) => self.machine.supply(self.engine.world, false.into()),
             Event::Draw(kind, width) => {
                 let value = self.draw(kind, width);
                 self.machine.supply(self.engine.world, value);

@@ -187,9 +187,8 @@ pub enum Draw {
     Random,
     /// The kernel's number for the core that runs the code.
     Core,
-    /// Whether `xsave` counts the registers of SSE, and those of AVX, as in use. Ones are always allowed, but
-    /// processors may give a zero for registers that hold only zeros.
-    StateInUse,
+    /// Whether the code is the dynamic loader's, for instructions that are lifted only as that uses them.
+    InLoader,
 }
 
 /// An exception that the processor raises.

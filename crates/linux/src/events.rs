@@ -73,7 +73,9 @@ impl Task<'_, '_> {
                 let core = cpu::number_and_node(self);
                 self.machine.supply(world, core);
             }
-            Event::Draw(Draw::StateInUse, _) => self.machine.supply(world, cpu::state_in_use(self)?),
+            Event::Draw(Draw::InLoader, _) => {
+                self.machine.supply(world, self.linux.is_in_loader(self.machine).into())
+            }
             Event::Draw(Draw::Random | Draw::Undefined, width) => {
                 let bytes = (0..width.div_ceil(8)).map(|index| (self.random_byte(), 8 * index));
                 let random = bytes.fold(Value::Number(0), |low, (byte, at)| {
@@ -172,6 +174,11 @@ impl Task<'_, '_> {
                     .into());
             }
             Trap::CurrentProcessor => return self.sched_getcpu(),
+            Trap::Realignment => {
+                cpu::skip_realignment(self);
+                return Ok(());
+            }
+            Trap::Auxiliary => cpu::check_auxiliary(self)?,
             Trap::MakeContext => self.check_context_stack()?,
             Trap::Allocator(function) => return self.allocator(function),
             Trap::String(call) => return self.string_function(call),

@@ -5,7 +5,6 @@ use surely_image::{Image, Located, Machine, Symbol, SymbolKind};
 use surely_machine::Hook;
 use surely_script::Site;
 
-use crate::Settings;
 use crate::boundary::{file_offset, is_c_library, linked_library};
 use crate::environment::EnvironmentFunction;
 use crate::fuzzing::Runtime;
@@ -15,6 +14,7 @@ use crate::models::{
     Allocator, Fourth, Parser, Scanner, Size, StringCall, StringFunction, Text, Unit, Variadic,
 };
 use crate::syscall::Temporary;
+use crate::{Settings, cpu};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Trap {
@@ -44,6 +44,10 @@ pub(crate) enum Trap {
     Scanf(Scanner),
     LongDivision,
     MakeContext,
+    /// Where the loader rounds the stack pointer for `xsave`.
+    Realignment,
+    /// `getauxval`.
+    Auxiliary,
     /// It would read what the kernel last wrote for `rseq`, which changes at any moment.
     CurrentProcessor,
     /// What `-pg` calls, by a convention that keeps the caller's arguments.
@@ -91,6 +95,8 @@ const TRAPS: &[(&str, Trap)] = &[
     ("", Trap::LongDivision),
     ("__libc_start_main", Trap::StartMain),
     ("sched_getcpu", Trap::CurrentProcessor),
+    ("", Trap::Realignment),
+    ("getauxval", Trap::Auxiliary),
     ("makecontext", Trap::MakeContext),
     ("mcount", Trap::Profiler),
     ("__fentry__", Trap::Profiler),
@@ -314,6 +320,9 @@ fn own_traps(settings: &Settings, image: &Image, is_program: bool) -> FxHashMap<
     } else if settings.script.seeks_heap_error() && image.symbols_named("_r_debug").is_empty() {
         // Old loaders, which have that symbol, export an allocator that only they use.
         traps.extend(image.symbols_named("malloc").iter().map(|it| (it.address, Trap::ForeignAllocator)));
+    }
+    if !is_program {
+        traps.extend(cpu::realignments(image).into_iter().map(|address| (address, Trap::Realignment)));
     }
     if image.machine() == Machine::Arm {
         traps.extend(image.symbols_named("__udivmoddi4").iter().map(|it| (it.address, Trap::LongDivision)));

@@ -82,10 +82,12 @@ impl Prefixes {
             && match (self.has_size_prefix, self.repeat.is_some()) {
                 (true, true) => !matches!(mnemonic, b"tzcnt" | b"lzcnt" | b"popcnt" | b"crc32"),
                 (true, false) => {
-                    matches!(operands, 0x01 | 0x77 | 0xae | 0xc3) || mnemonic.starts_with(b"xsave")
+                    matches!(operands, 0x01 | 0x77 | 0xae | 0xc3)
+                        || mnemonic.starts_with(b"xsave")
+                        || mnemonic.starts_with(b"sha")
                 }
                 (false, true) => {
-                    matches!(operands, 0x01 | 0x38 | 0x77 | 0xae | 0xc3 | 0xc7)
+                    matches!(operands, 0x01 | 0x38 | 0x3a | 0x77 | 0xae | 0xc3 | 0xc7)
                         && !matches!(mnemonic, b"crc32" | b"adox" | b"rdpid")
                 }
                 (false, false) => false,

@@ -1,6 +1,9 @@
-//! `xsave` and its kin, as loaders use them: on the vector registers, and not on those of x87.
+//! `xsave` and its kin, as loaders use them: on the vector registers, with an area that nothing else reads.
+//!
+//! So registers that hold only zeros may count as in use, and the area need not be aligned to 64 bytes,
+//! which a system can use to save its paths from forking on the stack's alignment.
 
-use surely_ir::BinaryOp::{And, Equal, NotEqual, Or, ShiftLeft};
+use surely_ir::BinaryOp::{And, Equal, NotEqual, Or};
 use surely_ir::{Draw, Slot, UnaryOp};
 
 use super::Instruction;
@@ -45,7 +48,10 @@ impl Instruction<'_, '_> {
         let area = area.address().map_or_else(|| self.code.read(area), Ok)?;
         let [low, high] = [RAX, RDX].map(|slot| self.code.get(slot));
         let graph = &mut self.code.graph;
-        graph.fault_if_misaligned(area, 64);
+        let is_loader = graph.draw(Draw::InLoader, 1);
+        let is_other = graph.not(is_loader);
+        graph.unsupported_if(is_other, "`xsave` or `xrstor` outside the loader");
+        graph.fault_if_misaligned(area, 16);
         let halves = [low, high].map(|half| graph.extract(half, 0, 32));
         let asked = graph.join(&halves, 32);
         let parts = graph.with_constant(And, 64, asked, self.cpu.enabled_state);
@@ -81,9 +87,7 @@ impl Instruction<'_, '_> {
             let old = self.read_at(area, IN_USE, 8)?;
             self.without(old, parts)
         };
-        let vectors = self.code.graph.draw(Draw::StateInUse, 2);
-        let vectors = self.code.graph.with_constant(ShiftLeft, 8, vectors, SSE.into());
-        let in_use = self.code.graph.binary(Or, 64, others, vectors);
+        let in_use = self.code.graph.with_constant(Or, 64, others, VECTORS);
         self.write_at(area, IN_USE, 8, in_use)
     }
 

@@ -51,7 +51,7 @@ pub fn undetermined_flags(instruction: &Instruction, state: &State) -> u64 {
 pub fn draws_result(instruction: &Instruction) -> bool {
     match instruction.mnemonic() {
         Shld | Shrd => size_of_first_operand(instruction) == 2,
-        F2xm1 | Fyl2x | Fyl2xp1 | Fpatan | Xsave | Xsave64 | Xsavec | Xsavec64 => true,
+        F2xm1 | Fyl2x | Fyl2xp1 | Fpatan => true,
         mnemonic => {
             matches!(mnemonic, Rdtsc | Rdtscp | Rdpid | Rdrand | Rdseed)
                 || moves_x87_state(instruction.code())

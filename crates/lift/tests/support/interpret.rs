@@ -1,6 +1,6 @@
 //! A plain interpreter for blocks, which holds them to the contract and tracks which bits were drawn.
 
-use surely_ir::{BinaryOp, Block, Exit, Fault, Op, Operand, Processor, Register, Slot, Width};
+use surely_ir::{BinaryOp, Block, Draw, Exit, Fault, Op, Operand, Processor, Register, Slot, Width};
 use surely_ir::{divide_wide, mask, sign_extend};
 
 #[derive(Clone, Copy, Default)]
@@ -224,6 +224,7 @@ impl<'a> Interpreter<'a> {
                 let value = surely_float::evaluate(operation, part, &values).ok_or(Stop::Unknown)?;
                 (to, mixed(value, operation.width(part), &inputs))
             }
+            Op::Draw { to, kind: Draw::InLoader, .. } => (to, known(1)),
             Op::Draw { to, width, .. } => (to, Bits { value: 0, drawn: mask(width) }),
             _ => panic!("{op:?} has an effect"),
         })
@@ -234,9 +235,6 @@ impl<'a> Interpreter<'a> {
         let value = op.apply(width, left.value, right.value);
         match op {
             BinaryOp::And | BinaryOp::Or | BinaryOp::Xor => Bits { value, drawn: left.drawn | right.drawn },
-            BinaryOp::ShiftLeft if right.drawn == 0 => {
-                Bits { value, drawn: op.apply(width, left.drawn, right.value) }
-            }
             _ => mixed(value, if op.is_comparison() { 1 } else { width }, &[left, right]),
         }
     }

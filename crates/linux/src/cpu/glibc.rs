@@ -4,10 +4,11 @@
 //! the others on every call that C defines, so glibc is not told of those features. Where that could show
 //! in any other way, either it is told after all, or the path is unexplored.
 
+use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::OnceLock;
 
 use memchr::memmem;
+use parking_lot::Mutex;
 use surely_image::Image;
 use surely_lift::{Cpu, Feature, Leaf};
 use surely_machine::{Address, Machine, Stop, Value};
@@ -16,21 +17,34 @@ use super::needs_level;
 use crate::Linux;
 use crate::files::Known;
 
-const HIDDEN: [Feature; 2] = [Feature::Avx512, Feature::Rtm];
-/// The leaf and the subleaf that have both.
-const FEATURES: (u32, u32) = (7, 0);
-const STATE_SIZES: (u32, u32) = (0xd, 0);
-/// What `CPU_FEATURE_ACTIVE` calls.
-const FEATURE_QUERY: &str = "__x86_get_cpu_feature_leaf";
+const UNSUPPORTED: [Feature; 2] = [Feature::Avx512, Feature::Rtm];
+/// A static program may run the string functions with no model, where those for SSE2 take the least time.
+const SLOW: [Feature; 3] = [Feature::Ssse3, Feature::Sse42, Feature::Bmi2];
+/// What `CPU_FEATURE_ACTIVE` calls, and how its code ends.
+const FEATURE_QUERY: &str = "__x86_get_cpuid_feature_leaf";
+const FEATURE_QUERY_END: [u8; 10] = [0x48, 0xc1, 0xe7, 0x05, 0x48, 0x8d, 0x44, 0x38, 0x14, 0xc3];
 const V4_FOLDER: &str = "glibc-hwcaps/x86-64-v4";
 
 pub(crate) struct GlibcView {
     cpu: Cpu,
-    /// Whether glibc is told everything.
-    is_whole: bool,
-    is_static_glibc: OnceLock<bool>,
-    /// In a static program, the first code to ask for [`FEATURES`].
-    first_to_ask: OnceLock<Address>,
+    /// Features that the processor has.
+    hidden: Vec<Feature>,
+    is_static_glibc: bool,
+    /// In a static program, the first code to ask for each leaf that has hidden features.
+    first_to_ask: Mutex<BTreeMap<(u32, u32), Address>>,
+}
+
+fn code(image: &Image) -> impl Iterator<Item = &[u8]> {
+    image.segments().iter().filter(|segment| segment.executable).map(|segment| image.contents(segment))
+}
+
+/// Whether a file may have the maths functions that are for FMA. They round otherwise, and need AVX2.
+fn may_use_fma(image: &Image) -> bool {
+    const VEX_38: [u8; 2] = [0xc4, 0xe2];
+    const SCALAR_FMA: [u8; 3] = [0x99, 0xa9, 0xb9];
+    code(image).any(|code| {
+        memmem::find_iter(code, &VEX_38).any(|at| code.get(at + 3).is_some_and(|it| SCALAR_FMA.contains(it)))
+    })
 }
 
 /// Whether a file's notes say that it needs x86-64-v4.
@@ -57,53 +71,51 @@ fn notes(image: &Image) -> impl Iterator<Item = &[u8]> {
 
 impl GlibcView {
     pub(super) fn new(cpu: Cpu, program: &Image) -> Self {
+        let is_static_glibc =
+            program.interpreter().is_none() && memmem::find(program.bytes(), b"GLIBC_TUNABLES").is_some();
         // glibc has no such variants for 32-bit code.
-        let is_whole = program.machine() != surely_image::Machine::X86_64
+        let must_know_all = program.machine() != surely_image::Machine::X86_64
             || program.imports(FEATURE_QUERY)
-            || !program.symbols_named(FEATURE_QUERY).is_empty()
+            || is_static_glibc && code(program).any(|code| memmem::find(code, &FEATURE_QUERY_END).is_some())
             || needs_v4(program);
-        Self { cpu, is_whole, is_static_glibc: OnceLock::new(), first_to_ask: OnceLock::new() }
+        let mut hidden: Vec<_> =
+            UNSUPPORTED.into_iter().filter(|it| !must_know_all && cpu.has(*it)).collect();
+        if is_static_glibc && !hidden.is_empty() {
+            hidden.extend(SLOW.into_iter().chain((!may_use_fma(program)).then_some(Feature::Avx2)));
+        }
+        Self { cpu, hidden, is_static_glibc, first_to_ask: Mutex::default() }
     }
 
     fn hides(&self, feature: Feature) -> bool {
-        !self.is_whole && self.cpu.has(feature)
+        self.hidden.contains(&feature)
     }
 
     pub(super) fn hides_features(&self) -> bool {
-        HIDDEN.into_iter().any(|feature| self.hides(feature))
+        !self.hidden.is_empty()
     }
 
-    /// Whether the `cpuid` at hand is glibc's. A static glibc asks before any other code does, and before
-    /// there is a thread pointer.
+    /// Whether the code at hand is glibc's. A static glibc asks for the features before any other code does,
+    /// and is done before there is a thread pointer.
     pub(super) fn is_asking(&self, linux: &Linux, machine: &Machine, leaf: (u32, u32)) -> bool {
-        let (program, site) = (&linux.settings.image, machine.instruction(linux.world()));
-        if linux.is_musl {
-            return false;
+        let site = machine.instruction(linux.world());
+        if self.is_static_glibc {
+            return machine.get(linux.registers.thread_pointer) == Value::Number(0)
+                && (self.hidden_in(leaf).next().is_none()
+                    || *self.first_to_ask.lock().entry(leaf).or_insert(site) == site);
         }
-        if program.interpreter().is_some() {
-            let is_glibc = |known: &Known| linux.is_loader(known.file.id) || known.is_c_library;
-            return linux.file_at(machine, site).is_some_and(|(known, _)| is_glibc(&known));
-        }
-        machine.get(linux.registers.thread_pointer) == Value::Number(0)
-            && *self
-                .is_static_glibc
-                .get_or_init(|| memmem::find(program.bytes(), b"GLIBC_TUNABLES").is_some())
-            && (leaf != FEATURES || *self.first_to_ask.get_or_init(|| site) == site)
+        let is_glibc =
+            |known: &Known| linux.is_loader(known.file.id) || known.is_c_library && known.file.is_library;
+        !linux.is_musl && linux.file_at(machine, site).is_some_and(|(known, _)| is_glibc(&known))
     }
 
-    pub(super) fn censor(&self, linux: &Linux, leaf: (u32, u32), answer: &mut Leaf) {
-        match leaf {
-            _ if self.is_whole => {}
-            FEATURES => {
-                for (.., register, bit) in HIDDEN.map(Feature::place) {
-                    answer[register] &= !(1 << bit);
-                }
-            }
-            // With no size, lazy binding keeps the registers with `fxsave`. For `xsave` it would round the
-            // stack pointer to 64 bytes, and so fork four ways. It never changes what only `xsave` keeps.
-            STATE_SIZES if can_bind_with_fxsave(linux) => answer[1] = 0,
-            _ => {}
-        }
+    /// The register and the bit of each feature that is hidden in a leaf.
+    fn hidden_in(&self, leaf: (u32, u32)) -> impl Iterator<Item = (usize, u8)> {
+        let places = self.hidden.iter().map(|feature| feature.place());
+        places.filter(move |place| (place.0, place.1) == leaf).map(|(.., register, bit)| (register, bit))
+    }
+
+    pub(super) fn censor(&self, leaf: (u32, u32), answer: &mut Leaf) {
+        self.hidden_in(leaf).for_each(|(register, bit)| answer[register] &= !(1 << bit));
     }
 
     /// Fails if the loader, which has tried `path` and found `library`, might have done otherwise had it
@@ -141,20 +153,8 @@ impl GlibcView {
         Ok(())
     }
 
-    /// Fails if what `getauxval` gives for a key would show what is hidden. On Intel's processors, glibc
-    /// makes up an `AT_HWCAP` that has a bit for AVX-512.
-    #[expect(dead_code)]
-    pub fn check_auxiliary(&self, key: Value) -> Result<(), Stop> {
-        let may_be_hwcap = !matches!(key, Value::Number(key) if key != super::AT_HWCAP);
-        if may_be_hwcap && self.cpu.is_intel() && self.hides(Feature::Avx512) {
-            return Err(needs_level("the program asks glibc for `AT_HWCAP`".into()));
-        }
-        Ok(())
+    /// On Intel's processors, glibc makes up an `AT_HWCAP` that has a bit for AVX-512.
+    pub(super) fn alters_hwcap(&self) -> bool {
+        self.cpu.is_intel() && self.hides(Feature::Avx512)
     }
-}
-
-/// A loader that is built for x86-64-v3 has no such code.
-fn can_bind_with_fxsave(linux: &Linux) -> bool {
-    const FXSAVE_ON_STACK: [u8; 4] = [0x0f, 0xae, 0x44, 0x24];
-    linux.is_loader(1) && memmem::find(linux.files.get(1).file.contents(), &FXSAVE_ON_STACK).is_some()
 }

@@ -1,5 +1,6 @@
 //! What an x86 process is told of its processor.
 
+mod binding;
 mod cores;
 mod glibc;
 
@@ -12,8 +13,9 @@ use surely_machine::{Reason, Stop, Value};
 use surely_problem::{CpuLevel, Problem};
 
 use crate::abi::Abi;
-use crate::task::{Task, unsupported};
+use crate::task::Task;
 use crate::{Error, Linux};
+pub(crate) use binding::{realignments, skip_realignment};
 pub(crate) use cores::number_and_node;
 use glibc::GlibcView;
 
@@ -114,7 +116,7 @@ pub(crate) fn identify(task: &mut Task) -> Result<(), Stop> {
         answer[3] &= !SYSCALL;
     }
     if x86.glibc.is_asking(linux, task.machine, (leaf, subleaf)) {
-        x86.glibc.censor(linux, (leaf, subleaf), &mut answer);
+        x86.glibc.censor((leaf, subleaf), &mut answer);
     } else {
         core = cores::identity(task, x86.cpu, leaf)?;
     }
@@ -125,12 +127,16 @@ pub(crate) fn identify(task: &mut Task) -> Result<(), Stop> {
     Ok(())
 }
 
-/// What `xsave` says is in use. The loader only hands that back to `xrstor`.
-pub(crate) fn state_in_use(task: &Task) -> Result<Value, Stop> {
-    match task.linux.is_in_loader(task.machine) {
-        true => Ok(Value::Number(0b11)),
-        false => unsupported("`xsave` outside the loader"),
+/// At the start of `getauxval`.
+pub(crate) fn check_auxiliary(task: &mut Task) -> Result<(), Stop> {
+    if task.linux.is_musl || !task.linux.x86.as_ref().is_some_and(|x86| x86.glibc.alters_hwcap()) {
+        return Ok(());
     }
+    let key = task.argument(0)?;
+    if task.compare(key, BinaryOp::Equal, Value::Number(AT_HWCAP))? {
+        return Err(needs_level("the program asks glibc for `AT_HWCAP`".into()));
+    }
+    Ok(())
 }
 
 /// For a path that turns on what we cannot follow of this machine's processor.

@@ -76,12 +76,18 @@ fn the_c_library_tells_the_truth_about_the_processor() {
         "(sysconf(_SC_MINSIGSTKSZ) + getauxval(AT_HWCAP2)) % 251",
     ] {
         let headers = "#include <sys/auxv.h>\n#include <sys/platform/x86.h>\n#include <unistd.h>";
-        agrees(&Program::from_source(
-            &format!("{headers}\nint main(void) {{ return {question}; }}"),
-            X86_64,
-            &[],
-        ));
+        let text = format!("{headers}\nint main(void) {{ return {question}; }}");
+        for flags in [&[][..], &["-static", "-s"]] {
+            agrees(&Program::from_source(&text, X86_64, flags));
+        }
     }
+}
+
+#[test]
+fn a_static_program_rounds_as_it_does_here() {
+    let text = "#include <math.h>
+        int main(void) { volatile double x = 0.259; return sin(x) == 0x1.0642c1d85096fp-2; }";
+    agrees(&Program::from_source(text, X86_64, &["-static", "-s", "-lm"]));
 }
 
 #[test]
@@ -104,7 +110,11 @@ fn lazy_binding_keeps_a_whole_vector() {
     let text = "#include <immintrin.h>
         __m256d _ZGVdN4v_cos(__m256d);
         int main(void) { return 100 * _ZGVdN4v_cos(_mm256_set_pd(1, 2, 3, 4))[3]; }";
-    agrees(&Program::from_source(text, X86_64, &["-mavx2", "-lmvec", "-Wl,-z,lazy"]));
+    let program = Program::from_source(text, X86_64, &["-mavx2", "-lmvec", "-Wl,-z,lazy"]);
+    agrees(&program);
+    let program =
+        Program::from_source("int main(void) { return abs(0); }", X86_64, &["-fno-builtin", "-Wl,-z,lazy"]);
+    assert_eq!(ask(&program, "crash", &[])["stats"]["paths"], 1, "binding forks on the stack's alignment");
 }
 
 #[test]
