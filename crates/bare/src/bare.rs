@@ -60,19 +60,24 @@ fn check(problem: &Problem, settings: problem::Bare, image: &Image) -> Result<()
     }
 }
 
+/// A processor that runs all that an image may have.
+pub fn processor(image: &Image) -> Box<dyn surely_ir::Processor> {
+    surely_lift::processor(match image.machine() {
+        Machine::X86_64 => Architecture::X86_64,
+        Machine::X86 => Architecture::X86,
+        Machine::Arm => Architecture::Arm,
+        Machine::AArch64 => Architecture::AArch64,
+        Machine::RiscV64 => Architecture::RiscV64,
+    })
+}
+
 impl Bare {
     /// Checks a problem against its program.
     pub fn new(problem: &Problem, settings: problem::Bare, image: Arc<Image>) -> Result<Self, Error> {
         check(problem, settings, &image)?;
-        let processor = surely_lift::processor(match image.machine() {
-            Machine::X86_64 => Architecture::X86_64,
-            Machine::X86 => Architecture::X86,
-            Machine::Arm => Architecture::Arm,
-            Machine::AArch64 => Architecture::AArch64,
-            Machine::RiscV64 => Architecture::RiscV64,
-        });
         let stances = Stances::new(problem.stances.clone());
-        let world = World::new(processor, stances.source(Luck::Uninit), stances.source(Luck::Undefined));
+        let world =
+            World::new(processor(&image), stances.source(Luck::Uninit), stances.source(Luck::Undefined));
         let script = Script::new(problem, &image, &world)?;
         if let Some(Located::Imported { name, .. }) =
             script.places().find(|it| matches!(it, Located::Imported { .. }))
@@ -153,8 +158,7 @@ impl Bare {
             ),
             (self.allocates, &allocated),
         ];
-        let fixed = all.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text);
-        fixed.chain(self.script.assumption_on_inlining(&self.image)).map(str::to_owned).collect()
+        all.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.to_owned()).collect()
     }
 }
 

@@ -22,4 +22,4 @@ mod layout;
 mod start;
 mod task;
 
-pub use bare::{Bare, State};
+pub use bare::{Bare, State, processor};

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use crate::debug::{self, DebugInfo, InlinedCopies, Lookup, SeparateFile};
+use crate::debug::{self, DebugInfo, Functions, Lookup, SeparateFile};
 use crate::layout::Layout;
 use crate::symbols::Symbols;
 use crate::{Format, ImageError, Machine, PAGE_SIZE, ProgramHeaders, Segment, Symbol, SymbolKind};
@@ -188,7 +188,7 @@ impl Image {
 
     /// Whether it has readable debug information, without which inlined copies cannot be found.
     pub fn has_debug_info(&self) -> bool {
-        self.inlined().is_some()
+        self.functions().is_some()
     }
 
     /// The symbol of the function that holds `address`, and the distance from its start.
@@ -214,8 +214,8 @@ impl Image {
         self.symbols.get_or_init(|| Symbols::read(&self.bytes, &self.layout))
     }
 
-    pub(crate) fn inlined(&self) -> Option<&InlinedCopies> {
-        self.debug_info()?.inlined(self)
+    pub(crate) fn functions(&self) -> Option<&Functions> {
+        self.debug_info()?.functions(self)
     }
 
     pub(crate) fn debug_info(&self) -> Option<&DebugInfo> {
@@ -226,7 +226,7 @@ impl Image {
                 let lookup = self.lookup.as_ref()?;
                 lookup.shared_file(separate.map_or(&lookup.path, |file| &file.path), bytes)
             };
-            DebugInfo::read(bytes, shared)
+            DebugInfo::read(bytes, self.lookup.as_ref().map(|lookup| lookup.path.clone()), shared)
         };
         self.debug.get_or_init(read).as_ref()
     }

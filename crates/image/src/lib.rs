@@ -15,18 +15,21 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod coverage;
 mod debug;
 mod demangle;
 mod elf;
 mod error;
 mod image;
 mod layout;
+mod linking;
 mod names;
 mod pe;
 mod place;
 mod sections;
 mod symbols;
 
+pub use coverage::{Coverage, Doubt};
 pub use debug::{Activation, Frame, LineError, Local};
 pub use demangle::readable;
 pub use error::ImageError;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::debug::InlinedCopies;
+use crate::debug::Functions;
 use crate::demangle::{self, readable};
 use crate::symbols::{self, is_copy_of};
 use crate::{Image, PlaceError, Symbol, SymbolKind};
@@ -62,8 +62,9 @@ impl Image {
     pub(crate) fn entries(&self, symbols: &BTreeSet<&str>) -> Vec<u64> {
         let copies =
             self.code_symbols().filter(|it| symbols.iter().any(|symbol| is_copy_of(it.name, symbol)));
-        let inlined = symbols.iter().filter_map(|symbol| Some(self.inlined()?.entries_of(symbol))).flatten();
-        let live = inlined.copied().filter(|&address| self.is_code(address));
+        let inlined =
+            symbols.iter().filter_map(|symbol| Some(self.functions()?.entries_of(symbol))).flatten();
+        let live = inlined.filter(|&address| self.is_code(address));
         ascending(copies.map(|symbol| symbol.address).chain(live))
     }
 
@@ -73,7 +74,7 @@ impl Image {
 
     /// The symbols of what is defined, imported or inlined.
     fn function_symbols(&self) -> impl Iterator<Item = &str> {
-        let inlined = self.inlined().into_iter().flat_map(InlinedCopies::names);
+        let inlined = self.functions().into_iter().flat_map(Functions::names);
         self.code_symbols().map(|symbol| symbol.name).chain(self.symbol_table().imported()).chain(inlined)
     }
 

@@ -8,7 +8,9 @@ use crate::{Image, LineError, SymbolKind};
 /// A place in a program's code: `SYMBOL`, `SYMBOL+0x1c`, `0xADDRESS` or `file.c:12`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Place {
-    /// Some bytes past a symbol. With no offset, every copy of the function is meant.
+    /// Every copy of a function, by its symbol or by a C++ or Rust name such as `ns::parse`.
+    Function(String),
+    /// Just the machine code some bytes past a symbol.
     Symbol {
         /// The symbol, or a C++ or Rust name such as `ns::parse`.
         name: String,
@@ -29,7 +31,7 @@ pub enum Place {
 /// Where a [`Place`] is.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Located {
-    /// At these addresses of the image. There is at least one.
+    /// At these addresses of the image.
     Here(Vec<u64>),
     /// In whichever library defines this symbol, and at any copies that the library's headers inlined.
     Imported {
@@ -37,6 +39,8 @@ pub enum Located {
         name: String,
         /// The distance from its address.
         offset: u64,
+        /// The addresses of those copies in the image.
+        copies: Vec<u64>,
     },
 }
 
@@ -78,6 +82,9 @@ pub enum PlaceError {
     /// An offset was given from a function that has no symbol of its own.
     #[error("`{0}` exists only as inlined or specialised copies; leave out the offset, or give an address")]
     OnlyCopies(String),
+    /// The debug information has the function, but no code for it.
+    #[error("`{0}` was optimised away; build with -O0")]
+    Vanished(String),
     /// The place is not in an executable segment.
     #[error("{0} is not in the program's code; give an address as `objdump -d` prints it")]
     NotCode(Place),
@@ -111,47 +118,49 @@ fn suggest(similar: &[String]) -> String {
 impl Image {
     /// Finds a place, in this image or among its imports.
     pub fn locate(&self, place: &Place) -> Result<Located, PlaceError> {
-        let addresses = match *place {
-            Place::Address(address) => vec![self.machine().code_address(address)],
-            Place::Line { ref file, line } => self.addresses_of_line(file, line)?,
-            Place::Symbol { ref name, offset } => match self.locate_function(name, offset)? {
-                Located::Here(addresses) => addresses,
-                imported => return Ok(imported),
-            },
+        let located = match *place {
+            Place::Address(address) => Located::Here(vec![self.machine().code_address(address)]),
+            Place::Line { ref file, line } => {
+                Located::Here(Vec::from_iter(self.code_of_line(file, line)?.starts))
+            }
+            Place::Function(ref name) => self.locate_function(name, None)?,
+            Place::Symbol { ref name, offset } => self.locate_function(name, Some(offset))?,
         };
-        if addresses.iter().all(|&address| self.is_code(address)) {
-            Ok(Located::Here(addresses))
-        } else {
-            Err(PlaceError::NotCode(place.clone()))
+        match located {
+            Located::Here(addresses) if !addresses.iter().all(|&address| self.is_code(address)) => {
+                Err(PlaceError::NotCode(place.clone()))
+            }
+            located => Ok(located),
         }
     }
 
     /// The addresses of a place that are in this image. For an import, those are its inlined copies.
     pub fn own_addresses(&self, place: &Located) -> Vec<u64> {
         match place {
-            Located::Here(addresses) => addresses.clone(),
-            Located::Imported { name, offset: 0 } => self.entries_of(name),
-            Located::Imported { .. } => Vec::new(),
+            Located::Here(addresses) | Located::Imported { copies: addresses, .. } => addresses.clone(),
         }
     }
 
-    fn locate_function(&self, name: &str, offset: u64) -> Result<Located, PlaceError> {
+    fn locate_function(&self, name: &str, offset: Option<u64>) -> Result<Located, PlaceError> {
         let symbols = self.symbols_meant(name)?;
         let is_import = |symbol: &&str| self.imports(symbol) && self.starts(&[*symbol].into()).is_empty();
         let import = Some(name).filter(is_import).or_else(|| symbols.iter().copied().find(is_import));
-        let starts = if offset == 0 { self.entries(&symbols) } else { self.starts(&symbols) };
+        let starts = if offset.is_none() { self.entries(&symbols) } else { self.starts(&symbols) };
+        let (is_function, offset) = (offset.is_none(), offset.unwrap_or(0));
         let ambiguous = || PlaceError::Ambiguous {
             name: name.into(),
             candidates: symbols.iter().map(|&symbol| symbol.into()).collect(),
         };
         match import {
             Some(import) if import == name || symbols.len() == 1 => {
-                Ok(Located::Imported { name: import.into(), offset })
+                let copies = if is_function { self.entries_of(import) } else { Vec::new() };
+                Ok(Located::Imported { name: import.into(), offset, copies })
             }
             Some(_) => Err(ambiguous()),
             None if starts.is_empty() && !self.entries(&symbols).is_empty() => {
                 Err(PlaceError::OnlyCopies(name.into()))
             }
+            None if starts.is_empty() && !symbols.is_empty() => Err(PlaceError::Vanished(name.into())),
             None if starts.is_empty() => Err(self.why_not_found(name)),
             // One offset cannot be right for several overloads.
             None if offset != 0 && symbols.len() > 1 && starts.len() > 1 => Err(ambiguous()),
@@ -192,14 +201,19 @@ impl FromStr for Place {
             return Ok(Self::Address(address));
         }
         let with_offset = |(name, offset)| Some((name, hexadecimal(offset).or_else(|| digits(offset, 10))?));
-        let (name, offset) = text.rsplit_once('+').and_then(with_offset).unwrap_or((text, 0));
+        let code = text.rsplit_once('+').and_then(with_offset);
+        let name = code.map_or(text, |(name, _)| name);
         // `operator+` and `operator new` are names too.
         let before_operator = name.split("operator").next().unwrap_or(name);
         let is_name = name.starts_with(|first: char| !first.is_ascii_digit())
             && !before_operator.contains(|letter: char| letter.is_whitespace() || letter == '+')
             // An offset follows neither a line nor another offset.
             && name.rsplit_once([':', '+']).and_then(with_offset).is_none();
-        is_name.then(|| Self::Symbol { name: name.to_owned(), offset }).ok_or(PlaceSyntaxError::Malformed)
+        match code {
+            _ if !is_name => Err(PlaceSyntaxError::Malformed),
+            Some((_, offset)) => Ok(Self::Symbol { name: name.to_owned(), offset }),
+            None => Ok(Self::Function(name.to_owned())),
+        }
     }
 }
 
@@ -214,7 +228,8 @@ fn digits(text: &str, radix: u32) -> Option<u64> {
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Symbol { name, offset: 0 } => f.write_str(name),
+            Self::Function(name) => f.write_str(name),
+            Self::Symbol { name, offset: 0 } => write!(f, "{name}+0"),
             Self::Symbol { name, offset } => write!(f, "{name}+{offset:#x}"),
             Self::Address(address) => write!(f, "{address:#x}"),
             Self::Line { file, line } => write!(f, "{file}:{line}"),
@@ -230,6 +245,7 @@ mod tests {
     fn places_print_as_they_are_written() {
         for text in [
             "bug",
+            "bug+0",
             "main+0x1c",
             "0x401136",
             "f.part.0",

@@ -36,6 +36,8 @@ pub struct Symbol<'a> {
     pub kind: SymbolKind,
     /// Whether it is a Thumb function, so that a pointer to it is `address + 1`.
     pub thumb: bool,
+    /// Whether another definition may override it, as is usual for a second name of a function.
+    pub is_weak: bool,
 }
 
 #[derive(Debug)]
@@ -45,6 +47,7 @@ struct Definition {
     size: u64,
     kind: SymbolKind,
     thumb: bool,
+    is_weak: bool,
 }
 
 #[derive(Debug, Default)]
@@ -81,7 +84,14 @@ impl Symbols {
             let is_code = layout.segments.iter().any(|it| it.executable && it.contains(export.address()));
             let kind = if is_code { SymbolKind::Function } else { SymbolKind::Data };
             let name = &String::from_utf8_lossy(export.name());
-            symbols.define(Symbol { name, address: export.address(), size: 0, kind, thumb: false });
+            symbols.define(Symbol {
+                name,
+                address: export.address(),
+                size: 0,
+                kind,
+                thumb: false,
+                is_weak: false,
+            });
             if is_forged(&symbols) {
                 return Self::default();
             }
@@ -100,7 +110,14 @@ impl Symbols {
             _ => SymbolKind::Other,
         };
         let name = name.split_once('@').map_or(name, |(name, _version)| name);
-        let defined = Symbol { name, address: symbol.address(), size: symbol.size(), kind, thumb: false };
+        let defined = Symbol {
+            name,
+            address: symbol.address(),
+            size: symbol.size(),
+            kind,
+            thumb: false,
+            is_weak: symbol.is_weak(),
+        };
         if name == "__global_pointer$" && !symbol.is_undefined() {
             self.global_pointer = Some(defined.address);
         }
@@ -143,13 +160,20 @@ impl Symbols {
             object::SymbolKind::Text => SymbolKind::Function,
             _ => SymbolKind::Other,
         };
-        self.define(Symbol { name, address: symbol.address(), size: symbol.size(), kind, thumb: false });
+        self.define(Symbol {
+            name,
+            address: symbol.address(),
+            size: symbol.size(),
+            kind,
+            thumb: false,
+            is_weak: symbol.is_weak(),
+        });
     }
 
-    fn define(&mut self, Symbol { name, address, size, kind, thumb }: Symbol) {
+    fn define(&mut self, Symbol { name, address, size, kind, thumb, is_weak }: Symbol) {
         if !name.is_empty() {
             let name = self.intern(name);
-            self.definitions.push(Definition { name, address, size, kind, thumb });
+            self.definitions.push(Definition { name, address, size, kind, thumb, is_weak });
         }
     }
 
@@ -184,8 +208,11 @@ impl Symbols {
         found
     }
 
-    fn symbol(&self, &Definition { ref name, address, size, kind, thumb }: &Definition) -> Symbol<'_> {
-        Symbol { name: &self.names[name.clone()], address, size, kind, thumb }
+    fn symbol(
+        &self,
+        &Definition { ref name, address, size, kind, thumb, is_weak }: &Definition,
+    ) -> Symbol<'_> {
+        Symbol { name: &self.names[name.clone()], address, size, kind, thumb, is_weak }
     }
 }
 

@@ -103,7 +103,10 @@ fn places_are_where_nm_puts_them() {
         assert_eq!(locate(&image, "target+0x4"), Ok(Located::Here(vec![target + 4])));
         assert_eq!(locate(&image, &format!("{target:#x}")), Ok(Located::Here(vec![target])));
         assert_eq!(locate(&image, "cloned"), Ok(Located::Here(vec![address(" cloned.constprop")])));
-        assert_eq!(locate(&image, "puts+2"), Ok(Located::Imported { name: "puts".into(), offset: 2 }));
+        assert_eq!(
+            locate(&image, "puts+2"),
+            Ok(Located::Imported { name: "puts".into(), offset: 2, copies: Vec::new() })
+        );
         assert_eq!(image.function_at(target + 4), Some(("target", 4)));
         assert_eq!(image.function_at(address(" counter")), None);
         assert!(!image.is_stripped() && !image.has_debug_info());
@@ -130,7 +133,7 @@ fn inlined_copies_start_where_readelf_says() {
             assert_eq!(locate(&image, "folded+1"), Err(PlaceError::OnlyCopies("folded".into())));
         }
     }
-    assert!(!Image::open(&compile("gcc", &["-g", "-gsplit-dwarf"]).path).unwrap().has_debug_info());
+    assert!(Image::open(&compile("gcc", &["-g", "-gsplit-dwarf"]).path).unwrap().has_debug_info());
 }
 
 #[test]

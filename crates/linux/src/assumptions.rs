@@ -15,7 +15,6 @@ impl Linux {
     pub fn assumptions(&self) -> Vec<String> {
         let (settings, image) = (&self.settings, &self.settings.image);
         let is_dynamic = image.interpreter().is_some();
-        let inlining = settings.script.assumption_on_inlining(&settings.subject);
         let is_set_id = std::fs::metadata(&settings.program).is_ok_and(|file| file.mode() & SET_IDS != 0);
         let is_called = settings.from.is_some();
         let has_boundary = is_dynamic || !boundary::linked_library(image).is_empty();
@@ -74,7 +73,6 @@ impl Linux {
                 !settings.models_allocator,
                 "The program's own allocator runs: only the addresses of its arenas are luck, and it decides what a fresh block holds.",
             ),
-            (inlining.is_some(), inlining.unwrap_or_default()),
             (
                 is_called && settings.library.is_none(),
                 "The start is called in place of `main`: constructors have run, and nothing else has changed a variable.",

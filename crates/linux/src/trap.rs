@@ -252,7 +252,7 @@ pub(crate) fn hooks(
     let mut traps = own_traps(settings, image, is_program);
     let sites = settings.script.sites(|place| match place {
         _ if is_subject => image.own_addresses(place),
-        Located::Imported { name, offset } => image
+        Located::Imported { name, offset, .. } => image
             .symbols_named(name)
             .iter()
             .filter_map(|symbol| exported_site(image, symbol, *offset, &mut traps))

@@ -50,7 +50,7 @@ pub struct Reason {
     /// What stopped them.
     pub what: Cow<'static, str>,
     /// What would let them go on.
-    pub remedy: Option<&'static str>,
+    pub remedy: Option<Cow<'static, str>>,
 }
 
 impl Reason {
@@ -60,8 +60,8 @@ impl Reason {
     }
 
     /// The same reason, with a remedy.
-    pub fn remedy(self, remedy: &'static str) -> Self {
-        Self { remedy: Some(remedy), ..self }
+    pub fn remedy(self, remedy: impl Into<Cow<'static, str>>) -> Self {
+        Self { remedy: Some(remedy.into()), ..self }
     }
 }
 

@@ -115,7 +115,7 @@ impl<'a, D: Debuggee> Watcher<'a, D> {
 
     fn watch_imports(&mut self, libraries: &mut Libraries) -> Result<(), ReplayError> {
         for (place, outcome) in self.places() {
-            let &Located::Imported { ref name, offset } = place else { continue };
+            let &Located::Imported { ref name, offset, .. } = place else { continue };
             let definitions =
                 libraries.definitions(name, self.replay.image.machine(), &self.debuggee.mappings()?);
             if definitions.is_empty() {

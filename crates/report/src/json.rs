@@ -227,6 +227,20 @@ pub fn reason(Reason { what, place, remedy, paths }: &Reason) -> ReasonJson<'_> 
     ReasonJson { what, place: place.as_deref(), remedy: remedy.as_deref(), paths: *paths }
 }
 
+/// What `replay` prints.
+pub fn tally(runs: u64, hits: u64, timeouts: u64, doubts: &[Reason]) -> String {
+    #[derive(Serialize)]
+    struct TallyJson<'a> {
+        format: u32,
+        runs: u64,
+        hits: u64,
+        timeouts: u64,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        reasons: Vec<ReasonJson<'a>>,
+    }
+    line(&TallyJson { format: FORMAT, runs, hits, timeouts, reasons: doubts.iter().map(reason).collect() })
+}
+
 impl Serialize for TriggerJson<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_map(self.0.iter().map(|(name, bytes)| (name, Hex(bytes))))

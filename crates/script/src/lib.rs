@@ -18,6 +18,7 @@
 //! ```
 
 mod convention;
+mod doubts;
 mod error;
 mod evaluate;
 mod expression;

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use surely_image::{Image, Located, Place};
+use surely_image::{Doubt, Image, Located, Place};
 
-use crate::script::Step;
+use crate::doubts::Claim;
+use crate::names::Compiler;
+use crate::script::{Routine, Step};
 use crate::{Error, Script};
 
 /// What a script does at one address.
@@ -18,16 +20,6 @@ impl Script {
     /// Every place that the problem names, apart from its start.
     pub fn places(&self) -> impl Iterator<Item = &Located> {
         self.routines.iter().map(|routine| &routine.place)
-    }
-
-    /// What it takes for the places in a file to be all of their copies, in words for the user.
-    pub fn assumption_on_inlining(&self, image: &Image) -> Option<&'static str> {
-        self.places().any(|place| matches!(place, Located::Here(_))).then(|| match image.has_debug_info() {
-            true => "Inlined copies of a function start where the debug information says, and it omits none.",
-            false => {
-                "The program has no debug information, so inlined copies of a function do not count as it."
-            }
-        })
     }
 
     /// Whether a goal is at a site.
@@ -51,9 +43,54 @@ impl Script {
     }
 }
 
+/// What a problem names a place for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    /// It `is_plain` if all that matters is whether a run gets there, and not in what state or how often.
+    Goal {
+        is_plain: bool,
+    },
+    Avoid {
+        is_plain: bool,
+    },
+    Assumption,
+    Replacement,
+    Watch,
+    Limit,
+}
+
+impl Compiler<'_> {
+    /// Gives the addresses that are sure to be those of a place, and notes the doubts about the rest.
+    pub(crate) fn cover(&mut self, place: &Place, purpose: Purpose) -> Result<Located, Error> {
+        let coverage = self.image.coverage(place, &*self.world.processor)?;
+        let (claim, is_plain) = match (purpose, coverage.doubt()) {
+            (Purpose::Goal { is_plain }, _) => (Claim::Miss, is_plain),
+            (Purpose::Avoid { is_plain }, _) => (Claim::Hit, is_plain),
+            (Purpose::Assumption | Purpose::Replacement, _) => (Claim::Either, false),
+            (Purpose::Watch, Some(doubt)) if coverage.starts.is_empty() => {
+                return Err(Error::Place(format!("`{place}` {doubt}; {}", coverage.remedy())));
+            }
+            // No verdict rests on these.
+            (Purpose::Watch | Purpose::Limit, _) => return Ok(coverage.sure_starts()),
+        };
+        let Script { doubts, routines, .. } = &mut self.script;
+        // A replacement is there to give a function an effect that its code does not have.
+        let matters = |doubt: &&Doubt| (purpose, *doubt) != (Purpose::Replacement, &Doubt::Dropped);
+        if let Some(doubt) = coverage.unseen.as_ref().filter(matters) {
+            let reason = doubts.intern(place, &coverage, doubt);
+            doubts.everywhere.add(claim, reason);
+        }
+        for (&address, doubt) in &coverage.doubtful {
+            let steps = vec![Step::Doubt { claim, reason: doubts.intern(place, &coverage, doubt) }];
+            routines.push(Routine { place: Located::Here(vec![address]), steps });
+        }
+        Ok(if is_plain { coverage.sure_addresses() } else { coverage.sure_starts() })
+    }
+}
+
 /// The addresses of a place, without the copies that a compiler made of its function.
 fn originals(image: &Image, place: &Place, mut addresses: Vec<u64>) -> Vec<u64> {
-    if let Place::Symbol { name, offset: 0 } = place {
+    if let Place::Function(name) = place {
         let starts = image.starts_of(name);
         addresses.retain(|address| starts.contains(address));
     }
@@ -61,13 +98,8 @@ fn originals(image: &Image, place: &Place, mut addresses: Vec<u64>) -> Vec<u64> 
 }
 
 /// Refuses a place that is not always entered by the calling convention.
-pub(crate) fn check_is_called(
-    image: &Image,
-    place: &Place,
-    located: &Located,
-    use_: &str,
-) -> Result<(), Error> {
-    let all = image.own_addresses(located);
+pub(crate) fn check_is_called(image: &Image, place: &Place, use_: &str) -> Result<(), Error> {
+    let all = image.own_addresses(&image.locate(place)?);
     if matches!(place, Place::Line { .. }) && all.len() > 1 {
         return Err(Error::Place(format!("`{place}` has several addresses, so {use_}; give one of them")));
     } else if originals(image, place, all.clone()) == all {

@@ -120,7 +120,7 @@ impl Run<'_, '_> {
                 _ => continue,
             };
             if self.machine.decide(self.engine, happens)? && self.holds(finale.condition)? {
-                self.arrive(finale.index);
+                self.arrive(finale.index)?;
                 return Ok(true);
             }
         }
@@ -172,12 +172,13 @@ impl Run<'_, '_> {
             Step::Watch { index, value, width } => self.watch(index, value, width)?,
             Step::Goal { index, condition } => {
                 if self.holds(condition)? {
-                    self.arrive(index);
+                    self.arrive(index)?;
                     self.state.has_hit = true;
                     outcome = Some(if self.script.wants_more() { Outcome::Passed } else { Outcome::Hit });
                 }
             }
             Step::Avoid(condition) => outcome = self.holds(condition)?.then_some(Outcome::Miss),
+            Step::Doubt { claim, reason } => self.state.doubted.add(claim, reason),
             Step::Visit { counter, most } => {
                 let visits = self.state.visits.entry(counter).or_default();
                 if *visits >= most {
@@ -260,12 +261,16 @@ impl Run<'_, '_> {
         Ok(())
     }
 
-    fn arrive(&mut self, goal: usize) {
+    fn arrive(&mut self, goal: usize) -> Result<(), Stop> {
+        if let Some(reason) = self.script.doubts.against_hit(self.state.doubted) {
+            return Err(reason.into());
+        }
         let mut findings = self.script.findings.lock();
         findings.first_hit.get_or_insert_with(|| self.machine.facts.model().clone());
         let arrivals = &mut findings.arrivals[goal];
         if arrivals.wants_more() {
             arrivals.found.push(self.machine.facts.model().clone());
         }
+        Ok(())
     }
 }

@@ -10,11 +10,12 @@ use surely_machine::{Source, Value, World};
 use surely_problem::{Event, Expr, Input, Platform, Problem};
 use surely_term::Domain;
 
+use crate::doubts::{Claim, Doubts};
 use crate::findings::Findings;
 use crate::formula::{Cell, Formulas, Id};
 use crate::luck::Labels;
 use crate::names::{Compiler, Location, Mentions};
-use crate::places::check_is_called;
+use crate::places::{Purpose, check_is_called};
 use crate::{Convention, Error, Stances};
 
 pub(crate) struct Write {
@@ -64,6 +65,10 @@ pub(crate) enum Step {
         condition: Id,
     },
     Avoid(Id),
+    Doubt {
+        claim: Claim,
+        reason: usize,
+    },
     Visit {
         counter: usize,
         most: u64,
@@ -102,6 +107,7 @@ pub struct Script {
     pub(crate) setup: Vec<Step>,
     pub(crate) routines: Vec<Routine>,
     pub(crate) finales: Vec<Finale>,
+    pub(crate) doubts: Doubts,
     pub(crate) findings: Mutex<Findings>,
 }
 
@@ -123,6 +129,7 @@ impl Script {
             setup: Vec::new(),
             routines: Vec::new(),
             finales: Vec::new(),
+            doubts: Doubts::default(),
             findings: Mutex::new(Findings::new(problem)),
         };
         let mut compiler =
@@ -160,12 +167,12 @@ impl Compiler<'_> {
         for assumption in &problem.assumptions {
             let step = |this: &mut Self| Ok(Step::Assume(this.condition(&assumption.condition)?));
             match &assumption.place {
-                Some(place) => self.at(place, step)?,
+                Some(place) => self.at(place, Purpose::Assumption, step)?,
                 None => step(self).map(|step| self.script.setup.push(step))?,
             }
         }
         for (index, watch) in problem.watches.iter().enumerate() {
-            self.at(&watch.place, |this| {
+            self.at(&watch.place, Purpose::Watch, |this| {
                 let value = this.value(&watch.value, None)?;
                 let (value, width) = this.narrow(&value, &watch.value)?;
                 Ok(Step::Watch { index, value, width })
@@ -175,40 +182,48 @@ impl Compiler<'_> {
             let condition = goal.condition.as_ref();
             match &goal.event {
                 Event::Place(place) => {
-                    self.at(place, |this| Ok(Step::Goal { index, condition: this.guard(condition)? }))?
+                    let purpose = Purpose::Goal { is_plain: condition.is_none() && goal.arrivals <= 1 };
+                    self.at(place, purpose, |this| {
+                        Ok(Step::Goal { index, condition: this.guard(condition)? })
+                    })?
                 }
                 event => self.finale(index, event, condition)?,
             }
         }
         for avoid in &problem.avoid {
-            self.at(&avoid.place, |this| Ok(Step::Avoid(this.guard(avoid.condition.as_ref())?)))?;
+            let purpose = Purpose::Avoid { is_plain: avoid.condition.is_none() };
+            self.at(&avoid.place, purpose, |this| Ok(Step::Avoid(this.guard(avoid.condition.as_ref())?)))?;
         }
         for (counter, limit) in problem.limits.visits.iter().enumerate() {
-            self.at(&limit.place, |_| Ok(Step::Visit { counter, most: limit.count }))?;
+            self.at(&limit.place, Purpose::Limit, |_| Ok(Step::Visit { counter, most: limit.count }))?;
         }
-        let first_replacement = self.script.routines.len();
+        let mut replaced = Vec::new();
         for replacement in &problem.replacements {
-            let place = self.image.locate(&replacement.place)?;
-            check_is_called(self.image, &replacement.place, &place, "it cannot be replaced")?;
-            if self.script.routines[first_replacement..].iter().any(|other| other.place == place) {
+            check_is_called(self.image, &replacement.place, "it cannot be replaced")?;
+            let located = self.image.locate(&replacement.place)?;
+            if replaced.contains(&located) {
                 return Err(Error::Place(format!("`{}` is replaced twice", replacement.place)));
             }
+            replaced.push(located);
+            let place = self.cover(&replacement.place, Purpose::Replacement)?;
             let steps = self.effect(&replacement.effect)?;
             self.script.routines.push(Routine { place, steps });
         }
         Ok(())
     }
 
+    /// Adds a step at the addresses that are sure to be those of a place.
     fn at(
         &mut self,
         written: &Place,
+        purpose: Purpose,
         step: impl FnOnce(&mut Self) -> Result<Step, Error>,
     ) -> Result<(), Error> {
-        let place = self.image.locate(written)?;
+        let place = self.cover(written, purpose)?;
         self.mentions = Mentions::default();
         let steps = vec![step(self)?];
         if self.mentions.arguments {
-            check_is_called(self.image, written, &place, "its arguments cannot be found")?;
+            check_is_called(self.image, written, "its arguments cannot be found")?;
         }
         self.script.routines.push(Routine { place, steps });
         Ok(())

@@ -6,6 +6,7 @@ use imbl::OrdMap;
 use surely_machine::{Outcome, Value, World};
 
 use crate::Script;
+use crate::doubts::Doubted;
 use crate::formula::Cell;
 
 /// How far a path is into the set-up, or into the site that it is at.
@@ -34,6 +35,7 @@ pub struct State {
     pub(crate) visits: OrdMap<usize, u64>,
     /// Whether the path has hit, and goes on only to find more to report.
     pub(crate) has_hit: bool,
+    pub(crate) doubted: Doubted,
 }
 
 impl State {
@@ -45,6 +47,7 @@ impl State {
     /// Whether one state can stand for both.
     pub fn can_merge(&self, other: &Self) -> bool {
         (self.position, self.has_hit) == (other.position, other.has_hit)
+            && self.doubted.can_merge(other.doubted)
             && self.stores.is_empty()
             && other.stores.is_empty()
     }
@@ -85,6 +88,10 @@ impl Script {
             _ if state.has_hit && is_spent() => Outcome::Hit,
             Outcome::Assumed(_) if state.has_hit => Outcome::Paused,
             _ if self.findings.lock().is_all_that_was_asked() => Outcome::Miss,
+            Outcome::Miss => self.doubts.against_miss(state.doubted).map_or(outcome, Outcome::Unexplored),
+            Outcome::Assumed(_) => {
+                self.doubts.against_exclusion(state.doubted).map_or(outcome, Outcome::Unexplored)
+            }
             _ => outcome,
         }
     }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use surely_image::{Image, Located, PlaceSyntaxError};
+use surely_image::PlaceSyntaxError;
 use surely_problem::{Event, TextError};
 
 use crate::Error;
@@ -41,13 +41,10 @@ pub enum Goal {
 /// A place in a program's code, parsed from `SYMBOL`, `SYMBOL+0x1c`, `0xADDRESS` or `file.c:12`.
 ///
 /// An address is as `objdump` prints it. A bare symbol, which may be a C++ or Rust name such as `ns::parse`,
-/// means every copy of that function, and a line means every copy of that line.
+/// means every copy of that function, and a line means every copy of that line. `SYMBOL+0` means just the
+/// machine code at the symbol.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Place(pub(crate) surely_image::Place);
-
-pub(crate) fn locate(image: &Image, place: &surely_image::Place) -> Result<Located, Error> {
-    image.locate(place).map_err(|error| Error::Place(error.to_string()))
-}
 
 impl FromStr for Place {
     type Err = Error;

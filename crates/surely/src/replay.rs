@@ -1,5 +1,7 @@
 //! From a question to real runs.
 
+mod places;
+
 use std::ffi::OsString;
 use std::time::Duration;
 
@@ -7,7 +9,7 @@ use surely_linux::Instrumentation;
 use surely_problem::{Channel, Event, Input, Problem};
 use surely_replay::{Goal as RealGoal, InputFile, Replay, ReplayError, Scratch, Stdin};
 
-use crate::goal::locate;
+use self::places::locate;
 use crate::{Control, Error, Question, Source, Stance, Tally};
 
 const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(10);

@@ -1,8 +1,9 @@
 //! From an address to the functions and the source lines that it is in.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 
+use addr2line::{LookupContinuation, LookupResult};
 use gimli::{EndianArcSlice, LittleEndian};
 
 use super::DebugInfo;
@@ -29,14 +30,29 @@ impl Frame {
     }
 }
 
+fn shared(section: &Arc<[u8]>) -> EndianArcSlice<LittleEndian> {
+    EndianArcSlice::new(Arc::clone(section), LittleEndian)
+}
+
 impl DebugInfo {
+    fn context(&self) -> Option<MutexGuard<'_, Context>> {
+        let read = || Context::from_dwarf(self.view(shared)).ok().map(Mutex::new);
+        self.frames.get_or_init(read).as_ref()?.lock().ok()
+    }
+
     fn frames_at(&self, address: u64) -> Option<Vec<Frame>> {
-        let context = self.frames.get_or_init(|| {
-            let dwarf = self.view(|section| EndianArcSlice::new(Arc::clone(section), LittleEndian));
-            Context::from_dwarf(dwarf).ok().map(Mutex::new)
-        });
-        let context = context.as_ref()?.lock().ok()?;
-        let (mut found, mut frames) = (context.find_frames(address).skip_all_loads().ok()?, Vec::new());
+        let context = self.context()?;
+        let mut lookup = context.find_frames(address);
+        let mut found = loop {
+            match lookup {
+                LookupResult::Output(found) => break found.ok()?,
+                LookupResult::Load { load, continuation } => {
+                    lookup = continuation
+                        .resume(self.split_dwarf(load.dwo_id, &load.parent, shared).map(Arc::new));
+                }
+            }
+        };
+        let mut frames = Vec::new();
         while let Some(addr2line::Frame { function, location, .. }) = found.next().ok()? {
             frames.push(Frame {
                 function: function.and_then(|it| Some(readable(&it.raw_name().ok()?).into_owned())),
@@ -63,6 +79,13 @@ impl Image {
         }
         frames.push(outermost);
         frames
+    }
+
+    /// The file and the line that an instruction is credited to.
+    pub(crate) fn line_at(&self, address: u64) -> Option<(String, u32)> {
+        let context = self.debug_info()?.context()?;
+        let location = context.find_location(address).ok()??;
+        Some((location.file?.to_owned(), location.line.filter(|&line| line > 0)?))
     }
 
     /// An address as a person would name it: `ns::parse+0x1c`, or `0x1234` if no symbol holds it.

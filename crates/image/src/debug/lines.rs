@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
+use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
 use gimli::{AttributeValue, FileEntry, IncompleteLineProgram};
 
 use super::dropped::{Dropped, is_kept};
-use super::{Reader, Unit};
+use super::{CodeUnit, Reader, Unit};
 use crate::Image;
 use crate::place::listed;
 
@@ -60,11 +61,22 @@ fn either(lines: &[u64]) -> String {
     lines.iter().map(u64::to_string).collect::<Vec<_>>().join(" or ")
 }
 
-/// For each file and each of its lines, where statements begin.
-type Statements = BTreeMap<PathBuf, BTreeMap<u64, BTreeSet<u64>>>;
+/// The code of a source line, in every copy of it.
+#[derive(Default)]
+pub(crate) struct LineCode {
+    /// Where its statements begin.
+    pub starts: BTreeSet<u64>,
+    /// The instructions that are credited to it, or to a function that it calls inline.
+    pub ranges: Vec<Range<u64>>,
+}
+
+/// For each file and each of its lines.
+type Statements = BTreeMap<PathBuf, BTreeMap<u64, LineCode>>;
 
 struct Row {
     address: u64,
+    /// The address of the next row.
+    end: u64,
     file: u64,
     /// Zero for code that belongs to no line.
     line: u64,
@@ -72,8 +84,8 @@ struct Row {
 }
 
 impl Image {
-    /// Where the statements of a line begin, in every copy of it, in ascending order. `file` is the end of a path.
-    pub(crate) fn addresses_of_line(&self, file: &str, line: u32) -> Result<Vec<u64>, LineError> {
+    /// The code of a line at which some statement begins. `file` is the end of a path.
+    pub(crate) fn code_of_line(&self, file: &str, line: u32) -> Result<LineCode, LineError> {
         let wanted: PathBuf =
             normal(Path::new(file)).components().skip_while(|it| *it == Component::ParentDir).collect();
         let mut files = self.statements(|path| path.ends_with(&wanted))?;
@@ -81,9 +93,9 @@ impl Image {
             files.retain(|path, _| *path == wanted);
         }
         let file = file.to_owned();
-        match files.values().collect::<Vec<_>>()[..] {
+        match &mut files.values_mut().collect::<Vec<_>>()[..] {
             [] => Err(LineError::UnknownFile { similar: self.similar_files(&wanted)?, file }),
-            [lines] => lines.get(&line.into()).map(|it| it.iter().copied().collect()).ok_or_else(|| {
+            [lines] => lines.remove(&line.into()).ok_or_else(|| {
                 let around =
                     [lines.range(..u64::from(line)).next_back(), lines.range(u64::from(line)..).next()];
                 LineError::NoCode { file, line, nearest: around.iter().flatten().map(|it| *it.0).collect() }
@@ -102,24 +114,22 @@ impl Image {
     }
 
     fn statements(&self, is_wanted: impl Fn(&Path) -> bool) -> Result<Statements, LineError> {
-        let dwarf = self.debug_info().ok_or(LineError::NoDebugInfo)?.slices();
-        let (mut headers, mut statements) = (dwarf.units(), Statements::new());
-        let mut read_all = || {
-            while let Some(header) = headers.next()? {
-                self.add_statements(dwarf.unit(header)?.unit_ref(&dwarf), &is_wanted, &mut statements)?;
-            }
-            gimli::Result::Ok(())
-        };
-        read_all().map_err(|_| LineError::Damaged)?;
+        let debug = self.debug_info().ok_or(LineError::NoDebugInfo)?;
+        let (dwarf, mut statements) = (debug.slices(), Statements::new());
+        let add = |unit: gimli::Result<CodeUnit>| self.add_statements(&unit?, &is_wanted, &mut statements);
+        debug.code_units(&dwarf).try_for_each(add).map_err(|_| LineError::Damaged)?;
+        statements.values_mut().for_each(|lines| lines.retain(|_, code| !code.starts.is_empty()));
+        statements.retain(|_, lines| !lines.is_empty());
         Ok(statements)
     }
 
     fn add_statements(
         &self,
-        unit: Unit,
+        whole: &CodeUnit,
         is_wanted: impl Fn(&Path) -> bool,
         statements: &mut Statements,
     ) -> gimli::Result<()> {
+        let unit = whole.skeleton();
         let Some(program) = unit.line_program.clone() else { return Ok(()) };
         let header = program.header();
         let mut files = BTreeMap::new();
@@ -133,20 +143,26 @@ impl Image {
             return Ok(());
         }
         let rows = self.live_rows(program)?;
-        let mut add = |file, line, address| {
+        let mut add = |file, line, start: Option<u64>, range: Range<u64>| {
             if let Some(file) = files.get(&file).filter(|_| line != 0) {
-                statements.entry(file.clone()).or_default().entry(line).or_default().insert(address);
+                let code = statements.entry(file.clone()).or_default().entry(line).or_default();
+                code.starts.extend(start);
+                code.ranges.extend(Some(range).filter(|range| !range.is_empty()));
             }
         };
         // Other rows mark instructions that were moved, and may run even if their line does not.
-        rows.iter().filter(|row| row.is_statement).for_each(|row| add(row.file, row.line, row.address));
+        for row in &rows {
+            add(row.file, row.line, row.is_statement.then_some(row.address), row.address..row.end);
+        }
 
         // A line that only calls an inlined function may have no row. Of the rows at an address, the last is
         // that of the instruction.
         let own_rows = rows.chunk_by(|a, b| a.address == b.address).filter_map(<[Row]>::last);
         let starts: BTreeSet<u64> =
             own_rows.filter(|it| it.is_statement && it.line != 0).map(|it| it.address).collect();
-        let (mut entries, mut dropped) = (unit.entries(), Dropped::new(self, unit)?);
+        let mut dropped = Dropped::new(self, unit)?;
+        let Some(unit) = whole.entries() else { return Ok(()) };
+        let mut entries = unit.entries();
         while let Some((descent, entry)) = entries.next_dfs()? {
             if !dropped.holds(descent, unit, entry)?
                 && entry.tag() == gimli::DW_TAG_inlined_subroutine
@@ -155,9 +171,8 @@ impl Image {
             {
                 let mut ranges = unit.die_ranges(entry)?;
                 while let Some(range) = ranges.next()? {
-                    if let Some(&address) = starts.range(range.begin..).next().filter(|&&it| it < range.end) {
-                        add(file, line, address);
-                    }
+                    let start = starts.range(range.begin..).next().filter(|&&it| it < range.end);
+                    add(file, line, start.copied(), range.begin..range.end);
                 }
             }
         }
@@ -168,12 +183,21 @@ impl Image {
         let (mut rows, mut sequence, mut live) = (program.rows(), Vec::<Row>::new(), Vec::new());
         while let Some((_, row)) = rows.next_row()? {
             let address = self.machine().code_address(row.address());
+            if let Some(last) = sequence.last_mut() {
+                last.end = address;
+            }
             if row.end_sequence() {
                 let is_live = is_kept(self, sequence.first().map_or(address, |row| row.address));
                 live.extend(sequence.drain(..).filter(|row| is_live && row.address < address));
             } else {
                 let line = row.line().map_or(0, u64::from);
-                sequence.push(Row { address, file: row.file_index(), line, is_statement: row.is_stmt() });
+                sequence.push(Row {
+                    address,
+                    end: address,
+                    file: row.file_index(),
+                    line,
+                    is_statement: row.is_stmt(),
+                });
             }
         }
         Ok(live)
@@ -185,10 +209,11 @@ fn path_of<'a>(
     header: &gimli::LineProgramHeader<Reader<'a>>,
     entry: &FileEntry<Reader<'a>>,
 ) -> gimli::Result<PathBuf> {
-    // Folder 0 is the compiler's own, from which the others start.
-    let folder = entry.directory(header).filter(|_| entry.directory_index() != 0);
-    let folder = folder.map(|folder| unit.attr_string(folder)).transpose()?;
-    let parts = [unit.comp_dir, folder, Some(unit.attr_string(entry.path_name())?)];
+    // Folder 0 is the compiler's own, from which the others start. Before DWARF 5, only the unit names it.
+    let folder = |index| header.directory(index).map(|folder| unit.attr_string(folder)).transpose();
+    let own = folder(0)?.filter(|own| own.starts_with(b"/")).or(unit.comp_dir).or(folder(0)?);
+    let other = if entry.directory_index() == 0 { None } else { folder(entry.directory_index())? };
+    let parts = [own, other, Some(unit.attr_string(entry.path_name())?)];
     Ok(normal(&parts.into_iter().flatten().map(|part| OsStr::from_bytes(part.slice())).collect::<PathBuf>()))
 }
 

@@ -41,14 +41,14 @@ pub struct Local {
 impl Image {
     /// What lies at `byte` in a function's frame, if that has one place throughout the function.
     pub fn local_at(&self, activation: Activation, byte: u64) -> Option<Local> {
-        let dwarf = self.debug_info()?.slices();
-        let mut headers = dwarf.units();
-        while let Some(header) = headers.next().ok()? {
-            let unit = dwarf.unit(header).ok()?;
-            let unit = unit.unit_ref(&dwarf);
-            if !covers(unit.unit_ranges(), activation.address) {
+        let debug = self.debug_info()?;
+        let dwarf = debug.slices();
+        for whole in debug.code_units(&dwarf) {
+            let whole = whole.ok()?;
+            if !covers(whole.skeleton().unit_ranges(), activation.address) {
                 continue;
             }
+            let unit = whole.entries()?;
             let mut entries = unit.entries();
             while let Some((_, entry)) = entries.next_dfs().ok()? {
                 if entry.tag() == gimli::DW_TAG_subprogram

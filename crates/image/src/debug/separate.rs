@@ -71,9 +71,14 @@ fn first_that(
     belongs: impl Fn(&[u8]) -> bool,
 ) -> Option<SeparateFile> {
     paths.find_map(|path| {
-        // The program chose the name. A pipe would block, and so may a file of /proc, whose size is zero.
-        path.metadata().ok().filter(|it| it.is_file() && (1..=MAX_FILE_SIZE).contains(&it.len()))?;
-        let bytes = std::fs::read(&path).ok().filter(|bytes| belongs(bytes))?;
+        let bytes = read_named(&path).filter(|bytes| belongs(bytes))?;
         Some(SeparateFile { path, bytes })
     })
+}
+
+/// Reads a file whose name the program chose.
+pub(super) fn read_named(path: &Path) -> Option<Vec<u8>> {
+    // A pipe would block, and so may a file of /proc, whose size is zero.
+    path.metadata().ok().filter(|it| it.is_file() && (1..=MAX_FILE_SIZE).contains(&it.len()))?;
+    std::fs::read(path).ok()
 }

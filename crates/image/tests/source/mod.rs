@@ -219,7 +219,10 @@ fn a_cpp_name_means_all_its_overloads_and_instances() {
         let [folded] = here(&image, "ns::folded")[..] else { panic!("{compiler}") };
         assert_eq!(image.source_at(folded).unwrap(), "f.cpp:8, inlined at f.cpp:15");
         assert_eq!(image.describe(here(&image, "Box::run")[0]), "ns::Box::run at f.cpp:9");
-        assert_eq!(locate(&image, "operator new"), Ok(Located::Imported { name: "_Znwm".into(), offset: 0 }));
+        assert_eq!(
+            locate(&image, "operator new"),
+            Ok(Located::Imported { name: "_Znwm".into(), offset: 0, copies: Vec::new() })
+        );
         let why = |place| locate(&image, place).unwrap_err().to_string();
         assert_eq!(why("run"), "`run` may be `Other::run` or `ns::Box::run`; name one of them");
         assert!(why("ns::parse+4").contains("`_ZN2ns5parseEi`"));
@@ -293,5 +296,54 @@ fn a_byte_of_a_local_is_named_in_each_version_of_dwarf() {
             ["local", "local.list[0]", "local.list[1]", "local.list[2]"],
             "{flags}"
         );
+    }
+}
+
+const TWO_UNITS: [(&str, &str); 3] = [
+    (
+        "pair.h",
+        "struct pair { int list[2]; };\nextern volatile int sink;\n\
+         static inline __attribute__((always_inline)) void note(int n) {\n sink = n;\n}",
+    ),
+    ("a.c", "#include \"pair.h\"\nvolatile int sink;\nvoid a(struct pair *it) { note(it->list[0]); }"),
+    (
+        "b.c",
+        "#include \"pair.h\"\nvoid a(struct pair *);\n\
+         int main(int n) { struct pair local; local.list[1] = n; a(&local); note(n); }",
+    ),
+];
+
+/// What the debug information of `TWO_UNITS` tells.
+fn told(program: &Path) -> (Vec<u64>, Vec<u64>, Vec<Option<String>>) {
+    let image = Image::open(program).unwrap();
+    let lines = here(&image, "pair.h:4");
+    (here(&image, "note"), lines.clone(), lines.iter().map(|&it| image.source_at(it)).collect())
+}
+
+#[test]
+fn split_dwarf_and_type_units_tell_what_plain_dwarf_does() {
+    for (compiler, version) in [("gcc", 4), ("gcc", 5), ("clang", 4), ("clang", 5)] {
+        let script = format!(
+            "cc='{compiler} -w -O1 -gdwarf-{version}'; $cc a.c b.c -o plain
+             $cc -fdebug-types-section a.c b.c -o types
+             $cc -gsplit-dwarf -fdebug-types-section -c a.c b.c; $cc a.o b.o -o typed; mkdir moved; mv typed *.dwo moved
+             $cc -gsplit-dwarf -c a.c b.c; $cc a.o b.o -o split"
+        );
+        let folder = build(&TWO_UNITS, &script);
+        let path = |name| folder.path().join(name);
+        let plain = told(&path("plain"));
+        assert!(plain.0.len() == 2 && plain.2.iter().flatten().all(|it| it.contains("inlined")), "{plain:?}");
+        for name in ["types", "moved/typed", "split"] {
+            assert_eq!(told(&path(name)), plain, "{compiler} {version} {name}");
+        }
+        // The packer of LLVM 14 loops on GCC's DWARF 5, and that of binutils cannot read any.
+        if (compiler, version) != ("gcc", 5) {
+            let package = path("split.dwp");
+            let packer = if version == 4 { "dwp" } else { "llvm-dwp" };
+            tool(packer, &["-o", package.to_str().unwrap(), path("a.dwo").to_str().unwrap()], &path("b.dwo"));
+        }
+        std::fs::remove_file(path("a.dwo")).unwrap();
+        let copies = here(&Image::open(&path("split")).unwrap(), "note").len();
+        assert_eq!(copies, if path("split.dwp").exists() { 2 } else { 1 }, "{compiler} {version}");
     }
 }

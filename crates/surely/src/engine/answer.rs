@@ -149,6 +149,6 @@ fn what_if((source, stance): (&Source, &Stance)) -> Option<String> {
 
 fn reason(Gap { reason, place, paths }: Gap) -> Reason {
     let mut told = Reason::new(reason.what);
-    (told.place, told.remedy, told.paths) = (place, reason.remedy.map(str::to_owned), paths);
+    (told.place, told.remedy, told.paths) = (place, reason.remedy.map(Into::into), paths);
     told
 }

@@ -95,7 +95,6 @@ fn what_the_file_cannot_tell_is_an_assumption() {
     let assumes = |options: &[&str], words: &str| {
         program.ask(&[&["check", "--goal"], options].concat())["assumptions"].to_string().contains(words)
     };
-    assert!(assumes(&["bug"], "Inlined copies") && !assumes(&["exit:0"], "Inlined copies"));
     assert!(!assumes(&["bug"], "set-ID"));
     std::fs::set_permissions(&program.path, Permissions::from_mode(0o4755)).unwrap();
     assert!(assumes(&["bug"], "set-ID"));

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::Path;
 use std::time::Duration;
 
-use surely::{Answer, Control, CrossCheck, Question, Scope, Tally};
+use surely::{Answer, Control, CrossCheck, Question, Reason, Scope, Tally};
 use surely_problem::{Deadline, Stream};
 
 use crate::arguments::Analysis;
@@ -14,14 +14,20 @@ use crate::{Failure, Status, exit_status, input, terminal};
 const LEAST_TIME_TO_SAVE: Duration = Duration::from_millis(500);
 
 pub fn replay(question: &Question, wanted: u64, json: bool) -> Result<Status, Failure> {
-    let Tally { runs, hits, timeouts, .. } = question.replay(wanted, &terminal::interruptible()?)?;
+    let tally = question.replay(wanted, &terminal::interruptible()?)?;
+    let (Tally { runs, hits, timeouts, .. }, doubts) = (tally, question.replay_doubts(&tally)?);
     let summary = format!("{hits} of {runs} runs reached the goal");
+    let warning = |doubt: &Reason| {
+        let text = format!("{}; {}", doubt.what, doubt.remedy.as_deref().unwrap_or_default());
+        format!("\nThat count may be off: {}.", surely_report::printable(&text))
+    };
+    let warnings: String = doubts.iter().map(warning).collect();
     terminal::print(match (json, timeouts) {
-        (true, _) => format!(r#"{{"format":1,"runs":{runs},"hits":{hits},"timeouts":{timeouts}}}"#),
-        (false, 0) => format!("{summary}."),
-        (false, _) => format!("{summary}; {timeouts} ran out of time, which --timeout can extend."),
+        (true, _) => surely_report::json::tally(runs, hits, timeouts, &doubts),
+        (false, 0) => format!("{summary}.{warnings}"),
+        (false, _) => format!("{summary}; {timeouts} ran out of time, which --timeout can extend.{warnings}"),
     })?;
-    Ok(if runs == wanted { Status::Success } else { Status::Undecided })
+    Ok(if runs == wanted && doubts.is_empty() { Status::Success } else { Status::Undecided })
 }
 
 /// What is to be done with an answer.

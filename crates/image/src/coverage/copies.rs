@@ -1,0 +1,180 @@
+//! Whether a run that gets to the start of an inlined function or of a statement is really running it.
+//!
+//! An optimiser moves instructions above the branch that guarded them, but never a call, a store or a branch.
+//! GCC also merges the equal ends of two ways, and credits them to one; LLVM credits them to neither.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use super::code::Code;
+use super::instruction::{Flow, Instruction};
+use super::listing::{Approach, Listing};
+use super::{Coverage, Doubt, folding, guard};
+use crate::debug::{Compiler, Instance};
+
+/// A call, as far as every copy of some code must make it alike.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Call {
+    pub callee: u64,
+    pub argument: Option<u64>,
+}
+
+impl Call {
+    pub fn may_be(self, code: &Code, host: &Listing, instruction: &Instruction) -> bool {
+        let differs = |own| code.first_argument(host, instruction.address).is_some_and(|other| other != own);
+        host.callee(instruction) == Some(Some(self.callee)) && !self.argument.is_some_and(differs)
+    }
+}
+
+/// Code that the debug information credits to a place.
+pub(super) struct Credited<'a> {
+    pub code: &'a Code<'a>,
+    pub ranges: &'a [Range<u64>],
+    /// Whether it has too much structure to be the end of two ways, if it has a branch.
+    pub is_function: bool,
+}
+
+impl Credited<'_> {
+    pub fn holds(&self, instruction: &Instruction) -> bool {
+        self.ranges.iter().any(|range| range.contains(&instruction.address))
+    }
+
+    /// Adds an address at which it is said to start. Gives whether a run of it is sure to pass there.
+    pub fn add_start(&self, coverage: &mut Coverage, start: u64, is_marked: bool) -> bool {
+        let doubt = self.folding(start).or_else(|| self.movement(start, is_marked));
+        let is_placed = is_marked || doubt != Some(Doubt::Moved);
+        coverage.add(start, doubt);
+        is_placed
+    }
+
+    /// Adds its calls and stores, for the runs that no start is sure to catch.
+    pub fn add_effects(&self, coverage: &mut Coverage) {
+        for range in self.ranges {
+            let Some(listing) = self.code.listing(range.start).filter(|it| self.code.is_optimised(it.entry))
+            else {
+                continue;
+            };
+            if let Some(effect) = listing.within(range).iter().find(|it| self.is_effect(&listing, it))
+                && self.folding(effect.address).is_none()
+                && !is_shared(self.code, &listing, effect.address)
+            {
+                coverage.inside.insert(effect.address);
+            }
+        }
+    }
+
+    /// The call that is sure to follow a start, and that no copy of the same code can do without.
+    pub fn first_call(&self, start: u64) -> Option<Call> {
+        let listing = self.code.listing(start)?;
+        let call = listing.run_from(start).find(|it| self.code.is_firm_call(&listing, it))?;
+        let callee = listing.callee(call).filter(|_| self.holds(call) && !call.is_conditional)??;
+        // A copy may have a constant where the function has a parameter.
+        let is_general = |instance: &Instance| {
+            let function = self.code.functions.map(|all| all.function_of(instance));
+            function.is_some_and(|it| it.has_types && it.signature.parameters == 0)
+                || !instance.is_inlined && self.code.is_original(instance.entry)
+        };
+        let is_fixed = self.code.around(call.address).all(is_general);
+        Some(Call { callee, argument: self.code.first_argument(&listing, call.address).filter(|_| is_fixed) })
+    }
+
+    /// Whether each start leads to a call or a store of its own, or comes after one.
+    pub fn always_has_effect(&self, starts: &[u64]) -> bool {
+        let effect = |start| {
+            let listing = self.code.listing(start)?;
+            let first = listing.run_from(start).find(|it| self.holds(it) && self.is_effect(&listing, it))?;
+            // A way on which a store is overwritten may have been given a copy without it.
+            let is_rival = |it: &Instruction| it.stores && it.mention == first.mention && !self.holds(it);
+            let is_firm = !first.stores || !listing.instructions.iter().any(is_rival);
+            is_firm.then(|| (Rc::clone(&listing), first.address))
+        };
+        let effects: Vec<_> = starts.iter().filter_map(|&start| effect(start)).collect();
+        let follows = |start| {
+            effects.iter().any(|(listing, effect)| listing.run_from(*effect).any(|it| it.address == start))
+        };
+        starts.iter().all(|&start| effect(start).is_some() || follows(start))
+    }
+
+    /// The addresses of its instructions that have a choice.
+    pub fn branches(&self) -> impl Iterator<Item = u64> {
+        self.ranges.iter().flat_map(|range| {
+            let listing = self.code.listing(range.start);
+            let own = listing.iter().flat_map(|listing| listing.within(range));
+            let has_choice = |it: &&Instruction| it.is_conditional || it.flow == Flow::ComputedJump(None);
+            Vec::from_iter(own.filter(has_choice).map(|it| it.address))
+        })
+    }
+
+    fn folding(&self, address: u64) -> Option<Doubt> {
+        let inlined = self.code.around(address).skip(1);
+        let mut functions = inlined.filter_map(|copy| Some(self.code.functions?.function_of(copy)));
+        folding::twin_of_body(self.code, address, &|_| false)
+            .or_else(|| functions.find_map(|function| folding::lost_twin(self.code, function)))
+            .map(Doubt::Folded)
+    }
+
+    fn movement(&self, start: u64, is_marked: bool) -> Option<Doubt> {
+        if !self.code.is_optimised(start) {
+            return None;
+        }
+        let Some(listing) = self.code.listing(start) else { return Some(Doubt::Moved) };
+        let is_anchor =
+            |it: &Instruction| self.is_effect(&listing, it) || it.is_conditional && it.flow != Flow::Next;
+        let stop = listing.run_from(start).find(|it| {
+            self.holds(it) && is_anchor(it) || it.is_conditional || self.code.is_firm_call(&listing, it)
+        });
+        let anchor = stop.filter(|it| self.holds(it) && is_anchor(it));
+        let has_branch = || self.branches().next().is_some();
+        let is_its_own = |it: &Instruction| {
+            !is_shared(self.code, &listing, it.address) || self.is_function && has_branch()
+        };
+        if anchor.is_some_and(is_its_own) || is_marked && self.is_marker_in_place(&listing, start) {
+            None
+        } else {
+            Some(if anchor.is_some() { Doubt::Merged } else { Doubt::Moved })
+        }
+    }
+
+    /// A marker stays in its block. But at the end of one it has the address of the next, and a whole block may
+    /// be put before the branch that guarded it.
+    fn is_marker_in_place(&self, listing: &Listing, start: u64) -> bool {
+        let graph = self.code.graph(listing);
+        let is_entered_once = |address| address == listing.entry || graph.ways_into(address).len() == 1;
+        let mut block = listing.run_from(start).take_while(|it| is_entered_once(it.address));
+        is_entered_once(start)
+            && !is_shared(self.code, listing, start)
+            && block.find(|it| it.is_conditional || it.flow != Flow::Next).is_none_or(|it| !it.is_conditional)
+    }
+
+    fn is_effect(&self, listing: &Listing, instruction: &Instruction) -> bool {
+        // A store that has been moved has no line, and without markers GCC gives it that of its neighbour.
+        let build = self.code.build_at(instruction.address);
+        let is_placed = self.is_function || build.has_markers || build.compiler == Compiler::Llvm;
+        let is_effect = instruction.stores && is_placed
+            || instruction.flow == Flow::Trap
+            || self.code.is_firm_call(listing, instruction);
+        is_effect && !instruction.is_conditional
+    }
+}
+
+/// Whether an instruction may do the work of two statements, although it is credited to one.
+pub(super) fn is_shared(code: &Code, listing: &Listing, address: u64) -> bool {
+    if code.build_at(address).keeps_statements_apart {
+        return false;
+    }
+    let graph = code.graph(listing);
+    let ways = match graph.approach(address) {
+        Approach::Entry => return false,
+        Approach::Join(ways) => ways,
+        Approach::Branch(side) => {
+            return guard::admits_few_values(&code.decoder, &graph.way_to(listing, side, guard::MAX_LENGTH));
+        }
+    };
+    // The branches of `if (a || b)` are on one line.
+    let line = |&from: &u64| {
+        let is_branch = listing.at(from).is_some_and(|it| it.is_conditional);
+        code.image.line_at(from).filter(|_| is_branch)
+    };
+    let first = ways.first().and_then(line);
+    first.is_none() || ways.iter().any(|from| line(from) != first)
+}

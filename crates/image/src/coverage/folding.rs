@@ -1,0 +1,102 @@
+//! Identical code folding: a compiler or a linker has kept one body for two functions.
+
+use super::code::Code;
+use super::instruction::Flow;
+use crate::Symbol;
+use crate::debug::{Compiler, Function};
+use crate::demangle::{self, readable};
+
+/// The size of the longest function that only jumps to another.
+const MAX_THUNK: u64 = 12;
+
+/// Another function that may be running when the body that holds `address` is. It is not one of `own`.
+pub(super) fn twin_of_body(code: &Code, address: u64, own: &dyn Fn(&str) -> bool) -> Option<String> {
+    if code.is_library(address) {
+        return None;
+    }
+    let symbols = code.symbols_over(address);
+    let first = symbols.iter().find(|symbol| own(symbol.name)).or(symbols.first());
+    let shared =
+        symbols.iter().find(|it| !own(it.name) && first.is_some_and(|first| !is_alias(code, first, it)));
+    shared.map(|symbol| readable(symbol.name).into_owned()).or_else(|| match code.around(address).next() {
+        Some(body) => {
+            let function = code.functions?.function_of(body);
+            let mut names =
+                function.twins.iter().chain(function.names.iter().filter(|_| !function.twins.is_empty()));
+            names
+                .find(|name| !own(name))
+                .map(|it| readable(it).into_owned())
+                .or_else(|| lost_twin(code, function))
+        }
+        None => thunk_to(code, first?.address).filter(|_| code.is_optimised(address)),
+    })
+}
+
+/// Whether two symbols with one address are names that the source gives to one function.
+fn is_alias(code: &Code, one: &Symbol, other: &Symbol) -> bool {
+    let names = [one, other].map(|symbol| demangle::split_suffix(symbol.name).0);
+    let is_defined = |name| code.functions.is_some_and(|all| all.named(name).next().is_some());
+    let [first, second] = names.map(|name| name.trim_start_matches('_'));
+    if readable(names[0]) == readable(names[1]) {
+        true
+    } else if names.into_iter().any(demangle::is_mangled) {
+        false
+    } else if code.build_at(one.address).compiler == Compiler::Gcc {
+        !names.into_iter().all(is_defined)
+    } else {
+        let is_internal = names.iter().any(|name| name.starts_with('_'));
+        one.is_weak || other.is_weak || is_internal && (first.ends_with(second) || second.ends_with(first))
+    }
+}
+
+/// GCC describes a function that it has folded into another, but gives it no code.
+pub(super) fn lost_twin(code: &Code, function: &Function) -> Option<String> {
+    if !may_fold(function) || function.names.iter().any(|name| name == "main") {
+        return None;
+    }
+    let functions = code.functions?;
+    let is_like = |other: &&Function| {
+        other.is_lost && (other.source, other.signature) == (function.source, function.signature)
+    };
+    let own: Vec<_> = function.names.iter().flat_map(|name| code.image.symbols_named(name)).collect();
+    // One that has a symbol shows what it was folded into, unless that was inlined.
+    let leads_here = |symbol: &Symbol| {
+        functions
+            .instances(function)
+            .any(|it| it.entry == symbol.address || jump_of(code, symbol) == Some(it.entry))
+            || own.iter().any(|it| it.size == symbol.size)
+            || own.is_empty()
+                && jump_of(code, symbol).is_none()
+                && code.around(symbol.address).next().is_none()
+    };
+    let twin = functions.all().iter().filter(is_like).find(|other| {
+        let symbols: Vec<_> = other.names.iter().flat_map(|name| code.image.symbols_named(name)).collect();
+        other.names != function.names && (symbols.is_empty() || symbols.iter().any(leads_here))
+    })?;
+    Some(readable(twin.names.first()?).into_owned())
+}
+
+pub(super) fn may_fold(function: &Function) -> bool {
+    function.build.compiler != Compiler::Llvm && function.build.is_optimised != Some(false)
+}
+
+/// A function that only jumps to this one, which is what is left of a twin whose address must differ.
+fn thunk_to(code: &Code, function: u64) -> Option<String> {
+    let mut symbols =
+        code.symbols.values().flatten().filter(|it| it.name != "main" && !code.is_library(it.address));
+    symbols.find(|it| jump_of(code, it) == Some(function)).map(|it| readable(it.name).into_owned())
+}
+
+fn jump_of(code: &Code, symbol: &Symbol) -> Option<u64> {
+    let listing = (symbol.size <= MAX_THUNK).then(|| code.listing(symbol.address))??;
+    match listing.instructions.iter().find(|instruction| !instruction.is_blank)? {
+        first if first.is_conditional => None,
+        first => {
+            if let Flow::Jump(target) = first.flow {
+                Some(target).filter(|&it| !listing.contains(it))
+            } else {
+                None
+            }
+        }
+    }
+}

@@ -1,0 +1,234 @@
+//! How exactly a set of addresses stands for a function or a line.
+//!
+//! Those are claims about source code, which a compiler may have folded, merged, moved or dropped. An address is
+//! sure only if it belongs to the place alone, and the set is whole only if nothing suggests other copies.
+
+mod code;
+mod copies;
+mod folding;
+mod guard;
+mod instruction;
+mod listing;
+mod unseen;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use surely_ir::Processor;
+
+use self::code::Code;
+use self::copies::Credited;
+use self::instruction::Decoder;
+use self::unseen::{Search, Subject};
+use crate::symbols::is_copy_of;
+use crate::{Image, Located, Place, PlaceError};
+
+/// What the addresses of an image tell of whether a run gets to a [`Place`].
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Coverage {
+    /// Its symbol and the distance from that, if a library has it.
+    import: Option<(String, u64)>,
+    /// A run that gets to one of these is entering the place.
+    pub starts: BTreeSet<u64>,
+    /// A run that gets to one of these has entered it.
+    pub inside: BTreeSet<u64>,
+    /// A run that gets to one of these may have.
+    pub doubtful: BTreeMap<u64, Doubt>,
+    /// Why a run that gets to none of all those may have, too.
+    pub unseen: Option<Doubt>,
+    /// The nearest thing that is only machine code, and so is exact.
+    pub machine_code: Option<Place>,
+}
+
+/// Why addresses may not stand for a place. The message follows the name of the place.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Doubt {
+    /// Its code may be that of this function too.
+    #[error("may share its code with `{0}`, since equal functions are folded into one")]
+    Folded(String),
+    /// It was folded into another function.
+    #[error("was folded into an equal function, which its callers may use instead")]
+    Redirected,
+    /// Its code is where several ways meet.
+    #[error("has code that the optimiser may have merged with that of another statement")]
+    Merged,
+    /// Nothing ties its address to the branch that leads to it.
+    #[error("is marked at an address that the optimiser may have made other runs pass too")]
+    Moved,
+    /// Some code that is not credited to it does what it does.
+    #[error("may have a copy that no debug information records")]
+    Unrecorded,
+    /// It was inlined, and a copy need not leave any code.
+    #[error("was optimised so that a copy of it may have left no trace")]
+    Inlined,
+    /// It is a line that tests or computes.
+    #[error("has no lasting effect of its own, so some ways through the optimised code may skip it")]
+    Bypassed,
+    /// Its body is not used.
+    #[error("is not called in the optimised code, so it may have been inlined out of sight")]
+    Uncalled,
+    /// It has no effect.
+    #[error("has no lasting effect, so the optimiser may have dropped calls of it")]
+    Dropped,
+    /// The debug information knows it, but it has no address.
+    #[error("has no code of its own, since it was optimised away")]
+    Vanished,
+}
+
+impl Coverage {
+    /// Where a run is sure to be entering the place.
+    pub fn sure_starts(&self) -> Located {
+        self.located(self.starts.iter().copied().collect())
+    }
+
+    /// Where it is sure to be entering the place, or to have entered it.
+    pub fn sure_addresses(&self) -> Located {
+        self.located(self.starts.union(&self.inside).copied().collect())
+    }
+
+    fn located(&self, copies: Vec<u64>) -> Located {
+        match self.import.clone() {
+            Some((name, offset)) => Located::Imported { name, offset, copies },
+            None => Located::Here(copies),
+        }
+    }
+
+    /// Some reason why it is not exact, if there is any.
+    pub fn doubt(&self) -> Option<&Doubt> {
+        self.unseen.as_ref().or(self.doubtful.values().next())
+    }
+
+    /// What a user can do about a doubt.
+    pub fn remedy(&self) -> String {
+        let rebuild = "build with -O0 and with no --icf for the linker";
+        match &self.machine_code {
+            Some(place) => format!("name `{place}`, which means just that machine code, or {rebuild}"),
+            None => format!("name other code as `SYMBOL+0`, or {rebuild}"),
+        }
+    }
+
+    fn add(&mut self, address: u64, doubt: Option<Doubt>) {
+        match doubt {
+            None => drop(self.starts.insert(address)),
+            Some(doubt) => drop(self.doubtful.insert(address, doubt)),
+        }
+    }
+
+    fn add_suspect(&mut self, address: u64) {
+        self.doubtful.entry(address).or_insert(Doubt::Unrecorded);
+    }
+}
+
+impl Image {
+    /// Finds a place, and judges its addresses by the code that `processor` finds around them.
+    pub fn coverage(&self, place: &Place, processor: &dyn Processor) -> Result<Coverage, PlaceError> {
+        let located = match self.locate(place) {
+            Err(PlaceError::Vanished(_)) => {
+                return Ok(Coverage { unseen: Some(Doubt::Vanished), ..<_>::default() });
+            }
+            other => other?,
+        };
+        let addresses = self.own_addresses(&located);
+        let import = match located {
+            Located::Imported { name, offset, .. } => Some((name, offset)),
+            Located::Here(_) => None,
+        };
+        let mut coverage = Coverage { import, ..Coverage::default() };
+        let code = || Code::new(Decoder { image: self, processor });
+        match place {
+            Place::Function(_) if addresses.is_empty() => {}
+            Place::Function(name) => cover_function(&code(), &self.symbols_meant(name)?, &mut coverage),
+            Place::Line { file, line } => cover_line(&code(), file, *line, &mut coverage)?,
+            Place::Symbol { .. } | Place::Address(_) => coverage.starts.extend(&addresses),
+        }
+        coverage.inside.retain(|address| !coverage.starts.contains(address));
+        coverage.doubtful.retain(|address, _| !coverage.starts.contains(address));
+        coverage.machine_code = match place {
+            Place::Function(name) if !self.starts_of(name).is_empty() => {
+                Some(Place::Symbol { name: name.clone(), offset: 0 })
+            }
+            _ => addresses.first().map(|&address| self.machine_code_at(address)),
+        };
+        Ok(coverage)
+    }
+
+    fn machine_code_at(&self, address: u64) -> Place {
+        let named =
+            self.function_at(address).map(|(name, offset)| Place::Symbol { name: name.into(), offset });
+        named
+            .filter(|it| self.locate(it) == Ok(Located::Here(vec![address])))
+            .unwrap_or(Place::Address(address))
+    }
+}
+
+fn cover_function(code: &Code, symbols: &BTreeSet<&str>, coverage: &mut Coverage) {
+    let functions = code.functions.into_iter();
+    let described = functions.flat_map(|all| symbols.iter().flat_map(move |name| all.named(name))).collect();
+    let mut subject = Subject { code, bodies: Vec::new(), described };
+    let is_own = |name: &str| symbols.iter().any(|symbol| is_copy_of(name, symbol));
+    let named = code.image.code_symbols().filter(|it| is_own(it.name)).map(|it| it.address);
+    let entries: BTreeSet<_> = code.image.entries(symbols).into_iter().collect();
+    let others =
+        subject.instances().filter(|it| !it.is_inlined && entries.contains(&it.entry)).map(|it| it.entry);
+    subject.bodies = Vec::from_iter(named.chain(others).collect::<BTreeSet<_>>());
+    for &body in &subject.bodies {
+        coverage.add(body, folding::twin_of_body(code, body, &is_own).map(Doubt::Folded));
+    }
+    for copy in subject.copies() {
+        let credited = Credited { code, ranges: &copy.ranges, is_function: true };
+        let twin = code.functions.and_then(|all| folding::lost_twin(code, all.function_of(copy)));
+        if let Some(twin) = twin {
+            coverage.add(copy.entry, Some(Doubt::Folded(twin)));
+            continue;
+        }
+        if !credited.add_start(coverage, copy.entry, copy.is_marked) && coverage.import.is_none() {
+            coverage.unseen = Some(Doubt::Moved);
+        }
+        credited.add_effects(coverage);
+    }
+    // What a library does inside itself is as much its own affair as whether it is called for a built-in.
+    if coverage.import.is_none() {
+        subject.add_unseen(coverage);
+    }
+}
+
+fn cover_line(code: &Code, file: &str, line: u32, coverage: &mut Coverage) -> Result<(), PlaceError> {
+    let found = code.image.code_of_line(file, line)?;
+    let credited = Credited { code, ranges: &found.ranges, is_function: false };
+    let is_marked = |start| code.build_at(start).has_markers;
+    for &start in &found.starts {
+        credited.add_start(coverage, start, is_marked(start));
+    }
+    credited.add_effects(coverage);
+    let optimised: Vec<_> = found.starts.iter().copied().filter(|&start| code.is_optimised(start)).collect();
+    let Some(&first) = optimised.first() else { return Ok(()) };
+
+    let calls: Vec<_> = optimised.iter().map(|&start| credited.first_call(start)).collect();
+    let units =
+        optimised.iter().filter_map(|&start| code.around(start).next()).map(|body| body.unit).collect();
+    let is_own = |address| found.ranges.iter().any(|range| range.contains(&address));
+    Search::around(code, first, units).add_merged_calls(
+        coverage,
+        &calls.iter().flatten().copied().collect(),
+        &is_own,
+    );
+    // Where the outcome of a test is known, a way goes round it. What only computes may be done anywhere.
+    let is_on_line = |address| code.image.line_at(address).is_some_and(|(_, other)| other == line);
+    let is_described = optimised.iter().all(|&start| code.around(start).next().is_some());
+    if credited.branches().any(is_on_line) || !is_described || !credited.always_has_effect(&optimised) {
+        coverage.unseen = Some(Doubt::Bypassed);
+        return Ok(());
+    } else if calls.iter().all(Option::is_some) {
+        return Ok(());
+    }
+    // A store may also be lost with a copy of its function.
+    let around = optimised.iter().flat_map(|&start| code.around(start));
+    let mut owners: Vec<_> = around.filter_map(|it| Some(code.functions?.function_of(it))).collect();
+    owners.sort_by_key(|&function| std::ptr::from_ref(function));
+    owners.dedup_by_key(|function| std::ptr::from_ref(*function));
+    for owner in owners {
+        let mut subject = Subject { code, bodies: Vec::new(), described: vec![owner] };
+        subject.bodies = subject.instances().filter(|it| !it.is_inlined).map(|it| it.entry).collect();
+        subject.add_unseen(coverage);
+    }
+    Ok(())
+}

@@ -1,0 +1,302 @@
+//! Whether a function may run at addresses that neither symbols nor debug information give.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use super::code::Code;
+use super::copies::{Call, Credited, is_shared};
+use super::instruction::{Flow, Instruction};
+use super::listing::Listing;
+use super::{Coverage, Doubt, folding};
+use crate::debug::{Compiler, Function, Instance};
+use crate::{Machine, demangle};
+
+/// How much of the code around a function is searched for copies. That of one unit lies together.
+const MAX_SEARCHED: u64 = 48 << 10;
+
+/// All that is known of a function.
+pub(super) struct Subject<'a> {
+    pub code: &'a Code<'a>,
+    /// The addresses of its body and of its clones.
+    pub bodies: Vec<u64>,
+    pub described: Vec<&'a Function>,
+}
+
+impl<'a> Subject<'a> {
+    pub fn instances(&self) -> impl Iterator<Item = &'a Instance> {
+        let functions = self.code.functions.into_iter();
+        functions.flat_map(|all| self.described.iter().flat_map(move |function| all.instances(function)))
+    }
+
+    pub fn copies(&self) -> impl Iterator<Item = &'a Instance> {
+        self.instances().filter(|instance| instance.is_inlined && self.code.image.is_code(instance.entry))
+    }
+
+    /// Adds the code that may be a copy of it. If a copy may have left no code, says so.
+    pub fn add_unseen(&self, coverage: &mut Coverage) {
+        let entries: Vec<_> =
+            self.bodies.iter().copied().chain(self.copies().map(|copy| copy.entry)).collect();
+        let doubt = match entries.first() {
+            None => Some(Doubt::Vanished),
+            Some(_) if self.is_folded_away() => Some(Doubt::Redirected),
+            Some(&first) => {
+                let search = Search::around(self.code, first, self.instances().map(|it| it.unit).collect());
+                if entries.iter().all(|&entry| self.code.is_library(entry) || self.is_main(entry)) {
+                    None
+                } else if entries.iter().any(|&entry| self.code.is_optimised(entry)) {
+                    self.dropped(&search).or_else(|| self.inlined(&search, coverage))
+                } else {
+                    self.add_forced_copies(&search, coverage);
+                    None
+                }
+            }
+        };
+        coverage.unseen = coverage.unseen.take().or(doubt);
+    }
+
+    fn is_main(&self, entry: u64) -> bool {
+        let is_entry = |name: &str| ["main", "_start", "LLVMFuzzerTestOneInput"].contains(&name);
+        self.code.symbols.get(&entry).is_some_and(|symbols| symbols.iter().any(|it| is_entry(it.name)))
+    }
+
+    fn is_folded_away(&self) -> bool {
+        self.described.iter().any(|it| it.is_lost && folding::may_fold(it))
+            && self.instances().next().is_none()
+    }
+
+    /// A call that has no effect is dropped if its result is known or unused.
+    fn dropped(&self, search: &Search) -> Option<Doubt> {
+        let is_void = self.described.iter().any(|it| it.has_types && !it.signature.has_result);
+        // If one of these is still called, then the compiler does not take its calls to be idle.
+        let has_no_use_as_a_value = |body: &Listing| {
+            is_void
+                || self.code.writes(body)
+                || body.instructions.iter().all(|it| it.is_blank || it.flow == Flow::Return)
+        };
+        let is_kept = |&body: &u64| {
+            self.code.has_effect(body)
+                || self.code.listing(body).is_some_and(|it| has_no_use_as_a_value(&it))
+                    && search.is_referenced(&[body])
+        };
+        (!self.bodies.iter().all(is_kept)).then_some(Doubt::Dropped)
+    }
+
+    fn inlined(&self, search: &Search, coverage: &mut Coverage) -> Option<Doubt> {
+        let has_copies = self.copies().next().is_some();
+        let is_cloned = !self.bodies.iter().all(|&body| self.code.is_original(body));
+        let was_copied = self.described.iter().any(|function| function.was_copied);
+        let tells_all = |function: &&Function| function.build.compiler == Compiler::Gcc;
+        if has_copies {
+            let Some(calls) = self.first_calls() else { return Some(Doubt::Inlined) };
+            search.add_merged_calls(coverage, &calls, &|address| self.holds(address));
+            None
+        } else if was_copied && !is_cloned || self.is_split() {
+            Some(Doubt::Inlined)
+        } else if !self.described.is_empty() && self.described.iter().all(tells_all) {
+            None
+        } else {
+            self.unrecorded(search, coverage)
+        }
+    }
+
+    /// Nothing says whether it was inlined. If it is still called, a copy would show by what it uses.
+    fn unrecorded(&self, search: &Search, coverage: &mut Coverage) -> Option<Doubt> {
+        let traces: Vec<_> = self.bodies.iter().filter_map(|&body| Trace::of(self.code, body)).collect();
+        let is_called = search.is_called(&self.bodies);
+        let always_shows = !traces.is_empty() && traces.iter().all(|trace| trace.is_unconditional);
+        if !(is_called || always_shows && search.is_referenced(&self.bodies)) {
+            return Some(Doubt::Uncalled);
+        }
+        traces.iter().for_each(|trace| search.add_traces(coverage, trace, &|address| self.holds(address)));
+        None
+    }
+
+    /// Even without optimisation, `always_inline` is obeyed.
+    fn add_forced_copies(&self, search: &Search, coverage: &mut Coverage) {
+        if let ([body], []) = (&self.bodies[..], &self.described[..])
+            && let Some(trace) = Trace::of(self.code, *body).filter(|trace| !trace.constants.is_empty())
+            && !search.is_referenced(&self.bodies)
+        {
+            search.add_traces(coverage, &trace, &|address| self.holds(address));
+        }
+    }
+
+    /// Whether GCC has split off a piece, which it does in order to inline the rest.
+    fn is_split(&self) -> bool {
+        let names = self.bodies.iter().flat_map(|&it| self.code.symbols_over(it));
+        let pieces: Vec<_> = names.map(|it| format!("{}.part.", demangle::split_suffix(it.name).0)).collect();
+        self.code.symbols.values().flatten().any(|it| pieces.iter().any(|piece| it.name.starts_with(piece)))
+    }
+
+    /// Calls of which every copy must make one, whatever its arguments.
+    fn first_calls(&self) -> Option<BTreeSet<Call>> {
+        let first_call = |instance: &Instance| {
+            Credited { code: self.code, ranges: &instance.ranges, is_function: true }
+                .first_call(instance.entry)
+        };
+        let is_general = |it: &&Instance| !it.is_inlined && self.code.is_original(it.entry);
+        // A copy shows what the function does on its own arguments only.
+        let is_uniform = |it: &&Function| it.has_types && it.signature.parameters == 0 || it.never_returns;
+        let mut calls: BTreeSet<_> = self.copies().filter_map(first_call).collect();
+        match self.instances().find(is_general) {
+            Some(body) => drop(calls.insert(first_call(body)?)),
+            None if self.described.iter().all(is_uniform) && !calls.is_empty() => {}
+            None => return None,
+        }
+        Some(calls)
+    }
+
+    fn holds(&self, address: u64) -> bool {
+        self.instances().any(|instance| instance.contains(address))
+            || self.code.symbols_over(address).iter().any(|symbol| self.bodies.contains(&symbol.address))
+    }
+}
+
+/// What a copy of a body would use too.
+struct Trace {
+    /// The first function that it calls, or else the first variable that it writes.
+    used: u64,
+    /// Whether every call of the body gets that far.
+    is_unconditional: bool,
+    argument: Option<u64>,
+    /// The constants that it passes.
+    constants: Vec<u64>,
+}
+
+impl Trace {
+    fn of(code: &Code, body: u64) -> Option<Self> {
+        let listing = code.listing(body)?;
+        let called = |it: &Instruction| listing.callee(it).filter(|_| code.is_firm_call(&listing, it))?;
+        let run: Vec<_> = listing.run_from(body).filter(|it| !it.is_conditional).collect();
+        let Some((at, used)) = run.iter().enumerate().find_map(|(at, it)| Some((at, called(it)?))) else {
+            let written = |it: &Instruction| it.mention.filter(|_| it.stores);
+            let all = || listing.instructions.iter();
+            let always = run.into_iter().find_map(written);
+            let used = always.or_else(|| all().find_map(called)).or_else(|| all().find_map(written));
+            let used = used.or_else(|| all().find_map(|it| it.mention))?;
+            return Some(Self {
+                used,
+                is_unconditional: always.is_some(),
+                argument: None,
+                constants: Vec::new(),
+            });
+        };
+        // Other processors build an address in steps, which differ from one function to the next.
+        let has_whole_addresses = code.image.machine() == Machine::X86_64;
+        let first =
+            ["rdi", "x0", "a0", "r0"].into_iter().find_map(|name| code.decoder.processor.register(name));
+        let passed = |it: &&Instruction| match it.constant? {
+            (_, address) if it.mention.is_some() => has_whole_addresses.then_some(address),
+            (register, number) => (Some(register) == first && number < 256).then_some(number),
+        };
+        let argument = code.first_argument(&listing, run[at].address);
+        Some(Self {
+            used,
+            is_unconditional: true,
+            argument,
+            constants: run[..at].iter().filter_map(passed).collect(),
+        })
+    }
+}
+
+/// The functions into which some code may have been copied.
+pub(super) struct Search<'a> {
+    code: &'a Code<'a>,
+    centre: u64,
+    /// The units that have that code, if it has debug information.
+    units: BTreeSet<usize>,
+    hosts: std::cell::OnceCell<Vec<Rc<Listing>>>,
+}
+
+impl<'a> Search<'a> {
+    pub fn around(code: &'a Code<'a>, centre: u64, units: BTreeSet<usize>) -> Self {
+        Self { code, centre, units, hosts: <_>::default() }
+    }
+
+    fn hosts(&self) -> &[Rc<Listing>] {
+        self.hosts.get_or_init(|| {
+            let code = self.code;
+            let is_main = |entry: u64| code.symbols_over(entry).iter().any(|symbol| symbol.name == "main");
+            let unit = |entry| code.around(entry).next().map(|body| body.unit);
+            let described = code.functions.into_iter().flat_map(|all| all.bodies()).map(|body| body.entry);
+            let entries: BTreeSet<_> = code.symbols.keys().copied().chain(described).collect();
+            let mut entries: Vec<_> = entries.into_iter().filter(|&entry| !code.is_library(entry)).collect();
+            entries.sort_by_cached_key(|&entry| {
+                let is_near = is_main(entry) || unit(entry).is_some_and(|unit| self.units.contains(&unit));
+                (!is_near, entry.abs_diff(self.centre))
+            });
+            let (mut size, mut seen) = (0, BTreeSet::new());
+            let listings = entries
+                .into_iter()
+                .filter_map(|entry| code.listing(entry))
+                .filter(|it| seen.insert(it.entry));
+            let has_room = |listing: &Rc<Listing>| {
+                let before = size;
+                size += listing.ranges.iter().map(|range| range.end.saturating_sub(range.start)).sum::<u64>();
+                before < MAX_SEARCHED || unit(listing.entry).is_some_and(|unit| self.units.contains(&unit))
+            };
+            listings.take_while(has_room).collect()
+        })
+    }
+
+    fn instructions(&self) -> impl Iterator<Item = (&Listing, &Instruction)> {
+        self.hosts().iter().flat_map(|host| host.instructions.iter().map(move |it| (&**host, it)))
+    }
+
+    fn is_called(&self, bodies: &[u64]) -> bool {
+        self.instructions().any(|(host, it)| {
+            host.callee(it).flatten().is_some_and(|it| bodies.contains(&self.code.resolve(it)))
+                && !bodies.contains(&host.entry)
+        })
+    }
+
+    /// Whether they are called, or their addresses are taken.
+    fn is_referenced(&self, bodies: &[u64]) -> bool {
+        self.is_called(bodies)
+            || self.instructions().any(|(_, it)| it.mention.is_some_and(|it| bodies.contains(&it)))
+            || bodies.iter().any(|&body| self.code.image.holds_pointer_to(body))
+    }
+
+    /// Adds the calls like these that may stand for several statements.
+    pub fn add_merged_calls(
+        &self,
+        coverage: &mut Coverage,
+        calls: &BTreeSet<Call>,
+        is_own: &dyn Fn(u64) -> bool,
+    ) {
+        for (host, it) in self.instructions() {
+            if calls.iter().any(|call| call.may_be(self.code, host, it))
+                && self.may_be_copy(host, it.address)
+                && !(is_own(it.address) && coverage.inside.contains(&it.address))
+                && self.code.around(it.address).next().is_some()
+            {
+                coverage.add_suspect(it.address);
+            }
+        }
+    }
+
+    fn add_traces(&self, coverage: &mut Coverage, trace: &Trace, is_own: &dyn Fn(u64) -> bool) {
+        for (host, it) in self.instructions() {
+            let has = |&number: &u64| {
+                host.instructions.iter().any(|it| it.constant.is_some_and(|it| it.1 == number))
+            };
+            if (Call { callee: trace.used, argument: trace.argument }.may_be(self.code, host, it)
+                || it.mention == Some(trace.used) && (it.stores || it.constant.is_some()))
+                && !is_own(it.address)
+                && trace.constants.iter().all(has)
+                && self.may_be_copy(host, it.address)
+            {
+                coverage.add_suspect(it.address);
+            }
+        }
+    }
+
+    /// Whether the debug information leaves open which statement an instruction is for.
+    fn may_be_copy(&self, host: &Listing, address: u64) -> bool {
+        match self.code.around(address).next() {
+            None => true,
+            Some(_) if !self.code.is_optimised(address) => false,
+            Some(_) => self.code.image.line_at(address).is_none() || is_shared(self.code, host, address),
+        }
+    }
+}
