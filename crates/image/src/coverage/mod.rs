@@ -217,10 +217,10 @@ fn cover_line(code: &Code, file: &str, line: u32, coverage: &mut Coverage) -> Re
     if credited.branches().any(is_on_line) || !is_described || !credited.always_has_effect(&optimised) {
         coverage.unseen = Some(Doubt::Bypassed);
         return Ok(());
-    } else if calls.iter().all(Option::is_some) {
+    } else if calls.iter().all(Option::is_some) && optimised.iter().all(|&start| is_on_line(start)) {
         return Ok(());
     }
-    // A store may also be lost with a copy of its function.
+    // A store may be lost with a copy of its function, and a line that calls inline is lost with that copy.
     let around = optimised.iter().flat_map(|&start| code.around(start));
     let mut owners: Vec<_> = around.filter_map(|it| Some(code.functions?.function_of(it))).collect();
     owners.sort_by_key(|&function| std::ptr::from_ref(function));

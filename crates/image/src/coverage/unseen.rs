@@ -114,9 +114,12 @@ impl<'a> Subject<'a> {
     /// Even without optimisation, `always_inline` is obeyed.
     fn add_forced_copies(&self, search: &Search, coverage: &mut Coverage) {
         if let ([body], []) = (&self.bodies[..], &self.described[..])
-            && let Some(trace) = Trace::of(self.code, *body).filter(|trace| !trace.constants.is_empty())
+            && let Some(mut trace) = Trace::of(self.code, *body).filter(|trace| !trace.constants.is_empty())
+            && let Some(listing) = self.code.listing(*body)
             && !search.is_referenced(&self.bodies)
         {
+            // Such a copy is whole.
+            trace.constants.extend(listing.instructions.iter().filter_map(|it| it.mention));
             search.add_traces(coverage, &trace, &|address| self.holds(address));
         }
     }
@@ -159,7 +162,7 @@ struct Trace {
     /// Whether every call of the body gets that far.
     is_unconditional: bool,
     argument: Option<u64>,
-    /// The constants that it passes.
+    /// Constants that a function with a copy must have too.
     constants: Vec<u64>,
 }
 
@@ -278,7 +281,9 @@ impl<'a> Search<'a> {
     fn add_traces(&self, coverage: &mut Coverage, trace: &Trace, is_own: &dyn Fn(u64) -> bool) {
         for (host, it) in self.instructions() {
             let has = |&number: &u64| {
-                host.instructions.iter().any(|it| it.constant.is_some_and(|it| it.1 == number))
+                host.instructions
+                    .iter()
+                    .any(|it| it.mention == Some(number) || it.constant.is_some_and(|it| it.1 == number))
             };
             if (Call { callee: trace.used, argument: trace.argument }.may_be(self.code, host, it)
                 || it.mention == Some(trace.used) && (it.stores || it.constant.is_some()))

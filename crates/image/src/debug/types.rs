@@ -40,10 +40,18 @@ impl<'a> Types<'a, '_> {
         let (entry, within) = (self.unit.entry(kind).ok()?, self.byte.wrapping_sub(local.start));
         match entry.tag() {
             gimli::DW_TAG_array_type => {
-                for length in self.children(kind, length)? {
+                let mut dimensions = self.children(kind, |range| self.dimension(range))?;
+                let ordering = entry.attr_value(gimli::DW_AT_ordering).ok()?;
+                let is_by_columns = ordering == Some(AttributeValue::Ordering(gimli::DW_ORD_col_major));
+                if is_by_columns {
+                    dimensions.reverse();
+                }
+                let end = local.name.len();
+                for Dimension { first, length } in dimensions {
                     local.size = local.size.checked_div(length).filter(|&size| size > 0)?;
                     let index = self.byte.wrapping_sub(local.start) / local.size;
-                    local.name += &format!("[{index}]");
+                    let at = if is_by_columns { end } else { local.name.len() };
+                    local.name.insert_str(at, &format!("[{}]", first.wrapping_add_unsigned(index)));
                     local.start = local.start.wrapping_add(index * local.size);
                 }
                 type_of(&entry)
@@ -94,13 +102,43 @@ impl<'a> Types<'a, '_> {
                 ) => return count.checked_mul(self.unit.encoding().address_size.into()),
                 (None, gimli::DW_TAG_ptr_to_member_type) => return None,
                 (None, gimli::DW_TAG_array_type) => {
-                    count = self.children(kind, length)?.into_iter().try_fold(count, u64::checked_mul)?;
+                    let lengths = self.children(kind, |range| Some(self.dimension(range)?.length))?;
+                    count = lengths.into_iter().try_fold(count, u64::checked_mul)?;
                 }
                 _ => {}
             }
             kind = type_of(&entry)?;
         }
         None
+    }
+
+    /// DWARF 5, section 5.13: the lower bound depends on the language unless it is given.
+    fn dimension(&self, range: &Entry<'a, '_>) -> Option<Dimension> {
+        let bound = |attribute| match range.attr_value(attribute).ok()?? {
+            AttributeValue::Sdata(bound) => Some(bound),
+            other => other.udata_value().map(u64::cast_signed),
+        };
+        let by_language = || match self
+            .unit
+            .entries_tree(None)
+            .ok()?
+            .root()
+            .ok()?
+            .entry()
+            .attr_value(gimli::DW_AT_language)
+        {
+            Ok(Some(AttributeValue::Language(language))) => language.default_lower_bound()?.try_into().ok(),
+            _ => None,
+        };
+        let first = match range.attr_value(gimli::DW_AT_lower_bound).ok()? {
+            Some(_) => bound(gimli::DW_AT_lower_bound),
+            None => Some(by_language().unwrap_or(0)),
+        };
+        let by_bounds =
+            || bound(gimli::DW_AT_upper_bound)?.checked_sub(first?)?.checked_add(1)?.try_into().ok();
+        let length = first.and(number(range, gimli::DW_AT_count).or_else(by_bounds)).unwrap_or(0);
+        (range.tag() == gimli::DW_TAG_subrange_type)
+            .then_some(Dimension { first: first.unwrap_or(0), length })
     }
 
     fn children<T>(&self, parent: UnitOffset, read: impl Fn(&Entry<'a, '_>) -> Option<T>) -> Option<Vec<T>> {
@@ -129,9 +167,8 @@ fn type_of(entry: &Entry<'_, '_>) -> Option<UnitOffset> {
     }
 }
 
-/// The number of elements in one dimension of an array.
-fn length(range: &Entry<'_, '_>) -> Option<u64> {
-    let known =
-        number(range, gimli::DW_AT_count).or_else(|| number(range, gimli::DW_AT_upper_bound)?.checked_add(1));
-    (range.tag() == gimli::DW_TAG_subrange_type).then(|| known.unwrap_or(0))
+struct Dimension {
+    first: i64,
+    /// Zero if it is not a constant.
+    length: u64,
 }

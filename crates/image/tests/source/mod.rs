@@ -282,21 +282,33 @@ fn a_byte_of_a_local_is_named_in_each_version_of_dwarf() {
         int main(void) { volatile struct both local; local.list[0] = 1; return local.high; }";
     for flags in ["-gdwarf-2", "-gdwarf-3", "-gdwarf-4", "-gdwarf-5", "-g -flto"] {
         let folder = build(&[("f.c", source)], &format!("gcc {flags} -O1 f.c -o f"));
-        let image = Image::open(&folder.path().join("f")).unwrap();
-        let activation = Activation {
-            address: here(&image, "main")[0],
-            is_calling: false,
-            first_stack_pointer: Some(256),
-            stack_pointer: 256,
-            frame_pointer: 0,
-        };
-        let names = (0..256).step_by(4).filter_map(|byte| Some(image.local_at(activation, byte)?.name));
-        assert_eq!(
-            Vec::from_iter(names),
-            ["local", "local.list[0]", "local.list[1]", "local.list[2]"],
-            "{flags}"
-        );
+        assert_eq!(locals(&folder), ["local", "local.list[0]", "local.list[1]", "local.list[2]"], "{flags}");
     }
+}
+
+#[test]
+fn an_array_counts_from_its_lower_bound() {
+    let source = "int main(void) { volatile int list[3]; list[0] = 1; return list[1] + list[2]; }";
+    for (edit, first) in
+        [("s/count: 3/lowerBound: -1, upperBound: 1/", -1), ("s/DW_LANG_C[0-9]*/DW_LANG_Pascal83/", 1)]
+    {
+        let script = format!("clang -g -O1 -S -emit-llvm f.c; sed -i '{edit}' f.ll; clang -O1 f.ll -o f");
+        let expected: Vec<_> = (first..first + 3).map(|index| format!("list[{index}]")).collect();
+        assert_eq!(locals(&build(&[("f.c", source)], &script)), expected);
+    }
+}
+
+/// The names of the words in the frame of `main`, which is a leaf.
+fn locals(folder: &TempDir) -> Vec<String> {
+    let image = Image::open(&folder.path().join("f")).unwrap();
+    let activation = Activation {
+        address: here(&image, "main")[0],
+        is_calling: false,
+        first_stack_pointer: Some(256),
+        stack_pointer: 256,
+        frame_pointer: 0,
+    };
+    (0..256).step_by(4).filter_map(|byte| Some(image.local_at(activation, byte)?.name)).collect()
 }
 
 const TWO_UNITS: [(&str, &str); 3] = [
