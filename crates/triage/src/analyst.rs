@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::{Digest, Finding, Tally};
+use crate::{Digest, Finding, Machine, Tally};
 
 /// Takes the result so far of a job that will not stop. A process ends there; on a thread, the job goes on.
 pub type GiveUp<'a, T> = &'a (dyn Fn(T) + Sync);
@@ -16,6 +16,8 @@ pub trait Analyst {
     fn setup(&self) -> Digest;
     /// The hash of every option, but for the limits.
     fn options(&self) -> Digest;
+    /// What tells whether the basis of a finding still holds.
+    fn machine(&self) -> Machine;
     /// The hash of whatever decides how far a search gets.
     fn limits(&self) -> Digest;
     /// The limit for each search, and for each real run.

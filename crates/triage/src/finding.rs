@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use surely_report::{Luck, Method, Odds, Reason, Source, Verdict, is_system_source};
 
-use crate::Kind;
+use crate::{Basis, Kind};
 
 /// What the analysis of one input has found.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -33,6 +33,9 @@ pub struct Finding {
     pub reasons: Vec<Reason>,
     /// What the verdict rests on.
     pub assumptions: Vec<String>,
+    /// What it has taken from this machine.
+    #[serde(default)]
+    pub basis: Basis,
     /// An input near this fragile one that crashes at the same place in every run.
     #[serde(skip)]
     pub better: Option<Better>,
@@ -118,6 +121,7 @@ impl Finding {
             real_allocator: None,
             reasons: Vec::new(),
             assumptions: Vec::new(),
+            basis: Basis::default(),
             better: None,
             replay: None,
         }

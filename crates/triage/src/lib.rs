@@ -2,7 +2,7 @@
 //! `surely`.
 //!
 //! - It knows nothing of programs. An [`Analyst`] judges each input, in a copy of the process or on a thread.
-//! - A result depends only on its input and the set-up, so a campaign that was resumed, or merged from shards,
+//! - A result depends only on its input, the set-up and its [`Basis`], so a campaign that was resumed, or merged from shards,
 //!   equals an unbroken one. Only a time or memory limit that is reached, and real runs, can differ.
 //!
 //! ```
@@ -20,6 +20,7 @@
 
 mod agreement;
 mod analyst;
+mod basis;
 mod campaign;
 mod digest;
 mod error;
@@ -34,6 +35,7 @@ mod workers;
 
 pub use agreement::Tally;
 pub use analyst::{Analyst, GiveUp, Isolation};
+pub use basis::{Basis, Machine};
 pub use campaign::{Campaign, Crash, Group};
 pub use digest::Digest;
 pub use error::Error;

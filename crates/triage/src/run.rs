@@ -119,8 +119,10 @@ impl<A: Analyst> Run<'_, A> {
             true => keys.lasting(inputs[index]),
             false => keys.limited(inputs[index], "limited"),
         };
-        let stored = |index| match store.get(&key(index, true))? {
-            None => store.get(&key(index, false)),
+        let mut machine = self.workers.analyst.machine();
+        let mut holds = |finding: &Finding| machine.bears_out(&finding.basis);
+        let stored = |index| match store.get(&key(index, true), &mut holds)? {
+            None => store.get(&key(index, false), &mut holds),
             found => Ok(found),
         };
         let mut findings = (0..inputs.len()).map(stored).collect::<Result<Vec<Option<Finding>>, _>>()?;
@@ -130,7 +132,8 @@ impl<A: Analyst> Run<'_, A> {
             // Any other loss may be this machine's or this moment's, and is tried again next time.
             let is_lasting = matches!(result, Ok(Ok(_)) | Err(Loss::Overdue));
             let finding = result.map_err(Loss::reason).and_then(|read| read.map_err(Reason::new));
-            let finding = finding.unwrap_or_else(Finding::unknown);
+            let mut finding = finding.unwrap_or_else(Finding::unknown);
+            machine.stamp(&mut finding.basis);
             if is_lasting {
                 store.put(&key(index, finding.is_final()), &finding)?;
             }
@@ -144,7 +147,8 @@ impl<A: Analyst> Run<'_, A> {
     fn improve(&mut self, findings: &mut [Finding]) -> Result<(), Error> {
         let wanted =
             findings.iter().enumerate().filter(|(_, it)| it.rank() == Rank::Fragile && it.kind.is_some());
-        let purposes = wanted.map(|(index, it)| (index, format!("near-{}", it.group())));
+        let purposes =
+            wanted.map(|(index, it)| (index, format!("near-{}-{:.12}", it.group(), it.basis.state())));
         let work = |analyst: &mut A, index: usize, bytes: &[u8], give_up: GiveUp<'_, _>| {
             Ok(analyst.improve(bytes, &findings[index], &|()| give_up(Ok(None))))
         };
@@ -159,7 +163,10 @@ impl<A: Analyst> Run<'_, A> {
 
     fn replay(&mut self, runs: u64, findings: &mut [Finding]) -> Result<(), Error> {
         let unsets = |index: usize| findings[index].is_robust_without_env;
-        let purpose = |index| (index, format!("{runs}-runs{}", if unsets(index) { "-unset" } else { "" }));
+        let purpose = |index| {
+            let unset = if unsets(index) { "-unset" } else { "" };
+            (index, format!("{runs}-runs{unset}-{:.12}", findings[index].basis.state()))
+        };
         let work = |analyst: &mut A, index, bytes: &[u8], _: GiveUp<'_, _>| {
             analyst.replay(bytes, runs, unsets(index))
         };
@@ -182,7 +189,7 @@ impl<A: Analyst> Run<'_, A> {
             (self.store, Vec::new(), Vec::new(), HashMap::new());
         for (index, purpose) in purposes {
             let key = self.keys.limited(self.inputs[index], &purpose);
-            match store.get(&key)? {
+            match store.get(&key, |_| true)? {
                 Some(result) => results.push((index, result)),
                 None => missing.push(index),
             }

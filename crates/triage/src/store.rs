@@ -1,6 +1,6 @@
 //! Results on disk, one file each.
 //!
-//! A file gets its name only once it is complete, and never changes. So a kill or a full disk loses at most the
+//! A file gets its name only once it is complete, and is only ever replaced whole. So a kill or a full disk loses at most the
 //! results under way, any number of processes can share a store, and merging two is copying files.
 
 use std::fs::{self, Permissions};
@@ -42,13 +42,17 @@ impl Store {
         Ok(Self { own, merged: merged.iter().map(|other| within(other)).collect() })
     }
 
-    /// A result that is damaged, as after a power cut, counts as missing.
-    pub fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>, Error> {
+    /// A result that is damaged, as after a power cut, counts as missing. So does one that no longer `holds`.
+    pub fn get<T: DeserializeOwned>(
+        &self,
+        key: &str,
+        mut holds: impl FnMut(&T) -> bool,
+    ) -> Result<Option<T>, Error> {
         for folder in std::iter::once(&self.own).chain(&self.merged) {
             let path = file(folder, key);
             let Ok(bytes) = fs::read(&path) else { continue };
             match serde_json::from_slice::<Record<T>>(&bytes) {
-                Ok(record) if record.format == FORMAT && record.key == key => {
+                Ok(record) if record.format == FORMAT && record.key == key && holds(&record.result) => {
                     if *folder != self.own {
                         save(&file(&self.own, key), &bytes)?;
                     }

@@ -1,5 +1,6 @@
 //! The facts about this machine that are the same in every run here.
 
+mod fingerprint;
 mod kernel;
 mod limits;
 mod processors;

@@ -8,7 +8,7 @@ use surely_linux::{Linux, Process};
 use surely_machine::{Engine, Path};
 use surely_problem::{Input, Limits, Problem};
 use surely_solver::Interrupt;
-use surely_triage::GiveUp;
+use surely_triage::{Basis, GiveUp, Machine};
 
 use super::coroner::{Coroner, Site};
 use super::{Search, real_allocator, refusal};
@@ -33,6 +33,7 @@ pub(crate) struct Searched {
     pub site: Option<Site>,
     pub has_env_luck: bool,
     pub may_survive: bool,
+    pub basis: Basis,
     /// How long to search under the program's own allocator, if the answer calls for that.
     pub time_for_real_allocator: Option<Duration>,
 }
@@ -53,6 +54,11 @@ impl Prepared {
     /// The program, and the libraries that it has loaded.
     pub fn images(&self) -> Vec<Arc<Image>> {
         self.linux.images()
+    }
+
+    /// This machine, as the program finds it.
+    pub fn machine(&self) -> Machine {
+        Machine::new(self.linux.machine_settings(), surely_linux::path_state)
     }
 
     /// If a cause is `wanted`, a crash with any other is a miss.
@@ -77,6 +83,7 @@ impl Prepared {
             site,
             has_env_luck: coroner.has_env_luck(),
             may_survive: coroner.may_survive(),
+            basis: Basis::new(self.linux.consulted_settings(), self.linux.consulted_paths()),
         };
         let on_overrun = |answer: &Answer| give_up(searched(answer.clone(), coroner.first()));
         let watchdog = watchdog.telling(&on_overrun);

@@ -66,22 +66,26 @@ impl<'a> Examiner<'a> {
         Ok(self.without_env.as_mut())
     }
 
-    /// Whether a signal kills the program on this input when its own allocator runs.
-    fn under_real_allocator(
+    /// Adds whether a signal kills the program on this input when its own allocator runs.
+    fn add_real_allocator(
         &self,
+        first: &Finding,
         input: &[u8],
         time: Duration,
-        so_far: &Finding,
         give_up: GiveUp<'_, Finding>,
-    ) -> Option<RealAllocator> {
+    ) -> Option<Finding> {
         let mut problem = self.question().goal(crate::Goal::Crash).allocator(Allocator::Real).problem;
         let timeout = Some(problem.limits.timeout.map_or(time, |limit| limit.min(time)));
         problem.limits.timeout = timeout;
-        let outcome = |Searched { answer, .. }| RealAllocator { verdict: answer.verdict, odds: answer.odds };
-        let give_up =
-            |searched| give_up(Finding { real_allocator: Some(outcome(searched)), ..so_far.clone() });
+        let joined = |Searched { answer, basis, .. }| {
+            let real_allocator = Some(RealAllocator { verdict: answer.verdict, odds: answer.odds });
+            let mut found = Finding { real_allocator, ..first.clone() };
+            found.basis.extend(basis);
+            found
+        };
         let mut prepared = Prepared::new(problem, self.image).ok()?;
-        prepared.search(Input::given(input), timeout, None, self.control, &give_up).ok().map(outcome)
+        let give_up = |so_far| give_up(joined(so_far));
+        prepared.search(Input::given(input), timeout, None, self.control, &give_up).ok().map(joined)
     }
 
     fn question(&self) -> Question {
@@ -98,6 +102,10 @@ impl Analyst for Examiner<'_> {
 
     fn options(&self) -> Digest {
         setup::options(&self.as_asked.problem)
+    }
+
+    fn machine(&self) -> surely_triage::Machine {
+        self.as_asked.machine()
     }
 
     fn limits(&self) -> Digest {
@@ -127,17 +135,11 @@ impl Analyst for Examiner<'_> {
         if may_need_env
             && let Ok(Some(prepared)) = self.without_env()
             && let Ok(unset) = search(prepared, &|_| give_up(found.clone()))
-            && unset.answer.verdict == Verdict::Robust
         {
-            let Finding { kind, stack, may_survive, .. } = finding(unset);
-            (found.is_robust_without_env, found.kind, found.stack) = (true, kind, stack);
-            found.may_survive |= may_survive;
-            if found.verdict == Verdict::Unknown {
-                found.verdict = Verdict::Reachable;
-            }
+            found = with_unset_environment(found, finding(unset));
         }
         if let Some(time) = time_for_real_allocator.filter(|_| !found.is_robust_without_env) {
-            found.real_allocator = self.under_real_allocator(input, time, &found, give_up);
+            found = self.add_real_allocator(&found, input, time, give_up).unwrap_or(found);
         }
         found
     }
@@ -190,12 +192,26 @@ fn windows(length: usize) -> impl Iterator<Item = RangeInclusive<usize>> {
     (0..length).rev().step_by(width / 2).map(move |last| last.saturating_sub(width - 1)..=last)
 }
 
-fn finding(Searched { answer, site, may_survive, .. }: Searched) -> Finding {
+/// Adds what a search with the environment unset has found.
+fn with_unset_environment(mut found: Finding, unset: Finding) -> Finding {
+    found.basis.extend(unset.basis);
+    if unset.verdict == Verdict::Robust {
+        (found.is_robust_without_env, found.kind, found.stack) = (true, unset.kind, unset.stack);
+        found.may_survive |= unset.may_survive;
+        if found.verdict == Verdict::Unknown {
+            found.verdict = Verdict::Reachable;
+        }
+    }
+    found
+}
+
+fn finding(Searched { answer, site, may_survive, basis, .. }: Searched) -> Finding {
     let (kind, stack) = site.map(|site| (site.kind, site.stack)).unzip();
     Finding {
         kind,
         stack: stack.unwrap_or_default(),
         may_survive,
+        basis,
         luck: answer.luck,
         odds: answer.odds,
         why_no_odds: answer.why_no_odds,

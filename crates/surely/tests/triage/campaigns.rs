@@ -30,7 +30,7 @@ fn stored(subject: &Subject, out: &str) -> Vec<PathBuf> {
 }
 
 /// A command that does `prelude` in a shell first.
-fn after(prelude: &str, command: &Command) -> Ran {
+pub fn after(prelude: &str, command: &Command) -> Ran {
     let mut shell = Command::new("sh");
     shell.args(["-c", &format!("{prelude}; exec \"$@\""), "sh"]).arg(command.get_program());
     Ran::from(shell.args(command.get_args()).current_dir(command.get_current_dir().unwrap()))

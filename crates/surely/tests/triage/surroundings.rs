@@ -3,6 +3,7 @@
 use std::fs;
 use std::time::{Duration, Instant};
 
+use crate::campaigns::after;
 use crate::support::{Program, X86_64};
 use crate::{Subject, name, text};
 
@@ -54,4 +55,62 @@ fn the_shared_start_up_obeys_the_timeout() {
     let start = Instant::now();
     assert_eq!(subject.crashes(&["--timeout", "1"])[0]["reasons"][0]["what"], "time ran out");
     assert!(start.elapsed() < Duration::from_secs(20));
+}
+
+#[test]
+fn standard_input_is_a_file_unless_that_is_asked_otherwise() {
+    let subject = subject("if (lseek(0, 0, SEEK_END) == 1) abort();", &["a"]);
+    let options: [(&[&str], _, _); 3] = [
+        (&[], "robust", 1),
+        (&["--pin", "stdin=pipe"], "unreachable", 0),
+        (&["--uncontrolled", "stdin"], "fragile", 0),
+    ];
+    for (options, verdict, hits) in options {
+        let crash = &subject.crashes(&[options, &["--replay", "--runs", "1"]].concat())[0];
+        assert!(crash["verdict"] == verdict && crash["replay"]["hits"] == hits, "{options:?}: {crash}");
+    }
+}
+
+#[test]
+fn an_input_keeps_its_name_or_in_triage_its_extension() {
+    let mut subject = subject("if (strstr(strrchr(argv[1], '/'), \".png\")) abort();", &["a.png", "b.gif"]);
+    subject.0.arguments = vec!["@@".into()];
+    subject.0.write("found/same-bytes", b"a.png");
+    let crashes = subject.crashes(&["--replay", "--runs", "1"]);
+    let rows = crashes.iter().map(|it| (name(it), text(it, "verdict"), it["replay"]["hits"] == 1));
+    let expected =
+        [("a.png", "robust", true), ("b.gif", "unreachable", false), ("same-bytes", "unreachable", false)];
+    assert_eq!(Vec::from_iter(rows), expected);
+    assert!(subject.crashes(&["--input-name", "x.png"]).iter().all(|it| it["verdict"] == "robust"));
+
+    let picture = subject.0.scratch("found/a.png");
+    let names: [(&[&str], _, _); 2] = [(&[], "robust", 1), (&["--input-name", "x"], "unreachable", 0)];
+    for (name, verdict, hits) in names {
+        let ask = |words: &[&str]| subject.0.ask(&[words, &[&picture, "--goal", "crash"], name].concat());
+        assert_eq!(ask(&["check", "--input"])["verdict"], verdict);
+        assert_eq!(ask(&["reach", "--seed"])["verdict"], verdict);
+        assert_eq!(ask(&["replay", "--runs", "1", "--input"])["hits"], hits);
+    }
+}
+
+#[test]
+fn a_result_is_judged_again_when_a_path_that_it_looked_at_changes() {
+    let subject = subject("if (getchar() == 'a' && access(\"settings\", F_OK)) abort();", &["a", "b"]);
+    assert_judges(&subject, &[], 2);
+    assert_judges(&subject, &[], 0);
+    subject.0.write("settings", b"");
+    assert_judges(&subject, &[], 1);
+    assert!(subject.crashes(&[]).iter().all(|crash| crash["verdict"] != "robust"));
+}
+
+#[test]
+fn a_result_is_judged_again_when_a_limit_that_it_rests_on_changes() {
+    let body =
+        "long limit[2]; if (getchar() == 'a' && !getrlimit(8 /* locked bytes */, limit) && !*limit) abort();";
+    let subject = subject(body, &["a", "b"]);
+    assert_judges(&subject, &[], 2);
+    for (limit, count) in [("-l 0", 1), ("-s 4096", 2)] {
+        let ran = after(&format!("ulimit {limit}"), &subject.command("out", &[]));
+        assert!(ran.stderr.contains(&format!("judging: {count} to do")), "{limit}: {ran:?}");
+    }
 }

@@ -1,0 +1,48 @@
+//! This machine as named settings, so that a stored answer can tell whether it holds on another.
+//!
+//! The machines of a cluster differ in their names and sizes. Those count only for an answer that has read them.
+
+use std::collections::BTreeMap;
+
+use super::{Fact, Host, Resource};
+use crate::Linux;
+use crate::reliance::Reliance;
+
+/// The name of all that a run may depend on without asking for it.
+const COMMON: &str = "common";
+/// The limits that bind a run which never reads them.
+const BINDING: [Resource; 5] =
+    [Resource::PROCESSOR_TIME, Resource::DATA, Resource::STACK, Resource::DESCRIPTORS, Resource::ADDRESSES];
+
+impl Linux {
+    /// The value of each setting, by its name.
+    pub fn machine_settings(&self) -> BTreeMap<String, String> {
+        let Host { cpu, processors, limits, umask, names, memory, swap, kernel } = &self.settings.host;
+        let given = &self.settings.given;
+        let (user, gibibytes) = ((given.user.id, given.user.group), (memory + swap) >> 30);
+        let binding = BINDING.map(|resource| limits.of(resource).soft);
+        let common = format!("{:?}", (cpu, kernel, umask, user, binding, gibibytes));
+
+        let resources = (0..).map_while(Resource::numbered);
+        let limits = resources.map(|it| (Reliance::Host(Fact::Limit(it)), format!("{:?}", limits.of(it))));
+        let others = [
+            (Reliance::Host(Fact::Processors), format!("{processors:?}")),
+            (Reliance::Host(Fact::Names), format!("{names:?}")),
+            (Reliance::Host(Fact::Memory), format!("{memory} {swap}")),
+            (Reliance::WorkingFolder, format!("{:?}", given.path(given.working_folder))),
+        ];
+        let asked_for = limits.chain(others).map(|(reliance, value)| (name(reliance), value));
+        asked_for.chain([(COMMON.into(), common)]).collect()
+    }
+
+    /// The names of the [settings](Self::machine_settings) that the runs so far have depended on.
+    pub fn consulted_settings(&self) -> Vec<String> {
+        let noted = self.settings.reliances.noted().into_iter();
+        let noted = noted.filter(|it| matches!(it, Reliance::Host(_) | Reliance::WorkingFolder));
+        noted.map(name).chain([COMMON.into()]).collect()
+    }
+}
+
+fn name(reliance: Reliance) -> String {
+    format!("{reliance:?}")
+}
