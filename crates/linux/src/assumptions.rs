@@ -1,21 +1,15 @@
 //! What every verdict about a process rests on, in words for the user.
 
-use std::os::unix::fs::MetadataExt;
-
 use crate::reliance::Reliance;
 use crate::stack::STACK_LIMIT;
 use crate::syscall::Dialect;
 use crate::{Linux, Luck, boundary};
-
-/// The set-user-ID and set-group-ID bits of a file's mode.
-const SET_IDS: u32 = 0o6000;
 
 impl Linux {
     /// What a real run must be like for the verdict to hold for it.
     pub fn assumptions(&self) -> Vec<String> {
         let (settings, image) = (&self.settings, &self.settings.image);
         let is_dynamic = image.interpreter().is_some();
-        let is_set_id = std::fs::metadata(&settings.program).is_ok_and(|file| file.mode() & SET_IDS != 0);
         let is_called = settings.from.is_some();
         let has_boundary = is_dynamic || !boundary::linked_library(image).is_empty();
         let stack = format!(
@@ -42,7 +36,7 @@ impl Linux {
             ),
             (
                 true,
-                "The standard streams are pipes, no other descriptor is open, and no signal is sent, blocked or ignored from outside.",
+                "Standard output and error are two pipes, no other descriptor is open, and no signal is sent, blocked or ignored from outside.",
             ),
             (input.is_some(), input.as_deref().unwrap_or_default()),
             (
@@ -54,12 +48,11 @@ impl Linux {
                 "The program is static and has no symbol for `getenv`, so it finds only the environment variables that `--env` gives.",
             ),
             (settings.env_unset, "Every environment variable that `--env` does not give is unset."),
-            (is_set_id, "The program runs with the rights of whoever starts it, despite its set-ID bit."),
             (true, &processor),
             (true, &stack),
             (
                 true,
-                "The outcome does not depend on the vDSO, on what the auxiliary vector tells of the machine, on mount ids or the streams' inode numbers, or on the address or the alignment of the text of any argument or environment variable.",
+                "The outcome does not depend on the vDSO, on what the auxiliary vector tells of the machine, or on the address or the alignment of the text of any argument or environment variable.",
             ),
             (
                 is_dynamic,
@@ -114,16 +107,11 @@ impl Linux {
                 format!("The program starts in {}.", given.path(given.working_folder).display())
             }
             Reliance::FileSystem => format!(
-                "All files are on one file system that no other process uses, the umask is {:03o} as it is here, and the \
-                 outcome does not depend on inode numbers, block counts, or the size and the order of a folder.",
+                "No other process uses the program's files, and the file systems and the umask ({:03o}) are as they are here.",
                 self.settings.host.umask
             ),
             Reliance::Host(fact) => self.settings.host.words_for(fact),
-            Reliance::TemporaryNames => {
-                "The outcome does not depend on the names that `mkstemp` and its kin pick.".into()
-            }
             Reliance::Pace => self.settings.pace.words(),
-            Reliance::Lacks(feature) => format!("The system does without {feature}."),
             Reliance::That(sentence) => sentence.into(),
         }
     }

@@ -14,9 +14,6 @@ pub(crate) enum Reliance {
     Host(Fact),
     /// How much time can go by.
     Pace,
-    TemporaryNames,
-    /// The system does without a feature, as programs must allow for.
-    Lacks(&'static str),
     /// Anything else, as a whole sentence.
     That(&'static str),
 }

@@ -1,5 +1,7 @@
 //! The bytes of a file or a pipe, wherever they are kept.
 
+use std::ops::Range;
+
 use imbl::Vector;
 use surely_machine::{Address, Stop, Value};
 use surely_problem::Channel;
@@ -18,6 +20,20 @@ pub(super) enum Contents<'a> {
     Plain(&'a [u8]),
     Input,
     Written(Vector<Value>),
+}
+
+impl Contents<'_> {
+    /// Whether some block holds only zeros, so that it need not be stored. The input is written whole.
+    pub fn may_have_holes(&self) -> bool {
+        const LEAST_BLOCK: usize = 1024;
+        match self {
+            Self::Plain(bytes) => bytes.chunks(LEAST_BLOCK).any(|block| block.iter().all(|&byte| byte == 0)),
+            Self::Input => false,
+            Self::Written(bytes) => (0..bytes.len()).step_by(LEAST_BLOCK).any(|start| {
+                bytes.skip(start).iter().take(LEAST_BLOCK).all(|&byte| byte == Value::Number(0))
+            }),
+        }
+    }
 }
 
 fn host_bytes(file: &HostFile) -> Result<&[u8], Stop> {
@@ -120,13 +136,36 @@ impl Task<'_, '_> {
 
     /// Up to `most` bytes from the start of a file, in a form that can be changed.
     pub(super) fn first_bytes(&mut self, id: Id, data: &Data, most: u64) -> Result<Vector<Value>, Failure> {
-        let (contents, size) = (self.contents(id, data)?, self.size_of(data)?);
-        let length = self.exact_size(size)?.min(most);
-        match contents {
-            Contents::Written(bytes) if length == bytes.len() as u64 => Ok(bytes),
-            _ if length > MOST_WRITTEN => too_much_writing(),
-            _ => Ok((0..length).map(|offset| self.byte_of(&contents, offset)).collect()),
+        let length = self.exact_size(self.size_of(data)?)?.min(most);
+        self.bytes_in(id, data, 0..length)
+    }
+
+    /// The same for a range that lies within the file.
+    pub(super) fn bytes_in(&self, id: Id, data: &Data, range: Range<u64>) -> Result<Vector<Value>, Failure> {
+        match self.contents(id, data)? {
+            Contents::Written(bytes) if range == (0..bytes.len() as u64) => Ok(bytes),
+            _ if range.end - range.start > MOST_WRITTEN => too_much_writing(),
+            contents => Ok(range.map(|offset| self.byte_of(&contents, offset)).collect()),
         }
+    }
+
+    /// Puts bytes into a file, which grows as far as they need.
+    pub(super) fn overwrite(
+        &mut self,
+        id: Id,
+        data: &Data,
+        start: u64,
+        new: Vector<Value>,
+    ) -> Result<(), Failure> {
+        let (mut bytes, start) = (self.first_bytes(id, data, u64::MAX)?, start as usize);
+        bytes.extend((bytes.len()..start).map(|_| Value::Number(0)));
+        for (offset, byte) in (start..).zip(new) {
+            match bytes.get_mut(offset) {
+                Some(old) => *old = byte,
+                None => bytes.push_back(byte),
+            }
+        }
+        self.replace_contents(id, bytes)
     }
 
     pub(super) fn replace_contents(&mut self, id: Id, bytes: Vector<Value>) -> Result<(), Failure> {

@@ -8,7 +8,7 @@ use super::{Errno, Failure, Reply, SUCCESS, require};
 use crate::host::{Fact, Resource};
 use crate::reliance::Reliance;
 use crate::task::{Task, unsupported};
-use crate::vfs::{Data, Kind, Node, Opening, Sharing, flag};
+use crate::vfs::{Data, Id, Kind, Node, Opening, Sharing, flag};
 
 impl Task<'_, '_> {
     pub(super) fn descriptor(&mut self, number: Value) -> Result<(u32, Opening), Failure> {
@@ -23,6 +23,13 @@ impl Task<'_, '_> {
         let (number, opening) = self.descriptor(number)?;
         require(!opening.has(flag::PATH), Errno::BadDescriptor)?;
         Ok((number, opening))
+    }
+
+    /// The same, for a call that does one thing to a pipe and another to a file.
+    pub(super) fn settled(&mut self, number: Value) -> Result<(u32, Opening), Failure> {
+        let id = self.usable(number)?.1.node;
+        self.settle(id)?;
+        self.usable(number)
     }
 
     pub(super) fn free_descriptor(&self, first: u32) -> Result<u32, Failure> {
@@ -95,6 +102,11 @@ impl Task<'_, '_> {
                 self.process.shape.descriptors.set_close_on_exec(number, closes);
                 SUCCESS
             }
+            GETFL if matches!(self.node(opening.node).kind, Kind::Input(_)) && !opening.has(flag::PATH) => {
+                let [file, pipe] =
+                    [self.implied_open_flags(), 0].map(|it| Value::Number((opening.flags | it).into()));
+                Ok(self.file_or_pipe(32, file, pipe))
+            }
             GETFL => Ok(Value::Number(opening.flags.into())),
             _ if opening.has(flag::PATH) => Err(Errno::BadDescriptor.into()),
             SETFL => match self.int(argument)? as u32 {
@@ -107,8 +119,11 @@ impl Task<'_, '_> {
                     self.set_flags(number, CHANGEABLE, flags)
                 }
             },
-            GETPIPE_SZ if self.node(opening.node).is_pipe() => Ok(Value::Number(PIPE_CAPACITY)),
-            GETPIPE_SZ => Err(Errno::BadDescriptor.into()),
+            GETPIPE_SZ => {
+                self.settle(opening.node)?;
+                require(self.node(opening.node).is_pipe(), Errno::BadDescriptor)?;
+                Ok(Value::Number(PIPE_CAPACITY))
+            }
             command => unsupported(format_args!("`fcntl` {command}")),
         }
     }
@@ -129,7 +144,8 @@ impl Task<'_, '_> {
         let reader = self.free_descriptor(0)?;
         let ends = [(reader, flag::READ_ONLY), (self.free_descriptor(reader + 1)?, flag::WRITE_ONLY)];
         self.write_fields(result, &ends.map(|(number, _)| (Value::Number(number.into()), 4)))?;
-        let node = Node::new(Kind::Pipe(0), 0o600, self.user());
+        let node =
+            Node { device: self.node(Id::OUTPUT).device, ..Node::new(Kind::Pipe(0), 0o600, self.user()) };
         let pipe = self.process.shape.tree.add(node);
         for (number, access) in ends {
             let opening = Opening::new(pipe, access | flags & flag::NONBLOCK);
@@ -161,9 +177,17 @@ impl Task<'_, '_> {
             FIONREAD if matches!(kind, Kind::File(_) | Kind::Input(_) | Kind::Pipe(_)) => {
                 let (size, position) = self.extent_of(&kind, opening.position)?;
                 let left = self.world.binary(BinaryOp::Subtract, 64, size, position);
+                if matches!(kind, Kind::Input(_))
+                    && self.compare_wide(Value::Number(PIPE_CAPACITY), BinaryOp::Less, left)?
+                {
+                    self.settle(opening.node)?;
+                    if self.node(opening.node).is_pipe() {
+                        return unsupported("asking how much of a long input is in its pipe");
+                    }
+                }
                 self.write_structure(argument, 4, &[(0, 4, left)])?;
             }
-            FICLONE => return self.lacks("files that share blocks", Errno::NotSupported),
+            FICLONE => return self.clone_file(argument, Value::Number(number.into())),
             // The requests for terminals, up to those that any descriptor takes.
             0x5401..=0x541a | 0x802c_542a if matches!(kind, Kind::Random(_)) => {
                 return Err(Errno::Invalid.into());
@@ -175,7 +199,7 @@ impl Task<'_, '_> {
     }
 
     pub(super) fn fsync(&mut self, number: Value) -> Reply {
-        let (_, opening) = self.usable(number)?;
+        let (_, opening) = self.settled(number)?;
         require(matches!(self.node(opening.node).kind, Kind::File(_) | Kind::Folder(_)), Errno::Invalid)?;
         SUCCESS
     }

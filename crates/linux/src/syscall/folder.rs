@@ -1,14 +1,13 @@
-//! Calls that list a folder or change its names.
+//! Calls that change the names in a folder.
 
 use std::sync::Arc;
 
-use surely_machine::{Usage, Value};
+use surely_machine::Value;
 
 use super::lookup::{EXECUTE, NO_FOLLOW, Place, REMOVE_FOLDER, WRITE};
 use super::metadata::{GROUP_EXECUTES, SET_GROUP};
 use super::private::not_given;
 use super::{Errno, Failure, Reply, SUCCESS, require};
-use crate::reliance::Reliance;
 use crate::task::{Task, unsupported};
 use crate::vfs::{Exposure, Folder, Id, Kind, Listing, Name, Node};
 
@@ -22,13 +21,16 @@ impl Task<'_, '_> {
         require(node.links > 0, Errno::NoEntry)?;
         match node.folder().map(|folder| folder.listing) {
             Some(Listing::Kernel | Listing::Descriptors) => unsupported("changing a folder of the kernel's"),
-            _ => self.check_rights(&node, WRITE | EXECUTE),
+            _ => self.check_mount(id).and_then(|()| self.check_rights(&node, WRITE | EXECUTE)),
         }
     }
 
     fn check_removable(&self, place: &Place, node: &Node) -> Result<(), Failure> {
         self.check_changeable(place.folder)?;
         let (folder, user) = (self.node(place.folder), self.user());
+        if node.is_folder() && node.device != folder.device {
+            return unsupported("removing a mount point");
+        }
         let is_owner = user.is_root() || [folder.owner.id, node.owner.id].contains(&user.id);
         require(folder.permissions & STICKY == 0 || is_owner, Errno::NotPermitted)
     }
@@ -52,17 +54,17 @@ impl Task<'_, '_> {
         });
     }
 
-    /// A place for a new name.
-    fn vacancy(&mut self, at: Value, path: Value, is_for_folder: bool) -> Result<Place, Failure> {
+    /// A place for a new name that is not a folder's.
+    fn vacancy(&mut self, at: Value, path: Value) -> Result<Place, Failure> {
         let place = self.entry(at, path)?;
         require(place.node.is_none(), Errno::Exists)?;
-        require(is_for_folder || !place.has_slash, Errno::NoEntry)?;
+        require(!place.has_slash, Errno::NoEntry)?;
         self.check_changeable(place.folder)?;
         Ok(place)
     }
 
     /// A folder's entries, apart from `.` and `..`.
-    fn entries(&self, id: Id) -> Result<Vec<(Name, Id)>, Failure> {
+    pub(super) fn entries(&self, id: Id) -> Result<Vec<(Name, Id)>, Failure> {
         let (given, tree) = (&self.linux.settings.given, &self.process.shape.tree);
         if self.node(id).folder().is_some_and(|folder| folder.listing != Listing::Plain) {
             return unsupported(format_args!("listing {}", given.path(id).display()));
@@ -84,54 +86,16 @@ impl Task<'_, '_> {
         Ok(entries)
     }
 
-    pub(super) fn getdents(&mut self, number: Value, buffer: Value, size: Value) -> Reply {
-        /// The inode, the next entry's position, this one's length, and the type.
-        const HEADER: usize = 8 + 8 + 2 + 1;
-        let (number, opening) = self.usable(number)?;
-        let node = self.node(opening.node);
-        let parent = node.folder().ok_or(Errno::NotFolder)?.parent;
-        require(node.links > 0, Errno::NoEntry)?;
-        self.rely_on(Reliance::FileSystem);
-        let (size, mut position) = (self.int(size)?.max(0), self.exact(opening.position, u64::MAX)?);
-        let entries = match opening.entries.clone().filter(|_| position > 0) {
-            Some(entries) => entries,
-            None => {
-                let dots = [(Name::from(*b"."), opening.node), (Name::from(*b".."), parent)];
-                dots.into_iter().chain(self.entries(opening.node)?).collect()
-            }
-        };
-        let (mut records, mut start) = (Vec::new(), 0);
-        for (name, id) in entries.iter().skip(position as usize) {
-            let length = (HEADER + name.len() + 1).next_multiple_of(8);
-            if start + length > size as usize {
-                require(start > 0, Errno::Invalid)?;
-                break;
-            }
-            position += 1;
-            let mut bytes = [id.inode(), position].map(u64::to_le_bytes).concat();
-            bytes.extend((length as u16).to_le_bytes());
-            bytes.push(self.node(*id).type_code() as u8);
-            bytes.extend(name.iter().chain(&[0]));
-            records.push((start as u64, bytes));
-            start += length;
-        }
-        // The padding between records stays as it was.
-        if start > 0 {
-            let address = self.buffer(buffer, Value::Number(start as u64), Usage::Write)?;
-            for (offset, bytes) in records {
-                self.machine.memory.write_bytes(self.world, address.plus(offset), &bytes);
-            }
-        }
-        self.mark_read_through(&opening);
-        self.process.shape.descriptors.change(number, |opening| {
-            (opening.position, opening.entries) = (Value::Number(position), Some(entries));
-        });
-        Ok(Value::Number(start as u64))
+    pub(super) fn mkdir(&mut self, at: Value, path: Value, mode: Value) -> Reply {
+        let (path, mode) = (self.path(path)?, self.int(mode)?);
+        self.make_folder(at, &path, mode as u16)
     }
 
-    pub(super) fn mkdir(&mut self, at: Value, path: Value, mode: Value) -> Reply {
-        let place = self.vacancy(at, path, true)?;
-        let permissions = self.int(mode)? as u16 & 0o1777 & !self.process.shape.tree.umask;
+    pub(super) fn make_folder(&mut self, at: Value, path: &[u8], mode: u16) -> Reply {
+        let place = self.locate(at, path, false)?;
+        require(place.node.is_none(), Errno::Exists)?;
+        self.check_changeable(place.folder)?;
+        let permissions = mode & 0o1777 & !self.process.shape.tree.umask;
         let folder = Folder { parent: place.folder, name: Arc::clone(&place.name), listing: Listing::Plain };
         self.create(&place, Kind::Folder(folder), permissions)
     }
@@ -139,13 +103,14 @@ impl Task<'_, '_> {
     pub(super) fn symlink(&mut self, target: Value, at: Value, path: Value) -> Reply {
         let target = self.path(target)?;
         require(!target.is_empty(), Errno::NoEntry)?;
-        let place = self.vacancy(at, path, false)?;
+        let place = self.vacancy(at, path)?;
         self.create(&place, Kind::Link(target.into()), 0o777)
     }
 
     /// A folder that has the set-group bit hands on its group, and to a folder the bit too.
     pub(super) fn new_node(&self, folder: Id, kind: Kind, permissions: u16) -> Node {
         let (folder, mut node) = (self.node(folder), Node::new(kind, permissions, self.user()));
+        node.device = folder.device;
         if folder.permissions & SET_GROUP != 0 {
             node.owner.group = folder.owner.group;
             if matches!(node.kind, Kind::Folder(_)) {
@@ -174,7 +139,8 @@ impl Task<'_, '_> {
             FOLLOW => self.resolve(old_at, old, 0)?,
             flags => return unsupported(format_args!("`linkat` with the flags {flags:#x}")),
         };
-        let (place, node) = (self.vacancy(at, path, false)?, self.node(id));
+        let (place, node) = (self.vacancy(at, path)?, self.node(id));
+        require(node.device == self.node(place.folder).device, Errno::CrossDevice)?;
         require(!node.is_folder(), Errno::NotPermitted)?;
         if !matches!(node.kind, Kind::File(_) | Kind::Link(_)) || node.owner.id != self.user().id {
             return unsupported("a link to a special file, or to another user's");
@@ -182,7 +148,6 @@ impl Task<'_, '_> {
         if node.links == 0 {
             return unsupported("a link to a file that has no name");
         }
-        self.rely_on(Reliance::FileSystem);
         self.set_entry(&place, Some(id));
         self.change_node(id, |node| {
             node.links += 1;
@@ -236,6 +201,7 @@ impl Task<'_, '_> {
         if flags & !NO_REPLACE != 0 || !from.is_entry() || !to.is_entry() {
             return unsupported("exchanging two names, or renaming `.`");
         }
+        require(self.node(from.folder).device == self.node(to.folder).device, Errno::CrossDevice)?;
         require(flags == 0 || from.node.is_none() || to.node.is_none(), Errno::Exists)?;
         let id = self.existing(&from)?;
         let node = self.node(id);
@@ -247,7 +213,6 @@ impl Task<'_, '_> {
         self.check_removable(&from, &node)?;
         self.check_changeable(to.folder)?;
         if from.folder != to.folder {
-            self.rely_on(Reliance::FileSystem);
             // A folder's `..` changes.
             self.check_rights(&node, if node.is_folder() { WRITE } else { 0 })?;
         }

@@ -8,10 +8,14 @@ use std::sync::Arc;
 use surely_machine::Value;
 
 use super::{Errno, Failure, require};
+use crate::Luck;
 use crate::host::Fact;
 use crate::reliance::Reliance;
 use crate::task::{Task, unsupported};
-use crate::vfs::{Data, Exposure, Found, Id, Kind, Listing, MOST_LINKS, Name, Node, Opening, User, flag};
+use crate::vfs::{
+    Chance, Data, Exposure, Found, Id, Kind, Listing, MOST_LINKS, Name, Node, Opening, Temporaries, User,
+    flag,
+};
 
 pub(super) const WORKING_FOLDER: i32 = -100;
 /// The same, as an argument.
@@ -24,7 +28,6 @@ pub(super) const READ: u16 = 4;
 pub(super) const WRITE: u16 = 2;
 pub(super) const EXECUTE: u16 = 1;
 
-const PATH_MAX: u64 = 4096;
 const NAME_MAX: usize = 255;
 
 /// Where a path leads.
@@ -49,7 +52,11 @@ fn components(path: &[u8]) -> impl Iterator<Item = Name> {
     path.rsplit(|&byte| byte == b'/').filter(|name| !name.is_empty()).map(Name::from)
 }
 
-impl Task<'_, '_> {
+impl<'w> Task<'_, 'w> {
+    pub(super) fn chance(&self) -> Chance<'w> {
+        Chance { world: self.world, source: self.linux.settings.stances.source(Luck::Files) }
+    }
+
     pub(super) fn node(&self, id: Id) -> Node {
         match (self.process.shape.tree.nodes.get(&id), id) {
             (Some(node), _) => node.clone(),
@@ -102,20 +109,6 @@ impl Task<'_, '_> {
         }
         let is_inert = rights & EXECUTE != 0 && !node.is_folder() && node.permissions & 0o111 == 0;
         require(is_granted || user.is_root() && !is_inert, Errno::Denied)
-    }
-
-    /// The path at a pointer, which must be the same in all runs.
-    pub(super) fn path(&mut self, pointer: Value) -> Result<Vec<u8>, Failure> {
-        let mut path = Vec::new();
-        for index in 0..PATH_MAX {
-            let byte = self.load_field(pointer, index, 1)?;
-            match self.only_byte(byte)? {
-                Some(0) => return Ok(path),
-                Some(byte) => path.push(byte),
-                None => return unsupported("a file name that varies from run to run"),
-            }
-        }
-        Err(Errno::NameTooLong.into())
     }
 
     /// The node that a path starts from, unless it is absolute.
@@ -171,6 +164,7 @@ impl Task<'_, '_> {
         let (mut rest, mut has_slash, mut links) =
             (components(path).collect::<Vec<Name>>(), path.ends_with(b"/"), 0);
         while let Some(name) = rest.pop() {
+            let name = self.respell(folder, name)?;
             let node = self.child(folder, &name, &rest)?;
             let is_descriptor =
                 self.node(folder).folder().is_some_and(|it| it.listing == Listing::Descriptors);
@@ -214,7 +208,7 @@ impl Task<'_, '_> {
         let (node, shape, given) = (self.node(id), &self.process.shape, &self.linux.settings.given);
         let folder = node.folder().ok_or(Errno::NotFolder)?;
         self.check_rights(&node, EXECUTE)?;
-        require(name.len() <= NAME_MAX, Errno::NameTooLong)?;
+        require(name.len() <= NAME_MAX || self.spell(name).len() <= NAME_MAX, Errno::NameTooLong)?;
         match &**name {
             b"." => return Ok(Some(id)),
             b".." => return Ok(Some(folder.parent)),
@@ -230,8 +224,11 @@ impl Task<'_, '_> {
         if let Some(&changed) = shape.tree.names.get(&(id, Arc::clone(name))) {
             return Ok(changed);
         }
+        if Temporaries::is_in(name) {
+            return Ok(None);
+        }
         let whole = || -> PathBuf {
-            let names = [name].into_iter().chain(rest.iter().rev());
+            let names = [name].into_iter().chain(rest.iter().rev()).take_while(|it| !Temporaries::is_in(it));
             names.fold(given.path(id), |path, name| path.join(OsStr::from_bytes(name)))
         };
         match given.child(id, name) {

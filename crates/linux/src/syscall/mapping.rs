@@ -131,7 +131,7 @@ impl Task<'_, '_> {
         let length = self.length_in_pages(length)?;
         let position = self.number(offset)?.saturating_mul(offset_unit);
         require(position % PAGE == 0, Errno::Invalid)?;
-        let opening = if flags & ANONYMOUS == 0 { Some(self.usable(number)?.1) } else { None };
+        let opening = if flags & ANONYMOUS == 0 { Some(self.settled(number)?.1) } else { None };
         require(length > 0 && flags & (SHARED | PRIVATE) != 0, Errno::Invalid)?;
         if position > MOST_POSITION {
             return unsupported("mapping a file from so far an offset");

@@ -1,6 +1,7 @@
 //! Calls that change a node's permissions, owner or times.
 
-use surely_machine::Value;
+use surely_ir::BinaryOp;
+use surely_machine::{Reason, Stop, Value};
 
 use super::lookup::{WORKING_FOLDER, WRITE};
 use super::{Errno, Failure, Reply, SUCCESS, require};
@@ -27,6 +28,16 @@ impl Task<'_, '_> {
         require(user.is_root() || user.id == node.owner.id, Errno::NotPermitted)
     }
 
+    /// Fails for a program that does not run with the rights of whoever starts it.
+    pub(super) fn check_own_rights(&self) -> Result<(), Stop> {
+        if self.linux.settings.given.changes_rights && self.linux.settings.library.is_none() {
+            let reason =
+                Reason::new("the program's set-ID bit gives it other rights, which is not supported");
+            return Err(reason.remedy("a copy without the bit runs with yours").into());
+        }
+        Ok(())
+    }
+
     pub(super) fn umask(&mut self, mask: Value) -> Reply {
         self.rely_on(Reliance::FileSystem);
         let mask = self.int(mask)? as u16 & 0o777;
@@ -34,6 +45,7 @@ impl Task<'_, '_> {
     }
 
     pub(super) fn chmod(&mut self, id: Id, mode: Value) -> Reply {
+        self.check_mount(id)?;
         self.check_owner(&self.node(id))?;
         let mut permissions = self.int(mode)? as u16 & 0o7777;
         if !self.user().is_root() && !self.is_in_group(self.node(id).owner.group) {
@@ -47,6 +59,7 @@ impl Task<'_, '_> {
     }
 
     pub(super) fn chown(&mut self, id: Id, owner: Value, group: Value) -> Reply {
+        self.check_mount(id)?;
         let (node, user) = (self.node(id), self.told_user());
         let [owner, group] = [self.int(owner)?, self.int(group)?].map(|id| (id != -1).then_some(id as u32));
         if owner.or(group).is_some() {
@@ -72,11 +85,35 @@ impl Task<'_, '_> {
         const OMIT: u64 = (1 << 30) - 2;
         let nanoseconds = self.load_field(pointer, size.into(), self.world.word())?;
         for (special, update) in [(NOW, Update::Now), (OMIT, Update::Keep)] {
-            if self.compare(nanoseconds, surely_ir::BinaryOp::Equal, Value::Number(special))? {
+            if self.compare(nanoseconds, BinaryOp::Equal, Value::Number(special))? {
                 return Ok(update);
             }
         }
-        self.timespec(pointer, size).map(Update::Set)
+        self.timespec(pointer, size).map(|time| Update::Set(self.as_kept(time)))
+    }
+
+    /// A file system keeps the times from 1901 to 2446 exactly, and moves another to the end of its own range.
+    fn as_kept(&self, time: Reading) -> Reading {
+        const EARLIEST: i64 = i32::MIN as i64;
+        const LATEST: i64 = EARLIEST + (1 << 34) - 1;
+        let (world, chance) = (self.world, self.chance());
+        let is_before = |left, right| world.binary(BinaryOp::SignedLess, 64, left, right);
+        let end = |name, bound: i64, op, most| {
+            world.binary(
+                op,
+                64,
+                Value::Number(bound as u64),
+                chance.of_kernel(format_args!("{name}"), 64, most),
+            )
+        };
+        let first = end("earliest", EARLIEST, BinaryOp::Subtract, i64::MIN.abs_diff(EARLIEST));
+        let last = end("latest", LATEST, BinaryOp::Add, i64::MAX.abs_diff(LATEST));
+        let (is_early, is_late) = (is_before(time.whole, first), is_before(last, time.whole));
+        let is_moved = world.binary(BinaryOp::Or, 1, is_early, is_late);
+        Reading {
+            whole: world.select(64, is_early, first, world.select(64, is_late, last, time.whole)),
+            nanoseconds: world.select(32, is_moved, Value::Number(0), time.nanoseconds),
+        }
     }
 
     fn updates(&mut self, times: Value, size: u8) -> Result<[Update; 2], Failure> {
@@ -100,8 +137,8 @@ impl Task<'_, '_> {
             self.resolve_with(at, path, flags, 0)?
         };
         let (node, updates) = (self.node(id), updates.ok_or(Errno::Invalid)?);
+        self.check_mount(id)?;
         if updates != [Update::Now; 2] {
-            self.rely_on(Reliance::That("The file system keeps any time that a file is given, exactly."));
             self.check_owner(&node)?;
         } else if node.owner.id != self.user().id {
             self.check_rights(&node, WRITE)?;

@@ -3,11 +3,14 @@
 //! A call goes by the name that the kernel's headers give it. Where one name means two things, the older is on
 //! 32 bits, has narrow structures that no C library still uses, and is not served.
 
+mod attributes;
 mod contents;
+mod copy;
 mod descriptor;
 mod dialect;
 mod folder;
 mod identity;
+mod listing;
 mod lookup;
 mod mapping;
 mod maps;
@@ -22,11 +25,14 @@ mod read;
 mod reply;
 mod seek;
 pub(crate) mod signal;
+mod spelling;
 mod status;
+mod stdin;
 mod temporary;
 mod thread;
 mod time;
 mod transfer;
+mod volume;
 mod write;
 
 use surely_ir::mask;
@@ -82,6 +88,7 @@ impl Task<'_, '_> {
     }
 
     fn perform(&mut self, call: Call) -> Reply {
+        self.check_own_rights()?;
         let families =
             [Self::descriptor_call, Self::path_call, Self::memory_call, Self::time_call, Self::process_call];
         families.into_iter().find_map(|family| family(self, call)).unwrap_or_else(|| {
@@ -99,12 +106,6 @@ impl Task<'_, '_> {
     /// Has the answer list an assumption.
     pub fn rely_on(&self, reliance: Reliance) {
         self.linux.settings.reliances.note(reliance);
-    }
-
-    /// The answer of a system that does without a feature.
-    fn lacks(&self, feature: &'static str, errno: Errno) -> Reply {
-        self.rely_on(Reliance::Lacks(feature));
-        Err(errno.into())
     }
 
     fn descriptor_call(&mut self, call: Call) -> Option<Reply> {
@@ -142,12 +143,11 @@ impl Task<'_, '_> {
             "poll" => self.poll(a, b, c),
             "ppoll" | "ppoll_time64" => self.ppoll([a, b, c, d, e], self.time_size(name)),
             "pselect6" | "pselect6_time64" => self.pselect(call.arguments, self.time_size(name)),
-            "copy_file_range" => self.lacks("`copy_file_range`", Errno::NotImplemented),
-            "fstatfs" | "fstatfs64" => {
-                self.descriptor(a).and_then(|_| self.lacks("`statfs`", Errno::NotImplemented))
-            }
+            "copy_file_range" => self.copy_file_range(call.arguments),
+            "fstatfs" => self.descriptor(a).and_then(|(_, opening)| self.statfs(opening.node, None, b)),
+            "fstatfs64" => self.descriptor(a).and_then(|(_, opening)| self.statfs(opening.node, Some(b), c)),
             "fgetxattr" | "flistxattr" | "fsetxattr" | "fremovexattr" => {
-                self.descriptor(a).and_then(|_| self.lacks("extended attributes", Errno::NotSupported))
+                self.usable(a).and_then(|(_, opening)| self.attribute_call(name, opening.node, [b, c, d, e]))
             }
             _ => return None,
         })
@@ -170,15 +170,14 @@ impl Task<'_, '_> {
             "lstat" | "lstat64" => self.stat(HERE, a, b, Value::Number(NO_FOLLOW as u64)),
             "newfstatat" | "fstatat64" => self.stat(a, b, c, d),
             "statx" => self.statx([a, b, c, d, e]),
-            "statfs" | "statfs64" => {
-                self.resolve(HERE, a, 0).and_then(|_| self.lacks("`statfs`", Errno::NotImplemented))
-            }
+            "statfs" => self.resolve(HERE, a, 0).and_then(|id| self.statfs(id, None, b)),
+            "statfs64" => self.resolve(HERE, a, 0).and_then(|id| self.statfs(id, Some(b), c)),
             "getxattr" | "listxattr" | "setxattr" | "removexattr" => {
-                self.resolve(HERE, a, 0).and_then(|_| self.lacks("extended attributes", Errno::NotSupported))
+                self.resolve(HERE, a, 0).and_then(|id| self.attribute_call(name, id, [b, c, d, e]))
             }
-            "lgetxattr" | "llistxattr" | "lsetxattr" | "lremovexattr" => self
-                .resolve(HERE, a, NO_FOLLOW)
-                .and_then(|_| self.lacks("extended attributes", Errno::NotSupported)),
+            "lgetxattr" | "llistxattr" | "lsetxattr" | "lremovexattr" => {
+                self.resolve(HERE, a, NO_FOLLOW).and_then(|id| self.attribute_call(name, id, [b, c, d, e]))
+            }
             "getcwd" => self.getcwd(a, b),
             "chdir" => self.resolve(HERE, a, 0).and_then(|id| self.change_folder(id)),
             "fchdir" => self.descriptor(a).and_then(|(_, opening)| self.change_folder(opening.node)),

@@ -37,7 +37,17 @@ impl Task<'_, '_> {
         self.is_loader() || self.is_loaders_call() && !self.linux.is_musl
     }
 
+    /// The flags that a file is opened with, whatever the program asks for.
+    pub(super) fn implied_open_flags(&self) -> u32 {
+        if self.world.width == 64 { self.dialect().open_flags().large_file } else { 0 }
+    }
+
     pub(super) fn open(&mut self, at: Value, path: Value, flags: Value, mode: Value) -> Reply {
+        let (flags, path) = (self.int(flags)?, self.path(path)?);
+        self.open_path(at, &path, flags as u32, mode)
+    }
+
+    pub(super) fn open_path(&mut self, at: Value, path: &[u8], flags: u32, mode: Value) -> Reply {
         const FOR_OPENING: u32 =
             flag::CREATE | flag::EXCLUSIVE | flag::NO_TERMINAL | flag::TRUNCATE | flag::CLOSE_ON_EXEC;
         const KEPT: u32 = flag::ACCESS
@@ -47,10 +57,7 @@ impl Task<'_, '_> {
             | flag::NO_ATIME
             | flag::PATH
             | flag::TEMPORARY;
-        let (mut flags, own) = (self.int(flags)? as u32, self.dialect().open_flags());
-        if self.world.width == 64 {
-            flags |= own.large_file;
-        }
+        let (mut flags, own) = (flags | self.implied_open_flags(), self.dialect().open_flags());
         if flags & flag::SYNC != 0 {
             flags |= flag::DATA_SYNC;
         }
@@ -62,13 +69,12 @@ impl Task<'_, '_> {
         {
             return unsupported(format_args!("`open` with the flags {flags:#o}"));
         }
-        let path = self.path(path)?;
         let number = self.free_descriptor(0)?;
         let library = match self.is_seeking_library() {
-            true => self.open_library(Path::new(OsStr::from_bytes(&path)))?,
+            true => self.open_library(Path::new(OsStr::from_bytes(path)))?,
             false => None,
         };
-        let node = library.map_or_else(|| self.open_node(at, &path, flags, mode), Ok)?;
+        let node = library.map_or_else(|| self.open_node(at, path, flags, mode), Ok)?;
         let opening = Opening::new(node, flags & !FOR_OPENING);
         self.process.shape.descriptors.open(number, opening, flags & flag::CLOSE_ON_EXEC != 0);
         Ok(Value::Number(number.into()))
@@ -111,6 +117,7 @@ impl Task<'_, '_> {
     /// Fails unless a node's contents may be changed, which those of the running program may not.
     pub(super) fn check_writable(&self, id: Id) -> Result<(), Failure> {
         let settings = &self.linux.settings;
+        self.check_mount(id)?;
         self.check_rights(&self.node(id), WRITE)?;
         require(settings.given.program != Some(id) || settings.library.is_some(), Errno::TextBusy)
     }
@@ -128,6 +135,7 @@ impl Task<'_, '_> {
             return self.create_file(place.folder, Some(&place), mode);
         }
         let id = self.existing(&place)?;
+        self.settle(id)?;
         let node = self.node(id);
         require(!is_exclusive, Errno::Exists)?;
         require(!has(own.folder) || node.is_folder(), Errno::NotFolder)?;
@@ -183,6 +191,9 @@ impl Task<'_, '_> {
         let rights @ 0..8 = self.int(rights)? else { return Err(Errno::Invalid.into()) };
         let id = self.resolve_with(at, path, flags, EFFECTIVE_IDS)?;
         self.check_rights(&self.node(id), rights as u16)?;
+        if rights as u16 & WRITE != 0 {
+            self.check_mount(id)?;
+        }
         SUCCESS
     }
 
@@ -196,23 +207,25 @@ impl Task<'_, '_> {
             }
             return Err(if is_empty { Errno::NoEntry } else { Errno::Invalid }.into());
         };
+        let target = self.spell(&target);
         let target = &target[..target.len().min(size as usize)];
         self.mark_read(id);
-        self.write_bytes(buffer, target)?;
+        self.write_characters(buffer, target)?;
         Ok(Value::Number(target.len() as u64))
     }
 
     pub(super) fn getcwd(&mut self, buffer: Value, size: Value) -> Reply {
         self.rely_on(Reliance::WorkingFolder);
-        let (mut id, mut path) = (self.process.shape.tree.working_folder, vec![0]);
+        let (mut id, mut path) = (self.process.shape.tree.working_folder, Vec::new());
         require(self.node(id).links > 0, Errno::NoEntry)?;
-        while let Some(folder) = self.node(id).folder().filter(|_| id != Id::ROOT || path.len() == 1) {
+        while let Some(folder) = self.node(id).folder().filter(|_| id != Id::ROOT || path.is_empty()) {
             path = [b"/", &*folder.name, &path].concat();
             id = folder.parent;
         }
+        let path = [self.spell(&path), vec![Value::Number(0)]].concat();
         require(path.len() as u64 <= PAGE, Errno::NameTooLong)?;
         require(self.at_most(size, path.len() as u64)? == path.len() as u64, Errno::OutOfRange)?;
-        self.write_bytes(buffer, &path)?;
+        self.write_characters(buffer, &path)?;
         Ok(Value::Number(path.len() as u64))
     }
 

@@ -32,6 +32,9 @@ struct Timeout {
 impl Task<'_, '_> {
     /// The events of a descriptor, among those that are wanted and those that are always told.
     fn events(&mut self, number: u32, wanted: u64) -> Result<u64, Failure> {
+        if let Some(id) = self.process.shape.descriptors.get(number).map(|opening| opening.node) {
+            self.settle(id)?;
+        }
         let descriptors = &self.process.shape.descriptors;
         let Some(opening) = descriptors.get(number).filter(|opening| !opening.has(flag::PATH)) else {
             return Ok(INVALID);

@@ -5,6 +5,7 @@ use surely_machine::{Usage, Value};
 
 use super::contents::Contents;
 use super::transfer::{Buffer, Buffers};
+use super::write::PIPE_CAPACITY;
 use super::{Errno, Reply, require};
 use crate::task::{Task, unsupported};
 use crate::vfs::{Kind, Opening, flag};
@@ -42,7 +43,19 @@ impl Task<'_, '_> {
         let start = self.exact(position, most)?;
         let left = self.world.binary(BinaryOp::Subtract, 64, size, Value::Number(start));
         let length = if self.compare_wide(count, BinaryOp::LessOrEqual, left)? { count } else { left };
-        let length = self.exact(length, most)?;
+        let capacity = Value::Number(PIPE_CAPACITY);
+        let length = match kind {
+            Kind::Input(_)
+                if most > PIPE_CAPACITY && self.compare_wide(capacity, BinaryOp::Less, length)? =>
+            {
+                self.settle(id)?;
+                if !self.node(id).is_pipe() {
+                    return self.read(number, given, offset);
+                }
+                PIPE_CAPACITY
+            }
+            _ => self.exact(length, most)?,
+        };
         let length = self.shorten("read", length)?;
 
         let mut end = start;

@@ -4,12 +4,17 @@ use surely_ir::{BinaryOp, mask};
 use surely_machine::Value;
 
 use super::{Errno, Reply, SUCCESS, after_effect, require};
-use crate::reliance::Reliance;
 use crate::task::{Task, unsupported};
 use crate::vfs::{Data, Kind, Opening};
 
 /// How far every common file system can seek.
 pub(super) const MOST_POSITION: u64 = 1 << 40;
+
+const SET: i32 = 0;
+const CURRENT: i32 = 1;
+const END: i32 = 2;
+const DATA: i32 = 3;
+const HOLE: i32 = 4;
 
 impl Task<'_, '_> {
     /// `_llseek` stores the new position at `result`, and `lseek` returns it.
@@ -20,7 +25,14 @@ impl Task<'_, '_> {
         whence: Value,
         result: Option<Value>,
     ) -> Reply {
-        let (number, opening) = self.usable(number)?;
+        if let Kind::Input(read) = self.usable(number).map(|(_, opening)| self.node(opening.node).kind)? {
+            // The last that `exit` does is to hand back unread input, and nothing looks at how that went.
+            require(!self.linux.is_serving(self.machine, &["exit"]), Errno::NotSeekable)?;
+            if result.is_none() && offset == Value::Number(0) && self.int(whence)? == CURRENT {
+                return Ok(self.if_input_seeks(Value::Number(read)));
+            }
+        }
+        let (number, opening) = self.settled(number)?;
         let position = self.new_position(&opening, offset, whence)?;
         let reply = match result {
             Some(result) => {
@@ -39,11 +51,6 @@ impl Task<'_, '_> {
     }
 
     fn new_position(&mut self, opening: &Opening, offset: Value, whence: Value) -> Reply {
-        const SET: i32 = 0;
-        const CURRENT: i32 = 1;
-        const END: i32 = 2;
-        const DATA: i32 = 3;
-        const HOLE: i32 = 4;
         let whence @ SET..=HOLE = self.int(whence)? else { return Err(Errno::Invalid.into()) };
         let node = self.node(opening.node);
         let origin = match (&node.kind, whence) {
@@ -55,9 +62,11 @@ impl Task<'_, '_> {
             }
             (Kind::File(data), END) => self.size_of(data)?,
             (Kind::File(data), _) => {
-                self.rely_on(Reliance::Lacks("holes in files"));
                 let size = self.size_of(data)?;
                 require(self.compare_wide(offset, BinaryOp::Less, size)?, Errno::NoAddress)?;
+                if self.contents(opening.node, data)?.may_have_holes() {
+                    return unsupported("seeking data or a hole in a file with a block of zeros");
+                }
                 return Ok(if whence == DATA { offset } else { size });
             }
             _ => return Ok(Value::Number(0)),
@@ -65,15 +74,23 @@ impl Task<'_, '_> {
         let position = self.world.binary(BinaryOp::Add, 64, origin, offset);
         require(!self.is_negative(position)?, Errno::Invalid)?;
         if !self.compare_wide(position, BinaryOp::LessOrEqual, Value::Number(MOST_POSITION))? {
-            self.rely_on(Reliance::Lacks("a limit on how far a file can be sought"));
+            let lost =
+                self.chance().of_kernel(format_args!("positions"), 64, i64::MAX as u64 - MOST_POSITION);
+            let last = self.world.binary(BinaryOp::Subtract, 64, Value::Number(i64::MAX as u64), lost);
+            require(self.compare_wide(position, BinaryOp::LessOrEqual, last)?, Errno::Invalid)?;
         }
         Ok(position)
     }
 
     pub(super) fn fadvise(&mut self, number: Value, length: Value, advice: Value) -> Reply {
         let (_, opening) = self.usable(number)?;
+        let is_valid = !self.is_negative(length)? && (0..=5).contains(&self.int(advice)?);
+        if is_valid && matches!(self.node(opening.node).kind, Kind::Input(_)) {
+            return Ok(self.if_input_seeks(Value::Number(0)));
+        }
+        self.settle(opening.node)?;
         require(!self.node(opening.node).is_pipe(), Errno::NotSeekable)?;
-        require(!self.is_negative(length)? && (0..=5).contains(&self.int(advice)?), Errno::Invalid)?;
+        require(is_valid, Errno::Invalid)?;
         SUCCESS
     }
 }

@@ -1,30 +1,30 @@
 //! The `stat` family.
 
+use rustix::fs::{major, minor};
 use surely_ir::BinaryOp;
 use surely_machine::{PAGE, Value};
 
 use super::operands::Field;
-use super::{Errno, Failure, Reply, SUCCESS, require};
+use super::{Errno, Failure, NONE, Reply, SUCCESS, require};
 use crate::Luck;
 use crate::clock::Reading;
 use crate::reliance::Reliance;
-use crate::task::Task;
+use crate::task::{Task, unsupported};
 use crate::vfs::{Data, Id, Kind, Node, Stamp};
 
 /// The flags that concern only network file systems and automatic mounts.
 const HINTS: i32 = 0x800 | SYNC_OR_NOT;
 const SYNC_OR_NOT: i32 = 0x6000;
-/// The minor numbers of the devices that hold pipes and everything else. Their major number is 0.
-const PIPES: u64 = 13;
-const FILES: u64 = 30;
 /// The major number of `/dev/null` and its kin.
 const MEMORY_DEVICES: u64 = 1;
 
 struct Status {
+    id: Id,
     node: Node,
     inode: Value,
     mode: Value,
-    device: u64,
+    /// The device that it is on, and that device's major and minor numbers.
+    device: [Value; 3],
     /// The major and minor numbers of the device that the node is.
     device_number: [u64; 2],
     size: Value,
@@ -37,45 +37,99 @@ fn number(value: impl Into<u64>) -> Value {
 }
 
 impl Task<'_, '_> {
-    /// When a node was last read, written and changed.
-    fn stamps(&self, id: Id, node: &Node) -> [Reading; 3] {
+    fn reading_of(&self, id: Id, stamp: Stamp) -> Reading {
         let source = self.linux.settings.stances.source(Luck::Time);
         let draw =
-            |event| Reading::any_date(self.world, source, &format!("time.file.{}.{event}", id.inode()));
-        node.stamps.map(|stamp| match stamp {
+            |event| Reading::any_date(self.world, source, &format!("time.file.{}.{event}", id.serial()));
+        match stamp {
             Stamp::Known(reading) => reading,
             Stamp::Change(number) => draw(number.to_string()),
             Stamp::Read(number) => draw(format!("{number}.read")),
-        })
+        }
     }
 
-    fn status(&self, id: Id) -> Status {
-        let (world, node) = (self.world, self.node(id));
+    /// A node's inode number, which differs from that of every other that is still there.
+    pub(super) fn inode(&mut self, id: Id) -> Value {
+        const STREAMS: [Id; 3] = [Id::OUTPUT, Id::ERRORS, Id::INPUT];
+        let (chance, node, shape) = (self.chance(), self.node(id), &self.process.shape);
+        if let Some(&known) = shape.tree.inodes.get(&id) {
+            return known;
+        }
+        if self.is_seeking_library() || matches!(id, Id::Library(_)) {
+            return number(id.serial());
+        }
+        // What stdio asks of the streams is not kept, since that would part paths that can merge.
+        let (hosts, mut taken) = (node.on_host.map(|status| status.inode), Vec::new());
+        for stream in STREAMS.into_iter().filter(|_| hosts.is_none()) {
+            let given = self.linux.settings.given.inodes.iter().filter(|_| stream == Id::INPUT);
+            let inode = chance.inode(stream, None, taken.iter().copied().chain(given.map(|&it| number(it))));
+            if stream == id {
+                return inode;
+            }
+            taken.push(inode);
+        }
+        let is_rival = |other: Id| {
+            let rival = self.node(other);
+            let is_there = rival.links > 0 || shape.descriptors.openings_of(other).next().is_some();
+            is_there && rival.device == node.device
+        };
+        let told =
+            shape.tree.inodes.iter().filter(|(_, inode)| hosts.is_none() || inode.as_number().is_none());
+        taken.extend(told.filter(|&(&other, _)| is_rival(other)).map(|(_, &inode)| inode));
+        let inode = chance.inode(id, hosts, taken);
+        self.process.shape.tree.inodes.insert(id, inode);
+        inode
+    }
+
+    /// A node's size, and the blocks of 512 bytes that it takes up.
+    fn size_and_blocks(&self, id: Id, node: &Node) -> (Value, Value) {
+        let (world, given) = (self.world, &self.linux.settings.given);
+        if let Some(status) = node.on_host.filter(|status| status.written == node.stamps[1]) {
+            return (number(status.size), number(status.blocks));
+        }
+        // Each file system has its own way, which luck flips some bits of the usual value for.
+        let vary = |name, usual| {
+            let flips = self.chance().of_kernel(
+                format_args!("{name}.{}.{}", id.serial(), node.changes),
+                32,
+                0xf_ffff,
+            );
+            world.binary(BinaryOp::Xor, 64, usual, flips)
+        };
         let size = match &node.kind {
+            Kind::File(Data::Fixed(_)) if given.path(id).starts_with("/sys") => return (number(PAGE), NONE),
+            Kind::File(Data::Library(file)) => return (number(file.contents().len() as u64), NONE),
             Kind::File(Data::Host(file)) => number(file.size),
             Kind::File(Data::Input) => self.linux.script().input_size(world),
-            Kind::File(Data::Library(file)) => number(file.contents().len() as u64),
-            Kind::File(Data::Fixed(_)) if self.linux.settings.given.path(id).starts_with("/sys") => {
-                number(PAGE)
-            }
-            Kind::Folder(_) => number(PAGE),
             Kind::File(Data::Written(size)) => number(*size),
-            Kind::Link(target) if !self.linux.settings.given.path(id).starts_with("/proc") => {
-                number(target.len() as u64)
+            Kind::Folder(_) => vary("size", number(PAGE)),
+            Kind::Link(target) if !given.path(id).starts_with("/proc") => {
+                number(self.spell(target).len() as u64)
             }
-            _ => number(0_u64),
+            _ => return (NONE, NONE),
         };
-        let pages = world.binary(
-            BinaryOp::Divide,
-            64,
-            world.binary(BinaryOp::Add, 64, size, number(PAGE - 1)),
-            number(PAGE),
-        );
-        let blocks = match &node.kind {
-            Kind::File(Data::Host(file)) => number(file.blocks),
-            Kind::Link(_) => number(0_u64),
-            _ => world.binary(BinaryOp::Multiply, 64, pages, number(PAGE / 512)),
-        };
+        let rounded = world.binary(BinaryOp::Add, 64, size, number(PAGE - 1));
+        let pages = world.binary(BinaryOp::Divide, 64, rounded, number(PAGE));
+        (size, vary("blocks", world.binary(BinaryOp::Multiply, 64, pages, number(PAGE / 512))))
+    }
+
+    fn status(&mut self, id: Id) -> Status {
+        let node = self.node(id);
+        let pipe = self.status_as(id, node.clone());
+        let Kind::Input(_) = node.kind else { return pipe };
+        let device = self.linux.settings.given.temporary_device;
+        let file = self.status_as(id, Node { kind: Kind::File(self.input_data()), device, ..node });
+        Status {
+            mode: self.file_or_pipe(16, file.mode, pipe.mode),
+            device: std::array::from_fn(|part| self.file_or_pipe(64, file.device[part], pipe.device[part])),
+            size: self.file_or_pipe(64, file.size, pipe.size),
+            blocks: self.file_or_pipe(64, file.blocks, pipe.blocks),
+            ..pipe
+        }
+    }
+
+    fn status_as(&mut self, id: Id, node: Node) -> Status {
+        let (size, blocks) = self.size_and_blocks(id, &node);
         let device_number = match node.kind {
             Kind::Null => [MEMORY_DEVICES, 3],
             Kind::Zero => [MEMORY_DEVICES, 5],
@@ -83,17 +137,18 @@ impl Task<'_, '_> {
             Kind::Random(minor) => [MEMORY_DEVICES, minor.into()],
             _ => [0, 0],
         };
-        if !node.is_pipe() && !self.is_seeking_library() {
+        if id != Id::INPUT && !node.is_pipe() && !self.is_seeking_library() {
             self.rely_on(Reliance::FileSystem);
         }
         Status {
-            inode: number(id.inode()),
+            id,
+            inode: self.inode(id),
             mode: number(node.type_code() << 12 | node.permissions),
-            device: if node.is_pipe() { PIPES } else { FILES },
+            device: [node.device, major(node.device).into(), minor(node.device).into()].map(number),
             device_number,
             size,
             blocks,
-            stamps: self.stamps(id, &node),
+            stamps: node.stamps.map(|stamp| self.reading_of(id, stamp)),
             node,
         }
     }
@@ -108,7 +163,8 @@ impl Task<'_, '_> {
 
     pub(super) fn fstat(&mut self, number: Value, buffer: Value) -> Reply {
         let id = self.descriptor(number)?.1.node;
-        self.write_stat(buffer, &self.status(id))
+        let status = self.status(id);
+        self.write_stat(buffer, &status)
     }
 
     pub(super) fn stat(&mut self, at: Value, path: Value, buffer: Value, flags: Value) -> Reply {
@@ -119,7 +175,7 @@ impl Task<'_, '_> {
     fn write_stat(&mut self, buffer: Value, status: &Status) -> Reply {
         let (at, word, [major, minor]) = (self.dialect().stat(), self.world.word(), status.device_number);
         let mut fields: Vec<Field> = vec![
-            (0, 8, number(status.device)),
+            (0, 8, status.device[0]),
             (at.inode, 8, status.inode),
             (at.links, 4, number(status.node.links)),
             (at.mode, 4, status.mode),
@@ -141,18 +197,27 @@ impl Task<'_, '_> {
 
     pub(super) fn statx(&mut self, [at, path, flags, wanted, buffer]: [Value; 5]) -> Reply {
         const BASIC_FIELDS: u32 = 0x7ff;
+        const BIRTH: u32 = 0x800;
+        const MOUNT: u32 = 0x1000;
+        const UNIQUE_MOUNT: u32 = 0x4000;
         /// Of the times of the last read, write and change.
         const STAMPS: [u64; 3] = [64, 112, 96];
         let wanted = self.int(wanted)?;
         require(wanted >= 0 && self.int(flags)? & SYNC_OR_NOT != SYNC_OR_NOT, Errno::Invalid)?;
         let status = self.status_at(at, path, flags)?;
-        if wanted as u32 & !BASIC_FIELDS != 0 {
-            self.rely_on(Reliance::Lacks(
-                "the fields that `statx` adds to `stat`, such as the time of birth",
-            ));
+        if wanted as u32 & !(BASIC_FIELDS | BIRTH | MOUNT | UNIQUE_MOUNT) != 0 {
+            return unsupported(format_args!("`statx` with the mask {wanted:#x}"));
         }
+        let (world, chance) = (self.world, self.chance());
+        let mount = chance.of_kernel(format_args!("mount.{}", status.node.device), 32, i32::MAX as u64);
+        let mount_field = if wanted as u32 & UNIQUE_MOUNT == 0 { MOUNT } else { UNIQUE_MOUNT };
+        let [with, without] = [BIRTH, 0].map(|birth| number(BASIC_FIELDS | mount_field | birth));
+        let lacks_birth = chance.of_kernel(format_args!("birth.{}", status.node.device), 1, 1);
+        let birth = self.reading_of(status.id, Stamp::Change(0));
         let mut fields: Vec<Field> = vec![
-            (0, 4, number(BASIC_FIELDS)),
+            (0, 4, world.select(32, lacks_birth, without, with)),
+            (80, 8, world.select(64, lacks_birth, NONE, birth.whole)),
+            (88, 4, world.select(32, lacks_birth, NONE, birth.nanoseconds)),
             (4, 4, number(PAGE)),
             (16, 4, number(status.node.links)),
             (20, 4, number(status.node.owner.id)),
@@ -163,7 +228,9 @@ impl Task<'_, '_> {
             (48, 8, status.blocks),
             (128, 4, number(status.device_number[0])),
             (132, 4, number(status.device_number[1])),
-            (140, 4, number(status.device)),
+            (136, 4, status.device[1]),
+            (140, 4, status.device[2]),
+            (144, 8, mount),
         ];
         for (offset, stamp) in STAMPS.into_iter().zip(status.stamps) {
             fields.extend([(offset, 8, stamp.whole), (offset + 8, 4, stamp.nanoseconds)]);

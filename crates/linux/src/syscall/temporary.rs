@@ -1,15 +1,14 @@
-//! The `mkstemp` family. Its real code draws a name that no one path could hold, so the model picks one.
+//! The `mkstemp` family. The model draws the name, so that the tree knows which of its characters are luck.
 
-use surely_machine::{Stop, Value};
+use surely_machine::{Stop, Usage, Value};
 
 use super::lookup::HERE;
 use super::{Failure, Reply};
 use crate::Luck;
-use crate::reliance::Reliance;
 use crate::task::{Task, unsupported};
-use crate::vfs::flag;
+use crate::vfs::{TEMPORARY_LENGTH, flag};
 
-const PLACEHOLDER: &[u8] = b"XXXXXX";
+const PLACEHOLDER: &[u8; TEMPORARY_LENGTH] = b"XXXXXX";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Temporary {
@@ -59,17 +58,22 @@ impl Task<'_, '_> {
         };
         let template = self.argument(0)?;
         let path = self.path(template)?;
-        let Some(prefix) = path[..path.len().saturating_sub(suffix as usize)].strip_suffix(PLACEHOLDER)
-        else {
+        let (start, suffix) = path.split_at(path.len().saturating_sub(suffix as usize));
+        let Some(prefix) = start.strip_suffix(PLACEHOLDER) else {
             return unsupported("a template with no place for a temporary name");
         };
-        self.rely_on(Reliance::TemporaryNames);
-        let name = format!("T{:05}", self.process.shape.tree.made() % 100_000);
-        self.write_bytes(self.world.offset(template, prefix.len() as i64), name.as_bytes())?;
+        let place = self.world.offset(template, self.spell(prefix).len() as i64);
+        let place = self.buffer(place, Value::Number(TEMPORARY_LENGTH as u64), Usage::Write)?;
+        let characters = self.chance().temporary_name(self.process.shape.tree.temporaries.characters());
+        let temporaries = &mut self.process.shape.tree.temporaries;
+        temporaries.extend(&characters);
+        let name: Vec<u8> = characters.iter().filter_map(|&it| temporaries.write(it)).flatten().collect();
+        let path = [prefix, &name, suffix].concat();
+        self.write_characters(place.into(), &characters)?;
         if function == Temporary::Folder {
-            return self.mkdir(HERE, template, Value::Number(0o700)).map(|_| template);
+            return self.make_folder(HERE, &path, 0o700).map(|_| template);
         }
         let flags = flags & !flag::ACCESS | flag::READ_WRITE | flag::CREATE | flag::EXCLUSIVE;
-        self.open(HERE, template, Value::Number(flags.into()), Value::Number(0o600))
+        self.open_path(HERE, &path, flags, Value::Number(0o600))
     }
 }

@@ -50,7 +50,7 @@ impl Task<'_, '_> {
         if let Some(offset) = offset {
             require(!self.is_negative(offset)?, Errno::Invalid)?;
         }
-        let (number, opening) = self.usable(number)?;
+        let (number, opening) = if offset.is_some() { self.settled(number)? } else { self.usable(number)? };
         require(offset.is_none() || !self.node(opening.node).is_pipe(), Errno::NotSeekable)?;
         require(is_allowed(&opening), Errno::BadDescriptor)?;
         let buffers = match buffers {

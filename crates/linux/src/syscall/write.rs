@@ -126,30 +126,23 @@ impl Task<'_, '_> {
 
     fn write_file(&mut self, transfer: &Transfer, data: &Data) -> Reply {
         let opening = &transfer.opening;
-        let mut bytes = self.first_bytes(opening.node, data, u64::MAX)?;
         let start = match opening.has(flag::APPEND) {
-            true => bytes.len(),
-            false => self.at_most(transfer.position, MOST_WRITTEN)? as usize,
+            true => self.exact_size(self.size_of(data)?)?,
+            false => self.at_most(transfer.position, MOST_WRITTEN)?,
         };
-        let Some(new) = self.gather(transfer, MOST_WRITTEN.saturating_sub(start as u64))? else {
+        let Some(new) = self.gather(transfer, MOST_WRITTEN.saturating_sub(start))? else {
             return too_much_writing();
         };
-        let (length, end) = (new.len(), start + new.len());
-        bytes.extend((bytes.len()..start).map(|_| Value::Number(0)));
-        for (offset, byte) in (start..).zip(new) {
-            match bytes.get_mut(offset) {
-                Some(old) => *old = byte,
-                None => bytes.push_back(byte),
-            }
-        }
-        self.replace_contents(opening.node, bytes)?;
-        self.advance_to(transfer, end as u64);
-        Ok(Value::Number(length as u64))
+        let length = new.len() as u64;
+        self.overwrite(opening.node, data, start, new)?;
+        self.advance_to(transfer, start + length);
+        Ok(Value::Number(length))
     }
 
     pub(super) fn truncate(&mut self, path: Value, size: Value) -> Reply {
         require(!self.is_negative(size)?, Errno::Invalid)?;
         let id = self.resolve(HERE, path, 0)?;
+        self.settle(id)?;
         let node = self.node(id);
         require(!node.is_folder(), Errno::IsFolder)?;
         require(matches!(node.kind, Kind::File(_)), Errno::Invalid)?;

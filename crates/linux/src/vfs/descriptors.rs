@@ -5,7 +5,7 @@ use std::sync::Arc;
 use imbl::OrdMap;
 use surely_machine::Value;
 
-use super::{Id, Name};
+use super::Id;
 
 /// The flags of `open` that are the same on every architecture.
 pub(crate) mod flag {
@@ -38,12 +38,27 @@ pub(crate) struct Opening {
     /// 64 bits, never negative. In a folder it counts entries.
     pub position: Value,
     /// A folder's entries, as they were when it was first read.
-    pub entries: Option<Arc<[(Name, Id)]>>,
+    pub listed: Option<Arc<Listed>>,
+}
+
+/// The entries of a folder.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Listed {
+    pub records: Vec<Record>,
+    /// For each position, the number of its record.
+    pub order: Vec<Value>,
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct Record {
+    pub name: Vec<Value>,
+    pub inode: Value,
+    pub type_code: u16,
 }
 
 impl Opening {
     pub fn new(node: Id, flags: u32) -> Self {
-        Self { node, flags, position: Value::Number(0), entries: None }
+        Self { node, flags, position: Value::Number(0), listed: None }
     }
 
     pub fn has(&self, flag: u32) -> bool {
@@ -102,6 +117,14 @@ impl Descriptors {
             .get(&number)
             .and_then(|descriptor| self.openings.get_mut(&descriptor.opening))
             .map(change);
+    }
+
+    /// Changes every opening of a node.
+    pub fn change_all(&mut self, node: Id, change: impl Fn(&mut Opening)) {
+        for (key, mut opening) in self.openings.clone().into_iter().filter(|(_, it)| it.node == node) {
+            change(&mut opening);
+            self.openings.insert(key, opening);
+        }
     }
 
     pub fn openings_of(&self, node: Id) -> impl Iterator<Item = &Opening> {

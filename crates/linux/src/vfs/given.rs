@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
@@ -29,6 +30,12 @@ pub(crate) struct Given {
     /// Where the input is, if it is a file.
     pub input: Option<PathBuf>,
     pub consulted: Consulted,
+    /// The device of `/tmp`, which holds standard input if that is a file.
+    pub temporary_device: u64,
+    /// The inode numbers of the files that the user gave.
+    pub inodes: Vec<u64>,
+    /// Whether the program's set-ID bits would give it another user's or group's rights.
+    pub changes_rights: bool,
 }
 
 impl Given {
@@ -39,8 +46,9 @@ impl Given {
         let program = std::fs::canonicalize(&problem.program).unwrap_or_else(|_| here.join(&problem.program));
 
         let mut table = Table::new(problem.sysroot.as_deref(), problem.cpus.is_none());
+        let pipe = std::io::pipe().ok().and_then(|(end, _)| rustix::fs::fstat(end).ok());
         for stream in [Kind::Input(0), Kind::Output, Kind::Output] {
-            let node = Node::old(stream, 0o600, user);
+            let node = Node { device: pipe.map_or(0, |pipe| pipe.st_dev), ..Node::old(stream, 0o600, user) };
             table.entries.push(Entry { node, path: PathBuf::new(), locations: Vec::new() });
         }
         add_kernel_nodes(&mut table, host, user, &program);
@@ -64,8 +72,26 @@ impl Given {
             table.admit(&here.join(argument), Exposure::OnTheWay);
         }
         let groups = groups.into_iter().map(|group| group.as_raw()).collect();
+        let is_given = |entry: &&Entry| entry.node.exposure == Exposure::Given;
+        let inodes =
+            table.entries.iter().filter(is_given).filter_map(|it| Some(it.node.on_host?.inode)).collect();
+        let temporary_device = std::fs::metadata("/tmp").map_or(0, |folder| folder.dev());
+        let changes_rights =
+            program.and_then(|id| table.entry(id)).is_some_and(|it| changes_rights(&it.node, user));
         let (table, consulted) = (Mutex::new(table), Consulted::default());
-        Self { table, working_folder, program, user, groups, named, input, consulted }
+        Self {
+            table,
+            working_folder,
+            program,
+            user,
+            groups,
+            named,
+            input,
+            consulted,
+            temporary_device,
+            inodes,
+            changes_rights,
+        }
     }
 
     /// The path that stands for `@@`.
@@ -81,6 +107,13 @@ impl Given {
     /// The path that a given node has at first.
     pub fn path(&self, id: Id) -> PathBuf {
         self.table.lock().entry(id).map(|entry| entry.path.clone()).unwrap_or_default()
+    }
+
+    /// Where a node is on the host, or else where some folder of its device is.
+    pub fn host_path(&self, id: Id, device: u64) -> Option<PathBuf> {
+        let table = self.table.lock();
+        let folders = table.entries.iter().filter(|it| it.node.is_folder() && it.node.device == device);
+        table.entry(id).into_iter().chain(folders).find_map(|it| Some(it.locations.first()?.path.clone()))
     }
 
     /// What a folder holds by this name at first.
@@ -108,6 +141,11 @@ impl Given {
     pub fn examined(&self) -> Vec<PathBuf> {
         self.table.lock().examined.iter().cloned().collect()
     }
+}
+
+fn changes_rights(program: &Node, user: User) -> bool {
+    let has = |bits: u16| program.permissions & bits == bits;
+    has(0o4000) && program.owner.id != user.id || has(0o2010) && program.owner.group != user.group
 }
 
 fn add_kernel_nodes(table: &mut Table, host: &Host, user: User, program: &Path) {

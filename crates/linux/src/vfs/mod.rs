@@ -2,12 +2,14 @@
 //!
 //! Nothing is ever written to the host. A path's changes lie over the given nodes and names.
 
+mod chance;
 mod consulted;
 mod descriptors;
 mod exposure;
 mod given;
 mod node;
 mod table;
+mod temporaries;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -15,13 +17,15 @@ use std::sync::Arc;
 use imbl::{OrdMap, OrdSet, Vector};
 use surely_machine::{Base, Value, World};
 
+pub(crate) use self::chance::{Chance, ORDER, TEMPORARY_LENGTH};
 pub(crate) use self::consulted::Consulted;
 pub use self::consulted::path_state;
-pub(crate) use self::descriptors::{Descriptors, Opening, flag};
+pub(crate) use self::descriptors::{Descriptors, Listed, Opening, Record, flag};
 pub(crate) use self::exposure::{Exposure, is_open_to_all};
 pub(crate) use self::given::Given;
 pub(crate) use self::node::{Data, Folder, HostFile, Id, Kind, Listing, Name, Node, Sharing, Stamp, User};
 pub(crate) use self::table::{Found, MOST_LINKS};
+pub(crate) use self::temporaries::Temporaries;
 
 /// One path's changes to the tree, apart from the bytes that it has written.
 #[derive(Clone, Debug, PartialEq)]
@@ -33,6 +37,9 @@ pub(crate) struct Tree {
     pub umask: u16,
     /// The regions with a shared mapping of a file that was opened only for reading.
     pub sealed: OrdSet<Base>,
+    /// The inode numbers that the program has been told.
+    pub inodes: OrdMap<Id, Value>,
+    pub temporaries: Temporaries,
     pub has_opened_maps: bool,
     /// The private files that were met, if the path is only a rehearsal.
     pub rehearsal: Option<OrdSet<PathBuf>>,
@@ -47,15 +54,12 @@ impl Tree {
             working_folder,
             umask,
             sealed: OrdSet::new(),
+            inodes: OrdMap::new(),
+            temporaries: Temporaries::default(),
             has_opened_maps: false,
             rehearsal: None,
             made: 0,
         }
-    }
-
-    /// How many nodes the path has made.
-    pub fn made(&self) -> u32 {
-        self.made
     }
 
     pub fn add(&mut self, node: Node) -> Id {

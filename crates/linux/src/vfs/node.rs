@@ -31,7 +31,8 @@ impl Id {
     pub const OUTPUT: Self = Self::Given(2);
     pub const ERRORS: Self = Self::Given(3);
 
-    pub fn inode(self) -> u64 {
+    /// A small number that no other node has.
+    pub fn serial(self) -> u64 {
         match self {
             Self::Given(index) => 3 * u64::from(index) + 2,
             Self::Library(index) => 3 * u64::from(index) + 3,
@@ -67,6 +68,20 @@ pub(crate) struct Node {
     pub changes: u64,
     pub sharing: Sharing,
     pub exposure: Exposure,
+    /// The number of the device that it is on.
+    pub device: u64,
+    pub on_host: Option<HostStatus>,
+}
+
+/// What else the host tells of one of its nodes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct HostStatus {
+    pub inode: u64,
+    pub size: u64,
+    /// Of 512 bytes.
+    pub blocks: u64,
+    /// Its time of modification. Size and blocks hold for as long as that does.
+    pub written: Stamp,
 }
 
 /// One of a node's times. Those that are luck are equal only if one event has set them.
@@ -86,7 +101,8 @@ pub(crate) enum Kind {
     Link(Name),
     /// A pipe of the program's own making, with this many bytes in it.
     Pipe(u64),
-    /// Standard input: a pipe whose writer has written everything and gone. This many bytes were read.
+    /// Standard input, until it is found to be a file. As a pipe, its writer writes all that fits and then goes.
+    /// This many bytes were read.
     Input(u64),
     /// A pipe whose reader takes everything.
     Output,
@@ -141,14 +157,12 @@ pub(crate) enum Listing {
 pub(crate) struct HostFile {
     pub path: PathBuf,
     pub size: u64,
-    /// Of 512 bytes.
-    pub blocks: u64,
     bytes: OnceLock<Option<Vec<u8>>>,
 }
 
 impl HostFile {
     pub fn new(path: PathBuf, metadata: &Metadata) -> Self {
-        Self { path, size: metadata.len(), blocks: metadata.blocks(), bytes: OnceLock::new() }
+        Self { path, size: metadata.len(), bytes: OnceLock::new() }
     }
 
     pub fn bytes(&self) -> Option<&[u8]> {
@@ -184,6 +198,8 @@ impl Node {
             changes: 0,
             sharing: Sharing::None,
             exposure: Exposure::Given,
+            device: 0,
+            on_host: None,
         }
     }
 
@@ -201,7 +217,9 @@ impl Node {
         });
         let owner = User { id: metadata.uid(), group: metadata.gid() };
         let node = Self::old(kind, metadata.mode() as u16 & 0o7777, owner);
-        Self { links: metadata.nlink() as u32, stamps, ..node }
+        let (inode, size, blocks) = (metadata.ino(), metadata.len(), metadata.blocks());
+        let on_host = Some(HostStatus { inode, size, blocks, written: stamps[1] });
+        Self { links: metadata.nlink() as u32, stamps, device: metadata.dev(), on_host, ..node }
     }
 
     /// A node that is older than the process, so that its times need not be equal.
@@ -221,6 +239,11 @@ impl Node {
 
     pub fn is_folder(&self) -> bool {
         self.folder().is_some()
+    }
+
+    /// Whether a file system holds its contents.
+    pub fn is_stored(&self) -> bool {
+        matches!(self.kind, Kind::File(_) | Kind::Folder(_) | Kind::Link(_))
     }
 
     pub fn is_pipe(&self) -> bool {

@@ -107,7 +107,10 @@ impl Table {
         (folder, path.file_name().unwrap_or_default().as_bytes().into())
     }
 
-    fn add(&mut self, folder: Id, name: &[u8], entry: Entry) -> Id {
+    fn add(&mut self, folder: Id, name: &[u8], mut entry: Entry) -> Id {
+        if entry.node.on_host.is_none() {
+            entry.node.device = self.entry(folder).map_or(0, |folder| folder.node.device);
+        }
         let id = Id::Given(self.entries.len() as u32);
         self.entries.push(entry);
         self.names.insert((folder, name.into()), Found::Node(id));

@@ -1,0 +1,68 @@
+//! Extended attributes, for nodes that have none.
+
+use rustix::io::Errno as HostErrno;
+use surely_machine::Value;
+
+use super::{Errno, Failure, Reply, SUCCESS};
+use crate::task::{Task, unsupported};
+use crate::vfs::Id;
+
+const ACCESS_LIST: &[u8] = b"system.posix_acl_access";
+const DEFAULT_LIST: &[u8] = b"system.posix_acl_default";
+
+impl Task<'_, '_> {
+    /// Serves a call whose name ends in `xattr`, for a node.
+    pub(super) fn attribute_call(
+        &mut self,
+        call: &str,
+        id: Id,
+        [name, value, size, flags]: [Value; 4],
+    ) -> Reply {
+        self.settle(id)?;
+        // A node that the program made stands for another on its file system.
+        let path = self.linux.settings.given.host_path(id, self.node(id).device);
+        let Some(path) = path.filter(|path| rustix::fs::llistxattr(path, &mut [0_u8; 0]) == Ok(0)) else {
+            return unsupported("a file that may have extended attributes");
+        };
+        if call.ends_with("listxattr") {
+            return SUCCESS;
+        }
+        let name = self.path(name)?;
+        let is_list = [ACCESS_LIST, DEFAULT_LIST].contains(&&*name);
+        match rustix::fs::lgetxattr(&path, &*name, &mut [0_u8; 0]) {
+            Err(HostErrno::OPNOTSUPP) => Err(Errno::NotSupported.into()),
+            Err(HostErrno::NODATA) if call.ends_with("getxattr") => Err(Errno::NoData.into()),
+            Err(HostErrno::NODATA) if call.ends_with("removexattr") && is_list => {
+                self.check_owner(&self.node(id)).and(SUCCESS)
+            }
+            Err(HostErrno::NODATA)
+                if call.ends_with("setxattr") && name == ACCESS_LIST && self.int(flags)? == 0 =>
+            {
+                let rights = self.plain_access_list(value, size)?;
+                self.chmod(id, Value::Number((self.node(id).permissions & !0o777 | rights).into()))
+            }
+            _ => unsupported(format_args!("`{call}` of {}", name.escape_ascii())),
+        }
+    }
+
+    /// The permissions that an access control list says, if it says no more. Linux keeps only those.
+    fn plain_access_list(&mut self, list: Value, size: Value) -> Result<u16, Failure> {
+        const VERSION: i32 = 2;
+        /// For the owner, the group and the others.
+        const TAGS: [i32; 3] = [0x1, 0x4, 0x20];
+        let refusal = || unsupported("an access control list that says more than permissions do");
+        let word = |task: &mut Self, offset| task.load_field(list, offset, 4).and_then(|word| task.int(word));
+        if self.number(size)? != 4 + 8 * TAGS.len() as u64 || word(self, 0)? != VERSION {
+            return refusal();
+        }
+        let mut permissions = 0;
+        for (offset, tag) in (4..).step_by(8).zip(TAGS) {
+            let entry = word(self, offset)?;
+            if entry & !0x7_0000 != tag {
+                return refusal();
+            }
+            permissions = permissions << 3 | (entry >> 16) as u16;
+        }
+        Ok(permissions)
+    }
+}

@@ -1,0 +1,122 @@
+//! Listing a folder, whose order is luck.
+//!
+//! No path is forked for that. Each record is a choice among the entries, so only a program that tells them apart
+//! forks.
+
+use std::sync::Arc;
+
+use surely_ir::BinaryOp;
+use surely_machine::{Reason, Stop, Usage, Value};
+
+use super::operands::Field;
+use super::{Errno, Failure, Reply, require};
+use crate::reliance::Reliance;
+use crate::task::Task;
+use crate::vfs::{Id, Listed, Name, Record};
+
+/// The inode, the next record's position, this one's length, and the type.
+const HEADER: u64 = 8 + 8 + 2 + 1;
+/// The most entries whose order can be luck.
+const MOST_SHUFFLED: usize = 128;
+const READDIR: [&str; 4] = ["readdir", "readdir64", "readdir_r", "readdir64_r"];
+
+fn length_of(record: &Record) -> u64 {
+    (HEADER + record.name.len() as u64 + 1).next_multiple_of(8)
+}
+
+impl Task<'_, '_> {
+    fn list(&mut self, id: Id, parent: Id) -> Result<Listed, Failure> {
+        let dots = [(Name::from(*b"."), id), (Name::from(*b".."), parent)];
+        let entries: Vec<(Name, Id)> = dots.into_iter().chain(self.entries(id)?).collect();
+        if entries.len() > MOST_SHUFFLED && self.chance().source.pinned.is_none() {
+            let what =
+                format!("the program lists a folder of more than {MOST_SHUFFLED} entries, in any order");
+            return Err(Stop::from(Reason::new(what).remedy("--pin files=0 fixes the order")).into());
+        }
+        let order = self.chance().order(&format!("{}.{}", id.serial(), entries.len()), entries.len());
+        let record = |(name, id): (Name, Id)| Record {
+            name: self.spell(&name),
+            inode: self.inode(id),
+            type_code: self.node(id).type_code(),
+        };
+        Ok(Listed { records: entries.into_iter().map(record).collect(), order })
+    }
+
+    /// A field of the record that has this number.
+    fn field_of(&self, listed: &Listed, number: Value, size: u8, field: impl Fn(&Record) -> Value) -> Value {
+        if let Value::Number(number) = number {
+            return field(&listed.records[number as usize]);
+        }
+        let (world, first) = (self.world, field(&listed.records[0]));
+        let others = (0..).zip(listed.records.iter().map(field)).filter(|&(_, value)| value != first);
+        others.fold(first, |otherwise, (index, value)| {
+            world.select(
+                8 * size,
+                world.binary(BinaryOp::Equal, 8, number, Value::Number(index)),
+                value,
+                otherwise,
+            )
+        })
+    }
+
+    /// For `readdir`, all records are as long as the longest, which keeps their addresses out of luck.
+    fn record_length(&mut self, listed: &Listed, number: Value) -> Result<u64, Stop> {
+        let length = self.field_of(listed, number, 2, |record| Value::Number(length_of(record)));
+        if length.as_number().is_none() && self.linux.is_serving(self.machine, &READDIR) {
+            self.rely_on(Reliance::That("The program does not look at the `d_reclen` that `readdir` gives."));
+            return Ok(listed.records.iter().map(length_of).max().unwrap_or(0));
+        }
+        self.machine.number(self.engine, length, 16)
+    }
+
+    pub(super) fn getdents(&mut self, number: Value, buffer: Value, size: Value) -> Reply {
+        let (number, opening) = self.usable(number)?;
+        let node = self.node(opening.node);
+        let parent = node.folder().ok_or(Errno::NotFolder)?.parent;
+        require(node.links > 0, Errno::NoEntry)?;
+        self.rely_on(Reliance::FileSystem);
+        let (size, mut position) = (self.int(size)?.max(0) as u64, self.exact(opening.position, u64::MAX)?);
+        let listed = match opening.listed.clone().filter(|_| position > 0) {
+            Some(listed) => listed,
+            None => Arc::new(self.list(opening.node, parent)?),
+        };
+        let longest = listed.records.iter().map(|record| record.name.len() as u64).max().unwrap_or(0);
+        let (mut fields, mut start): (Vec<Field>, _) = (Vec::new(), 0);
+        for &entry in listed.order.iter().skip(position as usize) {
+            let length = self.record_length(&listed, entry)?;
+            if start + length > size {
+                require(start > 0, Errno::Invalid)?;
+                break;
+            }
+            position += 1;
+            fields.extend([
+                (start, 8, self.field_of(&listed, entry, 8, |record| record.inode)),
+                (start + 8, 8, Value::Number(position)),
+                (start + 16, 2, Value::Number(length)),
+                (
+                    start + 18,
+                    1,
+                    self.field_of(&listed, entry, 1, |record| Value::Number(record.type_code.into())),
+                ),
+            ]);
+            // The padding between records stays as it was.
+            fields.extend((0..(longest + 1).min(length - HEADER)).map(|at| {
+                let character =
+                    |record: &Record| record.name.get(at as usize).copied().unwrap_or(Value::Number(0));
+                (start + HEADER + at, 1, self.field_of(&listed, entry, 1, character))
+            }));
+            start += length;
+        }
+        if start > 0 {
+            let address = self.buffer(buffer, Value::Number(start), Usage::Write)?;
+            for (offset, size, value) in fields {
+                self.machine.memory.write(self.world, address.plus(offset), size, value);
+            }
+        }
+        self.mark_read_through(&opening);
+        self.process.shape.descriptors.change(number, |opening| {
+            (opening.position, opening.listed) = (Value::Number(position), Some(listed));
+        });
+        Ok(Value::Number(start))
+    }
+}

@@ -1,0 +1,90 @@
+//! Between the characters of a path in memory, some of which may be luck, and the names in the tree.
+
+use std::sync::Arc;
+
+use surely_ir::BinaryOp;
+use surely_machine::{Stop, Value};
+
+use super::{Errno, Failure};
+use crate::task::{Task, unsupported};
+use crate::vfs::{Id, Name, ORDER, Temporaries};
+
+const PATH_MAX: u64 = 4096;
+
+impl Task<'_, '_> {
+    /// The path at a pointer. It may vary only by temporary names and by the order of a folder.
+    pub(super) fn path(&mut self, pointer: Value) -> Result<Vec<u8>, Failure> {
+        let mut path = Vec::new();
+        for index in 0..PATH_MAX {
+            match self.load_field(pointer, index, 1).and_then(|byte| self.character(byte))? {
+                Value::Number(0) => return Ok(path),
+                Value::Number(byte) => path.push(byte as u8),
+                random => {
+                    path.extend(self.process.shape.tree.temporaries.write(random).into_iter().flatten())
+                }
+            }
+        }
+        Err(Errno::NameTooLong.into())
+    }
+
+    /// The number or the character of a temporary name that a byte is in all runs.
+    fn character(&mut self, byte: Value) -> Result<Value, Stop> {
+        let (world, temporaries) = (self.world, self.process.shape.tree.temporaries.clone());
+        if byte.as_number().is_some() || temporaries.characters().contains(&byte) {
+            return Ok(byte);
+        }
+        let variables = world.terms.vars(&[world.term(byte, 8)]);
+        let (orders, others): (Vec<_>, Vec<_>) =
+            variables.into_iter().partition(|&var| world.terms.variable(var).name.starts_with(ORDER));
+        if others.is_empty() {
+            return self.machine.number(self.engine, byte, 8).map(Value::Number);
+        }
+        for order in orders {
+            self.machine.number(self.engine, world.value(world.terms.var(order)), 32)?;
+        }
+        for &known in temporaries.characters().iter().filter(|known| known.as_number().is_none()) {
+            if self.is_always(world.binary(BinaryOp::Equal, 8, byte, known))? {
+                return Ok(known);
+            }
+        }
+        match self.only_byte(byte)? {
+            Some(byte) => Ok(Value::Number(byte.into())),
+            None => unsupported("a file name that varies from run to run"),
+        }
+    }
+
+    fn is_always(&mut self, condition: Value) -> Result<bool, Stop> {
+        let world = self.world;
+        let is_so_in_one = self.machine.facts.model().evaluate(&world.terms, world.term(condition, 1)) != 0;
+        Ok(is_so_in_one && self.only_byte(condition)? == Some(1))
+    }
+
+    pub(super) fn spell(&self, name: &[u8]) -> Vec<Value> {
+        self.process.shape.tree.temporaries.spell(name)
+    }
+
+    /// The temporary name in a folder that the program has spelled out by branching on its characters, or else
+    /// the name itself.
+    pub(super) fn respell(&mut self, folder: Id, name: Name) -> Result<Name, Stop> {
+        let (world, tree) = (self.world, &self.process.shape.tree);
+        if tree.temporaries.characters().is_empty() || Temporaries::is_in(&name) {
+            return Ok(name);
+        }
+        let random =
+            tree.changes_in(folder).map(|(other, _)| other).filter(|other| Temporaries::is_in(other));
+        let (random, plain): (Vec<Name>, _) = (random.map(Arc::clone).collect(), self.spell(&name));
+        for other in random {
+            let characters = self.spell(&other);
+            let pairs = characters.iter().zip(&plain).map(|(&a, &b)| world.binary(BinaryOp::Equal, 8, a, b));
+            let is_same = pairs.fold(Value::Number(1), |all, this| world.binary(BinaryOp::And, 1, all, this));
+            if characters.len() == plain.len() && self.is_always(is_same)? {
+                return Ok(other);
+            }
+        }
+        Ok(name)
+    }
+
+    pub(super) fn write_characters(&mut self, pointer: Value, characters: &[Value]) -> Result<(), Stop> {
+        self.write_fields(pointer, &characters.iter().map(|&character| (character, 1)).collect::<Vec<_>>())
+    }
+}

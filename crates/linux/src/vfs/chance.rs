@@ -1,0 +1,110 @@
+//! The source `files`: the numbers, orders and names that a file system or the C library picks.
+
+use surely_ir::BinaryOp;
+use surely_machine::{Source, Value, World};
+use surely_term::Domain;
+
+use super::Id;
+
+/// Inode numbers are drawn below this. Each node has a number above it, for when its draw is taken.
+const SPARE_INODES: u64 = 0xff00_0000;
+/// How the names of the variables that order a folder begin.
+pub(crate) const ORDER: &str = "files.order.";
+/// The random characters of a temporary name.
+pub(crate) const TEMPORARY_LENGTH: usize = 6;
+/// How many characters each can be.
+const ALPHANUMERICS: u64 = 62;
+
+/// Draws of `files`. Values that must differ are made to by their terms, since luck knows no premises.
+#[derive(Clone, Copy)]
+pub(crate) struct Chance<'a> {
+    pub world: &'a World,
+    pub source: Source,
+}
+
+impl Chance<'_> {
+    /// A number from 0 to `high`.
+    fn draw(self, name: impl FnOnce() -> String, width: u8, high: u64) -> Value {
+        let pinned = self.source.pinned.map(|pin| high.checked_add(1).map_or(pin, |count| pin % count));
+        self.world.draw(Source { pinned, ..self.source }, name, width, Domain { low: 0, high, alignment: 0 })
+    }
+
+    /// The same, for what differs between kernels or file systems. A pin makes it 0, the usual case.
+    pub fn of_kernel(self, name: std::fmt::Arguments<'_>, width: u8, high: u64) -> Value {
+        let source = Source { pinned: self.source.pinned.map(|_| 0), ..self.source };
+        Self { source, ..self }.draw(|| format!("files.kernel.{name}"), width, high)
+    }
+
+    fn is_among(self, value: Value, others: impl IntoIterator<Item = Value>) -> Value {
+        let matches = others.into_iter().map(|other| self.world.binary(BinaryOp::Equal, 64, value, other));
+        matches.fold(Value::Number(0), |any, this| self.world.binary(BinaryOp::Or, 1, any, this))
+    }
+
+    /// A node's inode number: the host's, or else any, but none of those that are taken.
+    pub fn inode(self, id: Id, hosts: Option<u64>, taken: impl IntoIterator<Item = Value>) -> Value {
+        let wanted = hosts.map(Value::Number).unwrap_or_else(|| {
+            let drawn = self.draw(|| format!("files.inode.{}", id.serial()), 32, SPARE_INODES - 2);
+            self.world.binary(BinaryOp::Add, 32, drawn, Value::Number(1))
+        });
+        self.world.select(64, self.is_among(wanted, taken), Value::Number(SPARE_INODES + id.serial()), wanted)
+    }
+
+    /// The numbers below `count` in any order, each order being as likely (the Fisher-Yates shuffle).
+    pub fn order(self, name: &str, count: usize) -> Vec<Value> {
+        let world = self.world;
+        let mut order: Vec<Value> = (0..count as u64).map(Value::Number).collect();
+        for place in 0..count {
+            let distance = self.draw(|| format!("{ORDER}{name}.{place}"), 32, (count - 1 - place) as u64);
+            if let Value::Number(distance) = distance {
+                order.swap(place, place + distance as usize);
+                continue;
+            }
+            let first = order[place];
+            for other in place + 1..count {
+                let is_it =
+                    world.binary(BinaryOp::Equal, 32, distance, Value::Number((other - place) as u64));
+                order[place] = world.select(8, is_it, order[other], order[place]);
+                order[other] = world.select(8, is_it, first, order[other]);
+            }
+        }
+        order
+    }
+
+    /// The random characters of a temporary name, given those of all the earlier ones.
+    pub fn temporary_name(self, earlier: &[Value]) -> [Value; TEMPORARY_LENGTH] {
+        /// A name that begins with these is spare, and ends in the number of its turn.
+        const SPARE: [Value; 3] = [Value::Number(ALPHANUMERICS - 1); 3];
+        let (world, turn) = (self.world, (earlier.len() / TEMPORARY_LENGTH) as u64);
+        let joined = |bytes: &[Value]| {
+            (1..)
+                .zip(&bytes[1..])
+                .fold(bytes[0], |low, (at, &byte)| world.concat(byte, low, 8 * at, 8 * at + 8))
+        };
+        let digits: [Value; TEMPORARY_LENGTH] = std::array::from_fn(|place| {
+            self.draw(|| format!("files.name.{turn}.{place}"), 8, ALPHANUMERICS - 1)
+        });
+        let drawn = digits.map(|digit| self.character(digit));
+        let is_taken = world.binary(
+            BinaryOp::Or,
+            1,
+            self.is_among(joined(&drawn), earlier.chunks(TEMPORARY_LENGTH).map(joined)),
+            self.is_among(joined(&digits[..SPARE.len()]), [joined(&SPARE)]),
+        );
+        std::array::from_fn(|place| {
+            let power = ALPHANUMERICS.pow((TEMPORARY_LENGTH - 1 - place) as u32);
+            let spare = SPARE.get(place).copied().unwrap_or(Value::Number(turn / power % ALPHANUMERICS));
+            world.select(8, is_taken, self.character(spare), drawn[place])
+        })
+    }
+
+    /// The digit, capital or small letter with this number.
+    fn character(self, digit: Value) -> Value {
+        let world = self.world;
+        let below = |end: u8, first: u8, otherwise| {
+            let is_below = world.binary(BinaryOp::Less, 8, digit, Value::Number(end.into()));
+            world.select(8, is_below, Value::Number(first.into()), otherwise)
+        };
+        let shift = below(10, b'0', below(36, b'A' - 10, Value::Number((b'a' - 36).into())));
+        world.binary(BinaryOp::Add, 8, digit, shift)
+    }
+}
