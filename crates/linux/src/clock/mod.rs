@@ -5,6 +5,7 @@
 
 mod pace;
 mod reading;
+mod stamps;
 mod time_type;
 mod usage;
 
@@ -16,6 +17,7 @@ use self::pace::Delay;
 pub(crate) use self::pace::{Moment, Pace, Work};
 pub(crate) use self::reading::{BILLION, Reading};
 use self::reading::{add, greater, lesser, subtract};
+pub(crate) use self::stamps::Span;
 pub(crate) use self::time_type::TimeType;
 use self::usage::Usage;
 use crate::reliance::Reliance;
@@ -60,6 +62,10 @@ pub(crate) struct Clocks {
     /// Since they were first counted.
     cycles: Option<Value>,
     usage: Usage,
+    /// Whether a file has been given a time, which later sleeps must then count from.
+    has_events: bool,
+    /// Whether the start is the reading of a coarse clock.
+    began_coarsely: bool,
     /// As of the first use of the calendar.
     time_type: Option<TimeType>,
     /// The [elapsed](Self::elapsed) time at which it goes off.
@@ -93,6 +99,8 @@ impl Clocks {
             raw_delay: Delay::UNUSED,
             cycles: None,
             usage: Usage::NONE,
+            has_events: false,
+            began_coarsely: false,
             time_type: None,
             alarm: None,
             alarm_checked: None,
@@ -178,7 +186,7 @@ impl Clocks {
             }
             _ if moment.is_pinned() || !clock.is_coarse() => start.after(world, self.slept_seconds, fine),
             _ if !was_running => {
-                self.coarse = Value::Number(lag);
+                (self.coarse, self.began_coarsely) = (Value::Number(lag), true);
                 start
             }
             _ => {
@@ -230,6 +238,9 @@ impl Clocks {
 
     /// Lets this much time go by. What a sleep takes beyond it is a stall.
     pub fn sleep(&mut self, moment: &Moment<'_>, duration: Reading) {
+        if self.has_events && !self.is_running(moment) {
+            self.advance(moment);
+        }
         if self.is_running(moment) {
             self.slept_seconds = self.seconds_after(moment.world, duration);
             self.slept_nanoseconds = add(moment.world, self.slept_nanoseconds, duration.nanoseconds);
@@ -318,6 +329,7 @@ impl Clocks {
         self.cycles = self.cycles.zip(other.cycles).map(|(ours, theirs)| select(ours, theirs));
         self.alarm = self.alarm.zip(other.alarm).map(|(ours, theirs)| select(ours, theirs));
         self.alarm_checked = None;
+        self.began_coarsely |= other.began_coarsely;
         self.delay.merge(world, &other.delay, selector);
         self.raw_delay.merge(world, &other.raw_delay, selector);
         self.usage.merge(world, &other.usage, selector);

@@ -58,6 +58,11 @@ impl Work {
     pub fn of(instructions: u64, system_calls: u64) -> Self {
         Self((instructions + SYSTEM_CALL * system_calls) * INSTRUCTION)
     }
+
+    /// The same in seconds, rounded up to a power of two, or zero if it is short.
+    pub(super) fn long_seconds(self, pace: &Pace) -> u64 {
+        if self.0 > pace.short_work { self.0.div_ceil(BILLION).next_power_of_two() } else { 0 }
+    }
 }
 
 impl Pace {
@@ -86,6 +91,11 @@ impl Pace {
             short_work: (stall / 32).max(BILLION / 1000),
             lag: LONGEST_TICK.max(2 * host.kernel.tick),
         })
+    }
+
+    /// How far a coarse clock can be behind the next reading of a fine one, with no sleep or long work between.
+    pub(super) fn longest_gap(&self) -> u64 {
+        self.stall + self.short_work + self.lag
     }
 
     /// What an answer rests on if some run has let time go by.

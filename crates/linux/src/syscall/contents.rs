@@ -137,11 +137,11 @@ impl Task<'_, '_> {
     /// Up to `most` bytes from the start of a file, in a form that can be changed.
     pub(super) fn first_bytes(&mut self, id: Id, data: &Data, most: u64) -> Result<Vector<Value>, Failure> {
         let length = self.exact_size(self.size_of(data)?)?.min(most);
-        self.bytes_in(id, data, 0..length)
+        self.bytes_of(id, data, 0..length)
     }
 
     /// The same for a range that lies within the file.
-    pub(super) fn bytes_in(&self, id: Id, data: &Data, range: Range<u64>) -> Result<Vector<Value>, Failure> {
+    pub(super) fn bytes_of(&self, id: Id, data: &Data, range: Range<u64>) -> Result<Vector<Value>, Failure> {
         match self.contents(id, data)? {
             Contents::Written(bytes) if range == (0..bytes.len() as u64) => Ok(bytes),
             _ if range.end - range.start > MOST_WRITTEN => too_much_writing(),
@@ -180,10 +180,7 @@ impl Task<'_, '_> {
             return too_much_writing();
         }
         self.process.written.set(id, bytes);
-        self.change_node(id, |node| {
-            node.kind = Kind::File(Data::Written(size));
-            node.mark_written();
-        });
+        self.change_contents(id, |node| node.kind = Kind::File(Data::Written(size)));
         Ok(())
     }
 }

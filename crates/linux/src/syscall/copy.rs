@@ -60,7 +60,7 @@ impl Task<'_, '_> {
         let start = self.at_most(from.opening.position, size)?;
         let length = self.at_most(most, size - start)?;
         let length @ 1.. = self.shorten("write", length)? else { return SUCCESS };
-        let bytes = self.bytes_in(from.opening.node, &from.data, start..start + length)?;
+        let bytes = self.bytes_of(from.opening.node, &from.data, start..start + length)?;
         let offset = self.at_most(to.opening.position, MOST_WRITTEN)?;
         self.overwrite(to.opening.node, &to.data, offset, bytes)?;
         self.mark_read_through(&from.opening);

@@ -144,8 +144,10 @@ impl Task<'_, '_> {
         let reader = self.free_descriptor(0)?;
         let ends = [(reader, flag::READ_ONLY), (self.free_descriptor(reader + 1)?, flag::WRITE_ONLY)];
         self.write_fields(result, &ends.map(|(number, _)| (Value::Number(number.into()), 4)))?;
-        let node =
-            Node { device: self.node(Id::OUTPUT).device, ..Node::new(Kind::Pipe(0), 0o600, self.user()) };
+        let node = Node {
+            device: self.node(Id::OUTPUT).device,
+            ..Node::new(Kind::Pipe(0), 0o600, self.user(), self.stamp())
+        };
         let pipe = self.process.shape.tree.add(node);
         for (number, access) in ends {
             let opening = Opening::new(pipe, access | flags & flag::NONBLOCK);

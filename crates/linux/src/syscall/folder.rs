@@ -40,17 +40,15 @@ impl Task<'_, '_> {
         let [lost, gained] =
             [place.node, node].map(|id| u32::from(id.is_some_and(|id| self.node(id).is_folder())));
         self.process.shape.tree.names.insert((place.folder, Arc::clone(&place.name)), node);
-        self.change_node(place.folder, |folder| {
+        self.change_contents(place.folder, |folder| {
             folder.links = (folder.links + gained).saturating_sub(lost).max(1);
-            folder.mark_written();
         });
     }
 
     /// Counts that a node has lost a name.
     fn drop_link(&mut self, id: Id) {
-        self.change_node(id, |node| {
+        self.change_status(id, |node| {
             node.links = if node.is_folder() { 0 } else { node.links.saturating_sub(1) };
-            node.mark_changed();
         });
     }
 
@@ -108,8 +106,8 @@ impl Task<'_, '_> {
     }
 
     /// A folder that has the set-group bit hands on its group, and to a folder the bit too.
-    pub(super) fn new_node(&self, folder: Id, kind: Kind, permissions: u16) -> Node {
-        let (folder, mut node) = (self.node(folder), Node::new(kind, permissions, self.user()));
+    pub(super) fn new_node(&mut self, folder: Id, kind: Kind, permissions: u16) -> Node {
+        let (folder, mut node) = (self.node(folder), Node::new(kind, permissions, self.user(), self.stamp()));
         node.device = folder.device;
         if folder.permissions & SET_GROUP != 0 {
             node.owner.group = folder.owner.group;
@@ -149,9 +147,8 @@ impl Task<'_, '_> {
             return unsupported("a link to a file that has no name");
         }
         self.set_entry(&place, Some(id));
-        self.change_node(id, |node| {
+        self.change_status(id, |node| {
             node.links += 1;
-            node.mark_changed();
         });
         SUCCESS
     }
@@ -224,8 +221,7 @@ impl Task<'_, '_> {
         }
         self.set_entry(&from, None);
         self.set_entry(&to, Some(id));
-        self.change_node(id, |node| {
-            node.mark_changed();
+        self.change_status(id, |node| {
             if let Kind::Folder(folder) = &mut node.kind {
                 (folder.parent, folder.name) = (to.folder, to.name);
             }

@@ -13,8 +13,7 @@ use crate::host::Fact;
 use crate::reliance::Reliance;
 use crate::task::{Task, unsupported};
 use crate::vfs::{
-    Chance, Data, Exposure, Found, Id, Kind, Listing, MOST_LINKS, Name, Node, Opening, Temporaries, User,
-    flag,
+    Chance, Data, Exposure, Found, Id, Kind, Listing, MOST_LINKS, Name, Node, Stamp, Temporaries, User,
 };
 
 pub(super) const WORKING_FOLDER: i32 = -100;
@@ -63,7 +62,7 @@ impl<'w> Task<'_, 'w> {
             (None, Id::Given(index)) => self.linux.settings.given.node(index),
             (None, Id::Library(index)) => {
                 let file = Arc::clone(&self.linux.files.get(index as usize).file);
-                Node::new(Kind::File(Data::Library(file)), 0o755, User::ROOT)
+                Node::new(Kind::File(Data::Library(file)), 0o755, User::ROOT, Stamp::Unordered)
             }
             (None, Id::Made(_)) => unreachable!("a path keeps every node that it has made"),
         }
@@ -73,21 +72,6 @@ impl<'w> Task<'_, 'w> {
         let mut node = self.node(id);
         change(&mut node);
         self.process.shape.tree.nodes.insert(id, node);
-    }
-
-    /// Notes a read of a file or a folder.
-    pub(super) fn mark_read(&mut self, id: Id) {
-        let mut node = self.node(id);
-        // Other processes read the system's files too.
-        if !matches!(id, Id::Library(_)) && node.exposure == Exposure::Given && node.mark_read() {
-            self.process.shape.tree.nodes.insert(id, node);
-        }
-    }
-
-    pub(super) fn mark_read_through(&mut self, opening: &Opening) {
-        if !opening.has(flag::NO_ATIME) {
-            self.mark_read(opening.node);
-        }
     }
 
     pub(super) fn user(&self) -> User {

@@ -51,9 +51,8 @@ impl Task<'_, '_> {
         if !self.user().is_root() && !self.is_in_group(self.node(id).owner.group) {
             permissions &= !SET_GROUP;
         }
-        self.change_node(id, |node| {
+        self.change_status(id, |node| {
             node.permissions = permissions;
-            node.mark_changed();
         });
         SUCCESS
     }
@@ -68,14 +67,13 @@ impl Task<'_, '_> {
         let keeps_owner = owner.is_none_or(|owner| owner == node.owner.id);
         let is_own_group = group.is_none_or(|group| group == node.owner.group || self.is_in_group(group));
         require(user.is_root() || keeps_owner && is_own_group, Errno::NotPermitted)?;
-        self.change_node(id, |node| {
+        self.change_status(id, |node| {
             node.owner.id = owner.unwrap_or(node.owner.id);
             node.owner.group = group.unwrap_or(node.owner.group);
             if !node.is_folder() {
                 node.permissions &=
                     !(SET_USER | if node.permissions & GROUP_EXECUTES != 0 { SET_GROUP } else { 0 });
             }
-            node.mark_changed();
         });
         SUCCESS
     }
@@ -143,8 +141,7 @@ impl Task<'_, '_> {
         } else if node.owner.id != self.user().id {
             self.check_rights(&node, WRITE)?;
         }
-        self.change_node(id, |node| {
-            node.mark_changed();
+        self.change_status(id, |node| {
             let now = node.stamps[2];
             for (stamp, update) in node.stamps.iter_mut().zip(updates) {
                 match update {

@@ -26,6 +26,7 @@ mod reply;
 mod seek;
 pub(crate) mod signal;
 mod spelling;
+mod stamps;
 mod status;
 mod stdin;
 mod temporary;

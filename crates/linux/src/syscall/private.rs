@@ -41,7 +41,7 @@ impl Task<'_, '_> {
         };
         met.insert(path);
         let kind = if node.is_folder() { node.kind } else { Kind::File(Data::Written(0)) };
-        let blank = Node::new(kind, 0o755, self.linux.settings.given.user);
+        let blank = Node::old(kind, 0o755, self.linux.settings.given.user);
         tree.nodes.insert(id, Node { exposure: Exposure::OnTheWay, ..blank });
         Ok(())
     }

@@ -6,7 +6,6 @@ use surely_machine::{PAGE, Value};
 
 use super::operands::Field;
 use super::{Errno, Failure, NONE, Reply, SUCCESS, require};
-use crate::Luck;
 use crate::clock::Reading;
 use crate::reliance::Reliance;
 use crate::task::{Task, unsupported};
@@ -36,18 +35,31 @@ fn number(value: impl Into<u64>) -> Value {
     Value::Number(value.into())
 }
 
-impl Task<'_, '_> {
-    fn reading_of(&self, id: Id, stamp: Stamp) -> Reading {
-        let source = self.linux.settings.stances.source(Luck::Time);
-        let draw =
-            |event| Reading::any_date(self.world, source, &format!("time.file.{}.{event}", id.serial()));
-        match stamp {
-            Stamp::Known(reading) => reading,
-            Stamp::Change(number) => draw(number.to_string()),
-            Stamp::Read(number) => draw(format!("{number}.read")),
+impl Status {
+    /// With zeros for all that may be luck.
+    fn outline(id: Id, node: Node) -> Self {
+        let device_number = match node.kind {
+            Kind::Null => [MEMORY_DEVICES, 3],
+            Kind::Zero => [MEMORY_DEVICES, 5],
+            Kind::Full => [MEMORY_DEVICES, 7],
+            Kind::Random(minor) => [MEMORY_DEVICES, minor.into()],
+            _ => [0, 0],
+        };
+        Self {
+            id,
+            inode: NONE,
+            mode: number(node.type_code() << 12 | node.permissions),
+            device: [node.device, major(node.device).into(), minor(node.device).into()].map(number),
+            device_number,
+            size: NONE,
+            blocks: NONE,
+            stamps: [Reading::ZERO; 3],
+            node,
         }
     }
+}
 
+impl Task<'_, '_> {
     /// A node's inode number, which differs from that of every other that is still there.
     pub(super) fn inode(&mut self, id: Id) -> Value {
         const STREAMS: [Id; 3] = [Id::OUTPUT, Id::ERRORS, Id::INPUT];
@@ -58,7 +70,7 @@ impl Task<'_, '_> {
         if self.is_seeking_library() || matches!(id, Id::Library(_)) {
             return number(id.serial());
         }
-        // What stdio asks of the streams is not kept, since that would part paths that can merge.
+        // Those of the streams are not kept, since that would part paths that can merge.
         let (hosts, mut taken) = (node.on_host.map(|status| status.inode), Vec::new());
         for stream in STREAMS.into_iter().filter(|_| hosts.is_none()) {
             let given = self.linux.settings.given.inodes.iter().filter(|_| stream == Id::INPUT);
@@ -87,13 +99,11 @@ impl Task<'_, '_> {
         if let Some(status) = node.on_host.filter(|status| status.written == node.stamps[1]) {
             return (number(status.size), number(status.blocks));
         }
+        let version = if let Stamp::Event(event) = node.stamps[1] { event + 1 } else { 0 };
         // Each file system has its own way, which luck flips some bits of the usual value for.
         let vary = |name, usual| {
-            let flips = self.chance().of_kernel(
-                format_args!("{name}.{}.{}", id.serial(), node.changes),
-                32,
-                0xf_ffff,
-            );
+            let flips =
+                self.chance().of_kernel(format_args!("{name}.{}.{}", id.serial(), version), 32, 0xf_ffff);
             world.binary(BinaryOp::Xor, 64, usual, flips)
         };
         let size = match &node.kind {
@@ -115,6 +125,10 @@ impl Task<'_, '_> {
 
     fn status(&mut self, id: Id) -> Status {
         let node = self.node(id);
+        // To choose a buffer, stdio looks only for a terminal, and at the size of a block.
+        if self.linux.is_serving(self.machine, &["_IO_file_doallocate"]) {
+            return Status::outline(id, node);
+        }
         let pipe = self.status_as(id, node.clone());
         let Kind::Input(_) = node.kind else { return pipe };
         let device = self.linux.settings.given.temporary_device;
@@ -129,28 +143,12 @@ impl Task<'_, '_> {
     }
 
     fn status_as(&mut self, id: Id, node: Node) -> Status {
-        let (size, blocks) = self.size_and_blocks(id, &node);
-        let device_number = match node.kind {
-            Kind::Null => [MEMORY_DEVICES, 3],
-            Kind::Zero => [MEMORY_DEVICES, 5],
-            Kind::Full => [MEMORY_DEVICES, 7],
-            Kind::Random(minor) => [MEMORY_DEVICES, minor.into()],
-            _ => [0, 0],
-        };
         if id != Id::INPUT && !node.is_pipe() && !self.is_seeking_library() {
             self.rely_on(Reliance::FileSystem);
         }
-        Status {
-            id,
-            inode: self.inode(id),
-            mode: number(node.type_code() << 12 | node.permissions),
-            device: [node.device, major(node.device).into(), minor(node.device).into()].map(number),
-            device_number,
-            size,
-            blocks,
-            stamps: node.stamps.map(|stamp| self.reading_of(id, stamp)),
-            node,
-        }
+        let (size, blocks) = self.size_and_blocks(id, &node);
+        let stamps = node.stamps.map(|stamp| self.date_of(id, stamp));
+        Status { inode: self.inode(id), size, blocks, stamps, ..Status::outline(id, node) }
     }
 
     fn status_at(&mut self, at: Value, path: Value, flags: Value) -> Result<Status, Failure> {
@@ -213,7 +211,7 @@ impl Task<'_, '_> {
         let mount_field = if wanted as u32 & UNIQUE_MOUNT == 0 { MOUNT } else { UNIQUE_MOUNT };
         let [with, without] = [BIRTH, 0].map(|birth| number(BASIC_FIELDS | mount_field | birth));
         let lacks_birth = chance.of_kernel(format_args!("birth.{}", status.node.device), 1, 1);
-        let birth = self.reading_of(status.id, Stamp::Change(0));
+        let birth = self.date_of(status.id, status.node.born);
         let mut fields: Vec<Field> = vec![
             (0, 4, world.select(32, lacks_birth, without, with)),
             (80, 8, world.select(64, lacks_birth, NONE, birth.whole)),

@@ -24,7 +24,7 @@ impl<'a, 'w: 'a> Task<'a, 'w> {
     }
 
     /// The clocks, ready for the use of one of them.
-    fn clocks_for(&mut self, clock: Clock) -> &mut Clocks {
+    pub(super) fn clocks_for(&mut self, clock: Clock) -> &mut Clocks {
         if let Clock::Calendar | Clock::CoarseCalendar = clock {
             self.process
                 .clocks

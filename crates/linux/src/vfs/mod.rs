@@ -26,6 +26,7 @@ pub(crate) use self::given::Given;
 pub(crate) use self::node::{Data, Folder, HostFile, Id, Kind, Listing, Name, Node, Sharing, Stamp, User};
 pub(crate) use self::table::{Found, MOST_LINKS};
 pub(crate) use self::temporaries::Temporaries;
+use crate::clock::Span;
 
 /// One path's changes to the tree, apart from the bytes that it has written.
 #[derive(Clone, Debug, PartialEq)]
@@ -39,6 +40,10 @@ pub(crate) struct Tree {
     pub sealed: OrdSet<Base>,
     /// The inode numbers that the program has been told.
     pub inodes: OrdMap<Id, Value>,
+    /// How many events have set a node's time.
+    pub events: u32,
+    /// The times of those that the program has been told.
+    pub times: OrdMap<u32, Value>,
     pub temporaries: Temporaries,
     pub has_opened_maps: bool,
     /// The private files that were met, if the path is only a rehearsal.
@@ -55,6 +60,8 @@ impl Tree {
             umask,
             sealed: OrdSet::new(),
             inodes: OrdMap::new(),
+            events: 0,
+            times: OrdMap::new(),
             temporaries: Temporaries::default(),
             has_opened_maps: false,
             rehearsal: None,
@@ -75,26 +82,41 @@ impl Tree {
     }
 }
 
-/// The bytes in the files and pipes that a path has written. The [`Tree`] has their lengths, so paths with
-/// equal trees can merge whatever they wrote.
+/// The bytes in the files and pipes that a path has written, and when it did so. The [`Tree`] has their lengths
+/// and the number of events, so paths with equal trees can merge whatever they wrote.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Written(OrdMap<Id, Vector<Value>>);
+pub(crate) struct Written {
+    bytes: OrdMap<Id, Vector<Value>>,
+    events: Vector<Span>,
+}
 
 impl Written {
     pub fn get(&self, id: Id) -> Vector<Value> {
-        self.0.get(&id).cloned().unwrap_or_default()
+        self.bytes.get(&id).cloned().unwrap_or_default()
     }
 
     pub fn set(&mut self, id: Id, bytes: Vector<Value>) {
-        self.0.insert(id, bytes);
+        self.bytes.insert(id, bytes);
     }
 
     pub fn total(&self) -> u64 {
-        self.0.values().map(|bytes| bytes.len() as u64).sum()
+        self.bytes.values().map(|bytes| bytes.len() as u64).sum()
+    }
+
+    pub fn add_event(&mut self, span: Span) {
+        self.events.push_back(span);
+    }
+
+    pub fn event(&self, number: u32) -> Span {
+        self.events[number as usize]
     }
 
     pub fn merge(&mut self, world: &World, other: &Self, selector: Value) {
-        for (&id, theirs) in &other.0 {
+        if !self.events.ptr_eq(&other.events) {
+            let pairs = self.events.iter().zip(&other.events);
+            self.events = pairs.map(|(&ours, &theirs)| Span::select(world, selector, ours, theirs)).collect();
+        }
+        for (&id, theirs) in &other.bytes {
             let ours = self.get(id);
             if !ours.ptr_eq(theirs) {
                 let pairs = ours.iter().zip(theirs);

@@ -64,8 +64,9 @@ pub(crate) struct Node {
     pub links: u32,
     /// When it was last read, written and changed.
     pub stamps: [Stamp; 3],
-    /// How often it has changed.
-    pub changes: u64,
+    pub born: Stamp,
+    /// Whether it has been read since it last changed.
+    pub is_read: bool,
     pub sharing: Sharing,
     pub exposure: Exposure,
     /// The number of the device that it is on.
@@ -84,14 +85,16 @@ pub(crate) struct HostStatus {
     pub written: Stamp,
 }
 
-/// One of a node's times. Those that are luck are equal only if one event has set them.
+/// One of a node's times.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Stamp {
     Known(Reading),
-    /// That of the change with this number.
-    Change(u64),
-    /// That of the first read after it.
-    Read(u64),
+    /// That of the path's event with this number.
+    Event(u32),
+    /// Any time before the run. A node has several, which this tells apart.
+    Earlier(u8),
+    /// Any time at all.
+    Unordered,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -186,16 +189,16 @@ impl PartialEq for HostFile {
 }
 
 impl Node {
-    pub fn new(kind: Kind, permissions: u16, owner: User) -> Self {
+    pub fn new(kind: Kind, permissions: u16, owner: User, born: Stamp) -> Self {
         let links = if matches!(kind, Kind::Folder(_)) { 2 } else { 1 };
-        let stamps = [Stamp::Change(0); 3];
         Self {
             kind,
             permissions,
             owner,
             links,
-            stamps,
-            changes: 0,
+            stamps: [born; 3],
+            born,
+            is_read: false,
             sharing: Sharing::None,
             exposure: Exposure::Given,
             device: 0,
@@ -224,10 +227,10 @@ impl Node {
 
     /// A node that is older than the process, so that its times need not be equal.
     pub fn old(kind: Kind, permissions: u16, owner: User) -> Self {
-        let mut node = Self::new(kind, permissions, owner);
-        node.mark_written();
-        node.mark_changed();
-        node
+        Self {
+            stamps: [1, 2, 3].map(Stamp::Earlier),
+            ..Self::new(kind, permissions, owner, Stamp::Earlier(0))
+        }
     }
 
     pub fn folder(&self) -> Option<&Folder> {
@@ -259,23 +262,5 @@ impl Node {
             Kind::File(_) => 8,
             Kind::Link(_) => 10,
         }
-    }
-
-    /// Notes a change of its owner, permissions or links.
-    pub fn mark_changed(&mut self) {
-        self.changes += 1;
-        self.stamps[2] = Stamp::Change(self.changes);
-    }
-
-    /// Notes a change of its contents.
-    pub fn mark_written(&mut self) {
-        self.mark_changed();
-        self.stamps[1] = self.stamps[2];
-    }
-
-    /// Notes a read, and tells whether that shows. As with `relatime`, only the first after a change does.
-    pub fn mark_read(&mut self) -> bool {
-        let stamp = Stamp::Read(self.changes);
-        std::mem::replace(&mut self.stamps[0], stamp) != stamp
     }
 }
