@@ -69,7 +69,7 @@ fn report(architecture: Architecture, triple: &str, title: &str, files: &[PathBu
         missing.into_iter().partition(|(_, form, _)| is_wide(architecture, form));
     if !wide.is_empty() {
         let count: usize = wide.iter().map(|(count, ..)| count).sum();
-        println!("{count:>9}  in {} forms of AVX or SVE, which the processor does not offer", wide.len());
+        println!("{count:>9}  in {} forms of AVX-512 or SVE, which the C library is not offered", wide.len());
     }
     for (count, form, example) in others {
         let example: String = example.iter().map(|byte| format!("{byte:02x}")).collect();

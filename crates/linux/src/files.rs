@@ -70,6 +70,11 @@ impl Files {
             Some((path, error)) => {
                 Error::Program(format!("cannot use the library {}: {error}", path.display()))
             }
+            None if words.contains("CPU ISA level") || words.contains("CPU does not support") => {
+                Error::Setting(format!(
+                    "{words}; the program needs a newer processor, so give a higher `--cpu`"
+                ))
+            }
             None => Error::Loader(words),
         }
     }

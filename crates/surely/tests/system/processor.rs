@@ -53,6 +53,10 @@ fn a_level_has_its_features_and_no_others() {
     let program = Program::from_source(r#"int main(void) { __asm__("vzeroupper"); return 0; }"#, X86_64, &[]);
     assert_eq!(ask(&program, "crash", &["--cpu", "x86-64-v2"])["verdict"], "robust");
     assert_eq!(ask(&program, "crash", &["--cpu", "x86-64-v3"])["verdict"], "unreachable");
+    let marked =
+        Program::from_source("int main(void) { return 0; }", X86_64, &["-march=x86-64-v3", "-mneeded"]);
+    let refusal = marked.run(&["check", "--goal", "crash", "--cpu", "x86-64-v2"]);
+    assert!(refusal.status == Some(2) && refusal.stderr.contains("higher `--cpu`"), "{}", refusal.stderr);
 }
 
 #[test]
