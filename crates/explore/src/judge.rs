@@ -126,7 +126,7 @@ impl Judge {
         }
         Ok(match (self.known(terms), &self.runs.best_hit) {
             (Verdict::Reachable(trigger, _), Some(best)) => {
-                let fates = self.runs.evidence(terms, true).fates;
+                let fates = self.runs.evidence(engine.world, true).fates;
                 let odds = timed(&mut self.odds_time, engine, |it| counter(it).odds(fates, best.model()));
                 Verdict::Reachable(trigger, odds.ok())
             }
@@ -200,9 +200,15 @@ impl Judge {
     fn inquire(&mut self, engine: &mut Engine<'_>, is_over: bool) -> Finding {
         let terms = &engine.world.terms;
         let Some(best) = &self.runs.best_hit else { return Finding::Nothing };
-        let evidence = self.runs.evidence(terms, is_over);
+        let evidence = self.runs.evidence(engine.world, is_over);
         let lead = timed(&mut self.odds_time, engine, |engine| {
-            let begin = || Inquiry::new(engine, best.model().clone(), evidence);
+            let begin = || {
+                let mut witness = best.model().clone();
+                for rejection in engine.world.summaries.rejections_in(terms, &[best.conjunction()]) {
+                    rejection.normalise(terms, &mut witness);
+                }
+                Inquiry::new(engine, witness, evidence)
+            };
             self.inquiry.get_or_insert_with(begin).pursue(engine, evidence)
         });
         lead.map_or_else(|| Finding::Certain(self.known(terms)), Finding::Lead)

@@ -71,6 +71,27 @@ pub fn search<S: System>(
     system: &S,
     world: &World,
     interrupt: &Interrupt,
+    mut start: Path<S::State>,
+    limits: Limits,
+    observe: &dyn Fn(Progress),
+) -> Conclusion {
+    let (mut progress, mut times) = (Progress::default(), Times::default());
+    loop {
+        world.summaries.restart();
+        let last = race(system, world, interrupt, start.fork(), limits, &|now| observe(progress + now));
+        (progress, times) = (progress + last.progress, times + last.times);
+        // The next search does without the summary of a loop that this one has refuted.
+        if !world.summaries.is_refuted() || interrupt.is_raised() {
+            return Conclusion { progress, times, ..last };
+        }
+        progress.pending = 0;
+    }
+}
+
+fn race<S: System>(
+    system: &S,
+    world: &World,
+    interrupt: &Interrupt,
     start: Path<S::State>,
     limits: Limits,
     observe: &dyn Fn(Progress),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use surely_machine::{LUCK, Reason};
+use surely_machine::{LUCK, Reason, Rejection, World};
 use surely_odds::Fates;
 use surely_solver::{Facts, Quantified};
 use surely_term::{Term, Terms};
@@ -116,7 +116,8 @@ impl Runs {
     }
 
     /// The fates of the runs while some may still wait or, if `is_over`, once none does.
-    pub fn evidence(&self, terms: &Terms, is_over: bool) -> Evidence {
+    pub fn evidence(&self, world: &World, is_over: bool) -> Evidence {
+        let terms = &world.terms;
         let [hits, misses, excluded] = [self.hits, self.misses, self.excluded].map(|set| set.condition);
         let others = terms.not(terms.or(hits, excluded));
         let misses = if is_over && self.unexplored.paths == 0 { others } else { misses };
@@ -124,6 +125,17 @@ impl Runs {
             true => Term::FALSE,
             false => terms.and(others, terms.not(terms.or(misses, self.unexplored.condition))),
         };
-        Evidence { fates: Fates { hits, misses, excluded }, waiting }
+        let mut evidence = Evidence { fates: Fates { hits, misses, excluded }, waiting };
+        // A summary gives all the runs that a loop rejects one draw, which would weigh too much.
+        for Rejection { runs, is_neutral, .. } in world.summaries.rejections_in(terms, &[hits, misses]) {
+            let Evidence { fates: Fates { hits, misses, excluded }, waiting } = &mut evidence;
+            for set in [hits, misses, waiting] {
+                *set = terms.and(*set, terms.not(runs));
+            }
+            if is_neutral {
+                *excluded = terms.or(*excluded, runs);
+            }
+        }
+        evidence
     }
 }

@@ -279,6 +279,9 @@ impl<'a, 'w, S: System> Search<'a, 'w, S> {
             }
             left => self.system.advance(&mut path, self.engine, left.map_or(fuel, |left| left.min(fuel))),
         };
+        if self.engine.world.summaries.is_refuted() {
+            self.engine.interrupt.raise();
+        }
         self.file(path, outcome, effort)
     }
 

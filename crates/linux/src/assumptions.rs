@@ -1,7 +1,6 @@
 //! What every verdict about a process rests on, in words for the user.
 
 use crate::reliance::Reliance;
-use crate::stack::STACK_LIMIT;
 use crate::syscall::Dialect;
 use crate::{Linux, Luck, boundary};
 
@@ -15,12 +14,11 @@ impl Linux {
         let stack = format!(
             "Addresses lie where {}, and the stack's limit is {} MiB.",
             self.layout.words(),
-            STACK_LIMIT >> 20
+            settings.host.stack_limit() >> 20
         );
         let processor = self.words_for_processor();
         let input =
             settings.given.input.as_ref().map(|path| format!("The input is the file {}.", path.display()));
-        let hooks_getenv = is_dynamic || !image.symbols_named("getenv").is_empty();
         let all = [
             (
                 !settings.stances.is_on(Luck::Faults),
@@ -40,27 +38,19 @@ impl Linux {
             ),
             (input.is_some(), input.as_deref().unwrap_or_default()),
             (
-                !settings.env_unset && hooks_getenv,
-                "Code that reads the environment without `getenv`, and the C library itself, find only the variables that `--env` gives.",
-            ),
-            (
-                !settings.env_unset && !hooks_getenv,
-                "The program is static and has no symbol for `getenv`, so it finds only the environment variables that `--env` gives.",
+                !settings.env_unset,
+                "The variables that set up the loader and the C library, such as `LD_PRELOAD` and `GLIBC_TUNABLES`, are unset unless `--env` gives them.",
             ),
             (settings.env_unset, "Every environment variable that `--env` does not give is unset."),
             (true, &processor),
             (true, &stack),
-            (
-                true,
-                "The outcome does not depend on the vDSO, on what the auxiliary vector tells of the machine, or on the address or the alignment of the text of any argument or environment variable.",
-            ),
             (
                 is_dynamic,
                 "Loading does not depend on the stack's alignment, nor a library's own code on the order in which the libraries lie.",
             ),
             (
                 !has_boundary,
-                "The program is static and no symbols show where its C library lies, so what that leaves on the stack and in registers counts as written, and its `getenv` finds only what `--env` gives.",
+                "The program is static and no symbols show where its C library lies, so what that leaves on the stack and in registers counts as written, and outside `main` it finds only the variables that `--env` gives.",
             ),
             (
                 !settings.models_allocator,

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use surely_image::Image;
-use surely_ir::{BinaryOp, mask};
+use surely_ir::BinaryOp;
 use surely_machine::{Address, Engine, Fault, Machine, Path, Usage, Value};
 use surely_solver::Budget;
 
@@ -99,13 +99,10 @@ impl Linux {
         all.filter_map(caller).take(MOST_FRAMES).collect()
     }
 
-    /// The stack's region starts at its limit, give or take a few pages.
     fn is_out_of_stack(&self, machine: &Machine) -> bool {
-        let pointer = machine.get(self.registers.stack_pointer).as_address();
-        pointer.zip(self.stack.get()).is_some_and(|(pointer, stack)| {
-            pointer.base == stack.base
-                && !(LOWEST_MAPPING..mask(self.world().width - 1)).contains(&pointer.offset)
-        })
+        self.stack
+            .get()
+            .is_some_and(|stack| stack.is_exhausted(self.world(), machine.get(self.registers.stack_pointer)))
     }
 }
 

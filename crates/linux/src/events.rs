@@ -51,10 +51,13 @@ impl Task<'_, '_> {
         Ok(None)
     }
 
-    fn deal_with(&mut self, event: Event) -> Result<Option<Ending>, Stop> {
+    pub fn deal_with(&mut self, event: Event) -> Result<Option<Ending>, Stop> {
         let world = self.world;
-        let may_end = matches!(event, Event::SystemCall | Event::StrangeTarget(_))
+        let may_end = matches!(event, Event::SystemCall | Event::StrangeTarget(_) | Event::Spinning)
             || matches!(event, Event::Hook(hook) if Trap::of(hook).1);
+        if may_end && !self.has_survived()? {
+            return Err(Fault::Memory.into());
+        }
         if may_end && let Some(ending) = self.check_alarm()? {
             return Ok(Some(ending));
         }
@@ -97,7 +100,7 @@ impl Task<'_, '_> {
     }
 
     /// Forgets what the library left behind, since the next version or processor leaves something else.
-    fn leave_library(&mut self, transfer: Transfer) -> Result<(), Stop> {
+    pub fn leave_library(&mut self, transfer: Transfer) -> Result<(), Stop> {
         if self.process.shape.phase == (Phase::Starting { main: Some(self.machine.pc()) }) {
             return self.begin_main();
         }
@@ -118,6 +121,8 @@ impl Task<'_, '_> {
         self.forget_dead_stack()?;
         self.machine.forget_registers(self.world, &self.linux.registers.unset_at_main);
         self.begin_run()?;
+        self.watch_array();
+        self.reveal_vdso();
         self.machine.leave_library();
         self.process.shape.phase = Phase::Running;
         self.process.depth_origin = self.machine.steps();
@@ -126,10 +131,8 @@ impl Task<'_, '_> {
 
     /// At the program's first instruction, when the loader is done.
     fn enter(&mut self) -> Result<(), Stop> {
-        if let Some(stack) = self.linux.stack.get().filter(|stack| stack.early != stack.base) {
-            self.machine.rebase(self.world, stack.early, stack.base);
-        }
         self.process.shape.phase = Phase::Starting { main: None };
+        self.settle_stack();
         self.process.depth_origin = self.machine.steps();
         match self.linux.settings.library {
             Some(_) => self.begin_main(),
@@ -146,6 +149,12 @@ impl Task<'_, '_> {
             (Trap::Main | Trap::Runtime(Runtime::Driver), Phase::Starting { .. }) => self.begin_main()?,
             _ if self.is_within_resolver() => self.machine.pass_hook(),
             _ => {
+                if trap != Trap::Entry {
+                    self.watch_array();
+                }
+                if is_site {
+                    self.process.draws.note_effect();
+                }
                 if is_site
                     && self.is_in_run()
                     && let Some((file, offset)) = self.linux.file_at(self.machine, self.machine.pc())
@@ -173,6 +182,7 @@ impl Task<'_, '_> {
                     .remedy("build it without -pg")
                     .into());
             }
+            Trap::UniformNumber => return self.uniform_number(),
             Trap::CurrentProcessor => return self.sched_getcpu(),
             Trap::Realignment => {
                 cpu::skip_realignment(self);
@@ -219,7 +229,16 @@ impl Task<'_, '_> {
             && self.machine.last_access().is_none_or(|(_, usage)| usage == Usage::Execute)
     }
 
-    fn fault(&mut self, fault: Fault) -> Result<Option<Ending>, Stop> {
+    fn fault(&mut self, mut fault: Fault) -> Result<Option<Ending>, Stop> {
+        while let Fault::Uncharted(address) = fault {
+            match self.chart_access(address) {
+                Err(Stop::Fault(next)) => fault = next,
+                other => return other,
+            }
+        }
+        if !self.has_survived_until(fault)? {
+            fault = Fault::Memory;
+        }
         if let Some(ending) = self.check_alarm()? {
             return Ok(Some(ending));
         }
@@ -242,20 +261,7 @@ impl Task<'_, '_> {
                 self.process.heap.error = Some(error);
                 return Ok(Some(Ending::Misused(error)));
             }
-            Fault::Uncharted(address) => {
-                self.check_variable_length(address)?;
-                let Some((stack, address)) =
-                    self.linux.stack.get().zip(address).filter(|(stack, at)| stack.base == at.base)
-                else {
-                    return Err(
-                        Reason::new("an access falls where only some systems have something mapped").into()
-                    );
-                };
-                if self.extend_stack(stack, address)? {
-                    return Ok(None);
-                }
-                signal::SEGV
-            }
+            Fault::Uncharted(_) => signal::SEGV,
         };
         self.process.death.fault = Some(fault);
         self.force_signal(signal).map(Some)

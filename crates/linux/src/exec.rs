@@ -1,51 +1,25 @@
 //! What `execve` does: map the program and its loader, and lay out the first stack.
 
 use std::ops::Range;
-use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
 
 use surely_image::Image;
 use surely_machine::{
     Access, Address, Base, Content, File, Machine, Memory, PAGE, Path, Segment, Value, World,
 };
-use surely_term::Domain;
 
-use crate::arguments::{Bytes, terminated};
+use crate::auxiliary::Start;
 use crate::clock::Clocks;
-use crate::cpu::X86;
-use crate::environment::{Environment, VALUES_SIZE};
+use crate::environment::Environment;
 use crate::layout::{Order, Space};
 use crate::models::Heap;
 use crate::process::{Phase, Shape, Stage};
-use crate::stack::Stack;
+use crate::stack::{Reach, Stack};
 use crate::vfs::{Descriptors, Tree};
-use crate::{Error, Linux, Luck, Process};
+use crate::{Error, Linux, Process};
 
-/// The kernel's own pages, which no program is told about here, but which real runs have.
+/// The kernel's own pages, such as the vDSO, which real runs have and this process cannot use.
 const KERNEL_PAGES: u64 = 8 * PAGE;
-
-mod auxiliary {
-    pub const IGNORE: u64 = 1;
-    pub const PHDR: u64 = 3;
-    pub const PHENT: u64 = 4;
-    pub const PHNUM: u64 = 5;
-    pub const PAGESZ: u64 = 6;
-    pub const BASE: u64 = 7;
-    pub const FLAGS: u64 = 8;
-    pub const ENTRY: u64 = 9;
-    pub const UID: u64 = 11;
-    pub const EUID: u64 = 12;
-    pub const GID: u64 = 13;
-    pub const EGID: u64 = 14;
-    pub const PLATFORM: u64 = 15;
-    pub const HWCAP: u64 = 16;
-    pub const CLKTCK: u64 = 17;
-    pub const SECURE: u64 = 23;
-    pub const RANDOM: u64 = 25;
-    pub const EXECFN: u64 = 31;
-    /// The pairs that are given, with the one that ends them.
-    pub const COUNT: u64 = 20;
-}
 
 /// The pages that an image takes up, at the addresses it was linked for.
 pub(crate) fn span(image: &Image) -> Range<u64> {
@@ -56,12 +30,6 @@ pub(crate) fn span(image: &Image) -> Range<u64> {
 
 fn starts_in_thumb(image: &Image) -> bool {
     image.is_thumb(image.entry())
-}
-
-/// The values that a canary can have: glibc clears its lowest byte, and musl does not.
-pub(crate) fn canaries(world: &World, is_musl: bool) -> Domain {
-    let all = Domain::full(world.width);
-    if is_musl { all } else { Domain { high: all.high & !0xff, alignment: 8, ..all } }
 }
 
 /// An image in memory.
@@ -139,20 +107,19 @@ impl Linux {
             (entry, loader_base) = (loader.at(loader_image.entry()), loader.at(0).into());
             is_thumb = starts_in_thumb(loader_image);
         }
-        let extent = KERNEL_PAGES + if self.settings.env_unset { 0 } else { VALUES_SIZE };
         let kernel_pages =
-            self.layout.mapping(world, &mut space, extent, Order::Typical).ok_or_else(too_large)?;
-        memory.obscure(world, kernel_pages, 0..extent);
-        let values =
-            (!self.settings.env_unset).then_some(Address { base: kernel_pages, offset: KERNEL_PAGES });
+            self.layout.mapping(world, &mut space, KERNEL_PAGES, Order::Typical).ok_or_else(too_large)?;
+        memory.obscure(world, kernel_pages, 0..KERNEL_PAGES);
 
-        let strings = self.strings();
-        let stack = Stack::new(self, &mut space, self.first_frame_size(&strings))?;
-        let stack_pointer = stack.map(world, &mut memory, image.has_executable_stack());
-        self.write_first_frame(&mut memory, stack_pointer, &strings, program, loader_base);
+        let start = Start {
+            headers: program.at(image.program_headers().address).into(),
+            entry: program.at(image.entry() | u64::from(starts_in_thumb(image))).into(),
+            loader: loader_base,
+        };
+        let stack = Stack::new(self, &mut space, &mut memory, &start)?;
 
         let mut machine = Machine::new(world, memory, entry);
-        machine.set(self.registers.stack_pointer, stack_pointer.into());
+        machine.set(self.registers.stack_pointer, stack.pointer().into());
         if let Some(mode) = self.registers.mode {
             machine.set(mode, is_thumb.into());
         }
@@ -168,7 +135,8 @@ impl Linux {
             space,
             descriptors: Descriptors::standard(),
             tree: Tree::new(self.settings.given.working_folder, self.settings.host.umask),
-            environment: Environment::new(values, self.settings.env.keys().map(|name| name.as_bytes())),
+            environment: Environment::new(&self.settings),
+            reach: Reach::new(&stack),
             holes: Vec::new(),
             backed: Default::default(),
             signals: Arc::default(),
@@ -181,7 +149,7 @@ impl Linux {
                 heap: Heap::default(),
                 models: Default::default(),
                 depth_origin: 0,
-                random_bytes: 0,
+                draws: Default::default(),
                 system_calls: 0,
                 clocks: Clocks::new(),
                 written: Default::default(),
@@ -190,108 +158,5 @@ impl Linux {
                 script: Default::default(),
             },
         })
-    }
-
-    /// The platform's name, the arguments, the environment, and the program's name again.
-    fn strings(&self) -> Vec<Bytes> {
-        let [platform, program] =
-            [self.abi.platform.as_bytes(), self.settings.program.as_os_str().as_bytes()].map(terminated);
-        [vec![platform], self.arguments(), self.variables(), vec![program]].concat()
-    }
-
-    /// The bytes of `argc`, `argv`, `envp` and the auxiliary vector.
-    fn vectors_size(&self) -> u64 {
-        let [arguments, variables] =
-            [1 + self.settings.arguments.len(), self.settings.env.len()].map(|count| count as u64 + 1);
-        (1 + arguments + variables + 2 * auxiliary::COUNT) * u64::from(self.world().word())
-    }
-
-    fn first_frame_size(&self, strings: &[Bytes]) -> u64 {
-        self.vectors_size() + 16 + strings.iter().map(|string| string.len() as u64).sum::<u64>()
-    }
-
-    fn write_first_frame(
-        &self,
-        memory: &mut Memory,
-        frame: Address,
-        strings: &[Bytes],
-        program: Loaded,
-        loader_base: Value,
-    ) {
-        let (world, image) = (self.world(), &self.settings.image);
-        let (word, stances) = (u64::from(world.word()), &self.settings.stances);
-
-        // glibc takes the canary from the first word, and the guard of its function pointers from the second.
-        let random = frame.plus(self.vectors_size());
-        for index in 0..16 / word {
-            let value = match index {
-                0 => {
-                    let canaries = canaries(world, self.is_musl);
-                    world.draw(stances.source(Luck::Canary), || "canary".into(), world.width, canaries)
-                }
-                _ => world.draw(
-                    stances.source(Luck::Random),
-                    || format!("random.guard{index}"),
-                    world.width,
-                    Domain::full(world.width),
-                ),
-            };
-            memory.write(world, random.plus(index * word), world.word(), value);
-        }
-        if !self.is_musl {
-            // glibc clears this byte only in its own copy.
-            let byte =
-                world.draw(stances.source(Luck::Random), || "random.guard0".into(), 8, Domain::full(8));
-            memory.write(world, random, 1, byte);
-        }
-        let mut next = random.plus(16);
-        let mut place = |string: &Bytes| {
-            let address = next;
-            for &byte in string {
-                memory.write(world, next, 1, byte);
-                next = next.plus(1);
-            }
-            Value::from(address)
-        };
-        let pointers: Vec<Value> = strings.iter().map(&mut place).collect();
-        let (platform, name) = (pointers[0], pointers[pointers.len() - 1]);
-        let (arguments, variables) =
-            pointers[1..pointers.len() - 1].split_at(1 + self.settings.arguments.len());
-        let user = self.settings.given.user;
-
-        let plain =
-            [(auxiliary::HWCAP, self.abi.capabilities), (auxiliary::IGNORE, 0), (auxiliary::IGNORE, 0)];
-        let [hwcap, hwcap2, signal_frame] =
-            self.x86.as_ref().map_or(plain, X86::auxiliary).map(|(key, number)| (key, Value::Number(number)));
-        let headers = image.program_headers();
-        let pairs: [(u64, Value); auxiliary::COUNT as usize] = [
-            (auxiliary::PAGESZ, Value::Number(PAGE)),
-            hwcap,
-            hwcap2,
-            signal_frame,
-            (auxiliary::CLKTCK, Value::Number(100)),
-            (auxiliary::PHDR, program.at(headers.address).into()),
-            (auxiliary::PHENT, Value::Number(headers.entry_size)),
-            (auxiliary::PHNUM, Value::Number(headers.count)),
-            (auxiliary::BASE, loader_base),
-            (auxiliary::FLAGS, Value::Number(0)),
-            (auxiliary::ENTRY, program.at(image.entry() | u64::from(starts_in_thumb(image))).into()),
-            (auxiliary::UID, Value::Number(user.id.into())),
-            (auxiliary::EUID, Value::Number(user.id.into())),
-            (auxiliary::GID, Value::Number(user.group.into())),
-            (auxiliary::EGID, Value::Number(user.group.into())),
-            (auxiliary::SECURE, Value::Number(0)),
-            (auxiliary::RANDOM, random.into()),
-            (auxiliary::EXECFN, name),
-            (if self.abi.platform.is_empty() { auxiliary::IGNORE } else { auxiliary::PLATFORM }, platform),
-            (0, Value::Number(0)),
-        ];
-        let (count, end) = ([Value::Number(arguments.len() as u64)], [Value::Number(0)]);
-        let pairs = pairs.into_iter().flat_map(|(key, value)| [Value::Number(key), value]);
-        for (index, value) in
-            (0..).zip([&count, arguments, &end, variables, &end].concat().into_iter().chain(pairs))
-        {
-            memory.write(world, frame.plus(index * word), world.word(), value);
-        }
     }
 }

@@ -228,9 +228,21 @@ impl Layout {
         world.bases.place(&mut space.history, Placement { cluster, ..placement })
     }
 
-    /// A stack of `size` bytes whose base is `depth` below an address of the window, or of `typical`.
-    pub fn stack(&self, world: &World, space: &mut Space, depth: u64, size: u64, alignment: u8) -> Base {
-        let (low, high) = (self.areas.stack.start() - depth, self.areas.stack.end() - size);
+    /// Where the highest stack ends.
+    pub fn stack_top(&self) -> u64 {
+        self.areas.stack.end().next_multiple_of(PAGE)
+    }
+
+    /// Frames of `size` bytes whose base is `depth` below the first stack pointer, and at least `height` below the top.
+    pub fn stack(
+        &self,
+        world: &World,
+        space: &mut Space,
+        depth: u64,
+        [size, height]: [u64; 2],
+        alignment: u8,
+    ) -> Base {
+        let (low, high) = (self.areas.stack.start() - depth, self.stack_top() - height);
         let window = aligned(low..=high, alignment);
         let typical = self.stances.pin(Luck::Stack).map_or(window.low, |pointer| pointer - depth);
         world.bases.place(

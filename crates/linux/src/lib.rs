@@ -19,9 +19,9 @@
 //! ```
 
 mod abi;
-mod arguments;
 mod assumptions;
 mod autopsy;
+mod auxiliary;
 mod boundary;
 mod call;
 mod callers;
@@ -42,6 +42,7 @@ mod models;
 mod output;
 mod pieces;
 mod process;
+mod rejection;
 mod reliance;
 mod scripted;
 mod settings;

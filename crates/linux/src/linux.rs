@@ -18,7 +18,7 @@ use crate::process::Phase;
 use crate::stack::Stack;
 use crate::syscall::PROCESS_IDS;
 use crate::task::Task;
-use crate::{Error, Luck, Process, Settings, Stances, boundary, exec};
+use crate::{Error, Luck, Process, Settings, Stances, boundary, environment, rejection, stack};
 
 /// One program, with one question about it.
 pub struct Linux {
@@ -31,6 +31,7 @@ pub struct Linux {
     pub(crate) layout: Layout,
     pub(crate) files: Files,
     pub(crate) stack: OnceLock<Stack>,
+    pub(crate) environment: environment::Common,
     /// What the loader wrote to its standard error.
     pub(crate) loader_output: Mutex<Vec<u8>>,
     pub(crate) loader_failure: OnceLock<Error>,
@@ -48,7 +49,7 @@ impl Linux {
         let registers = Registers::new(abi, &*processor);
         let world = World::new(processor, stances.source(Luck::Uninit), stances.source(Luck::Undefined));
         for (name, luck, domain) in [
-            ("canary", Luck::Canary, exec::canaries(&world, is_musl)),
+            ("canary", Luck::Canary, stack::canaries(&world, is_musl)),
             ("uninit", Luck::Uninit, Domain::full(8)),
             ("pid", Luck::Pid, PROCESS_IDS),
             ("random", Luck::Random, Domain::full(8)),
@@ -67,6 +68,7 @@ impl Linux {
             is_musl,
             x86,
             stack: OnceLock::new(),
+            environment: Default::default(),
             loader_output: Mutex::default(),
             loader_failure: OnceLock::new(),
         })
@@ -123,6 +125,46 @@ impl Linux {
         }
     }
 
+    /// Whether all the code that the machine is in is the C library's or the loader's, but for the first.
+    pub(crate) fn is_starting_library(&self, machine: &Machine) -> bool {
+        let mut code = machine.calls().iter().skip(1).map(|call| call.return_to).chain([machine.pc()]);
+        code.all(|address| self.is_c_library_at(machine, address))
+    }
+
+    pub(crate) fn is_c_library_at(&self, machine: &Machine, address: Address) -> bool {
+        self.file_at(machine, address).is_some_and(|(known, offset)| {
+            self.is_loader(known.file.id) || known.is_c_library && known.file.is_library_at(offset)
+        })
+    }
+
+    /// Whether the script has something to do where the machine is.
+    pub(crate) fn is_at_site(&self, machine: &Machine) -> bool {
+        self.file_at(machine, machine.pc()).is_some_and(|(known, offset)| known.sites.contains_key(&offset))
+    }
+
+    pub(crate) fn task<'a, 'w>(
+        &'a self,
+        path: &'a mut Path<Process>,
+        engine: &'a mut Engine<'w>,
+    ) -> Task<'a, 'w> {
+        Task {
+            linux: self,
+            world: engine.world,
+            engine,
+            machine: &mut path.machine,
+            process: &mut path.state,
+        }
+    }
+
+    /// Advances a path, without a look at what comes of it.
+    pub(crate) fn run(&self, path: &mut Path<Process>, engine: &mut Engine<'_>, fuel: u64) -> Outcome {
+        let limit = path.machine.steps().saturating_add(fuel);
+        let mut task = self.task(path, engine);
+        let outcome = task.advance(limit).unwrap_or_else(Outcome::from);
+        task.process.clocks.pause(&task.moment());
+        outcome
+    }
+
     /// How many of a path's instructions count towards a limit.
     fn own_depth(&self, path: &Path<Process>) -> u64 {
         let has_begun = match path.state.shape.phase {
@@ -138,16 +180,8 @@ impl System for Linux {
     type State = Process;
 
     fn advance(&self, path: &mut Path<Process>, engine: &mut Engine<'_>, fuel: u64) -> Outcome {
-        let limit = path.machine.steps().saturating_add(fuel);
-        let mut task = Task {
-            linux: self,
-            world: engine.world,
-            engine,
-            machine: &mut path.machine,
-            process: &mut path.state,
-        };
-        let outcome = task.advance(limit).unwrap_or_else(Outcome::from);
-        task.process.clocks.pause(&task.moment());
+        let outcome = self.run(path, engine, fuel);
+        let outcome = rejection::review(self, path, engine, outcome);
         self.script().outcome(&path.state.script, self.own_depth(path), outcome)
     }
 

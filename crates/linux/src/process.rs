@@ -14,6 +14,8 @@ use crate::indirect::Resolution;
 use crate::layout::Space;
 use crate::models::{Heap, HeapError, Models};
 use crate::output::Output;
+use crate::rejection::Draws;
+use crate::stack::Reach;
 use crate::syscall::Signals;
 use crate::vfs::{Descriptors, Tree, Written};
 
@@ -55,6 +57,7 @@ pub(crate) struct Shape {
     pub descriptors: Descriptors,
     pub tree: Tree,
     pub environment: Environment,
+    pub reach: Reach,
     /// The base of the break, and how far it has grown.
     pub program_break: (Base, u64),
     /// Parts of mappings that were unmapped, and that the next mapping may fill.
@@ -73,7 +76,7 @@ pub struct Process {
     pub(crate) models: Models,
     /// The step at which depth begins to count.
     pub(crate) depth_origin: u64,
-    pub(crate) random_bytes: u64,
+    pub(crate) draws: Draws,
     /// How many have ended, which names the luck of the next.
     pub(crate) system_calls: u64,
     pub(crate) clocks: Clocks,
@@ -89,7 +92,7 @@ impl Process {
         self.heap.error
     }
 
-    /// Whether the program has asked for an environment variable that is left to luck.
+    /// Whether the program has met a part of the environment that is left to luck.
     pub fn has_env_luck(&self) -> bool {
         self.shape.environment.has_luck()
     }
@@ -106,7 +109,7 @@ impl Process {
 
     /// After different numbers of draws, the next would get a name that it has on neither side.
     pub(crate) fn can_merge(&self, other: &Self) -> bool {
-        self.random_bytes == other.random_bytes
+        self.draws.count == other.draws.count
             && self.clocks.can_merge(&other.clocks)
             && self.shape == other.shape
             && self.script.can_merge(&other.script)
@@ -114,6 +117,7 @@ impl Process {
 
     pub(crate) fn merge(&mut self, world: &World, other: &Self, selector: Value) {
         self.depth_origin = self.depth_origin.min(other.depth_origin);
+        self.draws.merge(&other.draws);
         self.heap.merge(&other.heap);
         self.models.merge(&other.models);
         self.system_calls = self.system_calls.max(other.system_calls);

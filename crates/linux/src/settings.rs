@@ -11,10 +11,10 @@ use surely_problem::{Allocator, Channel, Problem};
 use surely_script::{Script, Stances, start_address};
 
 use crate::abi::Abi;
-use crate::arguments::LONGEST_ARGUMENT;
 use crate::clock::Pace;
 use crate::models::is_tuned;
 use crate::reliance::Reliances;
+use crate::stack::LONGEST_ARGUMENT;
 use crate::syscall::{Dialect, Names};
 use crate::vfs::Given;
 use crate::{Host, Instrumentation, boundary, library_host};

@@ -2,8 +2,8 @@
 
 use surely_ir::BinaryOp;
 use surely_machine::{Address, Engine, Fault, Machine, Reason, Stop, Usage, Value, World};
-use surely_term::Domain;
 
+use crate::process::Phase;
 use crate::{Linux, Luck, Process};
 
 pub(crate) struct Task<'a, 'w> {
@@ -51,7 +51,14 @@ impl Task<'_, '_> {
         length: Value,
         usage: Usage,
     ) -> Result<(Address, Option<Value>), Stop> {
-        let address = self.machine.address(self.engine, pointer, usage)?;
+        let address =
+            match pointer.as_address().filter(|&it| it.base == self.stack().base && !self.is_watched(it)) {
+                Some(address) if self.stack().may_have(address.offset) => address,
+                _ => self.machine.address(self.engine, pointer, usage)?,
+            };
+        if !self.reach_over(address, length, usage)? {
+            return Ok((address, Some(self.past_stack())));
+        }
         let room = self.machine.room(self.engine, address, usage);
         let fits = self.compare(length, BinaryOp::LessOrEqual, room)?;
         Ok((
@@ -92,13 +99,14 @@ impl Task<'_, '_> {
     }
 
     pub fn random_byte(&mut self) -> Value {
-        let index = self.process.random_bytes;
-        self.process.random_bytes += 1;
-        self.world.draw(
-            self.linux.settings.stances.source(Luck::Random),
-            || format!("random[{index}]"),
-            8,
-            Domain::full(8),
-        )
+        let mut source = self.linux.settings.stances.source(Luck::Random);
+        // The C library's start-up would redraw a pinned key from the clock, for as long as that takes.
+        if source.pinned.is_some()
+            && self.process.shape.phase != Phase::Running
+            && self.linux.is_starting_library(self.machine)
+        {
+            source.pinned = None;
+        }
+        self.process.draws.next(self.world, source)
     }
 }

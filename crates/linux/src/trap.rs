@@ -50,6 +50,7 @@ pub(crate) enum Trap {
     Auxiliary,
     /// It would read what the kernel last wrote for `rseq`, which changes at any moment.
     CurrentProcessor,
+    UniformNumber,
     /// What `-pg` calls, by a convention that keeps the caller's arguments.
     Profiler,
 }
@@ -94,6 +95,7 @@ const TRAPS: &[(&str, Trap)] = &[
     ("", Trap::ForeignAllocator),
     ("", Trap::LongDivision),
     ("__libc_start_main", Trap::StartMain),
+    ("arc4random_uniform", Trap::UniformNumber),
     ("sched_getcpu", Trap::CurrentProcessor),
     ("", Trap::Realignment),
     ("getauxval", Trap::Auxiliary),

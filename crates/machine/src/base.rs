@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
-use surely_ir::Width;
+use surely_ir::{Width, mask};
 use surely_solver::Premises;
 use surely_term::{Domain, Tags, Term, Terms, Var, Variable};
 
@@ -67,9 +67,18 @@ impl Placement {
     }
 }
 
+/// How far above an earlier base another lies.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Tie {
+    /// The earlier base.
+    pub anchor: Base,
+    /// In bytes, and negative if it is below.
+    pub distance: RangeInclusive<i64>,
+}
+
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Change {
-    Place(Placement),
+    Place(Placement, Option<Tie>),
     Release(Base),
 }
 
@@ -102,13 +111,23 @@ impl Bases {
             tags: Tags::NONE,
         };
         let entries = boxcar::Vec::new();
-        entries.push(Entry { before: History(0), change: Change::Place(absolute), term: OnceLock::new() });
+        entries.push(Entry {
+            before: History(0),
+            change: Change::Place(absolute, None),
+            term: OnceLock::new(),
+        });
         Self { terms, width, entries, known: Mutex::default(), by_variable: Mutex::default() }
     }
 
     /// The base of a new region.
     pub fn place(&self, history: &mut History, placement: Placement) -> Base {
-        self.record(history, Change::Place(placement));
+        self.record(history, Change::Place(placement, None));
+        Base(history.0)
+    }
+
+    /// The base of a new region that lies near another. It may overlap its anchor, and whatever has no extent.
+    pub fn place_near(&self, history: &mut History, placement: Placement, tie: Tie) -> Base {
+        self.record(history, Change::Place(placement, Some(tie)));
         Base(history.0)
     }
 
@@ -128,7 +147,7 @@ impl Bases {
     #[inline]
     pub fn placement(&self, base: Base) -> &Placement {
         match &self.entries[base.0 as usize].change {
-            Change::Place(placement) => placement,
+            Change::Place(placement, _) => placement,
             Change::Release(_) => unreachable!("only a placement makes a base"),
         }
     }
@@ -188,6 +207,32 @@ impl Bases {
         (left? != right?).then_some([left?.into(), right?.into()])
     }
 
+    /// The base itself, its anchor, and so on, each with the least and the greatest distance from there.
+    fn anchors(&self, base: Base) -> impl Iterator<Item = (Base, [i64; 2])> {
+        std::iter::successors(Some((base, [0; 2])), |&(base, [least, most])| {
+            let Change::Place(_, Some(tie)) = &self.entries[base.0 as usize].change else { return None };
+            Some((tie.anchor, [least + tie.distance.start(), most + tie.distance.end()]))
+        })
+    }
+
+    /// How two bases lie, if they are tied to each other or to a third.
+    fn tie_between(&self, older: Base, newer: Base) -> Option<Term> {
+        let (anchor, least, most) = self.anchors(newer).find_map(|(anchor, [least, most])| {
+            let (_, [low, high]) = self.anchors(older).find(|&(shared, _)| shared == anchor)?;
+            Some((anchor, least - high, most - low))
+        })?;
+        let (terms, lowest) = (&self.terms, self.terms.constant(self.width, least as u64 & mask(self.width)));
+        let excess = terms.sub(terms.sub(self.term(newer), self.term(older)), lowest);
+        let is_near = terms.ule(excess, terms.constant(self.width, most.abs_diff(least)));
+        let may_overlap =
+            anchor == older || [older, newer].iter().any(|&base| self.placement(base).extent == 0);
+        Some(if may_overlap { is_near } else { terms.and(is_near, self.are_apart(older, newer)) })
+    }
+
+    fn are_apart(&self, one: Base, other: Base) -> Term {
+        self.terms.or(self.ends_before(one, other), self.ends_before(other, one))
+    }
+
     fn ends_before(&self, low: Base, high: Base) -> Term {
         let placement = self.placement(low);
         let extent =
@@ -201,6 +246,20 @@ impl Premises for Bases {
         BASE
     }
 
+    fn relative(&self, variable: Var) -> Option<(Var, Term)> {
+        let (terms, base) = (&self.terms, self.of_term(self.terms.var(variable))?);
+        let (anchor, [least, most]) = self.anchors(base).nth(1)?;
+        let (placement, constant) = (self.placement(base), |number| terms.constant(self.width, number));
+        let shift = placement.window.alignment;
+        let domain = Domain { low: 0, high: most.abs_diff(least) >> shift, alignment: 0 };
+        let name = format!("{}{}.distance", placement.label, base.0);
+        let steps = terms.declare(Variable::new(name, self.width).within(domain).tagged(placement.tags));
+        let lowest = terms.add_constant(self.term(anchor), least as u64 & mask(self.width));
+        let padding = terms.and(terms.neg(lowest), constant((1 << shift) - 1));
+        let own = terms.add(terms.add(lowest, padding), terms.mul(steps, constant(1 << shift)));
+        Some((terms.as_var(self.term(anchor))?, own))
+    }
+
     fn between(&self, a: Var, b: Var) -> Option<Term> {
         let (a, b) = (self.of_term(self.terms.var(a))?, self.of_term(self.terms.var(b))?);
         let (older, newer) = (a.min(b), a.max(b));
@@ -208,7 +267,9 @@ impl Premises for Bases {
         let cluster = self.placement(older).cluster.as_ref().zip(self.placement(newer).cluster.as_ref());
         let distances = cluster.filter(|(first, second)| first.id == second.id).map(|(_, it)| &it.distances);
         let below = |low, high| self.lies_below(low, high, distances);
-        let premise = if self.placement(older).is_below(self.placement(newer)) {
+        let premise = if let Some(tie) = self.tie_between(older, newer) {
+            tie
+        } else if self.placement(older).is_below(self.placement(newer)) {
             below(older, newer)
         } else if self.placement(newer).is_below(self.placement(older)) {
             below(newer, older)

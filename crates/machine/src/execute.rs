@@ -94,6 +94,37 @@ impl Machine {
         Ok(Event::OutOfFuel)
     }
 
+    /// The condition of the branch that the machine has stopped at, if it has stopped at one.
+    pub fn branch_condition(&self, world: &World) -> Option<Value> {
+        let Progress::Within(id, index) = self.core.progress else { return None };
+        let block = &world.blocks.get(id).block;
+        let Exit::Branch { condition, .. } = block.exit else { return None };
+        (index == block.ops.len()).then(|| self.operand(condition))
+    }
+
+    /// Whether the next block ends in the branch that another machine has stopped at, within the same calls.
+    pub fn nears_branch_of(&mut self, engine: &mut Engine<'_>, other: &Self) -> bool {
+        let world = engine.world;
+        let (Progress::Within(id, _), true) = (other.core.progress, self.core.calls == other.core.calls)
+        else {
+            return false;
+        };
+        let end = |machine: &Self, lifted: &Lifted| machine.core.pc.plus(lifted.block.length.into());
+        let mode = self.mode(engine);
+        let next = engine.fetch(&mut self.memory, self.core.pc, mode).filter(|next| next.hook.is_none());
+        next.is_some_and(|next| end(self, next) == end(other, world.blocks.get(id)))
+    }
+
+    /// Runs the next block up to its exit, and tells whether nothing came between.
+    pub fn run_to_exit(&mut self, engine: &mut Engine<'_>) -> bool {
+        let mode = self.mode(engine);
+        let Some(lifted) = engine.fetch(&mut self.memory, self.core.pc, mode) else { return false };
+        if lifted.block.needs_flags {
+            self.settle_flags(engine);
+        }
+        matches!(self.run_operations(engine, lifted, 0), Ok(()))
+    }
+
     /// The mode of all runs, after forking if they disagree.
     #[inline(always)]
     fn exact_mode(&mut self, engine: &mut Engine<'_>) -> Result<Mode, Stop> {
@@ -115,6 +146,25 @@ impl Machine {
     }
 
     #[inline(always)]
+    fn run_operations(
+        &mut self,
+        engine: &mut Engine<'_>,
+        lifted: &Lifted,
+        start: usize,
+    ) -> Result<(), Early> {
+        let block = &lifted.block;
+        for (index, op) in block.ops.iter().enumerate().skip(start) {
+            self.core.progress = Progress::Within(lifted.id, index);
+            self.operate(engine, op)?;
+        }
+        self.core.progress = Progress::Within(lifted.id, block.ops.len());
+        if block.deferred.is_some() {
+            self.core.stale_flags = Some(lifted.id);
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
     fn run_block(
         &mut self,
         engine: &mut Engine<'_>,
@@ -122,21 +172,14 @@ impl Machine {
         start: usize,
     ) -> Result<Option<Event>, Stop> {
         let (world, block) = (engine.world, &lifted.block);
-        for (index, op) in block.ops.iter().enumerate().skip(start) {
-            self.core.progress = Progress::Within(lifted.id, index);
-            match self.operate(engine, op) {
-                Ok(()) => {}
-                Err(Early::Left(distance)) => {
-                    self.leave(world, block, Transfer::Jump, nearby(world, self.core.pc, distance));
-                    return Ok(None);
-                }
-                Err(Early::Event(event)) => return Ok(Some(event)),
-                Err(Early::Stop(stop)) => return Err(stop),
+        match self.run_operations(engine, lifted, start) {
+            Ok(()) => {}
+            Err(Early::Left(distance)) => {
+                self.leave(world, block, Transfer::Jump, nearby(world, self.core.pc, distance));
+                return Ok(None);
             }
-        }
-        self.core.progress = Progress::Within(lifted.id, block.ops.len());
-        if block.deferred.is_some() {
-            self.core.stale_flags = Some(lifted.id);
+            Err(Early::Event(event)) => return Ok(Some(event)),
+            Err(Early::Stop(stop)) => return Err(stop),
         }
         let (transfer, target) = match block.exit {
             Exit::Direct { transfer: Transfer::Jump, distance: 0 } if block.ops.is_empty() => {

@@ -60,7 +60,7 @@ impl Machine {
         usage: Usage,
     ) -> Result<Target, Stop> {
         let address = self.pick_pointer(engine, address)?;
-        self.core.last_access = Some((address, usage));
+        (self.core.last_access, self.core.last_length) = (Some((address, usage)), length);
         let (base, offset) = engine.world.split(address);
         match self.locate_in(engine, base, offset, length, usage)? {
             Some(target) => Ok(target),
@@ -183,9 +183,10 @@ impl Machine {
             }
             Standing::Denied => return Err(Fault::Memory.into()),
             Standing::Uncharted => {
-                return Err(
-                    Fault::Uncharted(offset.as_number().map(|offset| Address { base, offset })).into()
-                );
+                let range = world.terms.range(world.term(offset, world.width));
+                let is_narrow = range.high - range.low <= 2 * OVERREAD;
+                let exact = is_narrow.then(|| self.number(engine, offset, world.width)).transpose()?;
+                return Err(Fault::Uncharted(exact.map(|offset| Address { base, offset })).into());
             }
         }
 

@@ -1,5 +1,7 @@
 //! The state of one path, and how it forks and merges.
 
+use std::sync::Arc;
+
 use surely_ir::{Block, Mode, Slot, Transfer, Width};
 use surely_solver::Facts;
 
@@ -61,6 +63,7 @@ pub(crate) struct Core {
     pub has_strict_blocks: bool,
     pub block_fault: Option<(Base, Usage)>,
     pub last_access: Option<(Value, Usage)>,
+    pub last_length: u8,
 }
 
 impl Core {
@@ -78,6 +81,10 @@ impl Core {
         }
     }
 }
+
+/// A machine's place and registers at some moment.
+#[derive(Clone, Debug)]
+pub struct Bookmark(Arc<Core>);
 
 /// Registers and memory, for all the runs that satisfy some facts.
 pub struct Machine {
@@ -112,6 +119,7 @@ impl Machine {
             has_strict_blocks: false,
             block_fault: None,
             last_access: None,
+            last_length: 0,
         };
         Self { core: Box::new(core), memory, facts: Facts::default() }
     }
@@ -196,6 +204,11 @@ impl Machine {
         self.core.progress == Progress::Arrived && self.forks_here() == 0
     }
 
+    /// Whether what the machine is doing is a hook's work, and not an instruction's.
+    pub fn is_at_hook(&self) -> bool {
+        self.core.progress == Progress::Arrived
+    }
+
     /// The least fuel with which running gets past the current block or hook.
     pub fn fuel_for_one_block(&self) -> u64 {
         u64::from(!matches!(self.core.progress, Progress::Within(..)))
@@ -204,6 +217,11 @@ impl Machine {
     /// The calls that have not returned, outermost first.
     pub fn calls(&self) -> &[Call] {
         &self.core.calls
+    }
+
+    /// How control came here, if that was from library code and this machine has yet to notice.
+    pub fn exit_from_library(&self, level_with: &Self) -> Option<Transfer> {
+        (self.core.in_library && !level_with.core.in_library).then_some(self.core.came_by)
     }
 
     /// The block that has last returned from a call.
@@ -235,6 +253,11 @@ impl Machine {
     /// After a fault in memory: the address that was refused.
     pub fn last_access(&self) -> Option<(Value, Usage)> {
         self.core.last_access
+    }
+
+    /// How many bytes that access was for. A model asks for the first alone.
+    pub fn last_length(&self) -> u8 {
+        self.core.last_length
     }
 
     /// The mode of one of the machine's runs, which is that of all once a block has been fetched.
@@ -311,7 +334,28 @@ impl Machine {
             other => other,
         };
         self.core.frame = self.core.frame.map(change);
-        self.memory.rebase(world, old, new, change);
+        self.memory.change_values(world, change);
+        self.memory.rebase(old, new);
+    }
+
+    /// Changes every pointer into a region, given its offset. What the region holds stays where it is.
+    pub fn redirect(&mut self, world: &World, old: Base, new: impl Fn(u64) -> Address) {
+        let change = |value| match value {
+            Value::Pointer(base, offset) if base == old => new(offset).into(),
+            other => other,
+        };
+        self.core.frame = self.core.frame.map(change);
+        self.memory.change_values(world, change);
+    }
+
+    /// Where the machine is now, in case it turns out later that its runs have ended here.
+    pub fn bookmark(&self) -> Bookmark {
+        Bookmark(Arc::new((*self.core).clone()))
+    }
+
+    /// Goes back to a bookmark, but for memory and facts. Such a machine is only good for telling where it is.
+    pub fn rewind(&mut self, bookmark: &Bookmark) {
+        *self.core = Core { steps: self.core.steps, ..(*bookmark.0).clone() };
     }
 
     /// Whether the two are at the same point of the same calls, with the same things mapped.

@@ -59,6 +59,11 @@ impl Reason {
         Self { what: what.into(), remedy: None }
     }
 
+    /// A reason whose words never vary, with its remedy.
+    pub const fn fixed(what: &'static str, remedy: &'static str) -> Self {
+        Self { what: Cow::Borrowed(what), remedy: Some(Cow::Borrowed(remedy)) }
+    }
+
     /// The same reason, with a remedy.
     pub fn remedy(self, remedy: impl Into<Cow<'static, str>>) -> Self {
         Self { remedy: Some(remedy.into()), ..self }

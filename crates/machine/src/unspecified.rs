@@ -10,11 +10,34 @@ use crate::{Engine, LUCK, Machine, Reason, Stop, Value, World};
 /// Marks the variables that stand for such values.
 pub const UNSPECIFIED: Tags = Tags(1 << 31);
 
+static LEFT_OPEN: Reason = Reason::fixed(
+    "the run depends on what C leaves open, such as more than the sign of a comparison, or the result of an \
+     overlapping copy",
+    "test a comparison only against 0, and copy with `memmove`",
+);
+
 impl World {
     /// The unspecified value that has this name.
     pub fn unspecified(&self, name: String, width: Width, domain: Domain) -> Value {
         let variable = Variable { name, width, domain, typical: domain.low, tags: UNSPECIFIED | LUCK };
         Value::Term(self.terms.declare(variable))
+    }
+
+    /// An unspecified value of any size, with the reason to give for the runs that depend on it.
+    pub fn unknown(&self, name: String, width: Width, reason: &'static Reason) -> Value {
+        let value = self.unspecified(name, width, Domain::full(width));
+        self.unknowns
+            .lock()
+            .extend(self.terms.as_var(self.term(value, width)).map(|variable| (variable, reason)));
+        value
+    }
+
+    /// Why the runs that depend on a condition with unspecified values are unexplored.
+    pub fn give_up_on(&self, condition: Term) -> Reason {
+        let variables = self.terms.vars(&[condition]);
+        self.summaries.refute(&variables);
+        let unknowns = self.unknowns.lock();
+        variables.iter().find_map(|variable| unknowns.get(variable).copied()).unwrap_or(&LEFT_OPEN).clone()
     }
 }
 
@@ -35,8 +58,6 @@ impl Machine {
         for guard in parts.into_iter().filter(|&part| is_specified(part) && terms.width(part) == 1) {
             self.decide(engine, world.value(guard))?;
         }
-        let what = "the run depends on what C leaves open, such as more than the sign of a comparison, or the \
-                    result of an overlapping copy";
-        Err(Reason::new(what).remedy("test a comparison only against 0, and copy with `memmove`").into())
+        Err(world.give_up_on(condition).into())
     }
 }

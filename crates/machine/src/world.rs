@@ -2,15 +2,17 @@
 
 use std::sync::{Arc, OnceLock};
 
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
 use surely_ir::{Processor, Slot, Width, mask};
 use surely_solver::{Budget, GaveUp, Interrupt, Referee, Solver};
-use surely_term::{Domain, Node, Tags, Term, Terms, Variable};
+use surely_term::{Domain, Node, Tags, Term, Terms, Var, Variable};
 
 use crate::code::Blocks;
 use crate::memo::{Memo, TableMemo};
 use crate::native::{HOT, Natives};
 use crate::recent::Recent;
-use crate::{Address, Base, Bases, Journal, Unknown, Value};
+use crate::{Address, Base, Bases, Journal, Reason, Summaries, Unknown, Value};
 
 /// Marks the variables that nobody controls.
 pub const LUCK: Tags = Tags(1);
@@ -34,6 +36,8 @@ pub struct World {
     pub bases: Arc<Bases>,
     /// Where luck has entered.
     pub journal: Journal,
+    /// The rejection loops that were replaced by one round.
+    pub summaries: Summaries,
     /// The instruction set.
     pub processor: Box<dyn Processor>,
     /// The width of an address.
@@ -43,6 +47,8 @@ pub struct World {
     pub(crate) mode_register: Option<Slot>,
     pub(crate) blocks: Blocks,
     pub(crate) memo: Memo,
+    /// Why the unspecified values that the C standard does not account for are not known.
+    pub(crate) unknowns: Mutex<FxHashMap<Var, &'static Reason>>,
     unwritten: Source,
     undefined: Source,
 }
@@ -58,12 +64,14 @@ impl World {
             terms,
             bases,
             journal: Journal::default(),
+            summaries: Summaries::default(),
             processor,
             width,
             referee: OnceLock::new(),
             mode_register,
             blocks: Blocks::default(),
             memo: Memo::new(),
+            unknowns: Mutex::default(),
             unwritten,
             undefined,
         }

@@ -57,7 +57,7 @@ struct Game<'d> {
 impl Counter<'_> {
     /// Looks for a trigger with better odds than this one's. Fails if the diagram is too large.
     pub fn rank(&mut self, fates: Fates, trigger: &Model) -> Result<Ranking, GaveUp> {
-        let space = self.space(fates, None)?;
+        let space = self.space(self.with_distances(fates).0, None)?;
         let (mut ranking, mut has_diagram) = (Ranking::default(), false);
         // Carries run upwards and comparisons downwards, so each order gives tight bounds for one of them.
         for direction in [Direction::LowBitsFirst, Direction::HighBitsFirst] {

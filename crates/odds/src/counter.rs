@@ -49,12 +49,50 @@ impl<'a> Counter<'a> {
 
     /// Bounds on the share of the runs on a trigger that hit.
     pub fn odds(&mut self, fates: Fates, trigger: &Model) -> Result<Odds, GaveUp> {
+        let (fates, replaced) = self.with_distances(fates);
+        let mut odds = self.count(fates, trigger)?;
+        odds.deciding.extend(replaced);
+        Ok(odds)
+    }
+
+    /// The same fates with each base that lies near another as a distance from that, and the bases so replaced. Two
+    /// addresses that differ by little would make a large diagram, and no sample would hold such a pair.
+    pub(crate) fn with_distances(&self, mut fates: Fates) -> (Fates, Vec<Var>) {
+        let (terms, mut replaced) = (self.terms, Vec::new());
+        let mut bases = terms.vars(&[fates.hits, fates.misses, fates.excluded]);
+        bases.retain(|&var| terms.variable(var).tags.intersects(self.premises.tags()) && self.is_luck(var));
+        let anchors = |base| std::iter::successors(Some(base), |&it| Some(self.premises.relative(it)?.0));
+        let is_shared = |base, anchor| {
+            bases
+                .iter()
+                .any(|&other| !anchors(other).any(|it| it == base) && anchors(other).any(|it| it == anchor))
+        };
+        let mut tied: Vec<Var> = bases.iter().flat_map(|&base| anchors(base)).collect();
+        tied.sort_unstable_by_key(|&base| (std::cmp::Reverse(anchors(base).count()), base));
+        tied.dedup();
+        for base in tied {
+            let relative = self
+                .premises
+                .relative(base)
+                .filter(|&(anchor, _)| self.is_luck(anchor) && is_shared(base, anchor));
+            let Some((anchor, own)) = relative else { continue };
+            let is_astray = terms.not(self.premises.between(anchor, base).unwrap_or(Term::TRUE));
+            let mut substitution = Substitution::new(terms, |var| (var == base).then_some(own));
+            let [hits, misses, excluded] = [fates.hits, fates.misses, terms.or(fates.excluded, is_astray)]
+                .map(|it| substitution.apply(it));
+            fates = Fates { hits, misses, excluded };
+            replaced.push(base);
+        }
+        (fates, replaced)
+    }
+
+    fn count(&mut self, fates: Fates, trigger: &Model) -> Result<Odds, GaveUp> {
         let space = self.space(fates, Some(trigger))?;
         match self.diagrams(&space, Direction::HighBitsFirst) {
             Ok(diagrams) => {
                 let deciding = diagrams.deciding_variables();
                 match self.without_idle_bases(&space, fates, &deciding) {
-                    Some(fates) => self.odds(fates, trigger),
+                    Some(fates) => self.count(fates, trigger),
                     None => Ok(Odds::exact(&diagrams.tally(), deciding)),
                 }
             }

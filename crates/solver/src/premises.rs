@@ -15,6 +15,12 @@ pub trait Premises: Send + Sync {
 
     /// What holds of two different bases, in either order.
     fn between(&self, a: Var, b: Var) -> Option<Term>;
+
+    /// If a base lies near another: that one, and the first as a term of it and of a small variable. Each pair of
+    /// values that meets their premise comes from one value of that variable.
+    fn relative(&self, _: Var) -> Option<(Var, Term)> {
+        None
+    }
 }
 
 /// No variable is a base.

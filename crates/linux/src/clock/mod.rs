@@ -51,7 +51,7 @@ pub(crate) enum Clock {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Clocks {
     /// How often they were used, which names the luck of the next time.
-    uses: u64,
+    pub uses: u64,
     /// Whole seconds are a whole number of ticks in every kernel, so they pass on coarse clocks too.
     slept_seconds: Value,
     slept_nanoseconds: Value,

@@ -4,8 +4,6 @@ mod binding;
 mod cores;
 mod glibc;
 
-use std::sync::OnceLock;
-
 use surely_image::Image;
 use surely_ir::BinaryOp;
 use surely_lift::{Architecture, CPUID_SLOTS, Cpu, Feature, Level, has_subleaves};
@@ -13,15 +11,12 @@ use surely_machine::{Reason, Stop, Value};
 use surely_problem::{CpuLevel, Problem};
 
 use crate::abi::Abi;
+use crate::auxiliary::{self, HWCAP, HWCAP2, MINSIGSTKSZ};
 use crate::task::Task;
 use crate::{Error, Linux};
 pub(crate) use binding::{realignments, skip_realignment};
 pub(crate) use cores::number_and_node;
 use glibc::GlibcView;
-
-const AT_HWCAP: u64 = 16;
-const AT_HWCAP2: u64 = 26;
-const AT_MINSIGSTKSZ: u64 = 51;
 
 /// The processor that a problem asks for, if its program is for x86.
 pub(crate) fn chosen(problem: &Problem) -> Cpu {
@@ -56,9 +51,9 @@ impl X86 {
 
     /// The entries of the auxiliary vector that describe the processor.
     pub fn auxiliary(&self) -> [(u64, u64); 3] {
-        let told = |key| own_auxiliary(key).filter(|_| !matches!(self.cpu, Cpu::Typical(_)));
+        let told = |key| auxiliary::own(key).filter(|_| !matches!(self.cpu, Cpu::Typical(_)));
         let signal_frame = if self.cpu.has(Feature::Avx) { 1776 } else { 1440 };
-        [(AT_HWCAP, self.cpu.cpuid(1, 0)[3].into()), (AT_HWCAP2, 0), (AT_MINSIGSTKSZ, signal_frame)]
+        [(HWCAP, self.cpu.cpuid(1, 0)[3].into()), (HWCAP2, 0), (MINSIGSTKSZ, signal_frame)]
             .map(|(key, typical)| (key, told(key).unwrap_or(typical)))
     }
 
@@ -78,14 +73,6 @@ impl X86 {
         };
         format!("The processor has the features of {level}, and no others.")
     }
-}
-
-/// What the kernel told this process.
-fn own_auxiliary(key: u64) -> Option<u64> {
-    static VECTOR: OnceLock<Vec<u8>> = OnceLock::new();
-    let words = VECTOR.get_or_init(|| std::fs::read("/proc/self/auxv").unwrap_or_default()).as_chunks().0;
-    let mut pairs = words.as_chunks().0.iter().map(|pair: &[_; 2]| pair.map(u64::from_ne_bytes));
-    pairs.find(|pair| pair[0] == key).map(|pair| pair[1])
 }
 
 impl Linux {
@@ -133,7 +120,7 @@ pub(crate) fn check_auxiliary(task: &mut Task) -> Result<(), Stop> {
         return Ok(());
     }
     let key = task.argument(0)?;
-    if task.compare(key, BinaryOp::Equal, Value::Number(AT_HWCAP))? {
+    if task.compare(key, BinaryOp::Equal, Value::Number(HWCAP))? {
         return Err(needs_level("the program asks glibc for `AT_HWCAP`".into()));
     }
     Ok(())

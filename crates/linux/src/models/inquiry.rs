@@ -12,7 +12,7 @@ const MOST_STEPS: u64 = 256;
 
 impl Task<'_, '_> {
     /// A pointer to a function or a variable of the file that the machine is in.
-    pub(super) fn neighbour(&self, name: &str) -> Option<Address> {
+    pub fn neighbour(&self, name: &str) -> Option<Address> {
         let (known, offset) = self.linux.file_at(self.machine, self.machine.pc())?;
         let image = known.image.as_ref()?;
         let here = image.segments().iter().find_map(|segment| segment.address_of(offset))?;

@@ -57,7 +57,7 @@ impl Logic<'_> {
 }
 
 impl<'w> Task<'_, 'w> {
-    pub(super) fn logic(&self) -> Logic<'w> {
+    pub fn logic(&self) -> Logic<'w> {
         Logic(self.world)
     }
 }

@@ -79,6 +79,7 @@ impl Task<'_, '_> {
             Err(Failure::Stop(stop)) => return Err(stop),
         };
         self.process.system_calls += 1;
+        self.process.draws.note_system_call(name);
         self.machine.set(registers.result, result);
         self.machine.finish_system_call(self.world);
         Ok(None)

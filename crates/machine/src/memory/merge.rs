@@ -27,18 +27,9 @@ impl Memory {
         if let (Some(ours), Some(theirs)) = (&mut self.open, &other.open) {
             ours.merge(world, theirs, selector);
         }
-        let (ours, theirs) = (&*self.pages.rest(), &*other.pages.rest());
-        let changed = ours
-            .iter()
-            .filter(|(address, page)| theirs.get(address).is_none_or(|their| !Arc::ptr_eq(page, their)));
-        let added = theirs.keys().filter(|address| !ours.contains_key(address));
-        let pages: Vec<Address> = changed.map(|(address, _)| address).chain(added).copied().collect();
-        for page in pages {
-            for (at, length) in self.differences(world, &mut other, page) {
-                let [ours, theirs] =
-                    [&mut *self, &mut other].map(|memory| memory.read(world, page.plus(at), length));
-                self.write(world, page.plus(at), length, world.select(8 * length, selector, ours, theirs));
-            }
+        for (address, length) in self.differences(world, &mut other) {
+            let [ours, theirs] = [&mut *self, &mut other].map(|memory| memory.read(world, address, length));
+            self.write(world, address, length, world.select(8 * length, selector, ours, theirs));
         }
         for (base, theirs) in other.regions() {
             if !self.regions[base].wipes.is_shared_with(&theirs.wipes) {
@@ -48,8 +39,18 @@ impl Memory {
         self.halo = self.halo.max(other.halo);
     }
 
-    /// Where a page differs, in pieces that keep each stored pointer and term whole.
-    fn differences(&mut self, world: &World, other: &mut Self, page: Address) -> Vec<(u64, u8)> {
+    /// Where two memories of one layout differ, in pieces that keep each stored pointer and term whole.
+    pub(crate) fn differences(&mut self, world: &World, other: &mut Self) -> Vec<(Address, u8)> {
+        let (ours, theirs) = (&*self.pages.rest(), &*other.pages.rest());
+        let changed = ours
+            .iter()
+            .filter(|(address, page)| theirs.get(address).is_none_or(|their| !Arc::ptr_eq(page, their)));
+        let added = theirs.keys().filter(|address| !ours.contains_key(address));
+        let pages: Vec<Address> = changed.map(|(address, _)| address).chain(added).copied().collect();
+        pages.into_iter().flat_map(|page| self.differences_in(world, other, page)).collect()
+    }
+
+    fn differences_in(&mut self, world: &World, other: &mut Self, page: Address) -> Vec<(Address, u8)> {
         let (ours, theirs) = (self.page(world, page), other.page(world, page));
         let (mut pieces, mut at) = (Vec::new(), 0);
         while at < ours.len() {
@@ -59,7 +60,7 @@ impl Memory {
                 at += 1;
             } else {
                 let length = ours.piece_length(at).max(theirs.piece_length(at));
-                pieces.push((at as u64, length as u8));
+                pieces.push((page.plus(at as u64), length as u8));
                 at += length;
             }
         }

@@ -16,6 +16,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use imbl::OrdMap;
+use surely_term::{Tags, Term};
 
 pub(crate) use self::open::{Open, Window};
 pub(crate) use self::page::ALL_WORD;
@@ -49,7 +50,7 @@ pub struct Memory {
 fn recipe(regions: &OrdMap<Base, Region>, page: Address, word: u8) -> (Access, impl FnOnce() -> Page) {
     let region = &regions[&page.base];
     let segment = region.segment(page.offset).expect("an access is located before it is made");
-    let length = (segment.end - page.offset).min(PAGE) as usize;
+    let length = (region.hull().end - page.offset).min(PAGE) as usize;
     let create = move || match &segment.content {
         Content::Zero => Page::plain(vec![0; length], word),
         Content::Unwritten | Content::Uncharted => Page::unwritten(length, word),
@@ -64,7 +65,8 @@ fn recipe(regions: &OrdMap<Base, Region>, page: Address, word: u8) -> (Access, i
         }
     };
     let size_varies = region.block_size.is_some_and(|size| size.as_number().is_none());
-    (if size_varies { Access::default() } else { segment.access }, create)
+    let is_charted = segment.content != Content::Uncharted && segment.end - page.offset >= length as u64;
+    (if is_charted && !size_varies { segment.access } else { Access::default() }, create)
 }
 
 impl Memory {
@@ -162,6 +164,17 @@ impl Memory {
     /// Makes whole pages uncharted.
     pub fn obscure(&mut self, world: &World, base: Base, range: Range<u64>) {
         self.map(world, base, Segment::new(range, Access::default(), Content::Uncharted));
+    }
+
+    /// Lets accesses to a range succeed, in a region that began unwritten or uncharted. It keeps what it holds.
+    pub fn chart(&mut self, base: Base, range: Range<u64>) {
+        self.regions[&base].relabel(range, &Content::Unwritten);
+    }
+
+    /// Undoes [`chart`](Self::chart), so that the system hears of each access.
+    pub fn unchart(&mut self, base: Base, range: Range<u64>) {
+        self.rest();
+        self.regions[&base].relabel(range, &Content::Uncharted);
     }
 
     /// Changes what whole pages allow.
@@ -358,14 +371,43 @@ impl Memory {
         });
     }
 
-    /// Moves a region to another base, and changes every stored value to match.
-    pub(crate) fn rebase(&mut self, world: &World, old: Base, new: Base, change: impl Fn(Value) -> Value) {
-        let change_term = |term| world.term(change(Value::Term(term)), world.terms.width(term));
+    /// Changes every stored term. Pages in which none changes stay shared.
+    pub(crate) fn change_terms(&mut self, mut change: impl FnMut(Term) -> Term) {
+        let pages = self.pages.rest();
+        let mut is_changed = |page: &Page| page.terms().any(|term| change(term) != term);
+        let changed: Vec<Address> =
+            pages.iter().filter(|(_, page)| is_changed(page)).map(|(at, _)| *at).collect();
+        for address in changed {
+            let page = triomphe::Arc::make_mut(&mut pages[&address]);
+            page.thaw();
+            page.rewrite(|value| value, &mut change);
+        }
+    }
+
+    /// Whether the size of some block depends on a variable with one of these tags.
+    pub fn has_size_with(&self, world: &World, tags: Tags) -> bool {
+        let mut sizes = self.regions.values().filter_map(|region| region.block_size);
+        sizes.any(|size| matches!(size, Value::Term(size) if world.terms.tags(size).intersects(tags)))
+    }
+
+    /// Changes every stored pointer and term.
+    pub(crate) fn change_values(&mut self, world: &World, change: impl Fn(Value) -> Value) {
+        let change_term = |term| world.term(change(world.value(term)), world.terms.width(term));
         let pages = self.pages.rest();
         for (address, mut page) in std::mem::take(pages) {
             if page.has_overlay() {
-                triomphe::Arc::make_mut(&mut page).rewrite(&change, change_term);
+                let page = triomphe::Arc::make_mut(&mut page);
+                page.thaw();
+                page.rewrite(&change, change_term);
             }
+            pages.insert(address, page);
+        }
+    }
+
+    /// Moves a region to another base.
+    pub(crate) fn rebase(&mut self, old: Base, new: Base) {
+        let pages = self.pages.rest();
+        for (address, page) in std::mem::take(pages) {
             pages.insert(if address.base == old { Address { base: new, ..address } } else { address }, page);
         }
         if let Some(region) = self.regions.remove(&old) {

@@ -24,6 +24,10 @@ impl TermOverlay {
         }
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = Term> {
+        self.0.iter().flatten().flat_map(|piece| piece.iter().copied()).filter(|term| *term != NONE)
+    }
+
     pub fn rewrite(&mut self, mut change: impl FnMut(Term) -> Term) {
         let terms = self.0.iter_mut().flatten().flat_map(Arc::make_mut);
         terms.filter(|term| **term != NONE).for_each(|term| *term = change(*term));

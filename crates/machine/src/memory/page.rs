@@ -307,6 +307,11 @@ impl Page {
         self.terms.rewrite(change_term);
     }
 
+    /// The terms that its bytes hold or have held, some of them more than once.
+    pub fn terms(&self) -> impl Iterator<Item = Term> {
+        self.terms.iter()
+    }
+
     /// Whether any byte may be something other than a number.
     pub fn has_overlay(&self) -> bool {
         !self.words.is_empty() || !self.terms.is_empty()

@@ -51,7 +51,7 @@ pub enum Content {
     Uncharted,
 }
 
-/// A range of a region, which starts on a page boundary.
+/// A range of a region. It starts on a page boundary, unless it and the one before are unwritten or uncharted.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Segment {
     /// Its first offset.
@@ -154,6 +154,18 @@ impl Region {
         let parts =
             [within(0, range.start), change(within(range.start, range.end)), within(range.end, u64::MAX)];
         self.segments = Arc::new(parts.concat());
+    }
+
+    /// Gives the segments in a range another content, and joins neighbours that are then alike.
+    pub fn relabel(&mut self, range: Range<u64>, content: &Content) {
+        self.rework(range, |old| {
+            old.into_iter().map(|it| Segment { content: content.clone(), ..it }).collect()
+        });
+        Arc::make_mut(&mut self.segments).dedup_by(|next, last| {
+            let is_alike = (last.end, last.access, &last.content) == (next.start, next.access, &next.content);
+            last.end = if is_alike { next.end } else { last.end };
+            is_alike
+        });
     }
 
     pub fn has_layout_of(&self, other: &Self) -> bool {

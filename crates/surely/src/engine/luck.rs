@@ -72,6 +72,11 @@ fn shortest_phrase<'w, 'a>(
     phrases.min_by_key(|(phrase, _)| phrase.len())
 }
 
+/// Where the C library tries a few values of a variable, each has its own luck, called `NAME=VALUE`.
+fn without_value(name: &str) -> &str {
+    name.split_once('=').map_or(name, |(name, _)| name)
+}
+
 fn too_long(examples: &[Example]) -> String {
     let names: Vec<_> = examples.iter().map(|example| example.name.as_str()).collect();
     format!("a condition on {} that is too long to show", names.join(", "))
@@ -113,9 +118,10 @@ impl Contrast<'_> {
         let example = |word: &Word| {
             let (name, [hit, miss]) = match &meanings[&word.parts[0].0] {
                 Meaning::Environment { name, .. } => {
+                    let name = without_value(name);
                     (name, runs.map(|run| self.setting(name, meanings, run)))
                 }
-                _ => (&word.name, runs.map(|run| word.value(self.terms, run))),
+                _ => (&word.name[..], runs.map(|run| word.value(self.terms, run))),
             };
             Example::new(name, hit, miss)
         };
@@ -129,6 +135,15 @@ impl Contrast<'_> {
 
     /// The value of an environment variable in a run, as far as it matters.
     fn setting(&self, wanted: &str, meanings: &BTreeMap<Var, Meaning>, run: &Model) -> String {
+        let listed = meanings.iter().find_map(|(&var, meaning)| match meaning {
+            Meaning::Environment { name, .. } if run.get(self.terms, var) == 1 => {
+                name.strip_prefix(wanted)?.strip_prefix('=')
+            }
+            _ => None,
+        });
+        if let Some(value) = listed {
+            return format!("\"{value}\"");
+        }
         let values: BTreeMap<Option<u64>, u64> = (meanings.iter())
             .filter_map(|(&var, meaning)| match meaning {
                 Meaning::Environment { name, index } if name == wanted => {
@@ -137,7 +152,7 @@ impl Contrast<'_> {
                 _ => None,
             })
             .collect();
-        if values.get(&None) == Some(&0) {
+        if values.is_empty() || values.get(&None) == Some(&0) {
             return "unset".into();
         }
         let length = values.keys().flatten().last().map_or(0, |last| last + 1);
@@ -152,7 +167,8 @@ impl Contrast<'_> {
                 format!(", from the variable `{variable}`")
             }
             Meaning::Environment { name, .. } => {
-                luck.variable = Some(name.clone());
+                let name = without_value(name);
+                luck.variable = Some(name.into());
                 format!(", from the environment variable {name}")
             }
             &Meaning::Byte { region: Some(base), .. } => {

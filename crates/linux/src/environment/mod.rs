@@ -1,0 +1,117 @@
+//! The source `env`: each variable that the user does not give is unset or has any value.
+//!
+//! The array that `environ` points to holds only what the user and the program have put there, and the C library's
+//! own code works on it. Hooks answer for every other name, and any other code that reads the [array] is noticed.
+
+mod array;
+mod ranges;
+mod variables;
+
+use std::sync::OnceLock;
+
+use imbl::{OrdMap, OrdSet, Vector};
+use surely_machine::{Address, Base, Reason, Value, World};
+use surely_solver::Facts;
+
+use crate::Settings;
+
+pub(crate) const REMEDY: &str =
+    "--env gives a variable one value, and --pin env=unset leaves all others unset";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum EnvironmentFunction {
+    Get,
+    Set,
+    Unset,
+    Put,
+    Clear,
+}
+
+/// How the array in the first frame stands to the real one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Array {
+    /// It is the whole environment.
+    Complete,
+    /// It lacks the variables that are luck, but only the loader has run so far.
+    Unwatched,
+    /// It lacks them, and each access to it or to the rest of the frame is a fault.
+    Watched,
+}
+
+/// A variable that is luck, and that something has asked for.
+#[derive(Clone, Debug, PartialEq)]
+enum Asked {
+    /// It may have any text, which starts here.
+    Free { is_set: Value, text: Address },
+    /// The C library has asked first, and has found the value with this number, if any. Paths with different values
+    /// must not merge, since a file's name cannot vary.
+    Listed(Option<(usize, Address)>),
+}
+
+/// What one path has done with the environment.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Environment {
+    array: Array,
+    asked: OrdMap<Vec<u8>, Asked>,
+    /// The variables about which the array is right.
+    settled: OrdSet<Vec<u8>>,
+    /// The strings that `putenv` was given. The program may still change their names.
+    put: Vector<Value>,
+    /// Whether the program has been told of the auxiliary vector, and so may follow its pointers.
+    knows_auxiliary: bool,
+    /// Whether it has met the environment in some other way than by asking for a variable.
+    has_other_luck: bool,
+}
+
+/// What all paths share.
+#[derive(Default)]
+pub(crate) struct Common {
+    locales: OnceLock<Vec<String>>,
+    /// In a static program without symbols, the function that start-up calls in the end.
+    main: OnceLock<Address>,
+}
+
+impl Common {
+    /// Whether the program is static, and nothing shows which code is its C library's.
+    pub fn hides_library(&self) -> bool {
+        self.main.get().is_some()
+    }
+}
+
+impl Environment {
+    pub fn new(settings: &Settings) -> Self {
+        Self {
+            array: if settings.env_unset { Array::Complete } else { Array::Unwatched },
+            asked: OrdMap::new(),
+            settled: settings.env.keys().map(|name| name.as_encoded_bytes().to_vec()).collect(),
+            put: Vector::new(),
+            knows_auxiliary: false,
+            has_other_luck: false,
+        }
+    }
+
+    pub fn has_luck(&self) -> bool {
+        self.has_other_luck || !self.asked.is_empty()
+    }
+
+    pub fn note_luck(&mut self, has_luck: bool) {
+        self.has_other_luck |= has_luck;
+    }
+
+    /// Names a variable that is plainly set in all these runs.
+    pub fn detour(&self, world: &World, facts: &Facts) -> Option<Reason> {
+        let is_set = |asked: &Asked| match *asked {
+            Asked::Free { is_set, .. } => facts.fixed_value(&world.terms, world.term(is_set, 1)) == Some(1),
+            Asked::Listed(text) => text.is_some(),
+        };
+        let (name, _) = self.asked.iter().find(|(_, asked)| is_set(asked))?;
+        let what = format!("the outcome may hang on the environment variable {}", name.escape_ascii());
+        Some(Reason::new(what).remedy(REMEDY))
+    }
+
+    /// The name of the variable whose text is in a region.
+    fn name_at(&self, base: Base) -> Option<&[u8]> {
+        let is_there = |asked: &Asked| matches!(*asked, Asked::Free { text, .. } | Asked::Listed(Some((_, text))) if text.base == base);
+        self.asked.iter().find(|(_, asked)| is_there(asked)).map(|(name, _)| &name[..])
+    }
+}

@@ -1,0 +1,234 @@
+//! `getenv` and its kin, for the variables that are luck.
+
+use surely_machine::{Address, Base, PAGE, Reason, Stop, Value};
+use surely_term::Domain;
+
+use super::ranges::{Range, ZONES, locales};
+use super::{Array, Asked, EnvironmentFunction, REMEDY};
+use crate::Luck;
+use crate::reliance::Reliance;
+use crate::stack::map_string;
+use crate::task::Task;
+
+/// How much of a value is modelled. No terminator is forced, and a run that reads on is unexplored.
+const VALUE_BYTES: u64 = 256;
+const MOST_VARIABLES: usize = 128;
+const NULL: Value = Value::Number(0);
+
+fn unexplored<T>(what: String) -> Result<T, Stop> {
+    Err(Reason::new(what).remedy(REMEDY).into())
+}
+
+impl Task<'_, '_> {
+    /// Stands in for the function that is about to start, or lets it run.
+    pub fn environment_function(&mut self, function: EnvironmentFunction) -> Result<(), Stop> {
+        let is_luck = self.process.shape.environment.array != Array::Complete && self.has_first_array()?;
+        match if is_luck { self.answer_for_luck(function)? } else { None } {
+            Some((back, result)) => self.finish_call(back, result),
+            None => self.machine.pass_hook(),
+        }
+        Ok(())
+    }
+
+    fn answer_for_luck(&mut self, function: EnvironmentFunction) -> Result<Option<(Address, Value)>, Stop> {
+        use EnvironmentFunction::*;
+        match function {
+            Clear => self.empty_array(),
+            // These may move the array to the heap, where reading it would go unnoticed.
+            Set | Put if self.environ().is_some() => self.complete_array()?,
+            Get | Set | Put | Unset => {}
+        }
+        let (pointer, back) = (self.argument(0)?, self.return_address()?);
+        if self.process.shape.environment.array == Array::Complete || self.is_null(pointer)? {
+            return Ok(None);
+        }
+        let (name, has_value) = self.name_at(pointer)?;
+        let name = Some(name).filter(|name| self.is_left_to_luck(name) && (function == Put || !has_value));
+        if let (Get, Some(name)) = (function, &name) {
+            return Ok(if self.was_put(name)? { None } else { Some((back, self.variable(name)?)) });
+        }
+        if let (Set | Put, Some(name)) = (function, &name) {
+            let keeps_old =
+                function == Set && self.argument(2).and_then(|overwrites| self.int(overwrites))? == 0;
+            let may_fail = self.linux.settings.stances.is_on(Luck::Faults);
+            if (keeps_old || may_fail) && self.is_set(name)? {
+                return match keeps_old {
+                    true => Ok(Some((back, NULL))),
+                    false => unexplored(format!(
+                        "setting {} may fail, and leave its old value",
+                        name.escape_ascii()
+                    )),
+                };
+            }
+        }
+        let environment = &mut self.process.shape.environment;
+        environment.settled.extend(name);
+        environment.put.extend((function == Put && has_value).then_some(pointer));
+        Ok(None)
+    }
+
+    fn is_left_to_luck(&self, name: &[u8]) -> bool {
+        !name.is_empty()
+            && !self.process.shape.environment.settled.contains(name)
+            && !self.linux.settings.instrumentation.unsets(name)
+    }
+
+    /// The text at a pointer up to its end or an equals sign, and whether it is the latter.
+    fn name_at(&mut self, pointer: Value) -> Result<(Vec<u8>, bool), Stop> {
+        let mut name = Vec::new();
+        for index in 0..PAGE as i64 {
+            let byte = self.machine.load(self.engine, self.world.offset(pointer, index), 1)?;
+            match self.only_byte(byte)? {
+                Some(end @ (0 | b'=')) => return Ok((name, end != 0)),
+                Some(byte) => name.push(byte),
+                None => break,
+            }
+        }
+        unexplored("the name of an environment variable varies from run to run".into())
+    }
+
+    /// Whether a string that `putenv` was given now has this name.
+    fn was_put(&mut self, name: &[u8]) -> Result<bool, Stop> {
+        for string in self.process.shape.environment.put.clone() {
+            if self.machine.is_plainly_readable(string) && self.name_at(string)? == (name.to_vec(), true) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn is_set(&mut self, name: &[u8]) -> Result<bool, Stop> {
+        match self.process.shape.environment.asked.get(name) {
+            Some(Asked::Listed(Some(_))) => Ok(true),
+            _ => self.machine.decide(self.engine, self.draw_variable(name, "", 1)),
+        }
+    }
+
+    /// The luck about a variable that has this suffix to its name.
+    fn draw_variable(&self, name: &[u8], suffix: &str, width: u8) -> Value {
+        let name = || format!("env.{}{suffix}", name.escape_ascii());
+        self.world.draw(self.linux.settings.stances.source(Luck::Env), name, width, Domain::full(width))
+    }
+
+    /// What `getenv` returns.
+    fn variable(&mut self, name: &[u8]) -> Result<Value, Stop> {
+        let linux = self.linux;
+        let values: Option<Vec<&str>> = match Range::of(name) {
+            _ if !self.is_called_by_c_library()? => None,
+            Range::Setting => return Ok(NULL),
+            Range::Zones => {
+                self.rely_on(Reliance::That(
+                    "The time zone is this machine's, or has an offset that some place keeps now, or one of four rules for summer time.",
+                ));
+                Some(ZONES.into())
+            }
+            Range::Locales => {
+                self.rely_on(Reliance::That(
+                    "The locale is the same in all categories: C, one that this machine has, or one that it lacks.",
+                ));
+                let find = || locales(linux.settings.sysroot.as_deref(), linux.is_musl);
+                Some(linux.environment.locales.get_or_init(find).iter().map(String::as_str).collect())
+            }
+            Range::Overridden => Some(Vec::new()),
+            Range::Any => None,
+        };
+        let other = || unexplored(format!("the program and the C library both read {}", name.escape_ascii()));
+        match (self.process.shape.environment.asked.get(name).cloned(), values) {
+            (None, Some(values)) => Ok(self.list_variable(name, &values)?.map_or(NULL, Value::from)),
+            (None, None) => self.free_variable(name).and_then(|()| self.variable(name)),
+            (Some(Asked::Free { is_set, text }), None) => {
+                Ok(self.world.select(self.world.width, is_set, text.into(), NULL))
+            }
+            (Some(Asked::Free { is_set, .. }), Some(_)) if !self.machine.decide(self.engine, is_set)? => {
+                Ok(NULL)
+            }
+            (Some(Asked::Free { text, .. }), Some(values)) => match self.narrow(text, &values)? {
+                true => Ok(text.into()),
+                false => other(),
+            },
+            // The program may tell more values apart than the C library was tried with.
+            (Some(Asked::Listed(None)), None) if self.is_set(name)? => other(),
+            (Some(Asked::Listed(found)), _) => Ok(found.map_or(NULL, |(_, text)| text.into())),
+        }
+    }
+
+    fn check_count(&self) -> Result<(), Stop> {
+        match self.process.shape.environment.asked.len() < MOST_VARIABLES {
+            true => Ok(()),
+            false => {
+                unexplored(format!("the program asks for more than {MOST_VARIABLES} environment variables"))
+            }
+        }
+    }
+
+    /// Puts text in a region of its own.
+    pub(super) fn place_text(&mut self, bytes: &[Value]) -> Address {
+        let (text, shape) = (&self.stack().text, &mut self.process.shape);
+        let distance = text.size() + PAGE + shape.environment.asked.len() as u64 * VALUE_BYTES;
+        let base = text.place_variable(self.linux, &mut shape.space, distance, 1);
+        let start = map_string(self.world, &mut self.machine.memory, base, bytes.len() as u64);
+        self.write_text(start, bytes.iter().copied());
+        start
+    }
+
+    fn write_text(&mut self, start: Address, bytes: impl Iterator<Item = Value>) {
+        for (offset, byte) in (0..).zip(bytes) {
+            self.machine.memory.write(self.world, start.plus(offset), 1, byte);
+        }
+    }
+
+    /// Gives a variable any text. That is written only once, since the program may change it.
+    fn free_variable(&mut self, name: &[u8]) -> Result<(), Stop> {
+        self.check_count()?;
+        let bytes: Vec<Value> =
+            (0..VALUE_BYTES).map(|index| self.draw_variable(name, &format!("[{index}]"), 8)).collect();
+        let asked = Asked::Free { is_set: self.draw_variable(name, "", 1), text: self.place_text(&bytes) };
+        self.process.shape.environment.asked.insert(name.into(), asked);
+        Ok(())
+    }
+
+    /// Gives a variable the first of some values that luck picks, if it picks one.
+    fn list_variable(&mut self, name: &[u8], values: &[&str]) -> Result<Option<Address>, Stop> {
+        self.check_count()?;
+        let mut text = None;
+        for (index, value) in values.iter().enumerate() {
+            if self.machine.decide(self.engine, self.draw_variable(name, &format!("={value}"), 1))? {
+                text = Some((index, self.place_text(&terminated(value).collect::<Vec<_>>())));
+                break;
+            }
+        }
+        self.process.shape.environment.asked.insert(name.into(), Asked::Listed(text));
+        Ok(text.map(|(_, text)| text))
+    }
+
+    /// Makes some text exact if it is one of some values, and tells whether it is.
+    fn narrow(&mut self, start: Address, values: &[&str]) -> Result<bool, Stop> {
+        let (world, memory) = (self.world, &mut self.machine.memory);
+        let bytes: Vec<Value> =
+            (0..VALUE_BYTES).map(|offset| memory.read(world, start.plus(offset), 1)).collect();
+        for value in values {
+            let equal = |(&own, wanted)| world.terms.eq(world.term(own, 8), world.term(wanted, 8));
+            if self.machine.decide(
+                self.engine,
+                world.value(world.terms.all(bytes.iter().zip(terminated(value)).map(equal))),
+            )? {
+                self.write_text(start, terminated(value));
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Names the variable, if an uncharted address is past the modelled part of one.
+    pub fn check_variable_length(&self, base: Base) -> Result<(), Stop> {
+        let Some(name) = self.process.shape.environment.name_at(base) else { return Ok(()) };
+        unexplored(format!(
+            "the environment variable {} may be longer than {VALUE_BYTES} bytes",
+            name.escape_ascii()
+        ))
+    }
+}
+
+fn terminated(text: &str) -> impl Iterator<Item = Value> {
+    text.bytes().chain([0]).map(|byte| Value::Number(byte.into()))
+}

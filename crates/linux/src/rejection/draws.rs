@@ -1,0 +1,69 @@
+//! The random bytes that one path has drawn.
+
+use std::ops::Range;
+
+use surely_machine::{Source, Value, World};
+use surely_term::Domain;
+
+/// The system calls that a round of a rejection loop may make. None keeps anything that it is given.
+const DRAWING_CALLS: [&str; 13] = [
+    "clock_gettime",
+    "clock_gettime64",
+    "close",
+    "fstat",
+    "fstat64",
+    "getrandom",
+    "gettimeofday",
+    "newfstatat",
+    "open",
+    "openat",
+    "read",
+    "statx",
+    "time",
+];
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Draws {
+    /// How many bytes there have been.
+    pub count: u64,
+    /// How many of them may have left a trace outside registers and memory: in the facts, or in the kernel.
+    settled: u64,
+    /// How many things the path has done that a round must not.
+    pub effects: u64,
+}
+
+impl Draws {
+    /// The byte with this number.
+    pub fn byte(world: &World, source: Source, index: u64) -> Value {
+        world.draw(source, || format!("random[{index}]"), 8, Domain::full(8))
+    }
+
+    pub fn next(&mut self, world: &World, source: Source) -> Value {
+        self.count += 1;
+        Self::byte(world, source, self.count - 1)
+    }
+
+    /// The numbers of the bytes that are only in registers and memory.
+    pub fn fresh(&self) -> Range<u64> {
+        self.settled..self.count
+    }
+
+    pub fn settle(&mut self) {
+        self.settled = self.count;
+    }
+
+    pub fn note_effect(&mut self) {
+        self.effects += 1;
+        self.settle();
+    }
+
+    pub fn note_system_call(&mut self, name: &str) {
+        if !DRAWING_CALLS.contains(&name) {
+            self.note_effect();
+        }
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        self.settled = self.settled.max(other.settled);
+    }
+}

@@ -1,0 +1,167 @@
+//! Rejection sampling: a loop that draws random bytes again until they pass a test.
+//!
+//! Its paths never run out. But a run that is rejected comes back to the test in the state that it had there
+//! before, with other bytes in place of the first. So the runs that pass at once already show all that any run
+//! can do, and the loop is replaced by a summary: its first round, with bytes that always pass.
+
+mod draws;
+mod probe;
+mod round;
+mod uniform;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use surely_machine::{Engine, Fork, LUCK, Location, Outcome, Path, Reason, Rejection, UNSPECIFIED};
+use surely_solver::{Budget, Quantified};
+use surely_term::{Tags, Term, Var, Variable};
+
+pub(crate) use self::draws::Draws;
+use self::probe::Probe;
+use self::round::Round;
+use crate::{Linux, Luck, Process};
+
+/// The effort for each query. A test that needs more is not summarised.
+const BUDGET: Budget = Budget::conflicts(5_000);
+/// How often the leftovers of one loop may grow.
+const MOST_WIDENINGS: usize = 4;
+
+static LEFTOVER: Reason = Reason::fixed(
+    "the outcome may hang on how often a loop has drawn random bytes",
+    "--pin random=BYTE gives every draw one value",
+);
+
+/// Which of the runs that come back to the test are taken for rejected. An outer loop also brings some back.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Guess {
+    All,
+    /// Those that have changed the fewest numbers.
+    Nearest,
+}
+
+/// Looks at what came of advancing a path, and summarises the loop if it has forked at the test of one.
+pub(crate) fn review(
+    linux: &Linux,
+    path: &mut Path<Process>,
+    engine: &mut Engine<'_>,
+    outcome: Outcome,
+) -> Outcome {
+    let world = engine.world;
+    let fork = match outcome {
+        Outcome::Forked(fork)
+            if world.terms.tags(fork.condition).intersects(surely_script::tag(Luck::Random)) =>
+        {
+            fork
+        }
+        Outcome::Assumed(condition) if world.terms.tags(condition).intersects(UNSPECIFIED) => {
+            return Outcome::Unexplored(world.give_up_on(condition));
+        }
+        other => return other,
+    };
+    let round = Round::of(world, linux.settings.stances.source(Luck::Random), &path.state.draws);
+    path.state.draws.settle();
+    let test = path.machine.instruction(world);
+    let is_test =
+        path.machine.branch_condition(world).is_some() && round.is_tested_by(&world.terms, fork.condition);
+    let refutations = is_test.then(|| world.summaries.refutations(test));
+    let Some(refutations) = refutations.flatten() else { return Outcome::Forked(fork) };
+    let mut summariser = Summariser { linux, engine, round: &round, fork: &fork, leftovers: BTreeMap::new() };
+    let mut guesses = [Guess::All, Guess::Nearest].into_iter().skip(refutations);
+    let Some(summary) = guesses.find_map(|guess| summariser.summarise(path, guess)) else {
+        world.summaries.note_failure(test);
+        return Outcome::Forked(fork);
+    };
+    world.summaries.add(test, summary.rejection, summariser.leftovers.into_values());
+    *path = summary.path;
+    summary.outcome
+}
+
+struct Summary {
+    /// What goes on in place of the path that has forked.
+    path: Path<Process>,
+    outcome: Outcome,
+    rejection: Rejection,
+}
+
+struct Summariser<'a, 'w> {
+    linux: &'a Linux,
+    engine: &'a mut Engine<'w>,
+    round: &'a Round,
+    fork: &'a Fork,
+    /// What differs from one round to the next, and the variable that stands for each.
+    leftovers: BTreeMap<Location, Var>,
+}
+
+impl Summariser<'_, '_> {
+    fn summarise(&mut self, path: &mut Path<Process>, guess: Guess) -> Option<Summary> {
+        let world = self.engine.world;
+        if path.machine.memory.has_size_with(world, surely_script::tag(Luck::Random)) {
+            return None;
+        }
+        let mut start = path.fork();
+        self.leftovers.clear();
+        for _ in 0..MOST_WIDENINGS {
+            let mut probe = Probe::run(self.linux, self.engine, self.round, &mut start, self.fork);
+            if !self.leftovers.is_empty() && probe.is_stuck() {
+                return None;
+            }
+            let is_known = |location: &Location| self.leftovers.contains_key(location);
+            probe.keep_returns(is_known, guess == Guess::Nearest)?;
+            let new: BTreeSet<Location> = probe.leftovers().filter(|it| !is_known(it)).collect();
+            if new.is_empty() {
+                return self.conclude(start, probe);
+            }
+            // The next probe starts from a state that stands for the start of any round.
+            for location in new {
+                let width = location.width(world);
+                let value = world.unknown(format!("leftover.{}", world.terms.len()), width, &LEFTOVER);
+                location.set(&mut start.machine, world, value);
+                self.leftovers.extend(world.terms.as_var(world.term(value, width)).map(|it| (location, it)));
+            }
+        }
+        None
+    }
+
+    fn conclude(&mut self, start: Path<Process>, probe: Probe) -> Option<Summary> {
+        let (world, terms) = (self.engine.world, &self.engine.world.terms);
+        let (origin, rejected) = (start.condition(), probe.rejected(terms));
+        let variables = terms.vars(&[rejected]);
+        let (drawn, older): (Vec<Var>, Vec<Var>) = variables.iter().partition(|&&it| self.round.has(it));
+        let accepted = self.always_accepted(origin, rejected, &drawn, &older)?;
+        let has_luck = older.iter().any(|&it| terms.variable(it).tags.intersects(LUCK));
+        let is_neutral = probe.is_uniform() && !has_luck && !terms.tags(origin).intersects(LUCK);
+        let rejection = Rejection { runs: terms.and(origin, rejected), accepted, is_neutral };
+        if !self.round.source.tags.intersects(LUCK) {
+            // A trigger that chooses the bytes must choose some that pass.
+            return Some(Summary { path: start, outcome: Outcome::Assumed(terms.not(rejected)), rejection });
+        }
+        let facts = start.facts().clone();
+        let mut path = probe.past_tests().unwrap_or(start);
+        path.machine.facts = facts;
+        path.machine.substitute(world, self.round.source.tags, |variable| {
+            let &(_, value) = rejection.accepted.iter().find(|&&(drawn, _)| drawn == variable)?;
+            Some(terms.ite(rejected, terms.constant(8, value), terms.var(variable)))
+        });
+        Some(Summary { path, outcome: Outcome::Paused, rejection })
+    }
+
+    /// Bytes that pass the test in every run that gets to it. If there are such, the loop ends with probability 1.
+    fn always_accepted(
+        &mut self,
+        origin: Term,
+        rejected: Term,
+        drawn: &[Var],
+        older: &[Var],
+    ) -> Option<Vec<(Var, u64)>> {
+        let terms = &self.engine.world.terms;
+        // Here the drawn bytes are chosen, and all else is not: the input no more than other luck.
+        let chosen = |variable: Var| {
+            let name = format!("{}.accepted", terms.variable(variable).name);
+            terms.declare(Variable::new(name, 8))
+        };
+        let body = terms.substitute(terms.not(rejected), &|it| drawn.contains(&it).then(|| chosen(it)));
+        let assumption = if older.is_empty() { Term::TRUE } else { origin };
+        let formula = Quantified { universal: Tags(u32::MAX), assumption, body };
+        let found = self.engine.solver.exists_forall(&formula, BUDGET).ok()??;
+        Some(drawn.iter().map(|&variable| (variable, found.evaluate(terms, chosen(variable)))).collect())
+    }
+}

@@ -1,0 +1,106 @@
+use crate::support::{self, X86_64};
+use crate::{UNSET, build, build_for, expect, run};
+
+/// Checks that a program exits with 0 for real in an empty environment, and with 1 given one variable.
+#[track_caller]
+fn hangs_on(variable: (&str, &str), source: &str, flags: &[&str]) -> serde_json::Value {
+    let mut program = build_for(X86_64, source, flags);
+    program.arguments = vec!["file".into(), "-x".into()];
+    assert_eq!([run(&program, &[]), run(&program, &[variable])], [Some(0), Some(1)]);
+    expect(&program, "exit:0", &UNSET, "robust");
+    let answer = expect(&program, "exit:0", &[], "fragile");
+    assert_eq!(support::luck(&answer), ["env"]);
+    answer
+}
+
+#[test]
+fn the_time_zone_is_luck() {
+    let offset = |test: &str| {
+        format!(
+            "int main(void) {{ time_t then = 1720000000; struct tm *it = localtime(&then); return {test}; }}"
+        )
+    };
+    let answer = hangs_on(("TZ", "<+0545>-5:45"), &offset("it->tm_gmtoff == 20700"), &[]);
+    assert_eq!(answer["luck"][0]["variable"], "TZ", "{answer}");
+    hangs_on(("TZ", "EST5EDT,M3.2.0,M11.1.0"), &offset("it->tm_isdst && it->tm_gmtoff == -14400"), &[]);
+    expect(&build(&offset("it->tm_year != 124")), "exit:0", &[], "robust");
+    expect(&build(&offset("it->tm_hour != 18")), "exit:0", &["--env", "TZ=JST-9"], "robust");
+}
+
+#[test]
+fn the_locale_is_luck() {
+    hangs_on(("LANG", "C.UTF-8"), "int main(void) { setlocale(LC_ALL, \"\"); return MB_CUR_MAX > 1; }", &[]);
+    hangs_on(("LANG", "xx_YY"), "int main(void) { return !setlocale(LC_ALL, \"\"); }", &[]);
+}
+
+#[test]
+fn getopt_obeys_posixly_correct() {
+    let source = "int main(int count, char **arguments) { return getopt(count, arguments, \"x\") != 'x'; }";
+    for flags in [&[][..], &["-static"]] {
+        hangs_on(("POSIXLY_CORRECT", "1"), source, flags);
+    }
+}
+
+#[test]
+fn the_array_is_luck_however_it_is_read() {
+    let sources = [
+        "int main(int c, char **v, char **e) { for (; *e; e++) if (!strncmp(*e, \"A=\", 2)) return 1; }",
+        "int main(int c, char **v) { return v[c + 1] != 0; }",
+        "int main(void) { return environ[0] != 0; }",
+        "int seen; __attribute__((constructor)) void early(void) { seen = *environ != 0; } int main(void) { return seen; }",
+    ];
+    for source in sources {
+        hangs_on(("A", "b"), source, &[]);
+        hangs_on(("A", "b"), source, &["-static"]);
+    }
+}
+
+#[test]
+fn a_stripped_static_program_s_variables_are_luck() {
+    hangs_on(("A", "b"), "int main(void) { return getenv(\"A\") != 0; }", &["-static", "-s"]);
+    expect(
+        &build_for(X86_64, "int main(void) { puts(\"hi\"); }", &["-static", "-s"]),
+        "exit:0",
+        &[],
+        "robust",
+    );
+}
+
+#[test]
+fn an_array_that_setenv_has_moved_is_not_taken_for_the_whole_environment() {
+    let program = build("int main(void) { setenv(\"A\", \"b\", 1); return environ[1] != 0; }");
+    assert_eq!(run(&program, &[("C", "d")]), Some(1));
+    expect(&program, "exit:0", &UNSET, "robust");
+    assert_ne!(program.ask(&["check", "--goal", "exit:0"])["verdict"], "robust");
+}
+
+#[test]
+fn the_program_may_change_its_environment_in_any_way() {
+    let mains = [
+        "static char *own[] = {\"A=b\", 0}; environ = own; return *getenv(\"A\") != 'b' || getenv(\"HOME\");",
+        "static char own[] = \"A=b\"; putenv(own); *own = 'C'; return !getenv(\"C\") || getenv(\"A\");",
+    ];
+    for main in mains {
+        let program = build(&format!("int main(void) {{ {main} }}"));
+        assert_eq!(run(&program, &[]), Some(0));
+        expect(&program, "exit:0", &[], "robust");
+    }
+}
+
+#[test]
+fn a_value_lies_on_the_stack_at_any_alignment() {
+    let value = |test: &str| {
+        build(&format!("int main(int c, char **v) {{ char *it = getenv(\"A\"); return it && {test}; }}"))
+    };
+    expect(&value("(it < v[0] || it - (char *)&c > 9 << 20)"), "exit:0", &[], "robust");
+    expect(&value("(size_t)it % 4 == 1"), "exit:0", &["--env", "A=b"], "fragile");
+}
+
+#[test]
+fn the_auxiliary_vector_is_as_a_real_run_has_it() {
+    let program = build(
+        "int main(void) { return !getauxval(AT_SYSINFO_EHDR) || strcmp((char *)getauxval(AT_PLATFORM), \"x86_64\"); }",
+    );
+    assert_eq!(run(&program, &[]), Some(0));
+    expect(&program, "exit:0", &[], "robust");
+}
