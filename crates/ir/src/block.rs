@@ -185,6 +185,8 @@ pub enum Draw {
     Cycles,
     /// The hardware's random numbers.
     Random,
+    /// Whether a source of them that can run dry has one ready.
+    Readiness,
     /// The kernel's number for the core that runs the code.
     Core,
     /// Whether the code is the dynamic loader's, for instructions that are lifted only as that uses them.

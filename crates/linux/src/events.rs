@@ -79,7 +79,10 @@ impl Task<'_, '_> {
             Event::Draw(Draw::InLoader, _) => {
                 self.machine.supply(world, self.linux.is_in_loader(self.machine).into())
             }
-            Event::Draw(Draw::Random | Draw::Undefined, width) => {
+            Event::Draw(Draw::Readiness, _) if cpu::waits_for_seed(self) => {
+                self.machine.supply(world, true.into())
+            }
+            Event::Draw(Draw::Random | Draw::Readiness | Draw::Undefined, width) => {
                 let bytes = (0..width.div_ceil(8)).map(|index| (self.random_byte(), 8 * index));
                 let random = bytes.fold(Value::Number(0), |low, (byte, at)| {
                     if at == 0 { byte } else { world.concat(byte, low, at, at + 8) }

@@ -116,7 +116,7 @@ impl Instruction<'_, '_> {
             b"rdtscp" => self.read_cycles_and_processor(),
             b"rdpid" => self.read_processor(),
             b"rdrand" => self.read_random(None),
-            b"rdseed" => self.read_random(Some(Draw::Random)),
+            b"rdseed" => self.read_random(Some(Draw::Readiness)),
             b"stmxcsr" => self.store_mxcsr(),
             b"ldmxcsr" => self.load_mxcsr(),
             b"emms" => {

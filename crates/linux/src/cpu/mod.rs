@@ -3,6 +3,7 @@
 mod binding;
 mod cores;
 mod glibc;
+mod seed;
 
 use surely_image::Image;
 use surely_ir::BinaryOp;
@@ -17,6 +18,7 @@ use crate::{Error, Linux};
 pub(crate) use binding::{realignments, skip_realignment};
 pub(crate) use cores::number_and_node;
 use glibc::GlibcView;
+pub(crate) use seed::waits_for_seed;
 
 /// The processor that a problem asks for, if its program is for x86.
 pub(crate) fn chosen(problem: &Problem) -> Cpu {

@@ -133,3 +133,12 @@ fn the_core_is_luck() {
     assert_eq!(verdict("-DTEST=b >> 26"), "robust");
     agrees(&Program::from_source(text, X86_64, &["-DTEST=(__rdtscp(&a), (a & 0xfff) == 0xfff)"]));
 }
+
+#[test]
+fn a_random_device_takes_one_path() {
+    let text = "#include <random>
+        int main() { std::random_device device; return (device() & 1) + (device() & 1) > 2; }";
+    let program = Program::from_source(text, Target { compiler: "g++", ..X86_64 }, &[]);
+    let answer = ask(&program, "exit:0", &["--pin", "env=unset", "--timeout", "60"]);
+    assert!(answer["verdict"] == "robust" && answer["stats"]["paths"] == 1, "{answer}");
+}
