@@ -56,8 +56,9 @@ pub(crate) struct Clocks {
     slept_seconds: Value,
     slept_nanoseconds: Value,
     delay: Delay,
-    /// What coarse clocks show of the nanoseconds and the delay, plus the most that they lag.
-    coarse: Value,
+    /// What coarse clocks show of the nanoseconds and the delay, plus the most that they lag. As long as
+    /// only they are read, nothing shows that they do, and there is none.
+    coarse: Option<Value>,
     raw_delay: Delay,
     /// Since they were first counted.
     cycles: Option<Value>,
@@ -95,7 +96,7 @@ impl Clocks {
             slept_seconds: zero,
             slept_nanoseconds: zero,
             delay: Delay::UNUSED,
-            coarse: zero,
+            coarse: None,
             raw_delay: Delay::UNUSED,
             cycles: None,
             usage: Usage::NONE,
@@ -146,16 +147,32 @@ impl Clocks {
     /// Whether time that goes by now can be noticed.
     fn is_running(&mut self, moment: &Moment<'_>) -> bool {
         if !self.delay.is_used() && moment.pace.start.is_some() {
-            (self.delay, self.coarse) = (Delay::FROM_THE_START, Value::Number(moment.pace.lag));
+            self.delay = Delay::FROM_THE_START;
         }
         self.delay.is_used()
     }
 
-    /// Comes to the present. Tells whether any time can have gone by.
-    fn advance(&mut self, moment: &Moment<'_>) -> bool {
-        let (was_running, occurrence) = (self.is_running(moment), self.next_use());
+    /// Comes to the present.
+    fn advance(&mut self, moment: &Moment<'_>) {
+        let (_, occurrence) = (self.is_running(moment), self.next_use());
         self.delay.advance(moment, occurrence);
-        was_running
+    }
+
+    /// The same, where coarse clocks may not follow.
+    fn advance_finely(&mut self, moment: &Moment<'_>) {
+        self.let_coarse_lag(moment);
+        self.advance(moment);
+    }
+
+    fn let_coarse_lag(&mut self, moment: &Moment<'_>) {
+        let least = if self.is_running(moment) { moment.pace.lag } else { 0 };
+        self.coarse =
+            self.coarse.or_else(|| Some(add(moment.world, self.fine(moment.world), Value::Number(least))));
+    }
+
+    /// What has gone by beyond the whole seconds of sleep.
+    fn fine(&self, world: &World) -> Value {
+        add(world, self.slept_nanoseconds, self.delay.total(world))
     }
 
     fn slept(&self, world: &World) -> Value {
@@ -174,28 +191,30 @@ impl Clocks {
             self.usage.processor.advance(moment, occurrence);
             return Reading::of_nanoseconds(world, self.usage.processor.total(world));
         }
-        let was_running = self.advance(moment);
-        let fine = add(world, self.slept_nanoseconds, self.delay.total(world));
-        match clock {
-            Clock::Raw if !moment.is_pinned() => {
+        let was_running = self.is_running(moment);
+        self.began_coarsely |= clock.is_coarse() && !was_running;
+        // A file's time can show the lag too.
+        if !clock.is_coarse() || self.has_events && was_running {
+            self.let_coarse_lag(moment);
+        }
+        self.advance(moment);
+        match (clock, self.coarse) {
+            (Clock::Raw, _) if !moment.is_pinned() => {
                 let (slept, occurrence) = (self.slept(world), self.next_use());
                 self.raw_delay.advance(moment, occurrence);
                 let lost = world.binary(BinaryOp::ShiftRight, 64, slept, Value::Number(DRIFT));
                 let passed = add(world, subtract(world, slept, lost), self.raw_delay.total(world));
                 start.after(world, Value::Number(0), passed)
             }
-            _ if moment.is_pinned() || !clock.is_coarse() => start.after(world, self.slept_seconds, fine),
-            _ if !was_running => {
-                (self.coarse, self.began_coarsely) = (Value::Number(lag), true);
-                start
-            }
-            _ => {
+            (_, Some(last)) if clock.is_coarse() && !moment.is_pinned() => {
                 let ahead = moment.draw(|| format!("time.tick.{}", self.uses), lag);
-                self.coarse = greater(world, self.coarse, add(world, fine, ahead));
+                let coarse = greater(world, last, add(world, self.fine(world), ahead));
+                self.coarse = Some(coarse);
                 // A second is borrowed, so that the nanoseconds are never negative.
                 let seconds = subtract(world, self.slept_seconds, Value::Number(1));
-                start.after(world, seconds, add(world, self.coarse, Value::Number(BILLION - lag)))
+                start.after(world, seconds, add(world, coarse, Value::Number(BILLION - lag)))
             }
+            _ => start.after(world, self.slept_seconds, self.fine(world)),
         }
     }
 
@@ -207,7 +226,7 @@ impl Clocks {
 
     pub fn read_cycles(&mut self, moment: &Moment<'_>) -> Value {
         let world = moment.world;
-        self.advance(moment);
+        self.advance_finely(moment);
         let count = self.cycles.map_or(Value::Number(0), |last| {
             let rate = Value::Number(CYCLES_PER_NANOSECOND);
             let elapsed = lesser(world, self.elapsed(world), Value::Number(1 << 59));
@@ -239,9 +258,12 @@ impl Clocks {
     /// Lets this much time go by. What a sleep takes beyond it is a stall.
     pub fn sleep(&mut self, moment: &Moment<'_>, duration: Reading) {
         if self.has_events && !self.is_running(moment) {
-            self.advance(moment);
+            self.advance_finely(moment);
         }
         if self.is_running(moment) {
+            if duration.nanoseconds != Value::Number(0) {
+                self.let_coarse_lag(moment);
+            }
             self.slept_seconds = self.seconds_after(moment.world, duration);
             self.slept_nanoseconds = add(moment.world, self.slept_nanoseconds, duration.nanoseconds);
         }
@@ -250,6 +272,7 @@ impl Clocks {
     /// Sleeps until a clock that is not coarse shows a time, unless that has passed.
     pub fn sleep_until(&mut self, moment: &Moment<'_>, clock: Clock, time: Reading) {
         let (world, zero) = (moment.world, Value::Number(0));
+        self.let_coarse_lag(moment);
         if !self.is_running(moment) {
             self.advance(moment);
         }
@@ -262,9 +285,9 @@ impl Clocks {
     /// What is left of a duration once a call that does not wait has ended.
     pub fn time_left(&mut self, moment: &Moment<'_>, duration: Reading) -> Reading {
         let world = moment.world;
-        self.advance(moment);
+        self.advance_finely(moment);
         let before = self.delay.total(world);
-        self.advance(moment);
+        self.advance_finely(moment);
         let (whole, gone) =
             (duration.in_nanoseconds(world), subtract(world, self.delay.total(world), before));
         Reading::of_nanoseconds(world, subtract(world, whole, lesser(world, gone, whole)))
@@ -273,7 +296,7 @@ impl Clocks {
     /// The time until the alarm goes off. That is never zero if one is set, nor all that it was set for.
     pub fn alarm_left(&mut self, moment: &Moment<'_>) -> Option<Reading> {
         let (world, alarm, least) = (moment.world, self.alarm?, Value::Number(1000));
-        self.advance(moment);
+        self.advance_finely(moment);
         let soon = add(world, self.elapsed(world), least);
         let left = subtract(world, greater(world, alarm, add(world, soon, least)), soon);
         Some(Reading::of_nanoseconds(world, left))
@@ -282,7 +305,7 @@ impl Clocks {
     /// Sets the alarm for so many nanoseconds, or cancels it if they are none.
     pub fn set_alarm(&mut self, moment: &Moment<'_>, nanoseconds: u64) {
         self.alarm = (nanoseconds > 0).then(|| {
-            self.advance(moment);
+            self.advance_finely(moment);
             add(moment.world, self.elapsed(moment.world), Value::Number(nanoseconds))
         });
     }
@@ -301,7 +324,7 @@ impl Clocks {
         // An operation that forks starts again, and must not be a second chance.
         let alarm = self.alarm.filter(|_| self.alarm_checked != Some(moment.work))?;
         let mut clocks = Self { alarm_checked: Some(moment.work), ..*self };
-        clocks.advance(moment);
+        clocks.advance_finely(moment);
         let is_due = moment.world.binary(BinaryOp::LessOrEqual, 64, alarm, clocks.elapsed(moment.world));
         (is_due != Value::Number(0)).then_some((clocks, is_due))
     }
@@ -315,8 +338,8 @@ impl Clocks {
     /// merged path counts the instructions of the longer, so the two must have done about as much.
     pub fn can_merge(&self, other: &Self) -> bool {
         let outline = |it: &Self| {
-            let has = [it.delay.is_used(), it.raw_delay.is_used(), it.cycles.is_some(), it.alarm.is_some()];
-            (it.uses, it.time_type, it.long_work, has)
+            let has = [it.coarse, it.cycles, it.alarm].map(|value| value.is_some());
+            (it.uses, it.time_type, it.long_work, has, [it.delay, it.raw_delay].map(|delay| delay.is_used()))
         };
         outline(self) == outline(other)
     }
@@ -325,9 +348,14 @@ impl Clocks {
         let select = |ours, theirs| world.select(64, selector, ours, theirs);
         self.slept_seconds = select(self.slept_seconds, other.slept_seconds);
         self.slept_nanoseconds = select(self.slept_nanoseconds, other.slept_nanoseconds);
-        self.coarse = select(self.coarse, other.coarse);
-        self.cycles = self.cycles.zip(other.cycles).map(|(ours, theirs)| select(ours, theirs));
-        self.alarm = self.alarm.zip(other.alarm).map(|(ours, theirs)| select(ours, theirs));
+        let optional = [
+            (&mut self.coarse, other.coarse),
+            (&mut self.cycles, other.cycles),
+            (&mut self.alarm, other.alarm),
+        ];
+        for (ours, theirs) in optional {
+            *ours = ours.zip(theirs).map(|(ours, theirs)| select(ours, theirs));
+        }
         self.alarm_checked = None;
         self.began_coarsely |= other.began_coarsely;
         self.delay.merge(world, &other.delay, selector);

@@ -45,10 +45,12 @@ impl Clocks {
         if !next.is_running(moment) {
             return Span { earliest: Value::Number(0), latest: lead, is_early: Value::Number(1) };
         }
-        let fine = add(world, self.slept_nanoseconds, next.delay.total(world));
+        next.let_coarse_lag(moment);
+        let least =
+            next.coarse.into_iter().fold(next.fine(world), |fine, coarse| greater(world, coarse, fine));
         let shown =
             Reading { whole: self.slept_seconds, nanoseconds: Value::Number(0) }.in_nanoseconds(world);
-        let shown = add(world, add(world, lead, shown), greater(world, self.coarse, fine));
+        let shown = add(world, add(world, lead, shown), least);
         // The copy draws what the next use of the clocks will.
         next.advance(moment);
         Span {
@@ -69,7 +71,7 @@ impl Clocks {
     ) -> Value {
         let (world, mut latest) = (moment.world, span.latest);
         if !self.is_running(moment) {
-            self.advance(moment);
+            self.advance_finely(moment);
         }
         if self.began_coarsely {
             // The fine calendar was then ahead of the start, by no more than its next reading shows.

@@ -101,9 +101,9 @@ impl Task<'_, '_> {
         };
         let words = [
             uptime,
-            self.draw_for_moment("load1", LOADS),
-            self.draw_for_moment("load5", LOADS),
-            self.draw_for_moment("load15", LOADS),
+            self.draw_for_moment("load_1m", LOADS),
+            self.draw_for_moment("load_5m", LOADS),
+            self.draw_for_moment("load_15m", LOADS),
             Value::Number(memory / unit),
             part_of(memory, "free_memory"),
             part_of(memory, "shared_memory"),

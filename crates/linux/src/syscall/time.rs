@@ -1,7 +1,7 @@
 //! Calls that read a clock, sleep, or set an alarm.
 
 use surely_ir::BinaryOp;
-use surely_machine::{Outcome, Stop, Usage, Value};
+use surely_machine::{Fault, Outcome, Stop, Usage, Value};
 
 use super::{Errno, Failure, Reply, SUCCESS, after_effect, require, signal};
 use crate::clock::{BILLION, Clock, Clocks, Moment, Reading, TimeType, Work};
@@ -47,10 +47,20 @@ impl<'a, 'w: 'a> Task<'a, 'w> {
         }
     }
 
+    /// A bad place is a crash where the vDSO serves the call, and an error where the kernel does.
+    fn check_place(&mut self, buffer: Value, length: u8) -> Result<(), Stop> {
+        match self.buffer(buffer, Value::Number(length.into()), Usage::Write) {
+            Err(Stop::Fault(Fault::Memory)) => {
+                unsupported("reading a clock into memory that cannot be written")
+            }
+            other => other.map(drop),
+        }
+    }
+
     /// Reads a clock, once the place for the result has been checked.
     fn read_clock(&mut self, clock: Clock, buffer: Value, length: u8) -> Result<Reading, Failure> {
         if length > 0 {
-            self.buffer(buffer, Value::Number(length.into()), Usage::Write)?;
+            self.check_place(buffer, length)?;
         }
         Ok(self.now(clock))
     }
@@ -83,7 +93,7 @@ impl<'a, 'w: 'a> Task<'a, 'w> {
     pub(super) fn gettimeofday(&mut self, buffer: Value, zone: Value) -> Reply {
         let (word, wants_time) = (self.world.word(), !self.is_null(buffer)?);
         if wants_time {
-            self.buffer(buffer, Value::Number(2 * u64::from(word)), Usage::Write)?;
+            self.check_place(buffer, 2 * word)?;
         }
         if !self.is_null(zone)? {
             let fields = self.told_host(Fact::TimeZone).kernel.time_zone;

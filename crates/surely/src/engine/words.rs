@@ -93,6 +93,9 @@ pub(super) fn meaning(places: &Places<'_>, var: Var, run: &Model) -> Meaning {
         (Source::Time, Some(rest), _) if rest.starts_with(char::is_numeric) => {
             Meaning::Whole(if rest.ends_with(".ns") { "nanoseconds" } else { "time" }.into())
         }
+        (Source::Time, Some(rest), _) => {
+            Meaning::Whole(rest.trim_end_matches(|it: char| it.is_numeric() || it == '.').into())
+        }
         (Source::Undefined, ..) => Meaning::Whole("undefined".into()),
         (Source::Uninit, Some(rest), _) if rest.starts_with("register") => Meaning::Whole("register".into()),
         (Source::Faults, Some(call), _) => Meaning::Whole(format!("failure({call})")),
