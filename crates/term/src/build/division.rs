@@ -117,7 +117,7 @@ impl Terms {
         (has_same_sign && self.fits(ratio, bit.position + 1, true)).then_some(!bit.flipped)
     }
 
-    /// `x - d * (x / d)`, as part of a sum.
+    /// `x - d * (x / d)` or `d * (x / d) + x % d`, as part of a sum.
     fn with_remainder(&self, sum: &Linear, coefficient: u64, term: Term) -> Option<Linear> {
         let (width, division) =
             (sum.width(), self.as_division(term, sum.width() - coefficient.trailing_zeros() as Width)?);
@@ -133,8 +133,10 @@ impl Terms {
             let remainder = self.remainder(Division { dividend, divisor });
             let [dividend, remainder] = [dividend, remainder].map(|number| self.resized(number, width));
             let change = [(negated, term), (multiple.wrapping_neg(), dividend), (multiple, remainder)];
-            Some(self.combination(width, sum.constant, sum.addends.iter().copied().chain(change)))
-                .filter(|shorter| shorter.addends.len() < sum.addends.len())
+            let changed = self.combination(width, sum.constant, sum.addends.iter().copied().chain(change));
+            let has_remainder = |sum: &Linear| sum.addends.iter().any(|&(_, addend)| addend == remainder);
+            let is_whole_again = has_remainder(sum) && !has_remainder(&changed);
+            (is_whole_again || changed.addends.len() < sum.addends.len()).then_some(changed)
         };
         without(division, multiple.wrapping_mul(count)).or_else(|| {
             // An even divisor may have begun with a shift, and then the dividend is the rest of the sum.
@@ -178,6 +180,35 @@ impl Terms {
         let Node::Ite { then, otherwise, .. } = *self.node(dividend.term) else { return None };
         let division = |term| Division { dividend: Integer { term, is_signed: true }, divisor };
         [otherwise, then].map(division).into_iter().find(is_it)
+    }
+
+    /// The unsigned quotient or remainder by a constant that has the value of `term`.
+    fn as_part(&self, op: BinaryOp, term: Term) -> Option<Division> {
+        let mut source = term;
+        while let Node::Extract { of, low: 0 } | Node::Concat { low: of, .. } = *self.node(source) {
+            source = of;
+        }
+        let (dividend, divisor) = self.as_binary(op, source)?;
+        let (divisor, width) = (self.as_constant(divisor).filter(|&divisor| divisor != 0)?, self.width(term));
+        let is_all = self.range(source).high <= mask(width)
+            && self.resized(self.integer(source, false), width) == term;
+        is_all.then(|| Division { dividend: self.integer(dividend, false), divisor })
+    }
+
+    /// `plain`, which is `a < b`, with what the dividends tell if those are two quotients or two remainders by
+    /// one constant. A SAT solver cannot see through two dividers that division keeps the order.
+    pub(super) fn with_order_of_dividends(&self, plain: Term, a: Term, b: Term) -> Option<Term> {
+        let dividends = |op| {
+            let (first, second) = (self.as_part(op, a)?, self.as_part(op, b)?);
+            let width = self.width(first.dividend.term).max(self.width(second.dividend.term));
+            let [x, y] = [first, second].map(|division| self.resized(division.dividend, width));
+            (first.divisor == second.divisor).then(|| (x, y, self.constant(width, first.divisor)))
+        };
+        if let Some((x, y, _)) = dividends(BinaryOp::UDiv) {
+            return Some(self.and(self.ult(x, y), plain));
+        }
+        let (x, y, divisor) = dividends(BinaryOp::URem)?;
+        Some(self.ite(self.eq(self.udiv(x, divisor), self.udiv(y, divisor)), self.ult(x, y), plain))
     }
 
     /// `term < bound` as a test of divisibility.

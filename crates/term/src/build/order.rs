@@ -82,7 +82,13 @@ impl Terms {
         } else if let Some(bound) = self.as_constant(b) {
             self.less_than_constant(op, a, bound)
         } else {
-            self.narrower_less(op, a, b).unwrap_or_else(|| self.plain(op, a, b))
+            self.narrower_less(op, a, b).unwrap_or_else(|| {
+                let plain = self.plain(op, a, b);
+                (op == BinaryOp::Ult)
+                    .then(|| self.with_order_of_dividends(plain, a, b))
+                    .flatten()
+                    .unwrap_or(plain)
+            })
         }
     }
 

@@ -233,3 +233,34 @@ fn a_test_of_divisibility_becomes_a_remainder() {
         }
     }
 }
+
+#[test]
+fn a_quotient_and_its_remainder_make_the_dividend_again() {
+    let terms = Terms::new();
+    let [x, y, z] = ["x", "y", "z"].map(|name| terms.zero_extend(terms.declare(Variable::new(name, 30)), 64));
+    let (dividend, divisor) = (terms.add(terms.add(x, y), z), terms.constant(64, 1000));
+    let whole = terms.mul(terms.udiv(dividend, divisor), divisor);
+    assert_eq!(terms.add(whole, terms.urem(dividend, divisor)), dividend);
+}
+
+#[test]
+fn two_quotients_or_remainders_compare_as_their_values_do() {
+    let terms = Terms::new();
+    let [x, y] = [("x", 6), ("y", 5)].map(|(name, width)| terms.declare(Variable::new(name, width)));
+    type Part = (fn(&Terms, Term, Term) -> Term, fn(u64, u64) -> u64);
+    let parts: [Part; 2] = [(Terms::udiv, u64::wrapping_div), (Terms::urem, u64::wrapping_rem)];
+    for (build, calculate) in parts {
+        for (divisors, kept) in [([3, 3], 16), ([7, 7], 16), ([7, 5], 16), ([11, 11], 2), ([3, 3], 4)] {
+            let part = |of, divisor| {
+                terms.extract(build(&terms, terms.zero_extend(of, 16), terms.constant(16, divisor)), 0, kept)
+            };
+            let is_less = terms.ult(part(x, divisors[0]), part(y, divisors[1]));
+            for (a, b) in (0..64).flat_map(|a| (0..32).map(move |b| (a, b))) {
+                let expected =
+                    calculate(a, divisors[0]) & mask(kept) < calculate(b, divisors[1]) & mask(kept);
+                let found = terms.evaluate(is_less, &|var| if terms.var(var) == x { a } else { b });
+                assert_eq!(found, u64::from(expected), "{a} and {b} by {divisors:?}, in {kept} bits");
+            }
+        }
+    }
+}
