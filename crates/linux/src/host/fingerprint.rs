@@ -3,6 +3,7 @@
 //! The machines of a cluster differ in their names and sizes. Those count only for an answer that has read them.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use super::{Fact, Host, Resource};
 use crate::Linux;
@@ -40,6 +41,13 @@ impl Linux {
         let noted = self.settings.reliances.noted().into_iter();
         let noted = noted.filter(|it| matches!(it, Reliance::Host(_) | Reliance::WorkingFolder));
         noted.map(name).chain([COMMON.into()]).collect()
+    }
+
+    /// The libraries that they have loaded, both by the path that was opened and by the file that it leads to.
+    pub fn consulted_libraries(&self) -> Vec<PathBuf> {
+        let files = self.files.all();
+        let paths = files.iter().skip(1).filter(|known| known.image.is_some()).map(|known| &known.path);
+        paths.flat_map(|path| path.canonicalize().into_iter().chain([path.clone()])).collect()
     }
 }
 

@@ -42,9 +42,11 @@ impl Task<'_, '_> {
         let has_end = |end: fn(&Opening) -> bool| descriptors.openings_of(opening.node).any(end);
         let when = |condition: bool, events: u64| if condition { events } else { 0 };
         let events = match self.node(opening.node).kind {
+            // Rust's start-up asks only whether it is open, which is no look at the input.
+            Kind::Input(_) if wanted & IN == 0 => HUNG_UP,
             kind @ Kind::Input(_) => {
                 let (size, position) = self.extent_of(&kind, opening.position)?;
-                HUNG_UP | when(wanted & IN != 0 && self.compare_wide(position, BinaryOp::Less, size)?, IN)
+                HUNG_UP | when(self.compare_wide(position, BinaryOp::Less, size)?, IN)
             }
             Kind::Output => OUT,
             Kind::Pipe(held) if opening.can_read() => {

@@ -83,7 +83,7 @@ impl Prepared {
             site,
             has_env_luck: coroner.has_env_luck(),
             may_survive: coroner.may_survive(),
-            basis: Basis::new(self.linux.consulted_settings(), self.linux.consulted_paths()),
+            basis: self.basis(),
         };
         let on_overrun = |answer: &Answer| give_up(searched(answer.clone(), coroner.first()));
         let watchdog = watchdog.telling(&on_overrun);
@@ -94,6 +94,11 @@ impl Prepared {
             false => watchdog.watch(|| answer.clone(), |interrupt| coroner.likeliest(&interrupt)).0,
         };
         Ok(searched(answer, site))
+    }
+
+    fn basis(&self) -> Basis {
+        let paths = self.linux.consulted_paths().into_iter().chain(self.linux.consulted_libraries());
+        Basis::new(self.linux.consulted_settings(), paths)
     }
 
     fn first_path(&mut self, problem: &Problem) -> Result<Path<Process>, Error> {

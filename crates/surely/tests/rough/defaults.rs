@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 
 use crate::support::{Program, Ran, X86_64};
 
-/// It crashes if its input starts with `!`, and with an argument it never looks.
-const READER: &str = "#include \"case.h\"
-    int main(int argc, char **argv) { if (argc == 1 && getchar() == '!') abort(); }";
+/// It crashes if its input starts with `!`, and with an argument it only asks, as Rust does, if that is open.
+const READER: &str = "#include \"case.h\"\n#include <poll.h>
+    int main(int argc, char **argv) { poll(&(struct pollfd){0}, 1, 0); if (argc == 1 && getchar() == '!') abort(); }";
 
 /// Runs a script beside the program, in which `surely` is the built command.
 fn script(program: &Program, text: &str) -> Ran {

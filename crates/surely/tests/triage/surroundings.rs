@@ -104,6 +104,20 @@ fn a_result_is_judged_again_when_a_path_that_it_looked_at_changes() {
 }
 
 #[test]
+fn a_result_is_judged_again_when_a_library_that_it_opened_late_changes() {
+    let body = "void *dlopen(), *dlsym();
+        if (getchar() == 'a' && ((int (*)(void))dlsym(dlopen(getenv(\"PLUGIN\"), 2), \"answer\"))()) abort();";
+    let subject = subject(body, &["a"]);
+    let setting = format!("PLUGIN={}", subject.0.scratch("plugin.so"));
+    for (answer, verdict) in [(1, "robust"), (0, "unreachable")] {
+        let source = format!("int answer(void) {{ return {answer}; }}");
+        let plugin = Program::from_source(&source, X86_64, &["-shared", "-fPIC"]);
+        fs::copy(&plugin.path, subject.path("plugin.so")).unwrap();
+        assert_eq!(subject.crashes(&["--env", &setting, "--pin", "env=unset"])[0]["verdict"], verdict);
+    }
+}
+
+#[test]
 fn a_result_is_judged_again_when_a_limit_that_it_rests_on_changes() {
     let body =
         "long limit[2]; if (getchar() == 'a' && !getrlimit(8 /* locked bytes */, limit) && !*limit) abort();";
