@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use gimli::{Dwarf, DwarfPackageSections, DwoId, SectionId};
+use gimli::{Dwarf, DwarfPackageSections, DwoId, Section, SectionId};
 
 use super::separate::read_named;
 use super::{Reader, Sections, section};
@@ -71,10 +71,14 @@ impl SplitUnits {
 fn read(path: &Path, id: DwoId) -> Option<Sections> {
     let bytes = read_named(path)?;
     let file = object::File::parse(&bytes[..]).ok()?;
-    let sections = Sections::load(|id: SectionId| section(&file, id, id.dwo_name())).ok()?;
+    let mut sections = Sections::load(|id: SectionId| section(&file, id, id.dwo_name())).ok()?;
     let mut dwarf = sections.borrow(|section| Reader::new(section, gimli::LittleEndian));
     dwarf.file_type = gimli::DwarfFileType::Dwo;
-    unit_with_id(&dwarf, id).is_some().then_some(sections)
+    // `addr2line` reads only the first unit, and types may come before it.
+    let start = unit_with_id(&dwarf, id)?.header.offset().as_debug_info_offset()?.0;
+    let units: Arc<[u8]> = dwarf.debug_info.reader().slice().get(start..)?.into();
+    sections.debug_info = units.into();
+    Some(sections)
 }
 
 pub(super) fn unit_with_id<'a>(dwarf: &Dwarf<Reader<'a>>, id: DwoId) -> Option<gimli::Unit<Reader<'a>>> {

@@ -288,7 +288,7 @@ fn a_byte_of_a_local_is_named_in_each_version_of_dwarf() {
 
 #[test]
 fn an_array_counts_from_its_lower_bound() {
-    let source = "int main(void) { volatile int list[3]; list[0] = 1; return list[1] + list[2]; }";
+    let source = "int main(void) { int list[3]; asm volatile(\"\" : : \"r\"(list) : \"memory\"); }";
     for (edit, first) in
         [("s/count: 3/lowerBound: -1, upperBound: 1/", -1), ("s/DW_LANG_C[0-9]*/DW_LANG_Pascal83/", 1)]
     {
