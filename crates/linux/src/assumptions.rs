@@ -2,7 +2,7 @@
 
 use crate::reliance::Reliance;
 use crate::syscall::Dialect;
-use crate::{Linux, Luck, boundary};
+use crate::{Linux, Luck};
 
 impl Linux {
     /// What a real run must be like for the verdict to hold for it.
@@ -10,7 +10,7 @@ impl Linux {
         let (settings, image) = (&self.settings, &self.settings.image);
         let is_dynamic = image.interpreter().is_some();
         let is_called = settings.from.is_some();
-        let has_boundary = is_dynamic || !boundary::linked_library(image).is_empty();
+        let has_boundary = is_dynamic || !image.linked_library().is_empty();
         let stack = format!(
             "Addresses lie where {}, and the stack's limit is {} MiB.",
             self.layout.words(),

@@ -2,11 +2,8 @@
 
 use std::ops::Range;
 
-use surely_image::{Image, SymbolKind};
+use surely_image::Image;
 
-/// The first functions of the first member that a linker takes from the archive of glibc or of musl.
-const FIRST_FUNCTIONS: [&str; 4] =
-    ["__libc_start_main", "__libc_start_call_main", "call_fini", "__init_libc"];
 /// What a compiler calls in place of an instruction. These keep to conventions of their own.
 const HELPERS: [&str; 4] = ["__aeabi_", "__gnu_thumb1_case_", "__riscv_save_", "__riscv_restore_"];
 
@@ -22,39 +19,13 @@ pub(crate) fn uses_musl(image: &Image) -> bool {
     }
 }
 
-/// The addresses of the C library in a static program, or none if its symbols do not show them.
-///
-/// A linker lays code out in the order of its inputs, and the C library is the last. The compiler's helpers
-/// that the program needs come before it, and so are no library calls.
-pub(crate) fn linked_library(image: &Image) -> Vec<Range<u64>> {
-    let Some(start_main) = image.symbols_named("__libc_start_main").pop() else { return Vec::new() };
-    let mut functions: Vec<_> = image.symbols().filter(|it| it.kind == SymbolKind::Function).collect();
-    functions.sort_unstable_by_key(|function| function.address);
-    let up_to_it = functions.iter().rev().skip_while(|function| function.address >= start_main.address);
-    let own_start = up_to_it.take_while(|function| FIRST_FUNCTIONS.contains(&function.name)).last();
-    let segment = image.segments().iter().find(|segment| segment.contains(start_main.address));
-    let code = own_start.unwrap_or(&start_main).address..segment.map_or(0, |segment| segment.end());
-    if functions.iter().any(|function| function.name == "main" && code.contains(&function.address)) {
-        return Vec::new();
-    }
-    // What seldom runs is set apart, before all other code.
-    let is_set_apart = |name: &str| match name.strip_suffix(".cold") {
-        Some(whole) => functions.iter().any(|it| it.name == whole && code.contains(&it.address)),
-        None => name == "abort",
-    };
-    let apart = functions.iter().filter(|it| it.address < code.start && is_set_apart(it.name));
-    std::iter::once(code.clone())
-        .chain(apart.map(|it| it.address..it.address.saturating_add(it.size)))
-        .collect()
-}
-
 /// Whether it is known that the blocks of a program or a library come from the C library's `malloc`.
 pub(crate) fn has_library_allocator(image: &Image) -> bool {
     let own = image.symbols_named("malloc");
     if !is_c_library(image) {
         return own.is_empty() && !is_static(image);
     }
-    let library = linked_library(image);
+    let library = image.linked_library();
     own.iter().all(|symbol| library.iter().any(|range| range.contains(&symbol.address)))
 }
 
@@ -66,7 +37,7 @@ pub(crate) fn is_static(image: &Image) -> bool {
 /// The offsets in a file at which code is the library's although the file is the program, or the reverse.
 pub(crate) fn exceptions(image: &Image, is_program: bool, is_library: bool) -> Vec<Range<u64>> {
     let addresses = if is_program {
-        linked_library(image)
+        image.linked_library()
     } else if is_library && !is_c_library(image) {
         let is_helper = |name: &str| HELPERS.iter().any(|prefix| name.starts_with(prefix));
         image

@@ -5,7 +5,7 @@ use surely_image::{Image, Located, Machine, Symbol, SymbolKind};
 use surely_machine::Hook;
 use surely_script::Site;
 
-use crate::boundary::{file_offset, is_c_library, linked_library};
+use crate::boundary::{file_offset, is_c_library};
 use crate::environment::EnvironmentFunction;
 use crate::fuzzing::Runtime;
 use crate::indirect::decoy_distance;
@@ -301,7 +301,7 @@ fn own_traps(settings: &Settings, image: &Image, is_program: bool) -> FxHashMap<
     let mut traps: Vec<(u64, Trap)> = Vec::new();
     if is_c_library(image) {
         // A static program may bring a function of the same name, which is then just more of its code.
-        let library = if is_program { linked_library(image) } else { Vec::from([0..u64::MAX; 1]) };
+        let library = if is_program { image.linked_library() } else { Vec::from([0..u64::MAX; 1]) };
         let is_librarys = |symbol: &Symbol| library.iter().any(|range| range.contains(&symbol.address));
         for &(name, trap) in TRAPS.iter().filter(|(name, _)| !name.is_empty()) {
             for symbol in image.symbols_named(name) {

@@ -1,4 +1,6 @@
-//! What a unit's `DW_AT_producer` tells of how it was compiled.
+//! What the debug information tells of how a unit was compiled.
+
+use super::Entry;
 
 /// How some code was compiled. The default is for code of which nothing is recorded.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -10,6 +12,7 @@ pub(crate) struct Build {
     pub keeps_statements_apart: bool,
     /// Whether the start of a statement is recorded by itself, wherever its instructions have moved.
     pub has_markers: bool,
+    pub is_rust: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -29,7 +32,12 @@ impl Build {
         if producer.starts_with("GNU ") && !producer.starts_with("GNU AS") {
             Self::of_gcc(producer)
         } else if producer.contains("clang") {
-            Self { compiler: Compiler::Llvm, keeps_statements_apart: true, ..Self::default() }
+            Self {
+                compiler: Compiler::Llvm,
+                is_rust: producer.contains("rustc"),
+                keeps_statements_apart: true,
+                ..Self::default()
+            }
         } else {
             Self::default()
         }
@@ -60,7 +68,33 @@ impl Build {
                 && last("-O").next().is_some_and(|level| level != "0")
                 && detail != Some("1")
                 && !has("-gno-statement-frontiers"),
+            is_rust: false,
         }
+    }
+}
+
+/// A sample of a unit's local variables. Rustc records no level, but without optimisation each stays in its frame.
+#[derive(Default)]
+pub(super) struct Variables {
+    all: usize,
+    in_frame: usize,
+}
+
+impl Variables {
+    const SAMPLE: usize = 256;
+
+    pub fn add(&mut self, entry: &Entry) -> gimli::Result<()> {
+        let is_variable = matches!(entry.tag(), gimli::DW_TAG_variable | gimli::DW_TAG_formal_parameter);
+        if is_variable && self.all < Self::SAMPLE {
+            let place = entry.attr_value(gimli::DW_AT_location)?.and_then(|it| it.exprloc_value());
+            self.all += 1;
+            self.in_frame += usize::from(place.is_some_and(|it| it.0.first() == Some(&gimli::DW_OP_fbreg.0)));
+        }
+        Ok(())
+    }
+
+    pub fn live_in_frames(&self) -> bool {
+        self.in_frame >= 3 && 10 * self.in_frame >= 9 * self.all
     }
 }
 

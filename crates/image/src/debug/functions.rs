@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use gimli::{AttributeValue, DebugInfoOffset, DwoId};
 
+use super::build::Variables;
 use super::dropped::{Dropped, first_address};
 use super::{Build, CodeUnit, Compiler, DebugInfo, Entry, Reader, Unit};
 use crate::symbols::is_copy_of;
@@ -234,10 +235,14 @@ impl<'a> Index<'a> {
         let (mut entries, mut dropped) = (unit.entries(), Dropped::new(image, whole.skeleton())?);
         let (mut depth, mut open) = (0, Vec::<(isize, Open)>::new());
         let mut summary = UnitSummary { build: Build::default(), has_types: false };
+        let (first_instance, mut variables) = (self.instances.len(), Variables::default());
         while let Some((descent, entry)) = entries.next_dfs()? {
             depth += descent;
             while open.pop_if(|&mut (opened, _)| opened >= depth).is_some() {}
             let is_dropped = dropped.holds(descent, unit, entry)?;
+            if summary.build.is_rust && matches!(open.last(), Some((_, Open::Function(_, Some(_))))) {
+                variables.add(entry)?;
+            }
             let mut outwards = open.iter().rev().map(|&(_, open)| open);
             let name = || {
                 let scope =
@@ -296,6 +301,11 @@ impl<'a> Index<'a> {
                 }
                 _ => {}
             }
+        }
+        if variables.live_in_frames() {
+            self.instances[first_instance..]
+                .iter_mut()
+                .for_each(|(_, it)| it.build.is_optimised = Some(false));
         }
         self.units.push(summary);
         Ok(())

@@ -43,7 +43,7 @@ const C_BUILDS: [&str; 27] = [
     "clang -O0 -g",
 ];
 const RUST_BUILDS: [&str; 4] =
-    ["-Copt-level=3 -g", "-Copt-level=0 -g", "-Copt-level=s -Cdebuginfo=1", "-Copt-level=2"];
+    ["-Copt-level=0 -g", "-Copt-level=3 -g", "-Copt-level=s -Cdebuginfo=1", "-Copt-level=2"];
 
 fn run(folder: &Path, command: &str) -> Output {
     let (name, arguments) = command.split_once(' ').unwrap();
@@ -186,6 +186,7 @@ fn what_addresses_settle_is_what_c_programs_print() {
 
 #[test]
 fn what_addresses_settle_is_what_rust_programs_print() {
-    let scores = campaign(Language::Rust, &RUST_BUILDS, 0..1, 2);
-    assert!(scores[0].hits[1].settled > 0);
+    let scores = campaign(Language::Rust, &RUST_BUILDS, 0..1, 1);
+    let unoptimised = scores[0].hits.into_iter().chain(scores[0].misses);
+    assert!(unoptimised.clone().all(|it| it.settled == it.all && it.all > 0), "{unoptimised:?}");
 }
