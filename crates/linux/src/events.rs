@@ -260,6 +260,11 @@ impl Task<'_, '_> {
             }
             Fault::Processor(surely_ir::Fault::Protection) | Fault::Memory => signal::SEGV,
             Fault::Block => {
+                if let Some((block, _)) = self.machine.block_fault()
+                    && self.follow_realloc(block)?.is_some()
+                {
+                    return Ok(None);
+                }
                 let error = self.heap_error();
                 self.process.heap.error = Some(error);
                 return Ok(Some(Ending::Misused(error)));

@@ -88,6 +88,8 @@ pub(crate) struct Heap {
     live_bytes: u64,
     /// The blocks that were freed since the last allocation, and can still be read.
     just_freed: Vector<Base>,
+    /// For each live block that `realloc` has made, the one that it replaced.
+    replaced: OrdMap<Base, Base>,
     /// The most free bytes that may lie side by side in the real allocator's arena.
     slack: u64,
     /// Its region stays for good, since the allocator's arena does.
@@ -325,7 +327,28 @@ impl Task<'_, '_> {
         self.machine.memory.copy_block(self.engine, old, new, kept)?;
         self.forget_block(old);
         self.bury(old);
+        self.process.heap.replaced.insert(new, old);
         Ok(new)
+    }
+
+    /// Makes the pointers into a freed block point into its replacement, if the program has found that `realloc`
+    /// left it in place. It may then go on using them, as glibc itself does.
+    pub fn follow_realloc(&mut self, old: Base) -> Result<Option<Base>, Stop> {
+        let (world, replaced) = (self.world, &mut self.process.heap.replaced);
+        let Some((&new, _)) = replaced.iter().find(|&(_, &block)| block == old) else { return Ok(None) };
+        let has_moved =
+            world.binary(BinaryOp::NotEqual, world.width, Value::Pointer(old, 0), Value::Pointer(new, 0));
+        if self
+            .engine
+            .solver
+            .assume(&self.machine.facts, world.term(has_moved, 1), self.engine.budget)?
+            .is_some()
+        {
+            return Ok(None);
+        }
+        replaced.remove(&new);
+        self.machine.redirect(world, old, |offset| Address { base: new, offset });
+        Ok(Some(new))
     }
 
     /// A block that has at least this alignment, and the one that `malloc` promises.
@@ -414,7 +437,12 @@ impl Task<'_, '_> {
             Ok(Address { base, offset: 0 }) if self.process.heap.live.contains_key(&base) => {
                 return Ok(Some(base));
             }
-            Ok(Address { base, offset: 0 }) if is_block(self.world, base) => HeapError::DoubleFree,
+            Ok(Address { base, offset: 0 }) if is_block(self.world, base) => {
+                match self.follow_realloc(base)? {
+                    None => HeapError::DoubleFree,
+                    new => return Ok(new),
+                }
+            }
             Ok(_) | Err(Stop::Fault(Fault::Memory | Fault::Block)) => HeapError::BadFree,
             Err(stop) => return Err(stop),
         };
@@ -448,6 +476,7 @@ impl Task<'_, '_> {
     fn forget_block(&mut self, block: Base) -> u64 {
         let heap = &mut self.process.heap;
         let greatest = heap.live.remove(&block).unwrap_or(0);
+        heap.replaced.remove(&block);
         heap.live_bytes -= (greatest + 1).next_multiple_of(GRAIN);
         heap.slack += greatest + OVERHEAD;
         greatest

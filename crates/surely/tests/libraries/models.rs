@@ -122,3 +122,18 @@ fn a_field_that_is_stored_into_the_text_changes_what_follows() {
     assert_eq!(program.hits("bug", b"7", 1), 0);
     assert_eq!(program.ask(&["reach", "--goal", "bug", "--size", "1"])["verdict"], "unreachable");
 }
+
+#[test]
+fn a_loaded_locale_with_plain_letters_keeps_the_models() {
+    let text = r#"#include "case.h"
+        #include <locale.h>
+        int main(void) {
+            char text[13] = "";
+            fill(text, 12);
+            if (setlocale(LC_CTYPE, "C.UTF-8") && !strncasecmp(text, "Key=", 4) && atoi(text + 4) == 7654321) bug();
+        }"#;
+    let program = Program::from_source(text, X86_64, &[]);
+    let answer = program.ask(&["reach", "--goal", "bug", "--size", "12", "--pin", "env=unset"]);
+    assert_eq!(program.hits("bug", &support::trigger(&answer).expect("a trigger"), 1), 1, "{answer}");
+    assert!(answer["verdict"] == "robust" && answer["stats"]["paths"].as_u64().unwrap() < 20, "{answer}");
+}

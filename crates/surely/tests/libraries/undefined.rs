@@ -186,3 +186,19 @@ fn for_a_given_processor_its_own_variant_runs() {
         assert_eq!(answer["verdict"], verdict, "{}: {answer}", char::from(which));
     }
 }
+
+#[test]
+fn pointers_stay_good_once_realloc_is_seen_not_to_have_moved_the_block() {
+    let text = r#"#include "case.h"
+        int main(void) {
+            char *block = strdup("ab"), *inner = block + 1, *grown = realloc(block, 8), which;
+            if (grown != block) inner += grown - block, block = grown;
+            fill(&which, 1);
+            if (which == 'r' && *inner != 'b') return 1;
+            free(block);
+        }"#;
+    let program = Program::from_source(text, X86_64, &["-fno-builtin"]);
+    for which in *b"rf" {
+        assert_eq!(checked(&program, which, &[])["verdict"], "robust");
+    }
+}
