@@ -1,6 +1,6 @@
 //! The break, which the real allocator moves and the model of it does not.
 
-use surely_machine::{Reason, Stop};
+use surely_machine::{PAGE, Reason, Stop, Value};
 
 use super::heap::REAL_ALLOCATOR;
 use crate::task::Task;
@@ -22,22 +22,31 @@ impl Task<'_, '_> {
     /// At `brk` or `sbrk`: lets it run if the break is where it would be in a real run.
     pub(super) fn use_break(&mut self) -> Result<(), Stop> {
         if !self.is_called_by_c_library()? {
-            let (heap, (base, grown)) = (&mut self.process.heap, &mut self.process.shape.program_break);
-            match heap.program_break {
-                Break::Lost => {
-                    let what = "the program uses the break, which the allocator may have moved";
-                    return Err(Reason::new(what).remedy(REAL_ALLOCATOR).into());
-                }
-                Break::Unseen if heap.is_in_use() && *grown == 0 && !self.linux.is_musl => {
-                    self.machine.memory.obscure(self.world, *base, 0..FIRST_ARENA);
-                    *grown = FIRST_ARENA;
-                }
-                Break::Unseen | Break::Seen => {}
+            let heap = &self.process.heap;
+            let is_known = match heap.program_break {
+                Break::Unseen if heap.is_in_use() && !self.linux.is_musl => self.skip_first_arena(),
+                Break::Unseen | Break::Seen => true,
+                Break::Lost => false,
+            };
+            if !is_known {
+                let what = "the program uses the break, which the allocator may have moved";
+                return Err(Reason::new(what).remedy(REAL_ALLOCATOR).into());
             }
-            heap.program_break = Break::Seen;
+            self.process.heap.program_break = Break::Seen;
         }
         self.machine.pass_hook();
         Ok(())
+    }
+
+    /// Moves the break as glibc's first allocation did, if the library's own record of it can be found.
+    fn skip_first_arena(&mut self) -> bool {
+        let Some(record) = self.neighbour("__curbrk") else { return false };
+        let (world, (base, grown)) = (self.world, &mut self.process.shape.program_break);
+        let start = grown.next_multiple_of(PAGE);
+        *grown = start + FIRST_ARENA;
+        self.machine.memory.obscure(world, *base, start..*grown);
+        self.machine.memory.write(world, record, world.word(), Value::Pointer(*base, *grown));
+        true
     }
 
     /// Notes a call in which the real allocator may take memory from the system, or give some back.

@@ -140,6 +140,12 @@ fn the_break_is_decided_unless_the_allocator_may_have_moved_it() {
 }
 
 #[test]
+fn the_first_allocation_leaves_the_break_at_the_end_of_a_page() {
+    let text = "#include \"case.h\"\nint main(void) { touch(malloc(1)); return (long)sbrk(0) % 4096 != 0; }";
+    assert_eq!(checked(&Program::from_source(text, X86_64, &["-static"]), 0, &[])["verdict"], "robust");
+}
+
+#[test]
 fn the_allocators_settings_in_the_environment_are_obeyed() {
     let program = Program::from_source(
         "int main(void) { return *(char *)malloc(99) != ~1; }",
