@@ -298,8 +298,13 @@ impl Machine {
         if let (Value::Pointer(base, offset), Value::Pointer(other_base, other_offset)) = (left, right)
             && base != other_base
             && matches!(op, BinaryOp::Equal | BinaryOp::NotEqual)
-            && self.memory.is_live(Address { base, offset })
-            && self.memory.is_live(Address { base: other_base, offset: other_offset })
+            && (self.memory.is_live(Address { base, offset })
+                && self.memory.is_live(Address { base: other_base, offset: other_offset })
+                || self.core.in_library
+                    && self
+                        .core
+                        .moved_block
+                        .is_some_and(|it| it == [base, other_base] || it == [other_base, base]))
         {
             return (op == BinaryOp::NotEqual).into();
         }

@@ -64,6 +64,7 @@ pub(crate) struct Core {
     pub block_fault: Option<(Base, Usage)>,
     pub last_access: Option<(Value, Usage)>,
     pub last_length: u8,
+    pub moved_block: Option<[Base; 2]>,
 }
 
 impl Core {
@@ -120,6 +121,7 @@ impl Machine {
             block_fault: None,
             last_access: None,
             last_length: 0,
+            moved_block: None,
         };
         Self { core: Box::new(core), memory, facts: Facts::default() }
     }
@@ -243,6 +245,12 @@ impl Machine {
     /// far it strays.
     pub fn keep_to_blocks(&mut self) {
         self.core.has_strict_blocks = true;
+    }
+
+    /// Lets library code find that a block which it has just resized has moved. It does the same either way, but if
+    /// the block stays, it keeps pointers to the old one.
+    pub fn presume_moved(&mut self, old: Base, new: Base) {
+        self.core.moved_block = Some([old, new]);
     }
 
     /// After [`Fault::Block`](crate::Fault::Block): the block that the pointer came from, unless it was forged.

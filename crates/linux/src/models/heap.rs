@@ -278,7 +278,12 @@ impl Task<'_, '_> {
             self.release(old);
             return Ok(Some(NULL));
         }
-        self.grant(Demand { old, ..self.plain_demand(size) })
+        let is_c_librarys = self.is_called_by_c_library()?;
+        let new = self.grant(Demand { old, ..self.plain_demand(size) })?;
+        if let (Some(old), Some(Value::Pointer(new, _)), true) = (old, new, is_c_librarys) {
+            self.machine.presume_moved(old, new);
+        }
+        Ok(new)
     }
 
     fn grant(&mut self, demand: Demand) -> Result<Option<Value>, Stop> {

@@ -43,6 +43,11 @@ impl Reach {
     pub fn new(stack: &Stack) -> Self {
         Self { touched: stack.sure(), charted: stack.sure(), unsettled: None, is_joined: false }
     }
+
+    /// The offset up to which the frames' region is charted.
+    pub fn end(&self) -> u64 {
+        self.charted.end
+    }
 }
 
 /// How much more is charted than was touched, this deep into the uncertain part.

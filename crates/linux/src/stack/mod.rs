@@ -18,7 +18,7 @@ mod text;
 use std::ops::Range;
 
 use surely_machine::{
-    Access, Address, Base, Content, Event, Memory, PAGE, Reason, Segment, Stop, Usage, Value, World,
+    Access, Address, Base, Content, Event, Fault, Memory, PAGE, Reason, Segment, Stop, Usage, Value, World,
 };
 
 pub(crate) use self::arguments::LONGEST_ARGUMENT;
@@ -198,8 +198,15 @@ impl<'a> Task<'a, '_> {
                 Ok(Event::OutOfFuel) => Ok(None),
                 event => event.and_then(|event| self.deal_with(event)),
             };
+        // One access may run from these bytes on into others.
+        let result = match result {
+            Err(Stop::Fault(Fault::Uncharted(address))) => self.chart_access(address),
+            other => other,
+        };
         if was_watched == self.is_watched(Address { base, offset: offsets.start }) {
-            self.machine.memory.unchart(base, offsets);
+            let reached =
+                if self.stack().has(base) && !was_watched { self.process.shape.reach.end() } else { 0 };
+            self.machine.memory.unchart(base, offsets.start.max(reached).min(offsets.end)..offsets.end);
         }
         result
     }

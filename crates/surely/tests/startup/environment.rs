@@ -34,6 +34,16 @@ fn the_locale_is_luck() {
 }
 
 #[test]
+fn a_program_that_no_locale_harms_is_proved_so() {
+    expect(
+        &build("int main(void) { setlocale(LC_ALL, \"\"); printf(\"%.1f\", 0.5); }"),
+        "print:5",
+        &[],
+        "robust",
+    );
+}
+
+#[test]
 fn getopt_obeys_posixly_correct() {
     let source = "int main(int count, char **arguments) { return getopt(count, arguments, \"x\") != 'x'; }";
     for flags in [&[][..], &["-static"]] {

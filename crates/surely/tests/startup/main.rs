@@ -30,7 +30,7 @@ fn build(source: &str) -> Program {
 /// The answer of `check`, which must have this verdict.
 #[track_caller]
 fn expect(program: &Program, goal: &str, options: &[&str], verdict: &str) -> Value {
-    let answer = program.ask(&[&["check", "--timeout", "120", "--goal", goal], options].concat());
+    let answer = program.ask(&[&["check", "--timeout", "60", "--goal", goal], options].concat());
     assert_eq!(answer["verdict"], verdict, "{answer}");
     answer
 }
