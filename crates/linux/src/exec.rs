@@ -15,6 +15,7 @@ use crate::layout::{Order, Space};
 use crate::models::Heap;
 use crate::process::{Phase, Shape, Stage};
 use crate::stack::{Reach, Stack};
+use crate::syscall::Signals;
 use crate::vfs::{Descriptors, Tree};
 use crate::{Error, Linux, Process};
 
@@ -139,7 +140,7 @@ impl Linux {
             reach: Reach::new(&stack),
             holes: Vec::new(),
             backed: Default::default(),
-            signals: Arc::default(),
+            signals: Arc::new(Signals::ignoring(self.settings.host.ignored_signals)),
         };
         self.stack.get_or_init(|| stack);
         Ok(Path {

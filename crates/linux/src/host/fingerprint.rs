@@ -12,13 +12,20 @@ use crate::reliance::Reliance;
 /// The name of all that a run may depend on without asking for it.
 const COMMON: &str = "common";
 /// The limits that bind a run which never reads them.
-const BINDING: [Resource; 5] =
-    [Resource::PROCESSOR_TIME, Resource::DATA, Resource::STACK, Resource::DESCRIPTORS, Resource::ADDRESSES];
+const BINDING: [Resource; 6] = [
+    Resource::PROCESSOR_TIME,
+    Resource::FILE_SIZE,
+    Resource::DATA,
+    Resource::STACK,
+    Resource::DESCRIPTORS,
+    Resource::ADDRESSES,
+];
 
 impl Linux {
     /// The value of each setting, by its name.
     pub fn machine_settings(&self) -> BTreeMap<String, String> {
-        let Host { cpu, processors, limits, umask, names, memory, swap, kernel } = &self.settings.host;
+        let Host { cpu, processors, limits, umask, ignored_signals, names, memory, swap, kernel } =
+            &self.settings.host;
         let given = &self.settings.given;
         let (user, gibibytes) = ((given.user.id, given.user.group), (memory + swap) >> 30);
         let binding = BINDING.map(|resource| limits.of(resource).soft);
@@ -30,6 +37,7 @@ impl Linux {
             (Reliance::Host(Fact::Processors), format!("{processors:?}")),
             (Reliance::Host(Fact::Names), format!("{names:?}")),
             (Reliance::Host(Fact::Memory), format!("{memory} {swap}")),
+            (Reliance::Host(Fact::IgnoredSignals), format!("{ignored_signals:x}")),
             (Reliance::WorkingFolder, format!("{:?}", given.path(given.working_folder))),
         ];
         let asked_for = limits.chain(others).map(|(reliance, value)| (name(reliance), value));

@@ -29,6 +29,7 @@ pub(crate) struct Resource(usize);
 
 impl Resource {
     pub const PROCESSOR_TIME: Self = Self(0);
+    pub const FILE_SIZE: Self = Self(1);
     pub const DATA: Self = Self(2);
     pub const STACK: Self = Self(3);
     pub const DESCRIPTORS: Self = Self(7);

@@ -24,6 +24,8 @@ pub struct Host {
     pub(crate) processors: Processors,
     pub(crate) limits: Limits,
     pub(crate) umask: u16,
+    /// Those that we were started with ignored, as under `nohup`. The lowest bit is for signal 1.
+    pub(crate) ignored_signals: u64,
     pub(crate) names: Names,
     /// In bytes.
     pub(crate) memory: u64,
@@ -49,6 +51,7 @@ pub(crate) enum Fact {
     Names,
     Memory,
     Limit(Resource),
+    IgnoredSignals,
     TimeZone,
     Resolution,
 }
@@ -59,10 +62,15 @@ fn kernel_text(path: &str) -> Option<String> {
 }
 
 impl Host {
-    /// This machine as it was when it was first asked about, with what a problem says otherwise.
-    pub fn of(problem: &Problem) -> Self {
+    /// This machine, and what a process inherits from ours, as they were at the first call.
+    pub fn this() -> &'static Self {
         static THIS: OnceLock<Host> = OnceLock::new();
-        let mut host = THIS.get_or_init(Self::read).clone();
+        THIS.get_or_init(Self::read)
+    }
+
+    /// The same, with what a problem says otherwise.
+    pub fn of(problem: &Problem) -> Self {
+        let mut host = Self::this().clone();
         host.cpu = crate::cpu::chosen(problem);
         if let Some(count) = problem.cpus {
             host.processors = Processors::numbering(count);
@@ -75,12 +83,16 @@ impl Host {
         let sizes = sysinfo::sysinfo().expect("`sysinfo` fails only for a bad pointer");
         // The call `umask` tells the mask only by changing it, which other threads would notice.
         let status = kernel_text("/proc/self/status").unwrap_or_default();
-        let umask = status.lines().find_map(|line| line.strip_prefix("Umask:"));
+        let field = |name, radix| {
+            status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix(name)?.trim(), radix).ok())
+        };
         Self {
             cpu: Cpu::default(),
             processors: Processors::read(),
             limits: Limits::read(),
-            umask: umask.and_then(|mask| u16::from_str_radix(mask.trim(), 8).ok()).unwrap_or(0o022),
+            umask: field("Umask:", 8).unwrap_or(0o022) as u16,
+            // Rust's runtime ignores this one in every program, and its children do not inherit that.
+            ignored_signals: field("SigIgn:", 16).unwrap_or(0) & !(1 << (nix::libc::SIGPIPE - 1)),
             names: Names {
                 host: names.nodename().as_bytes().into(),
                 release: names.release().as_bytes().into(),
@@ -134,6 +146,14 @@ impl Host {
                 self.memory >> 20,
                 self.swap >> 20
             ),
+            Fact::IgnoredSignals => {
+                let signals = (1..=64).filter(|signal| self.ignored_signals >> (signal - 1) & 1 != 0);
+                let signals: Vec<String> = signals.map(|signal: u32| signal.to_string()).collect();
+                format!(
+                    "The program starts with these signals ignored, as this analysis did: {}.",
+                    signals.join(", ")
+                )
+            }
             Fact::TimeZone => {
                 format!(
                     "The kernel's own time zone is {} minutes west of UTC, as it is here.",

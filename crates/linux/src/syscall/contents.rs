@@ -3,11 +3,12 @@
 use std::ops::Range;
 
 use imbl::Vector;
-use surely_machine::{Address, Stop, Value};
+use surely_machine::{Address, Reason, Stop, Value};
 use surely_problem::Channel;
 
 use super::Failure;
 use super::metadata::{SET_GROUP, SET_USER};
+use crate::host::Resource;
 use crate::task::{Task, unsupported};
 use crate::vfs::{Data, HostFile, Id, Kind, Sharing};
 
@@ -178,6 +179,10 @@ impl Task<'_, '_> {
         }
         if written.total() - written.get(id).len() as u64 + size > MOST_WRITTEN {
             return too_much_writing();
+        }
+        if size > self.linux.settings.host.limits.of(Resource::FILE_SIZE).soft {
+            let what = "the program writes a file that is larger than this machine's limit";
+            return Err(Stop::from(Reason::new(what).remedy("raise it with `ulimit -f`")).into());
         }
         self.process.written.set(id, bytes);
         self.change_contents(id, |node| node.kind = Kind::File(Data::Written(size)));

@@ -8,6 +8,8 @@ use surely_machine::{Stop, Value};
 
 use super::{Errno, Failure, Reply, SUCCESS, after_effect, require};
 use crate::events::Ending;
+use crate::host::Fact;
+use crate::reliance::Reliance;
 use crate::task::{Task, unsupported};
 
 pub(crate) const ILL: i32 = 4;
@@ -29,6 +31,8 @@ pub(super) const SET_SIZE: u64 = 8;
 pub(crate) struct Signals {
     /// The words of each `struct sigaction` that was set. The first is the handler.
     actions: BTreeMap<i32, Vec<Value>>,
+    /// Ignored from the start, unless they have an action.
+    inherited: u64,
     blocked: u64,
     /// Raised while they were blocked.
     pending: u64,
@@ -52,6 +56,14 @@ const UNBLOCKABLE: u64 = bit(KILL) | bit(STOP);
 const STOPPING: u64 = 0b1111 * bit(STOP);
 
 impl Signals {
+    pub fn ignoring(inherited: u64) -> Self {
+        Self { inherited, ..Self::default() }
+    }
+
+    fn is_inherited(&self, signal: i32) -> bool {
+        self.inherited & bit(signal) != 0 && !self.actions.contains_key(&signal)
+    }
+
     pub(super) fn has_pending(&self) -> bool {
         self.pending != 0
     }
@@ -69,6 +81,7 @@ impl Signals {
 
     fn disposition(&self, signal: i32) -> Disposition {
         match self.actions.get(&signal).map(|action| action[0]) {
+            None if self.is_inherited(signal) => Disposition::Ignore,
             None | Some(Value::Number(0)) => Disposition::Default,
             Some(Value::Number(1)) => Disposition::Ignore,
             Some(_) => Disposition::Handle,
@@ -88,8 +101,18 @@ impl Task<'_, '_> {
         }
     }
 
+    /// Whether a signal is still ignored as it was at the start, which the answer then lists.
+    fn note_inherited(&self, signal: i32) -> bool {
+        let is_inherited = self.process.shape.signals.is_inherited(signal);
+        if is_inherited {
+            self.rely_on(Reliance::Host(Fact::IgnoredSignals));
+        }
+        is_inherited
+    }
+
     /// Sends the process a signal.
     pub(super) fn raise(&mut self, signal: i32) -> Result<(), Failure> {
+        self.note_inherited(signal);
         let signals = Arc::make_mut(&mut self.process.shape.signals);
         if signals.blocked & bit(signal) == 0 {
             signals.deliver(signal)?;
@@ -164,7 +187,11 @@ impl Task<'_, '_> {
         }
         if !self.is_null(old)? {
             let before = self.process.shape.signals.actions.get(&signal).cloned();
-            let before = before.unwrap_or_else(|| vec![Value::Number(0); words as usize]);
+            let before = before.unwrap_or_else(|| {
+                let mut first = vec![Value::Number(0); words as usize];
+                first[0] = self.note_inherited(signal).into();
+                first
+            });
             let fields: Vec<_> = before.into_iter().map(|value| (value, word)).collect();
             after_effect(self.write_fields(old, &fields))?;
         }

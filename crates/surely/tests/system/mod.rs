@@ -2,6 +2,7 @@
 
 mod conventions;
 mod debian;
+mod inherited;
 mod processor;
 
 use std::path::Path;
