@@ -46,10 +46,14 @@ fn only_the_deciding_source_is_named_with_its_line_and_its_condition() {
         assert_has(luck, json!({"function": "own_id", "line": 5, "condition": "pid % 2 == 0"}));
         assert!(luck["decided_at"].as_str().unwrap().ends_with(".c:9)"), "{luck}");
         assert_eq!([number(&luck["hit"]) % 2, number(&luck["miss"]) % 2], [0, 1]);
-        assert_eq!(
-            answer["odds"],
-            json!({"low": 0.5, "high": 0.5, "method": "exact", "nominal": true, "best": null})
+        // Of the ids from 1 to 2^22 - 1, one fewer are even than odd.
+        let even = f64::from((1 << 21) - 1) / f64::from((1 << 22) - 1);
+        let odds = &answer["odds"];
+        assert!(
+            ["low", "high"].iter().all(|end| (odds[end].as_f64().unwrap() - even).abs() < 1e-12),
+            "{odds}"
         );
+        assert_has(odds, json!({"method": "exact", "nominal": true, "best": null}));
     }
 }
 
