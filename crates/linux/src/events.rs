@@ -205,6 +205,7 @@ impl Task<'_, '_> {
             Trap::StartMain if self.process.shape.phase == (Phase::Starting { main: None }) => {
                 self.expect_main()?
             }
+            Trap::Lister(lister) => self.note_lister(lister)?,
             Trap::Temporary(function) => return self.make_temporary(function),
             Trap::Environment(function) => return self.environment_function(function),
             Trap::Site | Trap::Entry | Trap::StartMain | Trap::Main => {}

@@ -13,7 +13,7 @@ use crate::models::Standard::{self, C23, C99};
 use crate::models::{
     Allocator, Fourth, Parser, Scanner, Size, StringCall, StringFunction, Text, Unit, Variadic,
 };
-use crate::syscall::Temporary;
+use crate::syscall::{Lister, Temporary};
 use crate::{Settings, cpu};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,6 +35,7 @@ pub(crate) enum Trap {
     Main,
     Environment(EnvironmentFunction),
     Temporary(Temporary),
+    Lister(Lister),
     /// `malloc` in another library, whose blocks cannot be checked.
     ForeignAllocator,
     Runtime(Runtime),
@@ -109,6 +110,10 @@ const TRAPS: &[(&str, Trap)] = &[
     ("unsetenv", Trap::Environment(EnvironmentFunction::Unset)),
     ("putenv", Trap::Environment(EnvironmentFunction::Put)),
     ("clearenv", Trap::Environment(EnvironmentFunction::Clear)),
+    ("scandir", Trap::Lister(Lister::Scandir)),
+    ("scandir64", Trap::Lister(Lister::Scandir)),
+    ("glob", Trap::Lister(Lister::Glob)),
+    ("glob64", Trap::Lister(Lister::Glob)),
     ("mkstemp", Trap::Temporary(Temporary::PLAIN)),
     ("mkstemp64", Trap::Temporary(Temporary::PLAIN)),
     ("mkostemp", Trap::Temporary(Temporary::FLAGGED)),

@@ -1,10 +1,11 @@
 //! Listing a folder, whose order is luck.
 //!
-//! No path is forked for that. Each record is a choice among the entries, so only a program that tells them apart
-//! forks.
+//! As a rule each record is a choice among the entries, so only a program that tells them apart forks. Sorting
+//! such choices is slow, so a program that seems to sort gets a path for each order of a small folder.
 
 use std::sync::Arc;
 
+use surely_image::Image;
 use surely_ir::BinaryOp;
 use surely_machine::{Reason, Stop, Usage, Value};
 
@@ -18,22 +19,70 @@ use crate::vfs::{Id, Listed, Name, Record};
 const HEADER: u64 = 8 + 8 + 2 + 1;
 /// The most entries whose order can be luck.
 const MOST_SHUFFLED: usize = 128;
+/// The most for which each order can have a path.
+const MOST_FORKED: usize = 6;
+const COMPARATORS: [&str; 4] = ["alphasort", "alphasort64", "versionsort", "versionsort64"];
 const READDIR: [&str; 4] = ["readdir", "readdir64", "readdir_r", "readdir64_r"];
+
+/// A function of the C library that lists folders, and can sort what it finds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Lister {
+    Scandir,
+    Glob,
+}
+
+/// A guess from the program's symbols, on which only speed depends.
+fn seems_to_sort(program: &Image) -> bool {
+    let mut names = program.imported().chain(program.symbols().map(|symbol| symbol.name));
+    names.any(|name| ["sort", "scandir", "strcoll"].iter().any(|part| name.contains(part)))
+}
 
 fn length_of(record: &Record) -> u64 {
     (HEADER + record.name.len() as u64 + 1).next_multiple_of(8)
 }
 
 impl Task<'_, '_> {
+    /// Notes whether the function that is about to start shows its caller nothing of a folder's order.
+    pub fn note_lister(&mut self, lister: Lister) -> Result<(), Stop> {
+        /// `GLOB_NOSORT` and `GLOB_ALTDIRFUNC`.
+        const SHOWING: u64 = 1 << 2 | 1 << 9;
+        let hides_order = match lister {
+            Lister::Glob => self.argument(1)?.as_number().is_some_and(|flags| flags & SHOWING == 0),
+            Lister::Scandir => {
+                let (filter, comparator) = (self.argument(2)?, self.argument(3)?.as_address());
+                filter == Value::Number(0)
+                    && comparator.is_some_and(|at| self.linux.is_in_any(self.machine, at, &COMPARATORS))
+            }
+        };
+        let call = self.machine.calls().last().filter(|_| hides_order);
+        self.process.shape.tree.sorted_listing = call.map(|call| call.return_to);
+        Ok(())
+    }
+
+    fn order_of(&mut self, id: Id, count: usize) -> Result<Vec<Value>, Stop> {
+        let sorted = self.process.shape.tree.sorted_listing;
+        if self.machine.calls().iter().any(|call| Some(call.return_to) == sorted) {
+            return Ok((0..count as u64).map(Value::Number).collect());
+        }
+        if count > MOST_SHUFFLED && self.chance().source.pinned.is_none() {
+            let what =
+                format!("the program lists a folder of more than {MOST_SHUFFLED} entries, in any order");
+            return Err(Reason::new(what).remedy("--pin files=0 fixes the order").into());
+        }
+        let mut places = self.chance().places(&format!("{}.{count}", id.serial()), count);
+        if count <= MOST_FORKED && seems_to_sort(&self.linux.settings.subject) {
+            for place in &mut places {
+                *place = Value::Number(self.machine.number(self.engine, *place, 32)?);
+            }
+            self.process.shape.tree.orders.insert(id, places.as_slice().into());
+        }
+        Ok(self.chance().order(&places))
+    }
+
     fn list(&mut self, id: Id, parent: Id) -> Result<Listed, Failure> {
         let dots = [(Name::from(*b"."), id), (Name::from(*b".."), parent)];
         let entries: Vec<(Name, Id)> = dots.into_iter().chain(self.entries(id)?).collect();
-        if entries.len() > MOST_SHUFFLED && self.chance().source.pinned.is_none() {
-            let what =
-                format!("the program lists a folder of more than {MOST_SHUFFLED} entries, in any order");
-            return Err(Stop::from(Reason::new(what).remedy("--pin files=0 fixes the order")).into());
-        }
-        let order = self.chance().order(&format!("{}.{}", id.serial(), entries.len()), entries.len());
+        let order = self.order_of(id, entries.len())?;
         let record = |(name, id): (Name, Id)| Record {
             name: self.spell(&name),
             inode: self.inode(id),

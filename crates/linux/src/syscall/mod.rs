@@ -41,6 +41,7 @@ use surely_machine::{Reason, Stop, Value};
 
 pub(crate) use self::dialect::Dialect;
 pub(crate) use self::identity::PROCESS_IDS;
+pub(crate) use self::listing::Lister;
 use self::lookup::{HERE, NO_FOLLOW, REMOVE_FOLDER};
 pub(crate) use self::numbers::Names;
 use self::reply::{Errno, Failure, Reply, SUCCESS, after_effect, require};

@@ -1,21 +1,23 @@
 //! What becomes of a run that comes upon a private file.
 //!
 //! It is unexplored. So that one answer names all the files to give, a copy of it first goes a little further as
-//! a rehearsal, in which each such file is empty and nothing counts.
+//! a rehearsal, in which each such file is made up and nothing counts.
 
 use std::path::PathBuf;
 
 use imbl::OrdSet;
-use surely_machine::{Outcome, Reason, Stop};
+use surely_machine::{Outcome, Reason, Stop, Value};
 
 use crate::task::Task;
-use crate::vfs::{Data, Exposure, Id, Kind, Node};
+use crate::vfs::{Data, Exposure, Id, Kind, Node, Rehearsal};
 
 const NAME_IT: &str = "--file lets the program read a file or a folder of this machine";
+/// A parser may accept only the first, and a program that wants a value only the second.
+const CONTENTS: [&[u8]; 2] = [b"", b"1\n"];
 /// How far a rehearsal goes.
 const MOST_STEPS: u64 = 2_000_000;
 const MOST_FORKS: u32 = 64;
-/// How many runs of one analysis are rehearsed.
+/// How many rehearsals one analysis has.
 const MOST_REHEARSALS: u32 = 16;
 
 /// The reason for a run that does something to paths that it was not given.
@@ -35,26 +37,28 @@ impl Task<'_, '_> {
         }
         let path = self.linux.settings.given.path(id);
         let tree = &mut self.process.shape.tree;
-        let Some(met) = &mut tree.rehearsal else {
-            let others = self.rehearse().without(&path);
+        let Some(Rehearsal { contents, met }) = &mut tree.rehearsal else {
+            let others = OrdSet::unions(CONTENTS.map(|contents| self.rehearse(contents))).without(&path);
             return Err(not_given("looks for", &[path].into_iter().chain(others).collect::<Vec<_>>()));
         };
         met.insert(path);
-        let kind = if node.is_folder() { node.kind } else { Kind::File(Data::Written(0)) };
+        let kind =
+            if node.is_folder() { node.kind } else { Kind::File(Data::Written(contents.len() as u64)) };
+        self.process.written.set(id, contents.iter().map(|&byte| Value::Number(byte.into())).collect());
         let blank = Node::old(kind, 0o755, self.linux.settings.given.user);
         tree.nodes.insert(id, Node { exposure: Exposure::OnTheWay, ..blank });
         Ok(())
     }
 
     /// The private files that one of the path's runs would go on to, from the system call that it is making.
-    fn rehearse(&mut self) -> OrdSet<PathBuf> {
+    fn rehearse(&mut self, contents: &'static [u8]) -> OrdSet<PathBuf> {
         if self.is_seeking_library()
             || self.linux.settings.given.consulted.count_rehearsal() > MOST_REHEARSALS
         {
             return OrdSet::new();
         }
         let (mut machine, mut process) = (self.machine.fork(), self.process.clone());
-        process.shape.tree.rehearsal = Some(OrdSet::new());
+        process.shape.tree.rehearsal = Some(Rehearsal { contents, met: OrdSet::new() });
         let limit = machine.steps() + MOST_STEPS;
         let (linux, world) = (self.linux, self.world);
         let mut task =
@@ -65,6 +69,6 @@ impl Task<'_, '_> {
                 _ => break,
             }
         }
-        process.shape.tree.rehearsal.unwrap_or_default()
+        process.shape.tree.rehearsal.map(|rehearsal| rehearsal.met).unwrap_or_default()
     }
 }

@@ -1,5 +1,7 @@
 //! The source `files`: the numbers, orders and names that a file system or the C library picks.
 
+use std::collections::VecDeque;
+
 use surely_ir::BinaryOp;
 use surely_machine::{Source, Value, World};
 use surely_term::Domain;
@@ -49,25 +51,32 @@ impl Chance<'_> {
         self.world.select(64, self.is_among(wanted, taken), Value::Number(SPARE_INODES + id.serial()), wanted)
     }
 
-    /// The numbers below `count` in any order, each order being as likely (the Fisher-Yates shuffle).
-    pub fn order(self, name: &str, count: usize) -> Vec<Value> {
-        let world = self.world;
-        let mut order: Vec<Value> = (0..count as u64).map(Value::Number).collect();
-        for place in 0..count {
-            let distance = self.draw(|| format!("{ORDER}{name}.{place}"), 32, (count - 1 - place) as u64);
-            if let Value::Number(distance) = distance {
-                order.swap(place, place + distance as usize);
+    /// For each of so many entries, how many of the later ones come before it.
+    pub fn places(self, name: &str, count: usize) -> Vec<Value> {
+        (0..count)
+            .map(|entry| self.draw(|| format!("{ORDER}{name}.{entry}"), 32, (count - 1 - entry) as u64))
+            .collect()
+    }
+
+    /// The entries' numbers, in the order that their [places](Self::places) give. The first entries go in last,
+    /// which keeps it plain to the solver that `.` and `..` each come once.
+    pub fn order(self, places: &[Value]) -> Vec<Value> {
+        let (world, mut order) = (self.world, VecDeque::new());
+        for (entry, &place) in places.iter().enumerate().rev() {
+            let entry = Value::Number(entry as u64);
+            if let Value::Number(place) = place {
+                order.insert(place as usize, entry);
                 continue;
             }
-            let first = order[place];
-            for other in place + 1..count {
-                let is_it =
-                    world.binary(BinaryOp::Equal, 32, distance, Value::Number((other - place) as u64));
-                order[place] = world.select(8, is_it, order[other], order[place]);
-                order[other] = world.select(8, is_it, first, order[other]);
-            }
+            let at = |index: usize| {
+                let is = |op| world.binary(op, 32, Value::Number(index as u64), place);
+                let old = |index| order.get(index).copied().unwrap_or(entry);
+                let rest = world.select(8, is(BinaryOp::Equal), entry, old(index.wrapping_sub(1)));
+                world.select(8, is(BinaryOp::Less), old(index), rest)
+            };
+            order = (0..=order.len()).map(at).collect();
         }
-        order
+        order.into()
     }
 
     /// The random characters of a temporary name, given those of all the earlier ones.

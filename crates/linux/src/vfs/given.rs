@@ -121,20 +121,22 @@ impl Given {
         self.table.lock().child(folder, name)
     }
 
-    /// The names that a folder holds at first, sorted.
+    /// The names that a folder holds at first, in the host's order.
     pub fn names(&self, folder: Id) -> Option<Vec<Name>> {
         let mut table = self.table.lock();
         let Some(entry) = table.entry(folder) else { return Some(Vec::new()) };
-        let stand_ins = table.entries.iter().filter(|it| it.path.parent() == Some(&entry.path));
-        let mut names: BTreeSet<Name> =
-            stand_ins.filter_map(|it| Some(it.path.file_name()?.as_bytes().into())).collect();
+        let (path, mut names) = (entry.path.clone(), Vec::<Name>::new());
         for location in entry.locations.clone() {
             for entry in std::fs::read_dir(&location.path).ok()?.take(MOST_ENTRIES + 1) {
-                names.insert(entry.ok()?.file_name().as_bytes().into());
+                names.push(entry.ok()?.file_name().as_bytes().into());
             }
             table.examined.insert(location.path.join(""));
         }
-        (names.len() <= MOST_ENTRIES).then(|| names.into_iter().collect())
+        let known = table.entries.iter().filter(|it| it.path.parent() == Some(&path));
+        names.extend(known.filter_map(|it| Some(it.path.file_name()?.as_bytes().into())));
+        let mut seen = BTreeSet::new();
+        names.retain(|name| seen.insert(name.clone()));
+        (names.len() <= MOST_ENTRIES).then_some(names)
     }
 
     /// The host's paths that have been examined for the program. Those that were listed end in a slash.

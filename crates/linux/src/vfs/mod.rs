@@ -15,7 +15,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use imbl::{OrdMap, OrdSet, Vector};
-use surely_machine::{Base, Value, World};
+use surely_machine::{Address, Base, Value, World};
 
 pub(crate) use self::chance::{Chance, ORDER, TEMPORARY_LENGTH};
 pub(crate) use self::consulted::Consulted;
@@ -44,11 +44,22 @@ pub(crate) struct Tree {
     pub events: u32,
     /// The times of those that the program has been told.
     pub times: OrdMap<u32, Value>,
+    /// The orders that were forked on, which keep their paths from merging again.
+    pub orders: OrdMap<Id, Arc<[Value]>>,
+    /// Where the last call of `scandir` or `glob` returns to, if it hides the order of what it lists.
+    pub sorted_listing: Option<Address>,
     pub temporaries: Temporaries,
     pub has_opened_maps: bool,
-    /// The private files that were met, if the path is only a rehearsal.
-    pub rehearsal: Option<OrdSet<PathBuf>>,
+    pub rehearsal: Option<Rehearsal>,
     made: u32,
+}
+
+/// What marks a path that runs only to find the private files that it needs.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Rehearsal {
+    /// What each of them is made to hold.
+    pub contents: &'static [u8],
+    pub met: OrdSet<PathBuf>,
 }
 
 impl Tree {
@@ -62,6 +73,8 @@ impl Tree {
             inodes: OrdMap::new(),
             events: 0,
             times: OrdMap::new(),
+            orders: OrdMap::new(),
+            sorted_listing: None,
             temporaries: Temporaries::default(),
             has_opened_maps: false,
             rehearsal: None,

@@ -58,8 +58,14 @@ impl Pinned {
         // A goal's arrivals are kept only if more than one is asked for.
         let goal =
             |ending: &Option<u8>| Goal { arrivals: 2, ..Goal::new(ending.map_or(Event::Crash, Event::Exit)) };
-        let pins =
-            [(Source::Time, 1_700_000_000), (Source::Pid, 4242), (Source::Random, 7), (Source::Uninit, 0xa5)];
+        let pins = [
+            (Source::Time, 1_700_000_000),
+            (Source::Pid, 4242),
+            (Source::Random, 7),
+            (Source::Uninit, 0xa5),
+            (Source::Stdin, 0),
+            (Source::Files, 0),
+        ];
         let problem = Problem {
             program: self.program.clone(),
             arguments: self.arguments.clone(),

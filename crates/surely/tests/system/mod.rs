@@ -2,6 +2,7 @@
 
 mod conventions;
 mod debian;
+mod files;
 mod inherited;
 mod processor;
 
@@ -67,13 +68,13 @@ fn the_input_has_a_length_and_a_place() {
 }
 
 #[test]
-fn files_are_given_written_assumed_absent_or_unexplored() {
+fn files_are_given_written_public_or_unexplored() {
     let scenes = Scenes::new();
     let secret = scenes.0.write("secret", b"s");
     assert_eq!(scenes.robust("reach --size 1", "read-back"), b"k");
     scenes.robust(&format!("check --file {secret}"), &format!("opens +{secret}"));
-    scenes.expect("check", &format!("opens +{secret}"), "unreachable", &format!("gives one): {secret}."));
-    scenes.expect("check", "opens +/etc/passwd", "unknown", "looks for /etc/passwd");
+    scenes.expect("check", &format!("opens +{secret}"), "unknown", &format!("looks for {secret}"));
+    scenes.robust("check", "opens +/etc/passwd");
     scenes.expect("check", "socket", "unknown", "`socket`");
     scenes.robust("check", "dlopen");
     scenes.robust("check", "sleeps");
