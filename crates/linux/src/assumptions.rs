@@ -50,7 +50,7 @@ impl Linux {
             ),
             (
                 !has_boundary,
-                "The program is static and no symbols show where its C library lies, so what that leaves on the stack and in registers counts as written, and outside `main` it finds only the variables that `--env` gives.",
+                "The program is static and no symbols show where its C library lies, so what that leaves on the stack and in registers counts as written.",
             ),
             (
                 !settings.models_allocator,

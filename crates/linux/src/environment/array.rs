@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use surely_ir::BinaryOp;
-use surely_machine::{Address, Event, Reason, Stop, Usage, Value};
+use surely_machine::{Address, Reason, Stop, Usage, Value};
 use surely_term::Domain;
 
 use super::{Array, Asked, REMEDY};
@@ -17,8 +17,6 @@ use crate::{Luck, boundary};
 
 /// The longest variable that an array is tried with, with its name and its terminator.
 const LISTED_BYTES: u64 = 64;
-/// The instructions within which a program's first code names `main`.
-const STEPS_TO_MAIN: u64 = 256;
 const NULL: Value = Value::Number(0);
 
 static WHOLE: Reason =
@@ -52,32 +50,11 @@ impl Task<'_, '_> {
         }
     }
 
-    /// At the entry of a static program whose symbols do not show its C library.
-    pub fn find_main(&mut self) {
-        let mut machine = self.machine.fork();
-        machine.pass_hook();
-        let mut copy = Task { machine: &mut machine, engine: self.engine, process: self.process, ..*self };
-        let end = copy.machine.steps() + STEPS_TO_MAIN;
-        while copy.machine.steps() < end
-            && matches!(copy.machine.run(copy.engine, copy.machine.steps() + 1), Ok(Event::OutOfFuel))
-        {
-            let first = copy
-                .argument(0)
-                .ok()
-                .and_then(Value::as_address)
-                .filter(|_| !copy.machine.calls().is_empty());
-            if let Some(main) = first.filter(|&it| copy.machine.memory.reach(it, Usage::Execute) > 0) {
-                self.linux.environment.main.get_or_init(|| copy.code_at(main));
-                return;
-            }
-        }
-    }
-
     /// Whether the C library is at work on its own behalf.
     fn is_in_c_library(&mut self) -> Result<bool, Stop> {
         let (linux, machine) = (self.linux, &*self.machine);
-        if let Some(main) = linux.environment.main.get() {
-            return Ok(machine.calls().iter().all(|call| call.callee != *main));
+        if let Some(start_up) = linux.environment.start_up.get() {
+            return Ok(start_up.is_under_way(self));
         }
         let is_there = linux.is_c_library_at(machine, machine.pc());
         // At a hook, a model is at work for whoever has called it.

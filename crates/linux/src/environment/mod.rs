@@ -5,6 +5,7 @@
 
 mod array;
 mod ranges;
+mod start_up;
 mod variables;
 
 use std::sync::OnceLock;
@@ -13,7 +14,9 @@ use imbl::{OrdMap, OrdSet, Vector};
 use surely_machine::{Address, Base, Reason, Value, World};
 use surely_solver::Facts;
 
+use self::start_up::StartUp;
 use crate::Settings;
+use crate::task::Task;
 
 pub(crate) const REMEDY: &str =
     "--env gives a variable one value, and --pin env=unset leaves all others unset";
@@ -67,14 +70,21 @@ pub(crate) struct Environment {
 #[derive(Default)]
 pub(crate) struct Common {
     locales: OnceLock<Vec<String>>,
-    /// In a static program without symbols, the function that start-up calls in the end.
-    main: OnceLock<Address>,
+    /// Of a static program without symbols.
+    start_up: OnceLock<StartUp>,
 }
 
 impl Common {
     /// Whether the program is static, and nothing shows which code is its C library's.
     pub fn hides_library(&self) -> bool {
-        self.main.get().is_some()
+        self.start_up.get().is_some()
+    }
+
+    /// At the entry of such a program.
+    pub fn find_start_up(&self, task: &mut Task<'_, '_>) {
+        if let Some(found) = StartUp::find(task) {
+            self.start_up.get_or_init(|| found);
+        }
     }
 }
 

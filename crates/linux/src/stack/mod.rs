@@ -135,7 +135,7 @@ impl<'a> Task<'a, '_> {
         }
         stack.text.loosen(self.world, self.machine);
         if self.linux.settings.image.interpreter().is_none() && !self.linux.settings.has_main {
-            self.find_main();
+            self.linux.environment.find_start_up(self);
             self.watch_array();
         }
     }

@@ -67,7 +67,14 @@ fn the_array_is_luck_however_it_is_read() {
 
 #[test]
 fn a_stripped_static_program_s_variables_are_luck() {
-    hangs_on(("A", "b"), "int main(void) { return getenv(\"A\") != 0; }", &["-static", "-s"]);
+    let sources = [
+        "int main(void) { return getenv(\"A\") != 0; }",
+        "__attribute__((constructor)) void first(void) { _exit(getenv(\"A\") != 0); } int main(void) {}",
+        "void last(void) { _exit(getenv(\"A\") != 0); } int main(void) { atexit(last); }",
+    ];
+    for source in sources {
+        hangs_on(("A", "b"), source, &["-static", "-s"]);
+    }
     expect(
         &build_for(X86_64, "int main(void) { puts(\"hi\"); }", &["-static", "-s"]),
         "exit:0",
