@@ -8,7 +8,7 @@ use crate::support::{Program, Target, X86, X86_64};
 const NATIVE_X86: Target = Target { sysroot: None, ..X86 };
 
 fn ask(program: &Program, goal: &str, options: &[&str]) -> Value {
-    program.ask(&[&["check", "--goal", goal], options].concat())
+    program.ask(&[&["check", "--goal", goal, "--timeout", "60"], options].concat())
 }
 
 /// Checks that the program surely exits as it does here.
@@ -81,8 +81,13 @@ fn the_c_library_tells_the_truth_about_the_processor() {
     ] {
         let headers = "#include <sys/auxv.h>\n#include <sys/platform/x86.h>\n#include <unistd.h>";
         let text = format!("{headers}\nint main(void) {{ return {question}; }}");
-        for flags in [&[][..], &["-static", "-s"]] {
-            agrees(&Program::from_source(&text, X86_64, flags));
+        agrees(&Program::from_source(&text, X86_64, &[]));
+        let stripped = Program::from_source(&text, X86_64, &["-static", "-s"]);
+        if has_avx512() && question.starts_with("CPU_FEATURE") {
+            // glibc is told of AVX-512 then, and no model stands in for its string functions.
+            assert_eq!(ask(&stripped, "exit:0", &[])["verdict"], "unknown");
+        } else {
+            agrees(&stripped);
         }
     }
 }
@@ -139,6 +144,6 @@ fn a_random_device_takes_one_path() {
     let text = "#include <random>
         int main() { std::random_device device; return (device() & 1) + (device() & 1) > 2; }";
     let program = Program::from_source(text, Target { compiler: "g++", ..X86_64 }, &[]);
-    let answer = ask(&program, "exit:0", &["--pin", "env=unset", "--timeout", "60"]);
+    let answer = ask(&program, "exit:0", &["--pin", "env=unset"]);
     assert!(answer["verdict"] == "robust" && answer["stats"]["paths"] == 1, "{answer}");
 }
