@@ -60,7 +60,10 @@ impl Findings<'_> {
         };
         answer.robustness_was_asked = !matches!(self.problem.algorithm, Algorithm::Se | Algorithm::Bmc);
         let what_ifs = self.problem.stances.iter().filter_map(what_if);
-        answer.assumptions = what_ifs.chain(self.stated_assumptions()).chain(premises).collect();
+        let start = self.problem.start_time.as_ref().map(|range| {
+            format!("The run starts from {} to {} seconds after 1970 began.", range.start(), range.end())
+        });
+        answer.assumptions = what_ifs.chain(start).chain(self.stated_assumptions()).chain(premises).collect();
         for (watch, values) in self.problem.watches.iter().zip(self.script.watched()) {
             answer.watches.push(Watched::new(watch.place.to_string(), watch.value.to_string(), values));
         }

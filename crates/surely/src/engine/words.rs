@@ -87,8 +87,16 @@ pub(super) fn meaning(places: &Places<'_>, var: Var, run: &Model) -> Meaning {
     match (source, rest.map(|(_, rest)| rest), subscripted(name)) {
         (Source::Env, Some(rest), _) => match subscripted(rest).filter(|_| *width == 8) {
             Some((name, index)) => Meaning::Environment { name: name.into(), index: Some(index) },
-            None => Meaning::Environment { name: rest.into(), index: None },
+            None if *width == 1 => Meaning::Environment { name: rest.into(), index: None },
+            None => Meaning::Whole(rest.into()),
         },
+        (Source::Stdin, ..) => Meaning::Whole("stdin_is_file".into()),
+        (Source::Files, Some(rest), _) => Meaning::Whole(match rest.split_once('.') {
+            Some(("kernel", choice)) => format!("kernel({choice})"),
+            Some(("name", _)) => "temporary_letter".into(),
+            Some((kind, _)) => kind.into(),
+            None => rest.into(),
+        }),
         (_, _, Some((row, index))) if *width == 8 => Meaning::Byte { row: row.into(), region: None, index },
         (Source::Time, Some(rest), _) if rest.starts_with(char::is_numeric) => {
             Meaning::Whole(if rest.ends_with(".ns") { "nanoseconds" } else { "time" }.into())
@@ -144,7 +152,10 @@ impl<'a> Words<'a> {
             Meaning::Byte { row, .. } if row == "stack" => bytes("unwritten".into(), length),
             Meaning::Byte { row, index, .. } if length == 1 => whole(format!("{row}[{index}]")),
             Meaning::Byte { row, index, .. } => bytes(format!("{row}[{index}..{}]", index + length), length),
-            Meaning::Environment { name, index: None } => whole(format!("is_set({name})")),
+            Meaning::Environment { name, index: None } => whole(match name.split_once('=') {
+                Some((name, value)) => format!("equals({name}, \"{value}\")"),
+                None => format!("is_set({})", name.trim_matches(['(', ')'])),
+            }),
             Meaning::Environment { name, index: Some(index) } => {
                 whole(format!("{name}[{index}]")).tagged(LETTER)
             }
