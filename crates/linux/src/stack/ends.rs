@@ -148,6 +148,11 @@ impl Task<'_, '_> {
         Ok(true)
     }
 
+    /// Whether an uncharted address is one that some runs lack.
+    pub fn is_near_end(&self, address: Address) -> bool {
+        address.base == self.stack().base && !self.is_watched(address)
+    }
+
     /// An address that no run has, above the top.
     pub fn past_stack(&self) -> Value {
         Address { base: self.stack().base, offset: self.stack().possible().end }.into()

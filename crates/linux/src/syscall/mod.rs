@@ -37,7 +37,7 @@ mod volume;
 mod write;
 
 use surely_ir::mask;
-use surely_machine::{Reason, Stop, Value};
+use surely_machine::{Fault, Reason, Stop, Value};
 
 pub(crate) use self::dialect::Dialect;
 pub(crate) use self::identity::PROCESS_IDS;
@@ -77,6 +77,10 @@ impl Task<'_, '_> {
             Ok(result) => result,
             Err(Failure::Errno(errno)) => self.error_result(errno),
             Err(Failure::Ends(ending)) => return Ok(Some(ending)),
+            // The call would fail, or do part of its work. Unlike an instruction, it would not crash.
+            Err(Failure::Stop(Stop::Fault(Fault::Uncharted(Some(address))))) if self.is_near_end(address) => {
+                return unsupported("a system call on a buffer that runs off the stack");
+            }
             Err(Failure::Stop(stop)) => return Err(stop),
         };
         self.process.system_calls += 1;

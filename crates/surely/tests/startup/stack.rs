@@ -33,6 +33,17 @@ fn only_an_over_read_past_any_environment_always_crashes() {
 }
 
 #[test]
+fn a_system_call_that_runs_off_the_stack_does_not_crash() {
+    for call in ["write(ends[1], local, 12000)", "write(ends[1], local + 5000, 1)", "open(local + 5000, 0)"] {
+        let program =
+            build(&format!("int main(void) {{ char local[16]; int ends[2]; pipe(ends); {call}; }}"));
+        assert_eq!(run(&program, &[]), Some(0));
+        let answer = program.ask(&["check", "--goal", "crash", "--pin", "env=unset"]);
+        assert!(["unknown", "unreachable"].contains(&answer["verdict"].as_str().unwrap()), "{answer}");
+    }
+}
+
+#[test]
 fn a_short_over_read_never_crashes() {
     for program in over_reads(400) {
         expect(&program, "crash", &[], "unreachable");
