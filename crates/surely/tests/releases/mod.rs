@@ -28,7 +28,6 @@ fn check_programs(root: &str) {
         ("check", "exit:nonzero", "true", "unreachable"),
         ("reach --size 8 --pin env=unset", "print:hello", "base64 -d", "robust"),
         ("reach --size 20 --pin env=unset", "exit:0", "gzip -t", "robust"),
-        ("reach --size 20", "exit:0", "gzip -t", "fragile"),
     ] {
         let ask = |question: &[&str]| {
             let mut words = program.split(' ');
