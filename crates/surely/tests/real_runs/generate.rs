@@ -21,20 +21,20 @@ macro_rules! family {
     };
 }
 
-const PLACES: Family = family!("places", 60);
+const PLACES: Family = family!("places", 75);
 /// It takes two probes from the other families, which come before it.
 const COMBINED: Family = Family { name: "combined", probes: "", ceiling: 40 };
 pub const FAMILIES: &[Family] = &[
-    family!("stack", 30),
-    family!("environment", 30),
-    family!("files", 30),
-    family!("clocks", 30),
-    family!("processor", 30),
+    family!("stack", 20),
+    family!("environment", 35),
+    family!("files", 25),
+    family!("clocks", 20),
+    family!("processor", 10),
     family!("machine", 30),
     family!("addresses", 30),
-    family!("streams", 30),
-    family!("library", 50),
-    family!("sampling", 30),
+    family!("streams", 20),
+    family!("library", 30),
+    family!("sampling", 20),
     PLACES,
     COMBINED,
 ];
