@@ -65,7 +65,9 @@ impl Tally {
         let is_above = |&(row, ceiling): &_| {
             self.count(row, Outcome::Undecided) > self.programs(row) * ceiling / 100 + ALLOWANCE
         };
-        rows().filter(is_above).map(|(row, _)| row).collect()
+        // The ceiling for all programs suits only the whole mix of families.
+        let is_whole = FAMILIES.iter().all(|family| self.programs(family.name) > 0);
+        rows().filter(|&(row, _)| is_whole || row != ALL).filter(is_above).map(|(row, _)| row).collect()
     }
 }
 
