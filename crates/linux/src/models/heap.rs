@@ -343,16 +343,15 @@ impl Task<'_, '_> {
         let Some((&new, _)) = replaced.iter().find(|&(_, &block)| block == old) else { return Ok(None) };
         let has_moved =
             world.binary(BinaryOp::NotEqual, world.width, Value::Pointer(old, 0), Value::Pointer(new, 0));
-        if self
-            .engine
-            .solver
-            .assume(&self.machine.facts, world.term(has_moved, 1), self.engine.budget)?
-            .is_some()
-        {
+        let (facts, budget) = (&self.machine.facts, self.engine.budget);
+        if self.engine.solver.assume(facts, world.term(has_moved, 1), budget)?.is_some() {
             return Ok(None);
         }
         replaced.remove(&new);
-        self.machine.redirect(world, old, |offset| Address { base: new, offset });
+        // With no region left to move, only the pointers change.
+        self.machine.memory.remove(old);
+        self.machine.rebase(world, old, new);
+        self.bury(old);
         Ok(Some(new))
     }
 
