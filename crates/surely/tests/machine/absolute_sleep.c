@@ -1,6 +1,7 @@
 // goal: exit:0
 // input: none
 // verdict: robust
+// only: x86-64
 // replay: no
 // A sleep until a time ends then, give or take a stall.
 #include "machine.h"

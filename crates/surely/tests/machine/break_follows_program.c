@@ -1,6 +1,7 @@
 // goal: exit:0
 // input: none
 // verdict: robust
+// only: x86-64
 // The break is never far from the program.
 #include "machine.h"
 

@@ -14,7 +14,8 @@ int main(void) {
     int descriptors = 0;
     sched_getaffinity(0, sizeof set, &set);
     getrlimit(RLIMIT_STACK, &stack);
-    while (descriptors < 100 && open("/dev/null", O_RDONLY) >= 0) descriptors++;
+    // Up to the highest number, since whatever runs the tests may leave some open.
+    for (int next; descriptors < 100 && (next = open("/dev/null", O_RDONLY)) >= 0;) descriptors = next;
     int ignored = (signal(SIGHUP, SIG_DFL) == SIG_IGN) + 2 * (signal(SIGINT, SIG_DFL) == SIG_IGN);
     void *mapping = mmap(0, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     int is_below = (uintptr_t)mapping < (uintptr_t)main;
