@@ -95,7 +95,8 @@ fn a_file_is_truncated_until_its_last_segment_is_whole() {
 fn random_damage_never_breaks_an_invariant() {
     let program = sound_program();
     let mut random = fastrand::Rng::with_seed(1);
-    for _ in 0..3000 {
+    let processor = surely_lift::processor(surely_lift::Architecture::X86_64);
+    for round in 0..3000 {
         let mut bytes = program.clone();
         // The headers are at the start; symbols and debug information are at the end.
         let area = if random.bool() { 0..1024 } else { bytes.len() - 6000..bytes.len() };
@@ -108,6 +109,11 @@ fn random_damage_never_breaks_an_invariant() {
         assert!(!image.frames_at(image.entry().wrapping_sub(32)).is_empty());
         assert!(image.locate(&"program.c:6".parse().unwrap()) != Ok(surely_image::Located::Here(Vec::new())));
         assert!(image.similar_symbols("mian").len() <= 5);
+        if round % 8 == 0 && image.machine() == surely_image::Machine::X86_64 {
+            let place = ["folded", "program.c:6"][round / 8 % 2].parse().unwrap();
+            let coverage = image.coverage(&place, &*processor).unwrap_or_default();
+            assert!(coverage.starts.iter().all(|start| !coverage.doubtful.contains_key(start)));
+        }
         assert!(image.function_at(image.entry()).is_none_or(|(_, offset)| offset <= image.entry()));
     }
 }

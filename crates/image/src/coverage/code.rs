@@ -15,7 +15,7 @@ use crate::{Image, Machine, Symbol, SymbolKind, demangle};
 const MAX_CALLS: usize = 16;
 /// How many instructions before a call are searched for its first argument.
 const MAX_SET_UP: usize = 8;
-/// How much of one stretch of a function is read.
+/// How much of one function is read.
 const MAX_LENGTH: u64 = 1 << 20;
 
 /// Library functions that never return.
@@ -121,7 +121,12 @@ impl<'a> Code<'a> {
                 )
             }
         };
-        let bounded = |it: &Range<u64>| it.start..it.end.min(it.start.saturating_add(MAX_LENGTH));
+        let mut room = MAX_LENGTH;
+        let bounded = |it: &Range<u64>| {
+            let length = it.end.saturating_sub(it.start).min(room);
+            room -= length;
+            it.start..it.start + length
+        };
         let read = || Rc::new(Listing::new(&self.decoder, entry, ranges.iter().map(bounded).collect()));
         Some(Rc::clone(self.listings.borrow_mut().entry(entry).or_insert_with(read)))
     }

@@ -3,6 +3,7 @@
 //! An optimiser moves instructions above the branch that guarded them, but never a call, a store or a branch.
 //! GCC also merges the equal ends of two ways, and credits them to one; LLVM credits them to neither.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -54,11 +55,14 @@ impl Credited<'_> {
             else {
                 continue;
             };
-            if let Some(effect) = listing.within(range).iter().find(|it| self.is_effect(&listing, it))
-                && self.folding(effect.address).is_none()
-                && !is_shared(self.code, &listing, effect.address)
-            {
-                coverage.inside.insert(effect.address);
+            let is_own = |it: &&Instruction| {
+                self.is_effect(&listing, it)
+                    && (!it.stores || self.has_exact_stores(it.address))
+                    && !is_shared(self.code, &listing, it.address)
+            };
+            // Two copies that lie next to each other have one range.
+            if self.folding(range.start).is_none() {
+                coverage.inside.extend(listing.within(range).iter().filter(is_own).map(|it| it.address));
             }
         }
     }
@@ -118,8 +122,12 @@ impl Credited<'_> {
             return None;
         }
         let Some(listing) = self.code.listing(start) else { return Some(Doubt::Moved) };
-        let is_anchor =
-            |it: &Instruction| self.is_effect(&listing, it) || it.is_conditional && it.flow != Flow::Next;
+        let is_joined = || matches!(self.code.graph(&listing).approach(start), Approach::Join(_));
+        let is_anchor = |it: &Instruction| match self.is_effect(&listing, it) {
+            true if it.stores => self.has_exact_stores(it.address) || is_marked && !is_joined(),
+            true => true,
+            false => it.is_conditional && it.flow != Flow::Next,
+        };
         let stop = listing.run_from(start).find(|it| {
             self.holds(it) && is_anchor(it) || it.is_conditional || self.code.is_firm_call(&listing, it)
         });
@@ -146,11 +154,13 @@ impl Credited<'_> {
             && block.find(|it| it.is_conditional || it.flow != Flow::Next).is_none_or(|it| !it.is_conditional)
     }
 
+    /// At every level, GCC may make one store of two, and credit it to either or to a neighbour.
+    fn has_exact_stores(&self, address: u64) -> bool {
+        self.code.build_at(address).compiler == Compiler::Llvm
+    }
+
     fn is_effect(&self, listing: &Listing, instruction: &Instruction) -> bool {
-        // A store that has been moved has no line, and without markers GCC gives it that of its neighbour.
-        let build = self.code.build_at(instruction.address);
-        let is_placed = self.is_function || build.has_markers || build.compiler == Compiler::Llvm;
-        let is_effect = instruction.stores && is_placed
+        let is_effect = instruction.stores
             || instruction.flow == Flow::Trap
             || self.code.is_firm_call(listing, instruction);
         is_effect && !instruction.is_conditional
@@ -170,11 +180,11 @@ pub(super) fn is_shared(code: &Code, listing: &Listing, address: u64) -> bool {
             return guard::admits_few_values(&code.decoder, &graph.way_to(listing, side, guard::MAX_LENGTH));
         }
     };
-    // The branches of `if (a || b)` are on one line.
-    let line = |&from: &u64| {
-        let is_branch = listing.at(from).is_some_and(|it| it.is_conditional);
-        code.image.line_at(from).filter(|_| is_branch)
+    // The branches of `if (a || b)` are on one line. So are those of a `switch`, but they share a column too.
+    let position = |&from: &u64| {
+        code.image.line_at(from).filter(|_| listing.at(from).is_some_and(|it| it.is_conditional))
     };
-    let first = ways.first().and_then(line);
-    first.is_none() || ways.iter().any(|from| line(from) != first)
+    let Some(positions) = ways.iter().map(position).collect::<Option<BTreeSet<_>>>() else { return true };
+    let lines: BTreeSet<_> = positions.iter().map(|&(line, _)| line).collect();
+    lines.len() != 1 || positions.len() != ways.len()
 }

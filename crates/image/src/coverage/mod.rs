@@ -212,7 +212,7 @@ fn cover_line(code: &Code, file: &str, line: u32, coverage: &mut Coverage) -> Re
         &is_own,
     );
     // Where the outcome of a test is known, a way goes round it. What only computes may be done anywhere.
-    let is_on_line = |address| code.image.line_at(address).is_some_and(|(_, other)| other == line);
+    let is_on_line = |address| code.image.line_at(address).is_some_and(|(other, _)| other == line);
     let is_described = optimised.iter().all(|&start| code.around(start).next().is_some());
     if credited.branches().any(is_on_line) || !is_described || !credited.always_has_effect(&optimised) {
         coverage.unseen = Some(Doubt::Bypassed);

@@ -13,6 +13,8 @@ use crate::{Machine, demangle};
 
 /// How much of the code around a function is searched for copies. That of one unit lies together.
 const MAX_SEARCHED: u64 = 48 << 10;
+/// With link-time optimisation, one unit may be the whole program.
+const MAX_SEARCHED_IN_UNIT: u64 = 512 << 10;
 
 /// All that is known of a function.
 pub(super) struct Subject<'a> {
@@ -236,7 +238,8 @@ impl<'a> Search<'a> {
             let has_room = |listing: &Rc<Listing>| {
                 let before = size;
                 size += listing.ranges.iter().map(|range| range.end.saturating_sub(range.start)).sum::<u64>();
-                before < MAX_SEARCHED || unit(listing.entry).is_some_and(|unit| self.units.contains(&unit))
+                let is_in_own_unit = unit(listing.entry).is_some_and(|unit| self.units.contains(&unit));
+                before < if is_in_own_unit { MAX_SEARCHED_IN_UNIT } else { MAX_SEARCHED }
             };
             listings.take_while(has_room).collect()
         })

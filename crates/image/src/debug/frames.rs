@@ -81,11 +81,11 @@ impl Image {
         frames
     }
 
-    /// The file and the line that an instruction is credited to.
-    pub(crate) fn line_at(&self, address: u64) -> Option<(String, u32)> {
+    /// The line that an instruction is credited to, and the column if that is known.
+    pub(crate) fn line_at(&self, address: u64) -> Option<(u32, Option<u32>)> {
         let context = self.debug_info()?.context()?;
         let location = context.find_location(address).ok()??;
-        Some((location.file?.to_owned(), location.line.filter(|&line| line > 0)?))
+        Some((location.line.filter(|&line| line > 0)?, location.column))
     }
 
     /// An address as a person would name it: `ns::parse+0x1c`, or `0x1234` if no symbol holds it.
