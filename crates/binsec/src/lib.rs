@@ -24,6 +24,6 @@ mod span;
 mod translate;
 
 pub use options::takes_value;
-pub use translate::translate;
+pub use translate::{translate, translate_by};
 
 type Result<T> = std::result::Result<T, surely_problem::TextError>;

@@ -1,14 +1,12 @@
 //! Pieces of what the user wrote.
 
-use std::fs::File;
-use std::io::Read;
 use std::ops::Range;
 
-use surely_problem::{Origin, Text, TextError};
+use surely_problem::{Deadline, Origin, Stream, Text, TextError};
 
 use crate::Result;
 
-const MAX_FILE_SIZE: u64 = 16 << 20;
+const MAX_FILE_SIZE: usize = 16 << 20;
 
 /// A part of a file or of an argument.
 #[derive(Clone, Debug)]
@@ -24,12 +22,12 @@ impl Span {
     }
 
     /// The whole of the file that this names, without a byte-order mark and with plain line ends.
-    pub fn read_file(&self) -> Result<Self> {
-        let (path, mut bytes) = (self.joined(), Vec::new());
-        File::open(&path)
-            .and_then(|file| file.take(MAX_FILE_SIZE + 1).read_to_end(&mut bytes))
+    pub fn read_file(&self, deadline: Deadline) -> Result<Self> {
+        let path = self.joined();
+        let bytes = Stream::open(path.as_ref(), deadline)
+            .and_then(|file| file.read_part(0, MAX_FILE_SIZE + 1))
             .map_err(|error| self.error(format!("cannot read {path}: {error}")))?;
-        if bytes.len() as u64 > MAX_FILE_SIZE {
+        if bytes.len() > MAX_FILE_SIZE {
             return Err(self.error(format!("{path} is larger than the limit of {} MiB", MAX_FILE_SIZE >> 20)));
         }
         let content = String::from_utf8_lossy(&bytes).replace("\r\n", "\n").replace('\r', "\n");

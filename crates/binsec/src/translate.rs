@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use surely_problem::{
-    Avoid, Bare, Event, Expr, Goal, Origin, Place, Platform, Problem, StatementKind, VisitLimit,
+    Avoid, Bare, Deadline, Event, Expr, Goal, Origin, Place, Platform, Problem, StatementKind, VisitLimit,
 };
 
 use crate::Result;
@@ -17,7 +17,12 @@ const DEFAULT_MEMORY: &str = "memory.txt";
 
 /// The problem that Binsec/RSE would solve if it were run with these arguments in the working folder.
 pub fn translate(arguments: &[impl AsRef<str>]) -> Result<Problem> {
-    let options = Options::parse(&arguments.iter().map(AsRef::as_ref).collect::<Vec<_>>())?;
+    translate_by(arguments, Deadline::default())
+}
+
+/// The same, with a deadline for the files of the set-up that are pipes.
+pub fn translate_by(arguments: &[impl AsRef<str>], deadline: Deadline) -> Result<Problem> {
+    let options = Options::parse(&arguments.iter().map(AsRef::as_ref).collect::<Vec<_>>(), deadline)?;
     let no_file =
         || Origin::default().error("name the program, as an argument or with `file` under [kernel]");
     let program = Program::new(options.file.as_ref().ok_or_else(no_file)?.joined().into());
@@ -35,7 +40,8 @@ pub fn translate(arguments: &[impl AsRef<str>]) -> Result<Problem> {
     let default = || Path::new(DEFAULT_MEMORY).exists().then(|| Span::new("-sse-memory", DEFAULT_MEMORY));
     let mut starts_in_thumb = None;
     if let Some(path) = options.memory.clone().or_else(default) {
-        starts_in_thumb = Parser::new(&path.read_file()?, &mut names, &program).memory(&mut problem)?;
+        starts_in_thumb =
+            Parser::new(&path.read_file(deadline)?, &mut names, &program).memory(&mut problem)?;
     }
     if let Some(stubs) = &options.stubs {
         Parser::new(stubs, &mut names, &program).stubs(&mut problem)?;

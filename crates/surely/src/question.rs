@@ -47,6 +47,12 @@ impl Question {
         Ok(Self { problem: surely_binsec::translate(arguments)? })
     }
 
+    /// The same, with this [timeout](Self::timeout), which also ends the wait for a file that is a pipe.
+    pub fn from_binsec_within(arguments: &[impl AsRef<str>], limit: Duration) -> Result<Self, Error> {
+        let problem = surely_binsec::translate_by(arguments, Deadline::after(Some(limit)))?;
+        Ok(Self { problem }.timeout(limit))
+    }
+
     /// The text of a problem file that asks this question, if it is saved at `path`.
     pub fn to_toml(&self, path: impl AsRef<Path>) -> Result<String, Error> {
         Ok(self.problem.to_toml(path.as_ref())?)

@@ -5,7 +5,7 @@ mod flags;
 
 use std::collections::BTreeMap;
 
-use surely_problem::{Algorithm, Origin};
+use surely_problem::{Algorithm, Deadline, Origin};
 
 pub use self::flags::takes_value;
 use self::flags::{Flag, Setting, Toggle};
@@ -64,10 +64,10 @@ pub(crate) struct Options {
 }
 
 impl Options {
-    pub fn parse(arguments: &[&str]) -> Result<Self> {
+    pub fn parse(arguments: &[&str], deadline: Deadline) -> Result<Self> {
         let mut options = Self { depth: DEFAULT_DEPTH, incremental: true, ..Self::default() };
         if let Some(pair) = arguments.windows(2).find(|pair| pair[0] == "-config") {
-            for entry in config::entries(&Span::new(pair[0], pair[1]).read_file()?)? {
+            for entry in config::entries(&Span::new(pair[0], pair[1]).read_file(deadline)?)? {
                 options.apply(&entry.flag, &entry.key.origin_at(0), entry.value)?;
             }
         }

@@ -31,7 +31,10 @@ pub struct Binsec {
 
 impl Binsec {
     pub fn run(self) -> Result<Status, Failure> {
-        let question = self.analysis.apply(Question::from_binsec(&self.flags)?)?;
+        let question = self.analysis.apply(match self.analysis.timeout {
+            Some(limit) => Question::from_binsec_within(&self.flags, limit)?,
+            None => Question::from_binsec(&self.flags)?,
+        })?;
         let Some(path) = self.write_problem else {
             return Delivery::new(self.analysis, self.json).answer(&question);
         };

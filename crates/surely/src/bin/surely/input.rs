@@ -14,6 +14,8 @@ const STDIN: &str = "-";
 const SLOW_WRITER: Duration = Duration::from_secs(1);
 /// How long an analysis may take that only tells whether a program reads its input.
 const PROBE_TIME: Duration = Duration::from_secs(5);
+const UNCLAIMED: &str = "none was given, and data waits on standard input; give `--input -` to use that data, \
+    or `--input /dev/null` for the empty input";
 
 pub fn read(what: &str, path: &Path, limit: usize, timeout: Option<Duration>) -> Result<Vec<u8>, Failure> {
     let deadline = Deadline::after(timeout);
@@ -30,11 +32,7 @@ pub fn is_stdin(path: &Path) -> bool {
 pub fn confirm_empty(answer: &Answer, deadline: Deadline) -> Result<(), Failure> {
     if answer.reads_input {
         if has_waiting_data(deadline.left().unwrap_or(SLOW_WRITER).min(SLOW_WRITER)) {
-            return Err(
-                "the program reads its input, none was given, and data waits on standard input; give \
-                        `--input -` to use that data, or `--input /dev/null` for the empty input"
-                    .into(),
-            );
+            return Err(format!("the program reads its input, {UNCLAIMED}").into());
         }
         terminal::complain("note", "the program reads its input, which is empty; --input FILE gives one");
     }
@@ -46,8 +44,18 @@ pub fn confirm_empty_for_replay(question: &Question) -> Result<(), Failure> {
     if !has_waiting_data(SLOW_WRITER) {
         return Ok(());
     }
-    let answer = question.clone().timeout(PROBE_TIME).ask();
-    answer.map_or(Ok(()), |answer| confirm_empty(&answer, Deadline::default()))
+    let doubt = format!("the program may read its input, {UNCLAIMED}");
+    match question.clone().timeout(PROBE_TIME).ask() {
+        Ok(answer) if answer.reads_input || answer.verdict.is_decided() => {
+            confirm_empty(&answer, Deadline::default())
+        }
+        Ok(_) => Err(doubt.into()),
+        // A refusal would hide the replay's own error, if the question is at fault.
+        Err(_) => {
+            terminal::complain("note", &doubt);
+            Ok(())
+        }
+    }
 }
 
 fn has_waiting_data(patience: Duration) -> bool {
