@@ -128,6 +128,11 @@ impl<'w> Task<'_, 'w> {
             Ending::Misused(_) => return Ok(Outcome::Hit),
             Ending::Killed(signal) => {
                 self.process.death.signal = Some(signal);
+                if let Some(status) = self.status_if_caught(signal) {
+                    let is_hit =
+                        self.run().is_hit(Happening::Crash)? || self.run().is_hit(Happening::Exit(status))?;
+                    return Ok(if is_hit { Outcome::Hit } else { Outcome::Miss });
+                }
                 Happening::Crash
             }
             Ending::Returned => Happening::Return,

@@ -1,12 +1,13 @@
 //! What the `main` of libFuzzer or of AFL++ does with one file, as far as the harness can tell.
 
 use surely_ir::BinaryOp;
-use surely_machine::{Address, Base, Content, Outcome, Stop, Usage, Value};
+use surely_machine::{Address, Base, Content, Outcome, Reason, Stop, Usage, Value};
 use surely_script::Happening;
 
 use super::Instrumentation;
 use crate::Harm;
 use crate::events::Ending;
+use crate::syscall::signal;
 use crate::task::{Task, unsupported};
 
 /// The bytes of stack that a call by the driver takes, and the word among them that holds `argc`.
@@ -16,6 +17,22 @@ const COUNT_WORD: i64 = 4;
 const CHECKED_BYTES: u64 = 32;
 /// AFL++ reads no more of a file.
 const MOST_FOR_AFL: u64 = 1 << 20;
+/// libFuzzer catches these as no crash: `INT`, `USR1`, `USR2`, `ALRM`, `TERM` and `XFSZ`.
+const HANDLED: [i32; 6] = [2, 10, 12, 14, 15, 25];
+const ABORT: i32 = 6;
+/// It reports these as a crash, or its sanitizer does, and then exits.
+const DEADLY: [i32; 6] = [signal::ILL, signal::TRAP, ABORT, signal::BUS, signal::FPE, signal::SEGV];
+/// Its handlers seem to lie so far past the process's address with no code.
+const HANDLER: u64 = 48;
+
+static CAUGHT: Reason = Reason::fixed(
+    "the harness crashes, and libFuzzer's options decide with which status it then exits",
+    "ask for the goal `crash`",
+);
+static ACTION: Reason = Reason::fixed(
+    "the run depends on how libFuzzer has set up a signal",
+    "build the harness with a `main` of its own",
+);
 
 /// A driver's `main` that is under way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,6 +96,13 @@ impl Task<'_, '_> {
         Ok(None)
     }
 
+    /// The status that the process may exit with, if libFuzzer can catch a signal that would kill it.
+    pub fn status_if_caught(&self, signal: i32) -> Option<Value> {
+        let is_watched =
+            self.process.shape.driver.is_some() && self.linux.settings.instrumentation.has_libfuzzer;
+        (is_watched && DEADLY.contains(&signal)).then(|| self.world.unknown("status".into(), 8, &CAUGHT))
+    }
+
     fn landing_at(&self, target: Value) -> Option<(Driver, Landing)> {
         use Landing::*;
         let mut all = [AfterInitializer, AfterAtexit, AfterHarness, ExitHandler].into_iter();
@@ -95,6 +119,11 @@ impl Task<'_, '_> {
             Instrumentation { has_libfuzzer: false, .. } => self.call_harness(driver),
             Instrumentation { atexit: None, .. } => unsupported("libFuzzer with no symbol for `atexit`"),
             Instrumentation { atexit: Some(atexit), .. } => {
+                let (world, handler) = (self.world, self.process.shape.nowhere.plus(HANDLER).into());
+                for signal in HANDLED {
+                    let rest = |word| world.unknown(format!("action.{signal}.{word}"), world.width, &ACTION);
+                    self.install_handler(signal, handler, rest);
+                }
                 self.call_from(driver, atexit, &[self.address_of(Landing::ExitHandler)], Landing::AfterAtexit)
             }
         }

@@ -101,6 +101,15 @@ impl Task<'_, '_> {
         }
     }
 
+    /// Gives a signal a handler unless it has one, on behalf of code that is not run. `rest` fills its action.
+    pub fn install_handler(&mut self, signal: i32, handler: Value, rest: impl Fn(u64) -> Value) {
+        let words = self.dialect().words_before_mask() + SET_SIZE / u64::from(self.world.word());
+        let signals = Arc::make_mut(&mut self.process.shape.signals);
+        if signals.disposition(signal) != Disposition::Handle {
+            signals.actions.insert(signal, [handler].into_iter().chain((1..words).map(rest)).collect());
+        }
+    }
+
     /// Whether a signal is still ignored as it was at the start, which the answer then lists.
     fn note_inherited(&self, signal: i32) -> bool {
         let is_inherited = self.process.shape.signals.is_inherited(signal);
