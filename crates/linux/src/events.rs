@@ -114,6 +114,7 @@ impl Task<'_, '_> {
             || self.linux.settings.image.interpreter().is_some())
             && self.linux.is_in_c_library(self.machine, self.machine.last_return());
         if transfer == Transfer::Return && is_conventional {
+            self.unpad_record();
             self.machine.forget_registers(self.world, &self.linux.registers.scratch);
         }
         self.machine.leave_library();

@@ -12,7 +12,7 @@ use surely_image::{Image, ImageError, MAX_FILE_SIZE};
 use surely_machine::File;
 use surely_script::Site;
 
-use crate::vfs::{MOST_LINKS, is_open_to_all};
+use crate::vfs::{MOST_LINKS, is_open_below, is_open_to_all};
 use crate::{Error, Settings, boundary, trap};
 
 const LOADER_CACHE: &str = "/etc/ld.so.cache";
@@ -134,9 +134,13 @@ impl Files {
         let listed = listed.map(|path| PathBuf::from(OsStr::from_bytes(path)));
         let named = settings.sysroot.iter().chain(&settings.given.named).cloned();
         let loader = settings.image.interpreter().map(PathBuf::from);
-        let mut given = beside.chain(listed).chain(named).chain(loader);
+        let real = |path: PathBuf| std::fs::canonicalize(path).ok();
+        // The program's folder may be a home, so what is private further down stays so.
+        let comes_with =
+            |folder: PathBuf| library.parent() == Some(&folder) || is_open_below(&folder, library);
         is_open_to_all(library)
-            || given.any(|root| std::fs::canonicalize(root).is_ok_and(|root| library.starts_with(root)))
+            || named.chain(loader).filter_map(real).any(|root| library.starts_with(root))
+            || beside.chain(listed).filter_map(real).any(comes_with)
     }
 
     fn read(&self, settings: &Settings, path: PathBuf, is_cache: bool) -> Option<Arc<Known>> {

@@ -13,7 +13,7 @@ use super::operands::Field;
 use super::{Errno, Failure, Reply, require};
 use crate::reliance::Reliance;
 use crate::task::Task;
-use crate::vfs::{Id, Listed, Name, Record};
+use crate::vfs::{Id, Listed, Name, Opening, Record};
 
 /// The inode, the next record's position, this one's length, and the type.
 const HEADER: u64 = 8 + 8 + 2 + 1;
@@ -22,7 +22,15 @@ const MOST_SHUFFLED: usize = 128;
 /// The most for which each order can have a path.
 const MOST_FORKED: usize = 6;
 const COMPARATORS: [&str; 4] = ["alphasort", "alphasort64", "versionsort", "versionsort64"];
-const READDIR: [&str; 4] = ["readdir", "readdir64", "readdir_r", "readdir64_r"];
+/// It returns records where they lie. In a 64-bit library it is `readdir` too.
+const READDIR: [&str; 1] = ["readdir64"];
+/// Where a record has its length.
+const LENGTH_AT: u64 = 16;
+
+static COOKIE: Reason = Reason::fixed(
+    "the run depends on the value of a position in a folder, which each file system picks in its own way",
+    "give what `telldir` returns only to `seekdir`",
+);
 
 /// A function of the C library that lists folders, and can sort what it finds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,8 +41,12 @@ pub(crate) enum Lister {
 
 /// A guess from the program's symbols, on which only speed depends.
 fn seems_to_sort(program: &Image) -> bool {
+    mentions(program, &["sort", "scandir", "strcoll"])
+}
+
+fn mentions(program: &Image, parts: &[&str]) -> bool {
     let mut names = program.imported().chain(program.symbols().map(|symbol| symbol.name));
-    names.any(|name| ["sort", "scandir", "strcoll"].iter().any(|part| name.contains(part)))
+    names.any(|name| parts.iter().any(|part| name.contains(part)))
 }
 
 fn length_of(record: &Record) -> u64 {
@@ -108,14 +120,60 @@ impl Task<'_, '_> {
         })
     }
 
-    /// For `readdir`, all records are as long as the longest, which keeps their addresses out of luck.
-    fn record_length(&mut self, listed: &Listed, number: Value) -> Result<u64, Stop> {
-        let length = self.field_of(listed, number, 2, |record| Value::Number(length_of(record)));
-        if length.as_number().is_none() && self.linux.is_serving(self.machine, &READDIR) {
-            self.rely_on(Reliance::That("The program does not look at the `d_reclen` that `readdir` gives."));
-            return Ok(listed.records.iter().map(length_of).max().unwrap_or(0));
+    /// For `readdir`, records are padded to the longest, which keeps their addresses out of luck. Each gets its
+    /// true length as it is returned. `scandir` copies them before that, so its records are never padded.
+    fn padded_length(&mut self, listed: &Listed) -> Option<u64> {
+        let lengths = listed.records.iter().map(length_of);
+        let is_fixed = listed.order.iter().all(|entry| entry.as_number().is_some());
+        if is_fixed
+            || lengths.clone().min() == lengths.clone().max()
+            || !self.linux.is_serving(self.machine, &READDIR)
+            || mentions(&self.linux.settings.subject, &["scandir"])
+        {
+            return None;
         }
-        self.machine.number(self.engine, length, 16)
+        let files = self.linux.files.all();
+        let others = files.iter().filter(|known| known.file.is_library && !known.is_c_library);
+        if others.filter_map(|known| known.image.as_ref()).any(|it| mentions(it, &["readdir", "scandir"])) {
+            self.rely_on(Reliance::That("No shared library looks at the `d_reclen` of a folder's entry."));
+        }
+        lengths.max()
+    }
+
+    /// As a function of the C library returns to the program: if the result is a padded record, mends its length.
+    pub fn unpad_record(&mut self) {
+        let padded = &mut self.process.shape.tree.padded;
+        if padded.is_empty() || !self.linux.is_in_any(self.machine, self.machine.last_return(), &READDIR) {
+            return;
+        }
+        let result = self.machine.get(self.linux.registers.result).as_address();
+        if let Some(index) = padded.iter().position(|&(record, _)| Some(record) == result) {
+            let (record, length) = padded.remove(index);
+            self.machine.memory.write(self.world, record.plus(LENGTH_AT), 2, length);
+        }
+    }
+
+    /// What the program is told of the position after so many entries of a folder.
+    fn cookie(&self, id: Id, listed: &Listed, position: u64) -> Value {
+        let name = format!("files.position.{}.{}.{position}", id.serial(), listed.order.len());
+        self.world.unknown(name, self.world.width - 1, &COOKIE)
+    }
+
+    /// Moves to the start of a folder, or to a position that the program has been told. The reply is that position.
+    pub(super) fn seek_folder(&mut self, number: u32, opening: &Opening, to: Option<Value>) -> Reply {
+        let cookies = opening.listed.iter().flat_map(|listed| {
+            (1..=listed.order.len() as u64).map(|position| self.cookie(opening.node, listed, position))
+        });
+        let told: Vec<Value> = [Value::Number(0)].into_iter().chain(cookies).collect();
+        let Some(to) = to else { return Ok(told[self.exact(opening.position, u64::MAX)? as usize]) };
+        let is_meant =
+            |&cookie: &Value| self.world.binary(BinaryOp::Equal, 64, cookie, to) == Value::from(true);
+        let Some(position) = told.iter().position(is_meant) else {
+            require(!self.is_negative(to)?, Errno::Invalid)?;
+            return Err(Stop::from(COOKIE.clone()).into());
+        };
+        self.process.shape.descriptors.change(number, |it| it.position = Value::Number(position as u64));
+        Ok(told[position])
     }
 
     pub(super) fn getdents(&mut self, number: Value, buffer: Value, size: Value) -> Reply {
@@ -131,17 +189,21 @@ impl Task<'_, '_> {
         };
         let longest = listed.records.iter().map(|record| record.name.len() as u64).max().unwrap_or(0);
         let (mut fields, mut start): (Vec<Field>, _) = (Vec::new(), 0);
+        let (padded_length, mut padded) = (self.padded_length(&listed), Vec::new());
         for &entry in listed.order.iter().skip(position as usize) {
-            let length = self.record_length(&listed, entry)?;
+            let true_length = self.field_of(&listed, entry, 2, |record| Value::Number(length_of(record)));
+            let length =
+                padded_length.map_or_else(|| self.machine.number(self.engine, true_length, 16), Ok)?;
             if start + length > size {
                 require(start > 0, Errno::Invalid)?;
                 break;
             }
             position += 1;
+            padded.extend(padded_length.map(|_| (start, true_length)));
             fields.extend([
                 (start, 8, self.field_of(&listed, entry, 8, |record| record.inode)),
-                (start + 8, 8, Value::Number(position)),
-                (start + 16, 2, Value::Number(length)),
+                (start + 8, 8, self.cookie(opening.node, &listed, position)),
+                (start + LENGTH_AT, 2, Value::Number(length)),
                 (
                     start + 18,
                     1,
@@ -158,6 +220,11 @@ impl Task<'_, '_> {
         }
         if start > 0 {
             let address = self.buffer(buffer, Value::Number(start), Usage::Write)?;
+            let all = &mut self.process.shape.tree.padded;
+            all.retain(|(old, _)| {
+                old.base != address.base || old.offset.wrapping_sub(address.offset) >= size
+            });
+            all.extend(padded.into_iter().map(|(offset, length)| (address.plus(offset), length)));
             for (offset, size, value) in fields {
                 self.machine.memory.write(self.world, address.plus(offset), size, value);
             }

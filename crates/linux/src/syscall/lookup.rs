@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use surely_machine::Value;
@@ -28,6 +28,13 @@ pub(super) const WRITE: u16 = 2;
 pub(super) const EXECUTE: u16 = 1;
 
 const NAME_MAX: usize = 255;
+
+/// What is to be done with the node at a path.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Purpose {
+    Any,
+    Emptying,
+}
 
 /// Where a path leads.
 pub(super) struct Place {
@@ -143,6 +150,16 @@ impl<'w> Task<'_, 'w> {
 
     /// Where a path leads. All but its last component must exist.
     pub(super) fn locate(&mut self, at: Value, path: &[u8], follows: bool) -> Result<Place, Failure> {
+        self.locate_for(Purpose::Any, at, path, follows)
+    }
+
+    pub(super) fn locate_for(
+        &mut self,
+        purpose: Purpose,
+        at: Value,
+        path: &[u8],
+        follows: bool,
+    ) -> Result<Place, Failure> {
         require(!path.is_empty(), Errno::NoEntry)?;
         let mut folder = if path[0] == b'/' { Id::ROOT } else { self.origin(at)? };
         let (mut rest, mut has_slash, mut links) =
@@ -165,7 +182,13 @@ impl<'w> Task<'_, 'w> {
                     return unsupported("examining a link in /proc/self/fd");
                 }
                 Some((id, Kind::Folder(_))) if !rest.is_empty() => folder = id,
+                Some((id, _)) if !follows && &*name == b"self" && self.is_own_process(id) => {
+                    return unsupported("examining the link /proc/self");
+                }
                 Some((id, _)) => {
+                    if purpose == Purpose::Emptying && rest.is_empty() && !has_slash {
+                        self.expose_emptied(id);
+                    }
                     self.check_exposed(id)?;
                     self.note_consulted(id);
                     require(rest.is_empty(), Errno::NotFolder)?;
@@ -176,6 +199,11 @@ impl<'w> Task<'_, 'w> {
             }
         }
         Ok(Place { folder, name: Arc::from([]), node: Some(folder), has_slash })
+    }
+
+    /// Whether a node is `/proc/self`, which is really a link to a folder that has the process's id as its name.
+    pub(super) fn is_own_process(&self, id: Id) -> bool {
+        self.linux.settings.given.path(id) == Path::new("/proc/self")
     }
 
     fn note_consulted(&self, id: Id) {

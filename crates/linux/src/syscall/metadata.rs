@@ -7,7 +7,7 @@ use super::lookup::{WORKING_FOLDER, WRITE};
 use super::{Errno, Failure, Reply, SUCCESS, require};
 use crate::clock::Reading;
 use crate::reliance::Reliance;
-use crate::task::Task;
+use crate::task::{Task, unsupported};
 use crate::vfs::{Id, Node, Stamp};
 
 pub(super) const SET_USER: u16 = 0o4000;
@@ -45,6 +45,9 @@ impl Task<'_, '_> {
     }
 
     pub(super) fn chmod(&mut self, id: Id, mode: Value) -> Reply {
+        if id == Id::INPUT {
+            return unsupported("changing the permissions of standard input");
+        }
         self.check_mount(id)?;
         self.check_owner(&self.node(id))?;
         let mut permissions = self.int(mode)? as u16 & 0o7777;

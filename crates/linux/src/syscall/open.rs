@@ -7,7 +7,7 @@ use std::path::Path;
 use imbl::Vector;
 use surely_machine::{PAGE, Value};
 
-use super::lookup::{EMPTY_PATH, EXECUTE, NO_FOLLOW, Place, READ, WRITE};
+use super::lookup::{EMPTY_PATH, EXECUTE, NO_FOLLOW, Place, Purpose, READ, WRITE};
 use super::private::not_given;
 use super::{Errno, Failure, Reply, SUCCESS, require};
 use crate::files::Library;
@@ -129,7 +129,9 @@ impl Task<'_, '_> {
         require(!has(flag::CREATE) || !has(own.folder), Errno::Invalid)?;
         let follows =
             if path.ends_with(b"/") { !has(flag::CREATE) } else { !is_exclusive && !has(own.no_follow) };
-        let place = self.locate(at, path, follows)?;
+        let empties = has(flag::TRUNCATE) && writes && !is_exclusive && !has(own.folder);
+        let place =
+            self.locate_for(if empties { Purpose::Emptying } else { Purpose::Any }, at, path, follows)?;
         require(!has(flag::CREATE) || !place.has_slash || !place.is_entry(), Errno::IsFolder)?;
         if has(flag::CREATE) && place.node.is_none() {
             return self.create_file(place.folder, Some(&place), mode);
@@ -202,9 +204,6 @@ impl Task<'_, '_> {
         let is_empty = self.path(path)?.is_empty();
         let id = self.resolve(at, path, NO_FOLLOW | EMPTY_PATH)?;
         let Kind::Link(target) = self.node(id).kind else {
-            if self.linux.settings.given.path(id) == Path::new("/proc/self") {
-                return unsupported("reading the link /proc/self");
-            }
             return Err(if is_empty { Errno::NoEntry } else { Errno::Invalid }.into());
         };
         let target = self.spell(&target);
@@ -219,6 +218,9 @@ impl Task<'_, '_> {
         let (mut id, mut path) = (self.process.shape.tree.working_folder, Vec::new());
         require(self.node(id).links > 0, Errno::NoEntry)?;
         while let Some(folder) = self.node(id).folder().filter(|_| id != Id::ROOT || path.is_empty()) {
+            if self.is_own_process(id) {
+                return unsupported("asking for the name of a working folder in /proc/self");
+            }
             path = [b"/", &*folder.name, &path].concat();
             id = folder.parent;
         }

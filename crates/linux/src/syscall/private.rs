@@ -6,10 +6,11 @@
 use std::path::PathBuf;
 
 use imbl::OrdSet;
+use rustix::fs::Access;
 use surely_machine::{Outcome, Reason, Stop, Value};
 
 use crate::task::Task;
-use crate::vfs::{Data, Exposure, Id, Kind, Node, Rehearsal};
+use crate::vfs::{Data, Exposure, Id, Kind, Node, Rehearsal, is_of_kernel};
 
 const NAME_IT: &str = "--file lets the program read a file or a folder of this machine";
 /// A parser may accept only the first, and a program that wants a value only the second.
@@ -48,6 +49,27 @@ impl Task<'_, '_> {
         let blank = Node::old(kind, 0o755, self.linux.settings.given.user);
         tree.nodes.insert(id, Node { exposure: Exposure::OnTheWay, ..blank });
         Ok(())
+    }
+
+    /// Lets a private file be opened by a call that empties it, if it is a plain one of the user's own and that
+    /// call cannot fail. The program then learns no more than its permissions and its group.
+    pub(super) fn expose_emptied(&mut self, id: Id) {
+        const READ_AND_WRITE: u16 = 0o600;
+        /// To run it, or to change rights.
+        const SPECIAL: u16 = 0o7111;
+        let node = self.node(id);
+        let Kind::File(Data::Host(file)) = &node.kind else { return };
+        if node.exposure == Exposure::Private
+            && (node.owner.id, node.links) == (self.user().id, 1)
+            && node.permissions & (READ_AND_WRITE | SPECIAL) == READ_AND_WRITE
+            && file.size <= i32::MAX as u64
+            && !is_of_kernel(&file.path)
+            && rustix::fs::access(&file.path, Access::WRITE_OK).is_ok()
+        {
+            self.linux.settings.given.consulted.note_overwritten(file.path.clone());
+            let empty = Node::old(Kind::File(Data::Written(0)), node.permissions, node.owner);
+            self.process.shape.tree.nodes.insert(id, Node { device: node.device, ..empty });
+        }
     }
 
     /// The private files that one of the path's runs would go on to, from the system call that it is making.

@@ -33,6 +33,15 @@ impl Task<'_, '_> {
             }
         }
         let (number, opening) = self.settled(number)?;
+        if self.node(opening.node).is_folder() && matches!(self.int(whence)?, SET | CURRENT) {
+            let to = (self.int(whence)? == SET).then_some(offset);
+            if to.is_none() && offset != Value::Number(0) {
+                return unsupported("seeking by some distance in a folder");
+            }
+            let told = self.seek_folder(number, &opening, to)?;
+            let Some(result) = result else { return Ok(told) };
+            return after_effect(self.write_fields(result, &[(told, 8)])).and(SUCCESS);
+        }
         let position = self.new_position(&opening, offset, whence)?;
         let reply = match result {
             Some(result) => {
@@ -55,8 +64,8 @@ impl Task<'_, '_> {
         let node = self.node(opening.node);
         let origin = match (&node.kind, whence) {
             _ if node.is_pipe() => return Err(Errno::NotSeekable.into()),
-            (Kind::File(_) | Kind::Folder(_), SET) => Value::Number(0),
-            (Kind::File(_) | Kind::Folder(_), CURRENT) => opening.position,
+            (Kind::File(_), SET) => Value::Number(0),
+            (Kind::File(_), CURRENT) => opening.position,
             (Kind::Folder(_) | Kind::File(Data::Fixed(_)), _) => {
                 return unsupported("seeking to the end of a folder, or of a file of the kernel's");
             }

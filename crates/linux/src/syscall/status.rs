@@ -1,27 +1,35 @@
 //! The `stat` family.
 
 use rustix::fs::{major, minor};
-use surely_ir::BinaryOp;
-use surely_machine::{PAGE, Value};
+use surely_ir::{BinaryOp, mask};
+use surely_machine::{PAGE, Reason, Value};
 
 use super::operands::Field;
 use super::{Errno, Failure, NONE, Reply, SUCCESS, require};
 use crate::clock::Reading;
 use crate::reliance::Reliance;
 use crate::task::{Task, unsupported};
-use crate::vfs::{Data, Id, Kind, Node, Stamp};
+use crate::vfs::{Data, Id, Kind, Listing, Node, Stamp};
 
 /// The flags that concern only network file systems and automatic mounts.
 const HINTS: i32 = 0x800 | SYNC_OR_NOT;
 const SYNC_OR_NOT: i32 = 0x6000;
 /// The major number of `/dev/null` and its kin.
 const MEMORY_DEVICES: u64 = 1;
+/// The low bits of a mode, which luck picks for a file on standard input. Its owner can always read it.
+const LUCKY_RIGHTS: u8 = 8;
+
+static KERNELS_FOLDER: Reason = Reason::fixed(
+    "the run depends on the size or the link count of a folder of the kernel's",
+    "start after that with --from",
+);
 
 struct Status {
     id: Id,
     node: Node,
     inode: Value,
     mode: Value,
+    links: Value,
     /// The device that it is on, and that device's major and minor numbers.
     device: [Value; 3],
     /// The major and minor numbers of the device that the node is.
@@ -49,6 +57,7 @@ impl Status {
             id,
             inode: NONE,
             mode: number(node.type_code() << 12 | node.permissions),
+            links: number(node.links),
             device: [node.device, major(node.device).into(), minor(node.device).into()].map(number),
             device_number,
             size: NONE,
@@ -79,6 +88,9 @@ impl Task<'_, '_> {
                 return inode;
             }
             taken.push(inode);
+        }
+        if hosts.is_some() {
+            self.linux.settings.given.note_inode(id);
         }
         let is_rival = |other: Id| {
             let rival = self.node(other);
@@ -133,8 +145,13 @@ impl Task<'_, '_> {
         let Kind::Input(_) = node.kind else { return pipe };
         let device = self.linux.settings.given.temporary_device;
         let file = self.status_as(id, Node { kind: Kind::File(self.input_data()), device, ..node });
+        // Chosen apart, so that a test of the type does not rest on the rights.
+        let [rights, kind] = [(0, LUCKY_RIGHTS), (LUCKY_RIGHTS, 16 - LUCKY_RIGHTS)].map(|(low, width)| {
+            let [file, pipe] = [file.mode, pipe.mode].map(|mode| self.world.extract(mode, low, width));
+            self.file_or_pipe(width, file, pipe)
+        });
         Status {
-            mode: self.file_or_pipe(16, file.mode, pipe.mode),
+            mode: self.world.concat(kind, rights, LUCKY_RIGHTS, 16),
             device: std::array::from_fn(|part| self.file_or_pipe(64, file.device[part], pipe.device[part])),
             size: self.file_or_pipe(64, file.size, pipe.size),
             blocks: self.file_or_pipe(64, file.blocks, pipe.blocks),
@@ -148,7 +165,24 @@ impl Task<'_, '_> {
         }
         let (size, blocks) = self.size_and_blocks(id, &node);
         let stamps = node.stamps.map(|stamp| self.date_of(id, stamp));
-        Status { inode: self.inode(id), size, blocks, stamps, ..Status::outline(id, node) }
+        let mut status = Status { inode: self.inode(id), size, blocks, stamps, ..Status::outline(id, node) };
+        let world = self.world;
+        match &status.node.kind {
+            Kind::File(_) if id == Id::INPUT => {
+                let flips = self.chance().of_kernel(format_args!("rights"), LUCKY_RIGHTS, mask(LUCKY_RIGHTS));
+                let rights =
+                    world.binary(BinaryOp::Xor, LUCKY_RIGHTS, flips, number(0o644 & mask(LUCKY_RIGHTS)));
+                let kind = world.extract(status.mode, LUCKY_RIGHTS, 16 - LUCKY_RIGHTS);
+                status.mode = world.concat(kind, rights, LUCKY_RIGHTS, 16);
+            }
+            Kind::Folder(folder) if folder.listing != Listing::Plain && status.node.on_host.is_none() => {
+                let unknown =
+                    |field| world.unknown(format!("files.{field}.{}", id.serial()), 31, &KERNELS_FOLDER);
+                (status.links, status.size, status.blocks) = (unknown("links"), unknown("size"), NONE);
+            }
+            _ => {}
+        }
+        status
     }
 
     fn status_at(&mut self, at: Value, path: Value, flags: Value) -> Result<Status, Failure> {
@@ -175,7 +209,7 @@ impl Task<'_, '_> {
         let mut fields: Vec<Field> = vec![
             (0, 8, status.device[0]),
             (at.inode, 8, status.inode),
-            (at.links, 4, number(status.node.links)),
+            (at.links, 4, status.links),
             (at.mode, 4, status.mode),
             (at.owner, 4, number(status.node.owner.id)),
             (at.owner + 4, 4, number(status.node.owner.group)),
@@ -217,7 +251,7 @@ impl Task<'_, '_> {
             (80, 8, world.select(64, lacks_birth, NONE, birth.whole)),
             (88, 4, world.select(32, lacks_birth, NONE, birth.nanoseconds)),
             (4, 4, number(PAGE)),
-            (16, 4, number(status.node.links)),
+            (16, 4, status.links),
             (20, 4, number(status.node.owner.id)),
             (24, 4, number(status.node.owner.group)),
             (28, 2, status.mode),

@@ -6,7 +6,7 @@ use super::lookup::HERE;
 use super::{Failure, Reply};
 use crate::Luck;
 use crate::task::{Task, unsupported};
-use crate::vfs::{TEMPORARY_LENGTH, flag};
+use crate::vfs::{Alphabet, TEMPORARY_LENGTH, flag};
 
 const PLACEHOLDER: &[u8; TEMPORARY_LENGTH] = b"XXXXXX";
 
@@ -64,7 +64,9 @@ impl Task<'_, '_> {
         };
         let place = self.world.offset(template, self.spell(prefix).len() as i64);
         let place = self.buffer(place, Value::Number(TEMPORARY_LENGTH as u64), Usage::Write)?;
-        let characters = self.chance().temporary_name(self.process.shape.tree.temporaries.characters());
+        let alphabet = if self.linux.is_musl { Alphabet::MUSL } else { Alphabet::GLIBC };
+        let characters =
+            self.chance().temporary_name(alphabet, self.process.shape.tree.temporaries.characters());
         let temporaries = &mut self.process.shape.tree.temporaries;
         temporaries.extend(&characters);
         let name: Vec<u8> = characters.iter().filter_map(|&it| temporaries.write(it)).flatten().collect();

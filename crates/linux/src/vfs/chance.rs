@@ -14,8 +14,30 @@ const SPARE_INODES: u64 = 0xff00_0000;
 pub(crate) const ORDER: &str = "files.order.";
 /// The random characters of a temporary name.
 pub(crate) const TEMPORARY_LENGTH: usize = 6;
-/// How many characters each can be.
-const ALPHANUMERICS: u64 = 62;
+
+/// What each of those can be, as ranges from a first character to a last.
+#[derive(Clone, Copy)]
+pub(crate) struct Alphabet(&'static [(u8, u8)]);
+
+impl Alphabet {
+    pub const GLIBC: Self = Self(&[(b'0', b'9'), (b'A', b'Z'), (b'a', b'z')]);
+    pub const MUSL: Self = Self(&[(b'A', b'P'), (b'a', b'p')]);
+
+    fn size(self) -> u64 {
+        self.0.iter().map(|(first, last)| u64::from(last - first + 1)).sum()
+    }
+
+    /// The character with this number.
+    fn character(self, world: &World, digit: Value) -> Value {
+        let (mut start, mut shift) = (0, Value::Number(self.0[0].0.into()));
+        for &(first, last) in self.0 {
+            let is_earlier = world.binary(BinaryOp::Less, 8, digit, Value::Number(start.into()));
+            shift = world.select(8, is_earlier, shift, Value::Number((first - start).into()));
+            start += last - first + 1;
+        }
+        world.binary(BinaryOp::Add, 8, digit, shift)
+    }
+}
 
 /// Draws of `files`. Values that must differ are made to by their terms, since luck knows no premises.
 #[derive(Clone, Copy)]
@@ -80,40 +102,29 @@ impl Chance<'_> {
     }
 
     /// The random characters of a temporary name, given those of all the earlier ones.
-    pub fn temporary_name(self, earlier: &[Value]) -> [Value; TEMPORARY_LENGTH] {
-        /// A name that begins with these is spare, and ends in the number of its turn.
-        const SPARE: [Value; 3] = [Value::Number(ALPHANUMERICS - 1); 3];
+    pub fn temporary_name(self, alphabet: Alphabet, earlier: &[Value]) -> [Value; TEMPORARY_LENGTH] {
+        let size = alphabet.size();
+        // A name that begins with these is spare, and ends in the number of its turn.
+        let reserved = [Value::Number(size - 1); 3];
         let (world, turn) = (self.world, (earlier.len() / TEMPORARY_LENGTH) as u64);
         let joined = |bytes: &[Value]| {
             (1..)
                 .zip(&bytes[1..])
                 .fold(bytes[0], |low, (at, &byte)| world.concat(byte, low, 8 * at, 8 * at + 8))
         };
-        let digits: [Value; TEMPORARY_LENGTH] = std::array::from_fn(|place| {
-            self.draw(|| format!("files.name.{turn}.{place}"), 8, ALPHANUMERICS - 1)
-        });
-        let drawn = digits.map(|digit| self.character(digit));
+        let digits: [Value; TEMPORARY_LENGTH] =
+            std::array::from_fn(|place| self.draw(|| format!("files.name.{turn}.{place}"), 8, size - 1));
+        let drawn = digits.map(|digit| alphabet.character(world, digit));
         let is_taken = world.binary(
             BinaryOp::Or,
             1,
             self.is_among(joined(&drawn), earlier.chunks(TEMPORARY_LENGTH).map(joined)),
-            self.is_among(joined(&digits[..SPARE.len()]), [joined(&SPARE)]),
+            self.is_among(joined(&digits[..reserved.len()]), [joined(&reserved)]),
         );
         std::array::from_fn(|place| {
-            let power = ALPHANUMERICS.pow((TEMPORARY_LENGTH - 1 - place) as u32);
-            let spare = SPARE.get(place).copied().unwrap_or(Value::Number(turn / power % ALPHANUMERICS));
-            world.select(8, is_taken, self.character(spare), drawn[place])
+            let power = size.pow((TEMPORARY_LENGTH - 1 - place) as u32);
+            let spare = reserved.get(place).copied().unwrap_or(Value::Number(turn / power % size));
+            world.select(8, is_taken, alphabet.character(world, spare), drawn[place])
         })
-    }
-
-    /// The digit, capital or small letter with this number.
-    fn character(self, digit: Value) -> Value {
-        let world = self.world;
-        let below = |end: u8, first: u8, otherwise| {
-            let is_below = world.binary(BinaryOp::Less, 8, digit, Value::Number(end.into()));
-            world.select(8, is_below, Value::Number(first.into()), otherwise)
-        };
-        let shift = below(10, b'0', below(36, b'A' - 10, Value::Number((b'a' - 36).into())));
-        world.binary(BinaryOp::Add, 8, digit, shift)
     }
 }

@@ -1,6 +1,7 @@
 //! The host's files that an answer rests on, although the user did not name them.
 
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -13,12 +14,15 @@ use crate::Linux;
 
 /// The most paths that one sentence names.
 const MOST_NAMED: usize = 256;
+/// After a path, it stands for the inode number alone. No real path holds it.
+pub(super) const INODE_MARK: &str = "\0inode";
 
 /// The paths that some run has asked for.
 #[derive(Default)]
 pub(crate) struct Consulted {
     public: Mutex<BTreeSet<PathBuf>>,
     absent: Mutex<BTreeSet<PathBuf>>,
+    overwritten: Mutex<BTreeSet<PathBuf>>,
     rehearsals: AtomicU32,
 }
 
@@ -29,6 +33,10 @@ impl Consulted {
 
     pub fn note_absent(&self, path: PathBuf) {
         self.absent.lock().insert(path);
+    }
+
+    pub fn note_overwritten(&self, path: PathBuf) {
+        self.overwritten.lock().insert(path);
     }
 
     /// Counts a run that comes upon a private file, and tells how many have.
@@ -42,6 +50,10 @@ impl Consulted {
             list("These are as they are on this machine now, and nothing else changes them", named.iter()),
             list("These files of the system are as they are on this machine", self.public.lock().iter()),
             list("As on this machine, nothing is at these paths", self.absent.lock().iter()),
+            list(
+                "As on this machine, these files exist and can be overwritten",
+                self.overwritten.lock().iter(),
+            ),
         ];
         sentences.into_iter().flatten()
     }
@@ -69,6 +81,10 @@ impl Linux {
 
 /// What a program could learn of one of [`Linux::consulted_paths`], as bytes to make a digest of.
 pub fn path_state(path: &Path) -> Vec<u8> {
+    if let Some(path) = path.as_os_str().as_bytes().strip_suffix(INODE_MARK.as_bytes()) {
+        let metadata = std::fs::symlink_metadata(OsStr::from_bytes(path));
+        return metadata.map_or(Vec::new(), |metadata| metadata.ino().to_le_bytes().into());
+    }
     let Ok(metadata) = std::fs::symlink_metadata(path) else { return Vec::new() };
     let mut state = [metadata.mode(), metadata.uid(), metadata.gid()].map(u32::to_le_bytes).concat();
     let is_told = exposure::is_machine_fact(path)

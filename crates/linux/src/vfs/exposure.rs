@@ -41,7 +41,7 @@ pub(super) fn is_of_system(path: &Path) -> bool {
     matches!(top, b"bin" | b"etc" | b"opt" | b"sbin" | b"usr") || top.starts_with(b"lib")
 }
 
-pub(super) fn is_of_kernel(path: &Path) -> bool {
+pub(crate) fn is_of_kernel(path: &Path) -> bool {
     path.starts_with("/proc") || path.starts_with("/sys")
 }
 
@@ -73,4 +73,10 @@ pub(super) fn is_readable_by_all(metadata: &Metadata) -> bool {
 /// The same, for a path without links and all the folders on its way.
 pub(crate) fn is_open_to_all(path: &Path) -> bool {
     path.ancestors().all(|step| std::fs::metadata(step).is_ok_and(|it| is_readable_by_all(&it)))
+}
+
+/// The same, for one who has come as far as `top`, which must be on the way.
+pub(crate) fn is_open_below(top: &Path, path: &Path) -> bool {
+    let mut steps = path.ancestors().take_while(|&step| step != top);
+    path.starts_with(top) && steps.all(|step| std::fs::metadata(step).is_ok_and(|it| is_readable_by_all(&it)))
 }

@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 use parking_lot::Mutex;
 use surely_problem::{Channel, Problem};
 
+use super::consulted::INODE_MARK;
 use super::table::{Entry, Table};
-use super::{Consulted, Data, Exposure, Found, Id, Kind, Listing, Name, Node, User};
+use super::{Consulted, Data, Exposure, Found, Id, Kind, Listing, Name, Node, User, is_of_kernel};
 use crate::Host;
 
 /// Where the input is, if it is a file. If it has a name, this is its folder.
@@ -130,7 +131,7 @@ impl Given {
             for entry in std::fs::read_dir(&location.path).ok()?.take(MOST_ENTRIES + 1) {
                 names.push(entry.ok()?.file_name().as_bytes().into());
             }
-            table.examined.insert(location.path.join(""));
+            table.examined.insert(location.path.join("").into());
         }
         let known = table.entries.iter().filter(|it| it.path.parent() == Some(&path));
         names.extend(known.filter_map(|it| Some(it.path.file_name()?.as_bytes().into())));
@@ -139,9 +140,21 @@ impl Given {
         (names.len() <= MOST_ENTRIES).then_some(names)
     }
 
-    /// The host's paths that have been examined for the program. Those that were listed end in a slash.
+    /// Notes that the program is told the inode number that a node has on the host.
+    pub fn note_inode(&self, id: Id) {
+        let mut table = self.table.lock();
+        let locations = table.entry(id).map(|entry| entry.locations.clone()).unwrap_or_default();
+        for location in locations.into_iter().filter(|it| !is_of_kernel(&it.path)) {
+            let mut path = location.path.into_os_string();
+            path.push(INODE_MARK);
+            table.examined.insert(path);
+        }
+    }
+
+    /// The host's paths that have been examined for the program. Those that were listed end in a slash, and
+    /// those whose inode number was told in [`INODE_MARK`].
     pub fn examined(&self) -> Vec<PathBuf> {
-        self.table.lock().examined.iter().cloned().collect()
+        self.table.lock().examined.iter().map(PathBuf::from).collect()
     }
 }
 

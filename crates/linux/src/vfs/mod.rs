@@ -17,11 +17,11 @@ use std::sync::Arc;
 use imbl::{OrdMap, OrdSet, Vector};
 use surely_machine::{Address, Base, Value, World};
 
-pub(crate) use self::chance::{Chance, ORDER, TEMPORARY_LENGTH};
+pub(crate) use self::chance::{Alphabet, Chance, ORDER, TEMPORARY_LENGTH};
 pub(crate) use self::consulted::Consulted;
 pub use self::consulted::path_state;
 pub(crate) use self::descriptors::{Descriptors, Listed, Opening, Record, flag};
-pub(crate) use self::exposure::{Exposure, is_open_to_all};
+pub(crate) use self::exposure::{Exposure, is_of_kernel, is_open_below, is_open_to_all};
 pub(crate) use self::given::Given;
 pub(crate) use self::node::{Data, Folder, HostFile, Id, Kind, Listing, Name, Node, Sharing, Stamp, User};
 pub(crate) use self::table::{Found, MOST_LINKS};
@@ -48,6 +48,8 @@ pub(crate) struct Tree {
     pub orders: OrdMap<Id, Arc<[Value]>>,
     /// Where the last call of `scandir` or `glob` returns to, if it hides the order of what it lists.
     pub sorted_listing: Option<Address>,
+    /// The true lengths of the padded records that `readdir` has yet to return, by their addresses.
+    pub padded: Vec<(Address, Value)>,
     pub temporaries: Temporaries,
     pub has_opened_maps: bool,
     pub rehearsal: Option<Rehearsal>,
@@ -75,6 +77,7 @@ impl Tree {
             times: OrdMap::new(),
             orders: OrdMap::new(),
             sorted_listing: None,
+            padded: Vec::new(),
             temporaries: Temporaries::default(),
             has_opened_maps: false,
             rehearsal: None,

@@ -1,7 +1,7 @@
 //! The host's tree of files, as far as any path has looked at it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs::Metadata;
 use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt;
@@ -46,8 +46,8 @@ pub(super) struct Table {
     names: BTreeMap<(Id, Name), Found>,
     /// By the host's device and inode, so that hard links stay one file.
     files: BTreeMap<(u64, u64), Id>,
-    /// The host's paths that were examined for the program.
-    pub examined: BTreeSet<PathBuf>,
+    /// The host's paths that were examined for the program. As paths, they would compare without a last slash.
+    pub examined: BTreeSet<OsString>,
     /// If not, the host's files about processors would contradict the problem.
     has_hosts_processors: bool,
 }
@@ -92,7 +92,8 @@ impl Table {
         let kind = Kind::Folder(Folder { parent, name: Arc::clone(&name), listing });
         let node = match listing {
             Listing::Plain => Node::old(kind, 0o755, owner),
-            _ => Node { exposure: Exposure::OnTheWay, ..Node::old(kind, 0o555, owner) },
+            Listing::Kernel => Node { exposure: Exposure::OnTheWay, ..Node::old(kind, 0o555, owner) },
+            Listing::Descriptors => Node { exposure: Exposure::OnTheWay, ..Node::old(kind, 0o500, owner) },
         };
         let on_host = Location { path: path.into(), is_open: true, is_in_sysroot: false };
         let locations = (listing == Listing::Kernel).then_some(on_host).into_iter().collect();
@@ -190,7 +191,7 @@ impl Table {
                 Err(error) if error.kind() == ErrorKind::NotFound => {}
                 Err(_) => return Found::Unusable,
             }
-            self.examined.extend((!is_users).then_some(place));
+            self.examined.extend((!is_users).then_some(place.into_os_string()));
         }
         let chosen = if is_users { candidates.last() } else { candidates.first() };
         let Some((location, metadata)) = chosen.cloned() else { return Found::Absent };

@@ -33,6 +33,14 @@ static void paths(char **argv) {
     SCENE("starts") GOAL(read(open(argv[2] + 1, O_RDONLY), text, 1) == 1 && text[0] == argv[3][0]);
     SCENE("named") GOAL(!strcmp(basename(argv[2]), "seed.png") && open(argv[2], O_RDONLY) >= 0);
     SCENE("loads") GOAL(dlopen(argv[2] + 1, RTLD_NOW));
+    SCENE("overwrites") {
+        FILE *file = fopen(argv[2] + 1, argv[3]);
+        GOAL(file && fputs("x", file) >= 0 && !fclose(file) && read(open(argv[2] + 1, O_RDONLY), text, 9) == 1);
+    }
+    SCENE("is-link") GOAL(!lstat(argv[2] + 1, &a) && S_ISLNK(a.st_mode));
+    SCENE("has-folders") GOAL(!stat(argv[2] + 1, &a) && a.st_nlink > 2);
+    SCENE("is-closed") GOAL(!stat(argv[2] + 1, &a) && !(a.st_mode & 077));
+    SCENE("keeps-name") GOAL(!chdir(argv[2] + 1) && !strcmp(getcwd(text, 99), argv[2] + 1));
     SCENE("own-stack") GOAL(!pthread_getattr_np(pthread_self(), (pthread_attr_t *)text));
 }
 
@@ -46,6 +54,7 @@ static void input(char **argv) {
     SCENE("rereads") GOAL(read(0, text, 1) == 1 && read(open("/dev/stdin", O_RDONLY), text + 1, 1) == 1 && text[0] == text[1]);
     SCENE("gulps") GOAL(read(0, text, sizeof text) > 65536);
     SCENE("stays") GOAL(poll(&waiting, 1, -1) == 1 && !(waiting.revents & POLLHUP));
+    SCENE("shared") GOAL(!fstat(0, &a) && a.st_mode & S_IROTH);
     SCENE("getchar") GOAL(getchar() == 'a');
 }
 
@@ -63,6 +72,15 @@ static void folders(char **argv) {
     SCENE("counts") {
         while ((entry = readdir(listing))) count += entry->d_name[0] != '.';
         GOAL(count == wanted);
+    }
+    SCENE("first-position") GOAL(readdir(listing)->d_off == 1);
+    SCENE("returns") {
+        readdir(listing);
+        long position = telldir(listing);
+        while (readdir(listing)) {}
+        for (seekdir(listing, position); readdir(listing);) count++;
+        for (rewinddir(listing); readdir(listing);) count++;
+        GOAL(count == 2 * wanted + 3);
     }
     SCENE("sorts") {
         while ((entry = readdir(listing)))

@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 
 use serde_json::Value;
 
-use crate::support::{Program, Ran, X86_64, luck};
+use crate::support::{Program, Ran, Target, X86, X86_64, luck, surely};
 
 struct Scenes(Program);
 
@@ -183,4 +183,143 @@ fn the_times_of_files_follow_the_coarse_clock() {
     }
     scenes.depends_on("time", "times lags");
     scenes.depends_on("time", "times at-once");
+}
+
+#[test]
+fn a_record_has_its_true_length() {
+    let source = r#"#include "case.h"
+        #include <dirent.h>
+        int main(int argc, char **argv) {
+            int sum = 0;
+            DIR *listing = opendir(argv[1]);
+            for (struct dirent *entry; (entry = readdir(listing));) sum += entry->d_reclen;
+            return sum;
+        }"#;
+    for target in [X86_64, X86] {
+        let mut program = Program::from_source(source, target, &["-static"]);
+        let folder = program.scratch("folder");
+        fs::create_dir(&folder).unwrap();
+        program.write(&format!("folder/{}", "a".repeat(33)), b"");
+        program.arguments = vec![folder.clone()];
+        let goal = format!("exit:{}", Ran::from(Command::new(&program.path).arg(&folder)).status.unwrap());
+        let answer = program.ask(&["check", "--goal", &goal, "--file", &folder, "--pin", "env=unset"]);
+        assert!(answer["verdict"] == "robust" && !answer.to_string().contains("d_reclen"), "{answer}");
+    }
+}
+
+#[test]
+fn a_position_in_a_folder_serves_only_to_go_back() {
+    let scenes = Scenes::new();
+    scenes.agree("folders returns k long-name");
+    assert!(scenes.stopped(&[], "folders first-position k").contains("position in a folder"));
+}
+
+#[test]
+fn the_rights_of_a_file_on_standard_input_are_luck() {
+    let scenes = Scenes::new();
+    let input = scenes.0.write("input", b"");
+    for (mode, is_shared) in [(0o644, true), (0o600, false)] {
+        fs::set_permissions(&input, Permissions::from_mode(mode)).unwrap();
+        assert_eq!(scenes.really_hits("input shared", fs::File::open(&input).unwrap()), is_shared);
+    }
+    assert_eq!(luck(&scenes.expect(&["--pin", "stdin=file"], "input shared", "fragile")), ["files"]);
+    scenes.expect(&["--pin", "stdin=pipe"], "input shared", "unreachable");
+}
+
+#[test]
+fn nothing_is_made_up_about_the_folder_of_the_process() {
+    let scenes = Scenes::new();
+    scenes.agree("paths is-closed +/proc/self/fd");
+    for scene in ["is-link", "has-folders", "keeps-name"] {
+        scenes.stopped(&[], &format!("paths {scene} +/proc/self"));
+    }
+}
+
+#[test]
+fn a_private_file_may_be_overwritten_unread() {
+    let scenes = Scenes::new();
+    let path = scenes.0.write("output", b"secret");
+    for mode in ["a", "r+"] {
+        assert!(scenes.stopped(&[], &format!("paths overwrites +{path} {mode}")).contains(&path));
+    }
+    let scene = format!("paths overwrites +{path} w");
+    assert!(scenes.expect(&[], &scene, "robust")["assumptions"].to_string().contains(&path));
+    assert_eq!(fs::read(&path).unwrap(), b"secret");
+    assert!(scenes.really_hits(&scene, Stdio::null()));
+}
+
+#[test]
+fn a_private_library_below_the_programs_folder_must_be_given() {
+    let (scenes, library) = (Scenes::new(), Program::from_source("int x;", X86_64, &["-shared", "-fPIC"]));
+    let (folder, path) = (scenes.0.scratch("below"), scenes.0.scratch("below/x.so"));
+    fs::create_dir(&folder).unwrap();
+    fs::copy(&library.path, &path).unwrap();
+    fs::set_permissions(&path, Permissions::from_mode(0o755)).unwrap();
+    for (mode, verdict) in [(0o700, "unknown"), (0o755, "robust")] {
+        fs::set_permissions(&folder, Permissions::from_mode(mode)).unwrap();
+        scenes.expect(&[], &format!("paths loads +{path}"), verdict);
+    }
+}
+
+#[test]
+fn a_temporary_name_has_the_letters_of_its_library() {
+    let source = r#"int main(void) {
+        char name[] = "/tmp/sceneXXXXXX";
+        mkstemp(name), unlink(name);
+        return (unsigned)((name[10] | 32) - 'a') < 16 ? 42 : 0;
+    }"#;
+    let program = Program::from_source(source, Target { compiler: "musl-gcc", ..X86_64 }, &[]);
+    assert_eq!(program.hits("exit:42", b"", 8), 8);
+    assert_eq!(program.ask(&["check", "--goal", "exit:42", "--pin", "env=unset"])["verdict"], "robust");
+}
+
+#[test]
+fn libfuzzer_catches_signals() {
+    let source = "int LLVMFuzzerTestOneInput(char *data, long size) { if (size) raise(*data); return 0; }";
+    let target = Target { compiler: "clang", ..X86_64 };
+    let mut program =
+        Program::from_source(&format!("int raise(int); {source}"), target, &["-fsanitize=fuzzer"]);
+    program.arguments = vec!["@@".into()];
+    for (signal, status, crash) in [(10, 0, "unknown"), (14, 0, "unknown"), (6, 77, "robust")] {
+        let input = program.write("input", &[signal]);
+        let real = Ran::from(Command::new(&program.path).arg(&input).current_dir(program.scratch("")));
+        assert_eq!(real.status, Some(status));
+        for (goal, verdict) in [("crash", crash), (&format!("exit:{status}"), "unknown")] {
+            let answer = program.ask(&["check", "--goal", goal, "--input", &input, "--pin", "env=unset"]);
+            assert_eq!(answer["verdict"], verdict, "{goal} by signal {signal}: {answer}");
+        }
+    }
+}
+
+#[test]
+fn a_stored_result_rests_on_an_inode_number_only_if_it_was_told() {
+    for (call, count) in [("open(\"given\", 0)", 0), ("stat(\"given\", status)", 1)] {
+        let source =
+            format!("long status[32]; int main(void) {{ if (getchar() == 'a' && {call} >= 0) abort(); }}");
+        let program = Program::from_source(&source, X86_64, &[]);
+        fs::create_dir(program.scratch("found")).unwrap();
+        program.write("found/a", b"a");
+        for count in [1, count] {
+            fs::rename(program.write("new", b"same"), program.scratch("given")).unwrap();
+            let mut triage = program.command(&["triage", "found", "--out", "out", "--file", "given"]);
+            let ran = Ran::from(triage.current_dir(program.scratch("")));
+            assert!(ran.stderr.contains(&format!("judging: {count} to do")), "{call}: {ran:?}");
+        }
+    }
+}
+
+#[test]
+fn binsec_waits_for_a_pipe_only_until_the_timeout() {
+    let folder = tempfile::tempdir().unwrap();
+    assert_eq!(Ran::from(Command::new("mkfifo").arg("fifo").current_dir(&folder)).status, Some(0));
+    let ran = Ran::from(surely(&["binsec", "--timeout", "0.2", "-config", "fifo"]).current_dir(&folder));
+    assert!(ran.status == Some(2) && ran.stderr.contains("while waiting for its writer"), "{ran:?}");
+}
+
+#[test]
+fn replay_refuses_waiting_data_that_the_program_may_read() {
+    let program = Program::from_source("int main(void) { fork(); return getchar(); }", X86_64, &[]);
+    let data = fs::File::open(program.write("data", b"!")).unwrap();
+    let ran = Ran::from(program.command(&["replay", "--goal", "crash"]).stdin(data));
+    assert!(ran.status == Some(2) && ran.stderr.contains("--input -"), "{ran:?}");
 }
