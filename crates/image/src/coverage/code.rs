@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use super::instruction::{Decoder, Flow, Instruction};
 use super::listing::{Graph, Listing};
-use crate::debug::{Build, Functions, Instance};
+use crate::debug::{Build, Functions, Instance, Row};
 use crate::linking::Pointee;
 use crate::{Image, Machine, Symbol, SymbolKind, demangle};
 
@@ -66,6 +66,7 @@ pub(super) struct Code<'a> {
     pub symbols: BTreeMap<u64, Vec<Symbol<'a>>>,
     pub library: Vec<Range<u64>>,
     pointers: OnceCell<HashMap<u64, Pointee>>,
+    rows: OnceCell<Vec<Row>>,
     listings: RefCell<HashMap<u64, Rc<Listing>>>,
     graphs: RefCell<HashMap<u64, Rc<Graph>>>,
     effects: RefCell<HashMap<u64, bool>>,
@@ -78,14 +79,37 @@ impl<'a> Code<'a> {
         for symbol in image.code_symbols().filter(|symbol| symbol.kind == SymbolKind::Function) {
             symbols.entry(symbol.address).or_default().push(symbol);
         }
-        let (pointers, listings, graphs, effects, optimised) = Default::default();
+        let (pointers, rows, listings, graphs, effects, optimised) = Default::default();
         let (functions, library) = (image.functions(), image.linked_library());
-        Self { image, functions, decoder, symbols, library, pointers, listings, graphs, effects, optimised }
+        Self {
+            image,
+            functions,
+            decoder,
+            symbols,
+            library,
+            pointers,
+            rows,
+            listings,
+            graphs,
+            effects,
+            optimised,
+        }
     }
 
     /// What the debug information has at an address: a body, and then the copies inlined in it.
     pub fn around(&self, address: u64) -> impl Iterator<Item = &'a Instance> + use<'a> {
         self.functions.into_iter().flat_map(move |functions| functions.around(address))
+    }
+
+    /// The rows of the table of lines that start at these addresses.
+    pub fn rows(&self, range: &Range<u64>) -> &[Row] {
+        let rows = self.rows.get_or_init(|| self.image.rows());
+        let [first, end] = [range.start, range.end].map(|at| rows.partition_point(|row| row.address < at));
+        rows.get(first..end).unwrap_or_default()
+    }
+
+    pub fn statements_at(&self, address: u64) -> impl Iterator<Item = &Row> {
+        self.rows(&(address..address.saturating_add(1))).iter().filter(|row| row.is_statement)
     }
 
     pub fn build_at(&self, address: u64) -> Build {

@@ -3,14 +3,14 @@
 //! An optimiser moves instructions above the branch that guarded them, but never a call, a store or a branch.
 //! GCC also merges the equal ends of two ways, and credits them to one; LLVM credits them to neither.
 
-use std::collections::BTreeSet;
 use std::ops::Range;
 use std::rc::Rc;
 
 use super::code::Code;
 use super::instruction::{Flow, Instruction};
 use super::listing::{Approach, Listing};
-use super::{Coverage, Doubt, folding, guard};
+use super::merging::is_shared;
+use super::{Coverage, Doubt, folding};
 use crate::debug::{Compiler, Instance};
 
 /// A call, as far as every copy of some code must make it alike.
@@ -165,26 +165,4 @@ impl Credited<'_> {
             || self.code.is_firm_call(listing, instruction);
         is_effect && !instruction.is_conditional
     }
-}
-
-/// Whether an instruction may do the work of two statements, although it is credited to one.
-pub(super) fn is_shared(code: &Code, listing: &Listing, address: u64) -> bool {
-    if code.build_at(address).keeps_statements_apart {
-        return false;
-    }
-    let graph = code.graph(listing);
-    let ways = match graph.approach(address) {
-        Approach::Entry => return false,
-        Approach::Join(ways) => ways,
-        Approach::Branch(side) => {
-            return guard::admits_few_values(&code.decoder, &graph.way_to(listing, side, guard::MAX_LENGTH));
-        }
-    };
-    // The branches of `if (a || b)` are on one line. So are those of a `switch`, but they share a column too.
-    let position = |&from: &u64| {
-        code.image.line_at(from).filter(|_| listing.at(from).is_some_and(|it| it.is_conditional))
-    };
-    let Some(positions) = ways.iter().map(position).collect::<Option<BTreeSet<_>>>() else { return true };
-    let lines: BTreeSet<_> = positions.iter().map(|&(line, _)| line).collect();
-    lines.len() != 1 || positions.len() != ways.len()
 }

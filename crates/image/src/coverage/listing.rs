@@ -162,6 +162,16 @@ impl Graph {
         ways
     }
 
+    /// The first address that passes a test on each way from the entry. `None` if a way ends without one.
+    pub fn first_on_each_way(&self, test: impl Fn(u64) -> bool) -> Option<BTreeSet<u64>> {
+        nearest(&self.successors, vec![self.entry], test)
+    }
+
+    /// The last address that passes a test on each way to some others. `None` if a way has none.
+    pub fn last_on_each_way(&self, to: &[u64], test: impl Fn(u64) -> bool) -> Option<BTreeSet<u64>> {
+        nearest(&self.predecessors, to.to_vec(), test)
+    }
+
     fn is_reached_without(&self, target: u64, barred: u64) -> bool {
         let (mut seen, mut pending) = (BTreeSet::from([barred]), vec![target]);
         while let Some(address) = pending.pop() {
@@ -174,4 +184,20 @@ impl Graph {
         }
         false
     }
+}
+
+fn nearest(
+    edges: &HashMap<u64, Vec<u64>>,
+    mut pending: Vec<u64>,
+    test: impl Fn(u64) -> bool,
+) -> Option<BTreeSet<u64>> {
+    let (mut seen, mut found) = (BTreeSet::new(), BTreeSet::new());
+    while let Some(address) = pending.pop() {
+        if test(address) {
+            found.insert(address);
+        } else if seen.insert(address) {
+            pending.extend(edges.get(&address).filter(|next| !next.is_empty())?);
+        }
+    }
+    Some(found)
 }

@@ -9,6 +9,7 @@ mod folding;
 mod guard;
 mod instruction;
 mod listing;
+mod merging;
 mod unseen;
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::code::Code;
-use super::copies::{Call, Credited, is_shared};
+use super::copies::{Call, Credited};
 use super::instruction::{Flow, Instruction};
 use super::listing::Listing;
+use super::merging::is_shared;
 use super::{Coverage, Doubt, folding};
 use crate::debug::{Compiler, Function, Instance};
 use crate::{Machine, demangle};
@@ -103,7 +104,9 @@ impl<'a> Subject<'a> {
 
     /// Nothing says whether it was inlined. If it is still called, a copy would show by what it uses.
     fn unrecorded(&self, search: &Search, coverage: &mut Coverage) -> Option<Doubt> {
-        let traces: Vec<_> = self.bodies.iter().filter_map(|&body| Trace::of(self.code, body)).collect();
+        let traces: Option<Vec<_>> = self.bodies.iter().map(|&body| Trace::all(self.code, body)).collect();
+        let Some(traces) = traces else { return Some(Doubt::Inlined) };
+        let traces: Vec<_> = traces.into_iter().flatten().collect();
         let is_called = search.is_called(&self.bodies);
         let always_shows = !traces.is_empty() && traces.iter().all(|trace| trace.is_unconditional);
         if !(is_called || always_shows && search.is_referenced(&self.bodies)) {
@@ -169,6 +172,24 @@ struct Trace {
 }
 
 impl Trace {
+    /// Traces of which every copy has one. `None` if its arguments may choose a way that leaves none.
+    fn all(code: &Code, body: u64) -> Option<Vec<Self>> {
+        let first = Self::of(code, body);
+        let has_choice = |it: &Instruction| it.is_conditional || it.flow == Flow::ComputedJump(None);
+        let listing = code.listing(body).filter(|listing| {
+            !first.as_ref().is_some_and(|it| it.is_unconditional) && listing.run_from(body).any(has_choice)
+        });
+        let Some(listing) = listing else { return Some(Vec::from_iter(first)) };
+        let trace = |address| {
+            let it = listing.at(address).filter(|it| !it.is_conditional)?;
+            let called = listing.callee(it).flatten().filter(|_| code.is_firm_call(&listing, it));
+            let used = called.or(it.mention.filter(|_| it.stores))?;
+            let argument = called.and_then(|_| code.first_argument(&listing, address));
+            Some(Self { used, is_unconditional: false, argument, constants: Vec::new() })
+        };
+        code.graph(&listing).first_on_each_way(|it| trace(it).is_some())?.into_iter().map(trace).collect()
+    }
+
     fn of(code: &Code, body: u64) -> Option<Self> {
         let listing = code.listing(body)?;
         let called = |it: &Instruction| listing.callee(it).filter(|_| code.is_firm_call(&listing, it))?;

@@ -73,14 +73,16 @@ pub(crate) struct LineCode {
 /// For each file and each of its lines.
 type Statements = BTreeMap<PathBuf, BTreeMap<u64, LineCode>>;
 
-struct Row {
-    address: u64,
+/// An entry of the table of lines.
+pub(crate) struct Row {
+    pub address: u64,
     /// The address of the next row.
-    end: u64,
-    file: u64,
+    pub end: u64,
+    /// Its unit's number for the file.
+    pub file: u64,
     /// Zero for code that belongs to no line.
-    line: u64,
-    is_statement: bool,
+    pub line: u64,
+    pub is_statement: bool,
 }
 
 impl Image {
@@ -105,6 +107,16 @@ impl Image {
                 Err(LineError::AmbiguousFile { file, candidates })
             }
         }
+    }
+
+    /// The rows of all the units whose tables can be read, in ascending order.
+    pub(crate) fn rows(&self) -> Vec<Row> {
+        let Some(debug) = self.debug_info() else { return Vec::new() };
+        let dwarf = debug.slices();
+        let programs = debug.code_units(&dwarf).map_while(Result::ok).filter_map(|it| it.own.line_program);
+        let mut rows: Vec<_> = programs.flat_map(|it| self.live_rows(it).unwrap_or_default()).collect();
+        rows.sort_by_key(|row| row.address);
+        rows
     }
 
     fn similar_files(&self, wanted: &Path) -> Result<Vec<String>, LineError> {

@@ -21,6 +21,7 @@ pub(crate) use build::{Build, Compiler};
 pub use frames::Frame;
 pub(crate) use functions::{Function, Functions, Instance};
 pub use lines::LineError;
+pub(crate) use lines::Row;
 pub use locals::{Activation, Local};
 pub(crate) use separate::{Lookup, SeparateFile};
 

@@ -4,6 +4,7 @@
 //! instructions. `SEEDS=100..200` tries more programs, each in `BUILDS` ways.
 
 mod generate;
+mod written;
 
 use std::collections::BTreeSet;
 use std::path::Path;
