@@ -100,12 +100,12 @@ impl Task<'_, '_> {
 
     pub fn random_byte(&mut self) -> Value {
         let mut source = self.linux.settings.stances.source(Luck::Random);
-        // The C library's start-up would redraw a pinned key from the clock, for as long as that takes.
+        // The C library's start-up would find that a key of equal bytes is not random, and draw it from the clock.
         if source.pinned.is_some()
             && self.process.shape.phase != Phase::Running
             && self.linux.is_starting_library(self.machine)
         {
-            source.pinned = None;
+            source.pinned = Some(0xa5 ^ self.process.draws.count);
         }
         self.process.draws.next(self.world, source)
     }

@@ -74,6 +74,8 @@ pub struct Tie {
     pub anchor: Base,
     /// In bytes, and negative if it is below.
     pub distance: RangeInclusive<i64>,
+    /// Another earlier base that is tied to the same one, and the most that this lies above it.
+    pub ceiling: Option<(Base, i64)>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -221,6 +223,12 @@ impl Bases {
             let (_, [low, high]) = self.anchors(older).find(|&(shared, _)| shared == anchor)?;
             Some((anchor, least - high, most - low))
         })?;
+        let most = match &self.entries[newer.0 as usize].change {
+            Change::Place(_, Some(Tie { ceiling: Some((base, above)), .. })) if *base == older => {
+                most.min(*above)
+            }
+            _ => most,
+        };
         let (terms, lowest) = (&self.terms, self.terms.constant(self.width, least as u64 & mask(self.width)));
         let excess = terms.sub(terms.sub(self.term(newer), self.term(older)), lowest);
         let is_near = terms.ule(excess, terms.constant(self.width, most.abs_diff(least)));

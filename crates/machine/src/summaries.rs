@@ -21,7 +21,7 @@ pub struct Rejection {
     /// The runs.
     pub runs: Term,
     /// Each variable of the draw, with the value that those runs get instead.
-    pub accepted: Vec<(Var, u64)>,
+    pub accepted: Vec<(Var, Term)>,
     /// Whether the real outcomes of those runs are spread just as those of all the others are.
     pub is_neutral: bool,
 }
@@ -30,7 +30,9 @@ impl Rejection {
     /// Makes a run draw what the summary has it draw.
     pub fn normalise(&self, terms: &Terms, run: &mut Model) {
         if run.evaluate(terms, self.runs) == 1 {
-            run.extend(self.accepted.iter().copied());
+            let values: Vec<_> =
+                self.accepted.iter().map(|&(byte, value)| (byte, run.evaluate(terms, value))).collect();
+            run.extend(values);
         }
     }
 }
@@ -104,7 +106,7 @@ impl Summaries {
     /// The rejections whose draws occur in some conditions.
     pub fn rejections_in(&self, terms: &Terms, conditions: &[Term]) -> Vec<Rejection> {
         let tags = conditions.iter().fold(Tags::NONE, |tags, &condition| tags | terms.tags(condition));
-        let may_occur = |(variable, _): &(Var, u64)| tags | terms.variable(*variable).tags == tags;
+        let may_occur = |(variable, _): &(Var, Term)| tags | terms.variable(*variable).tags == tags;
         let tables = self.tables.lock();
         let all = tables.tests.values().flat_map(|test| &test.rejections);
         let mut found: Vec<Rejection> = all.filter(|it| it.accepted.iter().any(may_occur)).cloned().collect();

@@ -29,6 +29,10 @@ const EARLY_DATES: Domain = Domain { high: (1 << 31) - (1 << 20) - 1, ..DATES };
 const UPTIMES: Domain = Domain { high: (1 << 30) - 1, ..DATES };
 /// No counter of cycles is faster.
 const CYCLES_PER_NANOSECOND: u64 = 8;
+/// Nor does one of its cycles take more nanoseconds than this power of two.
+const SLOWEST_CYCLE: u64 = 6;
+/// Starting a process takes the processor more nanoseconds than this.
+const LEAST_USAGE: u64 = 10_000;
 /// A raw clock's rate is off by at most this power of two.
 const DRIFT: u64 = 10;
 
@@ -189,7 +193,11 @@ impl Clocks {
         if let Clock::Processor = clock {
             let occurrence = self.next_use();
             self.usage.processor.advance(moment, occurrence);
-            return Reading::of_nanoseconds(world, self.usage.processor.total(world));
+            let least = if moment.is_pinned() { 0 } else { LEAST_USAGE };
+            return Reading::of_nanoseconds(
+                world,
+                add(world, self.usage.processor.total(world), Value::Number(least)),
+            );
         }
         let was_running = self.is_running(moment);
         self.began_coarsely |= clock.is_coarse() && !was_running;
@@ -235,7 +243,8 @@ impl Clocks {
             greater(world, last, lesser(world, drawn, most))
         });
         self.cycles = Some(count);
-        add(world, Self::first_cycles(moment), count)
+        let slept = world.binary(BinaryOp::ShiftRight, 64, self.slept(world), Value::Number(SLOWEST_CYCLE));
+        add(world, Self::first_cycles(moment), add(world, count, slept))
     }
 
     /// The processor's time in the program, and in the kernel.
@@ -326,6 +335,8 @@ impl Clocks {
         let mut clocks = Self { alarm_checked: Some(moment.work), ..*self };
         clocks.advance_finely(moment);
         let is_due = moment.world.binary(BinaryOp::LessOrEqual, 64, alarm, clocks.elapsed(moment.world));
+        // Nothing else has seen this stall, and the next reading draws one of its own.
+        clocks.delay.forget_stall_since(&self.delay);
         (is_due != Value::Number(0)).then_some((clocks, is_due))
     }
 

@@ -160,6 +160,10 @@ impl Delay {
         }
     }
 
+    pub fn forget_stall_since(&mut self, earlier: &Self) {
+        self.stalled = earlier.stalled;
+    }
+
     pub fn merge(&mut self, world: &World, other: &Self, selector: Value) {
         self.stalled = world.select(64, selector, self.stalled, other.stalled);
         self.worked = world.select(64, selector, self.worked, other.worked);

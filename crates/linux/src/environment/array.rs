@@ -65,6 +65,12 @@ impl Task<'_, '_> {
     pub fn meet_array(&mut self, offset: u64, usage: Usage) -> Result<Option<Ending>, Stop> {
         let (frame, is_library) = (&self.stack().frame, self.is_in_c_library()?);
         let environment = &mut self.process.shape.environment;
+        // The program can also hand the array to a function that takes any strings.
+        let is_library = is_library
+            && (offset >= frame.auxiliary.start
+                || self.process.shape.phase != Phase::Running
+                || self.linux.environment.hides_library()
+                || self.machine.calls().iter().any(|call| Some(call.return_to) == environment.serving));
         let is_exact = match usage {
             Usage::Read => is_library || offset >= frame.random && environment.knows_auxiliary,
             Usage::Write | Usage::Execute => is_library && frame.variables.contains(&offset),
@@ -169,6 +175,7 @@ impl Task<'_, '_> {
             others
                 .filter_map(|known| known.image.as_ref())
                 .any(|image| NAMES.iter().any(|name| image.imports(name)))
+                || program.imports("dlsym") && memchr::memmem::find(program.bytes(), b"environ\0").is_some()
         };
         match own {
             Some(symbol) => Some(self.world.offset(base, symbol.address as i64)),

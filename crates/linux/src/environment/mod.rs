@@ -60,6 +60,8 @@ pub(crate) struct Environment {
     settled: OrdSet<Vec<u8>>,
     /// The strings that `putenv` was given. The program may still change their names.
     put: Vector<Value>,
+    /// Where the last of these functions returns to whose real code ran on the watched array.
+    serving: Option<Address>,
     /// Whether the program has been told of the auxiliary vector, and so may follow its pointers.
     knows_auxiliary: bool,
     /// Whether it has met the environment in some other way than by asking for a variable.
@@ -95,6 +97,7 @@ impl Environment {
             asked: OrdMap::new(),
             settled: settings.env.keys().map(|name| name.as_encoded_bytes().to_vec()).collect(),
             put: Vector::new(),
+            serving: None,
             knows_auxiliary: false,
             has_other_luck: false,
         }

@@ -89,11 +89,13 @@ pub(super) enum Range {
 }
 
 impl Range {
-    pub fn of(name: &[u8]) -> Self {
+    /// If the program has fixed `LC_ALL`, it `overrides` nothing, and `LANG` stands for the locale instead.
+    pub fn of(name: &[u8], overrides: bool) -> Self {
         match name {
             _ if LIBRARY_SETTINGS.iter().any(|start| name.starts_with(start.as_bytes())) => Self::Setting,
             b"TZ" => Self::Zones,
             b"LC_ALL" => Self::Locales,
+            b"LANG" if !overrides => Self::Locales,
             b"LANG" | [b'L', b'C', b'_', ..] => Self::Overridden,
             _ => Self::Any,
         }

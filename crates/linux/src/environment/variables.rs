@@ -25,7 +25,11 @@ impl Task<'_, '_> {
         let is_luck = self.process.shape.environment.array != Array::Complete && self.has_first_array()?;
         match if is_luck { self.answer_for_luck(function)? } else { None } {
             Some((back, result)) => self.finish_call(back, result),
-            None => self.machine.pass_hook(),
+            None => {
+                self.process.shape.environment.serving =
+                    is_luck.then(|| self.machine.calls().last()).flatten().map(|call| call.return_to);
+                self.machine.pass_hook();
+            }
         }
         Ok(())
     }
@@ -113,7 +117,10 @@ impl Task<'_, '_> {
     /// What `getenv` returns.
     fn variable(&mut self, name: &[u8]) -> Result<Value, Stop> {
         let linux = self.linux;
-        let values: Option<Vec<&str>> = match Range::of(name) {
+        let environment = &self.process.shape.environment;
+        let is_overridden = matches!(environment.asked.get(&b"LC_ALL"[..]), Some(Asked::Listed(_)))
+            && !environment.settled.contains(&b"LC_ALL"[..]);
+        let values: Option<Vec<&str>> = match Range::of(name, is_overridden) {
             _ if !self.is_called_by_c_library()? => None,
             Range::Setting => return Ok(NULL),
             Range::Zones => {
@@ -134,7 +141,9 @@ impl Task<'_, '_> {
         };
         let other = || unexplored(format!("the program and the C library both read {}", name.escape_ascii()));
         match (self.process.shape.environment.asked.get(name).cloned(), values) {
-            (None, Some(values)) => Ok(self.list_variable(name, &values)?.map_or(NULL, Value::from)),
+            (None | Some(Asked::Listed(None)), Some(values)) => {
+                Ok(self.list_variable(name, &values)?.map_or(NULL, Value::from))
+            }
             (None, None) => self.free_variable(name).and_then(|()| self.variable(name)),
             (Some(Asked::Free { is_set, text }), None) => {
                 Ok(self.world.select(self.world.width, is_set, text.into(), NULL))

@@ -17,13 +17,18 @@ use surely_term::{Tags, Term, Var, Variable};
 
 pub(crate) use self::draws::Draws;
 use self::probe::Probe;
-use self::round::Round;
+use self::round::{Round, fails_often};
 use crate::{Linux, Luck, Process};
 
 /// The effort for each query. A test that needs more is not summarised.
 const BUDGET: Budget = Budget::conflicts(5_000);
 /// How often the leftovers of one loop may grow.
 const MOST_WIDENINGS: usize = 4;
+
+/// The system calls that a loop counts as, if it seldom passes. Their work may take months on any clock.
+const LONG_LOOP: u64 = 1 << 40;
+/// How many sets of bytes it may take for one to pass in every run.
+const MOST_FALLBACKS: usize = 4;
 
 static LEFTOVER: Reason = Reason::fixed(
     "the outcome may hang on how often a loop has drawn random bytes",
@@ -125,7 +130,7 @@ impl Summariser<'_, '_> {
         let (world, terms) = (self.engine.world, &self.engine.world.terms);
         let (origin, rejected) = (start.condition(), probe.rejected(terms));
         let variables = terms.vars(&[rejected]);
-        let (drawn, older): (Vec<Var>, Vec<Var>) = variables.iter().partition(|&&it| self.round.has(it));
+        let (drawn, older): (Vec<Var>, Vec<Var>) = variables.iter().partition(|&&it| probe.redraws(it));
         let accepted = self.always_accepted(origin, rejected, &drawn, &older)?;
         let has_luck = older.iter().any(|&it| terms.variable(it).tags.intersects(LUCK));
         let is_neutral = probe.is_uniform() && !has_luck && !terms.tags(origin).intersects(LUCK);
@@ -135,11 +140,16 @@ impl Summariser<'_, '_> {
             return Some(Summary { path: start, outcome: Outcome::Assumed(terms.not(rejected)), rejection });
         }
         let facts = start.facts().clone();
+        let passes_soon =
+            drawn.len() == 1 || older.is_empty() && fails_often(terms, &start, rejected, &drawn);
         let mut path = probe.past_tests().unwrap_or(start);
+        if !passes_soon {
+            path.state.system_calls = path.state.system_calls.max(LONG_LOOP);
+        }
         path.machine.facts = facts;
         path.machine.substitute(world, self.round.source.tags, |variable| {
             let &(_, value) = rejection.accepted.iter().find(|&&(drawn, _)| drawn == variable)?;
-            Some(terms.ite(rejected, terms.constant(8, value), terms.var(variable)))
+            Some(terms.ite(rejected, value, terms.var(variable)))
         });
         Some(Summary { path, outcome: Outcome::Paused, rejection })
     }
@@ -151,7 +161,7 @@ impl Summariser<'_, '_> {
         rejected: Term,
         drawn: &[Var],
         older: &[Var],
-    ) -> Option<Vec<(Var, u64)>> {
+    ) -> Option<Vec<(Var, Term)>> {
         let terms = &self.engine.world.terms;
         // Here the drawn bytes are chosen, and all else is not: the input no more than other luck.
         let chosen = |variable: Var| {
@@ -159,9 +169,30 @@ impl Summariser<'_, '_> {
             terms.declare(Variable::new(name, 8))
         };
         let body = terms.substitute(terms.not(rejected), &|it| drawn.contains(&it).then(|| chosen(it)));
-        let assumption = if older.is_empty() { Term::TRUE } else { origin };
-        let formula = Quantified { universal: Tags(u32::MAX), assumption, body };
-        let found = self.engine.solver.exists_forall(&formula, BUDGET).ok()??;
-        Some(drawn.iter().map(|&variable| (variable, found.evaluate(terms, chosen(variable)))).collect())
+        let (mut left, mut fallbacks) = (if older.is_empty() { Term::TRUE } else { origin }, Vec::new());
+        for _ in 0..MOST_FALLBACKS {
+            let formula = Quantified { universal: Tags(u32::MAX), assumption: left, body };
+            let for_all = self.engine.solver.exists_forall(&formula, BUDGET).ok()?;
+            let is_last = for_all.is_some();
+            let found = for_all.or_else(|| self.engine.solver.satisfy(&[left, body], BUDGET).ok()?)?;
+            let value = move |variable| terms.constant(8, found.evaluate(terms, chosen(variable)));
+            let bytes: Vec<(Var, Term)> = drawn.iter().map(|&variable| (variable, value(variable))).collect();
+            if is_last {
+                return Some(fallbacks.into_iter().rfold(
+                    bytes,
+                    |later, (fails, own): (Term, Vec<(Var, Term)>)| {
+                        later
+                            .into_iter()
+                            .zip(own)
+                            .map(|((byte, later), (_, own))| (byte, terms.ite(fails, later, own)))
+                            .collect()
+                    },
+                ));
+            }
+            let fails = terms.substitute(rejected, &|it| drawn.contains(&it).then(|| value(it)));
+            left = terms.and(left, fails);
+            fallbacks.push((fails, bytes));
+        }
+        None
     }
 }

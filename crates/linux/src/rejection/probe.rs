@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use surely_machine::{Engine, Fork, Location, Outcome, Path, Value};
-use surely_term::{Term, Terms};
+use surely_term::{Term, Terms, Var};
 
 use super::BUDGET;
 use super::round::{Return, Round};
@@ -103,6 +103,11 @@ impl Probe {
     /// The condition on which a run comes back.
     pub fn rejected(&self, terms: &Terms) -> Term {
         terms.any(self.returns().map(|(side, _)| side.condition))
+    }
+
+    /// Whether every side that comes back has a new byte for this one.
+    pub fn redraws(&self, byte: Var) -> bool {
+        self.returns().all(|(_, back)| back.redrawn.contains(&byte))
     }
 
     pub fn is_uniform(&self) -> bool {

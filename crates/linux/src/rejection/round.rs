@@ -29,6 +29,8 @@ pub(super) struct Round {
 pub(super) struct Return {
     /// Whether it has drawn from the same source again, and not from a clock.
     pub is_uniform: bool,
+    /// The bytes that it has new ones for.
+    pub redrawn: Vec<Var>,
     /// What the new bytes do not account for.
     pub differences: Vec<Difference>,
 }
@@ -53,8 +55,7 @@ impl Round {
         !self.bytes.is_empty() && terms.vars(&[condition]).into_iter().any(|variable| self.has(variable))
     }
 
-    /// Compares a path with its start, at whose branch it has stopped. It must have drawn again every byte that
-    /// `rejected`, the condition of its coming back, tests.
+    /// Compares a path with its start, at whose branch it has stopped. It has come back on the condition `rejected`.
     pub fn compare(
         &self,
         engine: &mut Engine<'_>,
@@ -71,9 +72,6 @@ impl Round {
             0 => self.bytes_in_place(world, start.machine.fork().differences(&mut later.machine, engine)?),
             _ => self.next_bytes(world, shift),
         };
-        if terms.vars(&[rejected]).iter().any(|&it| self.has(it) && !successors.contains_key(&it)) {
-            return None;
-        }
         let lookup = |variable| successors.get(&variable).copied();
         let again = terms.substitute(rejected, &lookup);
         // A clock that is pinned never gives other bytes. One that is not must be able to give some that pass.
@@ -90,7 +88,7 @@ impl Round {
         {
             return None;
         }
-        Some(Return { is_uniform: shift > 0, differences })
+        Some(Return { is_uniform: shift > 0, redrawn: successors.into_keys().collect(), differences })
     }
 
     /// For each of the last bytes, the one that many places on.
@@ -125,14 +123,19 @@ impl Round {
 
 /// Whether a condition is false in a path's witness, with one of a few other readings of the clocks.
 fn fails_at_some_time(terms: &Terms, path: &Path<Process>, condition: Term) -> bool {
-    const TRIES: u64 = 64;
     let mut clocks = terms.vars(&[condition]);
     clocks.retain(|&variable| terms.variable(variable).tags.intersects(tag(Luck::Time)));
+    fails_often(terms, path, condition, &clocks)
+}
+
+/// Whether a condition is false in a path's witness, with one of a few other values of some variables.
+pub(super) fn fails_often(terms: &Terms, path: &Path<Process>, condition: Term, variables: &[Var]) -> bool {
+    const TRIES: u64 = 256;
     (0..TRIES).any(|attempt| {
         let mut run = path.facts().model().clone();
-        run.extend(clocks.iter().map(|&variable| {
+        run.extend(variables.iter().map(|&variable| {
             let Domain { low, high, .. } = terms.variable(variable).domain;
-            (variable, low + FxBuildHasher.hash_one((attempt, variable)) % (high - low).max(1))
+            (variable, low + FxBuildHasher.hash_one((attempt, variable)) % (high - low).saturating_add(1))
         }));
         run.evaluate(terms, condition) == 0
     })

@@ -98,7 +98,10 @@ impl Text {
         let tie = |distance: RangeInclusive<u64>, less: u64| Tie {
             anchor: end.base,
             distance: distance.start().wrapping_sub(less) as i64..=distance.end().wrapping_sub(less) as i64,
+            ceiling: None,
         };
+        let below_top =
+            |base, bytes: u64| (!is_pinned).then_some((base, top as i64 - (MARGIN + bytes) as i64));
         let base = place(
             world,
             space,
@@ -119,7 +122,8 @@ impl Text {
         let length = arguments.end - arguments.start;
         let mut anchor = (base, arguments.end - MARGIN);
         if room + optional > 0 {
-            let distance = tie(end.offset..=above(most_gap(linux) + room) + GRAIN, MARGIN);
+            let ceiling = below_top(base, size - optional);
+            let distance = Tie { ceiling, ..tie(end.offset..=above(most_gap(linux) + room) + GRAIN, MARGIN) };
             let own = place(
                 world,
                 space,
@@ -132,7 +136,10 @@ impl Text {
         }
         if has_others {
             let distance = anchor.1 as i64..=(anchor.1 + size + room.max(ABOVE_TOP)) as i64;
-            text.others = Some((Tie { anchor: anchor.0, distance }, tags));
+            text.others = Some((
+                Tie { anchor: anchor.0, distance, ceiling: below_top(base, strings.tail.len() as u64 + 1) },
+                tags,
+            ));
         }
         for index in (strings.arguments.len()..text.starts.len() - 1).filter(|_| room > 0) {
             let part = text.starts[index]..text.starts[index + 1];

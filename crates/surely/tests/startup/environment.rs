@@ -44,6 +44,20 @@ fn a_program_that_no_locale_harms_is_proved_so() {
 }
 
 #[test]
+fn the_locale_is_luck_whatever_the_program_does_with_lc_all() {
+    for first in ["unsetenv(\"LC_ALL\");", "if (getenv(\"LC_ALL\")) return 0;"] {
+        let source = format!("int main(void) {{ {first} setlocale(LC_ALL, \"\"); return MB_CUR_MAX > 1; }}");
+        hangs_on(("LANG", "C.UTF-8"), &source, &[]);
+    }
+}
+
+#[test]
+fn the_c_library_reads_all_of_an_array_that_it_is_handed() {
+    let source = "#include <argz.h>\nint main(int c, char **v, char **e) { char *all; size_t size; argz_create(e, &all, &size); return size > 0; }";
+    hangs_on(("A", "b"), source, &[]);
+}
+
+#[test]
 fn getopt_obeys_posixly_correct() {
     let source = "int main(int count, char **arguments) { return getopt(count, arguments, \"x\") != 'x'; }";
     for flags in [&[][..], &["-static"]] {
@@ -110,6 +124,7 @@ fn a_value_lies_on_the_stack_at_any_alignment() {
         build(&format!("int main(int c, char **v) {{ char *it = getenv(\"A\"); return it && {test}; }}"))
     };
     expect(&value("(it < v[0] || it - (char *)&c > 9 << 20)"), "exit:0", &[], "robust");
+    expect(&value("it >= (char *)getauxval(AT_EXECFN)"), "exit:0", &[], "robust");
     expect(&value("(size_t)it % 4 == 1"), "exit:0", &["--env", "A=b"], "fragile");
 }
 

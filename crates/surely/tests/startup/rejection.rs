@@ -36,6 +36,25 @@ fn a_loop_within_another_is_told_from_it() {
 }
 
 #[test]
+fn what_passes_may_depend_on_an_earlier_draw() {
+    expect(
+        &with_bytes("unsigned char x = byte(), y; do y = byte(); while (x == y); return x == y;", "-O0"),
+        "exit:0",
+        &[],
+        "robust",
+    );
+}
+
+#[test]
+fn a_loop_that_seldom_passes_takes_its_time() {
+    let until = |limit: &str| {
+        with_bytes(&format!("unsigned x; alarm(9); do getrandom(&x, 4, 0); while (x > {limit});"), "-O0")
+    };
+    expect(&until("15"), "crash", &[], "fragile");
+    expect(&until("1 << 30"), "crash", &[], "unreachable");
+}
+
+#[test]
 fn a_device_is_redrawn_from_too() {
     let main = "int f = open(\"/dev/urandom\", 0); unsigned x; do read(f, &x, 4); while (x % 7 > 2); return x % 7 == 5;";
     expect(&with_bytes(main, "-O1"), "exit:0", &[], "robust");

@@ -96,6 +96,16 @@ fn the_text_lies_a_random_distance_above_the_frames() {
 }
 
 #[test]
+fn the_arguments_lie_below_the_name_of_the_program() {
+    expect(
+        &build("int main(int c, char **v) { return v[0] >= (char *)getauxval(AT_EXECFN); }"),
+        "exit:0",
+        &[],
+        "robust",
+    );
+}
+
+#[test]
 fn a_deep_recursion_fits_by_luck_and_an_endless_one_never_does() {
     let recursion = |bytes: i64| {
         build(&format!(
