@@ -316,7 +316,9 @@ impl Machine {
             // The allocator's memory starts where the window of its blocks does, unless they are pinned.
             let first =
                 (window.low + hull.start).saturating_sub(if window.low == window.high { halo } else { 0 });
-            let in_window = is_within(world, address, first, window.high + hull.end + halo - first);
+            // No region wraps around, though its highest base plus its greatest size may.
+            let last = (window.high + hull.end + halo).min(mask(world.width));
+            let in_window = is_within(world, address, first, last.saturating_sub(first));
             if in_window != Value::Number(0) {
                 in_some_window = world.binary(BinaryOp::Or, 1, in_some_window, in_window);
                 regions.push((base, hull, region.block_size.is_some()));

@@ -51,16 +51,20 @@ impl<'a> Counter<'a> {
     pub fn odds(&mut self, fates: Fates, trigger: &Model) -> Result<Odds, GaveUp> {
         let (fates, replaced) = self.with_distances(fates);
         let mut odds = self.count(fates, trigger)?;
-        odds.deciding.extend(replaced);
+        let decides = |&(_, own): &(Var, Term)| {
+            self.terms.vars(&[own]).iter().all(|it| odds.deciding.contains(it) || self.is_base(*it))
+        };
+        let deciding: Vec<Var> = replaced.into_iter().filter(decides).map(|(base, _)| base).collect();
+        odds.deciding.extend(deciding);
         Ok(odds)
     }
 
     /// The same fates with each base that lies near another as a distance from that, and the bases so replaced. Two
     /// addresses that differ by little would make a large diagram, and no sample would hold such a pair.
-    pub(crate) fn with_distances(&self, mut fates: Fates) -> (Fates, Vec<Var>) {
+    pub(crate) fn with_distances(&self, mut fates: Fates) -> (Fates, Vec<(Var, Term)>) {
         let (terms, mut replaced) = (self.terms, Vec::new());
         let mut bases = terms.vars(&[fates.hits, fates.misses, fates.excluded]);
-        bases.retain(|&var| terms.variable(var).tags.intersects(self.premises.tags()) && self.is_luck(var));
+        bases.retain(|&var| self.is_base(var) && self.is_luck(var));
         let anchors = |base| std::iter::successors(Some(base), |&it| Some(self.premises.relative(it)?.0));
         let is_shared = |base, anchor| {
             bases
@@ -81,7 +85,7 @@ impl<'a> Counter<'a> {
             let [hits, misses, excluded] = [fates.hits, fates.misses, terms.or(fates.excluded, is_astray)]
                 .map(|it| substitution.apply(it));
             fates = Fates { hits, misses, excluded };
-            replaced.push(base);
+            replaced.push((base, own));
         }
         (fates, replaced)
     }
@@ -105,7 +109,7 @@ impl<'a> Counter<'a> {
     /// the values of the other bases by how much room they leave.
     fn without_idle_bases(&self, space: &Space, fates: Fates, deciding: &[Var]) -> Option<Fates> {
         let (terms, [hits, misses, _]) = (self.terms, space.roots);
-        let is_base = |var: Var| terms.variable(var).tags.intersects(self.premises.tags());
+        let is_base = |var: Var| self.is_base(var);
         let mut fixing = Substitution::new(terms, |var| {
             let variable = terms.variable(var);
             (is_base(var) && !deciding.contains(&var))
@@ -129,6 +133,11 @@ impl<'a> Counter<'a> {
             let variable = terms.variable(var);
             (!variable.tags.intersects(luck)).then(|| terms.constant(variable.width, trigger.get(terms, var)))
         })
+    }
+
+    /// A distance between two bases is none.
+    fn is_base(&self, var: Var) -> bool {
+        self.terms.variable(var).tags.intersects(self.premises.tags())
     }
 
     pub(crate) fn is_luck(&self, var: Var) -> bool {

@@ -39,8 +39,8 @@ pub(crate) struct HiddenSocket {
 
 enum State {
     Awaited,
-    /// The emulator is in `accept`, on this socket.
-    Accepting(u64),
+    /// This thread of the emulator is in `accept`, on this socket. Others may stop meanwhile.
+    Accepting(Thread, u64),
     /// With its name under `/proc`.
     Hidden(PathBuf),
 }
@@ -61,10 +61,12 @@ impl HiddenSocket {
     pub fn handle(&mut self, thread: Thread, event: Event) -> Result<(), ReplayError> {
         match (&event, &self.state) {
             (Event::Filtered, State::Awaited) if matches!(thread.get(Register::Call)?, ACCEPT | ACCEPT4) => {
-                self.state = State::Accepting(thread.get(Register::FirstArgument)?);
+                self.state = State::Accepting(thread, thread.get(Register::FirstArgument)?);
                 return Ok(thread.resume(0, true)?);
             }
-            (Event::Paused, &State::Accepting(listener)) => self.state = self.hide(thread, listener)?,
+            (Event::Paused, &State::Accepting(accepting, listener)) if accepting == thread => {
+                self.state = self.hide(thread, listener)?
+            }
             // A program that was started by `exec` may have a file of its own there.
             (Event::Filtered, State::Hidden(name)) if self.name_in(thread).is_ok_and(|it| it == *name) => {
                 self.defend(thread)?;

@@ -68,7 +68,9 @@ impl Decoder<'_> {
                 Some(&written) if instruction.flow == Flow::Next => Mode(written as u32),
                 _ => mode.instruction_set(),
             };
-            address = instruction.end;
+            // Data among the code may not decode, and then has no length.
+            address =
+                if instruction.end > address { instruction.end } else { (address + 1).next_multiple_of(4) };
             all.push(instruction);
         }
         all

@@ -56,7 +56,9 @@ impl Task<'_, '_> {
         if let Some(start_up) = linux.environment.start_up.get() {
             return Ok(start_up.is_under_way(self));
         }
-        let is_there = linux.is_c_library_at(machine, machine.pc());
+        // In a static program, this part of musl lies before the rest.
+        let is_there = linux.is_c_library_at(machine, machine.pc())
+            || linux.is_in_any(machine, machine.pc(), &["__init_libc"]);
         // At a hook, a model is at work for whoever has called it.
         Ok(is_there && (!machine.is_at_hook() || self.is_called_by_c_library()?))
     }

@@ -131,7 +131,7 @@ fn assumptions(trial: &mut Trial<'_>) -> Result<(), Setback> {
         if verdict_of(&truth) != verdict_of(trial.truth) {
             trial.census.count("changed by an assumption");
         }
-        trial.ask_against(&truth, &question.with("--assume", "premise: (arg0 & 0xffffffff) != 0"))?;
+        trial.ask_against(&truth, &question.with("--assume", "premise+0: (arg0 & 0xffffffff) != 0"))?;
     }
     Ok(())
 }

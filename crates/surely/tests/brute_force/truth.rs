@@ -38,7 +38,8 @@ impl Goal {
     /// As `--goal` takes it.
     pub fn text(self) -> String {
         match self {
-            Self::Bug => "bug".to_owned(),
+            // It does nothing, so in optimised code only its address is a place that can be missed.
+            Self::Bug => "bug+0".to_owned(),
             Self::Exit(status) => format!("exit:{status}"),
             Self::Crash => "crash".to_owned(),
         }

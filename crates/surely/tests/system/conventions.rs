@@ -90,12 +90,8 @@ fn calls_of_the_profiler_are_not_taken_for_ordinary_ones() {
 }
 
 #[test]
-fn what_the_file_cannot_tell_is_an_assumption() {
+fn a_set_id_bit_that_changes_no_rights_changes_no_verdict() {
     let program = compile("void bug(void) {} int main(void) { bug(); return 0; }", X86_64, &[]);
-    let assumes = |options: &[&str], words: &str| {
-        program.ask(&[&["check", "--goal"], options].concat())["assumptions"].to_string().contains(words)
-    };
-    assert!(!assumes(&["bug"], "set-ID"));
     std::fs::set_permissions(&program.path, Permissions::from_mode(0o4755)).unwrap();
-    assert!(assumes(&["bug"], "set-ID"));
+    assert_eq!(program.ask(&["check", "--goal", "bug"])["verdict"], "robust");
 }
