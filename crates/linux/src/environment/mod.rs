@@ -85,7 +85,7 @@ impl Common {
     /// At the entry of such a program.
     pub fn find_start_up(&self, task: &mut Task<'_, '_>) {
         if let Some(found) = StartUp::find(task) {
-            self.start_up.get_or_init(|| found);
+            self.start_up.get_or_init(|| found).find_end(task);
         }
     }
 }

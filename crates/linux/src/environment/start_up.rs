@@ -1,8 +1,9 @@
 //! Telling the C library's start-up from the rest of a static program that has no symbols.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
-use surely_machine::{Address, Outcome, Path, Usage, Value};
+use surely_machine::{Address, Outcome, Path, Usage};
 
 use crate::task::Task;
 
@@ -13,42 +14,53 @@ const STEPS_TO_MAIN: u64 = 1 << 20;
 pub(super) struct StartUp {
     main: Address,
     /// The step at which one run has called `main`, if that was seen.
-    end: Option<u64>,
+    end: OnceLock<u64>,
     /// The link-time addresses of the arrays of constructors.
     constructors: Vec<Range<u64>>,
 }
 
-impl StartUp {
-    /// Runs a copy of a process from its entry. The first code that it passes to a function is `main`.
-    pub fn find(task: &mut Task<'_, '_>) -> Option<Self> {
-        let (linux, first) = (task.linux, task.machine.steps());
-        let mut copy = Path { machine: task.machine.fork(), state: task.process.clone() };
-        let (mut main, mut end) = (None, None);
-        while end.is_none()
-            && copy.machine.steps() - first < if main.is_some() { STEPS_TO_MAIN } else { STEPS_TO_NAME }
-            && !linux.is_at_site(&copy.machine)
-        {
-            let fuel = copy.machine.fuel_for_one_block();
-            match linux.run(&mut copy, task.engine, fuel) {
-                Outcome::Paused => {}
-                Outcome::Forked(fork) => copy.machine.facts = fork.holds,
-                _ => break,
-            }
-            if main.is_none() && !copy.machine.calls().is_empty() {
-                let mut copy = linux.task(&mut copy, task.engine);
-                let argument = copy.argument(0).ok().and_then(Value::as_address);
-                main = argument
-                    .filter(|&it| copy.machine.memory.reach(it, Usage::Execute) > 0)
-                    .map(|it| copy.code_at(it));
-            }
-            end = (main == Some(copy.machine.pc())).then(|| copy.machine.steps());
+/// Follows one run of a copy of a process for some steps, until `look` finds something between two blocks.
+fn run_ahead<T>(
+    task: &mut Task<'_, '_>,
+    steps: u64,
+    look: impl Fn(&mut Task<'_, '_>) -> Option<T>,
+) -> Option<T> {
+    let (linux, end) = (task.linux, task.machine.steps() + steps);
+    let mut copy = Path { machine: task.machine.fork(), state: task.process.clone() };
+    while copy.machine.steps() < end && !linux.is_at_site(&copy.machine) {
+        let fuel = copy.machine.fuel_for_one_block();
+        match linux.run(&mut copy, task.engine, fuel) {
+            Outcome::Paused => {}
+            Outcome::Forked(fork) => copy.machine.facts = fork.holds,
+            _ => break,
         }
-        let arrays = linux.settings.image.sections().into_iter().filter(|it| it.name.ends_with("init_array"));
-        Some(Self {
-            main: main?,
-            end,
-            constructors: arrays.map(|it| it.address..it.address.saturating_add(it.size)).collect(),
-        })
+        if let Some(found) = look(&mut linux.task(&mut copy, task.engine)) {
+            return Some(found);
+        }
+    }
+    None
+}
+
+impl StartUp {
+    /// At a program's entry. The first code that it passes to a function is `main`.
+    pub fn find(task: &mut Task<'_, '_>) -> Option<Self> {
+        let main = run_ahead(task, STEPS_TO_NAME, |copy| {
+            let argument =
+                copy.argument(0).ok()?.as_address().filter(|_| !copy.machine.calls().is_empty())?;
+            (copy.machine.memory.reach(argument, Usage::Execute) > 0).then(|| copy.code_at(argument))
+        })?;
+        let arrays =
+            task.linux.settings.image.sections().into_iter().filter(|it| it.name.ends_with("init_array"));
+        let constructors = arrays.map(|it| it.address..it.address.saturating_add(it.size)).collect();
+        Some(Self { main, end: OnceLock::new(), constructors })
+    }
+
+    /// At the entry too, once the process knows of this.
+    pub fn find_end(&self, task: &mut Task<'_, '_>) {
+        let end = run_ahead(task, STEPS_TO_MAIN, |copy| {
+            (copy.machine.pc() == self.main).then(|| copy.machine.steps())
+        });
+        self.end.get_or_init(|| end.unwrap_or(u64::MAX));
     }
 
     /// Whether the process is neither in one of the program's own functions, nor past them.
@@ -67,7 +79,7 @@ impl StartUp {
                 task.machine.memory.read(world, at, world.word()).as_address().map(|it| task.code_at(it)),
             );
         }
-        self.end.is_none_or(|end| task.machine.steps() < end)
+        self.end.get().is_none_or(|&end| task.machine.steps() < end)
             && task.machine.calls().iter().all(|call| !own.contains(&call.callee))
     }
 }

@@ -167,7 +167,9 @@ fn a_full_disk_is_an_error_that_leaves_results_and_reports_whole() {
     assert_refused(&cramped(32), "report.html");
     assert!(fs::read_to_string(subject.path("out/report.html")).unwrap() == old[2]);
 
+    // The program would have the same limit, so a result holds only under that.
+    let again = cramped(32);
+    assert!(again.stderr.contains("0 to do, 3 already stored"), "{again:?}");
     let ran = subject.run("out", &["--json"]);
-    assert!(ran.stderr.contains("0 to do, 3 already stored"), "{ran:?}");
     assert_eq!(crashes(&ran).iter().map(name).collect::<Vec<_>>(), ["b", "a", "P1"]);
 }
