@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use surely_machine::{Engine, LUCK, Reason};
-use surely_solver::{Budget, GaveUp, Model};
+use surely_solver::{Budget, Facts, GaveUp, Model};
 use surely_term::{Term, Terms};
 
 use crate::algorithm::{Policy, Test, Timing};
@@ -186,10 +186,18 @@ impl Judge {
 
     fn find_lead(&mut self, engine: &mut Engine<'_>, budget: Budget) -> Result<Finding, GaveUp> {
         let (terms, runs) = (&engine.world.terms, &self.runs);
+        let followed = runs.always(terms, terms.or(runs.hits.condition, runs.unexplored.condition));
+        // An input that has hit is the likeliest to hit with other luck too, until it is known to miss.
+        if let Some(hit) = runs.last_hit.as_ref().map(Facts::model)
+            && let never_misses = runs.always(terms, terms.not(runs.misses.condition))
+            && engine.solver.counterexample(&never_misses, hit, budget)?.is_none()
+            && let Some(lead) = engine.solver.counterexample(&followed, hit, budget)?
+        {
+            return Ok(Finding::Lead(lead));
+        }
         let Some(candidate) = self.candidate(engine, budget)? else {
             return Ok(self.inquire(engine, false));
         };
-        let followed = runs.always(terms, terms.or(runs.hits.condition, runs.unexplored.condition));
         Ok(engine
             .solver
             .counterexample(&followed, &candidate, budget)?

@@ -311,6 +311,10 @@ impl Machine {
         let mut regions = Vec::new();
         let mut in_some_window = Value::Number(0);
         for (&base, region) in self.memory.regions().filter(|(base, _)| **base != origin) {
+            // A jump to data faults just as one to nothing does.
+            if usage == Usage::Execute && region.denies(usage) {
+                continue;
+            }
             let (hull, window) = (region.hull(), world.bases.placement(base).window);
             let halo = if region.block_size.is_some() { halo } else { 0 };
             // The allocator's memory starts where the window of its blocks does, unless they are pinned.

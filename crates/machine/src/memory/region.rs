@@ -79,7 +79,8 @@ impl Segment {
             Usage::Execute => self.access.execute,
         };
         match self.content {
-            Content::Uncharted => Standing::Uncharted,
+            // Its rights are known if it has any.
+            Content::Uncharted if allowed || self.access == Access::default() => Standing::Uncharted,
             _ if allowed => Standing::Allowed,
             _ => Standing::Denied,
         }
@@ -116,6 +117,11 @@ impl Region {
     pub fn segment(&self, offset: u64) -> Option<&Segment> {
         let index = self.segments.partition_point(|segment| segment.end <= offset);
         self.segments.get(index).filter(|segment| segment.start <= offset)
+    }
+
+    /// Whether every access of some kind to it is refused.
+    pub fn denies(&self, usage: Usage) -> bool {
+        self.segments.iter().all(|segment| segment.standing(usage) == Standing::Denied)
     }
 
     /// From the first mapped offset to the last.

@@ -28,6 +28,12 @@ fn triggers_for_filters_work_for_real() {
 }
 
 #[test]
+fn a_filter_that_sets_the_locale_has_a_trigger_in_every_environment() {
+    let answer = ask(&["reach", "--goal", "print:hello", "--size", "8"], "base64 -d");
+    assert_eq!(answer["verdict"], "robust", "{answer}");
+}
+
+#[test]
 fn a_file_has_one_digest() {
     // The digest of "abc", from FIPS 180-2.
     let digest = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
