@@ -3,10 +3,11 @@
 use std::sync::OnceLock;
 
 use surely_image::Machine;
-use surely_machine::{PAGE, Value};
+use surely_machine::{PAGE, Stop, Value};
 
 use crate::Linux;
 use crate::cpu::X86;
+use crate::task::{Task, unsupported};
 
 const IGNORE: u64 = 1;
 const PHDR: u64 = 3;
@@ -60,6 +61,18 @@ pub(crate) fn own(key: u64) -> Option<u64> {
 /// Which entry, counted from 0, would lead to the vDSO. The C library must not find it, since it has no code.
 pub(crate) fn vdso_index(linux: &Linux) -> u64 {
     (linux.settings.image.machine() == Machine::X86).into()
+}
+
+/// At `dl_iterate_phdr`, which lists the vDSO too in a real run. Code that looks for a stack frame's file misses nothing.
+pub(crate) fn check_listing(task: &mut Task<'_, '_>) -> Result<(), Stop> {
+    let back = task.return_address()?;
+    let caller = task.linux.file_at(task.machine, back).filter(|(known, _)| known.is_subject);
+    let is_own = caller.is_some_and(|(known, offset)| {
+        let name = known.describe(offset);
+        !known.file.is_library_at(offset)
+            && !["nwind", "backtrace", "sanitizer"].iter().any(|part| name.contains(part))
+    });
+    if is_own { unsupported("listing the loaded objects, of which the vDSO is one,") } else { Ok(()) }
 }
 
 /// The keys and their values, with the pair that ends them.

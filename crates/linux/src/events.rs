@@ -9,7 +9,7 @@ use crate::scripted::Turn;
 use crate::syscall::signal;
 use crate::task::{Task, unsupported};
 use crate::trap::Trap;
-use crate::{HeapError, cpu};
+use crate::{HeapError, auxiliary, cpu};
 
 /// How a run ends, or why else the search must hear of it.
 pub(crate) enum Ending {
@@ -186,6 +186,7 @@ impl Task<'_, '_> {
                     .remedy("build it without -pg")
                     .into());
             }
+            Trap::LoadedObjects => auxiliary::check_listing(self)?,
             Trap::UniformNumber => return self.uniform_number(),
             Trap::CurrentProcessor => return self.sched_getcpu(),
             Trap::Realignment => {

@@ -18,7 +18,7 @@ const WHOLE_RANDOM: u64 = 256;
 impl Task<'_, '_> {
     /// Reads at an offset, or else at the descriptor's position.
     pub(super) fn read(&mut self, number: Value, buffers: Buffers, offset: Option<Value>) -> Reply {
-        let (transfer, given) = (self.transfer(number, buffers, offset, Opening::can_read)?, buffers);
+        let (transfer, given) = (self.transfer(number, buffers, offset, Usage::Write)?, buffers);
         let (id, buffers, count) = (transfer.opening.node, &transfer.buffers, transfer.count);
         let kind = self.node(id).kind;
         let contents = match &kind {

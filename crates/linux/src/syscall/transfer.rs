@@ -39,26 +39,27 @@ pub(super) struct Transfer {
 }
 
 impl Task<'_, '_> {
-    /// Checks a transfer at an offset, or else at the descriptor's position.
+    /// Checks a transfer at an offset, or else at the descriptor's position, that uses its buffers in some way.
     pub(super) fn transfer(
         &mut self,
         number: Value,
         buffers: Buffers,
         offset: Option<Value>,
-        is_allowed: fn(&Opening) -> bool,
+        usage: Usage,
     ) -> Result<Transfer, Failure> {
         if let Some(offset) = offset {
             require(!self.is_negative(offset)?, Errno::Invalid)?;
         }
         let (number, opening) = if offset.is_some() { self.settled(number)? } else { self.usable(number)? };
         require(offset.is_none() || !self.node(opening.node).is_pipe(), Errno::NotSeekable)?;
-        require(is_allowed(&opening), Errno::BadDescriptor)?;
+        let is_allowed = if usage == Usage::Write { opening.can_read() } else { opening.can_write() };
+        require(is_allowed, Errno::BadDescriptor)?;
         let buffers = match buffers {
             Buffers::One(pointer, length) => vec![(pointer, length)],
             Buffers::Vector(array, count) => self.vector(array, count)?,
         };
         for &buffer in &buffers {
-            self.check_in_user_space(buffer)?;
+            self.check_in_user_space(buffer, usage)?;
         }
         let add = |left, right| self.world.binary(BinaryOp::Add, 64, left, right);
         let count = buffers.iter().map(|&(_, length)| length).reduce(add).unwrap_or(Value::Number(0));
@@ -77,7 +78,7 @@ impl Task<'_, '_> {
     }
 
     /// Fails for a buffer that reaches past the process's addresses, however little of it would be used.
-    fn check_in_user_space(&mut self, (pointer, length): Buffer) -> Result<(), Failure> {
+    fn check_in_user_space(&mut self, (pointer, length): Buffer, usage: Usage) -> Result<(), Failure> {
         let (world, Some(end)) = (self.world, self.linux.abi.windows.end) else { return Ok(()) };
         // Most buffers fit wherever their region lies, and then luck stays out of the question.
         let sure_room = pointer.as_address().and_then(|Address { base, offset }| {
@@ -92,6 +93,15 @@ impl Task<'_, '_> {
         let last_start = world.binary(BinaryOp::Subtract, world.width, end, length);
         let fits = self.compare(length, BinaryOp::LessOrEqual, end)?
             && self.compare(pointer, BinaryOp::LessOrEqual, last_start)?;
+        // Such a write also runs off a stack that lies lower, so these runs alone would put the blame on its address.
+        if let Some(Address { base, offset }) = pointer.as_address().filter(|_| !fits && usage == Usage::Read)
+            && self.stack().has(base)
+            && let Some(lowest) = world.bases.placement(base).window.low.checked_add(offset)
+            && self.compare(Value::Number(lowest), BinaryOp::LessOrEqual, last_start)?
+            && self.compare(length, BinaryOp::LessOrEqual, end)?
+        {
+            return unsupported("a system call on a buffer that runs off the stack");
+        }
         if !fits {
             self.rely_on(Reliance::That(
                 "The kernel refuses a buffer that reaches past the process's addresses, as Linux 6.1 does.",

@@ -23,7 +23,7 @@ const MOST_LOADER_OUTPUT: u64 = 1024;
 impl Task<'_, '_> {
     /// Writes at an offset, or else at the descriptor's position.
     pub(super) fn write(&mut self, number: Value, buffers: Buffers, offset: Option<Value>) -> Reply {
-        let (transfer, given) = (self.transfer(number, buffers, offset, Opening::can_write)?, buffers);
+        let (transfer, given) = (self.transfer(number, buffers, offset, Usage::Read)?, buffers);
         let Transfer { ref opening, ref buffers, count, .. } = transfer;
         match self.node(opening.node).kind {
             Kind::Output

@@ -136,3 +136,13 @@ fn the_auxiliary_vector_is_as_a_real_run_has_it() {
     assert_eq!(run(&program, &[]), Some(0));
     expect(&program, "exit:0", &[], "robust");
 }
+
+#[test]
+fn the_loaded_objects_are_not_counted_without_the_vdso() {
+    let program = build(
+        "#include <link.h>\nint count(struct dl_phdr_info *it, size_t size, void *all) { ++*(int *)all; return 0; }
+         int main(void) { int all = 0; dl_iterate_phdr(count, &all); return all; }",
+    );
+    assert_eq!(run(&program, &[]), Some(4));
+    expect(&program, "exit:3", &[], "unknown");
+}
