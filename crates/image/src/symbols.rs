@@ -40,6 +40,13 @@ pub struct Symbol<'a> {
     pub is_weak: bool,
 }
 
+impl<'a> Symbol<'a> {
+    fn of(entry: &object::Symbol, name: &'a str, kind: SymbolKind) -> Self {
+        let (address, size, is_weak) = (entry.address(), entry.size(), entry.is_weak());
+        Self { name, address, size, kind, thumb: false, is_weak }
+    }
+}
+
 #[derive(Debug)]
 struct Definition {
     name: Range<usize>,
@@ -110,14 +117,7 @@ impl Symbols {
             _ => SymbolKind::Other,
         };
         let name = name.split_once('@').map_or(name, |(name, _version)| name);
-        let defined = Symbol {
-            name,
-            address: symbol.address(),
-            size: symbol.size(),
-            kind,
-            thumb: false,
-            is_weak: symbol.is_weak(),
-        };
+        let defined = Symbol::of(symbol, name, kind);
         if name == "__global_pointer$" && !symbol.is_undefined() {
             self.global_pointer = Some(defined.address);
         }
@@ -160,14 +160,7 @@ impl Symbols {
             object::SymbolKind::Text => SymbolKind::Function,
             _ => SymbolKind::Other,
         };
-        self.define(Symbol {
-            name,
-            address: symbol.address(),
-            size: symbol.size(),
-            kind,
-            thumb: false,
-            is_weak: symbol.is_weak(),
-        });
+        self.define(Symbol::of(symbol, name, kind));
     }
 
     fn define(&mut self, Symbol { name, address, size, kind, thumb, is_weak }: Symbol) {

@@ -293,16 +293,15 @@ impl<'a> Code<'a> {
         let reloads = |pair: &[Instruction]| {
             pair[0].writes_frame.is_some() && pair[0].writes_frame == pair[1].reads_frame
         };
-        let count =
-            |test: &dyn Fn(&Instruction) -> bool| listing.instructions.iter().filter(|it| test(it)).count();
+        let all = &listing.instructions;
         // With no variable in a register, a fair share of all instructions goes to the frame.
-        let lives_in_frame =
-            || 6 * count(&|it| it.reads_frame.or(it.writes_frame).is_some()) >= listing.instructions.len();
+        let lives_in_frame = || {
+            let accesses = all.iter().filter(|it| it.reads_frame.or(it.writes_frame).is_some());
+            all.windows(2).any(reloads) && 6 * accesses.count() >= all.len()
+        };
         match self.image.machine() {
-            Machine::X86 | Machine::X86_64 => {
-                count(&is_idiom) > 0 || listing.instructions.windows(2).any(reloads) && lives_in_frame()
-            }
-            Machine::AArch64 => listing.instructions.windows(2).any(reloads) && lives_in_frame(),
+            Machine::X86 | Machine::X86_64 => all.iter().any(is_idiom) || lives_in_frame(),
+            Machine::AArch64 => lives_in_frame(),
             // Here the frame pointer is itself such a waste.
             Machine::Arm | Machine::RiscV64 => true,
         }
