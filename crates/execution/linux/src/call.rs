@@ -9,19 +9,6 @@ use surely_machine::{Address, Stop, Usage, Value};
 use crate::process::Phase;
 use crate::task::{Task, unsupported};
 
-/// The bytes of stack that a model takes while a function runs for it, and the first word that it may use.
-const ERRAND_FRAME: i64 = 128;
-const FIRST_SAVED: usize = 2;
-
-/// Why a model has called a function of the library. Each returns to an address of its own, with no code.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Errand {
-    /// To fill a stream's empty buffer.
-    FirstFill = 8,
-    /// To have a stream notice its end.
-    LastFill = 12,
-}
-
 /// Where a word of the call lies.
 enum Home {
     Register(Slot),
@@ -29,6 +16,10 @@ enum Home {
 }
 
 impl Task<'_, '_> {
+    pub fn stack_pointer(&self) -> Value {
+        self.machine.get(self.linux.registers.stack_pointer)
+    }
+
     fn home_of_argument(&self, index: usize) -> Home {
         let registers = &self.linux.registers;
         match registers.arguments.get(index) {
@@ -44,8 +35,7 @@ impl Task<'_, '_> {
     }
 
     fn above_stack(&self, words: usize) -> Home {
-        let top = self.machine.get(self.linux.registers.stack_pointer);
-        Home::Stack(self.world.offset(top, words as i64 * i64::from(self.world.word())))
+        Home::Stack(self.world.offset(self.stack_pointer(), words as i64 * i64::from(self.world.word())))
     }
 
     fn fetch_from(&mut self, home: Home) -> Result<Value, Stop> {
@@ -84,61 +74,6 @@ impl Task<'_, '_> {
 
     pub fn set_return_address(&mut self, pointer: Value) -> Result<(), Stop> {
         self.store_in(self.home_of_return_address(), pointer)
-    }
-
-    /// Calls a function of one argument. The hooked call waits on the stack, with one value of the model's.
-    pub fn start_errand(
-        &mut self,
-        errand: Errand,
-        function: Address,
-        argument: Value,
-        kept: Value,
-    ) -> Result<(), Stop> {
-        let registers = &self.linux.registers;
-        let waiting = registers.arguments.iter().chain(&registers.link).map(|&slot| self.machine.get(slot));
-        let saved: Vec<Value> = [self.pointer_ahead(0).into(), kept].into_iter().chain(waiting).collect();
-        let frame = self.world.offset(self.machine.get(registers.stack_pointer), -ERRAND_FRAME);
-        self.stretch(frame, Value::Number(ERRAND_FRAME as u64), Usage::Write).or_else(|stop| match stop {
-            // The model has made its changes, so it cannot start again.
-            Stop::Fault(_) => unsupported("a modelled function at the end of the stack"),
-            stop => Err(stop),
-        })?;
-        self.machine.set(registers.stack_pointer, frame);
-        for (index, value) in (FIRST_SAVED..).zip(saved) {
-            self.store_in(self.above_stack(index), value)?;
-        }
-        self.set_argument(0, argument)?;
-        self.set_return_address(self.process.shape.nowhere.plus(errand as u64).into())?;
-        self.jump_to_function(function);
-        Ok(())
-    }
-
-    /// The errand that is over, if this target means that one is.
-    pub fn errand_ending_at(&self, target: Value) -> Option<Errand> {
-        let is_its_end = |errand: &Errand| target == self.process.shape.nowhere.plus(*errand as u64).into();
-        [Errand::FirstFill, Errand::LastFill].into_iter().find(is_its_end)
-    }
-
-    /// Restores the hooked call, and returns a pointer to its function and the value that the model kept.
-    pub fn end_errand(&mut self) -> Result<(Address, Value), Stop> {
-        let (world, registers) = (self.world, &self.linux.registers);
-        let popped = if registers.link.is_none() { world.word().into() } else { 0_i64 };
-        let frame = world.offset(self.machine.get(registers.stack_pointer), -popped);
-        let (function, kept) =
-            (self.load_word(frame, FIRST_SAVED as u64)?, self.load_word(frame, FIRST_SAVED as u64 + 1)?);
-        let Some(function) = function.as_address() else { return unsupported("overwriting a model's frame") };
-        for (index, &slot) in
-            (FIRST_SAVED as u64 + 2..).zip(registers.arguments.iter().chain(&registers.link))
-        {
-            let value = self.load_word(frame, index)?;
-            self.machine.set(slot, value);
-        }
-        // On x86-64, this tells a variadic function that no vector register holds an argument.
-        if registers.link.is_none() {
-            self.machine.set(registers.result, Value::Number(0));
-        }
-        self.machine.set(registers.stack_pointer, world.offset(frame, ERRAND_FRAME));
-        Ok((function, kept))
     }
 
     /// Whether the C library itself has called the function that is about to start.

@@ -3,6 +3,7 @@
 use surely_ir::{Draw, Transfer};
 use surely_machine::{Event, Fault, Hook, Outcome, Reason, Stop, Usage, Value};
 
+use crate::continuation::{Continuation, Stub};
 use crate::fuzzing::Runtime;
 use crate::process::{Phase, Stage};
 use crate::scripted::Turn;
@@ -89,14 +90,17 @@ impl Task<'_, '_> {
                 });
                 self.machine.supply(world, world.extract(random, 0, width));
             }
-            Event::StrangeTarget(target) if self.finish_resolver(target) => {}
-            Event::StrangeTarget(target) if self.is_drivers(target) => return self.resume_driver(target),
-            Event::StrangeTarget(target) => match self.errand_ending_at(target) {
-                Some(errand) => self.resume_scanf(errand)?,
-                None => match self.judge_transfer(target)? {
-                    None => self.machine.follow(self.engine)?,
-                    ending => return Ok(ending),
-                },
+            Event::StrangeTarget(target) if target == self.stub(Stub::Return) => match self.continuation()? {
+                (Continuation::Resolver { decoy }, choice) => self.finish_resolver(decoy, choice)?,
+                (Continuation::Scanf(why), next) => self.resume_scanf(why, next)?,
+                (Continuation::Driver(step), _) => return self.resume_driver(step),
+            },
+            Event::StrangeTarget(target) if target == self.stub(Stub::ExitHandler) => {
+                return self.handle_exit();
+            }
+            Event::StrangeTarget(target) => match self.judge_transfer(target)? {
+                None => self.machine.follow(self.engine)?,
+                ending => return Ok(ending),
             },
         }
         Ok(None)

@@ -129,7 +129,7 @@ impl Linux {
             stage: Stage::Waiting,
             subject_base: world.offset(program.at(0).into(), 0),
             nowhere: Address { base: kernel_pages, offset: 0 },
-            resolution: None,
+            suspended: Vec::new(),
             choices: Default::default(),
             driver: None,
             program_break: (self.layout.program_break(world, &mut space), 0),

@@ -6,16 +6,9 @@
 use surely_image::Machine;
 use surely_machine::{Address, Stop, Value};
 
+use crate::continuation::Continuation;
 use crate::task::{Task, unsupported};
 use crate::trap::Trap;
-
-/// A resolver that is running, and where it will return to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Resolution {
-    /// As a pointer to code.
-    decoy: Address,
-    back: Address,
-}
 
 /// How far a decoy lies from its resolver: the least distance at which an instruction can always start.
 pub(crate) fn decoy_distance(machine: Machine) -> u64 {
@@ -46,42 +39,25 @@ impl Task<'_, '_> {
         (Trap::of(*hook).0 == Trap::ModelledResolver).then(|| self.pointer_ahead(0).plus(back))
     }
 
-    fn after_resolver(&self) -> Value {
-        self.process.shape.nowhere.plus(4).into()
-    }
-
-    /// At any other resolver: lets it run, with a return address that [`Self::finish_resolver`] recognises.
+    /// At any other resolver: has it run, to learn its choice.
     pub fn start_resolver(&mut self) -> Result<(), Stop> {
-        if self.process.shape.resolution.is_some() {
-            return unsupported("a resolver that needs another");
-        }
-        let back = self.return_address()?;
-        self.set_return_address(self.after_resolver())?;
-        self.process.shape.resolution = Some(Resolution { decoy: self.decoy(), back });
-        Ok(())
+        self.call(self.pointer_ahead(0), &[], Continuation::Resolver { decoy: self.decoy() })
     }
 
     /// Whether the machine is at a decoy only because its resolver's first instruction is that short.
     pub fn is_within_resolver(&self) -> bool {
-        self.process
-            .shape
-            .resolution
-            .is_some_and(|resolution| self.code_at(resolution.decoy) == self.machine.pc())
+        let then = self.process.shape.suspended.last().map(|call| call.then);
+        matches!(then, Some(Continuation::Resolver { decoy }) if self.code_at(decoy) == self.machine.pc())
     }
 
-    /// Swaps a resolver's choice for its decoy, if this target means that one is returning.
-    pub fn finish_resolver(&mut self, target: Value) -> bool {
-        let is_its_return = target == self.after_resolver();
-        let Some(Resolution { decoy, back }) = self.process.shape.resolution.take_if(|_| is_its_return)
-        else {
-            return false;
-        };
-        let (result, hooked) = (self.linux.registers.result, self.code_at(decoy));
-        let choice = self.machine.get(result).as_address();
-        self.process.shape.choices.extend(choice.map(|choice| (hooked, choice)));
-        self.machine.set(result, decoy.into());
-        self.return_to_caller(back);
-        true
+    /// Swaps a resolver's choice for its decoy.
+    pub fn finish_resolver(&mut self, decoy: Address, choice: Value) -> Result<(), Stop> {
+        self.resume();
+        let (back, hooked) = (self.return_address()?, self.code_at(decoy));
+        self.process.shape.choices.extend(choice.as_address().map(|choice| (hooked, choice)));
+        self.machine.set(self.linux.registers.result, decoy.into());
+        self.skip_call(back);
+        Ok(())
     }
 
     /// At a decoy: goes on to the function.

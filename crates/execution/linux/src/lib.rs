@@ -26,6 +26,7 @@ mod boundary;
 mod call;
 mod callers;
 mod clock;
+mod continuation;
 mod cpu;
 mod environment;
 mod events;

@@ -8,9 +8,9 @@ use surely_machine::{Address, Base, Value, World};
 
 use crate::autopsy::Death;
 use crate::clock::Clocks;
+use crate::continuation::Suspended;
 use crate::environment::Environment;
 use crate::fuzzing::Driver;
-use crate::indirect::Resolution;
 use crate::layout::Space;
 use crate::models::{Heap, HeapError, Models};
 use crate::output::Output;
@@ -46,9 +46,10 @@ pub(crate) struct Shape {
     pub stage: Stage,
     /// What is added to a link-time address of the problem's file, once that is mapped.
     pub subject_base: Value,
-    /// An address with no code, for calls that the system makes to return to.
+    /// Where the stubs start.
     pub nowhere: Address,
-    pub resolution: Option<Resolution>,
+    /// The hooked calls whose models wait for a function of the program, from the outermost.
+    pub suspended: Vec<Suspended>,
     /// What each resolver has chosen, by its decoy.
     pub choices: OrdMap<Address, Address>,
     /// What stands in for a fuzzer's `main`, once that has begun.

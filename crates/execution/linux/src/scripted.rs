@@ -4,6 +4,7 @@ use surely_ir::BinaryOp;
 use surely_machine::{Content, Outcome, Reason, Stop, Usage, Value};
 use surely_script::{Flow, Happening, Run, Site};
 
+use crate::continuation::Stub;
 use crate::events::Ending;
 use crate::process::Stage;
 use crate::task::Task;
@@ -48,7 +49,7 @@ impl<'w> Task<'_, 'w> {
         let pointer = self.machine.get(registers.stack_pointer);
         let misalignment = world.binary(BinaryOp::And, world.width, pointer, Value::Number(15));
         let aligned = world.binary(BinaryOp::Subtract, world.width, pointer, misalignment);
-        let (mut top, back) = (world.offset(aligned, -CALLER_FRAME), self.process.shape.nowhere.into());
+        let (mut top, back) = (world.offset(aligned, -CALLER_FRAME), self.stub(Stub::Caller));
         if registers.link.is_none() {
             top = world.offset(top, -i64::from(world.word()));
             self.machine.store(self.engine, top, world.word(), back)?;
@@ -101,7 +102,7 @@ impl<'w> Task<'_, 'w> {
         if self.process.shape.tree.rehearsal.is_none() && self.run().is_hit(Happening::Transfer(target))? {
             return Ok(Some(Ending::Judged(Outcome::Hit)));
         }
-        let caller = self.process.shape.nowhere.into();
+        let caller = self.stub(Stub::Caller);
         let has_returned =
             self.linux.settings.from.is_some() && self.compare(target, BinaryOp::Equal, caller)?;
         Ok(has_returned.then_some(Ending::Returned))

@@ -15,7 +15,7 @@ use crate::clock::Pace;
 use crate::models::is_tuned;
 use crate::reliance::Reliances;
 use crate::stack::LONGEST_ARGUMENT;
-use crate::syscall::{Dialect, Names};
+use crate::syscall::Dialect;
 use crate::vfs::Given;
 use crate::{Host, Instrumentation, boundary, library_host};
 
@@ -50,7 +50,6 @@ pub(crate) struct Settings {
     pub pace: Pace,
     pub given: Given,
     pub dialect: Dialect,
-    pub system_calls: Names,
     pub reliances: Reliances,
 }
 
@@ -134,7 +133,6 @@ impl Settings {
             given: Given::new(problem, &host),
             host,
             dialect,
-            system_calls: Names::new(dialect),
             reliances: Reliances::default(),
         })
     }

@@ -6,12 +6,12 @@ use surely_script::Happening;
 
 use super::Instrumentation;
 use crate::Harm;
+use crate::continuation::{Continuation, FRAME, Stub};
 use crate::events::Ending;
 use crate::syscall::signal;
 use crate::task::{Task, unsupported};
 
-/// The bytes of stack that a call by the driver takes, and the word among them that holds `argc`.
-const FRAME: i64 = 64;
+/// The word of the initializer's frame that holds `argc`.
 const COUNT_WORD: i64 = 4;
 /// libFuzzer looks for a change in so many bytes at each end of the input.
 const CHECKED_BYTES: u64 = 32;
@@ -22,8 +22,6 @@ const HANDLED: [i32; 6] = [2, 10, 12, 14, 15, 25];
 const ABORT: i32 = 6;
 /// It reports these as a crash, or its sanitizer does, and then exits.
 const DEADLY: [i32; 6] = [signal::ILL, signal::TRAP, ABORT, signal::BUS, signal::FPE, signal::SEGV];
-/// Its handlers seem to lie so far past the process's address with no code.
-const HANDLER: u64 = 48;
 
 static CAUGHT: Reason = Reason::fixed(
     "the harness crashes, and libFuzzer's options decide with which status it then exits",
@@ -37,62 +35,57 @@ static ACTION: Reason = Reason::fixed(
 /// A driver's `main` that is under way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Driver {
-    /// Where it returns to, and the stack pointer with which it began.
+    /// Where it returns to.
     back: Address,
-    stack_pointer: Value,
-    /// The block that holds the input and its size, while the harness runs.
-    input: Option<(Base, u64)>,
+    is_in_harness: bool,
 }
 
-/// Where control comes back to the driver: so far past the process's address with no code.
-#[derive(Clone, Copy)]
-enum Landing {
-    AfterInitializer = 32,
-    AfterAtexit = 36,
-    AfterHarness = 40,
-    /// The function that libFuzzer has `exit` call.
-    ExitHandler = 44,
+/// The function that a driver waits for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum DriverStep {
+    Initializer,
+    Atexit,
+    /// With the block that holds the input, and its size.
+    Harness(Base, u64),
 }
 
 impl Task<'_, '_> {
     /// At `main`.
     pub(super) fn start_driver(&mut self) -> Result<(), Stop> {
         let (world, word) = (self.world, self.world.word());
-        let stack_pointer = self.machine.get(self.linux.registers.stack_pointer);
-        let driver = Driver { back: self.return_address()?, stack_pointer, input: None };
-        self.process.shape.driver = Some(driver);
+        self.process.shape.driver = Some(Driver { back: self.return_address()?, is_in_harness: false });
         let Some(initializer) = self.linux.settings.instrumentation.initializer else {
-            return self.watch_for_exit(driver);
+            return self.watch_for_exit();
         };
-        let count = world.offset(stack_pointer, COUNT_WORD * i64::from(word) - FRAME);
+        let count = world.offset(self.stack_pointer(), COUNT_WORD * i64::from(word) - FRAME);
         let fields = [(self.argument(0)?, word), (self.argument(1)?, word)];
         self.write_fields(count, &fields)?;
-        let arguments = [count, world.offset(count, word.into())];
-        self.call_from(driver, initializer, &arguments, Landing::AfterInitializer)
+        self.call_program(initializer, &[count, world.offset(count, word.into())], DriverStep::Initializer)
     }
 
-    /// Whether a target is one at which control comes back to the driver.
-    pub fn is_drivers(&self, target: Value) -> bool {
-        self.landing_at(target).is_some()
-    }
-
-    pub fn resume_driver(&mut self, target: Value) -> Result<Option<Ending>, Stop> {
-        let Some((driver, landing)) = self.landing_at(target) else { return Ok(None) };
-        match (landing, driver.input) {
-            (Landing::AfterInitializer, _) => self.watch_for_exit(driver)?,
-            (Landing::AfterAtexit, _) => self.call_harness(driver)?,
-            (Landing::AfterHarness, Some((block, size))) => {
+    pub fn resume_driver(&mut self, step: DriverStep) -> Result<Option<Ending>, Stop> {
+        match step {
+            DriverStep::Initializer => self.watch_for_exit()?,
+            DriverStep::Atexit => self.call_harness()?,
+            DriverStep::Harness(block, size) => {
                 self.live_block(Value::Pointer(block, 0))?;
                 if self.linux.settings.instrumentation.has_libfuzzer && self.has_changed(block, size)? {
                     return self.report(Harm::InputOverwritten).map(Some);
                 }
                 self.release(block);
-                self.leave_main(driver);
+                self.leave_main();
             }
-            (Landing::AfterHarness, None) => return unsupported("a harness that returns twice"),
-            (Landing::ExitHandler, Some(_)) => return self.report(Harm::HarnessExit).map(Some),
-            (Landing::ExitHandler, None) => self.return_address().map(|back| self.skip_call(back))?,
         }
+        Ok(None)
+    }
+
+    /// At [`Stub::ExitHandler`].
+    pub fn handle_exit(&mut self) -> Result<Option<Ending>, Stop> {
+        if self.process.shape.driver.is_some_and(|driver| driver.is_in_harness) {
+            return self.report(Harm::HarnessExit).map(Some);
+        }
+        let back = self.return_address()?;
+        self.skip_call(back);
         Ok(None)
     }
 
@@ -103,38 +96,28 @@ impl Task<'_, '_> {
         (is_watched && DEADLY.contains(&signal)).then(|| self.world.unknown("status".into(), 8, &CAUGHT))
     }
 
-    fn landing_at(&self, target: Value) -> Option<(Driver, Landing)> {
-        use Landing::*;
-        let mut all = [AfterInitializer, AfterAtexit, AfterHarness, ExitHandler].into_iter();
-        Some((self.process.shape.driver?, all.find(|&landing| target == self.address_of(landing))?))
-    }
-
-    fn address_of(&self, landing: Landing) -> Value {
-        self.process.shape.nowhere.plus(landing as u64).into()
-    }
-
     /// libFuzzer's handler runs after those of the harness, and before the initializer's and any flushing.
-    fn watch_for_exit(&mut self, driver: Driver) -> Result<(), Stop> {
+    fn watch_for_exit(&mut self) -> Result<(), Stop> {
         match self.linux.settings.instrumentation {
-            Instrumentation { has_libfuzzer: false, .. } => self.call_harness(driver),
+            Instrumentation { has_libfuzzer: false, .. } => self.call_harness(),
             Instrumentation { atexit: None, .. } => unsupported("libFuzzer with no symbol for `atexit`"),
             Instrumentation { atexit: Some(atexit), .. } => {
-                let (world, handler) = (self.world, self.process.shape.nowhere.plus(HANDLER).into());
+                let (world, handler) = (self.world, self.stub(Stub::SignalHandler));
                 for signal in HANDLED {
                     let rest = |word| world.unknown(format!("action.{signal}.{word}"), world.width, &ACTION);
                     self.install_handler(signal, handler, rest);
                 }
-                self.call_from(driver, atexit, &[self.address_of(Landing::ExitHandler)], Landing::AfterAtexit)
+                self.call_program(atexit, &[self.stub(Stub::ExitHandler)], DriverStep::Atexit)
             }
         }
     }
 
-    fn call_harness(&mut self, driver: Driver) -> Result<(), Stop> {
+    fn call_harness(&mut self) -> Result<(), Stop> {
         let (world, script, fuzzer) = (self.world, self.linux.script(), self.linux.settings.instrumentation);
         let size = match self.number(script.input_size(world))? {
             size if fuzzer.has_libfuzzer => size,
             0 => {
-                self.leave_main(driver);
+                self.leave_main();
                 return Ok(());
             }
             size => size.min(MOST_FOR_AFL),
@@ -144,13 +127,14 @@ impl Task<'_, '_> {
             let byte = script.input_byte(world, offset as usize);
             self.machine.memory.write(world, Address { base: block, offset }, 1, byte);
         }
-        self.process.shape.driver = Some(Driver { input: Some((block, size)), ..driver });
+        if let Some(driver) = &mut self.process.shape.driver {
+            driver.is_in_harness = true;
+        }
         let harness = fuzzer.harness.expect("only a harness has a driver");
-        self.call_from(
-            driver,
+        self.call_program(
             harness,
             &[Value::Pointer(block, 0), Value::Number(size)],
-            Landing::AfterHarness,
+            DriverStep::Harness(block, size),
         )
     }
 
@@ -177,28 +161,18 @@ impl Task<'_, '_> {
     }
 
     /// Returns zero to the C library, which then calls `exit`.
-    fn leave_main(&mut self, driver: Driver) {
-        self.process.shape.driver = Some(Driver { input: None, ..driver });
-        self.machine.set(self.linux.registers.stack_pointer, driver.stack_pointer);
-        self.finish_call(driver.back, Value::Number(0));
+    fn leave_main(&mut self) {
+        let driver = self.process.shape.driver.as_mut().expect("`main` has begun");
+        driver.is_in_harness = false;
+        let back = driver.back;
+        self.resume();
+        self.finish_call(back, Value::Number(0));
     }
 
     /// Calls the program's function at a link-time address.
-    fn call_from(
-        &mut self,
-        driver: Driver,
-        function: u64,
-        arguments: &[Value],
-        back: Landing,
-    ) -> Result<(), Stop> {
+    fn call_program(&mut self, function: u64, arguments: &[Value], step: DriverStep) -> Result<(), Stop> {
         let function = self.world.offset(self.process.shape.subject_base, function as i64);
         let function = self.machine.address(self.engine, function, Usage::Execute)?;
-        self.machine.set(self.linux.registers.stack_pointer, self.world.offset(driver.stack_pointer, -FRAME));
-        for (index, &argument) in arguments.iter().enumerate() {
-            self.set_argument(index, argument)?;
-        }
-        self.set_return_address(self.address_of(back))?;
-        self.jump_to_function(function);
-        Ok(())
+        self.call(function, arguments, Continuation::Driver(step))
     }
 }

@@ -9,7 +9,7 @@ use memchr::memmem;
 use surely_image::{Image, SymbolKind};
 use surely_machine::{Reason, Stop};
 
-pub(crate) use self::driver::Driver;
+pub(crate) use self::driver::{Driver, DriverStep};
 use crate::Error;
 use crate::task::Task;
 use crate::trap::Trap;

@@ -5,6 +5,7 @@
 
 use surely_machine::{Address, Event, Stop, Value};
 
+use crate::continuation::Stub;
 use crate::task::Task;
 
 /// An accessor or a resolver takes a few dozen instructions.
@@ -27,16 +28,16 @@ impl Task<'_, '_> {
 
     /// What a short function with no arguments returns.
     pub(super) fn result_of(&mut self, function: Address) -> Result<Option<Value>, Stop> {
-        let (mut machine, back) = (self.machine.fork(), self.process.shape.nowhere);
+        let (mut machine, back) = (self.machine.fork(), self.stub(Stub::Return));
         let limit = machine.steps() + MOST_STEPS;
         let mut copy = Task { machine: &mut machine, engine: self.engine, process: self.process, ..*self };
-        copy.set_return_address(back.into())?;
+        copy.set_return_address(back)?;
         copy.jump_to_function(function);
         loop {
             match copy.machine.run(copy.engine, limit) {
                 Ok(Event::LeftLibrary(_)) => copy.machine.leave_library(),
                 Ok(Event::Hook(_)) => copy.machine.pass_hook(),
-                Ok(Event::StrangeTarget(target)) if target == back.into() => {
+                Ok(Event::StrangeTarget(target)) if target == back => {
                     return Ok(Some(copy.machine.get(copy.linux.registers.result)));
                 }
                 _ => return Ok(None),

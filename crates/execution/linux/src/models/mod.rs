@@ -31,7 +31,7 @@ pub(crate) use self::heap::{Allocator, Heap, is_tuned};
 pub(crate) use self::logic::Logic;
 pub(crate) use self::number::{Fourth, Parser, Size};
 pub(crate) use self::reading::Standard;
-pub(crate) use self::scanf::{Scanner, Text};
+pub(crate) use self::scanf::{Refill, Scanner, Text};
 pub(crate) use self::strings::{StringCall, StringFunction};
 pub(crate) use self::unit::Unit;
 pub(crate) use self::variadic::Variadic;

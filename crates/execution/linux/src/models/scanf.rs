@@ -13,7 +13,7 @@ use super::locale::Locale;
 use super::reading::Standard;
 use super::variadic::Variadic;
 use crate::Luck;
-use crate::call::Errand;
+use crate::continuation::Continuation;
 use crate::task::{Task, unsupported};
 
 /// The most bytes of text that one call of the model looks at.
@@ -40,6 +40,15 @@ pub(crate) enum Text {
     StandardInput,
     Stream,
     String,
+}
+
+/// Why the model has called `__underflow`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Refill {
+    /// To fill the stream's empty buffer, before this function starts again.
+    Before(Address),
+    /// To have the stream notice its end, before the call returns this.
+    After(Value),
 }
 
 /// What a call has to work on.
@@ -81,7 +90,7 @@ impl Task<'_, '_> {
                 let Some(stream) = self.plain_stream(text)? else { return Ok(Handler::Library) };
                 let source = self.stream_source(stream)?;
                 if source.text.is_empty() {
-                    return self.underflow(stream, Errand::FirstFill, NULL);
+                    return self.underflow(stream, Refill::Before(self.pointer_ahead(0)));
                 }
                 source
             }
@@ -141,7 +150,7 @@ impl Task<'_, '_> {
             }
         }
         match source.stream.filter(|_| has_met_end) {
-            Some(stream) => return self.underflow(stream, Errand::LastFill, self.as_int(result)),
+            Some(stream) => return self.underflow(stream, Refill::After(self.as_int(result))),
             None => self.finish_call(back, self.as_int(result)),
         }
         Ok(Handler::Model)
@@ -203,27 +212,27 @@ impl Task<'_, '_> {
         Ok(Source { text, is_partial, start, stream: Some(stream) })
     }
 
-    fn underflow(&mut self, stream: Value, errand: Errand, result: Value) -> Result<Handler, Stop> {
+    fn underflow(&mut self, stream: Value, why: Refill) -> Result<Handler, Stop> {
         let Some(function) = self.neighbour("__underflow") else { return Ok(Handler::Library) };
-        self.start_errand(errand, function, stream, result).map(|()| Handler::Model)
+        self.call(function, &[stream], Continuation::Scanf(why)).map(|()| Handler::Model)
     }
 
     /// Goes on with the call, now that `__underflow` has returned.
-    pub fn resume_scanf(&mut self, errand: Errand) -> Result<(), Stop> {
-        let next = self.world.extract(self.machine.get(self.linux.registers.result), 0, 32);
-        let has_ended = self.compare(next, BinaryOp::Equal, Value::Number(mask(32)))?;
-        let (function, result) = self.end_errand()?;
-        match errand {
-            Errand::FirstFill => {
+    pub fn resume_scanf(&mut self, why: Refill, next: Value) -> Result<(), Stop> {
+        let has_ended =
+            self.compare(self.world.extract(next, 0, 32), BinaryOp::Equal, Value::Number(mask(32)))?;
+        self.resume();
+        match why {
+            Refill::Before(function) => {
                 self.jump_to_function(function);
                 if has_ended {
                     self.machine.pass_hook();
                 }
             }
-            Errand::LastFill if has_ended => {
+            Refill::After(result) if has_ended => {
                 self.return_address().map(|back| self.finish_call(back, result))?
             }
-            Errand::LastFill => return unsupported("`scanf` on a stream that goes on after a short read"),
+            Refill::After(_) => return unsupported("`scanf` on a stream that goes on after a short read"),
         }
         Ok(())
     }

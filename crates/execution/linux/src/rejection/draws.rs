@@ -5,22 +5,7 @@ use std::ops::Range;
 use surely_machine::{Source, Value, World};
 use surely_term::Domain;
 
-/// The system calls that a round of a rejection loop may make. None keeps anything that it is given.
-const DRAWING_CALLS: [&str; 13] = [
-    "clock_gettime",
-    "clock_gettime64",
-    "close",
-    "fstat",
-    "fstat64",
-    "getrandom",
-    "gettimeofday",
-    "newfstatat",
-    "open",
-    "openat",
-    "read",
-    "statx",
-    "time",
-];
+use crate::syscall::Sysno;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Draws {
@@ -57,8 +42,13 @@ impl Draws {
         self.settle();
     }
 
-    pub fn note_system_call(&mut self, name: &str) {
-        if !DRAWING_CALLS.contains(&name) {
+    /// A round may make the calls that draw, since none of them keeps anything that it is given.
+    pub fn note_system_call(&mut self, call: Sysno) {
+        use Sysno::*;
+        let reads_clock = matches!(call, ClockGettime | ClockGettime64 | Gettimeofday | Time);
+        let reads_device =
+            matches!(call, Open | Openat | Fstat | Fstat64 | Newfstatat | Statx | Read | Close);
+        if !reads_clock && !reads_device && call != Getrandom {
             self.note_effect();
         }
     }

@@ -3,7 +3,7 @@
 use rustix::io::Errno as HostErrno;
 use surely_machine::Value;
 
-use super::{Errno, Failure, Reply, SUCCESS};
+use super::{Errno, Failure, Reply, SUCCESS, Sysno};
 use crate::task::{Task, unsupported};
 use crate::vfs::Id;
 
@@ -14,34 +14,41 @@ impl Task<'_, '_> {
     /// Serves a call whose name ends in `xattr`, for a node.
     pub(super) fn attribute_call(
         &mut self,
-        call: &str,
+        call: Sysno,
         id: Id,
         [name, value, size, flags]: [Value; 4],
     ) -> Reply {
+        use Sysno::*;
         self.settle(id)?;
         // A node that the program made stands for another on its file system.
         let path = self.linux.settings.given.host_path(id, self.node(id).device);
         let Some(path) = path.filter(|path| rustix::fs::llistxattr(path, &mut [0_u8; 0]) == Ok(0)) else {
             return unsupported("a file that may have extended attributes");
         };
-        if call.ends_with("listxattr") {
+        if matches!(call, Listxattr | Llistxattr | Flistxattr) {
             return SUCCESS;
         }
         let name = self.path(name)?;
         let is_list = [ACCESS_LIST, DEFAULT_LIST].contains(&&*name);
         match rustix::fs::lgetxattr(&path, &*name, &mut [0_u8; 0]) {
             Err(HostErrno::OPNOTSUPP) => Err(Errno::NotSupported.into()),
-            Err(HostErrno::NODATA) if call.ends_with("getxattr") => Err(Errno::NoData.into()),
-            Err(HostErrno::NODATA) if call.ends_with("removexattr") && is_list => {
+            Err(HostErrno::NODATA) if matches!(call, Getxattr | Lgetxattr | Fgetxattr) => {
+                Err(Errno::NoData.into())
+            }
+            Err(HostErrno::NODATA)
+                if matches!(call, Removexattr | Lremovexattr | Fremovexattr) && is_list =>
+            {
                 self.check_owner(&self.node(id)).and(SUCCESS)
             }
             Err(HostErrno::NODATA)
-                if call.ends_with("setxattr") && name == ACCESS_LIST && self.int(flags)? == 0 =>
+                if matches!(call, Setxattr | Lsetxattr | Fsetxattr)
+                    && name == ACCESS_LIST
+                    && self.int(flags)? == 0 =>
             {
                 let rights = self.plain_access_list(value, size)?;
                 self.chmod(id, Value::Number((self.node(id).permissions & !0o777 | rights).into()))
             }
-            _ => unsupported(format_args!("`{call}` of {}", name.escape_ascii())),
+            _ => unsupported(format_args!("`{}` of {}", call.name(), name.escape_ascii())),
         }
     }
 

@@ -4,7 +4,7 @@ use surely_ir::BinaryOp;
 use surely_machine::{Stop, Value};
 use surely_term::Domain;
 
-use super::{Call, Errno, Failure};
+use super::{Call, Errno, Failure, Sysno};
 use crate::Luck;
 use crate::process::{Phase, Stage};
 use crate::task::Task;
@@ -13,29 +13,27 @@ use crate::vfs::flag;
 /// The errors that a call can meet through no fault of its caller's.
 fn mishaps(Call { name, arguments, .. }: Call) -> &'static [Errno] {
     use Errno::*;
+    use Sysno::*;
     let may_create = |flags: Value| {
         flags.as_number().is_none_or(|flags| flags as u32 & (flag::CREATE | flag::TEMPORARY) != 0)
     };
     match name {
-        "open" if !may_create(arguments[1]) => &[TooManyOpen, SystemFull, NoMemory],
-        "openat" if !may_create(arguments[2]) => &[TooManyOpen, SystemFull, NoMemory],
-        "open" | "openat" | "creat" => &[TooManyOpen, SystemFull, NoMemory, NoSpace, Quota],
-        "pipe" | "pipe2" => &[TooManyOpen, SystemFull, NoMemory],
-        "read" | "readv" | "pread64" | "getdents64" | "unlink" | "unlinkat" | "rmdir" => &[Io],
-        "write" | "writev" | "pwrite64" | "close" | "fsync" | "fdatasync" | "mkdir" | "mkdirat"
-        | "rename" | "renameat" | "renameat2" | "link" | "linkat" | "symlink" | "symlinkat" => {
-            &[Io, NoSpace, Quota]
-        }
-        "truncate" | "truncate64" | "ftruncate" | "ftruncate64" => &[Io],
-        "chmod" | "fchmod" | "fchmodat" | "chown" | "chown32" | "lchown" | "lchown32" | "fchown"
-        | "fchown32" | "fchownat" | "utimensat" | "utimensat_time64" => &[Io],
-        "flock" => &[NoLocks],
-        "dup" => &[TooManyOpen],
-        "brk" | "mmap" | "mmap2" | "mremap" | "mprotect" | "stat" | "stat64" | "lstat" | "lstat64"
-        | "fstat" | "fstat64" | "newfstatat" | "fstatat64" | "statx" | "access" | "faccessat"
-        | "faccessat2" | "readlink" | "readlinkat" | "chdir" | "poll" | "ppoll" | "ppoll_time64"
-        | "pselect6" | "pselect6_time64" => &[NoMemory],
-        "getrandom" => &[NotImplemented],
+        Open if !may_create(arguments[1]) => &[TooManyOpen, SystemFull, NoMemory],
+        Openat if !may_create(arguments[2]) => &[TooManyOpen, SystemFull, NoMemory],
+        Open | Openat | Creat => &[TooManyOpen, SystemFull, NoMemory, NoSpace, Quota],
+        Pipe | Pipe2 => &[TooManyOpen, SystemFull, NoMemory],
+        Read | Readv | Pread64 | Getdents64 | Unlink | Unlinkat | Rmdir => &[Io],
+        Write | Writev | Pwrite64 | Close | Fsync | Fdatasync | Mkdir | Mkdirat | Rename | Renameat
+        | Renameat2 | Link | Linkat | Symlink | Symlinkat => &[Io, NoSpace, Quota],
+        Truncate | Truncate64 | Ftruncate | Ftruncate64 => &[Io],
+        Chmod | Fchmod | Fchmodat | Chown | Chown32 | Lchown | Lchown32 | Fchown | Fchown32 | Fchownat
+        | Utimensat | UtimensatTime64 => &[Io],
+        Flock => &[NoLocks],
+        Dup => &[TooManyOpen],
+        Brk | Mmap | Mmap2 | Mremap | Mprotect | Stat | Stat64 | Lstat | Lstat64 | Fstat | Fstat64
+        | Newfstatat | Fstatat64 | Statx | Access | Faccessat | Faccessat2 | Readlink | Readlinkat
+        | Chdir | Poll | Ppoll | PpollTime64 | Pselect6 | Pselect6Time64 => &[NoMemory],
+        Getrandom => &[NotImplemented],
         _ => &[],
     }
 }
@@ -67,14 +65,14 @@ impl Task<'_, '_> {
             return Ok(None);
         }
         let (world, drawn) =
-            (self.world, self.draw_for_call(Luck::Faults, call.name, 8, errors.len() as u64));
+            (self.world, self.draw_for_call(Luck::Faults, call.name.name(), 8, errors.len() as u64));
         if self.is_null(drawn)? {
             return Ok(None);
         }
         match call.name {
-            "brk" => return self.brk(Value::Number(0)).map(Some),
+            Sysno::Brk => return self.brk(Value::Number(0)).map(Some),
             // The descriptor is released all the same.
-            "close" => drop(self.close(call.arguments[0])?),
+            Sysno::Close => drop(self.close(call.arguments[0])?),
             _ => {}
         }
         let choose = |otherwise, (index, &errno)| {

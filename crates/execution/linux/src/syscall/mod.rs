@@ -43,7 +43,7 @@ pub(crate) use self::dialect::Dialect;
 pub(crate) use self::identity::PROCESS_IDS;
 pub(crate) use self::listing::Lister;
 use self::lookup::{HERE, NO_FOLLOW, REMOVE_FOLDER};
-pub(crate) use self::numbers::Names;
+pub(crate) use self::numbers::Sysno;
 use self::reply::{Errno, Failure, Reply, SUCCESS, after_effect, require};
 pub(crate) use self::signal::Signals;
 pub(crate) use self::temporary::Temporary;
@@ -58,7 +58,7 @@ const NONE: Value = Value::Number(0);
 /// One call, as the program made it.
 #[derive(Clone, Copy)]
 struct Call {
-    name: &'static str,
+    name: Sysno,
     arguments: [Value; 6],
     /// Whether the architecture has 64 bits.
     is_wide: bool,
@@ -68,7 +68,7 @@ impl Task<'_, '_> {
     pub fn system_call(&mut self) -> Result<Option<Ending>, Stop> {
         let registers = &self.linux.registers;
         let number = self.int(self.machine.get(registers.syscall_number))?;
-        let Some(name) = self.linux.settings.system_calls.get(number as u32) else {
+        let Some(name) = Sysno::numbered(self.dialect(), number as u32) else {
             return unsupported(format_args!("system call {number}"));
         };
         let arguments = registers.syscall_arguments.map(|slot| self.machine.get(slot));
@@ -100,12 +100,12 @@ impl Task<'_, '_> {
             [Self::descriptor_call, Self::path_call, Self::memory_call, Self::time_call, Self::process_call];
         families.into_iter().find_map(|family| family(self, call)).unwrap_or_else(|| {
             let purpose = match call.name {
-                "clone" | "clone3" => ", which starts a thread or a process,",
-                "fork" | "vfork" => ", which starts a process,",
-                "execve" | "execveat" => ", which runs another program,",
+                Sysno::Clone | Sysno::Clone3 => ", which starts a thread or a process,",
+                Sysno::Fork | Sysno::Vfork => ", which starts a process,",
+                Sysno::Execve | Sysno::Execveat => ", which runs another program,",
                 _ => "",
             };
-            let what = format!("the system call `{}`{purpose} is not supported", call.name);
+            let what = format!("the system call `{}`{purpose} is not supported", call.name.name());
             Err(Stop::from(Reason::new(what)).into())
         })
     }
@@ -118,42 +118,44 @@ impl Task<'_, '_> {
     fn descriptor_call(&mut self, call: Call) -> Option<Reply> {
         let Call { name, arguments: [a, b, c, d, e, f], is_wide } = call;
         Some(match name {
-            "read" => self.read(a, Buffers::One(b, c), None),
-            "pread64" => self.read(a, Buffers::One(b, c), Some(self.wide_argument(call, 3))),
-            "readv" => self.read(a, Buffers::Vector(b, c), None),
-            "write" => self.write(a, Buffers::One(b, c), None),
-            "pwrite64" => self.write(a, Buffers::One(b, c), Some(self.wide_argument(call, 3))),
-            "writev" => self.write(a, Buffers::Vector(b, c), None),
-            "getrandom" => self.getrandom(a, b, c),
-            "close" => self.close(a),
-            "dup" => self.dup(a),
-            "dup2" => self.dup_onto(a, b, None),
-            "dup3" => self.dup_onto(a, b, Some(c)),
-            "fcntl" | "fcntl64" => self.fcntl(a, b, c),
-            "pipe" => self.pipe(a, NONE),
-            "pipe2" => self.pipe(a, b),
-            "ioctl" => self.ioctl(a, b, c),
-            "lseek" => self.lseek(a, self.long(b), c, None),
-            "_llseek" => self.lseek(a, self.world.concat(b, c, 32, 64), e, Some(d)),
-            "fadvise64" if is_wide => self.fadvise(a, c, d),
-            "fadvise64" => self.fadvise(a, d, e),
-            "fadvise64_64" => self.fadvise(a, self.wide_argument(call, 3), f),
-            "arm_fadvise64_64" => self.fadvise(a, self.wide_argument(call, 4), b),
-            "fsync" | "fdatasync" => self.fsync(a),
-            "sync" => SUCCESS,
-            "flock" => self.flock(a, b),
-            "ftruncate" => self.ftruncate(a, self.long(b)),
-            "ftruncate64" => self.ftruncate(a, self.wide_argument(call, 1)),
-            "getdents64" => self.getdents(a, b, c),
-            "fstat" if is_wide => self.fstat(a, b),
-            "fstat64" => self.fstat(a, b),
-            "poll" => self.poll(a, b, c),
-            "ppoll" | "ppoll_time64" => self.ppoll([a, b, c, d, e], self.time_size(name)),
-            "pselect6" | "pselect6_time64" => self.pselect(call.arguments, self.time_size(name)),
-            "copy_file_range" => self.copy_file_range(call.arguments),
-            "fstatfs" => self.descriptor(a).and_then(|(_, opening)| self.statfs(opening.node, None, b)),
-            "fstatfs64" => self.descriptor(a).and_then(|(_, opening)| self.statfs(opening.node, Some(b), c)),
-            "fgetxattr" | "flistxattr" | "fsetxattr" | "fremovexattr" => {
+            Sysno::Read => self.read(a, Buffers::One(b, c), None),
+            Sysno::Pread64 => self.read(a, Buffers::One(b, c), Some(self.wide_argument(call, 3))),
+            Sysno::Readv => self.read(a, Buffers::Vector(b, c), None),
+            Sysno::Write => self.write(a, Buffers::One(b, c), None),
+            Sysno::Pwrite64 => self.write(a, Buffers::One(b, c), Some(self.wide_argument(call, 3))),
+            Sysno::Writev => self.write(a, Buffers::Vector(b, c), None),
+            Sysno::Getrandom => self.getrandom(a, b, c),
+            Sysno::Close => self.close(a),
+            Sysno::Dup => self.dup(a),
+            Sysno::Dup2 => self.dup_onto(a, b, None),
+            Sysno::Dup3 => self.dup_onto(a, b, Some(c)),
+            Sysno::Fcntl | Sysno::Fcntl64 => self.fcntl(a, b, c),
+            Sysno::Pipe => self.pipe(a, NONE),
+            Sysno::Pipe2 => self.pipe(a, b),
+            Sysno::Ioctl => self.ioctl(a, b, c),
+            Sysno::Lseek => self.lseek(a, self.long(b), c, None),
+            Sysno::Llseek => self.lseek(a, self.world.concat(b, c, 32, 64), e, Some(d)),
+            Sysno::Fadvise64 if is_wide => self.fadvise(a, c, d),
+            Sysno::Fadvise64 => self.fadvise(a, d, e),
+            Sysno::Fadvise6464 => self.fadvise(a, self.wide_argument(call, 3), f),
+            Sysno::ArmFadvise6464 => self.fadvise(a, self.wide_argument(call, 4), b),
+            Sysno::Fsync | Sysno::Fdatasync => self.fsync(a),
+            Sysno::Sync => SUCCESS,
+            Sysno::Flock => self.flock(a, b),
+            Sysno::Ftruncate => self.ftruncate(a, self.long(b)),
+            Sysno::Ftruncate64 => self.ftruncate(a, self.wide_argument(call, 1)),
+            Sysno::Getdents64 => self.getdents(a, b, c),
+            Sysno::Fstat if is_wide => self.fstat(a, b),
+            Sysno::Fstat64 => self.fstat(a, b),
+            Sysno::Poll => self.poll(a, b, c),
+            Sysno::Ppoll | Sysno::PpollTime64 => self.ppoll([a, b, c, d, e], self.time_size(name)),
+            Sysno::Pselect6 | Sysno::Pselect6Time64 => self.pselect(call.arguments, self.time_size(name)),
+            Sysno::CopyFileRange => self.copy_file_range(call.arguments),
+            Sysno::Fstatfs => self.descriptor(a).and_then(|(_, opening)| self.statfs(opening.node, None, b)),
+            Sysno::Fstatfs64 => {
+                self.descriptor(a).and_then(|(_, opening)| self.statfs(opening.node, Some(b), c))
+            }
+            Sysno::Fgetxattr | Sysno::Flistxattr | Sysno::Fsetxattr | Sysno::Fremovexattr => {
                 self.usable(a).and_then(|(_, opening)| self.attribute_call(name, opening.node, [b, c, d, e]))
             }
             _ => return None,
@@ -164,54 +166,58 @@ impl Task<'_, '_> {
         const CREATES: Value = Value::Number((flag::CREATE | flag::WRITE_ONLY | flag::TRUNCATE) as u64);
         let Call { name, arguments: [a, b, c, d, e, _], is_wide } = call;
         Some(match name {
-            "open" => self.open(HERE, a, b, c),
-            "openat" => self.open(a, b, c, d),
-            "creat" => self.open(HERE, a, CREATES, b),
-            "access" => self.access(HERE, a, b, NONE),
-            "faccessat" => self.access(a, b, c, NONE),
-            "faccessat2" => self.access(a, b, c, d),
-            "readlink" => self.readlink(HERE, a, b, c),
-            "readlinkat" => self.readlink(a, b, c, d),
-            "stat" | "lstat" if !is_wide => return None,
-            "stat" | "stat64" => self.stat(HERE, a, b, NONE),
-            "lstat" | "lstat64" => self.stat(HERE, a, b, Value::Number(NO_FOLLOW as u64)),
-            "newfstatat" | "fstatat64" => self.stat(a, b, c, d),
-            "statx" => self.statx([a, b, c, d, e]),
-            "statfs" => self.resolve(HERE, a, 0).and_then(|id| self.statfs(id, None, b)),
-            "statfs64" => self.resolve(HERE, a, 0).and_then(|id| self.statfs(id, Some(b), c)),
-            "getxattr" | "listxattr" | "setxattr" | "removexattr" => {
+            Sysno::Open => self.open(HERE, a, b, c),
+            Sysno::Openat => self.open(a, b, c, d),
+            Sysno::Creat => self.open(HERE, a, CREATES, b),
+            Sysno::Access => self.access(HERE, a, b, NONE),
+            Sysno::Faccessat => self.access(a, b, c, NONE),
+            Sysno::Faccessat2 => self.access(a, b, c, d),
+            Sysno::Readlink => self.readlink(HERE, a, b, c),
+            Sysno::Readlinkat => self.readlink(a, b, c, d),
+            Sysno::Stat | Sysno::Lstat if !is_wide => return None,
+            Sysno::Stat | Sysno::Stat64 => self.stat(HERE, a, b, NONE),
+            Sysno::Lstat | Sysno::Lstat64 => self.stat(HERE, a, b, Value::Number(NO_FOLLOW as u64)),
+            Sysno::Newfstatat | Sysno::Fstatat64 => self.stat(a, b, c, d),
+            Sysno::Statx => self.statx([a, b, c, d, e]),
+            Sysno::Statfs => self.resolve(HERE, a, 0).and_then(|id| self.statfs(id, None, b)),
+            Sysno::Statfs64 => self.resolve(HERE, a, 0).and_then(|id| self.statfs(id, Some(b), c)),
+            Sysno::Getxattr | Sysno::Listxattr | Sysno::Setxattr | Sysno::Removexattr => {
                 self.resolve(HERE, a, 0).and_then(|id| self.attribute_call(name, id, [b, c, d, e]))
             }
-            "lgetxattr" | "llistxattr" | "lsetxattr" | "lremovexattr" => {
+            Sysno::Lgetxattr | Sysno::Llistxattr | Sysno::Lsetxattr | Sysno::Lremovexattr => {
                 self.resolve(HERE, a, NO_FOLLOW).and_then(|id| self.attribute_call(name, id, [b, c, d, e]))
             }
-            "getcwd" => self.getcwd(a, b),
-            "chdir" => self.resolve(HERE, a, 0).and_then(|id| self.change_folder(id)),
-            "fchdir" => self.descriptor(a).and_then(|(_, opening)| self.change_folder(opening.node)),
-            "mkdir" => self.mkdir(HERE, a, b),
-            "mkdirat" => self.mkdir(a, b, c),
-            "unlink" => self.unlink(HERE, a, NONE),
-            "rmdir" => self.unlink(HERE, a, Value::Number(REMOVE_FOLDER as u64)),
-            "unlinkat" => self.unlink(a, b, c),
-            "rename" => self.rename([HERE, a], [HERE, b], NONE),
-            "renameat" => self.rename([a, b], [c, d], NONE),
-            "renameat2" => self.rename([a, b], [c, d], e),
-            "link" => self.link([HERE, a], [HERE, b], NONE),
-            "linkat" => self.link([a, b], [c, d], e),
-            "symlink" => self.symlink(a, HERE, b),
-            "symlinkat" => self.symlink(a, b, c),
-            "truncate" => self.truncate(a, self.long(b)),
-            "truncate64" => self.truncate(a, self.wide_argument(call, 1)),
-            "umask" => self.umask(a),
-            "chmod" => self.resolve(HERE, a, 0).and_then(|id| self.chmod(id, b)),
-            "fchmodat" => self.resolve(a, b, 0).and_then(|id| self.chmod(id, c)),
-            "fchmod" => self.usable(a).and_then(|(_, opening)| self.chmod(opening.node, b)),
-            "chown" | "lchown" | "fchown" if !is_wide => return None,
-            "chown" | "chown32" => self.resolve(HERE, a, 0).and_then(|id| self.chown(id, b, c)),
-            "lchown" | "lchown32" => self.resolve(HERE, a, NO_FOLLOW).and_then(|id| self.chown(id, b, c)),
-            "fchown" | "fchown32" => self.usable(a).and_then(|(_, opening)| self.chown(opening.node, b, c)),
-            "fchownat" => self.resolve_with(a, b, e, 0).and_then(|id| self.chown(id, c, d)),
-            "utimensat" | "utimensat_time64" => self.utimensat([a, b, c, d], self.time_size(name)),
+            Sysno::Getcwd => self.getcwd(a, b),
+            Sysno::Chdir => self.resolve(HERE, a, 0).and_then(|id| self.change_folder(id)),
+            Sysno::Fchdir => self.descriptor(a).and_then(|(_, opening)| self.change_folder(opening.node)),
+            Sysno::Mkdir => self.mkdir(HERE, a, b),
+            Sysno::Mkdirat => self.mkdir(a, b, c),
+            Sysno::Unlink => self.unlink(HERE, a, NONE),
+            Sysno::Rmdir => self.unlink(HERE, a, Value::Number(REMOVE_FOLDER as u64)),
+            Sysno::Unlinkat => self.unlink(a, b, c),
+            Sysno::Rename => self.rename([HERE, a], [HERE, b], NONE),
+            Sysno::Renameat => self.rename([a, b], [c, d], NONE),
+            Sysno::Renameat2 => self.rename([a, b], [c, d], e),
+            Sysno::Link => self.link([HERE, a], [HERE, b], NONE),
+            Sysno::Linkat => self.link([a, b], [c, d], e),
+            Sysno::Symlink => self.symlink(a, HERE, b),
+            Sysno::Symlinkat => self.symlink(a, b, c),
+            Sysno::Truncate => self.truncate(a, self.long(b)),
+            Sysno::Truncate64 => self.truncate(a, self.wide_argument(call, 1)),
+            Sysno::Umask => self.umask(a),
+            Sysno::Chmod => self.resolve(HERE, a, 0).and_then(|id| self.chmod(id, b)),
+            Sysno::Fchmodat => self.resolve(a, b, 0).and_then(|id| self.chmod(id, c)),
+            Sysno::Fchmod => self.usable(a).and_then(|(_, opening)| self.chmod(opening.node, b)),
+            Sysno::Chown | Sysno::Lchown | Sysno::Fchown if !is_wide => return None,
+            Sysno::Chown | Sysno::Chown32 => self.resolve(HERE, a, 0).and_then(|id| self.chown(id, b, c)),
+            Sysno::Lchown | Sysno::Lchown32 => {
+                self.resolve(HERE, a, NO_FOLLOW).and_then(|id| self.chown(id, b, c))
+            }
+            Sysno::Fchown | Sysno::Fchown32 => {
+                self.usable(a).and_then(|(_, opening)| self.chown(opening.node, b, c))
+            }
+            Sysno::Fchownat => self.resolve_with(a, b, e, 0).and_then(|id| self.chown(id, c, d)),
+            Sysno::Utimensat | Sysno::UtimensatTime64 => self.utimensat([a, b, c, d], self.time_size(name)),
             _ => return None,
         })
     }
@@ -219,16 +225,16 @@ impl Task<'_, '_> {
     fn memory_call(&mut self, call: Call) -> Option<Reply> {
         let Call { name, arguments: [a, b, c, d, ..], is_wide } = call;
         Some(match name {
-            "brk" => self.brk(a),
-            "mmap" if is_wide => self.mmap(call.arguments, 1),
-            "mmap2" => self.mmap(call.arguments, surely_machine::PAGE),
-            "munmap" => self.munmap(a, b),
-            "mprotect" => self.mprotect(a, b, c),
-            "mremap" => self.mremap(a, b, c, d),
-            "madvise" => self.madvise(a, b, c),
-            "mincore" => self.mincore(a, b, c),
+            Sysno::Brk => self.brk(a),
+            Sysno::Mmap if is_wide => self.mmap(call.arguments, 1),
+            Sysno::Mmap2 => self.mmap(call.arguments, surely_machine::PAGE),
+            Sysno::Munmap => self.munmap(a, b),
+            Sysno::Mprotect => self.mprotect(a, b, c),
+            Sysno::Mremap => self.mremap(a, b, c, d),
+            Sysno::Madvise => self.madvise(a, b, c),
+            Sysno::Mincore => self.mincore(a, b, c),
             // Code is always fetched from what memory holds now.
-            "cacheflush" | "riscv_flush_icache" => SUCCESS,
+            Sysno::Cacheflush | Sysno::RiscvFlushIcache => SUCCESS,
             _ => return None,
         })
     }
@@ -236,20 +242,20 @@ impl Task<'_, '_> {
     fn time_call(&mut self, call: Call) -> Option<Reply> {
         let (name, [a, b, c, ..]) = (call.name, call.arguments);
         Some(match name {
-            "time" => self.time(a),
-            "gettimeofday" => self.gettimeofday(a, b),
-            "clock_gettime" | "clock_gettime64" => self.clock_gettime(a, b, self.time_size(name)),
-            "clock_getres" | "clock_getres_time64" => self.clock_getres(a, b, self.time_size(name)),
-            "nanosleep" => self.nanosleep(a),
-            "clock_nanosleep" | "clock_nanosleep_time64" => {
+            Sysno::Time => self.time(a),
+            Sysno::Gettimeofday => self.gettimeofday(a, b),
+            Sysno::ClockGettime | Sysno::ClockGettime64 => self.clock_gettime(a, b, self.time_size(name)),
+            Sysno::ClockGetres | Sysno::ClockGetresTime64 => self.clock_getres(a, b, self.time_size(name)),
+            Sysno::Nanosleep => self.nanosleep(a),
+            Sysno::ClockNanosleep | Sysno::ClockNanosleepTime64 => {
                 self.clock_nanosleep(a, b, c, self.time_size(name))
             }
-            "times" => self.times(a),
-            "getrusage" => self.getrusage(a, b),
-            "alarm" => self.alarm(a),
-            "pause" => self.pause(),
-            "getitimer" => self.getitimer(a, b),
-            "setitimer" => self.setitimer(a, b, c),
+            Sysno::Times => self.times(a),
+            Sysno::Getrusage => self.getrusage(a, b),
+            Sysno::Alarm => self.alarm(a),
+            Sysno::Pause => self.pause(),
+            Sysno::Getitimer => self.getitimer(a, b),
+            Sysno::Setitimer => self.setitimer(a, b, c),
             _ => return None,
         })
     }
@@ -257,42 +263,48 @@ impl Task<'_, '_> {
     fn process_call(&mut self, call: Call) -> Option<Reply> {
         let Call { name, arguments: [a, b, c, d, ..], is_wide } = call;
         Some(match name {
-            "exit" | "exit_group" => Err(Failure::Ends(Ending::Exited(a))),
-            "getpid" | "gettid" | "set_tid_address" => Ok(self.process_id("pid")),
-            "getppid" => Ok(self.parent_id()),
-            "getuid" | "geteuid" | "getgid" | "getegid" | "getgroups" if !is_wide => return None,
-            "getuid" | "geteuid" | "getuid32" | "geteuid32" => Ok(Value::Number(self.told_user().id.into())),
-            "getgid" | "getegid" | "getgid32" | "getegid32" => {
+            Sysno::Exit | Sysno::ExitGroup => Err(Failure::Ends(Ending::Exited(a))),
+            Sysno::Getpid | Sysno::Gettid | Sysno::SetTidAddress => Ok(self.process_id("pid")),
+            Sysno::Getppid => Ok(self.parent_id()),
+            Sysno::Getuid | Sysno::Geteuid | Sysno::Getgid | Sysno::Getegid | Sysno::Getgroups
+                if !is_wide =>
+            {
+                return None;
+            }
+            Sysno::Getuid | Sysno::Geteuid | Sysno::Getuid32 | Sysno::Geteuid32 => {
+                Ok(Value::Number(self.told_user().id.into()))
+            }
+            Sysno::Getgid | Sysno::Getegid | Sysno::Getgid32 | Sysno::Getegid32 => {
                 Ok(Value::Number(self.told_user().group.into()))
             }
-            "getgroups" | "getgroups32" => self.getgroups(a, b),
-            "uname" => self.uname(a),
-            "sysinfo" => self.sysinfo(a),
-            "sched_getaffinity" => self.sched_getaffinity(a, b, c),
-            "getcpu" => self.getcpu(a, b),
-            "sched_yield" => SUCCESS,
-            "getrlimit" if is_wide => self.getrlimit(a, b, 8),
-            "ugetrlimit" => self.getrlimit(a, b, 4),
-            "prlimit64" => self.prlimit(a, b, c, d),
-            "rt_sigaction" => self.sigaction(a, b, c, d),
-            "rt_sigprocmask" => self.sigprocmask(a, b, c, d),
-            "sigprocmask" => self.change_mask(a, b, c, 4),
-            "rt_sigpending" => self.sigpending(a, b),
-            "rt_sigsuspend" => self.sigsuspend(a, b),
-            "sigaltstack" => self.sigaltstack(a, b),
-            "kill" | "tkill" => self.kill(&[a], b),
-            "tgkill" => self.kill(&[a, b], c),
-            "futex" | "futex_time64" => self.futex(call.arguments, self.time_size(name)),
-            "set_robust_list" => self.set_robust_list(b),
-            "rseq" => self.rseq(a, c),
-            "riscv_hwprobe" => self.riscv_hwprobe(call.arguments),
-            "arch_prctl" => self.arch_prctl(a, b),
-            "set_thread_area" if !is_wide => self.set_thread_area(a),
-            "set_tls" => {
+            Sysno::Getgroups | Sysno::Getgroups32 => self.getgroups(a, b),
+            Sysno::Uname => self.uname(a),
+            Sysno::Sysinfo => self.sysinfo(a),
+            Sysno::SchedGetaffinity => self.sched_getaffinity(a, b, c),
+            Sysno::Getcpu => self.getcpu(a, b),
+            Sysno::SchedYield => SUCCESS,
+            Sysno::Getrlimit if is_wide => self.getrlimit(a, b, 8),
+            Sysno::Ugetrlimit => self.getrlimit(a, b, 4),
+            Sysno::Prlimit64 => self.prlimit(a, b, c, d),
+            Sysno::RtSigaction => self.sigaction(a, b, c, d),
+            Sysno::RtSigprocmask => self.sigprocmask(a, b, c, d),
+            Sysno::Sigprocmask => self.change_mask(a, b, c, 4),
+            Sysno::RtSigpending => self.sigpending(a, b),
+            Sysno::RtSigsuspend => self.sigsuspend(a, b),
+            Sysno::Sigaltstack => self.sigaltstack(a, b),
+            Sysno::Kill | Sysno::Tkill => self.kill(&[a], b),
+            Sysno::Tgkill => self.kill(&[a, b], c),
+            Sysno::Futex | Sysno::FutexTime64 => self.futex(call.arguments, self.time_size(name)),
+            Sysno::SetRobustList => self.set_robust_list(b),
+            Sysno::Rseq => self.rseq(a, c),
+            Sysno::RiscvHwprobe => self.riscv_hwprobe(call.arguments),
+            Sysno::ArchPrctl => self.arch_prctl(a, b),
+            Sysno::SetThreadArea if !is_wide => self.set_thread_area(a),
+            Sysno::SetTls => {
                 self.machine.set(self.linux.registers.thread_pointer, a);
                 SUCCESS
             }
-            "get_tls" => Ok(self.machine.get(self.linux.registers.thread_pointer)),
+            Sysno::GetTls => Ok(self.machine.get(self.linux.registers.thread_pointer)),
             _ => return None,
         })
     }

@@ -1,31 +1,23 @@
-//! The name of each system call, by its number on one architecture.
-
-use rustc_hash::FxHashMap;
+//! [`Sysno`], which has a variant for each row of `numbers.txt`: `Sysno::ExitGroup` for `exit_group`.
 
 use super::Dialect;
 
-const TABLE: &str = include_str!("numbers.txt");
+include!(concat!(env!("OUT_DIR"), "/syscall.rs"));
 
-pub(crate) struct Names(FxHashMap<u32, &'static str>);
-
-impl Names {
-    pub fn new(dialect: Dialect) -> Self {
+impl Sysno {
+    /// The call that has this number on an architecture.
+    pub fn numbered(dialect: Dialect, number: u32) -> Option<Self> {
         let column = match dialect {
             Dialect::X86_64 => 0,
             Dialect::X86 => 1,
             Dialect::Arm => 2,
             Dialect::AArch64 | Dialect::RiscV64 => 3,
         };
-        let entry = |line: &'static str| {
-            let mut words = line.split_ascii_whitespace();
-            let name = words.next()?;
-            Some((words.nth(column)?.parse().ok()?, name))
-        };
-        Self(TABLE.lines().skip(1).filter_map(entry).collect())
+        look_up(column, number)
     }
 
-    /// The name that the kernel's headers give the call.
-    pub fn get(&self, number: u32) -> Option<&'static str> {
-        self.0.get(&number).copied()
+    /// The name that the kernel's headers give it.
+    pub fn name(self) -> &'static str {
+        NAMES[self as usize]
     }
 }

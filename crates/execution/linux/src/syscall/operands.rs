@@ -3,7 +3,7 @@
 use surely_ir::BinaryOp;
 use surely_machine::{Stop, Usage, Value};
 
-use super::{Call, Dialect};
+use super::{Call, Dialect, Sysno};
 use crate::task::Task;
 
 /// A range with more values than this is halved before they are tried one by one.
@@ -32,8 +32,8 @@ impl Task<'_, '_> {
     }
 
     /// The size of each field of the `timespec` that a call takes.
-    pub(super) fn time_size(&self, name: &str) -> u8 {
-        if name.ends_with("64") { 8 } else { self.world.word() }
+    pub(super) fn time_size(&self, call: Sysno) -> u8 {
+        if call.name().ends_with("64") { 8 } else { self.world.word() }
     }
 
     /// Like `compare`, for 64 bits.
