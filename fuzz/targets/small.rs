@@ -15,7 +15,7 @@ use surely::{Goal, Place, Question, Source, Verdict};
 use surely_digest::Sources;
 use surely_fuzz::{assert_printable, enter_work_folder, follow};
 use surely_image::Image;
-use surely_problem::units;
+use surely_model::units;
 use surely_replay::{Mappings, Remote};
 use surely_triage::{Campaign, Crash, Finding, Shard, Tally};
 

@@ -6,7 +6,7 @@
 //! - The program's debug information cannot bring a file into a report unless [`Sources`] allows it.
 //!
 //! ```
-//! use surely_report::Verdict;
+//! use surely_model::Verdict;
 //! use surely_triage::{Campaign, Crash, Finding, Group};
 //!
 //! let finding = Finding::new(Verdict::Unreachable);

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
 use serde_json::{Value, json};
-use surely_report::{Luck, Verdict, printable};
+use surely_model::{Luck, Verdict, printable};
 use surely_triage::{Campaign, Crash, Finding, Frame, Group, Kind, Rank};
 
 use crate::Sources;

@@ -1,6 +1,6 @@
 //! The table for the terminal: a row for each group, and a few lines under it.
 
-use surely_report::printable;
+use surely_model::printable;
 use surely_triage::{Campaign, Crash, Group};
 
 use crate::words::{self, census, count, leader, members, shortened};

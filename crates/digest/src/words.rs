@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use surely_report::{Luck, Method, Odds, Reason, Verdict};
+use surely_model::{Luck, Method, Odds, Reason, Verdict};
 use surely_triage::{Campaign, Crash, Finding, Group, Rank, Replayed};
 
 /// A chance below this is easier to take in as "1 in so many".

@@ -39,6 +39,5 @@ mod search;
 mod trail;
 mod turns;
 
-pub use algorithm::Algorithm;
 pub use conclusion::{Cause, Conclusion, Explanation, Gap, Progress, Times, Trigger, Verdict};
 pub use race::{Limits, search};

@@ -8,14 +8,16 @@ use std::num::NonZeroUsize;
 use std::sync::OnceLock;
 use std::thread;
 
+use crate::algorithm::Policy;
 use surely_machine::{Engine, Path, System, World};
+use surely_model::Algorithm;
 use surely_solver::{Interrupt, Stopwatch};
 
 use crate::frontier::Waiting;
 use crate::headway::Headway;
 use crate::search::Search;
 use crate::turns::Turns;
-use crate::{Algorithm, Conclusion, Progress, Times, Verdict};
+use crate::{Conclusion, Progress, Times, Verdict};
 
 /// The work that the first search does alone, and that each does in one turn.
 const HEAD_START: u64 = 3_000;
@@ -96,12 +98,12 @@ fn race<S: System>(
     limits: Limits,
     observe: &dyn Fn(Progress),
 ) -> Conclusion {
-    let rivals = if system.wants_more() { &[] } else { limits.algorithm.rivals() };
+    let rivals = if system.wants_more() { &[] } else { Policy::rivals(limits.algorithm) };
     let jobs = limits.jobs.or_else(|| thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
     let (turns, end) = (Turns::new(1 + rivals.len(), jobs, HEAD_START), interrupt.nested());
     let mut engine = Engine::new(world, end.clone());
-    let mut first = Search::new(system, &mut engine, limits.algorithm.policy(), limits.depth);
-    if limits.algorithm.rivals().is_empty() && !system.wants_more() {
+    let mut first = Search::new(system, &mut engine, Policy::of(limits.algorithm), limits.depth);
+    if Policy::rivals(limits.algorithm).is_empty() && !system.wants_more() {
         if let Some(start) = first.run_to_first_fork(start, observe) {
             first.wait(Waiting::new(start));
         }

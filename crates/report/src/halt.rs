@@ -1,6 +1,6 @@
 //! Why a whole search is stopped.
 
-use crate::Reason;
+use surely_model::Reason;
 
 /// What stops a search from outside.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,6 +21,8 @@ impl Halt {
             Self::Memory => ("memory ran out", Some("raise --memory")),
             Self::Cancelled => ("the search was interrupted", None),
         };
-        Reason { remedy: remedy.map(str::to_owned), ..Reason::new(what) }
+        let mut reason = Reason::new(what);
+        reason.remedy = remedy.map(str::to_owned);
+        reason
     }
 }

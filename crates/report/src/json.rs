@@ -3,9 +3,9 @@
 use std::{fmt, io};
 
 use serde::{Serialize, Serializer};
+use surely_model::{Arrival, Example, Luck, Method, Odds, Reason, Stats, Trigger, Watched, is_active};
 
-use crate::escape::is_active;
-use crate::{Answer, Arrival, Example, Luck, Method, Odds, Profile, Reason, Stats, Trigger, Watched};
+use crate::{Answer, Profile};
 
 const FORMAT: u32 = 1;
 
@@ -141,7 +141,7 @@ impl Answer {
     }
 
     fn json(&self) -> AnswerJson<'_> {
-        let Stats { paths, pruned, instructions, queries, seconds } = self.stats;
+        let Stats { paths, pruned, instructions, queries, seconds, .. } = self.stats;
         let profile = self.profile.map(|it| ProfileJson { time: TimeJson(it), peak_bytes: it.peak_bytes });
         AnswerJson {
             format: FORMAT,
@@ -199,7 +199,7 @@ pub fn luck(luck: &Luck) -> LuckJson<'_> {
         examples: luck
             .examples
             .iter()
-            .map(|Example { name, hit, miss }| ExampleJson { name, hit, miss })
+            .map(|Example { name, hit, miss, .. }| ExampleJson { name, hit, miss })
             .collect(),
     }
 }
@@ -207,23 +207,23 @@ pub fn luck(luck: &Luck) -> LuckJson<'_> {
 /// The form for scripts.
 pub fn odds(odds: &Odds) -> OddsJson {
     let (method, confidence, samples) = match odds.method {
-        Method::Exact => ("exact", None, None),
         Method::Sampled { runs, confidence } => ("sampled", Some(confidence), Some(runs)),
+        _ => ("exact", None, None),
     };
     let (low, high, nominal, best) = (odds.low, odds.high, odds.is_nominal(), odds.is_best);
     OddsJson { low, high, method, confidence, samples, nominal, best }
 }
 
-fn watch(Watched { place, expression, values }: &Watched) -> WatchJson<'_> {
+fn watch(Watched { place, expression, values, .. }: &Watched) -> WatchJson<'_> {
     WatchJson { place, expression, values: values.iter().map(|value| format!("{value:#x}")).collect() }
 }
 
-fn arrival(Arrival { goal, trigger }: &Arrival) -> ArrivalJson<'_> {
+fn arrival(Arrival { goal, trigger, .. }: &Arrival) -> ArrivalJson<'_> {
     ArrivalJson { goal, trigger: TriggerJson(trigger) }
 }
 
 /// The form for scripts.
-pub fn reason(Reason { what, place, remedy, paths }: &Reason) -> ReasonJson<'_> {
+pub fn reason(Reason { what, place, remedy, paths, .. }: &Reason) -> ReasonJson<'_> {
     ReasonJson { what, place: place.as_deref(), remedy: remedy.as_deref(), paths: *paths }
 }
 

@@ -1,30 +1,12 @@
 //! Luck and odds in plain sentences.
 
+use surely_model::{Example, Luck, Method, Odds, Scope, Verdict, printable};
+
+use crate::Answer;
 use crate::text::count;
-use crate::{Answer, Example, Luck, Method, Odds, Scope, Source, Verdict, printable};
 
 /// A chance below this is easier to take in as "1 in so many".
 const RARE: f64 = 0.001;
-
-fn meaning(source: Source) -> &'static str {
-    match source {
-        Source::Canary => "the stack protector's secret value",
-        Source::Stack => "the address of the stack",
-        Source::Heap => "where heap blocks are placed",
-        Source::Image => "where the program and its libraries are loaded",
-        Source::Uninit => "memory or registers that the program never wrote",
-        Source::Time => "the clock",
-        Source::Pid => "the process id",
-        Source::Random => "random bytes from the system",
-        Source::Undefined => "a flag or result that the processor leaves undefined",
-        Source::Env => "the environment variables",
-        Source::Faults => "whether an allocation or a system call fails",
-        Source::ShortIo => "how much of a read or a write is done",
-        Source::Stdin => "whether standard input is a pipe or a file",
-        Source::Files => "the order of a folder, an inode number or a temporary name",
-        Source::Variable => "the value of this uncontrolled variable",
-    }
-}
 
 /// An item of a list, whose later lines are indented.
 pub(crate) fn luck(luck: &Luck, odds: Option<&Odds>) -> String {
@@ -32,7 +14,7 @@ pub(crate) fn luck(luck: &Luck, odds: Option<&Odds>) -> String {
     let entry = place.as_ref().map(|place| format!("; it enters at {place}")).unwrap_or_default();
     let name = name.as_deref().unwrap_or(source.name());
     let depends = if examples.is_empty() { "may depend" } else { "depends" };
-    let mut lines = vec![format!("{name}: the outcome {depends} on {}{entry}.", meaning(*source))];
+    let mut lines = vec![format!("{name}: the outcome {depends} on {}{entry}.", source.meaning())];
     // Only odds that are one number show that no other run hits.
     let subject =
         if odds.is_some_and(Odds::is_one_number) { "The goal needs" } else { "The hits found need" };
@@ -58,11 +40,6 @@ pub(crate) fn odds(answer: &Answer) -> Vec<String> {
     };
     let noun = if answer.scope == Scope::Variables { "trigger" } else { "input" };
     let basis = match odds.method {
-        Method::Exact if odds.is_one_number() => "by an exact count".to_owned(),
-        Method::Exact if odds.is_nominal() => {
-            "by an exact count; those in between were not explored".to_owned()
-        }
-        Method::Exact => "by an exact count; the runs in between were not explored".to_owned(),
         Method::Sampled { runs, confidence } => {
             format!(
                 "with {}% confidence, from {}",
@@ -70,6 +47,9 @@ pub(crate) fn odds(answer: &Answer) -> Vec<String> {
                 count(runs, "sample", "samples")
             )
         }
+        _ if odds.is_one_number() => "by an exact count".to_owned(),
+        _ if odds.is_nominal() => "by an exact count; those in between were not explored".to_owned(),
+        _ => "by an exact count; the runs in between were not explored".to_owned(),
     };
     let (mut items, kind) = match odds.is_nominal() {
         false => (vec![format!("This {noun} {}, {basis}.", chance(odds, RUNS))], "odds"),

@@ -2,9 +2,11 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use surely_model::{Arrival, Reason, Scope, Stats, Verdict, Watched, printable};
+
+use crate::Answer;
 use crate::json::hex;
 use crate::telling::{luck, odds};
-use crate::{Answer, Arrival, Reason, Scope, Stats, Verdict, Watched, printable};
 
 const BYTES_PER_ROW: usize = 16;
 const MAX_ROWS: usize = 32;
@@ -57,9 +59,9 @@ fn is_contradictory(answer: &Answer) -> bool {
 
 fn meaning(answer: &Answer) -> String {
     let (noun, among) = match answer.scope {
-        Scope::Inputs => ("input", "input of this size"),
         Scope::GivenInput => ("input", "input"),
         Scope::Variables => ("trigger", "trigger"),
+        _ => ("input", "input of this size"),
     };
     match (answer.verdict, answer.scope == Scope::GivenInput) {
         (Verdict::Robust, _) => format!("this {noun} reaches the goal in every run."),
@@ -123,13 +125,13 @@ fn hex_dump(f: &mut Formatter<'_>, bytes: &[u8]) -> fmt::Result {
     }
 }
 
-fn watch(Watched { place, expression, values }: &Watched) -> String {
+fn watch(Watched { place, expression, values, .. }: &Watched) -> String {
     let values: Vec<_> = values.iter().map(|value| format!("{value:#x}")).collect();
     let values = if values.is_empty() { "none found".to_owned() } else { values.join(", ") };
     format!("{} at {}: {values}", printable(expression), printable(place))
 }
 
-fn arrival(Arrival { goal, trigger }: &Arrival) -> String {
+fn arrival(Arrival { goal, trigger, .. }: &Arrival) -> String {
     let value = |(name, bytes): (&str, &[u8])| {
         let shown = bytes.len().min(2 * BYTES_PER_ROW);
         let rest = if shown < bytes.len() { "..." } else { "" };
@@ -138,14 +140,14 @@ fn arrival(Arrival { goal, trigger }: &Arrival) -> String {
     printable(goal) + &trigger.iter().map(value).collect::<String>()
 }
 
-fn reason(Reason { what, place, remedy, paths }: &Reason) -> String {
+fn reason(Reason { what, place, remedy, paths, .. }: &Reason) -> String {
     let place = place.as_deref().map(|place| format!(", at {}", printable(place))).unwrap_or_default();
     let paths = if *paths > 1 { format!(" ({})", count(*paths, "path", "paths")) } else { String::new() };
     let remedy = remedy.as_deref().map(|it| format!("\n    remedy: {}", printable(it))).unwrap_or_default();
     format!("{}{place}{paths}{remedy}", printable(what))
 }
 
-fn stats(Stats { paths, pruned, instructions, queries, seconds }: Stats) -> String {
+fn stats(Stats { paths, pruned, instructions, queries, seconds, .. }: Stats) -> String {
     let pruned = if pruned > 0 { format!(", {}", count(pruned, "pruned", "pruned")) } else { String::new() };
     format!(
         "{}{pruned}, {}, {}, {seconds:.2} s",

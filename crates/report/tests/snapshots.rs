@@ -1,8 +1,7 @@
 //! The exact text and JSON of answers.
 
-use surely_report::{
-    Answer, Arrival, Example, Luck, Method, Odds, Profile, Reason, Scope, Source, Trigger, Verdict, Watched,
-};
+use surely_model::{Arrival, Example, Luck, Method, Odds, Reason, Scope, Source, Trigger, Verdict, Watched};
+use surely_report::{Answer, Profile};
 
 fn fragile() -> Answer {
     let mut answer = Answer::new(Verdict::Fragile);

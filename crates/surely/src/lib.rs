@@ -20,23 +20,15 @@
 //! # Ok::<(), surely::Error>(())
 //! ```
 
-mod control;
-mod engine;
-mod error;
-mod goal;
-mod memory;
 mod question;
 mod replay;
 pub mod triage;
-mod watchdog;
 
-pub use control::{Control, Progress};
-pub use error::Error;
-pub use goal::{Goal, Place};
 pub use question::Question;
-pub use surely_problem::{Algorithm, Allocator, CpuLevel, MaxStall, Stance};
-pub use surely_replay::Tally;
-pub use surely_report::{
-    Answer, Arrival, CrossCheck, Example, Luck, Method, NameError, Odds, Profile, Reason, Scope, Source,
-    Stats, Trigger, Verdict, Watched,
+pub use surely_analysis::{Control, Progress};
+pub use surely_model::{
+    Algorithm, Allocator, Arrival, CpuLevel, CrossCheck, Error, Example, Goal, Luck, MaxStall, Method,
+    NameError, Odds, Place, Reason, Scope, Source, Stance, Stats, Trigger, Verdict, Watched,
 };
+pub use surely_replay::Tally;
+pub use surely_report::{Answer, Profile};

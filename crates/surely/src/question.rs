@@ -6,12 +6,10 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use surely_image::Image;
-use surely_problem::{Assumption, Avoid, Deadline, Event, Expr, Input, Platform, Problem, Search, Text};
+use surely_model::{Avoid, Input, Platform, Problem, Reach, Search, Text};
+use surely_problem_file::{self as problem_file, Deadline};
 
-use crate::{
-    Algorithm, Allocator, Answer, Control, CpuLevel, Error, Goal, MaxStall, Place, Source, Stance, engine,
-};
+use crate::{Algorithm, Allocator, Answer, Control, CpuLevel, Error, Goal, MaxStall, Place, Source, Stance};
 
 /// Whether a program reaches a goal whatever its luck. Where a setting is given twice, the last holds.
 #[derive(Clone, Debug)]
@@ -28,18 +26,18 @@ impl Question {
 
     /// Asks whether the program at this path reaches `goal`, on an empty input.
     pub fn new(program: impl Into<PathBuf>, goal: Goal) -> Self {
-        let (goals, input) = (vec![surely_problem::Goal::new(goal.event())], Input::given([]));
+        let (goals, input) = (vec![Reach::new(goal)], Input::given([]));
         Self { problem: Problem { program: program.into(), goals, input, ..Problem::default() } }
     }
 
     /// The question in a problem file, which can also describe registers, memory and replaced functions.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self, Error> {
-        Ok(Self { problem: Problem::read(path.as_ref())? })
+        Ok(Self { problem: problem_file::read(path.as_ref(), Deadline::default())? })
     }
 
     /// The same, with this [timeout](Self::timeout), which also ends the wait for a file that is a pipe.
     pub fn from_file_within(path: impl AsRef<Path>, limit: Duration) -> Result<Self, Error> {
-        Ok(Self { problem: Problem::read_by(path.as_ref(), Deadline::after(Some(limit)))? }.timeout(limit))
+        Ok(Self { problem: problem_file::read(path.as_ref(), Deadline::after(Some(limit)))? }.timeout(limit))
     }
 
     /// The question that Binsec/RSE would answer if it were run with these arguments.
@@ -55,7 +53,7 @@ impl Question {
 
     /// The text of a problem file that asks this question, if it is saved at `path`.
     pub fn to_toml(&self, path: impl AsRef<Path>) -> Result<String, Error> {
-        Ok(self.problem.to_toml(path.as_ref())?)
+        Ok(problem_file::to_toml(&self.problem, path.as_ref())?)
     }
 
     /// Asks the same of another program, with no arguments so far.
@@ -66,13 +64,13 @@ impl Question {
 
     /// Replaces every goal, and its condition, by this one.
     pub fn goal(mut self, goal: Goal) -> Self {
-        self.problem.goals = vec![surely_problem::Goal::new(goal.event())];
+        self.problem.goals = vec![Reach::new(goal)];
         self
     }
 
     /// Counts a goal only if this expression, such as `arg2 > 4096`, is true there.
     pub fn only_if(mut self, condition: &str) -> Result<Self, Error> {
-        let condition = Expr::parse(&Text::new("--if", condition))?;
+        let condition = problem_file::expression(&Text::new("--if", condition))?;
         if self.problem.goals.is_empty() {
             return Err(Error::InvalidSetting("a condition needs a goal".into()));
         }
@@ -82,13 +80,13 @@ impl Question {
 
     /// Adds a premise: `EXPR` for the start, or `PLACE: EXPR` for each time a run gets to that place.
     pub fn assume(mut self, assumption: &str) -> Result<Self, Error> {
-        self.problem.assumptions.push(Assumption::parse(&Text::new("--assume", assumption))?);
+        self.problem.assumptions.push(problem_file::assumption(&Text::new("--assume", assumption))?);
         Ok(self)
     }
 
     /// Starts each run by calling this place as a function, with uncontrolled arguments.
     pub fn start_at(mut self, place: Place) -> Self {
-        self.problem.from = Some(place.0);
+        self.problem.from = Some(place);
         self
     }
 
@@ -149,7 +147,7 @@ impl Question {
 
     /// Adds a place where a run counts as a miss.
     pub fn avoid(mut self, place: Place) -> Self {
-        self.problem.avoid.push(Avoid { place: place.0, condition: None });
+        self.problem.avoid.push(Avoid { place, condition: None });
         self
     }
 
@@ -254,40 +252,20 @@ impl Question {
 
     /// Finds the answer, in a search that can be watched and stopped.
     pub fn ask_with(&self, control: &Control) -> Result<Answer, Error> {
-        engine::answer(self, control)
+        surely_analysis::answer(&self.problem, control)
     }
 
     /// The one goal of a question about a whole process, with no condition and no described state.
-    pub(crate) fn plain_goal(&self) -> Option<&Event> {
+    pub(crate) fn plain_goal(&self) -> Option<&Goal> {
         let problem = &self.problem;
-        let [goal] = &problem.goals[..] else { return None };
+        let [reach] = &problem.goals[..] else { return None };
         let is_plain = problem.platform == Platform::Linux
             && problem.from.is_none()
-            && goal.condition.is_none()
+            && reach.condition.is_none()
             && problem.avoid.iter().all(|avoid| avoid.condition.is_none())
             && problem.variables.is_empty()
             && problem.setup.is_empty()
             && problem.replacements.is_empty();
-        is_plain.then_some(&goal.event)
-    }
-
-    /// Reads the program, if the settings make sense.
-    pub(crate) fn open(&self) -> Result<Image, Error> {
-        self.problem.check()?;
-        if let Some(folder) = self.problem.sysroot.as_ref().filter(|folder| !folder.is_dir()) {
-            return Err(Error::InvalidSetting(format!("the sysroot {} is not a folder", folder.display())));
-        }
-        for path in &self.problem.files {
-            let refuse = |why: &str| Error::InvalidSetting(format!("cannot use {}: {why}", path.display()));
-            let kind = path.metadata().map_err(|error| refuse(&error.to_string()))?.file_type();
-            if !kind.is_file() && !kind.is_dir() {
-                return Err(refuse("it is neither a regular file nor a folder"));
-            }
-        }
-        let read = if self.problem.from.is_some() { Image::read } else { Image::open };
-        let image = read(&self.problem.program).map_err(|error| {
-            Error::Program(format!("cannot use {}: {error}", self.problem.program.display()))
-        })?;
-        Ok(self.problem.sysroot.iter().cloned().fold(image, Image::with_sysroot))
+        is_plain.then_some(&reach.goal)
     }
 }

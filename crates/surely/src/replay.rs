@@ -6,7 +6,7 @@ use std::ffi::OsString;
 use std::time::Duration;
 
 use surely_linux::Instrumentation;
-use surely_problem::{Channel, Event, Input, Problem};
+use surely_model::{Channel, Goal, Input, Problem};
 use surely_replay::{Goal as RealGoal, InputFile, Replay, ReplayError, Scratch, Stdin};
 
 use self::places::locate;
@@ -50,14 +50,14 @@ impl Question {
                 "a Linux process, one goal other than `return`, and no start, condition or described state";
             Error::InvalidSetting(format!("a real run needs {needs}"))
         };
-        let event = self.plain_goal().filter(|_| problem.assumptions.is_empty()).ok_or_else(undescribed)?;
+        let goal = self.plain_goal().filter(|_| problem.assumptions.is_empty()).ok_or_else(undescribed)?;
         let mut chosen = problem.stances.iter().filter(|&(&source, &stance)| !is_real(source, stance));
         if let Some(source) =
             chosen.next().map(|it| *it.0).or(problem.start_time.as_ref().map(|_| Source::Time))
         {
             return Err(Error::InvalidSetting(format!("`{source}` cannot be chosen in a real run")));
         }
-        let image = self.open()?;
+        let image = surely_analysis::open(&self.problem)?;
         // A sanitizer, which the analysis refuses, is no obstacle to a real run.
         let fuzzer = Instrumentation::of(&image).unwrap_or_default();
         let (environment, empty_environment) = environment(problem, &fuzzer);
@@ -79,21 +79,19 @@ impl Question {
                 _ => None,
             },
             scratch,
-            goal: match event {
-                Event::Place(place) => RealGoal::Place(locate(&image, place)?),
-                Event::Exit(status) => RealGoal::Exit(*status),
-                Event::ExitNonzero => RealGoal::ExitNonzero,
-                Event::Print(text) => RealGoal::Print(text.clone()),
-                Event::Return => return Err(undescribed()),
-                Event::HeapError => {
+            goal: match goal {
+                Goal::Place(place) => RealGoal::Place(locate(&image, place)?),
+                Goal::Exit(status) => RealGoal::Exit(*status),
+                Goal::ExitNonzero => RealGoal::ExitNonzero,
+                Goal::Print(text) => RealGoal::Print(text.clone()),
+                Goal::HeapError => {
                     let why = "a real run does not notice a heap error; run a build with -fsanitize=address";
                     return Err(Error::InvalidSetting(why.into()));
                 }
-                Event::Crash if fuzzer.has_libfuzzer() => {
-                    RealGoal::CrashOrExit(Instrumentation::CRASH_STATUS)
-                }
-                Event::Crash => RealGoal::Crash,
-                Event::Hijack => RealGoal::Hijack,
+                Goal::Crash if fuzzer.has_libfuzzer() => RealGoal::CrashOrExit(Instrumentation::CRASH_STATUS),
+                Goal::Crash => RealGoal::Crash,
+                Goal::Hijack => RealGoal::Hijack,
+                _ => return Err(undescribed()),
             },
             avoid: problem.avoid.iter().map(|it| locate(&image, &it.place)).collect::<Result<_, _>>()?,
             sysroot: problem.sysroot.as_deref(),
@@ -101,7 +99,7 @@ impl Question {
             empty_environment,
             time_limit: problem.limits.timeout.unwrap_or(DEFAULT_TIME_LIMIT),
         };
-        replay.count(runs, &control.cancel).map_err(|error| {
+        replay.count(runs, control.cancel_flag()).map_err(|error| {
             let message = format!("cannot run {}: {error}", problem.program.display());
             match error {
                 ReplayError::MissingLoader(_) | ReplayError::LoaderFailed => Error::MissingLibrary(message),

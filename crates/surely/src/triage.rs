@@ -25,13 +25,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use surely_problem::{Event, Input};
+use surely_analysis::memory;
+use surely_model::Input;
 use surely_triage::{Found, Isolation, Plan};
 
 pub use self::campaign::{Campaign, Crash};
 use self::examiner::Examiner;
 pub use self::progress::{Progress, Stage};
-use crate::{Control, Error, Question, Source, Stance, memory};
+use crate::{Control, Error, Goal, Question, Source, Stance};
 
 /// Without one, a single input could hold up all the others for good.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -54,7 +55,7 @@ impl Triage {
     /// Finds the inputs in `folder`, which is a fuzzer's or a plain one. Results are stored in the folder `out`,
     /// and what is already there is not done again.
     ///
-    /// The question's goal must be [`Goal::Crash`](crate::Goal::Crash), and it may describe no state. Its input
+    /// The question's goal must be [`Goal::Crash`], and it may describe no state. Its input
     /// is ignored. Its limits are for each search, with a timeout of 30 seconds by default. Its jobs say how many
     /// inputs are judged at once. Unless it says otherwise, standard input is a regular file, as under a fuzzer.
     pub fn new(
@@ -66,7 +67,7 @@ impl Triage {
         // Anything more would change findings, and is not in the hash of their set-up.
         let has_only_options =
             question.problem.watches.is_empty() && question.problem.limits.visits.is_empty();
-        if question.plain_goal() != Some(&Event::Crash) || !has_only_options {
+        if question.plain_goal() != Some(&Goal::Crash) || !has_only_options {
             let needs =
                 "a Linux process, the goal `crash`, and no start, condition, watch or described state";
             return Err(Error::InvalidSetting(format!("triage needs {needs}")));
@@ -145,12 +146,13 @@ impl Triage {
     /// Of `control`, only [cancellation](Control::cancel_on) applies. It leaves `unknown` the inputs that were
     /// not done, and a later run does those.
     pub fn run_with(&self, control: &Control, mut observe: impl FnMut(Progress)) -> Result<Campaign, Error> {
-        let (question, control) = (&self.question, Control::default().cancel_on(Arc::clone(&control.cancel)));
+        let (question, control) =
+            (&self.question, Control::default().cancel_on(Arc::clone(control.cancel_flag())));
         if self.plan.runs.is_some() {
             // With no runs, this only finds what would stop them, before a long analysis does.
             question.replay(0, &control)?;
         }
-        let image = Arc::new(question.open()?);
+        let image = Arc::new(surely_analysis::open(&question.problem)?);
         let mut observe = |progress| observe(Progress::of(progress));
         let mut crashes = Vec::new();
         for (name, files) in names::batches(&question.problem, &self.found.files) {
@@ -161,7 +163,7 @@ impl Triage {
                 true => examiner.prepare_for_copies().map(|()| Isolation::Processes)?,
                 false => Isolation::Threads(&another),
             };
-            let judged = self.plan.run(&files, &mut examiner, isolation, &control.cancel, &mut observe);
+            let judged = self.plan.run(&files, &mut examiner, isolation, control.cancel_flag(), &mut observe);
             crashes.extend(judged.map_err(failure)?);
         }
 

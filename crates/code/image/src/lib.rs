@@ -35,6 +35,6 @@ pub use demangle::readable;
 pub use error::ImageError;
 pub use image::{Image, MAX_FILE_SIZE};
 pub use layout::{Format, Machine, PAGE_SIZE, ProgramHeaders, Segment};
-pub use place::{Located, Place, PlaceError, PlaceSyntaxError};
+pub use place::{Located, PlaceError};
 pub use sections::Section;
 pub use symbols::{Symbol, SymbolKind};

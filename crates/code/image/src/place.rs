@@ -1,32 +1,8 @@
-//! Places in a program as a user writes them, and their addresses.
+//! The addresses of a place.
 
-use std::fmt;
-use std::str::FromStr;
+use surely_model::Place;
 
 use crate::{Image, LineError, SymbolKind};
-
-/// A place in a program's code: `SYMBOL`, `SYMBOL+0x1c`, `0xADDRESS` or `file.c:12`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Place {
-    /// Every copy of a function, by its symbol or by a C++ or Rust name such as `ns::parse`.
-    Function(String),
-    /// Just the machine code some bytes past a symbol.
-    Symbol {
-        /// The symbol, or a C++ or Rust name such as `ns::parse`.
-        name: String,
-        /// The distance from its address.
-        offset: u64,
-    },
-    /// An address as `objdump` prints it.
-    Address(u64),
-    /// Wherever a statement of a source line begins.
-    Line {
-        /// The file's name, or as much of the end of its path as tells it from the others.
-        file: String,
-        /// From 1.
-        line: u32,
-    },
-}
 
 /// Where a [`Place`] is.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -43,21 +19,6 @@ pub enum Located {
         copies: Vec<u64>,
     },
 }
-
-/// Why a text is not a [`Place`].
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum PlaceSyntaxError {
-    /// It has none of the forms.
-    #[error(
-        "write a place as SYMBOL, SYMBOL+0x1c, 0xADDRESS or file.c:12; a C++ name takes no argument list"
-    )]
-    Malformed,
-    /// It is longer than any name.
-    #[error("a place has at most {MAX_LENGTH} bytes; give its address")]
-    TooLong,
-}
-
-const MAX_LENGTH: usize = 1 << 16;
 
 /// Why an image has no such [`Place`].
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -175,111 +136,6 @@ impl Image {
             Some(_) => PlaceError::Data(name),
             None if self.is_stripped() && self.separate().is_none() => PlaceError::Stripped(name),
             None => PlaceError::Unknown { similar: self.similar_symbols(&name), name },
-        }
-    }
-}
-
-impl FromStr for Place {
-    type Err = PlaceSyntaxError;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        if text.len() > MAX_LENGTH {
-            return Err(PlaceSyntaxError::TooLong);
-        }
-        if text.contains(char::is_control) {
-            return Err(PlaceSyntaxError::Malformed);
-        }
-        if let Some((file, line)) = text.rsplit_once(':')
-            && let Some(line) = digits(line, 10)
-        {
-            let line = u32::try_from(line).ok().filter(|&line| line > 0 && !file.is_empty());
-            return line
-                .map(|line| Self::Line { file: file.into(), line })
-                .ok_or(PlaceSyntaxError::Malformed);
-        }
-        if let Some(address) = hexadecimal(text) {
-            return Ok(Self::Address(address));
-        }
-        let with_offset = |(name, offset)| Some((name, hexadecimal(offset).or_else(|| digits(offset, 10))?));
-        let code = text.rsplit_once('+').and_then(with_offset);
-        let name = code.map_or(text, |(name, _)| name);
-        // `operator+` and `operator new` are names too.
-        let before_operator = name.split("operator").next().unwrap_or(name);
-        let is_name = name.starts_with(|first: char| !first.is_ascii_digit())
-            && !before_operator.contains(|letter: char| letter.is_whitespace() || letter == '+')
-            // An offset follows neither a line nor another offset.
-            && name.rsplit_once([':', '+']).and_then(with_offset).is_none();
-        match code {
-            _ if !is_name => Err(PlaceSyntaxError::Malformed),
-            Some((_, offset)) => Ok(Self::Symbol { name: name.to_owned(), offset }),
-            None => Ok(Self::Function(name.to_owned())),
-        }
-    }
-}
-
-fn hexadecimal(text: &str) -> Option<u64> {
-    digits(text.strip_prefix("0x").or_else(|| text.strip_prefix("0X"))?, 16)
-}
-
-fn digits(text: &str, radix: u32) -> Option<u64> {
-    u64::from_str_radix(text, radix).ok().filter(|_| !text.starts_with('+'))
-}
-
-impl fmt::Display for Place {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Function(name) => f.write_str(name),
-            Self::Symbol { name, offset: 0 } => write!(f, "{name}+0"),
-            Self::Symbol { name, offset } => write!(f, "{name}+{offset:#x}"),
-            Self::Address(address) => write!(f, "{address:#x}"),
-            Self::Line { file, line } => write!(f, "{file}:{line}"),
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn places_print_as_they_are_written() {
-        for text in [
-            "bug",
-            "bug+0",
-            "main+0x1c",
-            "0x401136",
-            "f.part.0",
-            "_ZN1a1bEv",
-            "a::operator++0x4",
-            "operator new",
-            "my lib/a+b.c:12",
-        ] {
-            assert_eq!(text.parse::<Place>().unwrap().to_string(), text);
-        }
-        assert_eq!("main+28".parse::<Place>().unwrap().to_string(), "main+0x1c");
-        for text in ["a.c:12+0", "operator+1+0"] {
-            assert_eq!(text.parse::<Place>(), Err(PlaceSyntaxError::Malformed), "{text}");
-        }
-        assert_eq!("0X1aB".parse(), Ok(Place::Address(0x1ab)));
-    }
-
-    #[test]
-    fn other_texts_are_refused() {
-        for text in [
-            "",
-            "+4",
-            "main+",
-            "main+1c",
-            "main++1",
-            "0x",
-            "0x+1",
-            "401136",
-            "a b",
-            ":1",
-            "a.c:0",
-            "0x10000000000000000",
-        ] {
-            assert_eq!(text.parse::<Place>(), Err(PlaceSyntaxError::Malformed), "{text}");
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use serde_json::{Value, json};
-use surely_report::{Luck, printable};
+use surely_model::{Luck, printable};
 use surely_triage::{Campaign, Crash, Finding, Frame, Rank};
 
 use super::quotes::Quotes;

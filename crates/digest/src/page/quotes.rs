@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde_json::{Value, json};
-use surely_report::printable;
+use surely_model::printable;
 
 use crate::Sources;
 use crate::words::shortened;

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use surely_digest::Sources;
-use surely_report::{Example, Luck, Method, Odds, Reason, Source, Verdict};
+use surely_model::{Example, Luck, Method, Odds, Reason, Source, Verdict};
 use surely_triage::{Better, Campaign, Crash, Finding, Frame, Group, Kind, Replayed};
 use tempfile::TempDir;
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::Command;
 
 use surely_digest::{Sources, html};
-use surely_report::Verdict;
+use surely_model::Verdict;
 use surely_triage::Kind;
 
 use crate::sample::{Project, campaign, crash_at};

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use surely_digest::table;
-use surely_report::{Luck, Method, Odds, Source, Verdict};
+use surely_model::{Luck, Method, Odds, Source, Verdict};
 use surely_triage::Finding;
 
 use crate::sample::{Project, campaign};

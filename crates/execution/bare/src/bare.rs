@@ -5,7 +5,7 @@ use std::sync::Arc;
 use surely_image::{Image, Located, Machine};
 use surely_lift::Architecture;
 use surely_machine::{Address, Engine, Outcome, Path, System, Value, World};
-use surely_problem::{self as problem, Event, Problem, StatementKind};
+use surely_model::{self as problem, Goal, Problem, StatementKind};
 use surely_script::{self as script, Error, Luck, Script, Site, Stances, start_address};
 
 use crate::layout::Layout;
@@ -42,7 +42,7 @@ pub struct State {
 
 /// Refuses what has no meaning here.
 fn check(problem: &Problem, settings: problem::Bare, image: &Image) -> Result<(), Error> {
-    if problem.goals.iter().any(|goal| matches!(goal.event, Event::Exit(_) | Event::ExitNonzero)) {
+    if problem.goals.iter().any(|it| matches!(it.goal, Goal::Exit(_) | Goal::ExitNonzero)) {
         Err(Error::Setting(
             "a bare platform has no exit status; give a place as the goal, or `return`".into(),
         ))

@@ -8,10 +8,10 @@
 //! ```
 //! use std::sync::Arc;
 //!
-//! use surely_problem::{Event, Goal, Problem};
+//! use surely_model::{Goal, Problem, Reach};
 //!
 //! let image = Arc::new(surely_image::Image::open(&std::env::current_exe()?)?);
-//! let problem = Problem { goals: vec![Goal::new(Event::Hijack)], ..Problem::default() };
+//! let problem = Problem { goals: vec![Reach::new(Goal::Hijack)], ..Problem::default() };
 //! let bare = surely_bare::Bare::new(&problem, Default::default(), image.clone())?;
 //! assert_eq!(bare.start().machine.pc().offset, image.entry());
 //! # Ok::<(), Box<dyn std::error::Error>>(())

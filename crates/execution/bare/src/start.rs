@@ -124,14 +124,14 @@ impl Bare {
 #[cfg(test)]
 mod tests {
     use surely_machine::Stop;
-    use surely_problem::{Event, Goal, Problem};
+    use surely_model::{Goal, Problem, Reach};
 
     use super::*;
 
     #[test]
     fn an_interrupt_is_noticed_at_the_next_read() {
         let image = Arc::new(surely_image::Image::open(&std::env::current_exe().unwrap()).unwrap());
-        let problem = Problem { goals: vec![Goal::new(Event::Hijack)], ..Problem::default() };
+        let problem = Problem { goals: vec![Reach::new(Goal::Hijack)], ..Problem::default() };
         let bare = Bare::new(&problem, Default::default(), image).unwrap();
         let (mut machine, mut engine) = (bare.start().machine, Engine::new(&bare.world, Default::default()));
         assert!(machine.load(&mut engine, Value::Number(0), 1).is_ok());

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use surely_image::Image;
 use surely_machine::{Engine, Outcome, Path, System};
-use surely_problem::{Channel, Input};
+use surely_model::{Channel, Input};
 
 use crate::process::Phase;
 use crate::{Error, Linux, Process};

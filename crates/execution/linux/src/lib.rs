@@ -9,14 +9,17 @@
 //! ```
 //! use std::sync::Arc;
 //!
-//! use surely_problem::{Event, Goal, Problem};
+//! use surely_model::{Goal, Problem, Reach};
 //!
 //! let program = std::env::current_exe()?;
 //! let image = Arc::new(surely_image::Image::open(&program)?);
-//! let problem = Problem { program, goals: vec![Goal::new(Event::Crash)], ..Problem::default() };
+//! let problem = Problem { program, goals: vec![Reach::new(Goal::Crash)], ..Problem::default() };
 //! assert_eq!(surely_linux::Linux::new(&problem, image)?.start()?.machine.steps(), 0);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+
+// Until vfs/given.rs uses the new name.
+extern crate surely_model as surely_problem;
 
 mod abi;
 mod assumptions;

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 use surely_image::Image;
 use surely_machine::{Address, Content, Engine, Machine, Outcome, Path, Reason, System, Value, World};
-use surely_problem::Problem;
+use surely_model::Problem;
 use surely_script::Script;
 use surely_term::Domain;
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use surely_image::Image;
 use surely_machine::World;
-use surely_problem::{Allocator, Channel, Problem};
+use surely_model::{Allocator, Channel, Problem};
 use surely_script::{Script, Stances, start_address};
 
 use crate::abi::Abi;

@@ -1,7 +1,8 @@
 //! What cannot be claimed of a run, because addresses do not stand exactly for a place of the source.
 
-use surely_image::{Coverage, Doubt, Place};
+use surely_image::{Coverage, Doubt};
 use surely_machine::Reason;
+use surely_model::Place;
 
 /// Which of a run's possible fates a doubt rules out claiming.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

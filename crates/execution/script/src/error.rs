@@ -1,7 +1,7 @@
 //! Why a problem does not fit its program.
 
 use surely_image::PlaceError;
-use surely_problem::TextError;
+use surely_model::TextError;
 
 /// Why a problem does not fit its program.
 #[derive(Clone, Debug, thiserror::Error)]

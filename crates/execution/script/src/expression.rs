@@ -1,7 +1,7 @@
 //! From an expression as it was written to a formula, with every width checked.
 
 use surely_ir::{self as ir, Width, mask};
-use surely_problem::{BinaryOp, Expr, ExprKind, TextError, UnaryOp};
+use surely_model::{BinaryOp, Expr, ExprKind, TextError, UnaryOp};
 
 use crate::formula::{Bits, Id, Node};
 use crate::names::{Compiler, MOST_BITS, Target};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use surely_ir::Width;
 use surely_machine::{Value, World};
-use surely_problem::{Input, Problem};
+use surely_model::{Input, Problem};
 use surely_solver::Model;
 use surely_term::{Tags, Var};
 

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 
 use surely_ir::{BinaryOp, Width};
 use surely_machine::{Value, World};
-use surely_problem::Input;
+use surely_model::Input;
 use surely_term::{Domain, Variable};
 
 use crate::{INPUT, Script};

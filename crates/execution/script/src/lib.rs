@@ -10,7 +10,7 @@
 //! - A script's own access to memory never crashes the program. If it faults, the runs are unexplored.
 //!
 //! ```
-//! use surely_problem::Stance;
+//! use surely_model::Stance;
 //! use surely_script::{Luck, Stances};
 //!
 //! let stances = Stances::new([(Luck::Canary, Stance::Controlled)].into());
@@ -41,4 +41,4 @@ pub use places::{Site, start_address};
 pub use run::{Flow, Happening, Run};
 pub use script::Script;
 pub use state::State;
-pub use surely_problem::Source as Luck;
+pub use surely_model::Source as Luck;

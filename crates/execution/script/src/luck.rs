@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use surely_machine::{LUCK, Source, UNSPECIFIED};
-use surely_problem::Stance;
+use surely_model::Stance;
 use surely_term::Tags;
 
 use crate::Luck;

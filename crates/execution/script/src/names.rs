@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use surely_image::{Image, SymbolKind};
 use surely_ir::{BinaryOp, Slot, Width, mask};
 use surely_machine::{Source, Value, World};
-use surely_problem::{Expr, Input, Side, TextError, Variable};
+use surely_model::{Expr, Input, Side, TextError, Variable};
 use surely_term::Domain;
 
 use crate::convention::{Argument, is_public};

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use surely_image::{Doubt, Image, Located, Place};
+use surely_image::{Doubt, Image, Located};
+use surely_model::Place;
 
 use crate::doubts::Claim;
 use crate::names::Compiler;

@@ -2,7 +2,7 @@
 
 use surely_ir::{BinaryOp, Transfer, Width};
 use surely_machine::{Address, Engine, Machine, Outcome, Reason, Stop, Value};
-use surely_problem::Event;
+use surely_model::Goal;
 
 use crate::evaluate::{Known, not_the_programs};
 use crate::formula::Id;
@@ -107,13 +107,13 @@ impl Run<'_, '_> {
             world.binary(op, 8, world.extract(status, 0, 8), Value::Number(wanted.into()))
         };
         for finale in &self.script.finales {
-            let happens = match (happening, &finale.event) {
-                (Happening::Return, Event::Return) | (Happening::Crash, Event::Crash) => true.into(),
-                (Happening::HeapError, Event::HeapError) => true.into(),
-                (Happening::Print(text, is_complete), Event::Print(wanted)) if text == wanted => is_complete,
-                (Happening::Exit(status), Event::Exit(wanted)) => status_is(status, BinaryOp::Equal, *wanted),
-                (Happening::Exit(status), Event::ExitNonzero) => status_is(status, BinaryOp::NotEqual, 0),
-                (Happening::Transfer(target), Event::Hijack) => {
+            let happens = match (happening, &finale.goal) {
+                (Happening::Return, Goal::Return) | (Happening::Crash, Goal::Crash) => true.into(),
+                (Happening::HeapError, Goal::HeapError) => true.into(),
+                (Happening::Print(text, is_complete), Goal::Print(wanted)) if text == wanted => is_complete,
+                (Happening::Exit(status), Goal::Exit(wanted)) => status_is(status, BinaryOp::Equal, *wanted),
+                (Happening::Exit(status), Goal::ExitNonzero) => status_is(status, BinaryOp::NotEqual, 0),
+                (Happening::Transfer(target), Goal::Hijack) => {
                     let marker = self.script.convention.landing(MARKER);
                     world.binary(BinaryOp::Equal, world.width, target, Value::Number(marker))
                 }

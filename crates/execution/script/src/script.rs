@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::atomic::AtomicBool;
 
 use parking_lot::Mutex;
-use surely_image::{Image, Located, Place};
+use surely_image::{Image, Located};
 use surely_ir::{Transfer, Width};
 use surely_machine::{Source, Value, World};
-use surely_problem::{Event, Expr, Input, Platform, Problem};
+use surely_model::{Expr, Goal, Input, Place, Platform, Problem};
 use surely_term::Domain;
 
 use crate::doubts::{Claim, Doubts};
@@ -84,7 +84,7 @@ pub(crate) struct Routine {
 /// A goal that is not a place.
 pub(crate) struct Finale {
     pub index: usize,
-    pub event: Event,
+    pub goal: Goal,
     pub condition: Id,
 }
 
@@ -145,15 +145,15 @@ impl Script {
 
     /// The text of each `print:` goal.
     pub fn texts_to_print(&self) -> impl Iterator<Item = &[u8]> {
-        self.finales.iter().filter_map(|finale| match &finale.event {
-            Event::Print(text) => Some(&text[..]),
+        self.finales.iter().filter_map(|finale| match &finale.goal {
+            Goal::Print(text) => Some(&text[..]),
             _ => None,
         })
     }
 
     /// Whether `heap-error` is a goal.
     pub fn seeks_heap_error(&self) -> bool {
-        self.finales.iter().any(|finale| finale.event == Event::HeapError)
+        self.finales.iter().any(|finale| finale.goal == Goal::HeapError)
     }
 }
 
@@ -178,16 +178,16 @@ impl Compiler<'_> {
                 Ok(Step::Watch { index, value, width })
             })?;
         }
-        for (index, goal) in problem.goals.iter().enumerate() {
-            let condition = goal.condition.as_ref();
-            match &goal.event {
-                Event::Place(place) => {
-                    let purpose = Purpose::Goal { is_plain: condition.is_none() && goal.arrivals <= 1 };
+        for (index, reach) in problem.goals.iter().enumerate() {
+            let condition = reach.condition.as_ref();
+            match &reach.goal {
+                Goal::Place(place) => {
+                    let purpose = Purpose::Goal { is_plain: condition.is_none() && reach.arrivals <= 1 };
                     self.at(place, purpose, |this| {
                         Ok(Step::Goal { index, condition: this.guard(condition)? })
                     })?
                 }
-                event => self.finale(index, event, condition)?,
+                goal => self.finale(index, goal, condition)?,
             }
         }
         for avoid in &problem.avoid {
@@ -229,12 +229,12 @@ impl Compiler<'_> {
         Ok(())
     }
 
-    fn finale(&mut self, index: usize, event: &Event, written: Option<&Expr>) -> Result<(), Error> {
+    fn finale(&mut self, index: usize, goal: &Goal, written: Option<&Expr>) -> Result<(), Error> {
         self.mentions = Mentions::default();
         let condition = self.guard(written)?;
         // A block that faults leaves the registers in no particular state.
         if let Some(written) =
-            written.filter(|_| matches!(event, Event::Crash | Event::HeapError) && self.mentions.registers)
+            written.filter(|_| matches!(goal, Goal::Crash | Goal::HeapError) && self.mentions.registers)
         {
             return Err(written
                 .error(
@@ -242,7 +242,7 @@ impl Compiler<'_> {
                 )
                 .into());
         }
-        self.script.finales.push(Finale { index, event: event.clone(), condition });
+        self.script.finales.push(Finale { index, goal: goal.clone(), condition });
         Ok(())
     }
 }

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use surely_ir::{BinaryOp, Transfer, Width, mask};
 use surely_machine::Value;
-use surely_problem::{self as problem, Expr, ExprKind, Statement, StatementKind, TextError};
+use surely_model::{self as problem, Expr, ExprKind, Statement, StatementKind, TextError};
 
 use crate::Luck;
 use crate::expression::bits;

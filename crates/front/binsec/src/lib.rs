@@ -6,16 +6,16 @@
 //! - The program is needed only for what a set-up leaves to it: the processor, sections and symbols.
 //!
 //! ```
-//! use surely_problem::{Algorithm, Event, Place};
+//! use surely_model::{Algorithm, Goal, Place};
 //!
 //! let flags = "sse -isa x86 -entrypoint main -sse-robust -sse-explore 0x8049075 a.out";
 //! let problem = surely_binsec::translate(&flags.split(' ').collect::<Vec<_>>())?;
 //! assert_eq!(problem.algorithm, Algorithm::Rse);
-//! assert_eq!(problem.goals[0].event, Event::Place(Place::Address(0x8049075)));
-//! # Ok::<(), surely_problem::TextError>(())
+//! assert_eq!(problem.goals[0].goal, Goal::Place(Place::Address(0x8049075)));
+//! # Ok::<(), surely_model::TextError>(())
 //! ```
 //!
-//! [`Problem`]: surely_problem::Problem
+//! [`Problem`]: surely_model::Problem
 
 mod dba;
 mod options;
@@ -26,4 +26,4 @@ mod translate;
 pub use options::takes_value;
 pub use translate::{translate, translate_by};
 
-type Result<T> = std::result::Result<T, surely_problem::TextError>;
+type Result<T> = std::result::Result<T, surely_model::TextError>;

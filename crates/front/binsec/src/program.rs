@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use surely_image::{Image, ImageError, Located, Machine, Section};
-use surely_problem::{Origin, Place, TextError};
+use surely_model::{Location, Place, TextError};
 
 use crate::Result;
 
@@ -54,7 +54,7 @@ impl Program {
     }
 
     /// The one address that Binsec means by a symbol and an offset. It keeps its name where that says the same.
-    pub fn place(&self, name: &str, offset: i64, origin: &Origin) -> Result<Place> {
+    pub fn place(&self, name: &str, offset: i64, location: &Location) -> Result<Place> {
         let named = u64::try_from(offset).ok().map(|offset| Place::Symbol { name: name.to_owned(), offset });
         if let (Some(place), Err(_)) = (&named, &self.image) {
             return Ok(place.clone());
@@ -63,7 +63,7 @@ impl Program {
         let Some(symbol) = image.symbols_named(name).first().copied() else {
             let near = image.similar_symbols(name);
             let advice = near.first().map_or(String::new(), |near| format!("; did you mean `{near}`?"));
-            return Err(origin.error(format!("the program has no symbol `{name}`{advice}")));
+            return Err(location.error(format!("the program has no symbol `{name}`{advice}")));
         };
         let address = symbol.address.wrapping_add_signed(offset);
         let is_exact = |place: &Place| image.locate(place) == Ok(Located::Here(vec![address]));
@@ -86,6 +86,6 @@ impl Program {
     }
 
     fn error(&self, why: impl std::fmt::Display) -> TextError {
-        Origin::default().error(format!("cannot use {}: {why}", self.path.display()))
+        Location::default().error(format!("cannot use {}: {why}", self.path.display()))
     }
 }

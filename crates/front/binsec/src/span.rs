@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use surely_problem::{Deadline, Origin, Stream, Text, TextError};
+use surely_model::{Location, Text, TextError};
+use surely_problem_file::{Deadline, Stream};
 
 use crate::Result;
 
@@ -92,7 +93,7 @@ impl Span {
         })
     }
 
-    pub fn origin_at(&self, offset: usize) -> Origin {
+    pub fn origin_at(&self, offset: usize) -> Location {
         self.text.at(self.range.start + offset)
     }
 

@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use surely_problem::{
-    Avoid, Bare, Deadline, Event, Expr, Goal, Origin, Place, Platform, Problem, StatementKind, VisitLimit,
+use surely_model::{
+    Avoid, Bare, Expr, Goal, Location, Place, Platform, Problem, Reach, StatementKind, VisitLimit,
 };
+use surely_problem_file::Deadline;
 
 use crate::Result;
 use crate::dba::{Names, Parser};
@@ -24,7 +25,7 @@ pub fn translate(arguments: &[impl AsRef<str>]) -> Result<Problem> {
 pub fn translate_by(arguments: &[impl AsRef<str>], deadline: Deadline) -> Result<Problem> {
     let options = Options::parse(&arguments.iter().map(AsRef::as_ref).collect::<Vec<_>>(), deadline)?;
     let no_file =
-        || Origin::default().error("name the program, as an argument or with `file` under [kernel]");
+        || Location::default().error("name the program, as an argument or with `file` under [kernel]");
     let program = Program::new(options.file.as_ref().ok_or_else(no_file)?.joined().into());
     let mut names = Names::new(program.isa(options.isa)?, &options.segments);
     let mut problem = Problem {
@@ -49,7 +50,7 @@ pub fn translate_by(arguments: &[impl AsRef<str>], deadline: Deadline) -> Result
     if let Some(directives) = &options.directives {
         Parser::new(directives, &mut names, &program).directives(&mut problem)?;
     }
-    problem.goals.extend(options.explore.iter().map(|&at| Goal::new(Event::Place(Place::Address(at)))));
+    problem.goals.extend(options.explore.iter().map(|&at| Reach::new(Goal::Place(Place::Address(at)))));
     problem
         .avoid
         .extend(options.no_explore.iter().map(|&at| Avoid { place: Place::Address(at), condition: None }));
@@ -57,7 +58,7 @@ pub fn translate_by(arguments: &[impl AsRef<str>], deadline: Deadline) -> Result
     problem.avoid.retain(|avoid| !program.lacks(&avoid.place));
     problem.limits.visits.retain(|limit| !program.lacks(&limit.place));
     if problem.goals.is_empty() && problem.watches.is_empty() {
-        return Err(Origin::default().error("there is no goal; add a `reach` directive, or -sse-explore"));
+        return Err(Location::default().error("there is no goal; add a `reach` directive, or -sse-explore"));
     }
     problem.variables = names.into_variables();
     problem.platform =

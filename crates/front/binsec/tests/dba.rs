@@ -3,7 +3,8 @@
 mod support;
 
 use support::{X86, lines, translate, with};
-use surely_problem::{Bare, Expr, Goal, Place, Platform, Problem, Side, TextError, VisitLimit};
+use surely_model::{Bare, Expr, Place, Platform, Problem, Reach, Side, TextError, VisitLimit};
+use surely_problem_file::{from_toml, to_toml};
 
 const SEGMENTS: &[&str] = &["-x86-handle-seg", "fs,gs"];
 
@@ -20,7 +21,7 @@ fn stubs(text: &str) -> Result<Problem, TextError> {
 }
 
 fn variables(problem: &Problem) -> Vec<String> {
-    let describe = |it: &surely_problem::Variable| {
+    let describe = |it: &surely_model::Variable| {
         let side = if it.side == Side::Controlled { "controlled " } else { "" };
         let range = it.range.as_ref().map_or(String::new(), |range| format!(" {range:x?}"));
         format!("{side}{}<{}>{range}", it.name, it.width.unwrap())
@@ -222,8 +223,8 @@ fn directives_become_goals_premises_and_watches() {
     let directives = "0x10 assume ZF; 0x10 reach (3) if CF; <f + 8 - 2> reach *; 0x20 cut; 0x30 + alternate; \
         0x40 enumerate eax<32> (4);";
     let problem = with(&["-sse-directives", directives]).unwrap();
-    let goals: Vec<_> = problem.goals.iter().map(|goal| (goal.event.to_string(), goal.arrivals)).collect();
-    assert_eq!(goals, [("0x10".into(), 3), ("f+0x6".into(), Goal::EVERY_ARRIVAL), ("0x1000".into(), 1)]);
+    let goals: Vec<_> = problem.goals.iter().map(|it| (it.goal.to_string(), it.arrivals)).collect();
+    assert_eq!(goals, [("0x10".into(), 3), ("f+0x6".into(), Reach::EVERY_ARRIVAL), ("0x1000".into(), 1)]);
     assert_eq!(problem.goals[0].condition, Some(Expr::name("CF")));
     assert_eq!(problem.assumptions[0].condition, Expr::name("ZF"));
     assert_eq!(problem.avoid[0].place, Place::Address(0x20));
@@ -262,7 +263,7 @@ fn whatever_a_damaged_text_becomes_can_be_saved_and_read_back() {
         letters[at] = random.choice("019afx<>{}()[],:;@!-é\\# ".chars().collect::<Vec<_>>()).unwrap();
         let Ok(problem) = [memory, stubs][round % 2](&String::from_iter(letters)) else { continue };
         let path = "problem.toml".as_ref();
-        assert_eq!(Problem::from_toml(&problem.to_toml(path).unwrap(), path).unwrap(), problem);
+        assert_eq!(from_toml(&to_toml(&problem, path).unwrap(), path).unwrap(), problem);
         accepted += 1;
     }
     assert!(accepted > 30);

@@ -5,7 +5,7 @@ mod support;
 use std::process::Command;
 
 use support::{X86, lines, translate, with};
-use surely_problem::{Algorithm, Place, VisitLimit};
+use surely_model::{Algorithm, Place, VisitLimit};
 
 const CONFIG: &str = "\
 [kernel]

@@ -1,7 +1,7 @@
 //! The places that a real run watches, and how exactly it can.
 
-use surely_image::{Coverage, Image, Located, Place};
-use surely_problem::Event;
+use surely_image::{Coverage, Image, Located};
+use surely_model::{Goal, Place};
 
 use crate::{Error, Question, Reason, Tally};
 
@@ -10,12 +10,11 @@ impl Question {
     /// those of a function or a line, and optimised code may have others.
     pub fn replay_doubts(&self, tally: &Tally) -> Result<Vec<Reason>, Error> {
         let goals = self.problem.goals.iter().filter(|_| tally.hits < tally.runs);
-        let goals =
-            goals.filter_map(|goal| if let Event::Place(place) = &goal.event { Some(place) } else { None });
+        let goals = goals.filter_map(|it| if let Goal::Place(place) = &it.goal { Some(place) } else { None });
         let avoided = self.problem.avoid.iter().filter(|_| tally.hits > 0).map(|avoid| &avoid.place);
         let mut reasons = Vec::new();
         for place in goals.chain(avoided) {
-            let coverage = coverage(&self.open()?, place)?;
+            let coverage = coverage(&surely_analysis::open(&self.problem)?, place)?;
             reasons.extend(coverage.doubt().map(|doubt| {
                 let mut reason = Reason::new(format!("`{place}` {doubt}"));
                 (reason.remedy, reason.paths) = (Some(coverage.remedy()), 0);

@@ -5,14 +5,14 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use surely_analysis::{Prepared, Searched, memory};
 use surely_image::{Image, Machine};
-use surely_problem::{Allocator, Event, Goal, Input, Problem};
+use surely_model::{Allocator, Goal, Input, Problem, Reach};
 use surely_replay::Scratch;
 use surely_triage::{Analyst, Digest, Finding, GiveUp, RealAllocator, Tally};
 
 use super::setup;
-use crate::engine::{Prepared, Searched};
-use crate::{Control, Error, Question, Reason, Source, Verdict, memory};
+use crate::{Control, Error, Question, Reason, Source, Verdict};
 
 /// The search near a crash first frees every byte, if there are no more than this, and then a few at a time.
 const MOST_FREED: usize = 1024;
@@ -32,17 +32,16 @@ impl<'a> Examiner<'a> {
     pub fn new(question: &Question, image: &'a Arc<Image>, control: &'a Control) -> Result<Self, Error> {
         let mut problem = Problem { input: Input::given([]), ..question.problem.clone() };
         problem.limits.jobs = Some(NonZeroUsize::MIN);
-        let seeking = |events: &[Event]| {
-            let goals = events.iter().cloned().map(Goal::new).collect();
+        let seeking = |goals: &[Goal]| {
+            let goals = goals.iter().cloned().map(Reach::new).collect();
             Prepared::new(Problem { goals, ..problem.clone() }, image)
         };
         // Heap errors cannot be seen in a program that brings its own allocator.
-        let as_asked = match (problem.allocator == Allocator::Model)
-            .then(|| seeking(&[Event::Crash, Event::HeapError]))
-        {
-            None | Some(Err(Error::Program(_))) => seeking(&[Event::Crash])?,
-            Some(prepared) => prepared?,
-        };
+        let as_asked =
+            match (problem.allocator == Allocator::Model).then(|| seeking(&[Goal::Crash, Goal::HeapError])) {
+                None | Some(Err(Error::Program(_))) => seeking(&[Goal::Crash])?,
+                Some(prepared) => prepared?,
+            };
         Ok(Self { image, control, as_asked, without_env: None })
     }
 
@@ -74,7 +73,7 @@ impl<'a> Examiner<'a> {
         time: Duration,
         give_up: GiveUp<'_, Finding>,
     ) -> Option<Finding> {
-        let mut problem = self.question().goal(crate::Goal::Crash).allocator(Allocator::Real).problem;
+        let mut problem = self.question().goal(Goal::Crash).allocator(Allocator::Real).problem;
         let timeout = Some(problem.limits.timeout.map_or(time, |limit| limit.min(time)));
         problem.limits.timeout = timeout;
         let joined = |Searched { answer, basis, .. }| {
@@ -154,7 +153,7 @@ impl Analyst for Examiner<'_> {
                 break;
             }
             let is_whole = free == (0..=input.len() - 1);
-            let near = surely_problem::Search { size: None, seed: Some(input.to_vec()), free: vec![free] };
+            let near = surely_model::Search { size: None, seed: Some(input.to_vec()), free: vec![free] };
             let searched =
                 self.as_asked.search(Input::Search(near), left, Some(&cause), self.control, &|_| give_up(()));
             let answer = searched.ok()?.answer;
@@ -171,7 +170,7 @@ impl Analyst for Examiner<'_> {
         let scratch = Scratch::new(self.as_asked.problem.readable_files());
         let scratch =
             scratch.map_err(|error| format!("cannot make a scratch folder: {error}; set TMPDIR"))?;
-        let mut question = self.question().goal(crate::Goal::Crash).input(input);
+        let mut question = self.question().goal(Goal::Crash).input(input);
         question.problem.env_unset |= is_env_unset;
         let has_aslr = matches!(self.image.machine(), Machine::X86 | Machine::X86_64);
         let mut tally = Tally { runs: 0, hits: 0, timeouts: 0, has_aslr };

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-use surely_problem::{Channel, Problem};
+use surely_model::{Channel, Problem};
 
 const LONGEST_EXTENSION: usize = 12;
 

@@ -3,10 +3,10 @@
 use std::ffi::OsStr;
 use std::path::PathBuf;
 
-use surely_problem::{Allocator, Assumption, Limits, Problem};
+use surely_analysis::Prepared;
+use surely_model::{Allocator, Assumption, Limits, Problem};
 use surely_triage::Digest;
 
-use crate::engine::Prepared;
 use crate::{Source, Stance};
 
 /// The version of this hash, which names the folders that users have.

@@ -1,7 +1,7 @@
 //! Whether real runs bear out a finding.
 
 use serde::{Deserialize, Serialize};
-use surely_report::{Luck, Source, Verdict};
+use surely_model::{Luck, Source, Verdict};
 
 use crate::{Finding, Rank, Replayed};
 

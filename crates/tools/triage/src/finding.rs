@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use surely_report::{Luck, Method, Odds, Reason, Source, Verdict, is_system_source};
+use surely_model::{Luck, Method, Odds, Reason, Source, Verdict, is_system_source};
 
 use crate::{Basis, Kind};
 

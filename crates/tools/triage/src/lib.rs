@@ -6,7 +6,7 @@
 //!   equals an unbroken one. Only a time or memory limit that is reached, and real runs, can differ.
 //!
 //! ```
-//! use surely_report::Verdict;
+//! use surely_model::Verdict;
 //! use surely_triage::{Campaign, Crash, Finding};
 //!
 //! let crash = |file: &str, verdict| {

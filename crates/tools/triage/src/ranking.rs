@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
-use surely_report::Verdict;
+use surely_model::Verdict;
 
 use crate::finding::place;
 use crate::{Campaign, Crash, Digest, Finding, Frame, Group, Kind, Rank};

@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use surely_report::{Halt, Reason};
+use surely_model::Reason;
+use surely_report::Halt;
 
 use crate::input::Input;
 use crate::store::Store;

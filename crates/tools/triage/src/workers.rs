@@ -10,7 +10,8 @@ use std::time::Duration;
 use nix::sys::signal::Signal;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use surely_report::{Halt, Reason};
+use surely_model::Reason;
+use surely_report::Halt;
 
 use crate::{Error, GiveUp, Isolation};
 

@@ -15,13 +15,14 @@ mod unseen;
 use std::collections::{BTreeMap, BTreeSet};
 
 use surely_ir::Processor;
+use surely_model::Place;
 
 use self::code::Code;
 use self::copies::Credited;
 use self::instruction::Decoder;
 use self::unseen::{Search, Subject};
 use crate::symbols::is_copy_of;
-use crate::{Image, Located, Place, PlaceError};
+use crate::{Image, Located, PlaceError};
 
 /// What the addresses of an image tell of whether a run gets to a [`Place`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

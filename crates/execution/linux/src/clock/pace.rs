@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use surely_machine::{Source, Value, World};
-use surely_problem::{MaxStall, Problem};
+use surely_model::{MaxStall, Problem};
 use surely_term::Domain;
 
 use super::reading::{add, greater};

@@ -9,7 +9,7 @@ use surely_image::Image;
 use surely_ir::BinaryOp;
 use surely_lift::{Architecture, CPUID_SLOTS, Cpu, Feature, Level, has_subleaves};
 use surely_machine::{Reason, Stop, Value};
-use surely_problem::{CpuLevel, Problem};
+use surely_model::{CpuLevel, Problem};
 
 use crate::abi::Abi;
 use crate::auxiliary::{self, HWCAP, HWCAP2, MINSIGSTKSZ};

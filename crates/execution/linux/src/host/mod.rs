@@ -10,7 +10,7 @@ use std::sync::OnceLock;
 
 use nix::sys::{sysinfo, utsname};
 use surely_lift::Cpu;
-use surely_problem::Problem;
+use surely_model::Problem;
 
 pub(crate) use self::kernel::{Kernel, Overcommit, Randomization};
 pub(crate) use self::limits::{Limits, Resource};

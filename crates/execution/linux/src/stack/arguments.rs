@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use surely_image::Machine;
 use surely_ir::BinaryOp;
 use surely_machine::Value;
-use surely_problem::Channel;
+use surely_model::Channel;
 use surely_term::Domain;
 
 use crate::{Linux, Luck};

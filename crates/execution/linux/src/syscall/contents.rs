@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use imbl::Vector;
 use surely_machine::{Address, Reason, Stop, Value};
-use surely_problem::Channel;
+use surely_model::Channel;
 
 use super::Failure;
 use super::metadata::{SET_GROUP, SET_USER};

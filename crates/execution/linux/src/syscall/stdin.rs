@@ -3,7 +3,7 @@
 //! It stays open until a call would do something else to each. A call that only answers differently returns a term.
 
 use surely_machine::{Stop, Value};
-use surely_problem::Channel;
+use surely_model::Channel;
 use surely_term::Domain;
 
 use super::Errno;

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use surely_image::Image;
 use surely_linux::Linux;
 use surely_machine::{Engine, Outcome, System};
-use surely_problem::{Event, Goal, Input, Problem, Source, Stance};
+use surely_model::{Goal, Input, Problem, Reach, Source, Stance};
 
 const FUEL: u64 = 200_000_000;
 
@@ -57,7 +57,7 @@ impl Pinned {
         let endings: Vec<Option<u8>> = (0..=u8::MAX).map(Some).chain([None]).collect();
         // A goal's arrivals are kept only if more than one is asked for.
         let goal =
-            |ending: &Option<u8>| Goal { arrivals: 2, ..Goal::new(ending.map_or(Event::Crash, Event::Exit)) };
+            |ending: &Option<u8>| Reach { arrivals: 2, ..Reach::new(ending.map_or(Goal::Crash, Goal::Exit)) };
         let pins = [
             (Source::Time, 1_700_000_000),
             (Source::Pid, 4242),

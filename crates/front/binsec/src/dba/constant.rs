@@ -1,6 +1,6 @@
 //! Constants, which in DBA may have any width.
 
-use surely_problem::{ExprKind, MAX_WIDTH, Origin};
+use surely_model::{ExprKind, Location, MAX_WIDTH};
 
 use super::Parser;
 use super::expr::Value;
@@ -12,20 +12,20 @@ const MAX_DIGITS: usize = 1 << 14;
 impl Parser<'_> {
     /// `12<8>`, which is reduced to its width; or `0x0c` or `0b1100`, as wide as their digits.
     pub(super) fn constant(&mut self) -> Result<Value> {
-        let origin = self.input.origin();
+        let location = self.input.location();
         let numeral = self.input.numeral().ok_or_else(|| self.input.expected("a constant"))?;
         if numeral.len() > MAX_DIGITS {
-            return Err(origin.error(format!("a constant can have at most {MAX_DIGITS} digits")));
+            return Err(location.error(format!("a constant can have at most {MAX_DIGITS} digits")));
         }
         let (digits, radix, width) = match numeral.split_at_checked(2) {
             Some(("0x" | "0X", digits)) => (digits, 16, Some(4 * digits.len() as u32)),
             Some(("0b" | "0B", digits)) => (digits, 2, Some(digits.len() as u32)),
             _ => (numeral, 10, self.width()?),
         };
-        let bytes = little_endian(digits, radix).ok_or_else(|| origin.error("this is not a number"))?;
-        let width =
-            width.ok_or_else(|| origin.error(format!("give this number a width, as in `{numeral}<32>`")))?;
-        Ok(Value::new(of_width(bytes, width, &origin).at(origin), width))
+        let bytes = little_endian(digits, radix).ok_or_else(|| location.error("this is not a number"))?;
+        let width = width
+            .ok_or_else(|| location.error(format!("give this number a width, as in `{numeral}<32>`")))?;
+        Ok(Value::new(of_width(bytes, width, &location).at(location), width))
     }
 
     /// `<32>`, if that is next.
@@ -42,9 +42,9 @@ impl Parser<'_> {
 
     /// A number from 1 to `most`.
     pub(super) fn size(&mut self, what: &str, most: u32) -> Result<u32> {
-        let origin = self.input.origin();
+        let location = self.input.location();
         let size = Some(self.input.integer(what)?).filter(|size| (1..=most).contains(size));
-        size.ok_or_else(|| origin.error(format!("{what} must be from 1 to {most}")))
+        size.ok_or_else(|| location.error(format!("{what} must be from 1 to {most}")))
     }
 }
 
@@ -61,8 +61,8 @@ fn little_endian(digits: &str, radix: u32) -> Option<Vec<u8>> {
     (!digits.is_empty()).then_some(bytes)
 }
 
-fn of_width(mut bytes: Vec<u8>, width: u32, origin: &Origin) -> ExprKind {
-    let boxed = |kind: ExprKind| Box::new(kind.at(origin.clone()));
+fn of_width(mut bytes: Vec<u8>, width: u32, location: &Location) -> ExprKind {
+    let boxed = |kind: ExprKind| Box::new(kind.at(location.clone()));
     let low = bytes.iter().take(8).rfold(0, |value, &byte| value << 8 | u64::from(byte));
     if width <= u64::BITS {
         ExprKind::Number { value: low & (u64::MAX >> (u64::BITS - width)), width: Some(width) }

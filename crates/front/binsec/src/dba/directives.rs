@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use surely_problem::{Assumption, Avoid, Event, Goal, Place, Problem, Watch};
+use surely_model::{Assumption, Avoid, Goal, Place, Problem, Reach, Watch};
 
 use super::Parser;
 use crate::Result;
@@ -32,12 +32,12 @@ impl Parser<'_> {
         problem: &mut Problem,
         observed: &mut HashSet<Identity>,
     ) -> Result<()> {
-        let origin = self.input.origin();
+        let location = self.input.location();
         if self.input.eat("reach") {
-            let arrivals = if self.input.eat("*") { Goal::EVERY_ARRIVAL } else { self.count()? };
+            let arrivals = if self.input.eat("*") { Reach::EVERY_ARRIVAL } else { self.count()? };
             let condition = self.input.eat("if").then(|| self.condition()).transpose()?;
             observed.insert(self.program.identity(&place));
-            problem.goals.push(Goal { event: Event::Place(place), condition, arrivals });
+            problem.goals.push(Reach { goal: Goal::Place(place), condition, arrivals });
         } else if self.input.eat("enumerate") || self.input.eat("enum") {
             observed.insert(self.program.identity(&place));
             problem.watches.push(Watch { place, value: self.expr()?.expr, count: self.count()? });
@@ -47,7 +47,7 @@ impl Parser<'_> {
             // Binsec takes directives in the order written, and a problem takes its assumptions first.
             if observed.contains(&self.program.identity(&place)) {
                 let why = "an `assume` after a `reach` or an `enumerate` of the same place is not supported";
-                return Err(origin.error(format!("{why}; put it first, or at the next instruction")));
+                return Err(location.error(format!("{why}; put it first, or at the next instruction")));
             }
             problem.assumptions.push(Assumption { place: Some(place), condition: self.condition()? });
         } else if BRANCH_HINTS.iter().any(|hint| self.input.eat(hint)) {

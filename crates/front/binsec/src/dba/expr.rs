@@ -1,7 +1,7 @@
 //! Expressions, with Binsec's precedence: a slice binds least, and `|`, `^` and `&` bind tighter than `*`.
 
-use surely_problem::BinaryOp::{self, *};
-use surely_problem::{Expr, ExprKind, MAX_DEPTH, MAX_WIDTH, Origin, TextError, UnaryOp};
+use surely_model::BinaryOp::{self, *};
+use surely_model::{Expr, ExprKind, Location, MAX_DEPTH, MAX_WIDTH, TextError, UnaryOp};
 
 use super::{ADDRESS_WIDTH, Parser};
 use crate::Result;
@@ -83,29 +83,29 @@ impl Value {
         Ok(self.expr)
     }
 
-    pub fn binary(op: BinaryOp, left: Self, right: Self, origin: Origin) -> Result<Self> {
+    pub fn binary(op: BinaryOp, left: Self, right: Self, location: Location) -> Result<Self> {
         let width = match Level::of(op) {
             Level::Concat => left.width + right.width,
             Level::Shift => left.width,
             _ if left.width != right.width => {
                 return Err(
-                    origin.error(format!("the operands have widths {} and {}", left.width, right.width))
+                    location.error(format!("the operands have widths {} and {}", left.width, right.width))
                 );
             }
             Level::Comparison => 1,
             _ => left.width,
         };
         let below = left.height.max(right.height);
-        Self::above(below, ExprKind::Binary(op, left.expr.into(), right.expr.into()).at(origin), width)
+        Self::above(below, ExprKind::Binary(op, left.expr.into(), right.expr.into()).at(location), width)
     }
 
-    fn wrap(self, width: u32, origin: Origin, kind: impl FnOnce(Box<Expr>) -> ExprKind) -> Result<Self> {
-        Self::above(self.height, kind(self.expr.into()).at(origin), width)
+    fn wrap(self, width: u32, location: Location, kind: impl FnOnce(Box<Expr>) -> ExprKind) -> Result<Self> {
+        Self::above(self.height, kind(self.expr.into()).at(location), width)
     }
 
     fn above(height: u32, expr: Expr, width: u32) -> Result<Self> {
         if height >= MAX_HEIGHT {
-            Err(too_deep(&expr.origin))
+            Err(too_deep(&expr.location))
         } else if width > MAX_WIDTH {
             Err(expr.error(format!("a value can have at most {MAX_WIDTH} bits")))
         } else {
@@ -114,8 +114,8 @@ impl Value {
     }
 }
 
-fn too_deep(origin: &Origin) -> TextError {
-    origin.error("this expression is nested too deeply; give a part of it a name")
+fn too_deep(location: &Location) -> TextError {
+    location.error("this expression is nested too deeply; give a part of it a name")
 }
 
 impl Parser<'_> {
@@ -130,17 +130,17 @@ impl Parser<'_> {
 
     /// What follows the `{` of `value{low, high}` or `value{bit}`.
     pub(super) fn slice(&mut self, value: Value) -> Result<Value> {
-        let origin = self.start_operand()?;
+        let location = self.start_operand()?;
         let low = self.input.integer("the number of a bit")?;
         let high = if self.input.eat(",") { self.input.integer("the number of a bit")? } else { low };
         self.input.expect("}")?;
         if low > high || high >= value.width {
             let (width, advice) = (value.width, "a slice applies to the whole expression before it");
             return Err(
-                origin.error(format!("a value of width {width} has no bits {low} to {high}; {advice}"))
+                location.error(format!("a value of width {width} has no bits {low} to {high}; {advice}"))
             );
         }
-        value.wrap(high - low + 1, origin, |value| ExprKind::Slice { value, high, low })
+        value.wrap(high - low + 1, location, |value| ExprKind::Slice { value, high, low })
     }
 
     /// `@[address, size]`, as the address and the size in bytes.
@@ -154,7 +154,7 @@ impl Parser<'_> {
         }
         self.input.expect(",")?;
         if self.input.sees("->") {
-            return Err(self.input.origin().error("big-endian memory is not supported"));
+            return Err(self.input.location().error("big-endian memory is not supported"));
         } else if self.input.eat("<-") {
             self.input.expect(",")?;
         }
@@ -164,22 +164,22 @@ impl Parser<'_> {
     }
 
     pub(super) fn memory_value(&mut self) -> Result<Value> {
-        let origin = self.input.origin();
+        let location = self.input.location();
         let (address, size) = self.access()?;
-        address.wrap(8 * size, origin, |address| ExprKind::Memory { address, size: Some(size) })
+        address.wrap(8 * size, location, |address| ExprKind::Memory { address, size: Some(size) })
     }
 
     fn tighter_than(&mut self, floor: Level) -> Result<Value> {
         if self.nesting >= MAX_HEIGHT {
-            return Err(too_deep(&self.input.origin()));
+            return Err(too_deep(&self.input.location()));
         }
         self.nesting += 1;
         let mut left = self.operand()?;
         loop {
-            let (origin, mut ahead) = (self.input.origin(), self.input);
+            let (location, mut ahead) = (self.input.location(), self.input);
             if let Some(op) = ahead.eat_any(OPERATORS).filter(|&op| Level::of(op) > floor) {
                 self.input = ahead;
-                left = Value::binary(op, left, self.tighter_than(Level::of(op))?, origin)?;
+                left = Value::binary(op, left, self.tighter_than(Level::of(op))?, location)?;
             } else if Level::Slice > floor && self.input.eat("{") {
                 left = self.slice(left)?;
             } else {
@@ -190,19 +190,19 @@ impl Parser<'_> {
     }
 
     fn operand(&mut self) -> Result<Value> {
-        let origin = self.start_operand()?;
+        let location = self.start_operand()?;
         let complement = (UnaryOp::Complement, Level::And);
         let prefixes = [("!", complement), ("not", complement), ("-", (UnaryOp::Negate, Level::Sum))];
         if let Some((op, level)) = self.input.eat_any(&prefixes) {
             let value = self.tighter_than(level)?;
             let width = value.width;
-            value.wrap(width, origin, |value| ExprKind::Unary(op, value))
+            value.wrap(width, location, |value| ExprKind::Unary(op, value))
         } else if let Some(signed) = self.input.eat_any(&[("extu", false), ("exts", true)]) {
-            self.extension(signed, origin)
+            self.extension(signed, location)
         } else if let Some(value) = self.input.eat_any(&[("false", 0), ("true", 1)]) {
-            Ok(Value::new(ExprKind::Number { value, width: Some(1) }.at(origin), 1))
+            Ok(Value::new(ExprKind::Number { value, width: Some(1) }.at(location), 1))
         } else if self.input.eat("if") {
-            self.choice(origin)
+            self.choice(location)
         } else if self.input.eat("(") {
             self.parenthesised()
         } else if self.input.sees("@") {
@@ -227,18 +227,18 @@ impl Parser<'_> {
         Ok(value)
     }
 
-    fn extension(&mut self, signed: bool, origin: Origin) -> Result<Value> {
+    fn extension(&mut self, signed: bool, location: Location) -> Result<Value> {
         let value = self.expr()?;
         let width = self.size("the new width", MAX_WIDTH)?;
         if width < value.width {
             return Err(
-                origin.error(format!("a value of width {} cannot be extended to {width}", value.width))
+                location.error(format!("a value of width {} cannot be extended to {width}", value.width))
             );
         }
-        value.wrap(width, origin, |value| ExprKind::Extend { value, width, signed })
+        value.wrap(width, location, |value| ExprKind::Extend { value, width, signed })
     }
 
-    fn choice(&mut self, origin: Origin) -> Result<Value> {
+    fn choice(&mut self, location: Location) -> Result<Value> {
         let condition = self.expr()?;
         self.input.expect("then")?;
         let then = self.expr()?;
@@ -250,6 +250,6 @@ impl Parser<'_> {
             then.expr.into(),
             otherwise.of_width(width)?.into(),
         );
-        Value::above(height, kind.at(origin), width)
+        Value::above(height, kind.at(location), width)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use surely_problem::{BinaryOp, Expr, Origin, Problem, Side, Statement, StatementKind};
+use surely_model::{BinaryOp, Expr, Location, Problem, Side, Statement, StatementKind};
 
 use super::Parser;
 use super::expr::Value;
@@ -27,30 +27,30 @@ impl Domain {
         (low <= high && !crosses_zero).then_some(low..=high)
     }
 
-    fn holds(self, value: &Value, origin: &Origin) -> Result<Expr> {
-        let join = |op, left, right| Value::binary(op, left, right, origin.clone());
+    fn holds(self, value: &Value, location: &Location) -> Result<Expr> {
+        let join = |op, left, right| Value::binary(op, left, right, location.clone());
         let condition = match self {
             Self::Interval { low, high, signed } => {
                 let at_most = if signed { BinaryOp::SignedLessOrEqual } else { BinaryOp::LessOrEqual };
                 join(BinaryOp::And, join(at_most, low, value.clone())?, join(at_most, value.clone(), high)?)?
             }
-            Self::Set(members) => is_among(value, &members, origin)?,
+            Self::Set(members) => is_among(value, &members, location)?,
         };
         Ok(condition.expr)
     }
 }
 
 /// A balanced tree, so that a large set is not a deep expression. There is at least one member.
-fn is_among(value: &Value, members: &[Value], origin: &Origin) -> Result<Value> {
+fn is_among(value: &Value, members: &[Value], location: &Location) -> Result<Value> {
     if let [member] = members {
-        return Value::binary(BinaryOp::Equal, value.clone(), member.clone(), member.expr.origin.clone());
+        return Value::binary(BinaryOp::Equal, value.clone(), member.clone(), member.expr.location.clone());
     }
     let (left, right) = members.split_at(members.len() / 2);
     Value::binary(
         BinaryOp::Or,
-        is_among(value, left, origin)?,
-        is_among(value, right, origin)?,
-        origin.clone(),
+        is_among(value, left, location)?,
+        is_among(value, right, location)?,
+        location.clone(),
     )
 }
 
@@ -78,23 +78,23 @@ impl Parser<'_> {
     }
 
     fn initialisation(&mut self, setup: &mut Vec<Statement>) -> Result<()> {
-        let origin = self.input.origin();
+        let location = self.input.location();
         let side = self.side()?;
         let start = self.input;
         let target = self.target()?;
         if self.input.sees("from_file") || self.input.sees("from") {
             self.input = start;
-            setup.push(self.load()?.at(origin));
+            setup.push(self.load()?.at(location));
         } else if self.input.sees(";") {
-            setup.extend(self.declaration(target, side, origin)?);
+            setup.extend(self.declaration(target, side, location)?);
         } else {
             self.input.expect(":=")?;
             self.refuse(&["malloc", "nondet", "\\undef", "controlled", "forall"])?;
             match self.domain()? {
-                Some(domain) => self.choose(target, side, domain, origin, setup)?,
+                Some(domain) => self.choose(target, side, domain, location, setup)?,
                 None => {
                     let value = self.expr()?;
-                    setup.push(self.assign(target, value, origin)?);
+                    setup.push(self.assign(target, value, location)?);
                 }
             }
         }
@@ -115,18 +115,18 @@ impl Parser<'_> {
     }
 
     /// `name<width>`, perhaps after `controlled`.
-    fn declaration(&mut self, target: Target, side: Side, origin: Origin) -> Result<Option<Statement>> {
+    fn declaration(&mut self, target: Target, side: Side, location: Location) -> Result<Option<Statement>> {
         let Target::Whole(name) = &target else {
-            return Err(origin.error("only a name can be declared; declare one, and assign it to this"));
+            return Err(location.error("only a name can be declared; declare one, and assign it to this"));
         };
         if self.names.is_taken(name.text) {
             return Err(name
-                .origin
+                .location
                 .error(format!("`{}` is declared after it was used or declared", name.text)));
         }
         let is_register = !self.names.is_new(name);
         let variable = self.names.declare(name, side, None);
-        is_register.then(|| self.assign(target, variable, origin)).transpose()
+        is_register.then(|| self.assign(target, variable, location)).transpose()
     }
 
     /// `[low, high]u`, `[low .. high]s` or `{one, two}`, if one is next.
@@ -160,7 +160,7 @@ impl Parser<'_> {
         target: Target,
         side: Side,
         domain: Domain,
-        origin: Origin,
+        location: Location,
         setup: &mut Vec<Statement>,
     ) -> Result<()> {
         let alias = self.alias()?;
@@ -169,11 +169,11 @@ impl Parser<'_> {
             matches!(&target, Target::Whole(whole) if whole.text == name.text && self.names.is_new(whole));
         let range = domain.as_range(name.width);
         let variable = self.names.declare(&name, side, range.clone());
-        let premise = range.is_none().then(|| domain.holds(&variable, &origin)).transpose()?;
+        let premise = range.is_none().then(|| domain.holds(&variable, &location)).transpose()?;
         if !becomes_the_variable {
-            setup.push(self.assign(target, variable, origin.clone())?);
+            setup.push(self.assign(target, variable, location.clone())?);
         }
-        setup.extend(premise.map(|premise| StatementKind::Assume(premise).at(origin)));
+        setup.extend(premise.map(|premise| StatementKind::Assume(premise).at(location)));
         Ok(())
     }
 }

@@ -9,7 +9,7 @@ mod scanner;
 mod statement;
 mod stubs;
 
-use surely_problem::{Origin, Place};
+use surely_model::{Location, Place};
 
 pub(crate) use self::names::Names;
 use self::scanner::Scanner;
@@ -40,15 +40,15 @@ impl<'a> Parser<'a> {
     }
 
     /// Counts the operand that is next, and gives its position.
-    fn start_operand(&mut self) -> Result<Origin> {
-        let origin = self.input.origin();
+    fn start_operand(&mut self) -> Result<Location> {
+        let location = self.input.location();
         self.operands += 1;
         if self.operands > MAX_OPERANDS {
-            return Err(origin.error(format!("a text can have at most {MAX_OPERANDS} operands")));
+            return Err(location.error(format!("a text can have at most {MAX_OPERANDS} operands")));
         } else if self.names.count() > MAX_NAMES {
-            return Err(origin.error(format!("a set-up can have at most {MAX_NAMES} names")));
+            return Err(location.error(format!("a set-up can have at most {MAX_NAMES} names")));
         }
-        Ok(origin)
+        Ok(location)
     }
 
     /// An address, or `<symbol + offset>`.
@@ -56,13 +56,13 @@ impl<'a> Parser<'a> {
         if !self.input.eat("<") {
             return Ok(Place::Address(self.input.integer("an address or `<symbol>`")?));
         }
-        let origin = self.input.origin();
+        let location = self.input.location();
         let name = self.input.name().ok_or_else(|| self.input.expected("a symbol"))?;
         let mut offset = 0_i64;
         while let Some(sign) = self.input.eat_any(&[("+", 1), ("-", -1)]) {
             offset = offset.wrapping_add(self.input.integer::<i64>("an offset")? * sign);
         }
         self.input.expect(">")?;
-        self.program.place(name, offset, &origin)
+        self.program.place(name, offset, &location)
     }
 }

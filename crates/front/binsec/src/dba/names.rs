@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use rustc_hash::FxHashMap;
-use surely_problem::{Expr, ExprKind, Origin, Side, Statement, StatementKind, Variable};
+use surely_model::{Expr, ExprKind, Location, Side, Statement, StatementKind, Variable};
 
 use super::Parser;
 use super::expr::Value;
@@ -22,14 +22,14 @@ pub(super) const THUMB_FLAG: &str = "t";
 pub(super) struct Name<'a> {
     pub text: &'a str,
     pub width: u32,
-    pub origin: Origin,
+    pub location: Location,
 }
 
 impl<'a> Parser<'a> {
     pub(super) fn name(&mut self) -> Result<Name<'a>> {
-        let origin = self.input.origin();
+        let location = self.input.location();
         let text = self.input.name().ok_or_else(|| self.input.expected("a name, a constant or `@[`"))?;
-        Ok(Name { text, width: self.width()?.unwrap_or(1), origin })
+        Ok(Name { text, width: self.width()?.unwrap_or(1), location })
     }
 }
 
@@ -87,10 +87,10 @@ impl Names {
         if width != name.width {
             let (text, found) = (name.text, name.width);
             return Err(name
-                .origin
+                .location
                 .error(format!("`{text}` has width {width}, not {found}; write `{text}<{width}>`")));
         }
-        Ok(Value::new(kind.at(name.origin.clone()), width))
+        Ok(Value::new(kind.at(name.location.clone()), width))
     }
 
     pub(super) fn add_temporary(&mut self, name: &Name) {
@@ -113,7 +113,7 @@ impl Names {
             range,
             align: None,
         });
-        Value::new(ExprKind::Variable(text).at(name.origin.clone()), name.width)
+        Value::new(ExprKind::Variable(text).at(name.location.clone()), name.width)
     }
 
     /// The lifter's name for a register, and its width. Letter case matters, and no part of a register has
@@ -124,7 +124,7 @@ impl Names {
             let digits = text.strip_prefix(prefix).map(str::as_bytes);
             matches!(digits, Some([digit]) if (b'0'..b'0' + count).contains(digit))
         };
-        let unsupported = || Err(name.origin.error(format!("the register `{text}` is not supported here")));
+        let unsupported = || Err(name.location.error(format!("the register `{text}` is not supported here")));
         Ok(Some(match (self.isa, text) {
             (Isa::X86, "eax" | "ebx" | "ecx" | "edx" | "esi" | "edi" | "ebp" | "esp") => (text, 32),
             (Isa::X86, "AF" | "CF" | "DF" | "OF" | "PF" | "SF" | "ZF") => (text, 1),

@@ -1,6 +1,6 @@
 //! The tokens of DBA, taken one at a time as the parser asks for them.
 
-use surely_problem::{Origin, TextError};
+use surely_model::{Location, TextError};
 
 use crate::Result;
 use crate::span::Span;
@@ -27,12 +27,12 @@ impl<'a> Scanner<'a> {
         self.rest.is_empty()
     }
 
-    pub fn origin(&self) -> Origin {
+    pub fn location(&self) -> Location {
         self.text.origin_at(self.offset())
     }
 
     pub fn expected(&self, what: &str) -> TextError {
-        self.origin().error(format!("expected {what}"))
+        self.location().error(format!("expected {what}"))
     }
 
     /// Whether `token` is next. A keyword does not match the start of a longer word.

@@ -1,6 +1,6 @@
 //! What memory files and stubs share: assignments and assumptions.
 
-use surely_problem::{Origin, Side, Statement, StatementKind};
+use surely_model::{Location, Side, Statement, StatementKind};
 
 use super::Parser;
 use super::expr::Value;
@@ -20,11 +20,13 @@ impl<'a> Target<'a> {
     pub fn variable_name(&self, alias: Option<&'a str>) -> Name<'a> {
         match self {
             Self::Whole(name) => {
-                Name { text: alias.unwrap_or(name.text), origin: name.origin.clone(), ..*name }
+                Name { text: alias.unwrap_or(name.text), location: name.location.clone(), ..*name }
             }
-            Self::Part(part) => {
-                Name { text: alias.unwrap_or("unnamed"), width: part.width, origin: part.expr.origin.clone() }
-            }
+            Self::Part(part) => Name {
+                text: alias.unwrap_or("unnamed"),
+                width: part.width,
+                location: part.expr.location.clone(),
+            },
         }
     }
 }
@@ -50,7 +52,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    pub(super) fn assign(&mut self, target: Target, value: Value, origin: Origin) -> Result<Statement> {
+    pub(super) fn assign(&mut self, target: Target, value: Value, location: Location) -> Result<Statement> {
         let kind = match target {
             Target::Whole(name) if self.names.is_new(&name) => {
                 self.names.add_temporary(&name);
@@ -61,7 +63,7 @@ impl<'a> Parser<'a> {
                 StatementKind::Assign { value: value.of_width(target.width)?, target: target.expr }
             }
         };
-        Ok(kind.at(origin))
+        Ok(kind.at(location))
     }
 
     /// `controlled`, if that is next.
@@ -69,7 +71,7 @@ impl<'a> Parser<'a> {
         if self.input.sees("forall") {
             return Err(self
                 .input
-                .origin()
+                .location()
                 .error("`forall` is not supported; a variable is controlled or not"));
         }
         Ok(if self.input.eat("controlled") { Side::Controlled } else { Side::Uncontrolled })
@@ -86,13 +88,13 @@ impl<'a> Parser<'a> {
     /// Reads `assume (condition)` or `assert (condition)`, if one is next.
     pub(super) fn check(&mut self, statements: &mut Vec<Statement>) -> Result<bool> {
         self.refuse(&["print", "free", "nondet_assume"])?;
-        let origin = self.input.origin();
+        let location = self.input.location();
         let Some(is_premise) = self.input.eat_any(&[("assume", true), ("assert", false)]) else {
             return Ok(false);
         };
         let condition = self.condition()?;
         // Binsec logs an assertion that can fail, and goes on as if it were not there.
-        statements.extend(is_premise.then(|| StatementKind::Assume(condition).at(origin)));
+        statements.extend(is_premise.then(|| StatementKind::Assume(condition).at(location)));
         Ok(true)
     }
 
@@ -100,7 +102,7 @@ impl<'a> Parser<'a> {
     pub(super) fn refuse(&self, words: &[&str]) -> Result<()> {
         match words.iter().find(|word| self.input.sees(word)) {
             Some(word) => {
-                Err(self.input.origin().error(format!("symbolic execution does not support `{word}`")))
+                Err(self.input.location().error(format!("symbolic execution does not support `{word}`")))
             }
             None => Ok(()),
         }

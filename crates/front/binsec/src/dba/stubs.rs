@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::hash::Hash;
 
-use surely_problem::{Expr, Origin, Problem, Replacement, Side, Statement, StatementKind, VisitLimit};
+use surely_model::{Expr, Location, Problem, Replacement, Side, Statement, StatementKind, VisitLimit};
 
 use super::statement::Target;
 use super::{ADDRESS_WIDTH, Parser};
@@ -17,12 +17,12 @@ struct Stub {
     /// What the statement that is being read has become so far.
     step: Vec<Statement>,
     /// The statements that need a label, with one jump to each.
-    targets: BTreeMap<usize, Origin>,
+    targets: BTreeMap<usize, Location>,
     /// Set if the latest statement goes on to the next, which then must exist.
-    fall_through: Option<Origin>,
+    fall_through: Option<Location>,
     loops: bool,
     /// Where it draws a controlled value.
-    controlled: Option<Origin>,
+    controlled: Option<Location>,
 }
 
 fn label(number: usize) -> String {
@@ -30,27 +30,27 @@ fn label(number: usize) -> String {
 }
 
 impl Stub {
-    fn goto(&mut self, condition: Option<Expr>, number: usize, origin: Origin) {
+    fn goto(&mut self, condition: Option<Expr>, number: usize, location: Location) {
         if condition.is_none() && number == self.steps.len() + 1 {
-            self.fall_through = Some(origin);
+            self.fall_through = Some(location);
         } else {
-            self.labelled_goto(condition, number, origin);
+            self.labelled_goto(condition, number, location);
         }
     }
 
-    fn labelled_goto(&mut self, condition: Option<Expr>, number: usize, origin: Origin) {
+    fn labelled_goto(&mut self, condition: Option<Expr>, number: usize, location: Location) {
         self.loops |= number <= self.steps.len();
-        self.targets.insert(number, origin.clone());
-        self.step.push(StatementKind::Goto { condition, label: label(number) }.at(origin));
+        self.targets.insert(number, location.clone());
+        self.step.push(StatementKind::Goto { condition, label: label(number) }.at(location));
     }
 
     fn into_effect(mut self) -> Result<Vec<Statement>> {
-        self.targets.extend(self.fall_through.map(|origin| (self.steps.len(), origin)));
-        if let Some((number, origin)) = self.targets.range(self.steps.len()..).next() {
-            return Err(origin.error(format!("this stub has no statement {number} to go on to")));
+        self.targets.extend(self.fall_through.map(|location| (self.steps.len(), location)));
+        if let Some((number, location)) = self.targets.range(self.steps.len()..).next() {
+            return Err(location.error(format!("this stub has no statement {number} to go on to")));
         }
-        if let Some(origin) = self.controlled.filter(|_| self.loops) {
-            return Err(origin.error("`controlled` is not supported in a stub that jumps backwards"));
+        if let Some(location) = self.controlled.filter(|_| self.loops) {
+            return Err(location.error("`controlled` is not supported in a stub that jumps backwards"));
         }
         let labelled = self.steps.into_iter().enumerate().flat_map(|(number, step)| {
             let label =
@@ -90,9 +90,9 @@ impl Parser<'_> {
     fn stub(&mut self) -> Result<Stub> {
         let mut stub = Stub::default();
         while stub.steps.is_empty() || self.sees_statement_number() {
-            let (origin, due) = (self.input.origin(), stub.steps.len());
+            let (location, due) = (self.input.location(), stub.steps.len());
             if self.input.integer::<usize>("`0:`")? != due {
-                return Err(origin.error(format!("expected statement {due}; they are numbered in order")));
+                return Err(location.error(format!("expected statement {due}; they are numbered in order")));
             }
             self.input.expect(":")?;
             stub.fall_through = None;
@@ -108,14 +108,14 @@ impl Parser<'_> {
     }
 
     fn step(&mut self, stub: &mut Stub) -> Result<()> {
-        let origin = self.input.origin();
+        let location = self.input.location();
         if self.input.eat("goto") {
             self.jump(stub)
         } else if self.input.eat("if") {
             self.branch(stub)
         } else if self.input.eat("stop") {
             self.input.eat_any(&[("OK", ()), ("KO", ())]);
-            stub.step.push(StatementKind::Stop.at(origin));
+            stub.step.push(StatementKind::Stop.at(location));
             Ok(())
         } else {
             if !self.check(&mut stub.step)? {
@@ -125,26 +125,26 @@ impl Parser<'_> {
             if self.input.eat("goto") {
                 return self.inner_jump(None, stub);
             }
-            stub.fall_through = Some(origin);
+            stub.fall_through = Some(location);
             Ok(())
         }
     }
 
     fn assignment(&mut self, stub: &mut Stub) -> Result<()> {
-        let origin = self.input.origin();
+        let location = self.input.location();
         let target = self.target()?;
         self.input.expect(":=")?;
         self.refuse(&["malloc"])?;
         let statement = if self.side()? == Side::Controlled {
-            stub.controlled = Some(origin.clone());
+            stub.controlled = Some(location.clone());
             let name = target.variable_name(self.alias()?);
             let variable = self.names.declare(&name, Side::Controlled, None);
-            self.assign(target, variable, origin)?
+            self.assign(target, variable, location)?
         } else if self.input.eat("\\undef") || self.input.eat("nondet") {
-            self.any(target)?.at(origin)
+            self.any(target)?.at(location)
         } else {
             let value = self.expr()?;
-            self.assign(target, value, origin)?
+            self.assign(target, value, location)?
         };
         stub.step.push(statement);
         Ok(())
@@ -164,13 +164,13 @@ impl Parser<'_> {
     fn branch(&mut self, stub: &mut Stub) -> Result<()> {
         let condition = self.condition()?;
         self.input.expect("goto")?;
-        let origin = self.input.origin();
+        let location = self.input.location();
         let outside = self.outer_address()?;
         let taken = format!("{}_taken", label(stub.steps.len()));
         match outside {
             Some(_) => {
                 let goto = StatementKind::Goto { condition: Some(condition), label: taken.clone() };
-                stub.step.push(goto.at(origin.clone()));
+                stub.step.push(goto.at(location.clone()));
             }
             None => self.inner_jump(Some(condition), stub)?,
         }
@@ -178,18 +178,18 @@ impl Parser<'_> {
         self.input.expect("goto")?;
         self.inner_jump(None, stub)?;
         if let Some(address) = outside {
-            if let Some(origin) = stub.fall_through.take() {
-                stub.labelled_goto(None, stub.steps.len() + 1, origin);
+            if let Some(location) = stub.fall_through.take() {
+                stub.labelled_goto(None, stub.steps.len() + 1, location);
             }
             stub.step.push(StatementKind::Label(taken).into());
-            stub.step.push(StatementKind::Jump(Expr::number(address)).at(origin));
+            stub.step.push(StatementKind::Jump(Expr::number(address)).at(location));
         }
         Ok(())
     }
 
     /// What follows `goto`: a statement's number, `(address, 0)` or an expression.
     fn jump(&mut self, stub: &mut Stub) -> Result<()> {
-        let (origin, mut ahead) = (self.input.origin(), self.input);
+        let (location, mut ahead) = (self.input.location(), self.input);
         let is_decimal = |numeral: &str| numeral.bytes().all(|byte| byte.is_ascii_digit());
         if ahead.numeral().is_some_and(is_decimal) && !(ahead.eat("<") && ahead.sees_number()) {
             self.inner_jump(None, stub)?;
@@ -203,7 +203,7 @@ impl Parser<'_> {
                         .map_or_else(|| target.of_width(ADDRESS_WIDTH), |at| Ok(Expr::number(at)))?
                 }
             };
-            stub.step.push(StatementKind::Jump(target).at(origin));
+            stub.step.push(StatementKind::Jump(target).at(location));
         }
         // `// call (address, 0)` and `// ret` are remarks.
         if self.input.eat("//") && !self.input.eat("ret") {
@@ -214,8 +214,8 @@ impl Parser<'_> {
     }
 
     fn inner_jump(&mut self, condition: Option<Expr>, stub: &mut Stub) -> Result<()> {
-        let origin = self.input.origin();
-        stub.goto(condition, self.input.integer("the number of a statement")?, origin);
+        let location = self.input.location();
+        stub.goto(condition, self.input.integer("the number of a statement")?, location);
         Ok(())
     }
 
@@ -227,9 +227,9 @@ impl Parser<'_> {
             self.input = start;
             return Ok(None);
         }
-        let origin = self.input.origin();
+        let location = self.input.location();
         if self.input.integer::<u64>("`0`")? != 0 {
-            return Err(origin.error("a jump into the middle of an instruction's DBA is not supported"));
+            return Err(location.error("a jump into the middle of an instruction's DBA is not supported"));
         }
         self.input.expect(")")?;
         Ok(address)

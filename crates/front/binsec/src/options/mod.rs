@@ -5,7 +5,8 @@ mod flags;
 
 use std::collections::BTreeMap;
 
-use surely_problem::{Algorithm, Deadline, Origin};
+use surely_model::{Algorithm, Location};
+use surely_problem_file::Deadline;
 
 pub use self::flags::takes_value;
 use self::flags::{Flag, Setting, Toggle};
@@ -75,7 +76,11 @@ impl Options {
         while let Some(argument) = arguments.next() {
             if argument.starts_with('-') {
                 let value = takes_value(argument).then(|| arguments.next()).flatten();
-                options.apply(argument, &Origin::default(), value.map(|value| Span::new(argument, value)))?;
+                options.apply(
+                    argument,
+                    &Location::default(),
+                    value.map(|value| Span::new(argument, value)),
+                )?;
             } else if argument != "sse" {
                 files.push(Span::new("the program", argument));
             }
@@ -84,7 +89,7 @@ impl Options {
             if let Some(first) = options.file.replace(file.clone()) {
                 let (first, second) = (first.joined(), file.joined());
                 return Err(
-                    Origin::default().error(format!("{first} and {second} are both named as the program"))
+                    Location::default().error(format!("{first} and {second} are both named as the program"))
                 );
             }
         }
@@ -101,7 +106,7 @@ impl Options {
             (true, _, Mode::Exploration, Merge::Always) => {
                 let message =
                     "-sse-robust-merge yes needs -sse-robust-mode validation; or use `opportunistic`";
-                return Err(Origin::default().error(message));
+                return Err(Location::default().error(message));
             }
             (true, false, Mode::Exploration, Merge::Never) => Algorithm::RseForall,
             (true, false, Mode::Exploration, Merge::Opportunistic) => Algorithm::RseForallPlus,
@@ -111,18 +116,20 @@ impl Options {
         })
     }
 
-    fn apply(&mut self, name: &str, origin: &Origin, value: Option<Span>) -> Result<()> {
+    fn apply(&mut self, name: &str, location: &Location, value: Option<Span>) -> Result<()> {
         let Some((flag, on)) = flags::find(name) else {
             let advice =
                 flags::nearest(name).map_or(String::new(), |near| format!("; did you mean `{near}`?"));
             return Err(
-                origin.error(format!("`{name}` is not a flag of Binsec/RSE's symbolic execution{advice}"))
+                location.error(format!("`{name}` is not a flag of Binsec/RSE's symbolic execution{advice}"))
             );
         };
         match (flag, value) {
-            (Flag::Refused(why), _) => return Err(origin.error(format!("`{name}` is not supported: {why}"))),
+            (Flag::Refused(why), _) => {
+                return Err(location.error(format!("`{name}` is not supported: {why}")));
+            }
             (Flag::Switch(_), Some(value)) => return Err(value.error("expected `true` or `false`")),
-            (Flag::Valued(_), None) => return Err(origin.error(format!("`{name}` needs a value"))),
+            (Flag::Valued(_), None) => return Err(location.error(format!("`{name}` needs a value"))),
             (Flag::Switch(Some(toggle)), None) => *self.toggle(toggle) = on,
             (Flag::Valued(Some(setting)), Some(value)) => self.set(setting, value)?,
             (Flag::Switch(None) | Flag::Valued(None), _) => {}

@@ -1,6 +1,6 @@
 //! Set-ups in a scratch folder.
 
-use surely_problem::{Problem, TextError};
+use surely_model::{Problem, TextError};
 
 /// What most set-ups of the tests begin with. The program does not exist.
 pub const X86: &[&str] = &["-isa", "x86", "-file", "absent", "-sse-explore", "0x1000"];

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use surely::{Answer, Control, CrossCheck, Question, Reason, Scope, Tally};
-use surely_problem::{Deadline, Stream};
+use surely_problem_file::{Deadline, Stream};
 
 use crate::arguments::Analysis;
 use crate::{Failure, Status, exit_status, input, terminal};
@@ -19,7 +19,7 @@ pub fn replay(question: &Question, wanted: u64, json: bool) -> Result<Status, Fa
     let summary = format!("{hits} of {runs} runs reached the goal");
     let warning = |doubt: &Reason| {
         let text = format!("{}; {}", doubt.what, doubt.remedy.as_deref().unwrap_or_default());
-        format!("\nThat count may be off: {}.", surely_report::printable(&text))
+        format!("\nThat count may be off: {}.", surely_model::printable(&text))
     };
     let warnings: String = doubts.iter().map(warning).collect();
     terminal::print(match (json, timeouts) {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::{Args, CommandFactory};
 use surely::Question;
-use surely_problem::Deadline;
+use surely_problem_file::Deadline;
 
 use crate::answer::{Delivery, save};
 use crate::arguments::{Analysis, Command};

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use surely::{Answer, Question};
-use surely_problem::{Deadline, Stream};
+use surely_problem_file::{Deadline, Stream};
 
 use crate::{Failure, terminal};
 

@@ -15,7 +15,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use clap::error::{ContextKind, ContextValue};
 use surely::{Question, Verdict};
-use surely_report::printable;
+use surely_model::printable;
 
 use crate::answer::{Delivery, replay};
 use crate::arguments::Command;

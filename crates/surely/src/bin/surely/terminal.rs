@@ -11,7 +11,7 @@ use indicatif::{HumanCount, ProgressBar};
 use signal_hook::consts::SIGINT;
 use signal_hook::flag;
 use surely::{Control, Error, Progress};
-use surely_report::printable;
+use surely_model::printable;
 
 use crate::Failure;
 

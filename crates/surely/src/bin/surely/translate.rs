@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use surely::{Question, Stance};
-use surely_problem::Input;
+use surely_model::Input;
 
 use crate::arguments::{Analysis, Inputs, Luck, Machine, Program, Subject};
 use crate::values::Choice;

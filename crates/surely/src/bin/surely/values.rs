@@ -5,8 +5,8 @@ use std::ops::RangeInclusive;
 use std::os::unix::ffi::OsStrExt;
 
 use surely::{Question, Source, Stance};
-pub use surely_problem::units::{cpus, jobs, memory, seconds, sizes};
-use surely_problem::units::{dates, number};
+pub use surely_model::units::{cpus, jobs, memory, seconds, sizes};
+use surely_model::units::{dates, number};
 
 /// What `--pin`, `--control` or `--uncontrolled` says of one source.
 #[derive(Clone, Debug, PartialEq)]

@@ -1,0 +1,167 @@
+//! From a problem to its answer: choose the platform, and search it.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use surely_bare::Bare;
+use surely_explore::{self as explore, Conclusion, Limits};
+use surely_image::Image;
+use surely_linux::{self as linux, Linux, Process};
+use surely_machine::{Frame, Path, System, World};
+use surely_model::{Error, Platform, Problem, Reason};
+use surely_report::Answer;
+
+use crate::answer::Findings;
+use crate::certificate::certificate;
+use crate::outside::Outside;
+use crate::places::Places;
+use crate::profile::profile;
+use crate::watchdog::{Watchdog, nothing_known};
+use crate::{Control, Progress, real_allocator};
+
+/// Finds the answer. The program is not run.
+pub fn answer(problem: &Problem, control: &Control) -> Result<Answer, Error> {
+    let search = Analysis { problem, control, watchdog: Watchdog::new(&problem.limits, control) };
+    let image = Arc::new(open(problem)?);
+    let mut answer = match problem.platform {
+        Platform::Linux => search.linux(image)?,
+        Platform::Bare(settings) => search.bare(settings, image)?,
+    };
+    answer.stats.seconds = search.watchdog.start.elapsed().as_secs_f64();
+    Ok(answer)
+}
+
+/// Reads the program, if the settings make sense.
+pub fn open(problem: &Problem) -> Result<Image, Error> {
+    problem.check()?;
+    if let Some(folder) = problem.sysroot.as_ref().filter(|folder| !folder.is_dir()) {
+        return Err(Error::InvalidSetting(format!("the sysroot {} is not a folder", folder.display())));
+    }
+    for path in &problem.files {
+        let refuse = |why: &str| Error::InvalidSetting(format!("cannot use {}: {why}", path.display()));
+        let kind = path.metadata().map_err(|error| refuse(&error.to_string()))?.file_type();
+        if !kind.is_file() && !kind.is_dir() {
+            return Err(refuse("it is neither a regular file nor a folder"));
+        }
+    }
+    let read = if problem.from.is_some() { Image::read } else { Image::open };
+    let image = read(&problem.program)
+        .map_err(|error| Error::Program(format!("cannot use {}: {error}", problem.program.display())))?;
+    Ok(problem.sysroot.iter().cloned().fold(image, Image::with_sysroot))
+}
+
+pub(crate) struct Analysis<'a> {
+    pub problem: &'a Problem,
+    pub control: &'a Control,
+    pub watchdog: Watchdog<'a>,
+}
+
+impl Analysis<'_> {
+    pub fn linux(&self, image: Arc<Image>) -> Result<Answer, Error> {
+        let system = self.load(|| Linux::new(self.problem, Arc::clone(&image))).map_err(refusal)?;
+        let mut answer = self.process(&system, &system, system.start().map_err(refusal)?)?;
+        let spent = self.watchdog.start.elapsed();
+        let Some(time) = real_allocator::time_for(&system, &answer, spent) else {
+            self.control.discard(system);
+            return Ok(answer);
+        };
+        // The second search needs the memory.
+        drop(system);
+        answer.stats.seconds = spent.as_secs_f64();
+        Ok(self.add_real_allocator(answer, image, time))
+    }
+
+    /// Searches a process of `linux`, as `system` presents it.
+    pub fn process(
+        &self,
+        linux: &Linux,
+        system: &impl System<State = Process>,
+        path: Path<Process>,
+    ) -> Result<Answer, Error> {
+        let (world, script) = (linux.world(), linux.script());
+        let code = |frame: &Frame| {
+            let (id, offset) = frame.file?;
+            let (_, image, _) = linux.file(id).filter(|&(.., is_c_library)| !is_c_library)?;
+            let address = image.segments().iter().find_map(|segment| segment.address_of(offset))?;
+            Some((image, address))
+        };
+        let findings = Findings { problem: self.problem, script, places: Places { world, code: &code } };
+        let answer = self.run(system, path, &findings, || linux.assumptions());
+        linux.loader_failure().map_or(answer, |failure| Err(refusal(failure.clone())))
+    }
+
+    fn bare(&self, settings: surely_model::Bare, image: Arc<Image>) -> Result<Answer, Error> {
+        let system = self.load(|| Bare::new(self.problem, settings, Arc::clone(&image))).map_err(mismatch)?;
+        let (world, script) = (system.world(), system.script());
+        let code = |frame: &Frame| Some((Arc::clone(&image), frame.code.offset));
+        let findings = Findings { problem: self.problem, script, places: Places { world, code: &code } };
+        let answer = self.run(&system, system.start(), &findings, || system.assumptions());
+        self.control.discard(system);
+        answer
+    }
+
+    /// Searches, and tells what was found. The platform knows its `premises` only afterwards.
+    fn run<S: System>(
+        &self,
+        system: &S,
+        path: Path<S::State>,
+        findings: &Findings<'_>,
+        premises: impl Fn() -> Vec<String> + Sync,
+    ) -> Result<Answer, Error> {
+        let (world, loading) = (findings.places.world, self.watchdog.start.elapsed());
+        let outside = self.control.outside_solver.clone().map(|command| Outside::referee(world, command));
+        let (conclusion, limit) = self.explore(system, world, path, || findings.so_far(premises()));
+        let (times, ended) = (conclusion.times, Instant::now());
+        let proof = self.control.wants_certificate.then(|| conclusion.verdict.clone());
+        let mut answer = findings.answer(conclusion, limit, premises());
+        answer.profile = self.control.wants_profile.then(|| profile(loading, world, times, ended));
+        answer.cross_check = outside.map(|it| it.outcome()).transpose()?;
+        if let Some(explore::Verdict::Robust(trigger, claim)) = proof {
+            let write = |_| certificate(world, &trigger, &claim, &answer.assumptions);
+            answer.certificate = Some(self.watchdog.watch(|| findings.so_far(premises()), write).0);
+        }
+        Ok(answer)
+    }
+
+    /// What the search finds, and the limit that was reached, if one was.
+    fn explore<S: System>(
+        &self,
+        system: &S,
+        world: &World,
+        path: Path<S::State>,
+        so_far: impl FnOnce() -> Answer + Send,
+    ) -> (Conclusion, Option<Reason>) {
+        let observe = |explore::Progress { paths, pending, instructions, queries, .. }| {
+            self.control.report_progress(Progress { paths, pending, instructions, queries });
+        };
+        let limits = Limits {
+            depth: self.problem.limits.depth,
+            algorithm: self.problem.algorithm,
+            jobs: self.problem.limits.jobs,
+        };
+        let search = |interrupt| explore::search(system, world, &interrupt, path, limits, &observe);
+        self.watchdog.watch(so_far, search)
+    }
+
+    /// Loading cannot be interrupted, but it can overrun.
+    fn load<T>(&self, load: impl FnOnce() -> T) -> T {
+        self.watchdog.watch(nothing_known, |_| load()).0
+    }
+}
+
+pub(crate) fn refusal(error: linux::Error) -> Error {
+    match error {
+        linux::Error::Loader(text) => Error::MissingLibrary(text),
+        linux::Error::Program(text) => Error::Program(text),
+        linux::Error::Setting(text) => Error::InvalidSetting(text),
+        linux::Error::Script(error) => mismatch(error),
+    }
+}
+
+fn mismatch(error: surely_script::Error) -> Error {
+    match error {
+        surely_script::Error::Text(error) => error.into(),
+        surely_script::Error::Place(text) => Error::Place(text),
+        surely_script::Error::Setting(text) => Error::InvalidSetting(text),
+    }
+}

@@ -1,0 +1,159 @@
+//! From what a search has found to what the user is told.
+
+use surely_explore::{self as explore, Cause, Conclusion, Explanation, Gap};
+use surely_model::{
+    Algorithm, Arrival, Input, Luck, Method, Odds, Problem, Reason, Scope, Source, Stance, Trigger, Verdict,
+    Watched,
+};
+use surely_report::Answer;
+use surely_script::Script;
+use surely_solver::GaveUp;
+
+use crate::luck;
+use crate::odds::{odds, why_uncounted};
+use crate::places::Places;
+
+/// What gives meaning to the conclusion of a search.
+pub(crate) struct Findings<'a> {
+    pub problem: &'a Problem,
+    pub script: &'a Script,
+    pub places: Places<'a>,
+}
+
+impl Findings<'_> {
+    /// `limit` is the one that was reached, and `premises` are the platform's.
+    pub fn answer(&self, conclusion: Conclusion, limit: Option<Reason>, premises: Vec<String>) -> Answer {
+        let Conclusion { verdict, gaps, was_interrupted, progress, .. } = conclusion;
+        // Making the trigger looks at the input too.
+        let reads_input = self.script.has_used_input();
+        let mut answer = self.verdict(verdict);
+        answer.reads_input = reads_input;
+        self.add_context(&mut answer, premises);
+        if matches!(answer.verdict, Verdict::Reachable | Verdict::Unknown) {
+            let limit = limit.filter(|_| was_interrupted).map(|mut limit| {
+                limit.paths = progress.pending;
+                limit
+            });
+            answer.reasons.extend(limit.into_iter().chain(gaps.into_iter().map(reason)));
+        }
+        let stats = &mut answer.stats;
+        (stats.paths, stats.pruned, stats.instructions, stats.queries) =
+            (progress.paths, progress.pruned, progress.instructions, progress.queries);
+        answer
+    }
+
+    /// What is known without a word from the search, which is still running.
+    pub fn so_far(&self, premises: Vec<String>) -> Answer {
+        let reads_input = self.script.has_used_input();
+        let trigger = self.script.first_hit(self.places.world).map(Trigger::sharing);
+        let mut answer = Answer::new(if trigger.is_some() { Verdict::Reachable } else { Verdict::Unknown });
+        answer.why_no_odds = trigger.is_some().then(|| why_uncounted(GaveUp::Interrupted));
+        (answer.trigger, answer.reads_input) = (trigger, reads_input);
+        self.add_context(&mut answer, premises);
+        answer
+    }
+
+    /// Adds what was asked and assumed, and what the watches and goals have seen.
+    fn add_context(&self, answer: &mut Answer, premises: Vec<String>) {
+        answer.scope = match self.problem.input {
+            Input::None => Scope::Variables,
+            Input::Search(_) => Scope::Inputs,
+            Input::Given(_) => Scope::GivenInput,
+        };
+        answer.robustness_was_asked = !matches!(self.problem.algorithm, Algorithm::Se | Algorithm::Bmc);
+        let what_ifs = self.problem.stances.iter().filter_map(what_if);
+        let start = self.problem.start_time.as_ref().map(|range| {
+            format!("The run starts from {} to {} seconds after 1970 began.", range.start(), range.end())
+        });
+        answer.assumptions = what_ifs.chain(start).chain(self.stated_assumptions()).chain(premises).collect();
+        for (watch, values) in self.problem.watches.iter().zip(self.script.watched()) {
+            answer.watches.push(Watched::new(watch.place.to_string(), watch.value.to_string(), values));
+        }
+        for (reach, arrivals) in self.problem.goals.iter().zip(self.script.arrivals(self.places.world)) {
+            answer.arrivals.extend(
+                arrivals.into_iter().map(|it| Arrival::new(reach.goal.to_string(), Trigger::sharing(it))),
+            );
+        }
+    }
+
+    /// An answer with only the verdict and its evidence.
+    fn verdict(&self, verdict: explore::Verdict) -> Answer {
+        let with_trigger = |verdict, chosen| {
+            let mut answer = Answer::new(verdict);
+            answer.trigger = Some(Trigger::sharing(self.script.trigger(self.places.world, chosen)));
+            answer
+        };
+        match verdict {
+            explore::Verdict::Robust(chosen, _) => {
+                let mut answer = with_trigger(Verdict::Robust, chosen);
+                answer.odds = Some(Odds::new(1.0, 1.0, Method::Exact));
+                answer
+            }
+            explore::Verdict::Reachable(chosen, counted) => {
+                let mut answer = with_trigger(Verdict::Reachable, chosen);
+                let counted = counted.ok_or_else(|| "the runs on this trigger were not counted".to_owned());
+                give_odds(&mut answer, counted.and_then(|counted| odds(&self.places, &counted)));
+                answer
+            }
+            explore::Verdict::Fragile(chosen, explanation) => {
+                let had_a_choice = matches!(self.problem.input, Input::Search(_)) || !chosen.is_empty();
+                let mut answer = with_trigger(Verdict::Fragile, chosen);
+                answer.luck = explanation.causes.iter().flat_map(|it| self.luck(&explanation, it)).collect();
+                let counted = explanation.odds.as_ref().map_err(|&gave_up| why_uncounted(gave_up));
+                give_odds(&mut answer, counted.and_then(|counted| odds(&self.places, counted)));
+                if let Some(odds) = &mut answer.odds {
+                    odds.is_best = had_a_choice.then_some(explanation.is_best);
+                }
+                answer
+            }
+            explore::Verdict::Unreachable => Answer::new(Verdict::Unreachable),
+            explore::Verdict::Unknown => Answer::new(Verdict::Unknown),
+            explore::Verdict::Contradictory => {
+                let mut answer = Answer::new(Verdict::Unknown);
+                answer.reasons.push(Reason::contradictory());
+                answer
+            }
+        }
+    }
+
+    /// The source or the problem's own variable that a cause is.
+    fn luck(&self, explanation: &Explanation, cause: &Cause) -> Option<Luck> {
+        let source = Source::ALL.iter().find(|&&source| cause.source == surely_script::tag(source));
+        let variable = || self.script.luck_named_by(cause.source).pop().map(Luck::variable);
+        let named = source.copied().map(Luck::new).or_else(variable)?;
+        Some(luck::explain(named, &self.places, explanation, cause))
+    }
+
+    fn stated_assumptions(&self) -> impl Iterator<Item = String> {
+        let assumed = self.problem.assumptions.iter().map(|assumption| match &assumption.place {
+            Some(place) => format!("`{}` holds at {place}.", assumption.condition),
+            None => format!("`{}` holds at the start.", assumption.condition),
+        });
+        let replaced = self.problem.replacements.iter();
+        assumed.chain(replaced.map(|it| format!("The code at {} does what its replacement says.", it.place)))
+    }
+}
+
+fn give_odds(answer: &mut Answer, odds: Result<Odds, String>) {
+    match odds {
+        Ok(odds) => answer.odds = Some(odds),
+        Err(why) => answer.why_no_odds = Some(why),
+    }
+}
+
+fn what_if((source, stance): (&Source, &Stance)) -> Option<String> {
+    match stance {
+        Stance::Controlled => Some(format!("The trigger chooses `{source}`.")),
+        Stance::Pinned(value) => {
+            let value = stance.word(*source).map_or_else(|| format!("{value:#x}"), str::to_owned);
+            Some(format!("`{source}` is pinned to {value}."))
+        }
+        _ => None,
+    }
+}
+
+fn reason(Gap { reason, place, paths }: Gap) -> Reason {
+    let mut told = Reason::new(reason.what);
+    (told.place, told.remedy, told.paths) = (place, reason.remedy.map(Into::into), paths);
+    told
+}

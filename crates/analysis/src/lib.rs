@@ -1,0 +1,36 @@
+//! From a problem to its answer: drive the search, explain the luck, describe a crash, certify. Internal to
+//! `surely`.
+//!
+//! - The program is never run.
+//! - An error means that the problem could not be posed. A limit that is reached gives an undecided answer.
+//!
+//! ```no_run
+//! use surely_analysis::{Control, answer};
+//! use surely_model::{Goal, Problem, Reach};
+//!
+//! let problem = Problem { program: "./t".into(), goals: vec![Reach::new(Goal::Crash)], ..Problem::default() };
+//! println!("{}", answer(&problem, &Control::default())?.verdict);
+//! # Ok::<(), surely_model::Error>(())
+//! ```
+
+mod analysis;
+mod answer;
+mod certificate;
+mod control;
+mod coroner;
+mod diagnosis;
+mod luck;
+pub mod memory;
+mod odds;
+mod outside;
+mod places;
+mod prepared;
+mod profile;
+mod real_allocator;
+mod watchdog;
+mod words;
+
+pub use analysis::{answer, open};
+pub use control::{Control, Progress};
+pub use coroner::Site;
+pub use prepared::{Prepared, Searched};

@@ -1,0 +1,48 @@
+//! From counted runs to the odds that the user is told.
+
+use surely_model::{Method, Odds, Source};
+use surely_script::tag;
+use surely_solver::GaveUp;
+
+use crate::places::Places;
+use crate::words::base_of;
+
+/// The odds as the user gets them, or why there are none.
+pub(crate) fn odds(places: &Places<'_>, counted: &surely_odds::Odds) -> Result<Odds, String> {
+    let (world, terms) = (places.world, &places.world.terms);
+    let variables = |source| {
+        counted.deciding.iter().filter(move |&&var| terms.variable(var).tags.intersects(tag(source)))
+    };
+    if variables(Source::Env).any(|&var| terms.variable(var).width > 1) {
+        return Err("the value of an environment variable has no natural range".into());
+    }
+    let bases = |source, label| {
+        let bases = variables(source).filter_map(|&var| base_of(places, var));
+        bases.filter(|&base| world.bases.placement(base).label == label).count()
+    };
+    // How kernels differ cannot be counted here.
+    let is_kernels = |source| variables(source).any(|&var| terms.variable(var).name.contains(".kernel"));
+    let is_nominal = |&source: &Source| match source {
+        _ if is_kernels(source) => true,
+        Source::Canary | Source::Stack | Source::Random => false,
+        // The model puts each block anywhere, and a real loader puts libraries side by side.
+        Source::Heap => bases(source, "block") > 0,
+        Source::Image => bases(source, "mapping") > 1,
+        _ => variables(source).next().is_some(),
+    };
+    let method = match counted.method {
+        surely_odds::Method::Exact => Method::Exact,
+        surely_odds::Method::Sampled(runs) => Method::Sampled { runs, confidence: surely_odds::CONFIDENCE },
+    };
+    let mut odds = Odds::new(counted.low, counted.high, method);
+    odds.least_miss = counted.least_miss;
+    odds.nominal = Source::ALL.iter().copied().filter(is_nominal).collect();
+    Ok(odds)
+}
+
+pub(crate) fn why_uncounted(gave_up: GaveUp) -> String {
+    match gave_up {
+        GaveUp::Interrupted => "the search was stopped before the runs were counted".into(),
+        GaveUp::OverBudget => "the condition on luck is too large to count".into(),
+    }
+}

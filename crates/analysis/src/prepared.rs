@@ -1,0 +1,122 @@
+//! A program that has started up, and the search for its crashes on one input.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use surely_image::Image;
+use surely_linux::{Linux, Process};
+use surely_machine::{Engine, Path};
+use surely_model::{Error, Input, Limits, Problem};
+use surely_report::Answer;
+use surely_solver::Interrupt;
+use surely_triage::{Basis, GiveUp, Machine};
+
+use crate::analysis::{Analysis, refusal};
+use crate::coroner::{Coroner, Site};
+use crate::watchdog::{Watchdog, nothing_known};
+use crate::{Control, real_allocator};
+
+/// Enough to load the libraries, which name the set-up of stored results whatever the limits are.
+const LEAST_START_UP_TIME: Duration = Duration::from_secs(1);
+const LEAST_START_UP_MEMORY: u64 = 64 << 20;
+
+/// A program that has run up to its first look at the input.
+pub struct Prepared {
+    /// What it was started for.
+    pub problem: Problem,
+    /// Whether a limit has ended the start-up.
+    pub was_cut_short: bool,
+    image: Arc<Image>,
+    linux: Linux,
+    head_start: Option<Path<Process>>,
+}
+
+/// What the search on one input has found.
+pub struct Searched {
+    /// Whether it crashes.
+    pub answer: Answer,
+    /// The likeliest crash.
+    pub site: Option<Site>,
+    /// Whether some path has asked for an environment variable that is left to luck.
+    pub has_env_luck: bool,
+    /// Whether some run ends in an error that only the analysis is sure to notice.
+    pub may_survive: bool,
+    /// What the search has read of this machine.
+    pub basis: Basis,
+    /// How long to search under the program's own allocator, if the answer calls for that.
+    pub time_for_real_allocator: Option<Duration>,
+}
+
+impl Prepared {
+    /// Runs the program up to its first look at the input. A limit leaves the rest of that to each search.
+    pub fn new(problem: Problem, image: &Arc<Image>) -> Result<Self, Error> {
+        let linux = Linux::new(&problem, Arc::clone(image)).map_err(refusal)?;
+        let start = |interrupt| linux.head_start(&mut Engine::new(linux.world(), interrupt));
+        let memory = problem.limits.memory.map(|limit| limit.max(LEAST_START_UP_MEMORY));
+        let timeout = problem.limits.timeout.map(|limit| limit.max(LEAST_START_UP_TIME));
+        let limits = Limits { timeout, memory, ..Limits::default() };
+        let (head_start, limit) = Watchdog::new(&limits, &Control::default()).watch(nothing_known, start);
+        let (head_start, was_cut_short) = (head_start.map_err(refusal)?, limit.is_some());
+        Ok(Self { problem, was_cut_short, image: Arc::clone(image), linux, head_start })
+    }
+
+    /// The program, and the libraries that it has loaded.
+    pub fn images(&self) -> Vec<Arc<Image>> {
+        self.linux.images()
+    }
+
+    /// This machine, as the program finds it.
+    pub fn machine(&self) -> Machine {
+        Machine::new(self.linux.machine_settings(), surely_linux::path_state)
+    }
+
+    /// If a cause is `wanted`, a crash with any other is a miss.
+    pub fn search(
+        &mut self,
+        input: Input,
+        timeout: Option<Duration>,
+        wanted: Option<&str>,
+        control: &Control,
+        give_up: GiveUp<'_, Searched>,
+    ) -> Result<Searched, Error> {
+        let mut problem = Problem { input, ..self.problem.clone() };
+        problem.limits.timeout = timeout;
+        problem.check()?;
+        let watchdog = Watchdog::new(&problem.limits, control);
+        let (start, path) = (watchdog.start, self.first_path(&problem)?);
+
+        let coroner = Coroner::new(&self.linux, wanted);
+        let searched = |answer: Answer, site| Searched {
+            time_for_real_allocator: real_allocator::time_for(&self.linux, &answer, start.elapsed()),
+            answer,
+            site,
+            has_env_luck: coroner.has_env_luck(),
+            may_survive: coroner.may_survive(),
+            basis: self.basis(),
+        };
+        let on_overrun = |answer: &Answer| give_up(searched(answer.clone(), coroner.first()));
+        let watchdog = watchdog.telling(&on_overrun);
+        let answer =
+            Analysis { problem: &problem, control, watchdog }.process(&self.linux, &coroner, path)?;
+        // A decided finding is stored for good, so no limit may have a say in its place.
+        let site = match answer.verdict.is_decided() {
+            true => coroner.likeliest(&Interrupt::new()),
+            false => watchdog.watch(|| answer.clone(), |interrupt| coroner.likeliest(&interrupt)).0,
+        };
+        Ok(searched(answer, site))
+    }
+
+    fn basis(&self) -> Basis {
+        let paths = self.linux.consulted_paths().into_iter().chain(self.linux.consulted_libraries());
+        Basis::new(self.linux.consulted_settings(), paths)
+    }
+
+    fn first_path(&mut self, problem: &Problem) -> Result<Path<Process>, Error> {
+        if let Some(path) = &mut self.head_start {
+            self.linux.set_input(problem.input.clone());
+            return Ok(path.fork());
+        }
+        self.linux = Linux::new(problem, Arc::clone(&self.image)).map_err(refusal)?;
+        self.linux.start().map_err(refusal)
+    }
+}

@@ -1,0 +1,26 @@
+//! From the stopwatches of a search to the profile that the user is shown.
+
+use std::time::{Duration, Instant};
+
+use surely_explore::Times;
+use surely_machine::World;
+use surely_report::Profile;
+
+/// The profile of an answer that has just been written, by a search that ended at `ended`.
+pub(crate) fn profile(loading: Duration, world: &World, times: Times, ended: Instant) -> Profile {
+    let (Times { working, solving, odds }, lifting) = (times, world.lifting_time());
+    let mut profile = Profile::default();
+    profile.loading = loading.as_secs_f64();
+    profile.lifting = lifting.as_secs_f64();
+    profile.running = working.saturating_sub(lifting + solving + odds).as_secs_f64();
+    profile.solving = solving.as_secs_f64();
+    profile.odds = (odds + ended.elapsed()).as_secs_f64();
+    profile.peak_bytes = peak_bytes();
+    profile
+}
+
+fn peak_bytes() -> Option<u64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let kib = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?.split_whitespace().next()?;
+    Some(kib.parse::<u64>().ok()? << 10)
+}

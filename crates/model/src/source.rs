@@ -1,0 +1,127 @@
+//! The sources of luck, and their names.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{NameError, find_by_name};
+
+/// Something that differs between runs of one program on one input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Source {
+    /// The stack protector's value. Its lowest byte is zero.
+    Canary,
+    /// The stack's address.
+    Stack,
+    /// The address of each heap block.
+    Heap,
+    /// The load address of a position-independent program, and of each shared library.
+    Image,
+    /// Memory and registers that the program has not written.
+    Uninit,
+    /// Clocks and cycle counters.
+    Time,
+    /// Process ids.
+    Pid,
+    /// Random bytes from the kernel or the processor.
+    Random,
+    /// Flags and results that the processor's manual leaves undefined.
+    Undefined,
+    /// The environment's variables: each is unset, or has any value.
+    Env,
+    /// Whether standard input is a pipe or a regular file.
+    Stdin,
+    /// The order of a folder's entries, inode numbers, and the names of temporary files.
+    Files,
+    /// Whether an allocation or a system call fails. Off by default.
+    Faults,
+    /// How much of a read or a write is done. Off by default.
+    ShortIo,
+    /// An uncontrolled variable that the question itself describes. Its declaration says which side it is on.
+    Variable,
+}
+
+impl Source {
+    /// Every source that can be controlled or pinned, which is all but [`Source::Variable`].
+    pub const ALL: &[Self] = &[
+        Self::Canary,
+        Self::Stack,
+        Self::Heap,
+        Self::Image,
+        Self::Uninit,
+        Self::Time,
+        Self::Pid,
+        Self::Random,
+        Self::Undefined,
+        Self::Env,
+        Self::Stdin,
+        Self::Files,
+        Self::Faults,
+        Self::ShortIo,
+    ];
+
+    /// Whether it plays no part unless a question gives it a side.
+    pub fn is_off_by_default(self) -> bool {
+        matches!(self, Self::Faults | Self::ShortIo)
+    }
+
+    /// What varies, for a sentence.
+    #[doc(hidden)]
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Self::Canary => "the stack protector's secret value",
+            Self::Stack => "the address of the stack",
+            Self::Heap => "where heap blocks are placed",
+            Self::Image => "where the program and its libraries are loaded",
+            Self::Uninit => "memory or registers that the program never wrote",
+            Self::Time => "the clock",
+            Self::Pid => "the process id",
+            Self::Random => "random bytes from the system",
+            Self::Undefined => "a flag or result that the processor leaves undefined",
+            Self::Env => "the environment variables",
+            Self::Faults => "whether an allocation or a system call fails",
+            Self::ShortIo => "how much of a read or a write is done",
+            Self::Stdin => "whether standard input is a pipe or a file",
+            Self::Files => "the order of a folder, an inode number or a temporary name",
+            Self::Variable => "the value of this uncontrolled variable",
+        }
+    }
+
+    /// The word for it, on the command line and in JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Canary => "canary",
+            Self::Stack => "stack",
+            Self::Heap => "heap",
+            Self::Image => "image",
+            Self::Uninit => "uninit",
+            Self::Time => "time",
+            Self::Pid => "pid",
+            Self::Random => "random",
+            Self::Undefined => "undefined",
+            Self::Env => "env",
+            Self::Stdin => "stdin",
+            Self::Files => "files",
+            Self::Faults => "faults",
+            Self::ShortIo => "short-io",
+            Self::Variable => "variable",
+        }
+    }
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for Source {
+    type Err = NameError;
+
+    fn from_str(word: &str) -> Result<Self, NameError> {
+        find_by_name(word, Self::ALL, Self::name)
+    }
+}
