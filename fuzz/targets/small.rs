@@ -10,14 +10,15 @@ use std::os::unix::net::UnixStream;
 use std::path::{Component, Path, PathBuf};
 use std::sync::LazyLock;
 
+use surely_model::crash::{Campaign, Crash, Finding};
 use libfuzzer_sys::fuzz_target;
 use surely::{Goal, Place, Question, Source, Verdict};
-use surely_digest::Sources;
+use surely_report::SourceRoots;
 use surely_fuzz::{assert_printable, enter_work_folder, follow};
 use surely_image::Image;
-use surely_model::units;
+use surely_model::{units, Tally};
 use surely_replay::{Mappings, Remote};
-use surely_triage::{Campaign, Crash, Finding, Shard, Tally};
+use surely_triage::{Shard};
 
 /// A socket holds this much with no reader.
 const LONGEST: usize = 1 << 14;
@@ -86,15 +87,15 @@ fn option(text: &str) {
 fn results(json: &[u8]) {
     let Ok(results) = serde_json::from_slice::<Vec<(Finding, Option<Tally>)>>(json) else { return };
     let crashes = results.into_iter().map(|(mut finding, tally)| {
-        finding.replay = tally.map(|tally| tally.against(&finding));
-        Crash { file: "found/a".into(), size: 1, input: vec![0], group: finding.group(), finding }
+        finding.replay = tally.map(|tally| surely_triage::compare(tally, true, &finding));
+        Crash { file: "found/a".into(), size: 1, input: vec![0], group: surely_triage::group(&finding), finding }
     });
     let campaign = Campaign::new(vec!["./program".into()], "found".into(), crashes.collect());
-    let sources = Sources::only([".".into()]);
-    assert_printable(&surely_digest::table(&campaign));
-    surely_digest::json(&campaign);
-    surely_digest::sarif(&campaign, &sources);
-    surely_digest::html(&campaign, &sources);
+    let sources = SourceRoots::only([".".into()]);
+    assert_printable(&surely_report::table(&campaign));
+    surely_report::json::campaign(&campaign);
+    surely_report::sarif(&campaign, &sources);
+    surely_report::html(&campaign, &sources);
 }
 
 /// A format, which a program applies to its input.

@@ -17,7 +17,7 @@ use crate::outside::Outside;
 use crate::places::Places;
 use crate::profile::profile;
 use crate::watchdog::{Watchdog, nothing_known};
-use crate::{Control, Progress, real_allocator};
+use crate::{Control, SearchProgress, real_allocator};
 
 /// Finds the answer. The program is not run.
 pub fn answer(problem: &Problem, control: &Control) -> Result<Answer, Error> {
@@ -132,7 +132,7 @@ impl Analysis<'_> {
         so_far: impl FnOnce() -> Answer + Send,
     ) -> (Conclusion, Option<Reason>) {
         let observe = |explore::Progress { paths, pending, instructions, queries, .. }| {
-            self.control.report_progress(Progress { paths, pending, instructions, queries });
+            self.control.report_progress(SearchProgress { paths, pending, instructions, queries });
         };
         let limits = Limits {
             depth: self.problem.limits.depth,

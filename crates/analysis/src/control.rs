@@ -10,7 +10,7 @@ use surely_report::Answer;
 /// How far a search has come.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Progress {
+pub struct SearchProgress {
     /// The paths that have been followed.
     pub paths: u64,
     /// The paths that wait to be followed.
@@ -28,7 +28,7 @@ pub struct Control {
     cancel: Arc<AtomicBool>,
     pub(crate) wants_certificate: bool,
     pub(crate) outside_solver: Option<Vec<OsString>>,
-    observer: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
+    observer: Option<Arc<dyn Fn(SearchProgress) + Send + Sync>>,
     skips_cleanup: bool,
     pub(crate) wants_profile: bool,
     pub(crate) on_overrun: Option<Arc<Overrun<'static>>>,
@@ -58,7 +58,7 @@ impl Control {
     }
 
     /// Calls `observer` as the search goes. It may be called often, so it should be quick.
-    pub fn on_progress(mut self, observer: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+    pub fn on_progress(mut self, observer: impl Fn(SearchProgress) + Send + Sync + 'static) -> Self {
         self.observer = Some(Arc::new(observer));
         self
     }
@@ -98,7 +98,7 @@ impl Control {
         self.cancel.load(Ordering::Relaxed)
     }
 
-    pub(crate) fn report_progress(&self, progress: Progress) {
+    pub(crate) fn report_progress(&self, progress: SearchProgress) {
         if let Some(observer) = &self.observer {
             observer(progress);
         }

@@ -5,10 +5,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use surely_linux::{Linux, Process};
 use surely_machine::{Address, Engine, LUCK, Machine, Outcome, Path, Reason, System, Value, World};
+use surely_model::crash::{Frame, Kind, cause};
 use surely_odds::{Counter, Fates};
 use surely_solver::{Interrupt, Model};
 use surely_term::Term;
-use surely_triage::{Frame, Kind, cause};
 
 use crate::diagnosis::{kind, stack};
 

@@ -2,7 +2,7 @@
 
 use surely_linux::{Caller, Harm, HeapError};
 use surely_machine::Usage;
-use surely_triage::{Frame, Kind};
+use surely_model::crash::{Frame, Kind};
 
 /// No start-up code is longer.
 const START_CODE: u64 = 64;

@@ -31,6 +31,6 @@ mod watchdog;
 mod words;
 
 pub use analysis::{answer, open};
-pub use control::{Control, Progress};
+pub use control::{Control, SearchProgress};
 pub use coroner::Site;
-pub use prepared::{Prepared, Searched};
+pub use prepared::{GiveUp, Prepared, Searched};

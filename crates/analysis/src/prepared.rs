@@ -1,15 +1,16 @@
 //! A program that has started up, and the search for its crashes on one input.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use surely_image::Image;
 use surely_linux::{Linux, Process};
 use surely_machine::{Engine, Path};
+use surely_model::crash::Dependency;
 use surely_model::{Error, Input, Limits, Problem};
 use surely_report::Answer;
 use surely_solver::Interrupt;
-use surely_triage::{Basis, GiveUp, Machine};
 
 use crate::analysis::{Analysis, refusal};
 use crate::coroner::{Coroner, Site};
@@ -19,6 +20,9 @@ use crate::{Control, real_allocator};
 /// Enough to load the libraries, which name the set-up of stored results whatever the limits are.
 const LEAST_START_UP_TIME: Duration = Duration::from_secs(1);
 const LEAST_START_UP_MEMORY: u64 = 64 << 20;
+
+/// Takes the result so far of a job that will not stop. A process ends there; on a thread, the job goes on.
+pub type GiveUp<'a, T> = &'a (dyn Fn(T) + Sync);
 
 /// A program that has run up to its first look at the input.
 pub struct Prepared {
@@ -42,7 +46,7 @@ pub struct Searched {
     /// Whether some run ends in an error that only the analysis is sure to notice.
     pub may_survive: bool,
     /// What the search has read of this machine.
-    pub basis: Basis,
+    pub dependencies: BTreeSet<Dependency>,
     /// How long to search under the program's own allocator, if the answer calls for that.
     pub time_for_real_allocator: Option<Duration>,
 }
@@ -66,8 +70,8 @@ impl Prepared {
     }
 
     /// This machine, as the program finds it.
-    pub fn machine(&self) -> Machine {
-        Machine::new(self.linux.machine_settings(), surely_linux::path_state)
+    pub fn machine_settings(&self) -> BTreeMap<String, String> {
+        self.linux.machine_settings()
     }
 
     /// If a cause is `wanted`, a crash with any other is a miss.
@@ -92,7 +96,7 @@ impl Prepared {
             site,
             has_env_luck: coroner.has_env_luck(),
             may_survive: coroner.may_survive(),
-            basis: self.basis(),
+            dependencies: self.dependencies(),
         };
         let on_overrun = |answer: &Answer| give_up(searched(answer.clone(), coroner.first()));
         let watchdog = watchdog.telling(&on_overrun);
@@ -106,9 +110,14 @@ impl Prepared {
         Ok(searched(answer, site))
     }
 
-    fn basis(&self) -> Basis {
+    fn dependencies(&self) -> BTreeSet<Dependency> {
         let paths = self.linux.consulted_paths().into_iter().chain(self.linux.consulted_libraries());
-        Basis::new(self.linux.consulted_settings(), paths)
+        self.linux
+            .consulted_settings()
+            .into_iter()
+            .map(Dependency::Setting)
+            .chain(paths.map(Into::into))
+            .collect()
     }
 
     fn first_path(&mut self, problem: &Problem) -> Result<Path<Process>, Error> {

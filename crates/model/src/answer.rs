@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 /// Which triggers a verdict is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -120,4 +122,16 @@ pub struct Stats {
     pub queries: u64,
     /// The time that passed.
     pub seconds: f64,
+}
+
+/// How some real runs ended.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Tally {
+    /// The runs that were made.
+    pub runs: u64,
+    /// Those that reached the goal.
+    pub hits: u64,
+    /// Those that were stopped at the time limit, and count as misses.
+    pub timeouts: u64,
 }

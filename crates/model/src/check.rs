@@ -27,6 +27,19 @@ impl Problem {
         checked.map_err(|message| Location::default().error(message))
     }
 
+    /// The one goal of a question about a whole process, with no condition and no described state.
+    pub fn plain_goal(&self) -> Option<&Goal> {
+        let [reach] = &self.goals[..] else { return None };
+        let is_plain = self.platform == Platform::Linux
+            && self.from.is_none()
+            && reach.condition.is_none()
+            && self.avoid.iter().all(|avoid| avoid.condition.is_none())
+            && self.variables.is_empty()
+            && self.setup.is_empty()
+            && self.replacements.is_empty();
+        is_plain.then_some(&reach.goal)
+    }
+
     fn check_input(&self) -> Result<(), String> {
         if self.platform != Platform::Linux && (self.input != Input::None || !self.arguments.is_empty()) {
             return Err(

@@ -34,6 +34,13 @@ pub enum Goal {
     HeapError,
 }
 
+impl Goal {
+    /// The place, if it is one.
+    pub fn place(&self) -> Option<&Place> {
+        if let Self::Place(place) = self { Some(place) } else { None }
+    }
+}
+
 impl FromStr for Goal {
     type Err = Error;
 

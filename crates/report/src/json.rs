@@ -1,10 +1,13 @@
-//! The answer for a script. These types are the format, so that the answer's own are free to grow.
+//! Output for a script. These types are the format, so that those of the vocabulary are free to grow.
+
+mod campaign;
 
 use std::{fmt, io};
 
 use serde::{Serialize, Serializer};
-use surely_model::{Arrival, Example, Luck, Method, Odds, Reason, Stats, Trigger, Watched, is_active};
+use surely_model::{Arrival, Example, Luck, Method, Odds, Reason, Stats, Tally, Trigger, Watched, is_active};
 
+pub use self::campaign::campaign;
 use crate::{Answer, Profile};
 
 const FORMAT: u32 = 1;
@@ -31,9 +34,8 @@ struct AnswerJson<'a> {
 
 struct TriggerJson<'a>(&'a Trigger);
 
-/// A source of luck, as scripts read it.
 #[derive(Serialize)]
-pub struct LuckJson<'a> {
+struct LuckJson<'a> {
     source: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     name: Option<&'a str>,
@@ -57,9 +59,8 @@ struct ExampleJson<'a> {
     miss: &'a str,
 }
 
-/// Odds, as scripts read them.
 #[derive(Serialize)]
-pub struct OddsJson {
+struct OddsJson {
     low: f64,
     high: f64,
     method: &'static str,
@@ -71,9 +72,8 @@ pub struct OddsJson {
     best: Option<bool>,
 }
 
-/// A reason, as scripts read it.
 #[derive(Serialize)]
-pub struct ReasonJson<'a> {
+struct ReasonJson<'a> {
     what: &'a str,
     place: Option<&'a str>,
     remedy: Option<&'a str>,
@@ -171,7 +171,7 @@ impl Answer {
 }
 
 /// A value as JSON on one line, with nothing that a terminal would act on.
-pub fn line(value: &impl Serialize) -> String {
+fn line(value: &impl Serialize) -> String {
     let mut line = Vec::new();
     write(value, &mut line).expect("every key is a string");
     String::from_utf8(line).expect("JSON is text")
@@ -181,8 +181,7 @@ fn write(value: &impl Serialize, output: impl io::Write) -> io::Result<()> {
     Ok(value.serialize(&mut serde_json::Serializer::with_formatter(output, Inert))?)
 }
 
-/// The form for scripts.
-pub fn luck(luck: &Luck) -> LuckJson<'_> {
+fn luck(luck: &Luck) -> LuckJson<'_> {
     LuckJson {
         source: luck.source.name(),
         name: luck.name.as_deref(),
@@ -204,8 +203,7 @@ pub fn luck(luck: &Luck) -> LuckJson<'_> {
     }
 }
 
-/// The form for scripts.
-pub fn odds(odds: &Odds) -> OddsJson {
+fn odds(odds: &Odds) -> OddsJson {
     let (method, confidence, samples) = match odds.method {
         Method::Sampled { runs, confidence } => ("sampled", Some(confidence), Some(runs)),
         _ => ("exact", None, None),
@@ -222,13 +220,12 @@ fn arrival(Arrival { goal, trigger, .. }: &Arrival) -> ArrivalJson<'_> {
     ArrivalJson { goal, trigger: TriggerJson(trigger) }
 }
 
-/// The form for scripts.
-pub fn reason(Reason { what, place, remedy, paths, .. }: &Reason) -> ReasonJson<'_> {
+fn reason(Reason { what, place, remedy, paths, .. }: &Reason) -> ReasonJson<'_> {
     ReasonJson { what, place: place.as_deref(), remedy: remedy.as_deref(), paths: *paths }
 }
 
 /// What `replay` prints.
-pub fn tally(runs: u64, hits: u64, timeouts: u64, doubts: &[Reason]) -> String {
+pub fn tally(Tally { runs, hits, timeouts, .. }: Tally, doubts: &[Reason]) -> String {
     #[derive(Serialize)]
     struct TallyJson<'a> {
         format: u32,
@@ -248,7 +245,7 @@ impl Serialize for TriggerJson<'_> {
 }
 
 /// Two digits for each byte.
-pub fn hex(bytes: &[u8]) -> String {
+pub(crate) fn hex(bytes: &[u8]) -> String {
     let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 0xf]);
     digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
 }

@@ -1,11 +1,12 @@
-//! Answers, as text for a person and as JSON for a script. Internal to `surely`.
+//! Answers as text and JSON, and triaged campaigns as those, SARIF and a web page. Internal to `surely`.
 //!
 //! - `surely` re-exports the answer's types, so they may grow but never change.
-//! - Names from the analysed program may hold anything. No control character survives in either output.
+//! - Names from the analysed program may hold anything. No control character survives in any output.
+//! - A campaign's reports take linear time, and quote only the files that [`SourceRoots`] allows.
 //!
 //! ```
 //! use surely_model::{Luck, Source, Trigger, Verdict};
-//! use surely_report::Answer;
+//! use crate::Answer;
 //!
 //! let mut answer = Answer::new(Verdict::Fragile);
 //! answer.trigger = Some(Trigger::new(*b"AAAA"));
@@ -16,11 +17,18 @@
 
 mod answer;
 mod halt;
+mod html;
 pub mod json;
+mod phrases;
 mod profile;
-mod telling;
+mod sarif;
+mod source_roots;
 mod text;
 
 pub use answer::Answer;
 pub use halt::Halt;
+pub use html::html;
 pub use profile::Profile;
+pub use sarif::sarif;
+pub use source_roots::SourceRoots;
+pub use text::table;

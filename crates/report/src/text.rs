@@ -1,12 +1,17 @@
 //! The answer for a person.
 
+mod luck;
+mod table;
+
 use std::fmt::{self, Display, Formatter};
 
 use surely_model::{Arrival, Reason, Scope, Stats, Verdict, Watched, printable};
 
+use self::luck::{luck, odds};
+pub use self::table::table;
 use crate::Answer;
 use crate::json::hex;
-use crate::telling::{luck, odds};
+use crate::phrases::{count, thousands};
 
 const BYTES_PER_ROW: usize = 16;
 const MAX_ROWS: usize = 32;
@@ -16,7 +21,7 @@ impl Display for Answer {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}: {}", self.verdict, meaning(self))?;
         for (name, bytes) in self.trigger.iter().flat_map(|trigger| trigger.iter()) {
-            writeln!(f, "\nTrigger ({}, {}):", printable(name), count(bytes.len() as u64, "byte", "bytes"))?;
+            writeln!(f, "\nTrigger ({}, {}):", printable(name), count(bytes.len() as u64, "byte"))?;
             hex_dump(f, bytes)?;
         }
         list(f, "Luck:", self.luck.iter().map(|it| luck(it, self.odds.as_ref())))?;
@@ -142,24 +147,17 @@ fn arrival(Arrival { goal, trigger, .. }: &Arrival) -> String {
 
 fn reason(Reason { what, place, remedy, paths, .. }: &Reason) -> String {
     let place = place.as_deref().map(|place| format!(", at {}", printable(place))).unwrap_or_default();
-    let paths = if *paths > 1 { format!(" ({})", count(*paths, "path", "paths")) } else { String::new() };
+    let paths = if *paths > 1 { format!(" ({})", count(*paths, "path")) } else { String::new() };
     let remedy = remedy.as_deref().map(|it| format!("\n    remedy: {}", printable(it))).unwrap_or_default();
     format!("{}{place}{paths}{remedy}", printable(what))
 }
 
 fn stats(Stats { paths, pruned, instructions, queries, seconds, .. }: Stats) -> String {
-    let pruned = if pruned > 0 { format!(", {}", count(pruned, "pruned", "pruned")) } else { String::new() };
+    let pruned = if pruned > 0 { format!(", {} pruned", thousands(pruned)) } else { String::new() };
     format!(
         "{}{pruned}, {}, {}, {seconds:.2} s",
-        count(paths, "path", "paths"),
-        count(instructions, "instruction", "instructions"),
-        count(queries, "query", "queries"),
+        count(paths, "path"),
+        count(instructions, "instruction"),
+        count(queries, "query"),
     )
-}
-
-/// A number, with its thousands apart, and its noun.
-pub(crate) fn count(number: u64, one: &str, many: &str) -> String {
-    let digits = number.to_string();
-    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
-    format!("{} {}", groups.join(","), if number == 1 { one } else { many })
 }

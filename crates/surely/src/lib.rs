@@ -21,14 +21,12 @@
 //! ```
 
 mod question;
-mod replay;
 pub mod triage;
 
 pub use question::Question;
-pub use surely_analysis::{Control, Progress};
+pub use surely_analysis::{Control, SearchProgress as Progress};
 pub use surely_model::{
     Algorithm, Allocator, Arrival, CpuLevel, CrossCheck, Error, Example, Goal, Luck, MaxStall, Method,
-    NameError, Odds, Place, Reason, Scope, Source, Stance, Stats, Trigger, Verdict, Watched,
+    NameError, Odds, Place, Reason, Scope, Source, Stance, Stats, Tally, Trigger, Verdict, Watched,
 };
-pub use surely_replay::Tally;
 pub use surely_report::{Answer, Profile};

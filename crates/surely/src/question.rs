@@ -6,16 +6,26 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use surely_model::{Avoid, Input, Platform, Problem, Reach, Search, Text};
+use surely_model::{Avoid, Input, Problem, Reach, Search, Text};
 use surely_problem_file::{self as problem_file, Deadline};
 
-use crate::{Algorithm, Allocator, Answer, Control, CpuLevel, Error, Goal, MaxStall, Place, Source, Stance};
+use crate::{
+    Algorithm, Allocator, Answer, Control, CpuLevel, Error, Goal, MaxStall, Place, Reason, Source, Stance,
+    Tally,
+};
 
 /// Whether a program reaches a goal whatever its luck. Where a setting is given twice, the last holds.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Question {
     pub(crate) problem: Problem,
+}
+
+#[doc(hidden)]
+impl From<Problem> for Question {
+    fn from(problem: Problem) -> Self {
+        Self { problem }
+    }
 }
 
 impl Question {
@@ -35,20 +45,9 @@ impl Question {
         Ok(Self { problem: problem_file::read(path.as_ref(), Deadline::default())? })
     }
 
-    /// The same, with this [timeout](Self::timeout), which also ends the wait for a file that is a pipe.
-    pub fn from_file_within(path: impl AsRef<Path>, limit: Duration) -> Result<Self, Error> {
-        Ok(Self { problem: problem_file::read(path.as_ref(), Deadline::after(Some(limit)))? }.timeout(limit))
-    }
-
     /// The question that Binsec/RSE would answer if it were run with these arguments.
     pub fn from_binsec(arguments: &[impl AsRef<str>]) -> Result<Self, Error> {
-        Ok(Self { problem: surely_binsec::translate(arguments)? })
-    }
-
-    /// The same, with this [timeout](Self::timeout), which also ends the wait for a file that is a pipe.
-    pub fn from_binsec_within(arguments: &[impl AsRef<str>], limit: Duration) -> Result<Self, Error> {
-        let problem = surely_binsec::translate_by(arguments, Deadline::after(Some(limit)))?;
-        Ok(Self { problem }.timeout(limit))
+        Ok(Self { problem: surely_binsec::translate(arguments, Deadline::default())? })
     }
 
     /// The text of a problem file that asks this question, if it is saved at `path`.
@@ -255,17 +254,20 @@ impl Question {
         surely_analysis::answer(&self.problem, control)
     }
 
-    /// The one goal of a question about a whole process, with no condition and no described state.
-    pub(crate) fn plain_goal(&self) -> Option<&Goal> {
-        let problem = &self.problem;
-        let [reach] = &problem.goals[..] else { return None };
-        let is_plain = problem.platform == Platform::Linux
-            && problem.from.is_none()
-            && reach.condition.is_none()
-            && problem.avoid.iter().all(|avoid| avoid.condition.is_none())
-            && problem.variables.is_empty()
-            && problem.setup.is_empty()
-            && problem.replacements.is_empty();
-        is_plain.then_some(&reach.goal)
+    /// Runs the program for real on the given input, `runs` times or until `control` cancels, and counts
+    /// the hits. Unlike [`Question::ask`], this lets the program do whatever the user can.
+    ///
+    /// The timeout applies to each run, and is 10 seconds by default. The other limits have no effect.
+    /// A search, or a source that is controlled or pinned, is an error: a real run has its own luck. Only
+    /// standard input can be pinned; otherwise it is a pipe and a file by turns. The machine is this one.
+    /// So is whatever describes a state or reads one: a start, a condition, an assumption, a set-up.
+    pub fn replay(&self, runs: u64, control: &Control) -> Result<Tally, Error> {
+        surely_replay::replay(&self.problem, None, runs, control.cancel_flag())
+    }
+
+    /// Why a tally of real runs may be off, if it may. A real run counts only the addresses that are sure to be
+    /// those of a function or a line, and optimised code may have others.
+    pub fn replay_doubts(&self, tally: &Tally) -> Result<Vec<Reason>, Error> {
+        surely_replay::doubts(&self.problem, tally)
     }
 }

@@ -14,10 +14,6 @@
 //! ```
 
 mod campaign;
-mod examiner;
-mod names;
-mod progress;
-mod setup;
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
@@ -27,11 +23,10 @@ use std::time::Duration;
 
 use surely_analysis::memory;
 use surely_model::Input;
-use surely_triage::{Found, Isolation, Plan};
+use surely_triage::{Found, Plan};
+pub use surely_triage::{Stage, StageProgress as Progress};
 
 pub use self::campaign::{Campaign, Crash};
-use self::examiner::Examiner;
-pub use self::progress::{Progress, Stage};
 use crate::{Control, Error, Goal, Question, Source, Stance};
 
 /// Without one, a single input could hold up all the others for good.
@@ -48,7 +43,6 @@ pub struct Triage {
     folder: PathBuf,
     found: Found,
     plan: Plan,
-    forks: bool,
 }
 
 impl Triage {
@@ -67,12 +61,12 @@ impl Triage {
         // Anything more would change findings, and is not in the hash of their set-up.
         let has_only_options =
             question.problem.watches.is_empty() && question.problem.limits.visits.is_empty();
-        if question.plain_goal() != Some(&Goal::Crash) || !has_only_options {
+        if question.problem.plain_goal() != Some(&Goal::Crash) || !has_only_options {
             let needs =
                 "a Linux process, the goal `crash`, and no start, condition, watch or described state";
             return Err(Error::InvalidSetting(format!("triage needs {needs}")));
         }
-        let found = surely_triage::find(&folder).map_err(failure)?;
+        let found = surely_triage::find(&folder)?;
         if out.canonicalize().is_ok_and(|out| folder.canonicalize().is_ok_and(|folder| out == folder)) {
             let why = "the reports would be taken for inputs; give --out a folder of its own";
             return Err(Error::InvalidSetting(why.into()));
@@ -82,9 +76,10 @@ impl Triage {
         question.problem.limits.timeout.get_or_insert(DEFAULT_TIMEOUT);
         let jobs = question.problem.limits.jobs.or_else(|| std::thread::available_parallelism().ok());
         let jobs = jobs.unwrap_or(NonZeroUsize::MIN);
-        let plan = Plan { out, merged: Vec::new(), shard: None, jobs, improves: false, runs: None };
+        let plan =
+            Plan { out, merged: Vec::new(), shard: None, jobs, forks: false, improves: false, runs: None };
         let program_name = question.problem.program.clone().into();
-        Ok(Self { question, program_name, folder, found, plan, forks: false })
+        Ok(Self { question, program_name, folder, found, plan })
     }
 
     /// A sentence on what in the folder was not taken for an input, if it may have been meant as one.
@@ -132,7 +127,7 @@ impl Triage {
         // Stored results are keyed by the limit, so it must not follow each change in what is free.
         let default = || DEFAULT_MEMORY.min(1 << memory::default_limit().max(1).ilog2());
         self.question.problem.limits.memory.get_or_insert_with(default);
-        self.forks = true;
+        self.plan.forks = true;
         self
     }
 
@@ -146,37 +141,12 @@ impl Triage {
     /// Of `control`, only [cancellation](Control::cancel_on) applies. It leaves `unknown` the inputs that were
     /// not done, and a later run does those.
     pub fn run_with(&self, control: &Control, mut observe: impl FnMut(Progress)) -> Result<Campaign, Error> {
-        let (question, control) =
-            (&self.question, Control::default().cancel_on(Arc::clone(control.cancel_flag())));
-        if self.plan.runs.is_some() {
-            // With no runs, this only finds what would stop them, before a long analysis does.
-            question.replay(0, &control)?;
-        }
-        let image = Arc::new(surely_analysis::open(&question.problem)?);
-        let mut observe = |progress| observe(Progress::of(progress));
-        let mut crashes = Vec::new();
-        for (name, files) in names::batches(&question.problem, &self.found.files) {
-            let question = name.into_iter().fold(question.clone(), Question::input_name);
-            let mut examiner = Examiner::new(&question, &image, &control)?;
-            let another = || Examiner::new(&question, &image, &control).map_err(|error| error.to_string());
-            let isolation = match self.forks {
-                true => examiner.prepare_for_copies().map(|()| Isolation::Processes)?,
-                false => Isolation::Threads(&another),
-            };
-            let judged = self.plan.run(&files, &mut examiner, isolation, control.cancel_flag(), &mut observe);
-            crashes.extend(judged.map_err(failure)?);
-        }
-
-        let words = std::iter::once(&self.program_name).chain(&question.problem.arguments);
+        let (problem, control) =
+            (&self.question.problem, Control::default().cancel_on(Arc::clone(control.cancel_flag())));
+        let crashes = self.plan.run(problem, &self.found.files, &control, &mut observe)?;
+        let words = std::iter::once(&self.program_name).chain(&problem.arguments);
         let command = words.map(|word| word.to_string_lossy().into_owned()).collect();
-        let ranked = surely_triage::Campaign::new(command, self.folder.clone(), crashes);
+        let ranked = surely_model::crash::Campaign::new(command, self.folder.clone(), crashes);
         Ok(Campaign { ranked, out: self.plan.out.clone() })
-    }
-}
-
-fn failure(error: surely_triage::Error) -> Error {
-    match error {
-        surely_triage::Error::Replay(text) => Error::Replay(text),
-        other => Error::Triage(other.to_string()),
     }
 }

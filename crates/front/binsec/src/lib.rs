@@ -9,7 +9,7 @@
 //! use surely_model::{Algorithm, Goal, Place};
 //!
 //! let flags = "sse -isa x86 -entrypoint main -sse-robust -sse-explore 0x8049075 a.out";
-//! let problem = surely_binsec::translate(&flags.split(' ').collect::<Vec<_>>())?;
+//! let problem = surely_binsec::translate(&flags.split(' ').collect::<Vec<_>>(), Default::default())?;
 //! assert_eq!(problem.algorithm, Algorithm::Rse);
 //! assert_eq!(problem.goals[0].goal, Goal::Place(Place::Address(0x8049075)));
 //! # Ok::<(), surely_model::TextError>(())
@@ -24,6 +24,6 @@ mod span;
 mod translate;
 
 pub use options::takes_value;
-pub use translate::{translate, translate_by};
+pub use translate::translate;
 
 type Result<T> = std::result::Result<T, surely_model::TextError>;

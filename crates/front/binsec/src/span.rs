@@ -93,11 +93,11 @@ impl Span {
         })
     }
 
-    pub fn origin_at(&self, offset: usize) -> Location {
+    pub fn location_at(&self, offset: usize) -> Location {
         self.text.at(self.range.start + offset)
     }
 
     pub fn error(&self, message: impl Into<String>) -> TextError {
-        self.origin_at(0).error(message)
+        self.location_at(0).error(message)
     }
 }

@@ -17,12 +17,8 @@ use crate::span::Span;
 const DEFAULT_MEMORY: &str = "memory.txt";
 
 /// The problem that Binsec/RSE would solve if it were run with these arguments in the working folder.
-pub fn translate(arguments: &[impl AsRef<str>]) -> Result<Problem> {
-    translate_by(arguments, Deadline::default())
-}
-
-/// The same, with a deadline for the files of the set-up that are pipes.
-pub fn translate_by(arguments: &[impl AsRef<str>], deadline: Deadline) -> Result<Problem> {
+/// The deadline is for the files of the set-up that are pipes.
+pub fn translate(arguments: &[impl AsRef<str>], deadline: Deadline) -> Result<Problem> {
     let options = Options::parse(&arguments.iter().map(AsRef::as_ref).collect::<Vec<_>>(), deadline)?;
     let no_file =
         || Location::default().error("name the program, as an argument or with `file` under [kernel]");
@@ -78,7 +74,7 @@ fn entry_point(entry: &Span, program: &Program) -> Result<Place> {
     if base.as_str().starts_with(|first: char| first.is_ascii_digit()) {
         return Ok(Place::Address(base.integer()?.wrapping_add(offset)));
     }
-    program.place(&base.joined(), offset.cast_signed(), &base.origin_at(0))
+    program.place(&base.joined(), offset.cast_signed(), &base.location_at(0))
 }
 
 fn load_sections(options: &Options, program: &Program, problem: &mut Problem) -> Result<()> {

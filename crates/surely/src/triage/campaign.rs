@@ -3,16 +3,16 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use surely_digest::Sources;
-use surely_triage::{Kind, save};
+use surely_model::crash::{self, Kind};
+use surely_report::SourceRoots;
+use surely_triage::save;
 
-use super::failure;
 use crate::{Error, Luck, Odds, Reason, Tally, Verdict};
 
 /// Every input of a campaign, judged and ranked. It displays as the command's table.
 #[derive(Clone, Debug)]
 pub struct Campaign {
-    pub(super) ranked: surely_triage::Campaign,
+    pub(super) ranked: crash::Campaign,
     pub(super) out: PathBuf,
 }
 
@@ -58,35 +58,30 @@ impl Campaign {
 
     /// What `triage --json` prints. It also has each input's stack.
     pub fn to_json(&self) -> String {
-        surely_digest::json(&self.ranked)
+        surely_report::json::campaign(&self.ranked)
     }
 
     /// Writes `report.json`, `report.sarif` and `report.html` beside the stored results, and gives the last one's
     /// path. They may quote source files from the current project, the program's, and the folders `sources`.
     pub fn write_reports(&self, sources: &[PathBuf]) -> Result<PathBuf, Error> {
-        let sources = Sources::new(Path::new(&self.ranked.command[0]), sources);
+        let sources = SourceRoots::new(Path::new(&self.ranked.command[0]), sources);
         let write = |name: &str, text: String| {
             let path = self.out.join(name);
-            save(&path, text.as_bytes()).map(|()| path).map_err(failure)
+            save(&path, text.as_bytes()).map(|()| path)
         };
         write("report.json", self.to_json())?;
-        write("report.sarif", surely_digest::sarif(&self.ranked, &sources))?;
-        write("report.html", surely_digest::html(&self.ranked, &sources))
+        write("report.sarif", surely_report::sarif(&self.ranked, &sources))?;
+        write("report.html", surely_report::html(&self.ranked, &sources))
     }
 }
 
 impl fmt::Display for Campaign {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(surely_digest::table(&self.ranked).trim_end())
+        f.write_str(surely_report::table(&self.ranked).trim_end())
     }
 }
 
-fn crash(surely_triage::Crash { file, group, finding, .. }: &surely_triage::Crash) -> Crash<'_> {
-    let replay = finding.replay.as_ref().map(|real| {
-        let mut tally = Tally::default();
-        (tally.runs, tally.hits, tally.timeouts) = (real.runs, real.hits, real.timeouts);
-        tally
-    });
+fn crash(crash::Crash { file, group, finding, .. }: &crash::Crash) -> Crash<'_> {
     Crash {
         file,
         verdict: finding.verdict,
@@ -100,7 +95,7 @@ fn crash(surely_triage::Crash { file, group, finding, .. }: &surely_triage::Cras
         reasons: &finding.reasons,
         assumptions: &finding.assumptions,
         better: finding.better.as_ref().map(|better| &better.input[..]),
-        replay,
+        replay: finding.replay.as_ref().map(|real| real.tally),
         disagreement: finding.replay.as_ref().and_then(|real| real.disagreement.as_deref()),
     }
 }

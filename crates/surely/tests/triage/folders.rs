@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use surely::{Method, Odds, Verdict};
-use surely_triage::{Finding, Tally};
+use surely::{Method, Odds, Tally, Verdict};
+use surely_model::crash::Finding;
 
 /// Asserts that of the files in both lists, only the first are found.
 #[track_caller]
@@ -86,7 +86,9 @@ fn no_link_leads_out_of_the_folder() {
 #[test]
 fn real_runs_contradict_only_what_they_make_incredible() {
     let disagrees = |finding: &Finding, hits, timeouts| {
-        Tally { runs: 1000, hits, timeouts, has_aslr: true }.against(finding).disagreement.is_some()
+        let mut tally = Tally::default();
+        (tally.runs, tally.hits, tally.timeouts) = (1000, hits, timeouts);
+        surely_triage::compare(tally, true, finding).disagreement.is_some()
     };
     let robust = Finding::new(Verdict::Robust);
     assert!(disagrees(&robust, 999, 0) && !disagrees(&robust, 999, 1));

@@ -11,14 +11,15 @@ use std::time::Duration;
 use nix::libc::{AT_ENTRY, AT_HWCAP};
 use nix::unistd::Pid;
 use surely_image::Machine;
+use surely_model::Goal;
 
 use crate::hidden_socket::HiddenSocket;
 use crate::launch::Launcher;
 use crate::mappings::{Libraries, Mappings};
 use crate::remote::{Remote, unexpected};
-use crate::run::{HIJACK_MARKER, Outcome, Progress, Run};
+use crate::run::{HIJACK_MARKER, Outcome, Run, StartUp};
 use crate::watch::{Debuggee, Watcher};
-use crate::{Goal, ReplayError, Stdin};
+use crate::{ReplayError, Stdin};
 
 /// With any other limit, qemu makes a file for its guest's dump.
 const CORE_LIMIT: u64 = 0;
@@ -64,7 +65,7 @@ impl Emulator {
         let mut command = launcher.emulated_command(self.name, &socket)?;
         let mut hidden = HiddenSocket::of(&mut command).map_err(ReplayError::Start)?;
         let run = Run::start(launcher.replay, command, stdin, CORE_LIMIT)?;
-        let (process, is_over, mut progress) = (run.root().0, AtomicBool::new(false), Progress::Unmapped);
+        let (process, is_over, mut start_up) = (run.root().0, AtomicBool::new(false), StartUp::Unmapped);
         let (sender, receiver) = mpsc::channel();
         // It must outlive the run: if we hang up, the program goes on from its breakpoint.
         let mut connection = None;
@@ -73,7 +74,7 @@ impl Emulator {
                 let watched = connect(&socket, &is_over).map_err(ReplayError::from).and_then(|remote| {
                     let remote = connection.insert(remote);
                     let guest = Guest { emulator: self, launcher, process, remote, bias: 0, capabilities: 0 };
-                    guest.watch(libraries, &mut progress)
+                    guest.watch(libraries, &mut start_up)
                 });
                 // If the emulator has hung up, its exit status tells the rest.
                 if !matches!(&watched, Err(ReplayError::Trace(error)) if is_hang_up(error)) {
@@ -87,7 +88,7 @@ impl Emulator {
             is_over.store(true, Ordering::Relaxed);
             ending
         });
-        ending?.judge(&launcher.replay.goal, progress)
+        ending?.judge(launcher.replay, start_up)
     }
 
     fn word_at(&self, bytes: &[u8], index: usize) -> io::Result<u64> {
@@ -134,7 +135,7 @@ impl Guest<'_> {
     fn watch(
         mut self,
         libraries: &mut Libraries,
-        progress: &mut Progress,
+        start_up: &mut StartUp,
     ) -> Result<Option<Outcome>, ReplayError> {
         let (replay, emulator, vector) =
             (self.launcher.replay, self.emulator, self.remote.auxiliary_vector()?);
@@ -151,7 +152,7 @@ impl Guest<'_> {
 
         let (mut watcher, mut deliver) = (Watcher::new(replay, self, bias)?, 0);
         loop {
-            *progress = watcher.progress();
+            *start_up = watcher.start_up();
             let Some(signal) = watcher.debuggee.remote.resume(deliver)? else { return Ok(None) };
             let address =
                 emulator.word_at(&watcher.debuggee.remote.registers()?, emulator.program_counter)?;

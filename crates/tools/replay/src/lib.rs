@@ -7,27 +7,12 @@
 //! - The program is not confined: it can do whatever the user can.
 //!
 //! ```
-//! use std::{path::Path, sync::atomic::AtomicBool, time::Duration};
-//! use surely_image::Image;
-//! use surely_replay::{Goal, Replay};
+//! use std::sync::atomic::AtomicBool;
+//! use surely_model::{Goal, Input, Problem, Reach};
 //!
-//! let program = Path::new("/bin/sh");
-//! let replay = Replay {
-//!     program,
-//!     image: &Image::open(program)?,
-//!     arguments: &[],
-//!     input: b"exit 7",
-//!     input_file: None,
-//!     stdin: None,
-//!     scratch: None,
-//!     goal: Goal::Exit(7),
-//!     avoid: Vec::new(),
-//!     sysroot: None,
-//!     environment: &[],
-//!     empty_environment: false,
-//!     time_limit: Duration::from_secs(10),
-//! };
-//! assert_eq!(replay.count(3, &AtomicBool::new(false))?.hits, 3);
+//! let (input, goals) = (Input::given(*b"exit 7"), vec![Reach::new(Goal::Exit(7))]);
+//! let problem = Problem { program: "/bin/sh".into(), input, goals, ..Problem::default() };
+//! assert_eq!(surely_replay::replay(&problem, None, 3, &AtomicBool::new(false))?.hits, 3);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
@@ -36,6 +21,8 @@ mod hidden_socket;
 mod launch;
 mod mappings;
 mod native;
+mod places;
+mod problem;
 mod remote;
 mod run;
 mod scratch;
@@ -49,34 +36,18 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use surely_image::{Image, Located};
+use surely_model::{Goal, Tally};
 
 use crate::emulated::Emulator;
 use crate::launch::Launcher;
 use crate::mappings::Libraries;
 pub use crate::mappings::Mappings;
+pub use crate::places::doubts;
+pub use crate::problem::replay;
 pub use crate::remote::Remote;
 use crate::run::Outcome;
 pub use crate::scratch::Scratch;
 pub use crate::streams::{InputFile, Stdin};
-
-/// What a run must do to count as a hit.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Goal {
-    /// Get to this place. An imported one is watched from the program's entry point on.
-    Place(Located),
-    /// Exit with this status.
-    Exit(u8),
-    /// Exit with any status but zero.
-    ExitNonzero,
-    /// Be killed by a signal.
-    Crash,
-    /// The same, or exit with the status by which a fuzzer's driver reports a crash.
-    CrashOrExit(u8),
-    /// Fault with the program counter at 0xdeadbeef.
-    Hijack,
-    /// Write these bytes to standard output.
-    Print(Vec<u8>),
-}
 
 /// A program, its input and a goal.
 #[derive(Debug)]
@@ -97,6 +68,10 @@ pub struct Replay<'a> {
     pub scratch: Option<&'a Scratch>,
     /// What counts as a hit.
     pub goal: Goal,
+    /// Where that is, if it is a place. An imported one is watched from the program's entry point on.
+    pub goal_at: Option<Located>,
+    /// The exit status by which a fuzzer's driver reports a crash.
+    pub crash_status: Option<u8>,
     /// Places at which a run ends as a miss.
     pub avoid: Vec<Located>,
     /// The folder whose loader and libraries are preferred to the host's.
@@ -107,18 +82,6 @@ pub struct Replay<'a> {
     pub empty_environment: bool,
     /// How long one run may last.
     pub time_limit: Duration,
-}
-
-/// How some runs ended.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Tally {
-    /// The runs that were made.
-    pub runs: u64,
-    /// Those that reached the goal.
-    pub hits: u64,
-    /// Those that were stopped at the time limit, and count as misses.
-    pub timeouts: u64,
 }
 
 /// Why a program could not be run.

@@ -5,13 +5,14 @@ use std::io;
 use std::sync::atomic::AtomicBool;
 
 use nix::libc::{SIGSEGV, SIGTRAP};
+use surely_model::Goal;
 
 use crate::launch::Launcher;
 use crate::mappings::{Libraries, Mappings};
-use crate::run::{HIJACK_MARKER, Outcome, Progress, Run};
+use crate::run::{HIJACK_MARKER, Outcome, Run, StartUp};
 use crate::tracer::{Event, Register, Registers, Thread};
 use crate::watch::{Debuggee, Watcher};
-use crate::{Goal, ReplayError, Stdin};
+use crate::{ReplayError, Stdin};
 
 const INT3: u8 = 0xcc;
 /// Linux ignores a limit of zero when dumps go to a pipe, but takes one byte as a refusal.
@@ -27,8 +28,7 @@ pub(crate) fn run(
     let mut native = Native { launcher, libraries, root: run.root(), watcher: None };
     let ending =
         run.finish(cancel, |event| event.map_or(Ok(None), |(thread, event)| native.handle(thread, event)))?;
-    ending
-        .judge(&launcher.replay.goal, native.watcher.map_or(Progress::Unmapped, |watcher| watcher.progress()))
+    ending.judge(launcher.replay, native.watcher.map_or(StartUp::Unmapped, |watcher| watcher.start_up()))
 }
 
 struct Native<'a> {

@@ -6,10 +6,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use nix::errno::Errno;
+use surely_model::Goal;
 
 use crate::streams::{InputFile, Output, Stdin};
 use crate::tracer::{Event, Thread, Tracer};
-use crate::{Goal, Replay, ReplayError};
+use crate::{Replay, ReplayError};
 
 pub(crate) const HIJACK_MARKER: u64 = 0xdead_beef;
 /// The status with which the loaders of glibc and musl give up.
@@ -32,9 +33,9 @@ pub(crate) enum Ending {
     Ended(ExitStatus),
 }
 
-/// How far a program had come.
+/// How far a program had started up.
 #[derive(Clone, Copy)]
-pub(crate) enum Progress {
+pub(crate) enum StartUp {
     Unmapped,
     Linking,
     Started,
@@ -120,18 +121,18 @@ impl<'a> Run<'a> {
 }
 
 impl Ending {
-    pub fn judge(self, goal: &Goal, progress: Progress) -> Result<Outcome, ReplayError> {
+    pub fn judge(self, replay: &Replay, start_up: StartUp) -> Result<Outcome, ReplayError> {
         let code = match self {
             Self::Judged(outcome) => return Ok(outcome),
             Self::Ended(status) => status.code(),
         };
-        if let (Progress::Unmapped, _) | (Progress::Linking, Some(LOADER_FAILURE)) = (progress, code) {
+        if let (StartUp::Unmapped, _) | (StartUp::Linking, Some(LOADER_FAILURE)) = (start_up, code) {
             return Err(ReplayError::LoaderFailed);
         }
-        let hit = match (goal, code) {
-            (&Goal::Exit(wanted) | &Goal::CrashOrExit(wanted), Some(code)) => code == i32::from(wanted),
+        let hit = match (&replay.goal, code) {
+            (&Goal::Exit(wanted), Some(code)) => code == i32::from(wanted),
             (Goal::ExitNonzero, Some(code)) => code != 0,
-            (Goal::Crash | Goal::CrashOrExit(_), None) => true,
+            (Goal::Crash, code) => code.is_none() || code == replay.crash_status.map(i32::from),
             _ => false,
         };
         Ok(if hit { Outcome::Hit } else { Outcome::Miss })

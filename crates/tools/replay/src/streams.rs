@@ -7,9 +7,8 @@ use std::path::PathBuf;
 use std::process::Stdio;
 
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use surely_model::Goal;
 use tempfile::TempDir;
-
-use crate::Goal;
 
 /// The most that Linux grants by default.
 const LARGEST_PIPE: usize = 1 << 20;

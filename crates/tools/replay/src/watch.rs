@@ -6,8 +6,8 @@ use std::io;
 use surely_image::Located;
 
 use crate::mappings::{Definition, Libraries, Mappings};
-use crate::run::{Outcome, Progress};
-use crate::{Goal, Replay, ReplayError};
+use crate::run::{Outcome, StartUp};
+use crate::{Replay, ReplayError};
 
 /// The first thread of a stopped program, on the host's processor or on an emulated one.
 pub(crate) trait Debuggee {
@@ -65,8 +65,8 @@ impl<'a, D: Debuggee> Watcher<'a, D> {
         Ok(watcher)
     }
 
-    pub fn progress(&self) -> Progress {
-        if matches!(self.stage, Stage::Linking) { Progress::Linking } else { Progress::Started }
+    pub fn start_up(&self) -> StartUp {
+        if matches!(self.stage, Stage::Linking) { StartUp::Linking } else { StartUp::Started }
     }
 
     /// How a trap at this address ends the run, if it does.
@@ -101,11 +101,8 @@ impl<'a, D: Debuggee> Watcher<'a, D> {
 
     /// The places that end a run, the goal first.
     fn places(&self) -> impl Iterator<Item = (&'a Located, Outcome)> + use<'a, D> {
-        let goal = match &self.replay.goal {
-            Goal::Place(place) => Some((place, Outcome::Hit)),
-            _ => None,
-        };
-        goal.into_iter().chain(self.replay.avoid.iter().map(|place| (place, Outcome::Miss)))
+        let goal = self.replay.goal_at.iter().map(|place| (place, Outcome::Hit));
+        goal.chain(self.replay.avoid.iter().map(|place| (place, Outcome::Miss)))
     }
 
     fn watch(&mut self, address: u64, outcome: Outcome) -> io::Result<()> {

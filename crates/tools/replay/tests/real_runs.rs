@@ -7,7 +7,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use surely_image::{Image, Located};
-use surely_replay::{Goal, InputFile, Replay, ReplayError, Stdin, Tally};
+use surely_model::{Goal, Tally};
+use surely_replay::{InputFile, Replay, ReplayError, Stdin};
 use tempfile::TempDir;
 
 const X86_SYSROOT: &str = "/usr/i686-linux-gnu";
@@ -47,7 +48,7 @@ impl Subject {
     }
 
     fn at(&self, place: &str) -> Goal {
-        Goal::Place(self.locate(place))
+        Goal::Place(place.parse().unwrap())
     }
 
     fn replay<'a>(&'a self, input: &'a str, goal: Goal) -> Replay<'a> {
@@ -59,7 +60,9 @@ impl Subject {
             input_file: None,
             stdin: None,
             scratch: None,
+            goal_at: goal.place().map(|place| self.image.locate(place).unwrap()),
             goal,
+            crash_status: None,
             avoid: Vec::new(),
             sysroot: self.sysroot,
             environment: &[],

@@ -1,54 +1,38 @@
 //! Whether real runs bear out a finding.
 
-use serde::{Deserialize, Serialize};
-use surely_model::{Luck, Source, Verdict};
-
-use crate::{Finding, Rank, Replayed};
+use surely_model::crash::{Finding, Rank, Replayed};
+use surely_model::{Luck, Source, Tally, Verdict};
 
 /// True odds are called wrong at most this often, on either side.
 const FALSE_ALARMS: f64 = 1e-6;
 
-/// How some real runs ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Tally {
-    /// How many were made.
-    pub runs: u64,
-    /// How many a signal killed.
-    pub hits: u64,
-    /// How many ran out of time.
-    pub timeouts: u64,
-    /// Whether their addresses varied as the analysis assumes. Under an emulator they may not.
-    pub has_aslr: bool,
+/// Real runs, set against a finding. Under an emulator, addresses may not vary as the analysis assumes.
+pub fn compare(tally: Tally, has_aslr: bool, finding: &Finding) -> Replayed {
+    Replayed { tally, disagreement: contradiction(tally, has_aslr, finding) }
 }
 
-impl Tally {
-    /// These runs, set against a finding.
-    pub fn against(self, finding: &Finding) -> Replayed {
-        let Self { runs, hits, timeouts, .. } = self;
-        Replayed { runs, hits, timeouts, disagreement: self.contradiction(finding) }
+/// How real runs contradict a finding, if they do. A run that timed out might have gone either way.
+fn contradiction(
+    Tally { runs, hits, timeouts, .. }: Tally,
+    has_aslr: bool,
+    finding: &Finding,
+) -> Option<String> {
+    let survived = runs.saturating_sub(hits.saturating_add(timeouts));
+    let crashed = format!("{hits} of {runs} real runs crashed");
+    if finding.verdict == Verdict::Unreachable {
+        return (hits > 0).then(|| format!("it cannot crash, yet {crashed}"));
+    } else if finding.rank() <= Rank::RobustWithoutEnv {
+        return (survived > 0 && !finding.may_survive).then(|| format!("it is robust, yet only {crashed}"));
     }
-
-    /// How these runs contradict a finding, if they do. A run that timed out might have gone either way.
-    fn contradiction(self, finding: &Finding) -> Option<String> {
-        let Self { runs, hits, timeouts, has_aslr } = self;
-        let survived = runs.saturating_sub(hits.saturating_add(timeouts));
-        let crashed = format!("{hits} of {runs} real runs crashed");
-        if finding.verdict == Verdict::Unreachable {
-            return (hits > 0).then(|| format!("it cannot crash, yet {crashed}"));
-        } else if finding.rank() <= Rank::RobustWithoutEnv {
-            return (survived > 0 && !finding.may_survive)
-                .then(|| format!("it is robust, yet only {crashed}"));
-        }
-        let is_address = |luck: &Luck| matches!(luck.source, Source::Stack | Source::Heap | Source::Image);
-        let is_fair = has_aslr || !finding.luck.iter().any(is_address);
-        let odds = finding.odds.as_ref().filter(|odds| is_fair && !odds.is_nominal())?;
-        if is_too_many(hits, runs, odds.high) {
-            Some(format!("its odds are at most {:.3}%, yet {crashed}", odds.high * 100.0))
-        } else if is_too_many(survived, runs, 1.0 - odds.low) && !finding.may_survive {
-            Some(format!("its odds are at least {:.3}%, yet only {crashed}", odds.low * 100.0))
-        } else {
-            None
-        }
+    let is_address = |luck: &Luck| matches!(luck.source, Source::Stack | Source::Heap | Source::Image);
+    let is_fair = has_aslr || !finding.luck.iter().any(is_address);
+    let odds = finding.odds.as_ref().filter(|odds| is_fair && !odds.is_nominal())?;
+    if is_too_many(hits, runs, odds.high) {
+        Some(format!("its odds are at most {:.3}%, yet {crashed}", odds.high * 100.0))
+    } else if is_too_many(survived, runs, 1.0 - odds.low) && !finding.may_survive {
+        Some(format!("its odds are at least {:.3}%, yet only {crashed}", odds.low * 100.0))
+    } else {
+        None
     }
 }
 

@@ -5,7 +5,8 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use crate::{Crash, Digest};
+use crate::hash::ContentHash;
+use surely_model::crash::Crash;
 
 /// One of several equal parts of a campaign. An input's contents decide which it is in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,7 +17,7 @@ pub struct Shard {
 
 impl Shard {
     pub(crate) fn holds(self, input: &Input) -> bool {
-        input.digest.remainder(self.count) == self.index
+        input.hash.remainder(self.count) == self.index
     }
 }
 
@@ -37,24 +38,24 @@ impl FromStr for Shard {
 pub(crate) struct Input {
     pub file: PathBuf,
     /// Of its contents or, if they cannot be read, of its name.
-    pub digest: Digest,
+    pub hash: ContentHash,
     pub size: u64,
     /// The first bytes, or why there are none.
     pub start: Result<Vec<u8>, String>,
 }
 
 impl Input {
-    pub fn new(file: PathBuf, most_bytes: usize) -> Self {
+    pub fn new(file: PathBuf) -> Self {
         let size = file.metadata().map_or(0, |metadata| metadata.len());
-        match read(&file, most_bytes) {
+        match read(&file, surely_model::Input::MAX_GIVEN) {
             Ok(bytes) => {
                 let start = Ok(bytes[..bytes.len().min(Crash::MOST_KEPT)].to_vec());
-                Self { digest: Digest::of_bytes(&bytes), size: bytes.len() as u64, start, file }
+                Self { hash: ContentHash::of_bytes(&bytes), size: bytes.len() as u64, start, file }
             }
             Err(error) => {
-                let name = Digest::of_bytes(file.file_name().unwrap_or_default().as_encoded_bytes());
+                let name = ContentHash::of_bytes(file.file_name().unwrap_or_default().as_encoded_bytes());
                 let start = Err(format!("the input cannot be read: {error}"));
-                Self { digest: Digest::of([name]), size, start, file }
+                Self { hash: ContentHash::of([name]), size, start, file }
             }
         }
     }
@@ -66,7 +67,9 @@ impl Input {
             return Ok(start);
         }
         let bytes = read(&self.file, self.size as usize).ok();
-        bytes.filter(|it| Digest::of_bytes(it) == self.digest).ok_or_else(|| "the input has changed".into())
+        bytes
+            .filter(|it| ContentHash::of_bytes(it) == self.hash)
+            .ok_or_else(|| "the input has changed".into())
     }
 }
 

@@ -1,9 +1,9 @@
 //! Which files in a fuzzer's folder are its crashes.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
-use crate::Error;
+use surely_model::Error;
 
 /// What libFuzzer calls a crash, and one that it has shrunk.
 const CRASH_ARTIFACTS: [&str; 2] = ["crash-", "minimized-from-"];
@@ -38,7 +38,7 @@ struct Listing {
 
 /// The crashes that AFL++, libFuzzer, LibAFL or honggfuzz has left in a folder, or else all its files.
 pub fn find(folder: &Path) -> Result<Found, Error> {
-    let root = folder.canonicalize().map_err(|cause| Error::Folder { path: folder.into(), cause })?;
+    let root = folder.canonicalize().map_err(|cause| unreadable(folder, &cause))?;
     let tree = Tree { root };
     let top = tree.list(folder)?;
     let (mut crash_folders, mut outside) = (top.crash_folders(), top.outside);
@@ -91,10 +91,15 @@ pub fn find(folder: &Path) -> Result<Found, Error> {
     Ok(Found { files, note })
 }
 
+fn unreadable(folder: &Path, cause: &io::Error) -> Error {
+    let remedy = "give the folder that holds the fuzzer's output";
+    Error::Triage(format!("cannot read the folder {}: {cause}; {remedy}", folder.display()))
+}
+
 impl Tree {
     fn list(&self, folder: &Path) -> Result<Listing, Error> {
         let paths = fs::read_dir(folder).and_then(|all| all.map(|entry| Ok(entry?.path())).collect());
-        let mut paths: Vec<PathBuf> = paths.map_err(|cause| Error::Folder { path: folder.into(), cause })?;
+        let mut paths: Vec<PathBuf> = paths.map_err(|cause| unreadable(folder, &cause))?;
         paths.retain(|path| {
             let name = name(path);
             !(name.starts_with('.') || name.ends_with(".metadata") || name.ends_with(".lafl_lock"))

@@ -1,48 +1,34 @@
-//! A fuzzer's crashes: found in its folders, stored as they are judged, grouped and ranked. Internal to
-//! `surely`.
+//! A fuzzer's crashes: found in its folders, judged, and stored as they are. Internal to `surely`.
 //!
-//! - It knows nothing of programs. An [`Analyst`] judges each input, in a copy of the process or on a thread.
-//! - A result depends only on its input, the set-up and its [`Basis`], so a campaign that was resumed, or merged from shards,
-//!   equals an unbroken one. Only a time or memory limit that is reached, and real runs, can differ.
+//! - Each input is judged apart from the others, in a copy of the process or on a thread.
+//! - A result depends only on its input, the set-up and what it took from this machine, so a campaign that was
+//!   resumed, or merged from shards, equals an unbroken one. Only a limit that is reached, and real runs, can differ.
 //!
 //! ```
-//! use surely_model::Verdict;
-//! use surely_triage::{Campaign, Crash, Finding};
-//!
-//! let crash = |file: &str, verdict| {
-//!     let finding = Finding::new(verdict);
-//!     Crash { file: file.into(), size: 0, input: Vec::new(), group: finding.group(), finding }
-//! };
-//! let crashes = vec![crash("a", Verdict::Unreachable), crash("b", Verdict::Unknown)];
-//! let campaign = Campaign::new(vec!["./target".into()], ".".into(), crashes);
-//! assert_eq!(campaign.crashes[0].file.to_str(), Some("b"));
+//! let folder = tempfile::tempdir()?;
+//! std::fs::write(folder.path().join("crash-0a1b"), "")?;
+//! std::fs::write(folder.path().join("leak-2c3d"), "")?;
+//! assert_eq!(surely_triage::find(folder.path())?.files, [folder.path().join("crash-0a1b")]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 mod agreement;
-mod analyst;
-mod basis;
-mod campaign;
-mod digest;
-mod error;
-mod finding;
+mod analyzer;
+mod hash;
+mod host;
 mod input;
-mod kind;
+mod keys;
 mod layout;
-mod ranking;
+mod names;
+mod progress;
 mod run;
 mod store;
 mod workers;
 
-pub use agreement::Tally;
-pub use analyst::{Analyst, GiveUp, Isolation};
-pub use basis::{Basis, Machine};
-pub use campaign::{Campaign, Crash, Group};
-pub use digest::Digest;
-pub use error::Error;
-pub use finding::{Better, Finding, Frame, Rank, RealAllocator, Replayed};
+pub use agreement::compare;
 pub use input::Shard;
-pub use kind::Kind;
+pub use keys::group;
 pub use layout::{Found, find};
-pub use ranking::cause;
-pub use run::{Plan, Progress, Stage};
+pub use progress::{Stage, StageProgress};
+pub use run::Plan;
 pub use store::save;

@@ -3,22 +3,26 @@
 use std::collections::HashMap;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::sync::atomic::AtomicBool;
+use std::sync::Arc;
 use std::time::Duration;
 
-use surely_model::Reason;
+use crate::analyzer::{Analyzer, Target};
+use crate::hash::ContentHash;
+use crate::host::HostState;
+use crate::keys::{Keys, group, setup};
+use surely_analysis::{Control, GiveUp};
+use surely_image::Machine;
+use surely_model::crash::{Better, Crash, Finding, Rank};
+use surely_model::{Error, Problem, Reason};
 use surely_report::Halt;
 
 use crate::input::Input;
 use crate::store::Store;
-use crate::workers::{Loss, Reply, Workers};
-use crate::{Analyst, Better, Crash, Digest, Error, Finding, GiveUp, Isolation, Rank, Shard, save};
+use crate::workers::{Failure, Reply, Workers};
+use crate::{Shard, Stage, StageProgress, compare, names, save};
 
 /// What a worker gets beyond its limits, before it is taken to hang.
 const GRACE: Duration = Duration::from_secs(10);
-/// To be raised by a release that corrects verdicts. Earlier findings then stay on disk, and are judged again.
-/// The keys of edition 1 have no number.
-const EDITION: u32 = 3;
 
 /// What to do with a campaign's inputs.
 #[derive(Clone, Debug)]
@@ -31,110 +35,107 @@ pub struct Plan {
     pub shard: Option<Shard>,
     /// How many inputs to work on at once.
     pub jobs: NonZeroUsize,
+    /// Whether each input has a copy of this process, which must have no other threads.
+    pub forks: bool,
     /// Whether to search near each fragile crash.
     pub improves: bool,
     /// How many real runs to make of each input.
     pub runs: Option<u64>,
 }
 
-/// A pass over the inputs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
-pub enum Stage {
-    Examine,
-    Improve,
-    Replay,
-}
-
-/// How far a stage has come. Files with equal contents count once.
-#[derive(Clone, Copy, Debug)]
-pub struct Progress {
-    /// Which.
-    pub stage: Stage,
-    /// The results that it found stored.
-    pub stored: usize,
-    /// Those that it lacked.
-    pub missing: usize,
-    /// How many of those are done.
-    pub done: usize,
-}
-
-struct Run<'a, A> {
+struct Run<'a> {
     plan: &'a Plan,
     store: &'a Store,
     keys: Keys,
     /// Each with contents of its own.
     inputs: &'a [&'a Input],
-    workers: Workers<'a, A>,
-    observe: &'a mut dyn FnMut(Progress),
+    workers: Workers<'a>,
+    observe: &'a mut dyn FnMut(StageProgress),
 }
 
 impl Plan {
-    /// Judges these files. Once `cancel` is set, those that have no result yet are undecided.
-    pub fn run<A: Analyst>(
+    /// Judges these files as inputs of `problem`. Once `control` cancels, those with no result yet are undecided.
+    pub fn run(
         &self,
+        problem: &Problem,
         files: &[PathBuf],
-        analyst: &mut A,
-        isolation: Isolation<'_, A>,
-        cancel: &AtomicBool,
-        observe: &mut dyn FnMut(Progress),
+        control: &Control,
+        observe: &mut dyn FnMut(StageProgress),
     ) -> Result<Vec<Crash>, Error> {
-        let store = Store::open(&self.out, &self.merged, analyst.setup())?;
-        let all = files.iter().map(|file| Input::new(file.clone(), A::MOST_BYTES));
+        if self.runs.is_some() {
+            // With no runs, this only finds what would stop them, before a long analysis does.
+            surely_replay::replay(problem, None, 0, control.cancel_flag())?;
+        }
+        let (image, mut crashes) = (&Arc::new(surely_analysis::open(problem)?), Vec::new());
+        for (input_name, files) in names::batches(problem, files) {
+            let problem = &Problem { input_name, ..problem.clone() };
+            crashes.extend(self.run_batch(Target { problem, image, control }, files, observe)?);
+        }
+        Ok(crashes)
+    }
+
+    fn run_batch(
+        &self,
+        target: Target<'_>,
+        files: Vec<PathBuf>,
+        observe: &mut dyn FnMut(StageProgress),
+    ) -> Result<Vec<Crash>, Error> {
+        let mut analyzer = Analyzer::new(target)?;
+        if self.forks {
+            analyzer.prepare_for_copies()?;
+        }
+        let store = Store::open(&self.out, &self.merged, setup(&analyzer.as_asked))?;
+        let all = files.into_iter().map(Input::new);
         let all: Vec<Input> = all.filter(|input| self.shard.is_none_or(|shard| shard.holds(input))).collect();
         let (mut inputs, mut positions) = (Vec::new(), HashMap::new());
         for input in &all {
-            positions.entry(input.digest).or_insert_with(|| {
+            positions.entry(input.hash).or_insert_with(|| {
                 inputs.push(input);
                 inputs.len() - 1
             });
         }
-        let limits = match isolation {
-            Isolation::Processes => analyst.limits(),
-            // Threads share one limit on memory, so a process might get further.
-            Isolation::Threads(_) => Digest::of([analyst.limits()]),
-        };
-        let keys = Keys { options: analyst.options(), limits };
-        let workers = Workers { analyst, isolation, count: self.jobs, cancel };
+        let keys = Keys::new(target.problem, self.forks);
+        let workers = Workers { analyzer, forks: self.forks, count: self.jobs };
         let mut run = Run { plan: self, store: &store, keys, inputs: &inputs, workers, observe };
-        let mut findings = run.examine()?;
+        let mut findings = run.judge()?;
         if self.improves {
             run.improve(&mut findings)?;
         }
         if let Some(runs) = self.runs {
             run.replay(runs, &mut findings)?;
         }
-        let crash = |Input { file, digest, size, start }| {
-            let finding = findings[positions[&digest]].clone();
-            Crash { file, size, input: start.unwrap_or_default(), group: finding.group(), finding }
+        let crash = |Input { file, hash, size, start }| {
+            let finding = findings[positions[&hash]].clone();
+            Crash { file, size, input: start.unwrap_or_default(), group: group(&finding), finding }
         };
         Ok(all.into_iter().map(crash).collect())
     }
 }
 
-impl<A: Analyst> Run<'_, A> {
-    fn examine(&mut self) -> Result<Vec<Finding>, Error> {
+impl Run<'_> {
+    fn judge(&mut self) -> Result<Vec<Finding>, Error> {
         let (store, inputs, keys) = (self.store, self.inputs, self.keys);
         // What no limit has affected is stored without the limits, so raising a limit redoes only the rest.
         let key = |index: usize, is_final: bool| match is_final {
             true => keys.lasting(inputs[index]),
             false => keys.limited(inputs[index], "limited"),
         };
-        let mut machine = self.workers.analyst.machine();
-        let mut holds = |finding: &Finding| machine.bears_out(&finding.basis);
+        let mut host = HostState::new(self.workers.analyzer.as_asked.machine_settings());
+        let mut holds = |finding: &Finding| host.matches(&finding.dependencies);
         let stored = |index| match store.get(&key(index, true), &mut holds)? {
             None => store.get(&key(index, false), &mut holds),
             found => Ok(found),
         };
         let mut findings = (0..inputs.len()).map(stored).collect::<Result<Vec<Option<Finding>>, _>>()?;
         let missing: Vec<usize> = (0..findings.len()).filter(|&index| findings[index].is_none()).collect();
-        let work = |analyst: &mut A, _, bytes: &[u8], give_up: GiveUp<'_, _>| analyst.examine(bytes, give_up);
-        self.stage(Stage::Examine, findings.len() - missing.len(), &missing, 3, work, |index, result| {
-            // Any other loss may be this machine's or this moment's, and is tried again next time.
-            let is_lasting = matches!(result, Ok(Ok(_)) | Err(Loss::Overdue));
-            let finding = result.map_err(Loss::reason).and_then(|read| read.map_err(Reason::new));
+        let work =
+            |analyzer: &mut Analyzer, _, bytes: &[u8], give_up: GiveUp<'_, _>| analyzer.judge(bytes, give_up);
+        self.stage(Stage::Judging, findings.len() - missing.len(), &missing, 3, work, |index, result| {
+            // Any other failure may be this machine's or this moment's, and is tried again next time.
+            let is_lasting = matches!(result, Ok(Ok(_)) | Err(Failure::Overdue));
+            let finding = result.map_err(Failure::reason).and_then(|read| read.map_err(Reason::new));
             let mut finding = finding.unwrap_or_else(Finding::unknown);
-            machine.stamp(&mut finding.basis);
+            finding.dependencies.state = host.state_of(&finding.dependencies);
             if is_lasting {
                 store.put(&key(index, finding.is_final()), &finding)?;
             }
@@ -149,13 +150,13 @@ impl<A: Analyst> Run<'_, A> {
         let wanted =
             findings.iter().enumerate().filter(|(_, it)| it.rank() == Rank::Fragile && it.kind.is_some());
         let purposes =
-            wanted.map(|(index, it)| (index, format!("near-{}-{:.12}", it.group(), it.basis.state())));
-        let work = |analyst: &mut A, index: usize, bytes: &[u8], give_up: GiveUp<'_, _>| {
-            Ok(analyst.improve(bytes, &findings[index], &|()| give_up(Ok(None))))
+            wanted.map(|(index, it)| (index, format!("near-{}-{:.12}", group(it), it.dependencies.state)));
+        let work = |analyzer: &mut Analyzer, index: usize, bytes: &[u8], give_up: GiveUp<'_, _>| {
+            Ok(analyzer.improve(bytes, &findings[index], &|()| give_up(Ok(None))))
         };
-        for (index, input) in self.complete(Stage::Improve, purposes, 1, work)? {
+        for (index, input) in self.complete(Stage::Improving, purposes, 1, work)? {
             let Some(input) = input else { continue };
-            let file = format!("robust/{}-{:.12}", findings[index].group(), Digest::of_bytes(&input));
+            let file = format!("robust/{}-{:.12}", group(&findings[index]), ContentHash::of_bytes(&input));
             save(&self.plan.out.join(&file), &input)?;
             findings[index].better = Some(Better { input, file });
         }
@@ -166,14 +167,17 @@ impl<A: Analyst> Run<'_, A> {
         let unsets = |index: usize| findings[index].is_robust_without_env;
         let purpose = |index| {
             let unset = if unsets(index) { "-unset" } else { "" };
-            (index, format!("{runs}-runs{unset}-{:.12}", findings[index].basis.state()))
+            (index, format!("{runs}-runs{unset}-{:.12}", findings[index].dependencies.state))
         };
-        let work = |analyst: &mut A, index, bytes: &[u8], _: GiveUp<'_, _>| {
-            analyst.replay(bytes, runs, unsets(index))
+        let work = |analyzer: &mut Analyzer, index, bytes: &[u8], _: GiveUp<'_, _>| {
+            analyzer.replay(bytes, runs, unsets(index))
         };
+        let has_aslr = matches!(self.workers.analyzer.target.image.machine(), Machine::X86 | Machine::X86_64);
         let turns = u32::try_from(runs).unwrap_or(u32::MAX);
-        for (index, tally) in self.complete(Stage::Replay, (0..findings.len()).map(purpose), turns, work)? {
-            findings[index].replay = Some(tally.against(&findings[index]));
+        for (index, tally) in
+            self.complete(Stage::Replaying, (0..findings.len()).map(purpose), turns, work)?
+        {
+            findings[index].replay = Some(compare(tally, has_aslr, &findings[index]));
         }
         Ok(())
     }
@@ -184,7 +188,7 @@ impl<A: Analyst> Run<'_, A> {
         stage: Stage,
         purposes: impl Iterator<Item = (usize, String)>,
         turns: u32,
-        work: impl Fn(&mut A, usize, &[u8], GiveUp<'_, Result<T, String>>) -> Result<T, String> + Sync,
+        work: impl Fn(&mut Analyzer, usize, &[u8], GiveUp<'_, Result<T, String>>) -> Result<T, String> + Sync,
     ) -> Result<Vec<(usize, T)>, Error> {
         let (store, mut results, mut missing, mut keys) =
             (self.store, Vec::new(), Vec::new(), HashMap::new());
@@ -215,16 +219,16 @@ impl<A: Analyst> Run<'_, A> {
         stored: usize,
         missing: &[usize],
         turns: u32,
-        work: impl Fn(&mut A, usize, &[u8], GiveUp<'_, T>) -> T + Sync,
-        mut take: impl FnMut(usize, Result<Result<T, String>, Loss>) -> Result<(), Error>,
+        work: impl Fn(&mut Analyzer, usize, &[u8], GiveUp<'_, T>) -> T + Sync,
+        mut take: impl FnMut(usize, Result<Result<T, String>, Failure>) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let Self { inputs, workers, observe, .. } = self;
-        let mut progress = Progress { stage, stored, missing: missing.len(), done: 0 };
+        let mut progress = StageProgress { stage, stored, missing: missing.len(), done: 0 };
         observe(progress);
-        let patience =
-            workers.analyst.timeout().saturating_mul(turns).saturating_mul(2).saturating_add(GRACE);
-        let work = |analyst: &mut A, index: usize, give_up: GiveUp<'_, _>| {
-            inputs[index].bytes().map(|bytes| work(analyst, index, &bytes, &|result| give_up(Ok(result))))
+        let timeout = workers.analyzer.target.problem.limits.timeout.unwrap_or(Duration::MAX);
+        let patience = timeout.saturating_mul(turns).saturating_mul(2).saturating_add(GRACE);
+        let work = |analyzer: &mut Analyzer, index: usize, give_up: GiveUp<'_, _>| {
+            inputs[index].bytes().map(|bytes| work(analyzer, index, &bytes, &|result| give_up(Ok(result))))
         };
         workers.run(missing, patience, work, |index, result| {
             take(index, result)?;
@@ -232,22 +236,5 @@ impl<A: Analyst> Run<'_, A> {
             observe(progress);
             Ok(())
         })
-    }
-}
-
-/// What names a result within its set-up, besides its input.
-#[derive(Clone, Copy)]
-struct Keys {
-    options: Digest,
-    limits: Digest,
-}
-
-impl Keys {
-    fn lasting(self, input: &Input) -> String {
-        format!("{}-{EDITION}-{:.12}", input.digest, self.options)
-    }
-
-    fn limited(self, input: &Input, purpose: &str) -> String {
-        format!("{}-{purpose}-{:.12}", self.lasting(input), self.limits)
     }
 }

@@ -8,10 +8,10 @@ use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use crate::hash::ContentHash;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-
-use crate::{Digest, Error};
+use surely_model::Error;
 
 /// A field may be added under the same number, if it has a default.
 const FORMAT: u32 = 1;
@@ -32,13 +32,17 @@ pub(crate) struct Store {
 
 impl Store {
     /// The store in the folder `out`, which takes what it lacks from those in `merged`.
-    pub fn open(out: &Path, merged: &[PathBuf], setup: Digest) -> Result<Self, Error> {
+    pub fn open(out: &Path, merged: &[PathBuf], setup: ContentHash) -> Result<Self, Error> {
         let within = |out: &Path| out.join("results").join(setup.to_string());
         if let Some(foreign) = merged.iter().find(|other| !within(other).is_dir()) {
-            return Err(Error::Foreign(foreign.clone()));
+            return Err(Error::Triage(format!(
+                "{} holds no results for this program and these options; give --merge the --out of a shard that \
+                 ran the same command, with the same libraries",
+                foreign.display()
+            )));
         }
         let own = within(out);
-        fs::create_dir_all(&own).map_err(Error::writing(out))?;
+        fs::create_dir_all(&own).map_err(|cause| unwritable(out, &cause))?;
         Ok(Self { own, merged: merged.iter().map(|other| within(other)).collect() })
     }
 
@@ -80,7 +84,10 @@ fn refuse_later_format(path: PathBuf, bytes: &[u8]) -> Result<(), Error> {
         format: u32,
     }
     match serde_json::from_slice(bytes) {
-        Ok(Version { format }) if format > FORMAT => Err(Error::Format { path, format }),
+        Ok(Version { format }) if format > FORMAT => Err(Error::Triage(format!(
+            "{} has format {format}, which is of a later release; upgrade surely, or give another --out",
+            path.display()
+        ))),
         _ => Ok(()),
     }
 }
@@ -95,5 +102,15 @@ pub fn save(path: &Path, bytes: &[u8]) -> Result<(), Error> {
         draft.as_file_mut().write_all(bytes)?;
         draft.persist(path).map(drop).map_err(|error| error.error)
     };
-    write().map_err(Error::writing(path))
+    write().map_err(|cause| unwritable(path, &cause))
+}
+
+fn unwritable(path: &Path, cause: &io::Error) -> Error {
+    use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
+    let remedy = match cause.kind() {
+        StorageFull | QuotaExceeded | FileTooLarge => "make room",
+        _ => "see that --out is a folder that you can write to",
+    };
+    let rerun = "run the same command again: the results so far are kept";
+    Error::Triage(format!("cannot write {}: {cause}; {remedy}, and {rerun}", path.display()))
 }

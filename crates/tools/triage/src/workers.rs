@@ -3,17 +3,17 @@
 mod processes;
 mod threads;
 
+use std::io;
 use std::num::NonZeroUsize;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use crate::analyzer::Analyzer;
 use nix::sys::signal::Signal;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use surely_model::Reason;
+use surely_analysis::{Control, GiveUp};
+use surely_model::{Error, Reason};
 use surely_report::Halt;
-
-use crate::{Error, GiveUp, Isolation};
 
 /// What can pass from a worker to its caller.
 pub(crate) trait Reply: Serialize + DeserializeOwned + Send {}
@@ -22,14 +22,14 @@ impl<T: Serialize + DeserializeOwned + Send> Reply for T {}
 
 /// Why a job has no result.
 #[derive(Clone, Debug)]
-pub(crate) enum Loss {
+pub(crate) enum Failure {
     Overdue,
     Killed(Signal),
     Unprepared(String),
     Failed,
 }
 
-impl Loss {
+impl Failure {
     pub fn reason(self) -> Reason {
         let (what, remedy) = match self {
             Self::Overdue => return Halt::Time.reason(),
@@ -46,33 +46,31 @@ impl Loss {
     }
 }
 
-pub(crate) struct Workers<'a, A> {
-    pub analyst: &'a mut A,
-    pub isolation: Isolation<'a, A>,
+/// Keeps one job from affecting another, so that results do not depend on their order.
+pub(crate) struct Workers<'a> {
+    pub analyzer: Analyzer<'a>,
+    /// Whether each job has a copy of this process, or else a thread with a new analyzer.
+    pub forks: bool,
     pub count: NonZeroUsize,
-    pub cancel: &'a AtomicBool,
 }
 
-impl<A> Workers<'_, A> {
+impl<'a> Workers<'a> {
     /// Does `work` for each job, and passes its result to `take` on this thread. A process is killed when the
     /// `patience` with it ends. Jobs that a cancellation has cut short or left waiting get no call of `take`.
     pub fn run<T: Reply>(
         &mut self,
         jobs: &[usize],
         patience: Duration,
-        work: impl Fn(&mut A, usize, GiveUp<'_, T>) -> T + Sync,
-        take: impl FnMut(usize, Result<T, Loss>) -> Result<(), Error>,
+        work: impl Fn(&mut Analyzer<'a>, usize, GiveUp<'_, T>) -> T + Sync,
+        take: impl FnMut(usize, Result<T, Failure>) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let batch = Batch { jobs, at_once: self.count.get(), cancel: self.cancel };
-        match self.isolation {
-            Isolation::Processes => {
-                batch.in_processes(patience, |job, give_up| work(self.analyst, job, give_up), take)
-            }
-            Isolation::Threads(new) => {
-                let work = |job| Ok(work(&mut new().map_err(Loss::Unprepared)?, job, &|_| {}));
-                batch.on_threads(work, take)
-            }
+        let target = self.analyzer.target;
+        let batch = Batch { jobs, at_once: self.count.get(), control: target.control };
+        if self.forks {
+            return batch.in_processes(patience, |job, give_up| work(&mut self.analyzer, job, give_up), take);
         }
+        let new = || Analyzer::new(target).map_err(|error| Failure::Unprepared(error.to_string()));
+        batch.on_threads(|job| Ok(work(&mut new()?, job, &|_| {})), take)
     }
 }
 
@@ -80,11 +78,9 @@ impl<A> Workers<'_, A> {
 struct Batch<'a> {
     jobs: &'a [usize],
     at_once: usize,
-    cancel: &'a AtomicBool,
+    control: &'a Control,
 }
 
-impl Batch<'_> {
-    fn is_cancelled(self) -> bool {
-        self.cancel.load(Ordering::Relaxed)
-    }
+fn cannot_start(cause: io::Error) -> Error {
+    Error::Triage(format!("cannot start a worker: {cause}; lower --jobs"))
 }

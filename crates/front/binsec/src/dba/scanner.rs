@@ -28,7 +28,7 @@ impl<'a> Scanner<'a> {
     }
 
     pub fn location(&self) -> Location {
-        self.text.origin_at(self.offset())
+        self.text.location_at(self.offset())
     }
 
     pub fn expected(&self, what: &str) -> TextError {

@@ -69,7 +69,7 @@ impl Options {
         let mut options = Self { depth: DEFAULT_DEPTH, incremental: true, ..Self::default() };
         if let Some(pair) = arguments.windows(2).find(|pair| pair[0] == "-config") {
             for entry in config::entries(&Span::new(pair[0], pair[1]).read_file(deadline)?)? {
-                options.apply(&entry.flag, &entry.key.origin_at(0), entry.value)?;
+                options.apply(&entry.flag, &entry.key.location_at(0), entry.value)?;
             }
         }
         let (mut arguments, mut files) = (arguments.iter().copied(), Vec::new());

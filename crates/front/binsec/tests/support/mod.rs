@@ -14,7 +14,7 @@ pub fn translate(flags: &[&str], files: &[(&str, &str)]) -> Result<Problem, Text
         std::fs::write(&path, text).unwrap();
         arguments.extend([(*flag).to_owned(), path.to_str().unwrap().to_owned()]);
     }
-    surely_binsec::translate(&arguments)
+    surely_binsec::translate(&arguments, Default::default())
 }
 
 pub fn with(more: &[&str]) -> Result<Problem, TextError> {

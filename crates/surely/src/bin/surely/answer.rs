@@ -7,7 +7,7 @@ use std::time::Duration;
 use surely::{Answer, Control, CrossCheck, Question, Reason, Scope, Tally};
 use surely_problem_file::{Deadline, Stream};
 
-use crate::arguments::Analysis;
+use crate::arguments::AnalysisOptions;
 use crate::{Failure, Status, exit_status, input, terminal};
 
 /// What the reader of a pipe gets, even if the search has used all its time.
@@ -23,7 +23,7 @@ pub fn replay(question: &Question, wanted: u64, json: bool) -> Result<Status, Fa
     };
     let warnings: String = doubts.iter().map(warning).collect();
     terminal::print(match (json, timeouts) {
-        (true, _) => surely_report::json::tally(runs, hits, timeouts, &doubts),
+        (true, _) => surely_report::json::tally(tally, &doubts),
         (false, 0) => format!("{summary}.{warnings}"),
         (false, _) => format!("{summary}; {timeouts} ran out of time, which --timeout can extend.{warnings}"),
     })?;
@@ -33,14 +33,14 @@ pub fn replay(question: &Question, wanted: u64, json: bool) -> Result<Status, Fa
 /// What is to be done with an answer.
 #[derive(Clone)]
 pub struct Delivery {
-    pub analysis: Analysis,
+    pub analysis: AnalysisOptions,
     pub json: bool,
     /// Whether the input is empty only because none was given.
     pub lacks_input: bool,
 }
 
 impl Delivery {
-    pub fn new(analysis: Analysis, json: bool) -> Self {
+    pub fn new(analysis: AnalysisOptions, json: bool) -> Self {
         Self { analysis, json, lacks_input: false }
     }
 
@@ -55,7 +55,7 @@ impl Delivery {
 
     /// Adds what was asked for besides the verdict.
     fn extras(&self, control: Control) -> Control {
-        let Analysis { cross_check, certificate, stats, .. } = &self.analysis;
+        let AnalysisOptions { cross_check, certificate, stats, .. } = &self.analysis;
         let solver = cross_check.iter().map(|command| command.split_whitespace());
         let control = solver.fold(control, Control::cross_check);
         let control = if certificate.is_some() { control.with_certificate() } else { control };

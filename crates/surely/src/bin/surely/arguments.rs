@@ -31,7 +31,7 @@ pub enum Command {
         #[command(flatten)]
         subject: Subject,
         #[command(flatten)]
-        analysis: Analysis,
+        analysis: AnalysisOptions,
     },
     /// Judge whether one given input reaches the goal in every run
     #[command(after_help = EXIT_STATUS)]
@@ -42,7 +42,7 @@ pub enum Command {
         #[command(flatten)]
         subject: Subject,
         #[command(flatten)]
-        analysis: Analysis,
+        analysis: AnalysisOptions,
     },
     /// Run the program for real, and count the runs that reach the goal
     Replay {
@@ -135,7 +135,7 @@ pub struct Program {
 
 /// What the commands that give a verdict take.
 #[derive(Args, Clone)]
-pub struct Analysis {
+pub struct AnalysisOptions {
     /// Write the trigger's raw bytes to this file
     #[arg(long, value_name = "FILE")]
     pub trigger: Option<PathBuf>,
@@ -166,9 +166,9 @@ pub struct Analysis {
     pub assume: Vec<String>,
 
     #[command(flatten)]
-    pub luck: Luck,
+    pub luck: LuckOptions,
     #[command(flatten)]
-    pub machine: Machine,
+    pub machine: MachineOptions,
 
     /// Stop the search after this long
     #[arg(long, value_name = "SECONDS", value_parser = values::seconds, help_heading = "Limits")]
@@ -186,7 +186,7 @@ pub struct Analysis {
 
 /// What is left to luck.
 #[derive(Args, Clone)]
-pub struct Luck {
+pub struct LuckOptions {
     /// Let the trigger choose this source: canary, stack, heap, image, uninit, time, pid, random, env,
     /// stdin, files, undefined, faults or short-io
     #[arg(long, value_name = "SOURCE", value_delimiter = ',', help_heading = "Luck")]
@@ -205,7 +205,7 @@ pub struct Luck {
 
 /// The machine that the program runs on.
 #[derive(Args, Clone)]
-pub struct Machine {
+pub struct MachineOptions {
     /// The processor: x86-64, x86-64-v2 or x86-64-v3 [default: this machine's]
     #[arg(long, value_name = "LEVEL", help_heading = "Machine")]
     pub cpu: Option<CpuLevel>,

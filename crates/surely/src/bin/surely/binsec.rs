@@ -4,11 +4,11 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, CommandFactory};
-use surely::Question;
+use surely::Error;
 use surely_problem_file::Deadline;
 
 use crate::answer::{Delivery, save};
-use crate::arguments::{Analysis, Command};
+use crate::arguments::{AnalysisOptions, Command};
 use crate::{Failure, Status};
 
 const NAME: &str = "binsec";
@@ -26,15 +26,13 @@ pub struct Binsec {
     #[arg(value_name = "FLAGS", required = true)]
     flags: Vec<String>,
     #[command(flatten)]
-    analysis: Analysis,
+    analysis: AnalysisOptions,
 }
 
 impl Binsec {
     pub fn run(self) -> Result<Status, Failure> {
-        let question = self.analysis.apply(match self.analysis.timeout {
-            Some(limit) => Question::from_binsec_within(&self.flags, limit)?,
-            None => Question::from_binsec(&self.flags)?,
-        })?;
+        let problem = surely_binsec::translate(&self.flags, Deadline::after(self.analysis.timeout));
+        let question = self.analysis.apply(problem.map_err(Error::from)?.into())?;
         let Some(path) = self.write_problem else {
             return Delivery::new(self.analysis, self.json).answer(&question);
         };

@@ -10,12 +10,14 @@ mod translate;
 mod triage;
 mod values;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
 use clap::error::{ContextKind, ContextValue};
-use surely::{Question, Verdict};
+use surely::{Error, Question, Verdict};
 use surely_model::printable;
+use surely_problem_file::Deadline;
 
 use crate::answer::{Delivery, replay};
 use crate::arguments::Command;
@@ -73,10 +75,10 @@ fn defuse(mut error: clap::Error) -> clap::Error {
 fn run(command: Command) -> Result<Status, Failure> {
     match command {
         Command::Reach { problem, inputs, subject, analysis } => {
-            let question = match (problem, analysis.timeout) {
-                (Some(path), Some(limit)) => subject.apply(Question::from_file_within(path, limit)?)?,
-                (Some(path), None) => subject.apply(Question::from_file(path)?)?,
-                (None, _) => subject.question()?,
+            let read = |path: PathBuf| surely_problem_file::read(&path, Deadline::after(analysis.timeout));
+            let question = match problem.map(read) {
+                Some(problem) => subject.apply(problem.map_err(Error::from)?.into())?,
+                None => subject.question()?,
             };
             let question = inputs.apply(analysis.apply(question)?, &subject.program)?;
             Delivery::new(analysis, subject.program.json).answer(&question)

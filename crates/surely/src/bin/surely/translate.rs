@@ -9,7 +9,7 @@ use std::time::Duration;
 use surely::{Question, Stance};
 use surely_model::Input;
 
-use crate::arguments::{Analysis, Inputs, Luck, Machine, Program, Subject};
+use crate::arguments::{AnalysisOptions, Inputs, LuckOptions, MachineOptions, Program, Subject};
 use crate::values::Choice;
 use crate::{Failure, input};
 
@@ -63,7 +63,7 @@ impl Inputs {
     }
 }
 
-impl Analysis {
+impl AnalysisOptions {
     pub fn apply(&self, mut question: Question) -> Result<Question, Failure> {
         question = self.machine.apply(self.luck.apply(question)?);
         question = self.algorithm.into_iter().fold(question, Question::algorithm);
@@ -77,7 +77,7 @@ impl Analysis {
     }
 }
 
-impl Luck {
+impl LuckOptions {
     pub fn apply(&self, question: Question) -> Result<Question, Failure> {
         let sides = [(&self.control, Stance::Controlled), (&self.uncontrolled, Stance::Uncontrolled)];
         let sides = sides
@@ -88,7 +88,7 @@ impl Luck {
     }
 }
 
-impl Machine {
+impl MachineOptions {
     pub fn apply(&self, question: Question) -> Question {
         let question = self.cpu.into_iter().fold(question, Question::cpu);
         let question = self.cpus.into_iter().fold(question, Question::cpus);

@@ -10,7 +10,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use surely::triage::{Campaign, Progress};
 use surely::{Algorithm, Control, Goal, Place, Question, Verdict};
 
-use crate::arguments::{Luck, Machine, Program};
+use crate::arguments::{LuckOptions, MachineOptions, Program};
 use crate::{Failure, Status, terminal, values};
 
 pub const EXIT_STATUS: &str = "Exit status: 0 if every input was decided, 3 if not, 2 for bad usage or bad \
@@ -51,9 +51,9 @@ pub struct Triage {
     #[command(flatten)]
     program: Program,
     #[command(flatten)]
-    luck: Luck,
+    luck: LuckOptions,
     #[command(flatten)]
-    machine: Machine,
+    machine: MachineOptions,
 
     /// Judge only the Kth of N parts, from 1, and write no reports
     #[arg(long, value_name = "K/N", help_heading = "Several machines")]

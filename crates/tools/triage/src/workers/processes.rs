@@ -13,9 +13,10 @@ use nix::poll::{PollFd, PollFlags, poll};
 use nix::sys::signal::{Signal, kill};
 use nix::sys::wait::{WaitStatus, waitpid};
 use nix::unistd::{ForkResult, Pid, fork, getpid, getppid};
+use surely_analysis::GiveUp;
+use surely_model::Error;
 
-use super::{Batch, Loss, Reply};
-use crate::{Error, GiveUp};
+use super::{Batch, Failure, Reply, cannot_start};
 
 const MILLISECONDS_BETWEEN_LOOKS: u8 = 100;
 /// The kernel lists a thread for a moment after it has been joined.
@@ -37,27 +38,27 @@ impl Batch<'_> {
         self,
         patience: Duration,
         mut work: impl FnMut(usize, GiveUp<'_, T>) -> T,
-        mut take: impl FnMut(usize, Result<T, Loss>) -> Result<(), Error>,
+        mut take: impl FnMut(usize, Result<T, Failure>) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let (mut waiting, mut running) = (self.jobs.iter(), Vec::<Worker>::new());
-        while !self.is_cancelled() {
+        while !self.control.is_cancelled() {
             for &job in waiting.by_ref().take(self.at_once - running.len()) {
                 running.push(self.start(job, &mut work)?);
             }
             if running.is_empty() {
                 break;
             }
-            let readable = readable(&running).map_err(Error::Worker)?;
+            let readable = readable(&running).map_err(cannot_start)?;
             for (index, is_readable) in readable.into_iter().enumerate().rev() {
                 let worker = &mut running[index];
                 let result = match is_readable {
-                    true if worker.listen().map_err(Error::Worker)? => continue,
+                    true if worker.listen().map_err(cannot_start)? => continue,
                     true => worker.result(),
-                    false if worker.start.elapsed() > patience => Err(Loss::Overdue),
+                    false if worker.start.elapsed() > patience => Err(Failure::Overdue),
                     false => continue,
                 };
                 let job = running.swap_remove(index).job;
-                if !self.is_cancelled() {
+                if !self.control.is_cancelled() {
                     take(job, result)?;
                 }
             }
@@ -71,16 +72,16 @@ impl Batch<'_> {
         job: usize,
         work: &mut impl FnMut(usize, GiveUp<'_, T>) -> T,
     ) -> Result<Worker, Error> {
-        let ((pipe, writer), parent) = (io::pipe().map_err(Error::Worker)?, getpid());
+        let ((pipe, writer), parent) = (io::pipe().map_err(cannot_start)?, getpid());
         wait_to_be_alone()?;
         // SAFETY: this is the only thread, so the copy inherits no lock that another holds.
         let side = unsafe { fork() };
-        if let ForkResult::Parent { child } = side.map_err(|errno| Error::Worker(errno.into()))? {
+        if let ForkResult::Parent { child } = side.map_err(|errno| cannot_start(errno.into()))? {
             return Ok(Worker { pid: Some(child), job, start: Instant::now(), pipe, reply: Vec::new() });
         }
         let reply = |result: T| {
             // A signal's handler may have set this copy of the flag, and then the result is not the job's.
-            let bytes = serde_json::to_vec(&result).ok().filter(|_| !self.is_cancelled());
+            let bytes = serde_json::to_vec(&result).ok().filter(|_| !self.control.is_cancelled());
             exit(bytes.is_some_and(|bytes| (&writer).write_all(&bytes).is_ok()));
         };
         if nix::sys::prctl::set_pdeathsig(Signal::SIGKILL).is_ok() && getppid() == parent {
@@ -114,11 +115,11 @@ impl Worker {
         Ok(count > 0)
     }
 
-    fn result<T: Reply>(&mut self) -> Result<T, Loss> {
+    fn result<T: Reply>(&mut self) -> Result<T, Failure> {
         let ending = self.pid.take().map(|pid| waitpid(pid, None));
         serde_json::from_slice(&self.reply).map_err(|_| match ending {
-            Some(Ok(WaitStatus::Signaled(_, signal, _))) => Loss::Killed(signal),
-            _ => Loss::Failed,
+            Some(Ok(WaitStatus::Signaled(_, signal, _))) => Failure::Killed(signal),
+            _ => Failure::Failed,
         })
     }
 }
@@ -133,10 +134,10 @@ impl Drop for Worker {
 
 fn wait_to_be_alone() -> Result<(), Error> {
     for _ in 0..MILLISECONDS_FOR_THREADS {
-        if std::fs::read_dir("/proc/self/task").map_err(Error::Worker)?.count() == 1 {
+        if std::fs::read_dir("/proc/self/task").map_err(cannot_start)?.count() == 1 {
             return Ok(());
         }
         std::thread::sleep(Duration::from_millis(1));
     }
-    Err(Error::Threaded)
+    Err(Error::Triage("cannot fork a worker, since this process has other threads".into()))
 }

@@ -5,8 +5,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc;
 use std::thread;
 
-use super::{Batch, Loss};
-use crate::Error;
+use surely_model::Error;
+
+use super::{Batch, Failure, cannot_start};
 
 /// That of a main thread, on which a forked worker runs.
 const STACK_SIZE: usize = 8 << 20;
@@ -14,16 +15,17 @@ const STACK_SIZE: usize = 8 << 20;
 impl Batch<'_> {
     pub(super) fn on_threads<T: Send>(
         self,
-        work: impl Fn(usize) -> Result<T, Loss> + Sync,
-        mut take: impl FnMut(usize, Result<T, Loss>) -> Result<(), Error>,
+        work: impl Fn(usize) -> Result<T, Failure> + Sync,
+        mut take: impl FnMut(usize, Result<T, Failure>) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let next = AtomicUsize::new(0);
         let serve = |results: mpsc::Sender<_>| {
-            while !self.is_cancelled()
+            while !self.control.is_cancelled()
                 && let Some(&job) = self.jobs.get(next.fetch_add(1, Ordering::Relaxed))
             {
-                let result = panic::catch_unwind(AssertUnwindSafe(|| work(job))).unwrap_or(Err(Loss::Failed));
-                if self.is_cancelled() || results.send((job, result)).is_err() {
+                let result =
+                    panic::catch_unwind(AssertUnwindSafe(|| work(job))).unwrap_or(Err(Failure::Failed));
+                if self.control.is_cancelled() || results.send((job, result)).is_err() {
                     break;
                 }
             }
@@ -32,7 +34,7 @@ impl Batch<'_> {
             let (sender, results) = mpsc::channel();
             for sender in std::iter::repeat_n(sender, self.at_once.min(self.jobs.len())) {
                 let thread = thread::Builder::new().stack_size(STACK_SIZE);
-                thread.spawn_scoped(scope, move || serve(sender)).map_err(Error::Worker)?;
+                thread.spawn_scoped(scope, move || serve(sender)).map_err(cannot_start)?;
             }
             results.into_iter().try_for_each(|(job, result)| take(job, result))
         })

@@ -1,0 +1,176 @@
+//! What the page's script is given. Findings that read alike are stored once.
+
+use std::collections::HashMap;
+
+use serde_json::{Value, json};
+use surely_model::crash::{Campaign, Crash, Finding, Frame, Rank};
+use surely_model::{Luck, printable};
+
+use super::quotes::Quotes;
+use crate::SourceRoots;
+use crate::phrases::{self, census, shortened};
+
+/// The groups' best inputs share this many bytes, and all the others share as many again.
+const INPUT_BYTES: usize = 1 << 20;
+const LEAST_INPUT_BYTES: usize = 64;
+const MOST_FRAMES: usize = 32;
+const LONGEST_TEXT: usize = 1000;
+/// The lines that are shown on each side of a marked one.
+const CONTEXT: u32 = 3;
+
+pub(super) fn of(campaign: &Campaign, sources: &SourceRoots) -> Value {
+    let mut pools = Pools::default();
+    let share = |among: usize| (INPUT_BYTES / among.max(1)).next_multiple_of(16).max(LEAST_INPUT_BYTES);
+    let (for_best, for_others) = (share(campaign.groups.len()), share(campaign.crashes.len()));
+    let groups = Value::from_iter(campaign.groups.iter().map(|group| {
+        let shares = std::iter::once(for_best).chain(std::iter::repeat(for_others));
+        let crashes = campaign.members(group).zip(shares).map(|(it, most)| pools.crash(campaign, it, most));
+        json!({ "id": text(&group.id), "crashes": Value::from_iter(crashes) })
+    }));
+    let rank = |(rank, inputs)| json!({ "id": rank, "name": phrases::rank(rank), "inputs": inputs });
+    let mut data = json!({
+        "command": text(&campaign.command.join(" ")),
+        "folder": text(&campaign.folder.to_string_lossy()),
+        "version": env!("CARGO_PKG_VERSION"),
+        "context": CONTEXT,
+        "ranks": Value::from_iter(census(&campaign.crashes).into_iter().map(rank)),
+    });
+    data["groups"] = groups;
+    data["files"] = pools.quotes.read(sources);
+    data["findings"] = pools.findings.values.into();
+    data["frames"] = pools.frames.values.into();
+    data["assumptions"] = pools.assumptions.values.into();
+    data
+}
+
+/// Foreign text, with nothing in it that is invisible or that reorders a line.
+pub(super) fn text(text: &str) -> String {
+    printable(&shortened(text, LONGEST_TEXT))
+}
+
+/// Distinct values, which others refer to by number.
+#[derive(Default)]
+struct Pool {
+    values: Vec<Value>,
+    numbers: HashMap<String, usize>,
+}
+
+impl Pool {
+    fn number(&mut self, value: Value) -> usize {
+        *self.numbers.entry(value.to_string()).or_insert_with(|| {
+            self.values.push(value);
+            self.values.len() - 1
+        })
+    }
+}
+
+#[derive(Default)]
+struct Pools<'a> {
+    findings: Pool,
+    frames: Pool,
+    assumptions: Pool,
+    quotes: Quotes<'a>,
+}
+
+impl<'a> Pools<'a> {
+    fn crash(&mut self, campaign: &Campaign, crash: &'a Crash, most_bytes: usize) -> Value {
+        let Crash { file, size, input, finding, .. } = crash;
+        let name = file.strip_prefix(&campaign.folder).ok().filter(|name| !name.as_os_str().is_empty());
+        let better = finding.better.as_ref().map(|better| {
+            json!({ "name": text(&better.file), "size": better.input.len(), "hex": hex(&better.input, input.len().min(most_bytes)) })
+        });
+        json!({
+            "name": text(&name.unwrap_or(file).to_string_lossy()),
+            "size": size,
+            "hex": hex(input, most_bytes),
+            "finding": self.finding(finding),
+            "better": better,
+            "replay": finding.replay.as_ref().map(phrases::replay),
+            "disagreement": phrases::disagreement(finding).map(text),
+        })
+    }
+
+    fn finding(&mut self, finding: &'a Finding) -> usize {
+        let odds = phrases::open_odds(finding).filter(|odds| !odds.is_nominal());
+        let bounds = match finding.rank() {
+            Rank::Robust | Rank::RobustWithoutEnv => Some([1.0, 1.0]),
+            Rank::CannotCrash => Some([0.0, 0.0]),
+            Rank::Fragile | Rank::Undecided => odds.map(|odds| [odds.low, odds.high]),
+        };
+        let assumptions =
+            finding.assumptions.iter().map(|it| self.assumptions.number(text(it).into())).collect::<Value>();
+        let finding = json!({
+            "rank": finding.rank(),
+            "kind": phrases::kind(finding),
+            "meaning": finding.kind.map(|kind| kind.meaning()),
+            "place": finding.place().map(|frame| self.frame(frame)),
+            "verdict": phrases::verdict(finding),
+            "odds": phrases::odds(finding),
+            "bounds": bounds,
+            "basis": phrases::basis(finding).as_deref().map(text),
+            "luck": Value::from_iter(finding.luck.iter().map(luck)),
+            "marks": self.marks(finding),
+            "stack": Value::from_iter(finding.stack.iter().take(MOST_FRAMES).map(|frame| self.frame(frame))),
+            "depth": finding.stack.len(),
+            "reasons": Value::from_iter(finding.reasons.iter().map(|reason| text(&phrases::reason(reason)))),
+            "assumptions": assumptions,
+        });
+        self.findings.number(finding)
+    }
+
+    fn frame(&mut self, frame: &'a Frame) -> usize {
+        let line = frame.file.as_deref().zip(frame.line);
+        let spot = Frame { function: None, ..frame.clone() }.to_string();
+        self.frames.number(json!({
+            "name": frame.function.as_deref().map(text),
+            "spot": text(&spot),
+            "file": line.map(|(file, line)| self.quotes.want(file, line, 0)),
+            "line": frame.line,
+        }))
+    }
+
+    /// The lines that tell the story: where luck enters, where it decides, and where the run goes wrong.
+    fn marks(&mut self, finding: &'a Finding) -> Value {
+        let mut marks = Vec::new();
+        let mut mark = |line: Option<(&'a str, u32)>, role: &str, label: String| {
+            marks.extend(line.map(|(file, line)| {
+                let file = self.quotes.want(file, line, CONTEXT);
+                json!({ "file": file, "line": line, "role": role, "label": text(&label) })
+            }));
+        };
+        for luck in &finding.luck {
+            let (entry, source) = (luck.file.as_deref().zip(luck.line), phrases::source(luck));
+            let decision = luck.decided_at.as_deref().and_then(|place| line_of(place, finding));
+            mark(entry, "luck", format!("luck enters: {source}"));
+            mark(decision.filter(|_| decision != entry), "decision", format!("{source} decides"));
+        }
+        mark(finding.place().and_then(|it| it.file.as_deref().zip(it.line)), "crash", phrases::kind(finding));
+        marks.into()
+    }
+}
+
+/// The line of a place such as `main (main.c:9)`, if just one of the finding's files has that name.
+fn line_of<'a>(place: &str, finding: &'a Finding) -> Option<(&'a str, u32)> {
+    let (name, line) = place.strip_suffix(')')?.rsplit_once('(')?.1.rsplit_once(':')?;
+    let files = finding.luck.iter().map(|luck| &luck.file).chain(finding.stack.iter().map(|it| &it.file));
+    let mut namesakes = files.flatten().filter(|file| file.rsplit('/').next() == Some(name));
+    let file = namesakes.next()?;
+    namesakes.all(|other| other == file).then_some((file, line.parse().ok()?))
+}
+
+fn luck(luck: &Luck) -> Value {
+    let examples = luck.examples.iter().map(|it| json!([text(&it.name), text(&it.hit), text(&it.miss)]));
+    json!({
+        "source": text(phrases::source(luck)),
+        "condition": luck.condition.as_deref().map(text),
+        "place": luck.place.as_deref().map(text),
+        "variable": luck.variable.as_deref().map(text),
+        "allocation": luck.allocation.as_deref().map(text),
+        "decision": luck.decided_at.as_deref().map(text),
+        "examples": Value::from_iter(examples),
+    })
+}
+
+fn hex(bytes: &[u8], most: usize) -> String {
+    crate::json::hex(&bytes[..most.min(bytes.len())])
+}

@@ -1,0 +1,110 @@
+//! The table for the terminal: a row for each group, and a few lines under it.
+
+use surely_model::crash::{Campaign, Crash, Group};
+use surely_model::printable;
+
+use crate::phrases::{self, census, count, shortened};
+
+const MOST_GROUPS: usize = 30;
+const MOST_LISTED: usize = 10;
+/// Of sources of luck, and of reasons, under one row.
+const MOST_NOTES: usize = 3;
+const LONGEST_PLACE: usize = 80;
+const LONGEST_NOTE: usize = 200;
+
+const HEADINGS: [&str; 6] = ["#", "verdict", "odds", "inputs", "kind", "place"];
+const IS_NUMBER: [bool; 6] = [true, false, true, true, false, false];
+
+/// The campaign in plain text, whose length does not grow with the campaign's. It ends with a line break.
+pub fn table(campaign: &Campaign) -> String {
+    if campaign.crashes.is_empty() {
+        return format!("No inputs were found in {}.\n", printable(&campaign.folder.to_string_lossy()));
+    }
+    let (inputs, groups) =
+        (count(campaign.crashes.len() as u64, "input"), count(campaign.groups.len() as u64, "group"));
+    let mut lines =
+        vec![format!("{inputs} in {groups}: {}.", phrases::breakdown(&census(&campaign.crashes)))];
+    lines.push(String::new());
+    lines.extend(rows(campaign));
+    lines.extend(list(campaign, "Inputs that strike every time, in the report's folder:", |crash| {
+        crash.finding.better.as_ref().map(|better| format!("{}, from {}", better.file, crash.file.display()))
+    }));
+    lines.extend(list(campaign, "Real runs DISAGREE with the verdict:", |crash| {
+        phrases::disagreement(&crash.finding).map(|how| format!("{}: {how}", crash.file.display()))
+    }));
+    lines.iter().map(|line| printable(line.trim_end()) + "\n").collect()
+}
+
+fn rows(campaign: &Campaign) -> Vec<String> {
+    let (shown, hidden) = campaign.groups.split_at(campaign.groups.len().min(MOST_GROUPS));
+    let cells: Vec<_> = (1..).zip(shown).map(|(number, group)| cells(campaign, number, group)).collect();
+    let widths: [usize; 6] =
+        std::array::from_fn(|at| cells.iter().map(|row| row[at].len()).fold(HEADINGS[at].len(), usize::max));
+    let aligned = |row: &[String; 6]| {
+        let cell = |at: usize| match IS_NUMBER[at] {
+            true => format!("{:>1$}", row[at], widths[at]),
+            false => format!("{:1$}", row[at], widths[at]),
+        };
+        (0..row.len()).map(cell).collect::<Vec<_>>().join("  ")
+    };
+
+    let mut lines = vec![aligned(&HEADINGS.map(String::from))];
+    let indent = " ".repeat(widths[0] + 4);
+    for (row, group) in cells.iter().zip(shown) {
+        lines.push(aligned(row));
+        lines.extend(notes(campaign, group).iter().map(|note| format!("{indent}{note}")));
+    }
+    if !hidden.is_empty() {
+        lines.push(format!(
+            "... and {}, which report.html and --json list",
+            count(hidden.len() as u64, "more group")
+        ));
+    }
+    if shown.iter().any(|group| phrases::nominal_share(&campaign.best_of(group).finding).is_some()) {
+        lines.push(String::new());
+        lines.push("Nominal odds say nothing of how often real runs crash; --replay counts that.".into());
+    }
+    lines
+}
+
+fn cells(campaign: &Campaign, number: usize, group: &Group) -> [String; 6] {
+    let finding = &campaign.best_of(group).finding;
+    [
+        number.to_string(),
+        phrases::rank(finding.rank()).into(),
+        phrases::odds(finding),
+        phrases::thousands(group.crashes.len() as u64),
+        phrases::kind(finding),
+        finding.place().map(|place| shortened(&place.to_string(), LONGEST_PLACE)).unwrap_or_default(),
+    ]
+}
+
+fn notes(campaign: &Campaign, group: &Group) -> Vec<String> {
+    let Crash { file, finding, .. } = campaign.best_of(group);
+    let mut notes = vec![format!("input: {}", file.display())];
+    let luck = finding.luck.iter().take(MOST_NOTES).map(|luck| format!("luck: {}", phrases::luck(luck)));
+    let reasons =
+        finding.reasons.iter().take(MOST_NOTES).map(|it| format!("unexplored: {}", phrases::reason(it)));
+    notes.extend(luck.chain(reasons).map(|note| shortened(&note, LONGEST_NOTE)));
+    notes.extend(phrases::nominal_share(finding).map(|share| format!("nominally: {share}")));
+    notes.extend(phrases::real_allocator(finding).map(|fate| format!("under its own allocator: {fate}")));
+    let census = census(campaign.members(group));
+    if census.len() > 1 {
+        notes.push(format!("all inputs: {}", phrases::breakdown(&census)));
+    }
+    notes
+}
+
+/// The first crashes that have an `item`, under a heading.
+fn list(campaign: &Campaign, heading: &str, item: fn(&Crash) -> Option<String>) -> Vec<String> {
+    let mut items = campaign.crashes.iter().filter_map(item);
+    let mut lines: Vec<_> = items.by_ref().take(MOST_LISTED).map(|item| format!("  {item}")).collect();
+    match items.count() {
+        0 => {}
+        hidden => lines.push(format!("  ... and {} more", phrases::thousands(hidden as u64))),
+    }
+    if !lines.is_empty() {
+        lines.splice(0..0, [String::new(), heading.into()]);
+    }
+    lines
+}

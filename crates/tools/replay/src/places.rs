@@ -1,0 +1,24 @@
+//! The places that a real run watches, and how exactly it can.
+
+use surely_image::{Coverage, Image};
+use surely_model::{Error, Place, Problem, Reason, Tally};
+
+/// Why a tally of real runs may be off, if it may.
+pub fn doubts(problem: &Problem, tally: &Tally) -> Result<Vec<Reason>, Error> {
+    let goals = problem.goals.iter().filter(|_| tally.hits < tally.runs).filter_map(|it| it.goal.place());
+    let avoided = problem.avoid.iter().filter(|_| tally.hits > 0).map(|avoid| &avoid.place);
+    let mut reasons = Vec::new();
+    for place in goals.chain(avoided) {
+        let coverage = coverage(&surely_analysis::open(problem)?, place)?;
+        reasons.extend(coverage.doubt().map(|doubt| {
+            let mut reason = Reason::new(format!("`{place}` {doubt}"));
+            (reason.remedy, reason.paths) = (Some(coverage.remedy()), 0);
+            reason
+        }));
+    }
+    Ok(reasons)
+}
+
+pub(crate) fn coverage(image: &Image, place: &Place) -> Result<Coverage, Error> {
+    image.coverage(place, &*surely_bare::processor(image)).map_err(|error| Error::Place(error.to_string()))
+}

@@ -1,0 +1,206 @@
+//! Judging one input of a program: does it crash, how, and is there a surer one near it?
+
+use std::num::NonZeroUsize;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use surely_analysis::{Control, GiveUp, Prepared, Searched, memory};
+use surely_image::Image;
+use surely_model::crash::{Dependencies, Finding, RealAllocator};
+use surely_model::{Allocator, Error, Goal, Input, Problem, Reach, Reason, Search, Source, Tally, Verdict};
+use surely_replay::Scratch;
+
+/// The search near a crash first frees every byte, if there are no more than this, and then a few at a time.
+const MOST_FREED: usize = 1024;
+const WINDOW: usize = 16;
+const TIME_SHARES: u32 = 8;
+
+/// The program whose inputs are judged.
+#[derive(Clone, Copy)]
+pub(crate) struct Target<'a> {
+    /// Its input is ignored, and its limits are for each search.
+    pub problem: &'a Problem,
+    pub image: &'a Arc<Image>,
+    pub control: &'a Control,
+}
+
+/// One input uses it up, so each call that takes an input is made on a copy, or on a new one.
+pub(crate) struct Analyzer<'a> {
+    pub target: Target<'a>,
+    pub as_asked: Prepared,
+    /// Prepared when it is first needed.
+    without_env: Option<Prepared>,
+}
+
+impl<'a> Analyzer<'a> {
+    /// Runs the program's start-up.
+    pub fn new(target: Target<'a>) -> Result<Self, Error> {
+        let mut problem = Problem { input: Input::given([]), ..target.problem.clone() };
+        problem.limits.jobs = Some(NonZeroUsize::MIN);
+        let seeking = |goals: &[Goal]| {
+            let goals = goals.iter().cloned().map(Reach::new).collect();
+            Prepared::new(Problem { goals, ..problem.clone() }, target.image)
+        };
+        // Heap errors cannot be seen in a program that brings its own allocator.
+        let as_asked =
+            match (problem.allocator == Allocator::Model).then(|| seeking(&[Goal::Crash, Goal::HeapError])) {
+                None | Some(Err(Error::Program(_))) => seeking(&[Goal::Crash])?,
+                Some(prepared) => prepared?,
+            };
+        Ok(Self { target, as_asked, without_env: None })
+    }
+
+    /// Does once what each copy of the process would otherwise do anew.
+    pub fn prepare_for_copies(&mut self) -> Result<(), Error> {
+        let mut images = self.as_asked.images();
+        // A second start-up takes as much as the first, and every copy would have to hold it.
+        let has_room = self.as_asked.problem.limits.memory.is_none_or(|limit| memory::in_use() < limit / 2);
+        if has_room && !self.as_asked.was_cut_short {
+            images.extend(self.without_env()?.iter().flat_map(|prepared| prepared.images()));
+        }
+        images.iter().for_each(|image| drop(image.frames_at(image.entry())));
+        Ok(())
+    }
+
+    /// There is none if that is how it was asked.
+    fn without_env(&mut self) -> Result<Option<&mut Prepared>, Error> {
+        if self.without_env.is_none() && !self.as_asked.problem.env_unset {
+            let mut problem = Problem { env_unset: true, ..self.as_asked.problem.clone() };
+            problem.stances.remove(&Source::Env);
+            self.without_env = Some(Prepared::new(problem, self.target.image)?);
+        }
+        Ok(self.without_env.as_mut())
+    }
+
+    /// Adds whether a signal kills the program on this input when its own allocator runs.
+    fn add_real_allocator(
+        &self,
+        first: &Finding,
+        input: &[u8],
+        time: Duration,
+        give_up: GiveUp<'_, Finding>,
+    ) -> Option<Finding> {
+        let goals = vec![Reach::new(Goal::Crash)];
+        let mut problem = Problem { goals, allocator: Allocator::Real, ..self.as_asked.problem.clone() };
+        let timeout = Some(problem.limits.timeout.map_or(time, |limit| limit.min(time)));
+        problem.limits.timeout = timeout;
+        let joined = |Searched { answer, dependencies, .. }| {
+            let real_allocator = Some(RealAllocator { verdict: answer.verdict, odds: answer.odds });
+            let mut found = Finding { real_allocator, ..first.clone() };
+            found.dependencies.all.extend(dependencies);
+            found
+        };
+        let mut prepared = Prepared::new(problem, self.target.image).ok()?;
+        let give_up = |so_far| give_up(joined(so_far));
+        prepared.search(Input::given(input), timeout, None, self.target.control, &give_up).ok().map(joined)
+    }
+
+    /// Judges an input, in at most three searches.
+    pub fn judge(&mut self, input: &[u8], give_up: GiveUp<'_, Finding>) -> Finding {
+        let (control, timeout) = (self.target.control, self.as_asked.problem.limits.timeout);
+        let search = |prepared: &mut Prepared, give_up: GiveUp<'_, Searched>| {
+            prepared.search(Input::given(input), timeout, None, control, give_up)
+        };
+        let searched = match search(&mut self.as_asked, &|so_far| give_up(finding(so_far))) {
+            Ok(searched) => searched,
+            Err(error) => return Finding::unknown(Reason::new(error.to_string())),
+        };
+        let may_need_env = match searched.answer.verdict {
+            Verdict::Fragile => searched.answer.luck.iter().any(|luck| luck.source == Source::Env),
+            Verdict::Reachable | Verdict::Unknown => searched.has_env_luck,
+            Verdict::Robust | Verdict::Unreachable => false,
+        };
+        let time_for_real_allocator = searched.time_for_real_allocator;
+        let mut found = finding(searched);
+        if may_need_env
+            && let Ok(Some(prepared)) = self.without_env()
+            && let Ok(unset) = search(prepared, &|_| give_up(found.clone()))
+        {
+            found = with_unset_environment(found, finding(unset));
+        }
+        if let Some(time) = time_for_real_allocator.filter(|_| !found.is_robust_without_env) {
+            found = self.add_real_allocator(&found, input, time, give_up).unwrap_or(found);
+        }
+        found
+    }
+
+    /// An input that crashes in every run, with the cause of this finding. It takes as long as one search.
+    pub fn improve(&mut self, input: &[u8], finding: &Finding, give_up: GiveUp<'_, ()>) -> Option<Vec<u8>> {
+        let (start, limit, cause) = (Instant::now(), self.as_asked.problem.limits.timeout, finding.cause()?);
+        let whole = (1..=MOST_FREED).contains(&input.len()).then(|| (0..=input.len() - 1, 2));
+        let windows = windows(input.len()).map(|window| (window, TIME_SHARES));
+        for (free, shares) in whole.into_iter().chain(windows) {
+            let left = limit.map(|limit| limit.saturating_sub(start.elapsed()).min(limit / shares));
+            if left == Some(Duration::ZERO) || self.target.control.is_cancelled() {
+                break;
+            }
+            let is_whole = free == (0..=input.len() - 1);
+            let near = Search { size: None, seed: Some(input.to_vec()), free: vec![free] };
+            let searched =
+                self.as_asked
+                    .search(Input::Search(near), left, Some(&cause), self.target.control, &|_| give_up(()));
+            let answer = searched.ok()?.answer;
+            match answer.verdict {
+                Verdict::Robust => return Some(answer.trigger?.input().to_vec()),
+                verdict if verdict.is_decided() && is_whole => break,
+                _ => {}
+            }
+        }
+        None
+    }
+
+    /// Runs the program for real.
+    pub fn replay(&self, input: &[u8], runs: u64, is_env_unset: bool) -> Result<Tally, String> {
+        let Target { problem, control, .. } = self.target;
+        let scratch = Scratch::new(problem.readable_files());
+        let scratch =
+            scratch.map_err(|error| format!("cannot make a scratch folder: {error}; set TMPDIR"))?;
+        let env_unset = problem.env_unset || is_env_unset;
+        let problem = Problem { input: Input::given(input), env_unset, ..problem.clone() };
+        let mut tally = Tally::default();
+        // The batches double, so that an input that hangs does not wait out the limit in every run.
+        while tally.runs < runs && tally.timeouts == 0 && !control.is_cancelled() {
+            let count = tally.runs.clamp(1, runs - tally.runs);
+            let batch = surely_replay::replay(&problem, Some(&scratch), count, control.cancel_flag());
+            let Tally { runs, hits, timeouts, .. } = batch.map_err(|error| error.to_string())?;
+            (tally.runs, tally.hits, tally.timeouts) = (tally.runs + runs, tally.hits + hits, timeouts);
+        }
+        Ok(tally)
+    }
+}
+
+/// Overlapping ranges of an input, from its end, since a crash tends to follow the last bytes that were read.
+fn windows(length: usize) -> impl Iterator<Item = RangeInclusive<usize>> {
+    let width = if length > WINDOW { WINDOW } else { 2 };
+    (0..length).rev().step_by(width / 2).map(move |last| last.saturating_sub(width - 1)..=last)
+}
+
+/// Adds what a search with the environment unset has found.
+fn with_unset_environment(mut found: Finding, unset: Finding) -> Finding {
+    found.dependencies.all.extend(unset.dependencies.all);
+    if unset.verdict == Verdict::Robust {
+        (found.is_robust_without_env, found.kind, found.stack) = (true, unset.kind, unset.stack);
+        found.may_survive |= unset.may_survive;
+        if found.verdict == Verdict::Unknown {
+            found.verdict = Verdict::Reachable;
+        }
+    }
+    found
+}
+
+fn finding(Searched { answer, site, may_survive, dependencies, .. }: Searched) -> Finding {
+    let (kind, stack) = site.map(|site| (site.kind, site.stack)).unzip();
+    Finding {
+        kind,
+        stack: stack.unwrap_or_default(),
+        may_survive,
+        dependencies: Dependencies { all: dependencies, state: String::new() },
+        luck: answer.luck,
+        odds: answer.odds,
+        why_no_odds: answer.why_no_odds,
+        reasons: answer.reasons,
+        assumptions: answer.assumptions,
+        ..Finding::new(answer.verdict)
+    }
+}

@@ -1,0 +1,39 @@
+//! How far triage has come.
+
+use std::fmt;
+
+/// A pass over the inputs. It displays as one word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Stage {
+    /// Each input gets its verdict.
+    Judging,
+    /// A surer input is sought near each fragile one.
+    Improving,
+    /// Each input is run for real.
+    Replaying,
+}
+
+impl fmt::Display for Stage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Judging => "judging",
+            Self::Improving => "improving",
+            Self::Replaying => "replaying",
+        })
+    }
+}
+
+/// How far a stage has come. Files with equal contents count once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct StageProgress {
+    /// The stage.
+    pub stage: Stage,
+    /// The results that it found stored.
+    pub stored: usize,
+    /// Those that it lacked.
+    pub missing: usize,
+    /// How many of those are done.
+    pub done: usize,
+}
