@@ -33,7 +33,7 @@ impl World {
     }
 
     /// Why the runs that depend on a condition with unspecified values are unexplored.
-    pub fn give_up_on(&self, condition: Term) -> Reason {
+    fn give_up_on(&self, condition: Term) -> Reason {
         let variables = self.terms.vars(&[condition]);
         self.summaries.refute(&variables);
         let unknowns = self.unknowns.lock();
@@ -44,9 +44,12 @@ impl World {
 impl Machine {
     /// An equal condition that names no unspecified value, after forking off the runs for which there is none.
     #[cold]
-    pub(crate) fn specified(&mut self, engine: &mut Engine<'_>, condition: Term) -> Result<Term, Stop> {
+    pub fn specified(&mut self, engine: &mut Engine<'_>, condition: Term) -> Result<Term, Stop> {
         let (world, terms) = (engine.world, &engine.world.terms);
         let is_specified = |term: Term| !terms.tags(term).intersects(UNSPECIFIED);
+        if is_specified(condition) {
+            return Ok(condition);
+        }
         let typical = terms.replace(condition, &|term| match terms.as_var(term) {
             _ if is_specified(term) => Some(term),
             variable => variable.map(|it| terms.constant(terms.width(term), terms.variable(it).typical)),

@@ -166,8 +166,9 @@ impl Run<'_, '_> {
             }
             Step::Stop => outcome = Some(Outcome::Miss),
             Step::Assume(condition) => {
-                let condition = self.evaluate(condition)?;
-                outcome = (condition != true.into()).then(|| Outcome::Assumed(world.term(condition, 1)));
+                let condition = world.term(self.evaluate(condition)?, 1);
+                let condition = self.machine.specified(self.engine, condition)?;
+                outcome = (world.value(condition) != true.into()).then_some(Outcome::Assumed(condition));
             }
             Step::Watch { index, value, width } => self.watch(index, value, width)?,
             Step::Goal { index, condition } => {

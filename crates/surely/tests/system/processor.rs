@@ -147,3 +147,23 @@ fn a_random_device_takes_one_path() {
     let answer = ask(&program, "exit:0", &["--pin", "env=unset"]);
     assert!(answer["verdict"] == "robust" && answer["stats"]["paths"] == 1, "{answer}");
 }
+
+#[test]
+fn an_assumption_may_test_the_sign_of_a_comparison() {
+    let text = r#"#include <string.h>
+        #include <unistd.h>
+        __attribute__((noinline)) void ordered(int order) {}
+        int main(void) {
+            char word[3] = "";
+            volatile int size = read(0, word, 3);
+            ordered(memcmp(word, "mmm", size));
+            return (unsigned char)word[0] > 'm';
+        }"#;
+    let program = Program::from_source(text, NATIVE_X86, &["-static"]);
+    let verdict = |assumption| {
+        program.ask(&["reach", "--size", "3", "--goal", "exit:1", "--assume", assumption])["verdict"].clone()
+    };
+    assert_eq!(verdict("ordered: arg0[31:31] == 1"), "unreachable");
+    assert_eq!(verdict("ordered: arg0[31:31] == 0"), "robust");
+    assert_eq!(verdict("ordered: arg0 == 7"), "unknown");
+}

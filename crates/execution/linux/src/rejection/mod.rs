@@ -11,7 +11,7 @@ mod uniform;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use surely_machine::{Engine, Fork, LUCK, Location, Outcome, Path, Reason, Rejection, UNSPECIFIED};
+use surely_machine::{Engine, Fork, LUCK, Location, Outcome, Path, Reason, Rejection};
 use surely_solver::{Budget, Quantified};
 use surely_term::{Tags, Term, Var, Variable};
 
@@ -56,9 +56,6 @@ pub(crate) fn review(
             if world.terms.tags(fork.condition).intersects(surely_script::tag(Luck::Random)) =>
         {
             fork
-        }
-        Outcome::Assumed(condition) if world.terms.tags(condition).intersects(UNSPECIFIED) => {
-            return Outcome::Unexplored(world.give_up_on(condition));
         }
         other => return other,
     };
