@@ -141,6 +141,7 @@ impl Linux {
             holes: Vec::new(),
             backed: Default::default(),
             signals: Arc::new(Signals::ignoring(self.settings.host.ignored_signals)),
+            limits: Arc::new(self.settings.host.limits.clone()),
         };
         self.stack.get_or_init(|| stack);
         Ok(Path {

@@ -11,6 +11,7 @@ use crate::clock::Clocks;
 use crate::continuation::Suspended;
 use crate::environment::Environment;
 use crate::fuzzing::Driver;
+use crate::host::Limits;
 use crate::layout::Space;
 use crate::models::{Heap, HeapError, Models};
 use crate::output::Output;
@@ -66,6 +67,7 @@ pub(crate) struct Shape {
     /// The regions with a mapping that is shared, or of a file.
     pub backed: OrdSet<Base>,
     pub signals: Arc<Signals>,
+    pub limits: Arc<Limits>,
 }
 
 /// The state of a process, apart from its registers and memory.

@@ -25,3 +25,26 @@ fn limits_signals_and_the_layout_are_those_of_the_shell() {
         assert_eq!(ran.json()["verdict"], "robust", "after `{start}`");
     }
 }
+
+#[test]
+fn a_process_has_a_group_and_may_lower_its_limits() {
+    let source = "#include <errno.h>
+        #include <sys/resource.h>
+        #include <unistd.h>
+        int main(void) {
+            struct rlimit none = {0, 0}, few = {8, 9}, backwards = {9, 8}, told;
+            int sets = !setrlimit(RLIMIT_CORE, &none) && !setrlimit(RLIMIT_NOFILE, &few);
+            int refuses = setrlimit(RLIMIT_NOFILE, &backwards) && errno == EINVAL;
+            int tells = !getrlimit(RLIMIT_NOFILE, &told) && told.rlim_cur == 8 && told.rlim_max == 9;
+            int binds = dup2(2, 7) == 7 && dup2(2, 8) < 0;
+            return sets + 2 * refuses + 4 * tells + 8 * binds + 16 * (getpgrp() == getpgid(getpid()));
+        }";
+    let program = Program::from_source(source, X86_64, &[]);
+    assert_eq!(Ran::from(&mut Command::new(&program.path)).status, Some(31));
+    assert_eq!(program.ask(&["check", "--goal", "exit:31"])["verdict"], "robust");
+    let leads = "#include <unistd.h>\nint main(void) { return getpgrp() == getpid(); }";
+    assert_eq!(
+        Program::from_source(leads, X86_64, &[]).ask(&["check", "--goal", "exit:1"])["verdict"],
+        "fragile"
+    );
+}

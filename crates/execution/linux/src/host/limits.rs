@@ -32,6 +32,7 @@ impl Resource {
     pub const FILE_SIZE: Self = Self(1);
     pub const DATA: Self = Self(2);
     pub const STACK: Self = Self(3);
+    pub const CORE_DUMP: Self = Self(4);
     pub const DESCRIPTORS: Self = Self(7);
     pub const ADDRESSES: Self = Self(9);
 
@@ -60,6 +61,10 @@ impl Limits {
 
     pub fn of(&self, resource: Resource) -> Limit {
         self.0[resource.0]
+    }
+
+    pub fn set(&mut self, resource: Resource, limit: Limit) {
+        self.0[resource.0] = limit;
     }
 
     /// Every descriptor's number is below this.

@@ -13,7 +13,7 @@ use surely_lift::Cpu;
 use surely_model::Problem;
 
 pub(crate) use self::kernel::{Kernel, Overcommit, Randomization};
-pub(crate) use self::limits::{Limits, Resource};
+pub(crate) use self::limits::{Limit, Limits, Resource};
 pub(crate) use self::processors::Processors;
 
 /// The machine that a process runs on. An answer holds wherever this is equal.

@@ -41,7 +41,7 @@ impl Task<'_, '_> {
     pub(super) fn check_descriptor_count(&self, count: u32, errno: Errno) -> Result<(), Failure> {
         /// What POSIX promises.
         const ALWAYS_ALLOWED: u32 = 20;
-        let limit = self.linux.settings.host.limits.descriptors();
+        let limit = self.process.shape.limits.descriptors();
         if count > ALWAYS_ALLOWED.min(limit) {
             self.rely_on(Reliance::Host(Fact::Limit(Resource::DESCRIPTORS)));
         }

@@ -1,5 +1,7 @@
 //! Calls about the process: its ids, its limits, and the machine it is on.
 
+use std::sync::Arc;
+
 use surely_ir::{BinaryOp, mask};
 use surely_machine::{PAGE, Source, Stop, Usage, Value};
 use surely_term::Domain;
@@ -7,13 +9,32 @@ use surely_term::Domain;
 use super::{Errno, Failure, Reply, SUCCESS, require};
 use crate::Luck;
 use crate::clock::{BILLION, Clock};
-use crate::host::{Fact, Host, Resource};
+use crate::host::{Fact, Host, Limit, Resource};
 use crate::reliance::Reliance;
 use crate::task::{Task, unsupported};
 use crate::vfs::User;
 
 /// Linux allows no more, whatever `pid_max` is.
 pub(crate) const PROCESS_IDS: Domain = Domain { low: 1, high: (1 << 22) - 1, alignment: 0 };
+
+/// The limit at a pointer, if the process may set it and we can enforce it.
+fn wanted_limit(task: &mut Task, resource: Resource, pointer: Value) -> Result<Limit, Failure> {
+    let mut field = |offset| {
+        let value = task.load_field(pointer, offset, 8)?;
+        task.machine.number(task.engine, value, 64)
+    };
+    let new = Limit { soft: field(0)?, hard: field(8)? };
+    require(new.soft <= new.hard, Errno::Invalid)?;
+    task.rely_on(Reliance::Host(Fact::Limit(resource)));
+    let old = task.process.shape.limits.of(resource);
+    if new.hard > old.hard {
+        unsupported("raising a hard limit")
+    } else if new != old && ![Resource::CORE_DUMP, Resource::DESCRIPTORS].contains(&resource) {
+        unsupported("changing a limit other than those on descriptors and core dumps")
+    } else {
+        Ok(new)
+    }
+}
 
 impl Task<'_, '_> {
     pub(super) fn process_id(&self, name: &str) -> Value {
@@ -33,7 +54,7 @@ impl Task<'_, '_> {
     }
 
     /// Refuses a call about any process but this one, for which zero stands too.
-    fn check_own(&mut self, id: Value) -> Result<(), Failure> {
+    pub(super) fn check_own(&mut self, id: Value) -> Result<(), Failure> {
         if self.is_null(self.world.extract(id, 0, 32))? || self.is_own_id(id)? {
             Ok(())
         } else {
@@ -168,11 +189,13 @@ impl Task<'_, '_> {
 
     pub(super) fn prlimit(&mut self, process: Value, resource: Value, new: Value, old: Value) -> Reply {
         self.check_own(process)?;
-        if !self.is_null(new)? {
-            return unsupported("changing a limit");
+        let limited = Resource::numbered(self.int(resource)?).ok_or(Errno::Invalid)?;
+        let wanted = if self.is_null(new)? { None } else { Some(wanted_limit(self, limited, new)?) };
+        let reply = if self.is_null(old)? { SUCCESS } else { self.getrlimit(resource, old, 8) };
+        if let Some(limit) = wanted.filter(|_| !matches!(reply, Err(Failure::Stop(_)))) {
+            Arc::make_mut(&mut self.process.shape.limits).set(limited, limit);
         }
-        require(Resource::numbered(self.int(resource)?).is_some(), Errno::Invalid)?;
-        if self.is_null(old)? { SUCCESS } else { self.getrlimit(resource, old, 8) }
+        reply
     }
 
     pub(super) fn getrlimit(&mut self, resource: Value, buffer: Value, field_size: u8) -> Reply {
@@ -181,7 +204,7 @@ impl Task<'_, '_> {
         if resource != Resource::STACK {
             self.rely_on(Reliance::Host(Fact::Limit(resource)));
         }
-        let limit = self.linux.settings.host.limits.of(resource);
+        let limit = self.process.shape.limits.of(resource);
         let field = |limit: u64| (Value::Number(limit.min(mask(8 * field_size))), field_size);
         self.write_fields(buffer, &[limit.soft, limit.hard].map(field))?;
         SUCCESS

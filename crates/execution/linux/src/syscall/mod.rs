@@ -266,6 +266,8 @@ impl Task<'_, '_> {
             Sysno::Exit | Sysno::ExitGroup => Err(Failure::Ends(Ending::Exited(a))),
             Sysno::Getpid | Sysno::Gettid | Sysno::SetTidAddress => Ok(self.process_id("pid")),
             Sysno::Getppid => Ok(self.parent_id()),
+            Sysno::Getpgrp => Ok(self.process_id("pid.group")),
+            Sysno::Getpgid => self.check_own(a).map(|()| self.process_id("pid.group")),
             Sysno::Getuid | Sysno::Geteuid | Sysno::Getgid | Sysno::Getegid | Sysno::Getgroups
                 if !is_wide =>
             {
