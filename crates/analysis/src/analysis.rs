@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use surely_bare::Bare;
-use surely_explore::{self as explore, Conclusion, Limits};
+use surely_explore::{self as explore, Monitor, Observations, Settings, Statistics};
 use surely_image::Image;
 use surely_linux::{self as linux, Linux, Process};
-use surely_machine::{Frame, Path, System, World};
-use surely_model::{Error, Platform, Problem, Reason};
+use surely_machine::{Frame, Path, System};
+use surely_model::{Error, Platform, Problem};
 use surely_report::Answer;
 
 use crate::answer::Findings;
@@ -59,7 +59,7 @@ pub(crate) struct Analysis<'a> {
 impl Analysis<'_> {
     pub fn linux(&self, image: Arc<Image>) -> Result<Answer, Error> {
         let system = self.load(|| Linux::new(self.problem, Arc::clone(&image))).map_err(refusal)?;
-        let mut answer = self.process(&system, &system, system.start().map_err(refusal)?)?;
+        let (mut answer, _) = self.process(&system, &(), system.start().map_err(refusal)?)?;
         let spent = self.watchdog.start.elapsed();
         let Some(time) = real_allocator::time_for(&system, &answer, spent) else {
             self.control.discard(system);
@@ -71,13 +71,13 @@ impl Analysis<'_> {
         Ok(self.add_real_allocator(answer, image, time))
     }
 
-    /// Searches a process of `linux`, as `system` presents it.
-    pub fn process(
+    /// Searches a process of `linux`.
+    pub fn process<M: Monitor<Process>>(
         &self,
         linux: &Linux,
-        system: &impl System<State = Process>,
+        monitor: &M,
         path: Path<Process>,
-    ) -> Result<Answer, Error> {
+    ) -> Result<(Answer, Observations<M::Payload>), Error> {
         let (world, script) = (linux.world(), linux.script());
         let code = |frame: &Frame| {
             let (id, offset) = frame.file?;
@@ -86,7 +86,7 @@ impl Analysis<'_> {
             Some((image, address))
         };
         let findings = Findings { problem: self.problem, script, places: Places { world, code: &code } };
-        let answer = self.run(system, path, &findings, || linux.assumptions());
+        let answer = self.run(linux, monitor, path, &findings, || linux.assumptions());
         linux.loader_failure().map_or(answer, |failure| Err(refusal(failure.clone())))
     }
 
@@ -95,52 +95,40 @@ impl Analysis<'_> {
         let (world, script) = (system.world(), system.script());
         let code = |frame: &Frame| Some((Arc::clone(&image), frame.code.offset));
         let findings = Findings { problem: self.problem, script, places: Places { world, code: &code } };
-        let answer = self.run(&system, system.start(), &findings, || system.assumptions());
+        let answer = self.run(&system, &(), system.start(), &findings, || system.assumptions());
         self.control.discard(system);
-        answer
+        Ok(answer?.0)
     }
 
     /// Searches, and tells what was found. The platform knows its `premises` only afterwards.
-    fn run<S: System>(
+    fn run<S: System, M: Monitor<S::State>>(
         &self,
         system: &S,
+        monitor: &M,
         path: Path<S::State>,
         findings: &Findings<'_>,
         premises: impl Fn() -> Vec<String> + Sync,
-    ) -> Result<Answer, Error> {
+    ) -> Result<(Answer, Observations<M::Payload>), Error> {
         let (world, loading) = (findings.places.world, self.watchdog.start.elapsed());
         let outside = self.control.outside_solver.clone().map(|command| Outside::referee(world, command));
-        let (conclusion, limit) = self.explore(system, world, path, || findings.so_far(premises()));
-        let (times, ended) = (conclusion.times, Instant::now());
+        let report = |Statistics { paths, pending, instructions, queries, .. }| {
+            self.control.report_progress(SearchProgress { paths, pending, instructions, queries });
+        };
+        let Problem { algorithm, ref limits, .. } = *self.problem;
+        let settings = Settings { depth: limits.depth, algorithm, jobs: limits.jobs, ..Settings::default() };
+        let search =
+            |interrupt| explore::search(system, monitor, world, &interrupt, path, &settings, &report);
+        let ((conclusion, observations), limit) = self.watchdog.watch(|| findings.so_far(premises()), search);
+        let (statistics, ended) = (conclusion.statistics, Instant::now());
         let proof = self.control.wants_certificate.then(|| conclusion.verdict.clone());
         let mut answer = findings.answer(conclusion, limit, premises());
-        answer.profile = self.control.wants_profile.then(|| profile(loading, world, times, ended));
+        answer.profile = self.control.wants_profile.then(|| profile(loading, world, statistics, ended));
         answer.cross_check = outside.map(|it| it.outcome()).transpose()?;
         if let Some(explore::Verdict::Robust(trigger, claim)) = proof {
             let write = |_| certificate(world, &trigger, &claim, &answer.assumptions);
             answer.certificate = Some(self.watchdog.watch(|| findings.so_far(premises()), write).0);
         }
-        Ok(answer)
-    }
-
-    /// What the search finds, and the limit that was reached, if one was.
-    fn explore<S: System>(
-        &self,
-        system: &S,
-        world: &World,
-        path: Path<S::State>,
-        so_far: impl FnOnce() -> Answer + Send,
-    ) -> (Conclusion, Option<Reason>) {
-        let observe = |explore::Progress { paths, pending, instructions, queries, .. }| {
-            self.control.report_progress(SearchProgress { paths, pending, instructions, queries });
-        };
-        let limits = Limits {
-            depth: self.problem.limits.depth,
-            algorithm: self.problem.algorithm,
-            jobs: self.problem.limits.jobs,
-        };
-        let search = |interrupt| explore::search(system, world, &interrupt, path, limits, &observe);
-        self.watchdog.watch(so_far, search)
+        Ok((answer, observations))
     }
 
     /// Loading cannot be interrupted, but it can overrun.

@@ -23,7 +23,7 @@ pub(crate) struct Findings<'a> {
 impl Findings<'_> {
     /// `limit` is the one that was reached, and `premises` are the platform's.
     pub fn answer(&self, conclusion: Conclusion, limit: Option<Reason>, premises: Vec<String>) -> Answer {
-        let Conclusion { verdict, gaps, was_interrupted, progress, .. } = conclusion;
+        let Conclusion { verdict, gaps, was_interrupted, statistics } = conclusion;
         // Making the trigger looks at the input too.
         let reads_input = self.script.has_used_input();
         let mut answer = self.verdict(verdict);
@@ -31,14 +31,14 @@ impl Findings<'_> {
         self.add_context(&mut answer, premises);
         if matches!(answer.verdict, Verdict::Reachable | Verdict::Unknown) {
             let limit = limit.filter(|_| was_interrupted).map(|mut limit| {
-                limit.paths = progress.pending;
+                limit.paths = statistics.pending;
                 limit
             });
             answer.reasons.extend(limit.into_iter().chain(gaps.into_iter().map(reason)));
         }
         let stats = &mut answer.stats;
         (stats.paths, stats.pruned, stats.instructions, stats.queries) =
-            (progress.paths, progress.pruned, progress.instructions, progress.queries);
+            (statistics.paths, statistics.pruned, statistics.instructions, statistics.queries);
         answer
     }
 

@@ -17,7 +17,7 @@ mod analysis;
 mod answer;
 mod certificate;
 mod control;
-mod coroner;
+mod crashes;
 mod diagnosis;
 mod luck;
 pub mod memory;
@@ -32,5 +32,5 @@ mod words;
 
 pub use analysis::{answer, open};
 pub use control::{Control, SearchProgress};
-pub use coroner::Site;
+pub use crashes::Site;
 pub use prepared::{GiveUp, Prepared, Searched};

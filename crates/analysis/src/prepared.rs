@@ -1,9 +1,10 @@
 //! A program that has started up, and the search for its crashes on one input.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use surely_explore::Observations;
 use surely_image::Image;
 use surely_linux::{Linux, Process};
 use surely_machine::{Engine, Path};
@@ -13,7 +14,7 @@ use surely_report::Answer;
 use surely_solver::Interrupt;
 
 use crate::analysis::{Analysis, refusal};
-use crate::coroner::{Coroner, Site};
+use crate::crashes::{CrashMonitor, Site, likeliest};
 use crate::watchdog::{Watchdog, nothing_known};
 use crate::{Control, real_allocator};
 
@@ -89,25 +90,27 @@ impl Prepared {
         let watchdog = Watchdog::new(&problem.limits, control);
         let (start, path) = (watchdog.start, self.first_path(&problem)?);
 
-        let coroner = Coroner::new(&self.linux, wanted);
-        let searched = |answer: Answer, site| Searched {
+        let monitor = CrashMonitor { linux: &self.linux, wanted, first: OnceLock::new() };
+        let searched = |answer: Answer, site: Option<Site>| Searched {
             time_for_real_allocator: real_allocator::time_for(&self.linux, &answer, start.elapsed()),
             answer,
+            has_env_luck: false,
+            may_survive: site.as_ref().is_some_and(|site| site.may_survive),
             site,
-            has_env_luck: coroner.has_env_luck(),
-            may_survive: coroner.may_survive(),
             dependencies: self.dependencies(),
         };
-        let on_overrun = |answer: &Answer| give_up(searched(answer.clone(), coroner.first()));
+        let on_overrun = |answer: &Answer| give_up(searched(answer.clone(), monitor.first.get().cloned()));
         let watchdog = watchdog.telling(&on_overrun);
-        let answer =
-            Analysis { problem: &problem, control, watchdog }.process(&self.linux, &coroner, path)?;
+        let (answer, Observations { hits, is_flagged }) =
+            Analysis { problem: &problem, control, watchdog }.process(&self.linux, &monitor, path)?;
+        let likeliest = |interrupt| likeliest(self.linux.world(), &hits, &interrupt);
         // A decided finding is stored for good, so no limit may have a say in its place.
         let site = match answer.verdict.is_decided() {
-            true => coroner.likeliest(&Interrupt::new()),
-            false => watchdog.watch(|| answer.clone(), |interrupt| coroner.likeliest(&interrupt)).0,
+            true => likeliest(Interrupt::new()),
+            false => watchdog.watch(|| answer.clone(), likeliest).0,
         };
-        Ok(searched(answer, site))
+        let may_survive = hits.iter().flat_map(|hit| &hit.payload).any(|site| site.may_survive);
+        Ok(Searched { has_env_luck: is_flagged, may_survive, ..searched(answer, site) })
     }
 
     fn dependencies(&self) -> BTreeSet<Dependency> {

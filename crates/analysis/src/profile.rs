@@ -2,13 +2,13 @@
 
 use std::time::{Duration, Instant};
 
-use surely_explore::Times;
+use surely_explore::Statistics;
 use surely_machine::World;
 use surely_report::Profile;
 
 /// The profile of an answer that has just been written, by a search that ended at `ended`.
-pub(crate) fn profile(loading: Duration, world: &World, times: Times, ended: Instant) -> Profile {
-    let (Times { working, solving, odds }, lifting) = (times, world.lifting_time());
+pub(crate) fn profile(loading: Duration, world: &World, statistics: Statistics, ended: Instant) -> Profile {
+    let (Statistics { working, solving, odds, .. }, lifting) = (statistics, world.lifting_time());
     let mut profile = Profile::default();
     profile.loading = loading.as_secs_f64();
     profile.lifting = lifting.as_secs_f64();

@@ -3,7 +3,7 @@
 use std::ops::Add;
 use std::time::Duration;
 
-use surely_machine::Reason;
+use surely_machine::{Engine, Path, Reason};
 use surely_odds::Odds;
 use surely_solver::{GaveUp, Model, Quantified};
 use surely_term::{Tags, Term, Var};
@@ -61,9 +61,9 @@ pub struct Gap {
     pub paths: u64,
 }
 
-/// How much has been done.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Progress {
+/// How much has been done, on all threads.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Statistics {
     /// The paths that have ended or been left unexplored.
     pub paths: u64,
     /// Those of them that were dropped because they are not robust.
@@ -74,9 +74,15 @@ pub struct Progress {
     pub instructions: u64,
     /// The questions that were put to the solver.
     pub queries: u64,
+    /// All the time but that of waiting for other threads.
+    pub working: Duration,
+    /// The part of that in queries.
+    pub solving: Duration,
+    /// The part in counting luck and finding causes, apart from the queries.
+    pub odds: Duration,
 }
 
-impl Add for Progress {
+impl Add for Statistics {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
@@ -86,31 +92,51 @@ impl Add for Progress {
             pending: self.pending + other.pending,
             instructions: self.instructions + other.instructions,
             queries: self.queries + other.queries,
-        }
-    }
-}
-
-/// How long it has taken, on all threads.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Times {
-    /// All but the waiting for other threads.
-    pub working: Duration,
-    /// The part of that in queries.
-    pub solving: Duration,
-    /// The part in counting luck and laying blame, apart from the queries.
-    pub odds: Duration,
-}
-
-impl Add for Times {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
-        Self {
             working: self.working + other.working,
             solving: self.solving + other.solving,
             odds: self.odds + other.odds,
         }
     }
+}
+
+/// What a caller wants to know of paths, besides the verdict. `()` wants nothing.
+pub trait Monitor<State>: Sync {
+    /// What a hit carries.
+    type Payload: Send;
+
+    /// That of a path which has reached the goal. With none, the path counts as a miss.
+    fn payload(&self, path: &Path<State>, engine: &mut Engine<'_>) -> Option<Self::Payload>;
+
+    /// Whether a path in this state, whatever comes of it, sets [`Observations::is_flagged`].
+    fn flags(&self, _: &State) -> bool {
+        false
+    }
+}
+
+impl<State> Monitor<State> for () {
+    type Payload = ();
+
+    fn payload(&self, _: &Path<State>, _: &mut Engine<'_>) -> Option<()> {
+        Some(())
+    }
+}
+
+/// A path that has reached the goal.
+#[derive(Clone, Debug)]
+pub struct Hit<P> {
+    /// The condition that picks out its runs.
+    pub runs: Term,
+    /// What the monitor has made of it.
+    pub payload: P,
+}
+
+/// What a monitor has seen.
+#[derive(Clone, Debug)]
+pub struct Observations<P> {
+    /// Those of the strategy that the verdict comes from.
+    pub hits: Vec<Hit<P>>,
+    /// Whether it has flagged some path.
+    pub is_flagged: bool,
 }
 
 /// The result of a search.
@@ -123,7 +149,5 @@ pub struct Conclusion {
     /// Whether the search was interrupted before the verdict was certain.
     pub was_interrupted: bool,
     /// How much was done.
-    pub progress: Progress,
-    /// How long that took.
-    pub times: Times,
+    pub statistics: Statistics,
 }

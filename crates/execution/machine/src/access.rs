@@ -32,7 +32,7 @@ impl Machine {
         if let Some(open) = &self.memory.open {
             // One read may choose among thousands of bytes, and a block may have hundreds of reads.
             engine.check_interrupt()?;
-            engine.choices += u64::from(Open::is_choice(world, address));
+            engine.feedback.has_symbolic_address |= Open::is_choice(world, address);
             return open.read(world, address, length, &mut |distance| self.window(engine, distance));
         }
         let Choice { base, offset, candidates, index } =
@@ -40,7 +40,7 @@ impl Machine {
                 Target::One(address) => return Ok(self.memory.read(world, address, length)),
                 Target::Many(choice) => choice,
             };
-        engine.choices += 1;
+        engine.feedback.has_symbolic_address = true;
         let read = |&offset: &u64| {
             let address = Address { base, offset };
             self.memory
@@ -49,7 +49,7 @@ impl Machine {
         };
         let values: Vec<Value> = candidates.iter().map(read).collect();
         // A table of numbers is easy enough.
-        if engine.wants_exact && values.len() <= FEW && values.iter().any(|it| it.as_number().is_none()) {
+        if engine.is_exact() && values.len() <= FEW && values.iter().any(|it| it.as_number().is_none()) {
             let offset = self.number(engine, Value::Term(offset), world.width)?;
             return Ok(self.memory.read(world, Address { base, offset }, length));
         }
@@ -100,20 +100,20 @@ impl Machine {
         let world = engine.world;
         let address = self.pick_pointer(engine, address)?;
         if let Some(open) = &mut self.memory.open {
-            engine.choices += u64::from(Open::is_choice(world, address));
+            engine.feedback.has_symbolic_address |= Open::is_choice(world, address);
             open.write(world, address, length, value);
             return Ok(());
         }
         match self.locate(engine, address, length, Usage::Write)? {
             Target::One(address) => self.memory.write(world, address, length, value),
             Target::Many(Choice { base, offset, candidates, .. })
-                if engine.wants_exact && candidates.len() <= FEW =>
+                if engine.is_exact() && candidates.len() <= FEW =>
             {
                 let offset = self.number(engine, Value::Term(offset), world.width)?;
                 self.memory.write(world, Address { base, offset }, length, value);
             }
             Target::Many(Choice { base, offset, candidates, .. }) => {
-                engine.choices += 1;
+                engine.feedback.has_symbolic_address = true;
                 for candidate in candidates {
                     let address = Address { base, offset: candidate };
                     let chosen = world.binary(

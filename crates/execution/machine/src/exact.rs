@@ -13,7 +13,7 @@ impl Machine {
     pub(crate) fn sharpen(&mut self, engine: &mut Engine<'_>, op: &Op, result: Term) -> Result<Value, Stop> {
         let terms = &engine.world.terms;
         self.note_draws(engine.world);
-        if !engine.wants_exact {
+        if !engine.is_exact() {
             return Ok(Value::Term(result));
         }
         if let Some(number) = self.facts.fixed_value(terms, result) {

@@ -12,7 +12,7 @@ use crate::code::Blocks;
 use crate::memo::{Memo, TableMemo};
 use crate::native::{HOT, Natives};
 use crate::recent::Recent;
-use crate::{Address, Base, Bases, Journal, Reason, Summaries, Unknown, Value};
+use crate::{Address, Base, Bases, Feedback, Journal, Precision, Reason, Summaries, Unknown, Value};
 
 /// Marks the variables that nobody controls.
 pub const LUCK: Tags = Tags(1);
@@ -212,16 +212,11 @@ pub struct Engine<'w> {
     pub interrupt: Interrupt,
     /// How many instructions this engine has run, on all paths.
     pub instructions: u64,
-    /// How many accesses it has made that may fall on more than one address.
-    pub choices: u64,
-    /// Whether to fork on a position that varies, such as a string's length, rather than keep it as a term.
-    /// That makes more paths, and far easier queries.
-    pub wants_exact: bool,
-    /// How many leading bytes could be equal in the last comparison of two strings. It guides a search
-    /// to strings of the right length.
-    pub matched: u64,
     /// How often a block is interpreted before it is compiled.
     pub hot: u32,
+    /// Those of the current [`Step`](crate::Step).
+    pub(crate) precision: Precision,
+    pub(crate) feedback: Feedback,
     pub(crate) natives: Natives,
     pub(crate) stack_pointer: Slot,
     pub(crate) tables: TableMemo,
@@ -238,15 +233,30 @@ impl<'w> Engine<'w> {
             budget: Budget::UNLIMITED,
             interrupt,
             instructions: 0,
-            choices: 0,
-            wants_exact: false,
-            matched: 0,
+            precision: Precision::Symbolic,
+            feedback: Feedback::default(),
             hot: HOT,
             natives: Natives::default(),
             tables: TableMemo::default(),
             stack_pointer: world.processor.stack_pointer(),
             recent: Recent::new(),
         }
+    }
+
+    /// The same, for running a machine with no system, and so in no [`Step`](crate::Step).
+    pub fn with_precision(self, precision: Precision) -> Self {
+        Self { precision, ..self }
+    }
+
+    /// Whether the current step has [`Precision::Exact`].
+    #[inline]
+    pub fn is_exact(&self) -> bool {
+        self.precision == Precision::Exact
+    }
+
+    /// Sets [`Feedback::matched_bytes`] for the current step.
+    pub fn note_match(&mut self, bytes: u64) {
+        self.feedback.matched_bytes = Some(bytes);
     }
 
     /// Fails once the work should end.

@@ -148,7 +148,7 @@ impl Task<'_, '_> {
             };
             (logic.either(differs, is_over), result)
         })?;
-        self.engine.matched = matched;
+        self.engine.note_match(matched);
         let order = logic.first(world.width, endings.iter().copied());
         Ok(if endings.len() > FEW_ENDINGS { plainly_zero_or_not(logic, order, &endings) } else { order })
     }

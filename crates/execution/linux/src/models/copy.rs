@@ -61,7 +61,7 @@ impl Task<'_, '_> {
     /// The greatest value of a length, after forking until it is exact or at least small.
     fn longest(&mut self, length: Value) -> Result<(Value, u64), Stop> {
         let stays_unknown = length.as_number().is_none()
-            && !(self.engine.wants_exact && self.machine.greatest(self.engine, length)? <= MOST_FORKED);
+            && !(self.engine.is_exact() && self.machine.greatest(self.engine, length)? <= MOST_FORKED);
         if stays_unknown && self.compare(length, BinaryOp::LessOrEqual, Value::Number(MOST_UNCERTAIN))? {
             return Ok((length, self.machine.greatest(self.engine, length)?));
         }

@@ -81,7 +81,7 @@ impl Task<'_, '_> {
         for start in &mut starts {
             *start = self.machine.exact_if_possible(self.engine, *start)?;
         }
-        let forks = sought == Sought::Position && self.engine.wants_exact;
+        let forks = sought == Sought::Position && self.engine.is_exact();
         let mut progress = Progress { scanning: self.machine.facts.clone(), checked: 0, endings: Vec::new() };
         let mut most = if sought == Sought::Order { MOST_COMPARED } else { MOST_UNCERTAIN };
         for index in 0.. {
@@ -146,7 +146,7 @@ impl Task<'_, '_> {
 
     /// An address that a search has found, or null: exact, if the search prefers that.
     pub(super) fn settle_address(&mut self, found: Value) -> Result<Value, Stop> {
-        if !self.engine.wants_exact || found.as_address().is_some() {
+        if !self.engine.is_exact() || found.as_address().is_some() {
             Ok(found)
         } else if self.is_null(found)? {
             Ok(NULL)

@@ -8,7 +8,8 @@ use surely_ir::{
     Width, mask,
 };
 use surely_machine::{
-    Access, Address, Base, Content, Engine, File, LUCK, Machine, Memory, Segment, Source, Stop, Value, World,
+    Access, Address, Base, Content, Engine, File, LUCK, Machine, Memory, Precision, Segment, Source, Stop,
+    Value, World,
 };
 
 use crate::arithmetic::{ON_ADDRESSES, OTHERS, UNARY};
@@ -221,8 +222,9 @@ fn history(seed: u64, hot: u32) -> Vec<String> {
         luck,
         luck,
     );
-    let (mut engine, (mut machine, spots)) = (Engine::new(&world, <_>::default()), machine(&world, rng));
-    (engine.hot, engine.wants_exact) = (hot, rng.bool());
+    let (engine, (mut machine, spots)) = (Engine::new(&world, <_>::default()), machine(&world, rng));
+    let mut engine = engine.with_precision(if rng.bool() { Precision::Exact } else { Precision::Symbolic });
+    engine.hot = hot;
     let (mut history, mut forks) = (Vec::new(), Vec::new());
     for step in 0..40 {
         for slot in POINTERS..WORDS {

@@ -9,9 +9,7 @@ use std::hash::BuildHasher;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use surely_machine::{Address, Backdrop, Machine, World};
 
-/// Features share this many counters. A collision only makes something new look older.
-const COUNTERS: usize = 1 << 22;
-const MOST_CALLERS: usize = 16;
+use crate::Tuning;
 
 /// From the newest to the oldest. A number is the logarithm of how often the thing has been seen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,32 +22,29 @@ pub(crate) enum Familiarity {
     Repeated(u32),
 }
 
-/// Equal for paths that are at one place and agree on all that is not a term.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-struct Likeness(u64);
-
 #[derive(Default)]
 pub(crate) struct Novelty {
-    /// The memory of the first path to be judged.
+    /// The memory of the first path to be ranked.
     backdrop: Option<Backdrop>,
     code: FxHashSet<Address>,
     contexts: FxHashSet<u64>,
     counters: Vec<u8>,
-    states: FxHashMap<Likeness, u32>,
+    /// By a hash that is equal for paths which are at one place and agree on all that is not a term.
+    states: FxHashMap<u64, u32>,
     features: Vec<u64>,
 }
 
 /// The innermost callers, as a set and not a list, so that recursion is not new for ever.
-pub(crate) fn callers(machine: &Machine) -> u64 {
-    let calls = machine.calls().iter().rev().take(MOST_CALLERS);
+pub(crate) fn callers(tuning: &Tuning, machine: &Machine) -> u64 {
+    let calls = machine.calls().iter().rev().take(tuning.context_callers);
     calls.fold(0, |set, call| set | 1 << (FxBuildHasher.hash_one(call.return_to) % 64))
 }
 
 impl Novelty {
-    /// Judges a machine, and remembers it.
-    pub fn meet(&mut self, world: &World, machine: &mut Machine) -> Familiarity {
+    /// Ranks a machine, and remembers it.
+    pub fn meet(&mut self, world: &World, tuning: &Tuning, machine: &mut Machine) -> Familiarity {
         let backdrop = self.backdrop.get_or_insert_with(|| machine.memory.backdrop());
-        let context = FxBuildHasher.hash_one((machine.pc(), callers(machine)));
+        let context = FxBuildHasher.hash_one((machine.pc(), callers(tuning, machine)));
         if self.contexts.insert(context) {
             let is_new = self.code.insert(machine.pc());
             return if is_new { Familiarity::NewCode } else { Familiarity::NewCaller };
@@ -57,21 +52,21 @@ impl Novelty {
 
         self.features.clear();
         machine.sketch(world, backdrop, &mut self.features);
-        let likeness =
-            Likeness(self.features.iter().fold(context, |sum, feature| sum.wrapping_add(*feature)));
+        let state = self.features.iter().fold(context, |sum, feature| sum.wrapping_add(*feature));
         // Going further than any path before is new too, even if nothing counts the rounds.
         self.features.push(machine.facts.len() as u64);
         if self.counters.is_empty() {
-            self.counters = vec![0; COUNTERS];
+            self.counters = vec![0; tuning.novelty_counters];
         }
         let mut rarest = u8::MAX;
         for feature in &self.features {
-            let counter = &mut self.counters[FxBuildHasher.hash_one((context, feature)) as usize % COUNTERS];
+            let counter = &mut self.counters
+                [FxBuildHasher.hash_one((context, feature)) as usize % tuning.novelty_counters];
             rarest = rarest.min(*counter);
             *counter = counter.saturating_add(1);
         }
         let repeats =
-            self.states.entry(likeness).and_modify(|count| *count = count.saturating_add(1)).or_default();
+            self.states.entry(state).and_modify(|count| *count = count.saturating_add(1)).or_default();
         match (rarest, *repeats) {
             (0, _) => Familiarity::NewValue,
             (_, 0) => Familiarity::NewCombination(rarest.ilog2()),

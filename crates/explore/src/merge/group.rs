@@ -3,34 +3,23 @@
 use surely_machine::{Engine, Path, System};
 use surely_solver::Facts;
 
-use crate::order::Order;
-
-/// When the paths of a group stop waiting for each other.
-#[derive(Clone, Copy)]
-pub(crate) struct Patience {
-    /// Instructions, on all of its paths.
-    pub instructions: u64,
-    /// In the units of [`Engine::work`].
-    pub work: u64,
-}
-
-/// More paths than this are not about to meet.
-const MOST_PATHS: usize = 96;
+use super::order::Order;
+use crate::{MergeLimit, Tuning};
 
 pub(crate) struct Group<S> {
     paths: Vec<Path<S>>,
     /// The facts before the first fork, for as long as the group has all of their runs.
     origin: Option<Facts>,
     /// What is left.
-    patience: Patience,
+    limit: MergeLimit,
     has_merged: bool,
     has_lost_since_merging: bool,
 }
 
 impl<S: Clone> Group<S> {
-    pub fn new(origin: Facts, patience: Patience) -> Self {
+    pub fn new(origin: Facts, limit: MergeLimit) -> Self {
         let origin = Some(origin);
-        Self { paths: Vec::new(), origin, patience, has_merged: false, has_lost_since_merging: false }
+        Self { paths: Vec::new(), origin, limit, has_merged: false, has_lost_since_merging: false }
     }
 
     pub fn has_merged(&self) -> bool {
@@ -49,8 +38,8 @@ impl<S: Clone> Group<S> {
     }
 
     pub fn spend(&mut self, instructions: u64, work: u64) {
-        self.patience.instructions = self.patience.instructions.saturating_sub(instructions);
-        self.patience.work = self.patience.work.saturating_sub(work);
+        self.limit.instructions = self.limit.instructions.saturating_sub(instructions);
+        self.limit.work = self.limit.work.saturating_sub(work);
     }
 
     /// Adds a path, or merges it into one that is at the same place.
@@ -65,10 +54,10 @@ impl<S: Clone> Group<S> {
     }
 
     /// Takes out the path that is furthest behind, unless the group has served its purpose or cannot.
-    pub fn next(&mut self, engine: &mut Engine<'_>, order: &mut Order) -> Option<Path<S>> {
-        if !(2..=MOST_PATHS).contains(&self.paths.len())
-            || self.patience.instructions == 0
-            || self.patience.work == 0
+    pub fn next(&mut self, engine: &mut Engine<'_>, tuning: &Tuning, order: &mut Order) -> Option<Path<S>> {
+        if !(2..=tuning.most_in_group).contains(&self.paths.len())
+            || self.limit.instructions == 0
+            || self.limit.work == 0
         {
             return None;
         }
@@ -77,7 +66,7 @@ impl<S: Clone> Group<S> {
         }
         let mut behind = self.paths.pop()?;
         for other in &mut self.paths {
-            if order.compare(engine, &mut other.machine, &behind.machine).is_lt() {
+            if order.compare(engine, tuning, &mut other.machine, &behind.machine).is_lt() {
                 std::mem::swap(other, &mut behind);
             }
         }
@@ -85,7 +74,7 @@ impl<S: Clone> Group<S> {
     }
 
     /// The paths that are left. If one has all the runs, the forks leave no trace in its facts.
-    pub fn disband(mut self) -> Vec<Path<S>> {
+    pub fn into_paths(mut self) -> Vec<Path<S>> {
         if let ([path], Some(origin)) = (&mut self.paths[..], self.origin) {
             path.machine.facts = origin;
         }

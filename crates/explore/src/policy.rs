@@ -1,6 +1,9 @@
-//! The algorithms, each as the choices that it makes in the one search loop.
+//! The algorithms, each as the strategies that it runs and the choices that they make.
 
+use surely_machine::Precision;
 use surely_model::Algorithm;
+
+use crate::Tuning;
 
 /// Which forks are followed in step, so that their sides can merge.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -10,7 +13,7 @@ pub(crate) enum Merging {
     BeforePruning,
     /// Those on luck, and those on the input that multiply.
     WherePaying,
-    /// Those on luck, unless that blurs an address.
+    /// Those on luck, unless that makes an address symbolic.
     OnLuck,
     Always,
 }
@@ -39,28 +42,20 @@ pub(crate) struct Policy {
     pub prunes: bool,
     pub test: Test,
     pub timing: Timing,
+    pub precision: Precision,
     /// The path that has waited longest gets one part in this many of the work.
-    pub one_fair_in: u64,
-    /// In a race, a search with twice the price gets half the time.
+    pub oldest_gets_one_in: u64,
+    /// The virtual time that a unit of its work costs.
     pub price: u64,
     /// Whether it only samples paths.
     pub samples: bool,
 }
 
-const AUTO: Policy = Policy {
-    merging: Merging::WherePaying,
-    prunes: false,
-    test: Test::AllPaths,
-    timing: Timing::Adaptive,
-    one_fair_in: 4,
-    price: 2,
-    samples: false,
-};
-
 impl Policy {
-    pub(crate) fn of(algorithm: Algorithm) -> Self {
+    /// That of an algorithm's first strategy.
+    pub fn of(algorithm: Algorithm, tuning: &Tuning) -> Self {
         let (merging, prunes, test, timing) = match algorithm {
-            Algorithm::Auto => return AUTO,
+            Algorithm::Auto => (Merging::WherePaying, false, Test::AllPaths, Timing::Adaptive),
             Algorithm::Se => (Merging::Never, false, Test::Exists, Timing::AtEachHit),
             Algorithm::Bmc => (Merging::Always, false, Test::Exists, Timing::AtTheEnd),
             Algorithm::Rse => (Merging::Never, false, Test::EachPath, Timing::AtEachHit),
@@ -69,17 +64,28 @@ impl Policy {
             Algorithm::RseForallPlus => (Merging::BeforePruning, true, Test::EachPath, Timing::AtEachHit),
             Algorithm::Rbmc => (Merging::Always, false, Test::AllPaths, Timing::AtTheEnd),
         };
-        Policy { merging, prunes, test, timing, ..AUTO }
+        let ([oldest_gets_one_in, _], [_, price, _]) = (tuning.oldest_gets_one_in, tuning.prices);
+        Self {
+            merging,
+            prunes,
+            test,
+            timing,
+            precision: Precision::Symbolic,
+            oldest_gets_one_in,
+            price,
+            samples: false,
+        }
     }
 
-    /// The searches that race with this algorithm: a sampler, one with many paths and easy queries, and one with the
-    /// reverse.
-    pub(crate) fn rivals(algorithm: Algorithm) -> &'static [Policy] {
-        const RIVALS: &[Policy] = &[
-            Policy { merging: Merging::OnLuck, samples: true, price: 1, ..AUTO },
-            Policy { merging: Merging::OnLuck, one_fair_in: 8, ..AUTO },
-            Policy { merging: Merging::Always, price: 3, ..AUTO },
-        ];
-        if algorithm == Algorithm::Auto { RIVALS } else { &[] }
+    /// Those of its others. `auto` has a sampler, a search with many paths and easy queries, and one with the reverse.
+    pub fn others(algorithm: Algorithm, tuning: &Tuning) -> Vec<Self> {
+        let Algorithm::Auto = algorithm else { return Vec::new() };
+        let (first, [sampler_price, _, merging_price]) = (Self::of(algorithm, tuning), tuning.prices);
+        let exact = Self { merging: Merging::OnLuck, precision: Precision::Exact, ..first };
+        vec![
+            Self { samples: true, price: sampler_price, ..exact },
+            Self { oldest_gets_one_in: tuning.oldest_gets_one_in[1], ..exact },
+            Self { merging: Merging::Always, price: merging_price, ..first },
+        ]
     }
 }

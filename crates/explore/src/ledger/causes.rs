@@ -1,39 +1,34 @@
 //! Which sources of luck decide whether a trigger works.
 //!
-//! A source is to blame if two runs on the trigger, alike in all other luck, hit and miss.
+//! A source is a cause if two runs on the trigger, alike in all other luck, hit and miss.
 
 use surely_machine::{BASE, Engine, LUCK};
 use surely_odds::Fates;
 use surely_solver::{Budget, GaveUp, Model, Premises};
 use surely_term::{Substitution, Tags, Term, Terms, Var, Variable};
 
-use crate::Cause;
+use crate::{Cause, Tuning};
 
-/// The effort for each source. Past it, a source that occurs in the outcome is named.
-const BUDGET: Budget = Budget::conflicts(100_000);
-/// The effort for an example, where the blame is not in doubt.
-const EXAMPLE_BUDGET: Budget = Budget::conflicts(5_000);
-/// The most terms that are evaluated to make two runs alike.
-const MOST_EVALUATIONS: usize = 1 << 16;
-
-pub(crate) struct Blame {
-    /// The sources to blame or, if none is proved to be, all that may be.
-    pub causes: Vec<Cause>,
-    /// A run of unknown fate that would put the blame on one more source if it missed.
-    pub lead: Option<Model>,
-}
-
-/// `fates` and `waiting`, the runs that can still be followed, are on the trigger of `witness`, which hits.
-pub(crate) fn blame(engine: &mut Engine<'_>, witness: &Model, fates: Fates, waiting: Term) -> Blame {
+/// The causes or, if no source is proved to be one, all that may be; and a pending run that would show one more if
+/// it missed. `fates` and `pending` are on the trigger of `witness`, which hits.
+pub(super) fn find_causes(
+    engine: &mut Engine<'_>,
+    tuning: &Tuning,
+    witness: &Model,
+    fates: Fates,
+    pending: Term,
+) -> (Vec<Cause>, Option<Model>) {
     let (terms, Fates { hits, misses, .. }) = (&engine.world.terms, fates);
     let present = Tags((terms.tags(hits) | terms.tags(misses)).0 & !(LUCK | BASE).0);
     let suspects = (0..u32::BITS).map(|bit| Tags(1 << bit)).filter(|source| present.intersects(*source));
-    let budget = if present.0.count_ones() == 1 { EXAMPLE_BUDGET } else { BUDGET };
-    let (mut causes, mut lead) = (Vec::new(), None);
+    let budget = if present.0.count_ones() == 1 { tuning.example_budget } else { tuning.cause_budget };
+    let (mut causes, mut to_follow) = (Vec::new(), None);
     for source in suspects.clone() {
-        let mut turn_to = |to| Turn { witness, source, from: hits, to }.find(engine, budget);
-        match turn_to(misses) {
-            Ok(None) if lead.is_none() => lead = turn_to(waiting).ok().flatten().map(|[_, run]| run),
+        let mut flip_to = |to| Flip { witness, source, from: hits, to }.find(engine, tuning, budget);
+        match flip_to(misses) {
+            Ok(None) if to_follow.is_none() => {
+                to_follow = flip_to(pending).ok().flatten().map(|[_, run]| run)
+            }
             Ok(None) => {}
             runs => causes.push(Cause { source, runs: runs.ok().flatten() }),
         }
@@ -41,30 +36,35 @@ pub(crate) fn blame(engine: &mut Engine<'_>, witness: &Model, fates: Fates, wait
     if causes.is_empty() {
         causes.extend(suspects.map(|source| Cause { source, runs: None }));
     }
-    Blame { causes, lead }
+    (causes, to_follow)
 }
 
-fn twin(terms: &Terms, variable: Var) -> Term {
+fn primed(terms: &Terms, variable: Var) -> Term {
     let original = terms.variable(variable);
     terms.declare(Variable { name: format!("{}'", original.name), tags: LUCK, ..original.clone() })
 }
 
 /// A way from one set of runs to another that changes only the variables of one source.
-struct Turn<'a> {
+struct Flip<'a> {
     witness: &'a Model,
     source: Tags,
     from: Term,
     to: Term,
 }
 
-impl Turn<'_> {
+impl Flip<'_> {
     /// A run in each set. The first is the witness, if that will do.
-    fn find(&self, engine: &mut Engine<'_>, budget: Budget) -> Result<Option<[Model; 2]>, GaveUp> {
+    fn find(
+        &self,
+        engine: &mut Engine<'_>,
+        tuning: &Tuning,
+        budget: Budget,
+    ) -> Result<Option<[Model; 2]>, GaveUp> {
         let (terms, bases) = (&engine.world.terms, &engine.world.bases);
         if self.to == Term::FALSE {
             return Ok(None);
         }
-        // The solver knows the premises of the bases, but not that they hold of their twins too.
+        // The solver knows the premises of the bases, but not that they hold of their primed copies too.
         let mut addresses = terms.vars(&[self.from, self.to]);
         addresses.retain(|&variable| terms.variable(variable).tags.intersects(BASE));
         let pairs =
@@ -78,12 +78,12 @@ impl Turn<'_> {
         let as_witnessed =
             |variable| terms.constant(terms.variable(variable).width, self.witness.get(terms, variable));
         let near = terms.substitute(target, &|variable| {
-            Some(if may_change(variable) { twin(terms, variable) } else { as_witnessed(variable) })
+            Some(if may_change(variable) { primed(terms, variable) } else { as_witnessed(variable) })
         });
         let mut first = self.witness.clone();
         let found = match engine.solver.satisfy(&[near], budget)? {
             None if !staying.is_empty() => {
-                let anywhere = terms.substitute(target, &|it| may_change(it).then(|| twin(terms, it)));
+                let anywhere = terms.substitute(target, &|it| may_change(it).then(|| primed(terms, it)));
                 let found = engine.solver.satisfy(&[self.from, anywhere], budget)?;
                 first.extend(
                     found.iter().flat_map(|both| variables.iter().map(|&it| (it, both.get(terms, it)))),
@@ -94,16 +94,23 @@ impl Turn<'_> {
         };
         Ok(found.map(|found| {
             let mut second = first.clone();
-            second.extend(changing.iter().map(|&it| (it, found.evaluate(terms, twin(terms, it)))));
-            liken(terms, &mut second, &first, &changing, target);
+            second.extend(changing.iter().map(|&it| (it, found.evaluate(terms, primed(terms, it)))));
+            minimise_difference(terms, tuning, &mut second, &first, &changing, target);
             [first, second]
         }))
     }
 }
 
 /// Gives a run the values of another, or else their neighbours, wherever it still meets a condition then.
-fn liken(terms: &Terms, run: &mut Model, other: &Model, variables: &[Var], condition: Term) {
-    let tries = MOST_EVALUATIONS / terms.post_order(&[condition]).len();
+fn minimise_difference(
+    terms: &Terms,
+    tuning: &Tuning,
+    run: &mut Model,
+    other: &Model,
+    variables: &[Var],
+    condition: Term,
+) {
+    let tries = tuning.most_evaluations / terms.post_order(&[condition]).len();
     let differing: Vec<_> =
         variables.iter().filter(|&&it| run.get(terms, it) != other.get(terms, it)).collect();
     for &variable in differing.into_iter().rev().take(tries) {

@@ -9,17 +9,12 @@ use std::collections::{BinaryHeap, VecDeque};
 
 use rustc_hash::FxHashMap;
 use surely_ir::{Exit, Transfer};
-use surely_machine::{Address, Content, Engine, Machine, System};
+use surely_machine::{Address, Content, Machine, System};
 
+use crate::executor::Executor;
 use crate::flow::{continuations, mode_after, written_mode};
 
 pub(crate) const FAR: u32 = u32::MAX;
-/// Each block has to be lifted, so only this many are, and of one root's only the nearest.
-const MOST_BLOCKS: usize = 1 << 15;
-const MOST_BLOCKS_OF_ROOT: usize = 1 << 13;
-/// How many blocks may be measured in all, since each new root has them all measured again.
-const MOST_MEASURED: usize = 1 << 21;
-const MOST_FRAMES: usize = 32;
 
 #[derive(Default)]
 struct Node {
@@ -47,17 +42,18 @@ fn is_own_code(machine: &Machine, address: Address) -> bool {
 }
 
 impl Distances {
-    pub fn of(&mut self, system: &impl System, engine: &mut Engine<'_>, machine: &mut Machine) -> u32 {
-        let callers = machine.calls().iter().rev().take(MOST_FRAMES).map(|call| call.return_to);
+    pub fn of(&mut self, executor: &mut Executor<'_, impl System>, machine: &mut Machine) -> u32 {
+        let tuning = executor.tuning;
+        let callers = machine.calls().iter().rev().take(tuning.distance_frames).map(|call| call.return_to);
         let places: Vec<Address> = std::iter::once(machine.pc()).chain(callers).collect();
         let (mut least, mut climbed) = (FAR, 0u32);
         for place in places {
             if !self.blocks.contains_key(&place)
-                && self.blocks.len() < MOST_BLOCKS
-                && self.measured < MOST_MEASURED
+                && self.blocks.len() < tuning.distance_blocks
+                && self.measured < tuning.most_measured
                 && is_own_code(machine, place)
             {
-                self.grow(system, engine, machine, place);
+                self.grow(executor, machine, place);
                 self.measure();
             }
             least = least.min(climbed.saturating_add(self.to_goal.get(&place).copied().unwrap_or(FAR)));
@@ -68,13 +64,14 @@ impl Distances {
     }
 
     /// Adds the blocks from `root` on, which is taken to be a case of the last computed jump before it.
-    fn grow(&mut self, system: &impl System, engine: &mut Engine<'_>, machine: &mut Machine, root: Address) {
+    fn grow(&mut self, executor: &mut Executor<'_, impl System>, machine: &mut Machine, root: Address) {
+        let Executor { system, engine, tuning, .. } = executor;
         if let Some((_, switch)) =
-            self.blocks.range_mut(..root).rev().take(256).find(|(_, node)| node.is_switch)
+            self.blocks.range_mut(..root).rev().take(tuning.switch_reach).find(|(_, node)| node.is_switch)
         {
             switch.successors.push(root);
         }
-        let limit = self.blocks.len() + MOST_BLOCKS_OF_ROOT;
+        let limit = self.blocks.len() + tuning.distance_blocks_per_root;
         let mut queue = VecDeque::from([(root, machine.mode(engine).instruction_set())]);
         while let Some((address, mode)) = queue.pop_front().filter(|_| self.blocks.len() < limit) {
             let Entry::Vacant(place) = self.blocks.entry(address) else { continue };

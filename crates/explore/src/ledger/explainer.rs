@@ -1,9 +1,7 @@
-//! After the verdict `fragile`: the trigger with the best odds, those odds, and the luck to blame.
+//! After the verdict `fragile`: the trigger with the best odds, those odds, and the luck that decides.
 //!
-//! The verdict came as soon as it was certain, so most runs may still be waiting. The inquiry has the search
+//! The verdict came as soon as it was certain, so most runs may still be pending. The explainer has the search
 //! follow those that bear on its questions, for about as much work as the verdict took.
-
-mod sample;
 
 use fastrand::Rng;
 use surely_machine::{Engine, LUCK};
@@ -11,41 +9,24 @@ use surely_odds::{Counter, Fates, Method, Odds};
 use surely_solver::{Budget, GaveUp, Model};
 use surely_term::{Term, Terms};
 
-use self::sample::{challenger, draws};
-use crate::Explanation;
-use crate::blame::{Blame, blame, on_trigger};
-
-/// The work that following runs may take however quick the verdict was, in the units of [`Engine::work`].
-const LEAST_ALLOWANCE: u64 = 1_000;
-/// The same, while the bounds on the odds say little.
-const LEAST_ALLOWANCE_IF_LOOSE: u64 = 12_000;
-/// The steps of counting that take as long as one unit of work.
-const STEPS_PER_WORK: u64 = 100;
-/// No better trigger is looked for once counting has taken this many allowances.
-const COUNTING_ALLOWANCES: u64 = 12;
-/// What following a lead counts as, besides the search's own work.
-const WORK_PER_LEAD: u64 = 8;
-/// How many more paths are followed at the end, to see which luck is to blame.
-const MOST_LEADS_FOR_BLAME: u32 = 12;
-/// How many runs are drawn at random, in search of a likely one that waits.
-const DRAWS: usize = 8;
-/// How many triggers are tried one by one, where they cannot be ranked all at once.
-const MOST_CHALLENGERS: usize = 3;
+use super::causes::{find_causes, on_trigger};
+use super::random_runs::{better_trigger, draws};
+use crate::{Explanation, Tuning};
 
 /// The runs so far.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Evidence {
     pub fates: Fates,
     /// Those that can still be followed.
-    pub waiting: Term,
+    pub pending: Term,
 }
 
 impl Evidence {
     fn on_trigger(self, terms: &Terms, run: &Model) -> Self {
         let (Fates { hits, misses, excluded }, mut fixed) = (self.fates, on_trigger(terms, run));
-        let [hits, misses, excluded, waiting] =
-            [hits, misses, excluded, self.waiting].map(|it| fixed.apply(it));
-        Self { fates: Fates { hits, misses, excluded }, waiting }
+        let [hits, misses, excluded, pending] =
+            [hits, misses, excluded, self.pending].map(|it| fixed.apply(it));
+        Self { fates: Fates { hits, misses, excluded }, pending }
     }
 }
 
@@ -60,28 +41,25 @@ enum Stage {
     },
     /// Following any, since the triggers cannot be ranked.
     Widening,
-    Blaming {
-        leads_left: u32,
+    Causes {
+        runs_left: u32,
     },
 }
 
-impl Stage {
-    const LAST: Self = Self::Blaming { leads_left: MOST_LEADS_FOR_BLAME };
-}
-
-pub(crate) struct Inquiry {
+pub(crate) struct Explainer<'a> {
     /// A run that hits, on the best trigger so far.
     pub witness: Model,
     /// Of that trigger.
     pub explanation: Explanation,
+    tuning: &'a Tuning,
     stage: Stage,
-    /// What the odds were last counted on, and what the blame was last laid on.
+    /// What the odds were last counted on, and what the causes were last sought in.
     counted: Option<Fates>,
-    blamed: Option<Evidence>,
+    attributed: Option<Evidence>,
     /// The work that the verdict took.
     start: u64,
     /// What has been done since, that the engine does not know of.
-    lead_work: u64,
+    choosing_work: u64,
     counting_steps: u64,
     rng: Rng,
 }
@@ -91,11 +69,11 @@ pub(crate) fn counter<'a>(engine: &'a Engine<'_>) -> Counter<'a> {
     Counter::new(&world.terms, &*world.bases, LUCK, &engine.interrupt)
 }
 
-impl Inquiry {
-    /// Lays the blame at once, so that there is something to tell if the search is interrupted.
-    pub fn new(engine: &mut Engine<'_>, witness: Model, evidence: Evidence) -> Self {
+impl<'a> Explainer<'a> {
+    /// Finds causes at once, so that there is something to tell if the search is interrupted.
+    pub fn new(engine: &mut Engine<'_>, tuning: &'a Tuning, witness: Model, evidence: Evidence) -> Self {
         let start = engine.work();
-        let mut inquiry = Self {
+        let mut explainer = Self {
             witness,
             explanation: Explanation {
                 hits: Term::FALSE,
@@ -103,53 +81,54 @@ impl Inquiry {
                 odds: Err(GaveUp::Interrupted),
                 is_best: false,
             },
+            tuning,
             stage: Stage::Settling,
             counted: None,
-            blamed: None,
+            attributed: None,
             start,
-            lead_work: 0,
+            choosing_work: 0,
             counting_steps: 0,
             rng: Rng::with_seed(0),
         };
-        inquiry.lay_blame(engine, Evidence { waiting: Term::FALSE, ..evidence });
-        inquiry
+        explainer.update_causes(engine, Evidence { pending: Term::FALSE, ..evidence });
+        explainer
     }
 
     /// Goes on until it needs a run to be followed, and gives that run, or until it is over.
-    pub fn pursue(&mut self, engine: &mut Engine<'_>, evidence: Evidence) -> Option<Model> {
+    pub fn next_run(&mut self, engine: &mut Engine<'_>, evidence: Evidence) -> Option<Model> {
+        let tuning = self.tuning;
+        let last = || Stage::Causes { runs_left: tuning.most_runs_for_causes };
         while !engine.interrupt.is_raised() {
-            let lead;
-            (lead, self.stage) = match std::mem::replace(&mut self.stage, Stage::LAST) {
+            let run;
+            (run, self.stage) = match std::mem::replace(&mut self.stage, last()) {
                 Stage::Settling => match self.settle(engine, evidence) {
                     None => (None, Stage::Ranking),
-                    lead => (lead, Stage::Settling),
+                    run => (run, Stage::Settling),
                 },
-                Stage::Ranking => (None, self.rank(engine, evidence).unwrap_or(Stage::LAST)),
+                Stage::Ranking => (None, self.rank(engine, evidence).unwrap_or_else(last)),
                 Stage::Trying { trigger, has_followed } => {
-                    match self.lead(engine, evidence, &trigger, self.allowance()) {
-                        None => (None, if has_followed { Stage::Ranking } else { Stage::LAST }),
-                        lead => (lead, Stage::Trying { trigger, has_followed: true }),
+                    match self.pending_run(engine, evidence, &trigger, self.allowance()) {
+                        None => (None, if has_followed { Stage::Ranking } else { last() }),
+                        run => (run, Stage::Trying { trigger, has_followed: true }),
                     }
                 }
-                Stage::Widening => match self.any_lead(engine, evidence) {
+                Stage::Widening => match self.any_pending_run(engine, evidence) {
                     None => {
-                        self.hear_challengers(engine, evidence);
-                        (None, Stage::LAST)
+                        self.try_candidates(engine, evidence);
+                        (None, last())
                     }
-                    lead => (lead, Stage::Widening),
+                    run => (run, Stage::Widening),
                 },
-                Stage::Blaming { leads_left } => match self.lay_blame(engine, evidence) {
-                    Some(lead) if leads_left > 0 => {
-                        (Some(lead), Stage::Blaming { leads_left: leads_left - 1 })
-                    }
+                Stage::Causes { runs_left } => match self.update_causes(engine, evidence) {
+                    Some(run) if runs_left > 0 => (Some(run), Stage::Causes { runs_left: runs_left - 1 }),
                     _ => {
                         self.count(engine, evidence);
                         break;
                     }
                 },
             };
-            if lead.is_some() {
-                return lead;
+            if run.is_some() {
+                return run;
             }
         }
         None
@@ -157,18 +136,19 @@ impl Inquiry {
 
     /// The work that following runs may take.
     fn allowance(&self) -> u64 {
-        (self.start / 2).max(LEAST_ALLOWANCE)
+        (self.start / 2).max(self.tuning.least_allowance)
     }
 
-    /// What is left of an allowance, if anything is, after charging it for one more lead.
-    fn charge(&mut self, engine: &Engine<'_>, waiting: Term, allowance: u64) -> Option<Budget> {
-        self.lead_work +=
-            WORK_PER_LEAD + engine.world.terms.post_order(&[waiting]).len() as u64 / STEPS_PER_WORK;
-        allowance.checked_sub(engine.work() - self.start + self.lead_work).map(Budget::conflicts)
+    /// What is left of an allowance, if anything is, after charging it for one more run.
+    fn charge(&mut self, engine: &Engine<'_>, pending: Term, allowance: u64) -> Option<Budget> {
+        self.choosing_work += self.tuning.work_per_run
+            + engine.world.terms.post_order(&[pending]).len() as u64 / self.tuning.steps_per_work;
+        allowance.checked_sub(engine.work() - self.start + self.choosing_work).map(Budget::conflicts)
     }
 
     fn may_count(&self) -> bool {
-        self.counting_steps < COUNTING_ALLOWANCES * STEPS_PER_WORK * LEAST_ALLOWANCE.max(self.start / 16)
+        let Tuning { counting_allowances, steps_per_work, least_allowance, .. } = *self.tuning;
+        self.counting_steps < counting_allowances * steps_per_work * least_allowance.max(self.start / 16)
     }
 
     /// A run that would narrow the bounds on the best trigger's odds, if that is worth the work.
@@ -178,37 +158,37 @@ impl Inquiry {
         }
         let allowance = match &self.explanation.odds {
             Ok(odds) if odds.unknown == 0.0 => return None,
-            Ok(odds) if !odds.is_settled() => self.start.max(LEAST_ALLOWANCE_IF_LOOSE),
+            Ok(odds) if !odds.is_settled() => self.start.max(self.tuning.least_allowance_if_loose),
             _ => self.allowance(),
         };
-        self.lead(engine, evidence, &self.witness.clone(), allowance)
+        self.pending_run(engine, evidence, &self.witness.clone(), allowance)
     }
 
-    /// A waiting run on a trigger, unless an allowance is spent. Likely runs come first.
-    fn lead(
+    /// A pending run on a trigger, unless an allowance is spent. Likely runs come first.
+    fn pending_run(
         &mut self,
         engine: &mut Engine<'_>,
         evidence: Evidence,
         trigger: &Model,
         allowance: u64,
     ) -> Option<Model> {
-        let (terms, budget) = (&engine.world.terms, self.charge(engine, evidence.waiting, allowance)?);
-        let waiting = on_trigger(terms, trigger).apply(evidence.waiting);
-        let drawn = draws(terms, &mut self.rng, trigger, waiting)
-            .take(DRAWS)
-            .find(|run| run.evaluate(terms, waiting) == 1);
-        drawn.or_else(|| run_on(engine, trigger, waiting, budget))
+        let (terms, budget) = (&engine.world.terms, self.charge(engine, evidence.pending, allowance)?);
+        let pending = on_trigger(terms, trigger).apply(evidence.pending);
+        let drawn = draws(terms, &mut self.rng, trigger, pending)
+            .take(self.tuning.random_draws)
+            .find(|run| run.evaluate(terms, pending) == 1);
+        drawn.or_else(|| run_on(engine, trigger, pending, budget))
     }
 
-    fn any_lead(&mut self, engine: &mut Engine<'_>, evidence: Evidence) -> Option<Model> {
-        let budget = self.charge(engine, evidence.waiting, self.allowance())?;
-        engine.solver.satisfy(&[evidence.waiting], budget).ok()?
+    fn any_pending_run(&mut self, engine: &mut Engine<'_>, evidence: Evidence) -> Option<Model> {
+        let budget = self.charge(engine, evidence.pending, self.allowance())?;
+        engine.solver.satisfy(&[evidence.pending], budget).ok()?
     }
 
     /// Has a counter do something, and accounts for its work.
     fn counting<T>(&mut self, engine: &Engine<'_>, task: impl FnOnce(&mut Counter<'_>) -> T) -> T {
         // A count may try several methods, and is one of several.
-        let mut counter = counter(engine).allowing(self.start.saturating_mul(STEPS_PER_WORK) / 8);
+        let mut counter = counter(engine).allowing(self.start.saturating_mul(self.tuning.steps_per_work) / 8);
         let result = task(&mut counter);
         self.counting_steps += counter.steps();
         result
@@ -258,10 +238,17 @@ impl Inquiry {
     }
 
     /// Takes triggers that do better on a sample, for as long as a count agrees.
-    fn hear_challengers(&mut self, engine: &mut Engine<'_>, evidence: Evidence) -> Option<()> {
-        for _ in 0..MOST_CHALLENGERS {
+    fn try_candidates(&mut self, engine: &mut Engine<'_>, evidence: Evidence) -> Option<()> {
+        for _ in 0..self.tuning.most_candidates {
             let effort = self.allowance();
-            let trigger = challenger(engine, &mut self.rng, &self.witness, evidence.fates.hits, effort)?;
+            let trigger = better_trigger(
+                engine,
+                self.tuning,
+                &mut self.rng,
+                &self.witness,
+                evidence.fates.hits,
+                effort,
+            )?;
             self.count(engine, evidence);
             let theirs = self.odds_of(engine, evidence.fates, &trigger).ok()?;
             (theirs.low > self.explanation.odds.as_ref().ok()?.low).then_some(())?;
@@ -277,8 +264,8 @@ impl Inquiry {
         let hits = on_trigger(&engine.world.terms, trigger).apply(evidence.fates.hits);
         let witness = run_on(engine, trigger, hits, Budget::conflicts(self.allowance()))?;
         let earlier = (std::mem::replace(&mut self.witness, witness), self.explanation.clone());
-        (self.blamed, self.counted, self.explanation.odds) = (None, None, Err(GaveUp::Interrupted));
-        self.lay_blame(engine, Evidence { waiting: Term::FALSE, ..evidence });
+        (self.attributed, self.counted, self.explanation.odds) = (None, None, Err(GaveUp::Interrupted));
+        self.update_causes(engine, Evidence { pending: Term::FALSE, ..evidence });
         if engine.interrupt.is_raised() {
             (self.witness, self.explanation) = earlier;
             return None;
@@ -286,19 +273,19 @@ impl Inquiry {
         Some(())
     }
 
-    /// Brings the blame up to date, and gives a run that may add to it.
-    fn lay_blame(&mut self, engine: &mut Engine<'_>, evidence: Evidence) -> Option<Model> {
+    /// Brings the causes up to date, and gives a run that may add to them.
+    fn update_causes(&mut self, engine: &mut Engine<'_>, evidence: Evidence) -> Option<Model> {
         let evidence = evidence.on_trigger(&engine.world.terms, &self.witness);
-        let earlier = self.blamed.replace(evidence);
+        let earlier = self.attributed.replace(evidence);
         if earlier == Some(evidence) {
             return None;
         }
-        let Blame { causes, lead } = blame(engine, &self.witness, evidence.fates, evidence.waiting);
-        // An interrupted query blames every source.
+        let (causes, run) = find_causes(engine, self.tuning, &self.witness, evidence.fates, evidence.pending);
+        // An interrupted query names every source.
         if earlier.is_none() || !engine.interrupt.is_raised() {
             (self.explanation.causes, self.explanation.hits) = (causes, evidence.fates.hits);
         }
-        lead
+        run
     }
 }
 

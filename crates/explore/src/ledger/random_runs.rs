@@ -5,13 +5,8 @@ use surely_machine::{BASE, Engine, LUCK};
 use surely_solver::{Budget, Model, draw};
 use surely_term::{Term, Terms};
 
-use crate::blame::on_trigger;
-
-/// The most terms that the solver is given copies of, and the bounds on the number of copies.
-const MOST_COPIED: usize = 1 << 12;
-const COPIES: [usize; 2] = [8, 64];
-/// A challenger is tested on this many times as many fresh runs.
-const TESTS_PER_COPY: usize = 8;
+use super::causes::on_trigger;
+use crate::Tuning;
 
 /// Runs with random luck for a condition. They have the addresses of `run`, which meet the premises.
 pub(crate) fn draws(
@@ -30,17 +25,19 @@ pub(crate) fn draws(
     })
 }
 
-/// A trigger that hits with more of a sample of luck than that of `holder` does, and clearly with more of a
+/// A trigger that hits with more of a sample of luck than that of `current` does, and clearly with more of a
 /// second sample. The solver gets `effort` conflicts for each of a few questions.
-pub(crate) fn challenger(
+pub(crate) fn better_trigger(
     engine: &mut Engine<'_>,
+    tuning: &Tuning,
     rng: &mut Rng,
-    holder: &Model,
+    current: &Model,
     hits: Term,
     effort: u64,
 ) -> Option<Model> {
     let terms = &engine.world.terms;
-    let copies = (MOST_COPIED / terms.post_order(&[hits]).len()).clamp(COPIES[0], COPIES[1]);
+    let copies =
+        (tuning.most_copied / terms.post_order(&[hits]).len()).clamp(tuning.copies[0], tuning.copies[1]);
     let hit_with = |run: Model| {
         let hit = terms.substitute(hits, &|it| {
             let variable = terms.variable(it);
@@ -48,9 +45,9 @@ pub(crate) fn challenger(
         });
         (1, terms.zero_extend(hit, 8))
     };
-    let score = terms.sum(8, 0, draws(terms, rng, holder, hits).take(copies).map(hit_with));
+    let score = terms.sum(8, 0, draws(terms, rng, current, hits).take(copies).map(hit_with));
 
-    let (mut best, mut too_high) = (holder.clone(), copies as u64 + 1);
+    let (mut best, mut too_high) = (current.clone(), copies as u64 + 1);
     while let reached = best.evaluate(terms, score)
         && reached + 1 < too_high
     {
@@ -62,17 +59,17 @@ pub(crate) fn challenger(
             _ => too_high = aim,
         }
     }
-    if best == *holder {
+    if best == *current {
         return None;
     }
 
-    let rivals = [holder, &best].map(|trigger| on_trigger(terms, trigger).apply(hits));
+    let both = [current, &best].map(|trigger| on_trigger(terms, trigger).apply(hits));
     let (mut lost, mut won) = (0_u32, 0);
-    for run in draws(terms, rng, holder, hits).take(TESTS_PER_COPY * copies) {
+    for run in draws(terms, rng, current, hits).take(tuning.tests_per_copy * copies) {
         let mut run = run.evaluator(terms);
-        let [held, challenged] = rivals.map(|hits| run.value(hits) == 1);
-        lost += u32::from(held && !challenged);
-        won += u32::from(challenged && !held);
+        let [before, after] = both.map(|hits| run.value(hits) == 1);
+        lost += u32::from(before && !after);
+        won += u32::from(after && !before);
     }
     // Chance alone seldom gives a lead of more than a few standard deviations.
     (won > lost + 3 * lost.isqrt()).then_some(best)

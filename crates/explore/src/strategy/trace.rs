@@ -1,6 +1,6 @@
-//! The way that a run took at each fork, and variations on it.
+//! The way that a run took at each fork, and mutations of it.
 //!
-//! A trail says nothing of bytes. So a word can be made longer, or a record repeated, and the solver finds
+//! A trace says nothing of bytes. So a word can be made longer, or a record repeated, and the solver finds
 //! the input that goes with it.
 
 use std::collections::VecDeque;
@@ -8,13 +8,11 @@ use std::collections::VecDeque;
 use fastrand::Rng;
 use rustc_hash::FxHashMap;
 
-use crate::frontier::Site;
-
-/// A loop's round is looked for this far.
-const LONGEST_ROUND: usize = 64;
+use crate::Tuning;
+use crate::executor::Site;
 
 #[derive(Clone, Default)]
-pub(crate) struct Trail(Vec<(Site, bool)>);
+pub(crate) struct Trace(Vec<(Site, bool)>);
 
 /// The ways to take at each site, in order. When one site's forks change, the others' still apply.
 pub(crate) struct Plan(FxHashMap<Site, VecDeque<bool>>);
@@ -25,16 +23,16 @@ impl Plan {
     }
 }
 
-impl Trail {
+impl Trace {
     pub fn push(&mut self, site: Site, way: bool) {
         self.0.push((site, way));
     }
 
-    /// A plan that differs a little from this trail, and may go on as the `other` does.
-    pub fn vary(mut self, other: &Self, rng: &mut Rng) -> Plan {
+    /// A plan that differs a little from this trace, and may go on as the `other` does.
+    pub fn mutate(mut self, other: &Self, tuning: &Tuning, rng: &mut Rng) -> Plan {
         for _ in 0..*rng.choice(&[1, 1, 2, 4]).unwrap_or(&1) {
             if !self.0.is_empty() {
-                self.change(other, rng);
+                self.change(other, tuning, rng);
             }
         }
         let mut plan = Plan(FxHashMap::default());
@@ -42,13 +40,13 @@ impl Trail {
         plan
     }
 
-    fn change(&mut self, other: &Self, rng: &mut Rng) {
+    fn change(&mut self, other: &Self, tuning: &Tuning, rng: &mut Rng) {
         let steps = &mut self.0;
         // Half of the changes are near the end, where the run failed.
         let span = if rng.bool() { steps.len() } else { rng.usize(1..=steps.len()) };
         let at = steps.len() - rng.usize(1..=span);
         let (site, way) = steps[at];
-        let later = (at + 1..steps.len()).take(LONGEST_ROUND).filter(|&index| steps[index].0 == site);
+        let later = (at + 1..steps.len()).take(tuning.longest_round).filter(|&index| steps[index].0 == site);
         let round = at..later.take(1 << rng.u32(..3)).last().unwrap_or(at + 1);
         match rng.u32(..10) {
             0..2 => steps[at].1 = !way,

@@ -15,12 +15,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use surely_ir::{Block, Exit, Transfer};
 use surely_machine::{Address, Engine, Machine};
 
+use crate::Tuning;
 use crate::flow::{continuations, mode_after};
-
-/// The most blocks that are added to a function's graph for each place that a path turns up at.
-const MOST_BLOCKS: usize = 512;
-/// The most such places in one function.
-const MOST_ROOTS: usize = 128;
 
 struct Node {
     /// The offset after the block.
@@ -39,12 +35,12 @@ struct Function {
 
 impl Function {
     /// Adds the blocks from `root` on. A new root is taken to be a target of every computed jump so far.
-    fn grow(&mut self, engine: &mut Engine<'_>, machine: &mut Machine, root: Address) {
+    fn grow(&mut self, engine: &mut Engine<'_>, tuning: &Tuning, machine: &mut Machine, root: Address) {
         self.roots.push(root);
         for switch in &self.switches {
             self.blocks.entry(*switch).and_modify(|node| node.successors.push(root));
         }
-        let limit = self.blocks.len() + MOST_BLOCKS;
+        let limit = self.blocks.len() + tuning.order_blocks_per_root;
         let mut queue = VecDeque::from([(root, machine.mode(engine).instruction_set())]);
         while let Some((address, mode)) = queue.pop_front().filter(|_| self.blocks.len() < limit) {
             let Entry::Vacant(place) = self.blocks.entry(address) else { continue };
@@ -118,7 +114,13 @@ pub(crate) struct Order(FxHashMap<Option<Address>, Function>);
 
 impl Order {
     /// Whether the first machine is behind the second. Both are between blocks.
-    pub fn compare(&mut self, engine: &mut Engine<'_>, first: &mut Machine, second: &Machine) -> Ordering {
+    pub fn compare(
+        &mut self,
+        engine: &mut Engine<'_>,
+        tuning: &Tuning,
+        first: &mut Machine,
+        second: &Machine,
+    ) -> Ordering {
         let depth =
             first.calls().iter().zip(second.calls()).take_while(|(ours, theirs)| ours == theirs).count();
         // A path within a call is just before the place that it will return to.
@@ -132,8 +134,8 @@ impl Order {
         let entry = depth.checked_sub(1).map(|outer| first.calls()[outer].callee);
         let function = self.0.entry(entry).or_default();
         for address in entry.into_iter().chain([ours, theirs]) {
-            if !function.blocks.contains_key(&address) && function.roots.len() < MOST_ROOTS {
-                function.grow(engine, first, address);
+            if !function.blocks.contains_key(&address) && function.roots.len() < tuning.order_roots {
+                function.grow(engine, tuning, first, address);
             }
         }
         function.ranks.get(&ours).cmp(&function.ranks.get(&theirs))

@@ -1,0 +1,135 @@
+//! The runs whose fate is known, and what they prove.
+
+mod causes;
+mod explainer;
+mod prover;
+mod random_runs;
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use parking_lot::{Mutex, MutexGuard};
+use surely_machine::{LUCK, Reason, Rejection, World};
+use surely_odds::Fates;
+use surely_solver::{Facts, Quantified};
+use surely_term::{Term, Terms};
+
+use self::explainer::Evidence;
+pub(crate) use self::prover::{Finding, Prover};
+use crate::Gap;
+
+/// What one strategy has found. Its workers share it, since a verdict may need the runs of several.
+#[derive(Default)]
+pub(crate) struct Ledger {
+    runs: Mutex<Runs>,
+    gaps: Mutex<BTreeMap<(Reason, Option<String>), u64>>,
+}
+
+impl Ledger {
+    /// No query may be asked while it is held.
+    pub fn lock(&self) -> MutexGuard<'_, Runs> {
+        self.runs.lock()
+    }
+
+    pub fn snapshot(&self) -> Runs {
+        self.lock().clone()
+    }
+
+    /// A ledger for another strategy, which starts before any path has ended.
+    pub fn fork(&self) -> Self {
+        Self { runs: Mutex::new(self.snapshot()), ..Self::default() }
+    }
+
+    pub fn add_gap(&self, reason: Reason, place: Option<String>) {
+        *self.gaps.lock().entry((reason, place)).or_default() += 1;
+    }
+
+    pub fn gap_count(&self) -> usize {
+        self.gaps.lock().len()
+    }
+
+    pub fn gaps(&self) -> Vec<Gap> {
+        let gap = |((reason, place), paths)| Gap { reason, place, paths };
+        let mut gaps: Vec<Gap> = self.gaps.lock().clone().into_iter().map(gap).collect();
+        gaps.sort_by_key(|gap| Reverse(gap.paths));
+        gaps
+    }
+}
+
+/// Runs that share a fate.
+#[derive(Clone, Copy)]
+pub(crate) struct Set {
+    pub condition: Term,
+    pub paths: u64,
+}
+
+impl Default for Set {
+    fn default() -> Self {
+        Self { condition: Term::FALSE, paths: 0 }
+    }
+}
+
+impl Set {
+    pub fn add(&mut self, terms: &Terms, condition: Term) {
+        *self = Self { condition: terms.or(self.condition, condition), paths: self.paths + 1 };
+    }
+}
+
+/// Disjoint sets of runs.
+#[derive(Clone, Default)]
+pub(crate) struct Runs {
+    pub hits: Set,
+    pub misses: Set,
+    pub unexplored: Set,
+    /// The runs that met an assumption and broke it. They count neither way, so an assumption binds
+    /// only the runs that get to it.
+    pub excluded: Set,
+    /// The first path that hit or, better, the first that needed no luck.
+    best_hit: Option<Facts>,
+}
+
+fn needs_luck(terms: &Terms, facts: &Facts) -> bool {
+    terms.tags(facts.conjunction()).intersects(LUCK)
+}
+
+impl Runs {
+    fn paths(&self) -> u64 {
+        self.hits.paths + self.misses.paths + self.unexplored.paths
+    }
+
+    fn add_hit(&mut self, terms: &Terms, facts: &Facts) {
+        self.hits.add(terms, facts.conjunction());
+        if self.best_hit.as_ref().is_none_or(|best| needs_luck(terms, best) && !needs_luck(terms, facts)) {
+            self.best_hit = Some(facts.clone());
+        }
+    }
+
+    /// "On some input, there are runs that are not excluded, and all of them satisfy `body`."
+    fn always(&self, terms: &Terms, body: Term) -> Quantified {
+        Quantified { universal: LUCK, assumption: terms.not(self.excluded.condition), body }
+    }
+
+    /// The fates of the runs while some may still wait or, if `is_over`, once none does.
+    fn evidence(&self, world: &World, is_over: bool) -> Evidence {
+        let terms = &world.terms;
+        let [hits, misses, excluded] = [self.hits, self.misses, self.excluded].map(|set| set.condition);
+        let others = terms.not(terms.or(hits, excluded));
+        let misses = if is_over && self.unexplored.paths == 0 { others } else { misses };
+        let pending = match is_over {
+            true => Term::FALSE,
+            false => terms.and(others, terms.not(terms.or(misses, self.unexplored.condition))),
+        };
+        let mut evidence = Evidence { fates: Fates { hits, misses, excluded }, pending };
+        // A summary gives all the runs that a loop rejects one draw, which would weigh too much.
+        for Rejection { runs, is_neutral, .. } in world.summaries.rejections_in(terms, &[hits, misses]) {
+            let Evidence { fates: Fates { hits, misses, excluded }, pending } = &mut evidence;
+            for set in [hits, misses, pending] {
+                *set = terms.and(*set, terms.not(runs));
+            }
+            if is_neutral {
+                *excluded = terms.or(*excluded, runs);
+            }
+        }
+        evidence
+    }
+}

@@ -1,0 +1,261 @@
+//! What the runs so far prove, and when to ask.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use surely_machine::{Engine, LUCK, Reason};
+use surely_solver::{Budget, Facts, GaveUp, Model};
+use surely_term::{Term, Terms};
+
+use super::explainer::{Explainer, counter};
+use super::{Ledger, Runs, needs_luck};
+use crate::executor::Retries;
+use crate::policy::{Policy, Test, Timing};
+use crate::{Trigger, Tuning, Verdict};
+
+/// What a check has found.
+pub(crate) enum Finding {
+    Certain(Verdict),
+    /// A run that no path has followed, on an input that may yet be robust or whose odds are wanted.
+    Follow(Model),
+}
+
+pub(crate) struct Prover<'a> {
+    ledger: Arc<Ledger>,
+    policy: Policy,
+    tuning: &'a Tuning,
+    /// The last of this worker's paths to hit.
+    last_hit: Option<Facts>,
+    /// The numbers of hits and of exclusions with which the last test of the hits failed.
+    tested: (u64, u64),
+    paths_checked: u64,
+    /// The work after which the next check is due.
+    next_check: u64,
+    retries: Retries,
+    /// Once no trigger can be robust.
+    explainer: Option<Explainer<'a>>,
+    pub odds_time: Duration,
+}
+
+impl<'a> Prover<'a> {
+    pub fn new(ledger: Arc<Ledger>, policy: Policy, tuning: &'a Tuning) -> Self {
+        Self {
+            ledger,
+            policy,
+            tuning,
+            last_hit: None,
+            tested: (0, 0),
+            paths_checked: 0,
+            next_check: 0,
+            retries: Retries::NONE,
+            explainer: None,
+            odds_time: Duration::ZERO,
+        }
+    }
+
+    /// Whether the verdict is certain to be `fragile`, and the search goes on only to explain it.
+    pub fn is_explaining(&self) -> bool {
+        self.explainer.is_some()
+    }
+
+    pub fn add_hit(&mut self, terms: &Terms, facts: &Facts) {
+        self.ledger.lock().add_hit(terms, facts);
+        self.last_hit = Some(facts.clone());
+    }
+
+    /// Looks for a verdict just after a path has hit.
+    pub fn after_hit(&mut self, engine: &mut Engine<'_>) -> Option<Verdict> {
+        let runs = (self.policy.timing == Timing::AtEachHit).then(|| self.ledger.snapshot())?;
+        self.test_hits(engine, &runs, Budget::UNLIMITED).ok()?
+    }
+
+    /// Looks for a verdict between steps, if there is news and the search has earned a check.
+    pub fn check(&mut self, engine: &mut Engine<'_>) -> Option<Finding> {
+        let runs = &(self.policy.timing == Timing::Adaptive).then(|| self.ledger.snapshot())?;
+        let best = runs.best_hit.as_ref()?;
+        if self.is_explaining() {
+            return self.explain(engine, runs, false);
+        }
+        let (start, paths) = (engine.work(), runs.paths());
+        let is_due = paths > self.paths_checked && start >= self.next_check;
+        if !is_due && needs_luck(&engine.world.terms, best) {
+            return None;
+        }
+        let budget = self.retries.budget(self.tuning);
+        let finding = self.test_hits(engine, runs, budget).and_then(|robust| match robust {
+            Some(verdict) => Ok(Some(Finding::Certain(verdict))),
+            None => self.find_counterexample(engine, runs, budget),
+        });
+        // A check also walks the condition of every path, which the solver does not count.
+        let end = engine.work();
+        self.next_check = end + (end - start + paths).saturating_sub(self.tuning.free_check);
+        match finding {
+            Ok(_) => self.paths_checked = paths,
+            Err(_) => self.retries = self.retries.next(),
+        }
+        finding.ok()?
+    }
+
+    /// Makes no check until the engine has done this much work, unless a hit needs no luck.
+    pub fn postpone_check(&mut self, until: u64) {
+        self.next_check = self.next_check.max(until);
+    }
+
+    /// Whether some input takes a path whatever the luck. If the search is interrupted, it may.
+    pub fn may_be_robust(&self, engine: &mut Engine<'_>, facts: &Facts) -> bool {
+        let terms = &engine.world.terms;
+        let question = self.ledger.lock().always(terms, facts.conjunction());
+        !needs_luck(terms, facts)
+            || !matches!(
+                engine.solver.exists_forall_near(&question, facts.model(), Budget::UNLIMITED),
+                Ok(None)
+            )
+    }
+
+    /// The verdict once no path remains.
+    pub fn conclude(&mut self, engine: &mut Engine<'_>) -> Result<Verdict, GaveUp> {
+        let (terms, runs) = (&engine.world.terms, &self.ledger.snapshot());
+        let is_complete = runs.unexplored.paths == 0;
+        let Some(best) = &runs.best_hit else {
+            return Ok(match is_complete {
+                true if runs.misses.paths == 0 => Verdict::Contradictory,
+                true => Verdict::Unreachable,
+                false => Verdict::Unknown,
+            });
+        };
+        if !self.is_explaining()
+            && let Some(verdict) = self.test_hits(engine, runs, Budget::UNLIMITED)?
+        {
+            return Ok(verdict);
+        }
+        if self.policy.test == Test::EachPath {
+            let reason =
+                Reason::new("no single path to the goal is robust, and this algorithm does not combine them");
+            self.ledger.add_gap(reason.remedy("--algorithm auto does"), None);
+        } else if is_complete
+            || self.is_explaining()
+            || self.policy.timing == Timing::Adaptive && candidate(engine, runs, Budget::UNLIMITED)?.is_none()
+        {
+            self.explain(engine, runs, true);
+        }
+        Ok(match self.known(terms) {
+            Verdict::Reachable(trigger, _) => {
+                let fates = runs.evidence(engine.world, true).fates;
+                let odds = timed(&mut self.odds_time, engine, |it| counter(it).odds(fates, best.model()));
+                Verdict::Reachable(trigger, odds.ok())
+            }
+            verdict => verdict,
+        })
+    }
+
+    /// What is known without another query.
+    pub fn known(&self, terms: &Terms) -> Verdict {
+        let Some(best) = self.ledger.snapshot().best_hit else { return Verdict::Unknown };
+        match &self.explainer {
+            Some(Explainer { witness, explanation, .. }) => {
+                Verdict::Fragile(trigger(terms, best.conjunction(), witness), Box::new(explanation.clone()))
+            }
+            None => Verdict::Reachable(trigger(terms, best.conjunction(), best.model()), None),
+        }
+    }
+
+    /// The verdict, if the hits pass the algorithm's test.
+    fn test_hits(
+        &mut self,
+        engine: &mut Engine<'_>,
+        runs: &Runs,
+        budget: Budget,
+    ) -> Result<Option<Verdict>, GaveUp> {
+        let (terms, state) = (&engine.world.terms, (runs.hits.paths, runs.excluded.paths));
+        let Some(best) = runs.best_hit.as_ref().filter(|_| state != self.tested) else { return Ok(None) };
+        let last = self.last_hit.as_ref().unwrap_or(best);
+        let (hits, hint) = match self.policy.test {
+            Test::Exists => return Ok(Some(self.known(terms))),
+            _ if !needs_luck(terms, best) => (best.conjunction(), best.model()),
+            Test::EachPath => (last.conjunction(), last.model()),
+            Test::AllPaths => (runs.hits.condition, last.model()),
+        };
+        let question = runs.always(terms, hits);
+        let found = match terms.tags(hits).intersects(LUCK) {
+            true => engine.solver.exists_forall_near(&question, hint, budget)?,
+            false if needs_luck(terms, best) => engine.solver.satisfy(&[hits], budget)?,
+            false => Some(hint.clone()),
+        };
+        let Some(model) = found else {
+            self.tested = state;
+            return Ok(None);
+        };
+        if engine.solver.confirm(&question, &model, Budget::UNLIMITED)? {
+            return Ok(Some(Verdict::Robust(trigger(terms, hits, &model), question)));
+        }
+        self.ledger.add_gap(
+            Reason::new("a robust trigger failed its second check: this is a fault in surely"),
+            None,
+        );
+        Ok(Some(self.known(terms)))
+    }
+
+    /// A run that no path has followed, on an input that may be robust.
+    fn find_counterexample(
+        &mut self,
+        engine: &mut Engine<'_>,
+        runs: &Runs,
+        budget: Budget,
+    ) -> Result<Option<Finding>, GaveUp> {
+        let terms = &engine.world.terms;
+        let followed = runs.always(terms, terms.or(runs.hits.condition, runs.unexplored.condition));
+        // An input that has hit is the likeliest to hit with other luck too, until it is known to miss.
+        if let Some(hit) = self.last_hit.as_ref().map(Facts::model)
+            && let never_misses = runs.always(terms, terms.not(runs.misses.condition))
+            && engine.solver.counterexample(&never_misses, hit, budget)?.is_none()
+            && let Some(run) = engine.solver.counterexample(&followed, hit, budget)?
+        {
+            return Ok(Some(Finding::Follow(run)));
+        }
+        let Some(candidate) = candidate(engine, runs, budget)? else {
+            return Ok(self.explain(engine, runs, false));
+        };
+        Ok(engine.solver.counterexample(&followed, &candidate, budget)?.map(Finding::Follow))
+    }
+
+    /// Notes that no trigger is robust. Gives the verdict, unless following one more run may help to explain it.
+    fn explain(&mut self, engine: &mut Engine<'_>, runs: &Runs, is_over: bool) -> Option<Finding> {
+        let (terms, best) = (&engine.world.terms, runs.best_hit.as_ref()?);
+        let evidence = runs.evidence(engine.world, is_over);
+        let run = timed(&mut self.odds_time, engine, |engine| {
+            let begin = || {
+                let mut witness = best.model().clone();
+                for rejection in engine.world.summaries.rejections_in(terms, &[best.conjunction()]) {
+                    rejection.normalise(terms, &mut witness);
+                }
+                Explainer::new(engine, self.tuning, witness, evidence)
+            };
+            self.explainer.get_or_insert_with(begin).next_run(engine, evidence)
+        });
+        Some(run.map_or_else(|| Finding::Certain(self.known(terms)), Finding::Follow))
+    }
+}
+
+/// An input on which no run is known to miss.
+fn candidate(engine: &mut Engine<'_>, runs: &Runs, budget: Budget) -> Result<Option<Model>, GaveUp> {
+    let terms = &engine.world.terms;
+    engine.solver.exists_forall(&runs.always(terms, terms.not(runs.misses.condition)), budget)
+}
+
+/// Does a task, and adds its time to `total`. The solver keeps that of the queries.
+fn timed<T>(total: &mut Duration, engine: &mut Engine<'_>, task: impl FnOnce(&mut Engine<'_>) -> T) -> T {
+    let (start, solving) = (Instant::now(), engine.solver.time());
+    let result = task(engine);
+    *total += start.elapsed().saturating_sub(engine.solver.time() - solving);
+    result
+}
+
+/// The controlled variables that the model mentions or the condition does.
+fn trigger(terms: &Terms, condition: Term, model: &Model) -> Trigger {
+    let mut variables = terms.vars(&[condition]);
+    variables.extend(model.iter().map(|(variable, _)| variable));
+    variables.retain(|&variable| !terms.variable(variable).tags.intersects(LUCK));
+    variables.sort_unstable();
+    variables.dedup();
+    variables.into_iter().map(|variable| (variable, model.get(terms, variable))).collect()
+}

@@ -1,0 +1,107 @@
+//! One thread's side of the scheduler: how much it has done, and when it must let others run.
+//!
+//! To check a long input takes long under any strategy. So a worker that keeps coming to new bytes is not charged
+//! for much of its work. The input ends, and so does the credit.
+
+use std::convert::Infallible;
+use std::time::{Duration, Instant};
+
+use rustc_hash::FxHashSet;
+use surely_machine::{Engine, LUCK};
+use surely_solver::Stopwatch;
+use surely_term::{Term, Terms};
+
+use super::scheduler::Scheduler;
+use crate::Statistics;
+use crate::executor::Pending;
+use crate::policy::Policy;
+
+pub(crate) struct Worker<'a, S> {
+    pub id: usize,
+    pub policy: Policy,
+    /// Until the input has parted some runs, other strategies would do just what this one does.
+    is_preemptible: bool,
+    scheduler: &'a Scheduler<'a, S>,
+    /// The work that had been charged when its time slice began.
+    slice_start: u64,
+    /// The conditions of the forks so far, and their subterms.
+    seen: FxHashSet<Term>,
+    forks_on_new_input: u64,
+    start: Instant,
+    waiting: Stopwatch,
+}
+
+impl<'a, S> Worker<'a, S> {
+    /// Returns once the worker has a processor.
+    pub fn new(scheduler: &'a Scheduler<'a, S>, id: usize, policy: Policy) -> Self {
+        scheduler.reschedule(id, 0);
+        Self {
+            id,
+            policy,
+            is_preemptible: false,
+            scheduler,
+            slice_start: 0,
+            seen: FxHashSet::default(),
+            forks_on_new_input: 0,
+            start: Instant::now(),
+            waiting: Stopwatch::default(),
+        }
+    }
+
+    /// Charges for the engine's work from now on.
+    pub fn start_charging(&mut self, engine: &Engine<'_>, is_preemptible: bool) {
+        (self.slice_start, self.is_preemptible) = (self.charged(engine), is_preemptible);
+    }
+
+    pub fn busy_time(&self) -> Duration {
+        self.start.elapsed() - self.waiting.total()
+    }
+
+    pub fn note_fork(&mut self, terms: &Terms, condition: Term) {
+        self.is_preemptible |= !terms.tags(condition).intersects(LUCK);
+        if self.seen.contains(&condition) {
+            return;
+        }
+        let mut has_new_input = false;
+        let Ok(_) = terms.try_post_order(&[condition], |term| {
+            let is_new = self.seen.insert(term);
+            has_new_input |= is_new && terms.as_var(term).is_some() && !terms.tags(term).intersects(LUCK);
+            Ok::<_, Infallible>(is_new)
+        });
+        self.forks_on_new_input += u64::from(has_new_input);
+    }
+
+    fn charged(&self, engine: &Engine<'_>) -> u64 {
+        let tuning = self.scheduler.tuning;
+        let credit = self.forks_on_new_input.saturating_sub(tuning.uncredited_forks) * tuning.credit_per_fork;
+        engine.work().saturating_sub(credit)
+    }
+
+    pub fn has_spent_slice(&self, engine: &Engine<'_>) -> bool {
+        self.is_preemptible && self.charged(engine) >= self.slice_start + self.scheduler.tuning.time_slice
+    }
+
+    pub fn yield_processor(&mut self, engine: &Engine<'_>, statistics: Statistics) {
+        let charge = (self.charged(engine) - self.slice_start) * self.policy.price;
+        self.scheduler.report(self.id, statistics);
+        self.waiting.time(|| self.scheduler.reschedule(self.id, charge));
+        self.slice_start = self.charged(engine);
+    }
+
+    /// See [`Scheduler::receive`].
+    pub fn receive(&mut self, engine: &Engine<'_>) -> Vec<Pending<S>> {
+        let paths = self.waiting.time(|| self.scheduler.receive(self.id));
+        self.slice_start = self.charged(engine);
+        paths
+    }
+}
+
+/// Even a panic must not leave the others waiting.
+impl<S> Drop for Worker<'_, S> {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            self.scheduler.end.raise();
+        }
+        self.scheduler.leave(self.id);
+    }
+}

@@ -1,0 +1,164 @@
+//! Every number that steers the search. They decide how soon it gets to a verdict, and never which.
+
+use surely_solver::Budget;
+
+/// When the sides of a fork stop waiting for each other.
+#[derive(Clone, Copy, Debug)]
+pub struct MergeLimit {
+    /// On all of them together.
+    pub instructions: u64,
+    /// Likewise.
+    pub work: u64,
+}
+
+/// Declares the fields with their defaults, so that each number stands beside its reason.
+macro_rules! tuning {
+    ($($(#[$reason:meta])+ $name:ident: $type:ty = $default:expr,)*) => {
+        /// The numbers that steer the search. Work is in the units of [`Engine::work`](surely_machine::Engine::work).
+        #[derive(Clone, Debug)]
+        pub struct Tuning {
+            $($(#[$reason])+ pub $name: $type,)*
+        }
+
+        impl Default for Tuning {
+            fn default() -> Self {
+                Self { $($name: $default,)* }
+            }
+        }
+    };
+}
+
+tuning! {
+    // The portfolio.
+    /// The virtual time for which the first strategy runs alone, since most questions are not worth a second thread.
+    head_start: u64 = 3_000,
+    /// The work between two calls of the scheduler: a few milliseconds, beside which a switch costs nothing.
+    time_slice: u64 = 1_000,
+    /// The virtual time that a unit of work costs the sampler, a search of all paths, and one that always merges.
+    prices: [u64; 3] = [1, 2, 3],
+    /// A strategy that expects to end within this many times its steps so far runs this many times as much.
+    finishing_boost: u64 = 16,
+    /// The work of a fork on new input that is free, since a long input takes long under any strategy.
+    credit_per_fork: u64 = 32,
+    /// The first so many of those forks get no credit, since the head start covers them.
+    uncredited_forks: u64 = 64,
+
+    // Running paths.
+    /// The instructions between two looks at the interrupt, which must be heeded at once.
+    fuel: u64 = 1 << 13,
+    /// The conflicts of a query's first try. A harder one waits, so that it holds up no other path.
+    first_conflicts: u64 = 20_000,
+    /// The instructions of one turn, so that a path which never ends starves no other.
+    turn_instructions: u64 = 1 << 20,
+    /// The forks of one turn that follows a chosen run, which may loop on luck for ever.
+    guided_forks: u32 = 256,
+    /// The work that such a turn may take however little has been done before, so that short runs end in one.
+    least_guided_work: u64 = 256,
+    /// The outcomes of one operation that are listed before any is followed, so that a `switch` is ranked whole.
+    most_outcomes: u32 = 48,
+    /// The work of that listing, since each outcome may need a hard query.
+    most_listing_work: u64 = 1_000,
+
+    // Choosing a path.
+    /// The oldest path gets one part in this many of the work, so that none starves. Where values are kept
+    /// exact, there are more paths and it gets the second.
+    oldest_gets_one_in: [u64; 2] = [4, 8],
+    /// Turns that take more work get only half of it all while cheaper ones wait, since those may do as well.
+    costly_turn: u64 = 256,
+    /// Until this many paths wait, their order matters less than the time that distances take.
+    few_paths: usize = 8,
+    /// With more paths than this the search goes depth first, which takes no more memory.
+    most_pending: usize = 1 << 13,
+    /// The counters that all features of novelty share. A collision only makes something new look older.
+    novelty_counters: usize = 1 << 22,
+    /// The callers that tell one context from another. More would fill the 64 bits of their set.
+    context_callers: usize = 16,
+    /// The blocks in the graph of distances, each of which has to be lifted.
+    distance_blocks: usize = 1 << 15,
+    /// Those that one root may add, so that the first leaves room for others.
+    distance_blocks_per_root: usize = 1 << 13,
+    /// The blocks that may be measured in all, since each new root has them all measured again.
+    most_measured: usize = 1 << 21,
+    /// The calls that a distance may return through, since each pending path pays for them.
+    distance_frames: usize = 32,
+    /// A new root may be a case of a computed jump this many blocks before it, as in a large `switch`.
+    switch_reach: usize = 256,
+
+    // Merging.
+    /// Paths that luck has parted must be merged if any of them is to be robust.
+    luck_merge: MergeLimit = MergeLimit { instructions: 50_000, work: 3_000 },
+    /// Paths that the input has parted are merged only if they meet soon.
+    input_merge: MergeLimit = MergeLimit { instructions: 400, work: 300 },
+    /// A detour must not hold up the usual runs.
+    detour_merge: MergeLimit = MergeLimit { instructions: 50_000, work: 300 },
+    /// The further work that a fork on the input counts as in a group, since it is not what the group is for.
+    input_fork_work: u64 = 24,
+    /// More paths than this are not about to meet.
+    most_in_group: usize = 96,
+    /// So many forks at a site show that it multiplies paths.
+    explosive_forks: u64 = 12,
+    /// So many trials are enough to trust a site, or to give it up.
+    merge_trials: i32 = 4,
+    /// The forks through which a merged path is tried out, and the instructions to each: enough to use an index.
+    merge_probe: (u32, u64) = (3, 200),
+    /// The blocks that a function's graph gains from each place that a path turns up at, since all are lifted.
+    order_blocks_per_root: usize = 512,
+    /// The most such places in one function, since each has it ranked again.
+    order_roots: usize = 128,
+
+    // Sampling.
+    /// The blocks that a sample may take at first, lest it loop. The limit grows while samples are cut off.
+    first_sample_blocks: u64 = 1 << 13,
+    /// The usual budget of a sample's queries, which keeps it quick, and a rare one for hard checks.
+    sample_budgets: [Budget; 2] = [Budget::conflicts(300), Budget::conflicts(10_000)],
+    /// One sample in this many gets that, or takes a detour, since both seldom pay.
+    rarely: u32 = 32,
+    /// An equality holds one time in so many, by the sample: keywords need the first, and long fields the last.
+    equality_odds: [u32; 3] = [2, 5, 16],
+    /// How many of the samples that came nearest to the goal are kept, for variety.
+    most_nearest: usize = 64,
+    /// Up to this length, that of a long keyword, a comparison that gets further than before is a new edge.
+    longest_match: u64 = 32,
+    /// A loop's round is looked for within this many forks, since each mutation pays for the look.
+    longest_round: usize = 64,
+
+    // Verdicts and reasons.
+    /// The work of a check that the search need not match before the next. Dearer checks take at most half of all.
+    free_check: u64 = 64,
+    /// The places at which unexplored paths are counted apart, since describing one takes time.
+    most_gaps: usize = 64,
+    /// For the same reason, a site is described only once it has had this much work.
+    hotspot_work: u64 = 256,
+    /// The most hotspots that are worth a user's attention, and the least percentage of the work that is.
+    named_hotspots: (usize, u64) = (3, 5),
+
+    // Explaining `fragile`.
+    /// The work that following runs may take however quick the verdict was, since no user notices it.
+    least_allowance: u64 = 1_000,
+    /// The same, while the bounds on the odds say too little to be of use.
+    least_allowance_if_loose: u64 = 12_000,
+    /// The steps of counting that take as long as one unit of work.
+    steps_per_work: u64 = 100,
+    /// No better trigger is looked for once counting has taken this many allowances, as it only refines the answer.
+    counting_allowances: u64 = 12,
+    /// What choosing a run counts as, so that runs which cost the engine nothing end too.
+    work_per_run: u64 = 8,
+    /// The further runs that are followed to see which luck decides: about one for each source.
+    most_runs_for_causes: u32 = 12,
+    /// The runs that are drawn at random before the solver is asked, since a likely one narrows the odds most.
+    random_draws: usize = 8,
+    /// The triggers that are tried one by one where they cannot be ranked, each at the cost of a count.
+    most_candidates: usize = 3,
+    /// The effort to prove that a source decides. Past it, one that occurs in the outcome is named.
+    cause_budget: Budget = Budget::conflicts(100_000),
+    /// The effort where there is one source, so that only an example is at stake.
+    example_budget: Budget = Budget::conflicts(5_000),
+    /// The terms that are evaluated to make an example's two runs alike, which only helps the reader.
+    most_evaluations: usize = 1 << 16,
+    /// The terms that the solver gets copies of, one for each random run, while its queries stay easy.
+    most_copied: usize = 1 << 12,
+    /// The bounds on the number of copies. Fewer tell nothing, and the score has eight bits.
+    copies: [usize; 2] = [8, 64],
+    /// A candidate is tested on this many times as many fresh runs, since it was fitted to the first.
+    tests_per_copy: usize = 8,
+}
