@@ -14,7 +14,7 @@ fn conditions_use_names_that_a_reader_knows_and_their_odds_are_nominal() {
     let cases = [
         ("return lseek(0, 0, SEEK_CUR) < 0;", "stdin_is_file"),
         ("char name[] = \"/tmp/XXXXXX\"; mkstemp(name); return name[5] == 'a';", "temporary_letter != "),
-        ("setlocale(LC_ALL, \"\"); return MB_CUR_MAX > 1;", "equals(LC_ALL, \"C.UTF-8\")"),
+        ("setlocale(LC_ALL, \"\"); return MB_CUR_MAX > 1;", "equals(LANG, \"C.UTF-8\")"),
     ];
     for (body, words) in cases {
         let answer = program(body).ask(&["check", "--goal", "exit:0"]);

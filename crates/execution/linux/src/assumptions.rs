@@ -34,7 +34,7 @@ impl Linux {
             ),
             (
                 true,
-                "Standard output and error are two pipes, no other descriptor is open, and no signal is sent, blocked or ignored from outside.",
+                "Standard output and error are two pipes, and no signal is sent from outside. Other open descriptors, and signals that are blocked or ignored, are those that this analysis inherited.",
             ),
             (input.is_some(), input.as_deref().unwrap_or_default()),
             (
@@ -46,7 +46,7 @@ impl Linux {
             (true, &stack),
             (
                 is_dynamic,
-                "Loading does not depend on the stack's alignment, nor a library's own code on the order in which the libraries lie.",
+                "Loading does not depend on the stack's alignment, nor on the order in which the libraries lie.",
             ),
             (
                 !has_boundary,
@@ -71,7 +71,8 @@ impl Linux {
         ];
         let fixed = all.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.to_owned());
         let files = settings.given.consulted.assumptions(&settings.given.named);
-        let relied_on = settings.reliances.noted().into_iter().map(|reliance| self.words_for(reliance));
+        let relied_on =
+            settings.reliances.noted().into_iter().filter_map(|reliance| self.words_for(reliance));
         let fixed = fixed.chain(settings.instrumentation.assumptions());
         fixed.chain(files).chain(relied_on).collect()
     }
@@ -86,9 +87,9 @@ impl Linux {
         format!("The processor is a plain one, with the instructions of {instructions}.")
     }
 
-    fn words_for(&self, reliance: Reliance) -> String {
+    fn words_for(&self, reliance: Reliance) -> Option<String> {
         let given = &self.settings.given;
-        match reliance {
+        Some(match reliance {
             Reliance::User => format!(
                 "The program runs as user {} and group {}, as this analysis did.",
                 given.user.id, given.user.group
@@ -98,11 +99,11 @@ impl Linux {
             }
             Reliance::FileSystem => format!(
                 "No other process uses the program's files, and the file systems and the umask ({:03o}) are as they are here.",
-                self.settings.host.umask
+                self.settings.host.inheritance.umask
             ),
-            Reliance::Host(fact) => self.settings.host.words_for(fact),
+            Reliance::Host(fact) => self.settings.host.words_for(fact)?,
             Reliance::Pace => self.settings.pace.words(),
             Reliance::That(sentence) => sentence.into(),
-        }
+        })
     }
 }

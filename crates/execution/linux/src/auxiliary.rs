@@ -3,13 +3,11 @@
 use std::sync::OnceLock;
 
 use surely_image::Machine;
-use surely_machine::{PAGE, Stop, Value};
+use surely_machine::{Address, PAGE, Value};
 
-use crate::Linux;
 use crate::cpu::X86;
-use crate::task::{Task, unsupported};
+use crate::{Linux, vdso};
 
-const IGNORE: u64 = 1;
 const PHDR: u64 = 3;
 const PHENT: u64 = 4;
 const PHNUM: u64 = 5;
@@ -30,6 +28,7 @@ pub(crate) const HWCAP2: u64 = 26;
 const RSEQ_FEATURE_SIZE: u64 = 27;
 const RSEQ_ALIGN: u64 = 28;
 const EXECFN: u64 = 31;
+const SYSINFO: u64 = 32;
 pub(crate) const SYSINFO_EHDR: u64 = 33;
 pub(crate) const MINSIGSTKSZ: u64 = 51;
 
@@ -39,6 +38,7 @@ pub(crate) struct Start {
     pub entry: Value,
     /// Null for a static program.
     pub loader: Value,
+    pub vdso: Address,
 }
 
 /// A value, or a pointer to a part of the stack.
@@ -58,23 +58,6 @@ pub(crate) fn own(key: u64) -> Option<u64> {
     Some(u64::from_ne_bytes(pair[1]))
 }
 
-/// Which entry, counted from 0, would lead to the vDSO. The C library must not find it, since it has no code.
-pub(crate) fn vdso_index(linux: &Linux) -> u64 {
-    (linux.settings.image.machine() == Machine::X86).into()
-}
-
-/// At `dl_iterate_phdr`, which lists the vDSO too in a real run. Code that looks for a stack frame's file misses nothing.
-pub(crate) fn check_listing(task: &mut Task<'_, '_>) -> Result<(), Stop> {
-    let back = task.return_address()?;
-    let caller = task.linux.file_at(task.machine, back).filter(|(known, _)| known.is_subject);
-    let is_own = caller.is_some_and(|(known, offset)| {
-        let name = known.describe(offset);
-        !known.file.is_library_at(offset)
-            && !["nwind", "backtrace", "sanitizer"].iter().any(|part| name.contains(part))
-    });
-    if is_own { unsupported("listing the loaded objects, of which the vDSO is one,") } else { Ok(()) }
-}
-
 /// The keys and their values, with the pair that ends them.
 pub(crate) fn entries(linux: &Linux, start: &Start) -> Vec<(u64, Entry)> {
     let (headers, user) = (linux.settings.image.program_headers(), linux.settings.given.user);
@@ -83,8 +66,10 @@ pub(crate) fn entries(linux: &Linux, start: &Start) -> Vec<(u64, Entry)> {
     let as_here = |key| number(key, own(key).filter(|_| is_native)?);
     let processor = linux.x86.as_ref().map(X86::auxiliary);
     let of_processor = |key| number(key, processor?.into_iter().find(|&(own, _)| own == key)?.1);
-    let hidden = (0..=vdso_index(linux)).map(|_| number(IGNORE, 0));
-    let rest = [
+    let is_x86 = linux.settings.image.machine() == Machine::X86;
+    let all = [
+        is_x86.then(|| (SYSINFO, Entry::Value(start.vdso.plus(vdso::ENTRY).into()))),
+        Some((SYSINFO_EHDR, Entry::Value(start.vdso.into()))),
         of_processor(MINSIGSTKSZ),
         of_processor(HWCAP).or(number(HWCAP, linux.abi.capabilities)),
         number(PAGESZ, PAGE),
@@ -108,5 +93,5 @@ pub(crate) fn entries(linux: &Linux, start: &Start) -> Vec<(u64, Entry)> {
         as_here(RSEQ_ALIGN),
         number(0, 0),
     ];
-    hidden.chain(rest).flatten().collect()
+    all.into_iter().flatten().collect()
 }

@@ -4,13 +4,14 @@ use surely_ir::{Draw, Transfer};
 use surely_machine::{Event, Fault, Hook, Outcome, Reason, Stop, Usage, Value};
 
 use crate::continuation::{Continuation, Stub};
+use crate::environment::locale;
 use crate::fuzzing::Runtime;
 use crate::process::{Phase, Stage};
 use crate::scripted::Turn;
 use crate::syscall::signal;
 use crate::task::{Task, unsupported};
 use crate::trap::Trap;
-use crate::{HeapError, auxiliary, cpu};
+use crate::{HeapError, cpu};
 
 /// How a run ends, or why else the search must hear of it.
 pub(crate) enum Ending {
@@ -119,6 +120,7 @@ impl Task<'_, '_> {
             && self.linux.is_in_c_library(self.machine, self.machine.last_return());
         if transfer == Transfer::Return && is_conventional {
             self.unpad_record();
+            locale::after_setlocale(self);
             self.machine.forget_registers(self.world, &self.linux.registers.scratch);
         }
         self.machine.leave_library();
@@ -130,7 +132,6 @@ impl Task<'_, '_> {
         self.machine.forget_registers(self.world, &self.linux.registers.unset_at_main);
         self.begin_run()?;
         self.watch_array();
-        self.reveal_vdso();
         self.machine.leave_library();
         self.process.shape.phase = Phase::Running;
         self.process.depth_origin = self.machine.steps();
@@ -190,7 +191,7 @@ impl Task<'_, '_> {
                     .remedy("build it without -pg")
                     .into());
             }
-            Trap::LoadedObjects => auxiliary::check_listing(self)?,
+            Trap::SetLocale => locale::before_setlocale(self)?,
             Trap::UniformNumber => return self.uniform_number(),
             Trap::CurrentProcessor => return self.sched_getcpu(),
             Trap::Realignment => {

@@ -17,10 +17,7 @@ use crate::process::{Phase, Shape, Stage};
 use crate::stack::{Reach, Stack};
 use crate::syscall::Signals;
 use crate::vfs::{Descriptors, Tree};
-use crate::{Error, Linux, Process};
-
-/// The kernel's own pages, such as the vDSO, which real runs have and this process cannot use.
-const KERNEL_PAGES: u64 = 8 * PAGE;
+use crate::{Error, Linux, Process, vdso};
 
 /// The pages that an image takes up, at the addresses it was linked for.
 pub(crate) fn span(image: &Image) -> Range<u64> {
@@ -109,13 +106,13 @@ impl Linux {
             is_thumb = starts_in_thumb(loader_image);
         }
         let kernel_pages =
-            self.layout.mapping(world, &mut space, KERNEL_PAGES, Order::Typical).ok_or_else(too_large)?;
-        memory.obscure(world, kernel_pages, 0..KERNEL_PAGES);
+            self.layout.mapping(world, &mut space, vdso::SIZE, Order::Typical).ok_or_else(too_large)?;
 
         let start = Start {
             headers: program.at(image.program_headers().address).into(),
             entry: program.at(image.entry() | u64::from(starts_in_thumb(image))).into(),
             loader: loader_base,
+            vdso: vdso::map(self, &mut memory, kernel_pages),
         };
         let stack = Stack::new(self, &mut space, &mut memory, &start)?;
 
@@ -124,6 +121,7 @@ impl Linux {
         if let Some(mode) = self.registers.mode {
             machine.set(mode, is_thumb.into());
         }
+        let inheritance = &self.settings.host.inheritance;
         let shape = Shape {
             phase: Phase::Loading,
             stage: Stage::Waiting,
@@ -134,14 +132,14 @@ impl Linux {
             driver: None,
             program_break: (self.layout.program_break(world, &mut space), 0),
             space,
-            descriptors: Descriptors::standard(),
-            tree: Tree::new(self.settings.given.working_folder, self.settings.host.umask),
+            descriptors: Descriptors::inheriting(inheritance),
+            tree: Tree::new(self.settings.given.working_folder, inheritance.umask),
             environment: Environment::new(&self.settings),
             reach: Reach::new(&stack),
             holes: Vec::new(),
             backed: Default::default(),
-            signals: Arc::new(Signals::ignoring(self.settings.host.ignored_signals)),
             limits: Arc::new(self.settings.host.limits.clone()),
+            signals: Arc::new(Signals::inheriting(inheritance)),
         };
         self.stack.get_or_init(|| stack);
         Ok(Path {

@@ -16,12 +16,13 @@ use crate::vfs::{MOST_LINKS, is_open_below, is_open_to_all};
 use crate::{Error, Settings, boundary, trap};
 
 const LOADER_CACHE: &str = "/etc/ld.so.cache";
+const VDSO: &str = "[vdso]";
 
 /// A file, with what is known of it.
 pub(crate) struct Known {
     pub file: Arc<File>,
     pub path: PathBuf,
-    /// Absent for the loader's cache.
+    /// Absent for the loader's cache and the vDSO.
     pub image: Option<Arc<Image>>,
     pub is_c_library: bool,
     /// Whether it is the file that the problem is about.
@@ -91,6 +92,24 @@ impl Files {
         self.get(0)
     }
 
+    /// The file of the vDSO, which counts as part of the C library. It comes after the loader.
+    pub fn add_vdso(&self, settings: &Settings, bytes: Vec<u8>) -> Arc<File> {
+        let mut files = self.known.lock();
+        if let Some(known) = files.iter().find(|known| known.path == Path::new(VDSO)) {
+            return Arc::clone(&known.file);
+        }
+        // Where nothing shows the C library's boundary, a call from it would seem to come from the program.
+        let is_library =
+            settings.image.interpreter().is_some() || !settings.image.linked_library().is_empty();
+        let known = Known {
+            is_c_library: true,
+            ..Known::plain(files.len(), VDSO.into(), Arc::new(bytes), is_library)
+        };
+        let file = Arc::clone(&known.file);
+        files.push(Arc::new(known));
+        file
+    }
+
     /// The library at `path`, if the program can use it.
     pub fn open(&self, settings: &Settings, path: &Path) -> Option<Arc<Known>> {
         self.find(settings, path).usable()
@@ -153,21 +172,7 @@ impl Files {
             .filter(|found| found.is_file() && (1..=MAX_FILE_SIZE).contains(&found.len()))?;
         let (id, bytes) = (files.len(), Arc::new(std::fs::read(&path).ok()?));
         let known = if is_cache {
-            let file = Arc::new(File {
-                id,
-                bytes,
-                hooks: FxHashMap::default(),
-                is_library: true,
-                exceptions: Vec::new(),
-            });
-            Known {
-                file,
-                path,
-                image: None,
-                is_c_library: false,
-                is_subject: false,
-                sites: FxHashMap::default(),
-            }
+            Known::plain(id, path, bytes, true)
         } else {
             let image = match Image::parse(bytes) {
                 Err(error @ (ImageError::Truncated | ImageError::Damaged(_))) => {
@@ -215,14 +220,28 @@ fn resolve_within(root: &Path, path: &Path) -> Option<PathBuf> {
 }
 
 impl Known {
+    /// A file with no symbols, hooks or sites.
+    fn plain(id: usize, path: PathBuf, bytes: Arc<Vec<u8>>, is_library: bool) -> Self {
+        let (hooks, exceptions) = Default::default();
+        let file = Arc::new(File { id, bytes, hooks, is_library, presumes_order: false, exceptions });
+        Self { file, path, image: None, is_c_library: false, is_subject: false, sites: FxHashMap::default() }
+    }
+
     fn image(settings: &Settings, id: usize, path: PathBuf, image: Arc<Image>) -> Self {
         let is_subject = settings.library.as_ref().map_or(id == 0, |library| *library == path);
         let (hooks, sites) = trap::hooks(settings, &image, id == 0, is_subject);
         let is_c_library = boundary::is_c_library(&image);
         let is_library = id != 0 && (is_c_library || !is_subject);
         let exceptions = boundary::exceptions(&image, id == 0, is_library);
-        let file =
-            Arc::new(File { id, bytes: Arc::clone(image.bytes()) as _, hooks, is_library, exceptions });
+        let presumes_order = is_c_library || id == 1 && settings.image.interpreter().is_some();
+        let file = Arc::new(File {
+            id,
+            bytes: Arc::clone(image.bytes()) as _,
+            hooks,
+            is_library,
+            presumes_order,
+            exceptions,
+        });
         Self { file, path, is_c_library, is_subject, sites, image: Some(image) }
     }
 

@@ -42,10 +42,45 @@ pub(crate) struct Space {
     allocated: u64,
     /// The rank of the first mapping that may have been aligned, which leaves a hole above it.
     hole: Option<u32>,
+    /// The latest mappings, if each is sure to lie below the one before.
+    descent: Option<Descent>,
+    /// Whether the allocator may have a mapping of its own, which it may give back at any time.
+    has_large_block: bool,
+}
+
+/// Linux puts a mapping in the highest gap that it fits. So until something is unmapped, one that needs at least as
+/// much room as the last lies below that.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Descent {
+    /// The number of the first mapping.
+    first: u32,
+    /// Of the last.
+    size: u64,
+    order: Order,
+}
+
+impl Space {
+    /// Notes that there is a new gap.
+    pub fn note_unmapping(&mut self) {
+        self.descent = None;
+    }
+
+    /// Notes the size of the next mapping, and returns the first mapping of its descent.
+    fn descend(&mut self, size: u64, order: Order) -> u32 {
+        // Room for aligning a large one may be needed in one case and not in the other.
+        let needs_more = |last: &Descent| {
+            let is_alike = order == Order::Anonymous && (last.size, last.order) == (size, order);
+            size >= last.size + if last.size < HUGE_PAGE || is_alike { 0 } else { HUGE_PAGE }
+        };
+        let goes_on = self.descent.filter(|last| !self.has_large_block && needs_more(last));
+        let first = goes_on.map_or(self.mappings, |descent| descent.first);
+        self.descent = Some(Descent { first, size, order });
+        first
+    }
 }
 
 /// What is known of the place of a new mapping.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Order {
     /// Nothing has been unmapped yet, so it lies below all earlier ones, or in a hole that alignment has left.
     Typical,
@@ -224,7 +259,7 @@ impl Layout {
         let (label, ranks) =
             (PROGRAM[usize::from(!self.program.is_known)], self.program_rank..=self.program_rank);
         let placement = self.placement(Luck::Image, label, window, window.low, self.program_size, ranks);
-        let cluster = Some(Cluster { id: PROGRAM_AND_BREAK, distances: 0..=0 });
+        let cluster = Some(Cluster { id: PROGRAM_AND_BREAK, distances: 0..=0, descent: None });
         world.bases.place(&mut space.history, Placement { cluster, ..placement })
     }
 
@@ -290,12 +325,13 @@ impl Layout {
             (Order::Typical, _) => rank..=rank,
             _ => self.mapping_ranks.clone(),
         };
+        let descent = (order != Order::Typical).then(|| space.descend(size, order));
         space.mappings += 1;
         space.hole = space.hole.or((size >= HUGE_PAGE).then_some(rank));
         let label = MAPPING[usize::from(!(*is_known && is_exact))];
         let placement = Placement {
             presumed_rank: (order == Order::Typical).then_some(rank),
-            cluster: Some(Cluster { id: MAPPINGS, distances: 0..=reach }),
+            cluster: Some(Cluster { id: MAPPINGS, distances: 0..=reach, descent }),
             ..self.placement(Luck::Image, label, window, typical, size, ranks)
         };
         Some(world.bases.place(&mut space.history, placement))
@@ -321,7 +357,7 @@ impl Layout {
         let typical = pin.map_or(window.low, |first| (first + self.most_allocated).next_multiple_of(PAGE));
         let label = BREAK[usize::from(!(is_known && self.program.is_known))];
         let placement = self.placement(Luck::Heap, label, window, typical, MOST_BREAK, rank..=rank);
-        let cluster = pin.is_none().then_some(Cluster { id: PROGRAM_AND_BREAK, distances });
+        let cluster = pin.is_none().then_some(Cluster { id: PROGRAM_AND_BREAK, distances, descent: None });
         world.bases.place(&mut space.history, Placement { cluster, ..placement })
     }
 
@@ -336,6 +372,7 @@ impl Layout {
             return None;
         }
         space.allocated = allocated;
+        space.has_large_block |= request.is_large;
         let rank = self.program_rank + 1;
         let (mut low, mut high) = (
             self.heap_start(),

@@ -51,9 +51,11 @@ mod reliance;
 mod scripted;
 mod settings;
 mod stack;
+mod synthetic;
 mod syscall;
 mod task;
 mod trap;
+mod vdso;
 mod vfs;
 
 pub use autopsy::{Caller, Harm};

@@ -108,7 +108,7 @@ impl Linux {
 
     /// Whether the machine is in the code of the loader, which is the first file after the program.
     pub(crate) fn is_in_loader(&self, machine: &Machine) -> bool {
-        self.file_at(machine, machine.pc()).is_some_and(|(known, _)| known.file.id == 1)
+        self.file_at(machine, machine.pc()).is_some_and(|(known, _)| self.is_loader(known.file.id))
     }
 
     pub(crate) fn is_in_c_library(&self, machine: &Machine, code: Address) -> bool {

@@ -52,7 +52,7 @@ pub(crate) enum Trap {
     /// It would read what the kernel last wrote for `rseq`, which changes at any moment.
     CurrentProcessor,
     UniformNumber,
-    LoadedObjects,
+    SetLocale,
     /// What `-pg` calls, by a convention that keeps the caller's arguments.
     Profiler,
 }
@@ -97,7 +97,7 @@ const TRAPS: &[(&str, Trap)] = &[
     ("", Trap::ForeignAllocator),
     ("", Trap::LongDivision),
     ("__libc_start_main", Trap::StartMain),
-    ("dl_iterate_phdr", Trap::LoadedObjects),
+    ("setlocale", Trap::SetLocale),
     ("arc4random_uniform", Trap::UniformNumber),
     ("sched_getcpu", Trap::CurrentProcessor),
     ("", Trap::Realignment),

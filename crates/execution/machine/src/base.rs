@@ -43,8 +43,8 @@ pub struct Placement {
     pub exact_extent: Option<Term>,
     /// A region lies below those whose ranks are all higher. Otherwise it only avoids the live ones.
     pub ranks: RangeInclusive<u32>,
-    /// Its place in one order that the ranks allow. Library code sees that order, so that sorting the
-    /// libraries by address, which the loader does only to find them again, does not fork.
+    /// Its place in one order that the ranks allow. The loader and the C library see that order, so that
+    /// sorting the libraries by address, which they do only to find them again, does not fork.
     pub presumed_rank: Option<u32>,
     /// The regions that it lies near.
     pub cluster: Option<Cluster>,
@@ -59,6 +59,8 @@ pub struct Cluster {
     pub id: u8,
     /// How far this one's base is from that of each earlier one, in either direction.
     pub distances: RangeInclusive<u64>,
+    /// Of two that have the same one, the later lies below the earlier, whatever their ranks allow.
+    pub descent: Option<u32>,
 }
 
 impl Placement {
@@ -274,12 +276,14 @@ impl Premises for Bases {
         let live = self.was_live(older, newer).filter(|_| older != newer)?;
         let cluster = self.placement(older).cluster.as_ref().zip(self.placement(newer).cluster.as_ref());
         let distances = cluster.filter(|(first, second)| first.id == second.id).map(|(_, it)| &it.distances);
+        let descends =
+            cluster.is_some_and(|(first, second)| first.descent.is_some() && first.descent == second.descent);
         let below = |low, high| self.lies_below(low, high, distances);
         let premise = if let Some(tie) = self.tie_between(older, newer) {
             tie
         } else if self.placement(older).is_below(self.placement(newer)) {
             below(older, newer)
-        } else if self.placement(newer).is_below(self.placement(older)) {
+        } else if descends || self.placement(newer).is_below(self.placement(older)) {
             below(newer, older)
         } else if live {
             self.terms.or(below(older, newer), below(newer, older))

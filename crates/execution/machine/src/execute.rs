@@ -314,10 +314,17 @@ impl Machine {
             && op.is_comparison()
             && let Some([left, right]) =
                 world.bases.presumed_ranks([(base, offset), (other_base, other_offset)])
+            && self.presumes_order()
         {
             return Value::Number(op.apply(64, left, right));
         }
         world.binary(op, width, left, right)
+    }
+
+    #[cold]
+    fn presumes_order(&self) -> bool {
+        let content = self.memory.segment(self.core.pc).map(|segment| &segment.content);
+        matches!(content, Some(crate::Content::File { file, .. }) if file.presumes_order)
     }
 
     /// Forks over the few places that rounding a pointer down can lead to, as it is about to be used.

@@ -34,6 +34,45 @@ fn the_locale_is_luck() {
 }
 
 #[test]
+fn each_category_of_the_locale_is_luck() {
+    let differ = |start: &str| {
+        let names =
+            "char *one = strdup(setlocale(LC_CTYPE, 0)); return !!strcmp(one, setlocale(LC_TIME, 0));";
+        format!("int main(void) {{ {start} {names} }}")
+    };
+    let together = differ("setlocale(LC_ALL, \"\");");
+    hangs_on(("LC_CTYPE", "C.UTF-8"), &together, &[]);
+    hangs_on(("LC_TIME", "C.UTF-8"), &together, &["-static"]);
+    hangs_on(("LC_TIME", "C.UTF-8"), &differ("setlocale(LC_CTYPE, \"\"); setlocale(LC_TIME, \"\");"), &[]);
+    let one_fails = "int main(void) { return setlocale(LC_CTYPE, \"\") && !setlocale(LC_TIME, \"\"); }";
+    hangs_on(("LC_TIME", "xx_YY"), one_fails, &[]);
+    expect(&build(&together), "exit:0", &["--env", "LANG=C.UTF-8"], "fragile");
+    expect(&build(&together), "exit:0", &["--env", "LC_ALL=C.UTF-8"], "robust");
+    expect(&build(&differ("setlocale(LC_ALL, \"\"); setlocale(LC_ALL, \"C\");")), "exit:0", &[], "robust");
+}
+
+#[test]
+fn the_name_of_the_whole_locale_is_not_taken_to_be_simple() {
+    let program =
+        build("int main(void) { char *name = setlocale(LC_ALL, \"\"); return name && strchr(name, ';'); }");
+    assert_eq!(run(&program, &[("LC_TIME", "C.UTF-8")]), Some(1));
+    assert!(expect(&program, "exit:0", &[], "reachable").to_string().contains("--env LC_ALL=C"));
+    expect(&program, "exit:0", &["--env", "LC_ALL=C"], "robust");
+}
+
+#[test]
+fn the_texts_of_two_variables_do_not_overlap() {
+    let program = |test: &str| {
+        build(&format!(
+            "int main(void) {{ char *a = getenv(\"A\"), *b = getenv(\"B\"); return a && b && *a && {test}; }}"
+        ))
+    };
+    assert_eq!(run(&program("b == a + 4"), &[("A", "x"), ("B", "y")]), Some(1));
+    expect(&program("b == a + 4"), "exit:0", &[], "fragile");
+    expect(&program("b == a + 1"), "exit:0", &[], "robust");
+}
+
+#[test]
 fn a_program_that_no_locale_harms_is_proved_so() {
     expect(
         &build("int main(void) { setlocale(LC_ALL, \"\"); printf(\"%.1f\", 0.5); }"),
@@ -135,14 +174,4 @@ fn the_auxiliary_vector_is_as_a_real_run_has_it() {
     );
     assert_eq!(run(&program, &[]), Some(0));
     expect(&program, "exit:0", &[], "robust");
-}
-
-#[test]
-fn the_loaded_objects_are_not_counted_without_the_vdso() {
-    let program = build(
-        "#include <link.h>\nint count(struct dl_phdr_info *it, size_t size, void *all) { ++*(int *)all; return 0; }
-         int main(void) { int all = 0; dl_iterate_phdr(count, &all); return all; }",
-    );
-    assert_eq!(run(&program, &[]), Some(4));
-    expect(&program, "exit:3", &[], "unknown");
 }

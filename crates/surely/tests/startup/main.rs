@@ -1,6 +1,8 @@
 //! What a process starts with, and what its start-up does: the stack, the environment and rejection loops.
 
 mod environment;
+mod inheritance;
+mod loader;
 mod rejection;
 mod stack;
 #[path = "../support/mod.rs"]

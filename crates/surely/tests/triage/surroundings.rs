@@ -104,6 +104,18 @@ fn a_result_is_judged_again_when_a_path_that_it_looked_at_changes() {
 }
 
 #[test]
+fn a_result_is_judged_again_when_the_times_that_it_was_told_change() {
+    let body =
+        "long status[18]; if (getchar() == 'a' && !stat(\"stamp\", status) && status[11] == 0) abort();";
+    let subject = subject(body, &["a", "b"]);
+    let stamp = subject.0.write("stamp", b"");
+    assert_judges(&subject, &["--file", &stamp], 2);
+    assert_judges(&subject, &["--file", &stamp], 0);
+    fs::File::open(&stamp).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    assert_eq!(subject.crashes(&["--file", &stamp])[0]["verdict"], "robust");
+}
+
+#[test]
 fn a_result_is_judged_again_when_a_library_that_it_opened_late_changes() {
     let body = "void *dlopen(), *dlsym();
         if (getchar() == 'a' && ((int (*)(void))dlsym(dlopen(getenv(\"PLUGIN\"), 2), \"answer\"))()) abort();";

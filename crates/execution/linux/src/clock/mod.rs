@@ -192,12 +192,9 @@ impl Clocks {
         let (world, start, lag) = (moment.world, self.start(moment, clock), moment.pace.lag);
         if let Clock::Processor = clock {
             let occurrence = self.next_use();
-            self.usage.processor.advance(moment, occurrence);
+            let used = self.usage.processor_time(moment, occurrence);
             let least = if moment.is_pinned() { 0 } else { LEAST_USAGE };
-            return Reading::of_nanoseconds(
-                world,
-                add(world, self.usage.processor.total(world), Value::Number(least)),
-            );
+            return Reading::of_nanoseconds(world, add(world, used, Value::Number(least)));
         }
         let was_running = self.is_running(moment);
         self.began_coarsely |= clock.is_coarse() && !was_running;
@@ -343,6 +340,7 @@ impl Clocks {
     /// Notes the work of a path that may merge next.
     pub fn pause(&mut self, moment: &Moment<'_>) {
         self.long_work = self.delay.long_work(moment);
+        self.usage.pause(moment);
     }
 
     /// After different numbers of uses, the next draw would get a name that it has on neither side. And a

@@ -13,6 +13,8 @@ use crate::{Error, Host, Luck, Stances};
 
 /// The most nanoseconds that an instruction takes.
 const INSTRUCTION: u64 = 100;
+/// No processor gets through more instructions in a nanosecond.
+const FASTEST: u64 = 64;
 /// A system call takes no longer than so many instructions.
 const SYSTEM_CALL: u64 = 100;
 /// A stall of 36 years is as good as any longer one, and leaves room for sums.
@@ -62,6 +64,11 @@ impl Work {
     /// The same in seconds, rounded up to a power of two, or zero if it is short.
     pub(super) fn long_seconds(self, pace: &Pace) -> u64 {
         if self.0 > pace.short_work { self.0.div_ceil(BILLION).next_power_of_two() } else { 0 }
+    }
+
+    /// The fewest nanoseconds that the same work can have taken.
+    pub(super) fn least(self) -> u64 {
+        self.0 / INSTRUCTION / FASTEST
     }
 }
 

@@ -126,7 +126,7 @@ impl Task<'_, '_> {
         for variable in asked.values() {
             let is_set = match *variable {
                 Asked::Free { is_set, .. } => is_set,
-                Asked::Listed(text) => text.is_some().into(),
+                Asked::Listed(ref text) => text.is_some().into(),
             };
             if self.machine.decide(self.engine, is_set)? {
                 return Err(WHOLE.clone().into());

@@ -4,16 +4,18 @@
 //! own code works on it. Hooks answer for every other name, and any other code that reads the [array] is noticed.
 
 mod array;
+pub(crate) mod locale;
 mod ranges;
 mod start_up;
 mod variables;
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use imbl::{OrdMap, OrdSet, Vector};
 use surely_machine::{Address, Base, Reason, Value, World};
 use surely_solver::Facts;
 
+use self::locale::Categories;
 use self::start_up::StartUp;
 use crate::Settings;
 use crate::task::Task;
@@ -46,9 +48,9 @@ enum Array {
 enum Asked {
     /// It may have any text, which starts here.
     Free { is_set: Value, text: Address },
-    /// The C library has asked first, and has found the value with this number, if any. Paths with different values
+    /// The C library has asked first, and has found this value, if any. Paths with different values
     /// must not merge, since a file's name cannot vary.
-    Listed(Option<(usize, Address)>),
+    Listed(Option<(Arc<str>, Address)>),
 }
 
 /// What one path has done with the environment.
@@ -66,6 +68,7 @@ pub(crate) struct Environment {
     knows_auxiliary: bool,
     /// Whether it has met the environment in some other way than by asking for a variable.
     has_other_luck: bool,
+    categories: Categories,
 }
 
 /// What all paths share.
@@ -100,6 +103,7 @@ impl Environment {
             serving: None,
             knows_auxiliary: false,
             has_other_luck: false,
+            categories: Categories::default(),
         }
     }
 
@@ -115,7 +119,7 @@ impl Environment {
     pub fn detour(&self, world: &World, facts: &Facts) -> Option<Reason> {
         let is_set = |asked: &Asked| match *asked {
             Asked::Free { is_set, .. } => facts.fixed_value(&world.terms, world.term(is_set, 1)) == Some(1),
-            Asked::Listed(text) => text.is_some(),
+            Asked::Listed(ref text) => text.is_some(),
         };
         let (name, _) = self.asked.iter().find(|(_, asked)| is_set(asked))?;
         let what = format!("the outcome may hang on the environment variable {}", name.escape_ascii());

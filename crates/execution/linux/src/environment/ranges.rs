@@ -6,6 +6,8 @@ use std::collections::BTreeSet;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use super::locale::is_locale_variable;
+
 /// Each offset from UTC that some place keeps, and summer time of both hemispheres. None needs a file.
 pub(super) const ZONES: [&str; 43] = [
     "JST-9",
@@ -54,7 +56,7 @@ pub(super) const ZONES: [&str; 43] = [
 ];
 
 /// A locale that no machine has, as when a remote login passes its own on.
-const MISSING_LOCALE: &str = "xx_XX.UTF-8";
+pub(super) const MISSING_LOCALE: &str = "xx_XX.UTF-8";
 const LOCALE_FOLDER: &str = "usr/lib/locale";
 /// Of a machine that has more locales than this, only those that differ the most are tried.
 const MOST_LOCALES: usize = 8;
@@ -83,20 +85,15 @@ pub(super) enum Range {
     Setting,
     Zones,
     Locales,
-    /// Nothing else, since `LC_ALL` stands for all that names a locale.
-    Overridden,
     Any,
 }
 
 impl Range {
-    /// If the program has fixed `LC_ALL`, it `overrides` nothing, and `LANG` stands for the locale instead.
-    pub fn of(name: &[u8], overrides: bool) -> Self {
+    pub fn of(name: &[u8]) -> Self {
         match name {
             _ if LIBRARY_SETTINGS.iter().any(|start| name.starts_with(start.as_bytes())) => Self::Setting,
             b"TZ" => Self::Zones,
-            b"LC_ALL" => Self::Locales,
-            b"LANG" if !overrides => Self::Locales,
-            b"LANG" | [b'L', b'C', b'_', ..] => Self::Overridden,
+            _ if is_locale_variable(name) => Self::Locales,
             _ => Self::Any,
         }
     }

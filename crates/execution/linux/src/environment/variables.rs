@@ -1,10 +1,11 @@
 //! `getenv` and its kin, for the variables that are luck.
 
-use surely_machine::{Address, Base, PAGE, Reason, Stop, Value};
-use surely_term::Domain;
+use surely_ir::BinaryOp;
+use surely_machine::{Address, PAGE, Reason, Stop, Value, World};
+use surely_term::{Domain, Term};
 
-use super::ranges::{Range, ZONES, locales};
-use super::{Array, Asked, EnvironmentFunction, REMEDY};
+use super::ranges::{Range, ZONES};
+use super::{Array, Asked, EnvironmentFunction, REMEDY, locale};
 use crate::Luck;
 use crate::reliance::Reliance;
 use crate::stack::map_string;
@@ -109,18 +110,14 @@ impl Task<'_, '_> {
     }
 
     /// The luck about a variable that has this suffix to its name.
-    fn draw_variable(&self, name: &[u8], suffix: &str, width: u8) -> Value {
+    pub(super) fn draw_variable(&self, name: &[u8], suffix: &str, width: u8) -> Value {
         let name = || format!("env.{}{suffix}", name.escape_ascii());
         self.world.draw(self.linux.settings.stances.source(Luck::Env), name, width, Domain::full(width))
     }
 
     /// What `getenv` returns.
     fn variable(&mut self, name: &[u8]) -> Result<Value, Stop> {
-        let linux = self.linux;
-        let environment = &self.process.shape.environment;
-        let is_overridden = matches!(environment.asked.get(&b"LC_ALL"[..]), Some(Asked::Listed(_)))
-            && !environment.settled.contains(&b"LC_ALL"[..]);
-        let values: Option<Vec<&str>> = match Range::of(name, is_overridden) {
+        let values: Option<Vec<&str>> = match Range::of(name) {
             _ if !self.is_called_by_c_library()? => None,
             Range::Setting => return Ok(NULL),
             Range::Zones => {
@@ -129,14 +126,7 @@ impl Task<'_, '_> {
                 ));
                 Some(ZONES.into())
             }
-            Range::Locales => {
-                self.rely_on(Reliance::That(
-                    "The locale is the same in all categories: C, one that this machine has, or one that it lacks.",
-                ));
-                let find = || locales(linux.settings.sysroot.as_deref(), linux.is_musl);
-                Some(linux.environment.locales.get_or_init(find).iter().map(String::as_str).collect())
-            }
-            Range::Overridden => Some(Vec::new()),
+            Range::Locales => Some(locale::values(self.linux, &self.process.shape.environment, name)),
             Range::Any => None,
         };
         let other = || unexplored(format!("the program and the C library both read {}", name.escape_ascii()));
@@ -174,7 +164,8 @@ impl Task<'_, '_> {
     pub(super) fn place_text(&mut self, bytes: &[Value]) -> Address {
         let (text, shape) = (&self.stack().text, &mut self.process.shape);
         let distance = text.size() + PAGE + shape.environment.asked.len() as u64 * VALUE_BYTES;
-        let base = text.place_variable(self.linux, &mut shape.space, distance, 1);
+        let size = Some(size_of_string(self.world, bytes));
+        let base = text.place_variable(self.linux, &mut shape.space, distance, bytes.len() as u64, size);
         let start = map_string(self.world, &mut self.machine.memory, base, bytes.len() as u64);
         self.write_text(start, bytes.iter().copied());
         start
@@ -197,17 +188,18 @@ impl Task<'_, '_> {
     }
 
     /// Gives a variable the first of some values that luck picks, if it picks one.
-    fn list_variable(&mut self, name: &[u8], values: &[&str]) -> Result<Option<Address>, Stop> {
+    pub(super) fn list_variable(&mut self, name: &[u8], values: &[&str]) -> Result<Option<Address>, Stop> {
         self.check_count()?;
         let mut text = None;
-        for (index, value) in values.iter().enumerate() {
+        for &value in values {
             if self.machine.decide(self.engine, self.draw_variable(name, &format!("={value}"), 1))? {
-                text = Some((index, self.place_text(&terminated(value).collect::<Vec<_>>())));
+                text = Some((value.into(), self.place_text(&terminated(value).collect::<Vec<_>>())));
                 break;
             }
         }
+        let start = text.as_ref().map(|&(_, start)| start);
         self.process.shape.environment.asked.insert(name.into(), Asked::Listed(text));
-        Ok(text.map(|(_, text)| text))
+        Ok(start)
     }
 
     /// Makes some text exact if it is one of some values, and tells whether it is.
@@ -228,14 +220,26 @@ impl Task<'_, '_> {
         Ok(false)
     }
 
-    /// Names the variable, if an uncharted address is past the modelled part of one.
-    pub fn check_variable_length(&self, base: Base) -> Result<(), Stop> {
+    /// Gives the reason, if an uncharted address is in text that the environment decides.
+    pub fn check_variable_text(&self, address @ Address { base, .. }: Address) -> Result<(), Stop> {
+        if address == locale::mixed_name(self) {
+            return Err(locale::MIXED.clone().into());
+        }
         let Some(name) = self.process.shape.environment.name_at(base) else { return Ok(()) };
         unexplored(format!(
             "the environment variable {} may be longer than {VALUE_BYTES} bytes",
             name.escape_ascii()
         ))
     }
+}
+
+/// How many of some bytes a string takes up, with its terminator.
+fn size_of_string(world: &World, bytes: &[Value]) -> Term {
+    let count = |count: usize| Value::Number(count as u64);
+    let size = bytes.iter().enumerate().rfold(count(bytes.len()), |longer, (index, &byte)| {
+        world.select(16, world.binary(BinaryOp::Equal, 8, byte, NULL), count(index + 1), longer)
+    });
+    world.term(size, world.width)
 }
 
 fn terminated(text: &str) -> impl Iterator<Item = Value> {

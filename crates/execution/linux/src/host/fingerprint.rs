@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::{Fact, Host, Resource};
+use super::{Fact, Host, Inheritance, Resource};
 use crate::Linux;
 use crate::reliance::Reliance;
 
@@ -24,8 +24,8 @@ const BINDING: [Resource; 6] = [
 impl Linux {
     /// The value of each setting, by its name.
     pub fn machine_settings(&self) -> BTreeMap<String, String> {
-        let Host { cpu, processors, limits, umask, ignored_signals, names, memory, swap, kernel } =
-            &self.settings.host;
+        let Host { cpu, processors, limits, inheritance, names, memory, swap, kernel } = &self.settings.host;
+        let Inheritance { umask, ignored_signals: _, blocked_signals, descriptors } = inheritance;
         let given = &self.settings.given;
         let (user, gibibytes) = ((given.user.id, given.user.group), (memory + swap) >> 30);
         let binding = BINDING.map(|resource| limits.of(resource).soft);
@@ -33,14 +33,17 @@ impl Linux {
 
         let resources = (0..).map_while(Resource::numbered);
         let limits = resources.map(|it| (Reliance::Host(Fact::Limit(it)), format!("{:?}", limits.of(it))));
+        let signals =
+            (1..=64).map(|it| (Reliance::Host(Fact::Disposition(it)), inheritance.ignores(it).to_string()));
         let others = [
             (Reliance::Host(Fact::Processors), format!("{processors:?}")),
             (Reliance::Host(Fact::Names), format!("{names:?}")),
             (Reliance::Host(Fact::Memory), format!("{memory} {swap}")),
-            (Reliance::Host(Fact::IgnoredSignals), format!("{ignored_signals:x}")),
+            (Reliance::Host(Fact::BlockedSignals), format!("{blocked_signals:x}")),
+            (Reliance::Host(Fact::Descriptors), format!("{descriptors:?}")),
             (Reliance::WorkingFolder, format!("{:?}", given.path(given.working_folder))),
         ];
-        let asked_for = limits.chain(others).map(|(reliance, value)| (name(reliance), value));
+        let asked_for = limits.chain(signals).chain(others).map(|(reliance, value)| (name(reliance), value));
         asked_for.chain([(COMMON.into(), common)]).collect()
     }
 

@@ -1,6 +1,7 @@
 //! The facts about this machine that are the same in every run here.
 
 mod fingerprint;
+mod inheritance;
 mod kernel;
 mod limits;
 mod processors;
@@ -12,6 +13,7 @@ use nix::sys::{sysinfo, utsname};
 use surely_lift::Cpu;
 use surely_model::Problem;
 
+pub(crate) use self::inheritance::Inheritance;
 pub(crate) use self::kernel::{Kernel, Overcommit, Randomization};
 pub(crate) use self::limits::{Limit, Limits, Resource};
 pub(crate) use self::processors::Processors;
@@ -23,9 +25,7 @@ pub struct Host {
     cpu: Cpu,
     pub(crate) processors: Processors,
     pub(crate) limits: Limits,
-    pub(crate) umask: u16,
-    /// Those that we were started with ignored, as under `nohup`. The lowest bit is for signal 1.
-    pub(crate) ignored_signals: u64,
+    pub(crate) inheritance: Inheritance,
     pub(crate) names: Names,
     /// In bytes.
     pub(crate) memory: u64,
@@ -51,7 +51,10 @@ pub(crate) enum Fact {
     Names,
     Memory,
     Limit(Resource),
-    IgnoredSignals,
+    /// Whether this signal starts out ignored.
+    Disposition(i32),
+    BlockedSignals,
+    Descriptors,
     TimeZone,
     Resolution,
 }
@@ -81,18 +84,11 @@ impl Host {
     fn read() -> Self {
         let names = utsname::uname().expect("`uname` fails only for a bad pointer");
         let sizes = sysinfo::sysinfo().expect("`sysinfo` fails only for a bad pointer");
-        // The call `umask` tells the mask only by changing it, which other threads would notice.
-        let status = kernel_text("/proc/self/status").unwrap_or_default();
-        let field = |name, radix| {
-            status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix(name)?.trim(), radix).ok())
-        };
         Self {
             cpu: Cpu::default(),
             processors: Processors::read(),
             limits: Limits::read(),
-            umask: field("Umask:", 8).unwrap_or(0o022) as u16,
-            // Rust's runtime ignores this one in every program, and its children do not inherit that.
-            ignored_signals: field("SigIgn:", 16).unwrap_or(0) & !(1 << (nix::libc::SIGPIPE - 1)),
+            inheritance: Inheritance::read(),
             names: Names {
                 host: names.nodename().as_bytes().into(),
                 release: names.release().as_bytes().into(),
@@ -132,9 +128,9 @@ impl Host {
         memory.min(limit[0]).min(limit[1])
     }
 
-    /// A fact, as a sentence for the user.
-    pub(crate) fn words_for(&self, fact: Fact) -> String {
-        match fact {
+    /// A fact, as a sentence for the user, unless it is that nothing is inherited.
+    pub(crate) fn words_for(&self, fact: Fact) -> Option<String> {
+        Some(match fact {
             Fact::Processors => self.processors.words(),
             Fact::Names => format!(
                 "The machine is called {} and runs Linux {}, like this one.",
@@ -146,14 +142,12 @@ impl Host {
                 self.memory >> 20,
                 self.swap >> 20
             ),
-            Fact::IgnoredSignals => {
-                let signals = (1..=64).filter(|signal| self.ignored_signals >> (signal - 1) & 1 != 0);
-                let signals: Vec<String> = signals.map(|signal: u32| signal.to_string()).collect();
-                format!(
-                    "The program starts with these signals ignored, as this analysis did: {}.",
-                    signals.join(", ")
-                )
+            Fact::Disposition(signal) if self.inheritance.ignores(signal) => {
+                format!("The program starts with signal {signal} ignored, as this analysis did.")
             }
+            Fact::Disposition(_) => return None,
+            Fact::BlockedSignals => self.inheritance.words_for_blocked()?,
+            Fact::Descriptors => self.inheritance.words_for_descriptors()?,
             Fact::TimeZone => {
                 format!(
                     "The kernel's own time zone is {} minutes west of UTC, as it is here.",
@@ -165,6 +159,6 @@ impl Host {
                 self.kernel.resolution, self.kernel.tick
             ),
             Fact::Limit(resource) => self.limits.words_for(resource),
-        }
+        })
     }
 }

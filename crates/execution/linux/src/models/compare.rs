@@ -12,8 +12,6 @@ use crate::task::Task;
 
 /// How far past the first difference glibc's `memcmp` may read: four of the widest vectors.
 const READ_AHEAD: u64 = 256;
-/// After so many comparisons the variable for a magnitude is used again, so that a long run takes no memory.
-const MAGNITUDES: u64 = 4096;
 
 /// Whether capitals differ from small letters.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -156,7 +154,7 @@ impl Task<'_, '_> {
     /// An `int` with the same sign, of which nothing more is known than that so many bits hold it.
     fn of_any_magnitude(&mut self, sign: Value, bits: Width) -> Value {
         let (world, count) = (self.world, &mut self.process.models.comparisons);
-        let name = format!("comparison.{}", *count % MAGNITUDES);
+        let name = format!("comparison.{count}");
         *count += 1;
         let positive = world.unspecified(name, bits, Domain { low: 1, ..Domain::full(bits) });
         let negative = world.concat(Value::Number(mask(32 - bits)), positive, bits, 32);

@@ -27,7 +27,7 @@ use self::frame::FirstFrame;
 pub(crate) use self::frame::canaries;
 pub(crate) use self::text::map_string;
 use self::text::{MARGIN, Text};
-use crate::auxiliary::{self, Start};
+use crate::auxiliary::Start;
 use crate::events::Ending;
 use crate::layout::Space;
 use crate::task::{Task, unsupported};
@@ -140,15 +140,6 @@ impl<'a> Task<'a, '_> {
         }
     }
 
-    /// Lets the program find the vDSO, now that the C library has not. Its pages are uncharted.
-    pub fn reveal_vdso(&mut self) {
-        let (world, stack, word) = (self.world, self.stack(), self.world.word());
-        let offset = stack.frame.auxiliary.start + 2 * u64::from(word) * auxiliary::vdso_index(self.linux);
-        let (entry, memory) = (Address { base: stack.base, offset }, &mut self.machine.memory);
-        memory.write(world, entry, word, Value::Number(auxiliary::SYSINFO_EHDR));
-        memory.write(world, entry.plus(word.into()), word, self.process.shape.nowhere.plus(PAGE).into());
-    }
-
     /// Deals with an access to an uncharted address. Unless that fails, the access starts again.
     pub fn chart_access(&mut self, address: Option<Address>) -> Result<Option<Ending>, Stop> {
         let (stack, usage) =
@@ -163,7 +154,7 @@ impl<'a> Task<'a, '_> {
             Some(address) if address.base == stack.base => self.reach_towards_end(address.offset, usage)?,
             Some(address) if stack.text.has(address.base) => self.reach_text(address)?,
             _ => {
-                address.map(|address| self.check_variable_length(address.base)).transpose()?;
+                address.map(|address| self.check_variable_text(address)).transpose()?;
                 return Err(
                     Reason::new("an access falls where only some systems have something mapped").into()
                 );

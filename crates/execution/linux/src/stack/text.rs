@@ -7,7 +7,7 @@ use surely_ir::BinaryOp;
 use surely_machine::{
     Access, Address, Base, Content, Machine, Memory, PAGE, Placement, Segment, Tie, Value, World,
 };
-use surely_term::{Domain, Tags};
+use surely_term::{Domain, Tags, Term};
 
 use super::GRAIN;
 use super::arguments::Strings;
@@ -148,6 +148,7 @@ impl Text {
                 space,
                 part.start - text.whole.start - length,
                 part.end - part.start,
+                None,
             );
             text.loose.push((part, own));
         }
@@ -155,10 +156,18 @@ impl Text {
     }
 
     /// A base for the text of a variable. No two that are typically `distance` past the arguments collide.
-    pub fn place_variable(&self, linux: &Linux, space: &mut Space, distance: u64, extent: u64) -> Base {
+    pub fn place_variable(
+        &self,
+        linux: &Linux,
+        space: &mut Space,
+        distance: u64,
+        extent: u64,
+        exact_extent: Option<Term>,
+    ) -> Base {
         let (tie, tags) = self.others.clone().expect("only an environment that is luck has such variables");
         let distance = tie.distance.start().unsigned_abs() + distance;
-        let wish = wish("variable", 1, linux.layout.stack_top() - extent - MARGIN, distance, extent, tags);
+        let highest = linux.layout.stack_top() - MARGIN - exact_extent.map_or(extent, |_| 1);
+        let wish = Placement { exact_extent, ..wish("variable", 1, highest, distance, extent, tags) };
         place(linux.world(), space, tie, wish, linux.settings.stances.pin(Luck::Stack).is_some())
     }
 

@@ -1,21 +1,46 @@
 //! Calls that make, close, move and control descriptors.
 
 use surely_ir::BinaryOp;
-use surely_machine::Value;
+use surely_machine::{Value, World};
 
 use super::write::PIPE_CAPACITY;
 use super::{Errno, Failure, Reply, SUCCESS, require};
 use crate::host::{Fact, Resource};
 use crate::reliance::Reliance;
 use crate::task::{Task, unsupported};
-use crate::vfs::{Data, Id, Kind, Node, Opening, Sharing, flag};
+use crate::vfs::{Data, Descriptors, Id, Kind, Node, Opening, Sharing, flag};
+
+/// Whether a descriptor that may vary is open, as one test for each stretch of numbers.
+fn is_open(world: &World, descriptors: &Descriptors, number: Value) -> Value {
+    if let Value::Number(number) = number {
+        return descriptors.is_open(number as u32).into();
+    }
+    let numbers: Vec<u32> = descriptors.numbers().collect();
+    numbers.chunk_by(|low, high| low + 1 == *high).fold(false.into(), |before, stretch| {
+        let index = world.binary(BinaryOp::Subtract, 32, number, Value::Number(stretch[0].into()));
+        let is_within = world.binary(BinaryOp::Less, 32, index, Value::Number(stretch.len() as u64));
+        world.binary(BinaryOp::Or, 1, before, is_within)
+    })
+}
 
 impl Task<'_, '_> {
-    pub(super) fn descriptor(&mut self, number: Value) -> Result<(u32, Opening), Failure> {
-        let end = Value::Number(self.process.shape.descriptors.end().into());
-        require(self.compare(self.world.extract(number, 0, 32), BinaryOp::Less, end)?, Errno::BadDescriptor)?;
+    /// The number of a descriptor that is open, for a call that does not look at what it leads to.
+    fn open_number(&mut self, number: Value) -> Result<u32, Failure> {
+        let is_open = is_open(self.world, &self.process.shape.descriptors, self.world.extract(number, 0, 32));
+        if !self.machine.decide(self.engine, is_open)? {
+            self.rely_on(Reliance::Host(Fact::Descriptors));
+            return Err(Errno::BadDescriptor.into());
+        }
         let number = self.int(number)? as u32;
-        Ok((number, self.process.shape.descriptors.get(number).ok_or(Errno::BadDescriptor)?.clone()))
+        if self.linux.settings.host.inheritance.descriptors.contains(&number) && !self.is_loader() {
+            self.rely_on(Reliance::Host(Fact::Descriptors));
+        }
+        Ok(number)
+    }
+
+    pub(super) fn descriptor(&mut self, number: Value) -> Result<(u32, Opening), Failure> {
+        let number = self.open_number(number)?;
+        Ok((number, self.process.shape.descriptors.get(number)?.ok_or(Errno::BadDescriptor)?.clone()))
     }
 
     /// A descriptor that does more than name a path.
@@ -34,6 +59,9 @@ impl Task<'_, '_> {
 
     pub(super) fn free_descriptor(&self, first: u32) -> Result<u32, Failure> {
         let number = self.process.shape.descriptors.free_from(first);
+        if !self.is_seeking_library() {
+            self.rely_on(Reliance::Host(Fact::Descriptors));
+        }
         self.check_descriptor_count(number + 1, Errno::TooManyOpen).map(|()| number)
     }
 
@@ -49,13 +77,13 @@ impl Task<'_, '_> {
     }
 
     pub(super) fn close(&mut self, number: Value) -> Reply {
-        let (number, _) = self.descriptor(number)?;
+        let number = self.open_number(number)?;
         self.process.shape.descriptors.close(number);
         SUCCESS
     }
 
     pub(super) fn dup(&mut self, number: Value) -> Reply {
-        let (number, _) = self.descriptor(number)?;
+        let number = self.open_number(number)?;
         self.duplicate(number, self.free_descriptor(0)?, false)
     }
 
@@ -75,7 +103,7 @@ impl Task<'_, '_> {
                 Errno::Invalid,
             )?;
         }
-        let (from, _) = self.descriptor(from)?;
+        let from = self.open_number(from)?;
         self.check_descriptor_count(to.saturating_add(1), Errno::BadDescriptor)?;
         self.duplicate(from, to, flags.is_some_and(|flags| flags != 0))
     }
@@ -84,12 +112,8 @@ impl Task<'_, '_> {
         const DUPFD: i32 = 0;
         const GETFD: i32 = 1;
         const SETFD: i32 = 2;
-        const GETFL: i32 = 3;
-        const SETFL: i32 = 4;
         const DUPFD_CLOEXEC: i32 = 1030;
-        const GETPIPE_SZ: i32 = 1032;
-        const CHANGEABLE: u32 = flag::APPEND | flag::NONBLOCK | flag::NO_ATIME;
-        let (number, opening) = self.descriptor(number)?;
+        let number = self.open_number(number)?;
         match self.int(command)? {
             command @ (DUPFD | DUPFD_CLOEXEC) => {
                 let first = self.int(argument)? as u32;
@@ -102,6 +126,18 @@ impl Task<'_, '_> {
                 self.process.shape.descriptors.set_close_on_exec(number, closes);
                 SUCCESS
             }
+            command => self.control_opening(number, command, argument),
+        }
+    }
+
+    /// The commands of `fcntl` that concern what a descriptor leads to.
+    fn control_opening(&mut self, number: u32, command: i32, argument: Value) -> Reply {
+        const GETFL: i32 = 3;
+        const SETFL: i32 = 4;
+        const GETPIPE_SZ: i32 = 1032;
+        const CHANGEABLE: u32 = flag::APPEND | flag::NONBLOCK | flag::NO_ATIME;
+        let (_, opening) = self.descriptor(Value::Number(number.into()))?;
+        match command {
             GETFL if matches!(self.node(opening.node).kind, Kind::Input(_)) && !opening.has(flag::PATH) => {
                 let [file, pipe] =
                     [self.implied_open_flags(), 0].map(|it| Value::Number((opening.flags | it).into()));

@@ -7,10 +7,11 @@ use std::sync::Arc;
 
 use surely_image::Image;
 use surely_ir::BinaryOp;
-use surely_machine::{Reason, Stop, Usage, Value};
+use surely_machine::{Machine, Reason, Stop, Usage, Value};
 
 use super::operands::Field;
 use super::{Errno, Failure, Reply, require};
+use crate::Linux;
 use crate::reliance::Reliance;
 use crate::task::Task;
 use crate::vfs::{Id, Listed, Name, Opening, Record};
@@ -51,6 +52,15 @@ fn mentions(program: &Image, parts: &[&str]) -> bool {
 
 fn length_of(record: &Record) -> u64 {
     (HEADER + record.name.len() as u64 + 1).next_multiple_of(8)
+}
+
+/// Whether the C library is at work for the program's own code. A return to another library is no event.
+fn returns_to_program(linux: &Linux, machine: &Machine) -> bool {
+    let mut callers = machine.calls().iter().rev().map(|call| call.return_to);
+    let caller = callers.find(|&back| !linux.is_c_library_at(machine, back));
+    caller
+        .and_then(|back| linux.file_at(machine, back))
+        .is_some_and(|(known, offset)| !known.file.is_library_at(offset))
 }
 
 impl Task<'_, '_> {
@@ -129,13 +139,16 @@ impl Task<'_, '_> {
             || lengths.clone().min() == lengths.clone().max()
             || !self.linux.is_serving(self.machine, &READDIR)
             || mentions(&self.linux.settings.subject, &["scandir"])
+            || !returns_to_program(self.linux, self.machine)
         {
             return None;
         }
         let files = self.linux.files.all();
         let others = files.iter().filter(|known| known.file.is_library && !known.is_c_library);
         if others.filter_map(|known| known.image.as_ref()).any(|it| mentions(it, &["readdir", "scandir"])) {
-            self.rely_on(Reliance::That("No shared library looks at the `d_reclen` of a folder's entry."));
+            self.rely_on(Reliance::That(
+                "No shared library looks at `d_reclen` in a listing that the program's own code has begun.",
+            ));
         }
         lengths.max()
     }

@@ -227,9 +227,9 @@ impl<'w> Task<'_, 'w> {
             _ if folder.listing == Listing::Descriptors => {
                 let number = str::from_utf8(name).ok().and_then(|number| number.parse::<u32>().ok());
                 let number = number.filter(|number| number.to_string().as_bytes() == &**name);
-                return Ok(number
-                    .and_then(|number| shape.descriptors.get(number))
-                    .map(|opening| opening.node));
+                let Some(number) = number else { return Ok(None) };
+                self.rely_on(Reliance::Host(Fact::Descriptors));
+                return Ok(shape.descriptors.get(number)?.map(|opening| opening.node));
             }
             _ => {}
         }

@@ -310,9 +310,12 @@ impl Task<'_, '_> {
         // The old mapping is released first, since the new one may have its address.
         let mut space = self.process.shape.space;
         self.world.bases.release(&mut space.history, old);
+        space.note_unmapping();
         let Some(new) = self.linux.layout.mapping(self.world, &mut space, length, Order::Any) else {
             return self.too_much_mapping();
         };
+        // It may also have grown in place.
+        space.note_unmapping();
         self.process.shape.space = space;
         self.machine.note_placement(self.world, new);
         self.fill_holes();
@@ -342,6 +345,7 @@ impl Task<'_, '_> {
 
     fn unmap(&mut self, base: Base, pages: Range<u64>) {
         self.machine.memory.unmap(self.world, base, pages.clone());
+        self.process.shape.space.note_unmapping();
         if base != Base::ABSOLUTE {
             match self.machine.memory.has_segments(base) {
                 true => self.process.shape.holes.push((base, pages)),

@@ -7,6 +7,8 @@ use super::signal::SET_SIZE;
 use super::write::PIPE_CAPACITY;
 use super::{Errno, Failure, Reply, after_effect, require};
 use crate::clock::Reading;
+use crate::host::Fact;
+use crate::reliance::Reliance;
 use crate::task::{Task, unsupported};
 use crate::vfs::{Kind, Opening, flag};
 
@@ -32,11 +34,12 @@ struct Timeout {
 impl Task<'_, '_> {
     /// The events of a descriptor, among those that are wanted and those that are always told.
     fn events(&mut self, number: u32, wanted: u64) -> Result<u64, Failure> {
-        if let Some(id) = self.process.shape.descriptors.get(number).map(|opening| opening.node) {
+        if let Some(id) = self.process.shape.descriptors.get(number)?.map(|opening| opening.node) {
             self.settle(id)?;
         }
         let descriptors = &self.process.shape.descriptors;
-        let Some(opening) = descriptors.get(number).filter(|opening| !opening.has(flag::PATH)) else {
+        let Some(opening) = descriptors.get(number)?.filter(|opening| !opening.has(flag::PATH)) else {
+            self.rely_on(Reliance::Host(Fact::Descriptors));
             return Ok(INVALID);
         };
         let has_end = |end: fn(&Opening) -> bool| descriptors.openings_of(opening.node).any(end);
@@ -162,7 +165,7 @@ impl Task<'_, '_> {
                     let events = self.events(first + bit, wanted)?;
                     if events == INVALID {
                         // The kernel looks no further than its table, which has at least a word's worth.
-                        let is_closed = self.process.shape.descriptors.get(first + bit).is_none();
+                        let is_closed = !self.process.shape.descriptors.is_open(first + bit);
                         require(first > 0 || !is_closed, Errno::BadDescriptor)?;
                         return unsupported("selecting a high descriptor that is closed, or one for a path,");
                     }

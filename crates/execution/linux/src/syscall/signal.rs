@@ -8,7 +8,7 @@ use surely_machine::{Stop, Value};
 
 use super::{Errno, Failure, Reply, SUCCESS, after_effect, require};
 use crate::events::Ending;
-use crate::host::Fact;
+use crate::host::{Fact, Inheritance};
 use crate::reliance::Reliance;
 use crate::task::{Task, unsupported};
 
@@ -56,8 +56,8 @@ const UNBLOCKABLE: u64 = bit(KILL) | bit(STOP);
 const STOPPING: u64 = 0b1111 * bit(STOP);
 
 impl Signals {
-    pub fn ignoring(inherited: u64) -> Self {
-        Self { inherited, ..Self::default() }
+    pub fn inheriting(from: &Inheritance) -> Self {
+        Self { inherited: from.ignored_signals, blocked: from.blocked_signals, ..Self::default() }
     }
 
     fn is_inherited(&self, signal: i32) -> bool {
@@ -93,6 +93,7 @@ impl Task<'_, '_> {
     /// Delivers a signal for a fault, which can be neither ignored nor blocked.
     pub fn force_signal(&self, signal: i32) -> Result<Ending, Stop> {
         let signals = &self.process.shape.signals;
+        self.rely_on(Reliance::Host(Fact::BlockedSignals));
         match signals.disposition(signal) {
             Disposition::Handle if signals.blocked & bit(signal) == 0 => {
                 unsupported(format_args!("running the handler of signal {signal}"))
@@ -112,16 +113,17 @@ impl Task<'_, '_> {
 
     /// Whether a signal is still ignored as it was at the start, which the answer then lists.
     fn note_inherited(&self, signal: i32) -> bool {
-        let is_inherited = self.process.shape.signals.is_inherited(signal);
-        if is_inherited {
-            self.rely_on(Reliance::Host(Fact::IgnoredSignals));
+        let signals = &self.process.shape.signals;
+        if !signals.actions.contains_key(&signal) {
+            self.rely_on(Reliance::Host(Fact::Disposition(signal)));
         }
-        is_inherited
+        signals.is_inherited(signal)
     }
 
     /// Sends the process a signal.
     pub(super) fn raise(&mut self, signal: i32) -> Result<(), Failure> {
         self.note_inherited(signal);
+        self.rely_on(Reliance::Host(Fact::BlockedSignals));
         let signals = Arc::make_mut(&mut self.process.shape.signals);
         if signals.blocked & bit(signal) == 0 {
             signals.deliver(signal)?;
@@ -245,6 +247,7 @@ impl Task<'_, '_> {
             (Some(_), Some(_)) => return unsupported("taking several signals at once"),
         }
         if !self.is_null(old)? {
+            self.rely_on(Reliance::Host(Fact::BlockedSignals));
             after_effect(self.write_fields(old, &[(Value::Number(before & held), size)]))?;
         }
         let signals = Arc::make_mut(&mut self.process.shape.signals);

@@ -9,7 +9,7 @@ use super::{Errno, Failure, NONE, Reply, SUCCESS, require};
 use crate::clock::Reading;
 use crate::reliance::Reliance;
 use crate::task::{Task, unsupported};
-use crate::vfs::{Data, Id, Kind, Listing, Node, Stamp};
+use crate::vfs::{Data, Detail, Id, Kind, Listing, Node, Stamp};
 
 /// The flags that concern only network file systems and automatic mounts.
 const HINTS: i32 = 0x800 | SYNC_OR_NOT;
@@ -90,7 +90,7 @@ impl Task<'_, '_> {
             taken.push(inode);
         }
         if hosts.is_some() {
-            self.linux.settings.given.note_inode(id);
+            self.linux.settings.given.note_told(id, Detail::Inode);
         }
         let is_rival = |other: Id| {
             let rival = self.node(other);
@@ -162,6 +162,9 @@ impl Task<'_, '_> {
     fn status_as(&mut self, id: Id, node: Node) -> Status {
         if id != Id::INPUT && !node.is_pipe() && !self.is_seeking_library() {
             self.rely_on(Reliance::FileSystem);
+            if node.stamps.iter().any(|stamp| matches!(stamp, Stamp::Known(_))) {
+                self.linux.settings.given.note_told(id, Detail::Times);
+            }
         }
         let (size, blocks) = self.size_and_blocks(id, &node);
         let stamps = node.stamps.map(|stamp| self.date_of(id, stamp));

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
+use std::fs::Metadata;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -14,8 +15,33 @@ use crate::Linux;
 
 /// The most paths that one sentence names.
 const MOST_NAMED: usize = 256;
-/// After a path, it stands for the inode number alone. No real path holds it.
-pub(super) const INODE_MARK: &str = "\0inode";
+
+/// What a program may be told of a file besides its contents, and what counts only for an answer whose runs were.
+#[derive(Clone, Copy)]
+pub(crate) enum Detail {
+    Inode,
+    /// Those of the last write and change. Any run changes that of the last read.
+    Times,
+}
+
+impl Detail {
+    /// After a path, it stands for this detail alone. No real path holds it.
+    pub(super) fn mark(self) -> &'static str {
+        match self {
+            Self::Inode => "\0inode",
+            Self::Times => "\0times",
+        }
+    }
+
+    fn state(self, metadata: &Metadata) -> Vec<u8> {
+        match self {
+            Self::Inode => metadata.ino().to_le_bytes().into(),
+            Self::Times => [metadata.mtime(), metadata.mtime_nsec(), metadata.ctime(), metadata.ctime_nsec()]
+                .map(i64::to_le_bytes)
+                .concat(),
+        }
+    }
+}
 
 /// The paths that some run has asked for.
 #[derive(Default)]
@@ -81,9 +107,11 @@ impl Linux {
 
 /// What a program could learn of one of [`Linux::consulted_paths`], as bytes to make a digest of.
 pub fn path_state(path: &Path) -> Vec<u8> {
-    if let Some(path) = path.as_os_str().as_bytes().strip_suffix(INODE_MARK.as_bytes()) {
-        let metadata = std::fs::symlink_metadata(OsStr::from_bytes(path));
-        return metadata.map_or(Vec::new(), |metadata| metadata.ino().to_le_bytes().into());
+    for detail in [Detail::Inode, Detail::Times] {
+        if let Some(path) = path.as_os_str().as_bytes().strip_suffix(detail.mark().as_bytes()) {
+            return std::fs::symlink_metadata(OsStr::from_bytes(path))
+                .map_or(Vec::new(), |it| detail.state(&it));
+        }
     }
     let Ok(metadata) = std::fs::symlink_metadata(path) else { return Vec::new() };
     let mut state = [metadata.mode(), metadata.uid(), metadata.gid()].map(u32::to_le_bytes).concat();

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use imbl::OrdMap;
-use surely_machine::Value;
+use surely_machine::{Reason, Stop, Value};
 
 use super::Id;
+use crate::host::Inheritance;
 
 /// The flags of `open` that are the same on every architecture.
 pub(crate) mod flag {
@@ -76,7 +77,8 @@ impl Opening {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct Descriptor {
-    opening: u32,
+    /// Absent if it is inherited from outside, and so unknown.
+    opening: Option<u32>,
     closes_on_exec: bool,
 }
 
@@ -87,9 +89,11 @@ pub(crate) struct Descriptors {
 }
 
 impl Descriptors {
-    /// The three standard streams.
-    pub fn standard() -> Self {
-        let mut table = Self::default();
+    /// The three standard streams, and whatever else is open from the start.
+    pub fn inheriting(from: &Inheritance) -> Self {
+        let unknown = Descriptor { opening: None, closes_on_exec: false };
+        let numbers = from.descriptors.iter().map(|&number| (number, unknown)).collect();
+        let mut table = Self { numbers, openings: OrdMap::new() };
         table.open(0, Opening::new(Id::INPUT, flag::READ_ONLY), false);
         table.open(1, Opening::new(Id::OUTPUT, flag::WRITE_ONLY), false);
         table.open(2, Opening::new(Id::ERRORS, flag::WRITE_ONLY), false);
@@ -108,14 +112,31 @@ impl Descriptors {
         (first..end).take_while(|_| has_gaps).find(|number| !self.numbers.contains_key(number)).unwrap_or(end)
     }
 
-    pub fn get(&self, number: u32) -> Option<&Opening> {
-        self.openings.get(&self.numbers.get(&number)?.opening)
+    /// The numbers in use, in order.
+    pub fn numbers(&self) -> impl Iterator<Item = u32> {
+        self.numbers.keys().copied()
+    }
+
+    pub fn is_open(&self, number: u32) -> bool {
+        self.numbers.contains_key(&number)
+    }
+
+    /// What a number leads to, if it is in use. A path that looks at what was inherited is unexplored.
+    pub fn get(&self, number: u32) -> Result<Option<&Opening>, Stop> {
+        match self.numbers.get(&number).map(|descriptor| descriptor.opening) {
+            None => Ok(None),
+            Some(Some(key)) => Ok(self.openings.get(&key)),
+            Some(None) => {
+                let what = format!("the program uses descriptor {number}, which it inherits from outside");
+                Err(Reason::new(what).remedy("close it first, as `3<&-` does in a shell").into())
+            }
+        }
     }
 
     pub fn change(&mut self, number: u32, change: impl FnOnce(&mut Opening)) {
         self.numbers
             .get(&number)
-            .and_then(|descriptor| self.openings.get_mut(&descriptor.opening))
+            .and_then(|descriptor| self.openings.get_mut(&descriptor.opening?))
             .map(change);
     }
 
@@ -134,7 +155,7 @@ impl Descriptors {
     pub fn open(&mut self, number: u32, opening: Opening, closes_on_exec: bool) {
         let key = self.openings.get_max().map_or(0, |(key, _)| key + 1);
         self.openings.insert(key, opening);
-        self.numbers.insert(number, Descriptor { opening: key, closes_on_exec });
+        self.numbers.insert(number, Descriptor { opening: Some(key), closes_on_exec });
     }
 
     /// Makes `to`, which is not `from`, share its opening.
@@ -146,10 +167,10 @@ impl Descriptors {
     }
 
     pub fn close(&mut self, number: u32) {
-        if let Some(closed) = self.numbers.remove(&number)
-            && self.numbers.values().all(|other| other.opening != closed.opening)
+        if let Some(key) = self.numbers.remove(&number).and_then(|closed| closed.opening)
+            && self.numbers.values().all(|other| other.opening != Some(key))
         {
-            self.openings.remove(&closed.opening);
+            self.openings.remove(&key);
         }
     }
 

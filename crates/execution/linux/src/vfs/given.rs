@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use parking_lot::Mutex;
 use surely_problem::{Channel, Problem};
 
-use super::consulted::INODE_MARK;
+use super::consulted::Detail;
 use super::table::{Entry, Table};
 use super::{Consulted, Data, Exposure, Found, Id, Kind, Listing, Name, Node, User, is_of_kernel};
 use crate::Host;
@@ -140,19 +140,19 @@ impl Given {
         (names.len() <= MOST_ENTRIES).then_some(names)
     }
 
-    /// Notes that the program is told the inode number that a node has on the host.
-    pub fn note_inode(&self, id: Id) {
+    /// Notes that the program is told a detail of a node as it is on the host.
+    pub fn note_told(&self, id: Id, detail: Detail) {
         let mut table = self.table.lock();
         let locations = table.entry(id).map(|entry| entry.locations.clone()).unwrap_or_default();
         for location in locations.into_iter().filter(|it| !is_of_kernel(&it.path)) {
             let mut path = location.path.into_os_string();
-            path.push(INODE_MARK);
+            path.push(detail.mark());
             table.examined.insert(path);
         }
     }
 
     /// The host's paths that have been examined for the program. Those that were listed end in a slash, and
-    /// those whose inode number was told in [`INODE_MARK`].
+    /// those of which a [`Detail`] was told in its mark.
     pub fn examined(&self) -> Vec<PathBuf> {
         self.table.lock().examined.iter().map(PathBuf::from).collect()
     }

@@ -18,8 +18,8 @@ use imbl::{OrdMap, OrdSet, Vector};
 use surely_machine::{Address, Base, Value, World};
 
 pub(crate) use self::chance::{Alphabet, Chance, ORDER, TEMPORARY_LENGTH};
-pub(crate) use self::consulted::Consulted;
 pub use self::consulted::path_state;
+pub(crate) use self::consulted::{Consulted, Detail};
 pub(crate) use self::descriptors::{Descriptors, Listed, Opening, Record, flag};
 pub(crate) use self::exposure::{Exposure, is_of_kernel, is_open_below, is_open_to_all};
 pub(crate) use self::given::Given;

@@ -15,7 +15,14 @@ const CODE: [u8; 6] = [0x66, 0x0f, 0x2e, 0xc1, 0xeb, 0xfa];
 
 fn flags_after_comparing(world: &World, is_interrupted: bool) -> Vec<Value> {
     let (bytes, mut memory) = (Arc::new(CODE), Memory::default());
-    let file = File { id: 0, bytes, hooks: <_>::default(), is_library: false, exceptions: Vec::new() };
+    let file = File {
+        id: 0,
+        bytes,
+        hooks: <_>::default(),
+        is_library: false,
+        presumes_order: false,
+        exceptions: Vec::new(),
+    };
     let code = Content::File { file: Arc::new(file), shift: 0, end: CODE.len() as u64 };
     memory.map(world, Base::ABSOLUTE, Segment::new(0..PAGE, Access { execute: true, ..Access::READ }, code));
     let mut machine = Machine::new(world, memory, Address { base: Base::ABSOLUTE, offset: 0 });

@@ -184,8 +184,14 @@ fn block(rng: &mut Rng, word: Width, index: usize) -> Block {
 fn machine(world: &World, rng: &mut Rng) -> (Machine, [Address; POINTERS as usize]) {
     let ([first, second, third], mut memory) = (runs::bases(world, rng), Memory::default());
     let bytes = Arc::new((0..BLOCKS as u8).collect::<Vec<_>>());
-    let file =
-        Arc::new(File { id: 0, bytes, hooks: <_>::default(), is_library: false, exceptions: Vec::new() });
+    let file = Arc::new(File {
+        id: 0,
+        bytes,
+        hooks: <_>::default(),
+        is_library: false,
+        presumes_order: false,
+        exceptions: Vec::new(),
+    });
     let code = Content::File { file, shift: 0x2000_u64.wrapping_neg(), end: BLOCKS as u64 };
     let home = if rng.bool() { first } else { Base::ABSOLUTE };
     memory.map(world, home, Segment::new(0x2000..EXTENT, Access { execute: true, ..Access::READ }, code));

@@ -1,0 +1,180 @@
+//! Which locale each category gets from the environment.
+//!
+//! `LC_ALL`, `LANG` and a variable for each of twelve categories have too many combinations for a path each. So at
+//! first `LANG` stands for them all, and a category's own variable is drawn only once the program singles that
+//! category out. A late draw gives the same run as an early one, since the category has not mattered until then.
+
+use surely_ir::BinaryOp;
+use surely_machine::{Address, PAGE, Reason, Stop, Value};
+
+use super::ranges::{MISSING_LOCALE, locales};
+use super::{Asked, Environment};
+use crate::Linux;
+use crate::reliance::Reliance;
+use crate::task::Task;
+
+/// By the numbers that `<locale.h>` gives them. musl has those up to `LC_ALL`.
+const CATEGORIES: [&str; 13] = [
+    "LC_CTYPE",
+    "LC_NUMERIC",
+    "LC_TIME",
+    "LC_COLLATE",
+    "LC_MONETARY",
+    "LC_MESSAGES",
+    "LC_ALL",
+    "LC_PAPER",
+    "LC_NAME",
+    "LC_ADDRESS",
+    "LC_TELEPHONE",
+    "LC_MEASUREMENT",
+    "LC_IDENTIFICATION",
+];
+const CTYPE: usize = 0;
+const ALL: usize = 6;
+const LANG: &[u8] = b"LANG";
+
+pub(super) static MIXED: Reason = Reason::fixed(
+    "the program reads the name of its whole locale, in which each category may have another",
+    "--env LC_ALL=C gives them all one locale",
+);
+
+/// What one path has done with the categories.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Categories {
+    /// The first that was taken from the environment. It needs no variable of its own, since `LANG` can be that.
+    first: Option<usize>,
+    /// The one that the last call of `setlocale` has asked for alone.
+    single: Option<usize>,
+    /// A bit for each that follows `LANG` only because nothing has singled it out yet.
+    following: u16,
+    /// Where a call returns to whose result names all categories.
+    naming: Option<Address>,
+}
+
+pub(super) fn is_locale_variable(name: &[u8]) -> bool {
+    name == LANG || name.starts_with(b"LC_")
+}
+
+fn tried(linux: &Linux) -> impl Iterator<Item = &str> {
+    linux.settings.reliances.note(Reliance::That(
+        "Each category of the locale is C, one that this machine has, or one that it lacks.",
+    ));
+    let find = || locales(linux.settings.sysroot.as_deref(), linux.is_musl);
+    linux.environment.locales.get_or_init(find).iter().map(String::as_str)
+}
+
+/// The locale of a category that no variable names.
+fn default_locale(linux: &Linux) -> &'static str {
+    if linux.is_musl { "C.UTF-8" } else { "C" }
+}
+
+/// The locales that give a category something else than `LANG` does.
+fn alternatives<'a>(linux: &'a Linux, environment: &Environment) -> Vec<&'a str> {
+    let usual = match environment.asked.get(LANG) {
+        _ if environment.settled.contains(LANG) => None,
+        Some(Asked::Listed(found)) => Some(found.as_ref().map_or(default_locale(linux), |(value, _)| value)),
+        Some(Asked::Free { .. }) | None => None,
+    };
+    tried(linux).chain([default_locale(linux)]).filter(|&locale| Some(locale) != usual).collect()
+}
+
+/// What the C library may find in one of the locale's variables, apart from nothing.
+pub(super) fn values<'a>(linux: &'a Linux, environment: &Environment, name: &[u8]) -> Vec<&'a str> {
+    let Categories { first, single, .. } = environment.categories;
+    let is_free = |name: &[u8]| matches!(environment.asked.get(name), Some(Asked::Free { .. }));
+    let mut names = environment.settled.iter().chain(environment.asked.keys().filter(|name| is_free(name)));
+    let differs = match CATEGORIES.iter().position(|category| category.as_bytes() == name) {
+        None => return if name == LANG { tried(linux).collect() } else { Vec::new() },
+        // It does no more than `LANG` would, unless there is something to override.
+        Some(ALL) => names.any(|name| is_locale_variable(name)),
+        // Nothing shows when the classes of characters are first used, so they cannot be drawn late.
+        Some(category) if category == CTYPE || Some(category) == single => {
+            first.is_some_and(|first| first != category)
+                || environment.settled.contains(LANG)
+                || is_free(name)
+        }
+        Some(_) => is_free(name),
+    };
+    match differs {
+        true if name == CATEGORIES[ALL].as_bytes() => tried(linux).chain([default_locale(linux)]).collect(),
+        true => alternatives(linux, environment),
+        false => Vec::new(),
+    }
+}
+
+/// Whether a category has its locale from `LANG`, and might as well have another from its own variable.
+fn is_undrawn(environment: &Environment, category: usize) -> bool {
+    let is_missing =
+        |asked: &Asked| matches!(asked, Asked::Listed(Some((value, _))) if **value == *MISSING_LOCALE);
+    let name = CATEGORIES[category].as_bytes();
+    environment.categories.following >> category & 1 != 0
+        && environment.asked.get(name) == Some(&Asked::Listed(None))
+        && !environment.settled.contains(name)
+        && !environment.asked.values().any(is_missing)
+}
+
+/// Draws a category's own variable, and returns its text if it is set. Had it named a locale that is missing, the
+/// call that read it would have failed, just as it does in the runs in which `LANG` names one.
+fn draw_late(task: &mut Task<'_, '_>, category: usize) -> Result<Option<Address>, Stop> {
+    let mut others = alternatives(task.linux, &task.process.shape.environment);
+    others.retain(|&locale| locale != MISSING_LOCALE);
+    let text = task.list_variable(CATEGORIES[category].as_bytes(), &others)?;
+    task.process.shape.environment.categories.following &= !(1 << category);
+    Ok(text)
+}
+
+/// At the start of `setlocale`, which then runs.
+pub(crate) fn before_setlocale(task: &mut Task<'_, '_>) -> Result<(), Stop> {
+    let (category, name) = (task.argument(0)?, task.argument(1)?);
+    let Some(category) = usize::try_from(task.int(category)?).ok().filter(|&it| it < CATEGORIES.len()) else {
+        return Ok(());
+    };
+    let is_query = task.is_null(name)?;
+    let takes_environment = !is_query && {
+        let letter = task.machine.load(task.engine, name, 1)?;
+        task.machine.decide(task.engine, task.world.binary(BinaryOp::Equal, 8, letter, Value::Number(0)))?
+    };
+    let is_explicit = !is_query && !takes_environment;
+    let is_late = !is_explicit && is_undrawn(&task.process.shape.environment, category);
+    // Setting the category returns its name too.
+    if is_late && let Some(text) = draw_late(task, category)? {
+        task.set_argument(1, text.into())?;
+    }
+    let back = task.machine.calls().last().map(|call| call.return_to);
+    let categories = &mut task.process.shape.environment.categories;
+    categories.naming = back.filter(|_| category == ALL && !is_explicit);
+    categories.single = Some(category).filter(|_| takes_environment && !is_late && category != ALL);
+    if takes_environment {
+        categories.first.get_or_insert(categories.single.unwrap_or(CTYPE));
+    }
+    match category {
+        _ if is_query => {}
+        ALL if is_explicit => categories.following = 0,
+        ALL => {
+            categories.following =
+                !categories.first.into_iter().fold(1 << ALL | 1 << CTYPE, |all, it| all | 1 << it)
+        }
+        _ => categories.following &= !(1 << category),
+    }
+    Ok(())
+}
+
+/// As the C library returns to the program. The name of the whole locale shows every category, so in the runs in
+/// which some undrawn one differs, it is made to lie at an uncharted address.
+pub(crate) fn after_setlocale(task: &mut Task<'_, '_>) {
+    let (here, environment) = (task.machine.pc(), &mut task.process.shape.environment);
+    if environment.categories.naming.take_if(|back| *back == here).is_none()
+        || !(0..CATEGORIES.len()).any(|category| is_undrawn(environment, category))
+    {
+        return;
+    }
+    let result = task.linux.registers.result;
+    if let Some(name) = task.machine.get(result).as_address() {
+        let (is_mixed, hidden) = (task.draw_variable(b"(mixed locale)", "", 1), mixed_name(task));
+        task.machine.set(result, task.world.select(task.world.width, is_mixed, hidden.into(), name.into()));
+    }
+}
+
+pub(super) fn mixed_name(task: &Task<'_, '_>) -> Address {
+    task.process.shape.nowhere.plus(PAGE)
+}

@@ -1,0 +1,79 @@
+//! What is loaded besides the program: the vDSO, and libraries, which see what the program would.
+
+use crate::support::{AARCH64, ARM, Program, RISCV64, X86, X86_64};
+use crate::{build, build_for, expect, run};
+
+/// Checks that the status of a real run is certain.
+#[track_caller]
+fn ends_as_for_real(program: &Program) {
+    expect(program, &format!("exit:{}", run(program, &[]).unwrap()), &[], "robust");
+}
+
+#[test]
+fn the_vdso_is_among_the_loaded_objects() {
+    let count = "#include <link.h>
+        int count(struct dl_phdr_info *it, size_t size, void *all) { *(int *)all += 1 + 16 * !strncmp(it->dlpi_name, \"linux-\", 6); return 0; }
+        int main(void) { int all = 0; dl_iterate_phdr(count, &all); return all; }";
+    for flags in [&[][..], &["-static"], &["-static", "-s"]] {
+        [X86_64, X86].map(|target| build_for(target, count, flags)).iter().for_each(ends_as_for_real);
+    }
+    for target in [ARM, AARCH64, RISCV64] {
+        expect(&build_for(target, count, &[]), "exit:20", &[], "robust");
+    }
+}
+
+#[test]
+fn the_vdso_has_its_headers_and_its_functions() {
+    ends_as_for_real(&build(
+        "#include <dlfcn.h>\n#include <elf.h>
+         int main(void) {
+             void *vdso = dlopen(\"linux-vdso.so.1\", RTLD_LAZY | RTLD_NOLOAD);
+             int (*read)(clockid_t, struct timespec *) = dlsym(vdso, \"__vdso_clock_gettime\");
+             struct timespec first, second;
+             if (read(CLOCK_MONOTONIC, &first) || read(CLOCK_MONOTONIC, &second) || second.tv_sec < first.tv_sec) abort();
+             return ((Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR))->e_phnum;
+         }",
+    ));
+}
+
+#[test]
+fn a_library_sees_the_order_that_the_program_does() {
+    let library = Program::from_source(
+        "int is_above(char *a, char *b) { return a > b; }",
+        X86_64,
+        &["-shared", "-fPIC"],
+    );
+    let source = "extern char _ZSt9terminatev[], _Unwind_Resume[];
+        int main(void) {
+            char *volatile large = _ZSt9terminatev, *volatile small = _Unwind_Resume;
+            return is_above(small, large) != (small > large);
+        }";
+    let flags = ["-fPIC", "-Wl,--no-as-needed", "-lstdc++", "-lgcc_s", library.path.to_str().unwrap()];
+    let program = build_for(X86_64, source, &flags);
+    assert!((0..20).all(|_| run(&program, &[]) == Some(0)));
+    expect(&program, "exit:0", &["--file", flags[4]], "robust");
+}
+
+#[test]
+fn a_library_sees_the_true_length_of_a_folder_s_record() {
+    let source = r#"#include <dirent.h>
+        int sum(DIR *listing, struct dirent *(*next)(DIR *)) {
+            int sum = 0;
+            for (struct dirent *entry; (entry = next(listing));) sum += entry->d_reclen;
+            return sum;
+        }"#;
+    let library = Program::from_source(source, X86_64, &["-shared", "-fPIC"]);
+    let path = library.path.to_str().unwrap();
+    let source =
+        "#include <dirent.h>\nint main(int argc, char **argv) { return sum(opendir(argv[1]), readdir); }";
+    let mut program = Program::from_source(source, X86_64, &[path]);
+    let folder = program.scratch("folder");
+    std::fs::create_dir(&folder).unwrap();
+    program.write(&format!("folder/{}", "a".repeat(33)), b"");
+    program.arguments = vec![folder.clone()];
+    let goal = format!("exit:{}", run(&program, &[]).unwrap());
+    assert_eq!(
+        program.ask(&["check", "--goal", &goal, "--file", &folder, "--file", path])["verdict"],
+        "robust"
+    );
+}
