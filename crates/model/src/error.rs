@@ -50,13 +50,9 @@ impl From<TextError> for Error {
 pub struct NameError(String);
 
 /// The one of `all` that is called `word`.
-pub(crate) fn find_by_name<T: Copy>(
-    word: &str,
-    all: &[T],
-    name: fn(T) -> &'static str,
-) -> Result<T, NameError> {
-    all.iter().copied().find(|&item| name(item) == word).ok_or_else(|| {
-        let names: Vec<_> = all.iter().copied().map(name).collect();
+pub(crate) fn find_by_name<T: Copy + ToString>(word: &str, all: &[T]) -> Result<T, NameError> {
+    all.iter().copied().find(|item| item.to_string() == word).ok_or_else(|| {
+        let names: Vec<_> = all.iter().map(T::to_string).collect();
         NameError(format!("`{}` is not one of {}", printable(word), names.join(", ")))
     })
 }

@@ -7,6 +7,8 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use strum::{Display, IntoStaticStr, VariantArray};
+
 use crate::{Expr, Goal, Input, Place, Source, Statement};
 
 /// Whether a program reaches a goal whatever its luck. Paths can be opened from the working folder.
@@ -93,8 +95,9 @@ pub struct Bare {
 }
 
 /// What serves a program's calls of `malloc` and its family.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, VariantArray)]
 #[non_exhaustive]
+#[strum(serialize_all = "kebab-case")]
 pub enum Allocator {
     /// A model, in which each block may be anywhere.
     #[default]
@@ -104,14 +107,17 @@ pub enum Allocator {
 }
 
 /// A level of the x86-64 psABI: a processor with the features of that level, and no others.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, VariantArray)]
 #[non_exhaustive]
 pub enum CpuLevel {
     /// `x86-64`: up to SSE2.
+    #[strum(to_string = "x86-64")]
     Baseline,
     /// `x86-64-v2`: up to SSE4.2.
+    #[strum(to_string = "x86-64-v2")]
     V2,
     /// `x86-64-v3`: up to AVX2, with FMA and BMI.
+    #[strum(to_string = "x86-64-v3")]
     V3,
 }
 
@@ -236,7 +242,8 @@ impl Stance {
 }
 
 /// How to search. All but `Auto` are those of "Not All Bugs Are Created Equal" (CAV 2021).
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Algorithm {
     /// The one that decides most.
     #[default]
@@ -248,10 +255,12 @@ pub enum Algorithm {
     /// Robust symbolic execution, path by path.
     Rse,
     /// Robust symbolic execution, of all the paths that have reached the goal.
+    #[strum(to_string = "rse+")]
     RsePlus,
     /// `Rse`, dropping each path that no input takes robustly.
     RseForall,
     /// `RseForall`, trying to merge before it drops a path.
+    #[strum(to_string = "rse-forall+")]
     RseForallPlus,
     /// Robust bounded model checking.
     Rbmc,

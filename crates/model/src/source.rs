@@ -1,16 +1,31 @@
 //! The sources of luck, and their names.
 
-use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
+use strum::{Display, IntoStaticStr, VariantArray};
 
 use crate::error::{NameError, find_by_name};
 
 /// Something that differs between runs of one program on one input.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    Display,
+    IntoStaticStr,
+    VariantArray,
+)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
+#[strum(serialize_all = "kebab-case")]
 pub enum Source {
     /// The stack protector's value. Its lowest byte is zero.
     Canary,
@@ -41,27 +56,13 @@ pub enum Source {
     /// How much of a read or a write is done. Off by default.
     ShortIo,
     /// An uncontrolled variable that the question itself describes. Its declaration says which side it is on.
+    // It stays last, for `ALL` to leave out.
     Variable,
 }
 
 impl Source {
     /// Every source that can be controlled or pinned, which is all but [`Source::Variable`].
-    pub const ALL: &[Self] = &[
-        Self::Canary,
-        Self::Stack,
-        Self::Heap,
-        Self::Image,
-        Self::Uninit,
-        Self::Time,
-        Self::Pid,
-        Self::Random,
-        Self::Undefined,
-        Self::Env,
-        Self::Stdin,
-        Self::Files,
-        Self::Faults,
-        Self::ShortIo,
-    ];
+    pub const ALL: &[Self] = Self::VARIANTS.split_last().expect("`Variable` is last").1;
 
     /// Whether it plays no part unless a question gives it a side.
     pub fn is_off_by_default(self) -> bool {
@@ -92,29 +93,7 @@ impl Source {
 
     /// The word for it, on the command line and in JSON.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Canary => "canary",
-            Self::Stack => "stack",
-            Self::Heap => "heap",
-            Self::Image => "image",
-            Self::Uninit => "uninit",
-            Self::Time => "time",
-            Self::Pid => "pid",
-            Self::Random => "random",
-            Self::Undefined => "undefined",
-            Self::Env => "env",
-            Self::Stdin => "stdin",
-            Self::Files => "files",
-            Self::Faults => "faults",
-            Self::ShortIo => "short-io",
-            Self::Variable => "variable",
-        }
-    }
-}
-
-impl fmt::Display for Source {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
+        self.into()
     }
 }
 
@@ -122,6 +101,6 @@ impl FromStr for Source {
     type Err = NameError;
 
     fn from_str(word: &str) -> Result<Self, NameError> {
-        find_by_name(word, Self::ALL, Self::name)
+        find_by_name(word, Self::ALL)
     }
 }

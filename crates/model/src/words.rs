@@ -4,36 +4,17 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
-use crate::{Algorithm, Allocator, CpuLevel, MaxStall, Source, Stance, printable, units};
+use strum::VariantArray;
 
-impl fmt::Display for Allocator {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Model => "model",
-            Self::Real => "real",
-        })
-    }
-}
+use crate::error::find_by_name;
+
+use crate::{Algorithm, Allocator, CpuLevel, MaxStall, Source, Stance, units};
 
 impl FromStr for Allocator {
     type Err = String;
 
     fn from_str(word: &str) -> Result<Self, String> {
-        match word {
-            "model" => Ok(Self::Model),
-            "real" => Ok(Self::Real),
-            _ => Err(format!("`{}` is not one of model, real", printable(word))),
-        }
-    }
-}
-
-impl fmt::Display for CpuLevel {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Baseline => "x86-64",
-            Self::V2 => "x86-64-v2",
-            Self::V3 => "x86-64-v3",
-        })
+        find_by_name(word, Self::VARIANTS).map_err(|error| error.to_string())
     }
 }
 
@@ -41,8 +22,7 @@ impl FromStr for CpuLevel {
     type Err = String;
 
     fn from_str(word: &str) -> Result<Self, String> {
-        let level = [Self::Baseline, Self::V2, Self::V3].into_iter().find(|level| level.to_string() == word);
-        level.ok_or_else(|| format!("`{}` is not one of x86-64, x86-64-v2, x86-64-v3", printable(word)))
+        find_by_name(word, Self::VARIANTS).map_err(|error| error.to_string())
     }
 }
 
@@ -88,35 +68,11 @@ impl Stance {
 
 impl Algorithm {
     /// Every algorithm.
-    pub const ALL: &[Self] = &[
-        Self::Auto,
-        Self::Se,
-        Self::Bmc,
-        Self::Rse,
-        Self::RsePlus,
-        Self::RseForall,
-        Self::RseForallPlus,
-        Self::Rbmc,
-    ];
+    pub const ALL: &[Self] = Self::VARIANTS;
 
     /// The word for it, on the command line and in a problem file.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Auto => "auto",
-            Self::Se => "se",
-            Self::Bmc => "bmc",
-            Self::Rse => "rse",
-            Self::RsePlus => "rse+",
-            Self::RseForall => "rse-forall",
-            Self::RseForallPlus => "rse-forall+",
-            Self::Rbmc => "rbmc",
-        }
-    }
-}
-
-impl fmt::Display for Algorithm {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
+        self.into()
     }
 }
 
@@ -124,9 +80,6 @@ impl FromStr for Algorithm {
     type Err = String;
 
     fn from_str(word: &str) -> Result<Self, String> {
-        Self::ALL.iter().copied().find(|algorithm| algorithm.name() == word).ok_or_else(|| {
-            let names: Vec<_> = Self::ALL.iter().map(|algorithm| algorithm.name()).collect();
-            format!("`{}` is not one of {}", printable(word), names.join(", "))
-        })
+        find_by_name(word, Self::VARIANTS).map_err(|error| error.to_string())
     }
 }

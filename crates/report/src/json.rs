@@ -244,17 +244,11 @@ impl Serialize for TriggerJson<'_> {
     }
 }
 
-/// Two digits for each byte.
-pub(crate) fn hex(bytes: &[u8]) -> String {
-    let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 0xf]);
-    digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
-}
-
 struct Hex<'a>(&'a [u8]);
 
 impl fmt::Display for Hex<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.chunks(4096).try_for_each(|chunk| formatter.write_str(&hex(chunk)))
+        self.0.chunks(4096).try_for_each(|chunk| formatter.write_str(&hex::encode(chunk)))
     }
 }
 

@@ -35,7 +35,7 @@ pub(crate) fn rank(rank: Rank) -> &'static str {
 
 pub(crate) fn kind(finding: &Finding) -> String {
     match (finding.kind, finding.verdict) {
-        (Some(kind), _) => kind.to_string(),
+        (Some(kind), _) => kind.label(),
         (None, Verdict::Unreachable) => "no crash".into(),
         (None, Verdict::Unknown) => "no crash found".into(),
         (None, _) => "crash".into(),

@@ -10,7 +10,6 @@ use surely_model::{Arrival, Reason, Scope, Stats, Verdict, Watched, printable};
 use self::luck::{luck, odds};
 pub use self::table::table;
 use crate::Answer;
-use crate::json::hex;
 use crate::phrases::{count, thousands};
 
 const BYTES_PER_ROW: usize = 16;
@@ -140,7 +139,7 @@ fn arrival(Arrival { goal, trigger, .. }: &Arrival) -> String {
     let value = |(name, bytes): (&str, &[u8])| {
         let shown = bytes.len().min(2 * BYTES_PER_ROW);
         let rest = if shown < bytes.len() { "..." } else { "" };
-        format!("\n    {}: {}{rest}", printable(name), hex(&bytes[..shown]))
+        format!("\n    {}: {}{rest}", printable(name), hex::encode(&bytes[..shown]))
     };
     printable(goal) + &trigger.iter().map(value).collect::<String>()
 }

@@ -8,7 +8,7 @@ use surely_model::{
 use surely_problem_file::Deadline;
 
 use crate::Result;
-use crate::dba::{Names, Parser};
+use crate::dba::{self, Names, Parser};
 use crate::options::Options;
 use crate::program::Program;
 use crate::span::Span;
@@ -38,13 +38,13 @@ pub fn translate(arguments: &[impl AsRef<str>], deadline: Deadline) -> Result<Pr
     let mut starts_in_thumb = None;
     if let Some(path) = options.memory.clone().or_else(default) {
         starts_in_thumb =
-            Parser::new(&path.read_file(deadline)?, &mut names, &program).memory(&mut problem)?;
+            dba::memory(&mut Parser::new(&path.read_file(deadline)?, &mut names, &program), &mut problem)?;
     }
     if let Some(stubs) = &options.stubs {
-        Parser::new(stubs, &mut names, &program).stubs(&mut problem)?;
+        dba::stubs(&mut Parser::new(stubs, &mut names, &program), &mut problem)?;
     }
     if let Some(directives) = &options.directives {
-        Parser::new(directives, &mut names, &program).directives(&mut problem)?;
+        dba::directives(&mut Parser::new(directives, &mut names, &program), &mut problem)?;
     }
     problem.goals.extend(options.explore.iter().map(|&at| Reach::new(Goal::Place(Place::Address(at)))));
     problem

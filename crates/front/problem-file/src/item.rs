@@ -215,12 +215,8 @@ impl<'a> Item<'a> {
     }
 
     pub fn hex(self) -> Read<Vec<u8>> {
-        let digits = self.string()?.chars().filter(|letter| !letter.is_whitespace());
-        let digits: Option<Vec<_>> = digits.map(|letter| letter.to_digit(16)).collect();
-        let digits = digits.filter(|digits| digits.len() % 2 == 0);
-        let digits =
-            digits.ok_or_else(|| self.error("write two hex digits for each byte, such as \"de ad 00\""))?;
-        Ok(digits.chunks(2).map(|pair| (pair[0] << 4 | pair[1]) as u8).collect())
+        let digits = hex::decode(self.string()?.replace(char::is_whitespace, ""));
+        digits.map_err(|_| self.error("write two hex digits for each byte, such as \"de ad 00\""))
     }
 
     pub fn place(self) -> Read<Place> {

@@ -194,7 +194,7 @@ fn argument(text: &OsStr) -> String {
 }
 
 fn hex(bytes: &[u8]) -> String {
-    inline([("hex", Some(string(bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>())))])
+    inline([("hex", Some(string(hex::encode(bytes))))])
 }
 
 /// A string where other readers of TOML would refuse the number.

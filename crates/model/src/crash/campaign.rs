@@ -1,8 +1,9 @@
 //! A finished campaign: its crashes in order, and their groups.
 
 use std::cmp::Ordering;
-use std::collections::HashMap;
 use std::path::PathBuf;
+
+use indexmap::IndexMap;
 
 use super::{Finding, Rank};
 use crate::Verdict;
@@ -53,14 +54,11 @@ impl Campaign {
     /// Ranks and groups some crashes.
     pub fn new(command: Vec<String>, folder: PathBuf, mut crashes: Vec<Crash>) -> Self {
         crashes.sort_by(order);
-        let (mut groups, mut positions) = (Vec::<Group>::new(), HashMap::new());
+        let mut groups = IndexMap::<_, Vec<_>>::new();
         for (index, crash) in crashes.iter().enumerate() {
-            let position = *positions.entry(&crash.group).or_insert(groups.len());
-            if position == groups.len() {
-                groups.push(Group { id: crash.group.clone(), crashes: Vec::new() });
-            }
-            groups[position].crashes.push(index);
+            groups.entry(&crash.group).or_default().push(index);
         }
+        let groups = groups.into_iter().map(|(id, crashes)| Group { id: id.clone(), crashes }).collect();
         Self { command, folder, crashes, groups }
     }
 

@@ -11,7 +11,7 @@ use super::{Kind, cause};
 use crate::{Luck, Method, Odds, Reason, Source, Tally, Verdict, is_system_source};
 
 /// What the analysis of one input has found.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
     /// Whether it crashes, with the environment left to luck.
     pub verdict: Verdict,
@@ -137,22 +137,7 @@ pub struct Replayed {
 impl Finding {
     /// A finding with this verdict and nothing else.
     pub fn new(verdict: Verdict) -> Self {
-        Self {
-            verdict,
-            is_robust_without_env: false,
-            kind: None,
-            may_survive: false,
-            stack: Vec::new(),
-            luck: Vec::new(),
-            odds: None,
-            why_no_odds: None,
-            real_allocator: None,
-            reasons: Vec::new(),
-            assumptions: Vec::new(),
-            dependencies: Dependencies::default(),
-            better: None,
-            replay: None,
-        }
+        Self { verdict, ..Self::default() }
     }
 
     /// A finding of nothing, for this reason.

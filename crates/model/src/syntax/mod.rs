@@ -69,8 +69,7 @@ pub fn is_keyword(word: &str) -> bool {
     KEYWORDS.contains(&word) || memory_bits(word).is_some()
 }
 
-/// Whether a plain name may begin with it.
-pub fn starts_word(letter: char) -> bool {
+fn starts_word(letter: char) -> bool {
     letter.is_ascii_alphabetic() || letter == '_'
 }
 

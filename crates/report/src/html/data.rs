@@ -1,7 +1,6 @@
 //! What the page's script is given. Findings that read alike are stored once.
 
-use std::collections::HashMap;
-
+use indexmap::IndexSet;
 use serde_json::{Value, json};
 use surely_model::crash::{Campaign, Crash, Finding, Frame, Rank};
 use surely_model::{Luck, printable};
@@ -37,9 +36,9 @@ pub(super) fn of(campaign: &Campaign, sources: &SourceRoots) -> Value {
     });
     data["groups"] = groups;
     data["files"] = pools.quotes.read(sources);
-    data["findings"] = pools.findings.values.into();
-    data["frames"] = pools.frames.values.into();
-    data["assumptions"] = pools.assumptions.values.into();
+    data["findings"] = Value::from_iter(pools.findings);
+    data["frames"] = Value::from_iter(pools.frames);
+    data["assumptions"] = Value::from_iter(pools.assumptions);
     data
 }
 
@@ -50,25 +49,10 @@ pub(super) fn text(text: &str) -> String {
 
 /// Distinct values, which others refer to by number.
 #[derive(Default)]
-struct Pool {
-    values: Vec<Value>,
-    numbers: HashMap<String, usize>,
-}
-
-impl Pool {
-    fn number(&mut self, value: Value) -> usize {
-        *self.numbers.entry(value.to_string()).or_insert_with(|| {
-            self.values.push(value);
-            self.values.len() - 1
-        })
-    }
-}
-
-#[derive(Default)]
 struct Pools<'a> {
-    findings: Pool,
-    frames: Pool,
-    assumptions: Pool,
+    findings: IndexSet<Value>,
+    frames: IndexSet<Value>,
+    assumptions: IndexSet<Value>,
     quotes: Quotes<'a>,
 }
 
@@ -97,8 +81,11 @@ impl<'a> Pools<'a> {
             Rank::CannotCrash => Some([0.0, 0.0]),
             Rank::Fragile | Rank::Undecided => odds.map(|odds| [odds.low, odds.high]),
         };
-        let assumptions =
-            finding.assumptions.iter().map(|it| self.assumptions.number(text(it).into())).collect::<Value>();
+        let assumptions = finding
+            .assumptions
+            .iter()
+            .map(|it| self.assumptions.insert_full(text(it).into()).0)
+            .collect::<Value>();
         let finding = json!({
             "rank": finding.rank(),
             "kind": phrases::kind(finding),
@@ -115,18 +102,19 @@ impl<'a> Pools<'a> {
             "reasons": Value::from_iter(finding.reasons.iter().map(|reason| text(&phrases::reason(reason)))),
             "assumptions": assumptions,
         });
-        self.findings.number(finding)
+        self.findings.insert_full(finding).0
     }
 
     fn frame(&mut self, frame: &'a Frame) -> usize {
         let line = frame.file.as_deref().zip(frame.line);
         let spot = Frame { function: None, ..frame.clone() }.to_string();
-        self.frames.number(json!({
+        let frame = json!({
             "name": frame.function.as_deref().map(text),
             "spot": text(&spot),
             "file": line.map(|(file, line)| self.quotes.want(file, line, 0)),
             "line": frame.line,
-        }))
+        });
+        self.frames.insert_full(frame).0
     }
 
     /// The lines that tell the story: where luck enters, where it decides, and where the run goes wrong.
@@ -172,5 +160,5 @@ fn luck(luck: &Luck) -> Value {
 }
 
 fn hex(bytes: &[u8], most: usize) -> String {
-    crate::json::hex(&bytes[..most.min(bytes.len())])
+    hex::encode(&bytes[..most.min(bytes.len())])
 }

@@ -1,7 +1,8 @@
 //! The source lines that the page holds. Each file is read once, and only the wanted lines are kept.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
+use indexmap::IndexMap;
 use serde_json::{Value, json};
 use surely_model::printable;
 
@@ -16,25 +17,22 @@ const TAB: usize = 4;
 /// The lines that are wanted of each file, with the files of the best crashes first.
 #[derive(Default)]
 pub(super) struct Quotes<'a> {
-    files: Vec<(&'a str, BTreeSet<u32>)>,
-    numbers: HashMap<&'a str, usize>,
+    files: IndexMap<&'a str, BTreeSet<u32>>,
 }
 
 impl<'a> Quotes<'a> {
     /// Asks for a line, with `context` lines on each side, and gives the file's number.
     pub fn want(&mut self, file: &'a str, line: u32, context: u32) -> usize {
-        let number = *self.numbers.entry(file).or_insert_with(|| {
-            self.files.push((file, BTreeSet::new()));
-            self.files.len() - 1
-        });
-        self.files[number].1.extend(line.saturating_sub(context)..=line.saturating_add(context));
+        let entry = self.files.entry(file);
+        let number = entry.index();
+        entry.or_default().extend(line.saturating_sub(context)..=line.saturating_add(context));
         number
     }
 
     /// Each file's path, and those of its wanted lines that may be quoted.
     pub fn read(&self, sources: &SourceRoots) -> Value {
         let (mut lines_left, mut bytes_read) = (MOST_LINES, 0);
-        let quote = |(path, wanted): &(&str, BTreeSet<u32>)| {
+        let quote = |(path, wanted): (&&str, &BTreeSet<u32>)| {
             let may_read = lines_left > 0 && bytes_read < MOST_BYTES_READ;
             let bytes = may_read.then(|| sources.read(path)).flatten().unwrap_or_default();
             let lines: BTreeMap<_, _> = (1..)

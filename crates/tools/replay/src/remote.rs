@@ -40,7 +40,7 @@ impl Remote {
     }
 
     pub(crate) fn set_registers(&mut self, bytes: &[u8]) -> io::Result<()> {
-        self.order(&format!("G{}", bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>()))
+        self.order(&format!("G{}", hex::encode(bytes)))
     }
 
     /// What Linux tells a new process about itself.
@@ -72,8 +72,7 @@ impl Remote {
 }
 
 fn bytes_of(digits: &[u8]) -> io::Result<Vec<u8>> {
-    let byte = |pair| u8::from_str_radix(str::from_utf8(pair).ok()?, 16).ok();
-    digits.chunks(2).map(byte).collect::<Option<_>>().ok_or_else(unexpected)
+    hex::decode(digits).map_err(|_| unexpected())
 }
 
 pub(crate) fn unexpected() -> io::Error {

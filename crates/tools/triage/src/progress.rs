@@ -1,10 +1,11 @@
 //! How far triage has come.
 
-use std::fmt;
+use strum::Display;
 
 /// A pass over the inputs. It displays as one word.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
 #[non_exhaustive]
+#[strum(serialize_all = "kebab-case")]
 pub enum Stage {
     /// Each input gets its verdict.
     Judging,
@@ -12,16 +13,6 @@ pub enum Stage {
     Improving,
     /// Each input is run for real.
     Replaying,
-}
-
-impl fmt::Display for Stage {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Judging => "judging",
-            Self::Improving => "improving",
-            Self::Replaying => "replaying",
-        })
-    }
 }
 
 /// How far a stage has come. Files with equal contents count once.

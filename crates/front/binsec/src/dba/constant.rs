@@ -1,19 +1,20 @@
 //! Constants, which in DBA may have any width.
 
+use super::scanner::Scanner;
+use num_bigint::BigUint;
 use surely_model::{ExprKind, Location, MAX_WIDTH};
 
-use super::Parser;
 use super::expr::Value;
 use crate::Result;
 
 /// Converting a numeral takes time that is quadratic in its length.
 const MAX_DIGITS: usize = 1 << 14;
 
-impl Parser<'_> {
+impl Scanner<'_> {
     /// `12<8>`, which is reduced to its width; or `0x0c` or `0b1100`, as wide as their digits.
     pub(super) fn constant(&mut self) -> Result<Value> {
-        let location = self.input.location();
-        let numeral = self.input.numeral().ok_or_else(|| self.input.expected("a constant"))?;
+        let location = self.location();
+        let numeral = self.numeral().ok_or_else(|| self.expected("a constant"))?;
         if numeral.len() > MAX_DIGITS {
             return Err(location.error(format!("a constant can have at most {MAX_DIGITS} digits")));
         }
@@ -22,7 +23,8 @@ impl Parser<'_> {
             Some(("0b" | "0B", digits)) => (digits, 2, Some(digits.len() as u32)),
             _ => (numeral, 10, self.width()?),
         };
-        let bytes = little_endian(digits, radix).ok_or_else(|| location.error("this is not a number"))?;
+        let number = BigUint::parse_bytes(digits.as_bytes(), radix).filter(|_| !digits.contains('_'));
+        let bytes = number.ok_or_else(|| location.error("this is not a number"))?.to_bytes_le();
         let width = width
             .ok_or_else(|| location.error(format!("give this number a width, as in `{numeral}<32>`")))?;
         Ok(Value::new(of_width(bytes, width, &location).at(location), width))
@@ -30,35 +32,22 @@ impl Parser<'_> {
 
     /// `<32>`, if that is next.
     pub(super) fn width(&mut self) -> Result<Option<u32>> {
-        let mut ahead = self.input;
+        let mut ahead = *self;
         if !(ahead.eat("<") && ahead.sees_number()) {
             return Ok(None);
         }
-        self.input = ahead;
+        *self = ahead;
         let width = self.size("a width", MAX_WIDTH)?;
-        self.input.expect(">")?;
+        self.expect(">")?;
         Ok(Some(width))
     }
 
     /// A number from 1 to `most`.
     pub(super) fn size(&mut self, what: &str, most: u32) -> Result<u32> {
-        let location = self.input.location();
-        let size = Some(self.input.integer(what)?).filter(|size| (1..=most).contains(size));
+        let location = self.location();
+        let size = Some(self.integer(what)?).filter(|size| (1..=most).contains(size));
         size.ok_or_else(|| location.error(format!("{what} must be from 1 to {most}")))
     }
-}
-
-fn little_endian(digits: &str, radix: u32) -> Option<Vec<u8>> {
-    let mut bytes = Vec::new();
-    for digit in digits.chars() {
-        let mut carry = digit.to_digit(radix)?;
-        for byte in &mut bytes {
-            carry += u32::from(*byte) * radix;
-            (*byte, carry) = (carry as u8, carry >> 8);
-        }
-        bytes.extend((carry > 0).then_some(carry as u8));
-    }
-    (!digits.is_empty()).then_some(bytes)
 }
 
 fn of_width(mut bytes: Vec<u8>, width: u32, location: &Location) -> ExprKind {

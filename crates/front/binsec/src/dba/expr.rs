@@ -1,5 +1,6 @@
 //! Expressions, with Binsec's precedence: a slice binds least, and `|`, `^` and `&` bind tighter than `*`.
 
+use super::names::Name;
 use surely_model::BinaryOp::{self, *};
 use surely_model::{Expr, ExprKind, Location, MAX_DEPTH, MAX_WIDTH, TextError, UnaryOp};
 
@@ -158,7 +159,7 @@ impl Parser<'_> {
         } else if self.input.eat("<-") {
             self.input.expect(",")?;
         }
-        let size = self.size("a size in bytes", MAX_WIDTH / 8)?;
+        let size = self.input.size("a size in bytes", MAX_WIDTH / 8)?;
         self.input.expect("]")?;
         Ok((address, size))
     }
@@ -208,9 +209,9 @@ impl Parser<'_> {
         } else if self.input.sees("@") {
             self.memory_value()
         } else if self.input.sees_number() {
-            self.constant()
+            self.input.constant()
         } else {
-            let name = self.name()?;
+            let name = Name::read(&mut self.input)?;
             self.names.read(&name)
         }
     }
@@ -219,7 +220,7 @@ impl Parser<'_> {
         // Symbolic execution ignores the region of a constant.
         let value = if self.input.eat("cst") || self.input.eat("stack") {
             self.input.expect(",")?;
-            self.constant()?
+            self.input.constant()?
         } else {
             self.expr()?
         };
@@ -229,7 +230,7 @@ impl Parser<'_> {
 
     fn extension(&mut self, signed: bool, location: Location) -> Result<Value> {
         let value = self.expr()?;
-        let width = self.size("the new width", MAX_WIDTH)?;
+        let width = self.input.size("the new width", MAX_WIDTH)?;
         if width < value.width {
             return Err(
                 location.error(format!("a value of width {} cannot be extended to {width}", value.width))

@@ -54,126 +54,129 @@ fn is_among(value: &Value, members: &[Value], location: &Location) -> Result<Val
     )
 }
 
-impl Parser<'_> {
-    /// Adds the file to the set-up. Gives whether the run starts in Thumb code, if the file says.
-    pub fn memory(mut self, problem: &mut Problem) -> Result<Option<bool>> {
-        let mut thumb = None;
-        while !self.input.is_done() {
-            if self.names.isa == Isa::Arm && self.input.eat(THUMB_FLAG) {
-                thumb = Some(self.instruction_set()?);
-            } else if !self.check(&mut problem.setup)? {
-                self.initialisation(&mut problem.setup)?;
-            }
-            self.input.expect(";")?;
+/// Adds the file to the set-up. Gives whether the run starts in Thumb code, if the file says.
+pub(crate) fn memory(parser: &mut Parser, problem: &mut Problem) -> Result<Option<bool>> {
+    let mut thumb = None;
+    while !parser.input.is_done() {
+        if parser.names.isa == Isa::Arm && parser.input.eat(THUMB_FLAG) {
+            thumb = Some(instruction_set(parser)?);
+        } else if !parser.check(&mut problem.setup)? {
+            initialisation(parser, &mut problem.setup)?;
         }
-        Ok(thumb)
+        parser.input.expect(";")?;
     }
+    Ok(thumb)
+}
 
-    fn instruction_set(&mut self) -> Result<bool> {
-        self.width()?;
-        self.input.expect(":=")?;
-        let value = self.expr()?;
-        let bit = value.as_number().filter(|_| value.width == 1);
-        bit.map(|bit| bit == 1).ok_or_else(|| value.expr.error("the Thumb flag must be `0<1>` or `1<1>`"))
-    }
+fn instruction_set(parser: &mut Parser) -> Result<bool> {
+    parser.input.width()?;
+    parser.input.expect(":=")?;
+    let value = parser.expr()?;
+    let bit = value.as_number().filter(|_| value.width == 1);
+    bit.map(|bit| bit == 1).ok_or_else(|| value.expr.error("the Thumb flag must be `0<1>` or `1<1>`"))
+}
 
-    fn initialisation(&mut self, setup: &mut Vec<Statement>) -> Result<()> {
-        let location = self.input.location();
-        let side = self.side()?;
-        let start = self.input;
-        let target = self.target()?;
-        if self.input.sees("from_file") || self.input.sees("from") {
-            self.input = start;
-            setup.push(self.load()?.at(location));
-        } else if self.input.sees(";") {
-            setup.extend(self.declaration(target, side, location)?);
-        } else {
-            self.input.expect(":=")?;
-            self.refuse(&["malloc", "nondet", "\\undef", "controlled", "forall"])?;
-            match self.domain()? {
-                Some(domain) => self.choose(target, side, domain, location, setup)?,
-                None => {
-                    let value = self.expr()?;
-                    setup.push(self.assign(target, value, location)?);
-                }
+fn initialisation(parser: &mut Parser, setup: &mut Vec<Statement>) -> Result<()> {
+    let location = parser.input.location();
+    let side = parser.side()?;
+    let start = parser.input;
+    let target = parser.target()?;
+    if parser.input.sees("from_file") || parser.input.sees("from") {
+        parser.input = start;
+        setup.push(load(parser)?.at(location));
+    } else if parser.input.sees(";") {
+        setup.extend(declaration(parser, target, side, location)?);
+    } else {
+        parser.input.expect(":=")?;
+        parser.refuse(&["malloc", "nondet", "\\undef", "controlled", "forall"])?;
+        match domain(parser)? {
+            Some(domain) => choose(parser, target, side, domain, location, setup)?,
+            None => {
+                let value = parser.expr()?;
+                setup.push(parser.assign(target, value, location)?);
             }
         }
-        Ok(())
     }
+    Ok(())
+}
 
-    /// `@[address, size] from_file`.
-    fn load(&mut self) -> Result<StatementKind> {
-        let (address, size) = self.access()?;
-        if !self.input.eat("from_file") {
-            self.input.expect("from")?;
-            self.input.expect("file")?;
-        }
-        if address.as_number().is_none() {
-            return Err(address.expr.error("`from_file` needs a constant address"));
-        }
-        Ok(StatementKind::LoadProgram { address: address.expr, size: size.into() })
+/// `@[address, size] from_file`.
+fn load(parser: &mut Parser) -> Result<StatementKind> {
+    let (address, size) = parser.access()?;
+    if !parser.input.eat("from_file") {
+        parser.input.expect("from")?;
+        parser.input.expect("file")?;
     }
+    if address.as_number().is_none() {
+        return Err(address.expr.error("`from_file` needs a constant address"));
+    }
+    Ok(StatementKind::LoadProgram { address: address.expr, size: size.into() })
+}
 
-    /// `name<width>`, perhaps after `controlled`.
-    fn declaration(&mut self, target: Target, side: Side, location: Location) -> Result<Option<Statement>> {
-        let Target::Whole(name) = &target else {
-            return Err(location.error("only a name can be declared; declare one, and assign it to this"));
-        };
-        if self.names.is_taken(name.text) {
-            return Err(name
-                .location
-                .error(format!("`{}` is declared after it was used or declared", name.text)));
-        }
-        let is_register = !self.names.is_new(name);
-        let variable = self.names.declare(name, side, None);
-        is_register.then(|| self.assign(target, variable, location)).transpose()
+/// `name<width>`, perhaps after `controlled`.
+fn declaration(
+    parser: &mut Parser,
+    target: Target,
+    side: Side,
+    location: Location,
+) -> Result<Option<Statement>> {
+    let Target::Whole(name) = &target else {
+        return Err(location.error("only a name can be declared; declare one, and assign it to this"));
+    };
+    if parser.names.is_taken(name.text) {
+        return Err(name
+            .location
+            .error(format!("`{}` is declared after it was used or declared", name.text)));
     }
+    let is_register = !parser.names.is_new(name);
+    let variable = parser.names.declare(name, side, None);
+    is_register.then(|| parser.assign(target, variable, location)).transpose()
+}
 
-    /// `[low, high]u`, `[low .. high]s` or `{one, two}`, if one is next.
-    fn domain(&mut self) -> Result<Option<Domain>> {
-        if self.input.eat("{") {
-            let mut members = vec![self.expr()?];
-            while self.input.eat(",") {
-                members.push(self.expr()?);
-            }
-            self.input.expect("}")?;
-            return Ok(Some(Domain::Set(members)));
-        } else if !self.input.eat("[") {
-            return Ok(None);
+/// `[low, high]u`, `[low .. high]s` or `{one, two}`, if one is next.
+fn domain(parser: &mut Parser) -> Result<Option<Domain>> {
+    if parser.input.eat("{") {
+        let mut members = vec![parser.expr()?];
+        while parser.input.eat(",") {
+            members.push(parser.expr()?);
         }
-        let low = self.expr()?;
-        if !self.input.eat("..") {
-            self.input.expect(",")?;
-        }
-        let high = self.expr()?;
-        let signed = self.input.eat_any(&[("]u", false), ("]s", true)]);
-        Ok(Some(Domain::Interval {
-            low,
-            high,
-            signed: signed.ok_or_else(|| self.input.expected("`]u` or `]s`"))?,
-        }))
+        parser.input.expect("}")?;
+        return Ok(Some(Domain::Set(members)));
+    } else if !parser.input.eat("[") {
+        return Ok(None);
     }
+    let low = parser.expr()?;
+    if !parser.input.eat("..") {
+        parser.input.expect(",")?;
+    }
+    let high = parser.expr()?;
+    let signed = parser.input.eat_any(&[("]u", false), ("]s", true)]);
+    Ok(Some(Domain::Interval {
+        low,
+        high,
+        signed: signed.ok_or_else(|| parser.input.expected("`]u` or `]s`"))?,
+    }))
+}
 
-    /// Gives the target a new variable from `domain`.
-    fn choose(
-        &mut self,
-        target: Target,
-        side: Side,
-        domain: Domain,
-        location: Location,
-        setup: &mut Vec<Statement>,
-    ) -> Result<()> {
-        let alias = self.alias()?;
-        let name = target.variable_name(alias);
-        let becomes_the_variable =
-            matches!(&target, Target::Whole(whole) if whole.text == name.text && self.names.is_new(whole));
-        let range = domain.as_range(name.width);
-        let variable = self.names.declare(&name, side, range.clone());
-        let premise = range.is_none().then(|| domain.holds(&variable, &location)).transpose()?;
-        if !becomes_the_variable {
-            setup.push(self.assign(target, variable, location.clone())?);
-        }
-        setup.extend(premise.map(|premise| StatementKind::Assume(premise).at(location)));
-        Ok(())
+/// Gives the target a new variable from `domain`.
+fn choose(
+    parser: &mut Parser,
+    target: Target,
+    side: Side,
+    domain: Domain,
+    location: Location,
+    setup: &mut Vec<Statement>,
+) -> Result<()> {
+    let alias = parser.alias()?;
+    let name = target.variable_name(alias);
+    let becomes_the_variable =
+        matches!(&target, Target::Whole(whole) if whole.text == name.text && parser.names.is_new(whole));
+    let range = domain.as_range(name.width);
+    let variable = parser.names.declare(&name, side, range.clone());
+    let premise = range.is_none().then(|| domain.holds(&variable, &location)).transpose()?;
+    if !becomes_the_variable {
+        setup.push(parser.assign(target, variable, location.clone())?);
     }
+    setup.extend(premise.map(|premise| StatementKind::Assume(premise).at(location)));
+    Ok(())
 }

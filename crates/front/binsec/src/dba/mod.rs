@@ -11,8 +11,11 @@ mod stubs;
 
 use surely_model::{Location, Place};
 
+pub(crate) use self::directives::directives;
+pub(crate) use self::memory::memory;
 pub(crate) use self::names::Names;
 use self::scanner::Scanner;
+pub(crate) use self::stubs::stubs;
 use crate::Result;
 use crate::program::Program;
 use crate::span::Span;

@@ -2,10 +2,10 @@
 
 use std::ops::RangeInclusive;
 
+use super::scanner::Scanner;
 use rustc_hash::FxHashMap;
 use surely_model::{Expr, ExprKind, Location, Side, Statement, StatementKind, Variable};
 
-use super::Parser;
 use super::expr::Value;
 use crate::Result;
 use crate::options::Segment;
@@ -25,11 +25,11 @@ pub(super) struct Name<'a> {
     pub location: Location,
 }
 
-impl<'a> Parser<'a> {
-    pub(super) fn name(&mut self) -> Result<Name<'a>> {
-        let location = self.input.location();
-        let text = self.input.name().ok_or_else(|| self.input.expected("a name, a constant or `@[`"))?;
-        Ok(Name { text, width: self.width()?.unwrap_or(1), location })
+impl<'a> Name<'a> {
+    pub fn read(input: &mut Scanner<'a>) -> Result<Self> {
+        let location = input.location();
+        let text = input.name().ok_or_else(|| input.expected("a name, a constant or `@[`"))?;
+        Ok(Self { text, width: input.width()?.unwrap_or(1), location })
     }
 }
 

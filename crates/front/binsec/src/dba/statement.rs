@@ -37,7 +37,7 @@ impl<'a> Parser<'a> {
             return Ok(Target::Part(self.memory_value()?));
         }
         self.start_operand()?;
-        let name = self.name()?;
+        let name = Name::read(&mut self.input)?;
         if !self.input.eat("{") {
             return Ok(Target::Whole(name));
         }

@@ -68,170 +68,168 @@ fn override_with<T, K: Eq + Hash>(list: &mut Vec<T>, more: Vec<T>, key: impl Fn(
     list.reverse();
 }
 
-impl Parser<'_> {
-    /// Adds each `place -> 0: ... 1: ...` as a replacement.
-    pub fn stubs(mut self, problem: &mut Problem) -> Result<()> {
-        let (mut stubs, mut once) = (Vec::new(), Vec::new());
-        while !self.input.is_done() {
-            let place = self.place()?;
-            self.input.expect("->")?;
-            let stub = self.stub()?;
-            // One variable can stand for only one draw, so a second is left unexplored.
-            if stub.controlled.is_some() {
-                once.push(VisitLimit { place: place.clone(), count: 1 });
-            }
-            stubs.push(Replacement { place, effect: stub.into_effect()? });
+/// Adds each `place -> 0: ... 1: ...` as a replacement.
+pub(crate) fn stubs(parser: &mut Parser, problem: &mut Problem) -> Result<()> {
+    let (mut stubs, mut once) = (Vec::new(), Vec::new());
+    while !parser.input.is_done() {
+        let place = parser.place()?;
+        parser.input.expect("->")?;
+        let stub = stub(parser)?;
+        // One variable can stand for only one draw, so a second is left unexplored.
+        if stub.controlled.is_some() {
+            once.push(VisitLimit { place: place.clone(), count: 1 });
         }
-        override_with(&mut problem.limits.visits, once, |limit| limit.place.clone());
-        override_with(&mut problem.replacements, stubs, |stub| self.program.identity(&stub.place));
+        stubs.push(Replacement { place, effect: stub.into_effect()? });
+    }
+    override_with(&mut problem.limits.visits, once, |limit| limit.place.clone());
+    override_with(&mut problem.replacements, stubs, |stub| parser.program.identity(&stub.place));
+    Ok(())
+}
+
+fn stub(parser: &mut Parser) -> Result<Stub> {
+    let mut stub = Stub::default();
+    while stub.steps.is_empty() || sees_statement_number(parser) {
+        let (location, due) = (parser.input.location(), stub.steps.len());
+        if parser.input.integer::<usize>("`0:`")? != due {
+            return Err(location.error(format!("expected statement {due}; they are numbered in order")));
+        }
+        parser.input.expect(":")?;
+        stub.fall_through = None;
+        step(parser, &mut stub)?;
+        stub.steps.push(std::mem::take(&mut stub.step));
+    }
+    Ok(stub)
+}
+
+fn sees_statement_number(parser: &Parser) -> bool {
+    let mut ahead = parser.input;
+    ahead.numeral().is_some() && ahead.sees(":")
+}
+
+fn step(parser: &mut Parser, stub: &mut Stub) -> Result<()> {
+    let location = parser.input.location();
+    if parser.input.eat("goto") {
+        jump(parser, stub)
+    } else if parser.input.eat("if") {
+        branch(parser, stub)
+    } else if parser.input.eat("stop") {
+        parser.input.eat_any(&[("OK", ()), ("KO", ())]);
+        stub.step.push(StatementKind::Stop.at(location));
+        Ok(())
+    } else {
+        if !parser.check(&mut stub.step)? {
+            assignment(parser, stub)?;
+        }
+        parser.input.expect(";")?;
+        if parser.input.eat("goto") {
+            return inner_jump(parser, None, stub);
+        }
+        stub.fall_through = Some(location);
         Ok(())
     }
+}
 
-    fn stub(&mut self) -> Result<Stub> {
-        let mut stub = Stub::default();
-        while stub.steps.is_empty() || self.sees_statement_number() {
-            let (location, due) = (self.input.location(), stub.steps.len());
-            if self.input.integer::<usize>("`0:`")? != due {
-                return Err(location.error(format!("expected statement {due}; they are numbered in order")));
-            }
-            self.input.expect(":")?;
-            stub.fall_through = None;
-            self.step(&mut stub)?;
-            stub.steps.push(std::mem::take(&mut stub.step));
+fn assignment(parser: &mut Parser, stub: &mut Stub) -> Result<()> {
+    let location = parser.input.location();
+    let target = parser.target()?;
+    parser.input.expect(":=")?;
+    parser.refuse(&["malloc"])?;
+    let statement = if parser.side()? == Side::Controlled {
+        stub.controlled = Some(location.clone());
+        let name = target.variable_name(parser.alias()?);
+        let variable = parser.names.declare(&name, Side::Controlled, None);
+        parser.assign(target, variable, location)?
+    } else if parser.input.eat("\\undef") || parser.input.eat("nondet") {
+        any(parser, target)?.at(location)
+    } else {
+        let value = parser.expr()?;
+        parser.assign(target, value, location)?
+    };
+    stub.step.push(statement);
+    Ok(())
+}
+
+/// What follows `nondet`: a region and a name, neither of which has an effect.
+fn any(parser: &mut Parser, target: Target) -> Result<StatementKind> {
+    if parser.input.eat("(") {
+        parser.input.name().ok_or_else(|| parser.input.expected("a region"))?;
+        parser.input.expect(")")?;
+    }
+    parser.alias()?;
+    Ok(StatementKind::Any { target: parser.resolve(target)?.expr, range: None })
+}
+
+/// What follows `if`.
+fn branch(parser: &mut Parser, stub: &mut Stub) -> Result<()> {
+    let condition = parser.condition()?;
+    parser.input.expect("goto")?;
+    let location = parser.input.location();
+    let outside = outer_address(parser)?;
+    let taken = format!("{}_taken", label(stub.steps.len()));
+    match outside {
+        Some(_) => {
+            let goto = StatementKind::Goto { condition: Some(condition), label: taken.clone() };
+            stub.step.push(goto.at(location.clone()));
         }
-        Ok(stub)
+        None => inner_jump(parser, Some(condition), stub)?,
     }
-
-    fn sees_statement_number(&self) -> bool {
-        let mut ahead = self.input;
-        ahead.numeral().is_some() && ahead.sees(":")
-    }
-
-    fn step(&mut self, stub: &mut Stub) -> Result<()> {
-        let location = self.input.location();
-        if self.input.eat("goto") {
-            self.jump(stub)
-        } else if self.input.eat("if") {
-            self.branch(stub)
-        } else if self.input.eat("stop") {
-            self.input.eat_any(&[("OK", ()), ("KO", ())]);
-            stub.step.push(StatementKind::Stop.at(location));
-            Ok(())
-        } else {
-            if !self.check(&mut stub.step)? {
-                self.assignment(stub)?;
-            }
-            self.input.expect(";")?;
-            if self.input.eat("goto") {
-                return self.inner_jump(None, stub);
-            }
-            stub.fall_through = Some(location);
-            Ok(())
+    parser.input.expect("else")?;
+    parser.input.expect("goto")?;
+    inner_jump(parser, None, stub)?;
+    if let Some(address) = outside {
+        if let Some(location) = stub.fall_through.take() {
+            stub.labelled_goto(None, stub.steps.len() + 1, location);
         }
+        stub.step.push(StatementKind::Label(taken).into());
+        stub.step.push(StatementKind::Jump(Expr::number(address)).at(location));
     }
+    Ok(())
+}
 
-    fn assignment(&mut self, stub: &mut Stub) -> Result<()> {
-        let location = self.input.location();
-        let target = self.target()?;
-        self.input.expect(":=")?;
-        self.refuse(&["malloc"])?;
-        let statement = if self.side()? == Side::Controlled {
-            stub.controlled = Some(location.clone());
-            let name = target.variable_name(self.alias()?);
-            let variable = self.names.declare(&name, Side::Controlled, None);
-            self.assign(target, variable, location)?
-        } else if self.input.eat("\\undef") || self.input.eat("nondet") {
-            self.any(target)?.at(location)
-        } else {
-            let value = self.expr()?;
-            self.assign(target, value, location)?
+/// What follows `goto`: a statement's number, `(address, 0)` or an expression.
+fn jump(parser: &mut Parser, stub: &mut Stub) -> Result<()> {
+    let (location, mut ahead) = (parser.input.location(), parser.input);
+    let is_decimal = |numeral: &str| numeral.bytes().all(|byte| byte.is_ascii_digit());
+    if ahead.numeral().is_some_and(is_decimal) && !(ahead.eat("<") && ahead.sees_number()) {
+        inner_jump(parser, None, stub)?;
+    } else {
+        let target = match outer_address(parser)? {
+            Some(address) => Expr::number(address),
+            None => {
+                let target = parser.expr()?;
+                target
+                    .as_number()
+                    .map_or_else(|| target.of_width(ADDRESS_WIDTH), |at| Ok(Expr::number(at)))?
+            }
         };
-        stub.step.push(statement);
-        Ok(())
+        stub.step.push(StatementKind::Jump(target).at(location));
     }
+    // `// call (address, 0)` and `// ret` are remarks.
+    if parser.input.eat("//") && !parser.input.eat("ret") {
+        parser.input.expect("call")?;
+        outer_address(parser)?.ok_or_else(|| parser.input.expected("`(address, 0)`"))?;
+    }
+    Ok(())
+}
 
-    /// What follows `nondet`: a region and a name, neither of which has an effect.
-    fn any(&mut self, target: Target) -> Result<StatementKind> {
-        if self.input.eat("(") {
-            self.input.name().ok_or_else(|| self.input.expected("a region"))?;
-            self.input.expect(")")?;
-        }
-        self.alias()?;
-        Ok(StatementKind::Any { target: self.resolve(target)?.expr, range: None })
-    }
+fn inner_jump(parser: &mut Parser, condition: Option<Expr>, stub: &mut Stub) -> Result<()> {
+    let location = parser.input.location();
+    stub.goto(condition, parser.input.integer("the number of a statement")?, location);
+    Ok(())
+}
 
-    /// What follows `if`.
-    fn branch(&mut self, stub: &mut Stub) -> Result<()> {
-        let condition = self.condition()?;
-        self.input.expect("goto")?;
-        let location = self.input.location();
-        let outside = self.outer_address()?;
-        let taken = format!("{}_taken", label(stub.steps.len()));
-        match outside {
-            Some(_) => {
-                let goto = StatementKind::Goto { condition: Some(condition), label: taken.clone() };
-                stub.step.push(goto.at(location.clone()));
-            }
-            None => self.inner_jump(Some(condition), stub)?,
-        }
-        self.input.expect("else")?;
-        self.input.expect("goto")?;
-        self.inner_jump(None, stub)?;
-        if let Some(address) = outside {
-            if let Some(location) = stub.fall_through.take() {
-                stub.labelled_goto(None, stub.steps.len() + 1, location);
-            }
-            stub.step.push(StatementKind::Label(taken).into());
-            stub.step.push(StatementKind::Jump(Expr::number(address)).at(location));
-        }
-        Ok(())
+/// `(address, 0)`, if that is next.
+fn outer_address(parser: &mut Parser) -> Result<Option<u64>> {
+    let start = parser.input;
+    let address = parser.input.eat("(").then(|| parser.input.constant().ok()?.as_number()).flatten();
+    if address.is_none() || !parser.input.eat(",") {
+        parser.input = start;
+        return Ok(None);
     }
-
-    /// What follows `goto`: a statement's number, `(address, 0)` or an expression.
-    fn jump(&mut self, stub: &mut Stub) -> Result<()> {
-        let (location, mut ahead) = (self.input.location(), self.input);
-        let is_decimal = |numeral: &str| numeral.bytes().all(|byte| byte.is_ascii_digit());
-        if ahead.numeral().is_some_and(is_decimal) && !(ahead.eat("<") && ahead.sees_number()) {
-            self.inner_jump(None, stub)?;
-        } else {
-            let target = match self.outer_address()? {
-                Some(address) => Expr::number(address),
-                None => {
-                    let target = self.expr()?;
-                    target
-                        .as_number()
-                        .map_or_else(|| target.of_width(ADDRESS_WIDTH), |at| Ok(Expr::number(at)))?
-                }
-            };
-            stub.step.push(StatementKind::Jump(target).at(location));
-        }
-        // `// call (address, 0)` and `// ret` are remarks.
-        if self.input.eat("//") && !self.input.eat("ret") {
-            self.input.expect("call")?;
-            self.outer_address()?.ok_or_else(|| self.input.expected("`(address, 0)`"))?;
-        }
-        Ok(())
+    let location = parser.input.location();
+    if parser.input.integer::<u64>("`0`")? != 0 {
+        return Err(location.error("a jump into the middle of an instruction's DBA is not supported"));
     }
-
-    fn inner_jump(&mut self, condition: Option<Expr>, stub: &mut Stub) -> Result<()> {
-        let location = self.input.location();
-        stub.goto(condition, self.input.integer("the number of a statement")?, location);
-        Ok(())
-    }
-
-    /// `(address, 0)`, if that is next.
-    fn outer_address(&mut self) -> Result<Option<u64>> {
-        let start = self.input;
-        let address = self.input.eat("(").then(|| self.constant().ok()?.as_number()).flatten();
-        if address.is_none() || !self.input.eat(",") {
-            self.input = start;
-            return Ok(None);
-        }
-        let location = self.input.location();
-        if self.input.integer::<u64>("`0`")? != 0 {
-            return Err(location.error("a jump into the middle of an instruction's DBA is not supported"));
-        }
-        self.input.expect(")")?;
-        Ok(address)
-    }
+    parser.input.expect(")")?;
+    Ok(address)
 }

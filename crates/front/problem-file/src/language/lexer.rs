@@ -1,16 +1,29 @@
 //! From characters to tokens.
 
-use surely_model::syntax::{continues_word, is_keyword, starts_word};
-use surely_model::{MAX_WIDTH, Text, TextError};
+use logos::Logos;
+use surely_model::syntax::{continues_word, is_keyword};
+use surely_model::{MAX_WIDTH, TextError};
 
 use super::Fragment;
 
-/// Longest first, so that the first match is the right one.
-const MARKS: [&str; 33] = [
-    "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "<", ">", "+", "-", "*", "/", "%", "&", "|", "^", "~",
-    "!", "?", ":", "=", ",", ";", "$", "(", ")", "[", "]", "{", "}", "\n",
-];
-const SIGNED_MARKS: [&str; 7] = ["<s", "<=s", ">s", ">=s", ">>s", "/s", "%s"];
+const ESCAPES: &str = r"write \n, \r, \t, \0, \xNN, \\, or \ and a quote";
+/// The marks that an `s` after them makes signed.
+const MAY_BE_SIGNED: [&str; 7] = ["<", "<=", ">", ">=", ">>", "/", "%"];
+
+#[derive(Logos)]
+#[logos(skip r"[^\S\n]+", skip(r"#[^\n]*", allow_greedy = true))]
+enum Lexeme {
+    #[regex("[A-Za-z_][A-Za-z0-9_.]*")]
+    Word,
+    #[regex("[0-9][A-Za-z0-9_.]*")]
+    Number,
+    #[regex(r#"["'`]"#)]
+    Quote,
+    #[regex(r"<<|>>|<=|>=|==|!=|&&|\|\||[-<>+*/%&|^~!?:=,;$()\[\]{}\n]")]
+    Mark,
+}
+
+type Lexer<'a> = logos::Lexer<'a, Lexeme>;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Token<'a> {
@@ -25,23 +38,25 @@ pub(super) enum Token<'a> {
     End,
 }
 
-struct Lexer<'a> {
-    text: &'a Text,
-    /// The text up to the end of the fragment.
-    content: &'a str,
-    offset: usize,
-}
-
 /// Each token with its offset. The last is `End`. A line break inside brackets is no token.
-pub(super) fn tokens(fragment: &Fragment) -> Result<Vec<(Token<'_>, usize)>, TextError> {
-    let Fragment { text, range } = fragment;
-    let mut lexer = Lexer { text, content: &text.content()[..range.end], offset: range.start };
+pub(super) fn tokens(Fragment { text, range }: &Fragment) -> Result<Vec<(Token<'_>, usize)>, TextError> {
+    let mut lexer = Lexeme::lexer(&text.content()[..range.end]);
+    lexer.bump(range.start);
     let (mut tokens, mut open_brackets, mut end) = (Vec::new(), 0_usize, range.start);
-    loop {
-        lexer.skip_blanks();
-        let start = lexer.offset;
-        let Some(first) = lexer.rest().chars().next() else { break };
-        let token = lexer.token(first).map_err(|message| lexer.error(message))?;
+    while let Some(lexeme) = lexer.next() {
+        let (start, word) = (lexer.span().start, lexer.slice());
+        let error = |offset, message| text.at(offset).error(message);
+        let token = match lexeme {
+            Ok(Lexeme::Word) if is_keyword(word) => Token::Mark(word),
+            Ok(Lexeme::Word) => Token::Name(word.to_owned()),
+            Ok(Lexeme::Number) => number(word).map_err(|why| error(start, why))?,
+            Ok(Lexeme::Mark) => mark(&mut lexer).map_err(|why| error(start, why))?,
+            Ok(Lexeme::Quote) => {
+                let bytes = contents(&mut lexer).ok_or_else(|| error(lexer.span().end, ESCAPES.into()))?;
+                quoted(&mut lexer, word, bytes).map_err(|why| error(start, why))?
+            }
+            Err(()) => return Err(error(start, format!("`{word}` has no meaning here"))),
+        };
         match token {
             Token::Mark("(" | "[") => open_brackets += 1,
             Token::Mark(")" | "]") => open_brackets = open_brackets.saturating_sub(1),
@@ -49,7 +64,7 @@ pub(super) fn tokens(fragment: &Fragment) -> Result<Vec<(Token<'_>, usize)>, Tex
             _ => {}
         }
         if token != Token::Mark("\n") {
-            end = lexer.offset;
+            end = lexer.span().end;
         }
         tokens.push((token, start));
     }
@@ -57,97 +72,57 @@ pub(super) fn tokens(fragment: &Fragment) -> Result<Vec<(Token<'_>, usize)>, Tex
     Ok(tokens)
 }
 
-/// Each method that fails leaves the offset at the mistake.
-impl<'a> Lexer<'a> {
-    fn rest(&self) -> &'a str {
-        &self.content[self.offset..]
-    }
-
-    fn error(&self, message: String) -> TextError {
-        self.text.at(self.offset).error(message)
-    }
-
-    fn prefix(&self, belongs: impl Fn(char) -> bool) -> &'a str {
-        self.rest().split(|letter| !belongs(letter)).next().unwrap_or_default()
-    }
-
-    fn skip_blanks(&mut self) {
-        self.offset += self.prefix(|letter| letter.is_whitespace() && letter != '\n').len();
-        if self.rest().starts_with('#') {
-            self.offset += self.prefix(|letter| letter != '\n').len();
+/// The mark that was just read, with the `s` that makes it signed.
+fn mark<'a>(lexer: &mut Lexer<'a>) -> Result<Token<'a>, String> {
+    let after = lexer.remainder().strip_prefix('s').filter(|after| !after.starts_with(continues_word));
+    if let Some(after) = after.filter(|_| MAY_BE_SIGNED.contains(&lexer.slice())) {
+        lexer.bump(1);
+        // `a<s-1` could compare with `s - 1`, or with -1.
+        let before = &lexer.source()[..lexer.span().start];
+        if !(before.ends_with(char::is_whitespace) && after.starts_with(char::is_whitespace)) {
+            let advice = "put a space on each side of it, or one before a name `s`";
+            return Err(format!("`{}` is a signed operator; {advice}", lexer.slice()));
         }
     }
+    Ok(Token::Mark(lexer.slice()))
+}
 
-    fn token(&mut self, first: char) -> Result<Token<'a>, String> {
-        let word = self.prefix(continues_word);
-        let (token, length) = match first {
-            '"' | '\'' | '`' => return self.quoted(first),
-            '0'..='9' => (number(word)?, word.len()),
-            _ if starts_word(first) && is_keyword(word) => (Token::Mark(word), word.len()),
-            _ if starts_word(first) => (Token::Name(word.to_owned()), word.len()),
-            _ => self.mark(first).map(|mark| (Token::Mark(mark), mark.len()))?,
-        };
-        self.offset += length;
-        Ok(token)
-    }
-
-    fn mark(&self, first: char) -> Result<&'static str, String> {
-        let rest = self.rest();
-        let is_signed =
-            |mark: &&str| rest.strip_prefix(mark).is_some_and(|it| !it.starts_with(continues_word));
-        let Some(signed) = SIGNED_MARKS.into_iter().find(is_signed) else {
-            let mark = MARKS.into_iter().find(|mark| rest.starts_with(mark));
-            return mark.ok_or_else(|| format!("`{first}` has no meaning here"));
-        };
-        // `a<s-1` could compare with `s - 1`, or with -1.
-        let stands_apart = self.content[..self.offset].ends_with(char::is_whitespace)
-            && rest[signed.len()..].starts_with(char::is_whitespace);
-        let advice = "put a space on each side of it, or one before a name `s`";
-        if stands_apart { Ok(signed) } else { Err(format!("`{signed}` is a signed operator; {advice}")) }
-    }
-
-    fn quoted(&mut self, quote: char) -> Result<Token<'a>, String> {
-        let start = self.offset;
-        let mut bytes = Vec::new();
-        self.offset += 1;
-        let is_closed = loop {
-            let plain = self.prefix(|letter| !matches!(letter, '\\' | '\n') && letter != quote);
-            bytes.extend(plain.bytes());
-            self.offset += plain.len();
-            if !self.rest().starts_with('\\') {
-                break self.rest().starts_with(quote);
-            }
-            bytes.push(self.escape()?);
-        };
-        let end = std::mem::replace(&mut self.offset, start) + 1;
-        let token = match (quote, bytes.as_slice()) {
-            _ if !is_closed => return Err(format!("this {quote} is not closed on its line")),
-            (_, []) => return Err("there must be something between the quotes".into()),
-            ('\'', &[byte]) => Token::Number { value: byte.into(), width: None },
-            ('\'', _) => return Err("a character is one byte; write several in double quotes".into()),
-            ('"', _) => Token::Bytes(bytes),
-            _ => Token::Name(String::from_utf8(bytes).map_err(|_| "a name must be UTF-8")?),
-        };
-        self.offset = end;
-        Ok(token)
-    }
-
-    fn escape(&mut self) -> Result<u8, String> {
-        let digit = |byte: u8| char::from(byte).to_digit(16).map(|digit| digit as u8);
-        let escape = match self.rest().as_bytes()[1..] {
-            [b'n', ..] => Some((b'\n', 2)),
-            [b'r', ..] => Some((b'\r', 2)),
-            [b't', ..] => Some((b'\t', 2)),
+/// Reads on from an opening quote, up to the closing one or the line's end. It stops at a bad escape.
+fn contents(lexer: &mut Lexer) -> Option<Vec<u8>> {
+    let (quote, mut bytes) = (lexer.slice().chars().next()?, Vec::new());
+    loop {
+        let plain = lexer.remainder().split(['\\', '\n', quote]).next()?;
+        bytes.extend(plain.bytes());
+        lexer.bump(plain.len());
+        let (byte, length) = match *lexer.remainder().as_bytes() {
+            [b'\\', b'n', ..] => (b'\n', 2),
+            [b'\\', b'r', ..] => (b'\r', 2),
+            [b'\\', b't', ..] => (b'\t', 2),
             // C would read this in octal.
-            [b'0', b'0'..=b'7', ..] => None,
-            [b'0', ..] => Some((0, 2)),
-            [byte @ (b'\\' | b'"' | b'\'' | b'`'), ..] => Some((byte, 2)),
-            [b'x', high, low, ..] => digit(high).zip(digit(low)).map(|(high, low)| (high << 4 | low, 4)),
-            _ => None,
+            [b'\\', b'0', b'0'..=b'7', ..] => return None,
+            [b'\\', b'0', ..] => (0, 2),
+            [b'\\', byte @ (b'\\' | b'"' | b'\'' | b'`'), ..] => (byte, 2),
+            [b'\\', b'x', high, low, ..] => (hex::decode([high, low]).ok()?[0], 4),
+            [b'\\', ..] => return None,
+            _ => return Some(bytes),
         };
-        let (byte, length) = escape.ok_or(r"write \n, \r, \t, \0, \xNN, \\, or \ and a quote")?;
-        self.offset += length;
-        Ok(byte)
+        bytes.push(byte);
+        lexer.bump(length);
+    }
+}
+
+/// Reads the closing quote.
+fn quoted(lexer: &mut Lexer, quote: &str, bytes: Vec<u8>) -> Result<Token<'static>, String> {
+    if !lexer.remainder().starts_with(quote) {
+        return Err(format!("this {quote} is not closed on its line"));
+    }
+    lexer.bump(1);
+    match (quote, bytes.as_slice()) {
+        (_, []) => Err("there must be something between the quotes".into()),
+        ("'", &[byte]) => Ok(Token::Number { value: byte.into(), width: None }),
+        ("'", _) => Err("a character is one byte; write several in double quotes".into()),
+        ("\"", _) => Ok(Token::Bytes(bytes)),
+        _ => String::from_utf8(bytes).map(Token::Name).map_err(|_| "a name must be UTF-8".into()),
     }
 }
 
