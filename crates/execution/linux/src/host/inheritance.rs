@@ -1,6 +1,7 @@
 //! What `execve` hands on from our own process, and so what a real run from the same shell starts with.
 
 use std::collections::BTreeSet;
+use std::sync::OnceLock;
 
 use rustix::fs::OFlags;
 
@@ -27,7 +28,13 @@ fn survives_exec(number: &u32) -> bool {
 }
 
 impl Inheritance {
-    pub(super) fn read() -> Self {
+    /// As it was at the first call.
+    pub(super) fn ours() -> &'static Self {
+        static OURS: OnceLock<Inheritance> = OnceLock::new();
+        OURS.get_or_init(Self::read)
+    }
+
+    fn read() -> Self {
         // The call `umask` tells the mask only by changing it, which other threads would notice.
         let status = kernel_text("/proc/self/status").unwrap_or_default();
         let open = std::fs::read_dir("/proc/self/fd").into_iter().flatten().flatten();

@@ -81,6 +81,11 @@ impl Host {
         host
     }
 
+    /// Reads only what a process inherits from ours, for a caller that is about to change it.
+    pub fn note_inheritance() {
+        Inheritance::ours();
+    }
+
     fn read() -> Self {
         let names = utsname::uname().expect("`uname` fails only for a bad pointer");
         let sizes = sysinfo::sysinfo().expect("`sysinfo` fails only for a bad pointer");
@@ -88,7 +93,7 @@ impl Host {
             cpu: Cpu::default(),
             processors: Processors::read(),
             limits: Limits::read(),
-            inheritance: Inheritance::read(),
+            inheritance: Inheritance::ours().clone(),
             names: Names {
                 host: names.nodename().as_bytes().into(),
                 release: names.release().as_bytes().into(),

@@ -6,7 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
-use surely_problem::{Channel, Problem};
+use surely_model::{Channel, Problem};
 
 use super::consulted::Detail;
 use super::table::{Entry, Table};

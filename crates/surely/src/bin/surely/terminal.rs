@@ -53,7 +53,7 @@ pub fn report_failure(failure: &Failure) {
 /// A control that the first Ctrl-C cancels. The second kills the process.
 pub fn interruptible() -> io::Result<Control> {
     // Once there is a handler, nothing shows whether the signal was ignored.
-    surely_linux::Host::this();
+    surely_linux::Host::note_inheritance();
     let interrupted = Arc::new(AtomicBool::new(false));
     // Handlers run in the order of their registration, so this one sees only earlier signals.
     flag::register_conditional_default(SIGINT, Arc::clone(&interrupted))?;
