@@ -8,12 +8,12 @@ use surely_explore::{self as explore, Monitor, Observations, Settings, Statistic
 use surely_image::Image;
 use surely_linux::{self as linux, Linux, Process};
 use surely_machine::{Frame, Path, System};
-use surely_model::{Error, Platform, Problem};
+use surely_model::{Error, Platform, Premises, Problem};
 use surely_report::Answer;
 
-use crate::answer::Findings;
+use crate::answer::AnswerBuilder;
 use crate::certificate::certificate;
-use crate::outside::Outside;
+use crate::cross_check::ExternalSolver;
 use crate::places::Places;
 use crate::profile::profile;
 use crate::watchdog::{Watchdog, nothing_known};
@@ -85,8 +85,8 @@ impl Analysis<'_> {
             let address = image.segments().iter().find_map(|segment| segment.address_of(offset))?;
             Some((image, address))
         };
-        let findings = Findings { problem: self.problem, script, places: Places { world, code: &code } };
-        let answer = self.run(linux, monitor, path, &findings, || linux.assumptions());
+        let builder = AnswerBuilder { problem: self.problem, script, places: Places { world, code: &code } };
+        let answer = self.run(linux, monitor, path, &builder, || linux.assumptions());
         linux.loader_failure().map_or(answer, |failure| Err(refusal(failure.clone())))
     }
 
@@ -94,8 +94,8 @@ impl Analysis<'_> {
         let system = self.load(|| Bare::new(self.problem, settings, Arc::clone(&image))).map_err(mismatch)?;
         let (world, script) = (system.world(), system.script());
         let code = |frame: &Frame| Some((Arc::clone(&image), frame.code.offset));
-        let findings = Findings { problem: self.problem, script, places: Places { world, code: &code } };
-        let answer = self.run(&system, &(), system.start(), &findings, || system.assumptions());
+        let builder = AnswerBuilder { problem: self.problem, script, places: Places { world, code: &code } };
+        let answer = self.run(&system, &(), system.start(), &builder, || system.assumptions());
         self.control.discard(system);
         Ok(answer?.0)
     }
@@ -106,11 +106,12 @@ impl Analysis<'_> {
         system: &S,
         monitor: &M,
         path: Path<S::State>,
-        findings: &Findings<'_>,
-        premises: impl Fn() -> Vec<String> + Sync,
+        builder: &AnswerBuilder<'_>,
+        premises: impl Fn() -> Premises + Sync,
     ) -> Result<(Answer, Observations<M::Payload>), Error> {
-        let (world, loading) = (findings.places.world, self.watchdog.start.elapsed());
-        let outside = self.control.outside_solver.clone().map(|command| Outside::referee(world, command));
+        let (world, loading) = (builder.places.world, self.watchdog.start.elapsed());
+        let external =
+            self.control.external_solver.clone().map(|command| ExternalSolver::attach(world, command));
         let report = |Statistics { paths, pending, instructions, queries, .. }| {
             self.control.report_progress(SearchProgress { paths, pending, instructions, queries });
         };
@@ -118,15 +119,15 @@ impl Analysis<'_> {
         let settings = Settings { depth: limits.depth, algorithm, jobs: limits.jobs, ..Settings::default() };
         let search =
             |interrupt| explore::search(system, monitor, world, &interrupt, path, &settings, &report);
-        let ((conclusion, observations), limit) = self.watchdog.watch(|| findings.so_far(premises()), search);
+        let ((conclusion, observations), limit) = self.watchdog.watch(|| builder.so_far(premises()), search);
         let (statistics, ended) = (conclusion.statistics, Instant::now());
         let proof = self.control.wants_certificate.then(|| conclusion.verdict.clone());
-        let mut answer = findings.answer(conclusion, limit, premises());
+        let mut answer = builder.answer(conclusion, limit, premises());
         answer.profile = self.control.wants_profile.then(|| profile(loading, world, statistics, ended));
-        answer.cross_check = outside.map(|it| it.outcome()).transpose()?;
+        answer.cross_check = external.map(|it| it.outcome()).transpose()?;
         if let Some(explore::Verdict::Robust(trigger, claim)) = proof {
             let write = |_| certificate(world, &trigger, &claim, &answer.assumptions);
-            answer.certificate = Some(self.watchdog.watch(|| findings.so_far(premises()), write).0);
+            answer.certificate = Some(self.watchdog.watch(|| builder.so_far(premises()), write).0);
         }
         Ok((answer, observations))
     }

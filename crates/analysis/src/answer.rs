@@ -2,8 +2,8 @@
 
 use surely_explore::{self as explore, Cause, Conclusion, Explanation, Gap};
 use surely_model::{
-    Algorithm, Arrival, Input, Luck, Method, Odds, Problem, Reason, Scope, Source, Stance, Trigger, Verdict,
-    Watched,
+    Algorithm, Arrival, Input, Luck, Method, Odds, Premises, Problem, Reason, Scope, Source, Stance, Trigger,
+    Verdict, Watched,
 };
 use surely_report::Answer;
 use surely_script::Script;
@@ -14,15 +14,15 @@ use crate::odds::{odds, why_uncounted};
 use crate::places::Places;
 
 /// What gives meaning to the conclusion of a search.
-pub(crate) struct Findings<'a> {
+pub(crate) struct AnswerBuilder<'a> {
     pub problem: &'a Problem,
     pub script: &'a Script,
     pub places: Places<'a>,
 }
 
-impl Findings<'_> {
+impl AnswerBuilder<'_> {
     /// `limit` is the one that was reached, and `premises` are the platform's.
-    pub fn answer(&self, conclusion: Conclusion, limit: Option<Reason>, premises: Vec<String>) -> Answer {
+    pub fn answer(&self, conclusion: Conclusion, limit: Option<Reason>, premises: Premises) -> Answer {
         let Conclusion { verdict, gaps, was_interrupted, statistics } = conclusion;
         // Making the trigger looks at the input too.
         let reads_input = self.script.has_used_input();
@@ -43,7 +43,7 @@ impl Findings<'_> {
     }
 
     /// What is known without a word from the search, which is still running.
-    pub fn so_far(&self, premises: Vec<String>) -> Answer {
+    pub fn so_far(&self, premises: Premises) -> Answer {
         let reads_input = self.script.has_used_input();
         let trigger = self.script.first_hit(self.places.world).map(Trigger::sharing);
         let mut answer = Answer::new(if trigger.is_some() { Verdict::Reachable } else { Verdict::Unknown });
@@ -54,7 +54,7 @@ impl Findings<'_> {
     }
 
     /// Adds what was asked and assumed, and what the watches and goals have seen.
-    fn add_context(&self, answer: &mut Answer, premises: Vec<String>) {
+    fn add_context(&self, answer: &mut Answer, premises: Premises) {
         answer.scope = match self.problem.input {
             Input::None => Scope::Variables,
             Input::Search(_) => Scope::Inputs,
@@ -65,7 +65,9 @@ impl Findings<'_> {
         let start = self.problem.start_time.as_ref().map(|range| {
             format!("The run starts from {} to {} seconds after 1970 began.", range.start(), range.end())
         });
-        answer.assumptions = what_ifs.chain(start).chain(self.stated_assumptions()).chain(premises).collect();
+        let stated = what_ifs.chain(start).chain(self.stated_assumptions());
+        answer.assumptions = stated.chain(premises.standing.clone()).chain(premises.particular).collect();
+        answer.standing_assumptions = premises.standing;
         for (watch, values) in self.problem.watches.iter().zip(self.script.watched()) {
             answer.watches.push(Watched::new(watch.place.to_string(), watch.value.to_string(), values));
         }

@@ -27,7 +27,7 @@ pub struct SearchProgress {
 pub struct Control {
     cancel: Arc<AtomicBool>,
     pub(crate) wants_certificate: bool,
-    pub(crate) outside_solver: Option<Vec<OsString>>,
+    pub(crate) external_solver: Option<Vec<OsString>>,
     observer: Option<Arc<dyn Fn(SearchProgress) + Send + Sync>>,
     skips_cleanup: bool,
     pub(crate) wants_profile: bool,
@@ -50,10 +50,10 @@ impl Control {
         self
     }
 
-    /// Puts every query to an outside solver too, such as `["z3", "-in"]`, which reads SMT-LIB on standard
+    /// Puts every query to an external solver too, such as `["z3", "-in"]`, which reads SMT-LIB on standard
     /// input. A disagreement ends the search with [`Error::CrossCheck`](surely_model::Error::CrossCheck).
     pub fn cross_check(mut self, command: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
-        self.outside_solver = Some(command.into_iter().map(Into::into).collect());
+        self.external_solver = Some(command.into_iter().map(Into::into).collect());
         self
     }
 
@@ -84,7 +84,7 @@ impl Control {
 
     /// One that asks for nothing besides the verdict.
     pub(crate) fn without_extras(&self) -> Self {
-        Self { wants_certificate: false, wants_profile: false, outside_solver: None, ..self.clone() }
+        Self { wants_certificate: false, wants_profile: false, external_solver: None, ..self.clone() }
     }
 
     /// The flag that cancels.

@@ -100,7 +100,7 @@ impl Prepared {
             dependencies: self.dependencies(),
         };
         let on_overrun = |answer: &Answer| give_up(searched(answer.clone(), monitor.first.get().cloned()));
-        let watchdog = watchdog.telling(&on_overrun);
+        let watchdog = watchdog.with_overrun_handler(&on_overrun);
         let (answer, Observations { hits, is_flagged }) =
             Analysis { problem: &problem, control, watchdog }.process(&self.linux, &monitor, path)?;
         let likeliest = |interrupt| likeliest(self.linux.world(), &hits, &interrupt);

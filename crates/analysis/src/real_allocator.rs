@@ -45,7 +45,7 @@ impl Analysis<'_> {
         let on_overrun = |second: &Answer| {
             self.watchdog.on_overrun.iter().for_each(|abandon| abandon(&joined(second.clone())));
         };
-        let watchdog = self.watchdog.for_at_most(time).telling(&on_overrun);
+        let watchdog = self.watchdog.for_at_most(time).with_overrun_handler(&on_overrun);
         let search = Analysis { problem: &problem, control: &self.control.without_extras(), watchdog };
         search.linux(image).map_or_else(|_| first.clone(), joined)
     }

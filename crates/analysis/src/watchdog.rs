@@ -62,7 +62,7 @@ impl<'a> Watchdog<'a> {
     }
 
     /// The same, with another caller to tell of an overrun.
-    pub fn telling<'b>(self, on_overrun: &'b Overrun<'b>) -> Watchdog<'b>
+    pub fn with_overrun_handler<'b>(self, on_overrun: &'b Overrun<'b>) -> Watchdog<'b>
     where
         'a: 'b,
     {

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 /// Which triggers a verdict is about.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Scope {
     /// Every input of some size.
+    #[default]
     Inputs,
     /// One given input.
     GivenInput,
@@ -62,6 +63,22 @@ impl Trigger {
     }
 }
 
+/// What a real run must be like for a verdict to hold for it, in sentences.
+#[derive(Clone, Debug)]
+pub struct Premises {
+    /// Those that come with every answer on this platform, whatever the program does.
+    pub standing: Vec<String>,
+    /// Those that come from this question, this program, or what its runs did.
+    pub particular: Vec<String>,
+}
+
+impl Premises {
+    /// The sentences that apply.
+    pub fn applying(table: &[(bool, &str)]) -> Vec<String> {
+        table.iter().filter(|(applies, _)| *applies).map(|&(_, text)| text.to_owned()).collect()
+    }
+}
+
 /// The values that an expression was found to have at a place.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -98,7 +115,7 @@ impl Arrival {
     }
 }
 
-/// What an outside solver made of the queries. It disagreed on none, or there would be no answer.
+/// What an external solver made of the queries. It disagreed on none, or there would be no answer.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct CrossCheck {

@@ -23,7 +23,7 @@ pub enum Error {
     /// The program could not be run for real.
     #[error("{}", printable(.0))]
     Replay(String),
-    /// The outside solver disagreed on a query, or gave no answer. The text names a file that holds the query.
+    /// The external solver disagreed on a query, or gave no answer. The text names a file that holds the query.
     #[error("{}", printable(.0))]
     CrossCheck(String),
     /// A mistake in a problem file or an expression. Two more lines quote it, and put a caret under it.

@@ -36,7 +36,7 @@ pub mod units;
 mod verdict;
 mod words;
 
-pub use answer::{Arrival, CrossCheck, Scope, Stats, Tally, Trigger, Watched};
+pub use answer::{Arrival, CrossCheck, Premises, Scope, Stats, Tally, Trigger, Watched};
 pub use error::{Error, NameError};
 pub use escape::{is_active, printable};
 pub use expr::{BinaryOp, Expr, ExprKind, UnaryOp};

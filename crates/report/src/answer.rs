@@ -4,8 +4,8 @@ use surely_model::{Arrival, CrossCheck, Luck, Odds, Reason, Scope, Stats, Trigge
 
 use crate::Profile;
 
-/// The answer to a question. It displays as a report for a person.
-#[derive(Clone, Debug, PartialEq)]
+/// The answer to a question. It displays as a report for a person; `{:#}` has every assumption in full.
+#[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Answer {
     /// What has been proved.
@@ -20,9 +20,11 @@ pub struct Answer {
     pub why_no_odds: Option<String>,
     /// What the verdict rests on.
     pub assumptions: Vec<String>,
+    /// Those of them that come with every answer on this platform, whatever the program does.
+    pub standing_assumptions: Vec<String>,
     /// If it was asked for and the verdict is robust, an SMT-LIB query that any solver finds `unsat`.
     pub certificate: Option<String>,
-    /// What an outside solver made of the queries, if one was asked.
+    /// What an external solver made of the queries, if one was asked.
     pub cross_check: Option<CrossCheck>,
     /// Why some runs were left unexplored.
     pub reasons: Vec<Reason>,
@@ -47,24 +49,6 @@ pub struct Answer {
 impl Answer {
     /// An answer with this verdict and nothing else.
     pub fn new(verdict: Verdict) -> Self {
-        Self {
-            verdict,
-            trigger: None,
-            luck: Vec::new(),
-            odds: None,
-            why_no_odds: None,
-            assumptions: Vec::new(),
-            certificate: None,
-            cross_check: None,
-            reasons: Vec::new(),
-            watches: Vec::new(),
-            arrivals: Vec::new(),
-            stats: Stats::default(),
-            profile: None,
-            scope: Scope::Inputs,
-            robustness_was_asked: true,
-            reads_input: false,
-            real_allocator: None,
-        }
+        Self { verdict, robustness_was_asked: true, ..Self::default() }
     }
 }

@@ -178,7 +178,7 @@ fn line(value: &impl Serialize) -> String {
 }
 
 fn write(value: &impl Serialize, output: impl io::Write) -> io::Result<()> {
-    Ok(value.serialize(&mut serde_json::Serializer::with_formatter(output, Inert))?)
+    Ok(value.serialize(&mut serde_json::Serializer::with_formatter(output, TerminalSafe))?)
 }
 
 fn luck(luck: &Luck) -> LuckJson<'_> {
@@ -259,9 +259,9 @@ impl Serialize for Hex<'_> {
 }
 
 /// Escapes all that a terminal would act on. JSON itself escapes only the codes below the space.
-struct Inert;
+struct TerminalSafe;
 
-impl serde_json::ser::Formatter for Inert {
+impl serde_json::ser::Formatter for TerminalSafe {
     fn write_string_fragment<W: io::Write + ?Sized>(&mut self, output: &mut W, text: &str) -> io::Result<()> {
         text.split_inclusive(is_active).try_for_each(|piece| match piece.char_indices().next_back() {
             Some((at, last)) if is_active(last) => {

@@ -9,18 +9,18 @@ use surely_model::{Luck, Method, Odds, Reason, Verdict};
 pub(crate) const RARE: f64 = 0.001;
 
 /// How many of these crashes have each rank.
-pub(crate) fn census<'a>(crashes: impl IntoIterator<Item = &'a Crash>) -> BTreeMap<Rank, usize> {
-    let mut census = BTreeMap::new();
+pub(crate) fn rank_counts<'a>(crashes: impl IntoIterator<Item = &'a Crash>) -> BTreeMap<Rank, usize> {
+    let mut rank_counts = BTreeMap::new();
     for crash in crashes {
-        *census.entry(crash.finding.rank()).or_default() += 1;
+        *rank_counts.entry(crash.finding.rank()).or_default() += 1;
     }
-    census
+    rank_counts
 }
 
 /// `3 robust, 1 fragile`.
-pub(crate) fn breakdown(census: &BTreeMap<Rank, usize>) -> String {
+pub(crate) fn breakdown(rank_counts: &BTreeMap<Rank, usize>) -> String {
     let part = |(&class, &number): (&Rank, &usize)| format!("{} {}", thousands(number as u64), rank(class));
-    census.iter().map(part).collect::<Vec<_>>().join(", ")
+    rank_counts.iter().map(part).collect::<Vec<_>>().join(", ")
 }
 
 pub(crate) fn rank(rank: Rank) -> &'static str {

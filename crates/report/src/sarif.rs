@@ -8,7 +8,7 @@ use surely_model::crash::{Campaign, Crash, Finding, Frame, Group, Kind, Rank};
 use surely_model::{Luck, Verdict, printable};
 
 use crate::SourceRoots;
-use crate::phrases::{self, census};
+use crate::phrases::{self, rank_counts};
 
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
@@ -34,7 +34,7 @@ pub fn sarif(campaign: &Campaign, sources: &SourceRoots) -> String {
             "toolExecutionNotifications": Value::from_iter(campaign.crashes.iter().filter_map(|it| log.notice(it))),
         }],
         "results": Value::from_iter(groups.iter().map(|group| log.result(group))),
-        "properties": { "inputs": census(&campaign.crashes) },
+        "properties": { "inputs": rank_counts(&campaign.crashes) },
     });
     let mut log = json!({ "$schema": SCHEMA, "version": "2.1.0", "runs": [run] });
     drop_nulls(&mut log);
@@ -110,7 +110,7 @@ impl Log<'_> {
             "kind": kind,
             "level": level,
             "rank": rank,
-            "message": message(&story(finding, group.crashes.len())),
+            "message": message(&result_message(finding, group.crashes.len())),
             "locations": [finding.place().map_or_else(|| self.whole(file), |place| self.frame(place))],
             "stacks": (!finding.stack.is_empty()).then_some([stack]),
             "relatedLocations": Value::from_iter((1..).zip(&finding.luck).filter_map(|(id, it)| self.luck(id, it))),
@@ -121,7 +121,7 @@ impl Log<'_> {
                 "odds": odds.map(|it| json!({ "low": it.low, "high": it.high, "nominal": it.is_nominal() })),
                 "realAllocator": finding.real_allocator.as_ref().map(|real| real.verdict.name()),
                 "luck": Value::from_iter(finding.luck.iter().map(|luck| luck.source.name())),
-                "inputs": census(self.campaign.members(group)),
+                "inputs": rank_counts(self.campaign.members(group)),
             },
         })
     }
@@ -182,7 +182,7 @@ impl Log<'_> {
 }
 
 /// A result's message. Its first sentence can stand alone.
-fn story(finding: &Finding, inputs: usize) -> String {
+fn result_message(finding: &Finding, inputs: usize) -> String {
     let place = finding.place().map(|place| format!(" in {place}")).unwrap_or_default();
     let mut opening =
         format!("{}{place}, from {}.", phrases::kind(finding), phrases::count(inputs as u64, "input"));

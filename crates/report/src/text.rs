@@ -15,6 +15,8 @@ use crate::phrases::{count, thousands};
 const BYTES_PER_ROW: usize = 16;
 const MAX_ROWS: usize = 32;
 const MAX_ITEMS: usize = 10;
+/// Only one that lists paths has more letters.
+const LONGEST_ASSUMPTION: usize = 200;
 
 impl Display for Answer {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -35,7 +37,7 @@ impl Display for Answer {
         short_list(f, "Arrivals, which may need luck:", self.arrivals.iter().map(arrival))?;
         let heading = if is_contradictory(self) { "Reason:" } else { "Left unexplored:" };
         short_list(f, heading, self.reasons.iter().map(reason))?;
-        list(f, "Assumptions:", self.assumptions.iter().map(|assumption| printable(assumption)))?;
+        list(f, "Assumptions:", assumptions(self, f.alternate()).into_iter())?;
         write!(f, "\n{}", stats(self.stats))?;
         self.profile.map_or(Ok(()), |profile| write!(f, "\n\n{profile}"))
     }
@@ -55,6 +57,23 @@ impl Answer {
         items.extend(real.reasons.first().map(reason));
         items
     }
+}
+
+/// Unless they are wanted `in_full`, the standing ones are only counted, and long ones are cut short.
+fn assumptions(answer: &Answer, in_full: bool) -> Vec<String> {
+    let standing = if in_full { &[][..] } else { &answer.standing_assumptions };
+    let item = |text: &String| match text.char_indices().nth(LONGEST_ASSUMPTION) {
+        Some((end, _)) if !in_full => {
+            format!("{} ...", printable(text[..end].rsplit_once(' ').map_or(&text[..end], |it| it.0)))
+        }
+        _ => printable(text),
+    };
+    let rest = format!(
+        "{} standing ones, about the machine and the system; --assumptions lists all in full.",
+        standing.len()
+    );
+    let shown = answer.assumptions.iter().filter(|it| !standing.contains(it)).map(item);
+    shown.chain((!standing.is_empty()).then_some(rest)).collect()
 }
 
 fn is_contradictory(answer: &Answer) -> bool {

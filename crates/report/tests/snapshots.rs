@@ -265,3 +265,22 @@ fn names_parse_back_and_others_are_refused() {
         "`sure` is not one of robust, fragile, unreachable, reachable, unknown"
     );
 }
+
+#[test]
+fn standing_assumptions_take_one_line_unless_all_are_asked_for() {
+    let paths = format!("Nothing is at {}.", ["/étc/absent"; 30].join(", "));
+    let mut answer = Answer::new(Verdict::Unreachable);
+    answer.assumptions =
+        ["`pid` is pinned.", "Calls do not fail.", "Reads are whole.", &paths].map(String::from).into();
+    answer.standing_assumptions = answer.assumptions[1..3].to_vec();
+    let expected = format!(
+        "Assumptions:\n  - `pid` is pinned.\n  - Nothing is at {}, ...\n  - 2 standing ones, about the machine and \
+         the system; --assumptions lists all in full.\n\n",
+        ["/étc/absent"; 14].join(", ")
+    );
+    assert!(answer.to_string().contains(&expected), "{answer}");
+    assert!(!format!("{answer:#}").contains("standing"));
+    for whole in [format!("{answer:#}"), answer.to_json()] {
+        assert!(answer.assumptions.iter().all(|it| whole.contains(it)), "{whole}");
+    }
+}

@@ -167,3 +167,17 @@ fn ctrl_c_prints_the_runs_that_a_replay_has_finished() {
         interrupt(endless.command(&["replay", "--goal", "bug", "--runs", "1", "--json", "--timeout", "60"]));
     assert!(ran.status == Some(3) && ran.json()["runs"] == 0, "{ran:?}");
 }
+
+#[test]
+fn text_lists_the_standing_assumptions_only_on_request() {
+    let (program, options) = (magic(), ["--pin", "pid=7", "--pin", "env=unset"]);
+    let brief = program.run(&reach(&options)).stdout;
+    assert!(brief.contains("`pid` is pinned") && brief.contains("`--env` does not give is unset"), "{brief}");
+    assert!(brief.contains("--assumptions") && !brief.contains("`faults` is off"), "{brief}");
+
+    let full = program.run(&reach(&[&options[..], &["--assumptions"]].concat())).stdout;
+    let json = program.ask(&reach(&options));
+    let all = json["assumptions"].as_array().unwrap().iter().map(|it| it.as_str().unwrap());
+    assert!(all.eq(full.lines().filter_map(|line| line.strip_prefix("  - "))), "{full}");
+    assert!(full.contains("`faults` is off"), "{full}");
+}

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use surely_image::{Image, Located, Machine};
 use surely_lift::Architecture;
 use surely_machine::{Address, Engine, Outcome, Path, System, Value, World};
-use surely_model::{self as problem, Goal, Problem, StatementKind};
+use surely_model::{self as problem, Goal, Premises, Problem, StatementKind};
 use surely_script::{self as script, Error, Luck, Script, Site, Stances, start_address};
 
 use crate::layout::Layout;
@@ -124,7 +124,7 @@ impl Bare {
     }
 
     /// What a real run must be like for the verdict to hold for it.
-    pub fn assumptions(&self) -> Vec<String> {
+    pub fn assumptions(&self) -> Premises {
         let Layout { stack, buffers } = &self.layout;
         let called = format!(
             "The start is called as a function from {:#x}, on an aligned stack between {:#x} and {:#x}.",
@@ -136,16 +136,12 @@ impl Bare {
             "Buffers lie far apart and in the order of their allocation, from {:#x} on.",
             buffers.start
         );
-        let all = [
-            (
-                true,
-                "There is no operating system: no access to memory faults, and an exception ends the run.",
-            ),
-            (true, "Only the code changes memory: no interrupt, device or other thread does."),
-            (
-                true,
-                "The code is the file's, where it was linked, with no relocations. Writing to it has no effect on what runs.",
-            ),
+        let standing = [
+            "There is no operating system: no access to memory faults, and an exception ends the run.",
+            "Only the code changes memory: no interrupt, device or other thread does.",
+            "The code is the file's, where it was linked, with no relocations. Writing to it has no effect on what runs.",
+        ];
+        let particular = Premises::applying(&[
             (self.settings.load_data, "Variables start with the values that the file gives them."),
             (
                 self.settings.load_data && !self.image.stored_copies().is_empty(),
@@ -157,8 +153,8 @@ impl Bare {
                 "`gp` holds `__global_pointer$`, as start-up code leaves it.",
             ),
             (self.allocates, &allocated),
-        ];
-        all.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.to_owned()).collect()
+        ]);
+        Premises { standing: standing.map(String::from).into(), particular }
     }
 }
 

@@ -1,12 +1,14 @@
 //! What every verdict about a process rests on, in words for the user.
 
+use surely_model::Premises;
+
 use crate::reliance::Reliance;
 use crate::syscall::Dialect;
 use crate::{Linux, Luck};
 
 impl Linux {
     /// What a real run must be like for the verdict to hold for it.
-    pub fn assumptions(&self) -> Vec<String> {
+    pub fn assumptions(&self) -> Premises {
         let (settings, image) = (&self.settings, &self.settings.image);
         let is_dynamic = image.interpreter().is_some();
         let is_called = settings.from.is_some();
@@ -19,7 +21,7 @@ impl Linux {
         let processor = self.words_for_processor();
         let input =
             settings.given.input.as_ref().map(|path| format!("The input is the file {}.", path.display()));
-        let all = [
+        let standing = Premises::applying(&[
             (
                 !settings.stances.is_on(Luck::Faults),
                 "Allocations and system calls do not fail (`faults` is off).",
@@ -41,13 +43,15 @@ impl Linux {
                 !settings.env_unset,
                 "The variables that set up the loader and the C library, such as `LD_PRELOAD` and `GLIBC_TUNABLES`, are unset unless `--env` gives them.",
             ),
-            (settings.env_unset, "Every environment variable that `--env` does not give is unset."),
             (true, &processor),
             (true, &stack),
             (
                 is_dynamic,
                 "Loading does not depend on the stack's alignment, nor on the order in which the libraries lie.",
             ),
+        ]);
+        let mut particular = Premises::applying(&[
+            (settings.env_unset, "Every environment variable that `--env` does not give is unset."),
             (
                 !has_boundary,
                 "The program is static and no symbols show where its C library lies, so what that leaves on the stack and in registers counts as written.",
@@ -68,13 +72,11 @@ impl Linux {
                 is_called,
                 "Its caller keeps to the calling convention, and any register or argument that is not described holds anything.",
             ),
-        ];
-        let fixed = all.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.to_owned());
-        let files = settings.given.consulted.assumptions(&settings.given.named);
-        let relied_on =
-            settings.reliances.noted().into_iter().filter_map(|reliance| self.words_for(reliance));
-        let fixed = fixed.chain(settings.instrumentation.assumptions());
-        fixed.chain(files).chain(relied_on).collect()
+        ]);
+        particular.extend(settings.instrumentation.assumptions());
+        particular.extend(settings.given.consulted.assumptions(&settings.given.named));
+        particular.extend(settings.reliances.noted().into_iter().filter_map(|it| self.words_for(it)));
+        Premises { standing, particular }
     }
 
     fn words_for_processor(&self) -> String {

@@ -7,7 +7,7 @@ use surely_model::{Luck, printable};
 
 use super::quotes::Quotes;
 use crate::SourceRoots;
-use crate::phrases::{self, census, shortened};
+use crate::phrases::{self, rank_counts, shortened};
 
 /// The groups' best inputs share this many bytes, and all the others share as many again.
 const INPUT_BYTES: usize = 1 << 20;
@@ -32,7 +32,7 @@ pub(super) fn of(campaign: &Campaign, sources: &SourceRoots) -> Value {
         "folder": text(&campaign.folder.to_string_lossy()),
         "version": env!("CARGO_PKG_VERSION"),
         "context": CONTEXT,
-        "ranks": Value::from_iter(census(&campaign.crashes).into_iter().map(rank)),
+        "ranks": Value::from_iter(rank_counts(&campaign.crashes).into_iter().map(rank)),
     });
     data["groups"] = groups;
     data["files"] = pools.quotes.read(sources);

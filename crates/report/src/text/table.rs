@@ -3,7 +3,7 @@
 use surely_model::crash::{Campaign, Crash, Group};
 use surely_model::printable;
 
-use crate::phrases::{self, census, count, shortened};
+use crate::phrases::{self, count, rank_counts, shortened};
 
 const MOST_GROUPS: usize = 30;
 const MOST_LISTED: usize = 10;
@@ -23,7 +23,7 @@ pub fn table(campaign: &Campaign) -> String {
     let (inputs, groups) =
         (count(campaign.crashes.len() as u64, "input"), count(campaign.groups.len() as u64, "group"));
     let mut lines =
-        vec![format!("{inputs} in {groups}: {}.", phrases::breakdown(&census(&campaign.crashes)))];
+        vec![format!("{inputs} in {groups}: {}.", phrases::breakdown(&rank_counts(&campaign.crashes)))];
     lines.push(String::new());
     lines.extend(rows(campaign));
     lines.extend(list(campaign, "Inputs that strike every time, in the report's folder:", |crash| {
@@ -88,9 +88,9 @@ fn notes(campaign: &Campaign, group: &Group) -> Vec<String> {
     notes.extend(luck.chain(reasons).map(|note| shortened(&note, LONGEST_NOTE)));
     notes.extend(phrases::nominal_share(finding).map(|share| format!("nominally: {share}")));
     notes.extend(phrases::real_allocator(finding).map(|fate| format!("under its own allocator: {fate}")));
-    let census = census(campaign.members(group));
-    if census.len() > 1 {
-        notes.push(format!("all inputs: {}", phrases::breakdown(&census)));
+    let rank_counts = rank_counts(campaign.members(group));
+    if rank_counts.len() > 1 {
+        notes.push(format!("all inputs: {}", phrases::breakdown(&rank_counts)));
     }
     notes
 }

@@ -32,14 +32,14 @@ pub fn replay(question: &Question, wanted: u64, json: bool) -> Result<Status, Fa
 
 /// What is to be done with an answer.
 #[derive(Clone)]
-pub struct Delivery {
+pub struct Output {
     pub analysis: AnalysisOptions,
     pub json: bool,
     /// Whether the input is empty only because none was given.
     pub lacks_input: bool,
 }
 
-impl Delivery {
+impl Output {
     pub fn new(analysis: AnalysisOptions, json: bool) -> Self {
         Self { analysis, json, lacks_input: false }
     }
@@ -48,9 +48,9 @@ impl Delivery {
         let (late, deadline) = (self.clone(), Deadline::after(question.time_limit()));
         let control = self.extras(terminal::interruptible()?).on_overrun(move |answer| {
             terminal::clear_progress();
-            std::process::exit(exit_status(late.deliver(answer, deadline)).into());
+            std::process::exit(exit_status(late.write(answer, deadline)).into());
         });
-        self.deliver(&terminal::with_progress(control, |control| question.ask_with(control))?, deadline)
+        self.write(&terminal::with_progress(control, |control| question.ask_with(control))?, deadline)
     }
 
     /// Adds what was asked for besides the verdict.
@@ -62,7 +62,7 @@ impl Delivery {
         if *stats { control.with_profile() } else { control }
     }
 
-    fn deliver(&self, answer: &Answer, deadline: Deadline) -> Result<Status, Failure> {
+    fn write(&self, answer: &Answer, deadline: Deadline) -> Result<Status, Failure> {
         let Self { analysis, json, lacks_input } = self;
         if *lacks_input {
             input::confirm_empty(answer, deadline)?;
@@ -71,6 +71,8 @@ impl Delivery {
         // Each is tried even if the other fails, so that a long search is never lost.
         let printed = if *json {
             terminal::print_by(|output| answer.write_json(output))
+        } else if analysis.assumptions {
+            terminal::print(format_args!("{answer:#}"))
         } else {
             terminal::print(answer)
         };
@@ -79,7 +81,7 @@ impl Delivery {
             analysis.certificate.as_deref().map_or(Ok(()), |path| save_certificate(answer, path, deadline));
         printed.and(saved).and(certified)?;
         if let Some(CrossCheck { confirmed, undecided, .. }) = answer.cross_check.filter(|_| !json) {
-            terminal::complain(
+            terminal::diagnostic(
                 "cross-check",
                 format!("{confirmed} queries confirmed, {undecided} undecided"),
             );
@@ -88,7 +90,7 @@ impl Delivery {
         let status = Status::of(answer.verdict, &analysis.expect);
         if status == Status::Unexpected {
             let expected: Vec<_> = analysis.expect.iter().map(|verdict| verdict.name()).collect();
-            terminal::complain("unexpected", format!("{}, not {}", answer.verdict, expected.join(" or ")));
+            terminal::diagnostic("unexpected", format!("{}, not {}", answer.verdict, expected.join(" or ")));
         }
         Ok(status)
     }
@@ -96,7 +98,7 @@ impl Delivery {
 
 fn save_trigger(answer: &Answer, path: &Path, deadline: Deadline) -> Result<(), Failure> {
     let Some(trigger) = &answer.trigger else {
-        terminal::complain("note", format!("there is no trigger, so {} was not written", path.display()));
+        terminal::diagnostic("note", format!("there is no trigger, so {} was not written", path.display()));
         return Ok(());
     };
     let bytes = match answer.scope {
@@ -108,7 +110,7 @@ fn save_trigger(answer: &Answer, path: &Path, deadline: Deadline) -> Result<(), 
 
 fn save_certificate(answer: &Answer, path: &Path, deadline: Deadline) -> Result<(), Failure> {
     let Some(certificate) = &answer.certificate else {
-        terminal::complain(
+        terminal::diagnostic(
             "note",
             format!("the verdict is not robust, so {} was not written", path.display()),
         );

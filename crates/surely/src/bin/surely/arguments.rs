@@ -151,6 +151,9 @@ pub struct AnalysisOptions {
     /// auto, or one of the paper's: se, bmc, rse, rse+, rse-forall, rse-forall+ or rbmc [default: auto]
     #[arg(long, value_name = "NAME")]
     pub algorithm: Option<Algorithm>,
+    /// List every assumption in full, the standing ones too, as --json always does
+    #[arg(long)]
+    pub assumptions: bool,
     /// Add to the answer where its time went, and its peak memory
     #[arg(long)]
     pub stats: bool,

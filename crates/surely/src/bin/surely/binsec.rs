@@ -7,7 +7,7 @@ use clap::{Args, CommandFactory};
 use surely::Error;
 use surely_problem_file::Deadline;
 
-use crate::answer::{Delivery, save};
+use crate::answer::{Output, save};
 use crate::arguments::{AnalysisOptions, Command};
 use crate::{Failure, Status};
 
@@ -17,7 +17,7 @@ const NAME: &str = "binsec";
 pub struct Binsec {
     /// Write the set-up and these options as a problem file, and do not search
     #[arg(long, value_name = "FILE", conflicts_with_all = ["json", "trigger", "expect", "stats"])]
-    #[arg(conflicts_with_all = ["certificate", "cross_check"])]
+    #[arg(conflicts_with_all = ["certificate", "cross_check", "assumptions"])]
     write_problem: Option<PathBuf>,
     /// Print one JSON object
     #[arg(long)]
@@ -34,7 +34,7 @@ impl Binsec {
         let problem = surely_binsec::translate(&self.flags, Deadline::after(self.analysis.timeout));
         let question = self.analysis.apply(problem.map_err(Error::from)?.into())?;
         let Some(path) = self.write_problem else {
-            return Delivery::new(self.analysis, self.json).answer(&question);
+            return Output::new(self.analysis, self.json).answer(&question);
         };
         save("problem", &path, question.to_toml(&path)?, Deadline::after(self.analysis.timeout))?;
         Ok(Status::Success)

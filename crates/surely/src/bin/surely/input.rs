@@ -34,7 +34,7 @@ pub fn confirm_empty(answer: &Answer, deadline: Deadline) -> Result<(), Failure>
         if has_waiting_data(deadline.left().unwrap_or(SLOW_WRITER).min(SLOW_WRITER)) {
             return Err(format!("the program reads its input, {UNCLAIMED}").into());
         }
-        terminal::complain("note", "the program reads its input, which is empty; --input FILE gives one");
+        terminal::diagnostic("note", "the program reads its input, which is empty; --input FILE gives one");
     }
     Ok(())
 }
@@ -52,7 +52,7 @@ pub fn confirm_empty_for_replay(question: &Question) -> Result<(), Failure> {
         Ok(_) => Err(doubt.into()),
         // A refusal would hide the replay's own error, if the question is at fault.
         Err(_) => {
-            terminal::complain("note", &doubt);
+            terminal::diagnostic("note", &doubt);
             Ok(())
         }
     }

@@ -19,7 +19,7 @@ use surely::{Error, Question, Verdict};
 use surely_model::printable;
 use surely_problem_file::Deadline;
 
-use crate::answer::{Delivery, replay};
+use crate::answer::{Output, replay};
 use crate::arguments::Command;
 
 /// Bad usage or bad input, with a message for the user.
@@ -49,7 +49,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     let arguments = binsec::set_flags_apart(std::env::args_os().collect());
-    let command = Command::try_parse_from(arguments).unwrap_or_else(|error| defuse(error).exit());
+    let command = Command::try_parse_from(arguments).unwrap_or_else(|error| escape_arguments(error).exit());
     ExitCode::from(exit_status(run(command)))
 }
 
@@ -59,7 +59,7 @@ fn exit_status(outcome: Result<Status, Failure>) -> u8 {
 }
 
 /// Escapes the arguments that a usage error quotes.
-fn defuse(mut error: clap::Error) -> clap::Error {
+fn escape_arguments(mut error: clap::Error) -> clap::Error {
     for kind in [ContextKind::InvalidArg, ContextKind::InvalidValue, ContextKind::InvalidSubcommand] {
         if let Some(ContextValue::String(text)) = error.get(kind) {
             let escaped = printable(text);
@@ -81,12 +81,12 @@ fn run(command: Command) -> Result<Status, Failure> {
                 None => subject.question()?,
             };
             let question = inputs.apply(analysis.apply(question)?, &subject.program)?;
-            Delivery::new(analysis, subject.program.json).answer(&question)
+            Output::new(analysis, subject.program.json).answer(&question)
         }
         Command::Check { input, subject, analysis } => {
             let question = analysis.apply(subject.question_about(input.as_deref(), analysis.timeout)?)?;
-            let delivery = Delivery::new(analysis, subject.program.json);
-            Delivery { lacks_input: input.is_none(), ..delivery }.answer(&question)
+            let output = Output::new(analysis, subject.program.json);
+            Output { lacks_input: input.is_none(), ..output }.answer(&question)
         }
         Command::Triage(triage) => triage.run(),
         Command::Binsec(binsec) => binsec.run(),

@@ -36,7 +36,7 @@ pub fn print_by(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<
 }
 
 /// Prints a line on standard error. If that fails there is nowhere left to say so.
-pub fn complain(label: &str, message: impl Display) {
+pub fn diagnostic(label: &str, message: impl Display) {
     let _ = writeln!(io::stderr(), "{label}: {}", printable(&message.to_string()));
 }
 
@@ -46,7 +46,7 @@ pub fn report_failure(failure: &Failure) {
         Some(quoting @ Error::Text(_)) => {
             let _ = writeln!(io::stderr(), "error: {quoting}");
         }
-        _ => complain("error", failure),
+        _ => diagnostic("error", failure),
     }
 }
 

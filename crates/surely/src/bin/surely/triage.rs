@@ -82,7 +82,7 @@ impl Triage {
         if let Some(missing) = self.sources.iter().find(|folder| !folder.is_dir()) {
             return Err(format!("{} is not a folder; --sources takes one", missing.display()).into());
         }
-        triage.passed_over().into_iter().for_each(|note| terminal::complain("note", note));
+        triage.passed_over().into_iter().for_each(|note| terminal::diagnostic("note", note));
         let mut bar = None;
         let campaign = triage.run_with(&Control::default(), move |progress| show(&mut bar, progress))?;
         self.report(&campaign)?;
@@ -115,7 +115,7 @@ impl Triage {
             if self.program.json { terminal::print(campaign.to_json()) } else { terminal::print(campaign) };
         // Shards may share a folder, in which the report of one would pass for that of all.
         if self.shard.is_none() {
-            terminal::complain("report", campaign.write_reports(&self.sources)?.display());
+            terminal::diagnostic("report", campaign.write_reports(&self.sources)?.display());
         }
         printed
     }
@@ -126,7 +126,7 @@ impl Triage {
             return Status::Success;
         };
         if status == Status::Unexpected {
-            terminal::complain("unexpected", format!("{} is {}", first.file.display(), first.verdict));
+            terminal::diagnostic("unexpected", format!("{} is {}", first.file.display(), first.verdict));
         }
         status
     }
@@ -137,7 +137,7 @@ fn show(bar: &mut Option<ProgressBar>, Progress { stage, stored, missing, done, 
     if done == 0 {
         *bar = None;
         if stored + missing > 0 {
-            terminal::complain(&stage.to_string(), format!("{missing} to do, {stored} already stored"));
+            terminal::diagnostic(&stage.to_string(), format!("{missing} to do, {stored} already stored"));
         }
         if missing > 0 && io::stderr().is_terminal() {
             let style = ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len}, {eta} left");

@@ -1,4 +1,4 @@
-//! An outside solver, which is asked every query too.
+//! An external solver, which is asked every query too.
 
 use std::ffi::OsString;
 use std::io::{self, Read, Seek, Write};
@@ -16,18 +16,18 @@ const POLL: Duration = Duration::from_millis(10);
 /// Only the first line counts, and a solver that is not one may print without end.
 const LONGEST_REPLY: u64 = 1024;
 
-pub(crate) struct Outside {
+pub(crate) struct ExternalSolver {
     command: Vec<OsString>,
     tally: Mutex<CrossCheck>,
     failure: OnceLock<Error>,
 }
 
-impl Outside {
+impl ExternalSolver {
     /// Makes a command the referee of a world that is about to be searched.
-    pub fn referee(world: &World, command: Vec<OsString>) -> Arc<Self> {
-        let outside = Arc::new(Self { command, tally: Mutex::default(), failure: OnceLock::new() });
-        assert!(world.referee.set(Arc::clone(&outside) as _).is_ok(), "a world has one referee");
-        outside
+    pub fn attach(world: &World, command: Vec<OsString>) -> Arc<Self> {
+        let external = Arc::new(Self { command, tally: Mutex::default(), failure: OnceLock::new() });
+        assert!(world.referee.set(Arc::clone(&external) as _).is_ok(), "a world has one referee");
+        external
     }
 
     /// What came of all the queries so far.
@@ -95,7 +95,7 @@ impl Outside {
     }
 }
 
-impl Referee for Outside {
+impl Referee for ExternalSolver {
     fn review(&self, script: &str, is_satisfiable: bool, interrupt: &Interrupt) -> Result<(), GaveUp> {
         let outcome = match self.ask(script, interrupt) {
             Ok(reply) => self.compare(&reply.ok_or(GaveUp::Interrupted)?, is_satisfiable),
