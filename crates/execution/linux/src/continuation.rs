@@ -6,6 +6,7 @@
 
 use surely_machine::{Address, Stop, Usage, Value};
 
+use crate::environment::locale;
 use crate::fuzzing::DriverStep;
 use crate::models::Refill;
 use crate::task::{Task, unsupported};
@@ -22,6 +23,7 @@ pub(crate) enum Continuation {
     },
     Scanf(Refill),
     Driver(DriverStep),
+    LocaleReader(locale::Waiting),
 }
 
 /// An address with no code, which stands for code of ours.

@@ -11,7 +11,7 @@ use crate::scripted::Turn;
 use crate::syscall::signal;
 use crate::task::{Task, unsupported};
 use crate::trap::Trap;
-use crate::{HeapError, cpu};
+use crate::{HeapError, cpu, vdso};
 
 /// How a run ends, or why else the search must hear of it.
 pub(crate) enum Ending {
@@ -94,6 +94,7 @@ impl Task<'_, '_> {
             Event::StrangeTarget(target) if target == self.stub(Stub::Return) => match self.continuation()? {
                 (Continuation::Resolver { decoy }, choice) => self.finish_resolver(decoy, choice)?,
                 (Continuation::Scanf(why), next) => self.resume_scanf(why, next)?,
+                (Continuation::LocaleReader(waiting), _) => waiting.resume(self),
                 (Continuation::Driver(step), _) => return self.resume_driver(step),
             },
             Event::StrangeTarget(target) if target == self.stub(Stub::ExitHandler) => {
@@ -192,6 +193,8 @@ impl Task<'_, '_> {
                     .into());
             }
             Trap::SetLocale => locale::before_setlocale(self)?,
+            Trap::LocaleReader(reader) => return locale::before_reader(self, reader),
+            Trap::VdsoRandom => return vdso::decline_random(self),
             Trap::UniformNumber => return self.uniform_number(),
             Trap::CurrentProcessor => return self.sched_getcpu(),
             Trap::Realignment => {

@@ -12,6 +12,7 @@ use surely_image::{Image, ImageError, MAX_FILE_SIZE};
 use surely_machine::File;
 use surely_script::Site;
 
+use crate::trap::Hooks;
 use crate::vfs::{MOST_LINKS, is_open_below, is_open_to_all};
 use crate::{Error, Settings, boundary, trap};
 
@@ -93,7 +94,7 @@ impl Files {
     }
 
     /// The file of the vDSO, which counts as part of the C library. It comes after the loader.
-    pub fn add_vdso(&self, settings: &Settings, bytes: Vec<u8>) -> Arc<File> {
+    pub fn add_vdso(&self, settings: &Settings, bytes: Vec<u8>, hooks: Hooks) -> Arc<File> {
         let mut files = self.known.lock();
         if let Some(known) = files.iter().find(|known| known.path == Path::new(VDSO)) {
             return Arc::clone(&known.file);
@@ -103,7 +104,7 @@ impl Files {
             settings.image.interpreter().is_some() || !settings.image.linked_library().is_empty();
         let known = Known {
             is_c_library: true,
-            ..Known::plain(files.len(), VDSO.into(), Arc::new(bytes), is_library)
+            ..Known::plain(files.len(), VDSO.into(), Arc::new(bytes), hooks, is_library)
         };
         let file = Arc::clone(&known.file);
         files.push(Arc::new(known));
@@ -172,7 +173,7 @@ impl Files {
             .filter(|found| found.is_file() && (1..=MAX_FILE_SIZE).contains(&found.len()))?;
         let (id, bytes) = (files.len(), Arc::new(std::fs::read(&path).ok()?));
         let known = if is_cache {
-            Known::plain(id, path, bytes, true)
+            Known::plain(id, path, bytes, Hooks::default(), true)
         } else {
             let image = match Image::parse(bytes) {
                 Err(error @ (ImageError::Truncated | ImageError::Damaged(_))) => {
@@ -220,10 +221,10 @@ fn resolve_within(root: &Path, path: &Path) -> Option<PathBuf> {
 }
 
 impl Known {
-    /// A file with no symbols, hooks or sites.
-    fn plain(id: usize, path: PathBuf, bytes: Arc<Vec<u8>>, is_library: bool) -> Self {
-        let (hooks, exceptions) = Default::default();
-        let file = Arc::new(File { id, bytes, hooks, is_library, presumes_order: false, exceptions });
+    /// A file with no symbols and no sites.
+    fn plain(id: usize, path: PathBuf, bytes: Arc<Vec<u8>>, hooks: Hooks, is_library: bool) -> Self {
+        let file =
+            Arc::new(File { id, bytes, hooks, is_library, presumes_order: false, exceptions: Vec::new() });
         Self { file, path, image: None, is_c_library: false, is_subject: false, sites: FxHashMap::default() }
     }
 

@@ -7,6 +7,7 @@ use surely_script::Site;
 
 use crate::boundary::{file_offset, is_c_library};
 use crate::environment::EnvironmentFunction;
+use crate::environment::locale::{COLLATE, MESSAGES, MONETARY, Reader, TIME};
 use crate::fuzzing::Runtime;
 use crate::indirect::decoy_distance;
 use crate::models::Standard::{self, C23, C99};
@@ -53,6 +54,9 @@ pub(crate) enum Trap {
     CurrentProcessor,
     UniformNumber,
     SetLocale,
+    LocaleReader(Reader),
+    /// `getrandom` in the vDSO.
+    VdsoRandom,
     /// What `-pg` calls, by a convention that keeps the caller's arguments.
     Profiler,
 }
@@ -97,7 +101,23 @@ const TRAPS: &[(&str, Trap)] = &[
     ("", Trap::ForeignAllocator),
     ("", Trap::LongDivision),
     ("__libc_start_main", Trap::StartMain),
+    ("", Trap::VdsoRandom),
     ("setlocale", Trap::SetLocale),
+    ("nl_langinfo", Trap::LocaleReader(Reader::OfItem)),
+    ("strftime", Trap::LocaleReader(Reader::Of(TIME))),
+    ("wcsftime", Trap::LocaleReader(Reader::Of(TIME))),
+    ("strptime", Trap::LocaleReader(Reader::Of(TIME))),
+    ("strcoll", Trap::LocaleReader(Reader::Of(COLLATE))),
+    ("strxfrm", Trap::LocaleReader(Reader::Of(COLLATE))),
+    ("wcscoll", Trap::LocaleReader(Reader::Of(COLLATE))),
+    ("wcsxfrm", Trap::LocaleReader(Reader::Of(COLLATE))),
+    ("fnmatch", Trap::LocaleReader(Reader::Of(COLLATE))),
+    ("regcomp", Trap::LocaleReader(Reader::Of(COLLATE))),
+    ("re_compile_pattern", Trap::LocaleReader(Reader::Of(COLLATE))),
+    ("localeconv", Trap::LocaleReader(Reader::Of(MONETARY))),
+    ("dcgettext", Trap::LocaleReader(Reader::Of(MESSAGES))),
+    ("dcngettext", Trap::LocaleReader(Reader::Of(MESSAGES))),
+    ("rpmatch", Trap::LocaleReader(Reader::Of(MESSAGES))),
     ("arc4random_uniform", Trap::UniformNumber),
     ("sched_getcpu", Trap::CurrentProcessor),
     ("", Trap::Realignment),
@@ -236,6 +256,9 @@ const TRAPS: &[(&str, Trap)] = &[
     ("wmemset", wide(StringFunction::Memset)),
 ];
 
+/// By offset in a file.
+pub(crate) type Hooks = FxHashMap<u64, Hook>;
+
 /// Marks the hooks at which the script has something to do first.
 const SITE: u32 = 1 << 31;
 
@@ -245,7 +268,7 @@ impl Trap {
         (TRAPS[(hook.0 & !SITE) as usize].1, hook.0 & SITE != 0)
     }
 
-    fn hook(self, is_site: bool) -> Hook {
+    pub fn hook(self, is_site: bool) -> Hook {
         let index = TRAPS.iter().position(|(_, trap)| *trap == self).expect("every trap is listed");
         Hook(index as u32 | if is_site { SITE } else { 0 })
     }
@@ -257,7 +280,7 @@ pub(crate) fn hooks(
     image: &Image,
     is_program: bool,
     is_subject: bool,
-) -> (FxHashMap<u64, Hook>, FxHashMap<u64, Site>) {
+) -> (Hooks, FxHashMap<u64, Site>) {
     let mut traps = own_traps(settings, image, is_program);
     let sites = settings.script.sites(|place| match place {
         _ if is_subject => image.own_addresses(place),

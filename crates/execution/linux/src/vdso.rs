@@ -8,10 +8,13 @@ use std::os::unix::fs::FileExt;
 use std::sync::{Arc, OnceLock};
 
 use surely_image::{Image, Machine};
-use surely_machine::{Access, Address, Base, Content, Memory, PAGE, Segment};
+use surely_machine::{Access, Address, Base, Content, Memory, PAGE, Segment, Stop, Value};
 
 use crate::auxiliary::{self, SYSINFO_EHDR};
+use crate::process::Phase;
 use crate::synthetic::{self, DT_HASH, DT_SONAME, DT_STRSZ, DT_STRTAB, DT_SYMTAB, ET_DYN, PF_R, PF_X};
+use crate::task::{Task, unsupported};
+use crate::trap::{Hooks, Trap};
 use crate::{Linux, boundary};
 
 /// The bytes of the data and the code together.
@@ -29,9 +32,6 @@ const SYSTEM_CALLS: [(&str, u32); 5] = [
     ("__vdso_clock_getres", 229),
     ("__vdso_getcpu", 309),
 ];
-const GETRANDOM: &str = "__vdso_getrandom";
-/// `mov rax, -ENOSYS; ret`, which sends glibc to the system call.
-const DECLINE: [u8; 8] = [0x48, 0xc7, 0xc0, 0xda, 0xff, 0xff, 0xff, 0xc3];
 /// `int 0x80; ret`, which the C library calls on x86 to enter the kernel.
 const ENTER_KERNEL: [u8; 3] = [0xcd, 0x80, 0xc3];
 
@@ -41,20 +41,30 @@ fn system_call(number: u32) -> [u8; 8] {
     [0xb8, a, b, c, d, 0x0f, 0x05, 0xc3]
 }
 
-/// The vDSO of our own process, with its functions replaced.
-fn read_own() -> Option<Vec<u8>> {
+/// The vDSO of our own process with its functions replaced, and its hooks.
+fn read_own() -> Option<(Vec<u8>, Hooks)> {
     let (start, memory) = (auxiliary::own(SYSINFO_EHDR)?, std::fs::File::open("/proc/self/mem").ok()?);
     let mut bytes = vec![0; (SIZE - START) as usize];
     memory.read_exact_at(&mut bytes, start).ok()?;
     let image = Image::parse(Arc::new(bytes.clone())).ok()?;
-    let replacements = SYSTEM_CALLS.map(|(name, number)| (name, system_call(number)));
-    for (name, code) in replacements.into_iter().chain([(GETRANDOM, DECLINE)]) {
-        for symbol in image.symbols_named(name) {
-            let offset = boundary::file_offset(&image, symbol.address)? as usize;
-            bytes.get_mut(offset..offset + code.len())?.copy_from_slice(&code);
+    let offset = |name| boundary::file_offset(&image, image.symbols_named(name).pop()?.address);
+    for (name, number) in SYSTEM_CALLS {
+        if let Some(offset) = offset(name) {
+            *bytes.get_mut(offset as usize..)?.first_chunk_mut()? = system_call(number);
         }
     }
-    Some(bytes)
+    let hooks = offset("__vdso_getrandom").map(|offset| (offset, Trap::VdsoRandom.hook(false)));
+    Some((bytes, hooks.into_iter().collect()))
+}
+
+/// At the vDSO's `getrandom`. If it fails, glibc makes the system call instead, to the same effect.
+pub(crate) fn decline_random(task: &mut Task<'_, '_>) -> Result<(), Stop> {
+    if task.process.shape.phase == Phase::Running && !task.is_called_by_c_library()? {
+        return unsupported("calling the vDSO's `getrandom` directly");
+    }
+    let back = task.return_address()?;
+    task.finish_call(back, Value::Number(-i64::from(nix::libc::ENOSYS) as u64));
+    Ok(())
 }
 
 fn stand_in(linux: &Linux) -> Vec<u8> {
@@ -85,10 +95,11 @@ fn stand_in(linux: &Linux) -> Vec<u8> {
 
 /// Fills the region of the kernel's pages, and returns where the vDSO starts.
 pub(crate) fn map(linux: &Linux, memory: &mut Memory, base: Base) -> Address {
-    static OWN: OnceLock<Option<Vec<u8>>> = OnceLock::new();
+    static OWN: OnceLock<Option<(Vec<u8>, Hooks)>> = OnceLock::new();
     let is_own = linux.settings.image.machine() == Machine::X86_64 && linux.settings.dialect.is_native();
     let own = is_own.then(|| OWN.get_or_init(read_own).clone()).flatten();
-    let file = linux.files.add_vdso(&linux.settings, own.unwrap_or_else(|| stand_in(linux)));
+    let (bytes, hooks) = own.unwrap_or_else(|| (stand_in(linux), Hooks::default()));
+    let file = linux.files.add_vdso(&linux.settings, bytes, hooks);
     let content = Content::File { file, shift: START.wrapping_neg(), end: SIZE - START };
     let access = Access { read: true, write: false, execute: true };
     memory.obscure(linux.world(), base, 0..START);

@@ -208,3 +208,19 @@ fn pointers_stay_good_once_realloc_is_seen_not_to_have_moved_the_block() {
         assert_eq!(checked(&program, which, &[])["verdict"], "robust");
     }
 }
+
+#[test]
+fn two_comparisons_are_not_taken_to_be_equal_however_many_lie_between_them() {
+    let source = r#"#include <wchar.h>
+        int main(void) {
+            static wchar_t *volatile low = L"a", *volatile high = L"b", *volatile highest = L"z";
+            int first = wcscmp(high, low);
+            for (int i = 1; i < 4096; i++) if (wcscmp(high, low) <= 0) return 2;
+            return first != wcscmp(highest, low);
+        }"#;
+    let answer = Program::from_source(source, X86_64, &["-O2"]).ask(&["check", "--goal", "exit:0"]);
+    assert!(
+        answer["verdict"] == "unknown" && answer.to_string().contains("sign of a comparison"),
+        "{answer}"
+    );
+}

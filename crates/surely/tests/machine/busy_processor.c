@@ -5,7 +5,7 @@
 #include "machine.h"
 
 int main(void) {
-    clock_t start = clock();
+    int64_t start = nanoseconds(CLOCK_PROCESS_CPUTIME_ID);
     for (volatile int i = 0; i < 1000000; i++) {}
-    return clock() == start;
+    return nanoseconds(CLOCK_PROCESS_CPUTIME_ID) - start < 10000;
 }

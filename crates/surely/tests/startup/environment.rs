@@ -1,3 +1,5 @@
+use std::process::Command;
+
 use crate::support::{self, X86_64};
 use crate::{UNSET, build, build_for, expect, run};
 
@@ -44,11 +46,43 @@ fn each_category_of_the_locale_is_luck() {
     hangs_on(("LC_CTYPE", "C.UTF-8"), &together, &[]);
     hangs_on(("LC_TIME", "C.UTF-8"), &together, &["-static"]);
     hangs_on(("LC_TIME", "C.UTF-8"), &differ("setlocale(LC_CTYPE, \"\"); setlocale(LC_TIME, \"\");"), &[]);
+    let item = "nl_langinfo(_NL_LOCALE_NAME(LC_TIME))[1] && MB_CUR_MAX == 1";
+    hangs_on(
+        ("LC_TIME", "C.UTF-8"),
+        &format!("#include <langinfo.h>\nint main(void) {{ setlocale(LC_ALL, \"\"); return {item}; }}"),
+        &[],
+    );
     let one_fails = "int main(void) { return setlocale(LC_CTYPE, \"\") && !setlocale(LC_TIME, \"\"); }";
     hangs_on(("LC_TIME", "xx_YY"), one_fails, &[]);
     expect(&build(&together), "exit:0", &["--env", "LANG=C.UTF-8"], "fragile");
     expect(&build(&together), "exit:0", &["--env", "LC_ALL=C.UTF-8"], "robust");
     expect(&build(&differ("setlocale(LC_ALL, \"\"); setlocale(LC_ALL, \"C\");")), "exit:0", &[], "robust");
+}
+
+#[test]
+fn a_category_s_data_may_be_another_locale_s() {
+    let program = build(
+        "#include <errno.h>
+         int main(void) {
+             char day[32];
+             setlocale(LC_ALL, \"\");
+             errno = 77;
+             strftime(day, sizeof day, \"%A\", &(struct tm){0});
+             if (errno != 77) abort();
+             return *day == 'F' && MB_CUR_MAX == 1;
+         }",
+    );
+    let (root, locales) = (program.scratch("root"), program.scratch("root/usr/lib/locale"));
+    std::fs::create_dir_all(&locales).unwrap();
+    let own = format!("{locales}/en_FD.utf8");
+    assert!(Command::new("cp").args(["-r", "/usr/lib/locale/C.utf8", &own]).status().unwrap().success());
+    let mut time = std::fs::read(format!("{own}/LC_TIME")).unwrap();
+    let sunday = time.windows(6).position(|word| word == b"Sunday").unwrap();
+    time[sunday] = b'F';
+    std::fs::write(format!("{own}/LC_TIME"), time).unwrap();
+    assert_eq!(run(&program, &[("LOCPATH", &locales), ("LC_TIME", "en_FD.UTF-8")]), Some(1));
+    expect(&program, "exit:0", &["--sysroot", &root], "fragile");
+    expect(&program, "crash", &["--sysroot", &root], "unreachable");
 }
 
 #[test]

@@ -10,6 +10,7 @@ use surely_machine::{Address, PAGE, Reason, Stop, Value};
 use super::ranges::{MISSING_LOCALE, locales};
 use super::{Asked, Environment};
 use crate::Linux;
+use crate::continuation::Continuation;
 use crate::reliance::Reliance;
 use crate::task::Task;
 
@@ -30,7 +31,13 @@ const CATEGORIES: [&str; 13] = [
     "LC_IDENTIFICATION",
 ];
 const CTYPE: usize = 0;
+const NUMERIC: usize = 1;
+pub(crate) const TIME: usize = 2;
+pub(crate) const COLLATE: usize = 3;
+pub(crate) const MONETARY: usize = 4;
+pub(crate) const MESSAGES: usize = 5;
 const ALL: usize = 6;
+const IDENTIFICATION: usize = 12;
 const LANG: &[u8] = b"LANG";
 
 pub(super) static MIXED: Reason = Reason::fixed(
@@ -51,6 +58,22 @@ pub(super) struct Categories {
     naming: Option<Address>,
 }
 
+/// A function of the C library that reads the data of one category.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Reader {
+    Of(usize),
+    /// `nl_langinfo`, whose argument tells which.
+    OfItem,
+}
+
+/// A reader that waits while its category is set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Waiting {
+    function: Address,
+    /// Where `errno` is, and what it was.
+    errno: Option<(Address, Value)>,
+}
+
 pub(super) fn is_locale_variable(name: &[u8]) -> bool {
     name == LANG || name.starts_with(b"LC_")
 }
@@ -61,6 +84,11 @@ fn tried(linux: &Linux) -> impl Iterator<Item = &str> {
     ));
     let find = || locales(linux.settings.sysroot.as_deref(), linux.is_musl);
     linux.environment.locales.get_or_init(find).iter().map(String::as_str)
+}
+
+/// Whether all locales here are alike but for their names and their characters, as C and C.UTF-8 are.
+fn are_plain(linux: &Linux) -> bool {
+    tried(linux).all(|locale| ["C", "C.UTF-8", MISSING_LOCALE].contains(&locale))
 }
 
 /// The locale of a category that no variable names.
@@ -145,6 +173,11 @@ pub(crate) fn before_setlocale(task: &mut Task<'_, '_>) -> Result<(), Stop> {
     categories.naming = back.filter(|_| category == ALL && !is_explicit);
     categories.single = Some(category).filter(|_| takes_environment && !is_late && category != ALL);
     if takes_environment {
+        if category == ALL && !are_plain(task.linux) {
+            task.linux.settings.reliances.note(Reliance::That(
+                "Numbers are written as the locale of `LC_CTYPE` has it, unless the program asks for the name of `LC_NUMERIC`.",
+            ));
+        }
         categories.first.get_or_insert(categories.single.unwrap_or(CTYPE));
     }
     match category {
@@ -157,6 +190,45 @@ pub(crate) fn before_setlocale(task: &mut Task<'_, '_>) -> Result<(), Stop> {
         _ => categories.following &= !(1 << category),
     }
     Ok(())
+}
+
+/// At the start of a reader, which runs once its category has the locale that is drawn for it.
+pub(crate) fn before_reader(task: &mut Task<'_, '_>, reader: Reader) -> Result<(), Stop> {
+    /// The lower half of the item that stands for a category's name.
+    const NAME: usize = 0xffff;
+    let (category, reads_name) = match reader {
+        _ if task.process.shape.environment.categories.following == 0 => (ALL, false),
+        Reader::Of(category) => (category, false),
+        Reader::OfItem => {
+            let item = task.argument(0).and_then(|item| task.int(item))? as u32 as usize;
+            (item >> 16, item & NAME == NAME || item >> 16 == IDENTIFICATION)
+        }
+    };
+    // `printf` may have used the decimal point already, with no hook to notice that.
+    if category < CATEGORIES.len()
+        && is_undrawn(&task.process.shape.environment, category)
+        && (reads_name || category != NUMERIC && !are_plain(task.linux))
+        && let Some(setlocale) = task.neighbour("setlocale")
+        && let errno = task.errno_address()?
+        && let Some(text) = draw_late(task, category)?
+    {
+        let errno = errno.map(|address| (address, task.machine.memory.read(task.world, address, 4)));
+        let then = Continuation::LocaleReader(Waiting { function: task.pointer_ahead(0), errno });
+        return task.call(setlocale, &[Value::Number(category as u64), text.into()], then);
+    }
+    task.machine.pass_hook();
+    Ok(())
+}
+
+impl Waiting {
+    pub fn resume(self, task: &mut Task<'_, '_>) {
+        task.resume();
+        if let Some((address, value)) = self.errno {
+            task.machine.memory.write(task.world, address, 4, value);
+        }
+        task.jump_to_function(self.function);
+        task.machine.pass_hook();
+    }
 }
 
 /// As the C library returns to the program. The name of the whole locale shows every category, so in the runs in

@@ -45,7 +45,7 @@ impl Task<'_, '_> {
         }
     }
 
-    pub(super) fn errno_address(&mut self) -> Result<Option<Address>, Stop> {
+    pub fn errno_address(&mut self) -> Result<Option<Address>, Stop> {
         if let Some(address) = self.inquire("__errno_location")? {
             return Ok(address.as_address());
         }
