@@ -7,6 +7,7 @@ use surely_image::Machine;
 use surely_machine::{Address, Stop, Value};
 
 use crate::continuation::Continuation;
+use crate::cpu;
 use crate::task::{Task, unsupported};
 use crate::trap::Trap;
 
@@ -36,7 +37,8 @@ impl Task<'_, '_> {
         let back = decoy_distance(self.linux.settings.image.machine()).wrapping_neg();
         let (known, offset) = self.linux.file_at(self.machine, self.machine.pc())?;
         let hook = known.file.hooks.get(&offset.wrapping_add(back))?;
-        (Trap::of(*hook).0 == Trap::ModelledResolver).then(|| self.pointer_ahead(0).plus(back))
+        matches!(Trap::of(*hook).0, Trap::ModelledResolver | Trap::Resolver)
+            .then(|| self.pointer_ahead(0).plus(back))
     }
 
     /// At any other resolver: has it run, to learn its choice.
@@ -62,9 +64,12 @@ impl Task<'_, '_> {
 
     /// At a decoy: goes on to the function.
     pub fn follow_decoy(&mut self) -> Result<(), Stop> {
-        match self.process.shape.choices.get(&self.machine.pc()) {
-            Some(&choice) => self.jump_to_function(choice),
-            None => return unsupported("a function whose resolver chooses differently from run to run"),
+        let Some(&choice) = self.process.shape.choices.get(&self.machine.pc()) else {
+            return unsupported("a function whose resolver chooses differently from run to run");
+        };
+        match cpu::model_of_nameless(self, choice)? {
+            Some(call) => return self.string_function(call),
+            None => self.jump_to_function(choice),
         }
         Ok(())
     }

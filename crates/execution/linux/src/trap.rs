@@ -349,6 +349,10 @@ fn own_traps(settings: &Settings, image: &Image, is_program: bool) -> FxHashMap<
             }
         }
         traps.extend(image.symbols_named("main").iter().map(|main| (main.address, Trap::Main)));
+    } else if is_program && image.interpreter().is_none() {
+        let distance = decoy_distance(image.machine());
+        let both = |resolver| [(resolver, Trap::Resolver), (resolver + distance, Trap::Decoy)];
+        traps.extend(cpu::nameless_resolvers(image).into_iter().flat_map(both));
     } else if settings.script.seeks_heap_error() && image.symbols_named("_r_debug").is_empty() {
         // Old loaders, which have that symbol, export an allocator that only they use.
         traps.extend(image.symbols_named("malloc").iter().map(|it| (it.address, Trap::ForeignAllocator)));

@@ -167,3 +167,69 @@ fn an_assumption_may_test_the_sign_of_a_comparison() {
     assert_eq!(verdict("ordered: arg0[31:31] == 0"), "robust");
     assert_eq!(verdict("ordered: arg0 == 7"), "unknown");
 }
+
+#[test]
+fn a_stripped_static_program_has_no_verdict_that_hangs_on_the_variant() {
+    let program = |call: &str| {
+        let text = format!(
+            r#"#include <string.h>
+            #include <sys/mman.h>
+            int main(void) {{
+                char *end = (char *)mmap(0, 8192, 3, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) + 4096, *text = end - 999;
+                mprotect(end, 4096, 0);
+                for (int index = 1; index < 999; index++) end[-index] = 'a' + index % 23;
+                text[0] = 'x', text[40] = 0;
+                return {call};
+            }}"#
+        );
+        Program::from_source(&text, X86_64, &["-static", "-s", "-fno-builtin"])
+    };
+    for open in [
+        r#"!memcmp(end - 8, "-----BEGIN OPENSSH PRIVATE KEY----------", 40)"#,
+        r#"!memcmp(end - 20, "-----BEGIN OPENSSH PRIVATE KEY----------", 30)"#,
+        "strcpy(text + 1, text)[20] == text[0]",
+    ] {
+        let program = program(open);
+        let status = std::process::Command::new(&program.path).status().unwrap().code();
+        let goal = status.map_or("crash".into(), |status| format!("exit:{status}"));
+        let answer = ask(&program, &goal, &[]);
+        assert_eq!(answer["verdict"], if has_avx512() { "unknown" } else { "robust" }, "{open}: {answer}");
+    }
+    agrees(&program(
+        r#"(memcmp(end - 8, "z-------", 8) < 0) + strlen(strncat(strcpy(text + 99, text), text, 5))
+            + (strstr(text, "fed") != 0) + strncmp(text, "xy", 1) + (strchr(text, 'c') - text)"#,
+    ));
+}
+
+#[test]
+fn no_function_of_a_stripped_static_program_is_taken_for_another() {
+    let text = r#"#define _GNU_SOURCE
+        #include <string.h>
+        #include <sys/mman.h>
+        #include <wchar.h>
+        typedef long Function(void *, const void *, long);
+        void *const strings[] = {memcmp, memcpy, memmove, mempcpy, stpcpy, stpncpy, strcasecmp, strcat, strcmp, strcpy,
+            strcspn, strlen, strncasecmp, strncat, strncmp, strncpy, strpbrk, strspn, strstr};
+        void *const characters[] = {memchr, memrchr, memset, rawmemchr, strchr, strchrnul, strnlen, strrchr};
+        void *const wide_strings[] = {wcpcpy, wcpncpy, wcscat, wcscmp, wcscpy, wcslen, wcsncat, wcsncmp, wcsncpy, wmemcmp};
+        void *const wide_characters[] = {wcschr, wcsnlen, wcsrchr, wmemchr, wmemset};
+        static wchar_t *first;
+        static unsigned digest;
+        static void call(Function *function, const void *text, const void *second) {
+            for (int at = 0; at < 256; at++) ((char *)first)[at] = at < 40 ? ((char *)text)[at] : 0;
+            long result = function(first, second, 6), offset = result - (long)first;
+            digest = 33 * digest + (0 <= offset && offset < 99 ? offset : ((int)result > 0) - ((int)result < 0));
+            for (int at = 0; at < 64; at++) digest = 33 * digest + first[at];
+        }
+        #define EACH(all, text, second) for (int i = 0; i < sizeof all / sizeof *all; i++) call(all[i], text, second)
+        int main(void) {
+            static const char text[40] = "one on one";
+            first = mmap(0, 4096, 3, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+            EACH(strings, text, "on o");
+            EACH(characters, text, (void *)'n');
+            EACH(wide_strings, L"one on on", L"on o");
+            EACH(wide_characters, L"one on on", (void *)'n');
+            return digest % 251;
+        }"#;
+    agrees(&Program::from_source(text, X86_64, &["-static", "-s", "-fno-builtin"]));
+}

@@ -29,13 +29,17 @@ pub(crate) struct GlibcView {
     cpu: Cpu,
     /// Features that the processor has.
     hidden: Vec<Feature>,
-    is_static_glibc: bool,
+    pub(super) is_static_glibc: bool,
     /// In a static program, the first code to ask for each leaf that has hidden features.
     first_to_ask: Mutex<BTreeMap<(u32, u32), Address>>,
 }
 
 fn code(image: &Image) -> impl Iterator<Item = &[u8]> {
     image.segments().iter().filter(|segment| segment.executable).map(|segment| image.contents(segment))
+}
+
+pub(super) fn is_static_glibc(program: &Image) -> bool {
+    program.interpreter().is_none() && memmem::find(program.bytes(), b"GLIBC_TUNABLES").is_some()
 }
 
 /// Whether a file may have the maths functions that are for FMA. They round otherwise, and need AVX2.
@@ -71,8 +75,7 @@ fn notes(image: &Image) -> impl Iterator<Item = &[u8]> {
 
 impl GlibcView {
     pub(super) fn new(cpu: Cpu, program: &Image) -> Self {
-        let is_static_glibc =
-            program.interpreter().is_none() && memmem::find(program.bytes(), b"GLIBC_TUNABLES").is_some();
+        let is_static_glibc = is_static_glibc(program);
         // glibc has no such variants for 32-bit code.
         let must_know_all = program.machine() != surely_image::Machine::X86_64
             || program.imports(FEATURE_QUERY)

@@ -3,6 +3,7 @@
 mod binding;
 mod cores;
 mod glibc;
+mod nameless;
 mod seed;
 
 use surely_image::Image;
@@ -18,6 +19,8 @@ use crate::{Error, Linux};
 pub(crate) use binding::{realignments, skip_realignment};
 pub(crate) use cores::number_and_node;
 use glibc::GlibcView;
+use nameless::Identified;
+pub(crate) use nameless::{model_of_nameless, nameless_resolvers};
 pub(crate) use seed::waits_for_seed;
 
 /// The processor that a problem asks for, if its program is for x86.
@@ -34,6 +37,7 @@ pub(crate) struct X86 {
     pub cpu: Cpu,
     is_64_bit: bool,
     pub glibc: GlibcView,
+    identified: Identified,
 }
 
 impl X86 {
@@ -41,7 +45,12 @@ impl X86 {
     pub fn of(problem: &Problem, abi: &Abi, image: &Image) -> Result<Option<Self>, Error> {
         let (cpu, is_64_bit) = (chosen(problem), abi.architecture == Architecture::X86_64);
         if is_64_bit || abi.architecture == Architecture::X86 {
-            Ok(Some(Self { cpu, is_64_bit, glibc: GlibcView::new(cpu, image) }))
+            Ok(Some(Self {
+                cpu,
+                is_64_bit,
+                glibc: GlibcView::new(cpu, image),
+                identified: Identified::default(),
+            }))
         } else if problem.cpu.is_some() {
             Err(Error::Setting(
                 "`--cpu` names an x86 processor, but the program is for another; leave it out".into(),

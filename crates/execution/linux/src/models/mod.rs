@@ -9,6 +9,7 @@ mod division;
 mod fields;
 mod format;
 mod heap;
+mod identification;
 mod inquiry;
 mod locale;
 mod logic;
@@ -28,6 +29,7 @@ use surely_machine::{Address, Value};
 
 pub use self::heap::HeapError;
 pub(crate) use self::heap::{Allocator, Heap, is_tuned};
+pub(crate) use self::identification::identify;
 pub(crate) use self::logic::Logic;
 pub(crate) use self::number::{Fourth, Parser, Size};
 pub(crate) use self::reading::Standard;

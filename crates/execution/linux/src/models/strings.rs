@@ -118,7 +118,7 @@ impl Task<'_, '_> {
         Ok(())
     }
 
-    fn string_result(
+    pub(super) fn string_result(
         &mut self,
         function: StringFunction,
         unit: Unit,
