@@ -41,7 +41,13 @@ static void paths(char **argv) {
     SCENE("has-folders") GOAL(!stat(argv[2] + 1, &a) && a.st_nlink > 2);
     SCENE("is-closed") GOAL(!stat(argv[2] + 1, &a) && !(a.st_mode & 077));
     SCENE("keeps-name") GOAL(!chdir(argv[2] + 1) && !strcmp(getcwd(text, 99), argv[2] + 1));
-    SCENE("own-stack") GOAL(!pthread_getattr_np(pthread_self(), (pthread_attr_t *)text));
+    SCENE("own-stack") {
+        pthread_attr_t own;
+        char *low;
+        size_t size;
+        if (pthread_getattr_np(pthread_self(), &own) || pthread_attr_getstack(&own, (void **)&low, &size)) GOAL(0);
+        GOAL(low < (char *)&own && (char *)&own < low + size && size > 65536 && (size_t)low % 4096 == 0);
+    }
 }
 
 static void input(char **argv) {

@@ -111,6 +111,11 @@ impl Stack {
         self.text.tops.start() - self.limit..*self.text.tops.end()
     }
 
+    /// The end of the mapping, if the limit alone decides how far down it may grow.
+    pub fn top(&self) -> Option<Address> {
+        (!self.is_cut).then_some(Address { base: self.text.base, offset: self.text.whole.end })
+    }
+
     pub fn may_have(&self, offset: u64) -> bool {
         self.possible().contains(&offset)
     }

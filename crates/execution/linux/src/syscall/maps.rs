@@ -1,10 +1,13 @@
 //! `/proc/self/maps`, whose text cannot be given, since every address in it is luck.
 //!
-//! Two runtimes read it as they start, only so that their handler of `SIGSEGV` can tell a stack overflow from
-//! other faults. They get an answer that makes them go on. For any other reader the file exists, and reading it
-//! is not supported.
+//! `pthread_getattr_np` wants only the top of the stack, and gets one line with that. Two runtimes read the file as
+//! they start, only so that their handler of `SIGSEGV` can tell a stack overflow from other faults. They get an answer
+//! that makes them go on. For any other reader the file exists, and reading it is not supported.
 
+use imbl::Vector;
 use surely_image::Image;
+use surely_ir::{BinaryOp, mask};
+use surely_machine::{Value, World};
 
 use super::{Errno, Failure};
 use crate::reliance::Reliance;
@@ -13,9 +16,7 @@ use crate::vfs::{Data, Id, Kind, Node};
 
 const ONLY_FOR_MESSAGES: Reliance =
     Reliance::That("The runtime reads /proc/self/maps only to word its message about a stack overflow.");
-/// One mapping, which holds the stack wherever that is.
-const ALL_ADDRESSES: [&[u8]; 2] = [b"0-ffffffff rw-p\n", b"0-ffffffffffffffff rw-p\n"];
-const RUSTS_WAY: &str = "pthread_getattr_np";
+const ASKS_FOR_STACK: &str = "pthread_getattr_np";
 
 fn has_text(image: &Image, text: &str) -> bool {
     memchr::memmem::find(image.bytes(), text.as_bytes()).is_some()
@@ -28,27 +29,42 @@ fn has_gnulibs_guard(image: &Image) -> bool {
         && has_text(image, "\0program error\0")
 }
 
+/// The line of a mapping from zero to an address.
+fn line_up_to(world: &World, end: Value) -> Vector<Value> {
+    let digit = |index| {
+        let digit = world.extract(end, 4 * index, 4);
+        let is_decimal = world.binary(BinaryOp::Less, 8, digit, Value::Number(10));
+        let [decimal, letter] = [b'0', b'a' - 10].map(|first| Value::Number(first.into()));
+        world.binary(BinaryOp::Add, 8, digit, world.select(8, is_decimal, decimal, letter))
+    };
+    let text = |text: &'static str| text.bytes().map(|byte| Value::Number(byte.into()));
+    text("0-").chain((0..world.width / 4).rev().map(digit)).chain(text(" rw-p\n")).collect()
+}
+
 impl Task<'_, '_> {
     /// The node that opening the file gives.
     pub(super) fn open_maps(&mut self, maps: Id) -> Result<Id, Failure> {
-        if std::mem::replace(&mut self.process.shape.tree.has_opened_maps, true) {
-            return Ok(maps);
-        }
-        let (linux, program) = (self.linux, &self.linux.settings.image);
+        let is_first = !std::mem::replace(&mut self.process.shape.tree.has_opened_maps, true);
+        let (linux, node) = (self.linux, self.node(maps));
         let files = linux.files.all();
         let images = || files.iter().filter_map(|known| known.image.as_ref());
-        let is_by_rusts_way = linux.is_serving(self.machine, &[RUSTS_WAY])
-            || images().all(|image| image.symbols_named(RUSTS_WAY).is_empty());
-        if is_by_rusts_way && images().any(|image| has_text(image, "has overflowed its stack")) {
+        let asks_for_stack = linux.is_serving(self.machine, &[ASKS_FOR_STACK]);
+        let may_ask = asks_for_stack || images().all(|image| image.symbols_named(ASKS_FOR_STACK).is_empty());
+        if is_first && may_ask && images().any(|image| has_text(image, "has overflowed its stack")) {
             self.rely_on(ONLY_FOR_MESSAGES);
             return Err(Errno::NoEntry.into());
         }
-        if !has_gnulibs_guard(program) {
-            return Ok(maps);
-        }
-        self.rely_on(ONLY_FOR_MESSAGES);
-        let text = ALL_ADDRESSES[usize::from(self.world.width == 64)];
-        let node = Node { kind: Kind::File(Data::Fixed(text.into())), ..self.node(maps) };
-        Ok(self.process.shape.tree.add(node))
+        let line = match self.stack().top() {
+            Some(top) if asks_for_stack => line_up_to(self.world, top.into()),
+            _ if is_first && !asks_for_stack && has_gnulibs_guard(&linux.settings.image) => {
+                self.rely_on(ONLY_FOR_MESSAGES);
+                line_up_to(self.world, Value::Number(mask(self.world.width)))
+            }
+            _ => return Ok(maps),
+        };
+        let id =
+            self.process.shape.tree.add(Node { kind: Kind::File(Data::Written(line.len() as u64)), ..node });
+        self.process.written.set(id, line);
+        Ok(id)
     }
 }
