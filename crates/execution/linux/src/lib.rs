@@ -35,6 +35,7 @@ mod environment;
 mod events;
 mod exec;
 mod files;
+mod folder_loop;
 mod fuzzing;
 mod head_start;
 mod host;

@@ -180,7 +180,10 @@ impl System for Linux {
     type State = Process;
 
     fn advance(&self, path: &mut Path<Process>, engine: &mut Engine<'_>, fuel: u64) -> Outcome {
-        let outcome = self.run(path, engine, fuel);
+        let outcome = match path.state.shape.tree.folder_loop.clone() {
+            Some(folder_loop) => folder_loop.advance(self, path, engine),
+            None => self.run(path, engine, fuel),
+        };
         let outcome = rejection::review(self, path, engine, outcome);
         self.script().outcome(&path.state.script, self.own_depth(path), outcome)
     }

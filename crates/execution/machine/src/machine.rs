@@ -388,10 +388,17 @@ impl Machine {
 
     /// Takes over the runs of a machine for which [`can_merge`](Self::can_merge) holds, and returns the
     /// condition that tells this one's former runs from those.
-    pub fn merge(&mut self, mut other: Self, engine: &mut Engine<'_>) -> Value {
-        let world = engine.world;
+    pub fn merge(&mut self, other: Self, engine: &mut Engine<'_>) -> Value {
         let joined = engine.solver.join(&self.facts, &other.facts);
-        let selector = world.value(joined.selector);
+        let selector = engine.world.value(joined.selector);
+        self.merge_by(other, selector, engine);
+        self.facts = joined.facts;
+        selector
+    }
+
+    /// The same, for a caller that knows that condition and sees to the facts.
+    pub fn merge_by(&mut self, mut other: Self, selector: Value, engine: &mut Engine<'_>) {
+        let world = engine.world;
         if self.core.stale_flags != other.core.stale_flags {
             self.settle_flags(engine);
             other.settle_flags(engine);
@@ -404,7 +411,5 @@ impl Machine {
         self.core.draws = self.core.draws.max(other.core.draws);
         self.core.is_wild &= other.core.is_wild;
         self.memory.merge(world, other.memory, selector);
-        self.facts = joined.facts;
-        selector
     }
 }

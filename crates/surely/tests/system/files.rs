@@ -105,7 +105,6 @@ fn nothing_tells_of_the_analysis_or_blocks_it() {
     for path in ["/proc/self/environ", "/proc/thread-self/environ", "/proc/self/maps"] {
         assert!(scenes.stopped(&["--file", "/proc"], &format!("paths opens +{path}")).contains(path));
     }
-    scenes.stopped(&[], "paths own-stack");
     scenes.stopped(&["--cpus", "64"], "paths exists +/sys/devices/system/cpu/cpu63");
 }
 
@@ -154,6 +153,47 @@ fn a_folder_has_any_order() {
     {
         scenes.agree(&format!("folders {scene}"));
     }
+}
+
+/// Asks whether a program exits with 0, on a folder of so many files.
+fn ask_about_folder(program: &Path, files: usize) -> Value {
+    let folder = tempfile::tempdir().unwrap();
+    for index in 0..files {
+        fs::write(folder.path().join(format!("{index}{}", "-long".repeat(index % 3))), "").unwrap();
+    }
+    let question =
+        ["check", "--json", "--goal", "exit:0", "--pin", "env=unset", "--timeout", "120", "--file"];
+    let mut command = Command::new(env!("CARGO_BIN_EXE_surely"));
+    Ran::from(command.args(question).arg(folder.path()).arg("--").arg(program).arg(folder.path())).json()
+}
+
+#[test]
+fn a_loop_over_a_folder_needs_no_path_for_each_order() {
+    let removing_all = |failure: &str| {
+        let source = format!(
+            "#include <dirent.h>
+            #include <unistd.h>
+            int main(int argc, char **argv) {{
+                DIR *listing = opendir(argv[1]);
+                struct dirent *entry, *first = 0;
+                char last = 0;
+                while ((entry = readdir(listing)))
+                    if (!unlinkat(dirfd(listing), entry->d_name, 0)) last = entry->d_name[0], first = first ?: entry;
+                return {failure};
+            }}"
+        );
+        Program::from_source(&source, X86_64, &["-O0"])
+    };
+    assert_eq!(ask_about_folder(&removing_all("rmdir(argv[1])").path, 7)["verdict"], "robust");
+    let ordered = ask_about_folder(&removing_all("last != '2'").path, 4);
+    assert!(ordered["verdict"] == "fragile" && ordered["odds"]["low"] == 0.25, "{ordered}");
+    assert_eq!(ask_about_folder(&removing_all("first->d_name[0] == last").path, 3)["verdict"], "robust");
+    assert_eq!(ask_about_folder(Path::new("/bin/ls"), 5)["verdict"], "robust");
+}
+
+#[test]
+fn the_main_thread_can_ask_for_its_stack() {
+    Scenes::new().agree("paths own-stack");
 }
 
 #[test]

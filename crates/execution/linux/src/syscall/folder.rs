@@ -47,9 +47,15 @@ impl Task<'_, '_> {
 
     /// Counts that a node has lost a name.
     fn drop_link(&mut self, id: Id) {
-        self.change_status(id, |node| {
-            node.links = if node.is_folder() { 0 } else { node.links.saturating_sub(1) };
-        });
+        let (node, shape) = (self.node(id), &self.process.shape);
+        let links = if node.is_folder() { 0 } else { node.links.saturating_sub(1) };
+        let is_in_use = node.is_folder() || shape.descriptors.openings_of(id).next().is_some();
+        if links > 0 || is_in_use {
+            self.change_status(id, |node| node.links = links);
+        } else {
+            // Nobody can ask when that was, and a time would keep apart the orders in which files were removed.
+            self.change_node(id, |node| node.links = 0);
+        }
     }
 
     /// A place for a new name that is not a folder's.

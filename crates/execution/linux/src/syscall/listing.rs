@@ -1,7 +1,8 @@
 //! Listing a folder, whose order is luck.
 //!
 //! As a rule each record is a choice among the entries, so only a program that tells them apart forks. Sorting
-//! such choices is slow, so a program that seems to sort gets a path for each order of a small folder.
+//! such choices is slow, so a program that seems to sort gets a path for each order of a small folder. Other
+//! loops over a modest folder are [summarised](crate::folder_loop).
 
 use std::sync::Arc;
 
@@ -12,12 +13,11 @@ use surely_machine::{Machine, Reason, Stop, Usage, Value};
 use super::operands::Field;
 use super::{Errno, Failure, Reply, require};
 use crate::Linux;
+use crate::folder_loop::{FolderLoop, MOST_ENTRIES};
 use crate::reliance::Reliance;
 use crate::task::Task;
-use crate::vfs::{Id, Listed, Name, Opening, Record};
+use crate::vfs::{Id, LENGTH_AT, Listed, Name, Opening, Record};
 
-/// The inode, the next record's position, this one's length, and the type.
-const HEADER: u64 = 8 + 8 + 2 + 1;
 /// The most entries whose order can be luck.
 const MOST_SHUFFLED: usize = 128;
 /// The most for which each order can have a path.
@@ -25,8 +25,6 @@ const MOST_FORKED: usize = 6;
 const COMPARATORS: [&str; 4] = ["alphasort", "alphasort64", "versionsort", "versionsort64"];
 /// It returns records where they lie. In a 64-bit library it is `readdir` too.
 const READDIR: [&str; 1] = ["readdir64"];
-/// Where a record has its length.
-const LENGTH_AT: u64 = 16;
 
 static COOKIE: Reason = Reason::fixed(
     "the run depends on the value of a position in a folder, which each file system picks in its own way",
@@ -48,10 +46,6 @@ fn seems_to_sort(program: &Image) -> bool {
 fn mentions(program: &Image, parts: &[&str]) -> bool {
     let mut names = program.imported().chain(program.symbols().map(|symbol| symbol.name));
     names.any(|name| parts.iter().any(|part| name.contains(part)))
-}
-
-fn length_of(record: &Record) -> u64 {
-    (HEADER + record.name.len() as u64 + 1).next_multiple_of(8)
 }
 
 /// Whether the C library is at work for the program's own code. A return to another library is no event.
@@ -81,10 +75,10 @@ impl Task<'_, '_> {
         Ok(())
     }
 
-    fn order_of(&mut self, id: Id, count: usize) -> Result<Vec<Value>, Stop> {
+    fn places_of(&mut self, id: Id, count: usize) -> Result<Vec<Value>, Stop> {
         let sorted = self.process.shape.tree.sorted_listing;
         if self.machine.calls().iter().any(|call| Some(call.return_to) == sorted) {
-            return Ok((0..count as u64).map(Value::Number).collect());
+            return Ok(vec![Value::Number(0); count]);
         }
         if count > MOST_SHUFFLED && self.chance().source.pinned.is_none() {
             let what =
@@ -98,42 +92,29 @@ impl Task<'_, '_> {
             }
             self.process.shape.tree.orders.insert(id, places.as_slice().into());
         }
-        Ok(self.chance().order(&places))
+        Ok(places)
     }
 
     fn list(&mut self, id: Id, parent: Id) -> Result<Listed, Failure> {
         let dots = [(Name::from(*b"."), id), (Name::from(*b".."), parent)];
         let entries: Vec<(Name, Id)> = dots.into_iter().chain(self.entries(id)?).collect();
-        let order = self.order_of(id, entries.len())?;
+        let places = self.places_of(id, entries.len())?;
         let record = |(name, id): (Name, Id)| Record {
             name: self.spell(&name),
             inode: self.inode(id),
             type_code: self.node(id).type_code(),
         };
-        Ok(Listed { records: entries.into_iter().map(record).collect(), order })
-    }
-
-    /// A field of the record that has this number.
-    fn field_of(&self, listed: &Listed, number: Value, size: u8, field: impl Fn(&Record) -> Value) -> Value {
-        if let Value::Number(number) = number {
-            return field(&listed.records[number as usize]);
-        }
-        let (world, first) = (self.world, field(&listed.records[0]));
-        let others = (0..).zip(listed.records.iter().map(field)).filter(|&(_, value)| value != first);
-        others.fold(first, |otherwise, (index, value)| {
-            world.select(
-                8 * size,
-                world.binary(BinaryOp::Equal, 8, number, Value::Number(index)),
-                value,
-                otherwise,
-            )
+        Ok(Listed {
+            records: entries.into_iter().map(record).collect(),
+            order: self.chance().order(&places),
+            places,
         })
     }
 
     /// For `readdir`, records are padded to the longest, which keeps their addresses out of luck. Each gets its
     /// true length as it is returned. `scandir` copies them before that, so its records are never padded.
     fn padded_length(&mut self, listed: &Listed) -> Option<u64> {
-        let lengths = listed.records.iter().map(length_of);
+        let lengths = listed.records.iter().map(Record::length);
         let is_fixed = listed.order.iter().all(|entry| entry.as_number().is_some());
         if is_fixed
             || lengths.clone().min() == lengths.clone().max()
@@ -200,11 +181,10 @@ impl Task<'_, '_> {
             Some(listed) => listed,
             None => Arc::new(self.list(opening.node, parent)?),
         };
-        let longest = listed.records.iter().map(|record| record.name.len() as u64).max().unwrap_or(0);
         let (mut fields, mut start): (Vec<Field>, _) = (Vec::new(), 0);
-        let (padded_length, mut padded) = (self.padded_length(&listed), Vec::new());
+        let (padded_length, mut padded, mut records) = (self.padded_length(&listed), Vec::new(), Vec::new());
         for &entry in listed.order.iter().skip(position as usize) {
-            let true_length = self.field_of(&listed, entry, 2, |record| Value::Number(length_of(record)));
+            let true_length = listed.length(self.world, entry);
             let length =
                 padded_length.map_or_else(|| self.machine.number(self.engine, true_length, 16), Ok)?;
             if start + length > size {
@@ -213,22 +193,11 @@ impl Task<'_, '_> {
             }
             position += 1;
             padded.extend(padded_length.map(|_| (start, true_length)));
-            fields.extend([
-                (start, 8, self.field_of(&listed, entry, 8, |record| record.inode)),
-                (start + 8, 8, self.cookie(opening.node, &listed, position)),
-                (start + LENGTH_AT, 2, Value::Number(length)),
-                (
-                    start + 18,
-                    1,
-                    self.field_of(&listed, entry, 1, |record| Value::Number(record.type_code.into())),
-                ),
-            ]);
-            // The padding between records stays as it was.
-            fields.extend((0..(longest + 1).min(length - HEADER)).map(|at| {
-                let character =
-                    |record: &Record| record.name.get(at as usize).copied().unwrap_or(Value::Number(0));
-                (start + HEADER + at, 1, self.field_of(&listed, entry, 1, character))
-            }));
+            let cookie = self.cookie(opening.node, &listed, position);
+            let own = [(8, 8, cookie), (LENGTH_AT, 2, Value::Number(length))];
+            let all = listed.fields(self.world, entry, length).into_iter().chain(own);
+            fields.extend(all.map(|(offset, size, value)| (start + offset, size, value)));
+            records.push(start..start + length);
             start += length;
         }
         if start > 0 {
@@ -240,6 +209,22 @@ impl Task<'_, '_> {
             all.extend(padded.into_iter().map(|(offset, length)| (address.plus(offset), length)));
             for (offset, size, value) in fields {
                 self.machine.memory.write(self.world, address.plus(offset), size, value);
+            }
+            if records.len() == listed.order.len()
+                && records.len() <= MOST_ENTRIES
+                && listed.places.iter().any(|place| place.as_number().is_none())
+                && self.linux.is_serving(self.machine, &READDIR)
+                && let Some(readdir) = self.neighbour(READDIR[0])
+            {
+                self.process.shape.tree.folder_loop = Some(Arc::new(FolderLoop {
+                    folder: opening.node,
+                    listed: Arc::clone(&listed),
+                    readdir: self.code_at(readdir),
+                    buffer: address,
+                    records,
+                    may_sort: seems_to_sort(&self.linux.settings.subject),
+                    is_sorting: false,
+                }));
             }
         }
         self.mark_read_through(&opening);

@@ -37,7 +37,7 @@ mod volume;
 mod write;
 
 use surely_ir::mask;
-use surely_machine::{Fault, Reason, Stop, Value};
+use surely_machine::{Fault, Outcome, Reason, Stop, Value};
 
 pub(crate) use self::dialect::Dialect;
 pub(crate) use self::identity::PROCESS_IDS;
@@ -87,7 +87,8 @@ impl Task<'_, '_> {
         self.process.draws.note_system_call(name);
         self.machine.set(registers.result, result);
         self.machine.finish_system_call(self.world);
-        Ok(None)
+        let starts_loop = name == Sysno::Getdents64 && self.process.shape.tree.folder_loop.is_some();
+        Ok(starts_loop.then_some(Ending::Judged(Outcome::Paused)))
     }
 
     fn error_result(&self, errno: Errno) -> Value {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use imbl::OrdMap;
 use surely_machine::{Reason, Stop, Value};
 
-use super::Id;
+use super::{Id, Listed};
 use crate::host::Inheritance;
 
 /// The flags of `open` that are the same on every architecture.
@@ -40,21 +40,6 @@ pub(crate) struct Opening {
     pub position: Value,
     /// A folder's entries, as they were when it was first read.
     pub listed: Option<Arc<Listed>>,
-}
-
-/// The entries of a folder.
-#[derive(Debug, PartialEq)]
-pub(crate) struct Listed {
-    pub records: Vec<Record>,
-    /// For each position, the number of its record.
-    pub order: Vec<Value>,
-}
-
-#[derive(Debug, PartialEq)]
-pub(crate) struct Record {
-    pub name: Vec<Value>,
-    pub inode: Value,
-    pub type_code: u16,
 }
 
 impl Opening {

@@ -7,6 +7,7 @@ mod consulted;
 mod descriptors;
 mod exposure;
 mod given;
+mod listed;
 mod node;
 mod table;
 mod temporaries;
@@ -20,13 +21,15 @@ use surely_machine::{Address, Base, Value, World};
 pub(crate) use self::chance::{Alphabet, Chance, ORDER, TEMPORARY_LENGTH};
 pub use self::consulted::path_state;
 pub(crate) use self::consulted::{Consulted, Detail};
-pub(crate) use self::descriptors::{Descriptors, Listed, Opening, Record, flag};
+pub(crate) use self::descriptors::{Descriptors, Opening, flag};
 pub(crate) use self::exposure::{Exposure, is_of_kernel, is_open_below, is_open_to_all};
 pub(crate) use self::given::Given;
+pub(crate) use self::listed::{LENGTH_AT, Listed, Record};
 pub(crate) use self::node::{Data, Folder, HostFile, Id, Kind, Listing, Name, Node, Sharing, Stamp, User};
 pub(crate) use self::table::{Found, MOST_LINKS};
 pub(crate) use self::temporaries::Temporaries;
 use crate::clock::Span;
+use crate::folder_loop::FolderLoop;
 
 /// One path's changes to the tree, apart from the bytes that it has written.
 #[derive(Clone, Debug, PartialEq)]
@@ -50,6 +53,8 @@ pub(crate) struct Tree {
     pub sorted_listing: Option<Address>,
     /// The true lengths of the padded records that `readdir` has yet to return, by their addresses.
     pub padded: Vec<(Address, Value)>,
+    /// A listing whose loop has yet to be summarised.
+    pub folder_loop: Option<Arc<FolderLoop>>,
     pub temporaries: Temporaries,
     pub has_opened_maps: bool,
     pub rehearsal: Option<Rehearsal>,
@@ -78,6 +83,7 @@ impl Tree {
             orders: OrdMap::new(),
             sorted_listing: None,
             padded: Vec::new(),
+            folder_loop: None,
             temporaries: Temporaries::default(),
             has_opened_maps: false,
             rehearsal: None,
