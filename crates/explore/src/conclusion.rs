@@ -133,7 +133,7 @@ pub struct Hit<P> {
 /// What a monitor has seen.
 #[derive(Clone, Debug)]
 pub struct Observations<P> {
-    /// Those of the strategy that the verdict comes from.
+    /// Those of all strategies, so a run may be in several.
     pub hits: Vec<Hit<P>>,
     /// Whether it has flagged some path.
     pub is_flagged: bool,

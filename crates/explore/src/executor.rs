@@ -1,14 +1,15 @@
 //! Advancing a path, and filing what comes of it. Every strategy runs its paths through an executor.
 
-use std::sync::Arc;
-
+use parking_lot::Mutex;
 use surely_machine::{Address, Engine, Feedback, Fork, Machine, Outcome, Path, Reason, Step, System};
-use surely_solver::{Budget, Model};
+use surely_solver::Budget;
 use surely_term::{Term, Terms};
 
-use crate::ledger::{Finding, Ledger, Prover};
+use crate::ledger::{Ledger, Prover};
+use crate::policy::Policy;
 use crate::portfolio::Worker;
-use crate::{Settings, Statistics, Tuning, Verdict};
+use crate::strategy::Worklist;
+use crate::{Statistics, Tuning};
 
 /// A place in the code, with the call that led there.
 pub(crate) type Site = (Address, Option<Address>);
@@ -43,7 +44,7 @@ pub(crate) struct Pending<S> {
     pub generation: usize,
 }
 
-impl<S: Clone> Pending<S> {
+impl<S: Clone + Send> Pending<S> {
     pub fn new(path: Path<S>) -> Self {
         Self { path, unproven: None, retries: Retries::NONE, generation: 0 }
     }
@@ -65,83 +66,47 @@ pub(crate) enum Next<S> {
 /// Sees each outcome before it is filed, and may change it.
 pub(crate) type Filter<'a, S> = Box<dyn FnMut(&Path<S>, &mut Engine<'_>, Outcome) -> Outcome + 'a>;
 
-pub(crate) struct Executor<'a, S: System> {
-    pub system: &'a S,
+pub(crate) struct Executor<'a, S> {
+    pub system: &'a dyn System<State = S>,
     pub engine: Engine<'a>,
     pub tuning: &'a Tuning,
-    pub ledger: Arc<Ledger>,
+    pub policy: Policy,
+    pub depth: Option<u64>,
+    pub filter: Filter<'a, S>,
+    pub ledger: &'a Mutex<Ledger>,
+    pub worklist: &'a Mutex<Worklist<S>>,
     pub prover: Prover<'a>,
-    pub worker: Worker<'a, S::State>,
-    /// Once it is certain.
-    pub verdict: Option<Verdict>,
+    pub worker: Worker<'a>,
     /// The paths that cannot go on now, for the strategy to take back.
-    pub deferred: Vec<Pending<S::State>>,
+    pub deferred: Vec<Pending<S>>,
     /// Only the counts of paths: see [`Self::statistics`].
     pub counts: Statistics,
-    depth: Option<u64>,
-    filter: Filter<'a, S::State>,
 }
 
-impl<'a, S: System> Executor<'a, S> {
-    pub fn new(
-        system: &'a S,
-        engine: Engine<'a>,
-        Settings { depth, tuning, .. }: &'a Settings,
-        worker: Worker<'a, S::State>,
-        ledger: Arc<Ledger>,
-        filter: Filter<'a, S::State>,
-    ) -> Self {
-        Self {
-            system,
-            engine,
-            tuning,
-            prover: Prover::new(Arc::clone(&ledger), worker.policy, tuning),
-            ledger,
-            worker,
-            verdict: None,
-            deferred: Vec::new(),
-            counts: Statistics::default(),
-            depth: *depth,
-            filter,
-        }
-    }
-
+impl<S: Clone + Send> Executor<'_, S> {
     pub fn statistics(&self) -> Statistics {
-        let Engine { instructions, ref solver, .. } = self.engine;
-        let (queries, working, odds) =
-            (solver.stats().queries, self.worker.busy_time(), self.prover.odds_time);
-        Statistics { instructions, queries, working, solving: solver.time(), odds, ..self.counts }
+        let (instructions, solver) = (self.engine.instructions, &self.engine.solver);
+        let (working, solving, odds) = (self.worker.busy_time(), solver.time(), self.prover.odds_time);
+        Statistics { instructions, queries: solver.stats().queries, working, solving, odds, ..self.counts }
     }
 
     pub fn is_over(&self) -> bool {
-        self.verdict.is_some() && !self.system.wants_more()
+        self.prover.verdict.is_some() && !self.system.wants_more()
     }
 
     /// Whether to stop running paths. Other threads get their turns here, so every long loop must ask.
     pub fn should_stop(&mut self) -> bool {
         if self.worker.has_spent_slice(&self.engine) {
             let statistics = self.statistics();
-            self.worker.yield_processor(&self.engine, statistics);
+            self.worker.yield_processor(&self.engine, self.policy.price, statistics);
         }
         self.is_over() || self.engine.interrupt.is_raised()
     }
 
-    /// Looks for a verdict, if that is due. Gives a run that would help to find one, if it were followed.
-    pub fn check(&mut self) -> Option<Model> {
-        match self.verdict.is_none().then(|| self.prover.check(&mut self.engine))?? {
-            Finding::Certain(verdict) => self.verdict = Some(verdict),
-            Finding::Follow(run) => return Some(run),
-        }
-        None
-    }
-
     /// Advances a path, and files nothing.
-    pub fn probe(&mut self, path: &mut Path<S::State>, fuel: u64, budget: Budget) -> (Outcome, Feedback) {
-        let result = Step { fuel, budget, precision: self.worker.policy.precision }.take(
-            self.system,
-            path,
-            &mut self.engine,
-        );
+    pub fn probe(&mut self, path: &mut Path<S>, fuel: u64, budget: Budget) -> (Outcome, Feedback) {
+        let step = Step { fuel, budget, precision: self.policy.precision };
+        let result = step.take(self.system, path, &mut self.engine);
         if self.engine.world.summaries.is_refuted() {
             self.engine.interrupt.raise();
         }
@@ -149,7 +114,7 @@ impl<'a, S: System> Executor<'a, S> {
     }
 
     /// Advances a path within the limit on depth. The caller must [`file`](Self::file) the outcome, or drop the path.
-    pub fn step(&mut self, path: &mut Path<S::State>, fuel: u64, budget: Budget) -> (Outcome, Feedback) {
+    pub fn step(&mut self, path: &mut Path<S>, fuel: u64, budget: Budget) -> (Outcome, Feedback) {
         let left = self.depth.map_or(u64::MAX, |limit| limit.saturating_sub(self.system.depth(path)));
         if left == 0 {
             let reason = Reason::new("a path is longer than the limit").remedy("raise --depth");
@@ -159,95 +124,63 @@ impl<'a, S: System> Executor<'a, S> {
         ((self.filter)(path, &mut self.engine, outcome), feedback)
     }
 
-    pub fn advance(
-        &mut self,
-        mut path: Path<S::State>,
-        fuel: u64,
-        retries: Retries,
-    ) -> (Next<S::State>, Feedback) {
-        let budget = retries.budget(self.tuning);
-        let (outcome, feedback) = self.step(&mut path, fuel, budget);
-        (self.file(path, outcome, budget, retries), feedback)
+    pub fn advance(&mut self, mut path: Path<S>, fuel: u64, retries: Retries) -> (Next<S>, Feedback) {
+        let (outcome, feedback) = self.step(&mut path, fuel, retries.budget(self.tuning));
+        (self.file(path, outcome, retries), feedback)
     }
 
-    pub fn file(
-        &mut self,
-        path: Path<S::State>,
-        outcome: Outcome,
-        budget: Budget,
-        retries: Retries,
-    ) -> Next<S::State> {
-        let terms = &self.engine.world.terms;
-        self.counts.paths += u64::from(matches!(
-            outcome,
-            Outcome::Hit | Outcome::Passed | Outcome::Miss | Outcome::Unexplored(_)
-        ));
+    pub fn file(&mut self, path: Path<S>, outcome: Outcome, retries: Retries) -> Next<S> {
+        let (terms, has_passed) = (&self.engine.world.terms, matches!(outcome, Outcome::Passed));
         match outcome {
             Outcome::Paused => return Next::Same(path),
             Outcome::Forked(fork) => return Next::Fork(path, fork),
             Outcome::Assumed(condition) => {
                 let excluded = terms.and(path.condition(), terms.not(condition));
                 self.ledger.lock().excluded.add(terms, excluded);
-                return self
-                    .narrow(path, condition, budget, Retries::NONE)
-                    .map_or(Next::Nothing, Next::Narrowed);
-            }
-            Outcome::Hit | Outcome::Passed => {
-                self.prover.add_hit(terms, path.facts());
-                self.verdict = self.verdict.take().or_else(|| self.prover.after_hit(&mut self.engine));
-                if matches!(outcome, Outcome::Passed) {
-                    return Next::Same(path);
-                }
-            }
-            Outcome::Miss => self.ledger.lock().misses.add(terms, path.condition()),
-            Outcome::Unexplored(reason) => {
-                self.ledger.lock().unexplored.add(terms, path.condition());
-                let has_room = self.ledger.gap_count() < self.tuning.most_gaps;
-                self.ledger.add_gap(reason, has_room.then(|| self.system.describe(&path)));
+                let pending = Pending { unproven: Some(condition), retries, ..Pending::new(path) };
+                return self.resume(pending).map_or(Next::Nothing, Next::Narrowed);
             }
             Outcome::GaveUp(_) => {
-                self.deferred.push(Pending { retries: retries.next(), ..Pending::new(path) })
+                self.retry(Pending { retries, ..Pending::new(path) });
+                return Next::Nothing;
+            }
+            Outcome::Hit | Outcome::Passed => self.prover.add_hit(&mut self.engine, path.facts()),
+            Outcome::Miss => self.ledger.lock().misses.add(terms, path.condition()),
+            Outcome::Unexplored(reason) => {
+                let mut ledger = self.ledger.lock();
+                let place = (ledger.gaps.len() < self.tuning.most_gaps).then(|| self.system.describe(&path));
+                ledger.unexplored.add(terms, path.condition());
+                ledger.add_gap(reason, place);
             }
         }
-        Next::Nothing
+        self.counts.paths += 1;
+        if has_passed { Next::Same(path) } else { Next::Nothing }
     }
 
-    /// The runs of a path that meet a condition, if there surely are some. If there may be, they are deferred.
-    pub fn narrow(
-        &mut self,
-        mut path: Path<S::State>,
-        condition: Term,
-        budget: Budget,
-        retries: Retries,
-    ) -> Option<Path<S::State>> {
-        let Ok(facts) = self.engine.solver.assume(path.facts(), condition, budget) else {
-            self.defer_unproven(path, condition, retries);
+    /// The path of a pending one's runs, if there surely are some. If there may be, it is deferred.
+    pub fn resume(&mut self, mut pending: Pending<S>) -> Option<Path<S>> {
+        let Some(condition) = pending.unproven else { return Some(pending.path) };
+        let budget = pending.retries.budget(self.tuning);
+        let Ok(facts) = self.engine.solver.assume(pending.path.facts(), condition, budget) else {
+            self.retry(pending);
             return None;
         };
-        path.machine.facts = facts?;
-        Some(path)
+        pending.path.machine.facts = facts?;
+        Some(pending.path)
     }
 
-    fn defer_unproven(&mut self, path: Path<S::State>, condition: Term, retries: Retries) {
-        self.deferred.push(Pending {
-            unproven: Some(condition),
-            retries: retries.next(),
-            ..Pending::new(path)
-        });
+    fn retry(&mut self, pending: Pending<S>) {
+        self.deferred.push(Pending { retries: pending.retries.next(), ..pending });
     }
 
     /// The sides of a fork that surely have runs, with the witness's last. One that may have none is deferred.
-    pub fn sides(
-        &mut self,
-        mut path: Path<S::State>,
-        Fork { condition, holds, fails }: Fork,
-    ) -> Vec<Path<S::State>> {
+    pub fn sides(&mut self, mut path: Path<S>, Fork { condition, holds, fails }: Fork) -> Vec<Path<S>> {
         let terms = &self.engine.world.terms;
         self.worker.note_fork(terms, condition);
         let mut other = path.fork();
         path.machine.facts = holds;
         let Some(facts) = fails else {
-            self.defer_unproven(other, terms.not(condition), Retries::NONE);
+            self.retry(Pending { unproven: Some(terms.not(condition)), ..Pending::new(other) });
             return vec![path];
         };
         other.machine.facts = facts;

@@ -18,9 +18,9 @@
 //! }
 //! ```
 
+mod cfg;
 mod conclusion;
 mod executor;
-mod flow;
 mod ledger;
 mod merge;
 mod policy;

@@ -43,49 +43,29 @@ pub(crate) struct Policy {
     pub test: Test,
     pub timing: Timing,
     pub precision: Precision,
-    /// The path that has waited longest gets one part in this many of the work.
-    pub oldest_gets_one_in: u64,
     /// The virtual time that a unit of its work costs.
     pub price: u64,
     /// Whether it only samples paths.
     pub samples: bool,
 }
 
-impl Policy {
-    /// That of an algorithm's first strategy.
-    pub fn of(algorithm: Algorithm, tuning: &Tuning) -> Self {
-        let (merging, prunes, test, timing) = match algorithm {
-            Algorithm::Auto => (Merging::WherePaying, false, Test::AllPaths, Timing::Adaptive),
-            Algorithm::Se => (Merging::Never, false, Test::Exists, Timing::AtEachHit),
-            Algorithm::Bmc => (Merging::Always, false, Test::Exists, Timing::AtTheEnd),
-            Algorithm::Rse => (Merging::Never, false, Test::EachPath, Timing::AtEachHit),
-            Algorithm::RsePlus => (Merging::Never, false, Test::AllPaths, Timing::AtEachHit),
-            Algorithm::RseForall => (Merging::Never, true, Test::EachPath, Timing::AtEachHit),
-            Algorithm::RseForallPlus => (Merging::BeforePruning, true, Test::EachPath, Timing::AtEachHit),
-            Algorithm::Rbmc => (Merging::Always, false, Test::AllPaths, Timing::AtTheEnd),
-        };
-        let ([oldest_gets_one_in, _], [_, price, _]) = (tuning.oldest_gets_one_in, tuning.prices);
-        Self {
-            merging,
-            prunes,
-            test,
-            timing,
-            precision: Precision::Symbolic,
-            oldest_gets_one_in,
-            price,
-            samples: false,
-        }
-    }
-
-    /// Those of its others. `auto` has a sampler, a search with many paths and easy queries, and one with the reverse.
-    pub fn others(algorithm: Algorithm, tuning: &Tuning) -> Vec<Self> {
-        let Algorithm::Auto = algorithm else { return Vec::new() };
-        let (first, [sampler_price, _, merging_price]) = (Self::of(algorithm, tuning), tuning.prices);
-        let exact = Self { merging: Merging::OnLuck, precision: Precision::Exact, ..first };
-        vec![
-            Self { samples: true, price: sampler_price, ..exact },
-            Self { oldest_gets_one_in: tuning.oldest_gets_one_in[1], ..exact },
-            Self { merging: Merging::Always, price: merging_price, ..first },
-        ]
-    }
+/// Those of an algorithm's strategies. Besides its first, `auto` has a sampler, a search with many paths and easy
+/// queries, and one with the reverse.
+pub(crate) fn policies(algorithm: Algorithm, tuning: &Tuning) -> Vec<Policy> {
+    let (merging, prunes, test, timing) = match algorithm {
+        Algorithm::Auto => (Merging::WherePaying, false, Test::AllPaths, Timing::Adaptive),
+        Algorithm::Se => (Merging::Never, false, Test::Exists, Timing::AtEachHit),
+        Algorithm::Bmc => (Merging::Always, false, Test::Exists, Timing::AtTheEnd),
+        Algorithm::Rse => (Merging::Never, false, Test::EachPath, Timing::AtEachHit),
+        Algorithm::RsePlus => (Merging::Never, false, Test::AllPaths, Timing::AtEachHit),
+        Algorithm::RseForall => (Merging::Never, true, Test::EachPath, Timing::AtEachHit),
+        Algorithm::RseForallPlus => (Merging::BeforePruning, true, Test::EachPath, Timing::AtEachHit),
+        Algorithm::Rbmc => (Merging::Always, false, Test::AllPaths, Timing::AtTheEnd),
+    };
+    let ([sampler_price, price, merging_price], precision) = (tuning.prices, Precision::Symbolic);
+    let first = Policy { merging, prunes, test, timing, precision, price, samples: false };
+    let exact = Policy { merging: Merging::OnLuck, precision: Precision::Exact, ..first };
+    let sampler = Policy { samples: true, price: sampler_price, ..exact };
+    let always_merging = Policy { merging: Merging::Always, price: merging_price, ..first };
+    if algorithm == Algorithm::Auto { vec![first, sampler, exact, always_merging] } else { vec![first] }
 }

@@ -35,10 +35,10 @@ pub struct Feedback {
 
 impl Step {
     /// Advances a path.
-    pub fn take<S: System>(
+    pub fn take<S: Clone + Send>(
         self,
-        system: &S,
-        path: &mut Path<S::State>,
+        system: &dyn System<State = S>,
+        path: &mut Path<S>,
         engine: &mut Engine<'_>,
     ) -> (Outcome, Feedback) {
         (engine.budget, engine.precision, engine.feedback) =

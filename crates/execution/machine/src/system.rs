@@ -13,19 +13,19 @@ pub struct Path<S> {
     pub state: S,
 }
 
-impl<S: Clone> Path<S> {
+impl<S: Clone + Send> Path<S> {
     /// A copy that shares all memory until one of the two writes.
     pub fn fork(&mut self) -> Self {
         Self { machine: self.machine.fork(), state: self.state.clone() }
     }
 
     /// Whether one path can stand for both.
-    pub fn can_merge(&self, other: &Self, system: &impl System<State = S>, world: &World) -> bool {
+    pub fn can_merge(&self, other: &Self, system: &dyn System<State = S>, world: &World) -> bool {
         self.machine.can_merge(&other.machine, world) && system.can_merge(&self.state, &other.state)
     }
 
     /// Takes over the runs of a path for which [`can_merge`](Self::can_merge) holds.
-    pub fn merge(&mut self, other: Self, system: &impl System<State = S>, engine: &mut Engine<'_>) {
+    pub fn merge(&mut self, other: Self, system: &dyn System<State = S>, engine: &mut Engine<'_>) {
         let selector = self.machine.merge(other.machine, engine);
         system.merge(engine.world, &mut self.state, other.state, selector);
     }

@@ -7,29 +7,26 @@ use surely_odds::Fates;
 use surely_solver::{Budget, GaveUp, Model, Premises};
 use surely_term::{Substitution, Tags, Term, Terms, Var, Variable};
 
+use super::explainer::Evidence;
 use crate::{Cause, Tuning};
 
 /// The causes or, if no source is proved to be one, all that may be; and a pending run that would show one more if
-/// it missed. `fates` and `pending` are on the trigger of `witness`, which hits.
+/// it missed. The evidence is on the trigger of `witness`, which hits.
 pub(super) fn find_causes(
     engine: &mut Engine<'_>,
     tuning: &Tuning,
     witness: &Model,
-    fates: Fates,
-    pending: Term,
+    Evidence { fates: Fates { hits, misses, .. }, pending }: Evidence,
 ) -> (Vec<Cause>, Option<Model>) {
-    let (terms, Fates { hits, misses, .. }) = (&engine.world.terms, fates);
+    let terms = &engine.world.terms;
     let present = Tags((terms.tags(hits) | terms.tags(misses)).0 & !(LUCK | BASE).0);
     let suspects = (0..u32::BITS).map(|bit| Tags(1 << bit)).filter(|source| present.intersects(*source));
     let budget = if present.0.count_ones() == 1 { tuning.example_budget } else { tuning.cause_budget };
     let (mut causes, mut to_follow) = (Vec::new(), None);
     for source in suspects.clone() {
-        let mut flip_to = |to| Flip { witness, source, from: hits, to }.find(engine, tuning, budget);
+        let mut flip_to = |to| Flip { tuning, witness, source, from: hits, to }.find(engine, budget);
         match flip_to(misses) {
-            Ok(None) if to_follow.is_none() => {
-                to_follow = flip_to(pending).ok().flatten().map(|[_, run]| run)
-            }
-            Ok(None) => {}
+            Ok(None) => to_follow = to_follow.or_else(|| flip_to(pending).ok()?.map(|[_, run]| run)),
             runs => causes.push(Cause { source, runs: runs.ok().flatten() }),
         }
     }
@@ -46,6 +43,7 @@ fn primed(terms: &Terms, variable: Var) -> Term {
 
 /// A way from one set of runs to another that changes only the variables of one source.
 struct Flip<'a> {
+    tuning: &'a Tuning,
     witness: &'a Model,
     source: Tags,
     from: Term,
@@ -54,12 +52,7 @@ struct Flip<'a> {
 
 impl Flip<'_> {
     /// A run in each set. The first is the witness, if that will do.
-    fn find(
-        &self,
-        engine: &mut Engine<'_>,
-        tuning: &Tuning,
-        budget: Budget,
-    ) -> Result<Option<[Model; 2]>, GaveUp> {
+    fn find(&self, engine: &mut Engine<'_>, budget: Budget) -> Result<Option<[Model; 2]>, GaveUp> {
         let (terms, bases) = (&engine.world.terms, &engine.world.bases);
         if self.to == Term::FALSE {
             return Ok(None);
@@ -95,36 +88,28 @@ impl Flip<'_> {
         Ok(found.map(|found| {
             let mut second = first.clone();
             second.extend(changing.iter().map(|&it| (it, found.evaluate(terms, primed(terms, it)))));
-            minimise_difference(terms, tuning, &mut second, &first, &changing, target);
+            let second = self.minimise_difference(terms, [&first, &second], &changing, target);
             [first, second]
         }))
     }
-}
 
-/// Gives a run the values of another, or else their neighbours, wherever it still meets a condition then.
-fn minimise_difference(
-    terms: &Terms,
-    tuning: &Tuning,
-    run: &mut Model,
-    other: &Model,
-    variables: &[Var],
-    condition: Term,
-) {
-    let tries = tuning.most_evaluations / terms.post_order(&[condition]).len();
-    let differing: Vec<_> =
-        variables.iter().filter(|&&it| run.get(terms, it) != other.get(terms, it)).collect();
-    for &variable in differing.into_iter().rev().take(tries) {
-        let (value, domain) = (other.get(terms, variable), terms.variable(variable).domain);
-        let step = 1 << domain.alignment;
-        let near = [value, value.wrapping_add(step), value.wrapping_sub(step)];
-        let alike = near.into_iter().filter(|&value| domain.contains(value)).map(|value| {
-            let mut alike = run.clone();
-            alike.set(variable, value);
-            alike
-        });
-        if let Some(alike) = { alike }.find(|alike| alike.evaluate(terms, condition) == 1) {
-            *run = alike;
+    /// The second run, with the values of the first, or else their neighbours, wherever it still meets `target` then.
+    fn minimise_difference(&self, terms: &Terms, runs: [&Model; 2], free: &[Var], target: Term) -> Model {
+        let (other, mut run) = (runs[0], runs[1].clone());
+        let tries = self.tuning.most_evaluations / terms.post_order(&[target]).len();
+        let differing = free.iter().filter(|&&it| runs[1].get(terms, it) != other.get(terms, it));
+        for &variable in differing.rev().take(tries) {
+            let (value, domain) = (other.get(terms, variable), terms.variable(variable).domain);
+            let (step, own) = (1 << domain.alignment, run.get(terms, variable));
+            let near = [value, value.wrapping_add(step), value.wrapping_sub(step)];
+            for value in near.into_iter().filter(|&value| domain.contains(value)).chain([own]) {
+                run.set(variable, value);
+                if run.evaluate(terms, target) == 1 {
+                    break;
+                }
+            }
         }
+        run
     }
 }
 

@@ -34,16 +34,12 @@ enum Stage {
     /// Following the runs on the best trigger so far.
     Settling,
     Ranking,
-    /// Following those on a trigger that may be better.
-    Trying {
-        trigger: Model,
-        has_followed: bool,
-    },
+    /// Following those on a trigger that may be better; and whether one has been followed.
+    Trying(Model, bool),
     /// Following any, since the triggers cannot be ranked.
     Widening,
-    Causes {
-        runs_left: u32,
-    },
+    /// Following up to so many that may show another cause.
+    Causes(u32),
 }
 
 pub(crate) struct Explainer<'a> {
@@ -52,6 +48,7 @@ pub(crate) struct Explainer<'a> {
     /// Of that trigger.
     pub explanation: Explanation,
     tuning: &'a Tuning,
+    evidence: Evidence,
     stage: Stage,
     /// What the odds were last counted on, and what the causes were last sought in.
     counted: Option<Fates>,
@@ -72,57 +69,54 @@ pub(crate) fn counter<'a>(engine: &'a Engine<'_>) -> Counter<'a> {
 impl<'a> Explainer<'a> {
     /// Finds causes at once, so that there is something to tell if the search is interrupted.
     pub fn new(engine: &mut Engine<'_>, tuning: &'a Tuning, witness: Model, evidence: Evidence) -> Self {
-        let start = engine.work();
+        let odds = Err(GaveUp::Interrupted);
         let mut explainer = Self {
             witness,
-            explanation: Explanation {
-                hits: Term::FALSE,
-                causes: Vec::new(),
-                odds: Err(GaveUp::Interrupted),
-                is_best: false,
-            },
+            explanation: Explanation { hits: Term::FALSE, causes: Vec::new(), odds, is_best: false },
             tuning,
+            evidence,
             stage: Stage::Settling,
             counted: None,
             attributed: None,
-            start,
+            start: engine.work(),
             choosing_work: 0,
             counting_steps: 0,
             rng: Rng::with_seed(0),
         };
-        explainer.update_causes(engine, Evidence { pending: Term::FALSE, ..evidence });
+        explainer.update_causes(engine, Term::FALSE);
         explainer
     }
 
     /// Goes on until it needs a run to be followed, and gives that run, or until it is over.
     pub fn next_run(&mut self, engine: &mut Engine<'_>, evidence: Evidence) -> Option<Model> {
+        self.evidence = evidence;
         let tuning = self.tuning;
-        let last = || Stage::Causes { runs_left: tuning.most_runs_for_causes };
+        let last = || Stage::Causes(tuning.most_runs_for_causes);
         while !engine.interrupt.is_raised() {
             let run;
             (run, self.stage) = match std::mem::replace(&mut self.stage, last()) {
-                Stage::Settling => match self.settle(engine, evidence) {
+                Stage::Settling => match self.settle(engine) {
                     None => (None, Stage::Ranking),
                     run => (run, Stage::Settling),
                 },
-                Stage::Ranking => (None, self.rank(engine, evidence).unwrap_or_else(last)),
-                Stage::Trying { trigger, has_followed } => {
-                    match self.pending_run(engine, evidence, &trigger, self.allowance()) {
+                Stage::Ranking => (None, self.rank(engine).unwrap_or_else(last)),
+                Stage::Trying(trigger, has_followed) => {
+                    match self.pending_run(engine, &trigger, self.allowance()) {
                         None => (None, if has_followed { Stage::Ranking } else { last() }),
-                        run => (run, Stage::Trying { trigger, has_followed: true }),
+                        run => (run, Stage::Trying(trigger, true)),
                     }
                 }
-                Stage::Widening => match self.any_pending_run(engine, evidence) {
+                Stage::Widening => match self.any_pending_run(engine) {
                     None => {
-                        self.try_candidates(engine, evidence);
+                        self.try_candidates(engine);
                         (None, last())
                     }
                     run => (run, Stage::Widening),
                 },
-                Stage::Causes { runs_left } => match self.update_causes(engine, evidence) {
-                    Some(run) if runs_left > 0 => (Some(run), Stage::Causes { runs_left: runs_left - 1 }),
+                Stage::Causes(runs_left) => match self.update_causes(engine, self.evidence.pending) {
+                    Some(run) if runs_left > 0 => (Some(run), Stage::Causes(runs_left - 1)),
                     _ => {
-                        self.count(engine, evidence);
+                        self.count(engine);
                         break;
                     }
                 },
@@ -152,37 +146,31 @@ impl<'a> Explainer<'a> {
     }
 
     /// A run that would narrow the bounds on the best trigger's odds, if that is worth the work.
-    fn settle(&mut self, engine: &mut Engine<'_>, evidence: Evidence) -> Option<Model> {
+    fn settle(&mut self, engine: &mut Engine<'_>) -> Option<Model> {
         if self.counted.is_none() {
-            self.count(engine, evidence);
+            self.count(engine);
         }
         let allowance = match &self.explanation.odds {
             Ok(odds) if odds.unknown == 0.0 => return None,
             Ok(odds) if !odds.is_settled() => self.start.max(self.tuning.least_allowance_if_loose),
             _ => self.allowance(),
         };
-        self.pending_run(engine, evidence, &self.witness.clone(), allowance)
+        self.pending_run(engine, &self.witness.clone(), allowance)
     }
 
     /// A pending run on a trigger, unless an allowance is spent. Likely runs come first.
-    fn pending_run(
-        &mut self,
-        engine: &mut Engine<'_>,
-        evidence: Evidence,
-        trigger: &Model,
-        allowance: u64,
-    ) -> Option<Model> {
-        let (terms, budget) = (&engine.world.terms, self.charge(engine, evidence.pending, allowance)?);
-        let pending = on_trigger(terms, trigger).apply(evidence.pending);
+    fn pending_run(&mut self, engine: &mut Engine<'_>, trigger: &Model, allowance: u64) -> Option<Model> {
+        let (terms, budget) = (&engine.world.terms, self.charge(engine, self.evidence.pending, allowance)?);
+        let pending = on_trigger(terms, trigger).apply(self.evidence.pending);
         let drawn = draws(terms, &mut self.rng, trigger, pending)
             .take(self.tuning.random_draws)
             .find(|run| run.evaluate(terms, pending) == 1);
         drawn.or_else(|| run_on(engine, trigger, pending, budget))
     }
 
-    fn any_pending_run(&mut self, engine: &mut Engine<'_>, evidence: Evidence) -> Option<Model> {
-        let budget = self.charge(engine, evidence.pending, self.allowance())?;
-        engine.solver.satisfy(&[evidence.pending], budget).ok()?
+    fn any_pending_run(&mut self, engine: &mut Engine<'_>) -> Option<Model> {
+        let budget = self.charge(engine, self.evidence.pending, self.allowance())?;
+        engine.solver.satisfy(&[self.evidence.pending], budget).ok()?
     }
 
     /// Has a counter do something, and accounts for its work.
@@ -194,15 +182,16 @@ impl<'a> Explainer<'a> {
         result
     }
 
-    fn odds_of(&mut self, engine: &Engine<'_>, fates: Fates, trigger: &Model) -> Result<Odds, GaveUp> {
+    fn odds_of(&mut self, engine: &Engine<'_>, trigger: &Model) -> Result<Odds, GaveUp> {
+        let fates = self.evidence.fates;
         self.counting(engine, |counter| counter.odds(fates, trigger))
     }
 
     /// Brings the odds up to date. If that fails, the earlier ones still hold.
-    fn count(&mut self, engine: &Engine<'_>, evidence: Evidence) {
-        let fates = evidence.on_trigger(&engine.world.terms, &self.witness).fates;
+    fn count(&mut self, engine: &Engine<'_>) {
+        let fates = self.evidence.on_trigger(&engine.world.terms, &self.witness).fates;
         if self.counted.replace(fates) != Some(fates) {
-            let odds = self.odds_of(engine, evidence.fates, &self.witness.clone());
+            let odds = self.odds_of(engine, &self.witness.clone());
             if odds.is_ok() || self.explanation.odds.is_err() {
                 self.explanation.odds = odds;
             }
@@ -210,12 +199,11 @@ impl<'a> Explainer<'a> {
     }
 
     /// Takes a better trigger if there is one, and tells what to follow next.
-    fn rank(&mut self, engine: &mut Engine<'_>, evidence: Evidence) -> Option<Stage> {
-        let (terms, witness) = (&engine.world.terms, self.witness.clone());
-        if evidence.on_trigger(terms, &witness).fates == evidence.fates {
+    fn rank(&mut self, engine: &mut Engine<'_>) -> Option<Stage> {
+        let (terms, witness, fates) = (&engine.world.terms, self.witness.clone(), self.evidence.fates);
+        if self.evidence.on_trigger(terms, &witness).fates == fates {
             // No known fate depends on the trigger, but that of a run which was not followed may.
-            let Fates { hits, misses, excluded } = evidence.fates;
-            let unknown = terms.not(terms.any([hits, misses, excluded]));
+            let unknown = terms.not(terms.any([fates.hits, fates.misses, fates.excluded]));
             let found = engine.solver.satisfy(&[unknown], Budget::conflicts(self.allowance()));
             self.explanation.is_best = matches!(found, Ok(None));
             return None;
@@ -223,49 +211,42 @@ impl<'a> Explainer<'a> {
         // If one trigger's runs are too tangled for a diagram, so are those of all.
         let is_tangled = !matches!(self.explanation.odds, Ok(Odds { method: Method::Exact, .. }));
         let ranking = (!is_tangled && self.may_count())
-            .then(|| self.counting(engine, |counter| counter.rank(evidence.fates, &witness)));
+            .then(|| self.counting(engine, |counter| counter.rank(fates, &witness)));
         let Some(Ok(ranking)) = ranking else { return Some(Stage::Widening) };
         if let Some(better) = &ranking.better {
-            self.adopt(engine, evidence, better)?;
+            self.adopt(engine, better)?;
         }
         self.explanation.is_best = ranking.is_proved;
         match (ranking.better, ranking.hopeful) {
             _ if ranking.is_proved => None,
             (Some(_), _) => Some(Stage::Settling),
-            (None, Some(trigger)) => Some(Stage::Trying { trigger, has_followed: false }),
+            (None, Some(trigger)) => Some(Stage::Trying(trigger, false)),
             (None, None) => Some(Stage::Widening),
         }
     }
 
     /// Takes triggers that do better on a sample, for as long as a count agrees.
-    fn try_candidates(&mut self, engine: &mut Engine<'_>, evidence: Evidence) -> Option<()> {
+    fn try_candidates(&mut self, engine: &mut Engine<'_>) -> Option<()> {
         for _ in 0..self.tuning.most_candidates {
-            let effort = self.allowance();
-            let trigger = better_trigger(
-                engine,
-                self.tuning,
-                &mut self.rng,
-                &self.witness,
-                evidence.fates.hits,
-                effort,
-            )?;
-            self.count(engine, evidence);
-            let theirs = self.odds_of(engine, evidence.fates, &trigger).ok()?;
+            let (hits, effort) = (self.evidence.fates.hits, self.allowance());
+            let trigger = better_trigger(engine, self.tuning, &mut self.rng, &self.witness, hits, effort)?;
+            self.count(engine);
+            let theirs = self.odds_of(engine, &trigger).ok()?;
             (theirs.low > self.explanation.odds.as_ref().ok()?.low).then_some(())?;
-            self.adopt(engine, evidence, &trigger)?;
-            self.counted = Some(evidence.on_trigger(&engine.world.terms, &trigger).fates);
+            self.adopt(engine, &trigger)?;
+            self.counted = Some(self.evidence.on_trigger(&engine.world.terms, &trigger).fates);
             self.explanation.odds = Ok(theirs);
         }
         Some(())
     }
 
     /// Makes a trigger the best so far, if a run on it that hits can be found.
-    fn adopt(&mut self, engine: &mut Engine<'_>, evidence: Evidence, trigger: &Model) -> Option<()> {
-        let hits = on_trigger(&engine.world.terms, trigger).apply(evidence.fates.hits);
+    fn adopt(&mut self, engine: &mut Engine<'_>, trigger: &Model) -> Option<()> {
+        let hits = on_trigger(&engine.world.terms, trigger).apply(self.evidence.fates.hits);
         let witness = run_on(engine, trigger, hits, Budget::conflicts(self.allowance()))?;
         let earlier = (std::mem::replace(&mut self.witness, witness), self.explanation.clone());
         (self.attributed, self.counted, self.explanation.odds) = (None, None, Err(GaveUp::Interrupted));
-        self.update_causes(engine, Evidence { pending: Term::FALSE, ..evidence });
+        self.update_causes(engine, Term::FALSE);
         if engine.interrupt.is_raised() {
             (self.witness, self.explanation) = earlier;
             return None;
@@ -273,14 +254,14 @@ impl<'a> Explainer<'a> {
         Some(())
     }
 
-    /// Brings the causes up to date, and gives a run that may add to them.
-    fn update_causes(&mut self, engine: &mut Engine<'_>, evidence: Evidence) -> Option<Model> {
-        let evidence = evidence.on_trigger(&engine.world.terms, &self.witness);
+    /// Brings the causes up to date, and gives a `pending` run that may add to them.
+    fn update_causes(&mut self, engine: &mut Engine<'_>, pending: Term) -> Option<Model> {
+        let evidence = Evidence { pending, ..self.evidence }.on_trigger(&engine.world.terms, &self.witness);
         let earlier = self.attributed.replace(evidence);
         if earlier == Some(evidence) {
             return None;
         }
-        let (causes, run) = find_causes(engine, self.tuning, &self.witness, evidence.fates, evidence.pending);
+        let (causes, run) = find_causes(engine, self.tuning, &self.witness, evidence);
         // An interrupted query names every source.
         if earlier.is_none() || !engine.interrupt.is_raised() {
             (self.explanation.causes, self.explanation.hits) = (causes, evidence.fates.hits);

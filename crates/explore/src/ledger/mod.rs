@@ -6,55 +6,16 @@ mod prover;
 mod random_runs;
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 
-use parking_lot::{Mutex, MutexGuard};
+use imbl::OrdMap;
 use surely_machine::{LUCK, Reason, Rejection, World};
 use surely_odds::Fates;
 use surely_solver::{Facts, Quantified};
 use surely_term::{Term, Terms};
 
 use self::explainer::Evidence;
-pub(crate) use self::prover::{Finding, Prover};
+pub(crate) use self::prover::Prover;
 use crate::Gap;
-
-/// What one strategy has found. Its workers share it, since a verdict may need the runs of several.
-#[derive(Default)]
-pub(crate) struct Ledger {
-    runs: Mutex<Runs>,
-    gaps: Mutex<BTreeMap<(Reason, Option<String>), u64>>,
-}
-
-impl Ledger {
-    /// No query may be asked while it is held.
-    pub fn lock(&self) -> MutexGuard<'_, Runs> {
-        self.runs.lock()
-    }
-
-    pub fn snapshot(&self) -> Runs {
-        self.lock().clone()
-    }
-
-    /// A ledger for another strategy, which starts before any path has ended.
-    pub fn fork(&self) -> Self {
-        Self { runs: Mutex::new(self.snapshot()), ..Self::default() }
-    }
-
-    pub fn add_gap(&self, reason: Reason, place: Option<String>) {
-        *self.gaps.lock().entry((reason, place)).or_default() += 1;
-    }
-
-    pub fn gap_count(&self) -> usize {
-        self.gaps.lock().len()
-    }
-
-    pub fn gaps(&self) -> Vec<Gap> {
-        let gap = |((reason, place), paths)| Gap { reason, place, paths };
-        let mut gaps: Vec<Gap> = self.gaps.lock().clone().into_iter().map(gap).collect();
-        gaps.sort_by_key(|gap| Reverse(gap.paths));
-        gaps
-    }
-}
 
 /// Runs that share a fate.
 #[derive(Clone, Copy)]
@@ -75,9 +36,9 @@ impl Set {
     }
 }
 
-/// Disjoint sets of runs.
+/// What one strategy has found: disjoint sets of runs. Its workers share it, and query the solver about a copy.
 #[derive(Clone, Default)]
-pub(crate) struct Runs {
+pub(crate) struct Ledger {
     pub hits: Set,
     pub misses: Set,
     pub unexplored: Set,
@@ -86,13 +47,14 @@ pub(crate) struct Runs {
     pub excluded: Set,
     /// The first path that hit or, better, the first that needed no luck.
     best_hit: Option<Facts>,
+    pub gaps: OrdMap<(Reason, Option<String>), u64>,
 }
 
 fn needs_luck(terms: &Terms, facts: &Facts) -> bool {
     terms.tags(facts.conjunction()).intersects(LUCK)
 }
 
-impl Runs {
+impl Ledger {
     fn paths(&self) -> u64 {
         self.hits.paths + self.misses.paths + self.unexplored.paths
     }
@@ -102,6 +64,17 @@ impl Runs {
         if self.best_hit.as_ref().is_none_or(|best| needs_luck(terms, best) && !needs_luck(terms, facts)) {
             self.best_hit = Some(facts.clone());
         }
+    }
+
+    pub fn add_gap(&mut self, reason: Reason, place: Option<String>) {
+        *self.gaps.entry((reason, place)).or_default() += 1;
+    }
+
+    pub fn sorted_gaps(&self) -> Vec<Gap> {
+        let gap = |((reason, place), paths)| Gap { reason, place, paths };
+        let mut gaps: Vec<Gap> = self.gaps.clone().into_iter().map(gap).collect();
+        gaps.sort_by_key(|gap| Reverse(gap.paths));
+        gaps
     }
 
     /// "On some input, there are runs that are not excluded, and all of them satisfy `body`."

@@ -1,29 +1,24 @@
 //! What the runs so far prove, and when to ask.
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use surely_machine::{Engine, LUCK, Reason};
 use surely_solver::{Budget, Facts, GaveUp, Model};
 use surely_term::{Term, Terms};
 
 use super::explainer::{Explainer, counter};
-use super::{Ledger, Runs, needs_luck};
+use super::{Ledger, needs_luck};
 use crate::executor::Retries;
 use crate::policy::{Policy, Test, Timing};
 use crate::{Trigger, Tuning, Verdict};
 
-/// What a check has found.
-pub(crate) enum Finding {
-    Certain(Verdict),
-    /// A run that no path has followed, on an input that may yet be robust or whose odds are wanted.
-    Follow(Model),
-}
-
 pub(crate) struct Prover<'a> {
-    ledger: Arc<Ledger>,
+    ledger: &'a Mutex<Ledger>,
     policy: Policy,
     tuning: &'a Tuning,
+    /// Once it is certain.
+    pub verdict: Option<Verdict>,
     /// The last of this worker's paths to hit.
     last_hit: Option<Facts>,
     /// The numbers of hits and of exclusions with which the last test of the hits failed.
@@ -38,11 +33,12 @@ pub(crate) struct Prover<'a> {
 }
 
 impl<'a> Prover<'a> {
-    pub fn new(ledger: Arc<Ledger>, policy: Policy, tuning: &'a Tuning) -> Self {
+    pub fn new(ledger: &'a Mutex<Ledger>, policy: Policy, tuning: &'a Tuning) -> Self {
         Self {
             ledger,
             policy,
             tuning,
+            verdict: None,
             last_hit: None,
             tested: (0, 0),
             paths_checked: 0,
@@ -58,20 +54,21 @@ impl<'a> Prover<'a> {
         self.explainer.is_some()
     }
 
-    pub fn add_hit(&mut self, terms: &Terms, facts: &Facts) {
-        self.ledger.lock().add_hit(terms, facts);
+    /// Files a hit, and looks for a verdict if the algorithm does so now.
+    pub fn add_hit(&mut self, engine: &mut Engine<'_>, facts: &Facts) {
+        self.ledger.lock().add_hit(&engine.world.terms, facts);
         self.last_hit = Some(facts.clone());
+        if self.verdict.is_none() && self.policy.timing == Timing::AtEachHit {
+            let runs = self.ledger.lock().clone();
+            self.verdict = self.test_hits(engine, &runs, Budget::UNLIMITED).unwrap_or(None);
+        }
     }
 
-    /// Looks for a verdict just after a path has hit.
-    pub fn after_hit(&mut self, engine: &mut Engine<'_>) -> Option<Verdict> {
-        let runs = (self.policy.timing == Timing::AtEachHit).then(|| self.ledger.snapshot())?;
-        self.test_hits(engine, &runs, Budget::UNLIMITED).ok()?
-    }
-
-    /// Looks for a verdict between steps, if there is news and the search has earned a check.
-    pub fn check(&mut self, engine: &mut Engine<'_>) -> Option<Finding> {
-        let runs = &(self.policy.timing == Timing::Adaptive).then(|| self.ledger.snapshot())?;
+    /// Looks for a verdict between steps, if there is news and the search has earned a check. Short of one, it may
+    /// give a run that no path has followed, on an input that may yet be robust or whose odds are wanted.
+    pub fn check(&mut self, engine: &mut Engine<'_>) -> Option<Model> {
+        let is_asked = self.verdict.is_none() && self.policy.timing == Timing::Adaptive;
+        let runs = &is_asked.then(|| self.ledger.lock().clone())?;
         let best = runs.best_hit.as_ref()?;
         if self.is_explaining() {
             return self.explain(engine, runs, false);
@@ -81,11 +78,7 @@ impl<'a> Prover<'a> {
         if !is_due && needs_luck(&engine.world.terms, best) {
             return None;
         }
-        let budget = self.retries.budget(self.tuning);
-        let finding = self.test_hits(engine, runs, budget).and_then(|robust| match robust {
-            Some(verdict) => Ok(Some(Finding::Certain(verdict))),
-            None => self.find_counterexample(engine, runs, budget),
-        });
+        let finding = self.prove_or_refute(engine, runs);
         // A check also walks the condition of every path, which the solver does not count.
         let end = engine.work();
         self.next_check = end + (end - start + paths).saturating_sub(self.tuning.free_check);
@@ -114,7 +107,7 @@ impl<'a> Prover<'a> {
 
     /// The verdict once no path remains.
     pub fn conclude(&mut self, engine: &mut Engine<'_>) -> Result<Verdict, GaveUp> {
-        let (terms, runs) = (&engine.world.terms, &self.ledger.snapshot());
+        let (terms, runs) = (&engine.world.terms, &self.ledger.lock().clone());
         let is_complete = runs.unexplored.paths == 0;
         let Some(best) = &runs.best_hit else {
             return Ok(match is_complete {
@@ -131,7 +124,7 @@ impl<'a> Prover<'a> {
         if self.policy.test == Test::EachPath {
             let reason =
                 Reason::new("no single path to the goal is robust, and this algorithm does not combine them");
-            self.ledger.add_gap(reason.remedy("--algorithm auto does"), None);
+            self.ledger.lock().add_gap(reason.remedy("--algorithm auto does"), None);
         } else if is_complete
             || self.is_explaining()
             || self.policy.timing == Timing::Adaptive && candidate(engine, runs, Budget::UNLIMITED)?.is_none()
@@ -150,7 +143,7 @@ impl<'a> Prover<'a> {
 
     /// What is known without another query.
     pub fn known(&self, terms: &Terms) -> Verdict {
-        let Some(best) = self.ledger.snapshot().best_hit else { return Verdict::Unknown };
+        let Some(best) = self.ledger.lock().best_hit.clone() else { return Verdict::Unknown };
         match &self.explainer {
             Some(Explainer { witness, explanation, .. }) => {
                 Verdict::Fragile(trigger(terms, best.conjunction(), witness), Box::new(explanation.clone()))
@@ -163,7 +156,7 @@ impl<'a> Prover<'a> {
     fn test_hits(
         &mut self,
         engine: &mut Engine<'_>,
-        runs: &Runs,
+        runs: &Ledger,
         budget: Budget,
     ) -> Result<Option<Verdict>, GaveUp> {
         let (terms, state) = (&engine.world.terms, (runs.hits.paths, runs.excluded.paths));
@@ -188,21 +181,20 @@ impl<'a> Prover<'a> {
         if engine.solver.confirm(&question, &model, Budget::UNLIMITED)? {
             return Ok(Some(Verdict::Robust(trigger(terms, hits, &model), question)));
         }
-        self.ledger.add_gap(
+        self.ledger.lock().add_gap(
             Reason::new("a robust trigger failed its second check: this is a fault in surely"),
             None,
         );
         Ok(Some(self.known(terms)))
     }
 
-    /// A run that no path has followed, on an input that may be robust.
-    fn find_counterexample(
-        &mut self,
-        engine: &mut Engine<'_>,
-        runs: &Runs,
-        budget: Budget,
-    ) -> Result<Option<Finding>, GaveUp> {
-        let terms = &engine.world.terms;
+    /// Finds the verdict, or else a run that no path has followed on an input that may be robust.
+    fn prove_or_refute(&mut self, engine: &mut Engine<'_>, runs: &Ledger) -> Result<Option<Model>, GaveUp> {
+        let (terms, budget) = (&engine.world.terms, self.retries.budget(self.tuning));
+        self.verdict = self.test_hits(engine, runs, budget)?;
+        if self.verdict.is_some() {
+            return Ok(None);
+        }
         let followed = runs.always(terms, terms.or(runs.hits.condition, runs.unexplored.condition));
         // An input that has hit is the likeliest to hit with other luck too, until it is known to miss.
         if let Some(hit) = self.last_hit.as_ref().map(Facts::model)
@@ -210,16 +202,16 @@ impl<'a> Prover<'a> {
             && engine.solver.counterexample(&never_misses, hit, budget)?.is_none()
             && let Some(run) = engine.solver.counterexample(&followed, hit, budget)?
         {
-            return Ok(Some(Finding::Follow(run)));
+            return Ok(Some(run));
         }
         let Some(candidate) = candidate(engine, runs, budget)? else {
             return Ok(self.explain(engine, runs, false));
         };
-        Ok(engine.solver.counterexample(&followed, &candidate, budget)?.map(Finding::Follow))
+        engine.solver.counterexample(&followed, &candidate, budget)
     }
 
-    /// Notes that no trigger is robust. Gives the verdict, unless following one more run may help to explain it.
-    fn explain(&mut self, engine: &mut Engine<'_>, runs: &Runs, is_over: bool) -> Option<Finding> {
+    /// Notes that no trigger is robust. The verdict waits while there is a run that may help to explain it.
+    fn explain(&mut self, engine: &mut Engine<'_>, runs: &Ledger, is_over: bool) -> Option<Model> {
         let (terms, best) = (&engine.world.terms, runs.best_hit.as_ref()?);
         let evidence = runs.evidence(engine.world, is_over);
         let run = timed(&mut self.odds_time, engine, |engine| {
@@ -232,12 +224,13 @@ impl<'a> Prover<'a> {
             };
             self.explainer.get_or_insert_with(begin).next_run(engine, evidence)
         });
-        Some(run.map_or_else(|| Finding::Certain(self.known(terms)), Finding::Follow))
+        self.verdict = run.is_none().then(|| self.known(terms));
+        run
     }
 }
 
 /// An input on which no run is known to miss.
-fn candidate(engine: &mut Engine<'_>, runs: &Runs, budget: Budget) -> Result<Option<Model>, GaveUp> {
+fn candidate(engine: &mut Engine<'_>, runs: &Ledger, budget: Budget) -> Result<Option<Model>, GaveUp> {
     let terms = &engine.world.terms;
     engine.solver.exists_forall(&runs.always(terms, terms.not(runs.misses.condition)), budget)
 }

@@ -1,16 +1,15 @@
-//! When to merge the sides of a fork, and running them until they meet.
+//! When to merge the sides of a fork, and which of them to prune.
 
 mod group;
 mod order;
 
 use rustc_hash::FxHashMap;
-use surely_machine::{Fork, LUCK, Outcome, Path, System};
-use surely_solver::Facts;
+use surely_machine::{Fork, LUCK, Outcome, Path, Reason};
 
 use self::group::Group;
 use self::order::Order;
 use crate::MergeLimit;
-use crate::executor::{Executor, Next, Pending, Retries, Site, site};
+use crate::executor::{Executor, Retries, Site, site};
 use crate::policy::Merging;
 
 #[derive(Default)]
@@ -23,122 +22,94 @@ pub(crate) struct Merger {
 }
 
 impl Merger {
-    /// The paths that a fork leaves, after merging where the policy does. Unless they merged, the witness's is
-    /// the last.
-    pub fn split<S: System>(
+    /// The paths that a fork leaves, after merging and pruning where the policy does. Unless they merged, the
+    /// witness's is the last.
+    pub fn split<S: Clone + Send>(
         &mut self,
         executor: &mut Executor<'_, S>,
-        path: Path<S::State>,
+        path: Path<S>,
         fork: Fork,
-    ) -> Vec<Path<S::State>> {
+    ) -> Vec<Path<S>> {
         let is_on_luck = executor.engine.world.terms.tags(fork.condition).intersects(LUCK);
         let origin = path.facts().clone();
-        let paths = executor.sides(path, fork);
-        let Executor { system, engine, prover, tuning, worker, .. } = executor;
-        let (limit, is_trial) = match worker.policy.merging {
-            _ if paths.len() < 2 || paths[0].machine.is_wild() => return paths,
-            Merging::Always => (MergeLimit { instructions: u64::MAX, work: u64::MAX }, false),
-            Merging::BeforePruning
-                if paths.iter().any(|path| !prover.may_be_robust(engine, path.facts())) =>
-            {
-                (tuning.luck_merge, false)
-            }
-            merging @ (Merging::WherePaying | Merging::OnLuck) if is_on_luck => {
-                let is_detour = paths.iter().any(|path| system.detour(path).is_some());
-                (if is_detour { tuning.detour_merge } else { tuning.luck_merge }, merging == Merging::OnLuck)
-            }
-            Merging::WherePaying if self.count_fork(site(&paths[0].machine)) >= tuning.explosive_forks => {
-                (tuning.input_merge, true)
-            }
-            Merging::Never | Merging::BeforePruning | Merging::WherePaying | Merging::OnLuck => return paths,
-        };
-        if is_trial {
-            return self.merge_on_trial(executor, origin, paths, limit);
+        let mut paths = executor.sides(path, fork);
+        if let Some((limit, is_trial)) = self.limit(executor, &paths, is_on_luck) {
+            let group = Group::new(origin, limit);
+            paths = match is_trial {
+                true => self.merge_on_trial(executor, group, paths),
+                false => group.run(executor, &mut self.order, paths).paths,
+            };
         }
-        let mut group = Group::new(origin, limit);
-        self.run_in_step(executor, &mut group, paths);
-        group.into_paths()
+        if executor.policy.prunes {
+            let Executor { prover, engine, .. } = executor;
+            let doomed: Vec<_> =
+                paths.extract_if(.., |path| !prover.may_be_robust(engine, path.facts())).collect();
+            for path in doomed {
+                let reason =
+                    Reason::new("a path that needs luck was pruned").remedy("--algorithm auto follows it");
+                executor.file(path, Outcome::Unexplored(reason), Retries::NONE);
+                executor.counts.pruned += 1;
+            }
+        }
+        paths
     }
 
-    /// Gives the number of earlier forks at the site.
-    fn count_fork(&mut self, site: Site) -> u64 {
-        *self.forks.entry(site).and_modify(|forks| *forks += 1).or_default()
+    /// How long to wait for the sides of a fork to meet, if at all, and whether that is only a trial.
+    fn limit<S: Clone + Send>(
+        &mut self,
+        executor: &mut Executor<'_, S>,
+        sides: &[Path<S>],
+        is_on_luck: bool,
+    ) -> Option<(MergeLimit, bool)> {
+        let Executor { system, engine, prover, tuning, policy, .. } = executor;
+        match policy.merging {
+            _ if sides.len() < 2 || sides[0].machine.is_wild() => None,
+            Merging::Always => Some((MergeLimit { instructions: u64::MAX, work: u64::MAX }, false)),
+            Merging::BeforePruning => {
+                let is_needed = sides.iter().any(|path| !prover.may_be_robust(engine, path.facts()));
+                is_needed.then_some((tuning.luck_merge, false))
+            }
+            Merging::WherePaying | Merging::OnLuck if is_on_luck => {
+                let is_detour = sides.iter().any(|path| system.detour(path).is_some());
+                let limit = if is_detour { tuning.detour_merge } else { tuning.luck_merge };
+                Some((limit, policy.merging == Merging::OnLuck))
+            }
+            Merging::WherePaying => {
+                let forks = self.forks.entry(site(&sides[0].machine)).or_default();
+                *forks += 1;
+                (*forks > tuning.explosive_forks).then_some((tuning.input_merge, true))
+            }
+            Merging::Never | Merging::OnLuck => None,
+        }
     }
 
     /// Merges paths, but takes that back if an address then varies. Runs that ended before the first merge
     /// are then filed twice, which changes no set.
-    fn merge_on_trial<S: System>(
+    fn merge_on_trial<S: Clone + Send>(
         &mut self,
         executor: &mut Executor<'_, S>,
-        origin: Facts,
-        mut paths: Vec<Path<S::State>>,
-        limit: MergeLimit,
-    ) -> Vec<Path<S::State>> {
+        group: Group<S>,
+        mut paths: Vec<Path<S>>,
+    ) -> Vec<Path<S>> {
         let (site, trials) = (site(&paths[0].machine), executor.tuning.merge_trials);
         let score = self.scores.get(&site).copied().unwrap_or(0);
         if score <= -trials {
             return paths;
         }
-        let (unmerged, mut group) = (paths.iter_mut().map(Path::fork).collect(), Group::new(origin, limit));
-        let mut address_varies = self.run_in_step(executor, &mut group, paths);
-        let (has_merged, can_be_undone) = (group.has_merged(), group.can_be_undone());
-        let mut merged = group.into_paths();
-        if has_merged && score < trials {
-            merged.iter_mut().for_each(|path| address_varies |= probe(executor, path.fork()));
+        let unmerged = paths.iter_mut().map(Path::fork).collect();
+        let mut group = group.run(executor, &mut self.order, paths);
+        if group.has_merged && score < trials {
+            group.paths.iter_mut().for_each(|path| group.address_varies |= probe(executor, path.fork()));
         }
-        let has_failed = has_merged && address_varies;
-        let score = if has_failed { -trials } else { score + if has_merged { 1 } else { -1 } };
+        let has_failed = group.has_merged && group.address_varies;
+        let score = if has_failed { -trials } else { score + if group.has_merged { 1 } else { -1 } };
         self.scores.insert(site, score.min(2 * trials));
-        if has_failed && can_be_undone { unmerged } else { merged }
-    }
-
-    /// Runs paths a block at a time, the one behind first, and merges those that meet. Tells whether an address varied.
-    fn run_in_step<S: System>(
-        &mut self,
-        executor: &mut Executor<'_, S>,
-        group: &mut Group<S::State>,
-        paths: Vec<Path<S::State>>,
-    ) -> bool {
-        let (system, tuning, mut address_varies) = (executor.system, executor.tuning, false);
-        paths.into_iter().for_each(|path| group.add(system, &mut executor.engine, path));
-        while !executor.should_stop()
-            && let Some(path) = group.next(&mut executor.engine, tuning, &mut self.order)
-        {
-            let (instructions, work) = (executor.engine.instructions, executor.engine.work());
-            let fuel = path.machine.fuel_for_one_block();
-            let (next, feedback) = executor.advance(path, fuel, Retries::NONE);
-            address_varies |= feedback.has_symbolic_address;
-            match next {
-                Next::Nothing => group.lose_runs(),
-                Next::Same(path) | Next::Narrowed(path) | Next::Fork(path, _) if path.machine.is_wild() => {
-                    group.lose_runs();
-                    executor.deferred.push(Pending::new(path));
-                }
-                Next::Same(path) => group.add(system, &mut executor.engine, path),
-                Next::Narrowed(path) => {
-                    group.lose_runs();
-                    group.add(system, &mut executor.engine, path);
-                }
-                Next::Fork(path, fork) => {
-                    let is_on_luck = executor.engine.world.terms.tags(fork.condition).intersects(LUCK);
-                    group.spend(0, if is_on_luck { 0 } else { tuning.input_fork_work });
-                    if fork.fails.is_none() {
-                        group.lose_runs();
-                    }
-                    for side in executor.sides(path, *fork) {
-                        group.add(system, &mut executor.engine, side);
-                    }
-                }
-            }
-            // A hook or an effect takes time without running an instruction.
-            group.spend((executor.engine.instructions - instructions).max(1), executor.engine.work() - work);
-        }
-        address_varies
+        if has_failed && group.can_be_undone { unmerged } else { group.paths }
     }
 }
 
 /// Runs a copy of a path a little way along its witness, and tells whether an address varies.
-fn probe<S: System>(executor: &mut Executor<'_, S>, mut path: Path<S::State>) -> bool {
+fn probe<S: Clone + Send>(executor: &mut Executor<'_, S>, mut path: Path<S>) -> bool {
     let ((forks, fuel), budget) = (executor.tuning.merge_probe, Retries::NONE.budget(executor.tuning));
     for _ in 0..forks {
         match executor.probe(&mut path, fuel, budget) {

@@ -5,30 +5,19 @@
 //! round, and a path that has left waits for all rounds. A wrong rank costs a merge and nothing else.
 
 use std::cmp::Ordering;
-use std::collections::VecDeque;
-use std::collections::btree_map::{BTreeMap, Entry};
 use std::ops::Bound;
 
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
 use rustc_hash::{FxHashMap, FxHashSet};
-use surely_ir::{Block, Exit, Transfer};
 use surely_machine::{Address, Engine, Machine};
 
 use crate::Tuning;
-use crate::flow::{continuations, mode_after};
-
-struct Node {
-    /// The offset after the block.
-    end: u64,
-    successors: Vec<Address>,
-}
+use crate::cfg::{self, Extent, Graph};
 
 #[derive(Default)]
 struct Function {
-    blocks: BTreeMap<Address, Node>,
-    /// The blocks that end in a computed jump.
-    switches: Vec<Address>,
+    blocks: Graph,
     roots: Vec<Address>,
     ranks: FxHashMap<Address, usize>,
 }
@@ -37,24 +26,8 @@ impl Function {
     /// Adds the blocks from `root` on. A new root is taken to be a target of every computed jump so far.
     fn grow(&mut self, engine: &mut Engine<'_>, tuning: &Tuning, machine: &mut Machine, root: Address) {
         self.roots.push(root);
-        for switch in &self.switches {
-            self.blocks.entry(*switch).and_modify(|node| node.successors.push(root));
-        }
-        let limit = self.blocks.len() + tuning.order_blocks_per_root;
-        let mut queue = VecDeque::from([(root, machine.mode(engine).instruction_set())]);
-        while let Some((address, mode)) = queue.pop_front().filter(|_| self.blocks.len() < limit) {
-            let Entry::Vacant(place) = self.blocks.entry(address) else { continue };
-            let block = machine.peek(engine, address, mode);
-            if let Some(Block { exit: Exit::Indirect { transfer: Transfer::Jump, .. }, .. }) = block {
-                self.switches.push(address);
-            }
-            let distances = block.map(continuations).into_iter().flatten();
-            let successors = distances.map(|distance| address.plus(distance as u64)).collect();
-            let end = address.plus(block.map_or(0, |block| block.length.into())).offset;
-            let mode =
-                block.map_or(mode, |block| mode_after(block, mode, engine.world.processor.mode_register()));
-            queue.extend(place.insert(Node { end, successors }).successors.iter().map(|&next| (next, mode)));
-        }
+        self.blocks.values_mut().filter(|node| node.is_switch).for_each(|node| node.successors.push(root));
+        cfg::grow(&mut self.blocks, engine, machine, root, Extent::Function(tuning.order_blocks_per_root));
         self.rank();
     }
 
@@ -66,7 +39,7 @@ impl Function {
     /// The block that this one runs into, since lifted blocks overlap.
     fn overlapped(&self, address: Address) -> Option<Address> {
         let (&next, _) = self.blocks.range((Bound::Excluded(address), Bound::Unbounded)).next()?;
-        (next.base == address.base && next.offset < self.blocks.get(&address)?.end).then_some(next)
+        (next < address.plus(self.blocks.get(&address)?.length.into())).then_some(next)
     }
 
     fn rank(&mut self) {
@@ -152,8 +125,9 @@ mod tests {
     fn ranked(edges: &[&[u64]], overlapping: &[u64]) -> Vec<u64> {
         let address = |offset| Address { base: Base::ABSOLUTE, offset };
         let node = |(block, targets): (u64, &&[u64])| {
-            let end = block + 1 + u64::from(overlapping.contains(&block));
-            (address(block), Node { end, successors: targets.iter().copied().map(address).collect() })
+            let (length, successors) =
+                (1 + u16::from(overlapping.contains(&block)), targets.iter().copied().map(address));
+            (address(block), cfg::Node { length, successors: successors.collect(), ..Default::default() })
         };
         let blocks = (0..).zip(edges).map(node).collect();
         let mut function = Function { blocks, roots: vec![address(0)], ..Function::default() };

@@ -2,16 +2,17 @@
 //!
 //! No one way of merging suits all programs, and none can be told to be right in advance. So `auto` has several
 //! strategies, which start from the first fork and share nothing but the tables of terms. Each runs on a worker, its
-//! owner. A strategy that is due more processors than one gets helpers, which share its paths and its ledger.
+//! owner. A strategy that is due more processors than one gets helpers, which share its worklist and its ledger.
 
 mod scheduler;
 mod worker;
 
 use std::num::NonZeroUsize;
 use std::panic::resume_unwind;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 use std::thread::{self, Scope, ScopedJoinHandle};
 
+use parking_lot::Mutex;
 use surely_machine::{Engine, Outcome, Path, System, World};
 use surely_model::Algorithm;
 use surely_solver::Interrupt;
@@ -19,9 +20,9 @@ use surely_solver::Interrupt;
 use self::scheduler::Scheduler;
 pub(crate) use self::worker::Worker;
 use crate::executor::{Executor, Next, Pending, Retries};
-use crate::ledger::Ledger;
-use crate::policy::{Policy, Timing};
-use crate::strategy::{self, Strategy};
+use crate::ledger::{Ledger, Prover};
+use crate::policy::{Policy, Timing, policies};
+use crate::strategy::{self, Strategy, Worklist};
 use crate::{Conclusion, Hit, Monitor, Observations, Statistics, Tuning, Verdict};
 
 /// How to search, and how deep. Time and memory are bounded from outside, by an interrupt.
@@ -48,121 +49,123 @@ pub fn search<S: System, M: Monitor<S::State>>(
     report: &dyn Fn(Statistics),
 ) -> (Conclusion, Observations<M::Payload>) {
     let jobs = settings.jobs.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+    // What a system wants beyond a verdict, it gathers from the paths of one worker.
+    let (jobs, most_strategies) = if system.wants_more() { (1, 1) } else { (jobs, usize::MAX) };
     let mut earlier = Statistics::default();
     loop {
         world.summaries.restart();
         let scheduler = Scheduler::new(jobs, interrupt.nested(), &settings.tuning);
-        let portfolio = Portfolio { system, monitor, world, settings, scheduler, winner: OnceLock::new() };
-        let (last, observations) =
-            portfolio.run(start.fork(), &|| report(earlier + portfolio.scheduler.statistics()));
+        let policies = policies(settings.algorithm, &settings.tuning).into_iter().take(most_strategies);
+        let shared = policies.map(|policy| (policy, Mutex::default(), Mutex::new(Worklist::new()))).collect();
+        let winner = OnceLock::new();
+        let portfolio = Portfolio { system, monitor, world, settings, shared, scheduler, winner };
+        let (last, seen) = portfolio.run(start.fork(), &|| report(earlier + portfolio.statistics()));
+        let statistics = earlier + portfolio.statistics();
         // The next search does without the summary of a loop that this one has refuted.
         if !world.summaries.is_refuted() || interrupt.is_raised() {
-            return (Conclusion { statistics: earlier + last.statistics, ..last }, observations);
+            return (Conclusion { statistics, ..last }, seen);
         }
-        earlier = Statistics { pending: 0, ..earlier + last.statistics };
+        earlier = Statistics { pending: 0, ..statistics };
     }
 }
 
-struct Portfolio<'a, S: System, M> {
-    system: &'a S,
+struct Portfolio<'a, S, M> {
+    system: &'a dyn System<State = S>,
     monitor: &'a M,
     world: &'a World,
     settings: &'a Settings,
-    scheduler: Scheduler<'a, S::State>,
-    /// The first worker to have a verdict that ends the search.
-    winner: OnceLock<usize>,
+    /// What the workers of each strategy have in common, by the number of its owner.
+    shared: Vec<(Policy, Mutex<Ledger>, Mutex<Worklist<S>>)>,
+    scheduler: Scheduler<'a>,
+    /// The first conclusion that ends the search.
+    winner: OnceLock<Conclusion>,
 }
 
-/// What a worker is to do.
-struct Job<S> {
-    id: usize,
-    owner: usize,
-    policy: Policy,
-    ledger: Arc<Ledger>,
-    /// A helper has none.
-    start: Option<Path<S>>,
-}
+type Report<P> = (Conclusion, Observations<P>);
 
-/// What a worker has found.
-struct Report<P> {
-    id: usize,
-    owner: usize,
-    conclusion: Conclusion,
-    observations: Observations<P>,
-}
-
-impl<S: System, M: Monitor<S::State>> Portfolio<'_, S, M> {
-    fn run(&self, start: Path<S::State>, on_step: &dyn Fn()) -> (Conclusion, Observations<M::Payload>) {
-        let (id, policy) =
-            (self.scheduler.add_strategy(), Policy::of(self.settings.algorithm, &self.settings.tuning));
-        let first = Job { id, owner: id, policy, ledger: Arc::default(), start: Some(start) };
-        let mut reports = thread::scope(|scope| self.work(scope, first, on_step));
-
-        let is_flagged = reports.iter().any(|report| report.observations.is_flagged);
-        let winner = reports.iter().position(|report| Some(&report.id) == self.winner.get());
-        let with_hit = reports.iter().position(|report| report.conclusion.verdict != Verdict::Unknown);
-        let Report { owner, conclusion, .. } = &reports[winner.or(with_hit).unwrap_or(0)];
-        let (owner, verdict) = (*owner, conclusion.verdict.clone());
-        let of_strategy = reports.iter_mut().filter(|report| report.owner == owner);
-        let hits = of_strategy.flat_map(|report| report.observations.hits.drain(..)).collect();
-        // Short of a verdict, the first strategy knows best what is left.
-        let rest = reports.swap_remove(winner.unwrap_or(0)).conclusion;
-        (
-            Conclusion { verdict, statistics: self.scheduler.statistics(), ..rest },
-            Observations { hits, is_flagged },
-        )
+impl<S: Clone + Send, M: Monitor<S>> Portfolio<'_, S, M> {
+    fn statistics(&self) -> Statistics {
+        let pending = self.shared.iter().map(|(.., worklist)| worklist.lock().len() as u64).sum();
+        Statistics { pending, ..self.scheduler.statistics() }
     }
 
-    /// Does a job on this thread. Gives its report, and then those of all the workers that it has started.
+    fn run(&self, start: Path<S>, on_step: &dyn Fn()) -> Report<M::Payload> {
+        let mut reports = thread::scope(|scope| self.work(scope, 0, Some(start), on_step)).into_iter();
+        // Short of a verdict, the first strategy knows best what is left.
+        let (mut first, mut seen) = reports.next().expect("the first worker has reported");
+        for (other, Observations { hits, is_flagged }) in reports {
+            seen.hits.extend(hits);
+            seen.is_flagged |= is_flagged;
+            if first.verdict == Verdict::Unknown {
+                first.verdict = other.verdict;
+            }
+        }
+        (self.winner.get().cloned().unwrap_or(first), seen)
+    }
+
+    /// Runs a worker, which has a `start` unless it is a helper. Gives its report, and then those of the workers
+    /// that it has started.
     fn work<'s>(
         &'s self,
         scope: &'s Scope<'s, '_>,
-        job: Job<S::State>,
+        id: usize,
+        mut start: Option<Path<S>>,
         on_step: &dyn Fn(),
     ) -> Vec<Report<M::Payload>> {
-        let Job { id, owner, policy, ledger, mut start } = job;
-        let (mut hits, mut is_flagged) = (Vec::new(), false);
-        let filter = Box::new(|path: &Path<S::State>, engine: &mut Engine<'_>, outcome| {
-            is_flagged |= self.monitor.flags(&path.state);
-            let Outcome::Hit = outcome else { return outcome };
-            let Some(payload) = self.monitor.payload(path, engine) else { return Outcome::Miss };
-            hits.push(Hit { runs: path.condition(), payload });
-            outcome
-        });
-        let worker = Worker::new(&self.scheduler, id, policy);
-        let engine = Engine::new(self.world, self.scheduler.end.clone());
-        let mut executor = Executor::new(self.system, engine, self.settings, worker, ledger, filter);
-        let mut threads = Vec::new();
-        let mut spawn = |job| threads.push(scope.spawn(move || self.work(scope, job, &|| {})));
-
-        let mut others = Policy::others(self.settings.algorithm, &self.settings.tuning);
-        let is_preemptible = others.is_empty() || policy.samples || id != owner;
+        let (mut seen, mut threads) = (Observations { hits: Vec::new(), is_flagged: false }, Vec::new());
+        let mut spawn = |id, start| threads.push(scope.spawn(move || self.work(scope, id, start, &|| {})));
+        let mut executor = self.executor(id, &mut seen);
         if id == 0 {
             start = start.and_then(|start| self.run_to_first_fork(&mut executor, start, on_step));
-            others.retain(|_| !self.system.wants_more());
-            for policy in others {
-                let Some(start) = start.as_mut().map(Path::fork) else { break };
-                let (id, ledger) = (self.scheduler.add_strategy(), Arc::new(executor.ledger.fork()));
-                spawn(Job { id, owner: id, policy, ledger, start: Some(start) });
+            for (id, (_, ledger, _)) in self.shared.iter().enumerate().skip(1) {
+                let Some(start) = &mut start else { break };
+                *ledger.lock() = executor.ledger.lock().clone();
+                self.scheduler.add_strategy(id);
+                spawn(id, Some(start.fork()));
             }
         }
+        let is_preemptible = self.shared.len() == 1 || executor.policy.samples || executor.worker.owner != id;
         executor.worker.start_charging(&executor.engine, is_preemptible);
         let mut strategy = strategy::new(&mut executor, start);
-        let is_exhausted = self.drive(&mut executor, &mut *strategy, owner, &mut spawn, on_step);
-        let conclusion = self.conclude(executor, &*strategy, is_exhausted, id != owner);
-        let own = Report { id, owner, conclusion, observations: Observations { hits, is_flagged } };
-        let join =
-            |thread: ScopedJoinHandle<'s, _>| thread.join().unwrap_or_else(|panic| resume_unwind(panic));
-        std::iter::once(own).chain(threads.into_iter().flat_map(join)).collect()
+        let is_exhausted = self.drive(&mut executor, &mut *strategy, &mut |id| spawn(id, None), on_step);
+        let conclusion = self.conclude(executor, &*strategy, is_exhausted);
+        let join = |it: ScopedJoinHandle<'s, _>| it.join().unwrap_or_else(|panic| resume_unwind(panic));
+        std::iter::once((conclusion, seen)).chain(threads.into_iter().flat_map(join)).collect()
+    }
+
+    /// Returns once the worker has a processor.
+    fn executor<'e>(&'e self, id: usize, seen: &'e mut Observations<M::Payload>) -> Executor<'e, S> {
+        let worker = Worker::new(&self.scheduler, id);
+        let ((policy, ledger, worklist), tuning) = (&self.shared[worker.owner], &self.settings.tuning);
+        Executor {
+            worker,
+            system: self.system,
+            engine: Engine::new(self.world, self.scheduler.end.clone()),
+            tuning,
+            policy: *policy,
+            depth: self.settings.depth,
+            filter: Box::new(|path, engine, outcome| {
+                seen.is_flagged |= self.monitor.flags(&path.state);
+                let Outcome::Hit = outcome else { return outcome };
+                let Some(payload) = self.monitor.payload(path, engine) else { return Outcome::Miss };
+                seen.hits.push(Hit { runs: path.condition(), payload });
+                outcome
+            }),
+            ledger,
+            worklist,
+            prover: Prover::new(ledger, *policy, tuning),
+            deferred: Vec::new(),
+            counts: Statistics::default(),
+        }
     }
 
     /// The path as it is about to fork, if it does so before anything else is found out.
     fn run_to_first_fork(
         &self,
         executor: &mut Executor<'_, S>,
-        mut path: Path<S::State>,
+        mut path: Path<S>,
         on_step: &dyn Fn(),
-    ) -> Option<Path<S::State>> {
+    ) -> Option<Path<S>> {
         while !executor.should_stop() && executor.counts.paths == 0 {
             self.scheduler.report(executor.worker.id, executor.statistics());
             on_step();
@@ -176,55 +179,41 @@ impl<S: System, M: Monitor<S::State>> Portfolio<'_, S, M> {
         None
     }
 
-    /// Has a strategy take steps, and shares its paths. Tells whether all of them have been followed.
+    /// Has a strategy take steps, and recruits helpers for it. Tells its owner whether all paths have been followed.
     fn drive(
         &self,
         executor: &mut Executor<'_, S>,
         strategy: &mut dyn Strategy<S>,
-        owner: usize,
-        spawn: &mut dyn FnMut(Job<S::State>),
+        spawn: &mut dyn FnMut(usize),
         on_step: &dyn Fn(),
     ) -> bool {
-        let (scheduler, id, policy) = (&self.scheduler, executor.worker.id, executor.worker.policy);
-        let (mut has_shared, may_share) = (id != owner, !self.system.wants_more());
+        let Worker { id, owner, .. } = executor.worker;
         while !executor.is_over() {
-            // Once a path has hit, adaptive checks ask for runs, which may be on any path.
-            let needs_all_paths = policy.timing == Timing::Adaptive && executor.ledger.lock().hits.paths > 0;
-            if needs_all_paths && id != owner {
-                scheduler.give_back(id, strategy.take_paths(1));
+            // A helper may leave paths as it goes, so the owner looks again.
+            if !strategy.has_work(executor)
+                && !executor.worker.wait_for_paths(&executor.engine)
+                && (id != owner || !strategy.has_work(executor))
+            {
+                return id == owner;
+            }
+            // Once a path has hit, adaptive checks ask for runs, which must not be on a helper's path.
+            let may_share =
+                executor.policy.timing != Timing::Adaptive || executor.ledger.lock().hits.paths == 0;
+            if self.scheduler.end.is_raised() || id != owner && !may_share {
                 break;
             }
-            if has_shared && (needs_all_paths || !strategy.has_work()) {
-                let paths = executor.worker.receive(&executor.engine);
-                // A helper that is interrupted keeps its paths.
-                if scheduler.end.is_raised() || paths.is_empty() && id != owner {
-                    scheduler.give_back(id, paths);
-                    break;
-                }
-                has_shared = !paths.is_empty();
-                strategy.add_paths(executor, paths);
-                continue;
-            }
-            if !strategy.has_work() || scheduler.end.is_raised() {
-                return !strategy.has_work();
-            }
-            executor.counts.pending = strategy.pending() as u64;
-            scheduler.report(id, executor.statistics());
+            self.scheduler.report(id, executor.statistics());
             on_step();
-            let run = if id == owner { executor.check() } else { None };
+            let run = if id == owner { executor.prover.check(&mut executor.engine) } else { None };
             if !executor.is_over() {
                 strategy.step(executor, run);
             }
-            if id == 0 {
-                scheduler.set_finishing(strategy.is_finishing(executor.tuning));
+            if id == 0 && std::mem::take(&mut executor.worker.has_yielded) {
+                self.scheduler.set_finishing(strategy.is_finishing(executor));
             }
-            if may_share && !needs_all_paths && strategy.pending() > 1 {
-                let helper = scheduler.share(id, || strategy.take_paths(2));
-                has_shared |= helper.is_some();
-                let ledger = &executor.ledger;
-                helper
-                    .into_iter()
-                    .for_each(|id| spawn(Job { id, owner, policy, ledger: Arc::clone(ledger), start: None }));
+            let has_spare_paths = may_share && executor.worklist.lock().len() > 1;
+            if has_spare_paths && let Some(helper) = self.scheduler.recruit(owner) {
+                spawn(helper);
             }
         }
         false
@@ -236,22 +225,24 @@ impl<S: System, M: Monitor<S::State>> Portfolio<'_, S, M> {
         mut executor: Executor<'_, S>,
         strategy: &dyn Strategy<S>,
         is_exhausted: bool,
-        is_helper: bool,
     ) -> Conclusion {
-        let Executor { verdict, prover, engine, .. } = &mut executor;
-        let found = verdict.take().or_else(|| is_exhausted.then(|| prover.conclude(engine).ok())?);
-        let (was_interrupted, mut gaps) = (found.is_none(), executor.ledger.gaps());
-        if was_interrupted {
+        let is_helper = executor.worker.owner != executor.worker.id;
+        let Executor { prover, engine, .. } = &mut executor;
+        let found = prover.verdict.take().or_else(|| is_exhausted.then(|| prover.conclude(engine).ok())?);
+        let (was_interrupted, mut gaps) = (found.is_none(), executor.ledger.lock().sorted_gaps());
+        if was_interrupted && !is_helper {
             gaps.extend(strategy.gaps(&executor));
         }
         let verdict = found.unwrap_or_else(|| executor.prover.known(&self.world.terms));
+        let conclusion = Conclusion { verdict, gaps, was_interrupted, statistics: executor.statistics() };
+        self.scheduler.report(executor.worker.id, conclusion.statistics);
         // A helper finds only what the algorithm was asked for, which may be `Reachable`.
-        if !matches!(verdict, Verdict::Reachable(..) | Verdict::Unknown) || is_helper && !was_interrupted {
-            self.winner.get_or_init(|| executor.worker.id);
+        if !matches!(conclusion.verdict, Verdict::Reachable(..) | Verdict::Unknown)
+            || is_helper && !was_interrupted
+        {
+            self.winner.get_or_init(|| conclusion.clone());
             self.scheduler.end.raise();
         }
-        let statistics = Statistics { pending: strategy.pending() as u64, ..executor.statistics() };
-        self.scheduler.report(executor.worker.id, statistics);
-        Conclusion { verdict, gaps, was_interrupted, statistics }
+        conclusion
     }
 }

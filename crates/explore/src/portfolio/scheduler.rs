@@ -9,11 +9,11 @@
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use surely_solver::Interrupt;
 
-use crate::executor::Pending;
 use crate::{Statistics, Tuning};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Status {
+    #[default]
     Ready,
     Running,
     /// It has no paths, and waits for some.
@@ -22,90 +22,75 @@ enum Status {
 }
 
 /// A strategy goes by the number of its first worker, its owner. The first of all is 0.
-struct Entry<S> {
+#[derive(Default)]
+struct Entry {
     owner: usize,
     status: Status,
-    inbox: Vec<Pending<S>>,
     statistics: Statistics,
-    /// Of the strategy, in its owner's entry.
-    clock: Clock,
-}
-
-#[derive(Clone, Copy, Default)]
-struct Clock {
+    /// The virtual time of the strategy that it owns.
     time: u64,
     is_finishing: bool,
-    /// The time up to which it has run ahead.
+    /// The time up to which that has run ahead.
     borrowed: u64,
 }
 
-type Entries<'a, S> = MutexGuard<'a, Vec<Entry<S>>>;
-
-pub(crate) struct Scheduler<'a, S> {
+pub(crate) struct Scheduler<'a> {
     /// Raised when all workers are to stop.
     pub end: Interrupt,
     pub tuning: &'a Tuning,
     processors: usize,
-    entries: Mutex<Vec<Entry<S>>>,
+    entries: Mutex<Vec<Entry>>,
     changed: Condvar,
 }
 
-fn add<S>(entries: &mut Vec<Entry<S>>, owner: usize, inbox: Vec<Pending<S>>, time: u64) -> usize {
-    let clock = Clock { time, ..Clock::default() };
-    entries.push(Entry { owner, status: Status::Ready, inbox, statistics: Statistics::default(), clock });
-    entries.len() - 1
-}
-
 /// The workers that have something to do.
-fn active<S>(entries: &[Entry<S>]) -> impl Iterator<Item = &Entry<S>> {
+fn active(entries: &[Entry]) -> impl Iterator<Item = &Entry> {
     entries.iter().filter(|entry| matches!(entry.status, Status::Ready | Status::Running))
 }
 
-impl<'a, S> Scheduler<'a, S> {
+impl<'a> Scheduler<'a> {
     pub fn new(processors: usize, end: Interrupt, tuning: &'a Tuning) -> Self {
-        Self { end, tuning, processors, entries: Mutex::default(), changed: Condvar::new() }
+        Self { end, tuning, processors, entries: Mutex::new(vec![Entry::default()]), changed: Condvar::new() }
     }
 
-    /// Adds the owner of a new strategy.
-    pub fn add_strategy(&self) -> usize {
-        let mut entries = self.entries.lock();
-        let id = entries.len();
-        add(&mut entries, id, Vec::new(), if id == 0 { 0 } else { self.tuning.head_start })
+    /// Adds the owner of a strategy other than the first.
+    pub fn add_strategy(&self, owner: usize) {
+        self.entries.lock().insert(owner, Entry { owner, time: self.tuning.head_start, ..Entry::default() });
     }
 
-    /// Charges a worker's strategy, and returns when the worker has a processor.
-    pub fn reschedule(&self, id: usize, charge: u64) {
+    /// Charges a worker's strategy, and returns when the worker has a processor. Gives its owner.
+    pub fn reschedule(&self, id: usize, charge: u64) -> usize {
         let mut entries = self.entries.lock();
         let owner = entries[id].owner;
-        let clock = &mut entries[owner].clock;
-        clock.time += charge;
-        if clock.is_finishing {
-            clock.borrowed = clock.time;
+        entries[owner].time += charge;
+        if entries[owner].is_finishing {
+            entries[owner].borrowed = entries[owner].time;
         }
         self.acquire(&mut entries, id);
+        owner
     }
 
-    fn acquire(&self, entries: &mut Entries<'_, S>, id: usize) {
+    fn acquire(&self, entries: &mut MutexGuard<'_, Vec<Entry>>, id: usize) {
         self.set_status(entries, id, Status::Ready);
         self.changed.wait_while(entries, |entries| !self.is_next(entries, id));
         self.set_status(entries, id, Status::Running);
     }
 
-    fn is_next(&self, entries: &[Entry<S>], id: usize) -> bool {
+    fn is_next(&self, entries: &[Entry], id: usize) -> bool {
         let with_status = |status| (0..entries.len()).filter(move |&id| entries[id].status == status);
         let rank = |&id: &usize| {
-            let Clock { time, is_finishing, .. } = entries[entries[id].owner].clock;
+            let Entry { time, is_finishing, .. } = entries[entries[id].owner];
             if is_finishing { time / self.tuning.finishing_boost } else { time }
         };
-        (id == 0 || entries[0].clock.time >= self.tuning.head_start || entries[0].status == Status::Gone)
+        (id == 0 || entries[0].time >= self.tuning.head_start || entries[0].status == Status::Gone)
             && with_status(Status::Running).count() < self.processors
             && with_status(Status::Ready).min_by_key(rank) == Some(id)
     }
 
     /// The search ends with its first strategy, once the others have had the time that it borrowed.
-    fn set_status(&self, entries: &mut [Entry<S>], id: usize, status: Status) {
+    fn set_status(&self, entries: &mut [Entry], id: usize, status: Status) {
         entries[id].status = status;
-        let has_caught_up = |entry: &Entry<S>| entries[entry.owner].clock.time >= entries[0].clock.borrowed;
+        let has_caught_up = |entry: &Entry| entries[entry.owner].time >= entries[0].borrowed;
         if entries[0].status == Status::Gone && active(entries).all(has_caught_up) {
             self.end.raise();
         }
@@ -118,62 +103,48 @@ impl<'a, S> Scheduler<'a, S> {
 
     /// Only the first strategy may run ahead: another with the same paths would double the time.
     pub fn set_finishing(&self, is_finishing: bool) {
-        self.entries.lock()[0].clock.is_finishing = is_finishing;
+        self.entries.lock()[0].is_finishing = is_finishing;
     }
 
-    /// Gives the paths that `split` takes from a worker to another of its strategy, if that would get a processor.
-    /// Tells the other's number if it is new, and so needs a thread.
-    pub fn share(&self, id: usize, split: impl FnOnce() -> Vec<Pending<S>>) -> Option<usize> {
+    /// Sets one more worker to a strategy's paths, if it would get a processor. Tells its number if it needs a thread.
+    pub fn recruit(&self, owner: usize) -> Option<usize> {
         let mut entries = self.entries.lock();
-        let owner = entries[id].owner;
-        let Clock { time, is_finishing, .. } = entries[owner].clock;
+        let Entry { time, is_finishing, .. } = entries[owner];
         let competitors = active(&entries).filter(|entry| entry.owner == owner || !is_finishing);
         if time < self.tuning.head_start || competitors.count() >= self.processors {
             return None;
         }
-        let Some(idle) = entries.iter().position(|it| it.owner == owner && it.status == Status::Idle) else {
-            return Some(add(&mut entries, owner, split(), 0));
-        };
-        entries[idle].inbox.extend(split());
-        self.set_status(&mut entries, idle, Status::Ready);
-        None
-    }
-
-    /// Leaves a worker's paths and its inbox for its strategy's owner, which looks for them before it concludes.
-    pub fn give_back(&self, id: usize, mut paths: Vec<Pending<S>>) {
-        let mut entries = self.entries.lock();
-        paths.append(&mut entries[id].inbox);
-        let owner = entries[id].owner;
-        entries[owner].inbox.extend(paths);
-    }
-
-    /// Waits for paths. An owner gets none once no other worker has any, and a helper once its owner is gone.
-    pub fn receive(&self, id: usize) -> Vec<Pending<S>> {
-        let mut entries = self.entries.lock();
-        let owner = entries[id].owner;
-        let may_get_some = |entries: &[Entry<S>]| match id == owner {
-            true => active(entries).any(|entry| entry.owner == owner),
-            false => entries[owner].status != Status::Gone,
-        };
-        if entries[id].inbox.is_empty() {
-            self.set_status(&mut entries, id, Status::Idle);
-            self.changed.wait_while(&mut entries, |it| it[id].status == Status::Idle && may_get_some(it));
-            self.acquire(&mut entries, id);
+        if let Some(idle) = entries.iter().position(|it| it.owner == owner && it.status == Status::Idle) {
+            self.set_status(&mut entries, idle, Status::Ready);
+            return None;
         }
-        std::mem::take(&mut entries[id].inbox)
+        entries.push(Entry { owner, ..Entry::default() });
+        Some(entries.len() - 1)
     }
 
-    /// Notes the statistics of a worker.
+    /// Waits until the worker is recruited, and tells whether it is. An owner gives up once no other worker of its
+    /// strategy is active, and a helper once its owner is gone.
+    pub fn wait_for_paths(&self, id: usize) -> bool {
+        let mut entries = self.entries.lock();
+        let owner = entries[id].owner;
+        if id == owner && active(&entries).filter(|entry| entry.owner == owner).count() == 1 {
+            return false;
+        }
+        self.set_status(&mut entries, id, Status::Idle);
+        self.changed.wait_while(&mut entries, |entries| {
+            let may_get_some = id != owner || active(entries).any(|entry| entry.owner == owner);
+            entries[id].status == Status::Idle && entries[owner].status != Status::Gone && may_get_some
+        });
+        let is_recruited = entries[id].status == Status::Ready;
+        self.acquire(&mut entries, id);
+        is_recruited
+    }
+
     pub fn report(&self, id: usize, statistics: Statistics) {
         self.entries.lock()[id].statistics = statistics;
     }
 
-    /// Of all workers.
     pub fn statistics(&self) -> Statistics {
-        let with_inbox = |Entry { statistics, inbox, .. }: &Entry<S>| Statistics {
-            pending: statistics.pending + inbox.len() as u64,
-            ..*statistics
-        };
-        self.entries.lock().iter().map(with_inbox).fold(Statistics::default(), |sum, it| sum + it)
+        self.entries.lock().iter().fold(Statistics::default(), |sum, entry| sum + entry.statistics)
     }
 }

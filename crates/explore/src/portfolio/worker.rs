@@ -13,15 +13,16 @@ use surely_term::{Term, Terms};
 
 use super::scheduler::Scheduler;
 use crate::Statistics;
-use crate::executor::Pending;
-use crate::policy::Policy;
 
-pub(crate) struct Worker<'a, S> {
+pub(crate) struct Worker<'a> {
     pub id: usize,
-    pub policy: Policy,
+    /// Of its strategy. It is a helper unless that is itself.
+    pub owner: usize,
+    /// Set at the end of each time slice.
+    pub has_yielded: bool,
     /// Until the input has parted some runs, other strategies would do just what this one does.
     is_preemptible: bool,
-    scheduler: &'a Scheduler<'a, S>,
+    scheduler: &'a Scheduler<'a>,
     /// The work that had been charged when its time slice began.
     slice_start: u64,
     /// The conditions of the forks so far, and their subterms.
@@ -31,13 +32,13 @@ pub(crate) struct Worker<'a, S> {
     waiting: Stopwatch,
 }
 
-impl<'a, S> Worker<'a, S> {
+impl<'a> Worker<'a> {
     /// Returns once the worker has a processor.
-    pub fn new(scheduler: &'a Scheduler<'a, S>, id: usize, policy: Policy) -> Self {
-        scheduler.reschedule(id, 0);
+    pub fn new(scheduler: &'a Scheduler<'a>, id: usize) -> Self {
         Self {
             id,
-            policy,
+            owner: scheduler.reschedule(id, 0),
+            has_yielded: false,
             is_preemptible: false,
             scheduler,
             slice_start: 0,
@@ -81,23 +82,22 @@ impl<'a, S> Worker<'a, S> {
         self.is_preemptible && self.charged(engine) >= self.slice_start + self.scheduler.tuning.time_slice
     }
 
-    pub fn yield_processor(&mut self, engine: &Engine<'_>, statistics: Statistics) {
-        let charge = (self.charged(engine) - self.slice_start) * self.policy.price;
+    pub fn yield_processor(&mut self, engine: &Engine<'_>, price: u64, statistics: Statistics) {
         self.scheduler.report(self.id, statistics);
+        let charge = (self.charged(engine) - self.slice_start) * price;
         self.waiting.time(|| self.scheduler.reschedule(self.id, charge));
-        self.slice_start = self.charged(engine);
+        (self.slice_start, self.has_yielded) = (self.charged(engine), true);
     }
 
-    /// See [`Scheduler::receive`].
-    pub fn receive(&mut self, engine: &Engine<'_>) -> Vec<Pending<S>> {
-        let paths = self.waiting.time(|| self.scheduler.receive(self.id));
+    pub fn wait_for_paths(&mut self, engine: &Engine<'_>) -> bool {
+        let is_recruited = self.waiting.time(|| self.scheduler.wait_for_paths(self.id));
         self.slice_start = self.charged(engine);
-        paths
+        is_recruited
     }
 }
 
 /// Even a panic must not leave the others waiting.
-impl<S> Drop for Worker<'_, S> {
+impl Drop for Worker<'_> {
     fn drop(&mut self) {
         if std::thread::panicking() {
             self.scheduler.end.raise();

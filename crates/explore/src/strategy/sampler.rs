@@ -6,12 +6,12 @@ use std::hash::BuildHasher;
 
 use fastrand::Rng;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
-use surely_machine::{Fork, LUCK, Machine, Outcome, Path, System};
+use surely_machine::{Fork, LUCK, Machine, Outcome, Path};
 use surely_solver::Model;
 use surely_term::{BinaryOp, Node, Term};
 
 use super::Strategy;
-use super::distance::Distances;
+use super::distance::{Distances, FAR};
 use super::novelty::callers;
 use super::trace::{Plan, Trace};
 use crate::Tuning;
@@ -26,7 +26,8 @@ struct Edge {
     last: (u64, u32),
 }
 
-/// What one run did.
+/// What one run has done.
+#[derive(Default)]
 struct Sample {
     trace: Trace,
     plan: Plan,
@@ -39,8 +40,9 @@ struct Sample {
     matched: Option<u64>,
 }
 
-pub(super) struct Sampler<S: System> {
-    start: Path<S::State>,
+pub(super) struct Sampler<S> {
+    start: Path<S>,
+    sample: Sample,
     merger: Merger,
     distances: Distances,
     /// The runs that were excluded before the start.
@@ -57,7 +59,7 @@ pub(super) struct Sampler<S: System> {
     nearest: (u32, Vec<Trace>),
 }
 
-impl<S: System> Strategy<S> for Sampler<S> {
+impl<S: Clone + Send> Strategy<S> for Sampler<S> {
     /// Follows a mutation of some earlier run.
     ///
     /// Two samples that merge differently may give one draw two names, so their runs must not be pooled.
@@ -76,11 +78,12 @@ impl<S: System> Strategy<S> for Sampler<S> {
     }
 }
 
-impl<S: System> Sampler<S> {
-    pub fn new(executor: &Executor<'_, S>, start: Path<S::State>) -> Self {
+impl<S: Clone + Send> Sampler<S> {
+    pub fn new(executor: &Executor<'_, S>, start: Path<S>) -> Self {
         let first = || vec![Trace::default()];
         Self {
             start,
+            sample: Sample::default(),
             merger: Merger::default(),
             distances: Distances::default(),
             excluded: executor.ledger.lock().excluded.condition,
@@ -91,7 +94,7 @@ impl<S: System> Sampler<S> {
             ways: FxHashSet::default(),
             with_new_edge: first(),
             with_new_count: first(),
-            nearest: (u32::MAX, first()),
+            nearest: (FAR, first()),
         }
     }
 
@@ -103,7 +106,8 @@ impl<S: System> Sampler<S> {
         traces[traces.len() - self.rng.usize(1..=span)].clone()
     }
 
-    fn keep(&mut self, tuning: &Tuning, Sample { trace, has_new_edge, has_new_count, distance, .. }: Sample) {
+    fn keep(&mut self, tuning: &Tuning) {
+        let Sample { trace, has_new_edge, has_new_count, distance, .. } = std::mem::take(&mut self.sample);
         let (least, nearest) = &mut self.nearest;
         if distance < *least {
             (*least, *nearest) = (distance, vec![trace.clone()]);
@@ -121,52 +125,40 @@ impl<S: System> Sampler<S> {
 
     fn follow_sample(&mut self, executor: &mut Executor<'_, S>) {
         let tuning = executor.tuning;
-        let mut sample = Sample {
-            trace: Trace::default(),
-            plan: self.pick().mutate(&self.pick(), tuning, &mut self.rng),
-            rarity: tuning.equality_odds[self.rng.usize(..tuning.equality_odds.len())],
-            has_new_edge: false,
-            has_new_count: false,
-            distance: u32::MAX,
-            matched: None,
-        };
+        self.sample.plan = self.pick().mutate(&self.pick(), tuning, &mut self.rng);
+        self.sample.rarity = tuning.equality_odds[self.rng.usize(..tuning.equality_odds.len())];
+        self.sample.distance = FAR;
         let budget = tuning.sample_budgets[usize::from(self.rng.u32(..tuning.rarely) == 0)];
         let (mut running, mut blocks) = (Some(self.start.fork()), 0);
         self.runs += 1;
         while let Some(mut path) = running.take().filter(|_| !executor.should_stop()) {
             blocks += 1;
             if blocks > self.limit {
-                self.limit += self.limit / if sample.has_new_edge { 2 } else { 256 };
+                self.limit += self.limit / if self.sample.has_new_edge { 2 } else { 256 };
                 break;
             }
             let (from, fuel) = (site(&path.machine), path.machine.fuel_for_one_block());
             let (outcome, feedback) = executor.step(&mut path, fuel, budget);
-            sample.matched = feedback.matched_bytes.or(sample.matched);
+            self.sample.matched = feedback.matched_bytes.or(self.sample.matched);
             if matches!(outcome, Outcome::Miss | Outcome::Unexplored(_) | Outcome::GaveUp(_)) {
                 break;
             }
-            running = match executor.file(path, outcome, budget, Retries::NONE) {
+            running = match executor.file(path, outcome, Retries::NONE) {
                 Next::Same(path) | Next::Narrowed(path) => Some(path),
-                Next::Fork(path, fork) => self.choose(executor, path, *fork, &mut sample),
+                Next::Fork(path, fork) => self.choose(executor, path, *fork),
                 Next::Nothing => None,
             };
             if let Some(path) = running.as_mut().filter(|path| path.machine.is_between_blocks()) {
-                self.note_edge(executor, &mut sample, from, &mut path.machine);
+                self.note_edge(executor, from, &mut path.machine);
             }
         }
         executor.deferred.clear();
         executor.counts.paths += 1;
-        self.keep(tuning, sample);
+        self.keep(tuning);
     }
 
-    fn choose(
-        &mut self,
-        executor: &mut Executor<'_, S>,
-        mut path: Path<S::State>,
-        fork: Fork,
-        sample: &mut Sample,
-    ) -> Option<Path<S::State>> {
-        let Self { rng, ways, merger, .. } = self;
+    fn choose(&mut self, executor: &mut Executor<'_, S>, mut path: Path<S>, fork: Fork) -> Option<Path<S>> {
+        let Self { rng, ways, merger, sample, .. } = self;
         let terms = &executor.engine.world.terms;
         if terms.tags(fork.condition).intersects(LUCK) {
             let mut sides = merger.split(executor, path, fork);
@@ -182,10 +174,8 @@ impl<S: System> Sampler<S> {
         let is_narrow =
             matches!(terms.node(positive), Node::Binary(BinaryOp::Eq | BinaryOp::And | BinaryOp::Or, ..));
         let site = (path.machine.instruction(executor.engine.world), site(&path.machine).1);
-        let wish = sample
-            .plan
-            .next(site)
-            .unwrap_or_else(|| rng.u32(..if is_narrow { sample.rarity } else { 2 }) == 0);
+        let one_in = if is_narrow { sample.rarity } else { 2 };
+        let wish = sample.plan.next(site).unwrap_or_else(|| rng.u32(..one_in) == 0);
         // A way that is seldom open must not be left to chance.
         let untried = |way: &bool| !ways.contains(&(site, *way));
         let wish = [wish, !wish].into_iter().find(untried).unwrap_or(wish);
@@ -197,13 +187,8 @@ impl<S: System> Sampler<S> {
         Some(path)
     }
 
-    fn note_edge(
-        &mut self,
-        executor: &mut Executor<'_, S>,
-        sample: &mut Sample,
-        from: Site,
-        machine: &mut Machine,
-    ) {
+    fn note_edge(&mut self, executor: &mut Executor<'_, S>, from: Site, machine: &mut Machine) {
+        let sample = &mut self.sample;
         let matched = sample.matched.take().unwrap_or(0).min(executor.tuning.longest_match);
         let key = FxBuildHasher.hash_one((from.0, machine.pc(), callers(executor.tuning, machine), matched));
         let edge = self.edges.entry(key).or_insert_with(|| {

@@ -15,6 +15,7 @@ use crate::executor::Site;
 pub(crate) struct Trace(Vec<(Site, bool)>);
 
 /// The ways to take at each site, in order. When one site's forks change, the others' still apply.
+#[derive(Default)]
 pub(crate) struct Plan(FxHashMap<Site, VecDeque<bool>>);
 
 impl Plan {
@@ -35,7 +36,7 @@ impl Trace {
                 self.change(other, tuning, rng);
             }
         }
-        let mut plan = Plan(FxHashMap::default());
+        let mut plan = Plan::default();
         self.0.into_iter().for_each(|(site, way)| plan.0.entry(site).or_default().push_back(way));
         plan
     }
