@@ -14,9 +14,8 @@ use num_bigint::BigInt;
 use num_traits::Signed;
 use surely_solver::{GaveUp, Model};
 
-use crate::diagram::Diagrams;
-use crate::order::Direction;
-use crate::{Counter, Fates};
+use crate::Counter;
+use crate::diagram::{Diagrams, apply};
 
 /// How a trigger stands among all.
 #[derive(Clone, Debug, Default)]
@@ -39,126 +38,117 @@ struct Share {
 }
 
 enum Policy {
-    Agreed(Choices),
+    Consistent(Choices),
     /// Under these choices, the better side at this level depends on luck.
-    Torn {
+    Branch {
         choices: Choices,
         level: usize,
     },
 }
 
 /// The runs that count, with the lowest level true in those that win and false in the others.
-struct Game<'d> {
+struct Objective<'d> {
     diagrams: &'d Diagrams,
     is_luck: Vec<bool>,
     outcomes: Bdd,
 }
 
-impl Counter<'_> {
-    /// Looks for a trigger with better odds than this one's. Fails if the diagram is too large.
-    pub fn rank(&mut self, fates: Fates, trigger: &Model) -> Result<Ranking, GaveUp> {
-        let space = self.space(self.with_distances(fates).0, None)?;
-        let (mut ranking, mut has_diagram) = (Ranking::default(), false);
-        // Carries run upwards and comparisons downwards, so each order gives tight bounds for one of them.
-        for direction in [Direction::LowBitsFirst, Direction::HighBitsFirst] {
-            let diagrams = self.diagrams(&space, direction);
-            has_diagram |= diagrams.is_ok();
-            match diagrams.and_then(|diagrams| self.improve(&diagrams, trigger, &mut ranking)) {
-                Ok(()) => break,
-                Err(GaveUp::OverBudget) => {}
-                Err(GaveUp::Interrupted) => return Err(GaveUp::Interrupted),
-            }
-        }
-        if has_diagram { Ok(ranking) } else { Err(GaveUp::OverBudget) }
+pub(crate) fn improve(
+    counter: &mut Counter,
+    diagrams: &Diagrams,
+    trigger: &Model,
+    ranking: &mut Ranking,
+) -> Result<(), GaveUp> {
+    let known = objective(counter, diagrams, &diagrams.hits, counter.deadline())?;
+    let mut best = ranking.better.as_ref().unwrap_or(trigger).clone();
+    let (deadline, mut found) = (counter.deadline(), Ok(Some(best.clone())));
+    while let Ok(Some(next)) = found {
+        ranking.better = (next != *trigger).then(|| next.clone());
+        found = beat(counter, &known, &share(counter, &known, &next), &next, deadline);
+        best = next;
     }
-
-    fn improve(&mut self, diagrams: &Diagrams, trigger: &Model, ranking: &mut Ranking) -> Result<(), GaveUp> {
-        let known = self.game(diagrams, &diagrams.hits, self.deadline())?;
-        let mut best = ranking.better.as_ref().unwrap_or(trigger).clone();
-        let (deadline, mut found) = (self.deadline(), Ok(Some(best.clone())));
-        while let Ok(Some(next)) = found {
-            ranking.better = (next != *trigger).then(|| next.clone());
-            found = self.beat(&known, &self.share(&known, &next), &next, deadline);
-            best = next;
-        }
-        let deadline = self.deadline();
-        let possible = self.apply(and_not, &diagrams.runs, &diagrams.misses, deadline)?;
-        if possible != diagrams.hits {
-            let hoped = self.game(diagrams, &possible, deadline)?;
-            ranking.hopeful = self.beat(&hoped, &self.share(&known, &best), &best, deadline)?;
-        }
-        ranking.is_proved = ranking.hopeful.is_none() && found?.is_none();
-        Ok(())
+    let deadline = counter.deadline();
+    let possible = apply(counter, and_not, &diagrams.runs, &diagrams.misses, deadline)?;
+    if possible != diagrams.hits {
+        let hoped = objective(counter, diagrams, &possible, deadline)?;
+        ranking.hopeful = beat(counter, &hoped, &share(counter, &known, &best), &best, deadline)?;
     }
-
-    fn game<'d>(&mut self, diagrams: &'d Diagrams, wins: &Bdd, deadline: u64) -> Result<Game<'d>, GaveUp> {
-        let loses = diagrams.variables.mk_not_var(BddVariable::from_index(diagrams.levels.len()));
-        let marked = self.apply(xor, wins, &loses, deadline)?;
-        Ok(Game {
-            diagrams,
-            is_luck: diagrams.levels.iter().map(|&(var, _)| self.is_luck(var)).collect(),
-            outcomes: self.apply(and, &marked, &diagrams.runs, deadline)?,
-        })
-    }
-
-    fn choices(&self, game: &Game<'_>, trigger: &Model) -> Choices {
-        let bit = |&(var, position)| {
-            (!self.is_luck(var)).then(|| trigger.get(self.terms, var) >> position & 1_u64 == 1)
-        };
-        game.diagrams.levels.iter().map(bit).collect()
-    }
-
-    fn share(&self, game: &Game<'_>, trigger: &Model) -> Share {
-        let choices = self.choices(game, trigger);
-        let total = |loss: u8| game.gains(&choices, [loss.into(), 1.into()]).pop().unwrap_or_default();
-        Share { part: total(0), whole: total(1) }
-    }
-
-    /// A trigger that wins more than a share of its runs, and is like `near` where that is as good.
-    fn beat(
-        &mut self,
-        game: &Game<'_>,
-        Share { part, whole }: &Share,
-        near: &Model,
-        deadline: u64,
-    ) -> Result<Option<Model>, GaveUp> {
-        let (levels, habits) = (&game.diagrams.levels, self.choices(game, near));
-        let mut weigh = |choices: &Choices| {
-            // The numbers have up to two bits for each level.
-            self.spend((game.outcomes.size() * (1 + levels.len() / 1024)) as u64, deadline)?;
-            let gains = game.gains(choices, [-part, whole - part]);
-            let bound = gains[game.outcomes.root_pointer().to_index()].clone();
-            Ok::<_, GaveUp>(
-                bound.is_positive().then(|| (bound, game.policy(&gains, choices.clone(), &habits))),
-            )
-        };
-        let mut open = Vec::from_iter(weigh(&vec![None; levels.len()])?);
-        while let Some((_, policy)) = open.pop() {
-            match policy {
-                Policy::Torn { mut choices, level } => {
-                    let first = open.len();
-                    for value in [false, true] {
-                        choices[level] = Some(value);
-                        open.extend(weigh(&choices)?);
-                    }
-                    open[first..].sort_by(|(a, _), (b, _)| a.cmp(b));
-                }
-                Policy::Agreed(choices) => {
-                    let mut trigger = near.clone();
-                    for (&(var, position), value) in levels.iter().zip(choices) {
-                        let Some(value) = value else { continue };
-                        let others = trigger.get(self.terms, var) & !(1 << position);
-                        trigger.set(var, others | u64::from(value) << position);
-                    }
-                    return Ok(Some(trigger));
-                }
-            }
-        }
-        Ok(None)
-    }
+    ranking.is_proved = ranking.hopeful.is_none() && found?.is_none();
+    Ok(())
 }
 
-impl Game<'_> {
+fn objective<'d>(
+    counter: &mut Counter,
+    diagrams: &'d Diagrams,
+    wins: &Bdd,
+    deadline: u64,
+) -> Result<Objective<'d>, GaveUp> {
+    let loses = diagrams.variables.mk_not_var(BddVariable::from_index(diagrams.levels.len()));
+    let marked = apply(counter, xor, wins, &loses, deadline)?;
+    Ok(Objective {
+        diagrams,
+        is_luck: diagrams.levels.iter().map(|&(var, _)| counter.is_luck(var)).collect(),
+        outcomes: apply(counter, and, &marked, &diagrams.runs, deadline)?,
+    })
+}
+
+fn choices(counter: &Counter, objective: &Objective<'_>, trigger: &Model) -> Choices {
+    let bit = |&(var, position)| {
+        (!counter.is_luck(var)).then(|| trigger.get(counter.terms, var) >> position & 1_u64 == 1)
+    };
+    objective.diagrams.levels.iter().map(bit).collect()
+}
+
+fn share(counter: &Counter, objective: &Objective<'_>, trigger: &Model) -> Share {
+    let choices = choices(counter, objective, trigger);
+    let total = |loss: u8| objective.gains(&choices, [loss.into(), 1.into()]).pop().unwrap_or_default();
+    Share { part: total(0), whole: total(1) }
+}
+
+/// A trigger that wins more than a share of its runs, and is like `near` where that is as good.
+fn beat(
+    counter: &mut Counter,
+    objective: &Objective<'_>,
+    Share { part, whole }: &Share,
+    near: &Model,
+    deadline: u64,
+) -> Result<Option<Model>, GaveUp> {
+    let (levels, defaults) = (&objective.diagrams.levels, choices(counter, objective, near));
+    let mut weigh = |choices: &Choices| {
+        // The numbers have up to two bits for each level.
+        counter.spend((objective.outcomes.size() * (1 + levels.len() / 1024)) as u64, deadline)?;
+        let gains = objective.gains(choices, [-part, whole - part]);
+        let bound = gains[objective.outcomes.root_pointer().to_index()].clone();
+        Ok::<_, GaveUp>(
+            bound.is_positive().then(|| (bound, objective.policy(&gains, choices.clone(), &defaults))),
+        )
+    };
+    let mut open = Vec::from_iter(weigh(&vec![None; levels.len()])?);
+    while let Some((_, policy)) = open.pop() {
+        match policy {
+            Policy::Branch { mut choices, level } => {
+                let first = open.len();
+                for value in [false, true] {
+                    choices[level] = Some(value);
+                    open.extend(weigh(&choices)?);
+                }
+                open[first..].sort_by(|(a, _), (b, _)| a.cmp(b));
+            }
+            Policy::Consistent(choices) => {
+                let mut trigger = near.clone();
+                for (&(var, position), value) in levels.iter().zip(choices) {
+                    let Some(value) = value else { continue };
+                    let others = trigger.get(counter.terms, var) & !(1 << position);
+                    trigger.set(var, others | u64::from(value) << position);
+                }
+                return Ok(Some(trigger));
+            }
+        }
+    }
+    Ok(None)
+}
+
+impl Objective<'_> {
     fn sides(&self, node: BddPointer) -> [BddPointer; 2] {
         [self.outcomes.low_link_of(node), self.outcomes.high_link_of(node)]
     }
@@ -168,9 +158,9 @@ impl Game<'_> {
     }
 
     /// For each node, a bound on its gain, given those of a loss and of a win. It is scaled to stay whole.
-    fn gains(&self, choices: &Choices, stakes: [BigInt; 2]) -> Vec<BigInt> {
+    fn gains(&self, choices: &Choices, payoffs: [BigInt; 2]) -> Vec<BigInt> {
         let scale = self.is_luck.iter().filter(|&&is_luck| is_luck).count();
-        let stakes = stakes.map(|stake| stake << scale);
+        let payoffs = payoffs.map(|payoff| payoff << scale);
         let mut gains: Vec<BigInt> = Vec::with_capacity(self.outcomes.size());
         // A node comes after both of its sides.
         for node in self.outcomes.pointers() {
@@ -178,7 +168,7 @@ impl Game<'_> {
             let side = |value: bool| &gains[sides[usize::from(value)].to_index()];
             gains.push(match self.is_luck.get(level) {
                 _ if node.is_terminal() => BigInt::ZERO,
-                None => stakes[usize::from(sides[1].is_one())].clone(),
+                None => payoffs[usize::from(sides[1].is_one())].clone(),
                 Some(true) => (side(false) + side(true)) >> 1,
                 Some(false) => choices[level].map_or_else(|| side(false).max(side(true)), side).clone(),
             });
@@ -187,7 +177,7 @@ impl Game<'_> {
     }
 
     /// Follows the better sides from the root, level by level.
-    fn policy(&self, gains: &[BigInt], given: Choices, habits: &Choices) -> Policy {
+    fn policy(&self, gains: &[BigInt], given: Choices, defaults: &Choices) -> Policy {
         let mut choices = given.clone();
         let root = self.outcomes.root_pointer();
         let mut reached = BTreeMap::from([(self.level(root), BTreeSet::from([root]))]);
@@ -198,8 +188,8 @@ impl Game<'_> {
                     sides.any(|[low, high]| gains[high.to_index()].cmp(&gains[low.to_index()]) == order)
                 };
                 choices[level] = match (is_wanted(Ordering::Less), is_wanted(Ordering::Greater)) {
-                    (true, true) => return Policy::Torn { choices: given, level },
-                    (false, false) => habits[level],
+                    (true, true) => return Policy::Branch { choices: given, level },
+                    (false, false) => defaults[level],
                     (_, is_set) => Some(is_set),
                 };
             }
@@ -211,6 +201,6 @@ impl Game<'_> {
                 }
             }
         }
-        Policy::Agreed(choices)
+        Policy::Consistent(choices)
     }
 }

@@ -3,9 +3,11 @@
 use surely_solver::{GaveUp, Interrupt, Model, Premises};
 use surely_term::{Substitution, Tags, Term, Terms, Var};
 
-use crate::Odds;
+use crate::diagram::diagrams;
 use crate::order::Direction;
-use crate::space::Space;
+use crate::simulate::simulate;
+use crate::space::{Space, space};
+use crate::{Odds, Ranking, best};
 
 /// The steps that one method may take, unless more are allowed. A step is about one node of a diagram.
 const LEAST_ALLOWANCE: u64 = 150_000;
@@ -59,9 +61,26 @@ impl<'a> Counter<'a> {
         Ok(odds)
     }
 
+    /// Looks for a trigger with better odds than this one's. Fails if the diagram is too large.
+    pub fn rank(&mut self, fates: Fates, trigger: &Model) -> Result<Ranking, GaveUp> {
+        let space = space(self, self.with_distances(fates).0, None)?;
+        let (mut ranking, mut has_diagram) = (Ranking::default(), false);
+        // Carries run upwards and comparisons downwards, so each order gives tight bounds for one of them.
+        for direction in [Direction::LowBitsFirst, Direction::HighBitsFirst] {
+            let diagrams = diagrams(self, &space, direction);
+            has_diagram |= diagrams.is_ok();
+            match diagrams.and_then(|diagrams| best::improve(self, &diagrams, trigger, &mut ranking)) {
+                Ok(()) => break,
+                Err(GaveUp::OverBudget) => {}
+                Err(GaveUp::Interrupted) => return Err(GaveUp::Interrupted),
+            }
+        }
+        if has_diagram { Ok(ranking) } else { Err(GaveUp::OverBudget) }
+    }
+
     /// The same fates with each base that lies near another as a distance from that, and the bases so replaced. Two
     /// addresses that differ by little would make a large diagram, and no sample would hold such a pair.
-    pub(crate) fn with_distances(&self, mut fates: Fates) -> (Fates, Vec<(Var, Term)>) {
+    fn with_distances(&self, mut fates: Fates) -> (Fates, Vec<(Var, Term)>) {
         let (terms, mut replaced) = (self.terms, Vec::new());
         let mut bases = terms.vars(&[fates.hits, fates.misses, fates.excluded]);
         bases.retain(|&var| self.is_base(var) && self.is_luck(var));
@@ -80,10 +99,11 @@ impl<'a> Counter<'a> {
                 .relative(base)
                 .filter(|&(anchor, _)| self.is_luck(anchor) && is_shared(base, anchor));
             let Some((anchor, own)) = relative else { continue };
-            let is_astray = terms.not(self.premises.between(anchor, base).unwrap_or(Term::TRUE));
+            let breaks_premise = terms.not(self.premises.between(anchor, base).unwrap_or(Term::TRUE));
             let mut substitution = Substitution::new(terms, |var| (var == base).then_some(own));
-            let [hits, misses, excluded] = [fates.hits, fates.misses, terms.or(fates.excluded, is_astray)]
-                .map(|it| substitution.apply(it));
+            let [hits, misses, excluded] =
+                [fates.hits, fates.misses, terms.or(fates.excluded, breaks_premise)]
+                    .map(|it| substitution.apply(it));
             fates = Fates { hits, misses, excluded };
             replaced.push((base, own));
         }
@@ -91,8 +111,8 @@ impl<'a> Counter<'a> {
     }
 
     fn count(&mut self, fates: Fates, trigger: &Model) -> Result<Odds, GaveUp> {
-        let space = self.space(fates, Some(trigger))?;
-        match self.diagrams(&space, Direction::HighBitsFirst) {
+        let space = space(self, fates, Some(trigger))?;
+        match diagrams(self, &space, Direction::HighBitsFirst) {
             Ok(diagrams) => {
                 let deciding = diagrams.deciding_variables();
                 match self.without_idle_bases(&space, fates, &deciding) {
@@ -100,7 +120,7 @@ impl<'a> Counter<'a> {
                     None => Ok(Odds::exact(&diagrams.tally(), deciding)),
                 }
             }
-            Err(GaveUp::OverBudget) => self.simulate(&space),
+            Err(GaveUp::OverBudget) => simulate(self, &space),
             Err(GaveUp::Interrupted) => Err(GaveUp::Interrupted),
         }
     }

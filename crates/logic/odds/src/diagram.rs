@@ -8,7 +8,7 @@ use surely_term::Var;
 
 use crate::Counter;
 use crate::bounds::Tally;
-use crate::order::Direction;
+use crate::order::{Direction, order};
 use crate::space::Space;
 
 /// The library numbers its variables with 16 bits.
@@ -43,72 +43,72 @@ impl Diagrams {
     }
 }
 
-impl Counter<'_> {
-    pub(crate) fn diagrams(&mut self, space: &Space, direction: Direction) -> Result<Diagrams, GaveUp> {
-        let (gates, deadline) = (&space.circuit.gates, self.deadline());
-        if gates.len() as u64 * STEPS_PER_OPERATION > self.allowance || space.inputs().count() > MOST_LEVELS {
-            return Err(GaveUp::OverBudget);
-        }
-        let levels = self.order(space, direction);
-        let level_of: FxHashMap<(Var, u8), usize> = levels.iter().copied().zip(0..).collect();
-        let variables = BddVariableSet::new_anonymous(levels.len() as u16 + 1);
-        let mut built: Vec<Bdd> = Vec::with_capacity(gates.len());
-        for gate in gates {
-            let mut apply = |operation, a: &Bdd, b: &Bdd| self.apply(operation, a, b, deadline);
-            let read = |wire| read(&built, wire);
-            built.push(match *gate {
-                Logic::False => variables.mk_false(),
-                Logic::Input(var, position) => {
-                    variables.mk_var(BddVariable::from_index(level_of[&(var, position)]))
-                }
-                Logic::And([a, b]) => apply(and, &read(a), &read(b))?,
-                Logic::Xor([a, b]) => apply(xor, &read(a), &read(b))?,
-                Logic::Select(operands) => {
-                    let [condition, then, otherwise] = operands.map(read);
-                    let sides = [apply(and, &condition, &then)?, apply(and, &condition.not(), &otherwise)?];
-                    apply(or, &sides[0], &sides[1])?
-                }
-                Logic::Majority(operands) => {
-                    let mut operands = operands.map(read);
-                    operands.sort_by_key(Bdd::size);
-                    let [a, b, largest] = operands;
-                    let (both, either) = (apply(and, &a, &b)?, apply(or, &a, &b)?);
-                    let helped = apply(and, &either, &largest)?;
-                    apply(or, &both, &helped)?
-                }
-            });
-        }
-        let mut runs = variables.mk_true();
-        for &requirement in space.requirements() {
-            runs = self.apply(and, &runs, &read(&built, requirement), deadline)?;
-        }
-        let [hits, misses] = space.fates().map(|wire| read(&built, wire));
-        let deciding = hits.support_set().into_iter().chain(misses.support_set()).collect();
-        let (hits, misses) =
-            (self.apply(and, &hits, &runs, deadline)?, self.apply(and, &misses, &runs, deadline)?);
-        Ok(Diagrams { levels, variables, runs, hits, misses, deciding })
+pub(crate) fn diagrams(
+    counter: &mut Counter,
+    space: &Space,
+    direction: Direction,
+) -> Result<Diagrams, GaveUp> {
+    let (gates, deadline) = (&space.circuit.gates, counter.deadline());
+    if gates.len() as u64 * STEPS_PER_OPERATION > counter.allowance || space.inputs().count() > MOST_LEVELS {
+        return Err(GaveUp::OverBudget);
     }
-
-    pub(crate) fn apply(
-        &mut self,
-        operation: Operation,
-        a: &Bdd,
-        b: &Bdd,
-        deadline: u64,
-    ) -> Result<Bdd, GaveUp> {
-        let left = deadline.saturating_sub(self.steps());
-        // A small result can take as many steps as there are pairs of nodes, so a dry run bounds them.
-        let steps = match (a.size() * b.size()) as u64 > left {
-            true => {
-                Bdd::check_binary_op(left as usize, a, b, operation).map_or(left, |(_, tasks)| tasks as u64)
+    let levels = order(counter, space, direction);
+    let level_of: FxHashMap<(Var, u8), usize> = levels.iter().copied().zip(0..).collect();
+    let variables = BddVariableSet::new_anonymous(levels.len() as u16 + 1);
+    let mut built: Vec<Bdd> = Vec::with_capacity(gates.len());
+    for gate in gates {
+        let mut apply = |operation, a: &Bdd, b: &Bdd| apply(counter, operation, a, b, deadline);
+        let read = |wire| read(&built, wire);
+        built.push(match *gate {
+            Logic::False => variables.mk_false(),
+            Logic::Input(var, position) => {
+                variables.mk_var(BddVariable::from_index(level_of[&(var, position)]))
             }
-            false => 0,
-        };
-        self.spend(steps + STEPS_PER_OPERATION, deadline)?;
-        let result = Bdd::binary_op(a, b, operation);
-        self.spend(a.size().max(b.size()).max(result.size()) as u64, deadline)?;
-        Ok(result)
+            Logic::And([a, b]) => apply(and, &read(a), &read(b))?,
+            Logic::Xor([a, b]) => apply(xor, &read(a), &read(b))?,
+            Logic::Select(operands) => {
+                let [condition, then, otherwise] = operands.map(read);
+                let sides = [apply(and, &condition, &then)?, apply(and, &condition.not(), &otherwise)?];
+                apply(or, &sides[0], &sides[1])?
+            }
+            Logic::Majority(operands) => {
+                let mut operands = operands.map(read);
+                operands.sort_by_key(Bdd::size);
+                let [a, b, largest] = operands;
+                let (both, either) = (apply(and, &a, &b)?, apply(or, &a, &b)?);
+                let helped = apply(and, &either, &largest)?;
+                apply(or, &both, &helped)?
+            }
+        });
     }
+    let mut runs = variables.mk_true();
+    for &requirement in space.requirements() {
+        runs = apply(counter, and, &runs, &read(&built, requirement), deadline)?;
+    }
+    let [hits, misses] = space.fates().map(|wire| read(&built, wire));
+    let deciding = hits.support_set().into_iter().chain(misses.support_set()).collect();
+    let (hits, misses) =
+        (apply(counter, and, &hits, &runs, deadline)?, apply(counter, and, &misses, &runs, deadline)?);
+    Ok(Diagrams { levels, variables, runs, hits, misses, deciding })
+}
+
+pub(crate) fn apply(
+    counter: &mut Counter,
+    operation: Operation,
+    a: &Bdd,
+    b: &Bdd,
+    deadline: u64,
+) -> Result<Bdd, GaveUp> {
+    let left = deadline.saturating_sub(counter.steps());
+    // A small result can take as many steps as there are pairs of nodes, so a dry run bounds them.
+    let steps = match (a.size() * b.size()) as u64 > left {
+        true => Bdd::check_binary_op(left as usize, a, b, operation).map_or(left, |(_, tasks)| tasks as u64),
+        false => 0,
+    };
+    counter.spend(steps + STEPS_PER_OPERATION, deadline)?;
+    let result = Bdd::binary_op(a, b, operation);
+    counter.spend(a.size().max(b.size()).max(result.size()) as u64, deadline)?;
+    Ok(result)
 }
 
 fn read(built: &[Bdd], Wire { gate, is_negated }: Wire) -> Bdd {

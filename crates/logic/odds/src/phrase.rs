@@ -4,7 +4,7 @@ use surely_solver::{Interrupt, NoPremises};
 use surely_term::{BinaryOp, Node, Tags, Term, Terms, Var, Width, mask};
 
 use crate::Counter;
-use crate::shape::Shape;
+use crate::shape::{self, Shape};
 
 /// Marks a variable that is a letter of a text.
 pub const LETTER: Tags = Tags(1);
@@ -108,9 +108,8 @@ impl Writer<'_> {
         let (terms, may_think) = (self.counter.terms, self.counter.steps() < self.counter.allowance);
         let plain = match terms.vars(&[term])[..] {
             [var] if may_think && terms.variable(var).width > 1 => self.best_shape(term, var, is_negated),
-            [a, b] if may_think => {
-                self.counter.as_comparison(term, [a, b]).and_then(|plain| self.as_written(plain, is_negated))
-            }
+            [a, b] if may_think => shape::as_comparison(&mut self.counter, term, [a, b])
+                .and_then(|plain| self.as_written(plain, is_negated)),
             _ => None,
         };
         plain.or_else(|| self.as_written(term, is_negated))
@@ -121,7 +120,7 @@ impl Writer<'_> {
         // With its sign flipped, a signed number is in the order of an unsigned one.
         let bias = u64::from(variable.tags.intersects(SIGNED)) << (variable.width - 1);
         let flipped = terms.xor(terms.var(var), terms.constant(variable.width, bias));
-        let shapes = self.counter.shapes(terms.substitute(condition, &|_| Some(flipped)), var);
+        let shapes = shape::shapes(&mut self.counter, terms.substitute(condition, &|_| Some(flipped)), var);
         let texts = shapes.into_iter().filter_map(|(shape, is_inside_out)| {
             let text = self.shape(var, bias, shape, is_inside_out != is_negated)?;
             Some((!matches!(shape, Shape::One(_)), text))

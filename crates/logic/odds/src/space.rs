@@ -58,62 +58,60 @@ fn input(gate: &Logic) -> Option<(Var, u8)> {
     }
 }
 
-impl Counter<'_> {
-    /// The runs on one trigger, or on all.
-    pub(crate) fn space(&mut self, fates: Fates, trigger: Option<&Model>) -> Result<Space, GaveUp> {
-        let (terms, base_tags) = (self.terms, self.premises.tags());
-        let mut fixing = trigger.map(|trigger| self.fixing(trigger));
-        let mut fix = |term| fixing.as_mut().map_or(term, |fixing| fixing.apply(term));
-        let open = [fates.hits, terms.and(fates.misses, terms.not(fates.hits)), terms.not(fates.excluded)];
-        let mut roots = open.map(&mut fix);
+/// The runs on one trigger, or on all.
+pub(crate) fn space(counter: &mut Counter, fates: Fates, trigger: Option<&Model>) -> Result<Space, GaveUp> {
+    let (terms, base_tags) = (counter.terms, counter.premises.tags());
+    let mut fixing = trigger.map(|trigger| counter.fixing(trigger));
+    let mut fix = |term| fixing.as_mut().map_or(term, |fixing| fixing.apply(term));
+    let open = [fates.hits, terms.and(fates.misses, terms.not(fates.hits)), terms.not(fates.excluded)];
+    let mut roots = open.map(&mut fix);
 
-        let mut cyclic = Vec::new();
-        if open.iter().any(|&root| terms.tags(root).intersects(base_tags)) {
-            let mut bases = terms.vars(&open);
-            bases.retain(|&var| terms.variable(var).tags.intersects(base_tags));
-            let highest = self.highest_bits(&roots)?;
-            (cyclic, bases) = bases.into_iter().partition(|&base| self.is_cyclic(base, highest.get(&base)));
-            if bases.len() > MOST_BASES {
-                return Err(GaveUp::OverBudget);
-            }
-            for (index, &first) in bases.iter().enumerate() {
-                let premises =
-                    bases[..index].iter().filter_map(|&second| self.premises.between(first, second));
-                roots[2] = terms.and(roots[2], fix(terms.all(premises)));
-            }
+    let mut cyclic = Vec::new();
+    if open.iter().any(|&root| terms.tags(root).intersects(base_tags)) {
+        let mut bases = terms.vars(&open);
+        bases.retain(|&var| terms.variable(var).tags.intersects(base_tags));
+        let highest = highest_bits(counter, &roots)?;
+        (cyclic, bases) = bases.into_iter().partition(|&base| is_cyclic(counter, base, highest.get(&base)));
+        if bases.len() > MOST_BASES {
+            return Err(GaveUp::OverBudget);
         }
-        let mut bounded = terms.vars(&roots);
-        bounded.retain(|var| terms.variable(*var).is_restricted() && cyclic.binary_search(var).is_err());
-        Ok(Space { circuit: self.circuit(&roots, &bounded)?, roots, bounded })
-    }
-
-    /// The runs that meet a condition or do not, with every variable in its domain and no premise.
-    pub(crate) fn plain_space(&mut self, condition: Term) -> Result<Space, GaveUp> {
-        let roots = [condition, self.terms.not(condition), Term::TRUE];
-        let bounded = self.terms.vars(&roots);
-        Ok(Space { circuit: self.circuit(&roots, &bounded)?, roots, bounded })
-    }
-
-    /// For each variable, the highest bit that the conditions read.
-    fn highest_bits(&mut self, conditions: &[Term]) -> Result<FxHashMap<Var, u8>, GaveUp> {
-        let mut highest = FxHashMap::default();
-        for (var, position) in self.circuit(conditions, &[])?.gates.iter().filter_map(input) {
-            highest.entry(var).and_modify(|other| *other = position.max(*other)).or_insert(position);
+        for (index, &first) in bases.iter().enumerate() {
+            let premises =
+                bases[..index].iter().filter_map(|&second| counter.premises.between(first, second));
+            roots[2] = terms.and(roots[2], fix(terms.all(premises)));
         }
-        Ok(highest)
     }
+    let mut bounded = terms.vars(&roots);
+    bounded.retain(|var| terms.variable(*var).is_restricted() && cyclic.binary_search(var).is_err());
+    Ok(Space { circuit: circuit(counter, &roots, &bounded)?, roots, bounded })
+}
 
-    /// Whether a base is luck of which only low bits are read, so that it does not matter where it lies.
-    fn is_cyclic(&self, base: Var, highest: Option<&u8>) -> bool {
-        let window = self.terms.variable(base).domain;
-        let size = (window.high - window.low).saturating_add(1 << window.alignment);
-        self.is_luck(base) && highest.is_none_or(|&highest| size >> highest >= 2 * LEAST_PERIODS)
-    }
+/// The runs that meet a condition or do not, with every variable in its domain and no premise.
+pub(crate) fn plain_space(counter: &mut Counter, condition: Term) -> Result<Space, GaveUp> {
+    let roots = [condition, counter.terms.not(condition), Term::TRUE];
+    let bounded = counter.terms.vars(&roots);
+    Ok(Space { circuit: circuit(counter, &roots, &bounded)?, roots, bounded })
+}
 
-    fn circuit(&mut self, conditions: &[Term], bounded: &[Var]) -> Result<Circuit, GaveUp> {
-        let most = self.allowance.saturating_mul(CIRCUIT_ALLOWANCES);
-        let circuit = Circuit::new(self.terms, conditions, bounded, Budget::gates(most), self.interrupt);
-        self.spend(circuit.as_ref().map_or(most, |circuit| circuit.cost), u64::MAX)?;
-        circuit
+/// For each variable, the highest bit that the conditions read.
+fn highest_bits(counter: &mut Counter, conditions: &[Term]) -> Result<FxHashMap<Var, u8>, GaveUp> {
+    let mut highest = FxHashMap::default();
+    for (var, position) in circuit(counter, conditions, &[])?.gates.iter().filter_map(input) {
+        highest.entry(var).and_modify(|other| *other = position.max(*other)).or_insert(position);
     }
+    Ok(highest)
+}
+
+/// Whether a base is luck of which only low bits are read, so that it does not matter where it lies.
+fn is_cyclic(counter: &Counter, base: Var, highest: Option<&u8>) -> bool {
+    let window = counter.terms.variable(base).domain;
+    let size = (window.high - window.low).saturating_add(1 << window.alignment);
+    counter.is_luck(base) && highest.is_none_or(|&highest| size >> highest >= 2 * LEAST_PERIODS)
+}
+
+fn circuit(counter: &mut Counter, conditions: &[Term], bounded: &[Var]) -> Result<Circuit, GaveUp> {
+    let most = counter.allowance.saturating_mul(CIRCUIT_ALLOWANCES);
+    let circuit = Circuit::new(counter.terms, conditions, bounded, Budget::gates(most), counter.interrupt);
+    counter.spend(circuit.as_ref().map_or(most, |circuit| circuit.cost), u64::MAX)?;
+    circuit
 }

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 use surely_term::{Term, Terms};
 
-use crate::knowledge::Knowledge;
+use crate::index::Index;
 use crate::list::List;
 use crate::model::Model;
 
-/// Every so many constraints keep the knowledge that they led to, for a join to go back to. If all of them
+/// Every so many constraints keep the index that they led to, for a join to go back to. If all of them
 /// did, a long path would hold some kilobytes for each.
 const CHECKPOINT_INTERVAL: usize = 16;
 /// The most nodes that are worth a look at every operation.
@@ -20,7 +20,7 @@ const SMALL_TERM: usize = 16;
 #[derive(Clone, Default)]
 pub struct Facts {
     pub(crate) chain: List<Link>,
-    pub(crate) knowledge: Arc<Knowledge>,
+    pub(crate) index: Arc<Index>,
     pub(crate) model: Model,
     /// The witness satisfies the constraints, but has yet to be checked against the premises.
     pub(crate) unchecked: bool,
@@ -33,7 +33,7 @@ pub(crate) struct Link {
     pub constraint: Term,
     pub conjunction: Term,
     pub len: usize,
-    pub checkpoint: Option<Arc<Knowledge>>,
+    pub checkpoint: Option<Arc<Index>>,
 }
 
 impl List<Link> {
@@ -78,21 +78,21 @@ impl Facts {
         for _ in 0..SMALL_TERM {
             let Some(next) = pending.pop() else { return Some(self.model.evaluate(terms, term)) };
             match terms.as_var(next) {
-                Some(var) => _ = self.knowledge.fixed(terms, var)?,
+                Some(var) => _ = self.index.fixed(terms, var)?,
                 None => pending.extend(terms.node(next).operands()),
             }
         }
         None
     }
 
-    pub(crate) fn knowledge_mut(&mut self) -> &mut Knowledge {
-        Arc::make_mut(&mut self.knowledge)
+    pub(crate) fn index_mut(&mut self) -> &mut Index {
+        Arc::make_mut(&mut self.index)
     }
 
-    /// Records a constraint that the knowledge already includes.
+    /// Records a constraint that the index already includes.
     pub(crate) fn record(&mut self, terms: &Terms, constraint: Term) {
         let len = self.len() + 1;
-        let checkpoint = len.is_multiple_of(CHECKPOINT_INTERVAL).then(|| self.knowledge.clone());
+        let checkpoint = len.is_multiple_of(CHECKPOINT_INTERVAL).then(|| self.index.clone());
         let conjunction = terms.and(self.conjunction(), constraint);
         self.chain.push(Link { constraint, conjunction, len, checkpoint });
         self.sibling = None;

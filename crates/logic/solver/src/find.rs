@@ -6,9 +6,10 @@ use surely_term::{Term, Terms, Var};
 use crate::blast::Blaster;
 use crate::conjuncts::{conjuncts, independent};
 use crate::effort::GaveUp;
-use crate::knowledge::{Entry, Knowledge, Origin};
+use crate::index::{Entry, Index, Origin};
 use crate::model::Model;
-use crate::solver::Query;
+use crate::query::Query;
+use crate::repair::{make_room, repair};
 use crate::values::Values;
 
 /// The first slice has about this many entries. If its solution breaks others, the next is larger.
@@ -39,7 +40,7 @@ impl Cache {
     }
 }
 
-impl Query<'_> {
+impl<'s> Query<'s> {
     /// A model of exactly these conditions, with no premises added, that differs little from `model`.
     pub fn satisfy(&mut self, conditions: &[Term], mut model: Model) -> Result<Option<Model>, GaveUp> {
         let terms = self.terms;
@@ -66,12 +67,12 @@ impl Query<'_> {
         if self.terms.try_post_order(group, |_| room.next().map(|_| true).ok_or(())).is_err() {
             return self.satisfy_directly(group, model);
         }
-        let mut knowledge = Knowledge::default();
+        let mut index = Index::default();
         let mut subjects = Vec::new();
         for &condition in group {
-            subjects.extend(self.learn(&mut knowledge, condition, true, Origin::Constraint)?);
+            subjects.extend(self.learn(&mut index, condition, true, Origin::Constraint)?);
         }
-        self.find(&knowledge, &subjects, model)
+        self.find(&index, &subjects, model)
     }
 
     /// The same by the bit-blaster alone, with no index and no cache.
@@ -88,14 +89,14 @@ impl Query<'_> {
         Ok(Some(model))
     }
 
-    /// A model of the knowledge, from one that meets all of it except perhaps the entries of `suspects`.
+    /// A model of the index, from one that meets all of it except perhaps the entries of `suspects`.
     pub fn find(
         &mut self,
-        knowledge: &Knowledge,
+        index: &Index,
         suspects: &[Term],
         mut model: Model,
     ) -> Result<Option<Model>, GaveUp> {
-        let suspects = || suspects.iter().filter_map(|&subject| knowledge.entry(subject));
+        let suspects = || suspects.iter().filter_map(|&subject| index.entry(subject));
         if suspects().any(|entry| entry.restriction.values.is_empty()) {
             return Ok(None);
         }
@@ -103,7 +104,7 @@ impl Query<'_> {
         for entry in suspects() {
             self.meter.poll()?;
             if !entry.holds(self.terms, &model) {
-                let Some(mended) = self.mend(knowledge, entry, &model)? else { return Ok(None) };
+                let Some(mended) = self.mend(index, entry, &model)? else { return Ok(None) };
                 model = mended;
             }
         }
@@ -111,28 +112,18 @@ impl Query<'_> {
     }
 
     /// A model in which one more entry holds, by the cheapest method that works.
-    fn mend(
-        &mut self,
-        knowledge: &Knowledge,
-        broken: &Entry,
-        model: &Model,
-    ) -> Result<Option<Model>, GaveUp> {
+    fn mend(&mut self, index: &Index, broken: &Entry, model: &Model) -> Result<Option<Model>, GaveUp> {
         let terms = self.terms;
-        if broken
-            .restriction
-            .vars
-            .iter()
-            .all(|&var| knowledge.fixed(terms, var) == Some(model.get(terms, var)))
-        {
+        if broken.restriction.vars.iter().all(|&var| index.fixed(terms, var) == Some(model.get(terms, var))) {
             return Ok(None);
         }
         if broken.origin == Origin::Premise
-            && let Some(moved) = self.make_room(knowledge, broken, model)
+            && let Some(moved) = make_room(self, index, broken, model)
         {
             return Ok(Some(moved));
         }
-        match self.repair(knowledge, broken, model)? {
-            None => self.solve_around(knowledge, broken, model),
+        match repair(self, index, broken, model)? {
+            None => self.solve_around(index, broken, model),
             repaired => Ok(repaired),
         }
     }
@@ -141,7 +132,7 @@ impl Query<'_> {
     /// nothing outside it.
     fn solve_around(
         &mut self,
-        knowledge: &Knowledge,
+        index: &Index,
         broken: &Entry,
         start: &Model,
     ) -> Result<Option<Model>, GaveUp> {
@@ -149,15 +140,15 @@ impl Query<'_> {
         let mut seeds = vec![broken];
         let mut limit = FIRST_SLICE;
         loop {
-            let slice = slice(terms, knowledge, &seeds, limit, Origin::Constraint);
-            let Some(mut changes) = self.solve_slice(knowledge, &slice, start)? else { return Ok(None) };
+            let slice = slice(terms, index, &seeds, limit, Origin::Constraint);
+            let Some(mut changes) = self.solve_slice(index, &slice, start)? else { return Ok(None) };
             changes.retain(|&(var, value)| start.get(terms, var) != value);
             let mut model = start.clone();
             model.extend(changes.iter().copied());
             debug_assert!(slice.iter().all(|entry| entry.holds(terms, &model)), "a model breaks its slice");
 
             let known = seeds.len();
-            seeds.extend(knowledge.broken_by(terms, changes.iter().map(|&(var, _)| var), &model));
+            seeds.extend(index.broken_by(terms, changes.iter().map(|&(var, _)| var), &model));
             if seeds.len() == known {
                 return Ok(Some(model));
             }
@@ -167,7 +158,7 @@ impl Query<'_> {
 
     fn solve_slice(
         &mut self,
-        knowledge: &Knowledge,
+        index: &Index,
         slice: &[&Entry],
         hints: &Model,
     ) -> Result<Option<Solution>, GaveUp> {
@@ -175,26 +166,24 @@ impl Query<'_> {
         let mut problem: Problem =
             slice.iter().map(|entry| (entry.restriction.subject, entry.restriction.values.clone())).collect();
         problem.sort_unstable_by_key(|&(subject, _)| subject);
-        if let Some(answer) = self.memory.cache.answers.get(&problem) {
+        if let Some(answer) = self.caches.slices.answers.get(&problem) {
             return Ok(answer.clone());
         }
-        let mut blaster = self.blast_slice(knowledge, slice, hints)?;
+        let mut blaster = self.blast_slice(index, slice, hints)?;
         let answer = blaster.solve(&[], &mut self.meter)?.then(|| blaster.solution().collect::<Solution>());
-        self.memory.cache.insert(problem, answer.clone());
+        self.caches.slices.insert(problem, answer.clone());
         Ok(answer)
     }
-}
 
-impl<'s> Query<'s> {
     pub fn blast_slice(
         &mut self,
-        knowledge: &Knowledge,
+        index: &Index,
         slice: &[&Entry],
         hints: &Model,
     ) -> Result<Blaster<'s>, GaveUp> {
         let mut blaster = Blaster::new(self.terms, hints.clone());
         for var in slice.iter().filter_map(|entry| self.terms.as_var(entry.restriction.subject)) {
-            if let Some(value) = knowledge.fixed(self.terms, var) {
+            if let Some(value) = index.fixed(self.terms, var) {
                 blaster.pin(var, value);
             }
         }
@@ -215,7 +204,7 @@ fn all_hold(terms: &Terms, conditions: &[Term], model: &Model) -> bool {
 /// only one value connects nothing.
 pub(crate) fn slice<'k>(
     terms: &Terms,
-    knowledge: &'k Knowledge,
+    index: &'k Index,
     seeds: &[&'k Entry],
     limit: usize,
     weakest: Origin,
@@ -229,12 +218,10 @@ pub(crate) fn slice<'k>(
     while let Some(&entry) = slice.get(next) {
         next += 1;
         for &var in entry.restriction.vars.iter().filter(|&&var| vars.insert(var)) {
-            slice.extend(
-                knowledge.entry(terms.var(var)).filter(|own| subjects.insert(own.restriction.subject)),
-            );
-            if knowledge.fixed(terms, var).is_none() {
+            slice.extend(index.entry(terms.var(var)).filter(|own| subjects.insert(own.restriction.subject)));
+            if index.fixed(terms, var).is_none() {
                 let known = slice.len();
-                let neighbours = knowledge.watching(terms, var).filter(|entry| entry.origin >= weakest);
+                let neighbours = index.watching(terms, var).filter(|entry| entry.origin >= weakest);
                 slice
                     .extend(neighbours.filter(|entry| subjects.insert(entry.restriction.subject)).take(room));
                 room -= slice.len() - known;

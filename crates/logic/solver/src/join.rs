@@ -3,14 +3,14 @@
 use rustc_hash::FxHashSet;
 use surely_term::{Term, Terms};
 
-use crate::effort::{Budget, GaveUp, Interrupt};
+use crate::effort::{Budget, GaveUp};
 use crate::facts::{Facts, Link};
-use crate::knowledge::{Knowledge, Origin};
+use crate::index::{Index, Origin};
 use crate::list::List;
-use crate::solver::{Query, Solver};
+use crate::query::Query;
 
 /// What a join may spend on proving that the two paths cover their prefix, or on mending the witness.
-const BUDGET: Budget = Budget::conflicts(500);
+pub(crate) const BUDGET: Budget = Budget::conflicts(500);
 
 /// Two paths as one.
 #[derive(Clone, Debug)]
@@ -22,67 +22,53 @@ pub struct Joined {
     pub selector: Term,
 }
 
-impl Solver {
-    /// Merges the constraints of two paths that have no run in common.
-    pub fn join(&mut self, left: &Facts, right: &Facts) -> Joined {
-        // A join has no way to fail, and its budget keeps it short.
-        let uninterrupted = Interrupt::new();
-        let mut query = self.query(BUDGET);
-        query.meter.interrupt = &uninterrupted;
-        query.join(left, right).expect("only an interrupt ends a join")
+pub(crate) fn join(query: &mut Query, left: &Facts, right: &Facts) -> Result<Joined, GaveUp> {
+    let terms = query.terms;
+    let (prefix, mut lefts, mut rights) = diverge(&left.chain, &right.chain);
+    let shared = take_shared(&mut lefts, &mut rights);
+    let (selector, either) = choice(terms, &lefts, &rights);
+
+    let index = index_at(query, prefix)?.into();
+    let mut facts = Facts { chain: prefix.clone(), index, sibling: None, ..left.clone() };
+    // A run that neither path has spares the attempt to prove that they have all.
+    let siblings = [left, right].into_iter().filter(|side| side.len() > prefix.len());
+    let outsider = siblings.filter_map(|side| side.sibling.as_ref()).find(|run| {
+        let mut run = run.evaluator(terms);
+        let is_outside = run.value(either) == 0 && shared.iter().all(|&it| run.value(it) == 1);
+        query.meter.stats.visits += run.computed() as u64;
+        is_outside
+    });
+    for constraint in shared {
+        replay(query, facts.index_mut(), constraint)?;
+        facts.record(terms, constraint);
     }
+    if either != Term::TRUE
+        && (outsider.is_some() || !matches!(query.extend(&facts, either, false), Ok(None)))
+    {
+        let premises = replay(query, facts.index_mut(), either)?;
+        facts.record(terms, either);
+        facts.sibling = outsider.cloned();
+        if query.mend_witness(&mut facts, premises) != Ok(true) {
+            facts.unchecked = true;
+        }
+    }
+    Ok(Joined { facts, selector })
 }
 
-impl Query<'_> {
-    fn join(&mut self, left: &Facts, right: &Facts) -> Result<Joined, GaveUp> {
-        let terms = self.terms;
-        let (prefix, mut lefts, mut rights) = diverge(&left.chain, &right.chain);
-        let shared = take_shared(&mut lefts, &mut rights);
-        let (selector, either) = choice(terms, &lefts, &rights);
-
-        let knowledge = self.knowledge_at(prefix)?.into();
-        let mut facts = Facts { chain: prefix.clone(), knowledge, sibling: None, ..left.clone() };
-        // A run that neither path has spares the attempt to prove that they have all.
-        let siblings = [left, right].into_iter().filter(|side| side.len() > prefix.len());
-        let outsider = siblings.filter_map(|side| side.sibling.as_ref()).find(|run| {
-            let mut run = run.evaluator(terms);
-            let is_outside = run.value(either) == 0 && shared.iter().all(|&it| run.value(it) == 1);
-            self.meter.stats.visits += run.computed() as u64;
-            is_outside
-        });
-        for constraint in shared {
-            self.replay(facts.knowledge_mut(), constraint)?;
-            facts.record(terms, constraint);
-        }
-        if either != Term::TRUE
-            && (outsider.is_some() || !matches!(self.extend(&facts, either, false), Ok(None)))
-        {
-            let premises = self.replay(facts.knowledge_mut(), either)?;
-            facts.record(terms, either);
-            facts.sibling = outsider.cloned();
-            if self.mend_witness(&mut facts, premises) != Ok(true) {
-                facts.unchecked = true;
-            }
-        }
-        Ok(Joined { facts, selector })
+/// The index of an earlier stage of a path, from the last checkpoint before it.
+fn index_at(query: &mut Query, chain: &List<Link>) -> Result<Index, GaveUp> {
+    let mut index = chain.iter().find_map(|link| link.checkpoint.as_deref()).cloned().unwrap_or_default();
+    let since: Vec<&Link> = chain.iter().take_while(|link| link.checkpoint.is_none()).collect();
+    for link in since.into_iter().rev() {
+        replay(query, &mut index, link.constraint)?;
     }
+    Ok(index)
+}
 
-    /// The knowledge of an earlier stage of a path, from the last checkpoint before it.
-    fn knowledge_at(&mut self, chain: &List<Link>) -> Result<Knowledge, GaveUp> {
-        let mut knowledge =
-            chain.iter().find_map(|link| link.checkpoint.as_deref()).cloned().unwrap_or_default();
-        let since: Vec<&Link> = chain.iter().take_while(|link| link.checkpoint.is_none()).collect();
-        for link in since.into_iter().rev() {
-            self.replay(&mut knowledge, link.constraint)?;
-        }
-        Ok(knowledge)
-    }
-
-    /// Learns a constraint that the witness meets, and returns the subjects of its new premises.
-    fn replay(&mut self, knowledge: &mut Knowledge, constraint: Term) -> Result<Vec<Term>, GaveUp> {
-        self.learn(knowledge, constraint, true, Origin::Constraint)?;
-        self.learn_premises(knowledge, constraint)
-    }
+/// Learns a constraint that the witness meets, and returns the subjects of its new premises.
+fn replay(query: &mut Query, index: &mut Index, constraint: Term) -> Result<Vec<Term>, GaveUp> {
+    query.learn(index, constraint, true, Origin::Constraint)?;
+    query.learn_premises(index, constraint)
 }
 
 /// The longest common prefix, and the constraints after it on each side, oldest first.

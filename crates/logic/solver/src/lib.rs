@@ -39,17 +39,18 @@
 mod blast;
 mod bounds;
 mod conjuncts;
+mod cross_check;
 mod effort;
 mod facts;
 mod find;
+mod index;
 mod join;
-mod knowledge;
 mod list;
 mod model;
 mod number;
 mod premises;
 mod quantified;
-mod referee;
+mod query;
 mod repair;
 mod restriction;
 mod solver;
@@ -59,6 +60,7 @@ mod tape;
 mod values;
 
 pub use blast::{Circuit, Logic, Wire};
+pub use cross_check::Referee;
 pub use effort::{Budget, GaveUp, Interrupt, Stats};
 pub use facts::Facts;
 pub use join::Joined;
@@ -66,7 +68,6 @@ pub use model::Model;
 pub use number::draw;
 pub use premises::{NoPremises, Premises};
 pub use quantified::Quantified;
-pub use referee::Referee;
 pub use solver::{Solver, Split};
 pub use stopwatch::{Lap, Stopwatch};
 

@@ -6,10 +6,10 @@ use std::collections::BTreeMap;
 use surely_term::{BinaryOp, Evaluator, Node, Term, Terms, Var, Width, mask, signed};
 
 use crate::effort::GaveUp;
-use crate::knowledge::{Entry, Knowledge};
+use crate::index::{Entry, Index};
 use crate::model::Model;
 use crate::number::{clamp, draw, reciprocal};
-use crate::solver::Query;
+use crate::query::Query;
 use crate::values::Values;
 
 const ATTEMPTS: usize = 4;
@@ -21,82 +21,79 @@ const VISITS_PER_VARIABLE: usize = 8;
 /// How many places are tried for a base.
 const DRAWS: usize = 32;
 
-impl Query<'_> {
-    /// A model in which the broken entry holds, as does every entry whose variables have changed.
-    pub fn repair(
-        &mut self,
-        knowledge: &Knowledge,
-        broken: &Entry,
-        start: &Model,
-    ) -> Result<Option<Model>, GaveUp> {
-        let terms = self.terms;
-        for attempt in 0..ATTEMPTS {
-            let mut model = start.clone();
-            let mut changed = Vec::new();
-            let mut next = broken;
-            for _ in 0..STEPS {
-                self.meter.poll()?;
-                let changes = self.steer(knowledge, next, &model, attempt);
-                if changes.is_empty() {
-                    break;
-                }
-                changed.extend(changes.keys());
-                model.extend(changes);
-                // The first change is to a variable of the broken entry, so that entry is checked as well.
-                let still_broken = knowledge.broken_by(terms, changed.iter().copied(), &model).next();
-                let Some(entry) = still_broken else { return Ok(Some(model)) };
-                next = entry;
+/// A model in which the broken entry holds, as does every entry whose variables have changed.
+pub(crate) fn repair(
+    query: &mut Query,
+    index: &Index,
+    broken: &Entry,
+    start: &Model,
+) -> Result<Option<Model>, GaveUp> {
+    let terms = query.terms;
+    for attempt in 0..ATTEMPTS {
+        let mut model = start.clone();
+        let mut changed = Vec::new();
+        let mut next = broken;
+        for _ in 0..STEPS {
+            query.meter.poll()?;
+            let changes = propagate(query, index, next, &model, attempt);
+            if changes.is_empty() {
+                break;
             }
+            changed.extend(changes.keys());
+            model.extend(changes);
+            // The first change is to a variable of the broken entry, so that entry is checked as well.
+            let still_broken = index.broken_by(terms, changed.iter().copied(), &model).next();
+            let Some(entry) = still_broken else { return Ok(Some(model)) };
+            next = entry;
         }
-        Ok(None)
     }
-
-    /// The same for a premise, by moving at random one base that the model leaves open. Whoever made the
-    /// model has no stake in that base, and may well have one in the others.
-    pub fn make_room(&mut self, knowledge: &Knowledge, premise: &Entry, start: &Model) -> Option<Model> {
-        let terms = self.terms;
-        let is_open =
-            |&var: &Var| terms.variable(var).tags.intersects(self.premises.tags()) && !start.mentions(var);
-        let base = premise.restriction.vars.iter().copied().filter(is_open).max()?;
-        (0..DRAWS).find_map(|_| {
-            let mut model = start.clone();
-            model.set(base, draw(&mut self.random, terms.variable(base).domain));
-            let fits = knowledge.broken_by(terms, [base].into_iter(), &model).next().is_none();
-            fits.then_some(model)
-        })
-    }
-
-    /// New values for some of the entry's variables that may make it hold.
-    fn steer(
-        &mut self,
-        knowledge: &Knowledge,
-        entry: &Entry,
-        model: &Model,
-        attempt: usize,
-    ) -> BTreeMap<Var, u64> {
-        let terms = self.terms;
-        let (subject, values) = (entry.restriction.subject, &entry.restriction.values);
-        let mut evaluator = model.evaluator(terms);
-        let current = evaluator.value(subject);
-        let wish =
-            if attempt < ATTEMPTS / 2 { current } else { self.random.u64(..=mask(terms.width(subject))) };
-        let pending = Vec::from_iter(values.nearest(wish).map(|target| (subject, target)));
-        Steering {
-            terms,
-            knowledge,
-            attempt,
-            evaluator,
-            random: &mut self.random,
-            pending,
-            changes: BTreeMap::new(),
-        }
-        .run(VISITS.max(VISITS_PER_VARIABLE * entry.restriction.vars.len()))
-    }
+    Ok(None)
 }
 
-struct Steering<'a, F> {
+/// The same for a premise, by moving at random one base that the model leaves open. Whoever made the
+/// model has no stake in that base, and may well have one in the others.
+pub(crate) fn make_room(query: &mut Query, index: &Index, premise: &Entry, start: &Model) -> Option<Model> {
+    let terms = query.terms;
+    let is_open =
+        |&var: &Var| terms.variable(var).tags.intersects(query.premises.tags()) && !start.mentions(var);
+    let base = premise.restriction.vars.iter().copied().filter(is_open).max()?;
+    (0..DRAWS).find_map(|_| {
+        let mut model = start.clone();
+        model.set(base, draw(&mut query.random, terms.variable(base).domain));
+        let fits = index.broken_by(terms, [base].into_iter(), &model).next().is_none();
+        fits.then_some(model)
+    })
+}
+
+/// New values for some of the entry's variables that may make it hold.
+fn propagate(
+    query: &mut Query,
+    index: &Index,
+    entry: &Entry,
+    model: &Model,
+    attempt: usize,
+) -> BTreeMap<Var, u64> {
+    let terms = query.terms;
+    let (subject, values) = (entry.restriction.subject, &entry.restriction.values);
+    let mut evaluator = model.evaluator(terms);
+    let current = evaluator.value(subject);
+    let wish = if attempt < ATTEMPTS / 2 { current } else { query.random.u64(..=mask(terms.width(subject))) };
+    let pending = Vec::from_iter(values.nearest(wish).map(|target| (subject, target)));
+    Propagation {
+        terms,
+        index,
+        attempt,
+        evaluator,
+        random: &mut query.random,
+        pending,
+        changes: BTreeMap::new(),
+    }
+    .run(VISITS.max(VISITS_PER_VARIABLE * entry.restriction.vars.len()))
+}
+
+struct Propagation<'a, F> {
     terms: &'a Terms,
-    knowledge: &'a Knowledge,
+    index: &'a Index,
     attempt: usize,
     evaluator: Evaluator<'a, F>,
     random: &'a mut fastrand::Rng,
@@ -105,7 +102,7 @@ struct Steering<'a, F> {
     changes: BTreeMap<Var, u64>,
 }
 
-impl<F: Fn(Var) -> u64> Steering<'_, F> {
+impl<F: Fn(Var) -> u64> Propagation<'_, F> {
     fn run(mut self, visits: usize) -> BTreeMap<Var, u64> {
         for _ in 0..visits {
             let Some((term, target)) = self.pending.pop() else { break };
@@ -212,24 +209,24 @@ impl<F: Fn(Var) -> u64> Steering<'_, F> {
 
     /// The values that are left to a term. What is known of a byte holds of its zero extension too.
     fn possible(&self, term: Term) -> Values {
-        let own = self.knowledge.possible(self.terms, term);
+        let own = self.index.possible(self.terms, term);
         match *self.terms.node(term) {
             Node::Concat { high, low } if self.terms.as_constant(high) == Some(0) => {
-                own.intersection(&self.knowledge.possible(self.terms, low))
+                own.intersection(&self.index.possible(self.terms, low))
             }
             _ => own,
         }
     }
 
     fn can_move(&self, term: Term) -> bool {
-        self.knowledge.possible(self.terms, term).single().is_none()
+        self.index.possible(self.terms, term).single().is_none()
     }
 
     /// Changes only the bits in which `target` differs, since another visit may have set others.
     fn assign(&mut self, var: Var, current: u64, target: u64) {
         let base = self.changes.remove(&var).unwrap_or(current);
         let wish = base & !(current ^ target) | target & (current ^ target);
-        let allowed = self.knowledge.possible(self.terms, self.terms.var(var)).nearest(wish);
+        let allowed = self.index.possible(self.terms, self.terms.var(var)).nearest(wish);
         let value = clamp(allowed.unwrap_or(current), self.terms.variable(var).domain);
         if value != current {
             self.changes.insert(var, value);

@@ -3,47 +3,27 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use surely_term::{Term, Terms};
+use surely_term::{Range, Term, Terms};
 
+use crate::cross_check::Referee;
 use crate::effort::{Budget, GaveUp, Interrupt, Meter, Stats};
 use crate::facts::Facts;
-use crate::find::Cache;
-use crate::knowledge::{Knowledge, Origin};
+use crate::join::{self, Joined};
 use crate::model::Model;
-use crate::premises::{Bases, Premises};
-use crate::quantified::Counterexamples;
-use crate::referee::Referee;
-use crate::restriction::Reader;
-use crate::stopwatch::{Lap, Stopwatch};
+use crate::premises::Premises;
+use crate::query::{Caches, Query};
+use crate::stopwatch::Stopwatch;
+use crate::{bounds, cross_check};
 
 /// Answers queries about terms. Each thread needs its own; [`Facts`] and models pass freely between them.
 pub struct Solver {
     terms: Arc<Terms>,
     premises: Arc<dyn Premises>,
-    pub(crate) referee: Option<Arc<dyn Referee>>,
+    referee: Option<Arc<dyn Referee>>,
     interrupt: Interrupt,
     stats: Stats,
     stopwatch: Stopwatch,
-    memory: Memory,
-}
-
-/// What a solver keeps between queries in order to be faster.
-#[derive(Default)]
-pub(crate) struct Memory {
-    pub reader: Reader,
-    pub cache: Cache,
-    pub counterexamples: Counterexamples,
-}
-
-/// One call of the solver.
-pub(crate) struct Query<'s> {
-    pub terms: &'s Terms,
-    pub premises: &'s dyn Premises,
-    pub referee: Option<&'s dyn Referee>,
-    pub meter: Meter<'s>,
-    pub memory: &'s mut Memory,
-    pub random: fastrand::Rng,
-    _lap: Lap<'s>,
+    caches: Caches,
 }
 
 /// The ways that a path can go at a branch.
@@ -65,13 +45,18 @@ pub enum Split {
 impl Solver {
     /// A solver with empty caches.
     pub fn new(terms: Arc<Terms>, premises: Arc<dyn Premises>, interrupt: Interrupt) -> Self {
-        let (stats, stopwatch, memory) = Default::default();
-        Self { terms, premises, referee: None, interrupt, stats, stopwatch, memory }
+        let (stats, stopwatch, caches) = Default::default();
+        Self { terms, premises, referee: None, interrupt, stats, stopwatch, caches }
+    }
+
+    /// Hands out no answer that this check has not let pass.
+    pub fn refereed_by(self, referee: Option<Arc<dyn Referee>>) -> Self {
+        Self { referee, ..self }
     }
 
     /// What it has done so far.
     pub fn stats(&self) -> Stats {
-        Stats { visits: self.stats.visits + self.memory.reader.tables.visits, ..self.stats }
+        Stats { visits: self.stats.visits + self.caches.reader.tables.visits, ..self.stats }
     }
 
     /// The time that its queries have taken.
@@ -88,7 +73,7 @@ impl Solver {
             premises,
             referee,
             meter,
-            memory: &mut self.memory,
+            caches: &mut self.caches,
             random,
             _lap: self.stopwatch.lap(),
         }
@@ -138,85 +123,31 @@ impl Solver {
         Ok(if is_mended { adopted } else { facts.clone() })
     }
 
+    /// Merges the constraints of two paths that have no run in common.
+    pub fn join(&mut self, left: &Facts, right: &Facts) -> Joined {
+        // A join has no way to fail, and its budget keeps it short.
+        let uninterrupted = Interrupt::new();
+        let mut query = self.query(join::BUDGET);
+        query.meter.interrupt = &uninterrupted;
+        join::join(&mut query, left, right).expect("only an interrupt ends a join")
+    }
+
+    /// The exact unsigned bounds of a term under the facts.
+    pub fn bounds(&mut self, facts: &Facts, term: Term, budget: Budget) -> Result<Range, GaveUp> {
+        let mut query = self.query(budget);
+        let (terms, range) = (query.terms, bounds::bounds(&mut query, facts, term)?);
+        let end = |value| terms.constant(terms.width(term), value);
+        let is_outside = || terms.or(terms.ult(term, end(range.low)), terms.ult(end(range.high), term));
+        cross_check::submit_under(&query, facts, term, is_outside, false)?;
+        Ok(range)
+    }
+
     /// A model of all the conditions and their premises, if there is one.
     pub fn satisfy(&mut self, conditions: &[Term], budget: Budget) -> Result<Option<Model>, GaveUp> {
         let mut query = self.query(budget);
         let premises = query.premises_of(conditions)?;
         let model = query.satisfy(&[conditions, &premises].concat(), Model::default())?;
-        query.submit(conditions, &[], model.is_some())?;
+        cross_check::submit(&query, conditions, &[], model.is_some())?;
         Ok(model)
-    }
-}
-
-impl Query<'_> {
-    pub fn premises_of(&self, roots: &[Term]) -> Result<Vec<Term>, GaveUp> {
-        Bases::default().admit(self.terms, self.premises, roots, &self.meter)
-    }
-
-    /// The condition's value, if what is known of the terms that it compares is enough to tell.
-    fn look_up(&mut self, facts: &Facts, condition: Term) -> Result<Option<bool>, GaveUp> {
-        self.meter.poll()?;
-        for value in [true, false] {
-            let restrictions = self.memory.reader.read(self.terms, condition, value, &self.meter)?;
-            if let Some(holds) = facts.knowledge.decides(self.terms, &restrictions) {
-                self.meter.stats.look_ups += 1;
-                let contrary = || if holds == value { self.terms.not(condition) } else { condition };
-                self.submit_under(facts, condition, contrary, false)?;
-                return Ok(Some(holds == value));
-            }
-        }
-        Ok(None)
-    }
-
-    /// The facts, and that the condition has the given value, if that is possible.
-    pub fn extend(&mut self, facts: &Facts, condition: Term, value: bool) -> Result<Option<Facts>, GaveUp> {
-        let mut facts = facts.clone();
-        let mut subjects = self.learn_premises(facts.knowledge_mut(), condition)?;
-        subjects.extend(self.learn(facts.knowledge_mut(), condition, value, Origin::Constraint)?);
-        let is_possible = self.mend_witness(&mut facts, subjects)?;
-        let constraint = || if value { condition } else { self.terms.not(condition) };
-        self.submit_under(&facts, condition, constraint, is_possible)?;
-        if !is_possible {
-            return Ok(None);
-        }
-        facts.record(self.terms, constraint());
-        Ok(Some(facts))
-    }
-
-    /// Makes the witness meet the knowledge again after news of some subjects. False if nothing can.
-    pub fn mend_witness(&mut self, facts: &mut Facts, mut subjects: Vec<Term>) -> Result<bool, GaveUp> {
-        if facts.unchecked {
-            subjects.extend(facts.knowledge.premises.iter());
-        }
-        let Some(model) = self.find(&facts.knowledge, &subjects, facts.model.clone())? else {
-            return Ok(false);
-        };
-        (facts.model, facts.unchecked) = (model, false);
-        Ok(true)
-    }
-
-    /// Adds that a condition has a value, and returns the subjects that this restricts.
-    pub fn learn(
-        &mut self,
-        knowledge: &mut Knowledge,
-        condition: Term,
-        value: bool,
-        origin: Origin,
-    ) -> Result<Vec<Term>, GaveUp> {
-        let restrictions = self.memory.reader.read(self.terms, condition, value, &self.meter)?;
-        for restriction in restrictions.iter() {
-            self.meter.poll()?;
-            knowledge.add(self.terms, restriction, origin);
-        }
-        Ok(restrictions.iter().map(|restriction| restriction.subject).collect())
-    }
-
-    /// Adds the premises of the new bases in a term, and returns the subjects that they restrict.
-    pub fn learn_premises(&mut self, knowledge: &mut Knowledge, term: Term) -> Result<Vec<Term>, GaveUp> {
-        let mut subjects = Vec::new();
-        for premise in knowledge.bases.admit(self.terms, self.premises, &[term], &self.meter)? {
-            subjects.extend(self.learn(knowledge, premise, true, Origin::Premise)?);
-        }
-        Ok(subjects)
     }
 }

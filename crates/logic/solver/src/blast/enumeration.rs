@@ -3,7 +3,7 @@
 use std::array::from_fn;
 
 use super::gates::{Bit, Gate, Gates};
-use super::search::{Progress, Search};
+use super::search::{Search, Step};
 
 /// A gate's value in each run of a pass.
 type Lanes = [u64; 8];
@@ -64,17 +64,17 @@ impl Enumeration {
 }
 
 impl Search for Enumeration {
-    fn step(&mut self, gates: &Gates) -> (Progress, usize) {
+    fn step(&mut self, gates: &Gates) -> (Step, usize) {
         if self.pass >> self.inputs.len().saturating_sub(INPUTS_PER_PASS).min(63) != 0 {
-            return (Progress::Exhausted, 0);
+            return (Step::Exhausted, 0);
         }
         let hits = self.run(gates);
-        let progress = hits.iter().position(|&lanes| lanes != 0).map_or(Progress::Unfinished, |word| {
+        let step = hits.iter().position(|&lanes| lanes != 0).map_or(Step::Unfinished, |word| {
             let is_clear =
                 |input: Bit| self.values[input.gate()][word] >> hits[word].trailing_zeros() & 1 == 0;
-            Progress::Candidate(self.inputs.iter().map(|&input| input.negated_if(is_clear(input))).collect())
+            Step::Candidate(self.inputs.iter().map(|&input| input.negated_if(is_clear(input))).collect())
         });
-        (progress, 1 + self.cone.len() / GATES_PER_STEP)
+        (step, 1 + self.cone.len() / GATES_PER_STEP)
     }
 }
 

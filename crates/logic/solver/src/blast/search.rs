@@ -20,10 +20,10 @@ const FIRST_TURN: u64 = 4000;
 /// A search for values of the inputs that goes in small steps, so that it can take turns with another.
 pub(super) trait Search {
     /// What one more step finds, and its cost, in units of building a gate.
-    fn step(&mut self, gates: &Gates) -> (Progress, usize);
+    fn step(&mut self, gates: &Gates) -> (Step, usize);
 }
 
-pub(super) enum Progress {
+pub(super) enum Step {
     Unfinished,
     /// Inputs or their negations, which may all be true in a solution.
     Candidate(Vec<Bit>),
@@ -86,9 +86,9 @@ impl Requirements {
             for _ in 0..if search.inputs() <= FEW_INPUTS { usize::MAX } else { FEW_PASSES } {
                 meter.poll()?;
                 match search.step(gates).0 {
-                    Progress::Unfinished => {}
-                    Progress::Exhausted => return Ok(false),
-                    Progress::Candidate(inputs) => {
+                    Step::Unfinished => {}
+                    Step::Exhausted => return Ok(false),
+                    Step::Candidate(inputs) => {
                         self.values = gates.run(&inputs);
                         return Ok(true);
                     }
@@ -124,13 +124,13 @@ impl Requirements {
             }
             let mut steps = turn.saturating_mul(STEPS_PER_CONFLICT);
             while let Some(running) = search.as_mut().filter(|_| steps > 0) {
-                let (progress, cost) = running.step(gates);
+                let (step, cost) = running.step(gates);
                 meter.charge(cost as u64)?;
                 steps = steps.saturating_sub(cost as u64);
-                let inputs = match progress {
-                    Progress::Unfinished => continue,
-                    Progress::Exhausted => return Ok(false),
-                    Progress::Candidate(inputs) => inputs,
+                let inputs = match step {
+                    Step::Unfinished => continue,
+                    Step::Exhausted => return Ok(false),
+                    Step::Candidate(inputs) => inputs,
                 };
                 match self.ask_sat(gates, &[&inputs[..], &assumptions].concat(), FIRST_TURN, meter)? {
                     Some(true) => return Ok(true),

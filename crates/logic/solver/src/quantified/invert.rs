@@ -22,9 +22,9 @@ const CHAIN: usize = 8;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Style {
     /// Meet an inequality at its boundary, and solve both arms of a choice. Usually rules out more.
-    Bold,
+    Boundary,
     /// Keep an inequality's slack, and follow the arm that was taken. Keeps the counterexample itself.
-    Faithful,
+    Slack,
 }
 
 /// Images, free of `x`, for some of the `x` in `roots`, on which the tape has just run a counterexample.
@@ -155,8 +155,8 @@ impl Inverter<'_> {
         let is_strict = matches!(terms.node(condition), Node::Binary(BinaryOp::Ult | BinaryOp::Slt, ..))
             && self.tape.holds(condition);
         let gap = match self.style {
-            Style::Bold => u64::from(is_strict),
-            Style::Faithful => self.tape.value(b).wrapping_sub(self.tape.value(a)),
+            Style::Boundary => u64::from(is_strict),
+            Style::Slack => self.tape.value(b).wrapping_sub(self.tape.value(a)),
         };
         let mut sides = [(a, b, gap.wrapping_neg()), (b, a, gap)];
         self.random.shuffle(&mut sides);
@@ -257,7 +257,7 @@ impl Inverter<'_> {
                 Node::Ite { condition, then, otherwise } => {
                     let (taken, spare) =
                         if self.tape.holds(condition) { (then, otherwise) } else { (otherwise, then) };
-                    pending.extend((self.style == Style::Bold).then_some(spare));
+                    pending.extend((self.style == Style::Boundary).then_some(spare));
                     pending.push(taken);
                 }
                 _ => arms.push(term),

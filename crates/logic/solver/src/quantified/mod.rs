@@ -3,10 +3,10 @@
 //! Take a candidate `a` that meets the instances so far, look for an `x` that defeats it, and add the
 //! instance at that `x`. Every instance is a consequence of the formula, so when no candidate is left there
 //! is no answer. Besides the instance at a value there are two that rule out far more: `x` as a term of `a`
-//! ([`invert`]), and an `x` that equals nothing that it is compared with ([`dodge`]).
+//! ([`invert`]), and an `x` that equals nothing that it is compared with ([`distinct`]).
 
 mod absorb;
-mod dodge;
+mod distinct;
 mod invert;
 mod obligation;
 
@@ -16,9 +16,11 @@ pub(crate) use self::obligation::Counterexamples;
 use self::obligation::Obligation;
 use crate::blast::Blaster;
 use crate::conjuncts::{conjuncts, independent};
+use crate::cross_check;
 use crate::effort::{Budget, GaveUp, Meter};
 use crate::model::Model;
-use crate::solver::{Query, Solver};
+use crate::query::Query;
+use crate::solver::Solver;
 
 /// The formula ∃a. (∃x. ψ) ∧ ∀x. ψ ⇒ body.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,12 +61,14 @@ impl Solver {
         hint: &Model,
         budget: Budget,
     ) -> Result<Option<Model>, GaveUp> {
-        if let Some(answer) = self.absorbing_answer(formula, hint, budget)? {
+        if let Some(answer) =
+            absorb::absorbing_answer(&mut self.query(budget.min(absorb::BUDGET)), formula, hint)?
+        {
             return Ok(Some(answer));
         }
         let mut query = self.query(budget);
-        let answer = query.exists_forall(formula, hint)?;
-        query.submit_answer(formula, answer.as_ref())?;
+        let answer = exists_forall(&mut query, formula, hint)?;
+        cross_check::submit_answer(&query, formula, answer.as_ref())?;
         Ok(answer)
     }
 
@@ -79,14 +83,14 @@ impl Solver {
     ) -> Result<Option<Model>, GaveUp> {
         let mut query = self.query(budget);
         let terms = query.terms;
-        let assumptions = query.assumptions(formula)?;
+        let assumptions = assumptions(&query, formula)?;
         let mut conditions =
             fix(terms, formula.universal, a, assumptions.into_iter().chain([formula.body]), &query.meter)?;
         if let Some(body) = conditions.last_mut() {
             *body = terms.not(*body);
         }
         let found = query.satisfy(&conditions, existential(terms, formula.universal, a))?;
-        query.submit_instance(formula, a, false, found.is_some())?;
+        cross_check::submit_instance(&query, formula, a, false, found.is_some())?;
         Ok(found)
     }
 
@@ -97,7 +101,7 @@ impl Solver {
     pub fn confirm(&mut self, formula: &Quantified, a: &Model, budget: Budget) -> Result<bool, GaveUp> {
         let mut query = self.query(budget);
         let terms = query.terms;
-        let assumptions = query.assumptions(formula)?;
+        let assumptions = assumptions(&query, formula)?;
         let meter = &mut query.meter;
         let mut blaster = Blaster::new(terms, Model::default());
         for var in meter.vars(terms, &[&assumptions[..], &[formula.body]].concat())? {
@@ -111,76 +115,74 @@ impl Solver {
         let body = blaster.observe(formula.body, meter)?[0];
         let mut can_be = |value: bool| {
             let is_possible = blaster.solve(&[body.negated_if(!value)], &mut query.meter)?;
-            query.submit_instance(formula, a, value, is_possible).map(|()| is_possible)
+            cross_check::submit_instance(&query, formula, a, value, is_possible).map(|()| is_possible)
         };
         Ok(can_be(true)? && !can_be(false)?)
     }
 
     /// The conjuncts of ψ.
     pub fn assumptions(&mut self, formula: &Quantified) -> Result<Vec<Term>, GaveUp> {
-        self.query(Budget::UNLIMITED).assumptions(formula)
+        assumptions(&self.query(Budget::UNLIMITED), formula)
     }
 }
 
-impl Query<'_> {
-    /// The conjuncts of ψ.
-    pub fn assumptions(&self, formula: &Quantified) -> Result<Vec<Term>, GaveUp> {
-        self.meter.poll()?;
-        let mut assumptions = self.premises_of(&[formula.assumption, formula.body])?;
-        assumptions.push(formula.assumption);
-        Ok(conjuncts(self.terms, &assumptions))
-    }
+/// The conjuncts of ψ.
+pub(crate) fn assumptions(query: &Query, formula: &Quantified) -> Result<Vec<Term>, GaveUp> {
+    query.meter.poll()?;
+    let mut assumptions = query.premises_of(&[formula.assumption, formula.body])?;
+    assumptions.push(formula.assumption);
+    Ok(conjuncts(query.terms, &assumptions))
+}
 
-    fn exists_forall(&mut self, formula: &Quantified, hint: &Model) -> Result<Option<Model>, GaveUp> {
-        let (terms, universal) = (self.terms, formula.universal);
-        let assumed = self.assumptions(formula)?.into_iter().map(Conjunct::Assumed);
-        let goals = conjuncts(terms, &[formula.body]).into_iter().map(Conjunct::Goal);
-        let all: Vec<Conjunct> = assumed.chain(goals).collect();
+fn exists_forall(query: &mut Query, formula: &Quantified, hint: &Model) -> Result<Option<Model>, GaveUp> {
+    let (terms, universal) = (query.terms, formula.universal);
+    let assumed = assumptions(query, formula)?.into_iter().map(Conjunct::Assumed);
+    let goals = conjuncts(terms, &[formula.body]).into_iter().map(Conjunct::Goal);
+    let all: Vec<Conjunct> = assumed.chain(goals).collect();
 
-        let Some(mut model) = self.satisfy(&unquantified(terms, universal, &all), hint.clone())? else {
+    let Some(mut model) = query.satisfy(&unquantified(terms, universal, &all), hint.clone())? else {
+        return Ok(None);
+    };
+    for part in
+        independent(terms, &all, Conjunct::term, |term| terms.as_constant(term).is_none(), &query.meter)?
+    {
+        if !improve(query, &part, universal, &mut model)? {
             return Ok(None);
-        };
-        for part in
-            independent(terms, &all, Conjunct::term, |term| terms.as_constant(term).is_none(), &self.meter)?
-        {
-            if !self.improve(&part, universal, &mut model)? {
-                return Ok(None);
-            }
         }
-        Ok(Some(existential(terms, universal, &model)))
     }
+    Ok(Some(existential(terms, universal, &model)))
+}
 
-    /// Turns a model of the unquantified conjuncts of an independent part into an answer to it, if it has one.
-    fn improve(&mut self, part: &[Conjunct], universal: Tags, model: &mut Model) -> Result<bool, GaveUp> {
-        let terms = self.terms;
-        self.meter.poll()?;
-        let mut obligations = Obligation::all_of(terms, universal, part, &self.meter)?;
-        if obligations.is_empty() {
+/// Turns a model of the unquantified conjuncts of an independent part into an answer to it, if it has one.
+fn improve(query: &mut Query, part: &[Conjunct], universal: Tags, model: &mut Model) -> Result<bool, GaveUp> {
+    let terms = query.terms;
+    query.meter.poll()?;
+    let mut obligations = Obligation::all_of(terms, universal, part, &query.meter)?;
+    if obligations.is_empty() {
+        return Ok(true);
+    }
+    // No instance mentions `x`, so in this problem `x` itself serves as the fresh copy for ∃x. ψ.
+    let mut candidates = Blaster::new(terms, model.clone());
+    let mut requirements = unquantified(terms, universal, part);
+    loop {
+        query.meter.charge_round()?;
+        let known = requirements.len();
+        for obligation in &mut obligations {
+            requirements.extend(obligation.instances_against(query, model)?);
+        }
+        if requirements.len() == known {
             return Ok(true);
         }
-        // No instance mentions `x`, so in this problem `x` itself serves as the fresh copy for ∃x. ψ.
-        let mut candidates = Blaster::new(terms, model.clone());
-        let mut requirements = unquantified(terms, universal, part);
-        loop {
-            self.meter.charge_round()?;
-            let known = requirements.len();
-            for obligation in &mut obligations {
-                requirements.extend(self.instances_against(obligation, model)?);
-            }
-            if requirements.len() == known {
-                return Ok(true);
-            }
-            if requirements.contains(&Term::FALSE) {
-                return Ok(false);
-            }
-            for requirement in requirements.drain(..) {
-                candidates.require(requirement, &mut self.meter)?;
-            }
-            if !candidates.solve(&[], &mut self.meter)? {
-                return Ok(false);
-            }
-            model.extend(candidates.solution());
+        if requirements.contains(&Term::FALSE) {
+            return Ok(false);
         }
+        for requirement in requirements.drain(..) {
+            candidates.require(requirement, &mut query.meter)?;
+        }
+        if !candidates.solve(&[], &mut query.meter)? {
+            return Ok(false);
+        }
+        model.extend(candidates.solution());
     }
 }
 

@@ -5,14 +5,14 @@ use std::collections::VecDeque;
 use rustc_hash::{FxHashMap, FxHashSet};
 use surely_term::{Substitution, Tags, Term, Terms, Var, Variable};
 
-use super::dodge::dodge;
+use super::distinct::without_equalities;
 use super::invert::{Style, invert};
 use super::{Conjunct, fix, is_universal};
 use crate::conjuncts::independent;
 use crate::effort::{GaveUp, Meter};
 use crate::model::Model;
 use crate::number::draw;
-use crate::solver::Query;
+use crate::query::Query;
 use crate::tape::Tape;
 
 const RANDOM_PROBES: usize = 8;
@@ -31,8 +31,8 @@ pub(super) struct Obligation {
     tape: Tape,
     /// The variables of the assumption.
     assumed: FxHashSet<Var>,
-    /// Whether the instance that dodges every equality has been added.
-    dodged: bool,
+    /// Whether the instance that makes every equality false has been added.
+    has_distinct: bool,
 }
 
 impl Obligation {
@@ -55,7 +55,7 @@ impl Obligation {
             (goal != Term::TRUE).then(|| {
                 let tape = Tape::new(terms, &[assumption, goal], meter)?;
                 let assumed = meter.vars(terms, &[assumption])?.into_iter().collect();
-                Ok(Self { universal, assumption, goal, tape, assumed, dodged: false })
+                Ok(Self { universal, assumption, goal, tape, assumed, has_distinct: false })
             })
         };
         independent(terms, &quantified, Conjunct::term, has_luck, meter)?
@@ -113,53 +113,47 @@ impl Obligation {
             terms.all(images.iter().map(|(&var, &image)| terms.in_domain(image, terms.variable(var).domain)));
         Ok(terms.implies(in_domains, Substitution::new(terms, image).try_apply(claim, || meter.poll())?))
     }
-}
 
-impl Query<'_> {
     /// Consequences of the obligation that rule the candidate out; none if the candidate meets it.
-    pub(super) fn instances_against(
-        &mut self,
-        obligation: &mut Obligation,
-        candidate: &Model,
-    ) -> Result<Vec<Term>, GaveUp> {
-        let terms = self.terms;
-        if !self.refute(obligation, candidate)? {
+    pub fn instances_against(&mut self, query: &mut Query, candidate: &Model) -> Result<Vec<Term>, GaveUp> {
+        let terms = query.terms;
+        if !self.refute(query, candidate)? {
             return Ok(Vec::new());
         }
-        let Obligation { universal, assumption, goal, .. } = *obligation;
+        let Self { universal, assumption, goal, .. } = *self;
         let claim = terms.implies(assumption, goal);
         let at_value = FxHashMap::default();
-        let mut instances = vec![obligation.instance(terms, claim, &at_value, &self.meter)?];
+        let mut instances = vec![self.instance(terms, claim, &at_value, &query.meter)?];
         debug_assert_eq!(candidate.evaluate(terms, instances[0]), 0, "an instance spares its candidate");
         if instances[0] == Term::FALSE {
             return Ok(instances);
         }
-        if !std::mem::replace(&mut obligation.dodged, true) {
-            // The variables that dodge are gone from the result, so the tape's values do not reach them.
-            if let Some(goal) = dodge(terms, universal, goal, &obligation.assumed, &self.meter)? {
-                instances.push(obligation.instance(
+        if !std::mem::replace(&mut self.has_distinct, true) {
+            // The variables that equal nothing are gone from the result, so the tape's values do not reach them.
+            if let Some(goal) = without_equalities(terms, universal, goal, &self.assumed, &query.meter)? {
+                instances.push(self.instance(
                     terms,
                     terms.implies(assumption, goal),
                     &at_value,
-                    &self.meter,
+                    &query.meter,
                 )?);
             }
         }
-        for style in [Style::Bold, Style::Faithful] {
-            self.meter.poll()?;
+        for style in [Style::Boundary, Style::Slack] {
+            query.meter.poll()?;
             let images = invert(
                 terms,
                 universal,
-                &obligation.tape,
+                &self.tape,
                 &[assumption, goal],
                 style,
-                &mut self.random,
-                &self.meter,
+                &mut query.random,
+                &query.meter,
             )?;
             if images.is_empty() {
                 break;
             }
-            let instance = obligation.instance(terms, claim, &images, &self.meter)?;
+            let instance = self.instance(terms, claim, &images, &query.meter)?;
             if candidate.evaluate(terms, instance) == 0 {
                 instances.push(instance);
                 break;
@@ -168,40 +162,34 @@ impl Query<'_> {
         Ok(instances)
     }
 
-    /// Whether some `x` defeats the candidate. If so, the obligation's tape has just run on it.
-    fn refute(&mut self, obligation: &mut Obligation, candidate: &Model) -> Result<bool, GaveUp> {
-        let terms = self.terms;
+    /// Whether some `x` defeats the candidate. If so, the tape has just run on it.
+    fn refute(&mut self, query: &mut Query, candidate: &Model) -> Result<bool, GaveUp> {
+        let terms = query.terms;
         // The ends of the domains give the simplest instances, and random values the most varied.
         let mut probes = vec![
-            obligation.inputs(terms, candidate, |_, variable| variable.domain.low),
-            obligation.inputs(terms, candidate, |_, variable| variable.domain.high),
+            self.inputs(terms, candidate, |_, variable| variable.domain.low),
+            self.inputs(terms, candidate, |_, variable| variable.domain.high),
         ];
-        for earlier in &self.memory.counterexamples.0 {
-            probes.push(obligation.inputs(terms, candidate, |var, _| earlier.get(terms, var)));
+        for earlier in &query.caches.counterexamples.0 {
+            probes.push(self.inputs(terms, candidate, |var, _| earlier.get(terms, var)));
         }
         for _ in 0..RANDOM_PROBES {
-            probes.push(
-                obligation.inputs(terms, candidate, |_, variable| draw(&mut self.random, variable.domain)),
-            );
+            probes
+                .push(self.inputs(terms, candidate, |_, variable| draw(&mut query.random, variable.domain)));
         }
         for inputs in &mut probes {
-            self.meter.poll()?;
-            if obligation.is_refuted_by(terms, candidate, inputs) {
+            query.meter.poll()?;
+            if self.is_refuted_by(terms, candidate, inputs) {
                 return Ok(true);
             }
         }
 
-        let hints = obligation.tape.vars().iter().copied().zip(probes.pop().unwrap_or_default()).collect();
-        let conditions = fix(
-            terms,
-            obligation.universal,
-            candidate,
-            [obligation.assumption, terms.not(obligation.goal)],
-            &self.meter,
-        )?;
-        let Some(found) = self.satisfy(&conditions, hints)? else { return Ok(false) };
-        obligation.tape.run(&obligation.inputs(terms, candidate, |var, _| found.get(terms, var)));
-        let remembered = &mut self.memory.counterexamples.0;
+        let hints = self.tape.vars().iter().copied().zip(probes.pop().unwrap_or_default()).collect();
+        let conditions =
+            fix(terms, self.universal, candidate, [self.assumption, terms.not(self.goal)], &query.meter)?;
+        let Some(found) = query.satisfy(&conditions, hints)? else { return Ok(false) };
+        self.tape.run(&self.inputs(terms, candidate, |var, _| found.get(terms, var)));
+        let remembered = &mut query.caches.counterexamples.0;
         remembered.truncate(REMEMBERED - 1);
         remembered.push_front(found);
         Ok(true)

@@ -5,7 +5,7 @@
 
 use super::polynomial::{Polynomial, equations};
 use crate::blast::gates::{Bit, Gate, Gates};
-use crate::blast::search::{Progress, Search};
+use crate::blast::search::{Search, Step};
 use crate::effort::{GaveUp, Meter};
 
 /// A set of equations. There are no more than it has bits.
@@ -54,24 +54,24 @@ impl Linearisation {
 }
 
 impl Search for Linearisation {
-    fn step(&mut self, gates: &Gates) -> (Progress, usize) {
-        let Some(mut system) = self.pending.pop() else { return (Progress::Exhausted, 0) };
+    fn step(&mut self, gates: &Gates) -> (Step, usize) {
+        let Some(mut system) = self.pending.pop() else { return (Step::Exhausted, 0) };
         let cost = 1 + system.columns.len() / COLUMNS_PER_STEP;
         if !system.propagate() {
-            return (Progress::Unfinished, cost);
+            return (Step::Unfinished, cost);
         }
         let last = system.variables.len() - 1;
         if last == 0 {
             let values = system.solution();
             let literal = |(number, input): (usize, &Bit)| input.negated_if(values >> number & 1 == 0);
-            return (Progress::Candidate(self.inputs.iter().enumerate().map(literal).collect()), cost);
+            return (Step::Candidate(self.inputs.iter().enumerate().map(literal).collect()), cost);
         }
         let hint = gates.hint(self.inputs[usize::from(system.variables[last])]);
         for (mut system, value) in [(system.clone(), !hint), (system, hint)] {
             system.remove(last, value.into());
             self.pending.push(system);
         }
-        (Progress::Unfinished, cost)
+        (Step::Unfinished, cost)
     }
 }
 

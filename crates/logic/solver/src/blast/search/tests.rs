@@ -74,9 +74,9 @@ fn candidates(mut search: impl Search, gates: &Gates) -> Vec<Vec<Bit>> {
     let mut candidates = Vec::new();
     loop {
         match search.step(gates).0 {
-            Progress::Unfinished => {}
-            Progress::Candidate(inputs) => candidates.push(inputs),
-            Progress::Exhausted => return candidates,
+            Step::Unfinished => {}
+            Step::Candidate(inputs) => candidates.push(inputs),
+            Step::Exhausted => return candidates,
         }
     }
 }

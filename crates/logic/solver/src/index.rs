@@ -34,7 +34,7 @@ impl Entry {
 
 /// Persistent, so that forked paths share most of it.
 #[derive(Clone, Default)]
-pub(crate) struct Knowledge {
+pub(crate) struct Index {
     entries: SharedMap<Term, Arc<Entry>>,
     /// For each variable, the subjects other than itself that mention it.
     watchers: SharedMap<Var, List<Term>>,
@@ -43,7 +43,7 @@ pub(crate) struct Knowledge {
     pub premises: List<Term>,
 }
 
-impl Knowledge {
+impl Index {
     pub fn entry(&self, subject: Term) -> Option<&Entry> {
         self.entries.get(&subject).map(Arc::as_ref)
     }

@@ -24,8 +24,8 @@ struct Cell {
 }
 
 /// The goal with narrow equalities made false, which follows from the goal holding for every `x`.
-/// The variables of the assumption are not free to dodge.
-pub(super) fn dodge(
+/// The variables of the assumption are not free to differ.
+pub(super) fn without_equalities(
     terms: &Terms,
     universal: Tags,
     goal: Term,
@@ -41,31 +41,31 @@ pub(super) fn dodge(
     for _ in 0..PASSES {
         let narrow = |&equality: &Term| Some((equality, widest_cell(terms, universal, equality, &excluded)?));
         let mut cells: FxHashMap<Term, Cell> = equalities.iter().filter_map(narrow).collect();
-        let cornered = cornered(cells.values().copied().collect());
-        cells.retain(|_, cell| !cornered.contains(&cell.var));
+        let coverable = coverable(cells.values().copied().collect());
+        cells.retain(|_, cell| !coverable.contains(&cell.var));
         if cells.is_empty() {
             break;
         }
-        let dodged =
+        let rewritten =
             terms.try_replace(goal, &|term| cells.contains_key(&term).then_some(Term::FALSE), || {
                 meter.poll()
             })?;
-        let remaining = meter.vars(terms, &[dodged])?;
+        let remaining = meter.vars(terms, &[rewritten])?;
         let known = excluded.len();
         excluded
             .extend(cells.values().map(|cell| cell.var).filter(|var| remaining.binary_search(var).is_ok()));
         if excluded.len() == known {
-            return Ok(Some(dodged));
+            return Ok(Some(rewritten));
         }
     }
     Ok(None)
 }
 
 /// The variables whose equalities might cover every value of some overlapping cells.
-fn cornered(mut cells: Vec<Cell>) -> FxHashSet<Var> {
+fn coverable(mut cells: Vec<Cell>) -> FxHashSet<Var> {
     const WHOLE: u128 = 1 << 64;
     cells.sort_unstable();
-    let mut cornered = FxHashSet::default();
+    let mut coverable = FxHashSet::default();
     let (mut end, mut share) = (None, 0);
     for cell in cells {
         if end <= Some((cell.var, cell.low)) {
@@ -74,10 +74,10 @@ fn cornered(mut cells: Vec<Cell>) -> FxHashSet<Var> {
         end = end.max(Some((cell.var, cell.high)));
         share += WHOLE >> (cell.high - cell.low);
         if share >= WHOLE {
-            cornered.insert(cell.var);
+            coverable.insert(cell.var);
         }
     }
-    cornered
+    coverable
 }
 
 /// The widest cell whose value the equality determines from `a` alone.
