@@ -131,7 +131,7 @@ impl Instruction<'_, '_> {
     pub fn reverse(&mut self, width: Width) -> Result {
         require(self.repeats_operand())?;
         let source = self.operand('m');
-        let mut parts = self.code.graph.parts(source, width);
+        let mut parts = parts(&mut self.code.graph, source, width);
         parts.reverse();
         let value = self.code.graph.join(&parts, width);
         self.set_result(value)
@@ -151,7 +151,8 @@ impl Instruction<'_, '_> {
         require(!self.state.is_thumb() || !self.is_set('y') || self.is_set('k'))?;
         let shift = 2 * self.field('y');
         let value = self.with('y', shift).shifted('n');
-        let result = self.code.graph.clamp(value, self.field('i') as u8, !self.is_set('u'));
+        let (bits, is_signed) = (self.field('i') as u8, !self.is_set('u'));
+        let result = clamp(&mut self.code.graph, value, bits, is_signed);
         let has_changed = self.code.graph.binary(NotEqual, 32, result, value);
         self.saturate_if(has_changed);
         self.set_result(result)
@@ -164,7 +165,7 @@ impl Instruction<'_, '_> {
         let halves = [0, 16].map(|low| {
             let half = graph.extract(word, low, 16);
             let half = graph.sign_extend(half, 16, 32);
-            let nearest = graph.clamp(half, bits, is_signed);
+            let nearest = clamp(graph, half, bits, is_signed);
             graph.extract(nearest, 0, 16)
         });
         let result = graph.join(&halves, 16);
@@ -195,7 +196,7 @@ impl Instruction<'_, '_> {
         let (left, right) = (self.operand('n'), self.operand('m'));
         let start = self.optional('a').map_or(Value::ZERO, |number| self.register(number));
         let graph = &mut self.code.graph;
-        let sum = graph.parts(left, 8).into_iter().zip(graph.parts(right, 8)).fold(start, |sum, pair| {
+        let sum = parts(graph, left, 8).into_iter().zip(parts(graph, right, 8)).fold(start, |sum, pair| {
             let distance =
                 Arithmetic::Distance.apply(graph, Lane { width: 8, is_signed: false }, pair.into());
             graph.binary(Add, 32, sum, distance)
@@ -217,17 +218,17 @@ impl Instruction<'_, '_> {
         let (left, right, is_signed) = (self.operand('n'), self.operand('m'), !self.is_set('u'));
         let (exchanges, graph) = (self.is_set('x'), &mut self.code.graph);
         let (mut results, mut flags) = (Vec::new(), Vec::new());
-        let mut pairs: Vec<_> = graph.parts(right, width).into_iter().map(|part| (op, part)).collect();
+        let mut pairs: Vec<_> = parts(graph, right, width).into_iter().map(|part| (op, part)).collect();
         if exchanges {
             pairs.reverse();
             pairs[1].0 = if op == Add { Subtract } else { Add };
         }
-        for (left, (op, right)) in graph.parts(left, width).into_iter().zip(pairs) {
+        for (left, (op, right)) in parts(graph, left, width).into_iter().zip(pairs) {
             let [left, right] =
                 [left, right].map(|part| if is_signed { graph.sign_extend(part, width, 32) } else { part });
             let sum = graph.binary(op, 32, left, right);
             let result = match excess {
-                Excess::Saturate => graph.clamp(sum, width - u8::from(is_signed), is_signed),
+                Excess::Saturate => clamp(graph, sum, width - u8::from(is_signed), is_signed),
                 Excess::Wrap | Excess::Halve => sum,
             };
             results.push(graph.extract(result, matches!(excess, Excess::Halve).into(), width));
@@ -256,20 +257,17 @@ impl Instruction<'_, '_> {
     }
 }
 
-impl Graph {
-    /// The parts of a word, the least significant first.
-    fn parts(&mut self, word: Value, width: Width) -> Vec<Value> {
-        (0..32 / width).map(|index| self.extract(word, index * width, width)).collect()
-    }
+/// The parts of a word, the least significant first.
+fn parts(graph: &mut Graph, word: Value, width: Width) -> Vec<Value> {
+    (0..32 / width).map(|index| graph.extract(word, index * width, width)).collect()
+}
 
-    /// The nearest number to a signed word that has at most `bits` bits, besides any sign.
-    fn clamp(&mut self, word: Value, bits: u8, is_signed: bool) -> Value {
-        let most = (1 << bits) - 1;
-        let (least, most) =
-            (self.constant(if is_signed { !most & mask(32) } else { 0 }), self.constant(most));
-        let is_below = self.binary(SignedLess, 32, word, least);
-        let is_above = self.binary(SignedLess, 32, most, word);
-        let at_most = self.select(is_above, most, word);
-        self.select(is_below, least, at_most)
-    }
+/// The nearest number to a signed word that has at most `bits` bits, besides any sign.
+fn clamp(graph: &mut Graph, word: Value, bits: u8, is_signed: bool) -> Value {
+    let most = (1 << bits) - 1;
+    let (least, most) = (graph.constant(if is_signed { !most & mask(32) } else { 0 }), graph.constant(most));
+    let is_below = graph.binary(SignedLess, 32, word, least);
+    let is_above = graph.binary(SignedLess, 32, most, word);
+    let at_most = graph.select(is_above, most, word);
+    graph.select(is_below, least, at_most)
 }

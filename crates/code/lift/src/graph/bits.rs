@@ -154,4 +154,25 @@ impl Graph {
         let (high, low) = (self.extract(value, 0, by), self.extract(value, by, width - by));
         self.concat(high, low, width - by, width)
     }
+
+    /// The 64 bits that start at bit `low` of these lanes, with zeros on both sides of them.
+    pub fn window(&mut self, lanes: &[Value], low: i64) -> Value {
+        let lane = |index: i64| usize::try_from(index).ok().and_then(|index| lanes.get(index).copied());
+        let [first, second] = [0, 1].map(|next| lane(low.div_euclid(64) + next).unwrap_or(Value::ZERO));
+        match low.rem_euclid(64) as u8 {
+            0 => first,
+            skip => {
+                let (low, high) = (self.extract(first, skip, 64 - skip), self.extract(second, 0, skip));
+                self.concat(high, low, 64 - skip, 64)
+            }
+        }
+    }
+
+    pub fn shift_lanes_right(&mut self, lanes: [Value; 2], count: u64) -> [Value; 2] {
+        [0, 64].map(|low| self.window(&lanes, low + count.min(128) as i64))
+    }
+
+    pub fn shift_lanes_left(&mut self, lanes: [Value; 2], count: u64) -> [Value; 2] {
+        [0, 64].map(|low| self.window(&lanes, low - count.min(128) as i64))
+    }
 }

@@ -5,7 +5,7 @@ use surely_ir::UnaryOp;
 
 use super::arithmetic::operation;
 use super::{Lanes, Place, Result, Translator, Unsupported, code};
-use crate::graph::{Graph, Value};
+use crate::graph::Value;
 
 impl Translator<'_> {
     pub(super) fn compute_wide(&mut self, code: u32, left: Place, right: Option<Place>) -> Result<Lanes> {
@@ -45,28 +45,5 @@ impl Translator<'_> {
             }
             _ => return Err(Unsupported),
         })
-    }
-}
-
-impl Graph {
-    /// The 64 bits that start at bit `low` of these lanes, with zeros on both sides of them.
-    pub fn window(&mut self, lanes: &[Value], low: i64) -> Value {
-        let lane = |index: i64| usize::try_from(index).ok().and_then(|index| lanes.get(index).copied());
-        let [first, second] = [0, 1].map(|next| lane(low.div_euclid(64) + next).unwrap_or(Value::ZERO));
-        match low.rem_euclid(64) as u8 {
-            0 => first,
-            skip => {
-                let (low, high) = (self.extract(first, skip, 64 - skip), self.extract(second, 0, skip));
-                self.concat(high, low, 64 - skip, 64)
-            }
-        }
-    }
-
-    pub fn shift_lanes_right(&mut self, lanes: Lanes, count: u64) -> Lanes {
-        [0, 64].map(|low| self.window(&lanes, low + count.min(128) as i64))
-    }
-
-    pub fn shift_lanes_left(&mut self, lanes: Lanes, count: u64) -> Lanes {
-        [0, 64].map(|low| self.window(&lanes, low - count.min(128) as i64))
     }
 }

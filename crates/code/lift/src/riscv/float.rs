@@ -55,7 +55,7 @@ impl Instruction<'_, '_> {
                 self.set_rd_signed(bits, width)
             }
             (0b11100, 0, 1) => {
-                let class = self.code.graph.classify(left, format);
+                let class = classify(&mut self.code.graph, left, format);
                 self.set_rd(class)
             }
             (0b11110, 0, 0) => {
@@ -159,25 +159,23 @@ impl Instruction<'_, '_> {
     }
 }
 
-impl Graph {
-    /// `fclass`: one bit for each range of magnitudes and, unless it is a NaN, each sign.
-    fn classify(&mut self, value: Value, format: Format) -> Value {
-        let (width, fraction) = (format.width(), format.precision() - 1);
-        let infinity = mask(format.exponent_width()) << fraction;
-        let (magnitude, is_negative) = (self.extract(value, 0, width - 1), self.bit(value, width - 1));
-        // Each range's limit, and its bit for either sign.
-        let ranges = [
-            (infinity | 1 << (fraction - 1), 8, 8),
-            (infinity + 1, 0, 7),
-            (infinity, 1, 6),
-            (1 << fraction, 2, 5),
-            (1, 3, 4),
-        ];
-        ranges.into_iter().fold(self.constant(1 << 9), |otherwise, (limit, negative, positive)| {
-            let [negative, positive] = [negative, positive].map(|bit| self.constant(1 << bit));
-            let class = self.select(is_negative, negative, positive);
-            let is_within = self.with_constant(Less, width, magnitude, limit);
-            self.select(is_within, class, otherwise)
-        })
-    }
+/// `fclass`: one bit for each range of magnitudes and, unless it is a NaN, each sign.
+fn classify(graph: &mut Graph, value: Value, format: Format) -> Value {
+    let (width, fraction) = (format.width(), format.precision() - 1);
+    let infinity = mask(format.exponent_width()) << fraction;
+    let (magnitude, is_negative) = (graph.extract(value, 0, width - 1), graph.bit(value, width - 1));
+    // Each range's limit, and its bit for either sign.
+    let ranges = [
+        (infinity | 1 << (fraction - 1), 8, 8),
+        (infinity + 1, 0, 7),
+        (infinity, 1, 6),
+        (1 << fraction, 2, 5),
+        (1, 3, 4),
+    ];
+    ranges.into_iter().fold(graph.constant(1 << 9), |otherwise, (limit, negative, positive)| {
+        let [negative, positive] = [negative, positive].map(|bit| graph.constant(1 << bit));
+        let class = graph.select(is_negative, negative, positive);
+        let is_within = graph.with_constant(Less, width, magnitude, limit);
+        graph.select(is_within, class, otherwise)
+    })
 }

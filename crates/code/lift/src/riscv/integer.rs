@@ -104,10 +104,10 @@ impl Instruction<'_, '_> {
         let (funct3, funct7) = (self.word.funct3(), self.word.funct7() & !1);
         let funct7 = match (funct3, self.word.bits(31, 20)) {
             (1, 0x600..=0x602) => return self.count_bits(64),
-            (1, 0x604) => return self.transform(|graph, from| graph.signed_low_bits(from, 8)),
-            (1, 0x605) => return self.transform(|graph, from| graph.signed_low_bits(from, 16)),
-            (5, 0x287) => return self.transform(Graph::fill_nonzero_bytes),
-            (5, 0x6b8) => return self.transform(Graph::with_bytes_reversed),
+            (1, 0x604) => return self.transform(|graph, from| signed_low_bits(graph, from, 8)),
+            (1, 0x605) => return self.transform(|graph, from| signed_low_bits(graph, from, 16)),
+            (5, 0x287) => return self.transform(fill_nonzero_bytes),
+            (5, 0x6b8) => return self.transform(with_bytes_reversed),
             (1 | 5, _) => funct7,
             _ => 0,
         };
@@ -169,8 +169,7 @@ impl Operation {
             Plain(op) => graph.binary(op, width, left, right),
             Shift(op) => {
                 let count = count(graph, right);
-                graph
-                    .shifted_back(op, width, left, count)
+                shifted_back(graph, op, width, left, count)
                     .unwrap_or_else(|| graph.binary(op, width, left, count))
             }
             Rotate(op) => {
@@ -216,35 +215,39 @@ impl Operation {
     }
 }
 
-impl Graph {
-    /// Without Zbb, a shift to the left and one to the right are how a field is taken from a register.
-    fn shifted_back(&mut self, op: BinaryOp, width: Width, shifted: Value, count: Value) -> Option<Value> {
-        let Node::Binary(ShiftLeft, same, from, first) = self.node(shifted) else { return None };
-        let (first, count) = (self.as_constant(first)?, self.as_constant(count)? as u8);
-        (op != ShiftLeft && same == width && first <= count.into()).then(|| {
-            let field = self.extract(from, count - first as u8, width - count);
-            if op == ShiftRight { field } else { self.sign_extend(field, width - count, width) }
-        })
-    }
+/// Without Zbb, a shift to the left and one to the right are how a field is taken from a register.
+fn shifted_back(
+    graph: &mut Graph,
+    op: BinaryOp,
+    width: Width,
+    shifted: Value,
+    count: Value,
+) -> Option<Value> {
+    let Node::Binary(ShiftLeft, same, from, first) = graph.node(shifted) else { return None };
+    let (first, count) = (graph.as_constant(first)?, graph.as_constant(count)? as u8);
+    (op != ShiftLeft && same == width && first <= count.into()).then(|| {
+        let field = graph.extract(from, count - first as u8, width - count);
+        if op == ShiftRight { field } else { graph.sign_extend(field, width - count, width) }
+    })
+}
 
-    fn signed_low_bits(&mut self, from: Value, width: Width) -> Value {
-        let part = self.extract(from, 0, width);
-        self.sign_extend(part, width, 64)
-    }
+fn signed_low_bits(graph: &mut Graph, from: Value, width: Width) -> Value {
+    let part = graph.extract(from, 0, width);
+    graph.sign_extend(part, width, 64)
+}
 
-    /// `orc.b`
-    fn fill_nonzero_bytes(&mut self, from: Value) -> Value {
-        let bytes: [Value; 8] = std::array::from_fn(|index| {
-            let byte = self.extract(from, 8 * index as u8, 8);
-            let is_nonzero = self.binary(NotEqual, 8, byte, Value::ZERO);
-            self.sign_extend(is_nonzero, 1, 8)
-        });
-        self.join(&bytes, 8)
-    }
+/// `orc.b`
+fn fill_nonzero_bytes(graph: &mut Graph, from: Value) -> Value {
+    let bytes: [Value; 8] = std::array::from_fn(|index| {
+        let byte = graph.extract(from, 8 * index as u8, 8);
+        let is_nonzero = graph.binary(NotEqual, 8, byte, Value::ZERO);
+        graph.sign_extend(is_nonzero, 1, 8)
+    });
+    graph.join(&bytes, 8)
+}
 
-    /// `rev8`
-    fn with_bytes_reversed(&mut self, from: Value) -> Value {
-        let bytes: [Value; 8] = std::array::from_fn(|index| self.extract(from, 56 - 8 * index as u8, 8));
-        self.join(&bytes, 8)
-    }
+/// `rev8`
+fn with_bytes_reversed(graph: &mut Graph, from: Value) -> Value {
+    let bytes: [Value; 8] = std::array::from_fn(|index| graph.extract(from, 56 - 8 * index as u8, 8));
+    graph.join(&bytes, 8)
 }

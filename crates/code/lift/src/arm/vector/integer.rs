@@ -132,18 +132,16 @@ impl Instruction<'_, '_> {
         let kind = self.field('o');
         let operands = self.elements(TARGET, self.size(), 64)?.into_iter().zip(self.pairs(64)?);
         self.finish_with(operands, 64, |graph, (target, [left, right])| match kind {
-            1 => graph.mix(target, left, right),
-            2 => graph.mix(right, left, target),
-            _ => graph.mix(right, target, left),
+            1 => mix(graph, target, left, right),
+            2 => mix(graph, right, left, target),
+            _ => mix(graph, right, target, left),
         })
     }
 }
 
-impl Graph {
-    /// The bits of `then` where `mask` has ones, and those of `otherwise` elsewhere.
-    fn mix(&mut self, mask: Value, then: Value, otherwise: Value) -> Value {
-        let opposite = self.unary(UnaryOp::Not, 64, mask);
-        let (ones, zeros) = (self.binary(And, 64, then, mask), self.binary(And, 64, otherwise, opposite));
-        self.binary(Or, 64, ones, zeros)
-    }
+/// The bits of `then` where `mask` has ones, and those of `otherwise` elsewhere.
+fn mix(graph: &mut Graph, mask: Value, then: Value, otherwise: Value) -> Value {
+    let opposite = graph.unary(UnaryOp::Not, 64, mask);
+    let (ones, zeros) = (graph.binary(And, 64, then, mask), graph.binary(And, 64, otherwise, opposite));
+    graph.binary(Or, 64, ones, zeros)
 }

@@ -24,7 +24,7 @@ impl Instruction<'_, '_> {
         let (elements, lane, rounds) =
             (self.elements(RIGHT, self.size(), width)?, self.lane(width), self.is_set('r'));
         self.finish_with(elements, width, |graph, element| {
-            graph.shifted_right(lane, element, width - rest, rounds)
+            shifted_right(graph, lane, element, width - rest, rounds)
         })
     }
 
@@ -92,8 +92,9 @@ impl Instruction<'_, '_> {
     fn narrow(&mut self, width: Width, count: u8) -> Result {
         let (lane, rounds) = (self.lane(2 * width), self.is_set('r'));
         let mut wide = self.elements(RIGHT, 2, 2 * width)?;
-        wide.iter_mut()
-            .for_each(|element| *element = self.code.graph.shifted_right(lane, *element, count, rounds));
+        wide.iter_mut().for_each(|element| {
+            *element = shifted_right(&mut self.code.graph, lane, *element, count, rounds)
+        });
         match self.optional('s') {
             Some(sign) => self.finish_saturated(wide, width, |graph, element| {
                 Lane { width, is_signed: sign != 0 }.saturate(graph, element, lane.is_signed)
@@ -103,10 +104,8 @@ impl Instruction<'_, '_> {
     }
 }
 
-impl Graph {
-    fn shifted_right(&mut self, lane: Lane, element: Value, count: u8, rounds: bool) -> Value {
-        let shifted = self.with_constant(lane.right_shift(), lane.width, element, count.into());
-        let carry = if rounds { self.bit(element, count - 1) } else { Value::ZERO };
-        self.binary(Add, lane.width, shifted, carry)
-    }
+fn shifted_right(graph: &mut Graph, lane: Lane, element: Value, count: u8, rounds: bool) -> Value {
+    let shifted = graph.with_constant(lane.right_shift(), lane.width, element, count.into());
+    let carry = if rounds { graph.bit(element, count - 1) } else { Value::ZERO };
+    graph.binary(Add, lane.width, shifted, carry)
 }
