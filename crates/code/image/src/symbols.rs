@@ -66,6 +66,8 @@ pub(crate) struct Symbols {
     /// On ARM, the addresses at which Thumb code (true) or ARM code (false) begins.
     instruction_sets: BTreeMap<u64, bool>,
     has_full_table: bool,
+    /// How many source files it names. Those of glibc are named as objects, and do not count.
+    source_files: usize,
     pub global_pointer: Option<u64>,
 }
 
@@ -113,7 +115,16 @@ impl Symbols {
             elf::STT_GNU_IFUNC => SymbolKind::Indirect,
             elf::STT_OBJECT | elf::STT_COMMON => SymbolKind::Data,
             elf::STT_TLS => SymbolKind::ThreadLocal,
-            elf::STT_SECTION | elf::STT_FILE => return,
+            elf::STT_FILE => {
+                self.source_files += usize::from(
+                    !(name.is_empty()
+                        || name.ends_with(".o")
+                        || name == "crtstuff.c"
+                        || name.ends_with("crt1.c")),
+                );
+                return;
+            }
+            elf::STT_SECTION => return,
             _ => SymbolKind::Other,
         };
         let name = name.split_once('@').map_or(name, |(name, _version)| name);
@@ -179,6 +190,10 @@ impl Symbols {
     /// The last address, up to `address`, that is marked as Thumb code (true) or as ARM code (false).
     pub fn instruction_set_mark(&self, address: u64) -> Option<(u64, bool)> {
         self.instruction_sets.range(..=address).next_back().map(|(&marked, &thumb)| (marked, thumb))
+    }
+
+    pub fn source_files(&self) -> usize {
+        self.source_files
     }
 
     pub fn has_full_table(&self) -> bool {

@@ -2,12 +2,13 @@
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::rc::Rc;
 
 use super::instruction::{Decoder, Flow, Instruction};
 use super::listing::{Graph, Listing};
-use crate::debug::{Build, Functions, Instance, Row};
+use super::outline::Unguarded;
+use crate::debug::{Build, Function, Functions, Instance, Position, Row};
 use crate::linking::Pointee;
 use crate::{Image, Machine, Symbol, SymbolKind, demangle};
 
@@ -71,6 +72,8 @@ pub(super) struct Code<'a> {
     graphs: RefCell<HashMap<u64, Rc<Graph>>>,
     effects: RefCell<HashMap<u64, bool>>,
     optimised: RefCell<HashMap<u64, bool>>,
+    unguarded: RefCell<HashMap<*const Function, Unguarded>>,
+    undescribed: OnceCell<HashSet<String>>,
 }
 
 impl<'a> Code<'a> {
@@ -79,7 +82,8 @@ impl<'a> Code<'a> {
         for symbol in image.code_symbols().filter(|symbol| symbol.kind == SymbolKind::Function) {
             symbols.entry(symbol.address).or_default().push(symbol);
         }
-        let (pointers, rows, listings, graphs, effects, optimised) = Default::default();
+        let (pointers, rows, listings, graphs, effects, optimised, unguarded, undescribed) =
+            Default::default();
         let (functions, library) = (image.functions(), image.linked_library());
         Self {
             image,
@@ -93,6 +97,8 @@ impl<'a> Code<'a> {
             graphs,
             effects,
             optimised,
+            unguarded,
+            undescribed,
         }
     }
 
@@ -103,9 +109,43 @@ impl<'a> Code<'a> {
 
     /// The rows of the table of lines that start at these addresses.
     pub fn rows(&self, range: &Range<u64>) -> &[Row] {
-        let rows = self.rows.get_or_init(|| self.image.rows());
+        let rows = self.all_rows();
         let [first, end] = [range.start, range.end].map(|at| rows.partition_point(|row| row.address < at));
         rows.get(first..end).unwrap_or_default()
+    }
+
+    fn all_rows(&self) -> &[Row] {
+        self.rows.get_or_init(|| self.image.rows())
+    }
+
+    /// Where an instruction is in each of the functions around it, from the outermost.
+    pub fn positions(&self, address: u64) -> impl Iterator<Item = (&'a Function, Position)> {
+        let rows = self.all_rows();
+        let own = rows[..rows.partition_point(|row| row.address <= address)].last().map(|row| row.position);
+        let positions = self.around(address).skip(1).map(|copy| copy.call).chain([own]);
+        self.around(address)
+            .zip(positions)
+            .filter_map(|(it, at)| Some((self.functions?.function_of(it), at?)))
+    }
+
+    /// Whether an instruction, or a mark at it, is among some of the statements whose test has gone.
+    pub fn is_unguarded(&self, address: u64, kind: fn(&Unguarded) -> &[RangeInclusive<Position>]) -> bool {
+        let marks = || self.statements_at(address).map(|row| row.position);
+        self.build_at(address).has_markers
+            && self.positions(address).any(|(function, position)| {
+                let mut known = self.unguarded.borrow_mut();
+                let parts = kind(known.entry(function).or_insert_with(|| Unguarded::of(self, function)));
+                marks().chain([position]).any(|it| parts.iter().any(|part| part.contains(&it)))
+            })
+    }
+
+    /// Whether a function has a symbol, but nothing describes the code there.
+    pub fn has_undescribed_body(&self, function: &Function) -> bool {
+        let find = || {
+            let symbols = self.symbols.iter().filter(|(address, _)| self.around(**address).next().is_none());
+            symbols.flat_map(|(_, symbols)| symbols).map(|it| it.name.to_owned()).collect()
+        };
+        function.names.iter().any(|name| self.undescribed.get_or_init(find).contains(name))
     }
 
     pub fn statements_at(&self, address: u64) -> impl Iterator<Item = &Row> {
@@ -161,7 +201,7 @@ impl<'a> Code<'a> {
     }
 
     /// The name of the library function that has this address, stub or pointer.
-    fn library_name(&self, callee: u64) -> Option<&str> {
+    pub fn library_name(&self, callee: u64) -> Option<&str> {
         if self.is_library(callee)
             || self.symbols_over(callee).iter().any(|it| it.name.ends_with("_fail_local"))
         {

@@ -17,13 +17,17 @@ use crate::debug::{Compiler, Instance};
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Call {
     pub callee: u64,
+    /// Its first argument, if that is a constant.
     pub argument: Option<u64>,
+    /// Whether all copies pass the same.
+    pub is_fixed: bool,
 }
 
 impl Call {
     pub fn may_be(self, code: &Code, host: &Listing, instruction: &Instruction) -> bool {
         let differs = |own| code.first_argument(host, instruction.address).is_some_and(|other| other != own);
-        host.callee(instruction) == Some(Some(self.callee)) && !self.argument.is_some_and(differs)
+        host.callee(instruction) == Some(Some(self.callee))
+            && !(self.is_fixed && self.argument.is_some_and(differs))
     }
 }
 
@@ -67,8 +71,8 @@ impl Credited<'_> {
         }
     }
 
-    /// The call that is sure to follow a start, and that no copy of the same code can do without.
-    pub fn first_call(&self, start: u64) -> Option<Call> {
+    /// The call that is sure to follow a start, and that no copy of the same code can do without, with its address.
+    pub fn first_call(&self, start: u64) -> Option<(u64, Call)> {
         let listing = self.code.listing(start)?;
         let call = listing.run_from(start).find(|it| self.code.is_firm_call(&listing, it))?;
         let callee = listing.callee(call).filter(|_| self.holds(call) && !call.is_conditional)??;
@@ -79,24 +83,43 @@ impl Credited<'_> {
                 || !instance.is_inlined && self.code.is_original(instance.entry)
         };
         let is_fixed = self.code.around(call.address).all(is_general);
-        Some(Call { callee, argument: self.code.first_argument(&listing, call.address).filter(|_| is_fixed) })
+        Some((
+            call.address,
+            Call { callee, argument: self.code.first_argument(&listing, call.address), is_fixed },
+        ))
     }
 
-    /// Whether each start leads to a call or a store of its own, or comes after one.
-    pub fn always_has_effect(&self, starts: &[u64]) -> bool {
+    /// The first call or store of its own after each start. `None` if a start neither leads to one nor follows one.
+    pub fn first_effects(&self, starts: &[u64]) -> Option<Vec<(Rc<Listing>, Instruction)>> {
         let effect = |start| {
             let listing = self.code.listing(start)?;
             let first = listing.run_from(start).find(|it| self.holds(it) && self.is_effect(&listing, it))?;
-            // A way on which a store is overwritten may have been given a copy without it.
-            let is_rival = |it: &Instruction| it.stores && it.mention == first.mention && !self.holds(it);
-            let is_firm = !first.stores || !listing.instructions.iter().any(is_rival);
-            is_firm.then(|| (Rc::clone(&listing), first.address))
+            Some((Rc::clone(&listing), first.clone()))
         };
         let effects: Vec<_> = starts.iter().filter_map(|&start| effect(start)).collect();
         let follows = |start| {
-            effects.iter().any(|(listing, effect)| listing.run_from(*effect).any(|it| it.address == start))
+            effects
+                .iter()
+                .any(|(listing, effect)| listing.run_from(effect.address).any(|it| it.address == start))
         };
-        starts.iter().all(|&start| effect(start).is_some() || follows(start))
+        starts.iter().all(|&start| effect(start).is_some() || follows(start)).then_some(effects)
+    }
+
+    /// Adds the other stores that a run may make in place of one of its own. A way on which a store is overwritten
+    /// may have been given a copy without it, unless the variable is volatile. Then two can only be merged.
+    pub fn add_overwriting(&self, coverage: &mut Coverage, listing: &Listing, store: &Instruction) {
+        let is_volatile =
+            store.mention.zip(self.code.functions).is_some_and(|(it, all)| all.variables.is_volatile(it));
+        let is_merged = |other: &Instruction| {
+            let differs = other.stored.zip(store.stored).is_some_and(|(one, two)| one != two);
+            self.code.image.line_at(other.address).is_none()
+                || !differs && is_shared(self.code, listing, other.address)
+        };
+        for other in listing.instructions.iter().filter(|it| it.stores && !self.holds(it)) {
+            if other.mention == store.mention && (!is_volatile || is_merged(other)) {
+                coverage.doubtful.entry(other.address).or_insert(Doubt::Overwritten);
+            }
+        }
     }
 
     /// The addresses of its instructions that have a choice.
@@ -104,14 +127,20 @@ impl Credited<'_> {
         self.ranges.iter().flat_map(|range| {
             let listing = self.code.listing(range.start);
             let own = listing.iter().flat_map(|listing| listing.within(range));
-            let has_choice = |it: &&Instruction| it.is_conditional || it.flow == Flow::ComputedJump(None);
-            Vec::from_iter(own.filter(has_choice).map(|it| it.address))
+            Vec::from_iter(own.filter(|it| it.has_choice()).map(|it| it.address))
         })
     }
 
-    fn folding(&self, address: u64) -> Option<Doubt> {
+    pub fn folding(&self, address: u64) -> Option<Doubt> {
         let inlined = self.code.around(address).skip(1);
-        let mut functions = inlined.filter_map(|copy| Some(self.code.functions?.function_of(copy)));
+        // A mark at the end of a copy has the address of what follows.
+        let unit = self.code.around(address).next().map(|body| body.unit);
+        let marked = self
+            .code
+            .statements_at(address)
+            .filter_map(|row| self.code.functions?.defining(unit?, row.position));
+        let mut functions =
+            inlined.filter_map(|copy| Some(self.code.functions?.function_of(copy))).chain(marked);
         folding::twin_of_body(self.code, address, &|_| false)
             .or_else(|| functions.find_map(|function| folding::lost_twin(self.code, function)))
             .map(Doubt::Folded)
@@ -132,6 +161,9 @@ impl Credited<'_> {
             self.holds(it) && is_anchor(it) || it.is_conditional || self.code.is_firm_call(&listing, it)
         });
         let anchor = stop.filter(|it| self.holds(it) && is_anchor(it));
+        if anchor.is_some_and(|it| it.is_conditional && self.code.is_unguarded(it.address, |it| &it.tests)) {
+            return Some(Doubt::Moved);
+        }
         let has_branch = || self.branches().next().is_some();
         let is_its_own = |it: &Instruction| {
             !is_shared(self.code, &listing, it.address) || self.is_function && has_branch()

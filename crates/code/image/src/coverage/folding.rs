@@ -1,7 +1,9 @@
 //! Identical code folding: a compiler or a linker has kept one body for two functions.
 
 use super::code::Code;
-use super::instruction::Flow;
+use super::instruction::{Flow, Instruction};
+use super::listing::Listing;
+use super::unseen::Search;
 use crate::Symbol;
 use crate::debug::{Compiler, Function};
 use crate::demangle::{self, readable};
@@ -28,7 +30,10 @@ pub(super) fn twin_of_body(code: &Code, address: u64, own: &dyn Fn(&str) -> bool
                 .map(|it| readable(it).into_owned())
                 .or_else(|| lost_twin(code, function))
         }
-        None => thunk_to(code, first?.address).filter(|_| code.is_optimised(address)),
+        None if code.is_optimised(address) => {
+            thunk_to(code, first?.address).or_else(|| idle_copy_of(code, first?))
+        }
+        None => None,
     })
 }
 
@@ -56,7 +61,8 @@ pub(super) fn lost_twin(code: &Code, function: &Function) -> Option<String> {
     }
     let functions = code.functions?;
     let is_like = |other: &&Function| {
-        other.is_lost && (other.source, other.signature) == (function.source, function.signature)
+        (other.source, other.signature) == (function.source, function.signature)
+            && (other.is_lost || other.was_copied && code.has_undescribed_body(other))
     };
     let own: Vec<_> = function.names.iter().flat_map(|name| code.image.symbols_named(name)).collect();
     // One that has a symbol shows what it was folded into, unless that was inlined.
@@ -76,6 +82,21 @@ pub(super) fn lost_twin(code: &Code, function: &Function) -> Option<String> {
     Some(readable(twin.names.first()?).into_owned())
 }
 
+/// Whether GCC has made the twins of a body second names for it. Then each call still names the one that it meant.
+pub(super) fn has_only_aliases(code: &Code, body: u64) -> bool {
+    let Some((functions, instance)) = code.functions.zip(code.around(body).next()) else { return false };
+    let function = functions.function_of(instance);
+    let is_like =
+        |it: &&Function| it.is_lost && (it.source, it.signature) == (function.source, function.signature);
+    let is_here = |it: &Function| {
+        code.symbols_over(body).iter().any(|symbol| it.names.iter().any(|name| name == symbol.name))
+    };
+    function.build.compiler == Compiler::Gcc
+        && function.twins.is_empty()
+        && is_here(function)
+        && functions.all().iter().filter(is_like).all(is_here)
+}
+
 pub(super) fn may_fold(function: &Function) -> bool {
     function.build.compiler != Compiler::Llvm && function.build.is_optimised != Some(false)
 }
@@ -85,6 +106,33 @@ fn thunk_to(code: &Code, function: u64) -> Option<String> {
     let mut symbols =
         code.symbols.values().flatten().filter(|it| it.name != "main" && !code.is_library(it.address));
     symbols.find(|it| jump_of(code, it) == Some(function)).map(|it| readable(it.name).into_owned())
+}
+
+/// An equal function that nothing calls. GCC may have sent its callers here, and then inlined its thunk.
+fn idle_copy_of(code: &Code, function: &Symbol) -> Option<String> {
+    let own = code.listing(function.address).filter(|it| code.has_effect(it.entry))?;
+    let is_equal = |other: &Listing| {
+        let bytes = |it: &Instruction| {
+            code.image.bytes_at(it.address).get(..it.end.saturating_sub(it.address) as usize)
+        };
+        own.instructions.iter().zip(&other.instructions).all(|(ours, theirs)| {
+            let targets = [(own.callee(ours), ours.mention), (other.callee(theirs), theirs.mention)];
+            // An instruction that counts from its own address differs in its bytes.
+            bytes(ours) == bytes(theirs) || targets[0] == targets[1] && targets[0] != (None, None)
+        })
+    };
+    let search = Search::around(code, function.address, <_>::default());
+    let others = code
+        .symbols
+        .values()
+        .flatten()
+        .filter(|it| it.size == function.size && it.address != function.address);
+    let mut equal = others.filter(|it| {
+        !code.is_library(it.address) && code.listing(it.address).is_some_and(|it| is_equal(&it))
+    });
+    equal
+        .find(|it| !search.is_called(&[it.address]) && search.is_called(&[function.address]))
+        .map(|it| readable(it.name).into_owned())
 }
 
 fn jump_of(code: &Code, symbol: &Symbol) -> Option<u64> {

@@ -33,11 +33,19 @@ pub(super) struct Instruction {
     pub mention: Option<u64>,
     /// Whether it writes memory outside the stack frame.
     pub stores: bool,
+    /// What it writes to memory, if that is a constant.
+    pub stored: Option<u64>,
     /// Where it reads and writes the frame, from the frame pointer or the stack pointer.
     pub reads_frame: Option<(Slot, i32)>,
     pub writes_frame: Option<(Slot, i32)>,
     pub sets_frame_pointer: bool,
     pub is_blank: bool,
+}
+
+impl Instruction {
+    pub fn has_choice(&self) -> bool {
+        self.is_conditional || self.flow == Flow::ComputedJump(None)
+    }
 }
 
 pub(super) struct Decoder<'a> {
@@ -206,6 +214,10 @@ impl Decoder<'_> {
             constant,
             mention: constants.accessed.or(computed).or(constant.map(|it| it.1).filter(is_address)),
             stores,
+            stored: block.ops.iter().find_map(|op| match *op {
+                Op::Store { from: Operand::Constant(value), .. } => Some(value),
+                _ => None,
+            }),
             reads_frame: reads_frame.filter(|_| !moves_stack),
             writes_frame: writes_frame.filter(|_| !moves_stack),
             sets_frame_pointer: reads_stack && !loads && has(&|op| frame.is_some() && op.written() == frame),

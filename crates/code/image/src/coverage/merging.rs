@@ -12,12 +12,25 @@ use super::listing::{Approach, Listing};
 pub(super) fn is_shared(code: &Code, listing: &Listing, address: u64) -> bool {
     if code.build_at(address).keeps_statements_apart {
         return false;
+    } else if code.is_unguarded(address, |it| &it.arms) {
+        return true;
     }
     match code.graph(listing).approach(address) {
         Approach::Entry => false,
         Approach::Join(ways) => !is_one_condition(code, listing, &ways),
         Approach::Branch(side) => may_be_several_tests(code, listing, side),
     }
+}
+
+/// Whether the test before an instruction could be two in one, however little room the source has for a twin.
+pub(super) fn is_behind_inequality(code: &Code, listing: &Listing, address: u64) -> bool {
+    let graph = code.graph(listing);
+    let Approach::Branch(side) = graph.approach(address) else { return false };
+    !code.build_at(address).keeps_statements_apart
+        && !matches!(
+            guard::test(&code.decoder, &graph.way_to(listing, side, guard::MAX_LENGTH)),
+            Test::Equality
+        )
 }
 
 /// The branches of `if (a || b)` are in one statement. So are those of a `switch`, but they share a column too.
@@ -61,21 +74,23 @@ impl Layout {
     fn of(code: &Code, listing: &Listing, way: &[u64]) -> Option<Self> {
         let &[.., branch, side] = way else { return None };
         let rows = || listing.ranges.iter().flat_map(|range| code.rows(range));
-        let test = rows().find(|row| (row.address..row.end).contains(&branch))?;
-        let statements = |address| code.statements_at(address).filter(|row| row.file == test.file);
+        let test = rows().find(|row| (row.address..row.end).contains(&branch))?.position;
+        let statements =
+            |address| code.statements_at(address).map(|row| row.position).filter(|it| it.file == test.file);
         let graph = code.graph(listing);
         let block: Vec<_> =
             listing.run_from(side).take_while(|it| graph.ways_into(it.address).len() == 1).collect();
-        let behind = block.iter().flat_map(|it| statements(it.address)).map(|row| row.line);
+        let behind = block.iter().flat_map(|it| statements(it.address)).map(|it| it.line);
         let mut own: BTreeSet<_> = behind.filter(|&line| line >= test.line).collect();
         // The mark of a twin's test may be left before the branch.
         let mut before = way[..way.len() - 1].iter().flat_map(|&address| statements(address));
         let has_own_line = code.build_at(side).has_markers
             && own.first().is_some_and(|&first| first > test.line)
-            && before.all(|row| row.line <= test.line);
+            && before.all(|it| it.line <= test.line);
         own.insert(test.line);
 
-        let used: BTreeSet<_> = rows().filter(|row| row.file == test.file).map(|row| row.line).collect();
+        let used: BTreeSet<_> =
+            rows().map(|row| row.position).filter(|it| it.file == test.file).map(|it| it.line).collect();
         let gap_after = |line: &u64| used.range(line..).nth(1).map_or(u64::MAX, |next| next - line - 1);
         Some(Self {
             lines: own.len() as u64,

@@ -10,9 +10,11 @@ mod guard;
 mod instruction;
 mod listing;
 mod merging;
+mod outline;
 mod unseen;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use surely_ir::Processor;
 use surely_model::Place;
@@ -65,6 +67,9 @@ pub enum Doubt {
     /// It is a line that tests or computes.
     #[error("has no lasting effect of its own, so some ways through the optimised code may skip it")]
     Bypassed,
+    /// It is a store, and another statement writes the same variable.
+    #[error("may have lost its store on a way where another statement writes the same variable")]
+    Overwritten,
     /// Its body is not used.
     #[error("is not called in the optimised code, so it may have been inlined out of sight")]
     Uncalled,
@@ -173,7 +178,11 @@ fn cover_function(code: &Code, symbols: &BTreeSet<&str>, coverage: &mut Coverage
         subject.instances().filter(|it| !it.is_inlined && entries.contains(&it.entry)).map(|it| it.entry);
     subject.bodies = Vec::from_iter(named.chain(others).collect::<BTreeSet<_>>());
     for &body in &subject.bodies {
-        coverage.add(body, folding::twin_of_body(code, body, &is_own).map(Doubt::Folded));
+        let twin = folding::twin_of_body(code, body, &is_own);
+        if twin.is_some() {
+            subject.add_named_calls(coverage, body);
+        }
+        coverage.add(body, twin.map(Doubt::Folded));
     }
     for copy in subject.copies() {
         let credited = Credited { code, ranges: &copy.ranges, is_function: true };
@@ -210,20 +219,27 @@ fn cover_line(code: &Code, file: &str, line: u32, coverage: &mut Coverage) -> Re
     let is_own = |address| found.ranges.iter().any(|range| range.contains(&address));
     Search::around(code, first, units).add_merged_calls(
         coverage,
-        &calls.iter().flatten().copied().collect(),
+        &calls.iter().flatten().map(|it| it.1).collect(),
+        false,
         &is_own,
     );
     // Where the outcome of a test is known, a way goes round it. What only computes may be done anywhere.
     let is_on_line = |address| code.image.line_at(address).is_some_and(|(other, _)| other == line);
     let is_described = optimised.iter().all(|&start| code.around(start).next().is_some());
-    if credited.branches().any(is_on_line) || !is_described || !credited.always_has_effect(&optimised) {
+    let effects = credited.first_effects(&optimised);
+    let Some(effects) = effects.filter(|_| is_described && !credited.branches().any(is_on_line)) else {
         coverage.unseen = Some(Doubt::Bypassed);
         return Ok(());
-    } else if calls.iter().all(Option::is_some) && optimised.iter().all(|&start| is_on_line(start)) {
+    };
+    if calls.iter().all(|call| call.is_some_and(|(address, _)| is_made_by_line(code.image, address, line))) {
         return Ok(());
     }
+    for (listing, store) in effects.iter().filter(|(_, effect)| effect.stores) {
+        credited.add_overwriting(coverage, listing, store);
+    }
     // A store may be lost with a copy of its function, and a line that calls inline is lost with that copy.
-    let around = optimised.iter().flat_map(|&start| code.around(start));
+    let addresses = optimised.iter().copied().chain(effects.iter().map(|(_, effect)| effect.address));
+    let around = addresses.flat_map(|address| code.around(address));
     let mut owners: Vec<_> = around.filter_map(|it| Some(code.functions?.function_of(it))).collect();
     owners.sort_by_key(|&function| std::ptr::from_ref(function));
     owners.dedup_by_key(|function| std::ptr::from_ref(*function));
@@ -233,4 +249,17 @@ fn cover_line(code: &Code, file: &str, line: u32, coverage: &mut Coverage) -> Re
         subject.add_unseen(coverage);
     }
     Ok(())
+}
+
+/// Whether a line makes a call itself, or through a wrapper from glibc's headers, such as `putchar` or a fortified one.
+fn is_made_by_line(image: &Image, call: u64, line: u32) -> bool {
+    let is_wrapper = |file: &Path| {
+        file.parent().is_some_and(|it| it.ends_with("bits"))
+            && file.starts_with("/usr")
+            && !file.iter().any(|it| it == "c++")
+    };
+    let mut frames = image.frames_at(call).into_iter();
+    frames
+        .find(|it| it.line == Some(line) || !it.file.as_deref().is_some_and(is_wrapper))
+        .is_some_and(|it| it.line == Some(line))
 }

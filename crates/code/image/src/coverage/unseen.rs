@@ -7,7 +7,7 @@ use super::code::Code;
 use super::copies::{Call, Credited};
 use super::instruction::{Flow, Instruction};
 use super::listing::Listing;
-use super::merging::is_shared;
+use super::merging::{is_behind_inequality, is_shared};
 use super::{Coverage, Doubt, folding};
 use crate::debug::{Compiler, Function, Instance};
 use crate::{Machine, demangle};
@@ -16,6 +16,8 @@ use crate::{Machine, demangle};
 const MAX_SEARCHED: u64 = 48 << 10;
 /// With link-time optimisation, one unit may be the whole program.
 const MAX_SEARCHED_IN_UNIT: u64 = 512 << 10;
+/// A function with no more instructions than a call takes is inlined wherever it can be.
+const MAX_TINY: usize = 4;
 
 /// All that is known of a function.
 pub(super) struct Subject<'a> {
@@ -57,6 +59,25 @@ impl<'a> Subject<'a> {
         coverage.unseen = coverage.unseen.take().or(doubt);
     }
 
+    /// Adds the calls of a folded body that are known to mean this function.
+    pub fn add_named_calls(&self, coverage: &mut Coverage, body: u64) {
+        let code = self.code;
+        if !folding::has_only_aliases(code, body) || !code.has_effect(body) {
+            return;
+        }
+        let search = Search::around(code, body, code.around(body).map(|it| it.unit).collect());
+        for (host, it) in search.instructions().filter(|(host, it)| host.callee(it) == Some(Some(body))) {
+            let named = code.functions.and_then(|all| all.named_by_call(it.end));
+            let caller = Credited { code, ranges: &host.ranges, is_function: true };
+            if named.is_some_and(|named| self.described.iter().any(|&own| std::ptr::eq(own, named)))
+                && !it.is_conditional
+                && caller.folding(it.address).is_none()
+            {
+                coverage.inside.insert(it.address);
+            }
+        }
+    }
+
     fn is_main(&self, entry: u64) -> bool {
         let is_entry = |name: &str| ["main", "_start", "LLVMFuzzerTestOneInput"].contains(&name);
         self.code.symbols.get(&entry).is_some_and(|symbols| symbols.iter().any(|it| is_entry(it.name)))
@@ -91,7 +112,7 @@ impl<'a> Subject<'a> {
         let tells_all = |function: &&Function| function.build.compiler == Compiler::Gcc;
         if has_copies {
             let Some(calls) = self.first_calls() else { return Some(Doubt::Inlined) };
-            search.add_merged_calls(coverage, &calls, &|address| self.holds(address));
+            search.add_merged_calls(coverage, &calls, true, &|address| self.holds(address));
             None
         } else if was_copied && !is_cloned || self.is_split() {
             Some(Doubt::Inlined)
@@ -109,11 +130,34 @@ impl<'a> Subject<'a> {
         let traces: Vec<_> = traces.into_iter().flatten().collect();
         let is_called = search.is_called(&self.bodies);
         let always_shows = !traces.is_empty() && traces.iter().all(|trace| trace.is_unconditional);
-        if !(is_called || always_shows && search.is_referenced(&self.bodies)) {
+        let is_found = || {
+            search.is_referenced(&self.bodies)
+                || search.is_whole() && traces.iter().all(|it| it.is_kept_as_it_is(self.code))
+        };
+        if !(is_called || always_shows && is_found()) {
             return Some(Doubt::Uncalled);
+        } else if traces.is_empty() && !self.bodies.iter().all(|&body| self.is_never_inlined(search, body)) {
+            return Some(Doubt::Inlined);
         }
         traces.iter().for_each(|trace| search.add_traces(coverage, trace, &|address| self.holds(address)));
         None
+    }
+
+    /// Whether a body is still called where the compiler would have inlined it if it could, or has no such place.
+    fn is_never_inlined(&self, search: &Search, body: u64) -> bool {
+        let code = self.code;
+        let unit = |address| code.around(address).next().map(|it| it.unit);
+        let is_tiny = code
+            .listing(body)
+            .is_some_and(|it| it.instructions.iter().filter(|it| !it.is_blank).count() <= MAX_TINY);
+        let mut callers = search.callers(std::slice::from_ref(&body));
+        match unit(body) {
+            None => is_tiny && code.image.symbol_table().source_files() <= 1,
+            own => {
+                is_tiny && callers.any(|it| unit(it) == own)
+                    || search.hosts().iter().all(|it| it.entry == body || unit(it.entry) != own)
+            }
+        }
     }
 
     /// Even without optimisation, `always_inline` is obeyed.
@@ -141,6 +185,7 @@ impl<'a> Subject<'a> {
         let first_call = |instance: &Instance| {
             Credited { code: self.code, ranges: &instance.ranges, is_function: true }
                 .first_call(instance.entry)
+                .map(|it| it.1)
         };
         let is_general = |it: &&Instance| !it.is_inlined && self.code.is_original(it.entry);
         // A copy shows what the function does on its own arguments only.
@@ -175,9 +220,9 @@ impl Trace {
     /// Traces of which every copy has one. `None` if its arguments may choose a way that leaves none.
     fn all(code: &Code, body: u64) -> Option<Vec<Self>> {
         let first = Self::of(code, body);
-        let has_choice = |it: &Instruction| it.is_conditional || it.flow == Flow::ComputedJump(None);
         let listing = code.listing(body).filter(|listing| {
-            !first.as_ref().is_some_and(|it| it.is_unconditional) && listing.run_from(body).any(has_choice)
+            !first.as_ref().is_some_and(|it| it.is_unconditional)
+                && listing.run_from(body).any(Instruction::has_choice)
         });
         let Some(listing) = listing else { return Some(Vec::from_iter(first)) };
         let trace = |address| {
@@ -188,6 +233,17 @@ impl Trace {
             Some(Self { used, is_unconditional: false, argument, constants: Vec::new() })
         };
         code.graph(&listing).first_on_each_way(|it| trace(it).is_some())?.into_iter().map(trace).collect()
+    }
+
+    /// Whether it is a call of the C library that no arguments turn into another, as `printf("%s", "")` is turned.
+    fn is_kept_as_it_is(&self, code: &Code) -> bool {
+        match code.library_name(self.used) {
+            Some("printf" | "puts" | "_IO_puts" | "_IO_printf") => {
+                self.argument.is_some_and(|text| !code.image.bytes_at(text).starts_with(b"%s\0"))
+            }
+            name => name
+                .is_some_and(|name| !["printf", "puts", "fwrite", "_chk"].iter().any(|it| name.contains(it))),
+        }
     }
 
     fn of(code: &Code, body: u64) -> Option<Self> {
@@ -231,7 +287,8 @@ pub(super) struct Search<'a> {
     centre: u64,
     /// The units that have that code, if it has debug information.
     units: BTreeSet<usize>,
-    hosts: std::cell::OnceCell<Vec<Rc<Listing>>>,
+    /// With whether they are all of the program's functions.
+    hosts: std::cell::OnceCell<(Vec<Rc<Listing>>, bool)>,
 }
 
 impl<'a> Search<'a> {
@@ -240,6 +297,14 @@ impl<'a> Search<'a> {
     }
 
     fn hosts(&self) -> &[Rc<Listing>] {
+        &self.find_hosts().0
+    }
+
+    fn is_whole(&self) -> bool {
+        self.find_hosts().1
+    }
+
+    fn find_hosts(&self) -> &(Vec<Rc<Listing>>, bool) {
         self.hosts.get_or_init(|| {
             let code = self.code;
             let is_main = |entry: u64| code.symbols_over(entry).iter().any(|symbol| symbol.name == "main");
@@ -251,7 +316,7 @@ impl<'a> Search<'a> {
                 let is_near = is_main(entry) || unit(entry).is_some_and(|unit| self.units.contains(&unit));
                 (!is_near, entry.abs_diff(self.centre))
             });
-            let (mut size, mut seen) = (0, BTreeSet::new());
+            let (mut size, mut seen, mut is_whole) = (0, BTreeSet::new(), true);
             let listings = entries
                 .into_iter()
                 .filter_map(|entry| code.listing(entry))
@@ -260,9 +325,10 @@ impl<'a> Search<'a> {
                 let before = size;
                 size += listing.ranges.iter().map(|range| range.end.saturating_sub(range.start)).sum::<u64>();
                 let is_in_own_unit = unit(listing.entry).is_some_and(|unit| self.units.contains(&unit));
-                before < if is_in_own_unit { MAX_SEARCHED_IN_UNIT } else { MAX_SEARCHED }
+                is_whole = before < if is_in_own_unit { MAX_SEARCHED_IN_UNIT } else { MAX_SEARCHED };
+                is_whole
             };
-            listings.take_while(has_room).collect()
+            (listings.take_while(has_room).collect(), is_whole)
         })
     }
 
@@ -270,11 +336,18 @@ impl<'a> Search<'a> {
         self.hosts().iter().flat_map(|host| host.instructions.iter().map(move |it| (&**host, it)))
     }
 
-    fn is_called(&self, bodies: &[u64]) -> bool {
-        self.instructions().any(|(host, it)| {
+    /// The entries of the other functions that call these.
+    fn callers(&self, bodies: &[u64]) -> impl Iterator<Item = u64> {
+        let calls = |host: &Listing, it| {
             host.callee(it).flatten().is_some_and(|it| bodies.contains(&self.code.resolve(it)))
-                && !bodies.contains(&host.entry)
-        })
+        };
+        self.instructions()
+            .filter(move |(host, it)| calls(host, it) && !bodies.contains(&host.entry))
+            .map(|(host, _)| host.entry)
+    }
+
+    pub fn is_called(&self, bodies: &[u64]) -> bool {
+        self.callers(bodies).next().is_some()
     }
 
     /// Whether they are called, or their addresses are taken.
@@ -284,16 +357,23 @@ impl<'a> Search<'a> {
             || bodies.iter().any(|&body| self.code.image.holds_pointer_to(body))
     }
 
-    /// Adds the calls like these that may stand for several statements.
+    /// Adds the calls like these that may stand for several statements. If the code `is_copied`, one copy may be
+    /// lost and leave no line without code, so any equal call is one of them that follows a test that may be two.
     pub fn add_merged_calls(
         &self,
         coverage: &mut Coverage,
         calls: &BTreeSet<Call>,
+        is_copied: bool,
         is_own: &dyn Fn(u64) -> bool,
     ) {
         for (host, it) in self.instructions() {
-            if calls.iter().any(|call| call.may_be(self.code, host, it))
-                && self.may_be_copy(host, it.address)
+            let like: Vec<_> = calls.iter().filter(|call| call.may_be(self.code, host, it)).collect();
+            let may_be_lost_copy = || {
+                like.iter().any(|call| call.argument == self.code.first_argument(host, it.address))
+                    && is_behind_inequality(self.code, host, it.address)
+            };
+            if !like.is_empty()
+                && (self.may_be_copy(host, it.address) || is_copied && may_be_lost_copy())
                 && !(is_own(it.address) && coverage.inside.contains(&it.address))
                 && self.code.around(it.address).next().is_some()
             {
@@ -309,7 +389,8 @@ impl<'a> Search<'a> {
                     .iter()
                     .any(|it| it.mention == Some(number) || it.constant.is_some_and(|it| it.1 == number))
             };
-            if (Call { callee: trace.used, argument: trace.argument }.may_be(self.code, host, it)
+            if (Call { callee: trace.used, argument: trace.argument, is_fixed: true }
+                .may_be(self.code, host, it)
                 || it.mention == Some(trace.used) && (it.stores || it.constant.is_some()))
                 && !is_own(it.address)
                 && trace.constants.iter().all(has)

@@ -75,12 +75,12 @@ impl Build {
 
 /// A sample of a unit's local variables. Rustc records no level, but without optimisation each stays in its frame.
 #[derive(Default)]
-pub(super) struct Variables {
+pub(super) struct FrameUse {
     all: usize,
     in_frame: usize,
 }
 
-impl Variables {
+impl FrameUse {
     const SAMPLE: usize = 256;
 
     pub fn add(&mut self, entry: &Entry) -> gimli::Result<()> {

@@ -5,9 +5,10 @@ use std::ops::Range;
 
 use gimli::{AttributeValue, DebugInfoOffset, DwoId};
 
-use super::build::Variables;
+use super::build::FrameUse;
 use super::dropped::{Dropped, first_address};
-use super::{Build, CodeUnit, Compiler, DebugInfo, Entry, Reader, Unit};
+use super::variables::Variables;
+use super::{Build, CodeUnit, Compiler, DebugInfo, Entry, Position, Reader, Unit};
 use crate::symbols::is_copy_of;
 use crate::{Image, Symbol, demangle};
 
@@ -25,6 +26,9 @@ pub(crate) struct Functions {
     /// By the start of each stretch of a body: that instance, and then those that are inlined in it.
     bodies: BTreeMap<u64, usize>,
     nests: HashMap<usize, Vec<usize>>,
+    /// The function that each call names, by the address after it.
+    callees: HashMap<u64, usize>,
+    pub variables: Variables,
 }
 
 /// A function that one unit defines.
@@ -34,6 +38,7 @@ pub(crate) struct Function {
     pub build: Build,
     /// The unit that defines it, and that unit's number for its file.
     pub source: (usize, Option<u64>),
+    pub position: Option<Position>,
     pub signature: Signature,
     /// Whether its unit has types. If not, the signature is always that of `void f(void)`.
     pub has_types: bool,
@@ -59,6 +64,8 @@ pub(crate) struct Instance {
     pub entry: u64,
     pub ranges: Vec<Range<u64>>,
     pub is_inlined: bool,
+    /// The call that it was inlined for.
+    pub call: Option<Position>,
     /// Whether the entry is marked as such, and is not just its first address.
     pub is_marked: bool,
     pub build: Build,
@@ -103,6 +110,18 @@ impl Functions {
 
     pub fn function_of(&self, instance: &Instance) -> &Function {
         &self.all[instance.function]
+    }
+
+    /// The last function of a unit that begins before a position.
+    pub fn defining(&self, unit: usize, position: Position) -> Option<&Function> {
+        let is_before = |it: &&Function| {
+            it.source == (unit, Some(position.file)) && it.position.is_some_and(|it| it <= position)
+        };
+        self.all.iter().filter(is_before).max_by_key(|it| it.position)
+    }
+
+    pub fn named_by_call(&self, return_address: u64) -> Option<&Function> {
+        self.callees.get(&return_address).map(|&index| &self.all[index])
     }
 
     pub fn bodies(&self) -> impl Iterator<Item = &Instance> {
@@ -195,6 +214,7 @@ struct Description<'a> {
     declaration: Option<Reference>,
     unit: usize,
     file: Option<u64>,
+    position: Option<Position>,
     signature: Signature,
     never_returns: bool,
     was_copied: bool,
@@ -225,6 +245,8 @@ struct Index<'a> {
     /// Those that are no declaration and no instance of another, in the order of the file.
     definitions: Vec<Reference>,
     instances: Vec<(Reference, Instance)>,
+    calls: Vec<(u64, Reference)>,
+    variables: Variables,
     nests: HashMap<usize, Vec<usize>>,
 }
 
@@ -235,13 +257,13 @@ impl<'a> Index<'a> {
         let (mut entries, mut dropped) = (unit.entries(), Dropped::new(image, whole.skeleton())?);
         let (mut depth, mut open) = (0, Vec::<(isize, Open)>::new());
         let mut summary = UnitSummary { build: Build::default(), has_types: false };
-        let (first_instance, mut variables) = (self.instances.len(), Variables::default());
+        let (first_instance, mut frame_use) = (self.instances.len(), FrameUse::default());
         while let Some((descent, entry)) = entries.next_dfs()? {
             depth += descent;
             while open.pop_if(|&mut (opened, _)| opened >= depth).is_some() {}
             let is_dropped = dropped.holds(descent, unit, entry)?;
             if summary.build.is_rust && matches!(open.last(), Some((_, Open::Function(_, Some(_))))) {
-                variables.add(entry)?;
+                frame_use.add(entry)?;
             }
             let mut outwards = open.iter().rev().map(|&(_, open)| open);
             let name = || {
@@ -286,6 +308,22 @@ impl<'a> Index<'a> {
                         description.signature.parameters += usize::from(opened + 1 == depth);
                     }
                 }
+                (gimli::DW_TAG_variable, _) if !summary.build.is_rust => {
+                    self.variables.add(self.units.len(), unit, entry)?
+                }
+                (gimli::DW_TAG_call_site | gimli::DW_TAG_GNU_call_site, _)
+                    if !is_dropped && summary.build.compiler == Compiler::Gcc =>
+                {
+                    let either =
+                        |new, old| gimli::Result::Ok(entry.attr_value(new)?.or(entry.attr_value(old)?));
+                    let callee = reference(
+                        file,
+                        unit,
+                        either(gimli::DW_AT_call_origin, gimli::DW_AT_abstract_origin)?,
+                    );
+                    let after = either(gimli::DW_AT_call_return_pc, gimli::DW_AT_low_pc)?;
+                    self.calls.extend(after.and_then(|it| unit.attr_address(it).ok()?).zip(callee));
+                }
                 (gimli::DW_TAG_base_type, _) => summary.has_types = true,
                 (
                     gimli::DW_TAG_namespace
@@ -302,7 +340,7 @@ impl<'a> Index<'a> {
                 _ => {}
             }
         }
-        if variables.live_in_frames() {
+        if frame_use.live_in_frames() {
             self.instances[first_instance..]
                 .iter_mut()
                 .for_each(|(_, it)| it.build.is_optimised = Some(false));
@@ -335,6 +373,7 @@ impl<'a> Index<'a> {
             entry: address,
             ranges,
             is_inlined,
+            call: Position::of(entry, Position::CALL)?,
             is_marked: marked.is_some() && build.has_markers,
             build,
             unit: self.units.len(),
@@ -346,7 +385,8 @@ impl<'a> Index<'a> {
     }
 
     fn resolve(mut self, symbols: &HashMap<u64, BTreeSet<&str>>) -> Functions {
-        let mut functions = Functions { nests: std::mem::take(&mut self.nests), ..Functions::default() };
+        let (nests, variables) = (std::mem::take(&mut self.nests), std::mem::take(&mut self.variables));
+        let mut functions = Functions { nests, variables, ..Functions::default() };
         let mut numbers = HashMap::new();
         let mut number = |all: &mut Vec<Function>, index: &Self, reference| {
             *numbers.entry(index.original(reference)).or_insert_with_key(|&original| {
@@ -369,6 +409,8 @@ impl<'a> Index<'a> {
         for &reference in self.definitions.iter().filter(|it| !self.descriptions[it].had_code) {
             number(&mut functions.all, &self, reference);
         }
+        let callee = |&(after, callee): &(u64, _)| Some((after, *numbers.get(&self.original(callee))?));
+        functions.callees = self.calls.iter().filter_map(callee).collect();
         for (index, function) in functions.all.iter_mut().enumerate() {
             function.names.sort_unstable();
             function.names.dedup();
@@ -402,6 +444,7 @@ impl<'a> Index<'a> {
             names,
             build: unit.map(|unit| unit.build).unwrap_or_default(),
             source: (own.unit, chain.iter().find_map(|it| it.file)),
+            position: own.position,
             signature: Signature {
                 has_result: chain.iter().any(|it| it.signature.has_result),
                 ..own.signature
@@ -425,6 +468,7 @@ impl<'a> Index<'a> {
 
 fn describe<'a>(file: File, unit: Unit<'a, '_>, entry: &Entry<'a, '_>) -> gimli::Result<Description<'a>> {
     let (mut it, mut attributes) = (Description::default(), entry.attrs());
+    it.position = Position::of(entry, Position::DECLARATION)?;
     while let Some(attribute) = attributes.next()? {
         let value = attribute.value();
         match attribute.name() {

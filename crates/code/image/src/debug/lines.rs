@@ -6,10 +6,10 @@ use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
-use gimli::{AttributeValue, FileEntry, IncompleteLineProgram};
+use gimli::{ColumnType, DwAt, FileEntry, IncompleteLineProgram};
 
 use super::dropped::{Dropped, is_kept};
-use super::{CodeUnit, Reader, Unit};
+use super::{CodeUnit, Entry, Reader, Unit};
 use crate::Image;
 use crate::place::listed;
 
@@ -78,11 +78,32 @@ pub(crate) struct Row {
     pub address: u64,
     /// The address of the next row.
     pub end: u64,
+    pub position: Position,
+    pub is_statement: bool,
+}
+
+/// A point in the source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Position {
     /// Its unit's number for the file.
     pub file: u64,
     /// Zero for code that belongs to no line.
     pub line: u64,
-    pub is_statement: bool,
+    /// Zero if it is not known.
+    pub column: u64,
+}
+
+impl Position {
+    pub(super) const DECLARATION: [DwAt; 3] =
+        [gimli::DW_AT_decl_file, gimli::DW_AT_decl_line, gimli::DW_AT_decl_column];
+    pub(super) const CALL: [DwAt; 3] =
+        [gimli::DW_AT_call_file, gimli::DW_AT_call_line, gimli::DW_AT_call_column];
+
+    pub(super) fn of(entry: &Entry, names: [DwAt; 3]) -> gimli::Result<Option<Self>> {
+        let [file, line, column] = names.map(|name| entry.attr_value_raw(name).map(|it| it?.udata_value()));
+        let column = column?.unwrap_or(0);
+        Ok(file?.zip(line?).map(|(file, line)| Self { file, line, column }))
+    }
 }
 
 impl Image {
@@ -155,7 +176,7 @@ impl Image {
             return Ok(());
         }
         let rows = self.live_rows(program)?;
-        let mut add = |file, line, start: Option<u64>, range: Range<u64>| {
+        let mut add = |Position { file, line, .. }, start: Option<u64>, range: Range<u64>| {
             if let Some(file) = files.get(&file).filter(|_| line != 0) {
                 let code = statements.entry(file.clone()).or_default().entry(line).or_default();
                 code.starts.extend(start);
@@ -164,27 +185,26 @@ impl Image {
         };
         // Other rows mark instructions that were moved, and may run even if their line does not.
         for row in &rows {
-            add(row.file, row.line, row.is_statement.then_some(row.address), row.address..row.end);
+            add(row.position, row.is_statement.then_some(row.address), row.address..row.end);
         }
 
         // A line that only calls an inlined function may have no row. Of the rows at an address, the last is
         // that of the instruction.
         let own_rows = rows.chunk_by(|a, b| a.address == b.address).filter_map(<[Row]>::last);
         let starts: BTreeSet<u64> =
-            own_rows.filter(|it| it.is_statement && it.line != 0).map(|it| it.address).collect();
+            own_rows.filter(|it| it.is_statement && it.position.line != 0).map(|it| it.address).collect();
         let mut dropped = Dropped::new(self, unit)?;
         let Some(unit) = whole.entries() else { return Ok(()) };
         let mut entries = unit.entries();
         while let Some((descent, entry)) = entries.next_dfs()? {
             if !dropped.holds(descent, unit, entry)?
                 && entry.tag() == gimli::DW_TAG_inlined_subroutine
-                && let Some(AttributeValue::FileIndex(file)) = entry.attr_value(gimli::DW_AT_call_file)?
-                && let Some(line) = entry.attr_value(gimli::DW_AT_call_line)?.and_then(|it| it.udata_value())
+                && let Some(call) = Position::of(entry, Position::CALL)?
             {
                 let mut ranges = unit.die_ranges(entry)?;
                 while let Some(range) = ranges.next()? {
                     let start = starts.range(range.begin..).next().filter(|&&it| it < range.end);
-                    add(file, line, start.copied(), range.begin..range.end);
+                    add(call, start.copied(), range.begin..range.end);
                 }
             }
         }
@@ -203,13 +223,9 @@ impl Image {
                 live.extend(sequence.drain(..).filter(|row| is_live && row.address < address));
             } else {
                 let line = row.line().map_or(0, u64::from);
-                sequence.push(Row {
-                    address,
-                    end: address,
-                    file: row.file_index(),
-                    line,
-                    is_statement: row.is_stmt(),
-                });
+                let column = if let ColumnType::Column(column) = row.column() { column.get() } else { 0 };
+                let position = Position { file: row.file_index(), line, column };
+                sequence.push(Row { address, end: address, position, is_statement: row.is_stmt() });
             }
         }
         Ok(live)

@@ -10,6 +10,7 @@ mod separate;
 mod split;
 mod types;
 mod unwind;
+mod variables;
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
@@ -21,7 +22,7 @@ pub(crate) use build::{Build, Compiler};
 pub use frames::Frame;
 pub(crate) use functions::{Function, Functions, Instance};
 pub use lines::LineError;
-pub(crate) use lines::Row;
+pub(crate) use lines::{Position, Row};
 pub use locals::{Activation, Local};
 pub(crate) use separate::{Lookup, SeparateFile};
 

@@ -7,6 +7,7 @@ mod generate;
 mod written;
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::path::Path;
 use std::process::{Command, Output};
 
@@ -124,14 +125,21 @@ fn judge(folder: &Path, program: &Program, truths: &[Output], what: &str, score:
     }
 }
 
-fn campaign(language: Language, builds: &[&str], quick: std::ops::Range<u64>, each: usize) -> Vec<Score> {
+/// The seeds and the number of builds for each, unless the environment gives others.
+fn extent(seeds: Range<u64>, each: usize) -> (Range<u64>, usize) {
     let given = |name| std::env::var(name).ok();
     let range = |text: String| {
         text.split_once("..").and_then(|(from, to)| Some(from.parse().ok()?..to.parse().ok()?))
     };
-    let each = given("BUILDS").map_or(each, |count| count.parse().unwrap());
+    (
+        given("SEEDS").and_then(range).unwrap_or(seeds),
+        given("BUILDS").map_or(each, |count| count.parse().unwrap()),
+    )
+}
+
+fn campaign(language: Language, builds: &[&str], (seeds, each): (Range<u64>, usize)) -> Vec<Score> {
     let mut scores: Vec<_> = builds.iter().map(|_| Score::default()).collect();
-    for seed in given("SEEDS").and_then(range).unwrap_or(quick) {
+    for seed in seeds {
         let (folder, program) = (tempfile::tempdir().unwrap(), generate::program(seed, language));
         let (folder, rustc) = (folder.path(), "rustc --edition=2021 -Cpanic=abort -Cprefer-dynamic=no p.rs");
         let (file, reference) = match language {
@@ -174,7 +182,7 @@ fn campaign(language: Language, builds: &[&str], quick: std::ops::Range<u64>, ea
 
 #[test]
 fn what_addresses_settle_is_what_c_programs_print() {
-    let scores = campaign(Language::C, &C_BUILDS, 0..9, 3);
+    let scores = campaign(Language::C, &C_BUILDS, extent(0..9, 3));
     let shares = |is_optimised: bool| {
         let chosen = C_BUILDS.iter().zip(&scores).filter(|(way, _)| way.contains("-O0") != is_optimised);
         let all = chosen.flat_map(|(_, score)| score.hits.into_iter().chain(score.misses));
@@ -185,9 +193,17 @@ fn what_addresses_settle_is_what_c_programs_print() {
     assert!(3 * optimised.0 > optimised.1, "{optimised:?}");
 }
 
+/// In these, GCC folds a function but keeps a body for it, or leaves a mark just past a folded copy.
+#[test]
+fn twins_that_keep_their_bodies_are_no_hit() {
+    for (seed, way) in [(44, "gcc -O2"), (67, "gcc -Os -g"), (106, "gcc -Os -g")] {
+        campaign(Language::C, &[way], (seed..seed + 1, 1));
+    }
+}
+
 #[test]
 fn what_addresses_settle_is_what_rust_programs_print() {
-    let scores = campaign(Language::Rust, &RUST_BUILDS, 0..1, 1);
+    let scores = campaign(Language::Rust, &RUST_BUILDS, extent(0..1, 1));
     let unoptimised = scores[0].hits.into_iter().chain(scores[0].misses);
     assert!(unoptimised.clone().all(|it| it.settled == it.all && it.all > 0), "{unoptimised:?}");
 }

@@ -1,0 +1,114 @@
+//! Statements whose test has gone.
+//!
+//! When both arms of an `if` are equal, GCC keeps one arm and drops the branch. It may also join the tests of two
+//! nested statements, and credit them to the inner. Either way it still marks where the `if` began, and the columns
+//! of the marks show which statements were inside it.
+
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
+
+use super::code::Code;
+use crate::debug::{Function, Position};
+
+/// Parts of a function's source.
+#[derive(Default)]
+pub(super) struct Unguarded {
+    /// They may run in place of an equal arm too.
+    pub arms: Vec<RangeInclusive<Position>>,
+    /// Their branches may include that of the statement before them.
+    pub tests: Vec<RangeInclusive<Position>>,
+}
+
+impl Unguarded {
+    pub fn of(code: &Code, function: &Function) -> Self {
+        let mut found = Self::default();
+        let Some((outline, functions)) = Outline::of(code, function).zip(code.functions) else {
+            return found;
+        };
+        // The first mark is that of the function itself.
+        for (index, three) in outline.statements.windows(3).enumerate() {
+            let (test, first, rest) = (three[1], three[2], &outline.statements[index + 2..]);
+            // The parts of a loop's head are marked too.
+            let (is_loop, end) = match first.line == test.line {
+                true => (
+                    first.column - test.column <= "for (".len() as u64,
+                    Position { column: u64::MAX, ..test },
+                ),
+                false => (three[0].line == test.line, first),
+            };
+            if is_loop
+                || functions.variables.is_declared_between(function.source.0, test, first)
+                || outline.branches.range(test..end).next().is_some()
+            {
+                continue;
+            }
+            let up_to = |line| first..=Position { line, column: u64::MAX, ..first };
+            let is_bare = outline.instructions.range(test..first).next().is_none();
+            found.arms.extend(outline.last_line_of_arm(test, rest, is_bare).map(up_to));
+            if is_bare || first.line > test.line && first.column > test.column {
+                found.tests.push(up_to(first.line));
+            }
+        }
+        found
+    }
+}
+
+/// The positions in a function's source that have left something in any copy of it.
+#[derive(Default)]
+struct Outline {
+    statements: Vec<Position>,
+    instructions: BTreeSet<Position>,
+    branches: BTreeSet<Position>,
+}
+
+impl Outline {
+    fn of(code: &Code, function: &Function) -> Option<Self> {
+        let (functions, start) = (code.functions?, function.position?);
+        let siblings = functions.all().iter().filter(|it| it.source == function.source);
+        let end = siblings.filter_map(|it| it.position).filter(|&it| it > start).min();
+        let is_own = |it: &Position| it.file == start.file && *it >= start && end.is_none_or(|end| *it < end);
+        let (mut outline, mut statements, mut hosts) = (Self::default(), BTreeSet::new(), BTreeSet::new());
+        let listings = functions.instances(function).filter_map(|it| code.listing(it.entry));
+        for listing in listings.filter(|it| hosts.insert(it.entry)) {
+            for row in listing.ranges.iter().flat_map(|range| code.rows(range)) {
+                statements.extend(Some(row.position).filter(|it| row.is_statement && is_own(it)));
+            }
+            for instruction in &listing.instructions {
+                let position = code.positions(instruction.address).map(|it| it.1).find(is_own);
+                outline.instructions.extend(position);
+                outline.branches.extend(position.filter(|_| instruction.has_choice()));
+            }
+        }
+        // The marks of the body and of its inlined copies are apart.
+        let opening = functions
+            .instances(function)
+            .filter(|it| !it.is_inlined)
+            .filter_map(|it| code.statements_at(it.entry).next());
+        let opening = opening.map(|row| row.position).max().unwrap_or(start);
+        outline.statements = statements.into_iter().filter(|&it| it >= opening).collect();
+        Some(outline)
+    }
+
+    /// Where the arm of a test with no branch ends, if there is room for an equal one. `rest` follows the test.
+    fn last_line_of_arm(&self, test: Position, rest: &[Position], is_bare: bool) -> Option<u64> {
+        let first = *rest.first()?;
+        let room_before = (first.line - test.line).saturating_sub(1);
+        // The `if` of an `else if` may lie further right than its arm.
+        let may_be_chained = is_bare && room_before == 0 && first.column < test.column;
+        let indent = if may_be_chained { first.column.saturating_sub(1) } else { test.column };
+        match rest.iter().take_while(|it| it.line == test.line || it.column > indent).last() {
+            // A line has room for any twin. But it may hold several statements, so the first must have no code.
+            Some(last) if first.line == test.line => is_bare.then_some(last.line),
+            // The twin is taken to fill as many lines, and one more for its `else`.
+            Some(last) => {
+                let next =
+                    self.instructions.iter().chain(rest).map(|it| it.line).filter(|&it| it > last.line).min();
+                let room_after = next.map_or(u64::MAX, |next| next - last.line - 1);
+                (room_before.max(room_after) > (last.line - first.line).saturating_add(1))
+                    .then_some(last.line)
+            }
+            // An arm that ends with a jump and a brace may be equal to what follows it.
+            None => (is_bare && room_before >= 3).then(|| first.line.saturating_add(room_before - 2)),
+        }
+    }
+}
