@@ -190,10 +190,14 @@ fn a_stripped_static_program_has_no_verdict_that_hangs_on_the_variant() {
         "strcpy(text + 1, text)[20] == text[0]",
     ] {
         let program = program(open);
-        let status = std::process::Command::new(&program.path).status().unwrap().code();
-        let goal = status.map_or("crash".into(), |status| format!("exit:{status}"));
-        let answer = ask(&program, &goal, &[]);
+        let real_end = |tunables| {
+            let status = std::process::Command::new(&program.path).env("GLIBC_TUNABLES", tunables).status();
+            status.unwrap().code().map_or("crash".into(), |status| format!("exit:{status}"))
+        };
+        let answer = ask(&program, &real_end(""), &[]);
         assert_eq!(answer["verdict"], if has_avx512() { "unknown" } else { "robust" }, "{open}: {answer}");
+        let goal = real_end("glibc.cpu.hwcaps=-AVX512F,-AVX512VL,-AVX512BW");
+        assert_eq!(ask(&program, &goal, &["--cpu", "x86-64-v3"])["verdict"], "robust", "{open}");
     }
     agrees(&program(
         r#"(memcmp(end - 8, "z-------", 8) < 0) + strlen(strncat(strcpy(text + 99, text), text, 5))
@@ -227,9 +231,14 @@ fn no_function_of_a_stripped_static_program_is_taken_for_another() {
             first = mmap(0, 4096, 3, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
             EACH(strings, text, "on o");
             EACH(characters, text, (void *)'n');
+            call((Function *)strnlen, text, (void *)3);
             EACH(wide_strings, L"one on on", L"on o");
             EACH(wide_characters, L"one on on", (void *)'n');
             return digest % 251;
         }"#;
-    agrees(&Program::from_source(text, X86_64, &["-static", "-s", "-fno-builtin"]));
+    let program = Program::from_source(text, X86_64, &["-static", "-s", "-fno-builtin"]);
+    agrees(&program);
+    let goal =
+        format!("exit:{}", std::process::Command::new(&program.path).status().unwrap().code().unwrap());
+    assert_eq!(ask(&program, &goal, &["--cpu", "x86-64-v3"])["verdict"], "robust");
 }

@@ -1,4 +1,4 @@
-//! The string functions of a static glibc that has no symbols, where it is [not told](super::glibc) of all features.
+//! The string functions of a static glibc that has no symbols.
 
 use std::collections::BTreeMap;
 
@@ -29,11 +29,10 @@ pub(crate) fn nameless_resolvers(program: &Image) -> Vec<u64> {
     resolvers.collect()
 }
 
-/// The model for a function that a resolver has chosen, if a real run may have another that differs from it.
+/// The model for a function that a resolver has chosen, if it needs one.
 pub(crate) fn model_of_nameless(task: &mut Task, variant: Address) -> Result<Option<StringCall>, Stop> {
     let linux = task.linux;
-    let Some(x86) = linux.x86.as_ref().filter(|x86| x86.glibc.is_static_glibc && x86.glibc.hides_features())
-    else {
+    let Some(x86) = linux.x86.as_ref().filter(|x86| x86.glibc.is_static_glibc) else {
         return Ok(None);
     };
     if let Some(&known) = x86.identified.lock().get(&variant) {

@@ -1,7 +1,8 @@
 //! Which string function a stripped static program is about to call, as told by what it does on a few examples.
 //!
-//! Such a program runs the variants that glibc picks for fewer features than the processor has. So the functions
-//! whose variants differ on calls that C leaves open need their models, although no symbol names them.
+//! No symbol names them, but some need their models. If glibc picks its variants for fewer features than the processor
+//! has, those that differ on calls that C leaves open do. If not, the scans do, whose code for AVX2 strays further
+//! from a string than can be followed.
 
 use surely_ir::BinaryOp;
 use surely_machine::{Address, Event, Stop, Value};
@@ -15,15 +16,18 @@ const FOR_BYTES: [StringFunction; 12] =
     [Memcmp, Memmove, Mempcpy, Memrchr, Memset, Stpcpy, Stpncpy, Strcat, Strcpy, Strncat, Strncpy, Strstr];
 const FOR_WIDE: [StringFunction; 9] =
     [Memcmp, Stpcpy, Stpncpy, Strcat, Strcmp, Strcpy, Strncat, Strncmp, Strncpy];
+const SCANS: [StringFunction; 8] = [Memchr, Strchr, Strchrnul, Strcmp, Strlen, Strncmp, Strnlen, Strrchr];
 
-/// Two strings and a count, on which no two of the C library's functions always agree.
+/// Two strings and a count, on which no two of the C library's functions always agree. The count also takes the place
+/// of an empty string.
 type Example = (&'static [u8], &'static [u8], u64);
-const EXAMPLES: [Example; 8] = [
+const EXAMPLES: [Example; 9] = [
     (b"apbp\0xpy", b"apbp\0zQRSTUVW", 8),
     (b"apbp\0xpy", b"apbp\0zQRSTUVW", 2),
     (b"Bpabp", b"bp", 1),
     (b"b", b"a", 0),
     (b"b", b"a", 4),
+    (b"longer", b"", 4),
     (b"apQ", b"bpR", 4),
     (b"longer than the second, or 16", b"less than that, but not short", 5),
     (b"a\0\0\0\0\0\0\0x", b"a\0\0\0\0\0\0\0y", 3),
@@ -40,15 +44,13 @@ struct Effect {
 /// The model that does as the function at this address does, if there is one that is needed.
 pub(crate) fn identify(task: &mut Task, function: Address) -> Result<Option<StringCall>, Stop> {
     let real = EXAMPLES.map(|example| effect(task, example, |copy, _| call_alone(copy, function)));
-    let candidates =
-        FOR_BYTES.map(|it| (it, Unit::Byte)).into_iter().chain(FOR_WIDE.map(|it| (it, Unit::Wide)));
-    let mut candidates = candidates.map(|(function, unit)| StringCall { function, unit, is_checked: false });
-    let found = candidates.find(|&call| {
-        let agrees = |(example, real): (Example, &Option<Effect>)| {
-            real.as_ref().is_some_and(|real| does_the_same(task, call, example, real))
-        };
-        EXAMPLES.into_iter().zip(&real).all(agrees)
-    });
+    let (bytes, wide): (&[_], &[_]) =
+        if task.linux.has_real_variants() { (&SCANS, &[]) } else { (&FOR_BYTES, &FOR_WIDE) };
+    let candidates = bytes.iter().map(|&it| (it, Unit::Byte)).chain(wide.iter().map(|&it| (it, Unit::Wide)));
+    let found =
+        candidates.map(|(function, unit)| StringCall { function, unit, is_checked: false }).find(|&call| {
+            EXAMPLES.into_iter().zip(&real).all(|(it, real)| does_the_same(task, call, it, real.as_ref()))
+        });
     task.engine.check_interrupt()?;
     Ok(found)
 }
@@ -73,10 +75,11 @@ fn call_alone(copy: &mut Task, function: Address) -> Option<Value> {
     }
 }
 
-fn does_the_same(task: &mut Task, call: StringCall, example: Example, real: &Effect) -> bool {
+fn does_the_same(task: &mut Task, call: StringCall, example: Example, real: Option<&Effect>) -> bool {
     let model = |copy: &mut Task, arguments| copy.string_result(call.function, call.unit, arguments).ok();
-    let Some(modelled) = effect(task, example, model).filter(|it| it.bytes == real.bytes) else {
-        return false;
+    let (modelled, real) = match (effect(task, example, model), real) {
+        (Some(modelled), Some(real)) if modelled.bytes == real.bytes => (modelled, real),
+        (modelled, real) => return modelled.is_none() && real.is_none(),
     };
     if !matches!(call.function, Memcmp | Strcmp | Strncmp) {
         return modelled.result == real.result;
@@ -105,8 +108,9 @@ fn effect(
     copy.write_bytes(start.into(), &[0; 2 * ROOM as usize]).ok()?;
     copy.write_bytes(start.into(), first).ok()?;
     copy.write_bytes(start.plus(ROOM).into(), second).ok()?;
+    let second = if second.is_empty() { Value::Number(count) } else { start.plus(ROOM).into() };
     // With no room, the forms of `_FORTIFY_SOURCE` fail.
-    let arguments = [start.into(), start.plus(ROOM).into(), Value::Number(count), NULL];
+    let arguments = [start.into(), second, Value::Number(count), NULL];
     for (index, argument) in arguments.into_iter().enumerate() {
         copy.set_argument(index, argument).ok()?;
     }
