@@ -120,7 +120,7 @@ impl AnswerBuilder<'_> {
 
     /// The source or the problem's own variable that a cause is.
     fn luck(&self, explanation: &Explanation, cause: &Cause) -> Option<Luck> {
-        let source = Source::ALL.iter().find(|&&source| cause.source == surely_script::tag(source));
+        let source = Source::ALL.iter().find(|&&source| cause.source == surely_machine::tag(source));
         let variable = || self.script.luck_named_by(cause.source).pop().map(Luck::variable);
         let named = source.copied().map(Luck::new).or_else(variable)?;
         Some(luck::explain(named, &self.places, explanation, cause))

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 
 use surely_explore::{Cause, Explanation};
-use surely_machine::Subject;
+use surely_machine::{Setting, Subject};
 use surely_model::{Example, Luck, Source};
 use surely_odds::phrase;
 use surely_solver::Model;
 use surely_term::{BinaryOp, Node, Tags, Term, Terms, Var};
 
 use super::places::{Places, Spot};
-use super::words::{Meaning, Word, Words, base_of, meaning};
+use super::words::{Meaning, Word, Words, meaning};
 
 /// A condition on more variables is not short.
 const MOST_VARIABLES: usize = 64;
@@ -54,7 +54,7 @@ pub(super) fn explain(mut luck: Luck, places: &Places<'_>, explanation: &Explana
     let parting = world.journal.parting(terms, [hit, miss]).and_then(|frames| places.spot(&frames));
     luck.decided_at = parting.as_ref().map(|spot| spot.text.clone());
     let is_there_from_the_start = matches!(luck.source, Source::Canary | Source::Stack);
-    let subject = base_of(places, first).map_or(Subject::Variable(first), Subject::Region);
+    let subject = world.bases.of_variable(first).map_or(Subject::Variable(first), Subject::Region);
     let entry = (!is_there_from_the_start).then(|| places.entry(subject, hit)).flatten();
     contrast.locate(&mut luck, entry, parting, &meanings[&first]);
     luck
@@ -70,11 +70,6 @@ fn shortest_phrase<'w, 'a>(
     let phrases =
         wordings.into_iter().filter_map(|(reworded, words)| Some((phrase(terms, reworded)?, words)));
     phrases.min_by_key(|(phrase, _)| phrase.len())
-}
-
-/// Where the C library tries a few values of a variable, each has its own luck, called `NAME=VALUE`.
-fn without_value(name: &str) -> &str {
-    name.split_once('=').map_or(name, |(name, _)| name)
 }
 
 fn too_long(examples: &[Example]) -> String {
@@ -118,8 +113,7 @@ impl Contrast<'_> {
         let example = |word: &Word| {
             let (name, [hit, miss]) = match &meanings[&word.parts[0].0] {
                 Meaning::Environment { name, .. } => {
-                    let name = without_value(name);
-                    (name, runs.map(|run| self.setting(name, meanings, run)))
+                    (&name[..], runs.map(|run| self.setting(name, meanings, run)))
                 }
                 _ => (&word.name[..], runs.map(|run| word.value(self.terms, run))),
             };
@@ -135,28 +129,28 @@ impl Contrast<'_> {
 
     /// The value of an environment variable in a run, as far as it matters.
     fn setting(&self, wanted: &str, meanings: &BTreeMap<Var, Meaning>, run: &Model) -> String {
-        let listed = meanings.iter().find_map(|(&var, meaning)| match meaning {
-            Meaning::Environment { name, .. } if run.get(self.terms, var) == 1 => {
-                name.strip_prefix(wanted)?.strip_prefix('=')
-            }
-            _ => None,
-        });
-        if let Some(value) = listed {
-            return format!("\"{value}\"");
-        }
-        let values: BTreeMap<Option<u64>, u64> = (meanings.iter())
+        let values: BTreeMap<&Setting, u64> = (meanings.iter())
             .filter_map(|(&var, meaning)| match meaning {
-                Meaning::Environment { name, index } if name == wanted => {
-                    Some((*index, run.get(self.terms, var)))
+                Meaning::Environment { name, setting } if **name == *wanted => {
+                    Some((setting, run.get(self.terms, var)))
                 }
                 _ => None,
             })
             .collect();
-        if values.is_empty() || values.get(&None) == Some(&0) {
-            return "unset".into();
+        let mut length = None;
+        for (setting, value) in &values {
+            match (setting, value) {
+                (Setting::Equals(text), 1) => return format!("\"{text}\""),
+                (Setting::Equals(_), _) => {}
+                (Setting::IsSet, _) => length = Some(0),
+                (Setting::Byte(index), _) => length = Some(index + 1),
+            }
         }
-        let length = values.keys().flatten().last().map_or(0, |last| last + 1);
-        let bytes = (0..length).map(|index| values.get(&Some(index)).map_or(b'x', |&byte| byte as u8));
+        let Some(length) = length.filter(|_| values.get(&Setting::IsSet) != Some(&0)) else {
+            return "unset".into();
+        };
+        let bytes =
+            (0..length).map(|index| values.get(&Setting::Byte(index)).map_or(b'x', |&byte| byte as u8));
         format!("\"{}\"", bytes.take_while(|&byte| byte != 0).collect::<Vec<_>>().escape_ascii())
     }
 
@@ -167,11 +161,10 @@ impl Contrast<'_> {
                 format!(", from the variable `{variable}`")
             }
             Meaning::Environment { name, .. } => {
-                let name = without_value(name);
-                luck.variable = Some(name.into());
+                luck.variable = Some(name.to_string());
                 format!(", from the environment variable {name}")
             }
-            &Meaning::Byte { region: Some(base), .. } => {
+            &Meaning::Byte { region: Some((_, base)), .. } => {
                 luck.allocation = self.places.entry(Subject::Region(base), self.hit).map(|spot| spot.text);
                 luck.allocation
                     .as_ref()

@@ -1,11 +1,10 @@
 //! From counted runs to the odds that the user is told.
 
+use surely_machine::{Quantity, RegionKind, tag};
 use surely_model::{Method, Odds, Source};
-use surely_script::tag;
 use surely_solver::GaveUp;
 
 use crate::places::Places;
-use crate::words::base_of;
 
 /// The odds as the user gets them, or why there are none.
 pub(crate) fn odds(places: &Places<'_>, counted: &surely_odds::Odds) -> Result<Odds, String> {
@@ -16,18 +15,18 @@ pub(crate) fn odds(places: &Places<'_>, counted: &surely_odds::Odds) -> Result<O
     if variables(Source::Env).any(|&var| terms.variable(var).width > 1) {
         return Err("the value of an environment variable has no natural range".into());
     }
-    let bases = |source, label| {
-        let bases = variables(source).filter_map(|&var| base_of(places, var));
-        bases.filter(|&base| world.bases.placement(base).label == label).count()
+    let placement = |&var: &_| world.bases.of_variable(var).map(|base| world.bases.placement(base));
+    let bases = |source, kind| variables(source).filter_map(placement).filter(|it| it.kind == kind).count();
+    let depends_on_kernel = |var| {
+        placement(var).is_some_and(|it| it.depends_on_kernel)
+            || world.origin(*var).is_some_and(|it| matches!(it.quantity, Quantity::Kernel(_)))
     };
-    // How kernels differ cannot be counted here.
-    let is_kernels = |source| variables(source).any(|&var| terms.variable(var).name.contains(".kernel"));
     let is_nominal = |&source: &Source| match source {
-        _ if is_kernels(source) => true,
+        _ if variables(source).any(depends_on_kernel) => true,
         Source::Canary | Source::Stack | Source::Random => false,
         // The model puts each block anywhere, and a real loader puts libraries side by side.
-        Source::Heap => bases(source, "block") > 0,
-        Source::Image => bases(source, "mapping") > 1,
+        Source::Heap => bases(source, RegionKind::Block) > 0,
+        Source::Image => bases(source, RegionKind::Mapping) > 1,
         _ => variables(source).next().is_some(),
     };
     let method = match counted.method {

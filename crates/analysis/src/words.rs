@@ -1,13 +1,13 @@
 //! The variables of luck under the names that a reader knows: `token`, not four bytes of the stack.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use surely_machine::{Base, Subject, Value};
+use surely_machine::{Base, Quantity, RegionKind, Setting, Subject, tag};
 use surely_model::Source;
-use surely_odds::{LETTER, SIGNED, show};
-use surely_script::tag;
+use surely_odds::{Label, Notation, show};
 use surely_solver::Model;
-use surely_term::{Tags, Term, Terms, Var, Variable};
+use surely_term::{Key, Tags, Term, Terms, Var, Variable};
 
 use super::places::Places;
 
@@ -16,14 +16,14 @@ use super::places::Places;
 pub(super) enum Meaning {
     /// A value by itself.
     Whole(String),
-    /// The address of a region, with its label.
-    Address(&'static str, Base),
+    /// The address of a region, with the word for it.
+    Address(String, Base),
     /// A byte of the part of a local variable that has this name, start and size.
     Local { variable: String, name: String, start: u64, size: u64, is_signed: bool, byte: u64 },
     /// A byte of a row, which may be a region of memory.
-    Byte { row: String, region: Option<Base>, index: u64 },
-    /// Whether an environment variable is set, or a byte of its value.
-    Environment { name: String, index: Option<u64> },
+    Byte { row: String, region: Option<(RegionKind, Base)>, index: u64 },
+    /// Something about an environment variable.
+    Environment { name: Arc<str>, setting: Setting },
 }
 
 /// Variables that are shown as one number.
@@ -44,71 +44,45 @@ impl Word {
     }
 }
 
-/// `name[index]`, taken apart.
-fn subscripted(text: &str) -> Option<(&str, u64)> {
-    let (name, index) = text.strip_suffix(']')?.rsplit_once('[')?;
-    Some((name, index.parse().ok()?))
-}
-
 pub(super) fn source_of(terms: &Terms, var: Var) -> Source {
     let tags = terms.variable(var).tags;
     Source::ALL.iter().copied().find(|&source| tags.intersects(tag(source))).unwrap_or(Source::Variable)
 }
 
-pub(super) fn base_of(places: &Places<'_>, var: Var) -> Option<Base> {
-    match places.world.value(places.world.terms.var(var)) {
-        Value::Pointer(base, _) => Some(base),
-        _ => None,
-    }
-}
-
 pub(super) fn meaning(places: &Places<'_>, var: Var, run: &Model) -> Meaning {
-    let world = places.world;
-    let (Variable { name, width, .. }, label) =
-        (world.terms.variable(var), |base| world.bases.placement(base).label);
-    if let Some(base) = base_of(places, var) {
-        return Meaning::Address(label(base), base);
+    let (world, variable) = (places.world, places.world.terms.variable(var));
+    if let Some(base) = world.bases.of_variable(var) {
+        let placement = world.bases.placement(base);
+        let suffix = if placement.depends_on_kernel { ".kernel" } else { "" };
+        return Meaning::Address(format!("{}{suffix}", placement.kind.name()), base);
     }
-    if let Some(address) = world.journal.address(var) {
-        let is_on_stack = label(address.base) == "stack";
-        let local = is_on_stack.then(|| places.local(Subject::Variable(var), address, run)).flatten();
-        return match local.filter(|local| local.size <= 8) {
-            Some(surely_image::Local { variable, name, start, size, is_signed }) => {
-                Meaning::Local { variable, name, start, size, is_signed, byte: address.offset - start }
+    match world.origin(var).map(|origin| (&origin.quantity, &origin.occurrence)) {
+        Some((&Quantity::Unwritten(kind, address), _)) => {
+            let local =
+                (kind == RegionKind::Stack).then(|| places.local(Subject::Variable(var), address, run));
+            match local.flatten().filter(|local| local.size <= 8) {
+                Some(surely_image::Local { variable, name, start, size, is_signed }) => {
+                    Meaning::Local { variable, name, start, size, is_signed, byte: address.offset - start }
+                }
+                None => Meaning::Byte {
+                    row: kind.name().into(),
+                    region: Some((kind, address.base)),
+                    index: address.offset,
+                },
             }
-            None => Meaning::Byte {
-                row: label(address.base).into(),
-                region: Some(address.base),
-                index: address.offset,
-            },
-        };
-    }
-    let (source, rest) = (source_of(&world.terms, var), name.split_once('.'));
-    match (source, rest.map(|(_, rest)| rest), subscripted(name)) {
-        (Source::Env, Some(rest), _) => match subscripted(rest).filter(|_| *width == 8) {
-            Some((name, index)) => Meaning::Environment { name: name.into(), index: Some(index) },
-            None if *width == 1 => Meaning::Environment { name: rest.into(), index: None },
-            None => Meaning::Whole(rest.into()),
-        },
-        (Source::Stdin, ..) => Meaning::Whole("stdin_is_file".into()),
-        (Source::Files, Some(rest), _) => Meaning::Whole(match rest.split_once('.') {
-            Some(("kernel", choice)) => format!("kernel({choice})"),
-            Some(("name", _)) => "temporary_letter".into(),
-            Some((kind, _)) => kind.into(),
-            None => rest.into(),
-        }),
-        (_, _, Some((row, index))) if *width == 8 => Meaning::Byte { row: row.into(), region: None, index },
-        (Source::Time, Some(rest), _) if rest.starts_with(char::is_numeric) => {
-            Meaning::Whole(if rest.ends_with(".ns") { "nanoseconds" } else { "time" }.into())
         }
-        (Source::Time, Some(rest), _) => {
-            Meaning::Whole(rest.trim_end_matches(|it: char| it.is_numeric() || it == '.').into())
+        Some((&Quantity::Byte(ref row, index), occurrence)) if variable.width == 8 => {
+            Meaning::Byte { row: format!("{row}{occurrence}"), region: None, index }
         }
-        (Source::Undefined, ..) => Meaning::Whole("undefined".into()),
-        (Source::Uninit, Some(rest), _) if rest.starts_with("register") => Meaning::Whole("register".into()),
-        (Source::Faults, Some(call), _) => Meaning::Whole(format!("failure({call})")),
-        (Source::ShortIo, Some(call), _) => Meaning::Whole(format!("shortfall({call})")),
-        _ => Meaning::Whole(name.clone()),
+        Some((Quantity::Environment(name, setting), _)) => {
+            Meaning::Environment { name: name.clone(), setting: setting.clone() }
+        }
+        Some((Quantity::Number(word), _)) => Meaning::Whole(word.to_string()),
+        Some((Quantity::Kernel(word), at)) => Meaning::Whole(format!("kernel({word}{at})")),
+        Some((Quantity::Failure(call), at)) => Meaning::Whole(format!("failure({call}{at})")),
+        Some((Quantity::Shortfall(call), at)) => Meaning::Whole(format!("shortfall({call}{at})")),
+        Some((Quantity::FolderOrder, _)) => Meaning::Whole("order".into()),
+        _ => Meaning::Whole(variable.key.to_string()),
     }
 }
 
@@ -140,31 +114,32 @@ impl<'a> Words<'a> {
 
     fn add(&mut self, members: &[(&Meaning, Var)]) {
         let (first, length) = (self.terms.variable(members[0].1), members.len() as u64);
-        let whole = |name| Variable { name, tags: Tags::NONE, ..first.clone() };
-        let bytes = |name, count: u64| Variable::new(name, 8 * count as u8);
-        let mut variable = match members[0].0 {
-            Meaning::Whole(name) => whole(name.clone()),
-            &Meaning::Address(label, _) => whole(label.into()),
-            Meaning::Local { name, size, is_signed, .. } => {
-                bytes(name.clone(), *size).tagged(if *is_signed { SIGNED } else { Tags::NONE })
-            }
+        let (name, bytes) = match members[0].0 {
+            Meaning::Whole(name) | Meaning::Address(name, _) => (name.clone(), None),
+            Meaning::Local { name, size, .. } => (name.clone(), Some(*size)),
             // Nobody knows an offset from the far end of the stack.
-            Meaning::Byte { row, .. } if row == "stack" => bytes("unwritten".into(), length),
-            Meaning::Byte { row, index, .. } if length == 1 => whole(format!("{row}[{index}]")),
-            Meaning::Byte { row, index, .. } => bytes(format!("{row}[{index}..{}]", index + length), length),
-            Meaning::Environment { name, index: None } => whole(match name.split_once('=') {
-                Some((name, value)) => format!("equals({name}, \"{value}\")"),
-                None => format!("is_set({})", name.trim_matches(['(', ')'])),
-            }),
-            Meaning::Environment { name, index: Some(index) } => {
-                whole(format!("{name}[{index}]")).tagged(LETTER)
-            }
+            Meaning::Byte { region: Some((RegionKind::Stack, _)), .. } => ("unwritten".into(), Some(length)),
+            Meaning::Byte { row, index, .. } if length == 1 => (format!("{row}[{index}]"), None),
+            Meaning::Byte { row, index, .. } => (format!("{row}[{index}..{}]", index + length), Some(length)),
+            Meaning::Environment { name, setting } => match setting {
+                Setting::IsSet => (format!("is_set({name})"), None),
+                Setting::Byte(index) => (format!("{name}[{index}]"), None),
+                Setting::Equals(value) => (format!("equals({name}, \"{value}\")"), None),
+            },
         };
-        let names = std::iter::once(variable.name.clone())
-            .chain((2..).map(|count| format!("{}#{count}", variable.name)));
+        let notation = match members[0].0 {
+            Meaning::Local { is_signed: true, .. } => Notation::Signed,
+            Meaning::Environment { setting: Setting::Byte(_), .. } => Notation::Letter,
+            _ => Notation::Unsigned,
+        };
+        let names = std::iter::once(name.clone()).chain((2..).map(|count| format!("{name}#{count}")));
         let name =
             { names }.find(|name| self.words.iter().all(|word| word.name != *name)).unwrap_or_default();
-        variable.name.clone_from(&name);
+        let key = Key::new(Label(name.clone(), notation));
+        let variable = match bytes {
+            Some(count) => Variable::keyed(key, 8 * count as u8),
+            None => Variable { key, tags: Tags::NONE, ..first.clone() },
+        };
         let position = |(&(meaning, var), index): (&(&Meaning, Var), u8)| match *meaning {
             Meaning::Local { byte, .. } => (var, 8 * byte as u8),
             _ => (var, 8 * index),

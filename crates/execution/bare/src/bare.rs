@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use surely_image::{Image, Located, Machine};
 use surely_lift::Architecture;
-use surely_machine::{Address, Engine, Outcome, Path, System, Value, World};
+use surely_machine::{Address, Engine, Outcome, Path, Stances, System, Value, World};
 use surely_model::{self as problem, Goal, Premises, Problem, StatementKind};
-use surely_script::{self as script, Error, Luck, Script, Site, Stances, start_address};
+use surely_script::{self as script, Error, Script, Site, start_address};
 
 use crate::layout::Layout;
 use crate::task;
@@ -75,9 +75,7 @@ impl Bare {
     /// Checks a problem against its program.
     pub fn new(problem: &Problem, settings: problem::Bare, image: Arc<Image>) -> Result<Self, Error> {
         check(problem, settings, &image)?;
-        let stances = Stances::new(problem.stances.clone());
-        let world =
-            World::new(processor(&image), stances.source(Luck::Uninit), stances.source(Luck::Undefined));
+        let world = World::new(processor(&image), Stances(problem.stances.clone()));
         let script = Script::new(problem, &image, &world)?;
         if let Some(Located::Imported { name, .. }) =
             script.places().find(|it| matches!(it, Located::Imported { .. }))

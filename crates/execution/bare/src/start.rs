@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use surely_ir::Slot;
 use surely_machine::{
-    Access, Address, Base, Content, Engine, File, Hook, Machine, Memory, Path, Segment, Value,
+    Access, Address, Base, Content, Engine, File, Hook, Machine, Memory, Origin, Path, Segment, Value,
 };
-use surely_script::Luck;
+use surely_model::Source;
 use surely_term::Domain;
 
 use crate::layout::loaded;
@@ -32,9 +32,8 @@ impl Bare {
         let others = named(&THREAD_POINTERS).chain(named(&OTHER_FLAGS)).chain([processor.stack_pointer()]);
         for slot in convention.unknown.iter().copied().chain(flags).chain(others) {
             let register = &processor.registers()[usize::from(slot.0)];
-            let (source, name) =
-                (self.script.stances.source(Luck::Uninit), || format!("uninit.{}", register.name));
-            machine.set(slot, world.draw(source, name, register.width, Domain::full(register.width)));
+            let origin = Origin::number(Source::Uninit, format!("uninit.{}", register.name));
+            machine.set(slot, world.draw(origin, register.width, Domain::full(register.width)));
         }
         if let Some(mode) = convention.mode {
             machine.set(mode, self.settings.thumb.unwrap_or_else(|| self.image.is_thumb(self.entry)).into());
@@ -86,14 +85,10 @@ impl Bare {
 
     /// Does what a caller would have done.
     fn call(&self, machine: &mut Machine) {
-        let (world, stances) = (&self.world, &self.script.stances);
+        let world = &self.world;
         let (processor, caller) = (&*world.processor, Value::Number(self.layout.caller()));
-        let thread = world.draw(
-            stances.source(Luck::Image),
-            || "thread".into(),
-            world.width,
-            self.layout.thread_pointers(),
-        );
+        let thread =
+            world.draw(Origin::number(Source::Image, "thread"), world.width, self.layout.thread_pointers());
         for slot in THREAD_POINTERS.into_iter().filter_map(|name| processor.register(name)) {
             machine.set(slot, thread);
         }
@@ -103,12 +98,8 @@ impl Bare {
         if let Some(direction) = processor.register("df") {
             machine.set(direction, false.into());
         }
-        let mut stack = world.draw(
-            stances.source(Luck::Stack),
-            || "stack".into(),
-            world.width,
-            self.layout.stack_pointers(),
-        );
+        let mut stack =
+            world.draw(Origin::number(Source::Stack, "stack"), world.width, self.layout.stack_pointers());
         match self.script.convention.link {
             Some(link) => machine.set(link, caller),
             None => {

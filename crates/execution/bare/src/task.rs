@@ -2,8 +2,9 @@
 
 use surely_ir::{BinaryOp, Draw, Width, mask};
 use surely_lift::{CPUID_SLOTS, Cpu, Level};
-use surely_machine::{Engine, Event, Fault, Machine, Outcome, Path, Reason, Stop, Usage, Value};
-use surely_script::{Flow, Happening, Luck, Run, Site};
+use surely_machine::{Engine, Event, Fault, Machine, Origin, Outcome, Path, Reason, Stop, Usage, Value};
+use surely_model::Source;
+use surely_script::{Flow, Happening, Run, Site};
 use surely_term::Domain;
 
 use crate::{Bare, State};
@@ -135,33 +136,28 @@ impl<'w> Task<'_, 'w> {
     }
 
     fn allocate(&mut self, size: u64) -> Result<Value, Stop> {
-        let (world, source) = (self.engine.world, self.bare.script.stances.source(Luck::Heap));
-        let used = self.state.allocated;
+        let (world, used) = (self.engine.world, self.state.allocated);
         let window = self.bare.layout.buffer(&mut self.state.allocated, size);
         let window = window.ok_or_else(|| Reason::new("the buffers take up more room than there is"))?;
-        let source =
-            surely_machine::Source { pinned: source.pinned.map(|first| first.wrapping_add(used)), ..source };
-        Ok(world.draw(source, || format!("buffer{used:#x}"), world.width, window))
+        let origin = Origin::number(Source::Heap, "buffer").at(&[used]);
+        Ok(world.draw_or(origin, world.width, window, |first| first.wrapping_add(used)))
     }
 
     fn draw(&mut self, kind: Draw, width: Width) -> Value {
-        let (world, stances) = (self.engine.world, &self.bare.script.stances);
+        let world = self.engine.world;
         self.state.draws += 1;
         let serial = self.state.draws;
         if kind != Draw::Cycles {
             return world.draw(
-                stances.source(Luck::Random),
-                || format!("random.{serial}.{width}"),
+                Origin::number(Source::Random, "random").at(&[serial]),
                 width,
                 Domain::full(width),
             );
         }
         // The later of a fresh draw and the last reading, which keeps the order without a premise.
         let cycles = Domain { low: 0, high: mask(63), alignment: 0 };
-        let (fresh, last) = (
-            world.draw(stances.source(Luck::Time), || format!("time.{serial}"), 64, cycles),
-            self.state.cycles,
-        );
+        let (fresh, last) =
+            (world.draw(Origin::number(Source::Time, "time").at(&[serial]), 64, cycles), self.state.cycles);
         self.state.cycles = world.select(64, world.binary(BinaryOp::Less, 64, fresh, last), last, fresh);
         world.extract(self.state.cycles, 0, width)
     }

@@ -1,10 +1,10 @@
 //! What every verdict about a process rests on, in words for the user.
 
-use surely_model::Premises;
+use surely_model::{Premises, Source};
 
+use crate::Linux;
 use crate::reliance::Reliance;
 use crate::syscall::Dialect;
-use crate::{Linux, Luck};
 
 impl Linux {
     /// What a real run must be like for the verdict to hold for it.
@@ -23,15 +23,15 @@ impl Linux {
             settings.given.input.as_ref().map(|path| format!("The input is the file {}.", path.display()));
         let standing = Premises::applying(&[
             (
-                !settings.stances.is_on(Luck::Faults),
+                !settings.stances.is_on(Source::Faults),
                 "Allocations and system calls do not fail (`faults` is off).",
             ),
             (
-                settings.stances.is_on(Luck::Faults),
+                settings.stances.is_on(Source::Faults),
                 "A call fails by luck only with its usual errors: for want of memory, space, locks or descriptors, or of I/O.",
             ),
             (
-                !settings.stances.is_on(Luck::ShortIo),
+                !settings.stances.is_on(Source::ShortIo),
                 "Reads and writes are never partial (`short-io` is off).",
             ),
             (

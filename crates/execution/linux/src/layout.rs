@@ -6,11 +6,12 @@
 
 use std::ops::RangeInclusive;
 
-use surely_machine::{Base, Cluster, History, PAGE, Placement, World};
+use surely_machine::{Base, Cluster, History, PAGE, Placement, RegionKind, Stances, World};
+use surely_model::Source;
 use surely_term::{Domain, Term};
 
 use crate::abi::{Area, Areas, Windows};
-use crate::{Error, Luck, Settings, Stances, exec};
+use crate::{Error, Settings, exec};
 
 const STACK_RANK: u32 = u32::MAX;
 /// How far the break can grow.
@@ -22,12 +23,6 @@ const MAPPING_GAP: u64 = HUGE_PAGE;
 /// Linux usually maps nothing below this.
 pub(crate) const LOWEST_MAPPING: u64 = 64 << 10;
 const PAGE_BITS: u8 = PAGE.trailing_zeros() as u8;
-const BLOCK: &str = "block";
-/// The labels of a region whose window is known, and of one whose odds are nominal.
-type Labels = [&'static str; 2];
-const PROGRAM: Labels = ["program", "program.kernel"];
-const BREAK: Labels = ["break", "break.kernel"];
-const MAPPING: Labels = ["mapping", "mapping.kernel"];
 const PROGRAM_AND_BREAK: u8 = 0;
 const MAPPINGS: u8 = 1;
 
@@ -123,7 +118,7 @@ pub(crate) struct Layout {
 
 /// Whether a base is that of a heap block, live or not.
 pub(crate) fn is_block(world: &World, base: Base) -> bool {
-    world.bases.placement(base).label == BLOCK
+    world.bases.placement(base).kind == RegionKind::Block
 }
 
 fn aligned(range: RangeInclusive<u64>, alignment: u8) -> Domain {
@@ -188,17 +183,17 @@ impl Layout {
             if is_below_mappings { LOWEST_MAPPING } else { *mappings.end() },
             ceiling - 3 * most_allocated - distance.end(),
         );
-        let pin = stances.pin(Luck::Image);
+        let pin = stances.pin(Source::Image);
         check_pin("image", pin, aligned(lowest..=heap_limit - size, PAGE_BITS))?;
         if let Some(address) = pin.filter(|_| image.is_position_independent()) {
             (program, unit) = (fixed(address), PAGE);
         }
-        let heap = stances.pin(Luck::Heap);
+        let heap = stances.pin(Source::Heap);
         check_pin("heap", heap, aligned(program.range.start() + size..=heap_limit, 4))?;
         if let Some(address) = heap {
             program.range = *program.range.start()..=*program.range.end().min(&(address - size));
         }
-        check_pin("stack", stances.pin(Luck::Stack), aligned(areas.stack.clone(), 4))?;
+        check_pin("stack", stances.pin(Source::Stack), aligned(areas.stack.clone(), 4))?;
         Ok(Self {
             stances: stances.clone(),
             library_alignment: windows.library_alignment,
@@ -221,17 +216,18 @@ impl Layout {
 
     fn placement(
         &self,
-        luck: Luck,
-        label: &'static str,
+        source: Source,
+        kind: RegionKind,
         window: Domain,
         typical: u64,
         extent: u64,
         ranks: RangeInclusive<u32>,
     ) -> Placement {
-        let window = if self.stances.pin(luck).is_some() { Domain::exactly(typical) } else { window };
+        let window = if self.stances.pin(source).is_some() { Domain::exactly(typical) } else { window };
         let typical = typical.clamp(window.low, window.high);
         Placement {
-            label,
+            kind,
+            depends_on_kernel: false,
             window,
             typical,
             extent,
@@ -239,7 +235,7 @@ impl Layout {
             ranks,
             presumed_rank: None,
             cluster: None,
-            tags: self.stances.source(luck).tags,
+            tags: self.stances.tags(source),
         }
     }
 
@@ -256,11 +252,11 @@ impl Layout {
 
     pub fn program(&self, world: &World, space: &mut Space) -> Base {
         let window = aligned(self.program.range.clone(), self.program_alignment);
-        let (label, ranks) =
-            (PROGRAM[usize::from(!self.program.is_known)], self.program_rank..=self.program_rank);
-        let placement = self.placement(Luck::Image, label, window, window.low, self.program_size, ranks);
+        let (ranks, depends_on_kernel) = (self.program_rank..=self.program_rank, !self.program.is_known);
+        let placement =
+            self.placement(Source::Image, RegionKind::Program, window, window.low, self.program_size, ranks);
         let cluster = Some(Cluster { id: PROGRAM_AND_BREAK, distances: 0..=0, descent: None });
-        world.bases.place(&mut space.history, Placement { cluster, ..placement })
+        world.bases.place(&mut space.history, Placement { cluster, depends_on_kernel, ..placement })
     }
 
     /// Where the highest stack ends.
@@ -279,10 +275,10 @@ impl Layout {
     ) -> Base {
         let (low, high) = (self.areas.stack.start() - depth, self.stack_top() - height);
         let window = aligned(low..=high, alignment);
-        let typical = self.stances.pin(Luck::Stack).map_or(window.low, |pointer| pointer - depth);
+        let typical = self.stances.pin(Source::Stack).map_or(window.low, |pointer| pointer - depth);
         world.bases.place(
             &mut space.history,
-            self.placement(Luck::Stack, "stack", window, typical, size, STACK_RANK..=STACK_RANK),
+            self.placement(Source::Stack, RegionKind::Stack, window, typical, size, STACK_RANK..=STACK_RANK),
         )
     }
 
@@ -328,11 +324,11 @@ impl Layout {
         let descent = (order != Order::Typical).then(|| space.descend(size, order));
         space.mappings += 1;
         space.hole = space.hole.or((size >= HUGE_PAGE).then_some(rank));
-        let label = MAPPING[usize::from(!(*is_known && is_exact))];
         let placement = Placement {
+            depends_on_kernel: !(*is_known && is_exact),
             presumed_rank: (order == Order::Typical).then_some(rank),
             cluster: Some(Cluster { id: MAPPINGS, distances: 0..=reach, descent }),
-            ..self.placement(Luck::Image, label, window, typical, size, ranks)
+            ..self.placement(Source::Image, RegionKind::Mapping, window, typical, size, ranks)
         };
         Some(world.bases.place(&mut space.history, placement))
     }
@@ -353,17 +349,18 @@ impl Layout {
         let (Area { range: distances, is_known }, rank) =
             (self.break_distance.clone(), self.program_rank + 1);
         let window = aligned(self.program.range.start() + distances.start()..=self.last_break(), PAGE_BITS);
-        let pin = self.stances.pin(Luck::Heap);
+        let pin = self.stances.pin(Source::Heap);
         let typical = pin.map_or(window.low, |first| (first + self.most_allocated).next_multiple_of(PAGE));
-        let label = BREAK[usize::from(!(is_known && self.program.is_known))];
-        let placement = self.placement(Luck::Heap, label, window, typical, MOST_BREAK, rank..=rank);
+        let depends_on_kernel = !(is_known && self.program.is_known);
+        let placement =
+            self.placement(Source::Heap, RegionKind::Break, window, typical, MOST_BREAK, rank..=rank);
         let cluster = pin.is_none().then_some(Cluster { id: PROGRAM_AND_BREAK, distances, descent: None });
-        world.bases.place(&mut space.history, Placement { cluster, ..placement })
+        world.bases.place(&mut space.history, Placement { cluster, depends_on_kernel, ..placement })
     }
 
     /// A heap block, unless there has been too much allocation.
     pub fn block(&self, world: &World, space: &mut Space, request: &Request) -> Option<Base> {
-        let pin = self.stances.pin(Luck::Heap);
+        let pin = self.stances.pin(Source::Heap);
         let first = pin.unwrap_or(self.heap_start() + PAGE + MOST_BREAK);
         let typical = (first + space.allocated).next_multiple_of(request.alignment);
         let allocated = typical + request.extent - first;
@@ -385,7 +382,8 @@ impl Layout {
             ranks = rank.min(*self.mapping_ranks.start())..=STACK_RANK - 1;
         }
         let window = aligned(low..=high, request.alignment.trailing_zeros() as u8);
-        let placement = self.placement(Luck::Heap, BLOCK, window, typical, request.extent, ranks);
+        let placement =
+            self.placement(Source::Heap, RegionKind::Block, window, typical, request.extent, ranks);
         Some(
             world
                 .bases

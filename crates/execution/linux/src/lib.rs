@@ -67,5 +67,4 @@ pub use models::HeapError;
 pub use process::Process;
 pub use settings::Error;
 use settings::Settings;
-use surely_script::{Luck, Stances};
 pub use vfs::path_state;

@@ -5,8 +5,10 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use surely_image::Image;
-use surely_machine::{Address, Content, Engine, Machine, Outcome, Path, Reason, System, Value, World};
-use surely_model::Problem;
+use surely_machine::{
+    Address, Content, Engine, Machine, Outcome, Path, Reason, Stances, System, Value, World,
+};
+use surely_model::{Problem, Source};
 use surely_script::Script;
 use surely_term::Domain;
 
@@ -18,7 +20,7 @@ use crate::process::Phase;
 use crate::stack::Stack;
 use crate::syscall::PROCESS_IDS;
 use crate::task::Task;
-use crate::{Error, Luck, Process, Settings, Stances, boundary, environment, rejection, stack};
+use crate::{Error, Process, Settings, boundary, environment, rejection, stack};
 
 /// One program, with one question about it.
 pub struct Linux {
@@ -42,20 +44,19 @@ impl Linux {
     pub fn new(problem: &Problem, image: Arc<Image>) -> Result<Self, Error> {
         let abi =
             Abi::of(&image).map_err(|error| Error::Program(format!("cannot use the program: {error}")))?;
-        let stances = Stances::new(problem.stances.clone());
         let is_musl = boundary::uses_musl(&image);
         let x86 = X86::of(problem, abi, &image)?;
         let processor = surely_lift::processor_like(abi.architecture, x86.as_ref().map(|x86| x86.cpu));
         let registers = Registers::new(abi, &*processor);
-        let world = World::new(processor, stances.source(Luck::Uninit), stances.source(Luck::Undefined));
-        for (name, luck, domain) in [
-            ("canary", Luck::Canary, stack::canaries(&world, is_musl)),
-            ("uninit", Luck::Uninit, Domain::full(8)),
-            ("pid", Luck::Pid, PROCESS_IDS),
-            ("random", Luck::Random, Domain::full(8)),
-            ("undefined", Luck::Undefined, Domain::full(1)),
+        let world = World::new(processor, Stances(problem.stances.clone()));
+        for (source, domain) in [
+            (Source::Canary, stack::canaries(&world, is_musl)),
+            (Source::Uninit, Domain::full(8)),
+            (Source::Pid, PROCESS_IDS),
+            (Source::Random, Domain::full(8)),
+            (Source::Undefined, Domain::full(1)),
         ] {
-            check_pin(name, stances.pin(luck), domain)?;
+            check_pin(source.name(), world.stances.pin(source), domain)?;
         }
         let settings = Settings::new(problem, image, abi, &world)?;
         Ok(Self {

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use surely_image::Image;
-use surely_machine::World;
+use surely_machine::{Stances, World};
 use surely_model::{Allocator, Channel, Problem};
-use surely_script::{Script, Stances, start_address};
+use surely_script::{Script, start_address};
 
 use crate::abi::Abi;
 use crate::clock::Pace;
@@ -123,8 +123,8 @@ impl Settings {
             arguments: problem.arguments_with_file(&Given::input_path(problem)),
             channel: problem.channel(),
             env: problem.env.clone(),
-            pace: Pace::new(problem, &script.stances, &host)?,
-            stances: script.stances.clone(),
+            pace: Pace::new(problem, &world.stances, &host)?,
+            stances: world.stances.clone(),
             script,
             env_unset: problem.env_unset,
             models_allocator,

@@ -2,9 +2,10 @@
 
 use surely_ir::BinaryOp;
 use surely_machine::{Address, Engine, Fault, Machine, Reason, Stop, Usage, Value, World};
+use surely_model::Source;
 
 use crate::process::Phase;
-use crate::{Linux, Luck, Process};
+use crate::{Linux, Process};
 
 pub(crate) struct Task<'a, 'w> {
     pub linux: &'a Linux,
@@ -99,14 +100,12 @@ impl Task<'_, '_> {
     }
 
     pub fn random_byte(&mut self) -> Value {
-        let mut source = self.linux.settings.stances.source(Luck::Random);
         // The C library's start-up would find that a key of equal bytes is not random, and draw it from the clock.
-        if source.pinned.is_some()
+        let is_made_up = self.world.stances.pin(Source::Random).is_some()
             && self.process.shape.phase != Phase::Running
-            && self.linux.is_starting_library(self.machine)
-        {
-            source.pinned = Some(0xa5 ^ self.process.draws.count);
-        }
-        self.process.draws.next(self.world, source)
+            && self.linux.is_starting_library(self.machine);
+        let made_up = is_made_up.then_some(Value::Number(0xa5 ^ self.process.draws.count & 0xff));
+        let drawn = self.process.draws.next(self.world);
+        made_up.unwrap_or(drawn)
     }
 }

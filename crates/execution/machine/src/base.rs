@@ -3,6 +3,7 @@
 //! A base is named by the whole history of placements and releases before it. So two paths share a base
 //! exactly when the same things are true of it, and those things can be premises for every run.
 
+use std::fmt;
 use std::ops::RangeInclusive;
 use std::sync::{Arc, OnceLock};
 
@@ -10,7 +11,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use surely_ir::{Width, mask};
 use surely_solver::Premises;
-use surely_term::{Domain, Tags, Term, Terms, Var, Variable};
+use surely_term::{Domain, Key, Tags, Term, Terms, Var, Variable};
 
 use crate::BASE;
 
@@ -28,11 +29,63 @@ impl Base {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct History(u32);
 
+/// What a region is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum RegionKind {
+    /// All that has a fixed address.
+    Absolute,
+    /// A position-independent program.
+    Program,
+    /// What `brk` grows.
+    Break,
+    /// A library, or anything else that `mmap` placed.
+    Mapping,
+    /// A heap block.
+    Block,
+    /// The stack's frames.
+    Stack,
+    /// The text above them.
+    StackTop,
+    /// The arguments, where they move within that text.
+    Arguments,
+    /// One environment variable, likewise.
+    Variable,
+}
+
+impl RegionKind {
+    /// The word for it in a condition.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Absolute => "absolute",
+            Self::Program => "program",
+            Self::Break => "break",
+            Self::Mapping => "mapping",
+            Self::Block => "block",
+            Self::Stack => "stack",
+            Self::StackTop => "stack_top",
+            Self::Arguments => "arguments",
+            Self::Variable => "variable",
+        }
+    }
+}
+
+/// The key of a base's variable.
+#[derive(PartialEq, Eq, Hash)]
+struct BaseKey(RegionKind, Base);
+
+impl fmt::Display for BaseKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", self.0.name(), self.1.0)
+    }
+}
+
 /// Where a region may lie.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Placement {
-    /// What the region is for, as part of its variable's name.
-    pub label: &'static str,
+    /// What the region is for.
+    pub kind: RegionKind,
+    /// Whether the window differs between kernels, so that odds on the address are nominal.
+    pub depends_on_kernel: bool,
     /// The addresses that the base may have.
     pub window: Domain,
     /// An address in the window that collides with no other base's typical address.
@@ -98,13 +151,13 @@ pub struct Bases {
     width: Width,
     entries: boxcar::Vec<Entry>,
     known: Mutex<FxHashMap<(History, Change), History>>,
-    by_variable: Mutex<FxHashMap<Var, Base>>,
 }
 
 impl Bases {
     pub(crate) fn new(terms: Arc<Terms>, width: Width) -> Self {
         let absolute = Placement {
-            label: "absolute",
+            kind: RegionKind::Absolute,
+            depends_on_kernel: false,
             window: Domain::exactly(0),
             typical: 0,
             extent: 0,
@@ -120,7 +173,7 @@ impl Bases {
             change: Change::Place(absolute, None),
             term: OnceLock::new(),
         });
-        Self { terms, width, entries, known: Mutex::default(), by_variable: Mutex::default() }
+        Self { terms, width, entries, known: Mutex::default() }
     }
 
     /// The base of a new region.
@@ -160,24 +213,24 @@ impl Bases {
     pub fn term(&self, base: Base) -> Term {
         *self.entries[base.0 as usize].term.get_or_init(|| {
             let placement = self.placement(base);
-            let term = self.terms.declare(Variable {
-                name: format!("{}{}", placement.label, base.0),
+            self.terms.declare(Variable {
+                key: Key::new(BaseKey(placement.kind, base)),
                 width: self.width,
                 domain: placement.window,
                 typical: placement.typical,
                 tags: placement.tags | BASE,
-            });
-            if let Some(variable) = self.terms.as_var(term) {
-                self.by_variable.lock().insert(variable, base);
-            }
-            term
+            })
         })
     }
 
     /// The base that this term is, if it is one.
     pub(crate) fn of_term(&self, term: Term) -> Option<Base> {
-        let variable = self.terms.as_var(term).filter(|_| self.terms.tags(term).intersects(BASE))?;
-        self.by_variable.lock().get(&variable).copied()
+        self.of_variable(self.terms.as_var(term)?)
+    }
+
+    /// The base that this variable is, if it is one.
+    pub fn of_variable(&self, variable: Var) -> Option<Base> {
+        self.terms.variable(variable).key.get().map(|&BaseKey(_, base)| base)
     }
 
     /// Whether `older` was still live when `newer` was placed, or `None` if no path has both.
@@ -257,13 +310,13 @@ impl Premises for Bases {
     }
 
     fn relative(&self, variable: Var) -> Option<(Var, Term)> {
-        let (terms, base) = (&self.terms, self.of_term(self.terms.var(variable))?);
+        let (terms, base) = (&self.terms, self.of_variable(variable)?);
         let (anchor, [least, most]) = self.anchors(base).nth(1)?;
         let (placement, constant) = (self.placement(base), |number| terms.constant(self.width, number));
         let shift = placement.window.alignment;
         let domain = Domain { low: 0, high: most.abs_diff(least) >> shift, alignment: 0 };
-        let name = format!("{}{}.distance", placement.label, base.0);
-        let steps = terms.declare(Variable::new(name, self.width).within(domain).tagged(placement.tags));
+        let key = terms.variable(variable).key.suffixed(".distance");
+        let steps = terms.declare(Variable::keyed(key, self.width).within(domain).tagged(placement.tags));
         let lowest = terms.add_constant(self.term(anchor), least as u64 & mask(self.width));
         let padding = terms.and(terms.neg(lowest), constant((1 << shift) - 1));
         let own = terms.add(terms.add(lowest, padding), terms.mul(steps, constant(1 << shift)));
@@ -271,7 +324,7 @@ impl Premises for Bases {
     }
 
     fn between(&self, a: Var, b: Var) -> Option<Term> {
-        let (a, b) = (self.of_term(self.terms.var(a))?, self.of_term(self.terms.var(b))?);
+        let (a, b) = (self.of_variable(a)?, self.of_variable(b)?);
         let (older, newer) = (a.min(b), a.max(b));
         let live = self.was_live(older, newer).filter(|_| older != newer)?;
         let cluster = self.placement(older).cluster.as_ref().zip(self.placement(newer).cluster.as_ref());

@@ -97,7 +97,6 @@ struct Branch {
 struct Pages {
     queued: Vec<(ThreadId, Var)>,
     meetings: FxHashMap<Subject, Vec<Meeting>>,
-    unwritten: FxHashMap<Var, Address>,
     branches: Vec<Branch>,
 }
 
@@ -115,23 +114,6 @@ impl Journal {
             self.pages.lock().queued.push((thread::current().id(), variable));
             self.has_queue.store(true, Ordering::Relaxed);
         }
-    }
-
-    /// Notes that a value stands for the unwritten byte at an address, and hands it back.
-    pub(crate) fn lies_at(&self, terms: &Terms, address: Address, byte: Value) -> Value {
-        if let Value::Term(term) = byte
-            && let Some(variable) = terms.as_var(term)
-            && let mut pages = self.pages.lock()
-            && pages.unwritten.len() < MOST_SUBJECTS
-        {
-            pages.unwritten.insert(variable, address);
-        }
-        byte
-    }
-
-    /// The address of the unwritten byte that a variable stands for.
-    pub fn address(&self, variable: Var) -> Option<Address> {
-        self.pages.lock().unwritten.get(&variable).copied()
     }
 
     /// The places at which a run met a subject, earliest first. If none is known, those of other runs.

@@ -2,13 +2,12 @@
 //!
 //! They may be moved and computed with. A run whose course depends on one is unexplored, so no fact ever names one.
 
+use std::fmt;
+
 use surely_ir::Width;
-use surely_term::{Domain, Tags, Term, Variable};
+use surely_term::{Domain, Key, Term, Variable};
 
-use crate::{Engine, LUCK, Machine, Reason, Stop, Value, World};
-
-/// Marks the variables that stand for such values.
-pub const UNSPECIFIED: Tags = Tags(1 << 31);
+use crate::{Engine, LUCK, Machine, Occurrence, Reason, Stop, UNSPECIFIED, Value, World};
 
 static LEFT_OPEN: Reason = Reason::fixed(
     "the run depends on what C leaves open, such as more than the sign of a comparison, or the result of an \
@@ -16,28 +15,51 @@ static LEFT_OPEN: Reason = Reason::fixed(
     "test a comparison only against 0, and copy with `memmove`",
 );
 
+/// The key of such a value.
+#[derive(PartialEq, Eq, Hash)]
+struct Unspecified {
+    word: &'static str,
+    occurrence: Occurrence,
+    /// To give for the runs that depend on it.
+    reason: &'static Reason,
+}
+
+impl fmt::Display for Unspecified {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", self.word, self.occurrence)
+    }
+}
+
 impl World {
-    /// The unspecified value that has this name.
-    pub fn unspecified(&self, name: String, width: Width, domain: Domain) -> Value {
-        let variable = Variable { name, width, domain, typical: domain.low, tags: UNSPECIFIED | LUCK };
-        Value::Term(self.terms.declare(variable))
+    /// One occurrence of a value that C leaves open.
+    pub fn unspecified(&self, word: &'static str, counts: &[u64], width: Width, domain: Domain) -> Value {
+        let key = Unspecified { word, occurrence: Occurrence(counts.into()), reason: &LEFT_OPEN };
+        self.declare_unspecified(key, width, domain)
     }
 
     /// An unspecified value of any size, with the reason to give for the runs that depend on it.
-    pub fn unknown(&self, name: String, width: Width, reason: &'static Reason) -> Value {
-        let value = self.unspecified(name, width, Domain::full(width));
-        self.unknowns
-            .lock()
-            .extend(self.terms.as_var(self.term(value, width)).map(|variable| (variable, reason)));
-        value
+    pub fn unknown(
+        &self,
+        word: &'static str,
+        counts: &[u64],
+        width: Width,
+        reason: &'static Reason,
+    ) -> Value {
+        let key = Unspecified { word, occurrence: Occurrence(counts.into()), reason };
+        self.declare_unspecified(key, width, Domain::full(width))
+    }
+
+    fn declare_unspecified(&self, key: Unspecified, width: Width, domain: Domain) -> Value {
+        let variable = Variable::keyed(Key::new(key), width).within(domain);
+        Value::Term(self.terms.declare(variable.tagged(UNSPECIFIED | LUCK)))
     }
 
     /// Why the runs that depend on a condition with unspecified values are unexplored.
     fn give_up_on(&self, condition: Term) -> Reason {
         let variables = self.terms.vars(&[condition]);
         self.summaries.refute(&variables);
-        let unknowns = self.unknowns.lock();
-        variables.iter().find_map(|variable| unknowns.get(variable).copied()).unwrap_or(&LEFT_OPEN).clone()
+        let keys = variables.iter().filter_map(|&it| self.terms.variable(it).key.get::<Unspecified>());
+        keys.map(|key| key.reason).find(|&reason| *reason != LEFT_OPEN).unwrap_or(&LEFT_OPEN).clone()
     }
 }
 

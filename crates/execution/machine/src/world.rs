@@ -2,31 +2,19 @@
 
 use std::sync::{Arc, OnceLock};
 
-use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
 use surely_ir::{Processor, Slot, Width, mask};
+use surely_model::Source;
 use surely_solver::{Budget, GaveUp, Interrupt, Referee, Solver};
-use surely_term::{Domain, Node, Tags, Term, Terms, Var, Variable};
+use surely_term::{Domain, Key, Node, Tags, Term, Terms, Var, Variable};
 
 use crate::code::Blocks;
 use crate::memo::{Memo, TableMemo};
 use crate::native::{HOT, Natives};
 use crate::recent::Recent;
-use crate::{Address, Base, Bases, Feedback, Journal, Precision, Reason, Summaries, Unknown, Value};
-
-/// Marks the variables that nobody controls.
-pub const LUCK: Tags = Tags(1);
-/// Marks the variables that are bases. Higher bits are free for naming sources.
-pub const BASE: Tags = Tags(2);
-
-/// How the variables of one source are declared.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Source {
-    /// Includes [`LUCK`] unless the source is controlled.
-    pub tags: Tags,
-    /// The value of every draw, cut to its width.
-    pub pinned: Option<u64>,
-}
+use crate::{
+    Address, BASE, Base, Bases, Feedback, Journal, Origin, Precision, Quantity, Stances, Summaries, Unknown,
+    Value,
+};
 
 /// The tables that all paths and threads share.
 pub struct World {
@@ -42,20 +30,18 @@ pub struct World {
     pub processor: Box<dyn Processor>,
     /// The width of an address.
     pub width: Width,
+    /// Which side each source of luck is on.
+    pub stances: Stances,
     /// Reviews the answers of the engines that are made once it is set.
     pub referee: OnceLock<Arc<dyn Referee>>,
     pub(crate) mode_register: Option<Slot>,
     pub(crate) blocks: Blocks,
     pub(crate) memo: Memo,
-    /// Why the unspecified values that the C standard does not account for are not known.
-    pub(crate) unknowns: Mutex<FxHashMap<Var, &'static Reason>>,
-    unwritten: Source,
-    undefined: Source,
 }
 
 impl World {
-    /// A world in which unwritten memory and undefined results come from these sources.
-    pub fn new(processor: Box<dyn Processor>, unwritten: Source, undefined: Source) -> Self {
+    /// A world with no terms and no bases yet.
+    pub fn new(processor: Box<dyn Processor>, stances: Stances) -> Self {
         let terms = Arc::new(Terms::new());
         let width = processor.address_width();
         let bases = Arc::new(Bases::new(Arc::clone(&terms), width));
@@ -71,9 +57,7 @@ impl World {
             mode_register,
             blocks: Blocks::default(),
             memo: Memo::new(),
-            unknowns: Mutex::default(),
-            unwritten,
-            undefined,
+            stances,
         }
     }
 
@@ -88,30 +72,42 @@ impl World {
         self.width / 8
     }
 
-    /// The value of `source` that has this name.
-    pub fn draw(&self, source: Source, name: impl FnOnce() -> String, width: Width, domain: Domain) -> Value {
-        match source.pinned {
-            Some(pinned) => Value::Number(pinned & mask(width)),
-            None => {
-                let variable =
-                    Variable { name: name(), width, domain, typical: domain.low, tags: source.tags };
-                let drawn = self.terms.declare(variable);
-                self.journal.drew(&self.terms, drawn);
-                self.value(drawn)
-            }
+    /// The value that has this origin. If its source is pinned, that is the pin, cut to the width.
+    pub fn draw(&self, origin: Origin, width: Width, domain: Domain) -> Value {
+        self.draw_or(origin, width, domain, |pin| pin)
+    }
+
+    /// The same, for a value that `pinned` makes out of the pin.
+    pub fn draw_or(
+        &self,
+        origin: Origin,
+        width: Width,
+        domain: Domain,
+        pinned: impl FnOnce(u64) -> u64,
+    ) -> Value {
+        match self.stances.wide_pin(origin.source) {
+            Some(pin) => Value::Number(pinned(pin) & mask(width)),
+            None => self.draw_tagged(self.stances.tags(origin.source), origin, width, domain),
         }
+    }
+
+    /// The same, for a variable that has a side of its own.
+    pub fn draw_tagged(&self, tags: Tags, origin: Origin, width: Width, domain: Domain) -> Value {
+        let drawn =
+            self.terms.declare(Variable { key: Key::new(origin), width, domain, typical: domain.low, tags });
+        self.journal.drew(&self.terms, drawn);
+        self.value(drawn)
+    }
+
+    /// The origin of a variable that was drawn.
+    pub fn origin(&self, variable: Var) -> Option<&Origin> {
+        self.terms.variable(variable).key.get()
     }
 
     /// What the byte at `address` holds if it is unwritten since the wipe of this number.
     pub(crate) fn unwritten_byte(&self, address: Address, wipe: u64) -> Value {
-        let label = self.bases.placement(address.base).label;
-        let name = || format!("uninit.{label}{}+{:#x}.{wipe}", address.base.0, address.offset);
-        self.journal.lies_at(&self.terms, address, self.unwritten(name))
-    }
-
-    /// The unwritten byte that has this name.
-    pub(crate) fn unwritten(&self, name: impl FnOnce() -> String) -> Value {
-        self.draw(self.unwritten, name, 8, Domain::full(8))
+        let byte = Quantity::Unwritten(self.bases.placement(address.base).kind, address);
+        self.draw(Origin::new(Source::Uninit, byte).at(&[wipe]), 8, Domain::full(8))
     }
 
     /// The value as a term of `width` bits, which it must fit in.
@@ -131,14 +127,11 @@ impl World {
             Value::Pointer(base, offset) => self.terms.add_constant(self.bases.term(base), offset),
             Value::Term(term) => term,
             Value::Unset { unknown, width, serial } => {
-                let (source, label) = match unknown {
-                    Unknown::Unwritten => (self.unwritten, "uninit.register"),
-                    Unknown::Undefined => (self.undefined, "undefined"),
+                let origin = match unknown {
+                    Unknown::Unwritten => Origin::number(Source::Uninit, "register"),
+                    Unknown::Undefined => Origin::number(Source::Undefined, "undefined"),
                 };
-                self.term(
-                    self.draw(source, || format!("{label}.{serial}.{width}"), width, Domain::full(width)),
-                    width,
-                )
+                self.term(self.draw(origin.at(&[serial, width.into()]), width, Domain::full(width)), width)
             }
         }
     }

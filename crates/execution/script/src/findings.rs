@@ -125,7 +125,7 @@ impl Script {
         }
         for (variable, number) in chosen {
             let variable = terms.variable(variable);
-            values.push((variable.name.clone(), Arc::new(bytes(number, variable.width).collect())));
+            values.push((variable.key.to_string(), Arc::new(bytes(number, variable.width).collect())));
         }
         values
     }

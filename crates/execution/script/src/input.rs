@@ -1,14 +1,16 @@
 //! The input's bytes and its length, as values.
 
+use std::fmt;
+
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use surely_ir::{BinaryOp, Width};
-use surely_machine::{Value, World};
+use surely_machine::{INPUT, Value, World};
 use surely_model::Input;
-use surely_term::{Domain, Variable};
+use surely_term::{Domain, Key, Variable};
 
-use crate::{INPUT, Script};
+use crate::Script;
 
 enum Byte {
     Fixed(u8),
@@ -57,7 +59,7 @@ impl Script {
             _ => return Value::Number(high),
         };
         let domain = Domain { low, high, alignment: 0 };
-        let size = controlled("input.size".into(), world.width, domain, seeded.unwrap_or(high).max(low));
+        let size = controlled(InputKey::Size, world.width, domain, seeded.unwrap_or(high).max(low));
         world.value(world.terms.declare(size))
     }
 
@@ -87,7 +89,7 @@ impl Script {
             Input::Search(search) => search,
         };
         let typical = search.seed_byte(index).unwrap_or(0).into();
-        let free = || Byte::Free(controlled(format!("input[{index}]"), 8, Domain::full(8), typical));
+        let free = || Byte::Free(controlled(InputKey::Byte(index), 8, Domain::full(8), typical));
         search.fixed_byte(index).map_or_else(free, Byte::Fixed)
     }
 
@@ -103,6 +105,22 @@ impl Script {
     }
 }
 
-fn controlled(name: String, width: Width, domain: Domain, typical: u64) -> Variable {
-    Variable { name, width, domain, typical, tags: INPUT }
+/// What a variable of the input stands for.
+#[derive(PartialEq, Eq, Hash)]
+enum InputKey {
+    Size,
+    Byte(usize),
+}
+
+impl fmt::Display for InputKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Size => f.write_str("input.size"),
+            Self::Byte(index) => write!(f, "input[{index}]"),
+        }
+    }
+}
+
+fn controlled(key: InputKey, width: Width, domain: Domain, typical: u64) -> Variable {
+    Variable { key: Key::new(key), width, domain, typical, tags: INPUT }
 }

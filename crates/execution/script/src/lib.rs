@@ -8,14 +8,6 @@
 //! - A step decides everything before it changes anything, since a fork starts it again.
 //! - A range is part of its variable, and a value is made exact only by forking: no run is lost.
 //! - A script's own access to memory never crashes the program. If it faults, the runs are unexplored.
-//!
-//! ```
-//! use surely_model::Stance;
-//! use surely_script::{Luck, Stances};
-//!
-//! let stances = Stances::new([(Luck::Canary, Stance::Controlled)].into());
-//! assert!(!stances.source(Luck::Canary).tags.intersects(surely_machine::LUCK));
-//! ```
 
 mod convention;
 mod doubts;
@@ -25,7 +17,7 @@ mod expression;
 mod findings;
 mod formula;
 mod input;
-mod luck;
+mod labels;
 mod names;
 mod places;
 mod run;
@@ -36,9 +28,7 @@ mod statement;
 pub use convention::Convention;
 pub use error::Error;
 pub use findings::Values;
-pub use luck::{INPUT, Stances, tag};
 pub use places::{Site, start_address};
 pub use run::{Flow, Happening, Run};
 pub use script::Script;
 pub use state::State;
-pub use surely_model::Source as Luck;

@@ -5,13 +5,14 @@ use std::ops::RangeInclusive;
 
 use surely_image::{Image, SymbolKind};
 use surely_ir::{BinaryOp, Slot, Width, mask};
-use surely_machine::{Source, Value, World};
-use surely_model::{Expr, Input, Side, TextError, Variable};
+use surely_machine::{INPUT, Origin, Quantity, Value, World};
+use surely_model::{Expr, Input, Side, Source, Stance, TextError, Variable};
 use surely_term::Domain;
 
 use crate::convention::{Argument, is_public};
 use crate::formula::{Bits, Cell, Id, Node, pieces, words};
-use crate::{Error, INPUT, Luck, Script};
+use crate::labels::Belonging;
+use crate::{Error, Script};
 
 /// The width of the widest value: 1 MiB.
 pub(crate) const MOST_BITS: u32 = 8 << 20;
@@ -76,18 +77,28 @@ pub(crate) fn domain(width: u32, range: Option<&RangeInclusive<u64>>, align: u64
 /// A variable of at most 64 bits, or else one for each byte.
 pub(crate) fn draw(
     world: &World,
-    source: Source,
+    belonging: Belonging,
     name: &str,
+    counts: &[u64],
     width: u32,
     domain: Domain,
 ) -> Vec<(Value, Width)> {
-    if width <= 64 {
-        return vec![(world.draw(source, || name.to_owned(), width as Width, domain), width as Width)];
-    }
-    let byte = |(index, width)| {
-        (world.draw(source, || format!("{name}[{index}]"), width, Domain::full(width)), width)
+    let draw = |quantity, width, domain| match belonging {
+        Belonging::Source(source) => world.draw(Origin::new(source, quantity).at(counts), width, domain),
+        Belonging::Own(tags) => {
+            world.draw_tagged(tags, Origin::new(Source::Variable, quantity).at(counts), width, domain)
+        }
     };
-    pieces(width, 8).enumerate().map(byte).collect()
+    if width <= 64 {
+        return vec![(
+            draw(Quantity::Number(name.to_owned().into()), width as Width, domain),
+            width as Width,
+        )];
+    }
+    let byte = |(width, index)| {
+        (draw(Quantity::Byte(name.to_owned().into(), index), width, Domain::full(width)), width)
+    };
+    pieces(width, 8).zip(0..).map(byte).collect()
 }
 
 impl Compiler<'_> {
@@ -100,12 +111,16 @@ impl Compiler<'_> {
             return Err(refuse("the program's input has that name; choose another"));
         }
         let domain = domain(width, range.as_ref(), align.unwrap_or(1)).map_err(|text| refuse(&text))?;
-        let source = match side {
-            Side::Controlled => Source { tags: INPUT, pinned: None },
-            Side::Uncontrolled => self.script.labels.source(&self.script.stances, name),
+        let belonging = match side {
+            Side::Controlled => Belonging::Own(INPUT),
+            Side::Uncontrolled => self.script.labels.belonging(name),
         };
-        let values = draw(self.world, source, &format!("${name}"), width, domain);
-        if !source.tags.intersects(surely_machine::LUCK) && source.pinned.is_none() {
+        let values = draw(self.world, belonging, &format!("${name}"), &[], width, domain);
+        let is_controlled = match belonging {
+            Belonging::Source(source) => self.world.stances.0.get(&source) == Some(&Stance::Controlled),
+            Belonging::Own(tags) => tags == INPUT,
+        };
+        if is_controlled {
             self.script.controlled.push((name.clone(), values.clone()));
         }
         self.define(name, values);
@@ -113,9 +128,8 @@ impl Compiler<'_> {
     }
 
     pub fn declare_temporary(&mut self, name: &str, width: u32) {
-        let (source, domain) =
-            (self.script.stances.source(Luck::Uninit), Domain::full(width.min(64) as Width));
-        self.define(name, draw(self.world, source, &format!("uninit.${name}"), width, domain));
+        let (belonging, domain) = (Belonging::Source(Source::Uninit), Domain::full(width.min(64) as Width));
+        self.define(name, draw(self.world, belonging, &format!("uninit.${name}"), &[], width, domain));
     }
 
     fn define(&mut self, name: &str, values: Vec<(Value, Width)>) {

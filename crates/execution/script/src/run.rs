@@ -149,8 +149,8 @@ impl Run<'_, '_> {
             Step::Copy { address, ref bytes } => self.copy(address, bytes)?,
             Step::Draw(ref fresh) => {
                 self.state.draws += 1;
-                let name = format!("{}.{}", fresh.name, self.state.draws);
-                let values = draw(world, fresh.source, &name, fresh.width, fresh.domain);
+                let counts = [fresh.statement, self.state.draws];
+                let values = draw(world, fresh.belonging, &fresh.name, &counts, fresh.width, fresh.domain);
                 self.state
                     .cells
                     .extend(fresh.cells.iter().zip(values).map(|(&cell, (value, _))| (cell, value)));

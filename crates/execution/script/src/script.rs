@@ -6,17 +6,17 @@ use std::sync::atomic::AtomicBool;
 use parking_lot::Mutex;
 use surely_image::{Image, Located};
 use surely_ir::{Transfer, Width};
-use surely_machine::{Source, Value, World};
+use surely_machine::{Value, World};
 use surely_model::{Expr, Goal, Input, Place, Platform, Problem};
 use surely_term::Domain;
 
 use crate::doubts::{Claim, Doubts};
 use crate::findings::Findings;
 use crate::formula::{Cell, Formulas, Id};
-use crate::luck::Labels;
+use crate::labels::{Belonging, Labels};
 use crate::names::{Compiler, Location, Mentions};
 use crate::places::{Purpose, check_is_called};
-use crate::{Convention, Error, Stances};
+use crate::{Convention, Error};
 
 pub(crate) struct Write {
     pub location: Location,
@@ -27,7 +27,9 @@ pub(crate) struct Write {
 /// New luck, each time.
 pub(crate) struct Draw {
     pub name: String,
-    pub source: Source,
+    pub belonging: Belonging,
+    /// Tells it from the other statements that draw this name.
+    pub statement: u64,
     pub width: u32,
     pub domain: Domain,
     pub cells: Vec<Cell>,
@@ -90,8 +92,6 @@ pub(crate) struct Finale {
 
 /// A problem that has been checked against its program, and what its runs have found to report.
 pub struct Script {
-    /// Which side each source of luck is on.
-    pub stances: Stances,
     /// How the program's functions are called.
     pub convention: Convention,
     pub(crate) input: Input,
@@ -116,7 +116,6 @@ impl Script {
     pub fn new(problem: &Problem, image: &Image, world: &World) -> Result<Self, Error> {
         problem.check()?;
         let script = Self {
-            stances: Stances::new(problem.stances.clone()),
             convention: Convention::new(image, &*world.processor),
             input: problem.input.clone(),
             has_used_input: AtomicBool::new(false),

@@ -7,9 +7,8 @@ use std::path::Path;
 
 use surely_ir::{BinaryOp, Transfer, Width, mask};
 use surely_machine::Value;
-use surely_model::{self as problem, Expr, ExprKind, Statement, StatementKind, TextError};
+use surely_model::{self as problem, Expr, ExprKind, Source, Statement, StatementKind, TextError};
 
-use crate::Luck;
 use crate::expression::bits;
 use crate::formula::{Bits, Cell, Id, Node, pieces};
 use crate::names::{Compiler, Location, Target, domain};
@@ -154,19 +153,19 @@ impl Compiler<'_> {
         let domain = domain(target.width, range, 1).map_err(|text| at.error(text))?;
         let label = match (&written.kind, target.locations[0].0) {
             (_, Location::Register(slot)) if slot == self.world.processor.stack_pointer() => {
-                Luck::Stack.name()
+                Source::Stack.name()
             }
             (ExprKind::Name(name) | ExprKind::Variable(name), _) => name,
             _ => "any",
         };
-        let source = self.script.labels.source(&self.script.stances, label);
-        let name = format!("${label}.{}", self.script.cells.len());
+        let belonging = self.script.labels.belonging(label);
+        let (name, statement) = (format!("${label}"), self.script.cells.len() as u64);
         let widths = pieces(target.width, if target.width > 64 { 8 } else { 64 });
         let (cells, value) = widths
             .map(|width| (self.scratch(width), width))
             .map(|((cell, id), width)| (cell, (id, width)))
             .unzip();
-        let draw = Draw { name, source, width: target.width, domain, cells };
+        let draw = Draw { name, belonging, statement, width: target.width, domain, cells };
         Ok([Step::Draw(draw), Step::Assign(self.writes(&target, Bits(value)))])
     }
 

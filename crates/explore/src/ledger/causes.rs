@@ -38,7 +38,7 @@ pub(super) fn find_causes(
 
 fn primed(terms: &Terms, variable: Var) -> Term {
     let original = terms.variable(variable);
-    terms.declare(Variable { name: format!("{}'", original.name), tags: LUCK, ..original.clone() })
+    terms.declare(Variable { key: original.key.suffixed("'"), tags: LUCK, ..original.clone() })
 }
 
 /// A way from one set of runs to another that changes only the variables of one source.

@@ -44,4 +44,4 @@ mod space;
 pub use best::Ranking;
 pub use bounds::{CONFIDENCE, Method, Odds};
 pub use counter::{Counter, Fates};
-pub use phrase::{LETTER, SIGNED, phrase, show};
+pub use phrase::{Label, Notation, phrase, show};

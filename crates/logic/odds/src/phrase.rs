@@ -1,15 +1,37 @@
 //! A condition as a short expression in the manner of C, with each variable under its own name.
 
+use std::fmt;
+
 use surely_solver::{Interrupt, NoPremises};
-use surely_term::{BinaryOp, Node, Tags, Term, Terms, Var, Width, mask};
+use surely_term::{BinaryOp, Node, Tags, Term, Terms, Var, Variable, Width, mask};
 
 use crate::Counter;
 use crate::shape::{self, Shape};
 
-/// Marks a variable that is a letter of a text.
-pub const LETTER: Tags = Tags(1);
-/// Marks a variable that is in two's complement.
-pub const SIGNED: Tags = Tags(2);
+/// How the values of a variable are written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Notation {
+    /// As for every variable that has no [`Label`].
+    Unsigned,
+    /// In two's complement.
+    Signed,
+    /// As a letter of a text.
+    Letter,
+}
+
+/// The key of a variable that is made to be shown: its name, and its notation.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct Label(pub String, pub Notation);
+
+impl fmt::Display for Label {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+fn notation(variable: &Variable) -> Notation {
+    variable.key.get().map_or(Notation::Unsigned, |&Label(_, notation)| notation)
+}
 
 /// Nobody takes in a longer condition at a glance.
 const LONGEST: usize = 120;
@@ -55,9 +77,9 @@ impl Text {
 /// A value of a variable, as a condition would show it.
 pub fn show(terms: &Terms, var: Var, value: u64) -> String {
     let variable = terms.variable(var);
-    if variable.tags.intersects(LETTER) && (0x20..0x7f).contains(&value) {
+    if notation(variable) == Notation::Letter && (0x20..0x7f).contains(&value) {
         format!("{:?}", char::from(value as u8))
-    } else if variable.tags.intersects(SIGNED) && value >> (variable.width - 1) == 1 {
+    } else if notation(variable) == Notation::Signed && value >> (variable.width - 1) == 1 {
         format!("-{}", number(value.wrapping_neg() & mask(variable.width)))
     } else {
         number(value)
@@ -118,7 +140,7 @@ impl Writer<'_> {
     fn best_shape(&mut self, condition: Term, var: Var, is_negated: bool) -> Option<Text> {
         let (terms, variable) = (self.counter.terms, self.counter.terms.variable(var));
         // With its sign flipped, a signed number is in the order of an unsigned one.
-        let bias = u64::from(variable.tags.intersects(SIGNED)) << (variable.width - 1);
+        let bias = u64::from(notation(variable) == Notation::Signed) << (variable.width - 1);
         let flipped = terms.xor(terms.var(var), terms.constant(variable.width, bias));
         let shapes = shape::shapes(&mut self.counter, terms.substitute(condition, &|_| Some(flipped)), var);
         let texts = shapes.into_iter().filter_map(|(shape, is_inside_out)| {
@@ -202,11 +224,12 @@ impl Writer<'_> {
     }
 
     fn is_signed_variable(&self, term: Term) -> bool {
-        self.counter.terms.as_var(term).is_some() && self.counter.terms.tags(term).intersects(SIGNED)
+        let terms = self.counter.terms;
+        terms.as_var(term).is_some_and(|var| notation(terms.variable(var)) == Notation::Signed)
     }
 
     fn name(&self, var: Var) -> Text {
-        Text(self.counter.terms.variable(var).name.clone(), Binding::Atom)
+        Text(self.counter.terms.variable(var).key.to_string(), Binding::Atom)
     }
 
     /// `shape` is that of the variable with the bits of `bias` flipped.

@@ -1,9 +1,9 @@
 //! Counts, rankings and phrases, against evaluating every assignment.
 
 use fastrand::Rng;
-use surely_odds::{Counter, Fates, Method, Odds, SIGNED, phrase};
+use surely_odds::{Counter, Fates, Label, Method, Notation, Odds, phrase};
 use surely_solver::{GaveUp, Interrupt, Model, NoPremises, Premises};
-use surely_term::{BinaryOp, Domain, Tags, Term, Terms, Var, Variable};
+use surely_term::{BinaryOp, Domain, Key, Tags, Term, Terms, Var, Variable};
 
 const LUCK: Tags = Tags(1);
 const BASE: Tags = Tags(2);
@@ -181,7 +181,7 @@ fn wide_guesses_are_proved_best_and_never_round_to_certainty() {
 #[test]
 fn conditions_read_as_a_person_would_write_them() {
     let terms = Terms::new();
-    let int = terms.declare(Variable::new("int", 32).tagged(SIGNED));
+    let int = terms.declare(Variable::keyed(Key::new(Label("int".into(), Notation::Signed)), 32));
     let ids = Domain { low: 1, high: 1 << 22, alignment: 0 };
     let pid = terms.declare(Variable::new("pid", 32).within(ids));
     let window = Domain { low: 0x1_0000, high: 0x7fff_0000, alignment: 4 };

@@ -28,6 +28,7 @@
 mod build;
 mod evaluate;
 mod facts;
+mod key;
 mod node;
 mod number;
 mod smtlib;
@@ -38,6 +39,7 @@ mod walk;
 
 pub use evaluate::Evaluator;
 pub use facts::{KnownBits, Range, SignedRange};
+pub use key::Key;
 pub use node::{BinaryOp, Node, Term};
 pub use number::{Width, inverse, mask, signed};
 pub use smtlib::SmtLib;

@@ -23,7 +23,7 @@ impl<'t> SmtLib<'t> {
             Self { terms, variables: terms.vars(roots), texts: FxHashMap::default(), named: Vec::new() };
         let mut taken = FxHashSet::default();
         for &var in &this.variables {
-            let name = &terms.variable(var).name;
+            let name = &terms.variable(var).key.to_string();
             let numbered = (2..).map(|count| symbol(&format!("{name}#{count}")));
             let fresh = [symbol(name)].into_iter().chain(numbered).find(|it| taken.insert(it.clone()));
             this.texts.extend(fresh.map(|symbol| (terms.var(var), symbol)));

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxBuildHasher;
 
 use crate::facts::Facts;
-use crate::{Domain, KnownBits, Node, Range, SignedRange, Tags, Term, Var, Variable, Width, mask};
+use crate::{Domain, Key, KnownBits, Node, Range, SignedRange, Tags, Term, Var, Variable, Width, mask};
 
 struct Entry {
     node: Node,
@@ -28,8 +28,8 @@ fn spread(hash: u32) -> u64 {
     u64::from(hash) << 32 | u64::from(hash)
 }
 
-fn identity(variable: &Variable) -> (&str, Width, Domain, Tags) {
-    (&variable.name, variable.width, variable.domain, variable.tags)
+fn identity(variable: &Variable) -> (&Key, Width, Domain, Tags) {
+    (&variable.key, variable.width, variable.domain, variable.tags)
 }
 
 fn identity_hash(variable: &Variable) -> u64 {
@@ -76,7 +76,7 @@ impl Terms {
         self.entries.count()
     }
 
-    /// The variable with this name, width, domain and tags, or a constant if it has only one value.
+    /// The variable with this key, width, domain and tags, or a constant if it has only one value.
     ///
     /// The domain's bounds move inwards to its nearest members. The first declaration sets the
     /// typical value, which becomes the lowest member if it is not in the domain.
@@ -104,7 +104,7 @@ impl Terms {
         self.var(var)
     }
 
-    /// The variable that has been declared with this name, width, domain and tags, if one has.
+    /// The variable that has been declared with this key, width, domain and tags, if one has.
     pub fn declared(&self, mut variable: Variable) -> Option<Var> {
         variable.domain = variable.domain.tightened(variable.width)?;
         let is_same = |&var: &Var| identity(self.variable(var)) == identity(&variable);

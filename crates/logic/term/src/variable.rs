@@ -2,7 +2,7 @@
 
 use std::ops::{BitOr, BitOrAssign};
 
-use crate::{Width, mask};
+use crate::{Key, Width, mask};
 
 /// A declared variable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -82,8 +82,8 @@ impl Domain {
 /// What there is to know about a variable.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Variable {
-    /// For people to read. Any text will do.
-    pub name: String,
+    /// What it stands for.
+    pub key: Key,
     /// How many bits it has.
     pub width: Width,
     /// The values that it may take.
@@ -95,9 +95,14 @@ pub struct Variable {
 }
 
 impl Variable {
-    /// An untagged variable that may take any value, and is typically 0.
+    /// An untagged variable that has only a name, may take any value, and is typically 0.
     pub fn new(name: impl Into<String>, width: Width) -> Self {
-        Self { name: name.into(), width, domain: Domain::full(width), typical: 0, tags: Tags::NONE }
+        Self::keyed(Key::new(name.into()), width)
+    }
+
+    /// The same, with any key.
+    pub fn keyed(key: Key, width: Width) -> Self {
+        Self { key, width, domain: Domain::full(width), typical: 0, tags: Tags::NONE }
     }
 
     /// The same variable with another domain.

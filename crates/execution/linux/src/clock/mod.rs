@@ -10,7 +10,8 @@ mod time_type;
 mod usage;
 
 use surely_ir::BinaryOp;
-use surely_machine::{Source, Value, World};
+use surely_machine::{Origin, Value, World};
+use surely_model::Source;
 use surely_term::Domain;
 
 use self::pace::Delay;
@@ -119,26 +120,27 @@ impl Clocks {
     }
 
     fn start(&self, moment: &Moment<'_>, clock: Clock) -> Reading {
-        let (world, source) = (moment.world, moment.pace.source);
-        let uptime = |name| {
-            let source = Source { pinned: source.pinned.map(|time| time.min(UPTIMES.high)), ..source };
-            Reading::draw(world, source, name, UPTIMES)
+        let world = moment.world;
+        let date = |counts, dates| Reading::draw(world, ["time", "nanoseconds"], counts, dates);
+        let uptime = |words| match world.stances.pin(Source::Time) {
+            Some(time) => Reading { whole: Value::Number(time.min(UPTIMES.high)), ..Reading::ZERO },
+            None => Reading::draw(world, words, &[], UPTIMES),
         };
         match clock {
             Clock::Calendar | Clock::CoarseCalendar => match (moment.pace.start, self.time_type) {
-                (Some(given), _) => Reading::draw(world, source, "time.0", given),
+                (Some(given), _) => date(&[0], given),
                 (None, Some(TimeType::Narrow)) => {
                     moment.reliances.note(Reliance::That(
                         "The run starts before 2038, since `time_t` has 32 bits (`--pin time=LOW..HIGH` can go later).",
                     ));
-                    Reading::draw(world, source, "time.0.early", EARLY_DATES)
+                    date(&[1], EARLY_DATES)
                 }
-                (None, _) => Reading::draw(world, source, "time.0", DATES),
+                (None, _) => date(&[0], DATES),
             },
-            Clock::Monotonic | Clock::CoarseMonotonic => uptime("time.monotonic"),
-            Clock::Boot => uptime("time.monotonic").later(world, uptime("time.boot")),
-            Clock::Raw => uptime("time.raw"),
-            Clock::Ticks => uptime("time.ticks"),
+            Clock::Monotonic | Clock::CoarseMonotonic => uptime(["monotonic", "monotonic.ns"]),
+            Clock::Boot => uptime(["monotonic", "monotonic.ns"]).later(world, uptime(["boot", "boot.ns"])),
+            Clock::Raw => uptime(["raw", "raw.ns"]),
+            Clock::Ticks => uptime(["ticks", "ticks.ns"]),
             Clock::Processor => Reading::ZERO,
         }
     }
@@ -212,7 +214,7 @@ impl Clocks {
                 start.after(world, Value::Number(0), passed)
             }
             (_, Some(last)) if clock.is_coarse() && !moment.is_pinned() => {
-                let ahead = moment.draw(|| format!("time.tick.{}", self.uses), lag);
+                let ahead = moment.draw("tick", &[self.uses], lag);
                 let coarse = greater(world, last, add(world, self.fine(world), ahead));
                 self.coarse = Some(coarse);
                 // A second is borrowed, so that the nanoseconds are never negative.
@@ -226,7 +228,7 @@ impl Clocks {
     /// The counter as the loader reads it, which it does only for its own statistics.
     pub fn first_cycles(moment: &Moment<'_>) -> Value {
         let counts = Domain { low: 0, high: u64::MAX >> 2, alignment: 0 };
-        moment.world.draw(moment.pace.source, || "time.cycles".into(), 64, counts)
+        moment.world.draw(Origin::number(Source::Time, "cycles"), 64, counts)
     }
 
     pub fn read_cycles(&mut self, moment: &Moment<'_>) -> Value {
@@ -236,7 +238,7 @@ impl Clocks {
             let rate = Value::Number(CYCLES_PER_NANOSECOND);
             let elapsed = lesser(world, self.elapsed(world), Value::Number(1 << 59));
             let most = world.binary(BinaryOp::Multiply, 64, elapsed, rate);
-            let drawn = moment.draw(|| format!("time.cycles.{}", self.uses), u64::MAX >> 2);
+            let drawn = moment.draw("cycles", &[self.uses], u64::MAX >> 2);
             greater(world, last, lesser(world, drawn, most))
         });
         self.cycles = Some(count);

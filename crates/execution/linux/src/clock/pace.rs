@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use surely_machine::{Source, Value, World};
-use surely_model::{MaxStall, Problem};
+use surely_machine::{Origin, Stances, Value, World};
+use surely_model::{MaxStall, Problem, Source};
 use surely_term::Domain;
 
 use super::reading::{add, greater};
 use super::{BILLION, DATES};
 use crate::reliance::{Reliance, Reliances};
-use crate::{Error, Host, Luck, Stances};
+use crate::{Error, Host};
 
 /// The most nanoseconds that an instruction takes.
 const INSTRUCTION: u64 = 100;
@@ -24,7 +24,6 @@ const LONGEST_TICK: u64 = 10_000_000;
 
 /// What a problem says about time. Durations are in nanoseconds.
 pub(crate) struct Pace {
-    pub(super) source: Source,
     /// The seconds at which a run may start, if they are given.
     pub(super) start: Option<Domain>,
     max_stall: MaxStall,
@@ -74,7 +73,7 @@ impl Work {
 
 impl Pace {
     pub fn new(problem: &Problem, stances: &Stances, host: &Host) -> Result<Self, Error> {
-        let given = problem.start_time.clone().or(stances.pin(Luck::Time).map(|time| time..=time));
+        let given = problem.start_time.clone().or(stances.pin(Source::Time).map(|time| time..=time));
         let start = given.map(|range| Domain {
             low: DATES.low.max(*range.start()),
             high: *range.end(),
@@ -91,7 +90,6 @@ impl Pace {
             MaxStall::Unlimited => LONGEST_STALL,
         };
         Ok(Self {
-            source: stances.source(Luck::Time),
             start,
             max_stall: problem.max_stall,
             stall,
@@ -120,13 +118,13 @@ impl Pace {
 
 impl Moment<'_> {
     /// Any number up to `most`, or zero if time is pinned.
-    pub(super) fn draw(&self, name: impl FnOnce() -> String, most: u64) -> Value {
-        let source = Source { pinned: self.pace.source.pinned.map(|_| 0), ..self.pace.source };
-        self.world.draw(source, name, 64, Domain { low: 0, high: most, alignment: 0 })
+    pub(super) fn draw(&self, word: &'static str, counts: &[u64], most: u64) -> Value {
+        let domain = Domain { low: 0, high: most, alignment: 0 };
+        self.world.draw_or(Origin::number(Source::Time, word).at(counts), 64, domain, |_| 0)
     }
 
     pub(super) fn is_pinned(&self) -> bool {
-        self.pace.source.pinned.is_some()
+        self.world.stances.pin(Source::Time).is_some()
     }
 }
 
@@ -159,10 +157,10 @@ impl Delay {
         } else if !moment.is_pinned() {
             moment.reliances.note(Reliance::Pace);
             if let Some(most) = self.long_work(moment) {
-                let work = moment.draw(|| format!("time.work{}.{occurrence}", most.ilog2()), most);
+                let work = moment.draw("work", &[most.ilog2().into(), occurrence], most);
                 (self.worked, self.counted) = (add(world, self.worked, work), Some(moment.work));
             }
-            let stall = moment.draw(|| format!("time.stall.{occurrence}"), pace.stall + pace.short_work);
+            let stall = moment.draw("stall", &[occurrence], pace.stall + pace.short_work);
             self.stalled = greater(world, self.stalled, stall);
         }
     }

@@ -1,7 +1,8 @@
 //! What a clock shows, and arithmetic on it.
 
 use surely_ir::BinaryOp;
-use surely_machine::{Source, Value, World};
+use surely_machine::{Origin, Value, World};
+use surely_model::Source;
 use surely_term::Domain;
 
 pub(crate) const BILLION: u64 = 1_000_000_000;
@@ -33,18 +34,18 @@ pub(super) fn lesser(world: &World, left: Value, right: Value) -> Value {
 impl Reading {
     pub const ZERO: Self = Self { whole: Value::Number(0), nanoseconds: Value::Number(0) };
 
-    /// Any time within some seconds. A pinned one is the start of its second.
-    pub fn draw(world: &World, source: Source, name: &str, seconds: Domain) -> Self {
-        let fraction = Source { pinned: source.pinned.map(|_| 0), ..source };
+    /// Any time within some seconds, whose two parts have these words. A pinned one is the start of its second.
+    pub fn draw(world: &World, words: [&'static str; 2], counts: &[u64], seconds: Domain) -> Self {
+        let [whole, fraction] = words.map(|word| Origin::number(Source::Time, word).at(counts));
         Self {
-            whole: world.draw(source, || name.into(), 64, seconds),
-            nanoseconds: world.draw(fraction, || format!("{name}.ns"), 32, NANOSECONDS),
+            whole: world.draw(whole, 64, seconds),
+            nanoseconds: world.draw_or(fraction, 32, NANOSECONDS, |_| 0),
         }
     }
 
-    /// A time of the calendar that is in no order with any other.
-    pub fn any_date(world: &World, source: Source, name: &str) -> Self {
-        Self::draw(world, source, name, super::calendar(world))
+    /// A file's date, which is in no order with any other.
+    pub fn any_date(world: &World, counts: &[u64]) -> Self {
+        Self::draw(world, ["file", "file.ns"], counts, super::calendar(world))
     }
 
     pub fn in_nanoseconds(self, world: &World) -> Value {

@@ -83,7 +83,7 @@ impl Clocks {
         }
         let work = moment.work.long_seconds(moment.pace).min(MOST_EARLY_WORK);
         let most = moment.pace.longest_gap() + work * BILLION;
-        let time = subtract(world, latest, moment.draw(|| format!("time.file{work}.{event}"), most));
+        let time = subtract(world, latest, moment.draw("file_age", &[work, event.into()], most));
         let time = greater(world, time, span.earliest);
         let time = neighbours[0].map_or(time, |before| greater(world, time, before));
         neighbours[1].map_or(time, |after| lesser(world, time, after))

@@ -78,7 +78,7 @@ impl Usage {
         let (world, [user, system]) = (moment.world, self.shares);
         let total = self.processor_time(moment, occurrence);
         let bits = world.terms.range(world.term(total, 64)).high.max(1).ilog2();
-        let drawn = moment.draw(|| format!("time.system{bits}.{occurrence}"), u64::MAX >> (63 - bits));
+        let drawn = moment.draw("system", &[bits.into(), occurrence], u64::MAX >> (63 - bits));
         let system = greater(world, system, lesser(world, drawn, subtract(world, total, user)));
         self.shares = [subtract(world, total, system), system];
         self.shares
@@ -87,10 +87,10 @@ impl Usage {
     /// Each count, with its index among the words of a `struct rusage`.
     pub fn counts(&mut self, moment: &Moment<'_>, occurrence: u64) -> Vec<(u64, Value)> {
         let counters = COUNTERS.iter().zip(&mut self.counts);
-        let count = |(&(name, index), count): (&(&str, u64), &mut Value)| {
+        let count = |(&(name, index), count): (&(&'static str, u64), &mut Value)| {
             // Every process has touched some memory.
             let least = u64::from(index <= 8);
-            let drawn = moment.draw(|| format!("time.{name}.{occurrence}"), i32::MAX as u64 - least);
+            let drawn = moment.draw(name, &[occurrence], i32::MAX as u64 - least);
             *count = greater(moment.world, *count, add(moment.world, drawn, Value::Number(least)));
             (index, *count)
         };

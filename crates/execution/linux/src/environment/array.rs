@@ -6,14 +6,15 @@
 use std::ops::Range;
 
 use surely_ir::BinaryOp;
-use surely_machine::{Address, Reason, Stop, Usage, Value};
+use surely_machine::{Address, Origin, Quantity, Reason, Setting, Stop, Usage, Value};
+use surely_model::Source;
 use surely_term::Domain;
 
 use super::{Array, Asked, REMEDY};
+use crate::boundary;
 use crate::events::Ending;
 use crate::process::Phase;
 use crate::task::Task;
-use crate::{Luck, boundary};
 
 /// The longest variable that an array is tried with, with its name and its terminator.
 const LISTED_BYTES: u64 = 64;
@@ -96,8 +97,7 @@ impl Task<'_, '_> {
         let (world, base, watched) = (self.world, self.frames(), self.watched());
         self.machine.memory.chart(base, watched.clone());
         for offset in (start..watched.end).step_by(world.word().into()) {
-            let name = format!("env.first_frame+{:#x}", offset - watched.start);
-            let value = world.unknown(name, world.width, &OVERRUN);
+            let value = world.unknown("first_frame", &[offset - watched.start], world.width, &OVERRUN);
             self.machine.memory.write(world, Address { base, offset }, world.word(), value);
         }
         let environment = &mut self.process.shape.environment;
@@ -119,9 +119,12 @@ impl Task<'_, '_> {
 
     /// Makes the array the whole environment, in the runs in which that has at most one variable that is luck.
     pub(super) fn complete_array(&mut self) -> Result<(), Stop> {
-        let (world, source) = (self.world, self.linux.settings.stances.source(Luck::Env));
-        let draw =
-            |name: &str, width| world.draw(source, || format!("env.{name}"), width, Domain::full(width));
+        let world = self.world;
+        // The count sets these apart from the variables that really have such names.
+        let draw = |name: &str, setting, width| {
+            let origin = Origin::new(Source::Env, Quantity::Environment(name.into(), setting));
+            world.draw(origin.at(&[0]), width, Domain::full(width))
+        };
         let asked = self.process.shape.environment.asked.clone();
         for variable in asked.values() {
             let is_set = match *variable {
@@ -132,20 +135,20 @@ impl Task<'_, '_> {
                 return Err(WHOLE.clone().into());
             }
         }
-        if !self.machine.decide(self.engine, draw("(another variable)", 1))? {
+        if !self.machine.decide(self.engine, draw("another variable", Setting::IsSet, 1))? {
             self.give_up_frame(self.watched().end);
             return Ok(());
         }
         // A variable of any name might be one that was found to be unset.
         let is_unchanged =
             asked.is_empty() && self.process.shape.environment.settled.len() == self.linux.settings.env.len();
-        if !is_unchanged || self.machine.decide(self.engine, draw("(yet more)", 1))? {
+        if !is_unchanged || self.machine.decide(self.engine, draw("yet more", Setting::IsSet, 1))? {
             return Err(WHOLE.clone().into());
         }
         let (logic, mut has_name) = (self.logic(), NULL);
         let mut bytes = Vec::new();
         for index in 0..LISTED_BYTES - 2 {
-            let drawn = draw(&format!("(another variable)[{index}]"), 8);
+            let drawn = draw("another variable", Setting::Byte(index), 8);
             let is_end =
                 logic.both(logic.not(has_name), logic.either(logic.is(drawn, 0), logic.is(drawn, b'=')));
             bytes.push(world.select(

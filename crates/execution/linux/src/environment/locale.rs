@@ -5,7 +5,7 @@
 //! category out. A late draw gives the same run as an early one, since the category has not mattered until then.
 
 use surely_ir::BinaryOp;
-use surely_machine::{Address, PAGE, Reason, Stop, Value};
+use surely_machine::{Address, PAGE, Reason, Setting, Stop, Value};
 
 use super::ranges::{MISSING_LOCALE, locales};
 use super::{Asked, Environment};
@@ -242,7 +242,7 @@ pub(crate) fn after_setlocale(task: &mut Task<'_, '_>) {
     }
     let result = task.linux.registers.result;
     if let Some(name) = task.machine.get(result).as_address() {
-        let (is_mixed, hidden) = (task.draw_variable(b"(mixed locale)", "", 1), mixed_name(task));
+        let (is_mixed, hidden) = (task.draw_variable(b"mixed locale", Setting::IsSet), mixed_name(task));
         task.machine.set(result, task.world.select(task.world.width, is_mixed, hidden.into(), name.into()));
     }
 }

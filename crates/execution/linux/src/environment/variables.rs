@@ -1,12 +1,12 @@
 //! `getenv` and its kin, for the variables that are luck.
 
 use surely_ir::BinaryOp;
-use surely_machine::{Address, PAGE, Reason, Stop, Value, World};
+use surely_machine::{Address, Origin, PAGE, Quantity, Reason, Setting, Stop, Value, World};
+use surely_model::Source;
 use surely_term::{Domain, Term};
 
 use super::ranges::{Range, ZONES};
 use super::{Array, Asked, EnvironmentFunction, REMEDY, locale};
-use crate::Luck;
 use crate::reliance::Reliance;
 use crate::stack::map_string;
 use crate::task::Task;
@@ -55,7 +55,7 @@ impl Task<'_, '_> {
         if let (Set | Put, Some(name)) = (function, &name) {
             let keeps_old =
                 function == Set && self.argument(2).and_then(|overwrites| self.int(overwrites))? == 0;
-            let may_fail = self.linux.settings.stances.is_on(Luck::Faults);
+            let may_fail = self.linux.settings.stances.is_on(Source::Faults);
             if (keeps_old || may_fail) && self.is_set(name)? {
                 return match keeps_old {
                     true => Ok(Some((back, NULL))),
@@ -105,14 +105,14 @@ impl Task<'_, '_> {
     fn is_set(&mut self, name: &[u8]) -> Result<bool, Stop> {
         match self.process.shape.environment.asked.get(name) {
             Some(Asked::Listed(Some(_))) => Ok(true),
-            _ => self.machine.decide(self.engine, self.draw_variable(name, "", 1)),
+            _ => self.machine.decide(self.engine, self.draw_variable(name, Setting::IsSet)),
         }
     }
 
-    /// The luck about a variable that has this suffix to its name.
-    pub(super) fn draw_variable(&self, name: &[u8], suffix: &str, width: u8) -> Value {
-        let name = || format!("env.{}{suffix}", name.escape_ascii());
-        self.world.draw(self.linux.settings.stances.source(Luck::Env), name, width, Domain::full(width))
+    pub(super) fn draw_variable(&self, name: &[u8], setting: Setting) -> Value {
+        let width = if matches!(setting, Setting::Byte(_)) { 8 } else { 1 };
+        let quantity = Quantity::Environment(name.escape_ascii().to_string().into(), setting);
+        self.world.draw(Origin::new(Source::Env, quantity), width, Domain::full(width))
     }
 
     /// What `getenv` returns.
@@ -181,8 +181,9 @@ impl Task<'_, '_> {
     fn free_variable(&mut self, name: &[u8]) -> Result<(), Stop> {
         self.check_count()?;
         let bytes: Vec<Value> =
-            (0..VALUE_BYTES).map(|index| self.draw_variable(name, &format!("[{index}]"), 8)).collect();
-        let asked = Asked::Free { is_set: self.draw_variable(name, "", 1), text: self.place_text(&bytes) };
+            (0..VALUE_BYTES).map(|index| self.draw_variable(name, Setting::Byte(index))).collect();
+        let asked =
+            Asked::Free { is_set: self.draw_variable(name, Setting::IsSet), text: self.place_text(&bytes) };
         self.process.shape.environment.asked.insert(name.into(), asked);
         Ok(())
     }
@@ -192,7 +193,7 @@ impl Task<'_, '_> {
         self.check_count()?;
         let mut text = None;
         for &value in values {
-            if self.machine.decide(self.engine, self.draw_variable(name, &format!("={value}"), 1))? {
+            if self.machine.decide(self.engine, self.draw_variable(name, Setting::Equals((*value).into())))? {
                 text = Some((value.into(), self.place_text(&terminated(value).collect::<Vec<_>>())));
                 break;
             }

@@ -93,7 +93,7 @@ impl Task<'_, '_> {
     pub fn status_if_caught(&self, signal: i32) -> Option<Value> {
         let is_watched =
             self.process.shape.driver.is_some() && self.linux.settings.instrumentation.has_libfuzzer;
-        (is_watched && DEADLY.contains(&signal)).then(|| self.world.unknown("status".into(), 8, &CAUGHT))
+        (is_watched && DEADLY.contains(&signal)).then(|| self.world.unknown("status", &[], 8, &CAUGHT))
     }
 
     /// libFuzzer's handler runs after those of the harness, and before the initializer's and any flushing.
@@ -104,7 +104,7 @@ impl Task<'_, '_> {
             Instrumentation { atexit: Some(atexit), .. } => {
                 let (world, handler) = (self.world, self.stub(Stub::SignalHandler));
                 for signal in HANDLED {
-                    let rest = |word| world.unknown(format!("action.{signal}.{word}"), world.width, &ACTION);
+                    let rest = |word| world.unknown("action", &[signal as u64, word], world.width, &ACTION);
                     self.install_handler(signal, handler, rest);
                 }
                 self.call_program(atexit, &[self.stub(Stub::ExitHandler)], DriverStep::Atexit)

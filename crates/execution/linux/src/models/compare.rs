@@ -154,9 +154,10 @@ impl Task<'_, '_> {
     /// An `int` with the same sign, of which nothing more is known than that so many bits hold it.
     fn of_any_magnitude(&mut self, sign: Value, bits: Width) -> Value {
         let (world, count) = (self.world, &mut self.process.models.comparisons);
-        let name = format!("comparison.{count}");
+        let turn = *count;
         *count += 1;
-        let positive = world.unspecified(name, bits, Domain { low: 1, ..Domain::full(bits) });
+        let positive =
+            world.unspecified("comparison", &[turn], bits, Domain { low: 1, ..Domain::full(bits) });
         let negative = world.concat(Value::Number(mask(32 - bits)), positive, bits, 32);
         let not_zero = world.select(32, world.extract(sign, 31, 1), negative, positive);
         world.select(32, world.binary(BinaryOp::Equal, 32, sign, NULL), NULL, not_zero)

@@ -6,12 +6,14 @@ use std::os::unix::ffi::OsStrExt;
 
 use imbl::{OrdMap, Vector};
 use surely_ir::{BinaryOp, mask};
-use surely_machine::{Access, Address, Base, Content, Fault, PAGE, Reason, Segment, Stop, Usage, Value};
+use surely_machine::{
+    Access, Address, Base, Content, Fault, Origin, PAGE, Quantity, Reason, Segment, Stop, Usage, Value,
+};
+use surely_model::Source;
 use surely_term::Domain;
 
 use super::program_break::Break;
 use super::{EINVAL, NULL};
-use crate::Luck;
 use crate::layout::{Request, is_block};
 use crate::process::Phase;
 use crate::task::Task;
@@ -169,7 +171,7 @@ impl Task<'_, '_> {
             Allocator::Trim => {
                 self.allow_unmapping();
                 // Whether any memory went back to the system.
-                Some(self.world.unspecified(format!("trim.{}", self.machine.steps()), 1, Domain::full(1)))
+                Some(self.world.unspecified("trim", &[self.machine.steps()], 1, Domain::full(1)))
             }
             Allocator::Break => return self.use_break(),
             Allocator::Realloc => self.reallocate(first)?,
@@ -313,11 +315,11 @@ impl Task<'_, '_> {
 
     fn allocation_fails(&mut self) -> Result<bool, Stop> {
         let (stances, attempt) = (&self.linux.settings.stances, self.process.heap.attempts);
-        if !stances.is_on(Luck::Faults) || self.process.shape.phase != Phase::Running {
+        if !stances.is_on(Source::Faults) || self.process.shape.phase != Phase::Running {
             return Ok(false);
         }
-        let name = || format!("faults.malloc.{attempt}");
-        let fails = self.world.draw(stances.source(Luck::Faults), name, 1, Domain::full(1));
+        let origin = Origin::new(Source::Faults, Quantity::Failure("malloc")).at(&[attempt]);
+        let fails = self.world.draw(origin, 1, Domain::full(1));
         self.machine.decide(self.engine, fails)
     }
 

@@ -100,7 +100,8 @@ impl Task<'_, '_> {
                 let harmless = Value::Number(doubt.safe_length.max((index + distance) as u64));
                 let is_doubtful = world.binary(BinaryOp::Less, world.width, harmless, length);
                 let any = world.unspecified(
-                    format!("copy.{steps}[{index}]"),
+                    "copy",
+                    &[steps, index as u64],
                     8,
                     Domain { low: 1, ..Domain::full(8) },
                 );

@@ -5,6 +5,7 @@
 
 use surely_ir::{BinaryOp, mask};
 use surely_machine::{Address, Stop, Usage, Value};
+use surely_model::Source;
 
 use super::NULL;
 use super::fields::{Assignment, Character, Matcher};
@@ -12,7 +13,6 @@ use super::format::{self, Directive};
 use super::locale::Locale;
 use super::reading::Standard;
 use super::variadic::Variadic;
-use crate::Luck;
 use crate::continuation::Continuation;
 use crate::task::{Task, unsupported};
 
@@ -52,7 +52,7 @@ pub(crate) enum Refill {
 }
 
 /// What a call has to work on.
-struct Source {
+struct Scanned {
     text: Vec<Character>,
     /// Whether there may be more.
     is_partial: bool,
@@ -105,7 +105,7 @@ impl Task<'_, '_> {
 
     fn scan_text(
         &mut self,
-        source: Source,
+        source: Scanned,
         directives: &[Directive],
         targets: Variadic,
         fixed_arguments: usize,
@@ -161,11 +161,11 @@ impl Task<'_, '_> {
         Ok((self.stretch(pointer, Value::Number(length), Usage::Write)?, values))
     }
 
-    fn string_source(&mut self) -> Result<Source, Stop> {
+    fn string_source(&mut self) -> Result<Scanned, Stop> {
         let (logic, string) = (self.logic(), self.argument(0)?);
         let characters = self.characters(string)?;
         let text = characters.iter().take(MOST_TEXT).map(|&(byte, _)| (byte, logic.is(byte, 0))).collect();
-        Ok(Source { text, is_partial: characters.len() > MOST_TEXT, start: string, stream: None })
+        Ok(Scanned { text, is_partial: characters.len() > MOST_TEXT, start: string, stream: None })
     }
 
     /// The stream, if reading it does nothing out of the ordinary.
@@ -176,8 +176,8 @@ impl Task<'_, '_> {
             .file_at(self.machine, self.machine.pc())
             .is_some_and(|(known, at)| known.sites.contains_key(&at));
         if is_site
-            || stances.is_on(Luck::Faults)
-            || stances.is_on(Luck::ShortIo)
+            || stances.is_on(Source::Faults)
+            || stances.is_on(Source::ShortIo)
             || self.neighbour("__underflow").is_none()
         {
             return Ok(None);
@@ -198,7 +198,7 @@ impl Task<'_, '_> {
         Ok(flags.as_number().is_some_and(|flags| flags & UNUSUAL_FLAGS == 0).then_some(stream))
     }
 
-    fn stream_source(&mut self, stream: Value) -> Result<Source, Stop> {
+    fn stream_source(&mut self, stream: Value) -> Result<Scanned, Stop> {
         let (world, next, end) =
             (self.world, self.load_word(stream, READ_POINTER)?, self.load_word(stream, READ_END)?);
         let left = self.number(world.binary(BinaryOp::Subtract, world.width, end, next))?;
@@ -209,7 +209,7 @@ impl Task<'_, '_> {
             text.push((self.machine.load(self.engine, world.offset(start, index as i64), 1)?, NULL));
         }
         let is_partial = left > MOST_TEXT as u64 || self.compare(end, BinaryOp::Equal, buffer_end)?;
-        Ok(Source { text, is_partial, start, stream: Some(stream) })
+        Ok(Scanned { text, is_partial, start, stream: Some(stream) })
     }
 
     fn underflow(&mut self, stream: Value, why: Refill) -> Result<Handler, Stop> {

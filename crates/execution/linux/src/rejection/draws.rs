@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use surely_machine::{Source, Value, World};
+use surely_machine::{Origin, Quantity, Value, World};
+use surely_model::Source;
 use surely_term::Domain;
 
 use crate::syscall::Sysno;
@@ -19,13 +20,13 @@ pub(crate) struct Draws {
 
 impl Draws {
     /// The byte with this number.
-    pub fn byte(world: &World, source: Source, index: u64) -> Value {
-        world.draw(source, || format!("random[{index}]"), 8, Domain::full(8))
+    pub fn byte(world: &World, index: u64) -> Value {
+        world.draw(Origin::new(Source::Random, Quantity::Byte("random".into(), index)), 8, Domain::full(8))
     }
 
-    pub fn next(&mut self, world: &World, source: Source) -> Value {
+    pub fn next(&mut self, world: &World) -> Value {
         self.count += 1;
-        Self::byte(world, source, self.count - 1)
+        Self::byte(world, self.count - 1)
     }
 
     /// The numbers of the bytes that are only in registers and memory.

@@ -12,13 +12,14 @@ mod uniform;
 use std::collections::{BTreeMap, BTreeSet};
 
 use surely_machine::{Engine, Fork, LUCK, Location, Outcome, Path, Reason, Rejection};
+use surely_model::Source;
 use surely_solver::{Budget, Quantified};
 use surely_term::{Tags, Term, Var, Variable};
 
 pub(crate) use self::draws::Draws;
 use self::probe::Probe;
 use self::round::{Round, fails_often};
-use crate::{Linux, Luck, Process};
+use crate::{Linux, Process};
 
 /// The effort for each query. A test that needs more is not summarised.
 const BUDGET: Budget = Budget::conflicts(5_000);
@@ -53,13 +54,13 @@ pub(crate) fn review(
     let world = engine.world;
     let fork = match outcome {
         Outcome::Forked(fork)
-            if world.terms.tags(fork.condition).intersects(surely_script::tag(Luck::Random)) =>
+            if world.terms.tags(fork.condition).intersects(surely_machine::tag(Source::Random)) =>
         {
             fork
         }
         other => return other,
     };
-    let round = Round::of(world, linux.settings.stances.source(Luck::Random), &path.state.draws);
+    let round = Round::of(world, &path.state.draws);
     path.state.draws.settle();
     let test = path.machine.instruction(world);
     let is_test =
@@ -96,7 +97,7 @@ struct Summariser<'a, 'w> {
 impl Summariser<'_, '_> {
     fn summarise(&mut self, path: &mut Path<Process>, guess: Guess) -> Option<Summary> {
         let world = self.engine.world;
-        if path.machine.memory.has_size_with(world, surely_script::tag(Luck::Random)) {
+        if path.machine.memory.has_size_with(world, surely_machine::tag(Source::Random)) {
             return None;
         }
         let mut start = path.fork();
@@ -115,7 +116,7 @@ impl Summariser<'_, '_> {
             // The next probe starts from a state that stands for the start of any round.
             for location in new {
                 let width = location.width(world);
-                let value = world.unknown(format!("leftover.{}", world.terms.len()), width, &LEFTOVER);
+                let value = world.unknown("leftover", &[world.terms.len() as u64], width, &LEFTOVER);
                 location.set(&mut start.machine, world, value);
                 self.leftovers.extend(world.terms.as_var(world.term(value, width)).map(|it| (location, it)));
             }
@@ -132,7 +133,7 @@ impl Summariser<'_, '_> {
         let has_luck = older.iter().any(|&it| terms.variable(it).tags.intersects(LUCK));
         let is_neutral = probe.is_uniform() && !has_luck && !terms.tags(origin).intersects(LUCK);
         let rejection = Rejection { runs: terms.and(origin, rejected), accepted, is_neutral };
-        if !self.round.source.tags.intersects(LUCK) {
+        if !world.stances.tags(Source::Random).intersects(LUCK) {
             // A trigger that chooses the bytes must choose some that pass.
             return Some(Summary { path: start, outcome: Outcome::Assumed(terms.not(rejected)), rejection });
         }
@@ -144,7 +145,7 @@ impl Summariser<'_, '_> {
             path.state.system_calls = path.state.system_calls.max(LONG_LOOP);
         }
         path.machine.facts = facts;
-        path.machine.substitute(world, self.round.source.tags, |variable| {
+        path.machine.substitute(world, world.stances.tags(Source::Random), |variable| {
             let &(_, value) = rejection.accepted.iter().find(|&&(drawn, _)| drawn == variable)?;
             Some(terms.ite(rejected, value, terms.var(variable)))
         });
@@ -161,10 +162,8 @@ impl Summariser<'_, '_> {
     ) -> Option<Vec<(Var, Term)>> {
         let terms = &self.engine.world.terms;
         // Here the drawn bytes are chosen, and all else is not: the input no more than other luck.
-        let chosen = |variable: Var| {
-            let name = format!("{}.accepted", terms.variable(variable).name);
-            terms.declare(Variable::new(name, 8))
-        };
+        let chosen =
+            |it: Var| terms.declare(Variable::keyed(terms.variable(it).key.suffixed(".accepted"), 8));
         let body = terms.substitute(terms.not(rejected), &|it| drawn.contains(&it).then(|| chosen(it)));
         let (mut left, mut fallbacks) = (if older.is_empty() { Term::TRUE } else { origin }, Vec::new());
         for _ in 0..MOST_FALLBACKS {

@@ -5,20 +5,20 @@ use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
 use surely_ir::Width;
-use surely_machine::{Difference, Engine, LUCK, Path, Source, Value, World};
-use surely_script::tag;
+use surely_machine::tag;
+use surely_machine::{Difference, Engine, LUCK, Path, Value, World};
+use surely_model::Source;
 use surely_solver::Split;
 use surely_term::{Domain, Term, Terms, Var};
 
 use super::{BUDGET, Draws};
-use crate::{Luck, Process};
+use crate::Process;
 
 /// The most bytes that one round draws.
 const MOST_BYTES: u64 = 256;
 
 /// The bytes that a path has just drawn, and has done nothing with but calculate.
 pub(super) struct Round {
-    pub source: Source,
     /// By variable, its number.
     bytes: BTreeMap<Var, u64>,
     /// The number of the next byte.
@@ -41,10 +41,10 @@ fn variable_of(terms: &Terms, byte: Value) -> Option<Var> {
 }
 
 impl Round {
-    pub fn of(world: &World, source: Source, draws: &Draws) -> Self {
-        let numbered = |index| Some((variable_of(&world.terms, Draws::byte(world, source, index))?, index));
+    pub fn of(world: &World, draws: &Draws) -> Self {
+        let numbered = |index| Some((variable_of(&world.terms, Draws::byte(world, index))?, index));
         let bytes = draws.fresh().rev().take(MOST_BYTES as usize).filter_map(numbered).collect();
-        Self { source, bytes, end: draws.count }
+        Self { bytes, end: draws.count }
     }
 
     pub fn has(&self, variable: Var) -> bool {
@@ -79,7 +79,7 @@ impl Round {
             return None;
         }
         let mut expected = start.machine.fork();
-        expected.substitute(world, self.source.tags, lookup);
+        expected.substitute(world, world.stances.tags(Source::Random), lookup);
         let mut differences = expected.differences(&mut later.machine, engine)?;
         differences.retain(|&(location, values)| !are_equal(engine, later, location.width(world), values));
         let tests = [terms.substitute(first_test, &lookup), next_test].map(|test| world.value(test));
@@ -94,16 +94,13 @@ impl Round {
     /// For each of the last bytes, the one that many places on.
     fn next_bytes(&self, world: &World, shift: u64) -> BTreeMap<Var, Term> {
         let last = self.bytes.iter().filter(|&(_, index)| index + shift >= self.end);
-        last.map(|(&variable, index)| {
-            (variable, world.term(Draws::byte(world, self.source, index + shift), 8))
-        })
-        .collect()
+        last.map(|(&variable, index)| (variable, world.term(Draws::byte(world, index + shift), 8))).collect()
     }
 
     /// For each byte, what has taken its place: best, something made of a clock's reading.
     fn bytes_in_place(&self, world: &World, mut differences: Vec<Difference>) -> BTreeMap<Var, Term> {
         let is_timed =
-            |value| matches!(value, Value::Term(it) if world.terms.tags(it).intersects(tag(Luck::Time)));
+            |value| matches!(value, Value::Term(it) if world.terms.tags(it).intersects(tag(Source::Time)));
         differences.sort_by_key(|&(_, [_, new])| !is_timed(new));
         let mut found = BTreeMap::new();
         for (location, [old, new]) in
@@ -124,7 +121,7 @@ impl Round {
 /// Whether a condition is false in a path's witness, with one of a few other readings of the clocks.
 fn fails_at_some_time(terms: &Terms, path: &Path<Process>, condition: Term) -> bool {
     let mut clocks = terms.vars(&[condition]);
-    clocks.retain(|&variable| terms.variable(variable).tags.intersects(tag(Luck::Time)));
+    clocks.retain(|&variable| terms.variable(variable).tags.intersects(tag(Source::Time)));
     fails_often(terms, path, condition, &clocks)
 }
 

@@ -5,11 +5,11 @@ use std::os::unix::ffi::OsStrExt;
 
 use surely_image::Machine;
 use surely_ir::BinaryOp;
-use surely_machine::Value;
-use surely_model::Channel;
+use surely_machine::{Origin, Quantity, Value};
+use surely_model::{Channel, Source};
 use surely_term::Domain;
 
-use crate::{Linux, Luck};
+use crate::Linux;
 
 /// The kernel's limit on one argument, with its terminator.
 pub(crate) const LONGEST_ARGUMENT: usize = 128 << 10;
@@ -71,7 +71,6 @@ impl Strings {
 /// The input as a string. A real run has other strings after its first zero, so what follows that is luck.
 fn input_string(linux: &Linux) -> Bytes {
     let (world, script) = (linux.world(), linux.script());
-    let uninit = linux.settings.stances.source(Luck::Uninit);
     let (mut bytes, mut goes_on) = (Vec::new(), Value::from(true));
     for index in 0..=script.input_length() {
         let own = if index < script.input_length() {
@@ -83,7 +82,8 @@ fn input_string(linux: &Linux) -> Bytes {
             Value::Number(0) => break,
             Value::Number(_) => own,
             _ => {
-                let beyond = world.draw(uninit, || format!("uninit.argument[{index}]"), 8, Domain::full(8));
+                let byte = Quantity::Byte("uninit.argument".into(), index as u64);
+                let beyond = world.draw(Origin::new(Source::Uninit, byte), 8, Domain::full(8));
                 world.select(8, goes_on, own, beyond)
             }
         });

@@ -6,11 +6,11 @@
 use std::ops::Range;
 
 use surely_ir::BinaryOp;
-use surely_machine::{Address, Bookmark, Fault, PAGE, Reason, Stop, Usage, Value};
+use surely_machine::{Address, Bookmark, Fault, Origin, PAGE, Reason, Stop, Usage, Value};
+use surely_model::Source;
 use surely_term::Domain;
 
 use super::{GRAIN, Stack};
-use crate::Luck;
 use crate::environment::REMEDY;
 use crate::task::{Task, unsupported};
 
@@ -176,7 +176,7 @@ impl Task<'_, '_> {
     /// Fills offsets above the first frame with what lies there in each run: the gap's zeros, or text.
     fn mirror_text(&mut self, offsets: Range<u64>, usage: Usage) {
         let (world, stack, word) = (self.world, self.stack(), self.world.word());
-        let (text, env) = (&stack.text, self.linux.settings.stances.source(Luck::Env));
+        let text = &stack.text;
         let has_any_text = !text.is_whole() && !self.linux.settings.env_unset;
         self.process.shape.environment.note_luck(has_any_text);
         // What an overflow has not yet overwritten is as good as unwritten.
@@ -185,11 +185,15 @@ impl Task<'_, '_> {
         }
         let (top, first) = (text.top_in(world, stack.base), grains(text.whole.clone()).start);
         for offset in offsets.step_by(word.into()) {
-            let name = || format!("env.above_frame+{:#x}", offset - stack.frame.end);
+            let height = [offset - stack.frame.end];
             let value = if has_any_text {
-                world.draw(env, name, world.width, Domain::full(world.width))
+                world.draw(
+                    Origin::number(Source::Env, "above_frame").at(&height),
+                    world.width,
+                    Domain::full(world.width),
+                )
             } else if !text.is_whole() || text.size() > MOST_MIRRORED {
-                world.unknown(name(), world.width, &UNKNOWN_TEXT)
+                world.unknown("above_frame", &height, world.width, &UNKNOWN_TEXT)
             } else {
                 let alike = (first + offset % GRAIN..text.whole.end).step_by(GRAIN as usize);
                 alike.fold(Value::Number(0), |otherwise, own| {

@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
-use surely_machine::{Address, Base, Memory, Value, World};
+use surely_machine::{Address, Base, Memory, Origin, Value, World};
+use surely_model::Source;
 use surely_term::Domain;
 
 use super::GRAIN;
 use super::text::Text;
+use crate::Linux;
 use crate::auxiliary::{self, Entry, Start};
-use crate::{Linux, Luck};
 
 const RANDOM_BYTES: u64 = 16;
 
@@ -80,21 +81,12 @@ impl FirstFrame {
 
 /// The C library takes the canary from the first word, and glibc the guard of its function pointers from the second.
 fn write_random_bytes(linux: &Linux, memory: &mut Memory, start: Address) {
-    let (world, stances) = (linux.world(), &linux.settings.stances);
+    let world = linux.world();
     let guard = |index, width| {
-        world.draw(
-            stances.source(Luck::Random),
-            || format!("random.guard{index}"),
-            width,
-            Domain::full(width),
-        )
+        world.draw(Origin::number(Source::Random, "random.guard").at(&[index]), width, Domain::full(width))
     };
-    let canary = world.draw(
-        stances.source(Luck::Canary),
-        || "canary".into(),
-        world.width,
-        canaries(world, linux.is_musl),
-    );
+    let canary =
+        world.draw(Origin::number(Source::Canary, "canary"), world.width, canaries(world, linux.is_musl));
     let word = u64::from(world.word());
     for index in 0..RANDOM_BYTES / word {
         memory.write(

@@ -20,6 +20,7 @@ use std::ops::Range;
 use surely_machine::{
     Access, Address, Base, Content, Event, Fault, Memory, PAGE, Reason, Segment, Stop, Usage, Value, World,
 };
+use surely_model::Source;
 
 pub(crate) use self::arguments::LONGEST_ARGUMENT;
 pub(crate) use self::ends::Reach;
@@ -31,7 +32,7 @@ use crate::auxiliary::Start;
 use crate::events::Ending;
 use crate::layout::Space;
 use crate::task::{Task, unsupported};
-use crate::{Error, Linux, Luck};
+use crate::{Error, Linux};
 
 /// What the stack pointer and the top are multiples of.
 const GRAIN: u64 = 16;
@@ -62,7 +63,7 @@ impl Stack {
         let strings = arguments::Strings::of(linux);
         let frame = FirstFrame::new(
             linux,
-            limit + settings.stances.pin(Luck::Stack).map_or(0, |it| it % PAGE),
+            limit + settings.stances.pin(Source::Stack).map_or(0, |it| it % PAGE),
             start,
         );
         let (size, most) =

@@ -5,14 +5,15 @@ use std::ops::{Range, RangeInclusive};
 use surely_image::Machine as Architecture;
 use surely_ir::BinaryOp;
 use surely_machine::{
-    Access, Address, Base, Content, Machine, Memory, PAGE, Placement, Segment, Tie, Value, World,
+    Access, Address, Base, Content, Machine, Memory, PAGE, Placement, RegionKind, Segment, Tie, Value, World,
 };
+use surely_model::Source;
 use surely_term::{Domain, Tags, Term};
 
 use super::GRAIN;
 use super::arguments::Strings;
+use crate::Linux;
 use crate::layout::Space;
-use crate::{Linux, Luck};
 
 /// Nothing is mapped this far above the top.
 const ABOVE_TOP: u64 = 1 << 20;
@@ -38,7 +39,7 @@ pub(crate) struct Text {
 /// The most zeros that the kernel leaves below the text, before it aligns the first frame.
 fn most_gap(linux: &Linux) -> u64 {
     match linux.settings.image.machine() {
-        _ if linux.settings.stances.pin(Luck::Stack).is_some() => PAGE - 1,
+        _ if linux.settings.stances.pin(Source::Stack).is_some() => PAGE - 1,
         Architecture::X86_64 | Architecture::X86 => 2 * PAGE - 1,
         Architecture::AArch64 | Architecture::RiscV64 => PAGE - 1,
         Architecture::Arm => 0,
@@ -61,17 +62,11 @@ fn place(world: &World, space: &mut Space, tie: Tie, placement: Placement, is_pi
 }
 
 /// What [`place`] needs: the base is at most `highest`, and typically `distance` from its anchor.
-fn wish(
-    label: &'static str,
-    alignment: u64,
-    highest: u64,
-    distance: u64,
-    extent: u64,
-    tags: Tags,
-) -> Placement {
+fn wish(kind: RegionKind, alignment: u64, highest: u64, distance: u64, extent: u64, tags: Tags) -> Placement {
     let window = Domain { low: 0, high: highest, alignment: alignment.trailing_zeros() as u8 };
     Placement {
-        label,
+        kind,
+        depends_on_kernel: false,
         window,
         typical: distance,
         extent,
@@ -87,8 +82,8 @@ impl Text {
     /// The text above a first frame that ends at `end`. Variables that the user has not given may take `room` bytes.
     pub(super) fn new(linux: &Linux, space: &mut Space, end: Address, strings: &Strings, room: u64) -> Self {
         let (world, stances, size) = (linux.world(), &linux.settings.stances, strings.size());
-        let is_pinned = stances.pin(Luck::Stack).is_some();
-        let (stack, env) = (stances.source(Luck::Stack).tags, stances.source(Luck::Env).tags);
+        let is_pinned = stances.pin(Source::Stack).is_some();
+        let (stack, env) = (stances.tags(Source::Stack), stances.tags(Source::Env));
         let has_others = !linux.settings.env_unset;
         let (room, tags) = if has_others && !is_pinned { (room, stack | env) } else { (0, stack) };
         let optional = if is_pinned { 0 } else { strings.optional };
@@ -106,7 +101,7 @@ impl Text {
             world,
             space,
             tie(tops.clone(), top),
-            wish("stack_top", PAGE, highest - top, 0, 0, tags),
+            wish(RegionKind::StackTop, PAGE, highest - top, 0, 0, tags),
             is_pinned,
         );
         if is_pinned {
@@ -128,7 +123,7 @@ impl Text {
                 world,
                 space,
                 distance,
-                wish("arguments", 1, highest - size - MARGIN, 0, 1, tags),
+                wish(RegionKind::Arguments, 1, highest - size - MARGIN, 0, 1, tags),
                 false,
             );
             text.loose.push((arguments, own));
@@ -167,8 +162,9 @@ impl Text {
         let (tie, tags) = self.others.clone().expect("only an environment that is luck has such variables");
         let distance = tie.distance.start().unsigned_abs() + distance;
         let highest = linux.layout.stack_top() - MARGIN - exact_extent.map_or(extent, |_| 1);
-        let wish = Placement { exact_extent, ..wish("variable", 1, highest, distance, extent, tags) };
-        place(linux.world(), space, tie, wish, linux.settings.stances.pin(Luck::Stack).is_some())
+        let wish =
+            Placement { exact_extent, ..wish(RegionKind::Variable, 1, highest, distance, extent, tags) };
+        place(linux.world(), space, tie, wish, linux.settings.stances.pin(Source::Stack).is_some())
     }
 
     /// The bytes of the user's strings.

@@ -42,8 +42,8 @@ impl Task<'_, '_> {
     }
 
     /// Whether the kernel or the file system is one that has a feature.
-    fn has_by_luck(&mut self, feature: &str) -> Result<bool, Failure> {
-        Ok(self.machine.decide(self.engine, self.chance().of_kernel(format_args!("{feature}"), 1, 1))?)
+    fn has_by_luck(&mut self, feature: &'static str) -> Result<bool, Failure> {
+        Ok(self.machine.decide(self.engine, self.chance().of_kernel(feature, &[], 1, 1))?)
     }
 
     pub(super) fn copy_file_range(

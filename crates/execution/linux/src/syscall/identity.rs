@@ -1,13 +1,15 @@
 //! Calls about the process: its ids, its limits, and the machine it is on.
 
+use std::borrow::Cow;
+
 use std::sync::Arc;
 
 use surely_ir::{BinaryOp, mask};
-use surely_machine::{PAGE, Source, Stop, Usage, Value};
+use surely_machine::{Origin, PAGE, Stop, Usage, Value};
+use surely_model::Source;
 use surely_term::Domain;
 
 use super::{Errno, Failure, Reply, SUCCESS, require};
-use crate::Luck;
 use crate::clock::{BILLION, Clock};
 use crate::host::{Fact, Host, Limit, Resource};
 use crate::reliance::Reliance;
@@ -37,8 +39,8 @@ fn wanted_limit(task: &mut Task, resource: Resource, pointer: Value) -> Result<L
 }
 
 impl Task<'_, '_> {
-    pub(super) fn process_id(&self, name: &str) -> Value {
-        self.world.draw(self.linux.settings.stances.source(Luck::Pid), || name.into(), 32, PROCESS_IDS)
+    pub(super) fn process_id(&self, word: &'static str) -> Value {
+        self.world.draw(Origin::number(Source::Pid, word), 32, PROCESS_IDS)
     }
 
     /// Any id but the process's own.
@@ -88,10 +90,9 @@ impl Task<'_, '_> {
     }
 
     /// Something about the machine that changes from one moment to the next. It is least if time is pinned.
-    pub(super) fn draw_for_moment(&self, what: &str, domain: Domain) -> Value {
-        let source = self.linux.settings.stances.source(Luck::Time);
-        let source = Source { pinned: source.pinned.map(|_| domain.low), ..source };
-        self.world.draw(source, || format!("time.{what}.{}", self.process.system_calls), 64, domain)
+    pub(super) fn draw_for_moment(&self, word: impl Into<Cow<'static, str>>, domain: Domain) -> Value {
+        let origin = Origin::number(Source::Time, word).at(&[self.process.system_calls]);
+        self.world.draw_or(origin, 64, domain, |_| domain.low)
     }
 
     pub(super) fn uname(&mut self, buffer: Value) -> Reply {
@@ -115,7 +116,7 @@ impl Task<'_, '_> {
         let uptime =
             self.now(Clock::Boot).after(self.world, Value::Number(0), Value::Number(BILLION - 1)).whole;
         let unit = if memory.max(swap) <= mask(self.world.width) { 1 } else { PAGE };
-        let part_of = |total: u64, what| {
+        let part_of = |total: u64, what: &'static str| {
             let alignment = (PAGE / unit).ilog2() as u8;
             let pages = Domain { low: total.min(PAGE) / unit, high: total / unit, alignment };
             self.draw_for_moment(what, pages)

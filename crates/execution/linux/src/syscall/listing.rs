@@ -9,6 +9,7 @@ use std::sync::Arc;
 use surely_image::Image;
 use surely_ir::BinaryOp;
 use surely_machine::{Machine, Reason, Stop, Usage, Value};
+use surely_model::Source;
 
 use super::operands::Field;
 use super::{Errno, Failure, Reply, require};
@@ -80,12 +81,12 @@ impl Task<'_, '_> {
         if self.machine.calls().iter().any(|call| Some(call.return_to) == sorted) {
             return Ok(vec![Value::Number(0); count]);
         }
-        if count > MOST_SHUFFLED && self.chance().source.pinned.is_none() {
+        if count > MOST_SHUFFLED && self.world.stances.pin(Source::Files).is_none() {
             let what =
                 format!("the program lists a folder of more than {MOST_SHUFFLED} entries, in any order");
             return Err(Reason::new(what).remedy("--pin files=0 fixes the order").into());
         }
-        let mut places = self.chance().places(&format!("{}.{count}", id.serial()), count);
+        let mut places = self.chance().places(id, count);
         if count <= MOST_FORKED && seems_to_sort(&self.linux.settings.subject) {
             for place in &mut places {
                 *place = Value::Number(self.machine.number(self.engine, *place, 32)?);
@@ -149,8 +150,8 @@ impl Task<'_, '_> {
 
     /// What the program is told of the position after so many entries of a folder.
     fn cookie(&self, id: Id, listed: &Listed, position: u64) -> Value {
-        let name = format!("files.position.{}.{}.{position}", id.serial(), listed.order.len());
-        self.world.unknown(name, self.world.width - 1, &COOKIE)
+        let counts = [id.serial(), listed.order.len() as u64, position];
+        self.world.unknown("position", &counts, self.world.width - 1, &COOKIE)
     }
 
     /// Moves to the start of a folder, or to a position that the program has been told. The reply is that position.

@@ -8,7 +8,6 @@ use std::sync::Arc;
 use surely_machine::Value;
 
 use super::{Errno, Failure, require};
-use crate::Luck;
 use crate::host::Fact;
 use crate::reliance::Reliance;
 use crate::task::{Task, unsupported};
@@ -60,7 +59,7 @@ fn components(path: &[u8]) -> impl Iterator<Item = Name> {
 
 impl<'w> Task<'_, 'w> {
     pub(super) fn chance(&self) -> Chance<'w> {
-        Chance { world: self.world, source: self.linux.settings.stances.source(Luck::Files) }
+        Chance { world: self.world }
     }
 
     pub(super) fn node(&self, id: Id) -> Node {

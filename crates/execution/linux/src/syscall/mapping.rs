@@ -281,7 +281,7 @@ impl Task<'_, '_> {
         if !self.machine.memory.is_mapped(base, pages) {
             return unsupported("`mincore` of memory that is not all mapped");
         }
-        let is_resident = |page| self.draw_for_moment(&format!("resident{page}"), Domain::full(1));
+        let is_resident = |page| self.draw_for_moment(format!("resident{page}"), Domain::full(1));
         let fields: Vec<_> =
             (0..count).map(|page| (self.world.extract(is_resident(page), 0, 8), 1)).collect();
         self.write_fields(vector, &fields)?;

@@ -100,12 +100,7 @@ impl Task<'_, '_> {
         let (world, chance) = (self.world, self.chance());
         let is_before = |left, right| world.binary(BinaryOp::SignedLess, 64, left, right);
         let end = |name, bound: i64, op, most| {
-            world.binary(
-                op,
-                64,
-                Value::Number(bound as u64),
-                chance.of_kernel(format_args!("{name}"), 64, most),
-            )
+            world.binary(op, 64, Value::Number(bound as u64), chance.of_kernel(name, &[], 64, most))
         };
         let first = end("earliest", EARLIEST, BinaryOp::Subtract, i64::MIN.abs_diff(EARLIEST));
         let last = end("latest", LATEST, BinaryOp::Add, i64::MAX.abs_diff(LATEST));

@@ -1,11 +1,11 @@
 //! The sources `faults` and `short-io`: calls that fail, and transfers that stop early.
 
 use surely_ir::BinaryOp;
-use surely_machine::{Stop, Value};
+use surely_machine::{Origin, Quantity, Stop, Value};
+use surely_model::Source;
 use surely_term::Domain;
 
 use super::{Call, Errno, Failure, Sysno};
-use crate::Luck;
 use crate::process::{Phase, Stage};
 use crate::task::Task;
 use crate::vfs::flag;
@@ -40,19 +40,17 @@ fn mishaps(Call { name, arguments, .. }: Call) -> &'static [Errno] {
 
 impl Task<'_, '_> {
     /// Whether a source that is off by default is on, and `main` has begun.
-    pub(super) fn is_prone_to(&self, luck: Luck) -> bool {
+    pub(super) fn is_prone_to(&self, source: Source) -> bool {
         let shape = &self.process.shape;
-        self.linux.settings.stances.is_on(luck)
+        self.linux.settings.stances.is_on(source)
             && shape.phase != Phase::Loading
             && shape.stage == Stage::Running
     }
 
     /// A draw from 0 to `high` that stays the same until the current call has ended.
-    pub(super) fn draw_for_call(&self, luck: Luck, call: &str, width: u8, high: u64) -> Value {
-        let name = || format!("{}.{call}.{}", luck.name(), self.process.system_calls);
+    pub(super) fn draw_for_call(&self, source: Source, quantity: Quantity, width: u8, high: u64) -> Value {
         self.world.draw(
-            self.linux.settings.stances.source(luck),
-            name,
+            Origin::new(source, quantity).at(&[self.process.system_calls]),
             width,
             Domain { low: 0, high, alignment: 0 },
         )
@@ -60,12 +58,14 @@ impl Task<'_, '_> {
 
     /// The call's result, in the runs in which it fails.
     pub(super) fn fail_by_luck(&mut self, call: Call) -> Result<Option<Value>, Failure> {
-        let errors = if self.is_prone_to(Luck::Faults) { mishaps(call) } else { &[] };
+        let errors = if self.is_prone_to(Source::Faults) { mishaps(call) } else { &[] };
         if errors.is_empty() {
             return Ok(None);
         }
-        let (world, drawn) =
-            (self.world, self.draw_for_call(Luck::Faults, call.name.name(), 8, errors.len() as u64));
+        let (world, drawn) = (
+            self.world,
+            self.draw_for_call(Source::Faults, Quantity::Failure(call.name.name()), 8, errors.len() as u64),
+        );
         if self.is_null(drawn)? {
             return Ok(None);
         }
@@ -83,11 +83,11 @@ impl Task<'_, '_> {
     }
 
     /// How much of a transfer is done: all of it or, by luck, at least one byte.
-    pub(super) fn shorten(&mut self, call: &str, length: u64) -> Result<u64, Stop> {
-        if length < 2 || !self.is_prone_to(Luck::ShortIo) {
+    pub(super) fn shorten(&mut self, call: &'static str, length: u64) -> Result<u64, Stop> {
+        if length < 2 || !self.is_prone_to(Source::ShortIo) {
             return Ok(length);
         }
-        let undone = self.draw_for_call(Luck::ShortIo, call, 32, length - 1);
+        let undone = self.draw_for_call(Source::ShortIo, Quantity::Shortfall(call), 32, length - 1);
         Ok(length - self.exact(undone, length - 1)?)
     }
 }

@@ -83,8 +83,7 @@ impl Task<'_, '_> {
         let position = self.world.binary(BinaryOp::Add, 64, origin, offset);
         require(!self.is_negative(position)?, Errno::Invalid)?;
         if !self.compare_wide(position, BinaryOp::LessOrEqual, Value::Number(MOST_POSITION))? {
-            let lost =
-                self.chance().of_kernel(format_args!("positions"), 64, i64::MAX as u64 - MOST_POSITION);
+            let lost = self.chance().of_kernel("positions", &[], 64, i64::MAX as u64 - MOST_POSITION);
             let last = self.world.binary(BinaryOp::Subtract, 64, Value::Number(i64::MAX as u64), lost);
             require(self.compare_wide(position, BinaryOp::LessOrEqual, last)?, Errno::Invalid)?;
         }

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use surely_ir::BinaryOp;
-use surely_machine::{Stop, Value};
+use surely_machine::{Quantity, Stop, Value};
 
 use super::{Errno, Failure};
 use crate::task::{Task, unsupported};
-use crate::vfs::{Id, Name, ORDER, Temporaries};
+use crate::vfs::{Id, Name, Temporaries};
 
 const PATH_MAX: u64 = 4096;
 
@@ -34,8 +34,8 @@ impl Task<'_, '_> {
             return Ok(byte);
         }
         let variables = world.terms.vars(&[world.term(byte, 8)]);
-        let (orders, others): (Vec<_>, Vec<_>) =
-            variables.into_iter().partition(|&var| world.terms.variable(var).name.starts_with(ORDER));
+        let is_order = |&var: &_| world.origin(var).is_some_and(|it| it.quantity == Quantity::FolderOrder);
+        let (orders, others): (Vec<_>, Vec<_>) = variables.into_iter().partition(is_order);
         if others.is_empty() {
             return self.machine.number(self.engine, byte, 8).map(Value::Number);
         }

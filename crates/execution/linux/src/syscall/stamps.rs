@@ -1,6 +1,5 @@
 //! The times of a node: how events set them, and what `stat` tells of them.
 
-use crate::Luck;
 use crate::clock::{Clock, Reading};
 use crate::task::Task;
 use crate::vfs::{Exposure, Id, Node, Opening, Stamp, flag};
@@ -49,8 +48,7 @@ impl Task<'_, '_> {
 
     pub(super) fn date_of(&mut self, id: Id, stamp: Stamp) -> Reading {
         let (world, moment) = (self.world, self.moment());
-        let source = self.linux.settings.stances.source(Luck::Time);
-        let any = |which: u8| Reading::any_date(world, source, &format!("time.file.{}.{which}", id.serial()));
+        let any = |which: u8| Reading::any_date(world, &[id.serial(), which.into()]);
         match stamp {
             Stamp::Known(date) => date,
             Stamp::Unordered => any(0),

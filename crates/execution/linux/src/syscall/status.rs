@@ -114,8 +114,7 @@ impl Task<'_, '_> {
         let version = if let Stamp::Event(event) = node.stamps[1] { event + 1 } else { 0 };
         // Each file system has its own way, which luck flips some bits of the usual value for.
         let vary = |name, usual| {
-            let flips =
-                self.chance().of_kernel(format_args!("{name}.{}.{}", id.serial(), version), 32, 0xf_ffff);
+            let flips = self.chance().of_kernel(name, &[id.serial(), version.into()], 32, 0xf_ffff);
             world.binary(BinaryOp::Xor, 64, usual, flips)
         };
         let size = match &node.kind {
@@ -172,15 +171,14 @@ impl Task<'_, '_> {
         let world = self.world;
         match &status.node.kind {
             Kind::File(_) if id == Id::INPUT => {
-                let flips = self.chance().of_kernel(format_args!("rights"), LUCKY_RIGHTS, mask(LUCKY_RIGHTS));
+                let flips = self.chance().of_kernel("rights", &[], LUCKY_RIGHTS, mask(LUCKY_RIGHTS));
                 let rights =
                     world.binary(BinaryOp::Xor, LUCKY_RIGHTS, flips, number(0o644 & mask(LUCKY_RIGHTS)));
                 let kind = world.extract(status.mode, LUCKY_RIGHTS, 16 - LUCKY_RIGHTS);
                 status.mode = world.concat(kind, rights, LUCKY_RIGHTS, 16);
             }
             Kind::Folder(folder) if folder.listing != Listing::Plain && status.node.on_host.is_none() => {
-                let unknown =
-                    |field| world.unknown(format!("files.{field}.{}", id.serial()), 31, &KERNELS_FOLDER);
+                let unknown = |field| world.unknown(field, &[id.serial()], 31, &KERNELS_FOLDER);
                 (status.links, status.size, status.blocks) = (unknown("links"), unknown("size"), NONE);
             }
             _ => {}
@@ -244,10 +242,10 @@ impl Task<'_, '_> {
             return unsupported(format_args!("`statx` with the mask {wanted:#x}"));
         }
         let (world, chance) = (self.world, self.chance());
-        let mount = chance.of_kernel(format_args!("mount.{}", status.node.device), 32, i32::MAX as u64);
+        let mount = chance.of_kernel("mount", &[status.node.device], 32, i32::MAX as u64);
         let mount_field = if wanted as u32 & UNIQUE_MOUNT == 0 { MOUNT } else { UNIQUE_MOUNT };
         let [with, without] = [BIRTH, 0].map(|birth| number(BASIC_FIELDS | mount_field | birth));
-        let lacks_birth = chance.of_kernel(format_args!("birth.{}", status.node.device), 1, 1);
+        let lacks_birth = chance.of_kernel("birth", &[status.node.device], 1, 1);
         let birth = self.date_of(status.id, status.node.born);
         let mut fields: Vec<Field> = vec![
             (0, 4, world.select(32, lacks_birth, without, with)),

@@ -2,19 +2,17 @@
 //!
 //! It stays open until a call would do something else to each. A call that only answers differently returns a term.
 
-use surely_machine::{Stop, Value};
-use surely_model::Channel;
+use surely_machine::{Origin, Stop, Value};
+use surely_model::{Channel, Source};
 use surely_term::Domain;
 
 use super::Errno;
-use crate::Luck;
 use crate::task::Task;
 use crate::vfs::{Data, Id, Kind};
 
 impl Task<'_, '_> {
     fn is_input_a_file(&self) -> Value {
-        let source = self.linux.settings.stances.source(Luck::Stdin);
-        self.world.draw(source, || "stdin".into(), 1, Domain::full(1))
+        self.world.draw(Origin::number(Source::Stdin, "stdin_is_file"), 1, Domain::full(1))
     }
 
     /// One value if standard input is a file, and another if it is a pipe.

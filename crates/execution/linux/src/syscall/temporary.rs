@@ -1,10 +1,10 @@
 //! The `mkstemp` family. The model draws the name, so that the tree knows which of its characters are luck.
 
 use surely_machine::{Stop, Usage, Value};
+use surely_model::Source;
 
 use super::lookup::HERE;
 use super::{Failure, Reply};
-use crate::Luck;
 use crate::task::{Task, unsupported};
 use crate::vfs::{Alphabet, TEMPORARY_LENGTH, flag};
 
@@ -30,7 +30,7 @@ impl Temporary {
 impl Task<'_, '_> {
     /// Stands in for the function that is about to start. Its real code runs where it may fail by luck.
     pub fn make_temporary(&mut self, function: Temporary) -> Result<(), Stop> {
-        if self.is_prone_to(Luck::Faults) {
+        if self.is_prone_to(Source::Faults) {
             self.machine.pass_hook();
             return Ok(());
         }

@@ -43,8 +43,8 @@ impl Task<'_, '_> {
         }
         self.rely_on(Reliance::FileSystem);
         let (chance, turn) = (self.chance(), self.process.system_calls);
-        let less = |name: &str, all: u64| {
-            let used = chance.of_kernel(format_args!("{name}.{turn}"), 64, all);
+        let less = |name, all: u64| {
+            let used = chance.of_kernel(name, &[turn], 64, all);
             world.binary(BinaryOp::Subtract, 64, Value::Number(all), used)
         };
         let (free, available) = (less("used", blocks), less("withheld", blocks));
@@ -58,7 +58,7 @@ impl Task<'_, '_> {
             (count, available),
             (count, Value::Number(files)),
             (count, less("inodes", files)),
-            (8, chance.of_kernel(format_args!("volume.{device}"), 64, u64::MAX)),
+            (8, chance.of_kernel("volume", &[device], 64, u64::MAX)),
             (word, number(volume.f_namelen)),
             (word, number(volume.f_frsize)),
             (word, number(volume.f_flags)),

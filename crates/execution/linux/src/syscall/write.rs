@@ -3,12 +3,12 @@
 use imbl::Vector;
 use surely_ir::BinaryOp;
 use surely_machine::{PAGE, Usage, Value};
+use surely_model::Source;
 
 use super::contents::{MOST_WRITTEN, too_much_writing};
 use super::lookup::HERE;
 use super::transfer::{Buffer, Buffers, Transfer};
 use super::{Errno, Failure, Reply, SUCCESS, require, signal};
-use crate::Luck;
 use crate::output::Piece;
 use crate::process::Phase;
 use crate::task::{Task, unsupported};
@@ -65,7 +65,7 @@ impl Task<'_, '_> {
         if !self.compare_wide(count, BinaryOp::LessOrEqual, Value::Number(MOST_TRANSFERRED))? {
             return unsupported("writing 2 GiB at once");
         }
-        if self.is_prone_to(Luck::ShortIo) {
+        if self.is_prone_to(Source::ShortIo) {
             let whole = self.exact(count, MOST_TRANSFERRED)?;
             let done = self.shorten("write", whole)?;
             let parts = self.spread(buffers, done, Usage::Read)?.into_iter();

@@ -3,15 +3,14 @@
 use std::collections::VecDeque;
 
 use surely_ir::BinaryOp;
-use surely_machine::{Source, Value, World};
+use surely_machine::{Origin, Quantity, Value, World};
+use surely_model::Source;
 use surely_term::Domain;
 
 use super::Id;
 
 /// Inode numbers are drawn below this. Each node has a number above it, for when its draw is taken.
 const SPARE_INODES: u64 = 0xff00_0000;
-/// How the names of the variables that order a folder begin.
-pub(crate) const ORDER: &str = "files.order.";
 /// The random characters of a temporary name.
 pub(crate) const TEMPORARY_LENGTH: usize = 6;
 
@@ -43,20 +42,20 @@ impl Alphabet {
 #[derive(Clone, Copy)]
 pub(crate) struct Chance<'a> {
     pub world: &'a World,
-    pub source: Source,
 }
 
 impl Chance<'_> {
     /// A number from 0 to `high`.
-    fn draw(self, name: impl FnOnce() -> String, width: u8, high: u64) -> Value {
-        let pinned = self.source.pinned.map(|pin| high.checked_add(1).map_or(pin, |count| pin % count));
-        self.world.draw(Source { pinned, ..self.source }, name, width, Domain { low: 0, high, alignment: 0 })
+    fn draw(self, quantity: Quantity, counts: &[u64], width: u8, high: u64) -> Value {
+        let is_kernels = matches!(quantity, Quantity::Kernel(_));
+        let pinned = |pin| if is_kernels { 0 } else { high.checked_add(1).map_or(pin, |count| pin % count) };
+        let domain = Domain { low: 0, high, alignment: 0 };
+        self.world.draw_or(Origin::new(Source::Files, quantity).at(counts), width, domain, pinned)
     }
 
     /// The same, for what differs between kernels or file systems. A pin makes it 0, the usual case.
-    pub fn of_kernel(self, name: std::fmt::Arguments<'_>, width: u8, high: u64) -> Value {
-        let source = Source { pinned: self.source.pinned.map(|_| 0), ..self.source };
-        Self { source, ..self }.draw(|| format!("files.kernel.{name}"), width, high)
+    pub fn of_kernel(self, word: &'static str, counts: &[u64], width: u8, high: u64) -> Value {
+        self.draw(Quantity::Kernel(word), counts, width, high)
     }
 
     fn is_among(self, value: Value, others: impl IntoIterator<Item = Value>) -> Value {
@@ -67,16 +66,17 @@ impl Chance<'_> {
     /// A node's inode number: the host's, or else any, but none of those that are taken.
     pub fn inode(self, id: Id, hosts: Option<u64>, taken: impl IntoIterator<Item = Value>) -> Value {
         let wanted = hosts.map(Value::Number).unwrap_or_else(|| {
-            let drawn = self.draw(|| format!("files.inode.{}", id.serial()), 32, SPARE_INODES - 2);
+            let drawn = self.draw(Quantity::Number("inode".into()), &[id.serial()], 32, SPARE_INODES - 2);
             self.world.binary(BinaryOp::Add, 32, drawn, Value::Number(1))
         });
         self.world.select(64, self.is_among(wanted, taken), Value::Number(SPARE_INODES + id.serial()), wanted)
     }
 
     /// For each of so many entries, how many of the later ones come before it.
-    pub fn places(self, name: &str, count: usize) -> Vec<Value> {
+    pub fn places(self, folder: Id, count: usize) -> Vec<Value> {
+        let (serial, count) = (folder.serial(), count as u64);
         (0..count)
-            .map(|entry| self.draw(|| format!("{ORDER}{name}.{entry}"), 32, (count - 1 - entry) as u64))
+            .map(|entry| self.draw(Quantity::FolderOrder, &[serial, count, entry], 32, count - 1 - entry))
             .collect()
     }
 
@@ -112,8 +112,9 @@ impl Chance<'_> {
                 .zip(&bytes[1..])
                 .fold(bytes[0], |low, (at, &byte)| world.concat(byte, low, 8 * at, 8 * at + 8))
         };
-        let digits: [Value; TEMPORARY_LENGTH] =
-            std::array::from_fn(|place| self.draw(|| format!("files.name.{turn}.{place}"), 8, size - 1));
+        let digits: [Value; TEMPORARY_LENGTH] = std::array::from_fn(|place| {
+            self.draw(Quantity::Number("temporary_letter".into()), &[turn, place as u64], 8, size - 1)
+        });
         let drawn = digits.map(|digit| alphabet.character(world, digit));
         let is_taken = world.binary(
             BinaryOp::Or,

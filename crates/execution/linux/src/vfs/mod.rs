@@ -18,7 +18,7 @@ use std::sync::Arc;
 use imbl::{OrdMap, OrdSet, Vector};
 use surely_machine::{Address, Base, Value, World};
 
-pub(crate) use self::chance::{Alphabet, Chance, ORDER, TEMPORARY_LENGTH};
+pub(crate) use self::chance::{Alphabet, Chance, TEMPORARY_LENGTH};
 pub use self::consulted::path_state;
 pub(crate) use self::consulted::{Consulted, Detail};
 pub(crate) use self::descriptors::{Descriptors, Opening, flag};

@@ -12,9 +12,10 @@ use imbl::OrdMap;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use surely_ir::mask;
-use surely_term::{Node, Term};
+use surely_model::Source;
+use surely_term::{Domain, Node, Term};
 
-use crate::{Reason, Stop, Value, World};
+use crate::{Origin, Reason, Stop, Value, World};
 
 /// The most bytes that one byte of a read chooses among.
 const MOST_CANDIDATES: u64 = 8192;
@@ -63,7 +64,7 @@ struct Layer {
 
 /// What all paths have learnt about the memory that they start from.
 #[derive(Default)]
-struct Origin {
+struct Initial {
     /// For each byte that was read: its place in the order of first reads, its variable, and its value.
     reads: BTreeMap<Anchor, BTreeMap<u64, (usize, Value, Value)>>,
     count: usize,
@@ -76,7 +77,7 @@ pub(crate) struct Open {
     clock: u64,
     /// Later ones cover earlier ones.
     preloaded: Arc<Vec<(u64, Arc<[u8]>)>>,
-    origin: Arc<Mutex<Origin>>,
+    origin: Arc<Mutex<Initial>>,
 }
 
 fn split(world: &World, address: Value) -> (Anchor, u64) {
@@ -106,7 +107,7 @@ fn distance(world: &World, from: Anchor, to: Anchor) -> Term {
     world.terms.sub(join(world, from, 0), join(world, to, 0))
 }
 
-impl Origin {
+impl Initial {
     /// The values that the [`distance`] can take on any path.
     fn window(&mut self, world: &World, from: Anchor, to: Anchor) -> Window {
         let highest = mask(world.width);
@@ -145,8 +146,11 @@ impl Origin {
                 .extend(near.map(|(&at, &(order, variable, _))| (order, join(world, other, at), variable)));
         }
         earlier.sort_by_key(|&(order, ..)| std::cmp::Reverse(order));
-        let name = || anchor.map_or(format!("uninit@{offset:#x}"), |_| format!("uninit.read{}", self.count));
-        let (variable, address) = (world.unwritten(name), join(world, anchor, offset));
+        let word = anchor.map_or(format!("uninit@{offset:#x}"), |_| format!("uninit.read{}", self.count));
+        let (variable, address) = (
+            world.draw(Origin::number(Source::Uninit, word), 8, Domain::full(8)),
+            join(world, anchor, offset),
+        );
         let tie = |otherwise, (_, at, variable)| {
             world.select(8, world.value(world.terms.eq(address, at)), variable, otherwise)
         };

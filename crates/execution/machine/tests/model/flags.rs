@@ -5,7 +5,7 @@ use std::sync::Arc;
 use surely_ir::Slot;
 use surely_lift::Architecture;
 use surely_machine::{
-    Access, Address, Base, Content, Engine, File, LUCK, Machine, Memory, PAGE, Segment, Source, Value, World,
+    Access, Address, Base, Content, Engine, File, Machine, Memory, PAGE, Segment, Value, World,
 };
 
 use crate::runs;
@@ -41,8 +41,7 @@ fn flags_after_comparing(world: &World, is_interrupted: bool) -> Vec<Value> {
 
 #[test]
 fn an_interrupt_does_not_change_them() {
-    let luck = Source { tags: LUCK, pinned: None };
-    let world = World::new(surely_lift::processor(Architecture::X86_64), luck, luck);
+    let world = World::new(surely_lift::processor(Architecture::X86_64), <_>::default());
     let flags = flags_after_comparing(&world, false);
     assert!(flags.iter().any(|flag| flag.as_number().is_none()));
     assert_eq!(flags_after_comparing(&world, true), flags);

@@ -8,8 +8,7 @@ use surely_ir::{
     Width, mask,
 };
 use surely_machine::{
-    Access, Address, Base, Content, Engine, File, LUCK, Machine, Memory, Precision, Segment, Source, Stop,
-    Value, World,
+    Access, Address, Base, Content, Engine, File, Machine, Memory, Precision, Segment, Stop, Value, World,
 };
 
 use crate::arithmetic::{ON_ADDRESSES, OTHERS, UNARY};
@@ -222,11 +221,9 @@ fn history(seed: u64, hot: u32) -> Vec<String> {
         }
     };
     let blocks = (0..BLOCKS).map(|index| block(rng, width, index)).collect();
-    let luck = Source { tags: LUCK, pinned: None };
     let world = World::new(
         Box::new(Listed { width, registers: (0..REGISTERS).map(register).collect(), blocks }),
-        luck,
-        luck,
+        <_>::default(),
     );
     let (engine, (mut machine, spots)) = (Engine::new(&world, <_>::default()), machine(&world, rng));
     let mut engine = engine.with_precision(if rng.bool() { Precision::Exact } else { Precision::Symbolic });

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use fastrand::Rng;
 use surely_ir::{Block, Mode, Processor, Register, Slot, Width, mask};
-use surely_machine::{Base, History, LUCK, Placement, Source, Value, World};
+use surely_machine::{Base, History, LUCK, Placement, RegionKind, Value, World};
 use surely_term::{Domain, Term, Var, Variable};
 
 /// The bytes that each region takes up.
@@ -32,8 +32,7 @@ impl Processor for NoInstructions {
 
 /// A world with addresses of 32 or 64 bits.
 pub fn world(rng: &mut Rng) -> World {
-    let luck = Source { tags: LUCK, pinned: None };
-    World::new(Box::new(NoInstructions(if rng.bool() { 32 } else { 64 })), luck, luck)
+    World::new(Box::new(NoInstructions(if rng.bool() { 32 } else { 64 })), <_>::default())
 }
 
 /// Three bases, whose windows may overlap each other and the point where the sign changes.
@@ -48,7 +47,8 @@ pub fn bases(world: &World, rng: &mut Rng) -> [Base; 3] {
         let placement = Placement {
             presumed_rank: None,
             cluster: None,
-            label: "region",
+            kind: RegionKind::Mapping,
+            depends_on_kernel: false,
             window: Domain { low, high, alignment: rng.choice([0, 4, 12]).unwrap() },
             typical: low,
             extent: EXTENT,

@@ -134,8 +134,8 @@ impl<'a> Oracle<'a> {
         };
         let mut oracle =
             Self { terms, variables: vec![], evaluators: assignments.iter().map(evaluator).collect() };
-        for (index, Variable { name, width, domain, .. }) in variables.iter().enumerate() {
-            let text = format!("{name}:{width}[{}..{}/{}]", domain.low, domain.high, domain.alignment);
+        for (index, Variable { key, width, domain, .. }) in variables.iter().enumerate() {
+            let text = format!("{key}:{width}[{}..{}/{}]", domain.low, domain.high, domain.alignment);
             let variable = oracle.checked(text, declared[index], *width, |i| assignments[i][index].into());
             oracle.variables.push(variable);
         }

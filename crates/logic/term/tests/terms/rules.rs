@@ -49,8 +49,11 @@ enum Item {
 impl<'a> Reader<'a> {
     pub fn new(terms: &'a Terms) -> Self {
         let oracle = Oracle::sampled(terms, &variables(), 32, &mut Rng::with_seed(0));
-        let names =
-            variables().into_iter().map(|variable| variable.name).zip(oracle.variables.clone()).collect();
+        let names = variables()
+            .into_iter()
+            .map(|variable| variable.key.to_string())
+            .zip(oracle.variables.clone())
+            .collect();
         Self { oracle, names }
     }
 
