@@ -9,7 +9,8 @@ use surely_image::Image;
 use surely_linux::{self as linux, Linux, Process};
 use surely_machine::{Frame, Path, System};
 use surely_model::{Error, Platform, Premises, Problem};
-use surely_report::Answer;
+use surely_report::{Answer, Frontend};
+use surely_script::Script;
 
 use crate::answer::AnswerBuilder;
 use crate::certificate::certificate;
@@ -20,8 +21,8 @@ use crate::watchdog::{Watchdog, nothing_known};
 use crate::{Control, SearchProgress, real_allocator};
 
 /// Finds the answer. The program is not run.
-pub fn answer(problem: &Problem, control: &Control) -> Result<Answer, Error> {
-    let search = Analysis { problem, control, watchdog: Watchdog::new(&problem.limits, control) };
+pub fn answer(problem: &Problem, frontend: Frontend, control: &Control) -> Result<Answer, Error> {
+    let search = Analysis { problem, frontend, control, watchdog: Watchdog::new(&problem.limits, control) };
     let image = Arc::new(open(problem)?);
     let mut answer = match problem.platform {
         Platform::Linux => search.linux(image)?,
@@ -52,6 +53,7 @@ pub fn open(problem: &Problem) -> Result<Image, Error> {
 
 pub(crate) struct Analysis<'a> {
     pub problem: &'a Problem,
+    pub frontend: Frontend,
     pub control: &'a Control,
     pub watchdog: Watchdog<'a>,
 }
@@ -85,16 +87,20 @@ impl Analysis<'_> {
             let address = image.segments().iter().find_map(|segment| segment.address_of(offset))?;
             Some((image, address))
         };
-        let builder = AnswerBuilder { problem: self.problem, script, places: Places { world, code: &code } };
+        let builder = self.builder(script, Places { world, code: &code });
         let answer = self.run(linux, monitor, path, &builder, || linux.assumptions());
         linux.loader_failure().map_or(answer, |failure| Err(refusal(failure.clone())))
+    }
+
+    fn builder<'a>(&'a self, script: &'a Script, places: Places<'a>) -> AnswerBuilder<'a> {
+        AnswerBuilder { problem: self.problem, frontend: self.frontend, script, places }
     }
 
     fn bare(&self, settings: surely_model::Bare, image: Arc<Image>) -> Result<Answer, Error> {
         let system = self.load(|| Bare::new(self.problem, settings, Arc::clone(&image))).map_err(mismatch)?;
         let (world, script) = (system.world(), system.script());
         let code = |frame: &Frame| Some((Arc::clone(&image), frame.code.offset));
-        let builder = AnswerBuilder { problem: self.problem, script, places: Places { world, code: &code } };
+        let builder = self.builder(script, Places { world, code: &code });
         let answer = self.run(&system, &(), system.start(), &builder, || system.assumptions());
         self.control.discard(system);
         Ok(answer?.0)

@@ -2,10 +2,10 @@
 
 use surely_explore::{self as explore, Cause, Conclusion, Explanation, Gap};
 use surely_model::{
-    Algorithm, Arrival, Input, Luck, Method, Odds, Premises, Problem, Reason, Scope, Source, Stance, Trigger,
-    Verdict, Watched,
+    Algorithm, Arrival, Input, Luck, Method, Odds, Premises, Problem, Reason, ReasonKind, Scope, Source,
+    Stance, Trigger, Verdict, Watched,
 };
-use surely_report::Answer;
+use surely_report::{Answer, Frontend, Invocation};
 use surely_script::Script;
 use surely_solver::GaveUp;
 
@@ -16,13 +16,14 @@ use crate::places::Places;
 /// What gives meaning to the conclusion of a search.
 pub(crate) struct AnswerBuilder<'a> {
     pub problem: &'a Problem,
+    pub frontend: Frontend,
     pub script: &'a Script,
     pub places: Places<'a>,
 }
 
 impl AnswerBuilder<'_> {
     /// `limit` is the one that was reached, and `premises` are the platform's.
-    pub fn answer(&self, conclusion: Conclusion, limit: Option<Reason>, premises: Premises) -> Answer {
+    pub fn answer(&self, conclusion: Conclusion, limit: Option<ReasonKind>, premises: Premises) -> Answer {
         let Conclusion { verdict, gaps, was_interrupted, statistics } = conclusion;
         // Making the trigger looks at the input too.
         let reads_input = self.script.has_used_input();
@@ -30,16 +31,23 @@ impl AnswerBuilder<'_> {
         answer.reads_input = reads_input;
         self.add_context(&mut answer, premises);
         if matches!(answer.verdict, Verdict::Reachable | Verdict::Unknown) {
-            let limit = limit.filter(|_| was_interrupted).map(|mut limit| {
-                limit.paths = statistics.pending;
-                limit
+            let limit = limit.filter(|_| was_interrupted).map(|reason| Gap {
+                reason,
+                place: None,
+                paths: statistics.pending,
             });
-            answer.reasons.extend(limit.into_iter().chain(gaps.into_iter().map(reason)));
+            answer.reasons.extend(limit.into_iter().chain(gaps).map(|gap| self.reason(gap)));
         }
         let stats = &mut answer.stats;
         (stats.paths, stats.pruned, stats.instructions, stats.queries) =
             (statistics.paths, statistics.pruned, statistics.instructions, statistics.queries);
         answer
+    }
+
+    fn reason(&self, Gap { reason, place, paths }: Gap) -> Reason {
+        let mut told = surely_report::reason(&reason, Invocation::new(self.frontend, self.problem));
+        (told.place, told.paths) = (place, paths);
+        told
     }
 
     /// What is known without a word from the search, which is still running.
@@ -152,10 +160,4 @@ fn what_if((source, stance): (&Source, &Stance)) -> Option<String> {
         }
         _ => None,
     }
-}
-
-fn reason(Gap { reason, place, paths }: Gap) -> Reason {
-    let mut told = Reason::new(reason.what);
-    (told.place, told.remedy, told.paths) = (place, reason.remedy.map(Into::into), paths);
-    told
 }

@@ -10,7 +10,7 @@ use surely_linux::{Linux, Process};
 use surely_machine::{Engine, Path};
 use surely_model::crash::Dependency;
 use surely_model::{Error, Input, Limits, Problem};
-use surely_report::Answer;
+use surely_report::{Answer, Frontend};
 use surely_solver::Interrupt;
 
 use crate::analysis::{Analysis, refusal};
@@ -101,8 +101,8 @@ impl Prepared {
         };
         let on_overrun = |answer: &Answer| give_up(searched(answer.clone(), monitor.first.get().cloned()));
         let watchdog = watchdog.with_overrun_handler(&on_overrun);
-        let (answer, Observations { hits, is_flagged }) =
-            Analysis { problem: &problem, control, watchdog }.process(&self.linux, &monitor, path)?;
+        let analysis = Analysis { problem: &problem, frontend: Frontend::Triage, control, watchdog };
+        let (answer, Observations { hits, is_flagged }) = analysis.process(&self.linux, &monitor, path)?;
         let likeliest = |interrupt| likeliest(self.linux.world(), &hits, &interrupt);
         // A decided finding is stored for good, so no limit may have a say in its place.
         let site = match answer.verdict.is_decided() {

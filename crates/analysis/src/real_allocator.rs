@@ -8,14 +8,13 @@ use std::time::Duration;
 
 use surely_image::Image;
 use surely_linux::Linux;
-use surely_model::{Allocator, Luck, Problem, Source, Verdict};
-use surely_report::Answer;
+use surely_model::{Allocator, Luck, Problem, ReasonKind, Source, Verdict};
+use surely_report::{Answer, Invocation};
 
 use crate::analysis::Analysis;
 
 /// The second search may take as long as the first did, or this long if that is more.
 const LEAST_TIME: Duration = Duration::from_secs(5);
-const REMEDY_FOR_TIME: &str = "give --allocator real, to search for longer";
 
 /// How long to search under the program's own allocator, if a process of `linux` has an answer that calls for it.
 pub(crate) fn time_for(linux: &Linux, answer: &Answer, spent: Duration) -> Option<Duration> {
@@ -32,9 +31,12 @@ impl Analysis<'_> {
             return first;
         }
         let joined = |mut second: Answer| {
-            let out_of_time = surely_report::Halt::Time.reason().what;
-            for reason in second.reasons.iter_mut().filter(|reason| reason.what == out_of_time) {
-                reason.remedy = Some(REMEDY_FOR_TIME.into());
+            let out_of_time = surely_report::reason(
+                &ReasonKind::RealAllocatorTimeout,
+                Invocation::new(self.frontend, &problem),
+            );
+            for reason in second.reasons.iter_mut().filter(|reason| reason.kind == out_of_time.kind) {
+                reason.remedy.clone_from(&out_of_time.remedy);
             }
             let mut answer = first.clone();
             answer.stats.seconds = self.watchdog.start.elapsed().as_secs_f64();
@@ -46,7 +48,12 @@ impl Analysis<'_> {
             self.watchdog.on_overrun.iter().for_each(|abandon| abandon(&joined(second.clone())));
         };
         let watchdog = self.watchdog.for_at_most(time).with_overrun_handler(&on_overrun);
-        let search = Analysis { problem: &problem, control: &self.control.without_extras(), watchdog };
+        let search = Analysis {
+            problem: &problem,
+            frontend: self.frontend,
+            control: &self.control.without_extras(),
+            watchdog,
+        };
         search.linux(image).map_or_else(|_| first.clone(), joined)
     }
 }

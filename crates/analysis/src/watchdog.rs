@@ -6,8 +6,8 @@
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use surely_model::{Limits, Reason, Verdict};
-use surely_report::{Answer, Halt};
+use surely_model::{Limits, ReasonKind, Verdict};
+use surely_report::{Answer, Invocation};
 use surely_solver::Interrupt;
 
 use crate::control::Overrun;
@@ -83,7 +83,7 @@ impl<'a> Watchdog<'a> {
         self,
         so_far: impl FnOnce() -> Answer + Send,
         work: impl FnOnce(Interrupt) -> T,
-    ) -> (T, Option<Reason>) {
+    ) -> (T, Option<ReasonKind>) {
         let interrupt = Interrupt::new();
         let (running, done) = mpsc::channel();
         let alarm = interrupt.clone();
@@ -94,7 +94,7 @@ impl<'a> Watchdog<'a> {
                 && let Some(reason) = self.wait_for(self.allowance.late(), || false, &done)
             {
                 let mut answer = so_far();
-                answer.reasons.push(reason);
+                answer.reasons.push(surely_report::reason(&reason, Invocation::default()));
                 answer.stats.seconds = self.start.elapsed().as_secs_f64();
                 abandon(&answer);
             }
@@ -117,16 +117,16 @@ impl<'a> Watchdog<'a> {
         allowance: Allowance,
         is_cancelled: impl Fn() -> bool,
         done: &Receiver<()>,
-    ) -> Option<Reason> {
+    ) -> Option<ReasonKind> {
         let mut pause = SHORTEST_PAUSE;
         while done.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
             let room = allowance.memory.saturating_sub(memory::in_use());
             if is_cancelled() {
-                return Some(Halt::Cancelled.reason());
+                return Some(ReasonKind::Interrupted);
             } else if allowance.time.is_some_and(|limit| self.start.elapsed() >= limit) {
-                return Some(Halt::Time.reason());
+                return Some(ReasonKind::Timeout);
             } else if room == 0 {
-                return Some(Halt::Memory.reason());
+                return Some(ReasonKind::OutOfMemory);
             }
             pause =
                 Duration::from_secs_f64(room as f64 / FASTEST_GROWTH).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);

@@ -3,7 +3,8 @@
 use std::ops::Add;
 use std::time::Duration;
 
-use surely_machine::{Engine, Path, Reason};
+use surely_machine::{Engine, Path};
+use surely_model::ReasonKind;
 use surely_odds::Odds;
 use surely_solver::{GaveUp, Model, Quantified};
 use surely_term::{Tags, Term, Var};
@@ -54,7 +55,7 @@ pub struct Cause {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Gap {
     /// What stopped them.
-    pub reason: Reason,
+    pub reason: ReasonKind,
     /// Where, if they stopped at a place.
     pub place: Option<String>,
     /// How many there were.

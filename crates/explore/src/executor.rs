@@ -1,7 +1,8 @@
 //! Advancing a path, and filing what comes of it. Every strategy runs its paths through an executor.
 
 use parking_lot::Mutex;
-use surely_machine::{Address, Engine, Feedback, Fork, Machine, Outcome, Path, Reason, Step, System};
+use surely_machine::{Address, Engine, Feedback, Fork, Machine, Outcome, Path, Step, System};
+use surely_model::ReasonKind;
 use surely_solver::Budget;
 use surely_term::{Term, Terms};
 
@@ -117,7 +118,7 @@ impl<S: Clone + Send> Executor<'_, S> {
     pub fn step(&mut self, path: &mut Path<S>, fuel: u64, budget: Budget) -> (Outcome, Feedback) {
         let left = self.depth.map_or(u64::MAX, |limit| limit.saturating_sub(self.system.depth(path)));
         if left == 0 {
-            let reason = Reason::new("a path is longer than the limit").remedy("raise --depth");
+            let reason = ReasonKind::DepthLimit;
             return (Outcome::Unexplored(reason), Feedback::default());
         }
         let (outcome, feedback) = self.probe(path, fuel.min(left), budget);

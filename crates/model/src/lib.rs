@@ -49,7 +49,7 @@ pub use problem::{
     Algorithm, Allocator, Assumption, Avoid, Bare, CpuLevel, Limits, MaxStall, Platform, Problem, Reach,
     Replacement, Side, Stance, Variable, VisitLimit, Watch,
 };
-pub use reason::Reason;
+pub use reason::{Reason, ReasonKind};
 pub use source::Source;
 pub use statement::{Statement, StatementKind};
 pub use syntax::{MAX_DEPTH, MAX_WIDTH};

@@ -74,6 +74,7 @@ struct OddsJson {
 
 #[derive(Serialize)]
 struct ReasonJson<'a> {
+    kind: &'a str,
     what: &'a str,
     place: Option<&'a str>,
     remedy: Option<&'a str>,
@@ -220,8 +221,8 @@ fn arrival(Arrival { goal, trigger, .. }: &Arrival) -> ArrivalJson<'_> {
     ArrivalJson { goal, trigger: TriggerJson(trigger) }
 }
 
-fn reason(Reason { what, place, remedy, paths, .. }: &Reason) -> ReasonJson<'_> {
-    ReasonJson { what, place: place.as_deref(), remedy: remedy.as_deref(), paths: *paths }
+fn reason(Reason { kind, what, place, remedy, paths, .. }: &Reason) -> ReasonJson<'_> {
+    ReasonJson { kind, what, place: place.as_deref(), remedy: remedy.as_deref(), paths: *paths }
 }
 
 /// What `replay` prints.

@@ -16,19 +16,21 @@
 //! ```
 
 mod answer;
-mod halt;
 mod html;
 pub mod json;
 mod phrases;
 mod profile;
+mod reason;
+mod remedy;
 mod sarif;
 mod source_roots;
 mod text;
 
 pub use answer::Answer;
-pub use halt::Halt;
 pub use html::html;
 pub use profile::Profile;
+pub use reason::reason;
+pub use remedy::{Frontend, Invocation};
 pub use sarif::sarif;
 pub use source_roots::SourceRoots;
 pub use text::table;

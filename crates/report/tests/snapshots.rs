@@ -98,8 +98,8 @@ fn fragile_json() {
 fn unknown_json() {
     let expected = concat!(
         r#"{"format":1,"verdict":"unknown","trigger":null,"luck":[],"odds":null,"assumptions":[],"reasons":["#,
-        r#"{"what":"the depth limit was reached","place":"parse+0x40","remedy":"raise --depth","paths":1200},"#,
-        r#"{"what":"interrupted","place":null,"remedy":null,"paths":1}],"#,
+        r#"{"kind":"other","what":"the depth limit was reached","place":"parse+0x40","remedy":"raise --depth","paths":1200},"#,
+        r#"{"kind":"other","what":"interrupted","place":null,"remedy":null,"paths":1}],"#,
         r#""watches":[],"arrivals":[],"stats":{"paths":0,"pruned":0,"instructions":0,"queries":0,"seconds":0.0}}"#,
     );
     assert_eq!(unknown().to_json(), expected);

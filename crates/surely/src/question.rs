@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use surely_model::{Avoid, Input, Problem, Reach, Search, Text};
 use surely_problem_file::{self as problem_file, Deadline};
+use surely_report::{Frontend, Invocation};
 
 use crate::{
     Algorithm, Allocator, Answer, Control, CpuLevel, Error, Goal, MaxStall, Place, Reason, Source, Stance,
@@ -19,13 +20,7 @@ use crate::{
 #[must_use]
 pub struct Question {
     pub(crate) problem: Problem,
-}
-
-#[doc(hidden)]
-impl From<Problem> for Question {
-    fn from(problem: Problem) -> Self {
-        Self { problem }
-    }
+    frontend: Frontend,
 }
 
 impl Question {
@@ -34,20 +29,25 @@ impl Question {
     /// The most bytes that [`Question::input`] takes.
     pub const MAX_INPUT_SIZE: usize = Input::MAX_GIVEN;
 
+    #[doc(hidden)]
+    pub fn of(problem: Problem, frontend: Frontend) -> Self {
+        Self { problem, frontend }
+    }
+
     /// Asks whether the program at this path reaches `goal`, on an empty input.
     pub fn new(program: impl Into<PathBuf>, goal: Goal) -> Self {
         let (goals, input) = (vec![Reach::new(goal)], Input::given([]));
-        Self { problem: Problem { program: program.into(), goals, input, ..Problem::default() } }
+        Self::of(Problem { program: program.into(), goals, input, ..Problem::default() }, Frontend::Options)
     }
 
     /// The question in a problem file, which can also describe registers, memory and replaced functions.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self, Error> {
-        Ok(Self { problem: problem_file::read(path.as_ref(), Deadline::default())? })
+        Ok(Self::of(problem_file::read(path.as_ref(), Deadline::default())?, Frontend::Options))
     }
 
     /// The question that Binsec/RSE would answer if it were run with these arguments.
     pub fn from_binsec(arguments: &[impl AsRef<str>]) -> Result<Self, Error> {
-        Ok(Self { problem: surely_binsec::translate(arguments, Deadline::default())? })
+        Ok(Self::of(surely_binsec::translate(arguments, Deadline::default())?, Frontend::Binsec))
     }
 
     /// The text of a problem file that asks this question, if it is saved at `path`.
@@ -251,7 +251,7 @@ impl Question {
 
     /// Finds the answer, in a search that can be watched and stopped.
     pub fn ask_with(&self, control: &Control) -> Result<Answer, Error> {
-        surely_analysis::answer(&self.problem, control)
+        surely_analysis::answer(&self.problem, self.frontend, control)
     }
 
     /// Runs the program for real on the given input, `runs` times or until `control` cancels, and counts
@@ -268,6 +268,10 @@ impl Question {
     /// Why a tally of real runs may be off, if it may. A real run counts only the addresses that are sure to be
     /// those of a function or a line, and optimised code may have others.
     pub fn replay_doubts(&self, tally: &Tally) -> Result<Vec<Reason>, Error> {
-        surely_replay::doubts(&self.problem, tally)
+        let doubts = surely_replay::doubts(&self.problem, tally)?;
+        let mut reasons: Vec<_> =
+            doubts.iter().map(|it| surely_report::reason(it, Invocation::default())).collect();
+        reasons.iter_mut().for_each(|reason| reason.paths = 0);
+        Ok(reasons)
     }
 }

@@ -2,8 +2,8 @@
 
 use surely_ir::{BinaryOp, Draw, Width, mask};
 use surely_lift::{CPUID_SLOTS, Cpu, Level};
-use surely_machine::{Engine, Event, Fault, Machine, Origin, Outcome, Path, Reason, Stop, Usage, Value};
-use surely_model::Source;
+use surely_machine::{Engine, Event, Fault, Machine, Origin, Outcome, Path, Stop, Usage, Value};
+use surely_model::{ReasonKind, Source};
 use surely_script::{Flow, Happening, Run, Site};
 use surely_term::Domain;
 
@@ -33,8 +33,7 @@ pub(crate) fn advance(
             Ok(Some(outcome)) => return Ok(outcome),
             Err(Stop::Fault(Fault::Processor(_))) => return task.end(Happening::Crash),
             Err(Stop::Fault(_)) => {
-                let reason = Reason::new("a jump or a return leaves the file's code");
-                return Err(reason.remedy("avoid that place, or replace the function that is called").into());
+                return Err(ReasonKind::LeavesCode.into());
             }
             Err(stop) => return Err(stop),
         }
@@ -61,10 +60,7 @@ impl<'w> Task<'_, 'w> {
             Event::Hook(hook) => return self.obey(Some(&self.bare.sites[hook.0 as usize].1)),
             Event::Spinning => return Ok(Some(Outcome::Miss)),
             Event::LeftLibrary(_) => self.machine.leave_library(),
-            Event::SystemCall => {
-                let reason = Reason::new("a system call has no meaning without an operating system");
-                return Err(reason.remedy("replace the function that makes it").into());
-            }
+            Event::SystemCall => return Err(ReasonKind::SystemCallOnBare.into()),
             Event::Identify => self.identify()?,
             Event::Draw(Draw::InLoader, _) => self.machine.supply(self.engine.world, false.into()),
             Event::Draw(kind, width) => {
@@ -138,7 +134,7 @@ impl<'w> Task<'_, 'w> {
     fn allocate(&mut self, size: u64) -> Result<Value, Stop> {
         let (world, used) = (self.engine.world, self.state.allocated);
         let window = self.bare.layout.buffer(&mut self.state.allocated, size);
-        let window = window.ok_or_else(|| Reason::new("the buffers take up more room than there is"))?;
+        let window = window.ok_or(ReasonKind::NoRoomForBuffers)?;
         let origin = Origin::number(Source::Heap, "buffer").at(&[used]);
         Ok(world.draw_or(origin, world.width, window, |first| first.wrapping_add(used)))
     }

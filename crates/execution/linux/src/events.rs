@@ -1,7 +1,8 @@
 //! Running a path: what each event of the machine means for a process.
 
 use surely_ir::{Draw, Transfer};
-use surely_machine::{Event, Fault, Hook, Outcome, Reason, Stop, Usage, Value};
+use surely_machine::{Event, Fault, Hook, Outcome, Stop, Usage, Value};
+use surely_model::ReasonKind;
 
 use crate::continuation::{Continuation, Stub};
 use crate::environment::locale;
@@ -188,9 +189,7 @@ impl Task<'_, '_> {
                 return unsupported("seeking heap errors with another library's `malloc`");
             }
             Trap::Profiler => {
-                return Err(Reason::new("the program calls the profiler")
-                    .remedy("build it without -pg")
-                    .into());
+                return Err(ReasonKind::Profiler.into());
             }
             Trap::SetLocale => locale::before_setlocale(self)?,
             Trap::LocaleReader(reader) => return locale::before_reader(self, reader),

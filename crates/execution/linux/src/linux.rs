@@ -5,10 +5,8 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use surely_image::Image;
-use surely_machine::{
-    Address, Content, Engine, Machine, Outcome, Path, Reason, Stances, System, Value, World,
-};
-use surely_model::{Problem, Source};
+use surely_machine::{Address, Content, Engine, Machine, Outcome, Path, Stances, System, Value, World};
+use surely_model::{Problem, ReasonKind, Source};
 use surely_script::Script;
 use surely_term::Domain;
 
@@ -213,7 +211,7 @@ impl System for Linux {
         })
     }
 
-    fn detour(&self, path: &Path<Process>) -> Option<Reason> {
+    fn detour(&self, path: &Path<Process>) -> Option<ReasonKind> {
         path.state.shape.environment.detour(&self.world, path.facts())
     }
 

@@ -1,7 +1,8 @@
 //! The problem's part in a process: where its run starts, what its script asks for, and what is a hit.
 
 use surely_ir::BinaryOp;
-use surely_machine::{Content, Outcome, Reason, Stop, Usage, Value};
+use surely_machine::{Content, Outcome, Stop, Usage, Value};
+use surely_model::ReasonKind;
 use surely_script::{Flow, Happening, Run, Site};
 
 use crate::continuation::Stub;
@@ -120,11 +121,11 @@ impl<'w> Task<'_, 'w> {
         let happening = match ending {
             Ending::Judged(outcome) => return Ok(outcome),
             _ if !self.is_in_run() => {
-                return Err(Reason::new("the process ends before its start is called").into());
+                return Err(ReasonKind::EndsBeforeStart.into());
             }
             Ending::Exited(status) => Happening::Exit(status),
             Ending::Misused(error) if !self.run().is_hit(Happening::HeapError)? => {
-                return Err(Reason::from(error).into());
+                return Err(ReasonKind::from(error).into());
             }
             Ending::Misused(_) => return Ok(Outcome::Hit),
             Ending::Killed(signal) => {

@@ -1,8 +1,8 @@
 //! One path while the kernel or a model works on it.
 
 use surely_ir::BinaryOp;
-use surely_machine::{Address, Engine, Fault, Machine, Reason, Stop, Usage, Value, World};
-use surely_model::Source;
+use surely_machine::{Address, Engine, Fault, Machine, Stop, Usage, Value, World};
+use surely_model::{ReasonKind, Source};
 
 use crate::process::Phase;
 use crate::{Linux, Process};
@@ -16,7 +16,7 @@ pub(crate) struct Task<'a, 'w> {
 }
 
 pub(crate) fn unsupported<T, E: From<Stop>>(what: impl std::fmt::Display) -> Result<T, E> {
-    Err(Stop::from(Reason::new(format!("{what} is not supported"))).into())
+    Err(Stop::from(ReasonKind::Unsupported(what.to_string())).into())
 }
 
 impl Task<'_, '_> {

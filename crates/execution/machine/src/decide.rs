@@ -1,9 +1,10 @@
 //! Telling a machine's runs apart.
 
 use surely_ir::{BinaryOp, Width};
+use surely_model::ReasonKind;
 use surely_solver::Split;
 
-use crate::{Engine, Fork, Machine, Reason, Stop, UNSPECIFIED, Value};
+use crate::{Engine, Fork, Machine, Stop, UNSPECIFIED, Value};
 
 /// The most values that one operation is tried with, where it needs an exact one.
 pub(crate) const MOST_VALUES: u32 = 1024;
@@ -60,14 +61,11 @@ impl Machine {
         engine: &mut Engine<'_>,
         condition: Value,
         most_forks: u32,
-        excess: impl FnOnce() -> Reason,
+        excess: impl FnOnce() -> ReasonKind,
     ) -> Result<(), Stop> {
         match self.decide(engine, condition) {
             Ok(true) => Ok(()),
-            Ok(false) => {
-                Err(Reason::new("a path's example run contradicts the path: this is a fault in surely")
-                    .into())
-            }
+            Ok(false) => Err(ReasonKind::Internal("a path's example run contradicts the path").into()),
             Err(Stop::Fork(_)) if self.forks_here() > most_forks => Err(excess().into()),
             Err(stop) => Err(stop),
         }
@@ -85,11 +83,7 @@ impl Machine {
     pub fn number(&mut self, engine: &mut Engine<'_>, value: Value, width: Width) -> Result<u64, Stop> {
         let number = self.witness(engine, value);
         let is_that = engine.world.binary(BinaryOp::Equal, width, value, Value::Number(number));
-        self.confine(engine, is_that, MOST_VALUES, || {
-            Reason::new(format!(
-                "a size or an argument that must be exact can take more than {MOST_VALUES} values"
-            ))
-        })?;
+        self.confine(engine, is_that, MOST_VALUES, || ReasonKind::TooManyValues(MOST_VALUES.into()))?;
         Ok(number)
     }
 

@@ -1,10 +1,11 @@
 //! Running blocks.
 
 use surely_ir::{BinaryOp, Block, Draw, Exit, Mode, Op, Operand, Transfer, Width, mask};
+use surely_model::ReasonKind;
 
 use crate::code::Lifted;
 use crate::machine::Progress;
-use crate::{Address, Engine, Fault, Hook, Machine, Reason, Stop, Unknown, Usage, Value, World};
+use crate::{Address, Engine, Fault, Hook, Machine, Stop, Unknown, Usage, Value, World};
 
 /// Rounding a pointer that has more results than this gives a term.
 const MOST_ROUNDINGS: u64 = 8;
@@ -48,11 +49,6 @@ impl From<Stop> for Early {
 #[inline(always)]
 fn nearby(world: &World, address: Address, distance: i64) -> Address {
     Address { base: address.base, offset: address.offset.wrapping_add_signed(distance) & mask(world.width) }
-}
-
-#[cold]
-pub(crate) fn unsupported(what: &str) -> Stop {
-    Reason::new(format!("{what} is not supported")).into()
 }
 
 impl Machine {
@@ -197,13 +193,14 @@ impl Machine {
             Exit::SystemCall => return Ok(Some(Event::SystemCall)),
             Exit::Identify => return Ok(Some(Event::Identify)),
             Exit::Fault(fault) => return Err(Fault::Processor(fault).into()),
-            Exit::Unsupported(ref name) => return Err(unsupported(&format!("the instruction `{name}`"))),
+            Exit::Unsupported(ref name) => {
+                return Err(ReasonKind::UnsupportedInstruction(format!("the instruction `{name}`")).into());
+            }
             Exit::Optional(ref name) => {
-                let reason = Reason::new(format!("the instruction `{name}` is not supported"));
-                return Err(reason.remedy("ask about a processor without it, with `--cpu x86-64-v3`").into());
+                return Err(ReasonKind::OptionalInstruction { mnemonic: name.to_string() }.into());
             }
             Exit::Truncated => {
-                return Err(Reason::new("an instruction's bytes vary, or run past their segment").into());
+                return Err(ReasonKind::VaryingCode.into());
             }
         };
         self.leave(world, block, transfer, target);
@@ -280,7 +277,8 @@ impl Machine {
             Op::Float { operation, part, to, ref from } => (to, self.float(engine, operation, part, from)?),
             Op::UnsupportedIf { condition, what } => {
                 let is_met = self.holds(engine, condition)?;
-                return if is_met { Err(unsupported(what).into()) } else { Ok(()) };
+                let refusal = || Stop::from(ReasonKind::UnsupportedInstruction(what.into())).into();
+                return if is_met { Err(refusal()) } else { Ok(()) };
             }
             Op::LeaveIf { condition, distance } => {
                 let leaves = self.holds(engine, condition)?;

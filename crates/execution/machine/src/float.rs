@@ -2,17 +2,18 @@
 
 use surely_ir::float::{Event, Function, Operation, Part};
 use surely_ir::{BinaryOp, Slot};
+use surely_model::ReasonKind;
 
-use crate::execute::unsupported;
 use crate::machine::Progress;
 use crate::{Engine, Machine, Stop, Value};
 
 #[cold]
 fn refusal(operation: Operation) -> Stop {
-    unsupported(match operation.function {
+    let what = match operation.function {
         Function::Approximate(_) => "an x87 logarithm, power or angle of a number that varies or is extreme",
         _ => "a floating-point exception that traps, or flushing a subnormal number to zero,",
-    })
+    };
+    ReasonKind::UnsupportedInstruction(what.into()).into()
 }
 
 impl Machine {

@@ -52,7 +52,7 @@ pub use memory::{Access, Backdrop, Content, Memory, PAGE, Segment, Usage};
 pub use origin::{Occurrence, Origin, Quantity, Setting};
 pub use stances::Stances;
 pub use step::{Feedback, Precision, Step};
-pub use stop::{Fault, Fork, Reason, Stop};
+pub use stop::{Fault, Fork, Stop};
 pub use summaries::{Rejection, Summaries};
 pub use system::{Outcome, Path, System};
 pub use tags::{BASE, INPUT, LUCK, UNSPECIFIED, tag, variable_tag};

@@ -4,13 +4,14 @@
 //! is one region and a short list of offsets in it, so the solver never sees an array.
 
 use surely_ir::{BinaryOp, mask};
+use surely_model::ReasonKind;
 use surely_solver::{Budget, GaveUp};
 use surely_term::{Node, Term, Terms};
 
 use crate::choices::{leaves, recurring_arms, rounded_down};
 use crate::decide::MOST_VALUES;
 use crate::memory::{Area, Standing};
-use crate::{Address, BASE, Base, Engine, Fault, Machine, PAGE, Reason, Stop, Usage, Value, World};
+use crate::{Address, BASE, Base, Engine, Fault, Machine, PAGE, Stop, Usage, Value, World};
 
 /// The most offsets that one read or write chooses among. A wider access forks into windows.
 const MOST_READ: u64 = 4096;
@@ -45,10 +46,6 @@ pub(crate) struct Choice {
 fn is_within(world: &World, value: Value, first: u64, span: u64) -> Value {
     let position = world.offset(value, (first as i64).wrapping_neg());
     world.binary(BinaryOp::LessOrEqual, world.width, position, Value::Number(span.min(mask(world.width))))
-}
-
-fn too_wide() -> Reason {
-    Reason::new("an access can fall on more addresses than are followed")
 }
 
 impl Machine {
@@ -174,7 +171,8 @@ impl Machine {
                 area = Area { first, span, standing: Standing::Allowed };
             }
         }
-        self.confine(engine, is_within(world, offset, area.first, area.span), u32::MAX, too_wide)?;
+        let is_inside = is_within(world, offset, area.first, area.span);
+        self.confine(engine, is_inside, u32::MAX, || ReasonKind::TooManyAddresses)?;
         match area.standing {
             Standing::Allowed => {}
             Standing::Unmapped => return Ok(None),
@@ -195,7 +193,7 @@ impl Machine {
         if !self.decide(engine, fits)? {
             let beyond = Address { base, offset: area.first.wrapping_add(area.span + 1) & mask(world.width) };
             self.locate(engine, beyond.into(), 1, usage)?;
-            return Err(Reason::new("an access straddles two mappings").into());
+            return Err(ReasonKind::StraddlingAccess.into());
         }
         if let Some(size @ Value::Term(_)) = size {
             let end = world.offset(offset, (margin + u64::from(length)) as i64);
@@ -227,7 +225,7 @@ impl Machine {
         if usage == Usage::Execute {
             let most = if self.core.is_wild { MOST_WILD_TARGETS } else { MOST_VALUES };
             self.confine(engine, is_within(world, Value::Term(offset), example, 0), most, || {
-                Reason::new(format!("a jump has more than {most} targets"))
+                ReasonKind::TooManyTargets(most.into())
             })?;
             return Ok(Target::One(Address { base, offset: example }));
         }
@@ -260,7 +258,7 @@ impl Machine {
             range.low = example - (example - range.low) % window;
             range.high = range.high.min(range.low + window - 1);
             let inside = is_within(world, Value::Term(position), range.low, range.high - range.low);
-            self.confine(engine, inside, MOST_WINDOWS, too_wide)?;
+            self.confine(engine, inside, MOST_WINDOWS, || ReasonKind::TooManyAddresses)?;
         }
 
         let below_example = (example - range.low) / stride;
@@ -335,10 +333,7 @@ impl Machine {
             };
         }
         if regions.len() > MOST_REGIONS {
-            return Err(Reason::new(format!(
-                "a forged pointer may fall in more than {MOST_REGIONS} regions"
-            ))
-            .into());
+            return Err(ReasonKind::TooManyRegions(MOST_REGIONS as u64).into());
         }
 
         // A sound pointer that merely looks forged is settled by one query, if its region comes first.

@@ -1,7 +1,6 @@
 //! Why an operation did not finish.
 
-use std::borrow::Cow;
-
+use surely_model::ReasonKind;
 use surely_solver::{Facts, GaveUp};
 use surely_term::Term;
 
@@ -15,7 +14,7 @@ pub enum Stop {
     /// The processor refuses, in all of the machine's runs.
     Fault(Fault),
     /// What these runs do next is not known.
-    Unexplored(Box<Reason>),
+    Unexplored(Box<ReasonKind>),
     /// A query ran out of budget, or was interrupted.
     GaveUp(GaveUp),
 }
@@ -44,34 +43,8 @@ pub enum Fault {
     Uncharted(Option<Address>),
 }
 
-/// Why some runs are unexplored, in words for the user.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Reason {
-    /// What stopped them.
-    pub what: Cow<'static, str>,
-    /// What would let them go on.
-    pub remedy: Option<Cow<'static, str>>,
-}
-
-impl Reason {
-    /// A reason with no remedy.
-    pub fn new(what: impl Into<Cow<'static, str>>) -> Self {
-        Self { what: what.into(), remedy: None }
-    }
-
-    /// A reason whose words never vary, with its remedy.
-    pub const fn fixed(what: &'static str, remedy: &'static str) -> Self {
-        Self { what: Cow::Borrowed(what), remedy: Some(Cow::Borrowed(remedy)) }
-    }
-
-    /// The same reason, with a remedy.
-    pub fn remedy(self, remedy: impl Into<Cow<'static, str>>) -> Self {
-        Self { remedy: Some(remedy.into()), ..self }
-    }
-}
-
-impl From<Reason> for Stop {
-    fn from(reason: Reason) -> Self {
+impl From<ReasonKind> for Stop {
+    fn from(reason: ReasonKind) -> Self {
         Self::Unexplored(Box::new(reason))
     }
 }

@@ -1,9 +1,10 @@
 //! The contract between whatever surrounds a machine and whatever searches its paths.
 
+use surely_model::ReasonKind;
 use surely_solver::{Facts, GaveUp};
 use surely_term::Term;
 
-use crate::{Address, Engine, Fork, Machine, Reason, Stop, Value, World};
+use crate::{Address, Engine, Fork, Machine, Stop, Value, World};
 
 /// A machine, with the state of the system around it.
 pub struct Path<S> {
@@ -57,7 +58,7 @@ pub enum Outcome {
     /// None of them ever does.
     Miss,
     /// What they do next is not known.
-    Unexplored(Reason),
+    Unexplored(ReasonKind),
     /// A query gave up. The path is unchanged, and can be advanced again.
     GaveUp(GaveUp),
 }
@@ -69,7 +70,7 @@ impl From<Stop> for Outcome {
             Stop::Fork(fork) => Self::Forked(fork),
             Stop::Unexplored(reason) => Self::Unexplored(*reason),
             Stop::GaveUp(gave_up) => Self::GaveUp(gave_up),
-            Stop::Fault(_) => Self::Unexplored(Reason::new("a fault arose while another was dealt with")),
+            Stop::Fault(_) => Self::Unexplored(ReasonKind::DoubleFault),
         }
     }
 }
@@ -103,7 +104,7 @@ pub trait System: Sync {
 
     /// What makes the path's runs ones that users seldom mean, if anything does. Such paths wait
     /// behind the others.
-    fn detour(&self, _: &Path<Self::State>) -> Option<Reason> {
+    fn detour(&self, _: &Path<Self::State>) -> Option<ReasonKind> {
         None
     }
 

@@ -5,15 +5,10 @@
 use std::fmt;
 
 use surely_ir::Width;
+use surely_model::ReasonKind;
 use surely_term::{Domain, Key, Term, Variable};
 
-use crate::{Engine, LUCK, Machine, Occurrence, Reason, Stop, UNSPECIFIED, Value, World};
-
-static LEFT_OPEN: Reason = Reason::fixed(
-    "the run depends on what C leaves open, such as more than the sign of a comparison, or the result of an \
-     overlapping copy",
-    "test a comparison only against 0, and copy with `memmove`",
-);
+use crate::{Engine, LUCK, Machine, Occurrence, Stop, UNSPECIFIED, Value, World};
 
 /// The key of such a value.
 #[derive(PartialEq, Eq, Hash)]
@@ -21,7 +16,7 @@ struct Unspecified {
     word: &'static str,
     occurrence: Occurrence,
     /// To give for the runs that depend on it.
-    reason: &'static Reason,
+    reason: ReasonKind,
 }
 
 impl fmt::Display for Unspecified {
@@ -33,18 +28,13 @@ impl fmt::Display for Unspecified {
 impl World {
     /// One occurrence of a value that C leaves open.
     pub fn unspecified(&self, word: &'static str, counts: &[u64], width: Width, domain: Domain) -> Value {
-        let key = Unspecified { word, occurrence: Occurrence(counts.into()), reason: &LEFT_OPEN };
+        let key =
+            Unspecified { word, occurrence: Occurrence(counts.into()), reason: ReasonKind::LeftOpenByC };
         self.declare_unspecified(key, width, domain)
     }
 
     /// An unspecified value of any size, with the reason to give for the runs that depend on it.
-    pub fn unknown(
-        &self,
-        word: &'static str,
-        counts: &[u64],
-        width: Width,
-        reason: &'static Reason,
-    ) -> Value {
+    pub fn unknown(&self, word: &'static str, counts: &[u64], width: Width, reason: ReasonKind) -> Value {
         let key = Unspecified { word, occurrence: Occurrence(counts.into()), reason };
         self.declare_unspecified(key, width, Domain::full(width))
     }
@@ -55,11 +45,13 @@ impl World {
     }
 
     /// Why the runs that depend on a condition with unspecified values are unexplored.
-    fn give_up_on(&self, condition: Term) -> Reason {
+    fn give_up_on(&self, condition: Term) -> ReasonKind {
         let variables = self.terms.vars(&[condition]);
         self.summaries.refute(&variables);
         let keys = variables.iter().filter_map(|&it| self.terms.variable(it).key.get::<Unspecified>());
-        keys.map(|key| key.reason).find(|&reason| *reason != LEFT_OPEN).unwrap_or(&LEFT_OPEN).clone()
+        keys.map(|key| key.reason.clone())
+            .find(|it| *it != ReasonKind::LeftOpenByC)
+            .unwrap_or(ReasonKind::LeftOpenByC)
     }
 }
 

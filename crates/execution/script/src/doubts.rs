@@ -1,8 +1,7 @@
 //! What cannot be claimed of a run, because addresses do not stand exactly for a place of the source.
 
 use surely_image::{Coverage, Doubt};
-use surely_machine::Reason;
-use surely_model::Place;
+use surely_model::{Place, ReasonKind};
 
 /// Which of a run's possible fates a doubt rules out claiming.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,14 +35,18 @@ impl Doubted {
 
 #[derive(Default)]
 pub(crate) struct Doubts {
-    reasons: Vec<Reason>,
+    reasons: Vec<ReasonKind>,
     /// Those that hang over every run.
     pub everywhere: Doubted,
 }
 
 impl Doubts {
     pub fn intern(&mut self, place: &Place, coverage: &Coverage, doubt: &Doubt) -> usize {
-        let reason = Reason::new(format!("`{place}` {doubt}")).remedy(coverage.remedy());
+        let reason = ReasonKind::DoubtfulPlace {
+            place: place.to_string(),
+            doubt: doubt.to_string(),
+            remedy: coverage.remedy(),
+        };
         self.reasons.iter().position(|known| *known == reason).unwrap_or_else(|| {
             self.reasons.push(reason);
             self.reasons.len() - 1
@@ -51,17 +54,17 @@ impl Doubts {
     }
 
     /// Why the runs of a path that has met a goal are not sure to be hits.
-    pub fn against_hit(&self, path: Doubted) -> Option<Reason> {
+    pub fn against_hit(&self, path: Doubted) -> Option<ReasonKind> {
         path.hit.or(self.everywhere.hit).map(|index| self.reasons[index].clone())
     }
 
     /// Why those of a path that has met none are not sure to be misses.
-    pub fn against_miss(&self, path: Doubted) -> Option<Reason> {
+    pub fn against_miss(&self, path: Doubted) -> Option<ReasonKind> {
         path.miss.or(self.everywhere.miss).map(|index| self.reasons[index].clone())
     }
 
     /// Why a path's runs that break an assumption cannot be left out: they may have hit before they got to it.
-    pub fn against_exclusion(&self, path: Doubted) -> Option<Reason> {
+    pub fn against_exclusion(&self, path: Doubted) -> Option<ReasonKind> {
         path.miss.map(|index| self.reasons[index].clone())
     }
 }

@@ -2,7 +2,8 @@
 
 use rustc_hash::FxHashMap;
 use surely_ir::BinaryOp;
-use surely_machine::{Reason, Stop, Value};
+use surely_machine::{Stop, Value};
+use surely_model::ReasonKind;
 
 use crate::Run;
 use crate::formula::{Id, Node};
@@ -13,9 +14,7 @@ pub(crate) type Known = FxHashMap<Id, Value>;
 /// Keeps a fault of the script's own access from counting as the program's.
 pub(crate) fn not_the_programs(stop: Stop) -> Stop {
     match stop {
-        Stop::Fault(_) => Reason::new("an expression or an effect uses memory that the program could not")
-            .remedy("guard the access with `&&`, or give the pointer a buffer")
-            .into(),
+        Stop::Fault(_) => ReasonKind::ScriptFault.into(),
         other => other,
     }
 }

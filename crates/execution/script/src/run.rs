@@ -1,8 +1,8 @@
 //! Running a script's steps on one path.
 
 use surely_ir::{BinaryOp, Transfer, Width};
-use surely_machine::{Address, Engine, Machine, Outcome, Reason, Stop, Value};
-use surely_model::Goal;
+use surely_machine::{Address, Engine, Machine, Outcome, Stop, Value};
+use surely_model::{Goal, ReasonKind};
 
 use crate::evaluate::{Known, not_the_programs};
 use crate::formula::Id;
@@ -183,9 +183,7 @@ impl Run<'_, '_> {
             Step::Visit { counter, most } => {
                 let visits = self.state.visits.entry(counter).or_default();
                 if *visits >= most {
-                    return Err(Reason::new("a path visits a place more often than the limit")
-                        .remedy("raise that limit")
-                        .into());
+                    return Err(ReasonKind::VisitLimit.into());
                 }
                 *visits += 1;
             }

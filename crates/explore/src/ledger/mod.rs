@@ -8,7 +8,8 @@ mod random_runs;
 use std::cmp::Reverse;
 
 use imbl::OrdMap;
-use surely_machine::{LUCK, Reason, Rejection, World};
+use surely_machine::{LUCK, Rejection, World};
+use surely_model::ReasonKind;
 use surely_odds::Fates;
 use surely_solver::{Facts, Quantified};
 use surely_term::{Term, Terms};
@@ -47,7 +48,7 @@ pub(crate) struct Ledger {
     pub excluded: Set,
     /// The first path that hit or, better, the first that needed no luck.
     best_hit: Option<Facts>,
-    pub gaps: OrdMap<(Reason, Option<String>), u64>,
+    pub gaps: OrdMap<(ReasonKind, Option<String>), u64>,
 }
 
 fn needs_luck(terms: &Terms, facts: &Facts) -> bool {
@@ -66,7 +67,7 @@ impl Ledger {
         }
     }
 
-    pub fn add_gap(&mut self, reason: Reason, place: Option<String>) {
+    pub fn add_gap(&mut self, reason: ReasonKind, place: Option<String>) {
         *self.gaps.entry((reason, place)).or_default() += 1;
     }
 

@@ -3,7 +3,8 @@
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use surely_machine::{Engine, LUCK, Reason};
+use surely_machine::{Engine, LUCK};
+use surely_model::ReasonKind;
 use surely_solver::{Budget, Facts, GaveUp, Model};
 use surely_term::{Term, Terms};
 
@@ -122,9 +123,7 @@ impl<'a> Prover<'a> {
             return Ok(verdict);
         }
         if self.policy.test == Test::EachPath {
-            let reason =
-                Reason::new("no single path to the goal is robust, and this algorithm does not combine them");
-            self.ledger.lock().add_gap(reason.remedy("--algorithm auto does"), None);
+            self.ledger.lock().add_gap(ReasonKind::PathsNotCombined, None);
         } else if is_complete
             || self.is_explaining()
             || self.policy.timing == Timing::Adaptive && candidate(engine, runs, Budget::UNLIMITED)?.is_none()
@@ -181,10 +180,7 @@ impl<'a> Prover<'a> {
         if engine.solver.confirm(&question, &model, Budget::UNLIMITED)? {
             return Ok(Some(Verdict::Robust(trigger(terms, hits, &model), question)));
         }
-        self.ledger.lock().add_gap(
-            Reason::new("a robust trigger failed its second check: this is a fault in surely"),
-            None,
-        );
+        self.ledger.lock().add_gap(ReasonKind::Internal("a robust trigger failed its second check"), None);
         Ok(Some(self.known(terms)))
     }
 

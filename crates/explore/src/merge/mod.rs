@@ -4,7 +4,8 @@ mod group;
 mod order;
 
 use rustc_hash::FxHashMap;
-use surely_machine::{Fork, LUCK, Outcome, Path, Reason};
+use surely_machine::{Fork, LUCK, Outcome, Path};
+use surely_model::ReasonKind;
 
 use self::group::Group;
 use self::order::Order;
@@ -45,8 +46,7 @@ impl Merger {
             let doomed: Vec<_> =
                 paths.extract_if(.., |path| !prover.may_be_robust(engine, path.facts())).collect();
             for path in doomed {
-                let reason =
-                    Reason::new("a path that needs luck was pruned").remedy("--algorithm auto follows it");
+                let reason = ReasonKind::Pruned;
                 executor.file(path, Outcome::Unexplored(reason), Retries::NONE);
                 executor.counts.pruned += 1;
             }

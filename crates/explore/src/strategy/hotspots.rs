@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 
 use rustc_hash::FxHashMap;
-use surely_machine::Reason;
+
+use surely_model::ReasonKind;
 
 use crate::executor::Site;
 use crate::{Gap, Tuning};
@@ -44,13 +45,12 @@ impl Hotspots {
         costs.sort_by_key(|cost| (Reverse(cost.work), &cost.place));
         let gap = |cost: &Cost| {
             let percent = 100 * cost.work / total;
-            let remedy = if cost.work < tuning.hotspot_work * cost.paths {
-                "a smaller --size, --seed with --free, or --avoid leaves fewer paths"
+            let reason = if cost.work < tuning.hotspot_work * cost.paths {
+                ReasonKind::ManyPaths { percent }
             } else {
-                "--seed with --free makes queries easier, and --from skips the code before a function"
+                ReasonKind::HardQueries { percent }
             };
-            let reason = Reason::new(format!("{percent}% of the work went into paths from one place"));
-            let gap = Gap { reason: reason.remedy(remedy), place: cost.place.clone(), paths: cost.paths };
+            let gap = Gap { reason, place: cost.place.clone(), paths: cost.paths };
             (percent >= least_percent).then_some(gap)
         };
         costs.into_iter().take(most).filter_map(gap).collect()

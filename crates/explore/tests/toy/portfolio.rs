@@ -4,8 +4,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use surely_explore::{Statistics, Tuning, Verdict};
 use surely_ir::BinaryOp;
-use surely_machine::{Outcome, Reason};
+use surely_machine::Outcome;
 use surely_model::Algorithm::{Auto, RsePlus};
+use surely_model::ReasonKind;
 
 use crate::program::{self, Expression, Operand, Statement};
 use crate::system::Toy;
@@ -85,7 +86,7 @@ fn the_others_catch_up_with_a_strategy_that_ran_ahead_in_vain() {
     let verdict = |finishing_boost| {
         let mut toy = tree();
         toy.fault = Box::new(|_, engine, fate| match (fate?, engine.is_exact()) {
-            (_, false) => Some(Outcome::Unexplored(Reason::new("it needs an exact value"))),
+            (_, false) => Some(Outcome::Unexplored(ReasonKind::Internal("it needs an exact value"))),
             (_, true) => (engine.instructions > 3 * PATHS).then_some(Outcome::Hit),
         });
         toy.search(&(), &settings(Auto, 1, Tuning { finishing_boost, ..short_slices() })).0.verdict

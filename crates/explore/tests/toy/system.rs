@@ -10,9 +10,10 @@ use surely_ir::{
     self as ir, BinaryOp, Block, Exit, Instruction, Mode, Op, Processor, Register, Slot, Transfer, Width,
 };
 use surely_machine::{
-    Access, Address, Base, Content, Engine, Event, File, LUCK, Machine, Memory, Outcome, Path, Reason,
-    Segment, Source, System, Value, World,
+    Access, Address, Base, Content, Engine, Event, File, LUCK, Machine, Memory, Outcome, Path, Segment,
+    System, Value, World,
 };
+use surely_model::ReasonKind;
 use surely_solver::{Budget, GaveUp, Interrupt};
 use surely_term::{Tags, Term, Variable};
 
@@ -147,8 +148,8 @@ impl Toy {
         let mut code = Code { registers, ..Code::default() };
         code.compile(program);
         code.compile(&[Statement::End(Fate::Miss)]);
-        let (calls, luck) = (code.calls.clone(), Source { tags: LUCK, pinned: None });
-        let world = World::new(Box::new(code), luck, luck);
+        let calls = code.calls.clone();
+        let world = World::new(Box::new(code), <_>::default());
         let variables = std::array::from_fn(|index| {
             let tags = index.checked_sub(2).map_or(Tags::NONE, |source| LUCK | SOURCES[source]);
             let width = if index < 2 { WIDTHS[index].max(input_bits) } else { WIDTHS[index] };
@@ -219,7 +220,7 @@ impl Toy {
         (self.fault)(step, engine, Some(fate)).unwrap_or_else(|| match fate {
             Fate::Hit(_) => Outcome::Hit,
             Fate::Miss => Outcome::Miss,
-            Fate::Unknown => Outcome::Unexplored(Reason::new("the toy does not say")),
+            Fate::Unknown => Outcome::Unexplored(ReasonKind::Internal("the toy does not say")),
             Fate::Excluded => {
                 machine.finish_system_call(&self.world);
                 Outcome::Assumed(self.world.term(machine.get(CONDITION), 1))

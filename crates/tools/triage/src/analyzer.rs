@@ -8,8 +8,12 @@ use std::time::{Duration, Instant};
 use surely_analysis::{Control, GiveUp, Prepared, Searched, memory};
 use surely_image::Image;
 use surely_model::crash::{Dependencies, Finding, RealAllocator};
-use surely_model::{Allocator, Error, Goal, Input, Problem, Reach, Reason, Search, Source, Tally, Verdict};
+use surely_model::{
+    Allocator, Error, Goal, Input, Problem, Reach, ReasonKind, Search, Source, Tally, Verdict,
+};
 use surely_replay::Scratch;
+
+use crate::workers::undecided;
 
 /// The search near a crash first frees every byte, if there are no more than this, and then a few at a time.
 const MOST_FREED: usize = 1024;
@@ -104,7 +108,7 @@ impl<'a> Analyzer<'a> {
         };
         let searched = match search(&mut self.as_asked, &|so_far| give_up(finding(so_far))) {
             Ok(searched) => searched,
-            Err(error) => return Finding::unknown(Reason::new(error.to_string())),
+            Err(error) => return undecided(ReasonKind::Error(error.to_string())),
         };
         let may_need_env = match searched.answer.verdict {
             Verdict::Fragile => searched.answer.luck.iter().any(|luck| luck.source == Source::Env),

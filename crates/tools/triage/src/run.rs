@@ -13,12 +13,11 @@ use crate::keys::{Keys, group, setup};
 use surely_analysis::{Control, GiveUp};
 use surely_image::Machine;
 use surely_model::crash::{Better, Crash, Finding, Rank};
-use surely_model::{Error, Problem, Reason};
-use surely_report::Halt;
+use surely_model::{Error, Problem, ReasonKind};
 
 use crate::input::Input;
 use crate::store::Store;
-use crate::workers::{Failure, Reply, Workers};
+use crate::workers::{Failure, Reply, Workers, undecided};
 use crate::{Shard, Stage, StageProgress, compare, names, save};
 
 /// What a worker gets beyond its limits, before it is taken to hang.
@@ -133,8 +132,8 @@ impl Run<'_> {
         self.stage(Stage::Judging, findings.len() - missing.len(), &missing, 3, work, |index, result| {
             // Any other failure may be this machine's or this moment's, and is tried again next time.
             let is_lasting = matches!(result, Ok(Ok(_)) | Err(Failure::Overdue));
-            let finding = result.map_err(Failure::reason).and_then(|read| read.map_err(Reason::new));
-            let mut finding = finding.unwrap_or_else(Finding::unknown);
+            let finding = result.map_err(Failure::reason).and_then(|read| read.map_err(ReasonKind::Error));
+            let mut finding = finding.unwrap_or_else(undecided);
             finding.dependencies.state = host.state_of(&finding.dependencies);
             if is_lasting {
                 store.put(&key(index, finding.is_final()), &finding)?;
@@ -142,7 +141,7 @@ impl Run<'_> {
             findings[index] = Some(finding);
             Ok(())
         })?;
-        let cancelled = || Finding::unknown(Halt::Cancelled.reason());
+        let cancelled = || undecided(ReasonKind::Interrupted);
         Ok(findings.into_iter().map(|finding| finding.unwrap_or_else(cancelled)).collect())
     }
 

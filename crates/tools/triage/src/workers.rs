@@ -12,8 +12,9 @@ use nix::sys::signal::Signal;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use surely_analysis::{Control, GiveUp};
-use surely_model::{Error, Reason};
-use surely_report::Halt;
+use surely_model::crash::Finding;
+use surely_model::{Error, ReasonKind};
+use surely_report::Invocation;
 
 /// What can pass from a worker to its caller.
 pub(crate) trait Reply: Serialize + DeserializeOwned + Send {}
@@ -30,20 +31,19 @@ pub(crate) enum Failure {
 }
 
 impl Failure {
-    pub fn reason(self) -> Reason {
-        let (what, remedy) = match self {
-            Self::Overdue => return Halt::Time.reason(),
-            Self::Unprepared(why) => return Reason::new(why),
-            Self::Killed(signal) => (
-                format!("the analysis was ended by {signal}"),
-                "if memory ran short, lower --jobs or --memory",
-            ),
-            Self::Failed => ("the analysis failed".into(), "please report this as a bug in surely"),
-        };
-        let mut reason = Reason::new(what);
-        reason.remedy = Some(remedy.into());
-        reason
+    pub fn reason(self) -> ReasonKind {
+        match self {
+            Self::Overdue => ReasonKind::Timeout,
+            Self::Unprepared(why) => ReasonKind::Error(why),
+            Self::Killed(signal) => ReasonKind::Killed { signal: signal.to_string() },
+            Self::Failed => ReasonKind::Internal("the analysis failed"),
+        }
     }
+}
+
+/// The finding for an input whose search gave no answer.
+pub(crate) fn undecided(kind: ReasonKind) -> Finding {
+    Finding::unknown(surely_report::reason(&kind, Invocation::default()))
 }
 
 /// Keeps one job from affecting another, so that results do not depend on their order.

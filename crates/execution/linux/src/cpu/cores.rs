@@ -6,8 +6,8 @@ use std::sync::OnceLock;
 use surely_ir::BinaryOp;
 use surely_lift::Cpu;
 use surely_machine::{Stop, Unknown, Value};
+use surely_model::ReasonKind;
 
-use super::needs_level;
 use crate::task::Task;
 
 /// This machine's APIC ids, by the kernel's numbers for its processors.
@@ -47,9 +47,7 @@ pub(super) fn identity(task: &mut Task, cpu: Cpu, leaf: u32) -> Result<[Value; 4
         }
         ([0, 0, 0, u32::MAX], false) => [zero, zero, zero, apic_id(task, cpu)],
         _ => {
-            return Err(needs_level(format!(
-                "leaf {leaf:#x} of `cpuid` differs between this machine's cores"
-            )));
+            return Err(ReasonKind::CoresDiffer { leaf }.into());
         }
     })
 }

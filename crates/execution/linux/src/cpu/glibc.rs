@@ -12,8 +12,8 @@ use parking_lot::Mutex;
 use surely_image::Image;
 use surely_lift::{Cpu, Feature, Leaf};
 use surely_machine::{Address, Machine, Stop, Value};
+use surely_model::ReasonKind;
 
-use super::needs_level;
 use crate::Linux;
 use crate::files::Known;
 
@@ -132,7 +132,7 @@ impl GlibcView {
         let image = library.and_then(|library| library.image.as_deref());
         let name = path.file_name().unwrap_or_default();
         if self.hides_features() && image.is_some_and(|image| image.imports(FEATURE_QUERY)) {
-            return Err(needs_level(format!("{} asks glibc for the processor's features", name.display())));
+            return Err(ReasonKind::AsksForFeatures { who: name.display().to_string() }.into());
         }
         if !self.hides(Feature::Avx512) {
             return Ok(());
@@ -151,7 +151,7 @@ impl GlibcView {
             path.exists() || rooted.is_some_and(|rooted| rooted.exists())
         };
         if image.is_some_and(needs_v4) || rival.is_some_and(|rival| exists(&rival)) {
-            return Err(needs_level("the loader may pick a library that is built for x86-64-v4".into()));
+            return Err(ReasonKind::LibraryForV4.into());
         }
         Ok(())
     }

@@ -9,8 +9,8 @@ mod seed;
 use surely_image::Image;
 use surely_ir::BinaryOp;
 use surely_lift::{Architecture, CPUID_SLOTS, Cpu, Feature, Level, has_subleaves};
-use surely_machine::{Reason, Stop, Value};
-use surely_model::{CpuLevel, Problem};
+use surely_machine::{Stop, Value};
+use surely_model::{CpuLevel, Problem, ReasonKind};
 
 use crate::abi::Abi;
 use crate::auxiliary::{self, HWCAP, HWCAP2, MINSIGSTKSZ};
@@ -132,12 +132,7 @@ pub(crate) fn check_auxiliary(task: &mut Task) -> Result<(), Stop> {
     }
     let key = task.argument(0)?;
     if task.compare(key, BinaryOp::Equal, Value::Number(HWCAP))? {
-        return Err(needs_level("the program asks glibc for `AT_HWCAP`".into()));
+        return Err(ReasonKind::AsksForFeatures { who: "the program".into() }.into());
     }
     Ok(())
-}
-
-/// For a path that turns on what we cannot follow of this machine's processor.
-fn needs_level(what: String) -> Stop {
-    Reason::new(what).remedy("ask about another processor, with `--cpu x86-64-v3`").into()
 }

@@ -6,11 +6,11 @@
 use std::ops::Range;
 
 use surely_ir::BinaryOp;
-use surely_machine::{Address, Origin, Quantity, Reason, Setting, Stop, Usage, Value};
-use surely_model::Source;
+use surely_machine::{Address, Origin, Quantity, Setting, Stop, Usage, Value};
+use surely_model::{ReasonKind, Source};
 use surely_term::Domain;
 
-use super::{Array, Asked, REMEDY};
+use super::{Array, Asked};
 use crate::boundary;
 use crate::events::Ending;
 use crate::process::Phase;
@@ -19,13 +19,6 @@ use crate::task::Task;
 /// The longest variable that an array is tried with, with its name and its terminator.
 const LISTED_BYTES: u64 = 64;
 const NULL: Value = Value::Number(0);
-
-static WHOLE: Reason =
-    Reason::fixed("the program reads its whole environment, which may have any size", REMEDY);
-static OVERRUN: Reason = Reason::fixed(
-    "the run depends on the part of the first stack frame that moves with the size of the environment",
-    REMEDY,
-);
 
 impl Task<'_, '_> {
     fn watched(&self) -> Range<u64> {
@@ -97,7 +90,8 @@ impl Task<'_, '_> {
         let (world, base, watched) = (self.world, self.frames(), self.watched());
         self.machine.memory.chart(base, watched.clone());
         for offset in (start..watched.end).step_by(world.word().into()) {
-            let value = world.unknown("first_frame", &[offset - watched.start], world.width, &OVERRUN);
+            let value =
+                world.unknown("first_frame", &[offset - watched.start], world.width, ReasonKind::FirstFrame);
             self.machine.memory.write(world, Address { base, offset }, world.word(), value);
         }
         let environment = &mut self.process.shape.environment;
@@ -132,7 +126,7 @@ impl Task<'_, '_> {
                 Asked::Listed(ref text) => text.is_some().into(),
             };
             if self.machine.decide(self.engine, is_set)? {
-                return Err(WHOLE.clone().into());
+                return Err(ReasonKind::WholeEnvironment.into());
             }
         }
         if !self.machine.decide(self.engine, draw("another variable", Setting::IsSet, 1))? {
@@ -143,7 +137,7 @@ impl Task<'_, '_> {
         let is_unchanged =
             asked.is_empty() && self.process.shape.environment.settled.len() == self.linux.settings.env.len();
         if !is_unchanged || self.machine.decide(self.engine, draw("yet more", Setting::IsSet, 1))? {
-            return Err(WHOLE.clone().into());
+            return Err(ReasonKind::WholeEnvironment.into());
         }
         let (logic, mut has_name) = (self.logic(), NULL);
         let mut bytes = Vec::new();

@@ -5,7 +5,7 @@
 //! category out. A late draw gives the same run as an early one, since the category has not mattered until then.
 
 use surely_ir::BinaryOp;
-use surely_machine::{Address, PAGE, Reason, Setting, Stop, Value};
+use surely_machine::{Address, PAGE, Setting, Stop, Value};
 
 use super::ranges::{MISSING_LOCALE, locales};
 use super::{Asked, Environment};
@@ -39,11 +39,6 @@ pub(crate) const MESSAGES: usize = 5;
 const ALL: usize = 6;
 const IDENTIFICATION: usize = 12;
 const LANG: &[u8] = b"LANG";
-
-pub(super) static MIXED: Reason = Reason::fixed(
-    "the program reads the name of its whole locale, in which each category may have another",
-    "--env LC_ALL=C gives them all one locale",
-);
 
 /// What one path has done with the categories.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -12,16 +12,14 @@ mod variables;
 use std::sync::{Arc, OnceLock};
 
 use imbl::{OrdMap, OrdSet, Vector};
-use surely_machine::{Address, Base, Reason, Value, World};
+use surely_machine::{Address, Base, Value, World};
+use surely_model::ReasonKind;
 use surely_solver::Facts;
 
 use self::locale::Categories;
 use self::start_up::StartUp;
 use crate::Settings;
 use crate::task::Task;
-
-pub(crate) const REMEDY: &str =
-    "--env gives a variable one value, and --pin env=unset leaves all others unset";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum EnvironmentFunction {
@@ -116,14 +114,13 @@ impl Environment {
     }
 
     /// Names a variable that is plainly set in all these runs.
-    pub fn detour(&self, world: &World, facts: &Facts) -> Option<Reason> {
+    pub fn detour(&self, world: &World, facts: &Facts) -> Option<ReasonKind> {
         let is_set = |asked: &Asked| match *asked {
             Asked::Free { is_set, .. } => facts.fixed_value(&world.terms, world.term(is_set, 1)) == Some(1),
             Asked::Listed(ref text) => text.is_some(),
         };
         let (name, _) = self.asked.iter().find(|(_, asked)| is_set(asked))?;
-        let what = format!("the outcome may hang on the environment variable {}", name.escape_ascii());
-        Some(Reason::new(what).remedy(REMEDY))
+        Some(ReasonKind::VariableMatters(name.escape_ascii().to_string()))
     }
 
     /// The name of the variable whose text is in a region.

@@ -1,12 +1,12 @@
 //! `getenv` and its kin, for the variables that are luck.
 
 use surely_ir::BinaryOp;
-use surely_machine::{Address, Origin, PAGE, Quantity, Reason, Setting, Stop, Value, World};
-use surely_model::Source;
+use surely_machine::{Address, Origin, PAGE, Quantity, Setting, Stop, Value, World};
+use surely_model::{ReasonKind, Source};
 use surely_term::{Domain, Term};
 
 use super::ranges::{Range, ZONES};
-use super::{Array, Asked, EnvironmentFunction, REMEDY, locale};
+use super::{Array, Asked, EnvironmentFunction, locale};
 use crate::reliance::Reliance;
 use crate::stack::map_string;
 use crate::task::Task;
@@ -15,10 +15,6 @@ use crate::task::Task;
 const VALUE_BYTES: u64 = 256;
 const MOST_VARIABLES: usize = 128;
 const NULL: Value = Value::Number(0);
-
-fn unexplored<T>(what: String) -> Result<T, Stop> {
-    Err(Reason::new(what).remedy(REMEDY).into())
-}
 
 impl Task<'_, '_> {
     /// Stands in for the function that is about to start, or lets it run.
@@ -59,10 +55,7 @@ impl Task<'_, '_> {
             if (keeps_old || may_fail) && self.is_set(name)? {
                 return match keeps_old {
                     true => Ok(Some((back, NULL))),
-                    false => unexplored(format!(
-                        "setting {} may fail, and leave its old value",
-                        name.escape_ascii()
-                    )),
+                    false => Err(ReasonKind::SetenvMayFail(name.escape_ascii().to_string()).into()),
                 };
             }
         }
@@ -89,7 +82,7 @@ impl Task<'_, '_> {
                 None => break,
             }
         }
-        unexplored("the name of an environment variable varies from run to run".into())
+        Err(ReasonKind::VaryingVariableName.into())
     }
 
     /// Whether a string that `putenv` was given now has this name.
@@ -129,7 +122,7 @@ impl Task<'_, '_> {
             Range::Locales => Some(locale::values(self.linux, &self.process.shape.environment, name)),
             Range::Any => None,
         };
-        let other = || unexplored(format!("the program and the C library both read {}", name.escape_ascii()));
+        let other = || Err(ReasonKind::SharedVariable(name.escape_ascii().to_string()).into());
         match (self.process.shape.environment.asked.get(name).cloned(), values) {
             (None | Some(Asked::Listed(None)), Some(values)) => {
                 Ok(self.list_variable(name, &values)?.map_or(NULL, Value::from))
@@ -154,9 +147,7 @@ impl Task<'_, '_> {
     fn check_count(&self) -> Result<(), Stop> {
         match self.process.shape.environment.asked.len() < MOST_VARIABLES {
             true => Ok(()),
-            false => {
-                unexplored(format!("the program asks for more than {MOST_VARIABLES} environment variables"))
-            }
+            false => Err(ReasonKind::TooManyVariables(MOST_VARIABLES).into()),
         }
     }
 
@@ -224,13 +215,10 @@ impl Task<'_, '_> {
     /// Gives the reason, if an uncharted address is in text that the environment decides.
     pub fn check_variable_text(&self, address @ Address { base, .. }: Address) -> Result<(), Stop> {
         if address == locale::mixed_name(self) {
-            return Err(locale::MIXED.clone().into());
+            return Err(ReasonKind::WholeLocaleName.into());
         }
         let Some(name) = self.process.shape.environment.name_at(base) else { return Ok(()) };
-        unexplored(format!(
-            "the environment variable {} may be longer than {VALUE_BYTES} bytes",
-            name.escape_ascii()
-        ))
+        Err(ReasonKind::LongVariable { name: name.escape_ascii().to_string(), most: VALUE_BYTES }.into())
     }
 }
 

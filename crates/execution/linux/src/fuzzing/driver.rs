@@ -1,7 +1,8 @@
 //! What the `main` of libFuzzer or of AFL++ does with one file, as far as the harness can tell.
 
 use surely_ir::BinaryOp;
-use surely_machine::{Address, Base, Content, Outcome, Reason, Stop, Usage, Value};
+use surely_machine::{Address, Base, Content, Outcome, Stop, Usage, Value};
+use surely_model::ReasonKind;
 use surely_script::Happening;
 
 use super::Instrumentation;
@@ -22,15 +23,6 @@ const HANDLED: [i32; 6] = [2, 10, 12, 14, 15, 25];
 const ABORT: i32 = 6;
 /// It reports these as a crash, or its sanitizer does, and then exits.
 const DEADLY: [i32; 6] = [signal::ILL, signal::TRAP, ABORT, signal::BUS, signal::FPE, signal::SEGV];
-
-static CAUGHT: Reason = Reason::fixed(
-    "the harness crashes, and libFuzzer's options decide with which status it then exits",
-    "ask for the goal `crash`",
-);
-static ACTION: Reason = Reason::fixed(
-    "the run depends on how libFuzzer has set up a signal",
-    "build the harness with a `main` of its own",
-);
 
 /// A driver's `main` that is under way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -93,7 +85,8 @@ impl Task<'_, '_> {
     pub fn status_if_caught(&self, signal: i32) -> Option<Value> {
         let is_watched =
             self.process.shape.driver.is_some() && self.linux.settings.instrumentation.has_libfuzzer;
-        (is_watched && DEADLY.contains(&signal)).then(|| self.world.unknown("status", &[], 8, &CAUGHT))
+        (is_watched && DEADLY.contains(&signal))
+            .then(|| self.world.unknown("status", &[], 8, ReasonKind::FuzzerExitStatus))
     }
 
     /// libFuzzer's handler runs after those of the harness, and before the initializer's and any flushing.
@@ -104,7 +97,10 @@ impl Task<'_, '_> {
             Instrumentation { atexit: Some(atexit), .. } => {
                 let (world, handler) = (self.world, self.stub(Stub::SignalHandler));
                 for signal in HANDLED {
-                    let rest = |word| world.unknown("action", &[signal as u64, word], world.width, &ACTION);
+                    let (number, width) = (signal as u64, world.width);
+                    let rest = |word| {
+                        world.unknown("action", &[number, word], width, ReasonKind::FuzzerSignalAction)
+                    };
                     self.install_handler(signal, handler, rest);
                 }
                 self.call_program(atexit, &[self.stub(Stub::ExitHandler)], DriverStep::Atexit)

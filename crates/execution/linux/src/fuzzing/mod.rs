@@ -7,7 +7,8 @@ mod driver;
 
 use memchr::memmem;
 use surely_image::{Image, SymbolKind};
-use surely_machine::{Reason, Stop};
+use surely_machine::Stop;
+use surely_model::ReasonKind;
 
 pub(crate) use self::driver::{Driver, DriverStep};
 use crate::Error;
@@ -162,9 +163,7 @@ impl Task<'_, '_> {
                 self.skip_call(back);
                 Ok(())
             }
-            Runtime::Sanitizer => {
-                Err(Reason::new("the program calls UndefinedBehaviorSanitizer").remedy(BUILD_TO_TRAP).into())
-            }
+            Runtime::Sanitizer => Err(ReasonKind::Sanitizer.into()),
         }
     }
 }

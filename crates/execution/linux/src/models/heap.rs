@@ -7,9 +7,9 @@ use std::os::unix::ffi::OsStrExt;
 use imbl::{OrdMap, Vector};
 use surely_ir::{BinaryOp, mask};
 use surely_machine::{
-    Access, Address, Base, Content, Fault, Origin, PAGE, Quantity, Reason, Segment, Stop, Usage, Value,
+    Access, Address, Base, Content, Fault, Origin, PAGE, Quantity, Segment, Stop, Usage, Value,
 };
-use surely_model::Source;
+use surely_model::{ReasonKind, Source};
 use surely_term::Domain;
 
 use super::program_break::Break;
@@ -28,7 +28,6 @@ const OVERHEAD: u64 = 32;
 const ARENA_SLACK: u64 = 1 << 20;
 /// What is left of glibc's first arena after a program that is taken to have kept within it.
 const SPARE: u64 = 16 << 10;
-pub(super) const REAL_ALLOCATOR: &str = "--allocator real runs the program's own";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Allocator {
@@ -77,9 +76,9 @@ impl std::fmt::Display for HeapError {
     }
 }
 
-impl From<HeapError> for Reason {
+impl From<HeapError> for ReasonKind {
     fn from(error: HeapError) -> Self {
-        Self::new(format!("what follows {error} depends on the allocator")).remedy(REAL_ALLOCATOR)
+        Self::AfterHeapError(error.to_string())
     }
 }
 
@@ -192,8 +191,7 @@ impl Task<'_, '_> {
         const MMAP_THRESHOLD: i32 = -3;
         const PERTURB: i32 = -6;
         if [MMAP_THRESHOLD, PERTURB].contains(&self.int(parameter)?) {
-            let what = "`mallopt` changes where blocks lie or what they hold";
-            return Err(Reason::new(what).remedy(REAL_ALLOCATOR).into());
+            return Err(ReasonKind::Mallopt.into());
         }
         self.allow_unmapping();
         self.machine.pass_hook();
@@ -232,7 +230,6 @@ impl Task<'_, '_> {
     fn demand(&mut self, function: Allocator, first: Value) -> Result<Demand, Stop> {
         let (world, absurd) = (self.world, Value::Number(mask(self.world.width)));
         let operate = |op, left, right| world.binary(op, world.width, left, right);
-        let beyond_model = |what| Err(Reason::new(what).remedy(REAL_ALLOCATOR).into());
         Ok(match function {
             Allocator::Malloc => self.plain_demand(first),
             Allocator::Calloc => {
@@ -245,14 +242,14 @@ impl Task<'_, '_> {
                 (alignment, size) if alignment.is_power_of_two() => {
                     Demand { alignment, ..self.plain_demand(size) }
                 }
-                _ => return beyond_model("an alignment that is not a power of two is up to the allocator"),
+                _ => return Err(ReasonKind::OddAlignment.into()),
             },
             Allocator::Valloc => Demand { alignment: PAGE, ..self.plain_demand(first) },
             Allocator::Pvalloc => {
                 let size = self.number(first)?.min(mask(world.width) - PAGE).next_multiple_of(PAGE);
                 Demand { alignment: PAGE, ..self.plain_demand(Value::Number(size)) }
             }
-            _ => return beyond_model("the program looks into the allocator's records"),
+            _ => return Err(ReasonKind::AllocatorRecords.into()),
         })
     }
 
@@ -377,8 +374,7 @@ impl Task<'_, '_> {
     fn request(&mut self, size: Value, alignment: u64) -> Result<Request, Stop> {
         let (world, live) = (self.world, self.process.heap.live_bytes);
         if self.linux.script().seeks_heap_error() && is_tuned(&self.linux.settings.env) {
-            let what = "heap errors are sought without the allocator's settings that the environment has";
-            return Err(Reason::new(what).remedy("give no MALLOC_* variable or glibc.malloc tunable").into());
+            return Err(ReasonKind::TunedAllocator.into());
         }
         let room = self.linux.layout.most_allocated().saturating_sub(live.saturating_add(alignment));
         if !self.compare(size, BinaryOp::Less, Value::Number(room))? {
@@ -405,8 +401,7 @@ impl Task<'_, '_> {
     }
 
     fn out_of_room(&self) -> Stop {
-        let most = self.linux.layout.most_allocated() >> 20;
-        Reason::new(format!("allocating more than {most} MiB may fail, depending on the machine")).into()
+        ReasonKind::LargeAllocation { mebibytes: self.linux.layout.most_allocated() >> 20 }.into()
     }
 
     fn place(&mut self, request: &Request, size: Value, content: Content) -> Result<Base, Stop> {

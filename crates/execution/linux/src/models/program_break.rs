@@ -1,8 +1,8 @@
 //! The break, which the real allocator moves and the model of it does not.
 
-use surely_machine::{PAGE, Reason, Stop, Value};
+use surely_machine::{PAGE, Stop, Value};
+use surely_model::ReasonKind;
 
-use super::heap::REAL_ALLOCATOR;
 use crate::task::Task;
 
 /// How far glibc's first allocation moves the break.
@@ -29,8 +29,7 @@ impl Task<'_, '_> {
                 Break::Lost => false,
             };
             if !is_known {
-                let what = "the program uses the break, which the allocator may have moved";
-                return Err(Reason::new(what).remedy(REAL_ALLOCATOR).into());
+                return Err(ReasonKind::MovedBreak.into());
             }
             self.process.heap.program_break = Break::Seen;
         }

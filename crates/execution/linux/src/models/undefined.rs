@@ -3,7 +3,8 @@
 //! No model stands in for these. The real code runs if it is the code that a real run has.
 
 use surely_ir::BinaryOp;
-use surely_machine::{Fault, Reason, Stop, Usage, Value};
+use surely_machine::{Fault, Stop, Usage, Value};
+use surely_model::ReasonKind;
 
 use super::scan::Sought;
 use super::{NULL, Unit};
@@ -11,7 +12,6 @@ use crate::task::Task;
 
 /// How far past a match a search for a string may read. glibc looks for the terminator 2 KiB at a time.
 const SEARCH_AHEAD: u64 = 4096;
-const SET_PROCESSOR: &str = "--cpu x86-64-v3 runs the C library's code for that processor";
 
 /// Why a model gives no result. It has changed nothing.
 pub(super) enum Refusal {
@@ -41,16 +41,16 @@ impl From<Undefined> for Refusal {
     }
 }
 
-impl From<Undefined> for Reason {
-    fn from(why: Undefined) -> Self {
-        let call = match why {
+impl Undefined {
+    fn reason(self, runs_on_known_processor: bool) -> Stop {
+        let call = match self {
             Undefined::Overread => "a call that may or may not read past the end of mapped memory",
             Undefined::Overlap => "a copy onto its own source",
             Undefined::NegativeSize => "a call on a negative number of bytes",
             Undefined::Misaligned => "a call on a wide string that is not aligned",
             Undefined::Letters => "ignoring case in a locale with letters of its own",
         };
-        Self::new(format!("what comes of {call} depends on the C library's code for the processor"))
+        ReasonKind::LibraryVariant { call, runs_on_known_processor }.into()
     }
 }
 
@@ -62,7 +62,7 @@ impl Task<'_, '_> {
         if !matches!(why, Undefined::Overlap)
             && arguments.iter().any(|argument| argument.as_address().is_none())
         {
-            return Err(Reason::from(why).into());
+            return Err(why.reason(false));
         }
         let Some(resolver) = self.modelled_resolver() else {
             self.machine.pass_hook();
@@ -70,12 +70,12 @@ impl Task<'_, '_> {
         };
         // The resolvers of other processors take arguments.
         if self.linux.registers.link.is_some() {
-            return Err(Reason::from(why).into());
+            return Err(why.reason(false));
         } else if !self.linux.has_real_variants() {
-            return Err(Reason::from(why).remedy(SET_PROCESSOR).into());
+            return Err(why.reason(true));
         }
         let variant =
-            self.result_of(resolver)?.and_then(Value::as_address).ok_or_else(|| Reason::from(why))?;
+            self.result_of(resolver)?.and_then(Value::as_address).ok_or_else(|| why.reason(false))?;
         self.jump_to_function(variant);
         Ok(())
     }

@@ -11,8 +11,8 @@ mod uniform;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use surely_machine::{Engine, Fork, LUCK, Location, Outcome, Path, Reason, Rejection};
-use surely_model::Source;
+use surely_machine::{Engine, Fork, LUCK, Location, Outcome, Path, Rejection};
+use surely_model::{ReasonKind, Source};
 use surely_solver::{Budget, Quantified};
 use surely_term::{Tags, Term, Var, Variable};
 
@@ -30,11 +30,6 @@ const MOST_WIDENINGS: usize = 4;
 const LONG_LOOP: u64 = 1 << 40;
 /// How many sets of bytes it may take for one to pass in every run.
 const MOST_FALLBACKS: usize = 4;
-
-static LEFTOVER: Reason = Reason::fixed(
-    "the outcome may hang on how often a loop has drawn random bytes",
-    "--pin random=BYTE gives every draw one value",
-);
 
 /// Which of the runs that come back to the test are taken for rejected. An outer loop also brings some back.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -116,7 +111,8 @@ impl Summariser<'_, '_> {
             // The next probe starts from a state that stands for the start of any round.
             for location in new {
                 let width = location.width(world);
-                let value = world.unknown("leftover", &[world.terms.len() as u64], width, &LEFTOVER);
+                let value =
+                    world.unknown("leftover", &[world.terms.len() as u64], width, ReasonKind::RedrawnRandom);
                 location.set(&mut start.machine, world, value);
                 self.leftovers.extend(world.terms.as_var(world.term(value, width)).map(|it| (location, it)));
             }

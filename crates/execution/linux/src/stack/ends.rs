@@ -6,12 +6,11 @@
 use std::ops::Range;
 
 use surely_ir::BinaryOp;
-use surely_machine::{Address, Bookmark, Fault, Origin, PAGE, Reason, Stop, Usage, Value};
-use surely_model::Source;
+use surely_machine::{Address, Bookmark, Fault, Origin, PAGE, Stop, Usage, Value};
+use surely_model::{ReasonKind, Source};
 use surely_term::Domain;
 
 use super::{GRAIN, Stack};
-use crate::environment::REMEDY;
 use crate::task::{Task, unsupported};
 
 /// Up to this far into the uncertain part, each grain is charted alone. Further on, the steps grow.
@@ -193,7 +192,7 @@ impl Task<'_, '_> {
                     Domain::full(world.width),
                 )
             } else if !text.is_whole() || text.size() > MOST_MIRRORED {
-                world.unknown("above_frame", &height, world.width, &UNKNOWN_TEXT)
+                world.unknown("above_frame", &height, world.width, ReasonKind::OverflowIntoText)
             } else {
                 let alike = (first + offset % GRAIN..text.whole.end).step_by(GRAIN as usize);
                 alike.fold(Value::Number(0), |otherwise, own| {
@@ -223,9 +222,7 @@ impl Task<'_, '_> {
             return Ok(false);
         }
         if !self.machine.decide(self.engine, charted)? {
-            return Err(Reason::new("the stack may just have run out, with this environment")
-                .remedy(REMEDY)
-                .into());
+            return Err(ReasonKind::StackMayRunOut.into());
         }
         self.process.shape.reach.unsettled = None;
         Ok(true)
@@ -251,7 +248,7 @@ impl Task<'_, '_> {
             if !is_known
                 || !self.compare(end.into(), BinaryOp::LessOrEqual, lowest.unwrap_or(address).into())?
             {
-                return Err(UNKNOWN_TEXT.clone().into());
+                return Err(ReasonKind::OverflowIntoText.into());
             }
         } else {
             let top = text.top_in(world, stack.base);
@@ -283,8 +280,3 @@ impl Task<'_, '_> {
             .redirect(world, text.base, |offset| own(offset.wrapping_add(top).wrapping_sub(text.whole.end)));
     }
 }
-
-static UNKNOWN_TEXT: Reason = Reason::fixed(
-    "an overflow may have run into the text of the arguments and the environment, whose place varies",
-    REMEDY,
-);

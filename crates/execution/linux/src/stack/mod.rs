@@ -18,9 +18,9 @@ mod text;
 use std::ops::Range;
 
 use surely_machine::{
-    Access, Address, Base, Content, Event, Fault, Memory, PAGE, Reason, Segment, Stop, Usage, Value, World,
+    Access, Address, Base, Content, Event, Fault, Memory, PAGE, Segment, Stop, Usage, Value, World,
 };
-use surely_model::Source;
+use surely_model::{ReasonKind, Source};
 
 pub(crate) use self::arguments::LONGEST_ARGUMENT;
 pub(crate) use self::ends::Reach;
@@ -161,9 +161,7 @@ impl<'a> Task<'a, '_> {
             Some(address) if stack.text.has(address.base) => self.reach_text(address)?,
             _ => {
                 address.map(|address| self.check_variable_text(address)).transpose()?;
-                return Err(
-                    Reason::new("an access falls where only some systems have something mapped").into()
-                );
+                return Err(ReasonKind::UnchartedAccess.into());
             }
         }
         Ok(None)

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use imbl::Vector;
-use surely_machine::{Address, Reason, Stop, Value};
-use surely_model::Channel;
+use surely_machine::{Address, Stop, Value};
+use surely_model::{Channel, ReasonKind};
 
 use super::Failure;
 use super::metadata::{SET_GROUP, SET_USER};
@@ -181,8 +181,7 @@ impl Task<'_, '_> {
             return too_much_writing();
         }
         if size > self.linux.settings.host.limits.of(Resource::FILE_SIZE).soft {
-            let what = "the program writes a file that is larger than this machine's limit";
-            return Err(Stop::from(Reason::new(what).remedy("raise it with `ulimit -f`")).into());
+            return Err(Stop::from(ReasonKind::FileSizeLimit).into());
         }
         self.process.written.set(id, bytes);
         self.change_contents(id, |node| node.kind = Kind::File(Data::Written(size)));

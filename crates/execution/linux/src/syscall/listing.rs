@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use surely_image::Image;
 use surely_ir::BinaryOp;
-use surely_machine::{Machine, Reason, Stop, Usage, Value};
-use surely_model::Source;
+use surely_machine::{Machine, Stop, Usage, Value};
+use surely_model::{ReasonKind, Source};
 
 use super::operands::Field;
 use super::{Errno, Failure, Reply, require};
@@ -26,11 +26,6 @@ const MOST_FORKED: usize = 6;
 const COMPARATORS: [&str; 4] = ["alphasort", "alphasort64", "versionsort", "versionsort64"];
 /// It returns records where they lie. In a 64-bit library it is `readdir` too.
 const READDIR: [&str; 1] = ["readdir64"];
-
-static COOKIE: Reason = Reason::fixed(
-    "the run depends on the value of a position in a folder, which each file system picks in its own way",
-    "give what `telldir` returns only to `seekdir`",
-);
 
 /// A function of the C library that lists folders, and can sort what it finds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -82,9 +77,7 @@ impl Task<'_, '_> {
             return Ok(vec![Value::Number(0); count]);
         }
         if count > MOST_SHUFFLED && self.world.stances.pin(Source::Files).is_none() {
-            let what =
-                format!("the program lists a folder of more than {MOST_SHUFFLED} entries, in any order");
-            return Err(Reason::new(what).remedy("--pin files=0 fixes the order").into());
+            return Err(ReasonKind::LargeFolder(MOST_SHUFFLED).into());
         }
         let mut places = self.chance().places(id, count);
         if count <= MOST_FORKED && seems_to_sort(&self.linux.settings.subject) {
@@ -151,7 +144,7 @@ impl Task<'_, '_> {
     /// What the program is told of the position after so many entries of a folder.
     fn cookie(&self, id: Id, listed: &Listed, position: u64) -> Value {
         let counts = [id.serial(), listed.order.len() as u64, position];
-        self.world.unknown("position", &counts, self.world.width - 1, &COOKIE)
+        self.world.unknown("position", &counts, self.world.width - 1, ReasonKind::FolderPosition)
     }
 
     /// Moves to the start of a folder, or to a position that the program has been told. The reply is that position.
@@ -165,7 +158,7 @@ impl Task<'_, '_> {
             |&cookie: &Value| self.world.binary(BinaryOp::Equal, 64, cookie, to) == Value::from(true);
         let Some(position) = told.iter().position(is_meant) else {
             require(!self.is_negative(to)?, Errno::Invalid)?;
-            return Err(Stop::from(COOKIE.clone()).into());
+            return Err(Stop::from(ReasonKind::FolderPosition).into());
         };
         self.process.shape.descriptors.change(number, |it| it.position = Value::Number(position as u64));
         Ok(told[position])

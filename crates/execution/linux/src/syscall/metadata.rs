@@ -1,7 +1,8 @@
 //! Calls that change a node's permissions, owner or times.
 
 use surely_ir::BinaryOp;
-use surely_machine::{Reason, Stop, Value};
+use surely_machine::{Stop, Value};
+use surely_model::ReasonKind;
 
 use super::lookup::{WORKING_FOLDER, WRITE};
 use super::{Errno, Failure, Reply, SUCCESS, require};
@@ -31,9 +32,7 @@ impl Task<'_, '_> {
     /// Fails for a program that does not run with the rights of whoever starts it.
     pub(super) fn check_own_rights(&self) -> Result<(), Stop> {
         if self.linux.settings.given.changes_rights && self.linux.settings.library.is_none() {
-            let reason =
-                Reason::new("the program's set-ID bit gives it other rights, which is not supported");
-            return Err(reason.remedy("a copy without the bit runs with yours").into());
+            return Err(ReasonKind::SetIdBit.into());
         }
         Ok(())
     }

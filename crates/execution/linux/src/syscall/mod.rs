@@ -37,7 +37,8 @@ mod volume;
 mod write;
 
 use surely_ir::mask;
-use surely_machine::{Fault, Outcome, Reason, Stop, Value};
+use surely_machine::{Fault, Outcome, Stop, Value};
+use surely_model::ReasonKind;
 
 pub(crate) use self::dialect::Dialect;
 pub(crate) use self::identity::PROCESS_IDS;
@@ -69,7 +70,7 @@ impl Task<'_, '_> {
         let registers = &self.linux.registers;
         let number = self.int(self.machine.get(registers.syscall_number))?;
         let Some(name) = Sysno::numbered(self.dialect(), number as u32) else {
-            return unsupported(format_args!("system call {number}"));
+            return Err(ReasonKind::UnsupportedSystemCall(format!("system call {number}")).into());
         };
         let arguments = registers.syscall_arguments.map(|slot| self.machine.get(slot));
         let call = Call { name, arguments, is_wide: self.world.width == 64 };
@@ -77,6 +78,12 @@ impl Task<'_, '_> {
             Ok(result) => result,
             Err(Failure::Errno(errno)) => self.error_result(errno),
             Err(Failure::Ends(ending)) => return Ok(Some(ending)),
+            Err(Failure::Stop(Stop::Unexplored(reason))) => {
+                return Err(match *reason {
+                    ReasonKind::Unsupported(what) => ReasonKind::UnsupportedSystemCall(what).into(),
+                    other => other.into(),
+                });
+            }
             // The call would fail, or do part of its work. Unlike an instruction, it would not crash.
             Err(Failure::Stop(Stop::Fault(Fault::Uncharted(Some(address))))) if self.is_near_end(address) => {
                 return unsupported("a system call on a buffer that runs off the stack");
@@ -106,8 +113,7 @@ impl Task<'_, '_> {
                 Sysno::Execve | Sysno::Execveat => ", which runs another program,",
                 _ => "",
             };
-            let what = format!("the system call `{}`{purpose} is not supported", call.name.name());
-            Err(Stop::from(Reason::new(what)).into())
+            unsupported(format_args!("the system call `{}`{purpose}", call.name.name()))
         })
     }
 

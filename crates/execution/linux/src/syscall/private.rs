@@ -7,12 +7,12 @@ use std::path::PathBuf;
 
 use imbl::OrdSet;
 use rustix::fs::Access;
-use surely_machine::{Outcome, Reason, Stop, Value};
+use surely_machine::{Outcome, Stop, Value};
+use surely_model::ReasonKind;
 
 use crate::task::Task;
 use crate::vfs::{Data, Exposure, Id, Kind, Node, Rehearsal, is_of_kernel};
 
-const NAME_IT: &str = "--file lets the program read a file or a folder of this machine";
 /// A parser may accept only the first, and a program that wants a value only the second.
 const CONTENTS: [&[u8]; 2] = [b"", b"1\n"];
 /// How far a rehearsal goes.
@@ -22,11 +22,8 @@ const MOST_FORKS: u32 = 64;
 const MOST_REHEARSALS: u32 = 16;
 
 /// The reason for a run that does something to paths that it was not given.
-pub(super) fn not_given(deed: &str, paths: &[PathBuf]) -> Stop {
-    let paths: Vec<String> = paths.iter().map(|path| path.display().to_string()).collect();
-    Reason::new(format!("the program {deed} {}, which it was not given", paths.join(", ")))
-        .remedy(NAME_IT)
-        .into()
+pub(super) fn not_given(verb: &'static str, paths: &[PathBuf]) -> Stop {
+    ReasonKind::FilesNotGiven { verb, paths: paths.into() }.into()
 }
 
 impl Task<'_, '_> {

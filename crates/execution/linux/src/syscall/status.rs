@@ -2,7 +2,8 @@
 
 use rustix::fs::{major, minor};
 use surely_ir::{BinaryOp, mask};
-use surely_machine::{PAGE, Reason, Value};
+use surely_machine::{PAGE, Value};
+use surely_model::ReasonKind;
 
 use super::operands::Field;
 use super::{Errno, Failure, NONE, Reply, SUCCESS, require};
@@ -18,11 +19,6 @@ const SYNC_OR_NOT: i32 = 0x6000;
 const MEMORY_DEVICES: u64 = 1;
 /// The low bits of a mode, which luck picks for a file on standard input. Its owner can always read it.
 const LUCKY_RIGHTS: u8 = 8;
-
-static KERNELS_FOLDER: Reason = Reason::fixed(
-    "the run depends on the size or the link count of a folder of the kernel's",
-    "start after that with --from",
-);
 
 struct Status {
     id: Id,
@@ -178,7 +174,7 @@ impl Task<'_, '_> {
                 status.mode = world.concat(kind, rights, LUCKY_RIGHTS, 16);
             }
             Kind::Folder(folder) if folder.listing != Listing::Plain && status.node.on_host.is_none() => {
-                let unknown = |field| world.unknown(field, &[id.serial()], 31, &KERNELS_FOLDER);
+                let unknown = |field| world.unknown(field, &[id.serial()], 31, ReasonKind::KernelFolder);
                 (status.links, status.size, status.blocks) = (unknown("links"), unknown("size"), NONE);
             }
             _ => {}

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use imbl::OrdMap;
-use surely_machine::{Reason, Stop, Value};
+use surely_machine::{Stop, Value};
+use surely_model::ReasonKind;
 
 use super::{Id, Listed};
 use crate::host::Inheritance;
@@ -111,10 +112,7 @@ impl Descriptors {
         match self.numbers.get(&number).map(|descriptor| descriptor.opening) {
             None => Ok(None),
             Some(Some(key)) => Ok(self.openings.get(&key)),
-            Some(None) => {
-                let what = format!("the program uses descriptor {number}, which it inherits from outside");
-                Err(Reason::new(what).remedy("close it first, as `3<&-` does in a shell").into())
-            }
+            Some(None) => Err(ReasonKind::InheritedDescriptor(number).into()),
         }
     }
 

@@ -12,10 +12,10 @@ use imbl::OrdMap;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use surely_ir::mask;
-use surely_model::Source;
+use surely_model::{ReasonKind, Source};
 use surely_term::{Domain, Node, Term};
 
-use crate::{Origin, Reason, Stop, Value, World};
+use crate::{Origin, Stop, Value, World};
 
 /// The most bytes that one byte of a read chooses among.
 const MOST_CANDIDATES: u64 = 8192;
@@ -273,9 +273,8 @@ impl Open {
             return Ok(world.extract(first.value, 8 * first.byte, 8 * length));
         }
         (0..length).try_fold(Value::Number(0), |low, byte| {
-            let value = self
-                .read_byte(world, anchor, at(byte), &rivals)
-                .ok_or_else(|| Reason::new("a read can fall on more addresses than are followed"))?;
+            let value =
+                self.read_byte(world, anchor, at(byte), &rivals).ok_or(ReasonKind::TooManyAddresses)?;
             Ok(if byte == 0 { value } else { world.concat(value, low, 8 * byte, 8 * byte + 8) })
         })
     }

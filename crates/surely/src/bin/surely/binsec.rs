@@ -4,8 +4,9 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, CommandFactory};
-use surely::Error;
+use surely::{Error, Question};
 use surely_problem_file::Deadline;
+use surely_report::Frontend;
 
 use crate::answer::{Output, save};
 use crate::arguments::{AnalysisOptions, Command};
@@ -32,7 +33,7 @@ pub struct Binsec {
 impl Binsec {
     pub fn run(self) -> Result<Status, Failure> {
         let problem = surely_binsec::translate(&self.flags, Deadline::after(self.analysis.timeout));
-        let question = self.analysis.apply(problem.map_err(Error::from)?.into())?;
+        let question = self.analysis.apply(Question::of(problem.map_err(Error::from)?, Frontend::Binsec))?;
         let Some(path) = self.write_problem else {
             return Output::new(self.analysis, self.json).answer(&question);
         };

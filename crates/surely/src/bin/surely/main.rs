@@ -18,6 +18,7 @@ use clap::error::{ContextKind, ContextValue};
 use surely::{Error, Question, Verdict};
 use surely_model::printable;
 use surely_problem_file::Deadline;
+use surely_report::Frontend;
 
 use crate::answer::{Output, replay};
 use crate::arguments::Command;
@@ -77,7 +78,9 @@ fn run(command: Command) -> Result<Status, Failure> {
         Command::Reach { problem, inputs, subject, analysis } => {
             let read = |path: PathBuf| surely_problem_file::read(&path, Deadline::after(analysis.timeout));
             let question = match problem.map(read) {
-                Some(problem) => subject.apply(problem.map_err(Error::from)?.into())?,
+                Some(problem) => {
+                    subject.apply(Question::of(problem.map_err(Error::from)?, Frontend::Options))?
+                }
                 None => subject.question()?,
             };
             let question = inputs.apply(analysis.apply(question)?, &subject.program)?;

@@ -1,0 +1,71 @@
+//! Every reason's kind is in the schema, and its remedy names only options that the running command accepts.
+
+use std::collections::BTreeSet;
+use std::process::{Command, Stdio};
+
+use serde_json::Value;
+use strum::IntoEnumIterator;
+use surely_model::{Bare, Input, Platform, Problem, Reason, ReasonKind, Search};
+use surely_report::{Frontend, Invocation, reason};
+
+fn kinds() -> impl Iterator<Item = ReasonKind> {
+    ReasonKind::iter().chain([ReasonKind::LibraryVariant { call: "a call", runs_on_known_processor: true }])
+}
+
+/// Ours begin with two dashes. Of those with one, only Binsec's are meant for a command of ours.
+fn options_in(remedy: &str) -> Vec<String> {
+    let words = remedy.split(|it: char| !it.is_alphanumeric() && it != '-');
+    let is_option = |word: &&str| ["--", "-sse-", "-disasm-"].iter().any(|start| word.starts_with(start));
+    words.filter(is_option).map(String::from).collect()
+}
+
+fn accepts(command: &str, option: &str) -> bool {
+    let mut surely = Command::new(env!("CARGO_BIN_EXE_surely"));
+    let ran = surely.args([command, option]).stdin(Stdio::null()).output().unwrap();
+    let complaint = String::from_utf8_lossy(&ran.stderr);
+    !complaint.contains("unexpected argument") && !complaint.contains("is not a flag")
+}
+
+#[test]
+fn a_remedy_names_only_options_of_the_running_command() {
+    assert!(!accepts("check", "--seed") && !accepts("binsec", "--avoid") && !accepts("binsec", "-sse-none"));
+    let process = |input| Problem { input, ..Problem::default() };
+    let bare = || Problem { platform: Platform::Bare(Bare::default()), ..Problem::default() };
+    let (searched, given) = (|| process(Input::Search(Search::default())), || process(Input::given([0])));
+    for (command, frontend, problem) in [
+        ("reach", Frontend::Options, searched()),
+        ("reach", Frontend::Options, bare()),
+        ("check", Frontend::Options, given()),
+        ("triage", Frontend::Triage, given()),
+        ("triage", Frontend::Triage, searched()),
+        ("binsec", Frontend::Binsec, bare()),
+    ] {
+        let remedies = |invocation| kinds().filter_map(move |kind| reason(&kind, invocation).remedy);
+        let options: BTreeSet<String> =
+            remedies(Invocation::new(frontend, &problem)).flat_map(|it| options_in(&it)).collect();
+        assert!(options.contains("--timeout"), "{command}: {options:?}");
+        for option in &options {
+            assert!(accepts(command, option), "`{command}` is advised {option}, and refuses it");
+        }
+        // These are parsed, and then refused for such a problem.
+        for option in ["--size", "--seed", "--env", "--file", "--cpu", "--allocator"] {
+            assert!(problem.platform == Platform::Linux || !options.contains(option), "{command} {option}");
+        }
+    }
+}
+
+#[test]
+fn the_schema_lists_exactly_the_kinds() {
+    let schema: Value = serde_json::from_str(include_str!("../../../docs/schema.json")).unwrap();
+    let listed = schema["$defs"]["reason"]["properties"]["kind"]["enum"].clone();
+    let reasons = kinds().map(|kind| reason(&kind, Invocation::default()));
+    let kinds = reasons.chain([Reason::contradictory(), Reason::new("")]).map(|reason| reason.kind);
+    assert_eq!(serde_json::from_value::<BTreeSet<String>>(listed).unwrap(), kinds.collect());
+}
+
+#[test]
+fn a_stored_reason_without_a_kind_still_opens() {
+    let stored = r#"{"what":"time ran out","place":null,"remedy":"raise --timeout","paths":3}"#;
+    let reason: Reason = serde_json::from_str(stored).unwrap();
+    assert_eq!((&*reason.kind, &*reason.what, reason.paths), ("other", "time ran out", 3));
+}
