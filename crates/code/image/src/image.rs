@@ -2,13 +2,17 @@
 
 use std::fmt;
 use std::io::Read;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use crate::debug::{self, DebugInfo, Functions, Lookup, SeparateFile};
 use crate::layout::Layout;
 use crate::symbols::Symbols;
-use crate::{Format, ImageError, Machine, PAGE_SIZE, ProgramHeaders, Segment, Symbol, SymbolKind};
+use crate::{
+    Format, ImageError, Machine, PAGE_SIZE, ProgramHeaders, Section, Segment, Symbol, SymbolKind, linking,
+    sections,
+};
 
 /// The size of the largest file that [`Image::open`] reads.
 pub const MAX_FILE_SIZE: u64 = 2 << 30;
@@ -134,6 +138,22 @@ impl Image {
     pub fn contents(&self, segment: &Segment) -> &[u8] {
         let rest = self.bytes.get(segment.file_offset as usize..).unwrap_or_default();
         rest.get(..segment.file_size as usize).unwrap_or_default()
+    }
+
+    /// What the file has from an address to the end of its segment.
+    pub(crate) fn bytes_at(&self, address: u64) -> &[u8] {
+        let segment = self.segments().iter().find(|segment| segment.contains(address));
+        segment.and_then(|it| self.contents(it).get((address - it.address) as usize..)).unwrap_or_default()
+    }
+
+    /// The sections that are mapped, in the file's order; none if their table is absent or damaged.
+    pub fn sections(&self) -> Vec<Section> {
+        sections::read(&self.bytes)
+    }
+
+    /// The addresses of the C library in a static program, or none if its symbols do not show them.
+    pub fn linked_library(&self) -> Vec<Range<u64>> {
+        linking::library(self)
     }
 
     /// Where the program headers are mapped.

@@ -2,7 +2,9 @@
 
 use surely_model::Place;
 
-use crate::{Image, LineError, SymbolKind};
+use surely_ir::Processor;
+
+use crate::{Coverage, Image, LineError, SymbolKind, coverage, debug};
 
 /// Where a [`Place`] is.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -82,7 +84,7 @@ impl Image {
         let located = match *place {
             Place::Address(address) => Located::Here(vec![self.machine().code_address(address)]),
             Place::Line { ref file, line } => {
-                Located::Here(Vec::from_iter(self.code_of_line(file, line)?.starts))
+                Located::Here(Vec::from_iter(debug::code_of_line(self, file, line)?.starts))
             }
             Place::Function(ref name) => self.locate_function(name, None)?,
             Place::Symbol { ref name, offset } => self.locate_function(name, Some(offset))?,
@@ -93,6 +95,11 @@ impl Image {
             }
             located => Ok(located),
         }
+    }
+
+    /// Finds a place, and judges its addresses by the code that `processor` finds around them.
+    pub fn coverage(&self, place: &Place, processor: &dyn Processor) -> Result<Coverage, PlaceError> {
+        coverage::judge(self, place, processor)
     }
 
     /// The addresses of a place that are in this image. For an import, those are its inlined copies.

@@ -2,8 +2,6 @@
 
 use object::{Object, ObjectSection, SectionFlags, SectionKind, elf, pe};
 
-use crate::Image;
-
 /// A named part of the file that is mapped into memory. It is never empty.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Section {
@@ -17,23 +15,20 @@ pub struct Section {
     pub writable: bool,
 }
 
-impl Image {
-    /// The sections that are mapped, in the file's order; none if their table is absent or damaged.
-    pub fn sections(&self) -> Vec<Section> {
-        let Ok(file) = object::File::parse(&self.bytes()[..]) else { return Vec::new() };
-        let mapped = file.sections().filter_map(|section| {
-            let writable = match section.flags() {
-                // Thread-local zeros have an address, but it is that of the next section.
-                _ if section.kind() == SectionKind::UninitializedTls => return None,
-                SectionFlags::Elf { sh_flags } if sh_flags & u64::from(elf::SHF_ALLOC) != 0 => {
-                    sh_flags & u64::from(elf::SHF_WRITE) != 0
-                }
-                SectionFlags::Coff { characteristics } => characteristics & pe::IMAGE_SCN_MEM_WRITE != 0,
-                _ => return None,
-            };
-            let name = section.name().ok()?.to_owned();
-            Some(Section { name, address: section.address(), size: section.size(), writable })
-        });
-        mapped.filter(|it| it.size > 0 && it.address.checked_add(it.size).is_some()).collect()
-    }
+pub(crate) fn read(bytes: &[u8]) -> Vec<Section> {
+    let Ok(file) = object::File::parse(bytes) else { return Vec::new() };
+    let mapped = file.sections().filter_map(|section| {
+        let writable = match section.flags() {
+            // Thread-local zeros have an address, but it is that of the next section.
+            _ if section.kind() == SectionKind::UninitializedTls => return None,
+            SectionFlags::Elf { sh_flags } if sh_flags & u64::from(elf::SHF_ALLOC) != 0 => {
+                sh_flags & u64::from(elf::SHF_WRITE) != 0
+            }
+            SectionFlags::Coff { characteristics } => characteristics & pe::IMAGE_SCN_MEM_WRITE != 0,
+            _ => return None,
+        };
+        let name = section.name().ok()?.to_owned();
+        Some(Section { name, address: section.address(), size: section.size(), writable })
+    });
+    mapped.filter(|it| it.size > 0 && it.address.checked_add(it.size).is_some()).collect()
 }

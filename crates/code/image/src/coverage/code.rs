@@ -8,8 +8,8 @@ use std::rc::Rc;
 use super::instruction::{Decoder, Flow, Instruction};
 use super::listing::{Graph, Listing};
 use super::outline::Unguarded;
-use crate::debug::{Build, Function, Functions, Instance, Position, Row};
-use crate::linking::Pointee;
+use crate::debug::{self, Build, Function, Functions, Instance, Position, Row};
+use crate::linking::{self, Pointee};
 use crate::{Image, Machine, Symbol, SymbolKind, demangle};
 
 /// How deeply calls are followed in search of an effect.
@@ -115,7 +115,7 @@ impl<'a> Code<'a> {
     }
 
     fn all_rows(&self) -> &[Row] {
-        self.rows.get_or_init(|| self.image.rows())
+        self.rows.get_or_init(|| debug::rows(self.image))
     }
 
     /// Where an instruction is in each of the functions around it, from the outermost.
@@ -216,7 +216,7 @@ impl<'a> Code<'a> {
     fn pointee(&self, callee: u64) -> Option<&Pointee> {
         let is_stub = self.symbols_over(callee).is_empty() && self.image.is_code(callee);
         let pointer = if is_stub { self.decoder.stub_pointer(callee)? } else { callee };
-        self.pointers.get_or_init(|| self.image.pointers()).get(&pointer)
+        self.pointers.get_or_init(|| linking::pointers(self.image)).get(&pointer)
     }
 
     /// The function that a call leads to, if that is in the image and is called through a stub or a pointer.
@@ -253,7 +253,7 @@ impl<'a> Code<'a> {
     }
 
     /// Whether an instruction calls a function whose calls no compiler may remove or make on spec.
-    pub fn is_firm_call(&self, listing: &Listing, instruction: &Instruction) -> bool {
+    pub fn is_effectful_call(&self, listing: &Listing, instruction: &Instruction) -> bool {
         listing.callee(instruction).is_some_and(|callee| callee.is_none_or(|it| self.has_effect(it)))
     }
 

@@ -32,14 +32,14 @@ impl Call {
 }
 
 /// Code that the debug information credits to a place.
-pub(super) struct Credited<'a> {
+pub(super) struct Attributed<'a> {
     pub code: &'a Code<'a>,
     pub ranges: &'a [Range<u64>],
     /// Whether it has too much structure to be the end of two ways, if it has a branch.
     pub is_function: bool,
 }
 
-impl Credited<'_> {
+impl Attributed<'_> {
     pub fn holds(&self, instruction: &Instruction) -> bool {
         self.ranges.iter().any(|range| range.contains(&instruction.address))
     }
@@ -74,7 +74,7 @@ impl Credited<'_> {
     /// The call that is sure to follow a start, and that no copy of the same code can do without, with its address.
     pub fn first_call(&self, start: u64) -> Option<(u64, Call)> {
         let listing = self.code.listing(start)?;
-        let call = listing.run_from(start).find(|it| self.code.is_firm_call(&listing, it))?;
+        let call = listing.run_from(start).find(|it| self.code.is_effectful_call(&listing, it))?;
         let callee = listing.callee(call).filter(|_| self.holds(call) && !call.is_conditional)??;
         // A copy may have a constant where the function has a parameter.
         let is_general = |instance: &Instance| {
@@ -158,7 +158,7 @@ impl Credited<'_> {
             false => it.is_conditional && it.flow != Flow::Next,
         };
         let stop = listing.run_from(start).find(|it| {
-            self.holds(it) && is_anchor(it) || it.is_conditional || self.code.is_firm_call(&listing, it)
+            self.holds(it) && is_anchor(it) || it.is_conditional || self.code.is_effectful_call(&listing, it)
         });
         let anchor = stop.filter(|it| self.holds(it) && is_anchor(it));
         if anchor.is_some_and(|it| it.is_conditional && self.code.is_unguarded(it.address, |it| &it.tests)) {
@@ -194,7 +194,7 @@ impl Credited<'_> {
     fn is_effect(&self, listing: &Listing, instruction: &Instruction) -> bool {
         let is_effect = instruction.stores
             || instruction.flow == Flow::Trap
-            || self.code.is_firm_call(listing, instruction);
+            || self.code.is_effectful_call(listing, instruction);
         is_effect && !instruction.is_conditional
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use surely_ir::{Block, Exit, Mode, Op, Operand, Processor, Slot, Transfer, Width};
 
-use crate::{Image, Machine};
+use crate::{Image, Machine, linking};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Flow {
@@ -88,7 +88,7 @@ impl Decoder<'_> {
     pub fn stub_pointer(&self, address: u64) -> Option<u64> {
         let mut known = Constants::default();
         if self.image.machine() == Machine::X86 {
-            known.slots.extend(self.processor.register("ebx").zip(self.image.offset_table()));
+            known.slots.extend(self.processor.register("ebx").zip(linking::offset_table(self.image)));
         }
         let block = self.lift(address, Mode(0), false)?;
         matches!(block.exit, Exit::Indirect { .. })

@@ -20,11 +20,11 @@ use surely_ir::Processor;
 use surely_model::Place;
 
 use self::code::Code;
-use self::copies::Credited;
+use self::copies::Attributed;
 use self::instruction::Decoder;
 use self::unseen::{Search, Subject};
 use crate::symbols::is_copy_of;
-use crate::{Image, Located, PlaceError};
+use crate::{Image, Located, PlaceError, debug};
 
 /// What the addresses of an image tell of whether a run gets to a [`Place`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -125,46 +125,40 @@ impl Coverage {
     }
 }
 
-impl Image {
-    /// Finds a place, and judges its addresses by the code that `processor` finds around them.
-    pub fn coverage(&self, place: &Place, processor: &dyn Processor) -> Result<Coverage, PlaceError> {
-        let located = match self.locate(place) {
-            Err(PlaceError::Vanished(_)) => {
-                return Ok(Coverage { unseen: Some(Doubt::Vanished), ..<_>::default() });
-            }
-            other => other?,
-        };
-        let addresses = self.own_addresses(&located);
-        let import = match located {
-            Located::Imported { name, offset, .. } => Some((name, offset)),
-            Located::Here(_) => None,
-        };
-        let mut coverage = Coverage { import, ..Coverage::default() };
-        let code = || Code::new(Decoder { image: self, processor });
-        match place {
-            Place::Function(_) if addresses.is_empty() => {}
-            Place::Function(name) => cover_function(&code(), &self.symbols_meant(name)?, &mut coverage),
-            Place::Line { file, line } => cover_line(&code(), file, *line, &mut coverage)?,
-            Place::Symbol { .. } | Place::Address(_) => coverage.starts.extend(&addresses),
+pub(crate) fn judge(image: &Image, place: &Place, processor: &dyn Processor) -> Result<Coverage, PlaceError> {
+    let located = match image.locate(place) {
+        Err(PlaceError::Vanished(_)) => {
+            return Ok(Coverage { unseen: Some(Doubt::Vanished), ..<_>::default() });
         }
-        coverage.inside.retain(|address| !coverage.starts.contains(address));
-        coverage.doubtful.retain(|address, _| !coverage.starts.contains(address));
-        coverage.machine_code = match place {
-            Place::Function(name) if !self.starts_of(name).is_empty() => {
-                Some(Place::Symbol { name: name.clone(), offset: 0 })
-            }
-            _ => addresses.first().map(|&address| self.machine_code_at(address)),
-        };
-        Ok(coverage)
+        other => other?,
+    };
+    let addresses = image.own_addresses(&located);
+    let import = match located {
+        Located::Imported { name, offset, .. } => Some((name, offset)),
+        Located::Here(_) => None,
+    };
+    let mut coverage = Coverage { import, ..Coverage::default() };
+    let code = || Code::new(Decoder { image, processor });
+    match place {
+        Place::Function(_) if addresses.is_empty() => {}
+        Place::Function(name) => cover_function(&code(), &image.symbols_meant(name)?, &mut coverage),
+        Place::Line { file, line } => cover_line(&code(), file, *line, &mut coverage)?,
+        Place::Symbol { .. } | Place::Address(_) => coverage.starts.extend(&addresses),
     }
+    coverage.inside.retain(|address| !coverage.starts.contains(address));
+    coverage.doubtful.retain(|address, _| !coverage.starts.contains(address));
+    coverage.machine_code = match place {
+        Place::Function(name) if !image.starts_of(name).is_empty() => {
+            Some(Place::Symbol { name: name.clone(), offset: 0 })
+        }
+        _ => addresses.first().map(|&address| machine_code_at(image, address)),
+    };
+    Ok(coverage)
+}
 
-    fn machine_code_at(&self, address: u64) -> Place {
-        let named =
-            self.function_at(address).map(|(name, offset)| Place::Symbol { name: name.into(), offset });
-        named
-            .filter(|it| self.locate(it) == Ok(Located::Here(vec![address])))
-            .unwrap_or(Place::Address(address))
-    }
+fn machine_code_at(image: &Image, address: u64) -> Place {
+    let named = image.function_at(address).map(|(name, offset)| Place::Symbol { name: name.into(), offset });
+    named.filter(|it| image.locate(it) == Ok(Located::Here(vec![address]))).unwrap_or(Place::Address(address))
 }
 
 fn cover_function(code: &Code, symbols: &BTreeSet<&str>, coverage: &mut Coverage) {
@@ -185,16 +179,16 @@ fn cover_function(code: &Code, symbols: &BTreeSet<&str>, coverage: &mut Coverage
         coverage.add(body, twin.map(Doubt::Folded));
     }
     for copy in subject.copies() {
-        let credited = Credited { code, ranges: &copy.ranges, is_function: true };
+        let attributed = Attributed { code, ranges: &copy.ranges, is_function: true };
         let twin = code.functions.and_then(|all| folding::lost_twin(code, all.function_of(copy)));
         if let Some(twin) = twin {
             coverage.add(copy.entry, Some(Doubt::Folded(twin)));
             continue;
         }
-        if !credited.add_start(coverage, copy.entry, copy.is_marked) && coverage.import.is_none() {
+        if !attributed.add_start(coverage, copy.entry, copy.is_marked) && coverage.import.is_none() {
             coverage.unseen = Some(Doubt::Moved);
         }
-        credited.add_effects(coverage);
+        attributed.add_effects(coverage);
     }
     // What a library does inside itself is as much its own affair as whether it is called for a built-in.
     if coverage.import.is_none() {
@@ -203,17 +197,17 @@ fn cover_function(code: &Code, symbols: &BTreeSet<&str>, coverage: &mut Coverage
 }
 
 fn cover_line(code: &Code, file: &str, line: u32, coverage: &mut Coverage) -> Result<(), PlaceError> {
-    let found = code.image.code_of_line(file, line)?;
-    let credited = Credited { code, ranges: &found.ranges, is_function: false };
+    let found = debug::code_of_line(code.image, file, line)?;
+    let attributed = Attributed { code, ranges: &found.ranges, is_function: false };
     let is_marked = |start| code.build_at(start).has_markers;
     for &start in &found.starts {
-        credited.add_start(coverage, start, is_marked(start));
+        attributed.add_start(coverage, start, is_marked(start));
     }
-    credited.add_effects(coverage);
+    attributed.add_effects(coverage);
     let optimised: Vec<_> = found.starts.iter().copied().filter(|&start| code.is_optimised(start)).collect();
     let Some(&first) = optimised.first() else { return Ok(()) };
 
-    let calls: Vec<_> = optimised.iter().map(|&start| credited.first_call(start)).collect();
+    let calls: Vec<_> = optimised.iter().map(|&start| attributed.first_call(start)).collect();
     let units =
         optimised.iter().filter_map(|&start| code.around(start).next()).map(|body| body.unit).collect();
     let is_own = |address| found.ranges.iter().any(|range| range.contains(&address));
@@ -226,8 +220,8 @@ fn cover_line(code: &Code, file: &str, line: u32, coverage: &mut Coverage) -> Re
     // Where the outcome of a test is known, a way goes round it. What only computes may be done anywhere.
     let is_on_line = |address| code.image.line_at(address).is_some_and(|(other, _)| other == line);
     let is_described = optimised.iter().all(|&start| code.around(start).next().is_some());
-    let effects = credited.first_effects(&optimised);
-    let Some(effects) = effects.filter(|_| is_described && !credited.branches().any(is_on_line)) else {
+    let effects = attributed.first_effects(&optimised);
+    let Some(effects) = effects.filter(|_| is_described && !attributed.branches().any(is_on_line)) else {
         coverage.unseen = Some(Doubt::Bypassed);
         return Ok(());
     };
@@ -235,7 +229,7 @@ fn cover_line(code: &Code, file: &str, line: u32, coverage: &mut Coverage) -> Re
         return Ok(());
     }
     for (listing, store) in effects.iter().filter(|(_, effect)| effect.stores) {
-        credited.add_overwriting(coverage, listing, store);
+        attributed.add_overwriting(coverage, listing, store);
     }
     // A store may be lost with a copy of its function, and a line that calls inline is lost with that copy.
     let addresses = optimised.iter().copied().chain(effects.iter().map(|(_, effect)| effect.address));

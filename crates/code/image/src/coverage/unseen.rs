@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::code::Code;
-use super::copies::{Call, Credited};
+use super::copies::{Attributed, Call};
 use super::instruction::{Flow, Instruction};
 use super::listing::Listing;
 use super::merging::{is_behind_inequality, is_shared};
 use super::{Coverage, Doubt, folding};
 use crate::debug::{Compiler, Function, Instance};
-use crate::{Machine, demangle};
+use crate::{Machine, demangle, linking};
 
 /// How much of the code around a function is searched for copies. That of one unit lies together.
 const MAX_SEARCHED: u64 = 48 << 10;
@@ -68,7 +68,7 @@ impl<'a> Subject<'a> {
         let search = Search::around(code, body, code.around(body).map(|it| it.unit).collect());
         for (host, it) in search.instructions().filter(|(host, it)| host.callee(it) == Some(Some(body))) {
             let named = code.functions.and_then(|all| all.named_by_call(it.end));
-            let caller = Credited { code, ranges: &host.ranges, is_function: true };
+            let caller = Attributed { code, ranges: &host.ranges, is_function: true };
             if named.is_some_and(|named| self.described.iter().any(|&own| std::ptr::eq(own, named)))
                 && !it.is_conditional
                 && caller.folding(it.address).is_none()
@@ -125,21 +125,27 @@ impl<'a> Subject<'a> {
 
     /// Nothing says whether it was inlined. If it is still called, a copy would show by what it uses.
     fn unrecorded(&self, search: &Search, coverage: &mut Coverage) -> Option<Doubt> {
-        let traces: Option<Vec<_>> = self.bodies.iter().map(|&body| Trace::all(self.code, body)).collect();
-        let Some(traces) = traces else { return Some(Doubt::Inlined) };
-        let traces: Vec<_> = traces.into_iter().flatten().collect();
+        let footprints: Option<Vec<_>> =
+            self.bodies.iter().map(|&body| Footprint::all(self.code, body)).collect();
+        let Some(footprints) = footprints else { return Some(Doubt::Inlined) };
+        let footprints: Vec<_> = footprints.into_iter().flatten().collect();
         let is_called = search.is_called(&self.bodies);
-        let always_shows = !traces.is_empty() && traces.iter().all(|trace| trace.is_unconditional);
+        let always_shows =
+            !footprints.is_empty() && footprints.iter().all(|footprint| footprint.is_unconditional);
         let is_found = || {
             search.is_referenced(&self.bodies)
-                || search.is_whole() && traces.iter().all(|it| it.is_kept_as_it_is(self.code))
+                || search.is_whole() && footprints.iter().all(|it| it.is_kept_as_it_is(self.code))
         };
         if !(is_called || always_shows && is_found()) {
             return Some(Doubt::Uncalled);
-        } else if traces.is_empty() && !self.bodies.iter().all(|&body| self.is_never_inlined(search, body)) {
+        } else if footprints.is_empty()
+            && !self.bodies.iter().all(|&body| self.is_never_inlined(search, body))
+        {
             return Some(Doubt::Inlined);
         }
-        traces.iter().for_each(|trace| search.add_traces(coverage, trace, &|address| self.holds(address)));
+        footprints
+            .iter()
+            .for_each(|footprint| search.add_footprints(coverage, footprint, &|address| self.holds(address)));
         None
     }
 
@@ -163,13 +169,14 @@ impl<'a> Subject<'a> {
     /// Even without optimisation, `always_inline` is obeyed.
     fn add_forced_copies(&self, search: &Search, coverage: &mut Coverage) {
         if let ([body], []) = (&self.bodies[..], &self.described[..])
-            && let Some(mut trace) = Trace::of(self.code, *body).filter(|trace| !trace.constants.is_empty())
+            && let Some(mut footprint) =
+                Footprint::of(self.code, *body).filter(|footprint| !footprint.constants.is_empty())
             && let Some(listing) = self.code.listing(*body)
             && !search.is_referenced(&self.bodies)
         {
             // Such a copy is whole.
-            trace.constants.extend(listing.instructions.iter().filter_map(|it| it.mention));
-            search.add_traces(coverage, &trace, &|address| self.holds(address));
+            footprint.constants.extend(listing.instructions.iter().filter_map(|it| it.mention));
+            search.add_footprints(coverage, &footprint, &|address| self.holds(address));
         }
     }
 
@@ -183,7 +190,7 @@ impl<'a> Subject<'a> {
     /// Calls of which every copy must make one, whatever its arguments.
     fn first_calls(&self) -> Option<BTreeSet<Call>> {
         let first_call = |instance: &Instance| {
-            Credited { code: self.code, ranges: &instance.ranges, is_function: true }
+            Attributed { code: self.code, ranges: &instance.ranges, is_function: true }
                 .first_call(instance.entry)
                 .map(|it| it.1)
         };
@@ -206,7 +213,7 @@ impl<'a> Subject<'a> {
 }
 
 /// What a copy of a body would use too.
-struct Trace {
+struct Footprint {
     /// The first function that it calls, or else the first variable that it writes.
     used: u64,
     /// Whether every call of the body gets that far.
@@ -216,8 +223,8 @@ struct Trace {
     constants: Vec<u64>,
 }
 
-impl Trace {
-    /// Traces of which every copy has one. `None` if its arguments may choose a way that leaves none.
+impl Footprint {
+    /// Footprints of which every copy has one. `None` if its arguments may choose a way that leaves none.
     fn all(code: &Code, body: u64) -> Option<Vec<Self>> {
         let first = Self::of(code, body);
         let listing = code.listing(body).filter(|listing| {
@@ -225,14 +232,18 @@ impl Trace {
                 && listing.run_from(body).any(Instruction::has_choice)
         });
         let Some(listing) = listing else { return Some(Vec::from_iter(first)) };
-        let trace = |address| {
+        let footprint = |address| {
             let it = listing.at(address).filter(|it| !it.is_conditional)?;
-            let called = listing.callee(it).flatten().filter(|_| code.is_firm_call(&listing, it));
+            let called = listing.callee(it).flatten().filter(|_| code.is_effectful_call(&listing, it));
             let used = called.or(it.mention.filter(|_| it.stores))?;
             let argument = called.and_then(|_| code.first_argument(&listing, address));
             Some(Self { used, is_unconditional: false, argument, constants: Vec::new() })
         };
-        code.graph(&listing).first_on_each_way(|it| trace(it).is_some())?.into_iter().map(trace).collect()
+        code.graph(&listing)
+            .first_on_each_way(|it| footprint(it).is_some())?
+            .into_iter()
+            .map(footprint)
+            .collect()
     }
 
     /// Whether it is a call of the C library that no arguments turn into another, as `printf("%s", "")` is turned.
@@ -248,7 +259,8 @@ impl Trace {
 
     fn of(code: &Code, body: u64) -> Option<Self> {
         let listing = code.listing(body)?;
-        let called = |it: &Instruction| listing.callee(it).filter(|_| code.is_firm_call(&listing, it))?;
+        let called =
+            |it: &Instruction| listing.callee(it).filter(|_| code.is_effectful_call(&listing, it))?;
         let run: Vec<_> = listing.run_from(body).filter(|it| !it.is_conditional).collect();
         let Some((at, used)) = run.iter().enumerate().find_map(|(at, it)| Some((at, called(it)?))) else {
             let written = |it: &Instruction| it.mention.filter(|_| it.stores);
@@ -354,7 +366,7 @@ impl<'a> Search<'a> {
     fn is_referenced(&self, bodies: &[u64]) -> bool {
         self.is_called(bodies)
             || self.instructions().any(|(_, it)| it.mention.is_some_and(|it| bodies.contains(&it)))
-            || bodies.iter().any(|&body| self.code.image.holds_pointer_to(body))
+            || bodies.iter().any(|&body| linking::holds_pointer_to(self.code.image, body))
     }
 
     /// Adds the calls like these that may stand for several statements. If the code `is_copied`, one copy may be
@@ -382,18 +394,18 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn add_traces(&self, coverage: &mut Coverage, trace: &Trace, is_own: &dyn Fn(u64) -> bool) {
+    fn add_footprints(&self, coverage: &mut Coverage, footprint: &Footprint, is_own: &dyn Fn(u64) -> bool) {
         for (host, it) in self.instructions() {
             let has = |&number: &u64| {
                 host.instructions
                     .iter()
                     .any(|it| it.mention == Some(number) || it.constant.is_some_and(|it| it.1 == number))
             };
-            if (Call { callee: trace.used, argument: trace.argument, is_fixed: true }
+            if (Call { callee: footprint.used, argument: footprint.argument, is_fixed: true }
                 .may_be(self.code, host, it)
-                || it.mention == Some(trace.used) && (it.stores || it.constant.is_some()))
+                || it.mention == Some(footprint.used) && (it.stores || it.constant.is_some()))
                 && !is_own(it.address)
-                && trace.constants.iter().all(has)
+                && footprint.constants.iter().all(has)
                 && self.may_be_copy(host, it.address)
             {
                 coverage.add_suspect(it.address);

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use addr2line::{LookupContinuation, LookupResult};
 use gimli::{EndianArcSlice, LittleEndian};
 
-use super::DebugInfo;
+use super::{Activation, DebugInfo, Local, locals};
 use crate::Image;
 use crate::demangle::readable;
 
@@ -79,6 +79,11 @@ impl Image {
         }
         frames.push(outermost);
         frames
+    }
+
+    /// What lies at `byte` in a function's frame, if that has one place throughout the function.
+    pub fn local_at(&self, activation: Activation, byte: u64) -> Option<Local> {
+        locals::local_at(self, activation, byte)
     }
 
     /// The line that an instruction is credited to, and the column if that is known.

@@ -106,130 +106,126 @@ impl Position {
     }
 }
 
-impl Image {
-    /// The code of a line at which some statement begins. `file` is the end of a path.
-    pub(crate) fn code_of_line(&self, file: &str, line: u32) -> Result<LineCode, LineError> {
-        let wanted: PathBuf =
-            normal(Path::new(file)).components().skip_while(|it| *it == Component::ParentDir).collect();
-        let mut files = self.statements(|path| path.ends_with(&wanted))?;
-        if files.contains_key(&wanted) {
-            files.retain(|path, _| *path == wanted);
+/// The code of a line at which some statement begins. `file` is the end of a path.
+pub(crate) fn code_of_line(image: &Image, file: &str, line: u32) -> Result<LineCode, LineError> {
+    let wanted: PathBuf =
+        normal(Path::new(file)).components().skip_while(|it| *it == Component::ParentDir).collect();
+    let mut files = statements(image, |path| path.ends_with(&wanted))?;
+    if files.contains_key(&wanted) {
+        files.retain(|path, _| *path == wanted);
+    }
+    let file = file.to_owned();
+    match &mut files.values_mut().collect::<Vec<_>>()[..] {
+        [] => Err(LineError::UnknownFile { similar: similar_files(image, &wanted)?, file }),
+        [lines] => lines.remove(&line.into()).ok_or_else(|| {
+            let around = [lines.range(..u64::from(line)).next_back(), lines.range(u64::from(line)..).next()];
+            LineError::NoCode { file, line, nearest: around.iter().flatten().map(|it| *it.0).collect() }
+        }),
+        _ => {
+            let candidates = files.keys().map(|path| path.display().to_string()).collect();
+            Err(LineError::AmbiguousFile { file, candidates })
         }
-        let file = file.to_owned();
-        match &mut files.values_mut().collect::<Vec<_>>()[..] {
-            [] => Err(LineError::UnknownFile { similar: self.similar_files(&wanted)?, file }),
-            [lines] => lines.remove(&line.into()).ok_or_else(|| {
-                let around =
-                    [lines.range(..u64::from(line)).next_back(), lines.range(u64::from(line)..).next()];
-                LineError::NoCode { file, line, nearest: around.iter().flatten().map(|it| *it.0).collect() }
-            }),
-            _ => {
-                let candidates = files.keys().map(|path| path.display().to_string()).collect();
-                Err(LineError::AmbiguousFile { file, candidates })
+    }
+}
+
+/// The rows of all the units whose tables can be read, in ascending order.
+pub(crate) fn rows(image: &Image) -> Vec<Row> {
+    let Some(debug) = image.debug_info() else { return Vec::new() };
+    let dwarf = debug.slices();
+    let programs = debug.code_units(&dwarf).map_while(Result::ok).filter_map(|it| it.own.line_program);
+    let mut rows: Vec<_> = programs.flat_map(|it| live_rows(image, it).unwrap_or_default()).collect();
+    rows.sort_by_key(|row| row.address);
+    rows
+}
+
+fn similar_files(image: &Image, wanted: &Path) -> Result<Vec<String>, LineError> {
+    let files = statements(image, |_| true)?;
+    let names = files.keys().filter_map(|path| path.file_name()?.to_str());
+    Ok(crate::symbols::similar(&wanted.file_name().unwrap_or_default().to_string_lossy(), names))
+}
+
+fn statements(image: &Image, is_wanted: impl Fn(&Path) -> bool) -> Result<Statements, LineError> {
+    let debug = image.debug_info().ok_or(LineError::NoDebugInfo)?;
+    let (dwarf, mut statements) = (debug.slices(), Statements::new());
+    let add = |unit: gimli::Result<CodeUnit>| add_statements(image, &unit?, &is_wanted, &mut statements);
+    debug.code_units(&dwarf).try_for_each(add).map_err(|_| LineError::Damaged)?;
+    statements.values_mut().for_each(|lines| lines.retain(|_, code| !code.starts.is_empty()));
+    statements.retain(|_, lines| !lines.is_empty());
+    Ok(statements)
+}
+
+fn add_statements(
+    image: &Image,
+    whole: &CodeUnit,
+    is_wanted: impl Fn(&Path) -> bool,
+    statements: &mut Statements,
+) -> gimli::Result<()> {
+    let unit = whole.skeleton();
+    let Some(program) = unit.line_program.clone() else { return Ok(()) };
+    let header = program.header();
+    let mut files = BTreeMap::new();
+    // Files count from 0 in DWARF 5, and from 1 before it.
+    for (index, entry) in (u64::from(header.version() < 5)..).zip(header.file_names()) {
+        files
+            .extend(Some(path_of(unit, header, entry)?).filter(|path| is_wanted(path)).map(|it| (index, it)));
+    }
+    if files.is_empty() {
+        return Ok(());
+    }
+    let rows = live_rows(image, program)?;
+    let mut add = |Position { file, line, .. }, start: Option<u64>, range: Range<u64>| {
+        if let Some(file) = files.get(&file).filter(|_| line != 0) {
+            let code = statements.entry(file.clone()).or_default().entry(line).or_default();
+            code.starts.extend(start);
+            code.ranges.extend(Some(range).filter(|range| !range.is_empty()));
+        }
+    };
+    // Other rows mark instructions that were moved, and may run even if their line does not.
+    for row in &rows {
+        add(row.position, row.is_statement.then_some(row.address), row.address..row.end);
+    }
+
+    // A line that only calls an inlined function may have no row. Of the rows at an address, the last is
+    // that of the instruction.
+    let own_rows = rows.chunk_by(|a, b| a.address == b.address).filter_map(<[Row]>::last);
+    let starts: BTreeSet<u64> =
+        own_rows.filter(|it| it.is_statement && it.position.line != 0).map(|it| it.address).collect();
+    let mut dropped = Dropped::new(image, unit)?;
+    let Some(unit) = whole.entries() else { return Ok(()) };
+    let mut entries = unit.entries();
+    while let Some((descent, entry)) = entries.next_dfs()? {
+        if !dropped.holds(descent, unit, entry)?
+            && entry.tag() == gimli::DW_TAG_inlined_subroutine
+            && let Some(call) = Position::of(entry, Position::CALL)?
+        {
+            let mut ranges = unit.die_ranges(entry)?;
+            while let Some(range) = ranges.next()? {
+                let start = starts.range(range.begin..).next().filter(|&&it| it < range.end);
+                add(call, start.copied(), range.begin..range.end);
             }
         }
     }
+    Ok(())
+}
 
-    /// The rows of all the units whose tables can be read, in ascending order.
-    pub(crate) fn rows(&self) -> Vec<Row> {
-        let Some(debug) = self.debug_info() else { return Vec::new() };
-        let dwarf = debug.slices();
-        let programs = debug.code_units(&dwarf).map_while(Result::ok).filter_map(|it| it.own.line_program);
-        let mut rows: Vec<_> = programs.flat_map(|it| self.live_rows(it).unwrap_or_default()).collect();
-        rows.sort_by_key(|row| row.address);
-        rows
-    }
-
-    fn similar_files(&self, wanted: &Path) -> Result<Vec<String>, LineError> {
-        let files = self.statements(|_| true)?;
-        let names = files.keys().filter_map(|path| path.file_name()?.to_str());
-        Ok(crate::symbols::similar(&wanted.file_name().unwrap_or_default().to_string_lossy(), names))
-    }
-
-    fn statements(&self, is_wanted: impl Fn(&Path) -> bool) -> Result<Statements, LineError> {
-        let debug = self.debug_info().ok_or(LineError::NoDebugInfo)?;
-        let (dwarf, mut statements) = (debug.slices(), Statements::new());
-        let add = |unit: gimli::Result<CodeUnit>| self.add_statements(&unit?, &is_wanted, &mut statements);
-        debug.code_units(&dwarf).try_for_each(add).map_err(|_| LineError::Damaged)?;
-        statements.values_mut().for_each(|lines| lines.retain(|_, code| !code.starts.is_empty()));
-        statements.retain(|_, lines| !lines.is_empty());
-        Ok(statements)
-    }
-
-    fn add_statements(
-        &self,
-        whole: &CodeUnit,
-        is_wanted: impl Fn(&Path) -> bool,
-        statements: &mut Statements,
-    ) -> gimli::Result<()> {
-        let unit = whole.skeleton();
-        let Some(program) = unit.line_program.clone() else { return Ok(()) };
-        let header = program.header();
-        let mut files = BTreeMap::new();
-        // Files count from 0 in DWARF 5, and from 1 before it.
-        for (index, entry) in (u64::from(header.version() < 5)..).zip(header.file_names()) {
-            files.extend(
-                Some(path_of(unit, header, entry)?).filter(|path| is_wanted(path)).map(|it| (index, it)),
-            );
+fn live_rows(image: &Image, program: IncompleteLineProgram<Reader>) -> gimli::Result<Vec<Row>> {
+    let (mut rows, mut sequence, mut live) = (program.rows(), Vec::<Row>::new(), Vec::new());
+    while let Some((_, row)) = rows.next_row()? {
+        let address = image.machine().code_address(row.address());
+        if let Some(last) = sequence.last_mut() {
+            last.end = address;
         }
-        if files.is_empty() {
-            return Ok(());
+        if row.end_sequence() {
+            let is_live = is_kept(image, sequence.first().map_or(address, |row| row.address));
+            live.extend(sequence.drain(..).filter(|row| is_live && row.address < address));
+        } else {
+            let line = row.line().map_or(0, u64::from);
+            let column = if let ColumnType::Column(column) = row.column() { column.get() } else { 0 };
+            let position = Position { file: row.file_index(), line, column };
+            sequence.push(Row { address, end: address, position, is_statement: row.is_stmt() });
         }
-        let rows = self.live_rows(program)?;
-        let mut add = |Position { file, line, .. }, start: Option<u64>, range: Range<u64>| {
-            if let Some(file) = files.get(&file).filter(|_| line != 0) {
-                let code = statements.entry(file.clone()).or_default().entry(line).or_default();
-                code.starts.extend(start);
-                code.ranges.extend(Some(range).filter(|range| !range.is_empty()));
-            }
-        };
-        // Other rows mark instructions that were moved, and may run even if their line does not.
-        for row in &rows {
-            add(row.position, row.is_statement.then_some(row.address), row.address..row.end);
-        }
-
-        // A line that only calls an inlined function may have no row. Of the rows at an address, the last is
-        // that of the instruction.
-        let own_rows = rows.chunk_by(|a, b| a.address == b.address).filter_map(<[Row]>::last);
-        let starts: BTreeSet<u64> =
-            own_rows.filter(|it| it.is_statement && it.position.line != 0).map(|it| it.address).collect();
-        let mut dropped = Dropped::new(self, unit)?;
-        let Some(unit) = whole.entries() else { return Ok(()) };
-        let mut entries = unit.entries();
-        while let Some((descent, entry)) = entries.next_dfs()? {
-            if !dropped.holds(descent, unit, entry)?
-                && entry.tag() == gimli::DW_TAG_inlined_subroutine
-                && let Some(call) = Position::of(entry, Position::CALL)?
-            {
-                let mut ranges = unit.die_ranges(entry)?;
-                while let Some(range) = ranges.next()? {
-                    let start = starts.range(range.begin..).next().filter(|&&it| it < range.end);
-                    add(call, start.copied(), range.begin..range.end);
-                }
-            }
-        }
-        Ok(())
     }
-
-    fn live_rows(&self, program: IncompleteLineProgram<Reader>) -> gimli::Result<Vec<Row>> {
-        let (mut rows, mut sequence, mut live) = (program.rows(), Vec::<Row>::new(), Vec::new());
-        while let Some((_, row)) = rows.next_row()? {
-            let address = self.machine().code_address(row.address());
-            if let Some(last) = sequence.last_mut() {
-                last.end = address;
-            }
-            if row.end_sequence() {
-                let is_live = is_kept(self, sequence.first().map_or(address, |row| row.address));
-                live.extend(sequence.drain(..).filter(|row| is_live && row.address < address));
-            } else {
-                let line = row.line().map_or(0, u64::from);
-                let column = if let ColumnType::Column(column) = row.column() { column.get() } else { 0 };
-                let position = Position { file: row.file_index(), line, column };
-                sequence.push(Row { address, end: address, position, is_statement: row.is_stmt() });
-            }
-        }
-        Ok(live)
-    }
+    Ok(live)
 }
 
 fn path_of<'a>(

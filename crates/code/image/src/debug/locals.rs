@@ -38,32 +38,28 @@ pub struct Local {
     pub is_signed: bool,
 }
 
-impl Image {
-    /// What lies at `byte` in a function's frame, if that has one place throughout the function.
-    pub fn local_at(&self, activation: Activation, byte: u64) -> Option<Local> {
-        let debug = self.debug_info()?;
-        let dwarf = debug.slices();
-        for whole in debug.code_units(&dwarf) {
-            let whole = whole.ok()?;
-            if !covers(whole.skeleton().unit_ranges(), activation.address) {
-                continue;
-            }
-            let unit = whole.entries()?;
-            let mut entries = unit.entries();
-            while let Some((_, entry)) = entries.next_dfs().ok()? {
-                if entry.tag() == gimli::DW_TAG_subprogram
-                    && covers(unit.die_ranges(entry), activation.address)
-                {
-                    let (machine, frame_rule) = (self.machine(), self.frame_rule(activation.address));
-                    let mut search = Search { unit, machine, activation, frame_rule, frame_base: None, byte };
-                    search.frame_base = search.location(entry, gimli::DW_AT_frame_base);
-                    let mut tree = unit.entries_tree(Some(entry.offset())).ok()?;
-                    return search.scope(tree.root().ok()?, 0).map(|(local, _)| local);
-                }
+pub(super) fn local_at(image: &Image, activation: Activation, byte: u64) -> Option<Local> {
+    let debug = image.debug_info()?;
+    let dwarf = debug.slices();
+    for whole in debug.code_units(&dwarf) {
+        let whole = whole.ok()?;
+        if !covers(whole.skeleton().unit_ranges(), activation.address) {
+            continue;
+        }
+        let unit = whole.entries()?;
+        let mut entries = unit.entries();
+        while let Some((_, entry)) = entries.next_dfs().ok()? {
+            if entry.tag() == gimli::DW_TAG_subprogram && covers(unit.die_ranges(entry), activation.address) {
+                let (machine, frame_rule) =
+                    (image.machine(), super::unwind::frame_rule(image, activation.address));
+                let mut search = Search { unit, machine, activation, frame_rule, frame_base: None, byte };
+                search.frame_base = search.location(entry, gimli::DW_AT_frame_base);
+                let mut tree = unit.entries_tree(Some(entry.offset())).ok()?;
+                return search.scope(tree.root().ok()?, 0).map(|(local, _)| local);
             }
         }
-        None
     }
+    None
 }
 
 fn covers(ranges: gimli::Result<gimli::RangeIter<Reader<'_>>>, address: u64) -> bool {

@@ -22,7 +22,7 @@ pub(crate) use build::{Build, Compiler};
 pub use frames::Frame;
 pub(crate) use functions::{Function, Functions, Instance};
 pub use lines::LineError;
-pub(crate) use lines::{Position, Row};
+pub(crate) use lines::{Position, Row, code_of_line, rows};
 pub use locals::{Activation, Local};
 pub(crate) use separate::{Lookup, SeparateFile};
 

@@ -6,22 +6,20 @@ use object::{Object, ObjectSection};
 use super::Reader;
 use crate::Image;
 
-impl Image {
-    /// A register, by DWARF's number, and how far below the frame's canonical address it points at an instruction.
-    pub(super) fn frame_rule(&self, address: u64) -> Option<(u16, i64)> {
-        let file = object::File::parse(&self.bytes()[..]).ok()?;
-        let word = if file.is_64() { 8 } else { 4 };
-        let for_exceptions = file.section_by_name(".eh_frame").and_then(|section| {
-            let mut table = EhFrame::new(section.data().ok()?, LittleEndian);
-            table.set_address_size(word);
-            rule(&table, &BaseAddresses::default().set_eh_frame(section.address()), address)
-        });
-        for_exceptions.or_else(|| {
-            let mut table = DebugFrame::new(file.section_by_name(".debug_frame")?.data().ok()?, LittleEndian);
-            table.set_address_size(word);
-            rule(&table, &BaseAddresses::default(), address)
-        })
-    }
+/// A register, by DWARF's number, and how far below the frame's canonical address it points at an instruction.
+pub(super) fn frame_rule(image: &Image, address: u64) -> Option<(u16, i64)> {
+    let file = object::File::parse(&image.bytes()[..]).ok()?;
+    let word = if file.is_64() { 8 } else { 4 };
+    let for_exceptions = file.section_by_name(".eh_frame").and_then(|section| {
+        let mut table = EhFrame::new(section.data().ok()?, LittleEndian);
+        table.set_address_size(word);
+        rule(&table, &BaseAddresses::default().set_eh_frame(section.address()), address)
+    });
+    for_exceptions.or_else(|| {
+        let mut table = DebugFrame::new(file.section_by_name(".debug_frame")?.data().ok()?, LittleEndian);
+        table.set_address_size(word);
+        rule(&table, &BaseAddresses::default(), address)
+    })
 }
 
 fn rule<'a, T: UnwindSection<Reader<'a>>>(
