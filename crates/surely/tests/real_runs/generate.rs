@@ -21,7 +21,7 @@ macro_rules! family {
     };
 }
 
-const PLACES: Family = family!("places", 75);
+const PLACES: Family = family!("places", 55);
 /// It takes two probes from the other families, which come before it.
 const COMBINED: Family = Family { name: "combined", probes: "", ceiling: 40 };
 pub const FAMILIES: &[Family] = &[
