@@ -6,7 +6,7 @@ use std::time::Instant;
 use surely_bare::Bare;
 use surely_explore::{self as explore, Monitor, Observations, Settings, Statistics};
 use surely_image::Image;
-use surely_linux::{self as linux, Linux, Process};
+use surely_linux::{Linux, Process};
 use surely_machine::{Frame, Path, System};
 use surely_model::{Error, Platform, Premises, Problem};
 use surely_report::{Answer, Frontend};
@@ -60,8 +60,8 @@ pub(crate) struct Analysis<'a> {
 
 impl Analysis<'_> {
     pub fn linux(&self, image: Arc<Image>) -> Result<Answer, Error> {
-        let system = self.load(|| Linux::new(self.problem, Arc::clone(&image))).map_err(refusal)?;
-        let (mut answer, _) = self.process(&system, &(), system.start().map_err(refusal)?)?;
+        let system = self.load(|| Linux::new(self.problem, Arc::clone(&image)))?;
+        let (mut answer, _) = self.process(&system, &(), system.start()?)?;
         let spent = self.watchdog.start.elapsed();
         let Some(time) = real_allocator::time_for(&system, &answer, spent) else {
             self.control.discard(system);
@@ -89,7 +89,7 @@ impl Analysis<'_> {
         };
         let builder = self.builder(script, Places { world, code: &code });
         let answer = self.run(linux, monitor, path, &builder, || linux.assumptions());
-        linux.loader_failure().map_or(answer, |failure| Err(refusal(failure.clone())))
+        linux.loader_failure().map_or(answer, |failure| Err(failure.clone()))
     }
 
     fn builder<'a>(&'a self, script: &'a Script, places: Places<'a>) -> AnswerBuilder<'a> {
@@ -97,7 +97,7 @@ impl Analysis<'_> {
     }
 
     fn bare(&self, settings: surely_model::Bare, image: Arc<Image>) -> Result<Answer, Error> {
-        let system = self.load(|| Bare::new(self.problem, settings, Arc::clone(&image))).map_err(mismatch)?;
+        let system = self.load(|| Bare::new(self.problem, settings, Arc::clone(&image)))?;
         let (world, script) = (system.world(), system.script());
         let code = |frame: &Frame| Some((Arc::clone(&image), frame.code.offset));
         let builder = self.builder(script, Places { world, code: &code });
@@ -141,22 +141,5 @@ impl Analysis<'_> {
     /// Loading cannot be interrupted, but it can overrun.
     fn load<T>(&self, load: impl FnOnce() -> T) -> T {
         self.watchdog.watch(nothing_known, |_| load()).0
-    }
-}
-
-pub(crate) fn refusal(error: linux::Error) -> Error {
-    match error {
-        linux::Error::Loader(text) => Error::MissingLibrary(text),
-        linux::Error::Program(text) => Error::Program(text),
-        linux::Error::Setting(text) => Error::InvalidSetting(text),
-        linux::Error::Script(error) => mismatch(error),
-    }
-}
-
-fn mismatch(error: surely_script::Error) -> Error {
-    match error {
-        surely_script::Error::Text(error) => error.into(),
-        surely_script::Error::Place(text) => Error::Place(text),
-        surely_script::Error::Setting(text) => Error::InvalidSetting(text),
     }
 }

@@ -13,7 +13,7 @@ use surely_model::{Error, Input, Limits, Problem};
 use surely_report::{Answer, Frontend};
 use surely_solver::Interrupt;
 
-use crate::analysis::{Analysis, refusal};
+use crate::analysis::Analysis;
 use crate::crashes::{CrashMonitor, Site, likeliest};
 use crate::watchdog::{Watchdog, nothing_known};
 use crate::{Control, real_allocator};
@@ -55,13 +55,13 @@ pub struct Searched {
 impl Prepared {
     /// Runs the program up to its first look at the input. A limit leaves the rest of that to each search.
     pub fn new(problem: Problem, image: &Arc<Image>) -> Result<Self, Error> {
-        let linux = Linux::new(&problem, Arc::clone(image)).map_err(refusal)?;
+        let linux = Linux::new(&problem, Arc::clone(image))?;
         let start = |interrupt| linux.head_start(&mut Engine::new(linux.world(), interrupt));
         let memory = problem.limits.memory.map(|limit| limit.max(LEAST_START_UP_MEMORY));
         let timeout = problem.limits.timeout.map(|limit| limit.max(LEAST_START_UP_TIME));
         let limits = Limits { timeout, memory, ..Limits::default() };
         let (head_start, limit) = Watchdog::new(&limits, &Control::default()).watch(nothing_known, start);
-        let (head_start, was_cut_short) = (head_start.map_err(refusal)?, limit.is_some());
+        let (head_start, was_cut_short) = (head_start?, limit.is_some());
         Ok(Self { problem, was_cut_short, image: Arc::clone(image), linux, head_start })
     }
 
@@ -128,7 +128,7 @@ impl Prepared {
             self.linux.set_input(problem.input.clone());
             return Ok(path.fork());
         }
-        self.linux = Linux::new(problem, Arc::clone(&self.image)).map_err(refusal)?;
-        self.linux.start().map_err(refusal)
+        self.linux = Linux::new(problem, Arc::clone(&self.image))?;
+        self.linux.start()
     }
 }

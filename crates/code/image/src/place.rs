@@ -64,6 +64,12 @@ pub enum PlaceError {
     Line(#[from] LineError),
 }
 
+impl From<PlaceError> for surely_model::Error {
+    fn from(error: PlaceError) -> Self {
+        Self::Place(error.to_string())
+    }
+}
+
 /// The first few of some alternatives.
 pub(crate) fn listed(names: &[String]) -> String {
     const SHOWN: usize = 6;

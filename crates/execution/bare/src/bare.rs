@@ -5,8 +5,8 @@ use std::sync::Arc;
 use surely_image::{Image, Located, Machine};
 use surely_lift::Architecture;
 use surely_machine::{Address, Engine, Outcome, Path, Stances, System, Value, World};
-use surely_model::{self as problem, Goal, Premises, Problem, StatementKind};
-use surely_script::{self as script, Error, Script, Site, start_address};
+use surely_model::{self as problem, Error, Goal, Premises, Problem, StatementKind};
+use surely_script::{self as script, Script, Site, start_address};
 
 use crate::layout::Layout;
 use crate::task;
@@ -43,16 +43,16 @@ pub struct State {
 /// Refuses what has no meaning here.
 fn check(problem: &Problem, settings: problem::Bare, image: &Image) -> Result<(), Error> {
     if problem.goals.iter().any(|it| matches!(it.goal, Goal::Exit(_) | Goal::ExitNonzero)) {
-        Err(Error::Setting(
+        Err(Error::InvalidSetting(
             "a bare platform has no exit status; give a place as the goal, or `return`".into(),
         ))
     } else if settings.thumb == Some(true) && image.machine() != Machine::Arm {
-        Err(Error::Setting("only ARM has Thumb code".into()))
+        Err(Error::InvalidSetting("only ARM has Thumb code".into()))
     } else if settings.load_data
         && image.segments().iter().map(|it| it.memory_size).sum::<u64>() > MOST_LOADED
     {
         let most = MOST_LOADED >> 20;
-        Err(Error::Setting(format!(
+        Err(Error::InvalidSetting(format!(
             "the file's segments take up more than {most} MiB; turn `load-data` off, and `load` the parts that matter"
         )))
     } else {
@@ -93,7 +93,7 @@ impl Bare {
             }
             None => return Err(Error::Place("the file has no entry point; say where to start from".into())),
         };
-        let no_room = || Error::Setting("the file's segments leave no room for a stack".into());
+        let no_room = || Error::InvalidSetting("the file's segments leave no room for a stack".into());
         let effects = problem.replacements.iter().flat_map(|replacement| &replacement.effect);
         Ok(Self {
             layout: Layout::new(&image, world.width).ok_or_else(no_room)?,

@@ -73,11 +73,11 @@ impl Files {
                 Error::Program(format!("cannot use the library {}: {error}", path.display()))
             }
             None if words.contains("CPU ISA level") || words.contains("CPU does not support") => {
-                Error::Setting(format!(
+                Error::InvalidSetting(format!(
                     "{words}; the program needs a newer processor, so give a higher `--cpu`"
                 ))
             }
-            None => Error::Loader(words),
+            None => Error::MissingLibrary(words),
         }
     }
 

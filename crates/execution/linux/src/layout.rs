@@ -132,7 +132,7 @@ pub(crate) fn check_pin(name: &str, pin: Option<u64>, domain: Domain) -> Result<
     let multiple =
         if alignment > 0 { format!("a multiple of {:#x} ", 1_u64 << alignment) } else { String::new() };
     match pin {
-        Some(pin) if !domain.contains(pin) => Err(Error::Setting(format!(
+        Some(pin) if !domain.contains(pin) => Err(Error::InvalidSetting(format!(
             "{name} cannot be pinned to {pin:#x}; give {multiple}from {low:#x} to {high:#x}"
         ))),
         _ => Ok(()),

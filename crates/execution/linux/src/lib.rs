@@ -18,9 +18,6 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-// Until vfs/given.rs uses the new name.
-extern crate surely_model as surely_problem;
-
 mod abi;
 mod assumptions;
 mod autopsy;
@@ -65,6 +62,6 @@ pub use host::Host;
 pub use linux::Linux;
 pub use models::HeapError;
 pub use process::Process;
-pub use settings::Error;
 use settings::Settings;
+use surely_model::Error;
 pub use vfs::path_state;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use surely_image::Image;
 use surely_machine::{Stances, World};
-use surely_model::{Allocator, Channel, Problem};
+use surely_model::{Allocator, Channel, Error, Problem};
 use surely_script::{Script, start_address};
 
 use crate::abi::Abi;
@@ -53,30 +53,13 @@ pub(crate) struct Settings {
     pub reliances: Reliances,
 }
 
-/// Why a process cannot start.
-#[derive(Clone, Debug, thiserror::Error)]
-pub enum Error {
-    /// The loader or a library is missing or unusable.
-    #[error("{0}")]
-    Loader(String),
-    /// The program cannot be placed in memory.
-    #[error("{0}")]
-    Program(String),
-    /// A pinned value is one that the source never takes, or the arguments are too long.
-    #[error("{0}")]
-    Setting(String),
-    /// The problem does not fit the program.
-    #[error(transparent)]
-    Script(#[from] surely_script::Error),
-}
-
 impl Settings {
     pub fn new(problem: &Problem, subject: Arc<Image>, abi: &Abi, world: &World) -> Result<Self, Error> {
         let instrumentation = Instrumentation::of(&subject)?;
         let script = Script::new(problem, &subject, world)?;
         if problem.channel() == Channel::Argument && script.input_length() >= LONGEST_ARGUMENT {
             let most = LONGEST_ARGUMENT - 1;
-            return Err(Error::Setting(format!(
+            return Err(Error::InvalidSetting(format!(
                 "the input is an argument, which can have at most {most} bytes"
             )));
         }

@@ -11,7 +11,6 @@
 
 mod convention;
 mod doubts;
-mod error;
 mod evaluate;
 mod expression;
 mod findings;
@@ -26,9 +25,9 @@ mod state;
 mod statement;
 
 pub use convention::Convention;
-pub use error::Error;
 pub use findings::Values;
 pub use places::{Site, start_address};
 pub use run::{Flow, Happening, Run};
 pub use script::Script;
 pub use state::State;
+use surely_model::Error;

@@ -103,7 +103,7 @@ pub(crate) fn draw(
 
 impl Compiler<'_> {
     pub fn declare(&mut self, Variable { name, width, side, range, align }: &Variable) -> Result<(), Error> {
-        let refuse = |message: &str| Error::Setting(format!("the variable `{name}`: {message}"));
+        let refuse = |message: &str| Error::InvalidSetting(format!("the variable `{name}`: {message}"));
         let width = width.or_else(|| Some(self.register(name)?.width)).unwrap_or(self.world.width.into());
         if !(1..=MOST_BITS).contains(&width) {
             return Err(refuse(&format!("give it from 1 to {MOST_BITS} bits")));

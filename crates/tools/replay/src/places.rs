@@ -20,5 +20,5 @@ pub fn doubts(problem: &Problem, tally: &Tally) -> Result<Vec<ReasonKind>, Error
 }
 
 pub(crate) fn coverage(image: &Image, place: &Place) -> Result<Coverage, Error> {
-    image.coverage(place, &*surely_bare::processor(image)).map_err(|error| Error::Place(error.to_string()))
+    Ok(image.coverage(place, &*surely_bare::processor(image))?)
 }

@@ -45,7 +45,7 @@ impl Areas {
     pub fn here(windows: &Windows, host: &Host) -> Result<Self, Error> {
         let kernel = &host.kernel;
         if kernel.maps_upwards {
-            return Err(Error::Setting(
+            return Err(Error::InvalidSetting(
                 "the legacy address layout is not supported; turn off `vm.legacy_va_layout` and `setarch -L`"
                     .into(),
             ));

@@ -81,7 +81,7 @@ impl Pace {
         });
         if start.is_some_and(|start| start.low > start.high || start.high > DATES.high) {
             let Domain { low, high, .. } = DATES;
-            return Err(Error::Setting(format!(
+            return Err(Error::InvalidSetting(format!(
                 "time cannot be pinned to that; give seconds from {low} to {high}"
             )));
         }

@@ -52,7 +52,7 @@ impl X86 {
                 identified: Identified::default(),
             }))
         } else if problem.cpu.is_some() {
-            Err(Error::Setting(
+            Err(Error::InvalidSetting(
                 "`--cpu` names an x86 processor, but the program is for another; leave it out".into(),
             ))
         } else {

@@ -69,7 +69,7 @@ impl Stack {
         let (size, most) =
             (strings.size() + frame.pointers_size(), (wanted / 4).clamp(TEXT_LIMITS[0], TEXT_LIMITS[1]));
         let room = most.checked_sub(size).filter(|_| size + 4 * PAGE < limit).ok_or_else(|| {
-            Error::Setting(format!(
+            Error::InvalidSetting(format!(
                 "the arguments are longer than the {} KiB that Linux allows",
                 most.min(limit) >> 10
             ))
