@@ -76,6 +76,11 @@ pub enum Command {
     Manual,
 }
 
+fn control_help() -> String {
+    let names: Vec<_> = Source::ALL.iter().map(|source| source.name()).collect();
+    format!("Let the trigger choose one of these sources: {}", names.join(", "))
+}
+
 fn unless_problem(argument: Arg) -> Arg {
     argument.required(false).required_unless_present("problem")
 }
@@ -190,9 +195,8 @@ pub struct AnalysisOptions {
 /// What is left to luck.
 #[derive(Args, Clone)]
 pub struct LuckOptions {
-    /// Let the trigger choose this source: canary, stack, heap, image, uninit, time, pid, random, env,
-    /// stdin, files, undefined, faults or short-io
     #[arg(long, value_name = "SOURCE", value_delimiter = ',', help_heading = "Luck")]
+    #[arg(help = control_help())]
     pub control: Vec<Source>,
     /// Leave this source to luck, as all are by default but faults and short-io, which are off
     #[arg(long, value_name = "SOURCE", value_delimiter = ',', help_heading = "Luck")]
