@@ -52,7 +52,7 @@ impl Bare {
     }
 
     fn memory(&self) -> Memory {
-        let mut memory = Memory::open();
+        let mut memory = Memory::flat();
         for segment in loaded(&self.image).filter(|_| self.settings.load_data) {
             let mut bytes = self.image.contents(segment).to_vec();
             bytes.resize(segment.memory_size as usize, 0);

@@ -3,8 +3,8 @@
 use surely_ir::{BinaryOp, mask};
 use surely_term::Term;
 
-use crate::locate::{Choice, Target};
-use crate::memory::{Open, Window};
+use crate::memory::{Flat, Window};
+use crate::resolve::{Choice, Resolver, Target, pick_pointer};
 use crate::{Address, Engine, Machine, Stop, Usage, Value};
 
 /// The most addresses that an access forks over, where the engine wants them exact.
@@ -16,27 +16,22 @@ impl Machine {
     pub fn load(&mut self, engine: &mut Engine<'_>, address: Value, length: u8) -> Result<Value, Stop> {
         match address.as_address().and_then(|address| self.memory.read_cached(address, length)) {
             Some(value) => Ok(value),
-            None => self.locate_and_load(engine, address, length),
+            None => self.load_uncached(engine, address, length),
         }
     }
 
     #[inline(never)]
-    fn locate_and_load(
-        &mut self,
-        engine: &mut Engine<'_>,
-        address: Value,
-        length: u8,
-    ) -> Result<Value, Stop> {
+    fn load_uncached(&mut self, engine: &mut Engine<'_>, address: Value, length: u8) -> Result<Value, Stop> {
         let world = engine.world;
-        let address = self.pick_pointer(engine, address)?;
-        if let Some(open) = &self.memory.open {
+        let address = pick_pointer(self, engine, address)?;
+        if let Some(flat) = &self.memory.flat {
             // One read may choose among thousands of bytes, and a block may have hundreds of reads.
             engine.check_interrupt()?;
-            engine.feedback.has_symbolic_address |= Open::is_choice(world, address);
-            return open.read(world, address, length, &mut |distance| self.window(engine, distance));
+            engine.feedback.has_symbolic_address |= Flat::is_choice(world, address);
+            return flat.read(world, address, length, &mut |distance| self.window(engine, distance));
         }
         let Choice { base, offset, candidates, index } =
-            match self.locate(engine, address, length, Usage::Read)? {
+            match (Resolver { machine: self, engine, length, usage: Usage::Read }).resolve(address)? {
                 Target::One(address) => return Ok(self.memory.read(world, address, length)),
                 Target::Many(choice) => choice,
             };
@@ -86,11 +81,11 @@ impl Machine {
         if address.as_address().is_some_and(|address| self.memory.write_cached(address, length, value)) {
             return Ok(());
         }
-        self.locate_and_store(engine, address, length, value)
+        self.store_uncached(engine, address, length, value)
     }
 
     #[inline(never)]
-    fn locate_and_store(
+    fn store_uncached(
         &mut self,
         engine: &mut Engine<'_>,
         address: Value,
@@ -98,13 +93,13 @@ impl Machine {
         value: Value,
     ) -> Result<(), Stop> {
         let world = engine.world;
-        let address = self.pick_pointer(engine, address)?;
-        if let Some(open) = &mut self.memory.open {
-            engine.feedback.has_symbolic_address |= Open::is_choice(world, address);
-            open.write(world, address, length, value);
+        let address = pick_pointer(self, engine, address)?;
+        if let Some(flat) = &mut self.memory.flat {
+            engine.feedback.has_symbolic_address |= Flat::is_choice(world, address);
+            flat.write(world, address, length, value);
             return Ok(());
         }
-        match self.locate(engine, address, length, Usage::Write)? {
+        match (Resolver { machine: self, engine, length, usage: Usage::Write }).resolve(address)? {
             Target::One(address) => self.memory.write(world, address, length, value),
             Target::Many(Choice { base, offset, candidates, .. })
                 if engine.is_exact() && candidates.len() <= FEW =>
@@ -137,7 +132,7 @@ impl Machine {
         address: Value,
         usage: Usage,
     ) -> Result<Address, Stop> {
-        match self.locate(engine, address, 1, usage)? {
+        match (Resolver { machine: self, engine, length: 1, usage }).resolve(address)? {
             Target::One(address) => Ok(address),
             Target::Many(Choice { base, offset, .. }) => {
                 Ok(Address { base, offset: self.number(engine, Value::Term(offset), engine.world.width)? })
@@ -147,7 +142,7 @@ impl Machine {
 
     /// Like [`address`](Self::address), but a plain pointer need not point to anything.
     pub fn pointer(&mut self, engine: &mut Engine<'_>, pointer: Value) -> Result<Address, Stop> {
-        let pointer = self.pick_pointer(engine, pointer)?;
+        let pointer = pick_pointer(self, engine, pointer)?;
         pointer.as_address().map_or_else(|| self.address(engine, pointer, Usage::Read), Ok)
     }
 

@@ -3,7 +3,9 @@
 use surely_ir::{BinaryOp, Width};
 use surely_model::ReasonKind;
 use surely_solver::Split;
+use surely_term::Term;
 
+use crate::context::journal;
 use crate::{Engine, Fork, Machine, Stop, UNSPECIFIED, Value};
 
 /// The most values that one operation is tried with, where it needs an exact one.
@@ -28,12 +30,34 @@ impl Machine {
         match engine.solver.split(&self.facts, condition, engine.budget)? {
             Split::Always(truth) => Ok(truth),
             Split::Both { value, same, other } => {
-                self.note_branch(engine.world, condition);
-                self.core.forks = ((self.core.steps, self.core.progress), self.forks_here() + 1);
+                journal::note_branch(self, engine.world, condition);
+                self.cpu.forks = ((self.cpu.steps, self.cpu.cursor), self.cpu.forks_here() + 1);
                 let condition = if value { condition } else { engine.world.terms.not(condition) };
                 Err(Stop::Fork(Box::new(Fork { condition, holds: same, fails: other })))
             }
         }
+    }
+
+    /// An equal condition that names no unspecified value, after forking off the runs for which there is none.
+    #[cold]
+    pub fn specified(&mut self, engine: &mut Engine<'_>, condition: Term) -> Result<Term, Stop> {
+        let (world, terms) = (engine.world, &engine.world.terms);
+        let is_specified = |term: Term| !terms.tags(term).intersects(UNSPECIFIED);
+        if is_specified(condition) {
+            return Ok(condition);
+        }
+        let typical = terms.replace(condition, &|term| match terms.as_var(term) {
+            _ if is_specified(term) => Some(term),
+            variable => variable.map(|it| terms.constant(terms.width(term), terms.variable(it).typical)),
+        });
+        if engine.solver.assume(&self.facts, terms.xor(condition, typical), engine.budget)?.is_none() {
+            return Ok(typical);
+        }
+        let parts = terms.try_post_order(&[condition], |term| Ok::<_, Stop>(!is_specified(term)))?;
+        for guard in parts.into_iter().filter(|&part| is_specified(part) && terms.width(part) == 1) {
+            self.decide(engine, world.value(guard))?;
+        }
+        Err(world.give_up_on(condition).into())
     }
 
     /// Whether a comparison of two words holds, if all runs agree.
@@ -48,15 +72,9 @@ impl Machine {
         self.decide(engine, world.binary(op, world.width, left, right))
     }
 
-    /// How often the current operation has forked on the way to this machine.
-    pub(crate) fn forks_here(&self) -> u32 {
-        let (operation, count) = self.core.forks;
-        if operation == (self.core.steps, self.core.progress) { count } else { 0 }
-    }
-
     /// Succeeds once a condition that is true in the witness is true in all runs. After `most_forks` of
     /// the same operation, the runs that are left are unexplored.
-    pub(crate) fn confine(
+    pub(crate) fn constrain(
         &mut self,
         engine: &mut Engine<'_>,
         condition: Value,
@@ -66,7 +84,7 @@ impl Machine {
         match self.decide(engine, condition) {
             Ok(true) => Ok(()),
             Ok(false) => Err(ReasonKind::Internal("a path's example run contradicts the path").into()),
-            Err(Stop::Fork(_)) if self.forks_here() > most_forks => Err(excess().into()),
+            Err(Stop::Fork(_)) if self.cpu.forks_here() > most_forks => Err(excess().into()),
             Err(stop) => Err(stop),
         }
     }
@@ -83,7 +101,7 @@ impl Machine {
     pub fn number(&mut self, engine: &mut Engine<'_>, value: Value, width: Width) -> Result<u64, Stop> {
         let number = self.witness(engine, value);
         let is_that = engine.world.binary(BinaryOp::Equal, width, value, Value::Number(number));
-        self.confine(engine, is_that, MOST_VALUES, || ReasonKind::TooManyValues(MOST_VALUES.into()))?;
+        self.constrain(engine, is_that, MOST_VALUES, || ReasonKind::TooManyValues(MOST_VALUES.into()))?;
         Ok(number)
     }
 

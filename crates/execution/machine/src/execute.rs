@@ -3,12 +3,11 @@
 use surely_ir::{BinaryOp, Block, Draw, Exit, Mode, Op, Operand, Transfer, Width, mask};
 use surely_model::ReasonKind;
 
-use crate::code::Lifted;
-use crate::machine::Progress;
+use crate::context::code::Lifted;
+use crate::context::journal;
+use crate::cpu::Cursor;
 use crate::{Address, Engine, Fault, Hook, Machine, Stop, Unknown, Usage, Value, World};
-
-/// Rounding a pointer that has more results than this gives a term.
-const MOST_ROUNDINGS: u64 = 8;
+use crate::{concretize, float, jit};
 
 /// Something that the system around the machine has to deal with.
 ///
@@ -55,34 +54,34 @@ impl Machine {
     /// Runs until an event or a stop, or until it is between blocks after at least `limit` steps.
     pub fn run(&mut self, engine: &mut Engine<'_>, limit: u64) -> Result<Event, Stop> {
         let world = engine.world;
-        self.note_draws(world);
-        if let Progress::Within(id, index) = self.core.progress
+        journal::note_draws(self, world);
+        if let Cursor::Within(id, index) = self.cpu.cursor
             && let Some(event) = self.run_block(engine, world.blocks.get(id), index)?
         {
             return Ok(event);
         }
-        while self.core.steps < limit {
+        while self.cpu.steps < limit {
             let mode = self.exact_mode(engine)?;
-            let Some(lifted) = engine.fetch(&mut self.memory, self.core.pc, mode) else {
-                self.core.pc = self.address(engine, self.core.pc.into(), Usage::Execute)?;
+            let Some(lifted) = engine.fetch(&mut self.memory, self.cpu.pc, mode) else {
+                self.cpu.pc = self.address(engine, self.cpu.pc.into(), Usage::Execute)?;
                 continue;
             };
-            if self.core.in_library && !lifted.is_library {
-                return Ok(Event::LeftLibrary(self.core.came_by));
+            if self.cpu.in_library && !lifted.is_library {
+                return Ok(Event::LeftLibrary(self.cpu.came_by));
             }
-            self.core.in_library = lifted.is_library;
-            if let Some(hook) = lifted.hook.filter(|_| self.core.progress == Progress::Arrived) {
+            self.cpu.in_library = lifted.is_library;
+            if let Some(hook) = lifted.hook.filter(|_| self.cpu.cursor == Cursor::Arrived) {
                 return Ok(Event::Hook(hook));
             }
             if let Value::Term(_) = self.get(engine.stack_pointer) {
-                self.sharpen_stack_pointer(engine)?;
+                concretize::stack_pointer(self, engine)?;
             }
             if lifted.block.needs_flags {
-                self.settle_flags(engine);
+                self.update_flags(engine);
             }
-            self.core.steps += lifted.block.instructions.len() as u64;
+            self.cpu.steps += lifted.block.instructions.len() as u64;
             engine.instructions += lifted.block.instructions.len() as u64;
-            let (lifted, done) = self.run_natively(engine, lifted, mode, limit);
+            let (lifted, done) = jit::run(self, engine, lifted, mode, limit);
             if let Some(event) = self.run_block(engine, lifted, done)? {
                 return Ok(event);
             }
@@ -92,7 +91,7 @@ impl Machine {
 
     /// The condition of the branch that the machine has stopped at, if it has stopped at one.
     pub fn branch_condition(&self, world: &World) -> Option<Value> {
-        let Progress::Within(id, index) = self.core.progress else { return None };
+        let Cursor::Within(id, index) = self.cpu.cursor else { return None };
         let block = &world.blocks.get(id).block;
         let Exit::Branch { condition, .. } = block.exit else { return None };
         (index == block.ops.len()).then(|| self.operand(condition))
@@ -101,22 +100,21 @@ impl Machine {
     /// Whether the next block ends in the branch that another machine has stopped at, within the same calls.
     pub fn nears_branch_of(&mut self, engine: &mut Engine<'_>, other: &Self) -> bool {
         let world = engine.world;
-        let (Progress::Within(id, _), true) = (other.core.progress, self.core.calls == other.core.calls)
-        else {
+        let (Cursor::Within(id, _), true) = (other.cpu.cursor, self.cpu.calls == other.cpu.calls) else {
             return false;
         };
-        let end = |machine: &Self, lifted: &Lifted| machine.core.pc.plus(lifted.block.length.into());
+        let end = |machine: &Self, lifted: &Lifted| machine.cpu.pc.plus(lifted.block.length.into());
         let mode = self.mode(engine);
-        let next = engine.fetch(&mut self.memory, self.core.pc, mode).filter(|next| next.hook.is_none());
+        let next = engine.fetch(&mut self.memory, self.cpu.pc, mode).filter(|next| next.hook.is_none());
         next.is_some_and(|next| end(self, next) == end(other, world.blocks.get(id)))
     }
 
     /// Runs the next block up to its exit, and tells whether nothing came between.
     pub fn run_to_exit(&mut self, engine: &mut Engine<'_>) -> bool {
         let mode = self.mode(engine);
-        let Some(lifted) = engine.fetch(&mut self.memory, self.core.pc, mode) else { return false };
+        let Some(lifted) = engine.fetch(&mut self.memory, self.cpu.pc, mode) else { return false };
         if lifted.block.needs_flags {
-            self.settle_flags(engine);
+            self.update_flags(engine);
         }
         matches!(self.run_operations(engine, lifted, 0), Ok(()))
     }
@@ -150,12 +148,12 @@ impl Machine {
     ) -> Result<(), Early> {
         let block = &lifted.block;
         for (index, op) in block.ops.iter().enumerate().skip(start) {
-            self.core.progress = Progress::Within(lifted.id, index);
+            self.cpu.cursor = Cursor::Within(lifted.id, index);
             self.operate(engine, op)?;
         }
-        self.core.progress = Progress::Within(lifted.id, block.ops.len());
+        self.cpu.cursor = Cursor::Within(lifted.id, block.ops.len());
         if block.deferred.is_some() {
-            self.core.stale_flags = Some(lifted.id);
+            self.cpu.stale_flags = Some(lifted.id);
         }
         Ok(())
     }
@@ -171,7 +169,7 @@ impl Machine {
         match self.run_operations(engine, lifted, start) {
             Ok(()) => {}
             Err(Early::Left(distance)) => {
-                self.leave(world, block, Transfer::Jump, nearby(world, self.core.pc, distance));
+                self.leave(world, block, Transfer::Jump, nearby(world, self.cpu.pc, distance));
                 return Ok(None);
             }
             Err(Early::Event(event)) => return Ok(Some(event)),
@@ -181,10 +179,10 @@ impl Machine {
             Exit::Direct { transfer: Transfer::Jump, distance: 0 } if block.ops.is_empty() => {
                 return Ok(Some(Event::Spinning));
             }
-            Exit::Direct { transfer, distance } => (transfer, nearby(world, self.core.pc, distance)),
+            Exit::Direct { transfer, distance } => (transfer, nearby(world, self.cpu.pc, distance)),
             Exit::Branch { condition, taken, not_taken } => {
                 let distance = if self.holds(engine, condition)? { taken } else { not_taken };
-                (Transfer::Jump, nearby(world, self.core.pc, distance))
+                (Transfer::Jump, nearby(world, self.cpu.pc, distance))
             }
             Exit::Indirect { transfer, target } => match self.operand(target).as_address() {
                 Some(address) if self.has_code_at(engine, address)? => (transfer, address),
@@ -209,14 +207,14 @@ impl Machine {
 
     #[inline(always)]
     fn leave(&mut self, world: &World, block: &Block, transfer: Transfer, target: Address) {
-        self.transfer(transfer, target, nearby(world, self.core.pc, block.length.into()));
+        self.cpu.transfer(transfer, target, nearby(world, self.cpu.pc, block.length.into()));
     }
 
     /// A number is matched in place: to copy a value that was just written in halves would stall the host.
     #[inline(always)]
     fn holds(&mut self, engine: &mut Engine<'_>, condition: Operand) -> Result<bool, Stop> {
         if let Operand::Slot(slot) = condition
-            && let Value::Number(truth) = self.core.frame[usize::from(slot.0)]
+            && let Value::Number(truth) = self.cpu.frame[usize::from(slot.0)]
         {
             return Ok(truth != 0);
         }
@@ -224,25 +222,17 @@ impl Machine {
     }
 
     #[inline(always)]
-    pub(crate) fn operand(&self, operand: Operand) -> Value {
-        match operand {
-            Operand::Slot(slot) => self.get(slot),
-            Operand::Constant(number) => Value::Number(number),
-        }
-    }
-
-    #[inline(always)]
     fn operate(&mut self, engine: &mut Engine<'_>, op: &Op) -> Result<(), Early> {
         let world = engine.world;
         let (to, value) = match *op {
             Op::Copy { to, from } => (to, self.operand(from)),
-            Op::Here { to, distance } => (to, nearby(world, self.core.pc, distance).into()),
+            Op::Here { to, distance } => (to, nearby(world, self.cpu.pc, distance).into()),
             Op::Unary { op, width, to, from } => (to, world.unary(op, width, self.operand(from))),
             Op::Binary { op, width, to, left, right } => {
                 let (left, right) = (self.operand(left), self.operand(right));
                 match self.binary(world, op, width, left, right) {
                     result @ Value::Term(_) if op == BinaryOp::And => {
-                        (to, self.sharpen_rounding(engine, left, result)?)
+                        (to, concretize::rounding(self, engine, left, result)?)
                     }
                     result => (to, result),
                 }
@@ -274,7 +264,9 @@ impl Machine {
                 let faults = self.holds(engine, condition)?;
                 return if faults { Err(Early::Stop(Fault::Processor(fault).into())) } else { Ok(()) };
             }
-            Op::Float { operation, part, to, ref from } => (to, self.float(engine, operation, part, from)?),
+            Op::Float { operation, part, to, ref from } => {
+                (to, float::evaluate(self, engine, operation, part, from)?)
+            }
             Op::UnsupportedIf { condition, what } => {
                 let is_met = self.holds(engine, condition)?;
                 let refusal = || Stop::from(ReasonKind::UnsupportedInstruction(what.into())).into();
@@ -285,7 +277,8 @@ impl Machine {
                 return if leaves { Err(Early::Left(distance)) } else { Ok(()) };
             }
         };
-        let value = if let Value::Term(term) = value { self.sharpen(engine, op, term)? } else { value };
+        let value =
+            if let Value::Term(term) = value { concretize::result(self, engine, op, term)? } else { value };
         self.set(to, value);
         Ok(())
     }
@@ -298,9 +291,9 @@ impl Machine {
             && matches!(op, BinaryOp::Equal | BinaryOp::NotEqual)
             && (self.memory.is_live(Address { base, offset })
                 && self.memory.is_live(Address { base: other_base, offset: other_offset })
-                || self.core.in_library
+                || self.cpu.in_library
                     && self
-                        .core
+                        .cpu
                         .moved_block
                         .is_some_and(|it| it == [base, other_base] || it == [other_base, base]))
         {
@@ -308,7 +301,7 @@ impl Machine {
         }
         if let (Value::Pointer(base, offset), Value::Pointer(other_base, other_offset)) = (left, right)
             && base != other_base
-            && self.core.in_library
+            && self.cpu.in_library
             && op.is_comparison()
             && let Some([left, right]) =
                 world.bases.presumed_ranks([(base, offset), (other_base, other_offset)])
@@ -321,47 +314,16 @@ impl Machine {
 
     #[cold]
     fn presumes_order(&self) -> bool {
-        let content = self.memory.segment(self.core.pc).map(|segment| &segment.content);
+        let content = self.memory.segment(self.cpu.pc).map(|segment| &segment.content);
         matches!(content, Some(crate::Content::File { file, .. }) if file.presumes_order)
-    }
-
-    /// Forks over the few places that rounding a pointer down can lead to, as it is about to be used.
-    #[cold]
-    fn sharpen_rounding(
-        &mut self,
-        engine: &mut Engine<'_>,
-        pointer: Value,
-        rounded: Value,
-    ) -> Result<Value, Stop> {
-        let world = engine.world;
-        // Deferred operations run between blocks, where the machine cannot fork.
-        let (Value::Pointer(base, _), Progress::Within(..)) = (pointer, self.core.progress) else {
-            return Ok(rounded);
-        };
-        let excess = world.binary(BinaryOp::Subtract, world.width, pointer, rounded);
-        let range = world.terms.range(world.term(excess, world.width));
-        if range.high >> world.bases.placement(base).window.alignment >= MOST_ROUNDINGS {
-            return Ok(rounded);
-        }
-        Ok(world.offset(pointer, (self.number(engine, excess, world.width)? as i64).wrapping_neg()))
-    }
-
-    /// Forks until the stack pointer is exact, since every push would otherwise blur the stack.
-    #[cold]
-    fn sharpen_stack_pointer(&mut self, engine: &mut Engine<'_>) -> Result<(), Stop> {
-        if self.memory.open.is_none() {
-            let exact = self.exact_if_possible(engine, self.get(engine.stack_pointer))?;
-            self.set(engine.stack_pointer, exact);
-        }
-        Ok(())
     }
 
     /// Brings the flags up to date. Only between blocks.
     #[inline(never)]
-    pub(crate) fn settle_flags(&mut self, engine: &mut Engine<'_>) {
-        let Some(id) = self.core.stale_flags.take() else { return };
+    pub(crate) fn update_flags(&mut self, engine: &mut Engine<'_>) {
+        let Some(id) = self.cpu.stale_flags.take() else { return };
         let lifted = engine.world.blocks.get(id);
-        for op in lifted.block.deferred.iter().flatten().skip(self.settle_natively(engine, lifted)) {
+        for op in lifted.block.deferred.iter().flatten().skip(jit::run_deferred(self, engine, lifted)) {
             let finished = self.operate(engine, op).is_ok();
             debug_assert!(finished, "deferred operations only calculate");
         }
@@ -369,26 +331,26 @@ impl Machine {
 
     /// The block that an event arose in, and the index of the operation.
     fn interrupted<'w>(&self, world: &'w World) -> (&'w Lifted, usize) {
-        match self.core.progress {
-            Progress::Within(id, index) => (world.blocks.get(id), index),
-            Progress::Arrived | Progress::PastHook => unreachable!("this event arises within a block"),
+        match self.cpu.cursor {
+            Cursor::Within(id, index) => (world.blocks.get(id), index),
+            Cursor::Arrived | Cursor::PastHook => unreachable!("this event arises within a block"),
         }
     }
 
     /// After [`Event::LeftLibrary`]: lets the code there run.
     pub fn leave_library(&mut self) {
-        self.core.in_library = false;
+        self.cpu.in_library = false;
     }
 
     /// After [`Event::Hook`]: lets the code there run.
     pub fn pass_hook(&mut self) {
-        self.core.progress = Progress::PastHook;
+        self.cpu.cursor = Cursor::PastHook;
     }
 
     /// After [`Event::SystemCall`] or [`Event::Identify`]: goes on with the next instruction.
     pub fn finish_system_call(&mut self, world: &World) {
         let block = &self.interrupted(world).0.block;
-        self.leave(world, block, Transfer::Jump, nearby(world, self.core.pc, block.length.into()));
+        self.leave(world, block, Transfer::Jump, nearby(world, self.cpu.pc, block.length.into()));
     }
 
     /// After [`Event::Draw`]: gives the instruction its number.
@@ -396,7 +358,7 @@ impl Machine {
         let (lifted, index) = self.interrupted(world);
         if let Op::Draw { to, .. } = lifted.block.ops[index] {
             self.set(to, value);
-            self.core.progress = Progress::Within(lifted.id, index + 1);
+            self.cpu.cursor = Cursor::Within(lifted.id, index + 1);
         }
     }
 
@@ -404,7 +366,7 @@ impl Machine {
     pub fn follow(&mut self, engine: &mut Engine<'_>) -> Result<(), Stop> {
         let block = &self.interrupted(engine.world).0.block;
         if let Exit::Indirect { transfer, target } = block.exit {
-            self.core.is_wild |= transfer == Transfer::Return && self.forks_here() > 0;
+            self.cpu.is_wild |= transfer == Transfer::Return && self.cpu.forks_here() > 0;
             let target = self.address(engine, self.operand(target), Usage::Execute)?;
             self.leave(engine.world, block, transfer, target);
         }

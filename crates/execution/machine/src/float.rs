@@ -4,7 +4,7 @@ use surely_ir::float::{Event, Function, Operation, Part};
 use surely_ir::{BinaryOp, Slot};
 use surely_model::ReasonKind;
 
-use crate::machine::Progress;
+use crate::cpu::Cursor;
 use crate::{Engine, Machine, Stop, Value};
 
 #[cold]
@@ -16,41 +16,39 @@ fn refusal(operation: Operation) -> Stop {
     ReasonKind::UnsupportedInstruction(what.into()).into()
 }
 
-impl Machine {
-    /// One part of an operation.
-    #[inline(never)]
-    pub(crate) fn float(
-        &mut self,
-        engine: &mut Engine<'_>,
-        operation: Operation,
-        part: Part,
-        from: &[Slot],
-    ) -> Result<Value, Stop> {
-        let (world, from) = (engine.world, &from[..operation.inputs(part)]);
-        let mut numbers = [0; Operation::MOST_INPUTS];
-        let mut known = 0;
-        while let Some(Value::Number(number)) = from.get(known).map(|slot| self.get(*slot)) {
-            numbers[known] = number;
-            known += 1;
-        }
-        if known > operation.data_words() {
-            let word = surely_float::evaluate(operation, part, &numbers).ok_or_else(|| refusal(operation))?;
-            // If only the old status varies, the events need no circuit.
-            return Ok(from.get(known).map_or(Value::Number(word), |old| {
-                let old = world.binary(BinaryOp::And, 8, self.get(*old), Value::Number(Event::STICKY));
-                world.binary(BinaryOp::Or, 8, old, Value::Number(word))
-            }));
-        }
-        // One circuit takes as long as thousands of other instructions. But flags that are settled between
-        // blocks could not be taken up again.
-        if let Progress::Within(..) = self.core.progress {
-            engine.check_interrupt()?;
-        }
-        let inputs: Vec<_> = from.iter().map(|slot| world.narrowest_term(self.get(*slot), 64)).collect();
-        let circuit = surely_float::build(&world.terms, operation, part, &inputs);
-        if self.decide(engine, world.value(circuit.is_refused))? {
-            return Err(refusal(operation));
-        }
-        Ok(world.value(circuit.word))
+/// One part of an operation.
+#[inline(never)]
+pub(crate) fn evaluate(
+    machine: &mut Machine,
+    engine: &mut Engine<'_>,
+    operation: Operation,
+    part: Part,
+    from: &[Slot],
+) -> Result<Value, Stop> {
+    let (world, from) = (engine.world, &from[..operation.inputs(part)]);
+    let mut numbers = [0; Operation::MOST_INPUTS];
+    let mut known = 0;
+    while let Some(Value::Number(number)) = from.get(known).map(|slot| machine.get(*slot)) {
+        numbers[known] = number;
+        known += 1;
     }
+    if known > operation.data_words() {
+        let word = surely_float::evaluate(operation, part, &numbers).ok_or_else(|| refusal(operation))?;
+        // If only the old status varies, the events need no circuit.
+        return Ok(from.get(known).map_or(Value::Number(word), |old| {
+            let old = world.binary(BinaryOp::And, 8, machine.get(*old), Value::Number(Event::STICKY));
+            world.binary(BinaryOp::Or, 8, old, Value::Number(word))
+        }));
+    }
+    // One circuit takes as long as thousands of other instructions. But flags that are settled between
+    // blocks could not be taken up again.
+    if let Cursor::Within(..) = machine.cpu.cursor {
+        engine.check_interrupt()?;
+    }
+    let inputs: Vec<_> = from.iter().map(|slot| world.narrowest_term(machine.get(*slot), 64)).collect();
+    let circuit = surely_float::build(&world.terms, operation, part, &inputs);
+    if machine.decide(engine, world.value(circuit.is_refused))? {
+        return Err(refusal(operation));
+    }
+    Ok(world.value(circuit.word))
 }

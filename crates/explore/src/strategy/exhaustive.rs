@@ -80,7 +80,7 @@ impl Exhaustive {
             let priority = Priority { retries, is_wild, is_detour, is_lost, familiarity, distance };
             let this_turn = executor.engine.work() - self.turn.0;
             let is_costly = this_turn.max(self.hotspots.typical(site(machine))) > tuning.costly_turn;
-            machine.memory.rest();
+            machine.memory.flush();
             pending.generation = self.turn.1;
             executor.worklist.lock().push(pending, priority, is_costly);
         }

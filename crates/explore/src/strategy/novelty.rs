@@ -7,7 +7,7 @@
 use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
-use surely_machine::{Address, Backdrop, Machine, World};
+use surely_machine::{Address, Baseline, Machine, World};
 
 use crate::Tuning;
 
@@ -25,7 +25,7 @@ pub(crate) enum Familiarity {
 #[derive(Default)]
 pub(crate) struct Novelty {
     /// The memory of the first path to be ranked.
-    backdrop: Option<Backdrop>,
+    baseline: Option<Baseline>,
     code: FxHashSet<Address>,
     contexts: FxHashSet<u64>,
     counters: Vec<u8>,
@@ -43,7 +43,7 @@ pub(crate) fn callers(tuning: &Tuning, machine: &Machine) -> u64 {
 impl Novelty {
     /// Ranks a machine, and remembers it.
     pub fn meet(&mut self, world: &World, tuning: &Tuning, machine: &mut Machine) -> Familiarity {
-        let backdrop = self.backdrop.get_or_insert_with(|| machine.memory.backdrop());
+        let baseline = self.baseline.get_or_insert_with(|| Baseline::of(&mut machine.memory));
         let context = FxBuildHasher.hash_one((machine.pc(), callers(tuning, machine)));
         if self.contexts.insert(context) {
             let is_new = self.code.insert(machine.pc());
@@ -51,7 +51,7 @@ impl Novelty {
         }
 
         self.features.clear();
-        machine.sketch(world, backdrop, &mut self.features);
+        baseline.fingerprint(machine, world, &mut self.features);
         let state = self.features.iter().fold(context, |sum, feature| sum.wrapping_add(*feature));
         // Going further than any path before is new too, even if nothing counts the rounds.
         self.features.push(machine.facts.len() as u64);

@@ -10,7 +10,7 @@ impl Memory {
     /// Whether one memory can stand for both.
     pub(crate) fn can_merge(&self, world: &World, other: &Self) -> bool {
         self.has_layout_of(other)
-            && self.open.iter().zip(&other.open).all(|(ours, theirs)| ours.can_merge(world, theirs))
+            && self.flat.iter().zip(&other.flat).all(|(ours, theirs)| ours.can_merge(world, theirs))
     }
 
     fn has_layout_of(&self, other: &Self) -> bool {
@@ -24,7 +24,7 @@ impl Memory {
 
     /// Keeps what this memory holds where `selector` is true, and takes what `other` holds elsewhere.
     pub(crate) fn merge(&mut self, world: &World, mut other: Self, selector: Value) {
-        if let (Some(ours), Some(theirs)) = (&mut self.open, &other.open) {
+        if let (Some(ours), Some(theirs)) = (&mut self.flat, &other.flat) {
             ours.merge(world, theirs, selector);
         }
         for (address, length) in self.differences(world, &mut other) {
@@ -32,8 +32,8 @@ impl Memory {
             self.write(world, address, length, world.select(8 * length, selector, ours, theirs));
         }
         for (base, theirs) in other.regions() {
-            if !self.regions[base].wipes.is_shared_with(&theirs.wipes) {
-                self.regions[base].wipes.merge(&theirs.wipes);
+            if !self.regions[base].generations.is_shared_with(&theirs.generations) {
+                self.regions[base].generations.merge(&theirs.generations);
             }
         }
         self.halo = self.halo.max(other.halo);
@@ -41,7 +41,7 @@ impl Memory {
 
     /// Where two memories of one layout differ, in pieces that keep each stored pointer and term whole.
     pub(crate) fn differences(&mut self, world: &World, other: &mut Self) -> Vec<(Address, u8)> {
-        let (ours, theirs) = (&*self.pages.rest(), &*other.pages.rest());
+        let (ours, theirs) = (&*self.pages.flush(), &*other.pages.flush());
         let changed = ours
             .iter()
             .filter(|(address, page)| theirs.get(address).is_none_or(|their| !Arc::ptr_eq(page, their)));

@@ -1,16 +1,16 @@
 //! A path's memory: one region for each base, in copy-on-write pages.
 //!
-//! Everything here takes exact addresses and checks no rights. The machine locates an access first.
+//! Everything here takes exact addresses and checks no rights. The machine resolves an access first.
 
+mod fingerprint;
+mod flat;
+mod generations;
 mod merge;
-mod open;
 mod overlay;
 mod page;
 mod pages;
 mod region;
-mod sketch;
 mod view;
-mod wipes;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -18,16 +18,16 @@ use std::sync::Arc;
 use imbl::OrdMap;
 use surely_term::{Tags, Term};
 
-pub(crate) use self::open::{Open, Window};
+pub use self::fingerprint::Baseline;
+pub(crate) use self::flat::{Flat, Window};
+use self::generations::Generations;
 pub(crate) use self::page::ALL_WORD;
 use self::page::Page;
 pub(crate) use self::pages::SPREAD;
 use self::pages::{Pages, page_of};
 pub use self::region::{Access, Content, Segment, Usage};
-pub(crate) use self::region::{Area, Region, Standing};
-pub use self::sketch::Backdrop;
+pub(crate) use self::region::{Area, Permission, Region};
 pub(crate) use self::view::View;
-use self::wipes::Wipes;
 use crate::{Address, Base, Engine, Stop, Value, World};
 
 /// The size of a page.
@@ -39,7 +39,7 @@ pub struct Memory {
     regions: OrdMap<Base, Region>,
     pages: Pages,
     /// If present, it takes every read and write, and the regions hold only code.
-    pub(crate) open: Option<Open>,
+    pub(crate) flat: Option<Flat>,
     /// Equal in two memories only if their executable segments are.
     arrangement: u64,
     /// How far from an allocated block the allocator's own memory may reach.
@@ -47,9 +47,9 @@ pub struct Memory {
 }
 
 /// The accesses to a page that need no check but its bounds, and how to make it.
-fn recipe(regions: &OrdMap<Base, Region>, page: Address, word: u8) -> (Access, impl FnOnce() -> Page) {
+fn page_source(regions: &OrdMap<Base, Region>, page: Address, word: u8) -> (Access, impl FnOnce() -> Page) {
     let region = &regions[&page.base];
-    let segment = region.segment(page.offset).expect("an access is located before it is made");
+    let segment = region.segment(page.offset).expect("an access is resolved before it is made");
     let length = (region.hull().end - page.offset).min(PAGE) as usize;
     let create = move || match &segment.content {
         Content::Zero => Page::plain(vec![0; length], word),
@@ -71,24 +71,24 @@ fn recipe(regions: &OrdMap<Base, Region>, page: Address, word: u8) -> (Access, i
 
 impl Memory {
     pub(crate) fn fork(&mut self) -> Self {
-        Self { regions: self.regions.clone(), pages: self.pages.fork(), open: self.open.clone(), ..*self }
+        Self { regions: self.regions.clone(), pages: self.pages.fork(), flat: self.flat.clone(), ..*self }
     }
 
     /// A memory in which every address can be read and written, and holds luck until it is.
     ///
     /// Code is fetched from the segments that are mapped, which should allow nothing but that.
-    pub fn open() -> Self {
-        Self { open: Some(Open::default()), ..Self::default() }
+    pub fn flat() -> Self {
+        Self { flat: Some(Flat::default()), ..Self::default() }
     }
 
-    /// Gives an open memory bytes to start with, before any access.
+    /// Gives a flat memory bytes to start with, before any access.
     pub fn preload(&mut self, address: u64, bytes: impl Into<Arc<[u8]>>) {
-        self.open.as_mut().expect("only an open memory is preloaded").preload(address, bytes.into());
+        self.flat.as_mut().expect("only a flat memory is preloaded").preload(address, bytes.into());
     }
 
     /// Frees what only a running path needs.
-    pub fn rest(&mut self) {
-        self.pages.rest();
+    pub fn flush(&mut self) {
+        self.pages.flush();
     }
 
     #[inline(always)]
@@ -144,7 +144,7 @@ impl Memory {
     /// How many bytes from `address` on lie in segments that allow this usage.
     pub fn reach(&self, address: Address, usage: Usage) -> u64 {
         match self.region(address.base).map(|region| region.area(address.offset, usage, u64::MAX)) {
-            Some(Area { first, span, standing: Standing::Allowed }) => first + span + 1 - address.offset,
+            Some(Area { first, span, permission: Permission::Allowed }) => first + span + 1 - address.offset,
             _ => 0,
         }
     }
@@ -152,13 +152,13 @@ impl Memory {
     /// Maps a segment, in place of whatever it overlaps.
     pub fn map(&mut self, world: &World, base: Base, segment: Segment) {
         self.pages.discard(base, segment.start..segment.end);
-        self.rework(world, base, segment.start..segment.end, |_| vec![segment]);
+        self.edit_segments(world, base, segment.start..segment.end, |_| vec![segment]);
     }
 
     /// Unmaps whole pages.
     pub fn unmap(&mut self, world: &World, base: Base, range: Range<u64>) {
         self.pages.discard(base, range.clone());
-        self.rework(world, base, range, |_| Vec::new());
+        self.edit_segments(world, base, range, |_| Vec::new());
     }
 
     /// Makes whole pages uncharted.
@@ -173,18 +173,18 @@ impl Memory {
 
     /// Undoes [`chart`](Self::chart), so that the system hears of each access.
     pub fn unchart(&mut self, base: Base, range: Range<u64>) {
-        self.rest();
+        self.flush();
         self.regions[&base].relabel(range, &Content::Uncharted);
     }
 
     /// Changes what whole pages allow.
     pub fn protect(&mut self, world: &World, base: Base, range: Range<u64>, access: Access) {
-        self.rest();
+        self.flush();
         let allow = |old: Segment| Segment { access, was_writable: old.was_writable || access.write, ..old };
-        self.rework(world, base, range, |segments| segments.into_iter().map(allow).collect());
+        self.edit_segments(world, base, range, |segments| segments.into_iter().map(allow).collect());
     }
 
-    fn rework(
+    fn edit_segments(
         &mut self,
         world: &World,
         base: Base,
@@ -192,7 +192,7 @@ impl Memory {
         change: impl FnOnce(Vec<Segment>) -> Vec<Segment>,
     ) {
         let has_code = |segments: &[Segment]| segments.iter().any(|segment| segment.access.execute);
-        self.regions.entry(base).or_default().rework(range, |old| {
+        self.regions.entry(base).or_default().edit_segments(range, |old| {
             let had_code = has_code(&old);
             let new = change(old);
             if had_code || has_code(&new) {
@@ -204,13 +204,13 @@ impl Memory {
 
     /// Makes `base` an allocated block of `size` bytes, all within `segment`. What it held is gone.
     pub fn allocate(&mut self, base: Base, size: Value, segment: Segment) {
-        let mut wipes = Wipes::default();
+        let mut generations = Generations::default();
         if let Some(old) = self.take(base) {
-            wipes = old.wipes;
-            wipes.wipe_below(u64::MAX);
+            generations = old.generations;
+            generations.advance_below(u64::MAX);
         }
         let segments = Arc::new(if segment.end > 0 { vec![segment] } else { Vec::new() });
-        self.regions.insert(base, Region { segments, block_size: Some(size), wipes });
+        self.regions.insert(base, Region { segments, block_size: Some(size), generations });
     }
 
     /// Removes a region that holds no code.
@@ -243,7 +243,7 @@ impl Memory {
     pub fn forget_below(&mut self, world: &World, address: Address) {
         let Some(region) = self.regions.get_mut(&address.base) else { return };
         if region.segment(address.offset).is_some_and(|segment| segment.content == Content::Unwritten) {
-            region.wipes.wipe_below(address.offset);
+            region.generations.advance_below(address.offset);
             let (page, at) = page_of(address);
             self.pages.discard_below(page);
             self.edit(world, page, |page| page.forget(at));
@@ -251,12 +251,12 @@ impl Memory {
     }
 
     fn page(&mut self, world: &World, page: Address) -> &Page {
-        let (unchecked, create) = recipe(&self.regions, page, world.word());
+        let (unchecked, create) = page_source(&self.regions, page, world.word());
         self.pages.get(page, unchecked, create)
     }
 
     fn edit<T>(&mut self, world: &World, page: Address, change: impl FnOnce(&mut Page) -> T) -> T {
-        let (unchecked, create) = recipe(&self.regions, page, world.word());
+        let (unchecked, create) = page_source(&self.regions, page, world.word());
         self.pages.edit(page, unchecked, create, change)
     }
 
@@ -304,12 +304,12 @@ impl Memory {
         if !bytes.clone().any(|at| found.is_unwritten(at)) {
             return found.read(world, at, length.into());
         }
-        let wipes = self.regions[&page.base].wipes.clone();
+        let generations = self.regions[&page.base].generations.clone();
         self.edit(world, page, |found| {
             for at in bytes {
                 if found.is_unwritten(at) {
                     let byte = page.plus(at as u64);
-                    found.write(world, at, 1, world.unwritten_byte(byte, wipes.at(byte.offset)));
+                    found.write(world, at, 1, world.unwritten_byte(byte, generations.at(byte.offset)));
                 }
             }
             found.read(world, at, length.into())
@@ -373,7 +373,7 @@ impl Memory {
 
     /// Changes every stored term. Pages in which none changes stay shared.
     pub(crate) fn change_terms(&mut self, mut change: impl FnMut(Term) -> Term) {
-        let pages = self.pages.rest();
+        let pages = self.pages.flush();
         let mut is_changed = |page: &Page| page.terms().any(|term| change(term) != term);
         let changed: Vec<Address> =
             pages.iter().filter(|(_, page)| is_changed(page)).map(|(at, _)| *at).collect();
@@ -393,7 +393,7 @@ impl Memory {
     /// Changes every stored pointer and term.
     pub(crate) fn change_values(&mut self, world: &World, change: impl Fn(Value) -> Value) {
         let change_term = |term| world.term(change(world.value(term)), world.terms.width(term));
-        let pages = self.pages.rest();
+        let pages = self.pages.flush();
         for (address, mut page) in std::mem::take(pages) {
             if page.has_overlay() {
                 let page = triomphe::Arc::make_mut(&mut page);
@@ -406,7 +406,7 @@ impl Memory {
 
     /// Moves a region to another base.
     pub(crate) fn rebase(&mut self, old: Base, new: Base) {
-        let pages = self.pages.rest();
+        let pages = self.pages.flush();
         for (address, page) in std::mem::take(pages) {
             pages.insert(if address.base == old { Address { base: new, ..address } } else { address }, page);
         }

@@ -6,8 +6,8 @@ use std::sync::{Arc, OnceLock};
 use surely_term::Term;
 
 use super::View;
+use super::fingerprint::abstraction;
 use super::overlay::TermOverlay;
-use crate::sketch::outline;
 use crate::{Value, World};
 
 // What each byte is. A byte of a term is `TERM` plus its position in the term.
@@ -197,7 +197,7 @@ impl Page {
     /// Stores as many of the bytes as there is room for, and tells how many.
     pub fn write_bytes(&mut self, at: usize, bytes: &[u8]) -> usize {
         let span = at..self.len().min(at + bytes.len());
-        assert!(!span.is_empty(), "an access is located before it is made");
+        assert!(!span.is_empty(), "an access is resolved before it is made");
         self.bytes[span.clone()].copy_from_slice(&bytes[..span.len()]);
         self.kinds.get_mut(span.clone()).unwrap_or_default().fill(PLAIN);
         span.len()
@@ -261,7 +261,7 @@ impl Page {
 
     /// A number for the 8 bytes at `at` that does not tell terms apart. It is zero for zeros and for
     /// unwritten bytes.
-    fn outline(&self, at: usize) -> u64 {
+    fn abstraction(&self, at: usize) -> u64 {
         let bytes = at..self.len().min(at + 8);
         let kinds = self.kinds.get(bytes.clone()).map_or(0, number);
         let is_term = kinds >> TERM.ilog2() & ONES;
@@ -270,10 +270,10 @@ impl Page {
         let words =
             bytes.clone().step_by(self.word.into()).filter(|start| is_word >> (8 * (start - at)) & 1 == 1);
         let plain = (number(&self.bytes[bytes]) & (is_plain * 0xff)) ^ (is_term * 0xab);
-        words.fold(plain, |sum, start| sum.rotate_left(32) ^ outline(self.words[self.word_index(start)]))
+        words.fold(plain, |sum, start| sum.rotate_left(32) ^ abstraction(self.words[self.word_index(start)]))
     }
 
-    /// The place and the outline of each 8 bytes whose outline was another `before`. The answer is kept
+    /// The place and the abstraction of each 8 bytes whose abstraction was another `before`. The answer is kept
     /// until the page is [thawed](Self::thaw).
     pub fn changes(&self, before: Option<&Self>) -> &[(usize, u64)] {
         const STRIDE: usize = 128;
@@ -288,10 +288,12 @@ impl Page {
         };
         self.changes.get_or_init(|| {
             let spans = (0..self.len()).step_by(STRIDE).map(|start| start..self.len().min(start + STRIDE));
-            let outlines =
-                spans.filter(may_differ).flat_map(|span| span.step_by(8)).map(|at| (at, self.outline(at)));
+            let outlines = spans
+                .filter(may_differ)
+                .flat_map(|span| span.step_by(8))
+                .map(|at| (at, self.abstraction(at)));
             outlines
-                .filter(|&(at, outline)| outline != before.map_or(0, |before| before.outline(at)))
+                .filter(|&(at, abstraction)| abstraction != before.map_or(0, |before| before.abstraction(at)))
                 .collect()
         })
     }

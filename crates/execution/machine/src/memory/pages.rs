@@ -138,7 +138,7 @@ impl Pages {
         self.wake();
         if self.evictions >= self.cache.len() && self.cache.len() < MOST_LINES {
             let lines = 4 * self.cache.len();
-            self.rest();
+            self.flush();
             self.cache.resize_with(lines, || None);
         }
         let index = self.line_of(address);
@@ -195,14 +195,14 @@ impl Pages {
     }
 
     /// Empties the cache, and gives all the pages.
-    pub fn rest(&mut self) -> &mut OrdMap<Address, Arc<Page>> {
+    pub fn flush(&mut self) -> &mut OrdMap<Address, Arc<Page>> {
         (0..self.cache.len()).for_each(|index| self.evict(index));
         *self = Self { map: std::mem::take(&mut self.map), ..Self::default() };
         &mut self.map
     }
 
     pub fn fork(&mut self) -> Self {
-        Self { map: self.rest().clone(), ..Self::default() }
+        Self { map: self.flush().clone(), ..Self::default() }
     }
 
     /// Drops the pages that start in a range, so that they hold their segments' first content again.

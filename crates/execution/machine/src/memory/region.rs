@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::wipes::Wipes;
+use super::generations::Generations;
 use crate::{File, Value};
 
 /// What a segment allows.
@@ -72,7 +72,7 @@ impl Segment {
         Self { start: range.start, end: range.end, access, content, was_writable: access.write }
     }
 
-    fn standing(&self, usage: Usage) -> Standing {
+    fn permission(&self, usage: Usage) -> Permission {
         let allowed = match usage {
             Usage::Read => self.access.read,
             Usage::Write => self.access.write,
@@ -80,15 +80,15 @@ impl Segment {
         };
         match self.content {
             // Its rights are known if it has any.
-            Content::Uncharted if allowed || self.access == Access::default() => Standing::Uncharted,
-            _ if allowed => Standing::Allowed,
-            _ => Standing::Denied,
+            Content::Uncharted if allowed || self.access == Access::default() => Permission::Uncharted,
+            _ if allowed => Permission::Allowed,
+            _ => Permission::Denied,
         }
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Standing {
+pub(crate) enum Permission {
     Allowed,
     Denied,
     Uncharted,
@@ -101,7 +101,7 @@ pub(crate) struct Area {
     pub first: u64,
     /// The distance from the first offset to the last.
     pub span: u64,
-    pub standing: Standing,
+    pub permission: Permission,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -110,7 +110,7 @@ pub(crate) struct Region {
     pub segments: Arc<Vec<Segment>>,
     /// For an allocated block: its size, which its one segment is large enough for.
     pub block_size: Option<Value>,
-    pub wipes: Wipes,
+    pub generations: Generations,
 }
 
 impl Region {
@@ -121,7 +121,7 @@ impl Region {
 
     /// Whether every access of some kind to it is refused.
     pub fn denies(&self, usage: Usage) -> bool {
-        self.segments.iter().all(|segment| segment.standing(usage) == Standing::Denied)
+        self.segments.iter().all(|segment| segment.permission(usage) == Permission::Denied)
     }
 
     /// From the first mapped offset to the last.
@@ -136,19 +136,19 @@ impl Region {
         let Some(segment) = rest.first().filter(|segment| segment.start <= offset) else {
             let first = below.last().map_or(0, |segment| segment.end);
             let last = rest.first().map_or(highest, |segment| segment.start - 1);
-            return Area { first, span: last - first, standing: Standing::Unmapped };
+            return Area { first, span: last - first, permission: Permission::Unmapped };
         };
-        let standing = segment.standing(usage);
-        let alike = |segment: &&Segment| segment.standing(usage) == standing;
+        let permission = segment.permission(usage);
+        let alike = |segment: &&Segment| segment.permission(usage) == permission;
         let extend_down = |start, next: &Segment| if next.end == start { next.start } else { start };
         let extend_up = |end, next: &Segment| if next.start == end { next.end } else { end };
         let first = below.iter().rev().take_while(alike).fold(segment.start, extend_down);
         let end = rest.iter().take_while(alike).fold(segment.start, extend_up);
-        Area { first, span: end - 1 - first, standing }
+        Area { first, span: end - 1 - first, permission }
     }
 
     /// Replaces the segments in `range`, cut to fit it, by what `change` makes of them.
-    pub fn rework(&mut self, range: Range<u64>, change: impl FnOnce(Vec<Segment>) -> Vec<Segment>) {
+    pub fn edit_segments(&mut self, range: Range<u64>, change: impl FnOnce(Vec<Segment>) -> Vec<Segment>) {
         let within = |start: u64, end: u64| -> Vec<Segment> {
             let cut = |whole: &Segment| Segment {
                 start: whole.start.max(start),
@@ -164,7 +164,7 @@ impl Region {
 
     /// Gives the segments in a range another content, and joins neighbours that are then alike.
     pub fn relabel(&mut self, range: Range<u64>, content: &Content) {
-        self.rework(range, |old| {
+        self.edit_segments(range, |old| {
             old.into_iter().map(|it| Segment { content: content.clone(), ..it }).collect()
         });
         Arc::make_mut(&mut self.segments).dedup_by(|next, last| {

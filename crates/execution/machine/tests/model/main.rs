@@ -2,6 +2,6 @@
 
 mod arithmetic;
 mod flags;
+mod jit;
 mod memory;
-mod native;
 mod runs;

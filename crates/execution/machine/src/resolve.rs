@@ -10,7 +10,7 @@ use surely_term::{Node, Term, Terms};
 
 use crate::choices::{leaves, recurring_arms, rounded_down};
 use crate::decide::MOST_VALUES;
-use crate::memory::{Area, Standing};
+use crate::memory::{Area, Permission};
 use crate::{Address, BASE, Base, Engine, Fault, Machine, PAGE, Stop, Usage, Value, World};
 
 /// The most offsets that one read or write chooses among. A wider access forks into windows.
@@ -48,31 +48,35 @@ fn is_within(world: &World, value: Value, first: u64, span: u64) -> Value {
     world.binary(BinaryOp::LessOrEqual, world.width, position, Value::Number(span.min(mask(world.width))))
 }
 
-impl Machine {
-    pub(crate) fn locate(
-        &mut self,
-        engine: &mut Engine<'_>,
-        address: Value,
-        length: u8,
-        usage: Usage,
-    ) -> Result<Target, Stop> {
-        let address = self.pick_pointer(engine, address)?;
-        (self.core.last_access, self.core.last_length) = (Some((address, usage)), length);
-        let (base, offset) = engine.world.split(address);
-        match self.locate_in(engine, base, offset, length, usage)? {
-            Some(target) => Ok(target),
-            None => self.locate_stray(engine, address, base, length, usage),
-        }
+/// One access of a machine, on its way to a [`Target`].
+pub(crate) struct Resolver<'a, 'w> {
+    pub machine: &'a mut Machine,
+    pub engine: &'a mut Engine<'w>,
+    pub length: u8,
+    pub usage: Usage,
+}
+
+impl Resolver<'_, '_> {
+    pub fn resolve(&mut self, address: Value) -> Result<Target, Stop> {
+        let address = pick_pointer(self.machine, self.engine, address)?;
+        (self.machine.cpu.last_access, self.machine.cpu.last_length) =
+            (Some((address, self.usage)), self.length);
+        let (base, offset) = self.engine.world.split(address);
+        self.resolve_in(base, offset)?.map_or_else(|| self.resolve_stray(address, base), Ok)
+    }
+
+    fn decide(&mut self, condition: Value) -> Result<bool, Stop> {
+        self.machine.decide(self.engine, condition)
     }
 
     /// An address without the high bits that the processor ignores, if any of them is set.
-    fn without_tag(&mut self, engine: &mut Engine<'_>, address: Value) -> Result<Option<Value>, Stop> {
-        let (world, tag_width) = (engine.world, engine.world.processor.tag_width());
+    fn without_tag(&mut self, address: Value) -> Result<Option<Value>, Stop> {
+        let (world, tag_width) = (self.engine.world, self.engine.world.processor.tag_width());
         if tag_width == 0 {
             return Ok(None);
         }
         let tag = world.extract(address, world.width - tag_width, tag_width);
-        if self.compare(engine, tag, BinaryOp::Equal, Value::Number(0))? {
+        if self.machine.compare(self.engine, tag, BinaryOp::Equal, Value::Number(0))? {
             return Ok(None);
         }
         Ok(Some(world.binary(
@@ -83,150 +87,93 @@ impl Machine {
         )))
     }
 
-    fn misuse(&mut self, block: Base, usage: Usage) -> Stop {
-        self.core.block_fault = Some((block, usage));
+    fn block_fault(&mut self, block: Base) -> Stop {
+        self.machine.cpu.block_fault = Some((block, self.usage));
         Fault::Block.into()
     }
 
-    /// Undoes the choices between pointers into different regions that merges and tables have made.
-    pub(crate) fn pick_pointer(
-        &mut self,
-        engine: &mut Engine<'_>,
-        mut address: Value,
-    ) -> Result<Value, Stop> {
-        let (world, terms) = (engine.world, &engine.world.terms);
-        // An open memory has no bases, so there any value beyond the first page is taken for a pointer.
-        let is_open = self.memory.open.is_some();
-        let is_pointer =
-            |term: Term| terms.tags(term).intersects(BASE) || is_open && terms.range(term).low >= PAGE;
-        let as_choice = |term: Term| match *terms.node(term) {
-            Node::Ite { condition, then, otherwise } if is_pointer(then) || is_pointer(otherwise) => {
-                Some((term, condition, then, otherwise))
-            }
-            _ => None,
-        };
-        // ARM and RISC-V clear the lowest bit of a jump's target, which would hide the choice.
-        let rounded = rounded_down(terms, address).filter(|&(whole, _)| as_choice(whole).is_some());
-        if let Some((whole, _)) = rounded {
-            address = Value::Term(whole);
-        }
-        while let (Base::ABSOLUTE, Value::Term(term)) = world.split(address) {
-            let choice = match terms.node(term) {
-                Node::Sum { addends, .. } => {
-                    addends.iter().filter(|(times, _)| *times == 1).find_map(|&(_, t)| as_choice(t))
-                }
-                _ => as_choice(term),
-            };
-            let Some((choice, condition, then, otherwise)) = choice else { break };
-            let chosen = match recurring_arms(terms, choice) {
-                Some(arms) => self.pick_arm(engine, &arms)?,
-                None if self.decide(engine, Value::Term(condition))? => then,
-                None => otherwise,
-            };
-            address = world.value(terms.add(terms.sub(term, choice), chosen));
-        }
-        Ok(rounded.map_or(address, |(_, kept)| {
-            world.binary(BinaryOp::And, world.width, address, Value::Number(kept))
-        }))
-    }
-
-    /// The arm whose condition holds. The last one's does if no other's.
-    fn pick_arm(&mut self, engine: &mut Engine<'_>, arms: &[(Term, Term)]) -> Result<Term, Stop> {
-        let (&(_, last), others) = arms.split_last().expect("a choice has arms");
-        for &(condition, arm) in others {
-            if self.decide(engine, engine.world.value(condition))? {
-                return Ok(arm);
-            }
-        }
-        Ok(last)
-    }
-
-    /// Locates an access within one region, or gives `None` if nothing of that region is mapped there.
-    fn locate_in(
-        &mut self,
-        engine: &mut Engine<'_>,
-        base: Base,
-        offset: Value,
-        length: u8,
-        usage: Usage,
-    ) -> Result<Option<Target>, Stop> {
-        let world = engine.world;
-        let example = self.witness(engine, offset);
-        let Some(region) = self.memory.region(base) else {
+    /// Resolves an access within one region, or gives `None` if nothing of that region is mapped there.
+    fn resolve_in(&mut self, base: Base, offset: Value) -> Result<Option<Target>, Stop> {
+        let world = self.engine.world;
+        let example = self.machine.witness(self.engine, offset);
+        let Some(region) = self.machine.memory.region(base) else {
             // Only blocks are ever removed whole.
-            return if base == Base::ABSOLUTE { Ok(None) } else { Err(self.misuse(base, usage)) };
+            return if base == Base::ABSOLUTE { Ok(None) } else { Err(self.block_fault(base)) };
         };
         let size = region.block_size;
         let may_stray = size.is_some()
-            && self.core.in_library
-            && usage == Usage::Read
-            && length >= 4
+            && self.machine.cpu.in_library
+            && self.usage == Usage::Read
+            && self.length >= 4
             && region.hull().end > 0;
         let margin = if may_stray { OVERREAD } else { 0 };
-        let mut area = region.area(example, usage, mask(world.width));
+        let mut area = region.area(example, self.usage, mask(world.width));
         if may_stray {
             let (first, span) =
                 (margin.wrapping_neg() & mask(world.width), region.hull().end + 2 * margin - 1);
-            if self.decide(engine, is_within(world, offset, first, span))? {
-                area = Area { first, span, standing: Standing::Allowed };
+            if self.decide(is_within(world, offset, first, span))? {
+                area = Area { first, span, permission: Permission::Allowed };
             }
         }
         let is_inside = is_within(world, offset, area.first, area.span);
-        self.confine(engine, is_inside, u32::MAX, || ReasonKind::TooManyAddresses)?;
-        match area.standing {
-            Standing::Allowed => {}
-            Standing::Unmapped => return Ok(None),
-            Standing::Denied if size.is_some() && usage != Usage::Execute => {
-                return Err(self.misuse(base, usage));
+        self.machine.constrain(self.engine, is_inside, u32::MAX, || ReasonKind::TooManyAddresses)?;
+        match area.permission {
+            Permission::Allowed => {}
+            Permission::Unmapped => return Ok(None),
+            Permission::Denied if size.is_some() && self.usage != Usage::Execute => {
+                return Err(self.block_fault(base));
             }
-            Standing::Denied => return Err(Fault::Memory.into()),
-            Standing::Uncharted => {
+            Permission::Denied => return Err(Fault::Memory.into()),
+            Permission::Uncharted => {
                 let range = world.terms.range(world.term(offset, world.width));
                 let is_narrow = range.high - range.low <= 2 * OVERREAD;
-                let exact = is_narrow.then(|| self.number(engine, offset, world.width)).transpose()?;
+                let exact =
+                    is_narrow.then(|| self.machine.number(self.engine, offset, world.width)).transpose()?;
                 return Err(Fault::Uncharted(exact.map(|offset| Address { base, offset })).into());
             }
         }
 
-        let last_start = area.span.checked_sub(u64::from(length) - 1);
+        let last_start = area.span.checked_sub(u64::from(self.length) - 1);
         let fits = last_start.map_or(Value::Number(0), |span| is_within(world, offset, area.first, span));
-        if !self.decide(engine, fits)? {
+        if !self.decide(fits)? {
             let beyond = Address { base, offset: area.first.wrapping_add(area.span + 1) & mask(world.width) };
-            self.locate(engine, beyond.into(), 1, usage)?;
+            self.length = 1;
+            self.resolve(beyond.into())?;
             return Err(ReasonKind::StraddlingAccess.into());
         }
         if let Some(size @ Value::Term(_)) = size {
-            let end = world.offset(offset, (margin + u64::from(length)) as i64);
-            if !self.compare(engine, end, BinaryOp::LessOrEqual, world.offset(size, 2 * margin as i64))? {
-                return Err(self.misuse(base, usage));
+            let end = world.offset(offset, (margin + u64::from(self.length)) as i64);
+            if !self.machine.compare(
+                self.engine,
+                end,
+                BinaryOp::LessOrEqual,
+                world.offset(size, 2 * margin as i64),
+            )? {
+                return Err(self.block_fault(base));
             }
         }
         match offset {
             Value::Number(offset) => Ok(Some(Target::One(Address { base, offset }))),
             _ => {
                 let starts = Area { span: last_start.unwrap_or(0), ..area };
-                self.narrow(engine, base, world.term(offset, world.width), starts, usage).map(Some)
+                self.narrow(base, world.term(offset, world.width), starts).map(Some)
             }
         }
     }
 
     /// Lists the values of an offset that lies within `area` in all runs.
-    fn narrow(
-        &mut self,
-        engine: &mut Engine<'_>,
-        base: Base,
-        offset: Term,
-        area: Area,
-        usage: Usage,
-    ) -> Result<Target, Stop> {
-        let (world, terms) = (engine.world, &engine.world.terms);
+    fn narrow(&mut self, base: Base, offset: Term, area: Area) -> Result<Target, Stop> {
+        let (world, terms) = (self.engine.world, &self.engine.world.terms);
         let wrap = |offset: u64| offset & mask(world.width);
-        let example = self.witness(engine, Value::Term(offset));
-        if usage == Usage::Execute {
-            let most = if self.core.is_wild { MOST_WILD_TARGETS } else { MOST_VALUES };
-            self.confine(engine, is_within(world, Value::Term(offset), example, 0), most, || {
-                ReasonKind::TooManyTargets(most.into())
-            })?;
+        let example = self.machine.witness(self.engine, Value::Term(offset));
+        if self.usage == Usage::Execute {
+            let most = if self.machine.cpu.is_wild { MOST_WILD_TARGETS } else { MOST_VALUES };
+            self.machine.constrain(
+                self.engine,
+                is_within(world, Value::Term(offset), example, 0),
+                most,
+                || ReasonKind::TooManyTargets(most.into()),
+            )?;
             return Ok(Target::One(Address { base, offset: example }));
         }
         if let Some(mut candidates) = leaves(terms, offset) {
@@ -238,6 +185,7 @@ impl Machine {
         let example = wrap(example.wrapping_sub(area.first));
         let (stride, counter) = stride(terms, position);
         let is_constant = self
+            .machine
             .memory
             .segment(Address { base, offset: area.first })
             .is_some_and(|first| !first.was_writable);
@@ -247,18 +195,18 @@ impl Machine {
         {
             // Spare candidates do no harm, so it is not worth a hard query to rule them out.
             let is_optional = range.high <= area.span && (range.high - range.low) / stride < MOST_WRITTEN;
-            let budget = if is_optional { engine.budget.min(NARROWING) } else { engine.budget };
-            range = match engine.solver.bounds(&self.facts, position, budget) {
+            let budget = if is_optional { self.engine.budget.min(NARROWING) } else { self.engine.budget };
+            range = match self.engine.solver.bounds(&self.machine.facts, position, budget) {
                 Err(GaveUp::OverBudget) if is_optional => range,
                 bounds => bounds?,
             };
         }
-        let window = stride.saturating_mul(if usage == Usage::Read { MOST_READ } else { MOST_WRITTEN });
+        let window = stride.saturating_mul(if self.usage == Usage::Read { MOST_READ } else { MOST_WRITTEN });
         if range.high - range.low >= window {
             range.low = example - (example - range.low) % window;
             range.high = range.high.min(range.low + window - 1);
             let inside = is_within(world, Value::Term(position), range.low, range.high - range.low);
-            self.confine(engine, inside, MOST_WINDOWS, || ReasonKind::TooManyAddresses)?;
+            self.machine.constrain(self.engine, inside, MOST_WINDOWS, || ReasonKind::TooManyAddresses)?;
         }
 
         let below_example = (example - range.low) / stride;
@@ -270,47 +218,41 @@ impl Machine {
         if let [offset] = candidates[..] {
             return Ok(Target::One(Address { base, offset }));
         }
-        let first_count = self.witness(engine, Value::Term(counter)).wrapping_sub(below_example);
+        let first_count = self.machine.witness(self.engine, Value::Term(counter)).wrapping_sub(below_example);
         let index = terms.add_constant(counter, wrap(first_count.wrapping_neg()));
         Ok(Target::Many(Choice { base, offset, candidates, index: Some(index) }))
     }
 
-    /// Locates an access that misses the region it was derived from, so that it hits another in some
+    /// Resolves an access that misses the region it was derived from, so that it hits another in some
     /// layouts and nothing in the rest.
-    fn locate_stray(
-        &mut self,
-        engine: &mut Engine<'_>,
-        address: Value,
-        origin: Base,
-        length: u8,
-        usage: Usage,
-    ) -> Result<Target, Stop> {
-        let world = engine.world;
+    fn resolve_stray(&mut self, address: Value, origin: Base) -> Result<Target, Stop> {
+        let world = self.engine.world;
         let offset_in = |base: Base| {
             world.binary(BinaryOp::Subtract, world.width, address, Address { base, offset: 0 }.into())
         };
-        let halo = self.memory.halo;
+        let halo = self.machine.memory.halo;
         let is_near =
             |base: Base, end: u64| is_within(world, offset_in(base), halo.wrapping_neg(), end + 2 * halo);
         if let Some(end) = self
+            .machine
             .memory
             .region(origin)
             .filter(|region| region.block_size.is_some())
             .map(|region| region.hull().end)
-            && (self.core.has_strict_blocks || self.decide(engine, is_near(origin, end))?)
+            && (self.machine.cpu.has_strict_blocks || self.decide(is_near(origin, end))?)
         {
-            return match self.without_tag(engine, address)? {
-                Some(untagged) => self.locate(engine, untagged, length, usage),
-                None => Err(self.misuse(origin, usage)),
+            return match self.without_tag(address)? {
+                Some(untagged) => self.resolve(untagged),
+                None => Err(self.block_fault(origin)),
             };
         }
 
         // Outside every window the access faults in all layouts, and that can be said without them.
         let mut regions = Vec::new();
         let mut in_some_window = Value::Number(0);
-        for (&base, region) in self.memory.regions().filter(|(base, _)| **base != origin) {
+        for (&base, region) in self.machine.memory.regions().filter(|(base, _)| **base != origin) {
             // A jump to data faults just as one to nothing does.
-            if usage == Usage::Execute && region.denies(usage) {
+            if self.usage == Usage::Execute && region.denies(self.usage) {
                 continue;
             }
             let (hull, window) = (region.hull(), world.bases.placement(base).window);
@@ -326,9 +268,9 @@ impl Machine {
                 regions.push((base, hull, region.block_size.is_some()));
             }
         }
-        if !self.decide(engine, in_some_window)? {
-            return match self.without_tag(engine, address)? {
-                Some(untagged) => self.locate(engine, untagged, length, usage),
+        if !self.decide(in_some_window)? {
+            return match self.without_tag(address)? {
+                Some(untagged) => self.resolve(untagged),
                 None => Err(Fault::Memory.into()),
             };
         }
@@ -337,24 +279,76 @@ impl Machine {
         }
 
         // A sound pointer that merely looks forged is settled by one query, if its region comes first.
-        regions.sort_by_cached_key(|(base, hull, _)| !hull.contains(&self.witness(engine, offset_in(*base))));
+        regions.sort_by_cached_key(|(base, hull, _)| {
+            !hull.contains(&self.machine.witness(self.engine, offset_in(*base)))
+        });
         for (base, hull, _) in regions.iter().filter(|(_, hull, _)| !hull.is_empty()) {
-            if self
-                .decide(engine, is_within(world, offset_in(*base), hull.start, hull.end - 1 - hull.start))?
-            {
-                self.core.is_wild |= self.forks_here() > 0;
-                if let Some(target) = self.locate_in(engine, *base, offset_in(*base), length, usage)? {
+            if self.decide(is_within(world, offset_in(*base), hull.start, hull.end - 1 - hull.start))? {
+                self.machine.cpu.is_wild |= self.machine.cpu.forks_here() > 0;
+                if let Some(target) = self.resolve_in(*base, offset_in(*base))? {
                     return Ok(target);
                 }
             }
         }
-        let blocks = regions.iter().filter(|(.., is_block)| *is_block && usage != Usage::Execute);
+        let blocks = regions.iter().filter(|(.., is_block)| *is_block && self.usage != Usage::Execute);
         let near_block = blocks.fold(Value::Number(0), |any, (base, hull, _)| {
             world.binary(BinaryOp::Or, 1, any, is_near(*base, hull.end))
         });
-        self.core.block_fault = None;
-        Err(if self.decide(engine, near_block)? { Fault::Block } else { Fault::Memory }.into())
+        self.machine.cpu.block_fault = None;
+        Err(if self.decide(near_block)? { Fault::Block } else { Fault::Memory }.into())
     }
+}
+
+/// Undoes the choices between pointers into different regions that merges and tables have made.
+pub(crate) fn pick_pointer(
+    machine: &mut Machine,
+    engine: &mut Engine<'_>,
+    mut address: Value,
+) -> Result<Value, Stop> {
+    let (world, terms) = (engine.world, &engine.world.terms);
+    // A flat memory has no bases, so there any value beyond the first page is taken for a pointer.
+    let is_flat = machine.memory.flat.is_some();
+    let is_pointer =
+        |term: Term| terms.tags(term).intersects(BASE) || is_flat && terms.range(term).low >= PAGE;
+    let as_choice = |term: Term| match *terms.node(term) {
+        Node::Ite { condition, then, otherwise } if is_pointer(then) || is_pointer(otherwise) => {
+            Some((term, condition, then, otherwise))
+        }
+        _ => None,
+    };
+    // ARM and RISC-V clear the lowest bit of a jump's target, which would hide the choice.
+    let rounded = rounded_down(terms, address).filter(|&(whole, _)| as_choice(whole).is_some());
+    if let Some((whole, _)) = rounded {
+        address = Value::Term(whole);
+    }
+    while let (Base::ABSOLUTE, Value::Term(term)) = world.split(address) {
+        let choice = match terms.node(term) {
+            Node::Sum { addends, .. } => {
+                addends.iter().filter(|(times, _)| *times == 1).find_map(|&(_, t)| as_choice(t))
+            }
+            _ => as_choice(term),
+        };
+        let Some((choice, condition, then, otherwise)) = choice else { break };
+        let chosen = match recurring_arms(terms, choice) {
+            Some(arms) => pick_arm(machine, engine, &arms)?,
+            None if machine.decide(engine, Value::Term(condition))? => then,
+            None => otherwise,
+        };
+        address = world.value(terms.add(terms.sub(term, choice), chosen));
+    }
+    Ok(rounded
+        .map_or(address, |(_, kept)| world.binary(BinaryOp::And, world.width, address, Value::Number(kept))))
+}
+
+/// The arm whose condition holds. The last one's does if no other's.
+fn pick_arm(machine: &mut Machine, engine: &mut Engine<'_>, arms: &[(Term, Term)]) -> Result<Term, Stop> {
+    let (&(_, last), others) = arms.split_last().expect("a choice has arms");
+    for &(condition, arm) in others {
+        if machine.decide(engine, engine.world.value(condition))? {
+            return Ok(arm);
+        }
+    }
+    Ok(last)
 }
 
 /// The spacing of a term's values, and a term that goes up by one with each step.

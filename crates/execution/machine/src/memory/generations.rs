@@ -1,23 +1,23 @@
 //! How often each byte of a region has become unwritten again, which names the luck that it holds.
 //!
-//! A byte keeps its name through the wipes that spare it, so paths that differ in those still agree on it.
+//! A byte keeps its name while only others become unwritten, so paths that differ in those still agree on it.
 
 use imbl::OrdMap;
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Wipes {
-    /// The number of the last wipe that ended at each offset. Later wipes end lower, since a wipe hides
+pub(crate) struct Generations {
+    /// The generation of the bytes below each offset. Later generations end lower, since each hides
     /// the earlier ones that it covers.
     ends: OrdMap<u64, u64>,
 }
 
-impl Wipes {
-    /// The number of the last wipe that covered an offset, or 0.
+impl Generations {
+    /// The generation of the byte at an offset, from 0.
     pub fn at(&self, offset: u64) -> u64 {
         self.ends.get_next(&(offset + 1)).map_or(0, |(_, &number)| number)
     }
 
-    pub fn wipe_below(&mut self, end: u64) {
+    pub fn advance_below(&mut self, end: u64) {
         self.insert(end, self.ends.get_min().map_or(0, |&(_, last)| last) + 1);
     }
 
@@ -48,23 +48,23 @@ mod tests {
 
     const SIZE: usize = 12;
 
-    fn wipe_at_random(rng: &mut fastrand::Rng, (wipes, numbers): &mut (Wipes, [u64; SIZE])) {
+    fn advance_at_random(rng: &mut fastrand::Rng, (generations, numbers): &mut (Generations, [u64; SIZE])) {
         for _ in 0..rng.u32(..6) {
             let (end, next) = (rng.usize(1..=SIZE), numbers[0] + 1);
-            wipes.wipe_below(end as u64);
+            generations.advance_below(end as u64);
             numbers[..end].fill(next);
         }
     }
 
     #[test]
-    fn wipes_and_merges_agree_with_a_number_for_each_byte() {
+    fn generations_and_merges_agree_with_a_number_for_each_byte() {
         let mut rng = fastrand::Rng::with_seed(1);
         for _ in 0..500 {
-            let mut ours = (Wipes::default(), [0; SIZE]);
+            let mut ours = (Generations::default(), [0; SIZE]);
             for _ in 0..3 {
                 let mut theirs = ours.clone();
-                wipe_at_random(&mut rng, &mut ours);
-                wipe_at_random(&mut rng, &mut theirs);
+                advance_at_random(&mut rng, &mut ours);
+                advance_at_random(&mut rng, &mut theirs);
                 ours.0.merge(&theirs.0);
                 ours.1 = std::array::from_fn(|at| ours.1[at].max(theirs.1[at]));
                 assert_eq!(std::array::from_fn(|at| ours.0.at(at as u64)), ours.1);

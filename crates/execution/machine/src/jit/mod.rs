@@ -18,7 +18,7 @@ use surely_ir::Mode;
 use self::arena::{Arena, Code};
 use self::compiler::Compiler;
 use self::region::Region;
-use crate::code::{BlockId, Lifted};
+use crate::context::code::{BlockId, Lifted};
 use crate::{Engine, Machine, World};
 
 /// Compiling a block takes about as long as interpreting it this often.
@@ -63,14 +63,14 @@ enum Tier {
 
 /// One thread's compiled code.
 #[derive(Default)]
-pub(crate) struct Natives {
+pub(crate) struct Jit {
     /// By block and part.
     tiers: Vec<[Tier; 2]>,
     compiler: Option<Box<Compiler>>,
     arena: Arena,
 }
 
-impl Natives {
+impl Jit {
     /// Counts a run.
     #[inline(always)]
     fn visit(&mut self, lifted: &Lifted, part: Part) -> Tier {
@@ -103,56 +103,56 @@ impl Natives {
     }
 }
 
-impl Machine {
-    /// Starts on a block, and may go on to others up to `limit` steps. Gives the block that it has come to,
-    /// and how many of its operations have run.
-    #[inline(always)]
-    pub(crate) fn run_natively<'w>(
-        &mut self,
-        engine: &mut Engine<'w>,
-        lifted: &'w Lifted,
-        mode: Mode,
-        limit: u64,
-    ) -> (&'w Lifted, usize) {
-        match engine.natives.visit(lifted, Part::Work) {
-            Tier::Compiled(code, entry) => {
-                let (steps, end) = (self.core.steps, self.call(code, entry, limit));
-                engine.instructions += self.core.steps - steps;
-                (
-                    if end.block() == lifted.id { lifted } else { engine.world.blocks.get(end.block()) },
-                    end.done(),
-                )
-            }
-            Tier::Warming(runs) if runs > engine.hot => {
-                let is_warm = |other: &Lifted| engine.natives.has_run(other, engine.hot / WARM_SHARE);
-                let region =
-                    Region::around(lifted, (self.core.pc, mode), &self.memory, &mut engine.recent, is_warm);
-                engine.natives.compile(engine.world, &region, Part::Work);
-                (lifted, 0)
-            }
-            Tier::Warming(_) | Tier::Interpreted => (lifted, 0),
+/// Starts on a block, and may go on to others up to `limit` steps. Gives the block that it has come to,
+/// and how many of its operations have run.
+#[inline(always)]
+pub(crate) fn run<'w>(
+    machine: &mut Machine,
+    engine: &mut Engine<'w>,
+    lifted: &'w Lifted,
+    mode: Mode,
+    limit: u64,
+) -> (&'w Lifted, usize) {
+    match engine.jit.visit(lifted, Part::Work) {
+        Tier::Compiled(code, entry) => {
+            let (steps, end) = (machine.cpu.steps, call(machine, code, entry, limit));
+            engine.instructions += machine.cpu.steps - steps;
+            (if end.block() == lifted.id { lifted } else { engine.world.blocks.get(end.block()) }, end.done())
         }
-    }
-
-    /// Runs the first of a block's deferred operations, and tells how many.
-    pub(crate) fn settle_natively(&mut self, engine: &mut Engine<'_>, lifted: &Lifted) -> usize {
-        match (engine.natives.visit(lifted, Part::Deferred), &lifted.block.deferred) {
-            (Tier::Compiled(code, entry), _) => return self.call(code, entry, 0).done(),
-            (Tier::Warming(runs), Some(ops)) if runs > engine.hot => {
-                engine.natives.compile(engine.world, &Region::of_one(lifted, ops), Part::Deferred);
-            }
-            _ => {}
+        Tier::Warming(runs) if runs > engine.hot => {
+            let is_warm = |other: &Lifted| engine.jit.has_run(other, engine.hot / WARM_SHARE);
+            let region = Region::around(
+                lifted,
+                (machine.cpu.pc, mode),
+                &machine.memory,
+                &mut engine.block_cache,
+                is_warm,
+            );
+            engine.jit.compile(engine.world, &region, Part::Work);
+            (lifted, 0)
         }
-        0
+        Tier::Warming(_) | Tier::Interpreted => (lifted, 0),
     }
+}
 
-    #[inline(always)]
-    #[allow(unsafe_code)]
-    fn call(&mut self, code: Code, entry: u32, limit: u64) -> Position {
-        let views = self.memory.views();
-        // SAFETY: The code is from a tier. The arena lives as long as the tiers do, and they are cleared if it
-        // loses code. The code writes only valid values to the core, and touches pages only within the bounds
-        // that the views give, which are a power of two in number and are kept in step with the pages.
-        unsafe { code(&raw mut *self.core, views.as_ptr(), views.len() - 1, entry as usize, limit) }
+/// Runs the first of a block's deferred operations, and tells how many.
+pub(crate) fn run_deferred(machine: &mut Machine, engine: &mut Engine<'_>, lifted: &Lifted) -> usize {
+    match (engine.jit.visit(lifted, Part::Deferred), &lifted.block.deferred) {
+        (Tier::Compiled(code, entry), _) => return call(machine, code, entry, 0).done(),
+        (Tier::Warming(runs), Some(ops)) if runs > engine.hot => {
+            engine.jit.compile(engine.world, &Region::of_one(lifted, ops), Part::Deferred);
+        }
+        _ => {}
     }
+    0
+}
+
+#[inline(always)]
+#[allow(unsafe_code)]
+fn call(machine: &mut Machine, code: Code, entry: u32, limit: u64) -> Position {
+    let views = machine.memory.views();
+    // SAFETY: The code is from a tier. The arena lives as long as the tiers do, and they are cleared if it
+    // loses code. The code writes only valid values to the cpu, and touches pages only within the bounds
+    // that the views give, which are a power of two in number and are kept in step with the pages.
+    unsafe { code(&raw mut *machine.cpu, views.as_ptr(), views.len() - 1, entry as usize, limit) }
 }

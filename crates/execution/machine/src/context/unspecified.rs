@@ -8,7 +8,7 @@ use surely_ir::Width;
 use surely_model::ReasonKind;
 use surely_term::{Domain, Key, Term, Variable};
 
-use crate::{Engine, LUCK, Machine, Occurrence, Stop, UNSPECIFIED, Value, World};
+use crate::{LUCK, Occurrence, UNSPECIFIED, Value, World};
 
 /// The key of such a value.
 #[derive(PartialEq, Eq, Hash)]
@@ -45,36 +45,12 @@ impl World {
     }
 
     /// Why the runs that depend on a condition with unspecified values are unexplored.
-    fn give_up_on(&self, condition: Term) -> ReasonKind {
+    pub(crate) fn give_up_on(&self, condition: Term) -> ReasonKind {
         let variables = self.terms.vars(&[condition]);
         self.summaries.refute(&variables);
         let keys = variables.iter().filter_map(|&it| self.terms.variable(it).key.get::<Unspecified>());
         keys.map(|key| key.reason.clone())
             .find(|it| *it != ReasonKind::LeftOpenByC)
             .unwrap_or(ReasonKind::LeftOpenByC)
-    }
-}
-
-impl Machine {
-    /// An equal condition that names no unspecified value, after forking off the runs for which there is none.
-    #[cold]
-    pub fn specified(&mut self, engine: &mut Engine<'_>, condition: Term) -> Result<Term, Stop> {
-        let (world, terms) = (engine.world, &engine.world.terms);
-        let is_specified = |term: Term| !terms.tags(term).intersects(UNSPECIFIED);
-        if is_specified(condition) {
-            return Ok(condition);
-        }
-        let typical = terms.replace(condition, &|term| match terms.as_var(term) {
-            _ if is_specified(term) => Some(term),
-            variable => variable.map(|it| terms.constant(terms.width(term), terms.variable(it).typical)),
-        });
-        if engine.solver.assume(&self.facts, terms.xor(condition, typical), engine.budget)?.is_none() {
-            return Ok(typical);
-        }
-        let parts = terms.try_post_order(&[condition], |term| Ok::<_, Stop>(!is_specified(term)))?;
-        for guard in parts.into_iter().filter(|&part| is_specified(part) && terms.width(part) == 1) {
-            self.decide(engine, world.value(guard))?;
-        }
-        Err(world.give_up_on(condition).into())
     }
 }

@@ -13,8 +13,8 @@ use rustc_hash::FxHashMap;
 use surely_ir::{Operand, Slot, Width};
 
 use super::Position;
-use crate::code::BlockId;
-use crate::machine::Core;
+use crate::context::code::BlockId;
+use crate::cpu::Cpu;
 use crate::value::tag;
 
 pub(super) const TRUSTED: MemFlags = MemFlags::new().with_notrap();
@@ -55,7 +55,7 @@ struct Place {
 pub(super) struct Writer<'f> {
     pub at: FuncCursor<'f>,
     pub address_width: Width,
-    pub core: ir::Value,
+    pub cpu: ir::Value,
     pub views: ir::Value,
     pub last_view: ir::Value,
     pub entry: ir::Value,
@@ -71,7 +71,7 @@ pub(super) struct Writer<'f> {
 }
 
 fn offset_of_slot(slot: usize) -> i32 {
-    (offset_of!(Core, frame) + slot * size_of::<crate::Value>()) as i32
+    (offset_of!(Cpu, frame) + slot * size_of::<crate::Value>()) as i32
 }
 
 impl<'f> Writer<'f> {
@@ -79,26 +79,13 @@ impl<'f> Writer<'f> {
         function.signature.params.extend([AbiParam::new(I64); 5]);
         function.signature.returns.push(AbiParam::new(I64));
         let [start, exit] = [(); 2].map(|()| function.dfg.make_block());
-        let [core, views, last_view, entry, limit] =
+        let [cpu, views, last_view, entry, limit] =
             [(); 5].map(|()| function.dfg.append_block_param(start, I64));
         let mut at = FuncCursor::new(function);
         at.insert_block(start);
         let (live, places, classes) = ([true; Slot::COUNT], [Place::default(); Slot::COUNT], <_>::default());
         let position = Position::default();
-        Self {
-            at,
-            address_width,
-            core,
-            views,
-            last_view,
-            entry,
-            limit,
-            exit,
-            position,
-            live,
-            places,
-            classes,
-        }
+        Self { at, address_width, cpu, views, last_view, entry, limit, exit, position, live, places, classes }
     }
 
     /// Between blocks, everything is in the frame.
@@ -143,10 +130,10 @@ impl<'f> Writer<'f> {
             let head = self.refined(held).head;
             if stored.is_none_or(|stored| self.refined(stored).head != head) {
                 let head = self.head(held);
-                self.at.ins().store(TRUSTED, head, self.core, offset_of_slot(slot));
+                self.at.ins().store(TRUSTED, head, self.cpu, offset_of_slot(slot));
             }
             if stored.is_none_or(|stored| stored.bits != held.bits) {
-                self.at.ins().store(TRUSTED, held.bits, self.core, offset_of_slot(slot) + BITS);
+                self.at.ins().store(TRUSTED, held.bits, self.cpu, offset_of_slot(slot) + BITS);
             }
             self.places[slot].stored = Some(held);
         }
@@ -156,11 +143,11 @@ impl<'f> Writer<'f> {
         self.at.ins().iconst(I64, number as i64)
     }
 
-    /// Adds to the word at an offset in the core, and gives the sum.
+    /// Adds to the word at an offset in the cpu, and gives the sum.
     pub fn add_to(&mut self, field: usize, amount: i64) -> ir::Value {
-        let before = self.at.ins().load(I64, TRUSTED, self.core, field as i32);
+        let before = self.at.ins().load(I64, TRUSTED, self.cpu, field as i32);
         let after = self.at.ins().iadd_imm(before, amount);
-        self.at.ins().store(TRUSTED, after, self.core, field as i32);
+        self.at.ins().store(TRUSTED, after, self.cpu, field as i32);
         after
     }
 
@@ -193,8 +180,8 @@ impl<'f> Writer<'f> {
 
     fn read(&mut self, slot: usize) -> Held {
         self.places[slot].held.unwrap_or_else(|| {
-            let [head, bits] = [0, BITS]
-                .map(|part| self.at.ins().load(I64, TRUSTED, self.core, offset_of_slot(slot) + part));
+            let [head, bits] =
+                [0, BITS].map(|part| self.at.ins().load(I64, TRUSTED, self.cpu, offset_of_slot(slot) + part));
             let held = Held { head: Some(head), bits };
             self.places[slot] = Place { held: Some(held), stored: Some(held) };
             held

@@ -1,18 +1,29 @@
 //! What all paths share, and what each thread keeps to itself.
 
+pub(crate) mod base;
+pub(crate) mod block_cache;
+mod calculate;
+pub(crate) mod code;
+pub(crate) mod engine;
+pub(crate) mod journal;
+mod memo;
+pub(crate) mod origin;
+pub(crate) mod stances;
+pub(crate) mod summaries;
+pub(crate) mod tags;
+mod unspecified;
+
 use std::sync::{Arc, OnceLock};
 
 use surely_ir::{Processor, Slot, Width, mask};
 use surely_model::Source;
-use surely_solver::{Budget, GaveUp, Interrupt, Referee, Solver};
+use surely_solver::Referee;
 use surely_term::{Domain, Key, Node, Tags, Term, Terms, Var, Variable};
 
-use crate::code::Blocks;
-use crate::memo::{Memo, TableMemo};
-use crate::native::{HOT, Natives};
-use crate::recent::Recent;
+use crate::context::code::Blocks;
+use crate::context::memo::Memo;
 use crate::{
-    Address, BASE, Base, Bases, Feedback, Journal, Origin, Precision, Quantity, Stances, Summaries, Unknown,
+    Address, BASE, Base, Bases, Journal, Origin, Quantity, Stances, Summaries, Unknown,
     Value,
 };
 
@@ -104,10 +115,10 @@ impl World {
         self.terms.variable(variable).key.get()
     }
 
-    /// What the byte at `address` holds if it is unwritten since the wipe of this number.
-    pub(crate) fn unwritten_byte(&self, address: Address, wipe: u64) -> Value {
+    /// What the byte at `address` holds while it is unwritten, in this generation.
+    pub(crate) fn unwritten_byte(&self, address: Address, generation: u64) -> Value {
         let byte = Quantity::Unwritten(self.bases.placement(address.base).kind, address);
-        self.draw(Origin::new(Source::Uninit, byte).at(&[wipe]), 8, Domain::full(8))
+        self.draw(Origin::new(Source::Uninit, byte).at(&[generation]), 8, Domain::full(8))
     }
 
     /// The value as a term of `width` bits, which it must fit in.
@@ -190,81 +201,5 @@ impl World {
             return (base, Value::Term(self.terms.sub(term, self.bases.term(base))));
         }
         (Base::ABSOLUTE, self.terms.as_constant(term).map_or(Value::Term(term), Value::Number))
-    }
-}
-
-/// One thread's means of running paths.
-pub struct Engine<'w> {
-    /// The shared tables.
-    pub world: &'w World,
-    /// Answers the paths' questions.
-    pub solver: Solver,
-    /// The effort allowed for each of them.
-    pub budget: Budget,
-    /// Raised when the work should end.
-    pub interrupt: Interrupt,
-    /// How many instructions this engine has run, on all paths.
-    pub instructions: u64,
-    /// How often a block is interpreted before it is compiled.
-    pub hot: u32,
-    /// Those of the current [`Step`](crate::Step).
-    pub(crate) precision: Precision,
-    pub(crate) feedback: Feedback,
-    pub(crate) natives: Natives,
-    pub(crate) stack_pointer: Slot,
-    pub(crate) tables: TableMemo,
-    pub(crate) recent: Recent<'w>,
-}
-
-impl<'w> Engine<'w> {
-    /// An engine whose queries end when `interrupt` is raised.
-    pub fn new(world: &'w World, interrupt: Interrupt) -> Self {
-        let solver = Solver::new(Arc::clone(&world.terms), Arc::clone(&world.bases) as _, interrupt.clone());
-        Self {
-            world,
-            solver: solver.refereed_by(world.referee.get().cloned()),
-            budget: Budget::UNLIMITED,
-            interrupt,
-            instructions: 0,
-            precision: Precision::Symbolic,
-            feedback: Feedback::default(),
-            hot: HOT,
-            natives: Natives::default(),
-            tables: TableMemo::default(),
-            stack_pointer: world.processor.stack_pointer(),
-            recent: Recent::new(),
-        }
-    }
-
-    /// The same, for running a machine with no system, and so in no [`Step`](crate::Step).
-    pub fn with_precision(self, precision: Precision) -> Self {
-        Self { precision, ..self }
-    }
-
-    /// Whether the current step has [`Precision::Exact`].
-    #[inline]
-    pub fn is_exact(&self) -> bool {
-        self.precision == Precision::Exact
-    }
-
-    /// Sets [`Feedback::matched_bytes`] for the current step.
-    pub fn note_match(&mut self, bytes: u64) {
-        self.feedback.matched_bytes = Some(bytes);
-    }
-
-    /// Fails once the work should end.
-    #[inline]
-    pub fn check_interrupt(&self) -> Result<(), GaveUp> {
-        if self.interrupt.is_raised() { Err(GaveUp::Interrupted) } else { Ok(()) }
-    }
-
-    /// How much has been done, in units of about one conflict of the SAT solver. Unlike time, it is the
-    /// same in every run.
-    pub fn work(&self) -> u64 {
-        let stats = self.solver.stats();
-        let solving = stats.conflicts + stats.gates / 64 + 4 * stats.sat_calls + stats.queries
-            - stats.look_ups
-            + stats.look_ups / 32;
-        solving + stats.visits / 128 + self.world.terms.len() as u64 / 32 + self.instructions / 512
     }
 }

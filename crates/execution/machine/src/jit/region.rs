@@ -2,8 +2,8 @@
 
 use surely_ir::{Exit, Mode, Op, Transfer};
 
-use crate::code::Lifted;
-use crate::recent::Recent;
+use crate::context::block_cache::BlockCache;
+use crate::context::code::Lifted;
 use crate::{Address, Memory};
 
 /// The compiler's memory grows with the size of a function.
@@ -40,17 +40,17 @@ impl<'w> Region<'w> {
         root: &'w Lifted,
         (pc, mode): (Address, Mode),
         memory: &Memory,
-        recent: &mut Recent<'w>,
+        block_cache: &mut BlockCache<'w>,
         is_wanted: impl Fn(&Lifted) -> bool,
     ) -> Self {
         let mut region = Self { mode: mode.instruction_set(), ..Self::of_one(root, &root.block.ops) };
-        let is_fixed = recent.get((memory.arrangement(), pc, mode)).is_some();
+        let is_fixed = block_cache.get((memory.arrangement(), pc, mode)).is_some();
         let Some(segment) = memory.segment(pc).filter(|_| is_fixed) else { return region };
         let (mut addresses, mut from) = (vec![pc], 0);
         while let Some(member) = region.members.get(from) {
             for distance in jumps(member.lifted) {
                 let target = addresses[from].plus(distance as u64);
-                let found = recent.get((memory.arrangement(), target, region.mode)).filter(|lifted| {
+                let found = block_cache.get((memory.arrangement(), target, region.mode)).filter(|lifted| {
                     (segment.start..segment.end).contains(&target.offset)
                         && lifted.hook.is_none()
                         && lifted.is_library == root.is_library

@@ -9,7 +9,7 @@ use surely_ir::{Draw, Exit, Op, Operand, Slot, Width};
 
 use super::frame::{Class, Held, TRUSTED, Writer};
 use super::region::Member;
-use crate::machine::Core;
+use crate::cpu::Cpu;
 use crate::value::tag;
 use crate::{Unknown, World};
 
@@ -97,8 +97,8 @@ impl Writer<'_> {
     }
 
     fn here(&mut self, distance: i64) -> Held {
-        let base = self.at.ins().uload32(TRUSTED, self.core, offset_of!(Core, pc.base) as i32);
-        let start = self.at.ins().load(I64, TRUSTED, self.core, offset_of!(Core, pc.offset) as i32);
+        let base = self.at.ins().uload32(TRUSTED, self.cpu, offset_of!(Cpu, pc.base) as i32);
+        let start = self.at.ins().load(I64, TRUSTED, self.cpu, offset_of!(Cpu, pc.offset) as i32);
         let shifted = self.at.ins().ishl_imm(base, 32);
         let pointer = self.at.ins().bor_imm(shifted, tag::POINTER);
         let number = self.constant(tag::NUMBER as u64);
@@ -120,7 +120,7 @@ impl Writer<'_> {
     }
 
     fn undefined(&mut self, width: Width) -> Held {
-        let serial = self.add_to(offset_of!(Core, draws), 1);
+        let serial = self.add_to(offset_of!(Cpu, draws), 1);
         let head =
             self.constant(tag::UNSET as u64 | (Unknown::Undefined as u64) << 32 | u64::from(width) << 40);
         self.classified(head, serial, Class::Simple)

@@ -11,7 +11,7 @@ use surely_ir::{Exit, Operand, Transfer};
 use super::frame::{TRUSTED, Writer};
 use super::region::{Member, Region};
 use crate::World;
-use crate::machine::Core;
+use crate::cpu::Cpu;
 
 struct Flow<'a, 'f> {
     writer: Writer<'f>,
@@ -70,14 +70,14 @@ impl Flow<'_, '_> {
         let writer = &mut self.writer;
         if member.lifted.block.deferred.is_some() {
             let id = writer.constant(member.lifted.id.bits() as u64);
-            writer.at.ins().store(TRUSTED, id, writer.core, offset_of!(Core, stale_flags) as i32);
+            writer.at.ins().store(TRUSTED, id, writer.cpu, offset_of!(Cpu, stale_flags) as i32);
         }
         if let Some(slot) = self.world.mode_register {
             let mode = writer.number(Operand::Slot(slot));
             let is_same = writer.at.ins().icmp_imm(IntCC::Equal, mode, i64::from(self.region.mode.0));
             writer.require(is_same);
         }
-        let steps = writer.at.ins().load(I64, TRUSTED, writer.core, offset_of!(Core, steps) as i32);
+        let steps = writer.at.ins().load(I64, TRUSTED, writer.cpu, offset_of!(Cpu, steps) as i32);
         let has_fuel = writer.at.ins().icmp(IntCC::UnsignedLessThan, steps, writer.limit);
         writer.require(has_fuel);
     }
@@ -90,14 +90,14 @@ impl Flow<'_, '_> {
         };
         let block = &self.region.members[edge.to].lifted.block;
         if block.needs_flags {
-            let stale = writer.at.ins().load(I64, TRUSTED, writer.core, offset_of!(Core, stale_flags) as i32);
+            let stale = writer.at.ins().load(I64, TRUSTED, writer.cpu, offset_of!(Cpu, stale_flags) as i32);
             let are_settled = writer.at.ins().icmp_imm(IntCC::Equal, stale, 0);
             writer.require(are_settled);
         }
-        writer.add_to(offset_of!(Core, pc.offset), distance);
-        writer.add_to(offset_of!(Core, steps), block.instructions.len() as i64);
+        writer.add_to(offset_of!(Cpu, pc.offset), distance);
+        writer.add_to(offset_of!(Cpu, steps), block.instructions.len() as i64);
         let transfer = writer.at.ins().iconst(I8, Transfer::Jump as i64);
-        writer.at.ins().store(TRUSTED, transfer, writer.core, offset_of!(Core, came_by) as i32);
+        writer.at.ins().store(TRUSTED, transfer, writer.cpu, offset_of!(Cpu, came_by) as i32);
         writer.at.ins().jump(self.starts[edge.to], &[]);
     }
 }

@@ -1,7 +1,6 @@
-//! Where two machines at one point of a program differ, and how to make them alike.
+//! Two machines at one point of a program: where they differ, and how one comes to stand for both.
 
 use surely_ir::{Slot, Width};
-use surely_term::{Substitution, Tags, Term, Var};
 
 use crate::{Address, Engine, Machine, Value, World};
 
@@ -55,6 +54,53 @@ impl Location {
 pub type Difference = (Location, [Value; 2]);
 
 impl Machine {
+    /// Whether the two are at the same point of the same calls, with the same things mapped.
+    pub fn can_merge(&self, other: &Self, world: &World) -> bool {
+        let stack_pointer = world.processor.stack_pointer();
+        let (ours, theirs) = (&self.cpu, &other.cpu);
+        // The sides of a fork at a hook have not moved yet, and merging them would only undo it.
+        [self, other].iter().all(|machine| machine.is_between_blocks())
+            && (ours.pc, ours.in_library) == (theirs.pc, theirs.in_library)
+            && (ours.came_by == theirs.came_by || !ours.in_library || self.stays_in_library())
+            && ours.calls == theirs.calls
+            && self.get(stack_pointer) == other.get(stack_pointer)
+            && world.mode_register.is_none_or(|mode| self.get(mode) == other.get(mode))
+            && self.memory.can_merge(world, &other.memory)
+    }
+
+    fn stays_in_library(&self) -> bool {
+        let content = self.memory.segment(self.cpu.pc).map(|segment| &segment.content);
+        matches!(content, Some(crate::Content::File { file, shift, .. })
+            if file.is_library_at(self.cpu.pc.offset.wrapping_add(*shift)))
+    }
+
+    /// Takes over the runs of a machine for which [`can_merge`](Self::can_merge) holds, and returns the
+    /// condition that tells this one's former runs from those.
+    pub fn merge(&mut self, other: Self, engine: &mut Engine<'_>) -> Value {
+        let joined = engine.solver.join(&self.facts, &other.facts);
+        let selector = engine.world.value(joined.selector);
+        self.merge_by(other, selector, engine);
+        self.facts = joined.facts;
+        selector
+    }
+
+    /// The same, for a caller that knows that condition and sees to the facts.
+    pub fn merge_by(&mut self, mut other: Self, selector: Value, engine: &mut Engine<'_>) {
+        let world = engine.world;
+        if self.cpu.stale_flags != other.cpu.stale_flags {
+            self.update_flags(engine);
+            other.update_flags(engine);
+        }
+        for (index, register) in world.processor.registers().iter().enumerate() {
+            self.cpu.frame[index] =
+                world.select(register.width, selector, self.cpu.frame[index], other.cpu.frame[index]);
+        }
+        self.cpu.steps = self.cpu.steps.max(other.cpu.steps);
+        self.cpu.draws = self.cpu.draws.max(other.cpu.draws);
+        self.cpu.is_wild &= other.cpu.is_wild;
+        self.memory.merge(world, other.memory, selector);
+    }
+
     /// Where two machines that have stopped at one branch may hold different values, memory first. There is no
     /// list if they differ in what is mapped. Neither can run on afterwards.
     pub fn differences(&mut self, other: &mut Self, engine: &mut Engine<'_>) -> Option<Vec<Difference>> {
@@ -62,8 +108,8 @@ impl Machine {
         if !self.memory.can_merge(world, &other.memory) {
             return None;
         }
-        self.settle_flags(engine);
-        other.settle_flags(engine);
+        self.update_flags(engine);
+        other.update_flags(engine);
         let pieces =
             self.memory.differences(world, &mut other.memory).into_iter().map(|(address, length)| {
                 let values =
@@ -80,19 +126,5 @@ impl Machine {
         let is_unset = |value: &Value| matches!(value, Value::Unset { .. });
         all.retain(|(_, values @ [ours, theirs])| ours != theirs && !values.iter().all(is_unset));
         Some(all)
-    }
-
-    /// Replaces variables, all of which have one of the tags, in registers and memory. The facts stay.
-    pub fn substitute(&mut self, world: &World, tags: Tags, lookup: impl Fn(Var) -> Option<Term>) {
-        let mut substitution = Substitution::new(&world.terms, lookup);
-        let mut change = |term: Term| {
-            if world.terms.tags(term).intersects(tags) { substitution.apply(term) } else { term }
-        };
-        for slot in &mut self.core.frame {
-            if let Value::Term(term) = *slot {
-                *slot = world.value(change(term));
-            }
-        }
-        self.memory.change_terms(change);
     }
 }

@@ -72,7 +72,7 @@ struct Initial {
 }
 
 #[derive(Clone, Default)]
-pub(crate) struct Open {
+pub(crate) struct Flat {
     layers: OrdMap<Anchor, Layer>,
     clock: u64,
     /// Later ones cover earlier ones.
@@ -167,7 +167,7 @@ impl Cell {
     }
 }
 
-impl Open {
+impl Flat {
     /// Whether an address is more than a variable plus a constant.
     pub fn is_choice(world: &World, address: Value) -> bool {
         split(world, address).0.is_some_and(|anchor| world.terms.as_var(anchor).is_none())

@@ -5,14 +5,14 @@ use std::io;
 use memmap2::{Mmap, MmapMut};
 
 use super::Position;
-use crate::machine::Core;
+use crate::cpu::Cpu;
 use crate::memory::View;
 
 const CHUNK: usize = 64 << 10;
 const ALIGNMENT: usize = 16;
 
 /// Takes the views and the index of the last, the block of its region to start at, and a limit on the steps.
-pub(super) type Code = unsafe extern "C" fn(*mut Core, *const View, usize, usize, u64) -> Position;
+pub(super) type Code = unsafe extern "C" fn(*mut Cpu, *const View, usize, usize, u64) -> Position;
 
 #[derive(Default)]
 pub(super) struct Arena {

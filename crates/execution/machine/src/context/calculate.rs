@@ -6,7 +6,7 @@ use surely_ir::{BinaryOp, UnaryOp, Width, mask, sign_extend};
 use surely_term::Term;
 
 use crate::Value::{Number, Pointer};
-use crate::memo::Operation;
+use crate::context::memo::Operation;
 use crate::{Address, Base, Value, World};
 
 impl World {

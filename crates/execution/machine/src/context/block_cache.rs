@@ -4,14 +4,14 @@ use rustc_hash::FxHashMap;
 use surely_ir::Mode;
 
 use crate::Address;
-use crate::code::Lifted;
+use crate::context::code::Lifted;
 
 const LINES: usize = 1 << 12;
 
 /// An arrangement of code that some path has had, an address in it, and a mode.
 pub(crate) type Key = (u64, Address, Mode);
 
-pub(crate) struct Recent<'w> {
+pub(crate) struct BlockCache<'w> {
     /// The last key of each hash, which is enough for most loops.
     lines: Box<[Option<(Key, &'w Lifted)>; LINES]>,
     all: FxHashMap<Key, &'w Lifted>,
@@ -22,7 +22,7 @@ fn line_of((_, address, _): Key) -> usize {
     (address.offset ^ (address.offset / LINES as u64)) as usize % LINES
 }
 
-impl<'w> Recent<'w> {
+impl<'w> BlockCache<'w> {
     pub fn new() -> Self {
         let lines = vec![None; LINES].try_into().unwrap_or_else(|_| unreachable!("it has that length"));
         Self { lines, all: FxHashMap::default() }

@@ -146,7 +146,7 @@ impl<'w> Engine<'w> {
     /// The block at `address`, or `None` if no executable segment is there.
     #[inline(always)]
     pub(crate) fn fetch(&mut self, memory: &mut Memory, address: Address, mode: Mode) -> Option<&'w Lifted> {
-        match self.recent.get((memory.arrangement(), address, mode)) {
+        match self.block_cache.get((memory.arrangement(), address, mode)) {
             Some(lifted) => Some(lifted),
             None => self.fetch_anew(memory, address, mode),
         }
@@ -172,7 +172,7 @@ impl<'w> Engine<'w> {
         let lifted = world.blocks.intern(origin, mode, Some((file, start)), || {
             world.processor.lift(code, mode, &|distance| file.hooks.contains_key(&(start + distance)))
         });
-        self.recent.insert((memory.arrangement(), address, mode), lifted);
+        self.block_cache.insert((memory.arrangement(), address, mode), lifted);
         Some(lifted)
     }
 }

@@ -1,0 +1,76 @@
+//! Forking to keep values exact, where more paths cost less than harder queries.
+
+use surely_ir::{BinaryOp, Op};
+use surely_term::Term;
+
+use crate::context::journal;
+use crate::cpu::Cursor;
+use crate::{Engine, LUCK, Machine, Stop, Value};
+
+/// Rounding a pointer that has more results than this gives a term.
+const MOST_ROUNDINGS: u64 = 8;
+
+/// The result of an operation: a number if the facts plainly fix it, or if it is a truth about the input.
+/// So code with no branch, as compilers like to write it, forks just as its source reads.
+#[cold]
+pub(crate) fn result(
+    machine: &mut Machine,
+    engine: &mut Engine<'_>,
+    op: &Op,
+    result: Term,
+) -> Result<Value, Stop> {
+    let terms = &engine.world.terms;
+    journal::note_draws(machine, engine.world);
+    if !engine.is_exact() {
+        return Ok(Value::Term(result));
+    }
+    if let Some(number) = machine.facts.fixed_value(terms, result) {
+        return Ok(Value::Number(number));
+    }
+    // Deferred operations run between blocks, where the machine cannot fork.
+    let may_fork = |condition: Term| {
+        matches!(machine.cpu.cursor, Cursor::Within(..)) && !terms.tags(condition).intersects(LUCK)
+    };
+    if let Op::Select { condition, then, otherwise, .. } = *op
+        && let Value::Term(condition) = machine.operand(condition)
+        && may_fork(condition)
+    {
+        let holds = machine.decide(engine, Value::Term(condition))?;
+        return Ok(machine.operand(if holds { then } else { otherwise }));
+    }
+    if terms.width(result) == 1 && may_fork(result) {
+        return machine.decide(engine, Value::Term(result)).map(Value::from);
+    }
+    Ok(Value::Term(result))
+}
+
+/// Forks over the few places that rounding a pointer down can lead to, as it is about to be used.
+#[cold]
+pub(crate) fn rounding(
+    machine: &mut Machine,
+    engine: &mut Engine<'_>,
+    pointer: Value,
+    rounded: Value,
+) -> Result<Value, Stop> {
+    let world = engine.world;
+    // Deferred operations run between blocks, where the machine cannot fork.
+    let (Value::Pointer(base, _), Cursor::Within(..)) = (pointer, machine.cpu.cursor) else {
+        return Ok(rounded);
+    };
+    let excess = world.binary(BinaryOp::Subtract, world.width, pointer, rounded);
+    let range = world.terms.range(world.term(excess, world.width));
+    if range.high >> world.bases.placement(base).window.alignment >= MOST_ROUNDINGS {
+        return Ok(rounded);
+    }
+    Ok(world.offset(pointer, (machine.number(engine, excess, world.width)? as i64).wrapping_neg()))
+}
+
+/// Forks until the stack pointer is exact, since every push would otherwise blur the stack.
+#[cold]
+pub(crate) fn stack_pointer(machine: &mut Machine, engine: &mut Engine<'_>) -> Result<(), Stop> {
+    if machine.memory.flat.is_none() {
+        let exact = machine.exact_if_possible(engine, machine.get(engine.stack_pointer))?;
+        machine.set(engine.stack_pointer, exact);
+    }
+    Ok(())
+}

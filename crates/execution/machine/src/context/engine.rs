@@ -1,0 +1,87 @@
+//! What each thread keeps to itself.
+
+use std::sync::Arc;
+
+use surely_ir::Slot;
+use surely_solver::{Budget, GaveUp, Interrupt, Solver};
+
+use super::block_cache::BlockCache;
+use super::memo::TableMemo;
+use crate::jit::{HOT, Jit};
+use crate::{Feedback, Precision, World};
+
+/// One thread's means of running paths.
+pub struct Engine<'w> {
+    /// The shared tables.
+    pub world: &'w World,
+    /// Answers the paths' questions.
+    pub solver: Solver,
+    /// The effort allowed for each of them.
+    pub budget: Budget,
+    /// Raised when the work should end.
+    pub interrupt: Interrupt,
+    /// How many instructions this engine has run, on all paths.
+    pub instructions: u64,
+    /// How often a block is interpreted before it is compiled.
+    pub hot: u32,
+    /// Those of the current [`Step`](crate::Step).
+    pub(crate) precision: Precision,
+    pub(crate) feedback: Feedback,
+    pub(crate) jit: Jit,
+    pub(crate) stack_pointer: Slot,
+    pub(crate) tables: TableMemo,
+    pub(crate) block_cache: BlockCache<'w>,
+}
+
+impl<'w> Engine<'w> {
+    /// An engine whose queries end when `interrupt` is raised.
+    pub fn new(world: &'w World, interrupt: Interrupt) -> Self {
+        let solver = Solver::new(Arc::clone(&world.terms), Arc::clone(&world.bases) as _, interrupt.clone());
+        Self {
+            world,
+            solver: solver.refereed_by(world.referee.get().cloned()),
+            budget: Budget::UNLIMITED,
+            interrupt,
+            instructions: 0,
+            precision: Precision::Symbolic,
+            feedback: Feedback::default(),
+            hot: HOT,
+            jit: Jit::default(),
+            tables: TableMemo::default(),
+            stack_pointer: world.processor.stack_pointer(),
+            block_cache: BlockCache::new(),
+        }
+    }
+
+    /// The same, for running a machine with no system, and so in no [`Step`](crate::Step).
+    pub fn with_precision(self, precision: Precision) -> Self {
+        Self { precision, ..self }
+    }
+
+    /// Whether the current step has [`Precision::Exact`].
+    #[inline]
+    pub fn is_exact(&self) -> bool {
+        self.precision == Precision::Exact
+    }
+
+    /// Sets [`Feedback::matched_bytes`] for the current step.
+    pub fn note_match(&mut self, bytes: u64) {
+        self.feedback.matched_bytes = Some(bytes);
+    }
+
+    /// Fails once the work should end.
+    #[inline]
+    pub fn check_interrupt(&self) -> Result<(), GaveUp> {
+        if self.interrupt.is_raised() { Err(GaveUp::Interrupted) } else { Ok(()) }
+    }
+
+    /// How much has been done, in units of about one conflict of the SAT solver. Unlike time, it is the
+    /// same in every run.
+    pub fn work(&self) -> u64 {
+        let stats = self.solver.stats();
+        let solving = stats.conflicts + stats.gates / 64 + 4 * stats.sat_calls + stats.queries
+            - stats.look_ups
+            + stats.look_ups / 32;
+        solving + stats.visits / 128 + self.world.terms.len() as u64 / 32 + self.instructions / 512
+    }
+}

@@ -1,0 +1,173 @@
+//! A machine's registers, its position in the code, and its call stack.
+
+use surely_ir::{Slot, Transfer};
+
+use crate::context::code::BlockId;
+use crate::{Address, Base, Usage, Value, World};
+
+/// Calls beyond this depth are not tracked. The call stack only guides merging and reports.
+const MOST_CALLS: usize = 1 << 12;
+/// A jump of fewer bytes is taken to stay within its function.
+const SHORT_JUMP: u64 = 128;
+/// The registers that compilers keep a frame's address in.
+const FRAME_POINTERS: [&str; 5] = ["rbp", "ebp", "x29", "s0", "r11"];
+
+/// The offsets that the stack pointer and the frame pointer have from their base.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub struct Anchors {
+    pub stack: u64,
+    pub frame: u64,
+}
+
+/// The registers that hold the [`Anchors`].
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct AnchorSlots([Slot; 2]);
+
+impl AnchorSlots {
+    pub fn new(world: &World) -> Self {
+        let stack = world.processor.stack_pointer();
+        Self([stack, FRAME_POINTERS.iter().find_map(|name| world.processor.register(name)).unwrap_or(stack)])
+    }
+
+    #[inline(always)]
+    pub fn read(self, registers: &[Value; Slot::COUNT]) -> Anchors {
+        let offset = |slot: Slot| match registers[usize::from(slot.0)] {
+            Value::Number(offset) | Value::Pointer(_, offset) => offset,
+            Value::Term(_) | Value::Unset { .. } => 0,
+        };
+        Anchors { stack: offset(self.0[0]), frame: offset(self.0[1]) }
+    }
+}
+
+/// A call that has not returned.
+#[derive(Clone, Copy, Debug)]
+pub struct Call {
+    /// Where it went.
+    pub callee: Address,
+    /// Where it should come back to.
+    pub return_to: Address,
+    /// Where the stack was. It does not keep paths from merging.
+    pub anchors: Anchors,
+}
+
+impl PartialEq for Call {
+    fn eq(&self, other: &Self) -> bool {
+        (self.callee, self.return_to) == (other.callee, other.return_to)
+    }
+}
+
+/// How far into the block at the program counter the machine is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Cursor {
+    /// It has not looked at the block.
+    Arrived,
+    /// The block's hook has been dealt with.
+    PastHook,
+    /// The operation at this index is next or, past the last, the exit.
+    Within(BlockId, usize),
+}
+
+/// Everything about a machine that a fork copies as it is.
+#[derive(Clone, Debug)]
+pub(crate) struct Cpu {
+    pub frame: [Value; Slot::COUNT],
+    pub pc: Address,
+    pub cursor: Cursor,
+    /// The block whose deferred operations would bring the flags up to date.
+    pub stale_flags: Option<BlockId>,
+    pub calls: Vec<Call>,
+    pub anchor_slots: AnchorSlots,
+    pub came_by: Transfer,
+    pub last_return: Address,
+    pub in_library: bool,
+    pub steps: u64,
+    pub draws: u64,
+    /// The operation that forked last, and how often it has.
+    pub forks: ((u64, Cursor), u32),
+    pub is_wild: bool,
+    pub has_strict_blocks: bool,
+    pub block_fault: Option<(Base, Usage)>,
+    pub last_access: Option<(Value, Usage)>,
+    pub last_length: u8,
+    pub moved_block: Option<[Base; 2]>,
+}
+
+impl Cpu {
+    pub fn new(world: &World, pc: Address) -> Self {
+        let mut frame = [Value::Number(0); Slot::COUNT];
+        for (slot, register) in frame.iter_mut().zip(world.processor.registers()) {
+            *slot = Value::Number(register.initial);
+        }
+        Self {
+            frame,
+            pc,
+            cursor: Cursor::Arrived,
+            stale_flags: None,
+            calls: Vec::new(),
+            anchor_slots: AnchorSlots::new(world),
+            came_by: Transfer::Jump,
+            last_return: pc,
+            in_library: false,
+            steps: 0,
+            draws: 0,
+            forks: ((0, Cursor::Arrived), 0),
+            is_wild: false,
+            has_strict_blocks: false,
+            block_fault: None,
+            last_access: None,
+            last_length: 0,
+            moved_block: None,
+        }
+    }
+
+    /// Goes to `target`, from a block or a hook that ends at `end`.
+    #[inline(always)]
+    pub fn transfer(&mut self, transfer: Transfer, target: Address, end: Address) {
+        self.came_by = transfer;
+        match transfer {
+            // `longjmp` may still branch after it has moved the stack pointer.
+            Transfer::Jump if target.base == end.base && target.offset.abs_diff(end.offset) < SHORT_JUMP => {}
+            Transfer::Jump => self.unwind(),
+            Transfer::Call if self.calls.len() < MOST_CALLS => {
+                let anchors = self.anchor_slots.read(&self.frame);
+                self.calls.push(Call { callee: target, return_to: end, anchors })
+            }
+            Transfer::Call => {}
+            Transfer::Return => match self.calls.iter().rposition(|call| call.return_to == target) {
+                Some(depth) => {
+                    self.last_return = self.pc;
+                    self.calls.truncate(depth);
+                }
+                // The lazy binder of x86 enters a function by returning to it.
+                None if self.calls.len() < MOST_CALLS => {
+                    self.came_by = Transfer::Jump;
+                    self.unwind();
+                }
+                None => {}
+            },
+        }
+        self.pc = target;
+        self.cursor = Cursor::Arrived;
+    }
+
+    /// How often the current operation has forked on the way to this machine.
+    pub fn forks_here(&self) -> u32 {
+        let (operation, count) = self.forks;
+        if operation == (self.steps, self.cursor) { count } else { 0 }
+    }
+
+    /// Drops the calls that a `longjmp` or an exception has left for good, so that paths can still meet.
+    #[inline]
+    fn unwind(&mut self) {
+        let Some(innermost) = self.calls.last() else { return };
+        let stack = self.anchor_slots.read(&self.frame).stack;
+        if innermost.anchors.stack < stack {
+            // Where a call pushes nothing, that of the function that goes on is level with the stack pointer.
+            // Code that only pops its return address is level with a call that is still under way.
+            let is_far = stack - innermost.anchors.stack > 8;
+            let is_left = |call: &Call| call.anchors.stack < stack || is_far && call.anchors.stack == stack;
+            self.calls.truncate(self.calls.iter().rposition(|call| !is_left(call)).map_or(0, |at| at + 1));
+        }
+    }
+}
