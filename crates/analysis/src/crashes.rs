@@ -6,7 +6,7 @@ use surely_explore::{Hit, Monitor};
 use surely_linux::{Linux, Process};
 use surely_machine::{Engine, LUCK, Path, World};
 use surely_model::crash::{Frame, Kind, cause};
-use surely_odds::{Counter, Fates};
+use surely_odds::{Counter, Outcomes};
 use surely_solver::{Interrupt, Model};
 use surely_term::Term;
 
@@ -71,8 +71,8 @@ pub(crate) fn likeliest(world: &World, hits: &[Hit<Option<Site>>], interrupt: &I
     }
     let mut counter = Counter::new(&world.terms, &*world.bases, LUCK, interrupt);
     let mut chance = |hits| {
-        let fates = Fates { hits, misses: world.terms.not(hits), excluded: Term::FALSE };
-        counter.odds(fates, &Model::default()).map_or(0.0, |odds| odds.low)
+        let outcomes = Outcomes { hits, misses: world.terms.not(hits), excluded: Term::FALSE };
+        counter.odds(outcomes, &Model::default()).map_or(0.0, |odds| odds.low)
     };
     let weighed = sites.into_iter().take(MOST_WEIGHED).map(|(site, runs)| (chance(runs), site));
     weighed.min_by(|(left, _), (right, _)| right.total_cmp(left)).map(|(_, site)| site.clone())

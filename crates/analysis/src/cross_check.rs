@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use surely_machine::World;
 use surely_model::{CrossCheck, Error};
-use surely_solver::{GaveUp, Interrupt, Referee};
+use surely_solver::{CrossChecker, GaveUp, Interrupt};
 
 const POLL: Duration = Duration::from_millis(10);
 /// Only the first line counts, and a solver that is not one may print without end.
@@ -23,10 +23,10 @@ pub(crate) struct ExternalSolver {
 }
 
 impl ExternalSolver {
-    /// Makes a command the referee of a world that is about to be searched.
+    /// Makes a command the cross-checker of a world that is about to be searched.
     pub fn attach(world: &World, command: Vec<OsString>) -> Arc<Self> {
         let external = Arc::new(Self { command, tally: Mutex::default(), failure: OnceLock::new() });
-        assert!(world.referee.set(Arc::clone(&external) as _).is_ok(), "a world has one referee");
+        assert!(world.cross_checker.set(Arc::clone(&external) as _).is_ok(), "a world has one cross-checker");
         external
     }
 
@@ -95,7 +95,7 @@ impl ExternalSolver {
     }
 }
 
-impl Referee for ExternalSolver {
+impl CrossChecker for ExternalSolver {
     fn review(&self, script: &str, is_satisfiable: bool, interrupt: &Interrupt) -> Result<(), GaveUp> {
         let outcome = match self.ask(script, interrupt) {
             Ok(reply) => self.compare(&reply.ok_or(GaveUp::Interrupted)?, is_satisfiable),

@@ -106,8 +106,8 @@ impl Run<'_, '_> {
         let status_is = |status, op, wanted: u8| {
             world.binary(op, 8, world.extract(status, 0, 8), Value::Number(wanted.into()))
         };
-        for finale in &self.script.finales {
-            let happens = match (happening, &finale.goal) {
+        for event_goal in &self.script.event_goals {
+            let happens = match (happening, &event_goal.goal) {
                 (Happening::Return, Goal::Return) | (Happening::Crash, Goal::Crash) => true.into(),
                 (Happening::HeapError, Goal::HeapError) => true.into(),
                 (Happening::Print(text, is_complete), Goal::Print(wanted)) if text == wanted => is_complete,
@@ -119,8 +119,8 @@ impl Run<'_, '_> {
                 }
                 _ => continue,
             };
-            if self.machine.decide(self.engine, happens)? && self.holds(finale.condition)? {
-                self.arrive(finale.index)?;
+            if self.machine.decide(self.engine, happens)? && self.holds(event_goal.condition)? {
+                self.arrive(event_goal.index)?;
                 return Ok(true);
             }
         }

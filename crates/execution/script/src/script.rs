@@ -84,7 +84,7 @@ pub(crate) struct Routine {
 }
 
 /// A goal that is not a place.
-pub(crate) struct Finale {
+pub(crate) struct EventGoal {
     pub index: usize,
     pub goal: Goal,
     pub condition: Id,
@@ -106,7 +106,7 @@ pub struct Script {
     pub(crate) labels: Labels,
     pub(crate) setup: Vec<Step>,
     pub(crate) routines: Vec<Routine>,
-    pub(crate) finales: Vec<Finale>,
+    pub(crate) event_goals: Vec<EventGoal>,
     pub(crate) doubts: Doubts,
     pub(crate) findings: Mutex<Findings>,
 }
@@ -127,7 +127,7 @@ impl Script {
             labels: Labels::default(),
             setup: Vec::new(),
             routines: Vec::new(),
-            finales: Vec::new(),
+            event_goals: Vec::new(),
             doubts: Doubts::default(),
             findings: Mutex::new(Findings::new(problem)),
         };
@@ -144,7 +144,7 @@ impl Script {
 
     /// The text of each `print:` goal.
     pub fn texts_to_print(&self) -> impl Iterator<Item = &[u8]> {
-        self.finales.iter().filter_map(|finale| match &finale.goal {
+        self.event_goals.iter().filter_map(|event_goal| match &event_goal.goal {
             Goal::Print(text) => Some(&text[..]),
             _ => None,
         })
@@ -152,7 +152,7 @@ impl Script {
 
     /// Whether `heap-error` is a goal.
     pub fn seeks_heap_error(&self) -> bool {
-        self.finales.iter().any(|finale| finale.goal == Goal::HeapError)
+        self.event_goals.iter().any(|event_goal| event_goal.goal == Goal::HeapError)
     }
 }
 
@@ -186,7 +186,7 @@ impl Compiler<'_> {
                         Ok(Step::Goal { index, condition: this.guard(condition)? })
                     })?
                 }
-                goal => self.finale(index, goal, condition)?,
+                goal => self.event_goal(index, goal, condition)?,
             }
         }
         for avoid in &problem.avoid {
@@ -228,7 +228,7 @@ impl Compiler<'_> {
         Ok(())
     }
 
-    fn finale(&mut self, index: usize, goal: &Goal, written: Option<&Expr>) -> Result<(), Error> {
+    fn event_goal(&mut self, index: usize, goal: &Goal, written: Option<&Expr>) -> Result<(), Error> {
         self.mentions = Mentions::default();
         let condition = self.guard(written)?;
         // A block that faults leaves the registers in no particular state.
@@ -241,7 +241,7 @@ impl Compiler<'_> {
                 )
                 .into());
         }
-        self.script.finales.push(Finale { index, goal: goal.clone(), condition });
+        self.script.event_goals.push(EventGoal { index, goal: goal.clone(), condition });
         Ok(())
     }
 }

@@ -3,7 +3,7 @@
 //! A source is a cause if two runs on the trigger, alike in all other luck, hit and miss.
 
 use surely_machine::{BASE, Engine, LUCK};
-use surely_odds::Fates;
+use surely_odds::Outcomes;
 use surely_solver::{Budget, GaveUp, Model, Premises};
 use surely_term::{Substitution, Tags, Term, Terms, Var, Variable};
 
@@ -16,7 +16,7 @@ pub(super) fn find_causes(
     engine: &mut Engine<'_>,
     tuning: &Tuning,
     witness: &Model,
-    Evidence { fates: Fates { hits, misses, .. }, pending }: Evidence,
+    Evidence { outcomes: Outcomes { hits, misses, .. }, pending }: Evidence,
 ) -> (Vec<Cause>, Option<Model>) {
     let terms = &engine.world.terms;
     let present = Tags((terms.tags(hits) | terms.tags(misses)).0 & !(LUCK | BASE).0);

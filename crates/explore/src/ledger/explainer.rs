@@ -5,7 +5,7 @@
 
 use fastrand::Rng;
 use surely_machine::{Engine, LUCK};
-use surely_odds::{Counter, Fates, Method, Odds};
+use surely_odds::{Counter, Method, Odds, Outcomes};
 use surely_solver::{Budget, GaveUp, Model};
 use surely_term::{Term, Terms};
 
@@ -16,17 +16,17 @@ use crate::{Explanation, Tuning};
 /// The runs so far.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Evidence {
-    pub fates: Fates,
+    pub outcomes: Outcomes,
     /// Those that can still be followed.
     pub pending: Term,
 }
 
 impl Evidence {
     fn on_trigger(self, terms: &Terms, run: &Model) -> Self {
-        let (Fates { hits, misses, excluded }, mut fixed) = (self.fates, on_trigger(terms, run));
+        let (Outcomes { hits, misses, excluded }, mut fixed) = (self.outcomes, on_trigger(terms, run));
         let [hits, misses, excluded, pending] =
             [hits, misses, excluded, self.pending].map(|it| fixed.apply(it));
-        Self { fates: Fates { hits, misses, excluded }, pending }
+        Self { outcomes: Outcomes { hits, misses, excluded }, pending }
     }
 }
 
@@ -51,7 +51,7 @@ pub(crate) struct Explainer<'a> {
     evidence: Evidence,
     stage: Stage,
     /// What the odds were last counted on, and what the causes were last sought in.
-    counted: Option<Fates>,
+    counted: Option<Outcomes>,
     attributed: Option<Evidence>,
     /// The work that the verdict took.
     start: u64,
@@ -183,14 +183,14 @@ impl<'a> Explainer<'a> {
     }
 
     fn odds_of(&mut self, engine: &Engine<'_>, trigger: &Model) -> Result<Odds, GaveUp> {
-        let fates = self.evidence.fates;
-        self.counting(engine, |counter| counter.odds(fates, trigger))
+        let outcomes = self.evidence.outcomes;
+        self.counting(engine, |counter| counter.odds(outcomes, trigger))
     }
 
     /// Brings the odds up to date. If that fails, the earlier ones still hold.
     fn count(&mut self, engine: &Engine<'_>) {
-        let fates = self.evidence.on_trigger(&engine.world.terms, &self.witness).fates;
-        if self.counted.replace(fates) != Some(fates) {
+        let outcomes = self.evidence.on_trigger(&engine.world.terms, &self.witness).outcomes;
+        if self.counted.replace(outcomes) != Some(outcomes) {
             let odds = self.odds_of(engine, &self.witness.clone());
             if odds.is_ok() || self.explanation.odds.is_err() {
                 self.explanation.odds = odds;
@@ -200,10 +200,10 @@ impl<'a> Explainer<'a> {
 
     /// Takes a better trigger if there is one, and tells what to follow next.
     fn rank(&mut self, engine: &mut Engine<'_>) -> Option<Stage> {
-        let (terms, witness, fates) = (&engine.world.terms, self.witness.clone(), self.evidence.fates);
-        if self.evidence.on_trigger(terms, &witness).fates == fates {
+        let (terms, witness, outcomes) = (&engine.world.terms, self.witness.clone(), self.evidence.outcomes);
+        if self.evidence.on_trigger(terms, &witness).outcomes == outcomes {
             // No known fate depends on the trigger, but that of a run which was not followed may.
-            let unknown = terms.not(terms.any([fates.hits, fates.misses, fates.excluded]));
+            let unknown = terms.not(terms.any([outcomes.hits, outcomes.misses, outcomes.excluded]));
             let found = engine.solver.satisfy(&[unknown], Budget::conflicts(self.allowance()));
             self.explanation.is_best = matches!(found, Ok(None));
             return None;
@@ -211,7 +211,7 @@ impl<'a> Explainer<'a> {
         // If one trigger's runs are too tangled for a diagram, so are those of all.
         let is_tangled = !matches!(self.explanation.odds, Ok(Odds { method: Method::Exact, .. }));
         let ranking = (!is_tangled && self.may_count())
-            .then(|| self.counting(engine, |counter| counter.rank(fates, &witness)));
+            .then(|| self.counting(engine, |counter| counter.rank(outcomes, &witness)));
         let Some(Ok(ranking)) = ranking else { return Some(Stage::Widening) };
         if let Some(better) = &ranking.better {
             self.adopt(engine, better)?;
@@ -228,13 +228,13 @@ impl<'a> Explainer<'a> {
     /// Takes triggers that do better on a sample, for as long as a count agrees.
     fn try_candidates(&mut self, engine: &mut Engine<'_>) -> Option<()> {
         for _ in 0..self.tuning.most_candidates {
-            let (hits, effort) = (self.evidence.fates.hits, self.allowance());
+            let (hits, effort) = (self.evidence.outcomes.hits, self.allowance());
             let trigger = better_trigger(engine, self.tuning, &mut self.rng, &self.witness, hits, effort)?;
             self.count(engine);
             let theirs = self.odds_of(engine, &trigger).ok()?;
             (theirs.low > self.explanation.odds.as_ref().ok()?.low).then_some(())?;
             self.adopt(engine, &trigger)?;
-            self.counted = Some(self.evidence.on_trigger(&engine.world.terms, &trigger).fates);
+            self.counted = Some(self.evidence.on_trigger(&engine.world.terms, &trigger).outcomes);
             self.explanation.odds = Ok(theirs);
         }
         Some(())
@@ -242,7 +242,7 @@ impl<'a> Explainer<'a> {
 
     /// Makes a trigger the best so far, if a run on it that hits can be found.
     fn adopt(&mut self, engine: &mut Engine<'_>, trigger: &Model) -> Option<()> {
-        let hits = on_trigger(&engine.world.terms, trigger).apply(self.evidence.fates.hits);
+        let hits = on_trigger(&engine.world.terms, trigger).apply(self.evidence.outcomes.hits);
         let witness = run_on(engine, trigger, hits, Budget::conflicts(self.allowance()))?;
         let earlier = (std::mem::replace(&mut self.witness, witness), self.explanation.clone());
         (self.attributed, self.counted, self.explanation.odds) = (None, None, Err(GaveUp::Interrupted));
@@ -264,7 +264,7 @@ impl<'a> Explainer<'a> {
         let (causes, run) = find_causes(engine, self.tuning, &self.witness, evidence);
         // An interrupted query names every source.
         if earlier.is_none() || !engine.interrupt.is_raised() {
-            (self.explanation.causes, self.explanation.hits) = (causes, evidence.fates.hits);
+            (self.explanation.causes, self.explanation.hits) = (causes, evidence.outcomes.hits);
         }
         run
     }

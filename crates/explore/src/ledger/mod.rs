@@ -10,7 +10,7 @@ use std::cmp::Reverse;
 use imbl::OrdMap;
 use surely_machine::{LUCK, Rejection, World};
 use surely_model::ReasonKind;
-use surely_odds::Fates;
+use surely_odds::Outcomes;
 use surely_solver::{Facts, Quantified};
 use surely_term::{Term, Terms};
 
@@ -83,7 +83,7 @@ impl Ledger {
         Quantified { universal: LUCK, assumption: terms.not(self.excluded.condition), body }
     }
 
-    /// The fates of the runs while some may still wait or, if `is_over`, once none does.
+    /// The outcomes of the runs while some may still wait or, if `is_over`, once none does.
     fn evidence(&self, world: &World, is_over: bool) -> Evidence {
         let terms = &world.terms;
         let [hits, misses, excluded] = [self.hits, self.misses, self.excluded].map(|set| set.condition);
@@ -93,10 +93,10 @@ impl Ledger {
             true => Term::FALSE,
             false => terms.and(others, terms.not(terms.or(misses, self.unexplored.condition))),
         };
-        let mut evidence = Evidence { fates: Fates { hits, misses, excluded }, pending };
+        let mut evidence = Evidence { outcomes: Outcomes { hits, misses, excluded }, pending };
         // A summary gives all the runs that a loop rejects one draw, which would weigh too much.
         for Rejection { runs, is_neutral, .. } in world.summaries.rejections_in(terms, &[hits, misses]) {
-            let Evidence { fates: Fates { hits, misses, excluded }, pending } = &mut evidence;
+            let Evidence { outcomes: Outcomes { hits, misses, excluded }, pending } = &mut evidence;
             for set in [hits, misses, pending] {
                 *set = terms.and(*set, terms.not(runs));
             }

@@ -132,8 +132,8 @@ impl<'a> Prover<'a> {
         }
         Ok(match self.known(terms) {
             Verdict::Reachable(trigger, _) => {
-                let fates = runs.evidence(engine.world, true).fates;
-                let odds = timed(&mut self.odds_time, engine, |it| counter(it).odds(fates, best.model()));
+                let outcomes = runs.evidence(engine.world, true).outcomes;
+                let odds = timed(&mut self.odds_time, engine, |it| counter(it).odds(outcomes, best.model()));
                 Verdict::Reachable(trigger, odds.ok())
             }
             verdict => verdict,

@@ -14,7 +14,7 @@ const LEAST_ALLOWANCE: u64 = 150_000;
 
 /// What is known of the runs, as conditions on the trigger and the luck.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Fates {
+pub struct Outcomes {
     /// They reach the goal.
     pub hits: Term,
     /// They do not, unless they are among the hits.
@@ -50,9 +50,9 @@ impl<'a> Counter<'a> {
     }
 
     /// Bounds on the share of the runs on a trigger that hit.
-    pub fn odds(&mut self, fates: Fates, trigger: &Model) -> Result<Odds, GaveUp> {
-        let (fates, replaced) = self.with_distances(fates);
-        let mut odds = self.count(fates, trigger)?;
+    pub fn odds(&mut self, outcomes: Outcomes, trigger: &Model) -> Result<Odds, GaveUp> {
+        let (outcomes, replaced) = self.with_distances(outcomes);
+        let mut odds = self.count(outcomes, trigger)?;
         let decides = |&(_, own): &(Var, Term)| {
             self.terms.vars(&[own]).iter().all(|it| odds.deciding.contains(it) || self.is_base(*it))
         };
@@ -62,8 +62,8 @@ impl<'a> Counter<'a> {
     }
 
     /// Looks for a trigger with better odds than this one's. Fails if the diagram is too large.
-    pub fn rank(&mut self, fates: Fates, trigger: &Model) -> Result<Ranking, GaveUp> {
-        let space = space(self, self.with_distances(fates).0, None)?;
+    pub fn rank(&mut self, outcomes: Outcomes, trigger: &Model) -> Result<Ranking, GaveUp> {
+        let space = space(self, self.with_distances(outcomes).0, None)?;
         let (mut ranking, mut has_diagram) = (Ranking::default(), false);
         // Carries run upwards and comparisons downwards, so each order gives tight bounds for one of them.
         for direction in [Direction::LowBitsFirst, Direction::HighBitsFirst] {
@@ -78,11 +78,11 @@ impl<'a> Counter<'a> {
         if has_diagram { Ok(ranking) } else { Err(GaveUp::OverBudget) }
     }
 
-    /// The same fates with each base that lies near another as a distance from that, and the bases so replaced. Two
+    /// The same outcomes with each base that lies near another as a distance from that, and the bases so replaced. Two
     /// addresses that differ by little would make a large diagram, and no sample would hold such a pair.
-    fn with_distances(&self, mut fates: Fates) -> (Fates, Vec<(Var, Term)>) {
+    fn with_distances(&self, mut outcomes: Outcomes) -> (Outcomes, Vec<(Var, Term)>) {
         let (terms, mut replaced) = (self.terms, Vec::new());
-        let mut bases = terms.vars(&[fates.hits, fates.misses, fates.excluded]);
+        let mut bases = terms.vars(&[outcomes.hits, outcomes.misses, outcomes.excluded]);
         bases.retain(|&var| self.is_base(var) && self.is_luck(var));
         let anchors = |base| std::iter::successors(Some(base), |&it| Some(self.premises.relative(it)?.0));
         let is_shared = |base, anchor| {
@@ -102,21 +102,21 @@ impl<'a> Counter<'a> {
             let breaks_premise = terms.not(self.premises.between(anchor, base).unwrap_or(Term::TRUE));
             let mut substitution = Substitution::new(terms, |var| (var == base).then_some(own));
             let [hits, misses, excluded] =
-                [fates.hits, fates.misses, terms.or(fates.excluded, breaks_premise)]
+                [outcomes.hits, outcomes.misses, terms.or(outcomes.excluded, breaks_premise)]
                     .map(|it| substitution.apply(it));
-            fates = Fates { hits, misses, excluded };
+            outcomes = Outcomes { hits, misses, excluded };
             replaced.push((base, own));
         }
-        (fates, replaced)
+        (outcomes, replaced)
     }
 
-    fn count(&mut self, fates: Fates, trigger: &Model) -> Result<Odds, GaveUp> {
-        let space = space(self, fates, Some(trigger))?;
+    fn count(&mut self, outcomes: Outcomes, trigger: &Model) -> Result<Odds, GaveUp> {
+        let space = space(self, outcomes, Some(trigger))?;
         match diagrams(self, &space, Direction::HighBitsFirst) {
             Ok(diagrams) => {
                 let deciding = diagrams.deciding_variables();
-                match self.without_idle_bases(&space, fates, &deciding) {
-                    Some(fates) => self.count(fates, trigger),
+                match self.without_idle_bases(&space, outcomes, &deciding) {
+                    Some(outcomes) => self.count(outcomes, trigger),
                     None => Ok(Odds::exact(&diagrams.tally(), deciding)),
                 }
             }
@@ -125,9 +125,9 @@ impl<'a> Counter<'a> {
         }
     }
 
-    /// The fates of a space, if they mention bases that they do not depend on. The premises of those would weigh
+    /// The outcomes of a space, if they mention bases that they do not depend on. The premises of those would weigh
     /// the values of the other bases by how much room they leave.
-    fn without_idle_bases(&self, space: &Space, fates: Fates, deciding: &[Var]) -> Option<Fates> {
+    fn without_idle_bases(&self, space: &Space, outcomes: Outcomes, deciding: &[Var]) -> Option<Outcomes> {
         let (terms, [hits, misses, _]) = (self.terms, space.roots);
         let is_base = |var: Var| self.is_base(var);
         let mut fixing = Substitution::new(terms, |var| {
@@ -136,10 +136,10 @@ impl<'a> Counter<'a> {
                 .then(|| terms.constant(variable.width, variable.typical))
         });
         let fixed = [hits, misses].map(|root| fixing.apply(root));
-        (fixed != [hits, misses] && deciding.iter().copied().any(is_base)).then_some(Fates {
+        (fixed != [hits, misses] && deciding.iter().copied().any(is_base)).then_some(Outcomes {
             hits: fixed[0],
             misses: fixed[1],
-            ..fates
+            ..outcomes
         })
     }
 

@@ -28,7 +28,7 @@ pub(crate) struct Diagrams {
     pub hits: Bdd,
     /// Those that miss.
     pub misses: Bdd,
-    /// The levels that the fates depend on.
+    /// The levels that the outcomes depend on.
     deciding: Vec<BddVariable>,
 }
 
@@ -85,7 +85,7 @@ pub(crate) fn diagrams(
     for &requirement in space.requirements() {
         runs = apply(counter, and, &runs, &read(&built, requirement), deadline)?;
     }
-    let [hits, misses] = space.fates().map(|wire| read(&built, wire));
+    let [hits, misses] = space.outcomes().map(|wire| read(&built, wire));
     let deciding = hits.support_set().into_iter().chain(misses.support_set()).collect();
     let (hits, misses) =
         (apply(counter, and, &hits, &runs, deadline)?, apply(counter, and, &misses, &runs, deadline)?);

@@ -13,7 +13,7 @@
 //! - Work is counted in steps, never in time, so the same calls give the same answers.
 //!
 //! ```
-//! use surely_odds::{Counter, Fates, Method, phrase};
+//! use surely_odds::{Counter, Outcomes, Method, phrase};
 //! use surely_solver::{Interrupt, Model, NoPremises};
 //! use surely_term::{Tags, Term, Terms, Variable};
 //!
@@ -21,11 +21,11 @@
 //! let terms = Terms::new();
 //! let die = terms.declare(Variable::new("die", 8).tagged(LUCK));
 //! let hits = terms.ult(die, terms.constant(8, 64));
-//! let fates = Fates { hits, misses: terms.not(hits), excluded: Term::FALSE };
+//! let outcomes = Outcomes { hits, misses: terms.not(hits), excluded: Term::FALSE };
 //!
 //! let interrupt = Interrupt::new();
 //! let mut counter = Counter::new(&terms, &NoPremises, LUCK, &interrupt);
-//! let odds = counter.odds(fates, &Model::default())?;
+//! let odds = counter.odds(outcomes, &Model::default())?;
 //! assert_eq!((odds.low, odds.high, odds.method), (0.25, 0.25, Method::Exact));
 //! assert_eq!(phrase(&terms, hits).as_deref(), Some("die < 64"));
 //! # Ok::<(), surely_solver::GaveUp>(())
@@ -43,5 +43,5 @@ mod space;
 
 pub use best::Ranking;
 pub use bounds::{CONFIDENCE, Method, Odds};
-pub use counter::{Counter, Fates};
+pub use counter::{Counter, Outcomes};
 pub use phrase::{Label, Notation, phrase, show};

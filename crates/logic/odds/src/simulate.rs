@@ -99,7 +99,7 @@ fn run(
             |runs: Lanes, wire: &Wire| from_fn(|word| runs[word] & (values[wire.gate][word] ^ flip(*wire)));
         let count = |runs: Lanes| runs.iter().map(|word| u64::from(word.count_ones())).sum::<u64>();
         let runs = space.requirements().iter().fold([u64::MAX; WORDS], within);
-        let [hits, misses] = space.fates().map(|wire| count(within(runs, &wire)));
+        let [hits, misses] = space.outcomes().map(|wire| count(within(runs, &wire)));
         tally.hits += hits;
         tally.misses += misses;
         tally.runs += count(runs);

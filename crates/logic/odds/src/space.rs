@@ -1,10 +1,10 @@
-//! The runs that count, and their fates, as a circuit.
+//! The runs that count, and their outcomes, as a circuit.
 
 use rustc_hash::FxHashMap;
 use surely_solver::{Budget, Circuit, GaveUp, Logic, Model, Wire};
 use surely_term::{Term, Var};
 
-use crate::{Counter, Fates};
+use crate::{Counter, Outcomes};
 
 /// A circuit is the least that any method needs, so it may take this many allowances.
 const CIRCUIT_ALLOWANCES: u64 = 12;
@@ -23,7 +23,7 @@ pub(crate) struct Space {
 }
 
 impl Space {
-    pub fn fates(&self) -> [Wire; 2] {
+    pub fn outcomes(&self) -> [Wire; 2] {
         [self.circuit.outputs[0], self.circuit.outputs[1]]
     }
 
@@ -35,11 +35,11 @@ impl Space {
         self.circuit.gates.iter().filter_map(input)
     }
 
-    /// The variables that the fates read.
+    /// The variables that the outcomes read.
     pub fn deciding_variables(&self) -> Vec<Var> {
         let gates = &self.circuit.gates;
         let mut is_read = vec![false; gates.len()];
-        self.fates().iter().for_each(|wire| is_read[wire.gate] = true);
+        self.outcomes().iter().for_each(|wire| is_read[wire.gate] = true);
         let mut variables = Vec::new();
         for (index, gate) in gates.iter().enumerate().rev() {
             if is_read[index] {
@@ -59,11 +59,16 @@ fn input(gate: &Logic) -> Option<(Var, u8)> {
 }
 
 /// The runs on one trigger, or on all.
-pub(crate) fn space(counter: &mut Counter, fates: Fates, trigger: Option<&Model>) -> Result<Space, GaveUp> {
+pub(crate) fn space(
+    counter: &mut Counter,
+    outcomes: Outcomes,
+    trigger: Option<&Model>,
+) -> Result<Space, GaveUp> {
     let (terms, base_tags) = (counter.terms, counter.premises.tags());
     let mut fixing = trigger.map(|trigger| counter.fixing(trigger));
     let mut fix = |term| fixing.as_mut().map_or(term, |fixing| fixing.apply(term));
-    let open = [fates.hits, terms.and(fates.misses, terms.not(fates.hits)), terms.not(fates.excluded)];
+    let open =
+        [outcomes.hits, terms.and(outcomes.misses, terms.not(outcomes.hits)), terms.not(outcomes.excluded)];
     let mut roots = open.map(&mut fix);
 
     let mut cyclic = Vec::new();

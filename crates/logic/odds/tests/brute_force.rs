@@ -1,7 +1,7 @@
 //! Counts, rankings and phrases, against evaluating every assignment.
 
 use fastrand::Rng;
-use surely_odds::{Counter, Fates, Label, Method, Notation, Odds, phrase};
+use surely_odds::{Counter, Label, Method, Notation, Odds, Outcomes, phrase};
 use surely_solver::{GaveUp, Interrupt, Model, NoPremises, Premises};
 use surely_term::{BinaryOp, Domain, Key, Tags, Term, Terms, Var, Variable};
 
@@ -54,15 +54,15 @@ fn members(terms: &Terms, var: Var) -> impl Iterator<Item = u64> + use<> {
 }
 
 /// The shares of the runs on a trigger that hit, and that do not miss. `None` if all are excluded.
-fn truth(terms: &Terms, fates: Fates, [input, x, y]: [Var; 3], chosen: u64) -> Option<[f64; 2]> {
+fn truth(terms: &Terms, outcomes: Outcomes, [input, x, y]: [Var; 3], chosen: u64) -> Option<[f64; 2]> {
     let (mut hits, mut misses, mut runs) = (0, 0, 0);
     for values in members(terms, x).flat_map(|x| members(terms, y).map(move |y| [chosen, x, y])) {
         let model: Model = [input, x, y].into_iter().zip(values).collect();
         let mut run = model.evaluator(terms);
-        if run.value(fates.excluded) == 0 {
+        if run.value(outcomes.excluded) == 0 {
             runs += 1;
-            hits += run.value(fates.hits);
-            misses += run.value(fates.misses) & !run.value(fates.hits);
+            hits += run.value(outcomes.hits);
+            misses += run.value(outcomes.misses) & !run.value(outcomes.hits);
         }
     }
     (runs > 0).then(|| [hits, runs - misses].map(|count| count as f64 / runs as f64))
@@ -84,16 +84,17 @@ fn counts_and_rankings_agree_with_brute_force() {
             0 => condition(&terms, &mut rng, &leaves),
             _ => Term::FALSE,
         });
-        let fates = Fates { hits, misses: terms.not(unknown), excluded };
-        let truths: Vec<_> =
-            members(&terms, vars[0]).filter_map(|it| Some((it, truth(&terms, fates, vars, it)?))).collect();
+        let outcomes = Outcomes { hits, misses: terms.not(unknown), excluded };
+        let truths: Vec<_> = members(&terms, vars[0])
+            .filter_map(|it| Some((it, truth(&terms, outcomes, vars, it)?)))
+            .collect();
         let Some(&(chosen, bounds)) = rng.choice(&truths) else { continue };
         let trigger = Model::from_iter([(vars[0], chosen)]);
         let mut counter = Counter::new(&terms, &NoPremises, LUCK, &interrupt);
-        let odds = counter.odds(fates, &trigger).unwrap();
+        let odds = counter.odds(outcomes, &trigger).unwrap();
         assert_eq!(([odds.low, odds.high], odds.method), (bounds, Method::Exact), "seed {seed}");
 
-        let Ok(ranking) = counter.rank(fates, &trigger) else { continue };
+        let Ok(ranking) = counter.rank(outcomes, &trigger) else { continue };
         let truth_of = |trigger: &Model| {
             truths.iter().find(|(it, _)| *it == trigger.get(&terms, vars[0])).expect("it has runs").1
         };
@@ -109,8 +110,8 @@ fn counts_and_rankings_agree_with_brute_force() {
     assert!(improved.min(proved).min(hoped) >= 15, "{improved}, {proved}, {hoped}");
 }
 
-fn complete(terms: &Terms, hits: Term) -> Fates {
-    Fates { hits, misses: terms.not(hits), excluded: Term::FALSE }
+fn complete(terms: &Terms, hits: Term) -> Outcomes {
+    Outcomes { hits, misses: terms.not(hits), excluded: Term::FALSE }
 }
 
 fn odds(terms: &Terms, hits: Term) -> Odds {
@@ -169,13 +170,13 @@ fn wide_guesses_are_proved_best_and_never_round_to_certainty() {
     let (terms, interrupt) = (Terms::new(), Interrupt::new());
     let guess = terms.declare(Variable::new("guess", 64));
     let secret = terms.declare(Variable::new("secret", 64).tagged(LUCK));
-    let fates = complete(&terms, terms.ne(terms.sum(64, 1, [(5, guess)]), secret));
+    let outcomes = complete(&terms, terms.ne(terms.sum(64, 1, [(5, guess)]), secret));
     let mut counter = Counter::new(&terms, &NoPremises, LUCK, &interrupt).allowing(1 << 20);
-    let found = counter.odds(fates, &Model::default()).unwrap();
+    let found = counter.odds(outcomes, &Model::default()).unwrap();
     assert!(found.low < 1.0 && found.least_miss == 0.5_f64.powi(64));
-    assert!(counter.rank(fates, &Model::default()).unwrap().is_proved);
+    assert!(counter.rank(outcomes, &Model::default()).unwrap().is_proved);
     interrupt.raise();
-    assert_eq!(counter.odds(fates, &Model::default()), Err(GaveUp::Interrupted));
+    assert_eq!(counter.odds(outcomes, &Model::default()), Err(GaveUp::Interrupted));
 }
 
 #[test]
@@ -223,7 +224,8 @@ fn a_base_that_decides_nothing_does_not_weigh_the_others() {
     let never = terms.and(terms.ult(square, five), terms.ult(five, square));
     let hits = terms.or(terms.ult(program, four), never);
     assert_eq!(terms.vars(&[hits]).len(), 2);
-    let (fates, premises) = (Fates { hits, misses: terms.not(hits), excluded: Term::FALSE }, Ordered(&terms));
-    let odds = Counter::new(&terms, &premises, LUCK, &interrupt).odds(fates, &Model::default()).unwrap();
+    let (outcomes, premises) =
+        (Outcomes { hits, misses: terms.not(hits), excluded: Term::FALSE }, Ordered(&terms));
+    let odds = Counter::new(&terms, &premises, LUCK, &interrupt).odds(outcomes, &Model::default()).unwrap();
     assert_eq!([odds.low, odds.high], [0.25; 2]);
 }

@@ -11,7 +11,7 @@ use crate::quantified::{Quantified, assumptions, is_universal};
 use crate::query::Query;
 
 /// A second opinion on every answer.
-pub trait Referee: Send + Sync {
+pub trait CrossChecker: Send + Sync {
     /// Hears that an SMT-LIB script was found satisfiable, or not. An error withholds that answer, and
     /// comes with the interrupt raised.
     fn review(&self, script: &str, is_satisfiable: bool, interrupt: &Interrupt) -> Result<(), GaveUp>;
@@ -24,9 +24,9 @@ pub(crate) fn submit(
     context: &[Term],
     is_satisfiable: bool,
 ) -> Result<(), GaveUp> {
-    let Some(referee) = query.referee else { return Ok(()) };
+    let Some(cross_checker) = query.cross_checker else { return Ok(()) };
     let premises = query.premises_of(&[conditions, context].concat())?;
-    referee.review(
+    cross_checker.review(
         &SmtLib::query(query.terms, &[conditions, &premises].concat()),
         is_satisfiable,
         query.meter.interrupt,
@@ -41,7 +41,7 @@ pub(crate) fn submit_under(
     condition: impl FnOnce() -> Term,
     is_possible: bool,
 ) -> Result<(), GaveUp> {
-    if query.referee.is_none() {
+    if query.cross_checker.is_none() {
         return Ok(());
     }
     submit(query, &Vec::from_iter(facts.constraints().chain([condition()])), &[subject], is_possible)
@@ -55,7 +55,7 @@ pub(crate) fn submit_instance(
     value: bool,
     is_possible: bool,
 ) -> Result<(), GaveUp> {
-    if query.referee.is_none() {
+    if query.cross_checker.is_none() {
         return Ok(());
     }
     let (terms, mut conditions) = (query.terms, assumptions(query, formula)?);
@@ -74,7 +74,7 @@ pub(crate) fn submit_answer(
     formula: &Quantified,
     answer: Option<&Model>,
 ) -> Result<(), GaveUp> {
-    let Some(referee) = query.referee else { return Ok(()) };
+    let Some(cross_checker) = query.cross_checker else { return Ok(()) };
     if let Some(a) = answer {
         submit_instance(query, formula, a, true, true)?;
         return submit_instance(query, formula, a, false, false);
@@ -88,5 +88,5 @@ pub(crate) fn submit_answer(
     let always = text.forall(&x, &format!("(=> {assumed} {})", text.condition(formula.body)));
     let preamble = text.preamble();
     let script = format!("(set-logic BV)\n{preamble}(assert {assumed})\n(assert {always})\n(check-sat)\n");
-    referee.review(&script, false, query.meter.interrupt)
+    cross_checker.review(&script, false, query.meter.interrupt)
 }

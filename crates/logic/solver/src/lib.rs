@@ -60,7 +60,7 @@ mod tape;
 mod values;
 
 pub use blast::{Circuit, Logic, Wire};
-pub use cross_check::Referee;
+pub use cross_check::CrossChecker;
 pub use effort::{Budget, GaveUp, Interrupt, Stats};
 pub use facts::Facts;
 pub use join::Joined;

@@ -2,7 +2,7 @@
 
 use surely_term::{Term, Terms};
 
-use crate::cross_check::{self, Referee};
+use crate::cross_check::{self, CrossChecker};
 use crate::effort::{GaveUp, Meter};
 use crate::facts::Facts;
 use crate::find::Cache;
@@ -24,7 +24,7 @@ pub(crate) struct Caches {
 pub(crate) struct Query<'s> {
     pub terms: &'s Terms,
     pub premises: &'s dyn Premises,
-    pub referee: Option<&'s dyn Referee>,
+    pub cross_checker: Option<&'s dyn CrossChecker>,
     pub meter: Meter<'s>,
     pub caches: &'s mut Caches,
     pub random: fastrand::Rng,

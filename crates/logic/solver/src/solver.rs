@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use surely_term::{Range, Term, Terms};
 
-use crate::cross_check::Referee;
+use crate::cross_check::CrossChecker;
 use crate::effort::{Budget, GaveUp, Interrupt, Meter, Stats};
 use crate::facts::Facts;
 use crate::join::{self, Joined};
@@ -19,7 +19,7 @@ use crate::{bounds, cross_check};
 pub struct Solver {
     terms: Arc<Terms>,
     premises: Arc<dyn Premises>,
-    referee: Option<Arc<dyn Referee>>,
+    cross_checker: Option<Arc<dyn CrossChecker>>,
     interrupt: Interrupt,
     stats: Stats,
     stopwatch: Stopwatch,
@@ -46,12 +46,12 @@ impl Solver {
     /// A solver with empty caches.
     pub fn new(terms: Arc<Terms>, premises: Arc<dyn Premises>, interrupt: Interrupt) -> Self {
         let (stats, stopwatch, caches) = Default::default();
-        Self { terms, premises, referee: None, interrupt, stats, stopwatch, caches }
+        Self { terms, premises, cross_checker: None, interrupt, stats, stopwatch, caches }
     }
 
     /// Hands out no answer that this check has not let pass.
-    pub fn refereed_by(self, referee: Option<Arc<dyn Referee>>) -> Self {
-        Self { referee, ..self }
+    pub fn cross_checked_by(self, cross_checker: Option<Arc<dyn CrossChecker>>) -> Self {
+        Self { cross_checker, ..self }
     }
 
     /// What it has done so far.
@@ -67,11 +67,11 @@ impl Solver {
     pub(crate) fn query(&mut self, budget: Budget) -> Query<'_> {
         let random = fastrand::Rng::with_seed(self.stats.queries);
         let meter = Meter::new(budget, &self.interrupt, &mut self.stats);
-        let (terms, premises, referee) = (&*self.terms, &*self.premises, self.referee.as_deref());
+        let (terms, premises, cross_checker) = (&*self.terms, &*self.premises, self.cross_checker.as_deref());
         Query {
             terms,
             premises,
-            referee,
+            cross_checker,
             meter,
             caches: &mut self.caches,
             random,

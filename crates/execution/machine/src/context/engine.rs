@@ -39,7 +39,7 @@ impl<'w> Engine<'w> {
         let solver = Solver::new(Arc::clone(&world.terms), Arc::clone(&world.bases) as _, interrupt.clone());
         Self {
             world,
-            solver: solver.refereed_by(world.referee.get().cloned()),
+            solver: solver.cross_checked_by(world.cross_checker.get().cloned()),
             budget: Budget::UNLIMITED,
             interrupt,
             instructions: 0,

@@ -17,15 +17,12 @@ use std::sync::{Arc, OnceLock};
 
 use surely_ir::{Processor, Slot, Width, mask};
 use surely_model::Source;
-use surely_solver::Referee;
+use surely_solver::CrossChecker;
 use surely_term::{Domain, Key, Node, Tags, Term, Terms, Var, Variable};
 
 use crate::context::code::Blocks;
 use crate::context::memo::Memo;
-use crate::{
-    Address, BASE, Base, Bases, Journal, Origin, Quantity, Stances, Summaries, Unknown,
-    Value,
-};
+use crate::{Address, BASE, Base, Bases, Journal, Origin, Quantity, Stances, Summaries, Unknown, Value};
 
 /// The tables that all paths and threads share.
 pub struct World {
@@ -44,7 +41,7 @@ pub struct World {
     /// Which side each source of luck is on.
     pub stances: Stances,
     /// Reviews the answers of the engines that are made once it is set.
-    pub referee: OnceLock<Arc<dyn Referee>>,
+    pub cross_checker: OnceLock<Arc<dyn CrossChecker>>,
     pub(crate) mode_register: Option<Slot>,
     pub(crate) blocks: Blocks,
     pub(crate) memo: Memo,
@@ -64,7 +61,7 @@ impl World {
             summaries: Summaries::default(),
             processor,
             width,
-            referee: OnceLock::new(),
+            cross_checker: OnceLock::new(),
             mode_register,
             blocks: Blocks::default(),
             memo: Memo::new(),
