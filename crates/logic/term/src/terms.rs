@@ -32,8 +32,8 @@ fn identity(variable: &Variable) -> (&Key, Width, Domain, Tags) {
     (&variable.key, variable.width, variable.domain, variable.tags)
 }
 
-fn identity_hash(variable: &Variable) -> u64 {
-    FxBuildHasher.hash_one(identity(variable))
+fn identity_hash(variable: &Variable) -> u32 {
+    FxBuildHasher.hash_one(identity(variable)) as u32
 }
 
 /// All terms and variables. Threads can share it: it only grows, and reading takes no lock.
@@ -41,7 +41,8 @@ pub struct Terms {
     entries: boxcar::Vec<Entry>,
     index: Mutex<HashTable<Slot>>,
     variables: boxcar::Vec<Variable>,
-    variable_index: Mutex<HashTable<Var>>,
+    /// Each with its hash, as in a [`Slot`].
+    variable_index: Mutex<HashTable<(u32, Var)>>,
 }
 
 impl Default for Terms {
@@ -91,15 +92,11 @@ impl Terms {
         if !variable.domain.contains(variable.typical) {
             variable.typical = variable.domain.low;
         }
-        let var = *self
-            .variable_index
-            .lock()
-            .entry(
-                identity_hash(&variable),
-                |&var| identity(self.variable(var)) == identity(&variable),
-                |&var| identity_hash(self.variable(var)),
-            )
-            .or_insert_with(|| Var(self.variables.push(variable) as u32))
+        let hash = identity_hash(&variable);
+        let is_same =
+            |&(own, var): &(u32, Var)| own == hash && identity(self.variable(var)) == identity(&variable);
+        let (_, var) = *(self.variable_index.lock().entry(spread(hash), is_same, |&(own, _)| spread(own)))
+            .or_insert_with(|| (hash, Var(self.variables.push(variable) as u32)))
             .get();
         self.var(var)
     }
@@ -107,8 +104,8 @@ impl Terms {
     /// The variable that has been declared with this key, width, domain and tags, if one has.
     pub fn declared(&self, mut variable: Variable) -> Option<Var> {
         variable.domain = variable.domain.tightened(variable.width)?;
-        let is_same = |&var: &Var| identity(self.variable(var)) == identity(&variable);
-        self.variable_index.lock().find(identity_hash(&variable), is_same).copied()
+        let is_same = |&(_, var): &(u32, Var)| identity(self.variable(var)) == identity(&variable);
+        self.variable_index.lock().find(spread(identity_hash(&variable)), is_same).map(|&(_, var)| var)
     }
 
     /// The declaration of `var`.
