@@ -7,9 +7,10 @@
 //! ```no_run
 //! use surely_analysis::{Control, answer};
 //! use surely_model::{Goal, Problem, Reach};
+//! use surely_report::Frontend;
 //!
 //! let problem = Problem { program: "./t".into(), goals: vec![Reach::new(Goal::Crash)], ..Problem::default() };
-//! println!("{}", answer(&problem, &Control::default())?.verdict);
+//! println!("{}", answer(&problem, Frontend::Options, &Control::default())?.verdict);
 //! # Ok::<(), surely_model::Error>(())
 //! ```
 
