@@ -6,7 +6,7 @@
 //!
 //! ```
 //! use surely_model::{Luck, Source, Trigger, Verdict};
-//! use crate::Answer;
+//! use surely_report::Answer;
 //!
 //! let mut answer = Answer::new(Verdict::Fragile);
 //! answer.trigger = Some(Trigger::new(*b"AAAA"));
