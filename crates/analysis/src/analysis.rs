@@ -6,7 +6,7 @@ use std::time::Instant;
 use surely_bare::Bare;
 use surely_explore::{self as explore, Monitor, Observations, Settings, Statistics};
 use surely_image::Image;
-use surely_linux::{Linux, Process};
+use surely_linux::{Linux, State};
 use surely_machine::{Frame, Path, System};
 use surely_model::{Error, Platform, Premises, Problem};
 use surely_report::{Answer, Frontend};
@@ -61,7 +61,7 @@ pub(crate) struct Analysis<'a> {
 impl Analysis<'_> {
     pub fn linux(&self, image: Arc<Image>) -> Result<Answer, Error> {
         let system = self.load(|| Linux::new(self.problem, Arc::clone(&image)))?;
-        let (mut answer, _) = self.process(&system, &(), system.start()?)?;
+        let (mut answer, _) = self.process(&system, &(), surely_linux::start(&system)?)?;
         let spent = self.watchdog.start.elapsed();
         let Some(time) = real_allocator::time_for(&system, &answer, spent) else {
             self.control.discard(system);
@@ -74,11 +74,11 @@ impl Analysis<'_> {
     }
 
     /// Searches a process of `linux`.
-    pub fn process<M: Monitor<Process>>(
+    pub fn process<M: Monitor<State>>(
         &self,
         linux: &Linux,
         monitor: &M,
-        path: Path<Process>,
+        path: Path<State>,
     ) -> Result<(Answer, Observations<M::Payload>), Error> {
         let (world, script) = (linux.world(), linux.script());
         let code = |frame: &Frame| {
@@ -88,7 +88,7 @@ impl Analysis<'_> {
             Some((image, address))
         };
         let builder = self.builder(script, Places { world, code: &code });
-        let answer = self.run(linux, monitor, path, &builder, || linux.assumptions());
+        let answer = self.run(linux, monitor, path, &builder, || surely_linux::assumptions(linux));
         linux.loader_failure().map_or(answer, |failure| Err(failure.clone()))
     }
 

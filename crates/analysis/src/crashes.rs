@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use surely_explore::{Hit, Monitor};
-use surely_linux::{Linux, Process};
+use surely_linux::{Linux, State};
 use surely_machine::{Engine, LUCK, Path, World};
 use surely_model::crash::{Frame, Kind, cause};
 use surely_odds::{Counter, Outcomes};
@@ -36,12 +36,14 @@ pub(crate) struct CrashMonitor<'a> {
     pub first: OnceLock<Site>,
 }
 
-impl Monitor<Process> for CrashMonitor<'_> {
+impl Monitor<State> for CrashMonitor<'_> {
     type Payload = Option<Site>;
 
-    fn payload(&self, path: &Path<Process>, engine: &mut Engine<'_>) -> Option<Option<Site>> {
-        let Some(harm) = self.linux.harm(path, engine) else { return self.wanted.is_none().then_some(None) };
-        let callers = self.linux.call_stack(&path.machine);
+    fn payload(&self, path: &Path<State>, engine: &mut Engine<'_>) -> Option<Option<Site>> {
+        let Some(harm) = surely_linux::harm(self.linux, path, engine) else {
+            return self.wanted.is_none().then_some(None);
+        };
+        let callers = surely_linux::call_stack(self.linux, &path.machine);
         let (kind, stack) = (kind(harm, &callers), stack(&callers));
         let cause = cause(kind, &stack);
         if let Some(wanted) = self.wanted {
@@ -52,7 +54,7 @@ impl Monitor<Process> for CrashMonitor<'_> {
         Some(Some(site))
     }
 
-    fn flags(&self, process: &Process) -> bool {
+    fn flags(&self, process: &State) -> bool {
         process.has_env_luck()
     }
 }

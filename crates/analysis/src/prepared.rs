@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use surely_explore::Observations;
 use surely_image::Image;
-use surely_linux::{Linux, Process};
+use surely_linux::{Linux, State};
 use surely_machine::{Engine, Path};
 use surely_model::crash::Dependency;
 use surely_model::{Error, Input, Limits, Problem};
@@ -33,7 +33,7 @@ pub struct Prepared {
     pub was_cut_short: bool,
     image: Arc<Image>,
     linux: Linux,
-    head_start: Option<Path<Process>>,
+    head_start: Option<Path<State>>,
 }
 
 /// What the search on one input has found.
@@ -56,7 +56,7 @@ impl Prepared {
     /// Runs the program up to its first look at the input. A limit leaves the rest of that to each search.
     pub fn new(problem: Problem, image: &Arc<Image>) -> Result<Self, Error> {
         let linux = Linux::new(&problem, Arc::clone(image))?;
-        let start = |interrupt| linux.head_start(&mut Engine::new(linux.world(), interrupt));
+        let start = |interrupt| surely_linux::head_start(&linux, &mut Engine::new(linux.world(), interrupt));
         let memory = problem.limits.memory.map(|limit| limit.max(LEAST_START_UP_MEMORY));
         let timeout = problem.limits.timeout.map(|limit| limit.max(LEAST_START_UP_TIME));
         let limits = Limits { timeout, memory, ..Limits::default() };
@@ -72,7 +72,7 @@ impl Prepared {
 
     /// This machine, as the program finds it.
     pub fn machine_settings(&self) -> BTreeMap<String, String> {
-        self.linux.machine_settings()
+        surely_linux::machine_settings(&self.linux)
     }
 
     /// If a cause is `wanted`, a crash with any other is a miss.
@@ -114,21 +114,22 @@ impl Prepared {
     }
 
     fn dependencies(&self) -> BTreeSet<Dependency> {
-        let paths = self.linux.consulted_paths().into_iter().chain(self.linux.consulted_libraries());
-        self.linux
-            .consulted_settings()
+        let paths = surely_linux::consulted_paths(&self.linux)
+            .into_iter()
+            .chain(surely_linux::consulted_libraries(&self.linux));
+        surely_linux::consulted_settings(&self.linux)
             .into_iter()
             .map(Dependency::Setting)
             .chain(paths.map(Into::into))
             .collect()
     }
 
-    fn first_path(&mut self, problem: &Problem) -> Result<Path<Process>, Error> {
+    fn first_path(&mut self, problem: &Problem) -> Result<Path<State>, Error> {
         if let Some(path) = &mut self.head_start {
             self.linux.set_input(problem.input.clone());
             return Ok(path.fork());
         }
         self.linux = Linux::new(problem, Arc::clone(&self.image))?;
-        self.linux.start()
+        surely_linux::start(&self.linux)
     }
 }

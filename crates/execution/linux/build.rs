@@ -5,7 +5,7 @@ use std::{env, fs, io};
 
 use heck::ToUpperCamelCase;
 
-const TABLE: &str = "src/syscall/numbers.txt";
+const TABLE: &str = "src/kernel/numbers.txt";
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed={TABLE}");

@@ -2,6 +2,15 @@
 //!
 //! [`Linux`] maps a program and its loader as the kernel would, and is the kernel from then on.
 //!
+//! | module | what it owns |
+//! | --- | --- |
+//! | `guest` | the interface to the program: decide, load, store, call; its address space and its stack |
+//! | `startup` | `execve`, and the phases up to `main` |
+//! | `kernel` | system calls; files, descriptors, clocks and signals |
+//! | `libc` | models of the C library's functions; the heap and the environment |
+//! | `runtime` | what a fuzzer links into a program |
+//! | `dispatch` | which of those gets each event of the machine |
+//!
 //! - It never acts on the host. It reads the system's public files, and those that the user gives.
 //! - Whatever has no semantics here leaves its path unexplored, with a reason. Nothing is skipped.
 //! - A system call or a model makes all its decisions before it changes anything, since a fork starts it again.
@@ -14,54 +23,40 @@
 //! let program = std::env::current_exe()?;
 //! let image = Arc::new(surely_image::Image::open(&program)?);
 //! let problem = Problem { program, goals: vec![Reach::new(Goal::Crash)], ..Problem::default() };
-//! assert_eq!(surely_linux::Linux::new(&problem, image)?.start()?.machine.steps(), 0);
+//! assert_eq!(surely_linux::start(&surely_linux::Linux::new(&problem, image)?)?.machine.steps(), 0);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 mod abi;
 mod assumptions;
-mod autopsy;
-mod auxiliary;
-mod boundary;
-mod call;
-mod callers;
-mod clock;
-mod continuation;
 mod cpu;
-mod environment;
-mod events;
-mod exec;
-mod files;
-mod folder_loop;
-mod fuzzing;
-mod head_start;
+mod crash;
+mod dispatch;
+mod fault;
+mod goal;
+mod guest;
 mod host;
-mod indirect;
-mod layout;
-mod library_host;
+mod kernel;
+mod libc;
 mod linux;
-mod models;
-mod output;
-mod pieces;
-mod process;
-mod rejection;
+mod objects;
+mod rehearsal;
 mod reliance;
-mod scripted;
+mod runtime;
 mod settings;
-mod stack;
-mod synthetic;
-mod syscall;
-mod task;
+mod startup;
+mod state;
+mod summary;
 mod trap;
-mod vdso;
-mod vfs;
 
-pub use autopsy::{Caller, Harm};
-pub use fuzzing::Instrumentation;
-pub use host::Host;
+pub use assumptions::assumptions;
+pub use crash::{Caller, Harm, call_stack, harm};
+pub use host::{Host, consulted_libraries, consulted_settings, machine_settings};
+pub use kernel::vfs::{consulted_paths, path_state};
+pub use libc::HeapError;
 pub use linux::Linux;
-pub use models::HeapError;
-pub use process::Process;
+pub use runtime::Instrumentation;
 use settings::Settings;
+pub use startup::{exec::start, head_start::head_start};
+pub use state::State;
 use surely_model::Error;
-pub use vfs::path_state;

@@ -5,20 +5,23 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use surely_image::Image;
-use surely_machine::{Address, Content, Engine, Machine, Outcome, Path, Stances, System, Value, World};
-use surely_model::{Problem, ReasonKind, Source};
+use surely_machine::{Address, Engine, Machine, Outcome, Path, Stances, System, Value, World};
+use surely_model::{Input, Problem, ReasonKind, Source};
 use surely_script::Script;
 use surely_term::Domain;
 
 use crate::abi::{Abi, Registers};
 use crate::cpu::X86;
-use crate::files::{Files, Known};
-use crate::layout::{Layout, check_pin};
-use crate::process::Phase;
-use crate::stack::Stack;
-use crate::syscall::PROCESS_IDS;
-use crate::task::Task;
-use crate::{Error, Process, Settings, boundary, environment, rejection, stack};
+use crate::dispatch::Dispatcher;
+use crate::guest::layout::{Layout, check_pin};
+use crate::guest::stack;
+use crate::guest::stack::Stack;
+use crate::kernel::PROCESS_IDS;
+use crate::libc::environment;
+use crate::objects::{Objects, boundary};
+use crate::reliance::Reliance;
+use crate::summary::rejection;
+use crate::{Error, Settings, State};
 
 /// One program, with one question about it.
 pub struct Linux {
@@ -29,7 +32,7 @@ pub struct Linux {
     pub(crate) is_musl: bool,
     pub(crate) x86: Option<X86>,
     pub(crate) layout: Layout,
-    pub(crate) files: Files,
+    pub(crate) objects: Objects,
     pub(crate) stack: OnceLock<Stack>,
     pub(crate) environment: environment::Common,
     /// What the loader wrote to its standard error.
@@ -59,7 +62,7 @@ impl Linux {
         let settings = Settings::new(problem, image, abi, &world)?;
         Ok(Self {
             layout: Layout::new(&abi.windows, &settings)?,
-            files: Files::new(&settings),
+            objects: Objects::new(&settings),
             world,
             settings,
             abi,
@@ -85,14 +88,9 @@ impl Linux {
 
     /// The path and the image of the file that has this id, and whether it is the C library or the loader.
     pub fn file(&self, id: usize) -> Option<(PathBuf, Arc<Image>, bool)> {
-        let known = self.files.get(id);
-        let is_c_library = self.is_loader(id) || known.is_c_library && known.file.is_library;
+        let known = self.objects.get(id);
+        let is_c_library = known.is_loader || known.is_c_library && known.file.is_library;
         Some((known.path.clone(), known.image.clone()?, is_c_library))
-    }
-
-    /// The loader is the first file to be opened after the program.
-    pub(crate) fn is_loader(&self, id: usize) -> bool {
-        id == 1 && self.settings.image.interpreter().is_some()
     }
 
     /// Why the loader gave up before the program began, if it did.
@@ -100,103 +98,65 @@ impl Linux {
         self.loader_failure.get()
     }
 
+    /// Replaces the input, for paths that go on from the [head start](crate::head_start).
+    pub fn set_input(&mut self, input: Input) {
+        self.settings.script.set_input(input);
+    }
+
+    /// Whether the `malloc` family is a model, and not the program's own code.
+    pub fn models_allocator(&self) -> bool {
+        self.settings.models_allocator
+    }
+
+    /// The program and the libraries that have been loaded.
+    pub fn images(&self) -> Vec<Arc<Image>> {
+        self.objects.all().iter().filter_map(|known| known.image.clone()).collect()
+    }
+
+    /// Has the answer list an assumption.
+    pub(crate) fn rely_on(&self, reliance: Reliance) {
+        self.settings.reliances.note(reliance);
+    }
+
     /// What `malloc` promises.
     pub(crate) fn block_alignment(&self) -> u64 {
         if self.is_musl { 16 } else { self.abi.block_alignment }
     }
 
-    /// Whether the machine is in the code of the loader, which is the first file after the program.
-    pub(crate) fn is_in_loader(&self, machine: &Machine) -> bool {
-        self.file_at(machine, machine.pc()).is_some_and(|(known, _)| self.is_loader(known.file.id))
-    }
-
-    pub(crate) fn is_in_c_library(&self, machine: &Machine, code: Address) -> bool {
-        self.file_at(machine, code).is_some_and(|(known, _)| known.is_c_library)
-    }
-
-    /// The file whose code is at an address, and the offset in it.
-    pub(crate) fn file_at(&self, machine: &Machine, address: Address) -> Option<(Arc<Known>, u64)> {
-        match &machine.memory.segment(address)?.content {
-            Content::File { file, shift, .. } => {
-                Some((self.files.get(file.id), address.offset.wrapping_add(*shift)))
-            }
-            _ => None,
-        }
-    }
-
-    /// Whether all the code that the machine is in is the C library's or the loader's, but for the first.
-    pub(crate) fn is_starting_library(&self, machine: &Machine) -> bool {
-        let mut code = machine.calls().iter().skip(1).map(|call| call.return_to).chain([machine.pc()]);
-        code.all(|address| self.is_c_library_at(machine, address))
-    }
-
-    pub(crate) fn is_c_library_at(&self, machine: &Machine, address: Address) -> bool {
-        self.file_at(machine, address).is_some_and(|(known, offset)| {
-            self.is_loader(known.file.id) || known.is_c_library && known.file.is_library_at(offset)
-        })
-    }
-
-    /// Whether the script has something to do where the machine is.
-    pub(crate) fn is_at_site(&self, machine: &Machine) -> bool {
-        self.file_at(machine, machine.pc()).is_some_and(|(known, offset)| known.sites.contains_key(&offset))
-    }
-
-    pub(crate) fn task<'a, 'w>(
-        &'a self,
-        path: &'a mut Path<Process>,
-        engine: &'a mut Engine<'w>,
-    ) -> Task<'a, 'w> {
-        Task {
-            linux: self,
-            world: engine.world,
-            engine,
-            machine: &mut path.machine,
-            process: &mut path.state,
-        }
-    }
-
     /// Advances a path, without a look at what comes of it.
-    pub(crate) fn run(&self, path: &mut Path<Process>, engine: &mut Engine<'_>, fuel: u64) -> Outcome {
+    pub(crate) fn run(&self, path: &mut Path<State>, engine: &mut Engine<'_>, fuel: u64) -> Outcome {
         let limit = path.machine.steps().saturating_add(fuel);
-        let mut task = self.task(path, engine);
-        let outcome = task.advance(limit).unwrap_or_else(Outcome::from);
-        task.process.clocks.pause(&task.moment());
-        outcome
+        Dispatcher { linux: self, path, engine }.run(limit)
     }
 
     /// How many of a path's instructions count towards a limit.
-    fn own_depth(&self, path: &Path<Process>) -> u64 {
-        let has_begun = match path.state.shape.phase {
-            Phase::Loading => false,
-            Phase::Starting { main } => main.is_none(),
-            Phase::Running => true,
-        };
-        if has_begun { path.machine.steps() - path.state.depth_origin } else { 0 }
+    fn own_depth(&self, path: &Path<State>) -> u64 {
+        path.state.process.lifecycle.depth(path.machine.steps())
     }
 }
 
 impl System for Linux {
-    type State = Process;
+    type State = State;
 
-    fn advance(&self, path: &mut Path<Process>, engine: &mut Engine<'_>, fuel: u64) -> Outcome {
-        let outcome = match path.state.shape.tree.folder_loop.clone() {
+    fn advance(&self, path: &mut Path<State>, engine: &mut Engine<'_>, fuel: u64) -> Outcome {
+        let outcome = match path.state.system.tree.folder_loop.clone() {
             Some(folder_loop) => folder_loop.advance(self, path, engine),
             None => self.run(path, engine, fuel),
         };
         let outcome = rejection::review(self, path, engine, outcome);
-        self.script().outcome(&path.state.script, self.own_depth(path), outcome)
+        self.script().outcome(&path.state.system.script, self.own_depth(path), outcome)
     }
 
-    fn depth(&self, path: &Path<Process>) -> u64 {
-        self.script().depth(&path.state.script, self.own_depth(path))
+    fn depth(&self, path: &Path<State>) -> u64 {
+        self.script().depth(&path.state.system.script, self.own_depth(path))
     }
 
-    fn can_merge(&self, left: &Process, right: &Process) -> bool {
+    fn can_merge(&self, left: &State, right: &State) -> bool {
         left.can_merge(right)
     }
 
-    fn merge(&self, world: &World, left: &mut Process, right: Process, selector: Value) {
-        self.script().merge(world, &mut left.script, &right.script, selector);
+    fn merge(&self, world: &World, left: &mut State, right: State, selector: Value) {
+        self.script().merge(world, &mut left.system.script, &right.system.script, selector);
         left.merge(world, &right, selector);
     }
 
@@ -205,23 +165,23 @@ impl System for Linux {
     }
 
     fn has_goal_at(&self, machine: &Machine, address: Address) -> bool {
-        let found = self.file_at(machine, address);
+        let found = self.objects.at(machine, address);
         found.is_some_and(|(known, offset)| {
             known.sites.get(&offset).is_some_and(|site| self.script().has_goal(site))
         })
     }
 
-    fn detour(&self, path: &Path<Process>) -> Option<ReasonKind> {
-        path.state.shape.environment.detour(&self.world, path.facts())
+    fn detour(&self, path: &Path<State>) -> Option<ReasonKind> {
+        path.state.process.libc.environment.detour(&self.world, path.facts())
     }
 
-    fn describe(&self, path: &Path<Process>) -> String {
+    fn describe(&self, path: &Path<State>) -> String {
         let machine = &path.machine;
-        let Some((file, offset)) = self.file_at(machine, machine.instruction(&self.world)) else {
+        let Some((file, offset)) = self.objects.at(machine, machine.instruction(&self.world)) else {
             return "code that is in no file".into();
         };
         let mut callers =
-            machine.calls().iter().rev().filter_map(|call| self.file_at(machine, call.return_to));
+            machine.calls().iter().rev().filter_map(|call| self.objects.at(machine, call.return_to));
         match callers
             .find(|(caller, site)| file.file.is_library_at(offset) && !caller.file.is_library_at(*site))
         {

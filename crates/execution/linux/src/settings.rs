@@ -11,13 +11,15 @@ use surely_model::{Allocator, Channel, Error, Problem};
 use surely_script::{Script, start_address};
 
 use crate::abi::Abi;
-use crate::clock::Pace;
-use crate::models::is_tuned;
+use crate::guest::stack::LONGEST_ARGUMENT;
+use crate::kernel::Dialect;
+use crate::kernel::clock::Pace;
+use crate::kernel::vfs::Given;
+use crate::libc::is_tuned;
+use crate::objects::boundary;
 use crate::reliance::Reliances;
-use crate::stack::LONGEST_ARGUMENT;
-use crate::syscall::Dialect;
-use crate::vfs::Given;
-use crate::{Host, Instrumentation, boundary, library_host};
+use crate::startup::library_host;
+use crate::{Host, Instrumentation};
 
 /// Everything that decides how the process starts and when a run counts.
 pub(crate) struct Settings {

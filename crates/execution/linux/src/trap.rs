@@ -5,16 +5,10 @@ use surely_image::{Image, Located, Machine, Symbol, SymbolKind};
 use surely_machine::Hook;
 use surely_script::Site;
 
-use crate::boundary::{file_offset, is_c_library};
-use crate::environment::EnvironmentFunction;
-use crate::environment::locale::{COLLATE, MESSAGES, MONETARY, Reader, TIME};
-use crate::fuzzing::Runtime;
-use crate::indirect::decoy_distance;
-use crate::models::Standard::{self, C23, C99};
-use crate::models::{
-    Allocator, Fourth, Parser, Scanner, Size, StringCall, StringFunction, Text, Unit, Variadic,
-};
-use crate::syscall::{Lister, Temporary};
+use crate::libc::indirect::decoy_distance;
+use crate::libc::{MODELS, Model, nameless_resolvers};
+use crate::objects::boundary::{file_offset, is_c_library};
+use crate::runtime::Runtime;
 use crate::{Settings, cpu};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,226 +28,35 @@ pub(crate) enum Trap {
     StartMain,
     /// `main`, in a static program.
     Main,
-    Environment(EnvironmentFunction),
-    Temporary(Temporary),
-    Lister(Lister),
+    /// The function that has this row of [`MODELS`].
+    Model(usize),
     /// `malloc` in another library, whose blocks cannot be checked.
     ForeignAllocator,
     Runtime(Runtime),
-    Allocator(Allocator),
-    String(StringCall),
-    Number(Parser),
-    Scanf(Scanner),
     LongDivision,
-    MakeContext,
     /// Where the loader rounds the stack pointer for `xsave`.
     Realignment,
-    /// `getauxval`.
-    Auxiliary,
-    /// It would read what the kernel last wrote for `rseq`, which changes at any moment.
-    CurrentProcessor,
-    UniformNumber,
-    SetLocale,
-    LocaleReader(Reader),
     /// `getrandom` in the vDSO.
     VdsoRandom,
-    /// What `-pg` calls, by a convention that keeps the caller's arguments.
-    Profiler,
 }
 
-const SIGNED: Parser = Parser { size: Size::Long, is_signed: true, standard: C99, fourth: Fourth::Absent };
-const UNSIGNED: Parser = Parser { is_signed: false, ..SIGNED };
-const LONG_SIGNED: Parser = Parser { size: Size::LongLong, ..SIGNED };
-const LONG_UNSIGNED: Parser = Parser { size: Size::LongLong, ..UNSIGNED };
-
-const fn number(parser: Parser, standard: Standard, fourth: Fourth) -> Trap {
-    Trap::Number(Parser { standard, fourth, ..parser })
-}
-
-const fn scanf(text: Text, standard: Standard, targets: Variadic) -> Trap {
-    Trap::Scanf(Scanner { text, standard, targets })
-}
-
-const fn bytes(function: StringFunction) -> Trap {
-    Trap::String(StringCall { function, unit: Unit::Byte, is_checked: false })
-}
-
-const fn wide(function: StringFunction) -> Trap {
-    Trap::String(StringCall { function, unit: Unit::Wide, is_checked: false })
-}
-
-const fn checked(function: StringFunction, unit: Unit) -> Trap {
-    Trap::String(StringCall { function, unit, is_checked: true })
-}
-
-/// Each trap, by the name of its function in the C library if it has one. A hook is an index here.
-const TRAPS: &[(&str, Trap)] = &[
-    ("", Trap::Site),
-    ("", Trap::ModelledResolver),
-    ("", Trap::Decoy),
-    ("", Trap::Resolver),
-    ("", Trap::Unplaceable),
-    ("", Trap::Entry),
-    ("", Trap::Main),
-    ("", Trap::Runtime(Runtime::Driver)),
-    ("", Trap::Runtime(Runtime::Idle)),
-    ("", Trap::Runtime(Runtime::Sanitizer)),
-    ("", Trap::ForeignAllocator),
-    ("", Trap::LongDivision),
-    ("__libc_start_main", Trap::StartMain),
-    ("", Trap::VdsoRandom),
-    ("setlocale", Trap::SetLocale),
-    ("nl_langinfo", Trap::LocaleReader(Reader::OfItem)),
-    ("strftime", Trap::LocaleReader(Reader::Of(TIME))),
-    ("wcsftime", Trap::LocaleReader(Reader::Of(TIME))),
-    ("strptime", Trap::LocaleReader(Reader::Of(TIME))),
-    ("strcoll", Trap::LocaleReader(Reader::Of(COLLATE))),
-    ("strxfrm", Trap::LocaleReader(Reader::Of(COLLATE))),
-    ("wcscoll", Trap::LocaleReader(Reader::Of(COLLATE))),
-    ("wcsxfrm", Trap::LocaleReader(Reader::Of(COLLATE))),
-    ("fnmatch", Trap::LocaleReader(Reader::Of(COLLATE))),
-    ("regcomp", Trap::LocaleReader(Reader::Of(COLLATE))),
-    ("re_compile_pattern", Trap::LocaleReader(Reader::Of(COLLATE))),
-    ("localeconv", Trap::LocaleReader(Reader::Of(MONETARY))),
-    ("dcgettext", Trap::LocaleReader(Reader::Of(MESSAGES))),
-    ("dcngettext", Trap::LocaleReader(Reader::Of(MESSAGES))),
-    ("rpmatch", Trap::LocaleReader(Reader::Of(MESSAGES))),
-    ("arc4random_uniform", Trap::UniformNumber),
-    ("sched_getcpu", Trap::CurrentProcessor),
-    ("", Trap::Realignment),
-    ("getauxval", Trap::Auxiliary),
-    ("makecontext", Trap::MakeContext),
-    ("mcount", Trap::Profiler),
-    ("__fentry__", Trap::Profiler),
-    ("__gnu_mcount_nc", Trap::Profiler),
-    ("getenv", Trap::Environment(EnvironmentFunction::Get)),
-    ("secure_getenv", Trap::Environment(EnvironmentFunction::Get)),
-    ("setenv", Trap::Environment(EnvironmentFunction::Set)),
-    ("unsetenv", Trap::Environment(EnvironmentFunction::Unset)),
-    ("putenv", Trap::Environment(EnvironmentFunction::Put)),
-    ("clearenv", Trap::Environment(EnvironmentFunction::Clear)),
-    ("scandir", Trap::Lister(Lister::Scandir)),
-    ("scandir64", Trap::Lister(Lister::Scandir)),
-    ("glob", Trap::Lister(Lister::Glob)),
-    ("glob64", Trap::Lister(Lister::Glob)),
-    ("mkstemp", Trap::Temporary(Temporary::PLAIN)),
-    ("mkstemp64", Trap::Temporary(Temporary::PLAIN)),
-    ("mkostemp", Trap::Temporary(Temporary::FLAGGED)),
-    ("mkostemp64", Trap::Temporary(Temporary::FLAGGED)),
-    ("mkstemps", Trap::Temporary(Temporary::SUFFIXED)),
-    ("mkstemps64", Trap::Temporary(Temporary::SUFFIXED)),
-    ("mkostemps", Trap::Temporary(Temporary::SUFFIXED_AND_FLAGGED)),
-    ("mkostemps64", Trap::Temporary(Temporary::SUFFIXED_AND_FLAGGED)),
-    ("mkdtemp", Trap::Temporary(Temporary::Folder)),
-    ("malloc", Trap::Allocator(Allocator::Malloc)),
-    ("calloc", Trap::Allocator(Allocator::Calloc)),
-    ("realloc", Trap::Allocator(Allocator::Realloc)),
-    ("free", Trap::Allocator(Allocator::Free)),
-    ("memalign", Trap::Allocator(Allocator::Memalign)),
-    ("aligned_alloc", Trap::Allocator(Allocator::Memalign)),
-    ("posix_memalign", Trap::Allocator(Allocator::PosixMemalign)),
-    ("valloc", Trap::Allocator(Allocator::Valloc)),
-    ("pvalloc", Trap::Allocator(Allocator::Pvalloc)),
-    ("mallopt", Trap::Allocator(Allocator::Mallopt)),
-    ("malloc_trim", Trap::Allocator(Allocator::Trim)),
-    ("brk", Trap::Allocator(Allocator::Break)),
-    ("sbrk", Trap::Allocator(Allocator::Break)),
-    ("malloc_usable_size", Trap::Allocator(Allocator::Unsupported)),
-    ("mallinfo", Trap::Allocator(Allocator::Unsupported)),
-    ("mallinfo2", Trap::Allocator(Allocator::Unsupported)),
-    ("malloc_info", Trap::Allocator(Allocator::Unsupported)),
-    ("malloc_stats", Trap::Allocator(Allocator::Unsupported)),
-    ("strtol", number(SIGNED, C99, Fourth::Absent)),
-    ("strtol_l", number(SIGNED, C99, Fourth::Locale)),
-    ("__strtol_internal", number(SIGNED, C99, Fourth::Grouping)),
-    ("__isoc23_strtol", number(SIGNED, C23, Fourth::Absent)),
-    ("__isoc23_strtol_l", number(SIGNED, C23, Fourth::Locale)),
-    ("strtoul", number(UNSIGNED, C99, Fourth::Absent)),
-    ("strtoul_l", number(UNSIGNED, C99, Fourth::Locale)),
-    ("__strtoul_internal", number(UNSIGNED, C99, Fourth::Grouping)),
-    ("__isoc23_strtoul", number(UNSIGNED, C23, Fourth::Absent)),
-    ("__isoc23_strtoul_l", number(UNSIGNED, C23, Fourth::Locale)),
-    ("strtoll", number(LONG_SIGNED, C99, Fourth::Absent)),
-    ("strtoll_l", number(LONG_SIGNED, C99, Fourth::Locale)),
-    ("__strtoll_internal", number(LONG_SIGNED, C99, Fourth::Grouping)),
-    ("__isoc23_strtoll", number(LONG_SIGNED, C23, Fourth::Absent)),
-    ("__isoc23_strtoll_l", number(LONG_SIGNED, C23, Fourth::Locale)),
-    ("strtoull", number(LONG_UNSIGNED, C99, Fourth::Absent)),
-    ("strtoull_l", number(LONG_UNSIGNED, C99, Fourth::Locale)),
-    ("__strtoull_internal", number(LONG_UNSIGNED, C99, Fourth::Grouping)),
-    ("__isoc23_strtoull", number(LONG_UNSIGNED, C23, Fourth::Absent)),
-    ("__isoc23_strtoull_l", number(LONG_UNSIGNED, C23, Fourth::Locale)),
-    ("scanf", scanf(Text::StandardInput, C99, Variadic::Arguments)),
-    ("__isoc99_scanf", scanf(Text::StandardInput, C99, Variadic::Arguments)),
-    ("__isoc23_scanf", scanf(Text::StandardInput, C23, Variadic::Arguments)),
-    ("vscanf", scanf(Text::StandardInput, C99, Variadic::List)),
-    ("__isoc99_vscanf", scanf(Text::StandardInput, C99, Variadic::List)),
-    ("__isoc23_vscanf", scanf(Text::StandardInput, C23, Variadic::List)),
-    ("fscanf", scanf(Text::Stream, C99, Variadic::Arguments)),
-    ("__isoc99_fscanf", scanf(Text::Stream, C99, Variadic::Arguments)),
-    ("__isoc23_fscanf", scanf(Text::Stream, C23, Variadic::Arguments)),
-    ("vfscanf", scanf(Text::Stream, C99, Variadic::List)),
-    ("__isoc99_vfscanf", scanf(Text::Stream, C99, Variadic::List)),
-    ("__isoc23_vfscanf", scanf(Text::Stream, C23, Variadic::List)),
-    ("sscanf", scanf(Text::String, C99, Variadic::Arguments)),
-    ("__isoc99_sscanf", scanf(Text::String, C99, Variadic::Arguments)),
-    ("__isoc23_sscanf", scanf(Text::String, C23, Variadic::Arguments)),
-    ("vsscanf", scanf(Text::String, C99, Variadic::List)),
-    ("__isoc99_vsscanf", scanf(Text::String, C99, Variadic::List)),
-    ("__isoc23_vsscanf", scanf(Text::String, C23, Variadic::List)),
-    ("__memcpy_chk", checked(StringFunction::Memcpy, Unit::Byte)),
-    ("__memmove_chk", checked(StringFunction::Memmove, Unit::Byte)),
-    ("__mempcpy_chk", checked(StringFunction::Mempcpy, Unit::Byte)),
-    ("__memset_chk", checked(StringFunction::Memset, Unit::Byte)),
-    ("__wmemset_chk", checked(StringFunction::Memset, Unit::Wide)),
-    ("memchr", bytes(StringFunction::Memchr)),
-    ("memcmp", bytes(StringFunction::Memcmp)),
-    ("__memcmpeq", bytes(StringFunction::Memcmp)),
-    ("memmem", bytes(StringFunction::Memmem)),
-    ("memcpy", bytes(StringFunction::Memcpy)),
-    ("__aeabi_memcpy", bytes(StringFunction::Memcpy)),
-    ("memmove", bytes(StringFunction::Memmove)),
-    ("mempcpy", bytes(StringFunction::Mempcpy)),
-    ("memrchr", bytes(StringFunction::Memrchr)),
-    ("memset", bytes(StringFunction::Memset)),
-    ("rawmemchr", bytes(StringFunction::Rawmemchr)),
-    ("stpcpy", bytes(StringFunction::Stpcpy)),
-    ("stpncpy", bytes(StringFunction::Stpncpy)),
-    ("strcasecmp", bytes(StringFunction::Strcasecmp)),
-    ("strcasecmp_l", bytes(StringFunction::StrcasecmpL)),
-    ("strcasestr", bytes(StringFunction::Strcasestr)),
-    ("strcat", bytes(StringFunction::Strcat)),
-    ("strchr", bytes(StringFunction::Strchr)),
-    ("strchrnul", bytes(StringFunction::Strchrnul)),
-    ("strcmp", bytes(StringFunction::Strcmp)),
-    ("strcpy", bytes(StringFunction::Strcpy)),
-    ("strcspn", bytes(StringFunction::Strcspn)),
-    ("strlen", bytes(StringFunction::Strlen)),
-    ("strncasecmp", bytes(StringFunction::Strncasecmp)),
-    ("strncasecmp_l", bytes(StringFunction::StrncasecmpL)),
-    ("strncat", bytes(StringFunction::Strncat)),
-    ("strncmp", bytes(StringFunction::Strncmp)),
-    ("strncpy", bytes(StringFunction::Strncpy)),
-    ("strnlen", bytes(StringFunction::Strnlen)),
-    ("strpbrk", bytes(StringFunction::Strpbrk)),
-    ("strrchr", bytes(StringFunction::Strrchr)),
-    ("strspn", bytes(StringFunction::Strspn)),
-    ("strstr", bytes(StringFunction::Strstr)),
-    ("wcpcpy", wide(StringFunction::Stpcpy)),
-    ("wcpncpy", wide(StringFunction::Stpncpy)),
-    ("wcscat", wide(StringFunction::Strcat)),
-    ("wcschr", wide(StringFunction::Strchr)),
-    ("wcscmp", wide(StringFunction::Strcmp)),
-    ("wcscpy", wide(StringFunction::Strcpy)),
-    ("wcslen", wide(StringFunction::Strlen)),
-    ("wcsncat", wide(StringFunction::Strncat)),
-    ("wcsncmp", wide(StringFunction::Strncmp)),
-    ("wcsncpy", wide(StringFunction::Strncpy)),
-    ("wcsnlen", wide(StringFunction::Strnlen)),
-    ("wcsrchr", wide(StringFunction::Strrchr)),
-    ("wmemchr", wide(StringFunction::Memchr)),
-    ("wmemcmp", wide(StringFunction::Memcmp)),
-    ("wmemset", wide(StringFunction::Memset)),
+/// A hook is an index here, or past the end and into [`MODELS`].
+const TRAPS: &[Trap] = &[
+    Trap::Site,
+    Trap::ModelledResolver,
+    Trap::Resolver,
+    Trap::Decoy,
+    Trap::Unplaceable,
+    Trap::Entry,
+    Trap::StartMain,
+    Trap::Main,
+    Trap::ForeignAllocator,
+    Trap::Runtime(Runtime::Driver),
+    Trap::Runtime(Runtime::Idle),
+    Trap::Runtime(Runtime::Sanitizer),
+    Trap::LongDivision,
+    Trap::Realignment,
+    Trap::VdsoRandom,
 ];
 
 /// By offset in a file.
@@ -265,11 +68,15 @@ const SITE: u32 = 1 << 31;
 impl Trap {
     /// The trap at a hook, and whether a site is there too.
     pub fn of(hook: Hook) -> (Self, bool) {
-        (TRAPS[(hook.0 & !SITE) as usize].1, hook.0 & SITE != 0)
+        let index = (hook.0 & !SITE) as usize;
+        (TRAPS.get(index).copied().unwrap_or_else(|| Self::Model(index - TRAPS.len())), hook.0 & SITE != 0)
     }
 
     pub fn hook(self, is_site: bool) -> Hook {
-        let index = TRAPS.iter().position(|(_, trap)| *trap == self).expect("every trap is listed");
+        let index = match self {
+            Self::Model(row) => TRAPS.len() + row,
+            _ => TRAPS.iter().position(|&trap| trap == self).expect("every trap is listed"),
+        };
         Hook(index as u32 | if is_site { SITE } else { 0 })
     }
 }
@@ -333,18 +140,22 @@ fn own_traps(settings: &Settings, image: &Image, is_program: bool) -> FxHashMap<
         // A static program may bring a function of the same name, which is then just more of its code.
         let library = if is_program { image.linked_library() } else { Vec::from([0..u64::MAX; 1]) };
         let is_librarys = |symbol: &Symbol| library.iter().any(|range| range.contains(&symbol.address));
-        for &(name, trap) in TRAPS.iter().filter(|(name, _)| !name.is_empty()) {
+        let starts = image.symbols_named("__libc_start_main").into_iter();
+        traps.extend(
+            starts.filter(|it| library.is_empty() || is_librarys(it)).map(|it| (it.address, Trap::StartMain)),
+        );
+        for (row, &(name, model)) in MODELS.iter().enumerate() {
             for symbol in image.symbols_named(name) {
-                match (symbol.kind, trap) {
-                    (SymbolKind::Indirect, _) => traps
-                        .extend([(symbol.address, Trap::ModelledResolver), (decoy(image, &symbol), trap)]),
-                    // Where there is no choice of variants, it is a plain loop.
-                    (_, Trap::String(StringCall { unit: Unit::Wide, .. })) => {}
-                    (_, Trap::Allocator(_)) if !settings.models_allocator => {}
-                    (_, Trap::StartMain | Trap::Environment(_)) if library.is_empty() => {
-                        traps.push((symbol.address, trap))
+                let (address, trap) = (symbol.address, Trap::Model(row));
+                match model {
+                    _ if symbol.kind == SymbolKind::Indirect => {
+                        traps.extend([(address, Trap::ModelledResolver), (decoy(image, &symbol), trap)]);
                     }
-                    _ => traps.extend(is_librarys(&symbol).then_some((symbol.address, trap))),
+                    // Where there is no choice of variants, it is a plain loop.
+                    Model::String(call) if call.is_wide() => {}
+                    Model::Allocator(_) if !settings.models_allocator => {}
+                    Model::Environment(_) if library.is_empty() => traps.push((address, trap)),
+                    _ => traps.extend(is_librarys(&symbol).then_some((address, trap))),
                 }
             }
         }
@@ -352,7 +163,7 @@ fn own_traps(settings: &Settings, image: &Image, is_program: bool) -> FxHashMap<
     } else if is_program && image.interpreter().is_none() {
         let distance = decoy_distance(image.machine());
         let both = |resolver| [(resolver, Trap::Resolver), (resolver + distance, Trap::Decoy)];
-        traps.extend(cpu::nameless_resolvers(image).into_iter().flat_map(both));
+        traps.extend(nameless_resolvers(image).into_iter().flat_map(both));
     } else if settings.script.seeks_heap_error() && image.symbols_named("_r_debug").is_empty() {
         // Old loaders, which have that symbol, export an allocator that only they use.
         traps.extend(image.symbols_named("malloc").iter().map(|it| (it.address, Trap::ForeignAllocator)));

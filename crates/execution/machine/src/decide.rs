@@ -90,7 +90,7 @@ impl Machine {
     }
 
     /// The value in the machine's witness, which is one of its runs.
-    pub(crate) fn witness(&mut self, engine: &mut Engine<'_>, value: Value) -> u64 {
+    pub(crate) fn witness(&self, engine: &Engine<'_>, value: Value) -> u64 {
         let world = engine.world;
         value
             .as_number()

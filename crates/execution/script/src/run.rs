@@ -260,7 +260,7 @@ impl Run<'_, '_> {
         Ok(())
     }
 
-    fn arrive(&mut self, goal: usize) -> Result<(), Stop> {
+    fn arrive(&self, goal: usize) -> Result<(), Stop> {
         if let Some(reason) = self.script.doubts.against_hit(self.state.doubted) {
             return Err(reason.into());
         }

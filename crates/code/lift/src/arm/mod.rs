@@ -158,7 +158,7 @@ impl Instruction<'_, '_> {
     }
 
     /// A hint or a barrier, which one thread cannot notice.
-    fn nothing(&mut self) -> Result {
+    fn nothing(&self) -> Result {
         Ok(())
     }
 

@@ -8,7 +8,7 @@ use surely_image::{Image, Machine};
 use surely_ir::BinaryOp;
 use surely_machine::Value;
 
-use crate::task::Task;
+use crate::guest::Guest;
 
 /// `mov rbx, rsp`.
 const SAVE: [u8; 3] = [0x48, 0x89, 0xe3];
@@ -29,9 +29,9 @@ pub(crate) fn realignments(image: &Image) -> Vec<u64> {
 }
 
 /// In place of the instruction at one of those addresses.
-pub(crate) fn skip_realignment(task: &mut Task) {
-    let pointer = task.linux.registers.stack_pointer;
-    let rounded = task.world.binary(BinaryOp::And, 64, task.machine.get(pointer), Value::Number(!15));
-    task.machine.set(pointer, rounded);
-    task.machine.jump(task.machine.pc().plus(ROUND.len() as u64));
+pub fn skip_realignment(guest: &mut Guest) {
+    let pointer = guest.linux.registers.stack_pointer;
+    let rounded = guest.world.binary(BinaryOp::And, 64, guest.machine.get(pointer), Value::Number(!15));
+    guest.machine.set(pointer, rounded);
+    guest.machine.jump(guest.machine.pc().plus(ROUND.len() as u64));
 }

@@ -8,7 +8,8 @@ use surely_lift::Cpu;
 use surely_machine::{Stop, Unknown, Value};
 use surely_model::ReasonKind;
 
-use crate::task::Task;
+use crate::guest::Guest;
+use crate::kernel::identity::current_processor;
 
 /// This machine's APIC ids, by the kernel's numbers for its processors.
 fn apic_ids() -> &'static BTreeMap<u32, u32> {
@@ -25,8 +26,8 @@ fn apic_ids() -> &'static BTreeMap<u32, u32> {
 }
 
 /// Where this machine does not say otherwise, it is the processor's number.
-fn apic_id(task: &mut Task, cpu: Cpu) -> Value {
-    let (world, number) = (task.world, task.current_processor());
+fn apic_id(guest: &mut Guest, cpu: Cpu) -> Value {
+    let (world, number) = (guest.world, current_processor(guest));
     if matches!(cpu, Cpu::Typical(_)) {
         return number;
     }
@@ -37,15 +38,15 @@ fn apic_id(task: &mut Task, cpu: Cpu) -> Value {
 }
 
 /// The bits of a leaf of `cpuid` that depend on the core.
-pub(super) fn identity(task: &mut Task, cpu: Cpu, leaf: u32) -> Result<[Value; 4], Stop> {
-    let (world, zero) = (task.world, Value::Number(0));
+pub(super) fn identity(guest: &mut Guest, cpu: Cpu, leaf: u32) -> Result<[Value; 4], Stop> {
+    let (world, zero) = (guest.world, Value::Number(0));
     Ok(match (cpu.core_bits(leaf), cpu.differs_by_kind(leaf)) {
         ([0, 0, 0, 0], false) => [zero; 4],
         ([0, 0xff00_0000, 0, 0], false) => {
-            let id = world.extract(apic_id(task, cpu), 0, 8);
+            let id = world.extract(apic_id(guest, cpu), 0, 8);
             [zero, world.concat(id, zero, 24, 32), zero, zero]
         }
-        ([0, 0, 0, u32::MAX], false) => [zero, zero, zero, apic_id(task, cpu)],
+        ([0, 0, 0, u32::MAX], false) => [zero, zero, zero, apic_id(guest, cpu)],
         _ => {
             return Err(ReasonKind::CoresDiffer { leaf }.into());
         }
@@ -53,12 +54,12 @@ pub(super) fn identity(task: &mut Task, cpu: Cpu, leaf: u32) -> Result<[Value; 4
 }
 
 /// What the kernel leaves for `rdtscp` and `rdpid` to read.
-pub(crate) fn number_and_node(task: &mut Task) -> Value {
+pub fn number_and_node(guest: &mut Guest) -> Value {
     static HAS_NODES: OnceLock<bool> = OnceLock::new();
     let has_nodes = || std::fs::read("/sys/devices/system/node/online").is_ok_and(|list| list != b"0\n");
     let node = match HAS_NODES.get_or_init(has_nodes) {
-        true => task.machine.fresh(Unknown::Undefined, 10),
+        true => guest.machine.fresh(Unknown::Undefined, 10),
         false => Value::Number(0),
     };
-    task.world.concat(node, task.world.extract(task.current_processor(), 0, 12), 12, 22)
+    guest.world.concat(node, guest.world.extract(current_processor(guest), 0, 12), 12, 22)
 }

@@ -15,7 +15,7 @@ use surely_machine::{Address, Machine, Stop, Value};
 use surely_model::ReasonKind;
 
 use crate::Linux;
-use crate::files::Known;
+use crate::objects::Object;
 
 const UNSUPPORTED: [Feature; 2] = [Feature::Avx512, Feature::Rtm];
 /// A static program may run the string functions with no model, where those for SSE2 take the least time.
@@ -29,7 +29,7 @@ pub(crate) struct GlibcView {
     cpu: Cpu,
     /// Features that the processor has.
     hidden: Vec<Feature>,
-    pub(super) is_static_glibc: bool,
+    pub is_static_glibc: bool,
     /// In a static program, the first code to ask for each leaf that has hidden features.
     first_to_ask: Mutex<BTreeMap<(u32, u32), Address>>,
 }
@@ -38,7 +38,7 @@ fn code(image: &Image) -> impl Iterator<Item = &[u8]> {
     image.segments().iter().filter(|segment| segment.executable).map(|segment| image.contents(segment))
 }
 
-pub(super) fn is_static_glibc(program: &Image) -> bool {
+pub(crate) fn is_static_glibc(program: &Image) -> bool {
     program.interpreter().is_none() && memmem::find(program.bytes(), b"GLIBC_TUNABLES").is_some()
 }
 
@@ -106,9 +106,8 @@ impl GlibcView {
                 && (self.hidden_in(leaf).next().is_none()
                     || *self.first_to_ask.lock().entry(leaf).or_insert(site) == site);
         }
-        let is_glibc =
-            |known: &Known| linux.is_loader(known.file.id) || known.is_c_library && known.file.is_library;
-        !linux.is_musl && linux.file_at(machine, site).is_some_and(|(known, _)| is_glibc(&known))
+        let is_glibc = |known: &Object| known.is_loader || known.is_c_library && known.file.is_library;
+        !linux.is_musl && linux.objects.at(machine, site).is_some_and(|(known, _)| is_glibc(&known))
     }
 
     /// The register and the bit of each feature that is hidden in a leaf.
@@ -127,7 +126,7 @@ impl GlibcView {
         &self,
         sysroot: Option<&Path>,
         path: &Path,
-        library: Option<&Known>,
+        library: Option<&Object>,
     ) -> Result<(), Stop> {
         let image = library.and_then(|library| library.image.as_deref());
         let name = path.file_name().unwrap_or_default();

@@ -2,26 +2,25 @@
 
 mod binding;
 mod cores;
-mod glibc;
-mod nameless;
+pub(crate) mod glibc;
 mod seed;
 
 use surely_image::Image;
-use surely_ir::BinaryOp;
+use surely_ir::{BinaryOp, Draw, Width};
 use surely_lift::{Architecture, CPUID_SLOTS, Cpu, Feature, Level, has_subleaves};
 use surely_machine::{Stop, Value};
 use surely_model::{CpuLevel, Problem, ReasonKind};
 
+pub(crate) use self::binding::{realignments, skip_realignment};
+use self::glibc::GlibcView;
 use crate::abi::Abi;
-use crate::auxiliary::{self, HWCAP, HWCAP2, MINSIGSTKSZ};
-use crate::task::Task;
+use crate::guest::Guest;
+use crate::kernel::Kernel;
+use crate::kernel::time::read_cycles;
+use crate::libc::string::nameless::Identified;
+use crate::startup::auxiliary;
+use crate::startup::auxiliary::{HWCAP, HWCAP2, MINSIGSTKSZ};
 use crate::{Error, Linux};
-pub(crate) use binding::{realignments, skip_realignment};
-pub(crate) use cores::number_and_node;
-use glibc::GlibcView;
-use nameless::Identified;
-pub(crate) use nameless::{model_of_nameless, nameless_resolvers};
-pub(crate) use seed::waits_for_seed;
 
 /// The processor that a problem asks for, if its program is for x86.
 pub(crate) fn chosen(problem: &Problem) -> Cpu {
@@ -37,7 +36,7 @@ pub(crate) struct X86 {
     pub cpu: Cpu,
     is_64_bit: bool,
     pub glibc: GlibcView,
-    identified: Identified,
+    pub identified: Identified,
 }
 
 impl X86 {
@@ -86,53 +85,68 @@ impl X86 {
     }
 }
 
-impl Linux {
-    /// Whether the C library picks the same code for each function as it does in a real run.
-    pub(crate) fn has_real_variants(&self) -> bool {
-        self.is_musl || self.x86.as_ref().is_some_and(|x86| !x86.glibc.hides_features())
-    }
+/// Whether the C library picks the same code for each function as it does in a real run.
+pub(crate) fn has_real_variants(linux: &Linux) -> bool {
+    linux.is_musl || linux.x86.as_ref().is_some_and(|x86| !x86.glibc.hides_features())
+}
 
-    /// Whether glibc's string functions are those for AVX-512 in a real run.
-    pub(crate) fn selects_evex(&self) -> bool {
-        let has_them = |x86: &X86| x86.is_64_bit && x86.cpu.has(Feature::Avx512Vl);
-        !self.is_musl
-            && !self.settings.env.contains_key(std::ffi::OsStr::new("GLIBC_TUNABLES"))
-            && self.x86.as_ref().is_some_and(has_them)
-    }
+/// Whether glibc's string functions are those for AVX-512 in a real run.
+pub(crate) fn selects_evex(linux: &Linux) -> bool {
+    let has_them = |x86: &X86| x86.is_64_bit && x86.cpu.has(Feature::Avx512Vl);
+    !linux.is_musl
+        && !linux.settings.env.contains_key(std::ffi::OsStr::new("GLIBC_TUNABLES"))
+        && linux.x86.as_ref().is_some_and(has_them)
 }
 
 /// Answers `cpuid`.
-pub(crate) fn identify(task: &mut Task) -> Result<(), Stop> {
+pub fn identify(guest: &mut Guest) -> Result<(), Stop> {
     /// Intel's processors show this bit of `edx` only to 64-bit code.
     const SYSCALL: u32 = 1 << 11;
-    let (world, linux) = (task.world, task.linux);
+    let (world, linux) = (guest.world, guest.linux);
     let x86 = linux.x86.as_ref().expect("only x86 has the instruction");
-    let leaf = task.int(task.machine.get(CPUID_SLOTS[0]))? as u32;
-    let subleaf = if has_subleaves(leaf) { task.int(task.machine.get(CPUID_SLOTS[2]))? as u32 } else { 0 };
+    let leaf = guest.int(guest.machine.get(CPUID_SLOTS[0]))? as u32;
+    let subleaf = if has_subleaves(leaf) { guest.int(guest.machine.get(CPUID_SLOTS[2]))? as u32 } else { 0 };
     let (mut answer, mut core) = (x86.cpu.cpuid(leaf, subleaf), [Value::Number(0); 4]);
     if leaf == 0x8000_0001 && !x86.is_64_bit && x86.cpu.is_intel() {
         answer[3] &= !SYSCALL;
     }
-    if x86.glibc.is_asking(linux, task.machine, (leaf, subleaf)) {
+    if x86.glibc.is_asking(linux, guest.machine, (leaf, subleaf)) {
         x86.glibc.censor((leaf, subleaf), &mut answer);
     } else {
-        core = cores::identity(task, x86.cpu, leaf)?;
+        core = cores::identity(guest, x86.cpu, leaf)?;
     }
     for ((slot, fixed), varying) in CPUID_SLOTS.into_iter().zip(answer).zip(core) {
-        task.machine.set(slot, world.binary(BinaryOp::Or, 32, varying, Value::Number(fixed.into())));
+        guest.machine.set(slot, world.binary(BinaryOp::Or, 32, varying, Value::Number(fixed.into())));
     }
-    task.machine.finish_system_call(world);
+    guest.machine.finish_system_call(world);
     Ok(())
 }
 
 /// At the start of `getauxval`.
-pub(crate) fn check_auxiliary(task: &mut Task) -> Result<(), Stop> {
-    if task.linux.is_musl || !task.linux.x86.as_ref().is_some_and(|x86| x86.glibc.alters_hwcap()) {
+pub fn check_auxiliary(guest: &mut Guest) -> Result<(), Stop> {
+    if guest.linux.is_musl || !guest.linux.x86.as_ref().is_some_and(|x86| x86.glibc.alters_hwcap()) {
         return Ok(());
     }
-    let key = task.argument(0)?;
-    if task.compare(key, BinaryOp::Equal, Value::Number(HWCAP))? {
+    let key = guest.argument(0)?;
+    if guest.compare(key, BinaryOp::Equal, Value::Number(HWCAP))? {
         return Err(ReasonKind::AsksForFeatures { who: "the program".into() }.into());
     }
     Ok(())
+}
+
+/// Gives an instruction the number that it draws.
+pub(crate) fn supply(guest: &mut Guest, kernel: &mut Kernel, draw: Draw, width: Width) {
+    let world = guest.world;
+    let value = match draw {
+        Draw::Cycles => world.extract(read_cycles(guest, kernel), 0, width),
+        Draw::Core => cores::number_and_node(guest),
+        Draw::InLoader => guest.linux.objects.is_in_loader(guest.machine).into(),
+        Draw::Readiness if seed::waits_for_seed(guest) => true.into(),
+        Draw::Random | Draw::Readiness | Draw::Undefined => {
+            let first = guest.random_byte();
+            let append = |low, at| world.concat(guest.random_byte(), low, at, at + 8);
+            world.extract((8..width).step_by(8).fold(first, append), 0, width)
+        }
+    };
+    guest.machine.supply(world, value);
 }

@@ -2,17 +2,19 @@
 
 use memchr::memmem;
 
-use crate::task::Task;
+use crate::guest::Guest;
 
 /// Whether the instruction at hand is in the loop of libstdc++'s `std::random_device`. That tries a hundred
 /// times and then takes a number from `rdrand`, so its failures add many paths, and no other result.
-pub(crate) fn waits_for_seed(task: &Task) -> bool {
+pub fn waits_for_seed(guest: &Guest) -> bool {
     const PAUSE: [u8; 2] = [0xf3, 0x90];
     /// How far after the first try the loop's `pause` may lie.
     const REACH: usize = 64;
-    task.linux.file_at(task.machine, task.machine.instruction(task.world)).is_some_and(|(known, offset)| {
-        let bytes = known.file.contents();
-        let mut ahead = bytes.get(offset as usize..).unwrap_or_default().windows(PAUSE.len()).take(REACH);
-        ahead.any(|code| code == PAUSE) && memmem::find(bytes, b"random_device: rdseed failed").is_some()
-    })
+    guest.linux.objects.at(guest.machine, guest.machine.instruction(guest.world)).is_some_and(
+        |(known, offset)| {
+            let bytes = known.file.contents();
+            let mut ahead = bytes.get(offset as usize..).unwrap_or_default().windows(PAUSE.len()).take(REACH);
+            ahead.any(|code| code == PAUSE) && memmem::find(bytes, b"random_device: rdseed failed").is_some()
+        },
+    )
 }

@@ -7,7 +7,7 @@ use nix::time::ClockId;
 use surely_machine::PAGE;
 
 use super::kernel_text;
-use crate::layout::HUGE_PAGE;
+use crate::guest::layout::HUGE_PAGE;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Kernel {

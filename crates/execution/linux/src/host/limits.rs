@@ -1,7 +1,8 @@
 //! The limits on resources that a process inherits.
 
+use nix::sys::resource;
 use nix::sys::resource::Resource::*;
-use nix::sys::resource::{self, getrlimit};
+use nix::sys::resource::getrlimit;
 
 /// Each resource and what it limits, in the order of the numbers that all supported architectures give them.
 const RESOURCES: [(resource::Resource, &str); 16] = [

@@ -13,6 +13,7 @@ use nix::sys::{sysinfo, utsname};
 use surely_lift::Cpu;
 use surely_model::Problem;
 
+pub use self::fingerprint::{consulted_libraries, consulted_settings, machine_settings};
 pub(crate) use self::inheritance::Inheritance;
 pub(crate) use self::kernel::{Kernel, Overcommit, Randomization};
 pub(crate) use self::limits::{Limit, Limits, Resource};

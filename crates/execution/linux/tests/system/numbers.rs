@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-const TABLE: &str = include_str!("../../src/syscall/numbers.txt");
+const TABLE: &str = include_str!("../../src/kernel/numbers.txt");
 
 #[test]
 fn each_call_has_the_number_that_the_headers_give_it() {

@@ -81,7 +81,8 @@ impl Pinned {
         let image =
             Image::open(&self.program).map_err(|error| format!("this needs {:?}: {error}", self.program))?;
         let linux = Linux::new(&problem, Arc::new(image)).map_err(|error| error.to_string())?;
-        let (world, mut path) = (linux.world(), linux.start().map_err(|error| error.to_string())?);
+        let (world, mut path) =
+            (linux.world(), surely_linux::start(&linux).map_err(|error| error.to_string())?);
         let mut engine = Engine::new(world, Default::default());
         // Far more of each program is then compiled than a search would compile.
         engine.hot /= 10;

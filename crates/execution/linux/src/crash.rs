@@ -1,0 +1,106 @@
+//! How and where a path has crashed.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use surely_image::Image;
+use surely_ir::BinaryOp;
+use surely_machine::{Address, Engine, Fault, Machine, Path, Usage, Value};
+use surely_solver::Budget;
+
+use crate::guest::Death;
+use crate::guest::layout::LOWEST_MAPPING;
+use crate::kernel::signal;
+use crate::{HeapError, Linux, State};
+
+const MOST_FRAMES: usize = 64;
+const ABORT: i32 = 6;
+/// The effort of telling a null pointer from a wild one. No verdict rests on it.
+const MOST_CONFLICTS: u64 = 1000;
+
+/// What has ended a path.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Harm {
+    /// An access where Linux never maps anything.
+    Null(Usage),
+    /// Any other access that is refused.
+    Wild(Usage),
+    StackOverflow,
+    Heap(HeapError),
+    Division,
+    IllegalInstruction,
+    Abort,
+    OtherSignal,
+    /// libFuzzer has ended the run, since the harness called `exit`.
+    HarnessExit,
+    /// Likewise, since the harness changed its input.
+    InputOverwritten,
+}
+
+/// An instruction that a path is at, or has called from.
+pub struct Caller {
+    /// The file that holds it.
+    pub path: PathBuf,
+    /// That file's contents.
+    pub image: Arc<Image>,
+    /// A link-time address within it.
+    pub address: u64,
+    /// Whether it is the C library's or the loader's.
+    pub is_c_library: bool,
+}
+
+/// What has ended a path, if that was a signal, a heap error or libFuzzer.
+pub fn harm(linux: &Linux, path: &Path<State>, engine: &mut Engine<'_>) -> Option<Harm> {
+    let (machine, Death { fault, signal, report }) = (&path.machine, path.state.process.lifecycle.death);
+    if report.is_some() {
+        return report;
+    }
+    let usage = machine.last_access().map_or(Usage::Read, |(_, usage)| usage);
+    Some(match (path.state.heap_error(), fault) {
+        (Some(HeapError::StrayAccess), _) => Harm::Wild(usage),
+        (Some(error), _) => Harm::Heap(error),
+        (_, Some(Fault::Memory | Fault::Uncharted(_))) if is_out_of_stack(linux, machine) => {
+            Harm::StackOverflow
+        }
+        (_, Some(Fault::Memory)) if is_null_access(machine, engine) => Harm::Null(usage),
+        (_, Some(Fault::Memory | Fault::Uncharted(_))) => Harm::Wild(usage),
+        _ => match signal? {
+            signal::FPE => Harm::Division,
+            signal::ILL | signal::TRAP => Harm::IllegalInstruction,
+            ABORT => Harm::Abort,
+            _ => Harm::OtherSignal,
+        },
+    })
+}
+
+/// Where a path is and the calls that led there, from the innermost.
+pub fn call_stack(linux: &Linux, machine: &Machine) -> Vec<Caller> {
+    let within_call = |back: Address| Address { offset: back.offset.wrapping_sub(1), ..back };
+    let calls = machine.calls().iter().rev().map(|call| within_call(call.return_to));
+    let caller = |code| {
+        let (known, offset) = linux.objects.at(machine, code)?;
+        let image = known.image.clone()?;
+        let address = image.segments().iter().find_map(|segment| segment.address_of(offset))?;
+        let is_loader = known.is_loader;
+        let is_c_library = is_loader || known.is_c_library && known.file.is_library_at(offset);
+        Some(Caller { path: known.path.clone(), image, address, is_c_library })
+    };
+    let all = std::iter::once(machine.instruction(linux.world())).chain(calls);
+    all.filter_map(caller).take(MOST_FRAMES).collect()
+}
+
+fn is_out_of_stack(linux: &Linux, machine: &Machine) -> bool {
+    linux
+        .stack
+        .get()
+        .is_some_and(|stack| stack.is_exhausted(linux.world(), machine.get(linux.registers.stack_pointer)))
+}
+
+/// Whether the last access is near address zero in all the machine's runs.
+fn is_null_access(machine: &Machine, engine: &mut Engine<'_>) -> bool {
+    let (world, Some((address, _))) = (engine.world, machine.last_access()) else { return false };
+    let is_high = world.binary(BinaryOp::LessOrEqual, world.width, Value::Number(LOWEST_MAPPING), address);
+    let budget = Budget::conflicts(MOST_CONFLICTS);
+    matches!(engine.solver.assume(&machine.facts, world.term(is_high, 1), budget), Ok(None))
+}

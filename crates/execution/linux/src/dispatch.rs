@@ -1,0 +1,196 @@
+//! Running a path: each event of the machine goes to the part of the system that owns it.
+
+use std::ops::Range;
+
+use surely_machine::{Address, Base, Engine, Event, Fault, Hook, Outcome, Path, Stop};
+
+use crate::goal::Turn;
+use crate::guest::stack::{ends, watch};
+use crate::guest::{Continuation, Ending, Guest, Phase, Stage, Stub, unsupported};
+use crate::kernel::{Kernel, time};
+use crate::libc::{Libc, indirect};
+use crate::runtime::{Driver, Runtime};
+use crate::startup::{phase, vdso};
+use crate::trap::Trap;
+use crate::{Linux, State, cpu, fault, goal, kernel, libc, rehearsal, runtime, state};
+
+/// `None` if the machine is to run on.
+type Step = Result<Option<Ending>, Stop>;
+
+pub(crate) struct Dispatcher<'a, 'w> {
+    pub linux: &'a Linux,
+    pub path: &'a mut Path<State>,
+    pub engine: &'a mut Engine<'w>,
+}
+
+impl<'w> Dispatcher<'_, 'w> {
+    fn split(&mut self) -> (Guest<'_, 'w>, Kernel<'_>, &mut Libc, &mut Driver) {
+        state::split(self.linux, self.path, self.engine)
+    }
+
+    /// Runs until the machine has taken `limit` steps, or the search must hear of something.
+    pub fn run(&mut self, limit: u64) -> Outcome {
+        let outcome = self.advance(limit).unwrap_or_else(Outcome::from);
+        let (guest, kernel, ..) = self.split();
+        kernel.clocks.pause(&time::this_moment(&guest));
+        outcome
+    }
+
+    fn advance(&mut self, limit: u64) -> Result<Outcome, Stop> {
+        loop {
+            // A system call or a model may take far longer than an instruction, or may have been cut short.
+            self.engine.check_interrupt()?;
+            let (guest, _, libc, _) = &mut self.split();
+            let step = if guest.lifecycle.stage == Stage::SettingUp && guest.machine.steps() < limit {
+                goal::set_up(guest, &mut libc.heap)
+            } else {
+                guest.machine.run(guest.engine, limit).and_then(|event| self.handle(event))
+            };
+            let ending = match step {
+                Err(Stop::Fault(fault)) => self.fault(fault)?,
+                other => other?,
+            };
+            match ending {
+                None => {}
+                Some(Ending::NotGiven(file)) => {
+                    return Err(rehearsal::reason(self.linux, self.path, self.engine, file));
+                }
+                Some(ending) => {
+                    let (guest, .., driver) = &mut self.split();
+                    return goal::judge(guest, driver, ending);
+                }
+            }
+        }
+    }
+
+    fn handle(&mut self, event: Event) -> Step {
+        let (guest, kernel, libc, driver) = &mut self.split();
+        let may_end = matches!(event, Event::SystemCall | Event::StrangeTarget(_) | Event::Spinning)
+            || matches!(event, Event::Hook(hook) if Trap::of(hook).1);
+        if may_end && !ends::has_survived(guest)? {
+            return Err(Fault::Memory.into());
+        }
+        if may_end && let Some(ending) = time::check_alarm(guest, kernel)? {
+            return Ok(Some(ending));
+        }
+        match event {
+            Event::OutOfFuel => return Ok(Some(Ending::Judged(Outcome::Paused))),
+            Event::Spinning => return time::spin(kernel).map(Some),
+            Event::SystemCall => return kernel::system_call(guest, kernel),
+            Event::Hook(hook) => return self.hook(hook),
+            Event::LeftLibrary(transfer) => {
+                phase::leave_library(guest, kernel, &mut libc.environment, transfer)?
+            }
+            Event::Identify => cpu::identify(guest)?,
+            Event::Draw(draw, width) => cpu::supply(guest, kernel, draw, width),
+            Event::StrangeTarget(target) if target == guest.stub(Stub::Return) => match guest
+                .continuation()?
+            {
+                (Continuation::Resolver { decoy }, choice) => {
+                    indirect::finish_resolver(guest, libc, decoy, choice)?
+                }
+                (Continuation::Scanf(why), next) => libc::resume_scanf(guest, why, next)?,
+                (Continuation::LocaleReader(waiting), _) => waiting.resume(guest),
+                (Continuation::Driver(step), _) => return driver.resume(guest, kernel, &mut libc.heap, step),
+            },
+            Event::StrangeTarget(target) if target == guest.stub(Stub::ExitHandler) => {
+                return driver.handle_exit(guest);
+            }
+            Event::StrangeTarget(target) => match goal::judge_transfer(guest, target)? {
+                None => guest.machine.follow(guest.engine)?,
+                ending => return Ok(ending),
+            },
+        }
+        Ok(None)
+    }
+
+    /// A change of phase comes first, and leaves the machine at the hook. Then come the site and the trap.
+    fn hook(&mut self, hook: Hook) -> Step {
+        let ((trap, is_site), (guest, _, libc, _)) = (Trap::of(hook), &mut self.split());
+        match (trap, guest.lifecycle.phase) {
+            (Trap::Entry, Phase::Loading) => phase::enter(self.linux, self.path, self.engine)?,
+            (Trap::Main | Trap::Runtime(Runtime::Driver), Phase::Starting { .. }) => {
+                phase::begin_main(guest)?
+            }
+            _ if indirect::is_within_resolver(guest) => guest.machine.pass_hook(),
+            _ => {
+                if trap != Trap::Entry {
+                    watch::watch_array(guest);
+                }
+                if is_site && let Turn::Interrupted(ending) = goal::visit_site(guest, &mut libc.heap)? {
+                    return Ok(ending);
+                }
+                let ending = self.trap(trap)?;
+                self.path.state.system.script.leave_site();
+                return Ok(ending);
+            }
+        }
+        Ok(None)
+    }
+
+    fn trap(&mut self, trap: Trap) -> Step {
+        let (guest, kernel, libc, driver) = &mut self.split();
+        match trap {
+            Trap::Site | Trap::Entry | Trap::Main => guest.machine.pass_hook(),
+            Trap::StartMain => phase::expect_main(guest)?,
+            Trap::Model(index) => return libc::stand_in(guest, kernel, libc, index),
+            Trap::Runtime(function) => runtime::stand_in(guest, kernel, &mut libc.heap, driver, function)?,
+            Trap::ModelledResolver => indirect::skip_resolver(guest)?,
+            Trap::Resolver => indirect::start_resolver(guest)?,
+            Trap::Decoy => indirect::follow_decoy(guest, libc)?,
+            Trap::LongDivision => libc::long_division(guest)?,
+            Trap::Realignment => cpu::skip_realignment(guest),
+            Trap::VdsoRandom => vdso::decline_random(guest)?,
+            Trap::Unplaceable => {
+                return unsupported("an offset into a function that the C library picks as it loads");
+            }
+            Trap::ForeignAllocator => {
+                return unsupported("seeking heap errors with another library's `malloc`");
+            }
+        }
+        Ok(None)
+    }
+
+    fn fault(&mut self, mut fault: Fault) -> Step {
+        while let Fault::Uncharted(address) = fault {
+            match self.chart(address) {
+                Err(Stop::Fault(next)) => fault = next,
+                other => return other,
+            }
+        }
+        let (guest, kernel, libc, _) = &mut self.split();
+        fault::deliver(guest, kernel, &mut libc.heap, fault)
+    }
+
+    /// Deals with an access to an uncharted address. Unless that fails, the access starts again.
+    fn chart(&mut self, address: Option<Address>) -> Step {
+        let (guest, _, libc, _) = &mut self.split();
+        match fault::chart_access(guest, &mut libc.environment, address)? {
+            Some((base, offsets)) => self.step_through(base, offsets),
+            None => Ok(None),
+        }
+    }
+
+    /// Runs to the end of the block or the hook that the machine is in, with some uncharted bytes accessible.
+    fn step_through(&mut self, base: Base, offsets: Range<u64>) -> Step {
+        let (start, (guest, ..)) = (Address { base, offset: offsets.start }, &mut self.split());
+        let was_watched = watch::is_watched(guest, start);
+        guest.machine.memory.chart(base, offsets.clone());
+        let limit = guest.machine.steps() + guest.machine.fuel_for_one_block();
+        let result = match guest.machine.run(guest.engine, limit) {
+            Ok(Event::OutOfFuel) => Ok(None),
+            event => event.and_then(|event| self.handle(event)),
+        };
+        // One access may run from these bytes on into others.
+        let result = match result {
+            Err(Stop::Fault(Fault::Uncharted(address))) => self.chart(address),
+            other => other,
+        };
+        let (guest, ..) = &mut self.split();
+        if was_watched == watch::is_watched(guest, start) {
+            let reached = if guest.stack().has(base) && !was_watched { guest.space.reach.end() } else { 0 };
+            guest.machine.memory.unchart(base, offsets.start.max(reached).min(offsets.end)..offsets.end);
+        }
+        result
+    }
+}

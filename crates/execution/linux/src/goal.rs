@@ -1,0 +1,109 @@
+//! The problem's part in a run: what its script asks for, and what is a hit.
+
+use surely_ir::BinaryOp;
+use surely_machine::{Content, Outcome, Stop, Usage, Value};
+use surely_model::ReasonKind;
+use surely_script::{Flow, Happening, Site};
+
+use crate::guest::{Ending, Guest, Stage, Stub};
+use crate::kernel::fs::is_loader;
+use crate::libc::Heap;
+use crate::runtime::Driver;
+
+const BUFFER_ALIGNMENT: u64 = 16;
+
+/// What came of a script's turn.
+pub(crate) enum Turn {
+    /// The script is through.
+    Done,
+    /// Unless the path ends, its machine is to run again.
+    Interrupted(Option<Ending>),
+}
+
+/// Goes on with what the script does before the run.
+pub fn set_up(guest: &mut Guest, heap: &mut Heap) -> Result<Option<Ending>, Stop> {
+    if let Turn::Interrupted(ending) = run_script(guest, heap, None)? {
+        return Ok(ending);
+    }
+    guest.lifecycle.stage = Stage::Running;
+    Ok(None)
+}
+
+/// Goes on with what the script does where the machine is.
+pub fn visit_site(guest: &mut Guest, heap: &mut Heap) -> Result<Turn, Stop> {
+    guest.draws.note_effect();
+    match guest.linux.objects.at(guest.machine, guest.machine.pc()).filter(|_| guest.is_in_run()) {
+        Some((object, offset)) => run_script(guest, heap, Some(&object.sites[&offset])),
+        None => Ok(Turn::Done),
+    }
+}
+
+/// Goes on with the script at a site, or else with the set-up.
+fn run_script(guest: &mut Guest, heap: &mut Heap, site: Option<&Site>) -> Result<Turn, Stop> {
+    let flow = match site {
+        Some(site) => guest.script().visit(site)?,
+        None => guest.script().set_up()?,
+    };
+    match flow {
+        Flow::Done => return Ok(Turn::Done),
+        Flow::Looped => {}
+        Flow::Outcome(outcome) => return Ok(Turn::Interrupted(Some(Ending::Judged(outcome)))),
+        Flow::Allocate(size) => {
+            let block = heap.allocate(guest, Value::Number(size), BUFFER_ALIGNMENT, Content::Unwritten)?;
+            guest.script().supply(site, Value::Pointer(block, 0));
+        }
+        Flow::Leave(transfer, target) => match judge_transfer(guest, target)? {
+            None => {
+                let target = guest.machine.address(guest.engine, target, Usage::Execute)?;
+                guest.script().leave(transfer, target);
+            }
+            ending => return Ok(Turn::Interrupted(ending)),
+        },
+    }
+    Ok(Turn::Interrupted(None))
+}
+
+/// How going to a target ends the runs, if it does.
+pub fn judge_transfer(guest: &mut Guest, target: Value) -> Result<Option<Ending>, Stop> {
+    if guest.lifecycle.rehearsal.is_none() && guest.script().is_hit(Happening::Transfer(target))? {
+        return Ok(Some(Ending::Judged(Outcome::Hit)));
+    }
+    let caller = guest.stub(Stub::Caller);
+    let has_returned =
+        guest.linux.settings.from.is_some() && guest.compare(target, BinaryOp::Equal, caller)?;
+    Ok(has_returned.then_some(Ending::Returned))
+}
+
+/// What an ending means for the search.
+pub fn judge(guest: &mut Guest, driver: &Driver, ending: Ending) -> Result<Outcome, Stop> {
+    if is_loader(guest) && matches!(ending, Ending::Exited(_)) {
+        let output = String::from_utf8_lossy(&guest.linux.loader_output.lock()).trim().to_owned();
+        if !output.is_empty() {
+            let words = format!("the program's loader gave up: {output}");
+            guest.linux.loader_failure.get_or_init(|| guest.linux.objects.loader_error(words));
+        }
+    }
+    let happening = match ending {
+        Ending::Judged(outcome) => return Ok(outcome),
+        Ending::NotGiven(_) => unreachable!("the dispatcher rehearses these"),
+        _ if !guest.is_in_run() => {
+            return Err(ReasonKind::EndsBeforeStart.into());
+        }
+        Ending::Exited(status) => Happening::Exit(status),
+        Ending::Misused(error) if !guest.script().is_hit(Happening::HeapError)? => {
+            return Err(ReasonKind::from(error).into());
+        }
+        Ending::Misused(_) => return Ok(Outcome::Hit),
+        Ending::Killed(signal) => {
+            guest.lifecycle.death.signal = Some(signal);
+            if let Some(status) = driver.status_if_caught(guest, signal) {
+                let is_hit = guest.script().is_hit(Happening::Crash)?
+                    || guest.script().is_hit(Happening::Exit(status))?;
+                return Ok(if is_hit { Outcome::Hit } else { Outcome::Miss });
+            }
+            Happening::Crash
+        }
+        Ending::Returned => Happening::Return,
+    };
+    Ok(if guest.script().is_hit(happening)? { Outcome::Hit } else { Outcome::Miss })
+}

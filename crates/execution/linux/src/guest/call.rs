@@ -1,0 +1,156 @@
+//! The call of a hooked function: its arguments, its way back and its result.
+//!
+//! On ARM, the lowest bit of a pointer to code picks the instruction set. Such pointers keep that bit here,
+//! until control goes there.
+
+use surely_ir::Slot;
+use surely_machine::{Address, Stop, Usage, Value};
+
+use super::{Guest, Phase, unsupported};
+
+/// Where a word of the call lies.
+enum Home {
+    Register(Slot),
+    Stack(Value),
+}
+
+impl Guest<'_, '_> {
+    pub fn stack_pointer(&self) -> Value {
+        self.machine.get(self.linux.registers.stack_pointer)
+    }
+
+    fn home_of_argument(&self, index: usize) -> Home {
+        let registers = &self.linux.registers;
+        match registers.arguments.get(index) {
+            Some(&slot) => Home::Register(slot),
+            None => {
+                self.above_stack(usize::from(registers.link.is_none()) + index - registers.arguments.len())
+            }
+        }
+    }
+
+    fn home_of_return_address(&self) -> Home {
+        self.linux.registers.link.map_or_else(|| self.above_stack(0), Home::Register)
+    }
+
+    fn above_stack(&self, words: usize) -> Home {
+        Home::Stack(self.world.offset(self.stack_pointer(), words as i64 * i64::from(self.world.word())))
+    }
+
+    fn fetch_from(&mut self, home: Home) -> Result<Value, Stop> {
+        match home {
+            Home::Register(slot) => Ok(self.machine.get(slot)),
+            Home::Stack(address) => self.load_word(address, 0),
+        }
+    }
+
+    fn store_in(&mut self, home: Home, value: Value) -> Result<(), Stop> {
+        match home {
+            Home::Register(slot) => self.machine.set(slot, value),
+            Home::Stack(address) => self.store(address, self.world.word(), value)?,
+        }
+        Ok(())
+    }
+
+    /// An argument of the function that is about to start.
+    pub fn argument(&mut self, index: usize) -> Result<Value, Stop> {
+        self.fetch_from(self.home_of_argument(index))
+    }
+
+    pub fn set_argument(&mut self, index: usize, value: Value) -> Result<(), Stop> {
+        self.store_in(self.home_of_argument(index), value)
+    }
+
+    /// Where the function that is about to start will return to.
+    pub fn return_address(&mut self) -> Result<Address, Stop> {
+        let saved = self.fetch_from(self.home_of_return_address())?;
+        let is_code = |address: &Address| self.machine.memory.reach(*address, Usage::Execute) > 0;
+        saved
+            .as_address()
+            .filter(is_code)
+            .map_or_else(|| unsupported("a forged return address in a modelled function"), Ok)
+    }
+
+    pub fn set_return_address(&mut self, pointer: Value) -> Result<(), Stop> {
+        self.store_in(self.home_of_return_address(), pointer)
+    }
+
+    /// Whether the C library itself has called the function that is about to start.
+    pub fn is_called_by_c_library(&mut self) -> Result<bool, Stop> {
+        let back = self.return_address()?;
+        Ok(self.linux.objects.at(self.machine, back).is_some_and(|(caller, offset)| {
+            caller.is_c_library
+                && (caller.file.is_library_at(offset) || self.lifecycle.phase != Phase::Running)
+        }))
+    }
+
+    /// A C `int` as a register holds it.
+    pub fn as_int(&self, value: Value) -> Value {
+        let world = self.world;
+        if self.linux.abi.extends_ints { world.sign_extend(value, 32, world.width) } else { value }
+    }
+
+    /// Ends the function that was about to start.
+    pub fn finish_call(&mut self, return_address: Address, result: Value) {
+        self.finish_void_call(return_address);
+        self.machine.set(self.linux.registers.result, result);
+    }
+
+    /// The real function might have left anything in the registers for results.
+    pub fn finish_void_call(&mut self, return_address: Address) {
+        self.machine.forget_registers(self.world, &self.linux.registers.results);
+        // On the way back to the program, the machine's own event sees to the scratch registers.
+        let caller = self.linux.objects.at(self.machine, return_address);
+        if caller.is_some_and(|(known, _)| known.file.is_library && !known.is_c_library) {
+            self.machine.forget_registers(self.world, &self.linux.registers.scratch);
+        }
+        self.skip_call(return_address);
+    }
+
+    /// Returns from the function that was about to start, with all else as it was.
+    pub fn skip_call(&mut self, return_address: Address) {
+        let registers = &self.linux.registers;
+        if let (None, Home::Stack(popped)) = (registers.link, self.above_stack(1)) {
+            self.machine.set(registers.stack_pointer, popped);
+        }
+        self.return_to_caller(return_address);
+    }
+
+    fn return_to_caller(&mut self, pointer: Address) {
+        let code = self.switch_to(pointer);
+        self.machine.return_to(code);
+    }
+
+    pub fn jump_to_function(&mut self, pointer: Address) {
+        let code = self.switch_to(pointer);
+        self.machine.jump(code);
+    }
+
+    /// Picks the instruction set for a pointer, and returns its instruction's address.
+    fn switch_to(&mut self, pointer: Address) -> Address {
+        if let Some(mode) = self.linux.registers.mode {
+            self.machine.set(mode, Value::Number(pointer.offset & 1));
+        }
+        self.code_at(pointer)
+    }
+
+    /// The address of the instruction that a pointer leads to.
+    pub fn code_at(&self, pointer: Address) -> Address {
+        Address { offset: self.linux.settings.image.machine().code_address(pointer.offset), ..pointer }
+    }
+
+    /// A pointer to the code that is some bytes past the machine's.
+    pub fn pointer_ahead(&self, distance: u64) -> Address {
+        let mode = self.linux.registers.mode.and_then(|mode| self.machine.get(mode).as_number());
+        self.machine.pc().plus(distance + (mode.unwrap_or(0) & 1))
+    }
+
+    /// A pointer to a function or a variable of the file that the machine is in.
+    pub fn neighbour(&self, name: &str) -> Option<Address> {
+        let (known, offset) = self.linux.objects.at(self.machine, self.machine.pc())?;
+        let image = known.image.as_ref()?;
+        let here = image.segments().iter().find_map(|segment| segment.address_of(offset))?;
+        let symbol = image.symbols_named(name).pop()?;
+        Some(self.machine.pc().plus((symbol.address | u64::from(symbol.thumb)).wrapping_sub(here)))
+    }
+}

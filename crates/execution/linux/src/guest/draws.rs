@@ -1,0 +1,64 @@
+//! What one thread has drawn, which gives the next draw its origin.
+
+use std::ops::Range;
+
+use surely_machine::{Origin, Quantity, Value, World};
+use surely_model::Source;
+use surely_term::Domain;
+
+use crate::kernel::Sysno;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Draws {
+    /// How many system calls have ended.
+    pub system_calls: u64,
+    /// How many random bytes there have been.
+    pub count: u64,
+    /// How many of them may have left a trace outside registers and memory: in the facts, or in the kernel.
+    settled: u64,
+    /// How many things the path has done that a round must not.
+    pub effects: u64,
+}
+
+impl Draws {
+    /// The byte with this number.
+    pub fn byte(world: &World, index: u64) -> Value {
+        world.draw(Origin::new(Source::Random, Quantity::Byte("random".into(), index)), 8, Domain::full(8))
+    }
+
+    pub fn next(&mut self, world: &World) -> Value {
+        self.count += 1;
+        Self::byte(world, self.count - 1)
+    }
+
+    /// The numbers of the bytes that are only in registers and memory.
+    pub fn fresh(&self) -> Range<u64> {
+        self.settled..self.count
+    }
+
+    pub fn settle(&mut self) {
+        self.settled = self.count;
+    }
+
+    pub fn note_effect(&mut self) {
+        self.effects += 1;
+        self.settle();
+    }
+
+    /// A round may make the calls that draw, since none of them keeps anything that it is given.
+    pub fn note_system_call(&mut self, call: Sysno) {
+        use Sysno::*;
+        self.system_calls += 1;
+        let reads_clock = matches!(call, ClockGettime | ClockGettime64 | Gettimeofday | Time);
+        let reads_device =
+            matches!(call, Open | Openat | Fstat | Fstat64 | Newfstatat | Statx | Read | Close);
+        if !reads_clock && !reads_device && call != Getrandom {
+            self.note_effect();
+        }
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        self.system_calls = self.system_calls.max(other.system_calls);
+        self.settled = self.settled.max(other.settled);
+    }
+}

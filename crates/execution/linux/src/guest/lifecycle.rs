@@ -1,0 +1,79 @@
+//! How far a process has come, and how it ends.
+
+use std::path::PathBuf;
+
+use surely_machine::{Address, Fault, Outcome, Value};
+
+use crate::rehearsal::Rehearsal;
+use crate::{Harm, HeapError};
+
+/// How far start-up has come.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Phase {
+    /// The loader is at work.
+    #[default]
+    Loading,
+    /// The program's start-up code is, which will call `main` if that is known.
+    Starting { main: Option<Address> },
+    /// `main` has begun.
+    Running,
+}
+
+/// How far the run that the problem describes has come.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Stage {
+    /// The process is still starting up.
+    #[default]
+    Waiting,
+    SettingUp,
+    Running,
+}
+
+/// How a run ends, or why else it stops for now.
+pub(crate) enum Ending {
+    Exited(Value),
+    /// By this signal.
+    Killed(i32),
+    /// Nothing is known of what comes after this.
+    Misused(HeapError),
+    /// The function that was called instead of `main` has returned.
+    Returned,
+    /// The program looks for a private file that it was not given.
+    NotGiven(PathBuf),
+    Judged(Outcome),
+}
+
+/// What a process remembers of its end.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Death {
+    pub fault: Option<Fault>,
+    pub signal: Option<i32>,
+    /// What libFuzzer has reported, with no signal.
+    pub report: Option<Harm>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Lifecycle {
+    pub phase: Phase,
+    pub stage: Stage,
+    pub rehearsal: Option<Rehearsal>,
+    /// The step at which depth begins to count.
+    pub depth_origin: u64,
+    pub death: Death,
+}
+
+impl Lifecycle {
+    pub fn has_shape_of(&self, other: &Self) -> bool {
+        (self.phase, self.stage, &self.rehearsal) == (other.phase, other.stage, &other.rehearsal)
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        self.depth_origin = self.depth_origin.min(other.depth_origin);
+    }
+
+    /// How many of so many instructions count towards a limit.
+    pub fn depth(&self, steps: u64) -> u64 {
+        let has_begun = matches!(self.phase, Phase::Running | Phase::Starting { main: None });
+        if has_begun { steps - self.depth_origin } else { 0 }
+    }
+}

@@ -1,0 +1,154 @@
+//! Loading and storing: words, structures, and buffers of any length.
+
+use std::ops::Range;
+
+use surely_ir::BinaryOp;
+use surely_machine::{Address, Fault, PAGE, Stop, Usage, Value};
+
+use super::stack::ends::{past_stack, reach_over};
+use super::stack::watch::is_watched;
+use super::{Guest, unsupported};
+
+/// An offset, a size and a value, which is cut to that size.
+pub(crate) type Field = (u64, u8, Value);
+
+/// The offsets below `length`, cut wherever they take `start` to a new page.
+fn pieces(start: Address, length: u64) -> impl DoubleEndedIterator<Item = Range<u64>> {
+    let skipped = start.offset % PAGE;
+    let pages = if length == 0 { 0 } else { (skipped + length).div_ceil(PAGE) };
+    (0..pages).map(move |page| (page * PAGE).saturating_sub(skipped)..length.min((page + 1) * PAGE - skipped))
+}
+
+impl Guest<'_, '_> {
+    pub fn load(&mut self, pointer: Value, size: u8) -> Result<Value, Stop> {
+        self.machine.load(self.engine, pointer, size)
+    }
+
+    pub fn store(&mut self, pointer: Value, size: u8, value: Value) -> Result<(), Stop> {
+        self.machine.store(self.engine, pointer, size, value)
+    }
+
+    /// Like `load`, at an address that has been checked.
+    pub fn read(&mut self, address: Address, size: u8) -> Value {
+        self.machine.memory.read(self.world, address, size)
+    }
+
+    /// Like `store`, at an address that has been checked.
+    pub fn write(&mut self, address: Address, size: u8, value: Value) {
+        self.machine.memory.write(self.world, address, size, value);
+    }
+
+    /// The word at an index of an array.
+    pub fn load_word(&mut self, array: Value, index: u64) -> Result<Value, Stop> {
+        let word = self.world.word();
+        self.load(self.world.offset(array, (index * u64::from(word)) as i64), word)
+    }
+
+    /// The exact address of some bytes, at least one, and that of the first of them that is out of its
+    /// region's bounds or does not allow the usage.
+    pub fn extent(
+        &mut self,
+        pointer: Value,
+        length: Value,
+        usage: Usage,
+    ) -> Result<(Address, Option<Value>), Stop> {
+        let address =
+            match pointer.as_address().filter(|&it| it.base == self.stack().base && !is_watched(self, it)) {
+                Some(address) if self.stack().may_have(address.offset) => address,
+                _ => self.machine.address(self.engine, pointer, usage)?,
+            };
+        if !reach_over(self, address, length, usage)? {
+            return Ok((address, Some(past_stack(self))));
+        }
+        let room = self.machine.room(self.engine, address, usage);
+        let fits = self.compare(length, BinaryOp::LessOrEqual, room)?;
+        Ok((
+            address,
+            (!fits).then(|| self.world.binary(BinaryOp::Add, self.world.width, address.into(), room)),
+        ))
+    }
+
+    /// The exact address of a system call's buffer, all of which allows the usage. Its length is not zero.
+    pub fn buffer(&mut self, pointer: Value, length: Value, usage: Usage) -> Result<Address, Stop> {
+        let (address, beyond) = self.extent(pointer, length, usage)?;
+        let Some(beyond) = beyond else { return Ok(address) };
+        match self.machine.address(self.engine, beyond, usage) {
+            Ok(_) | Err(Stop::Fault(Fault::Memory)) => {
+                unsupported("a system call on a buffer that is only partly mapped")
+            }
+            Err(stop) => Err(stop),
+        }
+    }
+
+    /// Stores fields of the given sizes, one after the other.
+    pub fn write_fields(&mut self, pointer: Value, fields: &[(Value, u8)]) -> Result<(), Stop> {
+        let length = fields.iter().map(|&(_, size)| u64::from(size)).sum();
+        let mut address = self.buffer(pointer, Value::Number(length), Usage::Write)?;
+        for &(value, size) in fields {
+            self.write(address, size, value);
+            address = address.plus(size.into());
+        }
+        Ok(())
+    }
+
+    pub fn write_bytes(&mut self, pointer: Value, bytes: &[u8]) -> Result<(), Stop> {
+        if !bytes.is_empty() {
+            let address = self.buffer(pointer, Value::Number(bytes.len() as u64), Usage::Write)?;
+            self.machine.memory.write_bytes(self.world, address, bytes);
+        }
+        Ok(())
+    }
+
+    pub fn load_field(&mut self, structure: Value, offset: u64, size: u8) -> Result<Value, Stop> {
+        self.load(self.world.offset(structure, offset as i64), size)
+    }
+
+    /// Fills a structure of `length` bytes, which is zero but for some fields.
+    pub fn write_structure(&mut self, pointer: Value, length: u64, fields: &[Field]) -> Result<(), Stop> {
+        let address = self.buffer(pointer, Value::Number(length), Usage::Write)?;
+        self.machine.memory.write_bytes(self.world, address, &vec![0; length as usize]);
+        for &(offset, size, value) in fields {
+            self.write(address.plus(offset), size, self.world.extract(value, 0, 8 * size));
+        }
+        Ok(())
+    }
+
+    /// The start of `length` bytes that allow the usage, or the fault that the real function would meet.
+    pub fn stretch(&mut self, pointer: Value, length: Value, usage: Usage) -> Result<Address, Stop> {
+        let (address, beyond) = self.extent(pointer, length, usage)?;
+        if let Some(beyond) = beyond {
+            self.machine.address(self.engine, beyond, usage)?;
+            return unsupported("a copy that runs from one mapping into another");
+        }
+        Ok(address)
+    }
+
+    /// Calls `write` with the address and the offsets of each page, so that a limit on time or memory can end the work in
+    /// between. That leaves it half done, which is safe: an interrupt is for good, and no path advances under one.
+    pub fn in_pieces(
+        &mut self,
+        to: Address,
+        length: u64,
+        mut write: impl FnMut(&mut Self, Address, Range<u64>),
+    ) -> Result<(), Stop> {
+        pieces(to, length).try_for_each(|piece| {
+            self.engine.check_interrupt()?;
+            write(self, to.plus(piece.start), piece);
+            Ok(())
+        })
+    }
+
+    /// Copies mapped bytes, which may overlap.
+    pub fn copy_in_pieces(&mut self, to: Address, from: Address, length: u64) -> Result<(), Stop> {
+        let copy = |Range { start, end }| {
+            self.engine.check_interrupt()?;
+            self.machine.memory.copy(self.world, to.plus(start), from.plus(start), end - start);
+            Ok(())
+        };
+        if to.base == from.base && to.offset.wrapping_sub(from.offset) < length {
+            pieces(from, length).rev().try_for_each(copy)
+        } else {
+            pieces(from, length).try_for_each(copy)
+        }
+    }
+}

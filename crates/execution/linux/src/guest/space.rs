@@ -1,0 +1,54 @@
+//! What is known of a process's address space, beyond what the machine's memory holds.
+
+use std::ops::Range;
+
+use imbl::OrdSet;
+use surely_ir::BinaryOp;
+use surely_machine::{Address, Base, Stop, Value};
+
+use super::Guest;
+use super::layout::Placements;
+use super::stack::Reach;
+use super::stack::watch::Array;
+use crate::reliance::Reliance;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct AddressSpace {
+    /// What is added to a link-time address of the problem's file, once that is mapped.
+    pub subject_base: Value,
+    /// Where the [stubs](super::Stub) start.
+    pub stubs: Address,
+    pub placed: Placements,
+    pub reach: Reach,
+    pub array: Array,
+    /// Whether the program has met the environment on the stack, and not by asking for a variable.
+    pub has_env_luck: bool,
+    /// The base of the break, and how far it has grown.
+    pub program_break: (Base, u64),
+    /// Parts of mappings that were unmapped, and that the next mapping may fill.
+    pub holes: Vec<(Base, Range<u64>)>,
+    /// The regions with a mapping that is shared, or of a file.
+    pub backed: OrdSet<Base>,
+    /// Those with a shared mapping of a file that was opened only for reading.
+    pub sealed: OrdSet<Base>,
+}
+
+/// Whether this machine never gives a process so many bytes at once, of memory or else of addresses.
+pub fn is_surely_refused(guest: &mut Guest, length: Value, is_memory: bool) -> Result<bool, Stop> {
+    let (host, addresses) = (&guest.linux.settings.host, guest.linux.abi.windows.top);
+    let (most, fact) = host.most_at_once(is_memory);
+    let is_refused = guest.compare(Value::Number(most.min(addresses)), BinaryOp::Less, length)?;
+    if is_refused && most < addresses {
+        guest.linux.rely_on(Reliance::Host(fact));
+    }
+    Ok(is_refused)
+}
+
+/// After a new mapping, nobody knows what is where parts of older ones were unmapped.
+pub fn fill_holes(guest: &mut Guest) {
+    for (base, hole) in std::mem::take(&mut guest.space.holes) {
+        if guest.machine.memory.has_segments(base) {
+            guest.machine.memory.obscure(guest.world, base, hole);
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! The stack, as `execve` lays it out. From the top down:
+//!
+//! | what | where |
+//! | --- | --- |
+//! | the top | on a page boundary |
+//! | the text: the arguments, the environment and the program's name | right below |
+//! | a gap of zeros | random, up to 8 KiB |
+//! | the first frame: `argc`, `argv`, `envp`, the auxiliary vector and what that points to | below the gap |
+//! | the bottom | the stack's limit below the top |
+//!
+//! The frames and the text are regions of their own, whose bases are tied, so that pointers into both stay plain.
+
+mod arguments;
+pub(crate) mod ends;
+mod frame;
+mod text;
+pub(crate) mod watch;
+
+use std::ops::Range;
+
+use surely_machine::{Access, Address, Base, Content, Memory, PAGE, Segment, Stop, Usage, Value, World};
+use surely_model::Source;
+
+pub(crate) use self::arguments::LONGEST_ARGUMENT;
+pub(crate) use self::ends::Reach;
+use self::frame::FirstFrame;
+pub(crate) use self::frame::canaries;
+pub(crate) use self::text::map_string;
+use self::text::{MARGIN, Text};
+use super::layout::Placements;
+use super::{Guest, unsupported};
+use crate::startup::auxiliary::Start;
+use crate::{Error, Linux};
+
+/// What the stack pointer and the top are multiples of.
+const GRAIN: u64 = 16;
+/// The kernel allows the text and its pointers a quarter of the stack's limit, within these bounds.
+const TEXT_LIMITS: [u64; 2] = [128 << 10, 6 << 20];
+/// How near the bottom a stack pointer is, if a fault counts as running out of stack.
+const NEAR_BOTTOM: u64 = 64 << 10;
+
+pub(crate) struct Stack {
+    /// The base until the program's entry. It is page-aligned, so that the loader's string functions,
+    /// whose results do not depend on alignment, do not fork on it.
+    pub early: Base,
+    pub base: Base,
+    pub frame: FirstFrame,
+    pub text: Text,
+    /// How far the bottom is from the top.
+    limit: u64,
+    /// Whether the real limit is higher still.
+    is_cut: bool,
+}
+
+impl Stack {
+    /// Maps the stack with its text, and its first frame.
+    pub fn new(
+        linux: &Linux,
+        space: &mut Placements,
+        memory: &mut Memory,
+        start: &Start,
+    ) -> Result<Self, Error> {
+        let (world, settings) = (linux.world(), &linux.settings);
+        let wanted = settings.host.stack_limit();
+        let limit = wanted.min(linux.layout.most_allocated() / 8) / PAGE * PAGE;
+        let strings = arguments::Strings::of(linux);
+        let frame = FirstFrame::new(
+            linux,
+            limit + settings.stances.pin(Source::Stack).map_or(0, |it| it % PAGE),
+            start,
+        );
+        let (size, most) =
+            (strings.size() + frame.pointers_size(), (wanted / 4).clamp(TEXT_LIMITS[0], TEXT_LIMITS[1]));
+        let room = most.checked_sub(size).filter(|_| size + 4 * PAGE < limit).ok_or_else(|| {
+            Error::InvalidSetting(format!(
+                "the arguments are longer than the {} KiB that Linux allows",
+                most.min(limit) >> 10
+            ))
+        })?;
+
+        let height = frame.end + strings.size().next_multiple_of(GRAIN);
+        let mut place =
+            |alignment| linux.layout.stack(world, space, frame.start, [frame.end, height], alignment);
+        let base = place(GRAIN.trailing_zeros() as u8);
+        let early =
+            if settings.image.interpreter().is_some() { place(PAGE.trailing_zeros() as u8) } else { base };
+        let text = Text::new(linux, space, Address { base, offset: frame.end }, &strings, room);
+        let stack = Self { early, base, frame, text, limit, is_cut: limit < wanted / PAGE * PAGE };
+
+        let access = Access { execute: settings.image.has_executable_stack(), ..Access::DATA };
+        let whole = 0..stack.text.tops.end().next_multiple_of(PAGE);
+        memory.map(world, early, Segment::new(whole, access, Content::Uncharted));
+        memory.chart(early, stack.sure());
+        stack.text.map(world, memory, &strings, access);
+        stack.frame.write(linux, memory, early, &stack.text, start);
+        Ok(stack)
+    }
+
+    /// The first stack pointer.
+    pub fn pointer(&self) -> Address {
+        Address { base: self.early, offset: self.frame.start }
+    }
+
+    pub fn has(&self, base: Base) -> bool {
+        base == self.base || base == self.early
+    }
+
+    /// The offsets that every run has, up to the end of the first frame.
+    fn sure(&self) -> Range<u64> {
+        self.text.tops.end() - self.limit..self.frame.end
+    }
+
+    /// The offsets that some run has.
+    fn possible(&self) -> Range<u64> {
+        self.text.tops.start() - self.limit..*self.text.tops.end()
+    }
+
+    /// The end of the mapping, if the limit alone decides how far down it may grow.
+    pub fn top(&self) -> Option<Address> {
+        (!self.is_cut).then_some(Address { base: self.text.base, offset: self.text.whole.end })
+    }
+
+    pub fn may_have(&self, offset: u64) -> bool {
+        self.possible().contains(&offset)
+    }
+
+    /// Whether a stack pointer is near the bottom, or past it.
+    pub fn is_exhausted(&self, world: &World, pointer: Value) -> bool {
+        let usable = self.sure().start + NEAR_BOTTOM..1 << (world.width - 1);
+        pointer.as_address().is_some_and(|it| it.base == self.base && !usable.contains(&it.offset))
+    }
+}
+
+/// At the program's first instruction, when its loader is done.
+pub fn settle_stack(guest: &mut Guest) {
+    let stack = guest.stack();
+    if stack.early != stack.base {
+        guest.machine.rebase(guest.world, stack.early, stack.base);
+    }
+    stack.text.loosen(guest.world, guest.machine);
+}
+
+/// The uncharted bytes beside a string or the first frame, if the C library's scan of that has strayed there.
+pub fn margin_at(guest: &Guest, address: Address) -> Option<Range<u64>> {
+    let (linux, machine, stack) = (guest.linux, &*guest.machine, guest.stack());
+    let is_library =
+        linux.objects.is_c_library_at(machine, machine.pc()) || linux.environment.hides_library();
+    let segment = machine.memory.segment(address).filter(|_| is_library && !machine.is_at_hook())?;
+    let is_charted = |offset| machine.memory.reach(Address { offset, ..address }, Usage::Read) > 0;
+    let margin = if stack.has(address.base) {
+        Some(stack.frame.end..stack.frame.end + MARGIN).filter(|it| segment.start <= it.start)?
+    } else if address.offset < segment.start + MARGIN && is_charted(segment.start.wrapping_sub(1)) {
+        segment.start..segment.end.min(segment.start + MARGIN)
+    } else {
+        Some(segment.end.saturating_sub(MARGIN)..segment.end).filter(|_| is_charted(segment.end))?
+    };
+    (margin.contains(&address.offset) && segment.content == Content::Uncharted && segment.access.read)
+        .then_some(margin)
+}
+
+/// At `makecontext`. Below a stack that lies within the main one, frames are still in use.
+pub fn check_context_stack(guest: &mut Guest) -> Result<(), Stop> {
+    const STACK_FIELD: u64 = 2;
+    let context = guest.argument(0)?;
+    match guest.load_word(context, STACK_FIELD)?.as_address() {
+        Some(own) if !guest.stack().has(own.base) => Ok(()),
+        _ => unsupported("a context whose stack may be a local variable"),
+    }
+}
+
+/// Makes the stack below its pointer unwritten again.
+pub fn forget_dead_stack(guest: &mut Guest) -> Result<(), Stop> {
+    let pointer = guest.stack_pointer();
+    let address = guest.machine.pointer(guest.engine, pointer)?;
+    // On a stack of the program's own making, what lies below the pointer may be in use.
+    if guest.stack().has(address.base) {
+        guest.machine.memory.forget_below(guest.world, address);
+    }
+    Ok(())
+}

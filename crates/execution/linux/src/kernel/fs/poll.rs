@@ -1,0 +1,203 @@
+//! Asking which descriptors are ready. Only the process itself could change that, so a wait is a sleep.
+
+use surely_ir::BinaryOp;
+use surely_machine::{Usage, Value};
+
+use super::contents::extent_of;
+use super::descriptor::check_descriptor_count;
+use super::stdin::settle_input;
+use super::write::PIPE_CAPACITY;
+use crate::guest::{Guest, unsupported};
+use crate::host::Fact;
+use crate::kernel::clock::Reading;
+use crate::kernel::signal::SET_SIZE;
+use crate::kernel::time::{load_duration, pause, sleep, this_moment, write_pair};
+use crate::kernel::vfs::{Kind, Opening, flag};
+use crate::kernel::{Errno, Kernel, Reply, after_effect, require};
+use crate::reliance::Reliance;
+
+/// Each with its twin for normal data.
+const IN: u64 = 0x1 | 0x40;
+const PRIORITY: u64 = 0x2;
+const OUT: u64 = 0x4 | 0x100;
+const ERROR: u64 = 0x8;
+const HUNG_UP: u64 = 0x10;
+const INVALID: u64 = 0x20;
+const FD_SETSIZE: u32 = 1024;
+/// The minor number of `/dev/random`.
+const BLOCKING_RANDOM: u8 = 8;
+
+/// How long a call waits at most.
+#[derive(Clone, Copy)]
+struct Timeout {
+    duration: Reading,
+    /// The `struct timespec` that gets the time that is left, and the size of its fields.
+    place: Option<(Value, u8)>,
+}
+
+/// The events of a descriptor, among those that are wanted and those that are always told.
+fn events_of(guest: &mut Guest, kernel: &mut Kernel, number: u32, wanted: u64) -> Reply<u64> {
+    if let Some(id) = kernel.descriptors.get(number)?.map(|opening| opening.node) {
+        settle_input(guest, kernel, id)?;
+    }
+    let descriptors = &kernel.descriptors;
+    let Some(opening) = descriptors.get(number)?.filter(|opening| !opening.has(flag::PATH)) else {
+        guest.linux.rely_on(Reliance::Host(Fact::Descriptors));
+        return Ok(INVALID);
+    };
+    let has_end = |end: fn(&Opening) -> bool| descriptors.openings_of(opening.node).any(end);
+    let when = |condition: bool, events: u64| if condition { events } else { 0 };
+    let events = match kernel.node(opening.node).kind {
+        // Rust's start-up asks only whether it is open, which is no look at the input.
+        Kind::Input(_) if wanted & IN == 0 => HUNG_UP,
+        kind @ Kind::Input(_) => {
+            let (size, position) = extent_of(kernel, &kind, opening.position)?;
+            HUNG_UP | when(guest.compare_wide(position, BinaryOp::Less, size)?, IN)
+        }
+        Kind::Output => OUT,
+        Kind::Pipe(held) if opening.can_read() => {
+            when(held > 0, IN) | when(!has_end(Opening::can_write), HUNG_UP)
+        }
+        Kind::Pipe(held) if held > PIPE_CAPACITY / 4 => {
+            return unsupported("polling a well-filled pipe");
+        }
+        Kind::Pipe(_) => OUT | when(!has_end(Opening::can_read), ERROR),
+        Kind::Random(BLOCKING_RANDOM) => IN,
+        _ => IN | OUT,
+    };
+    Ok(events & (wanted | ERROR | HUNG_UP))
+}
+
+/// Ends a call that has found something ready, or else waits. Without a timeout that would be for ever.
+fn wait(guest: &mut Guest, kernel: &mut Kernel, is_ready: bool, timeout: Option<Timeout>) -> Reply<()> {
+    let Some(Timeout { duration, place }) = timeout else {
+        return if is_ready { Ok(()) } else { pause(kernel).map(drop) };
+    };
+    let place = place.filter(|_| duration != Reading::ZERO);
+    if let Some((pointer, size)) = place {
+        after_effect(guest.buffer(pointer, Value::Number(2 * u64::from(size)), Usage::Write))?;
+    }
+    if !is_ready {
+        sleep(guest, kernel, duration)?;
+    }
+    if let Some((pointer, size)) = place {
+        let moment = this_moment(guest);
+        let left = if is_ready { kernel.clocks.time_left(&moment, duration) } else { Reading::ZERO };
+        write_pair(guest, pointer, size, [left.whole, left.nanoseconds])?;
+    }
+    Ok(())
+}
+
+fn load_timeout(guest: &mut Guest, pointer: Value, size: u8) -> Reply<Option<Timeout>> {
+    if guest.is_null(pointer)? {
+        return Ok(None);
+    }
+    Ok(Some(Timeout { duration: load_duration(guest, pointer, size)?, place: Some((pointer, size)) }))
+}
+
+pub fn poll(
+    guest: &mut Guest,
+    kernel: &mut Kernel,
+    array: Value,
+    count: Value,
+    milliseconds: Value,
+) -> Reply {
+    let duration = u64::try_from(guest.int(milliseconds)?).ok().map(|milliseconds| Reading {
+        whole: Value::Number(milliseconds / 1000),
+        nanoseconds: Value::Number(milliseconds % 1000 * 1_000_000),
+    });
+    poll_until(guest, kernel, array, count, duration.map(|duration| Timeout { duration, place: None }))
+}
+
+pub fn ppoll(
+    guest: &mut Guest,
+    kernel: &mut Kernel,
+    [array, count, timeout, mask, mask_size]: [Value; 5],
+    size: u8,
+) -> Reply {
+    let timeout = load_timeout(guest, timeout, size)?;
+    check_mask(guest, kernel, mask, mask_size)?;
+    poll_until(guest, kernel, array, count, timeout)
+}
+
+/// A mask for the time of the call matters only if it could let a signal through.
+fn check_mask(guest: &mut Guest, kernel: &mut Kernel, mask: Value, size: Value) -> Reply<()> {
+    if guest.is_null(mask)? {
+        return Ok(());
+    }
+    require(guest.number(size)? == SET_SIZE, Errno::Invalid)?;
+    guest.buffer(mask, Value::Number(SET_SIZE), Usage::Read)?;
+    if kernel.signals.has_pending() || kernel.clocks.has_alarm() {
+        return unsupported("waiting with another signal mask");
+    }
+    Ok(())
+}
+
+fn poll_until(
+    guest: &mut Guest,
+    kernel: &mut Kernel,
+    array: Value,
+    count: Value,
+    timeout: Option<Timeout>,
+) -> Reply {
+    let count = guest.int(count)? as u32;
+    check_descriptor_count(kernel, count, Errno::Invalid)?;
+    let mut results = Vec::new();
+    for entry in (0..u64::from(count)).map(|index| 8 * index) {
+        let (number, wanted) = (guest.load_field(array, entry, 4)?, guest.load_field(array, entry + 4, 2)?);
+        let events = match u32::try_from(guest.int(number)?) {
+            Ok(number) => guest.number(wanted).map(|wanted| events_of(guest, kernel, number, wanted))??,
+            Err(_) => 0,
+        };
+        let field = guest.world.offset(array, entry as i64 + 6);
+        results.push((guest.buffer(field, Value::Number(2), Usage::Write)?, events));
+    }
+    let ready = results.iter().filter(|&&(_, events)| events != 0).count();
+    wait(guest, kernel, ready > 0, timeout)?;
+    for (address, events) in results {
+        guest.write(address, 2, Value::Number(events));
+    }
+    Ok(Value::Number(ready as u64))
+}
+
+pub fn pselect(
+    guest: &mut Guest,
+    kernel: &mut Kernel,
+    [count, reads, writes, others, limit, masking]: [Value; 6],
+    size: u8,
+) -> Reply {
+    let [mask, mask_size] = match guest.is_null(masking)? {
+        true => [Value::Number(0); 2],
+        false => [guest.load_word(masking, 0)?, guest.load_word(masking, 1)?],
+    };
+    let (timeout, word) = (load_timeout(guest, limit, size)?, guest.world.word());
+    check_mask(guest, kernel, mask, mask_size)?;
+    let most = kernel.descriptors.end().max(FD_SETSIZE);
+    let count = u32::try_from(guest.int(count)?).map_err(|_| Errno::Invalid)?.min(most);
+    let (mut results, width) = (Vec::new(), u32::from(guest.world.width));
+    for (set, wanted) in [(reads, IN | HUNG_UP | ERROR), (writes, OUT | ERROR), (others, PRIORITY)] {
+        let end = if guest.is_null(set)? { 0 } else { count };
+        for first in (0..end).step_by(width as usize) {
+            let (pointer, used) = (guest.world.offset(set, (first / 8).into()), width.min(end - first));
+            let asked = guest.load_word(pointer, 0)?;
+            let (asked, mut ready) = (guest.number(guest.world.extract(asked, 0, used as u8))?, 0_u64);
+            for bit in (0..used).filter(|bit| asked >> bit & 1 != 0) {
+                let events = events_of(guest, kernel, first + bit, wanted)?;
+                if events == INVALID {
+                    // The kernel looks no further than its table, which has at least a word's worth.
+                    let is_closed = !kernel.descriptors.is_open(first + bit);
+                    require(first > 0 || !is_closed, Errno::BadDescriptor)?;
+                    return unsupported("selecting a high descriptor that is closed, or one for a path,");
+                }
+                ready |= u64::from(events & wanted != 0) << bit;
+            }
+            results.push((guest.buffer(pointer, Value::Number(word.into()), Usage::Write)?, ready));
+        }
+    }
+    let ready: u32 = results.iter().map(|(_, ready)| ready.count_ones()).sum();
+    wait(guest, kernel, ready > 0, timeout)?;
+    for (address, ready) in results {
+        guest.write(address, word, Value::Number(ready));
+    }
+    Ok(Value::Number(ready.into()))
+}

@@ -1,0 +1,183 @@
+//! Writing to descriptors, and changing a file's size. Nothing reaches the host.
+
+use imbl::Vector;
+use surely_ir::BinaryOp;
+use surely_machine::{PAGE, Usage, Value};
+use surely_model::Source;
+
+use super::contents::{
+    MOST_WRITTEN, exact_size, first_bytes, overwrite, replace_contents, size_of, too_much_writing,
+};
+use super::descriptor::usable_descriptor;
+use super::lookup::{HERE, resolve};
+use super::open::check_writable;
+use super::stdin::settle_input;
+use super::transfer::{
+    Buffer, Buffers, Transfer, advance_to, check_transfer, is_empty_vector, piece_address, spread,
+};
+use crate::guest::{Guest, Phase, unsupported};
+use crate::kernel::faults::{is_prone_to, shorten};
+use crate::kernel::output::{Piece, print};
+use crate::kernel::signal::raise;
+use crate::kernel::vfs::{Data, Id, Kind, Opening, flag};
+use crate::kernel::{Errno, Failure, Kernel, Reply, SUCCESS, require, signal};
+
+pub const PIPE_CAPACITY: u64 = 64 << 10;
+/// The most that the kernel transfers in one call.
+const MOST_TRANSFERRED: u64 = 0x7fff_f000;
+/// How much of the loader's complaint is kept.
+const MOST_LOADER_OUTPUT: u64 = 1024;
+
+/// Writes at an offset, or else at the descriptor's position.
+pub fn write(
+    guest: &mut Guest,
+    kernel: &mut Kernel,
+    number: Value,
+    buffers: Buffers,
+    offset: Option<Value>,
+) -> Reply {
+    let (transfer, given) = (check_transfer(guest, kernel, number, buffers, offset, Usage::Read)?, buffers);
+    let Transfer { ref opening, ref buffers, count, .. } = transfer;
+    match kernel.node(opening.node).kind {
+        Kind::Output
+            if opening.has(flag::NONBLOCK)
+                && guest.compare_wide(Value::Number(PIPE_CAPACITY), BinaryOp::Less, count)? =>
+        {
+            unsupported("writing more than a pipe holds without waiting")
+        }
+        // The pool of randomness takes everything too.
+        Kind::Output | Kind::Random(_) => write_stream(guest, kernel, opening.node, buffers, count),
+        Kind::Full if is_empty_vector(guest, given, count)? => SUCCESS,
+        Kind::Full => Err(Errno::NoSpace.into()),
+        Kind::File(_) | Kind::Pipe(_) if guest.compare_wide(count, BinaryOp::Equal, Value::Number(0))? => {
+            SUCCESS
+        }
+        Kind::File(data) => write_file(guest, kernel, &transfer, &data),
+        Kind::Pipe(held) => write_pipe(guest, kernel, &transfer, held),
+        _ => {
+            let is_whole = guest.world.binary(BinaryOp::Less, 64, count, Value::Number(MOST_TRANSFERRED));
+            let taken = guest.world.select(64, is_whole, count, Value::Number(MOST_TRANSFERRED));
+            Ok(guest.world.extract(taken, 0, guest.world.width))
+        }
+    }
+}
+
+/// A write to a pipe that is always drained. Its length can stay symbolic.
+fn write_stream(
+    guest: &mut Guest,
+    kernel: &mut Kernel,
+    id: Id,
+    buffers: &[Buffer],
+    mut count: Value,
+) -> Reply {
+    let mut pieces = Vec::new();
+    for &(pointer, length) in buffers {
+        if !guest.is_null(length)? {
+            pieces.push(Piece {
+                address: piece_address(guest, pointer, length, Usage::Read, pieces.is_empty())?,
+                length,
+            });
+        }
+    }
+    if !guest.compare_wide(count, BinaryOp::LessOrEqual, Value::Number(MOST_TRANSFERRED))? {
+        return unsupported("writing 2 GiB at once");
+    }
+    if is_prone_to(guest, Source::ShortIo) {
+        let whole = guest.exact(count, MOST_TRANSFERRED)?;
+        let done = shorten(guest, "write", whole)?;
+        let parts = spread(guest, buffers, done, Usage::Read)?.into_iter();
+        pieces = parts.map(|(address, length)| Piece { address, length: Value::Number(length) }).collect();
+        count = Value::Number(done);
+    }
+    if id == Id::OUTPUT
+        && let Some(ending) = print(guest, kernel, &pieces)?
+    {
+        return Err(Failure::Ends(ending));
+    }
+    if guest.lifecycle.phase == Phase::Loading {
+        keep_complaint(guest, &pieces);
+    }
+    Ok(guest.world.extract(count, 0, guest.world.width))
+}
+
+fn keep_complaint(guest: &mut Guest, pieces: &[Piece]) {
+    let mut output = guest.linux.loader_output.lock();
+    for piece in pieces {
+        let room = MOST_LOADER_OUTPUT.saturating_sub(output.len() as u64);
+        let bytes = (0..piece.length.as_number().unwrap_or(0).min(room))
+            .map(|index| guest.read(piece.address.plus(index), 1));
+        output.extend(bytes.filter_map(Value::as_number).map(|byte| byte as u8));
+    }
+}
+
+/// The bytes of a write, if there is room for them all.
+fn gather(guest: &mut Guest, transfer: &Transfer, room: u64) -> Reply<Option<Vector<Value>>> {
+    let whole = guest.at_most(transfer.count, room + 1)?;
+    if whole > room {
+        return Ok(None);
+    }
+    let (length, mut bytes) = (shorten(guest, "write", whole)?, Vector::new());
+    for (address, part) in spread(guest, &transfer.buffers, length, Usage::Read)? {
+        bytes.extend((0..part).map(|index| guest.read(address.plus(index), 1)));
+    }
+    Ok(Some(bytes))
+}
+
+fn write_pipe(guest: &mut Guest, kernel: &mut Kernel, transfer: &Transfer, held: u64) -> Reply {
+    let id = transfer.opening.node;
+    if !kernel.descriptors.openings_of(id).any(Opening::can_read) {
+        raise(kernel, signal::PIPE)?;
+        return Err(Errno::BrokenPipe.into());
+    }
+    // The kernel fills a pipe by pages, and may leave half of each unused.
+    let room = if held == 0 { PIPE_CAPACITY } else { (PIPE_CAPACITY / 2 - PAGE).saturating_sub(held) };
+    let Some(bytes) = gather(guest, transfer, room)? else {
+        return unsupported("filling a pipe that only this process can drain");
+    };
+    let length = bytes.len() as u64;
+    kernel.written.set(id, kernel.written.get(id) + bytes);
+    kernel.change_node(id, |node| node.kind = Kind::Pipe(held + length));
+    Ok(Value::Number(length))
+}
+
+fn write_file(guest: &mut Guest, kernel: &mut Kernel, transfer: &Transfer, data: &Data) -> Reply {
+    let opening = &transfer.opening;
+    let start = match opening.has(flag::APPEND) {
+        true => exact_size(guest, kernel, size_of(kernel, data)?)?,
+        false => guest.at_most(transfer.position, MOST_WRITTEN)?,
+    };
+    let Some(new) = gather(guest, transfer, MOST_WRITTEN.saturating_sub(start))? else {
+        return too_much_writing();
+    };
+    let length = new.len() as u64;
+    overwrite(guest, kernel, opening.node, data, start, new)?;
+    advance_to(kernel, transfer, start + length);
+    Ok(Value::Number(length))
+}
+
+pub fn truncate(guest: &mut Guest, kernel: &mut Kernel, path: Value, size: Value) -> Reply {
+    require(!guest.is_negative(size)?, Errno::Invalid)?;
+    let id = resolve(guest, kernel, HERE, path, 0)?;
+    settle_input(guest, kernel, id)?;
+    let node = kernel.node(id);
+    require(!node.is_folder(), Errno::IsFolder)?;
+    require(matches!(node.kind, Kind::File(_)), Errno::Invalid)?;
+    check_writable(kernel, id)?;
+    resize(guest, kernel, id, size)
+}
+
+pub fn ftruncate(guest: &mut Guest, kernel: &mut Kernel, number: Value, size: Value) -> Reply {
+    require(!guest.is_negative(size)?, Errno::Invalid)?;
+    let (_, opening) = usable_descriptor(guest, kernel, number)?;
+    require(opening.can_write(), Errno::Invalid)?;
+    resize(guest, kernel, opening.node, size)
+}
+
+fn resize(guest: &mut Guest, kernel: &mut Kernel, id: Id, size: Value) -> Reply {
+    let Kind::File(data) = kernel.node(id).kind else { return Err(Errno::Invalid.into()) };
+    let size = guest.at_most(size, MOST_WRITTEN + 1)?;
+    let mut bytes = first_bytes(guest, kernel, id, &data, size)?;
+    bytes.extend((bytes.len() as u64..size).map(|_| Value::Number(0)));
+    replace_contents(guest, kernel, id, bytes)?;
+    SUCCESS
+}

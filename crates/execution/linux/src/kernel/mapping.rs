@@ -1,0 +1,403 @@
+//! Calls that map, unmap and protect memory.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use surely_ir::BinaryOp;
+use surely_machine::{Access, Address, Base, Content, Fault, File, PAGE, Segment, Stop, Value};
+use surely_term::Domain;
+
+use super::fs::{
+    MOST_POSITION, contents_of, copy_out, exact_size, mark_read_through, settled_descriptor, size_of,
+};
+use super::identity::draw_for_moment;
+use super::vfs::{Data, Id, Kind, Opening, Sharing};
+use super::{Errno, Kernel, Reply, SUCCESS, require};
+use crate::guest::layout::{LOWEST_MAPPING, MOST_BREAK, Order};
+use crate::guest::{Guest, Phase, fill_holes, is_surely_refused, unsupported};
+use crate::reliance::Reliance;
+use crate::startup::exec;
+
+const SHARED: i32 = 0x1;
+const PRIVATE: i32 = 0x2;
+const FIXED: i32 = 0x10;
+const ANONYMOUS: i32 = 0x20;
+const NO_RESERVE: i32 = 0x4000;
+/// That, `DENYWRITE`, `POPULATE` and `STACK`, none of which changes a mapping that is made.
+const HINTS: i32 = NO_RESERVE | 0x800 | 0x8000 | 0x2_0000;
+/// The most bytes that are copied to make or to move a mapping.
+const MOST_COPIED: u64 = 64 << 20;
+
+/// What a new mapping shows.
+enum Backing {
+    Zeros,
+    Library(Arc<File>),
+    /// A copy of another file, which has this size.
+    Copy {
+        id: Id,
+        data: Data,
+        size: u64,
+        sharing: Sharing,
+    },
+}
+
+fn access_of(guest: &mut Guest, bits: Value) -> Reply<Access> {
+    match guest.int(bits)? {
+        // Whether such code can be read depends on the processor.
+        4 => unsupported("memory that can only be executed"),
+        bits @ 0..8 => Ok(Access { read: bits != 0, write: bits & 2 != 0, execute: bits & 4 != 0 }),
+        bits => unsupported(format_args!("the protection {bits:#x}")),
+    }
+}
+
+fn length_in_pages(guest: &mut Guest, kernel: &mut Kernel, length: Value) -> Reply<u64> {
+    match guest.number(length)? {
+        length if length <= guest.linux.layout.most_allocated() => Ok(length.next_multiple_of(PAGE)),
+        _ => too_much_mapping(kernel),
+    }
+}
+
+fn too_much_mapping<T>(kernel: &Kernel) -> Reply<T> {
+    unsupported(format_args!("mapping more than {} MiB", kernel.linux.layout.most_allocated() >> 20))
+}
+
+/// The pages at a pointer, if no region but its own can lie there.
+fn own_pages(guest: &mut Guest, pointer: Value, length: u64) -> Reply<(Base, Range<u64>)> {
+    let elsewhere = || unsupported("changing the mappings at an address where others may lie");
+    let Address { base, offset } = match guest.machine.pointer(guest.engine, pointer) {
+        Err(Stop::Fault(Fault::Memory | Fault::Block)) => return elsewhere(),
+        other => other?,
+    };
+    let placement = guest.world.bases.placement(base);
+    let own = match base {
+        Base::ABSOLUTE => {
+            LOWEST_MAPPING
+                ..guest
+                    .linux
+                    .layout
+                    .lowest_random_address(guest.linux.settings.image.is_position_independent())
+        }
+        _ => 0..placement.extent,
+    };
+    let is_page_aligned = placement.window.low.is_multiple_of(PAGE)
+        && (placement.window.alignment >= 12 || placement.window.low == placement.window.high);
+    let is_gone = base != Base::ABSOLUTE && !guest.machine.memory.has_segments(base);
+    if !is_page_aligned || is_gone || guest.machine.memory.block_size(base).is_some() {
+        return elsewhere();
+    }
+    if offset % PAGE != 0 {
+        return Err(Errno::Invalid.into());
+    }
+    let is_own = own.contains(&offset) && length <= own.end - offset;
+    if is_own && !has_filled_hole(guest, base, offset..offset + length) {
+        Ok((base, offset..offset + length))
+    } else {
+        elsewhere()
+    }
+}
+
+/// Whether a later mapping may lie in some pages of an anonymous one, since they were unmapped.
+fn has_filled_hole(guest: &Guest, base: Base, Range { mut start, end }: Range<u64>) -> bool {
+    while start < end && base != Base::ABSOLUTE && !guest.space.backed.contains(&base) {
+        match guest.machine.memory.segment(Address { base, offset: start }) {
+            Some(segment) if segment.content == Content::Uncharted => return true,
+            Some(segment) => start = segment.end,
+            None => start += PAGE,
+        }
+    }
+    false
+}
+
+pub fn mmap(
+    guest: &mut Guest,
+    kernel: &mut Kernel,
+    [hint, length, protection, flags, number, offset]: [Value; 6],
+    offset_unit: u64,
+) -> Reply {
+    let (access, flags) = (access_of(guest, protection)?, guest.int(flags)?);
+    if flags & !HINTS == PRIVATE | ANONYMOUS && guest.is_null(offset)? {
+        let is_charged = access.write && flags & NO_RESERVE == 0;
+        require(!is_surely_refused(guest, length, is_charged)?, Errno::NoMemory)?;
+    }
+    let length = length_in_pages(guest, kernel, length)?;
+    let position = guest.number(offset)?.saturating_mul(offset_unit);
+    require(position % PAGE == 0, Errno::Invalid)?;
+    let opening =
+        if flags & ANONYMOUS == 0 { Some(settled_descriptor(guest, kernel, number)?.1) } else { None };
+    require(length > 0 && flags & (SHARED | PRIVATE) != 0, Errno::Invalid)?;
+    if position > MOST_POSITION {
+        return unsupported("mapping a file from so far an offset");
+    }
+    let is_shared = match flags & !(ANONYMOUS | FIXED | HINTS) {
+        SHARED => true,
+        PRIVATE => false,
+        _ => return unsupported(format_args!("`mmap` with the flags {flags:#x}")),
+    };
+    if is_shared && position > 0 && opening.as_ref().is_some_and(|it| kernel.node(it.node).kind == Kind::Zero)
+    {
+        return unsupported("sharing /dev/zero from an offset");
+    }
+    let backing = match &opening {
+        Some(opening) => backing_of(guest, kernel, opening, is_shared, access)?,
+        None => Backing::Zeros,
+    };
+    if matches!(backing, Backing::Copy { size, .. } if size.saturating_sub(position).min(length) > MOST_COPIED)
+    {
+        return unsupported(format_args!("mapping more than {} MiB of a file", MOST_COPIED >> 20));
+    }
+    let (base, pages) = if flags & FIXED != 0 {
+        own_pages(guest, hint, length)?
+    } else if guest.is_null(hint)? {
+        let order = match guest.lifecycle.phase {
+            Phase::Loading => Order::Typical,
+            _ if opening.is_none() && !is_shared => Order::Anonymous,
+            _ => Order::Any,
+        };
+        let Some(base) = guest.linux.layout.mapping(guest.world, &mut guest.space.placed, length, order)
+        else {
+            return too_much_mapping(kernel);
+        };
+        fill_holes(guest);
+        guest.machine.note_placement(guest.world, base);
+        (base, 0..length)
+    } else {
+        return unsupported("`mmap` with an address as a hint");
+    };
+    let address = Address { base, offset: pages.start };
+    if is_shared && opening.is_some_and(|opening| !opening.can_write()) {
+        guest.space.sealed.insert(base);
+    }
+    let is_backed = is_shared || !matches!(backing, Backing::Zeros);
+    let is_first_backed = is_backed && guest.space.backed.insert(base).is_none();
+    let content = match backing {
+        Backing::Zeros => Content::Zero,
+        Backing::Library(file) => {
+            if is_first_backed && position == 0 && guest.linux.objects.get(file.id).is_subject {
+                let origin = exec::span(&guest.linux.settings.subject).start;
+                guest.space.subject_base = guest.world.offset(address.into(), origin.wrapping_neg() as i64);
+            }
+            let end = file.contents().len() as u64;
+            Content::File { file, shift: position.wrapping_sub(pages.start), end }
+        }
+        Backing::Copy { id, data, size, sharing } => {
+            let (contents, copied) =
+                (contents_of(kernel, id, &data)?, size.saturating_sub(position).min(length));
+            let end = pages.start + copied.next_multiple_of(PAGE);
+            // Past the file's last page an access raises `SIGBUS`, unless the file has grown by then.
+            guest.machine.memory.obscure(guest.world, base, pages.clone());
+            guest.machine.memory.map(
+                guest.world,
+                base,
+                Segment::new(pages.start..end, Access::DATA, Content::Zero),
+            );
+            copy_out(guest, kernel, &contents, position.min(size), address, copied)?;
+            guest.machine.memory.protect(guest.world, base, pages.start..end, access);
+            kernel.change_node(id, |node| node.sharing = node.sharing.max(sharing));
+            return Ok(address.into());
+        }
+    };
+    guest.machine.memory.map(guest.world, base, Segment::new(pages, access, content));
+    Ok(address.into())
+}
+
+fn backing_of(
+    guest: &mut Guest,
+    kernel: &mut Kernel,
+    opening: &Opening,
+    is_shared: bool,
+    access: Access,
+) -> Reply<Backing> {
+    require(opening.can_read() && (opening.can_write() || !is_shared || !access.write), Errno::Denied)?;
+    Ok(match kernel.node(opening.node).kind {
+        Kind::Zero => Backing::Zeros,
+        Kind::File(Data::Library(file)) => Backing::Library(file),
+        Kind::File(data @ (Data::Input | Data::Host(_) | Data::Written(_))) => {
+            contents_of(kernel, opening.node, &data)?;
+            let size = exact_size(guest, kernel, size_of(kernel, &data)?)?;
+            // Even a private mapping may show later changes to its file.
+            let sharing =
+                if is_shared && opening.can_write() { Sharing::Writable } else { Sharing::Readable };
+            if sharing == Sharing::Writable && kernel.node(opening.node).sharing != Sharing::None {
+                return unsupported("a shared, writable mapping of a file that is mapped already");
+            }
+            mark_read_through(guest, kernel, opening);
+            Backing::Copy { id: opening.node, data, size, sharing }
+        }
+        _ => return Err(Errno::NoDevice.into()),
+    })
+}
+
+/// What some pages allow, if they are private, anonymous and all alike.
+fn anonymous_access(guest: &Guest, base: Base, pages: &Range<u64>) -> Option<Access> {
+    let segment = |offset| guest.machine.memory.segment(Address { base, offset });
+    let (first, mut offset) = (segment(pages.start)?, pages.start);
+    while offset < pages.end {
+        offset = segment(offset).filter(|it| it.content == Content::Zero && it.access == first.access)?.end;
+    }
+    (!guest.space.backed.contains(&base)).then_some(first.access)
+}
+
+pub fn madvise(
+    guest: &mut Guest,
+    kernel: &mut Kernel,
+    pointer: Value,
+    length: Value,
+    advice: Value,
+) -> Reply {
+    const DONT_NEED: i32 = 4;
+    const FREE: i32 = 8;
+    let (length, advice) = (length_in_pages(guest, kernel, length)?, guest.int(advice)?);
+    let (base, pages) = own_pages(guest, pointer, length)?;
+    match advice {
+        _ if !guest.machine.memory.is_mapped(base, pages.clone()) => {
+            return unsupported("`madvise` of memory that is not all mapped");
+        }
+        // Hints about reading ahead, forks, huge pages and core dumps.
+        0..=3 | 10 | 11 | 14..=17 => {}
+        DONT_NEED | FREE => {
+            let Some(access) = anonymous_access(guest, base, &pages) else {
+                return unsupported("discarding memory that is not private and anonymous");
+            };
+            if advice == FREE {
+                guest
+                    .linux
+                    .rely_on(Reliance::That("Memory is never so short that `MADV_FREE` clears a page."));
+            } else {
+                guest.machine.memory.map(guest.world, base, Segment::new(pages, access, Content::Zero));
+            }
+        }
+        _ => return unsupported(format_args!("`madvise` {advice}")),
+    }
+    SUCCESS
+}
+
+/// Which pages are in memory depends on what else the machine is doing.
+pub fn mincore(
+    guest: &mut Guest,
+    kernel: &mut Kernel,
+    pointer: Value,
+    length: Value,
+    vector: Value,
+) -> Reply {
+    const MOST_PAGES: u64 = 1024;
+    let length = length_in_pages(guest, kernel, length)?;
+    let (base, pages) = own_pages(guest, pointer, length)?;
+    let count @ 1..=MOST_PAGES = length / PAGE else {
+        return unsupported(format_args!("`mincore` of no pages, or of more than {MOST_PAGES},"));
+    };
+    if !guest.machine.memory.is_mapped(base, pages) {
+        return unsupported("`mincore` of memory that is not all mapped");
+    }
+    let is_resident = |page| draw_for_moment(guest, format!("resident{page}"), Domain::full(1));
+    let fields: Vec<_> = (0..count).map(|page| (guest.world.extract(is_resident(page), 0, 8), 1)).collect();
+    guest.write_fields(vector, &fields)?;
+    SUCCESS
+}
+
+pub fn mremap(
+    guest: &mut Guest,
+    kernel: &mut Kernel,
+    pointer: Value,
+    old_length: Value,
+    length: Value,
+    flags: Value,
+) -> Reply {
+    const MAY_MOVE: i32 = 1;
+    let (old_length, length) =
+        (length_in_pages(guest, kernel, old_length)?, length_in_pages(guest, kernel, length)?);
+    let flags @ (0 | MAY_MOVE) = guest.int(flags)? else {
+        return unsupported("`mremap` to a given address");
+    };
+    let (old, pages) = own_pages(guest, pointer, old_length)?;
+    require(length > 0, Errno::Invalid)?;
+    if length <= old_length && guest.machine.memory.is_mapped(old, pages.clone()) {
+        if length < old_length {
+            unmap(guest, old, pages.start + length..pages.end);
+        }
+        return Ok(pointer);
+    }
+    let is_whole = old != Base::ABSOLUTE && pages == (0..guest.world.bases.placement(old).extent);
+    let access = anonymous_access(guest, old, &pages).filter(|_| is_whole && old_length <= MOST_COPIED);
+    let (MAY_MOVE, Some(access)) = (flags, access) else {
+        return unsupported("growing a mapping in place, or one that is not whole and anonymous");
+    };
+    // The old mapping is released first, since the new one may have its address.
+    let mut space = guest.space.placed;
+    guest.world.bases.release(&mut space.history, old);
+    space.note_unmapping();
+    let Some(new) = guest.linux.layout.mapping(guest.world, &mut space, length, Order::Any) else {
+        return too_much_mapping(kernel);
+    };
+    // It may also have grown in place.
+    space.note_unmapping();
+    guest.space.placed = space;
+    guest.machine.note_placement(guest.world, new);
+    fill_holes(guest);
+    let [from, to] = [old, new].map(|base| Address { base, offset: 0 });
+    guest.machine.memory.map(guest.world, new, Segment::new(0..length, Access::DATA, Content::Zero));
+    guest.copy_in_pieces(to, from, old_length)?;
+    guest.machine.memory.protect(guest.world, new, 0..length, access);
+    guest.machine.memory.unmap(guest.world, old, pages);
+    Ok(to.into())
+}
+
+pub fn munmap(guest: &mut Guest, kernel: &mut Kernel, pointer: Value, length: Value) -> Reply {
+    let length @ 1.. = length_in_pages(guest, kernel, length)? else { return Err(Errno::Invalid.into()) };
+    let (base, pages) = own_pages(guest, pointer, length)?;
+    unmap(guest, base, pages);
+    SUCCESS
+}
+
+fn unmap(guest: &mut Guest, base: Base, pages: Range<u64>) {
+    guest.machine.memory.unmap(guest.world, base, pages.clone());
+    guest.space.placed.note_unmapping();
+    if base != Base::ABSOLUTE {
+        match guest.machine.memory.has_segments(base) {
+            true => guest.space.holes.push((base, pages)),
+            false => guest.world.bases.release(&mut guest.space.placed.history, base),
+        }
+    }
+}
+
+pub fn mprotect(
+    guest: &mut Guest,
+    kernel: &mut Kernel,
+    pointer: Value,
+    length: Value,
+    protection: Value,
+) -> Reply {
+    let (length, access) = (length_in_pages(guest, kernel, length)?, access_of(guest, protection)?);
+    let (base, pages) = own_pages(guest, pointer, length)?;
+    if !guest.machine.memory.is_mapped(base, pages.clone()) {
+        return unsupported("`mprotect` of memory that is not all mapped");
+    }
+    if access.write && guest.space.sealed.contains(&base) {
+        return unsupported("making a shared mapping writable if its file is not");
+    }
+    guest.machine.memory.protect(guest.world, base, pages, access);
+    SUCCESS
+}
+
+pub fn brk(guest: &mut Guest, wanted: Value) -> Reply {
+    let (base, old) = guest.space.program_break;
+    if guest.is_null(wanted)? {
+        // An empty region, so that an access to it is not taken for one to a freed block.
+        guest.machine.memory.unmap(guest.world, base, 0..0);
+        return Ok(Value::Pointer(base, old));
+    }
+    let distance = guest.world.binary(BinaryOp::Subtract, guest.world.width, wanted, Value::Pointer(base, 0));
+    let new @ ..=MOST_BREAK = guest.number(distance)? else {
+        return unsupported(format_args!("moving the break by more than {} MiB", MOST_BREAK >> 20));
+    };
+    let [old_end, new_end] = [old, new].map(|end| end.next_multiple_of(PAGE));
+    match old_end < new_end {
+        true => guest.machine.memory.map(
+            guest.world,
+            base,
+            Segment::new(old_end..new_end, Access::DATA, Content::Zero),
+        ),
+        false => guest.machine.memory.unmap(guest.world, base, new_end..old_end),
+    }
+    guest.space.program_break.1 = new;
+    Ok(Value::Pointer(base, new))
+}

@@ -1,0 +1,101 @@
+//! The kernel: system calls, and the files, clocks and signals that they work on.
+
+pub(crate) mod clock;
+mod dialect;
+pub(crate) mod faults;
+pub(crate) mod fs;
+pub(crate) mod identity;
+mod mapping;
+mod numbers;
+mod operands;
+pub(crate) mod output;
+mod reply;
+pub(crate) mod signal;
+mod syscall;
+mod thread;
+pub(crate) mod time;
+pub(crate) mod vfs;
+
+use std::sync::Arc;
+
+use surely_machine::{Value, World};
+
+use self::clock::Clocks;
+pub(crate) use self::dialect::Dialect;
+pub(crate) use self::identity::PROCESS_IDS;
+pub(crate) use self::numbers::Sysno;
+use self::operands::Call;
+use self::output::Output;
+pub(crate) use self::reply::{Errno, Failure, Reply};
+use self::reply::{SUCCESS, after_effect, require};
+pub(crate) use self::signal::{Actions, SignalState};
+pub(crate) use self::syscall::system_call;
+use self::vfs::{Chance, Data, Descriptors, FsContext, Id, Kind, Node, Stamp, Tree, User, Written};
+use crate::Linux;
+use crate::host::{Fact, Host, Limits};
+use crate::reliance::Reliance;
+
+const NONE: Value = Value::Number(0);
+
+/// What the kernel keeps for one thread, for its process and for the system.
+pub(crate) struct Kernel<'a> {
+    pub linux: &'a Linux,
+    pub world: &'a World,
+    pub signals: &'a mut SignalState,
+    pub descriptors: &'a mut Descriptors,
+    pub context: &'a mut FsContext,
+    pub actions: &'a mut Actions,
+    pub limits: &'a mut Arc<Limits>,
+    pub tree: &'a mut Tree,
+    pub written: &'a mut Written,
+    pub clocks: &'a mut Clocks,
+    pub output: &'a mut Output,
+}
+
+impl<'a> Kernel<'a> {
+    pub fn chance(&self) -> Chance<'a> {
+        Chance { world: self.world }
+    }
+
+    fn node(&self, id: Id) -> Node {
+        match (self.tree.nodes.get(&id), id) {
+            (Some(node), _) => node.clone(),
+            (None, Id::Given(index)) => self.linux.settings.given.node(index),
+            (None, Id::Library(index)) => {
+                let file = Arc::clone(&self.linux.objects.get(index as usize).file);
+                Node::new(Kind::File(Data::Library(file)), 0o755, User::ROOT, Stamp::Unordered)
+            }
+            (None, Id::Made(_)) => unreachable!("a path keeps every node that it has made"),
+        }
+    }
+
+    fn change_node(&mut self, id: Id, change: impl FnOnce(&mut Node)) {
+        let mut node = self.node(id);
+        change(&mut node);
+        self.tree.nodes.insert(id, node);
+    }
+
+    fn user(&self) -> User {
+        self.linux.settings.given.user
+    }
+
+    /// The user, now that the outcome may depend on who it is.
+    fn told_user(&self) -> User {
+        self.linux.rely_on(Reliance::User);
+        self.user()
+    }
+
+    /// This machine, now that the outcome may depend on a fact about it.
+    fn told_host(&self, fact: Fact) -> &Host {
+        self.linux.rely_on(Reliance::Host(fact));
+        &self.linux.settings.host
+    }
+
+    pub fn spell(&self, name: &[u8]) -> Vec<Value> {
+        self.tree.temporaries.spell(name)
+    }
+
+    fn dialect(&self) -> Dialect {
+        self.linux.settings.dialect
+    }
+}

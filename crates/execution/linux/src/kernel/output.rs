@@ -1,0 +1,142 @@
+//! Standard output, of which a path keeps only what can still complete a `print:` goal.
+
+use std::collections::BTreeMap;
+
+use imbl::Vector;
+use surely_ir::BinaryOp;
+use surely_machine::{Address, Outcome, Stop, Value, World};
+use surely_script::Happening;
+
+use super::Kernel;
+use crate::guest::{Ending, Guest, Logic, unsupported};
+
+const NO: Value = Value::Number(0);
+const YES: Value = Value::Number(1);
+/// The most bytes of one write that are searched for a text.
+const MOST_SEARCHED: u64 = 16 << 20;
+/// A write whose length varies, and may be more than this, forks on its length.
+const MOST_VARYING: u64 = 16 << 10;
+
+/// Part of a write.
+#[derive(Clone, Copy)]
+pub(crate) struct Piece {
+    pub address: Address,
+    pub length: Value,
+}
+
+/// For each length, the runs whose output ends in that much of a text. Lengths with no runs are left out.
+#[derive(Clone, Debug, Default)]
+struct Tail(Vec<(usize, Value)>);
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Output {
+    /// One for each text, once something has been written.
+    tails: Vec<Tail>,
+    /// Everything, if that was asked for.
+    pub transcript: Option<Vector<Value>>,
+}
+
+impl Tail {
+    /// Takes one more byte, and returns the runs in which it completes the text.
+    fn push(&mut self, world: &World, text: &[u8], byte: Value) -> Value {
+        self.0.push((0, YES));
+        let (logic, mut complete) = (Logic(world), NO);
+        self.0.retain_mut(|(length, runs)| {
+            *runs = logic.both(*runs, logic.is(byte, text[*length]));
+            *length += 1;
+            if *length == text.len() {
+                complete = *runs;
+            }
+            *runs != NO && *length < text.len()
+        });
+        complete
+    }
+
+    /// Stays as it is where `selector` holds, and becomes `other` elsewhere.
+    fn merge(&mut self, world: &World, other: &Self, selector: Value) {
+        let mut sides: BTreeMap<usize, [Value; 2]> = BTreeMap::new();
+        for (side, tail) in [&*self, other].into_iter().enumerate() {
+            for &(length, runs) in &tail.0 {
+                sides.entry(length).or_insert([NO; 2])[side] = runs;
+            }
+        }
+        let merged = sides
+            .into_iter()
+            .map(|(length, [ours, theirs])| (length, world.select(1, selector, ours, theirs)));
+        self.0 = merged.filter(|&(_, runs)| runs != NO).collect();
+    }
+
+    /// Takes the first `length` of some bytes, and returns the runs in which they complete the text.
+    fn extend(
+        &mut self,
+        world: &World,
+        text: &[u8],
+        bytes: impl Iterator<Item = Value>,
+        length: Value,
+    ) -> Value {
+        let (logic, mut running, mut complete) = (Logic(world), self.clone(), NO);
+        for (index, byte) in (0..).zip(bytes) {
+            let is_written = world.binary(BinaryOp::Less, world.width, Value::Number(index), length);
+            complete = logic.either(complete, logic.both(is_written, running.push(world, text, byte)));
+            match is_written {
+                YES => self.0.clone_from(&running.0),
+                _ => self.merge(world, &running, logic.not(is_written)),
+            }
+        }
+        complete
+    }
+}
+
+impl Output {
+    pub fn merge(&mut self, world: &World, other: &Self, selector: Value) {
+        self.tails.resize(self.tails.len().max(other.tails.len()), Tail::default());
+        for (index, tail) in self.tails.iter_mut().enumerate() {
+            tail.merge(world, other.tails.get(index).unwrap_or(&Tail::default()), selector);
+        }
+        // No one transcript would be right for both.
+        self.transcript = None;
+    }
+}
+
+/// Writes to standard output, unless that meets a goal.
+pub(super) fn print(
+    guest: &mut Guest,
+    kernel: &mut Kernel,
+    pieces: &[Piece],
+) -> Result<Option<Ending>, Stop> {
+    let (world, linux) = (guest.world, guest.linux);
+    let texts: Vec<&[u8]> = linux.script().texts_to_print().filter(|_| guest.is_in_run()).collect();
+    let mut output = kernel.output.clone();
+    if texts.is_empty() && output.transcript.is_none() {
+        return Ok(None);
+    }
+    output.tails.resize(texts.len(), Tail::default());
+    let mut complete = vec![NO; texts.len()];
+    for &Piece { address, mut length } in pieces {
+        let mut most = guest.greatest(length)?;
+        if most > MOST_VARYING || output.transcript.is_some() {
+            most = guest.number(length)?;
+            length = Value::Number(most);
+        }
+        if most > MOST_SEARCHED {
+            return unsupported(format_args!("printing more than {} MiB at once", MOST_SEARCHED >> 20));
+        }
+        let offsets = || (0..most).take_while(|_| !guest.engine.interrupt.is_raised());
+        let mut byte = |index| guest.machine.memory.read(world, address.plus(index), 1);
+        for ((tail, text), complete) in output.tails.iter_mut().zip(&texts).zip(&mut complete) {
+            *complete =
+                Logic(world).either(*complete, tail.extend(world, text, offsets().map(&mut byte), length));
+        }
+        if let Some(transcript) = &mut output.transcript {
+            transcript.extend(offsets().map(byte));
+        }
+        guest.engine.check_interrupt()?;
+    }
+    for (text, complete) in texts.into_iter().zip(complete) {
+        if guest.script().is_hit(Happening::Print(text, complete))? {
+            return Ok(Some(Ending::Judged(Outcome::Hit)));
+        }
+    }
+    *kernel.output = output;
+    Ok(None)
+}

@@ -1,0 +1,89 @@
+//! How a system call ends.
+
+use surely_ir::mask;
+use surely_machine::{Fault, Stop, Value};
+
+use super::Kernel;
+use crate::guest::{Ending, unsupported};
+
+/// The numbers are the same on every supported architecture.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Errno {
+    NotPermitted = 1,
+    NoEntry = 2,
+    Io = 5,
+    NoAddress = 6,
+    BadDescriptor = 9,
+    TryAgain = 11,
+    NoMemory = 12,
+    Denied = 13,
+    BadAddress = 14,
+    Busy = 16,
+    Exists = 17,
+    CrossDevice = 18,
+    NoDevice = 19,
+    NotFolder = 20,
+    IsFolder = 21,
+    Invalid = 22,
+    SystemFull = 23,
+    TooManyOpen = 24,
+    NotTerminal = 25,
+    TextBusy = 26,
+    NoSpace = 28,
+    NotSeekable = 29,
+    ReadOnly = 30,
+    BrokenPipe = 32,
+    OutOfRange = 34,
+    NameTooLong = 36,
+    NoLocks = 37,
+    NotImplemented = 38,
+    NotEmpty = 39,
+    Loop = 40,
+    NoData = 61,
+    Overflow = 75,
+    NotSupported = 95,
+    Quota = 122,
+}
+
+/// Why a system call has no result.
+pub(crate) enum Failure {
+    Errno(Errno),
+    Ends(Ending),
+    Stop(Stop),
+}
+
+pub(crate) type Reply<T = Value> = Result<T, Failure>;
+
+pub const SUCCESS: Reply = Ok(Value::Number(0));
+
+/// Fails with an error unless a condition holds.
+pub fn require(condition: bool, errno: Errno) -> Reply<()> {
+    if condition { Ok(()) } else { Err(errno.into()) }
+}
+
+/// For a result that the kernel stores once the call has taken effect, which a fault there does not undo.
+pub fn after_effect<T>(stored: Result<T, Stop>) -> Reply<T> {
+    match stored {
+        Err(Stop::Fault(Fault::Memory)) => unsupported("a system call that faults after it has taken effect"),
+        other => Ok(other?),
+    }
+}
+
+impl From<Stop> for Failure {
+    fn from(stop: Stop) -> Self {
+        match stop {
+            Stop::Fault(Fault::Memory) => Self::Errno(Errno::BadAddress),
+            stop => Self::Stop(stop),
+        }
+    }
+}
+
+impl From<Errno> for Failure {
+    fn from(errno: Errno) -> Self {
+        Self::Errno(errno)
+    }
+}
+
+pub fn error_result(kernel: &Kernel, errno: Errno) -> Value {
+    Value::Number((errno as u64).wrapping_neg() & mask(kernel.world.width))
+}

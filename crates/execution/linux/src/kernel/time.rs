@@ -1,0 +1,330 @@
+//! Calls that read a clock, sleep, or set an alarm.
+
+use surely_ir::BinaryOp;
+use surely_machine::{Fault, Outcome, Stop, Usage, Value};
+
+use super::clock::{BILLION, Clock, Clocks, Moment, Reading, TimeType, Work};
+use super::signal::receive;
+use super::{Errno, Failure, Kernel, Reply, SUCCESS, after_effect, require, signal};
+use crate::guest::{Ending, Guest, Phase, unsupported};
+use crate::host::{Fact, Resource};
+
+/// The seconds of all the sleeps of a run. More could outlast the calendar.
+const LONGEST_SLEEP: u64 = 1 << 32;
+/// The last second whose nanoseconds the kernel can count.
+const LAST_SECOND: u64 = i64::MAX as u64 / BILLION - 1;
+const TICKS_PER_SECOND: u64 = 100;
+
+pub fn this_moment<'a, 'w: 'a>(guest: &Guest<'a, 'w>) -> Moment<'a> {
+    let (settings, work) = (&guest.linux.settings, Work::of(guest.machine.steps(), guest.draws.system_calls));
+    Moment { world: guest.world, pace: &settings.pace, reliances: &settings.reliances, work }
+}
+
+/// The clocks, ready for the use of one of them.
+pub(super) fn clocks_for<'k>(guest: &Guest, kernel: &'k mut Kernel, clock: Clock) -> &'k mut Clocks {
+    if let Clock::Calendar | Clock::CoarseCalendar = clock {
+        kernel
+            .clocks
+            .settle_time_type(|| TimeType::of(guest.world, &guest.linux.settings.subject, guest.machine));
+    }
+    kernel.clocks
+}
+
+/// Reads a clock. That is a change, so it comes after all that may fork.
+pub(super) fn read_now(guest: &mut Guest, kernel: &mut Kernel, clock: Clock) -> Reading {
+    let moment = this_moment(guest);
+    clocks_for(guest, kernel, clock).read(&moment, clock)
+}
+
+pub fn read_cycles(guest: &mut Guest, kernel: &mut Kernel) -> Value {
+    let moment = this_moment(guest);
+    match guest.lifecycle.phase {
+        Phase::Loading => Clocks::first_cycles(&moment),
+        _ => kernel.clocks.read_cycles(&moment),
+    }
+}
+
+/// A bad place is a crash where the vDSO serves the call, and an error where the kernel does.
+fn check_place(guest: &mut Guest, buffer: Value, length: u8) -> Result<(), Stop> {
+    match guest.buffer(buffer, Value::Number(length.into()), Usage::Write) {
+        Err(Stop::Fault(Fault::Memory)) => unsupported("reading a clock into memory that cannot be written"),
+        other => other.map(drop),
+    }
+}
+
+/// Reads a clock, once the place for the result has been checked.
+fn read_clock(
+    guest: &mut Guest,
+    kernel: &mut Kernel,
+    clock: Clock,
+    buffer: Value,
+    length: u8,
+) -> Reply<Reading> {
+    if length > 0 {
+        check_place(guest, buffer, length)?;
+    }
+    Ok(read_now(guest, kernel, clock))
+}
+
+fn clock_of(guest: &mut Guest, id: Value) -> Reply<Clock> {
+    match guest.int(id)? {
+        0 => Ok(Clock::Calendar),
+        1 => Ok(Clock::Monotonic),
+        // Those of the process and of its one thread, by name and by the id zero.
+        2 | 3 | -6 | -2 => Ok(Clock::Processor),
+        4 => Ok(Clock::Raw),
+        5 => Ok(Clock::CoarseCalendar),
+        6 => Ok(Clock::CoarseMonotonic),
+        7 => Ok(Clock::Boot),
+        10 | 12.. => Err(Errno::Invalid.into()),
+        id => unsupported(format_args!("clock {id}")),
+    }
+}
+
+pub(super) fn time(guest: &mut Guest, kernel: &mut Kernel, buffer: Value) -> Reply {
+    let length = if guest.is_null(buffer)? { 0 } else { guest.world.word() };
+    let now = read_clock(guest, kernel, Clock::CoarseCalendar, buffer, length)?;
+    let seconds = guest.world.extract(now.whole, 0, guest.world.width);
+    if length > 0 {
+        guest.write_fields(buffer, &[(seconds, length)])?;
+    }
+    Ok(seconds)
+}
+
+pub(super) fn gettimeofday(guest: &mut Guest, kernel: &mut Kernel, buffer: Value, zone: Value) -> Reply {
+    let (word, wants_time) = (guest.world.word(), !guest.is_null(buffer)?);
+    if wants_time {
+        check_place(guest, buffer, 2 * word)?;
+    }
+    if !guest.is_null(zone)? {
+        let fields = kernel.told_host(Fact::TimeZone).kernel.time_zone;
+        guest.write_bytes(zone, fields.map(i32::to_le_bytes).as_flattened())?;
+    }
+    if wants_time {
+        let now = read_now(guest, kernel, Clock::Calendar);
+        write_pair(guest, buffer, word, now.in_microseconds(guest.world))?;
+    }
+    SUCCESS
+}
+
+pub(super) fn write_pair(guest: &mut Guest, buffer: Value, size: u8, [whole, fraction]: [Value; 2]) -> Reply {
+    guest.write_structure(buffer, 2 * u64::from(size), &[(0, size, whole), (size.into(), size, fraction)])?;
+    SUCCESS
+}
+
+pub(super) fn clock_gettime(
+    guest: &mut Guest,
+    kernel: &mut Kernel,
+    id: Value,
+    buffer: Value,
+    size: u8,
+) -> Reply {
+    let clock = clock_of(guest, id)?;
+    let now = read_clock(guest, kernel, clock, buffer, 2 * size)?;
+    write_pair(guest, buffer, size, [now.whole, now.nanoseconds])
+}
+
+pub(super) fn clock_getres(
+    guest: &mut Guest,
+    kernel: &mut Kernel,
+    id: Value,
+    buffer: Value,
+    size: u8,
+) -> Reply {
+    let clock = clock_of(guest, id)?;
+    if guest.is_null(buffer)? {
+        return SUCCESS;
+    }
+    let kernel = &kernel.told_host(Fact::Resolution).kernel;
+    let nanoseconds = match clock {
+        Clock::Processor => 1,
+        _ if clock.is_coarse() => kernel.tick,
+        _ => kernel.resolution,
+    };
+    write_pair(guest, buffer, size, [0, nanoseconds].map(Value::Number))
+}
+
+/// A `struct timespec` whose fields have this size. Above a word, the nanoseconds are padding.
+pub(super) fn load_timespec(guest: &mut Guest, pointer: Value, size: u8) -> Reply<Reading> {
+    let whole = guest.load_field(pointer, 0, size)?;
+    let nanoseconds = guest.load_field(pointer, size.into(), guest.world.word())?;
+    require(guest.compare(nanoseconds, BinaryOp::Less, Value::Number(BILLION))?, Errno::Invalid)?;
+    Ok(Reading {
+        whole: guest.world.sign_extend(whole, 8 * size, 64),
+        nanoseconds: guest.world.extract(nanoseconds, 0, 32),
+    })
+}
+
+pub(super) fn load_duration(guest: &mut Guest, pointer: Value, size: u8) -> Reply<Reading> {
+    let duration = load_timespec(guest, pointer, size)?;
+    require(!guest.is_negative(duration.whole)?, Errno::Invalid)?;
+    Ok(duration)
+}
+
+/// Refuses a wait for more than so many seconds.
+fn check_sleep(guest: &mut Guest, seconds: Value, most: u64) -> Reply<()> {
+    match guest.compare_wide(seconds, BinaryOp::LessOrEqual, Value::Number(most))? {
+        true => Ok(()),
+        false => unsupported("sleeping for more than a century"),
+    }
+}
+
+/// Lets time pass. An alarm that goes off meanwhile is noticed before the run can do anything else.
+pub(super) fn sleep(guest: &mut Guest, kernel: &mut Kernel, duration: Reading) -> Reply<()> {
+    check_sleep(guest, kernel.clocks.seconds_after(guest.world, duration), LONGEST_SLEEP)?;
+    let moment = this_moment(guest);
+    kernel.clocks.sleep(&moment, duration);
+    Ok(())
+}
+
+pub(super) fn nanosleep(guest: &mut Guest, kernel: &mut Kernel, duration: Value) -> Reply {
+    let duration = load_duration(guest, duration, guest.world.word())?;
+    sleep(guest, kernel, duration)?;
+    SUCCESS
+}
+
+pub(super) fn clock_nanosleep(
+    guest: &mut Guest,
+    kernel: &mut Kernel,
+    id: Value,
+    flags: Value,
+    time: Value,
+    size: u8,
+) -> Reply {
+    const ABSOLUTE: i32 = 1;
+    let clock = match clock_of(guest, id)? {
+        clock @ (Clock::Calendar | Clock::Monotonic | Clock::Boot) => clock,
+        Clock::Processor if guest.int(id)? != 3 => {
+            return unsupported("sleeping on the processor's clock");
+        }
+        _ => return Err(Errno::NotSupported.into()),
+    };
+    let time = load_duration(guest, time, size)?;
+    if guest.int(flags)? & ABSOLUTE == 0 {
+        sleep(guest, kernel, time)?;
+    } else {
+        check_sleep(guest, time.whole, LAST_SECOND)?;
+        let moment = this_moment(guest);
+        clocks_for(guest, kernel, clock).sleep_until(&moment, clock, time);
+    }
+    SUCCESS
+}
+
+fn in_ticks(kernel: &Kernel, reading: Reading) -> Value {
+    let world = kernel.world;
+    let whole = world.binary(BinaryOp::Multiply, 64, reading.whole, Value::Number(TICKS_PER_SECOND));
+    let rest =
+        world.binary(BinaryOp::Divide, 32, reading.nanoseconds, Value::Number(BILLION / TICKS_PER_SECOND));
+    world.extract(world.binary(BinaryOp::Add, 64, whole, rest), 0, world.width)
+}
+
+pub(super) fn times(guest: &mut Guest, kernel: &mut Kernel, buffer: Value) -> Reply {
+    let (word, moment) = (guest.world.word(), this_moment(guest));
+    if !guest.is_null(buffer)? {
+        guest.buffer(buffer, Value::Number(4 * u64::from(word)), Usage::Write)?;
+        let [user, system] = kernel.clocks.read_shares(&moment).map(|share| in_ticks(kernel, share));
+        guest.write_structure(
+            buffer,
+            4 * u64::from(word),
+            &[(0, word, user), (word.into(), word, system)],
+        )?;
+    }
+    let now = read_now(guest, kernel, Clock::Ticks);
+    Ok(in_ticks(kernel, now))
+}
+
+pub(super) fn getrusage(guest: &mut Guest, kernel: &mut Kernel, who: Value, buffer: Value) -> Reply {
+    const CHILDREN: i32 = -1;
+    const WORDS: u64 = 18;
+    let (size, word, moment) = (guest.world.word(), u64::from(guest.world.word()), this_moment(guest));
+    let who @ CHILDREN..=1 = guest.int(who)? else { return Err(Errno::Invalid.into()) };
+    guest.buffer(buffer, Value::Number(WORDS * word), Usage::Write)?;
+    let mut fields = Vec::new();
+    if who != CHILDREN {
+        let clocks = &mut kernel.clocks;
+        let shares = clocks.read_shares(&moment).map(|share| share.in_microseconds(guest.world));
+        let words = (0..).zip(shares.concat()).chain(clocks.read_counts(&moment));
+        fields.extend(words.map(|(index, value)| (index * word, size, value)));
+    }
+    guest.write_structure(buffer, WORDS * word, &fields)?;
+    SUCCESS
+}
+
+/// Lets the alarm go off in the runs in which it has. This comes before whatever could end a run or tell it
+/// of signals, which is as good as interrupting it anywhere.
+pub fn check_alarm(guest: &mut Guest, kernel: &mut Kernel) -> Result<Option<Ending>, Stop> {
+    let Some((clocks, is_due)) = kernel.clocks.with_alarm_checked(&this_moment(guest)) else {
+        return Ok(None);
+    };
+    let is_due = guest.decide(is_due)?;
+    *kernel.clocks = clocks;
+    if is_due { sound_alarm(kernel) } else { Ok(None) }
+}
+
+fn sound_alarm(kernel: &mut Kernel) -> Result<Option<Ending>, Stop> {
+    if kernel.clocks.take_alarm() { receive(kernel, signal::ALARM) } else { Ok(None) }
+}
+
+/// How a run ends that waits for a signal: by its alarm, or never.
+fn wait_for_ever(kernel: &mut Kernel) -> Result<Ending, Stop> {
+    Ok(sound_alarm(kernel)?.unwrap_or(Ending::Judged(Outcome::Miss)))
+}
+
+/// The same for one that uses the processor meanwhile.
+pub fn spin(kernel: &mut Kernel) -> Result<Ending, Stop> {
+    match kernel.linux.settings.host.limits.of(Resource::PROCESSOR_TIME).soft {
+        u64::MAX => wait_for_ever(kernel),
+        _ => unsupported("an endless loop under a limit on the processor's time"),
+    }
+}
+
+pub(super) fn pause(kernel: &mut Kernel) -> Reply {
+    Err(Failure::Ends(wait_for_ever(kernel)?))
+}
+
+pub(super) fn alarm(guest: &mut Guest, kernel: &mut Kernel, seconds: Value) -> Reply {
+    let (world, seconds, moment) = (guest.world, guest.int(seconds)? as u32, this_moment(guest));
+    let left = kernel.clocks.alarm_left(&moment).map_or(Value::Number(0), |left| {
+        let nearest = left.after(world, Value::Number(0), Value::Number(BILLION / 2)).whole;
+        let is_zero = world.binary(BinaryOp::Equal, 64, nearest, Value::Number(0));
+        world.select(32, is_zero, Value::Number(1), world.extract(nearest, 0, 32))
+    });
+    kernel.clocks.set_alarm(&moment, u64::from(seconds) * BILLION);
+    Ok(left)
+}
+
+pub(super) fn getitimer(guest: &mut Guest, kernel: &mut Kernel, which: Value, buffer: Value) -> Reply {
+    let (size, word, moment) = (guest.world.word(), u64::from(guest.world.word()), this_moment(guest));
+    let which @ 0..=2 = guest.int(which)? else { return Err(Errno::Invalid.into()) };
+    guest.buffer(buffer, Value::Number(4 * word), Usage::Write)?;
+    let left = if which == 0 { kernel.clocks.alarm_left(&moment) } else { None };
+    let [whole, fraction] = left.unwrap_or(Reading::ZERO).in_microseconds(guest.world);
+    guest.write_structure(buffer, 4 * word, &[(2 * word, size, whole), (3 * word, size, fraction)])?;
+    SUCCESS
+}
+
+pub(super) fn setitimer(
+    guest: &mut Guest,
+    kernel: &mut Kernel,
+    which: Value,
+    new: Value,
+    old: Value,
+) -> Reply {
+    let mut fields = [0; 4];
+    if !guest.is_null(new)? {
+        for (index, field) in (0..).zip(&mut fields) {
+            *field = guest.load_word(new, index).and_then(|value| guest.number(value))?;
+        }
+    }
+    let (0, [0, 0, seconds @ ..=0x7fff_ffff, microseconds @ ..1_000_000]) = (guest.int(which)?, fields)
+    else {
+        return unsupported("a timer that repeats, or that counts the processor's time,");
+    };
+    if !guest.is_null(old)? {
+        after_effect(guest.buffer(old, Value::Number(4 * u64::from(guest.world.word())), Usage::Write))?;
+        getitimer(guest, kernel, which, old)?;
+    }
+    let moment = this_moment(guest);
+    kernel.clocks.set_alarm(&moment, seconds * BILLION + microseconds * 1000);
+    SUCCESS
+}

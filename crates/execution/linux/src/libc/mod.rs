@@ -1,0 +1,67 @@
+//! Stand-ins for the functions of the C library that would fork on luck, or byte by byte.
+//!
+//! Each is hooked at its function's first instruction. It either does the whole call or lets the real code
+//! run, and it gives the results that the real code would. It stands in only for calls that C defines.
+
+mod division;
+pub(crate) mod environment;
+mod heap;
+pub(crate) mod indirect;
+mod inquiry;
+mod letters;
+mod parse;
+mod processor;
+pub(crate) mod string;
+mod table;
+mod temporary;
+mod uniform;
+
+use imbl::OrdMap;
+use surely_machine::{Address, Value};
+
+pub(crate) use self::division::long_division;
+use self::environment::Environment;
+pub use self::heap::HeapError;
+pub(crate) use self::heap::{Heap, is_tuned};
+pub(crate) use self::parse::scanf::{Refill, resume_scanf};
+pub(crate) use self::string::nameless::nameless_resolvers;
+use self::string::unit::Unit;
+use self::string::{StringCall, StringFunction};
+pub(crate) use self::table::{MODELS, Model, stand_in};
+use crate::Settings;
+
+/// What the models remember of one process.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Libc {
+    pub heap: Heap,
+    pub environment: Environment,
+    /// What each resolver has chosen, by its decoy.
+    choices: OrdMap<Address, Address>,
+    /// The most comparisons whose magnitude was unspecified in any run, which names that of the next.
+    comparisons: u64,
+    /// The last table of character classes that was found to have the letters of ASCII.
+    plain_classes: Option<Address>,
+}
+
+impl Libc {
+    pub fn new(settings: &Settings) -> Self {
+        Self { environment: Environment::new(settings), ..Self::default() }
+    }
+
+    /// The heap's shape follows from that of the address space.
+    pub fn has_shape_of(&self, other: &Self) -> bool {
+        self.environment == other.environment && self.choices == other.choices
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        self.heap.merge(&other.heap);
+        self.comparisons = self.comparisons.max(other.comparisons);
+    }
+}
+
+/// Zero, as a pointer, a byte or a truth value.
+const NULL: Value = Value::Number(0);
+
+/// The values of `errno` that models set.
+const EINVAL: u64 = 22;
+const ERANGE: u64 = 34;

@@ -1,0 +1,247 @@
+//! glibc's `scanf` family on unknown text. The real ones fork on each space, sign and digit.
+//!
+//! A stream stays the library's. The model takes bytes from its buffer as the inline `getc` does, and calls
+//! the library's `__underflow` where that does.
+
+use surely_ir::{BinaryOp, mask};
+use surely_machine::{Address, Stop, Usage, Value};
+use surely_model::Source;
+
+use super::fields::{Assignment, Character, Matcher, match_format};
+use super::format;
+use super::format::Directive;
+use super::reading::Standard;
+use super::variadic::{Variadic, variadic_argument};
+use crate::guest::{Continuation, Guest, unsupported};
+use crate::libc::inquiry::errno_address;
+use crate::libc::letters::{Locale, has_plain_letters};
+use crate::libc::string::scan::{settle_address, string_characters};
+use crate::libc::{Libc, NULL};
+
+/// The most bytes of text that one call of the model looks at.
+const MOST_TEXT: usize = 256;
+
+// The words and flags of `FILE`, from `<bits/types/struct_FILE.h>` and libio.
+const READ_POINTER: u64 = 1;
+const READ_END: u64 = 2;
+const BUFFER_END: u64 = 8;
+/// It cannot be read, has ended or failed, holds a byte that was pushed back, or is being written.
+const UNUSUAL_FLAGS: u64 = 0x4 | 0x10 | 0x20 | 0x100 | 0x800;
+
+/// One function of the family.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Scanner {
+    pub text: Text,
+    pub standard: Standard,
+    pub targets: Variadic,
+}
+
+/// Where the text comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Text {
+    StandardInput,
+    Stream,
+    String,
+}
+
+/// Why the model has called `__underflow`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Refill {
+    /// To fill the stream's empty buffer, before this function starts again.
+    Before(Address),
+    /// To have the stream notice its end, before the call returns this.
+    After(Value),
+}
+
+/// What a call has to work on.
+struct Scanned {
+    text: Vec<Character>,
+    /// Whether there may be more.
+    is_partial: bool,
+    /// The address of the text, in a string or in the stream's buffer.
+    start: Value,
+    stream: Option<Value>,
+}
+
+/// What became of a call.
+#[derive(PartialEq, Eq)]
+enum Handler {
+    Model,
+    Library,
+}
+
+/// Stands in for the function that is about to start, unless its real code has to run or is as good.
+pub fn scanf(guest: &mut Guest, libc: &mut Libc, scanner: Scanner) -> Result<(), Stop> {
+    if guest.linux.is_musl || try_scanf(guest, libc, scanner)? == Handler::Library {
+        guest.machine.pass_hook();
+    }
+    Ok(())
+}
+
+fn try_scanf(
+    guest: &mut Guest,
+    libc: &mut Libc,
+    Scanner { text, standard, targets }: Scanner,
+) -> Result<Handler, Stop> {
+    let format_index = usize::from(text != Text::StandardInput);
+    let format = guest.argument(format_index)?;
+    let format: Option<Vec<u8>> =
+        string_characters(guest, format)?.iter().map(|(byte, _)| Some(byte.as_number()? as u8)).collect();
+    let directives = format.and_then(|format| format::parse(&format, guest.world.width, standard));
+    let Some(directives) = directives.filter(|all| !all.is_empty()) else { return Ok(Handler::Library) };
+    let source = match text {
+        Text::String => string_source(guest)?,
+        _ => {
+            let Some(stream) = plain_stream(guest, text)? else { return Ok(Handler::Library) };
+            let source = stream_source(guest, stream)?;
+            if source.text.is_empty() {
+                return underflow(guest, stream, Refill::Before(guest.pointer_ahead(0)));
+            }
+            source
+        }
+    };
+    if source.text.iter().all(|(byte, _)| byte.as_number().is_some())
+        || !has_plain_letters(guest, libc, Locale::Current)?
+    {
+        return Ok(Handler::Library);
+    }
+    scan_text(guest, source, &directives, targets, format_index + 1)
+}
+
+fn scan_text(
+    guest: &mut Guest,
+    source: Scanned,
+    directives: &[Directive],
+    targets: Variadic,
+    fixed_arguments: usize,
+) -> Result<Handler, Stop> {
+    let (world, back) = (guest.world, guest.return_address()?);
+    let Some(errno) = errno_address(guest) else { return Ok(Handler::Library) };
+    let (start, length) = (guest.machine.pointer(guest.engine, source.start)?, source.text.len() as u64);
+    let mut matcher = Matcher::new(guest.logic(), source.text, guest.read(errno, 4));
+    let Some(result) = match_format(guest, &mut matcher, directives)? else { return Ok(Handler::Library) };
+    let matters = source.is_partial || source.stream.is_some();
+    let has_met_end = matters && guest.decide(matcher.has_met_end)?;
+    if has_met_end && source.is_partial {
+        return Ok(Handler::Library);
+    }
+
+    let mut writes = Vec::new();
+    for (index, assignment) in std::mem::take(&mut matcher.assignments).into_iter().enumerate() {
+        let target = variadic_argument(guest, targets, fixed_arguments, index)?;
+        if guest.is_null(target)? {
+            return Ok(Handler::Library);
+        }
+        let (address, values) = with_address(guest, target, assignment)?;
+        // The real code stores each field as it goes, which may change the text that is still to come.
+        let first_size = values.first().map_or(1, |&(_, size)| u64::from(size));
+        let ahead = start.offset.saturating_sub(first_size - 1)..=start.offset + length;
+        if address.base == start.base && ahead.contains(&address.offset) {
+            return Ok(Handler::Library);
+        }
+        writes.push((address, values));
+    }
+    if let Some(stream) = source.stream {
+        let taken = if has_met_end { Value::Number(length) } else { matcher.taken() };
+        let next = settle_address(guest, world.binary(BinaryOp::Add, world.width, source.start, taken))?;
+        let field = world.offset(stream, (READ_POINTER * u64::from(world.word())) as i64);
+        writes.push(with_address(guest, field, vec![(next, world.word())])?);
+    }
+    writes.push((errno, vec![(matcher.errno, 4)]));
+    for (mut address, values) in writes {
+        for (value, size) in values {
+            guest.write(address, size, value);
+            address = address.plus(size.into());
+        }
+    }
+    match source.stream.filter(|_| has_met_end) {
+        Some(stream) => return underflow(guest, stream, Refill::After(guest.as_int(result))),
+        None => guest.finish_call(back, guest.as_int(result)),
+    }
+    Ok(Handler::Model)
+}
+
+fn with_address(
+    guest: &mut Guest,
+    pointer: Value,
+    values: Assignment,
+) -> Result<(Address, Assignment), Stop> {
+    let length = values.iter().map(|&(_, size)| u64::from(size)).sum();
+    Ok((guest.stretch(pointer, Value::Number(length), Usage::Write)?, values))
+}
+
+fn string_source(guest: &mut Guest) -> Result<Scanned, Stop> {
+    let (logic, string) = (guest.logic(), guest.argument(0)?);
+    let characters = string_characters(guest, string)?;
+    let text = characters.iter().take(MOST_TEXT).map(|&(byte, _)| (byte, logic.is(byte, 0))).collect();
+    Ok(Scanned { text, is_partial: characters.len() > MOST_TEXT, start: string, stream: None })
+}
+
+/// The stream, if reading it does nothing out of the ordinary.
+fn plain_stream(guest: &mut Guest, text: Text) -> Result<Option<Value>, Stop> {
+    let (linux, stances) = (guest.linux, &guest.linux.settings.stances);
+    // The hook is met again after the first fill, and a script must not see that.
+    let is_site = linux
+        .objects
+        .at(guest.machine, guest.machine.pc())
+        .is_some_and(|(known, at)| known.sites.contains_key(&at));
+    if is_site
+        || stances.is_on(Source::Faults)
+        || stances.is_on(Source::ShortIo)
+        || guest.neighbour("__underflow").is_none()
+    {
+        return Ok(None);
+    }
+    let stream = if text == Text::Stream {
+        guest.argument(0)?
+    } else {
+        // A program that names the variable has the copy that counts.
+        let own = linux.settings.image.symbols_named("stdin").pop();
+        let own = own.map(|symbol| guest.world.offset(guest.space.subject_base, symbol.address as i64));
+        let Some(variable) = own.or_else(|| guest.neighbour("stdin").map(Value::from)) else {
+            return Ok(None);
+        };
+        guest.load_word(variable, 0)?
+    };
+    let flags = guest.load(stream, 4)?;
+    Ok(flags.as_number().is_some_and(|flags| flags & UNUSUAL_FLAGS == 0).then_some(stream))
+}
+
+fn stream_source(guest: &mut Guest, stream: Value) -> Result<Scanned, Stop> {
+    let (world, next, end) =
+        (guest.world, guest.load_word(stream, READ_POINTER)?, guest.load_word(stream, READ_END)?);
+    let left = guest.number(world.binary(BinaryOp::Subtract, world.width, end, next))?;
+    let (start, buffer_end) =
+        (world.offset(end, (left as i64).wrapping_neg()), guest.load_word(stream, BUFFER_END)?);
+    let mut text = Vec::new();
+    for index in 0..left.min(MOST_TEXT as u64) {
+        text.push((guest.load(world.offset(start, index as i64), 1)?, NULL));
+    }
+    let is_partial = left > MOST_TEXT as u64 || guest.compare(end, BinaryOp::Equal, buffer_end)?;
+    Ok(Scanned { text, is_partial, start, stream: Some(stream) })
+}
+
+fn underflow(guest: &mut Guest, stream: Value, why: Refill) -> Result<Handler, Stop> {
+    let Some(function) = guest.neighbour("__underflow") else { return Ok(Handler::Library) };
+    guest.call(function, &[stream], Continuation::Scanf(why)).map(|()| Handler::Model)
+}
+
+/// Goes on with the call, now that `__underflow` has returned.
+pub fn resume_scanf(guest: &mut Guest, why: Refill, next: Value) -> Result<(), Stop> {
+    let has_ended =
+        guest.compare(guest.world.extract(next, 0, 32), BinaryOp::Equal, Value::Number(mask(32)))?;
+    guest.resume();
+    match why {
+        Refill::Before(function) => {
+            guest.jump_to_function(function);
+            if has_ended {
+                guest.machine.pass_hook();
+            }
+        }
+        Refill::After(result) if has_ended => {
+            guest.return_address().map(|back| guest.finish_call(back, result))?
+        }
+        Refill::After(_) => return unsupported("`scanf` on a stream that goes on after a short read"),
+    }
+    Ok(())
+}

@@ -1,0 +1,243 @@
+//! Which functions of the C library have a model.
+
+use surely_machine::Stop;
+use surely_model::ReasonKind;
+
+use super::environment::locale::{COLLATE, MESSAGES, MONETARY, Reader, TIME};
+use super::environment::{EnvironmentFunction, locale};
+use super::heap::Allocator;
+use super::parse::number::{Fourth, Parser, Size, parse_number};
+use super::parse::reading::Standard;
+use super::parse::reading::Standard::{C23, C99};
+use super::parse::scanf;
+use super::parse::scanf::{Scanner, Text};
+use super::parse::variadic::Variadic;
+use super::string::string_function;
+use super::temporary::{Temporary, make_temporary};
+use super::{Libc, StringCall, StringFunction, Unit, processor, uniform};
+use crate::cpu;
+use crate::guest::stack::check_context_stack;
+use crate::guest::{Ending, Guest};
+use crate::kernel::Kernel;
+use crate::kernel::fs::{Lister, note_lister};
+
+#[derive(Clone, Copy)]
+pub(crate) enum Model {
+    /// It finishes the call, or passes the hook so that the real code runs.
+    Instead(fn(&mut Guest) -> Result<(), Stop>),
+    /// It looks at the call, and then the real code runs.
+    Before(fn(&mut Guest, &mut Libc) -> Result<(), Stop>),
+    Allocator(Allocator),
+    String(StringCall),
+    Number(Parser),
+    Scanf(Scanner),
+    Environment(EnvironmentFunction),
+    LocaleReader(Reader),
+    Temporary(Temporary),
+    Lister(Lister),
+}
+
+/// At the first instruction of the function that has this row of [`MODELS`].
+pub fn stand_in(
+    guest: &mut Guest,
+    kernel: &mut Kernel,
+    libc: &mut Libc,
+    row: usize,
+) -> Result<Option<Ending>, Stop> {
+    match MODELS[row].1 {
+        Model::Instead(model) => model(guest),
+        Model::Before(look) => look(guest, libc).map(|()| guest.machine.pass_hook()),
+        Model::Allocator(function) => libc.heap.stand_in(guest, function),
+        Model::String(call) => string_function(guest, libc, call),
+        Model::Number(parser) => parse_number(guest, libc, parser),
+        Model::Scanf(scanner) => scanf::scanf(guest, libc, scanner),
+        Model::Environment(function) => libc.environment.environment_function(guest, function),
+        Model::LocaleReader(reader) => locale::before_reader(guest, &mut libc.environment, reader),
+        Model::Temporary(function) => return make_temporary(guest, kernel, function),
+        Model::Lister(lister) => note_lister(guest, kernel, lister).map(|()| guest.machine.pass_hook()),
+    }?;
+    Ok(None)
+}
+
+/// What `-pg` calls, by a convention that keeps the caller's arguments.
+const PROFILER: Model = Model::Instead(|_| Err(ReasonKind::Profiler.into()));
+
+const SIGNED: Parser = Parser { size: Size::Long, is_signed: true, standard: C99, fourth: Fourth::Absent };
+const UNSIGNED: Parser = Parser { is_signed: false, ..SIGNED };
+const LONG_SIGNED: Parser = Parser { size: Size::LongLong, ..SIGNED };
+const LONG_UNSIGNED: Parser = Parser { size: Size::LongLong, ..UNSIGNED };
+
+const fn number(parser: Parser, standard: Standard, fourth: Fourth) -> Model {
+    Model::Number(Parser { standard, fourth, ..parser })
+}
+
+const fn scanf(text: Text, standard: Standard, targets: Variadic) -> Model {
+    Model::Scanf(Scanner { text, standard, targets })
+}
+
+const fn bytes(function: StringFunction) -> Model {
+    Model::String(StringCall { function, unit: Unit::Byte, is_checked: false })
+}
+
+const fn wide(function: StringFunction) -> Model {
+    Model::String(StringCall { function, unit: Unit::Wide, is_checked: false })
+}
+
+const fn checked(function: StringFunction, unit: Unit) -> Model {
+    Model::String(StringCall { function, unit, is_checked: true })
+}
+
+/// Each model, by the name of its function.
+pub const MODELS: &[(&str, Model)] = &[
+    ("setlocale", Model::Before(|guest, libc| locale::before_setlocale(guest, &mut libc.environment))),
+    ("nl_langinfo", Model::LocaleReader(Reader::OfItem)),
+    ("strftime", Model::LocaleReader(Reader::Of(TIME))),
+    ("wcsftime", Model::LocaleReader(Reader::Of(TIME))),
+    ("strptime", Model::LocaleReader(Reader::Of(TIME))),
+    ("strcoll", Model::LocaleReader(Reader::Of(COLLATE))),
+    ("strxfrm", Model::LocaleReader(Reader::Of(COLLATE))),
+    ("wcscoll", Model::LocaleReader(Reader::Of(COLLATE))),
+    ("wcsxfrm", Model::LocaleReader(Reader::Of(COLLATE))),
+    ("fnmatch", Model::LocaleReader(Reader::Of(COLLATE))),
+    ("regcomp", Model::LocaleReader(Reader::Of(COLLATE))),
+    ("re_compile_pattern", Model::LocaleReader(Reader::Of(COLLATE))),
+    ("localeconv", Model::LocaleReader(Reader::Of(MONETARY))),
+    ("dcgettext", Model::LocaleReader(Reader::Of(MESSAGES))),
+    ("dcngettext", Model::LocaleReader(Reader::Of(MESSAGES))),
+    ("rpmatch", Model::LocaleReader(Reader::Of(MESSAGES))),
+    ("arc4random_uniform", Model::Instead(uniform::uniform_number)),
+    ("sched_getcpu", Model::Instead(processor::sched_getcpu)),
+    ("getauxval", Model::Before(|guest, _| cpu::check_auxiliary(guest))),
+    ("makecontext", Model::Before(|guest, _| check_context_stack(guest))),
+    ("mcount", PROFILER),
+    ("__fentry__", PROFILER),
+    ("__gnu_mcount_nc", PROFILER),
+    ("getenv", Model::Environment(EnvironmentFunction::Get)),
+    ("secure_getenv", Model::Environment(EnvironmentFunction::Get)),
+    ("setenv", Model::Environment(EnvironmentFunction::Set)),
+    ("unsetenv", Model::Environment(EnvironmentFunction::Unset)),
+    ("putenv", Model::Environment(EnvironmentFunction::Put)),
+    ("clearenv", Model::Environment(EnvironmentFunction::Clear)),
+    ("scandir", Model::Lister(Lister::Scandir)),
+    ("scandir64", Model::Lister(Lister::Scandir)),
+    ("glob", Model::Lister(Lister::Glob)),
+    ("glob64", Model::Lister(Lister::Glob)),
+    ("mkstemp", Model::Temporary(Temporary::PLAIN)),
+    ("mkstemp64", Model::Temporary(Temporary::PLAIN)),
+    ("mkostemp", Model::Temporary(Temporary::FLAGGED)),
+    ("mkostemp64", Model::Temporary(Temporary::FLAGGED)),
+    ("mkstemps", Model::Temporary(Temporary::SUFFIXED)),
+    ("mkstemps64", Model::Temporary(Temporary::SUFFIXED)),
+    ("mkostemps", Model::Temporary(Temporary::SUFFIXED_AND_FLAGGED)),
+    ("mkostemps64", Model::Temporary(Temporary::SUFFIXED_AND_FLAGGED)),
+    ("mkdtemp", Model::Temporary(Temporary::Folder)),
+    ("malloc", Model::Allocator(Allocator::Malloc)),
+    ("calloc", Model::Allocator(Allocator::Calloc)),
+    ("realloc", Model::Allocator(Allocator::Realloc)),
+    ("free", Model::Allocator(Allocator::Free)),
+    ("memalign", Model::Allocator(Allocator::Memalign)),
+    ("aligned_alloc", Model::Allocator(Allocator::Memalign)),
+    ("posix_memalign", Model::Allocator(Allocator::PosixMemalign)),
+    ("valloc", Model::Allocator(Allocator::Valloc)),
+    ("pvalloc", Model::Allocator(Allocator::Pvalloc)),
+    ("mallopt", Model::Allocator(Allocator::Mallopt)),
+    ("malloc_trim", Model::Allocator(Allocator::Trim)),
+    ("brk", Model::Allocator(Allocator::Break)),
+    ("sbrk", Model::Allocator(Allocator::Break)),
+    ("malloc_usable_size", Model::Allocator(Allocator::Unsupported)),
+    ("mallinfo", Model::Allocator(Allocator::Unsupported)),
+    ("mallinfo2", Model::Allocator(Allocator::Unsupported)),
+    ("malloc_info", Model::Allocator(Allocator::Unsupported)),
+    ("malloc_stats", Model::Allocator(Allocator::Unsupported)),
+    ("strtol", number(SIGNED, C99, Fourth::Absent)),
+    ("strtol_l", number(SIGNED, C99, Fourth::Locale)),
+    ("__strtol_internal", number(SIGNED, C99, Fourth::Grouping)),
+    ("__isoc23_strtol", number(SIGNED, C23, Fourth::Absent)),
+    ("__isoc23_strtol_l", number(SIGNED, C23, Fourth::Locale)),
+    ("strtoul", number(UNSIGNED, C99, Fourth::Absent)),
+    ("strtoul_l", number(UNSIGNED, C99, Fourth::Locale)),
+    ("__strtoul_internal", number(UNSIGNED, C99, Fourth::Grouping)),
+    ("__isoc23_strtoul", number(UNSIGNED, C23, Fourth::Absent)),
+    ("__isoc23_strtoul_l", number(UNSIGNED, C23, Fourth::Locale)),
+    ("strtoll", number(LONG_SIGNED, C99, Fourth::Absent)),
+    ("strtoll_l", number(LONG_SIGNED, C99, Fourth::Locale)),
+    ("__strtoll_internal", number(LONG_SIGNED, C99, Fourth::Grouping)),
+    ("__isoc23_strtoll", number(LONG_SIGNED, C23, Fourth::Absent)),
+    ("__isoc23_strtoll_l", number(LONG_SIGNED, C23, Fourth::Locale)),
+    ("strtoull", number(LONG_UNSIGNED, C99, Fourth::Absent)),
+    ("strtoull_l", number(LONG_UNSIGNED, C99, Fourth::Locale)),
+    ("__strtoull_internal", number(LONG_UNSIGNED, C99, Fourth::Grouping)),
+    ("__isoc23_strtoull", number(LONG_UNSIGNED, C23, Fourth::Absent)),
+    ("__isoc23_strtoull_l", number(LONG_UNSIGNED, C23, Fourth::Locale)),
+    ("scanf", scanf(Text::StandardInput, C99, Variadic::Arguments)),
+    ("__isoc99_scanf", scanf(Text::StandardInput, C99, Variadic::Arguments)),
+    ("__isoc23_scanf", scanf(Text::StandardInput, C23, Variadic::Arguments)),
+    ("vscanf", scanf(Text::StandardInput, C99, Variadic::List)),
+    ("__isoc99_vscanf", scanf(Text::StandardInput, C99, Variadic::List)),
+    ("__isoc23_vscanf", scanf(Text::StandardInput, C23, Variadic::List)),
+    ("fscanf", scanf(Text::Stream, C99, Variadic::Arguments)),
+    ("__isoc99_fscanf", scanf(Text::Stream, C99, Variadic::Arguments)),
+    ("__isoc23_fscanf", scanf(Text::Stream, C23, Variadic::Arguments)),
+    ("vfscanf", scanf(Text::Stream, C99, Variadic::List)),
+    ("__isoc99_vfscanf", scanf(Text::Stream, C99, Variadic::List)),
+    ("__isoc23_vfscanf", scanf(Text::Stream, C23, Variadic::List)),
+    ("sscanf", scanf(Text::String, C99, Variadic::Arguments)),
+    ("__isoc99_sscanf", scanf(Text::String, C99, Variadic::Arguments)),
+    ("__isoc23_sscanf", scanf(Text::String, C23, Variadic::Arguments)),
+    ("vsscanf", scanf(Text::String, C99, Variadic::List)),
+    ("__isoc99_vsscanf", scanf(Text::String, C99, Variadic::List)),
+    ("__isoc23_vsscanf", scanf(Text::String, C23, Variadic::List)),
+    ("__memcpy_chk", checked(StringFunction::Memcpy, Unit::Byte)),
+    ("__memmove_chk", checked(StringFunction::Memmove, Unit::Byte)),
+    ("__mempcpy_chk", checked(StringFunction::Mempcpy, Unit::Byte)),
+    ("__memset_chk", checked(StringFunction::Memset, Unit::Byte)),
+    ("__wmemset_chk", checked(StringFunction::Memset, Unit::Wide)),
+    ("memchr", bytes(StringFunction::Memchr)),
+    ("memcmp", bytes(StringFunction::Memcmp)),
+    ("__memcmpeq", bytes(StringFunction::Memcmp)),
+    ("memmem", bytes(StringFunction::Memmem)),
+    ("memcpy", bytes(StringFunction::Memcpy)),
+    ("__aeabi_memcpy", bytes(StringFunction::Memcpy)),
+    ("memmove", bytes(StringFunction::Memmove)),
+    ("mempcpy", bytes(StringFunction::Mempcpy)),
+    ("memrchr", bytes(StringFunction::Memrchr)),
+    ("memset", bytes(StringFunction::Memset)),
+    ("rawmemchr", bytes(StringFunction::Rawmemchr)),
+    ("stpcpy", bytes(StringFunction::Stpcpy)),
+    ("stpncpy", bytes(StringFunction::Stpncpy)),
+    ("strcasecmp", bytes(StringFunction::Strcasecmp)),
+    ("strcasecmp_l", bytes(StringFunction::StrcasecmpL)),
+    ("strcasestr", bytes(StringFunction::Strcasestr)),
+    ("strcat", bytes(StringFunction::Strcat)),
+    ("strchr", bytes(StringFunction::Strchr)),
+    ("strchrnul", bytes(StringFunction::Strchrnul)),
+    ("strcmp", bytes(StringFunction::Strcmp)),
+    ("strcpy", bytes(StringFunction::Strcpy)),
+    ("strcspn", bytes(StringFunction::Strcspn)),
+    ("strlen", bytes(StringFunction::Strlen)),
+    ("strncasecmp", bytes(StringFunction::Strncasecmp)),
+    ("strncasecmp_l", bytes(StringFunction::StrncasecmpL)),
+    ("strncat", bytes(StringFunction::Strncat)),
+    ("strncmp", bytes(StringFunction::Strncmp)),
+    ("strncpy", bytes(StringFunction::Strncpy)),
+    ("strnlen", bytes(StringFunction::Strnlen)),
+    ("strpbrk", bytes(StringFunction::Strpbrk)),
+    ("strrchr", bytes(StringFunction::Strrchr)),
+    ("strspn", bytes(StringFunction::Strspn)),
+    ("strstr", bytes(StringFunction::Strstr)),
+    ("wcpcpy", wide(StringFunction::Stpcpy)),
+    ("wcpncpy", wide(StringFunction::Stpncpy)),
+    ("wcscat", wide(StringFunction::Strcat)),
+    ("wcschr", wide(StringFunction::Strchr)),
+    ("wcscmp", wide(StringFunction::Strcmp)),
+    ("wcscpy", wide(StringFunction::Strcpy)),
+    ("wcslen", wide(StringFunction::Strlen)),
+    ("wcsncat", wide(StringFunction::Strncat)),
+    ("wcsncmp", wide(StringFunction::Strncmp)),
+    ("wcsncpy", wide(StringFunction::Strncpy)),
+    ("wcsnlen", wide(StringFunction::Strnlen)),
+    ("wcsrchr", wide(StringFunction::Strrchr)),
+    ("wmemchr", wide(StringFunction::Memchr)),
+    ("wmemcmp", wide(StringFunction::Memcmp)),
+    ("wmemset", wide(StringFunction::Memset)),
+];

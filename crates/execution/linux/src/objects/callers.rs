@@ -1,0 +1,68 @@
+//! Whose code a machine is in, and on whose behalf.
+
+use std::sync::Arc;
+
+use surely_machine::{Address, Content, Machine};
+
+use super::{Object, Objects, boundary};
+
+impl Objects {
+    /// Whether the machine is in the code of the loader.
+    pub(crate) fn is_in_loader(&self, machine: &Machine) -> bool {
+        self.at(machine, machine.pc()).is_some_and(|(known, _)| known.is_loader)
+    }
+
+    pub(crate) fn is_in_c_library(&self, machine: &Machine, code: Address) -> bool {
+        self.at(machine, code).is_some_and(|(known, _)| known.is_c_library)
+    }
+
+    /// The file whose code is at an address, and the offset in it.
+    pub(crate) fn at(&self, machine: &Machine, address: Address) -> Option<(Arc<Object>, u64)> {
+        match &machine.memory.segment(address)?.content {
+            Content::File { file, shift, .. } => {
+                Some((self.get(file.id), address.offset.wrapping_add(*shift)))
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether all the code that the machine is in is the C library's or the loader's, but for the first.
+    pub(crate) fn is_starting_library(&self, machine: &Machine) -> bool {
+        let mut code = machine.calls().iter().skip(1).map(|call| call.return_to).chain([machine.pc()]);
+        code.all(|address| self.is_c_library_at(machine, address))
+    }
+
+    pub(crate) fn is_c_library_at(&self, machine: &Machine, address: Address) -> bool {
+        self.at(machine, address).is_some_and(|(known, offset)| {
+            known.is_loader || known.is_c_library && known.file.is_library_at(offset)
+        })
+    }
+
+    /// Whether the script has something to do where the machine is.
+    pub(crate) fn is_at_site(&self, machine: &Machine) -> bool {
+        self.at(machine, machine.pc()).is_some_and(|(known, offset)| known.sites.contains_key(&offset))
+    }
+
+    /// Whether the machine is at work for one of these functions of a library, with none of the program's code
+    /// in between.
+    pub(crate) fn is_serving(&self, machine: &Machine, functions: &[&str]) -> bool {
+        // A call that does not return may be its function's last instruction.
+        let calls = machine.calls().iter().rev().map(|call| call.return_to);
+        let calls = calls.map(|back| Address { offset: back.offset.wrapping_sub(1), ..back });
+        let is_librarys = |&address: &Address| {
+            let found = self.at(machine, address);
+            found.is_some_and(|(known, offset)| known.is_c_library && known.file.is_library_at(offset))
+        };
+        calls.take_while(is_librarys).any(|address| self.is_in_any(machine, address, functions))
+    }
+
+    /// Whether an address is in one of these functions of the C library.
+    pub(crate) fn is_in_any(&self, machine: &Machine, address: Address, functions: &[&str]) -> bool {
+        let Some((known, offset)) = self.at(machine, address) else { return false };
+        let Some(image) = known.image.as_ref().filter(|_| known.is_c_library) else { return false };
+        functions.iter().flat_map(|name| image.symbols_named(name)).any(|symbol| {
+            boundary::file_offset(image, symbol.address)
+                .is_some_and(|start| offset.wrapping_sub(start) < symbol.size)
+        })
+    }
+}

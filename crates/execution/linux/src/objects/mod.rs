@@ -1,0 +1,281 @@
+//! The files that hold code: the program, the loader, its cache and shared libraries.
+
+pub(crate) mod boundary;
+mod callers;
+
+use std::ffi::OsStr;
+use std::io::Read;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use surely_image::{Image, ImageError, MAX_FILE_SIZE};
+use surely_machine::File;
+use surely_script::Site;
+
+use crate::kernel::vfs::{MOST_LINKS, is_open_below, is_open_to_all};
+use crate::trap::Hooks;
+use crate::{Error, Settings, trap};
+
+const LOADER_CACHE: &str = "/etc/ld.so.cache";
+const VDSO: &str = "[vdso]";
+
+/// A file, with what is known of it.
+pub(crate) struct Object {
+    pub file: Arc<File>,
+    pub path: PathBuf,
+    /// Absent for the loader's cache and the vDSO.
+    pub image: Option<Arc<Image>>,
+    pub is_c_library: bool,
+    pub is_loader: bool,
+    /// Whether it is the file that the problem is about.
+    pub is_subject: bool,
+    /// By offset in the file.
+    pub sites: FxHashMap<u64, Site>,
+}
+
+/// What the loader finds at a path.
+pub(crate) enum Library {
+    Usable(Arc<Object>),
+    /// A library that the program may not read, by its real path.
+    Private(PathBuf),
+    /// What the loader must do without, such as a library for another processor.
+    PassedOver,
+    /// No library, but perhaps another file.
+    None,
+}
+
+impl Library {
+    pub fn usable(&self) -> Option<Arc<Object>> {
+        match self {
+            Self::Usable(known) => Some(Arc::clone(known)),
+            _ => None,
+        }
+    }
+}
+
+/// Each file once, however many paths and names lead to it. The program is the first.
+pub(crate) struct Objects {
+    known: Mutex<Vec<Arc<Object>>>,
+    /// The last library that the loader was denied for being damaged, with what is wrong.
+    damaged: Mutex<Option<(PathBuf, ImageError)>>,
+}
+
+impl Objects {
+    pub fn new(settings: &Settings) -> Self {
+        let path = std::fs::canonicalize(&settings.program).unwrap_or_else(|_| settings.program.clone());
+        let program = Object::image(settings, 0, path, Arc::clone(&settings.image));
+        Self { known: Mutex::new(vec![Arc::new(program)]), damaged: Mutex::default() }
+    }
+
+    /// What to tell the user when the loader has given up, in these words.
+    pub fn loader_error(&self, words: String) -> Error {
+        match &*self.damaged.lock() {
+            Some((path, error)) => {
+                Error::Program(format!("cannot use the library {}: {error}", path.display()))
+            }
+            None if words.contains("CPU ISA level") || words.contains("CPU does not support") => {
+                Error::InvalidSetting(format!(
+                    "{words}; the program needs a newer processor, so give a higher `--cpu`"
+                ))
+            }
+            None => Error::MissingLibrary(words),
+        }
+    }
+
+    pub fn get(&self, id: usize) -> Arc<Object> {
+        Arc::clone(&self.known.lock()[id])
+    }
+
+    pub fn all(&self) -> Vec<Arc<Object>> {
+        self.known.lock().clone()
+    }
+
+    pub fn program(&self) -> Arc<Object> {
+        self.get(0)
+    }
+
+    /// The file of the vDSO, which counts as part of the C library. It comes after the loader.
+    pub fn add_vdso(&self, settings: &Settings, bytes: Vec<u8>, hooks: Hooks) -> Arc<File> {
+        let mut files = self.known.lock();
+        if let Some(known) = files.iter().find(|known| known.path == Path::new(VDSO)) {
+            return Arc::clone(&known.file);
+        }
+        // Where nothing shows the C library's boundary, a call from it would seem to come from the program.
+        let is_library =
+            settings.image.interpreter().is_some() || !settings.image.linked_library().is_empty();
+        let known = Object {
+            is_c_library: true,
+            ..Object::plain(files.len(), VDSO.into(), Arc::new(bytes), hooks, is_library)
+        };
+        let file = Arc::clone(&known.file);
+        files.push(Arc::new(known));
+        file
+    }
+
+    /// The library at `path`, if the program can use it.
+    pub fn open(&self, settings: &Settings, path: &Path) -> Option<Arc<Object>> {
+        self.find(settings, path).usable()
+    }
+
+    /// What is at `path`, under the sysroot or else on the host.
+    pub fn find(&self, settings: &Settings, path: &Path) -> Library {
+        let is_cache = path == Path::new(LOADER_CACHE);
+        let is_subject = settings.library.as_deref() == Some(path);
+        let root = settings.sysroot.as_ref().filter(|_| path.is_absolute() && !is_subject);
+        let in_sysroot = root.zip(path.strip_prefix("/").ok()).into_iter().flat_map(|(root, relative)| {
+            resolve_within(root, relative).into_iter().chain([root.join(relative)])
+        });
+        // The host's cache would send the loader to the host's libraries.
+        let on_host = (!is_cache || settings.sysroot.is_none()).then(|| path.to_owned());
+        let mut found = if is_cache { Library::PassedOver } else { Library::None };
+        for real in in_sysroot.chain(on_host).filter_map(|path| std::fs::canonicalize(path).ok()) {
+            if !is_cache && !is_elf(&real) {
+                continue;
+            }
+            if !self.may_load(settings, &real) {
+                return Library::Private(real);
+            }
+            match self.read(settings, real, is_cache) {
+                Some(known) => return Library::Usable(known),
+                None => found = Library::PassedOver,
+            }
+        }
+        found
+    }
+
+    /// Whether a library is open to all, or comes with what the user gave: with the program, the sysroot, a
+    /// `--file` or a variable of the loader's.
+    fn may_load(&self, settings: &Settings, library: &Path) -> bool {
+        let program = settings.library.clone().unwrap_or_else(|| self.program().path.clone());
+        let beside =
+            program.parent().into_iter().flat_map(|it| ["", "../lib", "../lib64"].map(|to| it.join(to)));
+        let lists = ["LD_LIBRARY_PATH", "LD_PRELOAD"].map(|name| settings.env.get(OsStr::new(name)));
+        let listed =
+            lists.into_iter().flatten().flat_map(|list| list.as_bytes().split(|byte| b": ".contains(byte)));
+        let listed = listed.map(|path| PathBuf::from(OsStr::from_bytes(path)));
+        let named = settings.sysroot.iter().chain(&settings.given.named).cloned();
+        let loader = settings.image.interpreter().map(PathBuf::from);
+        let real = |path: PathBuf| std::fs::canonicalize(path).ok();
+        // The program's folder may be a home, so what is private further down stays so.
+        let comes_with =
+            |folder: PathBuf| library.parent() == Some(&folder) || is_open_below(&folder, library);
+        is_open_to_all(library)
+            || named.chain(loader).filter_map(real).any(|root| library.starts_with(root))
+            || beside.chain(listed).filter_map(real).any(comes_with)
+    }
+
+    fn read(&self, settings: &Settings, path: PathBuf, is_cache: bool) -> Option<Arc<Object>> {
+        let mut files = self.known.lock();
+        if let Some(known) = files.iter().find(|known| known.path == path) {
+            return Some(Arc::clone(known));
+        }
+        std::fs::metadata(&path)
+            .ok()
+            .filter(|found| found.is_file() && (1..=MAX_FILE_SIZE).contains(&found.len()))?;
+        let (id, bytes) = (files.len(), Arc::new(std::fs::read(&path).ok()?));
+        let known = if is_cache {
+            Object::plain(id, path, bytes, Hooks::default(), true)
+        } else {
+            let image = match Image::parse(bytes) {
+                Err(error @ (ImageError::Truncated | ImageError::Damaged(_))) => {
+                    *self.damaged.lock() = Some((path, error));
+                    return None;
+                }
+                parsed => parsed.ok().filter(|image| image.check_process().is_ok()),
+            };
+            let image = image.filter(|image| image.machine() == settings.image.machine())?;
+            Object::image(settings, id, path, Arc::new(image))
+        };
+        files.push(Arc::new(known));
+        files.last().cloned()
+    }
+}
+
+fn is_elf(path: &Path) -> bool {
+    let mut magic = [0; 4];
+    // The kernel's own files give their size as 0, and some would make a reader wait.
+    std::fs::metadata(path).is_ok_and(|found| found.is_file() && found.len() > 0)
+        && std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut magic)).is_ok()
+        && magic == *b"\x7fELF"
+}
+
+/// Where a path leads for a process that has this root. An absolute link then stays below the root.
+fn resolve_within(root: &Path, path: &Path) -> Option<PathBuf> {
+    let parts = |path: &Path| -> Vec<PathBuf> { path.iter().rev().map(PathBuf::from).collect() };
+    let (mut at, mut rest, mut links) = (PathBuf::new(), parts(path), 0);
+    while let Some(part) = rest.pop() {
+        match part.components().next()? {
+            Component::RootDir => at.clear(),
+            Component::ParentDir => _ = at.pop(),
+            Component::Normal(name) => match std::fs::read_link(root.join(&at).join(name)) {
+                Ok(_) if links == MOST_LINKS => return None,
+                Ok(target) => {
+                    links += 1;
+                    rest.extend(parts(&target));
+                }
+                Err(_) => at.push(name),
+            },
+            Component::CurDir | Component::Prefix(_) => {}
+        }
+    }
+    Some(root.join(at))
+}
+
+impl Object {
+    /// A file with no symbols and no sites.
+    fn plain(id: usize, path: PathBuf, bytes: Arc<Vec<u8>>, hooks: Hooks, is_library: bool) -> Self {
+        let file =
+            Arc::new(File { id, bytes, hooks, is_library, presumes_order: false, exceptions: Vec::new() });
+        Self {
+            file,
+            path,
+            image: None,
+            is_c_library: false,
+            is_loader: false,
+            is_subject: false,
+            sites: FxHashMap::default(),
+        }
+    }
+
+    fn image(settings: &Settings, id: usize, path: PathBuf, image: Arc<Image>) -> Self {
+        let is_subject = settings.library.as_ref().map_or(id == 0, |library| *library == path);
+        let (hooks, sites) = trap::hooks(settings, &image, id == 0, is_subject);
+        let is_c_library = boundary::is_c_library(&image);
+        let is_library = id != 0 && (is_c_library || !is_subject);
+        let exceptions = boundary::exceptions(&image, id == 0, is_library);
+        // The loader is the first file to be opened after the program.
+        let is_loader = id == 1 && settings.image.interpreter().is_some();
+        let presumes_order = is_c_library || is_loader;
+        let file = Arc::new(File {
+            id,
+            bytes: Arc::clone(image.bytes()) as _,
+            hooks,
+            is_library,
+            presumes_order,
+            exceptions,
+        });
+        Self { file, path, is_c_library, is_loader, is_subject, sites, image: Some(image) }
+    }
+
+    /// The code at an offset in the file, as objdump would name it.
+    pub fn describe(&self, offset: u64) -> String {
+        let address = self
+            .image
+            .iter()
+            .flat_map(|image| image.segments())
+            .find_map(|segment| segment.address_of(offset));
+        let address = address.unwrap_or(offset);
+        let place = match &self.image {
+            Some(image) if self.file.is_library => image.name_at(address),
+            Some(image) => image.describe(address),
+            None => format!("{address:#x}"),
+        };
+        match self.path.file_name().filter(|_| self.file.is_library) {
+            Some(library) => format!("{place} in {}", library.display()),
+            None => place,
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! What the `main` of libFuzzer or of AFL++ does with one file, as far as the harness can tell.
+
+use surely_ir::BinaryOp;
+use surely_machine::{Address, Base, Content, Outcome, Stop, Usage, Value};
+use surely_model::ReasonKind;
+use surely_script::Happening;
+
+use super::Instrumentation;
+use crate::Harm;
+use crate::guest::{Continuation, Ending, FRAME, Guest, Stub, unsupported};
+use crate::kernel::signal::install_handler;
+use crate::kernel::{Kernel, signal};
+use crate::libc::Heap;
+
+/// The word of the initializer's frame that holds `argc`.
+const COUNT_WORD: i64 = 4;
+/// libFuzzer looks for a change in so many bytes at each end of the input.
+const CHECKED_BYTES: u64 = 32;
+/// AFL++ reads no more of a file.
+const MOST_FOR_AFL: u64 = 1 << 20;
+/// libFuzzer catches these as no crash: `INT`, `USR1`, `USR2`, `ALRM`, `TERM` and `XFSZ`.
+const HANDLED: [i32; 6] = [2, 10, 12, 14, 15, 25];
+const ABORT: i32 = 6;
+/// It reports these as a crash, or its sanitizer does, and then exits.
+const DEADLY: [i32; 6] = [signal::ILL, signal::TRAP, ABORT, signal::BUS, signal::FPE, signal::SEGV];
+
+/// What stands in for a fuzzer's `main`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Driver {
+    /// Where it returns to, once it has begun.
+    back: Option<Address>,
+    is_in_harness: bool,
+}
+
+/// The function that a driver waits for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum DriverStep {
+    Initializer,
+    Atexit,
+    /// With the block that holds the input, and its size.
+    Harness(Base, u64),
+}
+
+impl Driver {
+    /// At `main`.
+    pub(super) fn start(
+        &mut self,
+        guest: &mut Guest,
+        kernel: &mut Kernel,
+        heap: &mut Heap,
+    ) -> Result<(), Stop> {
+        let (world, word) = (guest.world, guest.world.word());
+        self.back = Some(guest.return_address()?);
+        let Some(initializer) = guest.linux.settings.instrumentation.initializer else {
+            return self.watch_for_exit(guest, kernel, heap);
+        };
+        let count = world.offset(guest.stack_pointer(), COUNT_WORD * i64::from(word) - FRAME);
+        let fields = [(guest.argument(0)?, word), (guest.argument(1)?, word)];
+        guest.write_fields(count, &fields)?;
+        call_program(guest, initializer, &[count, world.offset(count, word.into())], DriverStep::Initializer)
+    }
+
+    pub fn resume(
+        &mut self,
+        guest: &mut Guest,
+        kernel: &mut Kernel,
+        heap: &mut Heap,
+        step: DriverStep,
+    ) -> Result<Option<Ending>, Stop> {
+        match step {
+            DriverStep::Initializer => self.watch_for_exit(guest, kernel, heap)?,
+            DriverStep::Atexit => self.call_harness(guest, heap)?,
+            DriverStep::Harness(block, size) => {
+                heap.live_block(guest, Value::Pointer(block, 0))?;
+                if guest.linux.settings.instrumentation.has_libfuzzer && has_changed(guest, block, size)? {
+                    return report(guest, Harm::InputOverwritten).map(Some);
+                }
+                heap.release(guest, block);
+                self.leave_main(guest);
+            }
+        }
+        Ok(None)
+    }
+
+    /// At [`Stub::ExitHandler`].
+    pub fn handle_exit(&self, guest: &mut Guest) -> Result<Option<Ending>, Stop> {
+        if self.is_in_harness {
+            return report(guest, Harm::HarnessExit).map(Some);
+        }
+        let back = guest.return_address()?;
+        guest.skip_call(back);
+        Ok(None)
+    }
+
+    /// The status that the process may exit with, if libFuzzer can catch a signal that would kill it.
+    pub fn status_if_caught(&self, guest: &Guest, signal: i32) -> Option<Value> {
+        let is_watched = self.back.is_some() && guest.linux.settings.instrumentation.has_libfuzzer;
+        (is_watched && DEADLY.contains(&signal))
+            .then(|| guest.world.unknown("status", &[], 8, ReasonKind::FuzzerExitStatus))
+    }
+
+    /// libFuzzer's handler runs after those of the harness, and before the initializer's and any flushing.
+    fn watch_for_exit(
+        &mut self,
+        guest: &mut Guest,
+        kernel: &mut Kernel,
+        heap: &mut Heap,
+    ) -> Result<(), Stop> {
+        match guest.linux.settings.instrumentation {
+            Instrumentation { has_libfuzzer: false, .. } => self.call_harness(guest, heap),
+            Instrumentation { atexit: None, .. } => unsupported("libFuzzer with no symbol for `atexit`"),
+            Instrumentation { atexit: Some(atexit), .. } => {
+                let (world, handler) = (guest.world, guest.stub(Stub::SignalHandler));
+                for signal in HANDLED {
+                    let (number, width) = (signal as u64, world.width);
+                    let rest = |word| {
+                        world.unknown("action", &[number, word], width, ReasonKind::FuzzerSignalAction)
+                    };
+                    install_handler(kernel, signal, handler, rest);
+                }
+                call_program(guest, atexit, &[guest.stub(Stub::ExitHandler)], DriverStep::Atexit)
+            }
+        }
+    }
+
+    fn call_harness(&mut self, guest: &mut Guest, heap: &mut Heap) -> Result<(), Stop> {
+        let (world, script, fuzzer) =
+            (guest.world, guest.linux.script(), guest.linux.settings.instrumentation);
+        let size = match guest.number(script.input_size(world))? {
+            size if fuzzer.has_libfuzzer => size,
+            0 => {
+                self.leave_main(guest);
+                return Ok(());
+            }
+            size => size.min(MOST_FOR_AFL),
+        };
+        let block = heap.allocate(guest, Value::Number(size), 1, Content::Unwritten)?;
+        for offset in 0..size {
+            let byte = script.input_byte(world, offset as usize);
+            guest.write(Address { base: block, offset }, 1, byte);
+        }
+        self.is_in_harness = true;
+        let harness = fuzzer.harness.expect("only a harness has a driver");
+        call_program(
+            guest,
+            harness,
+            &[Value::Pointer(block, 0), Value::Number(size)],
+            DriverStep::Harness(block, size),
+        )
+    }
+
+    /// Returns zero to the C library, which then calls `exit`.
+    fn leave_main(&mut self, guest: &mut Guest) {
+        self.is_in_harness = false;
+        guest.resume();
+        guest.finish_call(self.back.expect("`main` has begun"), Value::Number(0));
+    }
+}
+
+fn has_changed(guest: &mut Guest, block: Base, size: u64) -> Result<bool, Stop> {
+    let (world, script) = (guest.world, guest.linux.script());
+    let head = size.min(CHECKED_BYTES);
+    let checked = (0..head).chain(size.saturating_sub(CHECKED_BYTES).max(head)..size);
+    let differs = checked.fold(Value::from(false), |any, offset| {
+        let byte = guest.read(Address { base: block, offset }, 1);
+        let differs = world.binary(BinaryOp::NotEqual, 8, byte, script.input_byte(world, offset as usize));
+        world.binary(BinaryOp::Or, 1, any, differs)
+    });
+    guest.decide(differs)
+}
+
+/// Ends the run as libFuzzer does after it has reported a crash.
+fn report(guest: &mut Guest, harm: Harm) -> Result<Ending, Stop> {
+    guest.lifecycle.death.report = Some(harm);
+    Ok(match guest.script().is_hit(Happening::Crash)? {
+        true => Ending::Judged(Outcome::Hit),
+        false => Ending::Exited(Value::Number(Instrumentation::CRASH_STATUS.into())),
+    })
+}
+
+/// Calls the program's function at a link-time address.
+fn call_program(guest: &mut Guest, function: u64, arguments: &[Value], step: DriverStep) -> Result<(), Stop> {
+    let function = guest.world.offset(guest.space.subject_base, function as i64);
+    let function = guest.machine.address(guest.engine, function, Usage::Execute)?;
+    guest.call(function, arguments, Continuation::Driver(step))
+}

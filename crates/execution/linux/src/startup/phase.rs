@@ -1,0 +1,122 @@
+//! From the loader to `main`, and from the C library back to the program.
+
+use surely_ir::{BinaryOp, Transfer};
+use surely_machine::{Engine, Path, Stop, Usage, Value};
+
+use crate::guest::stack::watch::watch_array;
+use crate::guest::stack::{forget_dead_stack, settle_stack};
+use crate::guest::{Guest, Phase, Stage, Stub, unsupported};
+use crate::kernel::Kernel;
+use crate::kernel::fs::unpad_record;
+use crate::libc::environment::{Environment, locale};
+use crate::state::split;
+use crate::{Linux, State};
+
+/// The unwritten bytes between the start-up code's stack and that of a function that is called instead of
+/// `main`, which hold its arguments.
+const CALLER_FRAME: i64 = 4096;
+
+/// At the program's first instruction, when the loader is done.
+pub fn enter(linux: &Linux, path: &mut Path<State>, engine: &mut Engine<'_>) -> Result<(), Stop> {
+    let (settings, (guest, ..)) = (&linux.settings, &mut split(linux, path, engine));
+    guest.lifecycle.phase = Phase::Starting { main: None };
+    guest.lifecycle.depth_origin = guest.machine.steps();
+    settle_stack(guest);
+    if settings.image.interpreter().is_none() && !settings.has_main {
+        linux.environment.find_start_up(linux, path, engine);
+        watch_array(&mut split(linux, path, engine).0);
+    }
+    let (guest, ..) = &mut split(linux, path, engine);
+    match settings.library {
+        Some(_) => begin_main(guest),
+        None if settings.has_main => Ok(()),
+        None => begin_run(guest),
+    }
+}
+
+/// Starts the run that the problem describes, now that the process has started up.
+fn begin_run(guest: &mut Guest) -> Result<(), Stop> {
+    if let Some(from) = guest.linux.settings.from {
+        call_instead(guest, from)?;
+    }
+    guest.lifecycle.stage = Stage::SettingUp;
+    Ok(())
+}
+
+fn call_instead(guest: &mut Guest, function: u64) -> Result<(), Stop> {
+    let (world, settings, registers) = (guest.world, &guest.linux.settings, &guest.linux.registers);
+    let start = world.offset(guest.space.subject_base, function as i64);
+    let start = guest.machine.address(guest.engine, start, Usage::Execute)?;
+    let pointer = guest.stack_pointer();
+    let misalignment = world.binary(BinaryOp::And, world.width, pointer, Value::Number(15));
+    let aligned = world.binary(BinaryOp::Subtract, world.width, pointer, misalignment);
+    let (mut top, back) = (world.offset(aligned, -CALLER_FRAME), guest.stub(Stub::Caller));
+    if registers.link.is_none() {
+        top = world.offset(top, -i64::from(world.word()));
+        guest.store(top, world.word(), back)?;
+    }
+    let mut unknown = settings.script.convention.unknown.clone();
+    unknown.retain(|slot| !registers.fixed.contains(slot));
+    guest.machine.forget_registers(world, &unknown);
+    guest.machine.set(registers.stack_pointer, top);
+    if let Some(link) = registers.link {
+        guest.machine.set(link, back);
+    }
+    guest.jump_to_function(start.plus(settings.subject.is_thumb(function).into()));
+    Ok(())
+}
+
+/// Forgets what the library left behind, since the next version or processor leaves something else.
+pub fn leave_library(
+    guest: &mut Guest,
+    kernel: &mut Kernel,
+    environment: &mut Environment,
+    transfer: Transfer,
+) -> Result<(), Stop> {
+    if guest.lifecycle.phase == (Phase::Starting { main: Some(guest.machine.pc()) }) {
+        return begin_main(guest);
+    }
+    forget_dead_stack(guest)?;
+    // Part of a static program's start-up code lies before the boundary, and calls across it by no convention.
+    // Other libraries and the loader have functions that keep more registers, such as those of TLS descriptors.
+    let is_conventional = (guest.lifecycle.phase == Phase::Running
+        || guest.linux.settings.image.interpreter().is_some())
+        && guest.linux.objects.is_in_c_library(guest.machine, guest.machine.last_return());
+    if transfer == Transfer::Return && is_conventional {
+        unpad_record(guest, kernel);
+        locale::after_setlocale(guest, environment);
+        guest.machine.forget_registers(guest.world, &guest.linux.registers.scratch);
+    }
+    guest.machine.leave_library();
+    Ok(())
+}
+
+pub fn begin_main(guest: &mut Guest) -> Result<(), Stop> {
+    forget_dead_stack(guest)?;
+    guest.machine.forget_registers(guest.world, &guest.linux.registers.unset_at_main);
+    begin_run(guest)?;
+    watch_array(guest);
+    guest.machine.leave_library();
+    guest.lifecycle.phase = Phase::Running;
+    guest.lifecycle.depth_origin = guest.machine.steps();
+    Ok(())
+}
+
+/// Notes the function that the C library is told to call.
+pub fn expect_main(guest: &mut Guest) -> Result<(), Stop> {
+    if guest.lifecycle.phase != (Phase::Starting { main: None }) {
+        guest.machine.pass_hook();
+        return Ok(());
+    }
+    let main = guest.argument(0)?.as_address().map(|pointer| guest.code_at(pointer));
+    let settings = &guest.linux.settings;
+    let file = main.and_then(|main| guest.linux.objects.at(guest.machine, main));
+    if file.is_none_or(|(file, _)| !file.is_subject)
+        && (settings.from.is_some() || settings.script.has_setup())
+    {
+        return unsupported("describing the state at a `main` that is in a library");
+    }
+    guest.lifecycle.phase = Phase::Starting { main };
+    guest.machine.pass_hook();
+    Ok(())
+}

@@ -1,0 +1,109 @@
+//! The kernel's pages in a process: the vDSO, and below it the data that its code reads.
+//!
+//! The loader lists the vDSO among the libraries, and the C library reads clocks through it. An x86-64 program gets
+//! this machine's own, with a system call at the start of each function that has one. Any other gets one that has
+//! the usual name and no functions, as on a machine whose clocks only the kernel can read. The data are uncharted.
+
+use std::os::unix::fs::FileExt;
+use std::sync::{Arc, OnceLock};
+
+use surely_image::{Image, Machine};
+use surely_machine::{Access, Address, Base, Content, Memory, PAGE, Segment, Stop, Value};
+
+use super::auxiliary::SYSINFO_EHDR;
+use super::synthetic::{DT_HASH, DT_SONAME, DT_STRSZ, DT_STRTAB, DT_SYMTAB, ET_DYN, PF_R, PF_X};
+use super::{auxiliary, synthetic};
+use crate::Linux;
+use crate::guest::{Guest, Phase, unsupported};
+use crate::objects::boundary;
+use crate::trap::{Hooks, Trap};
+
+/// The bytes of the data and the code together.
+pub(crate) const SIZE: u64 = 8 * PAGE;
+/// Where the code starts in them.
+const START: u64 = 6 * PAGE;
+/// Where the entry point of a stand-in is.
+pub(crate) const ENTRY: u64 = 0x400;
+
+/// The functions on x86-64 that do what a system call does, with its number.
+const SYSTEM_CALLS: [(&str, u32); 5] = [
+    ("__vdso_gettimeofday", 96),
+    ("__vdso_time", 201),
+    ("__vdso_clock_gettime", 228),
+    ("__vdso_clock_getres", 229),
+    ("__vdso_getcpu", 309),
+];
+/// `int 0x80; ret`, which the C library calls on x86 to enter the kernel.
+const ENTER_KERNEL: [u8; 3] = [0xcd, 0x80, 0xc3];
+
+/// `mov eax, number; syscall; ret`
+fn system_call(number: u32) -> [u8; 8] {
+    let [a, b, c, d] = number.to_le_bytes();
+    [0xb8, a, b, c, d, 0x0f, 0x05, 0xc3]
+}
+
+/// The vDSO of our own process with its functions replaced, and its hooks.
+fn read_own() -> Option<(Vec<u8>, Hooks)> {
+    let (start, memory) = (auxiliary::own(SYSINFO_EHDR)?, std::fs::File::open("/proc/self/mem").ok()?);
+    let mut bytes = vec![0; (SIZE - START) as usize];
+    memory.read_exact_at(&mut bytes, start).ok()?;
+    let image = Image::parse(Arc::new(bytes.clone())).ok()?;
+    let offset = |name| boundary::file_offset(&image, image.symbols_named(name).pop()?.address);
+    for (name, number) in SYSTEM_CALLS {
+        if let Some(offset) = offset(name) {
+            *bytes.get_mut(offset as usize..)?.first_chunk_mut()? = system_call(number);
+        }
+    }
+    let hooks = offset("__vdso_getrandom").map(|offset| (offset, Trap::VdsoRandom.hook(false)));
+    Some((bytes, hooks.into_iter().collect()))
+}
+
+/// At the vDSO's `getrandom`. If it fails, glibc makes the system call instead, to the same effect.
+pub fn decline_random(guest: &mut Guest) -> Result<(), Stop> {
+    if guest.lifecycle.phase == Phase::Running && !guest.is_called_by_c_library()? {
+        return unsupported("calling the vDSO's `getrandom` directly");
+    }
+    let back = guest.return_address()?;
+    guest.finish_call(back, Value::Number(-i64::from(nix::libc::ENOSYS) as u64));
+    Ok(())
+}
+
+fn stand_in(linux: &Linux) -> Vec<u8> {
+    const DYNAMIC: u64 = 0x100;
+    /// One bucket and one symbol, both empty.
+    const HASH: u64 = 0x200;
+    const SYMBOLS: u64 = 0x280;
+    const STRINGS: u64 = 0x300;
+    let is_x86 = linux.settings.image.machine() == Machine::X86;
+    let strings: &[u8] = if is_x86 { b"\0linux-gate.so.1\0" } else { b"\0linux-vdso.so.1\0" };
+    let dynamic = [
+        [DT_SONAME, 1],
+        [DT_HASH, HASH],
+        [DT_SYMTAB, SYMBOLS],
+        [DT_STRTAB, STRINGS],
+        [DT_STRSZ, strings.len() as u64],
+    ];
+    let mut file = synthetic::File::new(linux.abi, linux.world().word());
+    let segments = [(synthetic::PT_LOAD, PF_R | PF_X, 0..PAGE), (synthetic::PT_DYNAMIC, PF_R, DYNAMIC..HASH)];
+    file.put_headers(ET_DYN, 0, ENTRY, &segments);
+    file.skip_to(DYNAMIC).put_words(dynamic.as_flattened());
+    file.skip_to(HASH).put(4, &[1, 1]);
+    file.skip_to(STRINGS).bytes.extend(strings);
+    file.skip_to(ENTRY).bytes.extend(ENTER_KERNEL.iter().filter(|_| is_x86));
+    file.skip_to(SIZE - START);
+    file.bytes
+}
+
+/// Fills the region of the kernel's pages, and returns where the vDSO starts.
+pub(crate) fn map(linux: &Linux, memory: &mut Memory, base: Base) -> Address {
+    static OWN: OnceLock<Option<(Vec<u8>, Hooks)>> = OnceLock::new();
+    let is_own = linux.settings.image.machine() == Machine::X86_64 && linux.settings.dialect.is_native();
+    let own = is_own.then(|| OWN.get_or_init(read_own).clone()).flatten();
+    let (bytes, hooks) = own.unwrap_or_else(|| (stand_in(linux), Hooks::default()));
+    let file = linux.objects.add_vdso(&linux.settings, bytes, hooks);
+    let content = Content::File { file, shift: START.wrapping_neg(), end: SIZE - START };
+    let access = Access { read: true, write: false, execute: true };
+    memory.obscure(linux.world(), base, 0..START);
+    memory.map(linux.world(), base, Segment::new(START..SIZE, access, content));
+    Address { base, offset: START }
+}
