@@ -145,7 +145,7 @@ impl<S: Clone + Send> Executor<'_, S> {
                 self.retry(Pending { retries, ..Pending::new(path) });
                 return Next::Nothing;
             }
-            Outcome::Hit | Outcome::Passed => self.prover.add_hit(&mut self.engine, path.facts()),
+            Outcome::Hit | Outcome::Passed => self.prover.add_hit(&mut self.engine, path.constraints()),
             Outcome::Miss => self.ledger.lock().misses.add(terms, path.condition()),
             Outcome::Unexplored(reason) => {
                 let mut ledger = self.ledger.lock();
@@ -162,11 +162,11 @@ impl<S: Clone + Send> Executor<'_, S> {
     pub fn resume(&mut self, mut pending: Pending<S>) -> Option<Path<S>> {
         let Some(condition) = pending.unproven else { return Some(pending.path) };
         let budget = pending.retries.budget(self.tuning);
-        let Ok(facts) = self.engine.solver.assume(pending.path.facts(), condition, budget) else {
+        let Ok(constraints) = self.engine.solver.assume(pending.path.constraints(), condition, budget) else {
             self.retry(pending);
             return None;
         };
-        pending.path.machine.facts = facts?;
+        pending.path.machine.constraints = constraints?;
         Some(pending.path)
     }
 
@@ -179,12 +179,12 @@ impl<S: Clone + Send> Executor<'_, S> {
         let terms = &self.engine.world.terms;
         self.worker.note_fork(terms, condition);
         let mut other = path.fork();
-        path.machine.facts = holds;
-        let Some(facts) = fails else {
+        path.machine.constraints = holds;
+        let Some(constraints) = fails else {
             self.retry(Pending { unproven: Some(terms.not(condition)), ..Pending::new(other) });
             return vec![path];
         };
-        other.machine.facts = facts;
+        other.machine.constraints = constraints;
         vec![other, path]
     }
 }

@@ -102,5 +102,5 @@ fn is_null_access(machine: &Machine, engine: &mut Engine<'_>) -> bool {
     let (world, Some((address, _))) = (engine.world, machine.last_access()) else { return false };
     let is_high = world.binary(BinaryOp::LessOrEqual, world.width, Value::Number(LOWEST_MAPPING), address);
     let budget = Budget::conflicts(MOST_CONFLICTS);
-    matches!(engine.solver.assume(&machine.facts, world.term(is_high, 1), budget), Ok(None))
+    matches!(engine.solver.assume(&machine.constraints, world.term(is_high, 1), budget), Ok(None))
 }

@@ -172,7 +172,7 @@ impl System for Linux {
     }
 
     fn detour(&self, path: &Path<State>) -> Option<ReasonKind> {
-        path.state.process.libc.environment.detour(&self.world, path.facts())
+        path.state.process.libc.environment.detour(&self.world, path.constraints())
     }
 
     fn describe(&self, path: &Path<State>) -> String {

@@ -49,7 +49,7 @@ fn rehearse(
     for _ in 0..MOST_FORKS {
         let fuel = limit.saturating_sub(path.machine.steps());
         let Outcome::Forked(fork) = linux.run(&mut path, engine, fuel) else { break };
-        path.machine.facts = fork.holds;
+        path.machine.constraints = fork.holds;
     }
     path.state.process.lifecycle.rehearsal.map(|rehearsal| rehearsal.met).unwrap_or_default()
 }

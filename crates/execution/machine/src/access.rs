@@ -64,8 +64,9 @@ impl Machine {
     /// The values that a word takes in the machine's runs, as a window around the witness's.
     fn window(&self, engine: &mut Engine<'_>, word: Term) -> Result<Window, Stop> {
         let (terms, highest) = (&engine.world.terms, mask(engine.world.width));
-        let shift = (highest / 2).wrapping_sub(self.facts.model().evaluate(terms, word)) & highest;
-        let range = engine.solver.bounds(&self.facts, terms.add_constant(word, shift), engine.budget)?;
+        let shift = (highest / 2).wrapping_sub(self.constraints.model().evaluate(terms, word)) & highest;
+        let range =
+            engine.solver.bounds(&self.constraints, terms.add_constant(word, shift), engine.budget)?;
         Ok(Window { first: range.low.wrapping_sub(shift) & highest, span: range.high - range.low })
     }
 

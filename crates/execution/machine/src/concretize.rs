@@ -10,7 +10,7 @@ use crate::{Engine, LUCK, Machine, Stop, Value};
 /// Rounding a pointer that has more results than this gives a term.
 const MOST_ROUNDINGS: u64 = 8;
 
-/// The result of an operation: a number if the facts plainly fix it, or if it is a truth about the input.
+/// The result of an operation: a number if the constraints plainly fix it, or if it is a truth about the input.
 /// So code with no branch, as compilers like to write it, forks just as its source reads.
 #[cold]
 pub(crate) fn result(
@@ -24,7 +24,7 @@ pub(crate) fn result(
     if !engine.is_exact() {
         return Ok(Value::Term(result));
     }
-    if let Some(number) = machine.facts.fixed_value(terms, result) {
+    if let Some(number) = machine.constraints.fixed_value(terms, result) {
         return Ok(Value::Number(number));
     }
     // Deferred operations run between blocks, where the machine cannot fork.

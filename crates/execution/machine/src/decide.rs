@@ -27,7 +27,7 @@ impl Machine {
         if engine.world.terms.tags(condition).intersects(UNSPECIFIED) {
             condition = self.specified(engine, condition)?;
         }
-        match engine.solver.split(&self.facts, condition, engine.budget)? {
+        match engine.solver.split(&self.constraints, condition, engine.budget)? {
             Split::Always(truth) => Ok(truth),
             Split::Both { value, same, other } => {
                 journal::note_branch(self, engine.world, condition);
@@ -50,7 +50,7 @@ impl Machine {
             _ if is_specified(term) => Some(term),
             variable => variable.map(|it| terms.constant(terms.width(term), terms.variable(it).typical)),
         });
-        if engine.solver.assume(&self.facts, terms.xor(condition, typical), engine.budget)?.is_none() {
+        if engine.solver.assume(&self.constraints, terms.xor(condition, typical), engine.budget)?.is_none() {
             return Ok(typical);
         }
         let parts = terms.try_post_order(&[condition], |term| Ok::<_, Stop>(!is_specified(term)))?;
@@ -92,9 +92,9 @@ impl Machine {
     /// The value in the machine's witness, which is one of its runs.
     pub(crate) fn witness(&self, engine: &Engine<'_>, value: Value) -> u64 {
         let world = engine.world;
-        value
-            .as_number()
-            .unwrap_or_else(|| self.facts.model().evaluate(&world.terms, world.narrowest_term(value, 64)))
+        value.as_number().unwrap_or_else(|| {
+            self.constraints.model().evaluate(&world.terms, world.narrowest_term(value, 64))
+        })
     }
 
     /// The number that a value is in all runs, after forking as often as that takes.
@@ -111,7 +111,7 @@ impl Machine {
             Value::Number(number) => Ok(number),
             _ => Ok(engine
                 .solver
-                .bounds(&self.facts, engine.world.term(value, engine.world.width), engine.budget)?
+                .bounds(&self.constraints, engine.world.term(value, engine.world.width), engine.budget)?
                 .high),
         }
     }

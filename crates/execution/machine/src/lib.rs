@@ -1,6 +1,6 @@
 //! A path's registers and memory: step, fork, merge. Internal to `surely`.
 //!
-//! - A [`Machine`] stands for all the runs that satisfy its facts, and those facts are satisfiable.
+//! - A [`Machine`] stands for all the runs that satisfy its constraints, and those constraints are satisfiable.
 //! - Numbers and pointers (a [`Base`] plus a constant) never touch the term table.
 //! - An operation that must tell its runs apart returns [`Stop::Fork`] before it changes anything. Both
 //!   sides then start it again, so code that branches on symbolic values reads like code that does not.

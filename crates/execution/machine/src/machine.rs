@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use surely_ir::{Block, Mode, Operand, Slot, Transfer, Width};
-use surely_solver::Facts;
+use surely_solver::Constraints;
 use surely_term::{Substitution, Tags, Term, Var};
 
 use crate::context::journal;
@@ -14,24 +14,24 @@ use crate::{Address, Base, Engine, Memory, Unknown, Usage, Value, World};
 #[derive(Clone, Debug)]
 pub struct Bookmark(Arc<Cpu>);
 
-/// Registers and memory, for all the runs that satisfy some facts.
+/// Registers and memory, for all the runs that satisfy some constraints.
 pub struct Machine {
     pub(crate) cpu: Box<Cpu>,
     /// What is mapped.
     pub memory: Memory,
     /// What tells this machine's runs from all others.
-    pub facts: Facts,
+    pub constraints: Constraints,
 }
 
 impl Machine {
     /// A machine that is about to run the code at `pc`.
     pub fn new(world: &World, memory: Memory, pc: Address) -> Self {
-        Self { cpu: Box::new(Cpu::new(world, pc)), memory, facts: Facts::default() }
+        Self { cpu: Box::new(Cpu::new(world, pc)), memory, constraints: Constraints::default() }
     }
 
     /// A copy that shares all memory until one of the two writes.
     pub fn fork(&mut self) -> Self {
-        Self { cpu: self.cpu.clone(), memory: self.memory.fork(), facts: self.facts.clone() }
+        Self { cpu: self.cpu.clone(), memory: self.memory.fork(), constraints: self.constraints.clone() }
     }
 
     /// The value of a register that is not a flag.
@@ -241,7 +241,7 @@ impl Machine {
         self.memory.change_values(world, change);
     }
 
-    /// Replaces variables, all of which have one of the tags, in registers and memory. The facts stay.
+    /// Replaces variables, all of which have one of the tags, in registers and memory. The constraints stay.
     pub fn substitute(&mut self, world: &World, tags: Tags, lookup: impl Fn(Var) -> Option<Term>) {
         let mut substitution = Substitution::new(&world.terms, lookup);
         let mut change = |term: Term| {
@@ -260,7 +260,7 @@ impl Machine {
         Bookmark(Arc::new((*self.cpu).clone()))
     }
 
-    /// Goes back to a bookmark, but for memory and facts. Such a machine is only good for telling where it is.
+    /// Goes back to a bookmark, but for memory and constraints. Such a machine is only good for telling where it is.
     pub fn rewind(&mut self, bookmark: &Bookmark) {
         *self.cpu = Cpu { steps: self.cpu.steps, ..(*bookmark.0).clone() };
     }

@@ -77,14 +77,14 @@ impl Machine {
     /// Takes over the runs of a machine for which [`can_merge`](Self::can_merge) holds, and returns the
     /// condition that tells this one's former runs from those.
     pub fn merge(&mut self, other: Self, engine: &mut Engine<'_>) -> Value {
-        let joined = engine.solver.join(&self.facts, &other.facts);
+        let joined = engine.solver.join(&self.constraints, &other.constraints);
         let selector = engine.world.value(joined.selector);
         self.merge_by(other, selector, engine);
-        self.facts = joined.facts;
+        self.constraints = joined.constraints;
         selector
     }
 
-    /// The same, for a caller that knows that condition and sees to the facts.
+    /// The same, for a caller that knows that condition and sees to the constraints.
     pub fn merge_by(&mut self, mut other: Self, selector: Value, engine: &mut Engine<'_>) {
         let world = engine.world;
         if self.cpu.stale_flags != other.cpu.stale_flags {

@@ -196,7 +196,7 @@ impl Resolver<'_, '_> {
             // Spare candidates do no harm, so it is not worth a hard query to rule them out.
             let is_optional = range.high <= area.span && (range.high - range.low) / stride < MOST_WRITTEN;
             let budget = if is_optional { self.engine.budget.min(NARROWING) } else { self.engine.budget };
-            range = match self.engine.solver.bounds(&self.machine.facts, position, budget) {
+            range = match self.engine.solver.bounds(&self.machine.constraints, position, budget) {
                 Err(GaveUp::OverBudget) if is_optional => range,
                 bounds => bounds?,
             };

@@ -1,7 +1,7 @@
 //! Why an operation did not finish.
 
 use surely_model::ReasonKind;
-use surely_solver::{Facts, GaveUp};
+use surely_solver::{Constraints, GaveUp};
 use surely_term::Term;
 
 use crate::Address;
@@ -24,10 +24,10 @@ pub enum Stop {
 pub struct Fork {
     /// True in the machine's witness.
     pub condition: Term,
-    /// The facts of the runs in which the condition holds.
-    pub holds: Facts,
-    /// The facts of the others, or `None` if it is not yet known whether there are any.
-    pub fails: Option<Facts>,
+    /// The constraints of the runs in which the condition holds.
+    pub holds: Constraints,
+    /// The constraints of the others, or `None` if it is not yet known whether there are any.
+    pub fails: Option<Constraints>,
 }
 
 /// An exception, or an access whose effect only the operating system can tell.

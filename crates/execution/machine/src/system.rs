@@ -1,14 +1,14 @@
 //! The contract between whatever surrounds a machine and whatever searches its paths.
 
 use surely_model::ReasonKind;
-use surely_solver::{Facts, GaveUp};
+use surely_solver::{Constraints, GaveUp};
 use surely_term::Term;
 
 use crate::{Address, Engine, Fork, Machine, Stop, Value, World};
 
 /// A machine, with the state of the system around it.
 pub struct Path<S> {
-    /// Registers, memory and facts.
+    /// Registers, memory and constraints.
     pub machine: Machine,
     /// Everything else.
     pub state: S,
@@ -31,14 +31,14 @@ impl<S: Clone + Send> Path<S> {
         system.merge(engine.world, &mut self.state, other.state, selector);
     }
 
-    /// The facts that the path's runs satisfy.
-    pub fn facts(&self) -> &Facts {
-        &self.machine.facts
+    /// The constraints that the path's runs satisfy.
+    pub fn constraints(&self) -> &Constraints {
+        &self.machine.constraints
     }
 
     /// The condition that picks out the path's runs.
     pub fn condition(&self) -> Term {
-        self.machine.facts.conjunction()
+        self.machine.constraints.conjunction()
     }
 }
 

@@ -246,16 +246,16 @@ impl Run<'_, '_> {
             other => world.term(other?, width),
         };
         let (terms, mut findings) = (&world.terms, findings.lock());
-        let (values, mut facts) = (&mut findings.values[index], self.machine.facts.clone());
+        let (values, mut constraints) = (&mut findings.values[index], self.machine.constraints.clone());
         let differs = |number: &u64| terms.ne(value, terms.constant(width, *number));
         let mut is_new = terms.all(values.found.iter().map(differs));
         while values.wants_more()
-            && let Some(narrower) = self.engine.solver.assume(&facts, is_new, self.engine.budget)?
+            && let Some(narrower) = self.engine.solver.assume(&constraints, is_new, self.engine.budget)?
         {
             self.engine.check_interrupt()?;
             let number = narrower.model().evaluate(terms, value);
             values.found.push(number);
-            (facts, is_new) = (narrower, differs(&number));
+            (constraints, is_new) = (narrower, differs(&number));
         }
         Ok(())
     }
@@ -265,10 +265,10 @@ impl Run<'_, '_> {
             return Err(reason.into());
         }
         let mut findings = self.script.findings.lock();
-        findings.first_hit.get_or_insert_with(|| self.machine.facts.model().clone());
+        findings.first_hit.get_or_insert_with(|| self.machine.constraints.model().clone());
         let arrivals = &mut findings.arrivals[goal];
         if arrivals.wants_more() {
-            arrivals.found.push(self.machine.facts.model().clone());
+            arrivals.found.push(self.machine.constraints.model().clone());
         }
         Ok(())
     }

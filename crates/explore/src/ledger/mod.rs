@@ -11,7 +11,7 @@ use imbl::OrdMap;
 use surely_machine::{LUCK, Rejection, World};
 use surely_model::ReasonKind;
 use surely_odds::Outcomes;
-use surely_solver::{Facts, Quantified};
+use surely_solver::{Constraints, Quantified};
 use surely_term::{Term, Terms};
 
 use self::explainer::Evidence;
@@ -47,12 +47,12 @@ pub(crate) struct Ledger {
     /// only the runs that get to it.
     pub excluded: Set,
     /// The first path that hit or, better, the first that needed no luck.
-    best_hit: Option<Facts>,
+    best_hit: Option<Constraints>,
     pub gaps: OrdMap<(ReasonKind, Option<String>), u64>,
 }
 
-fn needs_luck(terms: &Terms, facts: &Facts) -> bool {
-    terms.tags(facts.conjunction()).intersects(LUCK)
+fn needs_luck(terms: &Terms, constraints: &Constraints) -> bool {
+    terms.tags(constraints.conjunction()).intersects(LUCK)
 }
 
 impl Ledger {
@@ -60,10 +60,14 @@ impl Ledger {
         self.hits.paths + self.misses.paths + self.unexplored.paths
     }
 
-    fn add_hit(&mut self, terms: &Terms, facts: &Facts) {
-        self.hits.add(terms, facts.conjunction());
-        if self.best_hit.as_ref().is_none_or(|best| needs_luck(terms, best) && !needs_luck(terms, facts)) {
-            self.best_hit = Some(facts.clone());
+    fn add_hit(&mut self, terms: &Terms, constraints: &Constraints) {
+        self.hits.add(terms, constraints.conjunction());
+        if self
+            .best_hit
+            .as_ref()
+            .is_none_or(|best| needs_luck(terms, best) && !needs_luck(terms, constraints))
+        {
+            self.best_hit = Some(constraints.clone());
         }
     }
 

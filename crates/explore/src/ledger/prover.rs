@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use surely_machine::{Engine, LUCK};
 use surely_model::ReasonKind;
-use surely_solver::{Budget, Facts, GaveUp, Model};
+use surely_solver::{Budget, Constraints, GaveUp, Model};
 use surely_term::{Term, Terms};
 
 use super::explainer::{Explainer, counter};
@@ -21,7 +21,7 @@ pub(crate) struct Prover<'a> {
     /// Once it is certain.
     pub verdict: Option<Verdict>,
     /// The last of this worker's paths to hit.
-    last_hit: Option<Facts>,
+    last_hit: Option<Constraints>,
     /// The numbers of hits and of exclusions with which the last test of the hits failed.
     tested: (u64, u64),
     paths_checked: u64,
@@ -56,9 +56,9 @@ impl<'a> Prover<'a> {
     }
 
     /// Files a hit, and looks for a verdict if the algorithm does so now.
-    pub fn add_hit(&mut self, engine: &mut Engine<'_>, facts: &Facts) {
-        self.ledger.lock().add_hit(&engine.world.terms, facts);
-        self.last_hit = Some(facts.clone());
+    pub fn add_hit(&mut self, engine: &mut Engine<'_>, constraints: &Constraints) {
+        self.ledger.lock().add_hit(&engine.world.terms, constraints);
+        self.last_hit = Some(constraints.clone());
         if self.verdict.is_none() && self.policy.timing == Timing::AtEachHit {
             let runs = self.ledger.lock().clone();
             self.verdict = self.test_hits(engine, &runs, Budget::UNLIMITED).unwrap_or(None);
@@ -96,12 +96,12 @@ impl<'a> Prover<'a> {
     }
 
     /// Whether some input takes a path whatever the luck. If the search is interrupted, it may.
-    pub fn may_be_robust(&self, engine: &mut Engine<'_>, facts: &Facts) -> bool {
+    pub fn may_be_robust(&self, engine: &mut Engine<'_>, constraints: &Constraints) -> bool {
         let terms = &engine.world.terms;
-        let question = self.ledger.lock().always(terms, facts.conjunction());
-        !needs_luck(terms, facts)
+        let question = self.ledger.lock().always(terms, constraints.conjunction());
+        !needs_luck(terms, constraints)
             || !matches!(
-                engine.solver.exists_forall_near(&question, facts.model(), Budget::UNLIMITED),
+                engine.solver.exists_forall_near(&question, constraints.model(), Budget::UNLIMITED),
                 Ok(None)
             )
     }
@@ -193,7 +193,7 @@ impl<'a> Prover<'a> {
         }
         let followed = runs.always(terms, terms.or(runs.hits.condition, runs.unexplored.condition));
         // An input that has hit is the likeliest to hit with other luck too, until it is known to miss.
-        if let Some(hit) = self.last_hit.as_ref().map(Facts::model)
+        if let Some(hit) = self.last_hit.as_ref().map(Constraints::model)
             && let never_misses = runs.always(terms, terms.not(runs.misses.condition))
             && engine.solver.counterexample(&never_misses, hit, budget)?.is_none()
             && let Some(run) = engine.solver.counterexample(&followed, hit, budget)?

@@ -1,7 +1,7 @@
 //! Paths that run in step, so that they can be merged where they meet.
 
 use surely_machine::{LUCK, Path};
-use surely_solver::Facts;
+use surely_solver::Constraints;
 
 use super::order::Order;
 use crate::MergeLimit;
@@ -9,8 +9,8 @@ use crate::executor::{Executor, Next, Pending, Retries};
 
 pub(super) struct Group<S> {
     pub paths: Vec<Path<S>>,
-    /// The facts before the first fork, for as long as the group has all of their runs.
-    origin: Option<Facts>,
+    /// The constraints before the first fork, for as long as the group has all of their runs.
+    origin: Option<Constraints>,
     /// What is left.
     limit: MergeLimit,
     pub has_merged: bool,
@@ -20,13 +20,13 @@ pub(super) struct Group<S> {
 }
 
 impl<S: Clone + Send> Group<S> {
-    pub fn new(origin: Facts, limit: MergeLimit) -> Self {
+    pub fn new(origin: Constraints, limit: MergeLimit) -> Self {
         let (paths, origin) = (Vec::new(), Some(origin));
         Self { paths, origin, limit, has_merged: false, can_be_undone: true, address_varies: false }
     }
 
     /// Runs paths a block at a time, the one behind first, and merges those that meet. If one is left with all the
-    /// runs, the forks leave no trace in its facts.
+    /// runs, the forks leave no trace in its constraints.
     pub fn run(mut self, executor: &mut Executor<'_, S>, order: &mut Order, paths: Vec<Path<S>>) -> Self {
         paths.into_iter().for_each(|path| self.add(executor, path));
         while !executor.should_stop()
@@ -60,7 +60,7 @@ impl<S: Clone + Send> Group<S> {
             self.spend((executor.engine.instructions - instructions).max(1), executor.engine.work() - work);
         }
         if let ([path], Some(origin)) = (&mut self.paths[..], self.origin.take()) {
-            path.machine.facts = origin;
+            path.machine.constraints = origin;
         }
         self
     }

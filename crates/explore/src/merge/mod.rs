@@ -32,7 +32,7 @@ impl Merger {
         fork: Fork,
     ) -> Vec<Path<S>> {
         let is_on_luck = executor.engine.world.terms.tags(fork.condition).intersects(LUCK);
-        let origin = path.facts().clone();
+        let origin = path.constraints().clone();
         let mut paths = executor.sides(path, fork);
         if let Some((limit, is_trial)) = self.limit(executor, &paths, is_on_luck) {
             let group = Group::new(origin, limit);
@@ -44,7 +44,7 @@ impl Merger {
         if executor.policy.prunes {
             let Executor { prover, engine, .. } = executor;
             let doomed: Vec<_> =
-                paths.extract_if(.., |path| !prover.may_be_robust(engine, path.facts())).collect();
+                paths.extract_if(.., |path| !prover.may_be_robust(engine, path.constraints())).collect();
             for path in doomed {
                 let reason = ReasonKind::Pruned;
                 executor.file(path, Outcome::Unexplored(reason), Retries::NONE);
@@ -66,7 +66,7 @@ impl Merger {
             _ if sides.len() < 2 || sides[0].machine.is_wild() => None,
             Merging::Always => Some((MergeLimit { instructions: u64::MAX, work: u64::MAX }, false)),
             Merging::BeforePruning => {
-                let is_needed = sides.iter().any(|path| !prover.may_be_robust(engine, path.facts()));
+                let is_needed = sides.iter().any(|path| !prover.may_be_robust(engine, path.constraints()));
                 is_needed.then_some((tuning.luck_merge, false))
             }
             Merging::WherePaying | Merging::OnLuck if is_on_luck => {
@@ -114,7 +114,7 @@ fn probe<S: Clone + Send>(executor: &mut Executor<'_, S>, mut path: Path<S>) -> 
     for _ in 0..forks {
         match executor.probe(&mut path, fuel, budget) {
             (_, feedback) if feedback.has_symbolic_address => return true,
-            (Outcome::Forked(fork), _) => path.machine.facts = fork.holds,
+            (Outcome::Forked(fork), _) => path.machine.constraints = fork.holds,
             _ => break,
         }
     }

@@ -199,9 +199,10 @@ fn take_path_of<S: Clone + Send>(executor: &mut Executor<'_, S>, run: Model) -> 
     let terms = &executor.engine.world.terms;
     let mut evaluator = run.evaluator(terms);
     let mut pending = executor.worklist.lock().take_newest(|it| evaluator.value(it.condition(terms)) == 1)?;
-    let (facts, budget) = (&mut pending.path.machine.facts, pending.retries.budget(executor.tuning));
-    if let Ok(adopted) = executor.engine.solver.adopt(facts, run.clone(), budget) {
-        *facts = adopted;
+    let (constraints, budget) =
+        (&mut pending.path.machine.constraints, pending.retries.budget(executor.tuning));
+    if let Ok(adopted) = executor.engine.solver.adopt(constraints, run.clone(), budget) {
+        *constraints = adopted;
     }
     Some(pending)
 }

@@ -54,7 +54,7 @@ impl Novelty {
         baseline.fingerprint(machine, world, &mut self.features);
         let state = self.features.iter().fold(context, |sum, feature| sum.wrapping_add(*feature));
         // Going further than any path before is new too, even if nothing counts the rounds.
-        self.features.push(machine.facts.len() as u64);
+        self.features.push(machine.constraints.len() as u64);
         if self.counters.is_empty() {
             self.counters = vec![0; tuning.novelty_counters];
         }

@@ -183,7 +183,7 @@ impl<S: Clone + Send> Sampler<S> {
         let way = witness_way != other.is_some();
         ways.insert((site, way));
         sample.trace.push(site, way);
-        path.machine.facts = other.unwrap_or(fork.holds);
+        path.machine.constraints = other.unwrap_or(fork.holds);
         Some(path)
     }
 

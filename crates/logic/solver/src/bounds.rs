@@ -3,8 +3,8 @@
 use surely_term::{Range, Term, Terms, Var};
 
 use crate::blast::{Bit, Blaster};
+use crate::constraints::Constraints;
 use crate::effort::GaveUp;
-use crate::facts::Facts;
 use crate::find::slice;
 use crate::index::{Entry, Index, Origin};
 use crate::query::Query;
@@ -13,34 +13,34 @@ use crate::restriction::Restriction;
 use crate::tables::Tables;
 use crate::values::Values;
 
-pub(crate) fn bounds(query: &mut Query, facts: &Facts, term: Term) -> Result<Range, GaveUp> {
+pub(crate) fn bounds(query: &mut Query, constraints: &Constraints, term: Term) -> Result<Range, GaveUp> {
     let terms = query.terms;
     query.meter.poll()?;
-    let mut facts = facts.clone();
-    let subjects = query.learn_premises(facts.index_mut(), term)?;
-    let possible = query.mend_witness(&mut facts, subjects)?;
-    let value = facts.model.evaluate(terms, term);
+    let mut constraints = constraints.clone();
+    let subjects = query.learn_premises(constraints.index_mut(), term)?;
+    let possible = query.mend_witness(&mut constraints, subjects)?;
+    let value = constraints.model.evaluate(terms, term);
     let vars = query.caches.reader.tables.survey(terms, term, &query.meter)?;
-    if !possible || vars.iter().all(|&var| facts.index.fixed(terms, var).is_some()) {
+    if !possible || vars.iter().all(|&var| constraints.index.fixed(terms, var).is_some()) {
         return Ok(Range { low: value, high: value });
     }
 
     if let [var] = vars[..]
-        && let Some(range) = tabulate(terms, &query.caches.reader.tables, &facts.index, term, var)
+        && let Some(range) = tabulate(terms, &query.caches.reader.tables, &constraints.index, term, var)
     {
         return Ok(range);
     }
 
-    let values = facts.index.possible(terms, term);
+    let values = constraints.index.possible(terms, term);
     let (low, high) = values.ends().unwrap_or((value, value));
     let restriction = Restriction { subject: term, values, vars };
-    if reaches(query, &facts, &restriction, low)? && reaches(query, &facts, &restriction, high)? {
+    if reaches(query, &constraints, &restriction, low)? && reaches(query, &constraints, &restriction, high)? {
         return Ok(Range { low, high });
     }
 
     let seed = Entry { restriction, origin: Origin::Constraint };
-    let slice = slice(terms, &facts.index, &[&seed], usize::MAX, Origin::Premise);
-    let mut blaster = query.blast_slice(&facts.index, &slice, &facts.model)?;
+    let slice = slice(terms, &constraints.index, &[&seed], usize::MAX, Origin::Premise);
+    let mut blaster = query.blast_slice(&constraints.index, &slice, &constraints.model)?;
     let word = blaster.observe(term, &mut query.meter)?;
     let same = blaster.within(term, &Values::only(value), &mut query.meter)?;
     if !blaster.solve(&[!same], &mut query.meter)? {
@@ -53,12 +53,18 @@ pub(crate) fn bounds(query: &mut Query, facts: &Facts, term: Term) -> Result<Ran
 }
 
 /// Whether a small change to the witness gives the subject this value.
-fn reaches(query: &mut Query, facts: &Facts, restriction: &Restriction, value: u64) -> Result<bool, GaveUp> {
+fn reaches(
+    query: &mut Query,
+    constraints: &Constraints,
+    restriction: &Restriction,
+    value: u64,
+) -> Result<bool, GaveUp> {
     let restriction = Restriction { values: Values::only(value), ..restriction.clone() };
-    let mut index = Index::clone(&facts.index);
+    let mut index = Index::clone(&constraints.index);
     index.add(query.terms, &restriction, Origin::Constraint);
     let entry = Entry { restriction, origin: Origin::Constraint };
-    Ok(entry.holds(query.terms, &facts.model) || repair(query, &index, &entry, &facts.model)?.is_some())
+    Ok(entry.holds(query.terms, &constraints.model)
+        || repair(query, &index, &entry, &constraints.model)?.is_some())
 }
 
 /// Improves on a value that the word can take, from the top bit down, making each bit `wanted` if it can.

@@ -4,8 +4,8 @@
 
 use surely_term::{SmtLib, Term, Var};
 
+use crate::constraints::Constraints;
 use crate::effort::{GaveUp, Interrupt};
-use crate::facts::Facts;
 use crate::model::Model;
 use crate::quantified::{Quantified, assumptions, is_universal};
 use crate::query::Query;
@@ -33,10 +33,10 @@ pub(crate) fn submit(
     )
 }
 
-/// Submits that a condition on `subject` is possible under the facts, or is not.
+/// Submits that a condition on `subject` is possible under the constraints, or is not.
 pub(crate) fn submit_under(
     query: &Query,
-    facts: &Facts,
+    constraints: &Constraints,
     subject: Term,
     condition: impl FnOnce() -> Term,
     is_possible: bool,
@@ -44,7 +44,7 @@ pub(crate) fn submit_under(
     if query.cross_checker.is_none() {
         return Ok(());
     }
-    submit(query, &Vec::from_iter(facts.constraints().chain([condition()])), &[subject], is_possible)
+    submit(query, &Vec::from_iter(constraints.iter().chain([condition()])), &[subject], is_possible)
 }
 
 /// Submits that, with this `a`, some `x` meets ψ and gives the body this value, or that none does.

@@ -3,8 +3,8 @@
 use rustc_hash::FxHashSet;
 use surely_term::{Term, Terms};
 
+use crate::constraints::{Constraints, Link};
 use crate::effort::{Budget, GaveUp};
-use crate::facts::{Facts, Link};
 use crate::index::{Index, Origin};
 use crate::list::List;
 use crate::query::Query;
@@ -17,19 +17,19 @@ pub(crate) const BUDGET: Budget = Budget::conflicts(500);
 pub struct Joined {
     /// What the paths have in common, and that the rest of one of them holds. Has the left one's witness,
     /// unless that breaks a premise of the right one's bases.
-    pub facts: Facts,
-    /// Under the facts, true on the left path's runs and false on the right one's.
+    pub constraints: Constraints,
+    /// Under the constraints, true on the left path's runs and false on the right one's.
     pub selector: Term,
 }
 
-pub(crate) fn join(query: &mut Query, left: &Facts, right: &Facts) -> Result<Joined, GaveUp> {
+pub(crate) fn join(query: &mut Query, left: &Constraints, right: &Constraints) -> Result<Joined, GaveUp> {
     let terms = query.terms;
     let (prefix, mut lefts, mut rights) = diverge(&left.chain, &right.chain);
     let shared = take_shared(&mut lefts, &mut rights);
     let (selector, either) = choice(terms, &lefts, &rights);
 
     let index = index_at(query, prefix)?.into();
-    let mut facts = Facts { chain: prefix.clone(), index, sibling: None, ..left.clone() };
+    let mut constraints = Constraints { chain: prefix.clone(), index, sibling: None, ..left.clone() };
     // A run that neither path has spares the attempt to prove that they have all.
     let siblings = [left, right].into_iter().filter(|side| side.len() > prefix.len());
     let outsider = siblings.filter_map(|side| side.sibling.as_ref()).find(|run| {
@@ -39,20 +39,20 @@ pub(crate) fn join(query: &mut Query, left: &Facts, right: &Facts) -> Result<Joi
         is_outside
     });
     for constraint in shared {
-        replay(query, facts.index_mut(), constraint)?;
-        facts.record(terms, constraint);
+        replay(query, constraints.index_mut(), constraint)?;
+        constraints.record(terms, constraint);
     }
     if either != Term::TRUE
-        && (outsider.is_some() || !matches!(query.extend(&facts, either, false), Ok(None)))
+        && (outsider.is_some() || !matches!(query.extend(&constraints, either, false), Ok(None)))
     {
-        let premises = replay(query, facts.index_mut(), either)?;
-        facts.record(terms, either);
-        facts.sibling = outsider.cloned();
-        if query.mend_witness(&mut facts, premises) != Ok(true) {
-            facts.unchecked = true;
+        let premises = replay(query, constraints.index_mut(), either)?;
+        constraints.record(terms, either);
+        constraints.sibling = outsider.cloned();
+        if query.mend_witness(&mut constraints, premises) != Ok(true) {
+            constraints.unchecked = true;
         }
     }
-    Ok(Joined { facts, selector })
+    Ok(Joined { constraints, selector })
 }
 
 /// The index of an earlier stage of a path, from the last checkpoint before it.

@@ -9,7 +9,7 @@
 //! ∃∀ is guided by counterexamples.
 //!
 //! # Invariants
-//! - [`Facts`] are satisfiable, and carry a witness.
+//! - [`Constraints`] are satisfiable, and carry a witness.
 //! - Every [`Model`] that is handed out keeps each variable in its domain, and meets the [`Premises`] of the
 //!   address bases in the query.
 //! - An answer is exact. A query that is cut short gives [`GaveUp`], never a guess.
@@ -39,9 +39,9 @@
 mod blast;
 mod bounds;
 mod conjuncts;
+mod constraints;
 mod cross_check;
 mod effort;
-mod facts;
 mod find;
 mod index;
 mod join;
@@ -60,9 +60,9 @@ mod tape;
 mod values;
 
 pub use blast::{Circuit, Logic, Wire};
+pub use constraints::Constraints;
 pub use cross_check::CrossChecker;
 pub use effort::{Budget, GaveUp, Interrupt, Stats};
-pub use facts::Facts;
 pub use join::Joined;
 pub use model::Model;
 pub use number::draw;

@@ -2,9 +2,9 @@
 
 use surely_term::{Term, Terms};
 
+use crate::constraints::Constraints;
 use crate::cross_check::{self, CrossChecker};
 use crate::effort::{GaveUp, Meter};
-use crate::facts::Facts;
 use crate::find::Cache;
 use crate::index::{Index, Origin};
 use crate::premises::{Bases, Premises};
@@ -37,44 +37,53 @@ impl Query<'_> {
     }
 
     /// The condition's value, if what is known of the terms that it compares is enough to tell.
-    pub fn look_up(&mut self, facts: &Facts, condition: Term) -> Result<Option<bool>, GaveUp> {
+    pub fn look_up(&mut self, constraints: &Constraints, condition: Term) -> Result<Option<bool>, GaveUp> {
         self.meter.poll()?;
         for value in [true, false] {
             let restrictions = self.caches.reader.read(self.terms, condition, value, &self.meter)?;
-            if let Some(holds) = facts.index.decides(self.terms, &restrictions) {
+            if let Some(holds) = constraints.index.decides(self.terms, &restrictions) {
                 self.meter.stats.look_ups += 1;
                 let contrary = || if holds == value { self.terms.not(condition) } else { condition };
-                cross_check::submit_under(self, facts, condition, contrary, false)?;
+                cross_check::submit_under(self, constraints, condition, contrary, false)?;
                 return Ok(Some(holds == value));
             }
         }
         Ok(None)
     }
 
-    /// The facts, and that the condition has the given value, if that is possible.
-    pub fn extend(&mut self, facts: &Facts, condition: Term, value: bool) -> Result<Option<Facts>, GaveUp> {
-        let mut facts = facts.clone();
-        let mut subjects = self.learn_premises(facts.index_mut(), condition)?;
-        subjects.extend(self.learn(facts.index_mut(), condition, value, Origin::Constraint)?);
-        let is_possible = self.mend_witness(&mut facts, subjects)?;
+    /// The constraints, and that the condition has the given value, if that is possible.
+    pub fn extend(
+        &mut self,
+        constraints: &Constraints,
+        condition: Term,
+        value: bool,
+    ) -> Result<Option<Constraints>, GaveUp> {
+        let mut constraints = constraints.clone();
+        let mut subjects = self.learn_premises(constraints.index_mut(), condition)?;
+        subjects.extend(self.learn(constraints.index_mut(), condition, value, Origin::Constraint)?);
+        let is_possible = self.mend_witness(&mut constraints, subjects)?;
         let constraint = || if value { condition } else { self.terms.not(condition) };
-        cross_check::submit_under(self, &facts, condition, constraint, is_possible)?;
+        cross_check::submit_under(self, &constraints, condition, constraint, is_possible)?;
         if !is_possible {
             return Ok(None);
         }
-        facts.record(self.terms, constraint());
-        Ok(Some(facts))
+        constraints.record(self.terms, constraint());
+        Ok(Some(constraints))
     }
 
     /// Makes the witness meet the index again after news of some subjects. False if nothing can.
-    pub fn mend_witness(&mut self, facts: &mut Facts, mut subjects: Vec<Term>) -> Result<bool, GaveUp> {
-        if facts.unchecked {
-            subjects.extend(facts.index.premises.iter());
+    pub fn mend_witness(
+        &mut self,
+        constraints: &mut Constraints,
+        mut subjects: Vec<Term>,
+    ) -> Result<bool, GaveUp> {
+        if constraints.unchecked {
+            subjects.extend(constraints.index.premises.iter());
         }
-        let Some(model) = self.find(&facts.index, &subjects, facts.model.clone())? else {
+        let Some(model) = self.find(&constraints.index, &subjects, constraints.model.clone())? else {
             return Ok(false);
         };
-        (facts.model, facts.unchecked) = (model, false);
+        (constraints.model, constraints.unchecked) = (model, false);
         Ok(true)
     }
 

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use surely_term::{Range, Term, Terms};
 
+use crate::constraints::Constraints;
 use crate::cross_check::CrossChecker;
 use crate::effort::{Budget, GaveUp, Interrupt, Meter, Stats};
-use crate::facts::Facts;
 use crate::join::{self, Joined};
 use crate::model::Model;
 use crate::premises::Premises;
@@ -15,7 +15,7 @@ use crate::query::{Caches, Query};
 use crate::stopwatch::Stopwatch;
 use crate::{bounds, cross_check};
 
-/// Answers queries about terms. Each thread needs its own; [`Facts`] and models pass freely between them.
+/// Answers queries about terms. Each thread needs its own; [`Constraints`] and models pass freely between them.
 pub struct Solver {
     terms: Arc<Terms>,
     premises: Arc<dyn Premises>,
@@ -29,16 +29,16 @@ pub struct Solver {
 /// The ways that a path can go at a branch.
 #[derive(Clone, Debug)]
 pub enum Split {
-    /// The facts leave the condition only this value.
+    /// The constraints leave the condition only this value.
     Always(bool),
     /// The condition may go either way.
     Both {
         /// The value that it has under the witness.
         value: bool,
-        /// The facts, and that the condition has that value. Keeps the witness unless that breaks a premise.
-        same: Facts,
-        /// The facts, and that it has the other. `None` if the budget ran out before that proved possible.
-        other: Option<Facts>,
+        /// The constraints, and that the condition has that value. Keeps the witness unless that breaks a premise.
+        same: Constraints,
+        /// The constraints, and that it has the other. `None` if the budget ran out before that proved possible.
+        other: Option<Constraints>,
     },
 }
 
@@ -79,18 +79,25 @@ impl Solver {
         }
     }
 
-    /// Finds which values a condition can have under the facts.
+    /// Finds which values a condition can have under the constraints.
     ///
-    /// A condition that is among the facts, or whose negation is, is answered by a look-up.
-    pub fn split(&mut self, facts: &Facts, condition: Term, budget: Budget) -> Result<Split, GaveUp> {
+    /// A condition that is among the constraints, or whose negation is, is answered by a look-up.
+    pub fn split(
+        &mut self,
+        constraints: &Constraints,
+        condition: Term,
+        budget: Budget,
+    ) -> Result<Split, GaveUp> {
         let mut query = self.query(budget);
-        if let Some(value) = query.look_up(facts, condition)? {
+        if let Some(value) = query.look_up(constraints, condition)? {
             return Ok(Split::Always(value));
         }
-        let value = facts.model.evaluate(query.terms, condition) == 1;
+        let value = constraints.model.evaluate(query.terms, condition) == 1;
         // This side goes first: it seldom costs anything, and must not find the budget spent.
-        let Some(mut same) = query.extend(facts, condition, value)? else { return Ok(Split::Always(!value)) };
-        match query.extend(facts, condition, !value) {
+        let Some(mut same) = query.extend(constraints, condition, value)? else {
+            return Ok(Split::Always(!value));
+        };
+        match query.extend(constraints, condition, !value) {
             Ok(None) => Ok(Split::Always(value)),
             Ok(Some(mut other)) => {
                 (same.sibling, other.sibling) = (Some(other.model.clone()), Some(same.model.clone()));
@@ -101,30 +108,35 @@ impl Solver {
         }
     }
 
-    /// Adds a condition to the facts, keeping the witness if it can. `None` if they exclude the condition.
+    /// Adds a condition to the constraints, keeping the witness if it can. `None` if they exclude the condition.
     pub fn assume(
         &mut self,
-        facts: &Facts,
+        constraints: &Constraints,
         condition: Term,
         budget: Budget,
-    ) -> Result<Option<Facts>, GaveUp> {
+    ) -> Result<Option<Constraints>, GaveUp> {
         let mut query = self.query(budget);
-        match query.look_up(facts, condition)? {
-            Some(holds) => Ok(holds.then(|| facts.clone())),
-            None => query.extend(facts, condition, true),
+        match query.look_up(constraints, condition)? {
+            Some(holds) => Ok(holds.then(|| constraints.clone())),
+            None => query.extend(constraints, condition, true),
         }
     }
 
-    /// The same facts with another witness, which must satisfy their conjunction. It is mended if it breaks
+    /// The same constraints with another witness, which must satisfy their conjunction. It is mended if it breaks
     /// a premise.
-    pub fn adopt(&mut self, facts: &Facts, witness: Model, budget: Budget) -> Result<Facts, GaveUp> {
-        let mut adopted = Facts { model: witness, unchecked: true, ..facts.clone() };
+    pub fn adopt(
+        &mut self,
+        constraints: &Constraints,
+        witness: Model,
+        budget: Budget,
+    ) -> Result<Constraints, GaveUp> {
+        let mut adopted = Constraints { model: witness, unchecked: true, ..constraints.clone() };
         let is_mended = self.query(budget).mend_witness(&mut adopted, Vec::new())?;
-        Ok(if is_mended { adopted } else { facts.clone() })
+        Ok(if is_mended { adopted } else { constraints.clone() })
     }
 
     /// Merges the constraints of two paths that have no run in common.
-    pub fn join(&mut self, left: &Facts, right: &Facts) -> Joined {
+    pub fn join(&mut self, left: &Constraints, right: &Constraints) -> Joined {
         // A join has no way to fail, and its budget keeps it short.
         let uninterrupted = Interrupt::new();
         let mut query = self.query(join::BUDGET);
@@ -132,13 +144,13 @@ impl Solver {
         join::join(&mut query, left, right).expect("only an interrupt ends a join")
     }
 
-    /// The exact unsigned bounds of a term under the facts.
-    pub fn bounds(&mut self, facts: &Facts, term: Term, budget: Budget) -> Result<Range, GaveUp> {
+    /// The exact unsigned bounds of a term under the constraints.
+    pub fn bounds(&mut self, constraints: &Constraints, term: Term, budget: Budget) -> Result<Range, GaveUp> {
         let mut query = self.query(budget);
-        let (terms, range) = (query.terms, bounds::bounds(&mut query, facts, term)?);
+        let (terms, range) = (query.terms, bounds::bounds(&mut query, constraints, term)?);
         let end = |value| terms.constant(terms.width(term), value);
         let is_outside = || terms.or(terms.ult(term, end(range.low)), terms.ult(end(range.high), term));
-        cross_check::submit_under(&query, facts, term, is_outside, false)?;
+        cross_check::submit_under(&query, constraints, term, is_outside, false)?;
         Ok(range)
     }
 

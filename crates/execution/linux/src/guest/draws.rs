@@ -14,7 +14,7 @@ pub(crate) struct Draws {
     pub system_calls: u64,
     /// How many random bytes there have been.
     pub count: u64,
-    /// How many of them may have left a trace outside registers and memory: in the facts, or in the kernel.
+    /// How many of them may have left a trace outside registers and memory: in the constraints, or in the kernel.
     settled: u64,
     /// How many things the path has done that a round must not.
     pub effects: u64,

@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use surely_ir::BinaryOp;
 use surely_machine::{Address, Engine, Location, Outcome, Path, Stop, System, Value};
-use surely_solver::Facts;
+use surely_solver::Constraints;
 use surely_term::Term;
 
 use crate::kernel::vfs::{Id, Listed};
@@ -68,7 +68,7 @@ impl FolderLoop {
         {
             return stop.into();
         }
-        let (count, origin) = (self.records.len(), path.facts().clone());
+        let (count, origin) = (self.records.len(), path.constraints().clone());
         let mut summariser = Summariser { linux, engine, of: self, origin };
         match summariser.summarise(path, if self.is_sorting { DOTS } else { count }) {
             Ok(summary) => *path = summary,
@@ -105,8 +105,8 @@ struct Summariser<'a, 'w> {
     linux: &'a Linux,
     engine: &'a mut Engine<'w>,
     of: &'a FolderLoop,
-    /// Every copy has these facts, so that no query is about the order. What they prove holds for its own runs too.
-    origin: Facts,
+    /// Every copy has these constraints, so that no query is about the order. What they prove holds for its own runs too.
+    origin: Constraints,
 }
 
 impl Summariser<'_, '_> {
@@ -138,7 +138,7 @@ impl Summariser<'_, '_> {
             }
         }
         let mut path = level.pop_first().ok_or(Obstacle::Other)?.1.path;
-        path.machine.facts = self.origin.clone();
+        path.machine.constraints = self.origin.clone();
         Ok(path)
     }
 
@@ -147,7 +147,7 @@ impl Summariser<'_, '_> {
         let (world, mut order, mut path) = (self.engine.world, subset.order.clone(), subset.path.fork());
         order[position..=index].rotate_right(1);
         let entry = Value::Number(order[position] as u64);
-        path.machine.facts = self.facts_with(&order)?;
+        path.machine.constraints = self.constraints_with(&order)?;
         self.put(&mut path, position, entry)?;
         let end = path.machine.steps() + MOST_STEPS;
         loop {
@@ -166,8 +166,8 @@ impl Summariser<'_, '_> {
         }
     }
 
-    /// The facts, with a witness that has this order. A goal that is met takes its example from there.
-    fn facts_with(&mut self, order: &[usize]) -> Option<Facts> {
+    /// The constraints, with a witness that has this order. A goal that is met takes its example from there.
+    fn constraints_with(&mut self, order: &[usize]) -> Option<Constraints> {
         let (world, mut witness) = (self.engine.world, self.origin.model().clone());
         for (position, &entry) in order.iter().enumerate() {
             if let Some(place) = world.terms.as_var(world.term(self.of.listed.places[entry], 32)) {

@@ -89,11 +89,11 @@ impl Pinned {
         path.state.record_output();
         let outcome = loop {
             match linux.advance(&mut path, &mut engine, FUEL) {
-                Outcome::Forked(fork) => path.machine.facts = fork.holds,
+                Outcome::Forked(fork) => path.machine.constraints = fork.holds,
                 outcome => break outcome,
             }
         };
-        let model = path.facts().model();
+        let model = path.constraints().model();
         let bytes =
             path.state.recorded_output().map(|byte| model.evaluate(&world.terms, world.term(byte, 8)) as u8);
         let output = text(&bytes.collect::<Vec<u8>>());

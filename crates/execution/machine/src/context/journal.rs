@@ -136,7 +136,7 @@ fn note_queue(machine: &Machine, world: &World) {
     let mut records = world.journal.records.lock();
     let drawn: Vec<_> = records.queued.extract_if(.., |(thread, _)| *thread == own).collect();
     for (_, variable) in drawn {
-        records.record_use(Subject::Variable(variable), machine.facts.conjunction(), &frames);
+        records.record_use(Subject::Variable(variable), machine.constraints.conjunction(), &frames);
     }
     world.journal.has_queue.store(!records.queued.is_empty(), Ordering::Relaxed);
 }
@@ -144,7 +144,11 @@ fn note_queue(machine: &Machine, world: &World) {
 /// Notes that a region was placed here.
 pub(crate) fn note_placement(machine: &Machine, world: &World, base: Base) {
     let frames = frames(machine, world);
-    world.journal.records.lock().record_use(Subject::Region(base), machine.facts.conjunction(), &frames);
+    world.journal.records.lock().record_use(
+        Subject::Region(base),
+        machine.constraints.conjunction(),
+        &frames,
+    );
 }
 
 /// Notes that a condition parts the machine's runs here.
@@ -154,7 +158,7 @@ pub(crate) fn note_branch(machine: &Machine, world: &World, condition: Term) {
         && let mut records = world.journal.records.lock()
         && records.branches.len() < MOST_BRANCHES
     {
-        let (path, frames) = (machine.facts.conjunction(), frames(machine, world));
+        let (path, frames) = (machine.constraints.conjunction(), frames(machine, world));
         records.branches.push(Branch { path, condition, frames });
     }
 }

@@ -1,6 +1,6 @@
 //! Values that are neither input nor luck: a real run has one, but which is not known.
 //!
-//! They may be moved and computed with. A run whose course depends on one is unexplored, so no fact ever names one.
+//! They may be moved and computed with. A run whose course depends on one is unexplored, so no constraint ever names one.
 
 use std::fmt;
 

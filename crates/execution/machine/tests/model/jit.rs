@@ -244,7 +244,7 @@ fn history(seed: u64, hot: u32) -> Vec<String> {
         let limit = machine.steps() + rng.u64(1..5);
         let ending = loop {
             match machine.run(&mut engine, limit) {
-                Err(Stop::Fork(fork)) => machine.facts = fork.holds,
+                Err(Stop::Fork(fork)) => machine.constraints = fork.holds,
                 ending => break ending,
             }
         };

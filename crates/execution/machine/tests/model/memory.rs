@@ -210,8 +210,8 @@ impl<'w> Bench<'w> {
         let (world, condition) = (self.engine.world, Value::Term(fork.condition));
         let (holds, fails) = path.runs.into_iter().partition(|it| it.run.evaluate(world, condition) == 1);
         let sides = [(path.machine.fork(), Some(fork.holds), holds), (path.machine, fork.fails, fails)];
-        for (mut machine, facts, runs) in sides {
-            machine.facts = facts.expect("the solver has no budget to run out of");
+        for (mut machine, constraints, runs) in sides {
+            machine.constraints = constraints.expect("the solver has no budget to run out of");
             let side = Path { machine, runs };
             assert!(!side.runs.is_empty(), "seed {}: {step:x?} forks off no runs", self.seed);
             self.perform(side, step);
@@ -270,11 +270,15 @@ impl<'w> Bench<'w> {
 
     fn check_facts(&self) {
         for Path { machine, .. } in &self.paths {
-            let facts = Value::Term(machine.facts.conjunction());
+            let constraints = Value::Term(machine.constraints.conjunction());
             for owner in &self.paths {
                 let expected = u64::from(std::ptr::eq(&owner.machine, machine));
-                let agrees = |it: &Plain| it.run.evaluate(self.engine.world, facts) == expected;
-                assert!(owner.runs.iter().all(agrees), "seed {}: facts admit the wrong runs", self.seed);
+                let agrees = |it: &Plain| it.run.evaluate(self.engine.world, constraints) == expected;
+                assert!(
+                    owner.runs.iter().all(agrees),
+                    "seed {}: constraints admit the wrong runs",
+                    self.seed
+                );
             }
         }
     }

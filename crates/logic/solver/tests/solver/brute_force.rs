@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 
-use surely_solver::{Budget, Facts, Model, Quantified, Solver, Split};
+use surely_solver::{Budget, Constraints, Model, Quantified, Solver, Split};
 use surely_term::{Range, Term, Var, Variable, mask};
 
 use crate::LUCK;
@@ -38,23 +38,27 @@ impl Oracle {
         places.into_iter().map(|place| &self.all[place])
     }
 
-    /// The facts, and the premises of their bases and those of one more term.
-    fn context(&self, facts: &Facts, term: Term) -> Term {
-        let roots: Vec<Term> = facts.constraints().chain([term]).collect();
-        self.world.terms.and(facts.conjunction(), self.world.premises(&roots))
+    /// The constraints, and the premises of their bases and those of one more term.
+    fn context(&self, constraints: &Constraints, term: Term) -> Term {
+        let roots: Vec<Term> = constraints.iter().chain([term]).collect();
+        self.world.terms.and(constraints.conjunction(), self.world.premises(&roots))
     }
 
-    fn check_witness(&self, facts: &Facts) {
-        assert!(self.world.respects_domains(facts.model()), "seed {}", self.seed);
-        assert!(self.world.holds(facts.model(), self.context(facts, Term::TRUE)), "seed {}", self.seed);
+    fn check_witness(&self, constraints: &Constraints) {
+        assert!(self.world.respects_domains(constraints.model()), "seed {}", self.seed);
+        assert!(
+            self.world.holds(constraints.model(), self.context(constraints, Term::TRUE)),
+            "seed {}",
+            self.seed
+        );
     }
 
-    /// Checks that `facts` are `before` and `condition`, as far as the premises allow any run.
-    fn check_extension(&self, before: &Facts, condition: Term, facts: &Facts) {
-        self.check_witness(facts);
+    /// Checks that `constraints` are `before` and `condition`, as far as the premises allow any run.
+    fn check_extension(&self, before: &Constraints, condition: Term, constraints: &Constraints) {
+        self.check_witness(constraints);
         for model in self.satisfying(self.context(before, condition)).step_by(7) {
             assert_eq!(
-                self.world.holds(model, facts.conjunction()),
+                self.world.holds(model, constraints.conjunction()),
                 self.world.holds(model, condition),
                 "seed {}",
                 self.seed
@@ -63,16 +67,20 @@ impl Oracle {
     }
 
     /// Branches on a random condition, and returns the sides if there are two.
-    fn branch(&mut self, solver: &mut Solver, facts: &Facts) -> Option<[Facts; 2]> {
+    fn branch(&mut self, solver: &mut Solver, constraints: &Constraints) -> Option<[Constraints; 2]> {
         let depth = self.world.random.u32(..4);
         let condition = self.world.condition(depth);
         let (terms, seed) = (&self.world.terms, self.seed);
-        let context = self.context(facts, condition);
+        let context = self.context(constraints, condition);
         let side = |value| if value { condition } else { terms.not(condition) };
         let can_be = |value| self.satisfying(context).any(|model| self.world.holds(model, side(value)));
-        let split = solver.split(facts, condition, FREE).unwrap();
+        let split = solver.split(constraints, condition, FREE).unwrap();
         if can_be(true) || can_be(false) {
-            assert_eq!(solver.assume(facts, condition, FREE).unwrap().is_some(), can_be(true), "seed {seed}");
+            assert_eq!(
+                solver.assume(constraints, condition, FREE).unwrap().is_some(),
+                can_be(true),
+                "seed {seed}"
+            );
         }
         match split {
             Split::Always(value) => {
@@ -80,13 +88,13 @@ impl Oracle {
                 None
             }
             Split::Both { value, same, other } => {
-                assert_eq!(value, self.world.holds(facts.model(), condition), "seed {seed}");
-                if self.world.holds(facts.model(), context) {
-                    assert_eq!(same.model(), facts.model(), "seed {seed}");
+                assert_eq!(value, self.world.holds(constraints.model(), condition), "seed {seed}");
+                if self.world.holds(constraints.model(), context) {
+                    assert_eq!(same.model(), constraints.model(), "seed {seed}");
                 }
                 let sides = [same, other.unwrap()];
                 for (taken, value) in sides.iter().zip([value, !value]) {
-                    self.check_extension(facts, side(value), taken);
+                    self.check_extension(constraints, side(value), taken);
                     for (asked, expected) in [(side(value), true), (side(!value), false)] {
                         let again = solver.split(taken, asked, Budget::conflicts(0));
                         assert!(
@@ -101,23 +109,23 @@ impl Oracle {
     }
 
     /// Goes down a random path.
-    fn wander(&mut self, solver: &mut Solver, mut facts: Facts, branches: usize) -> Facts {
+    fn wander(&mut self, solver: &mut Solver, mut constraints: Constraints, branches: usize) -> Constraints {
         for _ in 0..branches {
-            if let Some(sides) = self.branch(solver, &facts) {
-                facts = sides[self.world.random.usize(..2)].clone();
+            if let Some(sides) = self.branch(solver, &constraints) {
+                constraints = sides[self.world.random.usize(..2)].clone();
             }
         }
-        facts
+        constraints
     }
 
-    fn check_bounds(&mut self, solver: &mut Solver, facts: &Facts) {
+    fn check_bounds(&mut self, solver: &mut Solver, constraints: &Constraints) {
         let (width, depth) = (self.world.random.u8(1..10), self.world.random.u32(..3));
         let term = self.world.word(width, depth);
         let values: Vec<u64> = self
-            .satisfying(self.context(facts, term))
+            .satisfying(self.context(constraints, term))
             .map(|model| model.evaluate(&self.world.terms, term))
             .collect();
-        let bounds = solver.bounds(facts, term, FREE).unwrap();
+        let bounds = solver.bounds(constraints, term, FREE).unwrap();
         if let (Some(&low), Some(&high)) = (values.iter().min(), values.iter().max()) {
             assert_eq!(bounds, Range { low, high }, "seed {}", self.seed);
         }
@@ -129,10 +137,10 @@ fn branches_and_bounds() {
     for seed in 0..150 {
         let mut oracle = Oracle::new(seed);
         let mut solver = oracle.world.solver();
-        let mut facts = Facts::default();
+        let mut constraints = Constraints::default();
         for _ in 0..4 {
-            facts = oracle.wander(&mut solver, facts, 2);
-            oracle.check_bounds(&mut solver, &facts);
+            constraints = oracle.wander(&mut solver, constraints, 2);
+            oracle.check_bounds(&mut solver, &constraints);
         }
     }
 }
@@ -142,14 +150,15 @@ fn a_new_witness_is_mended_if_it_breaks_premises() {
     for seed in 0..100 {
         let mut oracle = Oracle::new(seed);
         let mut solver = oracle.world.solver();
-        let facts = oracle.wander(&mut solver, Facts::default(), 3);
-        let premises = oracle.context(&facts, Term::TRUE);
-        let worst =
-            oracle.satisfying(facts.conjunction()).min_by_key(|model| oracle.world.holds(model, premises));
-        let facts = solver.adopt(&facts, worst.unwrap().clone(), Budget::UNLIMITED).unwrap();
-        assert!(oracle.world.holds(facts.model(), premises), "seed {seed}");
-        oracle.check_bounds(&mut solver, &facts);
-        oracle.wander(&mut solver, facts, 3);
+        let constraints = oracle.wander(&mut solver, Constraints::default(), 3);
+        let premises = oracle.context(&constraints, Term::TRUE);
+        let worst = oracle
+            .satisfying(constraints.conjunction())
+            .min_by_key(|model| oracle.world.holds(model, premises));
+        let constraints = solver.adopt(&constraints, worst.unwrap().clone(), Budget::UNLIMITED).unwrap();
+        assert!(oracle.world.holds(constraints.model(), premises), "seed {seed}");
+        oracle.check_bounds(&mut solver, &constraints);
+        oracle.wander(&mut solver, constraints, 3);
     }
 }
 
@@ -158,27 +167,27 @@ fn joins() {
     for seed in 0..60 {
         let mut oracle = Oracle::new(seed);
         let mut solver = oracle.world.solver();
-        let mut facts = Facts::default();
+        let mut constraints = Constraints::default();
         for _ in 0..4 {
-            let Some(sides) = oracle.branch(&mut solver, &facts) else { continue };
+            let Some(sides) = oracle.branch(&mut solver, &constraints) else { continue };
             let [left, right] = sides.map(|side| {
                 let branches = oracle.world.random.usize(..3);
                 oracle.wander(&mut solver, side, branches)
             });
             let joined = solver.join(&left, &right);
-            let roots: Vec<Term> = left.constraints().chain(right.constraints()).collect();
+            let roots: Vec<Term> = left.iter().chain(right.iter()).collect();
             let premises = oracle.world.premises(&roots);
             for model in oracle.satisfying(premises) {
-                let [left, right, both] = [&left, &right, &joined.facts]
-                    .map(|facts| oracle.world.holds(model, facts.conjunction()));
+                let [left, right, both] = [&left, &right, &joined.constraints]
+                    .map(|constraints| oracle.world.holds(model, constraints.conjunction()));
                 assert_eq!(both, left || right, "seed {seed}");
                 assert!(!both || oracle.world.holds(model, joined.selector) == left, "seed {seed}");
             }
             if oracle.world.holds(left.model(), premises) {
-                assert_eq!(joined.facts.model(), left.model(), "seed {seed}");
+                assert_eq!(joined.constraints.model(), left.model(), "seed {seed}");
             }
-            facts = joined.facts;
-            oracle.check_witness(&facts);
+            constraints = joined.constraints;
+            oracle.check_witness(&constraints);
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use surely_solver::{Budget, Facts, GaveUp, Interrupt, Model, NoPremises, Quantified, Solver, Split};
+use surely_solver::{Budget, Constraints, GaveUp, Interrupt, Model, NoPremises, Quantified, Solver, Split};
 use surely_term::{Term, Terms, Variable};
 
 use crate::{LUCK, plain_solver};
@@ -22,13 +22,13 @@ fn a_budget_ends_every_hard_query() {
     let terms = Arc::new(Terms::new());
     let hard = preimage(&terms);
     let formula = Quantified { universal: LUCK, assumption: Term::TRUE, body: terms.not(hard) };
-    let (mut solver, facts) = (plain_solver(&terms), Facts::default());
+    let (mut solver, constraints) = (plain_solver(&terms), Constraints::default());
     for budget in [0, 10, 800].map(Budget::conflicts) {
-        let split = solver.split(&facts, hard, budget);
+        let split = solver.split(&constraints, hard, budget);
         assert!(matches!(split, Ok(Split::Both { value: false, other: None, .. })));
-        assert_eq!(solver.assume(&facts, hard, budget).err(), Some(GaveUp::OverBudget));
+        assert_eq!(solver.assume(&constraints, hard, budget).err(), Some(GaveUp::OverBudget));
         assert_eq!(solver.satisfy(&[hard], budget), Err(GaveUp::OverBudget));
-        assert_eq!(solver.bounds(&facts, hard, budget), Err(GaveUp::OverBudget));
+        assert_eq!(solver.bounds(&constraints, hard, budget), Err(GaveUp::OverBudget));
         assert_eq!(solver.exists_forall(&formula, budget), Err(GaveUp::OverBudget));
         assert_eq!(solver.counterexample(&formula, &Model::default(), budget), Err(GaveUp::OverBudget));
         assert_eq!(solver.confirm(&formula, &Model::default(), budget), Err(GaveUp::OverBudget));
@@ -57,9 +57,9 @@ fn an_interrupt_ends_a_running_query_and_all_later_ones() {
     let mut solver = Solver::new(terms.clone(), Arc::new(NoPremises), interrupt.clone());
     let easy = terms.declare(Variable::new("easy", 1));
     let sides = [easy, terms.not(easy)]
-        .map(|side| solver.assume(&Facts::default(), side, Budget::UNLIMITED).unwrap().unwrap());
+        .map(|side| solver.assume(&Constraints::default(), side, Budget::UNLIMITED).unwrap().unwrap());
     std::thread::scope(|scope| {
-        let running = scope.spawn(|| solver.split(&Facts::default(), hard, Budget::UNLIMITED));
+        let running = scope.spawn(|| solver.split(&Constraints::default(), hard, Budget::UNLIMITED));
         std::thread::sleep(std::time::Duration::from_millis(200));
         interrupt.raise();
         assert_eq!(running.join().unwrap().err(), Some(GaveUp::Interrupted));

@@ -9,7 +9,7 @@ mod shapes;
 
 use std::sync::Arc;
 
-use surely_solver::{Budget, Facts, Interrupt, NoPremises, Solver, Split};
+use surely_solver::{Budget, Constraints, Interrupt, NoPremises, Solver, Split};
 use surely_term::{Tags, Term, Terms, Variable};
 
 const LUCK: Tags = Tags(1);
@@ -20,9 +20,10 @@ fn facts_and_solvers_can_change_threads() {
     let terms = Arc::new(Terms::new());
     let flag = terms.declare(Variable::new("flag", 1));
     let mut solver = plain_solver(&terms);
-    let facts = take_branch(&mut solver, &Facts::default(), flag);
-    let split =
-        std::thread::scope(|scope| scope.spawn(|| solver.split(&facts, flag, Budget::UNLIMITED)).join());
+    let constraints = take_branch(&mut solver, &Constraints::default(), flag);
+    let split = std::thread::scope(|scope| {
+        scope.spawn(|| solver.split(&constraints, flag, Budget::UNLIMITED)).join()
+    });
     assert!(matches!(split, Ok(Ok(Split::Always(true)))));
 }
 
@@ -39,8 +40,8 @@ fn little_endian(terms: &Terms, bytes: &[Term]) -> Term {
 }
 
 /// The side of a real fork on which the condition is true.
-fn take_branch(solver: &mut Solver, facts: &Facts, condition: Term) -> Facts {
-    match solver.split(facts, condition, Budget::UNLIMITED) {
+fn take_branch(solver: &mut Solver, constraints: &Constraints, condition: Term) -> Constraints {
+    match solver.split(constraints, condition, Budget::UNLIMITED) {
         Ok(Split::Both { value, same, other: Some(other) }) => {
             if value {
                 same

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use surely_solver::{Budget, Facts, Interrupt, Premises, Quantified, Solver};
+use surely_solver::{Budget, Constraints, Interrupt, Premises, Quantified, Solver};
 use surely_term::{Domain, Tags, Term, Terms, Var, Variable, Width};
 
 use crate::{BASE, LUCK, bytes, little_endian, take_branch};
@@ -172,11 +172,11 @@ fn a_new_base_makes_room_for_those_that_the_witness_has_placed() {
     let terms = Arc::new(Terms::new());
     let [old, new] = ["old", "new"].map(|name| base(&terms, name, 0, 1 << 40, 12));
     let mut solver = Solver::new(terms.clone(), Arc::new(Ordered(terms.clone())), Interrupt::new());
-    let facts = take_branch(&mut solver, &Facts::default(), terms.extract(old, 30, 1));
-    let placed = facts.model().evaluate(&terms, old);
-    let facts = take_branch(&mut solver, &facts, terms.not(terms.extract(new, 12, 1)));
-    assert_eq!(facts.model().evaluate(&terms, old), placed);
-    assert!(facts.model().evaluate(&terms, new) > placed);
+    let constraints = take_branch(&mut solver, &Constraints::default(), terms.extract(old, 30, 1));
+    let placed = constraints.model().evaluate(&terms, old);
+    let constraints = take_branch(&mut solver, &constraints, terms.not(terms.extract(new, 12, 1)));
+    assert_eq!(constraints.model().evaluate(&terms, old), placed);
+    assert!(constraints.model().evaluate(&terms, new) > placed);
 }
 
 #[test]

@@ -52,7 +52,8 @@ fn exact_character(guest: &mut Guest, kernel: &mut Kernel, byte: Value) -> Resul
 
 fn is_always(guest: &mut Guest, condition: Value) -> Result<bool, Stop> {
     let world = guest.world;
-    let is_so_in_one = guest.machine.facts.model().evaluate(&world.terms, world.term(condition, 1)) != 0;
+    let is_so_in_one =
+        guest.machine.constraints.model().evaluate(&world.terms, world.term(condition, 1)) != 0;
     Ok(is_so_in_one && guest.only_byte(condition)? == Some(1))
 }
 

@@ -14,7 +14,7 @@ use std::sync::{Arc, OnceLock};
 use imbl::{OrdMap, OrdSet, Vector};
 use surely_machine::{Address, Base, Engine, Path, Value, World};
 use surely_model::ReasonKind;
-use surely_solver::Facts;
+use surely_solver::Constraints;
 
 use self::locale::Categories;
 use self::start_up::StartUp;
@@ -89,9 +89,11 @@ impl Environment {
     }
 
     /// Names a variable that is plainly set in all these runs.
-    pub fn detour(&self, world: &World, facts: &Facts) -> Option<ReasonKind> {
+    pub fn detour(&self, world: &World, constraints: &Constraints) -> Option<ReasonKind> {
         let is_set = |asked: &Asked| match *asked {
-            Asked::Free { is_set, .. } => facts.fixed_value(&world.terms, world.term(is_set, 1)) == Some(1),
+            Asked::Free { is_set, .. } => {
+                constraints.fixed_value(&world.terms, world.term(is_set, 1)) == Some(1)
+            }
             Asked::Listed(ref text) => text.is_some(),
         };
         let (name, _) = self.asked.iter().find(|(_, asked)| is_set(asked))?;

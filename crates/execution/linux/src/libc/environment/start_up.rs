@@ -34,7 +34,7 @@ fn run_ahead<T>(
         let fuel = copy.machine.fuel_for_one_block();
         match linux.run(&mut copy, engine, fuel) {
             Outcome::Paused => {}
-            Outcome::Forked(fork) => copy.machine.facts = fork.holds,
+            Outcome::Forked(fork) => copy.machine.constraints = fork.holds,
             _ => break,
         }
         if let Some(found) = look(&mut split(linux, &mut copy, engine).0) {

@@ -299,8 +299,8 @@ impl Heap {
         let Some((&new, _)) = replaced.iter().find(|&(_, &block)| block == old) else { return Ok(None) };
         let has_moved =
             world.binary(BinaryOp::NotEqual, world.width, Value::Pointer(old, 0), Value::Pointer(new, 0));
-        let (facts, budget) = (&guest.machine.facts, guest.engine.budget);
-        if guest.engine.solver.assume(facts, world.term(has_moved, 1), budget)?.is_some() {
+        let (constraints, budget) = (&guest.machine.constraints, guest.engine.budget);
+        if guest.engine.solver.assume(constraints, world.term(has_moved, 1), budget)?.is_some() {
             return Ok(None);
         }
         replaced.remove(&new);

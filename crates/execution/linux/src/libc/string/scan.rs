@@ -4,7 +4,7 @@
 
 use surely_ir::BinaryOp;
 use surely_machine::{LUCK, Stop, Value};
-use surely_solver::Facts;
+use surely_solver::Constraints;
 
 use crate::guest::{Guest, unsupported};
 use crate::libc::{NULL, Unit};
@@ -33,7 +33,7 @@ pub(crate) enum Sought {
 /// What a scan has seen.
 struct Progress {
     /// The runs that got past the first `checked` endings.
-    scanning: Facts,
+    scanning: Constraints,
     checked: usize,
     endings: Endings,
 }
@@ -81,7 +81,8 @@ pub(super) fn find_endings<const N: usize>(
         *start = guest.machine.exact_if_possible(guest.engine, *start)?;
     }
     let forks = sought == Sought::Position && guest.engine.is_exact();
-    let mut progress = Progress { scanning: guest.machine.facts.clone(), checked: 0, endings: Vec::new() };
+    let mut progress =
+        Progress { scanning: guest.machine.constraints.clone(), checked: 0, endings: Vec::new() };
     let mut most = if sought == Sought::Order { MOST_COMPARED } else { MOST_UNCERTAIN };
     for index in 0.. {
         guest.engine.check_interrupt()?;
@@ -139,7 +140,7 @@ fn has_runs_left(guest: &mut Guest, progress: &mut Progress) -> Result<bool, Sto
     let goes_on = world.terms.all(unchecked.iter().map(|&(ends, _)| world.terms.not(world.term(ends, 1))));
     let rest = guest.engine.solver.assume(&progress.scanning, goes_on, guest.engine.budget)?;
     progress.checked = progress.endings.len();
-    Ok(rest.map(|facts| progress.scanning = facts).is_some())
+    Ok(rest.map(|constraints| progress.scanning = constraints).is_some())
 }
 
 /// An address that a search has found, or null: exact, if the search prefers that.

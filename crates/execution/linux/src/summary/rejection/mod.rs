@@ -130,14 +130,14 @@ impl Summariser<'_, '_> {
             // A trigger that chooses the bytes must choose some that pass.
             return Some(Summary { path: start, outcome: Outcome::Assumed(terms.not(rejected)), rejection });
         }
-        let facts = start.facts().clone();
+        let constraints = start.constraints().clone();
         let passes_soon =
             drawn.len() == 1 || older.is_empty() && fails_often(terms, &start, rejected, &drawn);
         let mut path = probe.past_tests().unwrap_or(start);
         if !passes_soon {
             path.state.thread.draws.system_calls = path.state.thread.draws.system_calls.max(LONG_LOOP);
         }
-        path.machine.facts = facts;
+        path.machine.constraints = constraints;
         path.machine.substitute(world, world.stances.tags(Source::Random), |variable| {
             let &(_, value) = rejection.accepted.iter().find(|&&(drawn, _)| drawn == variable)?;
             Some(terms.ite(rejected, value, terms.var(variable)))

@@ -139,12 +139,12 @@ impl Prober<'_, '_> {
     fn split(&mut self, parent: Option<usize>, mut path: Path<State>, fork: &Fork) {
         let terms = &self.engine.world.terms;
         let before = parent.map_or(Term::TRUE, |parent| self.sides[parent].condition);
-        for (condition, facts) in
+        for (condition, constraints) in
             [(fork.condition, Some(&fork.holds)), (terms.not(fork.condition), fork.fails.as_ref())]
         {
-            if let Some(facts) = facts {
+            if let Some(constraints) = constraints {
                 let mut side = path.fork();
-                side.machine.facts = facts.clone();
+                side.machine.constraints = constraints.clone();
                 self.waiting.push_back((self.sides.len(), side));
             }
             self.sides.push(Side {

@@ -129,7 +129,7 @@ fn fails_at_some_time(terms: &Terms, path: &Path<State>, condition: Term) -> boo
 pub(super) fn fails_often(terms: &Terms, path: &Path<State>, condition: Term, variables: &[Var]) -> bool {
     const TRIES: u64 = 256;
     (0..TRIES).any(|attempt| {
-        let mut run = path.facts().model().clone();
+        let mut run = path.constraints().model().clone();
         run.extend(variables.iter().map(|&variable| {
             let Domain { low, high, .. } = terms.variable(variable).domain;
             (variable, low + FxBuildHasher.hash_one((attempt, variable)) % (high - low).saturating_add(1))
@@ -146,6 +146,6 @@ fn are_equal(engine: &mut Engine<'_>, path: &Path<State>, width: Width, values: 
     let equal = terms.eq(left, right);
     left == right
         || terms.tags(left) == terms.tags(right)
-            && path.facts().model().evaluate(terms, equal) == 1
-            && matches!(engine.solver.split(path.facts(), equal, BUDGET), Ok(Split::Always(true)))
+            && path.constraints().model().evaluate(terms, equal) == 1
+            && matches!(engine.solver.split(path.constraints(), equal, BUDGET), Ok(Split::Always(true)))
 }

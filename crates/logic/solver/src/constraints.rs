@@ -1,4 +1,4 @@
-//! The constraints of a path.
+//! The path condition.
 
 use std::fmt;
 use std::sync::Arc;
@@ -18,7 +18,7 @@ const SMALL_TERM: usize = 16;
 
 /// The constraints of a path, with a witness that satisfies them. Cheap to clone.
 #[derive(Clone, Default)]
-pub struct Facts {
+pub struct Constraints {
     pub(crate) chain: List<Link>,
     pub(crate) index: Arc<Index>,
     pub(crate) model: Model,
@@ -46,7 +46,7 @@ impl List<Link> {
     }
 }
 
-impl Facts {
+impl Constraints {
     /// The witness.
     pub fn model(&self) -> &Model {
         &self.model
@@ -58,7 +58,7 @@ impl Facts {
     }
 
     /// The constraints, newest first.
-    pub fn constraints(&self) -> impl Iterator<Item = Term> + '_ {
+    pub fn iter(&self) -> impl Iterator<Item = Term> + '_ {
         self.chain.iter().map(|link| link.constraint)
     }
 
@@ -99,9 +99,9 @@ impl Facts {
     }
 }
 
-impl fmt::Debug for Facts {
+impl fmt::Debug for Constraints {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Facts")
+        f.debug_struct("Constraints")
             .field("len", &self.len())
             .field("conjunction", &self.conjunction())
             .finish_non_exhaustive()
