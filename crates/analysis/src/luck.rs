@@ -51,7 +51,7 @@ pub(super) fn explain(mut luck: Luck, places: &Places<'_>, explanation: &Explana
     luck.examples = contrast.examples(words, &meanings);
     luck.condition = Some(phrase.map_or_else(|| too_long(&luck.examples), |(phrase, _)| phrase));
 
-    let parting = world.journal.parting(terms, [hit, miss]).and_then(|frames| places.spot(&frames));
+    let parting = world.provenance.parting(terms, [hit, miss]).and_then(|frames| places.spot(&frames));
     luck.decided_at = parting.as_ref().map(|spot| spot.text.clone());
     let is_there_from_the_start = matches!(luck.source, Source::Canary | Source::Stack);
     let subject = world.bases.of_variable(first).map_or(Subject::Variable(first), Subject::Region);

@@ -1,4 +1,4 @@
-//! From the frames that the journal has noted to places and variables in the program's source.
+//! From the frames that the provenance has noted to places and variables in the program's source.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -46,7 +46,7 @@ impl Places<'_> {
     }
 
     fn entries(&self, subject: Subject, run: &Model) -> Vec<Frames> {
-        self.world.journal.entries(&self.world.terms, subject, run)
+        self.world.provenance.entries(&self.world.terms, subject, run)
     }
 
     /// Where a run first met some luck in the program's own code.
@@ -63,8 +63,8 @@ impl Places<'_> {
                 address: code,
                 is_calling: frame.is_calling,
                 first_stack_pointer: frame.entry.map(|entry| entry.stack),
-                stack_pointer: frame.anchors.stack,
-                frame_pointer: frame.anchors.frame,
+                stack_pointer: frame.offsets.stack,
+                frame_pointer: frame.offsets.frame,
             };
             image.local_at(activation, address.offset)
         })

@@ -4,7 +4,7 @@ use surely_ir::{BinaryOp, Draw, Width, mask};
 use surely_lift::{CPUID_SLOTS, Cpu, Level};
 use surely_machine::{Engine, Event, Fault, Machine, Origin, Outcome, Path, Stop, Usage, Value};
 use surely_model::{ReasonKind, Source};
-use surely_script::{Flow, Happening, Run, Site};
+use surely_script::{Flow, Run, RunEvent, Site};
 use surely_term::Domain;
 
 use crate::{Bare, State};
@@ -31,7 +31,7 @@ pub(crate) fn advance(
         match task.step(limit) {
             Ok(None) => {}
             Ok(Some(outcome)) => return Ok(outcome),
-            Err(Stop::Fault(Fault::Processor(_))) => return task.end(Happening::Crash),
+            Err(Stop::Fault(Fault::Processor(_))) => return task.end(RunEvent::Crash),
             Err(Stop::Fault(_)) => {
                 return Err(ReasonKind::LeavesCode.into());
             }
@@ -118,17 +118,17 @@ impl<'w> Task<'_, 'w> {
 
     /// How going to a target ends the runs, if it does.
     fn judge_transfer(&mut self, target: Value) -> Next {
-        if self.run().is_hit(Happening::Transfer(target))? {
+        if self.run().is_hit(RunEvent::Transfer(target))? {
             return Ok(Some(Outcome::Hit));
         }
         let caller = Value::Number(self.bare.layout.caller());
         let has_returned = self.bare.settings.called
             && self.machine.compare(self.engine, target, BinaryOp::Equal, caller)?;
-        has_returned.then(|| self.end(Happening::Return)).transpose()
+        has_returned.then(|| self.end(RunEvent::Return)).transpose()
     }
 
-    fn end(&mut self, happening: Happening) -> Result<Outcome, Stop> {
-        Ok(if self.run().is_hit(happening)? { Outcome::Hit } else { Outcome::Miss })
+    fn end(&mut self, event: RunEvent) -> Result<Outcome, Stop> {
+        Ok(if self.run().is_hit(event)? { Outcome::Hit } else { Outcome::Miss })
     }
 
     fn allocate(&mut self, size: u64) -> Result<Value, Stop> {

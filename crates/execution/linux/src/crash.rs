@@ -60,11 +60,11 @@ pub fn harm(linux: &Linux, path: &Path<State>, engine: &mut Engine<'_>) -> Optio
     Some(match (path.state.heap_error(), fault) {
         (Some(HeapError::StrayAccess), _) => Harm::Wild(usage),
         (Some(error), _) => Harm::Heap(error),
-        (_, Some(Fault::Memory | Fault::Uncharted(_))) if is_out_of_stack(linux, machine) => {
+        (_, Some(Fault::Memory | Fault::Unmodelled(_))) if is_out_of_stack(linux, machine) => {
             Harm::StackOverflow
         }
         (_, Some(Fault::Memory)) if is_null_access(machine, engine) => Harm::Null(usage),
-        (_, Some(Fault::Memory | Fault::Uncharted(_))) => Harm::Wild(usage),
+        (_, Some(Fault::Memory | Fault::Unmodelled(_))) => Harm::Wild(usage),
         _ => match signal? {
             signal::FPE => Harm::Division,
             signal::ILL | signal::TRAP => Harm::IllegalInstruction,

@@ -152,8 +152,8 @@ impl<'w> Dispatcher<'_, 'w> {
     }
 
     fn fault(&mut self, mut fault: Fault) -> Step {
-        while let Fault::Uncharted(address) = fault {
-            match self.chart(address) {
+        while let Fault::Unmodelled(address) = fault {
+            match self.mark_mapped(address) {
                 Err(Stop::Fault(next)) => fault = next,
                 other => return other,
             }
@@ -162,8 +162,8 @@ impl<'w> Dispatcher<'_, 'w> {
         fault::deliver(guest, kernel, &mut libc.heap, fault)
     }
 
-    /// Deals with an access to an uncharted address. Unless that fails, the access starts again.
-    fn chart(&mut self, address: Option<Address>) -> Step {
+    /// Deals with an access to an unmodelled address. Unless that fails, the access starts again.
+    fn mark_mapped(&mut self, address: Option<Address>) -> Step {
         let (guest, _, libc, _) = &mut self.split();
         match fault::chart_access(guest, &mut libc.environment, address)? {
             Some((base, offsets)) => self.step_through(base, offsets),
@@ -171,11 +171,11 @@ impl<'w> Dispatcher<'_, 'w> {
         }
     }
 
-    /// Runs to the end of the block or the hook that the machine is in, with some uncharted bytes accessible.
+    /// Runs to the end of the block or the hook that the machine is in, with some unmodelled bytes accessible.
     fn step_through(&mut self, base: Base, offsets: Range<u64>) -> Step {
         let (start, (guest, ..)) = (Address { base, offset: offsets.start }, &mut self.split());
         let was_watched = watch::is_watched(guest, start);
-        guest.machine.memory.chart(base, offsets.clone());
+        guest.machine.memory.mark_mapped(base, offsets.clone());
         let limit = guest.machine.steps() + guest.machine.fuel_for_one_block();
         let result = match guest.machine.run(guest.engine, limit) {
             Ok(Event::OutOfFuel) => Ok(None),
@@ -183,13 +183,16 @@ impl<'w> Dispatcher<'_, 'w> {
         };
         // One access may run from these bytes on into others.
         let result = match result {
-            Err(Stop::Fault(Fault::Uncharted(address))) => self.chart(address),
+            Err(Stop::Fault(Fault::Unmodelled(address))) => self.mark_mapped(address),
             other => other,
         };
         let (guest, ..) = &mut self.split();
         if was_watched == watch::is_watched(guest, start) {
             let reached = if guest.stack().has(base) && !was_watched { guest.space.reach.end() } else { 0 };
-            guest.machine.memory.unchart(base, offsets.start.max(reached).min(offsets.end)..offsets.end);
+            guest
+                .machine
+                .memory
+                .mark_unmodelled(base, offsets.start.max(reached).min(offsets.end)..offsets.end);
         }
         result
     }

@@ -18,7 +18,7 @@ fn may_have_jumped_to_data(guest: &Guest) -> bool {
         && guest.machine.last_access().is_none_or(|(_, usage)| usage == Usage::Execute)
 }
 
-/// Deals with an access to an uncharted address. It starts again, with the offsets that are returned
+/// Deals with an access to an unmodelled address. It starts again, with the offsets that are returned
 /// accessible for that one step.
 pub fn chart_access(
     guest: &mut Guest,
@@ -66,7 +66,7 @@ pub fn deliver(
         Fault::Memory if may_have_jumped_to_data(guest) => {
             return unsupported("running data, which Linux allows a 32-bit program without `PT_GNU_STACK`,");
         }
-        Fault::Processor(surely_ir::Fault::Protection) | Fault::Memory | Fault::Uncharted(_) => signal::SEGV,
+        Fault::Processor(surely_ir::Fault::Protection) | Fault::Memory | Fault::Unmodelled(_) => signal::SEGV,
         Fault::Block => return Ok(heap.judge_fault(guest)?.map(Ending::Misused)),
     };
     guest.lifecycle.death.fault = Some(fault);

@@ -3,7 +3,7 @@
 use surely_ir::BinaryOp;
 use surely_machine::{Content, Outcome, Stop, Usage, Value};
 use surely_model::ReasonKind;
-use surely_script::{Flow, Happening, Site};
+use surely_script::{Flow, RunEvent, Site};
 
 use crate::guest::{Ending, Guest, Stage, Stub};
 use crate::kernel::fs::is_loader;
@@ -65,7 +65,7 @@ fn run_script(guest: &mut Guest, heap: &mut Heap, site: Option<&Site>) -> Result
 
 /// How going to a target ends the runs, if it does.
 pub fn judge_transfer(guest: &mut Guest, target: Value) -> Result<Option<Ending>, Stop> {
-    if guest.lifecycle.rehearsal.is_none() && guest.script().is_hit(Happening::Transfer(target))? {
+    if guest.lifecycle.rehearsal.is_none() && guest.script().is_hit(RunEvent::Transfer(target))? {
         return Ok(Some(Ending::Judged(Outcome::Hit)));
     }
     let caller = guest.stub(Stub::Caller);
@@ -83,27 +83,27 @@ pub fn judge(guest: &mut Guest, driver: &Driver, ending: Ending) -> Result<Outco
             guest.linux.loader_failure.get_or_init(|| guest.linux.objects.loader_error(words));
         }
     }
-    let happening = match ending {
+    let event = match ending {
         Ending::Judged(outcome) => return Ok(outcome),
         Ending::NotGiven(_) => unreachable!("the dispatcher rehearses these"),
         _ if !guest.is_in_run() => {
             return Err(ReasonKind::EndsBeforeStart.into());
         }
-        Ending::Exited(status) => Happening::Exit(status),
-        Ending::Misused(error) if !guest.script().is_hit(Happening::HeapError)? => {
+        Ending::Exited(status) => RunEvent::Exit(status),
+        Ending::Misused(error) if !guest.script().is_hit(RunEvent::HeapError)? => {
             return Err(ReasonKind::from(error).into());
         }
         Ending::Misused(_) => return Ok(Outcome::Hit),
         Ending::Killed(signal) => {
             guest.lifecycle.death.signal = Some(signal);
             if let Some(status) = driver.status_if_caught(guest, signal) {
-                let is_hit = guest.script().is_hit(Happening::Crash)?
-                    || guest.script().is_hit(Happening::Exit(status))?;
+                let is_hit = guest.script().is_hit(RunEvent::Crash)?
+                    || guest.script().is_hit(RunEvent::Exit(status))?;
                 return Ok(if is_hit { Outcome::Hit } else { Outcome::Miss });
             }
-            Happening::Crash
+            RunEvent::Crash
         }
-        Ending::Returned => Happening::Return,
+        Ending::Returned => RunEvent::Return,
     };
-    Ok(if guest.script().is_hit(happening)? { Outcome::Hit } else { Outcome::Miss })
+    Ok(if guest.script().is_hit(event)? { Outcome::Hit } else { Outcome::Miss })
 }

@@ -3,7 +3,7 @@
 use surely_ir::{BinaryOp, Op};
 use surely_term::Term;
 
-use crate::context::journal;
+use crate::context::provenance;
 use crate::cpu::Cursor;
 use crate::{Engine, LUCK, Machine, Stop, Value};
 
@@ -20,7 +20,7 @@ pub(crate) fn result(
     result: Term,
 ) -> Result<Value, Stop> {
     let terms = &engine.world.terms;
-    journal::note_draws(machine, engine.world);
+    provenance::note_draws(machine, engine.world);
     if !engine.is_exact() {
         return Ok(Value::Term(result));
     }

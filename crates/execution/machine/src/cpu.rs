@@ -15,28 +15,28 @@ const FRAME_POINTERS: [&str; 5] = ["rbp", "ebp", "x29", "s0", "r11"];
 /// The offsets that the stack pointer and the frame pointer have from their base.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
-pub struct Anchors {
+pub struct FrameOffsets {
     pub stack: u64,
     pub frame: u64,
 }
 
-/// The registers that hold the [`Anchors`].
+/// The registers that hold the [`FrameOffsets`].
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct AnchorSlots([Slot; 2]);
+pub(crate) struct FrameSlots([Slot; 2]);
 
-impl AnchorSlots {
+impl FrameSlots {
     pub fn new(world: &World) -> Self {
         let stack = world.processor.stack_pointer();
         Self([stack, FRAME_POINTERS.iter().find_map(|name| world.processor.register(name)).unwrap_or(stack)])
     }
 
     #[inline(always)]
-    pub fn read(self, registers: &[Value; Slot::COUNT]) -> Anchors {
+    pub fn read(self, registers: &[Value; Slot::COUNT]) -> FrameOffsets {
         let offset = |slot: Slot| match registers[usize::from(slot.0)] {
             Value::Number(offset) | Value::Pointer(_, offset) => offset,
             Value::Term(_) | Value::Unset { .. } => 0,
         };
-        Anchors { stack: offset(self.0[0]), frame: offset(self.0[1]) }
+        FrameOffsets { stack: offset(self.0[0]), frame: offset(self.0[1]) }
     }
 }
 
@@ -48,7 +48,7 @@ pub struct Call {
     /// Where it should come back to.
     pub return_to: Address,
     /// Where the stack was. It does not keep paths from merging.
-    pub anchors: Anchors,
+    pub offsets: FrameOffsets,
 }
 
 impl PartialEq for Call {
@@ -77,7 +77,7 @@ pub(crate) struct Cpu {
     /// The block whose deferred operations would bring the flags up to date.
     pub stale_flags: Option<BlockId>,
     pub calls: Vec<Call>,
-    pub anchor_slots: AnchorSlots,
+    pub frame_slots: FrameSlots,
     pub came_by: Transfer,
     pub last_return: Address,
     pub in_library: bool,
@@ -105,7 +105,7 @@ impl Cpu {
             cursor: Cursor::Arrived,
             stale_flags: None,
             calls: Vec::new(),
-            anchor_slots: AnchorSlots::new(world),
+            frame_slots: FrameSlots::new(world),
             came_by: Transfer::Jump,
             last_return: pc,
             in_library: false,
@@ -130,8 +130,8 @@ impl Cpu {
             Transfer::Jump if target.base == end.base && target.offset.abs_diff(end.offset) < SHORT_JUMP => {}
             Transfer::Jump => self.unwind(),
             Transfer::Call if self.calls.len() < MOST_CALLS => {
-                let anchors = self.anchor_slots.read(&self.frame);
-                self.calls.push(Call { callee: target, return_to: end, anchors })
+                let offsets = self.frame_slots.read(&self.frame);
+                self.calls.push(Call { callee: target, return_to: end, offsets })
             }
             Transfer::Call => {}
             Transfer::Return => match self.calls.iter().rposition(|call| call.return_to == target) {
@@ -161,12 +161,12 @@ impl Cpu {
     #[inline]
     fn unwind(&mut self) {
         let Some(innermost) = self.calls.last() else { return };
-        let stack = self.anchor_slots.read(&self.frame).stack;
-        if innermost.anchors.stack < stack {
+        let stack = self.frame_slots.read(&self.frame).stack;
+        if innermost.offsets.stack < stack {
             // Where a call pushes nothing, that of the function that goes on is level with the stack pointer.
             // Code that only pops its return address is level with a call that is still under way.
-            let is_far = stack - innermost.anchors.stack > 8;
-            let is_left = |call: &Call| call.anchors.stack < stack || is_far && call.anchors.stack == stack;
+            let is_far = stack - innermost.offsets.stack > 8;
+            let is_left = |call: &Call| call.offsets.stack < stack || is_far && call.offsets.stack == stack;
             self.calls.truncate(self.calls.iter().rposition(|call| !is_left(call)).map_or(0, |at| at + 1));
         }
     }

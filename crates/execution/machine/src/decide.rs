@@ -5,7 +5,7 @@ use surely_model::ReasonKind;
 use surely_solver::Split;
 use surely_term::Term;
 
-use crate::context::journal;
+use crate::context::provenance;
 use crate::{Engine, Fork, Machine, Stop, UNSPECIFIED, Value};
 
 /// The most values that one operation is tried with, where it needs an exact one.
@@ -30,7 +30,7 @@ impl Machine {
         match engine.solver.split(&self.constraints, condition, engine.budget)? {
             Split::Always(truth) => Ok(truth),
             Split::Both { value, same, other } => {
-                journal::note_branch(self, engine.world, condition);
+                provenance::note_branch(self, engine.world, condition);
                 self.cpu.forks = ((self.cpu.steps, self.cpu.cursor), self.cpu.forks_here() + 1);
                 let condition = if value { condition } else { engine.world.terms.not(condition) };
                 Err(Stop::Fork(Box::new(Fork { condition, holds: same, fails: other })))

@@ -4,7 +4,7 @@ use surely_ir::{BinaryOp, Block, Draw, Exit, Mode, Op, Operand, Transfer, Width,
 use surely_model::ReasonKind;
 
 use crate::context::code::Lifted;
-use crate::context::journal;
+use crate::context::provenance;
 use crate::cpu::Cursor;
 use crate::{Address, Engine, Fault, Hook, Machine, Stop, Unknown, Usage, Value, World};
 use crate::{concretize, float, jit};
@@ -54,7 +54,7 @@ impl Machine {
     /// Runs until an event or a stop, or until it is between blocks after at least `limit` steps.
     pub fn run(&mut self, engine: &mut Engine<'_>, limit: u64) -> Result<Event, Stop> {
         let world = engine.world;
-        journal::note_draws(self, world);
+        provenance::note_draws(self, world);
         if let Cursor::Within(id, index) = self.cpu.cursor
             && let Some(event) = self.run_block(engine, world.blocks.get(id), index)?
         {

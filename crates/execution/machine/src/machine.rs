@@ -6,13 +6,13 @@ use surely_ir::{Block, Mode, Operand, Slot, Transfer, Width};
 use surely_solver::Constraints;
 use surely_term::{Substitution, Tags, Term, Var};
 
-use crate::context::journal;
+use crate::context::provenance;
 use crate::cpu::{Call, Cpu, Cursor};
 use crate::{Address, Base, Engine, Memory, Unknown, Usage, Value, World};
 
 /// A machine's place and registers at some moment.
 #[derive(Clone, Debug)]
-pub struct Bookmark(Arc<Cpu>);
+pub struct Checkpoint(Arc<Cpu>);
 
 /// Registers and memory, for all the runs that satisfy some constraints.
 pub struct Machine {
@@ -194,7 +194,7 @@ impl Machine {
 
     /// Notes that a region was placed here.
     pub fn note_placement(&self, world: &World, base: Base) {
-        journal::note_placement(self, world, base);
+        provenance::note_placement(self, world, base);
     }
 
     /// Counts work that a hook has done as one instruction.
@@ -256,12 +256,12 @@ impl Machine {
     }
 
     /// Where the machine is now, in case it turns out later that its runs have ended here.
-    pub fn bookmark(&self) -> Bookmark {
-        Bookmark(Arc::new((*self.cpu).clone()))
+    pub fn checkpoint(&self) -> Checkpoint {
+        Checkpoint(Arc::new((*self.cpu).clone()))
     }
 
-    /// Goes back to a bookmark, but for memory and constraints. Such a machine is only good for telling where it is.
-    pub fn rewind(&mut self, bookmark: &Bookmark) {
-        *self.cpu = Cpu { steps: self.cpu.steps, ..(*bookmark.0).clone() };
+    /// Goes back to a checkpoint, but for memory and constraints. Such a machine is only good for telling where it is.
+    pub fn rewind(&mut self, checkpoint: &Checkpoint) {
+        *self.cpu = Cpu { steps: self.cpu.steps, ..(*checkpoint.0).clone() };
     }
 }

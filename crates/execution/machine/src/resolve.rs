@@ -124,12 +124,12 @@ impl Resolver<'_, '_> {
                 return Err(self.block_fault(base));
             }
             Permission::Denied => return Err(Fault::Memory.into()),
-            Permission::Uncharted => {
+            Permission::Unmodelled => {
                 let range = world.terms.range(world.term(offset, world.width));
                 let is_narrow = range.high - range.low <= 2 * OVERREAD;
                 let exact =
                     is_narrow.then(|| self.machine.number(self.engine, offset, world.width)).transpose()?;
-                return Err(Fault::Uncharted(exact.map(|offset| Address { base, offset })).into());
+                return Err(Fault::Unmodelled(exact.map(|offset| Address { base, offset })).into());
             }
         }
 
@@ -230,9 +230,10 @@ impl Resolver<'_, '_> {
         let offset_in = |base: Base| {
             world.binary(BinaryOp::Subtract, world.width, address, Address { base, offset: 0 }.into())
         };
-        let halo = self.machine.memory.halo;
-        let is_near =
-            |base: Base, end: u64| is_within(world, offset_in(base), halo.wrapping_neg(), end + 2 * halo);
+        let redzone = self.machine.memory.redzone;
+        let is_near = |base: Base, end: u64| {
+            is_within(world, offset_in(base), redzone.wrapping_neg(), end + 2 * redzone)
+        };
         if let Some(end) = self
             .machine
             .memory
@@ -256,12 +257,12 @@ impl Resolver<'_, '_> {
                 continue;
             }
             let (hull, window) = (region.hull(), world.bases.placement(base).window);
-            let halo = if region.block_size.is_some() { halo } else { 0 };
+            let redzone = if region.block_size.is_some() { redzone } else { 0 };
             // The allocator's memory starts where the window of its blocks does, unless they are pinned.
             let first =
-                (window.low + hull.start).saturating_sub(if window.low == window.high { halo } else { 0 });
+                (window.low + hull.start).saturating_sub(if window.low == window.high { redzone } else { 0 });
             // No region wraps around, though its highest base plus its greatest size may.
-            let last = (window.high + hull.end + halo).min(mask(world.width));
+            let last = (window.high + hull.end + redzone).min(mask(world.width));
             let in_window = is_within(world, address, first, last.saturating_sub(first));
             if in_window != Value::Number(0) {
                 in_some_window = world.binary(BinaryOp::Or, 1, in_some_window, in_window);

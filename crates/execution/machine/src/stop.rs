@@ -39,8 +39,8 @@ pub enum Fault {
     Memory,
     /// An access near an allocated block but outside it, or to one that is gone.
     Block,
-    /// An access to an uncharted segment, with its address if all runs agree on it.
-    Uncharted(Option<Address>),
+    /// An access to an unmodelled segment, with its address if all runs agree on it.
+    Unmodelled(Option<Address>),
 }
 
 impl From<ReasonKind> for Stop {

@@ -27,7 +27,7 @@ mod statement;
 pub use convention::Convention;
 pub use findings::Values;
 pub use places::{Site, start_address};
-pub use run::{Flow, Happening, Run};
+pub use run::{Flow, Run, RunEvent};
 pub use script::Script;
 pub use state::State;
 use surely_model::Error;

@@ -45,7 +45,7 @@ pub enum Flow {
 
 /// Something that may be a goal, and is not a place.
 #[derive(Clone, Copy, Debug)]
-pub enum Happening<'a> {
+pub enum RunEvent<'a> {
     /// The function in which the run started has returned.
     Return,
     /// The program exits with this status.
@@ -101,19 +101,19 @@ impl Run<'_, '_> {
     }
 
     /// Whether the runs meet a goal by this.
-    pub fn is_hit(&mut self, happening: Happening) -> Result<bool, Stop> {
+    pub fn is_hit(&mut self, event: RunEvent) -> Result<bool, Stop> {
         let world = self.engine.world;
         let status_is = |status, op, wanted: u8| {
             world.binary(op, 8, world.extract(status, 0, 8), Value::Number(wanted.into()))
         };
         for event_goal in &self.script.event_goals {
-            let happens = match (happening, &event_goal.goal) {
-                (Happening::Return, Goal::Return) | (Happening::Crash, Goal::Crash) => true.into(),
-                (Happening::HeapError, Goal::HeapError) => true.into(),
-                (Happening::Print(text, is_complete), Goal::Print(wanted)) if text == wanted => is_complete,
-                (Happening::Exit(status), Goal::Exit(wanted)) => status_is(status, BinaryOp::Equal, *wanted),
-                (Happening::Exit(status), Goal::ExitNonzero) => status_is(status, BinaryOp::NotEqual, 0),
-                (Happening::Transfer(target), Goal::Hijack) => {
+            let happens = match (event, &event_goal.goal) {
+                (RunEvent::Return, Goal::Return) | (RunEvent::Crash, Goal::Crash) => true.into(),
+                (RunEvent::HeapError, Goal::HeapError) => true.into(),
+                (RunEvent::Print(text, is_complete), Goal::Print(wanted)) if text == wanted => is_complete,
+                (RunEvent::Exit(status), Goal::Exit(wanted)) => status_is(status, BinaryOp::Equal, *wanted),
+                (RunEvent::Exit(status), Goal::ExitNonzero) => status_is(status, BinaryOp::NotEqual, 0),
+                (RunEvent::Transfer(target), Goal::Hijack) => {
                     let marker = self.script.convention.landing(MARKER);
                     world.binary(BinaryOp::Equal, world.width, target, Value::Number(marker))
                 }

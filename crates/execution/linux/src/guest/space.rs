@@ -48,7 +48,7 @@ pub fn is_surely_refused(guest: &mut Guest, length: Value, is_memory: bool) -> R
 pub fn fill_holes(guest: &mut Guest) {
     for (base, hole) in std::mem::take(&mut guest.space.holes) {
         if guest.machine.memory.has_segments(base) {
-            guest.machine.memory.obscure(guest.world, base, hole);
+            guest.machine.memory.map_unmodelled(guest.world, base, hole);
         }
     }
 }

@@ -100,7 +100,7 @@ fn own_pages(guest: &mut Guest, pointer: Value, length: u64) -> Reply<(Base, Ran
 fn has_filled_hole(guest: &Guest, base: Base, Range { mut start, end }: Range<u64>) -> bool {
     while start < end && base != Base::ABSOLUTE && !guest.space.backed.contains(&base) {
         match guest.machine.memory.segment(Address { base, offset: start }) {
-            Some(segment) if segment.content == Content::Uncharted => return true,
+            Some(segment) if segment.content == Content::Unmodelled => return true,
             Some(segment) => start = segment.end,
             None => start += PAGE,
         }
@@ -184,7 +184,7 @@ pub fn mmap(
                 (contents_of(kernel, id, &data)?, size.saturating_sub(position).min(length));
             let end = pages.start + copied.next_multiple_of(PAGE);
             // Past the file's last page an access raises `SIGBUS`, unless the file has grown by then.
-            guest.machine.memory.obscure(guest.world, base, pages.clone());
+            guest.machine.memory.map_unmodelled(guest.world, base, pages.clone());
             guest.machine.memory.map(
                 guest.world,
                 base,

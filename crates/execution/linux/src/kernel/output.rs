@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use imbl::Vector;
 use surely_ir::BinaryOp;
 use surely_machine::{Address, Outcome, Stop, Value, World};
-use surely_script::Happening;
+use surely_script::RunEvent;
 
 use super::Kernel;
 use crate::guest::{Ending, Guest, Logic, unsupported};
@@ -133,7 +133,7 @@ pub(super) fn print(
         guest.engine.check_interrupt()?;
     }
     for (text, complete) in texts.into_iter().zip(complete) {
-        if guest.script().is_hit(Happening::Print(text, complete))? {
+        if guest.script().is_hit(RunEvent::Print(text, complete))? {
             return Ok(Some(Ending::Judged(Outcome::Hit)));
         }
     }

@@ -34,7 +34,7 @@ pub fn system_call(guest: &mut Guest, kernel: &mut Kernel) -> Result<Option<Endi
             });
         }
         // The call would fail, or do part of its work. Unlike an instruction, it would not crash.
-        Err(Failure::Stop(Stop::Fault(Fault::Uncharted(Some(address)))))
+        Err(Failure::Stop(Stop::Fault(Fault::Unmodelled(Some(address)))))
             if ends::is_near_end(guest, address) =>
         {
             return unsupported("a system call on a buffer that runs off the stack");

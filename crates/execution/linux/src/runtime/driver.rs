@@ -3,7 +3,7 @@
 use surely_ir::BinaryOp;
 use surely_machine::{Address, Base, Content, Outcome, Stop, Usage, Value};
 use surely_model::ReasonKind;
-use surely_script::Happening;
+use surely_script::RunEvent;
 
 use super::Instrumentation;
 use crate::Harm;
@@ -172,7 +172,7 @@ fn has_changed(guest: &mut Guest, block: Base, size: u64) -> Result<bool, Stop> 
 /// Ends the run as libFuzzer does after it has reported a crash.
 fn report(guest: &mut Guest, harm: Harm) -> Result<Ending, Stop> {
     guest.lifecycle.death.report = Some(harm);
-    Ok(match guest.script().is_hit(Happening::Crash)? {
+    Ok(match guest.script().is_hit(RunEvent::Crash)? {
         true => Ending::Judged(Outcome::Hit),
         false => Ending::Exited(Value::Number(Instrumentation::CRASH_STATUS.into())),
     })

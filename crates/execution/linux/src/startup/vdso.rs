@@ -2,7 +2,7 @@
 //!
 //! The loader lists the vDSO among the libraries, and the C library reads clocks through it. An x86-64 program gets
 //! this machine's own, with a system call at the start of each function that has one. Any other gets one that has
-//! the usual name and no functions, as on a machine whose clocks only the kernel can read. The data are uncharted.
+//! the usual name and no functions, as on a machine whose clocks only the kernel can read. The data are unmodelled.
 
 use std::os::unix::fs::FileExt;
 use std::sync::{Arc, OnceLock};
@@ -103,7 +103,7 @@ pub(crate) fn map(linux: &Linux, memory: &mut Memory, base: Base) -> Address {
     let file = linux.objects.add_vdso(&linux.settings, bytes, hooks);
     let content = Content::File { file, shift: START.wrapping_neg(), end: SIZE - START };
     let access = Access { read: true, write: false, execute: true };
-    memory.obscure(linux.world(), base, 0..START);
+    memory.map_unmodelled(linux.world(), base, 0..START);
     memory.map(linux.world(), base, Segment::new(START..SIZE, access, content));
     Address { base, offset: START }
 }

@@ -5,9 +5,9 @@ pub(crate) mod block_cache;
 mod calculate;
 pub(crate) mod code;
 pub(crate) mod engine;
-pub(crate) mod journal;
 mod memo;
 pub(crate) mod origin;
+pub(crate) mod provenance;
 pub(crate) mod stances;
 pub(crate) mod summaries;
 pub(crate) mod tags;
@@ -22,7 +22,7 @@ use surely_term::{Domain, Key, Node, Tags, Term, Terms, Var, Variable};
 
 use crate::context::code::Blocks;
 use crate::context::memo::Memo;
-use crate::{Address, BASE, Base, Bases, Journal, Origin, Quantity, Stances, Summaries, Unknown, Value};
+use crate::{Address, BASE, Base, Bases, Origin, Provenance, Quantity, Stances, Summaries, Unknown, Value};
 
 /// The tables that all paths and threads share.
 pub struct World {
@@ -31,7 +31,7 @@ pub struct World {
     /// Every base.
     pub bases: Arc<Bases>,
     /// Where luck has entered.
-    pub journal: Journal,
+    pub provenance: Provenance,
     /// The rejection loops that were replaced by one round.
     pub summaries: Summaries,
     /// The instruction set.
@@ -57,7 +57,7 @@ impl World {
         Self {
             terms,
             bases,
-            journal: Journal::default(),
+            provenance: Provenance::default(),
             summaries: Summaries::default(),
             processor,
             width,
@@ -103,7 +103,7 @@ impl World {
     pub fn draw_tagged(&self, tags: Tags, origin: Origin, width: Width, domain: Domain) -> Value {
         let drawn =
             self.terms.declare(Variable { key: Key::new(origin), width, domain, typical: domain.low, tags });
-        self.journal.drew(&self.terms, drawn);
+        self.provenance.drew(&self.terms, drawn);
         self.value(drawn)
     }
 

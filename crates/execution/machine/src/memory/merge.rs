@@ -36,7 +36,7 @@ impl Memory {
                 self.regions[base].generations.merge(&theirs.generations);
             }
         }
-        self.halo = self.halo.max(other.halo);
+        self.redzone = self.redzone.max(other.redzone);
     }
 
     /// Where two memories of one layout differ, in pieces that keep each stored pointer and term whole.

@@ -43,7 +43,7 @@ pub struct Memory {
     /// Equal in two memories only if their executable segments are.
     arrangement: u64,
     /// How far from an allocated block the allocator's own memory may reach.
-    pub halo: u64,
+    pub redzone: u64,
 }
 
 /// The accesses to a page that need no check but its bounds, and how to make it.
@@ -53,7 +53,7 @@ fn page_source(regions: &OrdMap<Base, Region>, page: Address, word: u8) -> (Acce
     let length = (region.hull().end - page.offset).min(PAGE) as usize;
     let create = move || match &segment.content {
         Content::Zero => Page::plain(vec![0; length], word),
-        Content::Unwritten | Content::Uncharted => Page::unwritten(length, word),
+        Content::Unwritten | Content::Unmodelled => Page::unwritten(length, word),
         Content::File { file, shift, end } => {
             let rest = file
                 .contents()
@@ -65,8 +65,8 @@ fn page_source(regions: &OrdMap<Base, Region>, page: Address, word: u8) -> (Acce
         }
     };
     let size_varies = region.block_size.is_some_and(|size| size.as_number().is_none());
-    let is_charted = segment.content != Content::Uncharted && segment.end - page.offset >= length as u64;
-    (if is_charted && !size_varies { segment.access } else { Access::default() }, create)
+    let is_modelled = segment.content != Content::Unmodelled && segment.end - page.offset >= length as u64;
+    (if is_modelled && !size_varies { segment.access } else { Access::default() }, create)
 }
 
 impl Memory {
@@ -124,7 +124,7 @@ impl Memory {
         let mut offset = range.start;
         while offset < range.end {
             match self.segment(Address { base, offset }) {
-                Some(segment) if segment.content != Content::Uncharted => offset = segment.end,
+                Some(segment) if segment.content != Content::Unmodelled => offset = segment.end,
                 _ => return false,
             }
         }
@@ -161,20 +161,20 @@ impl Memory {
         self.edit_segments(world, base, range, |_| Vec::new());
     }
 
-    /// Makes whole pages uncharted.
-    pub fn obscure(&mut self, world: &World, base: Base, range: Range<u64>) {
-        self.map(world, base, Segment::new(range, Access::default(), Content::Uncharted));
+    /// Makes whole pages unmodelled.
+    pub fn map_unmodelled(&mut self, world: &World, base: Base, range: Range<u64>) {
+        self.map(world, base, Segment::new(range, Access::default(), Content::Unmodelled));
     }
 
-    /// Lets accesses to a range succeed, in a region that began unwritten or uncharted. It keeps what it holds.
-    pub fn chart(&mut self, base: Base, range: Range<u64>) {
+    /// Lets accesses to a range succeed, in a region that began unwritten or unmodelled. It keeps what it holds.
+    pub fn mark_mapped(&mut self, base: Base, range: Range<u64>) {
         self.regions[&base].relabel(range, &Content::Unwritten);
     }
 
-    /// Undoes [`chart`](Self::chart), so that the system hears of each access.
-    pub fn unchart(&mut self, base: Base, range: Range<u64>) {
+    /// Undoes [`mark_mapped`](Self::mark_mapped), so that the system hears of each access.
+    pub fn mark_unmodelled(&mut self, base: Base, range: Range<u64>) {
         self.flush();
-        self.regions[&base].relabel(range, &Content::Uncharted);
+        self.regions[&base].relabel(range, &Content::Unmodelled);
     }
 
     /// Changes what whole pages allow.

@@ -48,10 +48,10 @@ pub enum Content {
         end: u64,
     },
     /// Nobody knows yet whether anything is mapped here: each access is a [`Fault`](crate::Fault).
-    Uncharted,
+    Unmodelled,
 }
 
-/// A range of a region. It starts on a page boundary, unless it and the one before are unwritten or uncharted.
+/// A range of a region. It starts on a page boundary, unless it and the one before are unwritten or unmodelled.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Segment {
     /// Its first offset.
@@ -80,7 +80,7 @@ impl Segment {
         };
         match self.content {
             // Its rights are known if it has any.
-            Content::Uncharted if allowed || self.access == Access::default() => Permission::Uncharted,
+            Content::Unmodelled if allowed || self.access == Access::default() => Permission::Unmodelled,
             _ if allowed => Permission::Allowed,
             _ => Permission::Denied,
         }
@@ -91,7 +91,7 @@ impl Segment {
 pub(crate) enum Permission {
     Allowed,
     Denied,
-    Uncharted,
+    Unmodelled,
     Unmapped,
 }
 

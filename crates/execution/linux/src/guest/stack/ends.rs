@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use surely_ir::BinaryOp;
-use surely_machine::{Address, Bookmark, Fault, Origin, PAGE, Stop, Usage, Value};
+use surely_machine::{Address, Checkpoint, Fault, Origin, PAGE, Stop, Usage, Value};
 use surely_model::{ReasonKind, Source};
 use surely_term::Domain;
 
@@ -27,7 +27,7 @@ pub(crate) struct Reach {
     /// What it may have touched since.
     charted: Range<u64>,
     /// Where it first went further than all its runs are known to have room for.
-    unsettled: Option<Bookmark>,
+    unsettled: Option<Checkpoint>,
     /// Whether the text has become part of the frames' region.
     is_joined: bool,
 }
@@ -90,16 +90,16 @@ fn check_possible(guest: &Guest, offsets: &Range<u64>) -> Result<(), Stop> {
     }
 }
 
-/// Lets an instruction's access to an uncharted offset of the frames' region succeed.
+/// Lets an instruction's access to an unmodelled offset of the frames' region succeed.
 pub fn reach_towards_end(guest: &mut Guest, offset: u64, usage: Usage) -> Result<(), Stop> {
     let (touched, sure, possible) =
         (grains(offset..offset + 1), guest.stack().sure(), guest.stack().possible());
     check_possible(guest, &touched)?;
     let start = touched.start.saturating_sub(lead(sure.start.saturating_sub(touched.start)));
     let end = touched.end + lead(touched.end.saturating_sub(sure.end));
-    chart(guest, touched, start.max(possible.start)..end.min(possible.end), usage);
+    mark_mapped(guest, touched, start.max(possible.start)..end.min(possible.end), usage);
     let machine = &*guest.machine;
-    guest.space.reach.unsettled.get_or_insert_with(|| machine.bookmark());
+    guest.space.reach.unsettled.get_or_insert_with(|| machine.checkpoint());
     Ok(())
 }
 
@@ -141,11 +141,11 @@ pub fn reach_over(guest: &mut Guest, start: Address, length: Value, usage: Usage
     if start.offset < stack.frame.variables.start && end > stack.frame.variables.start {
         overrun_first_frame(guest);
     }
-    chart(guest, offsets.clone(), offsets, usage);
+    mark_mapped(guest, offsets.clone(), offsets, usage);
     Ok(true)
 }
 
-/// Whether an uncharted address is one that some runs lack.
+/// Whether an unmodelled address is one that some runs lack.
 pub fn is_near_end(guest: &Guest, address: Address) -> bool {
     address.base == guest.stack().base && !is_watched(guest, address)
 }
@@ -155,17 +155,17 @@ pub fn past_stack(guest: &Guest) -> Value {
     Address { base: guest.stack().base, offset: guest.stack().possible().end }.into()
 }
 
-fn chart(guest: &mut Guest, touched: Range<u64>, wanted: Range<u64>, usage: Usage) {
+fn mark_mapped(guest: &mut Guest, touched: Range<u64>, wanted: Range<u64>, usage: Usage) {
     let (stack, reach) = (guest.stack(), &mut guest.space.reach);
     let hull = |one: &Range<u64>, other: &Range<u64>| one.start.min(other.start)..one.end.max(other.end);
     let (old, new) = (reach.charted.clone(), hull(&reach.charted, &wanted));
     (reach.touched, reach.charted) = (hull(&reach.touched, &touched), new.clone());
-    guest.machine.memory.chart(stack.base, new.start..old.start);
+    guest.machine.memory.mark_mapped(stack.base, new.start..old.start);
     if new.end > old.end {
-        guest.machine.memory.chart(stack.base, old.end..new.end);
+        guest.machine.memory.mark_mapped(stack.base, old.end..new.end);
         mirror_text(guest, old.end..new.end, usage);
         if !guest.space.reach.is_joined && new.end + stack.text.size() > *stack.text.tops.start() {
-            stack.text.regions().for_each(|(base, known)| guest.machine.memory.unchart(base, known));
+            stack.text.regions().for_each(|(base, known)| guest.machine.memory.mark_unmodelled(base, known));
         }
     }
 }
@@ -211,10 +211,10 @@ fn mirror_text(guest: &mut Guest, offsets: Range<u64>, usage: Usage) {
 /// Whether the runs have survived all their accesses. If not, the machine is back at the first doubtful one.
 pub fn has_survived(guest: &mut Guest) -> Result<bool, Stop> {
     let reach = &guest.space.reach;
-    let Some(bookmark) = reach.unsettled.clone() else { return Ok(true) };
+    let Some(checkpoint) = reach.unsettled.clone() else { return Ok(true) };
     let [touched, charted] = [&reach.touched, &reach.charted].map(|offsets| has_room_for(guest, offsets));
     if !guest.decide(touched)? {
-        guest.machine.rewind(&bookmark);
+        guest.machine.rewind(&checkpoint);
         guest.space.reach.unsettled = None;
         return Ok(false);
     }
@@ -233,7 +233,7 @@ pub fn has_survived_until(guest: &mut Guest, fault: Fault) -> Result<bool, Stop>
     if fault == Fault::Memory && is_past_end { Ok(true) } else { has_survived(guest) }
 }
 
-/// Lets an access to an uncharted part of the text succeed, once it is known whether an overflow has got there.
+/// Lets an access to an unmodelled part of the text succeed, once it is known whether an overflow has got there.
 pub fn reach_text(guest: &mut Guest, address: Address) -> Result<(), Stop> {
     let (world, stack) = (guest.world, guest.stack());
     let (text, reached) = (&stack.text, guest.space.reach.charted.end);
@@ -253,7 +253,7 @@ pub fn reach_text(guest: &mut Guest, address: Address) -> Result<(), Stop> {
             return Ok(());
         }
     }
-    text.regions().for_each(|(base, known)| guest.machine.memory.chart(base, known));
+    text.regions().for_each(|(base, known)| guest.machine.memory.mark_mapped(base, known));
     Ok(())
 }
 
@@ -263,7 +263,7 @@ fn join_text(guest: &mut Guest, top: u64) {
     let (text, reach) = (&stack.text, &mut guest.space.reach);
     let (rest, own) = (reach.charted.end..top, |offset: u64| Address { base: stack.base, offset });
     (reach.charted.end, reach.is_joined) = (top.max(rest.start), true);
-    guest.machine.memory.chart(stack.base, rest.clone());
+    guest.machine.memory.mark_mapped(stack.base, rest.clone());
     for offset in rest {
         let byte = match (offset + text.whole.end).checked_sub(top).filter(|it| text.whole.contains(it)) {
             Some(offset) => guest.read(Address { base: text.base, offset }, 1),

@@ -89,8 +89,8 @@ impl Stack {
 
         let access = Access { execute: settings.image.has_executable_stack(), ..Access::DATA };
         let whole = 0..stack.text.tops.end().next_multiple_of(PAGE);
-        memory.map(world, early, Segment::new(whole, access, Content::Uncharted));
-        memory.chart(early, stack.sure());
+        memory.map(world, early, Segment::new(whole, access, Content::Unmodelled));
+        memory.mark_mapped(early, stack.sure());
         stack.text.map(world, memory, &strings, access);
         stack.frame.write(linux, memory, early, &stack.text, start);
         Ok(stack)
@@ -140,21 +140,21 @@ pub fn settle_stack(guest: &mut Guest) {
     stack.text.loosen(guest.world, guest.machine);
 }
 
-/// The uncharted bytes beside a string or the first frame, if the C library's scan of that has strayed there.
+/// The unmodelled bytes beside a string or the first frame, if the C library's scan of that has strayed there.
 pub fn margin_at(guest: &Guest, address: Address) -> Option<Range<u64>> {
     let (linux, machine, stack) = (guest.linux, &*guest.machine, guest.stack());
     let is_library =
         linux.objects.is_c_library_at(machine, machine.pc()) || linux.environment.hides_library();
     let segment = machine.memory.segment(address).filter(|_| is_library && !machine.is_at_hook())?;
-    let is_charted = |offset| machine.memory.reach(Address { offset, ..address }, Usage::Read) > 0;
+    let is_modelled = |offset| machine.memory.reach(Address { offset, ..address }, Usage::Read) > 0;
     let margin = if stack.has(address.base) {
         Some(stack.frame.end..stack.frame.end + MARGIN).filter(|it| segment.start <= it.start)?
-    } else if address.offset < segment.start + MARGIN && is_charted(segment.start.wrapping_sub(1)) {
+    } else if address.offset < segment.start + MARGIN && is_modelled(segment.start.wrapping_sub(1)) {
         segment.start..segment.end.min(segment.start + MARGIN)
     } else {
-        Some(segment.end.saturating_sub(MARGIN)..segment.end).filter(|_| is_charted(segment.end))?
+        Some(segment.end.saturating_sub(MARGIN)..segment.end).filter(|_| is_modelled(segment.end))?
     };
-    (margin.contains(&address.offset) && segment.content == Content::Uncharted && segment.access.read)
+    (margin.contains(&address.offset) && segment.content == Content::Unmodelled && segment.access.read)
         .then_some(margin)
 }
 

@@ -179,10 +179,10 @@ impl Text {
     }
 
     pub(super) fn map(&self, world: &World, memory: &mut Memory, strings: &Strings, access: Access) {
-        memory.map(world, self.base, Segment::new(0..self.whole.end, access, Content::Uncharted));
+        memory.map(world, self.base, Segment::new(0..self.whole.end, access, Content::Unmodelled));
         let above = self.whole.end..self.whole.end + ABOVE_TOP;
         memory.map(world, self.base, Segment::new(above, Access::default(), Content::Zero));
-        memory.chart(self.base, self.whole.clone());
+        memory.mark_mapped(self.base, self.whole.clone());
         let gap = self.whole.start % GRAIN;
         memory.write_bytes(
             world,
@@ -233,7 +233,7 @@ impl Text {
             machine.memory.copy(world, to, from, part.end - part.start);
         }
         let Some((last, _)) = self.loose.last() else { return };
-        machine.memory.unchart(self.base, 0..last.end);
+        machine.memory.mark_unmodelled(self.base, 0..last.end);
         machine.redirect(world, self.base, |offset| {
             match self.loose.iter().find(|(part, _)| part.contains(&offset)) {
                 Some((part, base)) => Address { base: *base, offset: MARGIN + offset - part.start },
@@ -245,7 +245,7 @@ impl Text {
 
 /// Maps text with a region of its own, and returns where it starts. What lies around it is not known.
 pub(crate) fn map_string(world: &World, memory: &mut Memory, base: Base, length: u64) -> Address {
-    memory.map(world, base, Segment::new(0..length + PAGE, Access::DATA, Content::Uncharted));
-    memory.chart(base, MARGIN..MARGIN + length);
+    memory.map(world, base, Segment::new(0..length + PAGE, Access::DATA, Content::Unmodelled));
+    memory.mark_mapped(base, MARGIN..MARGIN + length);
     Address { base, offset: MARGIN }
 }

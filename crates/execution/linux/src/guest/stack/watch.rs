@@ -1,6 +1,6 @@
 //! The end of the first frame, whose place depends on the length of the environment's array.
 //!
-//! While variables are left to luck it is uncharted, so that each access to it is noticed.
+//! While variables are left to luck it is unmodelled, so that each access to it is noticed.
 
 use std::ops::Range;
 
@@ -39,14 +39,14 @@ pub fn is_watched(guest: &Guest, address: Address) -> bool {
 pub fn watch_array(guest: &mut Guest) {
     if guest.space.array == Array::Unwatched {
         guest.space.array = Array::Watched;
-        guest.machine.memory.unchart(frames_base(guest), watched_offsets(guest));
+        guest.machine.memory.mark_unmodelled(frames_base(guest), watched_offsets(guest));
     }
 }
 
 /// Stops watching, with nothing known of the frame from an offset on.
 pub fn give_up_frame(guest: &mut Guest, start: u64) {
     let (world, base, watched) = (guest.world, frames_base(guest), watched_offsets(guest));
-    guest.machine.memory.chart(base, watched.clone());
+    guest.machine.memory.mark_mapped(base, watched.clone());
     for offset in (start..watched.end).step_by(world.word().into()) {
         let value =
             world.unknown("first_frame", &[offset - watched.start], world.width, ReasonKind::FirstFrame);

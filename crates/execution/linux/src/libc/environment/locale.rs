@@ -233,7 +233,7 @@ impl Waiting {
 }
 
 /// As the C library returns to the program. The name of the whole locale shows every category, so in the runs in
-/// which some undrawn one differs, it is made to lie at an uncharted address.
+/// which some undrawn one differs, it is made to lie at an unmodelled address.
 pub fn after_setlocale(guest: &mut Guest, environment: &mut Environment) {
     let here = guest.machine.pc();
     if environment.categories.naming.take_if(|back| *back == here).is_none()

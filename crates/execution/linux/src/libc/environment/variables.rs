@@ -186,7 +186,7 @@ impl Environment {
         Ok(start)
     }
 
-    /// Gives the reason, if an uncharted address is in text that the environment decides.
+    /// Gives the reason, if an unmodelled address is in text that the environment decides.
     pub fn check_variable_text(
         &self,
         guest: &Guest,

@@ -389,7 +389,7 @@ impl Heap {
         self.live.insert(base, request.extent - 1);
         self.live_bytes += request.extent.next_multiple_of(GRAIN);
         self.slack += if request.alignment > GRAIN { request.alignment + OVERHEAD } else { 0 };
-        memory.halo = memory.halo.max(2 * self.live_bytes + ARENA_SLACK);
+        memory.redzone = memory.redzone.max(2 * self.live_bytes + ARENA_SLACK);
         self.note_arena_use(guest);
         self.first.get_or_insert(base);
         Ok(base)

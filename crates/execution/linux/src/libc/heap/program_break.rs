@@ -52,7 +52,7 @@ fn skip_first_arena(guest: &mut Guest) -> bool {
     let (world, (base, grown)) = (guest.world, &mut guest.space.program_break);
     let start = grown.next_multiple_of(PAGE);
     *grown = start + FIRST_ARENA;
-    guest.machine.memory.obscure(world, *base, start..*grown);
+    guest.machine.memory.map_unmodelled(world, *base, start..*grown);
     guest.machine.memory.write(world, record, world.word(), Value::Pointer(*base, *grown));
     true
 }

@@ -13,7 +13,7 @@ use surely_ir::Transfer;
 use surely_solver::Model;
 use surely_term::{Term, Terms, Var};
 
-use crate::cpu::{Anchors, Cursor};
+use crate::cpu::{Cursor, FrameOffsets};
 use crate::{Address, Base, Content, LUCK, Machine, World};
 
 /// Past these numbers, less is known about where luck entered. No verdict rests on it.
@@ -32,10 +32,10 @@ pub struct Frame {
     pub file: Option<(usize, u64)>,
     /// Whether it is at a call, which may have pushed a return address.
     pub is_calling: bool,
-    /// Its anchors now.
-    pub anchors: Anchors,
+    /// Its offsets now.
+    pub offsets: FrameOffsets,
     /// Those at its first instruction.
-    pub entry: Option<Anchors>,
+    pub entry: Option<FrameOffsets>,
 }
 
 /// The innermost functions at some moment, innermost first.
@@ -71,12 +71,12 @@ struct Records {
 
 /// What all paths have noted.
 #[derive(Default)]
-pub struct Journal {
+pub struct Provenance {
     has_queue: AtomicBool,
     records: Mutex<Records>,
 }
 
-impl Journal {
+impl Provenance {
     /// Queues a draw, if it is luck.
     pub(crate) fn drew(&self, terms: &Terms, drawn: Term) {
         if let Some(variable) = terms.as_var(drawn).filter(|_| terms.tags(drawn).intersects(LUCK)) {
@@ -125,7 +125,7 @@ impl Records {
 /// Notes that whatever this thread has drawn since its last note entered here.
 #[inline(always)]
 pub(crate) fn note_draws(machine: &Machine, world: &World) {
-    if world.journal.has_queue.load(Ordering::Relaxed) {
+    if world.provenance.has_queue.load(Ordering::Relaxed) {
         note_queue(machine, world);
     }
 }
@@ -133,18 +133,18 @@ pub(crate) fn note_draws(machine: &Machine, world: &World) {
 #[cold]
 fn note_queue(machine: &Machine, world: &World) {
     let (frames, own) = (frames(machine, world), thread::current().id());
-    let mut records = world.journal.records.lock();
+    let mut records = world.provenance.records.lock();
     let drawn: Vec<_> = records.queued.extract_if(.., |(thread, _)| *thread == own).collect();
     for (_, variable) in drawn {
         records.record_use(Subject::Variable(variable), machine.constraints.conjunction(), &frames);
     }
-    world.journal.has_queue.store(!records.queued.is_empty(), Ordering::Relaxed);
+    world.provenance.has_queue.store(!records.queued.is_empty(), Ordering::Relaxed);
 }
 
 /// Notes that a region was placed here.
 pub(crate) fn note_placement(machine: &Machine, world: &World, base: Base) {
     let frames = frames(machine, world);
-    world.journal.records.lock().record_use(
+    world.provenance.records.lock().record_use(
         Subject::Region(base),
         machine.constraints.conjunction(),
         &frames,
@@ -155,7 +155,7 @@ pub(crate) fn note_placement(machine: &Machine, world: &World, base: Base) {
 pub(crate) fn note_branch(machine: &Machine, world: &World, condition: Term) {
     note_draws(machine, world);
     if world.terms.tags(condition).intersects(LUCK)
-        && let mut records = world.journal.records.lock()
+        && let mut records = world.provenance.records.lock()
         && records.branches.len() < MOST_BRANCHES
     {
         let (path, frames) = (machine.constraints.conjunction(), frames(machine, world));
@@ -169,15 +169,15 @@ fn frames(machine: &Machine, world: &World) -> Frames {
     let has_returned = cpu.cursor == Cursor::Arrived && cpu.came_by == Transfer::Return;
     let before = |address: Address| Address { offset: address.offset.wrapping_sub(1), ..address };
     let here = if has_returned { before(cpu.pc) } else { machine.instruction(world) };
-    let innermost = (here, false, cpu.anchor_slots.read(&cpu.frame));
-    let callers = calls.iter().rev().map(|call| (before(call.return_to), true, call.anchors));
-    let entries = calls.iter().rev().map(|call| Some(call.anchors)).chain([None]);
-    let frame = |((code, is_calling, anchors), entry): ((Address, _, _), _)| {
+    let innermost = (here, false, cpu.frame_slots.read(&cpu.frame));
+    let callers = calls.iter().rev().map(|call| (before(call.return_to), true, call.offsets));
+    let entries = calls.iter().rev().map(|call| Some(call.offsets)).chain([None]);
+    let frame = |((code, is_calling, offsets), entry): ((Address, _, _), _)| {
         let file = machine.memory.segment(code).and_then(|segment| match &segment.content {
             Content::File { file, shift, .. } => Some((file.id, code.offset.wrapping_add(*shift))),
             _ => None,
         });
-        Frame { code, file, is_calling, anchors, entry }
+        Frame { code, file, is_calling, offsets, entry }
     };
     std::iter::once(innermost).chain(callers).zip(entries).take(MOST_FRAMES).map(frame).collect()
 }
