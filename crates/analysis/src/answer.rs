@@ -26,7 +26,7 @@ impl AnswerBuilder<'_> {
     pub fn answer(&self, conclusion: Conclusion, limit: Option<ReasonKind>, premises: Premises) -> Answer {
         let Conclusion { verdict, gaps, was_interrupted, statistics } = conclusion;
         // Making the trigger looks at the input too.
-        let reads_input = self.script.has_used_input();
+        let reads_input = self.script.input.is_used();
         let mut answer = self.verdict(verdict);
         answer.reads_input = reads_input;
         self.add_context(&mut answer, premises);
@@ -52,7 +52,7 @@ impl AnswerBuilder<'_> {
 
     /// What is known without a word from the search, which is still running.
     pub fn so_far(&self, premises: Premises) -> Answer {
-        let reads_input = self.script.has_used_input();
+        let reads_input = self.script.input.is_used();
         let trigger = self.script.first_hit(self.places.world).map(Trigger::sharing);
         let mut answer = Answer::new(if trigger.is_some() { Verdict::Reachable } else { Verdict::Unknown });
         answer.why_no_odds = trigger.is_some().then(|| why_uncounted(GaveUp::Interrupted));

@@ -1,4 +1,4 @@
-//! From the frames that the provenance has noted to places and variables in the program's source.
+//! From the frames at which luck entered to places and variables in the program's source.
 
 use std::path::PathBuf;
 use std::sync::Arc;

@@ -100,7 +100,7 @@ impl Linux {
 
     /// Replaces the input, for paths that go on from the [head start](crate::head_start).
     pub fn set_input(&mut self, input: Input) {
-        self.settings.script.set_input(input);
+        self.settings.script.input.set(input);
     }
 
     /// Whether the `malloc` family is a model, and not the program's own code.

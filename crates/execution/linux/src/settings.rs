@@ -59,7 +59,7 @@ impl Settings {
     pub fn new(problem: &Problem, subject: Arc<Image>, abi: &Abi, world: &World) -> Result<Self, Error> {
         let instrumentation = Instrumentation::of(&subject)?;
         let script = Script::new(problem, &subject, world)?;
-        if problem.channel() == Channel::Argument && script.input_length() >= LONGEST_ARGUMENT {
+        if problem.channel() == Channel::Argument && script.input.max_size() >= LONGEST_ARGUMENT {
             let most = LONGEST_ARGUMENT - 1;
             return Err(Error::InvalidSetting(format!(
                 "the input is an argument, which can have at most {most} bytes"

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use surely_ir::Width;
 use surely_machine::{Value, World};
-use surely_model::{Input, Problem};
+use surely_model::Problem;
 use surely_solver::Model;
 use surely_term::{Tags, Var};
 
@@ -108,13 +108,13 @@ impl Script {
             bytes(number.unwrap_or(0), width)
         };
         let mut values = Values::new();
-        if let Some(given) = self.given_input() {
+        if let Some(given) = self.input.given() {
             values.push(("input".into(), Arc::clone(given)));
-        } else if self.input != Input::None {
-            let size = take((self.input_size(world), world.width))
+        } else if self.input.exists() {
+            let size = take((self.input.size(world), world.width))
                 .rev()
                 .fold(0, |size, byte| size << 8 | usize::from(byte));
-            let input = (0..self.input_length()).map(|index| (self.trigger_byte(world, index), 8));
+            let input = (0..self.input.max_size()).map(|index| (self.input.trigger_byte(world, index), 8));
             // The bytes past the end are taken too, so that they are not listed as choices of their own.
             let mut input: Vec<u8> = input.flat_map(&mut take).collect();
             input.truncate(size);

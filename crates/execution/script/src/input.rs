@@ -3,38 +3,50 @@
 use std::fmt;
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use surely_ir::{BinaryOp, Width};
 use surely_machine::{INPUT, Value, World};
 use surely_model::Input;
 use surely_term::{Domain, Key, Variable};
 
-use crate::Script;
-
 enum Byte {
     Fixed(u8),
     Free(Variable),
 }
 
-impl Script {
+/// A problem's input, and whether any run has read it.
+pub struct SymbolicInput {
+    input: Input,
+    is_used: AtomicBool,
+}
+
+impl SymbolicInput {
+    pub(crate) fn new(input: Input) -> Self {
+        Self { input, is_used: AtomicBool::new(false) }
+    }
+
+    pub(crate) fn exists(&self) -> bool {
+        self.input != Input::None
+    }
+
     fn input(&self) -> &Input {
-        self.has_used_input.store(true, Ordering::Relaxed);
+        self.is_used.store(true, Ordering::Relaxed);
         &self.input
     }
 
     /// Whether any run has depended on the input or its length.
-    pub fn has_used_input(&self) -> bool {
-        self.has_used_input.load(Ordering::Relaxed)
+    pub fn is_used(&self) -> bool {
+        self.is_used.load(Ordering::Relaxed)
     }
 
     /// Replaces the input of a problem whose expressions do not mention it.
-    pub fn set_input(&mut self, input: Input) {
+    pub fn set(&mut self, input: Input) {
         self.input = input;
     }
 
     /// The whole input, unless the search chooses it.
-    pub fn given_input(&self) -> Option<&Arc<Vec<u8>>> {
+    pub fn given(&self) -> Option<&Arc<Vec<u8>>> {
         match self.input() {
             Input::Given(bytes) => Some(bytes),
             Input::None | Input::Search(_) => None,
@@ -42,18 +54,18 @@ impl Script {
     }
 
     /// The most bytes that the input holds.
-    pub fn input_length(&self) -> usize {
+    pub fn max_size(&self) -> usize {
         *self.input().sizes().end()
     }
 
     /// The fewest bytes that it holds.
-    pub fn least_input_length(&self) -> usize {
+    fn min_size(&self) -> usize {
         *self.input().sizes().start()
     }
 
     /// How many bytes it holds, as wide as a pointer. With a range of sizes, the trigger chooses.
-    pub fn input_size(&self, world: &World) -> Value {
-        let (low, high) = (self.least_input_length() as u64, self.input_length() as u64);
+    pub fn size(&self, world: &World) -> Value {
+        let (low, high) = (self.min_size() as u64, self.max_size() as u64);
         let seeded = match self.input() {
             Input::Search(search) if low < high => search.seed.as_ref().map(|seed| seed.len() as u64),
             _ => return Value::Number(high),
@@ -63,8 +75,8 @@ impl Script {
         world.value(world.terms.declare(size))
     }
 
-    /// One of the first [`Script::input_length`] bytes of the input.
-    pub fn input_byte(&self, world: &World, index: usize) -> Value {
+    /// One of the first [`Self::max_size`] bytes of the input.
+    pub fn byte(&self, world: &World, index: usize) -> Value {
         match self.byte_at(index) {
             Byte::Fixed(byte) => Value::Number(byte.into()),
             Byte::Free(variable) => world.value(world.terms.declare(variable)),
@@ -94,13 +106,13 @@ impl Script {
     }
 
     /// The same, but zero in the runs whose input ends before it.
-    pub fn padded_input_byte(&self, world: &World, index: usize) -> Value {
-        let byte = self.input_byte(world, index);
-        if index < self.least_input_length() {
+    pub fn padded_byte(&self, world: &World, index: usize) -> Value {
+        let byte = self.byte(world, index);
+        if index < self.min_size() {
             return byte;
         }
         let is_inside =
-            world.binary(BinaryOp::Less, world.width, Value::Number(index as u64), self.input_size(world));
+            world.binary(BinaryOp::Less, world.width, Value::Number(index as u64), self.size(world));
         world.select(8, is_inside, byte, Value::Number(0))
     }
 }

@@ -26,6 +26,7 @@ mod statement;
 
 pub use convention::Convention;
 pub use findings::Values;
+pub use input::SymbolicInput;
 pub use places::{Site, start_address};
 pub use run::{Flow, Run, RunEvent};
 pub use script::Script;

@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use surely_image::{Image, SymbolKind};
 use surely_ir::{BinaryOp, Slot, Width, mask};
 use surely_machine::{INPUT, Origin, Quantity, Value, World};
-use surely_model::{Expr, Input, Side, Source, Stance, TextError, Variable};
+use surely_model::{Expr, Side, Source, Stance, TextError, Variable};
 use surely_term::Domain;
 
 use crate::convention::{Argument, is_public};
@@ -107,7 +107,7 @@ impl Compiler<'_> {
         let width = width.or_else(|| Some(self.register(name)?.width)).unwrap_or(self.world.width.into());
         if !(1..=MOST_BITS).contains(&width) {
             return Err(refuse(&format!("give it from 1 to {MOST_BITS} bits")));
-        } else if name == "input" && self.script.input != Input::None {
+        } else if name == "input" && self.script.input.exists() {
             return Err(refuse("the program's input has that name; choose another"));
         }
         let domain = domain(width, range.as_ref(), align.unwrap_or(1)).map_err(|text| refuse(&text))?;
@@ -145,14 +145,14 @@ impl Compiler<'_> {
 
     pub fn variable(&mut self, name: &str) -> Option<Target> {
         // The input may be large, and is seldom named.
-        let length = self.script.input_length();
+        let length = self.script.input.max_size();
         if name == "input"
             && (1..=MOST_BITS as usize / 8).contains(&length)
             && !self.variables.contains_key(name)
         {
             self.define(
                 name,
-                (0..length).map(|index| (self.script.padded_input_byte(self.world, index), 8)).collect(),
+                (0..length).map(|index| (self.script.input.padded_byte(self.world, index), 8)).collect(),
             );
         }
         self.variables.get(name).cloned().map(Target::whole)

@@ -1,7 +1,5 @@
 //! Where a script has something to do.
 
-use std::collections::BTreeMap;
-
 use surely_image::{Doubt, Image, Located};
 use surely_model::Place;
 
@@ -15,33 +13,6 @@ use crate::{Error, Script};
 pub struct Site {
     /// Indices of the script's routines, in order.
     pub(crate) routines: Vec<usize>,
-}
-
-impl Script {
-    /// Every place that the problem names, apart from its start.
-    pub fn places(&self) -> impl Iterator<Item = &Located> {
-        self.routines.iter().map(|routine| &routine.place)
-    }
-
-    /// Whether a goal is at a site.
-    pub fn has_goal(&self, site: &Site) -> bool {
-        let mut steps = site.routines.iter().flat_map(|&routine| &self.routines[routine].steps);
-        steps.any(|step| matches!(step, Step::Goal { .. }))
-    }
-
-    /// The sites of one file, given the addresses that each place has in it.
-    pub fn sites(&self, mut addresses: impl FnMut(&Located) -> Vec<u64>) -> BTreeMap<u64, Site> {
-        let mut sites: BTreeMap<u64, Site> = BTreeMap::new();
-        for (index, place) in self.places().enumerate() {
-            for address in addresses(place) {
-                let routines = &mut sites.entry(address).or_default().routines;
-                if routines.last() != Some(&index) {
-                    routines.push(index);
-                }
-            }
-        }
-        sites
-    }
 }
 
 /// What a problem names a place for.

@@ -1,13 +1,12 @@
 //! A whole problem as steps, in the order in which they happen at each place.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::AtomicBool;
 
 use parking_lot::Mutex;
 use surely_image::{Image, Located};
 use surely_ir::{Transfer, Width};
 use surely_machine::{Value, World};
-use surely_model::{Expr, Goal, Input, Place, Platform, Problem};
+use surely_model::{Expr, Goal, Place, Platform, Problem};
 use surely_term::Domain;
 
 use crate::doubts::{Claim, Doubts};
@@ -17,6 +16,7 @@ use crate::labels::{Belonging, Labels};
 use crate::names::{Compiler, Location, Mentions};
 use crate::places::{Purpose, check_is_called};
 use crate::{Convention, Error};
+use crate::{Site, SymbolicInput};
 
 pub(crate) struct Write {
     pub location: Location,
@@ -94,8 +94,8 @@ pub(crate) struct EventGoal {
 pub struct Script {
     /// How the program's functions are called.
     pub convention: Convention,
-    pub(crate) input: Input,
-    pub(crate) has_used_input: AtomicBool,
+    /// The input, as values.
+    pub input: SymbolicInput,
     /// Whether reading memory can fault, so that a read must wait for the condition that guards it.
     pub(crate) reads_can_fault: bool,
     pub(crate) depth: Option<u64>,
@@ -117,8 +117,7 @@ impl Script {
         problem.check()?;
         let script = Self {
             convention: Convention::new(image, &*world.processor),
-            input: problem.input.clone(),
-            has_used_input: AtomicBool::new(false),
+            input: SymbolicInput::new(problem.input.clone()),
             reads_can_fault: problem.platform == Platform::Linux,
             depth: problem.limits.depth,
             formulas: Formulas::default(),
@@ -135,6 +134,31 @@ impl Script {
             Compiler { script, world, image, variables: BTreeMap::new(), mentions: Mentions::default() };
         compiler.problem(problem)?;
         Ok(compiler.script)
+    }
+
+    /// Every place that the problem names, apart from its start.
+    pub fn places(&self) -> impl Iterator<Item = &Located> {
+        self.routines.iter().map(|routine| &routine.place)
+    }
+
+    /// Whether a goal is at a site.
+    pub fn has_goal(&self, site: &Site) -> bool {
+        let mut steps = site.routines.iter().flat_map(|&routine| &self.routines[routine].steps);
+        steps.any(|step| matches!(step, Step::Goal { .. }))
+    }
+
+    /// The sites of one file, given the addresses that each place has in it.
+    pub fn sites(&self, mut addresses: impl FnMut(&Located) -> Vec<u64>) -> BTreeMap<u64, Site> {
+        let mut sites: BTreeMap<u64, Site> = BTreeMap::new();
+        for (index, place) in self.places().enumerate() {
+            for address in addresses(place) {
+                let routines = &mut sites.entry(address).or_default().routines;
+                if routines.last() != Some(&index) {
+                    routines.push(index);
+                }
+            }
+        }
+        sites
     }
 
     /// Whether anything is to be done at the start.

@@ -126,7 +126,7 @@ impl Driver {
     fn call_harness(&mut self, guest: &mut Guest, heap: &mut Heap) -> Result<(), Stop> {
         let (world, script, fuzzer) =
             (guest.world, guest.linux.script(), guest.linux.settings.instrumentation);
-        let size = match guest.number(script.input_size(world))? {
+        let size = match guest.number(script.input.size(world))? {
             size if fuzzer.has_libfuzzer => size,
             0 => {
                 self.leave_main(guest);
@@ -136,7 +136,7 @@ impl Driver {
         };
         let block = heap.allocate(guest, Value::Number(size), 1, Content::Unwritten)?;
         for offset in 0..size {
-            let byte = script.input_byte(world, offset as usize);
+            let byte = script.input.byte(world, offset as usize);
             guest.write(Address { base: block, offset }, 1, byte);
         }
         self.is_in_harness = true;
@@ -163,7 +163,7 @@ fn has_changed(guest: &mut Guest, block: Base, size: u64) -> Result<bool, Stop> 
     let checked = (0..head).chain(size.saturating_sub(CHECKED_BYTES).max(head)..size);
     let differs = checked.fold(Value::from(false), |any, offset| {
         let byte = guest.read(Address { base: block, offset }, 1);
-        let differs = world.binary(BinaryOp::NotEqual, 8, byte, script.input_byte(world, offset as usize));
+        let differs = world.binary(BinaryOp::NotEqual, 8, byte, script.input.byte(world, offset as usize));
         world.binary(BinaryOp::Or, 1, any, differs)
     });
     guest.decide(differs)

@@ -21,7 +21,7 @@ pub fn head_start(linux: &Linux, engine: &mut Engine<'_>) -> Result<Option<Path<
     }
     // The block that stops a path has changed it, so the last copy is brought up to that block.
     let (mut copy, mut blocks) = (path.fork(), 0);
-    while goes_on(linux, &mut path, engine) && !linux.script().has_used_input() {
+    while goes_on(linux, &mut path, engine) && !linux.script().input.is_used() {
         blocks += 1;
         if blocks == BLOCKS_BETWEEN_COPIES {
             (copy, blocks) = (path.fork(), 0);

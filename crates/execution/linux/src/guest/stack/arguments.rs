@@ -72,9 +72,9 @@ impl Strings {
 fn input_string(linux: &Linux) -> Bytes {
     let (world, script) = (linux.world(), linux.script());
     let (mut bytes, mut goes_on) = (Vec::new(), Value::from(true));
-    for index in 0..=script.input_length() {
-        let own = if index < script.input_length() {
-            script.padded_input_byte(world, index)
+    for index in 0..=script.input.max_size() {
+        let own = if index < script.input.max_size() {
+            script.input.padded_byte(world, index)
         } else {
             Value::Number(0)
         };

@@ -14,7 +14,7 @@ use super::watch::{is_watched, overrun_first_frame};
 use super::{GRAIN, Stack};
 use crate::guest::{Guest, unsupported};
 
-/// Up to this far into the uncertain part, each grain is charted alone. Further on, the steps grow.
+/// Up to this far into the uncertain part, each grain is mapped alone. Further on, the steps grow.
 const EXACT_DEPTH: u64 = 16 << 10;
 /// The most text that an over-read is told apart from the gap for.
 const MOST_MIRRORED: u64 = 2 << 10;
@@ -25,7 +25,7 @@ pub(crate) struct Reach {
     /// What it has surely touched.
     touched: Range<u64>,
     /// What it may have touched since.
-    charted: Range<u64>,
+    mapped: Range<u64>,
     /// Where it first went further than all its runs are known to have room for.
     unsettled: Option<Checkpoint>,
     /// Whether the text has become part of the frames' region.
@@ -34,23 +34,23 @@ pub(crate) struct Reach {
 
 impl PartialEq for Reach {
     fn eq(&self, other: &Self) -> bool {
-        let key = |it: &Self| (it.touched.clone(), it.charted.clone(), it.unsettled.is_some(), it.is_joined);
+        let key = |it: &Self| (it.touched.clone(), it.mapped.clone(), it.unsettled.is_some(), it.is_joined);
         key(self) == key(other)
     }
 }
 
 impl Reach {
     pub fn new(stack: &Stack) -> Self {
-        Self { touched: stack.sure(), charted: stack.sure(), unsettled: None, is_joined: false }
+        Self { touched: stack.sure(), mapped: stack.sure(), unsettled: None, is_joined: false }
     }
 
-    /// The offset up to which the frames' region is charted.
+    /// The offset up to which the frames' region is mapped.
     pub fn end(&self) -> u64 {
-        self.charted.end
+        self.mapped.end
     }
 }
 
-/// How much more is charted than was touched, this deep into the uncertain part.
+/// How much more is mapped than was touched, this deep into the uncertain part.
 fn lead(depth: u64) -> u64 {
     if depth <= EXACT_DEPTH { 0 } else { (depth / 8).next_multiple_of(PAGE) }
 }
@@ -158,8 +158,8 @@ pub fn past_stack(guest: &Guest) -> Value {
 fn mark_mapped(guest: &mut Guest, touched: Range<u64>, wanted: Range<u64>, usage: Usage) {
     let (stack, reach) = (guest.stack(), &mut guest.space.reach);
     let hull = |one: &Range<u64>, other: &Range<u64>| one.start.min(other.start)..one.end.max(other.end);
-    let (old, new) = (reach.charted.clone(), hull(&reach.charted, &wanted));
-    (reach.touched, reach.charted) = (hull(&reach.touched, &touched), new.clone());
+    let (old, new) = (reach.mapped.clone(), hull(&reach.mapped, &wanted));
+    (reach.touched, reach.mapped) = (hull(&reach.touched, &touched), new.clone());
     guest.machine.memory.mark_mapped(stack.base, new.start..old.start);
     if new.end > old.end {
         guest.machine.memory.mark_mapped(stack.base, old.end..new.end);
@@ -212,13 +212,13 @@ fn mirror_text(guest: &mut Guest, offsets: Range<u64>, usage: Usage) {
 pub fn has_survived(guest: &mut Guest) -> Result<bool, Stop> {
     let reach = &guest.space.reach;
     let Some(checkpoint) = reach.unsettled.clone() else { return Ok(true) };
-    let [touched, charted] = [&reach.touched, &reach.charted].map(|offsets| has_room_for(guest, offsets));
+    let [touched, mapped] = [&reach.touched, &reach.mapped].map(|offsets| has_room_for(guest, offsets));
     if !guest.decide(touched)? {
         guest.machine.rewind(&checkpoint);
         guest.space.reach.unsettled = None;
         return Ok(false);
     }
-    if !guest.decide(charted)? {
+    if !guest.decide(mapped)? {
         return Err(ReasonKind::StackMayRunOut.into());
     }
     guest.space.reach.unsettled = None;
@@ -236,7 +236,7 @@ pub fn has_survived_until(guest: &mut Guest, fault: Fault) -> Result<bool, Stop>
 /// Lets an access to an unmodelled part of the text succeed, once it is known whether an overflow has got there.
 pub fn reach_text(guest: &mut Guest, address: Address) -> Result<(), Stop> {
     let (world, stack) = (guest.world, guest.stack());
-    let (text, reached) = (&stack.text, guest.space.reach.charted.end);
+    let (text, reached) = (&stack.text, guest.space.reach.mapped.end);
     let is_known =
         text.regions().any(|(base, known)| base == address.base && known.contains(&address.offset));
     if !text.is_whole() || guest.space.reach.is_joined {
@@ -261,8 +261,8 @@ pub fn reach_text(guest: &mut Guest, address: Address) -> Result<(), Stop> {
 fn join_text(guest: &mut Guest, top: u64) {
     let (world, stack) = (guest.world, guest.stack());
     let (text, reach) = (&stack.text, &mut guest.space.reach);
-    let (rest, own) = (reach.charted.end..top, |offset: u64| Address { base: stack.base, offset });
-    (reach.charted.end, reach.is_joined) = (top.max(rest.start), true);
+    let (rest, own) = (reach.mapped.end..top, |offset: u64| Address { base: stack.base, offset });
+    (reach.mapped.end, reach.is_joined) = (top.max(rest.start), true);
     guest.machine.memory.mark_mapped(stack.base, rest.clone());
     for offset in rest {
         let byte = match (offset + text.whole.end).checked_sub(top).filter(|it| text.whole.contains(it)) {

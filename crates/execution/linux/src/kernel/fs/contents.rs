@@ -65,7 +65,7 @@ pub fn contents_of<'d>(kernel: &Kernel, id: Id, data: &'d Data) -> Result<Conten
 pub fn size_of(kernel: &Kernel, data: &Data) -> Result<Value, Stop> {
     Ok(match data {
         Data::Written(size) => Value::Number(*size),
-        Data::Input => kernel.linux.script().input_size(kernel.world),
+        Data::Input => kernel.linux.script().input.size(kernel.world),
         Data::Host(file) => Value::Number(host_bytes(file)?.len() as u64),
         Data::Library(file) => Value::Number(file.contents().len() as u64),
         Data::Fixed(bytes) => Value::Number(bytes.len() as u64),
@@ -92,13 +92,13 @@ pub fn exact_size(guest: &mut Guest, kernel: &mut Kernel, size: Value) -> Result
 
 /// Asking for the input's length ends the head start, so no other file's size may do that.
 pub fn greatest_size(kernel: &Kernel, size: Value) -> u64 {
-    size.as_number().unwrap_or_else(|| kernel.linux.script().input_length() as u64)
+    size.as_number().unwrap_or_else(|| kernel.linux.script().input.max_size() as u64)
 }
 
 fn byte_of(kernel: &Kernel, contents: &Contents<'_>, offset: u64) -> Value {
     match contents {
         Contents::Plain(bytes) => Value::Number(bytes[offset as usize].into()),
-        Contents::Input => kernel.linux.script().input_byte(kernel.world, offset as usize),
+        Contents::Input => kernel.linux.script().input.byte(kernel.world, offset as usize),
         Contents::Written(bytes) => bytes[offset as usize],
     }
 }
@@ -127,7 +127,7 @@ fn copy_piece(
 ) {
     let plain = match contents {
         Contents::Plain(bytes) => Some(*bytes),
-        Contents::Input => guest.linux.script().given_input().map(|bytes| bytes.as_slice()),
+        Contents::Input => guest.linux.script().input.given().map(|bytes| bytes.as_slice()),
         Contents::Written(_) => None,
     };
     if let Some(bytes) = plain {

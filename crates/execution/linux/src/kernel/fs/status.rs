@@ -120,7 +120,7 @@ fn size_and_blocks(kernel: &Kernel, id: Id, node: &Node) -> (Value, Value) {
         Kind::File(Data::Fixed(_)) if given.path(id).starts_with("/sys") => return (number(PAGE), NONE),
         Kind::File(Data::Library(file)) => return (number(file.contents().len() as u64), NONE),
         Kind::File(Data::Host(file)) => number(file.size),
-        Kind::File(Data::Input) => kernel.linux.script().input_size(world),
+        Kind::File(Data::Input) => kernel.linux.script().input.size(world),
         Kind::File(Data::Written(size)) => number(*size),
         Kind::Folder(_) => vary("size", number(PAGE)),
         Kind::Link(target) if !given.path(id).starts_with("/proc") => {
