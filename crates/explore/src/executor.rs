@@ -97,7 +97,8 @@ impl<S: Clone + Send> Executor<'_, S> {
 
     /// Whether to stop running paths. Other threads get their turns here, so every long loop must ask.
     pub fn should_stop(&mut self) -> bool {
-        if self.worker.has_spent_slice(&self.engine) {
+        // Once the verdict is certain, no other strategy can be first with it.
+        if self.worker.has_spent_slice(&self.engine) && !self.prover.is_explaining() {
             let statistics = self.statistics();
             self.worker.yield_processor(&self.engine, self.policy.price, statistics);
         }
