@@ -1,4 +1,4 @@
-//! The commands in README.md and docs/ do what those pages show. docs/extending.md has the convention.
+//! The commands of the manual do what its pages show. docs/extending.md has the convention.
 
 mod page;
 #[path = "../support/mod.rs"]
@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs, iter, thread};
 
-use page::{Step, blocks, is_as_shown};
+use page::{Block, Step, blocks, is_as_shown};
 use support::{Ran, surely};
 
 /// The language of the blocks that are run, and of those that are exempt.
@@ -26,16 +26,20 @@ fn pages() -> Vec<(String, String)> {
     let names = root().join("docs").read_dir().unwrap().map(|entry| entry.unwrap().file_name());
     let names = names.map(|name| format!("docs/{}", name.display())).filter(|name| name.ends_with(".md"));
     let read = |name| (fs::read_to_string(root().join(&name)).unwrap(), name);
-    names.chain(["README.md".into()]).map(read).map(|(text, name)| (name, text)).collect()
+    let top = ["README.md", "ARCHITECTURE.md", "CHANGELOG.md"].map(String::from);
+    names.chain(top).map(read).map(|(text, name)| (name, text)).collect()
 }
 
 fn steps(page: &str) -> Vec<Step> {
     blocks(page).iter().filter(|block| block.language == RUN).flat_map(|block| block.steps()).collect()
 }
 
-/// Runs a page's commands in one shell, beside a copy of the examples. Gives each one's status and output.
-fn run(steps: &[Step]) -> Vec<(String, String)> {
+/// Runs a page's commands in one shell, beside its C files and the examples. Gives each one's status and output.
+fn run(page: &str, steps: &[Step]) -> Vec<(String, String)> {
     let (scratch, record) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    for (name, source) in blocks(page).iter().filter_map(Block::c_file) {
+        fs::write(scratch.path().join(name), source).unwrap();
+    }
     let mut script = String::from("set -o pipefail; cp -R \"$EXAMPLES\" examples; status=0\n");
     for (index, Step { command, .. }) in steps.iter().enumerate() {
         script += &format!(
@@ -61,7 +65,7 @@ fn untruths(name: &str, page: &str) -> Vec<String> {
         let is_true = (status == "0" || may_fail) && is_as_shown(shown, &Vec::from_iter(printed.lines()));
         (!is_true).then(|| format!("{name}:{line}: `{command}` exits with {status}, and prints:\n{printed}"))
     };
-    run(&steps).into_iter().enumerate().filter_map(untruth).collect()
+    run(page, &steps).into_iter().enumerate().filter_map(untruth).collect()
 }
 
 /// The calls of `surely` that are neither run nor exempt, and the options that an exempt one does not have.
@@ -80,6 +84,23 @@ fn strays(name: &str, page: &str) -> Vec<String> {
         }
     }
     strays
+}
+
+/// The relative links that lead to no file, or to no heading in it.
+fn dead_links(name: &str, page: &str) -> Vec<String> {
+    let anchor = |heading: &str| {
+        let kept = heading.trim_start_matches('#').trim().replace(' ', "-").to_lowercase();
+        kept.replace(|letter: char| !letter.is_alphanumeric() && letter != '-', "")
+    };
+    let is_there = |link: &str| {
+        let (file, wanted) = link.split_once('#').unwrap_or((link, ""));
+        let path = if file.is_empty() { root().join(name) } else { root().join(name).with_file_name(file) };
+        let has_heading = |text: String| text.lines().any(|it| it.starts_with('#') && anchor(it) == wanted);
+        if wanted.is_empty() { path.exists() } else { fs::read_to_string(path).is_ok_and(has_heading) }
+    };
+    let links = page.split("](").skip(1).filter_map(|rest| rest.split(')').next());
+    let dead = links.filter(|link| !link.contains("://") && !is_there(link));
+    dead.map(|link| format!("{name} links to {link}")).collect()
 }
 
 #[test]
@@ -101,26 +122,8 @@ fn every_other_command_is_exempt_and_has_its_options() {
 
 #[test]
 fn links_lead_to_a_file_and_a_heading() {
-    let anchor = |heading: &str| {
-        let kept = heading.trim_start_matches('#').trim().replace(' ', "-").to_lowercase();
-        kept.replace(|letter: char| !letter.is_alphanumeric() && letter != '-', "")
-    };
-    for (name, page) in pages() {
-        let links = page.split("](").skip(1).filter_map(|rest| rest.split(')').next());
-        for link in links.filter(|link| !link.contains("://")) {
-            let (file, wanted) = link.split_once('#').unwrap_or((link, ""));
-            let path =
-                if file.is_empty() { root().join(&name) } else { root().join(&name).with_file_name(file) };
-            let has_heading =
-                |text: String| text.lines().any(|it| it.starts_with('#') && anchor(it) == wanted);
-            let is_there = if wanted.is_empty() {
-                path.exists()
-            } else {
-                fs::read_to_string(path).is_ok_and(has_heading)
-            };
-            assert!(is_there, "{name} links to {link}");
-        }
-    }
+    let dead: Vec<_> = pages().iter().flat_map(|(name, page)| dead_links(name, page)).collect();
+    assert!(dead.is_empty(), "{}", dead.join("\n"));
 }
 
 #[test]
@@ -134,4 +137,6 @@ fn a_false_page_is_caught() {
         strays("page", "```\nsurely check\n```\n```sh\nsurely check \\\n  --size 1 -- ls --all\n```").len(),
         2
     );
+    let links = "[a](docs) [b](#verdicts) [c](docs/none.md) [d](#none) [e](docs/limits.md#none)";
+    assert_eq!(dead_links("README.md", links).len(), 3);
 }

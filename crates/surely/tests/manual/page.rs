@@ -28,6 +28,13 @@ pub fn blocks(page: &str) -> Vec<Block> {
 }
 
 impl Block {
+    /// The name and the text of a block of C that begins with a comment such as `// guess.c`.
+    pub fn c_file(&self) -> Option<(&str, String)> {
+        let name = self.lines.first()?.1.strip_prefix("// ")?;
+        let text = self.lines.iter().map(|(_, line)| format!("{line}\n"));
+        (self.language == "c" && name.ends_with(".c")).then(|| (name, text.collect()))
+    }
+
     pub fn steps(&self) -> Vec<Step> {
         let mut steps = Vec::<Step>::new();
         for (line, text) in &self.lines {
