@@ -6,17 +6,17 @@
 void open_vault(void) { puts("open"); }
 void wipe(void) { puts("wiped"); }
 
-// The first bug: there may be no heirs.
-void share(int coins, int heirs) { printf("%d each\n", coins / heirs); }
+// The first bug: this divides by zero if `people` is 0.
+void share(int total, int people) { printf("%d each\n", total / people); }
 
-// The second: the ticket is secret, but it has few values, and one of them is too likely.
+// The second bug: the secret is the sum of two random numbers from 0 to 3, so it is easy to guess.
 void log_in(int guess) {
     unsigned char dice[2];
     if (getrandom(dice, sizeof dice, 0) != sizeof dice) return;
     if (guess == dice[0] % 4 + dice[1] % 4) open_vault();
 }
 
-// No bug: two bytes cannot add up to the code.
+// Not a bug: two bytes cannot add up to 1000.
 void reset(int first, int second) {
     if (first + second == 1000) wipe();
 }

@@ -1,4 +1,4 @@
-/* A parser with planted bugs, some certain and some lucky. A message is a tag and a body. */
+/* A parser with planted bugs, of which some crash only with luck. A message is a tag and a body. */
 #include <assert.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -12,12 +12,12 @@
 
 static const char *volatile colours[4] = {"red", "green", "blue"};
 
-/* The last colour has no name. */
+/* The last colour's name is a null pointer, which is read. */
 HANDLER colour(const uint8_t *body) {
     return colours[body[0] % 4][0];
 }
 
-/* The body is a deflated text. One with no letters has no average. */
+/* The body is a deflated text. If it has no letters, the average divides by zero. */
 HANDLER average(const uint8_t *body, size_t size) {
     uint8_t text[64];
     z_stream stream = {.next_in = (uint8_t *)body, .avail_in = size, .next_out = text, .avail_out = sizeof text};
@@ -33,7 +33,7 @@ HANDLER average(const uint8_t *body, size_t size) {
     return sum / letters;
 }
 
-/* A message that is both urgent and late is released twice. */
+/* A message that is both urgent and late is freed twice. */
 HANDLER forward(const uint8_t *body) {
     char *volatile copy = strdup("message");
     if (body[0] & 1) free(copy);
@@ -41,12 +41,12 @@ HANDLER forward(const uint8_t *body) {
     return 0;
 }
 
-/* Nothing checks that the variable is set. */
+/* If the environment variable is unset, a null pointer is read. */
 HANDLER greet(void) {
     return getenv("MESSAGES_GREETING")[0];
 }
 
-/* The jitter may make the delay too long: at worst always, for some bodies only sometimes. */
+/* Random jitter may fail the assertion: for some bodies always, and for others only sometimes. */
 HANDLER retry(const uint8_t *body) {
     uint8_t jitter;
     if (getrandom(&jitter, 1, 0) != 1) return 0;
@@ -55,7 +55,7 @@ HANDLER retry(const uint8_t *body) {
     return delay;
 }
 
-/* One bucket in eight is missing, and the stack's address picks the bucket. */
+/* One bucket in eight is a null pointer, and the stack's address picks the bucket. */
 HANDLER remember(const uint8_t *body) {
     volatile int counts[7] = {0};
     volatile int *volatile buckets[8] = {0};

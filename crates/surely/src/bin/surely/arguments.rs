@@ -57,11 +57,11 @@ pub enum Command {
         /// Stop a run after this long, and count it as a miss [default: 10]
         #[arg(long, value_name = "SECONDS", value_parser = values::seconds)]
         timeout: Option<Duration>,
-        /// env=unset leaves only the variables of --env; stdin=file or stdin=pipe gives every run that kind
+        /// env=unset gives the program only the variables of --env; stdin=file or stdin=pipe fixes its standard input
         #[arg(long, value_name = "SOURCE=VALUE", value_parser = values::pin)]
         pin: Vec<Choice>,
     },
-    /// Rank a fuzzer's crashes by how surely they strike, and explain the luck
+    /// Rank a fuzzer's crashes by how reliably they reproduce, and explain any luck that they need
     #[command(after_help = triage::EXIT_STATUS)]
     Triage(Triage),
     /// Run a Binsec/RSE set-up unchanged; its flags choose the algorithm unless --algorithm is given
@@ -78,7 +78,7 @@ pub enum Command {
 
 fn control_help() -> String {
     let names: Vec<_> = Source::ALL.iter().map(|source| source.name()).collect();
-    format!("Let the trigger choose one of these sources: {}", names.join(", "))
+    format!("Let the search choose this source of luck, as it does the input: {}", names.join(", "))
 }
 
 fn unless_problem(argument: Arg) -> Arg {
@@ -141,10 +141,10 @@ pub struct Program {
 /// What the commands that give a verdict take.
 #[derive(Args, Clone)]
 pub struct AnalysisOptions {
-    /// Write the trigger's raw bytes to this file
+    /// Write the input that reaches the goal to this file, as raw bytes
     #[arg(long, value_name = "FILE")]
     pub trigger: Option<PathBuf>,
-    /// Write a robust verdict to this file, as SMT-LIB that any solver finds unsat
+    /// Write a robust verdict to this file, as an SMT-LIB query that any solver can confirm as unsat
     #[arg(long, value_name = "FILE")]
     pub certificate: Option<PathBuf>,
     /// Put every query to this solver too, such as 'z3 -in' or cvc5, and stop if it disagrees
@@ -156,10 +156,10 @@ pub struct AnalysisOptions {
     /// auto, or one of the paper's: se, bmc, rse, rse+, rse-forall, rse-forall+ or rbmc [default: auto]
     #[arg(long, value_name = "NAME")]
     pub algorithm: Option<Algorithm>,
-    /// List every assumption in full, the standing ones too, as --json always does
+    /// List every assumption in full, including the standing ones about the machine and the system
     #[arg(long)]
     pub assumptions: bool,
-    /// Add to the answer where its time went, and its peak memory
+    /// Also show where the time went, and the peak memory
     #[arg(long)]
     pub stats: bool,
 
@@ -198,7 +198,7 @@ pub struct LuckOptions {
     #[arg(long, value_name = "SOURCE", value_delimiter = ',', help_heading = "Luck")]
     #[arg(help = control_help())]
     pub control: Vec<Source>,
-    /// Leave this source to luck, as all are by default but faults and short-io, which are off
+    /// Leave this source to luck. That is the default for all but faults and short-io, which are off
     #[arg(long, value_name = "SOURCE", value_delimiter = ',', help_heading = "Luck")]
     pub uncontrolled: Vec<Source>,
     /// Give a source one value, in decimal or 0x-hex; env=unset leaves only the variables of --env;
@@ -219,7 +219,7 @@ pub struct MachineOptions {
     /// The number of processors [default: this machine's]
     #[arg(long, value_name = "N", value_parser = values::cpus, help_heading = "Machine")]
     pub cpus: Option<NonZeroU32>,
-    /// How long, in all, a run may be held up beyond its own sleeps and its work [default: 3]
+    /// How long, in all, a run may be held up, as by the scheduler [default: 3]
     #[arg(long, value_name = "SECONDS|none", help_heading = "Machine")]
     pub max_stall: Option<MaxStall>,
 }

@@ -24,7 +24,7 @@ pub struct Triage {
     /// Where the reports and the results go; a rerun does only what is missing there
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
-    /// Search near each fragile crash for an input that strikes the same place every time, and save it
+    /// Search near each fragile crash for an input that always crashes at the same place, and save it
     #[arg(long)]
     improve: bool,
     /// Also run each input for real, in a scratch folder, and flag any disagreement with its verdict
