@@ -164,6 +164,10 @@ impl System for Linux {
         self.script().wants_more()
     }
 
+    fn has_place_goal(&self) -> bool {
+        self.script().has_place_goal()
+    }
+
     fn has_goal_at(&self, machine: &Machine, address: Address) -> bool {
         let found = self.objects.at(machine, address);
         found.is_some_and(|(known, offset)| {

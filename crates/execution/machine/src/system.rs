@@ -97,6 +97,11 @@ pub trait System: Sync {
         false
     }
 
+    /// Whether any goal is a place in the code. If none is, no path is nearer to one than another.
+    fn has_place_goal(&self) -> bool {
+        true
+    }
+
     /// Whether a goal is at the code at this address. It only guides the search.
     fn has_goal_at(&self, _: &Machine, _: Address) -> bool {
         false

@@ -141,6 +141,11 @@ impl Script {
         self.routines.iter().map(|routine| &routine.place)
     }
 
+    /// Whether any goal is a place, and not an event.
+    pub fn has_place_goal(&self) -> bool {
+        self.routines.iter().flat_map(|routine| &routine.steps).any(|step| matches!(step, Step::Goal { .. }))
+    }
+
     /// Whether a goal is at a site.
     pub fn has_goal(&self, site: &Site) -> bool {
         let mut steps = site.routines.iter().flat_map(|&routine| &self.routines[routine].steps);

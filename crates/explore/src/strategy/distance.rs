@@ -25,6 +25,9 @@ pub(crate) struct Distances {
 
 impl Distances {
     pub fn of<S: Clone + Send>(&mut self, executor: &mut Executor<'_, S>, machine: &mut Machine) -> u32 {
+        if !executor.system.has_place_goal() {
+            return FAR;
+        }
         let tuning = executor.tuning;
         let callers = machine.calls().iter().rev().take(tuning.distance_frames).map(|call| call.return_to);
         let places: Vec<Address> = std::iter::once(machine.pc()).chain(callers).collect();
