@@ -93,7 +93,7 @@ fn sentence(kind: &ReasonKind) -> String {
         NoRoomForBuffers => "the buffers take up more room than there is",
 
         WholeEnvironment => "the program reads its whole environment, which may have any size",
-        WholeLocaleName => "the program reads the name of its whole locale, in which each category may have another",
+        WholeLocaleName => "the program uses its whole locale as one thing, though each category may have another",
         FirstFrame =>
             "the run depends on the part of the first stack frame that moves with the size of the environment",
         OverflowIntoText =>

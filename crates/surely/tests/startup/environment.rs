@@ -1,6 +1,6 @@
 use std::process::Command;
 
-use crate::support::{self, X86_64};
+use crate::support::{self, Program, X86_64};
 use crate::{UNSET, build, build_for, expect, run};
 
 /// Checks that a program exits with 0 for real in an empty environment, and with 1 given one variable.
@@ -59,6 +59,54 @@ fn each_category_of_the_locale_is_luck() {
     expect(&build(&differ("setlocale(LC_ALL, \"\"); setlocale(LC_ALL, \"C\");")), "exit:0", &[], "robust");
 }
 
+/// A sysroot and its folder of locales, with `en_FD`: C.UTF-8, but for the first byte of some text in one category.
+fn root_with_locale(program: &Program, category: &str, text: &[u8], byte: u8) -> (String, String) {
+    let (root, locales) = (program.scratch("root"), program.scratch("root/usr/lib/locale"));
+    std::fs::create_dir_all(&locales).unwrap();
+    let own = format!("{locales}/en_FD.utf8");
+    assert!(Command::new("cp").args(["-r", "/usr/lib/locale/C.utf8", &own]).status().unwrap().success());
+    let mut data = std::fs::read(format!("{own}/{category}")).unwrap();
+    let start = data.windows(text.len()).position(|word| word == text).unwrap();
+    data[start] = byte;
+    std::fs::write(format!("{own}/{category}"), data).unwrap();
+    (root, locales)
+}
+
+#[test]
+fn the_decimal_point_may_be_another_locale_s() {
+    let program = build(
+        "#include <stdio.h>
+         int main(void) {
+             char text[8];
+             setlocale(LC_ALL, \"\");
+             snprintf(text, sizeof text, \"%.1f\", 0.5);
+             return text[1] == ',' && MB_CUR_MAX == 1;
+         }",
+    );
+    let (root, locales) = root_with_locale(&program, "LC_NUMERIC", b".\0", b',');
+    assert_eq!(run(&program, &[("LOCPATH", &locales), ("LC_NUMERIC", "en_FD.UTF-8")]), Some(1));
+    expect(&program, "exit:1", &["--sysroot", &root], "fragile");
+}
+
+#[test]
+fn a_locale_object_s_categories_may_differ() {
+    let differ = |one: &str, other: &str| {
+        format!(
+            "#include <langinfo.h>
+             int main(void) {{
+                 locale_t one = newlocale({one}, \"\", 0), other = newlocale({other}, \"\", 0);
+                 return one && other && strcmp(nl_langinfo_l(_NL_LOCALE_NAME(LC_CTYPE), one),
+                                               nl_langinfo_l(_NL_LOCALE_NAME(LC_TIME), other)) != 0;
+             }}"
+        )
+    };
+    hangs_on(("LC_TIME", "C.UTF-8"), &differ("LC_CTYPE_MASK", "LC_TIME_MASK"), &[]);
+    let whole = build(&differ("LC_ALL_MASK", "LC_ALL_MASK"));
+    assert_eq!(run(&whole, &[("LC_TIME", "C.UTF-8")]), Some(1));
+    expect(&whole, "exit:0", &[], "reachable");
+    expect(&whole, "exit:0", &["--env", "LC_ALL=C"], "robust");
+}
+
 #[test]
 fn a_category_s_data_may_be_another_locale_s() {
     let program = build(
@@ -72,14 +120,7 @@ fn a_category_s_data_may_be_another_locale_s() {
              return *day == 'F' && MB_CUR_MAX == 1;
          }",
     );
-    let (root, locales) = (program.scratch("root"), program.scratch("root/usr/lib/locale"));
-    std::fs::create_dir_all(&locales).unwrap();
-    let own = format!("{locales}/en_FD.utf8");
-    assert!(Command::new("cp").args(["-r", "/usr/lib/locale/C.utf8", &own]).status().unwrap().success());
-    let mut time = std::fs::read(format!("{own}/LC_TIME")).unwrap();
-    let sunday = time.windows(6).position(|word| word == b"Sunday").unwrap();
-    time[sunday] = b'F';
-    std::fs::write(format!("{own}/LC_TIME"), time).unwrap();
+    let (root, locales) = root_with_locale(&program, "LC_TIME", b"Sunday", b'F');
     assert_eq!(run(&program, &[("LOCPATH", &locales), ("LC_TIME", "en_FD.UTF-8")]), Some(1));
     expect(&program, "exit:0", &["--sysroot", &root], "fragile");
     expect(&program, "crash", &["--sysroot", &root], "unreachable");

@@ -27,6 +27,25 @@ fn limits_signals_and_the_layout_are_those_of_the_shell() {
 }
 
 #[test]
+fn a_broken_pipe_kills_unless_the_shell_ignores_its_signal() {
+    let source = "#include <unistd.h>
+        int main(void) { int ends[2]; return pipe(ends) || close(ends[0]) || write(ends[1], \"\", 1) != -1; }";
+    let program = Program::from_source(source, X86_64, &[]);
+    for (start, survives) in [("exec", false), ("trap '' PIPE; exec", true)] {
+        let run = |command: &Command| {
+            let mut shell = Command::new("sh");
+            shell.args(["-c", &format!("{start} \"$@\" </dev/null"), "sh"]);
+            Ran::from(shell.arg(command.get_program()).args(command.get_args()))
+        };
+        assert_eq!(run(&Command::new(&program.path)).status == Some(0), survives);
+        let ask = |command| run(&program.command(&[command, "--json", "--goal", "exit:0"])).json();
+        assert_eq!(ask("check")["verdict"], if survives { "robust" } else { "unreachable" });
+        let replayed = ask("replay");
+        assert_eq!(replayed["hits"], if survives { replayed["runs"].clone() } else { 0.into() });
+    }
+}
+
+#[test]
 fn a_process_has_a_group_and_may_lower_its_limits() {
     let source = "#include <errno.h>
         #include <sys/resource.h>

@@ -9,6 +9,7 @@ use nix::errno::Errno;
 use nix::libc;
 use nix::sys::ptrace::{self, AddressType, Options};
 use nix::sys::resource::{Resource, setrlimit};
+use nix::sys::signal::{SigHandler, signal};
 use nix::sys::signal::{Signal, kill};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::Pid;
@@ -52,6 +53,10 @@ impl Tracer {
         let prepare = move || {
             setrlimit(Resource::RLIMIT_CORE, core_limit, core_limit)
                 .or_else(|_| setrlimit(Resource::RLIMIT_CORE, 0, 0))?;
+            if surely_linux::Host::ignores_broken_pipes() {
+                // SAFETY: no handler is installed.
+                unsafe { signal(Signal::SIGPIPE, SigHandler::SigIgn) }?;
+            }
             nix::sys::prctl::set_pdeathsig(Signal::SIGKILL)?;
             Ok(ptrace::traceme()?)
         };

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
+use nix::libc;
+use nix::libc::SIGPIPE;
 use rustix::fs::OFlags;
 
 use super::kernel_text;
@@ -15,6 +18,27 @@ pub(crate) struct Inheritance {
     pub blocked_signals: u64,
     /// The numbers above 2 that are open. What they lead to is none of the program's business.
     pub descriptors: BTreeSet<u32>,
+}
+
+/// Whether `SIGPIPE` was ignored when this process began. Rust's runtime then ignores it, and resets it in each child.
+pub fn ignores_broken_pipes() -> bool {
+    static IS_IGNORED: AtomicBool = AtomicBool::new(false);
+    #[expect(unsafe_code, reason = "a foreign call, from a constructor")]
+    extern "C" fn look() {
+        // SAFETY: all zeros are a valid `sigaction`, and with no new action the call only fills the old one.
+        let old = unsafe {
+            let mut old: libc::sigaction = std::mem::zeroed();
+            libc::sigaction(SIGPIPE, std::ptr::null(), &raw mut old);
+            old
+        };
+        IS_IGNORED.store(old.sa_sigaction == libc::SIG_IGN, Ordering::Relaxed);
+    }
+    // SAFETY: the section holds functions that run before `main`, and this one needs nothing of the runtime.
+    #[expect(unsafe_code)]
+    #[unsafe(link_section = ".init_array")]
+    #[used]
+    static LOOK: extern "C" fn() = look;
+    IS_IGNORED.load(Ordering::Relaxed)
 }
 
 /// A number in a file of the kernel's that has a named field on each line.
@@ -41,8 +65,8 @@ impl Inheritance {
         let numbers = open.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
         Self {
             umask: field(&status, "Umask:", 8).unwrap_or(0o022) as u16,
-            // Rust's runtime ignores this one in every program, and its children do not inherit that.
-            ignored_signals: field(&status, "SigIgn:", 16).unwrap_or(0) & !(1 << (nix::libc::SIGPIPE - 1)),
+            ignored_signals: field(&status, "SigIgn:", 16).unwrap_or(0)
+                & !(u64::from(!ignores_broken_pipes()) << (SIGPIPE - 1)),
             blocked_signals: field(&status, "SigBlk:", 16).unwrap_or(0),
             descriptors: numbers.filter(|&number| number > 2).filter(survives_exec).collect(),
         }

@@ -87,6 +87,11 @@ impl Host {
         Inheritance::ours();
     }
 
+    /// Whether a real run is to start with `SIGPIPE` ignored, which a child of ours does not by itself.
+    pub fn ignores_broken_pipes() -> bool {
+        inheritance::ignores_broken_pipes()
+    }
+
     fn read() -> Self {
         let names = utsname::uname().expect("`uname` fails only for a bad pointer");
         let sizes = sysinfo::sysinfo().expect("`sysinfo` fails only for a bad pointer");

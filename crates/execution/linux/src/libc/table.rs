@@ -90,6 +90,7 @@ const fn checked(function: StringFunction, unit: Unit) -> Model {
 /// Each model, by the name of its function.
 pub const MODELS: &[(&str, Model)] = &[
     ("setlocale", Model::Before(|guest, libc| locale::before_setlocale(guest, &mut libc.environment))),
+    ("newlocale", Model::Before(|guest, libc| locale::before_newlocale(guest, &mut libc.environment))),
     ("nl_langinfo", Model::LocaleReader(Reader::OfItem)),
     ("strftime", Model::LocaleReader(Reader::Of(TIME))),
     ("wcsftime", Model::LocaleReader(Reader::Of(TIME))),

@@ -14,7 +14,7 @@ use surely_machine::{Origin, Value, World};
 use surely_model::Source;
 use surely_term::Domain;
 
-use self::pace::Delay;
+use self::pace::{Delay, Floor};
 pub(crate) use self::pace::{Moment, Pace, Work};
 pub(crate) use self::reading::{BILLION, Reading};
 use self::reading::{add, greater, lesser, subtract};
@@ -34,6 +34,8 @@ const CYCLES_PER_NANOSECOND: u64 = 8;
 const SLOWEST_CYCLE: u64 = 6;
 /// Starting a process takes the processor more nanoseconds than this.
 const LEAST_USAGE: u64 = 10_000;
+/// The counter behind a fine clock steps at least once in so many nanoseconds.
+const LONGEST_STEP: u64 = 1000;
 /// A raw clock's rate is off by at most this power of two.
 const DRIFT: u64 = 10;
 
@@ -61,6 +63,7 @@ pub(crate) struct Clocks {
     slept_seconds: Value,
     slept_nanoseconds: Value,
     delay: Delay,
+    floor: Floor,
     /// What coarse clocks show of the nanoseconds and the delay, plus the most that they lag. As long as
     /// only they are read, nothing shows that they do, and there is none.
     coarse: Option<Value>,
@@ -101,10 +104,11 @@ impl Default for Clocks {
             slept_seconds: zero,
             slept_nanoseconds: zero,
             delay: Delay::UNUSED,
+            floor: Floor::default(),
             coarse: None,
             raw_delay: Delay::UNUSED,
             cycles: None,
-            usage: Usage::NONE,
+            usage: Usage::none(),
             has_events: false,
             began_coarsely: false,
             time_type: None,
@@ -160,9 +164,13 @@ impl Clocks {
         self.delay.is_used()
     }
 
-    /// Comes to the present.
+    /// Comes to the present. The least time that the work has taken passes as surely as a sleep.
     fn advance(&mut self, moment: &Moment<'_>) {
-        let (_, occurrence) = (self.is_running(moment), self.next_use());
+        let least = self.floor.advance(moment).saturating_sub(LONGEST_STEP.max(moment.pace.resolution));
+        if self.is_running(moment) && least > 0 {
+            self.sleep(moment, Reading::of_nanoseconds(moment.world, Value::Number(least)));
+        }
+        let occurrence = self.next_use();
         self.delay.advance(moment, occurrence);
     }
 
@@ -344,6 +352,7 @@ impl Clocks {
     /// Notes the work of a path that may merge next.
     pub fn pause(&mut self, moment: &Moment<'_>) {
         self.long_work = self.delay.long_work(moment);
+        self.floor.pause(moment);
         self.usage.pause(moment);
     }
 
@@ -372,6 +381,7 @@ impl Clocks {
         self.alarm_checked = None;
         self.began_coarsely |= other.began_coarsely;
         self.delay.merge(world, &other.delay, selector);
+        self.floor.merge(&other.floor);
         self.raw_delay.merge(world, &other.raw_delay, selector);
         self.usage.merge(world, &other.usage, selector);
     }

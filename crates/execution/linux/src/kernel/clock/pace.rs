@@ -32,6 +32,8 @@ pub(crate) struct Pace {
     short_work: u64,
     /// How far a coarse clock may be behind: one tick since it was set, to a time that was up to one tick old.
     pub(super) lag: u64,
+    /// Of fine clocks.
+    pub(super) resolution: u64,
 }
 
 /// The point of a run at which a clock is used.
@@ -42,9 +44,21 @@ pub(crate) struct Moment<'a> {
     pub work: Work,
 }
 
-/// The most nanoseconds that all the work of a run so far may have taken.
+/// How many nanoseconds all the work of a run so far has taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Work(u64);
+pub(crate) struct Work {
+    most: u64,
+    /// On the fastest processor.
+    least: u64,
+}
+
+/// How much of the least time that a path's work takes a clock has counted.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Floor {
+    counted: u64,
+    /// All of it, as of the path's last pause.
+    paused: u64,
+}
 
 /// The nanoseconds that have gone by on one clock in stalls and work.
 #[derive(Clone, Copy, Debug)]
@@ -57,17 +71,35 @@ pub(super) struct Delay {
 
 impl Work {
     pub fn of(instructions: u64, system_calls: u64) -> Self {
-        Self((instructions + SYSTEM_CALL * system_calls) * INSTRUCTION)
+        Self {
+            most: (instructions + SYSTEM_CALL * system_calls) * INSTRUCTION,
+            least: instructions / FASTEST,
+        }
     }
 
-    /// The same in seconds, rounded up to a power of two, or zero if it is short.
+    /// The most in seconds, rounded up to a power of two, or zero if it is short.
     pub(super) fn long_seconds(self, pace: &Pace) -> u64 {
-        if self.0 > pace.short_work { self.0.div_ceil(BILLION).next_power_of_two() } else { 0 }
+        if self.most > pace.short_work { self.most.div_ceil(BILLION).next_power_of_two() } else { 0 }
+    }
+}
+
+impl Floor {
+    /// The least nanoseconds since the last call.
+    pub fn advance(&mut self, moment: &Moment<'_>) -> u64 {
+        let more = moment.work.least.saturating_sub(self.counted);
+        self.counted += more;
+        if moment.is_pinned() { 0 } else { more }
     }
 
-    /// The fewest nanoseconds that the same work can have taken.
-    pub(super) fn least(self) -> u64 {
-        self.0 / INSTRUCTION / FASTEST
+    pub fn pause(&mut self, moment: &Moment<'_>) {
+        self.paused = moment.work.least;
+    }
+
+    /// A merged path counts the instructions of the longer, but is sure only of the work of the shorter.
+    pub fn merge(&mut self, other: &Self) {
+        let [ours, theirs] = [&*self, other].map(|it| it.paused.saturating_sub(it.counted));
+        self.paused = self.paused.max(other.paused);
+        self.counted = self.paused - ours.min(theirs);
     }
 }
 
@@ -95,6 +127,7 @@ impl Pace {
             stall,
             short_work: (stall / 32).max(BILLION / 1000),
             lag: LONGEST_TICK.max(2 * host.kernel.tick),
+            resolution: host.kernel.resolution,
         })
     }
 
@@ -132,7 +165,7 @@ impl Delay {
     /// On a clock whose start is not known.
     pub const UNUSED: Self = Self { stalled: Value::Number(0), worked: Value::Number(0), counted: None };
     /// On one that has run since the process began.
-    pub const FROM_THE_START: Self = Self { counted: Some(Work(0)), ..Self::UNUSED };
+    pub const FROM_THE_START: Self = Self { counted: Some(Work { most: 0, least: 0 }), ..Self::UNUSED };
 
     pub fn is_used(&self) -> bool {
         self.counted.is_some()
@@ -145,7 +178,7 @@ impl Delay {
     /// How long the work that is not counted yet may have taken, unless it is short. That is rounded up to a
     /// power of two, so that paths that have done about as much draw the same variable.
     pub fn long_work(&self, moment: &Moment<'_>) -> Option<u64> {
-        let work = moment.work.0.saturating_sub(self.counted?.0);
+        let work = moment.work.most.saturating_sub(self.counted?.most);
         (work > moment.pace.short_work).then(|| work.next_power_of_two())
     }
 

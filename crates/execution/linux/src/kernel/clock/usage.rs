@@ -2,7 +2,7 @@
 
 use surely_machine::{Value, World};
 
-use super::pace::{Delay, Moment};
+use super::pace::{Delay, Floor, Moment};
 use super::reading::{add, greater, lesser, subtract};
 
 /// What Linux counts in a `struct rusage`, with the index of each among its words.
@@ -16,61 +16,39 @@ const COUNTERS: [(&str, u64); 7] = [
     ("preemptions", 17),
 ];
 
-/// The nanoseconds that the work of a run takes even on the fastest processor.
-#[derive(Clone, Copy, Debug)]
-struct Floor {
-    /// As of the last reading.
-    total: Value,
-    /// The [least](super::Work::least) of the path's work at that reading, and at its last pause.
-    counted: u64,
-    paused: u64,
-}
-
-impl Floor {
-    fn advance(&mut self, moment: &Moment<'_>) {
-        let more = moment.work.least().saturating_sub(self.counted);
-        self.total = add(moment.world, self.total, Value::Number(more));
-        self.counted += more;
-    }
-
-    /// A merged path counts the instructions of the longer, but is sure only of the work of the shorter.
-    fn merge(&mut self, world: &World, other: &Self, selector: Value) {
-        let [ours, theirs] = [&*self, other].map(|it| it.paused.saturating_sub(it.counted));
-        self.total = world.select(64, selector, self.total, other.total);
-        self.paused = self.paused.max(other.paused);
-        self.counted = self.paused - ours.min(theirs);
-    }
-}
-
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Usage {
     /// A stall may count too, since the kernel's work for a process has no limit.
     processor: Delay,
     floor: Floor,
+    /// What the floor has come to.
+    least: Value,
     /// The nanoseconds of that in the program and in the kernel, as they were last told.
     shares: [Value; 2],
     counts: [Value; COUNTERS.len()],
 }
 
 impl Usage {
-    pub const NONE: Self = Self {
-        processor: Delay::FROM_THE_START,
-        floor: Floor { total: Value::Number(0), counted: 0, paused: 0 },
-        shares: [Value::Number(0); 2],
-        counts: [Value::Number(0); COUNTERS.len()],
-    };
+    pub fn none() -> Self {
+        let zero = Value::Number(0);
+        Self {
+            processor: Delay::FROM_THE_START,
+            floor: Floor::default(),
+            least: zero,
+            shares: [zero; 2],
+            counts: [zero; COUNTERS.len()],
+        }
+    }
 
     /// The nanoseconds of the processor's time so far.
     pub fn processor_time(&mut self, moment: &Moment<'_>, occurrence: u64) -> Value {
         self.processor.advance(moment, occurrence);
-        if !moment.is_pinned() {
-            self.floor.advance(moment);
-        }
-        add(moment.world, self.processor.total(moment.world), self.floor.total)
+        self.least = add(moment.world, self.least, Value::Number(self.floor.advance(moment)));
+        add(moment.world, self.processor.total(moment.world), self.least)
     }
 
     pub fn pause(&mut self, moment: &Moment<'_>) {
-        self.floor.paused = moment.work.least();
+        self.floor.pause(moment);
     }
 
     /// Splits the processor's time between the program and the kernel.
@@ -99,7 +77,8 @@ impl Usage {
 
     pub fn merge(&mut self, world: &World, other: &Self, selector: Value) {
         self.processor.merge(world, &other.processor, selector);
-        self.floor.merge(world, &other.floor, selector);
+        self.floor.merge(&other.floor);
+        self.least = world.select(64, selector, self.least, other.least);
         let ours = self.shares.iter_mut().chain(&mut self.counts);
         for (ours, &theirs) in ours.zip(other.shares.iter().chain(&other.counts)) {
             *ours = world.select(64, selector, *ours, theirs);

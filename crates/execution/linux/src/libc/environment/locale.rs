@@ -4,13 +4,14 @@
 //! first `LANG` stands for them all, and a category's own variable is drawn only once the program singles that
 //! category out. A late draw gives the same run as an early one, since the category has not mattered until then.
 
-use surely_ir::BinaryOp;
 use surely_machine::{Address, PAGE, Setting, Stop, Value};
+use surely_model::ReasonKind;
 
 use super::ranges::{MISSING_LOCALE, locales};
 use super::variables::draw_variable;
 use super::{Asked, Environment};
 use crate::Linux;
+use crate::guest::stack::watch::Array;
 use crate::guest::{Continuation, Guest};
 use crate::libc::inquiry::errno_address;
 use crate::reliance::Reliance;
@@ -111,8 +112,10 @@ pub(super) fn values<'a>(linux: &'a Linux, environment: &Environment, name: &[u8
         None => return if name == LANG { tried(linux).collect() } else { Vec::new() },
         // It does no more than `LANG` would, unless there is something to override.
         Some(ALL) => names.any(|name| is_locale_variable(name)),
-        // Nothing shows when the classes of characters are first used, so they cannot be drawn late.
-        Some(category) if category == CTYPE || Some(category) == single => {
+        // Nothing shows when the classes of characters or the decimal point are first used, so they cannot be drawn late.
+        Some(category)
+            if category == CTYPE || category == NUMERIC && !are_plain(linux) || Some(category) == single =>
+        {
             first.is_some_and(|first| first != category)
                 || environment.settled.contains(LANG)
                 || is_free(name)
@@ -151,6 +154,35 @@ fn draw_late(
     Ok(text)
 }
 
+fn is_empty(guest: &mut Guest, name: Value) -> Result<bool, Stop> {
+    let letter = guest.load(name, 1)?;
+    guest.is_null(letter)
+}
+
+/// At the start of `newlocale`, which then runs. Nothing shows which categories of its result are used.
+pub fn before_newlocale(guest: &mut Guest, environment: &mut Environment) -> Result<(), Stop> {
+    let (mask, name) = (guest.argument(0)?, guest.argument(1)?);
+    if guest.space.array == Array::Complete || guest.is_null(name)? || !is_empty(guest, name)? {
+        return Ok(());
+    }
+    let mask = guest.int(mask)? as u32;
+    let single = Some(mask.trailing_zeros() as usize).filter(|&it| mask.is_power_of_two() && it != ALL);
+    if single.is_none()
+        && !environment.settled.contains(CATEGORIES[ALL].as_bytes())
+        && guest.decide(is_mixed(guest))?
+    {
+        return Err(ReasonKind::WholeLocaleName.into());
+    }
+    environment.categories.single = single;
+    environment.categories.first.get_or_insert(single.unwrap_or(CTYPE));
+    Ok(())
+}
+
+/// Whether some category that is not drawn differs from the rest.
+fn is_mixed(guest: &Guest) -> Value {
+    draw_variable(guest, b"mixed locale", Setting::IsSet)
+}
+
 /// At the start of `setlocale`, which then runs.
 pub fn before_setlocale(guest: &mut Guest, environment: &mut Environment) -> Result<(), Stop> {
     let (category, name) = (guest.argument(0)?, guest.argument(1)?);
@@ -159,10 +191,7 @@ pub fn before_setlocale(guest: &mut Guest, environment: &mut Environment) -> Res
         return Ok(());
     };
     let is_query = guest.is_null(name)?;
-    let takes_environment = !is_query && {
-        let letter = guest.load(name, 1)?;
-        guest.decide(guest.world.binary(BinaryOp::Equal, 8, letter, Value::Number(0)))?
-    };
+    let takes_environment = !is_query && is_empty(guest, name)?;
     let is_explicit = !is_query && !takes_environment;
     let is_late = !is_explicit && is_undrawn(environment, category);
     // Setting the category returns its name too.
@@ -174,11 +203,6 @@ pub fn before_setlocale(guest: &mut Guest, environment: &mut Environment) -> Res
     categories.naming = back.filter(|_| category == ALL && !is_explicit);
     categories.single = Some(category).filter(|_| takes_environment && !is_late && category != ALL);
     if takes_environment {
-        if category == ALL && !are_plain(guest.linux) {
-            guest.linux.rely_on(Reliance::That(
-                "Numbers are written as the locale of `LC_CTYPE` has it, unless the program asks for the name of `LC_NUMERIC`.",
-            ));
-        }
         categories.first.get_or_insert(categories.single.unwrap_or(CTYPE));
     }
     match category {
@@ -205,10 +229,9 @@ pub fn before_reader(guest: &mut Guest, environment: &mut Environment, reader: R
             (item >> 16, item & NAME == NAME || item >> 16 == IDENTIFICATION)
         }
     };
-    // `printf` may have used the decimal point already, with no hook to notice that.
     if category < CATEGORIES.len()
         && is_undrawn(environment, category)
-        && (reads_name || category != NUMERIC && !are_plain(guest.linux))
+        && (reads_name || !are_plain(guest.linux))
         && let Some(setlocale) = guest.neighbour("setlocale")
         && let errno = errno_address(guest)
         && let Some(text) = draw_late(guest, environment, category)?
@@ -243,7 +266,7 @@ pub fn after_setlocale(guest: &mut Guest, environment: &mut Environment) {
     }
     let result = guest.linux.registers.result;
     if let Some(name) = guest.machine.get(result).as_address() {
-        let (is_mixed, hidden) = (draw_variable(guest, b"mixed locale", Setting::IsSet), mixed_name(guest));
+        let (is_mixed, hidden) = (is_mixed(guest), mixed_name(guest));
         guest
             .machine
             .set(result, guest.world.select(guest.world.width, is_mixed, hidden.into(), name.into()));
