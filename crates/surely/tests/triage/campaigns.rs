@@ -147,10 +147,14 @@ fn a_result_of_the_first_format_still_opens() {
     let [file] = &stored(&subject, "out")[..] else { panic!("one input has one result") };
     // The key carries the edition, which changes apart from the format.
     let mut record: serde_json::Value = serde_json::from_str(include_str!("format-1.json")).unwrap();
+    // As the first release wrote a reason, with no `kind`.
+    record["result"]["reasons"] =
+        serde_json::json!([{ "what": "time ran out", "place": null, "remedy": null, "paths": 1 }]);
     record["key"] = file.file_stem().unwrap().to_str().unwrap().into();
     fs::write(file, record.to_string()).unwrap();
     let ran = subject.run("out", &["--json"]);
     assert_eq!(text(&crashes(&ran)[0], "place"), "as_stored (kinds.c:40)");
+    assert_eq!(text(&crashes(&ran)[0]["reasons"][0], "kind"), "other");
 }
 
 /// A limit on the size of files fails a write half-way, as a full disk does, and needs no privileges.

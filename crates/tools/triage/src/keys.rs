@@ -7,13 +7,13 @@ use crate::hash::ContentHash;
 use crate::input::Input;
 use surely_analysis::Prepared;
 use surely_model::crash::Finding;
-use surely_model::{Allocator, Assumption, Limits, Problem, Source, Stance, Verdict};
+use surely_model::{Allocator, Limits, Problem, Source, Stance, Verdict};
 
 /// The version of this hash, which names the folders that users have.
 const VERSION: &str = "1";
 /// To be raised by a release that corrects verdicts. Earlier findings then stay on disk, and are judged again.
 /// The keys of edition 1 have no number.
-const EDITION: u32 = 3;
+const EDITION: u32 = 4;
 
 /// What names a result within its set-up, besides its input.
 #[derive(Clone, Copy)]
@@ -50,10 +50,6 @@ pub(crate) fn setup(prepared: &Prepared) -> ContentHash {
         Stance::Pinned(value) => format!("{source} {value}"),
         _ => format!("{source} uncontrolled"),
     };
-    let assumption = |Assumption { place, condition }: &Assumption| match place {
-        Some(place) => format!("{place}: {condition}"),
-        None => condition.to_string(),
-    };
     let stances = problem.stances.iter().filter(|&(&source, _)| source != Source::Stdin);
     let switches = [problem.env_unset, problem.allocator == Allocator::Model];
     let file = |path: &PathBuf| [os(path.as_os_str()), ContentHash::of_tree(path)];
@@ -63,7 +59,7 @@ pub(crate) fn setup(prepared: &Prepared) -> ContentHash {
         ContentHash::of(problem.arguments.iter().map(|argument| os(argument))),
         ContentHash::of(problem.env.iter().flat_map(|(name, value)| [os(name), os(value)])),
         ContentHash::of(stances.map(stance).map(ContentHash::of_bytes)),
-        ContentHash::of(problem.assumptions.iter().map(assumption).map(ContentHash::of_bytes)),
+        ContentHash::of(problem.assumptions.iter().map(|it| ContentHash::of_bytes(it.to_string()))),
         ContentHash::of(problem.avoid.iter().map(|avoid| ContentHash::of_bytes(avoid.place.to_string()))),
         ContentHash::of_bytes(problem.algorithm.to_string()),
         ContentHash::of_bytes(switches.map(u8::from)),
