@@ -8,16 +8,15 @@ use surely_explore::{self as explore, Monitor, Observations, Settings, Statistic
 use surely_image::Image;
 use surely_linux::{Linux, State};
 use surely_machine::{Frame, Path, System};
-use surely_model::{Error, Platform, Premises, Problem};
-use surely_report::{Answer, Frontend};
-use surely_script::Script;
+use surely_model::{Error, Platform, Premises, Problem, Reason, ReasonKind};
+use surely_report::{Answer, Frontend, Invocation};
 
 use crate::answer::AnswerBuilder;
 use crate::certificate::certificate;
 use crate::cross_check::ExternalSolver;
 use crate::places::Places;
 use crate::profile::profile;
-use crate::watchdog::{Watchdog, nothing_known};
+use crate::watchdog::Watchdog;
 use crate::{Control, SearchProgress, real_allocator};
 
 /// Finds the answer. The program is not run.
@@ -60,7 +59,8 @@ pub(crate) struct Analysis<'a> {
 
 impl Analysis<'_> {
     pub fn linux(&self, image: Arc<Image>) -> Result<Answer, Error> {
-        let system = self.load(|| Linux::new(self.problem, Arc::clone(&image)))?;
+        // Loading cannot be interrupted, but it can overrun.
+        let system = self.watchdog.watch_start_up(|_| Linux::new(self.problem, Arc::clone(&image))).0?;
         let (mut answer, _) = self.process(&system, &(), surely_linux::start(&system)?)?;
         let spent = self.watchdog.start.elapsed();
         let Some(time) = real_allocator::time_for(&system, &answer, spent) else {
@@ -71,6 +71,11 @@ impl Analysis<'_> {
         drop(system);
         answer.stats.seconds = spent.as_secs_f64();
         Ok(self.add_real_allocator(answer, image, time))
+    }
+
+    /// A reason, with the remedy that this command accepts.
+    pub fn reason(&self, kind: &ReasonKind) -> Reason {
+        surely_report::reason(kind, Invocation::new(self.frontend, self.problem))
     }
 
     /// Searches a process of `linux`.
@@ -87,20 +92,17 @@ impl Analysis<'_> {
             let address = image.segments().iter().find_map(|segment| segment.address_of(offset))?;
             Some((image, address))
         };
-        let builder = self.builder(script, Places { world, code: &code });
+        let builder = AnswerBuilder { analysis: self, script, places: Places { world, code: &code } };
         let answer = self.run(linux, monitor, path, &builder, || surely_linux::assumptions(linux));
         linux.loader_failure().map_or(answer, |failure| Err(failure.clone()))
     }
 
-    fn builder<'a>(&'a self, script: &'a Script, places: Places<'a>) -> AnswerBuilder<'a> {
-        AnswerBuilder { problem: self.problem, frontend: self.frontend, script, places }
-    }
-
     fn bare(&self, settings: surely_model::Bare, image: Arc<Image>) -> Result<Answer, Error> {
-        let system = self.load(|| Bare::new(self.problem, settings, Arc::clone(&image)))?;
+        let system =
+            self.watchdog.watch_start_up(|_| Bare::new(self.problem, settings, Arc::clone(&image))).0?;
         let (world, script) = (system.world(), system.script());
         let code = |frame: &Frame| Some((Arc::clone(&image), frame.code.offset));
-        let builder = self.builder(script, Places { world, code: &code });
+        let builder = AnswerBuilder { analysis: self, script, places: Places { world, code: &code } };
         let answer = self.run(&system, &(), system.start(), &builder, || system.assumptions());
         self.control.discard(system);
         Ok(answer?.0)
@@ -136,10 +138,5 @@ impl Analysis<'_> {
             answer.certificate = Some(self.watchdog.watch(|| builder.so_far(premises()), write).0);
         }
         Ok((answer, observations))
-    }
-
-    /// Loading cannot be interrupted, but it can overrun.
-    fn load<T>(&self, load: impl FnOnce() -> T) -> T {
-        self.watchdog.watch(nothing_known, |_| load()).0
     }
 }

@@ -5,18 +5,18 @@ use surely_model::{
     Algorithm, Arrival, Input, Luck, Method, Odds, Premises, Problem, Reason, ReasonKind, Scope, Source,
     Stance, Trigger, Verdict, Watched,
 };
-use surely_report::{Answer, Frontend, Invocation};
+use surely_report::Answer;
 use surely_script::Script;
 use surely_solver::GaveUp;
 
+use crate::analysis::Analysis;
 use crate::luck;
 use crate::odds::{odds, why_uncounted};
 use crate::places::Places;
 
 /// What gives meaning to the conclusion of a search.
 pub(crate) struct AnswerBuilder<'a> {
-    pub problem: &'a Problem,
-    pub frontend: Frontend,
+    pub analysis: &'a Analysis<'a>,
     pub script: &'a Script,
     pub places: Places<'a>,
 }
@@ -31,11 +31,8 @@ impl AnswerBuilder<'_> {
         answer.reads_input = reads_input;
         self.add_context(&mut answer, premises);
         if matches!(answer.verdict, Verdict::Reachable | Verdict::Unknown) {
-            let limit = limit.filter(|_| was_interrupted).map(|reason| Gap {
-                reason,
-                place: None,
-                paths: statistics.pending,
-            });
+            let gap = |reason| Gap { reason, place: None, paths: statistics.pending };
+            let limit = limit.filter(|_| was_interrupted).map(gap);
             answer.reasons.extend(limit.into_iter().chain(gaps).map(|gap| self.reason(gap)));
         }
         let stats = &mut answer.stats;
@@ -45,7 +42,7 @@ impl AnswerBuilder<'_> {
     }
 
     fn reason(&self, Gap { reason, place, paths }: Gap) -> Reason {
-        let mut told = surely_report::reason(&reason, Invocation::new(self.frontend, self.problem));
+        let mut told = self.analysis.reason(&reason);
         (told.place, told.paths) = (place, paths);
         told
     }
@@ -63,26 +60,26 @@ impl AnswerBuilder<'_> {
 
     /// Adds what was asked and assumed, and what the watches and goals have seen.
     fn add_context(&self, answer: &mut Answer, premises: Premises) {
-        answer.scope = match self.problem.input {
+        let (problem, world) = (self.analysis.problem, self.places.world);
+        answer.scope = match problem.input {
             Input::None => Scope::Variables,
             Input::Search(_) => Scope::Inputs,
             Input::Given(_) => Scope::GivenInput,
         };
-        answer.robustness_was_asked = !matches!(self.problem.algorithm, Algorithm::Se | Algorithm::Bmc);
-        let what_ifs = self.problem.stances.iter().filter_map(what_if);
-        let start = self.problem.start_time.as_ref().map(|range| {
+        answer.robustness_was_asked = !matches!(problem.algorithm, Algorithm::Se | Algorithm::Bmc);
+        let what_ifs = problem.stances.iter().filter_map(what_if);
+        let start = problem.start_time.as_ref().map(|range| {
             format!("The run starts from {} to {} seconds after 1970 began.", range.start(), range.end())
         });
-        let stated = what_ifs.chain(start).chain(self.stated_assumptions());
+        let stated = what_ifs.chain(start).chain(stated_assumptions(problem));
         answer.assumptions = stated.chain(premises.standing.clone()).chain(premises.particular).collect();
         answer.standing_assumptions = premises.standing;
-        for (watch, values) in self.problem.watches.iter().zip(self.script.watched()) {
+        for (watch, values) in problem.watches.iter().zip(self.script.watched()) {
             answer.watches.push(Watched::new(watch.place.to_string(), watch.value.to_string(), values));
         }
-        for (reach, arrivals) in self.problem.goals.iter().zip(self.script.arrivals(self.places.world)) {
-            answer.arrivals.extend(
-                arrivals.into_iter().map(|it| Arrival::new(reach.goal.to_string(), Trigger::sharing(it))),
-            );
+        for (reach, arrivals) in problem.goals.iter().zip(self.script.arrivals(world)) {
+            let arrival = |values| Arrival::new(reach.goal.to_string(), Trigger::sharing(values));
+            answer.arrivals.extend(arrivals.into_iter().map(arrival));
         }
     }
 
@@ -106,7 +103,8 @@ impl AnswerBuilder<'_> {
                 answer
             }
             explore::Verdict::Fragile(chosen, explanation) => {
-                let had_a_choice = matches!(self.problem.input, Input::Search(_)) || !chosen.is_empty();
+                let had_a_choice =
+                    matches!(self.analysis.problem.input, Input::Search(_)) || !chosen.is_empty();
                 let mut answer = with_trigger(Verdict::Fragile, chosen);
                 answer.luck = explanation.causes.iter().flat_map(|it| self.luck(&explanation, it)).collect();
                 let counted = explanation.odds.as_ref().map_err(|&gave_up| why_uncounted(gave_up));
@@ -133,15 +131,15 @@ impl AnswerBuilder<'_> {
         let named = source.copied().map(Luck::new).or_else(variable)?;
         Some(luck::explain(named, &self.places, explanation, cause))
     }
+}
 
-    fn stated_assumptions(&self) -> impl Iterator<Item = String> {
-        let assumed = self.problem.assumptions.iter().map(|assumption| match &assumption.place {
-            Some(place) => format!("`{}` holds at {place}.", assumption.condition),
-            None => format!("`{}` holds at the start.", assumption.condition),
-        });
-        let replaced = self.problem.replacements.iter();
-        assumed.chain(replaced.map(|it| format!("The code at {} does what its replacement says.", it.place)))
-    }
+fn stated_assumptions(problem: &Problem) -> impl Iterator<Item = String> {
+    let assumed = problem.assumptions.iter().map(|assumption| match &assumption.place {
+        Some(place) => format!("`{}` holds at {place}.", assumption.condition),
+        None => format!("`{}` holds at the start.", assumption.condition),
+    });
+    let replaced = problem.replacements.iter();
+    assumed.chain(replaced.map(|it| format!("The code at {} does what its replacement says.", it.place)))
 }
 
 fn give_odds(answer: &mut Answer, odds: Result<Odds, String>) {

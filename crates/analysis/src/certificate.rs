@@ -29,32 +29,23 @@ pub(crate) fn certificate(
     let (luck, chosen): (Vec<Var>, Vec<Var>) =
         text.variables().iter().partition(|&&var| terms.variable(var).tags.intersects(claim.universal));
 
-    let mut script = INTRODUCTION.to_owned();
-    script += &section(
-        "The verdict also rests on these:",
-        rests_on.iter().map(|it| format!(";   {}\n", printable(it))),
-    );
+    let quoted = rests_on.iter().map(|it| format!(";   {}\n", printable(it)));
+    let mut script = INTRODUCTION.to_owned() + &section("The verdict also rests on these:", quoted);
     script += "\n(set-logic QF_BV)\n";
-    script += &section(
-        "What the trigger chooses. Any part that is not here does not matter.",
-        chosen.iter().map(|&var| text.declaration(var)),
-    );
+    let declarations = chosen.iter().map(|&var| text.declaration(var));
+    script += &section("What the trigger chooses. Any part that is not here does not matter.", declarations);
     for &source in Source::ALL.iter().chain(&[Source::Variable]) {
         let drawn = luck.iter().filter(|&&var| source_of(terms, var) == source);
         script += &section(&format!("Luck: {source}."), drawn.map(|&var| text.declaration(var)));
     }
     script += &section("Names for parts of the conditions below.", [text.definitions()]);
-    script += &section(
-        "Regions of memory lie apart, and the stated assumptions hold.",
-        assumptions.iter().map(|&it| format!("(assert {})\n", text.condition(it))),
-    );
+    let assertions = assumptions.iter().map(|&it| format!("(assert {})\n", text.condition(it)));
+    script += &section("Regions of memory lie apart, and the stated assumptions hold.", assertions);
     let values = Model::from_iter(trigger.iter().copied());
     let fixed = SmtLib::all(chosen.iter().map(|&var| text.equation(var, values.get(terms, var))));
     script += &section("The trigger.", [format!("(assert (! {fixed} :named trigger))\n")]);
-    script += &section(
-        "The run takes none of the paths that were followed to the goal.",
-        [format!("(assert (! (not {}) :named miss))\n", text.condition(claim.body))],
-    );
+    let miss = format!("(assert (! (not {}) :named miss))\n", text.condition(claim.body));
+    script += &section("The run takes none of the paths that were followed to the goal.", [miss]);
     script + "(check-sat)\n"
 }
 

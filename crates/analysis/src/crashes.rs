@@ -17,14 +17,14 @@ const MOST_WEIGHED: usize = 16;
 
 /// One way to crash.
 #[derive(Clone)]
-pub struct Site {
+pub(crate) struct Site {
     /// What goes wrong.
     pub kind: Kind,
     /// The innermost frame first.
     pub stack: Vec<Frame>,
     cause: String,
     /// Whether it is an error that only the analysis is sure to notice.
-    pub(crate) may_survive: bool,
+    pub may_survive: bool,
 }
 
 /// Gives each hit its site, if it is a crash, and flags the paths that ask for an environment variable left to luck.

@@ -32,10 +32,8 @@ impl ExternalSolver {
 
     /// What came of all the queries so far.
     pub fn outcome(&self) -> Result<CrossCheck, Error> {
-        self.failure
-            .get()
-            .cloned()
-            .map_or_else(|| Ok(*self.tally.lock().expect("counting cannot panic")), Err)
+        let tally = *self.tally.lock().expect("counting cannot panic");
+        self.failure.get().cloned().map_or(Ok(tally), Err)
     }
 
     /// The first line that the solver prints. `None` if the search was interrupted first.

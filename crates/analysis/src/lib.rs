@@ -33,5 +33,4 @@ mod words;
 
 pub use analysis::{answer, open};
 pub use control::{Control, SearchProgress};
-pub use crashes::Site;
 pub use prepared::{GiveUp, Prepared, Searched};

@@ -100,11 +100,8 @@ impl Contrast<'_> {
         let is_conjunction = |term| matches!(terms.node(term), Node::Binary(BinaryOp::And, ..));
         let Ok(parts) = terms
             .try_post_order(&[condition], |term| Ok::<_, std::convert::Infallible>(is_conjunction(term)));
-        terms.all(
-            parts
-                .into_iter()
-                .filter(|&part| !is_conjunction(part) && terms.tags(part).intersects(self.source)),
-        )
+        let is_needed = |&part: &Term| !is_conjunction(part) && terms.tags(part).intersects(self.source);
+        terms.all(parts.into_iter().filter(is_needed))
     }
 
     /// The source's words in both runs, first those that differ.
@@ -166,21 +163,17 @@ impl Contrast<'_> {
             }
             &Meaning::Byte { region: Some((_, base)), .. } => {
                 luck.allocation = self.places.entry(Subject::Region(base), self.hit).map(|spot| spot.text);
-                luck.allocation
-                    .as_ref()
-                    .map(|at| format!(", from the block allocated at {at}"))
-                    .unwrap_or_default()
+                luck.allocation.iter().map(|at| format!(", from the block allocated at {at}")).collect()
             }
             _ => String::new(),
         };
         let is_from_the_start = matches!(luck.source, Source::Canary | Source::Stack | Source::Image);
         luck.place = match (&entry, &parting) {
-            (Some(spot), _) => Some(format!("{}{holder}", spot.text)),
             (None, Some(spot)) if is_from_the_start => {
                 Some(format!("start-up, and matters at {}", spot.text))
             }
             (None, None) if is_from_the_start => Some("start-up".into()),
-            (None, _) => parting.as_ref().map(|spot| format!("{}{holder}", spot.text)),
+            _ => entry.as_ref().or(parting.as_ref()).map(|spot| format!("{}{holder}", spot.text)),
         };
         if let Some(Spot { function, file, line, .. }) = entry.or(parting) {
             (luck.function, luck.file, luck.line) =

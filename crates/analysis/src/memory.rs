@@ -21,17 +21,19 @@ pub fn in_use() -> u64 {
 /// The limit on [`in_use`] for a search that was given none. It leaves half of the room, since a table that
 /// grows is copied whole, and more is mapped than is resident.
 pub fn default_limit() -> u64 {
-    let (used, root) = (in_use(), Path::new("/"));
+    let used = in_use();
     let own_limits = [Resource::RLIMIT_AS, Resource::RLIMIT_DATA].map(|resource| getrlimit(resource).ok());
-    let limits = own_limits.into_iter().flatten().map(|(soft, _)| soft).chain(group_limit(root));
-    let room = limits.map(|limit| limit.saturating_sub(used)).chain(available(root)).min();
+    let limits = own_limits.into_iter().flatten().map(|(soft, _)| soft).chain(group_limit("/".as_ref()));
+    // What the machine can give without swapping.
+    let available = size_in("/proc/meminfo", "MemAvailable:");
+    let room = limits.map(|limit| limit.saturating_sub(used)).chain(available).min();
     used + (room.unwrap_or(u64::MAX) / 2).min(MOST_BY_DEFAULT)
 }
 
-/// What the machine can give without swapping.
-fn available(root: &Path) -> Option<u64> {
-    let table = fs::read_to_string(root.join("proc/meminfo")).ok()?;
-    let kibibytes = table.lines().find_map(|line| line.strip_prefix("MemAvailable:")?.strip_suffix("kB"))?;
+/// The bytes after `label` in one of the kernel's tables.
+pub(crate) fn size_in(table: &str, label: &str) -> Option<u64> {
+    let table = fs::read_to_string(table).ok()?;
+    let kibibytes = table.lines().find_map(|line| line.strip_prefix(label)?.strip_suffix("kB"))?;
     Some(kibibytes.trim().parse::<u64>().ok()? << 10)
 }
 
@@ -81,7 +83,7 @@ mod tests {
 
     #[test]
     fn this_machine_leaves_some_room() {
-        assert!(available(Path::new("/")).is_some_and(|bytes| bytes > 0));
+        assert!(size_in("/proc/meminfo", "MemAvailable:").is_some_and(|bytes| bytes > 0));
         assert!(default_limit() > in_use());
     }
 }

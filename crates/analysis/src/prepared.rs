@@ -1,6 +1,6 @@
 //! A program that has started up, and the search for its crashes on one input.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -8,14 +8,14 @@ use surely_explore::Observations;
 use surely_image::Image;
 use surely_linux::{Linux, State};
 use surely_machine::{Engine, Path};
-use surely_model::crash::Dependency;
-use surely_model::{Error, Input, Limits, Problem};
+use surely_model::crash::{Dependency, Finding};
+use surely_model::{Error, Input, Limits, Problem, Trigger};
 use surely_report::{Answer, Frontend};
 use surely_solver::Interrupt;
 
 use crate::analysis::Analysis;
 use crate::crashes::{CrashMonitor, Site, likeliest};
-use crate::watchdog::{Watchdog, nothing_known};
+use crate::watchdog::Watchdog;
 use crate::{Control, real_allocator};
 
 /// Enough to load the libraries, which name the set-up of stored results whatever the limits are.
@@ -38,16 +38,12 @@ pub struct Prepared {
 
 /// What the search on one input has found.
 pub struct Searched {
-    /// Whether it crashes.
-    pub answer: Answer,
-    /// The likeliest crash.
-    pub site: Option<Site>,
+    /// Whether it crashes, and the likeliest way.
+    pub finding: Finding,
+    /// What makes it crash.
+    pub trigger: Option<Trigger>,
     /// Whether some path has asked for an environment variable that is left to luck.
     pub has_env_luck: bool,
-    /// Whether some run ends in an error that only the analysis is sure to notice.
-    pub may_survive: bool,
-    /// What the search has read of this machine.
-    pub dependencies: BTreeSet<Dependency>,
     /// How long to search under the program's own allocator, if the answer calls for that.
     pub time_for_real_allocator: Option<Duration>,
 }
@@ -60,7 +56,7 @@ impl Prepared {
         let memory = problem.limits.memory.map(|limit| limit.max(LEAST_START_UP_MEMORY));
         let timeout = problem.limits.timeout.map(|limit| limit.max(LEAST_START_UP_TIME));
         let limits = Limits { timeout, memory, ..Limits::default() };
-        let (head_start, limit) = Watchdog::new(&limits, &Control::default()).watch(nothing_known, start);
+        let (head_start, limit) = Watchdog::new(&limits, &Control::default()).watch_start_up(start);
         let (head_start, was_cut_short) = (head_start?, limit.is_some());
         Ok(Self { problem, was_cut_short, image: Arc::clone(image), linux, head_start })
     }
@@ -91,16 +87,14 @@ impl Prepared {
         let (start, path) = (watchdog.start, self.first_path(&problem)?);
 
         let monitor = CrashMonitor { linux: &self.linux, wanted, first: OnceLock::new() };
-        let searched = |answer: Answer, site: Option<Site>| Searched {
+        let searched = |mut answer: Answer, site: Option<Site>| Searched {
             time_for_real_allocator: real_allocator::time_for(&self.linux, &answer, start.elapsed()),
-            answer,
             has_env_luck: false,
-            may_survive: site.as_ref().is_some_and(|site| site.may_survive),
-            site,
-            dependencies: self.dependencies(),
+            trigger: answer.trigger.take(),
+            finding: self.finding(answer, site),
         };
         let on_overrun = |answer: &Answer| give_up(searched(answer.clone(), monitor.first.get().cloned()));
-        let watchdog = watchdog.with_overrun_handler(&on_overrun);
+        let watchdog = Watchdog { on_overrun: Some(&on_overrun), ..watchdog };
         let analysis = Analysis { problem: &problem, frontend: Frontend::Triage, control, watchdog };
         let (answer, Observations { hits, is_flagged }) = analysis.process(&self.linux, &monitor, path)?;
         let likeliest = |interrupt| likeliest(self.linux.world(), &hits, &interrupt);
@@ -109,19 +103,22 @@ impl Prepared {
             true => likeliest(Interrupt::new()),
             false => watchdog.watch(|| answer.clone(), likeliest).0,
         };
-        let may_survive = hits.iter().flat_map(|hit| &hit.payload).any(|site| site.may_survive);
-        Ok(Searched { has_env_luck: is_flagged, may_survive, ..searched(answer, site) })
+        let mut searched = Searched { has_env_luck: is_flagged, ..searched(answer, site) };
+        searched.finding.may_survive = hits.iter().flat_map(|hit| &hit.payload).any(|site| site.may_survive);
+        Ok(searched)
     }
 
-    fn dependencies(&self) -> BTreeSet<Dependency> {
-        let paths = surely_linux::consulted_paths(&self.linux)
-            .into_iter()
-            .chain(surely_linux::consulted_libraries(&self.linux));
-        surely_linux::consulted_settings(&self.linux)
-            .into_iter()
-            .map(Dependency::Setting)
-            .chain(paths.map(Into::into))
-            .collect()
+    fn finding(&self, answer: Answer, site: Option<Site>) -> Finding {
+        let Answer { verdict, luck, odds, why_no_odds, reasons, assumptions, .. } = answer;
+        let mut finding = Finding { luck, odds, why_no_odds, reasons, assumptions, ..Finding::new(verdict) };
+        if let Some(Site { kind, stack, may_survive, .. }) = site {
+            (finding.kind, finding.stack, finding.may_survive) = (Some(kind), stack, may_survive);
+        }
+        let (linux, dependencies) = (&self.linux, &mut finding.dependencies.all);
+        dependencies.extend(surely_linux::consulted_settings(linux).into_iter().map(Dependency::Setting));
+        dependencies.extend(surely_linux::consulted_paths(linux).into_iter().map(Dependency::from));
+        dependencies.extend(surely_linux::consulted_libraries(linux).into_iter().map(Dependency::from));
+        finding
     }
 
     fn first_path(&mut self, problem: &Problem) -> Result<Path<State>, Error> {

@@ -15,12 +15,6 @@ pub(crate) fn profile(loading: Duration, world: &World, statistics: Statistics, 
     profile.running = working.saturating_sub(lifting + solving + odds).as_secs_f64();
     profile.solving = solving.as_secs_f64();
     profile.odds = (odds + ended.elapsed()).as_secs_f64();
-    profile.peak_bytes = peak_bytes();
+    profile.peak_bytes = crate::memory::size_in("/proc/self/status", "VmHWM:");
     profile
-}
-
-fn peak_bytes() -> Option<u64> {
-    let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    let kib = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?.split_whitespace().next()?;
-    Some(kib.parse::<u64>().ok()? << 10)
 }

@@ -9,9 +9,10 @@ use std::time::Duration;
 use surely_image::Image;
 use surely_linux::Linux;
 use surely_model::{Allocator, Luck, Problem, ReasonKind, Source, Verdict};
-use surely_report::{Answer, Invocation};
+use surely_report::Answer;
 
 use crate::analysis::Analysis;
+use crate::watchdog::Watchdog;
 
 /// The second search may take as long as the first did, or this long if that is more.
 const LEAST_TIME: Duration = Duration::from_secs(5);
@@ -31,10 +32,7 @@ impl Analysis<'_> {
             return first;
         }
         let joined = |mut second: Answer| {
-            let out_of_time = surely_report::reason(
-                &ReasonKind::RealAllocatorTimeout,
-                Invocation::new(self.frontend, &problem),
-            );
+            let out_of_time = self.reason(&ReasonKind::RealAllocatorTimeout);
             for reason in second.reasons.iter_mut().filter(|reason| reason.kind == out_of_time.kind) {
                 reason.remedy.clone_from(&out_of_time.remedy);
             }
@@ -47,13 +45,9 @@ impl Analysis<'_> {
         let on_overrun = |second: &Answer| {
             self.watchdog.on_overrun.iter().for_each(|abandon| abandon(&joined(second.clone())));
         };
-        let watchdog = self.watchdog.for_at_most(time).with_overrun_handler(&on_overrun);
-        let search = Analysis {
-            problem: &problem,
-            frontend: self.frontend,
-            control: &self.control.without_extras(),
-            watchdog,
-        };
+        let watchdog = Watchdog { on_overrun: Some(&on_overrun), ..self.watchdog.for_at_most(time) };
+        let search =
+            Analysis { problem: &problem, control: &self.control.without_extras(), watchdog, ..*self };
         search.linux(image).map_or_else(|_| first.clone(), joined)
     }
 }

@@ -25,7 +25,7 @@ const STACK_SIZE: usize = 256 << 10;
 
 /// The time that a search may take, and the resident memory that the process may hold.
 #[derive(Clone, Copy)]
-struct Allowance {
+pub(crate) struct Allowance {
     time: Option<Duration>,
     memory: u64,
 }
@@ -47,7 +47,7 @@ impl Allowance {
 
 #[derive(Clone, Copy)]
 pub(crate) struct Watchdog<'a> {
-    allowance: Allowance,
+    pub allowance: Allowance,
     pub control: &'a Control,
     pub on_overrun: Option<&'a Overrun<'a>>,
     pub start: Instant,
@@ -59,14 +59,6 @@ impl<'a> Watchdog<'a> {
         let memory = limits.memory.unwrap_or_else(memory::default_limit);
         let allowance = Allowance { time: limits.timeout, memory };
         Self { allowance, control, on_overrun: control.on_overrun.as_deref(), start: Instant::now() }
-    }
-
-    /// The same, with another caller to tell of an overrun.
-    pub fn with_overrun_handler<'b>(self, on_overrun: &'b Overrun<'b>) -> Watchdog<'b>
-    where
-        'a: 'b,
-    {
-        Watchdog { on_overrun: Some(on_overrun), ..self }
     }
 
     /// The same, with no more than this much time left.
@@ -101,14 +93,17 @@ impl<'a> Watchdog<'a> {
             Some(reason)
         };
         std::thread::scope(|scope| {
-            let watcher = std::thread::Builder::new()
-                .stack_size(STACK_SIZE)
-                .spawn_scoped(scope, watch)
-                .expect("a thread can be started");
+            let thread = std::thread::Builder::new().stack_size(STACK_SIZE);
+            let watcher = thread.spawn_scoped(scope, watch).expect("a thread can be started");
             let result = work(interrupt);
             drop(running);
             (result, watcher.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
         })
+    }
+
+    /// The same, for work of which nothing is known until it ends.
+    pub fn watch_start_up<T>(self, work: impl FnOnce(Interrupt) -> T) -> (T, Option<ReasonKind>) {
+        self.watch(|| Answer::new(Verdict::Unknown), work)
     }
 
     /// The first limit to be reached, unless the work is `done` before.
@@ -133,8 +128,4 @@ impl<'a> Watchdog<'a> {
         }
         None
     }
-}
-
-pub(crate) fn nothing_known() -> Answer {
-    Answer::new(Verdict::Unknown)
 }

@@ -58,17 +58,14 @@ pub(super) fn meaning(places: &Places<'_>, var: Var, run: &Model) -> Meaning {
     }
     match world.origin(var).map(|origin| (&origin.quantity, &origin.occurrence)) {
         Some((&Quantity::Unwritten(kind, address), _)) => {
+            let region = Some((kind, address.base));
             let local =
                 (kind == RegionKind::Stack).then(|| places.local(Subject::Variable(var), address, run));
             match local.flatten().filter(|local| local.size <= 8) {
                 Some(surely_image::Local { variable, name, start, size, is_signed }) => {
                     Meaning::Local { variable, name, start, size, is_signed, byte: address.offset - start }
                 }
-                None => Meaning::Byte {
-                    row: kind.name().into(),
-                    region: Some((kind, address.base)),
-                    index: address.offset,
-                },
+                None => Meaning::Byte { row: kind.name().into(), region, index: address.offset },
             }
         }
         Some((&Quantity::Byte(ref row, index), occurrence)) if variable.width == 8 => {

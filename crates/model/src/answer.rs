@@ -116,7 +116,7 @@ impl Arrival {
 }
 
 /// What an external solver made of the queries. It disagreed on none, or there would be no answer.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct CrossCheck {
     /// Those that it answered alike.
@@ -126,7 +126,7 @@ pub struct CrossCheck {
 }
 
 /// What a search cost.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Stats {
     /// The paths that were followed.

@@ -5,8 +5,8 @@ use std::ops::RangeInclusive;
 use std::path::Path;
 
 use crate::{
-    Allocator, Channel, Goal, Input, Location, MaxStall, Platform, Problem, Side, Source, Stance,
-    StatementKind, TextError,
+    Allocator, Channel, Goal, Input, MaxStall, Platform, Problem, Side, Source, Stance, StatementKind,
+    TextError,
 };
 
 /// Linux's `NAME_MAX`.
@@ -23,8 +23,7 @@ impl Problem {
             return Err(statement.error("only an effect can return or jump; to start elsewhere, give `from`"));
         }
         let checked = self.check_input().and(self.check_process()).and(self.check_machine());
-        let checked = checked.and(self.check_goals()).and(self.check_names());
-        checked.map_err(|message| Location::default().error(message))
+        checked.and(self.check_goals()).and(self.check_names()).map_err(TextError::new)
     }
 
     /// The one goal of a question about a whole process, with no condition and no described state.
@@ -42,11 +41,8 @@ impl Problem {
 
     fn check_input(&self) -> Result<(), String> {
         if self.platform != Platform::Linux && (self.input != Input::None || !self.arguments.is_empty()) {
-            return Err(
-                "a bare platform has no standard input and no arguments; describe controlled registers \
-                        or memory instead"
-                    .into(),
-            );
+            let remedy = "describe controlled registers or memory instead";
+            return Err(format!("a bare platform has no standard input and no arguments; {remedy}"));
         }
         let (size, limit) = match &self.input {
             Input::None => (0, 0),
@@ -131,7 +127,6 @@ impl Problem {
         if self.goals.is_empty() && self.watches.is_empty() {
             return Err("there is nothing to look for; give a goal".into());
         }
-        let returns = self.goals.iter().any(|it| it.goal == Goal::Return);
         let has = |wanted: fn(&Goal) -> bool| self.goals.iter().any(|it| wanted(&it.goal));
         if has(|goal| matches!(goal, Goal::Print(text) if text.is_empty())) {
             return Err("the goal `print:` needs a text to look for".into());
@@ -143,10 +138,10 @@ impl Problem {
             Platform::Bare(_) if has(|goal| matches!(goal, Goal::Print(_) | Goal::HeapError)) => {
                 Err("a bare platform has no output and no heap; give a place as the goal".into())
             }
-            Platform::Linux if returns && self.from.is_none() => {
+            Platform::Linux if has(|goal| *goal == Goal::Return) && self.from.is_none() => {
                 Err("the goal `return` needs `from`, the function to start in".into())
             }
-            Platform::Bare(bare) if returns && !bare.called => {
+            Platform::Bare(bare) if has(|goal| *goal == Goal::Return) && !bare.called => {
                 Err("the goal `return` needs a start that is called as a function".into())
             }
             _ => Ok(()),

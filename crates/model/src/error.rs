@@ -49,10 +49,19 @@ impl From<TextError> for Error {
 #[error("{0}")]
 pub struct NameError(String);
 
-/// The one of `all` that is called `word`.
-pub(crate) fn find_by_name<T: Copy + ToString>(word: &str, all: &[T]) -> Result<T, NameError> {
-    all.iter().copied().find(|item| item.to_string() == word).ok_or_else(|| {
-        let names: Vec<_> = all.iter().map(T::to_string).collect();
-        NameError(format!("`{}` is not one of {}", printable(word), names.join(", ")))
-    })
+impl NameError {
+    /// The one of `all` that is called `word`.
+    pub(crate) fn find<T: Copy + ToString>(word: &str, all: &[T]) -> Result<T, Self> {
+        all.iter().copied().find(|item| item.to_string() == word).ok_or_else(|| Self::new(word, all))
+    }
+
+    fn new(word: &str, all: &[impl ToString]) -> Self {
+        let names: Vec<_> = all.iter().map(ToString::to_string).collect();
+        Self(format!("`{}` is not one of {}", printable(word), names.join(", ")))
+    }
+}
+
+/// Why `word` is no variant of `T`.
+pub(crate) fn no_variant<T: strum::VariantArray + ToString>(word: &str) -> String {
+    NameError::new(word, T::VARIANTS).0
 }

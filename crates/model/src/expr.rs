@@ -165,16 +165,6 @@ impl Expr {
         ExprKind::Variable(name.into()).into()
     }
 
-    /// `size` bytes of memory.
-    pub fn memory(address: Self, size: u32) -> Self {
-        ExprKind::Memory { address: Box::new(address), size: Some(size) }.into()
-    }
-
-    /// An operator on two values.
-    pub fn binary(op: BinaryOp, left: Self, right: Self) -> Self {
-        ExprKind::Binary(op, Box::new(left), Box::new(right)).into()
-    }
-
     /// An error that points at this node.
     pub fn error(&self, message: impl Into<String>) -> TextError {
         self.location.error(message)

@@ -62,11 +62,6 @@ pub struct Search {
 }
 
 impl Search {
-    /// Any bytes of this number.
-    pub fn of_size(size: usize) -> Self {
-        Self { size: Some(size..=size), ..Self::default() }
-    }
-
     /// The lengths that the input may have.
     pub fn sizes(&self) -> RangeInclusive<usize> {
         let seeded = self.seed.as_ref().map_or(0, Vec::len);

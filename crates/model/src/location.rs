@@ -98,6 +98,11 @@ struct Excerpt<'a> {
 }
 
 impl TextError {
+    /// One that points at no text.
+    pub fn new(message: impl Into<String>) -> Self {
+        Location::default().error(message)
+    }
+
     /// What is wrong, without the position.
     pub fn message(&self) -> &str {
         &self.message

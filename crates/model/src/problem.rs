@@ -7,8 +7,9 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use strum::{Display, IntoStaticStr, VariantArray};
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
+use crate::error::no_variant;
 use crate::{Expr, Goal, Input, Place, Source, Statement};
 
 /// Whether a program reaches a goal whatever its luck. Paths can be opened from the working folder.
@@ -95,9 +96,9 @@ pub struct Bare {
 }
 
 /// What serves a program's calls of `malloc` and its family.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, VariantArray)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString, VariantArray)]
 #[non_exhaustive]
-#[strum(serialize_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case", parse_err_ty = String, parse_err_fn = no_variant::<Self>)]
 pub enum Allocator {
     /// A model, in which each block may be anywhere.
     #[default]
@@ -107,8 +108,9 @@ pub enum Allocator {
 }
 
 /// A level of the x86-64 psABI: a processor with the features of that level, and no others.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, VariantArray)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumString, VariantArray)]
 #[non_exhaustive]
+#[strum(parse_err_ty = String, parse_err_fn = no_variant::<Self>)]
 pub enum CpuLevel {
     /// `x86-64`: up to SSE2.
     #[strum(to_string = "x86-64")]
@@ -242,8 +244,8 @@ impl Stance {
 }
 
 /// How to search. All but `Auto` are those of "Not All Bugs Are Created Equal" (CAV 2021).
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, IntoStaticStr, VariantArray)]
-#[strum(serialize_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "kebab-case", parse_err_ty = String, parse_err_fn = no_variant::<Self>)]
 pub enum Algorithm {
     /// The one that decides most.
     #[default]

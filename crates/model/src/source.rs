@@ -5,7 +5,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use strum::{Display, IntoStaticStr, VariantArray};
 
-use crate::error::{NameError, find_by_name};
+use crate::NameError;
 
 /// Something that differs between runs of one program on one input.
 #[derive(
@@ -101,6 +101,6 @@ impl FromStr for Source {
     type Err = NameError;
 
     fn from_str(word: &str) -> Result<Self, NameError> {
-        find_by_name(word, Self::ALL)
+        NameError::find(word, Self::ALL)
     }
 }

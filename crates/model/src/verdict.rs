@@ -5,7 +5,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use strum::{Display, IntoStaticStr, VariantArray};
 
-use crate::error::{NameError, find_by_name};
+use crate::NameError;
 
 /// What has been proved about a goal.
 #[derive(
@@ -54,6 +54,6 @@ impl FromStr for Verdict {
     type Err = NameError;
 
     fn from_str(word: &str) -> Result<Self, NameError> {
-        find_by_name(word, Self::VARIANTS)
+        NameError::find(word, Self::VARIANTS)
     }
 }

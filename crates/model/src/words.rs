@@ -6,25 +6,7 @@ use std::time::Duration;
 
 use strum::VariantArray;
 
-use crate::error::find_by_name;
-
-use crate::{Algorithm, Allocator, CpuLevel, MaxStall, Source, Stance, units};
-
-impl FromStr for Allocator {
-    type Err = String;
-
-    fn from_str(word: &str) -> Result<Self, String> {
-        find_by_name(word, Self::VARIANTS).map_err(|error| error.to_string())
-    }
-}
-
-impl FromStr for CpuLevel {
-    type Err = String;
-
-    fn from_str(word: &str) -> Result<Self, String> {
-        find_by_name(word, Self::VARIANTS).map_err(|error| error.to_string())
-    }
-}
+use crate::{Algorithm, MaxStall, Source, Stance, units};
 
 impl fmt::Display for MaxStall {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -73,13 +55,5 @@ impl Algorithm {
     /// The word for it, on the command line and in a problem file.
     pub fn name(self) -> &'static str {
         self.into()
-    }
-}
-
-impl FromStr for Algorithm {
-    type Err = String;
-
-    fn from_str(word: &str) -> Result<Self, String> {
-        find_by_name(word, Self::VARIANTS).map_err(|error| error.to_string())
     }
 }

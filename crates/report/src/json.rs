@@ -1,11 +1,13 @@
-//! Output for a script. These types are the format, so that those of the vocabulary are free to grow.
+//! Output for a script. A type of the vocabulary stands for itself only where all its fields are in the format.
 
 mod campaign;
 
 use std::{fmt, io};
 
 use serde::{Serialize, Serializer};
-use surely_model::{Arrival, Example, Luck, Method, Odds, Reason, Stats, Tally, Trigger, Watched, is_active};
+use surely_model::{
+    Arrival, CrossCheck, Example, Luck, Method, Odds, Reason, Stats, Tally, Trigger, Watched, is_active,
+};
 
 pub use self::campaign::campaign;
 use crate::{Answer, Profile};
@@ -25,8 +27,8 @@ struct AnswerJson<'a> {
     real_allocator: Option<Box<AnswerJson<'a>>>,
     assumptions: &'a [String],
     #[serde(skip_serializing_if = "Option::is_none")]
-    cross_check: Option<CrossCheckJson>,
-    reasons: Vec<ReasonJson<'a>>,
+    cross_check: Option<CrossCheck>,
+    reasons: &'a [Reason],
     watches: Vec<WatchJson<'a>>,
     arrivals: Vec<ArrivalJson<'a>>,
     stats: StatsJson,
@@ -49,14 +51,7 @@ struct LuckJson<'a> {
     variable: Option<&'a str>,
     allocation: Option<&'a str>,
     decided_at: Option<&'a str>,
-    examples: Vec<ExampleJson<'a>>,
-}
-
-#[derive(Serialize)]
-struct ExampleJson<'a> {
-    name: &'a str,
-    hit: &'a str,
-    miss: &'a str,
+    examples: &'a [Example],
 }
 
 #[derive(Serialize)]
@@ -70,21 +65,6 @@ struct OddsJson {
     samples: Option<u64>,
     nominal: bool,
     best: Option<bool>,
-}
-
-#[derive(Serialize)]
-struct ReasonJson<'a> {
-    kind: &'a str,
-    what: &'a str,
-    place: Option<&'a str>,
-    remedy: Option<&'a str>,
-    paths: u64,
-}
-
-#[derive(Serialize)]
-struct CrossCheckJson {
-    confirmed: u64,
-    undecided: u64,
 }
 
 #[derive(Serialize)]
@@ -103,11 +83,8 @@ struct ArrivalJson<'a> {
 
 #[derive(Serialize)]
 struct StatsJson {
-    paths: u64,
-    pruned: u64,
-    instructions: u64,
-    queries: u64,
-    seconds: f64,
+    #[serde(flatten)]
+    counts: Stats,
     #[serde(flatten)]
     profile: Option<ProfileJson>,
 }
@@ -141,8 +118,10 @@ impl Answer {
         write(&self.json(), output)
     }
 
-    fn json(&self) -> AnswerJson<'_> {
-        let Stats { paths, pruned, instructions, queries, seconds, .. } = self.stats;
+    fn json<'a>(&'a self) -> AnswerJson<'a> {
+        let mut counts = self.stats;
+        counts.seconds = to_the_microsecond(counts.seconds);
+        let arrival = |it: &'a Arrival| ArrivalJson { goal: &it.goal, trigger: TriggerJson(&it.trigger) };
         let profile = self.profile.map(|it| ProfileJson { time: TimeJson(it), peak_bytes: it.peak_bytes });
         AnswerJson {
             format: FORMAT,
@@ -153,20 +132,11 @@ impl Answer {
             odds_reason: self.why_no_odds.as_deref(),
             real_allocator: self.real_allocator.as_ref().map(|real| Box::new(real.json())),
             assumptions: &self.assumptions,
-            cross_check: self
-                .cross_check
-                .map(|it| CrossCheckJson { confirmed: it.confirmed, undecided: it.undecided }),
-            reasons: self.reasons.iter().map(reason).collect(),
+            cross_check: self.cross_check,
+            reasons: &self.reasons,
             watches: self.watches.iter().map(watch).collect(),
             arrivals: self.arrivals.iter().map(arrival).collect(),
-            stats: StatsJson {
-                paths,
-                pruned,
-                instructions,
-                queries,
-                seconds: to_the_microsecond(seconds),
-                profile,
-            },
+            stats: StatsJson { counts, profile },
         }
     }
 }
@@ -196,11 +166,7 @@ fn luck(luck: &Luck) -> LuckJson<'_> {
         variable: luck.variable.as_deref(),
         allocation: luck.allocation.as_deref(),
         decided_at: luck.decided_at.as_deref(),
-        examples: luck
-            .examples
-            .iter()
-            .map(|Example { name, hit, miss, .. }| ExampleJson { name, hit, miss })
-            .collect(),
+        examples: &luck.examples,
     }
 }
 
@@ -217,26 +183,17 @@ fn watch(Watched { place, expression, values, .. }: &Watched) -> WatchJson<'_> {
     WatchJson { place, expression, values: values.iter().map(|value| format!("{value:#x}")).collect() }
 }
 
-fn arrival(Arrival { goal, trigger, .. }: &Arrival) -> ArrivalJson<'_> {
-    ArrivalJson { goal, trigger: TriggerJson(trigger) }
-}
-
-fn reason(Reason { kind, what, place, remedy, paths, .. }: &Reason) -> ReasonJson<'_> {
-    ReasonJson { kind, what, place: place.as_deref(), remedy: remedy.as_deref(), paths: *paths }
-}
-
 /// What `replay` prints.
-pub fn tally(Tally { runs, hits, timeouts, .. }: Tally, doubts: &[Reason]) -> String {
+pub fn tally(tally: Tally, reasons: &[Reason]) -> String {
     #[derive(Serialize)]
     struct TallyJson<'a> {
         format: u32,
-        runs: u64,
-        hits: u64,
-        timeouts: u64,
-        #[serde(skip_serializing_if = "Vec::is_empty")]
-        reasons: Vec<ReasonJson<'a>>,
+        #[serde(flatten)]
+        tally: Tally,
+        #[serde(skip_serializing_if = "<[_]>::is_empty")]
+        reasons: &'a [Reason],
     }
-    line(&TallyJson { format: FORMAT, runs, hits, timeouts, reasons: doubts.iter().map(reason).collect() })
+    line(&TallyJson { format: FORMAT, tally, reasons })
 }
 
 impl Serialize for TriggerJson<'_> {

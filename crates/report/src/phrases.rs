@@ -18,9 +18,9 @@ pub(crate) fn rank_counts<'a>(crashes: impl IntoIterator<Item = &'a Crash>) -> B
 }
 
 /// `3 robust, 1 fragile`.
-pub(crate) fn breakdown(rank_counts: &BTreeMap<Rank, usize>) -> String {
-    let part = |(&class, &number): (&Rank, &usize)| format!("{} {}", thousands(number as u64), rank(class));
-    rank_counts.iter().map(part).collect::<Vec<_>>().join(", ")
+pub(crate) fn breakdown<'a>(crashes: impl IntoIterator<Item = &'a Crash>) -> String {
+    let part = |(class, number): (Rank, usize)| format!("{} {}", thousands(number as u64), rank(class));
+    rank_counts(crashes).into_iter().map(part).collect::<Vec<_>>().join(", ")
 }
 
 pub(crate) fn rank(rank: Rank) -> &'static str {

@@ -26,18 +26,14 @@ impl Display for Answer {
             hex_dump(f, bytes)?;
         }
         list(f, "Luck:", self.luck.iter().map(|it| luck(it, self.odds.as_ref())))?;
-        list(f, "Odds:", odds(self).into_iter())?;
-        let real = self.real_allocator.as_deref().map(|real| self.under_real_allocator(real));
-        list(
-            f,
-            "Under the program's own allocator (--allocator real):",
-            real.unwrap_or_default().into_iter(),
-        )?;
+        list(f, "Odds:", odds(self))?;
+        let real = self.real_allocator.iter().flat_map(|real| self.under_real_allocator(real));
+        list(f, "Under the program's own allocator (--allocator real):", real)?;
         list(f, "Values:", self.watches.iter().map(watch))?;
         short_list(f, "Arrivals, which may need luck:", self.arrivals.iter().map(arrival))?;
         let heading = if is_contradictory(self) { "Reason:" } else { "Left unexplored:" };
         short_list(f, heading, self.reasons.iter().map(reason))?;
-        list(f, "Assumptions:", assumptions(self, f.alternate()).into_iter())?;
+        list(f, "Assumptions:", assumptions(self, f.alternate()))?;
         write!(f, "\n{}", stats(self.stats))?;
         self.profile.map_or(Ok(()), |profile| write!(f, "\n\n{profile}"))
     }
@@ -82,55 +78,41 @@ fn is_contradictory(answer: &Answer) -> bool {
 
 fn meaning(answer: &Answer) -> String {
     let (noun, among) = match answer.scope {
-        Scope::GivenInput => ("input", "input"),
         Scope::Variables => ("trigger", "trigger"),
         _ => ("input", "input of this size"),
     };
-    match (answer.verdict, answer.scope == Scope::GivenInput) {
-        (Verdict::Robust, _) => format!("this {noun} reaches the goal in every run."),
-        (Verdict::Fragile, false) => {
+    let is_given = answer.scope == Scope::GivenInput;
+    let doubt = match is_given {
+        _ if !answer.robustness_was_asked => "this algorithm does not ask whether it needs luck",
+        true => "whether it always does is undecided",
+        false => "whether any always does is undecided",
+    };
+    match answer.verdict {
+        Verdict::Robust => format!("this {noun} reaches the goal in every run."),
+        Verdict::Fragile if is_given => "this input reaches the goal only with luck.".into(),
+        Verdict::Fragile => {
             format!("this {noun} reaches the goal with luck, and no {noun} does in every run.")
         }
-        (Verdict::Fragile, true) => "this input reaches the goal only with luck.".into(),
-        (Verdict::Unreachable, false) => format!("no {among} reaches the goal, with any luck."),
-        (Verdict::Unreachable, true) => "this input never reaches the goal, with any luck.".into(),
-        (Verdict::Reachable, _) if !answer.robustness_was_asked => {
-            format!("this {noun} can reach the goal; this algorithm does not ask whether it needs luck.")
-        }
-        (Verdict::Reachable, false) => {
-            format!("this {noun} can reach the goal; whether any always does is undecided.")
-        }
-        (Verdict::Reachable, true) => {
-            "this input can reach the goal; whether it always does is undecided.".into()
-        }
-        (Verdict::Unknown, _) if is_contradictory(answer) => {
-            "no run meets the assumptions, so there is nothing to judge.".into()
-        }
-        (Verdict::Unknown, _) => {
-            "no run that reaches the goal was found, but some runs were not explored.".into()
-        }
+        Verdict::Unreachable if is_given => "this input never reaches the goal, with any luck.".into(),
+        Verdict::Unreachable => format!("no {among} reaches the goal, with any luck."),
+        Verdict::Reachable => format!("this {noun} can reach the goal; {doubt}."),
+        _ if is_contradictory(answer) => "no run meets the assumptions, so there is nothing to judge.".into(),
+        Verdict::Unknown => "no run that reaches the goal was found, but some runs were not explored.".into(),
     }
 }
 
 /// A list of which only the first items are shown.
-fn short_list(
-    f: &mut Formatter<'_>,
-    heading: &str,
-    items: impl ExactSizeIterator<Item = String>,
-) -> fmt::Result {
-    let hidden = items.len().saturating_sub(MAX_ITEMS);
-    list(f, heading, items.take(MAX_ITEMS))?;
-    if hidden > 0 {
-        writeln!(f, "  ... and {hidden} more, which --json lists")?;
+fn short_list(f: &mut Formatter<'_>, heading: &str, mut items: impl Iterator<Item = String>) -> fmt::Result {
+    list(f, heading, items.by_ref().take(MAX_ITEMS))?;
+    match items.count() {
+        0 => Ok(()),
+        hidden => writeln!(f, "  ... and {hidden} more, which --json lists"),
     }
-    Ok(())
 }
 
-fn list(f: &mut Formatter<'_>, heading: &str, items: impl ExactSizeIterator<Item = String>) -> fmt::Result {
-    if items.len() > 0 {
-        writeln!(f, "\n{heading}")?;
-    }
-    items.into_iter().try_for_each(|item| writeln!(f, "  - {item}"))
+fn list(f: &mut Formatter<'_>, heading: &str, items: impl IntoIterator<Item = String>) -> fmt::Result {
+    let items: String = items.into_iter().map(|item| format!("  - {item}\n")).collect();
+    if items.is_empty() { Ok(()) } else { write!(f, "\n{heading}\n{items}") }
 }
 
 fn hex_dump(f: &mut Formatter<'_>, bytes: &[u8]) -> fmt::Result {
@@ -172,10 +154,6 @@ fn reason(Reason { what, place, remedy, paths, .. }: &Reason) -> String {
 
 fn stats(Stats { paths, pruned, instructions, queries, seconds, .. }: Stats) -> String {
     let pruned = if pruned > 0 { format!(", {} pruned", thousands(pruned)) } else { String::new() };
-    format!(
-        "{}{pruned}, {}, {}, {seconds:.2} s",
-        count(paths, "path"),
-        count(instructions, "instruction"),
-        count(queries, "query"),
-    )
+    let (instructions, queries) = (count(instructions, "instruction"), count(queries, "query"));
+    format!("{}{pruned}, {instructions}, {queries}, {seconds:.2} s", count(paths, "path"))
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use surely_image::{Image, ImageError, Located, Machine, Section};
+use surely_image::{Image, ImageError, Located, Machine};
 use surely_model::{Location, Place, TextError};
 
 use crate::Result;
@@ -49,10 +49,6 @@ impl Program {
         Ok(isa)
     }
 
-    pub fn sections(&self) -> Result<Vec<Section>> {
-        Ok(self.image()?.sections())
-    }
-
     /// The one address that Binsec means by a symbol and an offset. It keeps its name where that says the same.
     pub fn place(&self, name: &str, offset: i64, location: &Location) -> Result<Place> {
         let named = u64::try_from(offset).ok().map(|offset| Place::Symbol { name: name.to_owned(), offset });
@@ -81,11 +77,11 @@ impl Program {
         located.map_or_else(|| Identity::AsWritten(place.clone()), Identity::Located)
     }
 
-    fn image(&self) -> Result<&Image> {
+    pub fn image(&self) -> Result<&Image> {
         self.image.as_ref().map_err(|error| self.error(error))
     }
 
     fn error(&self, why: impl std::fmt::Display) -> TextError {
-        Location::default().error(format!("cannot use {}: {why}", self.path.display()))
+        TextError::new(format!("cannot use {}: {why}", self.path.display()))
     }
 }

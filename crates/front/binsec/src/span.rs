@@ -61,16 +61,15 @@ impl Span {
         Some((self.slice(0..before.len()).trim(), self.slice(after).trim()))
     }
 
-    /// The items of a list that commas separate.
-    pub fn items(&self) -> Vec<Self> {
+    /// Reads each item of a list that commas separate.
+    pub fn each<T, C: FromIterator<T>>(&self, parse: impl Fn(&Self) -> Result<T>) -> Result<C> {
         let (mut items, mut rest) = (Vec::new(), self.trim());
         while let Some((item, after)) = rest.split_once(',') {
             items.push(item);
             rest = after;
         }
         items.push(rest);
-        items.retain(|item| !item.joined().is_empty());
-        items
+        items.iter().filter(|item| !item.joined().is_empty()).map(parse).collect()
     }
 
     /// The text as an integer, in any base that OCaml reads.

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use surely_model::{
-    Avoid, Bare, Expr, Goal, Location, Place, Platform, Problem, Reach, StatementKind, VisitLimit,
+    Avoid, Bare, Expr, Goal, Place, Platform, Problem, Reach, StatementKind, TextError, VisitLimit,
 };
 use surely_problem_file::Deadline;
 
@@ -20,8 +20,7 @@ const DEFAULT_MEMORY: &str = "memory.txt";
 /// The deadline is for the files of the set-up that are pipes.
 pub fn translate(arguments: &[impl AsRef<str>], deadline: Deadline) -> Result<Problem> {
     let options = Options::parse(&arguments.iter().map(AsRef::as_ref).collect::<Vec<_>>(), deadline)?;
-    let no_file =
-        || Location::default().error("name the program, as an argument or with `file` under [kernel]");
+    let no_file = || TextError::new("name the program, as an argument or with `file` under [kernel]");
     let program = Program::new(options.file.as_ref().ok_or_else(no_file)?.joined().into());
     let mut names = Names::new(program.isa(options.isa)?, &options.segments);
     let mut problem = Problem {
@@ -47,16 +46,15 @@ pub fn translate(arguments: &[impl AsRef<str>], deadline: Deadline) -> Result<Pr
         dba::directives(&mut Parser::new(directives, &mut names, &program), &mut problem)?;
     }
     problem.goals.extend(options.explore.iter().map(|&at| Reach::new(Goal::Place(Place::Address(at)))));
-    problem
-        .avoid
-        .extend(options.no_explore.iter().map(|&at| Avoid { place: Place::Address(at), condition: None }));
+    let cut = |&at| Avoid { place: Place::Address(at), condition: None };
+    problem.avoid.extend(options.no_explore.iter().map(cut));
     // A set-up that outlived a build may cut where there is no code. No run gets there, and Binsec accepts it.
     problem.avoid.retain(|avoid| !program.lacks(&avoid.place));
     problem.limits.visits.retain(|limit| !program.lacks(&limit.place));
     if problem.goals.is_empty() && problem.watches.is_empty() {
-        return Err(Location::default().error("there is no goal; add a `reach` directive, or -sse-explore"));
+        return Err(TextError::new("there is no goal; add a `reach` directive, or -sse-explore"));
     }
-    problem.variables = names.into_variables();
+    problem.variables = names.variables;
     problem.platform =
         Platform::Bare(Bare { load_data: false, called: false, thumb: options.thumb.or(starts_in_thumb) });
     Ok(problem)
@@ -79,7 +77,7 @@ fn entry_point(entry: &Span, program: &Program) -> Result<Place> {
 
 fn load_sections(options: &Options, program: &Program, problem: &mut Problem) -> Result<()> {
     if options.load_read_only || !options.sections.is_empty() {
-        for section in program.sections()? {
+        for section in program.image()?.sections() {
             if options.sections.contains(&section.name) || (options.load_read_only && !section.writable) {
                 let load =
                     StatementKind::LoadProgram { address: Expr::number(section.address), size: section.size };

@@ -95,11 +95,8 @@ impl<'a> Item<'a> {
     }
 
     fn expected(self, what: &str) -> TextError {
-        self.error(format!(
-            "`{}` takes {what}, and this is of the type {}",
-            self.key,
-            self.value.get_ref().type_str()
-        ))
+        let found = self.value.get_ref().type_str();
+        self.error(format!("`{}` takes {what}, and this is of the type {found}", self.key))
     }
 
     pub fn is_table(self) -> bool {
@@ -228,11 +225,8 @@ impl<'a> Item<'a> {
         let value =
             u64::try_from(integer.unsigned_abs()).map_err(|_| self.error("this needs more than 64 bits"))?;
         let number = ExprKind::Number { value, width: None }.at(self.location());
-        Ok(if integer < 0 {
-            ExprKind::Unary(UnaryOp::Negate, Box::new(number)).at(self.location())
-        } else {
-            number
-        })
+        let negated = |number| ExprKind::Unary(UnaryOp::Negate, Box::new(number)).at(self.location());
+        Ok(if integer < 0 { negated(number) } else { number })
     }
 
     pub fn statements(self) -> Read<Vec<Statement>> {

@@ -32,7 +32,7 @@ mod write;
 
 use std::path::Path;
 
-use surely_model::{Location, Problem, Text, TextError};
+use surely_model::{Problem, Text, TextError};
 
 pub use self::language::{assumption, expression, statements};
 pub use self::stream::{Deadline, Stream};
@@ -66,7 +66,7 @@ const MAX_FILE_SIZE: usize = 4 << 20;
 
 /// Reads a problem file. It, or a file that it names, may be a pipe: with no deadline, its own timeout gives one.
 pub fn read(path: &Path, deadline: Deadline) -> Result<Problem, TextError> {
-    let refuse = |why: &str| Location::default().error(format!("cannot read {}: {why}", path.display()));
+    let refuse = |why: &str| TextError::new(format!("cannot read {}: {why}", path.display()));
     let bytes = Stream::open(path, deadline).and_then(|file| file.read_part(0, MAX_FILE_SIZE + 1));
     let bytes = bytes.map_err(|error| refuse(&error.to_string()))?;
     if bytes.starts_with(b"\x7fELF") {
@@ -93,7 +93,7 @@ fn parse(text: &str, path: &Path, deadline: Deadline) -> Result<Problem, TextErr
 /// The text of a problem file that, saved at `path`, reads back as `problem`. A file outside that
 /// folder is named by its absolute path.
 pub fn to_toml(problem: &Problem, path: &Path) -> Result<String, TextError> {
-    let refuse = |why: &str| Location::default().error(format!("this cannot be a problem file: {why}"));
+    let refuse = |why: &str| TextError::new(format!("this cannot be a problem file: {why}"));
     let text = write::problem(problem, folder_of(path)).map_err(|why| refuse(&why))?;
     if text.len() > MAX_FILE_SIZE {
         return Err(refuse(&format!("it would be larger than {} MiB", MAX_FILE_SIZE >> 20)));

@@ -17,12 +17,8 @@ const DEFAULT_WATCH_COUNT: u32 = 8;
 
 pub(crate) fn problem(file: &Text, folder: &Path, deadline: Deadline) -> Read<Problem> {
     let document = DeTable::parse(file.content()).map_err(|error| {
-        let message = match error.message() {
-            message if message.contains("recurs") => {
-                "lists and tables are nested too deeply; no key needs that"
-            }
-            message => message,
-        };
+        let too_deep = "lists and tables are nested too deeply; no key needs that";
+        let message = if error.message().contains("recurs") { too_deep } else { error.message() };
         file.at(error.span().map_or(0, |span| span.start)).error(message)
     })?;
     let document = Spanned::new(0..0, DeValue::Table(document.into_inner()));
@@ -46,7 +42,7 @@ pub(crate) fn problem(file: &Text, folder: &Path, deadline: Deadline) -> Read<Pr
         env: root.optional("env", process::environment)?.unwrap_or_default(),
         allocator: root.optional("allocator", Item::word)?.unwrap_or_default(),
         from: root.optional("from", Item::place)?,
-        variables: description.into_variables(),
+        variables: description.variables,
         setup,
         goals: goals(&root)?,
         avoid: root.each("avoid", avoid)?,
@@ -82,10 +78,8 @@ fn platform(root: &Table) -> Read<Platform> {
         Some(item) if item.string()? != "linux" => return Err(item.error("write \"linux\" or \"bare\"")),
         _ => return root.refuse(&["bare"], "needs `platform = \"bare\"`").map(|()| Platform::Linux),
     }
-    root.refuse(
-        &[&["arguments", "size", "input", "env", "machine"][..], &PROCESS_SETTINGS].concat(),
-        "is only for a Linux process",
-    )?;
+    let of_process = [&["arguments", "size", "input", "env", "machine"][..], &PROCESS_SETTINGS].concat();
+    root.refuse(&of_process, "is only for a Linux process")?;
     let table =
         root.optional("bare", |item| item.table(&["load-data", "called", "thumb"]))?.unwrap_or_default();
     Ok(Platform::Bare(Bare {
@@ -148,10 +142,8 @@ fn assumption(item: Item) -> Read<Assumption> {
         return item.fragment()?.assumption();
     }
     let table = item.table(&["at", "that"])?;
-    Ok(Assumption {
-        place: table.optional("at", Item::place)?,
-        condition: table.required("that")?.expression()?,
-    })
+    let place = table.optional("at", Item::place)?;
+    Ok(Assumption { place, condition: table.required("that")?.expression()? })
 }
 
 fn watch(item: Item) -> Read<Watch> {
@@ -182,32 +174,23 @@ fn luck(item: Item, problem: &mut Problem) -> Read<()> {
             problem.env_unset = true;
             continue;
         }
-        if item.key == "time" && item.list().len() != 1 {
-            problem.start_time = Some(item.range()?);
-            continue;
-        }
-        if item.key == "time" && item.as_str().is_some_and(|text| text.contains("..")) {
-            problem.start_time = Some(item.quantity(units::dates)?);
+        let is_dates = item.as_str().is_some_and(|text| text.contains(".."));
+        if item.key == "time" && (is_dates || item.list().len() != 1) {
+            problem.start_time = Some(if is_dates { item.quantity(units::dates)? } else { item.range()? });
             continue;
         }
         let source = item.key.parse::<Source>().map_err(|_| {
             item.unknown_key(&Source::ALL.iter().map(|source| source.name()).collect::<Vec<_>>())
         })?;
-        let stance = match item.as_str() {
-            Some("controlled") => Stance::Controlled,
-            Some("uncontrolled") => Stance::Uncontrolled,
-            _ if source == Source::Env => {
-                return Err(
-                    item.error("write \"controlled\", \"uncontrolled\" or \"unset\"; values go under [env]")
-                );
+        let expected = |pins: &str| item.error(format!(r#"write "controlled", "uncontrolled"{pins}"#));
+        let stance = match (item.as_str(), source) {
+            (Some("controlled"), _) => Stance::Controlled,
+            (Some("uncontrolled"), _) => Stance::Uncontrolled,
+            (_, Source::Env) => return Err(expected(r#" or "unset"; values go under [env]"#)),
+            (word, Source::Stdin) => {
+                word.and_then(Stance::of_stdin).ok_or_else(|| expected(r#", "file" or "pipe""#))?
             }
-            word if source == Source::Stdin => word
-                .and_then(Stance::of_stdin)
-                .ok_or_else(|| item.error("write \"controlled\", \"uncontrolled\", \"file\" or \"pipe\""))?,
-            _ => Stance::Pinned(
-                item.number()
-                    .map_err(|_| item.error("write \"controlled\", \"uncontrolled\" or a number"))?,
-            ),
+            _ => Stance::Pinned(item.number().map_err(|_| expected(" or a number"))?),
         };
         problem.stances.insert(source, stance);
     }

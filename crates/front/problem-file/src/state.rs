@@ -62,6 +62,10 @@ impl<'a> Entry<'a> {
         Ok(Self { item, table, content })
     }
 
+    fn refuse(&self, keys: &[&str], why: &str) -> Read<()> {
+        self.table.refuse(keys, why)
+    }
+
     fn take_content(&mut self) -> Content<'a> {
         self.content.take().unwrap_or(Content::Chosen(Side::Uncontrolled))
     }
@@ -94,16 +98,12 @@ impl<'a> Entry<'a> {
 /// The variables that a file has declared so far.
 #[derive(Default)]
 pub(crate) struct Description {
-    variables: Vec<Variable>,
+    pub variables: Vec<Variable>,
     names: HashSet<String>,
     given_bytes: usize,
 }
 
 impl Description {
-    pub fn into_variables(self) -> Vec<Variable> {
-        self.variables
-    }
-
     /// `[variables]`, `[registers]`, `[[memory]]` and `setup`, in that order.
     pub fn setup(&mut self, root: &Table) -> Read<Vec<Statement>> {
         let mut setup = Vec::new();
@@ -126,19 +126,14 @@ impl Description {
     pub fn result(&mut self, item: Item, function: &Place) -> Read<Vec<Statement>> {
         let entry = register_entry(item)?;
         let target = entry.expr(ExprKind::Name("result".into()));
-        let mut effect =
-            if let Some(Content::Chosen(Side::Uncontrolled)) = entry.content {
-                entry.table.refuse(
-                    &["name", "align", "buffer", "size"],
-                    "is not for a result that is new in each call",
-                )?;
-                vec![entry.statement(StatementKind::Any {
-                    target,
-                    range: entry.table.optional("range", Item::range)?,
-                })]
-            } else {
-                self.register(entry, target, &format!("{function}()"))?
-            };
+        let mut effect = if let Some(Content::Chosen(Side::Uncontrolled)) = entry.content {
+            let unused = ["name", "align", "buffer", "size"];
+            entry.refuse(&unused, "is not for a result that is new in each call")?;
+            let range = entry.table.optional("range", Item::range)?;
+            vec![entry.statement(StatementKind::Any { target, range })]
+        } else {
+            self.register(entry, target, &format!("{function}()"))?
+        };
         effect.push(StatementKind::Return(None).at(item.location()));
         Ok(effect)
     }
@@ -157,15 +152,13 @@ impl Description {
             Content::Value(value) => value,
             _ => return Err(item.error("\"program\" is only for [[memory]]")),
         };
-        entry
-            .table
-            .refuse(&["bits", "bytes"], "is not for a given value; write its width in it, as in \"5u8\"")?;
+        entry.refuse(&["bits", "bytes"], "is not for a given value; write its width in it, as in \"5u8\"")?;
         Ok(Some(entry.statement(StatementKind::Let { name: item.key.to_owned(), value })))
     }
 
     fn register(&mut self, mut entry: Entry, target: Expr, name: &str) -> Read<Vec<Statement>> {
         if let Some(size) = entry.table.optional("buffer", |item| item.number_in(1..=u64::MAX))? {
-            entry.table.refuse(&["size"], "is not needed beside `buffer`")?;
+            entry.refuse(&["size"], "is not needed beside `buffer`")?;
             let mut statements =
                 vec![entry.statement(StatementKind::Allocate { target: target.clone(), size })];
             if entry.content.is_some() {
@@ -175,12 +168,11 @@ impl Description {
         }
         if !matches!(entry.content, Some(Content::File(_))) {
             entry
-                .table
                 .refuse(&["size", "text", "hex"], "is not for a register; did you mean to give `buffer`?")?;
         }
         let value = match entry.take_content() {
             Content::Chosen(side) => {
-                entry.table.refuse(&["name"], "is only for a buffer or memory; declare it in [variables]")?;
+                entry.refuse(&["name"], "is only for a buffer or memory; declare it in [variables]")?;
                 self.declare(&entry, name, side, None)?
             }
             Content::Value(value) => value,
@@ -226,9 +218,8 @@ impl Description {
                 self.given_bytes += size as usize;
                 if self.given_bytes > MAX_GIVEN_BYTES {
                     let most = MAX_GIVEN_BYTES >> 20;
-                    return Err(item.error(format!(
-                        "all `text` and `hex` fill more than {most} MiB; give smaller sizes"
-                    )));
+                    let why = format!("all `text` and `hex` fill more than {most} MiB; give smaller sizes");
+                    return Err(item.error(why));
                 }
                 bytes.resize(size as usize, 0);
                 (entry.expr(ExprKind::Bytes(bytes)), Some(size))
@@ -247,13 +238,12 @@ impl Description {
     /// Adds a variable, and gives its value.
     fn declare(&mut self, entry: &Entry, name: &str, side: Side, width: Option<u32>) -> Read<Expr> {
         if name.is_empty() || !self.names.insert(name.to_owned()) {
-            return Err(entry
-                .item
-                .error(format!("a variable needs a name of its own, and `{name}` is not one")));
+            let why = format!("a variable needs a name of its own, and `{name}` is not one");
+            return Err(entry.item.error(why));
         }
         let bits = width.unwrap_or(u64::BITS);
         if bits > u64::BITS {
-            entry.table.refuse(&["range", "align"], "is only for a value of at most 64 bits")?;
+            entry.refuse(&["range", "align"], "is only for a value of at most 64 bits")?;
         }
         let range = entry.table.optional("range", |item| match item.range()? {
             range if u64::BITS - range.end().leading_zeros() <= bits => Ok(range),

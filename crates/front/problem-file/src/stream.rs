@@ -56,14 +56,10 @@ impl Stream {
     /// Opens a file for writing, and empties it.
     pub fn create(path: &Path, deadline: Deadline) -> io::Result<Self> {
         let is_fifo = || path.metadata().is_ok_and(|it| it.file_type().is_fifo());
+        let mut options = OpenOptions::new();
+        options.write(true).create(true).truncate(true).custom_flags(O_NONBLOCK);
         loop {
-            match OpenOptions::new()
-                .write(true)
-                .create(true)
-                .truncate(true)
-                .custom_flags(O_NONBLOCK)
-                .open(path)
-            {
+            match options.open(path) {
                 Err(error) if error.raw_os_error() == Some(ENXIO) && is_fifo() => match deadline.left() {
                     Some(Duration::ZERO) => return Err(overdue(PollFlags::POLLOUT)),
                     _ => std::thread::sleep(BETWEEN_TRIES),

@@ -122,13 +122,12 @@ fn variable(variable: &Variable) -> Pair<'_> {
 }
 
 fn luck(problem: &Problem) -> impl Iterator<Item = Pair<'_>> {
-    let stances = problem.stances.iter().map(|(source, stance)| match *stance {
-        Stance::Uncontrolled => (source.name(), Some(string("uncontrolled"))),
-        Stance::Controlled => (source.name(), Some(string("controlled"))),
-        Stance::Pinned(value) => {
-            (source.name(), Some(stance.word(*source).map_or_else(|| number(value), string)))
-        }
-    });
+    let stance = |source, stance: Stance| match stance {
+        Stance::Uncontrolled => string("uncontrolled"),
+        Stance::Controlled => string("controlled"),
+        Stance::Pinned(value) => stance.word(source).map_or_else(|| number(value), string),
+    };
+    let stances = problem.stances.iter().map(move |(&source, &it)| (source.name(), Some(stance(source, it))));
     let start =
         problem.start_time.as_ref().and_then(|range| list([*range.start(), *range.end()].map(decimal)));
     stances.chain([("env", problem.env_unset.then(|| string("unset"))), ("time", start)])

@@ -38,7 +38,8 @@ fn operators_group_as_documented() {
     }
     assert_eq!(expr("0xffu8").unwrap().kind, ExprKind::Number { value: 255, width: Some(8) });
     assert_eq!(expr(r#""a\x41\0\n""#).unwrap().kind, ExprKind::Bytes(b"aA\0\n".to_vec()));
-    assert_eq!(expr("mem16[$p]").unwrap(), Expr::memory(Expr::variable("p"), 2));
+    let memory = ExprKind::Memory { address: Box::new(Expr::variable("p")), size: Some(2) };
+    assert_eq!(expr("mem16[$p]").unwrap().kind, memory);
 }
 
 #[test]

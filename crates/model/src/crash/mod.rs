@@ -14,10 +14,7 @@ pub use self::kind::Kind;
 /// What goes wrong and where, which the crashes of a group share. With debug information, it does not depend on how
 /// or in which folder the program was built.
 pub fn cause(kind: Kind, stack: &[Frame]) -> String {
-    let spot = match kind {
-        Kind::StackOverflow => recursion(stack),
-        _ => None,
-    };
+    let spot = (kind == Kind::StackOverflow).then(|| recursion(stack)).flatten();
     let spot = spot.or_else(|| place(stack).map(Frame::to_string)).unwrap_or_default();
     format!("{} {spot}", kind.name())
 }

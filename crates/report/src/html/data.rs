@@ -81,11 +81,8 @@ impl<'a> Pools<'a> {
             Rank::CannotCrash => Some([0.0, 0.0]),
             Rank::Fragile | Rank::Undecided => odds.map(|odds| [odds.low, odds.high]),
         };
-        let assumptions = finding
-            .assumptions
-            .iter()
-            .map(|it| self.assumptions.insert_full(text(it).into()).0)
-            .collect::<Value>();
+        let assumption = |it: &String| self.assumptions.insert_full(text(it).into()).0;
+        let assumptions = Value::from_iter(finding.assumptions.iter().map(assumption));
         let finding = json!({
             "rank": finding.rank(),
             "kind": phrases::kind(finding),

@@ -3,9 +3,10 @@
 use std::borrow::Cow;
 
 use serde::Serialize;
+use surely_model::Reason;
 use surely_model::crash::{Campaign, Crash, Frame, Group, Kind, Rank, Replayed};
 
-use crate::json::{self, FORMAT, LuckJson, OddsJson, ReasonJson};
+use crate::json::{self, FORMAT, LuckJson, OddsJson};
 
 #[derive(Serialize)]
 struct CampaignJson<'a> {
@@ -21,7 +22,7 @@ struct CampaignJson<'a> {
 struct GroupJson<'a> {
     id: &'a str,
     rank: Rank,
-    kind: Option<&'static str>,
+    kind: Option<Kind>,
     place: Option<String>,
     /// Indices into the campaign's crashes.
     crashes: &'a [usize],
@@ -33,7 +34,7 @@ struct CrashJson<'a> {
     size: u64,
     verdict: &'a str,
     rank: Rank,
-    kind: Option<&'static str>,
+    kind: Option<Kind>,
     place: Option<String>,
     group: &'a str,
     luck: Vec<LuckJson<'a>>,
@@ -43,7 +44,7 @@ struct CrashJson<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     real_allocator: Option<RealAllocatorJson>,
     stack: Vec<FrameJson<'a>>,
-    reasons: Vec<ReasonJson<'a>>,
+    reasons: &'a [Reason],
     assumptions: &'a [String],
     better: Option<&'a str>,
     replay: Option<&'a Replayed>,
@@ -81,7 +82,7 @@ fn group<'a>(campaign: &Campaign, group: &'a Group) -> GroupJson<'a> {
     GroupJson {
         id: &group.id,
         rank: best.rank(),
-        kind: best.kind.map(Kind::name),
+        kind: best.kind,
         place: best.place().map(Frame::to_string),
         crashes: &group.crashes,
     }
@@ -93,7 +94,7 @@ fn crash(Crash { file, size, group, finding, .. }: &Crash) -> CrashJson<'_> {
         size: *size,
         verdict: finding.verdict.name(),
         rank: finding.rank(),
-        kind: finding.kind.map(Kind::name),
+        kind: finding.kind,
         place: finding.place().map(Frame::to_string),
         group,
         luck: finding.luck.iter().map(json::luck).collect(),
@@ -104,7 +105,7 @@ fn crash(Crash { file, size, group, finding, .. }: &Crash) -> CrashJson<'_> {
             odds: real.odds.as_ref().map(json::odds),
         }),
         stack: finding.stack.iter().map(frame).collect(),
-        reasons: finding.reasons.iter().map(json::reason).collect(),
+        reasons: &finding.reasons,
         assumptions: &finding.assumptions,
         better: finding.better.as_ref().map(|better| better.file.as_str()),
         replay: finding.replay.as_ref(),

@@ -3,13 +3,13 @@
 use surely_model::{Example, Luck, Method, Odds, Scope, Verdict, printable};
 
 use crate::Answer;
-use crate::phrases::{RARE, count, thousands};
+use crate::phrases::{self, RARE, count, thousands};
 
 /// An item of a list, whose later lines are indented.
 pub(super) fn luck(luck: &Luck, odds: Option<&Odds>) -> String {
-    let Luck { source, name, place, decided_at, condition, examples, .. } = luck;
+    let Luck { source, place, decided_at, condition, examples, .. } = luck;
     let entry = place.as_ref().map(|place| format!("; it enters at {place}")).unwrap_or_default();
-    let name = name.as_deref().unwrap_or(source.name());
+    let name = phrases::source(luck);
     let depends = if examples.is_empty() { "may depend" } else { "depends" };
     let mut lines = vec![format!("{name}: the outcome {depends} on {}{entry}.", source.meaning())];
     // Only odds that are one number show that no other run hits.
@@ -20,11 +20,8 @@ pub(super) fn luck(luck: &Luck, odds: Option<&Odds>) -> String {
         let values = |side: fn(&Example) -> &String| {
             examples.iter().map(|it| format!("{} = {}", it.name, side(it))).collect::<Vec<_>>().join(", ")
         };
-        lines.push(format!(
-            "It hits with {}, and misses with {}.",
-            values(|it| &it.hit),
-            values(|it| &it.miss)
-        ));
+        let (hit, miss) = (values(|it| &it.hit), values(|it| &it.miss));
+        lines.push(format!("It hits with {hit}, and misses with {miss}."));
     }
     lines.extend(decided_at.as_ref().map(|place| format!("Hit and miss part ways at {place}.")));
     lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n    ")
@@ -44,21 +41,19 @@ pub(super) fn odds(answer: &Answer) -> Vec<String> {
         _ if odds.is_nominal() => "by an exact count; those in between were not explored".to_owned(),
         _ => "by an exact count; the runs in between were not explored".to_owned(),
     };
-    let (mut items, kind) = match odds.is_nominal() {
-        false => (vec![format!("This {noun} {}, {basis}.", chance(odds, RUNS))], "odds"),
-        true => {
-            let sources: Vec<_> = odds.nominal.iter().map(|source| format!("`{source}`")).collect();
-            let caution = format!(
-                "Real runs may hit nearly always, or nearly never: they do not draw {} evenly. `surely replay` \
-                 counts them.",
-                sources.join(" and ")
-            );
-            (
-                vec![caution, format!("Nominally, this {noun} {}, {basis}.", chance(odds, VALUES))],
-                "nominal odds",
-            )
-        }
-    };
+    let mut items = Vec::new();
+    if odds.is_nominal() {
+        let sources: Vec<_> = odds.nominal.iter().map(|source| format!("`{source}`")).collect();
+        items.push(format!(
+            "Real runs may hit nearly always, or nearly never: they do not draw {} evenly. `surely replay` \
+             counts them.",
+            sources.join(" and ")
+        ));
+        items.push(format!("Nominally, this {noun} {}, {basis}.", chance(odds)));
+    } else {
+        items.push(format!("This {noun} {}, {basis}.", chance(odds)));
+    }
+    let kind = if odds.is_nominal() { "nominal odds" } else { "odds" };
     items.extend(odds.is_best.map(|is_best| match is_best {
         true => format!("It is proved that no {noun} has better {kind}."),
         false => format!("No {noun} with better {kind} was found, but there may be one."),
@@ -66,18 +61,9 @@ pub(super) fn odds(answer: &Answer) -> Vec<String> {
     items
 }
 
-/// What odds are a share of, and the word that leads to it.
-#[derive(Clone, Copy)]
-struct Whole {
-    preposition: &'static str,
-    noun: &'static str,
-}
-
-const RUNS: Whole = Whole { preposition: "in", noun: "runs" };
-/// Nominal odds count these, and say nothing of runs.
-const VALUES: Whole = Whole { preposition: "with", noun: "possible values" };
-
-fn chance(odds: &Odds, Whole { preposition, noun }: Whole) -> String {
+fn chance(odds: &Odds) -> String {
+    // Nominal odds count values, and say nothing of runs.
+    let (preposition, noun) = if odds.is_nominal() { ("with", "possible values") } else { ("in", "runs") };
     let Odds { low, high, least_miss, .. } = *odds;
     match odds.is_one_number() {
         true if 0.0 < least_miss && least_miss < RARE => {

@@ -3,7 +3,7 @@
 use surely_model::crash::{Campaign, Crash, Group};
 use surely_model::printable;
 
-use crate::phrases::{self, count, rank_counts, shortened};
+use crate::phrases::{self, breakdown, count, shortened};
 
 const MOST_GROUPS: usize = 30;
 const MOST_LISTED: usize = 10;
@@ -20,11 +20,9 @@ pub fn table(campaign: &Campaign) -> String {
     if campaign.crashes.is_empty() {
         return format!("No inputs were found in {}.\n", printable(&campaign.folder.to_string_lossy()));
     }
-    let (inputs, groups) =
-        (count(campaign.crashes.len() as u64, "input"), count(campaign.groups.len() as u64, "group"));
-    let mut lines =
-        vec![format!("{inputs} in {groups}: {}.", phrases::breakdown(&rank_counts(&campaign.crashes)))];
-    lines.push(String::new());
+    let inputs = count(campaign.crashes.len() as u64, "input");
+    let groups = count(campaign.groups.len() as u64, "group");
+    let mut lines = vec![format!("{inputs} in {groups}: {}.", breakdown(&campaign.crashes)), String::new()];
     lines.extend(rows(campaign));
     lines.extend(list(campaign, "Inputs that strike every time, in the report's folder:", |crash| {
         crash.finding.better.as_ref().map(|better| format!("{}, from {}", better.file, crash.file.display()))
@@ -55,10 +53,8 @@ fn rows(campaign: &Campaign) -> Vec<String> {
         lines.extend(notes(campaign, group).iter().map(|note| format!("{indent}{note}")));
     }
     if !hidden.is_empty() {
-        lines.push(format!(
-            "... and {}, which report.html and --json list",
-            count(hidden.len() as u64, "more group")
-        ));
+        let more = count(hidden.len() as u64, "more group");
+        lines.push(format!("... and {more}, which report.html and --json list"));
     }
     if shown.iter().any(|group| phrases::nominal_share(&campaign.best_of(group).finding).is_some()) {
         lines.push(String::new());
@@ -88,9 +84,8 @@ fn notes(campaign: &Campaign, group: &Group) -> Vec<String> {
     notes.extend(luck.chain(reasons).map(|note| shortened(&note, LONGEST_NOTE)));
     notes.extend(phrases::nominal_share(finding).map(|share| format!("nominally: {share}")));
     notes.extend(phrases::real_allocator(finding).map(|fate| format!("under its own allocator: {fate}")));
-    let rank_counts = rank_counts(campaign.members(group));
-    if rank_counts.len() > 1 {
-        notes.push(format!("all inputs: {}", phrases::breakdown(&rank_counts)));
+    if campaign.members(group).any(|crash| crash.finding.rank() != finding.rank()) {
+        notes.push(format!("all inputs: {}", breakdown(campaign.members(group))));
     }
     notes
 }

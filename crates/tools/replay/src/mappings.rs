@@ -53,9 +53,8 @@ impl Mappings {
         Some(self)
     }
 
-    fn files_with_code(&self) -> impl Iterator<Item = &Path> {
-        let code = self.0.iter().filter(|mapping| mapping.executable);
-        code.map(|mapping| mapping.path.as_path()).collect::<BTreeSet<_>>().into_iter()
+    fn files_with_code(&self) -> BTreeSet<&Path> {
+        self.0.iter().filter(|mapping| mapping.executable).map(|mapping| mapping.path.as_path()).collect()
     }
 }
 

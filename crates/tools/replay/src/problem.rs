@@ -27,9 +27,7 @@ pub fn replay(
     let input = match &problem.input {
         Input::None => &[][..],
         Input::Given(bytes) => bytes,
-        Input::Search(_) => {
-            return Err(Error::InvalidSetting("a real run needs a given input".into()));
-        }
+        Input::Search(_) => return Err(Error::InvalidSetting("a real run needs a given input".into())),
     };
     let undescribed = || {
         let needs =
@@ -47,9 +45,8 @@ pub fn replay(
     let fuzzer = Instrumentation::of(&image).unwrap_or_default();
     let (environment, empty_environment) = environment(problem, &fuzzer);
     let name = problem.input_name.as_deref().unwrap_or(DEFAULT_NAME.as_ref());
-    let file = (problem.channel() == Channel::File || fuzzer.has_harness())
-        .then(|| InputFile::new(name))
-        .transpose();
+    let needs_file = problem.channel() == Channel::File || fuzzer.has_harness();
+    let file = needs_file.then(|| InputFile::new(name)).transpose();
     let file = file.map_err(|error| Error::Replay(format!("cannot make a file for the input: {error}")))?;
     match goal {
         Goal::Place(_) | Goal::Exit(_) | Goal::ExitNonzero | Goal::Crash | Goal::Hijack | Goal::Print(_) => {}

@@ -78,10 +78,7 @@ impl<'a> Output<'a> {
     pub fn new(goal: &'a Goal) -> io::Result<(Self, PipeWriter)> {
         let (pipe, writer) = io::pipe()?;
         fcntl(&pipe, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
-        let text = match goal {
-            Goal::Print(text) => Some(&text[..]),
-            _ => None,
-        };
+        let text = if let Goal::Print(text) = goal { Some(&text[..]) } else { None };
         Ok((Self { pipe, buffer: vec![0; LARGEST_PIPE], text, recent: Vec::new() }, writer))
     }
 

@@ -12,11 +12,8 @@ pub fn compare(tally: Tally, has_aslr: bool, finding: &Finding) -> Replayed {
 }
 
 /// How real runs contradict a finding, if they do. A run that timed out might have gone either way.
-fn contradiction(
-    Tally { runs, hits, timeouts, .. }: Tally,
-    has_aslr: bool,
-    finding: &Finding,
-) -> Option<String> {
+fn contradiction(tally: Tally, has_aslr: bool, finding: &Finding) -> Option<String> {
+    let Tally { runs, hits, timeouts, .. } = tally;
     let survived = runs.saturating_sub(hits.saturating_add(timeouts));
     let crashed = format!("{hits} of {runs} real runs crashed");
     if finding.verdict == Verdict::Unreachable {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use surely_analysis::{Control, GiveUp, Prepared, Searched, memory};
 use surely_image::Image;
-use surely_model::crash::{Dependencies, Finding, RealAllocator};
+use surely_model::crash::{Finding, RealAllocator};
 use surely_model::{
     Allocator, Error, Goal, Input, Problem, Reach, ReasonKind, Search, Source, Tally, Verdict,
 };
@@ -89,10 +89,10 @@ impl<'a> Analyzer<'a> {
         let mut problem = Problem { goals, allocator: Allocator::Real, ..self.as_asked.problem.clone() };
         let timeout = Some(problem.limits.timeout.map_or(time, |limit| limit.min(time)));
         problem.limits.timeout = timeout;
-        let joined = |Searched { answer, dependencies, .. }| {
-            let real_allocator = Some(RealAllocator { verdict: answer.verdict, odds: answer.odds });
+        let joined = |Searched { finding: real, .. }| {
+            let real_allocator = Some(RealAllocator { verdict: real.verdict, odds: real.odds });
             let mut found = Finding { real_allocator, ..first.clone() };
-            found.dependencies.all.extend(dependencies);
+            found.dependencies.all.extend(real.dependencies.all);
             found
         };
         let mut prepared = Prepared::new(problem, self.target.image).ok()?;
@@ -106,22 +106,21 @@ impl<'a> Analyzer<'a> {
         let search = |prepared: &mut Prepared, give_up: GiveUp<'_, Searched>| {
             prepared.search(Input::given(input), timeout, None, control, give_up)
         };
-        let searched = match search(&mut self.as_asked, &|so_far| give_up(finding(so_far))) {
-            Ok(searched) => searched,
-            Err(error) => return undecided(ReasonKind::Error(error.to_string())),
-        };
-        let may_need_env = match searched.answer.verdict {
-            Verdict::Fragile => searched.answer.luck.iter().any(|luck| luck.source == Source::Env),
-            Verdict::Reachable | Verdict::Unknown => searched.has_env_luck,
+        let Searched { finding: mut found, has_env_luck, time_for_real_allocator, .. } =
+            match search(&mut self.as_asked, &|so_far| give_up(so_far.finding)) {
+                Ok(searched) => searched,
+                Err(error) => return undecided(ReasonKind::Error(error.to_string())),
+            };
+        let may_need_env = match found.verdict {
+            Verdict::Fragile => found.luck.iter().any(|luck| luck.source == Source::Env),
+            Verdict::Reachable | Verdict::Unknown => has_env_luck,
             Verdict::Robust | Verdict::Unreachable => false,
         };
-        let time_for_real_allocator = searched.time_for_real_allocator;
-        let mut found = finding(searched);
         if may_need_env
             && let Ok(Some(prepared)) = self.without_env()
             && let Ok(unset) = search(prepared, &|_| give_up(found.clone()))
         {
-            found = with_unset_environment(found, finding(unset));
+            found = with_unset_environment(found, unset.finding);
         }
         if let Some(time) = time_for_real_allocator.filter(|_| !found.is_robust_without_env) {
             found = self.add_real_allocator(&found, input, time, give_up).unwrap_or(found);
@@ -132,21 +131,21 @@ impl<'a> Analyzer<'a> {
     /// An input that crashes in every run, with the cause of this finding. It takes as long as one search.
     pub fn improve(&mut self, input: &[u8], finding: &Finding, give_up: GiveUp<'_, ()>) -> Option<Vec<u8>> {
         let (start, limit, cause) = (Instant::now(), self.as_asked.problem.limits.timeout, finding.cause()?);
+        let control = self.target.control;
         let whole = (1..=MOST_FREED).contains(&input.len()).then(|| (0..=input.len() - 1, 2));
         let windows = windows(input.len()).map(|window| (window, TIME_SHARES));
         for (free, shares) in whole.into_iter().chain(windows) {
             let left = limit.map(|limit| limit.saturating_sub(start.elapsed()).min(limit / shares));
-            if left == Some(Duration::ZERO) || self.target.control.is_cancelled() {
+            if left == Some(Duration::ZERO) || control.is_cancelled() {
                 break;
             }
             let is_whole = free == (0..=input.len() - 1);
             let near = Search { size: None, seed: Some(input.to_vec()), free: vec![free] };
             let searched =
-                self.as_asked
-                    .search(Input::Search(near), left, Some(&cause), self.target.control, &|_| give_up(()));
-            let answer = searched.ok()?.answer;
-            match answer.verdict {
-                Verdict::Robust => return Some(answer.trigger?.input().to_vec()),
+                self.as_asked.search(Input::Search(near), left, Some(&cause), control, &|_| give_up(()));
+            let Searched { finding, trigger, .. } = searched.ok()?;
+            match finding.verdict {
+                Verdict::Robust => return Some(trigger?.input().to_vec()),
                 verdict if verdict.is_decided() && is_whole => break,
                 _ => {}
             }
@@ -191,20 +190,4 @@ fn with_unset_environment(mut found: Finding, unset: Finding) -> Finding {
         }
     }
     found
-}
-
-fn finding(Searched { answer, site, may_survive, dependencies, .. }: Searched) -> Finding {
-    let (kind, stack) = site.map(|site| (site.kind, site.stack)).unzip();
-    Finding {
-        kind,
-        stack: stack.unwrap_or_default(),
-        may_survive,
-        dependencies: Dependencies { all: dependencies, state: String::new() },
-        luck: answer.luck,
-        odds: answer.odds,
-        why_no_odds: answer.why_no_odds,
-        reasons: answer.reasons,
-        assumptions: answer.assumptions,
-        ..Finding::new(answer.verdict)
-    }
 }

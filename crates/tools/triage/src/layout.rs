@@ -22,29 +22,22 @@ pub struct Found {
     pub note: Option<String>,
 }
 
-/// The folder that the user gave. Its files go into reports, so no link may lead out of it.
-struct Tree {
-    /// With no links in it.
-    root: PathBuf,
-}
-
 /// What one folder holds, apart from hidden files, LibAFL's metadata, devices and the like.
 struct Listing {
     files: Vec<PathBuf>,
     folders: Vec<PathBuf>,
-    /// How many links lead out of the tree.
+    /// How many links lead out of the folder that the user gave.
     outside: usize,
 }
 
 /// The crashes that AFL++, libFuzzer, LibAFL or honggfuzz has left in a folder, or else all its files.
 pub fn find(folder: &Path) -> Result<Found, Error> {
     let root = folder.canonicalize().map_err(|cause| unreadable(folder, &cause))?;
-    let tree = Tree { root };
-    let top = tree.list(folder)?;
+    let top = list(folder, &root)?;
     let (mut crash_folders, mut outside) = (top.crash_folders(), top.outside);
     // A folder that cannot be listed, such as `lost+found`, matters only if it is a fuzzer's.
     for instance in top.folders.iter().filter(|it| !is_crash_folder(it)) {
-        match tree.list(instance) {
+        match list(instance, &root) {
             Ok(listing) => {
                 crash_folders.extend(listing.crash_folders());
                 outside += listing.outside;
@@ -80,7 +73,7 @@ pub fn find(folder: &Path) -> Result<Found, Error> {
         passed(count, "file(s) that are not named as a fuzzer's crashes").filter(|_| crash_folders.is_empty())
     };
     for crashes in crash_folders {
-        let listing = tree.list(&crashes)?;
+        let listing = list(&crashes, &root)?;
         files.extend(only_crashes(listing.files));
         outside += listing.outside;
     }
@@ -96,23 +89,19 @@ fn unreadable(folder: &Path, cause: &io::Error) -> Error {
     Error::Triage(format!("cannot read the folder {}: {cause}; {remedy}", folder.display()))
 }
 
-impl Tree {
-    fn list(&self, folder: &Path) -> Result<Listing, Error> {
-        let paths = fs::read_dir(folder).and_then(|all| all.map(|entry| Ok(entry?.path())).collect());
-        let mut paths: Vec<PathBuf> = paths.map_err(|cause| unreadable(folder, &cause))?;
-        paths.retain(|path| {
-            let name = name(path);
-            !(name.starts_with('.') || name.ends_with(".metadata") || name.ends_with(".lafl_lock"))
-        });
-        let outside = paths.extract_if(.., |path| self.is_left_by(path)).count();
-        let (folders, mut files): (Vec<_>, Vec<_>) = paths.into_iter().partition(|path| path.is_dir());
-        files.retain(|path| path.is_file());
-        Ok(Listing { files, folders, outside })
-    }
-
-    fn is_left_by(&self, path: &Path) -> bool {
-        path.is_symlink() && !path.canonicalize().is_ok_and(|target| target.starts_with(&self.root))
-    }
+/// `root` is the folder that the user gave, with no links in it. Its files go into reports, so no link may lead out.
+fn list(folder: &Path, root: &Path) -> Result<Listing, Error> {
+    let paths = fs::read_dir(folder).and_then(|all| all.map(|entry| Ok(entry?.path())).collect());
+    let mut paths: Vec<PathBuf> = paths.map_err(|cause| unreadable(folder, &cause))?;
+    paths.retain(|path| {
+        let name = name(path);
+        !(name.starts_with('.') || name.ends_with(".metadata") || name.ends_with(".lafl_lock"))
+    });
+    let is_inside = |path: &Path| path.canonicalize().is_ok_and(|target| target.starts_with(root));
+    let outside = paths.extract_if(.., |path| path.is_symlink() && !is_inside(path)).count();
+    let (folders, mut files): (Vec<_>, Vec<_>) = paths.into_iter().partition(|path| path.is_dir());
+    files.retain(|path| path.is_file());
+    Ok(Listing { files, folders, outside })
 }
 
 impl Listing {

@@ -1,6 +1,6 @@
 //! A campaign from start to end: for each stage, take what is stored and do what is missing.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -17,7 +17,7 @@ use surely_model::{Error, Problem, ReasonKind};
 
 use crate::input::Input;
 use crate::store::Store;
-use crate::workers::{Failure, Reply, Workers, undecided};
+use crate::workers::{Reply, Workers, undecided};
 use crate::{Shard, Stage, StageProgress, compare, names, save};
 
 /// What a worker gets beyond its limits, before it is taken to hang.
@@ -86,13 +86,8 @@ impl Plan {
         let store = Store::open(&self.out, &self.merged, setup(&analyzer.as_asked))?;
         let all = files.into_iter().map(Input::new);
         let all: Vec<Input> = all.filter(|input| self.shard.is_none_or(|shard| shard.holds(input))).collect();
-        let (mut inputs, mut positions) = (Vec::new(), HashMap::new());
-        for input in &all {
-            positions.entry(input.hash).or_insert_with(|| {
-                inputs.push(input);
-                inputs.len() - 1
-            });
-        }
+        let mut seen = HashSet::new();
+        let inputs: Vec<&Input> = all.iter().filter(|input| seen.insert(input.hash)).collect();
         let keys = Keys::new(target.problem, self.forks);
         let workers = Workers { analyzer, forks: self.forks, count: self.jobs };
         let mut run = Run { plan: self, store: &store, keys, inputs: &inputs, workers, observe };
@@ -103,8 +98,9 @@ impl Plan {
         if let Some(runs) = self.runs {
             run.replay(runs, &mut findings)?;
         }
+        let findings: HashMap<_, _> = inputs.iter().map(|input| input.hash).zip(findings).collect();
         let crash = |Input { file, hash, size, start }| {
-            let finding = findings[positions[&hash]].clone();
+            let finding = findings[&hash].clone();
             Crash { file, size, input: start.unwrap_or_default(), group: group(&finding), finding }
         };
         Ok(all.into_iter().map(crash).collect())
@@ -131,8 +127,8 @@ impl Run<'_> {
             |analyzer: &mut Analyzer, _, bytes: &[u8], give_up: GiveUp<'_, _>| analyzer.judge(bytes, give_up);
         self.stage(Stage::Judging, findings.len() - missing.len(), &missing, 3, work, |index, result| {
             // Any other failure may be this machine's or this moment's, and is tried again next time.
-            let is_lasting = matches!(result, Ok(Ok(_)) | Err(Failure::Overdue));
-            let finding = result.map_err(Failure::reason).and_then(|read| read.map_err(ReasonKind::Error));
+            let is_lasting = matches!(result, Ok(Ok(_)) | Err(ReasonKind::Timeout));
+            let finding = result.and_then(|read| read.map_err(ReasonKind::Error));
             let mut finding = finding.unwrap_or_else(undecided);
             finding.dependencies.state = host.state_of(&finding.dependencies);
             if is_lasting {
@@ -173,9 +169,8 @@ impl Run<'_> {
         };
         let has_aslr = matches!(self.workers.analyzer.target.image.machine(), Machine::X86 | Machine::X86_64);
         let turns = u32::try_from(runs).unwrap_or(u32::MAX);
-        for (index, tally) in
-            self.complete(Stage::Replaying, (0..findings.len()).map(purpose), turns, work)?
-        {
+        let purposes = (0..findings.len()).map(purpose);
+        for (index, tally) in self.complete(Stage::Replaying, purposes, turns, work)? {
             findings[index].replay = Some(compare(tally, has_aslr, &findings[index]));
         }
         Ok(())
@@ -219,7 +214,7 @@ impl Run<'_> {
         missing: &[usize],
         turns: u32,
         work: impl Fn(&mut Analyzer, usize, &[u8], GiveUp<'_, T>) -> T + Sync,
-        mut take: impl FnMut(usize, Result<Result<T, String>, Failure>) -> Result<(), Error>,
+        mut take: impl FnMut(usize, Result<Result<T, String>, ReasonKind>) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let Self { inputs, workers, observe, .. } = self;
         let mut progress = StageProgress { stage, stored, missing: missing.len(), done: 0 };

@@ -8,7 +8,6 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use crate::analyzer::Analyzer;
-use nix::sys::signal::Signal;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use surely_analysis::{Control, GiveUp};
@@ -21,25 +20,8 @@ pub(crate) trait Reply: Serialize + DeserializeOwned + Send {}
 
 impl<T: Serialize + DeserializeOwned + Send> Reply for T {}
 
-/// Why a job has no result.
-#[derive(Clone, Debug)]
-pub(crate) enum Failure {
-    Overdue,
-    Killed(Signal),
-    Unprepared(String),
-    Failed,
-}
-
-impl Failure {
-    pub fn reason(self) -> ReasonKind {
-        match self {
-            Self::Overdue => ReasonKind::Timeout,
-            Self::Unprepared(why) => ReasonKind::Error(why),
-            Self::Killed(signal) => ReasonKind::Killed { signal: signal.to_string() },
-            Self::Failed => ReasonKind::Internal("the analysis failed"),
-        }
-    }
-}
+/// Why a job has no result, if nothing tells more.
+const FAILED: ReasonKind = ReasonKind::Internal("the analysis failed");
 
 /// The finding for an input whose search gave no answer.
 pub(crate) fn undecided(kind: ReasonKind) -> Finding {
@@ -62,14 +44,14 @@ impl<'a> Workers<'a> {
         jobs: &[usize],
         patience: Duration,
         work: impl Fn(&mut Analyzer<'a>, usize, GiveUp<'_, T>) -> T + Sync,
-        take: impl FnMut(usize, Result<T, Failure>) -> Result<(), Error>,
+        take: impl FnMut(usize, Result<T, ReasonKind>) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let target = self.analyzer.target;
         let batch = Batch { jobs, at_once: self.count.get(), control: target.control };
         if self.forks {
             return batch.in_processes(patience, |job, give_up| work(&mut self.analyzer, job, give_up), take);
         }
-        let new = || Analyzer::new(target).map_err(|error| Failure::Unprepared(error.to_string()));
+        let new = || Analyzer::new(target).map_err(|error| ReasonKind::Error(error.to_string()));
         batch.on_threads(|job| Ok(work(&mut new()?, job, &|_| {})), take)
     }
 }

@@ -89,9 +89,8 @@ impl Value {
             Level::Concat => left.width + right.width,
             Level::Shift => left.width,
             _ if left.width != right.width => {
-                return Err(
-                    location.error(format!("the operands have widths {} and {}", left.width, right.width))
-                );
+                let (left, right) = (left.width, right.width);
+                return Err(location.error(format!("the operands have widths {left} and {right}")));
             }
             Level::Comparison => 1,
             _ => left.width,
@@ -155,7 +154,7 @@ impl Parser<'_> {
         }
         self.input.expect(",")?;
         if self.input.sees("->") {
-            return Err(self.input.location().error("big-endian memory is not supported"));
+            return Err(self.input.error("big-endian memory is not supported"));
         } else if self.input.eat("<-") {
             self.input.expect(",")?;
         }
@@ -246,11 +245,8 @@ impl Parser<'_> {
         self.input.expect("else")?;
         let otherwise = self.tighter_than(Level::Slice)?;
         let (height, width) = (condition.height.max(then.height).max(otherwise.height), then.width);
-        let kind = ExprKind::Choice(
-            condition.of_width(1)?.into(),
-            then.expr.into(),
-            otherwise.of_width(width)?.into(),
-        );
+        let (condition, otherwise) = (condition.of_width(1)?, otherwise.of_width(width)?);
+        let kind = ExprKind::Choice(condition.into(), then.expr.into(), otherwise.into());
         Value::above(height, kind.at(location), width)
     }
 }

@@ -46,12 +46,8 @@ fn is_among(value: &Value, members: &[Value], location: &Location) -> Result<Val
         return Value::binary(BinaryOp::Equal, value.clone(), member.clone(), member.expr.location.clone());
     }
     let (left, right) = members.split_at(members.len() / 2);
-    Value::binary(
-        BinaryOp::Or,
-        is_among(value, left, location)?,
-        is_among(value, right, location)?,
-        location.clone(),
-    )
+    let (left, right) = (is_among(value, left, location)?, is_among(value, right, location)?);
+    Value::binary(BinaryOp::Or, left, right, location.clone())
 }
 
 /// Adds the file to the set-up. Gives whether the run starts in Thumb code, if the file says.
@@ -114,23 +110,17 @@ fn load(parser: &mut Parser) -> Result<StatementKind> {
 }
 
 /// `name<width>`, perhaps after `controlled`.
-fn declaration(
-    parser: &mut Parser,
-    target: Target,
-    side: Side,
-    location: Location,
-) -> Result<Option<Statement>> {
+fn declaration(parser: &mut Parser, target: Target, side: Side, at: Location) -> Result<Option<Statement>> {
     let Target::Whole(name) = &target else {
-        return Err(location.error("only a name can be declared; declare one, and assign it to this"));
+        return Err(at.error("only a name can be declared; declare one, and assign it to this"));
     };
     if parser.names.is_taken(name.text) {
-        return Err(name
-            .location
-            .error(format!("`{}` is declared after it was used or declared", name.text)));
+        let text = name.text;
+        return Err(name.location.error(format!("`{text}` is declared after it was used or declared")));
     }
     let is_register = !parser.names.is_new(name);
     let variable = parser.names.declare(name, side, None);
-    is_register.then(|| parser.assign(target, variable, location)).transpose()
+    is_register.then(|| parser.assign(target, variable, at)).transpose()
 }
 
 /// `[low, high]u`, `[low .. high]s` or `{one, two}`, if one is next.
@@ -151,11 +141,8 @@ fn domain(parser: &mut Parser) -> Result<Option<Domain>> {
     }
     let high = parser.expr()?;
     let signed = parser.input.eat_any(&[("]u", false), ("]s", true)]);
-    Ok(Some(Domain::Interval {
-        low,
-        high,
-        signed: signed.ok_or_else(|| parser.input.expected("`]u` or `]s`"))?,
-    }))
+    let signed = signed.ok_or_else(|| parser.input.expected("`]u` or `]s`"))?;
+    Ok(Some(Domain::Interval { low, high, signed }))
 }
 
 /// Gives the target a new variable from `domain`.

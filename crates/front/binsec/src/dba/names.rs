@@ -39,7 +39,7 @@ pub(crate) struct Names {
     segments: Vec<Segment>,
     /// Of variables and temporaries.
     widths: FxHashMap<String, u32>,
-    variables: Vec<Variable>,
+    pub variables: Vec<Variable>,
     /// The last suffix that each name was given.
     suffixes: FxHashMap<String, u32>,
 }
@@ -48,10 +48,6 @@ impl Names {
     pub fn new(isa: Isa, segments: &[Segment]) -> Self {
         let (widths, variables, suffixes) = Default::default();
         Self { isa, segments: segments.to_vec(), widths, variables, suffixes }
-    }
-
-    pub fn into_variables(self) -> Vec<Variable> {
-        self.variables
     }
 
     /// Binsec drops the prefix of a segment that it was not told to handle, which is to give it the base 0.
@@ -86,9 +82,8 @@ impl Names {
         };
         if width != name.width {
             let (text, found) = (name.text, name.width);
-            return Err(name
-                .location
-                .error(format!("`{text}` has width {width}, not {found}; write `{text}<{width}>`")));
+            let remedy = format!("write `{text}<{width}>`");
+            return Err(name.location.error(format!("`{text}` has width {width}, not {found}; {remedy}")));
         }
         Ok(Value::new(kind.at(name.location.clone()), width))
     }
@@ -105,15 +100,10 @@ impl Names {
             *suffix += 1;
             text = format!("{}_{suffix}", name.text);
         }
-        self.widths.insert(text.clone(), name.width);
-        self.variables.push(Variable {
-            name: text.clone(),
-            width: Some(name.width),
-            side,
-            range,
-            align: None,
-        });
-        Value::new(ExprKind::Variable(text).at(name.location.clone()), name.width)
+        let width = name.width;
+        self.widths.insert(text.clone(), width);
+        self.variables.push(Variable { name: text.clone(), width: Some(width), side, range, align: None });
+        Value::new(ExprKind::Variable(text).at(name.location.clone()), width)
     }
 
     /// The lifter's name for a register, and its width. Letter case matters, and no part of a register has

@@ -31,8 +31,12 @@ impl<'a> Scanner<'a> {
         self.text.location_at(self.offset())
     }
 
+    pub fn error(&self, message: impl Into<String>) -> TextError {
+        self.location().error(message)
+    }
+
     pub fn expected(&self, what: &str) -> TextError {
-        self.location().error(format!("expected {what}"))
+        self.error(format!("expected {what}"))
     }
 
     /// Whether `token` is next. A keyword does not match the start of a longer word.

@@ -18,16 +18,11 @@ pub(super) enum Target<'a> {
 impl<'a> Target<'a> {
     /// A name for a new variable that gives this target its value.
     pub fn variable_name(&self, alias: Option<&'a str>) -> Name<'a> {
-        match self {
-            Self::Whole(name) => {
-                Name { text: alias.unwrap_or(name.text), location: name.location.clone(), ..*name }
-            }
-            Self::Part(part) => Name {
-                text: alias.unwrap_or("unnamed"),
-                width: part.width,
-                location: part.expr.location.clone(),
-            },
-        }
+        let (text, width, location) = match self {
+            Self::Whole(name) => (name.text, name.width, &name.location),
+            Self::Part(part) => ("unnamed", part.width, &part.expr.location),
+        };
+        Name { text: alias.unwrap_or(text), width, location: location.clone() }
     }
 }
 
@@ -69,10 +64,7 @@ impl<'a> Parser<'a> {
     /// `controlled`, if that is next.
     pub(super) fn side(&mut self) -> Result<Side> {
         if self.input.sees("forall") {
-            return Err(self
-                .input
-                .location()
-                .error("`forall` is not supported; a variable is controlled or not"));
+            return Err(self.input.error("`forall` is not supported; a variable is controlled or not"));
         }
         Ok(if self.input.eat("controlled") { Side::Controlled } else { Side::Uncontrolled })
     }
@@ -100,11 +92,9 @@ impl<'a> Parser<'a> {
 
     /// Refuses words of DBA that Binsec's own symbolic execution stops at.
     pub(super) fn refuse(&self, words: &[&str]) -> Result<()> {
-        match words.iter().find(|word| self.input.sees(word)) {
-            Some(word) => {
-                Err(self.input.location().error(format!("symbolic execution does not support `{word}`")))
-            }
-            None => Ok(()),
-        }
+        let word = words.iter().find(|word| self.input.sees(word));
+        word.map_or(Ok(()), |word| {
+            Err(self.input.error(format!("symbolic execution does not support `{word}`")))
+        })
     }
 }

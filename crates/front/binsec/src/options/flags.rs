@@ -2,67 +2,51 @@
 
 use Flag::{Refused, Switch, Valued};
 
+use super::{Merge, Mode, Options, Segment};
+use crate::Result;
+use crate::program::Isa;
+use crate::span::Span;
+
 /// What a flag does here.
 #[derive(Clone, Copy)]
 pub(super) enum Flag {
-    /// It takes no value, and has an opposite with `no-`. Without a meaning it is harmless.
-    Switch(Option<Toggle>),
-    /// It takes a value. Without a meaning it is harmless.
-    Valued(Option<Setting>),
+    /// It takes no value, and has an opposite with `no-`.
+    Switch(fn(&mut Options, bool)),
+    /// It takes a value.
+    Valued(fn(&mut Options, Span) -> Result<()>),
     /// It would change the question, for this reason.
     Refused(&'static str),
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Toggle {
-    Robust,
-    Incremental,
-    Yolo,
-    LoadReadOnly,
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Setting {
-    File,
-    Entry,
-    Isa,
-    ArmModes,
-    Segments,
-    Stubs,
-    Memory,
-    Sections,
-    Directives,
-    Explore,
-    NoExplore,
-    Depth,
-    Visits,
-    Mode,
-    Merge,
 }
 
 const OTHER_ANALYSIS: &str = "it asks for something other than symbolic execution";
 const DBA_PROGRAM: &str = "the program must be an ELF or PE file";
 
+const ISAS: &[(&str, Option<Isa>)] = &[("x86", Some(Isa::X86)), ("arm32", Some(Isa::Arm)), ("unknown", None)];
+const IS_THUMB: &[(&str, Option<bool>)] = &[("arm", Some(false)), ("thumb", Some(true)), ("both", None)];
+const MODES: &[(&str, Mode)] = &[("validation", Mode::Validation), ("exploration", Mode::Exploration)];
+const MERGES: &[(&str, Merge)] =
+    &[("no", Merge::Never), ("opportunistic", Merge::Opportunistic), ("yes", Merge::Always)];
+
 const MEANINGFUL: &[(&str, Flag)] = &[
-    ("-file", Valued(Some(Setting::File))),
-    ("-entrypoint", Valued(Some(Setting::Entry))),
-    ("-isa", Valued(Some(Setting::Isa))),
-    ("-arm-supported-modes", Valued(Some(Setting::ArmModes))),
-    ("-x86-handle-seg", Valued(Some(Setting::Segments))),
-    ("-disasm-decode-replacement", Valued(Some(Setting::Stubs))),
-    ("-sse-memory", Valued(Some(Setting::Memory))),
-    ("-sse-load-sections", Valued(Some(Setting::Sections))),
-    ("-sse-directives", Valued(Some(Setting::Directives))),
-    ("-sse-explore", Valued(Some(Setting::Explore))),
-    ("-sse-no-explore", Valued(Some(Setting::NoExplore))),
-    ("-sse-depth", Valued(Some(Setting::Depth))),
-    ("-sse-visit-until", Valued(Some(Setting::Visits))),
-    ("-sse-robust-mode", Valued(Some(Setting::Mode))),
-    ("-sse-robust-merge", Valued(Some(Setting::Merge))),
-    ("-sse-robust", Switch(Some(Toggle::Robust))),
-    ("-sse-robust-incremental", Switch(Some(Toggle::Incremental))),
-    ("-sse-yolo", Switch(Some(Toggle::Yolo))),
-    ("-sse-load-ro-sections", Switch(Some(Toggle::LoadReadOnly))),
+    ("-file", Valued(|it, value| set(&mut it.file, Some(path(value)?)))),
+    ("-entrypoint", Valued(|it, value| set(&mut it.entry, Some(value)))),
+    ("-isa", Valued(|it, value| set(&mut it.isa, value.choice(ISAS)?))),
+    ("-arm-supported-modes", Valued(|it, value| set(&mut it.thumb, value.choice(IS_THUMB)?))),
+    ("-x86-handle-seg", Valued(|it, list| set(&mut it.segments, list.each(segment)?))),
+    ("-disasm-decode-replacement", Valued(|it, value| set(&mut it.stubs, Some(value)))),
+    ("-sse-memory", Valued(|it, value| set(&mut it.memory, Some(value)))),
+    ("-sse-load-sections", Valued(|it, list| set(&mut it.sections, list.each(section)?))),
+    ("-sse-directives", Valued(|it, value| set(&mut it.directives, Some(value)))),
+    ("-sse-explore", Valued(|it, list| set(&mut it.explore, list.each(Span::integer)?))),
+    ("-sse-no-explore", Valued(|it, list| set(&mut it.no_explore, list.each(Span::integer)?))),
+    ("-sse-depth", Valued(|it, value| set(&mut it.depth, value.integer()?))),
+    ("-sse-visit-until", Valued(|it, list| set(&mut it.visits, list.each(visit_limit)?))),
+    ("-sse-robust-mode", Valued(|it, value| set(&mut it.mode, value.choice(MODES)?))),
+    ("-sse-robust-merge", Valued(|it, value| set(&mut it.merge, value.choice(MERGES)?))),
+    ("-sse-robust", Switch(|it, on| it.robust = on)),
+    ("-sse-robust-incremental", Switch(|it, on| it.incremental = on)),
+    ("-sse-yolo", Switch(|it, on| it.yolo = on)),
+    ("-sse-load-ro-sections", Switch(|it, on| it.load_read_only = on)),
     ("-sse-all-controlled", Refused("declare each variable `controlled`, or use -sse-no-robust")),
     ("-disasm-no-loader", Refused(DBA_PROGRAM)),
     ("-dba-file", Refused(DBA_PROGRAM)),
@@ -97,8 +81,8 @@ const HARMLESS_SETTINGS: &str = "-config -decoder -share \
     -loglevel -arm-loglevel -disasm-loglevel -fml-loglevel -sse-loglevel -x86-loglevel";
 
 fn all() -> impl Iterator<Item = (&'static str, Flag)> {
-    let switches = HARMLESS_SWITCHES.split(' ').map(|name| (name, Switch(None)));
-    let settings = HARMLESS_SETTINGS.split(' ').map(|name| (name, Valued(None)));
+    let switches = HARMLESS_SWITCHES.split(' ').map(|name| (name, Switch(|_, _| {})));
+    let settings = HARMLESS_SETTINGS.split(' ').map(|name| (name, Valued(|_, _| Ok(()))));
     MEANINGFUL.iter().copied().chain(switches).chain(settings)
 }
 
@@ -110,7 +94,7 @@ pub(super) fn find(name: &str) -> Option<(Flag, bool)> {
     }
     match exactly(&name.replacen("-no-", "-", 1))? {
         Valued(_) => None,
-        Refused(_) => Some((Switch(None), false)),
+        Refused(_) => Some((Switch(|_, _| {}), false)),
         switch => Some((switch, false)),
     }
 }
@@ -126,4 +110,33 @@ pub(super) fn nearest(name: &str) -> Option<&'static str> {
 /// Whether `flag` is one of Binsec's, and the next argument is its value.
 pub fn takes_value(flag: &str) -> bool {
     matches!(find(flag), Some((Valued(_), _)))
+}
+
+fn set<T>(option: &mut T, value: T) -> Result<()> {
+    *option = value;
+    Ok(())
+}
+
+fn path(value: Span) -> Result<Span> {
+    if value.joined().is_empty() { Err(value.error("expected a path")) } else { Ok(value) }
+}
+
+fn segment(item: &Span) -> Result<Segment> {
+    item.choice(&[("fs", Segment::Fs), ("gs", Segment::Gs)])
+}
+
+/// A section that the program lacks is passed over, so a stray comment or quote would silently unload one.
+fn section(item: &Span) -> Result<String> {
+    let name = item.joined();
+    if name.contains([' ', '\t', '#', ';', '"', '\'']) {
+        return Err(
+            item.error("write the names of sections with commas between them, and no quotes or comment")
+        );
+    }
+    Ok(name)
+}
+
+fn visit_limit(item: &Span) -> Result<(u64, u64)> {
+    let (address, count) = item.split_once(':').ok_or_else(|| item.error("expected ADDRESS:COUNT"))?;
+    Ok((address.integer()?, count.integer()?))
 }

@@ -87,7 +87,7 @@ impl Parser<'_> {
     fn slice(&mut self, value: Tree) -> Parsed<Tree> {
         let location = self.location();
         self.advance();
-        if self.upcoming().nth(1) != Some(&Token::Mark(":")) {
+        if !self.sees_second(":") {
             return Err(
                 location.error("write value[HIGH:LOW] for some bits, or mem8[ADDRESS] for a byte of memory")
             );
@@ -96,11 +96,8 @@ impl Parser<'_> {
         self.advance();
         let low = self.constant("the lowest bit, which comes second,", 0..=high)?;
         self.expect("]")?;
-        Tree::new(
-            ExprKind::Slice { value: value.expr, high: high as u32, low: low as u32 },
-            location,
-            value.depth,
-        )
+        let kind = ExprKind::Slice { value: value.expr, high: high as u32, low: low as u32 };
+        Tree::new(kind, location, value.depth)
     }
 
     fn atom(&mut self) -> Parsed<Tree> {
@@ -111,7 +108,7 @@ impl Parser<'_> {
                 return Err(location.error(format!("a string has at most {} bytes", MAX_WIDTH / 8)));
             }
             Token::Bytes(bytes) => ExprKind::Bytes(bytes),
-            Token::Name(name) if self.upcoming().nth(1) == Some(&Token::Mark("(")) => {
+            Token::Name(name) if self.sees_second("(") => {
                 return Err(location.error(format!("`{name}` is not one of zext, sext, concat, rol and ror")));
             }
             Token::Name(name) => ExprKind::Name(name),
@@ -155,16 +152,14 @@ impl Parser<'_> {
 
     fn memory(&mut self) -> Parsed<(ExprKind, usize)> {
         let bits = match self.peek() {
-            Token::Mark("*") => return Err(self.location().error("to read memory, write mem32[ADDRESS]")),
+            Token::Mark("*") => return Err(self.error("to read memory, write mem32[ADDRESS]")),
             Token::Mark(word) => memory_bits(word),
             _ => None,
         };
         let bits = bits.ok_or_else(|| self.expected("a value"))?;
         let size = bits.parse::<u32>().ok().filter(|bits| bits % 8 == 0 && (8..=MAX_WIDTH).contains(bits));
         if size.is_none() && !bits.is_empty() {
-            return Err(self
-                .location()
-                .error(format!("after `mem` come bits: 8, 16, 24 and so on to {MAX_WIDTH}")));
+            return Err(self.error(format!("after `mem` come bits: 8, 16, 24 and so on to {MAX_WIDTH}")));
         }
         self.advance();
         self.expect("[")?;

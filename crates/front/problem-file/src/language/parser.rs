@@ -35,16 +35,21 @@ impl<'a> Parser<'a> {
     }
 
     pub fn peek(&self) -> &Token<'a> {
-        self.upcoming().next().unwrap_or(&Token::End)
+        self.tokens.last().map_or(&Token::End, |(token, _)| token)
     }
 
-    pub fn upcoming(&self) -> impl Iterator<Item = &Token<'a>> {
-        self.tokens.iter().rev().map(|(token, _)| token)
+    /// Whether `mark` comes after the next token.
+    pub fn sees_second(&self, mark: &str) -> bool {
+        self.tokens.iter().nth_back(1).is_some_and(|(token, _)| *token == Token::Mark(mark))
     }
 
     /// Where the next token is.
     pub fn location(&self) -> Location {
         self.tokens.last().map(|&(_, offset)| self.text.at(offset)).unwrap_or_default()
+    }
+
+    pub fn error(&self, message: impl Into<String>) -> TextError {
+        self.location().error(message)
     }
 
     pub fn advance(&mut self) {
@@ -86,7 +91,7 @@ impl<'a> Parser<'a> {
             Token::Number { .. } => "a number".to_owned(),
             Token::Bytes(_) => "a string".to_owned(),
         };
-        self.location().error(format!("expected {what}, but found {found}"))
+        self.error(format!("expected {what}, but found {found}"))
     }
 
     pub fn name(&mut self) -> Parsed<String> {
@@ -101,11 +106,7 @@ impl<'a> Parser<'a> {
             return Err(self.expected(&format!("{what}, as a plain number")));
         };
         if !range.contains(&value) {
-            return Err(self.location().error(format!(
-                "{what} must be from {} to {}",
-                range.start(),
-                range.end()
-            )));
+            return Err(self.error(format!("{what} must be from {} to {}", range.start(), range.end())));
         }
         self.advance();
         Ok(value)

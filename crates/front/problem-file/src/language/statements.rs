@@ -31,7 +31,7 @@ impl Parser<'_> {
         if self.eat("if") {
             return self.nested(|parser| parser.conditional(location, program));
         }
-        if self.upcoming().nth(1) == Some(&Token::Mark(":")) {
+        if self.sees_second(":") {
             program.push(StatementKind::Label(self.name()?).at(location));
             return self.expect(":");
         }
@@ -49,7 +49,7 @@ impl Parser<'_> {
             self.expect("=")?;
             if let Token::Mark(word @ ("any" | "alloc")) = self.peek() {
                 let remedy = format!("`let` only takes a value; assign `{word}` in a statement after it");
-                return Err(self.location().error(remedy));
+                return Err(self.error(remedy));
             }
             StatementKind::Let { name, value: self.expression()? }
         } else if self.eat("assume") {
@@ -108,7 +108,7 @@ impl Parser<'_> {
         let Token::Bytes(path) = self.peek().clone() else {
             return Ok(StatementKind::LoadProgram { address, size: self.size()? });
         };
-        let path = String::from_utf8(path).map_err(|_| self.location().error("a path must be UTF-8"))?.into();
+        let path = String::from_utf8(path).map_err(|_| self.error("a path must be UTF-8"))?.into();
         self.advance();
         let offset = self.eat(",").then(|| self.constant("the offset", 0..=u64::MAX)).transpose()?;
         let size = self.eat(",").then(|| self.size()).transpose()?;
@@ -145,8 +145,8 @@ impl Parser<'_> {
         if self.eat("{") {
             self.statements_until(&Token::Mark("}"), program)?;
             self.expect("}")
-        } else if self.upcoming().nth(1) == Some(&Token::Mark(":")) {
-            Err(self.location().error("a label under `if` or `else` needs braces around it"))
+        } else if self.sees_second(":") {
+            Err(self.error("a label under `if` or `else` needs braces around it"))
         } else {
             self.statement(program)
         }

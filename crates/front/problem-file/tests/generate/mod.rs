@@ -84,7 +84,7 @@ impl Generator {
             0 => Expr::name(self.name()),
             1 => Expr::variable(self.name()),
             2 => ExprKind::Slice { value: Box::new(Expr::name(self.name())), high: 15, low: 8 }.into(),
-            _ => Expr::memory(self.expr(1), 4),
+            _ => ExprKind::Memory { address: Box::new(self.expr(1)), size: Some(4) }.into(),
         }
     }
 
@@ -152,7 +152,7 @@ impl Generator {
         };
         let inputs = [
             Input::None,
-            Input::Search(Search::of_size(12)),
+            Input::Search(Search { size: Some(12..=12), ..Search::default() }),
             Input::Search(search),
             Input::given(self.bytes()),
             Input::given(vec![]),

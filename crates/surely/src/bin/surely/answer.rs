@@ -1,7 +1,8 @@
 //! Asking a question, and giving its answer to the user.
 
+use std::borrow::Cow;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use surely::{Answer, Control, CrossCheck, Question, Reason, Scope, Tally};
@@ -40,10 +41,6 @@ pub struct Output {
 }
 
 impl Output {
-    pub fn new(analysis: AnalysisOptions, json: bool) -> Self {
-        Self { analysis, json, lacks_input: false }
-    }
-
     pub fn answer(self, question: &Question) -> Result<Status, Failure> {
         let (late, deadline) = (self.clone(), Deadline::after(question.time_limit()));
         let control = self.extras(terminal::interruptible()?).on_overrun(move |answer| {
@@ -76,15 +73,25 @@ impl Output {
         } else {
             terminal::print(answer)
         };
-        let saved = analysis.trigger.as_deref().map_or(Ok(()), |path| save_trigger(answer, path, deadline));
-        let certified =
-            analysis.certificate.as_deref().map_or(Ok(()), |path| save_certificate(answer, path, deadline));
+        let keep = |what, path: &Option<PathBuf>, contents: Option<&[u8]>, why_not| match (path, contents) {
+            (None, _) => Ok(()),
+            (Some(path), Some(contents)) => save(what, path, contents, deadline),
+            (Some(path), None) => {
+                terminal::diagnostic("note", format!("{why_not}, so {} was not written", path.display()));
+                Ok(())
+            }
+        };
+        let trigger = answer.trigger.as_ref().map(|trigger| match answer.scope {
+            Scope::Variables => trigger.iter().flat_map(|(_, bytes)| bytes).copied().collect(),
+            _ => Cow::from(trigger.input()),
+        });
+        let saved = keep("trigger", &analysis.trigger, trigger.as_deref(), "there is no trigger");
+        let certificate = answer.certificate.as_deref().map(str::as_bytes);
+        let certified = keep("certificate", &analysis.certificate, certificate, "the verdict is not robust");
         printed.and(saved).and(certified)?;
         if let Some(CrossCheck { confirmed, undecided, .. }) = answer.cross_check.filter(|_| !json) {
-            terminal::diagnostic(
-                "cross-check",
-                format!("{confirmed} queries confirmed, {undecided} undecided"),
-            );
+            let counts = format!("{confirmed} queries confirmed, {undecided} undecided");
+            terminal::diagnostic("cross-check", counts);
         }
 
         let status = Status::of(answer.verdict, &analysis.expect);
@@ -94,29 +101,6 @@ impl Output {
         }
         Ok(status)
     }
-}
-
-fn save_trigger(answer: &Answer, path: &Path, deadline: Deadline) -> Result<(), Failure> {
-    let Some(trigger) = &answer.trigger else {
-        terminal::diagnostic("note", format!("there is no trigger, so {} was not written", path.display()));
-        return Ok(());
-    };
-    let bytes = match answer.scope {
-        Scope::Variables => trigger.iter().flat_map(|(_, bytes)| bytes).copied().collect(),
-        _ => trigger.input().to_vec(),
-    };
-    save("trigger", path, bytes, deadline)
-}
-
-fn save_certificate(answer: &Answer, path: &Path, deadline: Deadline) -> Result<(), Failure> {
-    let Some(certificate) = &answer.certificate else {
-        terminal::diagnostic(
-            "note",
-            format!("the verdict is not robust, so {} was not written", path.display()),
-        );
-        return Ok(());
-    };
-    save("certificate", path, certificate, deadline)
 }
 
 pub fn save(what: &str, path: &Path, contents: impl AsRef<[u8]>, deadline: Deadline) -> Result<(), Failure> {

@@ -62,7 +62,7 @@ pub enum Command {
         pin: Vec<Choice>,
     },
     /// Rank a fuzzer's crashes by how reliably they reproduce, and explain any luck that they need
-    #[command(after_help = triage::EXIT_STATUS)]
+    #[command(after_help = triage::EXIT_STATUS, mut_args(triage::reword_limits))]
     Triage(Triage),
     /// Run a Binsec/RSE set-up unchanged; its flags choose the algorithm unless --algorithm is given
     #[command(after_help = EXIT_STATUS)]
@@ -177,7 +177,13 @@ pub struct AnalysisOptions {
     pub luck: LuckOptions,
     #[command(flatten)]
     pub machine: MachineOptions,
+    #[command(flatten)]
+    pub limits: LimitOptions,
+}
 
+/// When to give up.
+#[derive(Args, Clone)]
+pub struct LimitOptions {
     /// Stop the search after this long
     #[arg(long, value_name = "SECONDS", value_parser = values::seconds, help_heading = "Limits")]
     pub timeout: Option<Duration>,

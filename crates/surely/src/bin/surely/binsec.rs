@@ -32,12 +32,13 @@ pub struct Binsec {
 
 impl Binsec {
     pub fn run(self) -> Result<Status, Failure> {
-        let problem = surely_binsec::translate(&self.flags, Deadline::after(self.analysis.timeout));
+        let timeout = self.analysis.limits.timeout;
+        let problem = surely_binsec::translate(&self.flags, Deadline::after(timeout));
         let question = self.analysis.apply(Question::of(problem.map_err(Error::from)?, Frontend::Binsec))?;
         let Some(path) = self.write_problem else {
-            return Output::new(self.analysis, self.json).answer(&question);
+            return Output { analysis: self.analysis, json: self.json, lacks_input: false }.answer(&question);
         };
-        save("problem", &path, question.to_toml(&path)?, Deadline::after(self.analysis.timeout))?;
+        save("problem", &path, question.to_toml(&path)?, Deadline::after(timeout))?;
         Ok(Status::Success)
     }
 }

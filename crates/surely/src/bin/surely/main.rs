@@ -76,20 +76,19 @@ fn escape_arguments(mut error: clap::Error) -> clap::Error {
 fn run(command: Command) -> Result<Status, Failure> {
     match command {
         Command::Reach { problem, inputs, subject, analysis } => {
-            let read = |path: PathBuf| surely_problem_file::read(&path, Deadline::after(analysis.timeout));
-            let question = match problem.map(read) {
-                Some(problem) => {
-                    subject.apply(Question::of(problem.map_err(Error::from)?, Frontend::Options))?
-                }
+            let read =
+                |path: PathBuf| surely_problem_file::read(&path, Deadline::after(analysis.limits.timeout));
+            let question = match problem.map(read).transpose().map_err(Error::from)? {
+                Some(problem) => subject.apply(Question::of(problem, Frontend::Options))?,
                 None => subject.question()?,
             };
             let question = inputs.apply(analysis.apply(question)?, &subject.program)?;
-            Output::new(analysis, subject.program.json).answer(&question)
+            Output { analysis, json: subject.program.json, lacks_input: false }.answer(&question)
         }
         Command::Check { input, subject, analysis } => {
-            let question = analysis.apply(subject.question_about(input.as_deref(), analysis.timeout)?)?;
-            let output = Output::new(analysis, subject.program.json);
-            Output { lacks_input: input.is_none(), ..output }.answer(&question)
+            let question =
+                analysis.apply(subject.question_about(input.as_deref(), analysis.limits.timeout)?)?;
+            Output { analysis, json: subject.program.json, lacks_input: input.is_none() }.answer(&question)
         }
         Command::Triage(triage) => triage.run(),
         Command::Binsec(binsec) => binsec.run(),

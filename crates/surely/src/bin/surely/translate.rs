@@ -9,7 +9,9 @@ use std::time::Duration;
 use surely::{Question, Stance};
 use surely_model::Input;
 
-use crate::arguments::{AnalysisOptions, Inputs, LuckOptions, MachineOptions, Program, Subject};
+use crate::arguments::{
+    AnalysisOptions, Inputs, LimitOptions, LuckOptions, MachineOptions, Program, Subject,
+};
 use crate::values::Choice;
 use crate::{Failure, input};
 
@@ -70,10 +72,16 @@ impl AnalysisOptions {
         question = self.from.iter().cloned().fold(question, Question::start_at);
         question = self.condition.as_deref().into_iter().try_fold(question, Question::only_if)?;
         question = self.assume.iter().map(String::as_str).try_fold(question, Question::assume)?;
+        Ok(self.limits.apply(question))
+    }
+}
+
+impl LimitOptions {
+    pub fn apply(&self, mut question: Question) -> Question {
         question = self.timeout.into_iter().fold(question, Question::timeout);
         question = self.memory.into_iter().fold(question, Question::memory);
         question = self.jobs.into_iter().fold(question, Question::jobs);
-        Ok(self.depth.into_iter().fold(question, Question::depth))
+        self.depth.into_iter().fold(question, Question::depth)
     }
 }
 

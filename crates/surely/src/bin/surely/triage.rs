@@ -1,16 +1,14 @@
 //! `surely triage`: from options to a campaign, and from that to its reports.
 
 use std::io::{self, IsTerminal};
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::time::Duration;
 
-use clap::Args;
+use clap::{Arg, Args};
 use indicatif::{ProgressBar, ProgressStyle};
 use surely::triage::{Campaign, Progress};
 use surely::{Algorithm, Control, Goal, Place, Question, Verdict};
 
-use crate::arguments::{LuckOptions, MachineOptions, Program};
+use crate::arguments::{LimitOptions, LuckOptions, MachineOptions, Program};
 use crate::{Failure, Status, terminal, values};
 
 pub const EXIT_STATUS: &str = "Exit status: 0 if every input was decided, 3 if not, 2 for bad usage or bad \
@@ -62,18 +60,20 @@ pub struct Triage {
     #[arg(long, value_name = "DIR", num_args = 1.., help_heading = "Several machines")]
     merge: Vec<PathBuf>,
 
-    /// Stop each search, and each real run, after this long [default: 30]
-    #[arg(long, value_name = "SECONDS", value_parser = values::seconds, help_heading = "Limits")]
-    timeout: Option<Duration>,
-    /// Stop each search at this much memory [default: 2G, or less if that is not left]
-    #[arg(long, value_name = "SIZE", value_parser = values::memory, help_heading = "Limits")]
-    memory: Option<u64>,
-    /// Leave a path unexplored after this many instructions
-    #[arg(long, value_name = "N", value_parser = values::positive, help_heading = "Limits")]
-    depth: Option<u64>,
-    /// Judge this many inputs at once [default: one for each core]
-    #[arg(long, value_name = "N", value_parser = values::jobs, help_heading = "Limits")]
-    jobs: Option<NonZeroUsize>,
+    #[command(flatten)]
+    limits: LimitOptions,
+}
+
+/// Here a limit is for each input.
+pub fn reword_limits(option: Arg) -> Arg {
+    match option.get_id().as_str() {
+        "timeout" => option.help("Stop each search, and each real run, after this long [default: 30]"),
+        "memory" => {
+            option.help("Stop each search at this much memory [default: 2G, or less if that is not left]")
+        }
+        "jobs" => option.help("Judge this many inputs at once [default: one for each core]"),
+        _ => option,
+    }
 }
 
 impl Triage {
@@ -102,11 +102,7 @@ impl Triage {
         let question = self.luck.apply(self.program.apply(Question::new(PathBuf::new(), Goal::Crash))?)?;
         let question = self.avoid.iter().cloned().fold(self.machine.apply(question), Question::avoid);
         let question = self.assume.iter().map(String::as_str).try_fold(question, Question::assume)?;
-        let question = self.algorithm.into_iter().fold(question, Question::algorithm);
-        let question = self.jobs.into_iter().fold(question, Question::jobs);
-        let question = self.timeout.into_iter().fold(question, Question::timeout);
-        let question = self.memory.into_iter().fold(question, Question::memory);
-        Ok(self.depth.into_iter().fold(question, Question::depth))
+        Ok(self.limits.apply(self.algorithm.into_iter().fold(question, Question::algorithm)))
     }
 
     /// Printing comes first, so that the answer is seen even if it cannot be saved.

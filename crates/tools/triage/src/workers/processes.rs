@@ -14,9 +14,9 @@ use nix::sys::signal::{Signal, kill};
 use nix::sys::wait::{WaitStatus, waitpid};
 use nix::unistd::{ForkResult, Pid, fork, getpid, getppid};
 use surely_analysis::GiveUp;
-use surely_model::Error;
+use surely_model::{Error, ReasonKind};
 
-use super::{Batch, Failure, Reply, cannot_start};
+use super::{Batch, FAILED, Reply, cannot_start};
 
 const MILLISECONDS_BETWEEN_LOOKS: u8 = 100;
 /// The kernel lists a thread for a moment after it has been joined.
@@ -38,7 +38,7 @@ impl Batch<'_> {
         self,
         patience: Duration,
         mut work: impl FnMut(usize, GiveUp<'_, T>) -> T,
-        mut take: impl FnMut(usize, Result<T, Failure>) -> Result<(), Error>,
+        mut take: impl FnMut(usize, Result<T, ReasonKind>) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let (mut waiting, mut running) = (self.jobs.iter(), Vec::<Worker>::new());
         while !self.control.is_cancelled() {
@@ -54,7 +54,7 @@ impl Batch<'_> {
                 let result = match is_readable {
                     true if worker.listen().map_err(cannot_start)? => continue,
                     true => worker.result(),
-                    false if worker.start.elapsed() > patience => Err(Failure::Overdue),
+                    false if worker.start.elapsed() > patience => Err(ReasonKind::Timeout),
                     false => continue,
                 };
                 let job = running.swap_remove(index).job;
@@ -115,11 +115,11 @@ impl Worker {
         Ok(count > 0)
     }
 
-    fn result<T: Reply>(&mut self) -> Result<T, Failure> {
+    fn result<T: Reply>(&mut self) -> Result<T, ReasonKind> {
         let ending = self.pid.take().map(|pid| waitpid(pid, None));
         serde_json::from_slice(&self.reply).map_err(|_| match ending {
-            Some(Ok(WaitStatus::Signaled(_, signal, _))) => Failure::Killed(signal),
-            _ => Failure::Failed,
+            Some(Ok(WaitStatus::Signaled(_, signal, _))) => ReasonKind::Killed { signal: signal.to_string() },
+            _ => FAILED,
         })
     }
 }

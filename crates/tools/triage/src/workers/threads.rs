@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc;
 use std::thread;
 
-use surely_model::Error;
+use surely_model::{Error, ReasonKind};
 
-use super::{Batch, Failure, cannot_start};
+use super::{Batch, FAILED, cannot_start};
 
 /// That of a main thread, on which a forked worker runs.
 const STACK_SIZE: usize = 8 << 20;
@@ -15,16 +15,15 @@ const STACK_SIZE: usize = 8 << 20;
 impl Batch<'_> {
     pub(super) fn on_threads<T: Send>(
         self,
-        work: impl Fn(usize) -> Result<T, Failure> + Sync,
-        mut take: impl FnMut(usize, Result<T, Failure>) -> Result<(), Error>,
+        work: impl Fn(usize) -> Result<T, ReasonKind> + Sync,
+        mut take: impl FnMut(usize, Result<T, ReasonKind>) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let next = AtomicUsize::new(0);
         let serve = |results: mpsc::Sender<_>| {
             while !self.control.is_cancelled()
                 && let Some(&job) = self.jobs.get(next.fetch_add(1, Ordering::Relaxed))
             {
-                let result =
-                    panic::catch_unwind(AssertUnwindSafe(|| work(job))).unwrap_or(Err(Failure::Failed));
+                let result = panic::catch_unwind(AssertUnwindSafe(|| work(job))).unwrap_or(Err(FAILED));
                 if self.control.is_cancelled() || results.send((job, result)).is_err() {
                     break;
                 }
