@@ -85,30 +85,26 @@ impl AnswerBuilder<'_> {
 
     /// An answer with only the verdict and its evidence.
     fn verdict(&self, verdict: explore::Verdict) -> Answer {
-        let with_trigger = |verdict, chosen| {
+        let hit = |verdict, chosen, odds: Result<Odds, String>| {
             let mut answer = Answer::new(verdict);
             answer.trigger = Some(Trigger::sharing(self.script.trigger(self.places.world, chosen)));
+            (answer.why_no_odds, answer.odds) = (odds.as_ref().err().cloned(), odds.ok());
             answer
         };
         match verdict {
             explore::Verdict::Robust(chosen, _) => {
-                let mut answer = with_trigger(Verdict::Robust, chosen);
-                answer.odds = Some(Odds::new(1.0, 1.0, Method::Exact));
-                answer
+                hit(Verdict::Robust, chosen, Ok(Odds::new(1.0, 1.0, Method::Exact)))
             }
             explore::Verdict::Reachable(chosen, counted) => {
-                let mut answer = with_trigger(Verdict::Reachable, chosen);
                 let counted = counted.ok_or_else(|| "the runs on this trigger were not counted".to_owned());
-                give_odds(&mut answer, counted.and_then(|counted| odds(&self.places, &counted)));
-                answer
+                hit(Verdict::Reachable, chosen, counted.and_then(|counted| odds(&self.places, &counted)))
             }
             explore::Verdict::Fragile(chosen, explanation) => {
                 let had_a_choice =
                     matches!(self.analysis.problem.input, Input::Search(_)) || !chosen.is_empty();
-                let mut answer = with_trigger(Verdict::Fragile, chosen);
-                answer.luck = explanation.causes.iter().flat_map(|it| self.luck(&explanation, it)).collect();
                 let counted = explanation.odds.as_ref().map_err(|&gave_up| why_uncounted(gave_up));
-                give_odds(&mut answer, counted.and_then(|counted| odds(&self.places, counted)));
+                let mut answer = hit(Verdict::Fragile, chosen, counted.and_then(|it| odds(&self.places, it)));
+                answer.luck = explanation.causes.iter().flat_map(|it| self.luck(&explanation, it)).collect();
                 if let Some(odds) = &mut answer.odds {
                     odds.is_best = had_a_choice.then_some(explanation.is_best);
                 }
@@ -140,13 +136,6 @@ fn stated_assumptions(problem: &Problem) -> impl Iterator<Item = String> {
     });
     let replaced = problem.replacements.iter();
     assumed.chain(replaced.map(|it| format!("The code at {} does what its replacement says.", it.place)))
-}
-
-fn give_odds(answer: &mut Answer, odds: Result<Odds, String>) {
-    match odds {
-        Ok(odds) => answer.odds = Some(odds),
-        Err(why) => answer.why_no_odds = Some(why),
-    }
 }
 
 fn what_if((source, stance): (&Source, &Stance)) -> Option<String> {

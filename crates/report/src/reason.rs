@@ -12,8 +12,11 @@ pub fn reason(kind: &ReasonKind, invocation: Invocation) -> Reason {
     reason
 }
 
+/// The word of the reasons that fixing the environment removes.
+pub(crate) const ENVIRONMENT: &str = "environment";
+
 /// The `kind` in JSON. Scripts match it, so it never changes.
-fn word(kind: &ReasonKind) -> &'static str {
+pub(crate) fn word(kind: &ReasonKind) -> &'static str {
     use ReasonKind::*;
     match kind {
         Timeout | RealAllocatorTimeout => "timeout",
@@ -40,7 +43,7 @@ fn word(kind: &ReasonKind) -> &'static str {
         | SetenvMayFail(_)
         | SharedVariable(_)
         | LongVariable { .. }
-        | WholeLocaleName => "environment",
+        | WholeLocaleName => ENVIRONMENT,
         AfterHeapError(_) | Mallopt | OddAlignment | AllocatorRecords | MovedBreak | TunedAllocator => {
             "allocator"
         }

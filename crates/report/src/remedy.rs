@@ -2,6 +2,8 @@
 
 use surely_model::{Input, Platform, Problem, ReasonKind};
 
+use crate::reason::{ENVIRONMENT, word};
+
 /// Where a question came from, which decides what its options are called.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Frontend {
@@ -70,19 +72,10 @@ impl<'a> Remedy<'a> {
             ScriptFault => Always("guard the access with `&&`, or give the pointer a buffer"),
             LeavesCode => AvoidOrReplace,
             SystemCallOnBare => Replace,
-            WholeEnvironment
-            | FirstFrame
-            | OverflowIntoText
-            | StackMayRunOut
-            | VaryingVariableName
-            | TooManyVariables(_)
-            | VariableMatters(_)
-            | SetenvMayFail(_)
-            | SharedVariable(_)
-            | LongVariable { .. } => {
+            WholeLocaleName => OnLinux("--env LC_ALL=C gives them all one locale"),
+            _ if word(kind) == ENVIRONMENT => {
                 OnLinux("--env gives a variable one value, and --pin env=unset leaves all others unset")
             }
-            WholeLocaleName => OnLinux("--env LC_ALL=C gives them all one locale"),
             AfterHeapError(_) | Mallopt | OddAlignment | AllocatorRecords | MovedBreak => {
                 OnLinux("--allocator real runs the program's own")
             }

@@ -58,7 +58,6 @@ impl Emulator {
         launcher: &Launcher,
         stdin: Stdin,
         libraries: &mut Libraries,
-        cancel: &AtomicBool,
     ) -> Result<Outcome, ReplayError> {
         let folder = tempfile::tempdir().map_err(ReplayError::Start)?;
         let socket = folder.path().join("qemu");
@@ -81,7 +80,7 @@ impl Emulator {
                     let _ = sender.send(watched);
                 }
             });
-            let ending = run.finish(cancel, |event| {
+            let ending = run.finish(|event| {
                 event.map(|(thread, event)| hidden.handle(thread, event)).transpose()?;
                 receiver.try_recv().unwrap_or(Ok(None))
             });
@@ -159,7 +158,7 @@ impl Guest<'_> {
             deliver = signal;
             match watcher.outcome_at(address) {
                 Some(outcome) if signal == SIGTRAP => return Ok(Some(outcome)),
-                _ if replay.goal == Goal::Hijack && address == marker => return Ok(Some(Outcome::Hit)),
+                _ if *replay.goal == Goal::Hijack && address == marker => return Ok(Some(Outcome::Hit)),
                 _ if signal == SIGTRAP && watcher.holds_at(address) => {
                     watcher.advance(libraries)?;
                     deliver = 0;

@@ -10,37 +10,57 @@ use surely_image::Machine;
 
 use crate::{Replay, ReplayError};
 
+/// The sanitizer's runtime that comes with libFuzzer would turn these signals into an exit.
+const SANITIZER_OPTIONS: (&str, &str) = ("UBSAN_OPTIONS", "handle_segv=0:handle_sigbus=0:handle_sigfpe=0");
+
 pub(crate) struct Launcher<'a> {
     pub replay: &'a Replay<'a>,
     /// The program's path as the kernel lists it among a process's mappings.
     pub canonical_path: PathBuf,
     /// The sysroot's dynamic loader, which is not where the kernel would look.
     loader: Option<PathBuf>,
+    /// As an absolute path.
+    sysroot: Option<PathBuf>,
+    /// The variables to set.
+    environment: Vec<(OsString, OsString)>,
+    /// Whether the program gets only those, and none of this process's.
+    clears_environment: bool,
 }
 
 impl<'a> Launcher<'a> {
     pub fn new(replay: &'a Replay<'a>) -> Result<Self, ReplayError> {
-        let canonical_path = replay.program.canonicalize().map_err(ReplayError::Start)?;
-        let wanted = replay.image.interpreter();
-        let sysroot = replay.sysroot.map(std::path::absolute).transpose()?;
-        let loader =
-            sysroot.zip(wanted).map(|(root, path)| root.join(path.strip_prefix("/").unwrap_or(path)));
-        match (loader.filter(|path| path.is_file()), wanted) {
-            (None, Some(wanted)) if !wanted.is_file() => Err(ReplayError::MissingLoader(wanted.to_owned())),
-            (loader, _) => Ok(Self { replay, canonical_path, loader }),
+        let Replay { problem, image, fuzzer, .. } = replay;
+        let canonical_path = problem.program.canonicalize().map_err(ReplayError::Start)?;
+        let (sysroot, wanted) =
+            (problem.sysroot.as_ref().map(std::path::absolute).transpose()?, image.interpreter());
+        let loader = sysroot
+            .as_ref()
+            .zip(wanted)
+            .map(|(root, path)| root.join(path.strip_prefix("/").unwrap_or(path)));
+        let loader = loader.filter(|path| path.is_file());
+        if let Some(wanted) = wanted.filter(|wanted| loader.is_none() && !wanted.is_file()) {
+            return Err(ReplayError::MissingLoader(wanted.to_owned()));
         }
+        let is_runtimes = |(name, _): &(OsString, OsString)| fuzzer.unsets(name.as_encoded_bytes());
+        let filters = !problem.env_unset && std::env::vars_os().any(|pair| is_runtimes(&pair));
+        let inherited = std::env::vars_os().filter(|pair| filters && !is_runtimes(pair));
+        let options =
+            fuzzer.has_libfuzzer().then(|| (SANITIZER_OPTIONS.0.into(), SANITIZER_OPTIONS.1.into()));
+        let environment = inherited.chain(options).chain(problem.env.clone()).collect();
+        let clears_environment = problem.env_unset || filters;
+        Ok(Self { replay, canonical_path, loader, sysroot, environment, clears_environment })
     }
 
     pub fn native_command(&self) -> io::Result<Command> {
         let mut command = self.command(self.loader.as_ref().unwrap_or(&self.path()));
-        match self.replay.sysroot.filter(|_| self.loader.is_some()) {
+        match self.sysroot.as_ref().filter(|_| self.loader.is_some()) {
             Some(root) => command
                 .arg("--library-path")
-                .arg(library_path(&std::path::absolute(root)?, self.replay.image.machine())?)
+                .arg(library_path(root, self.replay.image.machine())?)
                 .arg(self.path()),
-            None => command.arg0(self.replay.program),
+            None => command.arg0(&self.replay.problem.program),
         };
-        command.args(self.replay.arguments).envs(self.replay.environment.iter().cloned());
+        command.args(&self.replay.arguments).envs(self.environment.iter().cloned());
         Ok(command)
     }
 
@@ -52,30 +72,30 @@ impl<'a> Launcher<'a> {
             std::env::split_paths(&folders).flat_map(|folder| names.clone().map(|it| folder.join(it)));
         let mut command =
             self.command(&paths.find(|it| it.is_file()).ok_or(ReplayError::MissingEmulator(emulator))?);
-        command.arg("-g").arg(socket).arg("-0").arg(self.replay.program);
-        if let Some(sysroot) = self.replay.sysroot {
-            command.arg("-L").arg(std::path::absolute(sysroot)?);
+        command.arg("-g").arg(socket).arg("-0").arg(&self.replay.problem.program);
+        if let Some(sysroot) = &self.sysroot {
+            command.arg("-L").arg(sysroot);
         }
-        for (name, value) in self.replay.environment {
+        for (name, value) in &self.environment {
             // `-E` keeps such as `LD_PRELOAD` from the emulator itself, but it splits its value at commas.
             match [name, value.as_os_str()].join(OsStr::new("=")) {
                 pair if pair.as_encoded_bytes().contains(&b',') => command.env(name, value),
                 pair => command.arg("-E").arg(pair),
             };
         }
-        command.arg(self.path()).args(self.replay.arguments);
+        command.arg(self.path()).args(&self.replay.arguments);
         Ok(command)
     }
 
     /// Without a slash, both the standard library and the loader would search for the name.
     fn path(&self) -> PathBuf {
         let here = self.replay.scratch.and_then(|_| std::env::current_dir().ok());
-        here.unwrap_or_else(|| ".".into()).join(self.replay.program)
+        here.unwrap_or_else(|| ".".into()).join(&self.replay.problem.program)
     }
 
     fn command(&self, path: &Path) -> Command {
         let mut command = Command::new(path);
-        if self.replay.empty_environment {
+        if self.clears_environment {
             command.env_clear();
         }
         command.stderr(Stdio::null());

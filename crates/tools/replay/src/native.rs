@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::io;
-use std::sync::atomic::AtomicBool;
 
 use nix::libc::{SIGSEGV, SIGTRAP};
 use surely_model::Goal;
@@ -22,12 +21,11 @@ pub(crate) fn run(
     launcher: &Launcher,
     stdin: Stdin,
     libraries: &mut Libraries,
-    cancel: &AtomicBool,
 ) -> Result<Outcome, ReplayError> {
     let run = Run::start(launcher.replay, launcher.native_command()?, stdin, CORE_LIMIT)?;
     let mut native = Native { launcher, libraries, root: run.root(), watcher: None };
     let ending =
-        run.finish(cancel, |event| event.map_or(Ok(None), |(thread, event)| native.handle(thread, event)))?;
+        run.finish(|event| event.map_or(Ok(None), |(thread, event)| native.handle(thread, event)))?;
     ending.judge(launcher.replay, native.watcher.map_or(StartUp::Unmapped, |watcher| watcher.start_up()))
 }
 
@@ -55,7 +53,7 @@ impl Native<'_> {
                 }
             }
             (SIGSEGV, _)
-                if replay.goal == Goal::Hijack && thread.get(Register::ProgramCounter)? == HIJACK_MARKER =>
+                if *replay.goal == Goal::Hijack && thread.get(Register::ProgramCounter)? == HIJACK_MARKER =>
             {
                 return Ok(Some(Outcome::Hit));
             }

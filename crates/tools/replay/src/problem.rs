@@ -2,20 +2,18 @@
 
 use std::ffi::OsString;
 use std::sync::atomic::AtomicBool;
-use std::time::Duration;
 
 use surely_linux::Instrumentation;
 use surely_model::{Channel, Error, Goal, Input, Problem, Source, Stance, Tally};
 
 use crate::places::coverage;
-use crate::{InputFile, Replay, ReplayError, Scratch, Stdin};
+use crate::run::Outcome;
+use crate::{InputFile, Replay, ReplayError, Scratch};
 
-const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(10);
 const DEFAULT_NAME: &str = "surely-input";
-/// libFuzzer, and the sanitizer's runtime that comes with it, would turn these signals into an exit.
+/// libFuzzer would turn these signals into an exit.
 const LIBFUZZER_FLAGS: [&str; 5] =
     ["-handle_segv=0", "-handle_bus=0", "-handle_abrt=0", "-handle_ill=0", "-handle_fpe=0"];
-const SANITIZER_OPTIONS: (&str, &str) = ("UBSAN_OPTIONS", "handle_segv=0:handle_sigbus=0:handle_sigfpe=0");
 
 /// Runs the program `runs` times on the given input, or until `cancel` is set, and counts the hits.
 pub fn replay(
@@ -43,11 +41,10 @@ pub fn replay(
     let image = surely_analysis::open(problem)?;
     // A sanitizer, which the analysis refuses, is no obstacle to a real run.
     let fuzzer = Instrumentation::of(&image).unwrap_or_default();
-    let (environment, empty_environment) = environment(problem, &fuzzer);
     let name = problem.input_name.as_deref().unwrap_or(DEFAULT_NAME.as_ref());
     let needs_file = problem.channel() == Channel::File || fuzzer.has_harness();
-    let file = needs_file.then(|| InputFile::new(name)).transpose();
-    let file = file.map_err(|error| Error::Replay(format!("cannot make a file for the input: {error}")))?;
+    let no_file = |error| Error::Replay(format!("cannot make a file for the input: {error}"));
+    let input_file = needs_file.then(|| InputFile::new(name)).transpose().map_err(no_file)?;
     match goal {
         Goal::Place(_) | Goal::Exit(_) | Goal::ExitNonzero | Goal::Crash | Goal::Hijack | Goal::Print(_) => {}
         Goal::HeapError => {
@@ -56,29 +53,25 @@ pub fn replay(
         }
         _ => return Err(undescribed()),
     }
-    let locate = |place| coverage(&image, place).map(|coverage| coverage.sure_addresses());
+    let avoided = problem.avoid.iter().map(|avoid| (&avoid.place, Outcome::Miss));
+    let places = goal.place().map(|place| (place, Outcome::Hit)).into_iter().chain(avoided);
+    let places = places.map(|(place, outcome)| Ok((coverage(&image, place)?.sure_addresses(), outcome)));
+    let places = places.collect::<Result<_, Error>>()?;
+    let arguments = arguments(problem, &fuzzer, input_file.as_ref(), input);
+    let input = if problem.channel() == Channel::Argument && input_file.is_none() { &[] } else { input };
     let replay = Replay {
-        program: &problem.program,
+        problem,
+        goal,
         image: &image,
-        arguments: &arguments(problem, &fuzzer, file.as_ref(), input),
-        input: if problem.channel() == Channel::Argument && file.is_none() { &[] } else { input },
-        input_file: file.as_ref(),
-        stdin: match problem.stances.get(&Source::Stdin) {
-            Some(&Stance::PIPE) => Some(Stdin::Pipe),
-            Some(&Stance::FILE) => Some(Stdin::File),
-            _ => None,
-        },
+        places,
+        arguments,
+        input,
+        input_file,
         scratch,
-        goal: goal.clone(),
-        goal_at: goal.place().map(locate).transpose()?,
-        avoid: problem.avoid.iter().map(|it| locate(&it.place)).collect::<Result<_, _>>()?,
-        crash_status: fuzzer.has_libfuzzer().then_some(Instrumentation::CRASH_STATUS),
-        sysroot: problem.sysroot.as_deref(),
-        environment: &environment,
-        empty_environment,
-        time_limit: problem.limits.timeout.unwrap_or(DEFAULT_TIME_LIMIT),
+        fuzzer,
+        cancel,
     };
-    replay.count(runs, cancel).map_err(|error| {
+    replay.count(runs).map_err(|error| {
         let message = format!("cannot run {}: {error}", problem.program.display());
         match error {
             ReplayError::MissingLoader(_) | ReplayError::LoaderFailed => Error::MissingLibrary(message),
@@ -105,15 +98,6 @@ fn arguments(
         arguments.push(path.into());
     }
     arguments
-}
-
-/// The variables to set, and whether they are the only ones.
-fn environment(problem: &Problem, fuzzer: &Instrumentation) -> (Vec<(OsString, OsString)>, bool) {
-    let is_runtimes = |(name, _): &(OsString, OsString)| fuzzer.unsets(name.as_encoded_bytes());
-    let filters = !problem.env_unset && std::env::vars_os().any(|pair| is_runtimes(&pair));
-    let inherited = std::env::vars_os().filter(|pair| filters && !is_runtimes(pair));
-    let options = fuzzer.has_libfuzzer().then(|| (SANITIZER_OPTIONS.0.into(), SANITIZER_OPTIONS.1.into()));
-    (inherited.chain(options).chain(problem.env.clone()).collect(), problem.env_unset || filters)
 }
 
 /// A real run has its own luck, and no faults are made for it.

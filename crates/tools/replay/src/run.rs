@@ -2,10 +2,11 @@
 
 use std::io;
 use std::process::{Command, ExitStatus};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use nix::errno::Errno;
+use surely_linux::Instrumentation;
 use surely_model::Goal;
 
 use crate::streams::{InputFile, Output, Stdin};
@@ -15,6 +16,7 @@ use crate::{Replay, ReplayError};
 pub(crate) const HIJACK_MARKER: u64 = 0xdead_beef;
 /// The status with which the loaders of glibc and musl give up.
 const LOADER_FAILURE: i32 = 127;
+const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(10);
 const SHORTEST_PAUSE: Duration = Duration::from_micros(10);
 const LONGEST_PAUSE: Duration = Duration::from_millis(5);
 
@@ -58,14 +60,14 @@ impl<'a> Run<'a> {
         core_limit: u64,
     ) -> Result<Self, ReplayError> {
         let start = || {
-            let standard_input = match replay.input_file {
+            let standard_input = match &replay.input_file {
                 Some(file) => file.renew(replay.input).map(|()| &[][..])?,
                 None => replay.input,
             };
             if let Some(scratch) = replay.scratch {
                 command.current_dir(scratch.renew()?);
             }
-            let (output, writer) = Output::new(&replay.goal)?;
+            let (output, writer) = Output::new(replay.goal)?;
             let (reader, _stdin) = stdin.holding(standard_input)?;
             command.stdin(reader).stdout(writer);
             io::Result::Ok(Self { replay, tracer: Tracer::spawn(command, core_limit)?, output, _stdin })
@@ -80,13 +82,12 @@ impl<'a> Run<'a> {
     /// Passes each stop of a thread to `handle`, which resumes it, and calls it with `None` in between.
     pub fn finish(
         mut self,
-        cancel: &AtomicBool,
         mut handle: impl FnMut(Option<(Thread, Event)>) -> Result<Option<Outcome>, ReplayError>,
     ) -> Result<Ending, ReplayError> {
         let start = Instant::now();
         let mut pause = SHORTEST_PAUSE;
         // Polling needs neither a timer signal nor a second thread that could kill a reused process id.
-        while !cancel.load(Ordering::Relaxed) {
+        while !self.replay.cancel.load(Ordering::Relaxed) {
             let event = self.tracer.poll()?;
             let is_idle = event.is_none();
             let ending = match event {
@@ -107,7 +108,7 @@ impl<'a> Run<'a> {
                 return Ok(Ending::Judged(Outcome::Hit));
             } else if let Some(ending) = ending {
                 return Ok(ending);
-            } else if start.elapsed() > self.replay.time_limit {
+            } else if start.elapsed() > self.replay.problem.limits.timeout.unwrap_or(DEFAULT_TIME_LIMIT) {
                 return Ok(Ending::Judged(Outcome::TimedOut));
             } else if is_idle && !has_written {
                 std::thread::sleep(pause);
@@ -129,10 +130,13 @@ impl Ending {
         if let (StartUp::Unmapped, _) | (StartUp::Linking, Some(LOADER_FAILURE)) = (start_up, code) {
             return Err(ReplayError::LoaderFailed);
         }
-        let hit = match (&replay.goal, code) {
+        let hit = match (replay.goal, code) {
             (&Goal::Exit(wanted), Some(code)) => code == i32::from(wanted),
             (Goal::ExitNonzero, Some(code)) => code != 0,
-            (Goal::Crash, code) => code.is_none() || code == replay.crash_status.map(i32::from),
+            (Goal::Crash, Some(code)) => {
+                replay.fuzzer.has_libfuzzer() && code == i32::from(Instrumentation::CRASH_STATUS)
+            }
+            (Goal::Crash, None) => true,
             _ => false,
         };
         Ok(if hit { Outcome::Hit } else { Outcome::Miss })

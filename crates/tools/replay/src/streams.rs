@@ -15,7 +15,7 @@ const LARGEST_PIPE: usize = 1 << 20;
 
 /// What standard input is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stdin {
+pub(crate) enum Stdin {
     /// A pipe whose writer goes away once it has written everything.
     Pipe,
     /// A regular file, open for reading.
@@ -24,7 +24,7 @@ pub enum Stdin {
 
 impl Stdin {
     /// One that holds these bytes, and the file that must outlive the run.
-    pub(crate) fn holding(self, bytes: &[u8]) -> io::Result<(Stdio, Option<InputFile>)> {
+    pub fn holding(self, bytes: &[u8]) -> io::Result<(Stdio, Option<InputFile>)> {
         if self == Self::Pipe {
             return Ok((pipe_holding(bytes)?.into(), None));
         }
@@ -35,8 +35,7 @@ impl Stdin {
 }
 
 /// A temporary file for the input. Each run finds it whole, and alone in its folder.
-#[derive(Debug)]
-pub struct InputFile {
+pub(crate) struct InputFile {
     root: TempDir,
     name: OsString,
 }
@@ -56,7 +55,7 @@ impl InputFile {
         self.root.path().join("run")
     }
 
-    pub(crate) fn renew(&self, bytes: &[u8]) -> io::Result<()> {
+    pub fn renew(&self, bytes: &[u8]) -> io::Result<()> {
         if self.folder().exists() {
             std::fs::remove_dir_all(self.folder())?;
         }

@@ -56,7 +56,7 @@ impl<'a, D: Debuggee> Watcher<'a, D> {
     pub fn new(replay: &'a Replay<'a>, debuggee: D, bias: u64) -> io::Result<Self> {
         let (entry, (breakpoints, resolvers)) = (replay.image.entry().wrapping_add(bias), Default::default());
         let mut watcher = Self { debuggee, replay, entry, stage: Stage::Linking, breakpoints, resolvers };
-        for (place, outcome) in watcher.places() {
+        for &(ref place, outcome) in &replay.places {
             for address in replay.image.own_addresses(place) {
                 watcher.watch(address.wrapping_add(bias), outcome)?;
             }
@@ -99,19 +99,13 @@ impl<'a, D: Debuggee> Watcher<'a, D> {
         Ok(())
     }
 
-    /// The places that end a run, the goal first.
-    fn places(&self) -> impl Iterator<Item = (&'a Located, Outcome)> + use<'a, D> {
-        let goal = self.replay.goal_at.iter().map(|place| (place, Outcome::Hit));
-        goal.chain(self.replay.avoid.iter().map(|place| (place, Outcome::Miss)))
-    }
-
     fn watch(&mut self, address: u64, outcome: Outcome) -> io::Result<()> {
         self.breakpoints.entry(address).or_insert(outcome);
         self.debuggee.set_breakpoint(address)
     }
 
     fn watch_imports(&mut self, libraries: &mut Libraries) -> Result<(), ReplayError> {
-        for (place, outcome) in self.places() {
+        for &(ref place, outcome) in &self.replay.places {
             let &Located::Imported { ref name, offset, .. } = place else { continue };
             let definitions =
                 libraries.definitions(name, self.replay.image.machine(), &self.debuggee.mappings()?);

@@ -6,9 +6,9 @@ use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use surely_image::{Image, Located};
-use surely_model::{Goal, Tally};
-use surely_replay::{InputFile, Replay, ReplayError, Stdin};
+use surely_image::Image;
+use surely_model::{Avoid, Error, Goal, Input, Problem, Reach, Source, Stance, Tally};
+use surely_replay::replay;
 use tempfile::TempDir;
 
 const X86_SYSROOT: &str = "/usr/i686-linux-gnu";
@@ -43,46 +43,37 @@ impl Subject {
         })
     }
 
-    fn locate(&self, place: &str) -> Located {
-        self.image.locate(&place.parse().unwrap()).unwrap()
-    }
-
     fn at(&self, place: &str) -> Goal {
         Goal::Place(place.parse().unwrap())
     }
 
-    fn replay<'a>(&'a self, input: &'a str, goal: Goal) -> Replay<'a> {
-        Replay {
-            program: &self.path,
-            image: &self.image,
-            arguments: &[],
-            input: input.as_bytes(),
-            input_file: None,
-            stdin: None,
-            scratch: None,
-            goal_at: goal.place().map(|place| self.image.locate(place).unwrap()),
-            goal,
-            crash_status: None,
-            avoid: Vec::new(),
-            sysroot: self.sysroot,
-            environment: &[],
-            empty_environment: false,
-            time_limit: Duration::from_secs(60),
-        }
+    fn problem(&self, input: &str, goal: Goal) -> Problem {
+        let (program, sysroot) = (self.path.clone(), self.sysroot.map(PathBuf::from));
+        let (input, goals) = (Input::given(input), vec![Reach::new(goal)]);
+        within(Duration::from_secs(60), Problem { program, sysroot, input, goals, ..Problem::default() })
     }
 
     /// Those of the one-letter `inputs` that reach `goal`.
     fn hitting(&self, inputs: &str, goal: &Goal) -> String {
-        inputs.chars().filter(|letter| hits(&self.replay(&letter.to_string(), goal.clone()))).collect()
+        inputs.chars().filter(|letter| hits(&self.problem(&letter.to_string(), goal.clone()))).collect()
     }
 }
 
-fn count(replay: &Replay, runs: u64) -> Tally {
-    replay.count(runs, &AtomicBool::new(false)).unwrap()
+fn within(limit: Duration, mut problem: Problem) -> Problem {
+    problem.limits.timeout = Some(limit);
+    problem
 }
 
-fn hits(replay: &Replay) -> bool {
-    count(replay, 1).hits == 1
+fn avoided(place: &str) -> Vec<Avoid> {
+    vec![Avoid { place: place.parse().unwrap(), condition: None }]
+}
+
+fn count(problem: &Problem, runs: u64) -> Tally {
+    replay(problem, None, runs, &AtomicBool::new(false)).unwrap()
+}
+
+fn hits(problem: &Problem) -> bool {
+    count(problem, 1).hits == 1
 }
 
 #[test]
@@ -104,8 +95,7 @@ fn each_goal_is_hit_by_just_the_inputs_that_reach_it() {
 fn an_imported_ifunc_is_watched_at_the_version_that_runs() {
     for subject in Subject::every_build().filter(|subject| subject.image.interpreter().is_some()) {
         assert_eq!(subject.hitting("-im", &subject.at("strpbrk")), "m");
-        let undisturbed =
-            Replay { avoid: vec![subject.locate("strpbrk")], ..subject.replay("x", Goal::Exit(2)) };
+        let undisturbed = Problem { avoid: avoided("strpbrk"), ..subject.problem("x", Goal::Exit(2)) };
         assert!(hits(&undisturbed));
     }
 }
@@ -125,15 +115,14 @@ fn other_processors_are_emulated() {
         assert_eq!(subject.hitting("-i", &subject.at("getppid")), "i", "{target}");
         assert_eq!(subject.hitting("-M", &subject.at("memchr")), "M", "{target}");
         for number in ["7", "7,8"] {
-            let environment = &[("NUMBER".into(), number.into())];
-            assert!(hits(&Replay {
-                environment,
-                empty_environment: true,
-                ..subject.replay("v", Goal::Exit(7))
-            }));
+            let env = [("NUMBER".into(), number.into())].into();
+            assert!(hits(&Problem { env, env_unset: true, ..subject.problem("v", Goal::Exit(7)) }));
         }
         let list = subject.folder.path().join("daemons");
-        assert!(hits(&Replay { arguments: &[OsString::from(&list)], ..subject.replay("q", Goal::Exit(0)) }));
+        assert!(hits(&Problem {
+            arguments: vec![OsString::from(&list)],
+            ..subject.problem("q", Goal::Exit(0))
+        }));
         assert_all_dead(&list);
     }
 }
@@ -143,15 +132,18 @@ fn an_emulated_program_has_its_descriptors_to_itself() {
     let subject = Subject::compile("aarch64-linux-gnu-gcc", &["-static"], None);
     assert_eq!(subject.hitting("CRD", &subject.at("target")), "CRD");
     let native = Subject::native();
-    let first_free = (3..64).find(|&number| hits(&native.replay("N", Goal::Exit(number)))).unwrap();
-    assert!(hits(&subject.replay("N", Goal::Exit(first_free))));
+    let first_free = (3..64).find(|&number| hits(&native.problem("N", Goal::Exit(number)))).unwrap();
+    assert!(hits(&subject.problem("N", Goal::Exit(first_free))));
 }
 
 #[test]
 fn standard_input_is_of_the_kind_asked_for_or_of_both() {
     let subject = Subject::native();
-    let seekable = |stdin| count(&Replay { stdin, ..subject.replay("P", Goal::Exit(1)) }, 4).hits;
-    assert_eq!([Some(Stdin::Pipe), None, Some(Stdin::File)].map(seekable), [0, 2, 4]);
+    let seekable = |stance| {
+        let stances = [(Source::Stdin, stance)].into();
+        count(&Problem { stances, ..subject.problem("P", Goal::Exit(1)) }, 4).hits
+    };
+    assert_eq!([Stance::PIPE, Stance::Uncontrolled, Stance::FILE].map(seekable), [0, 2, 4]);
 }
 
 #[test]
@@ -160,27 +152,22 @@ fn a_text_counts_once_it_has_reached_the_pipe() {
     let print = |text: &str| Goal::Print(text.into());
     assert_eq!(subject.hitting("-ou", &print(" abcd")), "o");
     assert_eq!(subject.hitting("u", &print("abcd")), "");
-    let avoiding =
-        |text| hits(&Replay { avoid: vec![subject.locate("detour")], ..subject.replay("o", print(text)) });
+    let avoiding = |text| hits(&Problem { avoid: avoided("detour"), ..subject.problem("o", print(text)) });
     assert!(avoiding("ab") && !avoiding("abc"));
 }
 
 #[test]
 fn an_input_file_is_there_again_for_each_run() {
-    let (subject, file) = (Subject::native(), InputFile::new("input".as_ref()).unwrap());
-    let arguments = &[file.path().into()];
-    assert_eq!(
-        count(&Replay { arguments, input_file: Some(&file), ..subject.replay("F", Goal::Exit(1)) }, 3).hits,
-        3
-    );
+    let subject = Subject::native();
+    let problem = Problem { arguments: vec!["@@".into()], ..subject.problem("F", Goal::Exit(1)) };
+    assert_eq!(count(&problem, 3).hits, 3);
 }
 
 #[test]
 fn an_avoided_place_is_a_miss_only_if_it_comes_first() {
     let subject = Subject::native();
-    let avoiding = |place, input, goal| {
-        hits(&Replay { avoid: vec![subject.locate(place)], ..subject.replay(input, goal) })
-    };
+    let avoiding =
+        |place, input, goal| hits(&Problem { avoid: avoided(place), ..subject.problem(input, goal) });
     assert!(avoiding("detour", "t", subject.at("target")));
     assert!(!avoiding("detour", "d", subject.at("target")));
     assert!(avoiding("target", "d", subject.at("detour")));
@@ -190,7 +177,7 @@ fn an_avoided_place_is_a_miss_only_if_it_comes_first() {
 #[test]
 fn a_coin_toss_hits_about_half_the_time() {
     let subject = Subject::native();
-    let tally = count(&subject.replay("c", subject.at("target")), 200);
+    let tally = count(&subject.problem("c", subject.at("target")), 200);
     // Seven standard deviations each way.
     assert!(tally.runs == 200 && (50..=150).contains(&tally.hits), "{tally:?}");
 }
@@ -199,20 +186,23 @@ fn a_coin_toss_hits_about_half_the_time() {
 fn the_program_gets_its_input_arguments_environment_and_limits() {
     let subject = Subject::native();
     let long = "n".repeat(251 * 4000 + 17);
-    assert_eq!(count(&subject.replay(&long, Goal::Exit(17)), 2).hits, 2);
-    assert!(hits(&Replay { arguments: &["a".into(), "b".into()], ..subject.replay("x", Goal::Exit(4)) }));
-    assert!(hits(&subject.replay("e", Goal::Exit(1))));
-    assert!(hits(&Replay { empty_environment: true, ..subject.replay("e", Goal::Exit(0)) }));
-    assert!(hits(&subject.replay("l", Goal::Exit(0))));
+    assert_eq!(count(&subject.problem(&long, Goal::Exit(17)), 2).hits, 2);
+    assert!(hits(&Problem {
+        arguments: vec!["a".into(), "b".into()],
+        ..subject.problem("x", Goal::Exit(4))
+    }));
+    assert!(hits(&subject.problem("e", Goal::Exit(1))));
+    assert!(hits(&Problem { env_unset: true, ..subject.problem("e", Goal::Exit(0)) }));
+    assert!(hits(&subject.problem("l", Goal::Exit(0))));
 }
 
 #[test]
 fn the_input_is_a_pipe_however_long_it_is() {
     let subject = Subject::native();
     let longer_than_any_pipe = |first: &str| first.repeat(251 * 5000 + 17);
-    assert!(hits(&subject.replay("P", Goal::Exit(0))));
-    assert!(hits(&subject.replay(&longer_than_any_pipe("P"), Goal::Exit(0))));
-    assert!(hits(&subject.replay(&longer_than_any_pipe("n"), Goal::Exit(17))));
+    assert!(hits(&subject.problem("P", Goal::Exit(0))));
+    assert!(hits(&subject.problem(&longer_than_any_pipe("P"), Goal::Exit(0))));
+    assert!(hits(&subject.problem(&longer_than_any_pipe("n"), Goal::Exit(17))));
 }
 
 /// Checks that each process listed in the file has died. Whether it has been reaped is up to `init`.
@@ -229,10 +219,13 @@ fn assert_all_dead(list: &Path) {
 fn no_process_outlives_its_run() {
     let subject = Subject::native();
     let list = subject.folder.path().join("daemons");
-    let arguments = &[OsString::from(&list)];
-    assert_eq!(count(&Replay { arguments, ..subject.replay("q", Goal::Exit(0)) }, 3).hits, 3);
+    let arguments = vec![OsString::from(&list)];
+    assert_eq!(
+        count(&Problem { arguments: arguments.clone(), ..subject.problem("q", Goal::Exit(0)) }, 3).hits,
+        3
+    );
     let hanging =
-        Replay { arguments, time_limit: Duration::from_millis(300), ..subject.replay("h", Goal::Crash) };
+        within(Duration::from_millis(300), Problem { arguments, ..subject.problem("h", Goal::Crash) });
     let tally = count(&hanging, 2);
     assert_eq!((tally.runs, tally.hits, tally.timeouts), (2, 0, 2));
     assert_all_dead(&list);
@@ -241,42 +234,42 @@ fn no_process_outlives_its_run() {
 #[test]
 fn a_stopped_process_stays_so_until_it_is_continued() {
     let subject = Subject::native();
-    let stopped =
-        Replay { time_limit: Duration::from_millis(300), ..subject.replay("z", subject.at("target")) };
+    let stopped = within(Duration::from_millis(300), subject.problem("z", subject.at("target")));
     assert_eq!(count(&stopped, 1).timeouts, 1);
-    assert_eq!(count(&subject.replay("Z", subject.at("target")), 20).hits, 20);
+    assert_eq!(count(&subject.problem("Z", subject.at("target")), 20).hits, 20);
 }
 
 #[test]
 fn a_cancelled_run_is_killed_and_not_counted() {
     let subject = Subject::native();
     let list = subject.folder.path().join("daemons");
-    let hanging = Replay { arguments: &[OsString::from(&list)], ..subject.replay("h", Goal::Crash) };
+    let hanging = Problem { arguments: vec![OsString::from(&list)], ..subject.problem("h", Goal::Crash) };
     let cancel = AtomicBool::new(false);
     std::thread::scope(|scope| {
-        let replay = scope.spawn(|| hanging.count(5, &cancel).unwrap());
-        while !replay.is_finished() && list.metadata().map_or(true, |list| list.len() == 0) {
+        let runs = scope.spawn(|| replay(&hanging, None, 5, &cancel).unwrap());
+        while !runs.is_finished() && list.metadata().map_or(true, |list| list.len() == 0) {
             std::thread::sleep(Duration::from_millis(5));
         }
         cancel.store(true, Ordering::Relaxed);
-        assert_eq!(replay.join().unwrap(), Tally::default());
+        assert_eq!(runs.join().unwrap(), Tally::default());
     });
     assert_all_dead(&list);
 }
 
 #[test]
 fn a_program_that_cannot_start_is_an_error_and_not_a_hit() {
-    let error =
-        |subject: &Subject| subject.replay("", Goal::ExitNonzero).count(1, &false.into()).unwrap_err();
+    let error = |subject: &Subject| {
+        replay(&subject.problem("", Goal::ExitNonzero), None, 1, &false.into()).unwrap_err()
+    };
     let no_loader = Subject::compile("gcc", &["-Wl,--dynamic-linker=/no/such/loader"], None);
-    assert!(matches!(error(&no_loader), ReplayError::MissingLoader(_)));
+    assert!(matches!(error(&no_loader), Error::MissingLibrary(why) if why.contains("its loader")));
 
     let library = Subject::compile("gcc", &["-shared", "-fPIC", "-Wl,-e,main,-soname,libabsent.so"], None);
     let no_library = Subject::compile("gcc", &["-Wl,--no-as-needed", library.path.to_str().unwrap()], None);
-    assert!(matches!(error(&no_library), ReplayError::LoaderFailed));
+    assert!(matches!(error(&no_library), Error::MissingLibrary(why) if why.contains("could not be loaded")));
 
     let no_permission = Subject::native();
     std::fs::set_permissions(&no_permission.path, std::os::unix::fs::PermissionsExt::from_mode(0o644))
         .unwrap();
-    assert!(matches!(error(&no_permission), ReplayError::Start(_)));
+    assert!(matches!(error(&no_permission), Error::Replay(why) if why.contains("could not be started")));
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use surely_model::{Assumption, Avoid, Goal, Place, Problem, Reach, Watch};
+use surely_model::{Assumption, Avoid, Goal, Problem, Reach, Watch};
 
 use super::Parser;
 use crate::Result;
@@ -15,8 +15,7 @@ const BRANCH_HINTS: [&str; 6] = ["+", "consequent", "then", "-", "alternative", 
 pub(crate) fn directives(parser: &mut Parser, problem: &mut Problem) -> Result<()> {
     let mut observed = HashSet::new();
     while !parser.input.is_done() {
-        let place = parser.place()?;
-        directive(parser, place, problem, &mut observed)?;
+        directive(parser, problem, &mut observed)?;
         if !parser.input.is_done() {
             parser.input.expect(";")?;
         }
@@ -25,12 +24,8 @@ pub(crate) fn directives(parser: &mut Parser, problem: &mut Problem) -> Result<(
 }
 
 /// `observed` has the places of the `reach` and `enumerate` directives so far.
-fn directive(
-    parser: &mut Parser,
-    place: Place,
-    problem: &mut Problem,
-    observed: &mut HashSet<Identity>,
-) -> Result<()> {
+fn directive(parser: &mut Parser, problem: &mut Problem, observed: &mut HashSet<Identity>) -> Result<()> {
+    let place = parser.place()?;
     let location = parser.input.location();
     if parser.input.eat("reach") {
         let arrivals = if parser.input.eat("*") { Reach::EVERY_ARRIVAL } else { count(parser)? };
