@@ -2,9 +2,8 @@
 
 use surely_model::{Premises, Source};
 
-use crate::Linux;
 use crate::kernel::Dialect;
-use crate::reliance::Reliance;
+use crate::{Linux, Reliance};
 
 /// What a real run must be like for the verdict to hold for it.
 pub fn assumptions(linux: &Linux) -> Premises {

@@ -3,18 +3,19 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use nix::libc::{SIGABRT, SIGFPE, SIGILL, SIGTRAP};
 use surely_image::Image;
-use surely_ir::BinaryOp;
-use surely_machine::{Address, Engine, Fault, Machine, Path, Usage, Value};
+use surely_machine::{Engine, Fault, Machine, Path, Usage};
+use surely_model::ReasonKind;
 use surely_solver::Budget;
 
-use crate::guest::Death;
 use crate::guest::layout::LOWEST_MAPPING;
-use crate::kernel::signal;
-use crate::{HeapError, Linux, State};
+use crate::guest::{Death, Operations};
+use crate::objects::call_sites;
+use crate::{Linux, State};
 
 const MOST_FRAMES: usize = 64;
-const ABORT: i32 = 6;
+
 /// The effort of telling a null pointer from a wild one. No verdict rests on it.
 const MOST_CONFLICTS: u64 = 1000;
 
@@ -51,7 +52,7 @@ pub struct Caller {
 }
 
 /// What has ended a path, if that was a signal, a heap error or libFuzzer.
-pub fn harm(linux: &Linux, path: &Path<State>, engine: &mut Engine<'_>) -> Option<Harm> {
+pub fn harm(linux: &Linux, path: &Path<State>, engine: &mut Engine) -> Option<Harm> {
     let (machine, Death { fault, signal, report }) = (&path.machine, path.state.process.lifecycle.death);
     if report.is_some() {
         return report;
@@ -66,9 +67,9 @@ pub fn harm(linux: &Linux, path: &Path<State>, engine: &mut Engine<'_>) -> Optio
         (_, Some(Fault::Memory)) if is_null_access(machine, engine) => Harm::Null(usage),
         (_, Some(Fault::Memory | Fault::Unmodelled(_))) => Harm::Wild(usage),
         _ => match signal? {
-            signal::FPE => Harm::Division,
-            signal::ILL | signal::TRAP => Harm::IllegalInstruction,
-            ABORT => Harm::Abort,
+            SIGFPE => Harm::Division,
+            SIGILL | SIGTRAP => Harm::IllegalInstruction,
+            SIGABRT => Harm::Abort,
             _ => Harm::OtherSignal,
         },
     })
@@ -76,31 +77,60 @@ pub fn harm(linux: &Linux, path: &Path<State>, engine: &mut Engine<'_>) -> Optio
 
 /// Where a path is and the calls that led there, from the innermost.
 pub fn call_stack(linux: &Linux, machine: &Machine) -> Vec<Caller> {
-    let within_call = |back: Address| Address { offset: back.offset.wrapping_sub(1), ..back };
-    let calls = machine.calls().iter().rev().map(|call| within_call(call.return_to));
     let caller = |code| {
         let (known, offset) = linux.objects.at(machine, code)?;
-        let image = known.image.clone()?;
-        let address = image.segments().iter().find_map(|segment| segment.address_of(offset))?;
-        let is_loader = known.is_loader;
-        let is_c_library = is_loader || known.is_c_library && known.file.is_library_at(offset);
+        let (image, address) = (known.image.clone()?, known.address_of(offset)?);
+        let is_c_library = known.is_c_library_at(offset);
         Some(Caller { path: known.path.clone(), image, address, is_c_library })
     };
-    let all = std::iter::once(machine.instruction(linux.world())).chain(calls);
+    let all = std::iter::once(machine.instruction(linux.world())).chain(call_sites(machine));
     all.filter_map(caller).take(MOST_FRAMES).collect()
 }
 
 fn is_out_of_stack(linux: &Linux, machine: &Machine) -> bool {
-    linux
-        .stack
-        .get()
-        .is_some_and(|stack| stack.is_exhausted(linux.world(), machine.get(linux.registers.stack_pointer)))
+    let pointer = machine.get(linux.registers.stack_pointer);
+    linux.stack.get().is_some_and(|stack| stack.is_exhausted(linux.world(), pointer))
 }
 
 /// Whether the last access is near address zero in all the machine's runs.
-fn is_null_access(machine: &Machine, engine: &mut Engine<'_>) -> bool {
+fn is_null_access(machine: &Machine, engine: &mut Engine) -> bool {
     let (world, Some((address, _))) = (engine.world, machine.last_access()) else { return false };
-    let is_high = world.binary(BinaryOp::LessOrEqual, world.width, Value::Number(LOWEST_MAPPING), address);
+    let is_high = world.less_or_equal(world.width, LOWEST_MAPPING, address);
     let budget = Budget::conflicts(MOST_CONFLICTS);
     matches!(engine.solver.assume(&machine.constraints, world.term(is_high, 1), budget), Ok(None))
+}
+
+/// A misuse of the heap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HeapError {
+    /// An access that missed the live block that its pointer came from.
+    OutOfBounds(Usage),
+    /// An access to a block that was freed.
+    UseAfterFree(Usage),
+    /// An access through a forged pointer, between the blocks.
+    StrayAccess,
+    /// A block was freed again.
+    DoubleFree,
+    /// Something was freed that never was a block.
+    BadFree,
+}
+
+impl std::fmt::Display for HeapError {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(match self {
+            Self::OutOfBounds(Usage::Write) => "a write outside a heap block",
+            Self::OutOfBounds(_) => "a read outside a heap block",
+            Self::UseAfterFree(Usage::Write) => "a write to a freed block",
+            Self::UseAfterFree(_) => "a read of a freed block",
+            Self::StrayAccess => "an access between heap blocks",
+            Self::DoubleFree => "a second free of a block",
+            Self::BadFree => "a free of something that is no block",
+        })
+    }
+}
+
+impl From<HeapError> for ReasonKind {
+    fn from(error: HeapError) -> Self {
+        Self::AfterHeapError(error.to_string())
+    }
 }

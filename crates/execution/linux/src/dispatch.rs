@@ -3,19 +3,17 @@
 use std::ops::Range;
 
 use surely_machine::{Address, Base, Engine, Event, Fault, Hook, Outcome, Path, Stop};
+use surely_model::ReasonKind;
 
 use crate::goal::Turn;
-use crate::guest::stack::{ends, watch};
-use crate::guest::{Continuation, Ending, Guest, Phase, Stage, Stub, unsupported};
+use crate::guest::stack::{has_survived, is_watched, watch_array};
+use crate::guest::{Continuation, Ending, Guest, Phase, Stage, Step, Stub, unsupported};
 use crate::kernel::{Kernel, time};
 use crate::libc::{Libc, indirect};
 use crate::runtime::{Driver, Runtime};
 use crate::startup::{phase, vdso};
 use crate::trap::Trap;
-use crate::{Linux, State, cpu, fault, goal, kernel, libc, rehearsal, runtime, state};
-
-/// `None` if the machine is to run on.
-type Step = Result<Option<Ending>, Stop>;
+use crate::{Linux, State, cpu, fault, goal, kernel, libc, rehearsal, state};
 
 pub(crate) struct Dispatcher<'a, 'w> {
     pub linux: &'a Linux,
@@ -67,7 +65,7 @@ impl<'w> Dispatcher<'_, 'w> {
         let (guest, kernel, libc, driver) = &mut self.split();
         let may_end = matches!(event, Event::SystemCall | Event::StrangeTarget(_) | Event::Spinning)
             || matches!(event, Event::Hook(hook) if Trap::of(hook).1);
-        if may_end && !ends::has_survived(guest)? {
+        if may_end && !has_survived(guest)? {
             return Err(Fault::Memory.into());
         }
         if may_end && let Some(ending) = time::check_alarm(guest, kernel)? {
@@ -83,16 +81,7 @@ impl<'w> Dispatcher<'_, 'w> {
             }
             Event::Identify => cpu::identify(guest)?,
             Event::Draw(draw, width) => cpu::supply(guest, kernel, draw, width),
-            Event::StrangeTarget(target) if target == guest.stub(Stub::Return) => match guest
-                .continuation()?
-            {
-                (Continuation::Resolver { decoy }, choice) => {
-                    indirect::finish_resolver(guest, libc, decoy, choice)?
-                }
-                (Continuation::Scanf(why), next) => libc::resume_scanf(guest, why, next)?,
-                (Continuation::LocaleReader(waiting), _) => waiting.resume(guest),
-                (Continuation::Driver(step), _) => return driver.resume(guest, kernel, &mut libc.heap, step),
-            },
+            Event::StrangeTarget(target) if target == guest.stub(Stub::Return) => return self.resume(),
             Event::StrangeTarget(target) if target == guest.stub(Stub::ExitHandler) => {
                 return driver.handle_exit(guest);
             }
@@ -100,6 +89,18 @@ impl<'w> Dispatcher<'_, 'w> {
                 None => guest.machine.follow(guest.engine)?,
                 ending => return Ok(ending),
             },
+        }
+        Ok(None)
+    }
+
+    /// Goes on with the model whose function has returned.
+    fn resume(&mut self) -> Step {
+        let (guest, kernel, libc, driver) = &mut self.split();
+        match guest.continuation()? {
+            (Continuation::Resolver(decoy), choice) => indirect::swap_choice(guest, libc, decoy, choice)?,
+            (Continuation::Scanf(why), next) => libc::resume_scanf(guest, why, next)?,
+            (Continuation::LocaleReader(waiting), _) => waiting.resume(guest),
+            (Continuation::Driver(step), _) => return driver.resume(guest, kernel, &mut libc.heap, step),
         }
         Ok(None)
     }
@@ -115,7 +116,7 @@ impl<'w> Dispatcher<'_, 'w> {
             _ if indirect::is_within_resolver(guest) => guest.machine.pass_hook(),
             _ => {
                 if trap != Trap::Entry {
-                    watch::watch_array(guest);
+                    watch_array(guest);
                 }
                 if is_site && let Turn::Interrupted(ending) = goal::visit_site(guest, &mut libc.heap)? {
                     return Ok(ending);
@@ -134,7 +135,9 @@ impl<'w> Dispatcher<'_, 'w> {
             Trap::Site | Trap::Entry | Trap::Main => guest.machine.pass_hook(),
             Trap::StartMain => phase::expect_main(guest)?,
             Trap::Model(index) => return libc::stand_in(guest, kernel, libc, index),
-            Trap::Runtime(function) => runtime::stand_in(guest, kernel, &mut libc.heap, driver, function)?,
+            Trap::Runtime(Runtime::Driver) => driver.start(guest, kernel, &mut libc.heap)?,
+            Trap::Runtime(Runtime::Idle) => guest.return_address().map(|back| guest.skip_call(back))?,
+            Trap::Runtime(Runtime::Sanitizer) => return Err(ReasonKind::Sanitizer.into()),
             Trap::ModelledResolver => indirect::skip_resolver(guest)?,
             Trap::Resolver => indirect::start_resolver(guest)?,
             Trap::Decoy => indirect::follow_decoy(guest, libc)?,
@@ -174,7 +177,7 @@ impl<'w> Dispatcher<'_, 'w> {
     /// Runs to the end of the block or the hook that the machine is in, with some unmodelled bytes accessible.
     fn step_through(&mut self, base: Base, offsets: Range<u64>) -> Step {
         let (start, (guest, ..)) = (Address { base, offset: offsets.start }, &mut self.split());
-        let was_watched = watch::is_watched(guest, start);
+        let was_watched = is_watched(guest, start);
         guest.machine.memory.mark_mapped(base, offsets.clone());
         let limit = guest.machine.steps() + guest.machine.fuel_for_one_block();
         let result = match guest.machine.run(guest.engine, limit) {
@@ -187,12 +190,10 @@ impl<'w> Dispatcher<'_, 'w> {
             other => other,
         };
         let (guest, ..) = &mut self.split();
-        if was_watched == watch::is_watched(guest, start) {
+        if was_watched == is_watched(guest, start) {
             let reached = if guest.stack().has(base) && !was_watched { guest.space.reach.end() } else { 0 };
-            guest
-                .machine
-                .memory
-                .mark_unmodelled(base, offsets.start.max(reached).min(offsets.end)..offsets.end);
+            let first = offsets.start.max(reached).min(offsets.end);
+            guest.machine.memory.mark_unmodelled(base, first..offsets.end);
         }
         result
     }

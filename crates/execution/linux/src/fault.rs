@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
+use nix::libc::{SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP};
 use surely_machine::{Address, Base, Fault, Stop, Usage};
 use surely_model::ReasonKind;
 
-use crate::guest::stack::ends::{has_survived_until, reach_text, reach_towards_end};
-use crate::guest::stack::margin_at;
-use crate::guest::stack::watch::{is_watched, watched_offsets};
-use crate::guest::{Ending, Guest, unsupported};
+use crate::guest::stack::{
+    has_survived_until, is_watched, margin_at, reach_text, reach_towards_end, watched_offsets,
+};
+use crate::guest::{Ending, Guest, Step, unsupported};
 use crate::kernel::{Kernel, signal, time};
 use crate::libc::Heap;
 use crate::libc::environment::Environment;
@@ -47,26 +48,21 @@ pub fn chart_access(
 }
 
 /// How a fault ends the runs, unless the access can start again.
-pub fn deliver(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    heap: &mut Heap,
-    fault: Fault,
-) -> Result<Option<Ending>, Stop> {
+pub fn deliver(guest: &mut Guest, kernel: &mut Kernel, heap: &mut Heap, fault: Fault) -> Step {
     let fault = if has_survived_until(guest, fault)? { fault } else { Fault::Memory };
     if let Some(ending) = time::check_alarm(guest, kernel)? {
         return Ok(Some(ending));
     }
     let signal = match fault {
-        Fault::Processor(surely_ir::Fault::Division) => signal::FPE,
-        Fault::Processor(surely_ir::Fault::Illegal) => signal::ILL,
-        Fault::Processor(surely_ir::Fault::Breakpoint) => signal::TRAP,
+        Fault::Processor(surely_ir::Fault::Division) => SIGFPE,
+        Fault::Processor(surely_ir::Fault::Illegal) => SIGILL,
+        Fault::Processor(surely_ir::Fault::Breakpoint) => SIGTRAP,
         // Where there is a link register, this is a misaligned access.
-        Fault::Processor(surely_ir::Fault::Protection) if guest.linux.registers.link.is_some() => signal::BUS,
+        Fault::Processor(surely_ir::Fault::Protection) if guest.linux.registers.link.is_some() => SIGBUS,
         Fault::Memory if may_have_jumped_to_data(guest) => {
             return unsupported("running data, which Linux allows a 32-bit program without `PT_GNU_STACK`,");
         }
-        Fault::Processor(surely_ir::Fault::Protection) | Fault::Memory | Fault::Unmodelled(_) => signal::SEGV,
+        Fault::Processor(surely_ir::Fault::Protection) | Fault::Memory | Fault::Unmodelled(_) => SIGSEGV,
         Fault::Block => return Ok(heap.judge_fault(guest)?.map(Ending::Misused)),
     };
     guest.lifecycle.death.fault = Some(fault);

@@ -1,11 +1,10 @@
 //! The problem's part in a run: what its script asks for, and what is a hit.
 
-use surely_ir::BinaryOp;
 use surely_machine::{Content, Outcome, Stop, Usage, Value};
 use surely_model::ReasonKind;
 use surely_script::{Flow, RunEvent, Site};
 
-use crate::guest::{Ending, Guest, Stage, Stub};
+use crate::guest::{Ending, Guest, Stage, Step, Stub};
 use crate::kernel::fs::is_loader;
 use crate::libc::Heap;
 use crate::runtime::Driver;
@@ -21,7 +20,7 @@ pub(crate) enum Turn {
 }
 
 /// Goes on with what the script does before the run.
-pub fn set_up(guest: &mut Guest, heap: &mut Heap) -> Result<Option<Ending>, Stop> {
+pub fn set_up(guest: &mut Guest, heap: &mut Heap) -> Step {
     if let Turn::Interrupted(ending) = run_script(guest, heap, None)? {
         return Ok(ending);
     }
@@ -32,7 +31,7 @@ pub fn set_up(guest: &mut Guest, heap: &mut Heap) -> Result<Option<Ending>, Stop
 /// Goes on with what the script does where the machine is.
 pub fn visit_site(guest: &mut Guest, heap: &mut Heap) -> Result<Turn, Stop> {
     guest.draws.note_effect();
-    match guest.linux.objects.at(guest.machine, guest.machine.pc()).filter(|_| guest.is_in_run()) {
+    match guest.object_at(guest.machine.pc()).filter(|_| guest.is_in_run()) {
         Some((object, offset)) => run_script(guest, heap, Some(&object.sites[&offset])),
         None => Ok(Turn::Done),
     }
@@ -54,7 +53,7 @@ fn run_script(guest: &mut Guest, heap: &mut Heap, site: Option<&Site>) -> Result
         }
         Flow::Leave(transfer, target) => match judge_transfer(guest, target)? {
             None => {
-                let target = guest.machine.address(guest.engine, target, Usage::Execute)?;
+                let target = guest.address(target, Usage::Execute)?;
                 guest.script().leave(transfer, target);
             }
             ending => return Ok(Turn::Interrupted(ending)),
@@ -64,13 +63,12 @@ fn run_script(guest: &mut Guest, heap: &mut Heap, site: Option<&Site>) -> Result
 }
 
 /// How going to a target ends the runs, if it does.
-pub fn judge_transfer(guest: &mut Guest, target: Value) -> Result<Option<Ending>, Stop> {
+pub fn judge_transfer(guest: &mut Guest, target: Value) -> Step {
     if guest.lifecycle.rehearsal.is_none() && guest.script().is_hit(RunEvent::Transfer(target))? {
         return Ok(Some(Ending::Judged(Outcome::Hit)));
     }
     let caller = guest.stub(Stub::Caller);
-    let has_returned =
-        guest.linux.settings.from.is_some() && guest.compare(target, BinaryOp::Equal, caller)?;
+    let has_returned = guest.linux.settings.from.is_some() && guest.is_equal(target, caller)?;
     Ok(has_returned.then_some(Ending::Returned))
 }
 

@@ -50,11 +50,12 @@ mod summary;
 mod trap;
 
 pub use assumptions::assumptions;
-pub use crash::{Caller, Harm, call_stack, harm};
+pub use crash::{Caller, Harm, HeapError, call_stack, harm};
 pub use host::{Host, consulted_libraries, consulted_settings, machine_settings};
 pub use kernel::vfs::{consulted_paths, path_state};
-pub use libc::HeapError;
+
 pub use linux::Linux;
+use reliance::Reliance;
 pub use runtime::Instrumentation;
 use settings::Settings;
 pub use startup::{exec::start, head_start::head_start};

@@ -19,9 +19,8 @@ use crate::guest::stack::Stack;
 use crate::kernel::PROCESS_IDS;
 use crate::libc::environment;
 use crate::objects::{Objects, boundary};
-use crate::reliance::Reliance;
 use crate::summary::rejection;
-use crate::{Error, Settings, State};
+use crate::{Error, Reliance, Settings, State};
 
 /// One program, with one question about it.
 pub struct Linux {
@@ -114,8 +113,12 @@ impl Linux {
     }
 
     /// Has the answer list an assumption.
-    pub(crate) fn rely_on(&self, reliance: Reliance) {
-        self.settings.reliances.note(reliance);
+    pub(crate) fn rely_on(&self, reliance: impl Into<Reliance>) {
+        self.settings.reliances.note(reliance.into());
+    }
+
+    pub(crate) fn machine(&self) -> surely_image::Machine {
+        self.settings.image.machine()
     }
 
     /// What `malloc` promises.
@@ -124,7 +127,7 @@ impl Linux {
     }
 
     /// Advances a path, without a look at what comes of it.
-    pub(crate) fn run(&self, path: &mut Path<State>, engine: &mut Engine<'_>, fuel: u64) -> Outcome {
+    pub(crate) fn run(&self, path: &mut Path<State>, engine: &mut Engine, fuel: u64) -> Outcome {
         let limit = path.machine.steps().saturating_add(fuel);
         Dispatcher { linux: self, path, engine }.run(limit)
     }
@@ -138,7 +141,7 @@ impl Linux {
 impl System for Linux {
     type State = State;
 
-    fn advance(&self, path: &mut Path<State>, engine: &mut Engine<'_>, fuel: u64) -> Outcome {
+    fn advance(&self, path: &mut Path<State>, engine: &mut Engine, fuel: u64) -> Outcome {
         let outcome = match path.state.system.tree.folder_loop.clone() {
             Some(folder_loop) => folder_loop.advance(self, path, engine),
             None => self.run(path, engine, fuel),

@@ -9,6 +9,7 @@ use imbl::OrdSet;
 use surely_machine::{Engine, Outcome, Path, Stop};
 use surely_model::ReasonKind;
 
+use crate::guest::Rehearsal;
 use crate::{Linux, State};
 
 /// A parser may accept only the first, and a program that wants a value only the second.
@@ -19,16 +20,8 @@ const MOST_FORKS: u32 = 64;
 /// How many rehearsals one analysis has.
 const MOST_REHEARSALS: u32 = 16;
 
-/// What marks a path that runs only to find the private files that it needs.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Rehearsal {
-    /// What each of them is made to hold.
-    pub contents: &'static [u8],
-    pub met: OrdSet<PathBuf>,
-}
-
 /// Why a path stops that is looking for a private file.
-pub fn reason(linux: &Linux, path: &mut Path<State>, engine: &mut Engine<'_>, file: PathBuf) -> Stop {
+pub fn reason(linux: &Linux, path: &mut Path<State>, engine: &mut Engine, file: PathBuf) -> Stop {
     let others = OrdSet::unions(CONTENTS.map(|contents| rehearse(linux, path.fork(), engine, contents)))
         .without(&file);
     ReasonKind::FilesNotGiven { verb: "looks for", paths: [file].into_iter().chain(others).collect() }.into()
@@ -38,7 +31,7 @@ pub fn reason(linux: &Linux, path: &mut Path<State>, engine: &mut Engine<'_>, fi
 fn rehearse(
     linux: &Linux,
     mut path: Path<State>,
-    engine: &mut Engine<'_>,
+    engine: &mut Engine,
     contents: &'static [u8],
 ) -> OrdSet<PathBuf> {
     if linux.settings.given.consulted.count_rehearsal() > MOST_REHEARSALS {

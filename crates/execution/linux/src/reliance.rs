@@ -18,6 +18,18 @@ pub(crate) enum Reliance {
     That(&'static str),
 }
 
+impl From<Fact> for Reliance {
+    fn from(fact: Fact) -> Self {
+        Self::Host(fact)
+    }
+}
+
+impl From<&'static str> for Reliance {
+    fn from(sentence: &'static str) -> Self {
+        Self::That(sentence)
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Reliances {
     noted: Mutex<BTreeSet<Reliance>>,

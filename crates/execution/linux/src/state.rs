@@ -1,7 +1,7 @@
 //! All that one path has, apart from its registers and memory.
 //!
 //! Each part belongs to a thread, to a process or to the system, and has one owner, which alone knows how it merges.
-//! Two paths can merge only if they have the same *shape*: all that no term can stand for.
+//! Two paths can merge only if they are *compatible*: equal in all that no term can stand for.
 
 use std::sync::Arc;
 
@@ -10,9 +10,8 @@ use surely_machine::{Engine, Path, Value, World};
 use crate::guest::{AddressSpace, Draws, Guest, Lifecycle, Suspended};
 use crate::host::Limits;
 use crate::kernel::clock::Clocks;
-use crate::kernel::output::Output;
 use crate::kernel::vfs::{Descriptors, FsContext, Tree, Written};
-use crate::kernel::{Actions, Kernel, SignalState};
+use crate::kernel::{Actions, Kernel, Output, SignalState};
 use crate::libc::Libc;
 use crate::runtime::Driver;
 use crate::{HeapError, Linux};
@@ -82,10 +81,10 @@ pub(crate) fn split<'a, 'w>(
 }
 
 impl Process {
-    fn has_shape_of(&self, other: &Self) -> bool {
+    fn is_compatible(&self, other: &Self) -> bool {
         let Self { lifecycle, space, descriptors, context, actions, limits, libc, driver } = other;
-        self.lifecycle.has_shape_of(lifecycle)
-            && self.libc.has_shape_of(libc)
+        self.lifecycle.is_compatible(lifecycle)
+            && self.libc.is_compatible(libc)
             && (&self.space, &self.descriptors, &self.context) == (space, descriptors, context)
             && (&self.actions, &self.limits, &self.driver) == (actions, limits, driver)
     }
@@ -112,9 +111,9 @@ impl State {
         self.system.output.transcript.iter().flatten().copied()
     }
 
-    pub(crate) fn has_shape_of(&self, other: &Self) -> bool {
+    pub(crate) fn is_compatible(&self, other: &Self) -> bool {
         (&self.thread.suspended, &self.thread.signals) == (&other.thread.suspended, &other.thread.signals)
-            && self.process.has_shape_of(&other.process)
+            && self.process.is_compatible(&other.process)
             && self.system.tree == other.system.tree
     }
 
@@ -122,7 +121,7 @@ impl State {
     pub(crate) fn can_merge(&self, other: &Self) -> bool {
         self.thread.draws.count == other.thread.draws.count
             && self.system.clocks.can_merge(&other.system.clocks)
-            && self.has_shape_of(other)
+            && self.is_compatible(other)
             && self.system.script.can_merge(&other.system.script)
     }
 

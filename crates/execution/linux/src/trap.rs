@@ -62,6 +62,10 @@ const TRAPS: &[Trap] = &[
 /// By offset in a file.
 pub(crate) type Hooks = FxHashMap<u64, Hook>;
 
+pub(crate) type Sites = FxHashMap<u64, Site>;
+/// By link-time address.
+type Traps = FxHashMap<u64, Trap>;
+
 /// Marks the hooks at which the script has something to do first.
 const SITE: u32 = 1 << 31;
 
@@ -87,7 +91,7 @@ pub(crate) fn hooks(
     image: &Image,
     is_program: bool,
     is_subject: bool,
-) -> (Hooks, FxHashMap<u64, Site>) {
+) -> (Hooks, Sites) {
     let mut traps = own_traps(settings, image, is_program);
     let sites = settings.script.sites(|place| match place {
         _ if is_subject => image.own_addresses(place),
@@ -109,12 +113,7 @@ pub(crate) fn hooks(
 }
 
 /// The address of a site that is some bytes past a library's symbol, with the traps that it takes.
-fn exported_site(
-    image: &Image,
-    symbol: &Symbol,
-    offset: u64,
-    traps: &mut FxHashMap<u64, Trap>,
-) -> Option<u64> {
+fn exported_site(image: &Image, symbol: &Symbol, offset: u64, traps: &mut Traps) -> Option<u64> {
     match (symbol.kind, offset) {
         (SymbolKind::Indirect, 0) => {
             traps.entry(symbol.address).or_insert(Trap::Resolver);
@@ -134,7 +133,7 @@ fn decoy(image: &Image, resolver: &Symbol) -> u64 {
 }
 
 /// The traps that a file has whatever the places of the problem. Of two at one place, the later holds.
-fn own_traps(settings: &Settings, image: &Image, is_program: bool) -> FxHashMap<u64, Trap> {
+fn own_traps(settings: &Settings, image: &Image, is_program: bool) -> Traps {
     let mut traps: Vec<(u64, Trap)> = Vec::new();
     if is_c_library(image) {
         // A static program may bring a function of the same name, which is then just more of its code.

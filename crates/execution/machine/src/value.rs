@@ -91,6 +91,13 @@ impl From<Address> for Value {
     }
 }
 
+impl From<u64> for Value {
+    #[inline]
+    fn from(number: u64) -> Self {
+        Self::Number(number)
+    }
+}
+
 impl From<bool> for Value {
     fn from(truth: bool) -> Self {
         Self::Number(truth.into())

@@ -5,10 +5,8 @@
 
 use memchr::memmem;
 use surely_image::{Image, Machine};
-use surely_ir::BinaryOp;
-use surely_machine::Value;
 
-use crate::guest::Guest;
+use crate::guest::{Guest, Operations};
 
 /// `mov rbx, rsp`.
 const SAVE: [u8; 3] = [0x48, 0x89, 0xe3];
@@ -31,7 +29,7 @@ pub(crate) fn realignments(image: &Image) -> Vec<u64> {
 /// In place of the instruction at one of those addresses.
 pub fn skip_realignment(guest: &mut Guest) {
     let pointer = guest.linux.registers.stack_pointer;
-    let rounded = guest.world.binary(BinaryOp::And, 64, guest.machine.get(pointer), Value::Number(!15));
+    let rounded = guest.world.and(64, guest.machine.get(pointer), !15);
     guest.machine.set(pointer, rounded);
     guest.machine.jump(guest.machine.pc().plus(ROUND.len() as u64));
 }

@@ -3,13 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
-use surely_ir::BinaryOp;
 use surely_lift::Cpu;
 use surely_machine::{Stop, Unknown, Value};
 use surely_model::ReasonKind;
 
-use crate::guest::Guest;
-use crate::kernel::identity::current_processor;
+use crate::guest::{Guest, Operations, ZERO};
+use crate::kernel::current_processor;
 
 /// This machine's APIC ids, by the kernel's numbers for its processors.
 fn apic_ids() -> &'static BTreeMap<u32, u32> {
@@ -19,9 +18,8 @@ fn apic_ids() -> &'static BTreeMap<u32, u32> {
         let field = |record: &str, name: &str| {
             record.lines().find_map(|line| line.strip_prefix(name)?.split(':').nth(1)?.trim().parse().ok())
         };
-        text.split("\n\n")
-            .filter_map(|record| field(record, "processor").zip(field(record, "initial apicid")))
-            .collect()
+        let ids = |record| field(record, "processor").zip(field(record, "initial apicid"));
+        text.split("\n\n").filter_map(ids).collect()
     })
 }
 
@@ -32,24 +30,22 @@ fn apic_id(guest: &mut Guest, cpu: Cpu) -> Value {
         return number;
     }
     apic_ids().iter().filter(|(its, id)| its != id).fold(number, |otherwise, (&its, &id)| {
-        let is_it = world.binary(BinaryOp::Equal, 32, number, Value::Number(its.into()));
+        let is_it = world.equal(32, number, u64::from(its));
         world.select(32, is_it, Value::Number(id.into()), otherwise)
     })
 }
 
 /// The bits of a leaf of `cpuid` that depend on the core.
 pub(super) fn identity(guest: &mut Guest, cpu: Cpu, leaf: u32) -> Result<[Value; 4], Stop> {
-    let (world, zero) = (guest.world, Value::Number(0));
+    let world = guest.world;
     Ok(match (cpu.core_bits(leaf), cpu.differs_by_kind(leaf)) {
-        ([0, 0, 0, 0], false) => [zero; 4],
+        ([0, 0, 0, 0], false) => [ZERO; 4],
         ([0, 0xff00_0000, 0, 0], false) => {
             let id = world.extract(apic_id(guest, cpu), 0, 8);
-            [zero, world.concat(id, zero, 24, 32), zero, zero]
+            [ZERO, world.concat(id, ZERO, 24, 32), ZERO, ZERO]
         }
-        ([0, 0, 0, u32::MAX], false) => [zero, zero, zero, apic_id(guest, cpu)],
-        _ => {
-            return Err(ReasonKind::CoresDiffer { leaf }.into());
-        }
+        ([0, 0, 0, u32::MAX], false) => [ZERO, ZERO, ZERO, apic_id(guest, cpu)],
+        _ => return Err(ReasonKind::CoresDiffer { leaf }.into()),
     })
 }
 
@@ -59,7 +55,7 @@ pub fn number_and_node(guest: &mut Guest) -> Value {
     let has_nodes = || std::fs::read("/sys/devices/system/node/online").is_ok_and(|list| list != b"0\n");
     let node = match HAS_NODES.get_or_init(has_nodes) {
         true => guest.machine.fresh(Unknown::Undefined, 10),
-        false => Value::Number(0),
+        false => ZERO,
     };
     guest.world.concat(node, guest.world.extract(current_processor(guest), 0, 12), 12, 22)
 }

@@ -11,10 +11,11 @@ use memchr::memmem;
 use parking_lot::Mutex;
 use surely_image::Image;
 use surely_lift::{Cpu, Feature, Leaf};
-use surely_machine::{Address, Machine, Stop, Value};
+use surely_machine::{Address, Machine, Stop};
 use surely_model::ReasonKind;
 
 use crate::Linux;
+use crate::guest::ZERO;
 use crate::objects::Object;
 
 const UNSUPPORTED: [Feature; 2] = [Feature::Avx512, Feature::Rtm];
@@ -102,7 +103,7 @@ impl GlibcView {
     pub(super) fn is_asking(&self, linux: &Linux, machine: &Machine, leaf: (u32, u32)) -> bool {
         let site = machine.instruction(linux.world());
         if self.is_static_glibc {
-            return machine.get(linux.registers.thread_pointer) == Value::Number(0)
+            return machine.get(linux.registers.thread_pointer) == ZERO
                 && (self.hidden_in(leaf).next().is_none()
                     || *self.first_to_ask.lock().entry(leaf).or_insert(site) == site);
         }
@@ -121,14 +122,10 @@ impl GlibcView {
     }
 
     /// Fails if the loader, which has tried `path` and found `library`, might have done otherwise had it
-    /// known all. It looks for its own libraries under `sysroot` too.
-    pub fn check_loading(
-        &self,
-        sysroot: Option<&Path>,
-        path: &Path,
-        library: Option<&Object>,
-    ) -> Result<(), Stop> {
-        let image = library.and_then(|library| library.image.as_deref());
+    /// known all. It looks for its own libraries under the sysroot too.
+    pub fn check_loading(&self, linux: &Linux, path: &Path, library: Option<&Object>) -> Result<(), Stop> {
+        let (sysroot, image) =
+            (linux.settings.sysroot.as_deref(), library.and_then(|it| it.image.as_deref()));
         let name = path.file_name().unwrap_or_default();
         if self.hides_features() && image.is_some_and(|image| image.imports(FEATURE_QUERY)) {
             return Err(ReasonKind::AsksForFeatures { who: name.display().to_string() }.into());

@@ -5,22 +5,22 @@ mod cores;
 pub(crate) mod glibc;
 mod seed;
 
+use nix::libc::{AT_HWCAP, AT_HWCAP2, AT_MINSIGSTKSZ};
 use surely_image::Image;
-use surely_ir::{BinaryOp, Draw, Width};
+use surely_ir::{Draw, Width};
 use surely_lift::{Architecture, CPUID_SLOTS, Cpu, Feature, Level, has_subleaves};
-use surely_machine::{Stop, Value};
+use surely_machine::Stop;
 use surely_model::{CpuLevel, Problem, ReasonKind};
 
-pub(crate) use self::binding::{realignments, skip_realignment};
 use self::glibc::GlibcView;
 use crate::abi::Abi;
-use crate::guest::Guest;
-use crate::kernel::Kernel;
-use crate::kernel::time::read_cycles;
-use crate::libc::string::nameless::Identified;
+use crate::guest::{Guest, Operations, ZERO};
+use crate::kernel::{Kernel, read_cycles};
+use crate::libc::string::Identified;
 use crate::startup::auxiliary;
-use crate::startup::auxiliary::{HWCAP, HWCAP2, MINSIGSTKSZ};
 use crate::{Error, Linux};
+
+pub(crate) use self::binding::{realignments, skip_realignment};
 
 /// The processor that a problem asks for, if its program is for x86.
 pub(crate) fn chosen(problem: &Problem) -> Cpu {
@@ -44,12 +44,8 @@ impl X86 {
     pub fn of(problem: &Problem, abi: &Abi, image: &Image) -> Result<Option<Self>, Error> {
         let (cpu, is_64_bit) = (chosen(problem), abi.architecture == Architecture::X86_64);
         if is_64_bit || abi.architecture == Architecture::X86 {
-            Ok(Some(Self {
-                cpu,
-                is_64_bit,
-                glibc: GlibcView::new(cpu, image),
-                identified: Identified::default(),
-            }))
+            let (glibc, identified) = (GlibcView::new(cpu, image), Identified::default());
+            Ok(Some(Self { cpu, is_64_bit, glibc, identified }))
         } else if problem.cpu.is_some() {
             Err(Error::InvalidSetting(
                 "`--cpu` names an x86 processor, but the program is for another; leave it out".into(),
@@ -63,7 +59,7 @@ impl X86 {
     pub fn auxiliary(&self) -> [(u64, u64); 3] {
         let told = |key| auxiliary::own(key).filter(|_| !matches!(self.cpu, Cpu::Typical(_)));
         let signal_frame = if self.cpu.has(Feature::Avx) { 1776 } else { 1440 };
-        [(HWCAP, self.cpu.cpuid(1, 0)[3].into()), (HWCAP2, 0), (MINSIGSTKSZ, signal_frame)]
+        [(AT_HWCAP, self.cpu.cpuid(1, 0)[3].into()), (AT_HWCAP2, 0), (AT_MINSIGSTKSZ, signal_frame)]
             .map(|(key, typical)| (key, told(key).unwrap_or(typical)))
     }
 
@@ -75,10 +71,8 @@ impl X86 {
             Cpu::Typical(Level::V3) => "x86-64-v3",
             #[cfg(target_arch = "x86_64")]
             Cpu::Host => {
-                return format!(
-                    "The processor is like this machine's: {} (`--cpu` gives another).",
-                    self.cpu.name()
-                );
+                let name = self.cpu.name();
+                return format!("The processor is like this machine's: {name} (`--cpu` gives another).");
             }
         };
         format!("The processor has the features of {level}, and no others.")
@@ -106,7 +100,7 @@ pub fn identify(guest: &mut Guest) -> Result<(), Stop> {
     let x86 = linux.x86.as_ref().expect("only x86 has the instruction");
     let leaf = guest.int(guest.machine.get(CPUID_SLOTS[0]))? as u32;
     let subleaf = if has_subleaves(leaf) { guest.int(guest.machine.get(CPUID_SLOTS[2]))? as u32 } else { 0 };
-    let (mut answer, mut core) = (x86.cpu.cpuid(leaf, subleaf), [Value::Number(0); 4]);
+    let (mut answer, mut core) = (x86.cpu.cpuid(leaf, subleaf), [ZERO; 4]);
     if leaf == 0x8000_0001 && !x86.is_64_bit && x86.cpu.is_intel() {
         answer[3] &= !SYSCALL;
     }
@@ -116,7 +110,7 @@ pub fn identify(guest: &mut Guest) -> Result<(), Stop> {
         core = cores::identity(guest, x86.cpu, leaf)?;
     }
     for ((slot, fixed), varying) in CPUID_SLOTS.into_iter().zip(answer).zip(core) {
-        guest.machine.set(slot, world.binary(BinaryOp::Or, 32, varying, Value::Number(fixed.into())));
+        guest.machine.set(slot, world.or(32, varying, u64::from(fixed)));
     }
     guest.machine.finish_system_call(world);
     Ok(())
@@ -128,7 +122,7 @@ pub fn check_auxiliary(guest: &mut Guest) -> Result<(), Stop> {
         return Ok(());
     }
     let key = guest.argument(0)?;
-    if guest.compare(key, BinaryOp::Equal, Value::Number(HWCAP))? {
+    if guest.is_equal(key, AT_HWCAP)? {
         return Err(ReasonKind::AsksForFeatures { who: "the program".into() }.into());
     }
     Ok(())

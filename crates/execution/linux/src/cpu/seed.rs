@@ -10,11 +10,8 @@ pub fn waits_for_seed(guest: &Guest) -> bool {
     const PAUSE: [u8; 2] = [0xf3, 0x90];
     /// How far after the first try the loop's `pause` may lie.
     const REACH: usize = 64;
-    guest.linux.objects.at(guest.machine, guest.machine.instruction(guest.world)).is_some_and(
-        |(known, offset)| {
-            let bytes = known.file.contents();
-            let mut ahead = bytes.get(offset as usize..).unwrap_or_default().windows(PAUSE.len()).take(REACH);
-            ahead.any(|code| code == PAUSE) && memmem::find(bytes, b"random_device: rdseed failed").is_some()
-        },
-    )
+    let Some((known, offset)) = guest.object_at(guest.machine.instruction(guest.world)) else { return false };
+    let bytes = known.file.contents();
+    let mut ahead = bytes.get(offset as usize..).unwrap_or_default().windows(PAUSE.len()).take(REACH);
+    ahead.any(|code| code == PAUSE) && memmem::find(bytes, b"random_device: rdseed failed").is_some()
 }

@@ -7,6 +7,7 @@ use surely_ir::Slot;
 use surely_machine::{Address, Stop, Usage, Value};
 
 use super::{Guest, Phase, unsupported};
+use crate::objects::call_sites;
 
 /// Where a word of the call lies.
 enum Home {
@@ -65,10 +66,8 @@ impl Guest<'_, '_> {
     pub fn return_address(&mut self) -> Result<Address, Stop> {
         let saved = self.fetch_from(self.home_of_return_address())?;
         let is_code = |address: &Address| self.machine.memory.reach(*address, Usage::Execute) > 0;
-        saved
-            .as_address()
-            .filter(is_code)
-            .map_or_else(|| unsupported("a forged return address in a modelled function"), Ok)
+        let back = saved.as_address().filter(is_code);
+        back.map_or_else(|| unsupported("a forged return address in a modelled function"), Ok)
     }
 
     pub fn set_return_address(&mut self, pointer: Value) -> Result<(), Stop> {
@@ -78,10 +77,23 @@ impl Guest<'_, '_> {
     /// Whether the C library itself has called the function that is about to start.
     pub fn is_called_by_c_library(&mut self) -> Result<bool, Stop> {
         let back = self.return_address()?;
-        Ok(self.linux.objects.at(self.machine, back).is_some_and(|(caller, offset)| {
+        Ok(self.object_at(back).is_some_and(|(caller, offset)| {
             caller.is_c_library
                 && (caller.file.is_library_at(offset) || self.lifecycle.phase != Phase::Running)
         }))
+    }
+
+    /// Whether the machine is at work for one of these functions of the C library, with none of the program's code
+    /// in between.
+    pub fn is_serving(&self, functions: &[&str]) -> bool {
+        let (objects, machine) = (&self.linux.objects, &*self.machine);
+        let is_librarys = |&address: &Address| {
+            self.object_at(address)
+                .is_some_and(|(known, at)| known.is_c_library && known.file.is_library_at(at))
+        };
+        call_sites(machine)
+            .take_while(is_librarys)
+            .any(|address| objects.is_in_any(machine, address, functions))
     }
 
     /// A C `int` as a register holds it.
@@ -96,11 +108,16 @@ impl Guest<'_, '_> {
         self.machine.set(self.linux.registers.result, result);
     }
 
+    /// Ends it with a result that changes nothing, so that its way back can be read last.
+    pub fn return_value(&mut self, result: Value) -> Result<(), Stop> {
+        self.return_address().map(|back| self.finish_call(back, result))
+    }
+
     /// The real function might have left anything in the registers for results.
     pub fn finish_void_call(&mut self, return_address: Address) {
         self.machine.forget_registers(self.world, &self.linux.registers.results);
         // On the way back to the program, the machine's own event sees to the scratch registers.
-        let caller = self.linux.objects.at(self.machine, return_address);
+        let caller = self.object_at(return_address);
         if caller.is_some_and(|(known, _)| known.file.is_library && !known.is_c_library) {
             self.machine.forget_registers(self.world, &self.linux.registers.scratch);
         }
@@ -113,11 +130,7 @@ impl Guest<'_, '_> {
         if let (None, Home::Stack(popped)) = (registers.link, self.above_stack(1)) {
             self.machine.set(registers.stack_pointer, popped);
         }
-        self.return_to_caller(return_address);
-    }
-
-    fn return_to_caller(&mut self, pointer: Address) {
-        let code = self.switch_to(pointer);
+        let code = self.switch_to(return_address);
         self.machine.return_to(code);
     }
 
@@ -136,7 +149,7 @@ impl Guest<'_, '_> {
 
     /// The address of the instruction that a pointer leads to.
     pub fn code_at(&self, pointer: Address) -> Address {
-        Address { offset: self.linux.settings.image.machine().code_address(pointer.offset), ..pointer }
+        Address { offset: self.linux.machine().code_address(pointer.offset), ..pointer }
     }
 
     /// A pointer to the code that is some bytes past the machine's.
@@ -147,10 +160,8 @@ impl Guest<'_, '_> {
 
     /// A pointer to a function or a variable of the file that the machine is in.
     pub fn neighbour(&self, name: &str) -> Option<Address> {
-        let (known, offset) = self.linux.objects.at(self.machine, self.machine.pc())?;
-        let image = known.image.as_ref()?;
-        let here = image.segments().iter().find_map(|segment| segment.address_of(offset))?;
-        let symbol = image.symbols_named(name).pop()?;
+        let (known, offset) = self.object_at(self.machine.pc())?;
+        let (here, symbol) = (known.address_of(offset)?, known.image.as_ref()?.symbols_named(name).pop()?);
         Some(self.machine.pc().plus((symbol.address | u64::from(symbol.thumb)).wrapping_sub(here)))
     }
 }

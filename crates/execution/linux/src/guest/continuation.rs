@@ -6,7 +6,7 @@
 
 use surely_machine::{Address, Stop, Usage, Value};
 
-use super::{Guest, unsupported};
+use super::{Guest, ZERO, unsupported};
 use crate::libc::Refill;
 use crate::libc::environment::locale;
 use crate::runtime::DriverStep;
@@ -18,9 +18,7 @@ pub(crate) const FRAME: i64 = 64;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Continuation {
     /// Swap an indirect function's choice for this decoy.
-    Resolver {
-        decoy: Address,
-    },
+    Resolver(Address),
     Scanf(Refill),
     Driver(DriverStep),
     LocaleReader(locale::Waiting),
@@ -60,7 +58,7 @@ impl Guest<'_, '_> {
         self.resume();
         let (registers, stack_pointer) = (&self.linux.registers, self.stack_pointer());
         let frame = self.world.offset(stack_pointer, -FRAME);
-        self.stretch(frame, Value::Number(FRAME as u64), Usage::Write).or_else(|stop| match stop {
+        self.stretch(frame, FRAME as u64, Usage::Write).or_else(|stop| match stop {
             // The model has made its changes, so it cannot start again.
             Stop::Fault(_) => unsupported("a modelled function at the end of the stack"),
             stop => Err(stop),
@@ -99,7 +97,7 @@ impl Guest<'_, '_> {
         {
             let registers = &self.linux.registers;
             // On x86-64, this tells a variadic function that no vector register holds an argument.
-            self.machine.set(registers.result, Value::Number(0));
+            self.machine.set(registers.result, ZERO);
             self.machine.set(registers.stack_pointer, stack_pointer);
             for (&slot, value) in registers.arguments.iter().chain(&registers.link).zip(saved) {
                 self.machine.set(slot, value);

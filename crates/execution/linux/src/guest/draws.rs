@@ -4,9 +4,8 @@ use std::ops::Range;
 
 use surely_machine::{Origin, Quantity, Value, World};
 use surely_model::Source;
-use surely_term::Domain;
 
-use crate::kernel::Sysno;
+use super::Operations;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Draws {
@@ -23,7 +22,7 @@ pub(crate) struct Draws {
 impl Draws {
     /// The byte with this number.
     pub fn byte(world: &World, index: u64) -> Value {
-        world.draw(Origin::new(Source::Random, Quantity::Byte("random".into(), index)), 8, Domain::full(8))
+        world.draw_any(Origin::new(Source::Random, Quantity::Byte("random".into(), index)), 8)
     }
 
     pub fn next(&mut self, world: &World) -> Value {
@@ -43,18 +42,6 @@ impl Draws {
     pub fn note_effect(&mut self) {
         self.effects += 1;
         self.settle();
-    }
-
-    /// A round may make the calls that draw, since none of them keeps anything that it is given.
-    pub fn note_system_call(&mut self, call: Sysno) {
-        use Sysno::*;
-        self.system_calls += 1;
-        let reads_clock = matches!(call, ClockGettime | ClockGettime64 | Gettimeofday | Time);
-        let reads_device =
-            matches!(call, Open | Openat | Fstat | Fstat64 | Newfstatat | Statx | Read | Close);
-        if !reads_clock && !reads_device && call != Getrandom {
-            self.note_effect();
-        }
     }
 
     pub fn merge(&mut self, other: &Self) {

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use surely_machine::{Address, Fault, Outcome, Value};
+use imbl::OrdSet;
+use surely_machine::{Address, Fault, Outcome, Stop, Value};
 
-use crate::rehearsal::Rehearsal;
 use crate::{Harm, HeapError};
 
 /// How far start-up has come.
@@ -43,6 +43,9 @@ pub(crate) enum Ending {
     Judged(Outcome),
 }
 
+/// `None` if the machine is to run on.
+pub(crate) type Step = Result<Option<Ending>, Stop>;
+
 /// What a process remembers of its end.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Death {
@@ -63,7 +66,7 @@ pub(crate) struct Lifecycle {
 }
 
 impl Lifecycle {
-    pub fn has_shape_of(&self, other: &Self) -> bool {
+    pub fn is_compatible(&self, other: &Self) -> bool {
         (self.phase, self.stage, &self.rehearsal) == (other.phase, other.stage, &other.rehearsal)
     }
 
@@ -76,4 +79,12 @@ impl Lifecycle {
         let has_begun = matches!(self.phase, Phase::Running | Phase::Starting { main: None });
         if has_begun { steps - self.depth_origin } else { 0 }
     }
+}
+
+/// What marks a path that runs only to find the private files that it needs.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Rehearsal {
+    /// What each of them is made to hold.
+    pub contents: &'static [u8],
+    pub met: OrdSet<PathBuf>,
 }

@@ -2,15 +2,16 @@
 
 use std::ops::Range;
 
-use surely_ir::BinaryOp;
-use surely_machine::{Address, Fault, PAGE, Stop, Usage, Value};
+use surely_machine::{Access, Address, Base, Content, Fault, PAGE, Segment, Stop, Usage, Value};
 
-use super::stack::ends::{past_stack, reach_over};
-use super::stack::watch::is_watched;
-use super::{Guest, unsupported};
+use super::stack::{is_watched, past_stack, reach_over};
+use super::{Guest, Operations, unsupported};
 
 /// An offset, a size and a value, which is cut to that size.
 pub(crate) type Field = (u64, u8, Value);
+
+/// The exact address of some bytes, and that of the first that is out of its region's bounds or does not allow the usage.
+type Extent = (Address, Option<Value>);
 
 /// The offsets below `length`, cut wherever they take `start` to a new page.
 fn pieces(start: Address, length: u64) -> impl DoubleEndedIterator<Item = Range<u64>> {
@@ -26,6 +27,15 @@ impl Guest<'_, '_> {
 
     pub fn store(&mut self, pointer: Value, size: u8, value: Value) -> Result<(), Stop> {
         self.machine.store(self.engine, pointer, size, value)
+    }
+
+    /// The exact address of a pointer, which allows the usage.
+    pub fn address(&mut self, pointer: Value, usage: Usage) -> Result<Address, Stop> {
+        self.machine.address(self.engine, pointer, usage)
+    }
+
+    pub fn map(&mut self, base: Base, offsets: Range<u64>, access: Access, content: Content) {
+        self.machine.memory.map(self.world, base, Segment::new(offsets, access, content));
     }
 
     /// Like `load`, at an address that has been checked.
@@ -44,14 +54,8 @@ impl Guest<'_, '_> {
         self.load(self.world.offset(array, (index * u64::from(word)) as i64), word)
     }
 
-    /// The exact address of some bytes, at least one, and that of the first of them that is out of its
-    /// region's bounds or does not allow the usage.
-    pub fn extent(
-        &mut self,
-        pointer: Value,
-        length: Value,
-        usage: Usage,
-    ) -> Result<(Address, Option<Value>), Stop> {
+    /// Where some bytes lie, of which there is at least one.
+    pub fn extent(&mut self, pointer: Value, length: Value, usage: Usage) -> Result<Extent, Stop> {
         let address =
             match pointer.as_address().filter(|&it| it.base == self.stack().base && !is_watched(self, it)) {
                 Some(address) if self.stack().may_have(address.offset) => address,
@@ -61,18 +65,20 @@ impl Guest<'_, '_> {
             return Ok((address, Some(past_stack(self))));
         }
         let room = self.machine.room(self.engine, address, usage);
-        let fits = self.compare(length, BinaryOp::LessOrEqual, room)?;
-        Ok((
-            address,
-            (!fits).then(|| self.world.binary(BinaryOp::Add, self.world.width, address.into(), room)),
-        ))
+        let fits = self.is_at_most(length, room)?;
+        Ok((address, (!fits).then(|| self.world.add(self.world.width, address, room))))
     }
 
     /// The exact address of a system call's buffer, all of which allows the usage. Its length is not zero.
-    pub fn buffer(&mut self, pointer: Value, length: Value, usage: Usage) -> Result<Address, Stop> {
-        let (address, beyond) = self.extent(pointer, length, usage)?;
+    pub fn buffer(
+        &mut self,
+        pointer: Value,
+        length: impl Into<Value>,
+        usage: Usage,
+    ) -> Result<Address, Stop> {
+        let (address, beyond) = self.extent(pointer, length.into(), usage)?;
         let Some(beyond) = beyond else { return Ok(address) };
-        match self.machine.address(self.engine, beyond, usage) {
+        match self.address(beyond, usage) {
             Ok(_) | Err(Stop::Fault(Fault::Memory)) => {
                 unsupported("a system call on a buffer that is only partly mapped")
             }
@@ -82,18 +88,21 @@ impl Guest<'_, '_> {
 
     /// Stores fields of the given sizes, one after the other.
     pub fn write_fields(&mut self, pointer: Value, fields: &[(Value, u8)]) -> Result<(), Stop> {
-        let length = fields.iter().map(|&(_, size)| u64::from(size)).sum();
-        let mut address = self.buffer(pointer, Value::Number(length), Usage::Write)?;
+        let length: u64 = fields.iter().map(|&(_, size)| u64::from(size)).sum();
+        self.buffer(pointer, length, Usage::Write).map(|address| self.write_all(address, fields))
+    }
+
+    /// The same at an address that has been checked.
+    pub fn write_all(&mut self, mut address: Address, fields: &[(Value, u8)]) {
         for &(value, size) in fields {
             self.write(address, size, value);
             address = address.plus(size.into());
         }
-        Ok(())
     }
 
     pub fn write_bytes(&mut self, pointer: Value, bytes: &[u8]) -> Result<(), Stop> {
         if !bytes.is_empty() {
-            let address = self.buffer(pointer, Value::Number(bytes.len() as u64), Usage::Write)?;
+            let address = self.buffer(pointer, bytes.len() as u64, Usage::Write)?;
             self.machine.memory.write_bytes(self.world, address, bytes);
         }
         Ok(())
@@ -105,7 +114,7 @@ impl Guest<'_, '_> {
 
     /// Fills a structure of `length` bytes, which is zero but for some fields.
     pub fn write_structure(&mut self, pointer: Value, length: u64, fields: &[Field]) -> Result<(), Stop> {
-        let address = self.buffer(pointer, Value::Number(length), Usage::Write)?;
+        let address = self.buffer(pointer, length, Usage::Write)?;
         self.machine.memory.write_bytes(self.world, address, &vec![0; length as usize]);
         for &(offset, size, value) in fields {
             self.write(address.plus(offset), size, self.world.extract(value, 0, 8 * size));
@@ -114,10 +123,15 @@ impl Guest<'_, '_> {
     }
 
     /// The start of `length` bytes that allow the usage, or the fault that the real function would meet.
-    pub fn stretch(&mut self, pointer: Value, length: Value, usage: Usage) -> Result<Address, Stop> {
-        let (address, beyond) = self.extent(pointer, length, usage)?;
+    pub fn stretch(
+        &mut self,
+        pointer: Value,
+        length: impl Into<Value>,
+        usage: Usage,
+    ) -> Result<Address, Stop> {
+        let (address, beyond) = self.extent(pointer, length.into(), usage)?;
         if let Some(beyond) = beyond {
-            self.machine.address(self.engine, beyond, usage)?;
+            self.address(beyond, usage)?;
             return unsupported("a copy that runs from one mapping into another");
         }
         Ok(address)

@@ -8,24 +8,28 @@ mod continuation;
 mod draws;
 pub(crate) mod layout;
 mod lifecycle;
-mod logic;
 mod memory;
+mod operations;
 mod space;
 pub(crate) mod stack;
 
-use surely_ir::BinaryOp;
-use surely_machine::{Engine, Machine, Stop, Value, World};
+use std::sync::Arc;
+
+use surely_ir::{BinaryOp, Width};
+use surely_machine::{Address, Engine, Machine, Stop, Value, World};
 use surely_model::{ReasonKind, Source};
 use surely_script::Run;
 
-pub(crate) use self::continuation::{Continuation, FRAME, Stub, Suspended};
-pub(crate) use self::draws::Draws;
-pub(crate) use self::lifecycle::{Death, Ending, Lifecycle, Phase, Stage};
-pub(crate) use self::logic::Logic;
-pub(crate) use self::memory::Field;
-pub(crate) use self::space::{AddressSpace, fill_holes, is_surely_refused};
 use self::stack::Stack;
 use crate::Linux;
+use crate::objects::Object;
+
+pub(crate) use self::continuation::{Continuation, FRAME, Stub, Suspended};
+pub(crate) use self::draws::Draws;
+pub(crate) use self::lifecycle::{Death, Ending, Lifecycle, Phase, Rehearsal, Stage, Step};
+pub(crate) use self::memory::Field;
+pub(crate) use self::operations::{Operations, ZERO};
+pub(crate) use self::space::{AddressSpace, fill_holes, is_surely_refused};
 
 /// A range with more values than this is halved before they are tried one by one.
 const FEW_VALUES: u64 = 256;
@@ -65,17 +69,31 @@ impl<'a, 'w> Guest<'a, 'w> {
         self.machine.greatest(self.engine, value)
     }
 
-    pub fn compare(&mut self, left: Value, op: BinaryOp, right: Value) -> Result<bool, Stop> {
-        self.machine.compare(self.engine, left, op, right)
+    /// Decides a comparison of two words.
+    pub fn is_equal(&mut self, left: impl Into<Value>, right: impl Into<Value>) -> Result<bool, Stop> {
+        self.decide(self.world.equal(self.world.width, left, right))
+    }
+
+    pub fn is_less(&mut self, left: impl Into<Value>, right: impl Into<Value>) -> Result<bool, Stop> {
+        self.decide(self.world.less(self.world.width, left, right))
+    }
+
+    pub fn is_at_most(&mut self, left: impl Into<Value>, right: impl Into<Value>) -> Result<bool, Stop> {
+        self.decide(self.world.less_or_equal(self.world.width, left, right))
     }
 
     pub fn is_null(&mut self, pointer: Value) -> Result<bool, Stop> {
-        self.compare(pointer, BinaryOp::Equal, Value::Number(0))
+        self.is_equal(pointer, 0)
+    }
+
+    /// The number that a value is, after forking on each that it can be.
+    pub fn concretize(&mut self, value: Value, width: Width) -> Result<u64, Stop> {
+        self.machine.number(self.engine, value, width)
     }
 
     /// A word that must be exact.
     pub fn number(&mut self, value: Value) -> Result<u64, Stop> {
-        self.machine.number(self.engine, value, self.world.width)
+        self.concretize(value, self.world.width)
     }
 
     /// A C `int` that must be exact.
@@ -114,13 +132,21 @@ impl<'a, 'w> Guest<'a, 'w> {
         self.world.sign_extend(word, self.world.width, 64)
     }
 
-    /// Like `compare`, for 64 bits.
-    pub fn compare_wide(&mut self, left: Value, op: BinaryOp, right: Value) -> Result<bool, Stop> {
-        self.decide(self.world.binary(op, 64, left, right))
+    /// Like `is_less`, for 64 bits.
+    pub fn is_less_wide(&mut self, left: impl Into<Value>, right: impl Into<Value>) -> Result<bool, Stop> {
+        self.decide(self.world.less(64, left, right))
+    }
+
+    pub fn is_at_most_wide(&mut self, left: Value, right: impl Into<Value>) -> Result<bool, Stop> {
+        self.decide(self.world.less_or_equal(64, left, right))
+    }
+
+    pub fn is_zero_wide(&mut self, wide: Value) -> Result<bool, Stop> {
+        self.decide(self.world.equal(64, wide, 0))
     }
 
     pub fn is_negative(&mut self, wide: Value) -> Result<bool, Stop> {
-        self.compare_wide(wide, BinaryOp::SignedLess, Value::Number(0))
+        self.decide(self.world.binary(BinaryOp::SignedLess, 64, wide, ZERO))
     }
 
     /// The number that a value of at most `most` is, however many it can be.
@@ -128,7 +154,7 @@ impl<'a, 'w> Guest<'a, 'w> {
         let (mut low, mut high) = (0, most);
         while value.as_number().is_none() && high - low > FEW_VALUES {
             let middle = low + (high - low) / 2;
-            match self.compare_wide(value, BinaryOp::LessOrEqual, Value::Number(middle))? {
+            match self.is_at_most_wide(value, middle)? {
                 true => high = middle,
                 false => low = middle + 1,
             }
@@ -138,7 +164,7 @@ impl<'a, 'w> Guest<'a, 'w> {
 
     /// The smaller of a count and what is available.
     pub fn at_most(&mut self, count: Value, available: u64) -> Result<u64, Stop> {
-        match self.compare_wide(count, BinaryOp::Less, Value::Number(available))? {
+        match self.is_less_wide(count, available)? {
             true => self.exact(count, available),
             false => Ok(available),
         }
@@ -151,8 +177,14 @@ impl<'a, 'w> Guest<'a, 'w> {
         Ok((highest == lowest).then_some(highest as u8))
     }
 
-    pub fn logic(&self) -> Logic<'w> {
-        Logic(self.world)
+    /// The file whose code is at an address, and the offset in it.
+    pub fn object_at(&self, address: Address) -> Option<(Arc<Object>, u64)> {
+        self.linux.objects.at(self.machine, address)
+    }
+
+    /// Where a link-time address of the problem's file lies.
+    pub fn in_subject(&self, address: u64) -> Value {
+        self.world.offset(self.space.subject_base, address as i64)
     }
 
     pub fn stack(&self) -> &'a Stack {

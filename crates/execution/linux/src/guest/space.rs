@@ -3,14 +3,11 @@
 use std::ops::Range;
 
 use imbl::OrdSet;
-use surely_ir::BinaryOp;
 use surely_machine::{Address, Base, Stop, Value};
 
 use super::Guest;
 use super::layout::Placements;
-use super::stack::Reach;
-use super::stack::watch::Array;
-use crate::reliance::Reliance;
+use super::stack::{Array, Reach};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct AddressSpace {
@@ -37,9 +34,9 @@ pub(crate) struct AddressSpace {
 pub fn is_surely_refused(guest: &mut Guest, length: Value, is_memory: bool) -> Result<bool, Stop> {
     let (host, addresses) = (&guest.linux.settings.host, guest.linux.abi.windows.top);
     let (most, fact) = host.most_at_once(is_memory);
-    let is_refused = guest.compare(Value::Number(most.min(addresses)), BinaryOp::Less, length)?;
+    let is_refused = guest.is_less(most.min(addresses), length)?;
     if is_refused && most < addresses {
-        guest.linux.rely_on(Reliance::Host(fact));
+        guest.linux.rely_on(fact);
     }
     Ok(is_refused)
 }

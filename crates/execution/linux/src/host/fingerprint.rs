@@ -6,8 +6,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::{Fact, Host, Inheritance, Resource};
-use crate::Linux;
-use crate::reliance::Reliance;
+use crate::{Linux, Reliance};
 
 /// The name of all that a run may depend on without asking for it.
 const COMMON: &str = "common";

@@ -1,6 +1,5 @@
 //! The sources `faults` and `short-io`: calls that fail, and transfers that stop early.
 
-use surely_ir::BinaryOp;
 use surely_machine::{Origin, Quantity, Stop, Value};
 use surely_model::Source;
 use surely_term::Domain;
@@ -8,10 +7,9 @@ use surely_term::Domain;
 use super::fs::close;
 use super::mapping::brk;
 use super::operands::Call;
-use super::reply::error_result;
 use super::vfs::flag;
-use super::{Errno, Kernel, Reply, Sysno};
-use crate::guest::{Guest, Phase, Stage};
+use super::{Errno, Kernel, Reply, Sysno, error_result};
+use crate::guest::{Guest, Operations, Phase, Stage, ZERO};
 
 /// The errors that a call can meet through no fault of its caller's.
 fn mishaps(Call { name, arguments, .. }: Call) -> &'static [Errno] {
@@ -50,11 +48,8 @@ pub fn is_prone_to(guest: &Guest, source: Source) -> bool {
 
 /// A draw from 0 to `high` that stays the same until the current call has ended.
 fn draw_for_call(guest: &Guest, source: Source, quantity: Quantity, width: u8, high: u64) -> Value {
-    guest.world.draw(
-        Origin::new(source, quantity).at(&[guest.draws.system_calls]),
-        width,
-        Domain { low: 0, high, alignment: 0 },
-    )
+    let origin = Origin::new(source, quantity).at(&[guest.draws.system_calls]);
+    guest.world.draw(origin, width, Domain { low: 0, high, alignment: 0 })
 }
 
 /// The call's result, in the runs in which it fails.
@@ -63,21 +58,19 @@ pub(super) fn fail_by_luck(guest: &mut Guest, kernel: &mut Kernel, call: Call) -
     if errors.is_empty() {
         return Ok(None);
     }
-    let (world, drawn) = (
-        guest.world,
-        draw_for_call(guest, Source::Faults, Quantity::Failure(call.name.name()), 8, errors.len() as u64),
-    );
+    let (world, quantity) = (guest.world, Quantity::Failure(call.name.name()));
+    let drawn = draw_for_call(guest, Source::Faults, quantity, 8, errors.len() as u64);
     if guest.is_null(drawn)? {
         return Ok(None);
     }
     match call.name {
-        Sysno::Brk => return brk(guest, Value::Number(0)).map(Some),
+        Sysno::Brk => return brk(guest, ZERO).map(Some),
         // The descriptor is released all the same.
         Sysno::Close => drop(close(guest, kernel, call.arguments[0])?),
         _ => {}
     }
     let choose = |otherwise, (index, &errno)| {
-        let is_drawn = world.binary(BinaryOp::Equal, 8, drawn, Value::Number(index));
+        let is_drawn = world.equal(8, drawn, index);
         world.select(world.width, is_drawn, error_result(kernel, errno), otherwise)
     };
     Ok(Some((2..).zip(&errors[1..]).fold(error_result(kernel, errors[0]), choose)))

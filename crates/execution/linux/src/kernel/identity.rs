@@ -3,30 +3,26 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use surely_ir::{BinaryOp, mask};
-use surely_machine::{Origin, PAGE, Usage, Value};
+use surely_ir::mask;
+use surely_machine::{Origin, PAGE, Usage, Value, World};
 use surely_model::Source;
 use surely_term::Domain;
 
 use super::clock::{BILLION, Clock};
-use super::time::read_now;
-use super::{Errno, Failure, Kernel, Reply, SUCCESS, require};
-use crate::guest::{Guest, unsupported};
+use super::{Call, Errno, Failure, Kernel, Reply, SUCCESS, read_now, require};
+use crate::Reliance;
+use crate::guest::{Guest, Operations, ZERO, unsupported};
 use crate::host::{Fact, Host, Limit, Resource};
-use crate::reliance::Reliance;
 
 /// Linux allows no more, whatever `pid_max` is.
 pub(crate) const PROCESS_IDS: Domain = Domain { low: 1, high: (1 << 22) - 1, alignment: 0 };
 
 /// The limit at a pointer, if the process may set it and we can enforce it.
 fn wanted_limit(guest: &mut Guest, kernel: &mut Kernel, resource: Resource, pointer: Value) -> Reply<Limit> {
-    let mut field = |offset| {
-        let value = guest.load_field(pointer, offset, 8)?;
-        guest.machine.number(guest.engine, value, 64)
-    };
+    let mut field = |offset| guest.load_field(pointer, offset, 8).and_then(|it| guest.concretize(it, 64));
     let new = Limit { soft: field(0)?, hard: field(8)? };
     require(new.soft <= new.hard, Errno::Invalid)?;
-    guest.linux.rely_on(Reliance::Host(Fact::Limit(resource)));
+    guest.linux.rely_on(Fact::Limit(resource));
     let old = kernel.limits.of(resource);
     if new.hard > old.hard {
         unsupported("raising a hard limit")
@@ -37,29 +33,26 @@ fn wanted_limit(guest: &mut Guest, kernel: &mut Kernel, resource: Resource, poin
     }
 }
 
-pub(super) fn process_id(kernel: &Kernel, word: &'static str) -> Value {
-    kernel.world.draw(Origin::number(Source::Pid, word), 32, PROCESS_IDS)
+pub(super) fn process_id(world: &World, word: &'static str) -> Value {
+    world.draw(Origin::number(Source::Pid, word), 32, PROCESS_IDS)
 }
 
 /// Any id but the process's own.
-pub(super) fn parent_id(kernel: &Kernel) -> Value {
-    let (world, own, drawn) = (kernel.world, process_id(kernel, "pid"), process_id(kernel, "pid.parent"));
-    let before = world.binary(BinaryOp::Subtract, 32, own, Value::Number(1));
-    world.select(32, world.binary(BinaryOp::Equal, 32, drawn, own), before, drawn)
+pub(super) fn parent_id(world: &World) -> Value {
+    let (own, drawn) = (process_id(world, "pid"), process_id(world, "pid.parent"));
+    let before = world.subtract(32, own, 1);
+    world.select(32, world.equal(32, drawn, own), before, drawn)
 }
 
 /// Whether an id is the process's own.
-pub(super) fn is_own_id(guest: &mut Guest, kernel: &mut Kernel, id: Value) -> Reply<bool> {
-    Ok(guest.compare(guest.world.extract(id, 0, 32), BinaryOp::Equal, process_id(kernel, "pid"))?)
+pub(super) fn is_own_id(guest: &mut Guest, id: Value) -> Reply<bool> {
+    Ok(guest.is_equal(guest.world.extract(id, 0, 32), process_id(guest.world, "pid"))?)
 }
 
 /// Refuses a call about any process but this one, for which zero stands too.
-pub(super) fn check_own(guest: &mut Guest, kernel: &mut Kernel, id: Value) -> Reply<()> {
-    if guest.is_null(guest.world.extract(id, 0, 32))? || is_own_id(guest, kernel, id)? {
-        Ok(())
-    } else {
-        unsupported("asking about another process")
-    }
+pub(super) fn check_own(guest: &mut Guest, id: Value) -> Reply<()> {
+    let is_own = guest.is_null(guest.world.extract(id, 0, 32))? || is_own_id(guest, id)?;
+    if is_own { Ok(()) } else { unsupported("asking about another process") }
 }
 
 pub(super) fn getgroups(guest: &mut Guest, room: Value, list: Value) -> Reply {
@@ -95,10 +88,8 @@ pub(super) fn sysinfo(guest: &mut Guest, kernel: &mut Kernel, buffer: Value) -> 
     let &Host { memory, swap, .. } = kernel.told_host(Fact::Memory);
     let (size, word) = (guest.world.word(), u64::from(guest.world.word()));
     let length = if word == 8 { 112 } else { 64 };
-    guest.buffer(buffer, Value::Number(length), Usage::Write)?;
-    let uptime = read_now(guest, kernel, Clock::Boot)
-        .after(guest.world, Value::Number(0), Value::Number(BILLION - 1))
-        .whole;
+    guest.buffer(buffer, length, Usage::Write)?;
+    let uptime = read_now(guest, kernel, Clock::Boot).after(guest.world, ZERO, (BILLION - 1).into()).whole;
     let unit = if memory.max(swap) <= mask(guest.world.width) { 1 } else { PAGE };
     let part_of = |total: u64, what: &'static str| {
         let alignment = (PAGE / unit).ilog2() as u8;
@@ -118,25 +109,17 @@ pub(super) fn sysinfo(guest: &mut Guest, kernel: &mut Kernel, buffer: Value) -> 
         part_of(swap, "free_swap"),
     ];
     let mut fields: Vec<_> = (0..).zip(words).map(|(index, value)| (index * word, size, value)).collect();
-    fields.extend([
-        (10 * word, 2, draw_for_moment(guest, "tasks", TASKS)),
-        (13 * word, 4, Value::Number(unit)),
-    ]);
+    fields.extend([(10 * word, 2, draw_for_moment(guest, "tasks", TASKS)), (13 * word, 4, unit.into())]);
     guest.write_structure(buffer, length, &fields)?;
     SUCCESS
 }
 
-pub(super) fn sched_getaffinity(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    process: Value,
-    size: Value,
-    set: Value,
-) -> Reply {
+pub(super) fn sched_getaffinity(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply {
+    let [process, size, set, ..] = call.arguments;
     let (size, word) = (guest.int(size)? as u32, guest.world.word());
     let processors = kernel.told_host(Fact::Processors).processors.clone();
     require(size.wrapping_mul(8) >= processors.least_set() && size % u32::from(word) == 0, Errno::Invalid)?;
-    check_own(guest, kernel, process)?;
+    check_own(guest, process)?;
     let length = processors.affinity.len().min(size as usize);
     guest.write_bytes(set, &processors.affinity[..length])?;
     Ok(Value::Number(length as u64))
@@ -149,7 +132,7 @@ pub fn current_processor(guest: &Guest) -> Value {
     let drawn = world.extract(draw_for_moment(guest, "processor", Domain { low, high, alignment: 0 }), 0, 32);
     let barred = (low..high).filter(|&number| usable.binary_search(&(number as u32)).is_err());
     barred.fold(drawn, |processor, number| {
-        let is_barred = world.binary(BinaryOp::Equal, 32, drawn, Value::Number(number));
+        let is_barred = world.equal(32, drawn, number);
         world.select(32, is_barred, Value::Number(low), processor)
     })
 }
@@ -159,44 +142,32 @@ pub(super) fn getcpu(guest: &mut Guest, processor: Value, node: Value) -> Reply 
         return unsupported("asking for the processor's memory node");
     }
     if !guest.is_null(processor)? {
-        guest.linux.rely_on(Reliance::Host(Fact::Processors));
+        guest.linux.rely_on(Fact::Processors);
         guest.write_fields(processor, &[(current_processor(guest), 4)])?;
     }
     SUCCESS
 }
 
-pub(super) fn prlimit(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    process: Value,
-    resource: Value,
-    new: Value,
-    old: Value,
-) -> Reply {
-    check_own(guest, kernel, process)?;
+pub(super) fn prlimit(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply {
+    let [process, resource, new, old, ..] = call.arguments;
+    check_own(guest, process)?;
     let limited = Resource::numbered(guest.int(resource)?).ok_or(Errno::Invalid)?;
     let wanted = if guest.is_null(new)? { None } else { Some(wanted_limit(guest, kernel, limited, new)?) };
-    let reply = if guest.is_null(old)? { SUCCESS } else { getrlimit(guest, kernel, resource, old, 8) };
+    let reply = if guest.is_null(old)? { SUCCESS } else { getrlimit(guest, kernel, [resource, old], 8) };
     if let Some(limit) = wanted.filter(|_| !matches!(reply, Err(Failure::Stop(_)))) {
         Arc::make_mut(kernel.limits).set(limited, limit);
     }
     reply
 }
 
-pub(super) fn getrlimit(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    resource: Value,
-    buffer: Value,
-    field_size: u8,
-) -> Reply {
+pub fn getrlimit(guest: &mut Guest, kernel: &Kernel, [resource, buffer]: [Value; 2], size: u8) -> Reply {
     let resource = Resource::numbered(guest.int(resource)?).ok_or(Errno::Invalid)?;
     // Every answer gives the stack's limit.
     if resource != Resource::STACK {
-        guest.linux.rely_on(Reliance::Host(Fact::Limit(resource)));
+        guest.linux.rely_on(Fact::Limit(resource));
     }
     let limit = kernel.limits.of(resource);
-    let field = |limit: u64| (Value::Number(limit.min(mask(8 * field_size))), field_size);
+    let field = |limit: u64| (Value::Number(limit.min(mask(8 * size))), size);
     guest.write_fields(buffer, &[limit.soft, limit.hard].map(field))?;
     SUCCESS
 }

@@ -3,28 +3,22 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use surely_ir::BinaryOp;
-use surely_machine::{Access, Address, Base, Content, Fault, File, PAGE, Segment, Stop, Value};
+use nix::libc::{
+    MADV_DONTNEED, MADV_FREE, MAP_ANONYMOUS, MAP_DENYWRITE, MAP_FIXED, MAP_NORESERVE, MAP_POPULATE,
+    MAP_PRIVATE, MAP_SHARED, MAP_STACK, MREMAP_MAYMOVE,
+};
+use surely_machine::{Access, Address, Base, Content, Fault, File, PAGE, Stop, Value};
 use surely_term::Domain;
 
-use super::fs::{
-    MOST_POSITION, contents_of, copy_out, exact_size, mark_read_through, settled_descriptor, size_of,
-};
-use super::identity::draw_for_moment;
+use super::fs::{MOST_POSITION, contents_of, exact_size, mark_read_through, settled_descriptor};
 use super::vfs::{Data, Id, Kind, Opening, Sharing};
-use super::{Errno, Kernel, Reply, SUCCESS, require};
+use super::{Call, Errno, Kernel, Reply, SUCCESS, Sysno, draw_for_moment, require};
 use crate::guest::layout::{LOWEST_MAPPING, MOST_BREAK, Order};
-use crate::guest::{Guest, Phase, fill_holes, is_surely_refused, unsupported};
-use crate::reliance::Reliance;
+use crate::guest::{Guest, Operations, Phase, fill_holes, is_surely_refused, unsupported};
 use crate::startup::exec;
 
-const SHARED: i32 = 0x1;
-const PRIVATE: i32 = 0x2;
-const FIXED: i32 = 0x10;
-const ANONYMOUS: i32 = 0x20;
-const NO_RESERVE: i32 = 0x4000;
-/// That, `DENYWRITE`, `POPULATE` and `STACK`, none of which changes a mapping that is made.
-const HINTS: i32 = NO_RESERVE | 0x800 | 0x8000 | 0x2_0000;
+/// None of these changes a mapping that is made.
+const HINTS: i32 = MAP_NORESERVE | MAP_DENYWRITE | MAP_POPULATE | MAP_STACK;
 /// The most bytes that are copied to make or to move a mapping.
 const MOST_COPIED: u64 = 64 << 20;
 
@@ -50,15 +44,15 @@ fn access_of(guest: &mut Guest, bits: Value) -> Reply<Access> {
     }
 }
 
-fn length_in_pages(guest: &mut Guest, kernel: &mut Kernel, length: Value) -> Reply<u64> {
+fn length_in_pages(guest: &mut Guest, length: Value) -> Reply<u64> {
     match guest.number(length)? {
         length if length <= guest.linux.layout.most_allocated() => Ok(length.next_multiple_of(PAGE)),
-        _ => too_much_mapping(kernel),
+        _ => too_much_mapping(guest),
     }
 }
 
-fn too_much_mapping<T>(kernel: &Kernel) -> Reply<T> {
-    unsupported(format_args!("mapping more than {} MiB", kernel.linux.layout.most_allocated() >> 20))
+fn too_much_mapping<T>(guest: &Guest) -> Reply<T> {
+    unsupported(format_args!("mapping more than {} MiB", guest.linux.layout.most_allocated() >> 20))
 }
 
 /// The pages at a pointer, if no region but its own can lie there.
@@ -69,31 +63,19 @@ fn own_pages(guest: &mut Guest, pointer: Value, length: u64) -> Reply<(Base, Ran
         other => other?,
     };
     let placement = guest.world.bases.placement(base);
-    let own = match base {
-        Base::ABSOLUTE => {
-            LOWEST_MAPPING
-                ..guest
-                    .linux
-                    .layout
-                    .lowest_random_address(guest.linux.settings.image.is_position_independent())
-        }
-        _ => 0..placement.extent,
-    };
+    let lowest_random =
+        || guest.linux.layout.lowest_random_address(guest.linux.settings.image.is_position_independent());
+    let own = if base == Base::ABSOLUTE { LOWEST_MAPPING..lowest_random() } else { 0..placement.extent };
     let is_page_aligned = placement.window.low.is_multiple_of(PAGE)
         && (placement.window.alignment >= 12 || placement.window.low == placement.window.high);
     let is_gone = base != Base::ABSOLUTE && !guest.machine.memory.has_segments(base);
     if !is_page_aligned || is_gone || guest.machine.memory.block_size(base).is_some() {
         return elsewhere();
     }
-    if offset % PAGE != 0 {
-        return Err(Errno::Invalid.into());
-    }
+    require(offset % PAGE == 0, Errno::Invalid)?;
     let is_own = own.contains(&offset) && length <= own.end - offset;
-    if is_own && !has_filled_hole(guest, base, offset..offset + length) {
-        Ok((base, offset..offset + length))
-    } else {
-        elsewhere()
-    }
+    let pages = || offset..offset + length;
+    if is_own && !has_filled_hole(guest, base, pages()) { Ok((base, pages())) } else { elsewhere() }
 }
 
 /// Whether a later mapping may lie in some pages of an anonymous one, since they were unmapped.
@@ -108,29 +90,25 @@ fn has_filled_hole(guest: &Guest, base: Base, Range { mut start, end }: Range<u6
     false
 }
 
-pub fn mmap(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    [hint, length, protection, flags, number, offset]: [Value; 6],
-    offset_unit: u64,
-) -> Reply {
+pub fn mmap(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply {
+    let [hint, length, protection, flags, number, offset] = call.arguments;
     let (access, flags) = (access_of(guest, protection)?, guest.int(flags)?);
-    if flags & !HINTS == PRIVATE | ANONYMOUS && guest.is_null(offset)? {
-        let is_charged = access.write && flags & NO_RESERVE == 0;
+    if flags & !HINTS == MAP_PRIVATE | MAP_ANONYMOUS && guest.is_null(offset)? {
+        let is_charged = access.write && flags & MAP_NORESERVE == 0;
         require(!is_surely_refused(guest, length, is_charged)?, Errno::NoMemory)?;
     }
-    let length = length_in_pages(guest, kernel, length)?;
-    let position = guest.number(offset)?.saturating_mul(offset_unit);
+    let length = length_in_pages(guest, length)?;
+    let position = guest.number(offset)?.saturating_mul(if call.name == Sysno::Mmap2 { PAGE } else { 1 });
     require(position % PAGE == 0, Errno::Invalid)?;
     let opening =
-        if flags & ANONYMOUS == 0 { Some(settled_descriptor(guest, kernel, number)?.1) } else { None };
-    require(length > 0 && flags & (SHARED | PRIVATE) != 0, Errno::Invalid)?;
+        if flags & MAP_ANONYMOUS == 0 { Some(settled_descriptor(guest, kernel, number)?.1) } else { None };
+    require(length > 0 && flags & (MAP_SHARED | MAP_PRIVATE) != 0, Errno::Invalid)?;
     if position > MOST_POSITION {
         return unsupported("mapping a file from so far an offset");
     }
-    let is_shared = match flags & !(ANONYMOUS | FIXED | HINTS) {
-        SHARED => true,
-        PRIVATE => false,
+    let is_shared = match flags & !(MAP_ANONYMOUS | MAP_FIXED | HINTS) {
+        MAP_SHARED => true,
+        MAP_PRIVATE => false,
         _ => return unsupported(format_args!("`mmap` with the flags {flags:#x}")),
     };
     if is_shared && position > 0 && opening.as_ref().is_some_and(|it| kernel.node(it.node).kind == Kind::Zero)
@@ -145,7 +123,7 @@ pub fn mmap(
     {
         return unsupported(format_args!("mapping more than {} MiB of a file", MOST_COPIED >> 20));
     }
-    let (base, pages) = if flags & FIXED != 0 {
+    let (base, pages) = if flags & MAP_FIXED != 0 {
         own_pages(guest, hint, length)?
     } else if guest.is_null(hint)? {
         let order = match guest.lifecycle.phase {
@@ -155,7 +133,7 @@ pub fn mmap(
         };
         let Some(base) = guest.linux.layout.mapping(guest.world, &mut guest.space.placed, length, order)
         else {
-            return too_much_mapping(kernel);
+            return too_much_mapping(guest);
         };
         fill_holes(guest);
         guest.machine.note_placement(guest.world, base);
@@ -185,18 +163,14 @@ pub fn mmap(
             let end = pages.start + copied.next_multiple_of(PAGE);
             // Past the file's last page an access raises `SIGBUS`, unless the file has grown by then.
             guest.machine.memory.map_unmodelled(guest.world, base, pages.clone());
-            guest.machine.memory.map(
-                guest.world,
-                base,
-                Segment::new(pages.start..end, Access::DATA, Content::Zero),
-            );
-            copy_out(guest, kernel, &contents, position.min(size), address, copied)?;
+            guest.map(base, pages.start..end, Access::DATA, Content::Zero);
+            contents.copy_out(guest, position.min(size), address, copied)?;
             guest.machine.memory.protect(guest.world, base, pages.start..end, access);
             kernel.change_node(id, |node| node.sharing = node.sharing.max(sharing));
             return Ok(address.into());
         }
     };
-    guest.machine.memory.map(guest.world, base, Segment::new(pages, access, content));
+    guest.map(base, pages, access, content);
     Ok(address.into())
 }
 
@@ -213,7 +187,7 @@ fn backing_of(
         Kind::File(Data::Library(file)) => Backing::Library(file),
         Kind::File(data @ (Data::Input | Data::Host(_) | Data::Written(_))) => {
             contents_of(kernel, opening.node, &data)?;
-            let size = exact_size(guest, kernel, size_of(kernel, &data)?)?;
+            let size = exact_size(guest, kernel, &data)?;
             // Even a private mapping may show later changes to its file.
             let sharing =
                 if is_shared && opening.can_write() { Sharing::Writable } else { Sharing::Readable };
@@ -237,16 +211,9 @@ fn anonymous_access(guest: &Guest, base: Base, pages: &Range<u64>) -> Option<Acc
     (!guest.space.backed.contains(&base)).then_some(first.access)
 }
 
-pub fn madvise(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    pointer: Value,
-    length: Value,
-    advice: Value,
-) -> Reply {
-    const DONT_NEED: i32 = 4;
-    const FREE: i32 = 8;
-    let (length, advice) = (length_in_pages(guest, kernel, length)?, guest.int(advice)?);
+pub fn madvise(guest: &mut Guest, call: Call) -> Reply {
+    let [pointer, length, advice, ..] = call.arguments;
+    let (length, advice) = (length_in_pages(guest, length)?, guest.int(advice)?);
     let (base, pages) = own_pages(guest, pointer, length)?;
     match advice {
         _ if !guest.machine.memory.is_mapped(base, pages.clone()) => {
@@ -254,16 +221,14 @@ pub fn madvise(
         }
         // Hints about reading ahead, forks, huge pages and core dumps.
         0..=3 | 10 | 11 | 14..=17 => {}
-        DONT_NEED | FREE => {
+        MADV_DONTNEED | MADV_FREE => {
             let Some(access) = anonymous_access(guest, base, &pages) else {
                 return unsupported("discarding memory that is not private and anonymous");
             };
-            if advice == FREE {
-                guest
-                    .linux
-                    .rely_on(Reliance::That("Memory is never so short that `MADV_FREE` clears a page."));
+            if advice == MADV_FREE {
+                guest.linux.rely_on("Memory is never so short that `MADV_FREE` clears a page.");
             } else {
-                guest.machine.memory.map(guest.world, base, Segment::new(pages, access, Content::Zero));
+                guest.map(base, pages, access, Content::Zero);
             }
         }
         _ => return unsupported(format_args!("`madvise` {advice}")),
@@ -272,15 +237,10 @@ pub fn madvise(
 }
 
 /// Which pages are in memory depends on what else the machine is doing.
-pub fn mincore(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    pointer: Value,
-    length: Value,
-    vector: Value,
-) -> Reply {
+pub fn mincore(guest: &mut Guest, call: Call) -> Reply {
     const MOST_PAGES: u64 = 1024;
-    let length = length_in_pages(guest, kernel, length)?;
+    let [pointer, length, vector, ..] = call.arguments;
+    let length = length_in_pages(guest, length)?;
     let (base, pages) = own_pages(guest, pointer, length)?;
     let count @ 1..=MOST_PAGES = length / PAGE else {
         return unsupported(format_args!("`mincore` of no pages, or of more than {MOST_PAGES},"));
@@ -294,18 +254,10 @@ pub fn mincore(
     SUCCESS
 }
 
-pub fn mremap(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    pointer: Value,
-    old_length: Value,
-    length: Value,
-    flags: Value,
-) -> Reply {
-    const MAY_MOVE: i32 = 1;
-    let (old_length, length) =
-        (length_in_pages(guest, kernel, old_length)?, length_in_pages(guest, kernel, length)?);
-    let flags @ (0 | MAY_MOVE) = guest.int(flags)? else {
+pub fn mremap(guest: &mut Guest, call: Call) -> Reply {
+    let [pointer, old_length, length, flags, ..] = call.arguments;
+    let (old_length, length) = (length_in_pages(guest, old_length)?, length_in_pages(guest, length)?);
+    let flags @ (0 | MREMAP_MAYMOVE) = guest.int(flags)? else {
         return unsupported("`mremap` to a given address");
     };
     let (old, pages) = own_pages(guest, pointer, old_length)?;
@@ -318,7 +270,7 @@ pub fn mremap(
     }
     let is_whole = old != Base::ABSOLUTE && pages == (0..guest.world.bases.placement(old).extent);
     let access = anonymous_access(guest, old, &pages).filter(|_| is_whole && old_length <= MOST_COPIED);
-    let (MAY_MOVE, Some(access)) = (flags, access) else {
+    let (MREMAP_MAYMOVE, Some(access)) = (flags, access) else {
         return unsupported("growing a mapping in place, or one that is not whole and anonymous");
     };
     // The old mapping is released first, since the new one may have its address.
@@ -326,7 +278,7 @@ pub fn mremap(
     guest.world.bases.release(&mut space.history, old);
     space.note_unmapping();
     let Some(new) = guest.linux.layout.mapping(guest.world, &mut space, length, Order::Any) else {
-        return too_much_mapping(kernel);
+        return too_much_mapping(guest);
     };
     // It may also have grown in place.
     space.note_unmapping();
@@ -334,15 +286,15 @@ pub fn mremap(
     guest.machine.note_placement(guest.world, new);
     fill_holes(guest);
     let [from, to] = [old, new].map(|base| Address { base, offset: 0 });
-    guest.machine.memory.map(guest.world, new, Segment::new(0..length, Access::DATA, Content::Zero));
+    guest.map(new, 0..length, Access::DATA, Content::Zero);
     guest.copy_in_pieces(to, from, old_length)?;
     guest.machine.memory.protect(guest.world, new, 0..length, access);
     guest.machine.memory.unmap(guest.world, old, pages);
     Ok(to.into())
 }
 
-pub fn munmap(guest: &mut Guest, kernel: &mut Kernel, pointer: Value, length: Value) -> Reply {
-    let length @ 1.. = length_in_pages(guest, kernel, length)? else { return Err(Errno::Invalid.into()) };
+pub fn munmap(guest: &mut Guest, pointer: Value, length: Value) -> Reply {
+    let length @ 1.. = length_in_pages(guest, length)? else { return Err(Errno::Invalid.into()) };
     let (base, pages) = own_pages(guest, pointer, length)?;
     unmap(guest, base, pages);
     SUCCESS
@@ -359,14 +311,9 @@ fn unmap(guest: &mut Guest, base: Base, pages: Range<u64>) {
     }
 }
 
-pub fn mprotect(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    pointer: Value,
-    length: Value,
-    protection: Value,
-) -> Reply {
-    let (length, access) = (length_in_pages(guest, kernel, length)?, access_of(guest, protection)?);
+pub fn mprotect(guest: &mut Guest, call: Call) -> Reply {
+    let [pointer, length, protection, ..] = call.arguments;
+    let (length, access) = (length_in_pages(guest, length)?, access_of(guest, protection)?);
     let (base, pages) = own_pages(guest, pointer, length)?;
     if !guest.machine.memory.is_mapped(base, pages.clone()) {
         return unsupported("`mprotect` of memory that is not all mapped");
@@ -385,17 +332,13 @@ pub fn brk(guest: &mut Guest, wanted: Value) -> Reply {
         guest.machine.memory.unmap(guest.world, base, 0..0);
         return Ok(Value::Pointer(base, old));
     }
-    let distance = guest.world.binary(BinaryOp::Subtract, guest.world.width, wanted, Value::Pointer(base, 0));
+    let distance = guest.world.subtract(guest.world.width, wanted, Value::Pointer(base, 0));
     let new @ ..=MOST_BREAK = guest.number(distance)? else {
         return unsupported(format_args!("moving the break by more than {} MiB", MOST_BREAK >> 20));
     };
     let [old_end, new_end] = [old, new].map(|end| end.next_multiple_of(PAGE));
     match old_end < new_end {
-        true => guest.machine.memory.map(
-            guest.world,
-            base,
-            Segment::new(old_end..new_end, Access::DATA, Content::Zero),
-        ),
+        true => guest.map(base, old_end..new_end, Access::DATA, Content::Zero),
         false => guest.machine.memory.unmap(guest.world, base, new_end..old_end),
     }
     guest.space.program_break.1 = new;

@@ -2,13 +2,13 @@
 
 pub(crate) mod clock;
 mod dialect;
-pub(crate) mod faults;
+mod faults;
 pub(crate) mod fs;
-pub(crate) mod identity;
+mod identity;
 mod mapping;
 mod numbers;
 mod operands;
-pub(crate) mod output;
+mod output;
 mod reply;
 pub(crate) mod signal;
 mod syscall;
@@ -22,20 +22,23 @@ use surely_machine::{Value, World};
 
 use self::clock::Clocks;
 pub(crate) use self::dialect::Dialect;
-pub(crate) use self::identity::PROCESS_IDS;
+pub(crate) use self::faults::is_prone_to;
+use self::faults::shorten;
+pub(crate) use self::identity::{PROCESS_IDS, current_processor};
+use self::identity::{draw_for_moment, is_own_id};
 pub(crate) use self::numbers::Sysno;
 use self::operands::Call;
-use self::output::Output;
+pub(crate) use self::output::Output;
+use self::output::{Piece, print};
 pub(crate) use self::reply::{Errno, Failure, Reply};
-use self::reply::{SUCCESS, after_effect, require};
+use self::reply::{SUCCESS, after_effect, error_result, require};
 pub(crate) use self::signal::{Actions, SignalState};
 pub(crate) use self::syscall::system_call;
+pub(crate) use self::time::read_cycles;
+use self::time::{clocks_for, load_duration, load_timespec, pause, read_now, sleep, this_moment, write_pair};
 use self::vfs::{Chance, Data, Descriptors, FsContext, Id, Kind, Node, Stamp, Tree, User, Written};
-use crate::Linux;
 use crate::host::{Fact, Host, Limits};
-use crate::reliance::Reliance;
-
-const NONE: Value = Value::Number(0);
+use crate::{Linux, Reliance};
 
 /// What the kernel keeps for one thread, for its process and for the system.
 pub(crate) struct Kernel<'a> {
@@ -87,7 +90,7 @@ impl<'a> Kernel<'a> {
 
     /// This machine, now that the outcome may depend on a fact about it.
     fn told_host(&self, fact: Fact) -> &Host {
-        self.linux.rely_on(Reliance::Host(fact));
+        self.linux.rely_on(fact);
         &self.linux.settings.host
     }
 

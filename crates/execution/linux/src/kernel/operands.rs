@@ -6,7 +6,7 @@ use super::{Dialect, Kernel, Sysno};
 
 /// One call, as the program made it.
 #[derive(Clone, Copy)]
-pub(super) struct Call {
+pub(crate) struct Call {
     pub name: Sysno,
     pub arguments: [Value; 6],
     /// Whether the architecture has 64 bits.

@@ -3,14 +3,12 @@
 use std::collections::BTreeMap;
 
 use imbl::Vector;
-use surely_ir::BinaryOp;
-use surely_machine::{Address, Outcome, Stop, Value, World};
+use surely_machine::{Address, Outcome, Value, World};
 use surely_script::RunEvent;
 
 use super::Kernel;
-use crate::guest::{Ending, Guest, Logic, unsupported};
+use crate::guest::{Ending, Guest, Operations, Step, ZERO, unsupported};
 
-const NO: Value = Value::Number(0);
 const YES: Value = Value::Number(1);
 /// The most bytes of one write that are searched for a text.
 const MOST_SEARCHED: u64 = 16 << 20;
@@ -40,14 +38,14 @@ impl Tail {
     /// Takes one more byte, and returns the runs in which it completes the text.
     fn push(&mut self, world: &World, text: &[u8], byte: Value) -> Value {
         self.0.push((0, YES));
-        let (logic, mut complete) = (Logic(world), NO);
+        let mut complete = ZERO;
         self.0.retain_mut(|(length, runs)| {
-            *runs = logic.both(*runs, logic.is(byte, text[*length]));
+            *runs = world.both(*runs, world.is(byte, text[*length]));
             *length += 1;
             if *length == text.len() {
                 complete = *runs;
             }
-            *runs != NO && *length < text.len()
+            *runs != ZERO && *length < text.len()
         });
         complete
     }
@@ -57,13 +55,12 @@ impl Tail {
         let mut sides: BTreeMap<usize, [Value; 2]> = BTreeMap::new();
         for (side, tail) in [&*self, other].into_iter().enumerate() {
             for &(length, runs) in &tail.0 {
-                sides.entry(length).or_insert([NO; 2])[side] = runs;
+                sides.entry(length).or_insert([ZERO; 2])[side] = runs;
             }
         }
-        let merged = sides
-            .into_iter()
-            .map(|(length, [ours, theirs])| (length, world.select(1, selector, ours, theirs)));
-        self.0 = merged.filter(|&(_, runs)| runs != NO).collect();
+        let merge =
+            |(length, [ours, theirs]): (_, [Value; 2])| (length, world.select(1, selector, ours, theirs));
+        self.0 = sides.into_iter().map(merge).filter(|&(_, runs)| runs != ZERO).collect();
     }
 
     /// Takes the first `length` of some bytes, and returns the runs in which they complete the text.
@@ -74,13 +71,13 @@ impl Tail {
         bytes: impl Iterator<Item = Value>,
         length: Value,
     ) -> Value {
-        let (logic, mut running, mut complete) = (Logic(world), self.clone(), NO);
+        let (mut running, mut complete) = (self.clone(), ZERO);
         for (index, byte) in (0..).zip(bytes) {
-            let is_written = world.binary(BinaryOp::Less, world.width, Value::Number(index), length);
-            complete = logic.either(complete, logic.both(is_written, running.push(world, text, byte)));
+            let is_written = world.less(world.width, index, length);
+            complete = world.either(complete, world.both(is_written, running.push(world, text, byte)));
             match is_written {
                 YES => self.0.clone_from(&running.0),
-                _ => self.merge(world, &running, logic.not(is_written)),
+                _ => self.merge(world, &running, world.not(is_written)),
             }
         }
         complete
@@ -99,11 +96,7 @@ impl Output {
 }
 
 /// Writes to standard output, unless that meets a goal.
-pub(super) fn print(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    pieces: &[Piece],
-) -> Result<Option<Ending>, Stop> {
+pub(super) fn print(guest: &mut Guest, kernel: &mut Kernel, pieces: &[Piece]) -> Step {
     let (world, linux) = (guest.world, guest.linux);
     let texts: Vec<&[u8]> = linux.script().texts_to_print().filter(|_| guest.is_in_run()).collect();
     let mut output = kernel.output.clone();
@@ -111,7 +104,7 @@ pub(super) fn print(
         return Ok(None);
     }
     output.tails.resize(texts.len(), Tail::default());
-    let mut complete = vec![NO; texts.len()];
+    let mut complete = vec![ZERO; texts.len()];
     for &Piece { address, mut length } in pieces {
         let mut most = guest.greatest(length)?;
         if most > MOST_VARYING || output.transcript.is_some() {
@@ -124,8 +117,7 @@ pub(super) fn print(
         let offsets = || (0..most).take_while(|_| !guest.engine.interrupt.is_raised());
         let mut byte = |index| guest.machine.memory.read(world, address.plus(index), 1);
         for ((tail, text), complete) in output.tails.iter_mut().zip(&texts).zip(&mut complete) {
-            *complete =
-                Logic(world).either(*complete, tail.extend(world, text, offsets().map(&mut byte), length));
+            *complete = world.either(*complete, tail.extend(world, text, offsets().map(&mut byte), length));
         }
         if let Some(transcript) = &mut output.transcript {
             transcript.extend(offsets().map(byte));

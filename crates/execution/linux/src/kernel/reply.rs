@@ -4,7 +4,7 @@ use surely_ir::mask;
 use surely_machine::{Fault, Stop, Value};
 
 use super::Kernel;
-use crate::guest::{Ending, unsupported};
+use crate::guest::{Ending, ZERO, unsupported};
 
 /// The numbers are the same on every supported architecture.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,7 +54,7 @@ pub(crate) enum Failure {
 
 pub(crate) type Reply<T = Value> = Result<T, Failure>;
 
-pub const SUCCESS: Reply = Ok(Value::Number(0));
+pub const SUCCESS: Reply = Ok(ZERO);
 
 /// Fails with an error unless a condition holds.
 pub fn require(condition: bool, errno: Errno) -> Reply<()> {

@@ -1,29 +1,16 @@
 //! Signals, as far as it takes to tell whether one kills the process.
 
 use imbl::OrdMap;
-use surely_ir::{BinaryOp, mask};
+use nix::libc::{SIGCHLD, SIGCONT, SIGKILL, SIGSTOP, SIGURG, SIGWINCH, SS_DISABLE, SS_ONSTACK};
+use surely_ir::mask;
 use surely_machine::{Stop, Value};
 
-use super::identity::is_own_id;
-use super::time::pause;
-use super::{Errno, Failure, Kernel, Reply, SUCCESS, after_effect, require};
-use crate::guest::{Ending, Guest, unsupported};
+use super::{Call, Errno, Failure, Kernel, Reply, SUCCESS, after_effect, is_own_id, pause, require};
+use crate::guest::{Ending, Guest, Operations, Step, ZERO, unsupported};
 use crate::host::{Fact, Inheritance};
-use crate::reliance::Reliance;
 
-pub(crate) const ILL: i32 = 4;
-pub(crate) const TRAP: i32 = 5;
-pub(crate) const BUS: i32 = 7;
-pub(crate) const FPE: i32 = 8;
-const KILL: i32 = 9;
-pub(crate) const SEGV: i32 = 11;
-pub(super) const PIPE: i32 = 13;
-pub(super) const ALARM: i32 = 14;
-const CONT: i32 = 18;
-const STOP: i32 = 19;
 const LAST: i32 = 64;
-/// `CHLD`, `CONT`, `URG` and `WINCH`.
-const HARMLESS: [i32; 4] = [17, CONT, 23, 28];
+const HARMLESS: [i32; 4] = [SIGCHLD, SIGCONT, SIGURG, SIGWINCH];
 pub(super) const SET_SIZE: u64 = 8;
 
 /// What a process does on each signal.
@@ -56,9 +43,9 @@ const fn bit(signal: i32) -> u64 {
     1 << (signal - 1)
 }
 
-const UNBLOCKABLE: u64 = bit(KILL) | bit(STOP);
+const UNBLOCKABLE: u64 = bit(SIGKILL) | bit(SIGSTOP);
 /// `STOP`, `TSTP`, `TTIN` and `TTOU`.
-const STOPPING: u64 = 0b1111 * bit(STOP);
+const STOPPING: u64 = 0b1111 * bit(SIGSTOP);
 
 impl SignalState {
     pub fn inheriting(from: &Inheritance) -> Self {
@@ -93,7 +80,7 @@ impl Actions {
     fn disposition(&self, signal: i32) -> Disposition {
         match self.set.get(&signal).map(|action| action[0]) {
             None if self.is_inherited(signal) => Disposition::Ignore,
-            None | Some(Value::Number(0)) => Disposition::Default,
+            None | Some(ZERO) => Disposition::Default,
             Some(Value::Number(1)) => Disposition::Ignore,
             Some(_) => Disposition::Handle,
         }
@@ -102,7 +89,7 @@ impl Actions {
 
 /// Delivers a signal for a fault, which can be neither ignored nor blocked.
 pub fn force_signal(kernel: &Kernel, signal: i32) -> Result<Ending, Stop> {
-    kernel.linux.rely_on(Reliance::Host(Fact::BlockedSignals));
+    kernel.linux.rely_on(Fact::BlockedSignals);
     match kernel.actions.disposition(signal) {
         Disposition::Handle if kernel.signals.blocked & bit(signal) == 0 => {
             unsupported(format_args!("running the handler of signal {signal}"))
@@ -122,7 +109,7 @@ pub fn install_handler(kernel: &mut Kernel, signal: i32, handler: Value, rest: i
 /// Whether a signal is still ignored as it was at the start, which the answer then lists.
 fn note_inherited(kernel: &Kernel, signal: i32) -> bool {
     if !kernel.actions.set.contains_key(&signal) {
-        kernel.linux.rely_on(Reliance::Host(Fact::Disposition(signal)));
+        kernel.linux.rely_on(Fact::Disposition(signal));
     }
     kernel.actions.is_inherited(signal)
 }
@@ -130,23 +117,23 @@ fn note_inherited(kernel: &Kernel, signal: i32) -> bool {
 /// Sends the process a signal.
 pub(super) fn raise(kernel: &mut Kernel, signal: i32) -> Reply<()> {
     note_inherited(kernel, signal);
-    kernel.linux.rely_on(Reliance::Host(Fact::BlockedSignals));
+    kernel.linux.rely_on(Fact::BlockedSignals);
     if kernel.signals.blocked & bit(signal) == 0 {
         kernel.actions.deliver(signal)?;
     } else {
         kernel.signals.pending |= bit(signal);
     }
     // Stopping and going on cancel each other.
-    if signal == CONT {
+    if signal == SIGCONT {
         kernel.signals.pending &= !STOPPING;
     } else if bit(signal) & STOPPING != 0 {
-        kernel.signals.pending &= !bit(CONT);
+        kernel.signals.pending &= !bit(SIGCONT);
     }
     Ok(())
 }
 
 /// The same outside a system call.
-pub(super) fn receive(kernel: &mut Kernel, signal: i32) -> Result<Option<Ending>, Stop> {
+pub(super) fn receive(kernel: &mut Kernel, signal: i32) -> Step {
     match raise(kernel, signal) {
         Ok(()) | Err(Failure::Errno(_)) => Ok(None),
         Err(Failure::Ends(ending)) => Ok(Some(ending)),
@@ -158,13 +145,14 @@ pub(super) fn receive(kernel: &mut Kernel, signal: i32) -> Result<Option<Ending>
 pub(super) fn sigsuspend(guest: &mut Guest, kernel: &mut Kernel, set: Value, set_size: Value) -> Reply {
     const REPLACE: Value = Value::Number(2);
     require(!guest.is_null(set)?, Errno::BadAddress)?;
-    sigprocmask(guest, kernel, REPLACE, set, Value::Number(0), set_size)?;
+    require(guest.number(set_size)? == SET_SIZE, Errno::Invalid)?;
+    change_mask(guest, kernel, [REPLACE, set, ZERO], SET_SIZE as u8)?;
     pause(kernel)
 }
 
 pub(super) fn kill(guest: &mut Guest, kernel: &mut Kernel, targets: &[Value], signal: Value) -> Reply {
     for &target in targets {
-        if !is_own_id(guest, kernel, target)? {
+        if !is_own_id(guest, target)? {
             return unsupported("signalling another process");
         }
     }
@@ -176,40 +164,34 @@ pub(super) fn kill(guest: &mut Guest, kernel: &mut Kernel, targets: &[Value], si
     SUCCESS
 }
 
-pub(super) fn sigaction(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    signal: Value,
-    new: Value,
-    old: Value,
-    set_size: Value,
-) -> Reply {
+pub(super) fn sigaction(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply {
+    let [signal, new, old, set_size, ..] = call.arguments;
     let (signal, word, changes) = (guest.int(signal)?, guest.world.word(), !guest.is_null(new)?);
     require(guest.number(set_size)? == SET_SIZE, Errno::Invalid)?;
     let mask_at = kernel.dialect().words_before_mask();
     let words = mask_at + SET_SIZE / u64::from(word);
-    let mut action = (0..words)
-        .filter(|_| changes)
-        .map(|index| guest.load_word(new, index))
-        .collect::<Result<Vec<Value>, Stop>>()?;
-    require((1..=LAST).contains(&signal) && !(changes && [KILL, STOP].contains(&signal)), Errno::Invalid)?;
+    let action = (0..words).filter(|_| changes).map(|index| guest.load_word(new, index));
+    let mut action: Vec<Value> = action.collect::<Result<_, _>>()?;
+    require(
+        (1..=LAST).contains(&signal) && !(changes && [SIGKILL, SIGSTOP].contains(&signal)),
+        Errno::Invalid,
+    )?;
     if changes {
         // A handler that is one of these two in some runs only must not pass for a function.
         for special in [0, 1].map(Value::Number) {
-            if guest.compare(action[0], BinaryOp::Equal, special)? {
+            if guest.is_equal(action[0], special)? {
                 action[0] = special;
             }
         }
         let width = guest.world.width;
         for (index, kept) in [(1, kernel.dialect().action_flags()), (mask_at as usize, !UNBLOCKABLE)] {
-            action[index] =
-                guest.world.binary(BinaryOp::And, width, action[index], Value::Number(kept & mask(width)));
+            action[index] = guest.world.and(width, action[index], kept & mask(width));
         }
     }
     if !guest.is_null(old)? {
         let before = kernel.actions.set.get(&signal).cloned();
         let before = before.unwrap_or_else(|| {
-            let mut first = vec![Value::Number(0); words as usize];
+            let mut first = vec![ZERO; words as usize];
             first[0] = note_inherited(kernel, signal).into();
             first
         });
@@ -225,34 +207,19 @@ pub(super) fn sigaction(
     SUCCESS
 }
 
-pub(super) fn sigprocmask(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    how: Value,
-    new: Value,
-    old: Value,
-    set_size: Value,
-) -> Reply {
-    if guest.number(set_size)? != SET_SIZE {
-        return Err(Errno::Invalid.into());
-    }
-    change_mask(guest, kernel, how, new, old, SET_SIZE as u8)
+pub(super) fn rt_sigprocmask(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply {
+    let [how, new, old, set_size, ..] = call.arguments;
+    require(guest.number(set_size)? == SET_SIZE, Errno::Invalid)?;
+    change_mask(guest, kernel, [how, new, old], SET_SIZE as u8)
 }
 
 /// Changes which signals are blocked, among those that a set of `size` bytes holds.
-pub(super) fn change_mask(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    how: Value,
-    new: Value,
-    old: Value,
-    size: u8,
-) -> Reply {
+pub fn change_mask(guest: &mut Guest, kernel: &mut Kernel, [how, new, old]: [Value; 3], size: u8) -> Reply {
     let (before, held) = (kernel.signals.blocked, mask(8 * size));
     let mut blocked = before;
     if !guest.is_null(new)? {
         let set = guest.load(new, size)?;
-        let set = guest.machine.number(guest.engine, set, 64)? & !UNBLOCKABLE;
+        let set = guest.concretize(set, 64)? & !UNBLOCKABLE;
         blocked = match guest.int(how)? {
             0 => before | set,
             1 => before & !set,
@@ -269,7 +236,7 @@ pub(super) fn change_mask(
         (Some(_), Some(_)) => return unsupported("taking several signals at once"),
     }
     if !guest.is_null(old)? {
-        guest.linux.rely_on(Reliance::Host(Fact::BlockedSignals));
+        guest.linux.rely_on(Fact::BlockedSignals);
         after_effect(guest.write_fields(old, &[(Value::Number(before & held), size)]))?;
     }
     (kernel.signals.blocked, kernel.signals.pending) = (blocked, kernel.signals.pending & blocked);
@@ -283,14 +250,12 @@ pub(super) fn sigpending(guest: &mut Guest, kernel: &mut Kernel, set: Value, set
 }
 
 pub(super) fn sigaltstack(guest: &mut Guest, kernel: &mut Kernel, new: Value, old: Value) -> Reply {
-    const ON_STACK: i32 = 1;
-    const DISABLE: i32 = 2;
     const DISARMS: i32 = i32::MIN;
     let (before, word) = (kernel.signals.stack, guest.world.word());
     if let Some([address, _, size]) = before {
         let pointer = guest.stack_pointer();
-        let height = guest.world.binary(BinaryOp::Subtract, guest.world.width, pointer, address);
-        if height.as_number().is_some() && guest.compare(height, BinaryOp::LessOrEqual, size)? {
+        let height = guest.world.subtract(guest.world.width, pointer, address);
+        if height.as_number().is_some() && guest.is_at_most(height, size)? {
             return unsupported("running on the stack for handlers");
         }
     }
@@ -300,16 +265,16 @@ pub(super) fn sigaltstack(guest: &mut Guest, kernel: &mut Kernel, new: Value, ol
             (guest.load_word(new, 0)?, guest.load_word(new, 1)?, guest.load_word(new, 2)?);
         let (flags, least) = (guest.int(flags)?, Value::Number(kernel.dialect().least_signal_stack()));
         stack = match flags & !DISARMS {
-            DISABLE => Some([0, (flags as u32).into(), 0].map(Value::Number)),
-            0 | ON_STACK => {
-                require(guest.compare(least, BinaryOp::LessOrEqual, size)?, Errno::NoMemory)?;
+            SS_DISABLE => Some([0, (flags as u32).into(), 0].map(Value::Number)),
+            0 | SS_ONSTACK => {
+                require(guest.is_at_most(least, size)?, Errno::NoMemory)?;
                 Some([address, Value::Number(((flags & DISARMS) as u32).into()), size])
             }
             _ => return Err(Errno::Invalid.into()),
         };
     }
     if !guest.is_null(old)? {
-        let fields = before.unwrap_or([0, DISABLE as u64, 0].map(Value::Number));
+        let fields = before.unwrap_or([0, SS_DISABLE as u64, 0].map(Value::Number));
         after_effect(guest.write_fields(old, &fields.map(|field| (field, word))))?;
     }
     kernel.signals.stack = stack;

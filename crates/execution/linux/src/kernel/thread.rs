@@ -1,12 +1,12 @@
 //! Calls about the process's one thread: its local storage, and its locks.
 
-use surely_ir::BinaryOp;
+use nix::libc::{
+    FUTEX_CLOCK_REALTIME, FUTEX_PRIVATE_FLAG, FUTEX_WAIT, FUTEX_WAIT_BITSET, FUTEX_WAKE, FUTEX_WAKE_BITSET,
+};
 use surely_machine::Value;
 
-use super::identity::current_processor;
-use super::time::load_duration;
-use super::{Dialect, Errno, Kernel, Reply, SUCCESS, require};
-use crate::guest::{Guest, Phase, unsupported};
+use super::{Call, Dialect, Errno, Kernel, Reply, SUCCESS, current_processor, load_duration, require};
+use crate::guest::{Guest, Phase, ZERO, unsupported};
 
 pub fn arch_prctl(guest: &mut Guest, kernel: &mut Kernel, request: Value, address: Value) -> Reply {
     const SET_FS: i32 = 0x1002;
@@ -17,7 +17,7 @@ pub fn arch_prctl(guest: &mut Guest, kernel: &mut Kernel, request: Value, addres
         SET_FS if kernel.dialect() == Dialect::X86_64 => {
             if let Some(end) = guest.linux.abi.windows.end.filter(|_| !matches!(address, Value::Pointer(..)))
             {
-                require(guest.compare(address, BinaryOp::Less, Value::Number(end))?, Errno::NotPermitted)?;
+                require(guest.is_less(address, end)?, Errno::NotPermitted)?;
             }
             guest.machine.set(guest.linux.registers.thread_pointer, address)
         }
@@ -33,8 +33,7 @@ pub fn arch_prctl(guest: &mut Guest, kernel: &mut Kernel, request: Value, addres
 pub fn set_thread_area(guest: &mut Guest, description: Value) -> Reply {
     const FIRST_ENTRY: u64 = 12;
     let (entry, address) = (guest.load_word(description, 0)?, guest.load_word(description, 1)?);
-    if guest.int(entry)? != -1 || guest.machine.get(guest.linux.registers.thread_pointer) != Value::Number(0)
-    {
+    if guest.int(entry)? != -1 || guest.machine.get(guest.linux.registers.thread_pointer) != ZERO {
         return unsupported("a second segment for thread-local storage");
     }
     guest.write_fields(description, &[(Value::Number(FIRST_ENTRY), 4)])?;
@@ -53,10 +52,11 @@ pub fn rseq(guest: &mut Guest, area: Value, flags: Value) -> Reply {
 }
 
 /// What a plain RV64GC answers.
-pub fn riscv_hwprobe(guest: &mut Guest, [pairs, count, set_size, set, flags, _]: [Value; 6]) -> Reply {
+pub fn riscv_hwprobe(guest: &mut Guest, call: Call) -> Reply {
     const BASE_BEHAVIOUR: u64 = 3;
     const EXTENSIONS: u64 = 4;
     const MISALIGNED_SPEED: [u64; 2] = [5, 9];
+    let [pairs, count, set_size, set, flags, _] = call.arguments;
     let is_plain = guest.is_null(set_size)? && guest.is_null(set)? && guest.int(flags)? == 0;
     let (count @ ..=64, true) = (guest.number(count)?, is_plain) else {
         return unsupported("`riscv_hwprobe` of particular processors, or of so much,");
@@ -85,25 +85,17 @@ pub fn set_robust_list(guest: &mut Guest, length: Value) -> Reply {
     SUCCESS
 }
 
-pub fn futex(
-    guest: &mut Guest,
-    [word, operation, expected, timeout, _, waiters]: [Value; 6],
-    size: u8,
-) -> Reply {
-    const WAIT: i32 = 0;
-    const WAKE: i32 = 1;
-    const WAIT_BITSET: i32 = 9;
-    const WAKE_BITSET: i32 = 10;
-    const PRIVATE: i32 = 128;
-    const WAIT_BY_CALENDAR: i32 = WAIT_BITSET | 256;
+pub fn futex(guest: &mut Guest, call: Call) -> Reply {
+    const WAIT_BY_CALENDAR: i32 = FUTEX_WAIT_BITSET | FUTEX_CLOCK_REALTIME;
+    let ([word, operation, expected, timeout, _, waiters], size) = (call.arguments, call.time_size());
     let operation = guest.int(operation)?;
-    let (operation, is_private) = (operation & !PRIVATE, operation & PRIVATE != 0);
+    let (operation, is_private) = (operation & !FUTEX_PRIVATE_FLAG, operation & FUTEX_PRIVATE_FLAG != 0);
     let has_bitset = match operation {
-        WAIT | WAKE => false,
-        WAIT_BITSET | WAKE_BITSET | WAIT_BY_CALENDAR => true,
+        FUTEX_WAIT | FUTEX_WAKE => false,
+        FUTEX_WAIT_BITSET | FUTEX_WAKE_BITSET | WAIT_BY_CALENDAR => true,
         _ => return unsupported(format_args!("`futex` {operation}")),
     };
-    let wakes = matches!(operation, WAKE | WAKE_BITSET);
+    let wakes = matches!(operation, FUTEX_WAKE | FUTEX_WAKE_BITSET);
     if !wakes && !guest.is_null(timeout)? {
         load_duration(guest, timeout, size)?;
     }
@@ -116,6 +108,6 @@ pub fn futex(
     if wakes {
         return SUCCESS;
     }
-    require(guest.compare(found, BinaryOp::Equal, expected)?, Errno::TryAgain)?;
+    require(guest.is_equal(found, expected)?, Errno::TryAgain)?;
     unsupported("waiting for another thread")
 }

@@ -1,12 +1,13 @@
 //! Calls that read a clock, sleep, or set an alarm.
 
+use nix::libc::SIGALRM;
 use surely_ir::BinaryOp;
-use surely_machine::{Fault, Outcome, Stop, Usage, Value};
+use surely_machine::{Fault, Outcome, Stop, Usage, Value, World};
 
 use super::clock::{BILLION, Clock, Clocks, Moment, Reading, TimeType, Work};
 use super::signal::receive;
-use super::{Errno, Failure, Kernel, Reply, SUCCESS, after_effect, require, signal};
-use crate::guest::{Ending, Guest, Phase, unsupported};
+use super::{Call, Errno, Failure, Kernel, Reply, SUCCESS, after_effect, require};
+use crate::guest::{Ending, Guest, Operations, Phase, Step, ZERO, unsupported};
 use crate::host::{Fact, Resource};
 
 /// The seconds of all the sleeps of a run. More could outlast the calendar.
@@ -23,17 +24,15 @@ pub fn this_moment<'a, 'w: 'a>(guest: &Guest<'a, 'w>) -> Moment<'a> {
 /// The clocks, ready for the use of one of them.
 pub(super) fn clocks_for<'k>(guest: &Guest, kernel: &'k mut Kernel, clock: Clock) -> &'k mut Clocks {
     if let Clock::Calendar | Clock::CoarseCalendar = clock {
-        kernel
-            .clocks
-            .settle_time_type(|| TimeType::of(guest.world, &guest.linux.settings.subject, guest.machine));
+        let program = &guest.linux.settings.subject;
+        kernel.clocks.settle_time_type(|| TimeType::of(guest.world, program, guest.machine));
     }
     kernel.clocks
 }
 
 /// Reads a clock. That is a change, so it comes after all that may fork.
-pub(super) fn read_now(guest: &mut Guest, kernel: &mut Kernel, clock: Clock) -> Reading {
-    let moment = this_moment(guest);
-    clocks_for(guest, kernel, clock).read(&moment, clock)
+pub(super) fn read_now(guest: &Guest, kernel: &mut Kernel, clock: Clock) -> Reading {
+    clocks_for(guest, kernel, clock).read(&this_moment(guest), clock)
 }
 
 pub fn read_cycles(guest: &mut Guest, kernel: &mut Kernel) -> Value {
@@ -46,24 +45,10 @@ pub fn read_cycles(guest: &mut Guest, kernel: &mut Kernel) -> Value {
 
 /// A bad place is a crash where the vDSO serves the call, and an error where the kernel does.
 fn check_place(guest: &mut Guest, buffer: Value, length: u8) -> Result<(), Stop> {
-    match guest.buffer(buffer, Value::Number(length.into()), Usage::Write) {
+    match guest.buffer(buffer, u64::from(length), Usage::Write) {
         Err(Stop::Fault(Fault::Memory)) => unsupported("reading a clock into memory that cannot be written"),
         other => other.map(drop),
     }
-}
-
-/// Reads a clock, once the place for the result has been checked.
-fn read_clock(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    clock: Clock,
-    buffer: Value,
-    length: u8,
-) -> Reply<Reading> {
-    if length > 0 {
-        check_place(guest, buffer, length)?;
-    }
-    Ok(read_now(guest, kernel, clock))
 }
 
 fn clock_of(guest: &mut Guest, id: Value) -> Reply<Clock> {
@@ -83,8 +68,11 @@ fn clock_of(guest: &mut Guest, id: Value) -> Reply<Clock> {
 
 pub(super) fn time(guest: &mut Guest, kernel: &mut Kernel, buffer: Value) -> Reply {
     let length = if guest.is_null(buffer)? { 0 } else { guest.world.word() };
-    let now = read_clock(guest, kernel, Clock::CoarseCalendar, buffer, length)?;
-    let seconds = guest.world.extract(now.whole, 0, guest.world.width);
+    if length > 0 {
+        check_place(guest, buffer, length)?;
+    }
+    let seconds =
+        guest.world.extract(read_now(guest, kernel, Clock::CoarseCalendar).whole, 0, guest.world.width);
     if length > 0 {
         guest.write_fields(buffer, &[(seconds, length)])?;
     }
@@ -112,25 +100,16 @@ pub(super) fn write_pair(guest: &mut Guest, buffer: Value, size: u8, [whole, fra
     SUCCESS
 }
 
-pub(super) fn clock_gettime(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    id: Value,
-    buffer: Value,
-    size: u8,
-) -> Reply {
+pub(super) fn clock_gettime(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply {
+    let ([id, buffer, ..], size) = (call.arguments, call.time_size());
     let clock = clock_of(guest, id)?;
-    let now = read_clock(guest, kernel, clock, buffer, 2 * size)?;
+    check_place(guest, buffer, 2 * size)?;
+    let now = read_now(guest, kernel, clock);
     write_pair(guest, buffer, size, [now.whole, now.nanoseconds])
 }
 
-pub(super) fn clock_getres(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    id: Value,
-    buffer: Value,
-    size: u8,
-) -> Reply {
+pub(super) fn clock_getres(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply {
+    let ([id, buffer, ..], size) = (call.arguments, call.time_size());
     let clock = clock_of(guest, id)?;
     if guest.is_null(buffer)? {
         return SUCCESS;
@@ -148,7 +127,7 @@ pub(super) fn clock_getres(
 pub(super) fn load_timespec(guest: &mut Guest, pointer: Value, size: u8) -> Reply<Reading> {
     let whole = guest.load_field(pointer, 0, size)?;
     let nanoseconds = guest.load_field(pointer, size.into(), guest.world.word())?;
-    require(guest.compare(nanoseconds, BinaryOp::Less, Value::Number(BILLION))?, Errno::Invalid)?;
+    require(guest.is_less(nanoseconds, BILLION)?, Errno::Invalid)?;
     Ok(Reading {
         whole: guest.world.sign_extend(whole, 8 * size, 64),
         nanoseconds: guest.world.extract(nanoseconds, 0, 32),
@@ -163,7 +142,7 @@ pub(super) fn load_duration(guest: &mut Guest, pointer: Value, size: u8) -> Repl
 
 /// Refuses a wait for more than so many seconds.
 fn check_sleep(guest: &mut Guest, seconds: Value, most: u64) -> Reply<()> {
-    match guest.compare_wide(seconds, BinaryOp::LessOrEqual, Value::Number(most))? {
+    match guest.is_at_most_wide(seconds, most)? {
         true => Ok(()),
         false => unsupported("sleeping for more than a century"),
     }
@@ -172,26 +151,18 @@ fn check_sleep(guest: &mut Guest, seconds: Value, most: u64) -> Reply<()> {
 /// Lets time pass. An alarm that goes off meanwhile is noticed before the run can do anything else.
 pub(super) fn sleep(guest: &mut Guest, kernel: &mut Kernel, duration: Reading) -> Reply<()> {
     check_sleep(guest, kernel.clocks.seconds_after(guest.world, duration), LONGEST_SLEEP)?;
-    let moment = this_moment(guest);
-    kernel.clocks.sleep(&moment, duration);
+    kernel.clocks.sleep(&this_moment(guest), duration);
     Ok(())
 }
 
 pub(super) fn nanosleep(guest: &mut Guest, kernel: &mut Kernel, duration: Value) -> Reply {
     let duration = load_duration(guest, duration, guest.world.word())?;
-    sleep(guest, kernel, duration)?;
-    SUCCESS
+    sleep(guest, kernel, duration).and(SUCCESS)
 }
 
-pub(super) fn clock_nanosleep(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    id: Value,
-    flags: Value,
-    time: Value,
-    size: u8,
-) -> Reply {
+pub(super) fn clock_nanosleep(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply {
     const ABSOLUTE: i32 = 1;
+    let ([id, flags, time, ..], size) = (call.arguments, call.time_size());
     let clock = match clock_of(guest, id)? {
         clock @ (Clock::Calendar | Clock::Monotonic | Clock::Boot) => clock,
         Clock::Processor if guest.int(id)? != 3 => {
@@ -204,33 +175,27 @@ pub(super) fn clock_nanosleep(
         sleep(guest, kernel, time)?;
     } else {
         check_sleep(guest, time.whole, LAST_SECOND)?;
-        let moment = this_moment(guest);
-        clocks_for(guest, kernel, clock).sleep_until(&moment, clock, time);
+        clocks_for(guest, kernel, clock).sleep_until(&this_moment(guest), clock, time);
     }
     SUCCESS
 }
 
-fn in_ticks(kernel: &Kernel, reading: Reading) -> Value {
-    let world = kernel.world;
-    let whole = world.binary(BinaryOp::Multiply, 64, reading.whole, Value::Number(TICKS_PER_SECOND));
+fn in_ticks(world: &World, reading: Reading) -> Value {
+    let whole = world.multiply(64, reading.whole, TICKS_PER_SECOND);
     let rest =
         world.binary(BinaryOp::Divide, 32, reading.nanoseconds, Value::Number(BILLION / TICKS_PER_SECOND));
-    world.extract(world.binary(BinaryOp::Add, 64, whole, rest), 0, world.width)
+    world.extract(world.add(64, whole, rest), 0, world.width)
 }
 
 pub(super) fn times(guest: &mut Guest, kernel: &mut Kernel, buffer: Value) -> Reply {
     let (word, moment) = (guest.world.word(), this_moment(guest));
     if !guest.is_null(buffer)? {
-        guest.buffer(buffer, Value::Number(4 * u64::from(word)), Usage::Write)?;
-        let [user, system] = kernel.clocks.read_shares(&moment).map(|share| in_ticks(kernel, share));
-        guest.write_structure(
-            buffer,
-            4 * u64::from(word),
-            &[(0, word, user), (word.into(), word, system)],
-        )?;
+        guest.buffer(buffer, 4 * u64::from(word), Usage::Write)?;
+        let [user, system] = kernel.clocks.read_shares(&moment).map(|share| in_ticks(guest.world, share));
+        let fields = [(0, word, user), (word.into(), word, system)];
+        guest.write_structure(buffer, 4 * u64::from(word), &fields)?;
     }
-    let now = read_now(guest, kernel, Clock::Ticks);
-    Ok(in_ticks(kernel, now))
+    Ok(in_ticks(guest.world, read_now(guest, kernel, Clock::Ticks)))
 }
 
 pub(super) fn getrusage(guest: &mut Guest, kernel: &mut Kernel, who: Value, buffer: Value) -> Reply {
@@ -238,7 +203,7 @@ pub(super) fn getrusage(guest: &mut Guest, kernel: &mut Kernel, who: Value, buff
     const WORDS: u64 = 18;
     let (size, word, moment) = (guest.world.word(), u64::from(guest.world.word()), this_moment(guest));
     let who @ CHILDREN..=1 = guest.int(who)? else { return Err(Errno::Invalid.into()) };
-    guest.buffer(buffer, Value::Number(WORDS * word), Usage::Write)?;
+    guest.buffer(buffer, WORDS * word, Usage::Write)?;
     let mut fields = Vec::new();
     if who != CHILDREN {
         let clocks = &mut kernel.clocks;
@@ -252,7 +217,7 @@ pub(super) fn getrusage(guest: &mut Guest, kernel: &mut Kernel, who: Value, buff
 
 /// Lets the alarm go off in the runs in which it has. This comes before whatever could end a run or tell it
 /// of signals, which is as good as interrupting it anywhere.
-pub fn check_alarm(guest: &mut Guest, kernel: &mut Kernel) -> Result<Option<Ending>, Stop> {
+pub fn check_alarm(guest: &mut Guest, kernel: &mut Kernel) -> Step {
     let Some((clocks, is_due)) = kernel.clocks.with_alarm_checked(&this_moment(guest)) else {
         return Ok(None);
     };
@@ -261,8 +226,8 @@ pub fn check_alarm(guest: &mut Guest, kernel: &mut Kernel) -> Result<Option<Endi
     if is_due { sound_alarm(kernel) } else { Ok(None) }
 }
 
-fn sound_alarm(kernel: &mut Kernel) -> Result<Option<Ending>, Stop> {
-    if kernel.clocks.take_alarm() { receive(kernel, signal::ALARM) } else { Ok(None) }
+fn sound_alarm(kernel: &mut Kernel) -> Step {
+    if kernel.clocks.take_alarm() { receive(kernel, SIGALRM) } else { Ok(None) }
 }
 
 /// How a run ends that waits for a signal: by its alarm, or never.
@@ -284,9 +249,9 @@ pub(super) fn pause(kernel: &mut Kernel) -> Reply {
 
 pub(super) fn alarm(guest: &mut Guest, kernel: &mut Kernel, seconds: Value) -> Reply {
     let (world, seconds, moment) = (guest.world, guest.int(seconds)? as u32, this_moment(guest));
-    let left = kernel.clocks.alarm_left(&moment).map_or(Value::Number(0), |left| {
-        let nearest = left.after(world, Value::Number(0), Value::Number(BILLION / 2)).whole;
-        let is_zero = world.binary(BinaryOp::Equal, 64, nearest, Value::Number(0));
+    let left = kernel.clocks.alarm_left(&moment).map_or(ZERO, |left| {
+        let nearest = left.after(world, ZERO, Value::Number(BILLION / 2)).whole;
+        let is_zero = world.equal(64, nearest, 0);
         world.select(32, is_zero, Value::Number(1), world.extract(nearest, 0, 32))
     });
     kernel.clocks.set_alarm(&moment, u64::from(seconds) * BILLION);
@@ -296,20 +261,15 @@ pub(super) fn alarm(guest: &mut Guest, kernel: &mut Kernel, seconds: Value) -> R
 pub(super) fn getitimer(guest: &mut Guest, kernel: &mut Kernel, which: Value, buffer: Value) -> Reply {
     let (size, word, moment) = (guest.world.word(), u64::from(guest.world.word()), this_moment(guest));
     let which @ 0..=2 = guest.int(which)? else { return Err(Errno::Invalid.into()) };
-    guest.buffer(buffer, Value::Number(4 * word), Usage::Write)?;
+    guest.buffer(buffer, 4 * word, Usage::Write)?;
     let left = if which == 0 { kernel.clocks.alarm_left(&moment) } else { None };
     let [whole, fraction] = left.unwrap_or(Reading::ZERO).in_microseconds(guest.world);
     guest.write_structure(buffer, 4 * word, &[(2 * word, size, whole), (3 * word, size, fraction)])?;
     SUCCESS
 }
 
-pub(super) fn setitimer(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    which: Value,
-    new: Value,
-    old: Value,
-) -> Reply {
+pub(super) fn setitimer(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply {
+    let [which, new, old, ..] = call.arguments;
     let mut fields = [0; 4];
     if !guest.is_null(new)? {
         for (index, field) in (0..).zip(&mut fields) {
@@ -321,10 +281,9 @@ pub(super) fn setitimer(
         return unsupported("a timer that repeats, or that counts the processor's time,");
     };
     if !guest.is_null(old)? {
-        after_effect(guest.buffer(old, Value::Number(4 * u64::from(guest.world.word())), Usage::Write))?;
+        after_effect(guest.buffer(old, 4 * u64::from(guest.world.word()), Usage::Write))?;
         getitimer(guest, kernel, which, old)?;
     }
-    let moment = this_moment(guest);
-    kernel.clocks.set_alarm(&moment, seconds * BILLION + microseconds * 1000);
+    kernel.clocks.set_alarm(&this_moment(guest), seconds * BILLION + microseconds * 1000);
     SUCCESS
 }

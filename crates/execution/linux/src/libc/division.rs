@@ -1,7 +1,7 @@
 //! libgcc's 64-bit division on ARMv7, whose real code forks on each bit of the quotient.
 
 use surely_ir::BinaryOp;
-use surely_machine::{Stop, Value};
+use surely_machine::Stop;
 
 use crate::guest::Guest;
 use crate::guest::stack::forget_dead_stack;
@@ -14,7 +14,7 @@ pub fn long_division(guest: &mut Guest) -> Result<(), Stop> {
         world.concat(high, low, 32, 64)
     });
     let is_known = dividend.as_number().and(divisor.as_number()).is_some();
-    if is_known || guest.compare_wide(divisor, BinaryOp::Equal, Value::Number(0))? {
+    if is_known || guest.is_zero_wide(divisor)? {
         guest.machine.pass_hook();
         return Ok(());
     }

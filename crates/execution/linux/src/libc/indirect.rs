@@ -7,7 +7,7 @@ use surely_image::Machine;
 use surely_machine::{Address, Stop, Value};
 
 use super::Libc;
-use super::string::{nameless, string_function};
+use super::string::{model_for, string_function};
 use crate::guest::{Continuation, Guest, unsupported};
 use crate::trap::Trap;
 
@@ -22,19 +22,17 @@ pub(crate) fn decoy_distance(machine: Machine) -> u64 {
 
 /// At the resolver of a modelled function, whose choice matters only to a call that C leaves undefined.
 pub fn skip_resolver(guest: &mut Guest) -> Result<(), Stop> {
-    let back = guest.return_address()?;
-    guest.finish_call(back, decoy_here(guest).into());
-    Ok(())
+    guest.return_value(decoy_here(guest).into())
 }
 
 fn decoy_here(guest: &Guest) -> Address {
-    guest.pointer_ahead(decoy_distance(guest.linux.settings.image.machine()))
+    guest.pointer_ahead(decoy_distance(guest.linux.machine()))
 }
 
 /// The resolver of the modelled function that is about to start, if that is an indirect one.
 pub(super) fn modelled_resolver(guest: &Guest) -> Option<Address> {
-    let back = decoy_distance(guest.linux.settings.image.machine()).wrapping_neg();
-    let (known, offset) = guest.linux.objects.at(guest.machine, guest.machine.pc())?;
+    let back = decoy_distance(guest.linux.machine()).wrapping_neg();
+    let (known, offset) = guest.object_at(guest.machine.pc())?;
     let hook = known.file.hooks.get(&offset.wrapping_add(back))?;
     matches!(Trap::of(*hook).0, Trap::ModelledResolver | Trap::Resolver)
         .then(|| guest.pointer_ahead(0).plus(back))
@@ -42,7 +40,7 @@ pub(super) fn modelled_resolver(guest: &Guest) -> Option<Address> {
 
 /// At any other resolver: has it run, to learn its choice.
 pub fn start_resolver(guest: &mut Guest) -> Result<(), Stop> {
-    guest.call(guest.pointer_ahead(0), &[], Continuation::Resolver { decoy: decoy_here(guest) })?;
+    guest.call(guest.pointer_ahead(0), &[], Continuation::Resolver(decoy_here(guest)))?;
     guest.machine.pass_hook();
     Ok(())
 }
@@ -50,16 +48,11 @@ pub fn start_resolver(guest: &mut Guest) -> Result<(), Stop> {
 /// Whether the machine is at a decoy only because its resolver's first instruction is that short.
 pub fn is_within_resolver(guest: &Guest) -> bool {
     let then = guest.suspended.last().map(|call| call.then);
-    matches!(then, Some(Continuation::Resolver { decoy }) if guest.code_at(decoy) == guest.machine.pc())
+    matches!(then, Some(Continuation::Resolver(decoy)) if guest.code_at(decoy) == guest.machine.pc())
 }
 
 /// Swaps a resolver's choice for its decoy.
-pub fn finish_resolver(
-    guest: &mut Guest,
-    libc: &mut Libc,
-    decoy: Address,
-    choice: Value,
-) -> Result<(), Stop> {
+pub fn swap_choice(guest: &mut Guest, libc: &mut Libc, decoy: Address, choice: Value) -> Result<(), Stop> {
     guest.resume();
     let (back, hooked) = (guest.return_address()?, guest.code_at(decoy));
     libc.choices.extend(choice.as_address().map(|choice| (hooked, choice)));
@@ -73,7 +66,7 @@ pub fn follow_decoy(guest: &mut Guest, libc: &mut Libc) -> Result<(), Stop> {
     let Some(&choice) = libc.choices.get(&guest.machine.pc()) else {
         return unsupported("a function whose resolver chooses differently from run to run");
     };
-    match nameless::model_of_nameless(guest, libc, choice)? {
+    match model_for(guest, libc, choice)? {
         Some(call) => return string_function(guest, libc, call),
         None => guest.jump_to_function(choice),
     }

@@ -2,8 +2,7 @@
 
 use surely_machine::{Stop, Value};
 
-use super::Libc;
-use super::inquiry::inquire;
+use super::{Libc, inquire};
 use crate::guest::Guest;
 
 /// The word of glibc's `struct __locale_struct` that points to the classes of bytes. The tables of `tolower` and

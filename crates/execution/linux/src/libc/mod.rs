@@ -17,16 +17,15 @@ mod temporary;
 mod uniform;
 
 use imbl::OrdMap;
-use surely_machine::{Address, Value};
+use surely_machine::Address;
 
 pub(crate) use self::division::long_division;
 use self::environment::Environment;
-pub use self::heap::HeapError;
 pub(crate) use self::heap::{Heap, is_tuned};
-pub(crate) use self::parse::scanf::{Refill, resume_scanf};
-pub(crate) use self::string::nameless::nameless_resolvers;
-use self::string::unit::Unit;
-use self::string::{StringCall, StringFunction};
+use self::inquiry::{errno_address, inquire, result_of, run_alone};
+use self::letters::{Locale, has_plain_letters};
+pub(crate) use self::parse::{Refill, resume_scanf};
+pub(crate) use self::string::nameless_resolvers;
 pub(crate) use self::table::{MODELS, Model, stand_in};
 use crate::Settings;
 
@@ -48,8 +47,8 @@ impl Libc {
         Self { environment: Environment::new(settings), ..Self::default() }
     }
 
-    /// The heap's shape follows from that of the address space.
-    pub fn has_shape_of(&self, other: &Self) -> bool {
+    /// Equal address spaces have the same blocks, so the heaps need no comparing.
+    pub fn is_compatible(&self, other: &Self) -> bool {
         self.environment == other.environment && self.choices == other.choices
     }
 
@@ -58,9 +57,6 @@ impl Libc {
         self.comparisons = self.comparisons.max(other.comparisons);
     }
 }
-
-/// Zero, as a pointer, a byte or a truth value.
-const NULL: Value = Value::Number(0);
 
 /// The values of `errno` that models set.
 const EINVAL: u64 = 22;

@@ -4,14 +4,12 @@ use surely_machine::Stop;
 
 use crate::guest::Guest;
 use crate::host::Fact;
-use crate::kernel::identity::current_processor;
-use crate::reliance::Reliance;
+use crate::kernel::current_processor;
 
 /// Stands in for the C library's function, and counts as a system call.
 pub fn sched_getcpu(guest: &mut Guest) -> Result<(), Stop> {
-    let back = guest.return_address()?;
-    guest.linux.rely_on(Reliance::Host(Fact::Processors));
-    guest.finish_call(back, current_processor(guest));
+    guest.return_value(current_processor(guest))?;
+    guest.linux.rely_on(Fact::Processors);
     guest.draws.system_calls += 1;
     Ok(())
 }

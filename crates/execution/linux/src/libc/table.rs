@@ -6,18 +6,16 @@ use surely_model::ReasonKind;
 use super::environment::locale::{COLLATE, MESSAGES, MONETARY, Reader, TIME};
 use super::environment::{EnvironmentFunction, locale};
 use super::heap::Allocator;
-use super::parse::number::{Fourth, Parser, Size, parse_number};
-use super::parse::reading::Standard;
-use super::parse::reading::Standard::{C23, C99};
-use super::parse::scanf;
-use super::parse::scanf::{Scanner, Text};
-use super::parse::variadic::Variadic;
-use super::string::string_function;
+use super::parse::Standard::{C23, C99};
+use super::parse::{
+    Fourth, Parser, Scanner, Size, Standard, Text, Variadic, parse_number, stand_in_for_scanf,
+};
+use super::string::{StringCall, StringFunction, Unit, string_function};
 use super::temporary::{Temporary, make_temporary};
-use super::{Libc, StringCall, StringFunction, Unit, processor, uniform};
+use super::{Libc, processor, uniform};
 use crate::cpu;
 use crate::guest::stack::check_context_stack;
-use crate::guest::{Ending, Guest};
+use crate::guest::{Guest, Step};
 use crate::kernel::Kernel;
 use crate::kernel::fs::{Lister, note_lister};
 
@@ -38,19 +36,14 @@ pub(crate) enum Model {
 }
 
 /// At the first instruction of the function that has this row of [`MODELS`].
-pub fn stand_in(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    libc: &mut Libc,
-    row: usize,
-) -> Result<Option<Ending>, Stop> {
+pub fn stand_in(guest: &mut Guest, kernel: &mut Kernel, libc: &mut Libc, row: usize) -> Step {
     match MODELS[row].1 {
         Model::Instead(model) => model(guest),
         Model::Before(look) => look(guest, libc).map(|()| guest.machine.pass_hook()),
         Model::Allocator(function) => libc.heap.stand_in(guest, function),
         Model::String(call) => string_function(guest, libc, call),
         Model::Number(parser) => parse_number(guest, libc, parser),
-        Model::Scanf(scanner) => scanf::scanf(guest, libc, scanner),
+        Model::Scanf(scanner) => stand_in_for_scanf(guest, libc, scanner),
         Model::Environment(function) => libc.environment.environment_function(guest, function),
         Model::LocaleReader(reader) => locale::before_reader(guest, &mut libc.environment, reader),
         Model::Temporary(function) => return make_temporary(guest, kernel, function),

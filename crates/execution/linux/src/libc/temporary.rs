@@ -3,11 +3,10 @@
 use surely_machine::{Stop, Usage, Value};
 use surely_model::Source;
 
-use crate::guest::{Ending, Guest, unsupported};
-use crate::kernel::faults::is_prone_to;
-use crate::kernel::fs::{HERE, load_path, make_folder, open_path, write_characters};
+use crate::guest::{Guest, Step, ZERO, unsupported};
+use crate::kernel::fs::{HERE, Pathname, load_path, make_folder, open_path, write_characters};
 use crate::kernel::vfs::{Alphabet, TEMPORARY_LENGTH, flag};
-use crate::kernel::{Failure, Kernel, Reply};
+use crate::kernel::{Failure, Kernel, Reply, is_prone_to};
 
 const PLACEHOLDER: &[u8; TEMPORARY_LENGTH] = b"XXXXXX";
 
@@ -29,11 +28,7 @@ impl Temporary {
 }
 
 /// Stands in for the function that is about to start. Its real code runs where it may fail by luck.
-pub fn make_temporary(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    function: Temporary,
-) -> Result<Option<Ending>, Stop> {
+pub fn make_temporary(guest: &mut Guest, kernel: &mut Kernel, function: Temporary) -> Step {
     if is_prone_to(guest, Source::Faults) {
         guest.machine.pass_hook();
         return Ok(None);
@@ -49,7 +44,7 @@ pub fn make_temporary(
 }
 
 fn optional_argument(guest: &mut Guest, is_present: bool, index: usize) -> Result<u32, Stop> {
-    let argument = if is_present { guest.argument(index)? } else { Value::Number(0) };
+    let argument = if is_present { guest.argument(index)? } else { ZERO };
     Ok(guest.int(argument)? as u32)
 }
 
@@ -68,17 +63,17 @@ fn create_temporary(guest: &mut Guest, kernel: &mut Kernel, function: Temporary)
         return unsupported("a template with no place for a temporary name");
     };
     let place = guest.world.offset(template, kernel.spell(prefix).len() as i64);
-    let place = guest.buffer(place, Value::Number(TEMPORARY_LENGTH as u64), Usage::Write)?;
+    let place = guest.buffer(place, TEMPORARY_LENGTH as u64, Usage::Write)?;
     let alphabet = if guest.linux.is_musl { Alphabet::MUSL } else { Alphabet::GLIBC };
     let characters = kernel.chance().temporary_name(alphabet, kernel.tree.temporaries.characters());
     let temporaries = &mut kernel.tree.temporaries;
     temporaries.extend(&characters);
     let name: Vec<u8> = characters.iter().filter_map(|&it| temporaries.write(it)).flatten().collect();
-    let path = [prefix, &name, suffix].concat();
+    let path = Pathname { at: HERE, bytes: [prefix, &name, suffix].concat() };
     write_characters(guest, place.into(), &characters)?;
     if function == Temporary::Folder {
-        return make_folder(guest, kernel, HERE, &path, 0o700).map(|_| template);
+        return make_folder(guest, kernel, &path, 0o700).map(|_| template);
     }
     let flags = flags & !flag::ACCESS | flag::READ_WRITE | flag::CREATE | flag::EXCLUSIVE;
-    open_path(guest, kernel, HERE, &path, flags, Value::Number(0o600))
+    open_path(guest, kernel, &path, flags, Value::Number(0o600))
 }

@@ -7,7 +7,7 @@ use surely_machine::{Origin, Stop, Value};
 use surely_model::Source;
 use surely_term::Domain;
 
-use crate::guest::Guest;
+use crate::guest::{Guest, Operations};
 
 /// Stands in for the function that is about to start, unless the bytes that it draws are pinned.
 pub fn uniform_number(guest: &mut Guest) -> Result<(), Stop> {
@@ -22,7 +22,7 @@ pub fn uniform_number(guest: &mut Guest) -> Result<(), Stop> {
     let number = match bound {
         Value::Number(bound) => world.draw(origin, 32, Domain { high: bound.max(1) - 1, ..Domain::full(32) }),
         // The high half of a product is below either factor, and uniform to within one part in 2^32.
-        _ => world.binary(BinaryOp::MultiplyHigh, 64, world.draw(origin, 64, Domain::full(64)), bound),
+        _ => world.binary(BinaryOp::MultiplyHigh, 64, world.draw_any(origin, 64), bound),
     };
     draws.count += 1;
     draws.settle();

@@ -40,11 +40,8 @@ pub(crate) fn exceptions(image: &Image, is_program: bool, is_library: bool) -> V
         image.linked_library()
     } else if is_library && !is_c_library(image) {
         let is_helper = |name: &str| HELPERS.iter().any(|prefix| name.starts_with(prefix));
-        image
-            .symbols()
-            .filter(|it| is_helper(it.name))
-            .map(|it| it.address..it.address.saturating_add(it.size))
-            .collect()
+        let helpers = image.symbols().filter(|it| is_helper(it.name));
+        helpers.map(|it| it.address..it.address.saturating_add(it.size)).collect()
     } else {
         Vec::new()
     };

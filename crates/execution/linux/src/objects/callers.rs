@@ -6,6 +6,16 @@ use surely_machine::{Address, Content, Machine};
 
 use super::{Object, Objects, boundary};
 
+/// An address within each call that is under way, from the innermost. One that does not return may be its
+/// function's last instruction.
+pub(crate) fn call_sites(machine: &Machine) -> impl Iterator<Item = Address> {
+    machine
+        .calls()
+        .iter()
+        .rev()
+        .map(|call| Address { offset: call.return_to.offset.wrapping_sub(1), ..call.return_to })
+}
+
 impl Objects {
     /// Whether the machine is in the code of the loader.
     pub(crate) fn is_in_loader(&self, machine: &Machine) -> bool {
@@ -18,12 +28,10 @@ impl Objects {
 
     /// The file whose code is at an address, and the offset in it.
     pub(crate) fn at(&self, machine: &Machine, address: Address) -> Option<(Arc<Object>, u64)> {
-        match &machine.memory.segment(address)?.content {
-            Content::File { file, shift, .. } => {
-                Some((self.get(file.id), address.offset.wrapping_add(*shift)))
-            }
-            _ => None,
-        }
+        let Content::File { file, shift, .. } = &machine.memory.segment(address)?.content else {
+            return None;
+        };
+        Some((self.get(file.id), address.offset.wrapping_add(*shift)))
     }
 
     /// Whether all the code that the machine is in is the C library's or the loader's, but for the first.
@@ -33,27 +41,12 @@ impl Objects {
     }
 
     pub(crate) fn is_c_library_at(&self, machine: &Machine, address: Address) -> bool {
-        self.at(machine, address).is_some_and(|(known, offset)| {
-            known.is_loader || known.is_c_library && known.file.is_library_at(offset)
-        })
+        self.at(machine, address).is_some_and(|(known, offset)| known.is_c_library_at(offset))
     }
 
     /// Whether the script has something to do where the machine is.
     pub(crate) fn is_at_site(&self, machine: &Machine) -> bool {
         self.at(machine, machine.pc()).is_some_and(|(known, offset)| known.sites.contains_key(&offset))
-    }
-
-    /// Whether the machine is at work for one of these functions of a library, with none of the program's code
-    /// in between.
-    pub(crate) fn is_serving(&self, machine: &Machine, functions: &[&str]) -> bool {
-        // A call that does not return may be its function's last instruction.
-        let calls = machine.calls().iter().rev().map(|call| call.return_to);
-        let calls = calls.map(|back| Address { offset: back.offset.wrapping_sub(1), ..back });
-        let is_librarys = |&address: &Address| {
-            let found = self.at(machine, address);
-            found.is_some_and(|(known, offset)| known.is_c_library && known.file.is_library_at(offset))
-        };
-        calls.take_while(is_librarys).any(|address| self.is_in_any(machine, address, functions))
     }
 
     /// Whether an address is in one of these functions of the C library.

@@ -19,6 +19,8 @@ use crate::kernel::vfs::{MOST_LINKS, is_open_below, is_open_to_all};
 use crate::trap::Hooks;
 use crate::{Error, Settings, trap};
 
+pub(crate) use self::callers::call_sites;
+
 const LOADER_CACHE: &str = "/etc/ld.so.cache";
 const VDSO: &str = "[vdso]";
 
@@ -115,11 +117,6 @@ impl Objects {
         file
     }
 
-    /// The library at `path`, if the program can use it.
-    pub fn open(&self, settings: &Settings, path: &Path) -> Option<Arc<Object>> {
-        self.find(settings, path).usable()
-    }
-
     /// What is at `path`, under the sysroot or else on the host.
     pub fn find(&self, settings: &Settings, path: &Path) -> Library {
         let is_cache = path == Path::new(LOADER_CACHE);
@@ -172,9 +169,7 @@ impl Objects {
         if let Some(known) = files.iter().find(|known| known.path == path) {
             return Some(Arc::clone(known));
         }
-        std::fs::metadata(&path)
-            .ok()
-            .filter(|found| found.is_file() && (1..=MAX_FILE_SIZE).contains(&found.len()))?;
+        std::fs::metadata(&path).ok().filter(|it| it.is_file() && (1..=MAX_FILE_SIZE).contains(&it.len()))?;
         let (id, bytes) = (files.len(), Arc::new(std::fs::read(&path).ok()?));
         let known = if is_cache {
             Object::plain(id, path, bytes, Hooks::default(), true)
@@ -249,25 +244,24 @@ impl Object {
         // The loader is the first file to be opened after the program.
         let is_loader = id == 1 && settings.image.interpreter().is_some();
         let presumes_order = is_c_library || is_loader;
-        let file = Arc::new(File {
-            id,
-            bytes: Arc::clone(image.bytes()) as _,
-            hooks,
-            is_library,
-            presumes_order,
-            exceptions,
-        });
+        let bytes = Arc::clone(image.bytes()) as _;
+        let file = Arc::new(File { id, bytes, hooks, is_library, presumes_order, exceptions });
         Self { file, path, is_c_library, is_loader, is_subject, sites, image: Some(image) }
+    }
+
+    /// The link-time address of an offset in the file.
+    pub fn address_of(&self, offset: u64) -> Option<u64> {
+        self.image.as_ref()?.segments().iter().find_map(|segment| segment.address_of(offset))
+    }
+
+    /// Whether the code at an offset is the C library's or the loader's.
+    pub fn is_c_library_at(&self, offset: u64) -> bool {
+        self.is_loader || self.is_c_library && self.file.is_library_at(offset)
     }
 
     /// The code at an offset in the file, as objdump would name it.
     pub fn describe(&self, offset: u64) -> String {
-        let address = self
-            .image
-            .iter()
-            .flat_map(|image| image.segments())
-            .find_map(|segment| segment.address_of(offset));
-        let address = address.unwrap_or(offset);
+        let address = self.address_of(offset).unwrap_or(offset);
         let place = match &self.image {
             Some(image) if self.file.is_library => image.name_at(address),
             Some(image) => image.describe(address),

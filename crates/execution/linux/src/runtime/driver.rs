@@ -1,15 +1,17 @@
 //! What the `main` of libFuzzer or of AFL++ does with one file, as far as the harness can tell.
 
-use surely_ir::BinaryOp;
+use nix::libc::{
+    SIGABRT, SIGALRM, SIGBUS, SIGFPE, SIGILL, SIGINT, SIGSEGV, SIGTERM, SIGTRAP, SIGUSR1, SIGUSR2, SIGXFSZ,
+};
 use surely_machine::{Address, Base, Content, Outcome, Stop, Usage, Value};
 use surely_model::ReasonKind;
 use surely_script::RunEvent;
 
 use super::Instrumentation;
 use crate::Harm;
-use crate::guest::{Continuation, Ending, FRAME, Guest, Stub, unsupported};
+use crate::guest::{Continuation, Ending, FRAME, Guest, Operations, Step, Stub, ZERO, unsupported};
+use crate::kernel::Kernel;
 use crate::kernel::signal::install_handler;
-use crate::kernel::{Kernel, signal};
 use crate::libc::Heap;
 
 /// The word of the initializer's frame that holds `argc`.
@@ -18,11 +20,11 @@ const COUNT_WORD: i64 = 4;
 const CHECKED_BYTES: u64 = 32;
 /// AFL++ reads no more of a file.
 const MOST_FOR_AFL: u64 = 1 << 20;
-/// libFuzzer catches these as no crash: `INT`, `USR1`, `USR2`, `ALRM`, `TERM` and `XFSZ`.
-const HANDLED: [i32; 6] = [2, 10, 12, 14, 15, 25];
-const ABORT: i32 = 6;
+/// libFuzzer catches these as no crash.
+const HANDLED: [i32; 6] = [SIGINT, SIGUSR1, SIGUSR2, SIGALRM, SIGTERM, SIGXFSZ];
+
 /// It reports these as a crash, or its sanitizer does, and then exits.
-const DEADLY: [i32; 6] = [signal::ILL, signal::TRAP, ABORT, signal::BUS, signal::FPE, signal::SEGV];
+const DEADLY: [i32; 6] = [SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGSEGV];
 
 /// What stands in for a fuzzer's `main`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -43,12 +45,7 @@ pub(crate) enum DriverStep {
 
 impl Driver {
     /// At `main`.
-    pub(super) fn start(
-        &mut self,
-        guest: &mut Guest,
-        kernel: &mut Kernel,
-        heap: &mut Heap,
-    ) -> Result<(), Stop> {
+    pub fn start(&mut self, guest: &mut Guest, kernel: &mut Kernel, heap: &mut Heap) -> Result<(), Stop> {
         let (world, word) = (guest.world, guest.world.word());
         self.back = Some(guest.return_address()?);
         let Some(initializer) = guest.linux.settings.instrumentation.initializer else {
@@ -66,7 +63,7 @@ impl Driver {
         kernel: &mut Kernel,
         heap: &mut Heap,
         step: DriverStep,
-    ) -> Result<Option<Ending>, Stop> {
+    ) -> Step {
         match step {
             DriverStep::Initializer => self.watch_for_exit(guest, kernel, heap)?,
             DriverStep::Atexit => self.call_harness(guest, heap)?,
@@ -83,7 +80,7 @@ impl Driver {
     }
 
     /// At [`Stub::ExitHandler`].
-    pub fn handle_exit(&self, guest: &mut Guest) -> Result<Option<Ending>, Stop> {
+    pub fn handle_exit(&self, guest: &mut Guest) -> Step {
         if self.is_in_harness {
             return report(guest, Harm::HarnessExit).map(Some);
         }
@@ -112,10 +109,8 @@ impl Driver {
             Instrumentation { atexit: Some(atexit), .. } => {
                 let (world, handler) = (guest.world, guest.stub(Stub::SignalHandler));
                 for signal in HANDLED {
-                    let (number, width) = (signal as u64, world.width);
-                    let rest = |word| {
-                        world.unknown("action", &[number, word], width, ReasonKind::FuzzerSignalAction)
-                    };
+                    let reason = || ReasonKind::FuzzerSignalAction;
+                    let rest = |word| world.unknown("action", &[signal as u64, word], world.width, reason());
                     install_handler(kernel, signal, handler, rest);
                 }
                 call_program(guest, atexit, &[guest.stub(Stub::ExitHandler)], DriverStep::Atexit)
@@ -141,19 +136,15 @@ impl Driver {
         }
         self.is_in_harness = true;
         let harness = fuzzer.harness.expect("only a harness has a driver");
-        call_program(
-            guest,
-            harness,
-            &[Value::Pointer(block, 0), Value::Number(size)],
-            DriverStep::Harness(block, size),
-        )
+        let arguments = [Value::Pointer(block, 0), Value::Number(size)];
+        call_program(guest, harness, &arguments, DriverStep::Harness(block, size))
     }
 
     /// Returns zero to the C library, which then calls `exit`.
     fn leave_main(&mut self, guest: &mut Guest) {
         self.is_in_harness = false;
         guest.resume();
-        guest.finish_call(self.back.expect("`main` has begun"), Value::Number(0));
+        guest.finish_call(self.back.expect("`main` has begun"), ZERO);
     }
 }
 
@@ -161,11 +152,11 @@ fn has_changed(guest: &mut Guest, block: Base, size: u64) -> Result<bool, Stop> 
     let (world, script) = (guest.world, guest.linux.script());
     let head = size.min(CHECKED_BYTES);
     let checked = (0..head).chain(size.saturating_sub(CHECKED_BYTES).max(head)..size);
-    let differs = checked.fold(Value::from(false), |any, offset| {
+    let differences = checked.map(|offset| {
         let byte = guest.read(Address { base: block, offset }, 1);
-        let differs = world.binary(BinaryOp::NotEqual, 8, byte, script.input.byte(world, offset as usize));
-        world.binary(BinaryOp::Or, 1, any, differs)
+        world.not_equal(8, byte, script.input.byte(world, offset as usize))
     });
+    let differs = world.any(differences);
     guest.decide(differs)
 }
 
@@ -180,7 +171,6 @@ fn report(guest: &mut Guest, harm: Harm) -> Result<Ending, Stop> {
 
 /// Calls the program's function at a link-time address.
 fn call_program(guest: &mut Guest, function: u64, arguments: &[Value], step: DriverStep) -> Result<(), Stop> {
-    let function = guest.world.offset(guest.space.subject_base, function as i64);
-    let function = guest.machine.address(guest.engine, function, Usage::Execute)?;
+    let function = guest.address(guest.in_subject(function), Usage::Execute)?;
     guest.call(function, arguments, Continuation::Driver(step))
 }

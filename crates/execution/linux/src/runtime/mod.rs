@@ -7,15 +7,11 @@ mod driver;
 
 use memchr::memmem;
 use surely_image::{Image, SymbolKind};
-use surely_machine::Stop;
-use surely_model::ReasonKind;
+
+use crate::Error;
+use crate::trap::Trap;
 
 pub(crate) use self::driver::{Driver, DriverStep};
-use crate::Error;
-use crate::guest::Guest;
-use crate::kernel::Kernel;
-use crate::libc::Heap;
-use crate::trap::Trap;
 
 const SANITIZERS: [(&str, &str); 6] = [
     ("__asan_init", "AddressSanitizer"),
@@ -96,10 +92,7 @@ impl Instrumentation {
             has_afl: holds(b"__AFL_SHM_ID\0"),
             has_libfuzzer,
             has_ubsan,
-            harness: has_driver
-                .then(|| function("LLVMFuzzerTestOneInput"))
-                .flatten()
-                .filter(|_| !owns_main()),
+            harness: function("LLVMFuzzerTestOneInput").filter(|_| has_driver && !owns_main()),
             initializer: function("LLVMFuzzerInitialize"),
             atexit: function("atexit"),
         })
@@ -152,24 +145,5 @@ impl Instrumentation {
             ),
         ];
         all.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.to_owned())
-    }
-}
-
-/// Stands in for the function that is about to start.
-pub fn stand_in(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    heap: &mut Heap,
-    driver: &mut Driver,
-    function: Runtime,
-) -> Result<(), Stop> {
-    match function {
-        Runtime::Driver => driver.start(guest, kernel, heap),
-        Runtime::Idle => {
-            let back = guest.return_address()?;
-            guest.skip_call(back);
-            Ok(())
-        }
-        Runtime::Sanitizer => Err(ReasonKind::Sanitizer.into()),
     }
 }

@@ -2,6 +2,11 @@
 
 use std::sync::OnceLock;
 
+use nix::libc::{
+    AT_BASE, AT_CLKTCK, AT_EGID, AT_ENTRY, AT_EUID, AT_EXECFN, AT_FLAGS, AT_GID, AT_HWCAP, AT_HWCAP2,
+    AT_MINSIGSTKSZ, AT_PAGESZ, AT_PHDR, AT_PHENT, AT_PHNUM, AT_PLATFORM, AT_RANDOM, AT_SECURE,
+    AT_SYSINFO_EHDR, AT_UID,
+};
 use surely_image::Machine;
 use surely_machine::{Address, PAGE, Value};
 
@@ -9,29 +14,9 @@ use super::vdso;
 use crate::Linux;
 use crate::cpu::X86;
 
-const PHDR: u64 = 3;
-const PHENT: u64 = 4;
-const PHNUM: u64 = 5;
-const PAGESZ: u64 = 6;
-const BASE: u64 = 7;
-const FLAGS: u64 = 8;
-const ENTRY: u64 = 9;
-const UID: u64 = 11;
-const EUID: u64 = 12;
-const GID: u64 = 13;
-const EGID: u64 = 14;
-const PLATFORM: u64 = 15;
-pub(crate) const HWCAP: u64 = 16;
-const CLKTCK: u64 = 17;
-const SECURE: u64 = 23;
-const RANDOM: u64 = 25;
-pub(crate) const HWCAP2: u64 = 26;
-const RSEQ_FEATURE_SIZE: u64 = 27;
-const RSEQ_ALIGN: u64 = 28;
-const EXECFN: u64 = 31;
-const SYSINFO: u64 = 32;
-pub(crate) const SYSINFO_EHDR: u64 = 33;
-pub(crate) const MINSIGSTKSZ: u64 = 51;
+const AT_RSEQ_FEATURE_SIZE: u64 = 27;
+const AT_RSEQ_ALIGN: u64 = 28;
+const AT_SYSINFO: u64 = 32;
 
 /// Where the kernel has put things.
 pub(crate) struct Start {
@@ -67,31 +52,31 @@ pub(crate) fn entries(linux: &Linux, start: &Start) -> Vec<(u64, Entry)> {
     let as_here = |key| number(key, own(key).filter(|_| is_native)?);
     let processor = linux.x86.as_ref().map(X86::auxiliary);
     let of_processor = |key| number(key, processor?.into_iter().find(|&(own, _)| own == key)?.1);
-    let is_x86 = linux.settings.image.machine() == Machine::X86;
+    let is_x86 = linux.machine() == Machine::X86;
     let all = [
-        is_x86.then(|| (SYSINFO, Entry::Value(start.vdso.plus(vdso::ENTRY).into()))),
-        Some((SYSINFO_EHDR, Entry::Value(start.vdso.into()))),
-        of_processor(MINSIGSTKSZ),
-        of_processor(HWCAP).or(number(HWCAP, linux.abi.capabilities)),
-        number(PAGESZ, PAGE),
-        number(CLKTCK, 100),
-        Some((PHDR, Entry::Value(start.headers))),
-        number(PHENT, headers.entry_size),
-        number(PHNUM, headers.count),
-        Some((BASE, Entry::Value(start.loader))),
-        number(FLAGS, 0),
-        Some((ENTRY, Entry::Value(start.entry))),
-        number(UID, user.id.into()),
-        number(EUID, user.id.into()),
-        number(GID, user.group.into()),
-        number(EGID, user.group.into()),
-        number(SECURE, 0),
-        Some((RANDOM, Entry::Random)),
-        of_processor(HWCAP2),
-        Some((EXECFN, Entry::Name)),
-        (!linux.abi.platform.is_empty()).then_some((PLATFORM, Entry::Platform)),
-        as_here(RSEQ_FEATURE_SIZE),
-        as_here(RSEQ_ALIGN),
+        is_x86.then(|| (AT_SYSINFO, Entry::Value(start.vdso.plus(vdso::ENTRY).into()))),
+        Some((AT_SYSINFO_EHDR, Entry::Value(start.vdso.into()))),
+        of_processor(AT_MINSIGSTKSZ),
+        of_processor(AT_HWCAP).or(number(AT_HWCAP, linux.abi.capabilities)),
+        number(AT_PAGESZ, PAGE),
+        number(AT_CLKTCK, 100),
+        Some((AT_PHDR, Entry::Value(start.headers))),
+        number(AT_PHENT, headers.entry_size),
+        number(AT_PHNUM, headers.count),
+        Some((AT_BASE, Entry::Value(start.loader))),
+        number(AT_FLAGS, 0),
+        Some((AT_ENTRY, Entry::Value(start.entry))),
+        number(AT_UID, user.id.into()),
+        number(AT_EUID, user.id.into()),
+        number(AT_GID, user.group.into()),
+        number(AT_EGID, user.group.into()),
+        number(AT_SECURE, 0),
+        Some((AT_RANDOM, Entry::Random)),
+        of_processor(AT_HWCAP2),
+        Some((AT_EXECFN, Entry::Name)),
+        (!linux.abi.platform.is_empty()).then_some((AT_PLATFORM, Entry::Platform)),
+        as_here(AT_RSEQ_FEATURE_SIZE),
+        as_here(AT_RSEQ_ALIGN),
         number(0, 0),
     ];
     all.into_iter().flatten().collect()

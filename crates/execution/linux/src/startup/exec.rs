@@ -4,16 +4,13 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use surely_image::Image;
-use surely_machine::{
-    Access, Address, Base, Content, File, Machine, Memory, PAGE, Path, Segment, Value, World,
-};
+use surely_machine::{Access, Address, Base, Content, File, Machine, Memory, PAGE, Path, Segment, World};
 
 use super::auxiliary::Start;
 use super::vdso;
 use crate::guest::layout::{Order, Placements};
-use crate::guest::stack::watch::Array;
-use crate::guest::stack::{Reach, Stack};
-use crate::guest::{AddressSpace, Draws, Lifecycle};
+use crate::guest::stack::{Array, Reach, Stack};
+use crate::guest::{AddressSpace, Draws, Lifecycle, ZERO};
 use crate::kernel::vfs::{Descriptors, FsContext};
 use crate::kernel::{Actions, SignalState};
 use crate::libc::Libc;
@@ -26,10 +23,6 @@ pub(crate) fn span(image: &Image) -> Range<u64> {
     let start = image.segments().first().map_or(0, |first| first.address / PAGE * PAGE);
     let end = image.segments().iter().map(|segment| segment.end()).max().unwrap_or(0);
     start..end.checked_next_multiple_of(PAGE).unwrap_or(u64::MAX)
-}
-
-fn starts_in_thumb(image: &Image) -> bool {
-    image.is_thumb(image.entry())
 }
 
 /// An image in memory.
@@ -76,13 +69,11 @@ pub fn start(linux: &Linux) -> Result<Path<State>, Error> {
     let (mut memory, mut space) = (Memory::default(), Placements::default());
     let too_large =
         || Error::Program("the program or its loader takes up more memory than is supported".into());
+    let place =
+        |space: &mut _, size| linux.layout.mapping(world, space, size, Order::Typical).ok_or_else(too_large);
     let mapping = |image: &Image, space: &mut Placements| {
-        let pages = span(image);
-        let base = linux
-            .layout
-            .mapping(world, space, pages.end - pages.start, Order::Typical)
-            .ok_or_else(too_large)?;
-        Ok::<_, Error>(Loaded { base, origin: pages.start })
+        let Range { start: origin, end } = span(image);
+        place(space, end - origin).map(|base| Loaded { base, origin })
     };
 
     let program = match (image.is_position_independent(), image.interpreter()) {
@@ -93,25 +84,24 @@ pub fn start(linux: &Linux) -> Result<Path<State>, Error> {
         (true, None) => mapping(image, &mut space)?,
     };
     program.map(world, &mut memory, image, &linux.objects.program().file);
-    let (mut entry, mut is_thumb) = (program.at(image.entry()), starts_in_thumb(image));
-    let mut loader_base = Value::Number(0);
+    let (mut entry, mut is_thumb) = (program.at(image.entry()), image.is_thumb(image.entry()));
+    let mut loader_base = ZERO;
     if let Some(path) = image.interpreter() {
         let missing =
             || linux.objects.loader_error(format!("cannot find the program's loader {}", path.display()));
-        let known = linux.objects.open(&linux.settings, path).ok_or_else(missing)?;
+        let known = linux.objects.find(&linux.settings, path).usable().ok_or_else(missing)?;
         let loader_image =
             known.image.as_ref().filter(|image| image.is_position_independent()).ok_or_else(missing)?;
         let loader = mapping(loader_image, &mut space)?;
         loader.map(world, &mut memory, loader_image, &known.file);
         (entry, loader_base) = (loader.at(loader_image.entry()), loader.at(0).into());
-        is_thumb = starts_in_thumb(loader_image);
+        is_thumb = loader_image.is_thumb(loader_image.entry());
     }
-    let kernel_pages =
-        linux.layout.mapping(world, &mut space, vdso::SIZE, Order::Typical).ok_or_else(too_large)?;
+    let kernel_pages = place(&mut space, vdso::SIZE)?;
 
     let start = Start {
         headers: program.at(image.program_headers().address).into(),
-        entry: program.at(image.entry() | u64::from(starts_in_thumb(image))).into(),
+        entry: program.at(image.entry() | u64::from(image.is_thumb(image.entry()))).into(),
         loader: loader_base,
         vdso: vdso::map(linux, &mut memory, kernel_pages),
     };
@@ -136,11 +126,8 @@ pub fn start(linux: &Linux) -> Result<Path<State>, Error> {
         sealed: Default::default(),
     };
     linux.stack.get_or_init(|| stack);
-    let thread = Thread {
-        suspended: Vec::new(),
-        draws: Draws::default(),
-        signals: SignalState::inheriting(inheritance),
-    };
+    let signals = SignalState::inheriting(inheritance);
+    let thread = Thread { suspended: Vec::new(), draws: Draws::default(), signals };
     let process = Process {
         lifecycle: Lifecycle::default(),
         space,

@@ -13,7 +13,7 @@ const BLOCKS_BETWEEN_COPIES: u32 = 1024;
 
 /// The process just before it first looks at its input, forks or ends. There is none if the input is an
 /// argument, but the libraries are loaded all the same.
-pub fn head_start(linux: &Linux, engine: &mut Engine<'_>) -> Result<Option<Path<State>>, Error> {
+pub fn head_start(linux: &Linux, engine: &mut Engine) -> Result<Option<Path<State>>, Error> {
     let mut path = start(linux)?;
     if linux.settings.channel == Channel::Argument {
         while path.state.process.lifecycle.phase == Phase::Loading && goes_on(linux, &mut path, engine) {}
@@ -32,7 +32,7 @@ pub fn head_start(linux: &Linux, engine: &mut Engine<'_>) -> Result<Option<Path<
     linux.loader_failure().cloned().map_or(Ok(Some(if is_level { head } else { copy })), Err)
 }
 
-fn goes_on(linux: &Linux, path: &mut Path<State>, engine: &mut Engine<'_>) -> bool {
+fn goes_on(linux: &Linux, path: &mut Path<State>, engine: &mut Engine) -> bool {
     path.machine.steps() < MOST_STEPS
         && matches!(linux.advance(path, engine, 1), Outcome::Paused)
         && !engine.interrupt.is_raised()

@@ -1,11 +1,10 @@
 //! From the loader to `main`, and from the C library back to the program.
 
-use surely_ir::{BinaryOp, Transfer};
-use surely_machine::{Engine, Path, Stop, Usage, Value};
+use surely_ir::Transfer;
+use surely_machine::{Engine, Path, Stop, Usage};
 
-use crate::guest::stack::watch::watch_array;
-use crate::guest::stack::{forget_dead_stack, settle_stack};
-use crate::guest::{Guest, Phase, Stage, Stub, unsupported};
+use crate::guest::stack::{forget_dead_stack, settle_stack, watch_array};
+use crate::guest::{Guest, Operations, Phase, Stage, Stub, unsupported};
 use crate::kernel::Kernel;
 use crate::kernel::fs::unpad_record;
 use crate::libc::environment::{Environment, locale};
@@ -17,7 +16,7 @@ use crate::{Linux, State};
 const CALLER_FRAME: i64 = 4096;
 
 /// At the program's first instruction, when the loader is done.
-pub fn enter(linux: &Linux, path: &mut Path<State>, engine: &mut Engine<'_>) -> Result<(), Stop> {
+pub fn enter(linux: &Linux, path: &mut Path<State>, engine: &mut Engine) -> Result<(), Stop> {
     let (settings, (guest, ..)) = (&linux.settings, &mut split(linux, path, engine));
     guest.lifecycle.phase = Phase::Starting { main: None };
     guest.lifecycle.depth_origin = guest.machine.steps();
@@ -45,11 +44,11 @@ fn begin_run(guest: &mut Guest) -> Result<(), Stop> {
 
 fn call_instead(guest: &mut Guest, function: u64) -> Result<(), Stop> {
     let (world, settings, registers) = (guest.world, &guest.linux.settings, &guest.linux.registers);
-    let start = world.offset(guest.space.subject_base, function as i64);
-    let start = guest.machine.address(guest.engine, start, Usage::Execute)?;
+    let start = guest.in_subject(function);
+    let start = guest.address(start, Usage::Execute)?;
     let pointer = guest.stack_pointer();
-    let misalignment = world.binary(BinaryOp::And, world.width, pointer, Value::Number(15));
-    let aligned = world.binary(BinaryOp::Subtract, world.width, pointer, misalignment);
+    let misalignment = world.and(world.width, pointer, 15);
+    let aligned = world.subtract(world.width, pointer, misalignment);
     let (mut top, back) = (world.offset(aligned, -CALLER_FRAME), guest.stub(Stub::Caller));
     if registers.link.is_none() {
         top = world.offset(top, -i64::from(world.word()));
@@ -110,7 +109,7 @@ pub fn expect_main(guest: &mut Guest) -> Result<(), Stop> {
     }
     let main = guest.argument(0)?.as_address().map(|pointer| guest.code_at(pointer));
     let settings = &guest.linux.settings;
-    let file = main.and_then(|main| guest.linux.objects.at(guest.machine, main));
+    let file = main.and_then(|main| guest.object_at(main));
     if file.is_none_or(|(file, _)| !file.is_subject)
         && (settings.from.is_some() || settings.script.has_setup())
     {

@@ -7,10 +7,10 @@
 use std::os::unix::fs::FileExt;
 use std::sync::{Arc, OnceLock};
 
+use nix::libc::AT_SYSINFO_EHDR;
 use surely_image::{Image, Machine};
 use surely_machine::{Access, Address, Base, Content, Memory, PAGE, Segment, Stop, Value};
 
-use super::auxiliary::SYSINFO_EHDR;
 use super::synthetic::{DT_HASH, DT_SONAME, DT_STRSZ, DT_STRTAB, DT_SYMTAB, ET_DYN, PF_R, PF_X};
 use super::{auxiliary, synthetic};
 use crate::Linux;
@@ -44,7 +44,7 @@ fn system_call(number: u32) -> [u8; 8] {
 
 /// The vDSO of our own process with its functions replaced, and its hooks.
 fn read_own() -> Option<(Vec<u8>, Hooks)> {
-    let (start, memory) = (auxiliary::own(SYSINFO_EHDR)?, std::fs::File::open("/proc/self/mem").ok()?);
+    let (start, memory) = (auxiliary::own(AT_SYSINFO_EHDR)?, std::fs::File::open("/proc/self/mem").ok()?);
     let mut bytes = vec![0; (SIZE - START) as usize];
     memory.read_exact_at(&mut bytes, start).ok()?;
     let image = Image::parse(Arc::new(bytes.clone())).ok()?;
@@ -63,9 +63,7 @@ pub fn decline_random(guest: &mut Guest) -> Result<(), Stop> {
     if guest.lifecycle.phase == Phase::Running && !guest.is_called_by_c_library()? {
         return unsupported("calling the vDSO's `getrandom` directly");
     }
-    let back = guest.return_address()?;
-    guest.finish_call(back, Value::Number(-i64::from(nix::libc::ENOSYS) as u64));
-    Ok(())
+    guest.return_value(Value::Number(-i64::from(nix::libc::ENOSYS) as u64))
 }
 
 fn stand_in(linux: &Linux) -> Vec<u8> {
@@ -74,7 +72,7 @@ fn stand_in(linux: &Linux) -> Vec<u8> {
     const HASH: u64 = 0x200;
     const SYMBOLS: u64 = 0x280;
     const STRINGS: u64 = 0x300;
-    let is_x86 = linux.settings.image.machine() == Machine::X86;
+    let is_x86 = linux.machine() == Machine::X86;
     let strings: &[u8] = if is_x86 { b"\0linux-gate.so.1\0" } else { b"\0linux-vdso.so.1\0" };
     let dynamic = [
         [DT_SONAME, 1],
@@ -97,7 +95,7 @@ fn stand_in(linux: &Linux) -> Vec<u8> {
 /// Fills the region of the kernel's pages, and returns where the vDSO starts.
 pub(crate) fn map(linux: &Linux, memory: &mut Memory, base: Base) -> Address {
     static OWN: OnceLock<Option<(Vec<u8>, Hooks)>> = OnceLock::new();
-    let is_own = linux.settings.image.machine() == Machine::X86_64 && linux.settings.dialect.is_native();
+    let is_own = linux.machine() == Machine::X86_64 && linux.settings.dialect.is_native();
     let own = is_own.then(|| OWN.get_or_init(read_own).clone()).flatten();
     let (bytes, hooks) = own.unwrap_or_else(|| (stand_in(linux), Hooks::default()));
     let file = linux.objects.add_vdso(&linux.settings, bytes, hooks);

@@ -13,11 +13,11 @@ use std::collections::btree_map::Entry;
 use std::ops::Range;
 use std::sync::Arc;
 
-use surely_ir::BinaryOp;
 use surely_machine::{Address, Engine, Location, Outcome, Path, Stop, System, Value};
 use surely_solver::Constraints;
 use surely_term::Term;
 
+use crate::guest::Operations;
 use crate::kernel::vfs::{Id, Listed};
 use crate::state::split;
 use crate::{Linux, State};
@@ -62,7 +62,7 @@ struct Subset {
 
 impl FolderLoop {
     /// Takes the path to the end of the loop, if that can be done.
-    pub fn advance(&self, linux: &Linux, path: &mut Path<State>, engine: &mut Engine<'_>) -> Outcome {
+    pub fn advance(&self, linux: &Linux, path: &mut Path<State>, engine: &mut Engine) -> Outcome {
         if self.is_sorting
             && let Err(stop) = self.fork_on_files(path, engine)
         {
@@ -88,7 +88,7 @@ impl FolderLoop {
         Outcome::Paused
     }
 
-    fn fork_on_files(&self, path: &mut Path<State>, engine: &mut Engine<'_>) -> Result<(), Stop> {
+    fn fork_on_files(&self, path: &mut Path<State>, engine: &mut Engine) -> Result<(), Stop> {
         let exact = |&place| path.machine.number(engine, place, 32).map(Value::Number);
         let places = self.listed.places[DOTS..].iter().map(exact).collect::<Result<_, _>>()?;
         path.state.system.tree.orders.insert(self.folder, places);
@@ -156,12 +156,9 @@ impl Summariser<'_, '_> {
             if !is_going || path.machine.steps() > end {
                 return None;
             } else if path.machine.pc() == self.of.readdir && path.machine.is_between_blocks() {
-                let is_next = world.binary(BinaryOp::Equal, 8, self.of.listed.order[position], entry);
-                return Some(Subset {
-                    path,
-                    runs: world.terms.and(subset.runs, world.term(is_next, 1)),
-                    order,
-                });
+                let is_next = world.equal(8, self.of.listed.order[position], entry);
+                let runs = world.terms.and(subset.runs, world.term(is_next, 1));
+                return Some(Subset { path, runs, order });
             }
         }
     }

@@ -4,12 +4,11 @@ use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 
 use surely_image::Machine;
-use surely_ir::BinaryOp;
 use surely_machine::{Origin, Quantity, Value};
 use surely_model::{Channel, Source};
-use surely_term::Domain;
 
 use crate::Linux;
+use crate::guest::{Operations, ZERO};
 
 /// The kernel's limit on one argument, with its terminator.
 pub(crate) const LONGEST_ARGUMENT: usize = 128 << 10;
@@ -54,7 +53,7 @@ impl Strings {
         Self {
             arguments: std::iter::once(name.clone()).chain(settings.arguments.iter().map(argument)).collect(),
             variables: settings.env.iter().map(variable).collect(),
-            tail: [name, vec![Value::Number(0); kernel_word]].concat(),
+            tail: [name, vec![ZERO; kernel_word]].concat(),
             optional,
         }
     }
@@ -70,25 +69,21 @@ impl Strings {
 
 /// The input as a string. A real run has other strings after its first zero, so what follows that is luck.
 fn input_string(linux: &Linux) -> Bytes {
-    let (world, script) = (linux.world(), linux.script());
+    let (world, script, most) = (linux.world(), linux.script(), linux.script().input.max_size());
     let (mut bytes, mut goes_on) = (Vec::new(), Value::from(true));
-    for index in 0..=script.input.max_size() {
-        let own = if index < script.input.max_size() {
-            script.input.padded_byte(world, index)
-        } else {
-            Value::Number(0)
-        };
+    for index in 0..=most {
+        let own = if index < most { script.input.padded_byte(world, index) } else { ZERO };
         bytes.push(match goes_on {
-            Value::Number(0) => break,
+            ZERO => break,
             Value::Number(_) => own,
             _ => {
                 let byte = Quantity::Byte("uninit.argument".into(), index as u64);
-                let beyond = world.draw(Origin::new(Source::Uninit, byte), 8, Domain::full(8));
+                let beyond = world.draw_any(Origin::new(Source::Uninit, byte), 8);
                 world.select(8, goes_on, own, beyond)
             }
         });
-        let is_text = world.binary(BinaryOp::NotEqual, 8, own, Value::Number(0));
-        goes_on = world.binary(BinaryOp::And, 1, goes_on, is_text);
+        let is_text = world.not_equal(8, own, 0);
+        goes_on = world.both(goes_on, is_text);
     }
     bytes
 }

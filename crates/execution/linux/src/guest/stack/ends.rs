@@ -5,14 +5,11 @@
 
 use std::ops::Range;
 
-use surely_ir::BinaryOp;
 use surely_machine::{Address, Checkpoint, Fault, Origin, PAGE, Stop, Usage, Value};
 use surely_model::{ReasonKind, Source};
-use surely_term::Domain;
 
-use super::watch::{is_watched, overrun_first_frame};
-use super::{GRAIN, Stack};
-use crate::guest::{Guest, unsupported};
+use super::{GRAIN, Stack, is_watched, overrun_first_frame};
+use crate::guest::{Guest, Operations, ZERO, unsupported};
 
 /// Up to this far into the uncertain part, each grain is mapped alone. Further on, the steps grow.
 const EXACT_DEPTH: u64 = 16 << 10;
@@ -62,19 +59,12 @@ fn grains(range: Range<u64>) -> Range<u64> {
 /// The condition that a run has all of these offsets.
 fn has_room_for(guest: &Guest, offsets: &Range<u64>) -> Value {
     let (world, stack) = (guest.world, guest.stack());
-    let (top, sure) = (stack.text.top_in(world, stack.base), stack.sure());
-    let at_most = |left, right| world.binary(BinaryOp::LessOrEqual, world.width, left, right);
-    let below = if offsets.start < sure.start {
-        at_most(top, Value::Number(offsets.start + stack.limit))
-    } else {
-        true.into()
-    };
-    let above = if offsets.end > *stack.text.tops.start() {
-        at_most(Value::Number(offsets.end), top)
-    } else {
-        true.into()
-    };
-    world.binary(BinaryOp::And, 1, below, above)
+    let top = stack.text.top_in(world, stack.base);
+    let below = (offsets.start < stack.sure().start)
+        .then(|| world.less_or_equal(world.width, top, offsets.start + stack.limit));
+    let above =
+        (offsets.end > *stack.text.tops.start()).then(|| world.less_or_equal(world.width, offsets.end, top));
+    world.both(below.unwrap_or(true.into()), above.unwrap_or(true.into()))
 }
 
 /// Fails for offsets that no run has.
@@ -83,11 +73,8 @@ fn check_possible(guest: &Guest, offsets: &Range<u64>) -> Result<(), Stop> {
     if stack.is_cut && offsets.start < stack.sure().start {
         return unsupported(format_args!("a stack of more than {} MiB", stack.limit >> 20));
     }
-    if offsets.start < possible.start || offsets.end > possible.end {
-        Err(Fault::Memory.into())
-    } else {
-        Ok(())
-    }
+    let is_outside = offsets.start < possible.start || offsets.end > possible.end;
+    if is_outside { Err(Fault::Memory.into()) } else { Ok(()) }
 }
 
 /// Lets an instruction's access to an unmodelled offset of the frames' region succeed.
@@ -108,27 +95,20 @@ pub fn reach_towards_end(guest: &mut Guest, offset: u64, usage: Usage) -> Result
 pub fn reach_over(guest: &mut Guest, start: Address, length: Value, usage: Usage) -> Result<bool, Stop> {
     let (world, stack) = (guest.world, guest.stack());
     let room = Value::Number(guest.machine.memory.reach(start, usage));
-    if start.base != stack.base
-        || start.offset >= stack.possible().end
-        || guest.compare(length, BinaryOp::LessOrEqual, room)?
-    {
+    if start.base != stack.base || start.offset >= stack.possible().end || guest.is_at_most(length, room)? {
         return Ok(true);
     }
-    let most = world.offset(stack.text.top_in(world, stack.base), (start.offset as i64).wrapping_neg());
-    let is_possible =
-        guest.compare(length, BinaryOp::LessOrEqual, Value::Number(stack.possible().end - start.offset))?
-            && guest.compare(
-                Value::Number(start.offset),
-                BinaryOp::Less,
-                stack.text.top_in(world, stack.base),
-            )?
-            && guest.compare(length, BinaryOp::LessOrEqual, most)?;
+    let top = stack.text.top_in(world, stack.base);
+    let most = world.offset(top, (start.offset as i64).wrapping_neg());
+    let is_possible = guest.is_at_most(length, stack.possible().end - start.offset)?
+        && guest.is_less(start.offset, top)?
+        && guest.is_at_most(length, most)?;
     if !is_possible {
         return Ok(false);
     }
     // The first frame is always there, so how much of it a length takes in needs no fork.
     let end = world.offset(length, start.offset as i64);
-    let end = match guest.compare(end, BinaryOp::LessOrEqual, Value::Number(stack.frame.end))? {
+    let end = match guest.is_at_most(end, stack.frame.end)? {
         true => stack.frame.end,
         false => {
             GRAIN * guest.number(world.extract(world.offset(end, GRAIN as i64 - 1), 4, world.width - 4))?
@@ -184,22 +164,13 @@ fn mirror_text(guest: &mut Guest, offsets: Range<u64>, usage: Usage) {
     for offset in offsets.step_by(word.into()) {
         let height = [offset - stack.frame.end];
         let value = if has_any_text {
-            world.draw(
-                Origin::number(Source::Env, "above_frame").at(&height),
-                world.width,
-                Domain::full(world.width),
-            )
+            world.draw_any(Origin::number(Source::Env, "above_frame").at(&height), world.width)
         } else if !text.is_whole() || text.size() > MOST_MIRRORED {
             world.unknown("above_frame", &height, world.width, ReasonKind::OverflowIntoText)
         } else {
             let alike = (first + offset % GRAIN..text.whole.end).step_by(GRAIN as usize);
-            alike.fold(Value::Number(0), |otherwise, own| {
-                let lies_here = world.binary(
-                    BinaryOp::Equal,
-                    world.width,
-                    top,
-                    Value::Number(offset + text.whole.end - own),
-                );
+            alike.fold(ZERO, |otherwise, own| {
+                let lies_here = world.equal(world.width, top, offset + text.whole.end - own);
                 let bytes = guest.read(Address { base: text.base, offset: own }, word);
                 world.select(world.width, lies_here, bytes, otherwise)
             })
@@ -242,12 +213,12 @@ pub fn reach_text(guest: &mut Guest, address: Address) -> Result<(), Stop> {
     if !text.is_whole() || guest.space.reach.is_joined {
         let lowest = text.regions().next().map(|(base, known)| Address { base, offset: known.start });
         let end = Address { base: stack.base, offset: reached };
-        if !is_known || !guest.compare(end.into(), BinaryOp::LessOrEqual, lowest.unwrap_or(address).into())? {
+        if !is_known || !guest.is_at_most(end, lowest.unwrap_or(address))? {
             return Err(ReasonKind::OverflowIntoText.into());
         }
     } else {
         let top = text.top_in(world, stack.base);
-        if !is_known || !guest.compare(Value::Number(reached + text.size()), BinaryOp::LessOrEqual, top)? {
+        if !is_known || !guest.is_at_most(reached + text.size(), top)? {
             let top = guest.number(top)?;
             join_text(guest, top);
             return Ok(());
@@ -267,11 +238,10 @@ fn join_text(guest: &mut Guest, top: u64) {
     for offset in rest {
         let byte = match (offset + text.whole.end).checked_sub(top).filter(|it| text.whole.contains(it)) {
             Some(offset) => guest.read(Address { base: text.base, offset }, 1),
-            None => Value::Number(0),
+            None => ZERO,
         };
         guest.write(own(offset), 1, byte);
     }
-    guest
-        .machine
-        .redirect(world, text.base, |offset| own(offset.wrapping_add(top).wrapping_sub(text.whole.end)));
+    let shift = top.wrapping_sub(text.whole.end);
+    guest.machine.redirect(world, text.base, |offset| own(offset.wrapping_add(shift)));
 }

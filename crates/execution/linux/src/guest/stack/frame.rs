@@ -9,6 +9,7 @@ use surely_term::Domain;
 use super::GRAIN;
 use super::text::Text;
 use crate::Linux;
+use crate::guest::{Operations, ZERO};
 use crate::startup::auxiliary;
 use crate::startup::auxiliary::{Entry, Start};
 
@@ -72,7 +73,7 @@ impl FirstFrame {
             };
             [Value::Number(key), value]
         });
-        let (count, end) = ([Value::Number(arguments.len() as u64)], [Value::Number(0)]);
+        let (count, end) = ([Value::Number(arguments.len() as u64)], [ZERO]);
         let words = [&count, arguments, &end, variables, &end].concat().into_iter().chain(entries);
         for (offset, value) in (self.start..).step_by(world.word().into()).zip(words) {
             memory.write(world, at(offset), world.word(), value);
@@ -83,19 +84,14 @@ impl FirstFrame {
 /// The C library takes the canary from the first word, and glibc the guard of its function pointers from the second.
 fn write_random_bytes(linux: &Linux, memory: &mut Memory, start: Address) {
     let world = linux.world();
-    let guard = |index, width| {
-        world.draw(Origin::number(Source::Random, "random.guard").at(&[index]), width, Domain::full(width))
-    };
+    let guard =
+        |index, width| world.draw_any(Origin::number(Source::Random, "random.guard").at(&[index]), width);
     let canary =
         world.draw(Origin::number(Source::Canary, "canary"), world.width, canaries(world, linux.is_musl));
     let word = u64::from(world.word());
     for index in 0..RANDOM_BYTES / word {
-        memory.write(
-            world,
-            start.plus(index * word),
-            world.word(),
-            if index == 0 { canary } else { guard(index, world.width) },
-        );
+        let value = if index == 0 { canary } else { guard(index, world.width) };
+        memory.write(world, start.plus(index * word), world.word(), value);
     }
     if !linux.is_musl {
         // glibc clears this byte only in its own copy.

@@ -11,10 +11,10 @@
 //! The frames and the text are regions of their own, whose bases are tied, so that pointers into both stay plain.
 
 mod arguments;
-pub(crate) mod ends;
+mod ends;
 mod frame;
 mod text;
-pub(crate) mod watch;
+mod watch;
 
 use std::ops::Range;
 
@@ -22,11 +22,18 @@ use surely_machine::{Access, Address, Base, Content, Memory, PAGE, Segment, Stop
 use surely_model::Source;
 
 pub(crate) use self::arguments::LONGEST_ARGUMENT;
-pub(crate) use self::ends::Reach;
+pub(crate) use self::ends::{
+    Reach, has_survived, has_survived_until, is_near_end, past_stack, reach_over, reach_text,
+    reach_towards_end,
+};
 use self::frame::FirstFrame;
 pub(crate) use self::frame::canaries;
 pub(crate) use self::text::map_string;
 use self::text::{MARGIN, Text};
+pub(crate) use self::watch::{
+    Array, empty_array, frames_base, give_up_frame, is_watched, overrun_first_frame, watch_array,
+    watched_offsets,
+};
 use super::layout::Placements;
 use super::{Guest, unsupported};
 use crate::startup::auxiliary::Start;
@@ -64,17 +71,14 @@ impl Stack {
         let wanted = settings.host.stack_limit();
         let limit = wanted.min(linux.layout.most_allocated() / 8) / PAGE * PAGE;
         let strings = arguments::Strings::of(linux);
-        let frame = FirstFrame::new(
-            linux,
-            limit + settings.stances.pin(Source::Stack).map_or(0, |it| it % PAGE),
-            start,
-        );
+        let misalignment = settings.stances.pin(Source::Stack).map_or(0, |it| it % PAGE);
+        let frame = FirstFrame::new(linux, limit + misalignment, start);
         let (size, most) =
             (strings.size() + frame.pointers_size(), (wanted / 4).clamp(TEXT_LIMITS[0], TEXT_LIMITS[1]));
         let room = most.checked_sub(size).filter(|_| size + 4 * PAGE < limit).ok_or_else(|| {
+            let allowed = most.min(limit) >> 10;
             Error::InvalidSetting(format!(
-                "the arguments are longer than the {} KiB that Linux allows",
-                most.min(limit) >> 10
+                "the arguments are longer than the {allowed} KiB that Linux allows"
             ))
         })?;
 

@@ -2,8 +2,6 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use surely_image::Machine as Architecture;
-use surely_ir::BinaryOp;
 use surely_machine::{
     Access, Address, Base, Content, Machine, Memory, PAGE, Placement, RegionKind, Segment, Tie, Value, World,
 };
@@ -13,7 +11,10 @@ use surely_term::{Domain, Tags, Term};
 use super::GRAIN;
 use super::arguments::Strings;
 use crate::Linux;
+use crate::guest::Operations;
 use crate::guest::layout::Placements;
+
+use surely_image::Machine as Architecture;
 
 /// Nothing is mapped this far above the top.
 const ABOVE_TOP: u64 = 1 << 20;
@@ -38,7 +39,7 @@ pub(crate) struct Text {
 
 /// The most zeros that the kernel leaves below the text, before it aligns the first frame.
 fn most_gap(linux: &Linux) -> u64 {
-    match linux.settings.image.machine() {
+    match linux.machine() {
         _ if linux.settings.stances.pin(Source::Stack).is_some() => PAGE - 1,
         Architecture::X86_64 | Architecture::X86 => 2 * PAGE - 1,
         Architecture::AArch64 | Architecture::RiscV64 => PAGE - 1,
@@ -62,7 +63,7 @@ fn place(world: &World, space: &mut Placements, tie: Tie, placement: Placement, 
 }
 
 /// What [`place`] needs: the base is at most `highest`, and typically `distance` from its anchor.
-fn wish(kind: RegionKind, alignment: u64, highest: u64, distance: u64, extent: u64, tags: Tags) -> Placement {
+fn near(kind: RegionKind, alignment: u64, highest: u64, distance: u64, extent: u64, tags: Tags) -> Placement {
     let window = Domain { low: 0, high: highest, alignment: alignment.trailing_zeros() as u8 };
     Placement {
         kind,
@@ -103,13 +104,8 @@ impl Text {
         };
         let below_top =
             |base, bytes: u64| (!is_pinned).then_some((base, top as i64 - (MARGIN + bytes) as i64));
-        let base = place(
-            world,
-            space,
-            tie(tops.clone(), top),
-            wish(RegionKind::StackTop, PAGE, highest - top, 0, 0, tags),
-            is_pinned,
-        );
+        let template = near(RegionKind::StackTop, PAGE, highest - top, 0, 0, tags);
+        let base = place(world, space, tie(tops.clone(), top), template, is_pinned);
         if is_pinned {
             let exact = world.bases.placement(base).typical + top - world.bases.placement(end.base).typical;
             tops = exact..=exact;
@@ -125,32 +121,20 @@ impl Text {
         if room + optional > 0 {
             let ceiling = below_top(base, size - optional);
             let distance = Tie { ceiling, ..tie(end.offset..=above(most_gap(linux) + room) + GRAIN, MARGIN) };
-            let own = place(
-                world,
-                space,
-                distance,
-                wish(RegionKind::Arguments, 1, highest - size - MARGIN, 0, 1, tags),
-                false,
-            );
+            let template = near(RegionKind::Arguments, 1, highest - size - MARGIN, 0, 1, tags);
+            let own = place(world, space, distance, template, false);
             text.loose.push((arguments, own));
             anchor = (own, length - optional);
         }
         if has_others {
             let distance = anchor.1 as i64..=(anchor.1 + size + room.max(ABOVE_TOP)) as i64;
-            text.others = Some((
-                Tie { anchor: anchor.0, distance, ceiling: below_top(base, strings.tail.len() as u64 + 1) },
-                tags,
-            ));
+            let ceiling = below_top(base, strings.tail.len() as u64 + 1);
+            text.others = Some((Tie { anchor: anchor.0, distance, ceiling }, tags));
         }
         for index in (strings.arguments.len()..text.starts.len() - 1).filter(|_| room > 0) {
             let part = text.starts[index]..text.starts[index + 1];
-            let own = text.place_variable(
-                linux,
-                space,
-                part.start - text.whole.start - length,
-                part.end - part.start,
-                None,
-            );
+            let distance = part.start - text.whole.start - length;
+            let own = text.place_variable(linux, space, distance, part.end - part.start, None);
             text.loose.push((part, own));
         }
         text
@@ -168,9 +152,9 @@ impl Text {
         let (tie, tags) = self.others.clone().expect("only an environment that is luck has such variables");
         let distance = tie.distance.start().unsigned_abs() + distance;
         let highest = linux.layout.stack_top() - MARGIN - exact_extent.map_or(extent, |_| 1);
-        let wish =
-            Placement { exact_extent, ..wish(RegionKind::Variable, 1, highest, distance, extent, tags) };
-        place(linux.world(), space, tie, wish, linux.settings.stances.pin(Source::Stack).is_some())
+        let template =
+            Placement { exact_extent, ..near(RegionKind::Variable, 1, highest, distance, extent, tags) };
+        place(linux.world(), space, tie, template, linux.settings.stances.pin(Source::Stack).is_some())
     }
 
     /// The bytes of the user's strings.
@@ -184,11 +168,8 @@ impl Text {
         memory.map(world, self.base, Segment::new(above, Access::default(), Content::Zero));
         memory.mark_mapped(self.base, self.whole.clone());
         let gap = self.whole.start % GRAIN;
-        memory.write_bytes(
-            world,
-            Address { base: self.base, offset: self.whole.start - gap },
-            &vec![0; gap as usize],
-        );
+        let start = Address { base: self.base, offset: self.whole.start - gap };
+        memory.write_bytes(world, start, &vec![0; gap as usize]);
         for (offset, &byte) in (self.whole.start..).zip(strings.all().flatten()) {
             memory.write(world, Address { base: self.base, offset }, 1, byte);
         }
@@ -208,7 +189,7 @@ impl Text {
     pub(super) fn top_in(&self, world: &World, frames: Base) -> Value {
         let [top, start] =
             [(self.base, self.whole.end), (frames, 0)].map(|(base, offset)| Address { base, offset });
-        world.binary(BinaryOp::Subtract, world.width, top.into(), start.into())
+        world.subtract(world.width, top, start)
     }
 
     /// Whether a region is part of the text.
@@ -219,10 +200,8 @@ impl Text {
     /// The regions of the text, each with what of it is known.
     pub(super) fn regions(&self) -> impl Iterator<Item = (Base, Range<u64>)> {
         let fixed = self.loose.last().map_or(self.whole.start, |(part, _)| part.end)..self.whole.end;
-        self.loose
-            .iter()
-            .map(|(part, base)| (*base, MARGIN..MARGIN + part.end - part.start))
-            .chain([(self.base, fixed)])
+        let loose = self.loose.iter().map(|(part, base)| (*base, MARGIN..MARGIN + part.end - part.start));
+        loose.chain([(self.base, fixed)])
     }
 
     /// Moves the parts whose distance from the top varies to their own regions, with every pointer into them.

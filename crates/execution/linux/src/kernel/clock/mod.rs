@@ -15,13 +15,14 @@ use surely_model::Source;
 use surely_term::Domain;
 
 use self::pace::{Delay, Floor};
+use self::usage::Usage;
+use crate::Reliance;
+use crate::guest::{Operations, ZERO};
+
 pub(crate) use self::pace::{Moment, Pace, Work};
 pub(crate) use self::reading::{BILLION, Reading};
-use self::reading::{add, greater, lesser, subtract};
 pub(crate) use self::stamps::Span;
 pub(crate) use self::time_type::TimeType;
-use self::usage::Usage;
-use crate::reliance::Reliance;
 
 /// The seconds at which a run can start: from 1970 until shortly before the kernel's counter ends.
 const DATES: Domain = Domain { low: 1, high: 1 << 33, alignment: 0 };
@@ -98,7 +99,7 @@ impl Clock {
 
 impl Default for Clocks {
     fn default() -> Self {
-        let zero = Value::Number(0);
+        let zero = ZERO;
         Self {
             uses: 0,
             slept_seconds: zero,
@@ -183,12 +184,12 @@ impl Clocks {
     fn let_coarse_lag(&mut self, moment: &Moment<'_>) {
         let least = if self.is_running(moment) { moment.pace.lag } else { 0 };
         self.coarse =
-            self.coarse.or_else(|| Some(add(moment.world, self.fine(moment.world), Value::Number(least))));
+            self.coarse.or_else(|| Some(moment.world.add(64, self.fine(moment.world), Value::Number(least))));
     }
 
     /// What has gone by beyond the whole seconds of sleep.
     fn fine(&self, world: &World) -> Value {
-        add(world, self.slept_nanoseconds, self.delay.total(world))
+        world.add(64, self.slept_nanoseconds, self.delay.total(world))
     }
 
     fn slept(&self, world: &World) -> Value {
@@ -197,7 +198,7 @@ impl Clocks {
 
     /// The nanoseconds since the clocks began to run.
     fn elapsed(&self, world: &World) -> Value {
-        add(world, self.slept(world), self.delay.total(world))
+        world.add(64, self.slept(world), self.delay.total(world))
     }
 
     pub fn read(&mut self, moment: &Moment<'_>, clock: Clock) -> Reading {
@@ -206,7 +207,7 @@ impl Clocks {
             let occurrence = self.next_use();
             let used = self.usage.processor_time(moment, occurrence);
             let least = if moment.is_pinned() { 0 } else { LEAST_USAGE };
-            return Reading::of_nanoseconds(world, add(world, used, Value::Number(least)));
+            return Reading::of_nanoseconds(world, world.add(64, used, Value::Number(least)));
         }
         let was_running = self.is_running(moment);
         self.began_coarsely |= clock.is_coarse() && !was_running;
@@ -220,16 +221,16 @@ impl Clocks {
                 let (slept, occurrence) = (self.slept(world), self.next_use());
                 self.raw_delay.advance(moment, occurrence);
                 let lost = world.binary(BinaryOp::ShiftRight, 64, slept, Value::Number(DRIFT));
-                let passed = add(world, subtract(world, slept, lost), self.raw_delay.total(world));
-                start.after(world, Value::Number(0), passed)
+                let passed = world.add(64, world.subtract(64, slept, lost), self.raw_delay.total(world));
+                start.after(world, ZERO, passed)
             }
             (_, Some(last)) if clock.is_coarse() && !moment.is_pinned() => {
                 let ahead = moment.draw("tick", &[self.uses], lag);
-                let coarse = greater(world, last, add(world, self.fine(world), ahead));
+                let coarse = world.greater(64, last, world.add(64, self.fine(world), ahead));
                 self.coarse = Some(coarse);
                 // A second is borrowed, so that the nanoseconds are never negative.
-                let seconds = subtract(world, self.slept_seconds, Value::Number(1));
-                start.after(world, seconds, add(world, coarse, Value::Number(BILLION - lag)))
+                let seconds = world.subtract(64, self.slept_seconds, Value::Number(1));
+                start.after(world, seconds, world.add(64, coarse, Value::Number(BILLION - lag)))
             }
             _ => start.after(world, self.slept_seconds, self.fine(world)),
         }
@@ -244,16 +245,16 @@ impl Clocks {
     pub fn read_cycles(&mut self, moment: &Moment<'_>) -> Value {
         let world = moment.world;
         self.advance_finely(moment);
-        let count = self.cycles.map_or(Value::Number(0), |last| {
+        let count = self.cycles.map_or(ZERO, |last| {
             let rate = Value::Number(CYCLES_PER_NANOSECOND);
-            let elapsed = lesser(world, self.elapsed(world), Value::Number(1 << 59));
-            let most = world.binary(BinaryOp::Multiply, 64, elapsed, rate);
+            let elapsed = world.lesser(64, self.elapsed(world), Value::Number(1 << 59));
+            let most = world.multiply(64, elapsed, rate);
             let drawn = moment.draw("cycles", &[self.uses], u64::MAX >> 2);
-            greater(world, last, lesser(world, drawn, most))
+            world.greater(64, last, world.lesser(64, drawn, most))
         });
         self.cycles = Some(count);
         let slept = world.binary(BinaryOp::ShiftRight, 64, self.slept(world), Value::Number(SLOWEST_CYCLE));
-        add(world, Self::first_cycles(moment), add(world, count, slept))
+        world.add(64, Self::first_cycles(moment), world.add(64, count, slept))
     }
 
     /// The processor's time in the program, and in the kernel.
@@ -270,7 +271,7 @@ impl Clocks {
 
     /// All the seconds that the run will have slept after some more.
     pub fn seconds_after(&self, world: &World, duration: Reading) -> Value {
-        add(world, self.slept_seconds, duration.whole)
+        world.add(64, self.slept_seconds, duration.whole)
     }
 
     /// Lets this much time go by. What a sleep takes beyond it is a stall.
@@ -279,25 +280,25 @@ impl Clocks {
             self.advance_finely(moment);
         }
         if self.is_running(moment) {
-            if duration.nanoseconds != Value::Number(0) {
+            if duration.nanoseconds != ZERO {
                 self.let_coarse_lag(moment);
             }
             self.slept_seconds = self.seconds_after(moment.world, duration);
-            self.slept_nanoseconds = add(moment.world, self.slept_nanoseconds, duration.nanoseconds);
+            self.slept_nanoseconds = moment.world.add(64, self.slept_nanoseconds, duration.nanoseconds);
         }
     }
 
     /// Sleeps until a clock that is not coarse shows a time, unless that has passed.
     pub fn sleep_until(&mut self, moment: &Moment<'_>, clock: Clock, time: Reading) {
-        let (world, zero) = (moment.world, Value::Number(0));
+        let (world, zero) = (moment.world, ZERO);
         self.let_coarse_lag(moment);
         if !self.is_running(moment) {
             self.advance(moment);
         }
-        let now = add(world, self.start(moment, clock).in_nanoseconds(world), self.elapsed(world));
-        let left = subtract(world, time.in_nanoseconds(world), now);
+        let now = world.add(64, self.start(moment, clock).in_nanoseconds(world), self.elapsed(world));
+        let left = world.subtract(64, time.in_nanoseconds(world), now);
         let left = world.select(64, world.binary(BinaryOp::SignedLess, 64, left, zero), zero, left);
-        self.slept_nanoseconds = add(world, self.slept_nanoseconds, left);
+        self.slept_nanoseconds = world.add(64, self.slept_nanoseconds, left);
     }
 
     /// What is left of a duration once a call that does not wait has ended.
@@ -307,16 +308,16 @@ impl Clocks {
         let before = self.delay.total(world);
         self.advance_finely(moment);
         let (whole, gone) =
-            (duration.in_nanoseconds(world), subtract(world, self.delay.total(world), before));
-        Reading::of_nanoseconds(world, subtract(world, whole, lesser(world, gone, whole)))
+            (duration.in_nanoseconds(world), world.subtract(64, self.delay.total(world), before));
+        Reading::of_nanoseconds(world, world.subtract(64, whole, world.lesser(64, gone, whole)))
     }
 
     /// The time until the alarm goes off. That is never zero if one is set, nor all that it was set for.
     pub fn alarm_left(&mut self, moment: &Moment<'_>) -> Option<Reading> {
         let (world, alarm, least) = (moment.world, self.alarm?, Value::Number(1000));
         self.advance_finely(moment);
-        let soon = add(world, self.elapsed(world), least);
-        let left = subtract(world, greater(world, alarm, add(world, soon, least)), soon);
+        let soon = world.add(64, self.elapsed(world), least);
+        let left = world.subtract(64, world.greater(64, alarm, world.add(64, soon, least)), soon);
         Some(Reading::of_nanoseconds(world, left))
     }
 
@@ -324,7 +325,7 @@ impl Clocks {
     pub fn set_alarm(&mut self, moment: &Moment<'_>, nanoseconds: u64) {
         self.alarm = (nanoseconds > 0).then(|| {
             self.advance_finely(moment);
-            add(moment.world, self.elapsed(moment.world), Value::Number(nanoseconds))
+            moment.world.add(64, self.elapsed(moment.world), Value::Number(nanoseconds))
         });
     }
 
@@ -343,10 +344,10 @@ impl Clocks {
         let alarm = self.alarm.filter(|_| self.alarm_checked != Some(moment.work))?;
         let mut clocks = Self { alarm_checked: Some(moment.work), ..*self };
         clocks.advance_finely(moment);
-        let is_due = moment.world.binary(BinaryOp::LessOrEqual, 64, alarm, clocks.elapsed(moment.world));
+        let is_due = moment.world.less_or_equal(64, alarm, clocks.elapsed(moment.world));
         // Nothing else has seen this stall, and the next reading draws one of its own.
         clocks.delay.forget_stall_since(&self.delay);
-        (is_due != Value::Number(0)).then_some((clocks, is_due))
+        (is_due != ZERO).then_some((clocks, is_due))
     }
 
     /// Notes the work of a path that may merge next.

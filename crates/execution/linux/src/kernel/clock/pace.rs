@@ -6,10 +6,10 @@ use surely_machine::{Origin, Stances, Value, World};
 use surely_model::{MaxStall, Problem, Source};
 use surely_term::Domain;
 
-use super::reading::{add, greater};
 use super::{BILLION, DATES};
-use crate::reliance::{Reliance, Reliances};
-use crate::{Error, Host};
+use crate::guest::{Operations, ZERO};
+use crate::reliance::Reliances;
+use crate::{Error, Host, Reliance};
 
 /// The most nanoseconds that an instruction takes.
 const INSTRUCTION: u64 = 100;
@@ -163,7 +163,7 @@ impl Moment<'_> {
 
 impl Delay {
     /// On a clock whose start is not known.
-    pub const UNUSED: Self = Self { stalled: Value::Number(0), worked: Value::Number(0), counted: None };
+    pub const UNUSED: Self = Self { stalled: ZERO, worked: ZERO, counted: None };
     /// On one that has run since the process began.
     pub const FROM_THE_START: Self = Self { counted: Some(Work { most: 0, least: 0 }), ..Self::UNUSED };
 
@@ -172,7 +172,7 @@ impl Delay {
     }
 
     pub fn total(&self, world: &World) -> Value {
-        add(world, self.stalled, self.worked)
+        world.add(64, self.stalled, self.worked)
     }
 
     /// How long the work that is not counted yet may have taken, unless it is short. That is rounded up to a
@@ -191,10 +191,10 @@ impl Delay {
             moment.reliances.note(Reliance::Pace);
             if let Some(most) = self.long_work(moment) {
                 let work = moment.draw("work", &[most.ilog2().into(), occurrence], most);
-                (self.worked, self.counted) = (add(world, self.worked, work), Some(moment.work));
+                (self.worked, self.counted) = (world.add(64, self.worked, work), Some(moment.work));
             }
             let stall = moment.draw("stall", &[occurrence], pace.stall + pace.short_work);
-            self.stalled = greater(world, self.stalled, stall);
+            self.stalled = world.greater(64, self.stalled, stall);
         }
     }
 

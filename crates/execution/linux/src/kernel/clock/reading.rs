@@ -5,6 +5,8 @@ use surely_machine::{Origin, Value, World};
 use surely_model::Source;
 use surely_term::Domain;
 
+use crate::guest::{Operations, ZERO};
+
 pub(crate) const BILLION: u64 = 1_000_000_000;
 const NANOSECONDS: Domain = Domain { low: 0, high: BILLION - 1, alignment: 0 };
 
@@ -15,24 +17,8 @@ pub(crate) struct Reading {
     pub nanoseconds: Value,
 }
 
-pub(super) fn add(world: &World, left: Value, right: Value) -> Value {
-    world.binary(BinaryOp::Add, 64, left, right)
-}
-
-pub(super) fn subtract(world: &World, left: Value, right: Value) -> Value {
-    world.binary(BinaryOp::Subtract, 64, left, right)
-}
-
-pub(super) fn greater(world: &World, left: Value, right: Value) -> Value {
-    world.select(64, world.binary(BinaryOp::Less, 64, left, right), right, left)
-}
-
-pub(super) fn lesser(world: &World, left: Value, right: Value) -> Value {
-    world.select(64, world.binary(BinaryOp::Less, 64, left, right), left, right)
-}
-
 impl Reading {
-    pub const ZERO: Self = Self { whole: Value::Number(0), nanoseconds: Value::Number(0) };
+    pub const ZERO: Self = Self { whole: ZERO, nanoseconds: ZERO };
 
     /// Any time within some seconds, whose two parts have these words. A pinned one is the start of its second.
     pub fn draw(world: &World, words: [&'static str; 2], counts: &[u64], seconds: Domain) -> Self {
@@ -49,7 +35,7 @@ impl Reading {
     }
 
     pub fn in_nanoseconds(self, world: &World) -> Value {
-        add(world, world.binary(BinaryOp::Multiply, 64, self.whole, Value::Number(BILLION)), self.nanoseconds)
+        world.add(64, world.multiply(64, self.whole, BILLION), self.nanoseconds)
     }
 
     pub fn in_microseconds(self, world: &World) -> [Value; 2] {
@@ -58,23 +44,23 @@ impl Reading {
 
     /// Later by some seconds and any number of nanoseconds.
     pub fn after(self, world: &World, seconds: Value, nanoseconds: Value) -> Self {
-        let sum = add(world, self.nanoseconds, nanoseconds);
+        let sum = world.add(64, self.nanoseconds, nanoseconds);
         let [carried, rest] = [BinaryOp::Divide, BinaryOp::Remainder]
             .map(|op| world.binary(op, 64, sum, Value::Number(BILLION)));
         Self {
-            whole: add(world, add(world, self.whole, seconds), carried),
+            whole: world.add(64, world.add(64, self.whole, seconds), carried),
             nanoseconds: world.extract(rest, 0, 32),
         }
     }
 
     pub fn of_nanoseconds(world: &World, nanoseconds: Value) -> Self {
-        Self::ZERO.after(world, Value::Number(0), nanoseconds)
+        Self::ZERO.after(world, ZERO, nanoseconds)
     }
 
     pub fn later(self, world: &World, other: Self) -> Self {
-        let is_tied = world.binary(BinaryOp::Equal, 64, self.whole, other.whole);
-        let by_nanoseconds = world.binary(BinaryOp::Less, 32, self.nanoseconds, other.nanoseconds);
-        let by_seconds = world.binary(BinaryOp::Less, 64, self.whole, other.whole);
+        let is_tied = world.equal(64, self.whole, other.whole);
+        let by_nanoseconds = world.less(32, self.nanoseconds, other.nanoseconds);
+        let by_seconds = world.less(64, self.whole, other.whole);
         let is_before = world.select(1, is_tied, by_nanoseconds, by_seconds);
         Self {
             whole: world.select(64, is_before, other.whole, self.whole),

@@ -2,11 +2,10 @@
 //!
 //! An event only notes those two bounds, and is no use of the clocks. It gets a time when a program asks.
 
-use surely_ir::BinaryOp;
 use surely_machine::{Value, World};
 
-use super::reading::{add, greater, lesser, subtract};
 use super::{BILLION, Clock, Clocks, Moment, Reading};
+use crate::guest::{Operations, ZERO};
 
 /// How long the work before the first use of a clock may have taken, in seconds.
 const MOST_EARLY_WORK: u64 = 256;
@@ -43,20 +42,19 @@ impl Clocks {
         self.has_events = true;
         let (world, lead, mut next) = (moment.world, Value::Number(moment.lead() * BILLION), *self);
         if !next.is_running(moment) {
-            return Span { earliest: Value::Number(0), latest: lead, is_early: Value::Number(1) };
+            return Span { earliest: ZERO, latest: lead, is_early: Value::Number(1) };
         }
         next.let_coarse_lag(moment);
         let least =
-            next.coarse.into_iter().fold(next.fine(world), |fine, coarse| greater(world, coarse, fine));
-        let shown =
-            Reading { whole: self.slept_seconds, nanoseconds: Value::Number(0) }.in_nanoseconds(world);
-        let shown = add(world, add(world, lead, shown), least);
+            next.coarse.into_iter().fold(next.fine(world), |fine, coarse| world.greater(64, coarse, fine));
+        let shown = Reading { whole: self.slept_seconds, nanoseconds: ZERO }.in_nanoseconds(world);
+        let shown = world.add(64, world.add(64, lead, shown), least);
         // The copy draws what the next use of the clocks will.
         next.advance(moment);
         Span {
-            earliest: subtract(world, shown, Value::Number(moment.pace.lag)),
-            latest: add(world, lead, next.elapsed(world)),
-            is_early: Value::Number(0),
+            earliest: world.subtract(64, shown, Value::Number(moment.pace.lag)),
+            latest: world.add(64, lead, next.elapsed(world)),
+            is_early: ZERO,
         }
     }
 
@@ -78,15 +76,15 @@ impl Clocks {
             let mut second = Self::default();
             second.advance(moment);
             second.advance(moment);
-            let ahead = lesser(world, second.elapsed(world), Value::Number(moment.pace.lag));
-            latest = add(world, latest, world.select(64, span.is_early, ahead, Value::Number(0)));
+            let ahead = world.lesser(64, second.elapsed(world), Value::Number(moment.pace.lag));
+            latest = world.add(64, latest, world.select(64, span.is_early, ahead, ZERO));
         }
         let work = moment.work.long_seconds(moment.pace).min(MOST_EARLY_WORK);
         let most = moment.pace.longest_gap() + work * BILLION;
-        let time = subtract(world, latest, moment.draw("file_age", &[work, event.into()], most));
-        let time = greater(world, time, span.earliest);
-        let time = neighbours[0].map_or(time, |before| greater(world, time, before));
-        neighbours[1].map_or(time, |after| lesser(world, time, after))
+        let time = world.subtract(64, latest, moment.draw("file_age", &[work, event.into()], most));
+        let time = world.greater(64, time, span.earliest);
+        let time = neighbours[0].map_or(time, |before| world.greater(64, time, before));
+        neighbours[1].map_or(time, |after| world.lesser(64, time, after))
     }
 
     /// The date of a time that was [picked](Self::pick).
@@ -98,9 +96,9 @@ impl Clocks {
     /// A date, or else the second before the run if that is earlier.
     pub fn before_the_run(&self, moment: &Moment<'_>, date: Reading) -> Reading {
         let (world, start) = (moment.world, self.start(moment, Clock::Calendar).whole);
-        let is_before = world.binary(BinaryOp::Less, 64, date.whole, start);
+        let is_before = world.less(64, date.whole, start);
         Reading {
-            whole: world.select(64, is_before, date.whole, subtract(world, start, Value::Number(1))),
+            whole: world.select(64, is_before, date.whole, world.subtract(64, start, Value::Number(1))),
             ..date
         }
     }

@@ -3,7 +3,7 @@
 use surely_machine::{Value, World};
 
 use super::pace::{Delay, Floor, Moment};
-use super::reading::{add, greater, lesser, subtract};
+use crate::guest::{Operations, ZERO};
 
 /// What Linux counts in a `struct rusage`, with the index of each among its words.
 const COUNTERS: [(&str, u64); 7] = [
@@ -30,7 +30,7 @@ pub(super) struct Usage {
 
 impl Usage {
     pub fn none() -> Self {
-        let zero = Value::Number(0);
+        let zero = ZERO;
         Self {
             processor: Delay::FROM_THE_START,
             floor: Floor::default(),
@@ -43,8 +43,8 @@ impl Usage {
     /// The nanoseconds of the processor's time so far.
     pub fn processor_time(&mut self, moment: &Moment<'_>, occurrence: u64) -> Value {
         self.processor.advance(moment, occurrence);
-        self.least = add(moment.world, self.least, Value::Number(self.floor.advance(moment)));
-        add(moment.world, self.processor.total(moment.world), self.least)
+        self.least = moment.world.add(64, self.least, Value::Number(self.floor.advance(moment)));
+        moment.world.add(64, self.processor.total(moment.world), self.least)
     }
 
     pub fn pause(&mut self, moment: &Moment<'_>) {
@@ -57,8 +57,8 @@ impl Usage {
         let total = self.processor_time(moment, occurrence);
         let bits = world.terms.range(world.term(total, 64)).high.max(1).ilog2();
         let drawn = moment.draw("system", &[bits.into(), occurrence], u64::MAX >> (63 - bits));
-        let system = greater(world, system, lesser(world, drawn, subtract(world, total, user)));
-        self.shares = [subtract(world, total, system), system];
+        let system = world.greater(64, system, world.lesser(64, drawn, world.subtract(64, total, user)));
+        self.shares = [world.subtract(64, total, system), system];
         self.shares
     }
 
@@ -69,7 +69,7 @@ impl Usage {
             // Every process has touched some memory.
             let least = u64::from(index <= 8);
             let drawn = moment.draw(name, &[occurrence], i32::MAX as u64 - least);
-            *count = greater(moment.world, *count, add(moment.world, drawn, Value::Number(least)));
+            *count = moment.world.greater(64, *count, moment.world.add(64, drawn, Value::Number(least)));
             (index, *count)
         };
         counters.map(count).collect()

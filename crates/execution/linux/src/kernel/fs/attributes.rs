@@ -3,25 +3,18 @@
 use rustix::io::Errno as HostErrno;
 use surely_machine::Value;
 
-use super::metadata::{check_owner, chmod};
-use super::spelling::load_path;
-use super::stdin::settle_input;
+use super::{check_owner, chmod, load_path, settle_input};
 use crate::guest::{Guest, unsupported};
 use crate::kernel::vfs::Id;
-use crate::kernel::{Errno, Kernel, Reply, SUCCESS, Sysno};
+use crate::kernel::{Call, Errno, Kernel, Reply, SUCCESS, Sysno};
 
 const ACCESS_LIST: &[u8] = b"system.posix_acl_access";
 const DEFAULT_LIST: &[u8] = b"system.posix_acl_default";
 
 /// Serves a call whose name ends in `xattr`, for a node.
-pub fn attribute_call(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    call: Sysno,
-    id: Id,
-    [name, value, size, flags]: [Value; 4],
-) -> Reply {
+pub fn attribute_call(guest: &mut Guest, kernel: &mut Kernel, call: Call, id: Id) -> Reply {
     use Sysno::*;
+    let Call { name: call, arguments: [_, name, value, size, flags, _], .. } = call;
     settle_input(guest, kernel, id)?;
     // A node that the program made stands for another on its file system.
     let path = guest.linux.settings.given.host_path(id, kernel.node(id).device);

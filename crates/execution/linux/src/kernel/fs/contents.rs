@@ -6,9 +6,9 @@ use imbl::Vector;
 use surely_machine::{Address, Stop, Value};
 use surely_model::{Channel, ReasonKind};
 
-use super::metadata::{SET_GROUP, SET_USER};
-use super::stamps::change_contents;
-use crate::guest::{Guest, unsupported};
+use super::{SET_GROUP, SET_USER, change_contents};
+use crate::Linux;
+use crate::guest::{Guest, ZERO, unsupported};
 use crate::host::Resource;
 use crate::kernel::vfs::{Data, HostFile, Id, Kind, Sharing};
 use crate::kernel::{Kernel, Reply};
@@ -16,6 +16,8 @@ use crate::kernel::{Kernel, Reply};
 /// The most bytes that one path keeps in files that it has written.
 pub const MOST_WRITTEN: u64 = 8 << 20;
 const READING_MAPS: &str = "reading /proc/self/maps";
+
+pub type Bytes = Vector<Value>;
 
 /// Bytes that can be read at any offset.
 pub(crate) enum Contents<'a> {
@@ -25,15 +27,41 @@ pub(crate) enum Contents<'a> {
 }
 
 impl Contents<'_> {
+    fn byte(&self, linux: &Linux, offset: u64) -> Value {
+        match self {
+            Self::Plain(bytes) => Value::Number(bytes[offset as usize].into()),
+            Self::Input => linux.script().input.byte(linux.world(), offset as usize),
+            Self::Written(bytes) => bytes[offset as usize],
+        }
+    }
+
+    /// Copies some of them to memory that can take it.
+    pub fn copy_out(&self, guest: &mut Guest, offset: u64, to: Address, length: u64) -> Result<(), Stop> {
+        let linux = guest.linux;
+        guest.in_pieces(to, length, |guest, to, piece| {
+            let (first, end) = (offset + piece.start, offset + piece.end);
+            let plain = match self {
+                Self::Plain(bytes) => Some(*bytes),
+                Self::Input => linux.script().input.given().map(|bytes| bytes.as_slice()),
+                Self::Written(_) => None,
+            };
+            match plain {
+                Some(bytes) => {
+                    guest.machine.memory.write_bytes(guest.world, to, &bytes[first as usize..end as usize])
+                }
+                None => (first..end).for_each(|at| guest.write(to.plus(at - first), 1, self.byte(linux, at))),
+            }
+        })
+    }
     /// Whether some block holds only zeros, so that it need not be stored. The input is written whole.
     pub fn may_have_holes(&self) -> bool {
         const LEAST_BLOCK: usize = 1024;
         match self {
             Self::Plain(bytes) => bytes.chunks(LEAST_BLOCK).any(|block| block.iter().all(|&byte| byte == 0)),
             Self::Input => false,
-            Self::Written(bytes) => (0..bytes.len()).step_by(LEAST_BLOCK).any(|start| {
-                bytes.skip(start).iter().take(LEAST_BLOCK).all(|&byte| byte == Value::Number(0))
-            }),
+            Self::Written(bytes) => (0..bytes.len())
+                .step_by(LEAST_BLOCK)
+                .any(|start| bytes.skip(start).iter().take(LEAST_BLOCK).all(|&byte| byte == ZERO)),
         }
     }
 }
@@ -80,13 +108,14 @@ pub fn extent_of(kernel: &Kernel, kind: &Kind, position: Value) -> Result<(Value
         Kind::Input(read) if kernel.linux.settings.channel == Channel::StandardInput => {
             (size_of(kernel, &Data::Input)?, Value::Number(read))
         }
-        Kind::Pipe(length) => (Value::Number(length), Value::Number(0)),
-        _ => (Value::Number(0), Value::Number(0)),
+        Kind::Pipe(length) => (Value::Number(length), ZERO),
+        _ => (ZERO, ZERO),
     })
 }
 
 /// The number that a file's size is, after forking if the trigger chooses it.
-pub fn exact_size(guest: &mut Guest, kernel: &mut Kernel, size: Value) -> Result<u64, Stop> {
+pub fn exact_size(guest: &mut Guest, kernel: &Kernel, data: &Data) -> Result<u64, Stop> {
+    let size = size_of(kernel, data)?;
     guest.exact(size, greatest_size(kernel, size))
 }
 
@@ -95,72 +124,18 @@ pub fn greatest_size(kernel: &Kernel, size: Value) -> u64 {
     size.as_number().unwrap_or_else(|| kernel.linux.script().input.max_size() as u64)
 }
 
-fn byte_of(kernel: &Kernel, contents: &Contents<'_>, offset: u64) -> Value {
-    match contents {
-        Contents::Plain(bytes) => Value::Number(bytes[offset as usize].into()),
-        Contents::Input => kernel.linux.script().input.byte(kernel.world, offset as usize),
-        Contents::Written(bytes) => bytes[offset as usize],
-    }
-}
-
-/// Copies from contents to memory that can take it.
-pub fn copy_out(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    contents: &Contents<'_>,
-    offset: u64,
-    to: Address,
-    length: u64,
-) -> Result<(), Stop> {
-    guest.in_pieces(to, length, |guest, to, piece| {
-        copy_piece(guest, kernel, contents, offset + piece.start, to, piece.end - piece.start)
-    })
-}
-
-fn copy_piece(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    contents: &Contents<'_>,
-    offset: u64,
-    to: Address,
-    length: u64,
-) {
-    let plain = match contents {
-        Contents::Plain(bytes) => Some(*bytes),
-        Contents::Input => guest.linux.script().input.given().map(|bytes| bytes.as_slice()),
-        Contents::Written(_) => None,
-    };
-    if let Some(bytes) = plain {
-        return guest.machine.memory.write_bytes(
-            guest.world,
-            to,
-            &bytes[offset as usize..][..length as usize],
-        );
-    }
-    for index in 0..length {
-        let byte = byte_of(kernel, contents, offset + index);
-        guest.write(to.plus(index), 1, byte);
-    }
-}
-
 /// Up to `most` bytes from the start of a file, in a form that can be changed.
-pub fn first_bytes(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    id: Id,
-    data: &Data,
-    most: u64,
-) -> Reply<Vector<Value>> {
-    let length = exact_size(guest, kernel, size_of(kernel, data)?)?.min(most);
+pub fn first_bytes(guest: &mut Guest, kernel: &Kernel, id: Id, data: &Data, most: u64) -> Reply<Bytes> {
+    let length = exact_size(guest, kernel, data)?.min(most);
     bytes_of(kernel, id, data, 0..length)
 }
 
 /// The same for a range that lies within the file.
-pub fn bytes_of(kernel: &Kernel, id: Id, data: &Data, range: Range<u64>) -> Reply<Vector<Value>> {
+pub fn bytes_of(kernel: &Kernel, id: Id, data: &Data, range: Range<u64>) -> Reply<Bytes> {
     match contents_of(kernel, id, data)? {
         Contents::Written(bytes) if range == (0..bytes.len() as u64) => Ok(bytes),
         _ if range.end - range.start > MOST_WRITTEN => too_much_writing(),
-        contents => Ok(range.map(|offset| byte_of(kernel, &contents, offset)).collect()),
+        contents => Ok(range.map(|offset| contents.byte(kernel.linux, offset)).collect()),
     }
 }
 
@@ -174,7 +149,7 @@ pub fn overwrite(
     new: Vector<Value>,
 ) -> Reply<()> {
     let (mut bytes, start) = (first_bytes(guest, kernel, id, data, u64::MAX)?, start as usize);
-    bytes.extend((bytes.len()..start).map(|_| Value::Number(0)));
+    bytes.extend((bytes.len()..start).map(|_| ZERO));
     for (offset, byte) in (start..).zip(new) {
         match bytes.get_mut(offset) {
             Some(old) => *old = byte,

@@ -2,16 +2,13 @@
 
 use surely_machine::Value;
 
-use super::contents::{
-    MOST_WRITTEN, bytes_of, exact_size, first_bytes, overwrite, replace_contents, size_of,
+use super::{
+    MOST_WRITTEN, bytes_of, exact_size, first_bytes, mark_read_through, overwrite, replace_contents,
+    settled_descriptor, volume_of,
 };
-use super::descriptor::settled_descriptor;
-use super::stamps::mark_read_through;
-use super::volume::volume_of;
 use crate::guest::{Guest, unsupported};
-use crate::kernel::faults::shorten;
 use crate::kernel::vfs::{Data, Kind, Opening, flag};
-use crate::kernel::{Errno, Kernel, Reply, SUCCESS, require};
+use crate::kernel::{Call, Errno, Kernel, Reply, SUCCESS, require, shorten};
 
 /// The magic numbers of ext4 and tmpfs, whose files never share blocks.
 const WITHOUT_CLONES: [u64; 2] = [0xef53, 0x0102_1994];
@@ -33,10 +30,8 @@ fn open_ends(guest: &mut Guest, kernel: &mut Kernel, from: Value, to: Value) -> 
     if reading.node == writing.node || matches!(source, Data::Fixed(_)) {
         return unsupported("copying within a file, or from one of the kernel's,");
     }
-    Ok([
-        End { number: from, opening: reading, data: source },
-        End { number: to, opening: writing, data: target },
-    ])
+    let end = |number, opening, data| End { number, opening, data };
+    Ok([end(from, reading, source), end(to, writing, target)])
 }
 
 fn share_a_device(kernel: &Kernel, ends: [&Opening; 2]) -> bool {
@@ -48,11 +43,8 @@ fn has_by_luck(guest: &mut Guest, kernel: &mut Kernel, feature: &'static str) ->
     Ok(guest.decide(kernel.chance().of_kernel(feature, &[], 1, 1))?)
 }
 
-pub fn copy_file_range(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    [from, from_offset, to, to_offset, most, flags]: [Value; 6],
-) -> Reply {
+pub fn copy_file_range(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply {
+    let [from, from_offset, to, to_offset, most, flags] = call.arguments;
     if !guest.is_null(from_offset)? || !guest.is_null(to_offset)? || guest.int(flags)? != 0 {
         return unsupported("`copy_file_range` with offsets or flags");
     }
@@ -60,7 +52,7 @@ pub fn copy_file_range(
     let is_possible =
         share_a_device(kernel, [&from.opening, &to.opening]) || has_by_luck(guest, kernel, "copies")?;
     require(is_possible, Errno::CrossDevice)?;
-    let size = exact_size(guest, kernel, size_of(kernel, &from.data)?)?;
+    let size = exact_size(guest, kernel, &from.data)?;
     let start = guest.at_most(from.opening.position, size)?;
     let length = guest.at_most(most, size - start)?;
     let length @ 1.. = shorten(guest, "write", length)? else { return SUCCESS };

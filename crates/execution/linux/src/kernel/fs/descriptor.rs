@@ -1,20 +1,17 @@
 //! Calls that make, close, move and control descriptors.
 
-use surely_ir::BinaryOp;
+use nix::libc::{F_DUPFD, F_DUPFD_CLOEXEC, F_GETFD, F_GETFL, F_GETPIPE_SZ, F_SETFD, F_SETFL};
 use surely_machine::{Value, World};
 
-use super::contents::extent_of;
-use super::copy::clone_file;
-use super::metadata::check_owner;
-use super::open::{implied_open_flags, is_loader, is_seeking_library};
-use super::stamps::stamp_now;
-use super::stdin::{file_or_pipe, settle_input};
-use super::write::PIPE_CAPACITY;
-use crate::guest::{Guest, unsupported};
+use super::{
+    PIPE_CAPACITY, check_owner, clone_file, extent_of, file_or_pipe, implied_open_flags, is_loader,
+    is_seeking_library, settle_input, stamp_now,
+};
+use crate::Reliance;
+use crate::guest::{Guest, Operations, unsupported};
 use crate::host::{Fact, Resource};
 use crate::kernel::vfs::{Data, Descriptors, Id, Kind, Node, Opening, Sharing, flag};
-use crate::kernel::{Errno, Kernel, Reply, SUCCESS, require};
-use crate::reliance::Reliance;
+use crate::kernel::{Call, Errno, Kernel, Reply, SUCCESS, Sysno, require};
 
 /// Whether a descriptor that may vary is open, as one test for each stretch of numbers.
 fn is_open(world: &World, descriptors: &Descriptors, number: Value) -> Value {
@@ -22,23 +19,21 @@ fn is_open(world: &World, descriptors: &Descriptors, number: Value) -> Value {
         return descriptors.is_open(number as u32).into();
     }
     let numbers: Vec<u32> = descriptors.numbers().collect();
-    numbers.chunk_by(|low, high| low + 1 == *high).fold(false.into(), |before, stretch| {
-        let index = world.binary(BinaryOp::Subtract, 32, number, Value::Number(stretch[0].into()));
-        let is_within = world.binary(BinaryOp::Less, 32, index, Value::Number(stretch.len() as u64));
-        world.binary(BinaryOp::Or, 1, before, is_within)
-    })
+    world.any(numbers.chunk_by(|low, high| low + 1 == *high).map(|stretch| {
+        world.less(32, world.subtract(32, number, u64::from(stretch[0])), stretch.len() as u64)
+    }))
 }
 
 /// The number of a descriptor that is open, for a call that does not look at what it leads to.
 fn open_number(guest: &mut Guest, kernel: &mut Kernel, number: Value) -> Reply<u32> {
     let is_open = is_open(guest.world, kernel.descriptors, guest.world.extract(number, 0, 32));
     if !guest.decide(is_open)? {
-        guest.linux.rely_on(Reliance::Host(Fact::Descriptors));
+        guest.linux.rely_on(Fact::Descriptors);
         return Err(Errno::BadDescriptor.into());
     }
     let number = guest.int(number)? as u32;
     if guest.linux.settings.host.inheritance.descriptors.contains(&number) && !is_loader(guest) {
-        guest.linux.rely_on(Reliance::Host(Fact::Descriptors));
+        guest.linux.rely_on(Fact::Descriptors);
     }
     Ok(number)
 }
@@ -65,7 +60,7 @@ pub fn settled_descriptor(guest: &mut Guest, kernel: &mut Kernel, number: Value)
 pub fn free_descriptor(guest: &Guest, kernel: &Kernel, first: u32) -> Reply<u32> {
     let number = kernel.descriptors.free_from(first);
     if !is_seeking_library(guest) {
-        guest.linux.rely_on(Reliance::Host(Fact::Descriptors));
+        guest.linux.rely_on(Fact::Descriptors);
     }
     check_descriptor_count(kernel, number + 1, Errno::TooManyOpen).map(|()| number)
 }
@@ -76,7 +71,7 @@ pub fn check_descriptor_count(kernel: &Kernel, count: u32, errno: Errno) -> Repl
     const ALWAYS_ALLOWED: u32 = 20;
     let limit = kernel.limits.descriptors();
     if count > ALWAYS_ALLOWED.min(limit) {
-        kernel.linux.rely_on(Reliance::Host(Fact::Limit(Resource::DESCRIPTORS)));
+        kernel.linux.rely_on(Fact::Limit(Resource::DESCRIPTORS));
     }
     require(count <= limit, errno)
 }
@@ -100,14 +95,10 @@ fn duplicate(kernel: &mut Kernel, from: u32, to: u32, closes_on_exec: bool) -> R
 }
 
 /// `dup3` has flags, and `dup2` none.
-pub fn dup_onto(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    from: Value,
-    to: Value,
-    flags: Option<Value>,
-) -> Reply {
-    let (to, flags) = (guest.int(to)? as u32, flags.map(|flags| guest.int(flags)).transpose()?);
+pub fn dup_onto(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply {
+    let [from, to, flags, ..] = call.arguments;
+    let (to, flags) =
+        (guest.int(to)? as u32, (call.name == Sysno::Dup3).then(|| guest.int(flags)).transpose()?);
     if let Some(flags) = flags {
         require(flags as u32 & !flag::CLOSE_ON_EXEC == 0 && guest.int(from)? as u32 != to, Errno::Invalid)?;
     }
@@ -116,56 +107,38 @@ pub fn dup_onto(
     duplicate(kernel, from, to, flags.is_some_and(|flags| flags != 0))
 }
 
-pub fn fcntl(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    number: Value,
-    command: Value,
-    argument: Value,
-) -> Reply {
-    const DUPFD: i32 = 0;
-    const GETFD: i32 = 1;
-    const SETFD: i32 = 2;
-    const DUPFD_CLOEXEC: i32 = 1030;
+pub fn fcntl(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply {
+    let [number, command, argument, ..] = call.arguments;
     let number = open_number(guest, kernel, number)?;
     match guest.int(command)? {
-        command @ (DUPFD | DUPFD_CLOEXEC) => {
+        command @ (F_DUPFD | F_DUPFD_CLOEXEC) => {
             let first = guest.int(argument)? as u32;
             check_descriptor_count(kernel, first.saturating_add(1), Errno::Invalid)?;
-            duplicate(kernel, number, free_descriptor(guest, kernel, first)?, command == DUPFD_CLOEXEC)
+            duplicate(kernel, number, free_descriptor(guest, kernel, first)?, command == F_DUPFD_CLOEXEC)
         }
-        GETFD => Ok(kernel.descriptors.closes_on_exec(number).into()),
-        SETFD => {
+        F_GETFD => Ok(kernel.descriptors.closes_on_exec(number).into()),
+        F_SETFD => {
             let closes = guest.int(argument)? & 1 != 0;
             kernel.descriptors.set_close_on_exec(number, closes);
             SUCCESS
         }
-        command => control_opening(guest, kernel, number, command, argument),
+        command => control_file(guest, kernel, number, command, argument),
     }
 }
 
 /// The commands of `fcntl` that concern what a descriptor leads to.
-fn control_opening(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    number: u32,
-    command: i32,
-    argument: Value,
-) -> Reply {
-    const GETFL: i32 = 3;
-    const SETFL: i32 = 4;
-    const GETPIPE_SZ: i32 = 1032;
+fn control_file(guest: &mut Guest, kernel: &mut Kernel, number: u32, command: i32, argument: Value) -> Reply {
     const CHANGEABLE: u32 = flag::APPEND | flag::NONBLOCK | flag::NO_ATIME;
     let (_, opening) = open_descriptor(guest, kernel, Value::Number(number.into()))?;
     match command {
-        GETFL if matches!(kernel.node(opening.node).kind, Kind::Input(_)) && !opening.has(flag::PATH) => {
+        F_GETFL if matches!(kernel.node(opening.node).kind, Kind::Input(_)) && !opening.has(flag::PATH) => {
             let [file, pipe] =
                 [implied_open_flags(kernel), 0].map(|it| Value::Number((opening.flags | it).into()));
             Ok(file_or_pipe(kernel, 32, file, pipe))
         }
-        GETFL => Ok(Value::Number(opening.flags.into())),
+        F_GETFL => Ok(Value::Number(opening.flags.into())),
         _ if opening.has(flag::PATH) => Err(Errno::BadDescriptor.into()),
-        SETFL => match guest.int(argument)? as u32 {
+        F_SETFL => match guest.int(argument)? as u32 {
             flags if flags & flag::ASYNC != 0 => unsupported("input that is driven by signals"),
             flags if flags & kernel.dialect().open_flags().direct != 0 => unsupported("`O_DIRECT`"),
             flags => {
@@ -175,7 +148,7 @@ fn control_opening(
                 set_flags(kernel, number, CHANGEABLE, flags)
             }
         },
-        GETPIPE_SZ => {
+        F_GETPIPE_SZ => {
             settle_input(guest, kernel, opening.node)?;
             require(kernel.node(opening.node).is_pipe(), Errno::BadDescriptor)?;
             Ok(Value::Number(PIPE_CAPACITY))
@@ -197,11 +170,8 @@ pub fn pipe(guest: &mut Guest, kernel: &mut Kernel, result: Value, flags: Value)
     let reader = free_descriptor(guest, kernel, 0)?;
     let ends = [(reader, flag::READ_ONLY), (free_descriptor(guest, kernel, reader + 1)?, flag::WRITE_ONLY)];
     guest.write_fields(result, &ends.map(|(number, _)| (Value::Number(number.into()), 4)))?;
-    let node = Node {
-        device: kernel.node(Id::OUTPUT).device,
-        ..Node::new(Kind::Pipe(0), 0o600, kernel.user(), stamp_now(guest, kernel))
-    };
-    let pipe = kernel.tree.add(node);
+    let node = Node::new(Kind::Pipe(0), 0o600, kernel.user(), stamp_now(guest, kernel));
+    let pipe = kernel.tree.add(Node { device: kernel.node(Id::OUTPUT).device, ..node });
     for (number, access) in ends {
         let opening = Opening::new(pipe, access | flags & flag::NONBLOCK);
         kernel.descriptors.open(number, opening, flags & flag::CLOSE_ON_EXEC != 0);
@@ -209,18 +179,13 @@ pub fn pipe(guest: &mut Guest, kernel: &mut Kernel, result: Value, flags: Value)
     SUCCESS
 }
 
-pub fn ioctl(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    number: Value,
-    request: Value,
-    argument: Value,
-) -> Reply {
+pub fn ioctl(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply {
     const FIONREAD: u32 = 0x541b;
     const FIONBIO: u32 = 0x5421;
     const FIONCLEX: u32 = 0x5450;
     const FIOCLEX: u32 = 0x5451;
     const FICLONE: u32 = 0x4004_9409;
+    let [number, request, argument, ..] = call.arguments;
     let (number, opening) = usable_descriptor(guest, kernel, number)?;
     let kind = kernel.node(opening.node).kind;
     match guest.int(request)? as u32 {
@@ -235,10 +200,8 @@ pub fn ioctl(
         }
         FIONREAD if matches!(kind, Kind::File(_) | Kind::Input(_) | Kind::Pipe(_)) => {
             let (size, position) = extent_of(kernel, &kind, opening.position)?;
-            let left = guest.world.binary(BinaryOp::Subtract, 64, size, position);
-            if matches!(kind, Kind::Input(_))
-                && guest.compare_wide(Value::Number(PIPE_CAPACITY), BinaryOp::Less, left)?
-            {
+            let left = guest.world.subtract(64, size, position);
+            if matches!(kind, Kind::Input(_)) && guest.is_less_wide(PIPE_CAPACITY, left)? {
                 settle_input(guest, kernel, opening.node)?;
                 if kernel.node(opening.node).is_pipe() {
                     return unsupported("asking how much of a long input is in its pipe");

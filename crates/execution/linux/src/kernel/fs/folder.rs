@@ -2,17 +2,14 @@
 
 use std::sync::Arc;
 
+use nix::libc::{AT_REMOVEDIR, AT_SYMLINK_FOLLOW, AT_SYMLINK_NOFOLLOW};
 use surely_machine::Value;
 
-use super::lookup::{
-    EXECUTE, NO_FOLLOW, Place, REMOVE_FOLDER, WRITE, check_rights, existing_node, is_in_group, locate,
-    locate_entry, look_up_child, resolve,
+use super::{
+    EXECUTE, GROUP_EXECUTES, Last, PathAt, Pathname, Place, SET_GROUP, WRITE, change_contents, change_status,
+    check_mount, check_rights, child_of, existing_node, is_in_group, load_path, locate, locate_entry,
+    not_given, resolve, stamp_now,
 };
-use super::metadata::{GROUP_EXECUTES, SET_GROUP};
-use super::private::not_given;
-use super::spelling::load_path;
-use super::stamps::{change_contents, change_status, stamp_now};
-use super::volume::check_mount;
 use crate::guest::{Guest, unsupported};
 use crate::kernel::vfs::{Exposure, Folder, Id, Kind, Listing, Name, Node};
 use crate::kernel::{Errno, Kernel, Reply, SUCCESS, require};
@@ -64,8 +61,8 @@ fn drop_link(guest: &mut Guest, kernel: &mut Kernel, id: Id) {
 }
 
 /// A place for a new name that is not a folder's.
-fn vacancy(guest: &mut Guest, kernel: &mut Kernel, at: Value, path: Value) -> Reply<Place> {
-    let place = locate_entry(guest, kernel, at, path)?;
+fn vacancy(guest: &mut Guest, kernel: &mut Kernel, path: PathAt) -> Reply<Place> {
+    let place = locate_entry(guest, kernel, path)?;
     require(place.node.is_none(), Errno::Exists)?;
     require(!place.has_slash, Errno::NoEntry)?;
     check_changeable(kernel, place.folder)?;
@@ -86,19 +83,19 @@ pub fn folder_entries(guest: &Guest, kernel: &Kernel, id: Id) -> Reply<Vec<(Name
     };
     let mut entries = Vec::new();
     for name in names.into_iter().filter(|name| !tree.names.contains_key(&(id, Arc::clone(name)))) {
-        entries.extend(look_up_child(guest, kernel, id, &name, &[])?.map(|child| (name, child)));
+        entries.extend(child_of(guest, kernel, id, &name, &[])?.map(|child| (name, child)));
     }
     entries.extend(tree.changes_in(id).filter_map(|(name, child)| Some((Arc::clone(name), child?))));
     Ok(entries)
 }
 
-pub fn mkdir(guest: &mut Guest, kernel: &mut Kernel, at: Value, path: Value, mode: Value) -> Reply {
-    let (path, mode) = (load_path(guest, kernel, path)?, guest.int(mode)?);
-    make_folder(guest, kernel, at, &path, mode as u16)
+pub fn mkdir(guest: &mut Guest, kernel: &mut Kernel, path: PathAt, mode: Value) -> Reply {
+    let (path, mode) = (path.load(guest, kernel)?, guest.int(mode)?);
+    make_folder(guest, kernel, &path, mode as u16)
 }
 
-pub fn make_folder(guest: &mut Guest, kernel: &mut Kernel, at: Value, path: &[u8], mode: u16) -> Reply {
-    let place = locate(guest, kernel, at, path, false)?;
+pub fn make_folder(guest: &mut Guest, kernel: &mut Kernel, path: &Pathname, mode: u16) -> Reply {
+    let place = locate(guest, kernel, path, Last::ENTRY)?;
     require(place.node.is_none(), Errno::Exists)?;
     check_changeable(kernel, place.folder)?;
     let permissions = mode & 0o1777 & !kernel.context.umask;
@@ -106,10 +103,10 @@ pub fn make_folder(guest: &mut Guest, kernel: &mut Kernel, at: Value, path: &[u8
     create(guest, kernel, &place, Kind::Folder(folder), permissions)
 }
 
-pub fn symlink(guest: &mut Guest, kernel: &mut Kernel, target: Value, at: Value, path: Value) -> Reply {
+pub fn symlink(guest: &mut Guest, kernel: &mut Kernel, target: Value, path: PathAt) -> Reply {
     let target = load_path(guest, kernel, target)?;
     require(!target.is_empty(), Errno::NoEntry)?;
-    let place = vacancy(guest, kernel, at, path)?;
+    let place = vacancy(guest, kernel, path)?;
     create(guest, kernel, &place, Kind::Link(target.into()), 0o777)
 }
 
@@ -139,20 +136,13 @@ fn create(guest: &mut Guest, kernel: &mut Kernel, place: &Place, kind: Kind, per
     SUCCESS
 }
 
-pub fn link(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    [old_at, old]: [Value; 2],
-    [at, path]: [Value; 2],
-    flags: Value,
-) -> Reply {
-    const FOLLOW: i32 = 0x400;
+pub fn link(guest: &mut Guest, kernel: &mut Kernel, old: PathAt, path: PathAt, flags: Value) -> Reply {
     let id = match guest.int(flags)? {
-        0 => resolve(guest, kernel, old_at, old, NO_FOLLOW)?,
-        FOLLOW => resolve(guest, kernel, old_at, old, 0)?,
+        0 => resolve(guest, kernel, old, AT_SYMLINK_NOFOLLOW)?,
+        AT_SYMLINK_FOLLOW => resolve(guest, kernel, old, 0)?,
         flags => return unsupported(format_args!("`linkat` with the flags {flags:#x}")),
     };
-    let (place, node) = (vacancy(guest, kernel, at, path)?, kernel.node(id));
+    let (place, node) = (vacancy(guest, kernel, path)?, kernel.node(id));
     require(node.device == kernel.node(place.folder).device, Errno::CrossDevice)?;
     require(!node.is_folder(), Errno::NotPermitted)?;
     if !matches!(node.kind, Kind::File(_) | Kind::Link(_)) || node.owner.id != kernel.user().id {
@@ -162,25 +152,23 @@ pub fn link(
         return unsupported("a link to a file that has no name");
     }
     set_entry(guest, kernel, &place, Some(id));
-    change_status(guest, kernel, id, |node| {
-        node.links += 1;
-    });
+    change_status(guest, kernel, id, |node| node.links += 1);
     SUCCESS
 }
 
-pub fn unlink(guest: &mut Guest, kernel: &mut Kernel, at: Value, path: Value, flags: Value) -> Reply {
-    let flags @ (0 | REMOVE_FOLDER) = guest.int(flags)? else { return Err(Errno::Invalid.into()) };
-    let place = locate_entry(guest, kernel, at, path)?;
+pub fn unlink(guest: &mut Guest, kernel: &mut Kernel, path: PathAt, flags: Value) -> Reply {
+    let flags @ (0 | AT_REMOVEDIR) = guest.int(flags)? else { return Err(Errno::Invalid.into()) };
+    let place = locate_entry(guest, kernel, path)?;
     let id = existing_node(kernel, &place)?;
     let node = kernel.node(id);
     match (flags, &*place.name) {
-        (REMOVE_FOLDER, b".") => return Err(Errno::Invalid.into()),
-        (REMOVE_FOLDER, b"") => return Err(Errno::Busy.into()),
-        (REMOVE_FOLDER, _) => require(place.is_entry(), Errno::NotEmpty)?,
+        (AT_REMOVEDIR, b".") => return Err(Errno::Invalid.into()),
+        (AT_REMOVEDIR, b"") => return Err(Errno::Busy.into()),
+        (AT_REMOVEDIR, _) => require(place.is_entry(), Errno::NotEmpty)?,
         _ => require(place.is_entry(), Errno::IsFolder)?,
     }
     check_removable(kernel, &place, &node)?;
-    check_replaceable(guest, kernel, id, flags == REMOVE_FOLDER)?;
+    check_replaceable(guest, kernel, id, flags == AT_REMOVEDIR)?;
     set_entry(guest, kernel, &place, None);
     drop_link(guest, kernel, id);
     SUCCESS
@@ -202,19 +190,10 @@ fn is_within(kernel: &Kernel, folder: Id, other: Id) -> bool {
     std::iter::successors(Some(folder), parent).any(|id| id == other)
 }
 
-pub fn rename(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    [old_at, old]: [Value; 2],
-    [new_at, new]: [Value; 2],
-    flags: Value,
-) -> Reply {
+pub fn rename(guest: &mut Guest, kernel: &mut Kernel, old: PathAt, new: PathAt, flags: Value) -> Reply {
     const NO_REPLACE: i32 = 1;
-    let (flags, from, to) = (
-        guest.int(flags)?,
-        locate_entry(guest, kernel, old_at, old)?,
-        locate_entry(guest, kernel, new_at, new)?,
-    );
+    let flags = guest.int(flags)?;
+    let (from, to) = (locate_entry(guest, kernel, old)?, locate_entry(guest, kernel, new)?);
     if flags & !NO_REPLACE != 0 || !from.is_entry() || !to.is_entry() {
         return unsupported("exchanging two names, or renaming `.`");
     }

@@ -2,25 +2,20 @@
 //!
 //! As a rule each record is a choice among the entries, so only a program that tells them apart forks. Sorting
 //! such choices is slow, so a program that seems to sort gets a path for each order of a small folder. Other
-//! loops over a modest folder are [summarised](crate::folder_loop).
+//! loops over a modest folder are [summarised](crate::summary::folder_loop).
 
 use std::sync::Arc;
 
 use surely_image::Image;
-use surely_ir::BinaryOp;
 use surely_machine::{Machine, Stop, Usage, Value};
 use surely_model::{ReasonKind, Source};
 
-use super::descriptor::usable_descriptor;
-use super::folder::folder_entries;
-use super::stamps::mark_read_through;
-use super::status::inode_of;
-use crate::Linux;
-use crate::guest::{Field, Guest};
+use super::{folder_entries, inode_of, mark_read_through, usable_descriptor};
+use crate::guest::{Field, Guest, Operations, ZERO};
 use crate::kernel::vfs::{Id, LENGTH_AT, Listed, Name, Opening, Record};
 use crate::kernel::{Errno, Kernel, Reply, require};
-use crate::reliance::Reliance;
 use crate::summary::folder_loop::{FolderLoop, MOST_ENTRIES};
+use crate::{Linux, Reliance};
 
 /// The most entries whose order can be luck.
 const MOST_SHUFFLED: usize = 128;
@@ -51,9 +46,8 @@ fn mentions(program: &Image, parts: &[&str]) -> bool {
 fn returns_to_program(linux: &Linux, machine: &Machine) -> bool {
     let mut callers = machine.calls().iter().rev().map(|call| call.return_to);
     let caller = callers.find(|&back| !linux.objects.is_c_library_at(machine, back));
-    caller
-        .and_then(|back| linux.objects.at(machine, back))
-        .is_some_and(|(known, offset)| !known.file.is_library_at(offset))
+    let caller = caller.and_then(|back| linux.objects.at(machine, back));
+    caller.is_some_and(|(known, offset)| !known.file.is_library_at(offset))
 }
 
 /// Notes whether the function that is about to start shows its caller nothing of a folder's order.
@@ -64,7 +58,7 @@ pub fn note_lister(guest: &mut Guest, kernel: &mut Kernel, lister: Lister) -> Re
         Lister::Glob => guest.argument(1)?.as_number().is_some_and(|flags| flags & SHOWING == 0),
         Lister::Scandir => {
             let (filter, comparator) = (guest.argument(2)?, guest.argument(3)?.as_address());
-            filter == Value::Number(0)
+            filter == ZERO
                 && comparator.is_some_and(|at| guest.linux.objects.is_in_any(guest.machine, at, &COMPARATORS))
         }
     };
@@ -76,7 +70,7 @@ pub fn note_lister(guest: &mut Guest, kernel: &mut Kernel, lister: Lister) -> Re
 fn places_of(guest: &mut Guest, kernel: &mut Kernel, id: Id, count: usize) -> Result<Vec<Value>, Stop> {
     let sorted = kernel.tree.sorted_listing;
     if guest.machine.calls().iter().any(|call| Some(call.return_to) == sorted) {
-        return Ok(vec![Value::Number(0); count]);
+        return Ok(vec![ZERO; count]);
     }
     if count > MOST_SHUFFLED && guest.world.stances.pin(Source::Files).is_none() {
         return Err(ReasonKind::LargeFolder(MOST_SHUFFLED).into());
@@ -84,7 +78,7 @@ fn places_of(guest: &mut Guest, kernel: &mut Kernel, id: Id, count: usize) -> Re
     let mut places = kernel.chance().places(id, count);
     if count <= MOST_FORKED && seems_to_sort(&guest.linux.settings.subject) {
         for place in &mut places {
-            *place = Value::Number(guest.machine.number(guest.engine, *place, 32)?);
+            *place = Value::Number(guest.concretize(*place, 32)?);
         }
         kernel.tree.orders.insert(id, places.as_slice().into());
     }
@@ -114,7 +108,7 @@ fn padding_of(guest: &mut Guest, listed: &Listed) -> Option<u64> {
     let is_fixed = listed.order.iter().all(|entry| entry.as_number().is_some());
     if is_fixed
         || lengths.clone().min() == lengths.clone().max()
-        || !guest.linux.objects.is_serving(guest.machine, &READDIR)
+        || !guest.is_serving(&READDIR)
         || mentions(&guest.linux.settings.subject, &["scandir"])
         || !returns_to_program(guest.linux, guest.machine)
     {
@@ -123,9 +117,9 @@ fn padding_of(guest: &mut Guest, listed: &Listed) -> Option<u64> {
     let files = guest.linux.objects.all();
     let others = files.iter().filter(|known| known.file.is_library && !known.is_c_library);
     if others.filter_map(|known| known.image.as_ref()).any(|it| mentions(it, &["readdir", "scandir"])) {
-        guest.linux.rely_on(Reliance::That(
+        guest.linux.rely_on(
             "No shared library looks at `d_reclen` in a listing that the program's own code has begun.",
-        ));
+        );
     }
     lengths.max()
 }
@@ -162,9 +156,9 @@ pub fn seek_folder(
     let cookies = opening.listed.iter().flat_map(|listed| {
         (1..=listed.order.len() as u64).map(|position| cookie_at(kernel, opening.node, listed, position))
     });
-    let told: Vec<Value> = [Value::Number(0)].into_iter().chain(cookies).collect();
+    let told: Vec<Value> = [ZERO].into_iter().chain(cookies).collect();
     let Some(to) = to else { return Ok(told[guest.exact(opening.position, u64::MAX)? as usize]) };
-    let is_meant = |&cookie: &Value| guest.world.binary(BinaryOp::Equal, 64, cookie, to) == Value::from(true);
+    let is_meant = |&cookie: &Value| guest.world.equal(64, cookie, to) == Value::from(true);
     let Some(position) = told.iter().position(is_meant) else {
         require(!guest.is_negative(to)?, Errno::Invalid)?;
         return Err(Stop::from(ReasonKind::FolderPosition).into());
@@ -188,7 +182,7 @@ pub fn getdents(guest: &mut Guest, kernel: &mut Kernel, number: Value, buffer: V
     let (padded_length, mut padded, mut records) = (padding_of(guest, &listed), Vec::new(), Vec::new());
     for &entry in listed.order.iter().skip(position as usize) {
         let true_length = listed.length(guest.world, entry);
-        let length = padded_length.map_or_else(|| guest.machine.number(guest.engine, true_length, 16), Ok)?;
+        let length = padded_length.map_or_else(|| guest.concretize(true_length, 16), Ok)?;
         if start + length > size {
             require(start > 0, Errno::Invalid)?;
             break;
@@ -203,7 +197,7 @@ pub fn getdents(guest: &mut Guest, kernel: &mut Kernel, number: Value, buffer: V
         start += length;
     }
     if start > 0 {
-        let address = guest.buffer(buffer, Value::Number(start), Usage::Write)?;
+        let address = guest.buffer(buffer, start, Usage::Write)?;
         let all = &mut kernel.tree.padded;
         all.retain(|(old, _)| old.base != address.base || old.offset.wrapping_sub(address.offset) >= size);
         all.extend(padded.into_iter().map(|(offset, length)| (address.plus(offset), length)));
@@ -213,7 +207,7 @@ pub fn getdents(guest: &mut Guest, kernel: &mut Kernel, number: Value, buffer: V
         if records.len() == listed.order.len()
             && records.len() <= MOST_ENTRIES
             && listed.places.iter().any(|place| place.as_number().is_none())
-            && guest.linux.objects.is_serving(guest.machine, &READDIR)
+            && guest.is_serving(&READDIR)
             && let Some(readdir) = guest.neighbour(READDIR[0])
         {
             kernel.tree.folder_loop = Some(Arc::new(FolderLoop {

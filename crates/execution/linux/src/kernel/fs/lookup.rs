@@ -5,25 +5,17 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use nix::libc::{AT_EMPTY_PATH, AT_FDCWD, AT_SYMLINK_NOFOLLOW};
 use surely_machine::Value;
 
-use super::descriptor::open_descriptor;
-use super::open::is_seeking_library;
-use super::private::{check_exposed, expose_emptied};
-use super::spelling::{load_path, respell};
-use super::stamps::mark_read;
+use super::{
+    PathAt, Pathname, check_exposed, expose_emptied, is_seeking_library, mark_read, open_descriptor, respell,
+};
+use crate::Reliance;
 use crate::guest::{Guest, unsupported};
 use crate::host::Fact;
 use crate::kernel::vfs::{Exposure, Found, Id, Kind, Listing, MOST_LINKS, Name, Node, Temporaries};
 use crate::kernel::{Errno, Kernel, Reply, require};
-use crate::reliance::Reliance;
-
-pub const WORKING_FOLDER: i32 = -100;
-/// The same, as an argument.
-pub const HERE: Value = Value::Number(WORKING_FOLDER as u32 as u64);
-pub const NO_FOLLOW: i32 = 0x100;
-pub const REMOVE_FOLDER: i32 = 0x200;
-pub const EMPTY_PATH: i32 = 0x1000;
 
 pub const READ: u16 = 4;
 pub const WRITE: u16 = 2;
@@ -31,15 +23,21 @@ pub const EXECUTE: u16 = 1;
 
 const NAME_MAX: usize = 255;
 
-/// What is to be done with the node at a path.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Purpose {
-    Any,
-    Emptying,
+/// What a lookup does with a path's last component.
+#[derive(Clone, Copy)]
+pub struct Last {
+    /// Whether a link there is followed.
+    pub follows: bool,
+    /// Whether the file there is about to be emptied.
+    pub empties: bool,
+}
+
+impl Last {
+    pub const ENTRY: Self = Self { follows: false, empties: false };
 }
 
 /// Where a path leads.
-pub(super) struct Place {
+pub struct Place {
     pub folder: Id,
     /// Empty for the root.
     pub name: Name,
@@ -80,36 +78,29 @@ pub fn check_rights(kernel: &Kernel, node: &Node, rights: u16) -> Reply<()> {
 /// The node that a path starts from, unless it is absolute.
 fn path_origin(guest: &mut Guest, kernel: &mut Kernel, at: Value) -> Reply<Id> {
     match guest.int(at)? {
-        WORKING_FOLDER => Ok(kernel.context.working_folder),
+        AT_FDCWD => Ok(kernel.context.working_folder),
         _ => Ok(open_descriptor(guest, kernel, at)?.1.node),
     }
 }
 
 /// The node at a path, which must exist. The flags are those of `fstatat`.
-pub fn resolve(guest: &mut Guest, kernel: &mut Kernel, at: Value, path: Value, flags: i32) -> Reply<Id> {
-    if flags & EMPTY_PATH != 0 && guest.is_null(path)? {
+pub fn resolve(guest: &mut Guest, kernel: &mut Kernel, path: PathAt, flags: i32) -> Reply<Id> {
+    if flags & AT_EMPTY_PATH != 0 && guest.is_null(path.pointer)? {
         return unsupported("a null path, which only some kernels take for an empty one,");
     }
-    let path = load_path(guest, kernel, path)?;
-    if path.is_empty() && flags & EMPTY_PATH != 0 {
-        return path_origin(guest, kernel, at);
+    let path = path.load(guest, kernel)?;
+    if path.bytes.is_empty() && flags & AT_EMPTY_PATH != 0 {
+        return path_origin(guest, kernel, path.at);
     }
-    let place = locate(guest, kernel, at, &path, flags & NO_FOLLOW == 0 || path.ends_with(b"/"))?;
+    let follows = flags & AT_SYMLINK_NOFOLLOW == 0 || path.bytes.ends_with(b"/");
+    let place = locate(guest, kernel, &path, Last { follows, empties: false })?;
     existing_node(kernel, &place)
 }
 
-/// The same, for flags that the program gives. Some `others` may be among them.
-pub fn resolve_with(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    at: Value,
-    path: Value,
-    flags: Value,
-    others: i32,
-) -> Reply<Id> {
+/// The flags that a program gives for [`resolve`]. Some `others` may be among them.
+pub fn lookup_flags(guest: &mut Guest, flags: Value, others: i32) -> Reply<i32> {
     let flags = guest.int(flags)?;
-    require(flags & !(NO_FOLLOW | EMPTY_PATH | others) == 0, Errno::Invalid)?;
-    resolve(guest, kernel, at, path, flags)
+    require(flags & !(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH | others) == 0, Errno::Invalid).and(Ok(flags))
 }
 
 pub fn existing_node(kernel: &Kernel, place: &Place) -> Reply<Id> {
@@ -119,31 +110,21 @@ pub fn existing_node(kernel: &Kernel, place: &Place) -> Reply<Id> {
 }
 
 /// The entry that a path names, and not what a link there leads to.
-pub fn locate_entry(guest: &mut Guest, kernel: &mut Kernel, at: Value, path: Value) -> Reply<Place> {
-    let path = load_path(guest, kernel, path)?;
-    locate(guest, kernel, at, &path, false)
+pub fn locate_entry(guest: &mut Guest, kernel: &mut Kernel, path: PathAt) -> Reply<Place> {
+    let path = path.load(guest, kernel)?;
+    locate(guest, kernel, &path, Last::ENTRY)
 }
 
 /// Where a path leads. All but its last component must exist.
-pub fn locate(guest: &mut Guest, kernel: &mut Kernel, at: Value, path: &[u8], follows: bool) -> Reply<Place> {
-    locate_for(guest, kernel, Purpose::Any, at, path, follows)
-}
-
-pub fn locate_for(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    purpose: Purpose,
-    at: Value,
-    path: &[u8],
-    follows: bool,
-) -> Reply<Place> {
+pub fn locate(guest: &mut Guest, kernel: &mut Kernel, path: &Pathname, last: Last) -> Reply<Place> {
+    let (at, path, follows) = (path.at, &path.bytes, last.follows);
     require(!path.is_empty(), Errno::NoEntry)?;
     let mut folder = if path[0] == b'/' { Id::ROOT } else { path_origin(guest, kernel, at)? };
     let (mut rest, mut has_slash, mut links) =
         (components(path).collect::<Vec<Name>>(), path.ends_with(b"/"), 0);
     while let Some(name) = rest.pop() {
         let name = respell(guest, kernel, folder, name)?;
-        let node = look_up_child(guest, kernel, folder, &name, &rest)?;
+        let node = child_of(guest, kernel, folder, &name, &rest)?;
         let is_descriptor = kernel.node(folder).folder().is_some_and(|it| it.listing == Listing::Descriptors);
         match node.map(|id| (id, kernel.node(id).kind)) {
             Some((link, Kind::Link(target))) if !target.is_empty() && (follows || !rest.is_empty()) => {
@@ -162,7 +143,7 @@ pub fn locate_for(
                 return unsupported("examining the link /proc/self");
             }
             Some((id, _)) => {
-                if purpose == Purpose::Emptying && rest.is_empty() && !has_slash {
+                if last.empties && rest.is_empty() && !has_slash {
                     expose_emptied(kernel, id);
                 }
                 check_exposed(guest, kernel, id)?;
@@ -187,18 +168,12 @@ fn note_consulted(kernel: &Kernel, id: Id) {
     if kernel.node(id).exposure == Exposure::Public {
         given.consulted.note_public(given.path(id));
     } else if given.path(id).starts_with("/sys/devices/system/cpu") {
-        kernel.linux.rely_on(Reliance::Host(Fact::Processors));
+        kernel.linux.rely_on(Fact::Processors);
     }
 }
 
 /// What a folder holds by a name. `rest` is what the path goes on with, last first.
-pub fn look_up_child(
-    guest: &Guest,
-    kernel: &Kernel,
-    id: Id,
-    name: &Name,
-    rest: &[Name],
-) -> Reply<Option<Id>> {
+pub fn child_of(guest: &Guest, kernel: &Kernel, id: Id, name: &Name, rest: &[Name]) -> Reply<Option<Id>> {
     let (node, given) = (kernel.node(id), &guest.linux.settings.given);
     let folder = node.folder().ok_or(Errno::NotFolder)?;
     check_rights(kernel, &node, EXECUTE)?;
@@ -210,7 +185,7 @@ pub fn look_up_child(
             let number = str::from_utf8(name).ok().and_then(|number| number.parse::<u32>().ok());
             let number = number.filter(|number| number.to_string().as_bytes() == &**name);
             let Some(number) = number else { return Ok(None) };
-            guest.linux.rely_on(Reliance::Host(Fact::Descriptors));
+            guest.linux.rely_on(Fact::Descriptors);
             return Ok(kernel.descriptors.get(number)?.map(|opening| opening.node));
         }
         _ => {}

@@ -6,13 +6,13 @@
 
 use imbl::Vector;
 use surely_image::Image;
-use surely_ir::{BinaryOp, mask};
+use surely_ir::mask;
 use surely_machine::{Value, World};
 
-use crate::guest::Guest;
+use crate::Reliance;
+use crate::guest::{Guest, Operations};
 use crate::kernel::vfs::{Data, Id, Kind, Node};
 use crate::kernel::{Errno, Kernel, Reply};
-use crate::reliance::Reliance;
 
 const ONLY_FOR_MESSAGES: Reliance =
     Reliance::That("The runtime reads /proc/self/maps only to word its message about a stack overflow.");
@@ -33,9 +33,9 @@ fn has_gnulibs_guard(image: &Image) -> bool {
 fn line_up_to(world: &World, end: Value) -> Vector<Value> {
     let digit = |index| {
         let digit = world.extract(end, 4 * index, 4);
-        let is_decimal = world.binary(BinaryOp::Less, 8, digit, Value::Number(10));
+        let is_decimal = world.less(8, digit, 10);
         let [decimal, letter] = [b'0', b'a' - 10].map(|first| Value::Number(first.into()));
-        world.binary(BinaryOp::Add, 8, digit, world.select(8, is_decimal, decimal, letter))
+        world.add(8, digit, world.select(8, is_decimal, decimal, letter))
     };
     let text = |text: &'static str| text.bytes().map(|byte| Value::Number(byte.into()));
     text("0-").chain((0..world.width / 4).rev().map(digit)).chain(text(" rw-p\n")).collect()
@@ -47,7 +47,7 @@ pub fn open_maps(guest: &mut Guest, kernel: &mut Kernel, maps: Id) -> Reply<Id> 
     let (linux, node) = (guest.linux, kernel.node(maps));
     let files = linux.objects.all();
     let images = || files.iter().filter_map(|known| known.image.as_ref());
-    let asks_for_stack = linux.objects.is_serving(guest.machine, &[ASKS_FOR_STACK]);
+    let asks_for_stack = guest.is_serving(&[ASKS_FOR_STACK]);
     let may_ask = asks_for_stack || images().all(|image| image.symbols_named(ASKS_FOR_STACK).is_empty());
     if is_first && may_ask && images().any(|image| has_text(image, "has overflowed its stack")) {
         guest.linux.rely_on(ONLY_FOR_MESSAGES);

@@ -1,19 +1,19 @@
 //! Calls that change a node's permissions, owner or times.
 
+use nix::libc::AT_FDCWD;
 use surely_ir::BinaryOp;
-use surely_machine::{Stop, Value};
+use surely_machine::{Stop, Value, World};
 use surely_model::ReasonKind;
 
-use super::descriptor::usable_descriptor;
-use super::lookup::{WORKING_FOLDER, WRITE, check_rights, is_in_group, resolve_with};
-use super::stamps::change_status;
-use super::volume::check_mount;
-use crate::guest::{Guest, unsupported};
+use super::{
+    PathAt, WRITE, change_status, check_mount, check_rights, is_in_group, lookup_flags, resolve,
+    usable_descriptor,
+};
+use crate::Reliance;
+use crate::guest::{Guest, Operations, ZERO, unsupported};
 use crate::kernel::clock::Reading;
-use crate::kernel::time::load_timespec;
-use crate::kernel::vfs::{Id, Node, Stamp};
-use crate::kernel::{Errno, Failure, Kernel, Reply, SUCCESS, require};
-use crate::reliance::Reliance;
+use crate::kernel::vfs::{Chance, Id, Node, Stamp};
+use crate::kernel::{Call, Errno, Failure, Kernel, Reply, SUCCESS, load_timespec, require};
 
 pub const SET_USER: u16 = 0o4000;
 pub const SET_GROUP: u16 = 0o2000;
@@ -56,9 +56,7 @@ pub fn chmod(guest: &mut Guest, kernel: &mut Kernel, id: Id, mode: Value) -> Rep
     if !kernel.user().is_root() && !is_in_group(kernel, kernel.node(id).owner.group) {
         permissions &= !SET_GROUP;
     }
-    change_status(guest, kernel, id, |node| {
-        node.permissions = permissions;
-    });
+    change_status(guest, kernel, id, |node| node.permissions = permissions);
     SUCCESS
 }
 
@@ -83,23 +81,23 @@ pub fn chown(guest: &mut Guest, kernel: &mut Kernel, id: Id, owner: Value, group
     SUCCESS
 }
 
-fn load_update(guest: &mut Guest, kernel: &mut Kernel, pointer: Value, size: u8) -> Reply<Update> {
+fn load_update(guest: &mut Guest, pointer: Value, size: u8) -> Reply<Update> {
     const NOW: u64 = (1 << 30) - 1;
     const OMIT: u64 = (1 << 30) - 2;
     let nanoseconds = guest.load_field(pointer, size.into(), guest.world.word())?;
     for (special, update) in [(NOW, Update::Now), (OMIT, Update::Keep)] {
-        if guest.compare(nanoseconds, BinaryOp::Equal, Value::Number(special))? {
+        if guest.is_equal(nanoseconds, special)? {
             return Ok(update);
         }
     }
-    load_timespec(guest, pointer, size).map(|time| Update::Set(as_kept(kernel, time)))
+    load_timespec(guest, pointer, size).map(|time| Update::Set(as_kept(guest.world, time)))
 }
 
 /// A file system keeps the times from 1901 to 2446 exactly, and moves another to the end of its own range.
-fn as_kept(kernel: &Kernel, time: Reading) -> Reading {
+fn as_kept(world: &World, time: Reading) -> Reading {
     const EARLIEST: i64 = i32::MIN as i64;
     const LATEST: i64 = EARLIEST + (1 << 34) - 1;
-    let (world, chance) = (kernel.world, kernel.chance());
+    let chance = Chance { world };
     let is_before = |left, right| world.binary(BinaryOp::SignedLess, 64, left, right);
     let end = |name, bound: i64, op, most| {
         world.binary(op, 64, Value::Number(bound as u64), chance.of_kernel(name, &[], 64, most))
@@ -107,40 +105,35 @@ fn as_kept(kernel: &Kernel, time: Reading) -> Reading {
     let first = end("earliest", EARLIEST, BinaryOp::Subtract, i64::MIN.abs_diff(EARLIEST));
     let last = end("latest", LATEST, BinaryOp::Add, i64::MAX.abs_diff(LATEST));
     let (is_early, is_late) = (is_before(time.whole, first), is_before(last, time.whole));
-    let is_moved = world.binary(BinaryOp::Or, 1, is_early, is_late);
+    let is_moved = world.either(is_early, is_late);
     Reading {
         whole: world.select(64, is_early, first, world.select(64, is_late, last, time.whole)),
-        nanoseconds: world.select(32, is_moved, Value::Number(0), time.nanoseconds),
+        nanoseconds: world.select(32, is_moved, ZERO, time.nanoseconds),
     }
 }
 
-fn load_updates(guest: &mut Guest, kernel: &mut Kernel, times: Value, size: u8) -> Reply<[Update; 2]> {
+fn load_updates(guest: &mut Guest, times: Value, size: u8) -> Reply<[Update; 2]> {
     if guest.is_null(times)? {
         return Ok([Update::Now; 2]);
     }
-    Ok([
-        load_update(guest, kernel, times, size)?,
-        load_update(guest, kernel, guest.world.offset(times, 2 * i64::from(size)), size)?,
-    ])
+    let second = guest.world.offset(times, 2 * i64::from(size));
+    Ok([load_update(guest, times, size)?, load_update(guest, second, size)?])
 }
 
-pub fn utimensat(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    [at, path, times, flags]: [Value; 4],
-    size: u8,
-) -> Reply {
+pub fn utimensat(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply {
+    let ([at, pointer, times, flags, ..], size) = (call.arguments, call.time_size());
     // Linux minds an invalid time only once it has found the file.
-    let updates = match load_updates(guest, kernel, times, size) {
+    let updates = match load_updates(guest, times, size) {
         Ok([Update::Keep, Update::Keep]) => return SUCCESS,
         Err(Failure::Errno(Errno::Invalid)) => None,
         other => Some(other?),
     };
-    let id = if guest.is_null(path)? && guest.int(at)? != WORKING_FOLDER {
+    let id = if guest.is_null(pointer)? && guest.int(at)? != AT_FDCWD {
         require(guest.int(flags)? == 0, Errno::Invalid)?;
         usable_descriptor(guest, kernel, at)?.1.node
     } else {
-        resolve_with(guest, kernel, at, path, flags, 0)?
+        lookup_flags(guest, flags, 0)
+            .and_then(|flags| resolve(guest, kernel, PathAt { at, pointer }, flags))?
     };
     let (node, updates) = (kernel.node(id), updates.ok_or(Errno::Invalid)?);
     check_mount(kernel, id)?;

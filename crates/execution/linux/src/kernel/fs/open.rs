@@ -5,32 +5,23 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use imbl::Vector;
+use nix::libc::{AT_EACCESS, AT_EMPTY_PATH, AT_SYMLINK_NOFOLLOW};
 use surely_machine::{PAGE, Value};
 
-use super::contents::replace_contents;
-use super::descriptor::free_descriptor;
-use super::folder::{check_changeable, new_node, set_entry};
-use super::lookup::{
-    EMPTY_PATH, EXECUTE, NO_FOLLOW, Place, Purpose, READ, WRITE, check_rights, existing_node, is_own_process,
-    locate_for, resolve, resolve_with,
+use super::{
+    EXECUTE, Last, PathAt, Pathname, READ, WRITE, check_changeable, check_mount, check_owner, check_rights,
+    existing_node, free_descriptor, is_own_process, locate, lookup_flags, mark_read, new_node, not_given,
+    open_maps, replace_contents, resolve, set_entry, settle_input, write_characters,
 };
-use super::maps::open_maps;
-use super::metadata::check_owner;
-use super::private::not_given;
-use super::spelling::{load_path, write_characters};
-use super::stamps::mark_read;
-use super::stdin::settle_input;
-use super::volume::check_mount;
-use crate::guest::{Guest, Phase, unsupported};
+use crate::Reliance;
+use crate::guest::{Guest, Phase, ZERO, unsupported};
 use crate::kernel::vfs::{Data, Id, Kind, Node, Opening, flag};
 use crate::kernel::{Errno, Kernel, Reply, SUCCESS, require};
 use crate::objects::Library;
-use crate::reliance::Reliance;
 
 /// Whether the loader's own code makes the call. On x86 it also lends the C library its way into the kernel.
 fn is_loaders_call(guest: &Guest) -> bool {
-    let caller =
-        guest.machine.calls().last().and_then(|call| guest.linux.objects.at(guest.machine, call.return_to));
+    let caller = guest.machine.calls().last().and_then(|call| guest.object_at(call.return_to));
     guest.linux.objects.is_in_loader(guest.machine) && caller.is_none_or(|(caller, _)| caller.is_loader)
 }
 
@@ -49,35 +40,16 @@ pub fn implied_open_flags(kernel: &Kernel) -> u32 {
     if kernel.world.width == 64 { kernel.dialect().open_flags().large_file } else { 0 }
 }
 
-pub fn open(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    at: Value,
-    path: Value,
-    flags: Value,
-    mode: Value,
-) -> Reply {
-    let (flags, path) = (guest.int(flags)?, load_path(guest, kernel, path)?);
-    open_path(guest, kernel, at, &path, flags as u32, mode)
+pub fn open(guest: &mut Guest, kernel: &mut Kernel, path: PathAt, flags: Value, mode: Value) -> Reply {
+    let (flags, path) = (guest.int(flags)?, path.load(guest, kernel)?);
+    open_path(guest, kernel, &path, flags as u32, mode)
 }
 
-pub fn open_path(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    at: Value,
-    path: &[u8],
-    flags: u32,
-    mode: Value,
-) -> Reply {
+pub fn open_path(guest: &mut Guest, kernel: &mut Kernel, path: &Pathname, flags: u32, mode: Value) -> Reply {
     const FOR_OPENING: u32 =
         flag::CREATE | flag::EXCLUSIVE | flag::NO_TERMINAL | flag::TRUNCATE | flag::CLOSE_ON_EXEC;
-    const KEPT: u32 = flag::ACCESS
-        | flag::APPEND
-        | flag::NONBLOCK
-        | flag::SYNC
-        | flag::NO_ATIME
-        | flag::PATH
-        | flag::TEMPORARY;
+    const STATUS: u32 = flag::APPEND | flag::NONBLOCK | flag::SYNC | flag::NO_ATIME;
+    const KEPT: u32 = STATUS | flag::ACCESS | flag::PATH | flag::TEMPORARY;
     let (mut flags, own) = (flags | implied_open_flags(kernel), kernel.dialect().open_flags());
     if flags & flag::SYNC != 0 {
         flags |= flag::DATA_SYNC;
@@ -92,10 +64,10 @@ pub fn open_path(
     }
     let number = free_descriptor(guest, kernel, 0)?;
     let library = match is_seeking_library(guest) {
-        true => open_library(kernel, Path::new(OsStr::from_bytes(path)))?,
+        true => open_library(kernel, Path::new(OsStr::from_bytes(&path.bytes)))?,
         false => None,
     };
-    let node = library.map_or_else(|| open_node(guest, kernel, at, path, flags, mode), Ok)?;
+    let node = library.map_or_else(|| open_node(guest, kernel, path, flags, mode), Ok)?;
     let opening = Opening::new(node, flags & !FOR_OPENING);
     kernel.descriptors.open(number, opening, flags & flag::CLOSE_ON_EXEC != 0);
     Ok(Value::Number(number.into()))
@@ -118,11 +90,7 @@ fn open_library(kernel: &Kernel, path: &Path) -> Reply<Option<Id>> {
     }
     let library = kernel.linux.objects.find(&kernel.linux.settings, path);
     if let Some(x86) = &kernel.linux.x86 {
-        x86.glibc.check_loading(
-            kernel.linux.settings.sysroot.as_deref(),
-            path,
-            library.usable().as_deref(),
-        )?;
+        x86.glibc.check_loading(kernel.linux, path, library.usable().as_deref())?;
     }
     match library {
         Library::Usable(known) => Ok(Some(Id::Library(known.file.id as u32))),
@@ -140,26 +108,19 @@ pub fn check_writable(kernel: &Kernel, id: Id) -> Reply<()> {
     require(settings.given.program != Some(id) || settings.library.is_some(), Errno::TextBusy)
 }
 
-fn open_node(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    at: Value,
-    path: &[u8],
-    flags: u32,
-    mode: Value,
-) -> Reply<Id> {
+fn open_node(guest: &mut Guest, kernel: &mut Kernel, path: &Pathname, flags: u32, mode: Value) -> Reply<Id> {
     let (has, own) = (|flag: u32| flags & flag != 0, kernel.dialect().open_flags());
     let (is_exclusive, writes) = (has(flag::CREATE) && has(flag::EXCLUSIVE), has(flag::ACCESS));
     require(!has(flag::TEMPORARY) || writes && has(own.folder), Errno::Invalid)?;
     require(!has(flag::CREATE) || !has(own.folder), Errno::Invalid)?;
     let follows =
-        if path.ends_with(b"/") { !has(flag::CREATE) } else { !is_exclusive && !has(own.no_follow) };
+        if path.bytes.ends_with(b"/") { !has(flag::CREATE) } else { !is_exclusive && !has(own.no_follow) };
     let empties = has(flag::TRUNCATE) && writes && !is_exclusive && !has(own.folder);
-    let place =
-        locate_for(guest, kernel, if empties { Purpose::Emptying } else { Purpose::Any }, at, path, follows)?;
+    let place = locate(guest, kernel, path, Last { follows, empties })?;
     require(!has(flag::CREATE) || !place.has_slash || !place.is_entry(), Errno::IsFolder)?;
     if has(flag::CREATE) && place.node.is_none() {
-        return create_file(guest, kernel, place.folder, Some(&place), mode);
+        return create_file(guest, kernel, place.folder, mode, 1)
+            .inspect(|&id| set_entry(guest, kernel, &place, Some(id)));
     }
     let id = existing_node(kernel, &place)?;
     settle_input(guest, kernel, id)?;
@@ -170,7 +131,7 @@ fn open_node(
         if node.links == 0 {
             return unsupported("`O_TMPFILE` in a folder that is removed");
         }
-        return create_file(guest, kernel, id, None, mode);
+        return create_file(guest, kernel, id, mode, 0);
     }
     let changes = writes || has(flag::TRUNCATE);
     match node.kind {
@@ -201,35 +162,17 @@ fn open_node(
     Ok(id)
 }
 
-/// An empty file in a folder, with a name there or none.
-fn create_file(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    folder: Id,
-    place: Option<&Place>,
-    mode: Value,
-) -> Reply<Id> {
+/// An empty file in a folder, which is to have so many names there.
+fn create_file(guest: &mut Guest, kernel: &mut Kernel, folder: Id, mode: Value, links: u32) -> Reply<Id> {
     check_changeable(kernel, folder)?;
     let permissions = guest.int(mode)? as u16 & 0o7777 & !kernel.context.umask;
     let node = new_node(guest, kernel, folder, Kind::File(Data::Written(0)), permissions);
-    let id = kernel.tree.add(Node { links: place.is_some().into(), ..node });
-    if let Some(place) = place {
-        set_entry(guest, kernel, place, Some(id));
-    }
-    Ok(id)
+    Ok(kernel.tree.add(Node { links, ..node }))
 }
 
-pub fn access(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    at: Value,
-    path: Value,
-    rights: Value,
-    flags: Value,
-) -> Reply {
-    const EFFECTIVE_IDS: i32 = 0x200;
+pub fn access(guest: &mut Guest, kernel: &mut Kernel, path: PathAt, rights: Value, flags: Value) -> Reply {
     let rights @ 0..8 = guest.int(rights)? else { return Err(Errno::Invalid.into()) };
-    let id = resolve_with(guest, kernel, at, path, flags, EFFECTIVE_IDS)?;
+    let id = lookup_flags(guest, flags, AT_EACCESS).and_then(|flags| resolve(guest, kernel, path, flags))?;
     check_rights(kernel, &kernel.node(id), rights as u16)?;
     if rights as u16 & WRITE != 0 {
         check_mount(kernel, id)?;
@@ -237,17 +180,10 @@ pub fn access(
     SUCCESS
 }
 
-pub fn readlink(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    at: Value,
-    path: Value,
-    buffer: Value,
-    size: Value,
-) -> Reply {
+pub fn readlink(guest: &mut Guest, kernel: &mut Kernel, path: PathAt, buffer: Value, size: Value) -> Reply {
     let size @ 1.. = guest.int(size)? else { return Err(Errno::Invalid.into()) };
-    let is_empty = load_path(guest, kernel, path)?.is_empty();
-    let id = resolve(guest, kernel, at, path, NO_FOLLOW | EMPTY_PATH)?;
+    let is_empty = path.load(guest, kernel)?.bytes.is_empty();
+    let id = resolve(guest, kernel, path, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH)?;
     let Kind::Link(target) = kernel.node(id).kind else {
         return Err(if is_empty { Errno::NoEntry } else { Errno::Invalid }.into());
     };
@@ -269,7 +205,7 @@ pub fn getcwd(guest: &mut Guest, kernel: &mut Kernel, buffer: Value, size: Value
         path = [b"/", &*folder.name, &path].concat();
         id = folder.parent;
     }
-    let path = [kernel.spell(&path), vec![Value::Number(0)]].concat();
+    let path = [kernel.spell(&path), vec![ZERO]].concat();
     require(path.len() as u64 <= PAGE, Errno::NameTooLong)?;
     require(guest.at_most(size, path.len() as u64)? == path.len() as u64, Errno::OutOfRange)?;
     write_characters(guest, buffer, &path)?;

@@ -1,20 +1,16 @@
 //! Asking which descriptors are ready. Only the process itself could change that, so a wait is a sleep.
 
-use surely_ir::BinaryOp;
 use surely_machine::{Usage, Value};
 
-use super::contents::extent_of;
-use super::descriptor::check_descriptor_count;
-use super::stdin::settle_input;
-use super::write::PIPE_CAPACITY;
-use crate::guest::{Guest, unsupported};
+use super::{PIPE_CAPACITY, check_descriptor_count, extent_of, settle_input};
+use crate::guest::{Guest, ZERO, unsupported};
 use crate::host::Fact;
 use crate::kernel::clock::Reading;
 use crate::kernel::signal::SET_SIZE;
-use crate::kernel::time::{load_duration, pause, sleep, this_moment, write_pair};
 use crate::kernel::vfs::{Kind, Opening, flag};
-use crate::kernel::{Errno, Kernel, Reply, after_effect, require};
-use crate::reliance::Reliance;
+use crate::kernel::{
+    Call, Errno, Kernel, Reply, after_effect, load_duration, pause, require, sleep, this_moment, write_pair,
+};
 
 /// Each with its twin for normal data.
 const IN: u64 = 0x1 | 0x40;
@@ -42,7 +38,7 @@ fn events_of(guest: &mut Guest, kernel: &mut Kernel, number: u32, wanted: u64) -
     }
     let descriptors = &kernel.descriptors;
     let Some(opening) = descriptors.get(number)?.filter(|opening| !opening.has(flag::PATH)) else {
-        guest.linux.rely_on(Reliance::Host(Fact::Descriptors));
+        guest.linux.rely_on(Fact::Descriptors);
         return Ok(INVALID);
     };
     let has_end = |end: fn(&Opening) -> bool| descriptors.openings_of(opening.node).any(end);
@@ -52,7 +48,7 @@ fn events_of(guest: &mut Guest, kernel: &mut Kernel, number: u32, wanted: u64) -
         Kind::Input(_) if wanted & IN == 0 => HUNG_UP,
         kind @ Kind::Input(_) => {
             let (size, position) = extent_of(kernel, &kind, opening.position)?;
-            HUNG_UP | when(guest.compare_wide(position, BinaryOp::Less, size)?, IN)
+            HUNG_UP | when(guest.is_less_wide(position, size)?, IN)
         }
         Kind::Output => OUT,
         Kind::Pipe(held) if opening.can_read() => {
@@ -75,7 +71,7 @@ fn wait(guest: &mut Guest, kernel: &mut Kernel, is_ready: bool, timeout: Option<
     };
     let place = place.filter(|_| duration != Reading::ZERO);
     if let Some((pointer, size)) = place {
-        after_effect(guest.buffer(pointer, Value::Number(2 * u64::from(size)), Usage::Write))?;
+        after_effect(guest.buffer(pointer, 2 * u64::from(size), Usage::Write))?;
     }
     if !is_ready {
         sleep(guest, kernel, duration)?;
@@ -95,29 +91,20 @@ fn load_timeout(guest: &mut Guest, pointer: Value, size: u8) -> Reply<Option<Tim
     Ok(Some(Timeout { duration: load_duration(guest, pointer, size)?, place: Some((pointer, size)) }))
 }
 
-pub fn poll(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    array: Value,
-    count: Value,
-    milliseconds: Value,
-) -> Reply {
+pub fn poll(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply {
+    let [_, _, milliseconds, ..] = call.arguments;
     let duration = u64::try_from(guest.int(milliseconds)?).ok().map(|milliseconds| Reading {
         whole: Value::Number(milliseconds / 1000),
         nanoseconds: Value::Number(milliseconds % 1000 * 1_000_000),
     });
-    poll_until(guest, kernel, array, count, duration.map(|duration| Timeout { duration, place: None }))
+    poll_array(guest, kernel, call, duration.map(|duration| Timeout { duration, place: None }))
 }
 
-pub fn ppoll(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    [array, count, timeout, mask, mask_size]: [Value; 5],
-    size: u8,
-) -> Reply {
+pub fn ppoll(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply {
+    let ([_, _, timeout, mask, mask_size, ..], size) = (call.arguments, call.time_size());
     let timeout = load_timeout(guest, timeout, size)?;
     check_mask(guest, kernel, mask, mask_size)?;
-    poll_until(guest, kernel, array, count, timeout)
+    poll_array(guest, kernel, call, timeout)
 }
 
 /// A mask for the time of the call matters only if it could let a signal through.
@@ -126,20 +113,15 @@ fn check_mask(guest: &mut Guest, kernel: &mut Kernel, mask: Value, size: Value) 
         return Ok(());
     }
     require(guest.number(size)? == SET_SIZE, Errno::Invalid)?;
-    guest.buffer(mask, Value::Number(SET_SIZE), Usage::Read)?;
+    guest.buffer(mask, SET_SIZE, Usage::Read)?;
     if kernel.signals.has_pending() || kernel.clocks.has_alarm() {
         return unsupported("waiting with another signal mask");
     }
     Ok(())
 }
 
-fn poll_until(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    array: Value,
-    count: Value,
-    timeout: Option<Timeout>,
-) -> Reply {
+fn poll_array(guest: &mut Guest, kernel: &mut Kernel, call: Call, timeout: Option<Timeout>) -> Reply {
+    let [array, count, ..] = call.arguments;
     let count = guest.int(count)? as u32;
     check_descriptor_count(kernel, count, Errno::Invalid)?;
     let mut results = Vec::new();
@@ -150,7 +132,7 @@ fn poll_until(
             Err(_) => 0,
         };
         let field = guest.world.offset(array, entry as i64 + 6);
-        results.push((guest.buffer(field, Value::Number(2), Usage::Write)?, events));
+        results.push((guest.buffer(field, 2, Usage::Write)?, events));
     }
     let ready = results.iter().filter(|&&(_, events)| events != 0).count();
     wait(guest, kernel, ready > 0, timeout)?;
@@ -160,14 +142,10 @@ fn poll_until(
     Ok(Value::Number(ready as u64))
 }
 
-pub fn pselect(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    [count, reads, writes, others, limit, masking]: [Value; 6],
-    size: u8,
-) -> Reply {
+pub fn pselect(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply {
+    let ([count, reads, writes, others, limit, masking], size) = (call.arguments, call.time_size());
     let [mask, mask_size] = match guest.is_null(masking)? {
-        true => [Value::Number(0); 2],
+        true => [ZERO; 2],
         false => [guest.load_word(masking, 0)?, guest.load_word(masking, 1)?],
     };
     let (timeout, word) = (load_timeout(guest, limit, size)?, guest.world.word());
@@ -191,7 +169,7 @@ pub fn pselect(
                 }
                 ready |= u64::from(events & wanted != 0) << bit;
             }
-            results.push((guest.buffer(pointer, Value::Number(word.into()), Usage::Write)?, ready));
+            results.push((guest.buffer(pointer, u64::from(word), Usage::Write)?, ready));
         }
     }
     let ready: u32 = results.iter().map(|(_, ready)| ready.count_ones()).sum();

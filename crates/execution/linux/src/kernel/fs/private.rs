@@ -6,11 +6,10 @@ use rustix::fs::Access;
 use surely_machine::{Stop, Value};
 use surely_model::ReasonKind;
 
-use super::open::is_seeking_library;
-use crate::guest::{Ending, Guest};
+use super::is_seeking_library;
+use crate::guest::{Ending, Guest, Rehearsal};
 use crate::kernel::vfs::{Data, Exposure, Id, Kind, Node, is_of_kernel};
 use crate::kernel::{Failure, Kernel, Reply};
-use crate::rehearsal::Rehearsal;
 
 /// The reason for a run that does something to paths that it was not given.
 pub fn not_given(verb: &'static str, paths: &[PathBuf]) -> Stop {

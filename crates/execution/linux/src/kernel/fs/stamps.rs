@@ -1,10 +1,9 @@
 //! The times of a node: how events set them, and what `stat` tells of them.
 
 use crate::guest::Guest;
-use crate::kernel::Kernel;
 use crate::kernel::clock::{Clock, Reading};
-use crate::kernel::time::{clocks_for, this_moment};
 use crate::kernel::vfs::{Exposure, Id, Node, Opening, Stamp, flag};
+use crate::kernel::{Kernel, clocks_for, this_moment};
 
 /// The stamp of something that happens now.
 pub fn stamp_now(guest: &mut Guest, kernel: &mut Kernel) -> Stamp {

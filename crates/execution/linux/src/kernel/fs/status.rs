@@ -5,17 +5,14 @@ use surely_ir::{BinaryOp, mask};
 use surely_machine::{PAGE, Value};
 use surely_model::ReasonKind;
 
-use super::descriptor::open_descriptor;
-use super::lookup::resolve_with;
-use super::open::is_seeking_library;
-use super::spelling::load_path;
-use super::stamps::date_of;
-use super::stdin::{file_or_pipe, input_data};
-use crate::guest::{Field, Guest, unsupported};
+use super::{
+    PathAt, date_of, file_or_pipe, input_data, is_seeking_library, lookup_flags, open_descriptor, resolve,
+};
+use crate::Reliance;
+use crate::guest::{Field, Guest, Operations, ZERO, unsupported};
 use crate::kernel::clock::Reading;
 use crate::kernel::vfs::{Data, Detail, Id, Kind, Listing, Node, Stamp};
-use crate::kernel::{Errno, Kernel, NONE, Reply, SUCCESS, require};
-use crate::reliance::Reliance;
+use crate::kernel::{Call, Errno, Kernel, Reply, SUCCESS, require};
 
 /// The flags that concern only network file systems and automatic mounts.
 const HINTS: i32 = 0x800 | SYNC_OR_NOT;
@@ -56,13 +53,13 @@ impl Status {
         };
         Self {
             id,
-            inode: NONE,
+            inode: ZERO,
             mode: number(node.type_code() << 12 | node.permissions),
             links: number(node.links),
             device: [node.device, major(node.device).into(), minor(node.device).into()].map(number),
             device_number,
-            size: NONE,
-            blocks: NONE,
+            size: ZERO,
+            blocks: ZERO,
             stamps: [Reading::ZERO; 3],
             node,
         }
@@ -117,8 +114,8 @@ fn size_and_blocks(kernel: &Kernel, id: Id, node: &Node) -> (Value, Value) {
         world.binary(BinaryOp::Xor, 64, usual, flips)
     };
     let size = match &node.kind {
-        Kind::File(Data::Fixed(_)) if given.path(id).starts_with("/sys") => return (number(PAGE), NONE),
-        Kind::File(Data::Library(file)) => return (number(file.contents().len() as u64), NONE),
+        Kind::File(Data::Fixed(_)) if given.path(id).starts_with("/sys") => return (number(PAGE), ZERO),
+        Kind::File(Data::Library(file)) => return (number(file.contents().len() as u64), ZERO),
         Kind::File(Data::Host(file)) => number(file.size),
         Kind::File(Data::Input) => kernel.linux.script().input.size(world),
         Kind::File(Data::Written(size)) => number(*size),
@@ -126,17 +123,17 @@ fn size_and_blocks(kernel: &Kernel, id: Id, node: &Node) -> (Value, Value) {
         Kind::Link(target) if !given.path(id).starts_with("/proc") => {
             number(kernel.spell(target).len() as u64)
         }
-        _ => return (NONE, NONE),
+        _ => return (ZERO, ZERO),
     };
-    let rounded = world.binary(BinaryOp::Add, 64, size, number(PAGE - 1));
+    let rounded = world.add(64, size, number(PAGE - 1));
     let pages = world.binary(BinaryOp::Divide, 64, rounded, number(PAGE));
-    (size, vary("blocks", world.binary(BinaryOp::Multiply, 64, pages, number(PAGE / 512))))
+    (size, vary("blocks", world.multiply(64, pages, number(PAGE / 512))))
 }
 
 fn status_of(guest: &mut Guest, kernel: &mut Kernel, id: Id) -> Status {
     let node = kernel.node(id);
     // To choose a buffer, stdio looks only for a terminal, and at the size of a block.
-    if guest.linux.objects.is_serving(guest.machine, &["_IO_file_doallocate"]) {
+    if guest.is_serving(&["_IO_file_doallocate"]) {
         return Status::outline(id, node);
     }
     let pipe = status_as(guest, kernel, id, node.clone());
@@ -178,19 +175,20 @@ fn status_as(guest: &mut Guest, kernel: &mut Kernel, id: Id, node: Node) -> Stat
         }
         Kind::Folder(folder) if folder.listing != Listing::Plain && status.node.on_host.is_none() => {
             let unknown = |field| world.unknown(field, &[id.serial()], 31, ReasonKind::KernelFolder);
-            (status.links, status.size, status.blocks) = (unknown("links"), unknown("size"), NONE);
+            (status.links, status.size, status.blocks) = (unknown("links"), unknown("size"), ZERO);
         }
         _ => {}
     }
     status
 }
 
-fn status_at(guest: &mut Guest, kernel: &mut Kernel, at: Value, path: Value, flags: Value) -> Reply<Status> {
+fn status_at(guest: &mut Guest, kernel: &mut Kernel, path: PathAt, flags: Value) -> Reply<Status> {
     // The loader asks about a path only to skip folders in later searches, so each may as well exist.
-    if is_seeking_library(guest) && !load_path(guest, kernel, path)?.is_empty() {
+    if is_seeking_library(guest) && !path.load(guest, kernel)?.bytes.is_empty() {
         return Ok(status_of(guest, kernel, Id::ROOT));
     }
-    resolve_with(guest, kernel, at, path, flags, HINTS).map(|id| status_of(guest, kernel, id))
+    let flags = lookup_flags(guest, flags, HINTS)?;
+    resolve(guest, kernel, path, flags).map(|id| status_of(guest, kernel, id))
 }
 
 pub fn fstat(guest: &mut Guest, kernel: &mut Kernel, number: Value, buffer: Value) -> Reply {
@@ -199,15 +197,8 @@ pub fn fstat(guest: &mut Guest, kernel: &mut Kernel, number: Value, buffer: Valu
     write_stat(guest, kernel, buffer, &status)
 }
 
-pub fn stat(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    at: Value,
-    path: Value,
-    buffer: Value,
-    flags: Value,
-) -> Reply {
-    let status = status_at(guest, kernel, at, path, flags)?;
+pub fn stat(guest: &mut Guest, kernel: &mut Kernel, path: PathAt, buffer: Value, flags: Value) -> Reply {
+    let status = status_at(guest, kernel, path, flags)?;
     write_stat(guest, kernel, buffer, &status)
 }
 
@@ -232,16 +223,17 @@ fn write_stat(guest: &mut Guest, kernel: &mut Kernel, buffer: Value, status: &St
     SUCCESS
 }
 
-pub fn statx(guest: &mut Guest, kernel: &mut Kernel, [at, path, flags, wanted, buffer]: [Value; 5]) -> Reply {
+pub fn statx(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply {
     const BASIC_FIELDS: u32 = 0x7ff;
     const BIRTH: u32 = 0x800;
     const MOUNT: u32 = 0x1000;
     const UNIQUE_MOUNT: u32 = 0x4000;
     /// Of the times of the last read, write and change.
     const STAMPS: [u64; 3] = [64, 112, 96];
+    let [at, pointer, flags, wanted, buffer, ..] = call.arguments;
     let wanted = guest.int(wanted)?;
     require(wanted >= 0 && guest.int(flags)? & SYNC_OR_NOT != SYNC_OR_NOT, Errno::Invalid)?;
-    let status = status_at(guest, kernel, at, path, flags)?;
+    let status = status_at(guest, kernel, PathAt { at, pointer }, flags)?;
     if wanted as u32 & !(BASIC_FIELDS | BIRTH | MOUNT | UNIQUE_MOUNT) != 0 {
         return unsupported(format_args!("`statx` with the mask {wanted:#x}"));
     }
@@ -253,8 +245,8 @@ pub fn statx(guest: &mut Guest, kernel: &mut Kernel, [at, path, flags, wanted, b
     let birth = date_of(guest, kernel, status.id, status.node.born);
     let mut fields: Vec<Field> = vec![
         (0, 4, world.select(32, lacks_birth, without, with)),
-        (80, 8, world.select(64, lacks_birth, NONE, birth.whole)),
-        (88, 4, world.select(32, lacks_birth, NONE, birth.nanoseconds)),
+        (80, 8, world.select(64, lacks_birth, ZERO, birth.whole)),
+        (88, 4, world.select(32, lacks_birth, ZERO, birth.nanoseconds)),
         (4, 4, number(PAGE)),
         (16, 4, status.links),
         (20, 4, number(status.node.owner.id)),

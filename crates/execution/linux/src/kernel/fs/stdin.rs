@@ -4,16 +4,14 @@
 
 use surely_machine::{Origin, Stop, Value};
 use surely_model::{Channel, Source};
-use surely_term::Domain;
 
-use super::open::implied_open_flags;
-use crate::guest::Guest;
-use crate::kernel::reply::error_result;
+use super::implied_open_flags;
+use crate::guest::{Guest, Operations};
 use crate::kernel::vfs::{Data, Id, Kind};
-use crate::kernel::{Errno, Kernel};
+use crate::kernel::{Errno, Kernel, error_result};
 
 fn is_input_a_file(kernel: &Kernel) -> Value {
-    kernel.world.draw(Origin::number(Source::Stdin, "stdin_is_file"), 1, Domain::full(1))
+    kernel.world.draw_any(Origin::number(Source::Stdin, "stdin_is_file"), 1)
 }
 
 /// One value if standard input is a file, and another if it is a pipe.

@@ -1,14 +1,14 @@
 //! Calls about the file system that a node is on. The host's answer holds, apart from what is free.
 
 use rustix::fs::{StatFs, StatVfsMountFlags};
-use surely_ir::{BinaryOp, mask};
+use surely_ir::mask;
 use surely_machine::Value;
 
-use super::stdin::settle_input;
-use crate::guest::{Field, Guest, unsupported};
+use super::settle_input;
+use crate::Reliance;
+use crate::guest::{Field, Guest, Operations, unsupported};
 use crate::kernel::vfs::Id;
 use crate::kernel::{Errno, Kernel, Reply, SUCCESS, require};
-use crate::reliance::Reliance;
 
 pub fn volume_of(kernel: &Kernel, id: Id) -> Reply<StatFs> {
     let (given, node) = (&kernel.linux.settings.given, kernel.node(id));
@@ -44,10 +44,10 @@ pub fn statfs(guest: &mut Guest, kernel: &mut Kernel, id: Id, size: Option<Value
     let (chance, turn) = (kernel.chance(), guest.draws.system_calls);
     let less = |name, all: u64| {
         let used = chance.of_kernel(name, &[turn], 64, all);
-        world.binary(BinaryOp::Subtract, 64, Value::Number(all), used)
+        world.subtract(64, all, used)
     };
     let (free, available) = (less("used", blocks), less("withheld", blocks));
-    let available = world.select(64, world.binary(BinaryOp::Less, 64, free, available), free, available);
+    let available = world.lesser(64, free, available);
     let number = |value| Value::Number(value as u64);
     let values = [
         (word, number(volume.f_type)),

@@ -1,26 +1,21 @@
 //! Writing to descriptors, and changing a file's size. Nothing reaches the host.
 
 use imbl::Vector;
-use surely_ir::BinaryOp;
+use nix::libc::SIGPIPE;
 use surely_machine::{PAGE, Usage, Value};
 use surely_model::Source;
 
-use super::contents::{
-    MOST_WRITTEN, exact_size, first_bytes, overwrite, replace_contents, size_of, too_much_writing,
+use super::{
+    MOST_WRITTEN, PathAt, Transfer, advance_to, check_transfer, check_writable, checked_piece, exact_size,
+    first_bytes, overwrite, replace_contents, resolve, settle_input, spread, too_much_writing,
+    usable_descriptor,
 };
-use super::descriptor::usable_descriptor;
-use super::lookup::{HERE, resolve};
-use super::open::check_writable;
-use super::stdin::settle_input;
-use super::transfer::{
-    Buffer, Buffers, Transfer, advance_to, check_transfer, is_empty_vector, piece_address, spread,
-};
-use crate::guest::{Guest, Phase, unsupported};
-use crate::kernel::faults::{is_prone_to, shorten};
-use crate::kernel::output::{Piece, print};
+use crate::guest::{Guest, Operations, Phase, ZERO, unsupported};
 use crate::kernel::signal::raise;
 use crate::kernel::vfs::{Data, Id, Kind, Opening, flag};
-use crate::kernel::{Errno, Failure, Kernel, Reply, SUCCESS, require, signal};
+use crate::kernel::{
+    Call, Errno, Failure, Kernel, Piece, Reply, SUCCESS, is_prone_to, print, require, shorten,
+};
 
 pub const PIPE_CAPACITY: u64 = 64 << 10;
 /// The most that the kernel transfers in one call.
@@ -29,57 +24,37 @@ const MOST_TRANSFERRED: u64 = 0x7fff_f000;
 const MOST_LOADER_OUTPUT: u64 = 1024;
 
 /// Writes at an offset, or else at the descriptor's position.
-pub fn write(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    number: Value,
-    buffers: Buffers,
-    offset: Option<Value>,
-) -> Reply {
-    let (transfer, given) = (check_transfer(guest, kernel, number, buffers, offset, Usage::Read)?, buffers);
-    let Transfer { ref opening, ref buffers, count, .. } = transfer;
+pub fn write(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply {
+    let transfer = check_transfer(guest, kernel, call, Usage::Read)?;
+    let Transfer { ref opening, count, .. } = transfer;
     match kernel.node(opening.node).kind {
-        Kind::Output
-            if opening.has(flag::NONBLOCK)
-                && guest.compare_wide(Value::Number(PIPE_CAPACITY), BinaryOp::Less, count)? =>
-        {
+        Kind::Output if opening.has(flag::NONBLOCK) && guest.is_less_wide(PIPE_CAPACITY, count)? => {
             unsupported("writing more than a pipe holds without waiting")
         }
         // The pool of randomness takes everything too.
-        Kind::Output | Kind::Random(_) => write_stream(guest, kernel, opening.node, buffers, count),
-        Kind::Full if is_empty_vector(guest, given, count)? => SUCCESS,
+        Kind::Output | Kind::Random(_) => write_stream(guest, kernel, &transfer),
+        Kind::Full if transfer.is_empty_vector(guest)? => SUCCESS,
         Kind::Full => Err(Errno::NoSpace.into()),
-        Kind::File(_) | Kind::Pipe(_) if guest.compare_wide(count, BinaryOp::Equal, Value::Number(0))? => {
-            SUCCESS
-        }
+        Kind::File(_) | Kind::Pipe(_) if guest.is_zero_wide(count)? => SUCCESS,
         Kind::File(data) => write_file(guest, kernel, &transfer, &data),
         Kind::Pipe(held) => write_pipe(guest, kernel, &transfer, held),
         _ => {
-            let is_whole = guest.world.binary(BinaryOp::Less, 64, count, Value::Number(MOST_TRANSFERRED));
-            let taken = guest.world.select(64, is_whole, count, Value::Number(MOST_TRANSFERRED));
+            let taken = guest.world.lesser(64, count, MOST_TRANSFERRED.into());
             Ok(guest.world.extract(taken, 0, guest.world.width))
         }
     }
 }
 
 /// A write to a pipe that is always drained. Its length can stay symbolic.
-fn write_stream(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    id: Id,
-    buffers: &[Buffer],
-    mut count: Value,
-) -> Reply {
-    let mut pieces = Vec::new();
+fn write_stream(guest: &mut Guest, kernel: &mut Kernel, transfer: &Transfer) -> Reply {
+    let (buffers, mut count, mut pieces) = (&transfer.buffers, transfer.count, Vec::new());
     for &(pointer, length) in buffers {
         if !guest.is_null(length)? {
-            pieces.push(Piece {
-                address: piece_address(guest, pointer, length, Usage::Read, pieces.is_empty())?,
-                length,
-            });
+            let address = checked_piece(guest.buffer(pointer, length, Usage::Read), pieces.is_empty())?;
+            pieces.push(Piece { address, length });
         }
     }
-    if !guest.compare_wide(count, BinaryOp::LessOrEqual, Value::Number(MOST_TRANSFERRED))? {
+    if !guest.is_at_most_wide(count, MOST_TRANSFERRED)? {
         return unsupported("writing 2 GiB at once");
     }
     if is_prone_to(guest, Source::ShortIo) {
@@ -89,7 +64,7 @@ fn write_stream(
         pieces = parts.map(|(address, length)| Piece { address, length: Value::Number(length) }).collect();
         count = Value::Number(done);
     }
-    if id == Id::OUTPUT
+    if transfer.opening.node == Id::OUTPUT
         && let Some(ending) = print(guest, kernel, &pieces)?
     {
         return Err(Failure::Ends(ending));
@@ -126,7 +101,7 @@ fn gather(guest: &mut Guest, transfer: &Transfer, room: u64) -> Reply<Option<Vec
 fn write_pipe(guest: &mut Guest, kernel: &mut Kernel, transfer: &Transfer, held: u64) -> Reply {
     let id = transfer.opening.node;
     if !kernel.descriptors.openings_of(id).any(Opening::can_read) {
-        raise(kernel, signal::PIPE)?;
+        raise(kernel, SIGPIPE)?;
         return Err(Errno::BrokenPipe.into());
     }
     // The kernel fills a pipe by pages, and may leave half of each unused.
@@ -143,7 +118,7 @@ fn write_pipe(guest: &mut Guest, kernel: &mut Kernel, transfer: &Transfer, held:
 fn write_file(guest: &mut Guest, kernel: &mut Kernel, transfer: &Transfer, data: &Data) -> Reply {
     let opening = &transfer.opening;
     let start = match opening.has(flag::APPEND) {
-        true => exact_size(guest, kernel, size_of(kernel, data)?)?,
+        true => exact_size(guest, kernel, data)?,
         false => guest.at_most(transfer.position, MOST_WRITTEN)?,
     };
     let Some(new) = gather(guest, transfer, MOST_WRITTEN.saturating_sub(start))? else {
@@ -155,9 +130,9 @@ fn write_file(guest: &mut Guest, kernel: &mut Kernel, transfer: &Transfer, data:
     Ok(Value::Number(length))
 }
 
-pub fn truncate(guest: &mut Guest, kernel: &mut Kernel, path: Value, size: Value) -> Reply {
+pub fn truncate(guest: &mut Guest, kernel: &mut Kernel, path: PathAt, size: Value) -> Reply {
     require(!guest.is_negative(size)?, Errno::Invalid)?;
-    let id = resolve(guest, kernel, HERE, path, 0)?;
+    let id = resolve(guest, kernel, path, 0)?;
     settle_input(guest, kernel, id)?;
     let node = kernel.node(id);
     require(!node.is_folder(), Errno::IsFolder)?;
@@ -177,7 +152,7 @@ fn resize(guest: &mut Guest, kernel: &mut Kernel, id: Id, size: Value) -> Reply 
     let Kind::File(data) = kernel.node(id).kind else { return Err(Errno::Invalid.into()) };
     let size = guest.at_most(size, MOST_WRITTEN + 1)?;
     let mut bytes = first_bytes(guest, kernel, id, &data, size)?;
-    bytes.extend((bytes.len() as u64..size).map(|_| Value::Number(0)));
+    bytes.extend((bytes.len() as u64..size).map(|_| ZERO));
     replace_contents(guest, kernel, id, bytes)?;
     SUCCESS
 }

@@ -8,6 +8,7 @@ use surely_model::Source;
 use surely_term::Domain;
 
 use super::Id;
+use crate::guest::Operations;
 
 /// Inode numbers are drawn below this. Each node has a number above it, for when its draw is taken.
 const SPARE_INODES: u64 = 0xff00_0000;
@@ -30,11 +31,11 @@ impl Alphabet {
     fn character(self, world: &World, digit: Value) -> Value {
         let (mut start, mut shift) = (0, Value::Number(self.0[0].0.into()));
         for &(first, last) in self.0 {
-            let is_earlier = world.binary(BinaryOp::Less, 8, digit, Value::Number(start.into()));
+            let is_earlier = world.less(8, digit, u64::from(start));
             shift = world.select(8, is_earlier, shift, Value::Number((first - start).into()));
             start += last - first + 1;
         }
-        world.binary(BinaryOp::Add, 8, digit, shift)
+        world.add(8, digit, shift)
     }
 }
 
@@ -59,15 +60,14 @@ impl Chance<'_> {
     }
 
     fn is_among(self, value: Value, others: impl IntoIterator<Item = Value>) -> Value {
-        let matches = others.into_iter().map(|other| self.world.binary(BinaryOp::Equal, 64, value, other));
-        matches.fold(Value::Number(0), |any, this| self.world.binary(BinaryOp::Or, 1, any, this))
+        self.world.any(others.into_iter().map(|other| self.world.equal(64, value, other)))
     }
 
     /// A node's inode number: the host's, or else any, but none of those that are taken.
     pub fn inode(self, id: Id, hosts: Option<u64>, taken: impl IntoIterator<Item = Value>) -> Value {
         let wanted = hosts.map(Value::Number).unwrap_or_else(|| {
             let drawn = self.draw(Quantity::Number("inode".into()), &[id.serial()], 32, SPARE_INODES - 2);
-            self.world.binary(BinaryOp::Add, 32, drawn, Value::Number(1))
+            self.world.add(32, drawn, 1)
         });
         self.world.select(64, self.is_among(wanted, taken), Value::Number(SPARE_INODES + id.serial()), wanted)
     }
@@ -75,9 +75,8 @@ impl Chance<'_> {
     /// For each of so many entries, how many of the later ones come before it.
     pub fn places(self, folder: Id, count: usize) -> Vec<Value> {
         let (serial, count) = (folder.serial(), count as u64);
-        (0..count)
-            .map(|entry| self.draw(Quantity::FolderOrder, &[serial, count, entry], 32, count - 1 - entry))
-            .collect()
+        let place = |entry| self.draw(Quantity::FolderOrder, &[serial, count, entry], 32, count - 1 - entry);
+        (0..count).map(place).collect()
     }
 
     /// The entries' numbers, in the order that their [places](Self::places) give. The first entries go in last,
@@ -108,17 +107,14 @@ impl Chance<'_> {
         let reserved = [Value::Number(size - 1); 3];
         let (world, turn) = (self.world, (earlier.len() / TEMPORARY_LENGTH) as u64);
         let joined = |bytes: &[Value]| {
-            (1..)
-                .zip(&bytes[1..])
-                .fold(bytes[0], |low, (at, &byte)| world.concat(byte, low, 8 * at, 8 * at + 8))
+            let higher = (1..).zip(&bytes[1..]);
+            higher.fold(bytes[0], |low, (at, &byte)| world.concat(byte, low, 8 * at, 8 * at + 8))
         };
         let digits: [Value; TEMPORARY_LENGTH] = std::array::from_fn(|place| {
             self.draw(Quantity::Number("temporary_letter".into()), &[turn, place as u64], 8, size - 1)
         });
         let drawn = digits.map(|digit| alphabet.character(world, digit));
-        let is_taken = world.binary(
-            BinaryOp::Or,
-            1,
+        let is_taken = world.either(
             self.is_among(joined(&drawn), earlier.chunks(TEMPORARY_LENGTH).map(joined)),
             self.is_among(joined(&digits[..reserved.len()]), [joined(&reserved)]),
         );

@@ -7,6 +7,7 @@ use surely_machine::{Stop, Value};
 use surely_model::ReasonKind;
 
 use super::{Id, Listed};
+use crate::guest::ZERO;
 use crate::host::Inheritance;
 
 /// The flags of `open` that are the same on every architecture.
@@ -45,7 +46,7 @@ pub(crate) struct Opening {
 
 impl Opening {
     pub fn new(node: Id, flags: u32) -> Self {
-        Self { node, flags, position: Value::Number(0), listed: None }
+        Self { node, flags, position: ZERO, listed: None }
     }
 
     pub fn has(&self, flag: u32) -> bool {
@@ -117,10 +118,7 @@ impl Descriptors {
     }
 
     pub fn change(&mut self, number: u32, change: impl FnOnce(&mut Opening)) {
-        self.numbers
-            .get(&number)
-            .and_then(|descriptor| self.openings.get_mut(&descriptor.opening?))
-            .map(change);
+        self.numbers.get(&number).and_then(|it| self.openings.get_mut(&it.opening?)).map(change);
     }
 
     /// Changes every opening of a node.

@@ -1,7 +1,8 @@
 //! A folder's entries in an order that is luck, and the records that `getdents64` makes of them.
 
-use surely_ir::BinaryOp;
 use surely_machine::{Value, World};
+
+use crate::guest::{Operations, ZERO};
 
 /// The inode, the next record's position, this one's length, and the type.
 const HEADER: u64 = 8 + 8 + 2 + 1;
@@ -39,7 +40,7 @@ impl Listed {
         let first = field(&self.records[0]);
         let others = (0..).zip(self.records.iter().map(field)).filter(|&(_, value)| value != first);
         others.fold(first, |otherwise, (index, value)| {
-            let is_this = world.binary(BinaryOp::Equal, 8, number, Value::Number(index));
+            let is_this = world.equal(8, number, index);
             world.select(8 * size, is_this, value, otherwise)
         })
     }
@@ -52,8 +53,7 @@ impl Listed {
     pub fn fields(&self, world: &World, number: Value, length: u64) -> Vec<(u64, u8, Value)> {
         let longest = self.records.iter().map(|record| record.name.len() as u64).max().unwrap_or(0);
         let name = (0..(longest + 1).min(length - HEADER)).map(|at| {
-            let character =
-                |record: &Record| record.name.get(at as usize).copied().unwrap_or(Value::Number(0));
+            let character = |record: &Record| record.name.get(at as usize).copied().unwrap_or(ZERO);
             (HEADER + at, 1, self.field(world, number, 1, character))
         });
         let inode = self.field(world, number, 8, |record| record.inode);

@@ -17,6 +17,9 @@ use std::sync::Arc;
 use imbl::{OrdMap, Vector};
 use surely_machine::{Address, Value, World};
 
+use super::clock::Span;
+use crate::summary::folder_loop::FolderLoop;
+
 pub(crate) use self::chance::{Alphabet, Chance, TEMPORARY_LENGTH};
 pub(crate) use self::consulted::{Consulted, Detail};
 pub use self::consulted::{consulted_paths, path_state};
@@ -27,8 +30,6 @@ pub(crate) use self::listed::{LENGTH_AT, Listed, Record};
 pub(crate) use self::node::{Data, Folder, HostFile, Id, Kind, Listing, Name, Node, Sharing, Stamp, User};
 pub(crate) use self::table::{Found, MOST_LINKS};
 pub(crate) use self::temporaries::Temporaries;
-use super::clock::Span;
-use crate::summary::folder_loop::FolderLoop;
 
 /// One path's changes to the tree, apart from the bytes that it has written.
 #[derive(Clone, Debug, Default, PartialEq)]

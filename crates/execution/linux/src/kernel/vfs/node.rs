@@ -1,4 +1,4 @@
-//! Objects, folders, links, pipes and devices.
+//! Files, folders, links, pipes and devices.
 
 use std::fs::Metadata;
 use std::io::Read;

@@ -3,22 +3,19 @@
 //! While variables are left to luck, only the C library may use these as they are. To read the array, other code
 //! must get all of it, and an overflow finds nothing there that it can rely on.
 
-use surely_ir::BinaryOp;
 use surely_machine::{Address, Origin, Quantity, Setting, Stop, Usage, Value};
 use surely_model::{ReasonKind, Source};
-use surely_term::Domain;
 
 use super::{Asked, Environment};
-use crate::guest::stack::watch::{frames_base, give_up_frame, overrun_first_frame, watched_offsets};
-use crate::guest::{Guest, Phase};
+use crate::guest::stack::{frames_base, give_up_frame, overrun_first_frame, watched_offsets};
+use crate::guest::{Guest, Operations, Phase, ZERO};
 use crate::objects::boundary;
 
 /// The longest variable that an array is tried with, with its name and its terminator.
 const LISTED_BYTES: u64 = 64;
-const NULL: Value = Value::Number(0);
 
 impl Environment {
-    /// Deals with an access to a [watched](crate::guest::stack::watch) offset, and tells whether it may see the frame as it is.
+    /// Deals with an access to a [watched](crate::guest::stack::is_watched) offset, and tells whether it may see the frame as it is.
     pub fn meet_array(&mut self, guest: &mut Guest, offset: u64, usage: Usage) -> Result<bool, Stop> {
         let (frame, is_library) = (&guest.stack().frame, is_in_c_library(guest)?);
         // The program can also hand the array to a function that takes any strings.
@@ -51,7 +48,7 @@ impl Environment {
         // The count sets these apart from the variables that really have such names.
         let draw = |name: &str, setting, width| {
             let origin = Origin::new(Source::Env, Quantity::Environment(name.into(), setting));
-            world.draw(origin.at(&[0]), width, Domain::full(width))
+            world.draw_any(origin.at(&[0]), width)
         };
         let asked = self.asked.clone();
         for variable in asked.values() {
@@ -72,26 +69,21 @@ impl Environment {
         if !is_unchanged || guest.decide(draw("yet more", Setting::IsSet, 1))? {
             return Err(ReasonKind::WholeEnvironment.into());
         }
-        let (logic, mut has_name) = (guest.logic(), NULL);
-        let mut bytes = Vec::new();
+        let (mut bytes, mut has_name) = (Vec::new(), ZERO);
         for index in 0..LISTED_BYTES - 2 {
             let drawn = draw("another variable", Setting::Byte(index), 8);
             let is_end =
-                logic.both(logic.not(has_name), logic.either(logic.is(drawn, 0), logic.is(drawn, b'=')));
-            bytes.push(world.select(
-                8,
-                is_end,
-                Value::Number(if index == 0 { b'_' } else { b'=' }.into()),
-                drawn,
-            ));
-            has_name = if index == 0 { NULL } else { logic.either(has_name, is_end) };
+                world.both(world.not(has_name), world.either(world.is(drawn, 0), world.is(drawn, b'=')));
+            let instead = Value::Number(if index == 0 { b'_' } else { b'=' }.into());
+            bytes.push(world.select(8, is_end, instead, drawn));
+            has_name = if index == 0 { ZERO } else { world.either(has_name, is_end) };
         }
-        bytes.extend([Value::Number(b'='.into()), NULL]);
+        bytes.extend([Value::Number(b'='.into()), ZERO]);
         let text = self.place_text(guest, &bytes);
         let (base, end, word) = (frames_base(guest), guest.stack().frame.variables.end, world.word());
         give_up_frame(guest, end);
         guest.write(Address { base, offset: end }, word, text.into());
-        guest.write(Address { base, offset: end + u64::from(word) }, word, NULL);
+        guest.write(Address { base, offset: end + u64::from(word) }, word, ZERO);
         Ok(())
     }
 }
@@ -112,21 +104,19 @@ fn is_in_c_library(guest: &mut Guest) -> Result<bool, Stop> {
 /// The address of `environ`, if code other than the C library's may use it.
 pub fn environ_address(guest: &Guest) -> Option<Value> {
     const NAMES: [&str; 3] = ["__environ", "environ", "_environ"];
-    let (program, base) = (&guest.linux.settings.subject, guest.space.subject_base);
+    let program = &guest.linux.settings.subject;
     let own = NAMES.iter().find_map(|name| program.symbols_named(name).pop());
     let is_imported = || {
         let files = guest.linux.objects.all();
         let others = files.iter().filter(|known| !known.is_c_library && !known.is_loader);
-        others
-            .filter_map(|known| known.image.as_ref())
-            .any(|image| NAMES.iter().any(|name| image.imports(name)))
+        let mut images = others.filter_map(|known| known.image.as_ref());
+        images.any(|image| NAMES.iter().any(|name| image.imports(name)))
             || program.imports("dlsym") && memchr::memmem::find(program.bytes(), b"environ\0").is_some()
     };
     match own {
-        Some(symbol) => Some(guest.world.offset(base, symbol.address as i64)),
-        None => (!boundary::is_static(program) && is_imported())
-            .then(|| guest.neighbour("environ"))?
-            .map(Value::from),
+        Some(symbol) => Some(guest.in_subject(symbol.address)),
+        None if !boundary::is_static(program) && is_imported() => guest.neighbour("environ").map(Value::from),
+        None => None,
     }
 }
 
@@ -135,9 +125,7 @@ pub fn has_first_array(guest: &mut Guest) -> Result<bool, Stop> {
     let Some(environ) = environ_address(guest).filter(|_| guest.lifecycle.phase != Phase::Loading) else {
         return Ok(true);
     };
-    let (array, first) = (
-        guest.load_word(environ, 0)?,
-        Address { base: frames_base(guest), offset: watched_offsets(guest).start },
-    );
-    guest.compare(array, BinaryOp::Equal, first.into())
+    let array = guest.load_word(environ, 0)?;
+    let first = Address { base: frames_base(guest), offset: watched_offsets(guest).start };
+    guest.is_equal(array, first)
 }

@@ -11,10 +11,9 @@ use super::ranges::{MISSING_LOCALE, locales};
 use super::variables::draw_variable;
 use super::{Asked, Environment};
 use crate::Linux;
-use crate::guest::stack::watch::Array;
+use crate::guest::stack::Array;
 use crate::guest::{Continuation, Guest};
-use crate::libc::inquiry::errno_address;
-use crate::reliance::Reliance;
+use crate::libc::errno_address;
 
 /// By the numbers that `<locale.h>` gives them. musl has those up to `LC_ALL`.
 const CATEGORIES: [&str; 13] = [
@@ -76,9 +75,7 @@ pub(super) fn is_locale_variable(name: &[u8]) -> bool {
 }
 
 fn tried(linux: &Linux) -> impl Iterator<Item = &str> {
-    linux.rely_on(Reliance::That(
-        "Each category of the locale is C, one that this machine has, or one that it lacks.",
-    ));
+    linux.rely_on("Each category of the locale is C, one that this machine has, or one that it lacks.");
     let find = || locales(linux.settings.sysroot.as_deref(), linux.is_musl);
     linux.environment.locales.get_or_init(find).iter().map(String::as_str)
 }

@@ -69,7 +69,7 @@ impl Common {
     }
 
     /// At the entry of such a program.
-    pub fn find_start_up(&self, linux: &Linux, path: &mut Path<State>, engine: &mut Engine<'_>) {
+    pub fn find_start_up(&self, linux: &Linux, path: &mut Path<State>, engine: &mut Engine) {
         if let Some(found) = StartUp::find(linux, path, engine) {
             self.start_up.get_or_init(|| found).find_end(linux, path, engine);
         }

@@ -117,10 +117,8 @@ fn installed(folder: &Path) -> Vec<String> {
     let folders = entries.filter(|entry| entry.path().join("LC_CTYPE").is_file());
     let mut names: Vec<Vec<u8>> = folders.map(|entry| entry.file_name().as_bytes().into()).collect();
     names.extend(archived(&folder.join("locale-archive")).unwrap_or_default());
-    names
-        .into_iter()
-        .filter_map(|name| Some(String::from_utf8(name).ok()?.replace(".utf8", ".UTF-8")))
-        .collect()
+    let names = names.into_iter().filter_map(|name| String::from_utf8(name).ok());
+    names.map(|name| name.replace(".utf8", ".UTF-8")).collect()
 }
 
 /// The names in glibc's archive of locales, whose header `locale/locarchive.h` describes.

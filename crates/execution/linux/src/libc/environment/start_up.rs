@@ -25,7 +25,7 @@ pub(super) struct StartUp {
 fn run_ahead<T>(
     linux: &Linux,
     path: &mut Path<State>,
-    engine: &mut Engine<'_>,
+    engine: &mut Engine,
     steps: u64,
     look: impl Fn(&mut Guest) -> Option<T>,
 ) -> Option<T> {
@@ -46,7 +46,7 @@ fn run_ahead<T>(
 
 impl StartUp {
     /// At a program's entry. The first code that it passes to a function is `main`.
-    pub fn find(linux: &Linux, path: &mut Path<State>, engine: &mut Engine<'_>) -> Option<Self> {
+    pub fn find(linux: &Linux, path: &mut Path<State>, engine: &mut Engine) -> Option<Self> {
         let main = run_ahead(linux, path, engine, STEPS_TO_NAME, |copy| {
             let argument =
                 copy.argument(0).ok()?.as_address().filter(|_| !copy.machine.calls().is_empty())?;
@@ -58,7 +58,7 @@ impl StartUp {
     }
 
     /// At the entry too, once the process knows of this.
-    pub fn find_end(&self, linux: &Linux, path: &mut Path<State>, engine: &mut Engine<'_>) {
+    pub fn find_end(&self, linux: &Linux, path: &mut Path<State>, engine: &mut Engine) {
         let end = run_ahead(linux, path, engine, STEPS_TO_MAIN, |copy| {
             (copy.machine.pc() == self.main).then(|| copy.machine.steps())
         });
@@ -67,16 +67,11 @@ impl StartUp {
 
     /// Whether the process is neither in one of the program's own functions, nor past them.
     pub fn is_under_way(&self, guest: &mut Guest) -> bool {
-        let (world, base) = (guest.world, guest.space.subject_base);
+        let world = guest.world;
         let mut own = vec![self.main];
         for entry in self.constructors.iter().flat_map(|array| array.clone().step_by(world.word().into())) {
-            let Some(at) = world
-                .offset(base, entry as i64)
-                .as_address()
-                .filter(|&it| guest.machine.is_plainly_readable(it.into()))
-            else {
-                break;
-            };
+            let at = guest.in_subject(entry).as_address();
+            let Some(at) = at.filter(|&it| guest.machine.is_plainly_readable(it.into())) else { break };
             own.extend(guest.read(at, world.word()).as_address().map(|it| guest.code_at(it)));
         }
         self.end.get().is_none_or(|&end| guest.machine.steps() < end)

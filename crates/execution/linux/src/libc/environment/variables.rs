@@ -1,22 +1,18 @@
 //! `getenv` and its kin, for the variables that are luck.
 
-use surely_ir::BinaryOp;
 use surely_machine::{Address, Origin, PAGE, Quantity, Setting, Stop, Value, World};
 use surely_model::{ReasonKind, Source};
-use surely_term::{Domain, Term};
+use surely_term::Term;
 
 use super::array::{environ_address, has_first_array};
 use super::ranges::{Range, ZONES};
 use super::{Asked, Environment, EnvironmentFunction, locale};
-use crate::guest::Guest;
-use crate::guest::stack::map_string;
-use crate::guest::stack::watch::{Array, empty_array};
-use crate::reliance::Reliance;
+use crate::guest::stack::{Array, empty_array, map_string};
+use crate::guest::{Guest, Operations, ZERO};
 
 /// How much of a value is modelled. No terminator is forced, and a run that reads on is unexplored.
 const VALUE_BYTES: u64 = 256;
 const MOST_VARIABLES: usize = 128;
-const NULL: Value = Value::Number(0);
 
 impl Environment {
     /// Stands in for the function that is about to start, or lets it run.
@@ -26,8 +22,8 @@ impl Environment {
         function: EnvironmentFunction,
     ) -> Result<(), Stop> {
         let is_luck = guest.space.array != Array::Complete && has_first_array(guest)?;
-        match if is_luck { self.answer_for_luck(guest, function)? } else { None } {
-            Some((back, result)) => guest.finish_call(back, result),
+        match if is_luck { self.answer(guest, function)? } else { None } {
+            Some(result) => guest.return_value(result)?,
             None => {
                 self.serving =
                     is_luck.then(|| guest.machine.calls().last()).flatten().map(|call| call.return_to);
@@ -37,11 +33,7 @@ impl Environment {
         Ok(())
     }
 
-    fn answer_for_luck(
-        &mut self,
-        guest: &mut Guest,
-        function: EnvironmentFunction,
-    ) -> Result<Option<(Address, Value)>, Stop> {
+    fn answer(&mut self, guest: &mut Guest, function: EnvironmentFunction) -> Result<Option<Value>, Stop> {
         use EnvironmentFunction::*;
         match function {
             Clear => empty_array(guest),
@@ -49,7 +41,9 @@ impl Environment {
             Set | Put if environ_address(guest).is_some() => self.complete_array(guest)?,
             Get | Set | Put | Unset => {}
         }
-        let (pointer, back) = (guest.argument(0)?, guest.return_address()?);
+        let pointer = guest.argument(0)?;
+        // A forged way back is refused before anything is drawn.
+        guest.return_address()?;
         if guest.space.array == Array::Complete || guest.is_null(pointer)? {
             return Ok(None);
         }
@@ -57,11 +51,7 @@ impl Environment {
         let name =
             Some(name).filter(|name| self.is_left_to_luck(guest, name) && (function == Put || !has_value));
         if let (Get, Some(name)) = (function, &name) {
-            return Ok(if self.was_put(guest, name)? {
-                None
-            } else {
-                Some((back, self.value_of(guest, name)?))
-            });
+            return if self.was_put(guest, name)? { Ok(None) } else { self.value_of(guest, name).map(Some) };
         }
         if let (Set | Put, Some(name)) = (function, &name) {
             let keeps_old =
@@ -69,7 +59,7 @@ impl Environment {
             let may_fail = guest.linux.settings.stances.is_on(Source::Faults);
             if (keeps_old || may_fail) && self.is_set(guest, name)? {
                 return match keeps_old {
-                    true => Ok(Some((back, NULL))),
+                    true => Ok(Some(ZERO)),
                     false => Err(ReasonKind::SetenvMayFail(name.escape_ascii().to_string()).into()),
                 };
             }
@@ -104,11 +94,9 @@ impl Environment {
     fn value_of(&mut self, guest: &mut Guest, name: &[u8]) -> Result<Value, Stop> {
         let values: Option<Vec<&str>> = match Range::of(name) {
             _ if !guest.is_called_by_c_library()? => None,
-            Range::Setting => return Ok(NULL),
+            Range::Setting => return Ok(ZERO),
             Range::Zones => {
-                guest.linux.rely_on(Reliance::That(
-                    "The time zone is this machine's, or has an offset that some place keeps now, or one of four rules for summer time.",
-                ));
+                guest.linux.rely_on("The time zone is this machine's, or has an offset that some place keeps now, or one of four rules for summer time.");
                 Some(ZONES.into())
             }
             Range::Locales => Some(locale::values(guest.linux, self, name)),
@@ -117,20 +105,20 @@ impl Environment {
         let other = || Err(ReasonKind::SharedVariable(name.escape_ascii().to_string()).into());
         match (self.asked.get(name).cloned(), values) {
             (None | Some(Asked::Listed(None)), Some(values)) => {
-                Ok(self.list_variable(guest, name, &values)?.map_or(NULL, Value::from))
+                Ok(self.list_variable(guest, name, &values)?.map_or(ZERO, Value::from))
             }
             (None, None) => self.free_variable(guest, name).and_then(|()| self.value_of(guest, name)),
             (Some(Asked::Free { is_set, text }), None) => {
-                Ok(guest.world.select(guest.world.width, is_set, text.into(), NULL))
+                Ok(guest.world.select(guest.world.width, is_set, text.into(), ZERO))
             }
-            (Some(Asked::Free { is_set, .. }), Some(_)) if !guest.decide(is_set)? => Ok(NULL),
+            (Some(Asked::Free { is_set, .. }), Some(_)) if !guest.decide(is_set)? => Ok(ZERO),
             (Some(Asked::Free { text, .. }), Some(values)) => match narrow(guest, text, &values)? {
                 true => Ok(text.into()),
                 false => other(),
             },
             // The program may tell more values apart than the C library was tried with.
             (Some(Asked::Listed(None)), None) if self.is_set(guest, name)? => other(),
-            (Some(Asked::Listed(found)), _) => Ok(found.map_or(NULL, |(_, text)| text.into())),
+            (Some(Asked::Listed(found)), _) => Ok(found.map_or(ZERO, |(_, text)| text.into())),
         }
     }
 
@@ -158,11 +146,8 @@ impl Environment {
         self.check_count()?;
         let bytes: Vec<Value> =
             (0..VALUE_BYTES).map(|index| draw_variable(guest, name, Setting::Byte(index))).collect();
-        let asked = Asked::Free {
-            is_set: draw_variable(guest, name, Setting::IsSet),
-            text: self.place_text(guest, &bytes),
-        };
-        self.asked.insert(name.into(), asked);
+        let (is_set, text) = (draw_variable(guest, name, Setting::IsSet), self.place_text(guest, &bytes));
+        self.asked.insert(name.into(), Asked::Free { is_set, text });
         Ok(())
     }
 
@@ -187,15 +172,11 @@ impl Environment {
     }
 
     /// Gives the reason, if an unmodelled address is in text that the environment decides.
-    pub fn check_variable_text(
-        &self,
-        guest: &Guest,
-        address @ Address { base, .. }: Address,
-    ) -> Result<(), Stop> {
+    pub fn check_variable_text(&self, guest: &Guest, address: Address) -> Result<(), Stop> {
         if address == locale::mixed_name(guest) {
             return Err(ReasonKind::WholeLocaleName.into());
         }
-        let Some(name) = self.name_at(base) else { return Ok(()) };
+        let Some(name) = self.name_at(address.base) else { return Ok(()) };
         Err(ReasonKind::LongVariable { name: name.escape_ascii().to_string(), most: VALUE_BYTES }.into())
     }
 }
@@ -217,7 +198,7 @@ fn name_at(guest: &mut Guest, pointer: Value) -> Result<(Vec<u8>, bool), Stop> {
 pub fn draw_variable(guest: &Guest, name: &[u8], setting: Setting) -> Value {
     let width = if matches!(setting, Setting::Byte(_)) { 8 } else { 1 };
     let quantity = Quantity::Environment(name.escape_ascii().to_string().into(), setting);
-    guest.world.draw(Origin::new(Source::Env, quantity), width, Domain::full(width))
+    guest.world.draw_any(Origin::new(Source::Env, quantity), width)
 }
 
 fn write_text(guest: &mut Guest, start: Address, bytes: impl Iterator<Item = Value>) {
@@ -245,7 +226,7 @@ fn narrow(guest: &mut Guest, start: Address, values: &[&str]) -> Result<bool, St
 fn size_of_string(world: &World, bytes: &[Value]) -> Term {
     let count = |count: usize| Value::Number(count as u64);
     let size = bytes.iter().enumerate().rfold(count(bytes.len()), |longer, (index, &byte)| {
-        world.select(16, world.binary(BinaryOp::Equal, 8, byte, NULL), count(index + 1), longer)
+        world.select(16, world.equal(8, byte, 0), count(index + 1), longer)
     });
     world.term(size, world.width)
 }

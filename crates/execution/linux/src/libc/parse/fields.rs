@@ -3,13 +3,13 @@
 //! The place in the text is one condition for each byte, so only the success of a field forks, and the two
 //! ends of a word.
 
-use surely_ir::{BinaryOp, Width, mask};
-use surely_machine::{Stop, Value};
+use surely_ir::{Width, mask};
+use surely_machine::{Stop, Value, World};
 
 use super::format::{Directive, Field, Kind};
-use super::reading::{Notation, Reading};
-use crate::guest::{Guest, Logic};
-use crate::libc::{ERANGE, NULL};
+use super::{Notation, Reading};
+use crate::guest::{Guest, Operations, ZERO};
+use crate::libc::ERANGE;
 
 /// A byte of the text, and the condition that the text has ended there. It is then zero.
 pub(super) type Character = (Value, Value);
@@ -19,7 +19,7 @@ pub(super) type Assignment = Vec<(Value, u8)>;
 
 /// A text while it is being matched.
 pub(super) struct Matcher<'w> {
-    logic: Logic<'w>,
+    world: &'w World,
     /// It surely ends at the last.
     text: Vec<Character>,
     /// For each byte, the condition that it is the next.
@@ -32,6 +32,9 @@ pub(super) struct Matcher<'w> {
     pub assignments: Vec<Assignment>,
 }
 
+/// `None` if the format goes on.
+type Matched = Result<Option<Halt>, Stop>;
+
 /// Why a format was not matched to its end.
 enum Halt {
     Mismatch,
@@ -41,64 +44,64 @@ enum Halt {
 }
 
 impl<'w> Matcher<'w> {
-    pub fn new(logic: Logic<'w>, mut text: Vec<Character>, errno: Value) -> Self {
-        text.push((NULL, true.into()));
+    pub fn new(world: &'w World, mut text: Vec<Character>, errno: Value) -> Self {
+        text.push((ZERO, true.into()));
         let places = (0..text.len()).map(|index| (index == 0).into()).collect();
-        Self { logic, text, places, has_met_end: NULL, errno, errno_at_end: NULL, assignments: Vec::new() }
+        Self { world, text, places, has_met_end: ZERO, errno, errno_at_end: ZERO, assignments: Vec::new() }
     }
 
     /// What a function of the next byte's index comes to in each run.
     fn at_place(&self, width: Width, function: impl Fn(usize) -> Value) -> Value {
-        let mut places = self.places.iter().enumerate().filter(|(_, is_next)| **is_next != NULL);
-        let first = places.next().map_or(NULL, |(index, _)| function(index));
+        let mut places = self.places.iter().enumerate().filter(|(_, is_next)| **is_next != ZERO);
+        let first = places.next().map_or(ZERO, |(index, _)| function(index));
         places.fold(first, |others, (index, &is_next)| {
-            self.logic.0.select(width, is_next, function(index), others)
+            self.world.select(width, is_next, function(index), others)
         })
     }
 
     /// How many bytes have been taken.
     pub fn taken(&self) -> Value {
-        self.at_place(self.logic.0.width, |index| Value::Number(index as u64))
+        self.at_place(self.world.width, |index| Value::Number(index as u64))
     }
 
     /// Reads the next byte while `errno` seems to be `seen`, and returns the condition that there is none.
     fn peek(&mut self, seen: Value) -> Value {
-        let (logic, world) = (self.logic, self.logic.0);
+        let world = self.world;
         let is_end = self.at_place(1, |index| self.text[index].1);
         self.errno = world.select(32, self.has_met_end, self.errno_at_end, self.errno);
         self.errno_at_end = world.select(32, self.has_met_end, self.errno_at_end, seen);
-        self.has_met_end = logic.either(self.has_met_end, is_end);
+        self.has_met_end = world.either(self.has_met_end, is_end);
         is_end
     }
 
     fn advance(&mut self) {
         self.places.pop();
-        self.places.insert(0, NULL);
+        self.places.insert(0, ZERO);
     }
 
     fn skip_spaces(&mut self) {
-        let (logic, mut is_skipping) = (self.logic, NULL);
+        let (world, mut is_skipping) = (self.world, ZERO);
         for (place, &(byte, _)) in self.places.iter_mut().zip(&self.text) {
-            let is_here = logic.either(*place, is_skipping);
-            is_skipping = logic.both(is_here, logic.is_space(byte));
-            *place = logic.both(is_here, logic.not(logic.is_space(byte)));
+            let is_here = world.either(*place, is_skipping);
+            is_skipping = world.both(is_here, world.is_space(byte));
+            *place = world.both(is_here, world.not(world.is_space(byte)));
         }
     }
 
     /// Moves past a number.
     fn read_number(&mut self, notation: Notation, width: Width, limit: Option<u16>) -> (Reading<'w>, Value) {
-        let (logic, world) = (self.logic, self.logic.0);
-        let (mut reading, mut count) = (Reading::new(logic, width, notation), NULL);
-        let (mut is_going, mut ends_in_prefix) = (NULL, NULL);
+        let world = self.world;
+        let (mut reading, mut count) = (Reading::new(world, width, notation), ZERO);
+        let (mut is_going, mut ends_in_prefix) = (ZERO, ZERO);
         for (index, (place, &(byte, _))) in (0..).zip(self.places.iter_mut().zip(&self.text)) {
-            let (is_here, was_prefix) = (logic.either(*place, is_going), reading.is_after_prefix);
-            let is_full = |limit: u16| world.binary(BinaryOp::Equal, 16, count, Value::Number(limit.into()));
+            let (is_here, was_prefix) = (world.either(*place, is_going), reading.is_after_prefix);
+            let is_full = |limit: u16| world.equal(16, count, u64::from(limit));
             reading.begin(*place);
-            is_going = reading.step(world.select(8, limit.map_or(NULL, is_full), NULL, byte), index);
-            *place = logic.both(is_here, logic.not(is_going));
-            ends_in_prefix = logic.either(ends_in_prefix, logic.both(*place, was_prefix));
+            is_going = reading.step(world.select(8, limit.map_or(ZERO, is_full), ZERO, byte), index);
+            *place = world.both(is_here, world.not(is_going));
+            ends_in_prefix = world.either(ends_in_prefix, world.both(*place, was_prefix));
             if limit.is_some() {
-                count = world.binary(BinaryOp::Add, 16, count, is_going);
+                count = world.add(16, count, is_going);
             }
         }
         (reading, ends_in_prefix)
@@ -108,7 +111,7 @@ impl<'w> Matcher<'w> {
 /// What `scanf` returns, unless only the real code can tell.
 pub fn match_format(
     guest: &mut Guest,
-    matcher: &mut Matcher<'_>,
+    matcher: &mut Matcher,
     directives: &[Directive],
 ) -> Result<Option<Value>, Stop> {
     for (index, &directive) in directives.iter().enumerate() {
@@ -136,9 +139,9 @@ pub fn match_format(
     Ok(Some(Value::Number(matcher.assignments.len() as u64)))
 }
 
-fn match_literal(guest: &mut Guest, matcher: &mut Matcher<'_>, wanted: u8) -> Result<Option<Halt>, Stop> {
-    let (logic, is_end) = (matcher.logic, matcher.peek(matcher.errno));
-    if guest.decide(matcher.at_place(1, |index| logic.is(matcher.text[index].0, wanted)))? {
+fn match_literal(guest: &mut Guest, matcher: &mut Matcher, wanted: u8) -> Matched {
+    let (world, is_end) = (guest.world, matcher.peek(matcher.errno));
+    if guest.decide(matcher.at_place(1, |index| world.is(matcher.text[index].0, wanted)))? {
         matcher.advance();
         return Ok(None);
     }
@@ -146,17 +149,12 @@ fn match_literal(guest: &mut Guest, matcher: &mut Matcher<'_>, wanted: u8) -> Re
     Ok(Some(if tells { Halt::EndOfText } else { Halt::Mismatch }))
 }
 
-fn match_field(
-    guest: &mut Guest,
-    matcher: &mut Matcher<'_>,
-    field: Field,
-    follows_spaces: bool,
-) -> Result<Option<Halt>, Stop> {
+fn match_field(guest: &mut Guest, matcher: &mut Matcher, field: Field, follows_spaces: bool) -> Matched {
     if follows_spaces || field.kind != Kind::Character {
         // Here `errno` is cleared for the while.
         let errno = matcher.errno;
         matcher.skip_spaces();
-        matcher.peek(NULL);
+        matcher.peek(ZERO);
         matcher.errno = errno;
     }
     let is_end = matcher.peek(matcher.errno);
@@ -164,7 +162,7 @@ fn match_field(
         return Ok(Some(Halt::EndOfText));
     }
     // No run that is left has read the end.
-    matcher.has_met_end = NULL;
+    matcher.has_met_end = ZERO;
     let assignment = match field.kind {
         Kind::Character => {
             let byte = matcher.at_place(8, |index| matcher.text[index].0);
@@ -191,11 +189,11 @@ fn match_field(
     Ok(None)
 }
 
-fn match_word(guest: &mut Guest, matcher: &mut Matcher<'_>, limit: Option<u16>) -> Result<Assignment, Stop> {
-    let (logic, start, mut word) = (matcher.logic, guest.number(matcher.taken())? as usize, Vec::new());
+fn match_word(guest: &mut Guest, matcher: &mut Matcher, limit: Option<u16>) -> Result<Assignment, Stop> {
+    let (world, start, mut word) = (matcher.world, guest.number(matcher.taken())? as usize, Vec::new());
     let most = limit.map_or(usize::MAX, usize::from);
     for &(byte, is_end) in matcher.text[start..].iter().take(most) {
-        if guest.decide(logic.either(is_end, logic.is_space(byte)))? {
+        if guest.decide(world.either(is_end, world.is_space(byte)))? {
             break;
         }
         word.push((byte, 1));
@@ -204,6 +202,6 @@ fn match_word(guest: &mut Guest, matcher: &mut Matcher<'_>, limit: Option<u16>) 
     if word.len() < most {
         matcher.peek(matcher.errno);
     }
-    word.push((NULL, 1));
+    word.push((ZERO, 1));
     Ok(word)
 }

@@ -2,7 +2,7 @@
 
 use surely_ir::Width;
 
-use super::reading::{Notation, Standard};
+use super::{Notation, Standard};
 
 /// One step of a format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,7 +2,13 @@
 
 mod fields;
 mod format;
-pub(crate) mod number;
-pub(crate) mod reading;
-pub(crate) mod scanf;
-pub(crate) mod variadic;
+mod number;
+mod reading;
+mod scanf;
+mod variadic;
+
+use self::fields::*;
+pub(crate) use self::number::*;
+pub(crate) use self::reading::*;
+pub(crate) use self::scanf::*;
+pub(crate) use self::variadic::*;

@@ -1,14 +1,12 @@
 //! The `strtol` family, on which `atoi` and `scanf` rest. A string of unknown bytes becomes one term.
 
-use surely_ir::{BinaryOp, Width};
+use surely_ir::Width;
 use surely_machine::{Stop, Value};
 
-use super::reading::{Notation, Reading, Standard};
-use crate::guest::Guest;
-use crate::libc::inquiry::errno_address;
-use crate::libc::letters::{Locale, has_plain_letters};
-use crate::libc::string::scan::{Sought, scan, settle_address};
-use crate::libc::{EINVAL, ERANGE, Libc, NULL, Unit};
+use super::{Notation, Reading, Standard};
+use crate::guest::{Guest, Operations, ZERO};
+use crate::libc::string::{Sought, Unit, scan, settle_address};
+use crate::libc::{EINVAL, ERANGE, Libc, Locale, errno_address, has_plain_letters};
 
 const GREATEST_RADIX: u64 = 36;
 
@@ -38,7 +36,7 @@ pub(crate) enum Size {
 
 /// Stands in for the function that is about to start, unless its real code has to run or is as good.
 pub fn parse_number(guest: &mut Guest, libc: &mut Libc, parser: Parser) -> Result<(), Stop> {
-    let (world, logic, back) = (guest.world, guest.logic(), guest.return_address()?);
+    let (world, back) = (guest.world, guest.return_address()?);
     let (string, end_variable) = (guest.argument(0)?, guest.argument(1)?);
     let width = if parser.size == Size::Long { world.width } else { 64 };
     let Some(reading) = read_number(guest, libc, parser, string, width)? else {
@@ -46,17 +44,17 @@ pub fn parse_number(guest: &mut Guest, libc: &mut Libc, parser: Parser) -> Resul
         return Ok(());
     };
     let (number, overflows) = reading.finish(parser.is_signed);
-    let has_no_digits = world.binary(BinaryOp::Equal, world.width, reading.end, NULL);
-    let is_invalid = logic.both(guest.linux.is_musl.into(), has_no_digits);
-    let fails = logic.either(overflows, is_invalid);
-    let errno = if fails == NULL { None } else { errno_address(guest) };
+    let has_no_digits = world.equal(world.width, reading.end, 0);
+    let is_invalid = world.both(guest.linux.is_musl.into(), has_no_digits);
+    let fails = world.either(overflows, is_invalid);
+    let errno = if fails == ZERO { None } else { errno_address(guest) };
     if errno.is_none() && guest.decide(fails)? {
         guest.machine.pass_hook();
         return Ok(());
     }
 
     if !guest.is_null(end_variable)? {
-        let end = settle_address(guest, world.binary(BinaryOp::Add, world.width, string, reading.end))?;
+        let end = settle_address(guest, world.add(world.width, string, reading.end))?;
         guest.store(end_variable, world.word(), end)?;
     }
     if let Some(errno) = errno {
@@ -79,25 +77,25 @@ fn read_number<'w>(
     string: Value,
     width: Width,
 ) -> Result<Option<Reading<'w>>, Stop> {
-    let (world, logic, radix) = (guest.world, guest.logic(), guest.argument(2)?);
-    if !guest.compare(world.extract(radix, 0, 32), BinaryOp::LessOrEqual, Value::Number(GREATEST_RADIX))? {
+    let (world, radix) = (guest.world, guest.argument(2)?);
+    if !guest.is_at_most(world.extract(radix, 0, 32), GREATEST_RADIX)? {
         return Ok(None);
     }
     let radix = guest.int(radix)? as u64;
     let (groups, locale) = match parser.fourth {
         Fourth::Grouping if !guest.linux.is_musl => (guest.argument(3)?, Locale::Current),
-        Fourth::Locale => (NULL, Locale::Given(guest.argument(3)?)),
-        _ => (NULL, Locale::Current),
+        Fourth::Locale => (ZERO, Locale::Given(guest.argument(3)?)),
+        _ => (ZERO, Locale::Current),
     };
-    if radix == 1 || world.extract(groups, 0, 32) != NULL {
+    if radix == 1 || world.extract(groups, 0, 32) != ZERO {
         return Ok(None);
     }
-    let mut reading = Reading::new(logic, width, Notation { radix, standard: parser.standard });
+    let mut reading = Reading::new(world, width, Notation { radix, standard: parser.standard });
     let mut is_known = true;
     reading.begin(true.into());
-    scan(guest, Sought::Other, Unit::Byte, [string], None, |[byte], index| {
+    scan(guest, Sought::Other, Unit::Byte.string(string), |byte, index| {
         is_known &= byte.as_number().is_some();
-        (logic.not(reading.step(byte, index)), NULL)
+        (world.not(reading.step(byte, index)), ZERO)
     })?;
     Ok((!is_known && has_plain_letters(guest, libc, locale)?).then_some(reading))
 }

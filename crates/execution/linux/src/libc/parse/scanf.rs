@@ -3,20 +3,15 @@
 //! A stream stays the library's. The model takes bytes from its buffer as the inline `getc` does, and calls
 //! the library's `__underflow` where that does.
 
-use surely_ir::{BinaryOp, mask};
+use surely_ir::mask;
 use surely_machine::{Address, Stop, Usage, Value};
 use surely_model::Source;
 
-use super::fields::{Assignment, Character, Matcher, match_format};
-use super::format;
 use super::format::Directive;
-use super::reading::Standard;
-use super::variadic::{Variadic, variadic_argument};
-use crate::guest::{Continuation, Guest, unsupported};
-use crate::libc::inquiry::errno_address;
-use crate::libc::letters::{Locale, has_plain_letters};
-use crate::libc::string::scan::{settle_address, string_characters};
-use crate::libc::{Libc, NULL};
+use super::{Character, Matcher, Standard, Variadic, format, match_format, variadic};
+use crate::guest::{Continuation, Guest, Operations, ZERO, unsupported};
+use crate::libc::string::{settle_address, string_characters};
+use crate::libc::{Libc, Locale, errno_address, has_plain_letters};
 
 /// The most bytes of text that one call of the model looks at.
 const MOST_TEXT: usize = 256;
@@ -34,6 +29,12 @@ pub(crate) struct Scanner {
     pub text: Text,
     pub standard: Standard,
     pub targets: Variadic,
+}
+
+impl Scanner {
+    fn format_index(self) -> usize {
+        usize::from(self.text != Text::StandardInput)
+    }
 }
 
 /// Where the text comes from.
@@ -71,20 +72,15 @@ enum Handler {
 }
 
 /// Stands in for the function that is about to start, unless its real code has to run or is as good.
-pub fn scanf(guest: &mut Guest, libc: &mut Libc, scanner: Scanner) -> Result<(), Stop> {
+pub fn stand_in_for_scanf(guest: &mut Guest, libc: &mut Libc, scanner: Scanner) -> Result<(), Stop> {
     if guest.linux.is_musl || try_scanf(guest, libc, scanner)? == Handler::Library {
         guest.machine.pass_hook();
     }
     Ok(())
 }
 
-fn try_scanf(
-    guest: &mut Guest,
-    libc: &mut Libc,
-    Scanner { text, standard, targets }: Scanner,
-) -> Result<Handler, Stop> {
-    let format_index = usize::from(text != Text::StandardInput);
-    let format = guest.argument(format_index)?;
+fn try_scanf(guest: &mut Guest, libc: &mut Libc, scanner: Scanner) -> Result<Handler, Stop> {
+    let (Scanner { text, standard, .. }, format) = (scanner, guest.argument(scanner.format_index())?);
     let format: Option<Vec<u8>> =
         string_characters(guest, format)?.iter().map(|(byte, _)| Some(byte.as_number()? as u8)).collect();
     let directives = format.and_then(|format| format::parse(&format, guest.world.width, standard));
@@ -105,21 +101,20 @@ fn try_scanf(
     {
         return Ok(Handler::Library);
     }
-    scan_text(guest, source, &directives, targets, format_index + 1)
+    scan_text(guest, source, &directives, scanner)
 }
 
 fn scan_text(
     guest: &mut Guest,
     source: Scanned,
-    directives: &[Directive],
-    targets: Variadic,
-    fixed_arguments: usize,
+    format: &[Directive],
+    scanner: Scanner,
 ) -> Result<Handler, Stop> {
     let (world, back) = (guest.world, guest.return_address()?);
     let Some(errno) = errno_address(guest) else { return Ok(Handler::Library) };
     let (start, length) = (guest.machine.pointer(guest.engine, source.start)?, source.text.len() as u64);
-    let mut matcher = Matcher::new(guest.logic(), source.text, guest.read(errno, 4));
-    let Some(result) = match_format(guest, &mut matcher, directives)? else { return Ok(Handler::Library) };
+    let mut matcher = Matcher::new(guest.world, source.text, guest.read(errno, 4));
+    let Some(result) = match_format(guest, &mut matcher, format)? else { return Ok(Handler::Library) };
     let matters = source.is_partial || source.stream.is_some();
     let has_met_end = matters && guest.decide(matcher.has_met_end)?;
     if has_met_end && source.is_partial {
@@ -127,12 +122,13 @@ fn scan_text(
     }
 
     let mut writes = Vec::new();
-    for (index, assignment) in std::mem::take(&mut matcher.assignments).into_iter().enumerate() {
-        let target = variadic_argument(guest, targets, fixed_arguments, index)?;
+    for (index, values) in std::mem::take(&mut matcher.assignments).into_iter().enumerate() {
+        let target = variadic(guest, scanner.targets, scanner.format_index() + 1, index)?;
         if guest.is_null(target)? {
             return Ok(Handler::Library);
         }
-        let (address, values) = with_address(guest, target, assignment)?;
+        let size: u64 = values.iter().map(|&(_, size)| u64::from(size)).sum();
+        let address = guest.stretch(target, size, Usage::Write)?;
         // The real code stores each field as it goes, which may change the text that is still to come.
         let first_size = values.first().map_or(1, |&(_, size)| u64::from(size));
         let ahead = start.offset.saturating_sub(first_size - 1)..=start.offset + length;
@@ -143,17 +139,13 @@ fn scan_text(
     }
     if let Some(stream) = source.stream {
         let taken = if has_met_end { Value::Number(length) } else { matcher.taken() };
-        let next = settle_address(guest, world.binary(BinaryOp::Add, world.width, source.start, taken))?;
+        let next = settle_address(guest, world.add(world.width, source.start, taken))?;
         let field = world.offset(stream, (READ_POINTER * u64::from(world.word())) as i64);
-        writes.push(with_address(guest, field, vec![(next, world.word())])?);
+        writes
+            .push((guest.stretch(field, u64::from(world.word()), Usage::Write)?, vec![(next, world.word())]));
     }
     writes.push((errno, vec![(matcher.errno, 4)]));
-    for (mut address, values) in writes {
-        for (value, size) in values {
-            guest.write(address, size, value);
-            address = address.plus(size.into());
-        }
-    }
+    writes.into_iter().for_each(|(address, values)| guest.write_all(address, &values));
     match source.stream.filter(|_| has_met_end) {
         Some(stream) => return underflow(guest, stream, Refill::After(guest.as_int(result))),
         None => guest.finish_call(back, guest.as_int(result)),
@@ -161,35 +153,20 @@ fn scan_text(
     Ok(Handler::Model)
 }
 
-fn with_address(
-    guest: &mut Guest,
-    pointer: Value,
-    values: Assignment,
-) -> Result<(Address, Assignment), Stop> {
-    let length = values.iter().map(|&(_, size)| u64::from(size)).sum();
-    Ok((guest.stretch(pointer, Value::Number(length), Usage::Write)?, values))
-}
-
 fn string_source(guest: &mut Guest) -> Result<Scanned, Stop> {
-    let (logic, string) = (guest.logic(), guest.argument(0)?);
+    let (world, string) = (guest.world, guest.argument(0)?);
     let characters = string_characters(guest, string)?;
-    let text = characters.iter().take(MOST_TEXT).map(|&(byte, _)| (byte, logic.is(byte, 0))).collect();
+    let text = characters.iter().take(MOST_TEXT).map(|&(byte, _)| (byte, world.is(byte, 0))).collect();
     Ok(Scanned { text, is_partial: characters.len() > MOST_TEXT, start: string, stream: None })
 }
 
 /// The stream, if reading it does nothing out of the ordinary.
 fn plain_stream(guest: &mut Guest, text: Text) -> Result<Option<Value>, Stop> {
-    let (linux, stances) = (guest.linux, &guest.linux.settings.stances);
+    let linux = guest.linux;
+    let may_fail = [Source::Faults, Source::ShortIo].into_iter().any(|it| linux.settings.stances.is_on(it));
     // The hook is met again after the first fill, and a script must not see that.
-    let is_site = linux
-        .objects
-        .at(guest.machine, guest.machine.pc())
-        .is_some_and(|(known, at)| known.sites.contains_key(&at));
-    if is_site
-        || stances.is_on(Source::Faults)
-        || stances.is_on(Source::ShortIo)
-        || guest.neighbour("__underflow").is_none()
-    {
+    let is_site = linux.objects.is_at_site(guest.machine);
+    if is_site || may_fail || guest.neighbour("__underflow").is_none() {
         return Ok(None);
     }
     let stream = if text == Text::Stream {
@@ -197,7 +174,7 @@ fn plain_stream(guest: &mut Guest, text: Text) -> Result<Option<Value>, Stop> {
     } else {
         // A program that names the variable has the copy that counts.
         let own = linux.settings.image.symbols_named("stdin").pop();
-        let own = own.map(|symbol| guest.world.offset(guest.space.subject_base, symbol.address as i64));
+        let own = own.map(|symbol| guest.in_subject(symbol.address));
         let Some(variable) = own.or_else(|| guest.neighbour("stdin").map(Value::from)) else {
             return Ok(None);
         };
@@ -210,14 +187,14 @@ fn plain_stream(guest: &mut Guest, text: Text) -> Result<Option<Value>, Stop> {
 fn stream_source(guest: &mut Guest, stream: Value) -> Result<Scanned, Stop> {
     let (world, next, end) =
         (guest.world, guest.load_word(stream, READ_POINTER)?, guest.load_word(stream, READ_END)?);
-    let left = guest.number(world.binary(BinaryOp::Subtract, world.width, end, next))?;
+    let left = guest.number(world.subtract(world.width, end, next))?;
     let (start, buffer_end) =
         (world.offset(end, (left as i64).wrapping_neg()), guest.load_word(stream, BUFFER_END)?);
     let mut text = Vec::new();
     for index in 0..left.min(MOST_TEXT as u64) {
-        text.push((guest.load(world.offset(start, index as i64), 1)?, NULL));
+        text.push((guest.load(world.offset(start, index as i64), 1)?, ZERO));
     }
-    let is_partial = left > MOST_TEXT as u64 || guest.compare(end, BinaryOp::Equal, buffer_end)?;
+    let is_partial = left > MOST_TEXT as u64 || guest.is_equal(end, buffer_end)?;
     Ok(Scanned { text, is_partial, start, stream: Some(stream) })
 }
 
@@ -228,8 +205,7 @@ fn underflow(guest: &mut Guest, stream: Value, why: Refill) -> Result<Handler, S
 
 /// Goes on with the call, now that `__underflow` has returned.
 pub fn resume_scanf(guest: &mut Guest, why: Refill, next: Value) -> Result<(), Stop> {
-    let has_ended =
-        guest.compare(guest.world.extract(next, 0, 32), BinaryOp::Equal, Value::Number(mask(32)))?;
+    let has_ended = guest.is_equal(guest.world.extract(next, 0, 32), mask(32))?;
     guest.resume();
     match why {
         Refill::Before(function) => {
@@ -238,9 +214,7 @@ pub fn resume_scanf(guest: &mut Guest, why: Refill, next: Value) -> Result<(), S
                 guest.machine.pass_hook();
             }
         }
-        Refill::After(result) if has_ended => {
-            guest.return_address().map(|back| guest.finish_call(back, result))?
-        }
+        Refill::After(result) if has_ended => guest.return_value(result)?,
         Refill::After(_) => return unsupported("`scanf` on a stream that goes on after a short read"),
     }
     Ok(())

@@ -17,18 +17,13 @@ pub(crate) enum Variadic {
 }
 
 /// The word at an index among those that follow the fixed arguments.
-pub(super) fn variadic_argument(
-    guest: &mut Guest,
-    passing: Variadic,
-    fixed: usize,
-    index: usize,
-) -> Result<Value, Stop> {
+pub fn variadic(guest: &mut Guest, passing: Variadic, fixed: usize, index: usize) -> Result<Value, Stop> {
     if passing == Variadic::Arguments {
         return guest.argument(fixed + index);
     }
     let (world, list) = (guest.world, guest.argument(fixed)?);
     // The words that came in registers were saved, and end at `saved_end`. The rest are on the stack.
-    let (bytes_left, saved_end, stack) = match guest.linux.settings.image.machine() {
+    let (bytes_left, saved_end, stack) = match guest.linux.machine() {
         Machine::X86_64 => {
             let saved_end = world.offset(guest.load_word(list, 2)?, SAVED_ON_X86_64);
             (SAVED_ON_X86_64 - int_at(guest, list)?, saved_end, guest.load_word(list, 1)?)

@@ -1,15 +1,15 @@
 //! Putting two strings in order.
 
-use surely_ir::{BinaryOp, Width, mask};
-use surely_machine::{Stop, Usage, Value};
+use surely_ir::{Width, mask};
+use surely_machine::{Stop, Usage, Value, World};
 use surely_term::Domain;
 
-use super::copy::{bytes_in, is_in_block};
-use super::scan::{Endings, FEW_ENDINGS, Sought, find_endings};
-use super::undefined::{Refusal, Undefined, room_short_of};
-use crate::guest::{Guest, Logic};
-use crate::libc::letters::{Locale, has_plain_letters};
-use crate::libc::{Libc, NULL, Unit};
+use super::{
+    Defined, Endings, FEW_ENDINGS, Sought, Strings, Undefined, Unit, bytes_in, find_endings, is_in_block,
+    short_room,
+};
+use crate::guest::{Guest, Operations, ZERO};
+use crate::libc::{Libc, Locale, has_plain_letters};
 
 /// How far past the first difference glibc's `memcmp` may read: four of the widest vectors.
 const READ_AHEAD: u64 = 256;
@@ -22,8 +22,8 @@ pub(super) enum Case {
 }
 
 impl Case {
-    pub fn fold(self, logic: Logic<'_>, byte: Value) -> Value {
-        if self == Self::Ignored { logic.lower_case(byte) } else { byte }
+    pub fn fold(self, world: &World, byte: Value) -> Value {
+        if self == Self::Ignored { world.lower_case(byte) } else { byte }
     }
 }
 
@@ -44,18 +44,13 @@ enum Magnitude {
 }
 
 /// The case of letters can be ignored only where it is known which bytes are letters.
-pub fn ignored_case(guest: &mut Guest, libc: &mut Libc, locale: Locale) -> Result<Case, Refusal> {
+pub fn ignored_case(guest: &mut Guest, libc: &mut Libc, locale: Locale) -> Defined<Case> {
     if has_plain_letters(guest, libc, locale)? { Ok(Case::Ignored) } else { Err(Undefined::Letters.into()) }
 }
 
 /// As `memcmp` does. It may read all the bytes, wherever the first difference is.
-pub fn order_memory(
-    guest: &mut Guest,
-    libc: &mut Libc,
-    unit: Unit,
-    starts: [Value; 2],
-    count: Value,
-) -> Result<Value, Refusal> {
+pub fn order_memory(guest: &mut Guest, libc: &mut Libc, strings: Strings<2>, count: Value) -> Defined {
+    let Strings { unit, starts, .. } = strings;
     let (world, size) = (guest.world, bytes_in(guest, unit, count)?);
     if guest.linux.script().seeks_heap_error() && !guest.is_called_by_c_library()? && !guest.is_null(size)? {
         for start in starts {
@@ -65,35 +60,32 @@ pub fn order_memory(
         }
     }
     for start in starts {
-        let Some(room) = room_short_of(guest, libc, start, size)? else { continue };
+        let Some(room) = short_room(guest, libc, start, size)? else { continue };
         // Equal bytes lead every variant to the fault, and a difference long before it leads none there.
         let mut differs_within = |bytes: u64| {
             let count = Value::Number(bytes / u64::from(unit.size()));
-            let order =
-                signed_order(guest, unit, starts, Some(count), Compared::Memory, Magnitude::Within(8))?;
-            guest.decide(world.binary(BinaryOp::NotEqual, 32, order, NULL))
+            let order = signed_order(guest, strings.up_to(count), Compared::Memory, Magnitude::Within(8))?;
+            guest.decide(world.not_equal(32, order, 0))
         };
         if !differs_within(room.saturating_sub(READ_AHEAD))? && differs_within(room)? {
             return Err(Undefined::Overread.into());
         }
     }
-    Ok(compare_strings(guest, libc, unit, starts, Some(count), Compared::Memory)?)
+    Ok(compare(guest, libc, strings.up_to(count), Compared::Memory)?)
 }
 
 /// The `int` that tells which of two strings comes first.
-pub fn compare_strings(
+pub fn compare(
     guest: &mut Guest,
     libc: &mut Libc,
-    unit: Unit,
-    strings: [Value; 2],
-    limit: Option<Value>,
+    strings: Strings<2>,
     compared: Compared,
 ) -> Result<Value, Stop> {
-    let magnitude = known_magnitude(guest, unit, limit, compared);
-    let order = signed_order(guest, unit, strings, limit, compared, magnitude)?;
+    let magnitude = known_magnitude(guest, strings, compared);
+    let order = signed_order(guest, strings, compared, magnitude)?;
     let order = match magnitude {
         // The library uses only the sign, also of what a comparator passes on to `qsort`.
-        Magnitude::Within(bits) if order != NULL && !guest.is_called_by_c_library()? => {
+        Magnitude::Within(bits) if order != ZERO && !guest.is_called_by_c_library()? => {
             of_any_magnitude(guest, libc, order, bits)
         }
         _ => order,
@@ -101,7 +93,7 @@ pub fn compare_strings(
     Ok(guest.as_int(order))
 }
 
-fn known_magnitude(guest: &Guest, unit: Unit, limit: Option<Value>, compared: Compared) -> Magnitude {
+fn known_magnitude(guest: &Guest, Strings { unit, limit, .. }: Strings<2>, compared: Compared) -> Magnitude {
     let (linux, abi) = (guest.linux, guest.linux.abi);
     match compared {
         _ if unit == Unit::Wide => Magnitude::Within(8),
@@ -122,35 +114,33 @@ fn known_magnitude(guest: &Guest, unit: Unit, limit: Option<Value>, compared: Co
 /// The difference of two bytes where that is the magnitude, and otherwise -1, 0 or 1.
 fn signed_order(
     guest: &mut Guest,
-    unit: Unit,
-    strings: [Value; 2],
-    limit: Option<Value>,
+    strings: Strings<2>,
     compared: Compared,
     magnitude: Magnitude,
 ) -> Result<Value, Stop> {
-    let (world, logic, mut matched) = (guest.world, guest.logic(), 0);
-    let bound = limit.map(|limit| (limit, NULL));
-    let endings = find_endings(guest, Sought::Order, unit, strings, bound, |bytes, index| {
+    let (world, unit, mut matched) = (guest.world, strings.unit, 0);
+    let endings = find_endings(guest, Sought::Order, strings, ZERO, |bytes, index| {
         matched = index;
         let [left, right] = match compared {
-            Compared::Strings(case) => bytes.map(|byte| case.fold(logic, byte)),
+            Compared::Strings(case) => bytes.map(|byte| case.fold(world, byte)),
             Compared::Memory => bytes,
         };
-        let differs = world.binary(BinaryOp::NotEqual, unit.width(), left, right);
+        let differs = world.not_equal(unit.width(), left, right);
         // Where the bytes are equal, a constant one says best whether both are zero.
         let either = if left.as_number().is_some() { left } else { right };
-        let is_over = if compared == Compared::Memory { NULL } else { unit.equal(world, either, NULL) };
+        let is_over =
+            if compared == Compared::Memory { ZERO } else { world.equal(unit.width(), either, ZERO) };
         let result = match magnitude {
-            Magnitude::Difference => world.binary(BinaryOp::Subtract, 32, left, right),
+            Magnitude::Difference => world.subtract(32, left, right),
             Magnitude::Within(_) => {
                 world.select(32, unit.less(world, left, right), Value::Number(mask(32)), differs)
             }
         };
-        (logic.either(differs, is_over), result)
+        (world.either(differs, is_over), result)
     })?;
     guest.engine.note_match(matched);
-    let order = logic.first(world.width, endings.iter().copied());
-    Ok(if endings.len() > FEW_ENDINGS { plainly_zero_or_not(logic, order, &endings) } else { order })
+    let order = world.first(world.width, endings.iter().copied());
+    Ok(if endings.len() > FEW_ENDINGS { plainly_zero_or_not(world, order, &endings) } else { order })
 }
 
 /// An `int` with the same sign, of which nothing more is known than that so many bits hold it.
@@ -161,18 +151,17 @@ fn of_any_magnitude(guest: &mut Guest, libc: &mut Libc, sign: Value, bits: Width
     let positive = world.unspecified("comparison", &[turn], bits, Domain { low: 1, ..Domain::full(bits) });
     let negative = world.concat(Value::Number(mask(32 - bits)), positive, bits, 32);
     let not_zero = world.select(32, world.extract(sign, 31, 1), negative, positive);
-    world.select(32, world.binary(BinaryOp::Equal, 32, sign, NULL), NULL, not_zero)
+    world.select(32, world.equal(32, sign, 0), ZERO, not_zero)
 }
 
 /// The same order, from -255 to 255, as a choice between zero and what is visibly not. A test for equality then
 /// comes down to one on each byte.
-fn plainly_zero_or_not(logic: Logic<'_>, order: Value, endings: &Endings) -> Value {
-    let world = logic.0;
-    let differs = |&(ends, result)| (ends, world.binary(BinaryOp::NotEqual, 32, result, NULL));
+fn plainly_zero_or_not(world: &World, order: Value, endings: &Endings) -> Value {
+    let differs = |&(ends, result)| (ends, world.not_equal(32, result, 0));
     let (is_negative, low) = (world.extract(order, 31, 1), world.extract(order, 0, 8));
-    let negative = world.binary(BinaryOp::Or, 32, low, Value::Number(mask(32) - 0xff));
-    let less_one = world.binary(BinaryOp::Subtract, 8, low, Value::Number(1));
-    let positive = world.binary(BinaryOp::Add, 32, less_one, Value::Number(1));
+    let negative = world.or(32, low, mask(32) - 0xff);
+    let less_one = world.subtract(8, low, 1);
+    let positive = world.add(32, less_one, 1);
     let not_zero = world.select(32, is_negative, negative, positive);
-    world.select(32, logic.first(1, endings.iter().map(differs)), not_zero, NULL)
+    world.select(32, world.first(1, endings.iter().map(differs)), not_zero, ZERO)
 }

@@ -4,39 +4,39 @@ use surely_image::Machine;
 use surely_ir::{BinaryOp, mask};
 use surely_machine::{Address, Fault, Stop, Usage, Value};
 
-use super::overlap::{Copier, check_overlap, check_padding, make_unspecified};
-use super::scan::{MOST_BYTES, MOST_UNCERTAIN, string_length};
-use super::undefined::{Refusal, Undefined};
-use crate::guest::{Guest, unsupported};
-use crate::libc::{NULL, Unit};
+use super::{
+    Copier, Defined, MOST_BYTES, MOST_UNCERTAIN, Undefined, Unit, check_overlap, check_padding,
+    make_unspecified, string_length,
+};
+use crate::guest::{Guest, Operations, ZERO, unsupported};
 
 /// The greatest length that a search that prefers exact ones forks on.
 const MOST_FORKED: u64 = 64;
 
 /// Whether a pointer, which must allow the usage, is into a heap block.
 pub fn is_in_block(guest: &mut Guest, pointer: Value, usage: Usage) -> Result<bool, Stop> {
-    let address = guest.machine.address(guest.engine, pointer, usage)?;
+    let address = guest.address(pointer, usage)?;
     Ok(guest.machine.memory.block_size(address.base).is_some())
 }
 
 pub fn is_negative_size(guest: &mut Guest, size: Value) -> Result<bool, Stop> {
-    guest.compare(size, BinaryOp::SignedLess, NULL)
+    guest.decide(guest.world.binary(BinaryOp::SignedLess, guest.world.width, size, ZERO))
 }
 
-/// Like [`Self::stretch`], for a size that the caller gives.
+/// Like [`Guest::stretch`], for a size that the caller gives.
 ///
 /// Code that loops up to the end's address does not fault on a negative size, if that end is mapped. On ARM,
 /// older code takes such a size for a small one.
-fn sized_stretch(guest: &mut Guest, pointer: Value, size: Value, usage: Usage) -> Result<Address, Refusal> {
+fn sized_stretch(guest: &mut Guest, pointer: Value, size: Value, usage: Usage) -> Defined<Address> {
     let (address, beyond) = guest.extent(pointer, size, usage)?;
     if beyond.is_none() {
         return Ok(address);
     }
     if !is_in_block(guest, pointer, usage)? && is_negative_size(guest, size)? {
-        let is_arm = guest.linux.settings.image.machine() == Machine::Arm;
+        let is_arm = guest.linux.machine() == Machine::Arm;
         let last =
             size.as_number().filter(|_| !is_arm).map(|size| guest.world.offset(pointer, (size - 1) as i64));
-        match last.map(|last| guest.machine.address(guest.engine, last, usage)) {
+        match last.map(|last| guest.address(last, usage)) {
             Some(Err(Stop::Fault(Fault::Memory))) => {}
             None | Some(Ok(_) | Err(Stop::Fault(_))) => return Err(Undefined::NegativeSize.into()),
             Some(Err(stop)) => return Err(stop.into()),
@@ -49,7 +49,7 @@ fn sized_stretch(guest: &mut Guest, pointer: Value, size: Value, usage: Usage) -
 fn bound_length(guest: &mut Guest, length: Value) -> Result<(Value, u64), Stop> {
     let stays_unknown =
         length.as_number().is_none() && !(guest.engine.is_exact() && guest.greatest(length)? <= MOST_FORKED);
-    if stays_unknown && guest.compare(length, BinaryOp::LessOrEqual, Value::Number(MOST_UNCERTAIN))? {
+    if stays_unknown && guest.is_at_most(length, MOST_UNCERTAIN)? {
         return Ok((length, guest.greatest(length)?));
     }
     match guest.number(length)? {
@@ -68,7 +68,7 @@ fn put_first(
     let (world, memory) = (guest.world, &mut guest.machine.memory);
     for (index, byte) in (0..).zip(bytes) {
         guest.engine.check_interrupt()?;
-        let value = match world.binary(BinaryOp::Less, world.width, Value::Number(index), length) {
+        let value = match world.less(world.width, index, length) {
             Value::Number(1) => byte,
             is_within => world.select(8, is_within, byte, memory.read(world, to.plus(index), 1)),
         };
@@ -85,13 +85,7 @@ fn bytes_at(guest: &mut Guest, from: Address, count: u64) -> Result<Vec<Value>, 
     Ok(bytes)
 }
 
-pub fn copy_bytes(
-    guest: &mut Guest,
-    to: Value,
-    from: Value,
-    length: Value,
-    copier: Copier,
-) -> Result<(), Refusal> {
+pub fn copy_bytes(guest: &mut Guest, to: Value, from: Value, length: Value, copier: Copier) -> Defined<()> {
     if guest.is_null(length)? {
         return Ok(());
     }
@@ -115,7 +109,7 @@ pub fn copy_bytes(
 }
 
 /// Fills `size` bytes with copies of a character.
-pub fn fill(guest: &mut Guest, unit: Unit, to: Value, character: Value, size: Value) -> Result<(), Refusal> {
+pub fn fill(guest: &mut Guest, unit: Unit, to: Value, character: Value, size: Value) -> Defined<()> {
     if guest.is_null(size)? {
         return Ok(());
     }
@@ -137,25 +131,31 @@ pub fn fill(guest: &mut Guest, unit: Unit, to: Value, character: Value, size: Va
 }
 
 /// Copies a string with its terminator, and returns the number of bytes before that.
-pub fn copy_string(guest: &mut Guest, unit: Unit, to: Value, from: Value) -> Result<Value, Refusal> {
-    let length = unit.bytes(guest.world, string_length(guest, unit, from, None)?);
+pub fn copy_string(guest: &mut Guest, unit: Unit, to: Value, from: Value) -> Defined {
+    let length = unit.bytes(guest.world, string_length(guest, unit.string(from))?);
     copy_bytes(guest, to, from, unit.address(guest.world, length, 1), Copier::String(unit))?;
     Ok(length)
 }
 
-/// Copies a string of at most `limit` characters, and returns the number of its bytes. Zeros follow it, up to
-/// the number of characters that `total` makes of its length.
+/// The zeros that follow a string that is copied up to a limit.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Padding {
+    Terminator,
+    ToLimit,
+}
+
+/// Copies a string of at most `limit` characters, and returns the number of its bytes.
 pub fn copy_and_pad(
     guest: &mut Guest,
     unit: Unit,
-    [to, from]: [Value; 2],
-    limit: Value,
-    total: impl Fn(Value) -> Value,
-) -> Result<Value, Refusal> {
-    let (world, length) = (guest.world, string_length(guest, unit, from, Some(limit))?);
-    let has_terminator = world.binary(BinaryOp::Less, world.width, length, limit);
-    let read = unit.bytes(world, world.binary(BinaryOp::Add, world.width, length, has_terminator));
-    let (size, length) = (bytes_in(guest, unit, total(length))?, unit.bytes(world, length));
+    [to, from, limit]: [Value; 3],
+    padding: Padding,
+) -> Defined {
+    let (world, length) = (guest.world, string_length(guest, unit.string(from).up_to(limit))?);
+    let has_terminator = world.less(world.width, length, limit);
+    let read = unit.bytes(world, world.add(world.width, length, has_terminator));
+    let total = if padding == Padding::ToLimit { limit } else { world.offset(length, 1) };
+    let (size, length) = (bytes_in(guest, unit, total)?, unit.bytes(world, length));
     if guest.is_null(size)? {
         return Ok(length);
     }
@@ -173,16 +173,16 @@ pub fn copy_and_pad(
             make_unspecified(guest, &mut source, length, doubt);
         }
     }
-    let is_copied = |index| world.binary(BinaryOp::Less, world.width, Value::Number(index), length);
-    let copied = (0..).zip(source).map(|(index, byte)| world.select(8, is_copied(index), byte, NULL));
-    put_first(guest, to, size, copied.chain(std::iter::repeat(NULL)).take(most as usize))?;
+    let is_copied = |index| world.less(world.width, index, length);
+    let copied = (0..).zip(source).map(|(index, byte)| world.select(8, is_copied(index), byte, ZERO));
+    put_first(guest, to, size, copied.chain(std::iter::repeat(ZERO)).take(most as usize))?;
     Ok(length)
 }
 
 /// The bytes of as many characters as the caller says.
-pub fn bytes_in(guest: &mut Guest, unit: Unit, count: Value) -> Result<Value, Refusal> {
+pub fn bytes_in(guest: &mut Guest, unit: Unit, count: Value) -> Defined {
     let most = Value::Number(mask(guest.world.width) / u64::from(unit.size()));
-    match unit == Unit::Byte || guest.compare(count, BinaryOp::LessOrEqual, most)? {
+    match unit == Unit::Byte || guest.is_at_most(count, most)? {
         true => Ok(unit.bytes(guest.world, count)),
         false => Err(Undefined::NegativeSize.into()),
     }

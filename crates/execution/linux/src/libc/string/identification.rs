@@ -8,9 +8,9 @@ use surely_ir::BinaryOp;
 use surely_machine::{Address, Stop, Value};
 
 use super::StringFunction::*;
-use crate::guest::Guest;
-use crate::libc::inquiry::run_alone;
-use crate::libc::{Libc, NULL, StringCall, StringFunction, Unit};
+use super::{StringCall, StringFunction, Unit};
+use crate::guest::{Guest, ZERO};
+use crate::libc::{Libc, run_alone};
 
 const FOR_BYTES: [StringFunction; 12] =
     [Memcmp, Memmove, Mempcpy, Memrchr, Memset, Stpcpy, Stpncpy, Strcat, Strcpy, Strncat, Strncpy, Strstr];
@@ -42,11 +42,7 @@ struct Effect {
 }
 
 /// The model that does as the function at this address does, if there is one that is needed.
-pub(crate) fn identify_function(
-    guest: &mut Guest,
-    libc: &Libc,
-    function: Address,
-) -> Result<Option<StringCall>, Stop> {
+pub fn identify(guest: &mut Guest, libc: &Libc, function: Address) -> Result<Option<StringCall>, Stop> {
     let real = EXAMPLES.map(|example| {
         effect(guest, libc, example, |copy, libc, _| run_alone(copy, function, &libc.choices))
     });
@@ -55,9 +51,7 @@ pub(crate) fn identify_function(
     let candidates = bytes.iter().map(|&it| (it, Unit::Byte)).chain(wide.iter().map(|&it| (it, Unit::Wide)));
     let found =
         candidates.map(|(function, unit)| StringCall { function, unit, is_checked: false }).find(|&call| {
-            EXAMPLES
-                .into_iter()
-                .zip(&real)
+            std::iter::zip(EXAMPLES, &real)
                 .all(|(it, real)| does_the_same(guest, libc, call, it, real.as_ref()))
         });
     guest.engine.check_interrupt()?;
@@ -71,10 +65,10 @@ fn does_the_same(
     example: Example,
     real: Option<&Effect>,
 ) -> bool {
-    let model = |copy: &mut Guest, libc: &mut Libc, arguments| {
-        super::string_result(copy, libc, call.function, call.unit, arguments).ok()
-    };
-    let (modelled, real) = match (effect(guest, libc, example, model), real) {
+    let modelled = effect(guest, libc, example, |copy, libc, arguments| {
+        super::string_result(copy, libc, call, arguments).ok()
+    });
+    let (modelled, real) = match (modelled, real) {
         (Some(modelled), Some(real)) if modelled.bytes == real.bytes => (modelled, real),
         (modelled, real) => return modelled.is_none() && real.is_none(),
     };
@@ -83,7 +77,7 @@ fn does_the_same(
     }
     [BinaryOp::Equal, BinaryOp::SignedLess].into_iter().all(|op| {
         let [modelled, real] = [modelled.result, real.result].map(|result| {
-            let holds = guest.world.binary(op, 32, guest.world.extract(result, 0, 32), NULL);
+            let holds = guest.world.binary(op, 32, guest.world.extract(result, 0, 32), ZERO);
             guest.machine.fork().decide(guest.engine, holds).ok()
         });
         modelled.is_some() && modelled == real
@@ -97,10 +91,10 @@ fn effect(
     (first, second, count): Example,
     call: impl FnOnce(&mut Guest, &mut Libc, [Value; 4]) -> Option<Value>,
 ) -> Option<Effect> {
-    let (world, image) = (guest.world, &guest.linux.settings.image);
+    let image = &guest.linux.settings.image;
     let data = image.segments().iter().rfind(|segment| segment.writable && segment.memory_size >= 512)?;
     let start = (data.address + data.memory_size - 256) & !255;
-    let start = world.offset(guest.space.subject_base, start as i64).as_address()?;
+    let start = guest.in_subject(start).as_address()?;
     let mut machine = guest.machine.fork();
     let mut copy = guest.on(&mut machine);
     copy.write_bytes(start.into(), &[0; 2 * ROOM as usize]).ok()?;
@@ -108,13 +102,10 @@ fn effect(
     copy.write_bytes(start.plus(ROOM).into(), second).ok()?;
     let second = if second.is_empty() { Value::Number(count) } else { start.plus(ROOM).into() };
     // With no room, the forms of `_FORTIFY_SOURCE` fail.
-    let arguments = [start.into(), second, Value::Number(count), NULL];
+    let arguments = [start.into(), second, Value::Number(count), ZERO];
     for (index, argument) in arguments.into_iter().enumerate() {
         copy.set_argument(index, argument).ok()?;
     }
     let result = call(&mut copy, &mut libc.clone(), arguments)?;
-    Some(Effect {
-        result,
-        bytes: (0..ROOM).map(|at| machine.memory.read(world, start.plus(at), 1)).collect(),
-    })
+    Some(Effect { result, bytes: (0..ROOM).map(|at| copy.read(start.plus(at), 1)).collect() })
 }

@@ -2,26 +2,27 @@
 
 mod compare;
 mod copy;
-pub(crate) mod identification;
-pub(crate) mod nameless;
+mod identification;
+mod nameless;
 mod overlap;
-pub(crate) mod scan;
+mod scan;
 mod search;
 mod undefined;
-pub(crate) mod unit;
+mod unit;
 
-use surely_ir::BinaryOp;
 use surely_machine::{Stop, Value};
 
-use self::compare::{Case, Compared, compare_strings, ignored_case, order_memory};
-use self::copy::{bytes_in, copy_and_pad, copy_bytes, copy_string, fill, is_negative_size};
-use self::overlap::Copier;
-use self::scan::{settle_address, string_length};
-use self::search::{Span, find, find_bytes, find_last, find_string, span_end};
-use self::undefined::{Refusal, Undefined, check_all_readable, run_real_code, unless_read_less};
-use super::letters::Locale;
-use super::{Libc, NULL, Unit};
-use crate::guest::{Guest, unsupported};
+use self::compare::*;
+use self::copy::*;
+use self::identification::*;
+pub(crate) use self::nameless::*;
+use self::overlap::*;
+pub(crate) use self::scan::*;
+use self::search::{AtEnd, Span, find, find_bytes, find_last, span_end};
+use self::undefined::*;
+pub(crate) use self::unit::*;
+use super::{Libc, Locale};
+use crate::guest::{Guest, Operations, ZERO, unsupported};
 
 /// An entry point of the C library.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -107,46 +108,38 @@ impl StringFunction {
 }
 
 /// Stands in for the function that is about to start, if C defines the call.
-pub fn string_function(
-    guest: &mut Guest,
-    libc: &mut Libc,
-    StringCall { function, unit, is_checked }: StringCall,
-) -> Result<(), Stop> {
-    let mut arguments = [NULL; 4];
+pub fn string_function(guest: &mut Guest, libc: &mut Libc, call: StringCall) -> Result<(), Stop> {
+    let StringCall { function, is_checked, .. } = call;
+    let mut arguments = [ZERO; 4];
     let count = if is_checked { 4 } else { function.arguments() };
     for (index, argument) in arguments.iter_mut().enumerate().take(count) {
         *argument = guest.argument(index)?;
     }
-    if is_checked && !guest.compare(arguments[2], BinaryOp::LessOrEqual, arguments[3])? {
+    if is_checked && !guest.is_at_most(arguments[2], arguments[3])? {
         let Some(handler) = guest.neighbour("__chk_fail") else {
             return unsupported("a failed check of a buffer's size without `__chk_fail`");
         };
         guest.jump_to_function(handler);
         return Ok(());
     }
-    let result = match string_result(guest, libc, function, unit, arguments) {
+    let result = match string_result(guest, libc, call, arguments) {
         Ok(result) if function.searches() => settle_address(guest, result)?,
         Ok(result) => result,
         Err(Refusal::Stop(stop)) => return Err(stop),
         Err(Refusal::Undefined(why)) => return run_real_code(guest, why, &arguments),
     };
-    // Read only now, since the function may have overwritten it.
-    let back = guest.return_address()?;
-    guest.finish_call(back, result);
-    Ok(())
+    // The way back is read only now, since the function may have overwritten it.
+    guest.return_value(result)
 }
 
-fn string_result(
-    guest: &mut Guest,
-    libc: &mut Libc,
-    function: StringFunction,
-    unit: Unit,
-    arguments: [Value; 4],
-) -> Result<Value, Refusal> {
+fn string_result(guest: &mut Guest, libc: &mut Libc, call: StringCall, arguments: [Value; 4]) -> Defined {
     use StringFunction::*;
-    let ([first, second, third, fourth], world, logic) = (arguments, guest.world, guest.logic());
-    let (character, strings) = (world.extract(second, 0, unit.width()), [first, second]);
-    let add = |left, right| world.binary(BinaryOp::Add, world.width, left, right);
+    let StringCall { function, unit, .. } = call;
+    let ([first, second, third, fourth], world) = (arguments, guest.world);
+    let (character, string, needle) =
+        (world.extract(second, 0, unit.width()), unit.string(first), unit.string(second));
+    let (pair, operands) = (Strings { unit, starts: [first, second], limit: None }, [first, second, third]);
+    let add = |left, right| world.add(world.width, left, right);
     for &string in arguments[..function.strings()].iter().filter(|_| unit == Unit::Wide) {
         if !guest.is_null(world.extract(string, 0, 2))? {
             return Err(Undefined::Misaligned.into());
@@ -159,36 +152,34 @@ fn string_result(
         _ => Case::Matters,
     };
     Ok(match function {
-        Strlen => string_length(guest, unit, first, None)?,
-        Strnlen => string_length(guest, unit, first, Some(second))?,
-        Strchr => find(guest, unit, first, character, None, |_| Some(NULL))?,
-        Strchrnul => find(guest, unit, first, character, None, Some)?,
-        Memchr => find(guest, unit, first, character, Some(third), |_| None)?,
-        Rawmemchr => find(guest, unit, first, character, None, |_| None)?,
-        Strrchr => find_last(guest, unit, first, character, None)?,
+        Strlen => string_length(guest, string)?,
+        Strnlen => string_length(guest, string.up_to(second))?,
+        Strchr => find(guest, string, character, AtEnd::Null)?,
+        Strchrnul => find(guest, string, character, AtEnd::Address)?,
+        Memchr => find(guest, string.up_to(third), character, AtEnd::GoOn)?,
+        Rawmemchr => find(guest, string, character, AtEnd::GoOn)?,
+        Strrchr => find_last(guest, string, character)?,
         // The real ones work from the end, whose address then wraps.
         Memrchr | Memmem if is_negative_size(guest, if function == Memmem { second } else { third })? => {
             return Err(Undefined::NegativeSize.into());
         }
         Memrchr => {
             check_all_readable(guest, libc, first, third)?;
-            find_last(guest, unit, first, character, Some(third))
+            find_last(guest, string.up_to(third), character)
                 .map_err(|stop| unless_read_less(guest, stop, world.offset(add(first, third), -1)))?
         }
-        Strspn => span_end(guest, first, second, Span::Members, |_, index| Value::Number(index))?,
-        Strcspn => span_end(guest, first, second, Span::Others, |_, index| Value::Number(index))?,
-        Strpbrk => span_end(guest, first, second, Span::Others, |last, index| {
-            world.select(world.width, logic.is(last, 0), NULL, world.offset(first, index as i64))
+        Strspn => span_end(guest, pair.starts, Span::Members, |_, index| Value::Number(index))?,
+        Strcspn => span_end(guest, pair.starts, Span::Others, |_, index| Value::Number(index))?,
+        Strpbrk => span_end(guest, pair.starts, Span::Others, |last, index| {
+            world.select(world.width, world.is(last, 0), ZERO, world.offset(first, index as i64))
         })?,
-        Strstr | Strcasestr => find_string(guest, libc, first, second, case)?,
-        Memmem if guest.compare(second, BinaryOp::Less, fourth)? => NULL,
-        Memmem => find_bytes(guest, libc, first, Some(second), third, fourth, case)?,
-        Memcmp => order_memory(guest, libc, unit, strings, third)?,
-        Strcmp | Strcasecmp | StrcasecmpL => {
-            compare_strings(guest, libc, unit, strings, None, Compared::Strings(case))?
-        }
+        Strstr | Strcasestr => find_bytes(guest, libc, string, needle, case)?,
+        Memmem if guest.is_less(second, fourth)? => ZERO,
+        Memmem => find_bytes(guest, libc, string.up_to(second), unit.string(third).up_to(fourth), case)?,
+        Memcmp => order_memory(guest, libc, pair, third)?,
+        Strcmp | Strcasecmp | StrcasecmpL => compare(guest, libc, pair, Compared::Strings(case))?,
         Strncmp | Strncasecmp | StrncasecmpL => {
-            compare_strings(guest, libc, unit, strings, Some(third), Compared::Strings(case))?
+            compare(guest, libc, pair.up_to(third), Compared::Strings(case))?
         }
         Memmove | Memcpy | Mempcpy => {
             let copier = if function == Memmove { Copier::Memmove } else { Copier::Memcpy };
@@ -202,14 +193,14 @@ fn string_result(
         Strcpy => copy_string(guest, unit, first, second).map(|_| first)?,
         Stpcpy => add(first, copy_string(guest, unit, first, second)?),
         Strcat | Strncat => {
-            let end = add(first, unit.bytes(world, string_length(guest, unit, first, None)?));
+            let end = add(first, unit.bytes(world, string_length(guest, string)?));
             match function {
                 Strcat => copy_string(guest, unit, end, second)?,
-                _ => copy_and_pad(guest, unit, [end, second], third, |length| world.offset(length, 1))?,
+                _ => copy_and_pad(guest, unit, [end, second, third], Padding::Terminator)?,
             };
             first
         }
-        Strncpy => copy_and_pad(guest, unit, strings, third, |_| third).map(|_| first)?,
-        Stpncpy => add(first, copy_and_pad(guest, unit, strings, third, |_| third)?),
+        Strncpy => copy_and_pad(guest, unit, operands, Padding::ToLimit).map(|_| first)?,
+        Stpncpy => add(first, copy_and_pad(guest, unit, operands, Padding::ToLimit)?),
     })
 }

@@ -6,10 +6,10 @@ use parking_lot::Mutex;
 use surely_image::{Image, Machine};
 use surely_machine::{Address, Stop};
 
-use super::identification;
+use super::{StringCall, identify};
 use crate::cpu::glibc::is_static_glibc;
 use crate::guest::Guest;
-use crate::libc::{Libc, StringCall};
+use crate::libc::Libc;
 
 /// By the address of a variant, the model that stands in for it.
 pub(crate) type Identified = Mutex<BTreeMap<Address, Option<StringCall>>>;
@@ -31,11 +31,7 @@ pub(crate) fn nameless_resolvers(program: &Image) -> Vec<u64> {
 }
 
 /// The model for a function that a resolver has chosen, if it needs one.
-pub fn model_of_nameless(
-    guest: &mut Guest,
-    libc: &Libc,
-    variant: Address,
-) -> Result<Option<StringCall>, Stop> {
+pub fn model_for(guest: &mut Guest, libc: &Libc, variant: Address) -> Result<Option<StringCall>, Stop> {
     let linux = guest.linux;
     let Some(x86) = linux.x86.as_ref().filter(|x86| x86.glibc.is_static_glibc) else {
         return Ok(None);
@@ -45,11 +41,8 @@ pub fn model_of_nameless(
     }
     // The program's own code is linked before `__libc_start_main`, which is the first function that it calls.
     let is_own = guest.machine.calls().first().is_some_and(|first| variant.offset < first.callee.offset);
-    let found = if is_own || linux.objects.program().is_c_library {
-        None
-    } else {
-        identification::identify_function(guest, libc, variant)?
-    };
+    let found =
+        if is_own || linux.objects.program().is_c_library { None } else { identify(guest, libc, variant)? };
     x86.identified.lock().insert(variant, found);
     Ok(found)
 }

@@ -3,13 +3,11 @@
 //! An overflow into a neighbouring buffer is such a copy, so as much as all variants of the code agree on is kept.
 
 use surely_image::Machine;
-use surely_ir::BinaryOp;
 use surely_machine::{Address, Value};
 use surely_term::Domain;
 
-use super::undefined::{Refusal, Undefined};
-use crate::guest::Guest;
-use crate::libc::Unit;
+use super::{Defined, Undefined, Unit};
+use crate::guest::{Guest, Operations};
 
 /// Which kind of function makes a copy.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -48,7 +46,7 @@ pub fn check_overlap(
     [to, from]: [Address; 2],
     length: Value,
     most: u64,
-) -> Result<Option<Doubt>, Refusal> {
+) -> Defined<Option<Doubt>> {
     let (linux, distance) = (guest.linux, to.offset.abs_diff(from.offset));
     let moves =
         copier == Copier::Memmove || copier == Copier::Memcpy && linux.abi.memcpy_moves && !linux.is_musl;
@@ -56,7 +54,7 @@ pub fn check_overlap(
         return Ok(None);
     }
     if to.offset < from.offset {
-        match (copier, linux.settings.image.machine()) {
+        match (copier, linux.machine()) {
             _ if linux.is_musl => return Ok(None),
             (Copier::String(Unit::Byte), machine) => {
                 return Ok(Doubt::of(machine, distance).filter(|doubt| most - 1 > doubt.safe_length));
@@ -66,26 +64,18 @@ pub fn check_overlap(
             _ => return Ok(None),
         }
     }
-    match guest.compare(Value::Number(distance), BinaryOp::Less, length)? {
+    match guest.is_less(distance, length)? {
         true => Err(Undefined::Overlap.into()),
         false => Ok(None),
     }
 }
 
 /// Refuses a copy whose `size` bytes reach its source, where glibc's portable code stores the zeros first.
-pub fn check_padding(
-    guest: &mut Guest,
-    unit: Unit,
-    [to, from]: [Address; 2],
-    size: Value,
-) -> Result<(), Refusal> {
-    let is_x86 = matches!(guest.linux.settings.image.machine(), Machine::X86_64 | Machine::X86);
+pub fn check_padding(guest: &mut Guest, unit: Unit, [to, from]: [Address; 2], size: Value) -> Defined<()> {
+    let is_x86 = matches!(guest.linux.machine(), Machine::X86_64 | Machine::X86);
     let is_portable = !guest.linux.is_musl && (unit == Unit::Wide || !is_x86);
     let is_below = to.base == from.base && to.offset < from.offset;
-    if is_portable
-        && is_below
-        && guest.compare(Value::Number(from.offset - to.offset), BinaryOp::Less, size)?
-    {
+    if is_portable && is_below && guest.is_less(from.offset - to.offset, size)? {
         return Err(Undefined::Overlap.into());
     }
     Ok(())
@@ -97,7 +87,7 @@ pub fn make_unspecified(guest: &Guest, bytes: &mut [Value], length: Value, doubt
     for index in (0..bytes.len().saturating_sub(distance)).rev() {
         if bytes[index] != bytes[index + distance] {
             let harmless = Value::Number(doubt.safe_length.max((index + distance) as u64));
-            let is_doubtful = world.binary(BinaryOp::Less, world.width, harmless, length);
+            let is_doubtful = world.less(world.width, harmless, length);
             let any =
                 world.unspecified("copy", &[steps, index as u64], 8, Domain { low: 1, ..Domain::full(8) });
             bytes[index] = world.select(8, is_doubtful, any, bytes[index]);

@@ -2,12 +2,11 @@
 //!
 //! A scan forks only to make its pointers exact, and where some runs would leave mapped memory.
 
-use surely_ir::BinaryOp;
-use surely_machine::{LUCK, Stop, Value};
+use surely_machine::{LUCK, Stop, Value, World};
 use surely_solver::Constraints;
 
-use crate::guest::{Guest, unsupported};
-use crate::libc::{NULL, Unit};
+use super::{Strings, Unit};
+use crate::guest::{Guest, Operations, ZERO, unsupported};
 
 /// The most bytes that one call reads or moves.
 pub(super) const MOST_BYTES: u64 = 64 << 20;
@@ -30,8 +29,10 @@ pub(crate) enum Sought {
     Other,
 }
 
-/// What a scan has seen.
-struct Progress {
+/// One scan, with the places at which it may have ended so far.
+struct Scan {
+    /// Whether it forks on each ending.
+    forks: bool,
     /// The runs that got past the first `checked` endings.
     scanning: Constraints,
     checked: usize,
@@ -42,60 +43,60 @@ struct Progress {
 /// all runs that get there.
 pub(super) type Endings = Vec<(Value, Value)>;
 
-/// Reads the strings in step, up to a bound at which the result is `at_bound`. For the bytes at each
-/// index, `look` says whether the scan ends there, and with what.
-pub fn scan<const N: usize>(
+/// Reads a string up to its limit, where the result is zero. For the character at each index, `look` says whether
+/// the scan ends there, and with what.
+pub fn scan(
     guest: &mut Guest,
     sought: Sought,
-    unit: Unit,
-    pointers: [Value; N],
-    bound: Option<(Value, Value)>,
-    look: impl FnMut([Value; N], u64) -> (Value, Value),
+    string: Strings<1>,
+    mut look: impl FnMut(Value, u64) -> (Value, Value),
 ) -> Result<Value, Stop> {
-    let (world, logic) = (guest.world, guest.logic());
-    Ok(match &find_endings(guest, sought, unit, pointers, bound, look)?[..] {
-        // Without the null among them, the addresses show as one base and a small offset.
-        [found @ .., (_, NULL)] if found.len() > FEW_ENDINGS => {
-            let is_found = found.iter().fold(NULL, |any, &(ends, _)| logic.either(any, ends));
-            world.select(world.width, is_found, logic.first(world.width, found.iter().copied()), NULL)
-        }
-        all => logic.first(world.width, all.iter().copied()),
-    })
+    let endings = find_endings(guest, sought, string, ZERO, |[character], index| look(character, index))?;
+    Ok(first_ending(guest.world, &endings))
 }
 
-/// The same, before the endings are made one value.
+fn first_ending(world: &World, endings: &[(Value, Value)]) -> Value {
+    match endings {
+        // Without the null among them, the addresses show as one base and a small offset.
+        [found @ .., (_, ZERO)] if found.len() > FEW_ENDINGS => {
+            let is_found = world.any(found.iter().map(|&(ends, _)| ends));
+            world.select(world.width, is_found, world.first(world.width, found.iter().copied()), ZERO)
+        }
+        all => world.first(world.width, all.iter().copied()),
+    }
+}
+
+/// Like [`scan`], for several strings and any result at their limit, before the endings are made one value.
 pub(super) fn find_endings<const N: usize>(
     guest: &mut Guest,
     sought: Sought,
-    unit: Unit,
-    pointers: [Value; N],
-    bound: Option<(Value, Value)>,
+    Strings { unit, mut starts, limit }: Strings<N>,
+    at_limit: Value,
     mut look: impl FnMut([Value; N], u64) -> (Value, Value),
 ) -> Result<Endings, Stop> {
-    let (world, logic) = (guest.world, guest.logic());
-    if let Some((_, at_bound)) = bound.filter(|&(limit, _)| limit == NULL) {
-        return Ok(vec![(true.into(), at_bound)]);
+    let world = guest.world;
+    if limit == Some(ZERO) {
+        return Ok(vec![(true.into(), at_limit)]);
     }
-    let mut starts = pointers;
     for start in &mut starts {
         *start = guest.machine.exact_if_possible(guest.engine, *start)?;
     }
     let forks = sought == Sought::Position && guest.engine.is_exact();
-    let mut progress =
-        Progress { scanning: guest.machine.constraints.clone(), checked: 0, endings: Vec::new() };
+    let mut scan =
+        Scan { forks, scanning: guest.machine.constraints.clone(), checked: 0, endings: Vec::new() };
     let mut most = if sought == Sought::Order { MOST_COMPARED } else { MOST_UNCERTAIN };
     for index in 0.. {
         guest.engine.check_interrupt()?;
-        if let Some((limit, at_bound)) = bound {
-            let is_reached = world.binary(BinaryOp::Equal, world.width, limit, Value::Number(index));
-            if surely_ends(guest, &mut progress, forks, (is_reached, at_bound))? {
+        if let Some(limit) = limit {
+            let is_reached = world.equal(world.width, limit, index);
+            if scan.surely_ends(guest, (is_reached, at_limit))? {
                 break;
             }
         }
         let mut bytes = starts.map(|start| unit.address(world, start, index));
-        let is_too_long = progress.endings.len() as u64 > most || index > MOST_BYTES;
+        let is_too_long = scan.endings.len() as u64 > most || index > MOST_BYTES;
         if is_too_long || !bytes.iter().all(|&address| guest.machine.is_plainly_readable(address)) {
-            let has_ended = progress.endings.iter().fold(NULL, |any, &(ends, _)| logic.either(any, ends));
+            let has_ended = world.any(scan.endings.iter().map(|&(ends, _)| ends));
             if guest.decide(has_ended)? {
                 break;
             } else if is_too_long {
@@ -109,38 +110,34 @@ pub(super) fn find_endings<const N: usize>(
         let is_luck = |byte| matches!(byte, Value::Term(term) if world.terms.tags(term).intersects(LUCK));
         let has_luck = bytes.into_iter().any(is_luck);
         most = if has_luck { MOST_UNCERTAIN } else { most };
-        let asks = has_luck || progress.endings.len() - progress.checked >= MOST_UNCHECKED;
-        if asks && !has_runs_left(guest, &mut progress)?
-            || surely_ends(guest, &mut progress, forks, look(bytes, index))?
-        {
+        let asks = has_luck || scan.endings.len() - scan.checked >= MOST_UNCHECKED;
+        if asks && !scan.has_runs_left(guest)? || scan.surely_ends(guest, look(bytes, index))? {
             break;
         }
     }
-    Ok(progress.endings)
+    Ok(scan.endings)
 }
 
-/// Notes an ending, or forks on it, and tells whether it is plain that no run gets past it.
-fn surely_ends(
-    guest: &mut Guest,
-    progress: &mut Progress,
-    forks: bool,
-    (ends, result): (Value, Value),
-) -> Result<bool, Stop> {
-    let ends = if forks { guest.decide(ends)?.into() } else { ends };
-    progress.endings.extend((ends != NULL).then_some((ends, result)));
-    Ok(ends == true.into())
-}
-
-/// Whether any run gets past all the endings so far.
-fn has_runs_left(guest: &mut Guest, progress: &mut Progress) -> Result<bool, Stop> {
-    let (world, unchecked) = (guest.world, &progress.endings[progress.checked..]);
-    if unchecked.is_empty() {
-        return Ok(true);
+impl Scan {
+    /// Notes an ending, or forks on it, and tells whether it is plain that no run gets past it.
+    fn surely_ends(&mut self, guest: &mut Guest, (ends, result): (Value, Value)) -> Result<bool, Stop> {
+        let ends = if self.forks { guest.decide(ends)?.into() } else { ends };
+        self.endings.extend((ends != ZERO).then_some((ends, result)));
+        Ok(ends == true.into())
     }
-    let goes_on = world.terms.all(unchecked.iter().map(|&(ends, _)| world.terms.not(world.term(ends, 1))));
-    let rest = guest.engine.solver.assume(&progress.scanning, goes_on, guest.engine.budget)?;
-    progress.checked = progress.endings.len();
-    Ok(rest.map(|constraints| progress.scanning = constraints).is_some())
+
+    /// Whether any run gets past all the endings so far.
+    fn has_runs_left(&mut self, guest: &mut Guest) -> Result<bool, Stop> {
+        let (world, unchecked) = (guest.world, &self.endings[self.checked..]);
+        if unchecked.is_empty() {
+            return Ok(true);
+        }
+        let goes_on =
+            world.terms.all(unchecked.iter().map(|&(ends, _)| world.terms.not(world.term(ends, 1))));
+        let rest = guest.engine.solver.assume(&self.scanning, goes_on, guest.engine.budget)?;
+        self.checked = self.endings.len();
+        Ok(rest.map(|constraints| self.scanning = constraints).is_some())
+    }
 }
 
 /// An address that a search has found, or null: exact, if the search prefers that.
@@ -148,32 +145,27 @@ pub fn settle_address(guest: &mut Guest, found: Value) -> Result<Value, Stop> {
     if !guest.engine.is_exact() || found.as_address().is_some() {
         Ok(found)
     } else if guest.is_null(found)? {
-        Ok(NULL)
+        Ok(ZERO)
     } else {
         guest.machine.exact_if_possible(guest.engine, found)
     }
 }
 
-pub(super) fn string_length(
-    guest: &mut Guest,
-    unit: Unit,
-    string: Value,
-    limit: Option<Value>,
-) -> Result<Value, Stop> {
-    let world = guest.world;
-    let bound = limit.map(|limit| (limit, limit));
-    scan(guest, Sought::Position, unit, [string], bound, |[character], index| {
-        (unit.equal(world, character, NULL), Value::Number(index))
-    })
+pub(super) fn string_length(guest: &mut Guest, string: Strings<1>) -> Result<Value, Stop> {
+    let (world, at_limit) = (guest.world, string.limit.unwrap_or(ZERO));
+    let look = |[character]: [Value; 1], index| {
+        (world.equal(string.unit.width(), character, 0), Value::Number(index))
+    };
+    Ok(first_ending(world, &find_endings(guest, Sought::Position, string, at_limit, look)?))
 }
 
 /// Each byte that a string has in some run, with the condition that it comes before the terminator.
 pub fn string_characters(guest: &mut Guest, string: Value) -> Result<Vec<(Value, Value)>, Stop> {
-    let (logic, mut characters, mut is_within) = (guest.logic(), Vec::new(), Value::from(true));
-    scan(guest, Sought::Other, Unit::Byte, [string], None, |[byte], _| {
-        is_within = logic.both(is_within, logic.not(logic.is(byte, 0)));
-        characters.extend((is_within != NULL).then_some((byte, is_within)));
-        (logic.is(byte, 0), NULL)
+    let (world, mut characters, mut is_within) = (guest.world, Vec::new(), Value::from(true));
+    scan(guest, Sought::Other, Unit::Byte.string(string), |byte, _| {
+        is_within = world.both(is_within, world.not(world.is(byte, 0)));
+        characters.extend((is_within != ZERO).then_some((byte, is_within)));
+        (world.is(byte, 0), ZERO)
     })?;
     Ok(characters)
 }

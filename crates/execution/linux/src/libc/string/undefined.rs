@@ -2,19 +2,18 @@
 //!
 //! No model stands in for these. The real code runs if it is the code that a real run has.
 
-use surely_ir::BinaryOp;
 use surely_machine::{Fault, Stop, Usage, Value};
 use surely_model::ReasonKind;
 
-use super::copy::is_in_block;
-use super::scan::{Sought, scan};
-use crate::guest::Guest;
+use super::{Sought, Unit, is_in_block, scan};
+use crate::guest::{Guest, Operations, ZERO};
 use crate::libc::indirect::modelled_resolver;
-use crate::libc::inquiry::result_of;
-use crate::libc::{Libc, NULL, Unit};
+use crate::libc::{Libc, result_of};
 
 /// How far past a match a search for a string may read. glibc looks for the terminator 2 KiB at a time.
 const SEARCH_AHEAD: u64 = 4096;
+
+pub(super) type Defined<T = Value> = Result<T, Refusal>;
 
 /// Why a model gives no result. It has changed nothing.
 pub(super) enum Refusal {
@@ -81,16 +80,11 @@ pub fn run_real_code(guest: &mut Guest, why: Undefined, arguments: &[Value]) -> 
 }
 
 /// How many bytes from a pointer on are sure to be readable, if that is some, but fewer than `size`.
-pub fn room_short_of(
-    guest: &mut Guest,
-    libc: &Libc,
-    pointer: Value,
-    size: Value,
-) -> Result<Option<u64>, Stop> {
-    if pointer.as_address().is_none() && guest.is_null(size)? {
+pub fn short_room(guest: &mut Guest, libc: &Libc, start: Value, size: Value) -> Result<Option<u64>, Stop> {
+    if start.as_address().is_none() && guest.is_null(size)? {
         return Ok(None);
     }
-    let Some(address) = guest.machine.exact_if_possible(guest.engine, pointer)?.as_address() else {
+    let Some(address) = guest.machine.exact_if_possible(guest.engine, start)?.as_address() else {
         return Ok(None);
     };
     let reach = guest.machine.memory.reach(address, Usage::Read);
@@ -100,11 +94,11 @@ pub fn room_short_of(
         return Ok(None);
     }
     let room = guest.world.offset(guest.machine.room(guest.engine, address, Usage::Read), margin as i64);
-    if guest.compare(size, BinaryOp::LessOrEqual, room)? { Ok(None) } else { guest.number(room).map(Some) }
+    if guest.is_at_most(size, room)? { Ok(None) } else { guest.number(room).map(Some) }
 }
 
 /// Refuses an object whose end cannot be read, for a function that need not read every byte.
-pub fn check_all_readable(guest: &mut Guest, libc: &Libc, start: Value, size: Value) -> Result<(), Refusal> {
+pub fn check_all_readable(guest: &mut Guest, libc: &Libc, start: Value, size: Value) -> Defined<()> {
     // The model reads each byte, and so finds the error.
     if guest.linux.script().seeks_heap_error()
         && !guest.is_null(size)?
@@ -112,12 +106,12 @@ pub fn check_all_readable(guest: &mut Guest, libc: &Libc, start: Value, size: Va
     {
         return Ok(());
     }
-    room_short_of(guest, libc, start, size)?.map_or(Ok(()), |_| Err(Undefined::Overread.into()))
+    short_room(guest, libc, start, size)?.map_or(Ok(()), |_| Err(Undefined::Overread.into()))
 }
 
 /// Refuses a string that runs out of readable memory soon after the bytes that a search had to read.
-pub fn check_terminated(guest: &mut Guest, libc: &Libc, string: Value, read: u64) -> Result<(), Refusal> {
-    let (logic, ahead) = (guest.logic(), Value::Number(read + SEARCH_AHEAD));
+pub fn check_terminated(guest: &mut Guest, libc: &Libc, string: Value, read: u64) -> Defined<()> {
+    let (world, ahead) = (guest.world, Value::Number(read + SEARCH_AHEAD));
     let Some(address) = guest.machine.exact_if_possible(guest.engine, string)?.as_address() else {
         return Ok(());
     };
@@ -126,9 +120,8 @@ pub fn check_terminated(guest: &mut Guest, libc: &Libc, string: Value, read: u64
     if is_roomy || !guest.linux.is_musl && libc.heap.margin(address.base) > SEARCH_AHEAD {
         return Ok(());
     }
-    match scan(guest, Sought::Other, Unit::Byte, [string], Some((ahead, NULL)), |[byte], _| {
-        (logic.is(byte, 0), NULL)
-    }) {
+    let string = Unit::Byte.string(string).up_to(ahead);
+    match scan(guest, Sought::Other, string, |byte, _| (world.is(byte, 0), ZERO)) {
         Ok(_) => Ok(()),
         Err(Stop::Fault(_)) => Err(Undefined::Overread.into()),
         Err(stop) => Err(stop.into()),

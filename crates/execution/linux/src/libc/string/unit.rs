@@ -3,6 +3,8 @@
 use surely_ir::{BinaryOp, Width};
 use surely_machine::{Value, World};
 
+use crate::guest::Operations;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Unit {
     Byte,
@@ -10,7 +12,25 @@ pub(crate) enum Unit {
     Wide,
 }
 
+/// Strings that are read in step.
+#[derive(Clone, Copy)]
+pub(crate) struct Strings<const N: usize> {
+    pub unit: Unit,
+    pub starts: [Value; N],
+    /// The most characters that are read of each.
+    pub limit: Option<Value>,
+}
+
+impl<const N: usize> Strings<N> {
+    pub fn up_to(self, limit: Value) -> Self {
+        Self { limit: Some(limit), ..self }
+    }
+}
+
 impl Unit {
+    pub fn string(self, start: Value) -> Strings<1> {
+        Strings { unit: self, starts: [start], limit: None }
+    }
     pub fn size(self) -> u8 {
         match self {
             Self::Byte => 1,
@@ -26,9 +46,7 @@ impl Unit {
     pub fn bytes(self, world: &World, count: Value) -> Value {
         match self {
             Self::Byte => count,
-            Self::Wide => {
-                world.binary(BinaryOp::Multiply, world.width, count, Value::Number(self.size().into()))
-            }
+            Self::Wide => world.multiply(world.width, count, u64::from(self.size())),
         }
     }
 
@@ -37,16 +55,8 @@ impl Unit {
         world.offset(start, (index * u64::from(self.size())) as i64)
     }
 
-    pub fn equal(self, world: &World, left: Value, right: Value) -> Value {
-        world.binary(BinaryOp::Equal, self.width(), left, right)
-    }
-
     pub fn less(self, world: &World, left: Value, right: Value) -> Value {
-        world.binary(
-            if self == Self::Wide { BinaryOp::SignedLess } else { BinaryOp::Less },
-            self.width(),
-            left,
-            right,
-        )
+        let op = if self == Self::Wide { BinaryOp::SignedLess } else { BinaryOp::Less };
+        world.binary(op, self.width(), left, right)
     }
 }

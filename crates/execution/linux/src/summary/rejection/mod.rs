@@ -9,7 +9,7 @@ mod round;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use surely_machine::{Engine, Fork, LUCK, Location, Outcome, Path, Rejection};
+use surely_machine::{Engine, Fork, LUCK, Location, Outcome, Path, Rejection, tag};
 use surely_model::{ReasonKind, Source};
 use surely_solver::{Budget, Quantified};
 use surely_term::{Tags, Term, Var, Variable};
@@ -40,16 +40,12 @@ enum Guess {
 pub(crate) fn review(
     linux: &Linux,
     path: &mut Path<State>,
-    engine: &mut Engine<'_>,
+    engine: &mut Engine,
     outcome: Outcome,
 ) -> Outcome {
     let world = engine.world;
     let fork = match outcome {
-        Outcome::Forked(fork)
-            if world.terms.tags(fork.condition).intersects(surely_machine::tag(Source::Random)) =>
-        {
-            fork
-        }
+        Outcome::Forked(fork) if world.terms.tags(fork.condition).intersects(tag(Source::Random)) => fork,
         other => return other,
     };
     let round = Round::of(world, &path.state.thread.draws);
@@ -70,6 +66,9 @@ pub(crate) fn review(
     summary.outcome
 }
 
+/// A value for each byte that is drawn.
+type Bytes = Vec<(Var, Term)>;
+
 struct Summary {
     /// What goes on in place of the path that has forked.
     path: Path<State>,
@@ -89,7 +88,7 @@ struct Summariser<'a, 'w> {
 impl Summariser<'_, '_> {
     fn summarise(&mut self, path: &mut Path<State>, guess: Guess) -> Option<Summary> {
         let world = self.engine.world;
-        if path.machine.memory.has_size_with(world, surely_machine::tag(Source::Random)) {
+        if path.machine.memory.has_size_with(world, tag(Source::Random)) {
             return None;
         }
         let mut start = path.fork();
@@ -152,7 +151,7 @@ impl Summariser<'_, '_> {
         rejected: Term,
         drawn: &[Var],
         older: &[Var],
-    ) -> Option<Vec<(Var, Term)>> {
+    ) -> Option<Bytes> {
         let terms = &self.engine.world.terms;
         // Here the drawn bytes are chosen, and all else is not: the input no more than other luck.
         let chosen =
@@ -165,18 +164,12 @@ impl Summariser<'_, '_> {
             let is_last = for_all.is_some();
             let found = for_all.or_else(|| self.engine.solver.satisfy(&[left, body], BUDGET).ok()?)?;
             let value = move |variable| terms.constant(8, found.evaluate(terms, chosen(variable)));
-            let bytes: Vec<(Var, Term)> = drawn.iter().map(|&variable| (variable, value(variable))).collect();
+            let bytes: Bytes = drawn.iter().map(|&variable| (variable, value(variable))).collect();
             if is_last {
-                return Some(fallbacks.into_iter().rfold(
-                    bytes,
-                    |later, (fails, own): (Term, Vec<(Var, Term)>)| {
-                        later
-                            .into_iter()
-                            .zip(own)
-                            .map(|((byte, later), (_, own))| (byte, terms.ite(fails, later, own)))
-                            .collect()
-                    },
-                ));
+                return Some(fallbacks.into_iter().rfold(bytes, |later, (fails, own): (Term, Bytes)| {
+                    let pairs = later.into_iter().zip(own);
+                    pairs.map(|((byte, later), (_, own))| (byte, terms.ite(fails, later, own))).collect()
+                }));
             }
             let fails = terms.substitute(rejected, &|it| drawn.contains(&it).then(|| value(it)));
             left = terms.and(left, fails);

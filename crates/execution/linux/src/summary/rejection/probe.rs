@@ -53,7 +53,7 @@ struct Prober<'a, 'w> {
 impl Probe {
     pub fn run(
         linux: &Linux,
-        engine: &mut Engine<'_>,
+        engine: &mut Engine,
         round: &Round,
         start: &mut Path<State>,
         fork: &Fork,
@@ -147,12 +147,8 @@ impl Prober<'_, '_> {
                 side.machine.constraints = constraints.clone();
                 self.waiting.push_back((self.sides.len(), side));
             }
-            self.sides.push(Side {
-                parent,
-                condition: terms.and(before, condition),
-                past_test: None,
-                end: LEFT,
-            });
+            let condition = terms.and(before, condition);
+            self.sides.push(Side { parent, condition, past_test: None, end: LEFT });
         }
     }
 
@@ -197,7 +193,7 @@ impl Prober<'_, '_> {
             let (guest, kernel, libc, _) = &mut split(self.linux, &mut path, self.engine);
             leave_library(guest, kernel, &mut libc.environment, transfer).ok()?;
         }
-        let is_level = path.state.has_shape_of(&self.start.state) && path.machine.run_to_exit(self.engine);
+        let is_level = path.state.is_compatible(&self.start.state) && path.machine.run_to_exit(self.engine);
         is_level
             .then(|| self.round.compare(self.engine, self.start, &mut path, self.sides[side].condition))?
     }

@@ -58,7 +58,7 @@ impl Round {
     /// Compares a path with its start, at whose branch it has stopped. It has come back on the condition `rejected`.
     pub fn compare(
         &self,
-        engine: &mut Engine<'_>,
+        engine: &mut Engine,
         start: &mut Path<State>,
         later: &mut Path<State>,
         rejected: Term,
@@ -139,7 +139,7 @@ pub(super) fn fails_often(terms: &Terms, path: &Path<State>, condition: Term, va
 }
 
 /// Whether two values are equal in all the runs of a path, although they may be written differently.
-fn are_equal(engine: &mut Engine<'_>, path: &Path<State>, width: Width, values: [Value; 2]) -> bool {
+fn are_equal(engine: &mut Engine, path: &Path<State>, width: Width, values: [Value; 2]) -> bool {
     let (world, terms) = (engine.world, &engine.world.terms);
     let [Value::Term(_), Value::Term(_)] = values else { return values[0] == values[1] };
     let [left, right] = values.map(|value| world.term(value, width));
