@@ -96,7 +96,10 @@ impl Outline {
         // The `if` of an `else if` may lie further right than its arm.
         let may_be_chained = is_bare && room_before == 0 && first.column < test.column;
         let indent = if may_be_chained { first.column.saturating_sub(1) } else { test.column };
-        match rest.iter().take_while(|it| it.line == test.line || it.column > indent).last() {
+        let last = rest.iter().take_while(|it| it.line == test.line || it.column > indent).last();
+        // With no indentation to go by, an arm ends where a line has no code.
+        let unbroken = || rest.chunk_by(|a, b| b.line - a.line <= 1).next()?.last();
+        match last.or_else(|| unbroken().filter(|_| is_bare && room_before == 0 && self.is_unindented())) {
             // A line has room for any twin. But it may hold several statements, so the first must have no code.
             Some(last) if first.line == test.line => is_bare.then_some(last.line),
             // The twin is taken to fill as many lines, and one more for its `else`.
@@ -110,5 +113,13 @@ impl Outline {
             // An arm that ends with a jump and a brace may be equal to what follows it.
             None => (is_bare && room_before >= 3).then(|| first.line.saturating_add(room_before - 2)),
         }
+    }
+
+    /// Whether it has statements below their tests, and none lies further right than its test.
+    fn is_unindented(&self) -> bool {
+        let is_guarded =
+            |it: &&[Position]| it[0].line < it[1].line && self.branches.range(it[0]..it[1]).next().is_some();
+        self.statements.windows(2).filter(is_guarded).map(|it| it[1].column > it[0].column).max()
+            == Some(false)
     }
 }

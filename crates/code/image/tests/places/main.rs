@@ -193,10 +193,11 @@ fn what_addresses_settle_is_what_c_programs_print() {
     assert!(3 * optimised.0 > optimised.1, "{optimised:?}");
 }
 
-/// In these, GCC folds a function but keeps a body for it, or leaves a mark just past a folded copy.
+/// In these, GCC folds a function but keeps a body for it, leaves a mark just past a folded copy, or drops the test
+/// of an arm that is not indented.
 #[test]
-fn twins_that_keep_their_bodies_are_no_hit() {
-    for (seed, way) in [(44, "gcc -O2"), (67, "gcc -Os -g"), (106, "gcc -Os -g")] {
+fn twins_that_leave_a_faint_trace_are_no_hit() {
+    for (seed, way) in [(44, "gcc -O2"), (67, "gcc -Os -g"), (106, "gcc -Os -g"), (144, "gcc -O2 -g")] {
         campaign(Language::C, &[way], (seed..seed + 1, 1));
     }
 }
