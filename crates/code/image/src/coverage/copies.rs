@@ -10,7 +10,7 @@ use super::code::Code;
 use super::instruction::{Flow, Instruction};
 use super::listing::{Approach, Listing};
 use super::merging::is_shared;
-use super::{Coverage, Doubt, folding};
+use super::{Coverage, Doubt, folding, outline};
 use crate::debug::{Compiler, Instance};
 
 /// A call, as far as every copy of some code must make it alike.
@@ -115,8 +115,14 @@ impl Attributed<'_> {
             self.code.image.line_at(other.address).is_none()
                 || !differs && is_shared(self.code, listing, other.address)
         };
-        for other in listing.instructions.iter().filter(|it| it.stores && !self.holds(it)) {
-            if other.mention == store.mention && (!is_volatile || is_merged(other)) {
+        let runs = coverage.starts.iter().flat_map(|&start| {
+            listing.run_from(start).take_while(move |it| {
+                it.address == start || self.code.graph(listing).ways_into(it.address).len() == 1
+            })
+        });
+        let own: Vec<_> = runs.filter(|it| self.holds(it)).map(|it| it.address).collect();
+        for other in listing.instructions.iter().filter(|it| it.stores && !own.contains(&it.address)) {
+            if other.mention == store.mention && (!is_volatile || self.holds(other) || is_merged(other)) {
                 coverage.doubtful.entry(other.address).or_insert(Doubt::Overwritten);
             }
         }
@@ -161,7 +167,9 @@ impl Attributed<'_> {
             self.holds(it) && is_anchor(it) || it.is_conditional || self.code.is_effectful_call(&listing, it)
         });
         let anchor = stop.filter(|it| self.holds(it) && is_anchor(it));
-        if anchor.is_some_and(|it| it.is_conditional && self.code.is_unguarded(it.address, |it| &it.tests)) {
+        if anchor.is_some_and(|it| {
+            it.is_conditional && outline::may_be_joined_test(self.code, &listing, it.address)
+        }) {
             return Some(Doubt::Moved);
         }
         let has_branch = || self.branches().next().is_some();

@@ -106,6 +106,14 @@ impl Listing {
                 }
             }
         }
+        // No compiler jumps to code that nothing else leads to, so a table that could not be read does.
+        if let Some(table) = self.instructions.iter().find(|it| self.is_computed_call(it)) {
+            let is_jump =
+                |from| self.at(from).is_some_and(|it| matches!(it.flow, Flow::Jump(_)) && !it.is_conditional);
+            for ways in graph.predecessors.values_mut().filter(|ways| ways.len() == 1 && is_jump(ways[0])) {
+                ways.push(table.address);
+            }
+        }
         graph
     }
 }

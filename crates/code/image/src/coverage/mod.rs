@@ -225,7 +225,16 @@ fn cover_line(code: &Code, file: &str, line: u32, coverage: &mut Coverage) -> Re
         coverage.unseen = Some(Doubt::Bypassed);
         return Ok(());
     };
-    if calls.iter().all(|call| call.is_some_and(|(address, _)| is_made_by_line(code.image, address, line))) {
+    if effects
+        .iter()
+        .any(|(listing, effect)| outline::may_follow_lost_test(code, listing, effect, line.into()))
+    {
+        coverage.unseen = Some(Doubt::Bypassed);
+        return Ok(());
+    } else if calls
+        .iter()
+        .all(|call| call.is_some_and(|(address, _)| is_made_by_line(code.image, address, line)))
+    {
         return Ok(());
     }
     for (listing, store) in effects.iter().filter(|(_, effect)| effect.stores) {

@@ -8,7 +8,60 @@ use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use super::code::Code;
-use crate::debug::{Function, Position};
+use super::instruction::Instruction;
+use super::listing::{Approach, Listing};
+use crate::debug::{Compiler, Function, Position};
+
+/// How much further right than the line before it a call lies, at least, if `if (x) ` precedes it on its line.
+const TEST_WIDTH: u64 = 7;
+/// With no marks, the column of a store is that of its `=`.
+const NAME_WIDTH: u64 = 5;
+
+/// Whether a branch may make a part of the test of the statement around its own.
+pub(super) fn may_be_joined_test(code: &Code, listing: &Listing, branch: u64) -> bool {
+    let (graph, line) = (code.graph(listing), |address| code.image.line_at(address).map(|it| it.0));
+    // The outer test is still computing after its last branch.
+    let is_unfinished = |side| {
+        let outer = graph.ways_into(side).first().and_then(|&it| line(it));
+        outer < line(branch) && outer.is_some() && listing.run_from(side).any(|it| line(it.address) == outer)
+    };
+    code.is_unguarded(branch, |it| &it.tests)
+        || code.build_at(branch).compiler != Compiler::Llvm
+            && matches!(graph.approach(branch), Approach::Branch(side) if is_unfinished(side))
+}
+
+/// Whether a line may be `if (x) effect;`, and have lost its test to another. It then runs without its effect too.
+pub(super) fn may_follow_lost_test(code: &Code, listing: &Listing, effect: &Instruction, line: u64) -> bool {
+    let Some((_, own)) = code.positions(effect.address).find(|it| it.1.line == line) else { return false };
+    let rows = || listing.ranges.iter().flat_map(|range| code.rows(range));
+    let calls = listing.instructions.iter().filter(|it| listing.callee(it).is_some() || it.stores);
+    let inlined = calls.flat_map(|it| code.positions(it.address)).map(|it| it.1);
+    let used: BTreeSet<_> = rows()
+        .map(|row| row.position)
+        .chain(inlined)
+        .filter(|it| it.file == own.file && it.line > 0)
+        .collect();
+    let first_on = |line| used.range(Position { line, column: 0, ..own }..).next();
+    let first = first_on(line).unwrap_or(&own);
+    let has_markers = code.build_at(effect.address).has_markers;
+    let marks: BTreeSet<_> =
+        rows().filter(|row| row.is_statement && row.position.line == line).map(|row| row.position).collect();
+    if marks.len() > 1 && code.is_unguarded(effect.address, |it| &it.tests) {
+        return true;
+    }
+    let Some(above) = used.range(..first).next_back().and_then(|it| first_on(it.line)) else { return false };
+    let on_above = || {
+        listing
+            .instructions
+            .iter()
+            .filter(|it| code.image.line_at(it.address).is_some_and(|at| u64::from(at.0) == above.line))
+    };
+    let is_own_test = above.line + 1 == line
+        && on_above().any(Instruction::has_choice)
+        && !on_above().any(|it| it.stores || listing.callee(it).is_some());
+    let width = if effect.stores && !has_markers { TEST_WIDTH + NAME_WIDTH } else { TEST_WIDTH };
+    !is_own_test && first.column >= above.column.saturating_add(width)
+}
 
 /// Parts of a function's source.
 #[derive(Default)]

@@ -112,6 +112,7 @@ impl<'a> Subject<'a> {
         let tells_all = |function: &&Function| function.build.compiler == Compiler::Gcc;
         if has_copies {
             let Some(calls) = self.first_calls() else { return Some(Doubt::Inlined) };
+            self.add_marked_entries(search, coverage);
             search.add_merged_calls(coverage, &calls, true, &|address| self.holds(address));
             None
         } else if was_copied && !is_cloned || self.is_split() {
@@ -120,6 +121,24 @@ impl<'a> Subject<'a> {
             None
         } else {
             self.unrecorded(search, coverage)
+        }
+    }
+
+    /// GCC may mark the entry of a copy in the table of lines, and describe no copy there.
+    fn add_marked_entries(&self, search: &Search, coverage: &mut Coverage) {
+        let code = self.code;
+        let rows = search.hosts().iter().flat_map(|host| &host.ranges).flat_map(|range| code.rows(range));
+        for row in rows.filter(|row| row.is_statement) {
+            let is_marked = |it: &&Function| {
+                it.position == Some(row.position)
+                    && code
+                        .around(row.address)
+                        .next()
+                        .is_some_and(|host| host.build.has_markers && host.unit == it.source.0)
+            };
+            if self.described.iter().any(is_marked) && !self.instances().any(|it| it.entry == row.address) {
+                coverage.add_suspect(row.address);
+            }
         }
     }
 
@@ -418,6 +437,13 @@ impl<'a> Search<'a> {
         match self.code.around(address).next() {
             None => true,
             Some(_) if !self.code.is_optimised(address) => false,
+            // Cases that are not known may meet anywhere.
+            Some(body)
+                if !body.build.keeps_statements_apart
+                    && host.instructions.iter().any(|it| host.is_computed_call(it)) =>
+            {
+                true
+            }
             Some(_) => self.code.image.line_at(address).is_none() || is_shared(self.code, host, address),
         }
     }

@@ -194,10 +194,18 @@ fn what_addresses_settle_is_what_c_programs_print() {
 }
 
 /// In these, GCC folds a function but keeps a body for it, leaves a mark just past a folded copy, or drops the test
-/// of an arm that is not indented.
+/// of an arm that is not indented. In the last three, the test of one line has joined that of another.
 #[test]
 fn twins_that_leave_a_faint_trace_are_no_hit() {
-    for (seed, way) in [(44, "gcc -O2"), (67, "gcc -Os -g"), (106, "gcc -Os -g"), (144, "gcc -O2 -g")] {
+    for (seed, way) in [
+        (44, "gcc -O2"),
+        (67, "gcc -Os -g"),
+        (106, "gcc -Os -g"),
+        (144, "gcc -O2 -g"),
+        (264, "gcc -O1 -g"),
+        (330, "clang -O3 -g"),
+        (341, "g++ -O2 -g"),
+    ] {
         campaign(Language::C, &[way], (seed..seed + 1, 1));
     }
 }
