@@ -1,8 +1,8 @@
 //! What every verdict about a process rests on, in words for the user.
 
+use surely_image::Machine;
 use surely_model::{Premises, Source};
 
-use crate::kernel::Dialect;
 use crate::{Linux, Reliance};
 
 /// What a real run must be like for the verdict to hold for it.
@@ -75,10 +75,10 @@ pub fn assumptions(linux: &Linux) -> Premises {
 }
 
 fn words_for_processor(linux: &Linux) -> String {
-    let instructions = match (&linux.x86, linux.settings.dialect) {
+    let instructions = match (&linux.x86, linux.machine()) {
         (Some(x86), _) => return x86.words(),
-        (None, Dialect::Arm) => "ARMv7, VFP and NEON",
-        (None, Dialect::AArch64) => "ARMv8.0 and nothing later",
+        (None, Machine::Arm) => "ARMv7, VFP and NEON",
+        (None, Machine::AArch64) => "ARMv8.0 and nothing later",
         (None, _) => "RV64GC",
     };
     format!("The processor is a plain one, with the instructions of {instructions}.")

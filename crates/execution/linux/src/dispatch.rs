@@ -10,7 +10,7 @@ use crate::guest::stack::{has_survived, is_watched, watch_array};
 use crate::guest::{Continuation, Ending, Guest, Phase, Stage, Step, Stub, unsupported};
 use crate::kernel::{Kernel, time};
 use crate::libc::{Libc, indirect};
-use crate::runtime::{Driver, Runtime};
+use crate::runtime::Driver;
 use crate::startup::{phase, vdso};
 use crate::trap::Trap;
 use crate::{Linux, State, cpu, fault, goal, kernel, libc, rehearsal, state};
@@ -110,9 +110,7 @@ impl<'w> Dispatcher<'_, 'w> {
         let ((trap, is_site), (guest, _, libc, _)) = (Trap::of(hook), &mut self.split());
         match (trap, guest.lifecycle.phase) {
             (Trap::Entry, Phase::Loading) => phase::enter(self.linux, self.path, self.engine)?,
-            (Trap::Main | Trap::Runtime(Runtime::Driver), Phase::Starting { .. }) => {
-                phase::begin_main(guest)?
-            }
+            (Trap::Main | Trap::Driver, Phase::Starting { .. }) => phase::begin_main(guest)?,
             _ if indirect::is_within_resolver(guest) => guest.machine.pass_hook(),
             _ => {
                 if trap != Trap::Entry {
@@ -135,9 +133,9 @@ impl<'w> Dispatcher<'_, 'w> {
             Trap::Site | Trap::Entry | Trap::Main => guest.machine.pass_hook(),
             Trap::StartMain => phase::expect_main(guest)?,
             Trap::Model(index) => return libc::stand_in(guest, kernel, libc, index),
-            Trap::Runtime(Runtime::Driver) => driver.start(guest, kernel, &mut libc.heap)?,
-            Trap::Runtime(Runtime::Idle) => guest.return_address().map(|back| guest.skip_call(back))?,
-            Trap::Runtime(Runtime::Sanitizer) => return Err(ReasonKind::Sanitizer.into()),
+            Trap::Driver => driver.start(guest, kernel, &mut libc.heap)?,
+            Trap::Idle => guest.return_address().map(|back| guest.skip_call(back))?,
+            Trap::Sanitizer => return Err(ReasonKind::Sanitizer.into()),
             Trap::ModelledResolver => indirect::skip_resolver(guest)?,
             Trap::Resolver => indirect::start_resolver(guest)?,
             Trap::Decoy => indirect::follow_decoy(guest, libc)?,

@@ -1,12 +1,12 @@
 //! The problem's part in a run: what its script asks for, and what is a hit.
 
-use surely_machine::{Content, Outcome, Stop, Usage, Value};
+use surely_machine::{Outcome, Stop, Usage, Value};
 use surely_model::ReasonKind;
 use surely_script::{Flow, RunEvent, Site};
 
 use crate::guest::{Ending, Guest, Stage, Step, Stub};
 use crate::kernel::fs::is_loader;
-use crate::libc::Heap;
+use crate::libc::{Demand, Heap};
 use crate::runtime::Driver;
 
 const BUFFER_ALIGNMENT: u64 = 16;
@@ -48,7 +48,7 @@ fn run_script(guest: &mut Guest, heap: &mut Heap, site: Option<&Site>) -> Result
         Flow::Looped => {}
         Flow::Outcome(outcome) => return Ok(Turn::Interrupted(Some(Ending::Judged(outcome)))),
         Flow::Allocate(size) => {
-            let block = heap.allocate(guest, Value::Number(size), BUFFER_ALIGNMENT, Content::Unwritten)?;
+            let block = heap.allocate(guest, Demand::plain(size.into(), BUFFER_ALIGNMENT))?;
             guest.script().supply(site, Value::Pointer(block, 0));
         }
         Flow::Leave(transfer, target) => match judge_transfer(guest, target)? {
@@ -84,9 +84,7 @@ pub fn judge(guest: &mut Guest, driver: &Driver, ending: Ending) -> Result<Outco
     let event = match ending {
         Ending::Judged(outcome) => return Ok(outcome),
         Ending::NotGiven(_) => unreachable!("the dispatcher rehearses these"),
-        _ if !guest.is_in_run() => {
-            return Err(ReasonKind::EndsBeforeStart.into());
-        }
+        _ if !guest.is_in_run() => return Err(ReasonKind::EndsBeforeStart.into()),
         Ending::Exited(status) => RunEvent::Exit(status),
         Ending::Misused(error) if !guest.script().is_hit(RunEvent::HeapError)? => {
             return Err(ReasonKind::from(error).into());

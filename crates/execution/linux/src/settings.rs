@@ -65,7 +65,7 @@ impl Settings {
                 "the input is an argument, which can have at most {most} bytes"
             )));
         }
-        let dialect = Dialect::of(subject.machine());
+        let dialect = Dialect(subject.machine());
         // Only the real allocator obeys its settings.
         let models_allocator = problem.allocator == Allocator::Model
             && boundary::has_library_allocator(&subject)

@@ -1,6 +1,7 @@
 //! The places at which a path is taken out of the machine's hands.
 
 use rustc_hash::FxHashMap;
+use strum::{EnumCount, EnumIter, IntoEnumIterator};
 use surely_image::{Image, Located, Machine, Symbol, SymbolKind};
 use surely_machine::Hook;
 use surely_script::Site;
@@ -8,10 +9,10 @@ use surely_script::Site;
 use crate::libc::indirect::decoy_distance;
 use crate::libc::{MODELS, Model, nameless_resolvers};
 use crate::objects::boundary::{file_offset, is_c_library};
-use crate::runtime::Runtime;
 use crate::{Settings, cpu};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// A hook is the number of a variant. Those from the last on are the rows of [`MODELS`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumCount, EnumIter)]
 pub(crate) enum Trap {
     /// A site of the script, and nothing else.
     Site,
@@ -28,36 +29,22 @@ pub(crate) enum Trap {
     StartMain,
     /// `main`, in a static program.
     Main,
-    /// The function that has this row of [`MODELS`].
-    Model(usize),
     /// `malloc` in another library, whose blocks cannot be checked.
     ForeignAllocator,
-    Runtime(Runtime),
+    /// The `main` of a fuzzer's driver.
+    Driver,
+    /// A function that only tells the fuzzer what the program does.
+    Idle,
+    /// One that needs the sanitizer, which was not started.
+    Sanitizer,
     LongDivision,
     /// Where the loader rounds the stack pointer for `xsave`.
     Realignment,
     /// `getrandom` in the vDSO.
     VdsoRandom,
+    /// The function that has this row of [`MODELS`].
+    Model(usize),
 }
-
-/// A hook is an index here, or past the end and into [`MODELS`].
-const TRAPS: &[Trap] = &[
-    Trap::Site,
-    Trap::ModelledResolver,
-    Trap::Resolver,
-    Trap::Decoy,
-    Trap::Unplaceable,
-    Trap::Entry,
-    Trap::StartMain,
-    Trap::Main,
-    Trap::ForeignAllocator,
-    Trap::Runtime(Runtime::Driver),
-    Trap::Runtime(Runtime::Idle),
-    Trap::Runtime(Runtime::Sanitizer),
-    Trap::LongDivision,
-    Trap::Realignment,
-    Trap::VdsoRandom,
-];
 
 /// By offset in a file.
 pub(crate) type Hooks = FxHashMap<u64, Hook>;
@@ -68,30 +55,27 @@ type Traps = FxHashMap<u64, Trap>;
 
 /// Marks the hooks at which the script has something to do first.
 const SITE: u32 = 1 << 31;
+const FIRST_MODEL: usize = Trap::COUNT - 1;
 
 impl Trap {
     /// The trap at a hook, and whether a site is there too.
     pub fn of(hook: Hook) -> (Self, bool) {
         let index = (hook.0 & !SITE) as usize;
-        (TRAPS.get(index).copied().unwrap_or_else(|| Self::Model(index - TRAPS.len())), hook.0 & SITE != 0)
+        let model = index.checked_sub(FIRST_MODEL).map(Self::Model);
+        (model.or_else(|| Self::iter().nth(index)).expect("every hook is a trap's"), hook.0 & SITE != 0)
     }
 
     pub fn hook(self, is_site: bool) -> Hook {
         let index = match self {
-            Self::Model(row) => TRAPS.len() + row,
-            _ => TRAPS.iter().position(|&trap| trap == self).expect("every trap is listed"),
+            Self::Model(row) => FIRST_MODEL + row,
+            _ => Self::iter().position(|trap| trap == self).expect("every trap is listed"),
         };
         Hook(index as u32 | if is_site { SITE } else { 0 })
     }
 }
 
 /// The hooks and the sites of the program or of a library, by offset in the file.
-pub(crate) fn hooks(
-    settings: &Settings,
-    image: &Image,
-    is_program: bool,
-    is_subject: bool,
-) -> (Hooks, Sites) {
+pub fn hooks(settings: &Settings, image: &Image, is_program: bool, is_subject: bool) -> (Hooks, Sites) {
     let mut traps = own_traps(settings, image, is_program);
     let sites = settings.script.sites(|place| match place {
         _ if is_subject => image.own_addresses(place),
@@ -143,8 +127,8 @@ fn own_traps(settings: &Settings, image: &Image, is_program: bool) -> Traps {
         traps.extend(
             starts.filter(|it| library.is_empty() || is_librarys(it)).map(|it| (it.address, Trap::StartMain)),
         );
-        for (row, &(name, model)) in MODELS.iter().enumerate() {
-            for symbol in image.symbols_named(name) {
+        for (row, &(names, model)) in MODELS.iter().enumerate() {
+            for symbol in names.split(' ').flat_map(|name| image.symbols_named(name)) {
                 let (address, trap) = (symbol.address, Trap::Model(row));
                 match model {
                     _ if symbol.kind == SymbolKind::Indirect => {

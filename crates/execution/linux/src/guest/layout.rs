@@ -166,7 +166,6 @@ impl Layout {
             };
             (program, size.saturating_add(*distance.start())..=size.saturating_add(*distance.end()))
         };
-
         let mappings = &areas.mappings_end.range;
         let is_below_mappings = program.range.start() < mappings.end();
         let ceiling = if is_below_mappings { *mappings.start() } else { areas.stack.start() / 8 * 7 };
@@ -179,7 +178,6 @@ impl Layout {
                     .into(),
             ));
         }
-
         let (lowest, heap_limit) = (
             if is_below_mappings { LOWEST_MAPPING } else { *mappings.end() },
             ceiling - 3 * most_allocated - distance.end(),

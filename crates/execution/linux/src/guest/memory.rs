@@ -70,13 +70,8 @@ impl Guest<'_, '_> {
     }
 
     /// The exact address of a system call's buffer, all of which allows the usage. Its length is not zero.
-    pub fn buffer(
-        &mut self,
-        pointer: Value,
-        length: impl Into<Value>,
-        usage: Usage,
-    ) -> Result<Address, Stop> {
-        let (address, beyond) = self.extent(pointer, length.into(), usage)?;
+    pub fn buffer(&mut self, start: Value, length: impl Into<Value>, usage: Usage) -> Result<Address, Stop> {
+        let (address, beyond) = self.extent(start, length.into(), usage)?;
         let Some(beyond) = beyond else { return Ok(address) };
         match self.address(beyond, usage) {
             Ok(_) | Err(Stop::Fault(Fault::Memory)) => {
@@ -123,13 +118,8 @@ impl Guest<'_, '_> {
     }
 
     /// The start of `length` bytes that allow the usage, or the fault that the real function would meet.
-    pub fn stretch(
-        &mut self,
-        pointer: Value,
-        length: impl Into<Value>,
-        usage: Usage,
-    ) -> Result<Address, Stop> {
-        let (address, beyond) = self.extent(pointer, length.into(), usage)?;
+    pub fn stretch(&mut self, start: Value, length: impl Into<Value>, usage: Usage) -> Result<Address, Stop> {
+        let (address, beyond) = self.extent(start, length.into(), usage)?;
         if let Some(beyond) = beyond {
             self.address(beyond, usage)?;
             return unsupported("a copy that runs from one mapping into another");

@@ -28,7 +28,6 @@ pub fn machine_settings(linux: &Linux) -> BTreeMap<String, String> {
     let (user, gibibytes) = ((given.user.id, given.user.group), (memory + swap) >> 30);
     let binding = BINDING.map(|resource| limits.of(resource).soft);
     let common = format!("{:?}", (cpu, kernel, umask, user, binding, gibibytes));
-
     let resources = (0..).map_while(Resource::numbered);
     let limits = resources.map(|it| (Reliance::Host(Fact::Limit(it)), format!("{:?}", limits.of(it))));
     let signals =

@@ -3,13 +3,7 @@
 use surely_image::Machine;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Dialect {
-    X86_64,
-    X86,
-    Arm,
-    AArch64,
-    RiscV64,
-}
+pub(crate) struct Dialect(pub Machine);
 
 /// The flags of `open` whose values differ.
 pub(super) struct OpenFlags {
@@ -52,19 +46,9 @@ const GENERIC_STAT: StatLayout = StatLayout {
 };
 
 impl Dialect {
-    pub fn of(machine: Machine) -> Self {
-        match machine {
-            Machine::X86_64 => Self::X86_64,
-            Machine::X86 => Self::X86,
-            Machine::Arm => Self::Arm,
-            Machine::AArch64 => Self::AArch64,
-            Machine::RiscV64 => Self::RiscV64,
-        }
-    }
-
     pub(super) fn open_flags(self) -> OpenFlags {
-        match self {
-            Self::Arm | Self::AArch64 => {
+        match self.0 {
+            Machine::Arm | Machine::AArch64 => {
                 OpenFlags { folder: 0o40_000, no_follow: 0o100_000, direct: 0o200_000, large_file: 0o400_000 }
             }
             _ => {
@@ -74,11 +58,11 @@ impl Dialect {
     }
 
     pub(super) fn stat(self) -> StatLayout {
-        match self {
-            Self::X86_64 => {
+        match self.0 {
+            Machine::X86_64 => {
                 StatLayout { length: 144, links: 16, mode: 24, owner: 28, device_number: 40, ..GENERIC_STAT }
             }
-            Self::X86 => StatLayout {
+            Machine::X86 => StatLayout {
                 length: 96,
                 inode: 88,
                 short_inode: Some(12),
@@ -88,14 +72,14 @@ impl Dialect {
                 stamps: 64,
                 ..GENERIC_STAT
             },
-            Self::Arm => StatLayout { length: 104, inode: 96, short_inode: Some(12), ..GENERIC_STAT },
-            Self::AArch64 | Self::RiscV64 => GENERIC_STAT,
+            Machine::Arm => StatLayout { length: 104, inode: 96, short_inode: Some(12), ..GENERIC_STAT },
+            Machine::AArch64 | Machine::RiscV64 => GENERIC_STAT,
         }
     }
 
     /// The words of `struct sigaction` before its mask: the handler, the flags and, on most, the restorer.
     pub(super) fn words_before_mask(self) -> u64 {
-        if self == Self::RiscV64 { 2 } else { 3 }
+        if self.0 == Machine::RiscV64 { 2 } else { 3 }
     }
 
     /// The flags of `sigaction` that the kernel keeps.
@@ -103,34 +87,34 @@ impl Dialect {
         const COMMON: u64 = 0xd800_0807;
         const RESTORER: u64 = 0x400_0000;
         const THIRTY_TWO: u64 = 0x200_0000;
-        match self {
-            Self::RiscV64 => COMMON,
-            Self::Arm => COMMON | RESTORER | THIRTY_TWO,
-            Self::X86_64 | Self::X86 | Self::AArch64 => COMMON | RESTORER,
+        match self.0 {
+            Machine::RiscV64 => COMMON,
+            Machine::Arm => COMMON | RESTORER | THIRTY_TWO,
+            Machine::X86_64 | Machine::X86 | Machine::AArch64 => COMMON | RESTORER,
         }
     }
 
     pub(super) fn least_signal_stack(self) -> u64 {
-        if self == Self::AArch64 { 5120 } else { 2048 }
+        if self.0 == Machine::AArch64 { 5120 } else { 2048 }
     }
 
     /// Whether this machine's kernel runs such programs itself.
     pub(crate) fn is_native(self) -> bool {
-        match self {
-            Self::X86_64 | Self::X86 => cfg!(target_arch = "x86_64"),
-            Self::AArch64 => cfg!(target_arch = "aarch64"),
-            Self::RiscV64 => cfg!(target_arch = "riscv64"),
-            Self::Arm => false,
+        match self.0 {
+            Machine::X86_64 | Machine::X86 => cfg!(target_arch = "x86_64"),
+            Machine::AArch64 => cfg!(target_arch = "aarch64"),
+            Machine::RiscV64 => cfg!(target_arch = "riscv64"),
+            Machine::Arm => false,
         }
     }
 
     /// As `uname` gives it on a typical machine.
     pub(super) fn machine_name(self) -> &'static str {
-        match self {
-            Self::X86_64 | Self::X86 => "x86_64",
-            Self::Arm => "armv7l",
-            Self::AArch64 => "aarch64",
-            Self::RiscV64 => "riscv64",
+        match self.0 {
+            Machine::X86_64 | Machine::X86 => "x86_64",
+            Machine::Arm => "armv7l",
+            Machine::AArch64 => "aarch64",
+            Machine::RiscV64 => "riscv64",
         }
     }
 }

@@ -116,7 +116,10 @@ pub fn mmap(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply {
         return unsupported("sharing /dev/zero from an offset");
     }
     let backing = match &opening {
-        Some(opening) => backing_of(guest, kernel, opening, is_shared, access)?,
+        Some(it) if !it.can_read() || is_shared && access.write && !it.can_write() => {
+            return Err(Errno::Denied.into());
+        }
+        Some(opening) => backing_of(guest, kernel, opening, is_shared)?,
         None => Backing::Zeros,
     };
     if matches!(backing, Backing::Copy { size, .. } if size.saturating_sub(position).min(length) > MOST_COPIED)
@@ -174,14 +177,7 @@ pub fn mmap(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply {
     Ok(address.into())
 }
 
-fn backing_of(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    opening: &Opening,
-    is_shared: bool,
-    access: Access,
-) -> Reply<Backing> {
-    require(opening.can_read() && (opening.can_write() || !is_shared || !access.write), Errno::Denied)?;
+fn backing_of(guest: &mut Guest, kernel: &mut Kernel, opening: &Opening, is_shared: bool) -> Reply<Backing> {
     Ok(match kernel.node(opening.node).kind {
         Kind::Zero => Backing::Zeros,
         Kind::File(Data::Library(file)) => Backing::Library(file),

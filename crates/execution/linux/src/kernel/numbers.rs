@@ -1,5 +1,7 @@
 //! [`Sysno`], which has a variant for each row of `numbers.txt`: `Sysno::ExitGroup` for `exit_group`.
 
+use surely_image::Machine;
+
 use super::Dialect;
 
 include!(concat!(env!("OUT_DIR"), "/syscall.rs"));
@@ -7,11 +9,11 @@ include!(concat!(env!("OUT_DIR"), "/syscall.rs"));
 impl Sysno {
     /// The call that has this number on an architecture.
     pub fn numbered(dialect: Dialect, number: u32) -> Option<Self> {
-        let column = match dialect {
-            Dialect::X86_64 => 0,
-            Dialect::X86 => 1,
-            Dialect::Arm => 2,
-            Dialect::AArch64 | Dialect::RiscV64 => 3,
+        let column = match dialect.0 {
+            Machine::X86_64 => 0,
+            Machine::X86 => 1,
+            Machine::Arm => 2,
+            Machine::AArch64 | Machine::RiscV64 => 3,
         };
         look_up(column, number)
     }

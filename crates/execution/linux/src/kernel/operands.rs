@@ -1,8 +1,9 @@
 //! A system call's arguments.
 
+use surely_image::Machine;
 use surely_machine::Value;
 
-use super::{Dialect, Kernel, Sysno};
+use super::{Kernel, Sysno};
 
 /// One call, as the program made it.
 #[derive(Clone, Copy)]
@@ -16,7 +17,7 @@ pub(crate) struct Call {
 impl Call {
     /// The 64-bit argument that comes after `index` others.
     pub fn wide_argument(self, kernel: &Kernel, index: usize) -> Value {
-        let first = if kernel.dialect() == Dialect::Arm { index.next_multiple_of(2) } else { index };
+        let first = if kernel.linux.machine() == Machine::Arm { index.next_multiple_of(2) } else { index };
         match self.is_wide {
             true => self.arguments[index],
             false => kernel.world.concat(self.arguments[first + 1], self.arguments[first], 32, 64),

@@ -6,6 +6,7 @@
 use surely_machine::{Fault, Outcome, Stop, Value};
 use surely_model::ReasonKind;
 
+use super::Sysno::*;
 use super::{
     Call, Failure, Kernel, Reply, SUCCESS, Sysno, faults, fs, identity, mapping, reply, signal, thread, time,
 };
@@ -42,13 +43,12 @@ pub fn system_call(guest: &mut Guest, kernel: &mut Kernel) -> Step {
     }
     guest.machine.set(registers.result, result);
     guest.machine.finish_system_call(guest.world);
-    let starts_loop = name == Sysno::Getdents64 && kernel.tree.folder_loop.is_some();
+    let starts_loop = name == Getdents64 && kernel.tree.folder_loop.is_some();
     Ok(starts_loop.then_some(Ending::Judged(Outcome::Paused)))
 }
 
 /// A round of a rejection loop may make the calls that draw, since none of them keeps anything that it is given.
 fn only_draws(call: Sysno) -> bool {
-    use Sysno::*;
     let reads_clock = matches!(call, ClockGettime | ClockGettime64 | Gettimeofday | Time);
     let reads_device = matches!(call, Open | Openat | Fstat | Fstat64 | Newfstatat | Statx | Read | Close);
     reads_clock || reads_device || call == Getrandom
@@ -62,9 +62,9 @@ fn perform(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply {
     let families = [fs::descriptor_call, fs::path_call, fs::node_call, memory_call, time_call, process_call];
     families.into_iter().find_map(|family| family(guest, kernel, call)).unwrap_or_else(|| {
         let purpose = match call.name {
-            Sysno::Clone | Sysno::Clone3 => ", which starts a thread or a process,",
-            Sysno::Fork | Sysno::Vfork => ", which starts a process,",
-            Sysno::Execve | Sysno::Execveat => ", which runs another program,",
+            Clone | Clone3 => ", which starts a thread or a process,",
+            Fork | Vfork => ", which starts a process,",
+            Execve | Execveat => ", which runs another program,",
             _ => "",
         };
         unsupported(format_args!("the system call `{}`{purpose}", call.name.name()))
@@ -74,16 +74,16 @@ fn perform(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply {
 fn memory_call(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Option<Reply> {
     let Call { name, arguments: [a, b, ..], is_wide } = call;
     Some(match name {
-        Sysno::Brk => mapping::brk(guest, a),
-        Sysno::Mmap if !is_wide => return None,
-        Sysno::Mmap | Sysno::Mmap2 => mapping::mmap(guest, kernel, call),
-        Sysno::Munmap => mapping::munmap(guest, a, b),
-        Sysno::Mprotect => mapping::mprotect(guest, call),
-        Sysno::Mremap => mapping::mremap(guest, call),
-        Sysno::Madvise => mapping::madvise(guest, call),
-        Sysno::Mincore => mapping::mincore(guest, call),
+        Brk => mapping::brk(guest, a),
+        Mmap if !is_wide => return None,
+        Mmap | Mmap2 => mapping::mmap(guest, kernel, call),
+        Munmap => mapping::munmap(guest, a, b),
+        Mprotect => mapping::mprotect(guest, call),
+        Mremap => mapping::mremap(guest, call),
+        Madvise => mapping::madvise(guest, call),
+        Mincore => mapping::mincore(guest, call),
         // Code is always fetched from what memory holds now.
-        Sysno::Cacheflush | Sysno::RiscvFlushIcache => SUCCESS,
+        Cacheflush | RiscvFlushIcache => SUCCESS,
         _ => return None,
     })
 }
@@ -91,18 +91,18 @@ fn memory_call(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Option<Rep
 fn time_call(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Option<Reply> {
     let (name, [a, b, ..]) = (call.name, call.arguments);
     Some(match name {
-        Sysno::Time => time::time(guest, kernel, a),
-        Sysno::Gettimeofday => time::gettimeofday(guest, kernel, a, b),
-        Sysno::ClockGettime | Sysno::ClockGettime64 => time::clock_gettime(guest, kernel, call),
-        Sysno::ClockGetres | Sysno::ClockGetresTime64 => time::clock_getres(guest, kernel, call),
-        Sysno::Nanosleep => time::nanosleep(guest, kernel, a),
-        Sysno::ClockNanosleep | Sysno::ClockNanosleepTime64 => time::clock_nanosleep(guest, kernel, call),
-        Sysno::Times => time::times(guest, kernel, a),
-        Sysno::Getrusage => time::getrusage(guest, kernel, a, b),
-        Sysno::Alarm => time::alarm(guest, kernel, a),
-        Sysno::Pause => time::pause(kernel),
-        Sysno::Getitimer => time::getitimer(guest, kernel, a, b),
-        Sysno::Setitimer => time::setitimer(guest, kernel, call),
+        Time => time::time(guest, kernel, a),
+        Gettimeofday => time::gettimeofday(guest, kernel, a, b),
+        ClockGettime | ClockGettime64 => time::clock_gettime(guest, kernel, call),
+        ClockGetres | ClockGetresTime64 => time::clock_getres(guest, kernel, call),
+        Nanosleep => time::nanosleep(guest, kernel, a),
+        ClockNanosleep | ClockNanosleepTime64 => time::clock_nanosleep(guest, kernel, call),
+        Times => time::times(guest, kernel, a),
+        Getrusage => time::getrusage(guest, kernel, a, b),
+        Alarm => time::alarm(guest, kernel, a),
+        Pause => time::pause(kernel),
+        Getitimer => time::getitimer(guest, kernel, a, b),
+        Setitimer => time::setitimer(guest, kernel, call),
         _ => return None,
     })
 }
@@ -110,50 +110,42 @@ fn time_call(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Option<Reply
 fn process_call(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Option<Reply> {
     let Call { name, arguments: [a, b, c, ..], is_wide } = call;
     Some(match name {
-        Sysno::Exit | Sysno::ExitGroup => Err(Failure::Ends(Ending::Exited(a))),
-        Sysno::Getpid | Sysno::Gettid | Sysno::SetTidAddress => Ok(identity::process_id(guest.world, "pid")),
-        Sysno::Getppid => Ok(identity::parent_id(guest.world)),
-        Sysno::Getpgrp => Ok(identity::process_id(guest.world, "pid.group")),
-        Sysno::Getpgid => {
-            identity::check_own(guest, a).map(|()| identity::process_id(guest.world, "pid.group"))
-        }
-        Sysno::Getuid | Sysno::Geteuid | Sysno::Getgid | Sysno::Getegid | Sysno::Getgroups if !is_wide => {
-            return None;
-        }
-        Sysno::Getuid | Sysno::Geteuid | Sysno::Getuid32 | Sysno::Geteuid32 => {
-            Ok(Value::Number(kernel.told_user().id.into()))
-        }
-        Sysno::Getgid | Sysno::Getegid | Sysno::Getgid32 | Sysno::Getegid32 => {
-            Ok(Value::Number(kernel.told_user().group.into()))
-        }
-        Sysno::Getgroups | Sysno::Getgroups32 => identity::getgroups(guest, a, b),
-        Sysno::Uname => identity::uname(guest, kernel, a),
-        Sysno::Sysinfo => identity::sysinfo(guest, kernel, a),
-        Sysno::SchedGetaffinity => identity::sched_getaffinity(guest, kernel, call),
-        Sysno::Getcpu => identity::getcpu(guest, a, b),
-        Sysno::SchedYield => SUCCESS,
-        Sysno::Getrlimit if is_wide => identity::getrlimit(guest, kernel, [a, b], 8),
-        Sysno::Ugetrlimit => identity::getrlimit(guest, kernel, [a, b], 4),
-        Sysno::Prlimit64 => identity::prlimit(guest, kernel, call),
-        Sysno::RtSigaction => signal::sigaction(guest, kernel, call),
-        Sysno::RtSigprocmask => signal::rt_sigprocmask(guest, kernel, call),
-        Sysno::Sigprocmask => signal::change_mask(guest, kernel, [a, b, c], 4),
-        Sysno::RtSigpending => signal::sigpending(guest, kernel, a, b),
-        Sysno::RtSigsuspend => signal::sigsuspend(guest, kernel, a, b),
-        Sysno::Sigaltstack => signal::sigaltstack(guest, kernel, a, b),
-        Sysno::Kill | Sysno::Tkill => signal::kill(guest, kernel, &[a], b),
-        Sysno::Tgkill => signal::kill(guest, kernel, &[a, b], c),
-        Sysno::Futex | Sysno::FutexTime64 => thread::futex(guest, call),
-        Sysno::SetRobustList => thread::set_robust_list(guest, b),
-        Sysno::Rseq => thread::rseq(guest, a, c),
-        Sysno::RiscvHwprobe => thread::riscv_hwprobe(guest, call),
-        Sysno::ArchPrctl => thread::arch_prctl(guest, kernel, a, b),
-        Sysno::SetThreadArea if !is_wide => thread::set_thread_area(guest, a),
-        Sysno::SetTls => {
+        Exit | ExitGroup => Err(Failure::Ends(Ending::Exited(a))),
+        Getpid | Gettid | SetTidAddress => Ok(identity::process_id(guest.world, "pid")),
+        Getppid => Ok(identity::parent_id(guest.world)),
+        Getpgrp => Ok(identity::process_id(guest.world, "pid.group")),
+        Getpgid => identity::check_own(guest, a).map(|()| identity::process_id(guest.world, "pid.group")),
+        Getuid | Geteuid | Getgid | Getegid | Getgroups if !is_wide => return None,
+        Getuid | Geteuid | Getuid32 | Geteuid32 => Ok(Value::Number(kernel.told_user().id.into())),
+        Getgid | Getegid | Getgid32 | Getegid32 => Ok(Value::Number(kernel.told_user().group.into())),
+        Getgroups | Getgroups32 => identity::getgroups(guest, a, b),
+        Uname => identity::uname(guest, kernel, a),
+        Sysinfo => identity::sysinfo(guest, kernel, a),
+        SchedGetaffinity => identity::sched_getaffinity(guest, kernel, call),
+        Getcpu => identity::getcpu(guest, a, b),
+        SchedYield => SUCCESS,
+        Getrlimit if is_wide => identity::getrlimit(guest, kernel, [a, b], 8),
+        Ugetrlimit => identity::getrlimit(guest, kernel, [a, b], 4),
+        Prlimit64 => identity::prlimit(guest, kernel, call),
+        RtSigaction => signal::sigaction(guest, kernel, call),
+        RtSigprocmask => signal::rt_sigprocmask(guest, kernel, call),
+        Sigprocmask => signal::change_mask(guest, kernel, [a, b, c], 4),
+        RtSigpending => signal::sigpending(guest, kernel, a, b),
+        RtSigsuspend => signal::sigsuspend(guest, kernel, a, b),
+        Sigaltstack => signal::sigaltstack(guest, kernel, a, b),
+        Kill | Tkill => signal::kill(guest, kernel, &[a], b),
+        Tgkill => signal::kill(guest, kernel, &[a, b], c),
+        Futex | FutexTime64 => thread::futex(guest, call),
+        SetRobustList => thread::set_robust_list(guest, b),
+        Rseq => thread::rseq(guest, a, c),
+        RiscvHwprobe => thread::riscv_hwprobe(guest, call),
+        ArchPrctl => thread::arch_prctl(guest, a, b),
+        SetThreadArea if !is_wide => thread::set_thread_area(guest, a),
+        SetTls => {
             guest.machine.set(guest.linux.registers.thread_pointer, a);
             SUCCESS
         }
-        Sysno::GetTls => Ok(guest.machine.get(guest.linux.registers.thread_pointer)),
+        GetTls => Ok(guest.machine.get(guest.linux.registers.thread_pointer)),
         _ => return None,
     })
 }

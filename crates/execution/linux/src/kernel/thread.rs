@@ -3,25 +3,26 @@
 use nix::libc::{
     FUTEX_CLOCK_REALTIME, FUTEX_PRIVATE_FLAG, FUTEX_WAIT, FUTEX_WAIT_BITSET, FUTEX_WAKE, FUTEX_WAKE_BITSET,
 };
+use surely_image::Machine;
 use surely_machine::Value;
 
-use super::{Call, Dialect, Errno, Kernel, Reply, SUCCESS, current_processor, load_duration, require};
+use super::{Call, Errno, Reply, SUCCESS, current_processor, load_duration, require};
 use crate::guest::{Guest, Phase, ZERO, unsupported};
 
-pub fn arch_prctl(guest: &mut Guest, kernel: &mut Kernel, request: Value, address: Value) -> Reply {
+pub fn arch_prctl(guest: &mut Guest, request: Value, address: Value) -> Reply {
     const SET_FS: i32 = 0x1002;
     const GET_FS: i32 = 0x1003;
     /// Some C libraries ask this of a kernel patch that Linux never took.
     const CET_STATUS: i32 = 0x3001;
     match guest.int(request)? {
-        SET_FS if kernel.dialect() == Dialect::X86_64 => {
+        SET_FS if guest.linux.machine() == Machine::X86_64 => {
             if let Some(end) = guest.linux.abi.windows.end.filter(|_| !matches!(address, Value::Pointer(..)))
             {
                 require(guest.is_less(address, end)?, Errno::NotPermitted)?;
             }
             guest.machine.set(guest.linux.registers.thread_pointer, address)
         }
-        GET_FS if kernel.dialect() == Dialect::X86_64 => {
+        GET_FS if guest.linux.machine() == Machine::X86_64 => {
             guest.write_fields(address, &[(guest.machine.get(guest.linux.registers.thread_pointer), 8)])?
         }
         CET_STATUS => return Err(Errno::Invalid.into()),

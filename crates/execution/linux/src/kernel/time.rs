@@ -165,9 +165,7 @@ pub(super) fn clock_nanosleep(guest: &mut Guest, kernel: &mut Kernel, call: Call
     let ([id, flags, time, ..], size) = (call.arguments, call.time_size());
     let clock = match clock_of(guest, id)? {
         clock @ (Clock::Calendar | Clock::Monotonic | Clock::Boot) => clock,
-        Clock::Processor if guest.int(id)? != 3 => {
-            return unsupported("sleeping on the processor's clock");
-        }
+        Clock::Processor if guest.int(id)? != 3 => return unsupported("sleeping on the processor's clock"),
         _ => return Err(Errno::NotSupported.into()),
     };
     let time = load_duration(guest, time, size)?;

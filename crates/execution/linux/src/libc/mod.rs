@@ -21,7 +21,7 @@ use surely_machine::Address;
 
 pub(crate) use self::division::long_division;
 use self::environment::Environment;
-pub(crate) use self::heap::{Heap, is_tuned};
+pub(crate) use self::heap::{Demand, Heap, is_tuned};
 use self::inquiry::{errno_address, inquire, result_of, run_alone};
 use self::letters::{Locale, has_plain_letters};
 pub(crate) use self::parse::{Refill, resume_scanf};

@@ -3,7 +3,7 @@
 use nix::libc::{
     SIGABRT, SIGALRM, SIGBUS, SIGFPE, SIGILL, SIGINT, SIGSEGV, SIGTERM, SIGTRAP, SIGUSR1, SIGUSR2, SIGXFSZ,
 };
-use surely_machine::{Address, Base, Content, Outcome, Stop, Usage, Value};
+use surely_machine::{Address, Base, Outcome, Stop, Usage, Value};
 use surely_model::ReasonKind;
 use surely_script::RunEvent;
 
@@ -12,7 +12,7 @@ use crate::Harm;
 use crate::guest::{Continuation, Ending, FRAME, Guest, Operations, Step, Stub, ZERO, unsupported};
 use crate::kernel::Kernel;
 use crate::kernel::signal::install_handler;
-use crate::libc::Heap;
+use crate::libc::{Demand, Heap};
 
 /// The word of the initializer's frame that holds `argc`.
 const COUNT_WORD: i64 = 4;
@@ -49,7 +49,7 @@ impl Driver {
         let (world, word) = (guest.world, guest.world.word());
         self.back = Some(guest.return_address()?);
         let Some(initializer) = guest.linux.settings.instrumentation.initializer else {
-            return self.watch_for_exit(guest, kernel, heap);
+            return self.catch_exit(guest, kernel, heap);
         };
         let count = world.offset(guest.stack_pointer(), COUNT_WORD * i64::from(word) - FRAME);
         let fields = [(guest.argument(0)?, word), (guest.argument(1)?, word)];
@@ -65,7 +65,7 @@ impl Driver {
         step: DriverStep,
     ) -> Step {
         match step {
-            DriverStep::Initializer => self.watch_for_exit(guest, kernel, heap)?,
+            DriverStep::Initializer => self.catch_exit(guest, kernel, heap)?,
             DriverStep::Atexit => self.call_harness(guest, heap)?,
             DriverStep::Harness(block, size) => {
                 heap.live_block(guest, Value::Pointer(block, 0))?;
@@ -97,12 +97,7 @@ impl Driver {
     }
 
     /// libFuzzer's handler runs after those of the harness, and before the initializer's and any flushing.
-    fn watch_for_exit(
-        &mut self,
-        guest: &mut Guest,
-        kernel: &mut Kernel,
-        heap: &mut Heap,
-    ) -> Result<(), Stop> {
+    fn catch_exit(&mut self, guest: &mut Guest, kernel: &mut Kernel, heap: &mut Heap) -> Result<(), Stop> {
         match guest.linux.settings.instrumentation {
             Instrumentation { has_libfuzzer: false, .. } => self.call_harness(guest, heap),
             Instrumentation { atexit: None, .. } => unsupported("libFuzzer with no symbol for `atexit`"),
@@ -129,7 +124,7 @@ impl Driver {
             }
             size => size.min(MOST_FOR_AFL),
         };
-        let block = heap.allocate(guest, Value::Number(size), 1, Content::Unwritten)?;
+        let block = heap.allocate(guest, Demand::plain(size.into(), 1))?;
         for offset in 0..size {
             let byte = script.input.byte(world, offset as usize);
             guest.write(Address { base: block, offset }, 1, byte);

@@ -45,16 +45,6 @@ pub struct Instrumentation {
     atexit: Option<u64>,
 }
 
-/// What is done in place of a function of a fuzzer's runtime.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Runtime {
-    Driver,
-    /// It only tells the fuzzer what the program does.
-    Idle,
-    /// It needs the sanitizer, which was not started.
-    Sanitizer,
-}
-
 impl Instrumentation {
     /// What libFuzzer exits with when it reports a crash.
     pub const CRASH_STATUS: u8 = 77;
@@ -121,15 +111,13 @@ impl Instrumentation {
             let is_tracer = name.starts_with("__sanitizer_cov_trace_") && !name.ends_with("_init");
             let needs_sanitizer = name.starts_with("__ubsan_handle_") || name.starts_with("__interceptor_");
             match name {
-                "main" if self.has_harness() => Some(Runtime::Driver),
-                _ if is_tracer && self.has_harness() || SANITIZER_STARTS.contains(&name) => {
-                    Some(Runtime::Idle)
-                }
-                _ => (needs_sanitizer && self.has_ubsan).then_some(Runtime::Sanitizer),
+                "main" if self.has_harness() => Some(Trap::Driver),
+                _ if is_tracer && self.has_harness() || SANITIZER_STARTS.contains(&name) => Some(Trap::Idle),
+                _ => (needs_sanitizer && self.has_ubsan).then_some(Trap::Sanitizer),
             }
         };
         let functions = program.symbols().filter(|symbol| symbol.kind == SymbolKind::Function);
-        functions.filter_map(|symbol| Some((symbol.address, Trap::Runtime(role(symbol.name)?)))).collect()
+        functions.filter_map(|symbol| Some((symbol.address, role(symbol.name)?))).collect()
     }
 
     pub(crate) fn assumptions(&self) -> impl Iterator<Item = String> {

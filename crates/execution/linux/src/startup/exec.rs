@@ -75,7 +75,6 @@ pub fn start(linux: &Linux) -> Result<Path<State>, Error> {
         let Range { start: origin, end } = span(image);
         place(space, end - origin).map(|base| Loaded { base, origin })
     };
-
     let program = match (image.is_position_independent(), image.interpreter()) {
         (false, _) => Loaded { base: Base::ABSOLUTE, origin: 0 },
         (true, Some(_)) => {
@@ -98,7 +97,6 @@ pub fn start(linux: &Linux) -> Result<Path<State>, Error> {
         is_thumb = loader_image.is_thumb(loader_image.entry());
     }
     let kernel_pages = place(&mut space, vdso::SIZE)?;
-
     let start = Start {
         headers: program.at(image.program_headers().address).into(),
         entry: program.at(image.entry() | u64::from(image.is_thumb(image.entry()))).into(),
@@ -106,7 +104,6 @@ pub fn start(linux: &Linux) -> Result<Path<State>, Error> {
         vdso: vdso::map(linux, &mut memory, kernel_pages),
     };
     let stack = Stack::new(linux, &mut space, &mut memory, &start)?;
-
     let mut machine = Machine::new(world, memory, entry);
     machine.set(linux.registers.stack_pointer, stack.pointer().into());
     if let Some(mode) = linux.registers.mode {

@@ -4,6 +4,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::Arc;
 
+use nix::libc::{ET_EXEC, PF_R, PF_W, PF_X, PT_DYNAMIC, PT_GNU_STACK, PT_INTERP, PT_LOAD, PT_PHDR};
 use surely_image::{Image, ImageError};
 
 use super::synthetic::*;
@@ -42,7 +43,6 @@ pub(crate) fn program(abi: &Abi, word: u8, library: &Path) -> Result<Image, Imag
         [DT_STRSZ, strings.len() as u64],
         [DT_SYMTAB, ADDRESS + symbols_at],
     ];
-
     file.put_headers(ET_EXEC, ADDRESS, entry, &segments);
     file.put_words(dynamic.as_flattened());
     // The end of the dynamic section and the one symbol are all zeros.

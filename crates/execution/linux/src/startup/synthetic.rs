@@ -4,17 +4,7 @@ use std::ops::Range;
 
 use crate::abi::Abi;
 
-// From the System V ABI, chapters 4 and 5.
-pub(crate) const ET_EXEC: u64 = 2;
-pub(crate) const ET_DYN: u64 = 3;
-pub(crate) const PT_LOAD: u64 = 1;
-pub(crate) const PT_DYNAMIC: u64 = 2;
-pub(crate) const PT_INTERP: u64 = 3;
-pub(crate) const PT_PHDR: u64 = 6;
-pub(crate) const PT_GNU_STACK: u64 = 0x6474_e551;
-pub(crate) const PF_X: u64 = 1;
-pub(crate) const PF_W: u64 = 2;
-pub(crate) const PF_R: u64 = 4;
+// From the System V ABI, chapter 5.
 pub(crate) const DT_NEEDED: u64 = 1;
 pub(crate) const DT_HASH: u64 = 4;
 pub(crate) const DT_STRTAB: u64 = 5;
@@ -57,14 +47,15 @@ impl File {
     }
 
     /// The file is linked for `origin`. Each segment has its type, its flags and its offsets.
-    pub fn put_headers(&mut self, kind: u64, origin: u64, entry: u64, segments: &[(u64, u64, Range<u64>)]) {
+    pub fn put_headers(&mut self, kind: u16, origin: u64, entry: u64, segments: &[(u32, u32, Range<u64>)]) {
         let [header_size, segment_size, _] = self.sizes();
-        self.put(2, &[kind, self.machine]);
+        self.put(2, &[kind.into(), self.machine]);
         self.put(4, &[1]);
         self.put_words(&[origin + entry, header_size, 0]);
         self.put(4, &[0]);
         self.put(2, &[header_size, segment_size, segments.len() as u64, 0, 0, 0]);
         for &(kind, flags, ref range) in segments {
+            let [kind, flags] = [kind, flags].map(u64::from);
             let (address, size) = (origin + range.start, range.end - range.start);
             let (early, late): (&[u64], &[u64]) =
                 if self.word == 8 { (&[kind, flags], &[]) } else { (&[kind], &[flags]) };

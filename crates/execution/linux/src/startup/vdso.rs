@@ -7,11 +7,11 @@
 use std::os::unix::fs::FileExt;
 use std::sync::{Arc, OnceLock};
 
-use nix::libc::AT_SYSINFO_EHDR;
+use nix::libc::{AT_SYSINFO_EHDR, ET_DYN, PF_R, PF_X, PT_DYNAMIC, PT_LOAD};
 use surely_image::{Image, Machine};
 use surely_machine::{Access, Address, Base, Content, Memory, PAGE, Segment, Stop, Value};
 
-use super::synthetic::{DT_HASH, DT_SONAME, DT_STRSZ, DT_STRTAB, DT_SYMTAB, ET_DYN, PF_R, PF_X};
+use super::synthetic::{DT_HASH, DT_SONAME, DT_STRSZ, DT_STRTAB, DT_SYMTAB};
 use super::{auxiliary, synthetic};
 use crate::Linux;
 use crate::guest::{Guest, Phase, unsupported};
@@ -82,7 +82,7 @@ fn stand_in(linux: &Linux) -> Vec<u8> {
         [DT_STRSZ, strings.len() as u64],
     ];
     let mut file = synthetic::File::new(linux.abi, linux.world().word());
-    let segments = [(synthetic::PT_LOAD, PF_R | PF_X, 0..PAGE), (synthetic::PT_DYNAMIC, PF_R, DYNAMIC..HASH)];
+    let segments = [(PT_LOAD, PF_R | PF_X, 0..PAGE), (PT_DYNAMIC, PF_R, DYNAMIC..HASH)];
     file.put_headers(ET_DYN, 0, ENTRY, &segments);
     file.skip_to(DYNAMIC).put_words(dynamic.as_flattened());
     file.skip_to(HASH).put(4, &[1, 1]);

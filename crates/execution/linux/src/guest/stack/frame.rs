@@ -60,7 +60,6 @@ impl FirstFrame {
         let (random, platform) = (at(self.random), at(self.random + RANDOM_BYTES));
         write_random_bytes(linux, memory, random);
         memory.write_bytes(world, platform, linux.abi.platform.as_bytes());
-
         let mut pointers = text.pointers();
         let name = pointers.pop().expect("the text ends in the program's name");
         let (arguments, variables) = pointers.split_at(1 + linux.settings.arguments.len());

@@ -81,7 +81,6 @@ impl Stack {
                 "the arguments are longer than the {allowed} KiB that Linux allows"
             ))
         })?;
-
         let height = frame.end + strings.size().next_multiple_of(GRAIN);
         let mut place =
             |alignment| linux.layout.stack(world, space, frame.start, [frame.end, height], alignment);
@@ -90,7 +89,6 @@ impl Stack {
             if settings.image.interpreter().is_some() { place(PAGE.trailing_zeros() as u8) } else { base };
         let text = Text::new(linux, space, Address { base, offset: frame.end }, &strings, room);
         let stack = Self { early, base, frame, text, limit, is_cut: limit < wanted / PAGE * PAGE };
-
         let access = Access { execute: settings.image.has_executable_stack(), ..Access::DATA };
         let whole = 0..stack.text.tops.end().next_multiple_of(PAGE);
         memory.map(world, early, Segment::new(whole, access, Content::Unmodelled));

@@ -110,7 +110,6 @@ impl Text {
             let exact = world.bases.placement(base).typical + top - world.bases.placement(end.base).typical;
             tops = exact..=exact;
         }
-
         let lengths = strings.all().map(|string| string.len() as u64);
         let starts: Vec<u64> =
             lengths.scan(top - size, |next, length| Some(std::mem::replace(next, *next + length))).collect();

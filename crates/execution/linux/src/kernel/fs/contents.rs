@@ -11,7 +11,7 @@ use crate::Linux;
 use crate::guest::{Guest, ZERO, unsupported};
 use crate::host::Resource;
 use crate::kernel::vfs::{Data, HostFile, Id, Kind, Sharing};
-use crate::kernel::{Kernel, Reply};
+use crate::kernel::{Errno, Kernel, Reply};
 
 /// The most bytes that one path keeps in files that it has written.
 pub const MOST_WRITTEN: u64 = 8 << 20;
@@ -140,14 +140,8 @@ pub fn bytes_of(kernel: &Kernel, id: Id, data: &Data, range: Range<u64>) -> Repl
 }
 
 /// Puts bytes into a file, which grows as far as they need.
-pub fn overwrite(
-    guest: &mut Guest,
-    kernel: &mut Kernel,
-    id: Id,
-    data: &Data,
-    start: u64,
-    new: Vector<Value>,
-) -> Reply<()> {
+pub fn overwrite(guest: &mut Guest, kernel: &mut Kernel, id: Id, start: u64, new: Bytes) -> Reply<()> {
+    let Kind::File(data) = &kernel.node(id).kind else { return Err(Errno::Invalid.into()) };
     let (mut bytes, start) = (first_bytes(guest, kernel, id, data, u64::MAX)?, start as usize);
     bytes.extend((bytes.len()..start).map(|_| ZERO));
     for (offset, byte) in (start..).zip(new) {

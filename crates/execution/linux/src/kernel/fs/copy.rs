@@ -58,7 +58,7 @@ pub fn copy_file_range(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Re
     let length @ 1.. = shorten(guest, "write", length)? else { return SUCCESS };
     let bytes = bytes_of(kernel, from.opening.node, &from.data, start..start + length)?;
     let offset = guest.at_most(to.opening.position, MOST_WRITTEN)?;
-    overwrite(guest, kernel, to.opening.node, &to.data, offset, bytes)?;
+    overwrite(guest, kernel, to.opening.node, offset, bytes)?;
     mark_read_through(guest, kernel, &from.opening);
     for (end, position) in [(from, start + length), (to, offset + length)] {
         kernel.descriptors.change(end.number, |it| it.position = Value::Number(position));

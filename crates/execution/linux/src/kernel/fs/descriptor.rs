@@ -211,9 +211,7 @@ pub fn ioctl(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply {
         }
         FICLONE => return clone_file(guest, kernel, argument, Value::Number(number.into())),
         // The requests for terminals, up to those that any descriptor takes.
-        0x5401..=0x541a | 0x802c_542a if matches!(kind, Kind::Random(_)) => {
-            return Err(Errno::Invalid.into());
-        }
+        0x5401..=0x541a | 0x802c_542a if matches!(kind, Kind::Random(_)) => return Err(Errno::Invalid.into()),
         0x5401..=0x541a | 0x802c_542a => return Err(Errno::NotTerminal.into()),
         request => return unsupported(format_args!("`ioctl` {request:#x}")),
     }

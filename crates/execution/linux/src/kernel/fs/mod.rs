@@ -45,40 +45,41 @@ use self::stdin::*;
 use self::transfer::*;
 use self::volume::*;
 use self::write::*;
+use super::Sysno::*;
 use super::vfs::flag;
-use super::{Call, Kernel, Reply, SUCCESS, Sysno};
+use super::{Call, Kernel, Reply, SUCCESS};
 use crate::guest::{Guest, ZERO};
 
 pub(super) fn descriptor_call(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Option<Reply> {
     let Call { name, arguments: [a, b, c, d, e, f], is_wide } = call;
     Some(match name {
-        Sysno::Read | Sysno::Pread64 | Sysno::Readv => read::read(guest, kernel, call),
-        Sysno::Write | Sysno::Pwrite64 | Sysno::Writev => write::write(guest, kernel, call),
-        Sysno::Getrandom => read::getrandom(guest, a, b, c),
-        Sysno::Close => descriptor::close(guest, kernel, a),
-        Sysno::Dup => descriptor::dup(guest, kernel, a),
-        Sysno::Dup2 | Sysno::Dup3 => descriptor::dup_onto(guest, kernel, call),
-        Sysno::Fcntl | Sysno::Fcntl64 => descriptor::fcntl(guest, kernel, call),
-        Sysno::Pipe => descriptor::pipe(guest, kernel, a, ZERO),
-        Sysno::Pipe2 => descriptor::pipe(guest, kernel, a, b),
-        Sysno::Ioctl => descriptor::ioctl(guest, kernel, call),
-        Sysno::Lseek | Sysno::Llseek => seek::lseek(guest, kernel, call),
-        Sysno::Fadvise64 if is_wide => seek::fadvise(guest, kernel, a, c, d),
-        Sysno::Fadvise64 => seek::fadvise(guest, kernel, a, d, e),
-        Sysno::Fadvise6464 => seek::fadvise(guest, kernel, a, call.wide_argument(kernel, 3), f),
-        Sysno::ArmFadvise6464 => seek::fadvise(guest, kernel, a, call.wide_argument(kernel, 4), b),
-        Sysno::Fsync | Sysno::Fdatasync => descriptor::fsync(guest, kernel, a),
-        Sysno::Sync => SUCCESS,
-        Sysno::Flock => descriptor::flock(guest, kernel, a, b),
-        Sysno::Ftruncate => write::ftruncate(guest, kernel, a, guest.long(b)),
-        Sysno::Ftruncate64 => write::ftruncate(guest, kernel, a, call.wide_argument(kernel, 1)),
-        Sysno::Getdents64 => listing::getdents(guest, kernel, a, b, c),
-        Sysno::Fstat if is_wide => status::fstat(guest, kernel, a, b),
-        Sysno::Fstat64 => status::fstat(guest, kernel, a, b),
-        Sysno::Poll => poll::poll(guest, kernel, call),
-        Sysno::Ppoll | Sysno::PpollTime64 => poll::ppoll(guest, kernel, call),
-        Sysno::Pselect6 | Sysno::Pselect6Time64 => poll::pselect(guest, kernel, call),
-        Sysno::CopyFileRange => copy::copy_file_range(guest, kernel, call),
+        Read | Pread64 | Readv => read::read(guest, kernel, call),
+        Write | Pwrite64 | Writev => write::write(guest, kernel, call),
+        Getrandom => read::getrandom(guest, a, b, c),
+        Close => descriptor::close(guest, kernel, a),
+        Dup => descriptor::dup(guest, kernel, a),
+        Dup2 | Dup3 => descriptor::dup_onto(guest, kernel, call),
+        Fcntl | Fcntl64 => descriptor::fcntl(guest, kernel, call),
+        Pipe => descriptor::pipe(guest, kernel, a, ZERO),
+        Pipe2 => descriptor::pipe(guest, kernel, a, b),
+        Ioctl => descriptor::ioctl(guest, kernel, call),
+        Lseek | Llseek => seek::lseek(guest, kernel, call),
+        Fadvise64 if is_wide => seek::fadvise(guest, kernel, a, c, d),
+        Fadvise64 => seek::fadvise(guest, kernel, a, d, e),
+        Fadvise6464 => seek::fadvise(guest, kernel, a, call.wide_argument(kernel, 3), f),
+        ArmFadvise6464 => seek::fadvise(guest, kernel, a, call.wide_argument(kernel, 4), b),
+        Fsync | Fdatasync => descriptor::fsync(guest, kernel, a),
+        Sync => SUCCESS,
+        Flock => descriptor::flock(guest, kernel, a, b),
+        Ftruncate => write::ftruncate(guest, kernel, a, guest.long(b)),
+        Ftruncate64 => write::ftruncate(guest, kernel, a, call.wide_argument(kernel, 1)),
+        Getdents64 => listing::getdents(guest, kernel, a, b, c),
+        Fstat if is_wide => status::fstat(guest, kernel, a, b),
+        Fstat64 => status::fstat(guest, kernel, a, b),
+        Poll => poll::poll(guest, kernel, call),
+        Ppoll | PpollTime64 => poll::ppoll(guest, kernel, call),
+        Pselect6 | Pselect6Time64 => poll::pselect(guest, kernel, call),
+        CopyFileRange => copy::copy_file_range(guest, kernel, call),
         _ => return None,
     })
 }
@@ -88,45 +89,42 @@ pub(super) fn path_call(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> O
     let Call { name, arguments: [a, b, c, d, e, _], is_wide } = call;
     let (at, here) = (|at, pointer| PathAt { at, pointer }, |pointer| PathAt { at: HERE, pointer });
     Some(match name {
-        Sysno::Open => open::open(guest, kernel, here(a), b, c),
-        Sysno::Openat => open::open(guest, kernel, at(a, b), c, d),
-        Sysno::Creat => open::open(guest, kernel, here(a), CREATES, b),
-        Sysno::Access => open::access(guest, kernel, here(a), b, ZERO),
-        Sysno::Faccessat => open::access(guest, kernel, at(a, b), c, ZERO),
-        Sysno::Faccessat2 => open::access(guest, kernel, at(a, b), c, d),
-        Sysno::Readlink => open::readlink(guest, kernel, here(a), b, c),
-        Sysno::Readlinkat => open::readlink(guest, kernel, at(a, b), c, d),
-        Sysno::Stat | Sysno::Lstat if !is_wide => return None,
-        Sysno::Stat | Sysno::Stat64 => status::stat(guest, kernel, here(a), b, ZERO),
-        Sysno::Lstat | Sysno::Lstat64 => {
-            status::stat(guest, kernel, here(a), b, Value::Number(AT_SYMLINK_NOFOLLOW as u64))
-        }
-        Sysno::Newfstatat | Sysno::Fstatat64 => status::stat(guest, kernel, at(a, b), c, d),
-        Sysno::Statx => status::statx(guest, kernel, call),
-        Sysno::Getcwd => open::getcwd(guest, kernel, a, b),
-        Sysno::Mkdir => folder::mkdir(guest, kernel, here(a), b),
-        Sysno::Mkdirat => folder::mkdir(guest, kernel, at(a, b), c),
-        Sysno::Unlink => folder::unlink(guest, kernel, here(a), ZERO),
-        Sysno::Rmdir => folder::unlink(guest, kernel, here(a), Value::Number(AT_REMOVEDIR as u64)),
-        Sysno::Unlinkat => folder::unlink(guest, kernel, at(a, b), c),
-        Sysno::Rename => folder::rename(guest, kernel, here(a), here(b), ZERO),
-        Sysno::Renameat => folder::rename(guest, kernel, at(a, b), at(c, d), ZERO),
-        Sysno::Renameat2 => folder::rename(guest, kernel, at(a, b), at(c, d), e),
-        Sysno::Link => folder::link(guest, kernel, here(a), here(b), ZERO),
-        Sysno::Linkat => folder::link(guest, kernel, at(a, b), at(c, d), e),
-        Sysno::Symlink => folder::symlink(guest, kernel, a, here(b)),
-        Sysno::Symlinkat => folder::symlink(guest, kernel, a, at(b, c)),
-        Sysno::Truncate => write::truncate(guest, kernel, here(a), guest.long(b)),
-        Sysno::Truncate64 => write::truncate(guest, kernel, here(a), call.wide_argument(kernel, 1)),
-        Sysno::Umask => metadata::umask(guest, kernel, a),
-        Sysno::Utimensat | Sysno::UtimensatTime64 => metadata::utimensat(guest, kernel, call),
+        Open => open::open(guest, kernel, here(a), b, c),
+        Openat => open::open(guest, kernel, at(a, b), c, d),
+        Creat => open::open(guest, kernel, here(a), CREATES, b),
+        Access => open::access(guest, kernel, here(a), b, ZERO),
+        Faccessat => open::access(guest, kernel, at(a, b), c, ZERO),
+        Faccessat2 => open::access(guest, kernel, at(a, b), c, d),
+        Readlink => open::readlink(guest, kernel, here(a), b, c),
+        Readlinkat => open::readlink(guest, kernel, at(a, b), c, d),
+        Stat | Lstat if !is_wide => return None,
+        Stat | Stat64 => status::stat(guest, kernel, here(a), b, ZERO),
+        Lstat | Lstat64 => status::stat(guest, kernel, here(a), b, Value::Number(AT_SYMLINK_NOFOLLOW as u64)),
+        Newfstatat | Fstatat64 => status::stat(guest, kernel, at(a, b), c, d),
+        Statx => status::statx(guest, kernel, call),
+        Getcwd => open::getcwd(guest, kernel, a, b),
+        Mkdir => folder::mkdir(guest, kernel, here(a), b),
+        Mkdirat => folder::mkdir(guest, kernel, at(a, b), c),
+        Unlink => folder::unlink(guest, kernel, here(a), ZERO),
+        Rmdir => folder::unlink(guest, kernel, here(a), Value::Number(AT_REMOVEDIR as u64)),
+        Unlinkat => folder::unlink(guest, kernel, at(a, b), c),
+        Rename => folder::rename(guest, kernel, here(a), here(b), ZERO),
+        Renameat => folder::rename(guest, kernel, at(a, b), at(c, d), ZERO),
+        Renameat2 => folder::rename(guest, kernel, at(a, b), at(c, d), e),
+        Link => folder::link(guest, kernel, here(a), here(b), ZERO),
+        Linkat => folder::link(guest, kernel, at(a, b), at(c, d), e),
+        Symlink => folder::symlink(guest, kernel, a, here(b)),
+        Symlinkat => folder::symlink(guest, kernel, a, at(b, c)),
+        Truncate => write::truncate(guest, kernel, here(a), guest.long(b)),
+        Truncate64 => write::truncate(guest, kernel, here(a), call.wide_argument(kernel, 1)),
+        Umask => metadata::umask(guest, kernel, a),
+        Utimensat | UtimensatTime64 => metadata::utimensat(guest, kernel, call),
         _ => return None,
     })
 }
 
 /// The calls that do one thing to a node, which one form finds by a path and another by a descriptor.
 pub(super) fn node_call(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Option<Reply> {
-    use Sysno::*;
     let Call { name, arguments: [a, b, c, d, e, _], is_wide } = call;
     let (here, at) = (PathAt { at: HERE, pointer: a }, PathAt { at: a, pointer: b });
     let node = match name {

@@ -54,9 +54,7 @@ fn events_of(guest: &mut Guest, kernel: &mut Kernel, number: u32, wanted: u64) -
         Kind::Pipe(held) if opening.can_read() => {
             when(held > 0, IN) | when(!has_end(Opening::can_write), HUNG_UP)
         }
-        Kind::Pipe(held) if held > PIPE_CAPACITY / 4 => {
-            return unsupported("polling a well-filled pipe");
-        }
+        Kind::Pipe(held) if held > PIPE_CAPACITY / 4 => return unsupported("polling a well-filled pipe"),
         Kind::Pipe(_) => OUT | when(!has_end(Opening::can_read), ERROR),
         Kind::Random(BLOCKING_RANDOM) => IN,
         _ => IN | OUT,

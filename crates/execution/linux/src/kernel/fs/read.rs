@@ -1,6 +1,6 @@
 //! Reading from descriptors.
 
-use surely_machine::{Stop, Usage, Value};
+use surely_machine::{Usage, Value};
 
 use super::{
     Buffer, Contents, PIPE_CAPACITY, advance_to, check_transfer, contents_of, extent_of, greatest_size,
@@ -54,7 +54,6 @@ pub fn read(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply {
         _ => guest.exact(length, most)?,
     };
     let length = shorten(guest, "read", length)?;
-
     let mut end = start;
     for (address, part) in spread(guest, buffers, length, Usage::Write)? {
         contents.copy_out(guest, end, address, part)?;
@@ -84,9 +83,7 @@ fn read_device(guest: &mut Guest, buffers: &[Buffer], count: Value, byte: fn(&mu
     let length = match guest.at_most(count, MOST_FROM_DEVICE + 1)? {
         length @ ..=WHOLE_RANDOM => length,
         length @ ..=MOST_FROM_DEVICE => shorten(guest, "read", length)?,
-        _ => unsupported::<_, Stop>(format!(
-            "taking more than {MOST_FROM_DEVICE} bytes from a device at once"
-        ))?,
+        _ => return unsupported(format!("taking more than {MOST_FROM_DEVICE} bytes from a device at once")),
     };
     for (address, part) in spread(guest, buffers, length, Usage::Write)? {
         for index in 0..part {

@@ -40,7 +40,7 @@ pub fn lseek(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply {
         let Some(result) = result else { return Ok(told) };
         return after_effect(guest.write_fields(result, &[(told, 8)])).and(SUCCESS);
     }
-    let position = new_position(guest, kernel, &opening, offset, whence)?;
+    let position = target_of(guest, kernel, &opening, offset, whence)?;
     let reply = match result {
         Some(result) => after_effect(guest.write_fields(result, &[(position, 8)])).map(|()| ZERO)?,
         None => {
@@ -55,13 +55,7 @@ pub fn lseek(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply {
     Ok(reply)
 }
 
-fn new_position(
-    guest: &mut Guest,
-    kernel: &Kernel,
-    opening: &Opening,
-    offset: Value,
-    whence: Value,
-) -> Reply {
+fn target_of(guest: &mut Guest, kernel: &Kernel, opening: &Opening, offset: Value, whence: Value) -> Reply {
     let whence @ SEEK_SET..=SEEK_HOLE = guest.int(whence)? else { return Err(Errno::Invalid.into()) };
     let node = kernel.node(opening.node);
     let origin = match (&node.kind, whence) {

@@ -15,6 +15,9 @@ const SAFE_POSITION: u64 = 1 << 62;
 /// A pointer and a length.
 pub(super) type Buffer = (Value, Value);
 
+/// The address and the length of each.
+type Pieces = Vec<(Address, u64)>;
+
 /// A read or a write that the kernel would hand on to the file.
 pub(super) struct Transfer {
     pub number: u32,
@@ -109,12 +112,7 @@ fn load_vector(guest: &mut Guest, array: Value, count: Value) -> Reply<Vec<Buffe
 }
 
 /// Where the first `length` bytes of some buffers are, in pieces.
-pub fn spread(
-    guest: &mut Guest,
-    buffers: &[Buffer],
-    length: u64,
-    usage: Usage,
-) -> Reply<Vec<(Address, u64)>> {
+pub fn spread(guest: &mut Guest, buffers: &[Buffer], length: u64, usage: Usage) -> Reply<Pieces> {
     let (mut pieces, mut left) = (Vec::new(), length);
     for &(pointer, room) in buffers {
         let part @ 1.. = guest.at_most(room, left)? else { continue };

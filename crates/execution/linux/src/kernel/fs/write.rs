@@ -125,7 +125,7 @@ fn write_file(guest: &mut Guest, kernel: &mut Kernel, transfer: &Transfer, data:
         return too_much_writing();
     };
     let length = new.len() as u64;
-    overwrite(guest, kernel, opening.node, data, start, new)?;
+    overwrite(guest, kernel, opening.node, start, new)?;
     advance_to(kernel, transfer, start + length);
     Ok(Value::Number(length))
 }

@@ -45,7 +45,6 @@ impl Given {
         let groups = nix::unistd::getgroups().unwrap_or_default();
         let here = std::env::current_dir().unwrap_or_else(|_| "/".into());
         let program = std::fs::canonicalize(&problem.program).unwrap_or_else(|_| here.join(&problem.program));
-
         let mut table = Table::new(problem.sysroot.as_deref(), problem.cpus.is_none());
         let pipe = std::io::pipe().ok().and_then(|(end, _)| rustix::fs::fstat(end).ok());
         for stream in [Kind::Input(0), Kind::Output, Kind::Output] {

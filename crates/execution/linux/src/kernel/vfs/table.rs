@@ -205,7 +205,6 @@ impl Table {
         } else {
             Exposure::Private
         };
-
         let identity = (metadata.is_file() && exposure > Exposure::Private && metadata.nlink() > 1)
             .then(|| (metadata.dev(), metadata.ino()));
         if let Some(&id @ Id::Given(index)) = identity.and_then(|identity| self.files.get(&identity)) {

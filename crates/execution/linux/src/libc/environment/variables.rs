@@ -16,11 +16,7 @@ const MOST_VARIABLES: usize = 128;
 
 impl Environment {
     /// Stands in for the function that is about to start, or lets it run.
-    pub fn environment_function(
-        &mut self,
-        guest: &mut Guest,
-        function: EnvironmentFunction,
-    ) -> Result<(), Stop> {
+    pub fn stand_in(&mut self, guest: &mut Guest, function: EnvironmentFunction) -> Result<(), Stop> {
         let is_luck = guest.space.array != Array::Complete && has_first_array(guest)?;
         match if is_luck { self.answer(guest, function)? } else { None } {
             Some(result) => guest.return_value(result)?,

@@ -28,12 +28,18 @@ pub(crate) enum Allocator {
 }
 
 /// A call that asks for a block.
-struct Demand {
-    size: Value,
-    alignment: u64,
-    content: Content,
+pub(crate) struct Demand {
+    pub size: Value,
+    pub alignment: u64,
+    pub content: Content,
     /// The block that it replaces.
     old: Option<Base>,
+}
+
+impl Demand {
+    pub fn plain(size: Value, alignment: u64) -> Self {
+        Self { size, alignment, content: Content::Unwritten, old: None }
+    }
 }
 
 impl Heap {
@@ -97,7 +103,7 @@ impl Heap {
             return Ok(None);
         }
         let destination = guest.buffer(destination, u64::from(word), Usage::Write)?;
-        let block = self.fulfil(guest, Demand { alignment, ..plain_demand(size) })?;
+        let block = self.fulfil(guest, Demand::plain(size, alignment))?;
         guest.write(destination, word, block);
         Ok(Some(ZERO))
     }
@@ -112,7 +118,7 @@ impl Heap {
             return Ok(Some(ZERO));
         }
         let is_c_librarys = guest.is_called_by_c_library()?;
-        let new = self.grant(guest, Demand { old, ..plain_demand(size) })?;
+        let new = self.grant(guest, Demand { old, ..Demand::plain(size, 1) })?;
         if let (Some(old), Some(Value::Pointer(new, _)), true) = (old, new, is_c_librarys) {
             guest.machine.presume_moved(old, new);
         }
@@ -136,7 +142,7 @@ impl Heap {
     fn fulfil(&mut self, guest: &mut Guest, demand: Demand) -> Result<Value, Stop> {
         let block = match demand.old {
             Some(old) => self.replace(guest, old, demand.size)?,
-            None => self.allocate(guest, demand.size, demand.alignment, demand.content)?,
+            None => self.allocate(guest, demand)?,
         };
         self.attempts += 1;
         Ok(Value::Pointer(block, 0))
@@ -171,29 +177,25 @@ fn refuse(guest: &mut Guest, function: Allocator) -> Result<(), Stop> {
     Ok(())
 }
 
-fn plain_demand(size: Value) -> Demand {
-    Demand { size, alignment: 1, content: Content::Unwritten, old: None }
-}
-
 fn demand_of(guest: &mut Guest, function: Allocator, first: Value) -> Result<Demand, Stop> {
     let (world, absurd) = (guest.world, Value::Number(mask(guest.world.width)));
     let operate = |op, left, right| world.binary(op, world.width, left, right);
     Ok(match function {
-        Allocator::Malloc => plain_demand(first),
+        Allocator::Malloc => Demand::plain(first, 1),
         Allocator::Calloc => {
             let second = guest.argument(1)?;
             let fits = guest.is_null(operate(BinaryOp::MultiplyHigh, first, second))?;
             let size = if fits { operate(BinaryOp::Multiply, first, second) } else { absurd };
-            Demand { content: Content::Zero, ..plain_demand(size) }
+            Demand { content: Content::Zero, ..Demand::plain(size, 1) }
         }
         Allocator::Memalign => match (guest.number(first)?, guest.argument(1)?) {
-            (alignment, size) if alignment.is_power_of_two() => Demand { alignment, ..plain_demand(size) },
+            (alignment, size) if alignment.is_power_of_two() => Demand::plain(size, alignment),
             _ => return Err(ReasonKind::OddAlignment.into()),
         },
-        Allocator::Valloc => Demand { alignment: PAGE, ..plain_demand(first) },
+        Allocator::Valloc => Demand::plain(first, PAGE),
         Allocator::Pvalloc => {
             let size = guest.number(first)?.min(mask(world.width) - PAGE).next_multiple_of(PAGE);
-            Demand { alignment: PAGE, ..plain_demand(Value::Number(size)) }
+            Demand::plain(Value::Number(size), PAGE)
         }
         _ => return Err(ReasonKind::AllocatorRecords.into()),
     })

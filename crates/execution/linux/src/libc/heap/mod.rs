@@ -16,7 +16,7 @@ use crate::HeapError;
 use crate::guest::layout::{Request, is_block};
 use crate::guest::{Guest, Operations, ZERO, fill_holes};
 
-pub(crate) use self::calls::Allocator;
+pub(crate) use self::calls::{Allocator, Demand};
 
 /// What an allocator rounds sizes up to.
 const GRAIN: u64 = 16;
@@ -83,7 +83,7 @@ impl Heap {
         let request = self.decide_request(guest, size, 1)?;
         // The old block is released first, since the new one may have its address.
         guest.world.bases.release(&mut guest.space.placed.history, old);
-        let new = self.place_block(guest, &request, size, Content::Unwritten)?;
+        let new = self.place_block(guest, &request, Demand::plain(size, 1))?;
         guest.machine.memory.copy_block(guest.engine, old, new, kept)?;
         self.forget_block(old);
         self.poison(guest, old);
@@ -109,16 +109,10 @@ impl Heap {
         Ok(Some(new))
     }
 
-    /// A block that has at least this alignment, and the one that `malloc` promises.
-    pub fn allocate(
-        &mut self,
-        guest: &mut Guest,
-        size: Value,
-        alignment: u64,
-        content: Content,
-    ) -> Result<Base, Stop> {
-        let request = self.decide_request(guest, size, alignment)?;
-        self.place_block(guest, &request, size, content)
+    /// A block that has at least the demand's alignment, and the one that `malloc` promises.
+    pub fn allocate(&mut self, guest: &mut Guest, demand: Demand) -> Result<Base, Stop> {
+        let request = self.decide_request(guest, demand.size, demand.alignment)?;
+        self.place_block(guest, &request, demand)
     }
 
     /// The error that the machine's [`Fault::Block`] is, unless the access can start again.
@@ -155,13 +149,7 @@ impl Heap {
         Ok(Request { extent: greatest + 1, exact_extent, alignment, is_large, live })
     }
 
-    fn place_block(
-        &mut self,
-        guest: &mut Guest,
-        request: &Request,
-        size: Value,
-        content: Content,
-    ) -> Result<Base, Stop> {
+    fn place_block(&mut self, guest: &mut Guest, request: &Request, demand: Demand) -> Result<Base, Stop> {
         let base = guest.linux.layout.block(guest.world, &mut guest.space.placed, request);
         let base = base.ok_or_else(|| out_of_room(guest))?;
         guest.machine.note_placement(guest.world, base);
@@ -173,7 +161,7 @@ impl Heap {
             fill_holes(guest);
         }
         let memory = &mut guest.machine.memory;
-        memory.allocate(base, size, Segment::new(0..request.extent - 1, Access::DATA, content));
+        memory.allocate(base, demand.size, Segment::new(0..request.extent - 1, Access::DATA, demand.content));
         self.live.insert(base, request.extent - 1);
         self.live_bytes += request.extent.next_multiple_of(GRAIN);
         self.slack += if request.alignment > GRAIN { request.alignment + OVERHEAD } else { 0 };

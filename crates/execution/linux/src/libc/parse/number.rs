@@ -52,7 +52,6 @@ pub fn parse_number(guest: &mut Guest, libc: &mut Libc, parser: Parser) -> Resul
         guest.machine.pass_hook();
         return Ok(());
     }
-
     if !guest.is_null(end_variable)? {
         let end = settle_address(guest, world.add(world.width, string, reading.end))?;
         guest.store(end_variable, world.word(), end)?;

@@ -103,7 +103,6 @@ impl<'w> Reading<'w> {
             self.append(is_taken, self.digit(byte, small));
             self.end = world.select(world.width, is_taken, Value::Number(index + 1), self.end);
         }
-
         let Notation { radix, standard } = self.notation;
         let is_prefix_with = |is_known: bool, letter| match is_known {
             true => world.both(self.is_after_first_zero, world.is(small, letter)),

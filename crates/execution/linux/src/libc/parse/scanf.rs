@@ -120,7 +120,6 @@ fn scan_text(
     if has_met_end && source.is_partial {
         return Ok(Handler::Library);
     }
-
     let mut writes = Vec::new();
     for (index, values) in std::mem::take(&mut matcher.assignments).into_iter().enumerate() {
         let target = variadic(guest, scanner.targets, scanner.format_index() + 1, index)?;

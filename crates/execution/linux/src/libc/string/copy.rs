@@ -145,12 +145,8 @@ pub(super) enum Padding {
 }
 
 /// Copies a string of at most `limit` characters, and returns the number of its bytes.
-pub fn copy_and_pad(
-    guest: &mut Guest,
-    unit: Unit,
-    [to, from, limit]: [Value; 3],
-    padding: Padding,
-) -> Defined {
+pub fn copy_and_pad(guest: &mut Guest, unit: Unit, operands: [Value; 3], padding: Padding) -> Defined {
+    let [to, from, limit] = operands;
     let (world, length) = (guest.world, string_length(guest, unit.string(from).up_to(limit))?);
     let has_terminator = world.less(world.width, length, limit);
     let read = unit.bytes(world, world.add(world.width, length, has_terminator));

@@ -51,20 +51,13 @@ pub fn identify(guest: &mut Guest, libc: &Libc, function: Address) -> Result<Opt
     let candidates = bytes.iter().map(|&it| (it, Unit::Byte)).chain(wide.iter().map(|&it| (it, Unit::Wide)));
     let found =
         candidates.map(|(function, unit)| StringCall { function, unit, is_checked: false }).find(|&call| {
-            std::iter::zip(EXAMPLES, &real)
-                .all(|(it, real)| does_the_same(guest, libc, call, it, real.as_ref()))
+            std::iter::zip(EXAMPLES, &real).all(|(it, real)| agrees(guest, libc, call, it, real.as_ref()))
         });
     guest.engine.check_interrupt()?;
     Ok(found)
 }
 
-fn does_the_same(
-    guest: &mut Guest,
-    libc: &Libc,
-    call: StringCall,
-    example: Example,
-    real: Option<&Effect>,
-) -> bool {
+fn agrees(guest: &mut Guest, libc: &Libc, call: StringCall, example: Example, real: Option<&Effect>) -> bool {
     let modelled = effect(guest, libc, example, |copy, libc, arguments| {
         super::string_result(copy, libc, call, arguments).ok()
     });

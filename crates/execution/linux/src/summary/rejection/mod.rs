@@ -37,12 +37,7 @@ enum Guess {
 }
 
 /// Looks at what came of advancing a path, and summarises the loop if it has forked at the test of one.
-pub(crate) fn review(
-    linux: &Linux,
-    path: &mut Path<State>,
-    engine: &mut Engine,
-    outcome: Outcome,
-) -> Outcome {
+pub fn review(linux: &Linux, path: &mut Path<State>, engine: &mut Engine, outcome: Outcome) -> Outcome {
     let world = engine.world;
     let fork = match outcome {
         Outcome::Forked(fork) if world.terms.tags(fork.condition).intersects(tag(Source::Random)) => fork,
@@ -121,7 +116,7 @@ impl Summariser<'_, '_> {
         let (origin, rejected) = (start.condition(), probe.rejected(terms));
         let variables = terms.vars(&[rejected]);
         let (drawn, older): (Vec<Var>, Vec<Var>) = variables.iter().partition(|&&it| probe.redraws(it));
-        let accepted = self.always_accepted(origin, rejected, &drawn, &older)?;
+        let accepted = self.sure_to_pass(origin, rejected, &drawn, &older)?;
         let has_luck = older.iter().any(|&it| terms.variable(it).tags.intersects(LUCK));
         let is_neutral = probe.is_uniform() && !has_luck && !terms.tags(origin).intersects(LUCK);
         let rejection = Rejection { runs: terms.and(origin, rejected), accepted, is_neutral };
@@ -145,13 +140,7 @@ impl Summariser<'_, '_> {
     }
 
     /// Bytes that pass the test in every run that gets to it. If there are such, the loop ends with probability 1.
-    fn always_accepted(
-        &mut self,
-        origin: Term,
-        rejected: Term,
-        drawn: &[Var],
-        older: &[Var],
-    ) -> Option<Bytes> {
+    fn sure_to_pass(&mut self, origin: Term, rejected: Term, drawn: &[Var], older: &[Var]) -> Option<Bytes> {
         let terms = &self.engine.world.terms;
         // Here the drawn bytes are chosen, and all else is not: the input no more than other luck.
         let chosen =

@@ -78,15 +78,11 @@ impl Probe {
 
     /// Keeps all the sides that come back, or only those that change the fewest numbers that are not known to be
     /// leftovers. Fails if there is none.
-    pub fn keep_returns(
-        &mut self,
-        is_leftover: impl Fn(&Location) -> bool,
-        only_nearest: bool,
-    ) -> Option<()> {
+    pub fn keep_returns(&mut self, is_known: impl Fn(&Location) -> bool, only_nearest: bool) -> Option<()> {
         let distance = |back: &Return| {
             let is_plain = |value: &Value| value.as_address().is_some();
             let changed = back.differences.iter().filter(|(_, values)| values.iter().all(is_plain));
-            changed.filter(|(location, _)| !location.parts().iter().all(&is_leftover)).count()
+            changed.filter(|(location, _)| !location.parts().iter().all(&is_known)).count()
         };
         let least = self.returns().map(|(_, back)| distance(back)).min()?;
         for side in &mut self.sides {
