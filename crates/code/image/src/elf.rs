@@ -51,12 +51,16 @@ fn parse_class<Elf: FileHeader<Endian = Endianness>>(bytes: &[u8]) -> Result<Lay
     let stack = of_type(elf::PT_GNU_STACK).next_back();
     // Where that header is missing, Linux assumes an old program only on 32-bit processors.
     let is_old = stack.is_none() && matches!(machine, Machine::X86 | Machine::Arm);
+    let interpreter = |header: &Elf::ProgramHeader| match header.interpreter(endian, bytes) {
+        Ok(Some(path @ [_, ..])) => Ok(PathBuf::from(OsStr::from_bytes(path))),
+        _ => Err(ImageError::Damaged("the path of its loader is invalid")),
+    };
     Ok(Layout {
         format: Format::Elf,
         machine,
         position_independent,
         entry: header.e_entry(endian).into(),
-        interpreter: of_type(elf::PT_INTERP).next().map(|it| interpreter(it, endian, bytes)).transpose()?,
+        interpreter: of_type(elf::PT_INTERP).next().map(interpreter).transpose()?,
         program_headers: ProgramHeaders {
             address: segments.iter().find_map(|segment| segment.address_of(offset)).unwrap_or(0),
             entry_size: entry_size as u64,
@@ -140,22 +144,8 @@ fn stored_copies(loads: &[Load], segments: &[Segment]) -> Vec<Segment> {
         let next = segments.get(segments.partition_point(|it| it.end() <= copy.address));
         next.is_none_or(|next| next.address.saturating_sub(copy.address) >= copy.file_size)
     };
-    let copies = loads.iter().map(|&Load { segment, physical_address: address }| Segment {
-        address,
-        memory_size: segment.file_size,
-        ..segment
-    });
+    let copy =
+        |it: &Load| Segment { address: it.physical_address, memory_size: it.segment.file_size, ..it.segment };
     // A linker that has no use for the field leaves it zero.
-    copies.filter(|copy| copy.address != 0 && copy.file_size > 0 && is_clear(copy)).collect()
-}
-
-fn interpreter<Header: ProgramHeader>(
-    header: &Header,
-    endian: Header::Endian,
-    bytes: &[u8],
-) -> Result<PathBuf, ImageError> {
-    let path = header.interpreter(endian, bytes).ok().flatten().map(OsStr::from_bytes);
-    path.filter(|path| !path.is_empty())
-        .map(PathBuf::from)
-        .ok_or(ImageError::Damaged("the path of its loader is invalid"))
+    loads.iter().map(copy).filter(|copy| copy.address != 0 && copy.file_size > 0 && is_clear(copy)).collect()
 }

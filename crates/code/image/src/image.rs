@@ -4,7 +4,7 @@ use std::fmt;
 use std::io::Read;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use crate::debug::{self, DebugInfo, Functions, Lookup, SeparateFile};
 use crate::layout::Layout;
@@ -193,7 +193,7 @@ impl Image {
 
     /// Whether it leaves `name` for the dynamic loader to find in a library.
     pub fn imports(&self, name: &str) -> bool {
-        self.symbol_table().imported().any(|import| import == name)
+        self.imported().any(|import| import == name)
     }
 
     /// All the names that it [imports](Self::imports).
@@ -203,12 +203,12 @@ impl Image {
 
     /// Whether it has no symbols but those that dynamic linking needs.
     pub fn is_stripped(&self) -> bool {
-        !self.symbol_table().has_full_table()
+        !self.symbol_table().has_full_table
     }
 
     /// Whether it has readable debug information, without which inlined copies cannot be found.
     pub fn has_debug_info(&self) -> bool {
-        self.functions().is_some()
+        self.debug_info().is_some_and(|debug| debug.functions(self).is_some())
     }
 
     /// The symbol of the function that holds `address`, and the distance from its start.
@@ -217,9 +217,7 @@ impl Image {
         let holds =
             |it: &Symbol| address.checked_sub(it.address).is_some_and(|offset| offset < it.size.max(1));
         self.all_symbols()
-            .filter(|symbol| {
-                matches!(symbol.kind, SymbolKind::Function | SymbolKind::Indirect) && holds(symbol)
-            })
+            .filter(|it| matches!(it.kind, SymbolKind::Function | SymbolKind::Indirect) && holds(it))
             .map(|symbol| (symbol.name, address - symbol.address))
             .min_by_key(|&(name, offset)| (offset, name.find(|letter| letter != '_'), name.len()))
     }
@@ -234,8 +232,10 @@ impl Image {
         self.symbols.get_or_init(|| Symbols::read(&self.bytes, &self.layout))
     }
 
-    pub(crate) fn functions(&self) -> Option<&Functions> {
-        self.debug_info()?.functions(self)
+    /// Empty without readable debug information.
+    pub(crate) fn functions(&self) -> &Functions {
+        static NONE: LazyLock<Functions> = LazyLock::new(Functions::default);
+        self.debug_info().and_then(|debug| debug.functions(self)).unwrap_or(&NONE)
     }
 
     pub(crate) fn debug_info(&self) -> Option<&DebugInfo> {

@@ -10,6 +10,9 @@ use crate::{Image, Machine, SymbolKind};
 /// The first functions of the first member that a linker takes from the archive of glibc or of musl.
 const FIRST_FUNCTIONS: [&str; 4] =
     ["__libc_start_main", "__libc_start_call_main", "call_fini", "__init_libc"];
+/// How the names begin of the sections that may hold a pointer to code.
+const DATA_SECTIONS: [&str; 7] =
+    [".data", ".rodata", ".rel", ".got", ".dynsym", ".init_array", ".fini_array"];
 
 pub(crate) enum Pointee {
     Import(String),
@@ -35,9 +38,8 @@ pub(crate) fn library(image: &Image) -> Vec<Range<u64>> {
         None => name == "abort",
     };
     let apart = functions.iter().filter(|it| it.address < code.start && is_set_apart(it.name));
-    std::iter::once(code.clone())
-        .chain(apart.map(|it| it.address..it.address.saturating_add(it.size)))
-        .collect()
+    let apart = apart.map(|it| it.address..it.address.saturating_add(it.size));
+    std::iter::once(code.clone()).chain(apart).collect()
 }
 
 /// What the loader puts at each of these addresses.
@@ -65,11 +67,7 @@ pub(crate) fn offset_table(image: &Image) -> Option<u64> {
 pub(crate) fn holds_pointer_to(image: &Image, function: u64) -> bool {
     let size = if matches!(image.machine(), Machine::X86 | Machine::Arm) { 4 } else { 8 };
     let pointer = (function | u64::from(image.is_thumb(function))).to_le_bytes();
-    let is_data = |name: &str| {
-        [".data", ".rodata", ".rel", ".got", ".dynsym", ".init_array", ".fini_array"]
-            .iter()
-            .any(|it| name.starts_with(it))
-    };
+    let is_data = |name: &str| DATA_SECTIONS.iter().any(|it| name.starts_with(it));
     image.sections().iter().filter(|section| is_data(&section.name)).any(|section| {
         let words = image.bytes_at(section.address).chunks_exact(size);
         words.take(section.size as usize / size).any(|word| *word == pointer[..size])

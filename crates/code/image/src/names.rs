@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::debug::Functions;
 use crate::demangle::{self, readable};
 use crate::symbols::{self, is_copy_of};
 use crate::{Image, PlaceError, Symbol, SymbolKind};
@@ -43,10 +42,7 @@ impl Image {
             let full = readable(function);
             if is_copy_of(symbol, name) {
                 meanings.entry(name.into()).or_default().insert(name);
-            } else if full
-                .strip_suffix(name)
-                .is_some_and(|scopes| scopes.is_empty() || scopes.ends_with("::"))
-            {
+            } else if full.strip_suffix(name).is_some_and(|it| it.is_empty() || it.ends_with("::")) {
                 meanings.entry(full.into_owned()).or_default().insert(function);
             }
         }
@@ -62,8 +58,7 @@ impl Image {
     pub(crate) fn entries(&self, symbols: &BTreeSet<&str>) -> Vec<u64> {
         let copies =
             self.code_symbols().filter(|it| symbols.iter().any(|symbol| is_copy_of(it.name, symbol)));
-        let inlined =
-            symbols.iter().filter_map(|symbol| Some(self.functions()?.entries_of(symbol))).flatten();
+        let inlined = symbols.iter().flat_map(|symbol| self.functions().entries_of(symbol));
         let live = inlined.filter(|&address| self.is_code(address));
         ascending(copies.map(|symbol| symbol.address).chain(live))
     }
@@ -74,8 +69,7 @@ impl Image {
 
     /// The symbols of what is defined, imported or inlined.
     fn function_symbols(&self) -> impl Iterator<Item = &str> {
-        let inlined = self.functions().into_iter().flat_map(Functions::names);
-        self.code_symbols().map(|symbol| symbol.name).chain(self.symbol_table().imported()).chain(inlined)
+        self.code_symbols().map(|symbol| symbol.name).chain(self.imported()).chain(self.functions().names())
     }
 
     pub(crate) fn code_symbols(&self) -> impl Iterator<Item = Symbol<'_>> {

@@ -47,27 +47,18 @@ impl<'a> Symbol<'a> {
     }
 }
 
-#[derive(Debug)]
-struct Definition {
-    name: Range<usize>,
-    address: u64,
-    size: u64,
-    kind: SymbolKind,
-    thumb: bool,
-    is_weak: bool,
-}
-
 #[derive(Debug, Default)]
 pub(crate) struct Symbols {
     /// Every name, end to end, which saves an allocation for each.
     names: String,
-    definitions: Vec<Definition>,
+    /// Each has its name in `names`, and none of its own.
+    definitions: Vec<(Range<usize>, Symbol<'static>)>,
     imports: Vec<Range<usize>>,
     /// On ARM, the addresses at which Thumb code (true) or ARM code (false) begins.
     instruction_sets: BTreeMap<u64, bool>,
-    has_full_table: bool,
+    pub has_full_table: bool,
     /// How many source files it names. Those of glibc are named as objects, and do not count.
-    source_files: usize,
+    pub source_files: usize,
     pub global_pointer: Option<u64>,
 }
 
@@ -92,15 +83,8 @@ impl Symbols {
         for export in exports {
             let is_code = layout.segments.iter().any(|it| it.executable && it.contains(export.address()));
             let kind = if is_code { SymbolKind::Function } else { SymbolKind::Data };
-            let name = &String::from_utf8_lossy(export.name());
-            symbols.define(Symbol {
-                name,
-                address: export.address(),
-                size: 0,
-                kind,
-                thumb: false,
-                is_weak: false,
-            });
+            let (name, address) = (&String::from_utf8_lossy(export.name()), export.address());
+            symbols.define(Symbol { name, address, size: 0, kind, thumb: false, is_weak: false });
             if is_forged(&symbols) {
                 return Self::default();
             }
@@ -116,12 +100,8 @@ impl Symbols {
             elf::STT_OBJECT | elf::STT_COMMON => SymbolKind::Data,
             elf::STT_TLS => SymbolKind::ThreadLocal,
             elf::STT_FILE => {
-                self.source_files += usize::from(
-                    !(name.is_empty()
-                        || name.ends_with(".o")
-                        || name == "crtstuff.c"
-                        || name.ends_with("crt1.c")),
-                );
+                let is_start_up = name == "crtstuff.c" || name.ends_with("crt1.c");
+                self.source_files += usize::from(!(name.is_empty() || name.ends_with(".o") || is_start_up));
                 return;
             }
             elf::STT_SECTION => return,
@@ -148,9 +128,7 @@ impl Symbols {
     fn define_arm(&mut self, mut symbol: Symbol) {
         match symbol.name.split('.').next() {
             Some("$d") => {}
-            Some(mark @ ("$a" | "$t")) => {
-                self.instruction_sets.insert(symbol.address, mark == "$t");
-            }
+            Some(mark @ ("$a" | "$t")) => _ = self.instruction_sets.insert(symbol.address, mark == "$t"),
             _ => {
                 if matches!(symbol.kind, SymbolKind::Function | SymbolKind::Indirect) {
                     symbol.thumb = symbol.address & 1 == 1;
@@ -174,10 +152,10 @@ impl Symbols {
         self.define(Symbol::of(symbol, name, kind));
     }
 
-    fn define(&mut self, Symbol { name, address, size, kind, thumb, is_weak }: Symbol) {
-        if !name.is_empty() {
-            let name = self.intern(name);
-            self.definitions.push(Definition { name, address, size, kind, thumb, is_weak });
+    fn define(&mut self, symbol: Symbol) {
+        if !symbol.name.is_empty() {
+            let name = self.intern(symbol.name);
+            self.definitions.push((name, Symbol { name: "", ..symbol }));
         }
     }
 
@@ -192,14 +170,6 @@ impl Symbols {
         self.instruction_sets.range(..=address).next_back().map(|(&marked, &thumb)| (marked, thumb))
     }
 
-    pub fn source_files(&self) -> usize {
-        self.source_files
-    }
-
-    pub fn has_full_table(&self) -> bool {
-        self.has_full_table
-    }
-
     pub fn defined(&self) -> impl Iterator<Item = Symbol<'_>> {
         self.definitions.iter().map(|definition| self.symbol(definition))
     }
@@ -209,18 +179,15 @@ impl Symbols {
     }
 
     pub fn named(&self, name: &str) -> Vec<Symbol<'_>> {
-        let same_length = self.definitions.iter().filter(|definition| definition.name.len() == name.len());
+        let same_length = self.definitions.iter().filter(|(other, _)| other.len() == name.len());
         let mut found: Vec<_> = same_length.map(|it| self.symbol(it)).filter(|it| it.name == name).collect();
         found.sort_unstable();
         found.dedup_by_key(|symbol| symbol.address);
         found
     }
 
-    fn symbol(
-        &self,
-        &Definition { ref name, address, size, kind, thumb, is_weak }: &Definition,
-    ) -> Symbol<'_> {
-        Symbol { name: &self.names[name.clone()], address, size, kind, thumb, is_weak }
+    fn symbol(&self, (name, symbol): &(Range<usize>, Symbol<'static>)) -> Symbol<'_> {
+        Symbol { name: &self.names[name.clone()], ..*symbol }
     }
 }
 

@@ -61,11 +61,17 @@ const REMOVABLE: [&str; 16] = [
 
 pub(super) struct Code<'a> {
     pub image: &'a Image,
-    pub functions: Option<&'a Functions>,
+    pub functions: &'a Functions,
     pub decoder: Decoder<'a>,
     /// The symbols of functions, by address.
     pub symbols: BTreeMap<u64, Vec<Symbol<'a>>>,
     pub library: Vec<Range<u64>>,
+    known: Known,
+}
+
+/// What has been worked out so far.
+#[derive(Default)]
+struct Known {
     pointers: OnceCell<HashMap<u64, Pointee>>,
     rows: OnceCell<Vec<Row>>,
     listings: RefCell<HashMap<u64, Rc<Listing>>>,
@@ -82,29 +88,21 @@ impl<'a> Code<'a> {
         for symbol in image.code_symbols().filter(|symbol| symbol.kind == SymbolKind::Function) {
             symbols.entry(symbol.address).or_default().push(symbol);
         }
-        let (pointers, rows, listings, graphs, effects, optimised, unguarded, undescribed) =
-            Default::default();
         let (functions, library) = (image.functions(), image.linked_library());
-        Self {
-            image,
-            functions,
-            decoder,
-            symbols,
-            library,
-            pointers,
-            rows,
-            listings,
-            graphs,
-            effects,
-            optimised,
-            unguarded,
-            undescribed,
-        }
+        Self { image, functions, decoder, symbols, library, known: Known::default() }
     }
 
-    /// What the debug information has at an address: a body, and then the copies inlined in it.
-    pub fn around(&self, address: u64) -> impl Iterator<Item = &'a Instance> + use<'a> {
-        self.functions.into_iter().flat_map(move |functions| functions.around(address))
+    /// The body that the debug information has at an address.
+    pub fn body_at(&self, address: u64) -> Option<&'a Instance> {
+        self.functions.around(address).next()
+    }
+
+    pub fn unit_at(&self, address: u64) -> Option<usize> {
+        self.body_at(address).map(|body| body.unit)
+    }
+
+    pub fn all_symbols(&self) -> impl Iterator<Item = &Symbol<'a>> {
+        self.symbols.values().flatten()
     }
 
     /// The rows of the table of lines that start at these addresses.
@@ -115,17 +113,16 @@ impl<'a> Code<'a> {
     }
 
     fn all_rows(&self) -> &[Row] {
-        self.rows.get_or_init(|| debug::rows(self.image))
+        self.known.rows.get_or_init(|| debug::rows(self.image))
     }
 
     /// Where an instruction is in each of the functions around it, from the outermost.
     pub fn positions(&self, address: u64) -> impl Iterator<Item = (&'a Function, Position)> {
         let rows = self.all_rows();
         let own = rows[..rows.partition_point(|row| row.address <= address)].last().map(|row| row.position);
-        let positions = self.around(address).skip(1).map(|copy| copy.call).chain([own]);
-        self.around(address)
-            .zip(positions)
-            .filter_map(|(it, at)| Some((self.functions?.function_of(it), at?)))
+        let around = || self.functions.around(address);
+        let positions = around().skip(1).map(|copy| copy.call).chain([own]);
+        around().zip(positions).filter_map(|(it, at)| Some((self.functions.function_of(it), at?)))
     }
 
     /// Whether an instruction, or a mark at it, is among some of the statements whose test has gone.
@@ -133,7 +130,7 @@ impl<'a> Code<'a> {
         let marks = || self.statements_at(address).map(|row| row.position);
         self.build_at(address).has_markers
             && self.positions(address).any(|(function, position)| {
-                let mut known = self.unguarded.borrow_mut();
+                let mut known = self.known.unguarded.borrow_mut();
                 let parts = kind(known.entry(function).or_insert_with(|| Unguarded::of(self, function)));
                 marks().chain([position]).any(|it| parts.iter().any(|part| part.contains(&it)))
             })
@@ -142,10 +139,10 @@ impl<'a> Code<'a> {
     /// Whether a function has a symbol, but nothing describes the code there.
     pub fn has_undescribed_body(&self, function: &Function) -> bool {
         let find = || {
-            let symbols = self.symbols.iter().filter(|(address, _)| self.around(**address).next().is_none());
+            let symbols = self.symbols.iter().filter(|(address, _)| self.body_at(**address).is_none());
             symbols.flat_map(|(_, symbols)| symbols).map(|it| it.name.to_owned()).collect()
         };
-        function.names.iter().any(|name| self.undescribed.get_or_init(find).contains(name))
+        function.names.iter().any(|name| self.known.undescribed.get_or_init(find).contains(name))
     }
 
     pub fn statements_at(&self, address: u64) -> impl Iterator<Item = &Row> {
@@ -153,7 +150,7 @@ impl<'a> Code<'a> {
     }
 
     pub fn build_at(&self, address: u64) -> Build {
-        self.around(address).next().map(|body| body.build).unwrap_or_default()
+        self.body_at(address).map(|body| body.build).unwrap_or_default()
     }
 
     /// The symbols of the function that holds an address.
@@ -174,15 +171,12 @@ impl<'a> Code<'a> {
 
     /// The function that holds an address, with its cold part if the debug information shows that.
     pub fn listing(&self, address: u64) -> Option<Rc<Listing>> {
-        let (entry, ranges) = match self.around(address).next() {
+        let (entry, ranges) = match self.body_at(address) {
             Some(body) => (body.entry, body.ranges.clone()),
             None => {
-                let symbol =
-                    self.symbols_over(address).iter().max_by_key(|it| it.size).filter(|it| it.size > 0)?;
-                (
-                    symbol.address,
-                    Vec::from_iter(Some(symbol.address..symbol.address.saturating_add(symbol.size))),
-                )
+                let largest = self.symbols_over(address).iter().max_by_key(|it| it.size);
+                let &Symbol { address, size, .. } = largest.filter(|it| it.size > 0)?;
+                (address, Vec::from_iter(Some(address..address.saturating_add(size))))
             }
         };
         let mut room = MAX_LENGTH;
@@ -192,19 +186,18 @@ impl<'a> Code<'a> {
             it.start..it.start + length
         };
         let read = || Rc::new(Listing::new(&self.decoder, entry, ranges.iter().map(bounded).collect()));
-        Some(Rc::clone(self.listings.borrow_mut().entry(entry).or_insert_with(read)))
+        Some(Rc::clone(self.known.listings.borrow_mut().entry(entry).or_insert_with(read)))
     }
 
     pub fn graph(&self, listing: &Listing) -> Rc<Graph> {
         let make = || Rc::new(listing.graph(|callee| self.returns(callee)));
-        Rc::clone(self.graphs.borrow_mut().entry(listing.entry).or_insert_with(make))
+        Rc::clone(self.known.graphs.borrow_mut().entry(listing.entry).or_insert_with(make))
     }
 
     /// The name of the library function that has this address, stub or pointer.
     pub fn library_name(&self, callee: u64) -> Option<&str> {
-        if self.is_library(callee)
-            || self.symbols_over(callee).iter().any(|it| it.name.ends_with("_fail_local"))
-        {
+        let is_local_check = |it: &Symbol| it.name.ends_with("_fail_local");
+        if self.is_library(callee) || self.symbols_over(callee).iter().any(is_local_check) {
             return self.image.function_at(callee).map(|(name, _)| name);
         }
         match self.pointee(callee)? {
@@ -216,7 +209,7 @@ impl<'a> Code<'a> {
     fn pointee(&self, callee: u64) -> Option<&Pointee> {
         let is_stub = self.symbols_over(callee).is_empty() && self.image.is_code(callee);
         let pointer = if is_stub { self.decoder.stub_pointer(callee)? } else { callee };
-        self.pointers.get_or_init(|| linking::pointers(self.image)).get(&pointer)
+        self.known.pointers.get_or_init(|| linking::pointers(self.image)).get(&pointer)
     }
 
     /// The function that a call leads to, if that is in the image and is called through a stub or a pointer.
@@ -228,15 +221,13 @@ impl<'a> Code<'a> {
     pub fn writes(&self, listing: &Listing) -> bool {
         let is_writer = |name: &str| ["cpy", "cat", "set", "move"].iter().any(|word| name.contains(word));
         let callee = |it: &Instruction| self.library_name(listing.callee(it)??);
-        listing.instructions.iter().any(|it| it.stores || callee(it).is_some_and(is_writer))
+        listing.has(|it| it.stores || callee(it).is_some_and(is_writer))
     }
 
     /// The first argument of a call, if the instructions that lead to it make that a constant.
     pub fn first_argument(&self, listing: &Listing, call: u64) -> Option<u64> {
         let way = self.graph(listing).way_to(listing, call, MAX_SET_UP);
-        let register =
-            ["rdi", "x0", "a0", "r0"].into_iter().find_map(|it| self.decoder.processor.register(it))?;
-        self.decoder.constant_after(&way[..way.len() - 1], register)
+        self.decoder.constant_after(&way[..way.len() - 1], self.decoder.first_argument()?)
     }
 
     fn returns(&self, callee: u64) -> bool {
@@ -244,7 +235,7 @@ impl<'a> Code<'a> {
             return !FINAL.contains(&name);
         }
         self.listing(self.resolve(callee)).is_none_or(|listing| {
-            listing.instructions.iter().any(|it| match it.flow {
+            listing.has(|it| match it.flow {
                 Flow::Jump(target) => !listing.contains(target),
                 Flow::ComputedJump(_) | Flow::Return => true,
                 _ => false,
@@ -259,9 +250,9 @@ impl<'a> Code<'a> {
 
     /// Whether a function does more than compute a result, or fill in what its arguments point to.
     pub fn has_effect(&self, function: u64) -> bool {
-        let known = self.effects.borrow().get(&function).copied();
+        let known = self.known.effects.borrow().get(&function).copied();
         let has_effect = known.unwrap_or_else(|| self.finds_effect(function, 0, &mut HashSet::new()));
-        self.effects.borrow_mut().insert(function, has_effect);
+        self.known.effects.borrow_mut().insert(function, has_effect);
         has_effect
     }
 
@@ -274,14 +265,13 @@ impl<'a> Code<'a> {
         let Some(listing) = self.listing(self.resolve(function)).filter(|_| depth < MAX_CALLS) else {
             return true;
         };
-        let any = |test: &mut dyn FnMut(&Instruction) -> bool| listing.instructions.iter().any(test);
         let is_thunk =
             |it: &Instruction| matches!(it.flow, Flow::Call(Some(callee)) if self.is_address_thunk(callee));
         let may_write_global =
-            any(&mut |it| it.stores) && any(&mut |it| it.mention.is_some() || is_thunk(it));
+            listing.has(|it| it.stores) && listing.has(|it| it.mention.is_some() || is_thunk(it));
         may_write_global
             || !self.returns(function)
-            || any(&mut |it| match listing.callee(it) {
+            || listing.has(|it| match listing.callee(it) {
                 Some(callee) => callee.is_none_or(|callee| self.finds_effect(callee, depth + 1, seen)),
                 None => matches!(it.flow, Flow::Opaque | Flow::Trap) || listing.is_computed_call(it),
             })
@@ -296,7 +286,8 @@ impl<'a> Code<'a> {
     pub fn is_optimised(&self, address: u64) -> bool {
         self.build_at(address).is_optimised.unwrap_or_else(|| {
             let Some(own) = self.listing(address) else { return true };
-            *self.optimised.borrow_mut().entry(own.entry).or_insert_with(|| !self.looks_unoptimised(&own))
+            let mut known = self.known.optimised.borrow_mut();
+            *known.entry(own.entry).or_insert_with(|| !self.looks_unoptimised(&own))
         })
     }
 
@@ -304,23 +295,19 @@ impl<'a> Code<'a> {
     fn looks_unoptimised(&self, own: &Listing) -> bool {
         let is_main =
             |it: &&Symbol| it.name == "main" || it.name.starts_with("_ZN") && it.name.contains("4main17h");
-        let mains = self.symbols.values().flatten().filter(is_main).filter_map(|it| self.listing(it.address));
-        let mains: Vec<_> = mains.collect();
+        let mains: Vec<_> =
+            self.all_symbols().filter(is_main).filter_map(|it| self.listing(it.address)).collect();
         let all = || mains.iter().map(|main| &**main).chain([own]);
         let jumps_to_next = |it: &Instruction| it.flow == Flow::Jump(it.end) && !it.is_conditional;
         let is_rust =
             self.symbols_over(own.entry).iter().any(|it| rustc_demangle::try_demangle(it.name).is_ok());
         let keeps_frame = |listing: &Listing| {
-            let is_leaf = !listing.instructions.iter().any(|it| matches!(it.flow, Flow::Call(_)));
+            let is_leaf = !listing.has(|it| matches!(it.flow, Flow::Call(_)));
             let is_exempt = is_rust || is_leaf && self.image.machine() == Machine::AArch64;
             (is_exempt || listing.run_from(listing.entry).any(|it| it.sets_frame_pointer))
-                && !listing
-                    .instructions
-                    .iter()
-                    .any(|it| matches!(it.flow, Flow::Jump(to) if !listing.contains(to)))
+                && !listing.has(|it| matches!(it.flow, Flow::Jump(to) if !listing.contains(to)))
         };
-        all().all(keeps_frame)
-            && all().any(|it| it.instructions.iter().any(jumps_to_next) || !is_rust && self.is_wasteful(it))
+        all().all(keeps_frame) && all().any(|it| it.has(jumps_to_next) || !is_rust && self.is_wasteful(it))
     }
 
     /// Whether a function that keeps a frame pointer does what an optimiser would leave out.

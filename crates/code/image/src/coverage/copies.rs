@@ -78,15 +78,13 @@ impl Attributed<'_> {
         let callee = listing.callee(call).filter(|_| self.holds(call) && !call.is_conditional)??;
         // A copy may have a constant where the function has a parameter.
         let is_general = |instance: &Instance| {
-            let function = self.code.functions.map(|all| all.function_of(instance));
-            function.is_some_and(|it| it.has_types && it.signature.parameters == 0)
+            let function = self.code.functions.function_of(instance);
+            function.has_types && function.signature.parameters == 0
                 || !instance.is_inlined && self.code.is_original(instance.entry)
         };
-        let is_fixed = self.code.around(call.address).all(is_general);
-        Some((
-            call.address,
-            Call { callee, argument: self.code.first_argument(&listing, call.address), is_fixed },
-        ))
+        let is_fixed = self.code.functions.around(call.address).all(is_general);
+        let argument = self.code.first_argument(&listing, call.address);
+        Some((call.address, Call { callee, argument, is_fixed }))
     }
 
     /// The first call or store of its own after each start. `None` if a start neither leads to one nor follows one.
@@ -97,19 +95,15 @@ impl Attributed<'_> {
             Some((Rc::clone(&listing), first.clone()))
         };
         let effects: Vec<_> = starts.iter().filter_map(|&start| effect(start)).collect();
-        let follows = |start| {
-            effects
-                .iter()
-                .any(|(listing, effect)| listing.run_from(effect.address).any(|it| it.address == start))
-        };
+        let after = || effects.iter().flat_map(|(listing, effect)| listing.run_from(effect.address));
+        let follows = |start| after().any(|it| it.address == start);
         starts.iter().all(|&start| effect(start).is_some() || follows(start)).then_some(effects)
     }
 
     /// Adds the other stores that a run may make in place of one of its own. A way on which a store is overwritten
     /// may have been given a copy without it, unless the variable is volatile. Then two can only be merged.
     pub fn add_overwriting(&self, coverage: &mut Coverage, listing: &Listing, store: &Instruction) {
-        let is_volatile =
-            store.mention.zip(self.code.functions).is_some_and(|(it, all)| all.variables.is_volatile(it));
+        let is_volatile = store.mention.is_some_and(|it| self.code.functions.variables.is_volatile(it));
         let is_merged = |other: &Instruction| {
             let differs = other.stored.zip(store.stored).is_some_and(|(one, two)| one != two);
             self.code.image.line_at(other.address).is_none()
@@ -138,17 +132,12 @@ impl Attributed<'_> {
     }
 
     pub fn folding(&self, address: u64) -> Option<Doubt> {
-        let inlined = self.code.around(address).skip(1);
+        let (code, unit) = (self.code, self.code.unit_at(address));
+        let inlined = code.functions.around(address).skip(1).map(|copy| code.functions.function_of(copy));
         // A mark at the end of a copy has the address of what follows.
-        let unit = self.code.around(address).next().map(|body| body.unit);
-        let marked = self
-            .code
-            .statements_at(address)
-            .filter_map(|row| self.code.functions?.defining(unit?, row.position));
-        let mut functions =
-            inlined.filter_map(|copy| Some(self.code.functions?.function_of(copy))).chain(marked);
-        folding::twin_of_body(self.code, address, &|_| false)
-            .or_else(|| functions.find_map(|function| folding::lost_twin(self.code, function)))
+        let marked = code.statements_at(address).filter_map(|it| code.functions.defining(unit?, it.position));
+        folding::twin_of_body(code, address, &|_| false)
+            .or_else(|| inlined.chain(marked).find_map(|function| folding::lost_twin(code, function)))
             .map(Doubt::Folded)
     }
 

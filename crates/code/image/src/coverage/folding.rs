@@ -20,15 +20,12 @@ pub(super) fn twin_of_body(code: &Code, address: u64, own: &dyn Fn(&str) -> bool
     let first = symbols.iter().find(|symbol| own(symbol.name)).or(symbols.first());
     let shared =
         symbols.iter().find(|it| !own(it.name) && first.is_some_and(|first| !is_alias(code, first, it)));
-    shared.map(|symbol| readable(symbol.name).into_owned()).or_else(|| match code.around(address).next() {
+    shared.map(|symbol| readable(symbol.name).into_owned()).or_else(|| match code.body_at(address) {
         Some(body) => {
-            let function = code.functions?.function_of(body);
-            let mut names =
-                function.twins.iter().chain(function.names.iter().filter(|_| !function.twins.is_empty()));
-            names
-                .find(|name| !own(name))
-                .map(|it| readable(it).into_owned())
-                .or_else(|| lost_twin(code, function))
+            let function = code.functions.function_of(body);
+            let names = function.names.iter().filter(|_| !function.twins.is_empty());
+            let twin = function.twins.iter().chain(names).find(|name| !own(name));
+            twin.map(|it| readable(it).into_owned()).or_else(|| lost_twin(code, function))
         }
         None if code.is_optimised(address) => {
             thunk_to(code, first?.address).or_else(|| idle_copy_of(code, first?))
@@ -40,7 +37,7 @@ pub(super) fn twin_of_body(code: &Code, address: u64, own: &dyn Fn(&str) -> bool
 /// Whether two symbols with one address are names that the source gives to one function.
 fn is_alias(code: &Code, one: &Symbol, other: &Symbol) -> bool {
     let names = [one, other].map(|symbol| demangle::split_suffix(symbol.name).0);
-    let is_defined = |name| code.functions.is_some_and(|all| all.named(name).next().is_some());
+    let is_defined = |name| code.functions.named(name).next().is_some();
     let [first, second] = names.map(|name| name.trim_start_matches('_'));
     if readable(names[0]) == readable(names[1]) {
         true
@@ -59,24 +56,22 @@ pub(super) fn lost_twin(code: &Code, function: &Function) -> Option<String> {
     if !may_fold(function) || function.names.iter().any(|name| name == "main") {
         return None;
     }
-    let functions = code.functions?;
     let is_like = |other: &&Function| {
         (other.source, other.signature) == (function.source, function.signature)
             && (other.is_lost || other.was_copied && code.has_undescribed_body(other))
     };
-    let own: Vec<_> = function.names.iter().flat_map(|name| code.image.symbols_named(name)).collect();
+    let symbols_of =
+        |it: &Function| Vec::from_iter(it.names.iter().flat_map(|it| code.image.symbols_named(it)));
+    let own = symbols_of(function);
     // One that has a symbol shows what it was folded into, unless that was inlined.
     let leads_here = |symbol: &Symbol| {
-        functions
-            .instances(function)
-            .any(|it| it.entry == symbol.address || jump_of(code, symbol) == Some(it.entry))
+        let target = jump_of(code, symbol);
+        code.functions.instances(function).any(|it| it.entry == symbol.address || target == Some(it.entry))
             || own.iter().any(|it| it.size == symbol.size)
-            || own.is_empty()
-                && jump_of(code, symbol).is_none()
-                && code.around(symbol.address).next().is_none()
+            || own.is_empty() && target.is_none() && code.body_at(symbol.address).is_none()
     };
-    let twin = functions.all().iter().filter(is_like).find(|other| {
-        let symbols: Vec<_> = other.names.iter().flat_map(|name| code.image.symbols_named(name)).collect();
+    let twin = code.functions.all().iter().filter(is_like).find(|other| {
+        let symbols = symbols_of(other);
         other.names != function.names && (symbols.is_empty() || symbols.iter().any(leads_here))
     })?;
     Some(readable(twin.names.first()?).into_owned())
@@ -84,8 +79,7 @@ pub(super) fn lost_twin(code: &Code, function: &Function) -> Option<String> {
 
 /// Whether GCC has made the twins of a body second names for it. Then each call still names the one that it meant.
 pub(super) fn has_only_aliases(code: &Code, body: u64) -> bool {
-    let Some((functions, instance)) = code.functions.zip(code.around(body).next()) else { return false };
-    let function = functions.function_of(instance);
+    let Some(function) = code.body_at(body).map(|it| code.functions.function_of(it)) else { return false };
     let is_like =
         |it: &&Function| it.is_lost && (it.source, it.signature) == (function.source, function.signature);
     let is_here = |it: &Function| {
@@ -94,7 +88,7 @@ pub(super) fn has_only_aliases(code: &Code, body: u64) -> bool {
     function.build.compiler == Compiler::Gcc
         && function.twins.is_empty()
         && is_here(function)
-        && functions.all().iter().filter(is_like).all(is_here)
+        && code.functions.all().iter().filter(is_like).all(is_here)
 }
 
 pub(super) fn may_fold(function: &Function) -> bool {
@@ -103,8 +97,7 @@ pub(super) fn may_fold(function: &Function) -> bool {
 
 /// A function that only jumps to this one, which is what is left of a twin whose address must differ.
 fn thunk_to(code: &Code, function: u64) -> Option<String> {
-    let mut symbols =
-        code.symbols.values().flatten().filter(|it| it.name != "main" && !code.is_library(it.address));
+    let mut symbols = code.all_symbols().filter(|it| it.name != "main" && !code.is_library(it.address));
     symbols.find(|it| jump_of(code, it) == Some(function)).map(|it| readable(it.name).into_owned())
 }
 
@@ -122,29 +115,16 @@ fn idle_copy_of(code: &Code, function: &Symbol) -> Option<String> {
         })
     };
     let search = Search::around(code, function.address, <_>::default());
-    let others = code
-        .symbols
-        .values()
-        .flatten()
-        .filter(|it| it.size == function.size && it.address != function.address);
-    let mut equal = others.filter(|it| {
-        !code.is_library(it.address) && code.listing(it.address).is_some_and(|it| is_equal(&it))
-    });
-    equal
+    let others = code.all_symbols().filter(|it| it.size == function.size && it.address != function.address);
+    others
+        .filter(|it| !code.is_library(it.address) && code.listing(it.address).is_some_and(|it| is_equal(&it)))
         .find(|it| !search.is_called(&[it.address]) && search.is_called(&[function.address]))
         .map(|it| readable(it.name).into_owned())
 }
 
 fn jump_of(code: &Code, symbol: &Symbol) -> Option<u64> {
     let listing = (symbol.size <= MAX_THUNK).then(|| code.listing(symbol.address))??;
-    match listing.instructions.iter().find(|instruction| !instruction.is_blank)? {
-        first if first.is_conditional => None,
-        first => {
-            if let Flow::Jump(target) = first.flow {
-                Some(target).filter(|&it| !listing.contains(it))
-            } else {
-                None
-            }
-        }
-    }
+    let first = listing.instructions.iter().find(|instruction| !instruction.is_blank)?;
+    let Flow::Jump(target) = first.flow else { return None };
+    (!first.is_conditional && !listing.contains(target)).then_some(target)
 }

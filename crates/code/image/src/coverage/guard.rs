@@ -5,15 +5,16 @@
 
 use std::collections::BTreeSet;
 
-use surely_ir::{Block, Exit, Op, Operand, Slot};
+use surely_ir::{Block, Exit, Op, Operand, Slot, mask};
 
-use super::instruction::{Decoder, evaluate, truncated};
+use super::instruction::{Decoder, evaluate};
 
 /// How many instructions such a test may have.
 pub(super) const MAX_LENGTH: usize = 10;
 /// So few values may have been tested one by one.
 const MAX_VALUES: usize = 8;
 
+#[derive(PartialEq)]
 pub(super) enum Test {
     /// It lets one value through, so it is not two tests in one.
     Equality,
@@ -80,7 +81,7 @@ fn operations(block: &Block) -> impl Iterator<Item = &Op> {
 fn passes(decoder: &Decoder, steps: &[(Block, i64)], value: u64) -> Option<bool> {
     let mut slots = [None; Slot::COUNT];
     for (slot, register) in slots.iter_mut().zip(decoder.processor.registers()) {
-        *slot = (!register.is_flag && register.width > 1).then(|| truncated(value, register.width));
+        *slot = (!register.is_flag && register.width > 1).then(|| value & mask(register.width));
     }
     let (mut loads, mut branches) = (BTreeSet::new(), 0);
     for (block, distance) in steps {
@@ -88,7 +89,7 @@ fn passes(decoder: &Decoder, steps: &[(Block, i64)], value: u64) -> Option<bool>
             let result = match *op {
                 Op::Load { bytes, address, displacement, .. } => {
                     loads.insert((read(&slots, address), displacement));
-                    Some(truncated(value, 8 * bytes))
+                    Some(value & mask(8 * bytes))
                 }
                 _ => evaluate(op, |operand| read(&slots, operand)),
             };

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use surely_ir::{Block, Exit, Mode, Op, Operand, Processor, Slot, Transfer, Width};
+use surely_ir::{Block, Exit, Mode, Op, Operand, Processor, Slot, Transfer, mask, sign_extend};
 
 use crate::{Image, Machine, linking};
 
@@ -106,6 +106,11 @@ impl Decoder<'_> {
         addresses.iter().try_fold(Constants::default(), run)?.slots.get(&register).copied()
     }
 
+    /// The register that holds the first argument of a call, if one does.
+    pub fn first_argument(&self) -> Option<Slot> {
+        ["rdi", "x0", "a0", "r0"].into_iter().find_map(|name| self.processor.register(name))
+    }
+
     fn mode_at(&self, address: u64) -> Mode {
         Mode(self.image.is_thumb(address).into())
     }
@@ -119,7 +124,7 @@ impl Decoder<'_> {
     }
 
     fn constants(&self, block: &Block, address: u64, mut known: Constants) -> Constants {
-        let wrap = |number: u64| truncated(number, self.processor.address_width());
+        let wrap = |number: u64| number & mask(self.processor.address_width());
         for op in &block.ops {
             let value = |operand| match operand {
                 Operand::Constant(number) => Some(number),
@@ -191,19 +196,13 @@ impl Decoder<'_> {
                 _ => {}
             }
         }
-        let is_general = |slot: Slot| {
-            self.processor
-                .registers()
-                .get(usize::from(slot.0))
-                .is_some_and(|it| it.width >= 32 && it.name.len() <= 3)
-        };
+        let register = |slot: Slot| self.processor.registers().get(usize::from(slot.0));
+        let is_general = |slot| register(slot).is_some_and(|it| it.width >= 32 && it.name.len() <= 3);
         let constant =
             constants.slots.iter().map(|(&slot, &number)| (slot, number)).filter(|it| is_general(it.0));
         let constant = constant.min().filter(|_| flow == Flow::Next);
-        let is_address = |&number: &u64| {
-            !self.image.is_position_independent()
-                && self.image.segments().iter().any(|it| it.contains(number))
-        };
+        let is_mapped = |number| self.image.segments().iter().any(|it| it.contains(number));
+        let is_address = |&number: &u64| !self.image.is_position_independent() && is_mapped(number);
         let computed =
             constants.here.filter(|_| flow == Flow::Next).map(|here| constant.map_or(here, |it| it.1));
         Instruction {
@@ -254,10 +253,9 @@ pub(super) fn evaluate(op: &Op, value: impl Fn(Operand) -> Option<u64>) -> Optio
         Op::Copy { from, .. } => value(from)?,
         Op::Unary { op, width, from, .. } => op.apply(width, value(from)?),
         Op::Binary { op, width, left, right, .. } => op.apply(width, value(left)?, value(right)?),
-        Op::Extract { from, low, width, .. } => truncated(value(from)? >> low, width),
+        Op::Extract { from, low, width, .. } => value(from)? >> low & mask(width),
         Op::SignExtend { from, from_width, width, .. } => {
-            let unused = 64 - from_width;
-            truncated((((value(from)? << unused) as i64) >> unused) as u64, width)
+            sign_extend(value(from)?, from_width) as u64 & mask(width)
         }
         Op::Concat { high, low, low_width, .. } => value(high)? << low_width | value(low)?,
         Op::Select { condition, then, otherwise, .. } => {
@@ -265,8 +263,4 @@ pub(super) fn evaluate(op: &Op, value: impl Fn(Operand) -> Option<u64>) -> Optio
         }
         _ => return None,
     })
-}
-
-pub(super) fn truncated(number: u64, width: Width) -> u64 {
-    number & (u64::MAX >> (64 - width))
 }

@@ -22,7 +22,7 @@ impl Listing {
         let mut instructions: Vec<_> = ranges.iter().flat_map(|it| decoder.sweep(it.start, it.end)).collect();
         instructions.sort_by_key(|instruction| instruction.address);
         let mut listing = Self { entry, ranges, instructions, cases: Vec::new() };
-        if listing.instructions.iter().any(|it| it.flow == Flow::ComputedJump(None)) {
+        if listing.has(|it| it.flow == Flow::ComputedJump(None)) {
             let tables: BTreeSet<_> = listing.instructions.iter().filter_map(|it| it.mention).collect();
             listing.cases = tables.iter().flat_map(|&table| listing.table(decoder, table, &tables)).collect();
         }
@@ -46,6 +46,10 @@ impl Listing {
         let [first, end] =
             [range.start, range.end].map(|at| self.instructions.partition_point(|it| it.address < at));
         self.instructions.get(first..end).unwrap_or_default()
+    }
+
+    pub fn has(&self, test: impl FnMut(&Instruction) -> bool) -> bool {
+        self.instructions.iter().any(test)
     }
 
     pub fn contains(&self, address: u64) -> bool {
@@ -118,11 +122,13 @@ impl Listing {
     }
 }
 
+type Edges = HashMap<u64, Vec<u64>>;
+
 #[derive(Default)]
 pub(super) struct Graph {
     entry: u64,
-    successors: HashMap<u64, Vec<u64>>,
-    predecessors: HashMap<u64, Vec<u64>>,
+    successors: Edges,
+    predecessors: Edges,
 }
 
 /// How control gets to an instruction, since it last had a choice.
@@ -194,11 +200,7 @@ impl Graph {
     }
 }
 
-fn nearest(
-    edges: &HashMap<u64, Vec<u64>>,
-    mut pending: Vec<u64>,
-    test: impl Fn(u64) -> bool,
-) -> Option<BTreeSet<u64>> {
+fn nearest(edges: &Edges, mut pending: Vec<u64>, test: impl Fn(u64) -> bool) -> Option<BTreeSet<u64>> {
     let (mut seen, mut found) = (BTreeSet::new(), BTreeSet::new());
     while let Some(address) = pending.pop() {
         if test(address) {

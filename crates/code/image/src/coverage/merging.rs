@@ -27,10 +27,7 @@ pub(super) fn is_behind_inequality(code: &Code, listing: &Listing, address: u64)
     let graph = code.graph(listing);
     let Approach::Branch(side) = graph.approach(address) else { return false };
     !code.build_at(address).keeps_statements_apart
-        && !matches!(
-            guard::test(&code.decoder, &graph.way_to(listing, side, guard::MAX_LENGTH)),
-            Test::Equality
-        )
+        && guard::test(&code.decoder, &graph.way_to(listing, side, guard::MAX_LENGTH)) != Test::Equality
 }
 
 /// The branches of `if (a || b)` are in one statement. So are those of a `switch`, but they share a column too.

@@ -24,7 +24,7 @@ use self::copies::Attributed;
 use self::instruction::Decoder;
 use self::unseen::{Search, Subject};
 use crate::symbols::is_copy_of;
-use crate::{Image, Located, PlaceError, debug};
+use crate::{Frame, Image, Located, PlaceError, debug};
 
 /// What the addresses of an image tell of whether a run gets to a [`Place`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -162,8 +162,7 @@ fn machine_code_at(image: &Image, address: u64) -> Place {
 }
 
 fn cover_function(code: &Code, symbols: &BTreeSet<&str>, coverage: &mut Coverage) {
-    let functions = code.functions.into_iter();
-    let described = functions.flat_map(|all| symbols.iter().flat_map(move |name| all.named(name))).collect();
+    let described = symbols.iter().flat_map(|name| code.functions.named(name)).collect();
     let mut subject = Subject { code, bodies: Vec::new(), described };
     let is_own = |name: &str| symbols.iter().any(|symbol| is_copy_of(name, symbol));
     let named = code.image.code_symbols().filter(|it| is_own(it.name)).map(|it| it.address);
@@ -180,8 +179,7 @@ fn cover_function(code: &Code, symbols: &BTreeSet<&str>, coverage: &mut Coverage
     }
     for copy in subject.copies() {
         let attributed = Attributed { code, ranges: &copy.ranges, is_function: true };
-        let twin = code.functions.and_then(|all| folding::lost_twin(code, all.function_of(copy)));
-        if let Some(twin) = twin {
+        if let Some(twin) = folding::lost_twin(code, code.functions.function_of(copy)) {
             coverage.add(copy.entry, Some(Doubt::Folded(twin)));
             continue;
         }
@@ -208,18 +206,13 @@ fn cover_line(code: &Code, file: &str, line: u32, coverage: &mut Coverage) -> Re
     let Some(&first) = optimised.first() else { return Ok(()) };
 
     let calls: Vec<_> = optimised.iter().map(|&start| attributed.first_call(start)).collect();
-    let units =
-        optimised.iter().filter_map(|&start| code.around(start).next()).map(|body| body.unit).collect();
+    let units = optimised.iter().filter_map(|&start| code.unit_at(start)).collect();
     let is_own = |address| found.ranges.iter().any(|range| range.contains(&address));
-    Search::around(code, first, units).add_merged_calls(
-        coverage,
-        &calls.iter().flatten().map(|it| it.1).collect(),
-        false,
-        &is_own,
-    );
+    let made = calls.iter().flatten().map(|it| it.1).collect();
+    Search::around(code, first, units).add_merged_calls(coverage, &made, false, &is_own);
     // Where the outcome of a test is known, a way goes round it. What only computes may be done anywhere.
     let is_on_line = |address| code.image.line_at(address).is_some_and(|(other, _)| other == line);
-    let is_described = optimised.iter().all(|&start| code.around(start).next().is_some());
+    let is_described = optimised.iter().all(|&start| code.body_at(start).is_some());
     let effects = attributed.first_effects(&optimised);
     let Some(effects) = effects.filter(|_| is_described && !attributed.branches().any(is_on_line)) else {
         coverage.unseen = Some(Doubt::Bypassed);
@@ -242,8 +235,8 @@ fn cover_line(code: &Code, file: &str, line: u32, coverage: &mut Coverage) -> Re
     }
     // A store may be lost with a copy of its function, and a line that calls inline is lost with that copy.
     let addresses = optimised.iter().copied().chain(effects.iter().map(|(_, effect)| effect.address));
-    let around = addresses.flat_map(|address| code.around(address));
-    let mut owners: Vec<_> = around.filter_map(|it| Some(code.functions?.function_of(it))).collect();
+    let around = addresses.flat_map(|address| code.functions.around(address));
+    let mut owners: Vec<_> = around.map(|it| code.functions.function_of(it)).collect();
     owners.sort_by_key(|&function| std::ptr::from_ref(function));
     owners.dedup_by_key(|function| std::ptr::from_ref(*function));
     for owner in owners {
@@ -261,8 +254,6 @@ fn is_made_by_line(image: &Image, call: u64, line: u32) -> bool {
             && file.starts_with("/usr")
             && !file.iter().any(|it| it == "c++")
     };
-    let mut frames = image.frames_at(call).into_iter();
-    frames
-        .find(|it| it.line == Some(line) || !it.file.as_deref().is_some_and(is_wrapper))
-        .is_some_and(|it| it.line == Some(line))
+    let may_be_caller = |it: &Frame| it.line == Some(line) || !it.file.as_deref().is_some_and(is_wrapper);
+    image.frames_at(call).into_iter().find(may_be_caller).is_some_and(|it| it.line == Some(line))
 }

@@ -75,22 +75,18 @@ pub(super) struct Unguarded {
 impl Unguarded {
     pub fn of(code: &Code, function: &Function) -> Self {
         let mut found = Self::default();
-        let Some((outline, functions)) = Outline::of(code, function).zip(code.functions) else {
-            return found;
-        };
+        let Some(outline) = Outline::of(code, function) else { return found };
         // The first mark is that of the function itself.
         for (index, three) in outline.statements.windows(3).enumerate() {
             let (test, first, rest) = (three[1], three[2], &outline.statements[index + 2..]);
             // The parts of a loop's head are marked too.
+            let is_in_head = || first.column - test.column <= "for (".len() as u64;
             let (is_loop, end) = match first.line == test.line {
-                true => (
-                    first.column - test.column <= "for (".len() as u64,
-                    Position { column: u64::MAX, ..test },
-                ),
+                true => (is_in_head(), Position { column: u64::MAX, ..test }),
                 false => (three[0].line == test.line, first),
             };
             if is_loop
-                || functions.variables.is_declared_between(function.source.0, test, first)
+                || code.functions.variables.is_declared_between(function.source.0, test, first)
                 || outline.branches.range(test..end).next().is_some()
             {
                 continue;
@@ -116,7 +112,7 @@ struct Outline {
 
 impl Outline {
     fn of(code: &Code, function: &Function) -> Option<Self> {
-        let (functions, start) = (code.functions?, function.position?);
+        let (functions, start) = (code.functions, function.position?);
         let siblings = functions.all().iter().filter(|it| it.source == function.source);
         let end = siblings.filter_map(|it| it.position).filter(|&it| it > start).min();
         let is_own = |it: &Position| it.file == start.file && *it >= start && end.is_none_or(|end| *it < end);
@@ -133,11 +129,9 @@ impl Outline {
             }
         }
         // The marks of the body and of its inlined copies are apart.
-        let opening = functions
-            .instances(function)
-            .filter(|it| !it.is_inlined)
-            .filter_map(|it| code.statements_at(it.entry).next());
-        let opening = opening.map(|row| row.position).max().unwrap_or(start);
+        let bodies = functions.instances(function).filter(|it| !it.is_inlined);
+        let openings = bodies.filter_map(|it| code.statements_at(it.entry).next());
+        let opening = openings.map(|row| row.position).max().unwrap_or(start);
         outline.statements = statements.into_iter().filter(|&it| it >= opening).collect();
         Some(outline)
     }

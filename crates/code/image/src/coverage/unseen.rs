@@ -29,8 +29,7 @@ pub(super) struct Subject<'a> {
 
 impl<'a> Subject<'a> {
     pub fn instances(&self) -> impl Iterator<Item = &'a Instance> {
-        let functions = self.code.functions.into_iter();
-        functions.flat_map(|all| self.described.iter().flat_map(move |function| all.instances(function)))
+        self.described.iter().flat_map(|function| self.code.functions.instances(function))
     }
 
     pub fn copies(&self) -> impl Iterator<Item = &'a Instance> {
@@ -65,9 +64,9 @@ impl<'a> Subject<'a> {
         if !folding::has_only_aliases(code, body) || !code.has_effect(body) {
             return;
         }
-        let search = Search::around(code, body, code.around(body).map(|it| it.unit).collect());
+        let search = Search::around(code, body, code.functions.around(body).map(|it| it.unit).collect());
         for (host, it) in search.instructions().filter(|(host, it)| host.callee(it) == Some(Some(body))) {
-            let named = code.functions.and_then(|all| all.named_by_call(it.end));
+            let named = code.functions.named_by_call(it.end);
             let caller = Attributed { code, ranges: &host.ranges, is_function: true };
             if named.is_some_and(|named| self.described.iter().any(|&own| std::ptr::eq(own, named)))
                 && !it.is_conditional
@@ -132,6 +131,7 @@ impl<'a> Subject<'a> {
             let is_marked = |it: &&Function| {
                 it.position == Some(row.position)
                     && code
+                        .functions
                         .around(row.address)
                         .next()
                         .is_some_and(|host| host.build.has_markers && host.unit == it.source.0)
@@ -157,27 +157,22 @@ impl<'a> Subject<'a> {
         };
         if !(is_called || always_shows && is_found()) {
             return Some(Doubt::Uncalled);
-        } else if footprints.is_empty()
-            && !self.bodies.iter().all(|&body| self.is_never_inlined(search, body))
-        {
+        } else if footprints.is_empty() && !self.bodies.iter().all(|&it| self.is_never_inlined(search, it)) {
             return Some(Doubt::Inlined);
         }
-        footprints
-            .iter()
-            .for_each(|footprint| search.add_footprints(coverage, footprint, &|address| self.holds(address)));
+        footprints.iter().for_each(|it| search.add_footprints(coverage, it, self));
         None
     }
 
     /// Whether a body is still called where the compiler would have inlined it if it could, or has no such place.
     fn is_never_inlined(&self, search: &Search, body: u64) -> bool {
         let code = self.code;
-        let unit = |address| code.around(address).next().map(|it| it.unit);
-        let is_tiny = code
-            .listing(body)
-            .is_some_and(|it| it.instructions.iter().filter(|it| !it.is_blank).count() <= MAX_TINY);
+        let unit = |address| code.unit_at(address);
+        let length = code.listing(body).map(|it| it.instructions.iter().filter(|it| !it.is_blank).count());
+        let is_tiny = length.is_some_and(|length| length <= MAX_TINY);
         let mut callers = search.callers(std::slice::from_ref(&body));
         match unit(body) {
-            None => is_tiny && code.image.symbol_table().source_files() <= 1,
+            None => is_tiny && code.image.symbol_table().source_files <= 1,
             own => {
                 is_tiny && callers.any(|it| unit(it) == own)
                     || search.hosts().iter().all(|it| it.entry == body || unit(it.entry) != own)
@@ -188,14 +183,14 @@ impl<'a> Subject<'a> {
     /// Even without optimisation, `always_inline` is obeyed.
     fn add_forced_copies(&self, search: &Search, coverage: &mut Coverage) {
         if let ([body], []) = (&self.bodies[..], &self.described[..])
-            && let Some(mut footprint) =
-                Footprint::of(self.code, *body).filter(|footprint| !footprint.constants.is_empty())
+            && let Some(mut footprint) = Footprint::of(self.code, *body)
+            && !footprint.constants.is_empty()
             && let Some(listing) = self.code.listing(*body)
             && !search.is_referenced(&self.bodies)
         {
             // Such a copy is whole.
             footprint.constants.extend(listing.instructions.iter().filter_map(|it| it.mention));
-            search.add_footprints(coverage, &footprint, &|address| self.holds(address));
+            search.add_footprints(coverage, &footprint, self);
         }
     }
 
@@ -203,15 +198,14 @@ impl<'a> Subject<'a> {
     fn is_split(&self) -> bool {
         let names = self.bodies.iter().flat_map(|&it| self.code.symbols_over(it));
         let pieces: Vec<_> = names.map(|it| format!("{}.part.", demangle::split_suffix(it.name).0)).collect();
-        self.code.symbols.values().flatten().any(|it| pieces.iter().any(|piece| it.name.starts_with(piece)))
+        self.code.all_symbols().any(|it| pieces.iter().any(|piece| it.name.starts_with(piece)))
     }
 
     /// Calls of which every copy must make one, whatever its arguments.
     fn first_calls(&self) -> Option<BTreeSet<Call>> {
         let first_call = |instance: &Instance| {
-            Attributed { code: self.code, ranges: &instance.ranges, is_function: true }
-                .first_call(instance.entry)
-                .map(|it| it.1)
+            let attributed = Attributed { code: self.code, ranges: &instance.ranges, is_function: true };
+            attributed.first_call(instance.entry).map(|it| it.1)
         };
         let is_general = |it: &&Instance| !it.is_inlined && self.code.is_original(it.entry);
         // A copy shows what the function does on its own arguments only.
@@ -232,6 +226,7 @@ impl<'a> Subject<'a> {
 }
 
 /// What a copy of a body would use too.
+#[derive(Default)]
 struct Footprint {
     /// The first function that it calls, or else the first variable that it writes.
     used: u64,
@@ -256,13 +251,10 @@ impl Footprint {
             let called = listing.callee(it).flatten().filter(|_| code.is_effectful_call(&listing, it));
             let used = called.or(it.mention.filter(|_| it.stores))?;
             let argument = called.and_then(|_| code.first_argument(&listing, address));
-            Some(Self { used, is_unconditional: false, argument, constants: Vec::new() })
+            Some(Self { used, argument, ..Self::default() })
         };
-        code.graph(&listing)
-            .first_on_each_way(|it| footprint(it).is_some())?
-            .into_iter()
-            .map(footprint)
-            .collect()
+        let firsts = code.graph(&listing).first_on_each_way(|it| footprint(it).is_some())?;
+        firsts.into_iter().map(footprint).collect()
     }
 
     /// Whether it is a call of the C library that no arguments turn into another, as `printf("%s", "")` is turned.
@@ -271,8 +263,8 @@ impl Footprint {
             Some("printf" | "puts" | "_IO_puts" | "_IO_printf") => {
                 self.argument.is_some_and(|text| !code.image.bytes_at(text).starts_with(b"%s\0"))
             }
-            name => name
-                .is_some_and(|name| !["printf", "puts", "fwrite", "_chk"].iter().any(|it| name.contains(it))),
+            Some(name) => !["printf", "puts", "fwrite", "_chk"].iter().any(|it| name.contains(it)),
+            None => false,
         }
     }
 
@@ -287,28 +279,18 @@ impl Footprint {
             let always = run.into_iter().find_map(written);
             let used = always.or_else(|| all().find_map(called)).or_else(|| all().find_map(written));
             let used = used.or_else(|| all().find_map(|it| it.mention))?;
-            return Some(Self {
-                used,
-                is_unconditional: always.is_some(),
-                argument: None,
-                constants: Vec::new(),
-            });
+            return Some(Self { used, is_unconditional: always.is_some(), ..Self::default() });
         };
         // Other processors build an address in steps, which differ from one function to the next.
         let has_whole_addresses = code.image.machine() == Machine::X86_64;
-        let first =
-            ["rdi", "x0", "a0", "r0"].into_iter().find_map(|name| code.decoder.processor.register(name));
+        let first = code.decoder.first_argument();
         let passed = |it: &&Instruction| match it.constant? {
             (_, address) if it.mention.is_some() => has_whole_addresses.then_some(address),
             (register, number) => (Some(register) == first && number < 256).then_some(number),
         };
         let argument = code.first_argument(&listing, run[at].address);
-        Some(Self {
-            used,
-            is_unconditional: true,
-            argument,
-            constants: run[..at].iter().filter_map(passed).collect(),
-        })
+        let constants = run[..at].iter().filter_map(passed).collect();
+        Some(Self { used, is_unconditional: true, argument, constants })
     }
 }
 
@@ -339,24 +321,20 @@ impl<'a> Search<'a> {
         self.hosts.get_or_init(|| {
             let code = self.code;
             let is_main = |entry: u64| code.symbols_over(entry).iter().any(|symbol| symbol.name == "main");
-            let unit = |entry| code.around(entry).next().map(|body| body.unit);
-            let described = code.functions.into_iter().flat_map(|all| all.bodies()).map(|body| body.entry);
+            let is_in_own_unit = |entry| code.unit_at(entry).is_some_and(|unit| self.units.contains(&unit));
+            let described = code.functions.bodies().map(|body| body.entry);
             let entries: BTreeSet<_> = code.symbols.keys().copied().chain(described).collect();
             let mut entries: Vec<_> = entries.into_iter().filter(|&entry| !code.is_library(entry)).collect();
-            entries.sort_by_cached_key(|&entry| {
-                let is_near = is_main(entry) || unit(entry).is_some_and(|unit| self.units.contains(&unit));
-                (!is_near, entry.abs_diff(self.centre))
-            });
+            let is_near = |entry| is_main(entry) || is_in_own_unit(entry);
+            entries.sort_by_cached_key(|&entry| (!is_near(entry), entry.abs_diff(self.centre)));
             let (mut size, mut seen, mut is_whole) = (0, BTreeSet::new(), true);
-            let listings = entries
-                .into_iter()
-                .filter_map(|entry| code.listing(entry))
-                .filter(|it| seen.insert(it.entry));
+            let listings =
+                entries.iter().filter_map(|&it| code.listing(it)).filter(|it| seen.insert(it.entry));
             let has_room = |listing: &Rc<Listing>| {
                 let before = size;
                 size += listing.ranges.iter().map(|range| range.end.saturating_sub(range.start)).sum::<u64>();
-                let is_in_own_unit = unit(listing.entry).is_some_and(|unit| self.units.contains(&unit));
-                is_whole = before < if is_in_own_unit { MAX_SEARCHED_IN_UNIT } else { MAX_SEARCHED };
+                is_whole =
+                    before < if is_in_own_unit(listing.entry) { MAX_SEARCHED_IN_UNIT } else { MAX_SEARCHED };
                 is_whole
             };
             (listings.take_while(has_room).collect(), is_whole)
@@ -406,24 +384,22 @@ impl<'a> Search<'a> {
             if !like.is_empty()
                 && (self.may_be_copy(host, it.address) || is_copied && may_be_lost_copy())
                 && !(is_own(it.address) && coverage.inside.contains(&it.address))
-                && self.code.around(it.address).next().is_some()
+                && self.code.body_at(it.address).is_some()
             {
                 coverage.add_suspect(it.address);
             }
         }
     }
 
-    fn add_footprints(&self, coverage: &mut Coverage, footprint: &Footprint, is_own: &dyn Fn(u64) -> bool) {
+    fn add_footprints(&self, coverage: &mut Coverage, footprint: &Footprint, subject: &Subject) {
+        let call = Call { callee: footprint.used, argument: footprint.argument, is_fixed: true };
         for (host, it) in self.instructions() {
             let has = |&number: &u64| {
-                host.instructions
-                    .iter()
-                    .any(|it| it.mention == Some(number) || it.constant.is_some_and(|it| it.1 == number))
+                host.has(|it| it.mention == Some(number) || it.constant.is_some_and(|it| it.1 == number))
             };
-            if (Call { callee: footprint.used, argument: footprint.argument, is_fixed: true }
-                .may_be(self.code, host, it)
+            if (call.may_be(self.code, host, it)
                 || it.mention == Some(footprint.used) && (it.stores || it.constant.is_some()))
-                && !is_own(it.address)
+                && !subject.holds(it.address)
                 && footprint.constants.iter().all(has)
                 && self.may_be_copy(host, it.address)
             {
@@ -434,7 +410,7 @@ impl<'a> Search<'a> {
 
     /// Whether the debug information leaves open which statement an instruction is for.
     fn may_be_copy(&self, host: &Listing, address: u64) -> bool {
-        match self.code.around(address).next() {
+        match self.code.body_at(address) {
             None => true,
             Some(_) if !self.code.is_optimised(address) => false,
             // Cases that are not known may meet anywhere.

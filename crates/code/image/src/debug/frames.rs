@@ -47,8 +47,8 @@ impl DebugInfo {
             match lookup {
                 LookupResult::Output(found) => break found.ok()?,
                 LookupResult::Load { load, continuation } => {
-                    lookup = continuation
-                        .resume(self.split_dwarf(load.dwo_id, &load.parent, shared).map(Arc::new));
+                    let split = self.split_dwarf(load.dwo_id, &load.parent, shared);
+                    lookup = continuation.resume(split.map(Arc::new));
                 }
             }
         };
@@ -114,9 +114,6 @@ impl Image {
 
     /// An address for a report: `ns::parse+0x1c at main.c:12`, or as much of that as is known.
     pub fn describe(&self, address: u64) -> String {
-        match self.source_at(address) {
-            Some(source) => format!("{} at {source}", self.name_at(address)),
-            None => self.name_at(address),
-        }
+        self.name_at(address) + &self.source_at(address).map(|it| format!(" at {it}")).unwrap_or_default()
     }
 }

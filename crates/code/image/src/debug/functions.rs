@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 
-use gimli::{AttributeValue, DebugInfoOffset, DwoId};
+use gimli::{AttributeValue, DebugInfoOffset, DwAt, DwoId};
 
 use super::build::FrameUse;
 use super::dropped::{Dropped, first_address};
@@ -16,6 +16,12 @@ use crate::{Image, Symbol, demangle};
 const MAX_REFERENCES: usize = 8;
 /// How many of the namespaces and classes around a function are a part of its name.
 const MAX_SCOPES: usize = 32;
+const SCOPES: [gimli::DwTag; 4] = [
+    gimli::DW_TAG_namespace,
+    gimli::DW_TAG_class_type,
+    gimli::DW_TAG_structure_type,
+    gimli::DW_TAG_union_type,
+];
 
 #[derive(Debug, Default)]
 pub(crate) struct Functions {
@@ -265,10 +271,9 @@ impl<'a> Index<'a> {
             if summary.build.is_rust && matches!(open.last(), Some((_, Open::Function(_, Some(_))))) {
                 frame_use.add(entry)?;
             }
-            let mut outwards = open.iter().rev().map(|&(_, open)| open);
+            let outwards = || open.iter().rev().map(|&(_, open)| open);
             let name = || {
-                let scope =
-                    open.iter().rev().find_map(|it| if let Open::Scope(it) = it.1 { Some(it) } else { None });
+                let scope = outwards().find_map(|it| if let Open::Scope(it) = it { Some(it) } else { None });
                 gimli::Result::Ok(text(unit, entry, gimli::DW_AT_name)?.map(|text| Name { text, scope }))
             };
             match (entry.tag(), entry.offset().to_debug_info_offset(&unit.header)) {
@@ -292,7 +297,7 @@ impl<'a> Index<'a> {
                 }
                 (gimli::DW_TAG_inlined_subroutine, _) if !is_dropped => {
                     let body =
-                        outwards.find_map(|it| if let Open::Function(_, body) = it { body } else { None });
+                        outwards().find_map(|it| if let Open::Function(_, body) = it { body } else { None });
                     if let Some(origin) =
                         reference(file, unit, entry.attr_value(gimli::DW_AT_abstract_origin)?)
                         && let Some(copy) = self.add_instance(origin, summary.build, unit, entry)?
@@ -316,22 +321,13 @@ impl<'a> Index<'a> {
                 {
                     let either =
                         |new, old| gimli::Result::Ok(entry.attr_value(new)?.or(entry.attr_value(old)?));
-                    let callee = reference(
-                        file,
-                        unit,
-                        either(gimli::DW_AT_call_origin, gimli::DW_AT_abstract_origin)?,
-                    );
+                    let origin = either(gimli::DW_AT_call_origin, gimli::DW_AT_abstract_origin)?;
+                    let callee = reference(file, unit, origin);
                     let after = either(gimli::DW_AT_call_return_pc, gimli::DW_AT_low_pc)?;
                     self.calls.extend(after.and_then(|it| unit.attr_address(it).ok()?).zip(callee));
                 }
                 (gimli::DW_TAG_base_type, _) => summary.has_types = true,
-                (
-                    gimli::DW_TAG_namespace
-                    | gimli::DW_TAG_class_type
-                    | gimli::DW_TAG_structure_type
-                    | gimli::DW_TAG_union_type,
-                    _,
-                ) => {
+                (tag, _) if SCOPES.contains(&tag) => {
                     if let Some(name) = name()? {
                         open.push((depth, Open::Scope(self.scopes.len())));
                         self.scopes.push(name);
@@ -356,8 +352,7 @@ impl<'a> Index<'a> {
         unit: Unit<'a, '_>,
         entry: &Entry<'a, '_>,
     ) -> gimli::Result<Option<usize>> {
-        let marked = entry.attr_value(gimli::DW_AT_entry_pc)?;
-        let Some(address) = entry_address(unit, entry, marked)? else { return Ok(None) };
+        let Some(address) = entry_address(unit, entry)? else { return Ok(None) };
         let (mut list, mut ranges) = (unit.die_ranges(entry)?, Vec::new());
         while let Some(range) = list.next()? {
             ranges.push(range.begin..range.end);
@@ -374,7 +369,7 @@ impl<'a> Index<'a> {
             ranges,
             is_inlined,
             call: Position::of(entry, Position::CALL)?,
-            is_marked: marked.is_some() && build.has_markers,
+            is_marked: entry.attr_value(gimli::DW_AT_entry_pc)?.is_some() && build.has_markers,
             build,
             unit: self.units.len(),
             is_whole: is_inlined,
@@ -437,7 +432,7 @@ impl<'a> Index<'a> {
             // The last is the declaration, which is inside its scopes.
             names.extend(chain.iter().rev().find_map(|it| it.name).map(|name| self.qualified(name)));
         }
-        let nothing = Description::default();
+        let (nothing, has_result) = (Description::default(), chain.iter().any(|it| it.signature.has_result));
         let own = chain.first().copied().unwrap_or(&nothing);
         let unit = self.units.get(own.unit);
         Function {
@@ -445,10 +440,7 @@ impl<'a> Index<'a> {
             build: unit.map(|unit| unit.build).unwrap_or_default(),
             source: (own.unit, chain.iter().find_map(|it| it.file)),
             position: own.position,
-            signature: Signature {
-                has_result: chain.iter().any(|it| it.signature.has_result),
-                ..own.signature
-            },
+            signature: Signature { has_result, ..own.signature },
             has_types: unit.is_some_and(|unit| unit.has_types),
             never_returns: chain.iter().any(|it| it.never_returns),
             was_copied: own.was_copied,
@@ -493,11 +485,7 @@ fn describe<'a>(file: File, unit: Unit<'a, '_>, entry: &Entry<'a, '_>) -> gimli:
     Ok(it)
 }
 
-fn text<'a>(
-    unit: Unit<'a, '_>,
-    entry: &Entry<'a, '_>,
-    name: gimli::DwAt,
-) -> gimli::Result<Option<Reader<'a>>> {
+fn text<'a>(unit: Unit<'a, '_>, entry: &Entry<'a, '_>, name: DwAt) -> gimli::Result<Option<Reader<'a>>> {
     entry.attr_value(name)?.map(|value| unit.attr_string(value)).transpose()
 }
 
@@ -511,13 +499,9 @@ fn reference(file: File, unit: Unit, value: Option<AttributeValue<Reader>>) -> O
 }
 
 /// DWARF 5, section 2.18: the entry is an address, or a distance from the first address, or that address.
-fn entry_address<'a>(
-    unit: Unit<'a, '_>,
-    entry: &Entry<'a, '_>,
-    marked: Option<AttributeValue<Reader<'a>>>,
-) -> gimli::Result<Option<u64>> {
+fn entry_address<'a>(unit: Unit<'a, '_>, entry: &Entry<'a, '_>) -> gimli::Result<Option<u64>> {
     let first = first_address(unit, entry)?;
-    let Some(value) = marked else { return Ok(first) };
+    let Some(value) = entry.attr_value(gimli::DW_AT_entry_pc)? else { return Ok(first) };
     match value.udata_value() {
         Some(distance) => Ok(first.and_then(|first| first.checked_add(distance))),
         None => unit.attr_address(value),

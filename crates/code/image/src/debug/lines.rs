@@ -166,8 +166,8 @@ fn add_statements(
     let mut files = BTreeMap::new();
     // Files count from 0 in DWARF 5, and from 1 before it.
     for (index, entry) in (u64::from(header.version() < 5)..).zip(header.file_names()) {
-        files
-            .extend(Some(path_of(unit, header, entry)?).filter(|path| is_wanted(path)).map(|it| (index, it)));
+        let path = path_of(unit, header, entry)?;
+        files.extend(is_wanted(&path).then_some((index, path)));
     }
     if files.is_empty() {
         return Ok(());

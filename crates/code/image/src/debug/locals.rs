@@ -2,7 +2,7 @@
 
 use gimli::{AttributeValue, DwAt, EntriesTreeNode, Operation};
 
-use super::{Entry, Reader, Unit, types};
+use super::{Entry, Reader, Unit, types, unwind};
 use crate::{Image, Machine};
 
 /// How deeply scopes and references are followed.
@@ -50,8 +50,7 @@ pub(super) fn local_at(image: &Image, activation: Activation, byte: u64) -> Opti
         let mut entries = unit.entries();
         while let Some((_, entry)) = entries.next_dfs().ok()? {
             if entry.tag() == gimli::DW_TAG_subprogram && covers(unit.die_ranges(entry), activation.address) {
-                let (machine, frame_rule) =
-                    (image.machine(), super::unwind::frame_rule(image, activation.address));
+                let (machine, frame_rule) = (image.machine(), unwind::frame_rule(image, activation.address));
                 let mut search = Search { unit, machine, activation, frame_rule, frame_base: None, byte };
                 search.frame_base = search.location(entry, gimli::DW_AT_frame_base);
                 let mut tree = unit.entries_tree(Some(entry.offset())).ok()?;
@@ -71,7 +70,7 @@ struct Search<'a, 'u> {
     unit: Unit<'a, 'u>,
     machine: Machine,
     activation: Activation,
-    frame_rule: Option<(u16, i64)>,
+    frame_rule: Option<unwind::Rule>,
     frame_base: Option<u64>,
     byte: u64,
 }
@@ -111,9 +110,9 @@ impl<'a> Search<'a, '_> {
         match entry.attr_value(gimli::DW_AT_abstract_origin).ok()? {
             Some(AttributeValue::UnitRef(offset)) => follow(unit, offset),
             Some(AttributeValue::DebugInfoRef(offset)) => {
-                let mut headers = unit.dwarf.units();
-                let (offset, header) = std::iter::from_fn(|| headers.next().ok()?)
-                    .find_map(|header| Some((offset.to_unit_offset(&header)?, header)))?;
+                let mut headers = super::headers(unit.dwarf).map_while(Result::ok);
+                let (offset, header) =
+                    headers.find_map(|header| Some((offset.to_unit_offset(&header)?, header)))?;
                 follow(unit.dwarf.unit(header).ok()?.unit_ref(unit.dwarf), offset)
             }
             _ => types::part_at(unit, entry, start, self.byte),

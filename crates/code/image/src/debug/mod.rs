@@ -15,7 +15,7 @@ mod variables;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use gimli::{Dwarf, DwarfSections, DwoId, EndianSlice, LittleEndian, SectionId, UnitType};
+use gimli::{Dwarf, DwarfSections, DwoId, EndianSlice, LittleEndian, SectionId, UnitHeader, UnitType};
 use object::{Object, ObjectSection};
 
 pub(crate) use build::{Build, Compiler};
@@ -106,8 +106,7 @@ impl DebugInfo {
         &'a self,
         dwarf: &'dwarf Dwarf<Reader<'a>>,
     ) -> impl Iterator<Item = gimli::Result<CodeUnit<'a, 'dwarf>>> {
-        let mut headers = dwarf.units();
-        std::iter::from_fn(move || headers.next().transpose())
+        headers(dwarf)
             .filter(|header| !header.as_ref().is_ok_and(|it| matches!(it.type_(), UnitType::Type { .. })))
             .map(move |it| Ok(CodeUnit { dwarf, own: dwarf.unit(it?)?, debug: self, split: <_>::default() }))
     }
@@ -123,6 +122,12 @@ impl DebugInfo {
     }
 }
 
+/// The header of each unit. Nothing follows an error.
+fn headers<'a>(dwarf: &Dwarf<Reader<'a>>) -> impl Iterator<Item = gimli::Result<UnitHeader<Reader<'a>>>> {
+    let mut headers = dwarf.units();
+    std::iter::from_fn(move || headers.next().transpose())
+}
+
 /// Whether a file holds debug information.
 pub(crate) fn is_in(bytes: &[u8]) -> bool {
     object::File::parse(bytes).is_ok_and(|file| file.section_by_name(SectionId::DebugInfo.name()).is_some())
@@ -135,12 +140,11 @@ fn sections(bytes: &[u8]) -> Option<Sections> {
 
 /// The contents of a section, or nothing if it is absent or of no use here.
 fn section(file: &object::File, id: SectionId, name: Option<&str>) -> gimli::Result<Arc<[u8]>> {
-    use SectionId::{DebugInfo, DebugMacinfo, DebugMacro};
-    let is_unused = matches!(id, DebugMacinfo | DebugMacro);
-    let is_locations = matches!(id, SectionId::DebugLoc | SectionId::DebugLocLists | SectionId::DebugTypes);
+    use SectionId::{DebugInfo, DebugLoc, DebugLocLists, DebugMacinfo, DebugMacro, DebugTypes};
+    let is_unused = matches!(id, DebugMacinfo | DebugMacro | DebugLoc | DebugLocLists | DebugTypes);
     let is_split = name != Some(id.name());
     // A package's index points into all of its sections.
-    let Some(name) = name.filter(|_| is_split || !(is_unused || is_locations)) else {
+    let Some(name) = name.filter(|_| is_split || !is_unused) else {
         return Ok(Arc::default());
     };
     // In a `.dwo` file, which is not linked, each type may have a section of its own.

@@ -66,11 +66,8 @@ fn has_build_id(bytes: &[u8], id: &[u8]) -> bool {
     object::File::parse(bytes).is_ok_and(|file| file.build_id() == Ok(Some(id)))
 }
 
-fn first_that(
-    mut paths: impl Iterator<Item = PathBuf>,
-    belongs: impl Fn(&[u8]) -> bool,
-) -> Option<SeparateFile> {
-    paths.find_map(|path| {
+fn first_that(paths: impl Iterator<Item = PathBuf>, belongs: impl Fn(&[u8]) -> bool) -> Option<SeparateFile> {
+    paths.into_iter().find_map(|path| {
         let bytes = read_named(&path).filter(|bytes| belongs(bytes))?;
         Some(SeparateFile { path, bytes })
     })

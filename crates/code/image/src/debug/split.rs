@@ -9,7 +9,7 @@ use std::sync::{Arc, OnceLock};
 use gimli::{Dwarf, DwarfPackageSections, DwoId, Section, SectionId};
 
 use super::separate::read_named;
-use super::{Reader, Sections, section};
+use super::{Reader, Sections, headers, section};
 
 pub(super) struct SplitUnits {
     package: Option<DwarfPackageSections<Arc<[u8]>>>,
@@ -36,8 +36,7 @@ impl SplitUnits {
             let paths = vec![made, beside.join(&name), beside.join(name.file_name()?)];
             Some((unit.dwo_id?, SplitFile { paths, sections: OnceLock::new() }))
         };
-        let mut headers = dwarf.units();
-        let files = std::iter::from_fn(|| headers.next().ok()?).filter_map(file).collect();
+        let files = headers(dwarf).map_while(Result::ok).filter_map(file).collect();
         let mut package = program.clone().into_os_string();
         package.push(".dwp");
         let package = read_named(Path::new(&package)).and_then(|bytes| {
@@ -82,7 +81,6 @@ fn read(path: &Path, id: DwoId) -> Option<Sections> {
 }
 
 pub(super) fn unit_with_id<'a>(dwarf: &Dwarf<Reader<'a>>, id: DwoId) -> Option<gimli::Unit<Reader<'a>>> {
-    let mut headers = dwarf.units();
-    let mut units = std::iter::from_fn(|| headers.next().ok()?).filter_map(|header| dwarf.unit(header).ok());
+    let mut units = headers(dwarf).map_while(Result::ok).filter_map(|header| dwarf.unit(header).ok());
     units.find(|unit| unit.dwo_id == Some(id))
 }

@@ -7,15 +7,10 @@ use super::{Entry, Local, Unit};
 /// How deeply types are followed.
 const MOST_DEPTH: u32 = 24;
 
-/// The part that holds `byte`, of the variable that has this declaration and lies at `start`.
-pub(super) fn part_at<'a>(
-    unit: Unit<'a, '_>,
-    declaration: &Entry<'a, '_>,
-    start: u64,
-    byte: u64,
-) -> Option<Local> {
+/// The part that holds `byte`, of the variable that `entry` declares and that lies at `start`.
+pub(super) fn part_at<'a>(unit: Unit<'a, '_>, entry: &Entry<'a, '_>, start: u64, byte: u64) -> Option<Local> {
     let types = Types { unit, byte };
-    let (name, mut kind) = (types.name(declaration)?, type_of(declaration)?);
+    let (name, mut kind) = (types.name(entry)?, type_of(entry)?);
     let mut local = Local { variable: name.clone(), name, start, size: types.size(kind)?, is_signed: false };
     if byte.wrapping_sub(start) >= local.size {
         return None;
@@ -92,16 +87,17 @@ impl<'a> Types<'a, '_> {
         let mut count = 1_u64;
         for _ in 0..MOST_DEPTH {
             let entry = self.unit.entry(kind).ok()?;
-            match (number(&entry, gimli::DW_AT_byte_size), entry.tag()) {
-                (Some(size), _) => return count.checked_mul(size),
-                (
-                    None,
-                    gimli::DW_TAG_pointer_type
-                    | gimli::DW_TAG_reference_type
-                    | gimli::DW_TAG_rvalue_reference_type,
-                ) => return count.checked_mul(self.unit.encoding().address_size.into()),
-                (None, gimli::DW_TAG_ptr_to_member_type) => return None,
-                (None, gimli::DW_TAG_array_type) => {
+            if let Some(size) = number(&entry, gimli::DW_AT_byte_size) {
+                return count.checked_mul(size);
+            }
+            match entry.tag() {
+                gimli::DW_TAG_pointer_type
+                | gimli::DW_TAG_reference_type
+                | gimli::DW_TAG_rvalue_reference_type => {
+                    return count.checked_mul(self.unit.encoding().address_size.into());
+                }
+                gimli::DW_TAG_ptr_to_member_type => return None,
+                gimli::DW_TAG_array_type => {
                     let lengths = self.children(kind, |range| Some(self.dimension(range)?.length))?;
                     count = lengths.into_iter().try_fold(count, u64::checked_mul)?;
                 }
@@ -118,15 +114,8 @@ impl<'a> Types<'a, '_> {
             AttributeValue::Sdata(bound) => Some(bound),
             other => other.udata_value().map(u64::cast_signed),
         };
-        let by_language = || match self
-            .unit
-            .entries_tree(None)
-            .ok()?
-            .root()
-            .ok()?
-            .entry()
-            .attr_value(gimli::DW_AT_language)
-        {
+        let root = || self.unit.entry(UnitOffset(self.unit.header.header_size())).ok();
+        let by_language = || match root()?.attr_value(gimli::DW_AT_language) {
             Ok(Some(AttributeValue::Language(language))) => language.default_lower_bound()?.try_into().ok(),
             _ => None,
         };

@@ -7,7 +7,9 @@ use super::Reader;
 use crate::Image;
 
 /// A register, by DWARF's number, and how far below the frame's canonical address it points at an instruction.
-pub(super) fn frame_rule(image: &Image, address: u64) -> Option<(u16, i64)> {
+pub(super) type Rule = (u16, i64);
+
+pub(super) fn frame_rule(image: &Image, address: u64) -> Option<Rule> {
     let file = object::File::parse(&image.bytes()[..]).ok()?;
     let word = if file.is_64() { 8 } else { 4 };
     let for_exceptions = file.section_by_name(".eh_frame").and_then(|section| {
@@ -22,11 +24,7 @@ pub(super) fn frame_rule(image: &Image, address: u64) -> Option<(u16, i64)> {
     })
 }
 
-fn rule<'a, T: UnwindSection<Reader<'a>>>(
-    table: &T,
-    bases: &BaseAddresses,
-    address: u64,
-) -> Option<(u16, i64)> {
+fn rule<'a, T: UnwindSection<Reader<'a>>>(table: &T, bases: &BaseAddresses, address: u64) -> Option<Rule> {
     let mut context = UnwindContext::new();
     match *table.unwind_info_for_address(bases, &mut context, address, T::cie_from_offset).ok()?.cfa() {
         CfaRule::RegisterAndOffset { register, offset } => Some((register.0, offset)),
