@@ -1,5 +1,6 @@
 //! The system around the machine.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use surely_image::{Image, Located, Machine};
@@ -42,22 +43,20 @@ pub struct State {
 
 /// Refuses what has no meaning here.
 fn check(problem: &Problem, settings: problem::Bare, image: &Image) -> Result<(), Error> {
-    if problem.goals.iter().any(|it| matches!(it.goal, Goal::Exit(_) | Goal::ExitNonzero)) {
-        Err(Error::InvalidSetting(
-            "a bare platform has no exit status; give a place as the goal, or `return`".into(),
-        ))
+    let loaded = || image.segments().iter().map(|it| it.memory_size).sum::<u64>();
+    let refusal = if problem.goals.iter().any(|it| matches!(it.goal, Goal::Exit(_) | Goal::ExitNonzero)) {
+        "a bare platform has no exit status; give a place as the goal, or `return`".into()
     } else if settings.thumb == Some(true) && image.machine() != Machine::Arm {
-        Err(Error::InvalidSetting("only ARM has Thumb code".into()))
-    } else if settings.load_data
-        && image.segments().iter().map(|it| it.memory_size).sum::<u64>() > MOST_LOADED
-    {
+        "only ARM has Thumb code".into()
+    } else if settings.load_data && loaded() > MOST_LOADED {
         let most = MOST_LOADED >> 20;
-        Err(Error::InvalidSetting(format!(
+        format!(
             "the file's segments take up more than {most} MiB; turn `load-data` off, and `load` the parts that matter"
-        )))
+        )
     } else {
-        Ok(())
-    }
+        return Ok(());
+    };
+    Err(Error::InvalidSetting(refusal))
 }
 
 /// A processor that runs all that an image may have.
@@ -84,25 +83,19 @@ impl Bare {
                 "`{name}` is in a library, and a bare platform loads none; give the address of its stub or of a call"
             )));
         }
+        let has_entry = image.entry() != 0 || !image.is_position_independent();
         let entry = match &problem.from {
             Some(place) => start_address(&image, place)?,
-            None if image.is_code(image.entry())
-                && (image.entry() != 0 || !image.is_position_independent()) =>
-            {
-                image.entry()
-            }
+            None if has_entry && image.is_code(image.entry()) => image.entry(),
             None => return Err(Error::Place("the file has no entry point; say where to start from".into())),
         };
         let no_room = || Error::InvalidSetting("the file's segments leave no room for a stack".into());
-        let effects = problem.replacements.iter().flat_map(|replacement| &replacement.effect);
+        let mut statements =
+            problem.setup.iter().chain(problem.replacements.iter().flat_map(|it| &it.effect));
         Ok(Self {
             layout: Layout::new(&image, world.width).ok_or_else(no_room)?,
             sites: script.sites(|place| image.own_addresses(place)).into_iter().collect(),
-            allocates: problem
-                .setup
-                .iter()
-                .chain(effects)
-                .any(|it| matches!(it.kind, StatementKind::Allocate { .. })),
+            allocates: statements.any(|it| matches!(it.kind, StatementKind::Allocate { .. })),
             world,
             script,
             image,
@@ -123,17 +116,13 @@ impl Bare {
 
     /// What a real run must be like for the verdict to hold for it.
     pub fn assumptions(&self) -> Premises {
-        let Layout { stack, buffers } = &self.layout;
+        let Layout { stack: Range { start, end }, buffers: Range { start: first, .. } } = self.layout;
+        let caller = self.layout.caller();
         let called = format!(
-            "The start is called as a function from {:#x}, on an aligned stack between {:#x} and {:#x}.",
-            self.layout.caller(),
-            stack.start,
-            stack.end
+            "The start is called as a function from {caller:#x}, on an aligned stack between {start:#x} and {end:#x}."
         );
-        let allocated = format!(
-            "Buffers lie far apart and in the order of their allocation, from {:#x} on.",
-            buffers.start
-        );
+        let allocated =
+            format!("Buffers lie far apart and in the order of their allocation, from {first:#x} on.");
         let standing = [
             "There is no operating system: no access to memory faults, and an exception ends the run.",
             "Only the code changes memory: no interrupt, device or other thread does.",

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use surely_ir::Slot;
 use surely_machine::{
     Access, Address, Base, Content, Engine, File, Hook, Machine, Memory, Origin, Path, Segment, Value,
 };
@@ -25,13 +24,9 @@ impl Bare {
         let mut machine =
             Machine::new(world, self.memory(), Address { base: Base::ABSOLUTE, offset: self.entry });
         let named = |names: &'static [&str]| names.iter().filter_map(|name| processor.register(name));
-        let flags = (0..=u8::MAX)
-            .zip(processor.registers())
-            .filter(|(_, it)| it.is_flag)
-            .map(|(index, _)| Slot(index));
         let others = named(&THREAD_POINTERS).chain(named(&OTHER_FLAGS)).chain([processor.stack_pointer()]);
-        for slot in convention.unknown.iter().copied().chain(flags).chain(others) {
-            let register = &processor.registers()[usize::from(slot.0)];
+        for slot in convention.unknown.iter().copied().chain(world.flags()).chain(others) {
+            let register = world.register(slot);
             let origin = Origin::number(Source::Uninit, format!("uninit.{}", register.name));
             machine.set(slot, world.draw(origin, register.width, Domain::full(register.width)));
         }
@@ -73,10 +68,8 @@ impl Bare {
                     exceptions: Vec::new(),
                 });
                 let content = Content::File { file, shift, end: segment.file_offset + segment.file_size };
-                let (range, access) = (
-                    segment.address..segment.address + segment.file_size,
-                    Access { execute: true, ..Access::default() },
-                );
+                let range = segment.address..segment.address + segment.file_size;
+                let access = Access { execute: true, ..Access::default() };
                 memory.map(&self.world, Base::ABSOLUTE, Segment::new(range, access, content));
             }
         }
@@ -106,7 +99,7 @@ impl Bare {
                 stack = world.offset(stack, -i64::from(world.word()));
                 let stored =
                     machine.store(&mut Engine::new(world, Default::default()), stack, world.word(), caller);
-                stored.expect("an open memory takes every write");
+                stored.expect("a flat memory takes every write");
             }
         }
         machine.set(processor.stack_pointer(), stack);

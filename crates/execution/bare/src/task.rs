@@ -32,9 +32,7 @@ pub(crate) fn advance(
             Ok(None) => {}
             Ok(Some(outcome)) => return Ok(outcome),
             Err(Stop::Fault(Fault::Processor(_))) => return task.end(RunEvent::Crash),
-            Err(Stop::Fault(_)) => {
-                return Err(ReasonKind::LeavesCode.into());
-            }
+            Err(Stop::Fault(_)) => return Err(ReasonKind::LeavesCode.into()),
             Err(stop) => return Err(stop),
         }
     }
@@ -144,11 +142,8 @@ impl<'w> Task<'_, 'w> {
         self.state.draws += 1;
         let serial = self.state.draws;
         if kind != Draw::Cycles {
-            return world.draw(
-                Origin::number(Source::Random, "random").at(&[serial]),
-                width,
-                Domain::full(width),
-            );
+            let origin = Origin::number(Source::Random, "random").at(&[serial]);
+            return world.draw(origin, width, Domain::full(width));
         }
         // The later of a fresh draw and the last reading, which keeps the order without a premise.
         let cycles = Domain { low: 0, high: mask(63), alignment: 0 };

@@ -5,7 +5,7 @@ use surely_term::Term;
 
 use crate::memory::{Flat, Window};
 use crate::resolve::{Choice, Resolver, Target, pick_pointer};
-use crate::{Address, Engine, Machine, Stop, Usage, Value};
+use crate::{Address, Engine, Machine, Result, Stop, Usage, Value};
 
 /// The most addresses that an access forks over, where the engine wants them exact.
 const FEW: usize = 256;
@@ -13,7 +13,7 @@ const FEW: usize = 256;
 impl Machine {
     /// Reads 1 to 8 bytes, as an instruction would.
     #[inline(always)]
-    pub fn load(&mut self, engine: &mut Engine<'_>, address: Value, length: u8) -> Result<Value, Stop> {
+    pub fn load(&mut self, engine: &mut Engine<'_>, address: Value, length: u8) -> Result<Value> {
         match address.as_address().and_then(|address| self.memory.read_cached(address, length)) {
             Some(value) => Ok(value),
             None => self.load_uncached(engine, address, length),
@@ -21,7 +21,7 @@ impl Machine {
     }
 
     #[inline(never)]
-    fn load_uncached(&mut self, engine: &mut Engine<'_>, address: Value, length: u8) -> Result<Value, Stop> {
+    fn load_uncached(&mut self, engine: &mut Engine<'_>, address: Value, length: u8) -> Result<Value> {
         let world = engine.world;
         let address = pick_pointer(self, engine, address)?;
         if let Some(flat) = &self.memory.flat {
@@ -36,12 +36,7 @@ impl Machine {
                 Target::Many(choice) => choice,
             };
         engine.feedback.has_symbolic_address = true;
-        let read = |&offset: &u64| {
-            let address = Address { base, offset };
-            self.memory
-                .read_cached(address, length)
-                .unwrap_or_else(|| self.memory.read(world, address, length))
-        };
+        let read = |&offset: &u64| self.memory.read_quickly(world, Address { base, offset }, length);
         let values: Vec<Value> = candidates.iter().map(read).collect();
         // A table of numbers is easy enough.
         if engine.is_exact() && values.len() <= FEW && values.iter().any(|it| it.as_number().is_none()) {
@@ -62,7 +57,7 @@ impl Machine {
     }
 
     /// The values that a word takes in the machine's runs, as a window around the witness's.
-    fn window(&self, engine: &mut Engine<'_>, word: Term) -> Result<Window, Stop> {
+    fn window(&self, engine: &mut Engine<'_>, word: Term) -> Result<Window> {
         let (terms, highest) = (&engine.world.terms, mask(engine.world.width));
         let shift = (highest / 2).wrapping_sub(self.constraints.model().evaluate(terms, word)) & highest;
         let range =
@@ -72,13 +67,7 @@ impl Machine {
 
     /// Writes 1 to 8 bytes, as an instruction would.
     #[inline(always)]
-    pub fn store(
-        &mut self,
-        engine: &mut Engine<'_>,
-        address: Value,
-        length: u8,
-        value: Value,
-    ) -> Result<(), Stop> {
+    pub fn store(&mut self, engine: &mut Engine<'_>, address: Value, length: u8, value: Value) -> Result<()> {
         if address.as_address().is_some_and(|address| self.memory.write_cached(address, length, value)) {
             return Ok(());
         }
@@ -92,7 +81,7 @@ impl Machine {
         address: Value,
         length: u8,
         value: Value,
-    ) -> Result<(), Stop> {
+    ) -> Result<()> {
         let world = engine.world;
         let address = pick_pointer(self, engine, address)?;
         if let Some(flat) = &mut self.memory.flat {
@@ -112,12 +101,8 @@ impl Machine {
                 engine.feedback.has_symbolic_address = true;
                 for candidate in candidates {
                     let address = Address { base, offset: candidate };
-                    let chosen = world.binary(
-                        BinaryOp::Equal,
-                        world.width,
-                        Value::Term(offset),
-                        Value::Number(candidate),
-                    );
+                    let chosen =
+                        world.on_words(Value::Term(offset), BinaryOp::Equal, Value::Number(candidate));
                     let old = self.memory.read(world, address, length);
                     self.memory.write(world, address, length, world.select(8 * length, chosen, value, old));
                 }
@@ -127,12 +112,7 @@ impl Machine {
     }
 
     /// The one address that a value is in all runs, after forking as often as that takes.
-    pub fn address(
-        &mut self,
-        engine: &mut Engine<'_>,
-        address: Value,
-        usage: Usage,
-    ) -> Result<Address, Stop> {
+    pub fn address(&mut self, engine: &mut Engine<'_>, address: Value, usage: Usage) -> Result<Address> {
         match (Resolver { machine: self, engine, length: 1, usage }).resolve(address)? {
             Target::One(address) => Ok(address),
             Target::Many(Choice { base, offset, .. }) => {
@@ -142,13 +122,13 @@ impl Machine {
     }
 
     /// Like [`address`](Self::address), but a plain pointer need not point to anything.
-    pub fn pointer(&mut self, engine: &mut Engine<'_>, pointer: Value) -> Result<Address, Stop> {
+    pub fn pointer(&mut self, engine: &mut Engine<'_>, pointer: Value) -> Result<Address> {
         let pointer = pick_pointer(self, engine, pointer)?;
         pointer.as_address().map_or_else(|| self.address(engine, pointer, Usage::Read), Ok)
     }
 
     /// A pointer made exact, or left as it is in the runs in which it points to nothing readable.
-    pub fn exact_if_possible(&mut self, engine: &mut Engine<'_>, pointer: Value) -> Result<Value, Stop> {
+    pub fn exact_if_possible(&mut self, engine: &mut Engine<'_>, pointer: Value) -> Result<Value> {
         match self.pointer(engine, pointer) {
             Err(Stop::Fault(_)) => Ok(pointer),
             other => other.map(Value::from),

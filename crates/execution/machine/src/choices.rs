@@ -72,15 +72,20 @@ pub(crate) fn recurring_arms(terms: &Terms, root: Term) -> Option<Vec<(Term, Ter
     (known.len() >= 2 * arms.len()).then(|| known[&root].into_iter().zip(arms).collect())
 }
 
-/// The term and the mask, if a value is a term with its lowest bits cleared.
-pub(crate) fn rounded_down(terms: &Terms, value: Value) -> Option<(Term, u64)> {
-    let Value::Term(term) = value else { return None };
+/// The parts of a concatenation, two levels deep. Some may come twice.
+pub(crate) fn pieces(terms: &Terms, term: Term) -> impl Iterator<Item = Term> {
     let parts = |term: Term| match *terms.node(term) {
         Node::Concat { high, low } => [high, low],
         _ => [term; 2],
     };
+    parts(term).into_iter().flat_map(parts)
+}
+
+/// The term and the mask, if a value is a term with its lowest bits cleared.
+pub(crate) fn rounded_down(terms: &Terms, value: Value) -> Option<(Term, u64)> {
+    let Value::Term(term) = value else { return None };
     // Bits that are known may have become a third part, or have joined the cleared ones.
-    parts(term).into_iter().flat_map(parts).find_map(|part| {
+    pieces(terms, term).find_map(|part| {
         let Node::Extract { of, low: low @ 1.. } = *terms.node(part) else { return None };
         let width = Some(terms.width(term)).filter(|&width| width == terms.width(of))?;
         let mut masks = (1..=low).map(|cleared| mask(width) & !mask(cleared));

@@ -5,7 +5,7 @@ use surely_term::Term;
 
 use crate::context::provenance;
 use crate::cpu::Cursor;
-use crate::{Engine, LUCK, Machine, Stop, Value};
+use crate::{Engine, LUCK, Machine, Result, Value};
 
 /// Rounding a pointer that has more results than this gives a term.
 const MOST_ROUNDINGS: u64 = 8;
@@ -13,12 +13,7 @@ const MOST_ROUNDINGS: u64 = 8;
 /// The result of an operation: a number if the constraints plainly fix it, or if it is a truth about the input.
 /// So code with no branch, as compilers like to write it, forks just as its source reads.
 #[cold]
-pub(crate) fn result(
-    machine: &mut Machine,
-    engine: &mut Engine<'_>,
-    op: &Op,
-    result: Term,
-) -> Result<Value, Stop> {
+pub(crate) fn result(machine: &mut Machine, engine: &mut Engine<'_>, op: &Op, result: Term) -> Result<Value> {
     let terms = &engine.world.terms;
     provenance::note_draws(machine, engine.world);
     if !engine.is_exact() {
@@ -51,7 +46,7 @@ pub(crate) fn rounding(
     engine: &mut Engine<'_>,
     pointer: Value,
     rounded: Value,
-) -> Result<Value, Stop> {
+) -> Result<Value> {
     let world = engine.world;
     // Deferred operations run between blocks, where the machine cannot fork.
     let (Value::Pointer(base, _), Cursor::Within(..)) = (pointer, machine.cpu.cursor) else {
@@ -67,7 +62,7 @@ pub(crate) fn rounding(
 
 /// Forks until the stack pointer is exact, since every push would otherwise blur the stack.
 #[cold]
-pub(crate) fn stack_pointer(machine: &mut Machine, engine: &mut Engine<'_>) -> Result<(), Stop> {
+pub(crate) fn stack_pointer(machine: &mut Machine, engine: &mut Engine<'_>) -> Result<()> {
     if machine.memory.flat.is_none() {
         let exact = machine.exact_if_possible(engine, machine.get(engine.stack_pointer))?;
         machine.set(engine.stack_pointer, exact);

@@ -6,7 +6,7 @@ use surely_solver::Split;
 use surely_term::Term;
 
 use crate::context::provenance;
-use crate::{Engine, Fork, Machine, Stop, UNSPECIFIED, Value};
+use crate::{Engine, Fork, Machine, Result, Stop, UNSPECIFIED, Value};
 
 /// The most values that one operation is tried with, where it needs an exact one.
 pub(crate) const MOST_VALUES: u32 = 1024;
@@ -14,7 +14,7 @@ pub(crate) const MOST_VALUES: u32 = 1024;
 impl Machine {
     /// Whether a condition holds, if all runs agree. Otherwise the machine must fork.
     #[inline]
-    pub fn decide(&mut self, engine: &mut Engine<'_>, condition: Value) -> Result<bool, Stop> {
+    pub fn decide(&mut self, engine: &mut Engine<'_>, condition: Value) -> Result<bool> {
         match condition {
             Value::Number(truth) => Ok(truth != 0),
             _ => self.decide_by_solver(engine, condition),
@@ -22,7 +22,7 @@ impl Machine {
     }
 
     #[inline(never)]
-    fn decide_by_solver(&mut self, engine: &mut Engine<'_>, condition: Value) -> Result<bool, Stop> {
+    fn decide_by_solver(&mut self, engine: &mut Engine<'_>, condition: Value) -> Result<bool> {
         let mut condition = engine.world.term(condition, 1);
         if engine.world.terms.tags(condition).intersects(UNSPECIFIED) {
             condition = self.specified(engine, condition)?;
@@ -40,7 +40,7 @@ impl Machine {
 
     /// An equal condition that names no unspecified value, after forking off the runs for which there is none.
     #[cold]
-    pub fn specified(&mut self, engine: &mut Engine<'_>, condition: Term) -> Result<Term, Stop> {
+    pub fn specified(&mut self, engine: &mut Engine<'_>, condition: Term) -> Result<Term> {
         let (world, terms) = (engine.world, &engine.world.terms);
         let is_specified = |term: Term| !terms.tags(term).intersects(UNSPECIFIED);
         if is_specified(condition) {
@@ -67,9 +67,8 @@ impl Machine {
         left: Value,
         op: BinaryOp,
         right: Value,
-    ) -> Result<bool, Stop> {
-        let world = engine.world;
-        self.decide(engine, world.binary(op, world.width, left, right))
+    ) -> Result<bool> {
+        self.decide(engine, engine.world.on_words(left, op, right))
     }
 
     /// Succeeds once a condition that is true in the witness is true in all runs. After `most_forks` of
@@ -80,7 +79,7 @@ impl Machine {
         condition: Value,
         most_forks: u32,
         excess: impl FnOnce() -> ReasonKind,
-    ) -> Result<(), Stop> {
+    ) -> Result<()> {
         match self.decide(engine, condition) {
             Ok(true) => Ok(()),
             Ok(false) => Err(ReasonKind::Internal("a path's example run contradicts the path").into()),
@@ -98,7 +97,7 @@ impl Machine {
     }
 
     /// The number that a value is in all runs, after forking as often as that takes.
-    pub fn number(&mut self, engine: &mut Engine<'_>, value: Value, width: Width) -> Result<u64, Stop> {
+    pub fn number(&mut self, engine: &mut Engine<'_>, value: Value, width: Width) -> Result<u64> {
         let number = self.witness(engine, value);
         let is_that = engine.world.binary(BinaryOp::Equal, width, value, Value::Number(number));
         self.constrain(engine, is_that, MOST_VALUES, || ReasonKind::TooManyValues(MOST_VALUES.into()))?;
@@ -106,13 +105,11 @@ impl Machine {
     }
 
     /// The greatest number that a word is in any run.
-    pub fn greatest(&self, engine: &mut Engine<'_>, value: Value) -> Result<u64, Stop> {
-        match value {
-            Value::Number(number) => Ok(number),
-            _ => Ok(engine
-                .solver
-                .bounds(&self.constraints, engine.world.term(value, engine.world.width), engine.budget)?
-                .high),
+    pub fn greatest(&self, engine: &mut Engine<'_>, value: Value) -> Result<u64> {
+        if let Value::Number(number) = value {
+            return Ok(number);
         }
+        let word = engine.world.term(value, engine.world.width);
+        Ok(engine.solver.bounds(&self.constraints, word, engine.budget)?.high)
     }
 }

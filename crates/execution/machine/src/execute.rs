@@ -6,7 +6,7 @@ use surely_model::ReasonKind;
 use crate::context::code::Lifted;
 use crate::context::provenance;
 use crate::cpu::Cursor;
-use crate::{Address, Engine, Fault, Hook, Machine, Stop, Unknown, Usage, Value, World};
+use crate::{Address, Base, Engine, Fault, Hook, Machine, Result, Stop, Unknown, Usage, Value, World};
 use crate::{concretize, float, jit};
 
 /// Something that the system around the machine has to deal with.
@@ -52,7 +52,7 @@ fn nearby(world: &World, address: Address, distance: i64) -> Address {
 
 impl Machine {
     /// Runs until an event or a stop, or until it is between blocks after at least `limit` steps.
-    pub fn run(&mut self, engine: &mut Engine<'_>, limit: u64) -> Result<Event, Stop> {
+    pub fn run(&mut self, engine: &mut Engine<'_>, limit: u64) -> Result<Event> {
         let world = engine.world;
         provenance::note_draws(self, world);
         if let Cursor::Within(id, index) = self.cpu.cursor
@@ -121,20 +121,18 @@ impl Machine {
 
     /// The mode of all runs, after forking if they disagree.
     #[inline(always)]
-    fn exact_mode(&mut self, engine: &mut Engine<'_>) -> Result<Mode, Stop> {
+    fn exact_mode(&mut self, engine: &mut Engine<'_>) -> Result<Mode> {
         let Some(slot) = engine.world.mode_register else { return Ok(Mode::default()) };
         let number = match self.get(slot) {
             Value::Number(number) => number,
-            value => {
-                self.number(engine, value, engine.world.processor.registers()[usize::from(slot.0)].width)?
-            }
+            value => self.number(engine, value, engine.world.register(slot).width)?,
         };
         self.set(slot, Value::Number(number));
         Ok(Mode(number as u32))
     }
 
     #[inline(always)]
-    fn has_code_at(&mut self, engine: &mut Engine<'_>, address: Address) -> Result<bool, Stop> {
+    fn has_code_at(&mut self, engine: &mut Engine<'_>, address: Address) -> Result<bool> {
         let mode = self.exact_mode(engine)?;
         Ok(engine.fetch(&mut self.memory, address, mode).is_some())
     }
@@ -159,12 +157,7 @@ impl Machine {
     }
 
     #[inline(always)]
-    fn run_block(
-        &mut self,
-        engine: &mut Engine<'_>,
-        lifted: &Lifted,
-        start: usize,
-    ) -> Result<Option<Event>, Stop> {
+    fn run_block(&mut self, engine: &mut Engine<'_>, lifted: &Lifted, start: usize) -> Result<Option<Event>> {
         let (world, block) = (engine.world, &lifted.block);
         match self.run_operations(engine, lifted, start) {
             Ok(()) => {}
@@ -197,9 +190,7 @@ impl Machine {
             Exit::Optional(ref name) => {
                 return Err(ReasonKind::OptionalInstruction { mnemonic: name.to_string() }.into());
             }
-            Exit::Truncated => {
-                return Err(ReasonKind::VaryingCode.into());
-            }
+            Exit::Truncated => return Err(ReasonKind::VaryingCode.into()),
         };
         self.leave(world, block, transfer, target);
         Ok(None)
@@ -212,7 +203,7 @@ impl Machine {
 
     /// A number is matched in place: to copy a value that was just written in halves would stall the host.
     #[inline(always)]
-    fn holds(&mut self, engine: &mut Engine<'_>, condition: Operand) -> Result<bool, Stop> {
+    fn holds(&mut self, engine: &mut Engine<'_>, condition: Operand) -> Result<bool> {
         if let Operand::Slot(slot) = condition
             && let Value::Number(truth) = self.cpu.frame[usize::from(slot.0)]
         {
@@ -288,34 +279,30 @@ impl Machine {
     fn binary(&self, world: &World, op: BinaryOp, width: Width, left: Value, right: Value) -> Value {
         if let (Value::Pointer(base, offset), Value::Pointer(other_base, other_offset)) = (left, right)
             && base != other_base
-            && matches!(op, BinaryOp::Equal | BinaryOp::NotEqual)
-            && (self.memory.is_live(Address { base, offset })
-                && self.memory.is_live(Address { base: other_base, offset: other_offset })
-                || self.cpu.in_library
-                    && self
-                        .cpu
-                        .moved_block
-                        .is_some_and(|it| it == [base, other_base] || it == [other_base, base]))
         {
-            return (op == BinaryOp::NotEqual).into();
-        }
-        if let (Value::Pointer(base, offset), Value::Pointer(other_base, other_offset)) = (left, right)
-            && base != other_base
-            && self.cpu.in_library
-            && op.is_comparison()
-            && let Some([left, right]) =
-                world.bases.presumed_ranks([(base, offset), (other_base, other_offset)])
-            && self.presumes_order()
-        {
-            return Value::Number(op.apply(64, left, right));
+            let is_live = |base, offset| self.memory.is_live(Address { base, offset });
+            let is_this_pair = |pair: [Base; 2]| pair == [base, other_base] || pair == [other_base, base];
+            if matches!(op, BinaryOp::Equal | BinaryOp::NotEqual)
+                && (is_live(base, offset) && is_live(other_base, other_offset)
+                    || self.cpu.in_library && self.cpu.moved_block.is_some_and(is_this_pair))
+            {
+                return (op == BinaryOp::NotEqual).into();
+            }
+            if self.cpu.in_library
+                && op.is_comparison()
+                && let Some([left, right]) =
+                    world.bases.presumed_ranks([(base, offset), (other_base, other_offset)])
+                && self.presumes_order()
+            {
+                return Value::Number(op.apply(64, left, right));
+            }
         }
         world.binary(op, width, left, right)
     }
 
     #[cold]
     fn presumes_order(&self) -> bool {
-        let content = self.memory.segment(self.cpu.pc).map(|segment| &segment.content);
-        matches!(content, Some(crate::Content::File { file, .. }) if file.presumes_order)
+        self.memory.file_at(self.cpu.pc).is_some_and(|(file, _)| file.presumes_order)
     }
 
     /// Brings the flags up to date. Only between blocks.
@@ -363,7 +350,7 @@ impl Machine {
     }
 
     /// After [`Event::StrangeTarget`]: goes wherever the target leads, one place for each fork.
-    pub fn follow(&mut self, engine: &mut Engine<'_>) -> Result<(), Stop> {
+    pub fn follow(&mut self, engine: &mut Engine<'_>) -> Result<()> {
         let block = &self.interrupted(engine.world).0.block;
         if let Exit::Indirect { transfer, target } = block.exit {
             self.cpu.is_wild |= transfer == Transfer::Return && self.cpu.forks_here() > 0;

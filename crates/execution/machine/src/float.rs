@@ -5,7 +5,7 @@ use surely_ir::{BinaryOp, Slot};
 use surely_model::ReasonKind;
 
 use crate::cpu::Cursor;
-use crate::{Engine, Machine, Stop, Value};
+use crate::{Engine, Machine, Result, Stop, Value};
 
 #[cold]
 fn refusal(operation: Operation) -> Stop {
@@ -24,7 +24,7 @@ pub(crate) fn evaluate(
     operation: Operation,
     part: Part,
     from: &[Slot],
-) -> Result<Value, Stop> {
+) -> Result<Value> {
     let (world, from) = (engine.world, &from[..operation.inputs(part)]);
     let mut numbers = [0; Operation::MOST_INPUTS];
     let mut known = 0;

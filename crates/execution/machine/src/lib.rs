@@ -31,6 +31,8 @@ mod stop;
 mod system;
 mod value;
 
+use stop::Result;
+
 pub use context::World;
 pub use context::base::{Base, Bases, Cluster, History, Placement, RegionKind, Tie};
 pub use context::code::{File, Hook};

@@ -56,7 +56,7 @@ impl Machine {
 
     /// The value of any register, flags included. Only between blocks.
     pub fn register(&mut self, engine: &mut Engine<'_>, slot: Slot) -> Value {
-        if engine.world.processor.registers()[usize::from(slot.0)].is_flag {
+        if engine.world.register(slot).is_flag {
             self.update_flags(engine);
         }
         self.get(slot)
@@ -79,16 +79,11 @@ impl Machine {
     pub fn forget_registers(&mut self, world: &World, slots: &[Slot]) {
         self.cpu.stale_flags = None;
         let registers = world.processor.registers();
-        let flags = (0..=u8::MAX)
-            .zip(registers)
-            .filter(|(_, register)| register.is_flag)
-            .map(|(index, _)| Slot(index));
-        for slot in slots.iter().copied().chain(flags) {
+        for slot in slots.iter().copied().chain(world.flags()) {
             let register = &registers[usize::from(slot.0)];
             // Paths that have the same value here merge with no work for it.
-            if !(register.is_rare
-                && matches!(self.get(slot), Value::Unset { unknown: Unknown::Unwritten, .. }))
-            {
+            let is_unwritten = matches!(self.get(slot), Value::Unset { unknown: Unknown::Unwritten, .. });
+            if !(register.is_rare && is_unwritten) {
                 let value = self.fresh(Unknown::Unwritten, register.width);
                 self.set(slot, value);
             }
@@ -181,10 +176,8 @@ impl Machine {
 
     /// The mode of one of the machine's runs, which is that of all once a block has been fetched.
     pub fn mode(&mut self, engine: &mut Engine<'_>) -> Mode {
-        engine
-            .world
-            .mode_register
-            .map_or(Mode::default(), |slot| Mode(self.witness(engine, self.get(slot)) as u32))
+        let slot = engine.world.mode_register;
+        slot.map_or(Mode::default(), |slot| Mode(self.witness(engine, self.get(slot)) as u32))
     }
 
     /// The block at an address, without running it.

@@ -17,18 +17,16 @@ impl Location {
     /// The width of what it holds.
     pub fn width(self, world: &World) -> Width {
         match self {
-            Self::Slot(slot) => world.processor.registers()[usize::from(slot.0)].width,
+            Self::Slot(slot) => world.register(slot).width,
             Self::Memory(_, length) => 8 * length,
         }
     }
 
     /// Whether a machine that has stopped at a branch can be given another value there, and still run on.
     pub fn can_be_set(self, world: &World) -> bool {
-        let processor = &world.processor;
         let Self::Slot(slot) = self else { return true };
-        !processor.registers()[usize::from(slot.0)].is_flag
-            && slot != processor.stack_pointer()
-            && Some(slot) != world.mode_register
+        let steers = slot == world.processor.stack_pointer() || Some(slot) == world.mode_register;
+        !steers && !world.register(slot).is_flag
     }
 
     /// The smallest locations that make it up.
@@ -69,9 +67,7 @@ impl Machine {
     }
 
     fn stays_in_library(&self) -> bool {
-        let content = self.memory.segment(self.cpu.pc).map(|segment| &segment.content);
-        matches!(content, Some(crate::Content::File { file, shift, .. })
-            if file.is_library_at(self.cpu.pc.offset.wrapping_add(*shift)))
+        self.memory.file_at(self.cpu.pc).is_some_and(|(file, offset)| file.is_library_at(offset))
     }
 
     /// Takes over the runs of a machine for which [`can_merge`](Self::can_merge) holds, and returns the
@@ -110,19 +106,13 @@ impl Machine {
         }
         self.update_flags(engine);
         other.update_flags(engine);
-        let pieces =
-            self.memory.differences(world, &mut other.memory).into_iter().map(|(address, length)| {
-                let values =
-                    [&mut *self, &mut *other].map(|machine| machine.memory.read(world, address, length));
-                (Location::Memory(address, length), values)
-            });
-        let mut all: Vec<Difference> = pieces.collect();
-        all.extend(
-            (0..=u8::MAX)
-                .take(world.processor.registers().len())
-                .map(Slot)
-                .map(|slot| (Location::Slot(slot), [self.get(slot), other.get(slot)])),
-        );
+        let mut all = Vec::new();
+        for (address, length) in self.memory.differences(world, &mut other.memory) {
+            let values = [&mut *self, &mut *other].map(|machine| machine.memory.read(world, address, length));
+            all.push((Location::Memory(address, length), values));
+        }
+        let slots = (0..=u8::MAX).take(world.processor.registers().len()).map(Slot);
+        all.extend(slots.map(|slot| (Location::Slot(slot), [self.get(slot), other.get(slot)])));
         let is_unset = |value: &Value| matches!(value, Value::Unset { .. });
         all.retain(|(_, values @ [ours, theirs])| ours != theirs && !values.iter().all(is_unset));
         Some(all)

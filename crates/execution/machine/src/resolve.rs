@@ -11,7 +11,7 @@ use surely_term::{Node, Term, Terms};
 use crate::choices::{leaves, recurring_arms, rounded_down};
 use crate::decide::MOST_VALUES;
 use crate::memory::{Area, Permission};
-use crate::{Address, BASE, Base, Engine, Fault, Machine, PAGE, Stop, Usage, Value, World};
+use crate::{Address, BASE, Base, Engine, Fault, Machine, PAGE, Result, Stop, Usage, Value, World};
 
 /// The most offsets that one read or write chooses among. A wider access forks into windows.
 const MOST_READ: u64 = 4096;
@@ -57,7 +57,7 @@ pub(crate) struct Resolver<'a, 'w> {
 }
 
 impl Resolver<'_, '_> {
-    pub fn resolve(&mut self, address: Value) -> Result<Target, Stop> {
+    pub fn resolve(&mut self, address: Value) -> Result<Target> {
         let address = pick_pointer(self.machine, self.engine, address)?;
         (self.machine.cpu.last_access, self.machine.cpu.last_length) =
             (Some((address, self.usage)), self.length);
@@ -65,26 +65,26 @@ impl Resolver<'_, '_> {
         self.resolve_in(base, offset)?.map_or_else(|| self.resolve_stray(address, base), Ok)
     }
 
-    fn decide(&mut self, condition: Value) -> Result<bool, Stop> {
+    fn decide(&mut self, condition: Value) -> Result<bool> {
         self.machine.decide(self.engine, condition)
     }
 
-    /// An address without the high bits that the processor ignores, if any of them is set.
-    fn without_tag(&mut self, address: Value) -> Result<Option<Value>, Stop> {
+    fn constrain(&mut self, condition: Value, most_forks: u32, excess: ReasonKind) -> Result<()> {
+        self.machine.constrain(self.engine, condition, most_forks, || excess)
+    }
+
+    /// Resolves an address anew without the high bits that the processor ignores, if any of them is set.
+    fn resolve_untagged(&mut self, address: Value) -> Result<Option<Target>> {
         let (world, tag_width) = (self.engine.world, self.engine.world.processor.tag_width());
         if tag_width == 0 {
             return Ok(None);
         }
         let tag = world.extract(address, world.width - tag_width, tag_width);
-        if self.machine.compare(self.engine, tag, BinaryOp::Equal, Value::Number(0))? {
+        if self.decide(world.on_words(tag, BinaryOp::Equal, Value::Number(0)))? {
             return Ok(None);
         }
-        Ok(Some(world.binary(
-            BinaryOp::And,
-            world.width,
-            address,
-            Value::Number(mask(world.width - tag_width)),
-        )))
+        let kept = Value::Number(mask(world.width - tag_width));
+        self.resolve(world.on_words(address, BinaryOp::And, kept)).map(Some)
     }
 
     fn block_fault(&mut self, block: Base) -> Stop {
@@ -93,7 +93,7 @@ impl Resolver<'_, '_> {
     }
 
     /// Resolves an access within one region, or gives `None` if nothing of that region is mapped there.
-    fn resolve_in(&mut self, base: Base, offset: Value) -> Result<Option<Target>, Stop> {
+    fn resolve_in(&mut self, base: Base, offset: Value) -> Result<Option<Target>> {
         let world = self.engine.world;
         let example = self.machine.witness(self.engine, offset);
         let Some(region) = self.machine.memory.region(base) else {
@@ -116,7 +116,7 @@ impl Resolver<'_, '_> {
             }
         }
         let is_inside = is_within(world, offset, area.first, area.span);
-        self.machine.constrain(self.engine, is_inside, u32::MAX, || ReasonKind::TooManyAddresses)?;
+        self.constrain(is_inside, u32::MAX, ReasonKind::TooManyAddresses)?;
         match area.permission {
             Permission::Allowed => {}
             Permission::Unmapped => return Ok(None),
@@ -143,12 +143,8 @@ impl Resolver<'_, '_> {
         }
         if let Some(size @ Value::Term(_)) = size {
             let end = world.offset(offset, (margin + u64::from(self.length)) as i64);
-            if !self.machine.compare(
-                self.engine,
-                end,
-                BinaryOp::LessOrEqual,
-                world.offset(size, 2 * margin as i64),
-            )? {
+            let room = world.offset(size, 2 * margin as i64);
+            if !self.decide(world.on_words(end, BinaryOp::LessOrEqual, room))? {
                 return Err(self.block_fault(base));
             }
         }
@@ -162,18 +158,14 @@ impl Resolver<'_, '_> {
     }
 
     /// Lists the values of an offset that lies within `area` in all runs.
-    fn narrow(&mut self, base: Base, offset: Term, area: Area) -> Result<Target, Stop> {
+    fn narrow(&mut self, base: Base, offset: Term, area: Area) -> Result<Target> {
         let (world, terms) = (self.engine.world, &self.engine.world.terms);
         let wrap = |offset: u64| offset & mask(world.width);
         let example = self.machine.witness(self.engine, Value::Term(offset));
         if self.usage == Usage::Execute {
             let most = if self.machine.cpu.is_wild { MOST_WILD_TARGETS } else { MOST_VALUES };
-            self.machine.constrain(
-                self.engine,
-                is_within(world, Value::Term(offset), example, 0),
-                most,
-                || ReasonKind::TooManyTargets(most.into()),
-            )?;
+            let is_example = is_within(world, Value::Term(offset), example, 0);
+            self.constrain(is_example, most, ReasonKind::TooManyTargets(most.into()))?;
             return Ok(Target::One(Address { base, offset: example }));
         }
         if let Some(mut candidates) = leaves(terms, offset) {
@@ -184,15 +176,10 @@ impl Resolver<'_, '_> {
         let position = terms.add_constant(offset, wrap(area.first.wrapping_neg()));
         let example = wrap(example.wrapping_sub(area.first));
         let (stride, counter) = stride(terms, position);
-        let is_constant = self
-            .machine
-            .memory
-            .segment(Address { base, offset: area.first })
-            .is_some_and(|first| !first.was_writable);
+        let segment = self.machine.memory.segment(Address { base, offset: area.first });
+        let few = if segment.is_some_and(|first| !first.was_writable) { FEW_CONSTANTS } else { FEW };
         let mut range = terms.range(position);
-        if range.high > area.span
-            || (range.high - range.low) / stride >= if is_constant { FEW_CONSTANTS } else { FEW }
-        {
+        if range.high > area.span || (range.high - range.low) / stride >= few {
             // Spare candidates do no harm, so it is not worth a hard query to rule them out.
             let is_optional = range.high <= area.span && (range.high - range.low) / stride < MOST_WRITTEN;
             let budget = if is_optional { self.engine.budget.min(NARROWING) } else { self.engine.budget };
@@ -206,15 +193,13 @@ impl Resolver<'_, '_> {
             range.low = example - (example - range.low) % window;
             range.high = range.high.min(range.low + window - 1);
             let inside = is_within(world, Value::Term(position), range.low, range.high - range.low);
-            self.machine.constrain(self.engine, inside, MOST_WINDOWS, || ReasonKind::TooManyAddresses)?;
+            self.constrain(inside, MOST_WINDOWS, ReasonKind::TooManyAddresses)?;
         }
 
         let below_example = (example - range.low) / stride;
         let first = example - below_example * stride;
-        let candidates: Vec<u64> = (first..=range.high)
-            .step_by(stride as usize)
-            .map(|at| wrap(area.first.wrapping_add(at)))
-            .collect();
+        let positions = (first..=range.high).step_by(stride as usize);
+        let candidates: Vec<u64> = positions.map(|at| wrap(area.first.wrapping_add(at))).collect();
         if let [offset] = candidates[..] {
             return Ok(Target::One(Address { base, offset }));
         }
@@ -225,27 +210,18 @@ impl Resolver<'_, '_> {
 
     /// Resolves an access that misses the region it was derived from, so that it hits another in some
     /// layouts and nothing in the rest.
-    fn resolve_stray(&mut self, address: Value, origin: Base) -> Result<Target, Stop> {
+    fn resolve_stray(&mut self, address: Value, origin: Base) -> Result<Target> {
         let world = self.engine.world;
-        let offset_in = |base: Base| {
-            world.binary(BinaryOp::Subtract, world.width, address, Address { base, offset: 0 }.into())
-        };
+        let offset_in =
+            |base| world.on_words(address, BinaryOp::Subtract, Address { base, offset: 0 }.into());
         let redzone = self.machine.memory.redzone;
-        let is_near = |base: Base, end: u64| {
-            is_within(world, offset_in(base), redzone.wrapping_neg(), end + 2 * redzone)
-        };
-        if let Some(end) = self
-            .machine
-            .memory
-            .region(origin)
-            .filter(|region| region.block_size.is_some())
-            .map(|region| region.hull().end)
+        let is_near =
+            |base, end| is_within(world, offset_in(base), redzone.wrapping_neg(), end + 2 * redzone);
+        let block = self.machine.memory.region(origin).filter(|region| region.block_size.is_some());
+        if let Some(end) = block.map(|region| region.hull().end)
             && (self.machine.cpu.has_strict_blocks || self.decide(is_near(origin, end))?)
         {
-            return match self.without_tag(address)? {
-                Some(untagged) => self.resolve(untagged),
-                None => Err(self.block_fault(origin)),
-            };
+            return self.resolve_untagged(address)?.ok_or_else(|| self.block_fault(origin));
         }
 
         // Outside every window the access faults in all layouts, and that can be said without them.
@@ -270,10 +246,7 @@ impl Resolver<'_, '_> {
             }
         }
         if !self.decide(in_some_window)? {
-            return match self.without_tag(address)? {
-                Some(untagged) => self.resolve(untagged),
-                None => Err(Fault::Memory.into()),
-            };
+            return self.resolve_untagged(address)?.ok_or(Fault::Memory.into());
         }
         if regions.len() > MOST_REGIONS {
             return Err(ReasonKind::TooManyRegions(MOST_REGIONS as u64).into());
@@ -305,7 +278,7 @@ pub(crate) fn pick_pointer(
     machine: &mut Machine,
     engine: &mut Engine<'_>,
     mut address: Value,
-) -> Result<Value, Stop> {
+) -> Result<Value> {
     let (world, terms) = (engine.world, &engine.world.terms);
     // A flat memory has no bases, so there any value beyond the first page is taken for a pointer.
     let is_flat = machine.memory.flat.is_some();
@@ -337,12 +310,11 @@ pub(crate) fn pick_pointer(
         };
         address = world.value(terms.add(terms.sub(term, choice), chosen));
     }
-    Ok(rounded
-        .map_or(address, |(_, kept)| world.binary(BinaryOp::And, world.width, address, Value::Number(kept))))
+    Ok(rounded.map_or(address, |(_, kept)| world.on_words(address, BinaryOp::And, Value::Number(kept))))
 }
 
 /// The arm whose condition holds. The last one's does if no other's.
-fn pick_arm(machine: &mut Machine, engine: &mut Engine<'_>, arms: &[(Term, Term)]) -> Result<Term, Stop> {
+fn pick_arm(machine: &mut Machine, engine: &mut Engine<'_>, arms: &[(Term, Term)]) -> Result<Term> {
     let (&(_, last), others) = arms.split_last().expect("a choice has arms");
     for &(condition, arm) in others {
         if machine.decide(engine, engine.world.value(condition))? {
@@ -358,9 +330,8 @@ fn stride(terms: &Terms, position: Term) -> (u64, Term) {
     if let Node::Sum { addends, .. } = terms.node(position)
         && let [(times, counter)] = **addends
         && !times.is_power_of_two()
-        && times
-            .checked_mul(terms.range(counter).high - terms.range(counter).low)
-            .is_some_and(|span| span <= mask(width - 2))
+        && let range = terms.range(counter)
+        && times.checked_mul(range.high - range.low).is_some_and(|span| span <= mask(width - 2))
     {
         return (times, counter);
     }

@@ -19,6 +19,8 @@ pub enum Stop {
     GaveUp(GaveUp),
 }
 
+pub(crate) type Result<T, E = Stop> = std::result::Result<T, E>;
+
 /// A division of a machine's runs.
 #[derive(Debug)]
 pub struct Fork {

@@ -2,6 +2,7 @@
 
 use surely_image::{Format, Image, Machine};
 use surely_ir::{Processor, Slot, Width};
+use surely_machine::World;
 
 /// The usual names of `x1` to `x31`.
 const RISC_V_REGISTERS: &str =
@@ -51,7 +52,7 @@ impl Convention {
         // Control registers have longer names, apart from the halves of vector registers.
         let is_vector = |name: &str| name.contains('.') && name.starts_with(['x', 'v']);
         let is_data = |name: &str, width| width >= 32 && name.len() <= 3 || is_vector(name);
-        let registers = (0..=u8::MAX).map(Slot).zip(processor.registers());
+        let data = (0..=u8::MAX).zip(processor.registers()).filter(|(_, it)| is_data(&it.name, it.width));
         Self {
             machine: image.machine(),
             arguments: arguments.iter().copied().map(slot).collect(),
@@ -59,9 +60,9 @@ impl Convention {
             result: slot(result),
             link: ["lr", "x30", "ra"].into_iter().find_map(|name| processor.register(name)),
             mode: processor.mode_register(),
-            unknown: registers
-                .filter(|(slot, it)| is_data(&it.name, it.width) && *slot != processor.stack_pointer())
-                .map(|(slot, _)| slot)
+            unknown: data
+                .map(|(index, _)| Slot(index))
+                .filter(|&it| it != processor.stack_pointer())
                 .collect(),
         }
     }
@@ -79,11 +80,9 @@ impl Convention {
     }
 
     /// The register with this name, which is in lower case.
-    pub(crate) fn register(&self, processor: &dyn Processor, name: &str) -> Option<Alias> {
-        let whole = |slot: Slot| {
-            let width = processor.registers()[usize::from(slot.0)].width;
-            Alias { slot, low: 0, width }
-        };
+    pub(crate) fn register(&self, world: &World, name: &str) -> Option<Alias> {
+        let processor = &world.processor;
+        let whole = |slot| Alias { slot, low: 0, width: world.register(slot).width };
         let name = match (name, self.machine) {
             ("sp", _) | ("r13", Machine::Arm) => return Some(whole(processor.stack_pointer())),
             ("result", _) => return Some(whole(self.result)),

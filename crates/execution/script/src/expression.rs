@@ -112,10 +112,7 @@ impl Compiler<'_> {
                 None => self.pointer_to(name, expr),
             },
             ExprKind::Symbol(name) => self.pointer_to(name, expr),
-            ExprKind::Variable(_) | ExprKind::Memory { .. } => {
-                let target = self.target(expr)?;
-                Ok(self.read(&target))
-            }
+            ExprKind::Variable(_) | ExprKind::Memory { .. } => self.target(expr).map(|it| self.read(&it)),
             ExprKind::Unary(op, value) => self.unary(*op, value, context, expr),
             ExprKind::Binary(op, left, right) => self.binary(class(*op), left, right, context, expr),
             ExprKind::Choice(condition, then, otherwise) => {
@@ -123,9 +120,8 @@ impl Compiler<'_> {
                 let (then, otherwise) = self.alike(then, otherwise, context, expr)?;
                 let formulas = &mut self.script.formulas;
                 let pairs = formulas.pair(&then, &otherwise).into_iter();
-                Ok(Bits(
-                    pairs.map(|(width, a, b)| (formulas.select(width, condition, a, b), width)).collect(),
-                ))
+                let select = |(width, a, b)| (formulas.select(width, condition, a, b), width);
+                Ok(Bits(pairs.map(select).collect()))
             }
             ExprKind::Slice { value, high, low } => {
                 let value = self.value(value, None)?;
@@ -199,9 +195,8 @@ impl Compiler<'_> {
         };
         if left.width() != right.width() {
             let (left, right) = (bits(left.width()), right.width());
-            return Err(
-                at.error(format!("one side has {left} and the other {right}; use zext, sext or a slice"))
-            );
+            let text = format!("one side has {left} and the other {right}; use zext, sext or a slice");
+            return Err(at.error(text));
         }
         Ok((left, right))
     }
@@ -270,10 +265,8 @@ impl Compiler<'_> {
     fn shift(&mut self, op: ir::BinaryOp, (value, width): (Id, Width), (mut count, own): (Id, Width)) -> Id {
         let formulas = &mut self.script.formulas;
         if own > width {
-            let (is_short, longest) = (
-                formulas.with_number(ir::BinaryOp::Less, own, count, width.into()),
-                formulas.number(width.into()),
-            );
+            let is_short = formulas.with_number(ir::BinaryOp::Less, own, count, width.into());
+            let longest = formulas.number(width.into());
             let cut = formulas.add(Node::Extract { from: count, low: 0, width });
             count = formulas.select(width, is_short, cut, longest);
         }

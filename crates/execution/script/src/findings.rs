@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use surely_ir::Width;
-use surely_machine::{Value, World};
+use surely_machine::{LUCK, Value, World};
 use surely_model::Problem;
 use surely_solver::Model;
 use surely_term::{Tags, Var};
@@ -86,10 +86,7 @@ impl Script {
     }
 
     fn trigger_of(&self, world: &World, run: &Model) -> Values {
-        let is_chosen = |&(variable, _): &(Var, u64)| {
-            !world.terms.variable(variable).tags.intersects(surely_machine::LUCK)
-        };
-        self.trigger(world, run.iter().filter(is_chosen))
+        self.trigger(world, run.iter().filter(|&(it, _)| !world.terms.variable(it).tags.intersects(LUCK)))
     }
 
     /// The input and every controlled variable, with the least value where any will do, and then whatever
@@ -111,9 +108,8 @@ impl Script {
         if let Some(given) = self.input.given() {
             values.push(("input".into(), Arc::clone(given)));
         } else if self.input.exists() {
-            let size = take((self.input.size(world), world.width))
-                .rev()
-                .fold(0, |size, byte| size << 8 | usize::from(byte));
+            let size = take((self.input.size(world), world.width)).rev();
+            let size = size.fold(0, |size, byte| size << 8 | usize::from(byte));
             let input = (0..self.input.max_size()).map(|index| (self.input.trigger_byte(world, index), 8));
             // The bytes past the end are taken too, so that they are not listed as choices of their own.
             let mut input: Vec<u8> = input.flat_map(&mut take).collect();

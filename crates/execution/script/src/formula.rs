@@ -85,9 +85,7 @@ impl Formulas {
             Node::Unary(.., from) | Node::Extract { from, .. } | Node::SignExtend { from, .. } => {
                 any(&[from])
             }
-            Node::Binary(.., left, right) | Node::Concat { high: left, low: right, .. } => {
-                any(&[left, right])
-            }
+            Node::Binary(.., a, b) | Node::Concat { high: a, low: b, .. } => any(&[a, b]),
             Node::Select { condition, then, otherwise, .. } => any(&[condition, then, otherwise]),
             Node::All(ref conditions) => any(conditions),
         };

@@ -1,7 +1,6 @@
 //! The input's bytes and its length, as values.
 
 use std::fmt;
-
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -47,10 +46,7 @@ impl SymbolicInput {
 
     /// The whole input, unless the search chooses it.
     pub fn given(&self) -> Option<&Arc<Vec<u8>>> {
-        match self.input() {
-            Input::Given(bytes) => Some(bytes),
-            Input::None | Input::Search(_) => None,
-        }
+        if let Input::Given(bytes) = self.input() { Some(bytes) } else { None }
     }
 
     /// The most bytes that the input holds.

@@ -90,10 +90,8 @@ pub(crate) fn draw(
         }
     };
     if width <= 64 {
-        return vec![(
-            draw(Quantity::Number(name.to_owned().into()), width as Width, domain),
-            width as Width,
-        )];
+        let width = width as Width;
+        return vec![(draw(Quantity::Number(name.to_owned().into()), width, domain), width)];
     }
     let byte = |(width, index)| {
         (draw(Quantity::Byte(name.to_owned().into(), index), width, Domain::full(width)), width)
@@ -150,10 +148,8 @@ impl Compiler<'_> {
             && (1..=MOST_BITS as usize / 8).contains(&length)
             && !self.variables.contains_key(name)
         {
-            self.define(
-                name,
-                (0..length).map(|index| (self.script.input.padded_byte(self.world, index), 8)).collect(),
-            );
+            let bytes = (0..length).map(|index| (self.script.input.padded_byte(self.world, index), 8));
+            self.define(name, bytes.collect());
         }
         self.variables.get(name).cloned().map(Target::whole)
     }
@@ -167,11 +163,11 @@ impl Compiler<'_> {
 
     pub fn register(&self, name: &str) -> Option<Target> {
         let (processor, name) = (&*self.world.processor, name.to_ascii_lowercase());
-        let whole = |slot: Slot| (Location::Register(slot), processor.registers()[usize::from(slot.0)].width);
+        let whole = |slot: Slot| (Location::Register(slot), self.world.register(slot).width);
         if let [Some(low), Some(high)] = [0, 1].map(|half| processor.register(&format!("{name}.{half}"))) {
             return Some(Target::whole(vec![whole(low), whole(high)]));
         }
-        let alias = self.script.convention.register(processor, &name)?;
+        let alias = self.script.convention.register(self.world, &name)?;
         let (low, width) = (alias.low.into(), alias.width.into());
         Some(Target { locations: vec![whole(alias.slot)], low, width })
     }
@@ -219,22 +215,23 @@ impl Compiler<'_> {
     /// The link-time address of a symbol, as a pointer to it would have it.
     pub fn symbol(&self, name: &str, at: &Expr) -> Result<u64, TextError> {
         let symbols = self.image.symbols_named(name);
-        match symbols.first() {
-            None if self.image.imports(name) => Err(
-                at.error(format!("`{name}` is in a library, and only the program's own symbols can be used"))
-            ),
-            None => Err(self.unknown(name, at)),
-            Some(first) if first.kind == SymbolKind::Indirect => Err(
-                at.error(format!("`{name}` is chosen among several versions at start-up; name one of them"))
-            ),
+        let refusal = match symbols.first() {
+            None if self.image.imports(name) => {
+                format!("`{name}` is in a library, and only the program's own symbols can be used")
+            }
+            None => return Err(self.unknown(name, at)),
+            Some(first) if first.kind == SymbolKind::Indirect => {
+                format!("`{name}` is chosen among several versions at start-up; name one of them")
+            }
             Some(first) if first.kind == SymbolKind::ThreadLocal => {
-                Err(at.error(format!("each thread has its own `{name}`, so it has no one address")))
+                format!("each thread has its own `{name}`, so it has no one address")
             }
             Some(first) if symbols.iter().any(|other| other.address != first.address) => {
-                Err(at.error(format!("the program has several symbols called `{name}`; give an address")))
+                format!("the program has several symbols called `{name}`; give an address")
             }
-            Some(first) => Ok(first.address + u64::from(first.thumb)),
-        }
+            Some(first) => return Ok(first.address + u64::from(first.thumb)),
+        };
+        Err(at.error(refusal))
     }
 
     pub fn unknown(&self, name: &str, at: &Expr) -> TextError {

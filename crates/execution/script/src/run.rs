@@ -151,9 +151,7 @@ impl Run<'_, '_> {
                 self.state.draws += 1;
                 let counts = [fresh.statement, self.state.draws];
                 let values = draw(world, fresh.belonging, &fresh.name, &counts, fresh.width, fresh.domain);
-                self.state
-                    .cells
-                    .extend(fresh.cells.iter().zip(values).map(|(&cell, (value, _))| (cell, value)));
+                self.state.cells.extend(fresh.cells.iter().copied().zip(values.iter().map(|it| it.0)));
             }
             Step::Allocate { size, .. } => return Ok(Some(Flow::Allocate(size))),
             Step::Goto { condition, to } => {
@@ -205,11 +203,8 @@ impl Run<'_, '_> {
         for write in writes {
             let value = self.evaluate_with(write.value, &mut known)?;
             if let Location::Memory(address) = write.location {
-                stores.push(Store {
-                    address: self.evaluate_with(address, &mut known)?,
-                    length: write.width / 8,
-                    value,
-                });
+                let address = self.evaluate_with(address, &mut known)?;
+                stores.push(Store { address, length: write.width / 8, value });
             }
             values.push(value);
         }

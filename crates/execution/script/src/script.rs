@@ -15,8 +15,7 @@ use crate::formula::{Cell, Formulas, Id};
 use crate::labels::{Belonging, Labels};
 use crate::names::{Compiler, Location, Mentions};
 use crate::places::{Purpose, check_is_called};
-use crate::{Convention, Error};
-use crate::{Site, SymbolicInput};
+use crate::{Convention, Error, Site, SymbolicInput};
 
 pub(crate) struct Write {
     pub location: Location,
@@ -261,14 +260,11 @@ impl Compiler<'_> {
         self.mentions = Mentions::default();
         let condition = self.guard(written)?;
         // A block that faults leaves the registers in no particular state.
-        if let Some(written) =
-            written.filter(|_| matches!(goal, Goal::Crash | Goal::HeapError) && self.mentions.registers)
-        {
-            return Err(written
-                .error(
-                    "a condition on a crash or a heap error can read memory and variables, but no register",
-                )
-                .into());
+        let is_at_fault = matches!(goal, Goal::Crash | Goal::HeapError);
+        if let Some(written) = written.filter(|_| is_at_fault && self.mentions.registers) {
+            let text =
+                "a condition on a crash or a heap error can read memory and variables, but no register";
+            return Err(written.error(text).into());
         }
         self.script.event_goals.push(EventGoal { index, goal: goal.clone(), condition });
         Ok(())

@@ -103,9 +103,8 @@ impl Compiler<'_> {
         let value = self.value(value, Some(target.width))?;
         if value.width() != target.width {
             let (ours, theirs) = (bits(target.width), value.width());
-            return Err(
-                at.error(format!("the target has {ours} and the value {theirs}; use zext, sext or a slice"))
-            );
+            let text = format!("the target has {ours} and the value {theirs}; use zext, sext or a slice");
+            return Err(at.error(text));
         }
         Ok(Step::Assign(self.writes(target, value)))
     }
@@ -130,11 +129,8 @@ impl Compiler<'_> {
         }
         whole.extend(value.0.into_iter().chain(above));
         let values = self.script.formulas.regroup(&Bits(whole), touched.iter().map(|&(_, width)| width));
-        touched
-            .into_iter()
-            .zip(values)
-            .map(|((location, width), value)| Write { location, width, value })
-            .collect()
+        let write = |((location, width), value)| Write { location, width, value };
+        touched.into_iter().zip(values).map(write).collect()
     }
 
     /// A cell that no name stands for, and its value.
@@ -161,10 +157,8 @@ impl Compiler<'_> {
         let belonging = self.script.labels.belonging(label);
         let (name, statement) = (format!("${label}"), self.script.cells.len() as u64);
         let widths = pieces(target.width, if target.width > 64 { 8 } else { 64 });
-        let (cells, value) = widths
-            .map(|width| (self.scratch(width), width))
-            .map(|((cell, id), width)| (cell, (id, width)))
-            .unzip();
+        let (cells, ids): (Vec<_>, Vec<_>) = widths.clone().map(|width| self.scratch(width)).unzip();
+        let value = ids.into_iter().zip(widths).collect();
         let draw = Draw { name, belonging, statement, width: target.width, domain, cells };
         Ok([Step::Draw(draw), Step::Assign(self.writes(&target, Bits(value)))])
     }

@@ -14,8 +14,8 @@ use num_bigint::BigInt;
 use num_traits::Signed;
 use surely_solver::{GaveUp, Model};
 
-use crate::Counter;
 use crate::diagram::{Diagrams, apply};
+use crate::{Counter, Result};
 
 /// How a trigger stands among all.
 #[derive(Clone, Debug, Default)]
@@ -58,37 +58,34 @@ pub(crate) fn improve(
     diagrams: &Diagrams,
     trigger: &Model,
     ranking: &mut Ranking,
-) -> Result<(), GaveUp> {
-    let known = objective(counter, diagrams, &diagrams.hits, counter.deadline())?;
+) -> Result<()> {
+    counter.renew_allowance();
+    let known = objective(counter, diagrams, &diagrams.hits)?;
     let mut best = ranking.better.as_ref().unwrap_or(trigger).clone();
-    let (deadline, mut found) = (counter.deadline(), Ok(Some(best.clone())));
+    let mut found = Ok(Some(best.clone()));
+    counter.renew_allowance();
     while let Ok(Some(next)) = found {
         ranking.better = (next != *trigger).then(|| next.clone());
-        found = beat(counter, &known, &share(counter, &known, &next), &next, deadline);
+        found = beat(counter, &known, &share(counter, &known, &next), &next);
         best = next;
     }
-    let deadline = counter.deadline();
-    let possible = apply(counter, and_not, &diagrams.runs, &diagrams.misses, deadline)?;
+    counter.renew_allowance();
+    let possible = apply(counter, and_not, &diagrams.runs, &diagrams.misses)?;
     if possible != diagrams.hits {
-        let hoped = objective(counter, diagrams, &possible, deadline)?;
-        ranking.hopeful = beat(counter, &hoped, &share(counter, &known, &best), &best, deadline)?;
+        let hoped = objective(counter, diagrams, &possible)?;
+        ranking.hopeful = beat(counter, &hoped, &share(counter, &known, &best), &best)?;
     }
     ranking.is_proved = ranking.hopeful.is_none() && found?.is_none();
     Ok(())
 }
 
-fn objective<'d>(
-    counter: &mut Counter,
-    diagrams: &'d Diagrams,
-    wins: &Bdd,
-    deadline: u64,
-) -> Result<Objective<'d>, GaveUp> {
+fn objective<'d>(counter: &mut Counter, diagrams: &'d Diagrams, wins: &Bdd) -> Result<Objective<'d>> {
     let loses = diagrams.variables.mk_not_var(BddVariable::from_index(diagrams.levels.len()));
-    let marked = apply(counter, xor, wins, &loses, deadline)?;
+    let marked = apply(counter, xor, wins, &loses)?;
     Ok(Objective {
         diagrams,
         is_luck: diagrams.levels.iter().map(|&(var, _)| counter.is_luck(var)).collect(),
-        outcomes: apply(counter, and, &marked, &diagrams.runs, deadline)?,
+        outcomes: apply(counter, and, &marked, &diagrams.runs)?,
     })
 }
 
@@ -111,17 +108,15 @@ fn beat(
     objective: &Objective<'_>,
     Share { part, whole }: &Share,
     near: &Model,
-    deadline: u64,
-) -> Result<Option<Model>, GaveUp> {
+) -> Result<Option<Model>> {
     let (levels, defaults) = (&objective.diagrams.levels, choices(counter, objective, near));
     let mut weigh = |choices: &Choices| {
         // The numbers have up to two bits for each level.
-        counter.spend((objective.outcomes.size() * (1 + levels.len() / 1024)) as u64, deadline)?;
+        counter.spend((objective.outcomes.size() * (1 + levels.len() / 1024)) as u64)?;
         let gains = objective.gains(choices, [-part, whole - part]);
         let bound = gains[objective.outcomes.root_pointer().to_index()].clone();
-        Ok::<_, GaveUp>(
-            bound.is_positive().then(|| (bound, objective.policy(&gains, choices.clone(), &defaults))),
-        )
+        let policy = || objective.policy(&gains, choices.clone(), &defaults);
+        Ok::<_, GaveUp>(bound.is_positive().then(|| (bound, policy())))
     };
     let mut open = Vec::from_iter(weigh(&vec![None; levels.len()])?);
     while let Some((_, policy)) = open.pop() {

@@ -59,11 +59,8 @@ impl Odds {
     pub(crate) fn sampled(Tally { hits, misses, runs }: Tally<u64>, deciding: Vec<Var>) -> Self {
         let least_miss = least_chance(misses, runs);
         let unknown = (runs - hits - misses) as f64 / runs.max(1) as f64;
-        Self::new(
-            [least_chance(hits, runs), 1.0 - least_miss, least_miss, unknown],
-            Method::Sampled(runs),
-            deciding,
-        )
+        let shares = [least_chance(hits, runs), 1.0 - least_miss, least_miss, unknown];
+        Self::new(shares, Method::Sampled(runs), deciding)
     }
 
     fn new([low, high, least_miss, unknown]: [f64; 4], method: Method, mut deciding: Vec<Var>) -> Self {

@@ -7,7 +7,7 @@ use crate::diagram::diagrams;
 use crate::order::Direction;
 use crate::simulate::simulate;
 use crate::space::{Space, space};
-use crate::{Odds, Ranking, best};
+use crate::{Odds, Ranking, Result, best};
 
 /// The steps that one method may take, unless more are allowed. A step is about one node of a diagram.
 const LEAST_ALLOWANCE: u64 = 150_000;
@@ -31,12 +31,14 @@ pub struct Counter<'a> {
     pub(crate) interrupt: &'a Interrupt,
     pub(crate) allowance: u64,
     steps: u64,
+    /// The number of steps at which the current method must give up.
+    deadline: u64,
 }
 
 impl<'a> Counter<'a> {
     /// The variables with any of the tags `luck` are luck, and the others make up the trigger.
     pub fn new(terms: &'a Terms, premises: &'a dyn Premises, luck: Tags, interrupt: &'a Interrupt) -> Self {
-        Self { terms, premises, luck, interrupt, allowance: LEAST_ALLOWANCE, steps: 0 }
+        Self { terms, premises, luck, interrupt, allowance: LEAST_ALLOWANCE, steps: 0, deadline: 0 }
     }
 
     /// The same counter, with at least this many steps for each method that it tries.
@@ -50,7 +52,7 @@ impl<'a> Counter<'a> {
     }
 
     /// Bounds on the share of the runs on a trigger that hit.
-    pub fn odds(&mut self, outcomes: Outcomes, trigger: &Model) -> Result<Odds, GaveUp> {
+    pub fn odds(&mut self, outcomes: Outcomes, trigger: &Model) -> Result<Odds> {
         let (outcomes, replaced) = self.with_distances(outcomes);
         let mut odds = self.count(outcomes, trigger)?;
         let decides = |&(_, own): &(Var, Term)| {
@@ -62,7 +64,7 @@ impl<'a> Counter<'a> {
     }
 
     /// Looks for a trigger with better odds than this one's. Fails if the diagram is too large.
-    pub fn rank(&mut self, outcomes: Outcomes, trigger: &Model) -> Result<Ranking, GaveUp> {
+    pub fn rank(&mut self, outcomes: Outcomes, trigger: &Model) -> Result<Ranking> {
         let space = space(self, self.with_distances(outcomes).0, None)?;
         let (mut ranking, mut has_diagram) = (Ranking::default(), false);
         // Carries run upwards and comparisons downwards, so each order gives tight bounds for one of them.
@@ -85,20 +87,14 @@ impl<'a> Counter<'a> {
         let mut bases = terms.vars(&[outcomes.hits, outcomes.misses, outcomes.excluded]);
         bases.retain(|&var| self.is_base(var) && self.is_luck(var));
         let anchors = |base| std::iter::successors(Some(base), |&it| Some(self.premises.relative(it)?.0));
-        let is_shared = |base, anchor| {
-            bases
-                .iter()
-                .any(|&other| !anchors(other).any(|it| it == base) && anchors(other).any(|it| it == anchor))
-        };
+        let rests_on = |base, anchor| anchors(base).any(|it| it == anchor);
+        let is_shared = |base, anchor| bases.iter().any(|&it| !rests_on(it, base) && rests_on(it, anchor));
         let mut tied: Vec<Var> = bases.iter().flat_map(|&base| anchors(base)).collect();
         tied.sort_unstable_by_key(|&base| (std::cmp::Reverse(anchors(base).count()), base));
         tied.dedup();
         for base in tied {
-            let relative = self
-                .premises
-                .relative(base)
-                .filter(|&(anchor, _)| self.is_luck(anchor) && is_shared(base, anchor));
-            let Some((anchor, own)) = relative else { continue };
+            let is_needed = |&(anchor, _): &(Var, Term)| self.is_luck(anchor) && is_shared(base, anchor);
+            let Some((anchor, own)) = self.premises.relative(base).filter(is_needed) else { continue };
             let breaks_premise = terms.not(self.premises.between(anchor, base).unwrap_or(Term::TRUE));
             let mut substitution = Substitution::new(terms, |var| (var == base).then_some(own));
             let [hits, misses, excluded] =
@@ -110,7 +106,7 @@ impl<'a> Counter<'a> {
         (outcomes, replaced)
     }
 
-    fn count(&mut self, outcomes: Outcomes, trigger: &Model) -> Result<Odds, GaveUp> {
+    fn count(&mut self, outcomes: Outcomes, trigger: &Model) -> Result<Odds> {
         let space = space(self, outcomes, Some(trigger))?;
         match diagrams(self, &space, Direction::HighBitsFirst) {
             Ok(diagrams) => {
@@ -136,11 +132,8 @@ impl<'a> Counter<'a> {
                 .then(|| terms.constant(variable.width, variable.typical))
         });
         let fixed = [hits, misses].map(|root| fixing.apply(root));
-        (fixed != [hits, misses] && deciding.iter().copied().any(is_base)).then_some(Outcomes {
-            hits: fixed[0],
-            misses: fixed[1],
-            ..outcomes
-        })
+        let has_idle_bases = fixed != [hits, misses] && deciding.iter().copied().any(is_base);
+        has_idle_bases.then_some(Outcomes { hits: fixed[0], misses: fixed[1], ..outcomes })
     }
 
     /// Puts a trigger's values in the place of its variables.
@@ -164,19 +157,23 @@ impl<'a> Counter<'a> {
         self.terms.variable(var).tags.intersects(self.luck)
     }
 
-    /// The number of steps at which a method that starts now must give up.
-    pub(crate) fn deadline(&self) -> u64 {
-        self.steps.saturating_add(self.allowance)
+    /// Starts a method.
+    pub(crate) fn renew_allowance(&mut self) {
+        self.deadline = self.steps.saturating_add(self.allowance);
     }
 
-    pub(crate) fn spend(&mut self, steps: u64, deadline: u64) -> Result<(), GaveUp> {
+    pub(crate) fn steps_left(&self) -> u64 {
+        self.deadline.saturating_sub(self.steps)
+    }
+
+    /// Counts steps that no allowance limits.
+    pub(crate) fn charge(&mut self, steps: u64) -> Result<()> {
         self.steps += steps;
-        if self.interrupt.is_raised() {
-            Err(GaveUp::Interrupted)
-        } else if self.steps > deadline {
-            Err(GaveUp::OverBudget)
-        } else {
-            Ok(())
-        }
+        if self.interrupt.is_raised() { Err(GaveUp::Interrupted) } else { Ok(()) }
+    }
+
+    pub(crate) fn spend(&mut self, steps: u64) -> Result<()> {
+        self.charge(steps)?;
+        if self.steps > self.deadline { Err(GaveUp::OverBudget) } else { Ok(()) }
     }
 }

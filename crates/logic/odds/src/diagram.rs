@@ -3,13 +3,13 @@
 use biodivine_lib_bdd::op_function::{and, or, xor};
 use biodivine_lib_bdd::{Bdd, BddVariable, BddVariableSet};
 use rustc_hash::FxHashMap;
-use surely_solver::{GaveUp, Logic, Wire};
+use surely_solver::{Bit, Circuit, Gate, GaveUp};
 use surely_term::Var;
 
-use crate::Counter;
 use crate::bounds::Tally;
 use crate::order::{Direction, order};
 use crate::space::Space;
+use crate::{Counter, Result};
 
 /// The library numbers its variables with 16 bits.
 const MOST_LEVELS: usize = 1 << 14;
@@ -43,35 +43,29 @@ impl Diagrams {
     }
 }
 
-pub(crate) fn diagrams(
-    counter: &mut Counter,
-    space: &Space,
-    direction: Direction,
-) -> Result<Diagrams, GaveUp> {
-    let (gates, deadline) = (&space.circuit.gates, counter.deadline());
-    if gates.len() as u64 * STEPS_PER_OPERATION > counter.allowance || space.inputs().count() > MOST_LEVELS {
+pub(crate) fn diagrams(counter: &mut Counter, space: &Space, direction: Direction) -> Result<Diagrams> {
+    let Circuit { gates, inputs, .. } = &space.circuit;
+    counter.renew_allowance();
+    if gates.len() as u64 * STEPS_PER_OPERATION > counter.allowance || inputs.len() > MOST_LEVELS {
         return Err(GaveUp::OverBudget);
     }
     let levels = order(counter, space, direction);
     let level_of: FxHashMap<(Var, u8), usize> = levels.iter().copied().zip(0..).collect();
     let variables = BddVariableSet::new_anonymous(levels.len() as u16 + 1);
-    let mut built: Vec<Bdd> = Vec::with_capacity(gates.len());
-    for gate in gates {
-        let mut apply = |operation, a: &Bdd, b: &Bdd| apply(counter, operation, a, b, deadline);
-        let read = |wire| read(&built, wire);
+    let mut built = vec![variables.mk_false()];
+    for (index, gate) in gates.iter().enumerate().skip(1) {
+        let mut apply = |operation, a: &Bdd, b: &Bdd| apply(counter, operation, a, b);
+        let read = |bit| read(&built, bit);
         built.push(match *gate {
-            Logic::False => variables.mk_false(),
-            Logic::Input(var, position) => {
-                variables.mk_var(BddVariable::from_index(level_of[&(var, position)]))
-            }
-            Logic::And([a, b]) => apply(and, &read(a), &read(b))?,
-            Logic::Xor([a, b]) => apply(xor, &read(a), &read(b))?,
-            Logic::Select(operands) => {
+            Gate::Input => variables.mk_var(BddVariable::from_index(level_of[&inputs[&index]])),
+            Gate::And([a, b]) => apply(and, &read(a), &read(b))?,
+            Gate::Xor([a, b]) => apply(xor, &read(a), &read(b))?,
+            Gate::Select(operands) => {
                 let [condition, then, otherwise] = operands.map(read);
                 let sides = [apply(and, &condition, &then)?, apply(and, &condition.not(), &otherwise)?];
                 apply(or, &sides[0], &sides[1])?
             }
-            Logic::Majority(operands) => {
+            Gate::Majority(operands) => {
                 let mut operands = operands.map(read);
                 operands.sort_by_key(Bdd::size);
                 let [a, b, largest] = operands;
@@ -83,34 +77,27 @@ pub(crate) fn diagrams(
     }
     let mut runs = variables.mk_true();
     for &requirement in space.requirements() {
-        runs = apply(counter, and, &runs, &read(&built, requirement), deadline)?;
+        runs = apply(counter, and, &runs, &read(&built, requirement))?;
     }
-    let [hits, misses] = space.outcomes().map(|wire| read(&built, wire));
+    let [hits, misses] = space.outcomes().map(|bit| read(&built, bit));
     let deciding = hits.support_set().into_iter().chain(misses.support_set()).collect();
-    let (hits, misses) =
-        (apply(counter, and, &hits, &runs, deadline)?, apply(counter, and, &misses, &runs, deadline)?);
+    let (hits, misses) = (apply(counter, and, &hits, &runs)?, apply(counter, and, &misses, &runs)?);
     Ok(Diagrams { levels, variables, runs, hits, misses, deciding })
 }
 
-pub(crate) fn apply(
-    counter: &mut Counter,
-    operation: Operation,
-    a: &Bdd,
-    b: &Bdd,
-    deadline: u64,
-) -> Result<Bdd, GaveUp> {
-    let left = deadline.saturating_sub(counter.steps());
+pub(crate) fn apply(counter: &mut Counter, operation: Operation, a: &Bdd, b: &Bdd) -> Result<Bdd> {
+    let left = counter.steps_left();
     // A small result can take as many steps as there are pairs of nodes, so a dry run bounds them.
     let steps = match (a.size() * b.size()) as u64 > left {
         true => Bdd::check_binary_op(left as usize, a, b, operation).map_or(left, |(_, tasks)| tasks as u64),
         false => 0,
     };
-    counter.spend(steps + STEPS_PER_OPERATION, deadline)?;
+    counter.spend(steps + STEPS_PER_OPERATION)?;
     let result = Bdd::binary_op(a, b, operation);
-    counter.spend(a.size().max(b.size()).max(result.size()) as u64, deadline)?;
+    counter.spend(a.size().max(b.size()).max(result.size()) as u64)?;
     Ok(result)
 }
 
-fn read(built: &[Bdd], Wire { gate, is_negated }: Wire) -> Bdd {
-    if is_negated { built[gate].not() } else { built[gate].clone() }
+fn read(built: &[Bdd], bit: Bit) -> Bdd {
+    if bit.is_negated() { built[bit.gate()].not() } else { built[bit.gate()].clone() }
 }

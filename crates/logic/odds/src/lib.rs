@@ -45,3 +45,5 @@ pub use best::Ranking;
 pub use bounds::{CONFIDENCE, Method, Odds};
 pub use counter::{Counter, Outcomes};
 pub use phrase::{Label, Notation, phrase, show};
+
+type Result<T, E = surely_solver::GaveUp> = std::result::Result<T, E>;

@@ -4,6 +4,7 @@
 //! Clusters follow one another, so that a condition on one is settled before the next begins.
 
 use rustc_hash::FxHashMap;
+use surely_solver::DisjointSets;
 use surely_term::{Node, Term, Var};
 
 use crate::Counter;
@@ -16,30 +17,12 @@ pub(crate) enum Direction {
     LowBitsFirst,
 }
 
-/// Disjoint sets of numbers, each named by its least.
-struct Clusters(Vec<usize>);
-
-impl Clusters {
-    fn of(&mut self, mut member: usize) -> usize {
-        while self.0[member] != member {
-            self.0[member] = self.0[self.0[member]];
-            member = self.0[member];
-        }
-        member
-    }
-
-    fn join(&mut self, a: usize, b: usize) {
-        let (a, b) = (self.of(a), self.of(b));
-        self.0[a.max(b)] = a.min(b);
-    }
-}
-
 /// The inputs of a circuit. Among bits of one weight, the trigger's come before the luck's.
 pub(crate) fn order(counter: &Counter, space: &Space, direction: Direction) -> Vec<(Var, u8)> {
     let terms = counter.terms;
     let nodes = terms.post_order(&space.roots);
     let places: FxHashMap<Term, usize> = nodes.iter().copied().zip(0..).collect();
-    let mut clusters = Clusters((0..nodes.len()).collect());
+    let mut clusters = DisjointSets::new(nodes.len());
     // Of each term's lowest bit, in the first word that it is found to be part of.
     let mut weights: Vec<Option<i64>> = vec![None; nodes.len()];
     for (place, &term) in nodes.iter().enumerate().rev() {
@@ -67,7 +50,7 @@ pub(crate) fn order(counter: &Counter, space: &Space, direction: Direction) -> V
             Direction::HighBitsFirst => -weight,
             Direction::LowBitsFirst => weight,
         };
-        (clusters.of(place), rank, counter.is_luck(var), var)
+        (clusters.least(place), rank, counter.is_luck(var), var)
     });
     inputs
 }

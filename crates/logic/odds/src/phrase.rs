@@ -69,6 +69,10 @@ impl Text {
         Self(format!("{left} {operator} {right}"), binding)
     }
 
+    fn masked(self, kept: u64) -> Self {
+        self.infix("&", hexadecimal(kept), Binding::Bits)
+    }
+
     fn prefixed(self, prefix: &str) -> Self {
         Self(format!("{prefix}{}", self.at(Binding::Atom)), Binding::Atom)
     }
@@ -157,11 +161,10 @@ impl Writer<'_> {
         Some(match *terms.node(term) {
             Node::Not(of) => self.as_written(of, !is_negated)?,
             Node::Binary(op @ (BinaryOp::And | BinaryOp::Or), ..) => self.junction(term, op, is_negated)?,
-            Node::Binary(BinaryOp::Xor, a, b) => self.condition(a, false)?.infix(
-                pick("!=", "=="),
-                self.condition(b, false)?,
-                Binding::Comparison,
-            ),
+            Node::Binary(BinaryOp::Xor, a, b) => {
+                let (a, b) = (self.condition(a, false)?, self.condition(b, false)?);
+                a.infix(pick("!=", "=="), b, Binding::Comparison)
+            }
             Node::Binary(BinaryOp::Eq, a, b) => self.comparison([a, b], [pick("==", "!="); 2], false)?,
             Node::Binary(op @ (BinaryOp::Ult | BinaryOp::Slt), a, b) => {
                 self.comparison([a, b], [pick("<", ">="), pick(">", "<=")], op == BinaryOp::Slt)?
@@ -197,9 +200,7 @@ impl Writer<'_> {
             }
         }
         parts.sort_by_key(|&(var, _)| (var.is_none(), var));
-        let texts = parts
-            .into_iter()
-            .map(|(_, part)| Some(self.condition(part, is_negated)?.at(Binding::Comparison)));
+        let texts = parts.iter().map(|it| Some(self.condition(it.1, is_negated)?.at(Binding::Comparison)));
         let operator = if (op == BinaryOp::And) != is_negated { " && " } else { " || " };
         Some(Text(texts.collect::<Option<Vec<_>>>()?.join(operator), Binding::Logic))
     }
@@ -257,10 +258,9 @@ impl Writer<'_> {
             Shape::Pattern { mask, value } if bias == 0 && mask.wrapping_add(1).is_power_of_two() => {
                 self.shape(var, bias, Shape::Remainder { modulus: mask + 1, remainder: value }, is_negated)?
             }
-            Shape::Pattern { mask, value } => equals(
-                self.name(var).infix("&", hexadecimal(mask), Binding::Bits),
-                hexadecimal(value ^ bias & mask),
-            ),
+            Shape::Pattern { mask, value } => {
+                equals(self.name(var).masked(mask), hexadecimal(value ^ bias & mask))
+            }
         })
     }
 
@@ -291,10 +291,7 @@ impl Writer<'_> {
                 | Node::SignExtend(_)
                 | Node::Binary(BinaryOp::Mul | BinaryOp::Shl, ..)
         );
-        Some(match can_wrap && ![1, 32, 64].contains(&width) {
-            true => text.infix("&", hexadecimal(mask(width)), Binding::Bits),
-            false => text,
-        })
+        Some(if can_wrap && ![1, 32, 64].contains(&width) { text.masked(mask(width)) } else { text })
     }
 
     /// A term, up to multiples of 2 to its width.
@@ -344,11 +341,7 @@ impl Writer<'_> {
         if low > 0 {
             text = text.infix(">>", constant(low.into()), Binding::Bits);
         }
-        Some(if highest <= mask(width) {
-            text
-        } else {
-            text.infix("&", hexadecimal(mask(width)), Binding::Bits)
-        })
+        Some(if highest <= mask(width) { text } else { text.masked(mask(width)) })
     }
 
     fn sum(&mut self, width: Width, offset: u64, addends: &[(u64, Term)]) -> Option<Text> {
@@ -359,18 +352,14 @@ impl Writer<'_> {
         let mut parts = Vec::new();
         for &(factor, addend) in addends {
             let ((sign, size), text) = (sign_and_size(factor), self.word(addend)?);
-            parts.push((
-                sign,
-                if size == 1 { text } else { constant(size).infix("*", text, Binding::Product) },
-            ));
+            let scaled = if size == 1 { text } else { constant(size).infix("*", text, Binding::Product) };
+            parts.push((sign, scaled));
         }
         parts.sort_by_key(|&(sign, _)| sign);
         parts.extend((offset != 0).then(|| sign_and_size(offset)).map(|(sign, size)| (sign, constant(size))));
         let parts = parts.into_iter().map(|(sign, part)| format!("{sign} {}", part.at(Binding::Product)));
         let text = parts.collect::<Vec<_>>().join(" ");
-        Some(Text(
-            text.strip_prefix("+ ").map_or_else(|| text.replacen("- ", "-", 1), str::to_owned),
-            Binding::Sum,
-        ))
+        let text = text.strip_prefix("+ ").map_or_else(|| text.replacen("- ", "-", 1), str::to_owned);
+        Some(Text(text, Binding::Sum))
     }
 }

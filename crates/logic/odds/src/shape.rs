@@ -31,21 +31,15 @@ pub(crate) enum Shape {
 
 /// The shapes that the solutions of a condition on `var` have, each with whether it is turned inside out.
 pub(crate) fn shapes(counter: &mut Counter, condition: Term, var: Var) -> Vec<(Shape, bool)> {
-    let space = plain_space(counter, condition);
-    let Ok(diagrams) = space.and_then(|space| diagrams(counter, &space, Direction::HighBitsFirst)) else {
-        return Vec::new();
-    };
+    let Some(diagrams) = plain_diagrams(counter, condition) else { return Vec::new() };
     let mut shapes = Vec::new();
     for (set, is_negated) in [(&diagrams.hits, false), (&diagrams.misses, true)] {
         shapes.extend(shapes_of(counter, &diagrams, set, var).into_iter().map(|shape| (shape, is_negated)));
     }
     if shapes.is_empty() {
-        let sides = [(condition, false), (counter.terms.not(condition), true)];
-        shapes.extend(
-            sides
-                .into_iter()
-                .find_map(|(side, is_negated)| Some((remainder(counter, side, var)?, is_negated))),
-        );
+        let mut sides = [(condition, false), (counter.terms.not(condition), true)].into_iter();
+        shapes
+            .extend(sides.find_map(|(side, is_negated)| Some((remainder(counter, side, var)?, is_negated))));
     }
     shapes
 }
@@ -79,10 +73,12 @@ fn remainder(counter: &mut Counter, condition: Term, var: Var) -> Option<Shape> 
 
 /// False if that is too hard to tell.
 fn are_the_same(counter: &mut Counter, a: Term, b: Term) -> bool {
-    let space = plain_space(counter, counter.terms.xor(a, b));
-    space
-        .and_then(|space| diagrams(counter, &space, Direction::HighBitsFirst))
-        .is_ok_and(|it| it.hits.is_false())
+    plain_diagrams(counter, counter.terms.xor(a, b)).is_some_and(|it| it.hits.is_false())
+}
+
+fn plain_diagrams(counter: &mut Counter, condition: Term) -> Option<Diagrams> {
+    let space = plain_space(counter, condition).ok()?;
+    diagrams(counter, &space, Direction::HighBitsFirst).ok()
 }
 
 fn shapes_of(counter: &Counter, diagrams: &Diagrams, set: &Bdd, var: Var) -> Vec<Shape> {

@@ -4,12 +4,12 @@ use std::array::from_fn;
 
 use fastrand::Rng;
 use rustc_hash::FxHashMap;
-use surely_solver::{GaveUp, Logic, Wire, draw};
+use surely_solver::{Bit, Gate, draw};
 use surely_term::Var;
 
 use crate::bounds::Tally;
 use crate::space::Space;
-use crate::{Counter, Odds};
+use crate::{Counter, Odds, Result};
 
 /// One wire in the runs of a batch, a bit for each.
 type Lanes = [u64; WORDS];
@@ -23,7 +23,7 @@ const ENUMERATION_ALLOWANCES: u64 = 8;
 const LEAST_SAMPLES: u64 = 1 << 12;
 const MOST_SAMPLES: u64 = 1 << 18;
 
-pub(crate) fn simulate(counter: &mut Counter, space: &Space) -> Result<Odds, GaveUp> {
+pub(crate) fn simulate(counter: &mut Counter, space: &Space) -> Result<Odds> {
     let batches = counter.allowance.saturating_mul(GATES_PER_STEP) / space.circuit.gates.len() as u64;
     let all = 1_u64.checked_shl(space.inputs().count() as u32).map(|runs| runs.div_ceil(BATCH));
     match all.filter(|&all| all <= batches.saturating_mul(ENUMERATION_ALLOWANCES).max(LEAST_SAMPLES / BATCH))
@@ -34,7 +34,7 @@ pub(crate) fn simulate(counter: &mut Counter, space: &Space) -> Result<Odds, Gav
 }
 
 /// A circuit with few inputs sees each assignment several times, which changes no share.
-fn enumerate(counter: &mut Counter, space: &Space, batches: u64) -> Result<Odds, GaveUp> {
+fn enumerate(counter: &mut Counter, space: &Space, batches: u64) -> Result<Odds> {
     let bit_of_lane = |bit: u32| -> Lanes {
         from_fn(|word| (0..64).fold(0, |bits, lane| bits | ((64 * word as u64 + lane) >> bit & 1) << lane))
     };
@@ -49,13 +49,13 @@ fn enumerate(counter: &mut Counter, space: &Space, batches: u64) -> Result<Odds,
 }
 
 /// The seed changes with the work done, so that a sample which chose a trigger does not also judge it.
-fn sample(counter: &mut Counter, space: &Space, batches: u64) -> Result<Odds, GaveUp> {
+fn sample(counter: &mut Counter, space: &Space, batches: u64) -> Result<Odds> {
     let (terms, mut rng) = (counter.terms, Rng::with_seed(counter.steps()));
     let mut drawn: FxHashMap<Var, Vec<u64>> = FxHashMap::default();
     let bits: Vec<_> = space.inputs().collect();
     let draws = space.bounded.len() as u64 * BATCH / GATES_PER_STEP;
     let batches = batches.min((counter.allowance / draws.max(1)).max(1));
-    counter.spend(draws * batches, u64::MAX)?;
+    counter.charge(draws * batches)?;
     let tally = run(counter, space, batches, |_, inputs| {
         for &var in &space.bounded {
             drawn.insert(var, (0..BATCH).map(|_| draw(&mut rng, terms.variable(var).domain)).collect());
@@ -77,42 +77,30 @@ fn run(
     space: &Space,
     batches: u64,
     mut fill: impl FnMut(u64, &mut [Lanes]),
-) -> Result<Tally<u64>, GaveUp> {
+) -> Result<Tally<u64>> {
     let gates = &space.circuit.gates;
     let mut inputs = vec![[0; WORDS]; space.inputs().count()];
     let (mut values, mut tally) = (vec![[0; WORDS]; gates.len()], Tally::default());
     for batch in 0..batches {
-        counter.spend((gates.len() as u64).div_ceil(GATES_PER_STEP), u64::MAX)?;
+        counter.charge((gates.len() as u64).div_ceil(GATES_PER_STEP))?;
         fill(batch, &mut inputs);
         let mut inputs = inputs.iter();
-        for (index, gate) in gates.iter().enumerate() {
-            values[index] = match *gate {
-                Logic::False => [0; WORDS],
-                Logic::Input(..) => inputs.next().copied().unwrap_or_default(),
-                Logic::And([a, b]) => combine(&values, [a, b, b], |a, b, _| a & b),
-                Logic::Xor([a, b]) => combine(&values, [a, b, b], |a, b, _| a ^ b),
-                Logic::Select(wires) => combine(&values, wires, |a, b, c| a & b | !a & c),
-                Logic::Majority(wires) => combine(&values, wires, |a, b, c| a & b | c & (a | b)),
+        for (index, gate) in gates.iter().enumerate().skip(1) {
+            values[index] = match gate {
+                Gate::Input => inputs.next().copied().unwrap_or_default(),
+                _ => gate.apply(|operand| operand.read(&values)),
             };
         }
-        let within =
-            |runs: Lanes, wire: &Wire| from_fn(|word| runs[word] & (values[wire.gate][word] ^ flip(*wire)));
+        let within = |runs: Lanes, bit: &Bit| {
+            let holds = bit.read(&values);
+            from_fn(|word| runs[word] & holds[word])
+        };
         let count = |runs: Lanes| runs.iter().map(|word| u64::from(word.count_ones())).sum::<u64>();
         let runs = space.requirements().iter().fold([u64::MAX; WORDS], within);
-        let [hits, misses] = space.outcomes().map(|wire| count(within(runs, &wire)));
+        let [hits, misses] = space.outcomes().map(|bit| count(within(runs, &bit)));
         tally.hits += hits;
         tally.misses += misses;
         tally.runs += count(runs);
     }
     Ok(tally)
-}
-
-fn flip(wire: Wire) -> u64 {
-    u64::from(wire.is_negated).wrapping_neg()
-}
-
-#[inline(always)]
-fn combine(values: &[Lanes], [a, b, c]: [Wire; 3], gate: impl Fn(u64, u64, u64) -> u64) -> Lanes {
-    let (x, y, z) = (&values[a.gate], &values[b.gate], &values[c.gate]);
-    from_fn(|word| gate(x[word] ^ flip(a), y[word] ^ flip(b), z[word] ^ flip(c)))
 }

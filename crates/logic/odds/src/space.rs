@@ -1,10 +1,10 @@
 //! The runs that count, and their outcomes, as a circuit.
 
 use rustc_hash::FxHashMap;
-use surely_solver::{Budget, Circuit, GaveUp, Logic, Model, Wire};
+use surely_solver::{Bit, Budget, Circuit, GaveUp, Model};
 use surely_term::{Term, Var};
 
-use crate::{Counter, Outcomes};
+use crate::{Counter, Outcomes, Result};
 
 /// A circuit is the least that any method needs, so it may take this many allowances.
 const CIRCUIT_ALLOWANCES: u64 = 12;
@@ -23,47 +23,26 @@ pub(crate) struct Space {
 }
 
 impl Space {
-    pub fn outcomes(&self) -> [Wire; 2] {
+    pub fn outcomes(&self) -> [Bit; 2] {
         [self.circuit.outputs[0], self.circuit.outputs[1]]
     }
 
-    pub fn requirements(&self) -> &[Wire] {
+    pub fn requirements(&self) -> &[Bit] {
         &self.circuit.outputs[2..]
     }
 
     pub fn inputs(&self) -> impl Iterator<Item = (Var, u8)> {
-        self.circuit.gates.iter().filter_map(input)
+        self.circuit.inputs.values().copied()
     }
 
     /// The variables that the outcomes read.
     pub fn deciding_variables(&self) -> Vec<Var> {
-        let gates = &self.circuit.gates;
-        let mut is_read = vec![false; gates.len()];
-        self.outcomes().iter().for_each(|wire| is_read[wire.gate] = true);
-        let mut variables = Vec::new();
-        for (index, gate) in gates.iter().enumerate().rev() {
-            if is_read[index] {
-                gate.operands().iter().for_each(|wire| is_read[wire.gate] = true);
-                variables.extend(input(gate).map(|(var, _)| var));
-            }
-        }
-        variables
-    }
-}
-
-fn input(gate: &Logic) -> Option<(Var, u8)> {
-    match *gate {
-        Logic::Input(var, position) => Some((var, position)),
-        _ => None,
+        self.circuit.variables_of(&self.outcomes())
     }
 }
 
 /// The runs on one trigger, or on all.
-pub(crate) fn space(
-    counter: &mut Counter,
-    outcomes: Outcomes,
-    trigger: Option<&Model>,
-) -> Result<Space, GaveUp> {
+pub(crate) fn space(counter: &mut Counter, outcomes: Outcomes, trigger: Option<&Model>) -> Result<Space> {
     let (terms, base_tags) = (counter.terms, counter.premises.tags());
     let mut fixing = trigger.map(|trigger| counter.fixing(trigger));
     let mut fix = |term| fixing.as_mut().map_or(term, |fixing| fixing.apply(term));
@@ -92,16 +71,16 @@ pub(crate) fn space(
 }
 
 /// The runs that meet a condition or do not, with every variable in its domain and no premise.
-pub(crate) fn plain_space(counter: &mut Counter, condition: Term) -> Result<Space, GaveUp> {
+pub(crate) fn plain_space(counter: &mut Counter, condition: Term) -> Result<Space> {
     let roots = [condition, counter.terms.not(condition), Term::TRUE];
     let bounded = counter.terms.vars(&roots);
     Ok(Space { circuit: circuit(counter, &roots, &bounded)?, roots, bounded })
 }
 
 /// For each variable, the highest bit that the conditions read.
-fn highest_bits(counter: &mut Counter, conditions: &[Term]) -> Result<FxHashMap<Var, u8>, GaveUp> {
+fn highest_bits(counter: &mut Counter, conditions: &[Term]) -> Result<FxHashMap<Var, u8>> {
     let mut highest = FxHashMap::default();
-    for (var, position) in circuit(counter, conditions, &[])?.gates.iter().filter_map(input) {
+    for (var, position) in circuit(counter, conditions, &[])?.inputs.into_values() {
         highest.entry(var).and_modify(|other| *other = position.max(*other)).or_insert(position);
     }
     Ok(highest)
@@ -114,9 +93,9 @@ fn is_cyclic(counter: &Counter, base: Var, highest: Option<&u8>) -> bool {
     counter.is_luck(base) && highest.is_none_or(|&highest| size >> highest >= 2 * LEAST_PERIODS)
 }
 
-fn circuit(counter: &mut Counter, conditions: &[Term], bounded: &[Var]) -> Result<Circuit, GaveUp> {
+fn circuit(counter: &mut Counter, conditions: &[Term], bounded: &[Var]) -> Result<Circuit> {
     let most = counter.allowance.saturating_mul(CIRCUIT_ALLOWANCES);
     let circuit = Circuit::new(counter.terms, conditions, bounded, Budget::gates(most), counter.interrupt);
-    counter.spend(circuit.as_ref().map_or(most, |circuit| circuit.cost), u64::MAX)?;
+    counter.charge(circuit.as_ref().map_or(most, |circuit| circuit.cost))?;
     circuit
 }

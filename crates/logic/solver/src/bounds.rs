@@ -4,7 +4,7 @@ use surely_term::{Range, Term, Terms, Var};
 
 use crate::blast::{Bit, Blaster};
 use crate::constraints::Constraints;
-use crate::effort::GaveUp;
+use crate::effort::Result;
 use crate::find::slice;
 use crate::index::{Entry, Index, Origin};
 use crate::query::Query;
@@ -13,7 +13,7 @@ use crate::restriction::Restriction;
 use crate::tables::Tables;
 use crate::values::Values;
 
-pub(crate) fn bounds(query: &mut Query, constraints: &Constraints, term: Term) -> Result<Range, GaveUp> {
+pub(crate) fn bounds(query: &mut Query, constraints: &Constraints, term: Term) -> Result<Range> {
     let terms = query.terms;
     query.meter.poll()?;
     let mut constraints = constraints.clone();
@@ -58,7 +58,7 @@ fn reaches(
     constraints: &Constraints,
     restriction: &Restriction,
     value: u64,
-) -> Result<bool, GaveUp> {
+) -> Result<bool> {
     let restriction = Restriction { values: Values::only(value), ..restriction.clone() };
     let mut index = Index::clone(&constraints.index);
     index.add(query.terms, &restriction, Origin::Constraint);
@@ -74,7 +74,7 @@ fn extreme(
     word: &[Bit],
     mut best: u64,
     wanted: bool,
-) -> Result<u64, GaveUp> {
+) -> Result<u64> {
     let mut settled = Vec::new();
     for (position, bit) in word.iter().enumerate().rev() {
         settled.push(bit.negated_if(!wanted));

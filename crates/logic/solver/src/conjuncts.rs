@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use surely_term::{BinaryOp, Node, Term, Terms};
 
-use crate::effort::{GaveUp, Meter};
+use crate::effort::{Meter, Result};
 
 /// Conditions, each with the value that it must have, which together say that the `roots` have theirs.
 /// None is a negation, a true conjunction or a false disjunction.
@@ -40,9 +40,9 @@ pub(crate) fn independent<T: Copy>(
     condition: impl Fn(T) -> Term,
     links: impl Fn(Term) -> bool,
     meter: &Meter,
-) -> Result<Vec<Vec<T>>, GaveUp> {
+) -> Result<Vec<Vec<T>>> {
     // Each item claims the subterms that no earlier one has, and is united with the owners of the rest.
-    let mut leaders: Vec<usize> = (0..items.len()).collect();
+    let mut sets = DisjointSets::new(items.len());
     let mut owners = FxHashMap::default();
     let mut pending = Vec::new();
     for (index, &item) in items.iter().enumerate() {
@@ -50,8 +50,7 @@ pub(crate) fn independent<T: Copy>(
         while let Some(term) = pending.pop() {
             meter.poll()?;
             if let Some(&owner) = owners.get(&term) {
-                let (ours, theirs) = (leader(&mut leaders, index), leader(&mut leaders, owner));
-                leaders[ours.max(theirs)] = ours.min(theirs);
+                sets.join(index, owner);
             } else if links(term) {
                 owners.insert(term, index);
                 pending.extend(terms.node(term).operands());
@@ -60,16 +59,33 @@ pub(crate) fn independent<T: Copy>(
     }
     let mut groups = vec![Vec::new(); items.len()];
     for (index, &item) in items.iter().enumerate() {
-        groups[leader(&mut leaders, index)].push(item);
+        groups[sets.least(index)].push(item);
     }
     groups.retain(|group| !group.is_empty());
     Ok(groups)
 }
 
-fn leader(leaders: &mut [usize], mut index: usize) -> usize {
-    while leaders[index] != index {
-        leaders[index] = leaders[leaders[index]];
-        index = leaders[index];
+/// A partition of the numbers below some count.
+pub struct DisjointSets(Vec<usize>);
+
+impl DisjointSets {
+    /// Each number by itself.
+    pub fn new(count: usize) -> Self {
+        Self((0..count).collect())
     }
-    index
+
+    /// The least member of a number's set.
+    pub fn least(&mut self, mut member: usize) -> usize {
+        while self.0[member] != member {
+            self.0[member] = self.0[self.0[member]];
+            member = self.0[member];
+        }
+        member
+    }
+
+    /// Makes one set of those of two numbers.
+    pub fn join(&mut self, a: usize, b: usize) {
+        let (a, b) = (self.least(a), self.least(b));
+        self.0[a.max(b)] = a.min(b);
+    }
 }

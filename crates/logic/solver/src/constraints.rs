@@ -19,7 +19,7 @@ const SMALL_TERM: usize = 16;
 /// The constraints of a path, with a witness that satisfies them. Cheap to clone.
 #[derive(Clone, Default)]
 pub struct Constraints {
-    pub(crate) chain: List<Link>,
+    pub(crate) chain: Chain,
     pub(crate) index: Arc<Index>,
     pub(crate) model: Model,
     /// The witness satisfies the constraints, but has yet to be checked against the premises.
@@ -36,7 +36,9 @@ pub(crate) struct Link {
     pub checkpoint: Option<Arc<Index>>,
 }
 
-impl List<Link> {
+pub(crate) type Chain = List<Link>;
+
+impl Chain {
     pub fn conjunction(&self) -> Term {
         self.split().map_or(Term::TRUE, |(link, _)| link.conjunction)
     }

@@ -5,7 +5,7 @@
 use surely_term::{SmtLib, Term, Var};
 
 use crate::constraints::Constraints;
-use crate::effort::{GaveUp, Interrupt};
+use crate::effort::{Interrupt, Result};
 use crate::model::Model;
 use crate::quantified::{Quantified, assumptions, is_universal};
 use crate::query::Query;
@@ -14,7 +14,7 @@ use crate::query::Query;
 pub trait CrossChecker: Send + Sync {
     /// Hears that an SMT-LIB script was found satisfiable, or not. An error withholds that answer, and
     /// comes with the interrupt raised.
-    fn review(&self, script: &str, is_satisfiable: bool, interrupt: &Interrupt) -> Result<(), GaveUp>;
+    fn review(&self, script: &str, is_satisfiable: bool, interrupt: &Interrupt) -> Result<()>;
 }
 
 /// Submits that some conditions can all hold, or cannot, with their premises and those of `context`.
@@ -23,14 +23,11 @@ pub(crate) fn submit(
     conditions: &[Term],
     context: &[Term],
     is_satisfiable: bool,
-) -> Result<(), GaveUp> {
+) -> Result<()> {
     let Some(cross_checker) = query.cross_checker else { return Ok(()) };
     let premises = query.premises_of(&[conditions, context].concat())?;
-    cross_checker.review(
-        &SmtLib::query(query.terms, &[conditions, &premises].concat()),
-        is_satisfiable,
-        query.meter.interrupt,
-    )
+    let script = SmtLib::query(query.terms, &[conditions, &premises].concat());
+    cross_checker.review(&script, is_satisfiable, query.meter.interrupt)
 }
 
 /// Submits that a condition on `subject` is possible under the constraints, or is not.
@@ -40,7 +37,7 @@ pub(crate) fn submit_under(
     subject: Term,
     condition: impl FnOnce() -> Term,
     is_possible: bool,
-) -> Result<(), GaveUp> {
+) -> Result<()> {
     if query.cross_checker.is_none() {
         return Ok(());
     }
@@ -54,7 +51,7 @@ pub(crate) fn submit_instance(
     a: &Model,
     value: bool,
     is_possible: bool,
-) -> Result<(), GaveUp> {
+) -> Result<()> {
     if query.cross_checker.is_none() {
         return Ok(());
     }
@@ -69,11 +66,7 @@ pub(crate) fn submit_instance(
 }
 
 /// Submits the answer to ∃∀. Only the lack of one takes a quantifier to check.
-pub(crate) fn submit_answer(
-    query: &Query,
-    formula: &Quantified,
-    answer: Option<&Model>,
-) -> Result<(), GaveUp> {
+pub(crate) fn submit_answer(query: &Query, formula: &Quantified, answer: Option<&Model>) -> Result<()> {
     let Some(cross_checker) = query.cross_checker else { return Ok(()) };
     if let Some(a) = answer {
         submit_instance(query, formula, a, true, true)?;

@@ -74,6 +74,8 @@ pub enum GaveUp {
     OverBudget,
 }
 
+pub(crate) type Result<T, E = GaveUp> = std::result::Result<T, E>;
+
 /// What a solver has done since it was made.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Stats {
@@ -108,17 +110,17 @@ impl<'s> Meter<'s> {
         Self { interrupt, stats, steps_left: budget.0.saturating_mul(STEPS_PER_CONFLICT) }
     }
 
-    pub fn poll(&self) -> Result<(), GaveUp> {
+    pub fn poll(&self) -> Result<()> {
         if self.interrupt.is_raised() { Err(GaveUp::Interrupted) } else { Ok(()) }
     }
 
     /// [`Terms::post_order`], unless it is interrupted.
-    pub fn post_order(&self, terms: &Terms, roots: &[Term]) -> Result<Vec<Term>, GaveUp> {
+    pub fn post_order(&self, terms: &Terms, roots: &[Term]) -> Result<Vec<Term>> {
         terms.try_post_order(roots, |_| self.poll().map(|()| true))
     }
 
     /// [`Terms::vars`], unless it is interrupted.
-    pub fn vars(&self, terms: &Terms, roots: &[Term]) -> Result<Vec<Var>, GaveUp> {
+    pub fn vars(&self, terms: &Terms, roots: &[Term]) -> Result<Vec<Var>> {
         let mut vars: Vec<Var> =
             self.post_order(terms, roots)?.into_iter().filter_map(|term| terms.as_var(term)).collect();
         vars.sort_unstable();
@@ -129,19 +131,19 @@ impl<'s> Meter<'s> {
         self.steps_left / STEPS_PER_CONFLICT
     }
 
-    pub fn charge(&mut self, steps: u64) -> Result<(), GaveUp> {
+    pub fn charge(&mut self, steps: u64) -> Result<()> {
         self.poll()?;
         let left = self.steps_left.checked_sub(steps);
         self.steps_left = left.unwrap_or(0);
         left.map(drop).ok_or(GaveUp::OverBudget)
     }
 
-    pub fn charge_gates(&mut self, gates: u64) -> Result<(), GaveUp> {
+    pub fn charge_gates(&mut self, gates: u64) -> Result<()> {
         self.stats.gates += gates;
         self.charge(gates)
     }
 
-    pub fn charge_round(&mut self) -> Result<(), GaveUp> {
+    pub fn charge_round(&mut self) -> Result<()> {
         self.charge(CONFLICTS_PER_ROUND * STEPS_PER_CONFLICT)
     }
 

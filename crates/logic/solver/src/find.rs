@@ -5,7 +5,7 @@ use surely_term::{Term, Terms, Var};
 
 use crate::blast::Blaster;
 use crate::conjuncts::{conjuncts, independent};
-use crate::effort::GaveUp;
+use crate::effort::Result;
 use crate::index::{Entry, Index, Origin};
 use crate::model::Model;
 use crate::query::Query;
@@ -42,7 +42,7 @@ impl Cache {
 
 impl<'s> Query<'s> {
     /// A model of exactly these conditions, with no premises added, that differs little from `model`.
-    pub fn satisfy(&mut self, conditions: &[Term], mut model: Model) -> Result<Option<Model>, GaveUp> {
+    pub fn satisfy(&mut self, conditions: &[Term], mut model: Model) -> Result<Option<Model>> {
         let terms = self.terms;
         self.meter.poll()?;
         let conditions = conjuncts(terms, conditions);
@@ -62,7 +62,7 @@ impl<'s> Query<'s> {
         Ok(Some(model))
     }
 
-    fn satisfy_group(&mut self, group: &[Term], model: Model) -> Result<Option<Model>, GaveUp> {
+    fn satisfy_group(&mut self, group: &[Term], model: Model) -> Result<Option<Model>> {
         let mut room = 0..INDEXED_TERMS;
         if self.terms.try_post_order(group, |_| room.next().map(|_| true).ok_or(())).is_err() {
             return self.satisfy_directly(group, model);
@@ -76,7 +76,7 @@ impl<'s> Query<'s> {
     }
 
     /// The same by the bit-blaster alone, with no index and no cache.
-    fn satisfy_directly(&mut self, conditions: &[Term], mut model: Model) -> Result<Option<Model>, GaveUp> {
+    fn satisfy_directly(&mut self, conditions: &[Term], mut model: Model) -> Result<Option<Model>> {
         let mut blaster = Blaster::new(self.terms, model.clone());
         for &condition in conditions {
             blaster.require(condition, &mut self.meter)?;
@@ -90,12 +90,7 @@ impl<'s> Query<'s> {
     }
 
     /// A model of the index, from one that meets all of it except perhaps the entries of `suspects`.
-    pub fn find(
-        &mut self,
-        index: &Index,
-        suspects: &[Term],
-        mut model: Model,
-    ) -> Result<Option<Model>, GaveUp> {
+    pub fn find(&mut self, index: &Index, suspects: &[Term], mut model: Model) -> Result<Option<Model>> {
         let suspects = || suspects.iter().filter_map(|&subject| index.entry(subject));
         if suspects().any(|entry| entry.restriction.values.is_empty()) {
             return Ok(None);
@@ -112,7 +107,7 @@ impl<'s> Query<'s> {
     }
 
     /// A model in which one more entry holds, by the cheapest method that works.
-    fn mend(&mut self, index: &Index, broken: &Entry, model: &Model) -> Result<Option<Model>, GaveUp> {
+    fn mend(&mut self, index: &Index, broken: &Entry, model: &Model) -> Result<Option<Model>> {
         let terms = self.terms;
         if broken.restriction.vars.iter().all(|&var| index.fixed(terms, var) == Some(model.get(terms, var))) {
             return Ok(None);
@@ -130,12 +125,7 @@ impl<'s> Query<'s> {
 
     /// Solves ever larger slices around a broken entry, until one is unsatisfiable or its solution breaks
     /// nothing outside it.
-    fn solve_around(
-        &mut self,
-        index: &Index,
-        broken: &Entry,
-        start: &Model,
-    ) -> Result<Option<Model>, GaveUp> {
+    fn solve_around(&mut self, index: &Index, broken: &Entry, start: &Model) -> Result<Option<Model>> {
         let terms = self.terms;
         let mut seeds = vec![broken];
         let mut limit = FIRST_SLICE;
@@ -156,12 +146,7 @@ impl<'s> Query<'s> {
         }
     }
 
-    fn solve_slice(
-        &mut self,
-        index: &Index,
-        slice: &[&Entry],
-        hints: &Model,
-    ) -> Result<Option<Solution>, GaveUp> {
+    fn solve_slice(&mut self, index: &Index, slice: &[&Entry], hints: &Model) -> Result<Option<Solution>> {
         self.meter.poll()?;
         let mut problem: Problem =
             slice.iter().map(|entry| (entry.restriction.subject, entry.restriction.values.clone())).collect();
@@ -175,12 +160,7 @@ impl<'s> Query<'s> {
         Ok(answer)
     }
 
-    pub fn blast_slice(
-        &mut self,
-        index: &Index,
-        slice: &[&Entry],
-        hints: &Model,
-    ) -> Result<Blaster<'s>, GaveUp> {
+    pub fn blast_slice(&mut self, index: &Index, slice: &[&Entry], hints: &Model) -> Result<Blaster<'s>> {
         let mut blaster = Blaster::new(self.terms, hints.clone());
         for var in slice.iter().filter_map(|entry| self.terms.as_var(entry.restriction.subject)) {
             if let Some(value) = index.fixed(self.terms, var) {

@@ -3,10 +3,9 @@
 use rustc_hash::FxHashSet;
 use surely_term::{Term, Terms};
 
-use crate::constraints::{Constraints, Link};
-use crate::effort::{Budget, GaveUp};
+use crate::constraints::{Chain, Constraints, Link};
+use crate::effort::{Budget, Result};
 use crate::index::{Index, Origin};
-use crate::list::List;
 use crate::query::Query;
 
 /// What a join may spend on proving that the two paths cover their prefix, or on mending the witness.
@@ -22,7 +21,7 @@ pub struct Joined {
     pub selector: Term,
 }
 
-pub(crate) fn join(query: &mut Query, left: &Constraints, right: &Constraints) -> Result<Joined, GaveUp> {
+pub(crate) fn join(query: &mut Query, left: &Constraints, right: &Constraints) -> Result<Joined> {
     let terms = query.terms;
     let (prefix, mut lefts, mut rights) = diverge(&left.chain, &right.chain);
     let shared = take_shared(&mut lefts, &mut rights);
@@ -56,7 +55,7 @@ pub(crate) fn join(query: &mut Query, left: &Constraints, right: &Constraints) -
 }
 
 /// The index of an earlier stage of a path, from the last checkpoint before it.
-fn index_at(query: &mut Query, chain: &List<Link>) -> Result<Index, GaveUp> {
+fn index_at(query: &mut Query, chain: &Chain) -> Result<Index> {
     let mut index = chain.iter().find_map(|link| link.checkpoint.as_deref()).cloned().unwrap_or_default();
     let since: Vec<&Link> = chain.iter().take_while(|link| link.checkpoint.is_none()).collect();
     for link in since.into_iter().rev() {
@@ -66,16 +65,13 @@ fn index_at(query: &mut Query, chain: &List<Link>) -> Result<Index, GaveUp> {
 }
 
 /// Learns a constraint that the witness meets, and returns the subjects of its new premises.
-fn replay(query: &mut Query, index: &mut Index, constraint: Term) -> Result<Vec<Term>, GaveUp> {
+fn replay(query: &mut Query, index: &mut Index, constraint: Term) -> Result<Vec<Term>> {
     query.learn(index, constraint, true, Origin::Constraint)?;
     query.learn_premises(index, constraint)
 }
 
 /// The longest common prefix, and the constraints after it on each side, oldest first.
-fn diverge<'f>(
-    mut left: &'f List<Link>,
-    mut right: &'f List<Link>,
-) -> (&'f List<Link>, Vec<Term>, Vec<Term>) {
+fn diverge<'f>(mut left: &'f Chain, mut right: &'f Chain) -> (&'f Chain, Vec<Term>, Vec<Term>) {
     let (mut lefts, mut rights) = (Vec::new(), Vec::new());
     while (left.len(), left.conjunction()) != (right.len(), right.conjunction()) {
         let (longer, rest) =

@@ -59,7 +59,8 @@ mod tables;
 mod tape;
 mod values;
 
-pub use blast::{Circuit, Logic, Wire};
+pub use blast::{Bit, Circuit, Gate};
+pub use conjuncts::DisjointSets;
 pub use constraints::Constraints;
 pub use cross_check::CrossChecker;
 pub use effort::{Budget, GaveUp, Interrupt, Stats};

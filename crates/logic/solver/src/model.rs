@@ -42,9 +42,7 @@ impl Model {
 
 impl Extend<(Var, u64)> for Model {
     fn extend<I: IntoIterator<Item = (Var, u64)>>(&mut self, values: I) {
-        for (var, value) in values {
-            self.set(var, value);
-        }
+        values.into_iter().for_each(|(var, value)| self.set(var, value));
     }
 }
 

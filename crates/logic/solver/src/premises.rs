@@ -3,7 +3,7 @@
 use surely_term::{Tags, Term, Terms, Var};
 
 use crate::SharedMap;
-use crate::effort::{GaveUp, Meter};
+use crate::effort::{Meter, Result};
 use crate::list::List;
 
 /// What holds of each pair of address bases in every run, such as that two blocks are disjoint.
@@ -52,7 +52,7 @@ impl Bases {
         premises: &dyn Premises,
         roots: &[Term],
         meter: &Meter,
-    ) -> Result<Vec<Term>, GaveUp> {
+    ) -> Result<Vec<Term>> {
         let tags = premises.tags();
         let has_base = |term: &Term| terms.tags(*term).intersects(tags);
         let mut found = Vec::new();

@@ -4,7 +4,7 @@ use surely_term::{Term, Terms};
 
 use crate::constraints::Constraints;
 use crate::cross_check::{self, CrossChecker};
-use crate::effort::{GaveUp, Meter};
+use crate::effort::{Meter, Result};
 use crate::find::Cache;
 use crate::index::{Index, Origin};
 use crate::premises::{Bases, Premises};
@@ -32,12 +32,12 @@ pub(crate) struct Query<'s> {
 }
 
 impl Query<'_> {
-    pub fn premises_of(&self, roots: &[Term]) -> Result<Vec<Term>, GaveUp> {
+    pub fn premises_of(&self, roots: &[Term]) -> Result<Vec<Term>> {
         Bases::default().admit(self.terms, self.premises, roots, &self.meter)
     }
 
     /// The condition's value, if what is known of the terms that it compares is enough to tell.
-    pub fn look_up(&mut self, constraints: &Constraints, condition: Term) -> Result<Option<bool>, GaveUp> {
+    pub fn look_up(&mut self, constraints: &Constraints, condition: Term) -> Result<Option<bool>> {
         self.meter.poll()?;
         for value in [true, false] {
             let restrictions = self.caches.reader.read(self.terms, condition, value, &self.meter)?;
@@ -57,7 +57,7 @@ impl Query<'_> {
         constraints: &Constraints,
         condition: Term,
         value: bool,
-    ) -> Result<Option<Constraints>, GaveUp> {
+    ) -> Result<Option<Constraints>> {
         let mut constraints = constraints.clone();
         let mut subjects = self.learn_premises(constraints.index_mut(), condition)?;
         subjects.extend(self.learn(constraints.index_mut(), condition, value, Origin::Constraint)?);
@@ -72,11 +72,7 @@ impl Query<'_> {
     }
 
     /// Makes the witness meet the index again after news of some subjects. False if nothing can.
-    pub fn mend_witness(
-        &mut self,
-        constraints: &mut Constraints,
-        mut subjects: Vec<Term>,
-    ) -> Result<bool, GaveUp> {
+    pub fn mend_witness(&mut self, constraints: &mut Constraints, mut subjects: Vec<Term>) -> Result<bool> {
         if constraints.unchecked {
             subjects.extend(constraints.index.premises.iter());
         }
@@ -94,7 +90,7 @@ impl Query<'_> {
         condition: Term,
         value: bool,
         origin: Origin,
-    ) -> Result<Vec<Term>, GaveUp> {
+    ) -> Result<Vec<Term>> {
         let restrictions = self.caches.reader.read(self.terms, condition, value, &self.meter)?;
         for restriction in restrictions.iter() {
             self.meter.poll()?;
@@ -104,7 +100,7 @@ impl Query<'_> {
     }
 
     /// Adds the premises of the new bases in a term, and returns the subjects that they restrict.
-    pub fn learn_premises(&mut self, index: &mut Index, term: Term) -> Result<Vec<Term>, GaveUp> {
+    pub fn learn_premises(&mut self, index: &mut Index, term: Term) -> Result<Vec<Term>> {
         let mut subjects = Vec::new();
         for premise in index.bases.admit(self.terms, self.premises, &[term], &self.meter)? {
             subjects.extend(self.learn(index, premise, true, Origin::Premise)?);

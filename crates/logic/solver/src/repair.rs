@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use surely_term::{BinaryOp, Evaluator, Node, Term, Terms, Var, Width, mask, signed};
 
-use crate::effort::GaveUp;
+use crate::effort::Result;
 use crate::index::{Entry, Index};
 use crate::model::Model;
 use crate::number::{clamp, draw, reciprocal};
@@ -27,7 +27,7 @@ pub(crate) fn repair(
     index: &Index,
     broken: &Entry,
     start: &Model,
-) -> Result<Option<Model>, GaveUp> {
+) -> Result<Option<Model>> {
     let terms = query.terms;
     for attempt in 0..ATTEMPTS {
         let mut model = start.clone();
@@ -79,16 +79,9 @@ fn propagate(
     let current = evaluator.value(subject);
     let wish = if attempt < ATTEMPTS / 2 { current } else { query.random.u64(..=mask(terms.width(subject))) };
     let pending = Vec::from_iter(values.nearest(wish).map(|target| (subject, target)));
-    Propagation {
-        terms,
-        index,
-        attempt,
-        evaluator,
-        random: &mut query.random,
-        pending,
-        changes: BTreeMap::new(),
-    }
-    .run(VISITS.max(VISITS_PER_VARIABLE * entry.restriction.vars.len()))
+    let (random, changes) = (&mut query.random, BTreeMap::new());
+    Propagation { terms, index, attempt, evaluator, random, pending, changes }
+        .run(VISITS.max(VISITS_PER_VARIABLE * entry.restriction.vars.len()))
 }
 
 struct Propagation<'a, F> {

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use surely_term::{BinaryOp, Node, Term, Terms, Var, mask};
 
 use crate::conjuncts::literals;
-use crate::effort::{GaveUp, Meter};
+use crate::effort::{Meter, Result};
 use crate::tables::Tables;
 use crate::values::Values;
 
@@ -44,7 +44,7 @@ impl Reader {
         condition: Term,
         value: bool,
         meter: &Meter,
-    ) -> Result<Arc<[Restriction]>, GaveUp> {
+    ) -> Result<Arc<[Restriction]>> {
         if let Some(reading) = self.readings.get(&(condition, value)) {
             return Ok(reading.clone());
         }
@@ -80,7 +80,7 @@ impl Reader {
         subject: Term,
         values: Values,
         meter: &Meter,
-    ) -> Result<Restriction, GaveUp> {
+    ) -> Result<Restriction> {
         let vars = self.tables.survey(terms, subject, meter)?;
         let Some(rows) = self.tables.rows(terms, subject).filter(|_| terms.as_var(subject).is_none()) else {
             return Ok(Restriction { subject, values, vars });

@@ -7,7 +7,7 @@ use surely_term::{Range, Term, Terms};
 
 use crate::constraints::Constraints;
 use crate::cross_check::CrossChecker;
-use crate::effort::{Budget, GaveUp, Interrupt, Meter, Stats};
+use crate::effort::{Budget, GaveUp, Interrupt, Meter, Result, Stats};
 use crate::join::{self, Joined};
 use crate::model::Model;
 use crate::premises::Premises;
@@ -68,26 +68,14 @@ impl Solver {
         let random = fastrand::Rng::with_seed(self.stats.queries);
         let meter = Meter::new(budget, &self.interrupt, &mut self.stats);
         let (terms, premises, cross_checker) = (&*self.terms, &*self.premises, self.cross_checker.as_deref());
-        Query {
-            terms,
-            premises,
-            cross_checker,
-            meter,
-            caches: &mut self.caches,
-            random,
-            _lap: self.stopwatch.lap(),
-        }
+        let (caches, _lap) = (&mut self.caches, self.stopwatch.lap());
+        Query { terms, premises, cross_checker, meter, caches, random, _lap }
     }
 
     /// Finds which values a condition can have under the constraints.
     ///
     /// A condition that is among the constraints, or whose negation is, is answered by a look-up.
-    pub fn split(
-        &mut self,
-        constraints: &Constraints,
-        condition: Term,
-        budget: Budget,
-    ) -> Result<Split, GaveUp> {
+    pub fn split(&mut self, constraints: &Constraints, condition: Term, budget: Budget) -> Result<Split> {
         let mut query = self.query(budget);
         if let Some(value) = query.look_up(constraints, condition)? {
             return Ok(Split::Always(value));
@@ -114,7 +102,7 @@ impl Solver {
         constraints: &Constraints,
         condition: Term,
         budget: Budget,
-    ) -> Result<Option<Constraints>, GaveUp> {
+    ) -> Result<Option<Constraints>> {
         let mut query = self.query(budget);
         match query.look_up(constraints, condition)? {
             Some(holds) => Ok(holds.then(|| constraints.clone())),
@@ -129,7 +117,7 @@ impl Solver {
         constraints: &Constraints,
         witness: Model,
         budget: Budget,
-    ) -> Result<Constraints, GaveUp> {
+    ) -> Result<Constraints> {
         let mut adopted = Constraints { model: witness, unchecked: true, ..constraints.clone() };
         let is_mended = self.query(budget).mend_witness(&mut adopted, Vec::new())?;
         Ok(if is_mended { adopted } else { constraints.clone() })
@@ -145,7 +133,7 @@ impl Solver {
     }
 
     /// The exact unsigned bounds of a term under the constraints.
-    pub fn bounds(&mut self, constraints: &Constraints, term: Term, budget: Budget) -> Result<Range, GaveUp> {
+    pub fn bounds(&mut self, constraints: &Constraints, term: Term, budget: Budget) -> Result<Range> {
         let mut query = self.query(budget);
         let (terms, range) = (query.terms, bounds::bounds(&mut query, constraints, term)?);
         let end = |value| terms.constant(terms.width(term), value);
@@ -155,7 +143,7 @@ impl Solver {
     }
 
     /// A model of all the conditions and their premises, if there is one.
-    pub fn satisfy(&mut self, conditions: &[Term], budget: Budget) -> Result<Option<Model>, GaveUp> {
+    pub fn satisfy(&mut self, conditions: &[Term], budget: Budget) -> Result<Option<Model>> {
         let mut query = self.query(budget);
         let premises = query.premises_of(conditions)?;
         let model = query.satisfy(&[conditions, &premises].concat(), Model::default())?;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use surely_term::{BinaryOp, Node, Term, Terms, Var, mask, signed};
 
-use crate::effort::{GaveUp, Meter};
+use crate::effort::{Meter, Result};
 use crate::number::members;
 
 /// A variable with at most this many values has them all tried...
@@ -26,7 +26,7 @@ pub(crate) struct Tables {
 
 impl Tables {
     /// The variables of a term. If there is just one, the term has a table afterwards, unless either is large.
-    pub fn survey(&mut self, terms: &Terms, root: Term, meter: &Meter) -> Result<Arc<[Var]>, GaveUp> {
+    pub fn survey(&mut self, terms: &Terms, root: Term, meter: &Meter) -> Result<Arc<[Var]>> {
         if self.known.len() > MOST_TABLES {
             self.known.clear();
         }

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use surely_term::{BinaryOp, Node, Term, Terms, Var, Width, mask, signed};
 
-use crate::effort::{GaveUp, Meter};
+use crate::effort::{Meter, Result};
 
 /// An operation on earlier slots of the tape.
 enum Step {
@@ -28,7 +28,7 @@ pub(crate) struct Tape {
 }
 
 impl Tape {
-    pub fn new(terms: &Terms, roots: &[Term], meter: &Meter) -> Result<Self, GaveUp> {
+    pub fn new(terms: &Terms, roots: &[Term], meter: &Meter) -> Result<Self> {
         let order = meter.post_order(terms, roots)?;
         let slots: FxHashMap<Term, usize> = order.iter().copied().zip(0..).collect();
         let mut vars = Vec::new();
@@ -40,10 +40,9 @@ impl Tape {
                     vars.push(var);
                     Step::Input(vars.len() - 1)
                 }
-                Node::Sum { constant, ref addends } => Step::Sum(
-                    constant,
-                    addends.iter().map(|(factor, addend)| (*factor, slots[addend])).collect(),
-                ),
+                Node::Sum { constant, ref addends } => {
+                    Step::Sum(constant, addends.iter().map(|(factor, it)| (*factor, slots[it])).collect())
+                }
                 Node::Not(of) => Step::Not(slots[&of]),
                 Node::Binary(op, a, b) => Step::Binary(op, terms.width(a), slots[&a], slots[&b]),
                 Node::Extract { of, low } => Step::Extract(slots[&of], low),

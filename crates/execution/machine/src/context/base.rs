@@ -30,7 +30,8 @@ impl Base {
 pub struct History(u32);
 
 /// What a region is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum RegionKind {
     /// All that has a fixed address.
     Absolute,
@@ -55,17 +56,7 @@ pub enum RegionKind {
 impl RegionKind {
     /// The word for it in a condition.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Absolute => "absolute",
-            Self::Program => "program",
-            Self::Break => "break",
-            Self::Mapping => "mapping",
-            Self::Block => "block",
-            Self::Stack => "stack",
-            Self::StackTop => "stack_top",
-            Self::Arguments => "arguments",
-            Self::Variable => "variable",
-        }
+        self.into()
     }
 }
 
@@ -167,13 +158,9 @@ impl Bases {
             cluster: None,
             tags: Tags::NONE,
         };
-        let entries = boxcar::Vec::new();
-        entries.push(Entry {
-            before: History(0),
-            change: Change::Place(absolute, None),
-            term: OnceLock::new(),
-        });
-        Self { terms, width, entries, known: Mutex::default() }
+        let first =
+            Entry { before: History(0), change: Change::Place(absolute, None), term: OnceLock::new() };
+        Self { terms, width, entries: boxcar::vec![first], known: Mutex::default() }
     }
 
     /// The base of a new region.
@@ -264,10 +251,14 @@ impl Bases {
         (left? != right?).then_some([left?.into(), right?.into()])
     }
 
+    fn tie(&self, base: Base) -> Option<&Tie> {
+        if let Change::Place(_, tie) = &self.entries[base.0 as usize].change { tie.as_ref() } else { None }
+    }
+
     /// The base itself, its anchor, and so on, each with the least and the greatest distance from there.
     fn anchors(&self, base: Base) -> impl Iterator<Item = (Base, [i64; 2])> {
         std::iter::successors(Some((base, [0; 2])), |&(base, [least, most])| {
-            let Change::Place(_, Some(tie)) = &self.entries[base.0 as usize].change else { return None };
+            let tie = self.tie(base)?;
             Some((tie.anchor, [least + tie.distance.start(), most + tie.distance.end()]))
         })
     }
@@ -278,12 +269,8 @@ impl Bases {
             let (_, [low, high]) = self.anchors(older).find(|&(shared, _)| shared == anchor)?;
             Some((anchor, least - high, most - low))
         })?;
-        let most = match &self.entries[newer.0 as usize].change {
-            Change::Place(_, Some(Tie { ceiling: Some((base, above)), .. })) if *base == older => {
-                most.min(*above)
-            }
-            _ => most,
-        };
+        let ceiling = self.tie(newer).and_then(|tie| tie.ceiling).filter(|&(base, _)| base == older);
+        let most = ceiling.map_or(most, |(_, above)| most.min(above));
         let (terms, lowest) = (&self.terms, self.terms.constant(self.width, least as u64 & mask(self.width)));
         let excess = terms.sub(terms.sub(self.term(newer), self.term(older)), lowest);
         let is_near = terms.ule(excess, terms.constant(self.width, most.abs_diff(least)));

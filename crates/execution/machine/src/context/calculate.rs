@@ -38,6 +38,12 @@ impl World {
         }
     }
 
+    /// The same, for values as wide as an address.
+    #[inline(always)]
+    pub(crate) fn on_words(&self, left: Value, op: BinaryOp, right: Value) -> Value {
+        self.binary(op, self.width, left, right)
+    }
+
     /// The address `distance` bytes from `address`.
     #[inline(always)]
     pub fn offset(&self, address: Value, distance: i64) -> Value {
@@ -131,11 +137,8 @@ impl World {
     /// The low bits that are zero in the base, as a mask.
     fn aligned_bits(&self, base: Base) -> u64 {
         let window = self.bases.placement(base).window;
-        let zeros = if window.low == window.high {
-            window.low.trailing_zeros().min(63)
-        } else {
-            window.alignment.into()
-        };
+        let is_fixed = window.low == window.high;
+        let zeros = if is_fixed { window.low.trailing_zeros().min(63) } else { window.alignment.into() };
         (1 << zeros) - 1
     }
 
@@ -234,9 +237,7 @@ impl World {
     /// Lets `pick` choose among the values or, if they share a base, among their offsets.
     pub(crate) fn choose(&self, width: Width, values: &[Value], pick: impl FnOnce(&[Term]) -> Term) -> Value {
         let base = if width == self.width { self.split(values[0]).0 } else { Base::ABSOLUTE };
-        let offset = |value: &Value| {
-            Some(self.split(*value)).filter(|(own, _)| *own == base).map(|(_, offset)| offset)
-        };
+        let offset = |value: &Value| Some(self.split(*value)).filter(|it| it.0 == base).map(|it| it.1);
         if base != Base::ABSOLUTE
             && let Some(offsets) = values.iter().map(offset).collect::<Option<Vec<Value>>>()
         {
@@ -263,9 +264,7 @@ impl World {
                     rest = terms.ite(fits, terms.sub(doubled, divisor), doubled);
                     fits
                 });
-                digits
-                    .reduce(|high, low| terms.concat(high, low))
-                    .map_or(Number(0), |quotient| self.value(quotient))
+                digits.reduce(|high, low| terms.concat(high, low)).map_or(Number(0), |it| self.value(it))
             }
         }
     }

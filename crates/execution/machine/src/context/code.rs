@@ -129,14 +129,10 @@ impl Blocks {
     ) -> &Lifted {
         let id = *self.known.lock().entry((origin, mode)).or_insert_with(|| {
             let hook = place.and_then(|(file, start)| file.hooks.get(&start).copied());
-            let (block, is_library) =
-                (self.lifting.time(lift), place.is_some_and(|(file, start)| file.is_library_at(start)));
-            BlockId::new(self.lifted.push_with(|index| Lifted {
-                id: BlockId::new(index),
-                block,
-                hook,
-                is_library,
-            }))
+            let is_library = place.is_some_and(|(file, start)| file.is_library_at(start));
+            let block = self.lifting.time(lift);
+            let lifted = |index| Lifted { id: BlockId::new(index), block, hook, is_library };
+            BlockId::new(self.lifted.push_with(lifted))
         });
         self.get(id)
     }

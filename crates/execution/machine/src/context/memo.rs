@@ -56,17 +56,12 @@ pub(crate) struct TableMemo {
 }
 
 impl TableMemo {
-    pub fn recall(
-        &mut self,
-        lookup: Lookup,
-        table: Vec<Value>,
-        read: impl FnOnce(&[Value]) -> Value,
-    ) -> Value {
+    pub fn recall(&mut self, at: Lookup, table: Vec<Value>, read: impl FnOnce(&[Value]) -> Value) -> Value {
         const MOST_TRIED: usize = 16;
         if self.entries > MOST_ENTRIES {
             *self = Self::default();
         }
-        let reads = self.reads.entry(lookup).or_default();
+        let reads = self.reads.entry(at).or_default();
         if let Some((_, result)) = reads.iter().rev().take(MOST_TRIED).find(|(known, _)| *known == table) {
             return *result;
         }

@@ -15,11 +15,12 @@ mod unspecified;
 
 use std::sync::{Arc, OnceLock};
 
-use surely_ir::{Processor, Slot, Width, mask};
+use surely_ir::{Processor, Register, Slot, Width, mask};
 use surely_model::Source;
 use surely_solver::CrossChecker;
 use surely_term::{Domain, Key, Node, Tags, Term, Terms, Var, Variable};
 
+use crate::choices::pieces;
 use crate::context::code::Blocks;
 use crate::context::memo::Memo;
 use crate::{Address, BASE, Base, Bases, Origin, Provenance, Quantity, Stances, Summaries, Unknown, Value};
@@ -72,6 +73,16 @@ impl World {
     /// The time that lifting has taken, on all threads.
     pub fn lifting_time(&self) -> std::time::Duration {
         self.blocks.lifting.total()
+    }
+
+    /// The register in a slot.
+    pub fn register(&self, slot: Slot) -> &Register {
+        &self.processor.registers()[usize::from(slot.0)]
+    }
+
+    /// The slots of the flags.
+    pub fn flags(&self) -> impl Iterator<Item = Slot> {
+        (0..=u8::MAX).zip(self.processor.registers()).filter(|(_, it)| it.is_flag).map(|(at, _)| Slot(at))
     }
 
     /// The size of an address in bytes.
@@ -164,17 +175,10 @@ impl World {
     /// that aligns a pointer by shifting or dividing leaves such terms.
     fn realigned(&self, term: Term) -> Option<Value> {
         let terms = &self.terms;
-        let parts = |term: Term| match *terms.node(term) {
-            Node::Concat { high, low } => [high, low],
-            _ => [term; 2],
-        };
-        let mut pieces = parts(term).into_iter().flat_map(parts).filter(|_| terms.width(term) == self.width);
+        let is_address = |of| matches!(terms.node(of), Node::Var(_) | Node::Sum { .. });
+        let mut pieces = pieces(terms, term).filter(|_| terms.width(term) == self.width);
         let (whole, low) = pieces.find_map(|piece| match *terms.node(piece) {
-            Node::Extract { of, low }
-                if low > 0 && matches!(terms.node(of), Node::Var(_) | Node::Sum { .. }) =>
-            {
-                Some((of, low))
-            }
+            Node::Extract { of, low: low @ 1.. } if is_address(of) => Some((of, low)),
             _ => None,
         })?;
         let Value::Pointer(base, offset) = self.value(whole) else { return None };

@@ -14,7 +14,7 @@ use surely_solver::Model;
 use surely_term::{Term, Terms, Var};
 
 use crate::cpu::{Cursor, FrameOffsets};
-use crate::{Address, Base, Content, LUCK, Machine, World};
+use crate::{Address, Base, LUCK, Machine, World};
 
 /// Past these numbers, less is known about where luck entered. No verdict rests on it.
 const MOST_SUBJECTS: usize = 1 << 17;
@@ -143,12 +143,8 @@ fn note_queue(machine: &Machine, world: &World) {
 
 /// Notes that a region was placed here.
 pub(crate) fn note_placement(machine: &Machine, world: &World, base: Base) {
-    let frames = frames(machine, world);
-    world.provenance.records.lock().record_use(
-        Subject::Region(base),
-        machine.constraints.conjunction(),
-        &frames,
-    );
+    let (frames, path) = (frames(machine, world), machine.constraints.conjunction());
+    world.provenance.records.lock().record_use(Subject::Region(base), path, &frames);
 }
 
 /// Notes that a condition parts the machine's runs here.
@@ -173,10 +169,7 @@ fn frames(machine: &Machine, world: &World) -> Frames {
     let callers = calls.iter().rev().map(|call| (before(call.return_to), true, call.offsets));
     let entries = calls.iter().rev().map(|call| Some(call.offsets)).chain([None]);
     let frame = |((code, is_calling, offsets), entry): ((Address, _, _), _)| {
-        let file = machine.memory.segment(code).and_then(|segment| match &segment.content {
-            Content::File { file, shift, .. } => Some((file.id, code.offset.wrapping_add(*shift))),
-            _ => None,
-        });
+        let file = machine.memory.file_at(code).map(|(file, offset)| (file.id, offset));
         Frame { code, file, is_calling, offsets, entry }
     };
     std::iter::once(innermost).chain(callers).zip(entries).take(MOST_FRAMES).map(frame).collect()

@@ -49,8 +49,7 @@ impl World {
         let variables = self.terms.vars(&[condition]);
         self.summaries.refute(&variables);
         let keys = variables.iter().filter_map(|&it| self.terms.variable(it).key.get::<Unspecified>());
-        keys.map(|key| key.reason.clone())
-            .find(|it| *it != ReasonKind::LeftOpenByC)
-            .unwrap_or(ReasonKind::LeftOpenByC)
+        let mut reasons = keys.map(|key| key.reason.clone());
+        reasons.find(|it| *it != ReasonKind::LeftOpenByC).unwrap_or(ReasonKind::LeftOpenByC)
     }
 }

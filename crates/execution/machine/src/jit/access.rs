@@ -26,16 +26,14 @@ impl Writer<'_> {
         let spot = self.locate(address, displacement, length, offset_of!(View, readable))?;
         let kinds = self.read_array(spot, offset_of!(View, kinds));
         if 8 * length != self.address_width {
-            let is_plain = self.at.ins().icmp_imm(IntCC::Equal, kinds, 0);
-            self.require(is_plain);
+            self.require_that(kinds, IntCC::Equal, 0);
             return Some(Held::number(self.read_array(spot, offset_of!(View, bytes))));
         }
         let [plain, word, joined] = [(); 3].map(|()| self.at.func.dfg.make_block());
         self.at.ins().brif(kinds, word, &[], plain, &[]);
 
         self.at.insert_block(word);
-        let is_whole = self.at.ins().icmp_imm(IntCC::Equal, kinds, (ALL_WORD & mask(8 * length)) as i64);
-        self.require(is_whole);
+        self.require_that(kinds, IntCC::Equal, (ALL_WORD & mask(8 * length)) as i64);
         let place = self.word_at(spot);
         let parts = [0, BITS].map(|part| self.at.ins().load(I64, TRUSTED, place, part).into());
         self.at.ins().jump(joined, &parts);
@@ -106,8 +104,7 @@ impl Writer<'_> {
         let [other_base, other_page] =
             [(base, its_base), (page, its_page)].map(|(a, b)| self.at.ins().bxor(a, b));
         let other = self.at.ins().bor(other_base, other_page);
-        let is_cached = self.at.ins().icmp_imm(IntCC::Equal, other, 0);
-        self.require(is_cached);
+        self.require_that(other, IntCC::Equal, 0);
 
         let at = self.at.ins().band_imm(offset, PAGE as i64 - 1);
         let (end, limit) = (self.at.ins().iadd_imm(at, i64::from(length)), self.field(view, limit));
@@ -142,8 +139,7 @@ impl Writer<'_> {
         let (words, length) = (self.field(spot.view, offset_of!(View, words)), i64::from(spot.size.bytes()));
         self.require(words);
         let excess = self.at.ins().band_imm(spot.at, length - 1);
-        let is_aligned = self.at.ins().icmp_imm(IntCC::Equal, excess, 0);
-        self.require(is_aligned);
+        self.require_that(excess, IntCC::Equal, 0);
         let distance = self.at.ins().imul_imm(spot.at, size_of::<Value>() as i64 / length);
         self.at.ins().iadd(words, distance)
     }

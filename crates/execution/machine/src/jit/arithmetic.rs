@@ -96,8 +96,7 @@ impl Writer<'_> {
     fn head_of_sum(&mut self, left: Held, right: Held) -> Option<ir::Value> {
         let [is_left, is_right] = [left, right].map(|address| self.tag(address));
         let both = self.at.ins().band(is_left, is_right);
-        let has_one_base = self.at.ins().icmp_imm(IntCC::Equal, both, tag::NUMBER);
-        self.require(has_one_base);
+        self.require_that(both, IntCC::Equal, tag::NUMBER);
         self.choose(is_left, [left, right]).head
     }
 
@@ -125,8 +124,7 @@ impl Writer<'_> {
         if matches!(op, Divide | Remainder | SignedDivide | SignedRemainder) {
             // The host would trap on 0, and on -1 if the quotient overflows.
             let next = self.at.ins().iadd_imm(right, 1);
-            let is_safe = self.at.ins().icmp_imm(IntCC::UnsignedGreaterThan, next, 1);
-            self.require(is_safe);
+            self.require_that(next, IntCC::UnsignedGreaterThan, 1);
         }
         let result = match op {
             Add => self.at.ins().iadd(left, right),

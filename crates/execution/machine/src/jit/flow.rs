@@ -74,8 +74,7 @@ impl Flow<'_, '_> {
         }
         if let Some(slot) = self.world.mode_register {
             let mode = writer.number(Operand::Slot(slot));
-            let is_same = writer.at.ins().icmp_imm(IntCC::Equal, mode, i64::from(self.region.mode.0));
-            writer.require(is_same);
+            writer.require_that(mode, IntCC::Equal, i64::from(self.region.mode.0));
         }
         let steps = writer.at.ins().load(I64, TRUSTED, writer.cpu, offset_of!(Cpu, steps) as i32);
         let has_fuel = writer.at.ins().icmp(IntCC::UnsignedLessThan, steps, writer.limit);
@@ -91,8 +90,7 @@ impl Flow<'_, '_> {
         let block = &self.region.members[edge.to].lifted.block;
         if block.needs_flags {
             let stale = writer.at.ins().load(I64, TRUSTED, writer.cpu, offset_of!(Cpu, stale_flags) as i32);
-            let are_settled = writer.at.ins().icmp_imm(IntCC::Equal, stale, 0);
-            writer.require(are_settled);
+            writer.require_that(stale, IntCC::Equal, 0);
         }
         writer.add_to(offset_of!(Cpu, pc.offset), distance);
         writer.add_to(offset_of!(Cpu, steps), block.instructions.len() as i64);

@@ -120,6 +120,12 @@ impl<'f> Writer<'f> {
         self.at.insert_block(next);
     }
 
+    /// The same, for a comparison with a constant.
+    pub fn require_that(&mut self, value: ir::Value, comparison: IntCC, constant: i64) {
+        let holds = self.at.ins().icmp_imm(comparison, value, constant);
+        self.require(holds);
+    }
+
     /// Writes to the frame what it lacks.
     fn flush(&mut self) {
         for slot in 0..Slot::COUNT {
@@ -163,12 +169,11 @@ impl<'f> Writer<'f> {
         };
         if let Some(head) = held.head.filter(|_| self.class(held) > class) {
             let tag = self.tag(held);
-            let fits = match class {
-                Class::Number => self.at.ins().icmp_imm(IntCC::Equal, tag, tag::NUMBER),
-                Class::Address => self.at.ins().icmp_imm(IntCC::UnsignedLessThanOrEqual, tag, tag::POINTER),
-                Class::Simple | Class::Any => self.at.ins().icmp_imm(IntCC::NotEqual, tag, tag::TERM),
-            };
-            self.require(fits);
+            match class {
+                Class::Number => self.require_that(tag, IntCC::Equal, tag::NUMBER),
+                Class::Address => self.require_that(tag, IntCC::UnsignedLessThanOrEqual, tag::POINTER),
+                Class::Simple | Class::Any => self.require_that(tag, IntCC::NotEqual, tag::TERM),
+            }
             self.classes.insert(head, class);
         }
         self.refined(held)

@@ -121,13 +121,8 @@ pub(crate) fn run<'w>(
         }
         Tier::Warming(runs) if runs > engine.hot => {
             let is_warm = |other: &Lifted| engine.jit.has_run(other, engine.hot / WARM_SHARE);
-            let region = Region::around(
-                lifted,
-                (machine.cpu.pc, mode),
-                &machine.memory,
-                &mut engine.block_cache,
-                is_warm,
-            );
+            let at = (machine.cpu.pc, mode);
+            let region = Region::around(lifted, at, &machine.memory, &mut engine.block_cache, is_warm);
             engine.jit.compile(engine.world, &region, Part::Work);
             (lifted, 0)
         }

@@ -92,8 +92,7 @@ impl Writer<'_> {
 
     fn require_zero(&mut self, operand: Operand) {
         let number = self.number(operand);
-        let is_zero = self.at.ins().icmp_imm(IntCC::Equal, number, 0);
-        self.require(is_zero);
+        self.require_that(number, IntCC::Equal, 0);
     }
 
     fn here(&mut self, distance: i64) -> Held {

@@ -15,7 +15,7 @@ use surely_ir::mask;
 use surely_model::{ReasonKind, Source};
 use surely_term::{Domain, Node, Term};
 
-use crate::{Origin, Stop, Value, World};
+use crate::{Origin, Result, Value, World};
 
 /// The most bytes that one byte of a read chooses among.
 const MOST_CANDIDATES: u64 = 8192;
@@ -38,14 +38,12 @@ impl Window {
     fn ranges(self, world: &World) -> impl Iterator<Item = std::ops::RangeInclusive<u64>> + use<> {
         let (highest, last) = (mask(world.width), self.first.wrapping_add(self.span) & mask(world.width));
         let wraps = last < self.first;
-        [Some(self.first..=if wraps { highest } else { last }), wraps.then_some(0..=last)]
-            .into_iter()
-            .flatten()
+        std::iter::once(self.first..=if wraps { highest } else { last }).chain(wraps.then_some(0..=last))
     }
 }
 
 /// Gives the values that a distance takes on the path, more exactly than its range does.
-pub(crate) type Narrow<'a> = dyn FnMut(Term) -> Result<Window, Stop> + 'a;
+pub(crate) type Narrow<'a> = dyn FnMut(Term) -> Result<Window> + 'a;
 
 /// One byte of a write.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -96,10 +94,8 @@ fn split(world: &World, address: Value) -> (Anchor, u64) {
 
 fn join(world: &World, anchor: Anchor, offset: u64) -> Term {
     let offset = offset & mask(world.width);
-    anchor.map_or_else(
-        || world.terms.constant(world.width, offset),
-        |anchor| world.terms.add_constant(anchor, offset),
-    )
+    anchor
+        .map_or_else(|| world.terms.constant(world.width, offset), |it| world.terms.add_constant(it, offset))
 }
 
 /// `from - to`, which a constant of `to` exceeds that of `from` by when the two addresses are equal.
@@ -137,22 +133,16 @@ impl Initial {
         }
         let mut earlier = Vec::new();
         for other in self.reads.keys().copied().filter(|&other| other != anchor).collect::<Vec<Anchor>>() {
-            let near = self
-                .window(world, anchor, other)
-                .shifted(offset, world)
-                .ranges(world)
-                .flat_map(|range| self.reads[&other].range(range));
-            earlier
-                .extend(near.map(|(&at, &(order, variable, _))| (order, join(world, other, at), variable)));
+            let window = self.window(world, anchor, other).shifted(offset, world);
+            let near = window.ranges(world).flat_map(|range| self.reads[&other].range(range));
+            earlier.extend(near.map(|(&at, &(order, byte, _))| (order, join(world, other, at), byte)));
         }
         earlier.sort_by_key(|&(order, ..)| std::cmp::Reverse(order));
         let word = anchor.map_or(format!("uninit@{offset:#x}"), |_| format!("uninit.read{}", self.count));
-        let (variable, address) = (
-            world.draw(Origin::number(Source::Uninit, word), 8, Domain::full(8)),
-            join(world, anchor, offset),
-        );
-        let tie = |otherwise, (_, at, variable)| {
-            world.select(8, world.value(world.terms.eq(address, at)), variable, otherwise)
+        let variable = world.draw(Origin::number(Source::Uninit, word), 8, Domain::full(8));
+        let address = join(world, anchor, offset);
+        let tie = |otherwise, (_, at, byte)| {
+            world.select(8, world.value(world.terms.eq(address, at)), byte, otherwise)
         };
         let value = earlier.into_iter().fold(variable, tie);
         self.reads.entry(anchor).or_default().insert(offset, (self.count, variable, value));
@@ -183,10 +173,8 @@ impl Flat {
         let layer = self.layers.entry(anchor).or_default();
         layer.latest = self.clock;
         for byte in 0..length {
-            layer.cells.insert(
-                offset.wrapping_add(byte.into()) & mask(world.width),
-                Cell { time: self.clock, value, byte },
-            );
+            let at = offset.wrapping_add(byte.into()) & mask(world.width);
+            layer.cells.insert(at, Cell { time: self.clock, value, byte });
         }
     }
 
@@ -209,22 +197,15 @@ impl Flat {
     ) -> Option<BTreeMap<u64, Cell>> {
         let mut found = BTreeMap::new();
         for range in window.ranges(world) {
-            let written = self
-                .layers
-                .get(&anchor)
-                .into_iter()
-                .flat_map(|layer| layer.cells.range(range.clone()))
-                .map(|(offset, _)| *offset);
+            let layer = self.layers.get(&anchor).into_iter();
+            let written = layer.flat_map(|layer| layer.cells.range(range.clone())).map(|(offset, _)| *offset);
             let loaded = self.preloaded.iter().filter(|_| anchor.is_none() && after.is_none());
             let loaded = loaded.flat_map(|(start, bytes)| {
                 *range.start().max(start)..range.end().saturating_add(1).min(start + bytes.len() as u64)
             });
             for offset in written.chain(loaded) {
-                found.extend(
-                    self.cell(anchor, offset)
-                        .filter(|cell| Some(cell.time) > after)
-                        .map(|cell| (offset, cell)),
-                );
+                let cell = self.cell(anchor, offset).filter(|cell| Some(cell.time) > after);
+                found.extend(cell.map(|cell| (offset, cell)));
                 if found.len() as u64 > MOST_CANDIDATES {
                     return None;
                 }
@@ -233,13 +214,7 @@ impl Flat {
         Some(found)
     }
 
-    pub fn read(
-        &self,
-        world: &World,
-        address: Value,
-        length: u8,
-        narrow: &mut Narrow<'_>,
-    ) -> Result<Value, Stop> {
+    pub fn read(&self, world: &World, address: Value, length: u8, narrow: &mut Narrow<'_>) -> Result<Value> {
         let (anchor, offset) = split(world, address);
         let at = |byte: u8| offset.wrapping_add(byte.into()) & mask(world.width);
         let own: Vec<Option<Cell>> = (0..length).map(|byte| self.cell(anchor, at(byte))).collect();
@@ -250,17 +225,13 @@ impl Flat {
             self.layers.iter().filter(|(_, layer)| Some(layer.latest) > oldest).map(|(anchor, _)| *anchor);
         for other in anchors.filter(Option::is_some).chain([None]).filter(|&other| other != anchor) {
             let mut window = self.origin.lock().window(world, anchor, other);
-            let whole = Window {
-                span: window.span.saturating_add(u64::from(length) - 1).min(mask(world.width)),
-                ..window
-            };
-            let count = self
-                .cells(world, other, whole.shifted(offset, world), oldest)
-                .map_or(u64::MAX, |cells| cells.len() as u64);
+            let span = window.span.saturating_add(u64::from(length) - 1).min(mask(world.width));
+            let cells = self.cells(world, other, Window { span, ..window }.shifted(offset, world), oldest);
+            let count = cells.map_or(u64::MAX, |cells| cells.len() as u64);
             // A window that is full is a table. A plain variable is a pointer, which the path seldom confines.
             let is_plain =
                 [anchor, other].into_iter().flatten().all(|term| world.terms.as_var(term).is_some());
-            if count > 0 && count <= whole.span && !is_plain || count == u64::MAX {
+            if count > 0 && count <= span && !is_plain || count == u64::MAX {
                 window = narrow(distance(world, anchor, other))?;
             }
             rivals.extend((count > 0).then_some((other, window)));
@@ -301,14 +272,10 @@ impl Flat {
                     world.term(cells[&(window.first.wrapping_add(step) & mask(world.width))].get(world), 8)
                 };
                 let entries: Vec<Term> = (0..=window.span).map(entry).collect();
-                ground = Some((
-                    oldest,
-                    world.value(terms.table(terms.sub(address, join(world, other, window.first)), &entries)),
-                ));
+                let index = terms.sub(address, join(world, other, window.first));
+                ground = Some((oldest, world.value(terms.table(index, &entries))));
             }
-            covers.extend(
-                cells.into_iter().map(|(at, cell)| (cell, other, at, is_table.then_some(oldest).flatten())),
-            );
+            covers.extend(cells.into_iter().map(|(at, cell)| (cell, other, at, oldest.filter(|_| is_table))));
         }
         let since = ground.map(|(time, _)| time);
         covers.retain(|(cell, ..)| Some(cell.time) >= since);
@@ -319,12 +286,8 @@ impl Flat {
         let ground =
             ground.map_or_else(|| self.origin.lock().byte(world, anchor, offset), |(_, value)| value);
         Some(covers[first_foreign..].iter().fold(ground, |otherwise, &(cell, other, at, _)| {
-            world.select(
-                8,
-                world.value(terms.eq(address, join(world, other, at))),
-                cell.get(world),
-                otherwise,
-            )
+            let is_there = world.value(terms.eq(address, join(world, other, at)));
+            world.select(8, is_there, cell.get(world), otherwise)
         }))
     }
 
@@ -335,9 +298,8 @@ impl Flat {
             for (anchor, layer) in &ours.layers {
                 let their_cells = theirs.layers.get(anchor).map(|layer| &layer.cells);
                 if their_cells.is_none_or(|cells| !cells.ptr_eq(&layer.cells)) {
-                    for (offset, cell) in layer.cells.iter().filter(|(offset, cell)| {
-                        their_cells.and_then(|cells| cells.get(offset)) != Some(cell)
-                    }) {
+                    let is_theirs = |offset, cell| their_cells.and_then(|it| it.get(offset)) == Some(cell);
+                    for (offset, cell) in layer.cells.iter().filter(|&(at, cell)| !is_theirs(at, cell)) {
                         *offsets.entry((*anchor, *offset)).or_default() |= cell.byte == 0;
                     }
                 }
@@ -362,18 +324,12 @@ impl Flat {
         self.changes(world, other).is_ok()
     }
 
-    fn changes(&self, world: &World, other: &Self) -> Result<Vec<(Value, u8, [Value; 2])>, Stop> {
+    fn changes(&self, world: &World, other: &Self) -> Result<Vec<(Value, u8, [Value; 2])>> {
         let mut unnarrowed = |distance| Ok(self.origin.lock().window(world, Some(distance), None));
         let change = |(anchor, offset, length)| {
             let address = world.value(join(world, anchor, offset));
-            Ok((
-                address,
-                length,
-                [
-                    self.read(world, address, length, &mut unnarrowed)?,
-                    other.read(world, address, length, &mut unnarrowed)?,
-                ],
-            ))
+            let ours = self.read(world, address, length, &mut unnarrowed)?;
+            Ok((address, length, [ours, other.read(world, address, length, &mut unnarrowed)?]))
         };
         self.differences(other).into_iter().map(change).collect()
     }

@@ -14,12 +14,10 @@ impl Memory {
     }
 
     fn has_layout_of(&self, other: &Self) -> bool {
+        let pairs = || self.regions().zip(other.regions());
         self.regions.ptr_eq(&other.regions)
             || self.regions.len() == other.regions.len()
-                && self
-                    .regions()
-                    .zip(other.regions())
-                    .all(|(ours, theirs)| ours.0 == theirs.0 && ours.1.has_layout_of(theirs.1))
+                && pairs().all(|(ours, theirs)| ours.0 == theirs.0 && ours.1.has_layout_of(theirs.1))
     }
 
     /// Keeps what this memory holds where `selector` is true, and takes what `other` holds elsewhere.
@@ -42,9 +40,7 @@ impl Memory {
     /// Where two memories of one layout differ, in pieces that keep each stored pointer and term whole.
     pub(crate) fn differences(&mut self, world: &World, other: &mut Self) -> Vec<(Address, u8)> {
         let (ours, theirs) = (&*self.pages.flush(), &*other.pages.flush());
-        let changed = ours
-            .iter()
-            .filter(|(address, page)| theirs.get(address).is_none_or(|their| !Arc::ptr_eq(page, their)));
+        let changed = ours.iter().filter(|(at, page)| theirs.get(at).is_none_or(|it| !Arc::ptr_eq(page, it)));
         let added = theirs.keys().filter(|address| !ours.contains_key(address));
         let pages: Vec<Address> = changed.map(|(address, _)| address).chain(added).copied().collect();
         pages.into_iter().flat_map(|page| self.differences_in(world, other, page)).collect()

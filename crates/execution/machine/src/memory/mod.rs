@@ -28,7 +28,7 @@ use self::pages::{Pages, page_of};
 pub use self::region::{Access, Content, Segment, Usage};
 pub(crate) use self::region::{Area, Permission, Region};
 pub(crate) use self::view::View;
-use crate::{Address, Base, Engine, Stop, Value, World};
+use crate::{Address, Base, Engine, File, Result, Value, World};
 
 /// The size of a page.
 pub const PAGE: u64 = 4096;
@@ -55,10 +55,8 @@ fn page_source(regions: &OrdMap<Base, Region>, page: Address, word: u8) -> (Acce
         Content::Zero => Page::plain(vec![0; length], word),
         Content::Unwritten | Content::Unmodelled => Page::unwritten(length, word),
         Content::File { file, shift, end } => {
-            let rest = file
-                .contents()
-                .get(page.offset.wrapping_add(*shift) as usize..*end as usize)
-                .unwrap_or_default();
+            let start = page.offset.wrapping_add(*shift);
+            let rest = file.contents().get(start as usize..*end as usize).unwrap_or_default();
             let mut bytes = rest[..rest.len().min(length)].to_vec();
             bytes.resize(length, 0);
             Page::plain(bytes, word)
@@ -107,6 +105,12 @@ impl Memory {
     /// The segment that holds an address.
     pub fn segment(&self, address: Address) -> Option<&Segment> {
         self.region(address.base)?.segment(address.offset)
+    }
+
+    /// The file that is mapped at an address, and the offset in it.
+    pub(crate) fn file_at(&self, address: Address) -> Option<(&File, u64)> {
+        let Content::File { file, shift, .. } = &self.segment(address)?.content else { return None };
+        Some((file, address.offset.wrapping_add(*shift)))
     }
 
     /// The size of the allocated block at `base`.
@@ -223,14 +227,13 @@ impl Memory {
     }
 
     /// Copies the first `length` bytes of one block to a new one. Unwritten bytes stay unwritten.
-    pub fn copy_block(&mut self, engine: &Engine<'_>, from: Base, to: Base, length: u64) -> Result<(), Stop> {
+    pub fn copy_block(&mut self, engine: &Engine<'_>, from: Base, to: Base, length: u64) -> Result<()> {
         let world = engine.world;
         for offset in (0..length).step_by(PAGE as usize) {
             engine.check_interrupt()?;
             let room = self.page(world, Address { base: to, offset }).len();
-            let copy = self
-                .page(world, Address { base: from, offset })
-                .resized((length - offset).min(PAGE) as usize, room);
+            let kept = (length - offset).min(PAGE) as usize;
+            let copy = self.page(world, Address { base: from, offset }).resized(kept, room);
             self.edit(world, Address { base: to, offset }, |page| *page = copy);
         }
         Ok(())
@@ -292,10 +295,8 @@ impl Memory {
                 return world.unwritten_byte(address, 0);
             }
             let low = self.read(world, address, length - 1);
-            let last = Address {
-                offset: address.plus(u64::from(length) - 1).offset & surely_ir::mask(world.width),
-                ..address
-            };
+            let mut last = address.plus(u64::from(length) - 1);
+            last.offset &= surely_ir::mask(world.width);
             return world.concat(self.read(world, last, 1), low, 8 * (length - 1), 8 * length);
         }
         let (page, at) = page_of(address);
@@ -314,6 +315,12 @@ impl Memory {
             }
             found.read(world, at, length.into())
         })
+    }
+
+    /// The same, through the cache if it can be.
+    #[inline]
+    pub(crate) fn read_quickly(&mut self, world: &World, address: Address, length: u8) -> Value {
+        self.read_cached(address, length).unwrap_or_else(|| self.read(world, address, length))
     }
 
     /// Writes up to 8 mapped bytes.
@@ -355,12 +362,9 @@ impl Memory {
         }
         let (word, mut done, mut pieces) = (u64::from(world.word()), 0, Vec::new());
         while done < length {
-            let size =
-                if from.plus(done).offset.is_multiple_of(word) && length - done >= word { word } else { 1 };
             let source = from.plus(done);
-            let value =
-                self.read_cached(source, size as u8).unwrap_or_else(|| self.read(world, source, size as u8));
-            pieces.push((value, size as u8));
+            let size = if source.offset.is_multiple_of(word) && length - done >= word { word } else { 1 };
+            pieces.push((self.read_quickly(world, source, size as u8), size as u8));
             done += size;
         }
         pieces.into_iter().fold(to, |at, (value, size)| {

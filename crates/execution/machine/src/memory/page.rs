@@ -20,7 +20,7 @@ const TERM: u8 = 8;
 pub(super) const SPAN: usize = 64;
 
 /// Up to 4,096 bytes. The last page of a block is short, so a page's bounds are the block's too.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Page {
     bytes: Vec<u8>,
     /// One for each byte, or none while all are plain.
@@ -57,18 +57,12 @@ fn put(bytes: &mut [u8], number: u64) {
 }
 
 pub(crate) const ALL_WORD: u64 = u64::from_le_bytes([WORD; 8]);
+const ALL_TERM: u64 = u64::from_le_bytes([TERM; 8]) + u64::from_le_bytes([0, 1, 2, 3, 4, 5, 6, 7]);
 const ONES: u64 = u64::from_le_bytes([1; 8]);
 
 impl Page {
     pub fn plain(bytes: Vec<u8>, word: u8) -> Self {
-        Self {
-            bytes,
-            kinds: Vec::new(),
-            words: Vec::new(),
-            terms: TermOverlay::default(),
-            word,
-            changes: OnceLock::new(),
-        }
+        Self { bytes, word, ..Self::default() }
     }
 
     pub fn unwritten(length: usize, word: u8) -> Self {
@@ -127,11 +121,8 @@ impl Page {
                 }
                 kind => world.extract(Value::Term(self.terms[start]), 8 * (kind - TERM), bits),
             };
-            value = if done == 0 {
-                piece
-            } else {
-                world.concat(piece, value, 8 * done as u8, 8 * done as u8 + bits)
-            };
+            let below = 8 * done as u8;
+            value = if done == 0 { piece } else { world.concat(piece, value, below, below + bits) };
             done += size;
         }
         value
@@ -181,10 +172,7 @@ impl Page {
             return;
         }
         self.terms.set(at..at + length, world.term(value, 8 * length as u8));
-        put(
-            &mut self.kinds[at..at + length],
-            u64::from_le_bytes([0, 1, 2, 3, 4, 5, 6, 7].map(|byte| TERM + byte)),
-        );
+        put(&mut self.kinds[at..at + length], ALL_TERM);
     }
 
     /// Up to `most` bytes from `at` on, if they are all plain.
@@ -288,13 +276,9 @@ impl Page {
         };
         self.changes.get_or_init(|| {
             let spans = (0..self.len()).step_by(STRIDE).map(|start| start..self.len().min(start + STRIDE));
-            let outlines = spans
-                .filter(may_differ)
-                .flat_map(|span| span.step_by(8))
-                .map(|at| (at, self.abstraction(at)));
-            outlines
-                .filter(|&(at, abstraction)| abstraction != before.map_or(0, |before| before.abstraction(at)))
-                .collect()
+            let places = spans.filter(may_differ).flat_map(|span| span.step_by(8));
+            let was = |at| before.map_or(0, |before| before.abstraction(at));
+            places.map(|at| (at, self.abstraction(at))).filter(|&(at, now)| now != was(at)).collect()
         })
     }
 

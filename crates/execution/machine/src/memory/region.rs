@@ -150,11 +150,8 @@ impl Region {
     /// Replaces the segments in `range`, cut to fit it, by what `change` makes of them.
     pub fn edit_segments(&mut self, range: Range<u64>, change: impl FnOnce(Vec<Segment>) -> Vec<Segment>) {
         let within = |start: u64, end: u64| -> Vec<Segment> {
-            let cut = |whole: &Segment| Segment {
-                start: whole.start.max(start),
-                end: whole.end.min(end),
-                ..whole.clone()
-            };
+            let cut =
+                |it: &Segment| Segment { start: it.start.max(start), end: it.end.min(end), ..it.clone() };
             self.segments.iter().map(cut).filter(|part| part.start < part.end).collect()
         };
         let parts =

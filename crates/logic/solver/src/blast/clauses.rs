@@ -2,7 +2,7 @@
 
 use super::gates::{Bit, Gate, Gates};
 use super::sat::Sat;
-use crate::effort::{GaveUp, Meter};
+use crate::effort::{Meter, Result};
 
 /// The SAT solver, and which of its variables stands for each gate.
 ///
@@ -18,7 +18,7 @@ pub(super) struct Clauses {
 
 impl Clauses {
     /// Makes the bit true in every solution from now on.
-    pub fn require(&mut self, gates: &Gates, bit: Bit, meter: &Meter) -> Result<(), GaveUp> {
+    pub fn require(&mut self, gates: &Gates, bit: Bit, meter: &Meter) -> Result<()> {
         self.encode(gates, bit, meter)?;
         self.add(gates, [bit]);
         Ok(())
@@ -30,7 +30,7 @@ impl Clauses {
         assumptions: &[Bit],
         conflicts: u64,
         meter: &mut Meter,
-    ) -> Result<Option<bool>, GaveUp> {
+    ) -> Result<Option<bool>> {
         for &bit in assumptions {
             self.encode(gates, bit, meter)?;
         }
@@ -54,7 +54,7 @@ impl Clauses {
     }
 
     /// Encodes the gate behind a bit, and all that it depends on.
-    pub fn encode(&mut self, gates: &Gates, root: Bit, meter: &Meter) -> Result<(), GaveUp> {
+    pub fn encode(&mut self, gates: &Gates, root: Bit, meter: &Meter) -> Result<()> {
         self.variables.resize(gates.len(), 0);
         let mut pending = vec![root];
         while let Some(&bit) = pending.last() {

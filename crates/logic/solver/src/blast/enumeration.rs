@@ -48,18 +48,12 @@ impl Enumeration {
             };
             values[input.gate()] = from_fn(|word| counter(word) ^ everywhere(gates.hint(input)));
         }
-        let read = |values: &[Lanes], bit: Bit| -> Lanes {
-            let (lanes, flips) = (&values[bit.gate()], everywhere(bit.is_negated()));
-            from_fn(|word| lanes[word] ^ flips)
-        };
         for &bit in &self.cone {
-            values[bit.gate()] = gates.get(bit).apply(|operand| read(values, operand));
+            values[bit.gate()] = gates.get(bit).apply(|operand| operand.read(values));
         }
         self.pass += 1;
-        self.wanted
-            .iter()
-            .map(|&bit| read(values, bit))
-            .fold([!0; 8], |all, one| from_fn(|at| all[at] & one[at]))
+        let wanted = self.wanted.iter().map(|bit| bit.read(values));
+        wanted.fold([!0; 8], |all, one| from_fn(|at| all[at] & one[at]))
     }
 }
 

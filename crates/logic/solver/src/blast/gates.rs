@@ -7,26 +7,39 @@ use rustc_hash::FxHashMap;
 
 /// The output of a gate, or its negation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Bit(u32);
+pub struct Bit(u32);
 
 impl Bit {
-    pub const FALSE: Self = Self(0);
-    pub const TRUE: Self = Self(1);
+    pub(crate) const FALSE: Self = Self(0);
+    pub(crate) const TRUE: Self = Self(1);
 
-    pub fn constant(value: bool) -> Self {
+    pub(crate) fn constant(value: bool) -> Self {
         Self(value.into())
     }
 
+    pub(super) fn of_gate(gate: usize) -> Self {
+        Self((gate as u32) << 1)
+    }
+
+    /// The gate's place in its circuit.
     pub fn gate(self) -> usize {
         (self.0 >> 1) as usize
     }
 
+    /// Whether the gate's output is flipped.
     pub fn is_negated(self) -> bool {
         self.0 & 1 == 1
     }
 
-    pub fn negated_if(self, negate: bool) -> Self {
+    pub(crate) fn negated_if(self, negate: bool) -> Self {
         Self(self.0 ^ u32::from(negate))
+    }
+
+    /// Its value in many runs at once, given those of the gates.
+    #[inline]
+    pub fn read<const N: usize>(self, values: &[[u64; N]]) -> [u64; N] {
+        let (lanes, flips) = (&values[self.gate()], u64::from(self.is_negated()).wrapping_neg());
+        from_fn(|word| lanes[word] ^ flips)
     }
 
     fn plain(self) -> Self {
@@ -42,18 +55,23 @@ impl Not for Bit {
     }
 }
 
+/// One gate of a circuit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Gate {
+pub enum Gate {
+    /// A free bit or, as gate 0, the constant false.
     Input,
+    /// Whether both are true.
     And([Bit; 2]),
+    /// Whether they differ.
     Xor([Bit; 2]),
     /// The second if the first, otherwise the third.
     Select([Bit; 3]),
+    /// Whether at least two are true.
     Majority([Bit; 3]),
 }
 
 impl Gate {
-    pub fn operands(&self) -> &[Bit] {
+    pub(super) fn operands(&self) -> &[Bit] {
         match self {
             Self::Input => &[],
             Self::And(operands) | Self::Xor(operands) => operands,
@@ -86,6 +104,18 @@ impl Gate {
     }
 }
 
+/// The gates that the `roots` depend on, oldest first, without the constant.
+pub(super) fn cone(gates: &[Gate], roots: &[Bit]) -> impl Iterator<Item = Bit> + use<> {
+    let mut is_needed = vec![false; gates.len()];
+    roots.iter().for_each(|root| is_needed[root.gate()] = true);
+    for (index, gate) in gates.iter().enumerate().rev() {
+        if is_needed[index] {
+            gate.operands().iter().for_each(|operand| is_needed[operand.gate()] = true);
+        }
+    }
+    (1..gates.len()).filter(move |&index| is_needed[index]).map(Bit::of_gate)
+}
+
 /// The gates, each after its operands. Gate 0 is the constant false.
 ///
 /// Each input has a hint, a value that we would like it to keep, and each gate is simulated on the hints.
@@ -113,16 +143,8 @@ impl Gates {
         self.hints[bit.gate()] != bit.is_negated()
     }
 
-    /// The gates that the `roots` depend on, oldest first, without the constant.
     pub fn cone(&self, roots: &[Bit]) -> impl Iterator<Item = Bit> + use<> {
-        let mut is_needed = vec![false; self.len()];
-        roots.iter().for_each(|root| is_needed[root.gate()] = true);
-        for (index, gate) in self.gates.iter().enumerate().rev() {
-            if is_needed[index] {
-                gate.operands().iter().for_each(|operand| is_needed[operand.gate()] = true);
-            }
-        }
-        (1..self.len()).filter(move |&index| is_needed[index]).map(|index| Bit((index as u32) << 1))
+        cone(&self.gates, roots)
     }
 
     /// The value of each gate when the `chosen` inputs or negations are true, and the others take their hints.
@@ -138,7 +160,7 @@ impl Gates {
     fn push(&mut self, gate: Gate, hint: bool) -> Bit {
         self.gates.push(gate);
         self.hints.push(hint);
-        Bit((self.gates.len() as u32 - 1) << 1)
+        Bit::of_gate(self.gates.len() - 1)
     }
 
     fn share(&mut self, gate: Gate, hint: bool) -> Bit {

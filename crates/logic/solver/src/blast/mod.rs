@@ -14,12 +14,12 @@ mod words;
 use rustc_hash::FxHashMap;
 use surely_term::{BinaryOp, Node, Term, Terms, Var};
 
-pub use self::circuit::{Circuit, Logic, Wire};
-pub(crate) use self::gates::Bit;
+pub use self::circuit::Circuit;
 use self::gates::Gates;
+pub use self::gates::{Bit, Gate};
 use self::search::Requirements;
 use self::words::Word;
-use crate::effort::{GaveUp, Meter};
+use crate::effort::{Meter, Result};
 use crate::model::Model;
 use crate::values::Values;
 
@@ -56,31 +56,31 @@ impl<'t> Blaster<'t> {
         self.vars.push(var);
     }
 
-    pub fn require(&mut self, condition: Term, meter: &mut Meter) -> Result<(), GaveUp> {
+    pub fn require(&mut self, condition: Term, meter: &mut Meter) -> Result<()> {
         self.restrict(condition, &Values::only(1), meter)
     }
 
-    pub fn restrict(&mut self, term: Term, values: &Values, meter: &mut Meter) -> Result<(), GaveUp> {
+    pub fn restrict(&mut self, term: Term, values: &Values, meter: &mut Meter) -> Result<()> {
         let within = self.within(term, values, meter)?;
         self.requirements.require(within);
         Ok(())
     }
 
     /// The bit that says that a term has one of the values.
-    pub fn within(&mut self, term: Term, values: &Values, meter: &mut Meter) -> Result<Bit, GaveUp> {
+    pub fn within(&mut self, term: Term, values: &Values, meter: &mut Meter) -> Result<Bit> {
         self.blast(term, meter)?;
         Ok(self.gates.within(&self.words[&term], values.intervals()))
     }
 
     /// A term's bits, which later solutions give a value.
-    pub fn observe(&mut self, term: Term, meter: &mut Meter) -> Result<Word, GaveUp> {
+    pub fn observe(&mut self, term: Term, meter: &mut Meter) -> Result<Word> {
         self.blast(term, meter)?;
         self.requirements.observe(&self.words[&term]);
         Ok(self.words[&term].clone())
     }
 
     /// Whether the requirements can hold together with the assumptions, which last for this call only.
-    pub fn solve(&mut self, assumptions: &[Bit], meter: &mut Meter) -> Result<bool, GaveUp> {
+    pub fn solve(&mut self, assumptions: &[Bit], meter: &mut Meter) -> Result<bool> {
         if self.requirements.is_absurd(assumptions) {
             return Ok(false);
         }
@@ -99,12 +99,12 @@ impl<'t> Blaster<'t> {
         self.vars.iter().map(|&var| (var, self.value(&self.words[&self.terms.var(var)])))
     }
 
-    fn charge(&mut self, meter: &mut Meter) -> Result<(), GaveUp> {
+    fn charge(&mut self, meter: &mut Meter) -> Result<()> {
         let charged = std::mem::replace(&mut self.charged, self.gates.len());
         meter.charge_gates((self.charged - charged) as u64)
     }
 
-    fn blast(&mut self, root: Term, meter: &mut Meter) -> Result<(), GaveUp> {
+    fn blast(&mut self, root: Term, meter: &mut Meter) -> Result<()> {
         let mut pending = vec![(root, false)];
         while let Some((term, operands_done)) = pending.pop() {
             if operands_done {
@@ -132,18 +132,10 @@ impl<'t> Blaster<'t> {
     fn variable(&mut self, var: Var) -> Word {
         let variable = self.terms.variable(var);
         let (domain, hint) = (variable.domain, self.hints.get(self.terms, var));
-        let mut word: Word = (0..variable.width)
-            .map(|position| {
-                if position < domain.alignment {
-                    Bit::FALSE
-                } else {
-                    self.gates.input(hint >> position & 1 == 1)
-                }
-            })
-            .collect();
+        let mut word = vec![Bit::FALSE; domain.alignment.into()];
+        word.extend((domain.alignment..variable.width).map(|at| self.gates.input(hint >> at & 1 == 1)));
         self.use_known_bits(self.terms.var(var), &mut word);
-        let steps = (domain.low >> domain.alignment, domain.high >> domain.alignment);
-        self.requirements.require(self.gates.within(&word[domain.alignment.into()..], &[steps]));
+        self.requirements.require(self.gates.in_domain(&word, domain));
         self.vars.push(var);
         word
     }

@@ -1,6 +1,6 @@
 //! The SAT solver, behind the little that the bit-blaster needs of it.
 
-use crate::effort::{GaveUp, Interrupt, Meter};
+use crate::effort::{Interrupt, Meter, Result};
 
 /// CaDiCaL, in process. Literals are as in DIMACS: a variable's number, negative if negated.
 ///
@@ -35,12 +35,7 @@ impl Sat {
 
     /// Whether the clauses can hold together with the assumptions, which last for this call only.
     /// `None` if so many conflicts are not enough to tell.
-    pub fn solve(
-        &mut self,
-        assumptions: &[i32],
-        conflicts: u64,
-        meter: &mut Meter,
-    ) -> Result<Option<bool>, GaveUp> {
+    pub fn solve(&mut self, assumptions: &[i32], conflicts: u64, meter: &mut Meter) -> Result<Option<bool>> {
         self.0.set_callbacks(Some(Watch { interrupt: meter.interrupt.clone(), conflicts: 0 }));
         if let Ok(limit) = i32::try_from(conflicts) {
             self.0.set_limit("conflicts", limit).expect("CaDiCaL has a limit on conflicts");

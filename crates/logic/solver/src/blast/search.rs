@@ -4,7 +4,7 @@ use super::algebra::{Linearisation, parities};
 use super::clauses::Clauses;
 use super::enumeration::Enumeration;
 use super::gates::{Bit, Gates};
-use crate::effort::{GaveUp, Meter, STEPS_PER_CONFLICT};
+use crate::effort::{GaveUp, Meter, Result, STEPS_PER_CONFLICT};
 
 /// Trying every value of this many inputs takes less time than handing the gates to the SAT solver.
 const FEW_INPUTS: usize = 15;
@@ -71,12 +71,7 @@ impl Requirements {
     }
 
     /// Whether the requirements can hold together with the assumptions, which last for this call only.
-    pub fn solve(
-        &mut self,
-        gates: &mut Gates,
-        assumptions: &[Bit],
-        meter: &mut Meter,
-    ) -> Result<bool, GaveUp> {
+    pub fn solve(&mut self, gates: &mut Gates, assumptions: &[Bit], meter: &mut Meter) -> Result<bool> {
         self.calls += 1;
         if self.clauses.is_none()
             && self.calls <= FEW_CALLS
@@ -102,12 +97,7 @@ impl Requirements {
     }
 
     /// Gives the SAT solver what elimination finds, and lets it take turns with a search if one applies.
-    fn solve_hard(
-        &mut self,
-        gates: &mut Gates,
-        assumptions: &[Bit],
-        meter: &mut Meter,
-    ) -> Result<bool, GaveUp> {
+    fn solve_hard(&mut self, gates: &mut Gates, assumptions: &[Bit], meter: &mut Meter) -> Result<bool> {
         let wanted = [&self.required, assumptions].concat();
         let mut assumptions = assumptions.to_vec();
         for members in parities(gates, &wanted, meter)? {
@@ -150,7 +140,7 @@ impl Requirements {
         assumptions: &[Bit],
         conflicts: u64,
         meter: &mut Meter,
-    ) -> Result<Option<bool>, GaveUp> {
+    ) -> Result<Option<bool>> {
         let clauses = self.clauses.get_or_insert_default();
         for &bit in &self.required[self.encoded..] {
             clauses.require(gates, bit, meter)?;

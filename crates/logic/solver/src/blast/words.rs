@@ -1,5 +1,7 @@
 //! Arithmetic circuits on words: rows of bits, the least significant first.
 
+use surely_term::Domain;
+
 use super::gates::{Bit, Gates};
 
 pub(super) type Word = Vec<Bit>;
@@ -23,10 +25,7 @@ impl Gates {
     }
 
     pub fn select_word(&mut self, condition: Bit, then: &[Bit], otherwise: &[Bit]) -> Word {
-        then.iter()
-            .zip(otherwise)
-            .map(|(&then, &otherwise)| self.select(condition, then, otherwise))
-            .collect()
+        then.iter().zip(otherwise).map(|(&a, &b)| self.select(condition, a, b)).collect()
     }
 
     /// Adds `addend`, cut or padded with zeros, into `total`, and returns the carry.
@@ -138,6 +137,11 @@ impl Gates {
         let sign = a.len() - 1;
         let borrow = self.below(&a[..sign], &b[..sign]);
         self.majority(a[sign], !b[sign], borrow)
+    }
+
+    /// Whether a word that has the alignment of a domain lies in it.
+    pub fn in_domain(&mut self, word: &[Bit], Domain { low, high, alignment }: Domain) -> Bit {
+        self.within(&word[alignment.into()..], &[(low >> alignment, high >> alignment)])
     }
 
     /// Whether the word lies in one of the ascending, inclusive intervals, as a decision diagram on its bits.

@@ -7,7 +7,7 @@ use surely_term::{BinaryOp, Node, Term, mask};
 
 use super::{Quantified, exists_forall};
 use crate::cross_check;
-use crate::effort::{Budget, GaveUp};
+use crate::effort::{Budget, GaveUp, Result};
 use crate::model::Model;
 use crate::query::Query;
 
@@ -19,7 +19,7 @@ pub(super) fn absorbing_answer(
     query: &mut Query,
     formula: &Quantified,
     hint: &Model,
-) -> Result<Option<Model>, GaveUp> {
+) -> Result<Option<Model>> {
     let terms = query.terms;
     let is_universal = |term: Term| terms.tags(term).intersects(formula.universal);
     let absorber = |term: Term| {

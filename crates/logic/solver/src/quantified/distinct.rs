@@ -8,7 +8,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use surely_term::{BinaryOp, Domain, Node, Tags, Term, Terms, Var, Width};
 
-use crate::effort::{GaveUp, Meter};
+use crate::effort::Result;
+use crate::query::Query;
 
 /// Variables that turn out to occur elsewhere are left alone in the next pass.
 const PASSES: usize = 3;
@@ -26,17 +27,14 @@ struct Cell {
 /// The goal with narrow equalities made false, which follows from the goal holding for every `x`.
 /// The variables of the assumption are not free to differ.
 pub(super) fn without_equalities(
-    terms: &Terms,
+    query: &Query,
     universal: Tags,
     goal: Term,
     assumed: &FxHashSet<Var>,
-    meter: &Meter,
-) -> Result<Option<Term>, GaveUp> {
-    let equalities: Vec<Term> = meter
-        .post_order(terms, &[goal])?
-        .into_iter()
-        .filter(|&term| matches!(terms.node(term), Node::Binary(BinaryOp::Eq, ..)))
-        .collect();
+) -> Result<Option<Term>> {
+    let (terms, meter) = (query.terms, &query.meter);
+    let mut equalities = meter.post_order(terms, &[goal])?;
+    equalities.retain(|&term| matches!(terms.node(term), Node::Binary(BinaryOp::Eq, ..)));
     let mut excluded = assumed.clone();
     for _ in 0..PASSES {
         let narrow = |&equality: &Term| Some((equality, widest_cell(terms, universal, equality, &excluded)?));
@@ -46,10 +44,8 @@ pub(super) fn without_equalities(
         if cells.is_empty() {
             break;
         }
-        let rewritten =
-            terms.try_replace(goal, &|term| cells.contains_key(&term).then_some(Term::FALSE), || {
-                meter.poll()
-            })?;
+        let falsify = |term| cells.contains_key(&term).then_some(Term::FALSE);
+        let rewritten = terms.try_replace(goal, &falsify, || meter.poll())?;
         let remaining = meter.vars(terms, &[rewritten])?;
         let known = excluded.len();
         excluded

@@ -8,8 +8,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use surely_term::{BinaryOp, Node, Substitution, Tags, Term, Terms, Var, mask};
 
 use super::is_universal;
-use crate::effort::{GaveUp, Meter};
+use crate::effort::{Meter, Result};
 use crate::number::reciprocal;
+use crate::query::Query;
 use crate::tape::Tape;
 
 /// How many operations deep one comparison is undone, and how many in all for one counterexample.
@@ -27,16 +28,17 @@ pub(super) enum Style {
     Slack,
 }
 
+pub(super) type Images = FxHashMap<Var, Term>;
+
 /// Images, free of `x`, for some of the `x` in `roots`, on which the tape has just run a counterexample.
 pub(super) fn invert(
-    terms: &Terms,
+    query: &mut Query,
     universal: Tags,
     tape: &Tape,
     roots: &[Term],
     style: Style,
-    random: &mut fastrand::Rng,
-    meter: &Meter,
-) -> Result<FxHashMap<Var, Term>, GaveUp> {
+) -> Result<Images> {
+    let (terms, random, meter) = (query.terms, &mut query.random, &query.meter);
     let mut inverter =
         Inverter { terms, universal, tape, style, random, visits: VISITS, solved: FxHashMap::default() };
     let mut comparisons = inverter.reasons(roots, meter)?;
@@ -54,12 +56,7 @@ pub(super) fn invert(
 }
 
 /// The subterms that mention some `a`.
-fn controlled(
-    terms: &Terms,
-    universal: Tags,
-    roots: &[Term],
-    meter: &Meter,
-) -> Result<FxHashSet<Term>, GaveUp> {
+fn controlled(terms: &Terms, universal: Tags, roots: &[Term], meter: &Meter) -> Result<FxHashSet<Term>> {
     let mut controlled = FxHashSet::default();
     for term in meter.post_order(terms, roots)? {
         meter.poll()?;
@@ -101,7 +98,7 @@ impl Inverter<'_> {
 
     /// Conditions on `x` that are enough to give the roots their values. A false equality is left out:
     /// nearly any constant keeps it false.
-    fn reasons(&mut self, roots: &[Term], meter: &Meter) -> Result<Vec<Term>, GaveUp> {
+    fn reasons(&mut self, roots: &[Term], meter: &Meter) -> Result<Vec<Term>> {
         let terms = self.terms;
         let mut reasons = Vec::new();
         let mut seen = FxHashSet::default();
@@ -118,11 +115,9 @@ impl Inverter<'_> {
                 {
                     let mut deciding = [a, b];
                     self.random.shuffle(&mut deciding);
-                    pending.extend(
-                        deciding
-                            .into_iter()
-                            .find(|&operand| self.tape.value(operand) == value && self.has_luck(operand)),
-                    );
+                    let decides =
+                        |&operand: &Term| self.tape.value(operand) == value && self.has_luck(operand);
+                    pending.extend(deciding.into_iter().find(decides));
                 }
                 Node::Ite { condition, then, otherwise } => {
                     pending.extend([condition, if self.tape.holds(condition) { then } else { otherwise }]);
@@ -283,11 +278,8 @@ impl Inverter<'_> {
         let width = terms.width(rest);
         let run = |low: u8| {
             let bits = target.bits >> low;
-            let (source, length) = if bits & 1 == 1 {
-                (target.value, bits.trailing_ones())
-            } else {
-                (rest, bits.trailing_zeros())
-            };
+            let source = if bits & 1 == 1 { target.value } else { rest };
+            let length = bits.trailing_ones().max(bits.trailing_zeros());
             terms.extract(source, low, (length as u8).min(width - low))
         };
         let mut blended = run(0);
@@ -299,7 +291,7 @@ impl Inverter<'_> {
 
     /// The solutions with `x` taken out of them: a variable gives way to its own image if that can be made
     /// first, and otherwise to its value in the counterexample.
-    fn images(&self, meter: &Meter) -> Result<FxHashMap<Var, Term>, GaveUp> {
+    fn images(&self, meter: &Meter) -> Result<Images> {
         let terms = self.terms;
         let mut images = FxHashMap::default();
         let mut waiting: Vec<(Var, Term)> =

@@ -17,7 +17,7 @@ use self::obligation::Obligation;
 use crate::blast::Blaster;
 use crate::conjuncts::{conjuncts, independent};
 use crate::cross_check;
-use crate::effort::{Budget, GaveUp, Meter};
+use crate::effort::{Budget, Result};
 use crate::model::Model;
 use crate::query::Query;
 use crate::solver::Solver;
@@ -49,7 +49,7 @@ impl Conjunct {
 
 impl Solver {
     /// An `a` for which the body holds whatever `x` is, if there is one. The model mentions no `x`.
-    pub fn exists_forall(&mut self, formula: &Quantified, budget: Budget) -> Result<Option<Model>, GaveUp> {
+    pub fn exists_forall(&mut self, formula: &Quantified, budget: Budget) -> Result<Option<Model>> {
         self.exists_forall_near(formula, &Model::default(), budget)
     }
 
@@ -60,7 +60,7 @@ impl Solver {
         formula: &Quantified,
         hint: &Model,
         budget: Budget,
-    ) -> Result<Option<Model>, GaveUp> {
+    ) -> Result<Option<Model>> {
         if let Some(answer) =
             absorb::absorbing_answer(&mut self.query(budget.min(absorb::BUDGET)), formula, hint)?
         {
@@ -80,12 +80,12 @@ impl Solver {
         formula: &Quantified,
         a: &Model,
         budget: Budget,
-    ) -> Result<Option<Model>, GaveUp> {
+    ) -> Result<Option<Model>> {
         let mut query = self.query(budget);
         let terms = query.terms;
         let assumptions = assumptions(&query, formula)?;
         let mut conditions =
-            fix(terms, formula.universal, a, assumptions.into_iter().chain([formula.body]), &query.meter)?;
+            fix(&query, formula.universal, a, &[&assumptions[..], &[formula.body]].concat())?;
         if let Some(body) = conditions.last_mut() {
             *body = terms.not(*body);
         }
@@ -98,7 +98,7 @@ impl Solver {
     ///
     /// This shares only the bit-blaster with [`exists_forall`](Self::exists_forall). It rewrites nothing, and
     /// uses no cache.
-    pub fn confirm(&mut self, formula: &Quantified, a: &Model, budget: Budget) -> Result<bool, GaveUp> {
+    pub fn confirm(&mut self, formula: &Quantified, a: &Model, budget: Budget) -> Result<bool> {
         let mut query = self.query(budget);
         let terms = query.terms;
         let assumptions = assumptions(&query, formula)?;
@@ -121,20 +121,20 @@ impl Solver {
     }
 
     /// The conjuncts of ψ.
-    pub fn assumptions(&mut self, formula: &Quantified) -> Result<Vec<Term>, GaveUp> {
+    pub fn assumptions(&mut self, formula: &Quantified) -> Result<Vec<Term>> {
         assumptions(&self.query(Budget::UNLIMITED), formula)
     }
 }
 
 /// The conjuncts of ψ.
-pub(crate) fn assumptions(query: &Query, formula: &Quantified) -> Result<Vec<Term>, GaveUp> {
+pub(crate) fn assumptions(query: &Query, formula: &Quantified) -> Result<Vec<Term>> {
     query.meter.poll()?;
     let mut assumptions = query.premises_of(&[formula.assumption, formula.body])?;
     assumptions.push(formula.assumption);
     Ok(conjuncts(query.terms, &assumptions))
 }
 
-fn exists_forall(query: &mut Query, formula: &Quantified, hint: &Model) -> Result<Option<Model>, GaveUp> {
+fn exists_forall(query: &mut Query, formula: &Quantified, hint: &Model) -> Result<Option<Model>> {
     let (terms, universal) = (query.terms, formula.universal);
     let assumed = assumptions(query, formula)?.into_iter().map(Conjunct::Assumed);
     let goals = conjuncts(terms, &[formula.body]).into_iter().map(Conjunct::Goal);
@@ -154,10 +154,10 @@ fn exists_forall(query: &mut Query, formula: &Quantified, hint: &Model) -> Resul
 }
 
 /// Turns a model of the unquantified conjuncts of an independent part into an answer to it, if it has one.
-fn improve(query: &mut Query, part: &[Conjunct], universal: Tags, model: &mut Model) -> Result<bool, GaveUp> {
+fn improve(query: &mut Query, part: &[Conjunct], universal: Tags, model: &mut Model) -> Result<bool> {
     let terms = query.terms;
     query.meter.poll()?;
-    let mut obligations = Obligation::all_of(terms, universal, part, &query.meter)?;
+    let mut obligations = Obligation::all_of(query, universal, part)?;
     if obligations.is_empty() {
         return Ok(true);
     }
@@ -192,7 +192,8 @@ pub(crate) fn is_universal(terms: &Terms, universal: Tags, var: Var) -> bool {
 
 /// What a candidate and its witness for ψ must meet outright: ψ, and the goals that are free of `x`.
 fn unquantified(terms: &Terms, universal: Tags, conjuncts: &[Conjunct]) -> Vec<Term> {
-    let outright = |conjunct: &Conjunct| !matches!(*conjunct, Conjunct::Goal(goal) if terms.tags(goal).intersects(universal));
+    let is_lucky = |goal| terms.tags(goal).intersects(universal);
+    let outright = |conjunct: &Conjunct| !matches!(*conjunct, Conjunct::Goal(goal) if is_lucky(goal));
     conjuncts.iter().copied().filter(outright).map(Conjunct::term).collect()
 }
 
@@ -202,15 +203,10 @@ fn existential(terms: &Terms, universal: Tags, model: &Model) -> Model {
 }
 
 /// The conditions, with the model's values in place of `a`.
-fn fix(
-    terms: &Terms,
-    universal: Tags,
-    model: &Model,
-    conditions: impl IntoIterator<Item = Term>,
-    meter: &Meter,
-) -> Result<Vec<Term>, GaveUp> {
+fn fix(query: &Query, universal: Tags, model: &Model, conditions: &[Term]) -> Result<Vec<Term>> {
+    let terms = query.terms;
     let value = |var| terms.constant(terms.variable(var).width, model.get(terms, var));
     let mut substitution =
         Substitution::new(terms, |var| (!is_universal(terms, universal, var)).then(|| value(var)));
-    conditions.into_iter().map(|condition| substitution.try_apply(condition, || meter.poll())).collect()
+    conditions.iter().map(|&condition| substitution.try_apply(condition, || query.meter.poll())).collect()
 }

@@ -2,14 +2,14 @@
 
 use std::collections::VecDeque;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 use surely_term::{Substitution, Tags, Term, Terms, Var, Variable};
 
 use super::distinct::without_equalities;
-use super::invert::{Style, invert};
+use super::invert::{Images, Style, invert};
 use super::{Conjunct, fix, is_universal};
 use crate::conjuncts::independent;
-use crate::effort::{GaveUp, Meter};
+use crate::effort::Result;
 use crate::model::Model;
 use crate::number::draw;
 use crate::query::Query;
@@ -38,12 +38,8 @@ pub(super) struct Obligation {
 impl Obligation {
     /// The obligations in these conjuncts. Each keeps only the assumptions about its own `x`, which is
     /// right for a candidate that can meet the others.
-    pub fn all_of(
-        terms: &Terms,
-        universal: Tags,
-        conjuncts: &[Conjunct],
-        meter: &Meter,
-    ) -> Result<Vec<Self>, GaveUp> {
+    pub fn all_of(query: &Query, universal: Tags, conjuncts: &[Conjunct]) -> Result<Vec<Self>> {
+        let (terms, meter) = (query.terms, &query.meter);
         let has_luck = |term| terms.tags(term).intersects(universal);
         let quantified: Vec<Conjunct> =
             conjuncts.iter().copied().filter(|conjunct| has_luck(conjunct.term())).collect();
@@ -58,10 +54,8 @@ impl Obligation {
                 Ok(Self { universal, assumption, goal, tape, assumed, has_distinct: false })
             })
         };
-        independent(terms, &quantified, Conjunct::term, has_luck, meter)?
-            .into_iter()
-            .filter_map(obligation)
-            .collect()
+        let groups = independent(terms, &quantified, Conjunct::term, has_luck, meter)?;
+        groups.into_iter().filter_map(obligation).collect()
     }
 
     /// The value of each of the tape's variables: the candidate's for `a`, and what `luck` gives for `x`.
@@ -71,12 +65,9 @@ impl Obligation {
         candidate: &Model,
         mut luck: impl FnMut(Var, &Variable) -> u64,
     ) -> Vec<u64> {
-        let value = |&var: &Var| {
-            if is_universal(terms, self.universal, var) {
-                luck(var, terms.variable(var))
-            } else {
-                candidate.get(terms, var)
-            }
+        let value = |&var: &Var| match is_universal(terms, self.universal, var) {
+            true => luck(var, terms.variable(var)),
+            false => candidate.get(terms, var),
         };
         self.tape.vars().iter().map(value).collect()
     }
@@ -86,24 +77,16 @@ impl Obligation {
     fn is_refuted_by(&mut self, terms: &Terms, candidate: &Model, inputs: &mut [u64]) -> bool {
         self.tape.run(inputs);
         if !self.tape.holds(self.assumption) {
-            for (input, &var) in
-                inputs.iter_mut().zip(self.tape.vars()).filter(|(_, var)| self.assumed.contains(var))
-            {
-                *input = candidate.get(terms, var);
-            }
+            let assumed = inputs.iter_mut().zip(self.tape.vars()).filter(|it| self.assumed.contains(it.1));
+            assumed.for_each(|(input, &var)| *input = candidate.get(terms, var));
             self.tape.run(inputs);
         }
         self.tape.holds(self.assumption) && !self.tape.holds(self.goal)
     }
 
     /// The claim at one `x`: the images where there are some, and else the values on the tape.
-    fn instance(
-        &self,
-        terms: &Terms,
-        claim: Term,
-        images: &FxHashMap<Var, Term>,
-        meter: &Meter,
-    ) -> Result<Term, GaveUp> {
+    fn instance(&self, query: &Query, claim: Term, images: &Images) -> Result<Term> {
+        let (terms, meter) = (query.terms, &query.meter);
         let image = |var: Var| {
             let constant = || terms.constant(terms.variable(var).width, self.tape.value(terms.var(var)));
             is_universal(terms, self.universal, var)
@@ -115,45 +98,32 @@ impl Obligation {
     }
 
     /// Consequences of the obligation that rule the candidate out; none if the candidate meets it.
-    pub fn instances_against(&mut self, query: &mut Query, candidate: &Model) -> Result<Vec<Term>, GaveUp> {
+    pub fn instances_against(&mut self, query: &mut Query, candidate: &Model) -> Result<Vec<Term>> {
         let terms = query.terms;
         if !self.refute(query, candidate)? {
             return Ok(Vec::new());
         }
         let Self { universal, assumption, goal, .. } = *self;
         let claim = terms.implies(assumption, goal);
-        let at_value = FxHashMap::default();
-        let mut instances = vec![self.instance(terms, claim, &at_value, &query.meter)?];
+        let at_value = Images::default();
+        let mut instances = vec![self.instance(query, claim, &at_value)?];
         debug_assert_eq!(candidate.evaluate(terms, instances[0]), 0, "an instance spares its candidate");
         if instances[0] == Term::FALSE {
             return Ok(instances);
         }
         if !std::mem::replace(&mut self.has_distinct, true) {
             // The variables that equal nothing are gone from the result, so the tape's values do not reach them.
-            if let Some(goal) = without_equalities(terms, universal, goal, &self.assumed, &query.meter)? {
-                instances.push(self.instance(
-                    terms,
-                    terms.implies(assumption, goal),
-                    &at_value,
-                    &query.meter,
-                )?);
+            if let Some(goal) = without_equalities(query, universal, goal, &self.assumed)? {
+                instances.push(self.instance(query, terms.implies(assumption, goal), &at_value)?);
             }
         }
         for style in [Style::Boundary, Style::Slack] {
             query.meter.poll()?;
-            let images = invert(
-                terms,
-                universal,
-                &self.tape,
-                &[assumption, goal],
-                style,
-                &mut query.random,
-                &query.meter,
-            )?;
+            let images = invert(query, universal, &self.tape, &[assumption, goal], style)?;
             if images.is_empty() {
                 break;
             }
-            let instance = self.instance(terms, claim, &images, &query.meter)?;
+            let instance = self.instance(query, claim, &images)?;
             if candidate.evaluate(terms, instance) == 0 {
                 instances.push(instance);
                 break;
@@ -163,7 +133,7 @@ impl Obligation {
     }
 
     /// Whether some `x` defeats the candidate. If so, the tape has just run on it.
-    fn refute(&mut self, query: &mut Query, candidate: &Model) -> Result<bool, GaveUp> {
+    fn refute(&mut self, query: &mut Query, candidate: &Model) -> Result<bool> {
         let terms = query.terms;
         // The ends of the domains give the simplest instances, and random values the most varied.
         let mut probes = vec![
@@ -185,8 +155,7 @@ impl Obligation {
         }
 
         let hints = self.tape.vars().iter().copied().zip(probes.pop().unwrap_or_default()).collect();
-        let conditions =
-            fix(terms, self.universal, candidate, [self.assumption, terms.not(self.goal)], &query.meter)?;
+        let conditions = fix(query, self.universal, candidate, &[self.assumption, terms.not(self.goal)])?;
         let Some(found) = query.satisfy(&conditions, hints)? else { return Ok(false) };
         self.tape.run(&self.inputs(terms, candidate, |var, _| found.get(terms, var)));
         let remembered = &mut query.caches.counterexamples.0;

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use crate::blast::gates::{Bit, Gate, Gates};
-use crate::effort::{GaveUp, Meter};
+use crate::effort::{Meter, Result};
 
 /// How many monomials the polynomials of one circuit may have in all.
 const MOST_MONOMIALS: usize = 1 << 23;
@@ -38,13 +38,8 @@ impl Polynomial {
     fn sum(mut monomials: Vec<Monomial>) -> Self {
         // The stable sort merges runs that are sorted already.
         monomials.sort();
-        Self(
-            monomials
-                .chunk_by(|a, b| a == b)
-                .filter(|same| same.len() % 2 == 1)
-                .map(|same| same[0])
-                .collect(),
-        )
+        let odd = monomials.chunk_by(|a, b| a == b).filter(|same| same.len() % 2 == 1);
+        Self(odd.map(|same| same[0]).collect())
     }
 
     fn plus(&self, other: &Self) -> Self {
@@ -76,7 +71,7 @@ pub(super) fn equations(
     required: &[Bit],
     degree: usize,
     meter: &Meter,
-) -> Result<Vec<Polynomial>, GaveUp> {
+) -> Result<Vec<Polynomial>> {
     let conjuncts = conjuncts(gates, required);
     let mut polynomials = vec![Polynomial::default(); gates.len()];
     let of = |polynomials: &[Polynomial], bit: Bit| {

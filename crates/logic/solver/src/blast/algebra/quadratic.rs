@@ -6,7 +6,7 @@
 use super::polynomial::{Polynomial, equations};
 use crate::blast::gates::{Bit, Gate, Gates};
 use crate::blast::search::{Search, Step};
-use crate::effort::{GaveUp, Meter};
+use crate::effort::{Meter, Result};
 
 /// A set of equations. There are no more than it has bits.
 type Rows = u64;
@@ -29,7 +29,7 @@ pub(in crate::blast) struct Linearisation {
 
 impl Linearisation {
     /// A search, if the equations come close to determining their variables.
-    pub fn new(gates: &Gates, required: &[Bit], meter: &Meter) -> Result<Option<Self>, GaveUp> {
+    pub fn new(gates: &Gates, required: &[Bit], meter: &Meter) -> Result<Option<Self>> {
         let mut equations = equations(gates, required, 2, meter)?;
         equations.retain(|zero| zero.variables().all(|bit| gates.get(bit) == Gate::Input));
         equations.sort_by_key(|zero| std::cmp::Reverse(zero.degree()));
@@ -185,10 +185,8 @@ impl System {
             for (place, row) in solved {
                 let rows =
                     (1..place).rev().map(|lower| self.columns[column(0, lower)]).chain([self.constants]);
-                self.remove(
-                    place,
-                    rows.fold(0, |places, rows| places << 1 | Variables::from(rows & row != 0)),
-                );
+                let places = rows.fold(0, |places, rows| places << 1 | Variables::from(rows & row != 0));
+                self.remove(place, places);
             }
         }
     }
