@@ -6,7 +6,7 @@ use std::ops::{Range, RangeInclusive};
 use std::rc::Rc;
 
 use super::instruction::{Decoder, Flow, Instruction};
-use super::listing::{Graph, Listing};
+use super::listing::{Graph, Jumps, Listing};
 use super::outline::Unguarded;
 use crate::debug::{self, Build, Function, Functions, Instance, Position, Row};
 use crate::linking::{self, Pointee};
@@ -271,9 +271,10 @@ impl<'a> Code<'a> {
             listing.has(|it| it.stores) && listing.has(|it| it.mention.is_some() || is_thunk(it));
         may_write_global
             || !self.returns(function)
+            || listing.jumps == Jumps::Calls && self.graph(&listing).unknown_jumps.is_empty()
             || listing.has(|it| match listing.callee(it) {
                 Some(callee) => callee.is_none_or(|callee| self.finds_effect(callee, depth + 1, seen)),
-                None => matches!(it.flow, Flow::Opaque | Flow::Trap) || listing.is_computed_call(it),
+                None => matches!(it.flow, Flow::Opaque | Flow::Trap),
             })
     }
 

@@ -179,6 +179,7 @@ impl Attributed<'_> {
         let is_entered_once = |address| address == listing.entry || graph.ways_into(address).len() == 1;
         let mut block = listing.run_from(start).take_while(|it| is_entered_once(it.address));
         is_entered_once(start)
+            && self.code.statements_at(start).next().is_some()
             && !is_shared(self.code, listing, start)
             && block.find(|it| it.is_conditional || it.flow != Flow::Next).is_none_or(|it| !it.is_conditional)
     }

@@ -56,10 +56,6 @@ pub(super) fn lost_twin(code: &Code, function: &Function) -> Option<String> {
     if !may_fold(function) || function.names.iter().any(|name| name == "main") {
         return None;
     }
-    let is_like = |other: &&Function| {
-        (other.source, other.signature) == (function.source, function.signature)
-            && (other.is_lost || other.was_copied && code.has_undescribed_body(other))
-    };
     let symbols_of =
         |it: &Function| Vec::from_iter(it.names.iter().flat_map(|it| code.image.symbols_named(it)));
     let own = symbols_of(function);
@@ -70,25 +66,31 @@ pub(super) fn lost_twin(code: &Code, function: &Function) -> Option<String> {
             || own.iter().any(|it| it.size == symbol.size)
             || own.is_empty() && target.is_none() && code.body_at(symbol.address).is_none()
     };
-    let twin = code.functions.all().iter().filter(is_like).find(|other| {
+    let twin = possible_twins(code, function).find(|other| {
         let symbols = symbols_of(other);
         other.names != function.names && (symbols.is_empty() || symbols.iter().any(leads_here))
     })?;
     Some(readable(twin.names.first()?).into_owned())
 }
 
+/// The functions that are declared like this one, and have no body that is described.
+fn possible_twins<'a>(code: &Code<'a>, function: &Function) -> impl Iterator<Item = &'a Function> {
+    code.functions.all().iter().filter(|other| {
+        (other.source, other.signature) == (function.source, function.signature)
+            && (other.is_lost || other.was_copied && code.has_undescribed_body(other))
+    })
+}
+
 /// Whether GCC has made the twins of a body second names for it. Then each call still names the one that it meant.
 pub(super) fn has_only_aliases(code: &Code, body: u64) -> bool {
     let Some(function) = code.body_at(body).map(|it| code.functions.function_of(it)) else { return false };
-    let is_like =
-        |it: &&Function| it.is_lost && (it.source, it.signature) == (function.source, function.signature);
     let is_here = |it: &Function| {
         code.symbols_over(body).iter().any(|symbol| it.names.iter().any(|name| name == symbol.name))
     };
     function.build.compiler == Compiler::Gcc
         && function.twins.is_empty()
         && is_here(function)
-        && code.functions.all().iter().filter(is_like).all(is_here)
+        && possible_twins(code, function).all(is_here)
 }
 
 pub(super) fn may_fold(function: &Function) -> bool {

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
 use super::instruction::{Decoder, Flow, Instruction};
+use crate::Machine;
 
 /// How many entries of a table of jumps are read.
 const MAX_CASES: usize = 4096;
@@ -15,16 +16,36 @@ pub(super) struct Listing {
     pub instructions: Vec<Instruction>,
     /// The targets of its computed jumps, as far as they show: once for each case.
     cases: Vec<u64>,
+    pub jumps: Jumps,
+}
+
+/// Where a function's computed jumps lead.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Jumps {
+    /// Each has a table that was read.
+    Known,
+    /// Some have no table, so they are tail calls or computed `goto`s.
+    Calls,
+    /// Some may have a table of a kind that is not read.
+    Unknown,
 }
 
 impl Listing {
     pub fn new(decoder: &Decoder, entry: u64, ranges: Vec<Range<u64>>) -> Self {
         let mut instructions: Vec<_> = ranges.iter().flat_map(|it| decoder.sweep(it.start, it.end)).collect();
         instructions.sort_by_key(|instruction| instruction.address);
-        let mut listing = Self { entry, ranges, instructions, cases: Vec::new() };
-        if listing.has(|it| it.flow == Flow::ComputedJump(None)) {
-            let tables: BTreeSet<_> = listing.instructions.iter().filter_map(|it| it.mention).collect();
-            listing.cases = tables.iter().flat_map(|&table| listing.table(decoder, table, &tables)).collect();
+        let mut listing = Self { entry, ranges, instructions, cases: Vec::new(), jumps: Jumps::Known };
+        let (count, is_readable) =
+            (listing.computed_jumps().count(), decoder.image.machine() == Machine::X86_64);
+        if count > 0 {
+            let starts: BTreeSet<_> = listing.instructions.iter().filter_map(|it| it.mention).collect();
+            let tables = starts.iter().map(|&start| listing.table(decoder, start, &starts));
+            let tables: Vec<_> = tables.filter(|it| is_readable && !it.is_empty()).collect();
+            listing.cases = tables.concat();
+            if tables.len() < count {
+                let has_read_all = is_readable && decoder.image.is_position_independent();
+                listing.jumps = if has_read_all { Jumps::Calls } else { Jumps::Unknown };
+            }
         }
         listing
     }
@@ -66,9 +87,8 @@ impl Listing {
         }
     }
 
-    /// Whether an instruction jumps through a pointer that comes from no table of the function's own.
-    pub fn is_computed_call(&self, instruction: &Instruction) -> bool {
-        instruction.flow == Flow::ComputedJump(None) && self.cases.is_empty()
+    fn computed_jumps(&self) -> impl Iterator<Item = u64> {
+        self.instructions.iter().filter(|it| it.flow == Flow::ComputedJump(None)).map(|it| it.address)
     }
 
     /// What is run from an address on, up to and with the first instruction that has a choice.
@@ -110,13 +130,13 @@ impl Listing {
                 }
             }
         }
-        // No compiler jumps to code that nothing else leads to, so a table that could not be read does.
-        if let Some(table) = self.instructions.iter().find(|it| self.is_computed_call(it)) {
-            let is_jump =
-                |from| self.at(from).is_some_and(|it| matches!(it.flow, Flow::Jump(_)) && !it.is_conditional);
-            for ways in graph.predecessors.values_mut().filter(|ways| ways.len() == 1 && is_jump(ways[0])) {
-                ways.push(table.address);
-            }
+        // Code that nothing leads to shows that a jump which looks like a call is none.
+        let is_orphan = |it: &Instruction| !it.is_blank && !entered.contains(&it.address);
+        if self.jumps == Jumps::Unknown
+            || self.jumps == Jumps::Calls && self.instructions.iter().any(is_orphan)
+        {
+            graph.unknown_jumps = self.computed_jumps().collect();
+            graph.successors.extend(self.computed_jumps().map(|jump| (jump, Vec::new())));
         }
         graph
     }
@@ -129,6 +149,8 @@ pub(super) struct Graph {
     entry: u64,
     successors: Edges,
     predecessors: Edges,
+    /// The jumps that may lead to any instruction.
+    pub unknown_jumps: Vec<u64>,
 }
 
 /// How control gets to an instruction, since it last had a choice.
@@ -157,7 +179,7 @@ impl Graph {
     /// An address, after at most some more that a run must pass just before it, with no call among them.
     pub fn way_to(&self, listing: &Listing, address: u64, most: usize) -> Vec<u64> {
         let earlier = |address: &u64| match self.predecessors.get(address)?[..] {
-            [only] if *address != self.entry => {
+            [only] if *address != self.entry && self.unknown_way_into(*address).is_none() => {
                 matches!(listing.at(only)?.flow, Flow::Next | Flow::Jump(_)).then_some(only)
             }
             _ => None,
@@ -173,7 +195,13 @@ impl Graph {
         if ways.len() > 1 {
             ways.retain(|&from| self.is_reached_without(from, address));
         }
+        // Several cases may share a target, so such a jump is a join by itself.
+        ways.extend(self.unknown_way_into(address).into_iter().flat_map(|jump| [jump; 2]));
         ways
+    }
+
+    fn unknown_way_into(&self, address: u64) -> Option<u64> {
+        self.unknown_jumps.iter().copied().find(|&jump| self.is_reached_without(jump, address))
     }
 
     /// The first address that passes a test on each way from the entry. `None` if a way ends without one.
@@ -183,7 +211,7 @@ impl Graph {
 
     /// The last address that passes a test on each way to some others. `None` if a way has none.
     pub fn last_on_each_way(&self, to: &[u64], test: impl Fn(u64) -> bool) -> Option<BTreeSet<u64>> {
-        nearest(&self.predecessors, to.to_vec(), test)
+        nearest(&self.predecessors, to.to_vec(), test).filter(|_| self.unknown_jumps.is_empty())
     }
 
     fn is_reached_without(&self, target: u64, barred: u64) -> bool {

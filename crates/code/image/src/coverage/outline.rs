@@ -8,12 +8,15 @@ use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use super::code::Code;
+use super::guard::{self, Test};
 use super::instruction::Instruction;
 use super::listing::{Approach, Listing};
 use crate::debug::{Compiler, Function, Position};
 
 /// How much further right than the line before it a call lies, at least, if `if (x) ` precedes it on its line.
 const TEST_WIDTH: u64 = 7;
+/// How much further right than a test a call lies, at least, if it follows `if(x)` at the same depth.
+const SHORTEST_TEST: u64 = 2;
 /// With no marks, the column of a store is that of its `=`.
 const NAME_WIDTH: u64 = 5;
 
@@ -56,11 +59,37 @@ pub(super) fn may_follow_lost_test(code: &Code, listing: &Listing, effect: &Inst
             .iter()
             .filter(|it| code.image.line_at(it.address).is_some_and(|at| u64::from(at.0) == above.line))
     };
-    let is_own_test = above.line + 1 == line
-        && on_above().any(Instruction::has_choice)
+    // Branches that share a position are those of a `switch`, which LLVM also makes of several `if`s.
+    let tests: Vec<_> =
+        on_above().filter(|it| it.has_choice()).map(|it| code.image.line_at(it.address)).collect();
+    let is_next = above.line + 1 == line;
+    let is_chained = is_next && !has_markers && BTreeSet::from_iter(&tests).len() < tests.len();
+    let is_own_test = is_next
+        && !tests.is_empty()
+        && !is_chained
         && !on_above().any(|it| it.stores || listing.callee(it).is_some());
     let width = if effect.stores && !has_markers { TEST_WIDTH + NAME_WIDTH } else { TEST_WIDTH };
-    !is_own_test && first.column >= above.column.saturating_add(width)
+    if !is_own_test && first.column >= above.column.saturating_add(width) {
+        return true;
+    }
+
+    // A shorter test is suspected only where the branch before the call could be doing the work of two.
+    let graph = code.graph(listing);
+    let Approach::Branch(side) = graph.approach(effect.address) else { return false };
+    let start_of = |address| first_on(code.image.line_at(address)?.0.into());
+    let test = graph.ways_into(side).first().and_then(|&branch| start_of(branch)).unwrap_or(above);
+    let leader =
+        listing.run_from(side).find(|it| listing.callee(it).is_some()).and_then(|it| start_of(it.address));
+    let is_compound = || {
+        matches!(guard::test(&code.decoder, &graph.way_to(listing, side, guard::MAX_LENGTH)), Test::Compound)
+    };
+    !has_markers
+        && !effect.stores
+        && first.column >= test.column.saturating_add(SHORTEST_TEST)
+        && match leader.filter(|it| (test.line..line).contains(&it.line)) {
+            Some(leader) => leader.column != first.column,
+            None => is_chained || is_compound(),
+        }
 }
 
 /// Parts of a function's source.
@@ -80,7 +109,10 @@ impl Unguarded {
         for (index, three) in outline.statements.windows(3).enumerate() {
             let (test, first, rest) = (three[1], three[2], &outline.statements[index + 2..]);
             // The parts of a loop's head are marked too.
-            let is_in_head = || first.column - test.column <= "for (".len() as u64;
+            let is_in_head = || {
+                first.column - test.column <= "for (".len() as u64
+                    && rest.get(1).is_some_and(|it| it.line == test.line)
+            };
             let (is_loop, end) = match first.line == test.line {
                 true => (is_in_head(), Position { column: u64::MAX, ..test }),
                 false => (three[0].line == test.line, first),

@@ -410,17 +410,9 @@ impl<'a> Search<'a> {
 
     /// Whether the debug information leaves open which statement an instruction is for.
     fn may_be_copy(&self, host: &Listing, address: u64) -> bool {
-        match self.code.body_at(address) {
-            None => true,
-            Some(_) if !self.code.is_optimised(address) => false,
-            // Cases that are not known may meet anywhere.
-            Some(body)
-                if !body.build.keeps_statements_apart
-                    && host.instructions.iter().any(|it| host.is_computed_call(it)) =>
-            {
-                true
-            }
-            Some(_) => self.code.image.line_at(address).is_none() || is_shared(self.code, host, address),
-        }
+        let code = self.code;
+        code.body_at(address).is_none()
+            || code.is_optimised(address)
+                && (code.image.line_at(address).is_none() || is_shared(code, host, address))
     }
 }

@@ -194,7 +194,8 @@ fn what_addresses_settle_is_what_c_programs_print() {
 }
 
 /// In these, GCC folds a function but keeps a body for it, leaves a mark just past a folded copy, or drops the test
-/// of an arm that is not indented. In the last three, the test of one line has joined that of another.
+/// of an arm that is not indented, hoists the entry of a copy, or inlines a twin's thunk.
+/// In the last three, the test of one line has joined that of another.
 #[test]
 fn twins_that_leave_a_faint_trace_are_no_hit() {
     for (seed, way) in [
@@ -202,12 +203,19 @@ fn twins_that_leave_a_faint_trace_are_no_hit() {
         (67, "gcc -Os -g"),
         (106, "gcc -Os -g"),
         (144, "gcc -O2 -g"),
+        (1004, "riscv64-linux-gnu-gcc -O2 -g"),
+        (1008, "gcc -O2 -g"),
         (264, "gcc -O1 -g"),
         (330, "clang -O3 -g"),
         (341, "g++ -O2 -g"),
     ] {
         campaign(Language::C, &[way], (seed..seed + 1, 1));
     }
+}
+
+#[test]
+fn a_table_that_is_not_read_may_lead_anywhere() {
+    campaign(Language::C, &["i686-linux-gnu-gcc -O2 -g", "gcc -O2 -g -fno-pie -no-pie"], (339..340, 2));
 }
 
 #[test]

@@ -15,7 +15,9 @@ fn score(way: &str, function: &str, statements: &str) -> Score {
     let folder = folder.path();
     std::fs::write(folder.join("p.c"), &program.text).unwrap();
     build(folder, r#"gcc -w -DAT=fprintf(stderr,"at\040%d\n",__LINE__); p.c -o truth"#);
-    build(folder, &format!("{way} -w -DAT= p.c -o p"));
+    // A macro that is empty would still move the columns of its line.
+    std::fs::write(folder.join("p.c"), program.text.replace("AT ", "")).unwrap();
+    build(folder, &format!("{way} -w p.c -o p"));
     let truths: Vec<_> = (0..INPUTS).map(|input| run(folder, &format!("env ./truth {input}"))).collect();
     let mut score = Score::default();
     judge(folder, &program, &truths, &format!("{way}: {statements}"), &mut score);
@@ -167,4 +169,20 @@ fn a_test_that_was_joined_to_the_one_around_it_is_no_hit() {
         let line = score(way, "", "if (n & 1) {\n  AT if (n == 1)\n    puts(\"a\");\n}");
         assert_right([line, score(way, tests, "if (n & 1)\n  f(n);")]);
     }
+}
+
+#[test]
+fn a_short_test_that_has_joined_another_is_no_miss() {
+    let lines = [
+        "if (n) puts(\"b\");\nAT if (n) puts(\"a\");",
+        "if(n)puts(\"b\");\nAT if(n)puts(\"a\");",
+        "if (n) {\n    puts(\"b\");\n}\nAT if (n) puts(\"a\");",
+        "if (n)\n    puts(\"b\");\nAT if (n) puts(\"a\");",
+        "if (n < 5) {\n    AT if (n) puts(\"a\");\n}",
+        "if (n < 5) {\n  AT if (n > 2) puts(\"a\");\n}",
+        "if (n == 1) return 0;\nAT if (n == 2) puts(\"a\");",
+        "if (n == 1) return 0;\nAT if (!n) puts(\"a\");",
+    ];
+    let lines = lines.map(|it| format!("if (n == 7) exit(0);\nsink = 2;\n{it}"));
+    assert_right(lines.iter().flat_map(|it| ["clang -O2 -g", "gcc -O2 -g"].map(|way| score(way, "", it))));
 }
