@@ -45,11 +45,11 @@ pub(crate) fn kind(finding: &Finding) -> String {
 /// What has been proved, as sentences.
 pub(crate) fn verdict(finding: &Finding) -> String {
     let proved = match finding.rank() {
-        Rank::Robust => "It strikes in every run.",
-        Rank::RobustWithoutEnv => "It strikes in every run once environment variables are unset.",
-        Rank::Fragile => "It strikes only with luck.",
+        Rank::Robust => "It happens in every run.",
+        Rank::RobustWithoutEnv => "It happens in every run once environment variables are unset.",
+        Rank::Fragile => "It happens only with luck.",
         Rank::Undecided if finding.verdict == Verdict::Reachable => {
-            "It can strike; whether it always does is undecided."
+            "It can happen; whether it always does is undecided."
         }
         Rank::Undecided => "No run that crashes was found, but some runs were not explored.",
         Rank::CannotCrash => "It crashes in no run, with any luck.",
@@ -137,7 +137,7 @@ pub(crate) fn basis(finding: &Finding) -> Option<String> {
     let sources = open.nominal.iter().map(|source| source.name()).collect::<Vec<_>>().join(" and ");
     Some(format!(
         "Real runs may crash nearly always, or nearly never: they do not draw {sources} evenly. Nominally, it \
-         strikes with {share}, {method}."
+         crashes with {share}, {method}."
     ))
 }
 

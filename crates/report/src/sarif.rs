@@ -64,7 +64,7 @@ impl Rule {
 
     fn descriptor(self) -> Value {
         let (id, meaning) = self.words();
-        let help = "Run the program on an attached input. A robust one strikes in every run, and a fragile one \
+        let help = "Run the program on an attached input. A robust one crashes in every run, and a fragile one \
                     needs the luck that the result names.";
         json!({
             "id": id,
@@ -192,7 +192,7 @@ fn result_message(finding: &Finding, inputs: usize) -> String {
     sentences.extend(finding.luck.iter().map(luck_sentence));
     sentences
         .extend(finding.reasons.first().map(|reason| format!("Unexplored: {}.", phrases::reason(reason))));
-    sentences.extend(finding.better.as_ref().map(|it| format!("The input {} strikes every time.", it.file)));
+    sentences.extend(finding.better.as_ref().map(|it| format!("The input {} crashes every time.", it.file)));
     sentences.join(" ")
 }
 

@@ -1,4 +1,4 @@
-//! Ranking a fuzzer's crashes by how surely they strike, as `surely triage` does.
+//! Ranking a fuzzer's crashes by how surely they happen, as `surely triage` does.
 //!
 //! ```no_run
 //! use surely::triage::Triage;
@@ -87,7 +87,7 @@ impl Triage {
         self.found.note.as_deref()
     }
 
-    /// Also searches near each fragile crash for an input that strikes the same place every time, and saves it.
+    /// Also searches near each fragile crash for an input that crashes at the same place every time, and saves it.
     pub fn improve(mut self) -> Self {
         self.plan.improves = true;
         self

@@ -152,7 +152,7 @@ function evidence(crash) {
   return [
     section(`Input, ${count(crash.size, "byte")}`, hexDump(crash), path),
     better &&
-      section("Nearby input that strikes every time", hexDump(better, crash.hex), make("p", make("code", better.name))),
+      section("Nearby input that crashes every time", hexDump(better, crash.hex), make("p", make("code", better.name))),
     finding.depth > 0 && section("Call stack", stack(finding)),
     assumptions.length > 0 && make("details.quiet", restsOn, bullets(assumptions)),
   ];

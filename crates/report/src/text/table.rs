@@ -24,7 +24,7 @@ pub fn table(campaign: &Campaign) -> String {
     let groups = count(campaign.groups.len() as u64, "group");
     let mut lines = vec![format!("{inputs} in {groups}: {}.", breakdown(&campaign.crashes)), String::new()];
     lines.extend(rows(campaign));
-    lines.extend(list(campaign, "Inputs that strike every time, in the report's folder:", |crash| {
+    lines.extend(list(campaign, "Inputs that crash every time, in the report's folder:", |crash| {
         crash.finding.better.as_ref().map(|better| format!("{}, from {}", better.file, crash.file.display()))
     }));
     lines.extend(list(campaign, "Real runs DISAGREE with the verdict:", |crash| {

@@ -34,7 +34,7 @@ fn has_a_row_for_each_group() {
 
 Nominal odds say nothing of how often real runs crash; --replay counts that.
 
-Inputs that strike every time, in the report's folder:
+Inputs that crash every time, in the report's folder:
   better/one, from found/id:000003
 
 Real runs DISAGREE with the verdict:
