@@ -10,7 +10,7 @@ mod worker;
 use std::num::NonZeroUsize;
 use std::panic::resume_unwind;
 use std::sync::OnceLock;
-use std::thread::{self, Scope, ScopedJoinHandle};
+use std::thread::{self, Builder, Scope, ScopedJoinHandle};
 
 use parking_lot::Mutex;
 use surely_machine::{Engine, Outcome, Path, System, World};
@@ -113,7 +113,13 @@ impl<S: Clone + Send, M: Monitor<S>> Portfolio<'_, S, M> {
         on_step: &dyn Fn(),
     ) -> Vec<Report<M::Payload>> {
         let (mut seen, mut threads) = (Observations { hits: Vec::new(), is_flagged: false }, Vec::new());
-        let mut spawn = |id, start| threads.push(scope.spawn(move || self.work(scope, id, start, &|| {})));
+        let mut spawn = |id, start| match Builder::new()
+            .spawn_scoped(scope, move || self.work(scope, id, start, &|| {}))
+        {
+            Ok(thread) => threads.push(thread),
+            // The system allows no more threads, so the search does without this worker.
+            Err(_) => self.scheduler.leave(id),
+        };
         let mut executor = self.executor(id, &mut seen);
         if id == 0 {
             start = start.and_then(|start| self.run_to_first_fork(&mut executor, start, on_step));

@@ -1,8 +1,9 @@
-//! A program under analysis does nothing to the host.
+//! A program under analysis does nothing to the host, and the host's limits do not hang an analysis.
 
 use std::path::Path;
 use std::process::Command;
 
+use crate::support::{Program, Ran, X86_64};
 use crate::{capped, scenes};
 
 #[test]
@@ -21,5 +22,37 @@ fn what_a_real_run_does_to_a_file_an_analysis_does_not() {
         // Its output ends only when a forked child has gone too.
         Command::new(path).args([scene, &file]).output().unwrap();
         assert!(!is_untouched(), "{scene} does nothing even for real");
+    }
+}
+
+#[test]
+fn a_search_does_without_the_threads_that_it_cannot_start() {
+    let refusal = "#define _GNU_SOURCE
+        #include <dlfcn.h>
+        #include <errno.h>
+        #include <stdlib.h>
+        int pthread_create(void *a, void *b, void *c, void *d) {
+            static int started;
+            int (*real)(void *, void *, void *, void *) = dlsym(RTLD_NEXT, \"pthread_create\");
+            return __sync_add_and_fetch(&started, 1) > atoi(getenv(\"THREADS\")) ? EAGAIN : real(a, b, c, d);
+        }";
+    let many_paths = "#include <stdlib.h>
+        #include <unistd.h>
+        int main(void) {
+            unsigned char input[7] = {0};
+            read(0, input, sizeof input);
+            for (int i = 0; i < sizeof input; i++) {
+                if (input[i] < 50) malloc(8);
+                else if (input[i] < 100) malloc(40);
+                else malloc(100);
+            }
+        }";
+    let library = Program::from_source(refusal, X86_64, &["-shared", "-fPIC"]);
+    let program = Program::from_source(many_paths, X86_64, &["-O0"]);
+    for threads in ["2", "5"] {
+        let mut command =
+            program.command(&["reach", "--json", "--goal", "exit:1", "--size", "7", "--jobs", "2"]);
+        let ran = Ran::from(command.env("LD_PRELOAD", &library.path).env("THREADS", threads));
+        assert_eq!(ran.json()["verdict"], "unreachable", "with {threads} threads: {}", ran.stderr);
     }
 }
