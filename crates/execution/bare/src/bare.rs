@@ -9,8 +9,8 @@ use surely_machine::{Address, Engine, Outcome, Path, Stances, System, Value, Wor
 use surely_model::{self as problem, Error, Goal, Premises, Problem, StatementKind};
 use surely_script::{self as script, Script, Site, start_address};
 
+use crate::dispatch;
 use crate::layout::Layout;
-use crate::task;
 
 /// The most bytes that memory starts with.
 const MOST_LOADED: u64 = 512 << 20;
@@ -149,7 +149,7 @@ impl System for Bare {
     type State = State;
 
     fn advance(&self, path: &mut Path<State>, engine: &mut Engine<'_>, fuel: u64) -> Outcome {
-        let outcome = task::advance(self, path, engine, fuel).unwrap_or_else(Outcome::from);
+        let outcome = dispatch::advance(self, path, engine, fuel).unwrap_or_else(Outcome::from);
         self.script.outcome(&path.state.script, path.machine.steps(), outcome)
     }
 

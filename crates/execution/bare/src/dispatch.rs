@@ -12,7 +12,7 @@ use crate::{Bare, State};
 /// What ends or interrupts the path, if anything does.
 type Next = Result<Option<Outcome>, Stop>;
 
-struct Task<'a, 'w> {
+struct Dispatcher<'a, 'w> {
     bare: &'a Bare,
     engine: &'a mut Engine<'w>,
     machine: &'a mut Machine,
@@ -26,19 +26,19 @@ pub(crate) fn advance(
     fuel: u64,
 ) -> Result<Outcome, Stop> {
     let limit = path.machine.steps().saturating_add(fuel);
-    let mut task = Task { bare, engine, machine: &mut path.machine, state: &mut path.state };
+    let mut dispatcher = Dispatcher { bare, engine, machine: &mut path.machine, state: &mut path.state };
     loop {
-        match task.step(limit) {
+        match dispatcher.step(limit) {
             Ok(None) => {}
             Ok(Some(outcome)) => return Ok(outcome),
-            Err(Stop::Fault(Fault::Processor(_))) => return task.end(RunEvent::Crash),
+            Err(Stop::Fault(Fault::Processor(_))) => return dispatcher.end(RunEvent::Crash),
             Err(Stop::Fault(_)) => return Err(ReasonKind::LeavesCode.into()),
             Err(stop) => return Err(stop),
         }
     }
 }
 
-impl<'w> Task<'_, 'w> {
+impl<'w> Dispatcher<'_, 'w> {
     fn run(&mut self) -> Run<'_, 'w> {
         Run {
             script: &self.bare.script,

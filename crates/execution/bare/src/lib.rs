@@ -18,8 +18,8 @@
 //! ```
 
 mod bare;
+mod dispatch;
 mod layout;
 mod start;
-mod task;
 
 pub use bare::{Bare, State, processor};

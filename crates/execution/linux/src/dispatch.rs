@@ -7,7 +7,7 @@ use surely_model::ReasonKind;
 
 use crate::goal::Turn;
 use crate::guest::stack::{has_survived, is_watched, watch_array};
-use crate::guest::{Continuation, Ending, Guest, Phase, Stage, Step, Stub, unsupported};
+use crate::guest::{Continuation, Ending, Guest, Handled, Phase, Stage, Stub, unsupported};
 use crate::kernel::{Kernel, time};
 use crate::libc::{Libc, indirect};
 use crate::runtime::Driver;
@@ -61,7 +61,7 @@ impl<'w> Dispatcher<'_, 'w> {
         }
     }
 
-    fn handle(&mut self, event: Event) -> Step {
+    fn handle(&mut self, event: Event) -> Handled {
         let (guest, kernel, libc, driver) = &mut self.split();
         let may_end = matches!(event, Event::SystemCall | Event::StrangeTarget(_) | Event::Spinning)
             || matches!(event, Event::Hook(hook) if Trap::of(hook).1);
@@ -94,7 +94,7 @@ impl<'w> Dispatcher<'_, 'w> {
     }
 
     /// Goes on with the model whose function has returned.
-    fn resume(&mut self) -> Step {
+    fn resume(&mut self) -> Handled {
         let (guest, kernel, libc, driver) = &mut self.split();
         match guest.continuation()? {
             (Continuation::Resolver(decoy), choice) => indirect::swap_choice(guest, libc, decoy, choice)?,
@@ -106,7 +106,7 @@ impl<'w> Dispatcher<'_, 'w> {
     }
 
     /// A change of phase comes first, and leaves the machine at the hook. Then come the site and the trap.
-    fn hook(&mut self, hook: Hook) -> Step {
+    fn hook(&mut self, hook: Hook) -> Handled {
         let ((trap, is_site), (guest, _, libc, _)) = (Trap::of(hook), &mut self.split());
         match (trap, guest.lifecycle.phase) {
             (Trap::Entry, Phase::Loading) => phase::enter(self.linux, self.path, self.engine)?,
@@ -127,7 +127,7 @@ impl<'w> Dispatcher<'_, 'w> {
         Ok(None)
     }
 
-    fn trap(&mut self, trap: Trap) -> Step {
+    fn trap(&mut self, trap: Trap) -> Handled {
         let (guest, kernel, libc, driver) = &mut self.split();
         match trap {
             Trap::Site | Trap::Entry | Trap::Main => guest.machine.pass_hook(),
@@ -152,7 +152,7 @@ impl<'w> Dispatcher<'_, 'w> {
         Ok(None)
     }
 
-    fn fault(&mut self, mut fault: Fault) -> Step {
+    fn fault(&mut self, mut fault: Fault) -> Handled {
         while let Fault::Unmodelled(address) = fault {
             match self.mark_mapped(address) {
                 Err(Stop::Fault(next)) => fault = next,
@@ -164,7 +164,7 @@ impl<'w> Dispatcher<'_, 'w> {
     }
 
     /// Deals with an access to an unmodelled address. Unless that fails, the access starts again.
-    fn mark_mapped(&mut self, address: Option<Address>) -> Step {
+    fn mark_mapped(&mut self, address: Option<Address>) -> Handled {
         let (guest, _, libc, _) = &mut self.split();
         match fault::chart_access(guest, &mut libc.environment, address)? {
             Some((base, offsets)) => self.step_through(base, offsets),
@@ -173,7 +173,7 @@ impl<'w> Dispatcher<'_, 'w> {
     }
 
     /// Runs to the end of the block or the hook that the machine is in, with some unmodelled bytes accessible.
-    fn step_through(&mut self, base: Base, offsets: Range<u64>) -> Step {
+    fn step_through(&mut self, base: Base, offsets: Range<u64>) -> Handled {
         let (start, (guest, ..)) = (Address { base, offset: offsets.start }, &mut self.split());
         let was_watched = is_watched(guest, start);
         guest.machine.memory.mark_mapped(base, offsets.clone());

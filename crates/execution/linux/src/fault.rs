@@ -9,7 +9,7 @@ use surely_model::ReasonKind;
 use crate::guest::stack::{
     has_survived_until, is_watched, margin_at, reach_text, reach_towards_end, watched_offsets,
 };
-use crate::guest::{Ending, Guest, Step, unsupported};
+use crate::guest::{Ending, Guest, Handled, unsupported};
 use crate::kernel::{Kernel, signal, time};
 use crate::libc::Heap;
 use crate::libc::environment::Environment;
@@ -48,7 +48,7 @@ pub fn chart_access(
 }
 
 /// How a fault ends the runs, unless the access can start again.
-pub fn deliver(guest: &mut Guest, kernel: &mut Kernel, heap: &mut Heap, fault: Fault) -> Step {
+pub fn deliver(guest: &mut Guest, kernel: &mut Kernel, heap: &mut Heap, fault: Fault) -> Handled {
     let fault = if has_survived_until(guest, fault)? { fault } else { Fault::Memory };
     if let Some(ending) = time::check_alarm(guest, kernel)? {
         return Ok(Some(ending));

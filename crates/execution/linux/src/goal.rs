@@ -4,7 +4,7 @@ use surely_machine::{Outcome, Stop, Usage, Value};
 use surely_model::ReasonKind;
 use surely_script::{Flow, RunEvent, Site};
 
-use crate::guest::{Ending, Guest, Stage, Step, Stub};
+use crate::guest::{Ending, Guest, Handled, Stage, Stub};
 use crate::kernel::fs::is_loader;
 use crate::libc::{Demand, Heap};
 use crate::runtime::Driver;
@@ -20,7 +20,7 @@ pub(crate) enum Turn {
 }
 
 /// Goes on with what the script does before the run.
-pub fn set_up(guest: &mut Guest, heap: &mut Heap) -> Step {
+pub fn set_up(guest: &mut Guest, heap: &mut Heap) -> Handled {
     if let Turn::Interrupted(ending) = run_script(guest, heap, None)? {
         return Ok(ending);
     }
@@ -63,7 +63,7 @@ fn run_script(guest: &mut Guest, heap: &mut Heap, site: Option<&Site>) -> Result
 }
 
 /// How going to a target ends the runs, if it does.
-pub fn judge_transfer(guest: &mut Guest, target: Value) -> Step {
+pub fn judge_transfer(guest: &mut Guest, target: Value) -> Handled {
     if guest.lifecycle.rehearsal.is_none() && guest.script().is_hit(RunEvent::Transfer(target))? {
         return Ok(Some(Ending::Judged(Outcome::Hit)));
     }

@@ -37,7 +37,7 @@ pub(crate) struct Process {
 
 /// What all processes share.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct System {
+pub(crate) struct SystemState {
     pub tree: Tree,
     pub written: Written,
     pub clocks: Clocks,
@@ -50,7 +50,7 @@ pub(crate) struct System {
 pub struct State {
     pub(crate) thread: Thread,
     pub(crate) process: Process,
-    pub(crate) system: System,
+    pub(crate) system: SystemState,
 }
 
 /// Lends each part of a path to its owner.
@@ -62,7 +62,7 @@ pub(crate) fn split<'a, 'w>(
     let Path { machine, state: State { thread: Thread { suspended, draws, signals }, process, system } } =
         path;
     let Process { lifecycle, space, descriptors, context, actions, limits, libc, driver } = process;
-    let (System { tree, written, clocks, output, script }, world) = (system, engine.world);
+    let (SystemState { tree, written, clocks, output, script }, world) = (system, engine.world);
     let guest = Guest { linux, world, engine, machine, suspended, draws, lifecycle, space, script };
     let kernel = Kernel {
         linux,

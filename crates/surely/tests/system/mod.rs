@@ -1,4 +1,4 @@
-//! Verdicts that hang on the system: where the input is, what is printed, files, the environment and mishaps.
+//! Verdicts that hang on the system: where the input is, what is printed, files, the environment and faults.
 
 mod conventions;
 mod debian;

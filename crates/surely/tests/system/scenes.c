@@ -121,7 +121,7 @@ static int files(char **argv) {
     return subtleties(argv);
 }
 
-static int mishaps(char **argv) {
+static int failing_calls(char **argv) {
     SCENE("trusts") GOAL(read(0, in, 4) == 4);
     SCENE("disk-full") GOAL(open("/tmp/new", argv[2] ? O_CREAT : O_RDONLY, 0600) < 0 && errno == ENOSPC);
     SCENE("loops") {
@@ -141,5 +141,5 @@ int main(int argc, char **argv) {
     SCENE("default") GOAL((setenv("MODE", "1", 0), *getenv("MODE") == '1'));
     SCENE("cleared") GOAL((clearenv(), !getenv("MODE")));
     SCENE("long") GOAL((value = getenv("MODE")) && strlen(value) > 1000);
-    return mishaps(argv);
+    return failing_calls(argv);
 }

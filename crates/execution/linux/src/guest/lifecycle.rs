@@ -44,7 +44,7 @@ pub(crate) enum Ending {
 }
 
 /// `None` if the machine is to run on.
-pub(crate) type Step = Result<Option<Ending>, Stop>;
+pub(crate) type Handled = Result<Option<Ending>, Stop>;
 
 /// What a process remembers of its end.
 #[derive(Clone, Copy, Debug, Default)]

@@ -26,7 +26,7 @@ use crate::objects::Object;
 
 pub(crate) use self::continuation::{Continuation, FRAME, Stub, Suspended};
 pub(crate) use self::draws::Draws;
-pub(crate) use self::lifecycle::{Death, Ending, Lifecycle, Phase, Rehearsal, Stage, Step};
+pub(crate) use self::lifecycle::{Death, Ending, Handled, Lifecycle, Phase, Rehearsal, Stage};
 pub(crate) use self::memory::Field;
 pub(crate) use self::operations::{Operations, ZERO};
 pub(crate) use self::space::{AddressSpace, fill_holes, is_surely_refused};

@@ -12,7 +12,7 @@ use super::{Errno, Kernel, Reply, Sysno, error_result};
 use crate::guest::{Guest, Operations, Phase, Stage, ZERO};
 
 /// The errors that a call can meet through no fault of its caller's.
-fn mishaps(Call { name, arguments, .. }: Call) -> &'static [Errno] {
+fn possible_errors(Call { name, arguments, .. }: Call) -> &'static [Errno] {
     use Errno::*;
     use Sysno::*;
     let may_create = |flags: Value| {
@@ -54,7 +54,7 @@ fn draw_for_call(guest: &Guest, source: Source, quantity: Quantity, width: u8, h
 
 /// The call's result, in the runs in which it fails.
 pub(super) fn fail_by_luck(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply<Option<Value>> {
-    let errors = if is_prone_to(guest, Source::Faults) { mishaps(call) } else { &[] };
+    let errors = if is_prone_to(guest, Source::Faults) { possible_errors(call) } else { &[] };
     if errors.is_empty() {
         return Ok(None);
     }

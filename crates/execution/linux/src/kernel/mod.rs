@@ -1,5 +1,8 @@
 //! The kernel: system calls, and the files, clocks and signals that they work on.
 
+// A misspelt `Sysno` in a pattern would otherwise compile, as a variable that matches every call.
+#![deny(non_snake_case)]
+
 pub(crate) mod clock;
 mod dialect;
 mod faults;

@@ -7,7 +7,7 @@ use surely_machine::{Address, Outcome, Value, World};
 use surely_script::RunEvent;
 
 use super::Kernel;
-use crate::guest::{Ending, Guest, Operations, Step, ZERO, unsupported};
+use crate::guest::{Ending, Guest, Handled, Operations, ZERO, unsupported};
 
 const YES: Value = Value::Number(1);
 /// The most bytes of one write that are searched for a text.
@@ -96,7 +96,7 @@ impl Output {
 }
 
 /// Writes to standard output, unless that meets a goal.
-pub(super) fn print(guest: &mut Guest, kernel: &mut Kernel, pieces: &[Piece]) -> Step {
+pub(super) fn print(guest: &mut Guest, kernel: &mut Kernel, pieces: &[Piece]) -> Handled {
     let (world, linux) = (guest.world, guest.linux);
     let texts: Vec<&[u8]> = linux.script().texts_to_print().filter(|_| guest.is_in_run()).collect();
     let mut output = kernel.output.clone();

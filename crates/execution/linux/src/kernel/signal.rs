@@ -6,7 +6,7 @@ use surely_ir::mask;
 use surely_machine::{Stop, Value};
 
 use super::{Call, Errno, Failure, Kernel, Reply, SUCCESS, after_effect, is_own_id, pause, require};
-use crate::guest::{Ending, Guest, Operations, Step, ZERO, unsupported};
+use crate::guest::{Ending, Guest, Handled, Operations, ZERO, unsupported};
 use crate::host::{Fact, Inheritance};
 
 const LAST: i32 = 64;
@@ -133,7 +133,7 @@ pub(super) fn raise(kernel: &mut Kernel, signal: i32) -> Reply<()> {
 }
 
 /// The same outside a system call.
-pub(super) fn receive(kernel: &mut Kernel, signal: i32) -> Step {
+pub(super) fn receive(kernel: &mut Kernel, signal: i32) -> Handled {
     match raise(kernel, signal) {
         Ok(()) | Err(Failure::Errno(_)) => Ok(None),
         Err(Failure::Ends(ending)) => Ok(Some(ending)),

@@ -11,9 +11,9 @@ use super::{
     Call, Failure, Kernel, Reply, SUCCESS, Sysno, faults, fs, identity, mapping, reply, signal, thread, time,
 };
 use crate::guest::stack::is_near_end;
-use crate::guest::{Ending, Guest, Step, unsupported};
+use crate::guest::{Ending, Guest, Handled, unsupported};
 
-pub fn system_call(guest: &mut Guest, kernel: &mut Kernel) -> Step {
+pub fn system_call(guest: &mut Guest, kernel: &mut Kernel) -> Handled {
     let registers = &guest.linux.registers;
     let number = guest.int(guest.machine.get(registers.syscall_number))?;
     let Some(name) = Sysno::numbered(kernel.dialect(), number as u32) else {

@@ -7,7 +7,7 @@ use surely_machine::{Fault, Outcome, Stop, Usage, Value, World};
 use super::clock::{BILLION, Clock, Clocks, Moment, Reading, TimeType, Work};
 use super::signal::receive;
 use super::{Call, Errno, Failure, Kernel, Reply, SUCCESS, after_effect, require};
-use crate::guest::{Ending, Guest, Operations, Phase, Step, ZERO, unsupported};
+use crate::guest::{Ending, Guest, Handled, Operations, Phase, ZERO, unsupported};
 use crate::host::{Fact, Resource};
 
 /// The seconds of all the sleeps of a run. More could outlast the calendar.
@@ -215,7 +215,7 @@ pub(super) fn getrusage(guest: &mut Guest, kernel: &mut Kernel, who: Value, buff
 
 /// Lets the alarm go off in the runs in which it has. This comes before whatever could end a run or tell it
 /// of signals, which is as good as interrupting it anywhere.
-pub fn check_alarm(guest: &mut Guest, kernel: &mut Kernel) -> Step {
+pub fn check_alarm(guest: &mut Guest, kernel: &mut Kernel) -> Handled {
     let Some((clocks, is_due)) = kernel.clocks.with_alarm_checked(&this_moment(guest)) else {
         return Ok(None);
     };
@@ -224,7 +224,7 @@ pub fn check_alarm(guest: &mut Guest, kernel: &mut Kernel) -> Step {
     if is_due { sound_alarm(kernel) } else { Ok(None) }
 }
 
-fn sound_alarm(kernel: &mut Kernel) -> Step {
+fn sound_alarm(kernel: &mut Kernel) -> Handled {
     if kernel.clocks.take_alarm() { receive(kernel, SIGALRM) } else { Ok(None) }
 }
 

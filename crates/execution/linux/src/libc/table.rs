@@ -15,7 +15,7 @@ use super::temporary::{Temporary, make_temporary};
 use super::{Libc, processor, uniform};
 use crate::cpu;
 use crate::guest::stack::check_context_stack;
-use crate::guest::{Guest, Step};
+use crate::guest::{Guest, Handled};
 use crate::kernel::Kernel;
 use crate::kernel::fs::{Lister, note_lister};
 
@@ -36,7 +36,7 @@ pub(crate) enum Model {
 }
 
 /// At the first instruction of the function that has this row of [`MODELS`].
-pub fn stand_in(guest: &mut Guest, kernel: &mut Kernel, libc: &mut Libc, row: usize) -> Step {
+pub fn stand_in(guest: &mut Guest, kernel: &mut Kernel, libc: &mut Libc, row: usize) -> Handled {
     match MODELS[row].1 {
         Model::Instead(model) => model(guest),
         Model::Before(look) => look(guest, libc).map(|()| guest.machine.pass_hook()),

@@ -3,7 +3,7 @@
 use surely_machine::{Stop, Usage, Value};
 use surely_model::Source;
 
-use crate::guest::{Guest, Step, ZERO, unsupported};
+use crate::guest::{Guest, Handled, ZERO, unsupported};
 use crate::kernel::fs::{HERE, Pathname, load_path, make_folder, open_path, write_characters};
 use crate::kernel::vfs::{Alphabet, TEMPORARY_LENGTH, flag};
 use crate::kernel::{Failure, Kernel, Reply, is_prone_to};
@@ -28,7 +28,7 @@ impl Temporary {
 }
 
 /// Stands in for the function that is about to start. Its real code runs where it may fail by luck.
-pub fn make_temporary(guest: &mut Guest, kernel: &mut Kernel, function: Temporary) -> Step {
+pub fn make_temporary(guest: &mut Guest, kernel: &mut Kernel, function: Temporary) -> Handled {
     if is_prone_to(guest, Source::Faults) {
         guest.machine.pass_hook();
         return Ok(None);

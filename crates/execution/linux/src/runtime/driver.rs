@@ -9,7 +9,7 @@ use surely_script::RunEvent;
 
 use super::Instrumentation;
 use crate::Harm;
-use crate::guest::{Continuation, Ending, FRAME, Guest, Operations, Step, Stub, ZERO, unsupported};
+use crate::guest::{Continuation, Ending, FRAME, Guest, Handled, Operations, Stub, ZERO, unsupported};
 use crate::kernel::Kernel;
 use crate::kernel::signal::install_handler;
 use crate::libc::{Demand, Heap};
@@ -63,7 +63,7 @@ impl Driver {
         kernel: &mut Kernel,
         heap: &mut Heap,
         step: DriverStep,
-    ) -> Step {
+    ) -> Handled {
         match step {
             DriverStep::Initializer => self.catch_exit(guest, kernel, heap)?,
             DriverStep::Atexit => self.call_harness(guest, heap)?,
@@ -80,7 +80,7 @@ impl Driver {
     }
 
     /// At [`Stub::ExitHandler`].
-    pub fn handle_exit(&self, guest: &mut Guest) -> Step {
+    pub fn handle_exit(&self, guest: &mut Guest) -> Handled {
         if self.is_in_harness {
             return report(guest, Harm::HarnessExit).map(Some);
         }

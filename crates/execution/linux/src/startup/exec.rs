@@ -15,7 +15,7 @@ use crate::kernel::vfs::{Descriptors, FsContext};
 use crate::kernel::{Actions, SignalState};
 use crate::libc::Libc;
 use crate::runtime::Driver;
-use crate::state::{Process, State, System, Thread};
+use crate::state::{Process, State, SystemState, Thread};
 use crate::{Error, Linux};
 
 /// The pages that an image takes up, at the addresses it was linked for.
@@ -135,5 +135,5 @@ pub fn start(linux: &Linux) -> Result<Path<State>, Error> {
         libc: Libc::new(&linux.settings),
         driver: Driver::default(),
     };
-    Ok(Path { machine, state: State { thread, process, system: System::default() } })
+    Ok(Path { machine, state: State { thread, process, system: SystemState::default() } })
 }
