@@ -8,7 +8,6 @@ use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use super::code::Code;
-use super::guard::{self, Test};
 use super::instruction::Instruction;
 use super::listing::{Approach, Listing};
 use crate::debug::{Compiler, Function, Position};
@@ -17,6 +16,8 @@ use crate::debug::{Compiler, Function, Position};
 const TEST_WIDTH: u64 = 7;
 /// How much further right than a test a call lies, at least, if it follows `if(x)` at the same depth.
 const SHORTEST_TEST: u64 = 2;
+/// How much further right than its first test a later one of a chain lies: after `else `, or after `} else `.
+const ELSE_WIDTHS: [u64; 2] = [5, 7];
 /// With no marks, the column of a store is that of its `=`.
 const NAME_WIDTH: u64 = 5;
 
@@ -73,23 +74,32 @@ pub(super) fn may_follow_lost_test(code: &Code, listing: &Listing, effect: &Inst
         return true;
     }
 
-    // A shorter test is suspected only where the branch before the call could be doing the work of two.
+    // Any branch before the effect could be doing the work of two tests, of which one implies the other.
     let graph = code.graph(listing);
-    let Approach::Branch(side) = graph.approach(effect.address) else { return false };
     let start_of = |address| first_on(code.image.line_at(address)?.0.into());
-    let test = graph.ways_into(side).first().and_then(|&branch| start_of(branch)).unwrap_or(above);
+    let guard_of = |address| match graph.approach(address) {
+        Approach::Branch(side) => Some((side, *graph.ways_into(side).first()?)),
+        _ => None,
+    };
+    let Some((side, branch)) = guard_of(effect.address).filter(|_| !has_markers) else { return false };
+    let test = start_of(branch).unwrap_or(above);
+    let outer = std::iter::successors(guard_of(branch), |&(_, branch)| guard_of(branch));
+    let mut outer = outer.take(listing.instructions.len()).filter_map(|(_, branch)| start_of(branch));
+    let head = outer.find(|it| ELSE_WIDTHS.contains(&test.column.wrapping_sub(it.column))).unwrap_or(test);
+    let name = if effect.stores && first.column == own.column { shortest_name(code, effect) } else { 0 };
     let leader =
         listing.run_from(side).find(|it| listing.callee(it).is_some()).and_then(|it| start_of(it.address));
-    let is_compound = || {
-        matches!(guard::test(&code.decoder, &graph.way_to(listing, side, guard::MAX_LENGTH)), Test::Compound)
-    };
-    !has_markers
-        && !effect.stores
-        && first.column >= test.column.saturating_add(SHORTEST_TEST)
-        && match leader.filter(|it| (test.line..line).contains(&it.line)) {
-            Some(leader) => leader.column != first.column,
-            None => is_chained || is_compound(),
-        }
+    first.column >= head.column.saturating_add(SHORTEST_TEST + name)
+        && leader.filter(|it| (test.line..line).contains(&it.line)).is_none_or(|it| it.column != first.column)
+}
+
+/// How long the name is, at least, of what a store writes.
+fn shortest_name(code: &Code, store: &Instruction) -> u64 {
+    let is_mangled = |name: &str| name.starts_with("_Z") || name.starts_with("_R");
+    let names = code.image.symbols().filter(|it| Some(it.address) == store.mention).map(|it| it.name);
+    // That of a static local has its function's name or a number too.
+    let parts = names.flat_map(|name| if is_mangled(name) { "_" } else { name }.split('.'));
+    parts.map(str::len).min().unwrap_or(1) as u64
 }
 
 /// Parts of a function's source.

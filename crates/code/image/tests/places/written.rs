@@ -172,6 +172,17 @@ fn a_test_that_was_joined_to_the_one_around_it_is_no_hit() {
 }
 
 #[test]
+fn a_test_that_implies_the_one_around_it_is_no_miss() {
+    let outer = ["if (n > 2) {\n", "if (n > 2)\n", "if (n == 0) {\n  sink = 5;\n} else if (n > 2) {\n"];
+    let inner =
+        ["if (n > 5) count = 1;", "if (n == 5) sink = 1;", "if (n > 5) puts(\"a\");", "if (n == 4) abort();"];
+    for (outer, inner) in outer.into_iter().flat_map(|outer| inner.map(|inner| (outer, inner))) {
+        let end = if outer.contains('{') { "}" } else { "" };
+        assert_right([score("clang -O2 -g", "", &format!("{outer}  AT {inner}\n{end}"))]);
+    }
+}
+
+#[test]
 fn a_short_test_that_has_joined_another_is_no_miss() {
     let lines = [
         "if (n) puts(\"b\");\nAT if (n) puts(\"a\");",
