@@ -10,6 +10,7 @@ use surely_machine::{Base, Cluster, History, PAGE, Placement, RegionKind, Stance
 use surely_model::Source;
 use surely_term::{Domain, Term};
 
+use super::gaps::Gaps;
 use crate::abi::{Area, Areas, Windows};
 use crate::startup::exec;
 use crate::{Error, Settings};
@@ -36,43 +37,7 @@ pub(crate) struct Placements {
     mapped: u64,
     /// The bytes of all blocks ever allocated.
     allocated: u64,
-    /// The rank of the first mapping that may have been aligned, which leaves a hole above it.
-    hole: Option<u32>,
-    /// The latest mappings, if each is sure to lie below the one before.
-    descent: Option<Descent>,
-    /// Whether the allocator may have a mapping of its own, which it may give back at any time.
-    has_large_block: bool,
-}
-
-/// Linux puts a mapping in the highest gap that it fits. So until something is unmapped, one that needs at least as
-/// much room as the last lies below that.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-struct Descent {
-    /// The number of the first mapping.
-    first: u32,
-    /// Of the last.
-    size: u64,
-    order: Order,
-}
-
-impl Placements {
-    /// Notes that there is a new gap.
-    pub fn note_unmapping(&mut self) {
-        self.descent = None;
-    }
-
-    /// Notes the size of the next mapping, and returns the first mapping of its descent.
-    fn descend(&mut self, size: u64, order: Order) -> u32 {
-        // Room for aligning a large one may be needed in one case and not in the other.
-        let needs_more = |last: &Descent| {
-            let is_alike = order == Order::Anonymous && (last.size, last.order) == (size, order);
-            size >= last.size + if last.size < HUGE_PAGE || is_alike { 0 } else { HUGE_PAGE }
-        };
-        let goes_on = self.descent.filter(|last| !self.has_large_block && needs_more(last));
-        let first = goes_on.map_or(self.mappings, |descent| descent.first);
-        self.descent = Some(Descent { first, size, order });
-        first
-    }
+    pub gaps: Gaps,
 }
 
 /// What is known of the place of a new mapping.
@@ -80,7 +45,7 @@ impl Placements {
 pub(crate) enum Order {
     /// Nothing has been unmapped yet, so it lies below all earlier ones, or in a hole that alignment has left.
     Typical,
-    /// It is clear of the others.
+    /// It lies in a gap that it may fit, or below all others.
     Any,
     /// So is this one, which is private and anonymous.
     Anonymous,
@@ -298,7 +263,7 @@ impl Layout {
                 let is_library = order == Order::Typical && size >> self.library_alignment >= 2;
                 // Whether a large file is aligned depends on its file system, and then later mappings follow suit.
                 let is_plain =
-                    lone.is_none() && space.hole.is_none() && size.max(space.allocated) < HUGE_PAGE;
+                    lone.is_none() && !space.gaps.has_hole() && size.max(space.allocated) < HUGE_PAGE;
                 (if is_library { self.library_alignment } else { PAGE_BITS }, is_plain)
             }
         }
@@ -314,15 +279,12 @@ impl Layout {
         let Area { range: end, is_known } = &self.areas.mappings_end;
         let window = aligned(end.start() - reach..=end.end() - size, alignment);
         let typical = (end.end() - space.mapped).next_multiple_of(1 << alignment);
-        let rank = self.mapping_ranks.end() - space.mappings;
-        let ranks = match (order, space.hole) {
-            (Order::Typical, Some(hole)) if size < HUGE_PAGE => rank..=hole,
-            (Order::Typical, _) => rank..=rank,
-            _ => self.mapping_ranks.clone(),
-        };
-        let descent = (order != Order::Typical).then(|| space.descend(size, order));
+        let rank = self.next_rank(space);
+        if space.mappings == 0 && alignment > PAGE_BITS {
+            space.gaps.note_loader_gap(rank, 1 << alignment);
+        }
+        let (ranks, descent) = space.gaps.place(rank, size, order);
         space.mappings += 1;
-        space.hole = space.hole.or((size >= HUGE_PAGE).then_some(rank));
         let placement = Placement {
             depends_on_kernel: !(*is_known && is_exact),
             presumed_rank: (order == Order::Typical).then_some(rank),
@@ -330,6 +292,10 @@ impl Layout {
             ..self.placement(Source::Image, RegionKind::Mapping, window, typical, size, ranks)
         };
         Some(world.bases.place(&mut space.history, placement))
+    }
+
+    fn next_rank(&self, space: &Placements) -> u32 {
+        self.mapping_ranks.end() - space.mappings
     }
 
     fn lowest_mapping(&self) -> u64 {
@@ -368,7 +334,6 @@ impl Layout {
             return None;
         }
         space.allocated = allocated;
-        space.has_large_block |= request.is_large;
         let rank = self.program_rank + 1;
         let (mut low, mut high) = (
             self.heap_start(),
@@ -376,6 +341,7 @@ impl Layout {
         );
         let mut ranks = rank..=rank;
         if request.is_large {
+            space.gaps.note_large_block(self.next_rank(space));
             low = low.min(self.lowest_mapping());
             high = high.max(self.areas.mappings_end.range.end() - request.extent);
             ranks = rank.min(*self.mapping_ranks.start())..=STACK_RANK - 1;

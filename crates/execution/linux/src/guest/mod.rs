@@ -6,6 +6,7 @@
 mod call;
 mod continuation;
 mod draws;
+mod gaps;
 pub(crate) mod layout;
 mod lifecycle;
 mod memory;

@@ -90,6 +90,17 @@ fn has_filled_hole(guest: &Guest, base: Base, Range { mut start, end }: Range<u6
     false
 }
 
+/// Whether the loader is mapping the libraries that the program starts with. Their constructors run later.
+fn is_loading(guest: &Guest) -> bool {
+    let (objects, machine) = (&guest.linux.objects, &*guest.machine);
+    guest.lifecycle.phase == Phase::Loading && objects.is_in_loader(machine)
+}
+
+/// The lowest rank that a region may have.
+fn rank_of(guest: &Guest, base: Base) -> u32 {
+    *guest.world.bases.placement(base).ranks.start()
+}
+
 pub fn mmap(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply {
     let [hint, length, protection, flags, number, offset] = call.arguments;
     let (access, flags) = (access_of(guest, protection)?, guest.int(flags)?);
@@ -130,7 +141,7 @@ pub fn mmap(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply {
         own_pages(guest, hint, length)?
     } else if guest.is_null(hint)? {
         let order = match guest.lifecycle.phase {
-            Phase::Loading => Order::Typical,
+            _ if is_loading(guest) => Order::Typical,
             _ if opening.is_none() && !is_shared => Order::Anonymous,
             _ => Order::Any,
         };
@@ -272,12 +283,12 @@ pub fn mremap(guest: &mut Guest, call: Call) -> Reply {
     // The old mapping is released first, since the new one may have its address.
     let mut space = guest.space.placed;
     guest.world.bases.release(&mut space.history, old);
-    space.note_unmapping();
+    space.gaps.note_vacated(rank_of(guest, old));
     let Some(new) = guest.linux.layout.mapping(guest.world, &mut space, length, Order::Any) else {
         return too_much_mapping(guest);
     };
     // It may also have grown in place.
-    space.note_unmapping();
+    space.gaps.note_vacated(rank_of(guest, new));
     guest.space.placed = space;
     guest.machine.note_placement(guest.world, new);
     fill_holes(guest);
@@ -298,8 +309,12 @@ pub fn munmap(guest: &mut Guest, pointer: Value, length: Value) -> Reply {
 
 fn unmap(guest: &mut Guest, base: Base, pages: Range<u64>) {
     guest.machine.memory.unmap(guest.world, base, pages.clone());
-    guest.space.placed.note_unmapping();
     if base != Base::ABSOLUTE {
+        let rank = rank_of(guest, base);
+        match is_loading(guest) {
+            true => guest.space.placed.gaps.note_loader_gap(rank, pages.end - pages.start),
+            false => guest.space.placed.gaps.note_vacated(rank),
+        }
         match guest.machine.memory.has_segments(base) {
             true => guest.space.holes.push((base, pages)),
             false => guest.world.bases.release(&mut guest.space.placed.history, base),
