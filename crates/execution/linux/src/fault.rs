@@ -13,6 +13,7 @@ use crate::guest::{Ending, Guest, Handled, unsupported};
 use crate::kernel::{Kernel, signal, time};
 use crate::libc::Heap;
 use crate::libc::environment::Environment;
+use crate::startup::vdso;
 
 fn may_have_jumped_to_data(guest: &Guest) -> bool {
     guest.linux.settings.image.can_execute_all_it_reads()
@@ -36,6 +37,9 @@ pub fn chart_access(
         Some(address) if is_watched(guest, address) => {
             let is_exact = environment.meet_array(guest, address.offset, usage)?;
             return Ok(is_exact.then(|| (address.base, watched_offsets(guest))));
+        }
+        Some(address) if vdso::is_in_tables(guest, address) => {
+            return Ok(Some((address.base, vdso::open_tables(guest, usage)?)));
         }
         Some(address) if address.base == stack.base => reach_towards_end(guest, address.offset, usage)?,
         Some(address) if stack.text.has(address.base) => reach_text(guest, address)?,

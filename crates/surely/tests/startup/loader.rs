@@ -37,6 +37,41 @@ fn the_vdso_has_its_headers_and_its_functions() {
 }
 
 #[test]
+fn a_look_into_the_vdso_of_another_architecture_is_undecided() {
+    let looks = [
+        "!dlsym(dlopen(\"linux-gate.so.1\", RTLD_LAZY | RTLD_NOLOAD), \"__vdso_time\")",
+        "((Elf32_Ehdr *)getauxval(AT_SYSINFO_EHDR))->e_phnum < 4",
+        "!memchr((void *)getauxval(AT_SYSINFO_EHDR), 'L' + 1, 4000)",
+    ];
+    let source = |look| format!("#include <dlfcn.h>\n#include <elf.h>\nint main(void) {{ return {look}; }}");
+    for look in looks {
+        expect(&build_for(X86, &source(look), &[]), "exit:0", &[], "unknown");
+    }
+    for flags in [&["-static"][..], &["-static", "-s"]] {
+        expect(&build_for(X86, &source(looks[1]), flags), "exit:0", &[], "unknown");
+    }
+}
+
+#[test]
+fn a_mapping_lies_in_the_highest_gap_that_it_fits() {
+    let orders = [
+        "map(64 << 20) > (char *)stdin",
+        "map(8 << 20) > (char *)getauxval(AT_BASE)",
+        "(first = map(16 << 20), map(4 << 20) > first)",
+        "(munmap(map(1 << 20), 1 << 20), map(8 << 20) > (char *)stdin)",
+        "(touch(malloc(1 << 20)), map(8 << 20) > (char *)stdin)",
+        "early > (char *)stdin",
+    ];
+    for order in orders {
+        ends_as_for_real(&build(&format!(
+            "#include <sys/mman.h>
+             char *map(size_t size) {{ return mmap(0, size, 3, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0); }}
+             int main(void) {{ char *early = map(4096), *first; return {order}; }}"
+        )));
+    }
+}
+
+#[test]
 fn a_library_sees_the_order_that_the_program_does() {
     let library = Program::from_source(
         "int is_above(char *a, char *b) { return a > b; }",

@@ -89,7 +89,7 @@ impl Environment {
 }
 
 /// Whether the C library is at work on its own behalf.
-fn is_in_c_library(guest: &mut Guest) -> Result<bool, Stop> {
+pub fn is_in_c_library(guest: &mut Guest) -> Result<bool, Stop> {
     let (linux, machine) = (guest.linux, &*guest.machine);
     if let Some(start_up) = linux.environment.start_up.get() {
         return Ok(start_up.is_under_way(guest));

@@ -16,6 +16,7 @@ use surely_machine::{Address, Base, Engine, Path, Value, World};
 use surely_model::ReasonKind;
 use surely_solver::Constraints;
 
+pub(crate) use self::array::is_in_c_library;
 use self::locale::Categories;
 use self::start_up::StartUp;
 use crate::{Linux, Settings, State};
