@@ -143,7 +143,10 @@ fn what_if((source, stance): (&Source, &Stance)) -> Option<String> {
         Stance::Controlled => Some(format!("The trigger chooses `{source}`.")),
         Stance::Pinned(value) => {
             let value = stance.word(*source).map_or_else(|| format!("{value:#x}"), str::to_owned);
-            Some(format!("`{source}` is pinned to {value}."))
+            Some(format!(
+                "`{source}` is pinned to {value}, so the verdict leaves out {}.",
+                source.hidden_by_pin()
+            ))
         }
         _ => None,
     }

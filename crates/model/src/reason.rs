@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Source;
+
 /// What stops a path or a search. `report` gives each its sentence, its word in JSON and its remedy.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, strum::EnumIter)]
 #[expect(missing_docs, reason = "the sentence in `report` says what each one means")]
@@ -15,8 +17,8 @@ pub enum ReasonKind {
     Interrupted,
     DepthLimit,
     VisitLimit,
-    ManyPaths { percent: u64 },
-    HardQueries { percent: u64 },
+    ManyPaths { percent: u64, luck: Option<Source> },
+    HardQueries { percent: u64, luck: Option<Source> },
     Pruned,
     PathsNotCombined,
     TooManyValues(u64),

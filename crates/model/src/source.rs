@@ -91,6 +91,26 @@ impl Source {
         }
     }
 
+    /// What a verdict no longer covers once it is pinned, for a sentence.
+    #[doc(hidden)]
+    pub fn hidden_by_pin(self) -> &'static str {
+        match self {
+            Self::Canary => "a run with another canary",
+            Self::Stack | Self::Heap | Self::Image => "a run with other addresses",
+            Self::Uninit => "a run that finds other leftovers in memory",
+            Self::Time => "a run that is slow, or starts at another time such as midnight",
+            Self::Pid => "a run with another process id",
+            Self::Random => "a run that draws other random bytes",
+            Self::Undefined => "a run on a processor that leaves other flags",
+            Self::Env => "a run with other variables, such as another time zone",
+            Self::Stdin => "a run with the other kind of standard input",
+            Self::Files => "a run that finds a folder in another order",
+            Self::Faults => "a run in which a call fails",
+            Self::ShortIo => "a run with a partial read or write",
+            Self::Variable => "a run in which it has another value",
+        }
+    }
+
     /// The word for it, on the command line and in JSON.
     pub fn name(self) -> &'static str {
         self.into()

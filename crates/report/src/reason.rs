@@ -1,6 +1,6 @@
 //! The word and the sentence for each reason.
 
-use surely_model::{Reason, ReasonKind};
+use surely_model::{Reason, ReasonKind, Source};
 
 use crate::Invocation;
 use crate::remedy::Remedy;
@@ -58,6 +58,10 @@ pub(crate) fn word(kind: &ReasonKind) -> &'static str {
     }
 }
 
+fn naming(preposition: &str, luck: Option<Source>) -> String {
+    luck.map(|source| format!(" {preposition} `{source}` ({})", source.meaning())).unwrap_or_default()
+}
+
 #[rustfmt::skip]
 fn sentence(kind: &ReasonKind) -> String {
     use ReasonKind::*;
@@ -67,8 +71,10 @@ fn sentence(kind: &ReasonKind) -> String {
         Interrupted => "the search was interrupted",
         DepthLimit => "a path is longer than the limit",
         VisitLimit => "a path visits a place more often than the limit",
-        ManyPaths { percent } | HardQueries { percent } =>
-            &format!("{percent}% of the work went into paths from one place"),
+        ManyPaths { percent, luck } =>
+            &format!("{percent}% of the work went into paths that fork{}", naming("on", *luck)),
+        HardQueries { percent, luck } =>
+            &format!("{percent}% of the work went into hard queries{}", naming("about", *luck)),
         Pruned => "a path that needs luck was pruned",
         PathsNotCombined => "no single path to the goal is robust, and this algorithm does not combine them",
         TooManyValues(most) => &format!("a size or an argument that must be exact can take more than {most} values"),

@@ -1,6 +1,6 @@
 //! What would let unexplored paths go on, in the terms of the command that is running.
 
-use surely_model::{Input, Platform, Problem, ReasonKind};
+use surely_model::{Input, Platform, Problem, ReasonKind, Source};
 
 use crate::reason::{ENVIRONMENT, word};
 
@@ -38,6 +38,8 @@ pub(crate) enum Remedy<'a> {
     Always(&'a str),
     /// Needs an option about the process, which a bare platform lacks.
     OnLinux(&'a str),
+    /// The source is costly, and can be pinned to this.
+    Pin(Source, &'static str),
     FewerPaths,
     EasierQueries,
     StartLater,
@@ -56,8 +58,8 @@ impl<'a> Remedy<'a> {
             OutOfMemory => Always("raise --memory"),
             DepthLimit => Always("raise --depth"),
             VisitLimit => MoreVisits,
-            ManyPaths { .. } => FewerPaths,
-            HardQueries { .. } => EasierQueries,
+            ManyPaths { luck, .. } => luck.and_then(Self::pin).unwrap_or(FewerPaths),
+            HardQueries { luck, .. } => luck.and_then(Self::pin).unwrap_or(EasierQueries),
             Pruned => Always("--algorithm auto follows it"),
             PathsNotCombined => Always("--algorithm auto does"),
             OptionalInstruction { .. } => OnLinux("ask about a processor without it, with `--cpu x86-64-v3`"),
@@ -102,11 +104,30 @@ impl<'a> Remedy<'a> {
         })
     }
 
+    fn pin(source: Source) -> Option<Self> {
+        let value = match source {
+            Source::Time => "1700000000",
+            Source::Pid => "1000",
+            Source::Random => "1",
+            Source::Env => "unset",
+            Source::Stdin => "file",
+            Source::Stack | Source::Heap | Source::Image => "ADDRESS",
+            Source::Variable => return None,
+            _ => "0",
+        };
+        Some(Self::Pin(source, value))
+    }
+
     pub fn words(self, Invocation { frontend, searches_input, is_process }: Invocation) -> Option<String> {
         use Frontend::{Binsec, Triage};
         let words = match (self, frontend) {
             (Self::Always(words), _) => words,
             (Self::OnLinux(words), _) => is_process.then_some(words)?,
+            (Self::Pin(..), Binsec) => return None,
+            (Self::Pin(source, value), _) => &format!(
+                "--pin {source}={value} takes that luck away, but the verdict then leaves out {}",
+                source.hidden_by_pin()
+            ),
             (Self::FewerPaths, _) if searches_input => {
                 "a smaller --size, --seed with --free, or --avoid leaves fewer paths"
             }

@@ -1,15 +1,22 @@
 //! Every reason's kind is in the schema, and its remedy names only options that the running command accepts.
 
+mod support;
+
 use std::collections::BTreeSet;
 use std::process::{Command, Stdio};
 
 use serde_json::Value;
 use strum::IntoEnumIterator;
-use surely_model::{Bare, Input, Platform, Problem, Reason, ReasonKind, Search};
+use surely_model::{Bare, Input, Platform, Problem, Reason, ReasonKind, Search, Source};
 use surely_report::{Frontend, Invocation, reason};
 
+use crate::support::{Program, X86_64};
+
 fn kinds() -> impl Iterator<Item = ReasonKind> {
-    ReasonKind::iter().chain([ReasonKind::LibraryVariant { call: "a call", runs_on_known_processor: true }])
+    let costly =
+        Source::ALL.iter().map(|&source| ReasonKind::HardQueries { percent: 99, luck: Some(source) });
+    let variant = ReasonKind::LibraryVariant { call: "a call", runs_on_known_processor: true };
+    ReasonKind::iter().chain(costly).chain([variant])
 }
 
 /// Ours begin with two dashes. Of those with one, only Binsec's are meant for a command of ours.
@@ -52,6 +59,38 @@ fn a_remedy_names_only_options_of_the_running_command() {
             assert!(problem.platform == Platform::Linux || !options.contains(option), "{command} {option}");
         }
     }
+}
+
+#[test]
+fn a_timeout_names_the_costly_luck_and_a_pin_that_settles_the_question() {
+    // No run has that hash, but only inverting it could show so.
+    let source = "#include <stdlib.h>\n#include <sys/random.h>
+        __attribute__((noipa)) void check(unsigned long x, unsigned long y) {
+            for (int round = 0; round < 9; round++) x = (x ^ x >> 29) * (y | 1), y += x * x;
+            if (x == 1234567 && y == 7654321) abort();
+        }
+        int main(void) { unsigned long key[2]; getrandom(key, sizeof key, 0); check(key[0], key[1]); }";
+    let program = Program::from_source(source, X86_64, &["-O2"]);
+    let answer = program.ask(&["check", "--goal", "exit:0", "--timeout", "4"]);
+    let costly = answer["reasons"].as_array().unwrap().iter().find(|it| it["kind"] == "expensive-place");
+    let text = |field: &str| costly.and_then(|it| it[field].as_str()).unwrap_or_else(|| panic!("{answer}"));
+    assert!(text("what").contains("`random`") && text("place").starts_with("check+"), "{answer}");
+
+    let pin: Vec<_> = text("remedy").split(' ').take(2).collect();
+    let pinned = program.ask(&[&["check", "--goal", "exit:0"], &pin[..]].concat());
+    assert_eq!(pinned["verdict"], "robust");
+    assert!(
+        pinned["assumptions"][0].as_str().unwrap().contains("leaves out a run that draws other"),
+        "{pinned}"
+    );
+}
+
+#[test]
+fn a_place_in_a_library_is_named_by_the_function_that_was_called() {
+    let source = "#include <stdio.h>\nint main(void) { return !popen(\"true\", \"r\"); }";
+    let answer = Program::from_source(source, X86_64, &[]).ask(&["check", "--goal", "exit:0"]);
+    let place = answer["reasons"][0]["place"].as_str().unwrap();
+    assert!(place.starts_with("popen in libc.so.6, called from main+"), "{place}");
 }
 
 #[test]

@@ -183,19 +183,6 @@ impl System for Linux {
     }
 
     fn describe(&self, path: &Path<State>) -> String {
-        let machine = &path.machine;
-        let Some((file, offset)) = self.objects.at(machine, machine.instruction(&self.world)) else {
-            return "code that is in no file".into();
-        };
-        let mut callers =
-            machine.calls().iter().rev().filter_map(|call| self.objects.at(machine, call.return_to));
-        match callers
-            .find(|(caller, site)| file.file.is_library_at(offset) && !caller.file.is_library_at(*site))
-        {
-            Some((caller, site)) => {
-                format!("{}, called from {}", file.describe(offset), caller.describe(site))
-            }
-            None => file.describe(offset),
-        }
+        self.objects.describe(&path.machine, path.machine.instruction(&self.world))
     }
 }

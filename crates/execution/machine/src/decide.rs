@@ -24,7 +24,8 @@ impl Machine {
     #[inline(never)]
     fn decide_by_solver(&mut self, engine: &mut Engine<'_>, condition: Value) -> Result<bool> {
         let mut condition = engine.world.term(condition, 1);
-        if engine.world.terms.tags(condition).intersects(UNSPECIFIED) {
+        engine.asked = engine.world.terms.tags(condition);
+        if engine.asked.intersects(UNSPECIFIED) {
             condition = self.specified(engine, condition)?;
         }
         match engine.solver.split(&self.constraints, condition, engine.budget)? {

@@ -3,16 +3,17 @@
 use std::collections::BTreeMap;
 
 use surely_machine::{Path, Precision};
+use surely_model::ReasonKind;
 use surely_solver::Model;
 
 use super::Strategy;
 use super::distance::{Distances, FAR};
-use super::hotspots::Hotspots;
+use super::hotspots::{Hotspots, costly_luck};
 use super::novelty::{Familiarity, Novelty};
 use super::worklist::Priority;
-use crate::Gap;
 use crate::executor::{Executor, Next, Pending, Retries, site};
 use crate::merge::Merger;
+use crate::{Gap, Statistics};
 
 #[derive(Default)]
 pub(super) struct Exhaustive {
@@ -57,8 +58,25 @@ impl<S: Clone + Send> Strategy<S> for Exhaustive {
             *detours.entry(reason).or_default() += 1;
         }
         let detours = detours.into_iter().map(|(reason, paths)| Gap { reason, place: None, paths });
-        detours.chain(self.hotspots.greatest(executor.tuning)).collect()
+        let hotspots = self.hotspots.greatest(executor.tuning, executor.engine.work());
+        let elsewhere = hotspots.is_empty().then(|| queries_outside_turns(executor)).flatten();
+        detours.chain(hotspots).chain(elsewhere).collect()
     }
+}
+
+/// The queries of the prover, or else one before the first fork, if they have taken most of the time.
+fn queries_outside_turns<S: Clone + Send>(executor: &Executor<'_, S>) -> Option<Gap> {
+    let (Statistics { solving, working, .. }, hits) = (executor.statistics(), executor.ledger.lock().hits);
+    let percent = (100.0 * solving.div_duration_f64(working)).min(100.0) as u64;
+    let (tags, place) = match hits.paths {
+        0 => (
+            executor.engine.asked,
+            executor.worklist.lock().paths().next().map(|it| executor.system.describe(it)),
+        ),
+        _ => (executor.engine.world.terms.tags(hits.condition), None),
+    };
+    let reason = ReasonKind::HardQueries { percent, luck: costly_luck(tags) };
+    (percent > 50).then_some(Gap { reason, place, paths: hits.paths.max(1) })
 }
 
 impl Exhaustive {
@@ -129,12 +147,18 @@ impl Exhaustive {
         pending: Pending<S>,
         until: u64,
     ) {
-        let site = site(&pending.path.machine);
+        let (start, tuning, system) = (site(&pending.path.machine), executor.tuning, executor.system);
         self.turn = (executor.engine.work(), pending.generation + 1);
-        self.hotspots.open(site, executor.tuning, || executor.system.describe(&pending.path));
+        self.hotspots.describe(start, tuning, || system.describe(&pending.path));
         let left = self.follow(executor, pending, until);
+        // A query that gave up is to blame, wherever the turn began.
+        let stuck = executor.deferred.last().map(|pending| &pending.path);
+        let blamed = stuck.map_or(start, |path| site(&path.machine));
+        self.hotspots.charge(blamed, executor.engine.work() - self.turn.0, executor.engine.asked);
+        if let Some(path) = stuck {
+            self.hotspots.describe(blamed, tuning, || system.describe(path));
+        }
         self.enqueue(executor, left);
-        self.hotspots.charge(site, executor.engine.work() - self.turn.0);
     }
 
     /// Gives the path back if its turn ends between forks.

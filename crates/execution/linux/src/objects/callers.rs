@@ -44,6 +44,18 @@ impl Objects {
         self.at(machine, address).is_some_and(|(known, offset)| known.is_c_library_at(offset))
     }
 
+    /// An instruction, for the user. In a library, that is the function which the program has called, and the call.
+    pub(crate) fn describe(&self, machine: &Machine, instruction: Address) -> String {
+        let Some(own) = self.at(machine, instruction) else { return "code that is in no file".into() };
+        let callers = machine.calls().iter().rev().filter_map(|call| self.at(machine, call.return_to));
+        let frames: Vec<_> = std::iter::once(own).chain(callers).collect();
+        let inside = frames.iter().take_while(|(known, offset)| known.file.is_library_at(*offset)).count();
+        let (innermost, (library, program)) = (frames[0].0.describe(frames[0].1), frames.split_at(inside));
+        let Some((caller, site)) = program.first().filter(|_| inside > 0) else { return innermost };
+        let called = library.iter().rev().find_map(|(known, offset)| known.function_at(*offset));
+        format!("{}, called from {}", called.unwrap_or(innermost), caller.describe(*site))
+    }
+
     /// Whether the script has something to do where the machine is.
     pub(crate) fn is_at_site(&self, machine: &Machine) -> bool {
         self.at(machine, machine.pc()).is_some_and(|(known, offset)| known.sites.contains_key(&offset))

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
-use surely_image::{Image, ImageError, MAX_FILE_SIZE};
+use surely_image::{Image, ImageError, MAX_FILE_SIZE, readable};
 use surely_machine::File;
 use surely_script::Site;
 
@@ -267,6 +267,16 @@ impl Object {
             Some(image) => image.describe(address),
             None => format!("{address:#x}"),
         };
+        self.within(place)
+    }
+
+    /// The function at an offset in the file, if it has a name.
+    fn function_at(&self, offset: u64) -> Option<String> {
+        let (name, _) = self.image.as_ref()?.function_at(self.address_of(offset)?)?;
+        Some(self.within(readable(name).into_owned()))
+    }
+
+    fn within(&self, place: String) -> String {
         match self.path.file_name().filter(|_| self.file.is_library) {
             Some(library) => format!("{place} in {}", library.display()),
             None => place,

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use surely_ir::Slot;
 use surely_solver::{Budget, GaveUp, Interrupt, Solver};
+use surely_term::Tags;
 
 use super::block_cache::BlockCache;
 use super::memo::TableMemo;
@@ -22,6 +23,8 @@ pub struct Engine<'w> {
     pub interrupt: Interrupt,
     /// How many instructions this engine has run, on all paths.
     pub instructions: u64,
+    /// Those of the last condition that a path has put to the solver.
+    pub asked: Tags,
     /// How often a block is interpreted before it is compiled.
     pub hot: u32,
     /// Those of the current [`Step`](crate::Step).
@@ -43,6 +46,7 @@ impl<'w> Engine<'w> {
             budget: Budget::UNLIMITED,
             interrupt,
             instructions: 0,
+            asked: Tags::NONE,
             precision: Precision::Symbolic,
             feedback: Feedback::default(),
             hot: HOT,
