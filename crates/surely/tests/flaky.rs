@@ -7,7 +7,7 @@ use std::process::Command;
 use std::{env, iter};
 
 use serde_json::{Value, json};
-use support::{Program, Ran, Target, X86_64, surely};
+use support::{Program, Ran, X86_64, surely};
 
 const CHECK: &[&str] =
     &["check", "--goal", "exit:0", "--pin", "env=unset", "--expect", "robust", "--timeout", "120", "--json"];
@@ -26,8 +26,7 @@ fn outline(checked: &Ran) -> Value {
 
 #[test]
 fn googletest() {
-    let compiler = Target { name: "g++", compiler: "g++", ..X86_64 };
-    let mut program = Program::compile(&example("retry_test.cc"), compiler, &["-lgtest_main", "-lgtest"]);
+    let mut program = Program::compile(&example("retry_test.cc"), X86_64, &["-lgtest_main", "-lgtest"]);
 
     program.arguments = vec!["--gtest_print_time=0".into()];
     let checked = program.run(CHECK);

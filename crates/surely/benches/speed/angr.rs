@@ -24,7 +24,7 @@ pub fn row(python: Option<&Path>, filter: &str, runs: u32) -> Result<Row, String
         let python = python.display();
         return Err(format!("{python} has no angr; `{INSTALL}` in a virtual environment, and give --angr"));
     }
-    let (mut theirs, mut ours) = (Vec::new(), Vec::new());
+    let mut pairs = Vec::new();
     for case in Case::all().iter().filter(|case| counts(case) && case.name.contains(filter)) {
         let program = case.compile(X86_64, LEVEL);
         let own = repeat(runs, || answering(case.verdict(), &program.command(&case.question())))?;
@@ -43,19 +43,9 @@ pub fn row(python: Option<&Path>, filter: &str, runs: u32) -> Result<Row, String
             own.seconds,
             case.verdict()
         );
-        theirs.push(cost);
-        ours.push(own);
+        pairs.push([cost, own]);
     }
-    if ours.is_empty() {
-        return Err("no case was run".into());
-    }
-    Ok(Row {
-        work: format!("{} small cases, geometric mean", ours.len()),
-        peer: "angr",
-        theirs: Cost::mean(&theirs),
-        ours: Cost::mean(&ours),
-        target: Target::Faster(50.0),
-    })
+    Row::mean(format!("{} small cases, geometric mean", pairs.len()), "angr", &pairs, Target::Faster(50.0))
 }
 
 fn counts(case: &Case) -> bool {

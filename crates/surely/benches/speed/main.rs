@@ -3,6 +3,7 @@
 //! `cargo bench -p surely --bench speed -- [ARTIFACT] [--angr PYTHON] [--only ROWS]`. Each time is that of a whole
 //! process. The table goes to standard output, and the measurements behind it to standard error.
 
+mod afl;
 mod angr;
 #[path = "../common/mod.rs"]
 mod common;
@@ -10,8 +11,10 @@ mod long_runs;
 mod paper;
 mod row;
 mod scaling;
+mod short_runs;
 #[path = "../../tests/support/mod.rs"]
 mod support;
+mod verdicts;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -32,7 +35,7 @@ struct Arguments {
     /// Measure only these rows
     #[arg(long, value_name = "ROWS", value_delimiter = ',')]
     only: Vec<Work>,
-    /// Of the paper's problems and the cases for angr, take only those whose name holds this
+    /// Of the problems, cases and long runs, take only those whose name holds this
     #[arg(long = "match", value_name = "TEXT", default_value = "")]
     filter: String,
     /// Take the median of this many runs; angr gets one
@@ -49,6 +52,16 @@ enum Work {
     Paper,
     /// Small cases, against angr
     Angr,
+    /// The core cases, against Valgrind
+    Short,
+    /// Triggers through Debian's parsing libraries
+    Parsers,
+    /// The same for libraries on which the search was not tuned
+    Unseen,
+    /// The header-only parsers, against AFL++
+    Afl,
+    /// Tests whose luck is costly to solve for
+    Costly,
     /// Long runs, against Valgrind
     Long,
     /// 10,000 controlled bytes, against 1,000
@@ -65,6 +78,11 @@ impl Work {
         match self {
             Self::Paper => paper::row(artifact.as_deref(), filter, *runs).map(|row| vec![row]),
             Self::Angr => angr::row(angr.as_deref(), filter, *runs).map(|row| vec![row]),
+            Self::Short => short_runs::row(filter, *runs).map(|row| vec![row]),
+            Self::Parsers => verdicts::rows("benches/speed/parsers", 20.0, filter, *runs),
+            Self::Unseen => verdicts::rows("benches/speed/unseen", verdicts::TIMEOUT, filter, 1),
+            Self::Afl => afl::rows(filter, *runs),
+            Self::Costly => verdicts::rows("tests/costly", 2.0, filter, *runs),
             Self::Long => long_runs::rows(*runs),
             Self::Bytes => scaling::bytes(*runs),
             Self::Paths => scaling::paths(*runs),

@@ -16,7 +16,7 @@ const LEFT_OUT: &str = "nintendo/coding_game/32";
 pub fn row(artifact: Option<&Path>, filter: &str, runs: u32) -> Result<Row, String> {
     let artifact = artifact.ok_or("name a checkout of github.com/binsec/cav2021-artifacts")?;
     let runner = Runner::new(artifact, TIMEOUT)?;
-    let (mut theirs, mut ours) = (Vec::new(), Vec::new());
+    let mut pairs = Vec::new();
     let counts = |it: &Problem| it.published_seconds > 1.0 && it.name != LEFT_OUT && it.name.contains(filter);
     for problem in Problem::all().filter(counts) {
         let Problem { name, published_seconds, .. } = problem;
@@ -36,17 +36,8 @@ pub fn row(artifact: Option<&Path>, filter: &str, runs: u32) -> Result<Row, Stri
         });
         let cost = Cost::median(&costs.collect::<Result<Vec<_>, _>>()?);
         eprintln!("{name:76} {published_seconds:8.2} s {:8.3} s", cost.seconds);
-        theirs.push(Cost { seconds: published_seconds, peak_mb: None });
-        ours.push(cost);
+        pairs.push([Cost { seconds: published_seconds, peak_mb: None }, cost]);
     }
-    if ours.is_empty() {
-        return Err("no problem was run".into());
-    }
-    Ok(Row {
-        work: format!("{} of the paper's problems, geometric mean", ours.len()),
-        peer: "Binsec/RSE, as published",
-        theirs: Cost::mean(&theirs),
-        ours: Cost::mean(&ours),
-        target: Target::Faster(100.0),
-    })
+    let work = format!("{} of the paper's problems, geometric mean", pairs.len());
+    Row::mean(work, "Binsec/RSE, as published", &pairs, Target::Faster(400.0))
 }

@@ -21,9 +21,26 @@ pub enum Target {
     Faster(f64),
     /// At most these multiples of what the peer takes.
     Within { time: f64, memory: f64 },
+    /// The row only informs.
+    None,
 }
 
 impl Row {
+    /// That of several programs, each with the peer's cost and ours.
+    pub fn mean(
+        work: String,
+        peer: &'static str,
+        costs: &[[Cost; 2]],
+        target: Target,
+    ) -> Result<Self, String> {
+        let [theirs, ours] = [0, 1].map(|side| Cost::mean(&Vec::from_iter(costs.iter().map(|it| it[side]))));
+        if costs.is_empty() {
+            Err("nothing was run".into())
+        } else {
+            Ok(Self { work, peer, theirs, ours, target })
+        }
+    }
+
     fn time_ratio(&self) -> f64 {
         self.ours.seconds / self.theirs.seconds
     }
@@ -34,16 +51,17 @@ impl Row {
 
     pub fn meets_target(&self) -> bool {
         match self.target {
-            Target::Faster(times) => self.time_ratio().recip() >= times,
+            Target::Faster(times) => self.time_ratio().recip() > times,
             Target::Within { time, memory } => self.time_ratio() <= time && self.memory_ratio() <= memory,
+            Target::None => true,
         }
     }
 
     fn cells(&self) -> [String; HEADINGS.len()] {
+        let speed = format!("{:.2}x as fast", self.time_ratio().recip());
         let (ratio, target) = match self.target {
-            Target::Faster(times) => {
-                (format!("{:.2}x as fast", self.time_ratio().recip()), format!("at least {times}x"))
-            }
+            Target::Faster(times) => (speed, format!("at least {times}x")),
+            Target::None => (speed, "none".into()),
             Target::Within { time, memory } => (
                 format!("{:.2}x time, {:.2}x memory", self.time_ratio(), self.memory_ratio()),
                 format!("at most {time}x, {memory}x"),

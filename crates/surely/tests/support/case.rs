@@ -1,16 +1,19 @@
-//! The C files in `tests/cases`, `tests/programs` and `tests/world`. Each states its question and its answer in
+//! Cases are C, C++ or Rust files, such as those in `tests/cases`. Each states its question and its answer in
 //! `// key: value` lines.
 //!
 //! | key | value |
 //! | --- | --- |
 //! | `goal` | the `--goal`; by default `bug`, which `case.h` defines |
 //! | `input` | `stdin N`, `file N` or `arg N` to search N bytes, or `none` to check the empty input |
+//! | `seed` | in hex, an input that misses, for `--seed` |
 //! | `verdict` | the true verdict; or `real` if that depends on the machine, and real runs must tell. A run that reaches a place then shows it by the exit status 42. |
 //! | `undecided` | `allowed` if it is enough that the answer is not wrong |
 //! | `luck` | sources, of which a fragile verdict must name at least one |
 //! | `options`, `cflags` | more options for `surely`, and for the compiler |
 //! | `compiler` | `clang`, in place of the target's gcc |
 //! | `files` | files that lie in the working folder |
+//! | `packages` | the Debian packages that it needs |
+//! | `group` | `core` for a few lines that try one idea |
 //! | `only` | the targets or the optimisation levels that the case holds for |
 //! | `replay` | `no` if the verdict rests on a what-if that a real run lacks |
 //! | `hard` | `yes` if the search takes seconds or more. It is then stopped early, and may be undecided. |
@@ -21,9 +24,12 @@ use std::path::{Path, PathBuf};
 
 use super::{Program, Target, from_hex};
 
+/// The name of the seed's file, in the program's folder.
+const SEED: &str = "seed";
+
 pub struct Case {
     pub name: String,
-    source: PathBuf,
+    pub source: PathBuf,
     keys: HashMap<String, String>,
 }
 
@@ -39,8 +45,9 @@ impl Case {
 
     pub fn all_in(folder: &Path) -> Vec<Self> {
         let files = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-        let mut cases: Vec<_> =
-            files.filter(|it| it.extension() == Some("c".as_ref())).map(Self::read).collect();
+        let is_source =
+            |file: &PathBuf| file.extension().is_some_and(|it| it == "c" || it == "cc" || it == "rs");
+        let mut cases: Vec<_> = files.filter(is_source).map(Self::read).collect();
         cases.sort_by(|left, right| left.name.cmp(&right.name));
         assert!(!cases.is_empty());
         cases
@@ -85,6 +92,10 @@ impl Case {
         self.get("witness").map(from_hex)
     }
 
+    pub fn seed(&self) -> Option<Vec<u8>> {
+        self.get("seed").map(from_hex)
+    }
+
     /// The length of the input to search; `None` if there is no input.
     pub fn size(&self) -> Option<&str> {
         match self.words("input")[..] {
@@ -116,6 +127,9 @@ impl Case {
         for name in self.words("files") {
             program.write(name, b"text\n");
         }
+        if let Some(seed) = self.seed() {
+            program.write(SEED, &seed);
+        }
         match self.words("input")[0] {
             "file" => program.arguments.push("@@".into()),
             "arg" => program.arguments.push("@arg".into()),
@@ -126,12 +140,17 @@ impl Case {
 
     /// The arguments that put the case's question to `surely`.
     pub fn question(&self) -> Vec<&str> {
-        let command = self.size().map_or(vec!["check"], |size| vec!["reach", "--size", size]);
-        let timeout = match (self.is_hard(), self.may_be_undecided()) {
+        self.question_within(match (self.is_hard(), self.may_be_undecided()) {
             (true, _) => "1",
             (false, true) => "10",
             (false, false) => "120",
-        };
-        [command, vec!["--goal", self.goal(), "--timeout", timeout, "--json"], self.words("options")].concat()
+        })
+    }
+
+    pub fn question_within<'a>(&'a self, seconds: &'a str) -> Vec<&'a str> {
+        let command = self.size().map_or(vec!["check"], |size| vec!["reach", "--size", size]);
+        let seed = self.get("seed").map_or(vec![], |_| vec!["--seed", SEED]);
+        [command, seed, vec!["--goal", self.goal(), "--timeout", seconds, "--json"], self.words("options")]
+            .concat()
     }
 }

@@ -39,12 +39,22 @@ pub struct Program {
 }
 
 impl Program {
-    /// Compiles a C file, which may include `case.h`.
+    /// Compiles a C or C++ file, which may include `case.h`, or a Rust file.
     pub fn compile(source: &Path, target: Target, flags: &[&str]) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("program");
-        let mut compiler = Command::new(target.compiler);
-        compiler.args(["-g", "-w", "-I"]).arg(case::folder()).arg(source).arg("-o").arg(&path).args(flags);
+        let language = source.extension().unwrap_or_default();
+        let mut compiler = Command::new(match language.to_str() {
+            Some("rs") => "rustc".into(),
+            Some("cc") => target.compiler.replace("clang", "clang++").replace("gcc", "g++"),
+            _ => target.compiler.into(),
+        });
+        compiler.arg("-g").arg(source).arg("-o").arg(&path);
+        if language == "rs" {
+            compiler.arg("--edition=2021").args(flags.iter().map(|it| it.replace("-O", "-Copt-level=")));
+        } else {
+            compiler.args(["-w", "-I"]).arg(case::folder()).args(flags);
+        }
         let compiled = Ran::from(&mut compiler);
         assert_eq!(compiled.status, Some(0), "{}", compiled.stderr);
         Self { path, target, arguments: Vec::new(), folder }
