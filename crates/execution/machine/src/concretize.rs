@@ -16,6 +16,11 @@ const MOST_ROUNDINGS: u64 = 8;
 pub(crate) fn result(machine: &mut Machine, engine: &mut Engine<'_>, op: &Op, result: Term) -> Result<Value> {
     let terms = &engine.world.terms;
     provenance::note_draws(machine, engine.world);
+    let result = match machine.valuation().map(|it| it.simplify(engine.world, Value::Term(result))) {
+        None => result,
+        Some(Value::Term(simpler)) => simpler,
+        Some(plain) => return Ok(plain),
+    };
     if !engine.is_exact() {
         return Ok(Value::Term(result));
     }

@@ -23,7 +23,10 @@ impl Machine {
 
     #[inline(never)]
     fn decide_by_solver(&mut self, engine: &mut Engine<'_>, condition: Value) -> Result<bool> {
-        let mut condition = engine.world.term(condition, 1);
+        let mut condition = match self.fixed(engine.world, condition) {
+            Value::Number(truth) => return Ok(truth & 1 != 0),
+            condition => engine.world.term(condition, 1),
+        };
         engine.asked = engine.world.terms.tags(condition);
         if engine.asked.intersects(UNSPECIFIED) {
             condition = self.specified(engine, condition)?;
@@ -90,8 +93,8 @@ impl Machine {
     }
 
     /// The value in the machine's witness, which is one of its runs.
-    pub(crate) fn witness(&self, engine: &Engine<'_>, value: Value) -> u64 {
-        let world = engine.world;
+    pub fn witness(&self, engine: &Engine<'_>, value: Value) -> u64 {
+        let (world, value) = (engine.world, self.fixed(engine.world, value));
         value.as_number().unwrap_or_else(|| {
             self.constraints.model().evaluate(&world.terms, world.narrowest_term(value, 64))
         })
@@ -107,6 +110,7 @@ impl Machine {
 
     /// The greatest number that a word is in any run.
     pub fn greatest(&self, engine: &mut Engine<'_>, value: Value) -> Result<u64> {
+        let value = self.fixed(engine.world, value);
         if let Value::Number(number) = value {
             return Ok(number);
         }

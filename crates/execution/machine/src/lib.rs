@@ -29,6 +29,7 @@ mod resolve;
 mod step;
 mod stop;
 mod system;
+mod valuation;
 mod value;
 
 use stop::Result;
@@ -50,4 +51,5 @@ pub use merge::{Difference, Location};
 pub use step::{Feedback, Precision, Step};
 pub use stop::{Fault, Fork, Stop};
 pub use system::{Outcome, Path, System};
+pub use valuation::{Choice, Choices, Valuation};
 pub use value::{Address, Unknown, Value};

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use surely_ir::{Block, Mode, Operand, Slot, Transfer, Width};
-use surely_solver::Constraints;
+use surely_solver::{Constraints, Model};
 use surely_term::{Substitution, Tags, Term, Var};
 
 use crate::context::provenance;
 use crate::cpu::{Call, Cpu, Cursor};
-use crate::{Address, Base, Engine, Memory, Unknown, Usage, Value, World};
+use crate::{Address, Base, Engine, Memory, Unknown, Usage, Valuation, Value, World};
 
 /// A machine's place and registers at some moment.
 #[derive(Clone, Debug)]
@@ -32,6 +32,28 @@ impl Machine {
     /// A copy that shares all memory until one of the two writes.
     pub fn fork(&mut self) -> Self {
         Self { cpu: self.cpu.clone(), memory: self.memory.fork(), constraints: self.constraints.clone() }
+    }
+
+    /// Keeps only the runs that have this luck. The constraints do not say so, and are no longer the path's condition.
+    pub fn fix_luck(&mut self, world: &World, valuation: Valuation) {
+        self.memory.valuation = Some(Arc::new(valuation.agreeing_with(world, &self.constraints)));
+    }
+
+    /// The luck, if it is [fixed](Self::fix_luck).
+    #[inline]
+    pub fn valuation(&self) -> Option<&Valuation> {
+        self.memory.valuation.as_deref()
+    }
+
+    /// The value with the luck put in, if that is fixed.
+    #[inline]
+    pub fn fixed(&self, world: &World, value: Value) -> Value {
+        self.valuation().map_or(value, |valuation| valuation.fix(world, value))
+    }
+
+    /// One of the machine's runs, unless it is not sure to have any.
+    pub fn sure_run(&self) -> Option<Model> {
+        self.valuation().map_or_else(|| Some(self.constraints.model().clone()), Valuation::run)
     }
 
     /// The value of a register that is not a flag.

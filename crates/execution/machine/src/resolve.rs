@@ -94,7 +94,7 @@ impl Resolver<'_, '_> {
 
     /// Resolves an access within one region, or gives `None` if nothing of that region is mapped there.
     fn resolve_in(&mut self, base: Base, offset: Value) -> Result<Option<Target>> {
-        let world = self.engine.world;
+        let (world, offset) = (self.engine.world, self.machine.fixed(self.engine.world, offset));
         let example = self.machine.witness(self.engine, offset);
         let Some(region) = self.machine.memory.region(base) else {
             // Only blocks are ever removed whole.

@@ -259,11 +259,12 @@ impl Run<'_, '_> {
         if let Some(reason) = self.script.doubts.against_hit(self.state.doubted) {
             return Err(reason.into());
         }
+        let Some(run) = self.machine.sure_run() else { return Ok(()) };
         let mut findings = self.script.findings.lock();
-        findings.first_hit.get_or_insert_with(|| self.machine.constraints.model().clone());
+        findings.first_hit.get_or_insert_with(|| run.clone());
         let arrivals = &mut findings.arrivals[goal];
         if arrivals.wants_more() {
-            arrivals.found.push(self.machine.constraints.model().clone());
+            arrivals.found.push(run);
         }
         Ok(())
     }

@@ -63,6 +63,11 @@ struct Subset {
 impl FolderLoop {
     /// Takes the path to the end of the loop, if that can be done.
     pub fn advance(&self, linux: &Linux, path: &mut Path<State>, engine: &mut Engine) -> Outcome {
+        // With its luck fixed, the path has only one order.
+        if path.machine.valuation().is_some() {
+            path.state.system.tree.folder_loop = None;
+            return Outcome::Paused;
+        }
         if self.is_sorting
             && let Err(stop) = self.fork_on_files(path, engine)
         {

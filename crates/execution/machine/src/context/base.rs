@@ -251,7 +251,7 @@ impl Bases {
         (left? != right?).then_some([left?.into(), right?.into()])
     }
 
-    fn tie(&self, base: Base) -> Option<&Tie> {
+    pub(crate) fn tie(&self, base: Base) -> Option<&Tie> {
         if let Change::Place(_, tie) = &self.entries[base.0 as usize].change { tie.as_ref() } else { None }
     }
 

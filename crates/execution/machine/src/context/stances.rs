@@ -35,6 +35,11 @@ impl Stances {
         })
     }
 
+    /// Whether the trigger chooses any of the sources that have these tags.
+    pub(crate) fn controls_any(&self, tags: Tags) -> bool {
+        self.0.iter().any(|(&source, stance)| *stance == Stance::Controlled && tags.intersects(tag(source)))
+    }
+
     /// The tags of the source's variables.
     pub fn tags(&self, source: Source) -> Tags {
         let is_luck = self.0.get(&source).is_none_or(|stance| *stance == Stance::Uncontrolled);

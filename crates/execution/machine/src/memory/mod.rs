@@ -28,7 +28,7 @@ use self::pages::{Pages, page_of};
 pub use self::region::{Access, Content, Segment, Usage};
 pub(crate) use self::region::{Area, Permission, Region};
 pub(crate) use self::view::View;
-use crate::{Address, Base, Engine, File, Result, Value, World};
+use crate::{Address, Base, Engine, File, Result, Valuation, Value, World};
 
 /// The size of a page.
 pub const PAGE: u64 = 4096;
@@ -44,6 +44,8 @@ pub struct Memory {
     arrangement: u64,
     /// How far from an allocated block the allocator's own memory may reach.
     pub redzone: u64,
+    /// The path's luck, if that is fixed.
+    pub(crate) valuation: Option<Arc<Valuation>>,
 }
 
 /// The accesses to a page that need no check but its bounds, and how to make it.
@@ -69,7 +71,14 @@ fn page_source(regions: &OrdMap<Base, Region>, page: Address, word: u8) -> (Acce
 
 impl Memory {
     pub(crate) fn fork(&mut self) -> Self {
-        Self { regions: self.regions.clone(), pages: self.pages.fork(), flat: self.flat.clone(), ..*self }
+        let valuation = self.valuation.clone();
+        Self {
+            regions: self.regions.clone(),
+            pages: self.pages.fork(),
+            flat: self.flat.clone(),
+            valuation,
+            ..*self
+        }
     }
 
     /// A memory in which every address can be read and written, and holds luck until it is.
@@ -290,6 +299,17 @@ impl Memory {
 
     /// Reads up to 8 bytes. Those that are unwritten, or outside every segment, are luck.
     pub fn read(&mut self, world: &World, address: Address, length: u8) -> Value {
+        let stored = self.read_stored(world, address, length);
+        let (Some(valuation), Value::Term(_)) = (&self.valuation, stored) else { return stored };
+        let value = valuation.simplify(world, stored);
+        // So that compiled code can read it next time.
+        if value.as_number().is_some() && self.is_in_one_page(address, length) {
+            self.write(world, address, length, value);
+        }
+        value
+    }
+
+    fn read_stored(&mut self, world: &World, address: Address, length: u8) -> Value {
         if !self.is_in_one_page(address, length) {
             if length == 1 {
                 return world.unwritten_byte(address, 0);
@@ -306,11 +326,16 @@ impl Memory {
             return found.read(world, at, length.into());
         }
         let generations = self.regions[&page.base].generations.clone();
+        let valuation = self.valuation.clone();
+        let draw = |byte: Address| match &valuation {
+            Some(valuation) if valuation.zeroes_memory(world) => Value::Number(0),
+            Some(valuation) => valuation.fix(world, world.unwritten_byte(byte, generations.at(byte.offset))),
+            None => world.unwritten_byte(byte, generations.at(byte.offset)),
+        };
         self.edit(world, page, |found| {
             for at in bytes {
                 if found.is_unwritten(at) {
-                    let byte = page.plus(at as u64);
-                    found.write(world, at, 1, world.unwritten_byte(byte, generations.at(byte.offset)));
+                    found.write(world, at, 1, draw(page.plus(at as u64)));
                 }
             }
             found.read(world, at, length.into())
@@ -325,6 +350,7 @@ impl Memory {
 
     /// Writes up to 8 mapped bytes.
     pub fn write(&mut self, world: &World, address: Address, length: u8, value: Value) {
+        let value = self.valuation.as_ref().map_or(value, |valuation| valuation.simplify(world, value));
         if length == 1 || self.is_in_one_page(address, length) {
             let (page, at) = page_of(address);
             self.edit(world, page, |page| page.write(world, at, length.into(), value));

@@ -5,3 +5,4 @@ mod flags;
 mod jit;
 mod memory;
 mod runs;
+mod valuation;
