@@ -11,6 +11,7 @@ use crate::guest::{Continuation, Ending, Guest, Handled, Phase, Stage, Stub, uns
 use crate::kernel::{Kernel, time};
 use crate::libc::{Libc, indirect};
 use crate::runtime::Driver;
+use crate::shortcut::Shortcuts;
 use crate::startup::{phase, vdso};
 use crate::trap::Trap;
 use crate::{Linux, State, cpu, fault, goal, kernel, libc, rehearsal, state};
@@ -42,7 +43,7 @@ impl<'w> Dispatcher<'_, 'w> {
             let step = if guest.lifecycle.stage == Stage::SettingUp && guest.machine.steps() < limit {
                 goal::set_up(guest, &mut libc.heap)
             } else {
-                guest.machine.run(guest.engine, limit).and_then(|event| self.handle(event))
+                run_with_shortcuts(guest, libc, limit).and_then(|event| self.handle(event))
             };
             let ending = match step {
                 Err(Stop::Fault(fault)) => self.fault(fault)?,
@@ -194,5 +195,18 @@ impl<'w> Dispatcher<'_, 'w> {
             guest.machine.memory.mark_unmodelled(base, first..offsets.end);
         }
         result
+    }
+}
+
+/// Runs the machine up to an event that no shortcut deals with.
+fn run_with_shortcuts(guest: &mut Guest, libc: &mut Libc, limit: u64) -> Result<Event, Stop> {
+    let mut shortcuts = Shortcuts::default();
+    loop {
+        let event = guest.machine.run(guest.engine, limit)?;
+        // A path that is out of fuel pauses before it leaves the library, where others may be waiting for it.
+        let has_fuel = guest.machine.steps() + 1 < limit && !guest.engine.interrupt.is_raised();
+        if !matches!(event, Event::Hook(hook) if has_fuel && shortcuts.take(guest, libc, hook).is_some()) {
+            return Ok(event);
+        }
     }
 }

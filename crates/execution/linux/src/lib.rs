@@ -44,6 +44,7 @@ mod rehearsal;
 mod reliance;
 mod runtime;
 mod settings;
+mod shortcut;
 mod startup;
 mod state;
 mod summary;

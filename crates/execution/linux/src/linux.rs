@@ -59,8 +59,10 @@ impl Linux {
             check_pin(source.name(), world.stances.pin(source), domain)?;
         }
         let settings = Settings::new(problem, image, abi, &world)?;
+        let layout = Layout::new(&abi.windows, &settings, if is_musl { 16 } else { abi.block_alignment })?;
+        world.bases.open_arena(layout.arena());
         Ok(Self {
-            layout: Layout::new(&abi.windows, &settings)?,
+            layout,
             objects: Objects::new(&settings),
             world,
             settings,
@@ -119,11 +121,6 @@ impl Linux {
 
     pub(crate) fn machine(&self) -> surely_image::Machine {
         self.settings.image.machine()
-    }
-
-    /// What `malloc` promises.
-    pub(crate) fn block_alignment(&self) -> u64 {
-        if self.is_musl { 16 } else { self.abi.block_alignment }
     }
 
     /// Advances a path, without a look at what comes of it.

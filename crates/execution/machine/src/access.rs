@@ -23,6 +23,11 @@ impl Machine {
     #[inline(never)]
     fn load_uncached(&mut self, engine: &mut Engine<'_>, address: Value, length: u8) -> Result<Value> {
         let world = engine.world;
+        if let Some(exact) = address.as_address().filter(|_| self.memory.flat.is_none())
+            && self.memory.can_read(world, exact, length.into())
+        {
+            return Ok(self.memory.read_quickly(world, exact, length));
+        }
         let address = pick_pointer(self, engine, address)?;
         if let Some(flat) = &self.memory.flat {
             // One read may choose among thousands of bytes, and a block may have hundreds of reads.
@@ -83,6 +88,12 @@ impl Machine {
         value: Value,
     ) -> Result<()> {
         let world = engine.world;
+        if let Some(exact) = address.as_address().filter(|_| self.memory.flat.is_none())
+            && self.memory.can_write(world, exact, length.into())
+        {
+            self.memory.write(world, exact, length, value);
+            return Ok(());
+        }
         let address = pick_pointer(self, engine, address)?;
         if let Some(flat) = &mut self.memory.flat {
             engine.feedback.has_symbolic_address |= Flat::is_choice(world, address);

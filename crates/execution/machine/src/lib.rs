@@ -15,6 +15,7 @@
 
 mod access;
 mod choices;
+mod clobber;
 mod concretize;
 mod context;
 mod cpu;
@@ -34,8 +35,9 @@ mod value;
 
 use stop::Result;
 
+pub use clobber::Clobbered;
 pub use context::World;
-pub use context::base::{Base, Bases, Cluster, History, Placement, RegionKind, Tie};
+pub use context::base::{Arena, Base, Bases, Cluster, Fill, History, Placement, RegionKind, Tie};
 pub use context::code::{File, Hook};
 pub use context::engine::Engine;
 pub use context::origin::{Occurrence, Origin, Quantity, Setting};
@@ -46,7 +48,7 @@ pub use context::tags::{BASE, INPUT, LUCK, UNSPECIFIED, tag, variable_tag};
 pub use cpu::{Call, FrameOffsets};
 pub use execute::Event;
 pub use machine::{Checkpoint, Machine};
-pub use memory::{Access, Baseline, Content, Memory, PAGE, Segment, Usage};
+pub use memory::{Access, Baseline, Bytes, Content, Memory, PAGE, Segment, Usage};
 pub use merge::{Difference, Location};
 pub use step::{Feedback, Precision, Step};
 pub use stop::{Fault, Fork, Stop};

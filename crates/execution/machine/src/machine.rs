@@ -97,21 +97,6 @@ impl Machine {
         Value::Unset { unknown, width, serial: self.cpu.draws }
     }
 
-    /// Makes these registers and all flags unwritten again. Only between blocks.
-    pub fn forget_registers(&mut self, world: &World, slots: &[Slot]) {
-        self.cpu.stale_flags = None;
-        let registers = world.processor.registers();
-        for slot in slots.iter().copied().chain(world.flags()) {
-            let register = &registers[usize::from(slot.0)];
-            // Paths that have the same value here merge with no work for it.
-            let is_unwritten = matches!(self.get(slot), Value::Unset { unknown: Unknown::Unwritten, .. });
-            if !(register.is_rare && is_unwritten) {
-                let value = self.fresh(Unknown::Unwritten, register.width);
-                self.set(slot, value);
-            }
-        }
-    }
-
     /// The address of the block that the machine is at or in.
     pub fn pc(&self) -> Address {
         self.cpu.pc
@@ -152,6 +137,12 @@ impl Machine {
     /// How control came here, if that was from library code and this machine has yet to notice.
     pub fn exit_from_library(&self, level_with: &Self) -> Option<Transfer> {
         (self.cpu.in_library && !level_with.cpu.in_library).then_some(self.cpu.came_by)
+    }
+
+    /// Whether the last code that the machine has come to is library code.
+    #[inline]
+    pub fn is_in_library(&self) -> bool {
+        self.cpu.in_library
     }
 
     /// The block that has last returned from a call.
@@ -208,6 +199,7 @@ impl Machine {
     }
 
     /// Notes that a region was placed here.
+    #[inline]
     pub fn note_placement(&self, world: &World, base: Base) {
         provenance::note_placement(self, world, base);
     }
@@ -267,7 +259,7 @@ impl Machine {
                 *slot = world.value(change(term));
             }
         }
-        self.memory.change_terms(change);
+        self.memory.change_terms(world, change);
     }
 
     /// Where the machine is now, in case it turns out later that its runs have ended here.

@@ -227,7 +227,7 @@ impl Resolver<'_, '_> {
         // Outside every window the access faults in all layouts, and that can be said without them.
         let mut regions = Vec::new();
         let mut in_some_window = Value::Number(0);
-        for (&base, region) in self.machine.memory.regions().filter(|(base, _)| **base != origin) {
+        for (base, region) in self.machine.memory.regions().filter(|(base, _)| *base != origin) {
             // A jump to data faults just as one to nothing does.
             if self.usage == Usage::Execute && region.denies(self.usage) {
                 continue;

@@ -85,6 +85,30 @@ static void strings(unsigned function) {
     note(out.words[0]), note(out.words[1]);
 }
 
+// Known strings that end where their blocks do, or that cross a page, with pointers among the bytes that are copied.
+static void in_blocks(void) {
+    size_t length = below(40), start = below(2) ? below(8) : 4096 - below(40), n = below(length + 2), m = below(length + 1);
+    char *blocks[3] = { malloc(start + length + 1), calloc(length + 1, 1), realloc(malloc(3), 4200) };
+    char *a = blocks[0] + start, *b = blocks[1], *out = blocks[2] + (below(2) ? 0 : 4080), c = "abc\x80"[below(5)];
+    for (size_t i = 0; i < length; i++) a[i] = b[i] = "abc\x80"[below(4)];
+    a[length] = 0;
+    if (below(4) && m < length) b[m] = c;
+    note(strlen(a)), note(strnlen(a, n)), note(position(strchr(a, c), a)), note(position(strchrnul(a, c), a));
+    note(position(strrchr(a, c), a)), note(position(memchr(a, c, n), a)), note(position(memrchr(a, c, n), a));
+    note(strspn(a, "ab")), note(strcspn(a, "c")), note(position(strpbrk(a, b + m), a));
+    note(position(strstr(a, b + m), a)), note(position(memmem(a, n, b + m, length - m), a));
+    note_order(strcmp(a, b)), note_order(strncmp(b, a, n)), note(sign(memcmp(a, b, n)));
+    memset(out, 'z', 96), note(position(stpncpy(out + 1, a, n), out)), note(position(stpcpy(out + 44, b), out));
+    memmove(out + below(9), out + below(9), m), note(position(mempcpy(out + 50, a, n), out));
+    for (int i = 0; i < 96; i += 8) note(*(uint64_t *)(out + i));
+
+    char *pointers[5] = { a, b, 0, out, a + m }, **copy = (char **)out, *back[5];
+    memcpy(copy, pointers, sizeof pointers), memmove(copy + 1, copy, 4 * sizeof *copy);
+    memcpy(out + 43, copy, sizeof pointers), memcpy(back, out + 43, sizeof back);
+    note(copy[2] == b), note(copy[4] - out), note(back[1] - a), note(back[3] == 0);
+    for (int i = 0; i < 3; i++) free(blocks[i]);
+}
+
 static wchar_t *wide_word(wchar_t *text) {
     size_t length = below(4);
     for (size_t i = 0; i < length; i++) text[i] = (wchar_t[]){ 'a', 0x100, 0x161, 0x80000000 }[below(4)] ^ mask;
@@ -190,6 +214,7 @@ int main(int argc, char **argv) {
     plain = newlocale(LC_ALL_MASK, "C", 0);
     for (int round = 0; round < ROUNDS; round++) {
         for (unsigned i = 0; i < 3 * 18; i++) strings(i % 18);
+        for (unsigned i = 0; i < 40; i++) in_blocks();
         for (unsigned i = 0; i < 2 * 8; i++) wide_strings(i % 8);
         for (unsigned i = 0; i < sizeof NUMBERS / sizeof *NUMBERS; i++) number(i);
         for (unsigned i = 0; i < 8 * 11; i++) fields(i % 11, i % 2);

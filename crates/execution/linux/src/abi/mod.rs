@@ -12,6 +12,7 @@ use std::ops::RangeInclusive;
 use surely_image::{Image, ImageError, Machine};
 use surely_ir::{Processor, Slot};
 use surely_lift::Architecture;
+use surely_machine::Clobbered;
 
 pub(crate) use self::areas::{Area, Areas};
 
@@ -99,10 +100,12 @@ pub(crate) struct Registers {
     /// For the upper half of a result that takes two words.
     pub second_result: Slot,
     /// All that may hold a result.
-    pub results: Vec<Slot>,
-    pub scratch: Vec<Slot>,
+    pub results: Clobbered,
+    pub scratch: Clobbered,
+    /// Both of those.
+    pub volatile: Clobbered,
     /// The scratch and result registers, apart from the arguments of `main` and its way back.
-    pub unset_at_main: Vec<Slot>,
+    pub unset_at_main: Clobbered,
     /// The registers that start-up code sets once and for all.
     pub fixed: Vec<Slot>,
     pub syscall_number: Slot,
@@ -140,15 +143,17 @@ impl Registers {
                 .map(|names| slots(processor, names));
         let (link, thread_pointer) = (abi.link.map(slot), slot(abi.thread_pointer));
         let is_given = |slot: &Slot| arguments.iter().take(3).chain(&link).any(|given| given == slot);
+        let volatile = scratch.iter().chain(&results).copied();
         Self {
-            unset_at_main: scratch.iter().chain(&results).copied().filter(|slot| !is_given(slot)).collect(),
+            unset_at_main: Clobbered::new(processor, volatile.clone().filter(|slot| !is_given(slot))),
+            volatile: Clobbered::new(processor, volatile),
             arguments,
             link,
             mode: processor.mode_register(),
             result: results[0],
             second_result: results[1],
-            results,
-            scratch,
+            results: Clobbered::new(processor, results),
+            scratch: Clobbered::new(processor, scratch),
             fixed: processor.register("gp").into_iter().chain([thread_pointer]).collect(),
             syscall_number: slot(abi.syscall_number),
             syscall_arguments: std::array::from_fn(|index| syscall_arguments[index]),

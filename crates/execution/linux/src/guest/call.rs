@@ -58,6 +58,34 @@ impl Guest<'_, '_> {
         self.fetch_from(self.home_of_argument(index))
     }
 
+    #[inline(always)]
+    fn plain_word_above(&mut self, stack: Address, words: usize) -> Option<Value> {
+        let word = self.world.word();
+        self.machine.memory.load_simple(self.world, stack.plus(words as u64 * u64::from(word)), word)
+    }
+
+    /// The same, if that takes no decision. `stack` is the stack pointer.
+    #[inline(always)]
+    pub fn plain_argument(&mut self, stack: Address, index: usize) -> Option<Value> {
+        let registers = &self.linux.registers;
+        match registers.arguments.get(index) {
+            Some(&slot) => Some(self.machine.get(slot)),
+            None => self.plain_word_above(
+                stack,
+                usize::from(registers.link.is_none()) + index - registers.arguments.len(),
+            ),
+        }
+    }
+
+    /// Likewise the return address, which may point to anything.
+    #[inline(always)]
+    pub fn plain_return_address(&mut self, stack: Address) -> Option<Address> {
+        match self.linux.registers.link {
+            Some(link) => self.machine.get(link).as_address(),
+            None => self.plain_word_above(stack, 0)?.as_address(),
+        }
+    }
+
     pub fn set_argument(&mut self, index: usize, value: Value) -> Result<(), Stop> {
         self.store_in(self.home_of_argument(index), value)
     }
@@ -115,16 +143,17 @@ impl Guest<'_, '_> {
 
     /// The real function might have left anything in the registers for results.
     pub fn finish_void_call(&mut self, return_address: Address) {
-        self.machine.forget_registers(self.world, &self.linux.registers.results);
+        self.linux.registers.results.forget(self.machine);
         // On the way back to the program, the machine's own event sees to the scratch registers.
         let caller = self.object_at(return_address);
         if caller.is_some_and(|(known, _)| known.file.is_library && !known.is_c_library) {
-            self.machine.forget_registers(self.world, &self.linux.registers.scratch);
+            self.linux.registers.scratch.forget(self.machine);
         }
         self.skip_call(return_address);
     }
 
     /// Returns from the function that was about to start, with all else as it was.
+    #[inline]
     pub fn skip_call(&mut self, return_address: Address) {
         let registers = &self.linux.registers;
         if let (None, Home::Stack(popped)) = (registers.link, self.above_stack(1)) {

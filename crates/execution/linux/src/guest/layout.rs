@@ -6,12 +6,13 @@
 
 use std::ops::RangeInclusive;
 
-use surely_machine::{Base, Cluster, History, PAGE, Placement, RegionKind, Stances, World};
+use surely_machine::{Arena, Base, Cluster, Fill, History, PAGE, Placement, RegionKind, Stances, World};
 use surely_model::Source;
 use surely_term::{Domain, Term};
 
 use super::gaps::Gaps;
 use crate::abi::{Area, Areas, Windows};
+use crate::libc::GRAIN;
 use crate::startup::exec;
 use crate::{Error, Settings};
 
@@ -80,11 +81,14 @@ pub(crate) struct Layout {
     /// Of the mappings.
     mapping_ranks: RangeInclusive<u32>,
     most_allocated: u64,
+    /// What `malloc` promises.
+    pub block_alignment: u64,
+    heap_pin: Option<u64>,
 }
 
 /// Whether a base is that of a heap block, live or not.
 pub(crate) fn is_block(world: &World, base: Base) -> bool {
-    world.bases.placement(base).kind == RegionKind::Block
+    world.bases.outline(base).kind == RegionKind::Block
 }
 
 fn aligned(range: RangeInclusive<u64>, alignment: u8) -> Domain {
@@ -106,7 +110,7 @@ pub(crate) fn check_pin(name: &str, pin: Option<u64>, domain: Domain) -> Result<
 }
 
 impl Layout {
-    pub fn new(windows: &Windows, settings: &Settings) -> Result<Self, Error> {
+    pub fn new(windows: &Windows, settings: &Settings, block_alignment: u64) -> Result<Self, Error> {
         let Settings { image, stances, host, .. } = settings;
         let areas = match settings.dialect.is_native() {
             true => Areas::here(windows, host)?,
@@ -169,6 +173,8 @@ impl Layout {
             program_rank: if is_below_mappings { 0 } else { STACK_RANK - 2 },
             mapping_ranks: if is_below_mappings { 2..=STACK_RANK - 1 } else { 0..=STACK_RANK - 3 },
             most_allocated: most_allocated.min(host.surely_available()),
+            block_alignment,
+            heap_pin: heap,
             areas,
         })
     }
@@ -323,17 +329,59 @@ impl Layout {
         world.bases.place(&mut space.history, Placement { cluster, depends_on_kernel, ..placement })
     }
 
+    /// The typical address of the first block.
+    fn first_block(&self) -> u64 {
+        self.heap_pin.unwrap_or(self.heap_start() + PAGE + MOST_BREAK)
+    }
+
+    /// Where the blocks lie that have an exact size, are not large, and ask for no alignment.
+    pub fn arena(&self) -> Arena {
+        let (alignment, is_pinned) = (self.block_alignment, self.heap_pin.is_some());
+        let request = Request { extent: 0, exact_extent: None, alignment, is_large: false, live: 0 };
+        let empty = self.block_placement(&request, self.first_block().next_multiple_of(alignment));
+        let window = Domain { alignment: alignment.ilog2() as u8, ..empty.window };
+        Arena {
+            empty: Placement { window, ..empty },
+            is_pinned,
+            most_live: self.most_allocated,
+            grain: GRAIN,
+        }
+    }
+
+    /// Whether a request is far from every limit on the heap.
+    pub fn has_room_to_spare(&self, space: &Placements, request: &Request) -> bool {
+        let used = if self.heap_pin.is_some() { space.allocated } else { request.live };
+        used + request.extent + request.alignment < self.most_allocated
+    }
+
     /// A heap block, unless there has been too much allocation.
+    #[inline]
     pub fn block(&self, world: &World, space: &mut Placements, request: &Request) -> Option<Base> {
-        let pin = self.stances.pin(Source::Heap);
-        let first = pin.unwrap_or(self.heap_start() + PAGE + MOST_BREAK);
-        let typical = (first + space.allocated).next_multiple_of(request.alignment);
+        let first = self.first_block();
+        let fill = Fill { live: request.live, end: first + space.allocated };
+        let typical = (fill.end + request.alignment - 1) & !(request.alignment - 1);
         let allocated = typical + request.extent - first;
         // Pinned blocks follow one another, and none takes the place of a freed one.
-        if pin.map_or(request.live + request.extent, |_| allocated) > self.most_allocated {
+        if self.heap_pin.map_or(request.live + request.extent, |_| allocated) > self.most_allocated {
             return None;
         }
         space.allocated = allocated;
+        if request.is_large {
+            space.gaps.note_large_block(self.next_rank(space));
+        } else if request.exact_extent.is_none() && request.alignment == self.block_alignment {
+            return Some(world.bases.place_small_block(&mut space.history, request.extent as u32, fill));
+        }
+        Some(world.bases.place(&mut space.history, self.block_placement(request, typical)))
+    }
+
+    /// Lets later regions lie where a block does. With it, so many bytes are live.
+    #[inline]
+    pub fn release_block(&self, world: &World, space: &mut Placements, block: Base, live: u64) {
+        let fill = Fill { live, end: self.first_block() + space.allocated };
+        world.bases.release_block(&mut space.history, block, fill);
+    }
+
+    fn block_placement(&self, request: &Request, typical: u64) -> Placement {
         let rank = self.program_rank + 1;
         let (mut low, mut high) = (
             self.heap_start(),
@@ -341,7 +389,6 @@ impl Layout {
         );
         let mut ranks = rank..=rank;
         if request.is_large {
-            space.gaps.note_large_block(self.next_rank(space));
             low = low.min(self.lowest_mapping());
             high = high.max(self.areas.mappings_end.range.end() - request.extent);
             ranks = rank.min(*self.mapping_ranks.start())..=STACK_RANK - 1;
@@ -349,10 +396,6 @@ impl Layout {
         let window = aligned(low..=high, request.alignment.trailing_zeros() as u8);
         let placement =
             self.placement(Source::Heap, RegionKind::Block, window, typical, request.extent, ranks);
-        Some(
-            world
-                .bases
-                .place(&mut space.history, Placement { exact_extent: request.exact_extent, ..placement }),
-        )
+        Placement { exact_extent: request.exact_extent, ..placement }
     }
 }

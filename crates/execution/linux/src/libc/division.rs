@@ -24,7 +24,7 @@ pub fn long_division(guest: &mut Guest) -> Result<(), Stop> {
         guest.store(place, 8, remainder)?;
     }
     forget_dead_stack(guest)?;
-    guest.machine.forget_registers(world, &registers.scratch);
+    registers.scratch.forget(guest.machine);
     let quotient = world.binary(BinaryOp::Divide, 64, dividend, divisor);
     guest.machine.set(registers.arguments[1], world.extract(quotient, 32, 32));
     guest.machine.set(registers.result, world.extract(quotient, 0, 32));

@@ -21,7 +21,7 @@ use surely_machine::Address;
 
 pub(crate) use self::division::long_division;
 use self::environment::Environment;
-pub(crate) use self::heap::{Demand, Heap, is_tuned};
+pub(crate) use self::heap::{Demand, GRAIN, Heap, is_tuned};
 use self::inquiry::{errno_address, inquire, result_of, run_alone};
 use self::letters::{Locale, has_plain_letters};
 pub(crate) use self::parse::{Refill, resume_scanf};
@@ -40,6 +40,8 @@ pub(crate) struct Libc {
     comparisons: u64,
     /// The last table of character classes that was found to have the letters of ASCII.
     plain_classes: Option<Address>,
+    /// Once `memcmp` has been called.
+    memcmp: Option<string::MemcmpVariants>,
 }
 
 impl Libc {

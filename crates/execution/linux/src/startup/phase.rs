@@ -1,7 +1,7 @@
 //! From the loader to `main`, and from the C library back to the program.
 
 use surely_ir::Transfer;
-use surely_machine::{Engine, Path, Stop, Usage};
+use surely_machine::{Clobbered, Engine, Path, Stop, Usage};
 
 use crate::guest::stack::{forget_dead_stack, settle_stack, watch_array};
 use crate::guest::{Guest, Operations, Phase, Stage, Stub, unsupported};
@@ -56,7 +56,7 @@ fn call_instead(guest: &mut Guest, function: u64) -> Result<(), Stop> {
     }
     let mut unknown = settings.script.convention.unknown.clone();
     unknown.retain(|slot| !registers.fixed.contains(slot));
-    guest.machine.forget_registers(world, &unknown);
+    Clobbered::new(&*world.processor, unknown).forget(guest.machine);
     guest.machine.set(registers.stack_pointer, top);
     if let Some(link) = registers.link {
         guest.machine.set(link, back);
@@ -84,7 +84,7 @@ pub fn leave_library(
     if transfer == Transfer::Return && is_conventional {
         unpad_record(guest, kernel);
         locale::after_setlocale(guest, environment);
-        guest.machine.forget_registers(guest.world, &guest.linux.registers.scratch);
+        guest.linux.registers.scratch.forget(guest.machine);
     }
     guest.machine.leave_library();
     Ok(())
@@ -92,7 +92,7 @@ pub fn leave_library(
 
 pub fn begin_main(guest: &mut Guest) -> Result<(), Stop> {
     forget_dead_stack(guest)?;
-    guest.machine.forget_registers(guest.world, &guest.linux.registers.unset_at_main);
+    guest.linux.registers.unset_at_main.forget(guest.machine);
     begin_run(guest)?;
     watch_array(guest);
     guest.machine.leave_library();

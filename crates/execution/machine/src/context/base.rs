@@ -3,16 +3,19 @@
 //! A base is named by the whole history of placements and releases before it. So two paths share a base
 //! exactly when the same things are true of it, and those things can be premises for every run.
 
+mod history;
+
 use std::fmt;
 use std::ops::RangeInclusive;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
-use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
 use surely_ir::{Width, mask};
 use surely_solver::Premises;
 use surely_term::{Domain, Key, Tags, Term, Terms, Var, Variable};
 
+pub use self::history::{Arena, Fill, History};
+use self::history::{Change, Histories, write_name};
 use crate::BASE;
 
 /// The address at which a region starts.
@@ -25,9 +28,11 @@ impl Base {
     pub const ABSOLUTE: Self = Self(0);
 }
 
-/// The placements and releases of one path so far.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct History(u32);
+impl fmt::Display for Base {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write_name(self.0, f)
+    }
+}
 
 /// What a region is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::IntoStaticStr)]
@@ -66,7 +71,7 @@ struct BaseKey(RegionKind, Base);
 
 impl fmt::Display for BaseKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", self.0.name(), self.1.0)
+        write!(f, "{}{}", self.0.name(), self.1)
     }
 }
 
@@ -124,24 +129,13 @@ pub struct Tie {
     pub ceiling: Option<(Base, i64)>,
 }
 
-#[derive(Clone, PartialEq, Eq, Hash)]
-enum Change {
-    Place(Placement, Option<Tie>),
-    Release(Base),
-}
-
-struct Entry {
-    before: History,
-    change: Change,
-    term: OnceLock<Term>,
-}
-
 /// Every base of every path.
 pub struct Bases {
     terms: Arc<Terms>,
     width: Width,
-    entries: boxcar::Vec<Entry>,
-    known: Mutex<FxHashMap<(History, Change), History>>,
+    histories: Histories,
+    /// The least and the greatest address of any base but the absolute one.
+    hull: [AtomicU64; 2],
 }
 
 impl Bases {
@@ -158,48 +152,80 @@ impl Bases {
             cluster: None,
             tags: Tags::NONE,
         };
-        let first =
-            Entry { before: History(0), change: Change::Place(absolute, None), term: OnceLock::new() };
-        Self { terms, width, entries: boxcar::vec![first], known: Mutex::default() }
+        Self { terms, width, histories: Histories::new(absolute), hull: [u64::MAX, 0].map(AtomicU64::new) }
     }
 
     /// The base of a new region.
     pub fn place(&self, history: &mut History, placement: Placement) -> Base {
-        self.record(history, Change::Place(placement, None));
+        self.widen_hull(placement.window);
+        self.histories.record(history, Change::Place(placement, None));
         Base(history.0)
     }
 
     /// The base of a new region that lies near another. It may overlap its anchor, and whatever has no extent.
     pub fn place_near(&self, history: &mut History, placement: Placement, tie: Tie) -> Base {
-        self.record(history, Change::Place(placement, Some(tie)));
+        self.widen_hull(placement.window);
+        self.histories.record(history, Change::Place(placement, Some(tie)));
         Base(history.0)
     }
 
     /// Lets later regions lie where this one does.
     pub fn release(&self, history: &mut History, base: Base) {
-        self.record(history, Change::Release(base));
+        self.histories.record(history, Change::Release(base));
     }
 
-    fn record(&self, history: &mut History, change: Change) {
-        let before = *history;
-        *history = *self.known.lock().entry((before, change.clone())).or_insert_with(|| {
-            History(self.entries.push(Entry { before, change, term: OnceLock::new() }) as u32)
-        });
+    /// Says where small blocks lie, before the first is placed.
+    pub fn open_arena(&self, arena: Arena) {
+        self.widen_hull(self.histories.open_arena(arena).window);
     }
 
-    /// Where the base may lie.
+    /// The base of a new block in the arena, which is this full before it.
+    #[inline]
+    pub fn place_small_block(&self, history: &mut History, extent: u32, fill: Fill) -> Base {
+        self.histories.record_block(history, extent, fill);
+        Base(history.0)
+    }
+
+    /// Like [`release`](Self::release), for a block of any size in a heap that is this full with it.
+    #[inline]
+    pub fn release_block(&self, history: &mut History, block: Base, fill: Fill) {
+        self.histories.record_free(history, block, fill);
+    }
+
+    fn widen_hull(&self, window: Domain) {
+        self.hull[0].fetch_min(window.low, Ordering::Relaxed);
+        self.hull[1].fetch_max(window.high, Ordering::Relaxed);
+    }
+
+    /// The least and the greatest address that any base so far may have, but for the absolute one.
+    #[inline]
+    pub fn hull(&self) -> (u64, u64) {
+        (self.hull[0].load(Ordering::Relaxed), self.hull[1].load(Ordering::Relaxed))
+    }
+
+    /// Where the base may lie. For a small block, that takes time and room which [`outline`](Self::outline) does not.
     #[inline]
     pub fn placement(&self, base: Base) -> &Placement {
-        match &self.entries[base.0 as usize].change {
-            Change::Place(placement, _) => placement,
-            Change::Release(_) => unreachable!("only a placement makes a base"),
-        }
+        &self.histories.placed(base).placement
+    }
+
+    /// Like its placement, but the window may be wider, and the extent and the typical address may be wrong.
+    #[inline]
+    pub fn outline(&self, base: Base) -> &Placement {
+        self.histories.outline(base)
+    }
+
+    /// The most bytes that the base's region takes up.
+    #[inline]
+    pub fn extent(&self, base: Base) -> u64 {
+        self.histories.extent(base)
     }
 
     /// The base's variable, or a constant if its window leaves no choice.
     pub fn term(&self, base: Base) -> Term {
-        *self.entries[base.0 as usize].term.get_or_init(|| {
-            let placement = self.placement(base);
+        let placed = self.histories.placed(base);
+        *placed.term.get_or_init(|| {
+            let placement = &placed.placement;
             self.terms.declare(Variable {
                 key: Key::new(BaseKey(placement.kind, base)),
                 width: self.width,
@@ -220,17 +246,6 @@ impl Bases {
         self.terms.variable(variable).key.get().map(|&BaseKey(_, base)| base)
     }
 
-    /// Whether `older` was still live when `newer` was placed, or `None` if no path has both.
-    fn was_live(&self, older: Base, newer: Base) -> Option<bool> {
-        let (mut at, mut live) = (newer.0, true);
-        while at > older.0 {
-            let entry = &self.entries[at as usize];
-            live &= entry.change != Change::Release(older);
-            at = entry.before.0;
-        }
-        (at == older.0).then_some(live)
-    }
-
     fn is_at_distance(&self, low: Base, high: Base, distances: &RangeInclusive<u64>) -> Term {
         let [least, most] =
             [distances.start(), distances.end()].map(|&it| self.terms.add_constant(self.term(low), it));
@@ -245,14 +260,14 @@ impl Bases {
     /// The presumed ranks of the regions that two addresses are in or at the end of, if those differ.
     pub(crate) fn presumed_ranks(&self, addresses: [(Base, u64); 2]) -> Option<[u64; 2]> {
         let [left, right] = addresses.map(|(base, offset)| {
-            let placement = self.placement(base);
+            let placement = self.outline(base);
             placement.presumed_rank.filter(|_| offset <= placement.extent)
         });
         (left? != right?).then_some([left?.into(), right?.into()])
     }
 
     pub(crate) fn tie(&self, base: Base) -> Option<&Tie> {
-        if let Change::Place(_, tie) = &self.entries[base.0 as usize].change { tie.as_ref() } else { None }
+        self.histories.placed(base).tie.as_ref()
     }
 
     /// The base itself, its anchor, and so on, each with the least and the greatest distance from there.
@@ -313,7 +328,7 @@ impl Premises for Bases {
     fn between(&self, a: Var, b: Var) -> Option<Term> {
         let (a, b) = (self.of_variable(a)?, self.of_variable(b)?);
         let (older, newer) = (a.min(b), a.max(b));
-        let live = self.was_live(older, newer).filter(|_| older != newer)?;
+        let live = self.histories.was_live(older, newer).filter(|_| older != newer)?;
         let cluster = self.placement(older).cluster.as_ref().zip(self.placement(newer).cluster.as_ref());
         let distances = cluster.filter(|(first, second)| first.id == second.id).map(|(_, it)| &it.distances);
         let descends =

@@ -136,7 +136,7 @@ impl World {
 
     /// The low bits that are zero in the base, as a mask.
     fn aligned_bits(&self, base: Base) -> u64 {
-        let window = self.bases.placement(base).window;
+        let window = self.bases.outline(base).window;
         let is_fixed = window.low == window.high;
         let zeros = if is_fixed { window.low.trailing_zeros().min(63) } else { window.alignment.into() };
         (1 << zeros) - 1
@@ -149,14 +149,19 @@ impl World {
         if signed && sign(left_low.min(right_low)) != sign(left_high.max(right_high)) {
             return None;
         }
-        let (left_place, right_place) = (self.bases.placement(left.base), self.bases.placement(right.base));
-        let both_inside = left.offset < left_place.extent && right.offset < right_place.extent;
-        let ranked = both_inside && left_place.exact_extent.is_none() && right_place.exact_extent.is_none();
+        let is_ranked_below = |low: Address, high: Address| {
+            let is_inside = |it: Address| {
+                self.bases.outline(it.base).exact_extent.is_none() && it.offset < self.bases.extent(it.base)
+            };
+            self.bases.outline(low.base).is_below(self.bases.outline(high.base))
+                && is_inside(low)
+                && is_inside(high)
+        };
         if left.base == right.base {
             Some(left_low.cmp(&right_low))
-        } else if left_high < right_low || ranked && left_place.is_below(right_place) {
+        } else if left_high < right_low || is_ranked_below(left, right) {
             Some(Ordering::Less)
-        } else if right_high < left_low || ranked && right_place.is_below(left_place) {
+        } else if right_high < left_low || is_ranked_below(right, left) {
             Some(Ordering::Greater)
         } else {
             None
@@ -165,7 +170,7 @@ impl World {
 
     /// The least and the greatest number that an address can be, unless it may wrap around.
     fn span(&self, address: Address) -> Option<(u64, u64)> {
-        let window = self.bases.placement(address.base).window;
+        let window = self.bases.outline(address.base).window;
         let [low, high] =
             [window.low, window.high].map(|base| base.wrapping_add(address.offset) & mask(self.width));
         (low <= high).then_some((low, high))

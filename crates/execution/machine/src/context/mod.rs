@@ -125,7 +125,7 @@ impl World {
 
     /// What the byte at `address` holds while it is unwritten, in this generation.
     pub(crate) fn unwritten_byte(&self, address: Address, generation: u64) -> Value {
-        let byte = Quantity::Unwritten(self.bases.placement(address.base).kind, address);
+        let byte = Quantity::Unwritten(self.bases.outline(address.base).kind, address);
         self.draw(Origin::new(Source::Uninit, byte).at(&[generation]), 8, Domain::full(8))
     }
 

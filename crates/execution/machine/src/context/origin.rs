@@ -82,7 +82,7 @@ impl fmt::Display for Origin {
             Quantity::Number(word) => format!("{word}{at}"),
             Quantity::Byte(row, index) => format!("{row}{at}[{index}]"),
             Quantity::Unwritten(kind, Address { base, offset }) => {
-                format!("{}{}+{offset:#x}{at}", kind.name(), base.0)
+                format!("{}{base}+{offset:#x}{at}", kind.name())
             }
             Quantity::Environment(name, Setting::IsSet) => format!("{name}"),
             Quantity::Environment(name, Setting::Byte(index)) => format!("{name}[{index}]"),

@@ -18,6 +18,8 @@ use crate::{Address, Base, LUCK, Machine, World};
 
 /// Past these numbers, less is known about where luck entered. No verdict rests on it.
 const MOST_SUBJECTS: usize = 1 << 17;
+/// Each costs a microsecond and a kilobyte, and a long run allocates millions of blocks.
+const MOST_REGIONS: usize = 1 << 13;
 const MOST_BRANCHES: usize = 1 << 14;
 const MOST_PLACES_OF_SUBJECT: usize = 8;
 const MOST_PATHS_OF_PLACE: usize = 256;
@@ -66,6 +68,7 @@ struct Branch {
 struct Records {
     queued: Vec<(ThreadId, Var)>,
     uses: FxHashMap<Subject, Vec<Use>>,
+    regions: usize,
     branches: Vec<Branch>,
 }
 
@@ -73,6 +76,7 @@ struct Records {
 #[derive(Default)]
 pub struct Provenance {
     has_queue: AtomicBool,
+    has_all_regions: AtomicBool,
     records: Mutex<Records>,
 }
 
@@ -142,9 +146,23 @@ fn note_queue(machine: &Machine, world: &World) {
 }
 
 /// Notes that a region was placed here.
+#[inline]
 pub(crate) fn note_placement(machine: &Machine, world: &World, base: Base) {
-    let (frames, path) = (frames(machine, world), machine.constraints.conjunction());
-    world.provenance.records.lock().record_use(Subject::Region(base), path, &frames);
+    if !world.provenance.has_all_regions.load(Ordering::Relaxed) {
+        record_placement(machine, world, Subject::Region(base));
+    }
+}
+
+#[cold]
+fn record_placement(machine: &Machine, world: &World, region: Subject) {
+    let (mut records, path) = (world.provenance.records.lock(), machine.constraints.conjunction());
+    match records.uses.get(&region) {
+        Some(uses) if uses.iter().any(|used| used.paths.last() == Some(&path)) => return,
+        Some(_) => {}
+        None => records.regions += 1,
+    }
+    records.record_use(region, path, &frames(machine, world));
+    world.provenance.has_all_regions.store(records.regions >= MOST_REGIONS, Ordering::Relaxed);
 }
 
 /// Notes that a condition parts the machine's runs here.

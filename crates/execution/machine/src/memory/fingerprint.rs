@@ -5,12 +5,11 @@
 use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
-use triomphe::Arc;
 
-use super::page::Page;
-use crate::{Address, Machine, Memory, Value, World};
+use super::contents::Contents;
+use crate::{Machine, Memory, Value, World};
 
-/// A memory with more pages than this takes too long to walk at each fork.
+/// More changed pages than this take too long to walk at each fork.
 const MOST_PAGES: usize = 2048;
 
 /// A number for a value that is the same for all terms.
@@ -22,13 +21,14 @@ pub(super) fn abstraction(value: Value) -> u64 {
     }
 }
 
-/// The pages that a memory once had, in order. Later states are compared with them.
-pub struct Baseline(Vec<(Address, Arc<Page>)>);
+/// The pages that a memory once had. Later states are compared with them.
+pub struct Baseline(Contents);
 
 impl Baseline {
     /// The pages that it has now.
     pub fn of(memory: &mut Memory) -> Self {
-        Self(memory.pages.flush().iter().map(|(address, page)| (*address, Arc::clone(page))).collect())
+        memory.flush();
+        Self(memory.contents.clone())
     }
 
     /// Adds a hash of each register, and of each word that has changed since, with its place.
@@ -38,23 +38,19 @@ impl Baseline {
             registers.filter(|(_, (register, value))| !register.is_flag && **value != Value::Number(0));
         features.extend(in_use.map(|(slot, (_, &value))| FxBuildHasher.hash_one((slot, abstraction(value)))));
 
-        let (pages, mut earlier) = (&*machine.memory.pages.flush(), self.0.iter().peekable());
-        if pages.len() > MOST_PAGES {
-            return;
-        }
-        for (address, page) in pages {
-            while earlier.next_if(|(other, _)| other < address).is_some() {}
-            let before = earlier.next_if(|(other, _)| other == address).map(|(_, page)| page);
-            if before.is_some_and(|before| Arc::ptr_eq(before, page))
-                || machine.memory.regions[&address.base]
-                    .segment(address.offset)
-                    .is_none_or(|it| !it.was_writable)
-            {
-                continue;
-            }
-            for &(at, abstraction) in page.changes(before.map(|page| &**page)) {
+        // A write through a view would not outdate what a page remembers of its changes.
+        machine.memory.flush();
+        let (memory, of_registers, mut pages) = (&machine.memory, features.len(), 0);
+        let is_complete = memory.contents.all_unshared(&self.0, |address, [now, before]| {
+            let is_variable = |_: &_| memory.segment(address).is_none_or(|segment| segment.was_writable);
+            for &(at, abstraction) in now.filter(is_variable).map_or(&[][..], |now| now.changes(before)) {
                 features.push(FxBuildHasher.hash_one((address.plus(at as u64), abstraction)));
             }
+            pages += 1;
+            pages <= MOST_PAGES
+        });
+        if !is_complete {
+            features.truncate(of_registers);
         }
     }
 }

@@ -2,43 +2,33 @@
 //!
 //! A byte keeps its name while only others become unwritten, so paths that differ in those still agree on it.
 
-use imbl::OrdMap;
-
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Generations {
-    /// The generation of the bytes below each offset. Later generations end lower, since each hides
-    /// the earlier ones that it covers.
-    ends: OrdMap<u64, u64>,
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Generations {
+    /// An offset, and the generation of the bytes below it. Later generations end lower, since each hides the earlier
+    /// ones that it covers.
+    ends: Vec<(u64, u64)>,
 }
 
 impl Generations {
     /// The generation of the byte at an offset, from 0.
     pub fn at(&self, offset: u64) -> u64 {
-        self.ends.get_next(&(offset + 1)).map_or(0, |(_, &number)| number)
+        self.ends[..self.ends.partition_point(|&(end, _)| end > offset)]
+            .last()
+            .map_or(0, |&(_, number)| number)
     }
 
+    #[inline]
     pub fn advance_below(&mut self, end: u64) {
-        self.insert(end, self.ends.get_min().map_or(0, |&(_, last)| last) + 1);
+        let next = self.ends.last().map_or(0, |&(_, last)| last) + 1;
+        while self.ends.pop_if(|(covered, _)| *covered <= end).is_some() {}
+        self.ends.push((end, next));
     }
 
     /// Gives each byte the greater of its numbers: a name that neither side has used, if it is unwritten on both.
     pub fn merge(&mut self, other: &Self) {
-        for (&end, &number) in &other.ends {
-            if self.ends.get_next(&end).is_none_or(|(_, &own)| own < number) {
-                self.insert(end, number);
-            }
-        }
-    }
-
-    fn insert(&mut self, end: u64, number: u64) {
-        while let Some((&covered, _)) = self.ends.get_prev(&end).filter(|&(_, &older)| older <= number) {
-            self.ends.remove(&covered);
-        }
-        self.ends.insert(end, number);
-    }
-
-    pub fn is_shared_with(&self, other: &Self) -> bool {
-        self.ends.ptr_eq(&other.ends) || self.ends.is_empty() && other.ends.is_empty()
+        self.ends.extend(&other.ends);
+        self.ends.sort_unstable_by(|one, other| other.cmp(one));
+        self.ends.dedup_by(|(_, lower), (_, higher)| lower <= higher);
     }
 }
 

@@ -2,42 +2,53 @@
 //!
 //! Everything here takes exact addresses and checks no rights. The machine resolves an access first.
 
+mod cells;
+mod contents;
 mod fingerprint;
 mod flat;
 mod generations;
 mod merge;
 mod overlay;
 mod page;
-mod pages;
 mod region;
+mod trie;
 mod view;
 
+use std::borrow::Cow;
+use std::cell::RefCell;
 use std::ops::Range;
 use std::sync::Arc;
 
-use imbl::OrdMap;
+use smallvec::SmallVec;
 use surely_term::{Tags, Term};
 
+pub(crate) use self::cells::ALL_WORD;
+pub use self::cells::Bytes;
+use self::contents::{Contents, Entry, Paged};
 pub use self::fingerprint::Baseline;
 pub(crate) use self::flat::{Flat, Window};
 use self::generations::Generations;
-pub(crate) use self::page::ALL_WORD;
-use self::page::Page;
-pub(crate) use self::pages::SPREAD;
-use self::pages::{Pages, page_of};
+use self::page::{Page, Room};
 pub use self::region::{Access, Content, Segment, Usage};
 pub(crate) use self::region::{Area, Permission, Region};
-pub(crate) use self::view::View;
+use self::trie::Trie;
+use self::view::{Copied, Views};
+pub(crate) use self::view::{SPREAD, View};
 use crate::{Address, Base, Engine, File, Result, Valuation, Value, World};
 
 /// The size of a page.
 pub const PAGE: u64 = 4096;
+/// So many pages below a stack's pointer are kept when they become unwritten, since the next call will need them.
+const SPARE_PAGES: u64 = 4;
 
 /// Everything that is mapped.
 #[derive(Default)]
 pub struct Memory {
-    regions: OrdMap<Base, Region>,
-    pages: Pages,
+    contents: Contents,
+    views: Views,
+    stacks: SmallVec<[Stack; 2]>,
+    /// For each live block that has taken the place of another, that one.
+    replaced: Trie<Base>,
     /// If present, it takes every read and write, and the regions hold only code.
     pub(crate) flat: Option<Flat>,
     /// Equal in two memories only if their executable segments are.
@@ -48,35 +59,33 @@ pub struct Memory {
     pub(crate) valuation: Option<Arc<Valuation>>,
 }
 
-/// The accesses to a page that need no check but its bounds, and how to make it.
-fn page_source(regions: &OrdMap<Base, Region>, page: Address, word: u8) -> (Access, impl FnOnce() -> Page) {
-    let region = &regions[&page.base];
-    let segment = region.segment(page.offset).expect("an access is resolved before it is made");
-    let length = (region.hull().end - page.offset).min(PAGE) as usize;
-    let create = move || match &segment.content {
-        Content::Zero => Page::plain(vec![0; length], word),
-        Content::Unwritten | Content::Unmodelled => Page::unwritten(length, word),
-        Content::File { file, shift, end } => {
-            let start = page.offset.wrapping_add(*shift);
-            let rest = file.contents().get(start as usize..*end as usize).unwrap_or_default();
-            let mut bytes = rest[..rest.len().min(length)].to_vec();
-            bytes.resize(length, 0);
-            Page::plain(bytes, word)
-        }
-    };
-    let size_varies = region.block_size.is_some_and(|size| size.as_number().is_none());
-    let is_modelled = segment.content != Content::Unmodelled && segment.end - page.offset >= length as u64;
-    (if is_modelled && !size_varies { segment.access } else { Access::default() }, create)
+/// A region whose lower part becomes unwritten again and again.
+#[derive(Clone)]
+struct Stack {
+    base: Base,
+    generations: Generations,
+    /// All pages below this offset are unwritten, and have no view.
+    floor: u64,
+    /// The last segment in which the pointer was found, unless the segments have changed since.
+    unwritten: Range<u64>,
+}
+
+/// The address of the page that holds a byte, and the byte's place in it.
+#[inline(always)]
+fn page_of(address: Address) -> (Address, usize) {
+    (Address { base: address.base, offset: address.offset & !(PAGE - 1) }, (address.offset % PAGE) as usize)
 }
 
 impl Memory {
     pub(crate) fn fork(&mut self) -> Self {
-        let valuation = self.valuation.clone();
+        self.flush();
         Self {
-            regions: self.regions.clone(),
-            pages: self.pages.fork(),
+            contents: self.contents.clone(),
+            views: Views::default(),
+            stacks: self.stacks.clone(),
+            replaced: self.replaced.clone(),
             flat: self.flat.clone(),
-            valuation,
+            valuation: self.valuation.clone(),
             ..*self
         }
     }
@@ -95,7 +104,7 @@ impl Memory {
 
     /// Frees what only a running path needs.
     pub fn flush(&mut self) {
-        self.pages.flush();
+        self.views = Views::default();
     }
 
     #[inline(always)]
@@ -103,17 +112,29 @@ impl Memory {
         self.arrangement
     }
 
-    pub(crate) fn region(&self, base: Base) -> Option<&Region> {
-        self.regions.get(&base)
+    pub(crate) fn region(&self, base: Base) -> Option<Cow<'_, Region>> {
+        self.contents.get(base).map(Entry::region)
     }
 
-    pub(crate) fn regions(&self) -> impl ExactSizeIterator<Item = (&Base, &Region)> {
-        self.regions.iter()
+    pub(crate) fn regions(&self) -> impl Iterator<Item = (Base, Cow<'_, Region>)> {
+        self.contents.entries().into_iter().map(|(base, entry)| (base, entry.region()))
     }
 
-    /// The segment that holds an address.
+    /// The segment that holds an address. A block of at most a page has none.
+    #[inline]
     pub fn segment(&self, address: Address) -> Option<&Segment> {
-        self.region(address.base)?.segment(address.offset)
+        match self.contents.get(address.base)? {
+            Entry::Small(_) => None,
+            Entry::Paged(paged) => paged.region.segment(address.offset),
+        }
+    }
+
+    /// Where the segment or the small block ends that holds an address.
+    fn end_of_segment(&self, address: Address) -> Option<u64> {
+        match self.contents.get(address.base)? {
+            Entry::Small(page) => Some(page.len() as u64).filter(|&end| address.offset < end),
+            Entry::Paged(paged) => Some(paged.region.segment(address.offset)?.end),
+        }
     }
 
     /// The file that is mapped at an address, and the offset in it.
@@ -124,7 +145,22 @@ impl Memory {
 
     /// The size of the allocated block at `base`.
     pub fn block_size(&self, base: Base) -> Option<Value> {
-        self.region(base)?.block_size
+        match self.contents.get(base)? {
+            Entry::Small(page) => Some(Value::Number(page.len() as u64)),
+            Entry::Paged(paged) => paged.region.block_size,
+        }
+    }
+
+    /// The greatest size of the block at `base`, unless there is none or it has been freed.
+    #[inline]
+    pub fn live_block(&self, base: Base) -> Option<u64> {
+        match self.contents.get(base)? {
+            Entry::Small(page) => Some(page.len() as u64),
+            Entry::Paged(paged) => {
+                let region = &paged.region;
+                (region.block_size.is_some() && !region.is_freed).then(|| region.hull().end)
+            }
+        }
     }
 
     /// Whether anything is mapped from this base.
@@ -144,33 +180,47 @@ impl Memory {
         true
     }
 
-    /// Whether an address is writable in all runs, and so belongs to no other region.
+    /// Whether an address belongs to no other region in any run: it is writable, or it is the end of a live block.
+    #[inline]
     pub(crate) fn is_live(&self, address: Address) -> bool {
-        self.has_exact_size(address.base) && self.segment(address).is_some_and(|segment| segment.access.write)
+        self.views.can_write(address, 1)
+            || match self.contents.get(address.base) {
+                None => false,
+                Some(Entry::Small(page)) => address.offset <= page.len() as u64,
+                Some(Entry::Paged(paged)) => match paged.region.block_size {
+                    Some(Value::Number(size)) => address.offset <= size && !paged.region.is_freed,
+                    Some(_) => false,
+                    None => paged.region.segment(address.offset).is_some_and(|it| it.access.write),
+                },
+            }
     }
 
     /// False for a block whose size varies between runs.
-    pub(crate) fn has_exact_size(&self, base: Base) -> bool {
+    pub fn has_exact_size(&self, base: Base) -> bool {
         self.block_size(base).is_none_or(|size| size.as_number().is_some())
     }
 
     /// How many bytes from `address` on lie in segments that allow this usage.
     pub fn reach(&self, address: Address, usage: Usage) -> u64 {
-        match self.region(address.base).map(|region| region.area(address.offset, usage, u64::MAX)) {
-            Some(Area { first, span, permission: Permission::Allowed }) => first + span + 1 - address.offset,
-            _ => 0,
-        }
+        let area = match self.contents.get(address.base) {
+            Some(Entry::Paged(paged)) => paged.region.area(address.offset, usage, u64::MAX),
+            Some(Entry::Small(page)) if usage != Usage::Execute => {
+                return (page.len() as u64).saturating_sub(address.offset);
+            }
+            _ => return 0,
+        };
+        if area.permission == Permission::Allowed { area.first + area.span + 1 - address.offset } else { 0 }
     }
 
     /// Maps a segment, in place of whatever it overlaps.
     pub fn map(&mut self, world: &World, base: Base, segment: Segment) {
-        self.pages.discard(base, segment.start..segment.end);
+        self.discard(base, segment.start..segment.end);
         self.edit_segments(world, base, segment.start..segment.end, |_| vec![segment]);
     }
 
     /// Unmaps whole pages.
     pub fn unmap(&mut self, world: &World, base: Base, range: Range<u64>) {
-        self.pages.discard(base, range.clone());
+        self.discard(base, range.clone());
         self.edit_segments(world, base, range, |_| Vec::new());
     }
 
@@ -181,20 +231,33 @@ impl Memory {
 
     /// Lets accesses to a range succeed, in a region that began unwritten or unmodelled. It keeps what it holds.
     pub fn mark_mapped(&mut self, base: Base, range: Range<u64>) {
-        self.regions[&base].relabel(range, &Content::Unwritten);
+        self.region_mut(base, range.clone()).relabel(range, &Content::Unwritten);
     }
 
     /// Undoes [`mark_mapped`](Self::mark_mapped), so that the system hears of each access.
     pub fn mark_unmodelled(&mut self, base: Base, range: Range<u64>) {
-        self.flush();
-        self.regions[&base].relabel(range, &Content::Unmodelled);
+        self.region_mut(base, range.clone()).relabel(range, &Content::Unmodelled);
     }
 
     /// Changes what whole pages allow.
     pub fn protect(&mut self, world: &World, base: Base, range: Range<u64>, access: Access) {
-        self.flush();
         let allow = |old: Segment| Segment { access, was_writable: old.was_writable || access.write, ..old };
         self.edit_segments(world, base, range, |segments| segments.into_iter().map(allow).collect());
+    }
+
+    /// A region whose segments are about to change within a range.
+    fn region_mut(&mut self, base: Base, range: Range<u64>) -> &mut Region {
+        self.views.close_all(base, range);
+        self.stacks.iter_mut().filter(|stack| stack.base == base).for_each(|stack| stack.unwritten = 0..0);
+        &mut self.contents.paged_mut(base).region
+    }
+
+    /// Drops the pages that start in a range, so that they hold their segments' first content again.
+    fn discard(&mut self, base: Base, range: Range<u64>) {
+        for offset in self.contents.pages_in(base, range) {
+            self.views.close(Address { base, offset });
+            self.contents.paged_mut(base).pages.remove(offset / PAGE);
+        }
     }
 
     fn edit_segments(
@@ -205,96 +268,337 @@ impl Memory {
         change: impl FnOnce(Vec<Segment>) -> Vec<Segment>,
     ) {
         let has_code = |segments: &[Segment]| segments.iter().any(|segment| segment.access.execute);
-        self.regions.entry(base).or_default().edit_segments(range, |old| {
+        let mut arrangement = self.arrangement;
+        self.region_mut(base, range.clone()).edit_segments(range, |old| {
             let had_code = has_code(&old);
             let new = change(old);
             if had_code || has_code(&new) {
-                self.arrangement = world.blocks.new_arrangement();
+                arrangement = world.blocks.new_arrangement();
             }
             new
         });
+        self.arrangement = arrangement;
     }
 
-    /// Makes `base` an allocated block of `size` bytes, all within `segment`. What it held is gone.
-    pub fn allocate(&mut self, base: Base, size: Value, segment: Segment) {
-        let mut generations = Generations::default();
-        if let Some(old) = self.take(base) {
-            generations = old.generations;
-            generations.advance_below(u64::MAX);
-        }
-        let segments = Arc::new(if segment.end > 0 { vec![segment] } else { Vec::new() });
-        self.regions.insert(base, Region { segments, block_size: Some(size), generations });
+    /// Makes a new base a block of `size` bytes, which is at most `greatest`. It holds zeros, or is unwritten.
+    #[inline]
+    pub fn allocate(&mut self, world: &World, base: Base, size: Value, greatest: u64, content: Content) {
+        let entry = if size == Value::Number(greatest) && greatest <= PAGE {
+            let (length, word) = (greatest as usize, world.word());
+            let mut page = if content == Content::Zero {
+                Page::zeros(length, word)
+            } else {
+                Page::unwritten(length, word)
+            };
+            // A new block is about to be written.
+            self.views.open(Address { base, offset: 0 }, page.view_mut(Room::Bytes), [length; 2], word);
+            Entry::Small(page)
+        } else {
+            let region = Region::block(size, Segment::new(0..greatest, Access::DATA, content));
+            Entry::Paged(Paged { region, pages: Trie::default() }.into())
+        };
+        self.contents.insert(base, entry);
+    }
+
+    /// Leaves of a block only its place: `size` bytes that can be read, and hold new luck.
+    pub fn retire(&mut self, base: Base, size: Value, greatest: u64) {
+        self.remove(base);
+        let region = Region::block(size, Segment::new(0..greatest, Access::READ, Content::Unwritten));
+        let paged = Paged { region: Region { is_freed: true, ..region }, pages: Trie::default() };
+        self.contents.insert(base, Entry::Paged(paged.into()));
     }
 
     /// Removes a region that holds no code.
+    #[inline]
     pub fn remove(&mut self, base: Base) {
-        self.take(base);
+        if self.replaced.get(base.0.into()).is_some() {
+            self.replaced.remove(base.0.into());
+        }
+        match self.contents.remove(base) {
+            Some(Entry::Small(_)) => self.views.close(Address { base, offset: 0 }),
+            Some(Entry::Paged(paged)) => self.views.close_all(base, paged.region.hull()),
+            None => {}
+        }
     }
 
-    fn take(&mut self, base: Base) -> Option<Region> {
-        self.regions.remove(&base).inspect(|region| self.pages.discard(base, region.hull()))
-    }
-
-    /// Copies the first `length` bytes of one block to a new one. Unwritten bytes stay unwritten.
+    /// Gives a new block the first `length` bytes of the one that it replaces. Unwritten bytes stay unwritten.
     pub fn copy_block(&mut self, engine: &Engine<'_>, from: Base, to: Base, length: u64) -> Result<()> {
         let world = engine.world;
+        self.replaced.insert(to.0.into(), from);
         for offset in (0..length).step_by(PAGE as usize) {
             engine.check_interrupt()?;
-            let room = self.page(world, Address { base: to, offset }).len();
-            let kept = (length - offset).min(PAGE) as usize;
-            let copy = self.page(world, Address { base: from, offset }).resized(kept, room);
-            self.edit(world, Address { base: to, offset }, |page| *page = copy);
+            let (source, kept) = (Address { base: from, offset }, (length - offset).min(PAGE));
+            if self.existing_page(source).is_none()
+                && self.segment(source).is_some_and(|segment| segment.content == Content::Unwritten)
+            {
+                continue;
+            }
+            // The copy must not share a page that can be written through a view.
+            let page = self.page(world, source).clone();
+            self.views.close(source);
+            let target = Address { base: to, offset };
+            match self.contents.get(to) {
+                Some(Entry::Paged(_)) if kept == PAGE => {
+                    self.views.close(target);
+                    self.contents.paged_mut(to).pages.insert(offset / PAGE, page);
+                }
+                _ => self.edit(world, target, |new| new.copy_start(&page, kept as usize)),
+            }
         }
         Ok(())
     }
 
+    /// The live block that has replaced one, if any has.
+    pub fn replacement(&self, old: Base) -> Option<Base> {
+        let mut found = None;
+        self.replaced.for_each(old.0.into()..u64::MAX, |new, &replaced| {
+            found = found.or((replaced == old).then_some(Base(new as u32)));
+        });
+        found
+    }
+
+    /// Forgets which block a live one has replaced.
+    pub fn forget_replacement(&mut self, new: Base) {
+        self.replaced.remove(new.0.into());
+    }
+
     /// Makes everything below an address unwritten again, in a region that began unwritten.
     ///
-    /// Only pages that were touched since the last time exist down there, so this takes no longer than
-    /// touching them did.
+    /// It looks only at the pages that were touched since the last time.
+    #[inline]
     pub fn forget_below(&mut self, world: &World, address: Address) {
-        let Some(region) = self.regions.get_mut(&address.base) else { return };
-        if region.segment(address.offset).is_some_and(|segment| segment.content == Content::Unwritten) {
-            region.generations.advance_below(address.offset);
-            let (page, at) = page_of(address);
-            self.pages.discard_below(page);
-            self.edit(world, page, |page| page.forget(at));
+        let is_known =
+            |stack: &Stack| stack.base == address.base && stack.unwritten.contains(&address.offset);
+        let Some(index) = self.stacks.iter().position(is_known).or_else(|| self.stack_at(address)) else {
+            return;
+        };
+        let (stack, (page, at)) = (&mut self.stacks[index], page_of(address));
+        stack.generations.advance_below(address.offset);
+        if stack.floor < page.offset {
+            let floor = stack.floor;
+            self.forget_pages(world, page.base, floor..page.offset);
+            self.stacks[index].floor = page.offset;
+        }
+        if !self.views.forget_below(address) {
+            self.edit(world, page, |page| page.forget(0..at));
         }
     }
 
+    /// The index of the stack that an address is in, if its segment began unwritten.
+    #[cold]
+    fn stack_at(&mut self, address: Address) -> Option<usize> {
+        let segment = self.segment(address).filter(|segment| segment.content == Content::Unwritten)?;
+        let (base, unwritten) = (address.base, segment.start..segment.end);
+        let index = self.stack_of(base);
+        self.stacks[index].unwritten = unwritten;
+        Some(index)
+    }
+
+    fn stack_of(&mut self, base: Base) -> usize {
+        self.stacks.iter().position(|stack| stack.base == base).unwrap_or_else(|| {
+            self.stacks.push(Stack { base, generations: Generations::default(), floor: 0, unwritten: 0..0 });
+            self.stacks.len() - 1
+        })
+    }
+
+    #[inline(never)]
+    fn forget_pages(&mut self, world: &World, base: Base, range: Range<u64>) {
+        let spare = range.end.saturating_sub(SPARE_PAGES * PAGE).max(range.start);
+        if range.start < spare {
+            self.discard(base, range.start..spare);
+        }
+        for page in (spare..range.end).step_by(PAGE as usize).map(|offset| Address { base, offset }) {
+            if self.contents.get_unshared(base).and_then(|it| it.unshared_page(page.offset)).is_some() {
+                self.edit(world, page, |page| page.forget(0..page.len()));
+                self.views.close(page);
+            } else {
+                self.discard(base, page.offset..page.offset + PAGE);
+            }
+        }
+    }
+
+    /// How often a byte has become unwritten again.
+    fn generation(&self, address: Address) -> u64 {
+        match (self.stacks.iter().find(|stack| stack.base == address.base), self.contents.get(address.base)) {
+            (Some(stack), _) => stack.generations.at(address.offset),
+            (_, Some(Entry::Paged(paged))) => paged.region.is_freed.into(),
+            _ => 0,
+        }
+    }
+
+    fn existing_page(&self, page: Address) -> Option<&Page> {
+        self.contents.get(page.base)?.page(page.offset)
+    }
+
+    /// A mapped page.
     fn page(&mut self, world: &World, page: Address) -> &Page {
-        let (unchecked, create) = page_source(&self.regions, page, world.word());
-        self.pages.get(page, unchecked, create)
+        if self.existing_page(page).is_none() {
+            self.edit(world, page, |_| ());
+        }
+        self.existing_page(page).expect("its first use has made it")
     }
 
-    fn edit<T>(&mut self, world: &World, page: Address, change: impl FnOnce(&mut Page) -> T) -> T {
-        let (unchecked, create) = page_source(&self.regions, page, world.word());
-        self.pages.edit(page, unchecked, create, change)
+    /// Changes a mapped page, and opens its view anew.
+    #[inline]
+    fn edit<T>(&mut self, world: &World, address: Address, change: impl FnOnce(&mut Page) -> T) -> T {
+        let entry = self.contents.get_mut(address.base).expect("an access is resolved before it is made");
+        let unchecked = entry.unchecked(address.offset);
+        let page = entry.page_mut(address.offset, world.word());
+        let result = change(page);
+        let view = page.view_mut(Room::Bytes);
+        self.show(world, address, view, unchecked);
+        result
     }
 
+    #[inline(always)]
+    fn show(&mut self, world: &World, page: Address, view: View, unchecked: [usize; 2]) {
+        self.views.open(page, view, unchecked, world.word());
+        if let Some(stack) = self.stacks.iter_mut().find(|stack| stack.base == page.base) {
+            stack.floor = stack.floor.min(page.offset);
+        }
+    }
+
+    /// Opens the view for reading an address, if some of its page can be read unchecked. It moves no page.
+    #[inline(never)]
+    fn open_to_read(&mut self, world: &World, address: Address) {
+        let (page, _) = page_of(address);
+        if let Some(entry) = self.contents.get_unshared(page.base)
+            && let unchecked = entry.unchecked(page.offset)
+            && let Some(own) = entry.unshared_page(page.offset)
+        {
+            let view = own.view_mut(Room::Bytes);
+            return self.show(world, page, view, unchecked);
+        }
+        let Some(entry) = self.contents.get(page.base) else { return };
+        match (entry.page(page.offset), entry.unchecked(page.offset)) {
+            (Some(shared), unchecked) => self.show(world, page, shared.view(), unchecked),
+            (None, [readable, _]) if readable > 0 => self.edit(world, page, |_| ()),
+            (None, _) => {}
+        }
+    }
+
+    /// The same for writing. The page may move, to have this much room or to be shared no longer.
+    #[inline(never)]
+    fn open_to_write(&mut self, world: &World, address: Address, room: Room) {
+        let (page, at) = page_of(address);
+        if let Some(entry) = self.contents.get_mut(page.base)
+            && let unchecked = entry.unchecked(page.offset)
+            && at < unchecked[1]
+        {
+            let view = entry.page_mut(page.offset, world.word()).view_mut(room);
+            self.show(world, page, view, unchecked);
+        }
+    }
+
+    /// The table of views, which stays in place until this is called again or the memory is flushed.
     #[inline(always)]
     pub(crate) fn views(&mut self) -> &[View] {
-        self.pages.views()
+        self.views.lines()
     }
 
-    /// The fast way to read: it succeeds only if the access is allowed and needs no term.
+    /// The fastest way to read: it succeeds only if the page's view is open, allows that, and no term must be built.
     #[inline(always)]
     pub(crate) fn read_cached(&self, address: Address, length: u8) -> Option<Value> {
-        self.pages.read_cached(address, length.into())
+        self.views.read(address, length.into())
     }
 
-    /// The fast way to write, likewise.
+    /// The fastest way to write, likewise.
     #[inline(always)]
     pub(crate) fn write_cached(&mut self, address: Address, length: u8, value: Value) -> bool {
-        self.pages.write_cached(address, length.into(), value)
+        self.views.write(address, length.into(), value)
+    }
+
+    /// Whether all runs may read some bytes, as far as the view of their page shows once it is open.
+    #[inline(always)]
+    pub(crate) fn can_read(&mut self, world: &World, address: Address, length: usize) -> bool {
+        self.views.can_read(address, length) || {
+            self.open_to_read(world, address);
+            self.views.can_read(address, length)
+        }
+    }
+
+    /// The same for writing.
+    #[inline(always)]
+    pub(crate) fn can_write(&mut self, world: &World, address: Address, length: usize) -> bool {
+        self.views.can_write(address, length) || {
+            self.open_to_write(world, address, Room::Bytes);
+            self.views.can_write(address, length)
+        }
+    }
+
+    /// A number or a whole word, if it lies in one page that all runs may read.
+    #[inline]
+    pub fn load_simple(&mut self, world: &World, address: Address, length: u8) -> Option<Value> {
+        self.can_read(world, address, length.into()).then(|| self.read_cached(address, length))?
+    }
+
+    /// Stores a number or a whole word, if that goes to one page that all runs may write.
+    #[inline]
+    pub fn store_simple(&mut self, world: &World, address: Address, length: u8, value: Value) -> bool {
+        self.write_cached(address, length, value) || {
+            let is_word = length == world.word() && value.as_number().is_none();
+            let room = if is_word { Room::Words } else { Room::Bytes };
+            self.open_to_write(world, address, room);
+            self.write_cached(address, length, value)
+        }
+    }
+
+    /// The bytes from each address on that lie in its page, and that all runs may read.
+    #[inline(always)]
+    pub fn bytes_at<const N: usize>(
+        &mut self,
+        world: &World,
+        starts: [Address; N],
+    ) -> Option<[Bytes<'_>; N]> {
+        let mut held = [View::default(); N];
+        for (view, start) in held.iter_mut().zip(starts) {
+            *view = self.can_read(world, start, 1).then(|| self.views.held(start))??;
+        }
+        let mut all = [Bytes { numbers: &[], kinds: &[] }; N];
+        for index in 0..N {
+            all[index] = self.views.bytes(&held[index], starts[index])?;
+        }
+        Some(all)
+    }
+
+    /// Fills bytes of one page, if all runs may write them.
+    #[inline]
+    pub fn fill_simple(&mut self, world: &World, to: Address, length: u64, byte: u8) -> bool {
+        length <= PAGE
+            && self.can_write(world, to, length as usize)
+            && self.views.fill(to, length as usize, byte)
+    }
+
+    /// Copies numbers and whole words, which may overlap, if each side lies in one page that allows it in all runs.
+    #[inline]
+    pub fn copy_simple(&mut self, world: &World, to: Address, from: Address, length: u64) -> bool {
+        match self.copy_through_views(world, to, from, length) {
+            Copied::LacksWords => {
+                self.open_to_write(world, to, Room::Words);
+                self.copy_through_views(world, to, from, length) == Copied::All
+            }
+            copied => copied == Copied::All,
+        }
+    }
+
+    #[inline(always)]
+    fn copy_through_views(&mut self, world: &World, to: Address, from: Address, length: u64) -> Copied {
+        if length <= PAGE
+            && let length = length as usize
+            && self.can_write(world, to, length)
+            && let Some(target) = self.views.held(to)
+            && self.can_read(world, from, length)
+            && let Some(source) = self.views.held(from)
+        {
+            return self.views.copy([(&target, to), (&source, from)], length);
+        }
+        Copied::Nothing
     }
 
     /// Whether the bytes lie in one page of one segment.
     fn is_in_one_page(&self, address: Address, length: u8) -> bool {
-        let fits = |segment: &Segment| {
-            u64::from(length) <= (segment.end - address.offset).min(PAGE - address.offset % PAGE)
-        };
-        self.segment(address).is_some_and(fits)
+        let fits = |end: u64| u64::from(length) <= (end - address.offset).min(PAGE - address.offset % PAGE);
+        self.views.can_read(address, length.into()) || self.end_of_segment(address).is_some_and(fits)
     }
 
     /// Reads up to 8 bytes. Those that are unwritten, or outside every segment, are luck.
@@ -320,37 +624,40 @@ impl Memory {
             return world.concat(self.read(world, last, 1), low, 8 * (length - 1), 8 * length);
         }
         let (page, at) = page_of(address);
-        let bytes = at..at + usize::from(length);
         let found = self.page(world, page);
-        if !bytes.clone().any(|at| found.is_unwritten(at)) {
+        let unwritten: SmallVec<[usize; 8]> =
+            (at..at + usize::from(length)).filter(|&at| found.is_unwritten(at)).collect();
+        if unwritten.is_empty() {
             return found.read(world, at, length.into());
         }
-        let generations = self.regions[&page.base].generations.clone();
-        let valuation = self.valuation.clone();
-        let draw = |byte: Address| match &valuation {
-            Some(valuation) if valuation.zeroes_memory(world) => Value::Number(0),
-            Some(valuation) => valuation.fix(world, world.unwritten_byte(byte, generations.at(byte.offset))),
-            None => world.unwritten_byte(byte, generations.at(byte.offset)),
-        };
+        let luck = |at| (at, self.draw_unwritten(world, page.plus(at as u64)));
+        let drawn: SmallVec<[(usize, Value); 8]> = unwritten.into_iter().map(luck).collect();
         self.edit(world, page, |found| {
-            for at in bytes {
-                if found.is_unwritten(at) {
-                    found.write(world, at, 1, draw(page.plus(at as u64)));
-                }
-            }
+            drawn.into_iter().for_each(|(at, byte)| found.write(world, at, 1, byte));
             found.read(world, at, length.into())
         })
     }
 
-    /// The same, through the cache if it can be.
+    fn draw_unwritten(&self, world: &World, byte: Address) -> Value {
+        match &self.valuation {
+            Some(valuation) if valuation.zeroes_memory(world) => Value::Number(0),
+            Some(valuation) => valuation.fix(world, world.unwritten_byte(byte, self.generation(byte))),
+            None => world.unwritten_byte(byte, self.generation(byte)),
+        }
+    }
+
+    /// Like [`read`](Self::read), through a view if it can be.
     #[inline]
     pub(crate) fn read_quickly(&mut self, world: &World, address: Address, length: u8) -> Value {
-        self.read_cached(address, length).unwrap_or_else(|| self.read(world, address, length))
+        self.load_simple(world, address, length).unwrap_or_else(|| self.read(world, address, length))
     }
 
     /// Writes up to 8 mapped bytes.
     pub fn write(&mut self, world: &World, address: Address, length: u8, value: Value) {
         let value = self.valuation.as_ref().map_or(value, |valuation| valuation.simplify(world, value));
+        if self.write_cached(address, length, value) {
+            return;
+        }
         if length == 1 || self.is_in_one_page(address, length) {
             let (page, at) = page_of(address);
             self.edit(world, page, |page| page.write(world, at, length.into(), value));
@@ -375,7 +682,7 @@ impl Memory {
         let mut bytes = Vec::new();
         while bytes.len() < length {
             let next = from.plus(bytes.len() as u64);
-            let (page, at) = self.segment(next).map(|_| page_of(next))?;
+            let (page, at) = self.end_of_segment(next).map(|_| page_of(next))?;
             bytes.extend_from_slice(self.page(world, page).plain_bytes(at, length - bytes.len())?);
         }
         Some(bytes)
@@ -383,6 +690,23 @@ impl Memory {
 
     /// Copies mapped bytes, which may overlap. It goes by the source's words, so pointers stay pointers.
     pub fn copy(&mut self, world: &World, to: Address, from: Address, length: u64) {
+        if to.base == from.base && to.offset.abs_diff(from.offset) < length {
+            return self.copy_piece(world, to, from, length);
+        }
+        let mut done = 0;
+        while done < length {
+            let (to, from) = (to.plus(done), from.plus(done));
+            let count = (length - done).min(PAGE - (to.offset % PAGE).max(from.offset % PAGE));
+            self.copy_piece(world, to, from, count);
+            done += count;
+        }
+    }
+
+    /// Reads all the bytes before it writes any.
+    fn copy_piece(&mut self, world: &World, to: Address, from: Address, length: u64) {
+        if self.copy_simple(world, to, from, length) {
+            return;
+        }
         if let Some(bytes) = self.plain_bytes(world, from, length as usize) {
             return self.write_bytes(world, to, &bytes);
         }
@@ -394,54 +718,58 @@ impl Memory {
             done += size;
         }
         pieces.into_iter().fold(to, |at, (value, size)| {
-            if !self.write_cached(at, size, value) {
-                self.write(world, at, size, value);
-            }
+            self.write(world, at, size, value);
             at.plus(size.into())
         });
     }
 
     /// Changes every stored term. Pages in which none changes stay shared.
-    pub(crate) fn change_terms(&mut self, mut change: impl FnMut(Term) -> Term) {
-        let pages = self.pages.flush();
-        let mut is_changed = |page: &Page| page.terms().any(|term| change(term) != term);
-        let changed: Vec<Address> =
-            pages.iter().filter(|(_, page)| is_changed(page)).map(|(at, _)| *at).collect();
-        for address in changed {
-            let page = triomphe::Arc::make_mut(&mut pages[&address]);
-            page.thaw();
-            page.rewrite(|value| value, &mut change);
-        }
+    pub(crate) fn change_terms(&mut self, world: &World, change: impl FnMut(Term) -> Term) {
+        let change = RefCell::new(change);
+        let change_term = |term| change.borrow_mut()(term);
+        let change_word = |value| match value {
+            Value::Term(term) if change_term(term) != term => world.value(change_term(term)),
+            other => other,
+        };
+        self.rewrite(world, change_word, change_term);
     }
 
     /// Whether the size of some block depends on a variable with one of these tags.
     pub fn has_size_with(&self, world: &World, tags: Tags) -> bool {
-        let mut sizes = self.regions.values().filter_map(|region| region.block_size);
+        let mut sizes = self.contents.entries().into_iter().filter_map(|(base, _)| self.block_size(base));
         sizes.any(|size| matches!(size, Value::Term(size) if world.terms.tags(size).intersects(tags)))
     }
 
     /// Changes every stored pointer and term.
     pub(crate) fn change_values(&mut self, world: &World, change: impl Fn(Value) -> Value) {
         let change_term = |term| world.term(change(world.value(term)), world.terms.width(term));
-        let pages = self.pages.flush();
-        for (address, mut page) in std::mem::take(pages) {
-            if page.has_overlay() {
-                let page = triomphe::Arc::make_mut(&mut page);
-                page.thaw();
-                page.rewrite(&change, change_term);
-            }
-            pages.insert(address, page);
+        let change_word =
+            |value| change(if let Value::Term(term) = value { world.value(term) } else { value });
+        self.rewrite(world, change_word, change_term);
+    }
+
+    fn rewrite(
+        &mut self,
+        world: &World,
+        change: impl Fn(Value) -> Value,
+        change_term: impl Fn(Term) -> Term,
+    ) {
+        let is_changed = |page: &Page| {
+            page.words().any(|word| change(word) != word)
+                || page.terms().any(|term| change_term(term) != term)
+        };
+        for page in self.contents.pages_where(is_changed) {
+            self.edit(world, page, |page| page.rewrite(&change, &change_term));
         }
     }
 
     /// Moves a region to another base.
     pub(crate) fn rebase(&mut self, old: Base, new: Base) {
-        let pages = self.pages.flush();
-        for (address, page) in std::mem::take(pages) {
-            pages.insert(if address.base == old { Address { base: new, ..address } } else { address }, page);
-        }
-        if let Some(region) = self.regions.remove(&old) {
-            self.regions.insert(new, region);
+        if let Some(entry) = self.contents.remove(old) {
+            self.flush();
+            self.contents.insert(new, entry);
+            self.stacks.retain(|stack| stack.base != new);
+            self.stacks.iter_mut().filter(|stack| stack.base == old).for_each(|stack| stack.base = new);
         }
     }
 }

@@ -12,10 +12,6 @@ const NONE: Term = Term::FALSE;
 pub(super) struct TermOverlay(Vec<Option<Arc<[Term; PIECE]>>>);
 
 impl TermOverlay {
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
     pub fn set(&mut self, bytes: Range<usize>, term: Term) {
         self.0.resize(self.0.len().max(bytes.end.div_ceil(PIECE)), None);
         for at in bytes {

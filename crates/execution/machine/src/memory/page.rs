@@ -1,112 +1,163 @@
 //! A page: plain bytes, with overlays for pointers and terms that exist only once they are needed.
 
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use surely_term::Term;
+use triomphe::{Arc, HeaderSlice};
 
-use super::View;
+use super::cells::{Cells, PLAIN, TERM, UNWRITTEN, VALUE, WORD, number, put, union};
 use super::fingerprint::abstraction;
 use super::overlay::TermOverlay;
+use super::{PAGE, View};
 use crate::{Value, World};
-
-// What each byte is. A byte of a term is `TERM` plus its position in the term.
-const PLAIN: u8 = 0;
-const UNWRITTEN: u8 = 1;
-const WORD: u8 = 2;
-const TERM: u8 = 8;
 
 /// How many bytes are compared at once.
 pub(super) const SPAN: usize = 64;
+/// A page of up to so many bytes has room for pointers from the start. Most blocks that small get one at once.
+const EAGER: usize = 512;
 
-/// Up to 4,096 bytes. The last page of a block is short, so a page's bounds are the block's too.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Page {
-    bytes: Vec<u8>,
-    /// One for each byte, or none while all are plain.
-    kinds: Vec<u8>,
-    /// The pointer or unset value that was last stored in each aligned word.
-    words: Vec<Value>,
-    /// The whole term of which each byte is a part.
-    terms: TermOverlay,
-    word: u8,
-    changes: OnceLock<Arc<[(usize, u64)]>>,
-}
-
-#[inline(always)]
-fn number(bytes: &[u8]) -> u64 {
-    match *bytes {
-        [a] => a.into(),
-        [a, b] => u16::from_le_bytes([a, b]).into(),
-        [a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
-        [a, b, c, d, e, f, g, h] => u64::from_le_bytes([a, b, c, d, e, f, g, h]),
-        _ => bytes.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte)),
-    }
-}
-
-/// Stores the low bytes of `number`. The cases let the compiler use one move for each usual size.
-#[inline(always)]
-fn put(bytes: &mut [u8], number: u64) {
-    let all = number.to_le_bytes();
-    match bytes.len() {
-        1 => bytes[0] = all[0],
-        4 => bytes.copy_from_slice(&all[..4]),
-        8 => bytes.copy_from_slice(&all),
-        length => bytes.copy_from_slice(&all[..length]),
-    }
-}
-
-pub(crate) const ALL_WORD: u64 = u64::from_le_bytes([WORD; 8]);
 const ALL_TERM: u64 = u64::from_le_bytes([TERM; 8]) + u64::from_le_bytes([0, 1, 2, 3, 4, 5, 6, 7]);
 const ONES: u64 = u64::from_le_bytes([1; 8]);
+/// As many as the arrays of a page have, with the smallest words.
+static ZEROS: [u8; PAGE as usize * (2 + VALUE / 4)] = [0; PAGE as usize * (2 + VALUE / 4)];
+
+/// Up to 4,096 bytes, whose arrays follow one another in one allocation. Copies share it until one is changed.
+///
+/// The last page of a block is short, so a page's bounds are the block's too.
+#[derive(Clone, Debug)]
+pub(super) struct Page(Arc<HeaderSlice<Header, [u8]>>);
+
+#[derive(Debug)]
+struct Header {
+    length: u16,
+    word: u8,
+    room: Room,
+    /// The whole term of which each byte is a part.
+    terms: Option<Box<TermOverlay>>,
+    changes: OnceLock<Box<Changes>>,
+}
+
+/// The last of the arrays that a page has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Room {
+    Bytes,
+    Kinds,
+    Words,
+}
+
+#[derive(Debug)]
+struct Changes(Vec<(usize, u64)>);
+
+impl Header {
+    /// How far apart the arrays start, so that each is aligned.
+    #[inline(always)]
+    fn stride(&self) -> usize {
+        usize::from(self.length).next_multiple_of(8)
+    }
+
+    /// The lengths of the bytes and of the kinds.
+    #[inline(always)]
+    fn lengths(&self) -> [usize; 2] {
+        [self.length.into(), if self.room >= Room::Kinds { self.length.into() } else { 0 }]
+    }
+}
 
 impl Page {
-    pub fn plain(bytes: Vec<u8>, word: u8) -> Self {
-        Self { bytes, word, ..Self::default() }
+    #[inline]
+    fn new(length: usize, word: u8, room: Room) -> Self {
+        let room = if length <= EAGER { Room::Words } else { room };
+        let header = Header { length: length as u16, word, room, terms: None, changes: OnceLock::new() };
+        let strides = match room {
+            Room::Bytes => 1,
+            Room::Kinds => 2,
+            Room::Words => 2 + (VALUE >> word.trailing_zeros()),
+        };
+        let size = header.stride() * strides;
+        Self(Arc::from_header_and_slice(header, &ZEROS[..size]))
     }
 
+    #[inline]
+    pub fn zeros(length: usize, word: u8) -> Self {
+        Self::new(length, word, Room::Bytes)
+    }
+
+    #[inline]
     pub fn unwritten(length: usize, word: u8) -> Self {
-        Self { kinds: vec![UNWRITTEN; length], ..Self::plain(vec![0; length], word) }
+        let mut page = Self::new(length, word, Room::Kinds);
+        page.forget(0..length);
+        page
     }
 
+    #[inline(always)]
     pub fn len(&self) -> usize {
-        self.bytes.len()
+        self.0.header.length.into()
+    }
+
+    pub fn is_shared_with(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
     }
 
     #[inline(always)]
-    fn is_word(&self, at: usize, length: usize) -> bool {
-        length == usize::from(self.word) && at & (length - 1) == 0
+    pub fn is_shared(&self) -> bool {
+        !self.0.is_unique()
     }
 
     #[inline(always)]
-    fn word_index(&self, at: usize) -> usize {
-        at >> self.word.trailing_zeros()
+    fn cells(&self) -> Cells<&[u8]> {
+        let HeaderSlice { header, slice } = &*self.0;
+        let (bytes, rest) = slice.split_at(header.stride());
+        let ((kinds, words), lengths) = (rest.split_at(header.stride().min(rest.len())), header.lengths());
+        Cells { bytes: &bytes[..lengths[0]], kinds: &kinds[..lengths[1]], words, word: header.word }
     }
 
-    fn kind(&self, at: usize) -> u8 {
-        self.kinds.get(at).copied().unwrap_or(PLAIN)
+    /// All that can be changed, with at least this much room. It may have moved.
+    #[inline(always)]
+    fn parts_mut(&mut self, room: Room) -> (Cells<&mut [u8]>, &mut Option<Box<TermOverlay>>) {
+        if self.0.header.room < room || self.is_shared() {
+            self.reallocate(room);
+        }
+        let HeaderSlice { header, slice } = Arc::get_mut(&mut self.0).expect("no copy shares it now");
+        header.changes.take();
+        let (stride, lengths) = (header.stride(), header.lengths());
+        let (bytes, rest) = slice.split_at_mut(stride);
+        let (kinds, words) = rest.split_at_mut(stride.min(rest.len()));
+        let (bytes, kinds) = (&mut bytes[..lengths[0]], &mut kinds[..lengths[1]]);
+        (Cells { bytes, kinds, words, word: header.word }, &mut header.terms)
+    }
+
+    #[inline(always)]
+    fn cells_mut(&mut self, room: Room) -> Cells<&mut [u8]> {
+        self.parts_mut(room).0
+    }
+
+    #[inline(never)]
+    fn reallocate(&mut self, room: Room) {
+        let HeaderSlice { header: old, slice } = &*self.0;
+        if room <= old.room {
+            let header = Header { terms: old.terms.clone(), changes: OnceLock::new(), ..*old };
+            self.0 = Arc::from_header_and_slice(header, slice);
+        } else {
+            let mut new = Self::new(self.len(), old.word, room);
+            let own = Arc::get_mut(&mut new.0).expect("it is new");
+            own.slice[..slice.len()].copy_from_slice(slice);
+            own.header.terms.clone_from(&old.terms);
+            *self = new;
+        }
+    }
+
+    fn term_at(&self, at: usize) -> Term {
+        self.0.header.terms.as_ref().expect("a byte of a term has an overlay")[at]
     }
 
     pub fn is_unwritten(&self, at: usize) -> bool {
-        self.kind(at) == UNWRITTEN
-    }
-
-    /// The number or the whole word that is there, if one is.
-    #[inline(always)]
-    pub fn read_simple(&self, at: usize, length: usize) -> Option<Value> {
-        let bytes = self.bytes.get(at..at + length)?;
-        match self.kinds.get(at..at + length).map_or(0, number) {
-            0 => Some(Value::Number(number(bytes))),
-            kinds if self.is_word(at, length) && kinds == ALL_WORD >> (64 - 8 * length) => {
-                Some(self.words[self.word_index(at)])
-            }
-            _ => None,
-        }
+        self.cells().kind(at) == UNWRITTEN
     }
 
     /// Reads bytes that have all been written.
     pub fn read(&self, world: &World, at: usize, length: usize) -> Value {
-        if let Some(value) = self.read_simple(at, length) {
+        let cells = self.cells();
+        if let Some(value) = cells.read(at, length) {
             return value;
         }
         let (mut value, mut done) = (Value::Number(0), 0);
@@ -114,12 +165,10 @@ impl Page {
             let start = at + done;
             let size = self.piece_length(start).min(length - done);
             let bits = 8 * size as u8;
-            let piece = match self.kind(start) {
-                PLAIN | UNWRITTEN => Value::Number(self.bytes[start].into()),
-                WORD => {
-                    world.extract(self.words[self.word_index(start)], 8 * (start as u8 % self.word), bits)
-                }
-                kind => world.extract(Value::Term(self.terms[start]), 8 * (kind - TERM), bits),
+            let piece = match cells.kind(start) {
+                PLAIN | UNWRITTEN => Value::Number(cells.bytes[start].into()),
+                WORD => world.extract(cells.word_at(start), 8 * (start as u8 % cells.word), bits),
+                kind => world.extract(Value::Term(self.term_at(start)), 8 * (kind - TERM), bits),
             };
             let below = 8 * done as u8;
             value = if done == 0 { piece } else { world.concat(piece, value, below, below + bits) };
@@ -130,176 +179,169 @@ impl Page {
 
     /// How many bytes from `at` on are consecutive parts of one value.
     pub fn piece_length(&self, at: usize) -> usize {
-        let kind = self.kind(at);
+        let cells = self.cells();
+        let kind = cells.kind(at);
         let continues = |&step: &usize| match kind {
             PLAIN | UNWRITTEN => false,
-            WORD => self.kind(at + step) == WORD && self.word_index(at + step) == self.word_index(at),
-            _ => self.kind(at + step) == kind + step as u8 && self.terms[at + step] == self.terms[at],
+            WORD => {
+                cells.kind(at + step) == WORD && cells.place_of_word(at + step) == cells.place_of_word(at)
+            }
+            _ => cells.kind(at + step) == kind + step as u8 && self.term_at(at + step) == self.term_at(at),
         };
         1 + (1..8).take_while(continues).count()
     }
 
-    /// Stores a number or a whole word, unless that needs more room or a term.
-    #[inline(always)]
-    pub fn write_simple(&mut self, at: usize, length: usize, value: Value) -> bool {
-        let (is_word, index) = (self.is_word(at, length), self.word_index(at));
-        let Some(bytes) = self.bytes.get_mut(at..at + length) else { return false };
-        let kinds = match (value, self.words.get_mut(index)) {
-            (Value::Number(number), _) => {
-                put(bytes, number);
-                0
-            }
-            (Value::Pointer(..) | Value::Unset { .. }, Some(word)) if is_word => {
-                *word = value;
-                ALL_WORD
-            }
-            _ => return false,
-        };
-        if let Some(place) = self.kinds.get_mut(at..at + length) {
-            put(place, kinds);
-        }
-        true
-    }
-
     pub fn write(&mut self, world: &World, at: usize, length: usize, value: Value) {
-        if self.write_simple(at, length, value) {
-            return;
+        let room = match value {
+            Value::Number(_) => Room::Bytes,
+            Value::Term(_) => Room::Kinds,
+            _ if self.cells().is_word(at, length) => Room::Words,
+            _ => Room::Kinds,
+        };
+        let (mut cells, terms) = self.parts_mut(room);
+        if !cells.write(at, length, value) {
+            terms.get_or_insert_default().set(at..at + length, world.term(value, 8 * length as u8));
+            put(&mut cells.kinds[at..at + length], ALL_TERM);
         }
-        self.kinds.resize(self.len(), PLAIN);
-        if self.is_word(at, length) && !matches!(value, Value::Term(_)) {
-            self.words.resize(self.word_index(self.len()), Value::Number(0));
-            self.write_simple(at, length, value);
-            return;
-        }
-        self.terms.set(at..at + length, world.term(value, 8 * length as u8));
-        put(&mut self.kinds[at..at + length], ALL_TERM);
     }
 
     /// Up to `most` bytes from `at` on, if they are all plain.
     pub fn plain_bytes(&self, at: usize, most: usize) -> Option<&[u8]> {
-        let span = at..self.len().min(at + most);
-        let kinds = self.kinds.get(span.clone()).unwrap_or_default();
-        kinds.iter().all(|&kind| kind == PLAIN).then(|| &self.bytes[span])
+        let (cells, span) = (self.cells(), at..self.len().min(at + most));
+        (union(cells.kinds.get(span.clone()).unwrap_or_default()) == PLAIN).then(|| &cells.bytes[span])
     }
 
     /// Stores as many of the bytes as there is room for, and tells how many.
     pub fn write_bytes(&mut self, at: usize, bytes: &[u8]) -> usize {
         let span = at..self.len().min(at + bytes.len());
         assert!(!span.is_empty(), "an access is resolved before it is made");
-        self.bytes[span.clone()].copy_from_slice(&bytes[..span.len()]);
-        self.kinds.get_mut(span.clone()).unwrap_or_default().fill(PLAIN);
+        let cells = self.cells_mut(Room::Bytes);
+        cells.bytes[span.clone()].copy_from_slice(&bytes[..span.len()]);
+        cells.kinds.get_mut(span.clone()).unwrap_or_default().fill(PLAIN);
         span.len()
     }
 
     /// The page's arrays, for reading.
+    #[inline(always)]
     pub fn view(&self) -> View {
-        self.view_of([self.bytes.as_ptr(), self.kinds.as_ptr(), self.words.as_ptr().cast()])
-    }
-
-    /// The same, for writing too.
-    pub fn view_mut(&mut self) -> View {
-        let arrays = [self.bytes.as_mut_ptr(), self.kinds.as_mut_ptr(), self.words.as_mut_ptr().cast()];
-        View { writable: self.len(), ..self.view_of(arrays.map(<*mut u8>::cast_const)) }
-    }
-
-    fn view_of(&self, arrays: [*const u8; 3]) -> View {
-        let [bytes, kinds, words] = arrays.map(<*const u8>::expose_provenance);
-        let has_kinds = self.kinds.len() == self.len();
-        let has_words = has_kinds && self.words.len() >= self.word_index(self.len());
-        let (kinds, words) = (if has_kinds { kinds } else { 0 }, if has_words { words } else { 0 });
+        let Cells { bytes, kinds, words, .. } = self.cells();
+        let [bytes, kinds, words] =
+            [bytes, kinds, words].map(|it| if it.is_empty() { 0 } else { it.as_ptr().expose_provenance() });
         View { readable: self.len(), bytes, kinds, words, ..View::default() }
     }
 
-    /// Makes the first `length` bytes unwritten.
-    pub fn forget(&mut self, length: usize) {
-        self.kinds.resize(self.len(), PLAIN);
-        self.kinds[..length].fill(UNWRITTEN);
+    /// The same, for writing too.
+    #[inline(always)]
+    pub fn view_mut(&mut self, room: Room) -> View {
+        let length = self.len();
+        let Cells { bytes, kinds, words, .. } = self.cells_mut(room);
+        let address = |it: &mut [u8]| if it.is_empty() { 0 } else { it.as_mut_ptr().expose_provenance() };
+        let (bytes, kinds, words) = (address(bytes), address(kinds), address(words));
+        View { readable: length, writable: length, bytes, kinds, words, ..View::default() }
     }
 
-    /// Keeps the first `kept` bytes, and adds unwritten ones up to `length`.
-    pub fn resized(&self, kept: usize, length: usize) -> Self {
-        let mut page = self.clone();
-        page.thaw();
-        page.bytes.resize(length, 0);
-        page.kinds.resize(kept, PLAIN);
-        page.kinds.resize(length, UNWRITTEN);
-        page
+    /// Makes some bytes unwritten.
+    #[inline(always)]
+    pub fn forget(&mut self, bytes: Range<usize>) {
+        self.cells_mut(Room::Kinds).kinds[bytes].fill(UNWRITTEN);
+    }
+
+    /// Gives the first `length` bytes of a new page what those of another hold.
+    pub fn copy_start(&mut self, other: &Self, length: usize) {
+        let theirs = other.cells();
+        let (ours, terms) = self.parts_mut(other.0.header.room);
+        ours.bytes[..length].copy_from_slice(&theirs.bytes[..length]);
+        match theirs.kinds.get(..length) {
+            Some(kinds) => ours.kinds[..length].copy_from_slice(kinds),
+            None => ours.kinds.get_mut(..length).unwrap_or_default().fill(PLAIN),
+        }
+        let words = theirs.place_of_word(length.next_multiple_of(8)).min(theirs.words.len());
+        ours.words[..words].copy_from_slice(&theirs.words[..words]);
+        terms.clone_from(&other.0.header.terms);
     }
 
     /// Whether the byte at `at` is plainly the same in both pages.
     pub fn agrees(&self, other: &Self, at: usize) -> bool {
-        self.kind(at) == other.kind(at)
-            && match self.kind(at) {
-                PLAIN => self.bytes[at] == other.bytes[at],
+        let (ours, theirs) = (self.cells(), other.cells());
+        ours.kind(at) == theirs.kind(at)
+            && match ours.kind(at) {
+                PLAIN => ours.bytes[at] == theirs.bytes[at],
                 UNWRITTEN => true,
-                WORD => self.words[self.word_index(at)] == other.words[self.word_index(at)],
-                _ => self.terms[at] == other.terms[at],
+                WORD => ours.word_at(at) == theirs.word_at(at),
+                _ => self.term_at(at) == other.term_at(at),
             }
     }
 
-    /// Whether the [`SPAN`] bytes from `at` on hold the same numbers in both pages, and nothing else.
+    /// Whether the [`SPAN`] bytes from `at` on hold the same numbers and words in both pages, and no term.
     pub fn agrees_plainly(&self, other: &Self, at: usize) -> bool {
-        let span = at..at + SPAN;
-        let kinds = self.kinds.get(span.clone());
+        let (ours, theirs, span) = (self.cells(), other.cells(), at..at + SPAN);
+        let [kinds, their_kinds] =
+            [&ours, &theirs].map(|it| it.kinds.get(span.clone()).unwrap_or(&[PLAIN; SPAN]));
+        let words = ours.place_of_word(span.start)..ours.place_of_word(span.end);
         span.end <= self.len()
-            && kinds == other.kinds.get(span.clone())
-            && kinds.is_none_or(|kinds| kinds.iter().fold(PLAIN, |all, kind| all | kind) <= UNWRITTEN)
-            && self.bytes.get(span.clone()) == other.bytes.get(span)
+            && kinds == their_kinds
+            && union(kinds) < TERM
+            && (union(kinds) < WORD || ours.words[words.clone()] == theirs.words[words])
+            && ours.bytes[span.clone()] == theirs.bytes[span]
     }
 
     /// A number for the 8 bytes at `at` that does not tell terms apart. It is zero for zeros and for
     /// unwritten bytes.
-    fn abstraction(&self, at: usize) -> u64 {
-        let bytes = at..self.len().min(at + 8);
-        let kinds = self.kinds.get(bytes.clone()).map_or(0, number);
+    fn abstraction(cells: &Cells<&[u8]>, at: usize) -> u64 {
+        let bytes = at..cells.bytes.len().min(at + 8);
+        let kinds = cells.kinds.get(bytes.clone()).map_or(0, number);
         let is_term = kinds >> TERM.ilog2() & ONES;
         let is_word = kinds >> WORD.ilog2() & !is_term & ONES;
         let is_plain = !(is_term | is_word | kinds) & ONES;
         let words =
-            bytes.clone().step_by(self.word.into()).filter(|start| is_word >> (8 * (start - at)) & 1 == 1);
-        let plain = (number(&self.bytes[bytes]) & (is_plain * 0xff)) ^ (is_term * 0xab);
-        words.fold(plain, |sum, start| sum.rotate_left(32) ^ abstraction(self.words[self.word_index(start)]))
+            bytes.clone().step_by(cells.word.into()).filter(|start| is_word >> (8 * (start - at)) & 1 == 1);
+        let plain = (number(&cells.bytes[bytes]) & (is_plain * 0xff)) ^ (is_term * 0xab);
+        words.fold(plain, |sum, start| sum.rotate_left(32) ^ abstraction(cells.word_at(start)))
     }
 
     /// The place and the abstraction of each 8 bytes whose abstraction was another `before`. The answer is kept
-    /// until the page is [thawed](Self::thaw).
+    /// until the page is next opened for writing.
     pub fn changes(&self, before: Option<&Self>) -> &[(usize, u64)] {
         const STRIDE: usize = 128;
-        let before = before.filter(|before| before.len() == self.len());
+        let (now, before) = (self.cells(), before.filter(|it| it.len() == self.len()).map(Self::cells));
         let may_differ = |span: &Range<usize>| {
-            let is_all = |page: &Self, kind| {
+            let is_all = |page: &Cells<&[u8]>, kind| {
                 page.kinds.get(span.clone()).map_or(kind == PLAIN, |it| *it == [kind; STRIDE])
             };
-            let earlier = before
+            let earlier = (before.as_ref())
                 .map_or(Some(&[0; STRIDE][..]), |it| is_all(it, PLAIN).then(|| &it.bytes[span.clone()]));
-            !(is_all(self, UNWRITTEN) || is_all(self, PLAIN) && earlier == Some(&self.bytes[span.clone()]))
+            !(is_all(&now, UNWRITTEN) || is_all(&now, PLAIN) && earlier == Some(&now.bytes[span.clone()]))
         };
-        self.changes.get_or_init(|| {
+        let changes = self.0.header.changes.get_or_init(|| {
             let spans = (0..self.len()).step_by(STRIDE).map(|start| start..self.len().min(start + STRIDE));
             let places = spans.filter(may_differ).flat_map(|span| span.step_by(8));
-            let was = |at| before.map_or(0, |before| before.abstraction(at));
-            places.map(|at| (at, self.abstraction(at))).filter(|&(at, now)| now != was(at)).collect()
-        })
+            let was = |at| before.as_ref().map_or(0, |before| Self::abstraction(before, at));
+            let all = places.map(|at| (at, Self::abstraction(&now, at)));
+            Box::new(Changes(all.filter(|&(at, now)| now != was(at)).collect()))
+        });
+        &changes.0
     }
 
-    /// To be called before a page that was shared is written.
-    pub fn thaw(&mut self) {
-        self.changes.take();
-    }
-
-    /// Applies `change` to every pointer, and `change_term` to every term.
+    /// Applies `change` to every word, and `change_term` to every term.
     pub fn rewrite(&mut self, mut change: impl FnMut(Value) -> Value, change_term: impl FnMut(Term) -> Term) {
-        self.words.iter_mut().for_each(|word| *word = change(*word));
-        self.terms.rewrite(change_term);
+        let (mut cells, terms) = self.parts_mut(Room::Bytes);
+        for index in 0..cells.words.len() / VALUE {
+            let at = index * usize::from(cells.word);
+            cells.set_word(at, change(cells.word_at(at)));
+        }
+        if let Some(terms) = terms {
+            terms.rewrite(change_term);
+        }
     }
 
-    /// The terms that its bytes hold or have held, some of them more than once.
+    /// The terms in its overlay, which its bytes hold or have held, some of them more than once.
     pub fn terms(&self) -> impl Iterator<Item = Term> {
-        self.terms.iter()
+        self.0.header.terms.iter().flat_map(|terms| terms.iter())
     }
 
-    /// Whether any byte may be something other than a number.
-    pub fn has_overlay(&self) -> bool {
-        !self.words.is_empty() || !self.terms.is_empty()
+    /// Likewise the values of its words.
+    pub fn words(&self) -> impl Iterator<Item = Value> {
+        let cells = self.cells();
+        (0..cells.words.len() / VALUE).map(move |index| cells.word_at(index * usize::from(cells.word)))
     }
 }

@@ -3,8 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::generations::Generations;
-use crate::{File, Value};
+use crate::{File, PAGE, Value};
 
 /// What a segment allows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -110,10 +109,30 @@ pub(crate) struct Region {
     pub segments: Arc<Vec<Segment>>,
     /// For an allocated block: its size, which its one segment is large enough for.
     pub block_size: Option<Value>,
-    pub generations: Generations,
+    /// Whether it is a block that has been freed.
+    pub is_freed: bool,
 }
 
 impl Region {
+    pub fn block(size: Value, segment: Segment) -> Self {
+        let segments = Arc::new(if segment.end > 0 { vec![segment] } else { Vec::new() });
+        Self { segments, block_size: Some(size), is_freed: false }
+    }
+
+    /// How many of the first bytes of a page can be read, and how many written, with no further check.
+    #[inline]
+    pub fn unchecked(&self, page: u64) -> [usize; 2] {
+        let size_varies = self.block_size.is_some_and(|size| size.as_number().is_none());
+        match self.segment(page) {
+            Some(segment) if segment.content != Content::Unmodelled && !size_varies => {
+                let length = (segment.end - page).min(PAGE) as usize;
+                [segment.access.read, segment.access.write].map(|allows| if allows { length } else { 0 })
+            }
+            _ => [0; 2],
+        }
+    }
+
+    #[inline]
     pub fn segment(&self, offset: u64) -> Option<&Segment> {
         let index = self.segments.partition_point(|segment| segment.end <= offset);
         self.segments.get(index).filter(|segment| segment.start <= offset)
@@ -172,7 +191,7 @@ impl Region {
     }
 
     pub fn has_layout_of(&self, other: &Self) -> bool {
-        self.block_size == other.block_size
+        (self.block_size, self.is_freed) == (other.block_size, other.is_freed)
             && (Arc::ptr_eq(&self.segments, &other.segments) || self.segments == other.segments)
     }
 }

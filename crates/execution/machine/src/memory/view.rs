@@ -1,4 +1,23 @@
-//! A cached page as compiled code sees it.
+//! The pages in use, by the addresses of their arrays: for compiled code, and for the interpreter's simple accesses.
+//!
+//! A view borrows nothing, so [`Memory`](super::Memory) upholds what the borrow checker would: it closes or replaces
+//! the view of a page whenever the page moves, is dropped or comes to be shared. The gain is that an access needs no
+//! search and no reference count.
+
+#![allow(unsafe_code)]
+
+use std::ops::Range;
+use std::{ptr, slice};
+
+use super::PAGE;
+use super::cells::{Bytes, Cells, PLAIN, UNWRITTEN, VALUE, WORD, union};
+use crate::{Address, Base, Value};
+
+/// The table starts small, since most paths soon fork. It grows while its lines are fought over.
+const FEWEST_LINES: usize = 256;
+const MOST_LINES: usize = 1 << 14;
+/// How many lines apart the first pages of consecutive bases are.
+pub(crate) const SPREAD: usize = 0x278d_de6d;
 
 /// The addresses in it are good until the page leaves its line or changes by more than a simple write.
 #[derive(Clone, Copy, Default)]
@@ -15,4 +34,233 @@ pub(crate) struct View {
     pub kinds: usize,
     /// Zero if it has no room for words.
     pub words: usize,
+}
+
+/// What has come of a copy.
+#[derive(PartialEq, Eq)]
+pub(super) enum Copied {
+    All,
+    /// Nothing, since the destination has no room for words.
+    LacksWords,
+    Nothing,
+}
+
+#[derive(Default)]
+pub(super) struct Views {
+    /// As many as a power of two or, while the path rests, none.
+    lines: Vec<View>,
+    /// The kinds of the pages that have none. Only zeros are ever written to it.
+    all_plain: Vec<u8>,
+    /// The size of a word, once a view has been opened.
+    word: u8,
+    evictions: usize,
+}
+
+#[inline(always)]
+fn at(address: Address) -> usize {
+    (address.offset % PAGE) as usize
+}
+
+#[inline(always)]
+fn element(array: usize, index: usize) -> *mut u8 {
+    ptr::with_exposed_provenance_mut(array + index)
+}
+
+impl View {
+    #[inline(always)]
+    fn shows(&self, address: Address) -> bool {
+        (self.base, self.page) == (address.base.0.into(), address.offset / PAGE)
+    }
+
+    /// The lengths of the arrays, for so many bytes.
+    #[inline(always)]
+    fn arrays(&self, length: usize, word: u8) -> [(*mut u8, usize); 3] {
+        let words = if self.words == 0 { 0 } else { (length >> word.trailing_zeros()) * VALUE };
+        let words = (element(self.words.max(1), 0), words);
+        [(element(self.bytes, 0), length), (element(self.kinds, 0), length), words]
+    }
+}
+
+impl Views {
+    #[inline(always)]
+    fn line_of(&self, address: Address) -> usize {
+        let spread = (address.base.0 as usize).wrapping_mul(SPREAD);
+        ((address.offset / PAGE) as usize).wrapping_add(spread) & self.lines.len().wrapping_sub(1)
+    }
+
+    #[inline(always)]
+    fn find(&self, address: Address) -> Option<&View> {
+        self.lines.get(self.line_of(address)).filter(|view| view.shows(address))
+    }
+
+    #[inline(always)]
+    pub fn can_read(&self, address: Address, length: usize) -> bool {
+        self.find(address).is_some_and(|view| at(address) + length <= view.readable)
+    }
+
+    #[inline(always)]
+    pub fn can_write(&self, address: Address, length: usize) -> bool {
+        self.find(address).is_some_and(|view| at(address) + length <= view.writable)
+    }
+
+    /// The lines, of which there is at least one. Only this moves them, once they exist.
+    #[inline(always)]
+    pub fn lines(&mut self) -> &[View] {
+        if self.evictions >= self.lines.len() {
+            self.grow();
+        }
+        &self.lines
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        let count = (4 * self.lines.len()).clamp(FEWEST_LINES, MOST_LINES);
+        self.evictions = 0;
+        self.all_plain.resize(PAGE as usize, PLAIN);
+        if count > self.lines.len() {
+            for view in std::mem::replace(&mut self.lines, vec![View::default(); count]) {
+                let line = self.line_of(Address { base: Base(view.base as u32), offset: view.page * PAGE });
+                if view.bytes != 0 {
+                    self.lines[line] = view;
+                }
+            }
+        }
+    }
+
+    /// Puts the view of a page in its line, for so many bytes that may be read and written.
+    #[inline(always)]
+    pub fn open(&mut self, page: Address, view: View, [readable, writable]: [usize; 2], word: u8) {
+        if self.lines.is_empty() {
+            self.grow();
+        }
+        let (line, all_plain) = (self.line_of(page), self.all_plain.as_mut_ptr().expose_provenance());
+        let line = &mut self.lines[line];
+        self.evictions += usize::from(line.bytes != 0 && !line.shows(page));
+        self.word = word;
+        *line = View {
+            base: page.base.0.into(),
+            page: page.offset / PAGE,
+            readable: view.readable.min(readable),
+            writable: view.writable.min(writable),
+            kinds: if view.kinds == 0 { all_plain } else { view.kinds },
+            ..view
+        };
+    }
+
+    #[inline(always)]
+    pub fn close(&mut self, page: Address) {
+        let line = self.line_of(page);
+        if let Some(view) = self.lines.get_mut(line).filter(|view| view.shows(page)) {
+            *view = View::default();
+        }
+    }
+
+    /// Closes the views of the pages that have any of these offsets.
+    pub fn close_all(&mut self, base: Base, offsets: Range<u64>) {
+        let pages = offsets.start / PAGE..offsets.end.div_ceil(PAGE);
+        if pages.end.saturating_sub(pages.start) < self.lines.len() as u64 {
+            pages.for_each(|page| self.close(Address { base, offset: page * PAGE }));
+        } else {
+            let is_within = |view: &&mut View| view.base == base.0.into() && pages.contains(&view.page);
+            self.lines.iter_mut().filter(is_within).for_each(|view| *view = View::default());
+        }
+    }
+
+    /// The part of a page that may be read, unless that is nothing.
+    #[inline(always)]
+    fn cells(&self, view: &View) -> Option<Cells<&[u8]>> {
+        (view.readable > 0).then(|| {
+            // SAFETY: The page of an open view is in place, and no `&mut` to it lives while `self` is borrowed.
+            let read = |(start, length): (*mut u8, _)| unsafe { slice::from_raw_parts(start, length) };
+            let [bytes, kinds, words] = view.arrays(view.readable, self.word);
+            Cells { bytes: read(bytes), kinds: read(kinds), words: read(words), word: self.word }
+        })
+    }
+
+    /// The part that may be written.
+    #[inline(always)]
+    fn cells_mut(&mut self, address: Address) -> Option<Cells<&mut [u8]>> {
+        let view = self.find(address).filter(|view| view.writable > 0)?;
+        // SAFETY: As above, and a page is writable only while nothing shares it. The arrays do not overlap.
+        let write = |(start, length)| unsafe { slice::from_raw_parts_mut(start, length) };
+        let [bytes, kinds, words] = view.arrays(view.writable, self.word);
+        Some(Cells { bytes: write(bytes), kinds: write(kinds), words: write(words), word: self.word })
+    }
+
+    #[inline(always)]
+    pub fn read(&self, address: Address, length: usize) -> Option<Value> {
+        self.cells(self.find(address)?)?.read(at(address), length)
+    }
+
+    #[inline(always)]
+    pub fn write(&mut self, address: Address, length: usize, value: Value) -> bool {
+        self.cells_mut(address).is_some_and(|mut cells| cells.write(at(address), length, value))
+    }
+
+    /// A copy of an open view. It stays good while other views are opened for reading, even in its line.
+    #[inline(always)]
+    pub fn held(&self, address: Address) -> Option<View> {
+        self.find(address).copied()
+    }
+
+    /// The bytes from an address on, through the view that was just [held](Self::held) for it.
+    #[inline(always)]
+    pub fn bytes(&self, view: &View, address: Address) -> Option<Bytes<'_>> {
+        let Cells { bytes, kinds, .. } = self.cells(view).filter(|_| at(address) < view.readable)?;
+        Some(Bytes { numbers: &bytes[at(address)..], kinds: &kinds[at(address)..] })
+    }
+
+    #[inline(always)]
+    pub fn fill(&mut self, address: Address, length: usize, byte: u8) -> bool {
+        let span = at(address)..at(address) + length;
+        let Some(cells) = self.cells_mut(address).filter(|cells| span.end <= cells.bytes.len()) else {
+            return false;
+        };
+        cells.bytes[span.clone()].fill(byte);
+        cells.kinds[span].fill(PLAIN);
+        true
+    }
+
+    /// Makes the bytes of a page that are below an address unwritten, if its view allows that.
+    #[inline(always)]
+    pub fn forget_below(&mut self, address: Address) -> bool {
+        let all_plain = self.all_plain.as_ptr();
+        let cells = self.cells_mut(address).filter(|cells| cells.kinds.as_ptr() != all_plain);
+        let kinds = cells.and_then(|cells| cells.kinds.get_mut(..at(address)));
+        kinds.map(|kinds| kinds.fill(UNWRITTEN)).is_some()
+    }
+
+    /// Copies numbers and whole words between [held](Self::held) views, which may be of one page.
+    #[inline(always)]
+    pub fn copy(&mut self, [to, from]: [(&View, Address); 2], length: usize) -> Copied {
+        let ((to, to_at), (from, from_at)) = ((to.0, at(to.1)), (from.0, at(from.1)));
+        let fits = to_at + length <= to.writable && from_at + length <= from.readable;
+        let Some(source) = self.cells(from).filter(|_| fits) else { return Copied::Nothing };
+        let (kinds, word) = (&source.kinds[from_at..from_at + length], usize::from(self.word));
+        let mut words = None;
+        match union(kinds) {
+            PLAIN => {}
+            WORD if to_at.wrapping_sub(from_at) & (word - 1) == 0 => {
+                let head = (from_at.next_multiple_of(word) - from_at).min(length);
+                let end = length - ((length - head) & (word - 1));
+                if union(&kinds[..head]) | union(&kinds[end..]) != PLAIN {
+                    return Copied::Nothing;
+                } else if to.words == 0 {
+                    return Copied::LacksWords;
+                }
+                words = Some([to_at + head, from_at + head, end - head].map(|it| source.place_of_word(it)));
+            }
+            _ => return Copied::Nothing,
+        }
+        // SAFETY: Both pages are in place, the ranges lie within them, and nothing shares the destination. Kinds that
+        // are not plain go only to a page with words, whose kinds are its own.
+        unsafe {
+            ptr::copy(element(from.bytes, from_at), element(to.bytes, to_at), length);
+            ptr::copy(element(from.kinds, from_at), element(to.kinds, to_at), length);
+            if let Some([to_at, from_at, length]) = words {
+                ptr::copy(element(from.words, from_at), element(to.words, to_at), length);
+            }
+        }
+        Copied::All
+    }
 }

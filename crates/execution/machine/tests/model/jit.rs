@@ -196,7 +196,7 @@ fn machine(world: &World, rng: &mut Rng) -> (Machine, [Address; POINTERS as usiz
     memory.map(world, home, Segment::new(0x2000..EXTENT, Access { execute: true, ..Access::READ }, code));
     memory.map(world, home, Segment::new(0..0x2000, Access::DATA, Content::Zero));
     memory.map(world, second, Segment::new(0..EXTENT, Access::DATA, Content::Unwritten));
-    memory.allocate(third, Value::Number(48), Segment::new(0..48, Access::DATA, Content::Zero));
+    memory.allocate(world, third, Value::Number(48), 48, Content::Zero);
     let spots =
         [(home, 0x100), (home, 0x1000), (second, 0x1000), (third, 24), (home, rng.u64(0x1fc0..0x1ff0))];
     let spots = spots.map(|(base, offset)| Address { base, offset });

@@ -1,6 +1,7 @@
 //! The machine against a plain model: numbers and arrays of bytes, one for each of many concrete runs.
 
 mod arithmetic;
+mod blocks;
 mod flags;
 mod jit;
 mod memory;

@@ -1,14 +1,14 @@
 //! The heap: each block is a region of its own, anywhere in the heap's window.
 
 mod calls;
+mod exact;
 mod program_break;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 
-use imbl::{OrdMap, Vector};
-use surely_machine::{Access, Address, Base, Content, Fault, Segment, Stop, Value};
+use surely_machine::{Address, Base, Content, Fault, Memory, Stop, Value};
 use surely_model::ReasonKind;
 
 use self::program_break::Break;
@@ -19,7 +19,7 @@ use crate::guest::{Guest, Operations, ZERO, fill_holes};
 pub(crate) use self::calls::{Allocator, Demand};
 
 /// What an allocator rounds sizes up to.
-const GRAIN: u64 = 16;
+pub(crate) const GRAIN: u64 = 16;
 /// From this size on, glibc may give a block a mapping of its own, and return free memory to the system.
 const LARGE: u64 = 128 << 10;
 /// The most that glibc adds to a block's size.
@@ -31,13 +31,10 @@ const SPARE: u64 = 16 << 10;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Heap {
-    /// The greatest size of each live block.
-    live: OrdMap<Base, u64>,
+    live_blocks: u64,
     live_bytes: u64,
-    /// The blocks that were freed since the last allocation, and can still be read.
-    just_freed: Vector<Base>,
-    /// For each live block that `realloc` has made, the one that it replaced.
-    replaced: OrdMap<Base, Base>,
+    /// The blocks that were freed since the last allocation, and can still be read. They are few, as `slack` is small.
+    just_freed: Vec<Base>,
     /// The most free bytes that may lie side by side in the real allocator's arena.
     slack: u64,
     /// Its region stays for good, since the allocator's arena does.
@@ -63,12 +60,12 @@ impl Heap {
 
     /// Whether all blocks that there have been fit, with room to spare, in what glibc first takes from the system.
     pub(super) fn is_small(&self) -> bool {
-        self.live_bytes + OVERHEAD * self.live.len() as u64 + self.slack + SPARE < LARGE
+        self.live_bytes + OVERHEAD * self.live_blocks + self.slack + SPARE < LARGE
     }
 
     /// How many bytes are sure to be mapped after one of glibc's live blocks.
-    pub(super) fn margin(&self, block: Base) -> u64 {
-        match self.live.get(&block) {
+    pub(super) fn margin(&self, memory: &Memory, block: Base) -> u64 {
+        match memory.live_block(block) {
             Some(_) if self.is_small() => SPARE / 2,
             // The arena ends with a free chunk.
             Some(..LARGE) => GRAIN,
@@ -81,27 +78,40 @@ impl Heap {
         let kept = if guest.is_less(old_size, size)? { old_size } else { size };
         let kept = guest.number(kept)?;
         let request = self.decide_request(guest, size, 1)?;
+        self.move_block(guest, old, request, size, kept)
+    }
+
+    fn move_block(
+        &mut self,
+        guest: &mut Guest,
+        old: Base,
+        mut request: Request,
+        size: Value,
+        kept: u64,
+    ) -> Result<Base, Stop> {
+        let greatest = guest.machine.memory.live_block(old).unwrap_or(0);
         // The old block is released first, since the new one may have its address.
-        guest.world.bases.release(&mut guest.space.placed.history, old);
-        let new = self.place_block(guest, &request, Demand::plain(size, 1))?;
+        guest.linux.layout.release_block(guest.world, &mut guest.space.placed, old, self.live_bytes);
+        request.live -= if request.is_large { 0 } else { rounded(greatest) };
+        let new = self.place_block(guest, &request, size, Content::Unwritten)?;
         guest.machine.memory.copy_block(guest.engine, old, new, kept)?;
-        self.forget_block(old);
+        self.forget_block(greatest);
         self.poison(guest, old);
-        self.replaced.insert(new, old);
         Ok(new)
     }
 
     /// Makes the pointers into a freed block point into its replacement, if the program has found that `realloc`
     /// left it in place. It may then go on using them, as glibc itself does.
     pub fn follow_realloc(&mut self, guest: &mut Guest, old: Base) -> Result<Option<Base>, Stop> {
-        let (world, replaced) = (guest.world, &mut self.replaced);
-        let Some((&new, _)) = replaced.iter().find(|&(_, &block)| block == old) else { return Ok(None) };
+        let (world, Some(new)) = (guest.world, guest.machine.memory.replacement(old)) else {
+            return Ok(None);
+        };
         let has_moved = world.not_equal(world.width, Value::Pointer(old, 0), Value::Pointer(new, 0));
         let (constraints, budget) = (&guest.machine.constraints, guest.engine.budget);
         if guest.engine.solver.assume(constraints, world.term(has_moved, 1), budget)?.is_some() {
             return Ok(None);
         }
-        replaced.remove(&new);
+        guest.machine.memory.forget_replacement(new);
         // With no region left to move, only the pointers change.
         guest.machine.memory.remove(old);
         guest.machine.rebase(world, old, new);
@@ -112,14 +122,16 @@ impl Heap {
     /// A block that has at least the demand's alignment, and the one that `malloc` promises.
     pub fn allocate(&mut self, guest: &mut Guest, demand: Demand) -> Result<Base, Stop> {
         let request = self.decide_request(guest, demand.size, demand.alignment)?;
-        self.place_block(guest, &request, demand)
+        self.place_block(guest, &request, demand.size, demand.content)
     }
 
     /// The error that the machine's [`Fault::Block`] is, unless the access can start again.
     pub fn judge_fault(&mut self, guest: &mut Guest) -> Result<Option<HeapError>, Stop> {
         let error = match guest.machine.block_fault() {
             Some((block, _)) if self.follow_realloc(guest, block)?.is_some() => return Ok(None),
-            Some((block, usage)) if self.live.contains_key(&block) => HeapError::OutOfBounds(usage),
+            Some((block, usage)) if guest.machine.memory.live_block(block).is_some() => {
+                HeapError::OutOfBounds(usage)
+            }
             Some((_, usage)) => HeapError::UseAfterFree(usage),
             None => HeapError::StrayAccess,
         };
@@ -144,12 +156,18 @@ impl Heap {
             let size = world.select(world.width, is_possible, size, ZERO);
             world.term(world.offset(size, 1), world.width)
         });
-        let alignment = alignment.max(guest.linux.block_alignment());
+        let alignment = alignment.max(guest.linux.layout.block_alignment);
         // One more byte, since no block starts where another ends.
         Ok(Request { extent: greatest + 1, exact_extent, alignment, is_large, live })
     }
 
-    fn place_block(&mut self, guest: &mut Guest, request: &Request, demand: Demand) -> Result<Base, Stop> {
+    fn place_block(
+        &mut self,
+        guest: &mut Guest,
+        request: &Request,
+        size: Value,
+        content: Content,
+    ) -> Result<Base, Stop> {
         let base = guest.linux.layout.block(guest.world, &mut guest.space.placed, request);
         let base = base.ok_or_else(|| out_of_room(guest))?;
         guest.machine.note_placement(guest.world, base);
@@ -161,9 +179,9 @@ impl Heap {
             fill_holes(guest);
         }
         let memory = &mut guest.machine.memory;
-        memory.allocate(base, demand.size, Segment::new(0..request.extent - 1, Access::DATA, demand.content));
-        self.live.insert(base, request.extent - 1);
-        self.live_bytes += request.extent.next_multiple_of(GRAIN);
+        memory.allocate(guest.world, base, size, request.extent - 1, content);
+        self.live_blocks += 1;
+        self.live_bytes += rounded(request.extent - 1);
         self.slack += if request.alignment > GRAIN { request.alignment + OVERHEAD } else { 0 };
         memory.redzone = memory.redzone.max(2 * self.live_bytes + ARENA_SLACK);
         self.note_arena_use(guest);
@@ -177,7 +195,9 @@ impl Heap {
             return Ok(None);
         }
         let error = match guest.machine.pointer(guest.engine, pointer) {
-            Ok(Address { base, offset: 0 }) if self.live.contains_key(&base) => return Ok(Some(base)),
+            Ok(Address { base, offset: 0 }) if guest.machine.memory.live_block(base).is_some() => {
+                return Ok(Some(base));
+            }
             Ok(Address { base, offset: 0 }) if is_block(guest.world, base) => {
                 match self.follow_realloc(guest, base)? {
                     None => HeapError::DoubleFree,
@@ -191,48 +211,56 @@ impl Heap {
         Err(Fault::Block.into())
     }
 
+    /// Frees a live block.
     pub fn release(&mut self, guest: &mut Guest, block: Base) {
-        guest.world.bases.release(&mut guest.space.placed.history, block);
-        let greatest = self.forget_block(block);
+        let greatest = guest.machine.memory.live_block(block).unwrap_or(0);
+        self.release_known(guest, block, greatest);
+    }
+
+    #[inline]
+    fn release_known(&mut self, guest: &mut Guest, block: Base, greatest: u64) {
+        guest.linux.layout.release_block(guest.world, &mut guest.space.placed, block, self.live_bytes);
+        self.forget_block(greatest);
         self.note_arena_use(guest);
         // musl may unmap even the smallest block.
-        let stays_mapped = self.slack < LARGE && !guest.linux.is_musl;
-        match guest.machine.memory.block_size(block) {
-            Some(size) if stays_mapped && !guest.linux.script().seeks_heap_error() => {
-                let readable = Segment::new(0..greatest, Access::READ, Content::Unwritten);
-                guest.machine.memory.allocate(block, size, readable);
-                self.just_freed.push_back(block);
-            }
-            _ => {
-                self.poison(guest, block);
-                self.poison_freed(guest);
-            }
+        if self.slack < LARGE && !guest.linux.is_musl && !guest.linux.script().seeks_heap_error() {
+            let size = guest.machine.memory.block_size(block).unwrap_or(ZERO);
+            guest.machine.memory.retire(block, size, greatest);
+            self.just_freed.push(block);
+        } else {
+            self.poison(guest, block);
+            self.poison_freed(guest);
         }
     }
 
-    /// Takes a block off the books, and returns its greatest size.
-    fn forget_block(&mut self, block: Base) -> u64 {
-        let greatest = self.live.remove(&block).unwrap_or(0);
-        self.replaced.remove(&block);
-        self.live_bytes -= (greatest + 1).next_multiple_of(GRAIN);
+    /// Takes a block with this greatest size off the books.
+    fn forget_block(&mut self, greatest: u64) {
+        self.live_blocks -= 1;
+        self.live_bytes -= rounded(greatest);
         self.slack += greatest + OVERHEAD;
-        greatest
     }
 
+    #[inline]
     fn poison_freed(&mut self, guest: &mut Guest) {
-        for freed in std::mem::take(&mut self.just_freed) {
+        while let Some(freed) = self.just_freed.pop() {
             self.poison(guest, freed);
         }
     }
 
     /// Makes every access to a freed block an error.
+    #[inline]
     fn poison(&self, guest: &mut Guest, block: Base) {
         if self.first == Some(block) {
-            guest.machine.memory.allocate(block, ZERO, Segment::new(0..0, Access::default(), Content::Zero));
+            guest.machine.memory.retire(block, ZERO, 0);
         } else {
             guest.machine.memory.remove(block);
         }
     }
+}
+
+/// The bytes that a block counts for while it is live.
+fn rounded(size: u64) -> u64 {
+    (size + 1).next_multiple_of(GRAIN)
 }
 
 fn out_of_room(guest: &Guest) -> Stop {

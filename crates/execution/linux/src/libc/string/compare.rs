@@ -81,7 +81,7 @@ pub fn compare(
     strings: Strings<2>,
     compared: Compared,
 ) -> Result<Value, Stop> {
-    let magnitude = known_magnitude(guest, strings, compared);
+    let magnitude = known_magnitude(guest, libc, (strings.unit, strings.limit), compared);
     let order = signed_order(guest, strings, compared, magnitude)?;
     let order = match magnitude {
         // The library uses only the sign, also of what a comparator passes on to `qsort`.
@@ -93,21 +93,56 @@ pub fn compare(
     Ok(guest.as_int(order))
 }
 
-fn known_magnitude(guest: &Guest, Strings { unit, limit, .. }: Strings<2>, compared: Compared) -> Magnitude {
+/// Whether the real function on bytes is known to return the difference of the first two that differ.
+#[inline]
+pub fn subtracts(guest: &Guest, libc: &mut Libc, compared: Compared, limit: Option<Value>) -> bool {
+    known_magnitude(guest, libc, (Unit::Byte, limit), compared) == Magnitude::Difference
+}
+
+/// Which variants of `memcmp` on x86-64 a run may have.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum MemcmpVariants {
+    Unknown,
+    Evex,
+    Others,
+}
+
+impl MemcmpVariants {
+    /// They are known from glibc 2.35 on, which has this symbol.
+    #[cold]
+    fn of(guest: &Guest) -> Self {
+        match guest.neighbour("_dl_find_object") {
+            None => Self::Unknown,
+            Some(_) if crate::cpu::selects_evex(guest.linux) => Self::Evex,
+            Some(_) => Self::Others,
+        }
+    }
+}
+
+#[inline]
+fn known_magnitude(
+    guest: &Guest,
+    libc: &mut Libc,
+    (unit, limit): (Unit, Option<Value>),
+    compared: Compared,
+) -> Magnitude {
     let (linux, abi) = (guest.linux, guest.linux.abi);
     match compared {
         _ if unit == Unit::Wide => Magnitude::Within(8),
         _ if linux.is_musl || abi.memcmp_subtracts => Magnitude::Difference,
         _ if !abi.comparisons_subtract => Magnitude::Within(8),
         Compared::Strings(_) => Magnitude::Difference,
-        // This leaves `memcmp` on x86-64, whose variants are known from glibc 2.35 on, which has this symbol.
-        Compared::Memory if guest.neighbour("_dl_find_object").is_none() => Magnitude::Within(31),
-        Compared::Memory if crate::cpu::selects_evex(linux) => Magnitude::Difference,
-        Compared::Memory => match limit.and_then(Value::as_number) {
-            Some(..=1 | 32..) => Magnitude::Difference,
-            Some(4..) => Magnitude::Within(8),
-            _ => Magnitude::Within(31),
-        },
+        // This leaves `memcmp` on x86-64.
+        Compared::Memory => {
+            let variants = *libc.memcmp.get_or_insert_with(|| MemcmpVariants::of(guest));
+            match (variants, limit.and_then(Value::as_number)) {
+                (MemcmpVariants::Evex, _) | (MemcmpVariants::Others, Some(..=1 | 32..)) => {
+                    Magnitude::Difference
+                }
+                (MemcmpVariants::Others, Some(4..)) => Magnitude::Within(8),
+                _ => Magnitude::Within(31),
+            }
+        }
     }
 }
 

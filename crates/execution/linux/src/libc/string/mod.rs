@@ -5,6 +5,7 @@ mod copy;
 mod identification;
 mod nameless;
 mod overlap;
+mod plain;
 mod scan;
 mod search;
 mod undefined;
@@ -12,11 +13,13 @@ mod unit;
 
 use surely_machine::{Stop, Value};
 
+pub(crate) use self::compare::MemcmpVariants;
 use self::compare::*;
 use self::copy::*;
 use self::identification::*;
 pub(crate) use self::nameless::*;
 use self::overlap::*;
+pub(crate) use self::plain::on_plain_bytes;
 pub(crate) use self::scan::*;
 use self::search::{AtEnd, Span, find, find_bytes, find_last, span_end};
 use self::undefined::*;

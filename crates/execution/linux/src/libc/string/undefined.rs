@@ -88,7 +88,7 @@ pub fn short_room(guest: &mut Guest, libc: &Libc, start: Value, size: Value) -> 
         return Ok(None);
     };
     let reach = guest.machine.memory.reach(address, Usage::Read);
-    let margin = if guest.linux.is_musl { 0 } else { libc.heap.margin(address.base) };
+    let margin = if guest.linux.is_musl { 0 } else { libc.heap.margin(&guest.machine.memory, address.base) };
     // No call reads that far ahead, and one that must read beyond its block is a heap error.
     if reach == 0 || margin > SEARCH_AHEAD {
         return Ok(None);
@@ -117,7 +117,9 @@ pub fn check_terminated(guest: &mut Guest, libc: &Libc, string: Value, read: u64
     };
     let is_roomy = guest.machine.memory.block_size(address.base).is_none()
         && guest.machine.memory.reach(address, Usage::Read) >= read + SEARCH_AHEAD;
-    if is_roomy || !guest.linux.is_musl && libc.heap.margin(address.base) > SEARCH_AHEAD {
+    if is_roomy
+        || !guest.linux.is_musl && libc.heap.margin(&guest.machine.memory, address.base) > SEARCH_AHEAD
+    {
         return Ok(());
     }
     let string = Unit::Byte.string(string).up_to(ahead);
