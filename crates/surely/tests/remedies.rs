@@ -63,13 +63,10 @@ fn a_remedy_names_only_options_of_the_running_command() {
 
 #[test]
 fn a_timeout_names_the_costly_luck_and_a_pin_that_settles_the_question() {
-    // No run has that hash, but only inverting it could show so.
+    // The number is a prime, which no solver proves in seconds.
     let source = "#include <stdlib.h>\n#include <sys/random.h>
-        __attribute__((noipa)) void check(unsigned long x, unsigned long y) {
-            for (int round = 0; round < 9; round++) x = (x ^ x >> 29) * (y | 1), y += x * x;
-            if (x == 1234567 && y == 7654321) abort();
-        }
-        int main(void) { unsigned long key[2]; getrandom(key, sizeof key, 0); check(key[0], key[1]); }";
+        __attribute__((noipa)) void check(unsigned long x, unsigned long y) { if (x * y == 4611686018427387847) abort(); }
+        int main(void) { unsigned key[2]; getrandom(key, sizeof key, 0); check(key[0], key[1]); }";
     let program = Program::from_source(source, X86_64, &["-O2"]);
     let answer = program.ask(&["check", "--goal", "exit:0", "--timeout", "4"]);
     let costly = answer["reasons"].as_array().unwrap().iter().find(|it| it["kind"] == "expensive-place");

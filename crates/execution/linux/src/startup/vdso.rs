@@ -85,10 +85,13 @@ pub fn open_tables(guest: &mut Guest, usage: Usage) -> Result<Range<u64>, Stop> 
         let unwinds = |image: &Arc<Image>| !image.symbols_named("_Unwind_Find_FDE").is_empty();
         known.file.is_library && known.image.as_ref().is_some_and(unwinds)
     });
-    if usage == Usage::Read && !is_query && (is_unwinder || is_in_c_library(guest)?) {
+    // The program may also have handed them to a function such as `memchr`.
+    let is_own_need = guest.lifecycle.phase != Phase::Running
+        || call_sites(machine).next().is_some_and(|site| objects.is_c_library_at(machine, site));
+    if usage == Usage::Read && !is_query && (is_unwinder || is_own_need && is_in_c_library(guest)?) {
         return Ok(TABLES);
     }
-    unsupported("looking into the vDSO of an architecture other than this machine's")
+    unsupported("looking into the vDSO of another architecture")
 }
 
 fn stand_in(linux: &Linux) -> Vec<u8> {
