@@ -83,7 +83,7 @@ impl Work {
             Self::Unseen => verdicts::rows("benches/speed/unseen", verdicts::TIMEOUT, filter, 1),
             Self::Afl => afl::rows(filter, *runs),
             Self::Costly => verdicts::rows("tests/costly", 2.0, filter, *runs),
-            Self::Long => long_runs::rows(*runs),
+            Self::Long => long_runs::rows(filter, *runs),
             Self::Bytes => scaling::bytes(*runs),
             Self::Paths => scaling::paths(*runs),
             Self::Triage => scaling::triage(*runs).map(|row| vec![row]),

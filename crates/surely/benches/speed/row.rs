@@ -101,6 +101,15 @@ pub fn repeat(runs: u32, mut run: impl FnMut() -> Result<Cost, String>) -> Resul
     Ok(Cost::median(&(0..runs).map(|_| run()).collect::<Result<Vec<_>, _>>()?))
 }
 
+/// Runs side 0 and side 1 by turns, so that a change in the machine's load falls on both.
+pub fn by_turns(runs: u32, mut run: impl FnMut(usize) -> Result<Cost, String>) -> Result<[Cost; 2], String> {
+    let mut costs = [Vec::new(), Vec::new()];
+    for side in (0..runs).flat_map(|_| [0, 1]) {
+        costs[side].push(run(side)?);
+    }
+    Ok(costs.map(|costs| Cost::median(&costs)))
+}
+
 /// The cost of a `surely` command that prints JSON. The time of any other verdict would mean nothing.
 pub fn answering(verdict: &str, command: &Command) -> Result<Cost, String> {
     let (ran, cost) = Cost::of(command, |command| command);

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::common::campaign::Campaign;
 use crate::common::cost::Cost;
-use crate::row::{Row, Target, answering};
+use crate::row::{Row, Target, answering, by_turns};
 use crate::support::{Program, X86_64};
 
 const TIMEOUT: &str = "120";
@@ -50,15 +50,6 @@ pub fn triage(runs: u32) -> Result<Row, String> {
     })?;
     let work = format!("`triage` of {CRASHES} crashes, `--jobs 2`");
     Ok(Row { work, peer: "`--jobs 1`", theirs, ours, target: WITH_TWO_JOBS })
-}
-
-/// Runs side 0 and side 1 by turns, so that a change in the machine's load falls on both.
-fn by_turns(runs: u32, mut run: impl FnMut(usize) -> Result<Cost, String>) -> Result<[Cost; 2], String> {
-    let mut costs = [Vec::new(), Vec::new()];
-    for side in (0..runs).flat_map(|_| [0, 1]) {
-        costs[side].push(run(side)?);
-    }
-    Ok(costs.map(|costs| Cost::median(&costs)))
 }
 
 fn has_two_processors() -> Result<(), String> {
