@@ -1,5 +1,7 @@
 //! Blocks and the operations in them.
 
+use std::sync::Arc;
+
 use crate::float::{Operation, Part};
 use crate::{BinaryOp, UnaryOp, Width};
 
@@ -271,7 +273,7 @@ pub struct Block {
     /// These operations run between blocks, at most once, and only if someone needs the flags. They
     /// read constants and the registers that the processor sets aside for their operands, which only
     /// blocks with deferred operations write. They never access memory, fault, leave or use `Here`.
-    pub deferred: Option<Box<[Op]>>,
+    pub deferred: Option<Arc<[Op]>>,
     /// Where control goes after the operations.
     pub exit: Exit,
     /// In bytes.

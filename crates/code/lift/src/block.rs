@@ -2,8 +2,9 @@
 
 use surely_ir::{Block, Exit, Instruction, Mode};
 
-use crate::emit::{Mark, emit};
+use crate::emit::{Deferred, Mark, emit};
 use crate::pcode::{Flow, Translator};
+use crate::registers::RegisterValues;
 
 const MAX_INSTRUCTIONS: usize = 64;
 /// With the longest instruction's nodes, still few enough for operations to have 16-bit indices.
@@ -34,6 +35,11 @@ pub trait InstructionSet {
         start: usize,
         mode: Mode,
     ) -> Result<usize, Refusal>;
+
+    /// What gives the flags of a block's [last operation](Translator::last_operation), if the set has such.
+    fn defer(&self, _: &Translator) -> Option<Deferred> {
+        None
+    }
 }
 
 pub fn lift(set: &impl InstructionSet, code: &[u8], mode: Mode, ends_before: &dyn Fn(u64) -> bool) -> Block {
@@ -41,11 +47,12 @@ pub fn lift(set: &impl InstructionSet, code: &[u8], mode: Mode, ends_before: &dy
     loop {
         let mut translator = set.translator();
         let mut marks = Vec::with_capacity(16);
-        let mut registers = Vec::new();
+        let mut registers = RegisterValues::new();
         let (mut length, mut flow) = (0, Flow::Next);
         loop {
             let mark = Mark { distance: length as u16, first_node: translator.graph.len() };
             registers.clone_from(&translator.registers);
+            let last_operation = translator.last_operation;
             let outcome = set.translate(&mut translator, code, length, mode);
             let stands_alone = translator.options.leaves || matches!(translator.flow, Flow::Fault(_));
             match outcome {
@@ -55,7 +62,7 @@ pub fn lift(set: &impl InstructionSet, code: &[u8], mode: Mode, ends_before: &dy
                 Err(refusal) if marks.is_empty() => return refused(refusal, &translator, code.len()),
                 _ => {
                     translator.graph.truncate(mark.first_node);
-                    translator.registers = registers;
+                    (translator.registers, translator.last_operation) = (registers, last_operation);
                     break;
                 }
             }
@@ -65,7 +72,7 @@ pub fn lift(set: &impl InstructionSet, code: &[u8], mode: Mode, ends_before: &dy
                 break;
             }
         }
-        match emit(&translator, &marks, length as u16, flow) {
+        match emit(&translator, &marks, length as u16, flow, set.defer(&translator)) {
             Some(block) => return block,
             None if marks.len() == 1 => {
                 return refused(Refusal::Unsupported(length), &translator, code.len());

@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use surely_ir::{Register, Slot, Width};
 
+use crate::graph::Value;
+
 /// How many registers carry operands to deferred operations.
 const DEFERRED: u8 = 8;
 
@@ -24,6 +26,8 @@ pub enum Cell {
 pub struct RegisterFile {
     pub registers: Vec<Register>,
     cells: Vec<Cell>,
+    /// By slot: where the specification has a register.
+    offsets: Vec<u32>,
     /// How many of the registers are flags.
     pub flags: usize,
     /// The slots in which a write to the low four bytes clears the rest.
@@ -42,6 +46,7 @@ impl RegisterFile {
     /// Adds a register that the specification has at `offset`.
     pub fn add_at(&mut self, offset: usize, name: &str, width: Width, initial: u64) -> Slot {
         let (slot, size) = (self.add(name, width, initial), width.div_ceil(8));
+        self.offsets.resize(self.registers.len(), offset as u32);
         for (cell, skip) in self.cells_at(offset, size.into()).iter_mut().zip(0..) {
             *cell = Cell::Register { slot, skip, size };
         }
@@ -87,6 +92,11 @@ impl RegisterFile {
         self.cells.get(offset as usize).copied().unwrap_or_default()
     }
 
+    /// The inverse, for a register that was added at an offset.
+    pub fn offset(&self, slot: Slot) -> u32 {
+        self.offsets[usize::from(slot.0)]
+    }
+
     pub fn get(&self, slot: Slot) -> &Register {
         &self.registers[usize::from(slot.0)]
     }
@@ -94,5 +104,45 @@ impl RegisterFile {
     fn cells_at(&mut self, offset: usize, size: usize) -> &mut [Cell] {
         self.cells.resize(self.cells.len().max(offset + size), Cell::Absent);
         &mut self.cells[offset..][..size]
+    }
+}
+
+/// The values of the registers that a block has read or written.
+pub struct RegisterValues(
+    /// By slot, and no longer than it must be: the common registers come first.
+    Vec<Option<Value>>,
+);
+
+impl RegisterValues {
+    pub fn new() -> Self {
+        Self(Vec::with_capacity(32))
+    }
+
+    #[inline]
+    pub fn get(&self, slot: Slot) -> Option<Value> {
+        self.0.get(usize::from(slot.0)).copied().flatten()
+    }
+
+    #[inline]
+    pub fn entry(&mut self, slot: Slot) -> &mut Option<Value> {
+        let index = usize::from(slot.0);
+        if index >= self.0.len() {
+            self.0.resize(index + 1, None);
+        }
+        &mut self.0[index]
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (Slot, Value)> {
+        self.0.iter().enumerate().filter_map(|(index, value)| Some((Slot(index as u8), (*value)?)))
+    }
+}
+
+impl Clone for RegisterValues {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+
+    fn clone_from(&mut self, source: &Self) {
+        self.0.clone_from(&source.0);
     }
 }

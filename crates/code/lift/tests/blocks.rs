@@ -166,3 +166,51 @@ fn any_bytes_give_a_block() {
         }
     }
 }
+
+/// The direct decoder leaves an instruction with the idle prefix `es` to the specification. The comparison with the
+/// processor has both kinds, and shows that their results are right.
+#[test]
+fn the_direct_decoder_gives_the_accesses_of_the_specification_in_as_few_operations() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let outline = |block: &Block| {
+        let access = |op: &Op| match *op {
+            Op::Load { bytes, .. } => Some(format!("load {bytes}")),
+            Op::Store { bytes, .. } => Some(format!("store {bytes}")),
+            Op::FaultIf { fault, .. } => Some(format!("{fault:?}")),
+            _ => None,
+        };
+        let exit = match block.exit {
+            Exit::Indirect { transfer, .. } => format!("{transfer:?}"),
+            Exit::Branch { taken, not_taken, .. } => format!("{taken} {not_taken}"),
+            ref exit => format!("{exit:?}"),
+        };
+        let accesses: Vec<_> = block.ops.iter().filter_map(access).collect();
+        (block.length, exit, accesses, block.needs_flags, block.deferred.is_some())
+    };
+    let mut compared = 0;
+    for architecture in [X86_64, X86] {
+        let processor = processor(architecture);
+        for round in 0..60_000 {
+            let mut code = [&[][..], &[], &[0x66], &[0xf3]][rng.usize(..4)].to_vec();
+            code.extend((architecture == X86_64 && rng.bool()).then(|| rng.u8(0x40..0x50)));
+            code.extend((round & 0x100 != 0).then_some(0x0f));
+            code.push(round as u8);
+            if matches!(round & 0x1ff, 0x26 | 0x2e | 0x36 | 0x3e | 0x64..=0x67 | 0xf0 | 0xf2 | 0xf3)
+                || architecture == X86_64 && round & 0x1f0 == 0x40
+            {
+                continue;
+            }
+            code.extend(std::iter::repeat_with(|| rng.u8(..)).take(12));
+            let lift = |first, end| processor.lift(&[&[first], &code[..]].concat(), Mode(0), &|at| at >= end);
+            let (direct, specified) = (lift(0x90, 2), lift(0x26, 0));
+            // What stands alone has not followed the `nop`.
+            if direct.length > 1 && !matches!(specified.exit, Exit::Unsupported(_)) {
+                assert_eq!(outline(&direct), outline(&specified), "{architecture:?} {code:02x?}");
+                // The two save different values for the flags, which can take a copy.
+                assert!(direct.ops.len() <= specified.ops.len() + 1, "{direct:?}\n{specified:?}");
+                compared += 1;
+            }
+        }
+    }
+    assert!(compared > 30_000, "{compared}");
+}

@@ -310,7 +310,14 @@ impl Machine {
     pub(crate) fn update_flags(&mut self, engine: &mut Engine<'_>) {
         let Some(id) = self.cpu.stale_flags.take() else { return };
         let lifted = engine.world.blocks.get(id);
-        for op in lifted.block.deferred.iter().flatten().skip(jit::run_deferred(self, engine, lifted)) {
+        for op in lifted
+            .block
+            .deferred
+            .as_deref()
+            .into_iter()
+            .flatten()
+            .skip(jit::run_deferred(self, engine, lifted))
+        {
             let finished = self.operate(engine, op).is_ok();
             debug_assert!(finished, "deferred operations only calculate");
         }

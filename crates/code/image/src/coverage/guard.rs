@@ -74,7 +74,7 @@ fn is_plain(outcomes: &[(u64, bool)]) -> bool {
 }
 
 fn operations(block: &Block) -> impl Iterator<Item = &Op> {
-    block.ops.iter().chain(block.deferred.iter().flatten())
+    block.ops.iter().chain(block.deferred.as_deref().into_iter().flatten())
 }
 
 /// Whether each step goes its distance when all that they read is `value`. `None` if they are no whole test.

@@ -1,6 +1,6 @@
 //! Conditional execution.
 
-use surely_ir::{Slot, Transfer};
+use surely_ir::Transfer;
 
 use super::Instruction;
 use super::form::Meaning;
@@ -9,6 +9,7 @@ use super::state::{ALWAYS, State};
 use crate::arm_family;
 use crate::graph::{Node, Value};
 use crate::pcode::{Flow, Result, Unsupported, require};
+use crate::registers::RegisterValues;
 
 impl Instruction<'_, '_> {
     /// Makes an instruction's writes conditional if that is all it does, and else gives it a block.
@@ -20,9 +21,11 @@ impl Instruction<'_, '_> {
         let (before, fields, first_node) = (self.code.registers.clone(), self.fields, self.code.graph.len());
         meaning(self)?;
         let graph = &self.code.graph;
-        let has_effect = graph.values().skip(first_node).any(|value| graph.node(value).has_effect());
+        let has_effect = graph.values().skip(first_node).any(|value| graph.has_effect(value));
         let plain_jump = match self.code.flow {
-            Flow::Go(Transfer::Jump, target) if self.code.registers == before => Some(graph.node(target)),
+            Flow::Go(Transfer::Jump, target) if self.code.registers.iter().eq(before.iter()) => {
+                Some(graph.node(target))
+            }
             _ => None,
         };
         match (self.code.flow, plain_jump) {
@@ -42,14 +45,12 @@ impl Instruction<'_, '_> {
         Ok(())
     }
 
-    fn select_writes(&mut self, holds: Value, before: Vec<Option<Value>>) {
+    fn select_writes(&mut self, holds: Value, before: RegisterValues) {
         let after = std::mem::replace(&mut self.code.registers, before);
-        for (new, slot) in after.into_iter().zip((0..).map(Slot)) {
-            if let Some(new) = new {
-                let old = self.code.get(slot);
-                let value = self.code.graph.select(holds, new, old);
-                self.code.set(slot, value);
-            }
+        for (slot, new) in after.iter() {
+            let old = self.code.get(slot);
+            let value = self.code.graph.select(holds, new, old);
+            self.code.set(slot, value);
         }
     }
 

@@ -84,7 +84,7 @@ impl InstructionSet for Arm {
         mode: Mode,
     ) -> std::result::Result<usize, Refusal> {
         // Only a block's last instruction can make the mode vary.
-        let changed = translator.registers[usize::from(MODE.0)];
+        let changed = translator.registers.get(MODE);
         let changed = changed.and_then(|value| translator.graph.as_constant(value));
         let state = State::new(changed.map_or(mode, |number| Mode(number as u32)));
         let (encoding, condition) = Encoding::read(&code[start..], state).ok_or(Refusal::Truncated)?;
@@ -101,7 +101,7 @@ impl InstructionSet for Arm {
             return Err(name.map_or(Refusal::Undecodable, |()| Refusal::Unsupported(encoding.length())));
         }
         let unchanged = translator.graph.constant(mode.0.into());
-        translator.registers[usize::from(MODE.0)].take_if(|value| *value == unchanged);
+        translator.registers.entry(MODE).take_if(|value| *value == unchanged);
         Ok(encoding.length())
     }
 }

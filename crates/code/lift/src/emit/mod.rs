@@ -2,7 +2,9 @@
 
 mod schedule;
 
-use surely_ir::{Block, Exit, Instruction, Operand, Slot, Transfer};
+use std::sync::Arc;
+
+use surely_ir::{Block, Exit, Instruction, Op, Operand, Slot, Transfer};
 
 use crate::graph::{Graph, Node, Value};
 use crate::pcode::{Flow, Translator};
@@ -13,6 +15,12 @@ use schedule::Schedule;
 pub struct Mark {
     pub distance: u16,
     pub first_node: usize,
+}
+
+/// Operations that give all the flags, and the values that they expect in the first deferred registers.
+pub struct Deferred {
+    pub ops: Arc<[Op]>,
+    pub saved: [Option<Value>; 2],
 }
 
 /// The values that some operations need, by index.
@@ -40,7 +48,7 @@ impl Needed {
         });
         for value in graph.values().take(end).rev() {
             if self.contains(value) && !is_given(value) {
-                graph.node(value).operands().for_each(|operand| self.0[operand.index()] = true);
+                graph.operands(value).iter().for_each(|operand| self.0[operand.index()] = true);
             }
         }
     }
@@ -59,66 +67,100 @@ impl Needed {
     }
 }
 
-/// The block, unless it needs more slots than a frame has.
-pub fn emit(translator: &Translator, marks: &[Mark], length: u16, flow: Flow) -> Option<Block> {
+/// The block, unless it needs more slots than a frame has. If its flags are `ready`, they replace the translator's.
+pub fn emit(
+    translator: &Translator,
+    marks: &[Mark],
+    length: u16,
+    flow: Flow,
+    ready: Option<Deferred>,
+) -> Option<Block> {
     let Translator { graph, file, .. } = translator;
     let first_scratch = file.registers.len();
-    let (mut flags, mut writes) = (Vec::with_capacity(8), Vec::with_capacity(16));
-    for (index, (value, register)) in translator.registers.iter().zip(&file.registers).enumerate() {
-        let slot = Slot(index as u8);
-        if let Some(value) =
-            value.filter(|value| !matches!(graph.node(*value), Node::Input(same) if same == slot))
-        {
-            if register.is_flag { &mut flags } else { &mut writes }.push((slot, value));
+    let (mut flags, mut writes) = (Vec::new(), Vec::with_capacity(16));
+    for (slot, value) in translator.registers.iter() {
+        if matches!(graph.node(value), Node::Input(same) if same == slot) {
+            continue;
+        }
+        if !file.get(slot).is_flag {
+            writes.push((slot, value));
+        } else if ready.is_none() {
+            flags.push((slot, value));
         }
     }
-    let writes_some_flags = (1..file.flags).contains(&flags.len());
+    let mut deferred = ready.map(|Deferred { ops, saved }| {
+        writes.extend(
+            file.deferred.clone().map(Slot).zip(saved).filter_map(|(slot, value)| Some((slot, value?))),
+        );
+        ops
+    });
+    let mut needs_flags = (1..file.flags).contains(&flags.len());
     let decider = match flow {
         Flow::Go(_, target) if !matches!(graph.node(target), Node::Here(_)) => Some(target),
         Flow::Branch(condition, _) => Some(condition),
         _ => None,
     };
-    let effects = graph.values().filter(|value| graph.node(*value).has_effect());
+    let effects = graph.values().filter(|value| graph.has_effect(*value));
     let mut needed =
         Needed::new(graph, effects.chain(decider).chain(writes.iter().map(|write| write.1)), |_| false);
-    let mut deferred = None;
     if !flags.is_empty() {
         let (saved, later) = split_flags(graph, &flags, &needed, file.deferred.len());
         let saved: Vec<_> = file.deferred.clone().map(Slot).zip(saved).collect();
         writes.extend(&saved);
         needed.extend(graph, saved.iter().map(|write| write.1), |_| false);
-        let mut schedule = Schedule::new(graph, first_scratch, &saved, &later, flags, None);
-        schedule.run(&later)?;
-        deferred = Some(schedule.finish()?.0);
+        deferred = Some(flag_ops(translator, &saved, &later, flags)?);
     }
 
-    let mut inputs = Vec::with_capacity(16);
-    let mut values = needed.variables(graph);
-    values.retain(|value| match graph.node(*value) {
-        Node::Input(slot) => {
-            inputs.push((slot, *value));
-            false
+    let (mut inputs, mut values) = (Vec::with_capacity(16), Vec::with_capacity(graph.len()));
+    for value in graph.values().filter(|value| needed.contains(*value)) {
+        match graph.node(value) {
+            Node::Constant(_) => {}
+            Node::Input(slot) => {
+                needs_flags |= file.get(slot).is_flag;
+                inputs.push((slot, value));
+            }
+            _ => values.push(value),
         }
-        _ => true,
-    });
+    }
     let mut schedule = Schedule::new(graph, first_scratch, &inputs, &values, writes, decider);
     let mut rest = &values[..];
     let mut instructions = Vec::with_capacity(marks.len());
     for mark in marks {
         schedule.run(rest.split_off(..rest.partition_point(|value| value.index() < mark.first_node))?)?;
-        instructions.push(Instruction { distance: mark.distance, first_op: schedule.len() as u16 });
+        instructions.push(Instruction { distance: mark.distance, first_op: schedule.ops().len() as u16 });
     }
     schedule.run(rest)?;
-    let (ops, decider) = schedule.finish()?;
+    let decider = schedule.finish()?;
 
     Some(Block {
-        needs_flags: writes_some_flags || inputs.iter().any(|(slot, _)| file.get(*slot).is_flag),
-        ops,
+        needs_flags,
+        ops: schedule.ops().into(),
         deferred,
         exit: exit(graph, flow, decider, length.into()),
         length,
         instructions: instructions.into(),
     })
+}
+
+/// The operations that give `flags` their values, which follow from the deferred registers alone.
+pub fn emit_flags(translator: &Translator, flags: Vec<(Slot, Value)>) -> Option<Arc<[Op]>> {
+    let graph = &translator.graph;
+    let mut later = Needed::new(graph, flags.iter().map(|flag| flag.1), |_| false).variables(graph);
+    let saved: Vec<_> = translator.registers.iter().collect();
+    later.retain(|value| !matches!(graph.node(*value), Node::Input(_)));
+    flag_ops(translator, &saved, &later, flags)
+}
+
+fn flag_ops(
+    Translator { graph, file, .. }: &Translator,
+    saved: &[(Slot, Value)],
+    later: &[Value],
+    flags: Vec<(Slot, Value)>,
+) -> Option<Arc<[Op]>> {
+    let mut schedule = Schedule::new(graph, file.registers.len(), saved, later, flags, None);
+    schedule.run(later)?;
+    schedule.finish()?;
+    Some(schedule.ops().into())
 }
 
 /// The values that a block saves for its flags, at most `limit`, and those that it leaves for later.
@@ -137,8 +179,8 @@ fn split_flags(
     let must_save = |value: &mut Value| match graph.node(*value) {
         _ if !is_at_hand(*value) => false,
         Node::Input(_) | Node::Here(_) | Node::Load { .. } | Node::Draw(..) | Node::Float(..) => true,
-        node => {
-            node.operands().any(|operand| !needed.contains(operand) && graph.as_constant(operand).is_none())
+        _ => {
+            graph.operands(*value).iter().any(|it| !needed.contains(*it) && graph.as_constant(*it).is_none())
         }
     };
     let mut later = needed.variables(graph);

@@ -58,10 +58,14 @@ impl<'a> Schedule<'a> {
             status[value.index()].copies += 1;
             status[value.index()].readers += 1;
         }
-        let operands = values.iter().flat_map(|value| graph.node(*value).operands());
-        operands.chain(result).for_each(|value| status[value.index()].readers += 1);
-        let last_leave =
-            values.iter().copied().rfind(|value| matches!(graph.node(*value), Node::LeaveIf(..)));
+        let mut last_leave = None;
+        for &value in values {
+            graph.operands(value).iter().for_each(|operand| status[operand.index()].readers += 1);
+            if let Node::LeaveIf(..) = graph.node(value) {
+                last_leave = Some(value);
+            }
+        }
+        result.iter().for_each(|value| status[value.index()].readers += 1);
         let ops = Vec::with_capacity(values.len() + writes.len());
         Self {
             graph,
@@ -76,16 +80,16 @@ impl<'a> Schedule<'a> {
         }
     }
 
-    pub fn len(&self) -> usize {
-        self.ops.len()
+    pub fn ops(&self) -> &[Op] {
+        &self.ops
     }
 
     pub fn run(&mut self, values: &[Value]) -> Option<()> {
         values.iter().try_for_each(|value| self.compute(*value, true))
     }
 
-    /// The operations, and where they leave the result.
-    pub fn finish(mut self) -> Option<(Box<[Op]>, Operand)> {
+    /// Makes the writes that are left, and tells where the result is.
+    pub fn finish(&mut self) -> Option<Operand> {
         for value in std::mem::take(&mut self.postponed) {
             self.compute(value, false)?;
         }
@@ -100,12 +104,12 @@ impl<'a> Schedule<'a> {
             self.free(register);
             self.copy_to_free_registers();
         }
-        let result = self.operand(self.result.unwrap_or(Value::ZERO))?;
-        Some((self.ops.into(), result))
+        self.operand(self.result.unwrap_or(Value::ZERO))
     }
 
     fn compute(&mut self, value: Value, may_postpone: bool) -> Option<()> {
-        let (node, status) = (self.graph.node(value), self.status[value.index()]);
+        let (graph, status) = (self.graph, self.status[value.index()]);
+        let (node, inputs) = (graph.node(value), graph.operands(value));
         let mut write = None;
         if status.copies > 0 && self.last_leave < Some(value) {
             write = self.direct_write(value);
@@ -113,26 +117,29 @@ impl<'a> Schedule<'a> {
                 self.copy_to_free_registers();
                 write = self.direct_write(value);
             }
-            if write.is_none() && may_postpone && status.readers == status.copies.into() && !node.has_effect()
+            if write.is_none()
+                && may_postpone
+                && status.readers == status.copies.into()
+                && !graph.has_effect(value)
             {
                 self.postponed.push(value);
                 return Some(());
             }
         }
         let mut operands = [Operand::Constant(0); OPERANDS];
-        for (operand, value) in operands.iter_mut().zip(node.operands()) {
-            *operand = self.operand(value)?;
+        for (operand, value) in operands.iter_mut().zip(inputs) {
+            *operand = self.operand(*value)?;
         }
         let mut slots = [Slot(0); OPERANDS];
         if let Node::DivideWide { .. } | Node::Float(..) = node {
-            slots = self.in_slots(&operands[..node.operands().count()])?;
+            slots = self.in_slots(&operands[..inputs.len()])?;
         }
-        node.operands().for_each(|operand| self.release(operand));
+        inputs.iter().for_each(|operand| self.release(*operand));
         let to = match write {
             Some(index) => self.writes.swap_remove(index).0,
             None => self.take_scratch()?,
         };
-        self.ops.push(instantiate(node, to, operands, slots)?);
+        self.ops.push(instantiate(node, to, &operands, slots)?);
         self.status[value.index()].slot = Some(to);
         if write.is_some() {
             self.settle(value, to);
@@ -144,7 +151,7 @@ impl<'a> Schedule<'a> {
 
     /// The index of a write of `value` whose register is free, or will be once the operands are read.
     fn direct_write(&self, value: Value) -> Option<usize> {
-        let operands = self.graph.node(value).operands();
+        let operands = self.graph.operands(value).iter().copied();
         let is_last_read = |register: Slot, operand: Value| {
             let status = self.status[operand.index()];
             status.slot == Some(register)
@@ -234,7 +241,7 @@ impl<'a> Schedule<'a> {
 fn instantiate(
     node: Node,
     to: Slot,
-    [a, b, c, ..]: [Operand; OPERANDS],
+    &[a, b, c, ..]: &[Operand; OPERANDS],
     slots: [Slot; OPERANDS],
 ) -> Option<Op> {
     Some(match node {

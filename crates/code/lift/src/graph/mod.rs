@@ -5,7 +5,6 @@ mod checksum;
 mod float;
 mod simplify;
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
 use surely_ir::float::{Operation, Part};
 use surely_ir::{BinaryOp, Draw, Fault, Slot, UnaryOp, Width, mask, sign_extend};
 
@@ -25,7 +24,7 @@ impl Value {
 }
 
 /// An [`Op`](surely_ir::Op) on values, or a value that needs none.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Node {
     Constant(u64),
     /// What a register held when the block began.
@@ -79,29 +78,30 @@ pub enum Node {
 }
 
 impl Node {
-    #[inline]
-    pub fn operands(self) -> impl Iterator<Item = Value> + Clone {
-        let (values, count) = match self {
-            Self::Constant(_) | Self::Input(_) | Self::Here(_) | Self::Draw(..) => ([Value::ZERO; 6], 0),
+    /// Its first three operands, and how many it has.
+    #[inline(always)]
+    fn operands(self) -> ([Value; 3], u8) {
+        let none = Value::ZERO;
+        match self {
+            Self::Constant(_) | Self::Input(_) | Self::Here(_) | Self::Draw(..) => ([none; 3], 0),
             Self::Unary(_, _, a)
             | Self::Extract { from: a, .. }
             | Self::SignExtend { from: a, .. }
             | Self::Load { address: a, .. }
             | Self::FaultIf(a, _)
             | Self::UnsupportedIf(a, _)
-            | Self::LeaveIf(a, _) => ([a; 6], 1),
+            | Self::LeaveIf(a, _) => ([a, none, none], 1),
             Self::Binary(_, _, a, b)
             | Self::Concat { high: a, low: b, .. }
-            | Self::Store { from: a, address: b, .. } => ([a, b, b, b, b, b], 2),
+            | Self::Store { from: a, address: b, .. } => ([a, b, none], 2),
             Self::Select { condition: a, then: b, otherwise: c, .. }
-            | Self::DivideWide { high: a, low: b, divisor: c } => ([a, b, c, c, c, c], 3),
-            Self::Float(operation, part, inputs) => (inputs, operation.inputs(part)),
-        };
-        values.into_iter().take(count)
+            | Self::DivideWide { high: a, low: b, divisor: c } => ([a, b, c], 3),
+            Self::Float(operation, part, [a, b, c, ..]) => ([a, b, c], operation.inputs(part) as u8),
+        }
     }
 
-    /// Whether it must run, and in its turn, even if nothing uses its result.
-    pub fn has_effect(self) -> bool {
+    #[inline(always)]
+    fn has_effect(self) -> bool {
         match self {
             Self::Load { .. } | Self::Store { .. } | Self::FaultIf(..) | Self::LeaveIf(..) => true,
             Self::UnsupportedIf(..) | Self::Float(_, Part::Status, _) => true,
@@ -109,41 +109,93 @@ impl Node {
             _ => false,
         }
     }
+
+    /// Equal nodes have the same.
+    #[inline(always)]
+    fn bucket(self) -> u8 {
+        let ([a, b, _], _) = self.operands();
+        let detail = match self {
+            Self::Constant(number) => number,
+            Self::Input(slot) => !u64::from(slot.0) << 20,
+            Self::Here(distance) => !distance as u64,
+            Self::Binary(op, ..) => op as u64,
+            Self::Extract { low, .. } => low.into(),
+            _ => 0,
+        };
+        // Fibonacci hashing.
+        let key = detail ^ u64::from(a.0) << 8 ^ u64::from(b.0) << 24;
+        (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as u8
+    }
+}
+
+/// A node, with what each pass over the graph would otherwise have to work out.
+struct Entry {
+    node: Node,
+    /// The bits that its result can have set.
+    possible: u64,
+    operands: [Value; 3],
+    operand_count: u8,
+    has_effect: bool,
+    /// The numbered node before it in its bucket, or zero.
+    previous: Value,
 }
 
 /// The nodes of one block. Its constructors simplify as they go.
 pub struct Graph {
     pub address_width: Width,
-    /// Each with the bits that its result can have set.
-    nodes: Vec<(Node, u64)>,
-    numbered: FxHashMap<Node, Value>,
+    entries: Vec<Entry>,
+    /// The last numbered node of each bucket, or zero. Most blocks have so few nodes that a general hash
+    /// table would cost more than all the rest.
+    buckets: [Value; 256],
 }
 
 impl Graph {
     pub fn new(address_width: Width) -> Self {
-        let mut nodes = Vec::with_capacity(128);
-        nodes.extend([(Node::Constant(0), 0), (Node::Constant(1), 1)]);
-        Self { address_width, nodes, numbered: FxHashMap::with_capacity_and_hasher(112, FxBuildHasher) }
+        let mut graph = Self { address_width, entries: Vec::with_capacity(128), buckets: [Value::ZERO; 256] };
+        graph.push(Node::Constant(0), 0);
+        graph.push(Node::Constant(1), 1);
+        graph
     }
 
     pub fn len(&self) -> usize {
-        self.nodes.len()
+        self.entries.len()
     }
 
     pub fn values(&self) -> impl DoubleEndedIterator<Item = Value> + ExactSizeIterator + use<> {
-        (0..self.nodes.len() as u32).map(Value)
+        (0..self.entries.len() as u32).map(Value)
     }
 
     /// Forgets the nodes from `length` on.
     pub fn truncate(&mut self, length: usize) {
-        self.nodes.truncate(length);
-        self.numbered.retain(|_, value| value.index() < length);
+        for last in &mut self.buckets {
+            while last.index() >= length {
+                *last = self.entries[last.index()].previous;
+            }
+        }
+        self.entries.truncate(length);
     }
 
+    #[inline]
     pub fn node(&self, value: Value) -> Node {
-        self.nodes[value.index()].0
+        self.entries[value.index()].node
     }
 
+    #[inline]
+    pub fn operands(&self, value: Value) -> &[Value] {
+        let entry = &self.entries[value.index()];
+        match &entry.node {
+            Node::Float(_, _, inputs) => &inputs[..entry.operand_count.into()],
+            _ => &entry.operands[..entry.operand_count.into()],
+        }
+    }
+
+    /// Whether a node must run, and in its turn, even if nothing uses its result.
+    #[inline]
+    pub fn has_effect(&self, value: Value) -> bool {
+        self.entries[value.index()].has_effect
+    }
+
+    #[inline]
     pub fn as_constant(&self, value: Value) -> Option<u64> {
         match self.node(value) {
             Node::Constant(number) => Some(number),
@@ -151,28 +203,42 @@ impl Graph {
         }
     }
 
+    #[inline]
     fn possible(&self, value: Value) -> u64 {
-        self.nodes[value.index()].1
+        self.entries[value.index()].possible
     }
 
+    #[inline]
     fn fits(&self, value: Value, width: Width) -> bool {
         self.possible(value) <= mask(width)
     }
 
+    #[inline(always)]
     fn push(&mut self, node: Node, possible: u64) -> Value {
-        self.nodes.push((node, possible));
-        Value(self.nodes.len() as u32 - 1)
+        let (value, (operands, operand_count)) = (Value(self.entries.len() as u32), node.operands());
+        let (has_effect, previous) = (node.has_effect(), Value::ZERO);
+        self.entries.push(Entry { node, possible, operands, operand_count, has_effect, previous });
+        value
     }
 
     /// The one value of a node that need not run twice.
+    #[inline(always)]
     fn number(&mut self, node: Node, possible: u64) -> Value {
         if possible == 0 {
             return Value::ZERO;
         }
-        *self.numbered.entry(node).or_insert_with(|| {
-            self.nodes.push((node, possible));
-            Value(self.nodes.len() as u32 - 1)
-        })
+        let bucket = usize::from(node.bucket());
+        let mut value = self.buckets[bucket];
+        while value != Value::ZERO {
+            let entry = &self.entries[value.index()];
+            if entry.node == node {
+                return value;
+            }
+            value = entry.previous;
+        }
+        value = self.push(node, possible);
+        self.entries[value.index()].previous = std::mem::replace(&mut self.buckets[bucket], value);
+        value
     }
 
     pub fn constant(&mut self, number: u64) -> Value {

@@ -9,10 +9,10 @@ mod flow;
 mod storage;
 mod wide;
 
-use surely_ir::{Fault, Transfer};
+use surely_ir::{BinaryOp, Fault, Transfer, Width};
 
 use crate::graph::{Graph, Value};
-use crate::registers::RegisterFile;
+use crate::registers::{RegisterFile, RegisterValues};
 use crate::sleigh::{Decoded, NodeId, Operation, Space, Specification};
 pub use float::FloatUnit;
 use flow::Control;
@@ -50,6 +50,14 @@ pub struct Sum {
     pub result: Value,
 }
 
+/// An operation from which all the flags follow. Most are never read, so each is built only when it is.
+#[derive(Clone, Copy)]
+pub struct FlagOperation {
+    pub op: BinaryOp,
+    pub width: Width,
+    pub operands: [Value; 2],
+}
+
 /// How to read one instruction's p-code, where architectures differ.
 #[derive(Clone, Copy, Default)]
 pub struct Options {
@@ -66,8 +74,9 @@ pub struct Translator<'a> {
     pub graph: Graph,
     pub decoded: Decoded,
     pub file: &'a RegisterFile,
-    /// By slot: the registers that the block has read or written.
-    pub registers: Vec<Option<Value>>,
+    pub registers: RegisterValues,
+    /// If present, it is what the flags describe, whatever `registers` has for them.
+    pub last_operation: Option<FlagOperation>,
     /// The distance from the block's start to the instruction's.
     start: i64,
     pub options: Options,
@@ -83,13 +92,14 @@ impl<'a> Translator<'a> {
             graph,
             decoded: Decoded::new(specification),
             file,
-            registers: vec![None; file.registers.len()],
+            registers: RegisterValues::new(),
+            last_operation: None,
             start: 0,
             options: Options::default(),
             flow: Flow::Next,
             sums: Vec::new(),
             control: Control::default(),
-            scratch: Scratch::new(),
+            scratch: Scratch::default(),
         }
     }
 

@@ -38,6 +38,15 @@ impl Place {
         Self { location: Location::Memory { address, extent: size, skip: 0 }, size }
     }
 
+    /// At an offset in the specification's register space.
+    pub fn in_registers(offset: u32, size: u8) -> Self {
+        Self { location: Location::Register(offset), size }
+    }
+
+    pub fn value(value: Value, size: u8) -> Self {
+        Self { location: Location::Value(value), size }
+    }
+
     pub fn width(self) -> Width {
         8 * self.size
     }
@@ -72,6 +81,7 @@ impl Place {
 }
 
 /// What lasts for one instruction.
+#[derive(Default)]
 pub(super) struct Scratch {
     /// Each has eight bytes, and goes by its offset divided by eight.
     temporaries: Vec<(u32, Value)>,
@@ -82,10 +92,6 @@ pub(super) struct Scratch {
 }
 
 impl Scratch {
-    pub fn new() -> Self {
-        Self { temporaries: Vec::with_capacity(16), memory: Vec::new(), pointers: Vec::new() }
-    }
-
     pub fn clear(&mut self) {
         self.temporaries.clear();
         self.memory.clear();
@@ -99,12 +105,11 @@ impl Scratch {
 
 impl Translator<'_> {
     pub fn get(&mut self, slot: Slot) -> Value {
-        let width = self.file.get(slot).width;
-        *self.registers[usize::from(slot.0)].get_or_insert_with(|| self.graph.input(slot, width))
+        *self.registers.entry(slot).get_or_insert_with(|| self.graph.input(slot, self.file.get(slot).width))
     }
 
     pub fn set(&mut self, slot: Slot, value: Value) {
-        self.registers[usize::from(slot.0)] = Some(self.graph.extract(value, 0, self.file.get(slot).width));
+        *self.registers.entry(slot) = Some(self.graph.extract(value, 0, self.file.get(slot).width));
     }
 
     /// Writes `size` bytes of a register, `skip` bytes in.

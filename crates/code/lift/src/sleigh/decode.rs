@@ -39,7 +39,7 @@ pub struct Decoded {
 
 impl Decoded {
     pub fn new(specification: Specification) -> Self {
-        Self { specification, bytes: 0, context: 0, nodes: Vec::with_capacity(32) }
+        Self { specification, bytes: 0, context: 0, nodes: Vec::new() }
     }
 
     /// Decodes the start of `code`, as if zeros followed it, and gives the instruction's length.
@@ -50,6 +50,7 @@ impl Decoded {
         self.bytes = u128::from_be_bytes(bytes);
         self.context = context;
         self.nodes.clear();
+        self.nodes.reserve(32);
         self.nodes.push(Node::default());
         self.expand(NodeId::ROOT, 0, 0)?;
         Some(self.length() as usize).filter(|length| (1..=bytes.len()).contains(length))

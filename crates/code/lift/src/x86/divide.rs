@@ -19,7 +19,7 @@ struct Division {
 
 impl Instruction<'_, '_> {
     pub fn divide(&mut self, sign: Sign) -> Result {
-        let source = self.code.operand(0)?;
+        let source = self.operand(0)?;
         let (divisor, width) = (self.code.read(source)?, source.width());
         let halves = [(RAX, 0), if width == 8 { (RAX, 1) } else { (RDX, 0) }];
         let [low, high] = halves.map(|(slot, skip)| {

@@ -3,8 +3,9 @@
 use surely_ir::{BinaryOp, Draw, Fault, Slot, UnaryOp, Width};
 
 use super::Instruction;
+use super::deferred::{build_flags, flag_of};
 use super::registers::RSP;
-use crate::graph::Value;
+use crate::graph::{Graph, Value};
 use crate::pcode::{Place, Result, Sum};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -30,12 +31,24 @@ const ALWAYS_SET: u64 = 1 << 1 | 1 << 9;
 /// Nested task and identification.
 const OTHER_FLAGS: u64 = 1 << 14 | 1 << 21;
 
+/// Whether the low byte has an even number of ones.
+pub fn parity(graph: &mut Graph, result: Value) -> Value {
+    let low = graph.extract(result, 0, 8);
+    let ones = graph.unary(UnaryOp::CountOnes, 8, low);
+    let is_odd = graph.bit(ones, 0);
+    graph.not(is_odd)
+}
+
 impl Instruction<'_, '_> {
     pub fn flag(&mut self, flag: Flag) -> Value {
-        self.code.get(self.layout.flags[flag as usize])
+        match self.code.last_operation {
+            Some(operation) => flag_of(operation, flag, &mut self.code.graph),
+            None => self.code.get(self.layout.flags[flag as usize]),
+        }
     }
 
     pub fn set_flag(&mut self, flag: Flag, value: Value) {
+        build_flags(self.code, self.layout);
         self.code.set(self.layout.flags[flag as usize], value);
     }
 
@@ -53,11 +66,8 @@ impl Instruction<'_, '_> {
     /// The flags that describe a result.
     pub fn result_flags(&mut self, result: Value, width: Width) -> [(Flag, Value); 3] {
         let graph = &mut self.code.graph;
-        let low = graph.extract(result, 0, 8);
-        let ones = graph.unary(UnaryOp::CountOnes, 8, low);
-        let is_odd = graph.bit(ones, 0);
         [
-            (Parity, graph.not(is_odd)),
+            (Parity, parity(graph, result)),
             (Zero, graph.is_zero(result, width)),
             (Sign, graph.is_negative(result, width)),
         ]

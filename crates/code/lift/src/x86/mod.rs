@@ -3,6 +3,8 @@
 mod aes;
 mod cpu;
 mod decimal;
+mod deferred;
+mod direct;
 mod divide;
 mod environment;
 mod extensions;
@@ -25,11 +27,14 @@ mod xsave;
 use surely_ir::{Block, Fault, Mode, Processor, Register, Slot, Width};
 
 use crate::block::{self, InstructionSet, Refusal};
+use crate::emit::Deferred;
 use crate::graph::Graph;
 use crate::pcode::{self, Flow, Options, Place, Translator, Unsupported, require};
 use crate::registers::RegisterFile;
 use crate::sleigh::Specification;
 pub use cpu::{CPUID_SLOTS, Cpu, Leaf, Level, has_subleaves};
+use deferred::FlagRoutines;
+use direct::Form;
 pub use features::Feature;
 use features::Features;
 use prefixes::Prefixes;
@@ -51,6 +56,7 @@ pub struct X86 {
     features: Features,
     /// `XCR0`.
     enabled_state: u64,
+    flag_routines: FlagRoutines,
 }
 
 /// One instruction on its way into a block.
@@ -60,13 +66,15 @@ struct Instruction<'a, 'block> {
     layout: &'a Layout,
     prefixes: Prefixes,
     bytes: &'a [u8],
-    /// What takes the place of its first two operands, if it is the twin of one with a VEX prefix.
-    twin_operands: Option<[Place; 2]>,
+    /// Its first two operands, unless they are the specification's.
+    operands: Option<[Place; 2]>,
+    /// Whether it stands in for half of one with a VEX prefix.
+    is_twin: bool,
 }
 
 impl<'a, 'block> Instruction<'a, 'block> {
     fn new(cpu: &'a X86, code: &'a mut Translator<'block>, prefixes: Prefixes, bytes: &'a [u8]) -> Self {
-        Self { cpu, code, layout: &cpu.layout, prefixes, bytes, twin_operands: None }
+        Self { cpu, code, layout: &cpu.layout, prefixes, bytes, operands: None, is_twin: false }
     }
 }
 
@@ -87,6 +95,7 @@ impl X86 {
             layout,
             features,
             enabled_state,
+            flag_routines: FlagRoutines::default(),
         }
     }
 
@@ -151,6 +160,13 @@ impl InstructionSet for X86 {
     ) -> Result<usize, Refusal> {
         let code = &code[start..code.len().min(start + MAX_LENGTH)];
         let prefixes = Prefixes::scan(code, self.layout.is_64_bit());
+        if let Some(form) = Form::decode(code, &prefixes, self.layout.width) {
+            translator.reset(start, Options::default());
+            let (length, end) = (form.length, (start + form.length) as i64);
+            let outcome = Instruction::new(self, translator, prefixes, &code[..length]).perform(&form, end);
+            return outcome.map(|()| length).map_err(|_| Refusal::Undecodable);
+        }
+        deferred::build_flags(translator, &self.layout);
         // In 32-bit code these are older instructions, unless those would have no operand in memory.
         if matches!(prefixes.opcode, Some(0xc4 | 0xc5 | EVEX))
             && (self.layout.is_64_bit() || prefixes.operands >= Some(0xc0))
@@ -178,6 +194,11 @@ impl InstructionSet for X86 {
             translator.begin(start + skipped, options)?;
             Instruction::new(self, translator, prefixes, bytes).translate()
         })
+    }
+
+    fn defer(&self, translator: &Translator) -> Option<Deferred> {
+        let operation = translator.last_operation?;
+        Some(self.flag_routines.defer(operation, &translator.graph, self))
     }
 }
 

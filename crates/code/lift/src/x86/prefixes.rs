@@ -1,6 +1,7 @@
 //! The prefixes of an instruction, for the cases in which the specification misreads them.
 
-const CS: u8 = 0x2e;
+pub const CS: u8 = 0x2e;
+pub const DS: u8 = 0x3e;
 pub const FS: u8 = 0x64;
 pub const GS: u8 = 0x65;
 
@@ -16,10 +17,9 @@ pub struct Prefixes {
     /// Whether operands have 16 bits, unless the prefix is part of the opcode.
     pub short_operands: bool,
     short_addresses: bool,
-    /// Whether a register in the opcode is one of the upper eight.
-    pub extends_register: bool,
-    /// `REX.W`.
-    pub is_wide: bool,
+    is_locked: bool,
+    /// Zero if there is none.
+    pub rex: u8,
     /// The byte after the prefixes, if the code goes that far.
     pub opcode: Option<u8>,
     /// How many bytes come before that.
@@ -29,34 +29,51 @@ pub struct Prefixes {
 }
 
 impl Prefixes {
+    #[inline]
     pub fn scan(code: &[u8], is_64_bit: bool) -> Self {
-        let mut prefixes = Self::default();
         let redundant = code.iter().take_while(|byte| **byte == 0x66).count().saturating_sub(1);
-        let mut bytes = code[redundant..].iter().copied().peekable();
-        while let Some(byte) = bytes.peek().copied() {
+        let mut prefixes = Self { redundant, length: redundant, ..Self::default() };
+        while let Some(&byte) = code.get(prefixes.length) {
             prefixes.conflict |= match byte {
-                0x26 | CS | 0x36 | 0x3e | FS | GS => {
+                0x26 | CS | 0x36 | DS | FS | GS => {
                     prefixes.segment.replace(byte).is_some_and(|old| old != byte)
                 }
                 0xf2 | 0xf3 => prefixes.repeat.replace(byte).is_some(),
                 0x66 => std::mem::replace(&mut prefixes.has_size_prefix, true),
                 0x67 => std::mem::replace(&mut prefixes.short_addresses, true),
-                0xf0 => false,
+                0xf0 => {
+                    prefixes.is_locked = true;
+                    false
+                }
                 _ => break,
             };
-            bytes.next();
+            prefixes.length += 1;
         }
-        let rex = bytes.next_if(|byte| is_64_bit && byte >> 4 == 4).unwrap_or(0);
-        prefixes.short_operands = prefixes.has_size_prefix && rex & 8 == 0;
-        prefixes.extends_register = rex & 1 != 0;
-        prefixes.is_wide = rex & 8 != 0;
+        let rex = code.get(prefixes.length).copied().filter(|byte| is_64_bit && byte >> 4 == 4).unwrap_or(0);
+        let length = prefixes.length + usize::from(rex != 0);
         Self {
-            redundant,
-            length: code.len() - bytes.len(),
-            opcode: bytes.next(),
-            operands: bytes.next(),
+            short_operands: prefixes.has_size_prefix && rex & 8 == 0,
+            rex,
+            length,
+            opcode: code.get(length).copied(),
+            operands: code.get(length + 1).copied(),
             ..prefixes
         }
+    }
+
+    /// Whether a register in the opcode is one of the upper eight.
+    pub fn extends_register(&self) -> bool {
+        self.rex & 1 != 0
+    }
+
+    /// `REX.W`.
+    pub fn is_wide(&self) -> bool {
+        self.rex & 8 != 0
+    }
+
+    /// Whether they at most choose a size, a segment or an opcode.
+    pub fn are_plain(&self) -> bool {
+        !(self.conflict || self.short_addresses || self.is_locked)
     }
 
     /// Whether there is at most a segment, through which the code may write.
@@ -97,7 +114,7 @@ impl Prefixes {
         // AMD's processors read these prefixes otherwise than Intel's.
         let varies_by_vendor = self.repeat.is_some()
             && (matches!(self.opcode, Some(0xe0 | 0xe1))
-                || self.opcode == Some(0x90) && self.extends_register);
+                || self.opcode == Some(0x90) && self.extends_register());
         self.conflict
             || varies_by_vendor
             || (self.short_addresses && !handles_short_addresses())

@@ -15,6 +15,7 @@ pub const RCX: Slot = Slot(1);
 pub const RDX: Slot = Slot(2);
 pub const RBX: Slot = Slot(3);
 pub const RSP: Slot = Slot(4);
+pub const RBP: Slot = Slot(5);
 pub const RSI: Slot = Slot(6);
 pub const R11: Slot = Slot(11);
 

@@ -30,7 +30,7 @@ impl Instruction<'_, '_> {
             // Told by their opcodes, since they share mnemonics with other instructions.
             Some(0xa4..=0xa7 | 0xaa..=0xaf) => self.string(),
             // Not the exchange that it seems, which would clear the top of `rax`.
-            Some(0x90) if !self.prefixes.extends_register || self.prefixes.repeat == Some(0xf3) => Ok(()),
+            Some(0x90) if !self.prefixes.extends_register() || self.prefixes.repeat == Some(0xf3) => Ok(()),
             Some(0x8c) => self.store_segment(),
             Some(0x8e) => self.load_segment(),
             _ => self.general(mnemonic),
@@ -138,7 +138,7 @@ impl Instruction<'_, '_> {
         }
     }
 
-    fn vector(&mut self, mnemonic: &[u8]) -> Result {
+    pub fn vector(&mut self, mnemonic: &[u8]) -> Result {
         match mnemonic {
             b"movaps" | b"movapd" | b"movdqa" | b"movntps" | b"movntpd" | b"movntdq" | b"movntdqa"
             | b"movntq" => self.move_whole(),

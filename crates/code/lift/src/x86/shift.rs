@@ -4,7 +4,8 @@ use surely_ir::BinaryOp::{self, *};
 use surely_ir::Width;
 
 use super::Instruction;
-use super::flags::Flag::*;
+use super::deferred::build_flags;
+use super::flags::{self, Flag::*};
 use crate::graph::{Graph, Value};
 use crate::pcode::Result;
 
@@ -32,7 +33,7 @@ struct Movement {
 impl Instruction<'_, '_> {
     pub fn shift(&mut self, kind: Shift) -> Result {
         let is_double = matches!(kind, Shift::DoubleLeft | Shift::DoubleRight);
-        let (target, count) = (self.code.operand(0)?, self.code.operand(if is_double { 2 } else { 1 })?);
+        let (target, count) = (self.operand(0)?, self.operand(if is_double { 2 } else { 1 })?);
         let (value, width, count) = (self.code.read(target)?, target.width(), self.code.read(count)?);
         let count = self.code.graph.extract(count, 0, 8);
         let count = self.code.graph.with_constant(And, 8, count, if width == 64 { 63 } else { 31 });
@@ -62,6 +63,10 @@ impl Instruction<'_, '_> {
             flags.push((Adjust, self.undefined(1)));
         }
         let stays = self.code.graph.is_zero(count, 8);
+        if stays == Value::ZERO && flags.len() == flags::ALL.len() {
+            self.code.last_operation = None;
+        }
+        build_flags(self.code, self.layout);
         for (flag, new) in flags {
             let old = self.flag(flag);
             let value = self.code.graph.select(stays, old, new);

@@ -26,7 +26,7 @@ impl Instruction<'_, '_> {
     /// An instruction of the two-byte map, by its second byte. Its prefix gives the shape.
     pub fn sse(&mut self, opcode: u8) -> Result {
         use Format::{Double, Single};
-        self.code.options.aligned = self.twin_operands.is_none();
+        self.code.options.aligned = !self.is_twin;
         let (format, count) = match (self.prefixes.repeat, self.prefixes.has_size_prefix) {
             (Some(0xf3), _) => (Single, 1),
             (Some(_), _) => (Double, 1),
@@ -159,7 +159,7 @@ impl Instruction<'_, '_> {
     fn compare_to_masks(&mut self, shape: Shape) -> Result {
         use Order::*;
         // AVX adds two bits: one turns the answer for NaNs round, and one whether a quiet NaN is invalid.
-        let predicate = self.last_byte() & if self.twin_operands.is_some() { 31 } else { 7 };
+        let predicate = self.last_byte() & if self.is_twin { 31 } else { 7 };
         let orders: &[_] = match predicate & 11 {
             0 => &[Equal],
             1 => &[Less],

@@ -78,7 +78,7 @@ impl Instruction<'_, '_> {
     pub fn read_processor(&mut self) -> Result {
         require(self.bytes.get(self.prefixes.length + 2) >= Some(&0xc0))?;
         // The specification overlooks the prefix that extends the register's number.
-        let target = Slot(u8::from(self.prefixes.extends_register) << 3 | self.last_byte() & 7);
+        let target = Slot(u8::from(self.prefixes.extends_register()) << 3 | self.last_byte() & 7);
         let processor = self.code.graph.draw(Draw::Core, 32);
         self.code.set(target, processor);
         Ok(())

@@ -120,7 +120,7 @@ impl Instruction<'_, '_> {
     fn text(&mut self, position: u32, width: Width, length: Option<Slot>) -> Result<Text> {
         let (_, lanes) = self.vector_operand(position)?;
         let (length, length_width) =
-            (length.map(|slot| self.code.get(slot)), if self.prefixes.is_wide { 64 } else { 32 });
+            (length.map(|slot| self.code.get(slot)), if self.prefixes.is_wide() { 64 } else { 32 });
         let graph = &mut self.code.graph;
         let length = length.map(|whole| {
             let length = graph.extract(whole, 0, length_width);

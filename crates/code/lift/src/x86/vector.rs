@@ -78,7 +78,7 @@ pub fn distance(graph: &mut Graph, left: &[Value], right: &[Value]) -> Value {
 
 impl Instruction<'_, '_> {
     pub fn operand(&mut self, position: u32) -> Result<Place> {
-        match self.twin_operands {
+        match self.operands {
             Some(operands) => Ok(operands[position as usize]),
             None => self.code.operand(position),
         }

@@ -1,5 +1,7 @@
 //! A plain interpreter for blocks, which holds them to the contract and tracks which bits were drawn.
 
+use std::sync::Arc;
+
 use surely_ir::{BinaryOp, Block, Draw, Exit, Fault, Op, Operand, Processor, Register, Slot, Width};
 use surely_ir::{divide_wide, mask, sign_extend};
 
@@ -45,7 +47,7 @@ pub trait Memory {
 pub struct Interpreter<'a> {
     processor: &'a dyn Processor,
     frame: [Option<Bits>; Slot::COUNT],
-    deferred: Option<Box<[Op]>>,
+    deferred: Option<Arc<[Op]>>,
     /// The address of the next block or, after a stop, of the instruction that stopped.
     pub pc: u64,
 }
@@ -120,7 +122,7 @@ impl<'a> Interpreter<'a> {
         for (index, slot) in self.frame.iter_mut().enumerate() {
             *slot = slot.filter(|_| registers.get(index).is_some_and(is_set_aside));
         }
-        for op in ops {
+        for &op in ops.iter() {
             assert!(!matches!(op, Op::Here { .. }));
             let Ok((Slot(to), bits)) = self.calculate(op) else { panic!("{op:?} cannot be deferred") };
             let to = usize::from(to);

@@ -163,7 +163,8 @@ impl Vex<'_, '_> {
         let (first, prefixes) =
             (self.code.hold(0, size, first)?, Prefixes::scan(&bytes, self.cpu.layout.is_64_bit()));
         Instruction {
-            twin_operands: Some([first, second]),
+            operands: Some([first, second]),
+            is_twin: true,
             ..Instruction::new(self.cpu, self.code, prefixes, &bytes)
         }
         .translate_twin()?;
