@@ -83,12 +83,12 @@ impl Index {
     pub fn decides(&self, terms: &Terms, restrictions: &[Restriction]) -> Option<bool> {
         let mut implied = true;
         for restriction in restrictions {
-            let possible = self.possible(terms, restriction.subject);
-            let left = possible.intersection(&restriction.values);
-            if left.is_empty() {
+            let range = in_range(terms, restriction.subject);
+            let possible = self.entry(restriction.subject).map_or(&range, |entry| &entry.restriction.values);
+            if !possible.intersects(&restriction.values) {
                 return Some(false);
             }
-            implied &= left == possible;
+            implied &= possible.is_subset(&restriction.values);
         }
         implied.then_some(true)
     }

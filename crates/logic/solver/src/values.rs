@@ -80,13 +80,41 @@ impl Values {
         }
     }
 
+    /// The one with fewer intervals first.
+    fn by_length<'v>(&'v self, other: &'v Self) -> (&'v Self, &'v Self) {
+        if self.0.len() <= other.0.len() { (self, other) } else { (other, self) }
+    }
+
+    /// The intervals that have a member from `from` to `to`.
+    fn overlapping(&self, from: u64, to: u64) -> &[(u64, u64)] {
+        let reaching = self.reaching(from);
+        &reaching[..reaching.partition_point(|&(low, _)| low <= to)]
+    }
+
+    pub fn intersects(&self, other: &Self) -> bool {
+        let (few, many) = self.by_length(other);
+        few.0.iter().any(|&(from, to)| !many.overlapping(from, to).is_empty())
+    }
+
+    pub fn is_subset(&self, other: &Self) -> bool {
+        if other.0.len() < self.0.len() {
+            return !self.intersects(&other.complement(64));
+        }
+        let is_covered = |&(from, to): &(u64, u64)| {
+            other.reaching(from).first().is_some_and(|it| it.0 <= from && to <= it.1)
+        };
+        self.0.iter().all(is_covered)
+    }
+
     pub fn intersection(&self, other: &Self) -> Self {
-        let (few, many) = if self.0.len() <= other.0.len() { (self, other) } else { (other, self) };
-        let clipped = few.0.iter().flat_map(|&(from, to)| {
-            let overlapping = many.reaching(from).iter().take_while(move |&&(low, _)| low <= to);
-            overlapping.map(move |&(low, high)| (low.max(from), high.min(to)))
-        });
-        Self(clipped.collect())
+        let ((few, many), mut common) = (self.by_length(other), SmallVec::<[(u64, u64); 2]>::new());
+        for &(from, to) in &few.0 {
+            let first = common.len();
+            common.extend_from_slice(many.overlapping(from, to));
+            common.get_mut(first).into_iter().for_each(|(low, _)| *low = from.max(*low));
+            common[first..].last_mut().into_iter().for_each(|(_, high)| *high = to.min(*high));
+        }
+        Self(common)
     }
 
     pub fn union(&self, other: &Self) -> Self {
@@ -144,6 +172,8 @@ mod tests {
             }
             for b in 0..=u8::MAX {
                 assert_eq!(set.intersection(&from_bits(b)), from_bits(a & b));
+                assert_eq!(set.intersects(&from_bits(b)), a & b != 0);
+                assert_eq!(set.is_subset(&from_bits(b)), a & !b == 0);
                 assert_eq!(set.union(&from_bits(b)), from_bits(a | b));
             }
         }

@@ -50,7 +50,7 @@ impl Clauses {
     }
 
     fn add<const N: usize>(&mut self, gates: &Gates, clause: [Bit; N]) {
-        self.sat.add_clause(clause.map(|bit| self.literal(gates, bit)));
+        self.sat.add_clause(&clause.map(|bit| self.literal(gates, bit)));
     }
 
     /// Encodes the gate behind a bit, and all that it depends on.

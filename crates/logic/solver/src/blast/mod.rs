@@ -5,6 +5,7 @@ mod circuit;
 mod clauses;
 mod enumeration;
 mod gates;
+mod light;
 mod sat;
 mod search;
 #[cfg(test)]
