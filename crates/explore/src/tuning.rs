@@ -63,6 +63,8 @@ tuning! {
     /// The oldest path gets one part in this many of the work, so that none starves. Where values are kept
     /// exact, there are more paths and it gets the second.
     oldest_gets_one_in: [u64; 2] = [4, 8],
+    /// For this much work, about the head start's, wild paths get no turn while any other waits.
+    tame_work: u64 = 3_000,
     /// Turns that take more work get only half of it all while cheaper ones wait, since those may do as well.
     costly_turn: u64 = 256,
     /// Until this many paths wait, their order matters less than the time that distances take.
@@ -71,6 +73,8 @@ tuning! {
     most_pending: usize = 1 << 13,
     /// The counters that all features of novelty share. A collision only makes something new look older.
     novelty_counters: usize = 1 << 22,
+    /// Until this many of them are in use, a map of those takes a tenth of their memory or less.
+    sparse_novelty_counters: usize = 1 << 14,
     /// The callers that tell one context from another. More would fill the 64 bits of their set.
     context_callers: usize = 16,
     /// The blocks in the graph of distances, each of which has to be lifted.

@@ -106,6 +106,7 @@ impl Exhaustive {
 
     /// Gives a turn to the most promising path or, so that none starves, to the one that has waited longest.
     fn take_next_turn<S: Clone + Send>(&mut self, executor: &mut Executor<'_, S>) {
+        let wild_paths_wait = wild_paths_wait(executor);
         let (mut worklist, tuning) = (executor.worklist.lock(), executor.tuning);
         if worklist.len() > tuning.most_pending
             && let Some(newest) = worklist.take_newest(|pending| pending.retries == Retries::NONE)
@@ -115,8 +116,9 @@ impl Exhaustive {
         }
         let (start, Spent { oldest, costly, all }) = (executor.engine.work(), self.spent);
         let one_in = tuning.oldest_gets_one_in[usize::from(executor.policy.precision == Precision::Exact)];
-        let takes_oldest = oldest * one_in <= all;
-        let next = if takes_oldest { worklist.take_oldest() } else { worklist.take_best(costly * 2 > all) };
+        let is_fair = !(wild_paths_wait && worklist.has_wild_paths());
+        let (takes_oldest, avoids_costly) = (is_fair && oldest * one_in <= all, is_fair && costly * 2 > all);
+        let next = if takes_oldest { worklist.take_oldest() } else { worklist.take_best(avoids_costly) };
         drop(worklist);
         next.into_iter().for_each(|pending| self.take_turn(executor, pending, 0));
         let work = executor.engine.work() - start + 1;
@@ -170,7 +172,11 @@ impl Exhaustive {
     ) -> Option<Path<S>> {
         let (retries, tuning, mut path) = (pending.retries, executor.tuning, executor.resume(pending)?);
         let (end, mut forks) = (executor.engine.instructions + tuning.turn_instructions, tuning.guided_forks);
+        let was_wild = path.machine.is_wild();
         while executor.engine.instructions < end && !executor.should_stop() {
+            if !was_wild && path.machine.is_wild() && wild_paths_wait(executor) {
+                break;
+            }
             path = match executor.advance(path, tuning.fuel, retries).0 {
                 Next::Nothing => return None,
                 Next::Same(path) | Next::Narrowed(path) => path,
@@ -218,11 +224,20 @@ impl Exhaustive {
     }
 }
 
+/// Whether paths that have followed a forged address get no turn for now. They run whatever bytes they find there,
+/// which makes for hard queries, and most short questions are settled without them.
+fn wild_paths_wait<S>(executor: &Executor<'_, S>) -> bool {
+    executor.engine.work() < executor.tuning.tame_work && executor.worklist.lock().has_tame_paths()
+}
+
 /// The pending path that has this run, with the run as its witness.
 fn take_path_of<S: Clone + Send>(executor: &mut Executor<'_, S>, run: Model) -> Option<Pending<S>> {
     let terms = &executor.engine.world.terms;
     let mut evaluator = run.evaluator(terms);
-    let mut pending = executor.worklist.lock().take_newest(|it| evaluator.value(it.condition(terms)) == 1)?;
+    let wild_paths_wait = wild_paths_wait(executor);
+    let mut pending = executor.worklist.lock().take_newest(|it| {
+        !(wild_paths_wait && it.path.machine.is_wild()) && evaluator.value(it.condition(terms)) == 1
+    })?;
     let (constraints, budget) =
         (&mut pending.path.machine.constraints, pending.retries.budget(executor.tuning));
     if let Ok(adopted) = executor.engine.solver.adopt(constraints, run.clone(), budget) {

@@ -28,10 +28,33 @@ pub(crate) struct Novelty {
     baseline: Option<Baseline>,
     code: FxHashSet<Address>,
     contexts: FxHashSet<u64>,
-    counters: Vec<u8>,
+    counters: Counters,
     /// By a hash that is equal for paths which are at one place and agree on all that is not a term.
     states: FxHashMap<u64, u32>,
     features: Vec<u64>,
+}
+
+/// They are in a map while they are few, since each would otherwise cost a page fault.
+#[derive(Default)]
+struct Counters {
+    few: FxHashMap<u32, u8>,
+    all: Vec<u8>,
+}
+
+impl Counters {
+    fn get(&mut self, hash: u64, tuning: &Tuning) -> &mut u8 {
+        let index = hash as usize % tuning.novelty_counters;
+        if self.all.is_empty() {
+            if self.few.len() < tuning.sparse_novelty_counters {
+                return self.few.entry(index as u32).or_default();
+            }
+            self.all = vec![0; tuning.novelty_counters];
+            std::mem::take(&mut self.few)
+                .into_iter()
+                .for_each(|(index, count)| self.all[index as usize] = count);
+        }
+        &mut self.all[index]
+    }
 }
 
 /// The innermost callers, as a set and not a list, so that recursion is not new for ever.
@@ -55,13 +78,9 @@ impl Novelty {
         let state = self.features.iter().fold(context, |sum, feature| sum.wrapping_add(*feature));
         // Going further than any path before is new too, even if nothing counts the rounds.
         self.features.push(machine.constraints.len() as u64);
-        if self.counters.is_empty() {
-            self.counters = vec![0; tuning.novelty_counters];
-        }
         let mut rarest = u8::MAX;
         for feature in &self.features {
-            let counter = &mut self.counters
-                [FxBuildHasher.hash_one((context, feature)) as usize % tuning.novelty_counters];
+            let counter = self.counters.get(FxBuildHasher.hash_one((context, feature)), tuning);
             rarest = rarest.min(*counter);
             *counter = counter.saturating_add(1);
         }

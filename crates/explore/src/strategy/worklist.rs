@@ -25,6 +25,8 @@ pub(crate) struct Worklist<S> {
     /// The paths whose next turn is likely to be cheap, and the others.
     by_priority: [BTreeSet<(Priority, Reverse<u64>)>; 2],
     tickets: u64,
+    /// How many of the paths are wild.
+    wild: usize,
     /// How many paths of each generation have been pushed, and how many taken.
     generations: Vec<[u64; 2]>,
 }
@@ -35,6 +37,7 @@ impl<S> Worklist<S> {
             by_ticket: BTreeMap::new(),
             by_priority: Default::default(),
             tickets: 0,
+            wild: 0,
             generations: Vec::new(),
         }
     }
@@ -43,10 +46,19 @@ impl<S> Worklist<S> {
         self.by_ticket.len()
     }
 
+    pub fn has_wild_paths(&self) -> bool {
+        self.wild > 0
+    }
+
+    pub fn has_tame_paths(&self) -> bool {
+        self.wild < self.len()
+    }
+
     pub(super) fn push(&mut self, pending: Pending<S>, priority: Priority, is_costly: bool) {
         self.generations.resize(self.generations.len().max(pending.generation + 1), [0; 2]);
         self.generations[pending.generation][0] += 1;
         self.tickets += 1;
+        self.wild += usize::from(priority.is_wild);
         self.by_priority[usize::from(is_costly)].insert((priority, Reverse(self.tickets)));
         self.by_ticket.insert(self.tickets, (pending, priority));
     }
@@ -86,6 +98,7 @@ impl<S> Worklist<S> {
         let (pending, priority) = self.by_ticket.remove(&ticket)?;
         self.by_priority.iter_mut().any(|set| set.remove(&(priority, Reverse(ticket))));
         self.generations[pending.generation][1] += 1;
+        self.wild -= usize::from(priority.is_wild);
         Some(pending)
     }
 }
