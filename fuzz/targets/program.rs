@@ -1,7 +1,6 @@
 //! A program's file: its headers, symbols and debug information, and then its first instructions.
 #![no_main]
 
-use std::sync::Arc;
 
 use libfuzzer_sys::fuzz_target;
 use surely::{Algorithm, Goal, Question};
@@ -11,7 +10,7 @@ use surely_image::{Activation, Image};
 const FILE: &str = "./mutant";
 
 fuzz_target!(init: enter_work_folder(), |bytes: &[u8]| {
-    let Ok(image) = Image::parse(Arc::new(bytes.to_vec())) else { return };
+    let Ok(image) = Image::parse(bytes.to_vec()) else { return };
     look_around(&image);
     // Starting takes far longer than reading, so only one mutant in four gets that far.
     let question = match bytes.iter().map(|&byte| usize::from(byte)).sum::<usize>() % 8 {

@@ -10,8 +10,8 @@ use crate::debug::{self, DebugInfo, Functions, Lookup, SeparateFile};
 use crate::layout::Layout;
 use crate::symbols::Symbols;
 use crate::{
-    Format, ImageError, Machine, PAGE_SIZE, ProgramHeaders, Section, Segment, Symbol, SymbolKind, linking,
-    sections,
+    Contents, Format, ImageError, Machine, PAGE_SIZE, ProgramHeaders, Section, Segment, Symbol, SymbolKind,
+    linking, sections,
 };
 
 /// The size of the largest file that [`Image::open`] reads.
@@ -19,7 +19,7 @@ pub const MAX_FILE_SIZE: u64 = 2 << 30;
 
 /// A program or shared library.
 pub struct Image {
-    bytes: Arc<Vec<u8>>,
+    bytes: Arc<Contents>,
     layout: Layout,
     symbols: OnceLock<Symbols>,
     /// Only a file that was read from a path can have a separate debug file.
@@ -52,7 +52,7 @@ impl Image {
         }
         check_kind(path)?;
         let lookup = Some(Lookup { path: path.to_owned(), roots: vec!["/".into()] });
-        Ok(Self { lookup, ..Self::parse(Arc::new(std::fs::read(path)?))? })
+        Ok(Self { lookup, ..Self::parse(Contents::read(path)?)? })
     }
 
     /// Looks for a separate debug file under this folder's `usr/lib/debug` too, and first.
@@ -64,14 +64,15 @@ impl Image {
     }
 
     /// Checks the headers of a program or a shared library, and reads nothing else yet.
-    pub fn parse(bytes: Arc<Vec<u8>>) -> Result<Self, ImageError> {
+    pub fn parse(bytes: impl Into<Contents>) -> Result<Self, ImageError> {
+        let bytes = Arc::new(bytes.into());
         let layout = Layout::parse(&bytes)?;
         let (symbols, separate, debug) = Default::default();
         Ok(Self { bytes, layout, symbols, lookup: None, separate, debug })
     }
 
     /// The whole file.
-    pub fn bytes(&self) -> &Arc<Vec<u8>> {
+    pub fn bytes(&self) -> &Arc<Contents> {
         &self.bytes
     }
 

@@ -15,6 +15,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod contents;
 mod coverage;
 mod debug;
 mod demangle;
@@ -23,12 +24,14 @@ mod error;
 mod image;
 mod layout;
 mod linking;
+mod name_index;
 mod names;
 mod pe;
 mod place;
 mod sections;
 mod symbols;
 
+pub use contents::Contents;
 pub use coverage::{Coverage, Doubt};
 pub use debug::{Activation, Frame, LineError, Local};
 pub use demangle::readable;

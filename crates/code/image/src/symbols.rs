@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use object::{Object, ObjectSymbol, SymbolFlags, SymbolSection, elf};
 
 use crate::layout::Layout;
+use crate::name_index::NameIndex;
 use crate::{Format, Machine};
 
 /// What a symbol names.
@@ -53,6 +55,8 @@ pub(crate) struct Symbols {
     names: String,
     /// Each has its name in `names`, and none of its own.
     definitions: Vec<(Range<usize>, Symbol<'static>)>,
+    /// Made when a name is first looked up.
+    index: OnceLock<NameIndex>,
     imports: Vec<Range<usize>>,
     /// On ARM, the addresses at which Thumb code (true) or ARM code (false) begins.
     instruction_sets: BTreeMap<u64, bool>,
@@ -66,6 +70,7 @@ impl Symbols {
     pub fn read(bytes: &[u8], layout: &Layout) -> Self {
         let Ok(file) = object::File::parse(bytes) else { return Self::default() };
         let mut symbols = Self { has_full_table: file.symbols().next().is_some(), ..Self::default() };
+        symbols.definitions.reserve(file.symbols().count() + file.dynamic_symbols().count());
         // Names may share their bytes in the file, but only a forged table shares this many.
         let is_forged = |symbols: &Self| symbols.names.len() / 4 > bytes.len();
         let full = file.symbols().filter(|symbol| !symbol.is_undefined());
@@ -179,8 +184,12 @@ impl Symbols {
     }
 
     pub fn named(&self, name: &str) -> Vec<Symbol<'_>> {
-        let same_length = self.definitions.iter().filter(|(other, _)| other.len() == name.len());
-        let mut found: Vec<_> = same_length.map(|it| self.symbol(it)).filter(|it| it.name == name).collect();
+        let names = self.definitions.iter().map(|(name, _)| &self.names[name.clone()]);
+        let candidates = self.index.get_or_init(|| NameIndex::new(names)).candidates(name);
+        let mut found: Vec<_> = candidates
+            .map(|index| self.symbol(&self.definitions[index]))
+            .filter(|it| it.name == name)
+            .collect();
         found.sort_unstable();
         found.dedup_by_key(|symbol| symbol.address);
         found

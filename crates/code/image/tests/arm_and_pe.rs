@@ -2,8 +2,6 @@
 
 mod support;
 
-use std::sync::Arc;
-
 use support::{compile, tool};
 use surely_image::{Format, Image, Located, Machine, SymbolKind};
 
@@ -157,7 +155,7 @@ fn damage_to_a_pe_file_never_breaks_an_invariant() {
         for _ in 0..random.usize(1..8) {
             bytes[random.usize(..1024)] = [0, 0xff, random.u8(..)][random.usize(..3)];
         }
-        let Ok(image) = Image::parse(Arc::new(bytes)) else { continue };
+        let Ok(image) = Image::parse(bytes) else { continue };
         assert!(image.segments().windows(2).all(|pair| pair[0].end() <= pair[1].address));
         assert!(image.segments().iter().all(|it| image.contents(it).len() as u64 == it.file_size));
         assert!(image.entries_of("target").into_iter().all(|entry| image.is_code(entry)));

@@ -3,7 +3,6 @@
 mod support;
 
 use std::path::Path;
-use std::sync::Arc;
 
 use support::{compile, tool};
 use surely_image::{Image, ImageError, MAX_FILE_SIZE};
@@ -13,7 +12,7 @@ fn sound_program() -> Vec<u8> {
 }
 
 fn refusal(bytes: &[u8]) -> String {
-    Image::parse(Arc::new(bytes.to_vec())).and_then(|image| image.check_process()).unwrap_err().to_string()
+    Image::parse(bytes.to_vec()).and_then(|image| image.check_process()).unwrap_err().to_string()
 }
 
 fn patched(program: &[u8], offset: usize, patch: &[u8]) -> Vec<u8> {
@@ -54,7 +53,7 @@ fn other_kinds_of_file_are_named() {
 fn a_library_parses_but_does_not_open() {
     let library = compile("gcc", &["-shared", "-fPIC"]);
     assert!(matches!(Image::open(&library.path), Err(ImageError::Library)));
-    let image = Image::parse(Arc::new(std::fs::read(&library.path).unwrap())).unwrap();
+    let image = Image::parse(std::fs::read(&library.path).unwrap()).unwrap();
     assert_eq!(image.symbols_named("target").len(), 1);
 }
 
@@ -83,12 +82,12 @@ fn segments_that_cannot_be_mapped_are_refused() {
 #[test]
 fn a_file_is_truncated_until_its_last_segment_is_whole() {
     let program = sound_program();
-    let last = *Image::parse(Arc::new(program.clone())).unwrap().segments().last().unwrap();
+    let last = *Image::parse(program.clone()).unwrap().segments().last().unwrap();
     let needed = (last.file_offset + last.file_size) as usize;
     for length in (4..needed).step_by(7) {
         assert!(refusal(&program[..length]).contains("truncated"), "{length}");
     }
-    assert!(Image::parse(Arc::new(program[..needed].to_vec())).unwrap().is_stripped());
+    assert!(Image::parse(program[..needed].to_vec()).unwrap().is_stripped());
 }
 
 #[test]
@@ -103,7 +102,7 @@ fn random_damage_never_breaks_an_invariant() {
         for _ in 0..random.usize(1..8) {
             bytes[random.usize(area.clone())] = [0, 0xff, random.u8(..)][random.usize(..3)];
         }
-        let Ok(image) = Image::parse(Arc::new(bytes)) else { continue };
+        let Ok(image) = Image::parse(bytes) else { continue };
         assert!(image.segments().windows(2).all(|pair| pair[0].end() <= pair[1].address));
         assert!(image.entries_of("folded").into_iter().all(|entry| image.is_code(entry)));
         assert!(!image.frames_at(image.entry().wrapping_sub(32)).is_empty());

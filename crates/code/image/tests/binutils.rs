@@ -4,7 +4,6 @@ mod source;
 mod support;
 
 use std::path::Path;
-use std::sync::Arc;
 
 use support::{compile, tool};
 use surely_image::{Image, Located, Machine, PlaceError, Segment, Symbol, SymbolKind};
@@ -66,7 +65,7 @@ fn the_c_library_has_the_symbols_that_nm_lists() {
     for (compiler, _) in COMPILERS {
         let path = tool(compiler, &[], Path::new("-print-file-name=libc.so.6"));
         let path = Path::new(path.trim());
-        let image = Image::parse(Arc::new(std::fs::read(path).unwrap())).unwrap();
+        let image = Image::parse(std::fs::read(path).unwrap()).unwrap();
         let table = tool("readelf", &["-W", "--dyn-syms"], path);
         let thread_local: String = table.lines().filter(|line| line.contains(" TLS ")).collect();
         let mut checked = 0;

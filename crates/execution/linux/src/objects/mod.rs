@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
-use surely_image::{Image, ImageError, MAX_FILE_SIZE, readable};
+use surely_image::{Contents, Image, ImageError, MAX_FILE_SIZE, readable};
 use surely_machine::File;
 use surely_script::Site;
 
@@ -110,7 +110,7 @@ impl Objects {
             settings.image.interpreter().is_some() || !settings.image.linked_library().is_empty();
         let known = Object {
             is_c_library: true,
-            ..Object::plain(files.len(), VDSO.into(), Arc::new(bytes), hooks, is_library)
+            ..Object::plain(files.len(), VDSO.into(), bytes.into(), hooks, is_library)
         };
         let file = Arc::clone(&known.file);
         files.push(Arc::new(known));
@@ -170,7 +170,7 @@ impl Objects {
             return Some(Arc::clone(known));
         }
         std::fs::metadata(&path).ok().filter(|it| it.is_file() && (1..=MAX_FILE_SIZE).contains(&it.len()))?;
-        let (id, bytes) = (files.len(), Arc::new(std::fs::read(&path).ok()?));
+        let (id, bytes) = (files.len(), Contents::read(&path).ok()?);
         let known = if is_cache {
             Object::plain(id, path, bytes, Hooks::default(), true)
         } else {
@@ -221,7 +221,8 @@ fn resolve_within(root: &Path, path: &Path) -> Option<PathBuf> {
 
 impl Object {
     /// A file with no symbols and no sites.
-    fn plain(id: usize, path: PathBuf, bytes: Arc<Vec<u8>>, hooks: Hooks, is_library: bool) -> Self {
+    fn plain(id: usize, path: PathBuf, bytes: Contents, hooks: Hooks, is_library: bool) -> Self {
+        let bytes = Arc::new(bytes);
         let file =
             Arc::new(File { id, bytes, hooks, is_library, presumes_order: false, exceptions: Vec::new() });
         Self {

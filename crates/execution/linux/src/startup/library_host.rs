@@ -2,7 +2,6 @@
 
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
-use std::sync::Arc;
 
 use nix::libc::{ET_EXEC, PF_R, PF_W, PF_X, PT_DYNAMIC, PT_GNU_STACK, PT_INTERP, PT_LOAD, PT_PHDR};
 use surely_image::{Image, ImageError};
@@ -48,5 +47,5 @@ pub(crate) fn program(abi: &Abi, word: u8, library: &Path) -> Result<Image, Imag
     // The end of the dynamic section and the one symbol are all zeros.
     file.skip_to(strings_at).bytes.extend(strings);
     file.skip_to(entry + CODE_SIZE);
-    Image::parse(Arc::new(file.bytes))
+    Image::parse(file.bytes)
 }

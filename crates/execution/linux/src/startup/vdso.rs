@@ -52,7 +52,7 @@ fn read_own() -> Option<(Vec<u8>, Hooks)> {
     let (start, memory) = (auxiliary::own(AT_SYSINFO_EHDR)?, std::fs::File::open("/proc/self/mem").ok()?);
     let mut bytes = vec![0; (SIZE - START) as usize];
     memory.read_exact_at(&mut bytes, start).ok()?;
-    let image = Image::parse(Arc::new(bytes.clone())).ok()?;
+    let image = Image::parse(bytes.clone()).ok()?;
     let offset = |name| boundary::file_offset(&image, image.symbols_named(name).pop()?.address);
     for (name, number) in SYSTEM_CALLS {
         if let Some(offset) = offset(name) {

@@ -1,4 +1,4 @@
-//! Finding the block at an address, and lifting each block only once.
+//! Finding the block at an address, and keeping each block that has been lifted.
 
 use std::num::NonZeroUsize;
 use std::ops::Range;
@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use surely_ir::{Block, Exit, Instruction, Mode};
 
+use super::block_cache::make_room;
 use crate::{Address, Content, Engine, Memory, Usage, Value, World};
 
 /// No instruction of any processor is longer.
@@ -127,10 +128,17 @@ impl Blocks {
         place: Option<(&File, u64)>,
         lift: impl FnOnce() -> Block,
     ) -> &Lifted {
-        let id = *self.known.lock().entry((origin, mode)).or_insert_with(|| {
-            let hook = place.and_then(|(file, start)| file.hooks.get(&start).copied());
-            let is_library = place.is_some_and(|(file, start)| file.is_library_at(start));
-            let block = self.lifting.time(lift);
+        let key = (origin, mode);
+        if let Some(&id) = self.known.lock().get(&key) {
+            return self.get(id);
+        }
+        // No lock is held, so another thread may lift the same block meanwhile. The first to finish is kept.
+        let block = self.lifting.time(lift);
+        let hook = place.and_then(|(file, start)| file.hooks.get(&start).copied());
+        let is_library = place.is_some_and(|(file, start)| file.is_library_at(start));
+        let mut known = self.known.lock();
+        make_room(&mut known);
+        let id = *known.entry(key).or_insert_with(|| {
             let lifted = |index| Lifted { id: BlockId::new(index), block, hook, is_library };
             BlockId::new(self.lifted.push_with(lifted))
         });

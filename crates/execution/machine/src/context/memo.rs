@@ -3,6 +3,7 @@
 
 use std::hash::BuildHasher;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -12,8 +13,8 @@ use surely_term::Term;
 use crate::Value;
 
 const LINES: usize = 1 << 15;
-/// Lines are made this many at a time, so that a short search pays for few.
-const LINES_PER_SHELF: usize = 16;
+/// Lines are made this many at a time, as results come, so that a short search pays for few.
+const LINES_PER_SHELF: usize = 1 << 9;
 const MOST_ENTRIES: usize = 1 << 19;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -24,20 +25,30 @@ pub(crate) enum Operation {
     Concat(Value, Value, Width, Width),
 }
 
-type Shelf = [Mutex<Option<(Operation, Value)>>; LINES_PER_SHELF];
+type Line = Mutex<Option<(Operation, Value)>>;
 
-pub(crate) struct Memo(Box<[OnceLock<Box<Shelf>>]>);
+pub(crate) struct Memo {
+    shelves: Box<[OnceLock<Box<[Line]>>]>,
+    /// How many results there have been, until there are enough for all lines to be in use.
+    results: AtomicUsize,
+}
 
 impl Memo {
     pub fn new() -> Self {
-        Self((0..LINES / LINES_PER_SHELF).map(|_| OnceLock::new()).collect())
+        let shelves = (0..LINES / LINES_PER_SHELF).map(|_| OnceLock::new()).collect();
+        Self { shelves, results: AtomicUsize::new(0) }
     }
 
     pub fn recall(&self, operation: Operation, calculate: impl FnOnce() -> Value) -> Value {
-        let index = FxBuildHasher.hash_one(operation) as usize % LINES;
-        let line = &self.0[index / LINES_PER_SHELF].get_or_init(Box::default)[index % LINES_PER_SHELF];
+        let in_use = self.results.load(Relaxed).clamp(LINES_PER_SHELF, LINES).next_power_of_two();
+        let index = FxBuildHasher.hash_one(operation) as usize & (in_use - 1);
+        let new_shelf = || (0..LINES_PER_SHELF).map(|_| Line::default()).collect();
+        let line = &self.shelves[index / LINES_PER_SHELF].get_or_init(new_shelf)[index % LINES_PER_SHELF];
         if let Some((_, result)) = line.lock().filter(|(known, _)| *known == operation) {
             return result;
+        }
+        if in_use < LINES {
+            self.results.fetch_add(1, Relaxed);
         }
         let result = calculate();
         *line.lock() = Some((operation, result));

@@ -3,13 +3,13 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{Args, CommandFactory};
+use clap::Args;
 use surely::{Error, Question};
 use surely_problem_file::Deadline;
 use surely_report::Frontend;
 
 use crate::answer::{Output, save};
-use crate::arguments::{AnalysisOptions, Command};
+use crate::arguments::AnalysisOptions;
 use crate::{Failure, Status};
 
 const NAME: &str = "binsec";
@@ -49,12 +49,13 @@ pub fn set_flags_apart(mut arguments: Vec<OsString>) -> Vec<OsString> {
         return arguments;
     }
     let (mut mixed, mut flags) = (arguments.split_off(2).into_iter(), Vec::new());
+    let ours = Binsec::augment_args(clap::Command::new(NAME));
     while let Some(argument) = mixed.next() {
         let (list, takes_value) = match &*argument.to_string_lossy() {
             "--" => break,
             "-h" | "-help" => return [arguments, vec!["--help".into()]].concat(),
             text => match text.strip_prefix("--") {
-                Some(option) => (&mut arguments, option_takes_value(option)),
+                Some(option) => (&mut arguments, takes_value(&ours, option)),
                 None => (&mut flags, surely_binsec::takes_value(text)),
             },
         };
@@ -64,8 +65,8 @@ pub fn set_flags_apart(mut arguments: Vec<OsString>) -> Vec<OsString> {
     arguments.into_iter().chain(["--".into()]).chain(flags).chain(mixed).collect()
 }
 
-fn option_takes_value(name: &str) -> bool {
-    let command = Command::command();
-    let mut options = command.find_subcommand(NAME).into_iter().flat_map(clap::Command::get_arguments);
-    options.any(|option| option.get_long() == Some(name) && option.get_action().takes_values())
+fn takes_value(command: &clap::Command, name: &str) -> bool {
+    command
+        .get_arguments()
+        .any(|option| option.get_long() == Some(name) && option.get_action().takes_values())
 }

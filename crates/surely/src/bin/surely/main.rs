@@ -10,8 +10,8 @@ mod translate;
 mod triage;
 mod values;
 
+use std::io::Write;
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use clap::Parser;
 use clap::error::{ContextKind, ContextValue};
@@ -48,10 +48,13 @@ impl Status {
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-fn main() -> ExitCode {
+fn main() {
     let arguments = binsec::set_flags_apart(std::env::args_os().collect());
     let command = Command::try_parse_from(arguments).unwrap_or_else(|error| escape_arguments(error).exit());
-    ExitCode::from(exit_status(run(command)))
+    let status = exit_status(run(command));
+    let _ = std::io::stdout().flush();
+    // An ordinary exit has the allocator give its pages back one run at a time, which the kernel does at once.
+    signal_hook::low_level::exit(status.into())
 }
 
 /// Reports a failure, too.
