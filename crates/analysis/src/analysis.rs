@@ -120,9 +120,18 @@ impl Analysis<'_> {
         let (world, loading) = (builder.places.world, self.watchdog.start.elapsed());
         let external =
             self.control.external_solver.clone().map(|command| ExternalSolver::attach(world, command));
-        let report = |Statistics { paths, pending, instructions, queries, .. }| {
-            self.control.report_progress(SearchProgress { paths, pending, instructions, queries });
-        };
+        let report =
+            |Statistics { paths, pending, instructions, queries, inputs, edges, distance, .. }| {
+                self.control.report_progress(SearchProgress {
+                    paths,
+                    pending,
+                    instructions,
+                    queries,
+                    inputs,
+                    edges,
+                    distance,
+                });
+            };
         let Problem { algorithm, ref limits, .. } = *self.problem;
         let settings = Settings { depth: limits.depth, algorithm, jobs: limits.jobs, ..Settings::default() };
         let search =

@@ -19,6 +19,12 @@ pub struct SearchProgress {
     pub instructions: u64,
     /// The queries that have been put to the solver.
     pub queries: u64,
+    /// The inputs that have been tried with one draw of luck, as a fuzzer would.
+    pub inputs: u64,
+    /// The edges between blocks that those have taken.
+    pub edges: u64,
+    /// The fewest blocks that have lain between one of them and the goal, if that is a place and a way to it is known.
+    pub distance: Option<u32>,
 }
 
 /// The means to watch a search, to check it and to stop it. The default does none of these.

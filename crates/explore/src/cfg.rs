@@ -34,19 +34,21 @@ pub(crate) fn is_own_code(machine: &Machine, address: Address) -> bool {
     })
 }
 
-/// Adds the blocks that are nearest from `root`.
+/// Adds the blocks that are nearest from `root`, and lists them.
 pub(crate) fn grow(
     graph: &mut Graph,
     engine: &mut Engine<'_>,
     machine: &mut Machine,
     root: Address,
     extent: Extent,
-) {
+) -> Vec<Address> {
+    let mut added = Vec::new();
     let (Extent::Function(most) | Extent::Program(most)) = extent;
     let (limit, is_program) = (graph.len() + most, matches!(extent, Extent::Program(_)));
     let mut queue = VecDeque::from([(root, machine.mode(engine).instruction_set())]);
     while let Some((address, mode)) = queue.pop_front().filter(|_| graph.len() < limit) {
         let Entry::Vacant(place) = graph.entry(address) else { continue };
+        added.push(address);
         let node = place.insert(Node { may_return: true, ..Node::default() });
         let is_covered = !is_program || is_own_code(machine, address);
         let Some(block) = is_covered.then(|| machine.peek(engine, address, mode)).flatten() else { continue };
@@ -65,6 +67,7 @@ pub(crate) fn grow(
         queue.extend(node.successors.iter().map(|&next| (next, next_mode)));
         queue.extend(node.callee.filter(|_| is_program).map(|callee| (callee, written)));
     }
+    added
 }
 
 /// The distances at which a function may go on after a block.

@@ -75,6 +75,12 @@ pub struct Statistics {
     pub instructions: u64,
     /// The questions that were put to the solver.
     pub queries: u64,
+    /// The inputs that the fuzzer has run.
+    pub inputs: u64,
+    /// The edges between blocks that those have taken.
+    pub edges: u64,
+    /// The fewest blocks that have lain between one of them and the goal.
+    pub distance: Option<u32>,
     /// All the time but that of waiting for other threads.
     pub working: Duration,
     /// The part of that in queries.
@@ -93,6 +99,9 @@ impl Add for Statistics {
             pending: self.pending + other.pending,
             instructions: self.instructions + other.instructions,
             queries: self.queries + other.queries,
+            inputs: self.inputs + other.inputs,
+            edges: self.edges + other.edges,
+            distance: self.distance.into_iter().chain(other.distance).min(),
             working: self.working + other.working,
             solving: self.solving + other.solving,
             odds: self.odds + other.odds,

@@ -3,7 +3,7 @@
 use parking_lot::Mutex;
 use surely_machine::{Address, Engine, Feedback, Fork, Machine, Outcome, Path, Step, System};
 use surely_model::ReasonKind;
-use surely_solver::Budget;
+use surely_solver::{Budget, Model};
 use surely_term::{Term, Terms};
 
 use crate::ledger::{Ledger, Prover};
@@ -76,17 +76,22 @@ pub(crate) struct Executor<'a, S> {
     pub filter: Filter<'a, S>,
     pub ledger: &'a Mutex<Ledger>,
     pub worklist: &'a Mutex<Worklist<S>>,
+    /// The worklist of the first strategy.
+    pub rival: &'a Mutex<Worklist<S>>,
+    /// Runs that hit by luck, for every exhaustive strategy to follow.
+    pub hints: &'a Mutex<Vec<Model>>,
     pub prover: Prover<'a>,
     pub worker: Worker<'a>,
     /// The paths that cannot go on now, for the strategy to take back.
     pub deferred: Vec<Pending<S>>,
-    /// Only the counts of paths: see [`Self::statistics`].
+    /// Only what the strategy counts itself: see [`Self::statistics`].
     pub counts: Statistics,
 }
 
 impl<S: Clone + Send> Executor<'_, S> {
     pub fn statistics(&self) -> Statistics {
-        let (instructions, solver) = (self.engine.instructions, &self.engine.solver);
+        let (instructions, solver) =
+            (self.counts.instructions + self.engine.instructions, &self.engine.solver);
         let (working, solving, odds) = (self.worker.busy_time(), solver.time(), self.prover.odds_time);
         Statistics { instructions, queries: solver.stats().queries, working, solving, odds, ..self.counts }
     }
@@ -107,8 +112,20 @@ impl<S: Clone + Send> Executor<'_, S> {
 
     /// Advances a path, and files nothing.
     pub fn probe(&mut self, path: &mut Path<S>, fuel: u64, budget: Budget) -> (Outcome, Feedback) {
-        let step = Step { fuel, budget, precision: self.policy.precision };
+        let (is_brief, start) =
+            (self.worker.holds_up_fuzzer && budget > self.tuning.easy_query, path.machine.steps());
+        let step = Step {
+            fuel,
+            budget: if is_brief { self.tuning.easy_query } else { budget },
+            precision: self.policy.precision,
+        };
         let result = step.take(self.system, path, &mut self.engine);
+        // No query can be interrupted for another strategy's turn, and a hard one may take longer than the fuzzer needs.
+        if is_brief && result.0.is_over_budget() {
+            let statistics = self.statistics();
+            self.worker.end_head_start(&self.engine, self.policy.price, statistics);
+            return self.probe(path, fuel.saturating_sub(path.machine.steps() - start), budget);
+        }
         if self.engine.world.summaries.is_refuted() {
             self.engine.interrupt.raise();
         }

@@ -35,6 +35,14 @@ pub(crate) enum Timing {
     Adaptive,
 }
 
+/// How a strategy chooses the runs to follow.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Method {
+    Exhaustive,
+    Sampling,
+    Fuzzing,
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct Policy {
     pub merging: Merging,
@@ -45,13 +53,12 @@ pub(crate) struct Policy {
     pub precision: Precision,
     /// The virtual time that a unit of its work costs.
     pub price: u64,
-    /// Whether it only samples paths.
-    pub samples: bool,
+    pub method: Method,
 }
 
-/// Those of an algorithm's strategies. Besides its first, `auto` has a sampler, a search with many paths and easy
-/// queries, and one with the reverse.
-pub(crate) fn policies(algorithm: Algorithm, tuning: &Tuning) -> Vec<Policy> {
+/// Those of an algorithm's strategies. Besides its first, `auto` has a fuzzer if there are bytes to search, a sampler,
+/// a search with many paths and easy queries, and one with the reverse.
+pub(crate) fn policies(algorithm: Algorithm, tuning: &Tuning, searches_bytes: bool) -> Vec<Policy> {
     let (merging, prunes, test, timing) = match algorithm {
         Algorithm::Auto => (Merging::WherePaying, false, Test::AllPaths, Timing::Adaptive),
         Algorithm::Se => (Merging::Never, false, Test::Exists, Timing::AtEachHit),
@@ -63,9 +70,12 @@ pub(crate) fn policies(algorithm: Algorithm, tuning: &Tuning) -> Vec<Policy> {
         Algorithm::Rbmc => (Merging::Always, false, Test::AllPaths, Timing::AtTheEnd),
     };
     let ([sampler_price, price, merging_price], precision) = (tuning.prices, Precision::Symbolic);
-    let first = Policy { merging, prunes, test, timing, precision, price, samples: false };
+    let first = Policy { merging, prunes, test, timing, precision, price, method: Method::Exhaustive };
     let exact = Policy { merging: Merging::OnLuck, precision: Precision::Exact, ..first };
-    let sampler = Policy { samples: true, price: sampler_price, ..exact };
+    let fuzzer = searches_bytes.then_some(Policy { method: Method::Fuzzing, price: sampler_price, ..exact });
+    let sampler_price = if searches_bytes { merging_price } else { sampler_price };
+    let sampler = Policy { method: Method::Sampling, price: sampler_price, ..exact };
     let always_merging = Policy { merging: Merging::Always, price: merging_price, ..first };
-    if algorithm == Algorithm::Auto { vec![first, sampler, exact, always_merging] } else { vec![first] }
+    let others = fuzzer.into_iter().chain([sampler, exact, always_merging]);
+    std::iter::once(first).chain(others.filter(|_| algorithm == Algorithm::Auto)).collect()
 }

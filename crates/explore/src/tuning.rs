@@ -34,7 +34,8 @@ tuning! {
     head_start: u64 = 3_000,
     /// The work between two calls of the scheduler: a few milliseconds, beside which a switch costs nothing.
     time_slice: u64 = 1_000,
-    /// The virtual time that a unit of work costs the sampler, a search of all paths, and one that always merges.
+    /// The virtual time that a unit of work costs the fuzzer, a search of all paths, and one that always merges.
+    /// The sampler pays the first where there is no fuzzer, and otherwise the last.
     prices: [u64; 3] = [1, 2, 3],
     /// A strategy that expects to end within this many times its steps so far runs this many times as much.
     finishing_boost: u64 = 16,
@@ -85,6 +86,8 @@ tuning! {
     most_measured: usize = 1 << 21,
     /// The calls that a distance may return through, since each pending path pays for them.
     distance_frames: usize = 32,
+    /// The blocks that a call counts as if it may never return: more than lie between most checks and their goal.
+    doubtful_return: u32 = 64,
     /// A new root may be a case of a computed jump this many blocks before it, as in a large `switch`.
     switch_reach: usize = 256,
 
@@ -125,6 +128,47 @@ tuning! {
     longest_match: u64 = 32,
     /// A loop's round is looked for within this many forks, since each mutation pays for the look.
     longest_round: usize = 64,
+
+    // Fuzzing.
+    /// The work for which the fuzzer goes before all others, while it finds new code: about a second.
+    opening: u64 = 100_000,
+    /// The same, however little it finds. Most small programs show all their code within it.
+    least_opening: u64 = 1_000,
+    /// A query of the first strategy that needs more than this ends its head start, and waits for that opening.
+    easy_query: Budget = Budget::conflicts(500),
+    /// The least and the most by which its work is divided after that: the others keep a share, and so does it.
+    discounts: [f64; 2] = [0.125, 16.0],
+    /// Each so many paths that wait for the first strategy add one to the divisor, since few questions that it decides
+    /// have more.
+    swamped_paths: usize = 32,
+    /// So does so much of the fuzzer's own work, some tenths of a second. Proofs and flips may take that much before
+    /// they are held to their shares.
+    patience: u64 = 20_000,
+    /// Flips that need the solver get one part in this many of its work, since most only repeat what edits find.
+    /// Those that have kept the best inputs from the goal get the second.
+    solver_gets_one_in: [u64; 2] = [6, 2],
+    /// The free bytes that it varies, since each needs a variable.
+    most_fuzzed_bytes: usize = 1 << 16,
+    /// What it costs to make an input, to fork the snapshot and to drop it.
+    work_per_input: u64 = 3,
+    /// Traced instructions cost more than others.
+    traced_instructions_per_work: u64 = 256,
+    /// The instructions that a run may take at first, lest it loop. The limit grows while runs are cut off.
+    first_run_limit: u64 = 1 << 17,
+    /// The shares of the inputs nearest to the goal, of those with new code, and of the rest.
+    queue_shares: [u64; 3] = [8, 8, 4],
+    /// The random edits in an input's first turn, which has better things to try, and in a later one.
+    edits_per_turn: [u32; 2] = [8, 96],
+    /// One later turn in this many has a concolic run again, whose flips differ by chance.
+    retrace_one_in: u32 = 32,
+    /// The runs that shrinking an input may take, and one on the frontier.
+    shrinking_tries: [usize; 2] = [24, 128],
+    /// The variants of one input that its comparisons or its decisions may give, so that a long one ends its turn.
+    most_variants: usize = 1024,
+    /// The new terms or the decisions after which a concolic run ends, since the terms are never freed.
+    most_traced: usize = 1 << 15,
+    /// The effort to flip a decision, and the one that has kept the best input from the goal.
+    flip_budgets: [Budget; 2] = [Budget::conflicts(200), Budget::conflicts(10_000)],
 
     // Verdicts and reasons.
     /// The work of a check that the search need not match before the next. Dearer checks take at most half of all.

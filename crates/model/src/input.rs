@@ -53,24 +53,36 @@ impl Input {
 /// The inputs that a search chooses among. It needs a size or a seed.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Search {
-    /// The least and the most bytes; by default, as many as the seed has.
+    /// The least and the most bytes; by default, from the shortest seed to the longest.
     pub size: Option<RangeInclusive<usize>>,
     /// The input to start from: each byte has its value here until the search needs another.
     pub seed: Option<Vec<u8>>,
+    /// More inputs to start from, such as a fuzzer has kept. One that is too long is cut.
+    pub corpus: Arc<[Vec<u8>]>,
     /// If there are any, the only offsets at which the seed may change. What lies past the seed is always free.
     pub free: Vec<RangeInclusive<usize>>,
 }
 
 impl Search {
-    /// The lengths that the input may have.
-    pub fn sizes(&self) -> RangeInclusive<usize> {
-        let seeded = self.seed.as_ref().map_or(0, Vec::len);
-        self.size.clone().unwrap_or(seeded..=seeded)
+    /// The most inputs in a corpus.
+    pub const MAX_SEEDS: usize = 1 << 16;
+    /// The most bytes in all of them.
+    pub const MAX_CORPUS: usize = 64 << 20;
+
+    /// The seed, and then the corpus.
+    pub fn seeds(&self) -> impl Iterator<Item = &[u8]> {
+        self.seed.iter().chain(&*self.corpus).map(Vec::as_slice)
     }
 
-    /// The seed's byte at this offset.
+    /// The lengths that the input may have.
+    pub fn sizes(&self) -> RangeInclusive<usize> {
+        let lengths = || self.seeds().map(<[u8]>::len);
+        self.size.clone().unwrap_or_else(|| lengths().min().unwrap_or(0)..=lengths().max().unwrap_or(0))
+    }
+
+    /// The first seed's byte at this offset.
     pub fn seed_byte(&self, offset: usize) -> Option<u8> {
-        self.seed.as_ref()?.get(offset).copied()
+        self.seeds().next()?.get(offset).copied()
     }
 
     /// The byte at this offset, if the search may not change it.
@@ -84,8 +96,21 @@ impl Search {
         let seeded = self.seed.as_ref().map(Vec::len);
         let last_free = self.free.iter().map(|range| *range.end()).max();
         match (seeded, last_free) {
-            (None, Some(_)) => Err("free bytes need a seed, which gives the other bytes".into()),
-            (None, _) if self.size.is_none() => Err("a search needs a size or a seed".into()),
+            (None, Some(_)) => {
+                Err("free bytes need a seed, and just one, which gives the other bytes".into())
+            }
+            (None, _) if self.size.is_none() && self.corpus.is_empty() => {
+                Err("a search needs a size or a seed".into())
+            }
+            _ if self.corpus.len() > Self::MAX_SEEDS
+                || self.corpus.iter().map(Vec::len).sum::<usize>() > Self::MAX_CORPUS =>
+            {
+                Err(format!(
+                    "the corpus is larger than the limit of {} inputs or {} MiB",
+                    Self::MAX_SEEDS,
+                    Self::MAX_CORPUS >> 20
+                ))
+            }
             (Some(seeded), _) if seeded > Input::MAX_SEARCHED => {
                 Err(format!("the seed is larger than the limit of {} MiB", Input::MAX_SEARCHED >> 20))
             }

@@ -117,6 +117,12 @@ impl Question {
         self.change_search(|search| search.seed = Some(bytes.into()))
     }
 
+    /// Searches from these inputs too, such as a fuzzer's corpus. Unless the length is set, it ranges from the shortest
+    /// seed's to the longest's. An input that is too long is cut.
+    pub fn corpus(self, inputs: impl IntoIterator<Item = impl Into<Vec<u8>>>) -> Self {
+        self.change_search(|search| search.corpus = inputs.into_iter().map(Into::into).collect())
+    }
+
     /// Lets the search change the seed only at these offsets.
     pub fn free(self, offsets: impl IntoIterator<Item = RangeInclusive<usize>>) -> Self {
         self.change_search(|search| search.free = offsets.into_iter().collect())

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use surely_image::Image;
-use surely_machine::{Address, Engine, Machine, Outcome, Path, Stances, System, Value, World};
+use surely_machine::{Address, Engine, Machine, Outcome, Path, SearchedInput, Stances, System, Value, World};
 use surely_model::{Input, Problem, ReasonKind, Source};
 use surely_script::Script;
 use surely_term::Domain;
@@ -18,7 +18,7 @@ use crate::guest::stack;
 use crate::guest::stack::Stack;
 use crate::kernel::PROCESS_IDS;
 use crate::libc::environment;
-use crate::objects::{Objects, boundary};
+use crate::objects::{Objects, bindings, boundary};
 use crate::summary::rejection;
 use crate::{Error, Reliance, Settings, State};
 
@@ -173,6 +173,18 @@ impl System for Linux {
         found.is_some_and(|(known, offset)| {
             known.sites.get(&offset).is_some_and(|site| self.script().has_goal(site))
         })
+    }
+
+    fn input(&self) -> Option<&dyn SearchedInput> {
+        Some(&self.script().input)
+    }
+
+    fn is_c_library(&self, machine: &Machine, address: Address) -> bool {
+        self.objects.at(machine, address).is_some_and(|(known, offset)| known.is_c_library_at(offset))
+    }
+
+    fn adopt_bindings(&self, path: &mut Path<State>, later: &mut Path<State>, code: Address) -> bool {
+        bindings::adopt(self, path, later, code)
     }
 
     fn detour(&self, path: &Path<State>) -> Option<ReasonKind> {

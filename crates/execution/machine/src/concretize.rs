@@ -21,7 +21,8 @@ pub(crate) fn result(machine: &mut Machine, engine: &mut Engine<'_>, op: &Op, re
         Some(Value::Term(simpler)) => simpler,
         Some(plain) => return Ok(plain),
     };
-    if !engine.is_exact() {
+    // A checksum that is computed without a branch must stay one term for a concolic run.
+    if !engine.is_exact() || engine.concolic.is_some() {
         return Ok(Value::Term(result));
     }
     if let Some(number) = machine.constraints.fixed_value(terms, result) {

@@ -27,6 +27,9 @@ impl Machine {
             Value::Number(truth) => return Ok(truth & 1 != 0),
             condition => engine.world.term(condition, 1),
         };
+        if let Some(concolic) = &mut engine.concolic {
+            return Ok(concolic.decide(self, engine.world, condition) == 1);
+        }
         engine.asked = engine.world.terms.tags(condition);
         if engine.asked.intersects(UNSPECIFIED) {
             condition = self.specified(engine, condition)?;
@@ -96,22 +99,40 @@ impl Machine {
     pub fn witness(&self, engine: &Engine<'_>, value: Value) -> u64 {
         let (world, value) = (engine.world, self.fixed(engine.world, value));
         value.as_number().unwrap_or_else(|| {
-            self.constraints.model().evaluate(&world.terms, world.narrowest_term(value, 64))
+            let term = world.narrowest_term(value, 64);
+            match &engine.concolic {
+                Some(concolic) => concolic.evaluate(term),
+                None => self.constraints.model().evaluate(&world.terms, term),
+            }
         })
     }
 
     /// The number that a value is in all runs, after forking as often as that takes.
     pub fn number(&mut self, engine: &mut Engine<'_>, value: Value, width: Width) -> Result<u64> {
+        if let Some(number) = self.concolic_number(engine, value) {
+            return Ok(number);
+        }
         let number = self.witness(engine, value);
         let is_that = engine.world.binary(BinaryOp::Equal, width, value, Value::Number(number));
         self.constrain(engine, is_that, MOST_VALUES, || ReasonKind::TooManyValues(MOST_VALUES.into()))?;
         Ok(number)
     }
 
+    /// The number that a value is in a concolic run, which from then on depends on that.
+    pub(crate) fn concolic_number(&self, engine: &mut Engine<'_>, value: Value) -> Option<u64> {
+        let (world, concolic) = (engine.world, engine.concolic.as_mut()?);
+        let value = self.fixed(world, value);
+        Some(
+            value
+                .as_number()
+                .unwrap_or_else(|| concolic.decide(self, world, world.narrowest_term(value, 64))),
+        )
+    }
+
     /// The greatest number that a word is in any run.
     pub fn greatest(&self, engine: &mut Engine<'_>, value: Value) -> Result<u64> {
         let value = self.fixed(engine.world, value);
-        if let Value::Number(number) = value {
+        if let Some(number) = value.as_number().or_else(|| self.concolic_number(engine, value)) {
             return Ok(number);
         }
         let word = engine.world.term(value, engine.world.width);

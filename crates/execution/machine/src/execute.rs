@@ -70,6 +70,9 @@ impl Machine {
                 return Ok(Event::LeftLibrary(self.cpu.came_by));
             }
             self.cpu.in_library = lifted.is_library;
+            if let Some(trace) = &mut engine.trace {
+                trace.note_block(lifted, self.cpu.pc);
+            }
             if let Some(hook) = lifted.hook.filter(|_| self.cpu.cursor == Cursor::Arrived) {
                 return Ok(Event::Hook(hook));
             }
@@ -147,6 +150,9 @@ impl Machine {
         let block = &lifted.block;
         for (index, op) in block.ops.iter().enumerate().skip(start) {
             self.cpu.cursor = Cursor::Within(lifted.id, index);
+            if let Some(trace) = &mut engine.trace {
+                trace.note_operation(self, lifted.id, index, op);
+            }
             self.operate(engine, op)?;
         }
         self.cpu.cursor = Cursor::Within(lifted.id, block.ops.len());

@@ -28,7 +28,11 @@ pub(crate) fn evaluate(
     let (world, from) = (engine.world, &from[..operation.inputs(part)]);
     let mut numbers = [0; Operation::MOST_INPUTS];
     let mut known = 0;
-    while let Some(Value::Number(number)) = from.get(known).map(|slot| machine.get(*slot)) {
+    // A concolic run does without circuits, which take longer than all the rest of it.
+    let is_concolic = engine.concolic.is_some();
+    let number =
+        |value: Value| value.as_number().or_else(|| is_concolic.then(|| machine.witness(engine, value)));
+    while let Some(number) = from.get(known).and_then(|slot| number(machine.get(*slot))) {
         numbers[known] = number;
         known += 1;
     }

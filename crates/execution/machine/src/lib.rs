@@ -16,6 +16,7 @@
 mod access;
 mod choices;
 mod clobber;
+mod concolic;
 mod concretize;
 mod context;
 mod cpu;
@@ -30,12 +31,14 @@ mod resolve;
 mod step;
 mod stop;
 mod system;
+mod trace;
 mod valuation;
 mod value;
 
 use stop::Result;
 
 pub use clobber::Clobbered;
+pub use concolic::{Concolic, Decision};
 pub use context::World;
 pub use context::base::{Arena, Base, Bases, Cluster, Fill, History, Placement, RegionKind, Tie};
 pub use context::code::{File, Hook};
@@ -52,6 +55,7 @@ pub use memory::{Access, Baseline, Bytes, Content, Memory, PAGE, Segment, Usage}
 pub use merge::{Difference, Location};
 pub use step::{Feedback, Precision, Step};
 pub use stop::{Fault, Fork, Stop};
-pub use system::{Outcome, Path, System};
+pub use system::{Outcome, Path, SearchedInput, System};
+pub use trace::{Probe, ProbeKind, Record, Trace, TracedBlock};
 pub use valuation::{Choice, Choices, Valuation};
 pub use value::{Address, Unknown, Value};

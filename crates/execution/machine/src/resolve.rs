@@ -162,6 +162,13 @@ impl Resolver<'_, '_> {
         let (world, terms) = (self.engine.world, &self.engine.world.terms);
         let wrap = |offset: u64| offset & mask(world.width);
         let example = self.machine.witness(self.engine, Value::Term(offset));
+        // A concolic run keeps only the index of a small table as a term.
+        if self.engine.concolic.is_some()
+            && !(self.usage == Usage::Read && is_table_index(terms, offset, area))
+            && let Some(offset) = self.machine.concolic_number(self.engine, Value::Term(offset))
+        {
+            return Ok(Target::One(Address { base, offset }));
+        }
         if self.usage == Usage::Execute {
             let most = if self.machine.cpu.is_wild { MOST_WILD_TARGETS } else { MOST_VALUES };
             let is_example = is_within(world, Value::Term(offset), example, 0);
@@ -179,7 +186,8 @@ impl Resolver<'_, '_> {
         let segment = self.machine.memory.segment(Address { base, offset: area.first });
         let few = if segment.is_some_and(|first| !first.was_writable) { FEW_CONSTANTS } else { FEW };
         let mut range = terms.range(position);
-        if range.high > area.span || (range.high - range.low) / stride >= few {
+        let has_many = self.engine.concolic.is_none() && (range.high - range.low) / stride >= few;
+        if range.high > area.span || has_many {
             // Spare candidates do no harm, so it is not worth a hard query to rule them out.
             let is_optional = range.high <= area.span && (range.high - range.low) / stride < MOST_WRITTEN;
             let budget = if is_optional { self.engine.budget.min(NARROWING) } else { self.engine.budget };
@@ -322,6 +330,14 @@ fn pick_arm(machine: &mut Machine, engine: &mut Engine<'_>, arms: &[(Term, Term)
         }
     }
     Ok(last)
+}
+
+/// Whether an offset plainly lies in an area, and has no more values than a table of Huffman codes has entries.
+fn is_table_index(terms: &Terms, offset: Term, area: Area) -> bool {
+    const MOST_ENTRIES: u64 = 512;
+    let position = terms.add_constant(offset, area.first.wrapping_neg() & mask(terms.width(offset)));
+    let range = terms.range(position);
+    range.high <= area.span && (range.high - range.low) / stride(terms, position).0 < MOST_ENTRIES
 }
 
 /// The spacing of a term's values, and a term that goes up by one with each step.

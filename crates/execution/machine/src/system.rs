@@ -1,6 +1,6 @@
 //! The contract between whatever surrounds a machine and whatever searches its paths.
 
-use surely_model::ReasonKind;
+use surely_model::{ReasonKind, Search};
 use surely_solver::{Constraints, GaveUp};
 use surely_term::Term;
 
@@ -63,6 +63,14 @@ pub enum Outcome {
     GaveUp(GaveUp),
 }
 
+impl Outcome {
+    /// Whether more effort for a query would tell more. The path can then be advanced again from where it is.
+    pub fn is_over_budget(&self) -> bool {
+        matches!(self, Self::GaveUp(GaveUp::OverBudget))
+            || matches!(self, Self::Forked(fork) if fork.fails.is_none())
+    }
+}
+
 impl From<Stop> for Outcome {
     /// For a stop that the system has no way to deal with.
     fn from(stop: Stop) -> Self {
@@ -73,6 +81,18 @@ impl From<Stop> for Outcome {
             Stop::Fault(_) => Self::Unexplored(ReasonKind::DoubleFault),
         }
     }
+}
+
+/// An input that is a string of bytes.
+pub trait SearchedInput {
+    /// The inputs that the search chooses among, unless one is given.
+    fn search(&self) -> Option<&Search>;
+
+    /// Its length: a number, or a variable.
+    fn size(&self, world: &World) -> Value;
+
+    /// One of its bytes, likewise.
+    fn byte(&self, world: &World, offset: usize) -> Value;
 }
 
 /// Gives meaning to what a machine cannot do by itself, and knows the goal.
@@ -104,6 +124,27 @@ pub trait System: Sync {
 
     /// Whether a goal is at the code at this address. It only guides the search.
     fn has_goal_at(&self, _: &Machine, _: Address) -> bool {
+        false
+    }
+
+    /// The input, if it is a string of bytes.
+    fn input(&self) -> Option<&dyn SearchedInput> {
+        None
+    }
+
+    /// Whether the code at this address is the C library's or the loader's. It only guides the search.
+    fn is_c_library(&self, _: &Machine, _: Address) -> bool {
+        false
+    }
+
+    /// Binds the imports of the file whose code is at an address as they are on a later path, so that no run from here
+    /// has to. Tells whether any was not bound. It is only for a path that proves nothing.
+    fn adopt_bindings(
+        &self,
+        _path: &mut Path<Self::State>,
+        _later: &mut Path<Self::State>,
+        _code: Address,
+    ) -> bool {
         false
     }
 

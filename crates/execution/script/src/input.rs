@@ -1,12 +1,13 @@
 //! The input's bytes and its length, as values.
 
 use std::fmt;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use surely_ir::{BinaryOp, Width};
-use surely_machine::{INPUT, Value, World};
-use surely_model::Input;
+use surely_machine::{INPUT, SearchedInput, Value, World};
+use surely_model::{Input, Search};
 use surely_term::{Domain, Key, Variable};
 
 enum Byte {
@@ -17,12 +18,13 @@ enum Byte {
 /// A problem's input, and whether any run has read it.
 pub struct SymbolicInput {
     input: Input,
+    sizes: RangeInclusive<usize>,
     is_used: AtomicBool,
 }
 
 impl SymbolicInput {
     pub(crate) fn new(input: Input) -> Self {
-        Self { input, is_used: AtomicBool::new(false) }
+        Self { sizes: input.sizes(), input, is_used: AtomicBool::new(false) }
     }
 
     pub(crate) fn exists(&self) -> bool {
@@ -34,6 +36,11 @@ impl SymbolicInput {
         &self.input
     }
 
+    fn sizes(&self) -> &RangeInclusive<usize> {
+        self.is_used.store(true, Ordering::Relaxed);
+        &self.sizes
+    }
+
     /// Whether any run has depended on the input or its length.
     pub fn is_used(&self) -> bool {
         self.is_used.load(Ordering::Relaxed)
@@ -41,7 +48,7 @@ impl SymbolicInput {
 
     /// Replaces the input of a problem whose expressions do not mention it.
     pub fn set(&mut self, input: Input) {
-        self.input = input;
+        (self.sizes, self.input) = (input.sizes(), input);
     }
 
     /// The whole input, unless the search chooses it.
@@ -51,23 +58,23 @@ impl SymbolicInput {
 
     /// The most bytes that the input holds.
     pub fn max_size(&self) -> usize {
-        *self.input().sizes().end()
+        *self.sizes().end()
     }
 
     /// The fewest bytes that it holds.
     fn min_size(&self) -> usize {
-        *self.input().sizes().start()
+        *self.sizes().start()
     }
 
     /// How many bytes it holds, as wide as a pointer. With a range of sizes, the trigger chooses.
     pub fn size(&self, world: &World) -> Value {
         let (low, high) = (self.min_size() as u64, self.max_size() as u64);
         let seeded = match self.input() {
-            Input::Search(search) if low < high => search.seed.as_ref().map(|seed| seed.len() as u64),
+            Input::Search(search) if low < high => search.seeds().next().map(|seed| seed.len() as u64),
             _ => return Value::Number(high),
         };
         let domain = Domain { low, high, alignment: 0 };
-        let size = controlled(InputKey::Size, world.width, domain, seeded.unwrap_or(high).max(low));
+        let size = controlled(InputKey::Size, world.width, domain, seeded.unwrap_or(high).clamp(low, high));
         world.value(world.terms.declare(size))
     }
 
@@ -110,6 +117,20 @@ impl SymbolicInput {
         let is_inside =
             world.binary(BinaryOp::Less, world.width, Value::Number(index as u64), self.size(world));
         world.select(8, is_inside, byte, Value::Number(0))
+    }
+}
+
+impl SearchedInput for SymbolicInput {
+    fn search(&self) -> Option<&Search> {
+        if let Input::Search(search) = &self.input { Some(search) } else { None }
+    }
+
+    fn size(&self, world: &World) -> Value {
+        self.size(world)
+    }
+
+    fn byte(&self, world: &World, offset: usize) -> Value {
+        self.byte(world, offset)
     }
 }
 

@@ -55,6 +55,11 @@ impl<'a> Prover<'a> {
         self.explainer.is_some()
     }
 
+    /// A run of the last path to hit.
+    pub fn last_hit(&self) -> Option<&Model> {
+        self.last_hit.as_ref().map(Constraints::model)
+    }
+
     /// Files a hit, and looks for a verdict if the algorithm does so now.
     pub fn add_hit(&mut self, engine: &mut Engine<'_>, constraints: &Constraints) {
         self.ledger.lock().add_hit(&engine.world.terms, constraints);

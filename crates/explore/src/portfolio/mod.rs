@@ -15,13 +15,13 @@ use std::thread::{self, Builder, Scope, ScopedJoinHandle};
 use parking_lot::Mutex;
 use surely_machine::{Engine, Outcome, Path, System, World};
 use surely_model::Algorithm;
-use surely_solver::Interrupt;
+use surely_solver::{Interrupt, Model};
 
 use self::scheduler::Scheduler;
 pub(crate) use self::worker::Worker;
 use crate::executor::{Executor, Next, Pending, Retries};
 use crate::ledger::{Ledger, Prover};
-use crate::policy::{Policy, Timing, policies};
+use crate::policy::{Method, Policy, Timing, policies};
 use crate::strategy::{self, Strategy, Worklist};
 use crate::{Conclusion, Hit, Monitor, Observations, Statistics, Tuning, Verdict};
 
@@ -51,14 +51,16 @@ pub fn search<S: System, M: Monitor<S::State>>(
     let jobs = settings.jobs.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
     // What a system wants beyond a verdict, it gathers from the paths of one worker.
     let (jobs, most_strategies) = if system.wants_more() { (1, 1) } else { (jobs, usize::MAX) };
+    let searches_bytes = system.input().is_some_and(|input| input.search().is_some());
     let mut earlier = Statistics::default();
     loop {
         world.summaries.restart();
         let scheduler = Scheduler::new(jobs, interrupt.nested(), &settings.tuning);
-        let policies = policies(settings.algorithm, &settings.tuning).into_iter().take(most_strategies);
+        let policies =
+            policies(settings.algorithm, &settings.tuning, searches_bytes).into_iter().take(most_strategies);
         let shared = policies.map(|policy| (policy, Mutex::default(), Mutex::new(Worklist::new()))).collect();
-        let winner = OnceLock::new();
-        let portfolio = Portfolio { system, monitor, world, settings, shared, scheduler, winner };
+        let (winner, hints) = Default::default();
+        let portfolio = Portfolio { system, monitor, world, settings, shared, scheduler, hints, winner };
         let (last, seen) = portfolio.run(start.fork(), &|| report(earlier + portfolio.statistics()));
         let statistics = earlier + portfolio.statistics();
         // The next search does without the summary of a loop that this one has refuted.
@@ -77,6 +79,7 @@ struct Portfolio<'a, S, M> {
     /// What the workers of each strategy have in common, by the number of its owner.
     shared: Vec<(Policy, Mutex<Ledger>, Mutex<Worklist<S>>)>,
     scheduler: Scheduler<'a>,
+    hints: Mutex<Vec<Model>>,
     /// The first conclusion that ends the search.
     winner: OnceLock<Conclusion>,
 }
@@ -121,20 +124,28 @@ impl<S: Clone + Send, M: Monitor<S>> Portfolio<'_, S, M> {
             Err(_) => self.scheduler.leave(id),
         };
         let mut executor = self.executor(id, &mut seen);
+        let has_fuzzer = self.shared.iter().any(|(policy, ..)| policy.method == Method::Fuzzing);
         if id == 0 {
             start = start.and_then(|start| self.run_to_first_fork(&mut executor, start, on_step));
-            for (id, (_, ledger, _)) in self.shared.iter().enumerate().skip(1) {
+            for (id, (policy, ledger, _)) in self.shared.iter().enumerate().skip(1) {
                 let Some(start) = &mut start else { break };
                 *ledger.lock() = executor.ledger.lock().clone();
-                self.scheduler.add_strategy(id);
+                self.scheduler.add_strategy(id, has_fuzzer && policy.method != Method::Fuzzing);
                 spawn(id, Some(start.fork()));
             }
         }
-        let is_preemptible = self.shared.len() == 1 || executor.policy.samples || executor.worker.owner != id;
+        let is_preemptible = self.shared.len() == 1
+            || id == 0 && has_fuzzer
+            || executor.policy.method != Method::Exhaustive
+            || executor.worker.owner != id;
+        executor.worker.holds_up_fuzzer = id == 0 && has_fuzzer && start.is_some();
         executor.worker.start_charging(&executor.engine, is_preemptible);
         let mut strategy = strategy::new(&mut executor, start);
-        let is_exhausted = self.drive(&mut executor, &mut *strategy, &mut |id| spawn(id, None), on_step);
-        let conclusion = self.conclude(executor, &*strategy, is_exhausted);
+        let is_exhausted = strategy
+            .as_deref_mut()
+            .is_some_and(|strategy| self.drive(&mut executor, strategy, &mut |id| spawn(id, None), on_step));
+        let conclusion = self.conclude(executor, strategy.as_deref(), is_exhausted);
+        drop(strategy);
         let join = |it: ScopedJoinHandle<'s, _>| it.join().unwrap_or_else(|panic| resume_unwind(panic));
         std::iter::once((conclusion, seen)).chain(threads.into_iter().flat_map(join)).collect()
     }
@@ -159,6 +170,8 @@ impl<S: Clone + Send, M: Monitor<S>> Portfolio<'_, S, M> {
             }),
             ledger,
             worklist,
+            rival: &self.shared[0].2,
+            hints: &self.hints,
             prover: Prover::new(ledger, *policy, tuning),
             deferred: Vec::new(),
             counts: Statistics::default(),
@@ -217,7 +230,9 @@ impl<S: Clone + Send, M: Monitor<S>> Portfolio<'_, S, M> {
             if id == 0 && std::mem::take(&mut executor.worker.has_yielded) {
                 self.scheduler.set_finishing(strategy.is_finishing(executor));
             }
-            let has_spare_paths = may_share && executor.worklist.lock().len() > 1;
+            let has_spare_paths = may_share
+                && executor.policy.method == Method::Exhaustive
+                && executor.worklist.lock().len() > 1;
             if has_spare_paths && let Some(helper) = self.scheduler.recruit(owner) {
                 spawn(helper);
             }
@@ -229,7 +244,7 @@ impl<S: Clone + Send, M: Monitor<S>> Portfolio<'_, S, M> {
     fn conclude(
         &self,
         mut executor: Executor<'_, S>,
-        strategy: &dyn Strategy<S>,
+        strategy: Option<&dyn Strategy<S>>,
         is_exhausted: bool,
     ) -> Conclusion {
         let is_helper = executor.worker.owner != executor.worker.id;
@@ -237,7 +252,7 @@ impl<S: Clone + Send, M: Monitor<S>> Portfolio<'_, S, M> {
         let found = prover.verdict.take().or_else(|| is_exhausted.then(|| prover.conclude(engine).ok())?);
         let (was_interrupted, mut gaps) = (found.is_none(), executor.ledger.lock().sorted_gaps());
         if was_interrupted && !is_helper {
-            gaps.extend(strategy.gaps(&executor));
+            gaps.extend(strategy.into_iter().flat_map(|strategy| strategy.gaps(&executor)));
         }
         let verdict = found.unwrap_or_else(|| executor.prover.known(&self.world.terms));
         let conclusion = Conclusion { verdict, gaps, was_interrupted, statistics: executor.statistics() };

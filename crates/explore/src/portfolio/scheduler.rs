@@ -30,6 +30,8 @@ struct Entry {
     /// The virtual time of the strategy that it owns.
     time: u64,
     is_finishing: bool,
+    /// Whether it would so far only repeat the first strategy.
+    waits_for_input: bool,
     /// The time up to which that has run ahead.
     borrowed: u64,
 }
@@ -54,8 +56,11 @@ impl<'a> Scheduler<'a> {
     }
 
     /// Adds the owner of a strategy other than the first.
-    pub fn add_strategy(&self, owner: usize) {
-        self.entries.lock().insert(owner, Entry { owner, time: self.tuning.head_start, ..Entry::default() });
+    pub fn add_strategy(&self, owner: usize, waits_for_input: bool) {
+        self.entries.lock().insert(
+            owner,
+            Entry { owner, time: self.tuning.head_start, waits_for_input, ..Entry::default() },
+        );
     }
 
     /// Charges a worker's strategy, and returns when the worker has a processor. Gives its owner.
@@ -82,9 +87,10 @@ impl<'a> Scheduler<'a> {
             let Entry { time, is_finishing, .. } = entries[entries[id].owner];
             if is_finishing { time / self.tuning.finishing_boost } else { time }
         };
+        let may_begin = |&id: &usize| !entries[id].waits_for_input || entries[0].status == Status::Gone;
         (id == 0 || entries[0].time >= self.tuning.head_start || entries[0].status == Status::Gone)
             && with_status(Status::Running).count() < self.processors
-            && with_status(Status::Ready).min_by_key(rank) == Some(id)
+            && with_status(Status::Ready).filter(may_begin).min_by_key(rank) == Some(id)
     }
 
     /// The search ends with its first strategy, once the others have had the time that it borrowed.
@@ -95,6 +101,17 @@ impl<'a> Scheduler<'a> {
             self.end.raise();
         }
         self.changed.notify_all();
+    }
+
+    /// Lets the strategies begin that have waited for the input to part some runs.
+    pub fn note_fork_on_input(&self) {
+        self.entries.lock().iter_mut().for_each(|entry| entry.waits_for_input = false);
+        self.changed.notify_all();
+    }
+
+    /// The virtual time until the first strategy has had more than its head start.
+    pub fn head_start_left(&self) -> u64 {
+        (self.tuning.head_start + 1).saturating_sub(self.entries.lock()[0].time)
     }
 
     pub fn leave(&self, id: usize) {

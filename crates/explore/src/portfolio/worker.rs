@@ -20,14 +20,19 @@ pub(crate) struct Worker<'a> {
     pub owner: usize,
     /// Set at the end of each time slice.
     pub has_yielded: bool,
-    /// Until the input has parted some runs, other strategies would do just what this one does.
+    /// Whether the fuzzer waits for the end of its head start.
+    pub holds_up_fuzzer: bool,
+    /// Until the input has parted some runs, other exhaustive strategies would do just what this one does.
     is_preemptible: bool,
+    has_forked_on_input: bool,
     scheduler: &'a Scheduler<'a>,
     /// The work that had been charged when its time slice began.
     slice_start: u64,
     /// The conditions of the forks so far, and their subterms.
     seen: FxHashSet<Term>,
     forks_on_new_input: u64,
+    /// The work that other engines than its executor's have done for it.
+    other_work: u64,
     start: Instant,
     waiting: Stopwatch,
 }
@@ -39,11 +44,14 @@ impl<'a> Worker<'a> {
             id,
             owner: scheduler.reschedule(id, 0),
             has_yielded: false,
+            holds_up_fuzzer: false,
             is_preemptible: false,
+            has_forked_on_input: false,
             scheduler,
             slice_start: 0,
             seen: FxHashSet::default(),
             forks_on_new_input: 0,
+            other_work: 0,
             start: Instant::now(),
             waiting: Stopwatch::default(),
         }
@@ -54,12 +62,21 @@ impl<'a> Worker<'a> {
         (self.slice_start, self.is_preemptible) = (self.charged(engine), is_preemptible);
     }
 
+    pub fn charge(&mut self, work: u64) {
+        self.other_work += work;
+    }
+
     pub fn busy_time(&self) -> Duration {
         self.start.elapsed() - self.waiting.total()
     }
 
     pub fn note_fork(&mut self, terms: &Terms, condition: Term) {
-        self.is_preemptible |= !terms.tags(condition).intersects(LUCK);
+        if !self.has_forked_on_input && !terms.tags(condition).intersects(LUCK) {
+            (self.has_forked_on_input, self.is_preemptible) = (true, true);
+            if self.owner == 0 {
+                self.scheduler.note_fork_on_input();
+            }
+        }
         if self.seen.contains(&condition) {
             return;
         }
@@ -75,7 +92,7 @@ impl<'a> Worker<'a> {
     fn charged(&self, engine: &Engine<'_>) -> u64 {
         let tuning = self.scheduler.tuning;
         let credit = self.forks_on_new_input.saturating_sub(tuning.uncredited_forks) * tuning.credit_per_fork;
-        engine.work().saturating_sub(credit)
+        engine.work().saturating_sub(credit) + self.other_work
     }
 
     pub fn has_spent_slice(&self, engine: &Engine<'_>) -> bool {
@@ -87,6 +104,13 @@ impl<'a> Worker<'a> {
         let charge = (self.charged(engine) - self.slice_start) * price;
         self.waiting.time(|| self.scheduler.reschedule(self.id, charge));
         (self.slice_start, self.has_yielded) = (self.charged(engine), true);
+        self.holds_up_fuzzer = self.holds_up_fuzzer && self.scheduler.head_start_left() > 0;
+    }
+
+    /// Lets the other strategies begin now.
+    pub fn end_head_start(&mut self, engine: &Engine<'_>, price: u64, statistics: Statistics) {
+        self.charge(self.scheduler.head_start_left().div_ceil(price));
+        self.yield_processor(engine, price, statistics);
     }
 
     pub fn wait_for_paths(&mut self, engine: &Engine<'_>) -> bool {

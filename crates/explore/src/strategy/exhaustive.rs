@@ -13,6 +13,7 @@ use super::novelty::{Familiarity, Novelty};
 use super::worklist::Priority;
 use crate::executor::{Executor, Next, Pending, Retries, site};
 use crate::merge::Merger;
+use crate::policy::Method;
 use crate::{Gap, Statistics};
 
 #[derive(Default)]
@@ -24,20 +25,24 @@ pub(super) struct Exhaustive {
     spent: Spent,
     /// The engine's work when the latest turn began, and the generation of the paths that it leaves.
     turn: (u64, usize),
+    /// How many of the hints it has followed to their ends.
+    hints_followed: usize,
 }
 
-/// The work on the paths that had waited longest, in costly turns, and in all.
+/// The work on the paths that had waited longest, in costly turns, and in all; and besides that, on hints.
 #[derive(Clone, Copy, Default)]
 struct Spent {
     oldest: u64,
     costly: u64,
     all: u64,
+    hints: u64,
 }
 
 impl<S: Clone + Send> Strategy<S> for Exhaustive {
     fn step(&mut self, executor: &mut Executor<'_, S>, run: Option<Model>) {
         match run.and_then(|run| take_path_of(executor, run)) {
             Some(pending) => self.take_guided_turn(executor, pending),
+            None if self.follow_hint(executor) => {}
             None => self.take_next_turn(executor),
         }
     }
@@ -104,6 +109,22 @@ impl Exhaustive {
         }
     }
 
+    /// Gives a turn to the path of the next hint, unless hints have had half of the work. Tells whether it has.
+    fn follow_hint<S: Clone + Send>(&mut self, executor: &mut Executor<'_, S>) -> bool {
+        let is_due = self.spent.hints <= self.spent.all && executor.policy.method == Method::Exhaustive;
+        let Some(hint) = is_due.then(|| executor.hints.lock().get(self.hints_followed).cloned()).flatten()
+        else {
+            return false;
+        };
+        let start = executor.engine.work();
+        match take_path_of(executor, hint) {
+            Some(pending) => self.take_guided_turn(executor, pending),
+            None => self.hints_followed += 1,
+        }
+        self.spent.hints += executor.engine.work() - start + 1;
+        true
+    }
+
     /// Gives a turn to the most promising path or, so that none starves, to the one that has waited longest.
     fn take_next_turn<S: Clone + Send>(&mut self, executor: &mut Executor<'_, S>) {
         let wild_paths_wait = wild_paths_wait(executor);
@@ -114,7 +135,7 @@ impl Exhaustive {
             drop(worklist);
             return self.take_turn(executor, newest, 0);
         }
-        let (start, Spent { oldest, costly, all }) = (executor.engine.work(), self.spent);
+        let (start, Spent { oldest, costly, all, .. }) = (executor.engine.work(), self.spent);
         let one_in = tuning.oldest_gets_one_in[usize::from(executor.policy.precision == Precision::Exact)];
         let is_fair = !(wild_paths_wait && worklist.has_wild_paths());
         let (takes_oldest, avoids_costly) = (is_fair && oldest * one_in <= all, is_fair && costly * 2 > all);

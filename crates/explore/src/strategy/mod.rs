@@ -2,6 +2,7 @@
 
 mod distance;
 mod exhaustive;
+mod fuzzer;
 mod hotspots;
 mod novelty;
 mod sampler;
@@ -12,10 +13,12 @@ use surely_machine::Path;
 use surely_solver::Model;
 
 use self::exhaustive::Exhaustive;
+use self::fuzzer::Fuzzer;
 use self::sampler::Sampler;
 pub(crate) use self::worklist::Worklist;
 use crate::Gap;
 use crate::executor::Executor;
+use crate::policy::Method;
 
 /// Follows runs, and has an executor file them. Verdicts come from the ledger alone, so a strategy may guess.
 /// One that keeps its paths in the executor's worklist may get helpers; one that samples needs only `step`.
@@ -39,17 +42,19 @@ pub(crate) trait Strategy<S> {
     }
 }
 
-/// The strategy that the executor's policy calls for, with the runs of `start` and of the deferred paths.
+/// The strategy that the executor's policy calls for, with the runs of `start` and of the deferred paths. There is
+/// none if it could find nothing.
 pub(crate) fn new<'a, S: Clone + Send + 'a>(
-    executor: &mut Executor<'_, S>,
+    executor: &mut Executor<'a, S>,
     start: Option<Path<S>>,
-) -> Box<dyn Strategy<S> + 'a> {
-    match start {
-        Some(start) if executor.policy.samples => Box::new(Sampler::new(executor, start)),
-        _ => {
+) -> Option<Box<dyn Strategy<S> + 'a>> {
+    Some(match (executor.policy.method, start) {
+        (Method::Sampling, Some(start)) => Box::new(Sampler::new(executor, start)),
+        (Method::Fuzzing, Some(start)) => Box::new(Fuzzer::new(executor, start)?),
+        (_, start) => {
             let mut strategy = Exhaustive::default();
             strategy.enqueue(executor, start);
             Box::new(strategy)
         }
-    }
+    })
 }

@@ -42,6 +42,7 @@ pub(crate) fn input(root: &Table) -> Read<Input> {
         size: root.optional("size", sizes)?,
         seed: root.optional("seed", contents)?,
         free: root.optional("free", offsets)?.unwrap_or_default(),
+        ..Search::default()
     };
     Ok(if search == Search::default() { Input::None } else { Input::Search(search) })
 }

@@ -65,6 +65,9 @@ fn settings(problem: &Problem, folder: &Path) -> Result<[Pair<'static>; 15], Str
     let arguments = problem.arguments.iter().map(|text| argument(text));
     let (search, given) = match &problem.input {
         Input::None => (&Search::default(), None),
+        Input::Search(search) if !search.corpus.is_empty() => {
+            return Err("a problem file holds only one seed".into());
+        }
         Input::Search(search) => (search, None),
         Input::Given(bytes) => (&Search::default(), Some(bytes)),
     };

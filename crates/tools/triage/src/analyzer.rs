@@ -140,7 +140,7 @@ impl<'a> Analyzer<'a> {
                 break;
             }
             let is_whole = free == (0..=input.len() - 1);
-            let near = Search { size: None, seed: Some(input.to_vec()), free: vec![free] };
+            let near = Search { seed: Some(input.to_vec()), free: vec![free], ..Search::default() };
             let searched =
                 self.as_asked.search(Input::Search(near), left, Some(&cause), control, &|_| give_up(()));
             let Searched { finding, trigger, .. } = searched.ok()?;

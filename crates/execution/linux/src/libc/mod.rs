@@ -54,6 +54,11 @@ impl Libc {
         self.environment == other.environment && self.choices == other.choices
     }
 
+    /// Takes over what the resolvers have chosen on a later path.
+    pub fn adopt_choices(&mut self, later: &Self) {
+        self.choices = later.choices.clone();
+    }
+
     pub fn merge(&mut self, other: &Self) {
         self.heap.merge(&other.heap);
         self.comparisons = self.comparisons.max(other.comparisons);

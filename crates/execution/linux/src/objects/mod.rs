@@ -1,5 +1,6 @@
 //! The files that hold code: the program, the loader, its cache and shared libraries.
 
+pub(crate) mod bindings;
 pub(crate) mod boundary;
 mod callers;
 

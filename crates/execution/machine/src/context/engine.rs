@@ -9,7 +9,7 @@ use surely_term::Tags;
 use super::block_cache::BlockCache;
 use super::memo::TableMemo;
 use crate::jit::{HOT, Jit};
-use crate::{Feedback, Precision, World};
+use crate::{Concolic, Feedback, Precision, Trace, World};
 
 /// One thread's means of running paths.
 pub struct Engine<'w> {
@@ -27,6 +27,10 @@ pub struct Engine<'w> {
     pub asked: Tags,
     /// How often a block is interpreted before it is compiled.
     pub hot: u32,
+    /// What it logs, if it is [traced](Self::traced).
+    pub trace: Option<Trace>,
+    /// While it has one, it follows one input and never forks.
+    pub concolic: Option<Concolic<'w>>,
     /// Those of the current [`Step`](crate::Step).
     pub(crate) precision: Precision,
     pub(crate) feedback: Feedback,
@@ -50,6 +54,8 @@ impl<'w> Engine<'w> {
             precision: Precision::Symbolic,
             feedback: Feedback::default(),
             hot: HOT,
+            trace: None,
+            concolic: None,
             jit: Jit::default(),
             tables: TableMemo::default(),
             stack_pointer: world.processor.stack_pointer(),
@@ -60,6 +66,11 @@ impl<'w> Engine<'w> {
     /// The same, for running a machine with no system, and so in no [`Step`](crate::Step).
     pub fn with_precision(self, precision: Precision) -> Self {
         Self { precision, ..self }
+    }
+
+    /// The same, with a [`Trace`].
+    pub fn traced(self) -> Self {
+        Self { trace: Some(Trace::default()), hot: u32::MAX, ..self }
     }
 
     /// Whether the current step has [`Precision::Exact`].
@@ -82,10 +93,15 @@ impl<'w> Engine<'w> {
     /// How much has been done, in units of about one conflict of the SAT solver. Unlike time, it is the
     /// same in every run.
     pub fn work(&self) -> u64 {
+        self.solving_work() + self.world.terms.len() as u64 / 32 + self.instructions / 512
+    }
+
+    /// The part of that which its solver has done.
+    pub fn solving_work(&self) -> u64 {
         let stats = self.solver.stats();
         let solving = stats.conflicts + stats.gates / 64 + 4 * stats.sat_calls + stats.queries
             - stats.look_ups
             + stats.look_ups / 32;
-        solving + stats.visits / 128 + self.world.terms.len() as u64 / 32 + self.instructions / 512
+        solving + stats.visits / 128
     }
 }

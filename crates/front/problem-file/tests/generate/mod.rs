@@ -149,6 +149,7 @@ impl Generator {
             size: self.maybe(|it| it.0.usize(..3)..=it.0.usize(2..5)),
             seed: Some(self.bytes()),
             free: self.some(|it| it.0.usize(..3)..=it.0.usize(2..5)),
+            ..Search::default()
         };
         let inputs = [
             Input::None,

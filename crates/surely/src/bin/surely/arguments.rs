@@ -88,13 +88,13 @@ fn unless_problem(argument: Arg) -> Arg {
 /// The inputs that a search chooses among.
 #[derive(Args)]
 pub struct Inputs {
-    /// The input's length in bytes; with a range, the search chooses it [default: the seed's]
+    /// The input's length in bytes; with a range, the search chooses it [default: the seeds']
     #[arg(long, value_name = "N|MIN..MAX", value_parser = values::sizes)]
     #[arg(required_unless_present_any = ["problem", "seed"])]
     pub size: Option<RangeInclusive<usize>>,
-    /// Start from the input in this file
-    #[arg(long, value_name = "FILE")]
-    pub seed: Option<PathBuf>,
+    /// Start from the input in this file, or from those in this folder, such as a fuzzer's corpus; may be repeated
+    #[arg(long, value_name = "PATH")]
+    pub seed: Vec<PathBuf>,
     /// Change only these bytes of the seed, such as 4..8,20; offsets start at 0, and ranges include both ends
     #[arg(long, value_name = "RANGES", value_delimiter = ',', value_parser = values::sizes)]
     pub free: Vec<RangeInclusive<usize>>,

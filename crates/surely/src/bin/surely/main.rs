@@ -5,6 +5,7 @@ mod arguments;
 mod binsec;
 mod input;
 mod manual;
+mod seeds;
 mod terminal;
 mod translate;
 mod triage;

@@ -88,6 +88,20 @@ pub fn clear_progress() {
     }
 }
 
+/// Once inputs are being tried, their counts say more than those of instructions and queries, and a line has no room
+/// for both.
+fn describe(progress: Progress) -> String {
+    let Progress { paths, pending, instructions, queries, inputs, edges, distance, .. } = progress;
+    let rest = match (inputs, distance) {
+        (0, _) => format!("{} instructions, {} queries", HumanCount(instructions), HumanCount(queries)),
+        (_, None) => format!("{} inputs, {} edges", HumanCount(inputs), HumanCount(edges)),
+        (_, Some(distance)) => {
+            format!("{} inputs, {} edges, distance {distance}", HumanCount(inputs), HumanCount(edges))
+        }
+    };
+    format!("{} paths, {} pending, {rest}", HumanCount(paths), HumanCount(pending))
+}
+
 fn draw_until(finished: &mpsc::Receiver<()>, latest: &Mutex<Progress>) {
     let start = Instant::now();
     let goes_on_for = |time| finished.recv_timeout(time) == Err(RecvTimeoutError::Timeout);
@@ -97,14 +111,7 @@ fn draw_until(finished: &mpsc::Receiver<()>, latest: &Mutex<Progress>) {
     let spinner = ProgressBar::new_spinner();
     while goes_on_for(REDRAW) {
         let progress = latest.lock().map(|latest| *latest).unwrap_or_default();
-        spinner.set_message(format!(
-            "{} s: {} paths, {} pending, {} instructions, {} queries",
-            start.elapsed().as_secs(),
-            HumanCount(progress.paths),
-            HumanCount(progress.pending),
-            HumanCount(progress.instructions),
-            HumanCount(progress.queries),
-        ));
+        spinner.set_message(format!("{} s: {}", start.elapsed().as_secs(), describe(progress)));
         spinner.tick();
     }
     spinner.finish_and_clear();

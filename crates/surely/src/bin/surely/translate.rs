@@ -8,12 +8,13 @@ use std::time::Duration;
 
 use surely::{Question, Stance};
 use surely_model::Input;
+use surely_problem_file::Deadline;
 
 use crate::arguments::{
     AnalysisOptions, Inputs, LimitOptions, LuckOptions, MachineOptions, Program, Subject,
 };
 use crate::values::Choice;
-use crate::{Failure, input};
+use crate::{Failure, input, seeds};
 
 impl Subject {
     pub fn question(&self) -> Result<Question, Failure> {
@@ -54,9 +55,18 @@ impl Program {
 
 impl Inputs {
     pub fn apply(self, mut question: Question, program: &Program) -> Result<Question, Failure> {
-        if let Some(path) = &self.seed {
-            let bytes = input::read("seed", path, Input::MAX_SEARCHED, question.time_limit())?;
-            question = name_after(question.seed(bytes), path, program);
+        match &self.seed[..] {
+            [] => {}
+            [path] if !seeds::is_folder(path) => {
+                let bytes = input::read("seed", path, Input::MAX_SEARCHED, question.time_limit())?;
+                question = name_after(question.seed(bytes), path, program);
+            }
+            paths => {
+                let corpus = seeds::Corpus::read(paths, Deadline::after(question.time_limit()))?;
+                question =
+                    corpus.first.iter().fold(question, |question, path| name_after(question, path, program));
+                question = question.corpus(corpus.finish());
+            }
         }
         if !self.free.is_empty() {
             question = question.free(self.free);

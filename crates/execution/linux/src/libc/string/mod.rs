@@ -8,6 +8,7 @@ mod overlap;
 mod plain;
 mod scan;
 mod search;
+mod traced;
 mod undefined;
 mod unit;
 
@@ -117,6 +118,9 @@ pub fn string_function(guest: &mut Guest, libc: &mut Libc, call: StringCall) -> 
     let count = if is_checked { 4 } else { function.arguments() };
     for (index, argument) in arguments.iter_mut().enumerate().take(count) {
         *argument = guest.argument(index)?;
+    }
+    if guest.engine.trace.is_some() {
+        traced::trace_operands(guest, call, arguments);
     }
     if is_checked && !guest.is_at_most(arguments[2], arguments[3])? {
         let Some(handler) = guest.neighbour("__chk_fail") else {

@@ -31,6 +31,9 @@ pub fn on_plain_bytes(guest: &mut Guest, libc: &mut Libc, call: StringCall, stac
     for (index, argument) in arguments.iter_mut().enumerate().take(count) {
         *argument = guest.plain_argument(stack, index)?;
     }
+    if guest.engine.trace.is_some() {
+        super::traced::trace_operands(guest, call, arguments);
+    }
     let [first, second, third, fourth] = arguments;
     if call.is_checked && third.as_number()? > fourth.as_number()? {
         return None;
