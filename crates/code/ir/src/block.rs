@@ -152,10 +152,17 @@ impl Op {
         }
     }
 
-    /// The slots that it may read.
-    pub fn read(&self) -> impl Iterator<Item = Slot> {
-        let operands = match *self {
-            Self::Here { .. } | Self::Draw { .. } => vec![],
+    /// What it reads. An address or a condition comes first.
+    #[inline(always)]
+    pub fn operands(&self) -> impl Iterator<Item = Operand> + use<> {
+        #[inline(always)]
+        fn padded<const N: usize>(some: [Operand; N]) -> ([Operand; Operation::MOST_INPUTS], usize) {
+            let mut all = [Operand::Constant(0); Operation::MOST_INPUTS];
+            all[..N].copy_from_slice(&some);
+            (all, N)
+        }
+        let (operands, count) = match *self {
+            Self::Here { .. } | Self::Draw { .. } => padded([]),
             Self::Copy { from: only, .. }
             | Self::Unary { from: only, .. }
             | Self::Extract { from: only, .. }
@@ -163,15 +170,20 @@ impl Op {
             | Self::Load { address: only, .. }
             | Self::FaultIf { condition: only, .. }
             | Self::UnsupportedIf { condition: only, .. }
-            | Self::LeaveIf { condition: only, .. } => vec![only],
-            Self::Binary { left, right, .. } => vec![left, right],
-            Self::Concat { high, low, .. } => vec![high, low],
-            Self::Store { from, address, .. } => vec![from, address],
-            Self::Select { condition, then, otherwise, .. } => vec![condition, then, otherwise],
-            Self::DivideWide { high, low, divisor, .. } => [high, low, divisor].map(Operand::Slot).into(),
-            Self::Float { from, .. } => from.map(Operand::Slot).into(),
+            | Self::LeaveIf { condition: only, .. } => padded([only]),
+            Self::Binary { left, right, .. } => padded([left, right]),
+            Self::Concat { high, low, .. } => padded([high, low]),
+            Self::Store { address, from, .. } => padded([address, from]),
+            Self::Select { condition, then, otherwise, .. } => padded([condition, then, otherwise]),
+            Self::DivideWide { high, low, divisor, .. } => padded([high, low, divisor].map(Operand::Slot)),
+            Self::Float { operation, part, from, .. } => (from.map(Operand::Slot), operation.inputs(part)),
         };
-        operands.into_iter().filter_map(|operand| match operand {
+        operands.into_iter().take(count)
+    }
+
+    /// The slots among those.
+    pub fn read(&self) -> impl Iterator<Item = Slot> + use<> {
+        self.operands().filter_map(|operand| match operand {
             Operand::Slot(slot) => Some(slot),
             Operand::Constant(_) => None,
         })

@@ -1,5 +1,7 @@
 //! A machine's registers, its position in the code, and its call stack.
 
+use std::ops::Deref;
+
 use surely_ir::{Slot, Transfer};
 
 use crate::context::code::BlockId;
@@ -7,6 +9,8 @@ use crate::{Address, Base, Usage, Value, World};
 
 /// Calls beyond this depth are not tracked. The call stack only guides merging and reports.
 const MOST_CALLS: usize = 1 << 12;
+/// Compiled code that makes more calls than this may have to stop for room.
+const SPARE_CALLS: usize = 16;
 /// A jump of fewer bytes is taken to stay within its function.
 const SHORT_JUMP: u64 = 128;
 /// The registers that compilers keep a frame's address in.
@@ -22,7 +26,7 @@ pub struct FrameOffsets {
 
 /// The registers that hold the [`FrameOffsets`].
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct FrameSlots([Slot; 2]);
+pub(crate) struct FrameSlots(pub [Slot; 2]);
 
 impl FrameSlots {
     pub fn new(world: &World) -> Self {
@@ -57,6 +61,67 @@ impl PartialEq for Call {
     }
 }
 
+/// The calls that have not returned, outermost first.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct CallStack(
+    /// Below them is one that nothing returns to or unwinds, so that compiled code always finds an innermost.
+    Vec<Call>,
+);
+
+impl Default for CallStack {
+    fn default() -> Self {
+        let nowhere = Address { base: Base(u32::MAX), offset: 0 };
+        Self(vec![Call {
+            callee: nowhere,
+            return_to: nowhere,
+            offsets: FrameOffsets { stack: u64::MAX, frame: 0 },
+        }])
+    }
+}
+
+impl Deref for CallStack {
+    type Target = [Call];
+
+    #[inline(always)]
+    fn deref(&self) -> &[Call] {
+        &self.0[1..]
+    }
+}
+
+impl CallStack {
+    #[inline(always)]
+    fn push(&mut self, call: Call) {
+        self.0.push(call);
+    }
+
+    #[inline(always)]
+    fn truncate(&mut self, depth: usize) {
+        self.0.truncate(1 + depth);
+    }
+
+    /// For compiled code: the address of the bottom, the depth, and the greatest depth that there is room for.
+    #[inline(always)]
+    pub fn lend(&mut self) -> (usize, usize, usize) {
+        self.0.reserve(SPARE_CALLS);
+        (self.0.as_mut_ptr().expose_provenance(), self.len(), MOST_CALLS.min(self.0.capacity() - 1))
+    }
+
+    /// # Safety
+    /// Since the stack was [lent](Self::lend), calls have been written up to this depth, which there was room for.
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    pub unsafe fn set_depth(&mut self, depth: usize) {
+        // SAFETY: The caller has promised that.
+        unsafe { self.0.set_len(1 + depth) };
+    }
+}
+
+/// Whether a jump from a block that ends at `end` is taken to stay within its function.
+#[inline(always)]
+pub(crate) fn is_short_jump(end: Address, target: Address) -> bool {
+    target.base == end.base && target.offset.abs_diff(end.offset) < SHORT_JUMP
+}
+
 /// How far into the block at the program counter the machine is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Cursor {
@@ -76,7 +141,7 @@ pub(crate) struct Cpu {
     pub cursor: Cursor,
     /// The block whose deferred operations would bring the flags up to date.
     pub stale_flags: Option<BlockId>,
-    pub calls: Vec<Call>,
+    pub calls: CallStack,
     pub frame_slots: FrameSlots,
     pub came_by: Transfer,
     pub last_return: Address,
@@ -104,7 +169,7 @@ impl Cpu {
             pc,
             cursor: Cursor::Arrived,
             stale_flags: None,
-            calls: Vec::new(),
+            calls: CallStack::default(),
             frame_slots: FrameSlots::new(world),
             came_by: Transfer::Jump,
             last_return: pc,
@@ -127,7 +192,7 @@ impl Cpu {
         self.came_by = transfer;
         match transfer {
             // `longjmp` may still branch after it has moved the stack pointer.
-            Transfer::Jump if target.base == end.base && target.offset.abs_diff(end.offset) < SHORT_JUMP => {}
+            Transfer::Jump if is_short_jump(end, target) => {}
             Transfer::Jump => self.unwind(),
             Transfer::Call if self.calls.len() < MOST_CALLS => {
                 let offsets = self.frame_slots.read(&self.frame);
@@ -167,7 +232,8 @@ impl Cpu {
             // Code that only pops its return address is level with a call that is still under way.
             let is_far = stack - innermost.offsets.stack > 8;
             let is_left = |call: &Call| call.offsets.stack < stack || is_far && call.offsets.stack == stack;
-            self.calls.truncate(self.calls.iter().rposition(|call| !is_left(call)).map_or(0, |at| at + 1));
+            let depth = self.calls.iter().rposition(|call| !is_left(call)).map_or(0, |at| at + 1);
+            self.calls.truncate(depth);
         }
     }
 }

@@ -6,6 +6,7 @@ use surely_model::ReasonKind;
 use crate::context::code::Lifted;
 use crate::context::provenance;
 use crate::cpu::Cursor;
+use crate::jit::{Arrival, Progress};
 use crate::{Address, Base, Engine, Fault, Hook, Machine, Result, Stop, Unknown, Usage, Value, World};
 use crate::{concretize, float, jit};
 
@@ -33,7 +34,7 @@ pub enum Event {
 }
 
 /// Why a block's operations ended early.
-enum Early {
+pub(crate) enum Early {
     Left(i64),
     Event(Event),
     Stop(Stop),
@@ -45,8 +46,17 @@ impl From<Stop> for Early {
     }
 }
 
+/// Looks on while operations are interpreted.
+pub(crate) trait Observer {
+    fn before(&mut self, _: &Machine, _: &Op) {}
+
+    fn after(&mut self, _: &Machine, _: &Op) {}
+}
+
+impl Observer for () {}
+
 #[inline(always)]
-fn nearby(world: &World, address: Address, distance: i64) -> Address {
+pub(crate) fn nearby(world: &World, address: Address, distance: i64) -> Address {
     Address { base: address.base, offset: address.offset.wrapping_add_signed(distance) & mask(world.width) }
 }
 
@@ -56,7 +66,7 @@ impl Machine {
         let world = engine.world;
         provenance::note_draws(self, world);
         if let Cursor::Within(id, index) = self.cpu.cursor
-            && let Some(event) = self.run_block(engine, world.blocks.get(id), index)?
+            && let Some(event) = self.run_block(engine, world.blocks.get(id), index, &mut ())?
         {
             return Ok(event);
         }
@@ -69,23 +79,25 @@ impl Machine {
             if self.cpu.in_library && !lifted.is_library {
                 return Ok(Event::LeftLibrary(self.cpu.came_by));
             }
-            self.cpu.in_library = lifted.is_library;
-            if let Some(trace) = &mut engine.trace {
-                trace.note_block(lifted, self.cpu.pc);
-            }
+            let is_from_library = std::mem::replace(&mut self.cpu.in_library, lifted.is_library);
             if let Some(hook) = lifted.hook.filter(|_| self.cpu.cursor == Cursor::Arrived) {
+                self.trace_block(engine, lifted);
                 return Ok(Event::Hook(hook));
             }
             if let Value::Term(_) = self.get(engine.stack_pointer) {
                 concretize::stack_pointer(self, engine)?;
             }
-            if lifted.block.needs_flags {
-                self.update_flags(engine);
-            }
-            self.cpu.steps += lifted.block.instructions.len() as u64;
-            engine.instructions += lifted.block.instructions.len() as u64;
-            let (lifted, done) = jit::run(self, engine, lifted, mode, limit);
-            if let Some(event) = self.run_block(engine, lifted, done)? {
+            let (lifted, done) =
+                match jit::run(self, engine, Arrival { lifted, mode, is_from_library }, limit)? {
+                    Progress::None => {
+                        self.start_block(engine, lifted, &mut ());
+                        (lifted, 0)
+                    }
+                    Progress::Within(lifted, done) => (lifted, done),
+                    Progress::BetweenBlocks => continue,
+                    Progress::Event(event) => return Ok(event),
+                };
+            if let Some(event) = self.run_block(engine, lifted, done, &mut ())? {
                 return Ok(event);
             }
         }
@@ -119,7 +131,7 @@ impl Machine {
         if lifted.block.needs_flags {
             self.update_flags(engine);
         }
-        matches!(self.run_operations(engine, lifted, 0), Ok(()))
+        matches!(self.run_operations(engine, lifted, 0, &mut ()), Ok(()))
     }
 
     /// The mode of all runs, after forking if they disagree.
@@ -141,19 +153,50 @@ impl Machine {
     }
 
     #[inline(always)]
+    fn trace_block(&self, engine: &mut Engine<'_>, lifted: &Lifted) {
+        if let Some(trace) = &mut engine.trace {
+            trace.note_block(lifted, self.cpu.pc);
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn trace_operation(&self, engine: &mut Engine<'_>, lifted: &Lifted, index: usize) {
+        if let Some(trace) = &mut engine.trace {
+            trace.note_operation(self, lifted.id, index, &lifted.block.ops[index]);
+        }
+    }
+
+    /// What comes before a block's first operation. The observer sees the deferred ones that it needs.
+    #[inline(always)]
+    pub(crate) fn start_block(
+        &mut self,
+        engine: &mut Engine<'_>,
+        lifted: &Lifted,
+        observer: &mut impl Observer,
+    ) {
+        self.trace_block(engine, lifted);
+        if lifted.block.needs_flags {
+            self.run_deferred(engine, observer);
+        }
+        self.cpu.steps += lifted.block.instructions.len() as u64;
+        engine.instructions += lifted.block.instructions.len() as u64;
+    }
+
+    #[inline(always)]
     fn run_operations(
         &mut self,
         engine: &mut Engine<'_>,
         lifted: &Lifted,
         start: usize,
+        observer: &mut impl Observer,
     ) -> Result<(), Early> {
         let block = &lifted.block;
         for (index, op) in block.ops.iter().enumerate().skip(start) {
             self.cpu.cursor = Cursor::Within(lifted.id, index);
-            if let Some(trace) = &mut engine.trace {
-                trace.note_operation(self, lifted.id, index, op);
-            }
+            self.trace_operation(engine, lifted, index);
+            observer.before(self, op);
             self.operate(engine, op)?;
+            observer.after(self, op);
         }
         self.cpu.cursor = Cursor::Within(lifted.id, block.ops.len());
         if block.deferred.is_some() {
@@ -163,9 +206,15 @@ impl Machine {
     }
 
     #[inline(always)]
-    fn run_block(&mut self, engine: &mut Engine<'_>, lifted: &Lifted, start: usize) -> Result<Option<Event>> {
+    pub(crate) fn run_block(
+        &mut self,
+        engine: &mut Engine<'_>,
+        lifted: &Lifted,
+        start: usize,
+        observer: &mut impl Observer,
+    ) -> Result<Option<Event>> {
         let (world, block) = (engine.world, &lifted.block);
-        match self.run_operations(engine, lifted, start) {
+        match self.run_operations(engine, lifted, start, observer) {
             Ok(()) => {}
             Err(Early::Left(distance)) => {
                 self.leave(world, block, Transfer::Jump, nearby(world, self.cpu.pc, distance));
@@ -219,7 +268,7 @@ impl Machine {
     }
 
     #[inline(always)]
-    fn operate(&mut self, engine: &mut Engine<'_>, op: &Op) -> Result<(), Early> {
+    pub(crate) fn operate(&mut self, engine: &mut Engine<'_>, op: &Op) -> Result<(), Early> {
         let world = engine.world;
         let (to, value) = match *op {
             Op::Copy { to, from } => (to, self.operand(from)),
@@ -312,20 +361,18 @@ impl Machine {
     }
 
     /// Brings the flags up to date. Only between blocks.
-    #[inline(never)]
     pub(crate) fn update_flags(&mut self, engine: &mut Engine<'_>) {
+        self.run_deferred(engine, &mut ());
+    }
+
+    #[inline(never)]
+    fn run_deferred(&mut self, engine: &mut Engine<'_>, observer: &mut impl Observer) {
         let Some(id) = self.cpu.stale_flags.take() else { return };
-        let lifted = engine.world.blocks.get(id);
-        for op in lifted
-            .block
-            .deferred
-            .as_deref()
-            .into_iter()
-            .flatten()
-            .skip(jit::run_deferred(self, engine, lifted))
-        {
+        for op in engine.world.blocks.get(id).block.deferred.as_deref().unwrap_or_default() {
+            observer.before(self, op);
             let finished = self.operate(engine, op).is_ok();
             debug_assert!(finished, "deferred operations only calculate");
+            observer.after(self, op);
         }
     }
 

@@ -28,10 +28,10 @@ pub enum Value {
 
 /// The discriminants of [`Value`].
 pub(crate) mod tag {
-    pub const NUMBER: i64 = 0;
-    pub const POINTER: i64 = 1;
-    pub const TERM: i64 = 2;
-    pub const UNSET: i64 = 3;
+    pub const NUMBER: u64 = 0;
+    pub const POINTER: u64 = 1;
+    pub const TERM: u64 = 2;
+    pub const UNSET: u64 = 3;
 }
 
 const _: () = assert!(size_of::<Value>() == 16);
@@ -60,6 +60,20 @@ impl Address {
     #[inline(always)]
     pub fn plus(self, bytes: u64) -> Self {
         Self { base: self.base, offset: self.offset.wrapping_add(bytes) }
+    }
+}
+
+impl Base {
+    /// The first word of a value with this base, as compiled code has it: the tag, and above it the base.
+    #[inline(always)]
+    pub(crate) const fn head(self) -> u64 {
+        (self.0 as u64) << 32 | if self.0 == Self::ABSOLUTE.0 { tag::NUMBER } else { tag::POINTER }
+    }
+
+    /// The base of a pointer that has this head.
+    #[inline(always)]
+    pub(crate) fn of_head(head: u64) -> Option<Self> {
+        (head as u32 == tag::POINTER as u32).then_some(Self((head >> 32) as u32))
     }
 }
 

@@ -192,13 +192,14 @@ impl Exhaustive {
         until: u64,
     ) -> Option<Path<S>> {
         let (retries, tuning, mut path) = (pending.retries, executor.tuning, executor.resume(pending)?);
-        let (end, mut forks) = (executor.engine.instructions + tuning.turn_instructions, tuning.guided_forks);
+        let (end, mut forks) = (executor.engine.cost() + tuning.turn_instructions, tuning.guided_forks);
         let was_wild = path.machine.is_wild();
-        while executor.engine.instructions < end && !executor.should_stop() {
+        while executor.engine.cost() < end && !executor.should_stop() {
             if !was_wild && path.machine.is_wild() && wild_paths_wait(executor) {
                 break;
             }
-            path = match executor.advance(path, tuning.fuel, retries).0 {
+            let fuel = executor.engine.fuel_for(tuning.fuel);
+            path = match executor.advance(path, fuel, retries).0 {
                 Next::Nothing => return None,
                 Next::Same(path) | Next::Narrowed(path) => path,
                 Next::Fork(path, fork) => {

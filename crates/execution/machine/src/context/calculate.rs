@@ -135,7 +135,7 @@ impl World {
     }
 
     /// The low bits that are zero in the base, as a mask.
-    fn aligned_bits(&self, base: Base) -> u64 {
+    pub(crate) fn aligned_bits(&self, base: Base) -> u64 {
         let window = self.bases.outline(base).window;
         let is_fixed = window.low == window.high;
         let zeros = if is_fixed { window.low.trailing_zeros().min(63) } else { window.alignment.into() };

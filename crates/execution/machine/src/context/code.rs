@@ -60,7 +60,7 @@ impl std::fmt::Debug for File {
 }
 
 /// Compiled code writes it as an `Option`, in which zero is `None`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub(crate) struct BlockId(NonZeroUsize);
 
@@ -72,11 +72,13 @@ impl BlockId {
 
     #[inline(always)]
     pub fn index(self) -> usize {
-        self.bits() - 1
+        self.0.get() - 1
     }
 
-    pub fn bits(self) -> usize {
-        self.0.get()
+    /// How it is laid out in memory.
+    #[inline(always)]
+    pub fn word(id: Option<Self>) -> u64 {
+        id.map_or(0, |id| id.0.get() as u64)
     }
 }
 

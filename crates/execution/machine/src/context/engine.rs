@@ -8,7 +8,7 @@ use surely_term::Tags;
 
 use super::block_cache::BlockCache;
 use super::memo::TableMemo;
-use crate::jit::{HOT, Jit};
+use crate::jit::{HOT, Jit, SPEED_UP};
 use crate::{Concolic, Feedback, Precision, Trace, World};
 
 /// One thread's means of running paths.
@@ -25,6 +25,8 @@ pub struct Engine<'w> {
     pub instructions: u64,
     /// Those of the last condition that a path has put to the solver.
     pub asked: Tags,
+    /// How many of those were compiled.
+    pub compiled_instructions: u64,
     /// How often a block is interpreted before it is compiled.
     pub hot: u32,
     /// What it logs, if it is [traced](Self::traced).
@@ -34,7 +36,7 @@ pub struct Engine<'w> {
     /// Those of the current [`Step`](crate::Step).
     pub(crate) precision: Precision,
     pub(crate) feedback: Feedback,
-    pub(crate) jit: Jit,
+    pub(crate) jit: Jit<'w>,
     pub(crate) stack_pointer: Slot,
     pub(crate) tables: TableMemo,
     pub(crate) block_cache: BlockCache<'w>,
@@ -50,6 +52,7 @@ impl<'w> Engine<'w> {
             budget: Budget::UNLIMITED,
             interrupt,
             instructions: 0,
+            compiled_instructions: 0,
             asked: Tags::NONE,
             precision: Precision::Symbolic,
             feedback: Feedback::default(),
@@ -70,7 +73,7 @@ impl<'w> Engine<'w> {
 
     /// The same, with a [`Trace`].
     pub fn traced(self) -> Self {
-        Self { trace: Some(Trace::default()), hot: u32::MAX, ..self }
+        Self { trace: Some(Trace::default()), ..self }
     }
 
     /// Whether the current step has [`Precision::Exact`].
@@ -88,6 +91,16 @@ impl<'w> Engine<'w> {
     #[inline]
     pub fn check_interrupt(&self) -> Result<(), GaveUp> {
         if self.interrupt.is_raised() { Err(GaveUp::Interrupted) } else { Ok(()) }
+    }
+
+    /// The instructions that it has run, as so many interpreted ones.
+    pub fn cost(&self) -> u64 {
+        self.instructions - self.compiled_instructions + self.compiled_instructions / SPEED_UP
+    }
+
+    /// The fuel for a step of about this [cost](Self::cost), going by how much has run compiled so far.
+    pub fn fuel_for(&self, cost: u64) -> u64 {
+        cost.saturating_mul((self.instructions / self.cost().max(1)).max(1))
     }
 
     /// How much has been done, in units of about one conflict of the SAT solver. Unlike time, it is the

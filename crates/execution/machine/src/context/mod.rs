@@ -23,6 +23,7 @@ use surely_term::{Domain, Key, Node, Tags, Term, Terms, Var, Variable};
 use crate::choices::pieces;
 use crate::context::code::Blocks;
 use crate::context::memo::Memo;
+use crate::jit::CodeCache;
 use crate::{Address, BASE, Base, Bases, Origin, Provenance, Quantity, Stances, Summaries, Unknown, Value};
 
 /// The tables that all paths and threads share.
@@ -45,6 +46,7 @@ pub struct World {
     pub cross_checker: OnceLock<Arc<dyn CrossChecker>>,
     pub(crate) mode_register: Option<Slot>,
     pub(crate) blocks: Blocks,
+    pub(crate) compiled: CodeCache,
     pub(crate) memo: Memo,
 }
 
@@ -65,6 +67,7 @@ impl World {
             cross_checker: OnceLock::new(),
             mode_register,
             blocks: Blocks::default(),
+            compiled: CodeCache::default(),
             memo: Memo::new(),
             stances,
         }

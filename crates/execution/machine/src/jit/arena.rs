@@ -1,52 +1,83 @@
-//! Memory for compiled code, which is never writable and executable at once.
+//! Memory for compiled code. No mapping of it is ever writable: code is appended through a file in memory,
+//! while other threads run what is already there.
 
+use std::fs::File;
 use std::io;
+use std::os::unix::fs::FileExt;
 
-use memmap2::{Mmap, MmapMut};
+use memmap2::{Mmap, MmapOptions};
+use nix::sys::resource::{Resource, getrlimit};
+use rustix::fs::{MemfdFlags, memfd_create};
 
-use super::Position;
-use crate::cpu::Cpu;
-use crate::memory::View;
-
-const CHUNK: usize = 64 << 10;
-const ALIGNMENT: usize = 16;
-
-/// Takes the views and the index of the last, the block of its region to start at, and a limit on the steps.
-pub(super) type Code = unsafe extern "C" fn(*mut Cpu, *const View, usize, usize, u64) -> Position;
+/// More than the longest superblock takes.
+const CHUNK: usize = 1 << 20;
+/// Beyond this much, code that is not yet compiled is interpreted.
+const MOST_CHUNKS: usize = 256;
+/// A line of the host's caches.
+const ALIGNMENT: usize = 64;
 
 #[derive(Default)]
 pub(super) struct Arena {
     chunks: Vec<Mmap>,
-    /// The bytes in use at the start of the last chunk.
-    used: usize,
-    has_failed: bool,
+    /// That of the last chunk, and how many of its bytes are in use.
+    file: Option<(File, usize)>,
+    is_closed: bool,
 }
 
 impl Arena {
-    /// Whether the host has refused executable memory. Earlier code may then be gone.
-    pub fn has_failed(&self) -> bool {
-        self.has_failed
+    /// Whether it is full, or the host has refused executable memory.
+    pub fn is_closed(&self) -> bool {
+        self.is_closed
     }
 
-    /// Makes a function of bytes that the compiler gave.
-    #[allow(unsafe_code)]
-    pub fn install(&mut self, bytes: &[u8]) -> Option<Code> {
-        let start = if self.has_failed { None } else { self.append(bytes).ok() };
-        self.has_failed = start.is_none();
-        // SAFETY: The bytes are executable now, and were compiled for this host with this signature.
-        start.map(|start| unsafe { std::mem::transmute::<*const u8, Code>(start) })
+    /// The address at which the code can run, for as long as the arena lives.
+    pub fn append(&mut self, code: &[u8]) -> Option<usize> {
+        let address = self.try_append(code).ok();
+        self.is_closed |= address.is_none();
+        address
     }
 
-    fn append(&mut self, bytes: &[u8]) -> io::Result<*const u8> {
-        let (mut chunk, start) = match self.chunks.pop_if(|last| self.used + bytes.len() <= last.len()) {
-            Some(last) => (last.make_mut()?, self.used),
-            None => (MmapMut::map_anon(bytes.len().next_multiple_of(CHUNK))?, 0),
+    fn try_append(&mut self, code: &[u8]) -> io::Result<usize> {
+        let (file, used) = match self.file.take() {
+            Some((file, used)) if used + code.len() <= CHUNK => (file, used),
+            _ => (self.new_chunk()?, 0),
         };
-        chunk[start..][..bytes.len()].copy_from_slice(bytes);
-        self.used = (start + bytes.len()).next_multiple_of(ALIGNMENT);
-        let chunk = chunk.make_exec()?;
-        let address = chunk[start..].as_ptr();
-        self.chunks.push(chunk);
-        Ok(address)
+        let place = self.chunks.last().and_then(|chunk| chunk.get(used..used + code.len()));
+        let place = place.ok_or(io::ErrorKind::OutOfMemory)?.as_ptr_range();
+        file.write_all_at(code, used as u64)?;
+        #[cfg(target_arch = "aarch64")]
+        synchronize(&place);
+        self.file = Some((file, (used + code.len()).next_multiple_of(ALIGNMENT)));
+        Ok(place.start.expose_provenance())
     }
+
+    #[allow(unsafe_code)]
+    fn new_chunk(&mut self) -> io::Result<File> {
+        // A file that outgrows its limit would kill the process.
+        let is_allowed = getrlimit(Resource::RLIMIT_FSIZE)?.0 >= CHUNK as u64;
+        if self.chunks.len() == MOST_CHUNKS || !is_allowed {
+            return Err(io::ErrorKind::OutOfMemory.into());
+        }
+        let file = File::from(memfd_create("surely-code", MemfdFlags::CLOEXEC)?);
+        file.set_len(CHUNK as u64)?;
+        // SAFETY: Only this arena has the file, and it writes each byte once, before anything reads it.
+        self.chunks.push(unsafe { MmapOptions::new().len(CHUNK).map_exec(&file)? });
+        Ok(file)
+    }
+}
+
+/// Makes every core fetch the new instructions.
+#[cfg(target_arch = "aarch64")]
+#[allow(unsafe_code)]
+fn synchronize(code: &std::ops::Range<*const u8>) {
+    use rustix::thread::{MembarrierCommand, membarrier};
+
+    unsafe extern "C" {
+        fn __clear_cache(start: *const u8, end: *const u8);
+    }
+    // SAFETY: The range is mapped, and the function only maintains caches.
+    unsafe { __clear_cache(code.start, code.end) };
+    // A kernel before 4.16 has no such barrier. No core has run these addresses, which is then enough in practice.
+    let _ = membarrier(MembarrierCommand::RegisterPrivateExpeditedSyncCore)
+        .and_then(|()| membarrier(MembarrierCommand::PrivateExpeditedSyncCore));
 }

@@ -1,153 +1,255 @@
-//! Running the operations of hot blocks as the host's own code.
+//! Running hot code as the host's own.
 //!
-//! That code knows numbers, pointers and the pages in the cache. At the first operation that needs more, it
-//! leaves the frame as the interpreter would have it, and the interpreter goes on from there. So it changes
-//! no register and no byte of a run.
+//! When a block gets hot, the interpreter records the blocks that follow it, with the values that they meet.
+//! That *superblock* is compiled on the guess that later values will be of the same kinds. Its exits jump
+//! straight to other superblocks, and all threads share them.
+//!
+//! Compiled code stops at a [site](site::Site) when it meets anything else. The machine is then put in the state
+//! that the interpreter would have it in. Either that runs one operation and the code resumes, or it runs
+//! the rest of the block. So compiling changes nothing that a program or a search can see.
 
-mod access;
 mod arena;
-mod arithmetic;
-mod compiler;
-mod flow;
-mod frame;
-mod operations;
-mod region;
+mod assembler;
+mod cache;
+mod context;
+mod memo;
+mod record;
+mod site;
+mod translate;
+
+use std::sync::atomic::Ordering::Relaxed;
 
 use surely_ir::Mode;
 
-use self::arena::{Arena, Code};
-use self::compiler::Compiler;
-use self::region::Region;
-use crate::context::code::{BlockId, Lifted};
-use crate::{Engine, Machine, World};
+pub(crate) use self::cache::CodeCache;
+use self::cache::{Entry, Key, Scope};
+use self::context::{Context, Departure};
+use self::site::{Doubt, Site, Superblock};
+use crate::context::code::Lifted;
+use crate::cpu::Cursor;
+use crate::execute::Early;
+use crate::{Engine, Event, Machine, Result};
 
 /// Compiling a block takes about as long as interpreting it this often.
-pub(crate) const HOT: u32 = 2_000;
-/// A hot block takes along the neighbours that have run one time in this many.
-const WARM_SHARE: u32 = 64;
+pub(crate) const HOT: u32 = 128;
+/// It then runs about so many times as fast.
+pub(crate) const SPEED_UP: u64 = 32;
 
-/// A block, and how many of its operations have run.
-#[derive(Clone, Copy, Default)]
-#[repr(transparent)]
-struct Position(usize);
+/// Every page is missing now and then. Once in so many instructions, that costs a window less than it saves.
+const RARE: u64 = 1 << 14;
 
-impl Position {
-    fn new(block: BlockId, done: usize) -> Self {
-        Self(block.index() << u16::BITS | done)
-    }
-
-    fn block(self) -> BlockId {
-        BlockId::new(self.0 >> u16::BITS)
-    }
-
-    fn done(self) -> usize {
-        usize::from(self.0 as u16)
-    }
+/// How far a machine has come.
+pub(crate) enum Progress<'w> {
+    /// The block is the interpreter's to run.
+    None,
+    BetweenBlocks,
+    /// The interpreter goes on with the operation at this index.
+    Within(&'w Lifted, usize),
+    Event(Event),
 }
 
-/// One of a block's two lists of operations.
+/// The block at a machine's program counter, and how the machine came there.
 #[derive(Clone, Copy)]
-enum Part {
-    Work,
-    Deferred,
+pub(crate) struct Arrival<'w> {
+    pub lifted: &'w Lifted,
+    pub mode: Mode,
+    pub is_from_library: bool,
 }
 
-#[derive(Clone, Copy)]
-enum Tier {
-    /// It has been interpreted this often.
-    Warming(u32),
-    /// With its index in the code's region.
-    Compiled(Code, u32),
-    Interpreted,
-}
-
-/// One thread's compiled code.
+/// What one thread keeps for running compiled code.
 #[derive(Default)]
-pub(crate) struct Jit {
-    /// By block and part.
-    tiers: Vec<[Tier; 2]>,
-    compiler: Option<Box<Compiler>>,
-    arena: Arena,
+pub(crate) struct Jit<'w> {
+    /// How often each block was reached, up to half of what makes it hot. Its [`Entry`] counts the rest.
+    visits: Vec<u32>,
+    context: Option<Box<Context<'w>>>,
+    /// Tells a traced engine from the others.
+    tracer: Option<u64>,
 }
 
-impl Jit {
-    /// Counts a run.
+impl<'w> Jit<'w> {
     #[inline(always)]
-    fn visit(&mut self, lifted: &Lifted, part: Part) -> Tier {
+    fn is_warm(&mut self, lifted: &Lifted, hot: u32) -> bool {
         let index = lifted.id.index();
-        if index >= self.tiers.len() {
-            self.tiers.resize(index + 1, [Tier::Warming(0); 2]);
+        if index >= self.visits.len() {
+            self.visits.resize(index + 1, 0);
         }
-        let tier = &mut self.tiers[index][part as usize];
-        if let Tier::Warming(runs) = tier {
-            *runs = runs.saturating_add(1);
-        }
-        *tier
+        let is_warm = self.visits[index] >= hot / 2;
+        self.visits[index] += u32::from(!is_warm);
+        is_warm
     }
 
-    fn has_run(&self, lifted: &Lifted, least: u32) -> bool {
-        matches!(self.tiers.get(lifted.id.index()), Some([Tier::Warming(runs), _]) if *runs >= least)
-    }
-
-    #[cold]
-    fn compile(&mut self, world: &World, region: &Region<'_>, part: Part) {
-        let bytes = self.compiler.get_or_insert_default().compile(world, region);
-        let code = bytes.and_then(|bytes| self.arena.install(bytes));
-        if self.arena.has_failed() {
-            self.tiers.fill([Tier::Interpreted; 2]);
-        }
-        for (entry, member) in (0..).zip(&region.members) {
-            self.tiers[member.lifted.id.index()][part as usize] =
-                code.map_or(Tier::Interpreted, |code| Tier::Compiled(code, entry));
-        }
+    #[inline(always)]
+    fn context(&mut self) -> &mut Context<'w> {
+        self.context.get_or_insert_with(Context::new)
     }
 }
 
-/// Starts on a block, and may go on to others up to `limit` steps. Gives the block that it has come to,
-/// and how many of its operations have run.
+/// Runs from a block on, if it is hot, and never starts one after `limit` steps.
 #[inline(always)]
 pub(crate) fn run<'w>(
     machine: &mut Machine,
     engine: &mut Engine<'w>,
-    lifted: &'w Lifted,
-    mode: Mode,
+    arrival: Arrival<'w>,
     limit: u64,
-) -> (&'w Lifted, usize) {
-    match engine.jit.visit(lifted, Part::Work) {
-        Tier::Compiled(code, entry) => {
-            let (steps, end) = (machine.cpu.steps, call(machine, code, entry, limit));
-            engine.instructions += machine.cpu.steps - steps;
-            (if end.block() == lifted.id { lifted } else { engine.world.blocks.get(end.block()) }, end.done())
-        }
-        Tier::Warming(runs) if runs > engine.hot => {
-            let is_warm = |other: &Lifted| engine.jit.has_run(other, engine.hot / WARM_SHARE);
-            let at = (machine.cpu.pc, mode);
-            let region = Region::around(lifted, at, &machine.memory, &mut engine.block_cache, is_warm);
-            engine.jit.compile(engine.world, &region, Part::Work);
-            (lifted, 0)
-        }
-        Tier::Warming(_) | Tier::Interpreted => (lifted, 0),
+) -> Result<Progress<'w>> {
+    // A search that goes block by block gains nothing.
+    if limit - machine.cpu.steps > 1 && engine.jit.is_warm(arrival.lifted, engine.hot) {
+        run_warm(machine, engine, arrival, limit)
+    } else {
+        Ok(Progress::None)
     }
 }
 
-/// Runs the first of a block's deferred operations, and tells how many.
-pub(crate) fn run_deferred(machine: &mut Machine, engine: &mut Engine<'_>, lifted: &Lifted) -> usize {
-    match (engine.jit.visit(lifted, Part::Deferred), &lifted.block.deferred) {
-        (Tier::Compiled(code, entry), _) => return call(machine, code, entry, 0).done(),
-        (Tier::Warming(runs), Some(ops)) if runs > engine.hot => {
-            engine.jit.compile(engine.world, &Region::of_one(lifted, ops), Part::Deferred);
+#[inline(never)]
+fn run_warm<'w>(
+    machine: &mut Machine,
+    engine: &mut Engine<'w>,
+    arrival: Arrival<'w>,
+    limit: u64,
+) -> Result<Progress<'w>> {
+    let (cache, fuel) = (&engine.world.compiled, limit - machine.cpu.steps);
+    if arrival.lifted.hook.is_some() || machine.get(engine.stack_pointer).as_address().is_none() {
+        return Ok(Progress::None);
+    }
+    let scope = Scope::new(machine, engine, arrival.is_from_library);
+    let key = Key { scope, address: machine.cpu.pc, mode: arrival.mode, variant: 0 };
+    let first = engine.jit.context().entry(cache, key);
+    let Some(entry) = cache.variant_for(first, machine.cpu.stale_flags) else { return Ok(Progress::None) };
+    match entry.steps() {
+        Some(steps) if steps <= fuel => run_compiled(machine, engine, entry, limit),
+        // With little fuel left, this is the tail of some superblock, and a recording would be cut short.
+        None if fuel >= record::MOST_STEPS.min(engine.hot.into()) && entry.is_due(engine.hot) => {
+            compile(machine, engine, entry, arrival, limit)
         }
+        _ => Ok(Progress::None),
+    }
+}
+
+#[cold]
+fn compile<'w>(
+    machine: &mut Machine,
+    engine: &mut Engine<'w>,
+    entry: &'w Entry,
+    arrival: Arrival<'w>,
+    limit: u64,
+) -> Result<Progress<'w>> {
+    let world = engine.world;
+    // Code that may be written has no place in the cache of blocks.
+    let is_fixed =
+        engine.block_cache.get((machine.memory.arrangement(), machine.cpu.pc, arrival.mode)).is_some();
+    if !is_fixed || !world.compiled.has_room() {
+        return Ok(Progress::None);
+    }
+    let (stages, ending) = record::record(machine, engine, entry.key, arrival.lifted, limit);
+    if !stages.is_empty() {
+        world
+            .compiled
+            .install(entry, |number| translate::translate(world, &machine.memory, entry, &stages, number));
+    }
+    Ok(ending?.map_or(Progress::BetweenBlocks, Progress::Event))
+}
+
+fn run_compiled<'w>(
+    machine: &mut Machine,
+    engine: &mut Engine<'w>,
+    entry: &'w Entry,
+    limit: u64,
+) -> Result<Progress<'w>> {
+    let (world, start) = (engine.world, machine.cpu.steps);
+    let last_step = start + (limit - start).min(i64::MAX as u64);
+    let Some(mut code) = world.compiled.code_of(entry) else { return Ok(Progress::None) };
+    let mut fuel = last_step - start;
+    loop {
+        let (before, context) = (machine.cpu.steps, engine.jit.context());
+        let departure = context.enter(world, machine, engine.trace.as_mut(), code, &mut fuel);
+        machine.cpu.steps = last_step - fuel;
+        let progress = match departure {
+            Departure::Unlinked(entry) => {
+                (machine.cpu.pc, machine.cpu.cursor) = (entry.key.address, Cursor::Arrived);
+                count(engine, machine.cpu.steps - before);
+                Progress::BetweenBlocks
+            }
+            Departure::Site(superblock, site) => {
+                context.restore(&mut machine.cpu, superblock, site);
+                count(engine, machine.cpu.steps - before);
+                match take_over(machine, engine, superblock, site)? {
+                    Some(progress) => progress,
+                    None => {
+                        code = superblock.resumption(site);
+                        continue;
+                    }
+                }
+            }
+        };
+        return Ok(if machine.cpu.steps == start { Progress::None } else { progress });
+    }
+}
+
+fn count(engine: &mut Engine<'_>, steps: u64) {
+    engine.instructions += steps;
+    engine.compiled_instructions += steps;
+}
+
+/// Does what compiled code has stopped for. Gives `None` if the code can resume.
+fn take_over<'w>(
+    machine: &mut Machine,
+    engine: &mut Engine<'w>,
+    superblock: &Superblock,
+    site: &Site,
+) -> Result<Option<Progress<'w>>> {
+    let (world, spot) = (engine.world, site.spot);
+    let lifted = world.blocks.get(spot.block);
+    let rest_from =
+        |index| if spot.is_deferred { Progress::BetweenBlocks } else { Progress::Within(lifted, index) };
+    let (index, op) = (usize::from(spot.index), spot.operation(lifted));
+    let operands = op.map(|op| record::operands(machine, op));
+    let (Some(op), Some(operands), Some(retry)) = (op, operands, site.retry) else {
+        note_miss(engine, superblock, site);
+        return Ok(Some(rest_from(index)));
+    };
+    let earlier = op.written().map(|slot| (slot, machine.get(slot)));
+    if !spot.is_deferred {
+        machine.trace_operation(engine, lifted, index);
+    }
+    if let Err(Early::Stop(stop)) = machine.operate(engine, op) {
+        return Err(stop);
+    }
+    let result = earlier.map(|(slot, _)| machine.get(slot));
+    if retry.kinds != Some(record::kinds(operands, result)) {
+        note_miss(engine, superblock, site);
+    }
+    if !retry.accepts(operands[0], result) {
+        return Ok(Some(rest_from(index + 1)));
+    }
+    if let Some(((slot, earlier), result)) = earlier.zip(result) {
+        let is_exact = engine.is_exact();
+        engine.jit.context().supply(world, op, operands, result, is_exact);
+        // Compiled code may still read what the frame held.
+        machine.set(slot, earlier);
+    }
+    Ok(None)
+}
+
+/// Counts a wrong guess, and has the superblock compiled anew once that pays.
+fn note_miss(engine: &Engine<'_>, superblock: &Superblock, site: &Site) {
+    let (cache, Some(doubt)) = (&engine.world.compiled, site.doubt) else { return };
+    // Threads may lose each other's counts, which costs less than to keep them all.
+    let misses = site.misses.load(Relaxed);
+    site.misses.store(misses.saturating_add(1), Relaxed);
+    match doubt {
+        Doubt::Window if misses == 0 => site.since.store(engine.instructions, Relaxed),
+        // A sibling that is compiled anew sooner need not make the same guess.
+        _ if misses == 0 => cache.doubt(site.spot, doubt),
         _ => {}
     }
-    0
-}
-
-#[inline(always)]
-#[allow(unsafe_code)]
-fn call(machine: &mut Machine, code: Code, entry: u32, limit: u64) -> Position {
-    let views = machine.memory.views();
-    // SAFETY: The code is from a tier. The arena lives as long as the tiers do, and they are cleared if it
-    // loses code. The code writes only valid values to the cpu, and touches pages only within the bounds
-    // that the views give, which are a power of two in number and are kept in step with the pages.
-    unsafe { code(&raw mut *machine.cpu, views.as_ptr(), views.len() - 1, entry as usize, limit) }
+    if misses != engine.hot / 2 {
+        return;
+    }
+    if doubt == Doubt::Window {
+        if engine.instructions.abs_diff(site.since.load(Relaxed)) > u64::from(misses) * RARE {
+            return site.misses.store(0, Relaxed);
+        }
+        cache.doubt(site.spot.of_windows(), doubt);
+    }
+    cache.unlink(superblock);
 }

@@ -60,7 +60,7 @@ pub(super) fn union(kinds: &[u8]) -> u8 {
 /// The two halves of a value as it lies in a frame, so that compiled code can move it as it is.
 #[inline(always)]
 fn encode(value: Value) -> [u64; 2] {
-    let head = |tag: i64, rest: u32| tag as u64 | u64::from(rest) << 32;
+    let head = |tag: u64, rest: u32| tag | u64::from(rest) << 32;
     match value {
         Value::Number(number) => [head(tag::NUMBER, 0), number],
         Value::Pointer(base, offset) => [head(tag::POINTER, base.0), offset],

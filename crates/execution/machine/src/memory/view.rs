@@ -23,9 +23,9 @@ pub(crate) const SPREAD: usize = 0x278d_de6d;
 #[derive(Clone, Copy, Default)]
 #[repr(C, align(64))]
 pub(crate) struct View {
-    pub base: u64,
-    /// Its offset from the base, in pages.
-    pub page: u64,
+    /// The [head](Base::head) of the page's base, and its offset from there.
+    pub head: u64,
+    pub start: u64,
     /// How many of its first bytes can be read without a further check, and how many written.
     pub readable: usize,
     pub writable: usize,
@@ -68,8 +68,13 @@ fn element(array: usize, index: usize) -> *mut u8 {
 
 impl View {
     #[inline(always)]
+    fn base(&self) -> Base {
+        Base((self.head >> 32) as u32)
+    }
+
+    #[inline(always)]
     fn shows(&self, address: Address) -> bool {
-        (self.base, self.page) == (address.base.0.into(), address.offset / PAGE)
+        (self.base(), self.start) == (address.base, address.offset & !(PAGE - 1))
     }
 
     /// The lengths of the arrays, for so many bytes.
@@ -119,7 +124,7 @@ impl Views {
         self.all_plain.resize(PAGE as usize, PLAIN);
         if count > self.lines.len() {
             for view in std::mem::replace(&mut self.lines, vec![View::default(); count]) {
-                let line = self.line_of(Address { base: Base(view.base as u32), offset: view.page * PAGE });
+                let line = self.line_of(Address { base: view.base(), offset: view.start });
                 if view.bytes != 0 {
                     self.lines[line] = view;
                 }
@@ -138,8 +143,8 @@ impl Views {
         self.evictions += usize::from(line.bytes != 0 && !line.shows(page));
         self.word = word;
         *line = View {
-            base: page.base.0.into(),
-            page: page.offset / PAGE,
+            head: page.base.head(),
+            start: page.offset & !(PAGE - 1),
             readable: view.readable.min(readable),
             writable: view.writable.min(writable),
             kinds: if view.kinds == 0 { all_plain } else { view.kinds },
@@ -161,7 +166,7 @@ impl Views {
         if pages.end.saturating_sub(pages.start) < self.lines.len() as u64 {
             pages.for_each(|page| self.close(Address { base, offset: page * PAGE }));
         } else {
-            let is_within = |view: &&mut View| view.base == base.0.into() && pages.contains(&view.page);
+            let is_within = |view: &&mut View| view.base() == base && pages.contains(&(view.start / PAGE));
             self.lines.iter_mut().filter(is_within).for_each(|view| *view = View::default());
         }
     }

@@ -1,0 +1,93 @@
+//! The results of recent operations that compiled code could not settle, where it can look them up.
+//!
+//! Real code makes terms that it never needs, such as when it writes the low byte of a register that held a
+//! pointer. A loop does so to the same few values over and over.
+
+use std::sync::Arc;
+
+use surely_ir::{BinaryOp, Op};
+
+use super::record::Operands;
+use crate::{Machine, Valuation, Value};
+
+pub(super) const LINES: usize = 1 << 12;
+/// A site's code is below the epoch in a key.
+const EPOCH_SHIFT: u32 = 44;
+
+#[derive(Clone, Copy)]
+#[repr(C, align(64))]
+pub(super) struct Line {
+    /// The epoch and the site, or zero. Compiled code clears it, and writes the operands, when it misses.
+    pub key: u64,
+    pub operands: [[u64; 2]; 2],
+    pub result: Value,
+}
+
+const EMPTY: Line = Line { key: 0, operands: [[0; 2]; 2], result: Value::Number(0) };
+
+#[repr(C)]
+pub(super) struct Memo {
+    /// The address of the lines, and the distance from the first to the last.
+    pub start: usize,
+    pub last_line: usize,
+    /// Changes with the luck that is fixed, since results depend on that.
+    pub epoch: u64,
+    /// The key that has just been missed, or zero, and its line's address.
+    pub missed_key: u64,
+    pub missed_line: usize,
+    /// There is only one until a result is worth keeping.
+    lines: Vec<Line>,
+    valuation: Option<Arc<Valuation>>,
+}
+
+impl Default for Memo {
+    fn default() -> Self {
+        let (lines, epoch) = (vec![EMPTY], 1 << EPOCH_SHIFT);
+        Self { start: 0, last_line: 0, epoch, missed_key: 0, missed_line: 0, lines, valuation: None }
+    }
+}
+
+impl Memo {
+    /// Before compiled code runs on a machine.
+    #[inline(always)]
+    pub fn prepare(&mut self, machine: &Machine) {
+        if machine.memory.valuation.as_ref().map(Arc::as_ptr) != self.valuation.as_ref().map(Arc::as_ptr) {
+            self.valuation.clone_from(&machine.memory.valuation);
+            self.epoch = self.epoch.checked_add(1 << EPOCH_SHIFT).unwrap_or_else(|| {
+                self.lines.fill(EMPTY);
+                1 << EPOCH_SHIFT
+            });
+        }
+        (self.start, self.missed_key) = (self.lines.as_mut_ptr().expose_provenance(), 0);
+    }
+
+    /// Keeps the result of the operation that has just been missed, if one has, and if it is always that.
+    #[inline(always)]
+    pub fn keep(&mut self, op: &Op, operands: Operands, result: Value) {
+        if self.missed_key == 0 || !is_repeatable(op, operands, result) {
+            return;
+        }
+        if self.lines.len() < LINES {
+            (self.lines, self.last_line) = (vec![EMPTY; LINES], (LINES - 1) * size_of::<Line>());
+            return;
+        }
+        let line = &mut self.lines[(self.missed_line - self.start) / size_of::<Line>()];
+        (line.key, line.result) = (self.missed_key, result);
+    }
+}
+
+/// Whether an operation's result depends on nothing but its operands and its place.
+#[inline(always)]
+fn is_repeatable(op: &Op, operands: Operands, result: Value) -> bool {
+    match (op, operands, result) {
+        // That depends on what is mapped.
+        (
+            Op::Binary { op: BinaryOp::Equal | BinaryOp::NotEqual, .. },
+            [Value::Pointer(..), Value::Pointer(..), _],
+            _,
+        ) => false,
+        // The machine may have forked to round it.
+        (Op::Binary { op: BinaryOp::And, .. }, _, Value::Pointer(..)) => false,
+        _ => operands.iter().all(|it| matches!(it, Value::Number(_) | Value::Pointer(..) | Value::Term(_))),
+    }
+}
