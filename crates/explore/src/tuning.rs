@@ -41,6 +41,8 @@ tuning! {
     finishing_boost: u64 = 16,
     /// The work of a fork on new input that is free, since a long input takes long under any strategy.
     credit_per_fork: u64 = 32,
+    /// A fork on more new bytes than this, such as on the length of a line, counts as one for each so many.
+    inputs_per_fork: usize = 4,
     /// The first so many of those forks get no credit, since the head start covers them.
     uncredited_forks: u64 = 64,
 

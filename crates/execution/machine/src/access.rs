@@ -1,10 +1,12 @@
 //! Reading and writing at any address, exact or not.
 
 use surely_ir::{BinaryOp, mask};
+use surely_solver::is_unary;
 use surely_term::Term;
 
 use crate::memory::{Flat, Window};
-use crate::resolve::{Choice, Resolver, Target, pick_pointer};
+use crate::resolve::{Choice, Resolver, Target, pick_pointer, read_past_end};
+use crate::simplify::{choose_by_unary, simplify_candidates};
 use crate::{Address, Engine, Machine, Result, Stop, Usage, Value};
 
 /// The most addresses that an access forks over, where the engine wants them exact.
@@ -26,7 +28,8 @@ impl Machine {
         if let Some(exact) = address.as_address().filter(|_| self.memory.flat.is_none())
             && self.memory.can_read(world, exact, length.into())
         {
-            return Ok(self.memory.read_quickly(world, exact, length));
+            let value = self.memory.read_quickly(world, exact, length);
+            return self.simplify(engine, value);
         }
         let address = pick_pointer(self, engine, address)?;
         if let Some(flat) = &self.memory.flat {
@@ -37,18 +40,26 @@ impl Machine {
         }
         let Choice { base, offset, candidates, index } =
             match (Resolver { machine: self, engine, length, usage: Usage::Read }).resolve(address)? {
-                Target::One(address) => return Ok(self.memory.read(world, address, length)),
+                Target::One(address) => {
+                    let value = self.memory.read(world, address, length);
+                    return self.simplify(engine, value);
+                }
+                Target::PastEnd(address) => return Ok(read_past_end(self, world, address, length)),
                 Target::Many(choice) => choice,
             };
         engine.feedback.has_symbolic_address = true;
         let read = |&offset: &u64| self.memory.read_quickly(world, Address { base, offset }, length);
-        let values: Vec<Value> = candidates.iter().map(read).collect();
+        let mut values: Vec<Value> = candidates.iter().map(read).collect();
+        simplify_candidates(self, engine, offset, &candidates, &mut values);
         // A table of numbers is easy enough.
         if engine.is_exact() && values.len() <= FEW && values.iter().any(|it| it.as_number().is_none()) {
             let offset = self.number(engine, Value::Term(offset), world.width)?;
             return Ok(self.memory.read(world, Address { base, offset }, length));
         }
         let terms = &world.terms;
+        if is_unary(terms, offset) && candidates.is_sorted() {
+            return choose_by_unary(self, engine, offset, &candidates, (&values, 8 * length));
+        }
         let Some(index) = index else {
             return Ok(world.choose(8 * length, &values, |entries| {
                 candidates.iter().zip(entries).skip(1).fold(entries[0], |otherwise, (&candidate, &entry)| {
@@ -101,7 +112,9 @@ impl Machine {
             return Ok(());
         }
         match (Resolver { machine: self, engine, length, usage: Usage::Write }).resolve(address)? {
-            Target::One(address) => self.memory.write(world, address, length, value),
+            Target::One(address) | Target::PastEnd(address) => {
+                self.memory.write(world, address, length, value)
+            }
             Target::Many(Choice { base, offset, candidates, .. })
                 if engine.is_exact() && candidates.len() <= FEW =>
             {
@@ -125,7 +138,7 @@ impl Machine {
     /// The one address that a value is in all runs, after forking as often as that takes.
     pub fn address(&mut self, engine: &mut Engine<'_>, address: Value, usage: Usage) -> Result<Address> {
         match (Resolver { machine: self, engine, length: 1, usage }).resolve(address)? {
-            Target::One(address) => Ok(address),
+            Target::One(address) | Target::PastEnd(address) => Ok(address),
             Target::Many(Choice { base, offset, .. }) => {
                 Ok(Address { base, offset: self.number(engine, Value::Term(offset), engine.world.width)? })
             }

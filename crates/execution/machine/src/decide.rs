@@ -6,6 +6,7 @@ use surely_solver::Split;
 use surely_term::Term;
 
 use crate::context::provenance;
+use crate::simplify::OPAQUE;
 use crate::{Engine, Fork, Machine, Result, Stop, UNSPECIFIED, Value};
 
 /// The most values that one operation is tried with, where it needs an exact one.
@@ -34,7 +35,9 @@ impl Machine {
         if engine.asked.intersects(UNSPECIFIED) {
             condition = self.specified(engine, condition)?;
         }
-        match engine.solver.split(&self.constraints, condition, engine.budget)? {
+        let (condition, split) =
+            engine.solver.decide(&mut self.constraints, condition, OPAQUE, engine.budget)?;
+        match split {
             Split::Always(truth) => Ok(truth),
             Split::Both { value, same, other } => {
                 provenance::note_branch(self, engine.world, condition);

@@ -17,6 +17,8 @@ use crate::{Address, BASE, Base, Engine, Fault, Machine, PAGE, Result, Stop, Usa
 const MOST_READ: u64 = 4096;
 const MOST_WRITTEN: u64 = 1024;
 const MOST_WINDOWS: u32 = 16;
+/// An offset with no more values than this, such as a length of 16 bits, gets all the windows that it needs.
+const SURELY_FOLLOWED: u64 = 1 << 17;
 /// The most places that a jump is followed to, once its target is forged.
 const MOST_WILD_TARGETS: u32 = 24;
 /// The most regions among which a forged pointer is looked for.
@@ -30,6 +32,8 @@ const OVERREAD: u64 = 128;
 
 pub(crate) enum Target {
     One(Address),
+    /// A read by a library that goes beyond a block whose size varies.
+    PastEnd(Address),
     Many(Choice),
 }
 
@@ -95,6 +99,7 @@ impl Resolver<'_, '_> {
     /// Resolves an access within one region, or gives `None` if nothing of that region is mapped there.
     fn resolve_in(&mut self, base: Base, offset: Value) -> Result<Option<Target>> {
         let (world, offset) = (self.engine.world, self.machine.fixed(self.engine.world, offset));
+        let offset = self.machine.simplify(self.engine, offset)?;
         let example = self.machine.witness(self.engine, offset);
         let Some(region) = self.machine.memory.region(base) else {
             // Only blocks are ever removed whole.
@@ -147,6 +152,11 @@ impl Resolver<'_, '_> {
             if !self.decide(world.on_words(end, BinaryOp::LessOrEqual, room))? {
                 return Err(self.block_fault(base));
             }
+            let end = world.offset(offset, self.length.into());
+            if may_stray && !self.decide(world.on_words(end, BinaryOp::LessOrEqual, size))? {
+                let offset = self.machine.number(self.engine, offset, world.width)?;
+                return Ok(Some(Target::PastEnd(Address { base, offset })));
+            }
         }
         match offset {
             Value::Number(offset) => Ok(Some(Target::One(Address { base, offset }))),
@@ -191,17 +201,20 @@ impl Resolver<'_, '_> {
             // Spare candidates do no harm, so it is not worth a hard query to rule them out.
             let is_optional = range.high <= area.span && (range.high - range.low) / stride < MOST_WRITTEN;
             let budget = if is_optional { self.engine.budget.min(NARROWING) } else { self.engine.budget };
-            range = match self.engine.solver.bounds(&self.machine.constraints, position, budget) {
+            range = match self.engine.solver.loose_bounds(&self.machine.constraints, position, budget) {
                 Err(GaveUp::OverBudget) if is_optional => range,
                 bounds => bounds?,
             };
+            range.high = range.high.min(area.span);
         }
         let window = stride.saturating_mul(if self.usage == Usage::Read { MOST_READ } else { MOST_WRITTEN });
         if range.high - range.low >= window {
+            let most =
+                if (range.high - range.low) / stride < SURELY_FOLLOWED { u32::MAX } else { MOST_WINDOWS };
             range.low = example - (example - range.low) % window;
             range.high = range.high.min(range.low + window - 1);
             let inside = is_within(world, Value::Term(position), range.low, range.high - range.low);
-            self.constrain(inside, MOST_WINDOWS, ReasonKind::TooManyAddresses)?;
+            self.constrain(inside, most, ReasonKind::TooManyAddresses)?;
         }
 
         let below_example = (example - range.low) / stride;
@@ -279,6 +292,18 @@ impl Resolver<'_, '_> {
         self.machine.cpu.block_fault = None;
         Err(if self.decide(near_block)? { Fault::Block } else { Fault::Memory }.into())
     }
+}
+
+/// Reads at a [`Target::PastEnd`]. What the block holds for its longer runs is luck in the others.
+pub(crate) fn read_past_end(machine: &mut Machine, world: &World, start: Address, length: u8) -> Value {
+    let size = machine.memory.block_size(start.base).unwrap_or(Value::Number(0));
+    (0..length).fold(Value::Number(0), |lower, index| {
+        let address = Address { offset: start.plus(index.into()).offset & mask(world.width), ..start };
+        let is_inside = world.on_words(Value::Number(address.offset), BinaryOp::Less, size);
+        let held = machine.memory.read(world, address, 1);
+        let byte = world.select(8, is_inside, held, world.unwritten_byte(address, 0));
+        if index == 0 { byte } else { world.concat(byte, lower, 8 * index, 8 * (index + 1)) }
+    })
 }
 
 /// Undoes the choices between pointers into different regions that merges and tables have made.

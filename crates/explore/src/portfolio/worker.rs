@@ -30,6 +30,8 @@ pub(crate) struct Worker<'a> {
     slice_start: u64,
     /// The conditions of the forks so far, and their subterms.
     seen: FxHashSet<Term>,
+    /// The variables that have come with many others in one of them.
+    seen_in_bulk: FxHashSet<Term>,
     forks_on_new_input: u64,
     /// The work that other engines than its executor's have done for it.
     other_work: u64,
@@ -50,6 +52,7 @@ impl<'a> Worker<'a> {
             scheduler,
             slice_start: 0,
             seen: FxHashSet::default(),
+            seen_in_bulk: FxHashSet::default(),
             forks_on_new_input: 0,
             other_work: 0,
             start: Instant::now(),
@@ -80,13 +83,20 @@ impl<'a> Worker<'a> {
         if self.seen.contains(&condition) {
             return;
         }
-        let mut has_new_input = false;
+        let mut new_inputs = Vec::new();
         let Ok(_) = terms.try_post_order(&[condition], |term| {
             let is_new = self.seen.insert(term);
-            has_new_input |= is_new && terms.as_var(term).is_some() && !terms.tags(term).intersects(LUCK);
+            if is_new && terms.as_var(term).is_some() && !terms.tags(term).intersects(LUCK) {
+                new_inputs.push(term);
+            }
             Ok::<_, Infallible>(is_new)
         });
-        self.forks_on_new_input += u64::from(has_new_input);
+        let most = self.scheduler.tuning.inputs_per_fork;
+        if new_inputs.len() > most {
+            // Each may yet get a fork of its own.
+            new_inputs.retain(|input| self.seen.remove(input) && self.seen_in_bulk.insert(*input));
+        }
+        self.forks_on_new_input += new_inputs.len().div_ceil(most) as u64;
     }
 
     fn charged(&self, engine: &Engine<'_>) -> u64 {

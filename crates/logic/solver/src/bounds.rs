@@ -1,6 +1,6 @@
 //! The least and the greatest value of a term.
 
-use surely_term::{Range, Term, Terms, Var};
+use surely_term::{Range, Tags, Term, Terms, Unary, Var};
 
 use crate::blast::{Bit, Blaster};
 use crate::constraints::Constraints;
@@ -10,6 +10,7 @@ use crate::index::{Entry, Index, Origin};
 use crate::query::Query;
 use crate::repair::repair;
 use crate::restriction::Restriction;
+use crate::simplify::{ShiftedUnary, Simplifier};
 use crate::tables::Tables;
 use crate::values::Values;
 
@@ -19,6 +20,11 @@ pub(crate) fn bounds(query: &mut Query, constraints: &Constraints, term: Term) -
     let mut constraints = constraints.clone();
     let subjects = query.learn_premises(constraints.index_mut(), term)?;
     let possible = query.mend_witness(&mut constraints, subjects)?;
+    if let Some(number) = ShiftedUnary::of(terms, term).filter(|_| possible)
+        && let Some(range) = number.shift(terms, unary_bounds(query, &mut constraints, &number.unary)?)
+    {
+        return Ok(range);
+    }
     let value = constraints.model.evaluate(terms, term);
     let vars = query.caches.reader.tables.survey(terms, term, &query.meter)?;
     if !possible || vars.iter().all(|&var| constraints.index.fixed(terms, var).is_some()) {
@@ -40,7 +46,7 @@ pub(crate) fn bounds(query: &mut Query, constraints: &Constraints, term: Term) -
 
     let seed = Entry { restriction, origin: Origin::Constraint };
     let slice = slice(terms, &constraints.index, &[&seed], usize::MAX, Origin::Premise);
-    let mut blaster = query.blast_slice(&constraints.index, &slice, &constraints.model)?;
+    let mut blaster = query.blast_slice(&slice, &constraints.model)?;
     let word = blaster.observe(term, &mut query.meter)?;
     let same = blaster.within(term, &Values::only(value), &mut query.meter)?;
     if !blaster.solve(&[!same], &mut query.meter)? {
@@ -50,6 +56,33 @@ pub(crate) fn bounds(query: &mut Query, constraints: &Constraints, term: Term) -
     let low = extreme(query, &mut blaster, &word, value.min(second), false)?;
     let high = extreme(query, &mut blaster, &word, value.max(second), true)?;
     Ok(Range { low, high })
+}
+
+/// Each end is most often the one that is plainly known, and else is found by bisection.
+fn unary_bounds(query: &mut Query, constraints: &mut Constraints, unary: &Unary) -> Result<Range> {
+    let (terms, values) = (query.terms, unary.values());
+    let known = Simplifier::new(terms, &mut constraints.index, Tags::NONE).range(unary, usize::MAX);
+    if known.low == known.high {
+        return Ok(known);
+    }
+    let [first, last] = [known.low, known.high].map(|end| values.partition_point(|&value| value < end));
+    let mut run = constraints.model.evaluator(terms);
+    let witness = values.partition_point(|&value| run.value(unary.at_least(value)) == 1) - 1;
+    let mut farthest = |end: usize, is_upwards: bool| {
+        let (mut reached, mut open, mut next) = (witness, end, end);
+        while reached != open {
+            let threshold = unary.at_least(values[next + usize::from(!is_upwards)]);
+            if query.extend(constraints, threshold, is_upwards)?.is_some() {
+                reached = next;
+            } else {
+                open = if is_upwards { next - 1 } else { next + 1 };
+            }
+            // A scan has often gone just one step too far.
+            next = if next == end { open } else { (reached + open + usize::from(is_upwards)) / 2 };
+        }
+        Ok(values[reached])
+    };
+    Ok(Range { low: farthest(first, false)?, high: farthest(last, true)? })
 }
 
 /// Whether a small change to the witness gives the subject this value.

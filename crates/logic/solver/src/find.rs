@@ -10,12 +10,15 @@ use crate::index::{Entry, Index, Origin};
 use crate::model::Model;
 use crate::query::Query;
 use crate::repair::{make_room, repair};
+use crate::restriction::Restriction;
 use crate::values::Values;
 
 /// The first slice has about this many entries. If its solution breaks others, the next is larger.
 const FIRST_SLICE: usize = 32;
 /// A formula with more subterms than this is not indexed, which can take quadratic time, but blasted whole.
 const INDEXED_TERMS: usize = 1024;
+/// Where more entries than this may be broken, those of single variables are mended all at once.
+const FEW_SUSPECTS: usize = 16;
 /// The cache is emptied when its problems and solutions have this many intervals and values in all.
 const CACHE_WEIGHT: usize = 1 << 19;
 
@@ -91,12 +94,16 @@ impl<'s> Query<'s> {
 
     /// A model of the index, from one that meets all of it except perhaps the entries of `suspects`.
     pub fn find(&mut self, index: &Index, suspects: &[Term], mut model: Model) -> Result<Option<Model>> {
-        let suspects = || suspects.iter().filter_map(|&subject| index.entry(subject));
-        if suspects().any(|entry| entry.restriction.values.is_empty()) {
+        let mut suspects: Vec<&Entry> = suspects.iter().filter_map(|&subject| index.entry(subject)).collect();
+        if suspects.iter().any(|entry| entry.restriction.values.is_empty()) {
             return Ok(None);
         }
+        if suspects.len() > FEW_SUSPECTS {
+            let moved = move_variables(self.terms, &suspects, &mut model);
+            suspects.extend(index.broken_by(self.terms, moved.into_iter(), &model));
+        }
         // Mending one entry breaks no other, so one pass is enough.
-        for entry in suspects() {
+        for entry in suspects {
             self.meter.poll()?;
             if !entry.holds(self.terms, &model) {
                 let Some(mended) = self.mend(index, entry, &model)? else { return Ok(None) };
@@ -131,7 +138,7 @@ impl<'s> Query<'s> {
         let mut limit = FIRST_SLICE;
         loop {
             let slice = slice(terms, index, &seeds, limit, Origin::Constraint);
-            let Some(mut changes) = self.solve_slice(index, &slice, start)? else { return Ok(None) };
+            let Some(mut changes) = self.solve_slice(&slice, start)? else { return Ok(None) };
             changes.retain(|&(var, value)| start.get(terms, var) != value);
             let mut model = start.clone();
             model.extend(changes.iter().copied());
@@ -146,7 +153,7 @@ impl<'s> Query<'s> {
         }
     }
 
-    fn solve_slice(&mut self, index: &Index, slice: &[&Entry], hints: &Model) -> Result<Option<Solution>> {
+    fn solve_slice(&mut self, slice: &[&Entry], hints: &Model) -> Result<Option<Solution>> {
         self.meter.poll()?;
         let mut problem: Problem =
             slice.iter().map(|entry| (entry.restriction.subject, entry.restriction.values.clone())).collect();
@@ -154,24 +161,56 @@ impl<'s> Query<'s> {
         if let Some(answer) = self.caches.slices.answers.get(&problem) {
             return Ok(answer.clone());
         }
-        let mut blaster = self.blast_slice(index, slice, hints)?;
-        let answer = blaster.solve(&[], &mut self.meter)?.then(|| blaster.solution().collect::<Solution>());
+        let mut blaster = self.blast_slice(slice, hints)?;
+        // A variable that the circuit has no need of takes any value that it may.
+        let mut aside = Solution::new();
+        for Entry { restriction: Restriction { subject, values, .. }, .. } in slice {
+            let Some(var) = self.terms.as_var(*subject).filter(|_| !blaster.has_met(*subject)) else {
+                continue;
+            };
+            match values.nearest(hints.get(self.terms, var)) {
+                Some(value) if self.terms.variable(var).domain.contains(value) => aside.push((var, value)),
+                _ => blaster.restrict(*subject, values, &mut self.meter)?,
+            }
+        }
+        let answer = blaster
+            .solve(&[], &mut self.meter)?
+            .then(|| blaster.solution().chain(aside).collect::<Solution>());
         self.caches.slices.insert(problem, answer.clone());
         Ok(answer)
     }
 
-    pub fn blast_slice(&mut self, index: &Index, slice: &[&Entry], hints: &Model) -> Result<Blaster<'s>> {
+    pub fn blast_slice(&mut self, slice: &[&Entry], hints: &Model) -> Result<Blaster<'s>> {
         let mut blaster = Blaster::new(self.terms, hints.clone());
-        for var in slice.iter().filter_map(|entry| self.terms.as_var(entry.restriction.subject)) {
-            if let Some(value) = index.fixed(self.terms, var) {
-                blaster.pin(var, value);
+        for Entry { restriction: Restriction { subject, values, .. }, .. } in slice {
+            let Some(var) = self.terms.as_var(*subject) else { continue };
+            match values.single() {
+                Some(value) => blaster.pin(var, value),
+                None => blaster.limit(*subject, values.clone()),
             }
         }
-        for entry in slice {
-            blaster.restrict(entry.restriction.subject, &entry.restriction.values, &mut self.meter)?;
+        for Entry { restriction: Restriction { subject, values, .. }, .. } in slice {
+            if self.terms.as_var(*subject).is_none() {
+                blaster.restrict(*subject, values, &mut self.meter)?;
+            }
         }
         Ok(blaster)
     }
+}
+
+/// Gives each variable that is a subject the nearest value that it may have, and returns those that have moved. One
+/// by one, each would have all that depends on it evaluated again, such as the length of its string.
+fn move_variables(terms: &Terms, entries: &[&Entry], model: &mut Model) -> Vec<Var> {
+    let mut moved = Vec::new();
+    for Entry { restriction, .. } in entries {
+        let Some(var) = terms.as_var(restriction.subject) else { continue };
+        let (old, domain) = (model.get(terms, var), terms.variable(var).domain);
+        if let Some(new) = restriction.values.nearest(old).filter(|&new| new != old && domain.contains(new)) {
+            model.set(var, new);
+            moved.push(var);
+        }
+    }
+    moved
 }
 
 fn all_hold(terms: &Terms, conditions: &[Term], model: &Model) -> bool {

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
-use surely_term::{Term, Terms, Var};
+use surely_term::{Node, Term, Terms, Var};
 
 use crate::SharedMap;
 use crate::list::List;
 use crate::model::Model;
 use crate::premises::Bases;
 use crate::restriction::Restriction;
+use crate::simplify::SHALLOW;
 use crate::values::Values;
 
 /// Where a restriction comes from.
@@ -38,6 +39,8 @@ pub(crate) struct Index {
     entries: SharedMap<Term, Arc<Entry>>,
     /// For each variable, the subjects other than itself that mention it.
     watchers: SharedMap<Var, List<Term>>,
+    /// Deep conditions whose value has been found to follow from the entries.
+    consequences: SharedMap<Term, bool>,
     pub bases: Bases,
     /// The subjects of the premises.
     pub premises: List<Term>,
@@ -56,6 +59,27 @@ impl Index {
     /// The value of a variable that has only one left.
     pub fn fixed(&self, terms: &Terms, var: Var) -> Option<u64> {
         self.entry(terms.var(var))?.restriction.values.single()
+    }
+
+    /// The value of a condition that has been noted, or is a subject itself.
+    pub fn truth(&self, condition: Term) -> Option<bool> {
+        let as_subject = || Some(self.entry(condition)?.restriction.values.single()? == 1);
+        self.consequences.get(&condition).copied().or_else(as_subject)
+    }
+
+    /// Remembers a value that the entries imply, if finding it again would take long.
+    pub fn note(&mut self, terms: &Terms, condition: Term, value: bool) {
+        match *terms.node(condition) {
+            Node::Not(of) => self.note(terms, of, !value),
+            _ if terms.depth(condition) > SHALLOW => _ = self.consequences.insert(condition, value),
+            _ => {}
+        }
+    }
+
+    /// Restricts a subject in an index that will never be solved, and so needs no variables.
+    pub fn suppose(&mut self, terms: &Terms, subject: Term, values: &Values) {
+        let restriction = Restriction { subject, values: values.clone(), vars: Arc::default() };
+        self.add(terms, &restriction, Origin::Constraint);
     }
 
     /// The entries that a change of the variable might break, its own first.

@@ -53,6 +53,7 @@ mod quantified;
 mod query;
 mod repair;
 mod restriction;
+mod simplify;
 mod solver;
 mod stopwatch;
 mod tables;
@@ -69,6 +70,7 @@ pub use model::Model;
 pub use number::draw;
 pub use premises::{NoPremises, Premises};
 pub use quantified::Quantified;
+pub use simplify::{Supposition, is_unary};
 pub use solver::{Solver, Split};
 pub use stopwatch::{Lap, Stopwatch};
 

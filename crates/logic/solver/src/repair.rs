@@ -10,6 +10,7 @@ use crate::index::{Entry, Index};
 use crate::model::Model;
 use crate::number::{clamp, draw, reciprocal};
 use crate::query::Query;
+use crate::restriction::{COMPARISON_DEPTH, when_true};
 use crate::values::Values;
 
 const ATTEMPTS: usize = 4;
@@ -212,7 +213,18 @@ impl<F: Fn(Var) -> u64> Propagation<'_, F> {
     }
 
     fn can_move(&self, term: Term) -> bool {
-        self.index.possible(self.terms, term).single().is_none()
+        let is_open_comparison = || {
+            let (subject, values) = when_true(self.terms, term, 0);
+            self.index.possible(self.terms, subject).settles(&values).is_none()
+        };
+        let is_comparison = self.terms.width(term) == 1 && self.terms.depth(term) <= COMPARISON_DEPTH;
+        match *self.terms.node(term) {
+            Node::Not(of) if is_comparison => self.can_move(of),
+            _ => {
+                self.index.possible(self.terms, term).single().is_none()
+                    && (!is_comparison || is_open_comparison())
+            }
+        }
     }
 
     /// Changes only the bits in which `target` differs, since another visit may have set others.

@@ -15,7 +15,9 @@ use crate::tables::Tables;
 use crate::values::Values;
 
 /// How many levels of boolean operations are searched for comparisons of one term.
-const CONNECTIVE_DEPTH: u32 = 3;
+pub(crate) const CONNECTIVE_DEPTH: u32 = 3;
+/// The depth of a comparison of a widened variable with a constant.
+pub(crate) const COMPARISON_DEPTH: u32 = 3;
 /// How many equalities are put back together into one.
 const PIECES: usize = 8;
 const CACHED_READINGS: usize = 1 << 16;
@@ -92,7 +94,7 @@ impl Reader {
 }
 
 /// A term, and those of its values that make the condition true.
-fn when_true(terms: &Terms, condition: Term, depth: u32) -> (Term, Values) {
+pub(crate) fn when_true(terms: &Terms, condition: Term, depth: u32) -> (Term, Values) {
     if let Some(reading) = reassembled(terms, condition) {
         return reading;
     }
@@ -149,6 +151,16 @@ fn reassembled(terms: &Terms, condition: Term) -> Option<(Term, Values)> {
 
 /// The same for a comparison, if one side is constant.
 fn comparison(terms: &Terms, op: BinaryOp, a: Term, b: Term) -> Option<(Term, Values)> {
+    comparison_with(terms, op, a, b, peel)
+}
+
+fn comparison_with(
+    terms: &Terms,
+    op: BinaryOp,
+    a: Term,
+    b: Term,
+    peel: fn(&Terms, Term, Values) -> (Term, Values),
+) -> Option<(Term, Values)> {
     let width = terms.width(a);
     // Adding the sign bit turns the signed order into the unsigned one, and back.
     let bias = if op == BinaryOp::Slt { 1 << (width - 1) } else { 0 };
@@ -163,7 +175,28 @@ fn comparison(terms: &Terms, op: BinaryOp, a: Term, b: Term) -> Option<(Term, Va
 }
 
 /// Strips the operations from a subject that map intervals to intervals.
-pub(crate) fn peel(terms: &Terms, mut subject: Term, mut values: Values) -> (Term, Values) {
+pub(crate) fn peel(terms: &Terms, subject: Term, values: Values) -> (Term, Values) {
+    let (subject, values) = peel_linear(terms, subject, values);
+    clamped(terms, subject, &values).unwrap_or((subject, values))
+}
+
+/// The same for a choice that is all about one term, such as the lesser of a length and a buffer's size.
+fn clamped(terms: &Terms, choice: Term, values: &Values) -> Option<(Term, Values)> {
+    let Node::Ite { condition, then, otherwise } = *terms.node(choice) else { return None };
+    let Node::Binary(op, a, b) = *terms.node(condition) else { return None };
+    let (subject, holds) = op.is_comparison().then(|| comparison_with(terms, op, a, b, peel_linear))??;
+    let part = |arm, among: Values| match terms.as_constant(arm) {
+        Some(value) => Some(if values.contains(value) { among } else { Values::default() }),
+        None => {
+            let (own, values) = peel_linear(terms, arm, values.clone());
+            (own == subject).then(|| values.intersection(&among))
+        }
+    };
+    let otherwise = part(otherwise, holds.complement(terms.width(subject)))?;
+    Some((subject, part(then, holds)?.union(&otherwise)))
+}
+
+fn peel_linear(terms: &Terms, mut subject: Term, mut values: Values) -> (Term, Values) {
     loop {
         let width = terms.width(subject);
         (subject, values) = match *terms.node(subject) {

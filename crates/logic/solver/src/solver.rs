@@ -3,17 +3,22 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use surely_term::{Range, Term, Terms};
+use surely_term::{Range, Tags, Term, Terms};
 
 use crate::constraints::Constraints;
 use crate::cross_check::CrossChecker;
 use crate::effort::{Budget, GaveUp, Interrupt, Meter, Result, Stats};
+use crate::index::Index;
 use crate::join::{self, Joined};
 use crate::model::Model;
 use crate::premises::Premises;
 use crate::query::{Caches, Query};
+use crate::simplify::{SHALLOW, ShiftedUnary, Simplifier, Supposition};
 use crate::stopwatch::Stopwatch;
 use crate::{bounds, cross_check};
+
+/// Up to this many values of a length, its exact bounds are worth some queries.
+const MANY_VALUES: u64 = 512;
 
 /// Answers queries about terms. Each thread needs its own; [`Constraints`] and models pass freely between them.
 pub struct Solver {
@@ -96,6 +101,58 @@ impl Solver {
         }
     }
 
+    /// Like [`split`](Self::split), with a deep condition simplified first. The constraints remember the answer.
+    pub fn decide(
+        &mut self,
+        constraints: &mut Constraints,
+        condition: Term,
+        opaque: Tags,
+        budget: Budget,
+    ) -> Result<(Term, Split)> {
+        if self.terms.depth(condition) <= SHALLOW || self.terms.tags(condition).intersects(opaque) {
+            return Ok((condition, self.split(constraints, condition, budget)?));
+        }
+        let simpler = self.simplify(constraints, condition, opaque)?;
+        if let Some(value) = self.terms.as_constant(simpler) {
+            return Ok((simpler, Split::Always(value == 1)));
+        }
+        let mut split = self.split(constraints, simpler, budget)?;
+        let note = |side: &mut Constraints, value| side.index_mut().note(&self.terms, condition, value);
+        match &mut split {
+            Split::Always(value) => note(constraints, *value),
+            Split::Both { .. } if simpler == condition => {}
+            Split::Both { value, same, other } => {
+                note(same, *value);
+                other.iter_mut().for_each(|other| note(other, !*value));
+            }
+        }
+        Ok((simpler, split))
+    }
+
+    /// An equal term under the constraints, without the choices that they plainly settle. Conditions with an `opaque`
+    /// tag stay as they are.
+    pub fn simplify(&mut self, constraints: &mut Constraints, term: Term, opaque: Tags) -> Result<Term> {
+        let simpler = self.simplify_by(&mut constraints.index, term, opaque);
+        if simpler != term && self.cross_checker.is_some() {
+            let query = self.query(Budget::UNLIMITED);
+            let differs = query.terms.ne(term, simpler);
+            cross_check::submit_under(&query, constraints, differs, || differs, false)?;
+        }
+        Ok(simpler)
+    }
+
+    /// The same under a supposition.
+    pub fn simplify_supposing(&mut self, supposition: &mut Supposition, term: Term, opaque: Tags) -> Term {
+        self.simplify_by(&mut supposition.0, term, opaque)
+    }
+
+    fn simplify_by(&mut self, index: &mut Arc<Index>, term: Term, opaque: Tags) -> Term {
+        let mut simplifier = Simplifier::new(&self.terms, index, opaque);
+        let simpler = simplifier.term(term);
+        self.stats.visits += simplifier.visits;
+        simpler
+    }
+
     /// Adds a condition to the constraints, keeping the witness if it can. `None` if they exclude the condition.
     pub fn assume(
         &mut self,
@@ -140,6 +197,19 @@ impl Solver {
         let is_outside = || terms.or(terms.ult(term, end(range.low)), terms.ult(end(range.high), term));
         cross_check::submit_under(&query, constraints, term, is_outside, false)?;
         Ok(range)
+    }
+
+    /// Bounds that may be loose, for a term with so many values that a few more cost less than ruling them out.
+    pub fn loose_bounds(&mut self, constraints: &Constraints, term: Term, budget: Budget) -> Result<Range> {
+        let plain = ShiftedUnary::of(&self.terms, term).and_then(|number| {
+            let mut index = constraints.index.clone();
+            let range = Simplifier::new(&self.terms, &mut index, Tags::NONE).range(&number.unary, usize::MAX);
+            number.shift(&self.terms, range)
+        });
+        match plain {
+            Some(range) if range.high - range.low > MANY_VALUES => Ok(range),
+            _ => self.bounds(constraints, term, budget),
+        }
     }
 
     /// A model of all the conditions and their premises, if there is one.

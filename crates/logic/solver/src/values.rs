@@ -117,6 +117,12 @@ impl Values {
         Self(common)
     }
 
+    /// Whether a member is among the others, if the answer is the same for all.
+    pub fn settles(&self, others: &Self) -> Option<bool> {
+        let among = self.intersection(others);
+        (among.is_empty() || among == *self).then(|| !among.is_empty())
+    }
+
     pub fn union(&self, other: &Self) -> Self {
         Self::from_intervals(self.0.iter().chain(&other.0).copied())
     }

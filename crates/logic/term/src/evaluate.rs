@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::number::signed;
-use crate::{Node, Term, Terms, Var, mask};
+use crate::{BinaryOp, Node, Term, Terms, Var, mask};
 
 const FIRST_CAPACITY: usize = 32;
 
@@ -28,7 +28,7 @@ impl<'a, F: Fn(Var) -> u64> Evaluator<'a, F> {
         Self { terms, lookup, values: FxHashMap::default() }
     }
 
-    /// The value of `term`. An arm of an `ite` that is not taken is not visited.
+    /// The value of `term`. An operand that cannot matter, such as an arm that is not taken, may not be visited.
     pub fn value(&mut self, term: Term) -> u64 {
         if let Ok(value) = self.known(term) {
             return value;
@@ -74,6 +74,13 @@ impl<'a, F: Fn(Var) -> u64> Evaluator<'a, F> {
                 })?
             }
             Node::Not(of) => !self.known(of)?,
+            Node::Binary(op @ (BinaryOp::And | BinaryOp::Or), a, b) if terms.width(term) == 1 => {
+                let (shallow, deep) = terms.by_depth(a, b);
+                match self.known(shallow)? {
+                    settles if settles == u64::from(op == BinaryOp::Or) => settles,
+                    _ => self.known(deep)?,
+                }
+            }
             Node::Binary(op, a, b) => op.apply(terms.width(a), self.known(a)?, self.known(b)?),
             Node::Extract { of, low } => self.known(of)? >> low,
             Node::Concat { high, low } => self.known(high)? << terms.width(low) | self.known(low)?,

@@ -37,6 +37,7 @@ mod terms;
 mod variable;
 mod walk;
 
+pub use build::Unary;
 pub use evaluate::Evaluator;
 pub use facts::{KnownBits, Range, SignedRange};
 pub use key::Key;

@@ -2,18 +2,25 @@
 
 use std::fmt;
 use std::hash::BuildHasher;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use hashbrown::HashTable;
 use parking_lot::Mutex;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::facts::Facts;
-use crate::{Domain, Key, KnownBits, Node, Range, SignedRange, Tags, Term, Var, Variable, Width, mask};
+use crate::{
+    Domain, Key, KnownBits, Node, Range, SignedRange, Tags, Term, Unary, Var, Variable, Width, mask,
+};
 
 struct Entry {
     node: Node,
     facts: Facts,
     tags: Tags,
+    depth: u32,
+    /// Whether [`Terms::unary`] has to look.
+    is_unary: AtomicBool,
 }
 
 /// A slot of the index. It keeps its hash, so that growing the index reads no node.
@@ -43,6 +50,7 @@ pub struct Terms {
     variables: boxcar::Vec<Variable>,
     /// Each with its hash, as in a [`Slot`].
     variable_index: Mutex<HashTable<(u32, Var)>>,
+    unary: Mutex<FxHashMap<Term, Arc<Unary>>>,
 }
 
 impl Default for Terms {
@@ -65,6 +73,7 @@ impl Terms {
             index: Mutex::default(),
             variables: boxcar::Vec::new(),
             variable_index: Mutex::default(),
+            unary: Mutex::default(),
         };
         terms.intern(1, Node::Constant(0));
         terms.intern(1, Node::Constant(1));
@@ -166,6 +175,34 @@ impl Terms {
         self.entries[term.index()].tags
     }
 
+    /// The most operations between `term` and a variable or a constant.
+    #[inline]
+    pub fn depth(&self, term: Term) -> u32 {
+        self.entries[term.index()].depth
+    }
+
+    /// The two terms, the shallower first.
+    #[inline]
+    pub fn by_depth(&self, a: Term, b: Term) -> (Term, Term) {
+        if self.depth(a) < self.depth(b) { (a, b) } else { (b, a) }
+    }
+
+    /// The order encoding of a choice that [`first_of`](Self::first_of) has made.
+    #[inline]
+    pub fn unary(&self, term: Term) -> Option<Arc<Unary>> {
+        let is_unary = self.entries[term.index()].is_unary.load(Ordering::Relaxed);
+        is_unary.then(|| self.unary.lock().get(&term).cloned()).flatten()
+    }
+
+    /// Only a choice is noted: any other term is simple as it is, and may occur in its own conditions.
+    pub(crate) fn note_unary(&self, term: Term, unary: Arc<Unary>) {
+        let is_below = |&bound: &u64| self.depth(unary.at_least(bound)) < self.depth(term);
+        if matches!(self.node(term), Node::Ite { .. }) && unary.values().iter().all(is_below) {
+            self.unary.lock().entry(term).or_insert(unary);
+            self.entries[term.index()].is_unary.store(true, Ordering::Relaxed);
+        }
+    }
+
     /// Bounds on `term`, read as unsigned.
     #[inline]
     pub fn range(&self, term: Term) -> Range {
@@ -219,7 +256,9 @@ impl Terms {
             (&Node::Var(var), None) => self.variable(var).tags,
             (_, None) => node.operands().fold(Tags::NONE, |tags, operand| tags | self.tags(operand)),
         };
-        let term = Term::at(self.entries.push(Entry { node, facts, tags }));
+        let depth = node.operands().map(|operand| self.depth(operand) + 1).max().unwrap_or(0);
+        let is_unary = AtomicBool::new(false);
+        let term = Term::at(self.entries.push(Entry { node, facts, tags, depth, is_unary }));
         index.insert_unique(spread(hash), Slot { hash, term }, |slot| spread(slot.hash));
         term
     }

@@ -2,6 +2,7 @@
 
 mod harness;
 mod heap;
+mod lengths;
 mod models;
 #[path = "../support/mod.rs"]
 mod support;

@@ -13,6 +13,7 @@ mod memory;
 mod operations;
 mod space;
 pub(crate) mod stack;
+mod varying;
 
 use std::sync::Arc;
 
@@ -31,6 +32,7 @@ pub(crate) use self::lifecycle::{Death, Ending, Handled, Lifecycle, Phase, Rehea
 pub(crate) use self::memory::Field;
 pub(crate) use self::operations::{Operations, ZERO};
 pub(crate) use self::space::{AddressSpace, fill_holes, is_surely_refused};
+pub(crate) use self::varying::{Bounds, MOST_GUARDED};
 
 /// A range with more values than this is halved before they are tried one by one.
 const FEW_VALUES: u64 = 256;

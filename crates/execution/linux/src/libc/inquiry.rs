@@ -18,8 +18,17 @@ pub fn inquire(guest: &mut Guest, accessor: &str) -> Option<Value> {
 
 /// What a short function with no arguments returns.
 pub fn result_of(guest: &mut Guest, function: Address) -> Option<Value> {
+    result_with(guest, function, &[])
+}
+
+/// The same for one with no more arguments than the function that is about to start.
+pub fn result_with(guest: &mut Guest, function: Address, arguments: &[Value]) -> Option<Value> {
     let mut machine = guest.machine.fork();
-    run_alone(&mut guest.on(&mut machine), function, &OrdMap::new())
+    let copy = &mut guest.on(&mut machine);
+    for (index, &argument) in arguments.iter().enumerate() {
+        copy.set_argument(index, argument).ok()?;
+    }
+    run_alone(copy, function, &OrdMap::new())
 }
 
 /// Runs a short function with no model, on a copy that is of no further use. `choices` lead from decoys to real code.

@@ -1,5 +1,6 @@
 //! Which functions of the C library have a model.
 
+use surely_ir::float::Format::{self, Double, Single};
 use surely_machine::Stop;
 use surely_model::ReasonKind;
 
@@ -8,11 +9,12 @@ use super::environment::{EnvironmentFunction, locale};
 use super::heap::Allocator;
 use super::parse::Standard::{C23, C99};
 use super::parse::{
-    Fourth, Parser, Scanner, Size, Standard, Text, Variadic, parse_number, stand_in_for_scanf,
+    Extra, Parser, RealParser, Scanner, Size, Standard, Text, Variadic, parse_number, parse_real,
+    stand_in_for_scanf,
 };
 use super::string::{StringCall, StringFunction, Unit, string_function};
 use super::temporary::{Temporary, make_temporary};
-use super::{Libc, processor, uniform};
+use super::{Libc, processor, stream, uniform};
 use crate::cpu;
 use crate::guest::stack::check_context_stack;
 use crate::guest::{Guest, Handled};
@@ -28,11 +30,13 @@ pub(crate) enum Model {
     Allocator(Allocator),
     String(StringCall),
     Number(Parser),
+    Real(RealParser),
     Scanf(Scanner),
     Environment(EnvironmentFunction),
     LocaleReader(Reader),
     Temporary(Temporary),
     Lister(Lister),
+    StreamFill,
 }
 
 /// At the first instruction of the function that has this row of [`MODELS`].
@@ -43,11 +47,13 @@ pub fn stand_in(guest: &mut Guest, kernel: &mut Kernel, libc: &mut Libc, row: us
         Model::Allocator(function) => libc.heap.stand_in(guest, function),
         Model::String(call) => string_function(guest, libc, call),
         Model::Number(parser) => parse_number(guest, libc, parser),
+        Model::Real(parser) => parse_real(guest, libc, parser),
         Model::Scanf(scanner) => stand_in_for_scanf(guest, libc, scanner),
         Model::Environment(function) => libc.environment.stand_in(guest, function),
         Model::LocaleReader(reader) => locale::before_reader(guest, &mut libc.environment, reader),
         Model::Temporary(function) => return make_temporary(guest, kernel, function),
         Model::Lister(lister) => note_lister(guest, kernel, lister).map(|()| guest.machine.pass_hook()),
+        Model::StreamFill => stream::before_fill(guest, kernel).map(|()| guest.machine.pass_hook()),
     }?;
     Ok(None)
 }
@@ -55,13 +61,17 @@ pub fn stand_in(guest: &mut Guest, kernel: &mut Kernel, libc: &mut Libc, row: us
 /// What `-pg` calls, by a convention that keeps the caller's arguments.
 const PROFILER: Model = Model::Instead(|_| Err(ReasonKind::Profiler.into()));
 
-const SIGNED: Parser = Parser { size: Size::Long, is_signed: true, standard: C99, fourth: Fourth::Absent };
+const SIGNED: Parser = Parser { size: Size::Long, is_signed: true, standard: C99, extra: Extra::Absent };
 const UNSIGNED: Parser = Parser { is_signed: false, ..SIGNED };
 const LONG_SIGNED: Parser = Parser { size: Size::LongLong, ..SIGNED };
 const LONG_UNSIGNED: Parser = Parser { size: Size::LongLong, ..UNSIGNED };
 
-const fn number(parser: Parser, standard: Standard, fourth: Fourth) -> Model {
-    Model::Number(Parser { standard, fourth, ..parser })
+const fn number(parser: Parser, standard: Standard, extra: Extra) -> Model {
+    Model::Number(Parser { standard, extra, ..parser })
+}
+
+const fn real(format: Format, extra: Extra) -> Model {
+    Model::Real(RealParser { format, extra })
 }
 
 const fn scanf(text: Text, standard: Standard, targets: Variadic) -> Model {
@@ -100,6 +110,8 @@ pub const MODELS: &[(&str, Model)] = &[
     ("unsetenv", Model::Environment(EnvironmentFunction::Unset)),
     ("putenv", Model::Environment(EnvironmentFunction::Put)),
     ("clearenv", Model::Environment(EnvironmentFunction::Clear)),
+    ("_IO_file_read", Model::StreamFill),
+    ("_IO_file_sync", Model::Before(|guest, _| stream::before_sync(guest))),
     ("scandir scandir64", Model::Lister(Lister::Scandir)),
     ("glob glob64", Model::Lister(Lister::Glob)),
     ("mkstemp mkstemp64", Model::Temporary(Temporary::PLAIN)),
@@ -120,26 +132,32 @@ pub const MODELS: &[(&str, Model)] = &[
     ("brk sbrk", Model::Allocator(Allocator::Break)),
     ("malloc_usable_size mallinfo mallinfo2 malloc_info", Model::Allocator(Allocator::Unsupported)),
     ("malloc_stats", Model::Allocator(Allocator::Unsupported)),
-    ("strtol", number(SIGNED, C99, Fourth::Absent)),
-    ("strtol_l", number(SIGNED, C99, Fourth::Locale)),
-    ("__strtol_internal", number(SIGNED, C99, Fourth::Grouping)),
-    ("__isoc23_strtol", number(SIGNED, C23, Fourth::Absent)),
-    ("__isoc23_strtol_l", number(SIGNED, C23, Fourth::Locale)),
-    ("strtoul", number(UNSIGNED, C99, Fourth::Absent)),
-    ("strtoul_l", number(UNSIGNED, C99, Fourth::Locale)),
-    ("__strtoul_internal", number(UNSIGNED, C99, Fourth::Grouping)),
-    ("__isoc23_strtoul", number(UNSIGNED, C23, Fourth::Absent)),
-    ("__isoc23_strtoul_l", number(UNSIGNED, C23, Fourth::Locale)),
-    ("strtoll", number(LONG_SIGNED, C99, Fourth::Absent)),
-    ("strtoll_l", number(LONG_SIGNED, C99, Fourth::Locale)),
-    ("__strtoll_internal", number(LONG_SIGNED, C99, Fourth::Grouping)),
-    ("__isoc23_strtoll", number(LONG_SIGNED, C23, Fourth::Absent)),
-    ("__isoc23_strtoll_l", number(LONG_SIGNED, C23, Fourth::Locale)),
-    ("strtoull", number(LONG_UNSIGNED, C99, Fourth::Absent)),
-    ("strtoull_l", number(LONG_UNSIGNED, C99, Fourth::Locale)),
-    ("__strtoull_internal", number(LONG_UNSIGNED, C99, Fourth::Grouping)),
-    ("__isoc23_strtoull", number(LONG_UNSIGNED, C23, Fourth::Absent)),
-    ("__isoc23_strtoull_l", number(LONG_UNSIGNED, C23, Fourth::Locale)),
+    ("strtol", number(SIGNED, C99, Extra::Absent)),
+    ("strtol_l", number(SIGNED, C99, Extra::Locale)),
+    ("__strtol_internal", number(SIGNED, C99, Extra::Grouping)),
+    ("__isoc23_strtol", number(SIGNED, C23, Extra::Absent)),
+    ("__isoc23_strtol_l", number(SIGNED, C23, Extra::Locale)),
+    ("strtoul", number(UNSIGNED, C99, Extra::Absent)),
+    ("strtoul_l", number(UNSIGNED, C99, Extra::Locale)),
+    ("__strtoul_internal", number(UNSIGNED, C99, Extra::Grouping)),
+    ("__isoc23_strtoul", number(UNSIGNED, C23, Extra::Absent)),
+    ("__isoc23_strtoul_l", number(UNSIGNED, C23, Extra::Locale)),
+    ("strtoll", number(LONG_SIGNED, C99, Extra::Absent)),
+    ("strtoll_l", number(LONG_SIGNED, C99, Extra::Locale)),
+    ("__strtoll_internal", number(LONG_SIGNED, C99, Extra::Grouping)),
+    ("__isoc23_strtoll", number(LONG_SIGNED, C23, Extra::Absent)),
+    ("__isoc23_strtoll_l", number(LONG_SIGNED, C23, Extra::Locale)),
+    ("strtoull", number(LONG_UNSIGNED, C99, Extra::Absent)),
+    ("strtoull_l", number(LONG_UNSIGNED, C99, Extra::Locale)),
+    ("__strtoull_internal", number(LONG_UNSIGNED, C99, Extra::Grouping)),
+    ("__isoc23_strtoull", number(LONG_UNSIGNED, C23, Extra::Absent)),
+    ("__isoc23_strtoull_l", number(LONG_UNSIGNED, C23, Extra::Locale)),
+    ("strtod", real(Double, Extra::Absent)),
+    ("strtod_l", real(Double, Extra::Locale)),
+    ("__strtod_internal", real(Double, Extra::Grouping)),
+    ("strtof", real(Single, Extra::Absent)),
+    ("strtof_l", real(Single, Extra::Locale)),
+    ("__strtof_internal", real(Single, Extra::Grouping)),
     ("scanf __isoc99_scanf", scanf(Text::StandardInput, C99, Variadic::Arguments)),
     ("__isoc23_scanf", scanf(Text::StandardInput, C23, Variadic::Arguments)),
     ("vscanf __isoc99_vscanf", scanf(Text::StandardInput, C99, Variadic::List)),

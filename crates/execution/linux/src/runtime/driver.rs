@@ -9,7 +9,9 @@ use surely_script::RunEvent;
 
 use super::Instrumentation;
 use crate::Harm;
-use crate::guest::{Continuation, Ending, FRAME, Guest, Handled, Operations, Stub, ZERO, unsupported};
+use crate::guest::{
+    Bounds, Continuation, Ending, FRAME, Guest, Handled, Operations, Stub, ZERO, unsupported,
+};
 use crate::kernel::Kernel;
 use crate::kernel::signal::install_handler;
 use crate::libc::{Demand, Heap};
@@ -40,7 +42,7 @@ pub(crate) enum DriverStep {
     Initializer,
     Atexit,
     /// With the block that holds the input, and its size.
-    Harness(Base, u64),
+    Harness(Base, Value),
 }
 
 impl Driver {
@@ -116,22 +118,24 @@ impl Driver {
     fn call_harness(&mut self, guest: &mut Guest, heap: &mut Heap) -> Result<(), Stop> {
         let (world, script, fuzzer) =
             (guest.world, guest.linux.script(), guest.linux.settings.instrumentation);
-        let size = match guest.number(script.input.size(world))? {
-            size if fuzzer.has_libfuzzer => size,
-            0 => {
+        let (mut size, longest) = (script.input.size(world), script.input.max_size() as u64);
+        if !fuzzer.has_libfuzzer {
+            if guest.is_null(size)? {
                 self.leave_main(guest);
                 return Ok(());
             }
-            size => size.min(MOST_FOR_AFL),
-        };
-        let block = heap.allocate(guest, Demand::plain(size.into(), 1))?;
-        for offset in 0..size {
+            size = world.lesser(world.width, size, MOST_FOR_AFL.into());
+        }
+        let (size, most) = guest.transfer_length(size, longest, longest)?;
+        let block = heap.allocate(guest, Demand::plain(size, 1))?;
+        for offset in 0..most {
+            guest.engine.check_interrupt()?;
             let byte = script.input.byte(world, offset as usize);
             guest.write(Address { base: block, offset }, 1, byte);
         }
         self.is_in_harness = true;
         let harness = fuzzer.harness.expect("only a harness has a driver");
-        let arguments = [Value::Pointer(block, 0), Value::Number(size)];
+        let arguments = [Value::Pointer(block, 0), size];
         call_program(guest, harness, &arguments, DriverStep::Harness(block, size))
     }
 
@@ -143,13 +147,21 @@ impl Driver {
     }
 }
 
-fn has_changed(guest: &mut Guest, block: Base, size: u64) -> Result<bool, Stop> {
+fn has_changed(guest: &mut Guest, block: Base, size: Value) -> Result<bool, Stop> {
     let (world, script) = (guest.world, guest.linux.script());
-    let head = size.min(CHECKED_BYTES);
-    let checked = (0..head).chain(size.saturating_sub(CHECKED_BYTES).max(head)..size);
+    let Bounds { low, high } = guest.bounds(size)?;
+    let head = high.min(CHECKED_BYTES);
+    let checked = (0..head).chain(low.saturating_sub(CHECKED_BYTES).max(head)..high);
     let differences = checked.map(|offset| {
         let byte = guest.read(Address { base: block, offset }, 1);
-        world.not_equal(8, byte, script.input.byte(world, offset as usize))
+        match world.not_equal(8, byte, script.input.byte(world, offset as usize)) {
+            ZERO => ZERO,
+            differs => {
+                let is_last = world.less_or_equal(world.width, size, offset + CHECKED_BYTES);
+                let is_at_end = world.either((offset < head).into(), is_last);
+                world.both(differs, world.both(is_at_end, world.less(world.width, offset, size)))
+            }
+        }
     });
     let differs = world.any(differences);
     guest.decide(differs)

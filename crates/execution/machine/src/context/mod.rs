@@ -192,7 +192,7 @@ impl World {
     }
 
     /// Parts an address into a base and an offset, which is a number or a term.
-    pub(crate) fn split(&self, address: Value) -> (Base, Value) {
+    pub fn split(&self, address: Value) -> (Base, Value) {
         if let Some(Address { base, offset }) = address.as_address() {
             return (base, Value::Number(offset));
         }

@@ -22,6 +22,7 @@ use self::search::Requirements;
 use self::words::Word;
 use crate::effort::{Meter, Result};
 use crate::model::Model;
+use crate::restriction::{COMPARISON_DEPTH, when_true};
 use crate::values::Values;
 
 /// One incremental problem. Every variable that it meets is held to its domain.
@@ -33,6 +34,8 @@ pub(crate) struct Blaster<'t> {
     charged: usize,
     words: FxHashMap<Term, Word>,
     vars: Vec<Var>,
+    /// The values that are left to some variables.
+    limits: FxHashMap<Term, Values>,
     requirements: Requirements,
 }
 
@@ -45,6 +48,7 @@ impl<'t> Blaster<'t> {
             charged: 1,
             words: FxHashMap::default(),
             vars: Vec::new(),
+            limits: FxHashMap::default(),
             requirements: Requirements::default(),
         }
     }
@@ -55,6 +59,25 @@ impl<'t> Blaster<'t> {
         self.requirements.require(Bit::constant(variable.domain.contains(value)));
         self.words.insert(self.terms.var(var), words::constant(value, variable.width.into()));
         self.vars.push(var);
+    }
+
+    /// Holds a variable that no term has mentioned yet to some values, if one ever does. A comparison that they
+    /// settle is a constant, so a condition on all of a long string shrinks to the bytes that are still open.
+    pub fn limit(&mut self, var: Term, values: Values) {
+        self.limits.insert(var, values);
+    }
+
+    /// Whether solutions give the variable a value.
+    pub fn has_met(&self, var: Term) -> bool {
+        self.words.contains_key(&var)
+    }
+
+    fn settled(&self, term: Term) -> Option<bool> {
+        if self.limits.is_empty() || self.terms.width(term) > 1 || self.terms.depth(term) > COMPARISON_DEPTH {
+            return None;
+        }
+        let (subject, values) = when_true(self.terms, term, 0);
+        self.limits.get(&subject).filter(|_| subject != term)?.settles(&values)
     }
 
     pub fn require(&mut self, condition: Term, meter: &mut Meter) -> Result<()> {
@@ -113,6 +136,10 @@ impl<'t> Blaster<'t> {
                 self.use_known_bits(term, &mut word);
                 self.words.insert(term, word);
             } else if !self.words.contains_key(&term) {
+                if let Some(value) = self.settled(term) {
+                    self.words.insert(term, vec![Bit::constant(value)]);
+                    continue;
+                }
                 pending.push((term, true));
                 pending.extend(self.terms.node(term).operands().rev().map(|operand| (operand, false)));
             }
@@ -137,6 +164,9 @@ impl<'t> Blaster<'t> {
         word.extend((domain.alignment..variable.width).map(|at| self.gates.input(hint >> at & 1 == 1)));
         self.use_known_bits(self.terms.var(var), &mut word);
         self.requirements.require(self.gates.in_domain(&word, domain));
+        if let Some(values) = self.limits.get(&self.terms.var(var)) {
+            self.requirements.require(self.gates.within(&word, values.intervals()));
+        }
         self.vars.push(var);
         word
     }

@@ -73,7 +73,10 @@ impl Terms {
             (&Node::Binary(BinaryOp::Or, x, y), Some(0)) => {
                 return Some(self.and(self.equal(x, b, steps), self.equal(y, b, steps)));
             }
-            (&Node::Ite { condition, then, otherwise }, Some(_)) => {
+            (&Node::Ite { condition, then, otherwise }, Some(value)) => {
+                if let Some(unary) = self.unary(a) {
+                    return Some(unary.between(self, value, value));
+                }
                 // As in the result of `strcmp`, which is a difference just where that is not zero.
                 let mut restates = |arm| {
                     matches!(self.node(arm), Node::Sum { .. })

@@ -18,9 +18,12 @@ mod logic;
 mod order;
 mod ratio;
 mod slice;
+mod unary;
 mod wiring;
 
 use crate::{BinaryOp, Node, Term, Terms};
+
+pub use self::unary::Unary;
 
 impl Terms {
     /// The builder for `op`.

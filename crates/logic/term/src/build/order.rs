@@ -107,7 +107,9 @@ impl Terms {
         let (least, greatest) = (signed.low as u64 & mask(width), signed.high as u64 & mask(width));
         let (low, high) = if op == BinaryOp::Ult { (range.low, range.high) } else { (least, greatest) };
 
-        if op == BinaryOp::Slt && bound == 0 {
+        if let Some(unary) = self.unary(term).filter(|_| op == BinaryOp::Ult) {
+            self.not(unary.at_least(bound))
+        } else if op == BinaryOp::Slt && bound == 0 {
             self.sign(term)
         } else if op == BinaryOp::Ult && greatest < bound && bound <= least {
             // The bound lies between the positive values and the negative ones.

@@ -53,6 +53,12 @@ impl Contents<'_> {
             }
         })
     }
+
+    /// The bytes in a range.
+    pub fn values(&self, guest: &Guest, range: Range<u64>) -> Vec<Value> {
+        range.map(|offset| self.byte(guest.linux, offset)).collect()
+    }
+
     /// Whether some block holds only zeros, so that it need not be stored. The input is written whole.
     pub fn may_have_holes(&self) -> bool {
         const LEAST_BLOCK: usize = 1024;
@@ -106,7 +112,7 @@ pub fn extent_of(kernel: &Kernel, kind: &Kind, position: Value) -> Result<(Value
     Ok(match *kind {
         Kind::File(ref data) => (size_of(kernel, data)?, position),
         Kind::Input(read) if kernel.linux.settings.channel == Channel::StandardInput => {
-            (size_of(kernel, &Data::Input)?, Value::Number(read))
+            (size_of(kernel, &Data::Input)?, read)
         }
         Kind::Pipe(length) => (Value::Number(length), ZERO),
         _ => (ZERO, ZERO),

@@ -1,14 +1,15 @@
 //! Reading from descriptors.
 
 use surely_machine::{Usage, Value};
+use surely_model::Source;
 
 use super::{
-    Buffer, Contents, PIPE_CAPACITY, advance_to, check_transfer, contents_of, extent_of, greatest_size,
-    mark_read_through, settle_input, spread,
+    Buffer, Contents, PIPE_CAPACITY, Transfer, advance_to, check_transfer, contents_of, extent_of,
+    greatest_size, mark_read_through, settle_input, spread,
 };
-use crate::guest::{Guest, Operations, ZERO, unsupported};
+use crate::guest::{Bounds, Guest, MOST_GUARDED, Operations, ZERO, unsupported};
 use crate::kernel::vfs::{Kind, Opening, flag};
-use crate::kernel::{Call, Errno, Kernel, Reply, require, shorten};
+use crate::kernel::{Call, Errno, Kernel, Reply, is_prone_to, require, shorten};
 
 /// The most bytes that one call takes from a device.
 const MOST_FROM_DEVICE: u64 = 1 << 20;
@@ -18,6 +19,14 @@ const WHOLE_RANDOM: u64 = 256;
 /// Reads at an offset, or else at the descriptor's position.
 pub fn read(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply {
     let transfer = check_transfer(guest, kernel, call, Usage::Write)?;
+    let count = read_checked(guest, kernel, call, &transfer)?;
+    if transfer.opening.hidden_buffer.is_some() {
+        kernel.descriptors.change(transfer.number, |opening| opening.hidden_buffer = None);
+    }
+    Ok(count)
+}
+
+fn read_checked(guest: &mut Guest, kernel: &mut Kernel, call: Call, transfer: &Transfer) -> Reply {
     let (id, buffers, count) = (transfer.opening.node, &transfer.buffers, transfer.count);
     let kind = kernel.node(id).kind;
     let contents = match &kind {
@@ -39,35 +48,51 @@ pub fn read(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply {
         return Ok(ZERO);
     }
     let most = greatest_size(kernel, size);
-    let start = guest.exact(position, most)?;
-    let left = guest.world.subtract(64, size, start);
-    let length = if guest.is_at_most_wide(count, left)? { count } else { left };
-    let capacity = Value::Number(PIPE_CAPACITY);
-    let length = match kind {
-        Kind::Input(_) if most > PIPE_CAPACITY && guest.is_less_wide(capacity, length)? => {
-            settle_input(guest, kernel, id)?;
-            if !kernel.node(id).is_pipe() {
-                return read(guest, kernel, call);
-            }
-            PIPE_CAPACITY
-        }
-        _ => guest.exact(length, most)?,
+    let may_vary =
+        matches!(contents, Contents::Input) && buffers.len() == 1 && !is_prone_to(guest, Source::ShortIo);
+    let (start, starts) = match may_vary.then(|| guest.wide_bounds(position)).transpose()?.flatten() {
+        Some(starts) => (position, starts),
+        None => guest.exact(position, most).map(|low| (Value::Number(low), Bounds { low, high: low }))?,
     };
-    let length = shorten(guest, "read", length)?;
-    let mut end = start;
-    for (address, part) in spread(guest, buffers, length, Usage::Write)? {
-        contents.copy_out(guest, end, address, part)?;
-        end += part;
+    let left = guest.world.subtract(64, size, start);
+    let mut length = if guest.is_at_most_wide(count, left)? { count } else { left };
+    if matches!(kind, Kind::Input(_)) && most > PIPE_CAPACITY && guest.is_less_wide(PIPE_CAPACITY, length)? {
+        settle_input(guest, kernel, id)?;
+        if !kernel.node(id).is_pipe() {
+            return read(guest, kernel, call);
+        }
+        length = Value::Number(PIPE_CAPACITY);
     }
+    let (length, longest) = match may_vary {
+        true => guest.transfer_length(length, most - starts.low, MOST_GUARDED)?,
+        false => {
+            let whole = guest.exact(length, most)?;
+            shorten(guest, "read", whole).map(|done| (Value::Number(done), done))?
+        }
+    };
+    if let (Value::Number(mut offset), Value::Number(length)) = (start, length) {
+        for (address, part) in spread(guest, buffers, length, Usage::Write)? {
+            contents.copy_out(guest, offset, address, part)?;
+            offset += part;
+        }
+    } else if !guest.is_zero_wide(length)? {
+        let (to, within) =
+            (guest.buffer(buffers[0].0, length, Usage::Write)?, most.min(starts.high + longest));
+        let bytes = guest.bytes_from(contents.values(guest, starts.low..within), (start, starts), longest)?;
+        let is_hidden = transfer.opening.hidden_buffer == Some(buffers[0].0);
+        let written = if is_hidden { guest.world.lesser(64, count, longest.into()) } else { length };
+        guest.write_first(to, written, bytes)?;
+    }
+    let end = guest.world.add(64, start, length);
     match kind {
         Kind::Input(_) => kernel.change_node(id, |node| node.kind = Kind::Input(end)),
         Kind::Pipe(held) => {
-            kernel.change_node(id, |node| node.kind = Kind::Pipe(held - length));
-            kernel.written.set(id, kernel.written.get(id).skip(length as usize));
+            kernel.change_node(id, |node| node.kind = Kind::Pipe(held - longest));
+            kernel.written.set(id, kernel.written.get(id).skip(longest as usize));
         }
-        _ => advance_to(kernel, &transfer, end),
+        _ => advance_to(kernel, transfer, end),
     }
-    Ok(Value::Number(length))
+    Ok(guest.world.extract(length, 0, guest.world.width))
 }
 
 fn read_empty_pipe(guest: &mut Guest, kernel: &mut Kernel, opening: &Opening, count: Value) -> Reply {

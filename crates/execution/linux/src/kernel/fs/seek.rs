@@ -27,7 +27,7 @@ pub fn lseek(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply {
         // The last that `exit` does is to hand back unread input, and nothing looks at how that went.
         require(!guest.is_serving(&["exit"]), Errno::NotSeekable)?;
         if result.is_none() && offset == ZERO && guest.int(whence)? == SEEK_CUR {
-            return Ok(if_input_seeks(kernel, Value::Number(read)));
+            return Ok(if_input_seeks(kernel, guest.world.extract(read, 0, guest.world.width)));
         }
     }
     let (number, opening) = settled_descriptor(guest, kernel, number)?;

@@ -39,7 +39,7 @@ pub fn settle_input(guest: &mut Guest, kernel: &mut Kernel, id: Id) -> Result<()
         let device = guest.linux.settings.given.temporary_device;
         kernel.change_node(id, |node| (node.kind, node.device) = (Kind::File(data), device));
         kernel.descriptors.change_all(id, |opening| {
-            (opening.position, opening.flags) = (Value::Number(read), opening.flags | flags);
+            (opening.position, opening.flags) = (read, opening.flags | flags);
         });
     }
     Ok(())

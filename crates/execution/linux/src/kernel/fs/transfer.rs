@@ -131,8 +131,8 @@ pub fn checked_piece(address: Result<Address, Stop>, is_first: bool) -> Reply<Ad
 }
 
 /// Notes that a transfer has got to this offset of a file.
-pub fn advance_to(kernel: &mut Kernel, transfer: &Transfer, end: u64) {
+pub fn advance_to(kernel: &mut Kernel, transfer: &Transfer, end: Value) {
     if transfer.advances {
-        kernel.descriptors.change(transfer.number, |it| it.position = Value::Number(end));
+        kernel.descriptors.change(transfer.number, |it| it.position = end);
     }
 }

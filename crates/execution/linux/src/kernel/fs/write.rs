@@ -126,7 +126,7 @@ fn write_file(guest: &mut Guest, kernel: &mut Kernel, transfer: &Transfer, data:
     };
     let length = new.len() as u64;
     overwrite(guest, kernel, opening.node, start, new)?;
-    advance_to(kernel, transfer, start + length);
+    advance_to(kernel, transfer, Value::Number(start + length));
     Ok(Value::Number(length))
 }
 

@@ -42,11 +42,13 @@ pub(crate) struct Opening {
     pub position: Value,
     /// A folder's entries, as they were when it was first read.
     pub listed: Option<Arc<Listed>>,
+    /// Where the read that is under way goes, if nothing will look there beyond the bytes that it brings.
+    pub hidden_buffer: Option<Value>,
 }
 
 impl Opening {
     pub fn new(node: Id, flags: u32) -> Self {
-        Self { node, flags, position: ZERO, listed: None }
+        Self { node, flags, position: ZERO, listed: None, hidden_buffer: None }
     }
 
     pub fn has(&self, flag: u32) -> bool {

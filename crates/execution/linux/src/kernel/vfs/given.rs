@@ -12,6 +12,7 @@ use super::consulted::Detail;
 use super::table::{Entry, Table};
 use super::{Consulted, Data, Exposure, Found, Id, Kind, Listing, Name, Node, User, is_of_kernel};
 use crate::Host;
+use crate::guest::ZERO;
 
 /// Where the input is, if it is a file. If it has a name, this is its folder.
 const INPUT_PATH: &str = "/tmp/surely-input";
@@ -47,7 +48,7 @@ impl Given {
         let program = std::fs::canonicalize(&problem.program).unwrap_or_else(|_| here.join(&problem.program));
         let mut table = Table::new(problem.sysroot.as_deref(), problem.cpus.is_none());
         let pipe = std::io::pipe().ok().and_then(|(end, _)| rustix::fs::fstat(end).ok());
-        for stream in [Kind::Input(0), Kind::Output, Kind::Output] {
+        for stream in [Kind::Input(ZERO), Kind::Output, Kind::Output] {
             let node = Node { device: pipe.map_or(0, |pipe| pipe.st_dev), ..Node::old(stream, 0o600, user) };
             table.entries.push(Entry { node, path: PathBuf::new(), locations: Vec::new() });
         }

@@ -106,7 +106,7 @@ pub(crate) enum Kind {
     Pipe(u64),
     /// Standard input, until it is found to be a file. As a pipe, its writer writes all that fits and then goes.
     /// This many bytes were read.
-    Input(u64),
+    Input(Value),
     /// A pipe whose reader takes everything.
     Output,
     Null,

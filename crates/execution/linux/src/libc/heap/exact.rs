@@ -3,6 +3,7 @@
 use surely_machine::{Address, Base, Content, Value};
 use surely_model::Source;
 
+use super::kept::Kept;
 use super::{Allocator, Heap, LARGE, is_tuned};
 use crate::guest::layout::Request;
 use crate::guest::{Guest, ZERO};
@@ -39,7 +40,7 @@ impl Heap {
             if !guest.machine.memory.has_exact_size(old) || guest.is_called_by_c_library().ok()? {
                 return None;
             }
-            self.move_block(guest, old, request, size.into(), size.min(old_size))
+            self.move_block(guest, old, request, size.into(), Kept::exactly(size.min(old_size)))
         } else {
             self.place_block(guest, &request, size.into(), content)
         };

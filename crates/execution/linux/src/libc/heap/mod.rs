@@ -2,6 +2,7 @@
 
 mod calls;
 mod exact;
+mod kept;
 mod program_break;
 
 use std::collections::BTreeMap;
@@ -11,6 +12,7 @@ use std::os::unix::ffi::OsStrExt;
 use surely_machine::{Address, Base, Content, Fault, Memory, Stop, Value};
 use surely_model::ReasonKind;
 
+use self::kept::Kept;
 use self::program_break::Break;
 use crate::HeapError;
 use crate::guest::layout::{Request, is_block};
@@ -75,8 +77,7 @@ impl Heap {
 
     fn replace(&mut self, guest: &mut Guest, old: Base, size: Value) -> Result<Base, Stop> {
         let old_size = guest.machine.memory.block_size(old).unwrap_or(ZERO);
-        let kept = if guest.is_less(old_size, size)? { old_size } else { size };
-        let kept = guest.number(kept)?;
+        let kept = Kept::of(guest, old_size, size)?;
         let request = self.decide_request(guest, size, 1)?;
         self.move_block(guest, old, request, size, kept)
     }
@@ -87,14 +88,14 @@ impl Heap {
         old: Base,
         mut request: Request,
         size: Value,
-        kept: u64,
+        kept: Kept,
     ) -> Result<Base, Stop> {
         let greatest = guest.machine.memory.live_block(old).unwrap_or(0);
         // The old block is released first, since the new one may have its address.
         guest.linux.layout.release_block(guest.world, &mut guest.space.placed, old, self.live_bytes);
         request.live -= if request.is_large { 0 } else { rounded(greatest) };
         let new = self.place_block(guest, &request, size, Content::Unwritten)?;
-        guest.machine.memory.copy_block(guest.engine, old, new, kept)?;
+        kept.copy(guest, old, new)?;
         self.forget_block(greatest);
         self.poison(guest, old);
         Ok(new)

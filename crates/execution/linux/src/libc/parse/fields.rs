@@ -3,13 +3,15 @@
 //! The place in the text is one condition for each byte, so only the success of a field forks, and the two
 //! ends of a word.
 
+use surely_ir::float::Format;
 use surely_ir::{Width, mask};
 use surely_machine::{Stop, Value, World};
 
+use super::decimal::Decimal;
 use super::format::{Directive, Field, Kind};
-use super::{Notation, Reading};
+use super::{Notation, Reading, has_plain_numbers};
 use crate::guest::{Guest, Operations, ZERO};
-use crate::libc::ERANGE;
+use crate::libc::{ERANGE, Locale};
 
 /// A byte of the text, and the condition that the text has ended there. It is then zero.
 pub(super) type Character = (Value, Value);
@@ -39,7 +41,7 @@ type Matched = Result<Option<Halt>, Stop>;
 enum Halt {
     Mismatch,
     EndOfText,
-    /// The versions of the library disagree.
+    /// Only the real code can tell, as where the versions of the library disagree.
     Unknown,
 }
 
@@ -106,6 +108,19 @@ impl<'w> Matcher<'w> {
         }
         (reading, ends_in_prefix)
     }
+
+    /// Moves past a floating-point number. One that breaks off where it needs a digit counts as unusual.
+    fn read_decimal(&mut self, format: Format) -> Decimal<'w> {
+        let (world, mut decimal, mut is_going) = (self.world, Decimal::new(self.world, format), ZERO);
+        for (index, (place, &(byte, _))) in (0..).zip(self.places.iter_mut().zip(&self.text)) {
+            let (is_here, needs_digit) = (world.either(*place, is_going), decimal.needs_digit());
+            decimal.begin(*place);
+            is_going = decimal.step(byte, index);
+            *place = world.both(is_here, world.not(is_going));
+            decimal.is_unusual = world.either(decimal.is_unusual, world.both(*place, needs_digit));
+        }
+        decimal
+    }
 }
 
 /// What `scanf` returns, unless only the real code can tell.
@@ -170,6 +185,16 @@ fn match_field(guest: &mut Guest, matcher: &mut Matcher, field: Field, follows_s
             vec![(byte, 1)]
         }
         Kind::Word => match_word(guest, matcher, field.limit)?,
+        Kind::Real(_) if !has_plain_numbers(guest, Locale::Current)? => return Ok(Some(Halt::Unknown)),
+        Kind::Real(format) => {
+            let decimal = matcher.read_decimal(format);
+            matcher.peek(matcher.errno);
+            match decimal.finish(guest)? {
+                None => return Ok(Some(Halt::Unknown)),
+                Some(_) if guest.is_null(decimal.end)? => return Ok(Some(Halt::Mismatch)),
+                Some(number) => vec![(number, format.width() / 8)],
+            }
+        }
         Kind::Number { notation, is_signed, width } => {
             let world = guest.world;
             let (reading, ends_in_prefix) =

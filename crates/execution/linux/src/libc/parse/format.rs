@@ -1,6 +1,7 @@
 //! The formats of `scanf` that are modelled.
 
 use surely_ir::Width;
+use surely_ir::float::Format;
 
 use super::{Notation, Standard};
 
@@ -23,6 +24,7 @@ pub(super) struct Field {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
     Number { notation: Notation, is_signed: bool, width: Width },
+    Real(Format),
     Character,
     Word,
 }
@@ -55,7 +57,7 @@ fn field(format: &mut &[u8], long: Width, standard: Standard) -> Option<Field> {
     };
     *format = rest;
     let sizes = [("hh", 8), ("h", 16), ("ll", 64), ("l", long), ("z", long), ("t", long), ("j", 64)];
-    let size = sizes.into_iter().find(|(letters, _)| take(format, letters)).map(|(_, width)| width);
+    let (letters, size) = sizes.into_iter().find(|(letters, _)| take(format, letters)).unzip();
     let number = |radix, is_signed| Kind::Number {
         notation: Notation { radix, standard },
         is_signed,
@@ -68,6 +70,13 @@ fn field(format: &mut &[u8], long: Width, standard: Standard) -> Option<Field> {
         b'o' => number(8, false),
         b'u' => number(10, false),
         b'x' | b'X' => number(16, false),
+        b'a' | b'e' | b'f' | b'g' | b'A' | b'E' | b'F' | b'G' if limit.is_none() => match letters {
+            // Before C99, glibc's `%a` could be the modifier that allocates.
+            _ if matches!(format.first(), Some(b's' | b'S' | b'[')) => return None,
+            None => Kind::Real(Format::Single),
+            Some("l") => Kind::Real(Format::Double),
+            _ => return None,
+        },
         b'c' if size.is_none() && limit.is_none() => Kind::Character,
         b's' if size.is_none() => Kind::Word,
         _ => return None,

@@ -16,12 +16,12 @@ pub(crate) struct Parser {
     pub size: Size,
     pub is_signed: bool,
     pub standard: Standard,
-    pub fourth: Fourth,
+    pub extra: Extra,
 }
 
-/// What a function's fourth argument is.
+/// What follows a function's usual arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Fourth {
+pub(crate) enum Extra {
     Absent,
     /// In glibc, whether digits may be grouped as the locale has it.
     Grouping,
@@ -81,9 +81,9 @@ fn read_number<'w>(
         return Ok(None);
     }
     let radix = guest.int(radix)? as u64;
-    let (groups, locale) = match parser.fourth {
-        Fourth::Grouping if !guest.linux.is_musl => (guest.argument(3)?, Locale::Current),
-        Fourth::Locale => (ZERO, Locale::Given(guest.argument(3)?)),
+    let (groups, locale) = match parser.extra {
+        Extra::Grouping if !guest.linux.is_musl => (guest.argument(3)?, Locale::Current),
+        Extra::Locale => (ZERO, Locale::Given(guest.argument(3)?)),
         _ => (ZERO, Locale::Current),
     };
     if radix == 1 || world.extract(groups, 0, 32) != ZERO {

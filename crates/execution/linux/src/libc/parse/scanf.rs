@@ -4,23 +4,20 @@
 //! the library's `__underflow` where that does.
 
 use surely_ir::mask;
-use surely_machine::{Address, Stop, Usage, Value};
+use surely_machine::{Address, Stop, Subset, Usage, Value};
 use surely_model::Source;
 
 use super::format::Directive;
 use super::{Character, Matcher, Standard, Variadic, format, match_format, variadic};
 use crate::guest::{Continuation, Guest, Operations, ZERO, unsupported};
+use crate::libc::stream::{BUFFER_END, READ_END, READ_POINTER};
 use crate::libc::string::{settle_address, string_characters};
 use crate::libc::{Libc, Locale, errno_address, has_plain_letters};
 
 /// The most bytes of text that one call of the model looks at.
 const MOST_TEXT: usize = 256;
 
-// The words and flags of `FILE`, from `<bits/types/struct_FILE.h>` and libio.
-const READ_POINTER: u64 = 1;
-const READ_END: u64 = 2;
-const BUFFER_END: u64 = 8;
-/// It cannot be read, has ended or failed, holds a byte that was pushed back, or is being written.
+/// The flags of a `FILE` that cannot be read, has ended or failed, holds a byte that was pushed back, or is being written.
 const UNUSUAL_FLAGS: u64 = 0x4 | 0x10 | 0x20 | 0x100 | 0x800;
 
 /// One function of the family.
@@ -137,8 +134,10 @@ fn scan_text(
         writes.push((address, values));
     }
     if let Some(stream) = source.stream {
-        let taken = if has_met_end { Value::Number(length) } else { matcher.taken() };
-        let next = settle_address(guest, world.add(world.width, source.start, taken))?;
+        let next = match has_met_end {
+            true => guest.load_word(stream, READ_END)?,
+            false => settle_address(guest, world.add(world.width, source.start, matcher.taken()))?,
+        };
         let field = world.offset(stream, (READ_POINTER * u64::from(world.word())) as i64);
         writes
             .push((guest.stretch(field, u64::from(world.word()), Usage::Write)?, vec![(next, world.word())]));
@@ -186,14 +185,23 @@ fn plain_stream(guest: &mut Guest, text: Text) -> Result<Option<Value>, Stop> {
 fn stream_source(guest: &mut Guest, stream: Value) -> Result<Scanned, Stop> {
     let (world, next, end) =
         (guest.world, guest.load_word(stream, READ_POINTER)?, guest.load_word(stream, READ_END)?);
-    let left = guest.number(world.subtract(world.width, end, next))?;
-    let (start, buffer_end) =
-        (world.offset(end, (left as i64).wrapping_neg()), guest.load_word(stream, BUFFER_END)?);
-    let mut text = Vec::new();
-    for index in 0..left.min(MOST_TEXT as u64) {
-        text.push((guest.load(world.offset(start, index as i64), 1)?, ZERO));
+    if guest.is_equal(next, end)? {
+        return Ok(Scanned { text: Vec::new(), is_partial: false, start: end, stream: Some(stream) });
     }
-    let is_partial = left > MOST_TEXT as u64 || guest.is_equal(end, buffer_end)?;
+    let start = guest.machine.exact_if_possible(guest.engine, next)?;
+    let (left, buffer_end) = (world.subtract(world.width, end, start), guest.load_word(stream, BUFFER_END)?);
+    let is_long = guest.is_less(MOST_TEXT as u64, left)?;
+    let (mut text, mut longer) = (Vec::new(), Subset::of(guest.machine));
+    for index in 0..if is_long { MOST_TEXT as u64 } else { guest.greatest(left)? } {
+        let is_within = guest.machine.simplify(guest.engine, world.less(world.width, index, left))?;
+        let byte = guest.load(world.offset(start, index as i64), 1)?;
+        longer.keep(guest.engine, is_within);
+        text.push((
+            world.select(8, is_within, longer.simplify(guest.engine, byte), ZERO),
+            world.not(is_within),
+        ));
+    }
+    let is_partial = is_long || guest.is_equal(end, buffer_end)?;
     Ok(Scanned { text, is_partial, start, stream: Some(stream) })
 }
 

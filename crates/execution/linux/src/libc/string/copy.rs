@@ -2,13 +2,13 @@
 
 use surely_image::Machine;
 use surely_ir::{BinaryOp, mask};
-use surely_machine::{Address, Fault, Stop, Usage, Value};
+use surely_machine::{Address, Base, Fault, Stop, Subset, Usage, Value};
 
 use super::{
-    Copier, Defined, MOST_BYTES, MOST_UNCERTAIN, Undefined, Unit, check_overlap, check_padding,
-    make_unspecified, string_length,
+    Copier, Defined, MOST_BYTES, Undefined, Unit, check_overlap, check_padding, make_unspecified,
+    string_length,
 };
-use crate::guest::{Guest, Operations, ZERO, unsupported};
+use crate::guest::{Guest, MOST_GUARDED, Operations, ZERO, unsupported};
 
 /// The greatest length that a search that prefers exact ones forks on.
 const MOST_FORKED: u64 = 64;
@@ -45,36 +45,18 @@ fn sized_stretch(guest: &mut Guest, pointer: Value, size: Value, usage: Usage) -
     Ok(guest.stretch(pointer, size, usage)?)
 }
 
-/// The greatest value of a length, after forking until it is exact or at least small.
-fn bound_length(guest: &mut Guest, length: Value) -> Result<(Value, u64), Stop> {
+/// The length to write at an address and a bound on it, after forking until it is exact or at least small.
+fn bound_length(guest: &mut Guest, to: Address, length: Value) -> Result<(Value, u64), Stop> {
     let stays_unknown =
         length.as_number().is_none() && !(guest.engine.is_exact() && guest.greatest(length)? <= MOST_FORKED);
-    if stays_unknown && guest.is_at_most(length, MOST_UNCERTAIN)? {
-        return Ok((length, guest.greatest(length)?));
+    let limit = if stays_unknown && guest.fills_block(to, length) { MOST_BYTES } else { MOST_GUARDED };
+    if stays_unknown && let Some(most) = guest.classify(length, limit)? {
+        return Ok((length, most.min(guest.machine.memory.reach(to, Usage::Write))));
     }
     match guest.number(length)? {
         exact @ ..=MOST_BYTES => Ok((Value::Number(exact), exact)),
         _ => unsupported(format_args!("moving more than {} MiB at once", MOST_BYTES >> 20)),
     }
-}
-
-/// Stores the first `length` of the bytes, which there must be enough of.
-fn put_first(
-    guest: &mut Guest,
-    to: Address,
-    length: Value,
-    bytes: impl IntoIterator<Item = Value>,
-) -> Result<(), Stop> {
-    let (world, memory) = (guest.world, &mut guest.machine.memory);
-    for (index, byte) in (0..).zip(bytes) {
-        guest.engine.check_interrupt()?;
-        let value = match world.less(world.width, index, length) {
-            Value::Number(1) => byte,
-            is_within => world.select(8, is_within, byte, memory.read(world, to.plus(index), 1)),
-        };
-        memory.write(world, to.plus(index), 1, value);
-    }
-    Ok(())
 }
 
 fn bytes_at(guest: &mut Guest, from: Address, count: u64) -> Result<Vec<Value>, Stop> {
@@ -93,11 +75,15 @@ pub fn copy_bytes(guest: &mut Guest, to: Value, from: Value, length: Value, copi
     if guest.linux.script().seeks_heap_error() && !is_in_block(guest, from, Usage::Read)? {
         sized_stretch(guest, to, length, Usage::Write)?;
     }
+    if copy_from_varying(guest, to, from, length)? {
+        return Ok(());
+    }
     let from = sized_stretch(guest, from, length, Usage::Read)?;
     let to = sized_stretch(guest, to, length, Usage::Write)?;
-    let (length, most) = bound_length(guest, length)?;
+    let (length, most) = bound_length(guest, to, length)?;
+    let most = most.min(guest.machine.memory.reach(from, Usage::Read));
     let doubt = check_overlap(guest, copier, [to, from], length, most)?;
-    if doubt.is_none() && length.as_number().is_some() {
+    if doubt.is_none() && (length.as_number().is_some() || guest.fills_block(to, length)) {
         return Ok(guest.copy_in_pieces(to, from, most)?);
     }
     let mut bytes = bytes_at(guest, from, most)?;
@@ -105,7 +91,36 @@ pub fn copy_bytes(guest: &mut Guest, to: Value, from: Value, length: Value, copi
         // The terminator is stored last.
         make_unspecified(guest, &mut bytes, guest.world.offset(length, -1), doubt);
     }
-    Ok(put_first(guest, to, length, bytes)?)
+    Ok(guest.write_first(to, length, bytes)?)
+}
+
+/// Copies from a place that the input chooses among many, if all of them are readable and in another region.
+fn copy_from_varying(guest: &mut Guest, to: Value, from: Value, length: Value) -> Defined<bool> {
+    let (world, (base, offset)) = (guest.world, guest.world.split(from));
+    if to.as_address().is_none_or(|to| to.base == base) || base == Base::ABSOLUTE {
+        return Ok(false);
+    }
+    let Some(bounds) = guest.wide_bounds(offset)? else { return Ok(false) };
+    let lowest = Address { base, offset: bounds.low };
+    let Some(most) = guest.classify(length, MOST_GUARDED)? else { return Ok(false) };
+    let stop = world.add(world.width, offset, length);
+    let reach = guest.machine.memory.reach(lowest, Usage::Read);
+    let is_readable = guest.is_at_most(world.subtract(world.width, stop, bounds.low), reach)?
+        && guest.machine.memory.block_size(base).map_or(Ok(true), |size| guest.is_at_most(stop, size))?;
+    if !is_readable {
+        return Ok(false);
+    }
+    let to = sized_stretch(guest, to, length, Usage::Write)?;
+    let mut all = bytes_at(guest, lowest, reach.min(bounds.high - bounds.low + most))?;
+    // A byte is copied only by the runs that end beyond it.
+    let mut further = Subset::of(guest.machine);
+    for (at, byte) in (bounds.low..).zip(&mut all) {
+        further.keep(guest.engine, world.less(world.width, at, stop));
+        *byte = further.simplify(guest.engine, *byte);
+    }
+    let bytes = guest.bytes_from(all, (offset, bounds), most)?;
+    guest.write_first(to, length, bytes)?;
+    Ok(true)
 }
 
 /// Fills `size` bytes with copies of a character.
@@ -114,17 +129,17 @@ pub fn fill(guest: &mut Guest, unit: Unit, to: Value, character: Value, size: Va
         return Ok(());
     }
     let (world, to) = (guest.world, sized_stretch(guest, to, size, Usage::Write)?);
-    let filled = match (bound_length(guest, size)?, character) {
-        ((Value::Number(_), count), Value::Number(character)) => {
-            guest.in_pieces(to, count, |guest, to, piece| {
-                let count = (piece.end - piece.start) as usize / usize::from(unit.size());
-                let bytes = character.to_le_bytes()[..unit.size().into()].repeat(count);
-                guest.machine.memory.write_bytes(world, to, &bytes);
-            })
-        }
-        ((size, most), _) => {
+    let (size, most) = bound_length(guest, to, size)?;
+    let size = if guest.fills_block(to, size) { Value::Number(most) } else { size };
+    let filled = match (size, character) {
+        (Value::Number(_), Value::Number(character)) => guest.in_pieces(to, most, |guest, to, piece| {
+            let count = (piece.end - piece.start) as usize / usize::from(unit.size());
+            let bytes = character.to_le_bytes()[..unit.size().into()].repeat(count);
+            guest.machine.memory.write_bytes(world, to, &bytes);
+        }),
+        _ => {
             let bytes = (0..unit.size()).map(|index| world.extract(character, 8 * index, 8));
-            put_first(guest, to, size, bytes.cycle().take(most as usize))
+            guest.write_first(to, size, bytes.cycle().take(most as usize))
         }
     };
     Ok(filled?)
@@ -157,7 +172,7 @@ pub fn copy_and_pad(guest: &mut Guest, unit: Unit, operands: [Value; 3], padding
     }
     let longest = guest.greatest(length)?;
     let to = sized_stretch(guest, to, size, Usage::Write)?;
-    let (size, most) = bound_length(guest, size)?;
+    let (size, most) = bound_length(guest, to, size)?;
     let mut source = Vec::new();
     if longest > 0 {
         let from = guest.machine.pointer(guest.engine, from)?;
@@ -171,7 +186,7 @@ pub fn copy_and_pad(guest: &mut Guest, unit: Unit, operands: [Value; 3], padding
     }
     let is_copied = |index| world.less(world.width, index, length);
     let copied = (0..).zip(source).map(|(index, byte)| world.select(8, is_copied(index), byte, ZERO));
-    put_first(guest, to, size, copied.chain(std::iter::repeat(ZERO)).take(most as usize))?;
+    guest.write_first(to, size, copied.chain(std::iter::repeat(ZERO)).take(most as usize))?;
     Ok(length)
 }
 

@@ -6,6 +6,7 @@ mod identification;
 mod nameless;
 mod overlap;
 mod plain;
+mod position;
 mod scan;
 mod search;
 mod traced;
@@ -117,7 +118,8 @@ pub fn string_function(guest: &mut Guest, libc: &mut Libc, call: StringCall) -> 
     let mut arguments = [ZERO; 4];
     let count = if is_checked { 4 } else { function.arguments() };
     for (index, argument) in arguments.iter_mut().enumerate().take(count) {
-        *argument = guest.argument(index)?;
+        let value = guest.argument(index)?;
+        *argument = guest.machine.simplify(guest.engine, value)?;
     }
     if guest.engine.trace.is_some() {
         traced::trace_operands(guest, call, arguments);

@@ -2,21 +2,27 @@
 //!
 //! A scan forks only to make its pointers exact, and where some runs would leave mapped memory.
 
-use surely_machine::{LUCK, Stop, Value, World};
+use surely_machine::{Address, LUCK, Stop, Subset, Usage, Value, World};
+use surely_model::ReasonKind;
 use surely_solver::Constraints;
 
+use super::position::unary_position;
 use super::{Strings, Unit};
-use crate::guest::{Guest, Operations, ZERO, unsupported};
+use crate::guest::{Guest, MOST_GUARDED, Operations, ZERO, unsupported};
 
 /// The most bytes that one call reads or moves.
 pub(super) const MOST_BYTES: u64 = 64 << 20;
-/// The most bytes that a call may or may not touch, depending on the run.
+/// The most bytes that a call may or may not read, depending on luck.
 pub(super) const MOST_UNCERTAIN: u64 = 4096;
-/// The same for a comparison that no luck bears on, which costs far less for each byte.
+/// The most endings of a scan that no luck bears on: a limit, the end of a block and a character, at each byte.
+const MOST_ENDINGS: u64 = 3 * MOST_GUARDED;
+/// The same for a comparison, which costs far less for each byte.
 const MOST_COMPARED: u64 = 1 << 20;
+/// A position with more endings than this is a unary number.
+const FEW_POSITIONS: usize = 2;
 /// The rewriter does not see through a choice among more endings than this.
 pub(super) const FEW_ENDINGS: usize = 64;
-/// At how many places a scan may have ended before it asks whether any run is left.
+/// At how many places a scan may have ended before it asks whether any run is left. Later it asks ever more rarely.
 const MOST_UNCHECKED: usize = 16;
 
 /// What a scan finds out.
@@ -37,6 +43,10 @@ struct Scan {
     scanning: Constraints,
     checked: usize,
     endings: Endings,
+    /// The runs that got past them all, once there is one.
+    going: Option<Subset>,
+    /// The endings at which a string leaves a block whose size varies, each with the string's start.
+    overruns: Vec<(usize, Address)>,
 }
 
 /// For each byte at which a scan may end, the condition that it does and its result. The last condition holds in
@@ -52,7 +62,16 @@ pub fn scan(
     mut look: impl FnMut(Value, u64) -> (Value, Value),
 ) -> Result<Value, Stop> {
     let endings = find_endings(guest, sought, string, ZERO, |[character], index| look(character, index))?;
-    Ok(first_ending(guest.world, &endings))
+    if sought == Sought::Position {
+        position(guest, &endings)
+    } else {
+        Ok(first_ending(guest.world, &endings))
+    }
+}
+
+fn position(guest: &mut Guest, endings: &[(Value, Value)]) -> Result<Value, Stop> {
+    let unary = if endings.len() > FEW_POSITIONS { unary_position(guest, endings)? } else { None };
+    Ok(unary.unwrap_or_else(|| first_ending(guest.world, endings)))
 }
 
 fn first_ending(world: &World, endings: &[(Value, Value)]) -> Value {
@@ -82,20 +101,36 @@ pub(super) fn find_endings<const N: usize>(
         *start = guest.machine.exact_if_possible(guest.engine, *start)?;
     }
     let forks = sought == Sought::Position && guest.engine.is_exact();
+    let scanning = guest.machine.constraints.clone();
     let mut scan =
-        Scan { forks, scanning: guest.machine.constraints.clone(), checked: 0, endings: Vec::new() };
-    let mut most = if sought == Sought::Order { MOST_COMPARED } else { MOST_UNCERTAIN };
-    for index in 0.. {
+        Scan { forks, scanning, checked: 0, endings: Vec::new(), going: None, overruns: Vec::new() };
+    let mut most = if sought == Sought::Order { MOST_COMPARED } else { MOST_ENDINGS };
+    'characters: for index in 0.. {
         guest.engine.check_interrupt()?;
         if let Some(limit) = limit {
             let is_reached = world.equal(world.width, limit, index);
-            if scan.surely_ends(guest, (is_reached, at_limit))? {
+            let result = if at_limit == limit { Value::Number(index) } else { at_limit };
+            if scan.surely_ends(guest, (is_reached, result))? {
                 break;
             }
         }
         let mut bytes = starts.map(|start| unit.address(world, start, index));
         let is_too_long = scan.endings.len() as u64 > most || index > MOST_BYTES;
-        if is_too_long || !bytes.iter().all(|&address| guest.machine.is_plainly_readable(address)) {
+        let mut checked = [None; N];
+        for ((&byte, start), checked) in bytes.iter().zip(starts).zip(&mut checked) {
+            if let (Unit::Byte, false, Some(byte), Some(start)) =
+                (unit, forks, byte.as_address(), start.as_address())
+                && let Some(size @ Value::Term(_)) = guest.machine.memory.block_size(byte.base)
+                && guest.machine.memory.reach(byte, Usage::Read) > 0
+            {
+                if scan.surely_overruns(guest, world.less_or_equal(world.width, size, byte.offset), start)? {
+                    break 'characters;
+                }
+                *checked = Some(byte);
+            }
+        }
+        let is_readable = |at: usize| checked[at].is_some() || guest.machine.is_plainly_readable(bytes[at]);
+        if is_too_long || !(0..N).all(is_readable) {
             let has_ended = world.any(scan.endings.iter().map(|&(ends, _)| ends));
             if guest.decide(has_ended)? {
                 break;
@@ -103,27 +138,83 @@ pub(super) fn find_endings<const N: usize>(
                 return unsupported(format_args!("a string that may end at more than {most} places"));
             }
         }
-        for byte in &mut bytes {
-            *byte = guest.load(*byte, unit.size())?;
+        for (byte, checked) in bytes.iter_mut().zip(checked) {
+            let character = match checked {
+                Some(address) => guest.read(address, 1),
+                None => guest.load(*byte, unit.size())?,
+            };
+            *byte = scan.simplify(guest, character)?;
         }
         // Luck that no run reads would only make the result look fragile.
         let is_luck = |byte| matches!(byte, Value::Term(term) if world.terms.tags(term).intersects(LUCK));
         let has_luck = bytes.into_iter().any(is_luck);
         most = if has_luck { MOST_UNCERTAIN } else { most };
-        let asks = has_luck || scan.endings.len() - scan.checked >= MOST_UNCHECKED;
+        let asks = has_luck || scan.endings.len() - scan.checked >= MOST_UNCHECKED.max(scan.checked / 2);
         if asks && !scan.has_runs_left(guest)? || scan.surely_ends(guest, look(bytes, index))? {
             break;
         }
     }
-    Ok(scan.endings)
+    scan.finish(guest)
 }
 
 impl Scan {
     /// Notes an ending, or forks on it, and tells whether it is plain that no run gets past it.
     fn surely_ends(&mut self, guest: &mut Guest, (ends, result): (Value, Value)) -> Result<bool, Stop> {
-        let ends = if self.forks { guest.decide(ends)?.into() } else { ends };
+        let mut ends = if self.forks { guest.decide(ends)?.into() } else { self.simplify(guest, ends)? };
+        if ends.as_number().is_none() {
+            let going = self.going.get_or_insert_with(|| Subset::of(guest.machine));
+            ends = guest.world.not(going.keep(guest.engine, guest.world.not(ends)));
+        }
         self.endings.extend((ends != ZERO).then_some((ends, result)));
         Ok(ends == true.into())
+    }
+
+    /// The same for the end of the block that a string lies in.
+    fn surely_overruns(
+        &mut self,
+        guest: &mut Guest,
+        is_outside: Value,
+        start: Address,
+    ) -> Result<bool, Stop> {
+        let index = self.endings.len();
+        let is_sure = self.surely_ends(guest, (is_outside, ZERO))?;
+        self.overruns.extend((index < self.endings.len()).then_some((index, start)));
+        Ok(is_sure)
+    }
+
+    /// A value as it is in the runs that have got this far.
+    fn simplify(&mut self, guest: &mut Guest, value: Value) -> Result<Value, Stop> {
+        match &mut self.going {
+            Some(going) => Ok(going.simplify(guest.engine, value)),
+            None => guest.machine.simplify(guest.engine, value),
+        }
+    }
+
+    /// The endings, after the runs that leave a block have met their fault.
+    fn finish(mut self, guest: &mut Guest) -> Result<Endings, Stop> {
+        let (world, mut starts) =
+            (guest.world, Vec::from_iter(self.overruns.iter().map(|&(_, start)| start)));
+        starts.sort_unstable();
+        starts.dedup();
+        for start in starts {
+            let is_overrun = |index| self.overruns.binary_search(&(index, start)).is_ok().into();
+            let endings =
+                self.endings.iter().enumerate().map(|(index, &(ends, _))| (ends, is_overrun(index)));
+            if guest.decide(world.first(1, endings))? {
+                let size = guest.machine.memory.block_size(start.base).unwrap_or(ZERO);
+                let first_outside = world.greater(world.width, size, Value::Number(start.offset));
+                guest.load(world.add(world.width, Address { offset: 0, ..start }, first_outside), 1)?;
+                return Err(ReasonKind::Internal("a byte beyond its block can be read").into());
+            }
+        }
+        // No run has these endings now. They stay for what they say of the size, with results that keep the order.
+        for &(index, _) in self.overruns.iter().rev() {
+            match self.endings.get(index + 1) {
+                Some(&(_, next)) => self.endings[index].1 = next,
+                None => _ = self.endings.pop(),
+            }
+        }
+        Ok(self.endings)
     }
 
     /// Whether any run gets past all the endings so far.
@@ -156,7 +247,8 @@ pub(super) fn string_length(guest: &mut Guest, string: Strings<1>) -> Result<Val
     let look = |[character]: [Value; 1], index| {
         (world.equal(string.unit.width(), character, 0), Value::Number(index))
     };
-    Ok(first_ending(world, &find_endings(guest, Sought::Position, string, at_limit, look)?))
+    let endings = find_endings(guest, Sought::Position, string, at_limit, look)?;
+    position(guest, &endings)
 }
 
 /// Each byte that a string has in some run, with the condition that it comes before the terminator.

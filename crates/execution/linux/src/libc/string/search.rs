@@ -1,12 +1,13 @@
 //! Looking for a byte, a set of bytes or a string.
 
-use surely_machine::{Stop, Value};
+use surely_machine::{Address, Base, Stop, Usage, Value};
+use surely_term::Node;
 
 use super::{
     Case, Defined, MOST_UNCERTAIN, Sought, Strings, Unit, check_all_readable, check_terminated, scan,
     string_characters, string_length, unless_read_less,
 };
-use crate::guest::{Guest, Operations, ZERO, unsupported};
+use crate::guest::{Bounds, Guest, MOST_GUARDED, Operations, ZERO, unsupported};
 use crate::libc::Libc;
 
 /// The most pairs of bytes that one search compares.
@@ -29,10 +30,12 @@ pub(super) enum AtEnd {
 
 /// The address of the first `wanted` character.
 pub fn find(guest: &mut Guest, string: Strings<1>, wanted: Value, at_end: AtEnd) -> Result<Value, Stop> {
+    let (string, skipped) = anchor(guest, string, at_end)?;
     let (world, Strings { unit, starts: [start], .. }) = (guest.world, string);
     scan(guest, Sought::Position, string, |character, index| {
-        let (is_wanted, here) =
-            (world.equal(unit.width(), character, wanted), unit.address(world, start, index));
+        let has_begun = world.less_or_equal(world.width, skipped, index);
+        let is_wanted = world.both(has_begun, world.equal(unit.width(), character, wanted));
+        let here = unit.address(world, start, index);
         let result = match at_end {
             AtEnd::GoOn => return (is_wanted, here),
             AtEnd::Null => ZERO,
@@ -41,6 +44,34 @@ pub fn find(guest: &mut Guest, string: Strings<1>, wanted: Value, at_end: AtEnd)
         let ends = world.either(is_wanted, world.equal(unit.width(), character, 0));
         (ends, world.select(world.width, is_wanted, here, result))
     })
+}
+
+/// The same characters as part of ones whose start is exact, and how many come before them. So bytes that may start at
+/// many places, such as a stream's second line, are searched once for all.
+fn anchor(guest: &mut Guest, string: Strings<1>, at_end: AtEnd) -> Result<(Strings<1>, Value), Stop> {
+    let (world, Strings { unit, starts: [start], limit }) = (guest.world, string);
+    if start.as_address().is_some() || limit == Some(ZERO) {
+        return Ok((string, ZERO));
+    }
+    let (base, offset) = world.split(start);
+    if let (Unit::Byte, AtEnd::GoOn, Some(limit), false) = (unit, at_end, limit, base == Base::ABSOLUTE)
+        && let Some(Bounds { low, high }) = guest.wide_bounds(offset)?
+        && let lowest = (Address { base, offset: low })
+        && guest.machine.is_plainly_readable(lowest.into())
+        && guest.machine.memory.reach(lowest, Usage::Read) > high - low
+        && guest.is_at_most(limit, MOST_GUARDED)?
+    {
+        // Most often it is the lesser of two, each of which ends at a plain place.
+        let limit = match *world.terms.node(world.term(limit, world.width)) {
+            Node::Ite { condition, then, otherwise } => {
+                world.value(if guest.decide(world.value(condition))? { then } else { otherwise })
+            }
+            _ => limit,
+        };
+        let skipped = world.subtract(world.width, offset, low);
+        return Ok((unit.string(lowest.into()).up_to(world.add(world.width, skipped, limit)), skipped));
+    }
+    Ok((Strings { starts: [guest.machine.exact_if_possible(guest.engine, start)?], ..string }, ZERO))
 }
 
 /// The address of the last `wanted` byte among so many or, without a size, in a string.
