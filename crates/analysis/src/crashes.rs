@@ -50,8 +50,14 @@ impl Monitor<State> for CrashMonitor<'_> {
             return (cause == wanted).then_some(None);
         }
         let site = Site { kind, stack, cause, may_survive: path.state.heap_error().is_some() };
-        self.first.get_or_init(|| site.clone());
+        if path.machine.sure_run(engine.world).is_some() {
+            self.first.get_or_init(|| site.clone());
+        }
         Some(Some(site))
+    }
+
+    fn tells_hits_apart(&self) -> bool {
+        self.wanted.is_none()
     }
 
     fn flags(&self, process: &State) -> bool {

@@ -42,6 +42,8 @@ pub(super) fn explain(mut luck: Luck, places: &Places<'_>, explanation: &Explana
     let conditions = [needed, own].into_iter().filter(|&it| terms.vars(&[it]).len() <= MOST_VARIABLES);
     let mut conditions: Vec<Term> = conditions.collect();
     conditions.dedup();
+    // Single runs tell of no condition.
+    conditions.retain(|_| explanation.hits != Term::FALSE);
     let variables = terms.vars(&conditions).into_iter().chain(changed);
     let meanings: BTreeMap<Var, Meaning> = variables.map(|var| (var, meaning(places, var, hit))).collect();
 

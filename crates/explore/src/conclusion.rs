@@ -7,7 +7,9 @@ use surely_machine::{Engine, Path};
 use surely_model::ReasonKind;
 use surely_odds::Odds;
 use surely_solver::{GaveUp, Model, Quantified};
-use surely_term::{Tags, Term, Var};
+use surely_term::{Tags, Term, Terms, Var};
+
+use crate::ledger::is_abstract;
 
 /// The values of the controlled variables that matter, in the order in which they were declared.
 pub type Trigger = Vec<(Var, u64)>;
@@ -29,10 +31,17 @@ pub enum Verdict {
     Unknown,
 }
 
+impl Verdict {
+    /// Whether no further search could change it.
+    pub(crate) fn is_decided(&self) -> bool {
+        !matches!(self, Self::Reachable(..) | Self::Unknown)
+    }
+}
+
 /// What luck a trigger needs, and how likely that is.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Explanation {
-    /// The luck with which it is known to hit.
+    /// The luck with which it is known to hit. It is false if that is only some single runs.
     pub hits: Term,
     /// The sources that decide whether it does.
     pub causes: Vec<Cause>,
@@ -117,6 +126,11 @@ pub trait Monitor<State>: Sync {
     /// That of a path which has reached the goal. With none, the path counts as a miss.
     fn payload(&self, path: &Path<State>, engine: &mut Engine<'_>) -> Option<Self::Payload>;
 
+    /// Whether payloads differ, so that one should come from a run that is sure to exist.
+    fn tells_hits_apart(&self) -> bool {
+        false
+    }
+
     /// Whether a path in this state, whatever comes of it, sets [`Observations::is_flagged`].
     fn flags(&self, _: &State) -> bool {
         false
@@ -134,7 +148,7 @@ impl<State> Monitor<State> for () {
 /// A path that has reached the goal.
 #[derive(Clone, Debug)]
 pub struct Hit<P> {
-    /// The condition that picks out its runs.
+    /// The condition that picks out its runs. It is false for a single one, and where there may be none.
     pub runs: Term,
     /// What the monitor has made of it.
     pub payload: P,
@@ -147,6 +161,17 @@ pub struct Observations<P> {
     pub hits: Vec<Hit<P>>,
     /// Whether it has flagged some path.
     pub is_flagged: bool,
+}
+
+impl<P> Observations<P> {
+    /// Adds those of one search. A hit that may have no run is kept only if every run hits, and then comes last.
+    pub(crate) fn add(&mut self, terms: &Terms, other: Self, is_robust: bool) {
+        let (unsure, sure): (Vec<_>, _) =
+            other.hits.into_iter().partition(|hit| is_abstract(terms, &[hit.runs]));
+        let unsure = unsure.into_iter().filter(|_| is_robust).map(|hit| Hit { runs: Term::FALSE, ..hit });
+        self.hits.extend(sure.into_iter().chain(unsure));
+        self.is_flagged |= other.is_flagged;
+    }
 }
 
 /// The result of a search.

@@ -1,12 +1,13 @@
 //! Advancing a path, and filing what comes of it. Every strategy runs its paths through an executor.
 
 use parking_lot::Mutex;
-use surely_machine::{Address, Engine, Feedback, Fork, Machine, Outcome, Path, Step, System};
+use surely_machine::{Abstracting, Address, Engine, Feedback, Fork, Machine, Outcome, Path, Step, System};
 use surely_model::ReasonKind;
 use surely_solver::{Budget, Model};
 use surely_term::{Term, Terms};
 
-use crate::ledger::{Ledger, Prover};
+use crate::concrete::ConcreteLuck;
+use crate::ledger::{Ledger, Prover, is_abstract, refute};
 use crate::policy::Policy;
 use crate::portfolio::Worker;
 use crate::strategy::Worklist;
@@ -82,6 +83,10 @@ pub(crate) struct Executor<'a, S> {
     pub hints: &'a Mutex<Vec<Model>>,
     pub prover: Prover<'a>,
     pub worker: Worker<'a>,
+    /// Until the first hard query, the single runs that are to be tried before that.
+    pub concrete: Option<&'a Mutex<ConcreteLuck<S>>>,
+    /// The most that a query may take.
+    pub most_budget: Budget,
     /// The paths that cannot go on now, for the strategy to take back.
     pub deferred: Vec<Pending<S>>,
     /// Only what the strategy counts itself: see [`Self::statistics`].
@@ -126,7 +131,7 @@ impl<S: Clone + Send> Executor<'_, S> {
             self.worker.end_head_start(&self.engine, self.policy.price, statistics);
             return self.probe(path, fuel.saturating_sub(path.machine.steps() - start), budget);
         }
-        if self.engine.world.summaries.is_refuted() {
+        if self.engine.world.summaries.is_refuted() || self.engine.world.abstractions.is_refuted() {
             self.engine.interrupt.raise();
         }
         result
@@ -139,7 +144,17 @@ impl<S: Clone + Send> Executor<'_, S> {
             let reason = ReasonKind::DepthLimit;
             return (Outcome::Unexplored(reason), Feedback::default());
         }
-        let (outcome, feedback) = self.probe(path, fuel.min(left), budget);
+        let concrete = self.concrete.filter(|_| path.machine.valuation().is_none());
+        let most =
+            if concrete.is_some() { Budget::conflicts(self.tuning.easy_conflicts) } else { self.most_budget };
+        let (mut outcome, mut feedback) = self.probe(path, fuel.min(left), budget.min(most));
+        let is_hard = outcome.is_over_budget() && self.engine.abstracting != Abstracting::Announced;
+        if let Some(concrete) = concrete.filter(|_| is_hard && budget > most) {
+            self.concrete = None;
+            concrete.lock().go_first(self);
+            (outcome, feedback) =
+                self.probe(path, path.machine.fuel_for_one_block(), budget.min(self.most_budget));
+        }
         ((self.filter)(path, &mut self.engine, outcome), feedback)
     }
 
@@ -153,6 +168,12 @@ impl<S: Clone + Send> Executor<'_, S> {
         match outcome {
             Outcome::Paused => return Next::Same(path),
             Outcome::Forked(fork) => return Next::Fork(path, fork),
+            // A run that meets an assumption must be a real one, or the verdict could be about no run at all.
+            Outcome::Assumed(condition) if is_abstract(terms, &[path.condition(), condition]) => {
+                refute(&self.engine, &[path.condition(), condition]);
+                self.deferred.push(Pending::new(path));
+                return Next::Nothing;
+            }
             Outcome::Assumed(condition) => {
                 let excluded = terms.and(path.condition(), terms.not(condition));
                 self.ledger.lock().excluded.add(terms, excluded);

@@ -20,6 +20,7 @@
 
 mod cfg;
 mod conclusion;
+mod concrete;
 mod executor;
 mod ledger;
 mod merge;

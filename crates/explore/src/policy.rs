@@ -1,6 +1,6 @@
 //! The algorithms, each as the strategies that it runs and the choices that they make.
 
-use surely_machine::Precision;
+use surely_machine::{Abstraction, Abstractions, Precision};
 use surely_model::Algorithm;
 
 use crate::Tuning;
@@ -51,9 +51,20 @@ pub(crate) struct Policy {
     pub test: Test,
     pub timing: Timing,
     pub precision: Precision,
+    /// Whether it replaces costly luck by stand-ins.
+    pub abstracts: bool,
     /// The virtual time that a unit of its work costs.
     pub price: u64,
     pub method: Method,
+}
+
+impl Policy {
+    /// A hash picks the places in a table. Those are few, and queries are easy only while each path has its own.
+    pub fn suit(&mut self, abstractions: &Abstractions) {
+        if abstractions.is_used(Abstraction::Hash) && !abstractions.is_retired(Abstraction::Hash) {
+            (self.merging, self.precision) = (Merging::OnLuck, Precision::Exact);
+        }
+    }
 }
 
 /// Those of an algorithm's strategies. Besides its first, `auto` has a fuzzer if there are bytes to search, a sampler,
@@ -70,12 +81,14 @@ pub(crate) fn policies(algorithm: Algorithm, tuning: &Tuning, searches_bytes: bo
         Algorithm::Rbmc => (Merging::Always, false, Test::AllPaths, Timing::AtTheEnd),
     };
     let ([sampler_price, price, merging_price], precision) = (tuning.prices, Precision::Symbolic);
-    let first = Policy { merging, prunes, test, timing, precision, price, method: Method::Exhaustive };
+    let abstracts = algorithm == Algorithm::Auto;
+    let first =
+        Policy { merging, prunes, test, timing, precision, abstracts, price, method: Method::Exhaustive };
     let exact = Policy { merging: Merging::OnLuck, precision: Precision::Exact, ..first };
     let fuzzer = searches_bytes.then_some(Policy { method: Method::Fuzzing, price: sampler_price, ..exact });
     let sampler_price = if searches_bytes { merging_price } else { sampler_price };
     let sampler = Policy { method: Method::Sampling, price: sampler_price, ..exact };
     let always_merging = Policy { merging: Merging::Always, price: merging_price, ..first };
-    let others = fuzzer.into_iter().chain([sampler, exact, always_merging]);
+    let others = fuzzer.into_iter().chain([sampler, Policy { abstracts: false, ..exact }, always_merging]);
     std::iter::once(first).chain(others.filter(|_| algorithm == Algorithm::Auto)).collect()
 }

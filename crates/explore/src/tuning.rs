@@ -172,6 +172,27 @@ tuning! {
     /// The effort to flip a decision, and the one that has kept the best input from the goal.
     flip_budgets: [Budget; 2] = [Budget::conflicts(200), Budget::conflicts(10_000)],
 
+    // Concrete luck and abstraction. Effort is the solver's part of the work.
+    /// The effort after which single runs are tried. Most questions take less, and one with no query takes none.
+    effort_before_concrete: u64 = 2_000,
+    /// The effort after which they may give the verdict. Until then, the search may find exact odds and a condition.
+    /// It gets the second if a hash or a date was abstracted in vain, since those are seldom solved for.
+    effort_before_concrete_verdict: [u64; 2] = [10_000, 3_000],
+    /// The runs within which a hit and a miss are likely to show, if luck is ever to show them.
+    eager_concrete_runs: u64 = 32,
+    /// The work of single runs as a percentage of the effort, during those and afterwards.
+    concrete_percentages: [u64; 2] = [50, 6],
+    /// The work that they may take at once, before a hard query or after the search, which no user notices.
+    last_concrete_work: u64 = 6_000,
+    /// The work that one may take however little has been done before: some millions of instructions.
+    least_concrete_patience: u64 = 8_000,
+    /// The runs that odds are sampled from. Fewer say nothing, and more narrow the bounds too slowly.
+    concrete_samples: [u64; 2] = [100, 1_000],
+    /// A query that takes more conflicts is hard. Once an abstraction is refuted, this is also `first_conflicts`.
+    easy_conflicts: u64 = 1_000,
+    /// The effort after which a search that abstracts lets the others run, since its paths may never end.
+    most_abstract_effort: u64 = 200_000,
+
     // Verdicts and reasons.
     /// The work of a check that the search need not match before the next. Dearer checks take at most half of all.
     free_check: u64 = 64,

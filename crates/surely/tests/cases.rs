@@ -80,6 +80,11 @@ fn programs_that_read_clocks_and_addresses() {
 }
 
 #[test]
+fn programs_whose_luck_is_costly() {
+    check_folder("costly", X86_64, "O0");
+}
+
+#[test]
 fn the_algorithms_differ_as_the_paper_says() {
     let verdicts = |name: &str| {
         let case = Case::all().into_iter().find(|case| case.name == name).unwrap();

@@ -101,6 +101,8 @@ impl<'w> Dispatcher<'_, 'w> {
             (Continuation::Resolver(decoy), choice) => indirect::swap_choice(guest, libc, decoy, choice)?,
             (Continuation::Scanf(why), next) => libc::resume_scanf(guest, why, next)?,
             (Continuation::LocaleReader(waiting), _) => waiting.resume(guest),
+            (Continuation::Calendar(conversion), fields) => conversion.resume(guest, fields)?,
+            (Continuation::Print(result), put) => libc::resume_print(guest, result, put)?,
             (Continuation::Driver(step), _) => return driver.resume(guest, kernel, &mut libc.heap, step),
         }
         Ok(None)

@@ -140,10 +140,10 @@ impl System for Linux {
 
     fn advance(&self, path: &mut Path<State>, engine: &mut Engine, fuel: u64) -> Outcome {
         let outcome = match path.state.system.tree.folder_loop.clone() {
-            Some(folder_loop) => folder_loop.advance(self, path, engine),
+            Some(folder_loop) => engine.exactly(|engine| folder_loop.advance(self, path, engine)),
             None => self.run(path, engine, fuel),
         };
-        let outcome = rejection::review(self, path, engine, outcome);
+        let outcome = engine.exactly(|engine| rejection::review(self, path, engine, outcome));
         self.script().outcome(&path.state.system.script, self.own_depth(path), outcome)
     }
 

@@ -5,7 +5,7 @@ use surely_term::Term;
 
 use crate::context::provenance;
 use crate::cpu::Cursor;
-use crate::{Engine, LUCK, Machine, Result, Value};
+use crate::{Engine, LUCK, Machine, Result, Value, abstraction};
 
 /// Rounding a pointer that has more results than this gives a term.
 const MOST_ROUNDINGS: u64 = 8;
@@ -17,10 +17,13 @@ pub(crate) fn result(machine: &mut Machine, engine: &mut Engine<'_>, op: &Op, re
     let terms = &engine.world.terms;
     provenance::note_draws(machine, engine.world);
     let result = match machine.valuation().map(|it| it.simplify(engine.world, Value::Term(result))) {
-        None => result,
+        None => abstraction::result(machine, engine, op, result)?,
         Some(Value::Term(simpler)) => simpler,
         Some(plain) => return Ok(plain),
     };
+    if abstraction::is_place(machine, engine.world, op, result) {
+        return machine.number(engine, Value::Term(result), terms.width(result)).map(Value::Number);
+    }
     // A checksum that is computed without a branch must stay one term for a concolic run.
     if !engine.is_exact() || engine.concolic.is_some() {
         return Ok(Value::Term(result));

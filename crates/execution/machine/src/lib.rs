@@ -13,6 +13,7 @@
 //! assert_eq!(Value::from(address), Value::Number(0x1000));
 //! ```
 
+mod abstraction;
 mod access;
 mod choices;
 mod clobber;
@@ -38,6 +39,10 @@ mod value;
 
 use stop::Result;
 
+pub use abstraction::{
+    Abstracting, Abstraction, Abstractions, begin_abstraction, is_of_one_hash, lost_value, refutation,
+    stand_in,
+};
 pub use clobber::Clobbered;
 pub use concolic::{Concolic, Decision};
 pub use context::World;
@@ -48,7 +53,7 @@ pub use context::origin::{Occurrence, Origin, Quantity, Setting};
 pub use context::provenance::{Frame, Frames, Provenance, Subject};
 pub use context::stances::Stances;
 pub use context::summaries::{Rejection, Summaries};
-pub use context::tags::{BASE, INPUT, LUCK, UNSPECIFIED, tag, variable_tag};
+pub use context::tags::{ABSTRACT, BASE, INPUT, LUCK, UNSPECIFIED, tag, variable_tag};
 pub use cpu::{Call, FrameOffsets};
 pub use execute::Event;
 pub use machine::{Checkpoint, Machine};

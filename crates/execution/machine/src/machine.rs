@@ -52,8 +52,13 @@ impl Machine {
     }
 
     /// One of the machine's runs, unless it is not sure to have any.
-    pub fn sure_run(&self) -> Option<Model> {
-        self.valuation().map_or_else(|| Some(self.constraints.model().clone()), Valuation::run)
+    pub fn sure_run(&self, world: &World) -> Option<Model> {
+        let is_exact = !world.terms.tags(self.constraints.conjunction()).intersects(crate::ABSTRACT);
+        let mut run = is_exact.then(|| self.constraints.model().clone())?;
+        if let Some(valuation) = self.valuation() {
+            run.extend(valuation.run()?.iter());
+        }
+        Some(run)
     }
 
     /// The value of a register that is not a flag.

@@ -259,7 +259,7 @@ impl Run<'_, '_> {
         if let Some(reason) = self.script.doubts.against_hit(self.state.doubted) {
             return Err(reason.into());
         }
-        let Some(run) = self.machine.sure_run() else { return Ok(()) };
+        let Some(run) = self.machine.sure_run(self.engine.world) else { return Ok(()) };
         let mut findings = self.script.findings.lock();
         findings.first_hit.get_or_insert_with(|| run.clone());
         let arrivals = &mut findings.arrivals[goal];

@@ -1,4 +1,7 @@
 //! The runs whose fate is known, and what they prove.
+//!
+//! A set that names a stand-in may hold runs that do not exist. It can still prove `robust` or `unreachable`, which
+//! are about all runs, but gives no witness, no `fragile` and no odds.
 
 mod causes;
 mod explainer;
@@ -8,10 +11,10 @@ mod random_runs;
 use std::cmp::Reverse;
 
 use imbl::OrdMap;
-use surely_machine::{LUCK, Rejection, World};
+use surely_machine::{ABSTRACT, Engine, LUCK, Rejection, World};
 use surely_model::ReasonKind;
 use surely_odds::Outcomes;
-use surely_solver::{Constraints, Quantified};
+use surely_solver::{Constraints, Model, Quantified};
 use surely_term::{Term, Terms};
 
 use self::explainer::Evidence;
@@ -46,7 +49,7 @@ pub(crate) struct Ledger {
     /// The runs that met an assumption and broke it. They count neither way, so an assumption binds
     /// only the runs that get to it.
     pub excluded: Set,
-    /// The first path that hit or, better, the first that needed no luck.
+    /// The first path that hit or, better, the first that is sure to have a run, or that needed no luck.
     best_hit: Option<Constraints>,
     pub gaps: OrdMap<(ReasonKind, Option<String>), u64>,
 }
@@ -55,18 +58,40 @@ fn needs_luck(terms: &Terms, constraints: &Constraints) -> bool {
     terms.tags(constraints.conjunction()).intersects(LUCK)
 }
 
+/// Whether any of some conditions names a stand-in.
+pub(crate) fn is_abstract(terms: &Terms, conditions: &[Term]) -> bool {
+    conditions.iter().any(|&condition| terms.tags(condition).intersects(ABSTRACT))
+}
+
+/// Ends the search, so that the next has the exact values of the stand-ins in some conditions.
+pub(crate) fn refute(engine: &Engine<'_>, conditions: &[Term]) {
+    let world = engine.world;
+    world.abstractions.refute_among(&world.terms, world.terms.vars(conditions));
+    engine.interrupt.raise();
+}
+
 impl Ledger {
+    /// A run of the best path to hit.
+    pub fn best_run(&self) -> Option<&Model> {
+        self.best_hit.as_ref().map(Constraints::model)
+    }
+
+    /// Refutes the abstractions that keep the sets from being exact, and tells whether there are any. Those that the
+    /// hits alone name may not be to blame.
+    fn demand_exactness(&self, engine: &Engine<'_>) -> bool {
+        let sets = [&[self.misses.condition, self.unexplored.condition][..], &[self.hits.condition]];
+        let blamed = sets.into_iter().find(|conditions| is_abstract(&engine.world.terms, conditions));
+        blamed.inspect(|conditions| refute(engine, conditions)).is_some()
+    }
+
     fn paths(&self) -> u64 {
         self.hits.paths + self.misses.paths + self.unexplored.paths
     }
 
     fn add_hit(&mut self, terms: &Terms, constraints: &Constraints) {
         self.hits.add(terms, constraints.conjunction());
-        if self
-            .best_hit
-            .as_ref()
-            .is_none_or(|best| needs_luck(terms, best) && !needs_luck(terms, constraints))
-        {
+        let doubt = |it: &Constraints| (is_abstract(terms, &[it.conjunction()]), needs_luck(terms, it));
+        if self.best_hit.as_ref().is_none_or(|best| doubt(constraints) < doubt(best)) {
             self.best_hit = Some(constraints.clone());
         }
     }

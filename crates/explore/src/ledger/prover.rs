@@ -9,7 +9,7 @@ use surely_solver::{Budget, Constraints, GaveUp, Model};
 use surely_term::{Term, Terms};
 
 use super::explainer::{Explainer, counter};
-use super::{Ledger, needs_luck};
+use super::{Ledger, is_abstract, needs_luck};
 use crate::executor::Retries;
 use crate::policy::{Policy, Test, Timing};
 use crate::{Trigger, Tuning, Verdict};
@@ -119,13 +119,21 @@ impl<'a> Prover<'a> {
             return Ok(match is_complete {
                 true if runs.misses.paths == 0 => Verdict::Contradictory,
                 true => Verdict::Unreachable,
-                false => Verdict::Unknown,
+                false => {
+                    if is_abstract(terms, &[runs.unexplored.condition]) {
+                        runs.demand_exactness(engine);
+                    }
+                    Verdict::Unknown
+                }
             });
         };
         if !self.is_explaining()
             && let Some(verdict) = self.test_hits(engine, runs, Budget::UNLIMITED)?
         {
             return Ok(verdict);
+        }
+        if !self.is_explaining() && runs.demand_exactness(engine) {
+            return Ok(self.known(terms));
         }
         if self.policy.test == Test::EachPath {
             self.ledger.lock().add_gap(ReasonKind::PathsNotCombined, None);
@@ -147,7 +155,8 @@ impl<'a> Prover<'a> {
 
     /// What is known without another query.
     pub fn known(&self, terms: &Terms) -> Verdict {
-        let Some(best) = self.ledger.lock().best_hit.clone() else { return Verdict::Unknown };
+        let best = self.ledger.lock().best_hit.clone().filter(|it| !is_abstract(terms, &[it.conjunction()]));
+        let Some(best) = best else { return Verdict::Unknown };
         match &self.explainer {
             Some(Explainer { witness, explanation, .. }) => {
                 Verdict::Fragile(trigger(terms, best.conjunction(), witness), Box::new(explanation.clone()))
@@ -214,6 +223,9 @@ impl<'a> Prover<'a> {
     /// Notes that no trigger is robust. The verdict waits while there is a run that may help to explain it.
     fn explain(&mut self, engine: &mut Engine<'_>, runs: &Ledger, is_over: bool) -> Option<Model> {
         let (terms, best) = (&engine.world.terms, runs.best_hit.as_ref()?);
+        if runs.demand_exactness(engine) {
+            return None;
+        }
         let evidence = runs.evidence(engine.world, is_over);
         let run = timed(&mut self.odds_time, engine, |engine| {
             let begin = || {

@@ -13,12 +13,14 @@ use std::sync::OnceLock;
 use std::thread::{self, Builder, Scope, ScopedJoinHandle};
 
 use parking_lot::Mutex;
-use surely_machine::{Engine, Outcome, Path, System, World};
+use surely_machine::{Abstracting, Abstraction, Engine, Outcome, Path, System, World};
 use surely_model::Algorithm;
-use surely_solver::{Interrupt, Model};
+use surely_solver::{Budget, GaveUp, Interrupt, Model};
+use surely_term::Term;
 
 use self::scheduler::Scheduler;
 pub(crate) use self::worker::Worker;
+use crate::concrete::ConcreteLuck;
 use crate::executor::{Executor, Next, Pending, Retries};
 use crate::ledger::{Ledger, Prover};
 use crate::policy::{Method, Policy, Timing, policies};
@@ -44,7 +46,7 @@ pub fn search<S: System, M: Monitor<S::State>>(
     monitor: &M,
     world: &World,
     interrupt: &Interrupt,
-    mut start: Path<S::State>,
+    start: Path<S::State>,
     settings: &Settings,
     report: &dyn Fn(Statistics),
 ) -> (Conclusion, Observations<M::Payload>) {
@@ -52,20 +54,48 @@ pub fn search<S: System, M: Monitor<S::State>>(
     // What a system wants beyond a verdict, it gathers from the paths of one worker.
     let (jobs, most_strategies) = if system.wants_more() { (1, 1) } else { (jobs, usize::MAX) };
     let searches_bytes = system.input().is_some_and(|input| input.search().is_some());
-    let mut earlier = Statistics::default();
+    let (mut earlier, mut earlier_verdict) = (Statistics::default(), None);
+    let (concrete, mut settings) = (Mutex::new(ConcreteLuck::new(start)), settings.clone());
+    let may_guess = settings.algorithm == Algorithm::Auto && !system.wants_more();
+    let mut observations = Observations { hits: Vec::new(), is_flagged: false };
+    world.abstractions.reset();
     loop {
         world.summaries.restart();
+        world.abstractions.restart();
         let scheduler = Scheduler::new(jobs, interrupt.nested(), &settings.tuning);
         let policies =
             policies(settings.algorithm, &settings.tuning, searches_bytes).into_iter().take(most_strategies);
         let shared = policies.map(|policy| (policy, Mutex::default(), Mutex::new(Worklist::new()))).collect();
         let (winner, hints) = Default::default();
-        let portfolio = Portfolio { system, monitor, world, settings, shared, scheduler, hints, winner };
-        let (last, seen) = portfolio.run(start.fork(), &|| report(earlier + portfolio.statistics()));
+        let portfolio = Portfolio {
+            system,
+            monitor,
+            world,
+            settings: &settings,
+            may_guess,
+            concrete: &concrete,
+            shared,
+            scheduler,
+            hints,
+            winner,
+        };
+        let start = concrete.lock().start.fork();
+        let (last, seen) = portfolio.run(start, &|| report(earlier + portfolio.statistics()));
         let statistics = earlier + portfolio.statistics();
-        // The next search does without the summary of a loop that this one has refuted.
-        if !world.summaries.is_refuted() || interrupt.is_raised() {
-            return (Conclusion { statistics, ..last }, seen);
+        observations.add(&world.terms, seen, matches!(last.verdict, Verdict::Robust(..)));
+        // The next search does without the summary of a loop, or the abstraction, that this one has refuted.
+        let is_proved = matches!(last.verdict, Verdict::Robust(..) | Verdict::Unreachable);
+        let is_refuted = world.abstractions.is_refuted() && !is_proved;
+        if !(world.summaries.is_refuted() || is_refuted) || interrupt.is_raised() {
+            let verdict = earlier_verdict.filter(|_| !last.verdict.is_decided()).unwrap_or(last.verdict);
+            let verdict = concrete.lock().improve(&world.terms, verdict);
+            return (Conclusion { verdict, statistics, ..last }, observations);
+        }
+        // It is `fragile`, and the next search is only to explain that.
+        earlier_verdict = Some(last.verdict).filter(|it| is_refuted && it.is_decided()).or(earlier_verdict);
+        drop(portfolio);
+        if is_refuted {
+            settings.tuning.first_conflicts = settings.tuning.easy_conflicts;
         }
         earlier = Statistics { pending: 0, ..statistics };
     }
@@ -76,6 +106,10 @@ struct Portfolio<'a, S, M> {
     monitor: &'a M,
     world: &'a World,
     settings: &'a Settings,
+    /// Whether it may abstract, and try concrete luck. Both would give a watch values that no path has.
+    may_guess: bool,
+    /// The first worker's. It lasts from one search to the next.
+    concrete: &'a Mutex<ConcreteLuck<S>>,
     /// What the workers of each strategy have in common, by the number of its owner.
     shared: Vec<(Policy, Mutex<Ledger>, Mutex<Worklist<S>>)>,
     scheduler: Scheduler<'a>,
@@ -126,12 +160,16 @@ impl<S: Clone + Send, M: Monitor<S>> Portfolio<'_, S, M> {
         let mut executor = self.executor(id, &mut seen);
         let has_fuzzer = self.shared.iter().any(|(policy, ..)| policy.method == Method::Fuzzing);
         if id == 0 {
+            if self.world.abstractions.is_retired(Abstraction::Hash) {
+                self.concrete.lock().go_first(&mut executor);
+            }
             start = start.and_then(|start| self.run_to_first_fork(&mut executor, start, on_step));
             for (id, (policy, ledger, _)) in self.shared.iter().enumerate().skip(1) {
                 let Some(start) = &mut start else { break };
                 *ledger.lock() = executor.ledger.lock().clone();
                 self.scheduler.add_strategy(id, has_fuzzer && policy.method != Method::Fuzzing);
-                spawn(id, Some(start.fork()));
+                let is_fit = policy.abstracts || !self.world.abstractions.is_any_used();
+                spawn(id, Some(if is_fit { start.fork() } else { self.concrete.lock().start.fork() }));
             }
         }
         let is_preemptible = self.shared.len() == 1
@@ -154,10 +192,14 @@ impl<S: Clone + Send, M: Monitor<S>> Portfolio<'_, S, M> {
     fn executor<'e>(&'e self, id: usize, seen: &'e mut Observations<M::Payload>) -> Executor<'e, S> {
         let worker = Worker::new(&self.scheduler, id);
         let ((policy, ledger, worklist), tuning) = (&self.shared[worker.owner], &self.settings.tuning);
+        let mut engine = Engine::new(self.world, self.scheduler.end.clone());
+        if policy.abstracts && self.may_guess {
+            engine.abstracting = Abstracting::Freely;
+        }
         Executor {
             worker,
             system: self.system,
-            engine: Engine::new(self.world, self.scheduler.end.clone()),
+            engine,
             tuning,
             policy: *policy,
             depth: self.settings.depth,
@@ -165,7 +207,10 @@ impl<S: Clone + Send, M: Monitor<S>> Portfolio<'_, S, M> {
                 seen.is_flagged |= self.monitor.flags(&path.state);
                 let Outcome::Hit = outcome else { return outcome };
                 let Some(payload) = self.monitor.payload(path, engine) else { return Outcome::Miss };
-                seen.hits.push(Hit { runs: path.condition(), payload });
+                match path.machine.valuation() {
+                    None => seen.hits.push(Hit { runs: path.condition(), payload }),
+                    Some(luck) => seen.hits.extend(luck.run().map(|_| Hit { runs: Term::FALSE, payload })),
+                }
                 outcome
             }),
             ledger,
@@ -173,6 +218,8 @@ impl<S: Clone + Send, M: Monitor<S>> Portfolio<'_, S, M> {
             rival: &self.shared[0].2,
             hints: &self.hints,
             prover: Prover::new(ledger, *policy, tuning),
+            concrete: (id == 0 && self.may_guess).then_some(self.concrete),
+            most_budget: Budget::UNLIMITED,
             deferred: Vec::new(),
             counts: Statistics::default(),
         }
@@ -185,10 +232,29 @@ impl<S: Clone + Send, M: Monitor<S>> Portfolio<'_, S, M> {
         mut path: Path<S>,
         on_step: &dyn Fn(),
     ) -> Option<Path<S>> {
+        // Single runs and later searches start from the last point at which the path is exact, and has every run.
+        let mut is_saved = executor.engine.abstracting == Abstracting::Never;
         while !executor.should_stop() && executor.counts.paths == 0 {
             self.scheduler.report(executor.worker.id, executor.statistics());
             on_step();
-            path = match executor.advance(path, executor.tuning.fuel, Retries::NONE).0 {
+            let usual = executor.engine.abstracting;
+            executor.engine.abstracting = if is_saved { usual } else { Abstracting::Announce };
+            let (outcome, _) =
+                executor.step(&mut path, executor.tuning.fuel, Retries::NONE.budget(executor.tuning));
+            let is_announced =
+                std::mem::replace(&mut executor.engine.abstracting, usual) == Abstracting::Announced;
+            if !is_saved && !matches!(outcome, Outcome::Paused) {
+                is_saved = true;
+                if matches!(outcome, Outcome::Forked(_) | Outcome::GaveUp(GaveUp::OverBudget))
+                    && self.world.summaries.is_empty()
+                {
+                    self.concrete.lock().start = path.fork();
+                }
+            }
+            if is_announced && matches!(outcome, Outcome::GaveUp(GaveUp::OverBudget)) {
+                continue;
+            }
+            path = match executor.file(path, outcome, Retries::NONE) {
                 Next::Nothing => return None,
                 Next::Same(path) | Next::Narrowed(path) => path,
                 Next::Fork(path, _) => return Some(path),
@@ -223,9 +289,15 @@ impl<S: Clone + Send, M: Monitor<S>> Portfolio<'_, S, M> {
             }
             self.scheduler.report(id, executor.statistics());
             on_step();
+            if id == 0 && executor.engine.abstracting == Abstracting::Freely {
+                executor.policy.suit(&self.world.abstractions);
+            }
             let run = if id == owner { executor.prover.check(&mut executor.engine) } else { None };
             if !executor.is_over() {
                 strategy.step(executor, run);
+            }
+            if id == 0 && self.may_guess {
+                self.concrete.lock().keep_up(executor);
             }
             if id == 0 && std::mem::take(&mut executor.worker.has_yielded) {
                 self.scheduler.set_finishing(strategy.is_finishing(executor));
@@ -250,6 +322,9 @@ impl<S: Clone + Send, M: Monitor<S>> Portfolio<'_, S, M> {
         let is_helper = executor.worker.owner != executor.worker.id;
         let Executor { prover, engine, .. } = &mut executor;
         let found = prover.verdict.take().or_else(|| is_exhausted.then(|| prover.conclude(engine).ok())?);
+        if executor.worker.id == 0 && self.may_guess {
+            self.concrete.lock().end_search(&mut executor, found.as_ref(), self.monitor.tells_hits_apart());
+        }
         let (was_interrupted, mut gaps) = (found.is_none(), executor.ledger.lock().sorted_gaps());
         if was_interrupted && !is_helper {
             gaps.extend(strategy.into_iter().flat_map(|strategy| strategy.gaps(&executor)));
@@ -258,9 +333,7 @@ impl<S: Clone + Send, M: Monitor<S>> Portfolio<'_, S, M> {
         let conclusion = Conclusion { verdict, gaps, was_interrupted, statistics: executor.statistics() };
         self.scheduler.report(executor.worker.id, conclusion.statistics);
         // A helper finds only what the algorithm was asked for, which may be `Reachable`.
-        if !matches!(conclusion.verdict, Verdict::Reachable(..) | Verdict::Unknown)
-            || is_helper && !was_interrupted
-        {
+        if conclusion.verdict.is_decided() || is_helper && !was_interrupted {
             self.winner.get_or_init(|| conclusion.clone());
             self.scheduler.end.raise();
         }

@@ -69,6 +69,10 @@ impl<'a> Worker<'a> {
         self.other_work += work;
     }
 
+    pub fn allow_preemption(&mut self) {
+        self.is_preemptible = true;
+    }
+
     pub fn busy_time(&self) -> Duration {
         self.start.elapsed() - self.waiting.total()
     }

@@ -6,6 +6,7 @@ use surely_explore::{Conclusion, Monitor, Settings, Trigger, Tuning, Verdict};
 use surely_machine::{Engine, Path};
 use surely_model::Algorithm::{self, *};
 use surely_solver::{Budget, Model};
+use surely_term::Term;
 
 use crate::program::{self, Fate, Statement, inputs, runs_on};
 use crate::system::{SOURCES, Toy};
@@ -175,6 +176,28 @@ fn two_processors_agree_with_brute_force() {
 #[test]
 fn more_processors_than_strategies_agree_with_brute_force() {
     agree_with_brute_force(300..400, 7, &eager());
+}
+
+#[test]
+fn concrete_luck_agrees_with_brute_force() {
+    let tuning = Tuning {
+        effort_before_concrete: 0,
+        effort_before_concrete_verdict: [0; 2],
+        concrete_percentages: [20_000; 2],
+        concrete_samples: [64; 2],
+        ..eager()
+    };
+    let mut by_single_runs = 0;
+    for seed in 0..300 {
+        let (program, case) = (program::random(seed), format!("seed {seed}"));
+        let toy = Toy::new(&program, 0);
+        let (conclusion, _) = toy.search(&(), &settings(Auto, 1, tuning.clone()));
+        assert_sound(&program, &toy, &conclusion.verdict, &case);
+        assert_complete(&program, Auto, &conclusion, &case);
+        by_single_runs +=
+            u32::from(matches!(conclusion.verdict, Verdict::Fragile(_, it) if it.hits == Term::FALSE));
+    }
+    assert!(by_single_runs >= 10, "{by_single_runs}");
 }
 
 #[test]

@@ -63,6 +63,11 @@ impl Odds {
         Self::new(shares, Method::Sampled(runs), deciding)
     }
 
+    /// From the hits, the misses and the number of some runs that were drawn uniformly.
+    pub fn of_sample([hits, misses, runs]: [u64; 3], deciding: Vec<Var>) -> Self {
+        Self::sampled(Tally { hits, misses, runs }, deciding)
+    }
+
     fn new([low, high, least_miss, unknown]: [f64; 4], method: Method, mut deciding: Vec<Var>) -> Self {
         deciding.sort_unstable();
         deciding.dedup();

@@ -28,6 +28,14 @@ impl<'a, F: Fn(Var) -> u64> Evaluator<'a, F> {
         Self { terms, lookup, values: FxHashMap::default() }
     }
 
+    /// Evaluates a term with the values of subterms that earlier calls have kept, which must have had the same lookup.
+    pub fn resume(terms: &'a Terms, lookup: F, kept: &mut FxHashMap<Term, u64>, term: Term) -> u64 {
+        let mut evaluator = Self { terms, lookup, values: std::mem::take(kept) };
+        let value = evaluator.value(term);
+        *kept = evaluator.values;
+        value
+    }
+
     /// The value of `term`. An operand that cannot matter, such as an arm that is not taken, may not be visited.
     pub fn value(&mut self, term: Term) -> u64 {
         if let Ok(value) = self.known(term) {

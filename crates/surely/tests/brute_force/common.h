@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 // The optimiser cannot see into what is `SEALED`.
@@ -178,3 +179,27 @@ static inline u32 overflows(i32 left, i32 right) {
 }
 
 static inline u32 rotated(u32 word, u32 count) { return word << (count & 31) | word >> (-count & 31); }
+
+OPAQUE static inline u32 hashed(u32 key, u32 value) {
+    u32 state = key * 0x9e3779b9u + value;
+    for (u32 round = 0; round < 6; round++) state = (state ^ state >> 15) * 0x85ebca6bu + round;
+    return state ^ state >> 13;
+}
+
+// The milliseconds between two readings of a clock that starts by luck, each rounded down by itself.
+SEALED static inline u64 milliseconds(u64 seconds, u32 nanoseconds) { return seconds * 1000 + nanoseconds / 1000000; }
+static inline u32 elapsed(u32 luck, u32 sleep) {
+    u32 start = luck * 999900000u + 250000, end = start + sleep * 1000000 + 900000;
+    return milliseconds(end / 1000000000, end % 1000000000) - milliseconds(start / 1000000000, start % 1000000000);
+}
+
+// How near a field of a date comes to the end of its range, as a number up to 7. Luck picks among four dates.
+static inline u32 dated(u32 luck, u32 field) {
+    setenv("TZ", "UTC0", 1);
+    time_t time = 978307199 - (luck & 3) * 90061;
+    struct tm *date = field & 1 ? gmtime(&time) : localtime(&time);
+    return field < 2 ? date->tm_hour - 16 : field < 4 ? date->tm_mday - 24 : field < 6 ? date->tm_min - 52 : date->tm_yday - 358;
+}
+
+// The length of a line that nothing reads.
+MAY_FAULT u32 logged(u32 luck, const char *text) { return fprintf(stderr, "%u%s", luck * luck * 50, text); }

@@ -8,6 +8,7 @@ pub const INPUT_BYTES: usize = 2;
 /// How many low bits of each byte of input the program looks at.
 pub const INPUT_BITS: usize = 3;
 const FUNCTIONS: usize = 3;
+const COSTLY_PERCENT: u32 = 20;
 
 const LOCALS: &str = "i8 byte = 1; u16 half = 2; i64 wide = -3; struct tables stack; fill(&stack, 5);";
 
@@ -110,6 +111,14 @@ impl Writer<'_> {
         self.line("draw_early(); fill(&global, 0); fill(heap, 2);");
         self.line(LOCALS);
         self.line("u32 a = $i, b = $k; struct tables *chosen = &stack;");
+        // In a short program, no other statement hides what a stand-in does to the verdict.
+        if self.rng.u32(..100) < COSTLY_PERCENT {
+            self.statements(0..2, 1);
+            let test = self.pick(grammar::COSTLY_TESTS);
+            self.line(test);
+            self.line("return a & 255;\n}\n");
+            return;
+        }
         self.statements(3..8, 2);
         let premise = self.pick(grammar::PREMISES);
         self.line(premise);
@@ -169,6 +178,7 @@ impl Writer<'_> {
                 }
                 "l" => self.text += &format!("luck{}()", self.rng.usize(..self.draws)),
                 "r" => self.one_of(grammar::RARITIES, height),
+                "s" => self.one_of(grammar::COSTLY, 0),
                 "k" => self.text += &format!("{}u", self.rng.u32(..8)),
                 "K" => self.text += &format!("{:#x}u", self.rng.choice(grammar::EDGES).unwrap()),
                 _ => panic!("`${hole}` means nothing in `{template}`"),

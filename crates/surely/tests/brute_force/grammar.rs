@@ -2,7 +2,7 @@
 //!
 //! In a template, `$e` is an expression, `$c` a condition, `$p` a place that can be assigned, `$t` a pointer
 //! to some tables, `$b` a block of statements, `$f` a function, `$i` input, `$l` luck, `$k` a number below
-//! 8, `$K` a number at some edge and `$r` a rare expression.
+//! 8, `$K` a number at some edge, `$r` a rare expression and `$s` a costly one.
 //!
 //! Every expression has the type `u32`, is defined for all operands, and changes nothing.
 
@@ -100,6 +100,27 @@ pub const RARITIES: Kinds = &[
     (1, "(u32)strspn(TEXT($e), \"01 \")"),
     (1, "scanned(TEXT($e))"),
     (1, "printed($e & 15)"),
+];
+
+/// Expressions of luck that the search first replaces by stand-ins.
+pub const COSTLY: Kinds = &[
+    (2, "(hashed($l, $k) & 7)"),
+    (1, "(hashed($l, $i) % 3)"),
+    (1, "(u32)(hashed($l, 1) == hashed($l, $k & 1))"),
+    (2, "(u32)(i32)((double)($l + $k) * 1.25)"),
+    (3, "elapsed($l, $k)"),
+    (3, "dated($l, $k)"),
+    (3, "logged($l, TEXT($k))"),
+];
+
+/// Statements that make a goal turn on such an expression. One program in a few has one.
+pub const COSTLY_TESTS: Kinds = &[
+    (4, "if ($s > $k) bug();"),
+    (2, "if ($s > $k) abort();"),
+    (2, "if ($s < 2 + $i) bug();"),
+    (1, "a += $s;"),
+    (1, "premise($s > $k);"),
+    (2, "logged($l, $c ? (char *)16 : \"\");"),
 ];
 
 pub const CONDITIONS: Kinds = &[

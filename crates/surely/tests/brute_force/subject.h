@@ -1,6 +1,5 @@
 // Makes a generated program the one that is analysed: its luck is real.
 #include <sys/random.h>
-#include <time.h>
 
 #define STEP() ((void)0)
 #define ONCE(draw) ({ static u32 value, is_drawn; if (!is_drawn) value = (draw), is_drawn = 1; value; })

@@ -187,6 +187,12 @@ impl Guest<'_, '_> {
         self.machine.pc().plus(distance + (mode.unwrap_or(0) & 1))
     }
 
+    /// A pointer to a variable of that file. A program that names it has the copy that counts.
+    pub fn library_variable(&self, name: &str) -> Option<Value> {
+        let own = self.linux.settings.image.symbols_named(name).pop();
+        own.map(|symbol| self.in_subject(symbol.address)).or_else(|| self.neighbour(name).map(Value::from))
+    }
+
     /// A pointer to a function or a variable of the file that the machine is in.
     pub fn neighbour(&self, name: &str) -> Option<Address> {
         let (known, offset) = self.object_at(self.machine.pc())?;

@@ -7,8 +7,8 @@
 use surely_machine::{Address, Stop, Usage, Value};
 
 use super::{Guest, ZERO, unsupported};
-use crate::libc::Refill;
 use crate::libc::environment::locale;
+use crate::libc::{Conversion, Refill};
 use crate::runtime::DriverStep;
 
 /// The bytes of stack between a hooked call and the function that its model calls.
@@ -22,6 +22,9 @@ pub(crate) enum Continuation {
     Scanf(Refill),
     Driver(DriverStep),
     LocaleReader(locale::Waiting),
+    Calendar(Conversion),
+    /// End a call that prints, with this result.
+    Print(Value),
 }
 
 /// An address with no code, which stands for code of ours.

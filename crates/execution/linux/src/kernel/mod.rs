@@ -31,7 +31,7 @@ pub(crate) use self::identity::{PROCESS_IDS, current_processor};
 use self::identity::{draw_for_moment, is_own_id};
 pub(crate) use self::numbers::Sysno;
 use self::operands::Call;
-pub(crate) use self::output::Output;
+pub(crate) use self::output::{Output, is_unread};
 use self::output::{Piece, print};
 pub(crate) use self::reply::{Errno, Failure, Reply};
 use self::reply::{SUCCESS, after_effect, error_result, require};

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use imbl::Vector;
-use surely_machine::{Address, Outcome, Value, World};
+use surely_machine::{Abstraction, Address, Outcome, Stop, Value, World, refutation};
 use surely_script::RunEvent;
 
-use super::Kernel;
+use super::vfs::{Kind, Opening, flag};
+use super::{Call, Kernel, Sysno};
 use crate::guest::{Ending, Guest, Handled, Operations, ZERO, unsupported};
 
 const YES: Value = Value::Number(1);
@@ -32,6 +33,8 @@ pub(crate) struct Output {
     tails: Vec<Tail>,
     /// Everything, if that was asked for.
     pub transcript: Option<Vector<Value>>,
+    /// Whether some text has been left out of the standard streams, since nothing reads them.
+    pub is_unformatted: bool,
 }
 
 impl Tail {
@@ -92,7 +95,32 @@ impl Output {
         }
         // No one transcript would be right for both.
         self.transcript = None;
+        self.is_unformatted |= other.is_unformatted;
     }
+}
+
+/// Whether a descriptor is one of the standard two, and nothing looks at what is written to it.
+pub fn is_unread(kernel: &Kernel, descriptor: u64) -> bool {
+    let opening =
+        matches!(descriptor, 1 | 2).then(|| kernel.descriptors.get(descriptor as u32).ok()?).flatten();
+    let is_drained = |it: &Opening| {
+        matches!(kernel.node(it.node).kind, Kind::Output) && it.can_write() && !it.has(flag::NONBLOCK)
+    };
+    opening.is_some_and(is_drained)
+        && kernel.output.transcript.is_none()
+        && kernel.linux.script().texts_to_print().next().is_none()
+}
+
+/// Refuses a write that may carry what was left out of a stream to where it can be seen.
+pub(super) fn check_unformatted(guest: &mut Guest, kernel: &Kernel, call: Call) -> Result<(), Stop> {
+    if kernel.output.is_unformatted
+        && matches!(call.name, Sysno::Write | Sysno::Writev)
+        && let descriptor @ (1 | 2) = guest.int(call.arguments[0])?
+        && !is_unread(kernel, descriptor as u64)
+    {
+        return Err(refutation(guest.world, Abstraction::Text).into());
+    }
+    Ok(())
 }
 
 /// Writes to standard output, unless that meets a goal.

@@ -8,7 +8,8 @@ use surely_model::ReasonKind;
 
 use super::Sysno::*;
 use super::{
-    Call, Failure, Kernel, Reply, SUCCESS, Sysno, faults, fs, identity, mapping, reply, signal, thread, time,
+    Call, Failure, Kernel, Reply, SUCCESS, Sysno, faults, fs, identity, mapping, output, reply, signal,
+    thread, time,
 };
 use crate::guest::stack::is_near_end;
 use crate::guest::{Ending, Guest, Handled, unsupported};
@@ -59,6 +60,7 @@ fn perform(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply {
         return Ok(failure);
     }
     fs::check_own_rights(kernel)?;
+    output::check_unformatted(guest, kernel, call)?;
     let families = [fs::descriptor_call, fs::path_call, fs::node_call, memory_call, time_call, process_call];
     families.into_iter().find_map(|family| family(guest, kernel, call)).unwrap_or_else(|| {
         let purpose = match call.name {

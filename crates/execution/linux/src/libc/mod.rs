@@ -3,6 +3,7 @@
 //! Each is hooked at its function's first instruction. It either does the whole call or lets the real code
 //! run, and it gives the results that the real code would. It stands in only for calls that C defines.
 
+mod calendar;
 mod division;
 pub(crate) mod environment;
 mod heap;
@@ -10,6 +11,7 @@ pub(crate) mod indirect;
 mod inquiry;
 mod letters;
 mod parse;
+mod print;
 mod processor;
 mod stream;
 pub(crate) mod string;
@@ -20,12 +22,14 @@ mod uniform;
 use imbl::OrdMap;
 use surely_machine::Address;
 
+pub(crate) use self::calendar::Conversion;
 pub(crate) use self::division::long_division;
 use self::environment::Environment;
 pub(crate) use self::heap::{Demand, GRAIN, Heap, is_tuned};
 use self::inquiry::{errno_address, inquire, result_of, result_with, run_alone};
 use self::letters::{Locale, has_plain_letters};
 pub(crate) use self::parse::{Refill, resume_scanf};
+pub(crate) use self::print::resume_print;
 pub(crate) use self::string::nameless_resolvers;
 pub(crate) use self::table::{MODELS, Model, stand_in};
 use crate::Settings;

@@ -4,6 +4,7 @@ use surely_ir::float::Format::{self, Double, Single};
 use surely_machine::Stop;
 use surely_model::ReasonKind;
 
+use super::calendar::{self, Converter};
 use super::environment::locale::{COLLATE, MESSAGES, MONETARY, Reader, TIME};
 use super::environment::{EnvironmentFunction, locale};
 use super::heap::Allocator;
@@ -12,6 +13,7 @@ use super::parse::{
     Extra, Parser, RealParser, Scanner, Size, Standard, Text, Variadic, parse_number, parse_real,
     stand_in_for_scanf,
 };
+use super::print::{self, Printed, Printer};
 use super::string::{StringCall, StringFunction, Unit, string_function};
 use super::temporary::{Temporary, make_temporary};
 use super::{Libc, processor, stream, uniform};
@@ -37,6 +39,10 @@ pub(crate) enum Model {
     Temporary(Temporary),
     Lister(Lister),
     StreamFill,
+    Calendar(Converter),
+    Print(Printer),
+    /// `__fpending`.
+    Pending,
 }
 
 /// At the first instruction of the function that has this row of [`MODELS`].
@@ -45,13 +51,20 @@ pub fn stand_in(guest: &mut Guest, kernel: &mut Kernel, libc: &mut Libc, row: us
         Model::Instead(model) => model(guest),
         Model::Before(look) => look(guest, libc).map(|()| guest.machine.pass_hook()),
         Model::Allocator(function) => libc.heap.stand_in(guest, function),
+        Model::String(call) if call.function == StringFunction::Strlen && !call.is_wide() => {
+            string_function(guest, libc, call).or_else(|stop| libc.environment.measure_tail(guest, stop))
+        }
         Model::String(call) => string_function(guest, libc, call),
+        Model::Number(parser) if libc.environment.parse_value(guest, parser)? => Ok(()),
         Model::Number(parser) => parse_number(guest, libc, parser),
         Model::Real(parser) => parse_real(guest, libc, parser),
         Model::Scanf(scanner) => stand_in_for_scanf(guest, libc, scanner),
         Model::Environment(function) => libc.environment.stand_in(guest, function),
         Model::LocaleReader(reader) => locale::before_reader(guest, &mut libc.environment, reader),
         Model::Temporary(function) => return make_temporary(guest, kernel, function),
+        Model::Calendar(converter) => calendar::convert(guest, converter),
+        Model::Print(printer) => print::print(guest, kernel, printer),
+        Model::Pending => print::count_pending(guest, kernel),
         Model::Lister(lister) => note_lister(guest, kernel, lister).map(|()| guest.machine.pass_hook()),
         Model::StreamFill => stream::before_fill(guest, kernel).map(|()| guest.machine.pass_hook()),
     }?;
@@ -78,6 +91,14 @@ const fn scanf(text: Text, standard: Standard, targets: Variadic) -> Model {
     Model::Scanf(Scanner { text, standard, targets })
 }
 
+const fn calendar(is_local: bool, is_wide: bool) -> Model {
+    Model::Calendar(Converter { is_local, is_wide })
+}
+
+const fn printf(stream: Option<usize>, format: usize, arguments: Variadic) -> Model {
+    Model::Print(Printer { stream, text: Printed::Format(format, arguments) })
+}
+
 const fn bytes(function: StringFunction) -> Model {
     Model::String(StringCall { function, unit: Unit::Byte, is_checked: false })
 }
@@ -100,6 +121,22 @@ pub const MODELS: &[(&str, Model)] = &[
     ("re_compile_pattern", Model::LocaleReader(Reader::Of(COLLATE))),
     ("localeconv", Model::LocaleReader(Reader::Of(MONETARY))),
     ("dcgettext dcngettext rpmatch", Model::LocaleReader(Reader::Of(MESSAGES))),
+    ("localtime localtime_r", calendar(true, false)),
+    ("gmtime gmtime_r", calendar(false, false)),
+    ("__localtime64 __localtime64_r", calendar(true, true)),
+    ("__gmtime64 __gmtime64_r", calendar(false, true)),
+    ("printf", printf(None, 0, Variadic::Arguments)),
+    ("__printf_chk", printf(None, 1, Variadic::Arguments)),
+    ("vprintf", printf(None, 0, Variadic::List)),
+    ("__vprintf_chk", printf(None, 1, Variadic::List)),
+    ("fprintf", printf(Some(0), 1, Variadic::Arguments)),
+    ("__fprintf_chk", printf(Some(0), 2, Variadic::Arguments)),
+    ("vfprintf", printf(Some(0), 1, Variadic::List)),
+    ("__vfprintf_chk", printf(Some(0), 2, Variadic::List)),
+    ("puts", Model::Print(Printer { stream: None, text: Printed::String })),
+    ("fputs fputs_unlocked", Model::Print(Printer { stream: Some(1), text: Printed::String })),
+    ("fwrite fwrite_unlocked", Model::Print(Printer { stream: Some(3), text: Printed::Bytes })),
+    ("__fpending", Model::Pending),
     ("arc4random_uniform", Model::Instead(uniform::uniform_number)),
     ("sched_getcpu", Model::Instead(processor::sched_getcpu)),
     ("getauxval", Model::Before(|guest, _| cpu::check_auxiliary(guest))),

@@ -24,7 +24,10 @@ use crate::choices::pieces;
 use crate::context::code::Blocks;
 use crate::context::memo::Memo;
 use crate::jit::CodeCache;
-use crate::{Address, BASE, Base, Bases, Origin, Provenance, Quantity, Stances, Summaries, Unknown, Value};
+use crate::{
+    Abstractions, Address, BASE, Base, Bases, Origin, Provenance, Quantity, Stances, Summaries, Unknown,
+    Value,
+};
 
 /// The tables that all paths and threads share.
 pub struct World {
@@ -36,6 +39,8 @@ pub struct World {
     pub provenance: Provenance,
     /// The rejection loops that were replaced by one round.
     pub summaries: Summaries,
+    /// The kinds of costly value that are replaced by stand-ins.
+    pub abstractions: Abstractions,
     /// The instruction set.
     pub processor: Box<dyn Processor>,
     /// The width of an address.
@@ -62,6 +67,7 @@ impl World {
             bases,
             provenance: Provenance::default(),
             summaries: Summaries::default(),
+            abstractions: Abstractions::default(),
             processor,
             width,
             cross_checker: OnceLock::new(),

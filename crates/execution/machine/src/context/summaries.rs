@@ -98,6 +98,11 @@ impl Summaries {
         self.is_refuted.load(Ordering::Relaxed)
     }
 
+    /// Whether no loop has been summarised.
+    pub fn is_empty(&self) -> bool {
+        self.tables.lock().tests.values().all(|test| test.rejections.is_empty())
+    }
+
     /// Notes that a search begins.
     pub fn restart(&self) {
         self.is_refuted.store(false, Ordering::Relaxed);

@@ -11,7 +11,9 @@ pub const BASE: Tags = Tags(1 << 1);
 pub const INPUT: Tags = Tags(1 << 2);
 const FIRST_SOURCE_BIT: usize = 3;
 const FIRST_VARIABLE_BIT: usize = FIRST_SOURCE_BIT + Source::ALL.len();
-const LAST_VARIABLE_BIT: usize = 30;
+const LAST_VARIABLE_BIT: usize = 29;
+/// Marks the stand-ins for costly values.
+pub const ABSTRACT: Tags = Tags(1 << 30);
 /// Marks the variables that stand for unspecified values.
 pub const UNSPECIFIED: Tags = Tags(1 << 31);
 

@@ -48,6 +48,8 @@ impl World {
     pub(crate) fn give_up_on(&self, condition: Term) -> ReasonKind {
         let variables = self.terms.vars(&[condition]);
         self.summaries.refute(&variables);
+        let is_lost = |&it: &_| self.terms.variable(it).tags.intersects(UNSPECIFIED);
+        self.abstractions.refute_among(&self.terms, variables.iter().copied().filter(is_lost));
         let keys = variables.iter().filter_map(|&it| self.terms.variable(it).key.get::<Unspecified>());
         let mut reasons = keys.map(|key| key.reason.clone());
         reasons.find(|it| *it != ReasonKind::LeftOpenByC).unwrap_or(ReasonKind::LeftOpenByC)

@@ -9,9 +9,10 @@ mod layout;
 use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard};
+use rustc_hash::FxHashMap;
 use surely_model::Source;
 use surely_solver::{Constraints, Model};
-use surely_term::{Tags, Term, Var, Variable};
+use surely_term::{Evaluator, Tags, Term, Var, Variable};
 
 pub use self::choice::Choice;
 use self::layout::Layout;
@@ -38,6 +39,7 @@ pub type Choices = [Choice; Source::ALL.len() + 1];
 #[derive(Default)]
 struct Record {
     used: Model,
+    subterms: FxHashMap<Term, u64>,
     layout: Layout,
     breaks_premise: bool,
 }
@@ -56,6 +58,11 @@ impl Valuation {
     /// The same luck on one input, whose variables then become numbers too.
     pub fn with_input(self, input: Model) -> Self {
         Self { given: input, fixes_input: true, ..self }
+    }
+
+    /// The same luck, with the input left free.
+    pub fn on_all_inputs(self) -> Self {
+        Self { fixes_input: false, ..self }
     }
 
     /// The values that the run has used so far: every run that has them has done the same. There are none for a guess,
@@ -78,17 +85,27 @@ impl Valuation {
             Value::Number(_) | Value::Pointer(..) => return value,
             Value::Term(_) | Value::Unset { .. } => world.narrowest_term(value, 64),
         };
-        let (terms, tags) = (&world.terms, world.terms.tags(term));
+        let tags = world.terms.tags(term);
         let has_input = tags.intersects(INPUT) || world.stances.controls_any(tags);
         let keeps_some =
             has_input && !self.fixes_input || self.record.is_some() && tags.intersects(UNSPECIFIED);
         if !keeps_some {
-            return Value::Number(terms.evaluate(term, &|variable| self.get(world, variable)));
+            return Value::Number(self.evaluate(world, term));
         }
         if !self.fixes_input && !tags.intersects(LUCK) {
             return value;
         }
         self.substitute(world, term, Tags::NONE)
+    }
+
+    /// A recorded run may start among long chains of terms, and read each link.
+    fn evaluate(&self, world: &World, term: Term) -> u64 {
+        let lookup = |variable| self.get(world, variable);
+        let Some(record) = &self.record else { return world.terms.evaluate(term, &lookup) };
+        let mut kept = std::mem::take(&mut record.lock().subterms);
+        let value = Evaluator::resume(&world.terms, lookup, &mut kept, term);
+        record.lock().subterms = kept;
+        value
     }
 
     /// Puts in the values of all that it fixes, but for the variables with some tags.
@@ -159,6 +176,8 @@ impl Valuation {
             false => Choice::Typical,
         };
         let Some(record) = &self.record else { return given.unwrap_or_else(|| choice.value(declared)) };
+        // Only a premise asks for such a one, and would hold for just one input.
+        record.lock().breaks_premise |= !self.fixes(declared.tags);
         let value = match world.bases.of_variable(variable) {
             None => given.unwrap_or_else(|| choice.value(declared)),
             Some(base) => {

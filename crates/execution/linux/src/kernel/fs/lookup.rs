@@ -204,7 +204,9 @@ pub fn child_of(guest: &Guest, kernel: &Kernel, id: Id, name: &Name, rest: &[Nam
         Found::Node(child) => Ok(Some(child)),
         Found::Absent => {
             // The loader tries many paths for each library, which the user has no need to see.
-            if matches!(id, Id::Given(_)) && !is_seeking_library(guest) {
+            // Nor those that single runs have made of their luck.
+            if matches!(id, Id::Given(_)) && !is_seeking_library(guest) && guest.machine.valuation().is_none()
+            {
                 given.consulted.note_absent(whole());
             }
             Ok(None)

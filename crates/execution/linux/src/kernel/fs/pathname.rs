@@ -24,7 +24,7 @@ pub(crate) struct Pathname {
 }
 
 impl PathAt {
-    pub fn load(self, guest: &mut Guest, kernel: &Kernel) -> Reply<Pathname> {
+    pub fn load(self, guest: &mut Guest, kernel: &mut Kernel) -> Reply<Pathname> {
         Ok(Pathname { at: self.at, bytes: load_path(guest, kernel, self.pointer)? })
     }
 }

@@ -1,4 +1,4 @@
-//! Names whose characters are partly luck, such as `mkstemp` picks.
+//! Names whose characters are partly luck: those that `mkstemp` picks, and those that a program makes of its process id.
 //!
 //! A name is a key, so it must be plain bytes. In it, a random character is written as a zero, which no real name
 //! holds, and then the character's number.
@@ -11,9 +11,14 @@ const ESCAPE: u8 = 0;
 /// The bytes that hold a number, seven bits in each. Their top bit is set, so none is a slash.
 const DIGITS: usize = 3;
 
-/// The random characters of all the temporary names that a path has picked.
+/// The characters that are luck in the names that a path has used.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Temporaries(Arc<Vec<Value>>);
+pub(crate) struct Temporaries {
+    /// Those of temporary names, which differ from every other name. They have the even numbers.
+    picked: Arc<Vec<Value>>,
+    /// Those that the program has computed, so that its name may be any other. None is a zero, a slash or a dot.
+    computed: Arc<Vec<Value>>,
+}
 
 impl Temporaries {
     pub fn is_in(name: &[u8]) -> bool {
@@ -21,11 +26,22 @@ impl Temporaries {
     }
 
     pub fn characters(&self) -> &[Value] {
-        &self.0
+        &self.picked
     }
 
     pub fn extend(&mut self, characters: &[Value]) {
-        Arc::make_mut(&mut self.0).extend(characters);
+        Arc::make_mut(&mut self.picked).extend(characters);
+    }
+
+    pub fn add_computed(&mut self, character: Value) {
+        if !self.computed.contains(&character) {
+            Arc::make_mut(&mut self.computed).push(character);
+        }
+    }
+
+    /// Whether some character of a name was computed from luck.
+    pub fn is_computed(name: &[u8]) -> bool {
+        name.windows(2).any(|pair| pair[0] == ESCAPE && pair[1] & 1 == 1)
     }
 
     /// How a character is written in a name, if it is a number or one of these.
@@ -33,7 +49,8 @@ impl Temporaries {
         if let Value::Number(byte) = character {
             return Some(vec![byte as u8]);
         }
-        let number = self.0.iter().rposition(|&known| known == character)?;
+        let place = |list: &[Value]| list.iter().rposition(|&known| known == character);
+        let number = place(&self.picked).map(|at| 2 * at).or_else(|| Some(2 * place(&self.computed)? + 1))?;
         Some([ESCAPE].into_iter().chain((0..DIGITS).map(|at| (number >> (7 * at)) as u8 | 0x80)).collect())
     }
 
@@ -44,7 +61,8 @@ impl Temporaries {
             characters.push(match byte {
                 ESCAPE => {
                     let digits = (0..DIGITS).zip(&mut bytes);
-                    self.0[digits.map(|(at, digit)| usize::from(digit & 0x7f) << (7 * at)).sum::<usize>()]
+                    let number: usize = digits.map(|(at, digit)| usize::from(digit & 0x7f) << (7 * at)).sum();
+                    [&self.picked, &self.computed][number % 2][number / 2]
                 }
                 _ => Value::Number(byte.into()),
             });

@@ -7,6 +7,7 @@ mod array;
 pub(crate) mod locale;
 mod ranges;
 mod start_up;
+mod tail;
 mod variables;
 
 use std::sync::{Arc, OnceLock};
@@ -46,6 +47,8 @@ pub(crate) struct Environment {
     asked: OrdMap<Vec<u8>, Asked>,
     /// The variables about which the array is right.
     settled: OrdSet<Vec<u8>>,
+    /// The long values of which the program has been given a stand-in for the rest.
+    has_rest: OrdSet<Base>,
     /// The strings that `putenv` was given. The program may still change their names.
     put: Vector<Value>,
     /// Where the last of these functions returns to whose real code ran on the watched array.

@@ -11,7 +11,7 @@ use crate::guest::stack::{Array, empty_array, map_string};
 use crate::guest::{Guest, Operations, ZERO};
 
 /// How much of a value is modelled. No terminator is forced, and a run that reads on is unexplored.
-const VALUE_BYTES: u64 = 256;
+pub(super) const VALUE_BYTES: u64 = 256;
 const MOST_VARIABLES: usize = 128;
 
 impl Environment {

@@ -242,7 +242,7 @@ pub fn settle_address(guest: &mut Guest, found: Value) -> Result<Value, Stop> {
     }
 }
 
-pub(super) fn string_length(guest: &mut Guest, string: Strings<1>) -> Result<Value, Stop> {
+pub fn string_length(guest: &mut Guest, string: Strings<1>) -> Result<Value, Stop> {
     let (world, at_limit) = (guest.world, string.limit.unwrap_or(ZERO));
     let look = |[character]: [Value; 1], index| {
         (world.equal(string.unit.width(), character, 0), Value::Number(index))
