@@ -202,6 +202,7 @@ impl<'w> Dispatcher<'_, 'w> {
 
 /// Runs the machine up to an event that no shortcut deals with.
 fn run_with_shortcuts(guest: &mut Guest, libc: &mut Libc, limit: u64) -> Result<Event, Stop> {
+    guest.machine.abstract_unwritten(guest.engine)?;
     let mut shortcuts = Shortcuts::default();
     loop {
         let event = guest.machine.run(guest.engine, limit)?;

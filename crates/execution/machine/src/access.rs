@@ -7,7 +7,7 @@ use surely_term::Term;
 use crate::memory::{Flat, Window};
 use crate::resolve::{Choice, Resolver, Target, pick_pointer, read_past_end};
 use crate::simplify::{choose_by_unary, simplify_candidates};
-use crate::{Address, Engine, Machine, Result, Stop, Usage, Value};
+use crate::{Address, Engine, Machine, Result, Stop, Usage, Value, indeterminate};
 
 /// The most addresses that an access forks over, where the engine wants them exact.
 const FEW: usize = 256;
@@ -48,7 +48,9 @@ impl Machine {
                 Target::Many(choice) => choice,
             };
         engine.feedback.has_symbolic_address = true;
-        let read = |&offset: &u64| self.memory.read_quickly(world, Address { base, offset }, length);
+        let read = |&offset: &u64| {
+            indeterminate::named(world, self.memory.read_quickly(world, Address { base, offset }, length))
+        };
         let mut values: Vec<Value> = candidates.iter().map(read).collect();
         simplify_candidates(self, engine, offset, &candidates, &mut values);
         // A table of numbers is easy enough.

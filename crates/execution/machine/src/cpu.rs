@@ -38,7 +38,7 @@ impl FrameSlots {
     pub fn read(self, registers: &[Value; Slot::COUNT]) -> FrameOffsets {
         let offset = |slot: Slot| match registers[usize::from(slot.0)] {
             Value::Number(offset) | Value::Pointer(_, offset) => offset,
-            Value::Term(_) | Value::Unset { .. } => 0,
+            _ => 0,
         };
         FrameOffsets { stack: offset(self.0[0]), frame: offset(self.0[1]) }
     }

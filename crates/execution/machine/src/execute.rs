@@ -8,7 +8,7 @@ use crate::context::provenance;
 use crate::cpu::Cursor;
 use crate::jit::{Arrival, Progress};
 use crate::{Address, Base, Engine, Fault, Hook, Machine, Result, Stop, Unknown, Usage, Value, World};
-use crate::{concretize, float, jit};
+use crate::{concretize, float, indeterminate, jit};
 
 /// Something that the system around the machine has to deal with.
 ///
@@ -283,7 +283,10 @@ impl Machine {
                     result => (to, result),
                 }
             }
-            Op::Extract { to, from, low, width } => (to, world.extract(self.operand(from), low, width)),
+            Op::Extract { to, from, low, width } => {
+                let stale = indeterminate::stale_bytes(self, world, from, low, width);
+                (to, stale.unwrap_or_else(|| world.extract(self.operand(from), low, width)))
+            }
             Op::SignExtend { to, from, from_width, width } => {
                 (to, world.sign_extend(self.operand(from), from_width, width))
             }

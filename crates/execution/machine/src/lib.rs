@@ -24,6 +24,7 @@ mod cpu;
 mod decide;
 mod execute;
 mod float;
+mod indeterminate;
 mod jit;
 mod machine;
 mod memory;

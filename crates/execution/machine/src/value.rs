@@ -24,6 +24,13 @@ pub enum Value {
         /// How many the path drew before it.
         serial: u64,
     } = tag::UNSET as u32,
+    /// A number with some unwritten bytes, in a long run. Two that look alike need not be equal.
+    Indeterminate {
+        /// A bit for each of those bytes. There is at least one.
+        unknown: u8,
+        /// The other bytes, with zeros for those.
+        known: u64,
+    } = tag::INDETERMINATE as u32,
 }
 
 /// The discriminants of [`Value`].
@@ -32,6 +39,7 @@ pub(crate) mod tag {
     pub const POINTER: u64 = 1;
     pub const TERM: u64 = 2;
     pub const UNSET: u64 = 3;
+    pub const INDETERMINATE: u64 = 4;
 }
 
 const _: () = assert!(size_of::<Value>() == 16);
@@ -93,7 +101,7 @@ impl Value {
         match self {
             Self::Number(offset) => Some(Address { base: Base::ABSOLUTE, offset }),
             Self::Pointer(base, offset) => Some(Address { base, offset }),
-            Self::Term(_) | Self::Unset { .. } => None,
+            Self::Term(_) | Self::Unset { .. } | Self::Indeterminate { .. } => None,
         }
     }
 }

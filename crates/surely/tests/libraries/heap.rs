@@ -172,3 +172,50 @@ fn a_private_mapping_may_show_a_later_write_to_its_file() {
     let answer = check(&compile(text, X86_64, &[]), "bug", b"", &[]);
     assert!(answer["reasons"][0]["what"].as_str().unwrap().contains("a file that is mapped"), "{answer}");
 }
+
+/// Runs long enough for unwritten bytes to lose their names, and then does what the input says with a copy of some.
+const LONG_RUN: &str = r#"#include "case.h"
+    struct padded { char tag; long value; };
+    int main(void) {
+        char which;
+        long sum = 0;
+        fill(&which, 1);
+        struct padded *last = malloc(sizeof *last), copy;
+        last->tag = 1, last->value = 0;
+        for (int round = 0; round < 120000; round++) {
+            struct padded *next = malloc(sizeof *next);
+            *next = *last, next->value += next->tag, free(last), last = next;
+            sum += strlen("four");
+        }
+        memcpy(&copy, last, sizeof copy);
+        if (copy.value != 120000 || sum != 480000) return 1;
+        if (which == 'u') return ((char *)&copy)[3] == 7;
+        if (which == 'e') return memcmp(&copy, last, sizeof copy) != 0;
+        if (which == 'f') return free(last), free(last), 0;
+    }"#;
+
+#[test]
+fn a_long_run_may_copy_padding_and_is_still_exact_about_it() {
+    let program = compile(LONG_RUN, X86_64, &[]);
+    for (input, verdict) in [(b".", "robust"), (b"u", "fragile"), (b"e", "robust")] {
+        let answer = check(&program, "exit:0", input, &["--timeout", "200"]);
+        assert_eq!(answer["verdict"], verdict, "{}: {answer}", char::from(input[0]));
+    }
+    assert_eq!(check(&program, "heap-error", b"f", &["--timeout", "200"])["verdict"], "robust");
+}
+
+#[test]
+fn a_buffer_that_is_sized_for_standard_input_costs_no_query_for_each_access() {
+    let text = r#"#include "case.h"
+        #include <sys/stat.h>
+        int main(void) {
+            struct stat status;
+            fstat(0, &status);
+            size_t size = S_ISREG(status.st_mode) ? 2000 + status.st_size : 3000, sum = 0;
+            char *start = malloc(size);
+            for (char *at = start + size; at > start + size - 1000;) *--at = 1, sum += *at;
+            return sum != 1000;
+        }"#;
+    let answer = check(&compile(text, X86_64, &[]), "exit:0", b"abc", &[]);
+    assert!(answer["verdict"] == "robust" && answer["stats"]["queries"].as_u64().unwrap() < 100, "{answer}");
+}

@@ -34,6 +34,7 @@ impl Guest<'_, '_> {
         self.linux.registers.link.map_or_else(|| self.above_stack(0), Home::Register)
     }
 
+    #[inline(always)]
     fn above_stack(&self, words: usize) -> Home {
         Home::Stack(self.world.offset(self.stack_pointer(), words as i64 * i64::from(self.world.word())))
     }

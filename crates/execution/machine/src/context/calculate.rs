@@ -7,7 +7,7 @@ use surely_term::Term;
 
 use crate::Value::{Number, Pointer};
 use crate::context::memo::Operation;
-use crate::{Address, Base, Value, World};
+use crate::{Address, Base, Value, World, indeterminate};
 
 impl World {
     /// Applies an operation to one value.
@@ -57,6 +57,9 @@ impl World {
             && let Some(result) = self.pointer_binary(op, left, right)
         {
             return result;
+        }
+        if indeterminate::is_among(&[left, right]) {
+            return indeterminate::binary(self, op, width, left, right);
         }
         self.memo
             .recall(Operation::Binary(op, width, left, right), || self.term_binary(op, width, left, right))
@@ -192,6 +195,7 @@ impl World {
             Pointer(base, offset) if mask(low + width) <= self.aligned_bits(base) => {
                 Number(offset >> low & mask(width))
             }
+            Value::Indeterminate { .. } => indeterminate::extract(self, value, low, width),
             Value::Term(term) if low == 0 && self.terms.width(term) <= width => self.value(term),
             _ => self.memo.recall(Operation::Extract(value, low, width), || {
                 let term = self.narrowest_term(value, 64);
@@ -208,6 +212,9 @@ impl World {
     pub fn sign_extend(&self, value: Value, from_width: Width, width: Width) -> Value {
         match value {
             Number(number) => Number(sign_extend(number, from_width) as u64 & mask(width)),
+            Value::Indeterminate { .. } => {
+                self.sign_extend(indeterminate::named(self, value), from_width, width)
+            }
             _ => self.memo.recall(Operation::SignExtend(value, from_width, width), || {
                 self.value(self.terms.sign_extend(self.term(value, from_width), width))
             }),
@@ -220,6 +227,9 @@ impl World {
         match (high, low) {
             (Number(high), Number(low)) => Number(high << low_width | low),
             (Number(0), _) => low,
+            _ if indeterminate::is_among(&[high, low]) => {
+                indeterminate::concat(self, high, low, low_width, width)
+            }
             _ => self.memo.recall(Operation::Concat(high, low, low_width, width), || {
                 self.value(self.terms.concat(self.term(high, width - low_width), self.term(low, low_width)))
             }),

@@ -154,6 +154,7 @@ impl World {
             Value::Number(number) => self.terms.constant(width, number & mask(width)),
             Value::Pointer(base, offset) => self.terms.add_constant(self.bases.term(base), offset),
             Value::Term(term) => term,
+            Value::Indeterminate { unknown, known } => crate::indeterminate::term(self, unknown, known),
             Value::Unset { unknown, width, serial } => {
                 let origin = match unknown {
                     Unknown::Unwritten => Origin::number(Source::Uninit, "register"),

@@ -1,6 +1,7 @@
 //! The three arrays of a page, and the accesses that need no more than those.
 
 use crate::Value;
+use crate::indeterminate::{bits_of, bytes_of};
 use crate::value::tag;
 
 // What each byte is. A byte of a term is `TERM` plus its position in the term.
@@ -10,6 +11,7 @@ pub(super) const WORD: u8 = 2;
 pub(super) const TERM: u8 = 8;
 
 pub(crate) const ALL_WORD: u64 = u64::from_le_bytes([WORD; 8]);
+pub(super) const ONES: u64 = u64::from_le_bytes([1; 8]);
 /// The room that each word has for a value.
 pub(super) const VALUE: usize = size_of::<Value>();
 
@@ -65,6 +67,7 @@ fn encode(value: Value) -> [u64; 2] {
         Value::Number(number) => [head(tag::NUMBER, 0), number],
         Value::Pointer(base, offset) => [head(tag::POINTER, base.0), offset],
         Value::Term(term) => [head(tag::TERM, term.index() as u32 + 1), 0],
+        Value::Indeterminate { unknown, known } => [head(tag::INDETERMINATE, unknown.into()), known],
         Value::Unset { unknown, width, serial } => {
             [head(tag::UNSET, unknown as u32 | u32::from(width) << 8), serial]
         }
@@ -117,7 +120,24 @@ impl<Array: AsRef<[u8]>> Cells<Array> {
     }
 }
 
+impl Cells<&[u8]> {
+    /// The value of bytes that are each plain or unwritten, if the unwritten ones count as indeterminate.
+    #[inline(always)]
+    pub fn read_indeterminate(&self, at: usize, length: usize) -> Option<Value> {
+        const { assert!(PLAIN == 0 && UNWRITTEN == 1) };
+        let kinds = Some(number(self.kinds.get(at..at + length)?)).filter(|kinds| kinds & !ONES == 0)?;
+        Some(Value::partly_known(number(&self.bytes[at..at + length]), bytes_of(kinds)))
+    }
+}
+
 impl Cells<&mut [u8]> {
+    /// Stores the low bytes of an indeterminate value, where there are kinds of the page's own.
+    #[inline(always)]
+    pub fn write_indeterminate(&mut self, at: usize, length: usize, unknown: u8, known: u64) {
+        put(&mut self.bytes[at..at + length], known);
+        put(&mut self.kinds[at..at + length], bits_of(unknown) & ONES);
+    }
+
     /// Changes the value of a word but not the kinds of its bytes, if there is room for that.
     #[inline(always)]
     pub fn set_word(&mut self, at: usize, value: Value) -> bool {
@@ -135,6 +155,13 @@ impl Cells<&mut [u8]> {
         let kinds = if let Value::Number(number) = value {
             put(bytes, number);
             0
+        } else if let Value::Indeterminate { unknown, known } = value {
+            // Only a page with words is sure to have kinds of its own.
+            if self.words.is_empty() {
+                return false;
+            }
+            put(bytes, known);
+            bits_of(unknown) & ONES
         } else if self.is_word(at, length) && self.set_word(at, value) {
             ALL_WORD
         } else {

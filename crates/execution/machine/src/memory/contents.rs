@@ -22,6 +22,8 @@ pub(super) struct Paged {
     pub region: Region,
     /// By their offsets, in pages. One that is absent holds its segment's first content.
     pub pages: Trie<Page>,
+    /// The block that it has replaced.
+    pub replaced: Option<Base>,
 }
 
 impl Paged {
@@ -96,6 +98,14 @@ impl Entry {
             return paged.pages.insert(offset / PAGE, page);
         }
         paged.pages.get_mut(offset / PAGE).expect("it is there")
+    }
+
+    /// The block that it has replaced.
+    pub fn replaced(&self) -> Option<Base> {
+        match self {
+            Self::Small(page) => Some(page.replaced()).filter(|&base| base != Base::ABSOLUTE),
+            Self::Paged(paged) => paged.replaced,
+        }
     }
 
     fn has_layout_of(&self, other: &Self) -> bool {

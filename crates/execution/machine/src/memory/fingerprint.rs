@@ -17,7 +17,7 @@ pub(super) fn abstraction(value: Value) -> u64 {
     match value {
         Value::Number(number) => number,
         Value::Pointer(base, offset) => offset ^ u64::from(base.0) << 48,
-        Value::Term(_) | Value::Unset { .. } => 0x5e71_07ab_u64.wrapping_neg(),
+        Value::Term(_) | Value::Unset { .. } | Value::Indeterminate { .. } => 0x5e71_07ab_u64.wrapping_neg(),
     }
 }
 
@@ -38,19 +38,19 @@ impl Baseline {
             registers.filter(|(_, (register, value))| !register.is_flag && **value != Value::Number(0));
         features.extend(in_use.map(|(slot, (_, &value))| FxBuildHasher.hash_one((slot, abstraction(value)))));
 
+        let mut room = 0..MOST_PAGES;
+        if !machine.memory.contents.all_unshared(&self.0, |_, _| room.next().is_some()) {
+            return;
+        }
         // A write through a view would not outdate what a page remembers of its changes.
         machine.memory.flush();
-        let (memory, of_registers, mut pages) = (&machine.memory, features.len(), 0);
-        let is_complete = memory.contents.all_unshared(&self.0, |address, [now, before]| {
+        let memory = &machine.memory;
+        memory.contents.all_unshared(&self.0, |address, [now, before]| {
             let is_variable = |_: &_| memory.segment(address).is_none_or(|segment| segment.was_writable);
             for &(at, abstraction) in now.filter(is_variable).map_or(&[][..], |now| now.changes(before)) {
                 features.push(FxBuildHasher.hash_one((address.plus(at as u64), abstraction)));
             }
-            pages += 1;
-            pages <= MOST_PAGES
+            true
         });
-        if !is_complete {
-            features.truncate(of_registers);
-        }
     }
 }

@@ -24,6 +24,7 @@ impl Memory {
             let index = self.stack_of(theirs.base);
             self.stacks[index].generations.merge(&theirs.generations);
         }
+        self.is_indeterminate |= other.is_indeterminate;
         self.redzone = self.redzone.max(other.redzone);
     }
 

@@ -31,7 +31,6 @@ use self::generations::Generations;
 use self::page::{Page, Room};
 pub use self::region::{Access, Content, Segment, Usage};
 pub(crate) use self::region::{Area, Permission, Region};
-use self::trie::Trie;
 use self::view::{Copied, Views};
 pub(crate) use self::view::{SPREAD, View};
 use crate::{Address, Base, Engine, File, Result, Valuation, Value, World};
@@ -47,8 +46,10 @@ pub struct Memory {
     contents: Contents,
     views: Views,
     stacks: SmallVec<[Stack; 2]>,
-    /// For each live block that has taken the place of another, that one.
-    replaced: Trie<Base>,
+    /// Whether unwritten bytes are indeterminate from now on, and no longer each a variable.
+    pub(crate) is_indeterminate: bool,
+    /// How many have become variables.
+    pub(crate) unwritten_reads: u64,
     /// If present, it takes every read and write, and the regions hold only code.
     pub(crate) flat: Option<Flat>,
     /// Equal in two memories only if their executable segments are.
@@ -83,7 +84,6 @@ impl Memory {
             contents: self.contents.clone(),
             views: Views::default(),
             stacks: self.stacks.clone(),
-            replaced: self.replaced.clone(),
             flat: self.flat.clone(),
             valuation: self.valuation.clone(),
             ..*self
@@ -104,7 +104,7 @@ impl Memory {
 
     /// Frees what only a running path needs.
     pub fn flush(&mut self) {
-        self.views = Views::default();
+        self.views.flush();
     }
 
     #[inline(always)]
@@ -295,7 +295,7 @@ impl Memory {
             Entry::Small(page)
         } else {
             let region = Region::block(size, Segment::new(0..greatest, Access::DATA, content));
-            Entry::Paged(Paged { region, pages: Trie::default() }.into())
+            Entry::Paged(Paged { region, ..Paged::default() }.into())
         };
         self.contents.insert(base, entry);
     }
@@ -304,16 +304,13 @@ impl Memory {
     pub fn retire(&mut self, base: Base, size: Value, greatest: u64) {
         self.remove(base);
         let region = Region::block(size, Segment::new(0..greatest, Access::READ, Content::Unwritten));
-        let paged = Paged { region: Region { is_freed: true, ..region }, pages: Trie::default() };
+        let paged = Paged { region: Region { is_freed: true, ..region }, ..Paged::default() };
         self.contents.insert(base, Entry::Paged(paged.into()));
     }
 
     /// Removes a region that holds no code.
     #[inline]
     pub fn remove(&mut self, base: Base) {
-        if self.replaced.get(base.0.into()).is_some() {
-            self.replaced.remove(base.0.into());
-        }
         match self.contents.remove(base) {
             Some(Entry::Small(_)) => self.views.close(Address { base, offset: 0 }),
             Some(Entry::Paged(paged)) => self.views.close_all(base, paged.region.hull()),
@@ -324,7 +321,7 @@ impl Memory {
     /// Gives a new block the first `length` bytes of the one that it replaces. Unwritten bytes stay unwritten.
     pub fn copy_block(&mut self, engine: &Engine<'_>, from: Base, to: Base, length: u64) -> Result<()> {
         let world = engine.world;
-        self.replaced.insert(to.0.into(), from);
+        self.set_replaced(world, to, Some(from));
         for offset in (0..length).step_by(PAGE as usize) {
             engine.check_interrupt()?;
             let (source, kept) = (Address { base: from, offset }, (length - offset).min(PAGE));
@@ -350,16 +347,21 @@ impl Memory {
 
     /// The live block that has replaced one, if any has.
     pub fn replacement(&self, old: Base) -> Option<Base> {
-        let mut found = None;
-        self.replaced.for_each(old.0.into()..u64::MAX, |new, &replaced| {
-            found = found.or((replaced == old).then_some(Base(new as u32)));
-        });
-        found
+        self.contents
+            .entries()
+            .into_iter()
+            .find(|(_, entry)| entry.replaced() == Some(old))
+            .map(|(new, _)| new)
     }
 
-    /// Forgets which block a live one has replaced.
-    pub fn forget_replacement(&mut self, new: Base) {
-        self.replaced.remove(new.0.into());
+    /// Notes which block a live one has replaced, if any.
+    pub fn set_replaced(&mut self, world: &World, new: Base, old: Option<Base>) {
+        if let Some(Entry::Small(_)) = self.contents.get(new) {
+            let page = Address { base: new, offset: 0 };
+            self.edit(world, page, |page| page.set_replaced(old.unwrap_or(Base::ABSOLUTE)));
+        } else {
+            self.contents.paged_mut(new).replaced = old;
+        }
     }
 
     /// Makes everything below an address unwritten again, in a region that began unwritten.
@@ -527,9 +529,9 @@ impl Memory {
     }
 
     /// A number or a whole word, if it lies in one page that all runs may read.
-    #[inline]
+    #[inline(always)]
     pub fn load_simple(&mut self, world: &World, address: Address, length: u8) -> Option<Value> {
-        self.can_read(world, address, length.into()).then(|| self.read_cached(address, length))?
+        if self.can_read(world, address, length.into()) { self.read_cached(address, length) } else { None }
     }
 
     /// Stores a number or a whole word, if that goes to one page that all runs may write.
@@ -573,8 +575,8 @@ impl Memory {
     #[inline]
     pub fn copy_simple(&mut self, world: &World, to: Address, from: Address, length: u64) -> bool {
         match self.copy_through_views(world, to, from, length) {
-            Copied::LacksWords => {
-                self.open_to_write(world, to, Room::Words);
+            Copied::Lacks(room) => {
+                self.open_to_write(world, to, room);
                 self.copy_through_views(world, to, from, length) == Copied::All
             }
             copied => copied == Copied::All,
@@ -590,7 +592,7 @@ impl Memory {
             && self.can_read(world, from, length)
             && let Some(source) = self.views.held(from)
         {
-            return self.views.copy([(&target, to), (&source, from)], length);
+            return self.views.copy([(&target, to), (&source, from)], length, self.is_indeterminate);
         }
         Copied::Nothing
     }
@@ -624,12 +626,21 @@ impl Memory {
             return world.concat(self.read(world, last, 1), low, 8 * (length - 1), 8 * length);
         }
         let (page, at) = page_of(address);
+        if self.is_indeterminate {
+            for at in [at, at + usize::from(length) - 1] {
+                if self.page(world, page).has_indeterminate_word(at) {
+                    self.edit(world, page, |page| page.split_word(at));
+                }
+            }
+            return self.page(world, page).read(world, at, length.into());
+        }
         let found = self.page(world, page);
         let unwritten: SmallVec<[usize; 8]> =
             (at..at + usize::from(length)).filter(|&at| found.is_unwritten(at)).collect();
         if unwritten.is_empty() {
             return found.read(world, at, length.into());
         }
+        self.unwritten_reads += unwritten.len() as u64;
         let luck = |at| (at, self.draw_unwritten(world, page.plus(at as u64)));
         let drawn: SmallVec<[(usize, Value); 8]> = unwritten.into_iter().map(luck).collect();
         self.edit(world, page, |found| {
@@ -649,7 +660,11 @@ impl Memory {
     /// Like [`read`](Self::read), through a view if it can be.
     #[inline]
     pub(crate) fn read_quickly(&mut self, world: &World, address: Address, length: u8) -> Value {
-        self.load_simple(world, address, length).unwrap_or_else(|| self.read(world, address, length))
+        self.load_simple(world, address, length)
+            .or_else(|| {
+                self.views.read_indeterminate(address, length.into()).filter(|_| self.is_indeterminate)
+            })
+            .unwrap_or_else(|| self.read(world, address, length))
     }
 
     /// Writes up to 8 mapped bytes.

@@ -6,11 +6,11 @@ use std::sync::OnceLock;
 use surely_term::Term;
 use triomphe::{Arc, HeaderSlice};
 
-use super::cells::{Cells, PLAIN, TERM, UNWRITTEN, VALUE, WORD, number, put, union};
+use super::cells::{Cells, ONES, PLAIN, TERM, UNWRITTEN, VALUE, WORD, number, put, union};
 use super::fingerprint::abstraction;
 use super::overlay::TermOverlay;
 use super::{PAGE, View};
-use crate::{Value, World};
+use crate::{Base, Value, World};
 
 /// How many bytes are compared at once.
 pub(super) const SPAN: usize = 64;
@@ -18,7 +18,6 @@ pub(super) const SPAN: usize = 64;
 const EAGER: usize = 512;
 
 const ALL_TERM: u64 = u64::from_le_bytes([TERM; 8]) + u64::from_le_bytes([0, 1, 2, 3, 4, 5, 6, 7]);
-const ONES: u64 = u64::from_le_bytes([1; 8]);
 /// As many as the arrays of a page have, with the smallest words.
 static ZEROS: [u8; PAGE as usize * (2 + VALUE / 4)] = [0; PAGE as usize * (2 + VALUE / 4)];
 
@@ -33,6 +32,8 @@ struct Header {
     length: u16,
     word: u8,
     room: Room,
+    /// If the page is a small block: the one that it has replaced, or else the absolute base. Here it takes no room.
+    replaced: Base,
     /// The whole term of which each byte is a part.
     terms: Option<Box<TermOverlay>>,
     changes: OnceLock<Box<Changes>>,
@@ -67,7 +68,8 @@ impl Page {
     #[inline]
     fn new(length: usize, word: u8, room: Room) -> Self {
         let room = if length <= EAGER { Room::Words } else { room };
-        let header = Header { length: length as u16, word, room, terms: None, changes: OnceLock::new() };
+        let (replaced, changes) = (Base::ABSOLUTE, OnceLock::new());
+        let header = Header { length: length as u16, word, room, replaced, terms: None, changes };
         let strides = match room {
             Room::Bytes => 1,
             Room::Kinds => 2,
@@ -141,9 +143,18 @@ impl Page {
             let mut new = Self::new(self.len(), old.word, room);
             let own = Arc::get_mut(&mut new.0).expect("it is new");
             own.slice[..slice.len()].copy_from_slice(slice);
-            own.header.terms.clone_from(&old.terms);
+            (own.header.terms, own.header.replaced) = (old.terms.clone(), old.replaced);
             *self = new;
         }
+    }
+
+    pub fn replaced(&self) -> Base {
+        self.0.header.replaced
+    }
+
+    pub fn set_replaced(&mut self, block: Base) {
+        self.parts_mut(Room::Bytes);
+        Arc::get_mut(&mut self.0).expect("no copy shares it now").header.replaced = block;
     }
 
     fn term_at(&self, at: usize) -> Term {
@@ -154,7 +165,7 @@ impl Page {
         self.cells().kind(at) == UNWRITTEN
     }
 
-    /// Reads bytes that have all been written.
+    /// Reads bytes, of which those that are unwritten are indeterminate.
     pub fn read(&self, world: &World, at: usize, length: usize) -> Value {
         let cells = self.cells();
         if let Some(value) = cells.read(at, length) {
@@ -166,7 +177,8 @@ impl Page {
             let size = self.piece_length(start).min(length - done);
             let bits = 8 * size as u8;
             let piece = match cells.kind(start) {
-                PLAIN | UNWRITTEN => Value::Number(cells.bytes[start].into()),
+                PLAIN => Value::Number(cells.bytes[start].into()),
+                UNWRITTEN => Value::indeterminate(1),
                 WORD => world.extract(cells.word_at(start), 8 * (start as u8 % cells.word), bits),
                 kind => world.extract(Value::Term(self.term_at(start)), 8 * (kind - TERM), bits),
             };
@@ -194,14 +206,36 @@ impl Page {
     pub fn write(&mut self, world: &World, at: usize, length: usize, value: Value) {
         let room = match value {
             Value::Number(_) => Room::Bytes,
-            Value::Term(_) => Room::Kinds,
+            Value::Term(_) | Value::Indeterminate { .. } => Room::Kinds,
             _ if self.cells().is_word(at, length) => Room::Words,
             _ => Room::Kinds,
         };
         let (mut cells, terms) = self.parts_mut(room);
-        if !cells.write(at, length, value) {
+        if let Value::Indeterminate { unknown, known } = value {
+            cells.write_indeterminate(at, length, unknown, known);
+        } else if !cells.write(at, length, value) {
             terms.get_or_insert_default().set(at..at + length, world.term(value, 8 * length as u8));
             put(&mut cells.kinds[at..at + length], ALL_TERM);
+        }
+    }
+
+    /// Whether compiled code has stored an indeterminate value as the word that a byte is in.
+    pub fn has_indeterminate_word(&self, at: usize) -> bool {
+        let cells = self.cells();
+        cells.kind(at) == WORD && matches!(cells.word_at(at), Value::Indeterminate { .. })
+    }
+
+    /// Gives each byte of such a word its own kind, so that the plain ones can be read as they are.
+    pub fn split_word(&mut self, at: usize) {
+        let mut cells = self.cells_mut(Room::Bytes);
+        let (Value::Indeterminate { unknown, known }, word) = (cells.word_at(at), usize::from(cells.word))
+        else {
+            return;
+        };
+        for (index, at) in (at / word * word..).take(word).enumerate() {
+            if cells.kind(at) == WORD {
+                cells.write_indeterminate(at, 1, unknown >> index, known >> (8 * index));
+            }
         }
     }
 

@@ -10,7 +10,8 @@ use std::ops::Range;
 use std::{ptr, slice};
 
 use super::PAGE;
-use super::cells::{Bytes, Cells, PLAIN, UNWRITTEN, VALUE, WORD, union};
+use super::cells::{Bytes, Cells, PLAIN, TERM, UNWRITTEN, VALUE, WORD, union};
+use super::page::Room;
 use crate::{Address, Base, Value};
 
 /// The table starts small, since most paths soon fork. It grows while its lines are fought over.
@@ -40,8 +41,8 @@ pub(crate) struct View {
 #[derive(PartialEq, Eq)]
 pub(super) enum Copied {
     All,
-    /// Nothing, since the destination has no room for words.
-    LacksWords,
+    /// Nothing, since the destination has less room than this.
+    Lacks(Room),
     Nothing,
 }
 
@@ -54,6 +55,8 @@ pub(super) struct Views {
     /// The size of a word, once a view has been opened.
     word: u8,
     evictions: usize,
+    /// How many lines to start with, when the path next runs.
+    wanted: usize,
 }
 
 #[inline(always)]
@@ -117,9 +120,16 @@ impl Views {
         &self.lines
     }
 
+    /// Closes all views and frees the table. It starts again at half its size, in case it was needed.
+    pub fn flush(&mut self) {
+        if !self.lines.is_empty() {
+            *self = Self { wanted: self.lines.len() / 2, ..Self::default() };
+        }
+    }
+
     #[cold]
     fn grow(&mut self) {
-        let count = (4 * self.lines.len()).clamp(FEWEST_LINES, MOST_LINES);
+        let count = (4 * self.lines.len()).max(self.wanted).clamp(FEWEST_LINES, MOST_LINES);
         self.evictions = 0;
         self.all_plain.resize(PAGE as usize, PLAIN);
         if count > self.lines.len() {
@@ -198,6 +208,11 @@ impl Views {
     }
 
     #[inline(always)]
+    pub fn read_indeterminate(&self, address: Address, length: usize) -> Option<Value> {
+        self.cells(self.find(address)?)?.read_indeterminate(at(address), length)
+    }
+
+    #[inline(always)]
     pub fn write(&mut self, address: Address, length: usize, value: Value) -> bool {
         self.cells_mut(address).is_some_and(|mut cells| cells.write(at(address), length, value))
     }
@@ -235,9 +250,15 @@ impl Views {
         kinds.map(|kinds| kinds.fill(UNWRITTEN)).is_some()
     }
 
-    /// Copies numbers and whole words between [held](Self::held) views, which may be of one page.
+    /// Copies numbers and whole words between [held](Self::held) views, which may be of one page. Unwritten bytes
+    /// are copied as such if they count as indeterminate.
     #[inline(always)]
-    pub fn copy(&mut self, [to, from]: [(&View, Address); 2], length: usize) -> Copied {
+    pub fn copy(
+        &mut self,
+        [to, from]: [(&View, Address); 2],
+        length: usize,
+        is_indeterminate: bool,
+    ) -> Copied {
         let ((to, to_at), (from, from_at)) = ((to.0, at(to.1)), (from.0, at(from.1)));
         let fits = to_at + length <= to.writable && from_at + length <= from.readable;
         let Some(source) = self.cells(from).filter(|_| fits) else { return Copied::Nothing };
@@ -245,20 +266,23 @@ impl Views {
         let mut words = None;
         match union(kinds) {
             PLAIN => {}
-            WORD if to_at.wrapping_sub(from_at) & (word - 1) == 0 => {
+            all if all >= TERM || all & UNWRITTEN != 0 && !is_indeterminate => return Copied::Nothing,
+            UNWRITTEN if to.kinds == self.all_plain.as_ptr().addr() => return Copied::Lacks(Room::Kinds),
+            UNWRITTEN => {}
+            _ if to_at.wrapping_sub(from_at) & (word - 1) == 0 => {
                 let head = (from_at.next_multiple_of(word) - from_at).min(length);
                 let end = length - ((length - head) & (word - 1));
-                if union(&kinds[..head]) | union(&kinds[end..]) != PLAIN {
+                if union(&kinds[..head]) | union(&kinds[end..]) >= WORD {
                     return Copied::Nothing;
                 } else if to.words == 0 {
-                    return Copied::LacksWords;
+                    return Copied::Lacks(Room::Words);
                 }
                 words = Some([to_at + head, from_at + head, end - head].map(|it| source.place_of_word(it)));
             }
             _ => return Copied::Nothing,
         }
         // SAFETY: Both pages are in place, the ranges lie within them, and nothing shares the destination. Kinds that
-        // are not plain go only to a page with words, whose kinds are its own.
+        // are not plain go only to a page that has kinds of its own.
         unsafe {
             ptr::copy(element(from.bytes, from_at), element(to.bytes, to_at), length);
             ptr::copy(element(from.kinds, from_at), element(to.kinds, to_at), length);

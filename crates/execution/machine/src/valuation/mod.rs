@@ -83,7 +83,7 @@ impl Valuation {
     pub fn fix(&self, world: &World, value: Value) -> Value {
         let term = match value {
             Value::Number(_) | Value::Pointer(..) => return value,
-            Value::Term(_) | Value::Unset { .. } => world.narrowest_term(value, 64),
+            _ => world.narrowest_term(value, 64),
         };
         let tags = world.terms.tags(term);
         let has_input = tags.intersects(INPUT) || world.stances.controls_any(tags);

@@ -170,3 +170,40 @@ fn pointers_near_the_ends_of_regions_compare_as_their_addresses_do() {
         }
     }
 }
+
+#[test]
+fn what_is_known_of_a_result_holds_whatever_the_indeterminate_bytes_are() {
+    let (mut rng, mut still_partial) = (Rng::with_seed(0), 0);
+    let world = runs::world(&mut rng);
+    let bits_of =
+        |bytes: u8| (0..8).filter(|at| bytes >> at & 1 == 1).map(|at| 0xff_u64 << (8 * at)).sum::<u64>();
+    for _ in 0..5000 {
+        let width = 8 << rng.u8(..4);
+        let [(left, ours), (right, theirs)] = [(); 2].map(|()| {
+            let unknown = if rng.bool() { rng.u8(..) & mask(width / 8) as u8 } else { 0 };
+            let number = if rng.bool() { runs::number(&mut rng, width) } else { 8 * rng.u64(..8) };
+            let known = number & !bits_of(unknown);
+            let value =
+                if unknown == 0 { Value::Number(known) } else { Value::Indeterminate { unknown, known } };
+            (value, known | rng.u64(..) & bits_of(unknown))
+        });
+        let op = rng.choice([And, Or, Xor, ShiftLeft, ShiftRight, Subtract, Equal]).unwrap();
+        let low = if rng.bool() { 8 * rng.u8(..width / 8) } else { rng.u8(..width) };
+        let (result, expected) = match rng.u32(..4) {
+            0 => (world.extract(left, low, width - low), ours >> low),
+            1 if width < 64 => (world.concat(left, right, width, 2 * width), ours << width | theirs),
+            _ => (world.binary(op, width, left, right), op.apply(width, ours, theirs)),
+        };
+        match result {
+            Value::Number(number) => assert_eq!(number, expected, "{left:x?} {op:?} {right:x?}"),
+            Value::Indeterminate { unknown, known } => {
+                assert_eq!(known, expected & !bits_of(unknown), "{left:x?} {op:?} {right:x?}");
+                still_partial += 1;
+            }
+            _ => assert!(world.terms.tags(world.term(result, 64)).intersects(surely_machine::UNSPECIFIED)),
+        }
+    }
+    assert!(still_partial > 500, "only {still_partial} results were kept without a term");
+    let any = Value::Indeterminate { unknown: 1, known: 0 };
+    assert_eq!(world.binary(Equal, 8, any, any).as_number(), None);
+}

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashSet};
 use fastrand::Rng;
 use surely_ir::mask;
 use surely_machine::{
-    Address, Arena, Base, Content, Engine, Fault, Fill, History, LUCK, Machine, Memory, PAGE, Placement,
-    RegionKind, Stop, Value, World,
+    Abstracting, Address, Arena, Base, Content, Engine, Fault, Fill, History, LUCK, Machine, Memory, PAGE,
+    Placement, RegionKind, Stop, UNSPECIFIED, Value, World,
 };
 use surely_solver::{Interrupt, Premises};
 use surely_term::Domain;
@@ -34,6 +34,7 @@ struct Bench<'w> {
     engine: Engine<'w>,
     rng: Rng,
     path: Path,
+    is_long: bool,
 }
 
 fn empty_arena() -> Placement {
@@ -105,7 +106,10 @@ impl Bench<'_> {
     fn check(&mut self, start: Address, length: u64) {
         for address in (0..length).map(|index| start.plus(index)) {
             let found = self.path.machine.load(&mut self.engine, address.into(), 1).unwrap();
-            let found = self.normal(found, 0);
+            let Some(found) = self.normal(found, 0) else {
+                assert!(self.is_long && self.bytes(address, 1) == [None], "at {address:?}");
+                continue;
+            };
             match self.bytes(address, 1)[0].replace(found) {
                 Some(expected) => assert_eq!(found, expected, "at {address:?}"),
                 None => {
@@ -115,16 +119,24 @@ impl Bench<'_> {
         }
     }
 
-    /// One byte of a value, in the one form that it has as a term.
-    fn normal(&self, value: Value, index: u8) -> Value {
+    /// One byte of a value, in the one form that it has as a term, unless it is indeterminate.
+    fn normal(&self, value: Value, index: u8) -> Option<Value> {
         let world = self.engine.world;
-        world.value(world.term(world.extract(value, 8 * index, 8), 8))
+        let byte = world.term(world.extract(value, 8 * index, 8), 8);
+        (!world.terms.tags(byte).intersects(UNSPECIFIED)).then(|| world.value(byte))
     }
 
     fn store(&mut self, to: Address, room: u64) {
         let world = self.engine.world;
         let (length, value) = match self.rng.u32(..8) {
             0..3 => (world.word(), self.spot().0.into()),
+            4 if self.is_long => {
+                let length = self.rng.u8(2..=8);
+                (
+                    length,
+                    Value::Indeterminate { unknown: 2 | self.rng.u8(..) & mask(length) as u8 & !1, known: 9 },
+                )
+            }
             3 => (world.word(), Value::Term(runs::input(world, "word", world.width))),
             _ => {
                 let length = self.rng.u8(1..=8);
@@ -135,7 +147,7 @@ impl Bench<'_> {
             || self.path.machine.store(&mut self.engine, to.into(), length, value).is_ok();
         assert_eq!(is_stored, u64::from(length) <= room);
         for index in (0..length).filter(|_| is_stored) {
-            self.bytes(to.plus(index.into()), 1)[0] = Some(self.normal(value, index));
+            self.bytes(to.plus(index.into()), 1)[0] = self.normal(value, index);
         }
     }
 
@@ -145,7 +157,7 @@ impl Bench<'_> {
         assert_eq!(loaded.is_ok(), u64::from(length) <= room);
         if let Ok(value) = loaded {
             self.check(from, length.into());
-            let found: Block = (0..length).map(|index| Some(self.normal(value, index))).collect();
+            let found: Block = (0..length).map(|index| self.normal(value, index)).collect();
             assert_eq!(found, self.bytes(from, length.into()));
         }
     }
@@ -223,13 +235,17 @@ impl Bench<'_> {
     }
 }
 
-fn bench(world: &World, rng: Rng) -> Bench<'_> {
+fn bench(world: &World, rng: Rng, is_long: bool) -> Bench<'_> {
     let machine = Machine::new(world, Memory::default(), Address { base: Base::ABSOLUTE, offset: 0 });
     let (history, fill) = (History::default(), Fill { live: 0, end: WINDOW.low });
     let path =
         Path { machine, history, fill, live: <_>::default(), placed: Vec::new(), luck: <_>::default() };
-    let mut bench = Bench { engine: Engine::new(world, Interrupt::new()), rng, path };
-    bench.path.machine.keep_to_blocks();
+    let mut bench = Bench { engine: Engine::new(world, Interrupt::new()), rng, path, is_long };
+    let (machine, engine) = (&mut bench.path.machine, &mut bench.engine);
+    machine.keep_to_blocks();
+    engine.abstracting = Abstracting::Freely;
+    (0..u32::from(is_long) << 22).for_each(|_| machine.spend_step(engine));
+    machine.abstract_unwritten(engine).unwrap();
     bench
 }
 
@@ -244,7 +260,7 @@ fn blocks_agree_with_arrays_of_bytes_on_each_path() {
             most_live: 1 << 24,
             grain: GRAIN,
         });
-        let (mut bench, mut others) = (bench(&world, rng.clone()), Vec::new());
+        let (mut bench, mut others) = (bench(&world, rng.clone(), seed % 3 == 0), Vec::new());
         for step in 1..1500 {
             bench.act();
             if step % 300 == 0 {

@@ -122,6 +122,7 @@ impl Run {
             }
             Value::Term(term) => world.terms.evaluate(term, &lookup),
             Value::Unset { width, .. } => world.terms.evaluate(world.term(value, width), &lookup),
+            Value::Indeterminate { .. } => unreachable!("these runs are short"),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The `malloc` family: what each function asks of the heap, and when it fails.
 
 use surely_ir::{BinaryOp, mask};
-use surely_machine::{Base, Content, Origin, PAGE, Quantity, Stop, Usage, Value};
+use surely_machine::{Base, Content, Origin, PAGE, Quantity, Stop, Usage, Value, tag};
 use surely_model::{ReasonKind, Source};
 use surely_term::Domain;
 
@@ -45,6 +45,7 @@ impl Demand {
 impl Heap {
     /// Stands in for the function that is about to start.
     pub fn stand_in(&mut self, guest: &mut Guest, function: Allocator) -> Result<(), Stop> {
+        settle_kind_of_input(guest, function)?;
         let (back, first) = (guest.return_address()?, guest.argument(0)?);
         let result = match function {
             Allocator::Free => {
@@ -157,6 +158,29 @@ impl Heap {
         let fails = guest.world.draw_any(origin, 1);
         guest.decide(fails)
     }
+}
+
+/// Forks on whether standard input is a file if a size depends on that, and puts the answer in wherever it is used.
+/// Otherwise a buffer that is sized to fit a file would make each later access to it a query.
+fn settle_kind_of_input(guest: &mut Guest, function: Allocator) -> Result<(), Stop> {
+    let sizes = match function {
+        Allocator::Malloc => 0..1,
+        Allocator::Calloc => 0..2,
+        Allocator::Realloc => 1..2,
+        _ => return Ok(()),
+    };
+    let (world, terms, stdin) = (guest.world, &guest.world.terms, tag(Source::Stdin));
+    for index in sizes {
+        if let Value::Term(size) = guest.argument(index)?
+            && terms.tags(size).intersects(stdin)
+            && let Some(kind) =
+                terms.vars(&[size]).into_iter().find(|&it| terms.variable(it).tags.intersects(stdin))
+        {
+            let is_file = terms.constant(1, guest.decide(Value::Term(terms.var(kind)))?.into());
+            guest.machine.substitute(world, stdin, |variable| (variable == kind).then_some(is_file));
+        }
+    }
+    Ok(())
 }
 
 /// Has the real function fail and set `errno`, by asking it for more than there can be. It does that

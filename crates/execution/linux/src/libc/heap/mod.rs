@@ -112,7 +112,7 @@ impl Heap {
         if guest.engine.solver.assume(constraints, world.term(has_moved, 1), budget)?.is_some() {
             return Ok(None);
         }
-        guest.machine.memory.forget_replacement(new);
+        guest.machine.memory.set_replaced(world, new, None);
         // With no region left to move, only the pointers change.
         guest.machine.memory.remove(old);
         guest.machine.rebase(world, old, new);

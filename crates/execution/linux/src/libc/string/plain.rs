@@ -219,6 +219,23 @@ fn mismatch([left, right]: [&[u8]; 2], are_strings: bool) -> Option<usize> {
     (8 * ours.len()..left.len()).find(|&at| left[at] != right[at] || are_strings && left[at] == 0)
 }
 
+/// As `memcmp` looks for it. That may read all the bytes, wherever the first difference is.
+#[inline(always)]
+fn first_difference(guest: &mut Guest, starts: [Address; 2], count: u64) -> Option<End> {
+    let memory = &mut guest.machine.memory;
+    if let Some([left, right]) = memory.bytes_at(guest.world, starts)
+        && count <= left.numbers.len().min(right.numbers.len()) as u64
+    {
+        let found = mismatch([&left.numbers[..count as usize], &right.numbers[..count as usize]], false);
+        let read = found.map_or(count as usize, |index| index + 1);
+        let end = found.map_or(End::Limit, |at| End::At(at as u64, [left.numbers[at], right.numbers[at]]));
+        return (left.are_plain(read) && right.are_plain(read)).then_some(end);
+    }
+    let is_readable = |it: Address| memory.has_exact_size(it.base) && count <= memory.reach(it, Usage::Read);
+    (count == 0 || starts.into_iter().all(is_readable)).then_some(())?;
+    scan(guest, starts, count, |rows| mismatch(rows, false))
+}
+
 #[inline(always)]
 fn order(
     guest: &mut Guest,
@@ -228,20 +245,14 @@ fn order(
     limit: Option<Value>,
 ) -> Option<Value> {
     let count = limit.map_or(Some(u64::MAX), Value::as_number)?;
-    if compared == Compared::Memory {
-        // It may read all the bytes, wherever the first difference is.
-        let memory = &mut guest.machine.memory;
-        let mut is_readable = |start: Address| {
-            memory.bytes_at(guest.world, [start]).is_some_and(|[it]| count <= it.numbers.len() as u64)
-                || memory.has_exact_size(start.base) && count <= memory.reach(start, Usage::Read)
-        };
-        (count == 0 || is_readable(starts[0]) && is_readable(starts[1])).then_some(())?;
-    }
-    let (matched, [left, right]) =
-        match scan(guest, starts, count, |it| mismatch(it, compared != Compared::Memory))? {
-            End::At(index, bytes) => (index, bytes),
-            End::Limit => (count.saturating_sub(1), [0; 2]),
-        };
+    let end = match compared {
+        Compared::Memory => first_difference(guest, starts, count),
+        Compared::Strings(_) => scan(guest, starts, count, |strings| mismatch(strings, true)),
+    };
+    let (matched, [left, right]) = match end? {
+        End::At(index, bytes) => (index, bytes),
+        End::Limit => (count.saturating_sub(1), [0; 2]),
+    };
     (left == right || subtracts(guest, libc, compared, limit)).then_some(())?;
     guest.engine.note_match(matched);
     Some(guest.as_int(Value::Number(u64::from(left).wrapping_sub(right.into()) & mask(32))))

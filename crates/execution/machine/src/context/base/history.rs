@@ -13,8 +13,9 @@ use surely_term::{Domain, Term};
 
 use crate::{Base, Placement, Tie};
 
-/// How many consecutive numbers a node has for its entries.
-const SLOTS: u32 = 64;
+/// How many consecutive numbers a node has. The first is for an only entry and the others are for letters, so a number
+/// alone shows whether it is a small block's. It is odd, so that the low bits of first numbers differ, as views need.
+const SLOTS: u32 = 65;
 
 /// The placements and releases of one path so far, by the number of the last.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -96,6 +97,7 @@ enum Entries {
 struct Letters {
     /// As it was before the first.
     fill: Fill,
+    /// By their slots, the first of which stays empty.
     letters: [AtomicU32; SLOTS as usize],
     placed: OnceLock<Box<[OnceLock<Box<Placed>>; SLOTS as usize]>>,
 }
@@ -120,9 +122,9 @@ pub(super) struct Histories {
     arena: OnceLock<(Arena, Placement)>,
 }
 
-/// The number of a node's only entry. Its low bits differ from node to node, as a table of views needs.
-fn only_entry(node: u32) -> u32 {
-    node * SLOTS + node % SLOTS
+#[inline(always)]
+fn is_letter(entry: u32) -> bool {
+    !entry.is_multiple_of(SLOTS)
 }
 
 /// Whether a slot has this letter, now that it has one.
@@ -140,7 +142,7 @@ fn fills(slot: &AtomicU32, Letter(letter): Letter) -> bool {
 /// A short name for an entry.
 pub(super) fn write_name(entry: u32, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
     match entry / SLOTS {
-        node if entry == only_entry(node) => write!(formatter, "{node}"),
+        node if !is_letter(entry) => write!(formatter, "{node}"),
         node => write!(formatter, "{node}_{}", entry % SLOTS),
     }
 }
@@ -169,24 +171,23 @@ impl Histories {
         &self.nodes[(entry / SLOTS) as usize]
     }
 
+    /// Returns the new node's first number.
     fn push(&self, before: History, entries: Entries) -> u32 {
         let node = self.nodes.push(Node { before, entries }) as u32;
-        assert!(node <= u32::MAX / SLOTS, "so many nodes would not fit in memory");
-        node
+        assert!(node < u32::MAX / SLOTS, "so many nodes would not fit in memory");
+        node * SLOTS
     }
 
     pub fn record(&self, history: &mut History, change: Change) {
         let before = *history;
         *history = *self.branches.lock().changes.entry((before, change.clone())).or_insert_with(|| {
-            History(only_entry(self.push(
-                before,
-                match change {
-                    Change::Place(placement, tie) => {
-                        Entries::Placed(Box::new(Placed { placement, tie, term: OnceLock::new() }))
-                    }
-                    Change::Release(base) => Entries::Released(base),
-                },
-            )))
+            let entries = match change {
+                Change::Place(placement, tie) => {
+                    Entries::Placed(Box::new(Placed { placement, tie, term: OnceLock::new() }))
+                }
+                Change::Release(base) => Entries::Released(base),
+            };
+            History(self.push(before, entries))
         });
     }
 
@@ -199,9 +200,9 @@ impl Histories {
     /// Releases a block of any size.
     #[inline]
     pub fn record_free(&self, history: &mut History, block: Base, fill: Fill) {
-        match (&self.node(block.0).entries, Letter::releasing(block, *history)) {
-            (Entries::Letters(_), Some(letter)) => self.record_letter(history, letter, fill),
-            _ => self.record(history, Change::Release(block)),
+        match Letter::releasing(block, *history).filter(|_| is_letter(block.0)) {
+            Some(letter) => self.record_letter(history, letter, fill),
+            None => self.record(history, Change::Release(block)),
         }
     }
 
@@ -220,9 +221,9 @@ impl Histories {
     #[inline(never)]
     fn branch(&self, before: History, letter: Letter, fill: Fill) -> History {
         *self.branches.lock().letters.entry((before, letter)).or_insert_with(|| {
-            let letters = std::array::from_fn(|slot| AtomicU32::new(if slot == 0 { letter.0 } else { 0 }));
+            let letters = std::array::from_fn(|slot| AtomicU32::new(if slot == 1 { letter.0 } else { 0 }));
             let own = Letters { fill, letters, placed: OnceLock::new() };
-            History(self.push(before, Entries::Letters(Box::new(own))) * SLOTS)
+            History(self.push(before, Entries::Letters(Box::new(own))) + 1)
         })
     }
 
@@ -246,7 +247,7 @@ impl Histories {
         let (Arena { empty, is_pinned, grain, .. }, _) = self.arena();
         let (Fill { mut live, mut end }, mut before) = (own.fill, self.node(block.0).before);
         let next = |end: u64| end.next_multiple_of(1 << empty.window.alignment);
-        for entry in block.0 / SLOTS * SLOTS..block.0 {
+        for entry in block.0 / SLOTS * SLOTS + 1..block.0 {
             if let Some(released) = own.get(entry % SLOTS).released(before) {
                 live -= self.extent(released).next_multiple_of(*grain);
             } else {
@@ -264,8 +265,8 @@ impl Histories {
     /// A placement that is true of a base, but for its extent and its typical address.
     #[inline]
     pub fn outline(&self, base: Base) -> &Placement {
-        match (&self.node(base.0).entries, self.arena.get()) {
-            (Entries::Letters(_), Some((Arena { is_pinned: false, .. }, widest))) => widest,
+        match self.arena.get() {
+            Some((Arena { is_pinned: false, .. }, widest)) if is_letter(base.0) => widest,
             _ => &self.placed(base).placement,
         }
     }
@@ -280,13 +281,12 @@ impl Histories {
 
     /// Whether `older` was still live when `newer` was placed, or `None` if no path has both.
     pub fn was_live(&self, older: Base, newer: Base) -> Option<bool> {
-        let is_small = matches!(self.node(older.0).entries, Entries::Letters(_));
         let (mut at, mut live) = (newer.0, true);
         while at > older.0 {
-            let (node, first) = (self.node(at), at / SLOTS * SLOTS);
+            let (node, first) = (self.node(at), at / SLOTS * SLOTS + u32::from(is_letter(at)));
             match &node.entries {
                 Entries::Released(base) => live &= *base != older,
-                Entries::Letters(own) if is_small && live => {
+                Entries::Letters(own) if is_letter(older.0) && live => {
                     let before = |entry| if entry == first { node.before } else { History(entry - 1) };
                     let releases = |entry| own.get(entry % SLOTS).released(before(entry)) == Some(older);
                     live = !(first.max(older.0)..=at).any(releases);
