@@ -6,7 +6,7 @@
 use surely_ir::{BinaryOp, mask};
 use surely_model::ReasonKind;
 use surely_solver::{Budget, GaveUp};
-use surely_term::{Node, Term, Terms};
+use surely_term::{Domain, Node, Term, Terms};
 
 use crate::choices::{leaves, recurring_arms, rounded_down};
 use crate::decide::MOST_VALUES;
@@ -253,14 +253,20 @@ impl Resolver<'_, '_> {
             if self.usage == Usage::Execute && region.denies(self.usage) {
                 continue;
             }
-            let (hull, window) = (region.hull(), world.bases.placement(base).window);
-            let redzone = if region.block_size.is_some() { redzone } else { 0 };
-            // The allocator's memory starts where the window of its blocks does, unless they are pinned.
-            let first =
-                (window.low + hull.start).saturating_sub(if window.low == window.high { redzone } else { 0 });
-            // No region wraps around, though its highest base plus its greatest size may.
-            let last = (window.high + hull.end + redzone).min(mask(world.width));
-            let in_window = is_within(world, address, first, last.saturating_sub(first));
+            let (hull, redzone) = (region.hull(), if region.block_size.is_some() { redzone } else { 0 });
+            let is_in = |window: Domain| {
+                // The allocator's memory starts where the window of its blocks does, unless they are pinned.
+                let below = if window.low == window.high { redzone } else { 0 };
+                let first = (window.low + hull.start).saturating_sub(below);
+                // No region wraps around, though its highest base plus its greatest size may.
+                let last = (window.high + hull.end + redzone).min(mask(world.width));
+                is_within(world, address, first, last.saturating_sub(first))
+            };
+            // So a null pointer has no small block's own window worked out.
+            if address.as_number().is_some() && is_in(world.bases.outline(base).window) == Value::Number(0) {
+                continue;
+            }
+            let in_window = is_in(world.bases.placement(base).window);
             if in_window != Value::Number(0) {
                 in_some_window = world.binary(BinaryOp::Or, 1, in_some_window, in_window);
                 regions.push((base, hull, region.block_size.is_some()));

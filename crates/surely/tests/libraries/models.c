@@ -98,6 +98,8 @@ static void in_blocks(void) {
     note(strspn(a, "ab")), note(strcspn(a, "c")), note(position(strpbrk(a, b + m), a));
     note(position(strstr(a, b + m), a)), note(position(memmem(a, n, b + m, length - m), a));
     note_order(strcmp(a, b)), note_order(strncmp(b, a, n)), note(sign(memcmp(a, b, n)));
+    for (size_t i = 0; i < length; i++) if (b[i] > 0 && !below(3)) b[i] &= ~0x20;
+    note_order(strcasecmp(a, b)), note_order(strncasecmp(b, a, n));
     memset(out, 'z', 96), note(position(stpncpy(out + 1, a, n), out)), note(position(stpcpy(out + 44, b), out));
     memmove(out + below(9), out + below(9), m), note(position(mempcpy(out + 50, a, n), out));
     for (int i = 0; i < 96; i += 8) note(*(uint64_t *)(out + i));

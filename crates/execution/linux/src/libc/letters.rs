@@ -26,12 +26,13 @@ pub fn has_plain_letters(guest: &mut Guest, libc: &mut Libc, locale: Locale) -> 
     if guest.linux.is_musl {
         return Ok(true);
     }
-    let Some(classes) = locale_table(guest, locale, 0)? else { return Ok(false) };
+    let Some(classes) = locale_table(guest, libc, locale, 0)? else { return Ok(false) };
     let Some(address) = classes.as_address() else { return Ok(false) };
     if address.base == guest.machine.pc().base || libc.plain_classes == Some(address) {
         return Ok(true);
     }
-    let (Some(lower), Some(upper)) = (locale_table(guest, locale, 1)?, locale_table(guest, locale, 2)?)
+    let (Some(lower), Some(upper)) =
+        (locale_table(guest, libc, locale, 1)?, locale_table(guest, libc, locale, 2)?)
     else {
         return Ok(false);
     };
@@ -56,9 +57,37 @@ pub fn has_plain_letters(guest: &mut Guest, libc: &mut Libc, locale: Locale) -> 
     Ok(true)
 }
 
+/// Whether an earlier call of [`has_plain_letters`] shows that the current locale has them.
+pub fn is_known_to_have_plain_letters(guest: &mut Guest, libc: &Libc) -> bool {
+    let (world, variable) = (guest.world, known_classes_variable(guest, libc).and_then(Value::as_address));
+    let classes =
+        variable.and_then(|it| guest.machine.memory.load_simple(world, it, world.word())?.as_address());
+    guest.linux.is_musl
+        || classes.is_some_and(|it| it.base == guest.machine.pc().base || libc.plain_classes == Some(it))
+}
+
+fn thread_pointer(guest: &Guest) -> Value {
+    guest.machine.get(guest.linux.registers.thread_pointer)
+}
+
+/// Asking for it again would take a copy of the machine.
+fn known_classes_variable(guest: &Guest, libc: &Libc) -> Option<Value> {
+    libc.classes_variable.filter(|&(thread, _)| thread == thread_pointer(guest)).map(|(_, variable)| variable)
+}
+
 /// The table that one of [`ACCESSORS`] leads to.
-fn locale_table(guest: &mut Guest, locale: Locale, index: usize) -> Result<Option<Value>, Stop> {
+fn locale_table(
+    guest: &mut Guest,
+    libc: &mut Libc,
+    locale: Locale,
+    index: usize,
+) -> Result<Option<Value>, Stop> {
     match locale {
+        Locale::Current if index == 0 => {
+            let variable = known_classes_variable(guest, libc).or_else(|| inquire(guest, ACCESSORS[0]));
+            libc.classes_variable = variable.map(|variable| (thread_pointer(guest), variable));
+            variable.map(|variable| guest.load_word(variable, 0)).transpose()
+        }
         Locale::Current => {
             inquire(guest, ACCESSORS[index]).map(|variable| guest.load_word(variable, 0)).transpose()
         }

@@ -20,14 +20,14 @@ mod temporary;
 mod uniform;
 
 use imbl::OrdMap;
-use surely_machine::Address;
+use surely_machine::{Address, Value};
 
 pub(crate) use self::calendar::Conversion;
 pub(crate) use self::division::long_division;
 use self::environment::Environment;
 pub(crate) use self::heap::{Demand, GRAIN, Heap, is_tuned};
 use self::inquiry::{errno_address, inquire, result_of, result_with, run_alone};
-use self::letters::{Locale, has_plain_letters};
+use self::letters::{Locale, has_plain_letters, is_known_to_have_plain_letters};
 pub(crate) use self::parse::{Refill, resume_scanf};
 pub(crate) use self::print::resume_print;
 pub(crate) use self::string::nameless_resolvers;
@@ -45,6 +45,8 @@ pub(crate) struct Libc {
     comparisons: u64,
     /// The last table of character classes that was found to have the letters of ASCII.
     plain_classes: Option<Address>,
+    /// A thread pointer, and that thread's variable that points to its table of character classes.
+    classes_variable: Option<(Value, Value)>,
     /// Once `memcmp` has been called.
     memcmp: Option<string::MemcmpVariants>,
 }

@@ -563,6 +563,20 @@ impl Memory {
         Some(all)
     }
 
+    /// Whether all runs may read some bytes, and each is a number.
+    pub fn are_plain(&mut self, world: &World, start: Address, length: u64) -> bool {
+        let mut done = 0;
+        while done < length {
+            let Some([bytes]) = self.bytes_at(world, [start.plus(done)]) else { return false };
+            let count = (length - done).min(bytes.numbers.len() as u64);
+            if !bytes.are_plain(count as usize) {
+                return false;
+            }
+            done += count;
+        }
+        true
+    }
+
     /// Fills bytes of one page, if all runs may write them.
     #[inline]
     pub fn fill_simple(&mut self, world: &World, to: Address, length: u64, byte: u8) -> bool {

@@ -86,6 +86,9 @@ fn try_scanf(guest: &mut Guest, libc: &mut Libc, scanner: Scanner) -> Result<Han
         Text::String => string_source(guest)?,
         _ => {
             let Some(stream) = plain_stream(guest, text)? else { return Ok(Handler::Library) };
+            if has_known_text(guest, stream)? {
+                return Ok(Handler::Library);
+            }
             let source = stream_source(guest, stream)?;
             if source.text.is_empty() {
                 return underflow(guest, stream, Refill::Before(guest.pointer_ahead(0)));
@@ -99,6 +102,17 @@ fn try_scanf(guest: &mut Guest, libc: &mut Libc, scanner: Scanner) -> Result<Han
         return Ok(Handler::Library);
     }
     scan_text(guest, source, &directives, scanner)
+}
+
+/// Whether a stream's buffer plainly has text, and all that the model would look at is known.
+fn has_known_text(guest: &mut Guest, stream: Value) -> Result<bool, Stop> {
+    let (next, end) = (guest.load_word(stream, READ_POINTER)?, guest.load_word(stream, READ_END)?);
+    Ok(match (next.as_address(), guest.world.subtract(guest.world.width, end, next)) {
+        (Some(next), Value::Number(left @ 1..)) => {
+            guest.machine.memory.are_plain(guest.world, next, left.min(MOST_TEXT as u64))
+        }
+        _ => false,
+    })
 }
 
 fn scan_text(

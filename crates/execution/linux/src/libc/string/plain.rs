@@ -8,7 +8,7 @@ use surely_machine::{Address, PAGE, Usage, Value};
 
 use super::{Case, Compared, StringCall, StringFunction, subtracts};
 use crate::guest::{Guest, ZERO};
-use crate::libc::Libc;
+use crate::libc::{Libc, is_known_to_have_plain_letters};
 
 /// Longer work is left to the general models, which notice an interrupt and know the limits of size.
 const MOST_BYTES: u64 = 1 << 20;
@@ -97,6 +97,10 @@ pub fn on_plain_bytes(guest: &mut Guest, libc: &mut Libc, call: StringCall, stac
         Strcmp | Strncmp => {
             let limit = (function == Strncmp).then_some(third);
             order(guest, libc, [start, second.as_address()?], Compared::Strings(Case::Matters), limit)?
+        }
+        Strcasecmp | Strncasecmp if is_known_to_have_plain_letters(guest, libc) => {
+            let limit = (function == Strncasecmp).then_some(third);
+            order(guest, libc, [start, second.as_address()?], Compared::Strings(Case::Ignored), limit)?
         }
         Strcpy | Stpcpy | Strcat => {
             let (from, kept) =
@@ -247,9 +251,15 @@ fn order(
     let count = limit.map_or(Some(u64::MAX), Value::as_number)?;
     let end = match compared {
         Compared::Memory => first_difference(guest, starts, count),
-        Compared::Strings(_) => scan(guest, starts, count, |strings| mismatch(strings, true)),
+        Compared::Strings(Case::Matters) => scan(guest, starts, count, |strings| mismatch(strings, true)),
+        Compared::Strings(Case::Ignored) => scan(guest, starts, count, |[left, right]| {
+            left.iter().zip(right).position(|(ours, theirs)| *ours == 0 || !ours.eq_ignore_ascii_case(theirs))
+        }),
     };
     let (matched, [left, right]) = match end? {
+        End::At(index, bytes) if compared == Compared::Strings(Case::Ignored) => {
+            (index, bytes.map(|byte| byte.to_ascii_lowercase()))
+        }
         End::At(index, bytes) => (index, bytes),
         End::Limit => (count.saturating_sub(1), [0; 2]),
     };
