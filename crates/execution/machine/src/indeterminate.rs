@@ -68,6 +68,13 @@ impl Bits {
         Self { known: change(self.known), unknown: change(self.unknown) }
     }
 
+    /// With all bits of a byte unknown if any is, but for the lowest byte.
+    fn by_whole_bytes(self) -> Self {
+        let rounded =
+            u64::from_le_bytes(self.unknown.to_le_bytes().map(|byte| if byte == 0 { 0 } else { 0xff }));
+        Self { unknown: self.unknown | rounded & !0xff, ..self }
+    }
+
     /// The value of so many low bits, unless some byte of it is only partly unknown.
     fn value(self, width: Width) -> Option<Value> {
         let Self { known, unknown } = self.map(|bits| bits & mask(width));
@@ -114,7 +121,10 @@ pub(crate) fn named(world: &World, value: Value) -> Value {
 pub(crate) fn binary(world: &World, op: BinaryOp, width: Width, left: Value, right: Value) -> Value {
     let bits =
         Bits::of(left).zip(Bits::of(right)).and_then(|(left, right)| Bits::binary(op, width, left, right));
-    let exact = bits.and_then(|bits| bits.value(width));
+    // After `setcc`, compilers work on whole registers of which only the lowest byte matters.
+    let is_truth = |value| matches!(value, Value::Indeterminate { unknown, .. } if unknown & 0xf == 0xe);
+    let is_logic = matches!(op, BinaryOp::And | BinaryOp::Or) && (is_truth(left) || is_truth(right));
+    let exact = bits.and_then(|bits| if is_logic { bits.by_whole_bytes() } else { bits }.value(width));
     exact.unwrap_or_else(|| world.binary(op, width, named(world, left), named(world, right)))
 }
 

@@ -80,6 +80,8 @@ impl Memo {
 #[inline(always)]
 fn is_repeatable(op: &Op, operands: Operands, result: Value) -> bool {
     match (op, operands, result) {
+        // That depends on whether the run is long.
+        (_, _, Value::Indeterminate { .. }) => false,
         // That depends on what is mapped.
         (
             Op::Binary { op: BinaryOp::Equal | BinaryOp::NotEqual, .. },

@@ -17,11 +17,13 @@ impl Generations {
             .map_or(0, |&(_, number)| number)
     }
 
+    /// Returns the new generation.
     #[inline]
-    pub fn advance_below(&mut self, end: u64) {
+    pub fn advance_below(&mut self, end: u64) -> u64 {
         let next = self.ends.last().map_or(0, |&(_, last)| last) + 1;
         while self.ends.pop_if(|(covered, _)| *covered <= end).is_some() {}
         self.ends.push((end, next));
+        next
     }
 
     /// Gives each byte the greater of its numbers: a name that neither side has used, if it is unwritten on both.

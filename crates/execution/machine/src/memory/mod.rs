@@ -375,7 +375,7 @@ impl Memory {
             return;
         };
         let (stack, (page, at)) = (&mut self.stacks[index], page_of(address));
-        stack.generations.advance_below(address.offset);
+        let generation = stack.generations.advance_below(address.offset);
         if stack.floor < page.offset {
             let floor = stack.floor;
             self.forget_pages(world, page.base, floor..page.offset);
@@ -383,6 +383,10 @@ impl Memory {
         }
         if !self.views.forget_below(address) {
             self.edit(world, page, |page| page.forget(0..at));
+        }
+        // Ever more seldom, since compiled code that often misses a view is made slower.
+        if generation.is_power_of_two() {
+            self.views.narrow(address);
         }
     }
 

@@ -20,11 +20,15 @@ const MOST_LINES: usize = 1 << 14;
 /// How many lines apart the first pages of consecutive bases are.
 pub(crate) const SPREAD: usize = 0x278d_de6d;
 
+/// Compiled code checks only the last of up to so many bytes against the start of a view.
+const UNCHECKED: usize = 256;
+
 /// The addresses in it are good until the page leaves its line or changes by more than a simple write.
 #[derive(Clone, Copy, Default)]
 #[repr(C, align(64))]
 pub(crate) struct View {
-    /// The [head](Base::head) of the page's base, and its offset from there.
+    /// The [head](Base::head) of the page's base, and the offset from there of the first byte that it shows. That is
+    /// the page's first, unless the view has been [narrowed](Views::narrow).
     pub head: u64,
     pub start: u64,
     /// How many of its first bytes can be read without a further check, and how many written.
@@ -60,11 +64,6 @@ pub(super) struct Views {
 }
 
 #[inline(always)]
-fn at(address: Address) -> usize {
-    (address.offset % PAGE) as usize
-}
-
-#[inline(always)]
 fn element(array: usize, index: usize) -> *mut u8 {
     ptr::with_exposed_provenance_mut(array + index)
 }
@@ -76,8 +75,19 @@ impl View {
     }
 
     #[inline(always)]
+    fn is_of(&self, address: Address) -> bool {
+        self.base() == address.base && self.start ^ address.offset < PAGE
+    }
+
+    #[inline(always)]
     fn shows(&self, address: Address) -> bool {
-        (self.base(), self.start) == (address.base, address.offset & !(PAGE - 1))
+        self.is_of(address) && self.start <= address.offset
+    }
+
+    /// The place in its arrays of a byte that it shows.
+    #[inline(always)]
+    fn at(&self, address: Address) -> usize {
+        (address.offset - self.start) as usize
     }
 
     /// The lengths of the arrays, for so many bytes.
@@ -103,12 +113,12 @@ impl Views {
 
     #[inline(always)]
     pub fn can_read(&self, address: Address, length: usize) -> bool {
-        self.find(address).is_some_and(|view| at(address) + length <= view.readable)
+        self.find(address).is_some_and(|view| view.at(address) + length <= view.readable)
     }
 
     #[inline(always)]
     pub fn can_write(&self, address: Address, length: usize) -> bool {
-        self.find(address).is_some_and(|view| at(address) + length <= view.writable)
+        self.find(address).is_some_and(|view| view.at(address) + length <= view.writable)
     }
 
     /// The lines, of which there is at least one. Only this moves them, once they exist.
@@ -150,7 +160,7 @@ impl Views {
         }
         let (line, all_plain) = (self.line_of(page), self.all_plain.as_mut_ptr().expose_provenance());
         let line = &mut self.lines[line];
-        self.evictions += usize::from(line.bytes != 0 && !line.shows(page));
+        self.evictions += usize::from(line.bytes != 0 && !line.is_of(page));
         self.word = word;
         *line = View {
             head: page.base.head(),
@@ -165,7 +175,7 @@ impl Views {
     #[inline(always)]
     pub fn close(&mut self, page: Address) {
         let line = self.line_of(page);
-        if let Some(view) = self.lines.get_mut(line).filter(|view| view.shows(page)) {
+        if let Some(view) = self.lines.get_mut(line).filter(|view| view.is_of(page)) {
             *view = View::default();
         }
     }
@@ -192,29 +202,32 @@ impl Views {
         })
     }
 
-    /// The part that may be written.
+    /// The part that may be written, and an address's place in it.
     #[inline(always)]
-    fn cells_mut(&mut self, address: Address) -> Option<Cells<&mut [u8]>> {
+    fn cells_mut(&mut self, address: Address) -> Option<(Cells<&mut [u8]>, usize)> {
         let view = self.find(address).filter(|view| view.writable > 0)?;
         // SAFETY: As above, and a page is writable only while nothing shares it. The arrays do not overlap.
         let write = |(start, length)| unsafe { slice::from_raw_parts_mut(start, length) };
         let [bytes, kinds, words] = view.arrays(view.writable, self.word);
-        Some(Cells { bytes: write(bytes), kinds: write(kinds), words: write(words), word: self.word })
+        let cells = Cells { bytes: write(bytes), kinds: write(kinds), words: write(words), word: self.word };
+        Some((cells, view.at(address)))
     }
 
     #[inline(always)]
     pub fn read(&self, address: Address, length: usize) -> Option<Value> {
-        self.cells(self.find(address)?)?.read(at(address), length)
+        let view = self.find(address)?;
+        self.cells(view)?.read(view.at(address), length)
     }
 
     #[inline(always)]
     pub fn read_indeterminate(&self, address: Address, length: usize) -> Option<Value> {
-        self.cells(self.find(address)?)?.read_indeterminate(at(address), length)
+        let view = self.find(address)?;
+        self.cells(view)?.read_indeterminate(view.at(address), length)
     }
 
     #[inline(always)]
     pub fn write(&mut self, address: Address, length: usize, value: Value) -> bool {
-        self.cells_mut(address).is_some_and(|mut cells| cells.write(at(address), length, value))
+        self.cells_mut(address).is_some_and(|(mut cells, at)| cells.write(at, length, value))
     }
 
     /// A copy of an open view. It stays good while other views are opened for reading, even in its line.
@@ -226,28 +239,53 @@ impl Views {
     /// The bytes from an address on, through the view that was just [held](Self::held) for it.
     #[inline(always)]
     pub fn bytes(&self, view: &View, address: Address) -> Option<Bytes<'_>> {
-        let Cells { bytes, kinds, .. } = self.cells(view).filter(|_| at(address) < view.readable)?;
-        Some(Bytes { numbers: &bytes[at(address)..], kinds: &kinds[at(address)..] })
+        let at = view.at(address);
+        let Cells { bytes, kinds, .. } = self.cells(view).filter(|_| at < view.readable)?;
+        Some(Bytes { numbers: &bytes[at..], kinds: &kinds[at..] })
     }
 
     #[inline(always)]
     pub fn fill(&mut self, address: Address, length: usize, byte: u8) -> bool {
-        let span = at(address)..at(address) + length;
-        let Some(cells) = self.cells_mut(address).filter(|cells| span.end <= cells.bytes.len()) else {
+        let Some((cells, at)) =
+            self.cells_mut(address).filter(|(cells, at)| at + length <= cells.bytes.len())
+        else {
             return false;
         };
-        cells.bytes[span.clone()].fill(byte);
-        cells.kinds[span].fill(PLAIN);
+        cells.bytes[at..at + length].fill(byte);
+        cells.kinds[at..at + length].fill(PLAIN);
         true
+    }
+
+    /// The view of an address, if it can be written and has kinds of its own.
+    #[inline(always)]
+    fn with_kinds(&mut self, address: Address) -> Option<&mut View> {
+        let (line, all_plain) = (self.line_of(address), self.all_plain.as_ptr().addr());
+        let is_fit =
+            |it: &&mut View| it.shows(address) && it.at(address) < it.writable && it.kinds != all_plain;
+        self.lines.get_mut(line).filter(is_fit)
     }
 
     /// Makes the bytes of a page that are below an address unwritten, if its view allows that.
     #[inline(always)]
     pub fn forget_below(&mut self, address: Address) -> bool {
-        let all_plain = self.all_plain.as_ptr();
-        let cells = self.cells_mut(address).filter(|cells| cells.kinds.as_ptr() != all_plain);
-        let kinds = cells.and_then(|cells| cells.kinds.get_mut(..at(address)));
-        kinds.map(|kinds| kinds.fill(UNWRITTEN)).is_some()
+        let Some(view) = self.with_kinds(address) else { return false };
+        let before = ((view.start % PAGE) as usize).min(UNCHECKED);
+        // SAFETY: The page is in place and nothing shares it. It has `before` bytes before those that the view shows.
+        unsafe { element(view.kinds - before, 0).write_bytes(UNWRITTEN, before + view.at(address)) };
+        true
+    }
+
+    /// Lets the view of a page whose bytes below an address are unwritten start near there. While it does, nothing can
+    /// write further down, and so there is less to forget.
+    pub fn narrow(&mut self, address: Address) {
+        let word = self.word;
+        if let Some(view) = self.with_kinds(address).filter(|view| view.readable == view.writable) {
+            let cut = view.at(address).saturating_sub(UNCHECKED) / 64 * 64;
+            (view.start, view.bytes, view.kinds) =
+                (view.start + cut as u64, view.bytes + cut, view.kinds + cut);
+            (view.readable, view.writable) = (view.readable - cut, view.writable - cut);
+            view.words += if view.words == 0 { 0 } else { cut / usize::from(word) * VALUE };
+        }
     }
 
     /// Copies numbers and whole words between [held](Self::held) views, which may be of one page. Unwritten bytes
@@ -259,7 +297,7 @@ impl Views {
         length: usize,
         is_indeterminate: bool,
     ) -> Copied {
-        let ((to, to_at), (from, from_at)) = ((to.0, at(to.1)), (from.0, at(from.1)));
+        let ((to, to_at), (from, from_at)) = ((to.0, to.0.at(to.1)), (from.0, from.0.at(from.1)));
         let fits = to_at + length <= to.writable && from_at + length <= from.readable;
         let Some(source) = self.cells(from).filter(|_| fits) else { return Copied::Nothing };
         let (kinds, word) = (&source.kinds[from_at..from_at + length], usize::from(self.word));

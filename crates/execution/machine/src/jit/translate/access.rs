@@ -23,7 +23,7 @@ const PAGES_TO_VIEWS: u64 = (PAGE.ilog2() - size_of::<View>().ilog2()) as u64;
 /// `miss`. The view's field at `limit` bounds them.
 ///
 /// The view is that of the first byte's line, and starts at or before the last byte. Two pages in a row never
-/// share a line, so it starts at or before the first byte too.
+/// share a line, so its page has the first byte too, though a narrowed view may start after that.
 pub(super) fn locate(
     writer: &mut Writer<'_>,
     address: Held,
