@@ -34,6 +34,8 @@ pub enum Abstraction {
     Text,
     /// The number that is parsed from an environment variable.
     Setting,
+    /// An unwritten byte in a long run.
+    Unwritten,
 }
 
 /// Whether an engine abstracts.
