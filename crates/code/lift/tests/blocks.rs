@@ -206,8 +206,8 @@ fn the_direct_decoder_gives_the_accesses_of_the_specification_in_as_few_operatio
             // What stands alone has not followed the `nop`.
             if direct.length > 1 && !matches!(specified.exit, Exit::Unsupported(_)) {
                 assert_eq!(outline(&direct), outline(&specified), "{architecture:?} {code:02x?}");
-                // The two save different values for the flags, which can take a copy.
-                assert!(direct.ops.len() <= specified.ops.len() + 1, "{direct:?}\n{specified:?}");
+                // For the flags, `test ah, al` saves its result, where the specification saves just `eax`.
+                assert!(direct.ops.len() <= specified.ops.len() + 2, "{direct:?}\n{specified:?}");
                 compared += 1;
             }
         }
