@@ -1,12 +1,13 @@
 //! The value of a term when its variables have values.
 
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::number::signed;
+use crate::scratch::ScratchMap;
 use crate::{BinaryOp, Node, Term, Terms, Var, mask};
 
-const FIRST_CAPACITY: usize = 32;
+/// Most terms are no deeper.
+const USUAL_DEPTH: usize = 32;
 
 impl Terms {
     /// The value of `term`. `lookup` must keep each variable in its domain.
@@ -19,17 +20,17 @@ impl Terms {
 pub struct Evaluator<'a, F> {
     terms: &'a Terms,
     lookup: F,
-    values: FxHashMap<Term, u64>,
+    values: ScratchMap,
 }
 
 impl<'a, F: Fn(Var) -> u64> Evaluator<'a, F> {
     /// `lookup` must keep each variable in its domain.
     pub fn new(terms: &'a Terms, lookup: F) -> Self {
-        Self { terms, lookup, values: FxHashMap::default() }
+        Self { terms, lookup, values: ScratchMap::default() }
     }
 
     /// Evaluates a term with the values of subterms that earlier calls have kept, which must have had the same lookup.
-    pub fn resume(terms: &'a Terms, lookup: F, kept: &mut FxHashMap<Term, u64>, term: Term) -> u64 {
+    pub fn resume(terms: &'a Terms, lookup: F, kept: &mut ScratchMap, term: Term) -> u64 {
         let mut evaluator = Self { terms, lookup, values: std::mem::take(kept) };
         let value = evaluator.value(term);
         *kept = evaluator.values;
@@ -41,9 +42,7 @@ impl<'a, F: Fn(Var) -> u64> Evaluator<'a, F> {
         if let Ok(value) = self.known(term) {
             return value;
         }
-        // Most terms that get here are small, and growing the map would cost more than evaluating them.
-        self.values.reserve(FIRST_CAPACITY);
-        let mut waiting = SmallVec::<[Term; FIRST_CAPACITY]>::new();
+        let mut waiting = SmallVec::<[Term; USUAL_DEPTH]>::new();
         let mut current = term;
         loop {
             match self.compute(current) {
@@ -62,11 +61,15 @@ impl<'a, F: Fn(Var) -> u64> Evaluator<'a, F> {
     }
 
     /// The value of `term`, or the term itself if it has yet to be computed.
+    #[inline]
     fn known(&self, term: Term) -> Result<u64, Term> {
+        if let Some(value) = self.values.get(term) {
+            return Ok(value);
+        }
         match *self.terms.node(term) {
             Node::Constant(value) => Ok(value),
             Node::Var(var) => Ok((self.lookup)(var) & mask(self.terms.width(term))),
-            _ => self.values.get(&term).copied().ok_or(term),
+            _ => Err(term),
         }
     }
 

@@ -2,8 +2,7 @@
 
 use std::convert::Infallible;
 
-use rustc_hash::FxHashSet;
-
+use crate::scratch::ScratchMap;
 use crate::{Term, Terms, Var};
 
 impl Terms {
@@ -20,12 +19,12 @@ impl Terms {
         mut descends: impl FnMut(Term) -> Result<bool, E>,
     ) -> Result<Vec<Term>, E> {
         let mut order = Vec::new();
-        let mut seen = FxHashSet::default();
+        let mut seen = ScratchMap::default();
         let mut stack: Vec<_> = roots.iter().rev().map(|&root| (root, false)).collect();
         while let Some((term, operands_done)) = stack.pop() {
             if operands_done {
                 order.push(term);
-            } else if seen.insert(term) {
+            } else if seen.insert(term, 0) {
                 stack.push((term, true));
                 if descends(term)? {
                     stack.extend(self.node(term).operands().rev().map(|operand| (operand, false)));

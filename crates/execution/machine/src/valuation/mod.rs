@@ -9,10 +9,9 @@ mod layout;
 use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard};
-use rustc_hash::FxHashMap;
 use surely_model::Source;
 use surely_solver::{Constraints, Model};
-use surely_term::{Evaluator, Tags, Term, Var, Variable};
+use surely_term::{Evaluator, ScratchMap, Tags, Term, Var, Variable};
 
 pub use self::choice::Choice;
 use self::layout::Layout;
@@ -39,7 +38,7 @@ pub type Choices = [Choice; Source::ALL.len() + 1];
 #[derive(Default)]
 struct Record {
     used: Model,
-    subterms: FxHashMap<Term, u64>,
+    subterms: ScratchMap,
     layout: Layout,
     breaks_premise: bool,
 }
