@@ -7,6 +7,7 @@
 mod scheduler;
 mod worker;
 
+use std::cell::RefCell;
 use std::num::NonZeroUsize;
 use std::panic::resume_unwind;
 use std::sync::OnceLock;
@@ -149,11 +150,12 @@ impl<S: Clone + Send, M: Monitor<S>> Portfolio<'_, S, M> {
         mut start: Option<Path<S>>,
         on_step: &dyn Fn(),
     ) -> Vec<Report<M::Payload>> {
-        let (mut seen, mut threads) = (Observations { hits: Vec::new(), is_flagged: false }, Vec::new());
-        let mut spawn = |id, start| match Builder::new()
+        let (mut seen, threads) =
+            (Observations { hits: Vec::new(), is_flagged: false }, RefCell::new(Vec::new()));
+        let spawn = &|id, start| match Builder::new()
             .spawn_scoped(scope, move || self.work(scope, id, start, &|| {}))
         {
-            Ok(thread) => threads.push(thread),
+            Ok(thread) => threads.borrow_mut().push(thread),
             // The system allows no more threads, so the search does without this worker.
             Err(_) => self.scheduler.leave(id),
         };
@@ -164,13 +166,16 @@ impl<S: Clone + Send, M: Monitor<S>> Portfolio<'_, S, M> {
                 self.concrete.lock().go_first(&mut executor);
             }
             start = start.and_then(|start| self.run_to_first_fork(&mut executor, start, on_step));
+            let mut rivals = Vec::new();
             for (id, (policy, ledger, _)) in self.shared.iter().enumerate().skip(1) {
                 let Some(start) = &mut start else { break };
                 *ledger.lock() = executor.ledger.lock().clone();
                 self.scheduler.add_strategy(id, has_fuzzer && policy.method != Method::Fuzzing);
                 let is_fit = policy.abstracts || !self.world.abstractions.is_any_used();
-                spawn(id, Some(if is_fit { start.fork() } else { self.concrete.lock().start.fork() }));
+                rivals.push((id, if is_fit { start.fork() } else { self.concrete.lock().start.fork() }));
             }
+            let start_rivals = move || rivals.into_iter().for_each(|(id, start)| spawn(id, Some(start)));
+            executor.worker.after_head_start(Box::new(start_rivals));
         }
         let is_preemptible = self.shared.len() == 1
             || id == 0 && has_fuzzer
@@ -185,7 +190,7 @@ impl<S: Clone + Send, M: Monitor<S>> Portfolio<'_, S, M> {
         let conclusion = self.conclude(executor, strategy.as_deref(), is_exhausted);
         drop(strategy);
         let join = |it: ScopedJoinHandle<'s, _>| it.join().unwrap_or_else(|panic| resume_unwind(panic));
-        std::iter::once((conclusion, seen)).chain(threads.into_iter().flat_map(join)).collect()
+        std::iter::once((conclusion, seen)).chain(threads.take().into_iter().flat_map(join)).collect()
     }
 
     /// Returns once the worker has a processor.

@@ -26,6 +26,8 @@ pub(crate) struct Worker<'a> {
     is_preemptible: bool,
     has_forked_on_input: bool,
     scheduler: &'a Scheduler<'a>,
+    /// Gives the other strategies their threads, which most questions end too soon to need.
+    start_rivals: Option<Box<dyn FnOnce() + 'a>>,
     /// The work that had been charged when its time slice began.
     slice_start: u64,
     /// The conditions of the forks so far, and their subterms.
@@ -50,6 +52,7 @@ impl<'a> Worker<'a> {
             is_preemptible: false,
             has_forked_on_input: false,
             scheduler,
+            start_rivals: None,
             slice_start: 0,
             seen: FxHashSet::default(),
             seen_in_bulk: FxHashSet::default(),
@@ -63,6 +66,19 @@ impl<'a> Worker<'a> {
     /// Charges for the engine's work from now on.
     pub fn start_charging(&mut self, engine: &Engine<'_>, is_preemptible: bool) {
         (self.slice_start, self.is_preemptible) = (self.charged(engine), is_preemptible);
+    }
+
+    /// Has the first worker start the others' threads just before they may run.
+    pub fn after_head_start(&mut self, start_rivals: Box<dyn FnOnce() + 'a>) {
+        self.start_rivals = Some(start_rivals);
+        self.start_rivals_if_due(0);
+    }
+
+    fn start_rivals_if_due(&mut self, charge: u64) {
+        // They may run once just the head start is spent, which is when one unit is left.
+        if let Some(start) = self.start_rivals.take_if(|_| self.scheduler.head_start_left() <= charge + 1) {
+            start();
+        }
     }
 
     pub fn charge(&mut self, work: u64) {
@@ -116,6 +132,7 @@ impl<'a> Worker<'a> {
     pub fn yield_processor(&mut self, engine: &Engine<'_>, price: u64, statistics: Statistics) {
         self.scheduler.report(self.id, statistics);
         let charge = (self.charged(engine) - self.slice_start) * price;
+        self.start_rivals_if_due(charge);
         self.waiting.time(|| self.scheduler.reschedule(self.id, charge));
         (self.slice_start, self.has_yielded) = (self.charged(engine), true);
         self.holds_up_fuzzer = self.holds_up_fuzzer && self.scheduler.head_start_left() > 0;
