@@ -1,5 +1,6 @@
 //! The `surely` command: a thin layer over the library.
 
+mod allocator;
 mod answer;
 mod arguments;
 mod binsec;
@@ -46,10 +47,8 @@ impl Status {
     }
 }
 
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 fn main() {
+    allocator::prefer_huge_pages_at_first();
     let arguments = binsec::set_flags_apart(std::env::args_os().collect());
     let command = Command::try_parse_from(arguments).unwrap_or_else(|error| escape_arguments(error).exit());
     let status = exit_status(run(command));
