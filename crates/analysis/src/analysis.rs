@@ -6,7 +6,7 @@ use std::time::Instant;
 use surely_bare::Bare;
 use surely_explore::{self as explore, Monitor, Observations, Settings, Statistics};
 use surely_image::Image;
-use surely_linux::{Linux, State};
+use surely_linux::{Linux, Loaded, State};
 use surely_machine::{Frame, Path, System};
 use surely_model::{Error, Platform, Premises, Problem, Reason, ReasonKind};
 use surely_report::{Answer, Frontend, Invocation};
@@ -24,7 +24,7 @@ pub fn answer(problem: &Problem, frontend: Frontend, control: &Control) -> Resul
     let search = Analysis { problem, frontend, control, watchdog: Watchdog::new(&problem.limits, control) };
     let image = Arc::new(open(problem)?);
     let mut answer = match problem.platform {
-        Platform::Linux => search.linux(image)?,
+        Platform::Linux => search.linux(image, None)?,
         Platform::Bare(settings) => search.bare(settings, image)?,
     };
     answer.stats.seconds = search.watchdog.start.elapsed().as_secs_f64();
@@ -58,19 +58,20 @@ pub(crate) struct Analysis<'a> {
 }
 
 impl Analysis<'_> {
-    pub fn linux(&self, image: Arc<Image>) -> Result<Answer, Error> {
+    pub fn linux(&self, image: Arc<Image>, earlier: Option<Loaded>) -> Result<Answer, Error> {
         // Loading cannot be interrupted, but it can overrun.
         let system = self.watchdog.watch_start_up(|_| Linux::new(self.problem, Arc::clone(&image))).0?;
+        let system = earlier.into_iter().fold(system, Linux::reusing);
         let (mut answer, _) = self.process(&system, &(), surely_linux::start(&system)?)?;
         let spent = self.watchdog.start.elapsed();
         let Some(time) = real_allocator::time_for(&system, &answer, spent) else {
             self.control.discard(system);
             return Ok(answer);
         };
-        // The second search needs the memory.
-        drop(system);
+        // The second search needs the rest of the memory.
+        let loaded = system.into_loaded();
         answer.stats.seconds = spent.as_secs_f64();
-        Ok(self.add_real_allocator(answer, image, time))
+        Ok(self.add_real_allocator(answer, image, loaded, time))
     }
 
     /// A reason, with the remedy that this command accepts.

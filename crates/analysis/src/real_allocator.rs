@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use surely_image::Image;
-use surely_linux::Linux;
+use surely_linux::{Linux, Loaded};
 use surely_model::{Allocator, Luck, Problem, ReasonKind, Source, Verdict};
 use surely_report::Answer;
 
@@ -26,7 +26,13 @@ pub(crate) fn time_for(linux: &Linux, answer: &Answer, spent: Duration) -> Optio
 
 impl Analysis<'_> {
     /// Adds to `first` what at most `time` more shows. There is nothing if only the model knows the goal.
-    pub(crate) fn add_real_allocator(&self, first: Answer, image: Arc<Image>, time: Duration) -> Answer {
+    pub(crate) fn add_real_allocator(
+        &self,
+        first: Answer,
+        image: Arc<Image>,
+        loaded: Loaded,
+        time: Duration,
+    ) -> Answer {
         let problem = Problem { allocator: Allocator::Real, ..self.problem.clone() };
         if problem.check().is_err() || self.control.is_cancelled() {
             return first;
@@ -48,6 +54,6 @@ impl Analysis<'_> {
         let watchdog = Watchdog { on_overrun: Some(&on_overrun), ..self.watchdog.for_at_most(time) };
         let search =
             Analysis { problem: &problem, control: &self.control.without_extras(), watchdog, ..*self };
-        search.linux(image).map_or_else(|_| first.clone(), joined)
+        search.linux(image, Some(loaded)).map_or_else(|_| first.clone(), joined)
     }
 }

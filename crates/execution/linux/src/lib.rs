@@ -55,7 +55,7 @@ pub use crash::{Caller, Harm, HeapError, call_stack, harm};
 pub use host::{Host, consulted_libraries, consulted_settings, machine_settings};
 pub use kernel::vfs::{consulted_paths, path_state};
 
-pub use linux::Linux;
+pub use linux::{Linux, Loaded};
 use reliance::Reliance;
 pub use runtime::Instrumentation;
 use settings::Settings;

@@ -5,7 +5,9 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use surely_image::Image;
-use surely_machine::{Address, Engine, Machine, Outcome, Path, SearchedInput, Stances, System, Value, World};
+use surely_machine::{
+    Address, EarlierBlocks, Engine, Machine, Outcome, Path, SearchedInput, Stances, System, Value, World,
+};
 use surely_model::{Input, Problem, ReasonKind, Source};
 use surely_script::Script;
 use surely_term::Domain;
@@ -18,7 +20,7 @@ use crate::guest::stack;
 use crate::guest::stack::Stack;
 use crate::kernel::PROCESS_IDS;
 use crate::libc::environment;
-use crate::objects::{Objects, bindings, boundary};
+use crate::objects::{Object, Objects, bindings, boundary};
 use crate::summary::rejection;
 use crate::{Error, Reliance, Settings, State};
 
@@ -37,6 +39,12 @@ pub struct Linux {
     /// What the loader wrote to its standard error.
     pub(crate) loader_output: Mutex<Vec<u8>>,
     pub(crate) loader_failure: OnceLock<Error>,
+}
+
+/// The files that a search has read and the code that it has lifted.
+pub struct Loaded {
+    objects: Vec<Arc<Object>>,
+    blocks: EarlierBlocks,
 }
 
 impl Linux {
@@ -75,6 +83,20 @@ impl Linux {
             loader_output: Mutex::default(),
             loader_failure: OnceLock::new(),
         })
+    }
+
+    /// What another search of the same program, on the same processor, can [reuse](Self::reusing).
+    pub fn into_loaded(self) -> Loaded {
+        let objects = self.objects.all();
+        let files = objects.iter().map(|known| Arc::clone(&known.file)).collect();
+        Loaded { objects, blocks: self.world.into_blocks(files) }
+    }
+
+    /// The same, which reads and lifts only what an earlier search has not.
+    pub fn reusing(mut self, Loaded { objects, blocks }: Loaded) -> Self {
+        self.objects.earlier = objects;
+        self.world.reuse_blocks(blocks);
+        self
     }
 
     /// The tables that all paths of this process share.

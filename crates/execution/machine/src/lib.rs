@@ -49,6 +49,7 @@ pub use concolic::{Concolic, Decision};
 pub use context::World;
 pub use context::base::{Arena, Base, Bases, Cluster, Fill, History, Placement, RegionKind, Tie};
 pub use context::code::{File, Hook};
+pub use context::earlier::EarlierBlocks;
 pub use context::engine::Engine;
 pub use context::origin::{Occurrence, Origin, Quantity, Setting};
 pub use context::provenance::{Frame, Frames, Provenance, Subject};

@@ -62,6 +62,8 @@ impl Library {
 /// Each file once, however many paths and names lead to it. The program is the first.
 pub(crate) struct Objects {
     known: Mutex<Vec<Arc<Object>>>,
+    /// The files that an earlier search has read, which need not be read again.
+    pub earlier: Vec<Arc<Object>>,
     /// The last library that the loader was denied for being damaged, with what is wrong.
     damaged: Mutex<Option<(PathBuf, ImageError)>>,
 }
@@ -70,7 +72,7 @@ impl Objects {
     pub fn new(settings: &Settings) -> Self {
         let path = std::fs::canonicalize(&settings.program).unwrap_or_else(|_| settings.program.clone());
         let program = Object::image(settings, 0, path, Arc::clone(&settings.image));
-        Self { known: Mutex::new(vec![Arc::new(program)]), damaged: Mutex::default() }
+        Self { known: Mutex::new(vec![Arc::new(program)]), earlier: Vec::new(), damaged: Mutex::default() }
     }
 
     /// What to tell the user when the loader has given up, in these words.
@@ -169,6 +171,11 @@ impl Objects {
         let mut files = self.known.lock();
         if let Some(known) = files.iter().find(|known| known.path == path) {
             return Some(Arc::clone(known));
+        }
+        if let Some(image) = self.earlier.iter().find(|it| it.path == path).and_then(|it| it.image.clone()) {
+            let known = Arc::new(Object::image(settings, files.len(), path, image));
+            files.push(Arc::clone(&known));
+            return Some(known);
         }
         std::fs::metadata(&path).ok().filter(|it| it.is_file() && (1..=MAX_FILE_SIZE).contains(&it.len()))?;
         let (id, bytes) = (files.len(), Contents::read(&path).ok()?);

@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 use surely_ir::{Block, Exit, Instruction, Mode};
 
 use super::block_cache::make_room;
+use super::earlier::EarlierBlocks;
 use crate::{Address, Content, Engine, Memory, Usage, Value, World};
 
 /// No instruction of any processor is longer.
@@ -109,6 +110,7 @@ pub(crate) struct Blocks {
     lifted: boxcar::Vec<Lifted>,
     known: Mutex<FxHashMap<(Origin, Mode), BlockId>>,
     arrangements: AtomicU64,
+    pub earlier: EarlierBlocks,
     pub lifting: surely_solver::Stopwatch,
 }
 
@@ -121,6 +123,18 @@ impl Blocks {
     /// A number that no arrangement of code has had.
     pub fn new_arrangement(&self) -> u64 {
         self.arrangements.fetch_add(1, Ordering::Relaxed) + 1
+    }
+
+    /// The blocks of files, which are given by their ids.
+    pub fn into_earlier(self, files: Vec<Arc<File>>) -> EarlierBlocks {
+        let mut blocks: Vec<_> = self.lifted.into_iter().map(|lifted| Some(lifted.block)).collect();
+        let in_file = |((origin, mode), block): (_, BlockId)| match origin {
+            Origin::File { id, start, segment } => {
+                Some((id, start..segment.end, mode, blocks[block.index()].take()?))
+            }
+            _ => None,
+        };
+        EarlierBlocks::new(files, self.known.into_inner().into_iter().filter_map(in_file))
     }
 
     fn intern(
@@ -176,7 +190,9 @@ impl<'w> Engine<'w> {
         };
         let origin = Origin::File { id: file.id, start, segment: segment.start.wrapping_add(*shift)..end };
         let lifted = world.blocks.intern(origin, mode, Some((file, start)), || {
-            world.processor.lift(code, mode, &|distance| file.hooks.contains_key(&(start + distance)))
+            let is_hooked = |distance| file.hooks.contains_key(&(start + distance));
+            let earlier = world.blocks.earlier.get(code, mode, is_hooked);
+            earlier.unwrap_or_else(|| world.processor.lift(code, mode, &is_hooked))
         });
         self.block_cache.insert((memory.arrangement(), address, mode), lifted);
         Some(lifted)

@@ -4,6 +4,7 @@ pub(crate) mod base;
 pub(crate) mod block_cache;
 mod calculate;
 pub(crate) mod code;
+pub(crate) mod earlier;
 pub(crate) mod engine;
 mod memo;
 pub(crate) mod origin;
@@ -21,7 +22,8 @@ use surely_solver::CrossChecker;
 use surely_term::{Domain, Key, Node, Tags, Term, Terms, Var, Variable};
 
 use crate::choices::pieces;
-use crate::context::code::Blocks;
+use crate::context::code::{Blocks, File};
+use crate::context::earlier::EarlierBlocks;
 use crate::context::memo::Memo;
 use crate::jit::CodeCache;
 use crate::{
@@ -77,6 +79,16 @@ impl World {
             memo: Memo::new(),
             stances,
         }
+    }
+
+    /// What it has lifted from its files, which are given in the order of their ids.
+    pub fn into_blocks(self, files: Vec<Arc<File>>) -> EarlierBlocks {
+        self.blocks.into_earlier(files)
+    }
+
+    /// Lifts no block again that a world with an equal processor has.
+    pub fn reuse_blocks(&mut self, earlier: EarlierBlocks) {
+        self.blocks.earlier = earlier;
     }
 
     /// The time that lifting has taken, on all threads.
