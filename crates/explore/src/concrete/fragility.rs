@@ -13,12 +13,13 @@ use super::{Example, is_luck};
 use crate::{Cause, Explanation, Tuning};
 
 /// Every run draws or copies some of this luck, so it counts towards the odds only if it is seen to decide.
-const UBIQUITOUS: [Source; 8] = [
+const UBIQUITOUS: [Source; 9] = [
     Source::Canary,
     Source::Stack,
     Source::Heap,
     Source::Image,
     Source::Uninit,
+    Source::Time,
     Source::Pid,
     Source::Undefined,
     Source::Stdin,

@@ -35,6 +35,8 @@ pub(crate) struct Output {
     pub transcript: Option<Vector<Value>>,
     /// Whether some text has been left out of the standard streams, since nothing reads them.
     pub is_unformatted: bool,
+    /// Whether the program has given `printf` conversions of its own, which must then be run.
+    pub has_conversions: bool,
 }
 
 impl Tail {
@@ -96,6 +98,7 @@ impl Output {
         // No one transcript would be right for both.
         self.transcript = None;
         self.is_unformatted |= other.is_unformatted;
+        self.has_conversions |= other.has_conversions;
     }
 }
 

@@ -41,8 +41,8 @@ pub(crate) enum Model {
     StreamFill,
     Calendar(Converter),
     Print(Printer),
-    /// `__fpending`.
-    Pending,
+    /// Like `Instead`, for one that is about the standard streams.
+    Output(fn(&mut Guest, &mut Kernel) -> Result<(), Stop>),
 }
 
 /// At the first instruction of the function that has this row of [`MODELS`].
@@ -64,7 +64,7 @@ pub fn stand_in(guest: &mut Guest, kernel: &mut Kernel, libc: &mut Libc, row: us
         Model::Temporary(function) => return make_temporary(guest, kernel, function),
         Model::Calendar(converter) => calendar::convert(guest, converter),
         Model::Print(printer) => print::print(guest, kernel, printer),
-        Model::Pending => print::count_pending(guest, kernel),
+        Model::Output(model) => model(guest, kernel),
         Model::Lister(lister) => note_lister(guest, kernel, lister).map(|()| guest.machine.pass_hook()),
         Model::StreamFill => stream::before_fill(guest, kernel).map(|()| guest.machine.pass_hook()),
     }?;
@@ -136,7 +136,9 @@ pub const MODELS: &[(&str, Model)] = &[
     ("puts", Model::Print(Printer { stream: None, text: Printed::String })),
     ("fputs fputs_unlocked", Model::Print(Printer { stream: Some(1), text: Printed::String })),
     ("fwrite fwrite_unlocked", Model::Print(Printer { stream: Some(3), text: Printed::Bytes })),
-    ("__fpending", Model::Pending),
+    ("__fpending", Model::Output(print::count_pending)),
+    ("register_printf_specifier register_printf_function", Model::Output(print::note_conversion)),
+    ("register_printf_modifier", Model::Output(print::note_conversion)),
     ("arc4random_uniform", Model::Instead(uniform::uniform_number)),
     ("sched_getcpu", Model::Instead(processor::sched_getcpu)),
     ("getauxval", Model::Before(|guest, _| cpu::check_auxiliary(guest))),

@@ -76,6 +76,8 @@ impl Environment {
         let (back, end_variable, call) = (guest.return_address()?, guest.argument(1)?, guest.machine.steps());
         let end_variable = match guest.is_null(end_variable)? {
             true => None,
+            // The rest gets a region of its own, which must be free to lie where the real one does.
+            false if world.stances.0.contains_key(&Source::Stack) => return Ok(false),
             false => Some(guest.stretch(end_variable, u64::from(world.word()), Usage::Write)?),
         };
         begin_abstraction(guest.engine, Abstraction::Setting)?;

@@ -47,7 +47,9 @@ pub(crate) enum Printed {
 
 /// Stands in for the function that is about to start, or lets it run.
 pub fn print(guest: &mut Guest, kernel: &mut Kernel, printer: Printer) -> Result<(), Stop> {
-    let is_allowed = !guest.linux.is_musl && guest.machine.may_abstract(guest.engine, Abstraction::Text);
+    let is_allowed = !guest.linux.is_musl
+        && !kernel.output.has_conversions
+        && guest.machine.may_abstract(guest.engine, Abstraction::Text);
     let found = if is_allowed { unread_luck(guest, kernel, printer) } else { Ok(None) };
     let found = match found {
         // The real code has the fault, after whatever comes before it.
@@ -61,6 +63,7 @@ pub fn print(guest: &mut Guest, kernel: &mut Kernel, printer: Printer) -> Result
     };
     begin_abstraction(guest.engine, Abstraction::Text)?;
     kernel.output.is_unformatted = true;
+    guest.linux.rely_on("Only the C library looks at how much text a standard stream holds.");
     guest.call(put, &[stream, Value::Number(b'?'.into())], Continuation::Print(result))
 }
 
@@ -73,8 +76,15 @@ pub fn resume_print(guest: &mut Guest, result: Value, put: Value) -> Result<(), 
     guest.return_value(result)
 }
 
+/// Notes that the program registers a conversion, and lets it.
+pub fn note_conversion(guest: &mut Guest, kernel: &mut Kernel) -> Result<(), Stop> {
+    kernel.output.has_conversions = true;
+    guest.machine.pass_hook();
+    Ok(())
+}
+
 /// Stands in for `__fpending`, if it might count text that was left out.
-pub fn count_pending(guest: &mut Guest, kernel: &Kernel) -> Result<(), Stop> {
+pub fn count_pending(guest: &mut Guest, kernel: &mut Kernel) -> Result<(), Stop> {
     if !kernel.output.is_unformatted {
         guest.machine.pass_hook();
         return Ok(());
