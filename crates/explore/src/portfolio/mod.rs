@@ -244,8 +244,8 @@ impl<S: Clone + Send, M: Monitor<S>> Portfolio<'_, S, M> {
             on_step();
             let usual = executor.engine.abstracting;
             executor.engine.abstracting = if is_saved { usual } else { Abstracting::Announce };
-            let (outcome, _) =
-                executor.step(&mut path, executor.tuning.fuel, Retries::NONE.budget(executor.tuning));
+            let fuel = executor.engine.fuel_for(executor.tuning.fuel);
+            let (outcome, _) = executor.step(&mut path, fuel, Retries::NONE.budget(executor.tuning));
             let is_announced =
                 std::mem::replace(&mut executor.engine.abstracting, usual) == Abstracting::Announced;
             if !is_saved && !matches!(outcome, Outcome::Paused) {

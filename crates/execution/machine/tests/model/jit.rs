@@ -114,7 +114,7 @@ fn history(world: &World, mut machine: Machine, spots: Spots, seed: u64, hot: u3
         if rng.u8(..16) == 0 {
             forks.push(machine.fork());
         }
-        let limit = machine.steps() + rng.u64(1..32);
+        let limit = machine.steps() + rng.u64(1..32) + rng.u64(..8) / 7 * 48;
         let (events, ending) = advance(&mut machine, &mut engine, limit);
         history.extend(events);
         history

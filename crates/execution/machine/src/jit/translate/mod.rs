@@ -32,6 +32,10 @@ use crate::context::code::BlockId;
 use crate::cpu::Cpu;
 use crate::{Memory, World};
 
+/// A short loop is written several times, since only its first round checks the registers and only its last saves them.
+const UNROLLED_STEPS: u32 = 48;
+const MOST_ROUNDS: u32 = 4;
+
 /// The code for an entry, which is to be the superblock with this number.
 pub(super) fn translate(
     world: &World,
@@ -41,7 +45,11 @@ pub(super) fn translate(
     number: usize,
 ) -> (Vec<u8>, Superblock) {
     let (first, key) = (&stages[0], entry.key);
-    let steps = stages.iter().map(|stage| stage.lifted.block.instructions.len() as u32).sum();
+    let round: u32 = stages.iter().map(|stage| stage.lifted.block.instructions.len() as u32).sum();
+    let is_loop = stages.iter().all(|stage| stage.lifted.is_library == first.lifted.is_library)
+        && stages[stages.len() - 1].next == Some((key.address, key.mode));
+    let rounds = if is_loop { (UNROLLED_STEPS / round).clamp(1, MOST_ROUNDS) } else { 1 };
+    let (steps, count) = (rounds * round, rounds as usize * stages.len());
     let moment = Moment {
         pc: key.address,
         stale_flags: None,
@@ -57,8 +65,8 @@ pub(super) fn translate(
     let flow = Flow::start(&mut writer, key, registers);
     check_entry(&mut writer, entry, steps, stale_flags);
     let mut translator = Translator { writer, flow, registers, flags: world.flags().collect(), stale_flags };
-    for (index, stage) in stages.iter().enumerate() {
-        translator.block(stage, index + 1 == stages.len());
+    for (index, stage) in stages.iter().cycle().take(count).enumerate() {
+        translator.block(stage, index + 1 == count);
     }
     let (code, superblock) = translator.writer.assemble();
     (code, Superblock { entry: entry.index, steps, stale_flags, ..superblock })
@@ -190,7 +198,8 @@ impl<'a> Translator<'a> {
         for (step, &index) in indices.iter().enumerate() {
             let spot = Spot { block: stale, is_deferred: true, index: index as u16 };
             let live = [step, step + 1].map(|step| live[step] | self.registers);
-            self.writer.begin(spot, stage.flags.get(index).copied(), live);
+            let seen = stage.flags.get(index).filter(|_| stage.stale_flags == Some(stale));
+            self.writer.begin(spot, seen.copied(), live);
             match ops[index] {
                 Op::Draw { to, width, .. } => {
                     let nth = ops[..=index].iter().filter(|op| is_draw(op)).count();

@@ -81,7 +81,7 @@ fn compiled_floating_point_is_exact() {
             for _ in 0..ROUNDS {
                 let inputs = inputs(rng, operation);
                 (INPUTS..).zip(&inputs).for_each(|(slot, &word)| machine.set(Slot(slot), word.into()));
-                machine.run(&mut engine, machine.steps() + 2).unwrap();
+                machine.run(&mut engine, machine.steps() + 4).unwrap();
                 for (part, slot) in OUTPUTS {
                     let expected = surely_float::evaluate(operation, part, &inputs).map(Value::Number);
                     assert_eq!(Some(machine.get(slot)), expected, "{part:?} of {operation:?} on {inputs:x?}");
@@ -114,7 +114,7 @@ fn a_status_that_varies_gets_the_same_events() {
             if round % 8 == 0 {
                 machine.set(status, Value::Term(runs::input(&world, "status", 8)));
             }
-            machine.run(engine, machine.steps() + 2).unwrap();
+            machine.run(engine, machine.steps() + 4).unwrap();
             machine.get(status)
         });
         assert_eq!(interpreted, compiled, "{inputs:x?}");
