@@ -71,6 +71,7 @@ pub enum ReasonKind {
     LeftOpenByC,
     LibraryVariant { call: &'static str, runs_on_known_processor: bool },
     RedrawnRandom,
+    UnusualNumber,
 
     // The machine, and its files.
     CoresDiffer { leaf: u32 },

@@ -24,7 +24,7 @@ pub(crate) fn word(kind: &ReasonKind) -> &'static str {
         Interrupted => "interrupted",
         DepthLimit => "depth",
         VisitLimit => "visits",
-        ManyPaths { .. } | HardQueries { .. } => "expensive-place",
+        ManyPaths { .. } | HardQueries { .. } | UnusualNumber => "expensive-place",
         Pruned | PathsNotCombined => "algorithm",
         TooManyValues(_) | TooManyAddresses | TooManyTargets(_) | TooManyRegions(_) => "too-many-values",
         UnsupportedInstruction(_) | OptionalInstruction { .. } | VaryingCode => "unsupported-instruction",
@@ -116,6 +116,7 @@ fn sentence(kind: &ReasonKind) -> String {
         LongVariable { name, most } => &format!("the environment variable {name} may be longer than {most} bytes"),
 
         AfterHeapError(error) => &format!("what follows {error} depends on the allocator"),
+        UnusualNumber => "the input may spell a floating-point number with an exponent, or one that is not decimal",
         Mallopt => "`mallopt` changes where blocks lie or what they hold",
         OddAlignment => "an alignment that is not a power of two is up to the allocator",
         AllocatorRecords => "the program looks into the allocator's records",

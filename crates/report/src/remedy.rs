@@ -60,6 +60,7 @@ impl<'a> Remedy<'a> {
             VisitLimit => MoreVisits,
             ManyPaths { luck, .. } => luck.and_then(Self::pin).unwrap_or(FewerPaths),
             HardQueries { luck, .. } => luck.and_then(Self::pin).unwrap_or(EasierQueries),
+            UnusualNumber => FewerPaths,
             Pruned => Always("--algorithm auto follows it"),
             PathsNotCombined => Always("--algorithm auto does"),
             OptionalInstruction { .. } => OnLinux("ask about a processor without it, with `--cpu x86-64-v3`"),

@@ -210,7 +210,7 @@ impl System for Linux {
     }
 
     fn detour(&self, path: &Path<State>) -> Option<ReasonKind> {
-        path.state.process.libc.environment.detour(&self.world, path.constraints())
+        path.state.process.libc.detour(&self.world, path.constraints())
     }
 
     fn describe(&self, path: &Path<State>) -> String {

@@ -20,7 +20,9 @@ mod temporary;
 mod uniform;
 
 use imbl::OrdMap;
-use surely_machine::{Address, Value};
+use surely_machine::{Address, Value, World};
+use surely_model::ReasonKind;
+use surely_solver::Constraints;
 
 pub(crate) use self::calendar::Conversion;
 pub(crate) use self::division::long_division;
@@ -47,6 +49,8 @@ pub(crate) struct Libc {
     plain_classes: Option<Address>,
     /// A thread pointer, and that thread's variable that points to its table of character classes.
     classes_variable: Option<(Value, Value)>,
+    /// Whether all runs have read a floating-point number that is more than digits and a point.
+    has_unusual_number: bool,
     /// Once `memcmp` has been called.
     memcmp: Option<string::MemcmpVariants>,
 }
@@ -69,6 +73,13 @@ impl Libc {
     pub fn merge(&mut self, other: &Self) {
         self.heap.merge(&other.heap);
         self.comparisons = self.comparisons.max(other.comparisons);
+        self.has_unusual_number &= other.has_unusual_number;
+    }
+
+    /// Why these runs are rare ones, if they are.
+    pub fn detour(&self, world: &World, constraints: &Constraints) -> Option<ReasonKind> {
+        let number = self.has_unusual_number.then_some(ReasonKind::UnusualNumber);
+        self.environment.detour(world, constraints).or(number)
     }
 }
 

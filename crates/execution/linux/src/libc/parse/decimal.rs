@@ -8,6 +8,7 @@ use surely_ir::{UnaryOp, Width, mask, sign_extend};
 use surely_machine::{Stop, Value, World};
 
 use crate::guest::{Guest, Operations, ZERO};
+use crate::libc::Libc;
 
 /// Of the count of digits after the point, and of the exponent.
 const POWER_WIDTH: Width = 16;
@@ -162,9 +163,9 @@ impl<'w> Decimal<'w> {
     }
 
     /// The bits of the number, if the runs are ones that this can tell.
-    pub fn finish(&self, guest: &mut Guest) -> Result<Option<Value>, Stop> {
+    pub fn finish(&self, guest: &mut Guest, libc: &mut Libc) -> Result<Option<Value>, Stop> {
         let (world, format, width) = (self.world, self.format, self.format.width());
-        let Some((digits, power)) = self.scaled(guest)? else { return Ok(None) };
+        let Some((digits, power)) = self.scaled(guest, libc)? else { return Ok(None) };
         let bits =
             format.precision().min(64 - world.terms.range(world.term(digits, 64)).high.leading_zeros() as u8);
         let from_integer = Function::FromInteger(Integer::unsigned(bits.max(8)));
@@ -182,7 +183,7 @@ impl<'w> Decimal<'w> {
 
     /// The magnitude as a whole number and a power of ten, both exact in the format. Everyday numbers share one power,
     /// and the rest fork on theirs.
-    fn scaled(&self, guest: &mut Guest) -> Result<Option<(Value, i64)>, Stop> {
+    fn scaled(&self, guest: &mut Guest, libc: &mut Libc) -> Result<Option<(Value, i64)>, Stop> {
         let (world, format, width) = (self.world, self.format, self.format.width());
         let (places, bits) = (EVERYDAY_PLACES, format.precision().min(EVERYDAY_BITS));
         let (mut padded, mut fits) = (ZERO, ZERO);
@@ -204,6 +205,8 @@ impl<'w> Decimal<'w> {
         if guest.decide(world.both(is_plain, fits))? {
             return Ok(Some((padded, -i64::from(places))));
         }
+        // This only ranks the path, so it may change before the last decision.
+        libc.has_unusual_number |= !guest.decide(is_plain)?;
         let negated = world.unary(UnaryOp::Negate, POWER_WIDTH, self.exponent);
         let exponent = world.select(POWER_WIDTH, self.is_exponent_negative, negated, self.exponent);
         let (power, most) =

@@ -11,7 +11,7 @@ use super::decimal::Decimal;
 use super::format::{Directive, Field, Kind};
 use super::{Notation, Reading, has_plain_numbers};
 use crate::guest::{Guest, Operations, ZERO};
-use crate::libc::{ERANGE, Locale};
+use crate::libc::{ERANGE, Libc, Locale};
 
 /// A byte of the text, and the condition that the text has ended there. It is then zero.
 pub(super) type Character = (Value, Value);
@@ -126,6 +126,7 @@ impl<'w> Matcher<'w> {
 /// What `scanf` returns, unless only the real code can tell.
 pub fn match_format(
     guest: &mut Guest,
+    libc: &mut Libc,
     matcher: &mut Matcher,
     directives: &[Directive],
 ) -> Result<Option<Value>, Stop> {
@@ -140,7 +141,7 @@ pub fn match_format(
                 None
             }
             Directive::Literal(wanted) => match_literal(guest, matcher, wanted)?,
-            Directive::Field(field) => match_field(guest, matcher, field, follows_spaces)?,
+            Directive::Field(field) => match_field(guest, libc, matcher, field, follows_spaces)?,
         };
         match halt {
             None => {}
@@ -164,7 +165,13 @@ fn match_literal(guest: &mut Guest, matcher: &mut Matcher, wanted: u8) -> Matche
     Ok(Some(if tells { Halt::EndOfText } else { Halt::Mismatch }))
 }
 
-fn match_field(guest: &mut Guest, matcher: &mut Matcher, field: Field, follows_spaces: bool) -> Matched {
+fn match_field(
+    guest: &mut Guest,
+    libc: &mut Libc,
+    matcher: &mut Matcher,
+    field: Field,
+    follows_spaces: bool,
+) -> Matched {
     if follows_spaces || field.kind != Kind::Character {
         // Here `errno` is cleared for the while.
         let errno = matcher.errno;
@@ -189,7 +196,7 @@ fn match_field(guest: &mut Guest, matcher: &mut Matcher, field: Field, follows_s
         Kind::Real(format) => {
             let decimal = matcher.read_decimal(format);
             matcher.peek(matcher.errno);
-            match decimal.finish(guest)? {
+            match decimal.finish(guest, libc)? {
                 None => return Ok(Some(Halt::Unknown)),
                 Some(_) if guest.is_null(decimal.end)? => return Ok(Some(Halt::Mismatch)),
                 Some(number) => vec![(number, format.width() / 8)],

@@ -74,7 +74,7 @@ fn read_real(
     if is_known || !has_plain_letters(guest, libc, locale)? || !has_plain_numbers(guest, locale)? {
         return Ok(None);
     }
-    Ok(decimal.finish(guest)?.map(|number| (number, decimal.end)))
+    Ok(decimal.finish(guest, libc)?.map(|number| (number, decimal.end)))
 }
 
 /// Whether the decimal point is a full stop, and results are rounded to the nearest.

@@ -101,7 +101,7 @@ fn try_scanf(guest: &mut Guest, libc: &mut Libc, scanner: Scanner) -> Result<Han
     {
         return Ok(Handler::Library);
     }
-    scan_text(guest, source, &directives, scanner)
+    scan_text(guest, libc, source, &directives, scanner)
 }
 
 /// Whether a stream's buffer plainly has text, and all that the model would look at is known.
@@ -117,6 +117,7 @@ fn has_known_text(guest: &mut Guest, stream: Value) -> Result<bool, Stop> {
 
 fn scan_text(
     guest: &mut Guest,
+    libc: &mut Libc,
     source: Scanned,
     format: &[Directive],
     scanner: Scanner,
@@ -125,7 +126,7 @@ fn scan_text(
     let Some(errno) = errno_address(guest) else { return Ok(Handler::Library) };
     let (start, length) = (guest.machine.pointer(guest.engine, source.start)?, source.text.len() as u64);
     let mut matcher = Matcher::new(guest.world, source.text, guest.read(errno, 4));
-    let Some(result) = match_format(guest, &mut matcher, format)? else { return Ok(Handler::Library) };
+    let Some(result) = match_format(guest, libc, &mut matcher, format)? else { return Ok(Handler::Library) };
     let matters = source.is_partial || source.stream.is_some();
     let has_met_end = matters && guest.decide(matcher.has_met_end)?;
     if has_met_end && source.is_partial {

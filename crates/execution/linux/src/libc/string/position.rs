@@ -55,7 +55,13 @@ fn nullable(world: &World, result: Value) -> Option<(Value, Option<Address>)> {
     match result {
         ZERO => Some((ZERO, None)),
         Value::Term(term) => {
-            let Node::Ite { condition, then, otherwise } = *world.terms.node(term) else { return None };
+            let Node::Ite { condition, then, otherwise } = *world.terms.node(term) else {
+                // A choice between two numbers is made of their bits.
+                let address = Value::Number(world.terms.range(term).high);
+                let is_found = world.not_equal(world.width, result, 0);
+                let is_choice = world.select(world.width, is_found, address, ZERO) == result;
+                return is_choice.then_some((is_found, address.as_address()));
+            };
             match [condition, then, otherwise].map(|term| world.value(term)) {
                 [condition, address, ZERO] => Some((condition, Some(address.as_address()?))),
                 [condition, ZERO, address] => Some((world.not(condition), Some(address.as_address()?))),
