@@ -5,7 +5,7 @@
 
 use surely_ir::{BinaryOp, mask};
 use surely_model::ReasonKind;
-use surely_solver::{Budget, GaveUp};
+use surely_solver::{Budget, GaveUp, is_unary};
 use surely_term::{Domain, Node, Term, Terms};
 
 use crate::choices::{leaves, recurring_arms, rounded_down};
@@ -207,7 +207,9 @@ impl Resolver<'_, '_> {
             };
             range.high = range.high.min(area.span);
         }
-        let window = stride.saturating_mul(if self.usage == Usage::Read { MOST_READ } else { MOST_WRITTEN });
+        // Each window of a string's end would go on to scan the string again.
+        let is_wide = self.usage == Usage::Read || is_unary(terms, offset);
+        let window = stride.saturating_mul(if is_wide { MOST_READ } else { MOST_WRITTEN });
         if range.high - range.low >= window {
             let most =
                 if (range.high - range.low) / stride < SURELY_FOLLOWED { u32::MAX } else { MOST_WINDOWS };
