@@ -178,6 +178,8 @@ tuning! {
     /// The effort after which they may give the verdict. Until then, the search may find exact odds and a condition.
     /// It gets the second if a hash or a date was abstracted in vain, since those are seldom solved for.
     effort_before_concrete_verdict: [u64; 2] = [10_000, 3_000],
+    /// The first is at least the work of so many single runs, since a smaller sample gives no odds to speak of.
+    runs_before_concrete_verdict: u64 = 40,
     /// The runs within which a hit and a miss are likely to show, if luck is ever to show them.
     eager_concrete_runs: u64 = 32,
     /// The work of single runs as a percentage of the effort, during those and afterwards.
@@ -188,7 +190,7 @@ tuning! {
     least_concrete_patience: u64 = 8_000,
     /// The runs that odds are sampled from. Fewer say nothing, and more narrow the bounds too slowly.
     concrete_samples: [u64; 2] = [100, 1_000],
-    /// A query that takes more conflicts is hard. Once an abstraction is refuted, this is also `first_conflicts`.
+    /// A query that takes more conflicts is hard. Once a hash or a date is refuted, this is also `first_conflicts`.
     easy_conflicts: u64 = 1_000,
     /// The effort after which a search that abstracts lets the others run, since its paths may never end.
     most_abstract_effort: u64 = 200_000,

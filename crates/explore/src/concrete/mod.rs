@@ -42,6 +42,8 @@ pub(crate) struct ConcreteLuck<S> {
     current: Option<(Purpose, Choices, Run<S>)>,
     /// How many runs have been made to find a hit and a miss.
     turns: u64,
+    /// How many have ended, whatever their purpose.
+    ended: u64,
     /// The input that is tried, and whether some run has looked at it.
     input: Model,
     has_input: bool,
@@ -56,11 +58,9 @@ pub(crate) struct ConcreteLuck<S> {
     own_effort: u64,
 }
 
-fn effort_before_verdict<S>(executor: &Executor<'_, S>) -> u64 {
-    let abstractions = &executor.engine.world.abstractions;
-    let is_hopeless =
-        [Abstraction::Hash, Abstraction::Calendar].iter().any(|&it| abstractions.is_retired(it));
-    executor.tuning.effort_before_concrete_verdict[usize::from(is_hopeless)]
+/// Whether a hash or a date was abstracted in vain. The solver seldom gets further with the exact ones.
+pub(crate) fn is_hopeless(world: &World) -> bool {
+    [Abstraction::Hash, Abstraction::Calendar].iter().any(|&it| world.abstractions.is_retired(it))
 }
 
 fn is_luck(terms: &Terms, variable: Var) -> bool {
@@ -73,6 +73,7 @@ impl<S: Clone + Send> ConcreteLuck<S> {
             start,
             current: None,
             turns: 0,
+            ended: 0,
             input: Model::default(),
             has_input: false,
             hit: None,
@@ -94,14 +95,16 @@ impl<S: Clone + Send> ConcreteLuck<S> {
         if effort >= tuning.most_abstract_effort && executor.engine.world.abstractions.is_any_used() {
             executor.worker.allow_preemption();
         }
-        let is_early = self.turns < tuning.eager_concrete_runs || self.fragility.is_some();
-        let share = tuning.concrete_percentages[usize::from(!is_early)];
-        self.work(
-            executor,
-            (self.earlier_effort + effort).saturating_sub(tuning.effort_before_concrete) * share / 100,
-        );
+        let earned = (self.earlier_effort + effort).saturating_sub(tuning.effort_before_concrete);
+        let has_room = |it: &Self| {
+            let is_early = it.turns < tuning.eager_concrete_runs || it.fragility.is_some();
+            it.spent < earned * tuning.concrete_percentages[usize::from(!is_early)] / 100
+        };
+        if has_room(self) && self.has_candidate(executor) {
+            while has_room(self) && self.step(executor) {}
+        }
         self.limit_queries(executor);
-        if effort >= effort_before_verdict(executor) {
+        if effort >= self.effort_before_verdict(executor) {
             executor.prover.verdict = self.verdict(executor);
         }
     }
@@ -112,10 +115,19 @@ impl<S: Clone + Send> ConcreteLuck<S> {
         self.limit_queries(executor);
     }
 
+    /// Where runs are long, a sample of them says little, so the search gets the effort that a useful one would take.
+    fn effort_before_verdict(&self, executor: &Executor<'_, S>) -> u64 {
+        let [usual, least] = executor.tuning.effort_before_concrete_verdict;
+        match is_hopeless(executor.engine.world) {
+            true => least,
+            false => usual.max(self.spent / self.ended.max(1) * executor.tuning.runs_before_concrete_verdict),
+        }
+    }
+
     /// Once the verdict is known, no query is worth more than all the effort that the search has left.
     fn limit_queries(&self, executor: &mut Executor<'_, S>) {
         if self.fragility.is_some() {
-            executor.most_budget = Budget::conflicts(effort_before_verdict(executor) / 4);
+            executor.most_budget = Budget::conflicts(self.effort_before_verdict(executor) / 4);
         }
     }
 
@@ -167,12 +179,6 @@ impl<S: Clone + Send> ConcreteLuck<S> {
         Some(trigger)
     }
 
-    fn work(&mut self, executor: &mut Executor<'_, S>, until: u64) {
-        if self.spent < until && self.has_candidate(executor) {
-            while self.spent < until && self.step(executor) {}
-        }
-    }
-
     /// Whether there is an input worth trying. If runs depend on one, that comes from the search.
     fn has_candidate(&mut self, executor: &Executor<'_, S>) -> bool {
         if self.hit.is_some() || !self.has_input {
@@ -206,6 +212,7 @@ impl<S: Clone + Send> ConcreteLuck<S> {
             return true;
         };
         self.spent += executor.tuning.work_per_run;
+        self.ended += 1;
         let had_input = self.has_input;
         let (fate, values) = run.values().map_or((Fate::Unknown, Model::default()), |values| (fate, values));
         self.learn(world, purpose, fate, Example { choices, values });

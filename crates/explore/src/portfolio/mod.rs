@@ -21,7 +21,7 @@ use surely_term::Term;
 
 use self::scheduler::Scheduler;
 pub(crate) use self::worker::Worker;
-use crate::concrete::ConcreteLuck;
+use crate::concrete::{ConcreteLuck, is_hopeless};
 use crate::executor::{Executor, Next, Pending, Retries};
 use crate::ledger::{Ledger, Prover};
 use crate::policy::{Method, Policy, Timing, policies};
@@ -63,6 +63,9 @@ pub fn search<S: System, M: Monitor<S::State>>(
     loop {
         world.summaries.restart();
         world.abstractions.restart();
+        if is_hopeless(world) {
+            settings.tuning.first_conflicts = settings.tuning.easy_conflicts;
+        }
         let scheduler = Scheduler::new(jobs, interrupt.nested(), &settings.tuning);
         let policies =
             policies(settings.algorithm, &settings.tuning, searches_bytes).into_iter().take(most_strategies);
@@ -94,10 +97,6 @@ pub fn search<S: System, M: Monitor<S::State>>(
         }
         // It is `fragile`, and the next search is only to explain that.
         earlier_verdict = Some(last.verdict).filter(|it| is_refuted && it.is_decided()).or(earlier_verdict);
-        drop(portfolio);
-        if is_refuted {
-            settings.tuning.first_conflicts = settings.tuning.easy_conflicts;
-        }
         earlier = Statistics { pending: 0, ..statistics };
     }
 }

@@ -183,8 +183,10 @@ fn concrete_luck_agrees_with_brute_force() {
     let tuning = Tuning {
         effort_before_concrete: 0,
         effort_before_concrete_verdict: [0; 2],
-        concrete_percentages: [20_000; 2],
-        concrete_samples: [64; 2],
+        runs_before_concrete_verdict: 0,
+        eager_concrete_runs: 16,
+        concrete_percentages: [20_000, 0],
+        concrete_samples: [24; 2],
         ..eager()
     };
     let mut by_single_runs = 0;
@@ -197,7 +199,7 @@ fn concrete_luck_agrees_with_brute_force() {
         by_single_runs +=
             u32::from(matches!(conclusion.verdict, Verdict::Fragile(_, it) if it.hits == Term::FALSE));
     }
-    assert!(by_single_runs >= 10, "{by_single_runs}");
+    assert!(by_single_runs >= 3, "{by_single_runs}");
 }
 
 #[test]

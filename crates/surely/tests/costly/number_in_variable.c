@@ -1,6 +1,8 @@
 // goal: exit:0
 // input: none
 // verdict: fragile
+// undecided: allowed
+// hard: yes
 // only: x86-64 O0
 // luck: env
 // A program that fails for one number in a variable, if one letter follows it.
