@@ -190,8 +190,8 @@ pub fn is_of_one_hash(terms: &Terms, term: Term) -> bool {
 
 /// Whether an operation gives a key's place in a small table. With a path for each, the table stays plain numbers.
 pub(crate) fn is_place(machine: &Machine, world: &World, op: &Op, result: Term) -> bool {
-    /// The tag that a table keeps of a hash has more values.
-    const MOST_PLACES: u64 = 64;
+    /// In a larger table, few keys collide, and a path for each place would only multiply the work.
+    const MOST_PLACES: u64 = 16;
     matches!(op, Op::Binary { op: BinaryOp::And | BinaryOp::Remainder | BinaryOp::Subtract, .. })
         && world.terms.range(result).high < MOST_PLACES
         && is_of_one_hash(&world.terms, result)

@@ -23,8 +23,6 @@ const USER_BUFFER: u64 = 0x1;
 const UNBUFFERED: u64 = 0x2;
 const NO_WRITES: u64 = 0x8;
 const MOST_FORMAT: u64 = 4096;
-/// Of the eight that registers hold, a caller's own arguments may have taken some.
-const MOST_DOUBLES: usize = 4;
 
 /// One function of the family.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -174,6 +172,20 @@ fn string_is_luck(guest: &mut Guest, string: Value, limit: Option<u64>) -> Resul
     Ok(is_luck(guest, length))
 }
 
+/// How many doubles can be passed before the next moves the other arguments along, where they have registers of their own.
+fn most_doubles(guest: &mut Guest, fixed: usize, passing: Variadic) -> Result<usize, Stop> {
+    const REGISTERS: usize = 8;
+    // Where a `va_list` says how far it has come through the saved registers, and what it says at their end.
+    let (field, end) = match (guest.linux.machine(), passing) {
+        (Machine::X86_64, Variadic::List) => (4, 176),
+        (Machine::AArch64, Variadic::List) => (28, 0),
+        _ => return Ok(REGISTERS),
+    };
+    let list = guest.argument(fixed)?;
+    let offset = guest.load_field(list, field, 4)?.as_number();
+    Ok(offset.map_or(0, |offset| (end - i64::from(offset as i32)).max(0) as usize / 16))
+}
+
 /// Reads all that a format prints, and tells whether any of it is luck. A format that does more than print has none.
 fn formats_luck(guest: &mut Guest, index: usize, passing: Variadic) -> Result<bool, Stop> {
     let (format, mut text) = (guest.argument(index)?, Vec::new());
@@ -185,7 +197,9 @@ fn formats_luck(guest: &mut Guest, index: usize, passing: Variadic) -> Result<bo
         }
     }
     let Some(arguments) = format::arguments(&text) else { return Ok(false) };
-    if arguments.iter().filter(|&&it| it == Argument::Double).count() > MOST_DOUBLES {
+    if arguments.iter().filter(|&&it| it == Argument::Double).count()
+        > most_doubles(guest, index + 1, passing)?
+    {
         return Ok(false);
     }
     let (world, machine, fixed) = (guest.world, guest.linux.machine(), index + 1);
