@@ -273,9 +273,9 @@ impl<'w> Context<'w> {
     #[inline(always)]
     pub fn supply(&mut self, world: &World, op: &Op, operands: Operands, result: Value, is_exact: bool) {
         self.result = result;
-        // The constraints of the path may have had a say.
+        // There the interpreter must see each term, in case the constraints fix it.
         if !is_exact {
-            self.memo.keep(op, operands, result);
+            self.memo.keep(world, op, operands, result);
         }
         match op {
             Op::Extract { .. } | Op::Binary { op: BinaryOp::And | BinaryOp::Or | BinaryOp::Xor, .. } => {

@@ -5,10 +5,10 @@
 
 use std::sync::Arc;
 
-use surely_ir::{BinaryOp, Op};
+use surely_ir::Op;
 
 use super::record::Operands;
-use crate::{Machine, Valuation, Value};
+use crate::{Machine, Valuation, Value, World};
 
 pub(super) const LINES: usize = 1 << 12;
 /// A site's code is below the epoch in a key.
@@ -63,8 +63,8 @@ impl Memo {
 
     /// Keeps the result of the operation that has just been missed, if one has, and if it is always that.
     #[inline(always)]
-    pub fn keep(&mut self, op: &Op, operands: Operands, result: Value) {
-        if self.missed_key == 0 || !is_repeatable(op, operands, result) {
+    pub fn keep(&mut self, world: &World, op: &Op, operands: Operands, result: Value) {
+        if self.missed_key == 0 || !self.is_repeatable(world, op, operands, result) {
             return;
         }
         if self.lines.len() < LINES {
@@ -74,22 +74,29 @@ impl Memo {
         let line = &mut self.lines[(self.missed_line - self.start) / size_of::<Line>()];
         (line.key, line.result) = (self.missed_key, result);
     }
-}
 
-/// Whether an operation's result depends on nothing but its operands and its place.
-#[inline(always)]
-fn is_repeatable(op: &Op, operands: Operands, result: Value) -> bool {
-    match (op, operands, result) {
-        // That depends on whether the run is long.
-        (_, _, Value::Indeterminate { .. }) => false,
-        // That depends on what is mapped.
-        (
-            Op::Binary { op: BinaryOp::Equal | BinaryOp::NotEqual, .. },
-            [Value::Pointer(..), Value::Pointer(..), _],
-            _,
-        ) => false,
-        // The machine may have forked to round it.
-        (Op::Binary { op: BinaryOp::And, .. }, _, Value::Pointer(..)) => false,
-        _ => operands.iter().all(|it| matches!(it, Value::Number(_) | Value::Pointer(..) | Value::Term(_))),
+    /// Whether a result is the one that the operands have on every path. A path may have settled on another, by
+    /// its constraints, by what it has mapped, or by an abstraction.
+    fn is_repeatable(&self, world: &World, op: &Op, [left, right, _]: Operands, result: Value) -> bool {
+        let has_name = |value| matches!(value, Value::Number(_) | Value::Pointer(..) | Value::Term(_));
+        if ![left, right, result].into_iter().all(has_name) {
+            return false;
+        }
+        let plain = match (op, left, right) {
+            // These seldom come twice, and it would take a term to judge them.
+            (Op::Binary { op, .. }, Value::Pointer(..), Value::Pointer(..)) if op.is_comparison() => {
+                return false;
+            }
+            (&Op::Binary { op, width, .. }, ..) => world.binary(op, width, left, right),
+            (&Op::Unary { op, width, .. }, ..) => world.unary(op, width, left),
+            (&Op::Extract { low, width, .. }, ..) => world.extract(left, low, width),
+            (&Op::SignExtend { from_width, width, .. }, ..) => world.sign_extend(left, from_width, width),
+            (&Op::Concat { low_width, width, .. }, ..) => world.concat(left, right, low_width, width),
+            _ => return false,
+        };
+        match (&self.valuation, plain) {
+            (Some(valuation), Value::Term(_)) => result == valuation.simplify(world, plain),
+            _ => result == plain,
+        }
     }
 }
