@@ -67,7 +67,7 @@ impl Policy {
     }
 }
 
-/// Those of an algorithm's strategies. Besides its first, `auto` has a fuzzer if there are bytes to search, a sampler,
+/// Those of an algorithm's strategies. Besides its first, `auto` has a fuzzer if there are bytes to search and else a sampler,
 /// a search with many paths and easy queries, and one with the reverse.
 pub(crate) fn policies(algorithm: Algorithm, tuning: &Tuning, searches_bytes: bool) -> Vec<Policy> {
     let (merging, prunes, test, timing) = match algorithm {
@@ -80,15 +80,14 @@ pub(crate) fn policies(algorithm: Algorithm, tuning: &Tuning, searches_bytes: bo
         Algorithm::RseForallPlus => (Merging::BeforePruning, true, Test::EachPath, Timing::AtEachHit),
         Algorithm::Rbmc => (Merging::Always, false, Test::AllPaths, Timing::AtTheEnd),
     };
-    let ([sampler_price, price, merging_price], precision) = (tuning.prices, Precision::Symbolic);
+    let ([guessing_price, price, merging_price], precision) = (tuning.prices, Precision::Symbolic);
     let abstracts = algorithm == Algorithm::Auto;
     let first =
         Policy { merging, prunes, test, timing, precision, abstracts, price, method: Method::Exhaustive };
     let exact = Policy { merging: Merging::OnLuck, precision: Precision::Exact, ..first };
-    let fuzzer = searches_bytes.then_some(Policy { method: Method::Fuzzing, price: sampler_price, ..exact });
-    let sampler_price = if searches_bytes { merging_price } else { sampler_price };
-    let sampler = Policy { method: Method::Sampling, price: sampler_price, ..exact };
+    let method = if searches_bytes { Method::Fuzzing } else { Method::Sampling };
+    let guessing = Policy { method, price: guessing_price, ..exact };
     let always_merging = Policy { merging: Merging::Always, price: merging_price, ..first };
-    let others = fuzzer.into_iter().chain([sampler, Policy { abstracts: false, ..exact }, always_merging]);
+    let others = [guessing, Policy { abstracts: false, ..exact }, always_merging].into_iter();
     std::iter::once(first).chain(others.filter(|_| algorithm == Algorithm::Auto)).collect()
 }

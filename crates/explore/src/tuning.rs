@@ -34,8 +34,8 @@ tuning! {
     head_start: u64 = 3_000,
     /// The work between two calls of the scheduler: a few milliseconds, beside which a switch costs nothing.
     time_slice: u64 = 1_000,
-    /// The virtual time that a unit of work costs the fuzzer, a search of all paths, and one that always merges.
-    /// The sampler pays the first where there is no fuzzer, and otherwise the last.
+    /// The virtual time that a unit of work costs the fuzzer or the sampler, a search of all paths, and one that always
+    /// merges.
     prices: [u64; 3] = [1, 2, 3],
     /// A strategy that expects to end within this many times its steps so far runs this many times as much.
     finishing_boost: u64 = 16,

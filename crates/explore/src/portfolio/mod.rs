@@ -49,7 +49,7 @@ pub fn search<S: System, M: Monitor<S::State>>(
     interrupt: &Interrupt,
     start: Path<S::State>,
     settings: &Settings,
-    report: &dyn Fn(Statistics),
+    report: &(dyn Fn(Statistics) + Sync),
 ) -> (Conclusion, Observations<M::Payload>) {
     let jobs = settings.jobs.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
     // What a system wants beyond a verdict, it gathers from the paths of one worker.
@@ -126,7 +126,7 @@ impl<S: Clone + Send, M: Monitor<S>> Portfolio<'_, S, M> {
         Statistics { pending, ..self.scheduler.statistics() }
     }
 
-    fn run(&self, start: Path<S>, on_step: &dyn Fn()) -> Report<M::Payload> {
+    fn run(&self, start: Path<S>, on_step: &(dyn Fn() + Sync)) -> Report<M::Payload> {
         let mut reports = thread::scope(|scope| self.work(scope, 0, Some(start), on_step)).into_iter();
         // Short of a verdict, the first strategy knows best what is left.
         let (mut first, mut seen) = reports.next().expect("the first worker has reported");
@@ -147,12 +147,12 @@ impl<S: Clone + Send, M: Monitor<S>> Portfolio<'_, S, M> {
         scope: &'s Scope<'s, '_>,
         id: usize,
         mut start: Option<Path<S>>,
-        on_step: &dyn Fn(),
+        on_step: &'s (dyn Fn() + Sync),
     ) -> Vec<Report<M::Payload>> {
         let (mut seen, threads) =
             (Observations { hits: Vec::new(), is_flagged: false }, RefCell::new(Vec::new()));
         let spawn = &|id, start| match Builder::new()
-            .spawn_scoped(scope, move || self.work(scope, id, start, &|| {}))
+            .spawn_scoped(scope, move || self.work(scope, id, start, on_step))
         {
             Ok(thread) => threads.borrow_mut().push(thread),
             // The system allows no more threads, so the search does without this worker.
@@ -164,7 +164,7 @@ impl<S: Clone + Send, M: Monitor<S>> Portfolio<'_, S, M> {
             if self.world.abstractions.is_retired(Abstraction::Hash) {
                 self.concrete.lock().go_first(&mut executor);
             }
-            start = start.and_then(|start| self.run_to_first_fork(&mut executor, start, on_step));
+            start = start.and_then(|start| self.run_to_first_fork(&mut executor, start, has_fuzzer, on_step));
             let mut rivals = Vec::new();
             for (id, (policy, ledger, _)) in self.shared.iter().enumerate().skip(1) {
                 let Some(start) = &mut start else { break };
@@ -229,13 +229,17 @@ impl<S: Clone + Send, M: Monitor<S>> Portfolio<'_, S, M> {
         }
     }
 
-    /// The path as it is about to fork, if it does so before anything else is found out.
+    /// The path as it is about to fork, if it does so before anything else is found out. The fuzzer
+    /// does not wait to learn whether a hard condition forks.
     fn run_to_first_fork(
         &self,
         executor: &mut Executor<'_, S>,
         mut path: Path<S>,
+        has_fuzzer: bool,
         on_step: &dyn Fn(),
     ) -> Option<Path<S>> {
+        let budget =
+            if has_fuzzer { executor.tuning.easy_query } else { Retries::NONE.budget(executor.tuning) };
         // Single runs and later searches start from the last point at which the path is exact, and has every run.
         let mut is_saved = executor.engine.abstracting == Abstracting::Never;
         while !executor.should_stop() && executor.counts.paths == 0 {
@@ -244,7 +248,7 @@ impl<S: Clone + Send, M: Monitor<S>> Portfolio<'_, S, M> {
             let usual = executor.engine.abstracting;
             executor.engine.abstracting = if is_saved { usual } else { Abstracting::Announce };
             let fuel = executor.engine.fuel_for(executor.tuning.fuel);
-            let (outcome, _) = executor.step(&mut path, fuel, Retries::NONE.budget(executor.tuning));
+            let (outcome, _) = executor.step(&mut path, fuel, budget);
             let is_announced =
                 std::mem::replace(&mut executor.engine.abstracting, usual) == Abstracting::Announced;
             if !is_saved && !matches!(outcome, Outcome::Paused) {
@@ -257,6 +261,9 @@ impl<S: Clone + Send, M: Monitor<S>> Portfolio<'_, S, M> {
             }
             if is_announced && matches!(outcome, Outcome::GaveUp(GaveUp::OverBudget)) {
                 continue;
+            }
+            if has_fuzzer && outcome.is_over_budget() {
+                return Some(path);
             }
             path = match executor.file(path, outcome, Retries::NONE) {
                 Next::Nothing => return None,

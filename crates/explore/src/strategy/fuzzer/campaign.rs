@@ -152,8 +152,15 @@ impl<'w> Campaign<'w> {
         let entry = &self.trials.corpus.entries[turn.index];
         if entry.merit <= Merit::Code {
             self.dictionary.learn_from(&entry.candidate.bytes, self.is_accepted(turn));
+            let mut variants = syntax::completions(&entry.candidate, &self.dictionary);
+            variants.extend(syntax::sequences(&entry.candidate, self.trials.corpus.nearest()));
+            if !self.trials.attempt_all(target, variants) {
+                return false;
+            }
         }
-        if turn.is_frontier && self.is_accepted(turn) {
+        if turn.is_frontier
+            && (self.is_accepted(turn) || self.trials.corpus.entries[turn.index].merit == Merit::Near)
+        {
             let variants = syntax::variants(&self.candidate(turn), &self.dictionary);
             if !self.trials.attempt_all(target, variants.into_iter().take(self.tuning.most_variants)) {
                 return false;
@@ -184,9 +191,10 @@ impl<'w> Campaign<'w> {
             }
         }
         // An input that is refused early needs more than a guess.
-        if turn.is_frontier || self.is_accepted(turn) {
-            urgent.into_iter().for_each(|comparison| replacer.guess(comparison));
-        }
+        let is_promising =
+            self.is_accepted(turn) && self.trials.corpus.entries[turn.index].merit <= Merit::Variety;
+        let guesses = if turn.is_frontier { urgent.len() } else { is_promising.into() };
+        urgent.into_iter().take(guesses).for_each(|comparison| replacer.guess(comparison));
         target.spend(comparisons.len() as u64 / 32);
         self.trials.attempt_all(target, replacer.variants.into_iter().take(self.tuning.most_variants))
     }

@@ -12,6 +12,8 @@ use crate::strategy::distance::FAR;
 
 /// What a turn counts as among the runs that have had an entry's feature, so that one which no edit keeps ends too.
 const RUNS_PER_TURN: u32 = 16;
+/// A byte that is not printable counts as this many more. Most of a text parser's code for those is beside the way.
+const ODD_BYTE: usize = 4;
 
 pub(super) struct Entry {
     pub candidate: Candidate,
@@ -65,6 +67,7 @@ pub(super) enum Queue {
 #[derive(Default)]
 pub(super) struct Corpus {
     pub entries: Vec<Entry>,
+    nearest: usize,
     /// The entry with the least gap in each slot.
     holders: FxHashMap<u32, usize>,
     /// The entries that pass each test of flags in part. Together they may pass it.
@@ -110,6 +113,9 @@ impl Corpus {
             words_tried: [0; _],
         };
         entry.update();
+        if self.entries.get(self.nearest).is_some_and(|best| entry.nearness > best.nearness) {
+            self.nearest = index;
+        }
         self.entries.push(entry);
     }
 
@@ -119,7 +125,7 @@ impl Corpus {
         }
         // Of the untried ones, the newest leads deepest, the shortest is the cheapest to go on from, and the plainest
         // is the likeliest to be on the way to a text that someone would write.
-        let (taste, goes_by_nearness) = (rng.usize(..3), rng.bool());
+        let (taste, goes_by_nearness) = (rng.usize(..4), rng.bool());
         let order = |(index, entry): (usize, &mut Entry)| {
             let usage = if queue == Queue::Code && entry.turns > 0 {
                 let runs =
@@ -133,7 +139,8 @@ impl Corpus {
                         .then_some((entry.merit, goes_by_nearness.then_some(Reverse(entry.nearness)))),
                 )
             };
-            (usage, [0, entry.candidate.bytes.len(), entry.odd_bytes][taste], Reverse(index))
+            let intricacy = entry.candidate.bytes.len() + ODD_BYTE * entry.odd_bytes;
+            (usage, [0, entry.odd_bytes, intricacy, intricacy][taste], Reverse(index))
         };
         let is_member =
             |it: &Entry| !it.features.is_empty() && (it.merit <= Merit::Code) == (queue == Queue::Code);
@@ -165,6 +172,11 @@ impl Corpus {
         } else {
             best
         })
+    }
+
+    /// The first input to have come as near to the goal as any has.
+    pub fn nearest(&self) -> &Candidate {
+        &self.entries[self.nearest].candidate
     }
 
     /// An entry to take bytes from for another. Those that get further are likelier to be well formed.

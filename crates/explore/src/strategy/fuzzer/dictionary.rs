@@ -65,6 +65,11 @@ impl Dictionary {
         }
     }
 
+    /// The pairs that the program looks for.
+    pub fn brackets(&self) -> impl Iterator<Item = [u8; 2]> {
+        syntax::BRACKETS.into_iter().filter(|[open, _]| self.letters.contains(open))
+    }
+
     pub fn letter(&self, rng: &mut Rng) -> u8 {
         rng.choice(&self.letters).copied().unwrap_or_else(|| rng.u8(..))
     }

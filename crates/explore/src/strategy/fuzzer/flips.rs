@@ -27,6 +27,9 @@ const MOST_QUERIES: usize = 24;
 pub(super) struct Flips {
     byte_terms: ByteTerms,
     backoff: Backoff,
+    /// For each site at which a byte is first looked at, the values that any run has singled out from there on. One
+    /// run shows only the checks that its own value meets.
+    letters: FxHashMap<u64, Vec<u8>>,
 }
 
 /// What makes a flip worth trying although others like it have been.
@@ -66,15 +69,16 @@ impl Flips {
         dictionary: &mut Dictionary,
         rng: &mut Rng,
     ) -> Plan {
-        // For each byte, the values with which the run would have come this far.
-        let mut open: FxHashMap<Var, Vec<u8>> = FxHashMap::default();
+        // For each byte, the values with which the run would have come this far, and where it was first looked at.
+        let mut open: FxHashMap<Var, (Vec<u8>, u64)> = FxHashMap::default();
         let (mut plan, mut seen) = (Plan::default(), FxHashSet::default());
         // The decisions on several bytes, and their parts.
         let mut tied = FxHashSet::default();
         let distinct: Vec<_> = decisions.iter().enumerate().filter(|(_, it)| seen.insert(it.term)).collect();
         for (rank, &(index, &Decision { term, value, site })) in distinct.iter().enumerate() {
             let is_urgent = is_frontier && rank + LAST >= distinct.len();
-            let site = mix(FxBuildHasher.hash_one(site), distance.into());
+            let place = FxBuildHasher.hash_one(site);
+            let site = mix(place, distance.into());
             let Some(byte) = self.byte_terms.byte_of(terms, term) else {
                 let way = if terms.width(term) == 1 { value } else { 0 };
                 if self.backoff.admits(mix(!site, way), rng) || is_urgent {
@@ -83,8 +87,10 @@ impl Flips {
                 let Ok(_) = terms.try_post_order(&[term], |part| Ok::<_, Infallible>(tied.insert(part)));
                 continue;
             };
-            let (table, open) =
-                (self.byte_terms.table(terms, term), open.entry(byte).or_insert_with(|| (0..=255).collect()));
+            let (table, (open, first_place)) = (
+                self.byte_terms.table(terms, term),
+                open.entry(byte).or_insert_with(|| ((0..=255).collect(), place)),
+            );
             let mut others: Vec<u8> = open.extract_if(.., |it| table[usize::from(*it)] != value).collect();
             others.sort_by_key(|&it| table[usize::from(it)]);
             let ways: Vec<_> =
@@ -98,7 +104,11 @@ impl Flips {
             {
                 plan.queries.push(Query { decision: index, is_urgent, is_optimistic: false });
             }
+            let letters = self.letters.entry(*first_place).or_default();
             for way in ways {
+                if way.len() <= FEW && singles_out && !letters.contains(&way[0]) {
+                    letters.push(way[0]);
+                }
                 let key = way.iter().fold(site, |key, &it| mix(key, it.into()));
                 if self.backoff.admits(key, rng) || (is_urgent || next_byte == Some(byte)) && singles_out {
                     let chosen = representatives(way, rng);
@@ -106,6 +116,9 @@ impl Flips {
                     plan.bytes.extend(chosen.into_iter().map(|it| (byte, it)));
                 }
             }
+        }
+        if let Some((byte, (_, place))) = next_byte.and_then(|byte| Some((byte, open.get(&byte)?))) {
+            plan.bytes.extend(self.letters[place].iter().map(|&letter| (byte, letter)));
         }
         plan.queries.drain(..plan.queries.len().saturating_sub(MOST_QUERIES));
         plan

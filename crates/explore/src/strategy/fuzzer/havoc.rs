@@ -43,7 +43,8 @@ impl Havoc<'_> {
         let at = self.rng.usize(..=size);
         let old = child.bytes.get(at).copied().unwrap_or(child.padding);
         match self.rng.u32(..32) {
-            0..11 => self.splice(child, at),
+            0..8 => self.splice(child, at),
+            8..11 => self.cross(child),
             11..14 => child.replace(at..at + 1, &[self.dictionary.letter(self.rng)]),
             14..17 => child.replace(at..at, &[self.dictionary.letter(self.rng)]),
             17 => {
@@ -111,6 +112,18 @@ impl Havoc<'_> {
             (_, Some(&after)) => self.place_of(rest, Some(after)).unwrap_or(rest.len()),
         };
         child.replace(at..at + removed, &rest[..taken]);
+    }
+
+    /// Swaps all before some sign, or all after it, for what another input has there.
+    fn cross(&mut self, child: &mut Candidate) {
+        let signs = (0..child.bytes.len()).filter(|&at| !child.bytes[at].is_ascii_alphanumeric());
+        let Some(at) = self.rng.choice(signs.collect::<Vec<_>>()) else { return };
+        let donor = &self.corpus.donor(self.parent, self.rng).bytes;
+        match self.place_of(donor, Some(child.bytes[at])) {
+            Some(other) if self.rng.bool() => child.replace(0..at, &donor[..other]),
+            Some(other) => child.replace(at..child.bytes.len(), &donor[other..]),
+            None => {}
+        }
     }
 
     fn place_of(&mut self, bytes: &[u8], wanted: Option<u8>) -> Option<usize> {

@@ -81,7 +81,7 @@ impl<'w, S: Clone + Send> Fuzzer<'w, S> {
     /// has long found nothing.
     fn set_price(&mut self, executor: &mut Executor<'_, S>, work: u64) {
         let (tuning, last_find) = (executor.tuning, self.campaign.trials.last_find);
-        let is_opening = work + self.proving < tuning.opening.min(3 * last_find + tuning.least_opening);
+        let is_opening = work + self.proving < tuning.opening.min(2 * last_find + tuning.least_opening);
         executor.policy.price = if is_opening { 0 } else { tuning.prices[0] };
         let swamping = executor.rival.lock().len() as f64 / tuning.swamped_paths as f64;
         let swamping = swamping.max(work as f64 / tuning.patience as f64);

@@ -281,6 +281,10 @@ impl Observer {
             if left.max(right) > 0xff && (self.is_near || kind == ProbeKind::Constant) {
                 let differing = (left ^ right).to_le_bytes().iter().filter(|&&byte| byte != 0).count();
                 self.note_gap(!site, differing as u8);
+                // Compilers join the tests of neighbouring fields, and each wrong value of the last has its own way on.
+                if differing == 1 && self.is_near && kind == ProbeKind::Constant {
+                    self.match_word(!site, left);
+                }
             } else if left == right && !self.is_near {
                 self.note_gap(site, 0);
             }
@@ -289,7 +293,9 @@ impl Observer {
             left != 0 && left != right && left & right == left && right.count_ones() <= MOST_FLAGS;
         if kind == ProbeKind::Constant && has_some_flags && self.coverage.gap(slot_of(site)) != 0 {
             let identity = mix(!site, left);
-            if self.visit(identity, 0, self.merit(), 1) {
+            let is_letter =
+                u8::try_from(right).is_ok_and(|it| it.is_ascii_graphic() || it.is_ascii_whitespace());
+            if self.visit(identity, 0, if is_letter { self.merit() } else { Merit::Near }, 1) {
                 self.last.flags.push((site, slot_of(mix(identity, 0))));
             }
         }

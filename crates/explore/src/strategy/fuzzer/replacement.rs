@@ -219,8 +219,17 @@ impl<'a> Replacer<'a> {
     }
 
     fn string(&mut self, have: &[u8], want: &[u8]) {
-        let places =
+        let places: Vec<_> =
             if have.is_empty() { self.everywhere().map(|at| at..at).collect() } else { self.places(have) };
+        // A name may have to stay the same as another, as in an end tag.
+        if let [_, _, ..] = places[..]
+            && !have.is_empty()
+            && places.is_sorted_by(|later, earlier| earlier.end <= later.start)
+        {
+            let mut variant = self.candidate.clone();
+            places.iter().for_each(|range| variant.replace(range.clone(), want));
+            self.variants.push(variant);
+        }
         for range in places {
             self.field(range, want);
         }

@@ -6,7 +6,7 @@ use surely_machine::{
     Address, Base, Concolic, Decision, Engine, Machine, Outcome, Path, Precision, Step, System, Valuation,
     Value,
 };
-use surely_solver::{Model, Solver};
+use surely_solver::{Budget, Model, Solver};
 
 use super::literals::literals;
 use super::observer::{Block, Observer, Owner};
@@ -15,8 +15,9 @@ use crate::cfg::is_own_code;
 use crate::executor::{Executor, Retries};
 use crate::strategy::distance::{Distances, FAR};
 
-/// The instructions before the first look at the trace. It is little, since a run that has left `main` is cut off.
-const FIRST_FUEL: u64 = 128;
+/// The instructions before the first look at the trace. A run that has left `main` is cut off only then, but
+/// compiled code needs room for a few hundred.
+const FIRST_FUEL: u64 = 400;
 
 pub(super) struct Runner<'w, S> {
     engine: Engine<'w>,
@@ -47,7 +48,7 @@ impl<'w, S: Clone + Send> Runner<'w, S> {
     pub fn new(executor: &mut Executor<'_, S>, engine: Engine<'w>, mut path: Path<S>) -> Option<Self> {
         path.machine.fix_luck(engine.world, Valuation::guess(0));
         while !executor.should_stop() {
-            match executor.probe(&mut path, executor.tuning.fuel, Retries::NONE.budget(executor.tuning)).0 {
+            match executor.probe(&mut path, executor.tuning.fuel, Budget::conflicts(0)).0 {
                 Outcome::Paused => {}
                 Outcome::Assumed(condition)
                     if path.machine.fixed(engine.world, Value::Term(condition)) != false.into() => {}
@@ -157,7 +158,7 @@ impl<S: Clone + Send> Target for Session<'_, '_, '_, S> {
             let end = runner.advance(
                 executor,
                 &mut path,
-                (done / 8).clamp(FIRST_FUEL, executor.tuning.fuel),
+                (done / 3).clamp(FIRST_FUEL, executor.tuning.fuel),
                 &input,
             );
             has_new_blocks |= runner.add_blocks(executor, &mut path.machine, observer);
@@ -184,7 +185,7 @@ impl<S: Clone + Send> Target for Session<'_, '_, '_, S> {
         let (mut path, start, first_term) = (runner.snapshot.fork(), runner.engine.instructions, terms.len());
         runner.engine.concolic = Some(Concolic::new(terms, input.clone()));
         let end = loop {
-            let end = runner.advance(executor, &mut path, 8 * FIRST_FUEL, &input);
+            let end = runner.advance(executor, &mut path, 2 * FIRST_FUEL, &input);
             runner.add_blocks(executor, &mut path.machine, observer);
             runner.clear_trace();
             let decisions = runner.engine.concolic.as_ref().map_or(0, |it| it.decisions.len());
