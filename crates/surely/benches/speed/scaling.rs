@@ -21,7 +21,7 @@ pub fn bytes(runs: u32) -> Result<Vec<Row>, String> {
         let work = format!("10,000 controlled bytes, {name}.c");
         Ok(Row { work, peer: "1,000 bytes", theirs, ours, target: WITH_TEN_TIMES_THE_BYTES })
     };
-    ["table", "stream", "checksum"].into_iter().map(row).collect()
+    ["table", "stream", "checksum", "line"].into_iter().map(row).collect()
 }
 
 pub fn paths(runs: u32) -> Result<Vec<Row>, String> {

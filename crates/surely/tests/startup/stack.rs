@@ -121,3 +121,13 @@ fn a_deep_recursion_fits_by_luck_and_an_endless_one_never_does() {
     expect(&recursion(-20_000), "crash", &[], "fragile");
     expect(&recursion(1 << 20), "crash", &[], "robust");
 }
+
+#[test]
+fn a_pinned_stack_has_room_for_variables_that_are_luck() {
+    let program = build(
+        r#"int main(void) { char *a = getenv("A"), *b = getenv("B"); return a && b && *a == *b + 1; }"#,
+    );
+    let pin = ["--pin", "stack=0x7ffffffde000"];
+    expect(&program, "crash", &pin, "unreachable");
+    expect(&program, "exit:1", &pin, "fragile");
+}

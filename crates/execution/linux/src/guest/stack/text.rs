@@ -128,6 +128,8 @@ impl Text {
         if has_others {
             let distance = anchor.1 as i64..=(anchor.1 + size + room.max(ABOVE_TOP)) as i64;
             let ceiling = below_top(base, strings.tail.len() as u64 + 1);
+            // A pin fixes the frames, and the environment still decides where each variable lies.
+            let tags = if is_pinned { env } else { tags };
             text.others = Some((Tie { anchor: anchor.0, distance, ceiling }, tags));
         }
         for index in (strings.arguments.len()..text.starts.len() - 1).filter(|_| room > 0) {
@@ -153,7 +155,7 @@ impl Text {
         let highest = linux.layout.stack_top() - MARGIN - exact_extent.map_or(extent, |_| 1);
         let template =
             Placement { exact_extent, ..near(RegionKind::Variable, 1, highest, distance, extent, tags) };
-        place(linux.world(), space, tie, template, linux.settings.stances.pin(Source::Stack).is_some())
+        place(linux.world(), space, tie, template, false)
     }
 
     /// The bytes of the user's strings.
