@@ -9,6 +9,7 @@ use surely_ir::{BinaryOp, Op, Operand, Width, mask};
 use surely_model::Source;
 use surely_term::Term;
 
+use crate::context::code::BlockId;
 use crate::cpu::Cursor;
 use crate::{Abstraction, Engine, LUCK, Machine, Result, Value, World, begin_abstraction, lost_value};
 
@@ -151,14 +152,19 @@ pub(crate) fn stale_bytes(
     low: u8,
     width: Width,
 ) -> Option<Value> {
-    let is_rest = low == 8 && machine.memory.is_indeterminate && low + width == world.width;
-    if !is_rest || !matches!(machine.operand(from), Value::Pointer(..) | Value::Unset { .. }) {
-        return None;
-    }
-    // Code that tags or aligns a pointer by its lowest byte reads that byte too.
     let Cursor::Within(block, _) = machine.cpu.cursor else { return None };
+    let is_stale = machine.memory.is_indeterminate
+        && matches!(machine.operand(from), Value::Pointer(..) | Value::Unset { .. })
+        && takes_stale_bytes(world, block, from, low, width);
+    is_stale.then(|| Value::indeterminate(width / 8))
+}
+
+/// Whether these bits of an operand are what a block keeps of a register whose lowest byte it overwrites.
+#[inline]
+pub(crate) fn takes_stale_bytes(world: &World, block: BlockId, from: Operand, low: u8, width: Width) -> bool {
+    // Code that tags or aligns a pointer by its lowest byte reads that byte too.
     let reads_byte = |op: &Op| matches!(*op, Op::Extract { from: same, low: 0, .. } if same == from);
-    (!world.blocks.get(block).block.ops.iter().any(reads_byte)).then(|| Value::indeterminate(width / 8))
+    low == 8 && low + width == world.width && !world.blocks.get(block).block.ops.iter().any(reads_byte)
 }
 
 impl Machine {

@@ -26,13 +26,15 @@ pub(super) struct Scope(pub u64);
 impl Scope {
     const IN_LIBRARY: u64 = 1;
     const EXACT: u64 = 2;
-    const ARRANGEMENT_SHIFT: u32 = 2;
+    const INDETERMINATE: u64 = 4;
+    const ARRANGEMENT_SHIFT: u32 = 3;
     /// Each traced engine has its own code, since its trace must have met the blocks in the interpreter.
     const TRACER_SHIFT: u32 = 40;
 
     #[inline(always)]
     pub fn new(machine: &Machine, engine: &mut Engine<'_>, in_library: bool) -> Self {
         let mut scope = machine.memory.arrangement() << Self::ARRANGEMENT_SHIFT;
+        scope |= u64::from(machine.memory.is_indeterminate) * Self::INDETERMINATE;
         if engine.trace.is_some() {
             let tracers = &engine.world.compiled.tracers;
             scope |= *engine.jit.tracer.get_or_insert_with(|| tracers.fetch_add(1, Relaxed) + 1)
@@ -54,6 +56,11 @@ impl Scope {
     /// Whether the interpreter may make a number of a term that it only moves.
     pub fn is_exact(self) -> bool {
         self.0 & Self::EXACT != 0
+    }
+
+    /// Whether unwritten bytes have no names.
+    pub fn is_indeterminate(self) -> bool {
+        self.0 & Self::INDETERMINATE != 0
     }
 
     pub fn is_traced(self) -> bool {

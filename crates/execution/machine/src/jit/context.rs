@@ -12,7 +12,8 @@ use super::memo::Memo;
 use super::record::Operands;
 use super::site::{Site, Superblock, Word};
 use crate::cpu::{Call, Cpu, Cursor};
-use crate::memory::{ALL_WORD, View};
+use crate::indeterminate::bits_of;
+use crate::memory::{ALL_UNWRITTEN, ALL_WORD, View};
 use crate::trace::Record;
 use crate::{Machine, Trace, Value, World};
 
@@ -118,6 +119,8 @@ pub(super) struct Context<'w> {
     /// The distance from the first view to the last.
     pub last_view: usize,
     pub all_word: u64,
+    /// The bits that no kind of a plain or an unwritten byte has.
+    pub other_kinds: u64,
     /// The innermost call, and the last that there is room for.
     pub call: usize,
     pub last_call: usize,
@@ -134,6 +137,8 @@ pub(super) struct Context<'w> {
     registers: [u64; KEPT],
     pub memo: Memo,
     pub status: Status,
+    /// The kinds of 8 bytes, of which those with a bit in the index are unwritten.
+    pub kinds_of_unknown: [u64; 256],
     pub alignments: [Alignment; ALIGNMENTS],
     /// The first variants of the entries that this thread has last come to. Each is in its line, or next to it.
     pub targets: [&'w Entry; TARGETS],
@@ -147,6 +152,7 @@ impl<'w> Context<'w> {
             views: 0,
             last_view: 0,
             all_word: ALL_WORD,
+            other_kinds: !ALL_UNWRITTEN,
             call: 0,
             last_call: 0,
             safe_offset: 0,
@@ -159,6 +165,7 @@ impl<'w> Context<'w> {
             registers: [0; KEPT],
             memo: Memo::default(),
             status: Status { value: Value::Number(0), events: 0 },
+            kinds_of_unknown: std::array::from_fn(|unknown| bits_of(unknown as u8) & ALL_UNWRITTEN),
             alignments: [Alignment::default(); ALIGNMENTS],
             targets: [&NOWHERE; TARGETS],
         })

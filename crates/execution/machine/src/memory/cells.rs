@@ -10,6 +10,7 @@ pub(super) const UNWRITTEN: u8 = 1;
 pub(super) const WORD: u8 = 2;
 pub(super) const TERM: u8 = 8;
 
+pub(crate) const ALL_UNWRITTEN: u64 = u64::from_le_bytes([UNWRITTEN; 8]);
 pub(crate) const ALL_WORD: u64 = u64::from_le_bytes([WORD; 8]);
 pub(super) const ONES: u64 = u64::from_le_bytes([1; 8]);
 /// The room that each word has for a value.

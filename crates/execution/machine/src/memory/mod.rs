@@ -22,8 +22,8 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 use surely_term::{Tags, Term};
 
-pub(crate) use self::cells::ALL_WORD;
 pub use self::cells::Bytes;
+pub(crate) use self::cells::{ALL_UNWRITTEN, ALL_WORD};
 use self::contents::{Contents, Entry, Paged};
 pub use self::fingerprint::Baseline;
 pub(crate) use self::flat::{Flat, Window};

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use fastrand::Rng;
 use surely_ir::Slot;
 use surely_machine::{
-    Access, Address, Base, Clobbered, Content, Engine, Event, File, Hook, Machine, Memory, Precision,
-    Segment, Stop, Value, World,
+    Abstracting, Access, Address, Base, Clobbered, Content, Engine, Event, File, Hook, Machine, Memory,
+    Precision, Segment, Stop, Value, World,
 };
 use surely_solver::Budget;
 
@@ -52,6 +52,11 @@ fn machine(world: &World, rng: &mut Rng) -> (Machine, Spots) {
     (start(world, memory, home, Some(rng)), spots.map(|(base, offset)| Address { base, offset }))
 }
 
+/// Whether the run is a long one, in which unwritten bytes are indeterminate.
+fn is_long(seed: u64) -> bool {
+    seed % 4 == 3
+}
+
 /// Gives the registers new values, which are mostly of the kinds that they had last time.
 fn stir(world: &World, machine: &mut Machine, spots: &[Address], seed: u64, rng: &mut Rng) {
     let habits = &mut Rng::with_seed(seed);
@@ -67,6 +72,12 @@ fn stir(world: &World, machine: &mut Machine, spots: &[Address], seed: u64, rng:
         let value = match (spots.get(spot), oddity) {
             (_, 99) if slot >= POINTERS && seed.is_multiple_of(2) => {
                 Value::Term(runs::input(world, &format!("{}.{slot}", machine.steps()), world.width))
+            }
+            (_, 50..) if is_long(seed) && (POINTERS..MIXED).contains(&slot) => {
+                let unknown = rng.u64(1..1 << world.word()) as u8;
+                let known = (0..world.word())
+                    .map(|byte| u64::from(rng.u8(..3) * (!unknown >> byte & 1)) << (8 * byte));
+                Value::Indeterminate { unknown, known: known.sum() }
             }
             (Some(&spot), 98) if slot >= POINTERS => world.offset(spot.into(), runs::number(rng, 64) as i64),
             (Some(&spot), _) if slot < MIXED => spot.into(),
@@ -109,6 +120,11 @@ fn history(world: &World, mut machine: Machine, spots: Spots, seed: u64, hot: u3
     (engine.hot, engine.budget) = (hot, Budget::conflicts(0));
     let (entry, mut history, mut forks) = (machine.pc(), Vec::new(), Vec::new());
     machine.set(LINK, entry.into());
+    if is_long(seed) {
+        engine.abstracting = Abstracting::Freely;
+        (0..1 << 21).for_each(|_| machine.spend_step(&mut engine));
+        machine.abstract_unwritten(&mut engine).unwrap();
+    }
     for _ in 0..60 {
         stir(world, &mut machine, &spots, seed, rng);
         if rng.u8(..16) == 0 {
@@ -135,7 +151,15 @@ fn history(world: &World, mut machine: Machine, spots: Spots, seed: u64, hot: u3
             history.extend(words.map(|word| format!("{word:?}: {:?}", machine.memory.read(world, word, 4))));
         }
     }
+    // Each use of an indeterminate value makes a new variable, so the terms of a long run are never the same twice.
+    let history =
+        if is_long(seed) { history.iter().map(|line| without_terms(line)).collect() } else { history };
     (history, engine.compiled_instructions)
+}
+
+/// A line without the numbers of its terms, each of which follows a `t`.
+fn without_terms(line: &str) -> String {
+    line.split('t').map(|part| part.trim_start_matches(|it: char| it.is_ascii_digit())).collect()
 }
 
 /// `SURELY_JIT_SEEDS` asks for a longer sweep.
@@ -156,10 +180,13 @@ fn assert_same(interpreted: &[String], compiled: &[String], seed: u64) {
 fn compiled_code_leaves_what_interpreted_code_does() {
     let mut instructions = 0;
     for seed in seeds() {
-        let world = world(seed);
-        let (mut first, spots) = machine(&world, &mut Rng::with_seed(seed));
+        // A long run may refute the abstraction for its whole world.
+        let worlds: Vec<_> = (0..1 + usize::from(is_long(seed))).map(|_| world(seed)).collect();
         let [interpreted, compiled] =
-            [u32::MAX, seed as u32 % 9].map(|hot| history(&world, first.fork(), spots, seed, hot));
+            [(worlds.first(), u32::MAX), (worlds.last(), seed as u32 % 9)].map(|(world, hot)| {
+                let (machine, spots) = machine(world.unwrap(), &mut Rng::with_seed(seed));
+                history(world.unwrap(), machine, spots, seed, hot)
+            });
         assert_same(&interpreted.0, &compiled.0, seed);
         instructions += compiled.1;
     }

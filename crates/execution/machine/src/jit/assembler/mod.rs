@@ -27,7 +27,7 @@ pub(super) const KEPT: usize = 10;
 /// Scratch registers. Divisions and the upper halves of products change all three.
 pub(super) const A: Reg = Reg(10);
 pub(super) const B: Reg = Reg(11);
-/// An encoder may change it for a constant of more than 32 bits, a second operand in memory, a count of
+/// An encoder may change it for a constant of more than 32 bits, two operands in memory, a count of
 /// bits that is not constant, a choice, or a result that takes the place of its right operand.
 pub(super) const C: Reg = Reg(12);
 /// The address of the machine's `Cpu`.

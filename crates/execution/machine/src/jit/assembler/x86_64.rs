@@ -401,6 +401,9 @@ impl Assembler for Encoder {
             self.sized(bytes, 0xf7, 0, rm);
             return self.put_immediate(bytes, immediate);
         }
+        if let (Rm::Direct(left), Memory(right)) = (rm, right) {
+            return self.sized(bytes, 0x85, left, Rm::Indirect(right));
+        }
         let right = self.register(bytes, right);
         self.sized(bytes, 0x85, number(right), rm);
     }

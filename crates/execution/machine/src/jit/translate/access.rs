@@ -5,10 +5,11 @@ use std::mem::offset_of;
 use surely_ir::{Operand, Slot, mask};
 
 use super::frame::{BITS, HEAD, Held};
+use super::partial;
 use super::writer::Writer;
 use crate::jit::assembler::Condition::{AboveOrEqual, Equal, NotEqual, Overlaps};
 use crate::jit::assembler::Source::{self, Constant};
-use crate::jit::assembler::{A, Assembler, B, Binary, C, CONTEXT, Label, Mem, Reg, Test};
+use crate::jit::assembler::{A, Assembler, B, Binary, C, CONTEXT, Label, Mem, Native, Reg, Test};
 use crate::jit::context::Context;
 use crate::jit::site::{Doubt, Word};
 use crate::memory::{SPREAD, View};
@@ -103,6 +104,14 @@ fn element(array: Reg, length: u8) -> Mem {
     array.indexed(B, 0).plus(1 - i32::from(length))
 }
 
+/// The kinds of the bytes that end at [`B`], and those bytes. It leaves [`C`] free.
+fn kinds_and_bytes(code: &mut Native, length: u8) -> [Mem; 2] {
+    code.binary(Binary::Add, 8, C, B, A.at(offset_of!(View, kinds)));
+    code.binary(Binary::Add, 8, B, B, A.at(offset_of!(View, bytes)));
+    code.load(8, A, C);
+    [A, B].map(|last| last.at(0).plus(1 - i32::from(length)))
+}
+
 /// The value for the word that ends at [`B`], after loading the array of them into [`C`] or retrying.
 fn value_at(writer: &mut Writer<'_>, address: Held, displacement: i32) -> Mem {
     let word = i32::from(writer.word());
@@ -154,7 +163,8 @@ pub(super) fn load(writer: &mut Writer<'_>, to: Slot, length: u8, from: Operand,
         code.load(length, output.bits, element(A, length));
         output.head.into_iter().for_each(|head| code.load(8, head, tag::NUMBER));
     };
-    match output.head.filter(|_| length == writer.word()) {
+    let (is_word, done) = (length == writer.word(), writer.code.label());
+    match output.head.filter(|_| is_word || writer.scope.is_indeterminate()) {
         None => {
             writer.retry_if(!is_plain);
             load_number(writer);
@@ -165,7 +175,16 @@ pub(super) fn load(writer: &mut Writer<'_>, to: Slot, length: u8, from: Operand,
                 if is_number {
                     return load_number(writer);
                 }
-                writer.retry_if(NotEqual.of(length, C, CONTEXT.at(offset_of!(Context, all_word))));
+                let load_partial = |Writer { code, .. }: &mut Writer<'_>| {
+                    let arrays = kinds_and_bytes(code, length);
+                    partial::load(code, length, arrays, [head, output.bits], retry);
+                };
+                let is_mixed = NotEqual.of(length, C, CONTEXT.at(offset_of!(Context, all_word)));
+                match (is_word, writer.scope.is_indeterminate()) {
+                    (false, _) => return load_partial(writer),
+                    (true, true) => writer.aside(is_mixed, done, load_partial),
+                    (true, false) => writer.retry_if(is_mixed),
+                }
                 let value = value_at(writer, address, displacement);
                 if writer.scope.is_exact() {
                     writer.retry_if(Equal.of(4, value, tag::TERM));
@@ -175,6 +194,7 @@ pub(super) fn load(writer: &mut Writer<'_>, to: Slot, length: u8, from: Operand,
             });
         }
     }
+    writer.code.bind(done);
     finish(writer, Some(to), address);
 }
 
@@ -195,10 +215,23 @@ pub(super) fn store(writer: &mut Writer<'_>, from: Operand, length: u8, to: Oper
         code.load(8, A, A.at(offset_of!(View, bytes)));
         code.store(length, element(A, length), value.bits());
     };
-    if length == writer.word() {
+    let (is_word, is_partial, done) =
+        (length == writer.word(), partial::test(writer, value), writer.code.label());
+    if is_word || is_partial.is_some() {
         either(writer, is_number, expects_number, |writer, is_number| {
             if is_number {
                 return store_number(writer);
+            }
+            if let Some(is_partial) = is_partial {
+                writer.aside(is_partial, done, |Writer { code, .. }| {
+                    // Only a page with words is sure to have kinds of its own.
+                    code.branch(Equal.of(8, A.at(offset_of!(View, words)), 0), retry);
+                    let arrays = kinds_and_bytes(code, length);
+                    partial::store(code, length, arrays, value);
+                });
+            }
+            if !is_word {
+                return writer.always_retry();
             }
             let (place, code) = (value_at(writer, address, displacement), &mut writer.code);
             code.load(8, A, A.at(offset_of!(View, kinds)));
@@ -216,6 +249,7 @@ pub(super) fn store(writer: &mut Writer<'_>, from: Operand, length: u8, to: Oper
         writer.retry_if(!is_number);
         store_number(writer);
     }
+    writer.code.bind(done);
     finish(writer, None, address);
 }
 

@@ -8,6 +8,7 @@ mod frame;
 mod liveness;
 mod log;
 mod operations;
+mod partial;
 mod pointers;
 mod recall;
 mod window;

@@ -8,14 +8,14 @@ use surely_ir::{BinaryOp, Op, Operand, Slot, mask};
 use super::frame::{BITS, HEAD, Held, NUMBER};
 use super::operations::copy;
 use super::writer::{Output, Writer};
-use super::{access, arithmetic, recall};
-use crate::Value;
-use crate::jit::assembler::Condition::{Above, AboveOrEqual, Below, Equal, NotEqual};
-use crate::jit::assembler::{A, Assembler, B, Binary, CONTEXT, Label, Mem, Source, Test};
+use super::{access, arithmetic, partial, recall};
+use crate::jit::assembler::Condition::{Above, AboveOrEqual, Below, Disjoint, Equal, NotEqual};
+use crate::jit::assembler::{A, Assembler, B, Binary, CONTEXT, Label, Mem, Reg, Source, Test};
 use crate::jit::context::{ALIGNMENTS, Alignment, Context, NULL_ZONE};
 use crate::jit::site::{Doubt, Word};
 use crate::memory::View;
 use crate::value::tag;
+use crate::{Value, indeterminate};
 
 pub(super) fn operate(writer: &mut Writer<'_>, op: &Op, to: Slot) {
     let is_done = match *op {
@@ -162,11 +162,16 @@ enum Case {
     SameBase,
     OtherBases,
     SameTerm,
+    /// Numbers and indeterminate values.
+    Partial,
+    /// A pointer or an unset value, of which only bytes that nothing reads are taken.
+    Stale,
 }
 
 impl Case {
     fn of([left, right, _]: [Value; 3]) -> Self {
         match (left, right) {
+            (Value::Indeterminate { .. }, _) | (_, Value::Indeterminate { .. }) => Self::Partial,
             (Value::Pointer(left, _), Value::Pointer(right, _)) if left == right => Self::SameBase,
             (Value::Pointer(..), Value::Pointer(..)) => Self::OtherBases,
             (Value::Pointer(..), _) => Self::Mixed(0),
@@ -194,6 +199,15 @@ impl Case {
         }
     }
 
+    /// Those that only a long run has.
+    fn indeterminate(writer: &Writer<'_>, op: &Op) -> impl Iterator<Item = Self> {
+        let (world, spot) = (writer.world, writer.spot());
+        let is_stale = matches!(*op, Op::Extract { from, low, width, .. }
+            if !spot.is_deferred && indeterminate::takes_stale_bytes(world, spot.block, from, low, width));
+        let cases = [is_stale.then_some(Self::Stale), partial::moves_bytes(op).then_some(Self::Partial)];
+        cases.into_iter().flatten().filter(|_| writer.scope.is_indeterminate())
+    }
+
     /// The tests that fail in this case.
     fn objections(self, operands: &[Held]) -> SmallVec<[Test; 3]> {
         let is_not = |index: usize, tag: u64| NotEqual.of(4, operands[index].head(), tag);
@@ -205,6 +219,11 @@ impl Case {
             }
             Self::SameBase => [is_not(0, tag::POINTER), heads_differ()].into_iter().collect(),
             Self::OtherBases => [is_not(0, tag::POINTER), is_not(1, tag::POINTER), !heads_differ()].into(),
+            Self::Partial => operands.iter().map(|&operand| partial::objection(operand)).collect(),
+            Self::Stale => {
+                const { assert!(tag::POINTER & tag::UNSET == 1 && (tag::TERM | tag::INDETERMINATE) & 1 == 0) };
+                [Disjoint.of(4, operands[0].head(), 1)].into_iter().collect()
+            }
             Self::SameTerm => [is_not(0, tag::TERM), heads_differ()].into_iter().collect(),
         }
     }
@@ -216,10 +235,20 @@ fn by_cases(writer: &mut Writer<'_>, op: &Op, to: Slot) {
     let is_possible = |case: &Case| {
         let is_ruled_out =
             |index: usize| operands[index].is_number() && *case != Case::Mixed(1 - index.min(1));
-        let has_number = *case != Case::Numbers && (0..operands.len()).any(is_ruled_out);
+        let has_number =
+            !matches!(case, Case::Numbers | Case::Partial) && (0..operands.len()).any(is_ruled_out);
         !has_number && case.objections(&operands).iter().all(|test| test.outcome() != Some(true))
     };
-    let mut cases: SmallVec<[Case; 6]> = Case::all(writer, op).iter().copied().filter(is_possible).collect();
+    let mut cases: SmallVec<[Case; 8]> = Case::all(writer, op)
+        .iter()
+        .copied()
+        .chain(Case::indeterminate(writer, op))
+        .filter(is_possible)
+        .collect();
+    if cases.contains(&Case::Stale) {
+        cases.retain(|case| *case != Case::Mixed(0));
+    }
+    let unknown = cases.contains(&Case::Partial).then(|| writer.frame.allocate(&mut writer.code));
     let likeliest = writer.hint().map(|seen| Case::of(seen.operands));
     cases.sort_by_key(|case| Some(*case) != likeliest);
 
@@ -232,7 +261,7 @@ fn by_cases(writer: &mut Writer<'_>, op: &Op, to: Slot) {
     let write_case = |writer: &mut Writer<'_>, case: Case| {
         let next = writer.code.label();
         case.objections(&operands).into_iter().for_each(|test| writer.code.branch(test, next));
-        Cases { op, operands: &operands, output, retry, done }.write(writer, case);
+        Cases { op, operands: &operands, output, unknown, retry, done }.write(writer, case);
         next
     };
     let mut next = cases.first().map(|&case| write_case(writer, case));
@@ -262,6 +291,8 @@ struct Cases<'a> {
     op: &'a Op,
     operands: &'a [Held],
     output: Output,
+    /// For the unknown bytes of the result.
+    unknown: Option<Reg>,
     /// For what the case does not settle after all.
     retry: Label,
     done: Label,
@@ -277,6 +308,14 @@ impl Cases<'_> {
                 arithmetic::compute(writer, self.op, self.operands, self.output.bits);
                 self.give_head(writer, None);
             }
+            (Case::Partial, _) => self.move_bytes(writer),
+            (Case::Stale, _) => match self.output.head {
+                Some(head) => {
+                    writer.code.load(8, head, mask(writer.word() - 1) << 32 | tag::INDETERMINATE);
+                    writer.code.load(8, self.output.bits, 0);
+                }
+                None => writer.code.jump(self.retry),
+            },
             (Case::Mixed(pointer), Some(Add | Subtract)) => self.give_bits(writer, Some(pointer)),
             (Case::Mixed(pointer), Some(kind @ (And | Or | Xor))) => self.mask(writer, kind, pointer),
             (Case::Mixed(pointer), Some(kind)) => {
@@ -303,6 +342,16 @@ impl Cases<'_> {
             (Case::SameTerm, Some(kind)) => self.give_number(writer, kind.apply(width, 0, 0)),
             (_, None) => unreachable!("only a binary operation has two operands of a kind"),
         }
+    }
+
+    fn move_bytes(&self, writer: &mut Writer<'_>) {
+        let unknown = self.unknown.expect("the case has its register");
+        partial::find_unknown(&mut writer.code, self.op, self.operands, unknown, self.retry);
+        if self.output.head.is_none() {
+            writer.code.branch(NotEqual.of(4, unknown, 0), self.retry);
+        }
+        arithmetic::compute(writer, self.op, self.operands, self.output.bits);
+        self.output.head.into_iter().for_each(|head| partial::make_head(&mut writer.code, head, unknown));
     }
 
     fn require_safe(&self, writer: &mut Writer<'_>, index: usize) {

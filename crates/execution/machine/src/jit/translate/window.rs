@@ -11,6 +11,7 @@ use surely_ir::{Op, Operand, Slot};
 use super::access::{either, guess_address, locate};
 use super::frame::{HEAD, Held};
 use super::liveness::SlotSet;
+use super::partial;
 use super::writer::Writer;
 use crate::Value;
 use crate::jit::assembler::Condition::{AboveOrEqual, Equal, NotEqual, Overlaps};
@@ -220,24 +221,34 @@ impl Place {
             (writer.output(to, self.value.is_some()), Equal.of(self.length, self.kinds, 0));
         let handover = writer.handover(self.doubt);
         if let Some((value, head)) = self.value.zip(output.head) {
+            let done = writer.code.label();
             either(writer, is_plain, self.expects_number, |writer, is_number| {
-                let (is_exact, code) = (writer.scope.is_exact(), &mut writer.code);
-                if !is_number {
-                    code.branch(
-                        NotEqual.of(self.length, self.kinds, CONTEXT.at(offset_of!(Context, all_word))),
-                        handover,
-                    );
-                    if is_exact {
-                        code.branch(Equal.of(4, value, tag::TERM), handover);
-                    }
+                if is_number {
+                    writer.code.load(8, head, tag::NUMBER);
+                    return writer.code.load(self.length, output.bits, self.bytes);
                 }
-                code.load(8, head, if is_number { Source::Constant(tag::NUMBER) } else { value.into() });
-                code.load(
-                    if is_number { self.length } else { 8 },
-                    output.bits,
-                    if is_number { self.bytes } else { value.plus(8) },
-                );
+                let is_mixed =
+                    NotEqual.of(self.length, self.kinds, CONTEXT.at(offset_of!(Context, all_word)));
+                if writer.scope.is_indeterminate() {
+                    writer.aside(is_mixed, done, |Writer { code, .. }| {
+                        partial::load(
+                            code,
+                            self.length,
+                            [self.kinds, self.bytes],
+                            [head, output.bits],
+                            handover,
+                        );
+                    });
+                } else {
+                    writer.code.branch(is_mixed, handover);
+                }
+                if writer.scope.is_exact() {
+                    writer.code.branch(Equal.of(4, value, tag::TERM), handover);
+                }
+                writer.code.load(8, head, value);
+                writer.code.load(8, output.bits, value.plus(8));
             });
+            writer.code.bind(done);
         } else {
             writer.code.branch(!is_plain, handover);
             writer.code.load(self.length, output.bits, self.bytes);
@@ -251,15 +262,22 @@ impl Place {
         }
         let held = writer.frame.settled(&mut writer.code, from);
         let is_number = Equal.of(4, self.value.map_or(tag::NUMBER.into(), |_| held.head()), tag::NUMBER);
-        either(writer, is_number, self.expects_number, |Writer { code, .. }, is_number| {
-            if let Some(value) = self.value.filter(|_| !is_number) {
-                code.store(self.length, self.kinds, CONTEXT.at(offset_of!(Context, all_word)));
-                code.store(8, value, held.head());
-                code.store(8, value.plus(8), held.bits());
-            } else {
-                code.store(self.length, self.kinds, 0);
-                code.store(self.length, self.bytes, held.bits());
+        let (is_partial, done) = (partial::test(writer, held), writer.code.label());
+        either(writer, is_number, self.expects_number, |writer, is_number| {
+            let Some(value) = self.value.filter(|_| !is_number) else {
+                writer.code.store(self.length, self.kinds, 0);
+                return writer.code.store(self.length, self.bytes, held.bits());
+            };
+            if let Some(is_partial) = is_partial {
+                let arrays = [self.kinds, self.bytes];
+                writer.aside(is_partial, done, |writer| {
+                    partial::store(&mut writer.code, self.length, arrays, held)
+                });
             }
+            writer.code.store(self.length, self.kinds, CONTEXT.at(offset_of!(Context, all_word)));
+            writer.code.store(8, value, held.head());
+            writer.code.store(8, value.plus(8), held.bits());
         });
+        writer.code.bind(done);
     }
 }

@@ -107,6 +107,25 @@ impl<'a> Writer<'a> {
         result
     }
 
+    /// Writes code that runs only if a test holds, and then goes to `end`.
+    pub fn aside(&mut self, test: Test, end: Label, write: impl FnOnce(&mut Self)) {
+        let (label, is_cold) = (self.code.label(), self.code.buffer().section == Section::Cold);
+        self.code.branch(if is_cold { !test } else { test }, label);
+        let write = |writer: &mut Self| {
+            write(writer);
+            writer.code.jump(end);
+        };
+        if is_cold {
+            write(self);
+            self.code.bind(label);
+        } else {
+            self.cold(|writer| {
+                writer.code.bind(label);
+                write(writer);
+            });
+        }
+    }
+
     /// Writes a way out of the superblock. What it learns or changes does not hold after it.
     pub fn side_exit(&mut self, start: Label, write: impl FnOnce(&mut Self)) {
         let before = (self.frame.clone(), self.moment);

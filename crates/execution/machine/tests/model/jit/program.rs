@@ -262,6 +262,35 @@ impl<'a> Author<'a> {
         self.ops.push(op);
     }
 
+    /// What code does to padding, and to a register whose lowest byte it sets.
+    fn move_bytes(&mut self) {
+        use BinaryOp::*;
+        let (width, to) = (self.word, self.mixed_result());
+        let [from, other] = [(); 2].map(|()| Operand::Slot(self.mixed_result()));
+        let (low, bytes) = (8 * self.rng.u8(..width / 8), self.rng.choice([1, 2, 4]).unwrap());
+        let (address, displacement) = (self.pointer(), self.rng.i32(-24..-4));
+        let binary = |op, right| Op::Binary { op, width, to, left: from, right };
+        let op = match self.rng.u8(..9) {
+            0 => {
+                let rest = Slot(SLOTS);
+                self.ops.push(Op::Extract { to: rest, from, low: 8, width: width - 8 });
+                let low = if self.rng.bool() { self.operand(8) } else { Operand::Constant(1) };
+                Op::Concat { to, high: Operand::Slot(rest), low, low_width: 8, width }
+            }
+            1 => Op::Extract { to, from, low, width: 8 * self.rng.u8(1..=(width - low) / 8) },
+            2 => Op::Extract { to, from, low: low + 1, width: self.rng.u8(1..8) },
+            3 => binary(And, Operand::Constant(mask(8 * bytes) << low & mask(width))),
+            4 => binary(Or, other),
+            5 => binary(self.rng.choice([ShiftLeft, ShiftRight]).unwrap(), Operand::Constant(low.into())),
+            6 => Op::Load { to, bytes, address, displacement },
+            _ => {
+                self.ops.push(Op::Extract { to, from, low: 0, width: 8 * bytes });
+                Op::Store { from: Operand::Slot(to), bytes, address, displacement }
+            }
+        };
+        self.ops.push(op);
+    }
+
     /// Pointers are stored after an address and numbers before it, unless the program is wild.
     fn access(&mut self, address: Operand) {
         let (word, bytes) = (self.word / 8, self.rng.choice([1, 2, 4, 8]).unwrap());
@@ -345,6 +374,7 @@ impl<'a> Author<'a> {
                 }
                 1..4 if has_modes => self.set_mode(),
                 1..32 => self.calculate(),
+                32..36 if self.wildness > 0 => self.move_bytes(),
                 32..44 => self.use_pointers(),
                 _ => {
                     let address = self.pointer();
