@@ -214,6 +214,14 @@ pub(crate) fn result(machine: &Machine, engine: &mut Engine<'_>, op: &Op, result
     let allows = |abstraction| machine.may_abstract(engine, abstraction) && can_restart(machine, world, op);
     let known = || [terms.range(result).low, terms.range(result).high].map(i128::from);
     let found = match *op {
+        // Only the old status varies. Kept exact, it soon stops changing.
+        Op::Float { operation, from, .. }
+            if from[..=operation.data_words()]
+                .iter()
+                .all(|&slot| machine.get(slot).as_number().is_some()) =>
+        {
+            None
+        }
         Op::Float { .. } if allows(Abstraction::Float) => Some((Abstraction::Float, known())),
         Op::Binary { op, left, right, .. } => {
             let operands = [left, right].map(|it| machine.operand(it));
