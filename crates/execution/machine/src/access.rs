@@ -29,6 +29,7 @@ impl Machine {
             && self.memory.can_read(world, exact, length.into())
         {
             let value = self.memory.read_quickly(world, exact, length);
+            self.memory.keep_plain(world, exact, length, value);
             return self.simplify(engine, value);
         }
         let address = pick_pointer(self, engine, address)?;

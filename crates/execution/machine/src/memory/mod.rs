@@ -538,6 +538,19 @@ impl Memory {
         if self.can_read(world, address, length.into()) { self.read_cached(address, length) } else { None }
     }
 
+    /// In a long run, stores a number that was just read out of a term, such as a field that was copied with its
+    /// padding. Compiled code can then read it.
+    #[inline]
+    pub(crate) fn keep_plain(&mut self, world: &World, address: Address, length: u8, value: Value) {
+        if self.is_indeterminate && value.as_number().is_some() && self.read_cached(address, length).is_none()
+        {
+            let word = Address { offset: address.offset & !(u64::from(world.word()) - 1), ..address };
+            if !matches!(self.read_cached(word, world.word()), Some(Value::Pointer(..))) {
+                self.write(world, address, length, value);
+            }
+        }
+    }
+
     /// Stores a number or a whole word, if that goes to one page that all runs may write.
     #[inline]
     pub fn store_simple(&mut self, world: &World, address: Address, length: u8, value: Value) -> bool {

@@ -136,9 +136,6 @@ fn find_events(writer: &mut Writer<'_>, status: Held, events: Reg) {
     let found = writer.code.label();
     writer.code.load(8, events, status.bits());
     writer.code.branch(Equal.of(4, status.head(), tag::NUMBER), found);
-    if writer.scope.is_exact() {
-        writer.always_retry();
-    }
     writer.retry_if(NotEqual.of(8, status.head(), CONTEXT.at(offset_of!(Context, status.value))));
     writer.code.load(8, events, CONTEXT.at(offset_of!(Context, status.events)));
     writer.code.bind(found);
