@@ -64,7 +64,7 @@ impl Bare {
                     bytes: Arc::clone(self.image.bytes()) as _,
                     hooks,
                     is_library: false,
-                    presumes_order: false,
+                    is_c_library: false,
                     exceptions: Vec::new(),
                 });
                 let content = Content::File { file, shift, end: segment.file_offset + segment.file_size };

@@ -350,7 +350,7 @@ impl Machine {
                 && op.is_comparison()
                 && let Some([left, right]) =
                     world.bases.presumed_ranks([(base, offset), (other_base, other_offset)])
-                && self.presumes_order()
+                && self.is_in_c_library()
             {
                 return Value::Number(op.apply(64, left, right));
             }
@@ -359,8 +359,8 @@ impl Machine {
     }
 
     #[cold]
-    fn presumes_order(&self) -> bool {
-        self.memory.file_at(self.cpu.pc).is_some_and(|(file, _)| file.presumes_order)
+    pub(crate) fn is_in_c_library(&self) -> bool {
+        self.cpu.in_library && self.memory.file_at(self.cpu.pc).is_some_and(|(file, _)| file.is_c_library)
     }
 
     /// Brings the flags up to date. Only between blocks.

@@ -11,7 +11,9 @@ use surely_term::{Domain, Node, Term, Terms};
 use crate::choices::{leaves, recurring_arms, rounded_down};
 use crate::decide::MOST_VALUES;
 use crate::memory::{Area, Permission};
-use crate::{Address, BASE, Base, Engine, Fault, Machine, PAGE, Result, Stop, Usage, Value, World};
+use crate::{
+    Address, BASE, Base, Engine, Fault, Machine, PAGE, Result, Stop, Usage, Value, World, refutation,
+};
 
 /// The most offsets that one read or write chooses among. A wider access forks into windows.
 const MOST_READ: u64 = 4096;
@@ -105,7 +107,7 @@ impl Resolver<'_, '_> {
             // Only blocks are ever removed whole.
             return if base == Base::ABSOLUTE { Ok(None) } else { Err(self.block_fault(base)) };
         };
-        let size = region.block_size;
+        let (size, private) = (region.block_size, region.private.clone());
         let may_stray = size.is_some()
             && self.machine.cpu.in_library
             && self.usage == Usage::Read
@@ -145,6 +147,14 @@ impl Resolver<'_, '_> {
             self.length = 1;
             self.resolve(beyond.into())?;
             return Err(ReasonKind::StraddlingAccess.into());
+        }
+        for (range, abstraction) in private {
+            let before = u64::from(self.length) - 1;
+            let overlaps =
+                is_within(world, offset, range.start - before, range.end - 1 - range.start + before);
+            if !self.machine.is_in_c_library() && self.decide(overlaps)? {
+                return Err(refutation(world, abstraction).into());
+            }
         }
         if let Some(size @ Value::Term(_)) = size {
             let end = world.offset(offset, (margin + u64::from(self.length)) as i64);

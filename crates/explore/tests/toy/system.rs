@@ -189,7 +189,7 @@ impl Toy {
             hooks,
             is_library: false,
             exceptions: Vec::new(),
-            presumes_order: false,
+            is_c_library: false,
         };
         let content = Content::File { file: Arc::new(file), shift: CODE.wrapping_neg(), end };
         let (mut memory, access) = (Memory::default(), Access { execute: true, ..Access::READ });

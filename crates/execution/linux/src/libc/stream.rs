@@ -1,6 +1,7 @@
-//! What glibc's streams keep to themselves. With an input of unknown length, that spares many choices and forks.
+//! What glibc's streams keep to themselves. That spares many choices and forks where the length of a text varies.
 
-use surely_machine::{Stop, Value};
+use surely_image::Machine;
+use surely_machine::{Abstraction, Stop, Usage, Value};
 
 use crate::guest::{Guest, Operations};
 use crate::kernel::Kernel;
@@ -13,6 +14,7 @@ pub(super) const BUFFER_END: u64 = 8;
 const DESCRIPTOR: u64 = 14;
 /// The buffer is the program's.
 const USER_BUFFER: u64 = 0x1;
+const UNBUFFERED: u64 = 0x2;
 const NO_WRITES: u64 = 0x8;
 
 /// The flags and the descriptor of a stream that has one, if both are known.
@@ -20,6 +22,29 @@ fn flags_and_descriptor(guest: &mut Guest, stream: Value) -> Result<Option<(u64,
     let descriptor = guest.load_field(stream, DESCRIPTOR * u64::from(guest.world.word()), 4)?.as_number();
     let descriptor = descriptor.map(|number| number as u32).filter(|&number| number as i32 >= 0);
     Ok(guest.load(stream, 4)?.as_number().zip(descriptor))
+}
+
+/// The descriptor of a stream that takes bytes, and keeps none of them in the program's memory.
+pub(super) fn output_descriptor(guest: &mut Guest, stream: Value) -> Option<u64> {
+    let orientation = match guest.linux.machine() {
+        Machine::X86 => 104,
+        Machine::Arm => 108,
+        Machine::X86_64 | Machine::AArch64 | Machine::RiscV64 => 192,
+    };
+    let is_wide = guest.load_field(stream, orientation, 4).ok()?.as_number()? as i32 > 0;
+    let (flags, descriptor) = flags_and_descriptor(guest, stream).ok()??;
+    let is_plain = flags & NO_WRITES == 0 && flags & (USER_BUFFER | UNBUFFERED) != USER_BUFFER;
+    (is_plain && !is_wide).then_some(descriptor.into())
+}
+
+/// Has a look at a stream's buffer refute an abstraction. Some programs do look, as gnulib's `fpending` does.
+pub(super) fn hide_buffer(guest: &mut Guest, stream: Value, abstraction: Abstraction) -> Result<(), Stop> {
+    let (start, word) = (guest.address(stream, Usage::Read)?, u64::from(guest.world.word()));
+    let pointers = start.offset + READ_POINTER * word..start.offset + (BUFFER_END + 1) * word;
+    if guest.load(stream, 4)?.as_number().is_none_or(|flags| flags & UNBUFFERED == 0) {
+        guest.machine.memory.mark_private(start.base, pointers, abstraction);
+    }
+    Ok(())
 }
 
 /// At the start of `_IO_file_read`. Nothing looks at the library's own buffer beyond the bytes that were read.

@@ -232,7 +232,7 @@ impl Object {
     fn plain(id: usize, path: PathBuf, bytes: Contents, hooks: Hooks, is_library: bool) -> Self {
         let bytes = Arc::new(bytes);
         let file =
-            Arc::new(File { id, bytes, hooks, is_library, presumes_order: false, exceptions: Vec::new() });
+            Arc::new(File { id, bytes, hooks, is_library, is_c_library: false, exceptions: Vec::new() });
         Self {
             file,
             path,
@@ -252,9 +252,9 @@ impl Object {
         let exceptions = boundary::exceptions(&image, id == 0, is_library);
         // The loader is the first file to be opened after the program.
         let is_loader = id == 1 && settings.image.interpreter().is_some();
-        let presumes_order = is_c_library || is_loader;
         let bytes = Arc::clone(image.bytes()) as _;
-        let file = Arc::new(File { id, bytes, hooks, is_library, presumes_order, exceptions });
+        let file =
+            File { id, bytes, hooks, is_library, is_c_library: is_c_library || is_loader, exceptions }.into();
         Self { file, path, is_c_library, is_loader, is_subject, sites, image: Some(image) }
     }
 

@@ -30,8 +30,9 @@ pub struct File {
     pub hooks: FxHashMap<u64, Hook>,
     /// Whether its code is library code, which may read a little past a block, and whose end is an event.
     pub is_library: bool,
-    /// Whether its library code sees regions in their [presumed order](crate::Placement::presumed_rank).
-    pub presumes_order: bool,
+    /// Whether its library code is the C library's or the loader's, which see regions in their
+    /// [presumed order](crate::Placement::presumed_rank).
+    pub is_c_library: bool,
     /// The offsets at which the opposite holds: a C library in a program, or a compiler's helpers in a library.
     pub exceptions: Vec<Range<u64>>,
 }

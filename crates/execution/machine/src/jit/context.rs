@@ -25,8 +25,8 @@ pub(super) const TARGET_FOLD: u64 = 9;
 pub(super) const ALIGNMENTS: usize = 1 << 8;
 /// No pointer whose offset is below [`Context::safe_offset`] is this near to zero, on either side.
 pub(super) const NULL_ZONE: u64 = 4096;
-/// More than one superblock logs.
-const LOG_ROOM: usize = 4096;
+/// The most records that one superblock may log.
+pub(super) const LOG_ROOM: usize = 1 << 13;
 
 /// Compiled code returns the index of an entry, or a superblock's number and one of its sites'.
 const IS_SITE: u64 = 1;

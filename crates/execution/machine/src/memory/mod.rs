@@ -32,8 +32,8 @@ use self::page::{Page, Room};
 pub use self::region::{Access, Content, Segment, Usage};
 pub(crate) use self::region::{Area, Permission, Region};
 use self::view::{Copied, Views};
-pub(crate) use self::view::{SPREAD, View};
-use crate::{Address, Base, Engine, File, Result, Valuation, Value, World};
+pub(crate) use self::view::{SPREAD, UNCHECKED, View};
+use crate::{Abstraction, Address, Base, Engine, File, Result, Valuation, Value, World};
 
 /// The size of a page.
 pub const PAGE: u64 = 4096;
@@ -237,6 +237,14 @@ impl Memory {
     /// Undoes [`mark_mapped`](Self::mark_mapped), so that the system hears of each access.
     pub fn mark_unmodelled(&mut self, base: Base, range: Range<u64>) {
         self.region_mut(base, range.clone()).relabel(range, &Content::Unmodelled);
+    }
+
+    /// Has any access to a range refute an abstraction, unless the C library makes it.
+    pub fn mark_private(&mut self, base: Base, range: Range<u64>, abstraction: Abstraction) {
+        let (entry, pages) = ((range.clone(), abstraction), range.start & !(PAGE - 1)..range.end);
+        if self.region(base).is_some_and(|region| !region.private.contains(&entry)) {
+            self.region_mut(base, pages).private.push(entry);
+        }
     }
 
     /// Changes what whole pages allow.

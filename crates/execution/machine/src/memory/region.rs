@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::{File, PAGE, Value};
+use crate::{Abstraction, File, PAGE, Value};
 
 /// What a segment allows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -111,12 +111,14 @@ pub(crate) struct Region {
     pub block_size: Option<Value>,
     /// Whether it is a block that has been freed.
     pub is_freed: bool,
+    /// Offsets whose bytes an abstraction has made wrong, in a way that the C library alone cannot tell.
+    pub private: Vec<(Range<u64>, Abstraction)>,
 }
 
 impl Region {
     pub fn block(size: Value, segment: Segment) -> Self {
         let segments = Arc::new(if segment.end > 0 { vec![segment] } else { Vec::new() });
-        Self { segments, block_size: Some(size), is_freed: false }
+        Self { segments, block_size: Some(size), is_freed: false, private: Vec::new() }
     }
 
     /// How many of the first bytes of a page can be read, and how many written, with no further check.
@@ -125,7 +127,9 @@ impl Region {
         let size_varies = self.block_size.is_some_and(|size| size.as_number().is_none());
         match self.segment(page) {
             Some(segment) if segment.content != Content::Unmodelled && !size_varies => {
-                let length = (segment.end - page).min(PAGE) as usize;
+                let private = self.private.iter().filter(|(offsets, _)| offsets.end > page);
+                let end = private.fold(segment.end, |end, (offsets, _)| end.min(offsets.start));
+                let length = end.saturating_sub(page).min(PAGE) as usize;
                 [segment.access.read, segment.access.write].map(|allows| if allows { length } else { 0 })
             }
             _ => [0; 2],
@@ -191,7 +195,7 @@ impl Region {
     }
 
     pub fn has_layout_of(&self, other: &Self) -> bool {
-        (self.block_size, self.is_freed) == (other.block_size, other.is_freed)
+        (self.block_size, self.is_freed, &self.private) == (other.block_size, other.is_freed, &other.private)
             && (Arc::ptr_eq(&self.segments, &other.segments) || self.segments == other.segments)
     }
 }

@@ -21,7 +21,7 @@ const MOST_LINES: usize = 1 << 14;
 pub(crate) const SPREAD: usize = 0x278d_de6d;
 
 /// Compiled code checks only the last of up to so many bytes against the start of a view.
-const UNCHECKED: usize = 256;
+pub(crate) const UNCHECKED: usize = 256;
 
 /// The addresses in it are good until the page leaves its line or changes by more than a simple write.
 #[derive(Clone, Copy, Default)]

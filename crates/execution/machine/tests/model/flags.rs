@@ -20,7 +20,7 @@ fn flags_after_comparing(world: &World, is_interrupted: bool) -> Vec<Value> {
         bytes,
         hooks: <_>::default(),
         is_library: false,
-        presumes_order: false,
+        is_c_library: false,
         exceptions: Vec::new(),
     };
     let code = Content::File { file: Arc::new(file), shift: 0, end: CODE.len() as u64 };

@@ -31,7 +31,7 @@ fn start(world: &World, mut memory: Memory, home: Base, rng: Option<&mut Rng>) -
         bytes: Arc::new((0..size).map(|at| (at / STRIDE) as u8).collect::<Vec<_>>()),
         hooks: [(hooked as u64, Hook(0))].into_iter().collect(),
         is_library: false,
-        presumes_order: false,
+        is_c_library: false,
         exceptions: std::iter::once((size - library) as u64..size as u64).collect(),
     });
     let code = Content::File { file, shift: CODE.wrapping_neg(), end: size as u64 };

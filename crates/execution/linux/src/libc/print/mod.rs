@@ -13,15 +13,11 @@ use surely_model::Source;
 
 use self::format::{Argument, MOST_PADDING, Precision};
 use super::parse::{Variadic, variadic};
+use super::stream::{hide_buffer, output_descriptor};
 use super::string::{Unit, string_length};
 use crate::guest::{Continuation, Guest, ZERO};
 use crate::kernel::{self, Kernel, is_prone_to};
 
-// From `<bits/types/struct_FILE.h>` and libio.
-const DESCRIPTOR_WORD: u64 = 14;
-const USER_BUFFER: u64 = 0x1;
-const UNBUFFERED: u64 = 0x2;
-const NO_WRITES: u64 = 0x8;
 const MOST_FORMAT: u64 = 4096;
 
 /// One function of the family.
@@ -61,7 +57,7 @@ pub fn print(guest: &mut Guest, kernel: &mut Kernel, printer: Printer) -> Result
     };
     begin_abstraction(guest.engine, Abstraction::Text)?;
     kernel.output.is_unformatted = true;
-    guest.linux.rely_on("Only the C library looks at how much text a standard stream holds.");
+    hide_buffer(guest, stream, Abstraction::Text)?;
     guest.call(put, &[stream, Value::Number(b'?'.into())], Continuation::Print(result))
 }
 
@@ -121,20 +117,8 @@ fn unread_luck(guest: &mut Guest, kernel: &Kernel, printer: Printer) -> Result<O
 /// Whether a stream is one of the standard two, takes bytes, and leads only to where nothing looks.
 fn is_unread(guest: &mut Guest, kernel: &Kernel, stream: Value) -> bool {
     let is_it = |name| guest.neighbour(name).map(Value::from) == Some(stream);
-    if !is_it("_IO_2_1_stdout_") && !is_it("_IO_2_1_stderr_") {
-        return false;
-    }
-    let orientation = match guest.linux.machine() {
-        Machine::X86 => 104,
-        Machine::Arm => 108,
-        Machine::X86_64 | Machine::AArch64 | Machine::RiscV64 => 192,
-    };
-    let [flags, descriptor, orientation] = [0, DESCRIPTOR_WORD * u64::from(guest.world.word()), orientation]
-        .map(|offset| guest.load_field(stream, offset, 4).ok().and_then(Value::as_number));
-    let is_plain = |flags| flags & NO_WRITES == 0 && flags & (USER_BUFFER | UNBUFFERED) != USER_BUFFER;
-    flags.is_some_and(is_plain)
-        && orientation.is_some_and(|orientation| orientation as i32 <= 0)
-        && descriptor.is_some_and(|descriptor| kernel::is_unread(kernel, descriptor))
+    (is_it("_IO_2_1_stdout_") || is_it("_IO_2_1_stderr_"))
+        && output_descriptor(guest, stream).is_some_and(|descriptor| kernel::is_unread(kernel, descriptor))
 }
 
 /// Whether nothing can tell that the real code has not run: no failure, no place in the library, no end of the stack.

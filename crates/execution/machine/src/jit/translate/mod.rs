@@ -26,7 +26,7 @@ use self::writer::Writer;
 use super::assembler::Condition::{Above, NotEqual};
 use super::assembler::{Assembler, B, CONTEXT, CPU};
 use super::cache::Entry;
-use super::context::Context;
+use super::context::{Context, LOG_ROOM};
 use super::record::Stage;
 use super::site::{Moment, Spot, Superblock};
 use crate::context::code::BlockId;
@@ -51,6 +51,8 @@ pub(super) fn translate(
         && stages[stages.len() - 1].next == Some((key.address, key.mode));
     let rounds = if is_loop { (UNROLLED_STEPS / round).clamp(1, MOST_ROUNDS) } else { 1 };
     let (steps, count) = (rounds * round, rounds as usize * stages.len());
+    let records = stages.iter().map(|stage| 1 + stage.lifted.block.ops.len()).sum::<usize>();
+    assert!(rounds as usize * records <= LOG_ROOM, "a superblock has too many operations to log");
     let moment = Moment {
         pc: key.address,
         stale_flags: None,

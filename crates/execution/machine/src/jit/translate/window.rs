@@ -19,11 +19,12 @@ use crate::jit::assembler::{A, Assembler, B, Binary, C, CONTEXT, Mem, Source};
 use crate::jit::context::Context;
 use crate::jit::record::Seen;
 use crate::jit::site::{Doubt, Spot, Word};
-use crate::memory::View;
+use crate::memory::{UNCHECKED, View};
 use crate::value::tag;
 
 /// A wider one would too often lie across two pages.
 const MOST_BYTES: i64 = 192;
+const _: () = assert!(MOST_BYTES as usize <= UNCHECKED);
 
 // Where the window's last byte is in each array of its page.
 const KINDS: Slot = Slot(253);
