@@ -178,8 +178,8 @@ tuning! {
     /// The effort after which they may give the verdict. Until then, the search may find exact odds and a condition.
     /// It gets the second if a hash or a date was abstracted in vain, since those are seldom solved for.
     effort_before_concrete_verdict: [u64; 2] = [10_000, 3_000],
-    /// The first is at least the work of so many single runs, since a smaller sample gives no odds to speak of.
-    runs_before_concrete_verdict: u64 = 40,
+    /// Each is at least the work of so many single runs, since a smaller sample gives no odds to speak of.
+    runs_before_concrete_verdict: [u64; 2] = [40, 10],
     /// The runs within which a hit and a miss are likely to show, if luck is ever to show them.
     eager_concrete_runs: u64 = 32,
     /// The work of single runs as a percentage of the effort, during those and afterwards.

@@ -26,9 +26,8 @@ fn outline(checked: &Ran) -> Value {
 
 #[test]
 fn googletest() {
-    let mut program = Program::compile(&example("retry_test.cc"), X86_64, &["-lgtest_main", "-lgtest"]);
+    let program = Program::compile(&example("retry_test.cc"), X86_64, &["-lgtest_main", "-lgtest"]);
 
-    program.arguments = vec!["--gtest_print_time=0".into()];
     let checked = program.run(CHECK);
     let luck =
         ["random", "delay_ms (retry_test.cc:11)", "Retry_AddsJitter_Test::TestBody (retry_test.cc:20)"];

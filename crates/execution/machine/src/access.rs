@@ -4,13 +4,20 @@ use surely_ir::{BinaryOp, mask};
 use surely_solver::is_unary;
 use surely_term::Term;
 
+use crate::abstraction::MOST_PLACES;
 use crate::memory::{Flat, Window};
 use crate::resolve::{Choice, Resolver, Target, pick_pointer, read_past_end};
 use crate::simplify::{choose_by_unary, simplify_candidates};
-use crate::{Address, Engine, Machine, Result, Stop, Usage, Value, indeterminate};
+use crate::{ABSTRACT, Address, Engine, Machine, Result, Stop, Usage, Value, indeterminate};
 
 /// The most addresses that an access forks over, where the engine wants them exact.
-const FEW: usize = 256;
+const FEW: u64 = 256;
+
+/// Whether an access gets a path for each of its offsets.
+fn forks_over(engine: &Engine<'_>, offset: Term, candidates: &[u64]) -> bool {
+    let most = if engine.world.terms.tags(offset).intersects(ABSTRACT) { MOST_PLACES } else { FEW };
+    engine.is_exact() && candidates.len() as u64 <= most
+}
 
 impl Machine {
     /// Reads 1 to 8 bytes, as an instruction would.
@@ -55,7 +62,7 @@ impl Machine {
         let mut values: Vec<Value> = candidates.iter().map(read).collect();
         simplify_candidates(self, engine, offset, &candidates, &mut values);
         // A table of numbers is easy enough.
-        if engine.is_exact() && values.len() <= FEW && values.iter().any(|it| it.as_number().is_none()) {
+        if forks_over(engine, offset, &candidates) && values.iter().any(|it| it.as_number().is_none()) {
             let offset = self.number(engine, Value::Term(offset), world.width)?;
             return Ok(self.memory.read(world, Address { base, offset }, length));
         }
@@ -119,7 +126,7 @@ impl Machine {
                 self.memory.write(world, address, length, value)
             }
             Target::Many(Choice { base, offset, candidates, .. })
-                if engine.is_exact() && candidates.len() <= FEW =>
+                if forks_over(engine, offset, &candidates) =>
             {
                 let offset = self.number(engine, Value::Term(offset), world.width)?;
                 self.memory.write(world, Address { base, offset }, length, value);

@@ -52,6 +52,8 @@ pub(crate) fn evaluate(
     let inputs: Vec<_> = from.iter().map(|slot| world.narrowest_term(machine.get(*slot), 64)).collect();
     let circuit = surely_float::build(&world.terms, operation, part, &inputs);
     if machine.decide(engine, world.value(circuit.is_refused))? {
+        // The exact operands may be plain numbers.
+        world.abstractions.refute_among(&world.terms, world.terms.vars(&inputs));
         return Err(refusal(operation));
     }
     Ok(world.value(circuit.word))

@@ -41,8 +41,7 @@ mod value;
 use stop::Result;
 
 pub use abstraction::{
-    Abstracting, Abstraction, Abstractions, begin_abstraction, is_of_one_hash, lost_value, refutation,
-    stand_in,
+    Abstracting, Abstraction, Abstractions, begin_abstraction, is_of_hashes, lost_value, refutation, stand_in,
 };
 pub use clobber::Clobbered;
 pub use concolic::{Concolic, Decision};

@@ -117,11 +117,9 @@ impl<S: Clone + Send> ConcreteLuck<S> {
 
     /// Where runs are long, a sample of them says little, so the search gets the effort that a useful one would take.
     fn effort_before_verdict(&self, executor: &Executor<'_, S>) -> u64 {
-        let [usual, least] = executor.tuning.effort_before_concrete_verdict;
-        match is_hopeless(executor.engine.world) {
-            true => least,
-            false => usual.max(self.spent / self.ended.max(1) * executor.tuning.runs_before_concrete_verdict),
-        }
+        let (tuning, class) = (executor.tuning, usize::from(is_hopeless(executor.engine.world)));
+        let sample = self.spent / self.ended.max(1) * tuning.runs_before_concrete_verdict[class];
+        tuning.effort_before_concrete_verdict[class].max(sample)
     }
 
     /// Once the verdict is known, no query is worth more than all the effort that the search has left.

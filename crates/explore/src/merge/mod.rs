@@ -4,7 +4,7 @@ mod group;
 mod order;
 
 use rustc_hash::FxHashMap;
-use surely_machine::{Fork, LUCK, Outcome, Path, is_of_one_hash};
+use surely_machine::{Fork, LUCK, Outcome, Path, is_of_hashes};
 use surely_model::ReasonKind;
 
 use self::group::Group;
@@ -33,7 +33,7 @@ impl Merger {
     ) -> Vec<Path<S>> {
         let is_on_luck = executor.engine.world.terms.tags(fork.condition).intersects(LUCK);
         // The sides have a key at different places of a table, which a merge would make symbolic again.
-        let stays_apart = is_of_one_hash(&executor.engine.world.terms, fork.condition);
+        let stays_apart = is_of_hashes(&executor.engine.world.terms, fork.condition);
         let origin = path.constraints().clone();
         let mut paths = executor.sides(path, fork);
         if let Some((limit, is_trial)) = self.limit(executor, &paths, is_on_luck).filter(|_| !stays_apart) {

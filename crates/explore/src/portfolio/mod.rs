@@ -176,10 +176,7 @@ impl<S: Clone + Send, M: Monitor<S>> Portfolio<'_, S, M> {
             let start_rivals = move || rivals.into_iter().for_each(|(id, start)| spawn(id, Some(start)));
             executor.worker.after_head_start(Box::new(start_rivals));
         }
-        let is_preemptible = self.shared.len() == 1
-            || id == 0 && has_fuzzer
-            || executor.policy.method != Method::Exhaustive
-            || executor.worker.owner != id;
+        let is_preemptible = id != 0 || self.shared.len() == 1 || has_fuzzer;
         executor.worker.holds_up_fuzzer = id == 0 && has_fuzzer && start.is_some();
         executor.worker.start_charging(&executor.engine, is_preemptible);
         let mut strategy = strategy::new(&mut executor, start);

@@ -22,7 +22,7 @@ pub(crate) struct Worker<'a> {
     pub has_yielded: bool,
     /// Whether the fuzzer waits for the end of its head start.
     pub holds_up_fuzzer: bool,
-    /// Until the input has parted some runs, other exhaustive strategies would do just what this one does.
+    /// The first is not until the input has parted some runs, since the others would do just what it does.
     is_preemptible: bool,
     has_forked_on_input: bool,
     scheduler: &'a Scheduler<'a>,

@@ -182,11 +182,12 @@ fn a_library_may_keep_more_registers_than_the_convention_asks() {
 #[test]
 fn for_a_given_processor_its_own_variant_runs() {
     let program = compile(X86_64);
-    // The tunable makes a real run pick the code for AVX2 too.
+    // The tunable makes a real run pick the code for a plain x86-64-v3 too.
     for which in *b"acdghi" {
         let input = program.write("input", &[which]);
         let mut real = real_run(&program);
-        real.env("GLIBC_TUNABLES", "glibc.cpu.hwcaps=-AVX512VL,-RTM").stdin(File::open(&input).unwrap());
+        real.env("GLIBC_TUNABLES", "glibc.cpu.hwcaps=-AVX512VL,-RTM,-ERMS")
+            .stdin(File::open(&input).unwrap());
         let verdict = if Ran::from(&mut real).status == Some(0) { "robust" } else { "unreachable" };
         let answer = program.ask(&["check", "--goal", "exit:0", "--input", &input, "--cpu", "x86-64-v3"]);
         assert_eq!(answer["verdict"], verdict, "{}: {answer}", char::from(which));

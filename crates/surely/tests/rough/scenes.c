@@ -44,7 +44,7 @@ int main(int argc, char **argv) {
     SCENE("small-blocks") for (;;) *(volatile char *)malloc(16) = 1;
     SCENE("fill") for (;;) touch(memset(malloc(LARGE), 1, LARGE));
     SCENE("copy-unwritten") for (;;) touch(memcpy(malloc(LARGE), malloc(LARGE), LARGE));
-    SCENE("grow") touch(realloc(malloc(400L << 20), 500L << 20));
+    SCENE("grow") touch(realloc(calloc(400L << 20, 1), 500L << 20));
     SCENE("pages") for (volatile char *page = mmap(0, 900L << 20, 3, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);; page += PAGE) *page = 1;
 
     SCENE("overlap") if (!moves_intact(5) || !moves_intact(-5)) return 0;

@@ -138,7 +138,7 @@ fn an_absolute_link_in_a_sysroot_stays_there() {
 #[test]
 fn a_variable_is_unset_or_anything_until_someone_sets_it() {
     let scenes = Scenes::new();
-    for scene in ["mode", "default"] {
+    for scene in ["mode", "default", "long"] {
         assert!(scenes.expect("check", scene, "fragile", "\"env\"")["luck"].to_string().contains("MODE"));
     }
     for scene in ["twice", "set", "cleared"] {
@@ -146,7 +146,7 @@ fn a_variable_is_unset_or_anything_until_someone_sets_it() {
     }
     scenes.robust("check --env MODE=fast", "mode");
     scenes.expect("check --pin env=unset", "mode", "unreachable", "");
-    scenes.expect("check", "long", "unknown", "MODE may be longer");
+    scenes.expect("check", "far", "unknown", "MODE may be longer");
 }
 
 #[test]

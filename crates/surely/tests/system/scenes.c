@@ -141,5 +141,6 @@ int main(int argc, char **argv) {
     SCENE("default") GOAL((setenv("MODE", "1", 0), *getenv("MODE") == '1'));
     SCENE("cleared") GOAL((clearenv(), !getenv("MODE")));
     SCENE("long") GOAL((value = getenv("MODE")) && strlen(value) > 1000);
+    SCENE("far") GOAL((value = getenv("MODE")) && strlen(value) > 1000 && value[500] == 'x');
     return failing_calls(argv);
 }

@@ -107,15 +107,15 @@ pub fn expect_main(guest: &mut Guest) -> Result<(), Stop> {
         guest.machine.pass_hook();
         return Ok(());
     }
-    let main = guest.argument(0)?.as_address().map(|pointer| guest.code_at(pointer));
+    let main = guest.argument(0)?;
+    let main = guest.machine.pointer(guest.engine, main).map(|pointer| guest.code_at(pointer))?;
     let settings = &guest.linux.settings;
-    let file = main.and_then(|main| guest.object_at(main));
-    if file.is_none_or(|(file, _)| !file.is_subject)
+    if guest.object_at(main).is_none_or(|(file, _)| !file.is_subject)
         && (settings.from.is_some() || settings.script.has_setup())
     {
         return unsupported("describing the state at a `main` that is in a library");
     }
-    guest.lifecycle.phase = Phase::Starting { main };
+    guest.lifecycle.phase = Phase::Starting { main: Some(main) };
     guest.machine.pass_hook();
     Ok(())
 }

@@ -83,7 +83,7 @@ pub fn open_tables(guest: &mut Guest, usage: Usage) -> Result<Range<u64>, Stop> 
     // An unwinder only looks for the file that holds a return address.
     let is_unwinder = guest.object_at(machine.pc()).is_some_and(|(known, _)| {
         let unwinds = |image: &Arc<Image>| !image.symbols_named("_Unwind_Find_FDE").is_empty();
-        known.file.is_library && known.image.as_ref().is_some_and(unwinds)
+        known.file.is_library && !known.is_c_library && known.image.as_ref().is_some_and(unwinds)
     });
     // The program may also have handed them to a function such as `memchr`.
     let is_own_need = guest.lifecycle.phase != Phase::Running

@@ -178,23 +178,26 @@ pub fn refutation(world: &World, abstraction: Abstraction) -> ReasonKind {
     ReasonKind::Internal("a path needs a value that was abstracted")
 }
 
-/// Whether a term is a few operations on one hash, and on nothing else.
-pub fn is_of_one_hash(terms: &Terms, term: Term) -> bool {
-    const MOST_NODES: usize = 12;
+/// In a larger table, few keys collide, and a path for each place would only multiply the work.
+pub(crate) const MOST_PLACES: u64 = 16;
+
+/// Whether a term is a few operations on the hashes of one or two keys, and on nothing else.
+pub fn is_of_hashes(terms: &Terms, term: Term) -> bool {
+    const MOST_NODES: usize = 16;
     let mut room = 0..MOST_NODES;
-    let is_hash = |it| matches!(terms.variable(it).key.get(), Some(StandIn(Abstraction::Hash, _)));
+    let is_hash = |&it: &Var| matches!(terms.variable(it).key.get(), Some(StandIn(Abstraction::Hash, _)));
     terms.tags(term) == LUCK | ABSTRACT
         && terms.try_post_order(&[term], |_| room.next().map(|_| true).ok_or(())).is_ok()
-        && matches!(terms.vars(&[term])[..], [it] if is_hash(it))
+        && matches!(&terms.vars(&[term])[..], hashes @ ([_] | [_, _]) if hashes.iter().all(is_hash))
 }
 
-/// Whether an operation gives a key's place in a small table. With a path for each, the table stays plain numbers.
+/// Whether an operation gives a key's place in a small table, or compares the byte that a table keeps of its hash.
+/// With a path for each result, the table stays plain numbers.
 pub(crate) fn is_place(machine: &Machine, world: &World, op: &Op, result: Term) -> bool {
-    /// In a larger table, few keys collide, and a path for each place would only multiply the work.
-    const MOST_PLACES: u64 = 16;
-    matches!(op, Op::Binary { op: BinaryOp::And | BinaryOp::Remainder | BinaryOp::Subtract, .. })
+    use BinaryOp::{And, Equal, Remainder, Subtract};
+    matches!(op, Op::Binary { op: And | Remainder | Subtract, .. } | Op::Binary { op: Equal, width: 8, .. })
         && world.terms.range(result).high < MOST_PLACES
-        && is_of_one_hash(&world.terms, result)
+        && is_of_hashes(&world.terms, result)
         && can_restart(machine, world, op)
 }
 

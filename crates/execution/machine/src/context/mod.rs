@@ -187,7 +187,11 @@ impl World {
                 [(1, base)] => pointer(base, *constant),
                 _ => None,
             },
-            Node::Concat { .. } if self.terms.tags(term).intersects(BASE) => self.realigned(term),
+            Node::Concat { .. }
+                if self.terms.tags(term).intersects(BASE) && self.terms.width(term) <= self.width =>
+            {
+                self.realigned(term)
+            }
             _ => None,
         }
         .unwrap_or(Value::Term(term))
@@ -198,15 +202,20 @@ impl World {
     fn realigned(&self, term: Term) -> Option<Value> {
         let terms = &self.terms;
         let is_address = |of| matches!(terms.node(of), Node::Var(_) | Node::Sum { .. });
-        let mut pieces = pieces(terms, term).filter(|_| terms.width(term) == self.width);
-        let (whole, low) = pieces.find_map(|piece| match *terms.node(piece) {
+        let (whole, low) = pieces(terms, term).find_map(|piece| match *terms.node(piece) {
             Node::Extract { of, low: low @ 1.. } if is_address(of) => Some((of, low)),
             _ => None,
         })?;
         let Value::Pointer(base, offset) = self.value(whole) else { return None };
+        // A pointer that was put together from its bytes has constants in place of the high bits that are known.
+        let varying = (!terms.known_bits(whole).known() & mask(self.width)).checked_ilog2()? as u8 + 1;
+        let term = (terms.width(term) >= varying).then(|| terms.zero_extend(term, self.width))?;
         let low_bits = terms.as_constant(terms.extract(term, 0, low))?;
-        let [ours, theirs] = [term, whole].map(|term| terms.extract(term, low, self.width - low));
-        (ours == theirs && low <= self.bases.placement(base).window.alignment)
+        let agree = |low: u8, end: u8| {
+            low >= end || terms.extract(term, low, end - low) == terms.extract(whole, low, end - low)
+        };
+        let is_same = agree(low, self.width) || agree(low, varying) && agree(varying, self.width);
+        (is_same && low <= self.bases.placement(base).window.alignment)
             .then_some(Value::Pointer(base, offset & !mask(low) | low_bits))
     }
 
