@@ -20,6 +20,7 @@ use crate::guest::stack;
 use crate::guest::stack::Stack;
 use crate::kernel::PROCESS_IDS;
 use crate::libc::environment;
+use crate::libc::string::Orders;
 use crate::objects::{Object, Objects, bindings, boundary};
 use crate::summary::rejection;
 use crate::{Error, Reliance, Settings, State};
@@ -36,6 +37,7 @@ pub struct Linux {
     pub(crate) objects: Objects,
     pub(crate) stack: OnceLock<Stack>,
     pub(crate) environment: environment::Common,
+    pub(crate) orders: Orders,
     /// What the loader wrote to its standard error.
     pub(crate) loader_output: Mutex<Vec<u8>>,
     pub(crate) loader_failure: OnceLock<Error>,
@@ -80,6 +82,7 @@ impl Linux {
             x86,
             stack: OnceLock::new(),
             environment: Default::default(),
+            orders: Orders::default(),
             loader_output: Mutex::default(),
             loader_failure: OnceLock::new(),
         })

@@ -80,7 +80,8 @@ impl Shortcuts {
         let index = self.callers.iter().position(has_it).or_else(|| {
             let segment = guest.machine.memory.segment(back).filter(|segment| segment.access.execute)?;
             let Content::File { file, shift, .. } = &segment.content else { return None };
-            let (offsets, object) = (segment.start..segment.end, guest.linux.objects.get(file.id));
+            let (offsets, object) =
+                (segment.start..segment.end, Arc::clone(guest.linux.objects.get(file.id)));
             self.callers.push(Caller { base: back.base, offsets, shift: *shift, object });
             Some(self.callers.len() - 1)
         })?;

@@ -31,6 +31,13 @@ pub enum Value {
         /// The other bytes, with zeros for those.
         known: u64,
     } = tag::INDETERMINATE as u32,
+    /// A term over one occurrence of an unspecified value. It is not built until it meets more than numbers.
+    Instance {
+        /// The same term over a variable that stands for every occurrence.
+        template: Term,
+        /// Which occurrence it is.
+        serial: u64,
+    } = tag::INSTANCE as u32,
 }
 
 /// The discriminants of [`Value`].
@@ -40,6 +47,7 @@ pub(crate) mod tag {
     pub const TERM: u64 = 2;
     pub const UNSET: u64 = 3;
     pub const INDETERMINATE: u64 = 4;
+    pub const INSTANCE: u64 = 6;
 }
 
 const _: () = assert!(size_of::<Value>() == 16);
@@ -101,7 +109,7 @@ impl Value {
         match self {
             Self::Number(offset) => Some(Address { base: Base::ABSOLUTE, offset }),
             Self::Pointer(base, offset) => Some(Address { base, offset }),
-            Self::Term(_) | Self::Unset { .. } | Self::Indeterminate { .. } => None,
+            Self::Term(_) | Self::Unset { .. } | Self::Indeterminate { .. } | Self::Instance { .. } => None,
         }
     }
 }

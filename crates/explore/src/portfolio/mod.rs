@@ -176,7 +176,8 @@ impl<S: Clone + Send, M: Monitor<S>> Portfolio<'_, S, M> {
             let start_rivals = move || rivals.into_iter().for_each(|(id, start)| spawn(id, Some(start)));
             executor.worker.after_head_start(Box::new(start_rivals));
         }
-        let is_preemptible = id != 0 || self.shared.len() == 1 || has_fuzzer;
+        let is_first = id == 0 || executor.worker.owner == 0 && self.scheduler.head_start_left() > 0;
+        let is_preemptible = !is_first || self.shared.len() == 1 || has_fuzzer;
         executor.worker.holds_up_fuzzer = id == 0 && has_fuzzer && start.is_some();
         executor.worker.start_charging(&executor.engine, is_preemptible);
         let mut strategy = strategy::new(&mut executor, start);
@@ -297,7 +298,7 @@ impl<S: Clone + Send, M: Monitor<S>> Portfolio<'_, S, M> {
             }
             self.scheduler.report(id, executor.statistics());
             on_step();
-            if id == 0 && executor.engine.abstracting == Abstracting::Freely {
+            if owner == 0 && executor.engine.abstracting == Abstracting::Freely {
                 executor.policy.suit(&self.world.abstractions);
             }
             let run = if id == owner { executor.prover.check(&mut executor.engine) } else { None };
@@ -313,7 +314,12 @@ impl<S: Clone + Send, M: Monitor<S>> Portfolio<'_, S, M> {
             let has_spare_paths = may_share
                 && executor.policy.method == Method::Exhaustive
                 && executor.worklist.lock().len() > 1;
-            if has_spare_paths && let Some(helper) = self.scheduler.recruit(owner) {
+            if has_spare_paths
+                && let Some(helper) =
+                    self.scheduler.recruit(owner, executor.worker.runs_alone(&executor.engine))
+            {
+                // The helper may be the one to spend the head start.
+                executor.worker.start_rivals();
                 spawn(helper);
             }
         }

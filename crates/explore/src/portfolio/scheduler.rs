@@ -88,7 +88,9 @@ impl<'a> Scheduler<'a> {
             if is_finishing { time / self.tuning.finishing_boost } else { time }
         };
         let may_begin = |&id: &usize| !entries[id].waits_for_input || entries[0].status == Status::Gone;
-        (id == 0 || entries[0].time >= self.tuning.head_start || entries[0].status == Status::Gone)
+        (entries[id].owner == 0
+            || entries[0].time >= self.tuning.head_start
+            || entries[0].status == Status::Gone)
             && with_status(Status::Running).count() < self.processors
             && with_status(Status::Ready).filter(may_begin).min_by_key(rank) == Some(id)
     }
@@ -124,11 +126,13 @@ impl<'a> Scheduler<'a> {
     }
 
     /// Sets one more worker to a strategy's paths, if it would get a processor. Tells its number if it needs a thread.
-    pub fn recruit(&self, owner: usize) -> Option<usize> {
+    /// A strategy that `runs_alone` lets no other begin, and so is not charged for its head start.
+    pub fn recruit(&self, owner: usize, runs_alone: bool) -> Option<usize> {
         let mut entries = self.entries.lock();
         let Entry { time, is_finishing, .. } = entries[owner];
-        let competitors = active(&entries).filter(|entry| entry.owner == owner || !is_finishing);
-        if time < self.tuning.head_start || competitors.count() >= self.processors {
+        let competitors =
+            active(&entries).filter(|entry| entry.owner == owner || !(is_finishing || runs_alone));
+        if time < self.tuning.head_start && !runs_alone || competitors.count() >= self.processors {
             return None;
         }
         if let Some(idle) = entries.iter().position(|it| it.owner == owner && it.status == Status::Idle) {

@@ -76,9 +76,13 @@ impl<'a> Worker<'a> {
 
     fn start_rivals_if_due(&mut self, charge: u64) {
         // They may run once just the head start is spent, which is when one unit is left.
-        if let Some(start) = self.start_rivals.take_if(|_| self.scheduler.head_start_left() <= charge + 1) {
-            start();
+        if self.scheduler.head_start_left() <= charge + 1 {
+            self.start_rivals();
         }
+    }
+
+    pub fn start_rivals(&mut self) {
+        self.start_rivals.take().into_iter().for_each(|start| start());
     }
 
     pub fn charge(&mut self, work: u64) {
@@ -123,6 +127,11 @@ impl<'a> Worker<'a> {
         let tuning = self.scheduler.tuning;
         let credit = self.forks_on_new_input.saturating_sub(tuning.uncredited_forks) * tuning.credit_per_fork;
         engine.work().saturating_sub(credit) + self.other_work
+    }
+
+    /// Whether it has had a head start, and the other strategies would still only repeat it.
+    pub fn runs_alone(&self, engine: &Engine<'_>) -> bool {
+        !self.is_preemptible && self.charged(engine) >= self.slice_start + self.scheduler.tuning.head_start
     }
 
     pub fn has_spent_slice(&self, engine: &Engine<'_>) -> bool {

@@ -181,7 +181,7 @@ impl<'a, 'w> Guest<'a, 'w> {
     }
 
     /// The file whose code is at an address, and the offset in it.
-    pub fn object_at(&self, address: Address) -> Option<(Arc<Object>, u64)> {
+    pub fn object_at(&self, address: Address) -> Option<(&'a Arc<Object>, u64)> {
         self.linux.objects.at(self.machine, address)
     }
 

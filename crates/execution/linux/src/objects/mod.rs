@@ -61,7 +61,9 @@ impl Library {
 
 /// Each file once, however many paths and names lead to it. The program is the first.
 pub(crate) struct Objects {
-    known: Mutex<Vec<Arc<Object>>>,
+    known: boxcar::Vec<Arc<Object>>,
+    /// Held while a file is added, so that it knows its id.
+    adding: Mutex<()>,
     /// The files that an earlier search has read, which need not be read again.
     pub earlier: Vec<Arc<Object>>,
     /// The last library that the loader was denied for being damaged, with what is wrong.
@@ -72,7 +74,12 @@ impl Objects {
     pub fn new(settings: &Settings) -> Self {
         let path = std::fs::canonicalize(&settings.program).unwrap_or_else(|_| settings.program.clone());
         let program = Object::image(settings, 0, path, Arc::clone(&settings.image));
-        Self { known: Mutex::new(vec![Arc::new(program)]), earlier: Vec::new(), damaged: Mutex::default() }
+        Self {
+            known: boxcar::vec![Arc::new(program)],
+            adding: Mutex::default(),
+            earlier: Vec::new(),
+            damaged: Mutex::default(),
+        }
     }
 
     /// What to tell the user when the loader has given up, in these words.
@@ -90,22 +97,22 @@ impl Objects {
         }
     }
 
-    pub fn get(&self, id: usize) -> Arc<Object> {
-        Arc::clone(&self.known.lock()[id])
+    pub fn get(&self, id: usize) -> &Arc<Object> {
+        &self.known[id]
     }
 
     pub fn all(&self) -> Vec<Arc<Object>> {
-        self.known.lock().clone()
+        self.known.iter().map(|(_, known)| Arc::clone(known)).collect()
     }
 
-    pub fn program(&self) -> Arc<Object> {
+    pub fn program(&self) -> &Arc<Object> {
         self.get(0)
     }
 
     /// The file of the vDSO, which counts as part of the C library. It comes after the loader.
     pub fn add_vdso(&self, settings: &Settings, bytes: Vec<u8>, hooks: Hooks) -> Arc<File> {
-        let mut files = self.known.lock();
-        if let Some(known) = files.iter().find(|known| known.path == Path::new(VDSO)) {
+        let (_adding, files) = (self.adding.lock(), &self.known);
+        if let Some((_, known)) = files.iter().find(|(_, known)| known.path == Path::new(VDSO)) {
             return Arc::clone(&known.file);
         }
         // Where nothing shows the C library's boundary, a call from it would seem to come from the program.
@@ -113,7 +120,7 @@ impl Objects {
             settings.image.interpreter().is_some() || !settings.image.linked_library().is_empty();
         let known = Object {
             is_c_library: true,
-            ..Object::plain(files.len(), VDSO.into(), bytes.into(), hooks, is_library)
+            ..Object::plain(files.count(), VDSO.into(), bytes.into(), hooks, is_library)
         };
         let file = Arc::clone(&known.file);
         files.push(Arc::new(known));
@@ -168,17 +175,17 @@ impl Objects {
     }
 
     fn read(&self, settings: &Settings, path: PathBuf, is_cache: bool) -> Option<Arc<Object>> {
-        let mut files = self.known.lock();
-        if let Some(known) = files.iter().find(|known| known.path == path) {
+        let (_adding, files) = (self.adding.lock(), &self.known);
+        if let Some((_, known)) = files.iter().find(|(_, known)| known.path == path) {
             return Some(Arc::clone(known));
         }
         if let Some(image) = self.earlier.iter().find(|it| it.path == path).and_then(|it| it.image.clone()) {
-            let known = Arc::new(Object::image(settings, files.len(), path, image));
+            let known = Arc::new(Object::image(settings, files.count(), path, image));
             files.push(Arc::clone(&known));
             return Some(known);
         }
         std::fs::metadata(&path).ok().filter(|it| it.is_file() && (1..=MAX_FILE_SIZE).contains(&it.len()))?;
-        let (id, bytes) = (files.len(), Contents::read(&path).ok()?);
+        let (id, bytes) = (files.count(), Contents::read(&path).ok()?);
         let known = if is_cache {
             Object::plain(id, path, bytes, Hooks::default(), true)
         } else {
@@ -193,7 +200,7 @@ impl Objects {
             Object::image(settings, id, path, Arc::new(image))
         };
         files.push(Arc::new(known));
-        files.last().cloned()
+        files.get(id).cloned()
     }
 }
 

@@ -16,6 +16,11 @@ impl World {
         if let Number(number) = value {
             return Number(op.apply(width, number));
         }
+        self.on_instance([value], |[template]| self.term_unary(op, width, template))
+            .unwrap_or_else(|| self.term_unary(op, width, value))
+    }
+
+    fn term_unary(&self, op: UnaryOp, width: Width, value: Value) -> Value {
         let (terms, term) = (&self.terms, self.term(value, width));
         self.value(match op {
             UnaryOp::Not => terms.not(term),
@@ -61,8 +66,12 @@ impl World {
         if indeterminate::is_among(&[left, right]) {
             return indeterminate::binary(self, op, width, left, right);
         }
-        self.memo
-            .recall(Operation::Binary(op, width, left, right), || self.term_binary(op, width, left, right))
+        let on_terms = |[left, right]: [Value; 2]| {
+            self.memo.recall(Operation::Binary(op, width, left, right), || {
+                self.term_binary(op, width, left, right)
+            })
+        };
+        self.on_instance([left, right], on_terms).unwrap_or_else(|| on_terms([left, right]))
     }
 
     fn term_binary(&self, op: BinaryOp, width: Width, left: Value, right: Value) -> Value {
@@ -196,6 +205,9 @@ impl World {
                 Number(offset >> low & mask(width))
             }
             Value::Indeterminate { .. } => indeterminate::extract(self, value, low, width),
+            Value::Instance { template, serial } => {
+                self.instance(self.extract(Value::Term(template), low, width), serial)
+            }
             Value::Term(term) if low == 0 && self.terms.width(term) <= width => self.value(term),
             _ => self.memo.recall(Operation::Extract(value, low, width), || {
                 let term = self.narrowest_term(value, 64);
@@ -215,6 +227,9 @@ impl World {
             Value::Indeterminate { .. } => {
                 self.sign_extend(indeterminate::named(self, value), from_width, width)
             }
+            Value::Instance { template, serial } => {
+                self.instance(self.sign_extend(Value::Term(template), from_width, width), serial)
+            }
             _ => self.memo.recall(Operation::SignExtend(value, from_width, width), || {
                 self.value(self.terms.sign_extend(self.term(value, from_width), width))
             }),
@@ -230,9 +245,16 @@ impl World {
             _ if indeterminate::is_among(&[high, low]) => {
                 indeterminate::concat(self, high, low, low_width, width)
             }
-            _ => self.memo.recall(Operation::Concat(high, low, low_width, width), || {
-                self.value(self.terms.concat(self.term(high, width - low_width), self.term(low, low_width)))
-            }),
+            _ => {
+                let on_terms = |[high, low]: [Value; 2]| {
+                    self.memo.recall(Operation::Concat(high, low, low_width, width), || {
+                        self.value(
+                            self.terms.concat(self.term(high, width - low_width), self.term(low, low_width)),
+                        )
+                    })
+                };
+                self.on_instance([high, low], on_terms).unwrap_or_else(|| on_terms([high, low]))
+            }
         }
     }
 

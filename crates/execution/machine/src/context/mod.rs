@@ -167,6 +167,7 @@ impl World {
             Value::Pointer(base, offset) => self.terms.add_constant(self.bases.term(base), offset),
             Value::Term(term) => term,
             Value::Indeterminate { unknown, known } => crate::indeterminate::term(self, unknown, known),
+            Value::Instance { template, serial } => self.instantiate(template, serial),
             Value::Unset { unknown, width, serial } => {
                 let origin = match unknown {
                     Unknown::Unwritten => Origin::number(Source::Uninit, "register"),

@@ -44,6 +44,47 @@ impl World {
         Value::Term(self.terms.declare(variable.tagged(UNSPECIFIED | LUCK)))
     }
 
+    /// The value of a template in one occurrence, which is what more `counts` of just `serial` would have given. A
+    /// template is made of numbers and unspecified values.
+    ///
+    /// A long run may have millions of occurrences and test only their signs, so each must cost no term.
+    #[inline]
+    pub fn instance(&self, template: Value, serial: u64) -> Value {
+        match template {
+            Value::Term(template) => Value::Instance { template, serial },
+            number => number,
+        }
+    }
+
+    pub(crate) fn instantiate(&self, template: Term, serial: u64) -> Term {
+        self.terms.substitute(template, &|variable| {
+            let Variable { key, width, domain, .. } = self.terms.variable(variable);
+            let Unspecified { word, occurrence, .. } = key.get()?;
+            let counts = [&occurrence.0[..], &[serial]].concat();
+            Some(self.term(self.unspecified(word, &counts, *width, *domain), *width))
+        })
+    }
+
+    /// The result of an operation on numbers and at least one instance, by way of its template.
+    #[inline]
+    pub(crate) fn on_instance<const N: usize>(
+        &self,
+        operands: [Value; N],
+        operation: impl FnOnce([Value; N]) -> Value,
+    ) -> Option<Value> {
+        let (mut occurrence, mut templates) = (None, operands);
+        for operand in &mut templates {
+            match *operand {
+                Value::Number(_) => {}
+                Value::Instance { template, serial } if *occurrence.get_or_insert(serial) == serial => {
+                    *operand = Value::Term(template);
+                }
+                _ => return None,
+            }
+        }
+        occurrence.map(|serial| self.instance(operation(templates), serial))
+    }
+
     /// Why the runs that depend on a condition with unspecified values are unexplored.
     pub(crate) fn give_up_on(&self, condition: Term) -> ReasonKind {
         let variables = self.terms.vars(&[condition]);

@@ -35,6 +35,9 @@ pub(super) struct Memo {
     /// The key that has just been missed, or zero, and its line's address.
     pub missed_key: u64,
     pub missed_line: usize,
+    /// The bits of the operands, with zero for the serial of an instance, since that is only passed on; and that serial.
+    pub bits: [u64; 2],
+    pub serial: u64,
     /// There is only one until a result is worth keeping.
     lines: Vec<Line>,
     valuation: Option<Arc<Valuation>>,
@@ -43,7 +46,17 @@ pub(super) struct Memo {
 impl Default for Memo {
     fn default() -> Self {
         let (lines, epoch) = (vec![EMPTY], 1 << EPOCH_SHIFT);
-        Self { start: 0, last_line: 0, epoch, missed_key: 0, missed_line: 0, lines, valuation: None }
+        Self {
+            start: 0,
+            last_line: 0,
+            epoch,
+            missed_key: 0,
+            missed_line: 0,
+            bits: [0; _],
+            serial: 0,
+            lines,
+            valuation: None,
+        }
     }
 }
 
@@ -79,7 +92,12 @@ impl Memo {
     /// its constraints, by what it has mapped, or by an abstraction.
     fn is_repeatable(&self, world: &World, op: &Op, [left, right, _]: Operands, result: Value) -> bool {
         let has_name = |value| matches!(value, Value::Number(_) | Value::Pointer(..) | Value::Term(_));
-        if ![left, right, result].into_iter().all(has_name) {
+        let is_instance = |value| matches!(value, Value::Instance { .. });
+        let is_of_one_instance = [(left, right), (right, left)]
+            .into_iter()
+            .any(|(one, other)| is_instance(one) && other.as_number().is_some())
+            && (is_instance(result) || result.as_number().is_some());
+        if !(is_of_one_instance || [left, right, result].into_iter().all(has_name)) {
             return false;
         }
         let plain = match (op, left, right) {

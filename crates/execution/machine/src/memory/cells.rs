@@ -69,6 +69,7 @@ fn encode(value: Value) -> [u64; 2] {
         Value::Pointer(base, offset) => [head(tag::POINTER, base.0), offset],
         Value::Term(term) => [head(tag::TERM, term.index() as u32 + 1), 0],
         Value::Indeterminate { unknown, known } => [head(tag::INDETERMINATE, unknown.into()), known],
+        Value::Instance { template, serial } => [head(tag::INSTANCE, template.index() as u32 + 1), serial],
         Value::Unset { unknown, width, serial } => {
             [head(tag::UNSET, unknown as u32 | u32::from(width) << 8), serial]
         }

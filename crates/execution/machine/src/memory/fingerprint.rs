@@ -17,7 +17,9 @@ pub(super) fn abstraction(value: Value) -> u64 {
     match value {
         Value::Number(number) => number,
         Value::Pointer(base, offset) => offset ^ u64::from(base.0) << 48,
-        Value::Term(_) | Value::Unset { .. } | Value::Indeterminate { .. } => 0x5e71_07ab_u64.wrapping_neg(),
+        Value::Term(_) | Value::Unset { .. } | Value::Indeterminate { .. } | Value::Instance { .. } => {
+            0x5e71_07ab_u64.wrapping_neg()
+        }
     }
 }
 

@@ -39,6 +39,8 @@ use crate::{Abstraction, Address, Base, Engine, File, Result, Valuation, Value, 
 pub const PAGE: u64 = 4096;
 /// So many pages below a stack's pointer are kept when they become unwritten, since the next call will need them.
 const SPARE_PAGES: u64 = 4;
+/// The most returns from a library between two narrowings of the stack's view.
+const NARROWING_PERIOD: u64 = 1 << 11;
 
 /// Everything that is mapped.
 #[derive(Default)]
@@ -392,8 +394,8 @@ impl Memory {
         if !self.views.forget_below(address) {
             self.edit(world, page, |page| page.forget(0..at));
         }
-        // Ever more seldom, since compiled code that often misses a view is made slower.
-        if generation.is_power_of_two() {
+        // Seldom, since compiled code that often misses a view is made slower.
+        if generation.is_power_of_two() || generation.is_multiple_of(NARROWING_PERIOD) {
             self.views.narrow(address);
         }
     }

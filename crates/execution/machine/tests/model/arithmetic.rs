@@ -4,6 +4,7 @@ use fastrand::Rng;
 use surely_ir::BinaryOp::{self, *};
 use surely_ir::{UnaryOp, Width, mask, sign_extend};
 use surely_machine::{Base, Value, World};
+use surely_term::Domain;
 
 use crate::runs::{self, Run};
 
@@ -57,7 +58,17 @@ impl Calculator {
                 number
             })
         });
-        Self { world, rng, bases, runs, results: inputs.to_vec(), story: String::new() }
+        // Two occurrences of one template, which must never be taken for each other.
+        let template = world.unspecified("order", &[], 8, Domain::full(8));
+        let instances = [0, 1].map(|serial| {
+            let variable = world.term(world.unspecified("order", &[serial], 8, Domain::full(8)), 8);
+            known(world.instance(template, serial), 8, |run| {
+                let number = runs::number(&mut rng, 8);
+                Run::set(&mut runs[run], &world, variable, number);
+                number
+            })
+        });
+        Self { world, rng, bases, runs, results: [&inputs[..], &instances].concat(), story: String::new() }
     }
 
     /// A number, a pointer or an earlier result that fits in `width` bits.

@@ -12,6 +12,7 @@ use surely_machine::{
     Precision, Segment, Stop, Value, World,
 };
 use surely_solver::Budget;
+use surely_term::Domain;
 
 use self::program::{BLOCKS, FLAGS, LINK, Listed, MIXED, MODE, NUMBERS, POINTERS, STRIDE};
 use crate::runs::{self, EXTENT};
@@ -78,6 +79,10 @@ fn stir(world: &World, machine: &mut Machine, spots: &[Address], seed: u64, rng:
                 let known = (0..world.word())
                     .map(|byte| u64::from(rng.u8(..3) * (!unknown >> byte & 1)) << (8 * byte));
                 Value::Indeterminate { unknown, known: known.sum() }
+            }
+            (_, 40..) if seed % 8 == 5 && (POINTERS..MIXED).contains(&slot) => {
+                let template = world.unspecified("order", &[], 8, Domain { low: 1, ..Domain::full(8) });
+                world.instance(template, rng.u64(..))
             }
             (Some(&spot), 98) if slot >= POINTERS => world.offset(spot.into(), runs::number(rng, 64) as i64),
             (Some(&spot), _) if slot < MIXED => spot.into(),

@@ -122,6 +122,7 @@ impl Run {
             }
             Value::Term(term) => world.terms.evaluate(term, &lookup),
             Value::Unset { width, .. } => world.terms.evaluate(world.term(value, width), &lookup),
+            Value::Instance { .. } => world.terms.evaluate(world.term(value, 64), &lookup),
             Value::Indeterminate { .. } => unreachable!("these runs are short"),
         }
     }

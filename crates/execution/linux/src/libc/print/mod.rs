@@ -136,7 +136,9 @@ fn is_luck(guest: &Guest, value: Value) -> bool {
     match value {
         Value::Number(_) => false,
         Value::Term(term) => guest.world.terms.tags(term).intersects(LUCK),
-        Value::Pointer(..) | Value::Unset { .. } | Value::Indeterminate { .. } => true,
+        Value::Pointer(..) | Value::Unset { .. } | Value::Indeterminate { .. } | Value::Instance { .. } => {
+            true
+        }
     }
 }
 

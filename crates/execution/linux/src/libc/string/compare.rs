@@ -1,5 +1,7 @@
 //! Putting two strings in order.
 
+use std::sync::OnceLock;
+
 use surely_ir::{Width, mask};
 use surely_machine::{Stop, Usage, Value, World};
 use surely_term::Domain;
@@ -93,10 +95,28 @@ pub fn compare(
     Ok(guest.as_int(order))
 }
 
-/// Whether the real function on bytes is known to return the difference of the first two that differ.
+/// The same for a comparison that has ended at these two bytes, if it takes no decision.
 #[inline]
-pub fn subtracts(guest: &Guest, libc: &mut Libc, compared: Compared, limit: Option<Value>) -> bool {
-    known_magnitude(guest, libc, (Unit::Byte, limit), compared) == Magnitude::Difference
+pub fn compare_bytes(
+    guest: &mut Guest,
+    libc: &mut Libc,
+    [left, right]: [u8; 2],
+    (compared, limit): (Compared, Option<Value>),
+) -> Option<Value> {
+    let number = |order: i32| Value::Number((order as u32).into());
+    let order = match known_magnitude(guest, libc, (Unit::Byte, limit), compared) {
+        // The runs of a traced engine are only guesses.
+        Magnitude::Within(bits) if left != right && guest.engine.trace.is_none() => {
+            let sign = number(left.cmp(&right) as i32);
+            if guest.is_called_by_c_library().ok()? {
+                sign
+            } else {
+                of_any_magnitude(guest, libc, sign, bits)
+            }
+        }
+        _ => number(i32::from(left) - i32::from(right)),
+    };
+    Some(guest.as_int(order))
 }
 
 /// Which variants of `memcmp` on x86-64 a run may have.
@@ -180,13 +200,30 @@ fn signed_order(
 
 /// An `int` with the same sign, of which nothing more is known than that so many bits hold it.
 fn of_any_magnitude(guest: &mut Guest, libc: &mut Libc, sign: Value, bits: Width) -> Value {
-    let (world, count) = (guest.world, &mut libc.comparisons);
-    let turn = *count;
-    *count += 1;
-    let positive = world.unspecified("comparison", &[turn], bits, Domain { low: 1, ..Domain::full(bits) });
-    let negative = world.concat(Value::Number(mask(32 - bits)), positive, bits, 32);
+    let (world, turn) = (guest.world, libc.comparisons);
+    libc.comparisons += 1;
+    let [positive, negative] = guest.linux.orders.templates(world, bits).map(|it| world.instance(it, turn));
     let not_zero = world.select(32, world.extract(sign, 31, 1), negative, positive);
     world.select(32, world.equal(32, sign, 0), ZERO, not_zero)
+}
+
+/// The templates for the results of comparisons, by the bits of their magnitude.
+#[derive(Default)]
+pub(crate) struct Orders([OnceLock<[Value; 2]>; 32]);
+
+impl Orders {
+    /// A positive one and a negative one.
+    fn templates(&self, world: &World, bits: Width) -> [Value; 2] {
+        *self.0[usize::from(bits)].get_or_init(|| {
+            let positive = world.unspecified(
+                "comparison",
+                &[bits.into()],
+                bits,
+                Domain { low: 1, ..Domain::full(bits) },
+            );
+            [positive, world.concat(Value::Number(mask(32 - bits)), positive, bits, 32)]
+        })
+    }
 }
 
 /// The same order, from -255 to 255, as a choice between zero and what is visibly not. A test for equality then

@@ -15,8 +15,8 @@ mod unit;
 
 use surely_machine::{Stop, Value};
 
-pub(crate) use self::compare::MemcmpVariants;
 use self::compare::*;
+pub(crate) use self::compare::{MemcmpVariants, Orders};
 use self::copy::*;
 use self::identification::*;
 pub(crate) use self::nameless::*;

@@ -3,10 +3,9 @@
 //! Each gives what its general model would, or else `None` before it has changed anything.
 
 use memchr::{memchr, memchr2, memmem, memrchr};
-use surely_ir::mask;
 use surely_machine::{Address, PAGE, Usage, Value};
 
-use super::{Case, Compared, StringCall, StringFunction, subtracts};
+use super::{Case, Compared, StringCall, StringFunction, compare_bytes};
 use crate::guest::{Guest, ZERO};
 use crate::libc::{Libc, is_known_to_have_plain_letters};
 
@@ -263,7 +262,7 @@ fn order(
         End::At(index, bytes) => (index, bytes),
         End::Limit => (count.saturating_sub(1), [0; 2]),
     };
-    (left == right || subtracts(guest, libc, compared, limit)).then_some(())?;
+    let order = compare_bytes(guest, libc, [left, right], (compared, limit))?;
     guest.engine.note_match(matched);
-    Some(guest.as_int(Value::Number(u64::from(left).wrapping_sub(right.into()) & mask(32))))
+    Some(order)
 }

@@ -221,7 +221,12 @@ impl Case {
             Self::OtherBases => [is_not(0, tag::POINTER), is_not(1, tag::POINTER), !heads_differ()].into(),
             Self::Partial => operands.iter().map(|&operand| partial::objection(operand)).collect(),
             Self::Stale => {
-                const { assert!(tag::POINTER & tag::UNSET == 1 && (tag::TERM | tag::INDETERMINATE) & 1 == 0) };
+                const {
+                    assert!(
+                        tag::POINTER & tag::UNSET == 1
+                            && (tag::TERM | tag::INDETERMINATE | tag::INSTANCE) & 1 == 0
+                    )
+                };
                 [Disjoint.of(4, operands[0].head(), 1)].into_iter().collect()
             }
             Self::SameTerm => [is_not(0, tag::TERM), heads_differ()].into_iter().collect(),
@@ -255,7 +260,9 @@ fn by_cases(writer: &mut Writer<'_>, op: &Op, to: Slot) {
     let is_truth = matches!(op, Op::Binary { op, .. } if op.is_comparison());
     let was_number =
         writer.seen(Doubt::Kind).is_some_and(|seen| matches!(seen.result, Some(Value::Number(_))));
-    let was_term = writer.hint().is_some_and(|seen| matches!(seen.result, Some(Value::Term(_))));
+    let was_term = writer
+        .hint()
+        .is_some_and(|seen| matches!(seen.result, Some(Value::Term(_) | Value::Instance { .. })));
     let output = writer.output(to, was_term || !(is_truth || was_number));
     let [retry, done] = [(); 2].map(|()| writer.code.label());
     let write_case = |writer: &mut Writer<'_>, case: Case| {
