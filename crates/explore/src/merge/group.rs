@@ -1,6 +1,6 @@
 //! Paths that run in step, so that they can be merged where they meet.
 
-use surely_machine::{LUCK, Path};
+use surely_machine::{LUCK, Path, is_of_hashes};
 use surely_solver::Constraints;
 
 use super::order::Order;
@@ -52,6 +52,10 @@ impl<S: Clone + Send> Group<S> {
                     self.spend(0, if is_on_luck { 0 } else { executor.tuning.input_fork_work });
                     if fork.fails.is_none() {
                         self.lose_runs();
+                    }
+                    if is_of_hashes(&executor.engine.world.terms, fork.condition) {
+                        self.paths.extend(executor.sides(path, *fork));
+                        break;
                     }
                     executor.sides(path, *fork).into_iter().for_each(|side| self.add(executor, side));
                 }

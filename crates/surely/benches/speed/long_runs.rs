@@ -31,7 +31,7 @@ const RUNS: [(&str, &[&str], Data); 8] = [
         Data::None,
     ),
     ("`sha256sum` of 27 MB", &["sha256sum"], Data::Random { megabytes: 27 }),
-    ("`gzip` of 200,000 lines", &["gzip", "-c"], Data::Lines(200_000)),
+    ("`gzip` of 200,000 lines", &["gzip", "-cn"], Data::Lines(200_000)),
     ("C++ containers, 50,000 lines", &["containers.cc"], Data::Lines(50_000)),
     ("Rust collections, 50,000 lines", &["collections.rs"], Data::Lines(50_000)),
 ];

@@ -2,12 +2,12 @@
 
 use surely_machine::{Usage, Value};
 
-use super::{PIPE_CAPACITY, check_descriptor_count, extent_of, settle_input};
-use crate::guest::{Guest, ZERO, unsupported};
+use super::{PIPE_CAPACITY, check_descriptor_count, extent_of, file_or_pipe, settle_input};
+use crate::guest::{Guest, Operations, ZERO, unsupported};
 use crate::host::Fact;
 use crate::kernel::clock::Reading;
 use crate::kernel::signal::SET_SIZE;
-use crate::kernel::vfs::{Kind, Opening, flag};
+use crate::kernel::vfs::{Id, Kind, Opening, flag};
 use crate::kernel::{
     Call, Errno, Kernel, Reply, after_effect, load_duration, pause, require, sleep, this_moment, write_pair,
 };
@@ -44,7 +44,6 @@ fn events_of(guest: &mut Guest, kernel: &mut Kernel, number: u32, wanted: u64) -
     let has_end = |end: fn(&Opening) -> bool| descriptors.openings_of(opening.node).any(end);
     let when = |condition: bool, events: u64| if condition { events } else { 0 };
     let events = match kernel.node(opening.node).kind {
-        // Rust's start-up asks only whether it is open, which is no look at the input.
         Kind::Input(_) if wanted & IN == 0 => HUNG_UP,
         kind @ Kind::Input(_) => {
             let (size, position) = extent_of(kernel, &kind, opening.position)?;
@@ -60,6 +59,15 @@ fn events_of(guest: &mut Guest, kernel: &mut Kernel, number: u32, wanted: u64) -
         _ => IN | OUT,
     };
     Ok(events & (wanted | ERROR | HUNG_UP))
+}
+
+/// The same for `poll`. Rust's start-up asks only whether standard input is open, which is worth no fork.
+fn polled_events(guest: &mut Guest, kernel: &mut Kernel, number: u32, wanted: u64) -> Reply {
+    let node = kernel.descriptors.get(number)?.filter(|it| !it.has(flag::PATH)).map(|it| it.node);
+    if wanted == 0 && node == Some(Id::INPUT) && matches!(kernel.node(Id::INPUT).kind, Kind::Input(_)) {
+        return Ok(file_or_pipe(kernel, 16, ZERO, Value::Number(HUNG_UP)));
+    }
+    events_of(guest, kernel, number, wanted).map(Value::Number)
 }
 
 /// Ends a call that has found something ready, or else waits. Without a timeout that would be for ever.
@@ -126,18 +134,26 @@ fn poll_array(guest: &mut Guest, kernel: &mut Kernel, call: Call, timeout: Optio
     for entry in (0..u64::from(count)).map(|index| 8 * index) {
         let (number, wanted) = (guest.load_field(array, entry, 4)?, guest.load_field(array, entry + 4, 2)?);
         let events = match u32::try_from(guest.int(number)?) {
-            Ok(number) => guest.number(wanted).map(|wanted| events_of(guest, kernel, number, wanted))??,
-            Err(_) => 0,
+            Ok(number) => {
+                guest.number(wanted).map(|wanted| polled_events(guest, kernel, number, wanted))??
+            }
+            Err(_) => ZERO,
         };
         let field = guest.world.offset(array, entry as i64 + 6);
         results.push((guest.buffer(field, 2, Usage::Write)?, events));
     }
-    let ready = results.iter().filter(|&&(_, events)| events != 0).count();
-    wait(guest, kernel, ready > 0, timeout)?;
-    for (address, events) in results {
-        guest.write(address, 2, Value::Number(events));
+    let (world, width) = (guest.world, guest.world.width);
+    let ready = results.iter().fold(ZERO, |ready, &(_, events)| {
+        world.select(width, world.equal(16, events, 0), ready, world.add(width, ready, Value::Number(1)))
+    });
+    if timeout.is_none_or(|it| it.duration != Reading::ZERO) {
+        let is_ready = !guest.decide(world.equal(width, ready, 0))?;
+        wait(guest, kernel, is_ready, timeout)?;
     }
-    Ok(Value::Number(ready as u64))
+    for (address, events) in results {
+        guest.write(address, 2, events);
+    }
+    Ok(ready)
 }
 
 pub fn pselect(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply {
