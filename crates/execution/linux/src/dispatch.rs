@@ -10,11 +10,11 @@ use crate::guest::stack::{has_survived, is_watched, watch_array};
 use crate::guest::{Continuation, Ending, Guest, Handled, Phase, Stage, Stub, unsupported};
 use crate::kernel::{Kernel, time};
 use crate::libc::{Libc, indirect};
+use crate::objects::RecentCode;
 use crate::runtime::Driver;
-use crate::shortcut::Shortcuts;
 use crate::startup::{phase, vdso};
 use crate::trap::Trap;
-use crate::{Linux, State, cpu, fault, goal, kernel, libc, rehearsal, state};
+use crate::{Linux, State, cpu, fault, goal, kernel, libc, rehearsal, shortcut, state};
 
 pub(crate) struct Dispatcher<'a, 'w> {
     pub linux: &'a Linux,
@@ -39,11 +39,11 @@ impl<'w> Dispatcher<'_, 'w> {
         loop {
             // A system call or a model may take far longer than an instruction, or may have been cut short.
             self.engine.check_interrupt()?;
-            let (guest, _, libc, _) = &mut self.split();
+            let (guest, kernel, libc, _) = &mut self.split();
             let step = if guest.lifecycle.stage == Stage::SettingUp && guest.machine.steps() < limit {
                 goal::set_up(guest, &mut libc.heap)
             } else {
-                run_with_shortcuts(guest, libc, limit).and_then(|event| self.handle(event))
+                run_with_shortcuts(guest, kernel, libc, limit).and_then(|event| self.handle(event))
             };
             let ending = match step {
                 Err(Stop::Fault(fault)) => self.fault(fault)?,
@@ -77,9 +77,13 @@ impl<'w> Dispatcher<'_, 'w> {
             Event::Spinning => return time::spin(kernel).map(Some),
             Event::SystemCall => return kernel::system_call(guest, kernel),
             Event::Hook(hook) => return self.hook(hook),
-            Event::LeftLibrary(transfer) => {
-                phase::leave_library(guest, kernel, &mut libc.environment, transfer)?
-            }
+            Event::LeftLibrary(transfer) => phase::leave_library(
+                guest,
+                kernel,
+                &mut libc.environment,
+                &mut RecentCode::default(),
+                transfer,
+            )?,
             Event::Identify => cpu::identify(guest)?,
             Event::Draw(draw, width) => cpu::supply(guest, kernel, draw, width),
             Event::StrangeTarget(target) if target == guest.stub(Stub::Return) => return self.resume(),
@@ -201,15 +205,24 @@ impl<'w> Dispatcher<'_, 'w> {
 }
 
 /// Runs the machine up to an event that no shortcut deals with.
-fn run_with_shortcuts(guest: &mut Guest, libc: &mut Libc, limit: u64) -> Result<Event, Stop> {
+fn run_with_shortcuts(
+    guest: &mut Guest,
+    kernel: &mut Kernel,
+    libc: &mut Libc,
+    limit: u64,
+) -> Result<Event, Stop> {
     guest.machine.abstract_unwritten(guest.engine)?;
-    let mut shortcuts = Shortcuts::default();
+    let mut code = RecentCode::default();
     loop {
         let event = guest.machine.run(guest.engine, limit)?;
         // A path that is out of fuel pauses before it leaves the library, where others may be waiting for it.
         let has_fuel = guest.machine.steps() + 1 < limit && !guest.engine.interrupt.is_raised();
-        if !matches!(event, Event::Hook(hook) if has_fuel && shortcuts.take(guest, libc, hook).is_some()) {
-            return Ok(event);
+        match event {
+            Event::Hook(hook) if has_fuel && shortcut::take(guest, libc, &mut code, hook).is_some() => {}
+            Event::LeftLibrary(transfer) if has_fuel && guest.lifecycle.phase == Phase::Running => {
+                phase::leave_library(guest, kernel, &mut libc.environment, &mut code, transfer)?
+            }
+            _ => return Ok(event),
         }
     }
 }

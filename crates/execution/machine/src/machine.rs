@@ -222,6 +222,7 @@ impl Machine {
     }
 
     /// Returns from the hooked function, which has not run.
+    #[inline]
     pub fn return_to(&mut self, target: Address) {
         self.cpu.steps += 1;
         self.cpu.transfer(Transfer::Return, target, target);

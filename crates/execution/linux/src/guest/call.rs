@@ -164,12 +164,24 @@ impl Guest<'_, '_> {
         self.machine.return_to(code);
     }
 
+    /// The same, given the stack pointer. Gives the new one.
+    #[inline(always)]
+    pub fn skip_plain_call(&mut self, stack: Address, return_address: Address) -> Address {
+        let registers = &self.linux.registers;
+        let top = stack.plus(if registers.link.is_some() { 0 } else { self.world.word().into() });
+        self.machine.set(registers.stack_pointer, top.into());
+        let code = self.switch_to(return_address);
+        self.machine.return_to(code);
+        top
+    }
+
     pub fn jump_to_function(&mut self, pointer: Address) {
         let code = self.switch_to(pointer);
         self.machine.jump(code);
     }
 
     /// Picks the instruction set for a pointer, and returns its instruction's address.
+    #[inline(always)]
     fn switch_to(&mut self, pointer: Address) -> Address {
         if let Some(mode) = self.linux.registers.mode {
             self.machine.set(mode, Value::Number(pointer.offset & 1));

@@ -22,10 +22,6 @@ impl Objects {
         self.at(machine, machine.pc()).is_some_and(|(known, _)| known.is_loader)
     }
 
-    pub(crate) fn is_in_c_library(&self, machine: &Machine, code: Address) -> bool {
-        self.at(machine, code).is_some_and(|(known, _)| known.is_c_library)
-    }
-
     /// The file whose code is at an address, and the offset in it.
     pub(crate) fn at(&self, machine: &Machine, address: Address) -> Option<(&Arc<Object>, u64)> {
         let Content::File { file, shift, .. } = &machine.memory.segment(address)?.content else {

@@ -3,6 +3,7 @@
 pub(crate) mod bindings;
 pub(crate) mod boundary;
 mod callers;
+mod recent;
 
 use std::ffi::OsStr;
 use std::io::Read;
@@ -21,6 +22,7 @@ use crate::trap::Hooks;
 use crate::{Error, Settings, trap};
 
 pub(crate) use self::callers::call_sites;
+pub(crate) use self::recent::RecentCode;
 
 const LOADER_CACHE: &str = "/etc/ld.so.cache";
 const VDSO: &str = "[vdso]";

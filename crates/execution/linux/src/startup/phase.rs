@@ -8,6 +8,7 @@ use crate::guest::{Guest, Operations, Phase, Stage, Stub, unsupported};
 use crate::kernel::Kernel;
 use crate::kernel::fs::unpad_record;
 use crate::libc::environment::{Environment, locale};
+use crate::objects::RecentCode;
 use crate::state::split;
 use crate::{Linux, State};
 
@@ -66,10 +67,12 @@ fn call_instead(guest: &mut Guest, function: u64) -> Result<(), Stop> {
 }
 
 /// Forgets what the library left behind, since the next version or processor leaves something else.
-pub fn leave_library(
-    guest: &mut Guest,
+#[inline]
+pub fn leave_library<'a>(
+    guest: &mut Guest<'a, '_>,
     kernel: &mut Kernel,
     environment: &mut Environment,
+    code: &mut RecentCode<'a>,
     transfer: Transfer,
 ) -> Result<(), Stop> {
     if guest.lifecycle.phase == (Phase::Starting { main: Some(guest.machine.pc()) }) {
@@ -80,7 +83,7 @@ pub fn leave_library(
     // Other libraries and the loader have functions that keep more registers, such as those of TLS descriptors.
     let is_conventional = (guest.lifecycle.phase == Phase::Running
         || guest.linux.settings.image.interpreter().is_some())
-        && guest.linux.objects.is_in_c_library(guest.machine, guest.machine.last_return());
+        && code.at(guest, guest.machine.last_return()).is_some_and(|(known, _)| known.is_c_library);
     if transfer == Transfer::Return && is_conventional {
         unpad_record(guest, kernel);
         locale::after_setlocale(guest, environment);

@@ -171,9 +171,10 @@ pub fn check_context_stack(guest: &mut Guest) -> Result<(), Stop> {
 }
 
 /// Makes the stack below its pointer unwritten again.
+#[inline]
 pub fn forget_dead_stack(guest: &mut Guest) -> Result<(), Stop> {
     let pointer = guest.stack_pointer();
-    let address = guest.machine.pointer(guest.engine, pointer)?;
+    let address = pointer.as_address().map_or_else(|| guest.machine.pointer(guest.engine, pointer), Ok)?;
     // On a stack of the program's own making, what lies below the pointer may be in use.
     if guest.stack().has(address.base) {
         guest.machine.memory.forget_below(guest.world, address);

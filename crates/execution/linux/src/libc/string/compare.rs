@@ -12,6 +12,7 @@ use super::{
 };
 use crate::guest::{Guest, Operations, ZERO};
 use crate::libc::{Libc, Locale, has_plain_letters};
+use crate::shortcut::CallSite;
 
 /// How far past the first difference glibc's `memcmp` may read: four of the widest vectors.
 const READ_AHEAD: u64 = 256;
@@ -95,28 +96,25 @@ pub fn compare(
     Ok(guest.as_int(order))
 }
 
-/// The same for a comparison that has ended at these two bytes, if it takes no decision.
+/// The same for a comparison that has ended at these two bytes.
 #[inline]
 pub fn compare_bytes(
     guest: &mut Guest,
     libc: &mut Libc,
+    site: CallSite,
     [left, right]: [u8; 2],
     (compared, limit): (Compared, Option<Value>),
-) -> Option<Value> {
+) -> Value {
     let number = |order: i32| Value::Number((order as u32).into());
     let order = match known_magnitude(guest, libc, (Unit::Byte, limit), compared) {
         // The runs of a traced engine are only guesses.
         Magnitude::Within(bits) if left != right && guest.engine.trace.is_none() => {
             let sign = number(left.cmp(&right) as i32);
-            if guest.is_called_by_c_library().ok()? {
-                sign
-            } else {
-                of_any_magnitude(guest, libc, sign, bits)
-            }
+            if site.is_in_c_library { sign } else { of_any_magnitude(guest, libc, sign, bits) }
         }
         _ => number(i32::from(left) - i32::from(right)),
     };
-    Some(guest.as_int(order))
+    guest.as_int(order)
 }
 
 /// Which variants of `memcmp` on x86-64 a run may have.

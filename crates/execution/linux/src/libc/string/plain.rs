@@ -8,6 +8,7 @@ use surely_machine::{Address, PAGE, Usage, Value};
 use super::{Case, Compared, StringCall, StringFunction, compare_bytes};
 use crate::guest::{Guest, ZERO};
 use crate::libc::{Libc, is_known_to_have_plain_letters};
+use crate::shortcut::CallSite;
 
 /// Longer work is left to the general models, which notice an interrupt and know the limits of size.
 const MOST_BYTES: u64 = 1 << 20;
@@ -21,9 +22,10 @@ enum End {
 }
 
 /// The result of the call that is about to start.
-#[inline]
-pub fn on_plain_bytes(guest: &mut Guest, libc: &mut Libc, call: StringCall, stack: Address) -> Option<Value> {
+#[inline(always)]
+pub fn on_plain_bytes(guest: &mut Guest, libc: &mut Libc, call: StringCall, site: CallSite) -> Option<Value> {
     use StringFunction::*;
+    let stack = site.stack;
     let function = Some(call.function).filter(|_| !call.is_wide())?;
     let count = if call.is_checked { 4 } else { function.arguments() };
     let mut arguments = [ZERO; 4];
@@ -92,14 +94,14 @@ pub fn on_plain_bytes(guest: &mut Guest, libc: &mut Libc, call: StringCall, stac
                 whole(guest, [start, needle], lengths).filter(|_| lengths[0].max(lengths[1]) < PAGE)?;
             found(memmem::find(haystack, needle).map(|index| index as u64))
         }
-        Memcmp => order(guest, libc, [start, second.as_address()?], Compared::Memory, Some(third))?,
+        Memcmp => order(guest, libc, site, [start, second.as_address()?], Compared::Memory, Some(third))?,
         Strcmp | Strncmp => {
             let limit = (function == Strncmp).then_some(third);
-            order(guest, libc, [start, second.as_address()?], Compared::Strings(Case::Matters), limit)?
+            order(guest, libc, site, [start, second.as_address()?], Compared::Strings(Case::Matters), limit)?
         }
         Strcasecmp | Strncasecmp if is_known_to_have_plain_letters(guest, libc) => {
             let limit = (function == Strncasecmp).then_some(third);
-            order(guest, libc, [start, second.as_address()?], Compared::Strings(Case::Ignored), limit)?
+            order(guest, libc, site, [start, second.as_address()?], Compared::Strings(Case::Ignored), limit)?
         }
         Strcpy | Stpcpy | Strcat => {
             let (from, kept) =
@@ -243,6 +245,7 @@ fn first_difference(guest: &mut Guest, starts: [Address; 2], count: u64) -> Opti
 fn order(
     guest: &mut Guest,
     libc: &mut Libc,
+    site: CallSite,
     starts: [Address; 2],
     compared: Compared,
     limit: Option<Value>,
@@ -262,7 +265,6 @@ fn order(
         End::At(index, bytes) => (index, bytes),
         End::Limit => (count.saturating_sub(1), [0; 2]),
     };
-    let order = compare_bytes(guest, libc, [left, right], (compared, limit))?;
     guest.engine.note_match(matched);
-    Some(order)
+    Some(compare_bytes(guest, libc, site, [left, right], (compared, limit)))
 }

@@ -7,6 +7,7 @@ use surely_term::{Term, Terms, Var};
 
 use super::BUDGET;
 use super::round::{Return, Round};
+use crate::objects::RecentCode;
 use crate::startup::phase::leave_library;
 use crate::state::split;
 use crate::{Linux, State};
@@ -187,7 +188,7 @@ impl Prober<'_, '_> {
     fn arrive(&mut self, side: usize, mut path: Path<State>) -> Option<Return> {
         if let Some(transfer) = path.machine.exit_from_library(&self.start.machine) {
             let (guest, kernel, libc, _) = &mut split(self.linux, &mut path, self.engine);
-            leave_library(guest, kernel, &mut libc.environment, transfer).ok()?;
+            leave_library(guest, kernel, &mut libc.environment, &mut RecentCode::default(), transfer).ok()?;
         }
         let is_level = path.state.is_compatible(&self.start.state) && path.machine.run_to_exit(self.engine);
         is_level
