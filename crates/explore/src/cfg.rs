@@ -28,7 +28,7 @@ pub(crate) enum Extent {
 }
 
 pub(crate) fn is_own_code(machine: &Machine, address: Address) -> bool {
-    machine.memory.segment(address).is_some_and(|segment| match &segment.content {
+    machine.memory.regions().segment(address).is_some_and(|segment| match &segment.content {
         Content::File { file, shift, .. } => !file.is_library_at(address.offset.wrapping_add(*shift)),
         _ => false,
     })

@@ -59,7 +59,7 @@ pub(crate) fn take<'a>(
     let top = guest.skip_plain_call(stack, back);
     if leaves_library {
         if guest.stack().has(top.base) {
-            guest.machine.memory.forget_below(guest.world, top);
+            guest.machine.memory.pages.forget_below(guest.world, top);
         }
         guest.machine.leave_library();
     }

@@ -23,7 +23,7 @@ impl Machine {
     /// Reads 1 to 8 bytes, as an instruction would.
     #[inline(always)]
     pub fn load(&mut self, engine: &mut Engine<'_>, address: Value, length: u8) -> Result<Value> {
-        match address.as_address().and_then(|address| self.memory.read_cached(address, length)) {
+        match address.as_address().and_then(|address| self.memory.pages.read_cached(address, length)) {
             Some(value) => Ok(value),
             None => self.load_uncached(engine, address, length),
         }
@@ -33,7 +33,7 @@ impl Machine {
     fn load_uncached(&mut self, engine: &mut Engine<'_>, address: Value, length: u8) -> Result<Value> {
         let world = engine.world;
         if let Some(exact) = address.as_address().filter(|_| self.memory.flat.is_none())
-            && self.memory.can_read(world, exact, length.into())
+            && self.memory.pages.can_read(world, exact, length.into())
         {
             let value = self.memory.read_quickly(world, exact, length);
             self.memory.keep_plain(world, exact, length, value);
@@ -94,7 +94,8 @@ impl Machine {
     /// Writes 1 to 8 bytes, as an instruction would.
     #[inline(always)]
     pub fn store(&mut self, engine: &mut Engine<'_>, address: Value, length: u8, value: Value) -> Result<()> {
-        if address.as_address().is_some_and(|address| self.memory.write_cached(address, length, value)) {
+        if address.as_address().is_some_and(|address| self.memory.pages.write_cached(address, length, value))
+        {
             return Ok(());
         }
         self.store_uncached(engine, address, length, value)
@@ -110,7 +111,7 @@ impl Machine {
     ) -> Result<()> {
         let world = engine.world;
         if let Some(exact) = address.as_address().filter(|_| self.memory.flat.is_none())
-            && self.memory.can_write(world, exact, length.into())
+            && self.memory.pages.can_write(world, exact, length.into())
         {
             self.memory.write(world, exact, length, value);
             return Ok(());
@@ -172,15 +173,16 @@ impl Machine {
     /// Whether a byte can be read in all runs, as far as that shows without a query.
     pub fn is_plainly_readable(&self, address: Value) -> bool {
         address.as_address().is_some_and(|address| {
-            self.memory.read_cached(address, 1).is_some()
-                || self.memory.has_exact_size(address.base) && self.memory.reach(address, Usage::Read) > 0
+            self.memory.pages.read_cached(address, 1).is_some()
+                || self.memory.regions().has_exact_size(address.base)
+                    && self.memory.regions().reach(address, Usage::Read) > 0
         })
     }
 
     /// How many bytes from `address` on can be used without a fault.
     pub fn room(&self, engine: &Engine<'_>, address: Address, usage: Usage) -> Value {
-        let reach = self.memory.reach(address, usage);
-        match self.memory.block_size(address.base) {
+        let reach = self.memory.regions().reach(address, usage);
+        match self.memory.regions().block_size(address.base) {
             Some(size) if reach > 0 => engine.world.offset(size, (address.offset as i64).wrapping_neg()),
             _ => Value::Number(reach),
         }

@@ -338,7 +338,7 @@ impl Machine {
         if let (Value::Pointer(base, offset), Value::Pointer(other_base, other_offset)) = (left, right)
             && base != other_base
         {
-            let is_live = |base, offset| self.memory.is_live(Address { base, offset });
+            let is_live = |base, offset| self.memory.pages.is_live(Address { base, offset });
             let is_this_pair = |pair: [Base; 2]| pair == [base, other_base] || pair == [other_base, base];
             if matches!(op, BinaryOp::Equal | BinaryOp::NotEqual)
                 && (is_live(base, offset) && is_live(other_base, other_offset)
@@ -360,7 +360,8 @@ impl Machine {
 
     #[cold]
     pub(crate) fn is_in_c_library(&self) -> bool {
-        self.cpu.in_library && self.memory.file_at(self.cpu.pc).is_some_and(|(file, _)| file.is_c_library)
+        self.cpu.in_library
+            && self.memory.regions().file_at(self.cpu.pc).is_some_and(|(file, _)| file.is_c_library)
     }
 
     /// Brings the flags up to date. Only between blocks.

@@ -58,7 +58,7 @@ pub use context::tags::{ABSTRACT, BASE, INPUT, LUCK, UNSPECIFIED, tag, variable_
 pub use cpu::{Call, FrameOffsets};
 pub use execute::Event;
 pub use machine::{Checkpoint, Machine};
-pub use memory::{Access, Baseline, Bytes, Content, Memory, PAGE, Segment, Usage};
+pub use memory::{Access, Baseline, Bytes, Content, Memory, PAGE, PageTable, Regions, Segment, Usage};
 pub use merge::{Difference, Location};
 pub use simplify::Subset;
 pub use step::{Feedback, Precision, Step};

@@ -241,7 +241,7 @@ impl Machine {
         };
         self.cpu.frame = self.cpu.frame.map(change);
         self.memory.change_values(world, change);
-        self.memory.rebase(old, new);
+        self.memory.pages.rebase(old, new);
     }
 
     /// Changes every pointer into a region, given its offset. What the region holds stays where it is.

@@ -67,7 +67,7 @@ impl Machine {
     }
 
     fn stays_in_library(&self) -> bool {
-        self.memory.file_at(self.cpu.pc).is_some_and(|(file, offset)| file.is_library_at(offset))
+        self.memory.regions().file_at(self.cpu.pc).is_some_and(|(file, offset)| file.is_library_at(offset))
     }
 
     /// Takes over the runs of a machine for which [`can_merge`](Self::can_merge) holds, and returns the

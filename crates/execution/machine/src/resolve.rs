@@ -103,7 +103,7 @@ impl Resolver<'_, '_> {
         let (world, offset) = (self.engine.world, self.machine.fixed(self.engine.world, offset));
         let offset = self.machine.simplify(self.engine, offset)?;
         let example = self.machine.witness(self.engine, offset);
-        let Some(region) = self.machine.memory.region(base) else {
+        let Some(region) = self.machine.memory.regions().region(base) else {
             // Only blocks are ever removed whole.
             return if base == Base::ABSOLUTE { Ok(None) } else { Err(self.block_fault(base)) };
         };
@@ -203,7 +203,7 @@ impl Resolver<'_, '_> {
         let position = terms.add_constant(offset, wrap(area.first.wrapping_neg()));
         let example = wrap(example.wrapping_sub(area.first));
         let (stride, counter) = stride(terms, position);
-        let segment = self.machine.memory.segment(Address { base, offset: area.first });
+        let segment = self.machine.memory.regions().segment(Address { base, offset: area.first });
         let few = if segment.is_some_and(|first| !first.was_writable) { FEW_CONSTANTS } else { FEW };
         let mut range = terms.range(position);
         let has_many = self.engine.concolic.is_none() && (range.high - range.low) / stride >= few;
@@ -250,7 +250,7 @@ impl Resolver<'_, '_> {
         let redzone = self.machine.memory.redzone;
         let is_near =
             |base, end| is_within(world, offset_in(base), redzone.wrapping_neg(), end + 2 * redzone);
-        let block = self.machine.memory.region(origin).filter(|region| region.block_size.is_some());
+        let block = self.machine.memory.regions().region(origin).filter(|region| region.block_size.is_some());
         if let Some(end) = block.map(|region| region.hull().end)
             && (self.machine.cpu.has_strict_blocks || self.decide(is_near(origin, end))?)
         {
@@ -260,7 +260,7 @@ impl Resolver<'_, '_> {
         // Outside every window the access faults in all layouts, and that can be said without them.
         let mut regions = Vec::new();
         let mut in_some_window = Value::Number(0);
-        for (base, region) in self.machine.memory.regions().filter(|(base, _)| *base != origin) {
+        for (base, region) in self.machine.memory.regions().all().filter(|(base, _)| *base != origin) {
             // A jump to data faults just as one to nothing does.
             if self.usage == Usage::Execute && region.denies(self.usage) {
                 continue;
@@ -314,7 +314,7 @@ impl Resolver<'_, '_> {
 
 /// Reads at a [`Target::PastEnd`]. What the block holds for its longer runs is luck in the others.
 pub(crate) fn read_past_end(machine: &mut Machine, world: &World, start: Address, length: u8) -> Value {
-    let size = machine.memory.block_size(start.base).unwrap_or(Value::Number(0));
+    let size = machine.memory.regions().block_size(start.base).unwrap_or(Value::Number(0));
     (0..length).fold(Value::Number(0), |lower, index| {
         let address = Address { offset: start.plus(index.into()).offset & mask(world.width), ..start };
         let is_inside = world.on_words(Value::Number(address.offset), BinaryOp::Less, size);

@@ -183,7 +183,7 @@ fn concrete_luck_agrees_with_brute_force() {
     let tuning = Tuning {
         effort_before_concrete: 0,
         effort_before_concrete_verdict: [0; 2],
-        runs_before_concrete_verdict: 0,
+        runs_before_concrete_verdict: [0; 2],
         eager_concrete_runs: 16,
         concrete_percentages: [20_000, 0],
         concrete_samples: [24; 2],

@@ -108,7 +108,7 @@ impl GlibcView {
                     || *self.first_to_ask.lock().entry(leaf).or_insert(site) == site);
         }
         let is_glibc = |known: &Object| known.is_loader || known.is_c_library && known.file.is_library;
-        !linux.is_musl && linux.objects.at(machine, site).is_some_and(|(known, _)| is_glibc(&known))
+        !linux.is_musl && linux.objects.at(machine, site).is_some_and(|(known, _)| is_glibc(known))
     }
 
     /// The register and the bit of each feature that is hidden in a leaf.

@@ -62,7 +62,7 @@ impl Guest<'_, '_> {
     #[inline(always)]
     fn plain_word_above(&mut self, stack: Address, words: usize) -> Option<Value> {
         let word = self.world.word();
-        self.machine.memory.load_simple(self.world, stack.plus(words as u64 * u64::from(word)), word)
+        self.machine.memory.pages.load_simple(self.world, stack.plus(words as u64 * u64::from(word)), word)
     }
 
     /// The same, if that takes no decision. `stack` is the stack pointer.
@@ -94,7 +94,7 @@ impl Guest<'_, '_> {
     /// Where the function that is about to start will return to.
     pub fn return_address(&mut self) -> Result<Address, Stop> {
         let saved = self.fetch_from(self.home_of_return_address())?;
-        let is_code = |address: &Address| self.machine.memory.reach(*address, Usage::Execute) > 0;
+        let is_code = |address: &Address| self.machine.memory.regions().reach(*address, Usage::Execute) > 0;
         let back = saved.as_address().filter(is_code);
         back.map_or_else(|| unsupported("a forged return address in a modelled function"), Ok)
     }

@@ -44,7 +44,7 @@ pub fn is_surely_refused(guest: &mut Guest, length: Value, is_memory: bool) -> R
 /// After a new mapping, nobody knows what is where parts of older ones were unmapped.
 pub fn fill_holes(guest: &mut Guest) {
     for (base, hole) in std::mem::take(&mut guest.space.holes) {
-        if guest.machine.memory.has_segments(base) {
+        if guest.machine.memory.regions().has_segments(base) {
             guest.machine.memory.map_unmodelled(guest.world, base, hole);
         }
     }

@@ -67,7 +67,7 @@ impl Guest<'_, '_> {
     ) -> Result<(), Stop> {
         let (world, mut longer, mut is_sure) = (self.world, Subset::of(self.machine), true);
         let fills_block = self.fills_block(to, length);
-        for (index, byte) in (0..self.machine.memory.reach(to, Usage::Write)).zip(bytes) {
+        for (index, byte) in (0..self.machine.memory.regions().reach(to, Usage::Write)).zip(bytes) {
             self.engine.check_interrupt()?;
             let is_within = world.less(world.width, index, length);
             is_sure = fills_block || is_sure && longer.simplify(self.engine, is_within) == true.into();

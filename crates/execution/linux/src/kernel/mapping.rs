@@ -68,8 +68,8 @@ fn own_pages(guest: &mut Guest, pointer: Value, length: u64) -> Reply<(Base, Ran
     let own = if base == Base::ABSOLUTE { LOWEST_MAPPING..lowest_random() } else { 0..placement.extent };
     let is_page_aligned = placement.window.low.is_multiple_of(PAGE)
         && (placement.window.alignment >= 12 || placement.window.low == placement.window.high);
-    let is_gone = base != Base::ABSOLUTE && !guest.machine.memory.has_segments(base);
-    if !is_page_aligned || is_gone || guest.machine.memory.block_size(base).is_some() {
+    let is_gone = base != Base::ABSOLUTE && !guest.machine.memory.regions().has_segments(base);
+    if !is_page_aligned || is_gone || guest.machine.memory.regions().block_size(base).is_some() {
         return elsewhere();
     }
     require(offset % PAGE == 0, Errno::Invalid)?;
@@ -81,7 +81,7 @@ fn own_pages(guest: &mut Guest, pointer: Value, length: u64) -> Reply<(Base, Ran
 /// Whether a later mapping may lie in some pages of an anonymous one, since they were unmapped.
 fn has_filled_hole(guest: &Guest, base: Base, Range { mut start, end }: Range<u64>) -> bool {
     while start < end && base != Base::ABSOLUTE && !guest.space.backed.contains(&base) {
-        match guest.machine.memory.segment(Address { base, offset: start }) {
+        match guest.machine.memory.regions().segment(Address { base, offset: start }) {
             Some(segment) if segment.content == Content::Unmodelled => return true,
             Some(segment) => start = segment.end,
             None => start += PAGE,
@@ -210,7 +210,7 @@ fn backing_of(guest: &mut Guest, kernel: &mut Kernel, opening: &Opening, is_shar
 
 /// What some pages allow, if they are private, anonymous and all alike.
 fn anonymous_access(guest: &Guest, base: Base, pages: &Range<u64>) -> Option<Access> {
-    let segment = |offset| guest.machine.memory.segment(Address { base, offset });
+    let segment = |offset| guest.machine.memory.regions().segment(Address { base, offset });
     let (first, mut offset) = (segment(pages.start)?, pages.start);
     while offset < pages.end {
         offset = segment(offset).filter(|it| it.content == Content::Zero && it.access == first.access)?.end;
@@ -223,7 +223,7 @@ pub fn madvise(guest: &mut Guest, call: Call) -> Reply {
     let (length, advice) = (length_in_pages(guest, length)?, guest.int(advice)?);
     let (base, pages) = own_pages(guest, pointer, length)?;
     match advice {
-        _ if !guest.machine.memory.is_mapped(base, pages.clone()) => {
+        _ if !guest.machine.memory.regions().is_mapped(base, pages.clone()) => {
             return unsupported("`madvise` of memory that is not all mapped");
         }
         // Hints about reading ahead, forks, huge pages and core dumps.
@@ -252,7 +252,7 @@ pub fn mincore(guest: &mut Guest, call: Call) -> Reply {
     let count @ 1..=MOST_PAGES = length / PAGE else {
         return unsupported(format_args!("`mincore` of no pages, or of more than {MOST_PAGES},"));
     };
-    if !guest.machine.memory.is_mapped(base, pages) {
+    if !guest.machine.memory.regions().is_mapped(base, pages) {
         return unsupported("`mincore` of memory that is not all mapped");
     }
     let is_resident = |page| draw_for_moment(guest, format!("resident{page}"), Domain::full(1));
@@ -269,7 +269,7 @@ pub fn mremap(guest: &mut Guest, call: Call) -> Reply {
     };
     let (old, pages) = own_pages(guest, pointer, old_length)?;
     require(length > 0, Errno::Invalid)?;
-    if length <= old_length && guest.machine.memory.is_mapped(old, pages.clone()) {
+    if length <= old_length && guest.machine.memory.regions().is_mapped(old, pages.clone()) {
         if length < old_length {
             unmap(guest, old, pages.start + length..pages.end);
         }
@@ -315,7 +315,7 @@ fn unmap(guest: &mut Guest, base: Base, pages: Range<u64>) {
             true => guest.space.placed.gaps.note_loader_gap(rank, pages.end - pages.start),
             false => guest.space.placed.gaps.note_vacated(rank),
         }
-        match guest.machine.memory.has_segments(base) {
+        match guest.machine.memory.regions().has_segments(base) {
             true => guest.space.holes.push((base, pages)),
             false => guest.world.bases.release(&mut guest.space.placed.history, base),
         }
@@ -326,7 +326,7 @@ pub fn mprotect(guest: &mut Guest, call: Call) -> Reply {
     let [pointer, length, protection, ..] = call.arguments;
     let (length, access) = (length_in_pages(guest, length)?, access_of(guest, protection)?);
     let (base, pages) = own_pages(guest, pointer, length)?;
-    if !guest.machine.memory.is_mapped(base, pages.clone()) {
+    if !guest.machine.memory.regions().is_mapped(base, pages.clone()) {
         return unsupported("`mprotect` of memory that is not all mapped");
     }
     if access.write && guest.space.sealed.contains(&base) {

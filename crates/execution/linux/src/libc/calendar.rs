@@ -76,8 +76,9 @@ impl Conversion {
                 let mut lost = vec![(start.plus(zone_at + u64::from(word)), word)];
                 for (name, size, count) in variables {
                     let variable = guest.library_variable(name).and_then(Value::as_address);
-                    let has_room =
-                        |&at: &_| guest.machine.memory.reach(at, Usage::Write) >= count * u64::from(size);
+                    let has_room = |&at: &_| {
+                        guest.machine.memory.regions().reach(at, Usage::Write) >= count * u64::from(size)
+                    };
                     // The program may have a function or a constant of that name.
                     let Some(variable) = variable.filter(has_room) else { continue };
                     lost.extend((0..count).map(|index| (variable.plus(index * u64::from(size)), size)));

@@ -61,7 +61,7 @@ pub fn has_plain_letters(guest: &mut Guest, libc: &mut Libc, locale: Locale) -> 
 pub fn is_known_to_have_plain_letters(guest: &mut Guest, libc: &Libc) -> bool {
     let (world, variable) = (guest.world, known_classes_variable(guest, libc).and_then(Value::as_address));
     let classes =
-        variable.and_then(|it| guest.machine.memory.load_simple(world, it, world.word())?.as_address());
+        variable.and_then(|it| guest.machine.memory.pages.load_simple(world, it, world.word())?.as_address());
     guest.linux.is_musl
         || classes.is_some_and(|it| it.base == guest.machine.pc().base || libc.plain_classes == Some(it))
 }

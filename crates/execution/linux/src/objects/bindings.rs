@@ -15,11 +15,15 @@ pub(crate) fn adopt(linux: &Linux, path: &mut Path<State>, later: &mut Path<Stat
     let Some((start, size)) = table() else { return false };
     let (world, word, mut has_changed) = (linux.world(), linux.world().word(), false);
     for slot in (0..size / u64::from(word)).map(|index| start.plus(index * u64::from(word))) {
-        if [&*path, &*later].iter().any(|it| it.machine.memory.reach(slot, Usage::Write) < word.into()) {
+        if [&*path, &*later]
+            .iter()
+            .any(|it| it.machine.memory.regions().reach(slot, Usage::Write) < word.into())
+        {
             continue;
         }
         let [old, new] = [&mut *path, &mut *later].map(|it| it.machine.memory.read(world, slot, word));
-        if old != new && new.as_address().is_some_and(|to| path.machine.memory.reach(to, Usage::Execute) > 0)
+        if old != new
+            && new.as_address().is_some_and(|to| path.machine.memory.regions().reach(to, Usage::Execute) > 0)
         {
             path.machine.memory.write(world, slot, word, new);
             has_changed = true;

@@ -24,7 +24,7 @@ impl Objects {
 
     /// The file whose code is at an address, and the offset in it.
     pub(crate) fn at(&self, machine: &Machine, address: Address) -> Option<(&Arc<Object>, u64)> {
-        let Content::File { file, shift, .. } = &machine.memory.segment(address)?.content else {
+        let Content::File { file, shift, .. } = &machine.memory.regions().segment(address)?.content else {
             return None;
         };
         Some((self.get(file.id), address.offset.wrapping_add(*shift)))

@@ -31,7 +31,8 @@ impl<'a> RecentCode<'a> {
 
     #[cold]
     fn add(&mut self, guest: &Guest<'a, '_>, code: Address) -> Option<Segment<'a>> {
-        let segment = guest.machine.memory.segment(code).filter(|segment| segment.access.execute)?;
+        let segment =
+            guest.machine.memory.regions().segment(code).filter(|segment| segment.access.execute)?;
         let Content::File { file, shift, .. } = &segment.content else { return None };
         let (start, end, object) = (segment.start, segment.end, guest.linux.objects.get(file.id));
         self.0.push(Segment { base: code.base, start, end, shift: *shift, object });

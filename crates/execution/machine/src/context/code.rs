@@ -176,7 +176,7 @@ impl<'w> Engine<'w> {
     #[cold]
     fn fetch_anew(&mut self, memory: &mut Memory, address: Address, mode: Mode) -> Option<&'w Lifted> {
         let world = self.world;
-        let segment = memory.segment(address).filter(|segment| segment.access.execute)?.clone();
+        let segment = memory.regions().segment(address).filter(|segment| segment.access.execute)?.clone();
         if !address.offset.is_multiple_of(world.processor.code_alignment(mode)) {
             return Some(world.blocks.intern(Origin::Misaligned, mode, None, misaligned));
         }
@@ -220,7 +220,7 @@ fn fetch_written<'w>(
     mode: Mode,
     place: Option<(&File, u64)>,
 ) -> &'w Lifted {
-    let bytes: Vec<u8> = (0..LONGEST_INSTRUCTION.min(memory.reach(address, Usage::Execute)))
+    let bytes: Vec<u8> = (0..LONGEST_INSTRUCTION.min(memory.regions().reach(address, Usage::Execute)))
         .map_while(|index| match memory.read(world, address.plus(index), 1) {
             Value::Number(byte) => Some(byte as u8),
             _ => None,

@@ -187,7 +187,7 @@ fn frames(machine: &Machine, world: &World) -> Frames {
     let callers = calls.iter().rev().map(|call| (before(call.return_to), true, call.offsets));
     let entries = calls.iter().rev().map(|call| Some(call.offsets)).chain([None]);
     let frame = |((code, is_calling, offsets), entry): ((Address, _, _), _)| {
-        let file = machine.memory.file_at(code).map(|(file, offset)| (file.id, offset));
+        let file = machine.memory.regions().file_at(code).map(|(file, offset)| (file.id, offset));
         Frame { code, file, is_calling, offsets, entry }
     };
     std::iter::once(innermost).chain(callers).zip(entries).take(MOST_FRAMES).map(frame).collect()

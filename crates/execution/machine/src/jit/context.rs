@@ -199,7 +199,7 @@ impl<'w> Context<'w> {
         fuel: &mut u64,
     ) -> Departure<'w> {
         let gates = world.compiled.gates().expect("code has been compiled");
-        let views = machine.memory.views();
+        let views = machine.memory.pages.views();
         self.views = views.as_ptr().expose_provenance();
         self.last_view = size_of_val(views) - size_of::<View>();
         (self.fuel, self.stop, self.unlinked) = (*fuel, gates.stop, gates.unlinked);

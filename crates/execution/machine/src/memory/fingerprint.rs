@@ -30,7 +30,7 @@ impl Baseline {
     /// The pages that it has now.
     pub fn of(memory: &mut Memory) -> Self {
         memory.flush();
-        Self(memory.contents.clone())
+        Self(memory.pages.contents().clone())
     }
 
     /// Adds a hash of each register, and of each word that has changed since, with its place.
@@ -41,14 +41,15 @@ impl Baseline {
         features.extend(in_use.map(|(slot, (_, &value))| FxBuildHasher.hash_one((slot, abstraction(value)))));
 
         let mut room = 0..MOST_PAGES;
-        if !machine.memory.contents.all_unshared(&self.0, |_, _| room.next().is_some()) {
+        if !machine.memory.pages.contents().all_unshared(&self.0, |_, _| room.next().is_some()) {
             return;
         }
         // A write through a view would not outdate what a page remembers of its changes.
         machine.memory.flush();
         let memory = &machine.memory;
-        memory.contents.all_unshared(&self.0, |address, [now, before]| {
-            let is_variable = |_: &_| memory.segment(address).is_none_or(|segment| segment.was_writable);
+        memory.pages.contents().all_unshared(&self.0, |address, [now, before]| {
+            let is_variable =
+                |_: &_| memory.regions().segment(address).is_none_or(|segment| segment.was_writable);
             for &(at, abstraction) in now.filter(is_variable).map_or(&[][..], |now| now.changes(before)) {
                 features.push(FxBuildHasher.hash_one((address.plus(at as u64), abstraction)));
             }

@@ -7,7 +7,7 @@ use crate::{Address, Value, World};
 impl Memory {
     /// Whether one memory can stand for both.
     pub(crate) fn can_merge(&self, world: &World, other: &Self) -> bool {
-        self.contents.has_layout_of(&other.contents)
+        self.pages.contents().has_layout_of(other.pages.contents())
             && self.flat.iter().zip(&other.flat).all(|(ours, theirs)| ours.can_merge(world, theirs))
     }
 
@@ -20,10 +20,7 @@ impl Memory {
             let [ours, theirs] = [&mut *self, &mut other].map(|memory| memory.read(world, address, length));
             self.write(world, address, length, world.select(8 * length, selector, ours, theirs));
         }
-        for theirs in &other.stacks {
-            let index = self.stack_of(theirs.base);
-            self.stacks[index].generations.merge(&theirs.generations);
-        }
+        self.pages.merge_generations(&other.pages);
         self.is_indeterminate |= other.is_indeterminate;
         self.redzone = self.redzone.max(other.redzone);
     }
@@ -31,7 +28,7 @@ impl Memory {
     /// Where two memories of one layout differ, in pieces that keep each stored pointer and term whole.
     pub(crate) fn differences(&mut self, world: &World, other: &mut Self) -> Vec<(Address, u8)> {
         let mut pages = Vec::new();
-        self.contents.all_unshared(&other.contents, |page, _| {
+        self.pages.contents().all_unshared(other.pages.contents(), |page, _| {
             pages.push(page);
             true
         });
@@ -39,7 +36,7 @@ impl Memory {
     }
 
     fn differences_in(&mut self, world: &World, other: &mut Self, page: Address) -> Vec<(Address, u8)> {
-        let (ours, theirs) = (self.page(world, page), other.page(world, page));
+        let (ours, theirs) = (self.pages.page(world, page), other.pages.page(world, page));
         let (mut pieces, mut at) = (Vec::new(), 0);
         while at < ours.len() {
             if at.is_multiple_of(SPAN) && ours.agrees_plainly(theirs, at) {

@@ -1,6 +1,6 @@
 //! The pages in use, by the addresses of their arrays: for compiled code, and for the interpreter's simple accesses.
 //!
-//! A view borrows nothing, so [`Memory`](super::Memory) upholds what the borrow checker would: it closes or replaces
+//! A view borrows nothing, so [`PageTable`](super::PageTable) upholds what the borrow checker would: it closes or replaces
 //! the view of a page whenever the page moves, is dropped or comes to be shared. The gain is that an access needs no
 //! search and no reference count.
 

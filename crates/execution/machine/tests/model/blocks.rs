@@ -83,7 +83,7 @@ impl Bench<'_> {
         let (world, path) = (self.engine.world, &mut self.path);
         world.bases.release_block(&mut path.history, base, path.fill);
         path.fill.live -= (path.live.remove(&base).unwrap().len() as u64 + 1).next_multiple_of(GRAIN);
-        path.machine.memory.remove(base);
+        path.machine.memory.pages.remove(base);
         let freed = path.machine.load(&mut self.engine, Value::Pointer(base, 0), 1);
         assert!(matches!(freed, Err(Stop::Fault(Fault::Block))));
     }
@@ -143,8 +143,7 @@ impl Bench<'_> {
                 (length, Value::Number(self.rng.u64(..) & mask(8 * length)))
             }
         };
-        let is_stored = self.rng.bool() && self.path.machine.memory.store_simple(world, to, length, value)
-            || self.path.machine.store(&mut self.engine, to.into(), length, value).is_ok();
+        let is_stored = self.path.machine.store(&mut self.engine, to.into(), length, value).is_ok();
         assert_eq!(is_stored, u64::from(length) <= room);
         for index in (0..length).filter(|_| is_stored) {
             self.bytes(to.plus(index.into()), 1)[0] = self.normal(value, index);
@@ -201,12 +200,12 @@ impl Bench<'_> {
             11..14 => self.load(spot, room),
             14..17 => self.copy(spot, room, length),
             17 => {
-                let is_filled = self.path.machine.memory.fill_simple(world, spot, length, 7);
+                let is_filled = self.path.machine.memory.pages.fill_simple(world, spot, length, 7);
                 assert_eq!(is_filled, length <= room.min(PAGE - spot.offset % PAGE));
                 self.bytes(spot, if is_filled { length } else { 0 }).fill(Some(Value::Number(7)));
             }
             _ => {
-                let found = self.path.machine.memory.bytes_at(world, [spot]);
+                let found = self.path.machine.memory.pages.bytes_at(world, [spot]);
                 assert_eq!(
                     found.map_or(0, |[it]| it.numbers.len() as u64),
                     room.min(PAGE - spot.offset % PAGE)

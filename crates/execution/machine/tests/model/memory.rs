@@ -178,7 +178,7 @@ impl<'w> Bench<'w> {
             }
             Step::Decide(condition) => machine.decide(engine, condition).map(|truth| Some(truth.into())),
             Step::Forget(address) => {
-                machine.memory.forget_below(world, address);
+                machine.memory.pages.forget_below(world, address);
                 Ok(None)
             }
         };

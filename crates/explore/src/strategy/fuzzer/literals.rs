@@ -34,7 +34,7 @@ pub(super) fn literals(world: &World, memory: &mut Memory, block: &Block, start:
 }
 
 fn literal_at(world: &World, memory: &mut Memory, address: Address) -> Option<Vec<u8>> {
-    let segment = memory.segment(address).filter(|it| it.access.read && !it.access.write)?;
+    let segment = memory.regions().segment(address).filter(|it| it.access.read && !it.access.write)?;
     let mut text = Vec::new();
     for index in 0..(segment.end - address.offset).min(MOST_LETTERS + 1) {
         match memory.read(world, address.plus(index), 1).as_number()? as u8 {

@@ -43,6 +43,14 @@ PROBE {
     return ONE_OF(!ioctl(0, FIONREAD, &count) && some_bit(count), poll(&wanted, 1, 1000) == 1 && wanted.revents & POLLIN, some_bit(read(0, bytes, sizeof bytes)));
 }
 
+// A poll that asks for no event still hears that a pipe has no writer.
+// luck: stdin
+PROBE {
+    struct pollfd wanted[] = {{0, 0}, {ONE_OF(-1, 0, 99), 0}};
+    int ready = poll(wanted, 2, 0);
+    return ONE_OF(ready == NUMBER(0, 2), wanted[0].revents & POLLHUP, wanted[0].revents & POLLNVAL);
+}
+
 // What the C library gives back of the input that it has read ahead.
 // luck: stdin
 PROBE {

@@ -94,7 +94,7 @@ pub fn reach_towards_end(guest: &mut Guest, offset: u64, usage: Usage) -> Result
 /// whether they are. If not, the runs fault on them.
 pub fn reach_over(guest: &mut Guest, start: Address, length: Value, usage: Usage) -> Result<bool, Stop> {
     let (world, stack) = (guest.world, guest.stack());
-    let room = Value::Number(guest.machine.memory.reach(start, usage));
+    let room = Value::Number(guest.machine.memory.regions().reach(start, usage));
     if start.base != stack.base || start.offset >= stack.possible().end || guest.is_at_most(length, room)? {
         return Ok(true);
     }

@@ -147,8 +147,9 @@ pub fn margin_at(guest: &Guest, address: Address) -> Option<Range<u64>> {
     let (linux, machine, stack) = (guest.linux, &*guest.machine, guest.stack());
     let is_library =
         linux.objects.is_c_library_at(machine, machine.pc()) || linux.environment.hides_library();
-    let segment = machine.memory.segment(address).filter(|_| is_library && !machine.is_at_hook())?;
-    let is_modelled = |offset| machine.memory.reach(Address { offset, ..address }, Usage::Read) > 0;
+    let segment =
+        machine.memory.regions().segment(address).filter(|_| is_library && !machine.is_at_hook())?;
+    let is_modelled = |offset| machine.memory.regions().reach(Address { offset, ..address }, Usage::Read) > 0;
     let margin = if stack.has(address.base) {
         Some(stack.frame.end..stack.frame.end + MARGIN).filter(|it| segment.start <= it.start)?
     } else if address.offset < segment.start + MARGIN && is_modelled(segment.start.wrapping_sub(1)) {
@@ -177,7 +178,7 @@ pub fn forget_dead_stack(guest: &mut Guest) -> Result<(), Stop> {
     let address = pointer.as_address().map_or_else(|| guest.machine.pointer(guest.engine, pointer), Ok)?;
     // On a stack of the program's own making, what lies below the pointer may be in use.
     if guest.stack().has(address.base) {
-        guest.machine.memory.forget_below(guest.world, address);
+        guest.machine.memory.pages.forget_below(guest.world, address);
     }
     Ok(())
 }

@@ -50,7 +50,8 @@ impl StartUp {
         let main = run_ahead(linux, path, engine, STEPS_TO_NAME, |copy| {
             let argument =
                 copy.argument(0).ok()?.as_address().filter(|_| !copy.machine.calls().is_empty())?;
-            (copy.machine.memory.reach(argument, Usage::Execute) > 0).then(|| copy.code_at(argument))
+            (copy.machine.memory.regions().reach(argument, Usage::Execute) > 0)
+                .then(|| copy.code_at(argument))
         })?;
         let arrays = linux.settings.image.sections().into_iter().filter(|it| it.name.ends_with("init_array"));
         let constructors = arrays.map(|it| it.address..it.address.saturating_add(it.size)).collect();

@@ -37,7 +37,7 @@ impl Heap {
         let request = self.small_request(guest, size)?;
         let block = if function == Allocator::Realloc && first != ZERO {
             let (old, old_size) = live_block(guest, first).filter(|_| size > 0)?;
-            if !guest.machine.memory.has_exact_size(old) || guest.is_called_by_c_library().ok()? {
+            if !guest.machine.memory.regions().has_exact_size(old) || guest.is_called_by_c_library().ok()? {
                 return None;
             }
             self.move_block(guest, old, request, size.into(), Kept::exactly(size.min(old_size)))
@@ -68,5 +68,5 @@ impl Heap {
 #[inline]
 fn live_block(guest: &Guest, pointer: Value) -> Option<(Base, u64)> {
     let Value::Pointer(block, 0) = pointer else { return None };
-    Some((block, guest.machine.memory.live_block(block)?))
+    Some((block, guest.machine.memory.regions().live_block(block)?))
 }

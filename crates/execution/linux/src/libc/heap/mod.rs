@@ -67,7 +67,7 @@ impl Heap {
 
     /// How many bytes are sure to be mapped after one of glibc's live blocks.
     pub(super) fn margin(&self, memory: &Memory, block: Base) -> u64 {
-        match memory.live_block(block) {
+        match memory.regions().live_block(block) {
             Some(_) if self.is_small() => SPARE / 2,
             // The arena ends with a free chunk.
             Some(..LARGE) => GRAIN,
@@ -76,7 +76,7 @@ impl Heap {
     }
 
     fn replace(&mut self, guest: &mut Guest, old: Base, size: Value) -> Result<Base, Stop> {
-        let old_size = guest.machine.memory.block_size(old).unwrap_or(ZERO);
+        let old_size = guest.machine.memory.regions().block_size(old).unwrap_or(ZERO);
         let kept = Kept::of(guest, old_size, size)?;
         let request = self.decide_request(guest, size, 1)?;
         self.move_block(guest, old, request, size, kept)
@@ -90,7 +90,7 @@ impl Heap {
         size: Value,
         kept: Kept,
     ) -> Result<Base, Stop> {
-        let greatest = guest.machine.memory.live_block(old).unwrap_or(0);
+        let greatest = guest.machine.memory.regions().live_block(old).unwrap_or(0);
         // The old block is released first, since the new one may have its address.
         guest.linux.layout.release_block(guest.world, &mut guest.space.placed, old, self.live_bytes);
         request.live -= if request.is_large { 0 } else { rounded(greatest) };
@@ -104,7 +104,7 @@ impl Heap {
     /// Makes the pointers into a freed block point into its replacement, if the program has found that `realloc`
     /// left it in place. It may then go on using them, as glibc itself does.
     pub fn follow_realloc(&mut self, guest: &mut Guest, old: Base) -> Result<Option<Base>, Stop> {
-        let (world, Some(new)) = (guest.world, guest.machine.memory.replacement(old)) else {
+        let (world, Some(new)) = (guest.world, guest.machine.memory.regions().replacement(old)) else {
             return Ok(None);
         };
         let has_moved = world.not_equal(world.width, Value::Pointer(old, 0), Value::Pointer(new, 0));
@@ -112,9 +112,9 @@ impl Heap {
         if guest.engine.solver.assume(constraints, world.term(has_moved, 1), budget)?.is_some() {
             return Ok(None);
         }
-        guest.machine.memory.set_replaced(world, new, None);
+        guest.machine.memory.pages.set_replaced(world, new, None);
         // With no region left to move, only the pointers change.
-        guest.machine.memory.remove(old);
+        guest.machine.memory.pages.remove(old);
         guest.machine.rebase(world, old, new);
         self.poison(guest, old);
         Ok(Some(new))
@@ -130,7 +130,7 @@ impl Heap {
     pub fn judge_fault(&mut self, guest: &mut Guest) -> Result<Option<HeapError>, Stop> {
         let error = match guest.machine.block_fault() {
             Some((block, _)) if self.follow_realloc(guest, block)?.is_some() => return Ok(None),
-            Some((block, usage)) if guest.machine.memory.live_block(block).is_some() => {
+            Some((block, usage)) if guest.machine.memory.regions().live_block(block).is_some() => {
                 HeapError::OutOfBounds(usage)
             }
             Some((_, usage)) => HeapError::UseAfterFree(usage),
@@ -196,7 +196,7 @@ impl Heap {
             return Ok(None);
         }
         let error = match guest.machine.pointer(guest.engine, pointer) {
-            Ok(Address { base, offset: 0 }) if guest.machine.memory.live_block(base).is_some() => {
+            Ok(Address { base, offset: 0 }) if guest.machine.memory.regions().live_block(base).is_some() => {
                 return Ok(Some(base));
             }
             Ok(Address { base, offset: 0 }) if is_block(guest.world, base) => {
@@ -214,7 +214,7 @@ impl Heap {
 
     /// Frees a live block.
     pub fn release(&mut self, guest: &mut Guest, block: Base) {
-        let greatest = guest.machine.memory.live_block(block).unwrap_or(0);
+        let greatest = guest.machine.memory.regions().live_block(block).unwrap_or(0);
         self.release_known(guest, block, greatest);
     }
 
@@ -225,7 +225,7 @@ impl Heap {
         self.note_arena_use(guest);
         // musl may unmap even the smallest block.
         if self.slack < LARGE && !guest.linux.is_musl && !guest.linux.script().seeks_heap_error() {
-            let size = guest.machine.memory.block_size(block).unwrap_or(ZERO);
+            let size = guest.machine.memory.regions().block_size(block).unwrap_or(ZERO);
             guest.machine.memory.retire(block, size, greatest);
             self.just_freed.push(block);
         } else {
@@ -254,7 +254,7 @@ impl Heap {
         if self.first == Some(block) {
             guest.machine.memory.retire(block, ZERO, 0);
         } else {
-            guest.machine.memory.remove(block);
+            guest.machine.memory.pages.remove(block);
         }
     }
 }

@@ -109,7 +109,7 @@ fn has_known_text(guest: &mut Guest, stream: Value) -> Result<bool, Stop> {
     let (next, end) = (guest.load_word(stream, READ_POINTER)?, guest.load_word(stream, READ_END)?);
     Ok(match (next.as_address(), guest.world.subtract(guest.world.width, end, next)) {
         (Some(next), Value::Number(left @ 1..)) => {
-            guest.machine.memory.are_plain(guest.world, next, left.min(MOST_TEXT as u64))
+            guest.machine.memory.pages.are_plain(guest.world, next, left.min(MOST_TEXT as u64))
         }
         _ => false,
     })

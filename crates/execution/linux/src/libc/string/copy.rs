@@ -16,7 +16,7 @@ const MOST_FORKED: u64 = 64;
 /// Whether a pointer, which must allow the usage, is into a heap block.
 pub fn is_in_block(guest: &mut Guest, pointer: Value, usage: Usage) -> Result<bool, Stop> {
     let address = guest.address(pointer, usage)?;
-    Ok(guest.machine.memory.block_size(address.base).is_some())
+    Ok(guest.machine.memory.regions().block_size(address.base).is_some())
 }
 
 pub fn is_negative_size(guest: &mut Guest, size: Value) -> Result<bool, Stop> {
@@ -51,7 +51,7 @@ fn bound_length(guest: &mut Guest, to: Address, length: Value) -> Result<(Value,
         length.as_number().is_none() && !(guest.engine.is_exact() && guest.greatest(length)? <= MOST_FORKED);
     let limit = if stays_unknown && guest.fills_block(to, length) { MOST_BYTES } else { MOST_GUARDED };
     if stays_unknown && let Some(most) = guest.classify(length, limit)? {
-        return Ok((length, most.min(guest.machine.memory.reach(to, Usage::Write))));
+        return Ok((length, most.min(guest.machine.memory.regions().reach(to, Usage::Write))));
     }
     match guest.number(length)? {
         exact @ ..=MOST_BYTES => Ok((Value::Number(exact), exact)),
@@ -81,7 +81,7 @@ pub fn copy_bytes(guest: &mut Guest, to: Value, from: Value, length: Value, copi
     let from = sized_stretch(guest, from, length, Usage::Read)?;
     let to = sized_stretch(guest, to, length, Usage::Write)?;
     let (length, most) = bound_length(guest, to, length)?;
-    let most = most.min(guest.machine.memory.reach(from, Usage::Read));
+    let most = most.min(guest.machine.memory.regions().reach(from, Usage::Read));
     let doubt = check_overlap(guest, copier, [to, from], length, most)?;
     if doubt.is_none() && (length.as_number().is_some() || guest.fills_block(to, length)) {
         return Ok(guest.copy_in_pieces(to, from, most)?);
@@ -104,9 +104,14 @@ fn copy_from_varying(guest: &mut Guest, to: Value, from: Value, length: Value) -
     let lowest = Address { base, offset: bounds.low };
     let Some(most) = guest.classify(length, MOST_GUARDED)? else { return Ok(false) };
     let stop = world.add(world.width, offset, length);
-    let reach = guest.machine.memory.reach(lowest, Usage::Read);
+    let reach = guest.machine.memory.regions().reach(lowest, Usage::Read);
     let is_readable = guest.is_at_most(world.subtract(world.width, stop, bounds.low), reach)?
-        && guest.machine.memory.block_size(base).map_or(Ok(true), |size| guest.is_at_most(stop, size))?;
+        && guest
+            .machine
+            .memory
+            .regions()
+            .block_size(base)
+            .map_or(Ok(true), |size| guest.is_at_most(stop, size))?;
     if !is_readable {
         return Ok(false);
     }

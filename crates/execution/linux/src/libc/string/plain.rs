@@ -52,7 +52,7 @@ pub fn on_plain_bytes(guest: &mut Guest, libc: &mut Libc, call: StringCall, site
             let length = third.as_number()?;
             let is_done = length == 0
                 || spares_return(stack, start, length, guest)
-                    && guest.machine.memory.fill_simple(guest.world, start, length, byte?);
+                    && guest.machine.memory.pages.fill_simple(guest.world, start, length, byte?);
             is_done.then_some(first)?
         }
         Strlen => length(guest, start, u64::MAX)?.into(),
@@ -117,7 +117,7 @@ pub fn on_plain_bytes(guest: &mut Guest, libc: &mut Libc, call: StringCall, site
                 && !(start.base == from.base && start.offset.abs_diff(from.offset) <= size)
                 && spares_return(stack, start, size, guest);
             padded.extend_from_slice(whole(guest, [from], [count]).filter(|_| fits)?[0]);
-            guest.machine.memory.fill_simple(guest.world, start, size, 0).then_some(())?;
+            guest.machine.memory.pages.fill_simple(guest.world, start, size, 0).then_some(())?;
             guest.machine.memory.write_bytes(guest.world, start, &padded);
             found(Some(if function == Stpncpy { count } else { 0 }))
         }
@@ -141,7 +141,8 @@ fn scan<const N: usize>(
 ) -> Option<End> {
     let mut done = 0;
     while done < limit {
-        let pieces = guest.machine.memory.bytes_at(guest.world, starts.map(|start| start.plus(done)))?;
+        let pieces =
+            guest.machine.memory.pages.bytes_at(guest.world, starts.map(|start| start.plus(done)))?;
         let count = pieces.iter().fold(limit - done, |count, it| count.min(it.numbers.len() as u64)) as usize;
         let found = search(pieces.map(|piece| &piece.numbers[..count]));
         if !pieces.iter().all(|piece| piece.are_plain(found.map_or(count, |index| index + 1)))
@@ -167,7 +168,7 @@ fn whole<'g, const N: usize>(
     starts: [Address; N],
     counts: [u64; N],
 ) -> Option<[&'g [u8]; N]> {
-    let pieces = guest.machine.memory.bytes_at(guest.world, starts)?;
+    let pieces = guest.machine.memory.pages.bytes_at(guest.world, starts)?;
     let has_them = |at: usize| {
         counts[at] <= pieces[at].numbers.len() as u64 && pieces[at].are_plain(counts[at] as usize)
     };
@@ -228,7 +229,7 @@ fn mismatch([left, right]: [&[u8]; 2], are_strings: bool) -> Option<usize> {
 #[inline(always)]
 fn first_difference(guest: &mut Guest, starts: [Address; 2], count: u64) -> Option<End> {
     let memory = &mut guest.machine.memory;
-    if let Some([left, right]) = memory.bytes_at(guest.world, starts)
+    if let Some([left, right]) = memory.pages.bytes_at(guest.world, starts)
         && count <= left.numbers.len().min(right.numbers.len()) as u64
     {
         let found = mismatch([&left.numbers[..count as usize], &right.numbers[..count as usize]], false);
@@ -236,7 +237,9 @@ fn first_difference(guest: &mut Guest, starts: [Address; 2], count: u64) -> Opti
         let end = found.map_or(End::Limit, |at| End::At(at as u64, [left.numbers[at], right.numbers[at]]));
         return (left.are_plain(read) && right.are_plain(read)).then_some(end);
     }
-    let is_readable = |it: Address| memory.has_exact_size(it.base) && count <= memory.reach(it, Usage::Read);
+    let is_readable = |it: Address| {
+        memory.regions().has_exact_size(it.base) && count <= memory.regions().reach(it, Usage::Read)
+    };
     (count == 0 || starts.into_iter().all(is_readable)).then_some(())?;
     scan(guest, starts, count, |rows| mismatch(rows, false))
 }

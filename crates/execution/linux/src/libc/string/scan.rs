@@ -120,8 +120,8 @@ pub(super) fn find_endings<const N: usize>(
         for ((&byte, start), checked) in bytes.iter().zip(starts).zip(&mut checked) {
             if let (Unit::Byte, false, Some(byte), Some(start)) =
                 (unit, forks, byte.as_address(), start.as_address())
-                && let Some(size @ Value::Term(_)) = guest.machine.memory.block_size(byte.base)
-                && guest.machine.memory.reach(byte, Usage::Read) > 0
+                && let Some(size @ Value::Term(_)) = guest.machine.memory.regions().block_size(byte.base)
+                && guest.machine.memory.regions().reach(byte, Usage::Read) > 0
             {
                 if scan.surely_overruns(guest, world.less_or_equal(world.width, size, byte.offset), start)? {
                     break 'characters;
@@ -201,7 +201,7 @@ impl Scan {
             let endings =
                 self.endings.iter().enumerate().map(|(index, &(ends, _))| (ends, is_overrun(index)));
             if guest.decide(world.first(1, endings))? {
-                let size = guest.machine.memory.block_size(start.base).unwrap_or(ZERO);
+                let size = guest.machine.memory.regions().block_size(start.base).unwrap_or(ZERO);
                 let first_outside = world.greater(world.width, size, Value::Number(start.offset));
                 guest.load(world.add(world.width, Address { offset: 0, ..start }, first_outside), 1)?;
                 return Err(ReasonKind::Internal("a byte beyond its block can be read").into());

@@ -58,7 +58,7 @@ fn anchor(guest: &mut Guest, string: Strings<1>, at_end: AtEnd) -> Result<(Strin
         && let Some(Bounds { low, high }) = guest.wide_bounds(offset)?
         && let lowest = (Address { base, offset: low })
         && guest.machine.is_plainly_readable(lowest.into())
-        && guest.machine.memory.reach(lowest, Usage::Read) > high - low
+        && guest.machine.memory.regions().reach(lowest, Usage::Read) > high - low
         && guest.is_at_most(limit, MOST_GUARDED)?
     {
         // Most often it is the lesser of two, each of which ends at a plain place.

@@ -87,7 +87,7 @@ pub fn short_room(guest: &mut Guest, libc: &Libc, start: Value, size: Value) -> 
     let Some(address) = guest.machine.exact_if_possible(guest.engine, start)?.as_address() else {
         return Ok(None);
     };
-    let reach = guest.machine.memory.reach(address, Usage::Read);
+    let reach = guest.machine.memory.regions().reach(address, Usage::Read);
     let margin = if guest.linux.is_musl { 0 } else { libc.heap.margin(&guest.machine.memory, address.base) };
     // No call reads that far ahead, and one that must read beyond its block is a heap error.
     if reach == 0 || margin > SEARCH_AHEAD {
@@ -115,8 +115,8 @@ pub fn check_terminated(guest: &mut Guest, libc: &Libc, string: Value, read: u64
     let Some(address) = guest.machine.exact_if_possible(guest.engine, string)?.as_address() else {
         return Ok(());
     };
-    let is_roomy = guest.machine.memory.block_size(address.base).is_none()
-        && guest.machine.memory.reach(address, Usage::Read) >= read + SEARCH_AHEAD;
+    let is_roomy = guest.machine.memory.regions().block_size(address.base).is_none()
+        && guest.machine.memory.regions().reach(address, Usage::Read) >= read + SEARCH_AHEAD;
     if is_roomy
         || !guest.linux.is_musl && libc.heap.margin(&guest.machine.memory, address.base) > SEARCH_AHEAD
     {

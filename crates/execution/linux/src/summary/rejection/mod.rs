@@ -83,7 +83,7 @@ struct Summariser<'a, 'w> {
 impl Summariser<'_, '_> {
     fn summarise(&mut self, path: &mut Path<State>, guess: Guess) -> Option<Summary> {
         let world = self.engine.world;
-        if path.machine.memory.has_size_with(world, tag(Source::Random)) {
+        if path.machine.memory.regions().has_size_with(world, tag(Source::Random)) {
             return None;
         }
         let mut start = path.fork();

@@ -223,8 +223,9 @@ impl<'a> Writer<'a> {
             return Base::of_head(head);
         }
         let Value::Pointer(base, _) = self.seen(Doubt::Base)?.operands[index] else { return None };
-        let size = self.memory.block_size(base).map(|size| size.as_number().unwrap_or(0));
-        let is_lasting = size.map_or_else(|| self.memory.has_segments(base), |size| size >= LARGE_BLOCK);
+        let size = self.memory.regions().block_size(base).map(|size| size.as_number().unwrap_or(0));
+        let is_lasting =
+            size.map_or_else(|| self.memory.regions().has_segments(base), |size| size >= LARGE_BLOCK);
         is_lasting.then(|| self.require_head(operand, 8, base.head(), Some(Doubt::Base))).map(|()| base)
     }
 
