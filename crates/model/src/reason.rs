@@ -19,6 +19,7 @@ pub enum ReasonKind {
     VisitLimit,
     ManyPaths { percent: u64, luck: Option<Source> },
     HardQueries { percent: u64, luck: Option<Source> },
+    LongRun { percent: u64 },
     Pruned,
     PathsNotCombined,
     TooManyValues(u64),

@@ -24,7 +24,7 @@ pub(crate) fn word(kind: &ReasonKind) -> &'static str {
         Interrupted => "interrupted",
         DepthLimit => "depth",
         VisitLimit => "visits",
-        ManyPaths { .. } | HardQueries { .. } | UnusualNumber => "expensive-place",
+        ManyPaths { .. } | HardQueries { .. } | LongRun { .. } | UnusualNumber => "expensive-place",
         Pruned | PathsNotCombined => "algorithm",
         TooManyValues(_) | TooManyAddresses | TooManyTargets(_) | TooManyRegions(_) => "too-many-values",
         UnsupportedInstruction(_) | OptionalInstruction { .. } | VaryingCode => "unsupported-instruction",
@@ -75,6 +75,7 @@ fn sentence(kind: &ReasonKind) -> String {
             &format!("{percent}% of the work went into paths that fork{}", naming("on", *luck)),
         HardQueries { percent, luck } =>
             &format!("{percent}% of the work went into hard queries{}", naming("about", *luck)),
+        LongRun { percent } => &format!("{percent}% of the work went into running code that does not fork"),
         Pruned => "a path that needs luck was pruned",
         PathsNotCombined => "no single path to the goal is robust, and this algorithm does not combine them",
         TooManyValues(most) => &format!("a size or an argument that must be exact can take more than {most} values"),

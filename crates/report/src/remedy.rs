@@ -98,7 +98,7 @@ impl<'a> Remedy<'a> {
             }
             LargeFolder(_) => OnLinux("--pin files=0 fixes the order"),
             FolderPosition => Always("give what `telldir` returns only to `seekdir`"),
-            KernelFolder => StartLater,
+            KernelFolder | LongRun { .. } => StartLater,
             Killed { .. } => Always("if memory ran short, lower --jobs or --memory"),
             Internal(_) => Always("please report it"),
             _ => return None,

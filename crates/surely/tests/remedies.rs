@@ -83,6 +83,17 @@ fn a_timeout_names_the_costly_luck_and_a_pin_that_settles_the_question() {
 }
 
 #[test]
+fn a_timeout_in_a_long_loop_blames_no_luck() {
+    let source = "#include <unistd.h>
+        int main(void) { lseek(0, 0, SEEK_CUR); for (volatile unsigned long i = 1; i; i++); }";
+    let program = Program::from_source(source, X86_64, &["-O2"]);
+    let answer = program.ask(&["check", "--goal", "exit:0", "--timeout", "2"]);
+
+    let reasons = answer["reasons"].to_string();
+    assert!(reasons.contains("running code") && !reasons.contains("hard queries"), "{answer}");
+}
+
+#[test]
 fn a_place_in_a_library_is_named_by_the_function_that_was_called() {
     let source = "#include <stdio.h>\nint main(void) { return !popen(\"true\", \"r\"); }";
     let answer = Program::from_source(source, X86_64, &[]).ask(&["check", "--goal", "exit:0"]);

@@ -173,11 +173,13 @@ impl Exhaustive {
         let (start, tuning, system) = (site(&pending.path.machine), executor.tuning, executor.system);
         self.turn = (executor.engine.work(), pending.generation + 1);
         self.hotspots.describe(start, tuning, || system.describe(&pending.path));
+        let solved = executor.engine.solving_work();
         let left = self.follow(executor, pending, until);
+        let spent = [executor.engine.work() - self.turn.0, executor.engine.solving_work() - solved];
         // A query that gave up is to blame, wherever the turn began.
         let stuck = executor.deferred.last().map(|pending| &pending.path);
         let blamed = stuck.map_or(start, |path| site(&path.machine));
-        self.hotspots.charge(blamed, executor.engine.work() - self.turn.0, executor.engine.asked);
+        self.hotspots.charge(blamed, spent, executor.engine.asked);
         if let Some(path) = stuck {
             self.hotspots.describe(blamed, tuning, || system.describe(path));
         }

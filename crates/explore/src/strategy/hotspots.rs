@@ -27,6 +27,8 @@ pub(crate) fn costly_luck(tags: Tags) -> Option<Source> {
 #[derive(Default)]
 struct Cost {
     work: u64,
+    /// The solver's part of that.
+    solving: u64,
     paths: u64,
     /// Those of the last condition that was asked there.
     tags: Tags,
@@ -45,9 +47,10 @@ impl Hotspots {
     }
 
     /// Counts a turn.
-    pub fn charge(&mut self, site: Site, work: u64, tags: Tags) {
+    pub fn charge(&mut self, site: Site, [work, solving]: [u64; 2], tags: Tags) {
         let cost = self.0.entry(site).or_default();
         (cost.work, cost.paths, cost.tags) = (cost.work + work, cost.paths + 1, tags);
+        cost.solving += solving;
     }
 
     /// The mean work of the turns that were charged to a site.
@@ -64,6 +67,8 @@ impl Hotspots {
             let (percent, luck) = (100 * cost.work / total, costly_luck(cost.tags));
             let reason = if cost.work < tuning.hotspot_work * cost.paths {
                 ReasonKind::ManyPaths { percent, luck }
+            } else if cost.solving * 10 < cost.work {
+                ReasonKind::LongRun { percent }
             } else {
                 ReasonKind::HardQueries { percent, luck }
             };
