@@ -89,7 +89,7 @@ impl Summariser<'_, '_> {
         let mut start = path.fork();
         self.leftovers.clear();
         for _ in 0..MOST_WIDENINGS {
-            let mut probe = Probe::run(self.linux, self.engine, self.round, &mut start, self.fork);
+            let mut probe = Probe::run(self.linux, self.engine, self.round, &mut start, self.fork)?;
             if !self.leftovers.is_empty() && probe.is_stuck() {
                 return None;
             }

@@ -2,7 +2,8 @@
 
 use std::collections::VecDeque;
 
-use surely_machine::{Engine, Fork, Location, Outcome, Path, Value};
+use surely_machine::{Abstraction, Engine, Fork, Location, Outcome, Path, Value};
+use surely_solver::Budget;
 use surely_term::{Term, Terms, Var};
 
 use super::BUDGET;
@@ -15,6 +16,10 @@ use crate::{Linux, State};
 /// The most instructions of one round, and the most sides of its tests.
 const MOST_STEPS: u64 = 4_000;
 const MOST_SIDES: usize = 48;
+/// The solver's work for all sides together.
+const MOST_WORK: u64 = 20_000;
+/// The effort for each query, and that work, once hashes are exact. Each test of a keyed hash looks like a loop's.
+const AMONG_HASHES: (Budget, u64) = (Budget::conflicts(200), 2_000);
 
 /// One side of a test.
 struct Side {
@@ -47,23 +52,29 @@ struct Prober<'a, 'w> {
     engine: &'a mut Engine<'w>,
     round: &'a Round,
     start: &'a mut Path<State>,
+    /// The engine's solving work at which it gives up.
+    most_work: u64,
     sides: Vec<Side>,
     waiting: VecDeque<(usize, Path<State>)>,
 }
 
 impl Probe {
+    /// Fails if that is too hard.
     pub fn run(
         linux: &Linux,
         engine: &mut Engine,
         round: &Round,
         start: &mut Path<State>,
         fork: &Fork,
-    ) -> Self {
-        let (path, budget) = (start.fork(), std::mem::replace(&mut engine.budget, BUDGET));
-        let mut prober = Prober { linux, engine, round, start, sides: Vec::new(), waiting: VecDeque::new() };
+    ) -> Option<Self> {
+        let has_hashes = engine.world.abstractions.is_retired(Abstraction::Hash);
+        let (budget, work) = if has_hashes { AMONG_HASHES } else { (BUDGET, MOST_WORK) };
+        let (path, budget) = (start.fork(), std::mem::replace(&mut engine.budget, budget));
+        let (most_work, sides, waiting) = (engine.solving_work() + work, Vec::new(), VecDeque::new());
+        let mut prober = Prober { linux, engine, round, start, most_work, sides, waiting };
         prober.follow_all(path, fork);
         prober.engine.budget = budget;
-        Self { sides: prober.sides }
+        prober.has_work_left().then_some(Self { sides: prober.sides })
     }
 
     pub fn is_stuck(&self) -> bool {
@@ -126,6 +137,10 @@ impl Probe {
 }
 
 impl Prober<'_, '_> {
+    fn has_work_left(&self) -> bool {
+        self.engine.solving_work() <= self.most_work
+    }
+
     fn follow_all(&mut self, path: Path<State>, fork: &Fork) {
         self.split(None, path, fork);
         while let Some((side, path)) = self.waiting.pop_front() {
@@ -153,7 +168,10 @@ impl Prober<'_, '_> {
         let terms = &self.engine.world.terms;
         let (end, draws) = (self.start.machine.steps() + MOST_STEPS, self.start.state.thread.draws);
         let (reads, mut is_first) = (self.start.state.system.clocks.uses, true);
-        while path.machine.steps() < end && (is_first || !self.linux.objects.is_at_site(&path.machine)) {
+        while path.machine.steps() < end
+            && self.has_work_left()
+            && (is_first || !self.linux.objects.is_at_site(&path.machine))
+        {
             let fuel = path.machine.fuel_for_one_block();
             let outcome = self.linux.run(&mut path, self.engine, fuel);
             let has_drawn =
