@@ -68,6 +68,12 @@ fn checksums_are_mended() {
 }
 
 #[test]
+fn lines_that_each_set_one_flag_are_put_together() {
+    let program = parser("FLAGS", X86_64);
+    robust_trigger(&program, &reach(&program, &["--size", "20"]).json());
+}
+
+#[test]
 fn progress_counts_inputs_and_edges_and_tells_the_distance() {
     let (program, seen) = (parser("TREE=1", X86_64), Arc::new(Mutex::new(Vec::<Progress>::new())));
     let shared = Arc::clone(&seen);

@@ -61,6 +61,29 @@ int main(void) {
     if (fields[0] == 0xdecaf && fields[2] == 77777) bug();
 }
 
+#elif defined FLAGS
+// Lines of one word each, up to an empty line. Two of the words must both be there, and no code shows just one.
+static const char *const words[] = {"quiet", "verbose", "force", "recursive", "follow", "dry"};
+
+OPAQUE static int flags_of(const char *text) {
+    int flags = 0;
+    for (; *text != '\n'; text++) {
+        int word = 0, length = 0;
+        while (word < 6 && words[word][0] != text[0]) word++;
+        if (word == 2 && text[2] == 'l') word = 4;
+        for (; word < 6 && words[word][length] && words[word][length] == *text; text++) length++;
+        if (word == 6 || words[word][length] || *text != '\n') return 0;
+        flags |= 1 << word;
+    }
+    return flags;
+}
+
+int main(void) {
+    char text[25] = {0};
+    fill(text, 20);
+    if ((flags_of(text) & 0x18) == 0x18) bug();
+}
+
 #elif defined PASSWORD
 // Only a seed can know the first sixteen bytes.
 OPAQUE static uint64_t hash(const char *bytes) {

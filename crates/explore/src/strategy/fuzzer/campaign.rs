@@ -154,6 +154,9 @@ impl<'w> Campaign<'w> {
             self.dictionary.learn_from(&entry.candidate.bytes, self.is_accepted(turn));
             let mut variants = syntax::completions(&entry.candidate, &self.dictionary);
             variants.extend(syntax::sequences(&entry.candidate, self.trials.corpus.nearest()));
+            let partners = self.trials.corpus.partners_of(turn.index);
+            let crossings = partners.flat_map(|partner| syntax::crossings(&entry.candidate, partner));
+            variants.extend(crossings.take(self.tuning.most_variants));
             if !self.trials.attempt_all(target, variants) {
                 return false;
             }

@@ -179,6 +179,12 @@ impl Corpus {
         &self.entries[self.nearest].candidate
     }
 
+    /// The other entries that pass the same test of flags as this one, in part. The newest come first.
+    pub fn partners_of(&self, index: usize) -> impl Iterator<Item = &Candidate> {
+        let partners = self.entries[index].flags.into_iter().flat_map(|site| &self.partners[&site]);
+        partners.rev().filter(move |&&it| it != index).map(|&it| &self.entries[it].candidate)
+    }
+
     /// An entry to take bytes from for another. Those that get further are likelier to be well formed.
     pub fn donor(&self, parent: usize, rng: &mut Rng) -> &Candidate {
         let partners = self.entries[parent].flags.map(|site| &self.partners[&site]);

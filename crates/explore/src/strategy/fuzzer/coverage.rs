@@ -12,9 +12,10 @@ pub(super) const SLOTS: usize = 1 << 18;
 
 #[inline]
 pub(super) fn mix(left: u64, right: u64) -> u64 {
-    const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
-    let product = (left.rotate_left(26) ^ right).wrapping_add(1).wrapping_mul(GOLDEN_RATIO);
-    product ^ product >> 32
+    const GOLDEN_RATIO: u128 = 0x9e37_79b9_7f4a_7c15;
+    // A slot is the lowest bits, and only the upper half of the product brings every bit down there.
+    let product = u128::from((left.rotate_left(26) ^ right).wrapping_add(1)) * GOLDEN_RATIO;
+    (product ^ product >> 64) as u64
 }
 
 #[inline]
@@ -126,10 +127,11 @@ impl Coverage {
             let (bucket, runs) = (bucket(count(slot)).unwrap_or(0), &mut self.runs[slot as usize]);
             *runs = runs.saturating_add(1);
             let known = &mut self.nearest[(slot as usize + usize::from(bucket)) % SLOTS];
-            if *known >= nearness {
+            // The only way on may lie behind one step near the goal, so no collision may hide such a step.
+            if *known >= nearness && (merit != Merit::Near || self.identities.contains(&identity)) {
                 continue;
             }
-            let was_known = std::mem::replace(known, nearness) != 0;
+            let was_known = std::mem::replace(known, nearness.max(*known)) != 0;
             let is_accepted = nearness > self.least_nearness;
             let merit = match self.identities.insert(identity) {
                 // What the first run does is no progress.
@@ -165,5 +167,22 @@ impl Coverage {
             edges > most
         });
         self.first_far_stage = first_far.map_or(FAR, |(&stage, _)| stage);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_that_differ_in_any_twelve_bits_seldom_share_a_slot() {
+        for shift in 0..=52 {
+            for pair in [|key| (key, 7), |key| (7, key)] {
+                let slots =
+                    (0..1 << 12).map(|key| pair(key << shift)).map(|(left, right)| slot_of(mix(left, right)));
+                let distinct = slots.collect::<FxHashSet<_>>().len();
+                assert!(distinct > 3_900, "{distinct} slots for the bits from {shift}");
+            }
+        }
     }
 }

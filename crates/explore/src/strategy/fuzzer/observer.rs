@@ -76,6 +76,15 @@ pub(super) struct WideTest {
     pub values: [u64; 2],
 }
 
+/// Whether a comparison with a constant asks for several flags at once.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum FlagTest {
+    Possible,
+    PassedInPart,
+    /// It has met a value with other bits, so nothing has masked that.
+    Refuted,
+}
+
 /// What one run has done.
 #[derive(Default)]
 pub(super) struct Observation {
@@ -85,7 +94,7 @@ pub(super) struct Observation {
     pub distance: u32,
     /// How many blocks of callbacks it has been to, of those from which there is no way to the goal.
     pub callback_blocks: u32,
-    /// The tests of several flags at once that it has passed in part, each with the slot of that visit.
+    /// The tests of several flags at once that it has passed, at least in part, each with the slot of that visit.
     pub flags: Vec<(u64, u32)>,
     pub wide_tests: Vec<WideTest>,
     /// Only if they were asked for.
@@ -102,7 +111,7 @@ impl Observation {
 /// More wide tests than this in a run are of something else than checksums.
 const MOST_WIDE_TESTS: usize = 256;
 const MOST_COMPARISONS: usize = 1 << 14;
-/// Code seldom asks for more flags at once, while most letters have more bits.
+/// Code seldom asks for more flags at once.
 const MOST_FLAGS: u32 = 3;
 /// The longest keyword that a count of matches leads through.
 const MOST_MATCHES: u8 = 32;
@@ -122,6 +131,7 @@ pub(super) struct Observer {
     first_frames: Vec<Frame>,
     frames: Vec<Frame>,
     counts: Box<[u8]>,
+    flag_tests: Box<[FlagTest]>,
     previous: u32,
     /// The context and the stage of the current block, as a hash.
     situation: u64,
@@ -149,6 +159,7 @@ impl Observer {
             first_frames: Vec::new(),
             frames: Vec::new(),
             counts: vec![0; SLOTS].into(),
+            flag_tests: vec![FlagTest::Possible; SLOTS].into(),
             previous: 0,
             situation: 0,
             stage: FAR,
@@ -289,15 +300,8 @@ impl Observer {
                 self.note_gap(site, 0);
             }
         }
-        let has_some_flags =
-            left != 0 && left != right && left & right == left && right.count_ones() <= MOST_FLAGS;
-        if kind == ProbeKind::Constant && has_some_flags && self.coverage.gap(slot_of(site)) != 0 {
-            let identity = mix(!site, left);
-            let is_letter =
-                u8::try_from(right).is_ok_and(|it| it.is_ascii_graphic() || it.is_ascii_whitespace());
-            if self.visit(identity, 0, if is_letter { self.merit() } else { Merit::Near }, 1) {
-                self.last.flags.push((site, slot_of(mix(identity, 0))));
-            }
+        if kind == ProbeKind::Constant && (2..=MOST_FLAGS).contains(&right.count_ones()) {
+            self.test_flags(place, site, left, right);
         }
         if self.lists_comparisons && left != right {
             let operands = match kind {
@@ -306,6 +310,21 @@ impl Observer {
                 _ => Operands::Numbers([left, right], width, kind == ProbeKind::Constant),
             };
             self.list(site, operands);
+        }
+    }
+
+    /// Each flag may be set by a part of the input of its own, and only all together lead to new code.
+    fn test_flags(&mut self, place: u64, site: u64, found: u64, wanted: u64) {
+        let test = &mut self.flag_tests[slot_of(mix(place, 0)) as usize];
+        *test = match *test {
+            _ if found & !wanted != 0 => FlagTest::Refuted,
+            FlagTest::Possible if found != 0 && found != wanted => FlagTest::PassedInPart,
+            known => known,
+        };
+        let is_open = found == wanted || found != 0 && self.coverage.gap(slot_of(site)) != 0;
+        let identity = mix(!site, found);
+        if *test == FlagTest::PassedInPart && is_open && self.visit(identity, 0, Merit::Near, 1) {
+            self.last.flags.push((site, slot_of(mix(identity, 0))));
         }
     }
 

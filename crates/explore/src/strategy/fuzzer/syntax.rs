@@ -62,6 +62,24 @@ pub(super) fn sequences(one: &Candidate, other: &Candidate) -> [Candidate; 3] {
         .map(|(first, between, second)| second.with(0..0, &[&first.bytes, between.as_bytes()].concat()))
 }
 
+/// The head of each of two inputs with the tail of the other, for every sign that both have.
+pub(super) fn crossings(one: &Candidate, other: &Candidate) -> Vec<Candidate> {
+    let signs = |it: &Candidate| {
+        let bytes = it.bytes.iter().copied().chain([it.padding]).enumerate();
+        Vec::from_iter(bytes.filter(|(_, byte)| !byte.is_ascii_alphanumeric()).take(MOST_WORDS))
+    };
+    let mut crossings = Vec::new();
+    for (head, tail) in [(one, other), (other, one)] {
+        let starts = signs(tail);
+        for (end, sign) in signs(head) {
+            // The head may end in the middle of its last line.
+            let joints = starts.iter().filter(|it| it.1 == sign || end == head.bytes.len());
+            crossings.extend(joints.map(|&(start, _)| tail.with(0..start, &head.bytes[..end])));
+        }
+    }
+    crossings
+}
+
 /// A text that is not finished, with the least that may finish it. A parser that has a lexer of its own shows nothing
 /// new until a whole token has come.
 pub(super) fn completions(parent: &Candidate, dictionary: &Dictionary) -> Vec<Candidate> {
@@ -74,7 +92,9 @@ pub(super) fn completions(parent: &Candidate, dictionary: &Dictionary) -> Vec<Ca
     closers.reverse();
     let end = parent.bytes.len()..parent.bytes.len();
     let values = ["", "1", "\"\""].into_iter().filter(|_| !closers.is_empty() && parent.bytes.is_ascii());
-    values.map(|value| parent.with(end.clone(), &[value.as_bytes(), &closers].concat())).collect()
+    // An empty line ends a block of lines.
+    let endings = values.map(|value| [value.as_bytes(), &closers].concat()).chain([b"\n\n".to_vec()]);
+    endings.map(|ending| parent.with(end.clone(), &ending)).collect()
 }
 
 /// Each item replaced by the simplest of each kind, put in brackets or in other ones, doubled, or given a name or a member
