@@ -145,8 +145,9 @@ impl<S: Clone + Send> Executor<'_, S> {
             return (Outcome::Unexplored(reason), Feedback::default());
         }
         let concrete = self.concrete.filter(|_| path.machine.valuation().is_none());
-        let most =
-            if concrete.is_some() { Budget::conflicts(self.tuning.easy_conflicts) } else { self.most_budget };
+        // No hard query is worth holding up a verdict that is certain.
+        let wants_ease = concrete.is_some() || self.prover.is_explaining();
+        let most = if wants_ease { Budget::conflicts(self.tuning.easy_conflicts) } else { self.most_budget };
         let (mut outcome, mut feedback) = self.probe(path, fuel.min(left), budget.min(most));
         let is_hard = outcome.is_over_budget() && self.engine.abstracting != Abstracting::Announced;
         if let Some(concrete) = concrete.filter(|_| is_hard && budget > most) {

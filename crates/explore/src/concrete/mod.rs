@@ -89,7 +89,7 @@ impl<S: Clone + Send> ConcreteLuck<S> {
     pub fn keep_up(&mut self, executor: &mut Executor<'_, S>) {
         let (tuning, effort) = (executor.tuning, executor.engine.solving_work() - self.own_effort);
         if executor.prover.is_explaining() || executor.prover.verdict.is_some() {
-            (executor.concrete, executor.most_budget) = (None, Budget::UNLIMITED);
+            executor.concrete = None;
             return;
         }
         if effort >= tuning.most_abstract_effort && executor.engine.world.abstractions.is_any_used() {

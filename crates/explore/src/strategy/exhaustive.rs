@@ -150,11 +150,11 @@ impl Exhaustive {
 
     /// A chosen run may go into code that never settles. It then gives way, and the other paths get as much work.
     fn take_guided_turn<S: Clone + Send>(&mut self, executor: &mut Executor<'_, S>, pending: Pending<S>) {
-        let start = executor.engine.work();
-        // An explanation has an allowance of its own.
+        let (start, tuning) = (executor.engine.work(), executor.tuning);
+        // An explanation has an allowance of its own, which it looks at only between turns.
         let end = match executor.prover.is_explaining() {
-            true => u64::MAX,
-            false => start + executor.tuning.least_guided_work.max(start / 2),
+            true => start + tuning.least_allowance_if_loose.max(start / 2),
+            false => start + tuning.least_guided_work.max(start / 2),
         };
         self.take_turn(executor, pending, end);
         if executor.engine.work() >= end {

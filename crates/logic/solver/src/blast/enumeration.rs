@@ -2,6 +2,8 @@
 
 use std::array::from_fn;
 
+use fastrand::Rng;
+
 use super::gates::{Bit, Gate, Gates};
 use super::search::{Search, Step};
 
@@ -37,38 +39,42 @@ impl Enumeration {
         self.inputs.len()
     }
 
-    /// The runs of the next pass in which every wanted bit is true.
-    fn run(&mut self, gates: &Gates) -> Lanes {
+    /// Tries inputs at random, each of which differs from its hint in one run of 2^`rarity`.
+    pub fn draw(&mut self, gates: &Gates, rarity: u32, rng: &mut Rng) -> (Step, usize) {
+        self.run(gates, |_, _| (0..rarity).fold(!0, |flips, _| flips & rng.u64(..)))
+    }
+
+    /// One pass. `flips` gives the runs in which an input differs from its hint, by its position and their word.
+    fn run(&mut self, gates: &Gates, mut flips: impl FnMut(usize, usize) -> u64) -> (Step, usize) {
         let values = &mut self.values;
         values.resize(gates.len(), Lanes::default());
         for (position, &input) in self.inputs.iter().enumerate() {
-            let counter = |word: usize| match position.checked_sub(6) {
-                None => !(u64::MAX / ((1 << (1 << position)) + 1)),
-                Some(position) => everywhere((self.pass * 8 + word as u64) >> position.min(63) & 1 == 1),
-            };
-            values[input.gate()] = from_fn(|word| counter(word) ^ everywhere(gates.hint(input)));
+            values[input.gate()] = from_fn(|word| flips(position, word) ^ everywhere(gates.hint(input)));
         }
         for &bit in &self.cone {
             values[bit.gate()] = gates.get(bit).apply(|operand| operand.read(values));
         }
-        self.pass += 1;
         let wanted = self.wanted.iter().map(|bit| bit.read(values));
-        wanted.fold([!0; 8], |all, one| from_fn(|at| all[at] & one[at]))
+        let hits: Lanes = wanted.fold([!0; 8], |all, one| from_fn(|at| all[at] & one[at]));
+        let step = hits.iter().position(|&lanes| lanes != 0).map_or(Step::Unfinished, |word| {
+            let is_clear = |input: Bit| values[input.gate()][word] >> hits[word].trailing_zeros() & 1 == 0;
+            Step::Candidate(self.inputs.iter().map(|&input| input.negated_if(is_clear(input))).collect())
+        });
+        (step, 1 + self.cone.len() / GATES_PER_STEP)
     }
 }
 
 impl Search for Enumeration {
     fn step(&mut self, gates: &Gates) -> (Step, usize) {
-        if self.pass >> self.inputs.len().saturating_sub(INPUTS_PER_PASS).min(63) != 0 {
+        let pass = self.pass;
+        if pass >> self.inputs.len().saturating_sub(INPUTS_PER_PASS).min(63) != 0 {
             return (Step::Exhausted, 0);
         }
-        let hits = self.run(gates);
-        let step = hits.iter().position(|&lanes| lanes != 0).map_or(Step::Unfinished, |word| {
-            let is_clear =
-                |input: Bit| self.values[input.gate()][word] >> hits[word].trailing_zeros() & 1 == 0;
-            Step::Candidate(self.inputs.iter().map(|&input| input.negated_if(is_clear(input))).collect())
-        });
-        (step, 1 + self.cone.len() / GATES_PER_STEP)
+        self.pass += 1;
+        self.run(gates, |position, word| match position.checked_sub(6) {
+            None => !(u64::MAX / ((1 << (1 << position)) + 1)),
+            Some(position) => everywhere((pass * 8 + word as u64) >> position.min(63) & 1 == 1),
+        })
     }
 }
 

@@ -1,5 +1,7 @@
 //! Which method solves a circuit: enumeration if it is tiny, else the SAT solver, with help if that stalls.
 
+use fastrand::Rng;
+
 use super::algebra::{Linearisation, parities};
 use super::clauses::Clauses;
 use super::enumeration::Enumeration;
@@ -14,6 +16,10 @@ const FEW_PASSES: usize = 4;
 const FEW_CALLS: usize = 8;
 /// With more inputs than this, enumeration has no hope.
 const MOST_INPUTS: usize = 34;
+/// Inputs are drawn at random only after this many conflicts, since the SAT solver's solutions stay nearer the hints.
+const BEFORE_DRAWS: u64 = 200;
+/// For each such pass, the logarithm of how seldom an input differs from its hint.
+const RARITIES: [u32; 8] = [5, 4, 3, 3, 2, 2, 1, 1];
 /// The conflicts that the SAT solver has to itself, and the length of the first turn after that.
 const FIRST_TURN: u64 = 4000;
 
@@ -90,10 +96,31 @@ impl Requirements {
                 }
             }
         }
-        match self.ask_sat(gates, assumptions, FIRST_TURN, meter)? {
+        if let Some(answer) = self.ask_sat(gates, assumptions, BEFORE_DRAWS, meter)? {
+            return Ok(answer);
+        }
+        if self.draw(gates, assumptions, meter)? {
+            return Ok(true);
+        }
+        match self.ask_sat(gates, assumptions, FIRST_TURN - BEFORE_DRAWS, meter)? {
             Some(answer) => Ok(answer),
             None => self.solve_hard(gates, assumptions, meter),
         }
+    }
+
+    /// Whether random inputs give a solution. A test of a hash is hard to solve for, however often it holds.
+    fn draw(&mut self, gates: &Gates, assumptions: &[Bit], meter: &mut Meter) -> Result<bool> {
+        let (wanted, mut rng) = ([&self.required, assumptions].concat(), Rng::with_seed(0));
+        let Some(mut search) = Enumeration::new(gates, wanted, usize::MAX) else { return Ok(false) };
+        for rarity in RARITIES {
+            let (step, cost) = search.draw(gates, rarity, &mut rng);
+            meter.charge(cost as u64)?;
+            if let Step::Candidate(inputs) = step {
+                let answer = self.ask_sat(gates, &[&inputs[..], assumptions].concat(), FIRST_TURN, meter)?;
+                return Ok(answer == Some(true));
+            }
+        }
+        Ok(false)
     }
 
     /// Gives the SAT solver what elimination finds, and lets it take turns with a search if one applies.

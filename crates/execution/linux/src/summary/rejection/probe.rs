@@ -19,7 +19,7 @@ const MOST_SIDES: usize = 48;
 /// The solver's work for all sides together.
 const MOST_WORK: u64 = 20_000;
 /// The effort for each query, and that work, once hashes are exact. Each test of a keyed hash looks like a loop's.
-const AMONG_HASHES: (Budget, u64) = (Budget::conflicts(200), 2_000);
+const AMONG_HASHES: (Budget, u64) = (Budget::conflicts(1_000), 1_000);
 
 /// One side of a test.
 struct Side {

@@ -91,6 +91,18 @@ fn enumeration_finds_a_solution_just_if_there_is_one() {
 }
 
 #[test]
+fn draws_give_only_solutions_and_find_common_ones() {
+    let mut rng = Rng::with_seed(5);
+    for_random_problems(|Problem { gates, required, solutions }, _, _| {
+        let mut search = Enumeration::new(&gates, required.clone(), 11).unwrap();
+        match search.draw(&gates, 1, &mut rng).0 {
+            Step::Candidate(inputs) => assert!(holds(&gates, &inputs, &required)),
+            _ => assert!(solutions.iter().all(|it| 16 * solutions.len() < 1 << it.len())),
+        }
+    });
+}
+
+#[test]
 fn parities_hold_in_every_solution_and_say_all_of_a_linear_problem() {
     for_random_problems(|Problem { gates, required, solutions }, layers, meter| {
         let parities = parities(&gates, &required, meter).unwrap();
