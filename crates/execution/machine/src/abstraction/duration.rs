@@ -14,6 +14,8 @@ use surely_term::{BinaryOp, Node, Term, Terms};
 
 /// A reading is a few operations deep, beyond the stalls.
 const MOST_LAYERS: u8 = 32;
+/// Two readings have some dozens of subterms. A generator that the clock has seeded has thousands.
+const MOST_PARTS: usize = 128;
 /// How many readings may lie between the two, for the later to be known as the later.
 const MOST_STALLS: usize = 1024;
 
@@ -79,6 +81,9 @@ pub(super) fn bounds(terms: &Terms, sum: Term) -> Option<[i128; 2]> {
     if !addends.iter().any(is_negative) || addends.iter().all(is_negative) {
         return None;
     }
+    let mut room = 0..MOST_PARTS;
+    let may_part = |term| !matches!(terms.node(term), Node::Ite { .. });
+    terms.try_post_order(&[sum], |term| room.next().map(|_| may_part(term)).ok_or(())).ok()?;
     let mut reader = Reader { terms, forms: FxHashMap::default() };
     let form = reader.form(sum, MOST_LAYERS);
     let [mut low, high] = form.bounds(terms)?;
