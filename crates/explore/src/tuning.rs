@@ -189,7 +189,11 @@ tuning! {
     /// The work that one may take however little has been done before: some millions of instructions.
     least_concrete_patience: u64 = 8_000,
     /// The runs that odds are sampled from. Fewer say nothing, and more narrow the bounds too slowly.
-    concrete_samples: [u64; 2] = [100, 1_000],
+    concrete_samples: [u64; 2] = [100, 4_000],
+    /// So many of them are run again to see whether other luck decides too. One pair of runs shows only some causes.
+    explained_samples: u64 = 48,
+    /// Runs that are cheap enough to give the fewest go on for this much work while the bounds are loose: under a second.
+    tightening_work: u64 = 60_000,
     /// A query that takes more conflicts is hard. Once a hash or a date is refuted, this is also `first_conflicts`.
     easy_conflicts: u64 = 1_000,
     /// The effort after which a search that abstracts lets the others run, since its paths may never end.

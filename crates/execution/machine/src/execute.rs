@@ -7,7 +7,9 @@ use crate::context::code::Lifted;
 use crate::context::provenance;
 use crate::cpu::Cursor;
 use crate::jit::{Arrival, Progress};
-use crate::{Address, Base, Engine, Fault, Hook, Machine, Result, Stop, Unknown, Usage, Value, World};
+use crate::{
+    Address, Base, Engine, Fault, Hook, Machine, RegionKind, Result, Stop, Unknown, Usage, Value, World,
+};
 use crate::{concretize, float, indeterminate, jit};
 
 /// Something that the system around the machine has to deal with.
@@ -338,7 +340,11 @@ impl Machine {
         if let (Value::Pointer(base, offset), Value::Pointer(other_base, other_offset)) = (left, right)
             && base != other_base
         {
-            let is_live = |base, offset| self.memory.pages.is_live(Address { base, offset });
+            // A string whose length varies may end before its region does, where the next one starts.
+            let is_text =
+                |base| matches!(world.bases.outline(base).kind, RegionKind::Arguments | RegionKind::Variable);
+            let is_live =
+                |base, offset| self.memory.pages.is_live(Address { base, offset }) && !is_text(base);
             let is_this_pair = |pair: [Base; 2]| pair == [base, other_base] || pair == [other_base, base];
             if matches!(op, BinaryOp::Equal | BinaryOp::NotEqual)
                 && (is_live(base, offset) && is_live(other_base, other_offset)

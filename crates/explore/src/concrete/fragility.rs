@@ -31,6 +31,8 @@ pub(super) enum Question {
     Decides(Tags),
     /// Whether the miss of the latest cause still misses with the hit's values for these variables.
     IsIdle(Vec<Var>),
+    /// Whether a sample keeps its fate with the hit's luck for every source that is not known to decide.
+    IsExplained(Example, Fate),
     Sample,
 }
 
@@ -78,12 +80,30 @@ fn by_quantity(world: &World, variables: Vec<Var>) -> impl Iterator<Item = Vec<V
     groups.into_values()
 }
 
+/// The sources of those.
+fn differing_sources(terms: &Terms, runs: [&Example; 2]) -> Vec<Tags> {
+    let mut sources: Vec<Tags> =
+        differences(terms, runs).into_iter().map(|it| source_of(terms, it)).collect();
+    sources.sort_unstable();
+    sources.dedup();
+    sources
+}
+
+/// The choices and the values of one run, but those of another for some sources.
+fn blend(terms: &Terms, run: &Example, other: &Example, sources: &[Tags]) -> (Choices, Model) {
+    let mut choices = run.choices;
+    for &source in sources {
+        let index = Source::ALL.iter().position(|&it| tag(it) == source).unwrap_or(Source::ALL.len());
+        choices[index] = other.choices[index];
+    }
+    let is_taken = |it: &(Var, u64)| sources.contains(&source_of(terms, it.0));
+    let kept = run.values.iter().filter(|it| !is_taken(it));
+    (choices, kept.chain(other.values.iter().filter(is_taken)).collect())
+}
+
 impl Fragility {
     pub fn new(terms: &Terms, hit: Example, miss: Example, input: Model) -> Self {
-        let mut suspects: Vec<Tags> =
-            differences(terms, [&hit, &miss]).into_iter().map(|it| source_of(terms, it)).collect();
-        suspects.sort_unstable();
-        suspects.dedup();
+        let suspects = differing_sources(terms, [&hit, &miss]);
         let (questions, used) =
             (suspects.iter().map(|&it| Question::Decides(it)).collect(), hit.values.clone());
         Self { input, hit, miss, suspects, questions, causes: Vec::new(), tally: [0; 3], used }
@@ -94,18 +114,24 @@ impl Fragility {
         self.tally[2]
     }
 
+    fn deciding(&self) -> Vec<Tags> {
+        self.causes.iter().map(|&(source, _)| source).collect()
+    }
+
+    /// Whether the bounds on the odds are narrow beside both the hits and the misses.
+    pub fn has_tight_odds(&self) -> bool {
+        let (Odds { low, high, .. }, [hits, misses, runs]) =
+            (Odds::of_sample(self.tally, Vec::new()), self.tally);
+        // The true share may be a little nearer to an end than the sample's.
+        (high - low) * runs as f64 <= 0.4 * hits.min(misses) as f64
+    }
+
     /// A question, with the choices and the given values of the run that answers it.
     pub fn next_run(&mut self, terms: &Terms, tuning: &Tuning) -> Option<(Question, Choices, Model)> {
         let question = self.questions.pop().unwrap_or(Question::Sample);
         let (choices, given) = match &question {
-            &Question::Decides(source) => {
-                let (mut choices, is_own) =
-                    (self.hit.choices, |it: &(Var, u64)| source_of(terms, it.0) == source);
-                let index = Source::ALL.iter().position(|&it| tag(it) == source).unwrap_or(Source::ALL.len());
-                choices[index] = self.miss.choices[index];
-                let others = self.hit.values.iter().filter(|it| !is_own(it));
-                (choices, others.chain(self.miss.values.iter().filter(is_own)).collect())
-            }
+            &Question::Decides(source) => blend(terms, &self.hit, &self.miss, &[source]),
+            Question::IsExplained(sample, _) => blend(terms, &self.hit, sample, &self.deciding()),
             Question::IsIdle(variables) => {
                 let (_, [hit, miss]) = self.causes.last()?;
                 let restored = variables.iter().map(|&it| (it, hit.values.get(terms, it)));
@@ -117,7 +143,7 @@ impl Fragility {
         Some((question, choices, given))
     }
 
-    pub fn learn(&mut self, world: &World, question: &Question, fate: Fate, run: &Example) {
+    pub fn learn(&mut self, world: &World, tuning: &Tuning, question: &Question, fate: Fate, run: &Example) {
         let terms = &world.terms;
         let is_alone =
             |hit, source| differences(terms, [hit, run]).iter().all(|&it| source_of(terms, it) == source);
@@ -142,9 +168,28 @@ impl Fragility {
                 let counts = [fate == Fate::Hit, fate == Fate::Miss, true];
                 self.tally = std::array::from_fn(|at| self.tally[at] + u64::from(counts[at]));
                 self.used.extend(run.values.iter());
+                if self.samples() <= tuning.explained_samples
+                    && !self.new_suspects(terms, [&self.hit, run]).is_empty()
+                {
+                    self.questions.push(Question::IsExplained(run.clone(), fate));
+                }
             }
-            (Question::Decides(_) | Question::IsIdle(_), _) => {}
+            (Question::IsExplained(miss, Fate::Miss), Fate::Hit) => self.look_between(terms, run, miss),
+            (Question::IsExplained(hit, Fate::Hit), Fate::Miss) => self.look_between(terms, hit, run),
+            (Question::Decides(_) | Question::IsIdle(_) | Question::IsExplained(..), _) => {}
         }
+    }
+
+    /// The sources in which two runs differ, of those that are not known to decide.
+    fn new_suspects(&self, terms: &Terms, runs: [&Example; 2]) -> Vec<Tags> {
+        let known = self.deciding();
+        differing_sources(terms, runs).into_iter().filter(|it| !known.contains(it)).collect()
+    }
+
+    /// Looks for one more cause.
+    fn look_between(&mut self, terms: &Terms, hit: &Example, miss: &Example) {
+        self.questions.extend(self.new_suspects(terms, [hit, miss]).into_iter().map(Question::Decides));
+        (self.hit, self.miss) = (hit.clone(), miss.clone());
     }
 
     pub fn explanation(&self, terms: &Terms) -> Explanation {

@@ -16,7 +16,7 @@ use self::fragility::{Fragility, Question};
 use self::run::{Fate, Run};
 use crate::executor::Executor;
 use crate::ledger::is_abstract;
-use crate::{Trigger, Verdict};
+use crate::{Trigger, Tuning, Verdict};
 
 /// A run that has ended.
 #[derive(Clone)]
@@ -213,7 +213,7 @@ impl<S: Clone + Send> ConcreteLuck<S> {
         self.ended += 1;
         let had_input = self.has_input;
         let (fate, values) = run.values().map_or((Fate::Unknown, Model::default()), |values| (fate, values));
-        self.learn(world, purpose, fate, Example { choices, values });
+        self.learn(world, executor.tuning, purpose, fate, Example { choices, values });
         // The input to try comes from the search.
         had_input == self.has_input || self.hit.is_some()
     }
@@ -243,7 +243,7 @@ impl<S: Clone + Send> ConcreteLuck<S> {
         Some((purpose, choices, Run::new(world, self.start.fork(), valuation, patience)))
     }
 
-    fn learn(&mut self, world: &World, purpose: Purpose, fate: Fate, example: Example) {
+    fn learn(&mut self, world: &World, tuning: &Tuning, purpose: Purpose, fate: Fate, example: Example) {
         let terms = &world.terms;
         match (purpose, &mut self.fragility) {
             (Purpose::Search, _) => {
@@ -261,7 +261,7 @@ impl<S: Clone + Send> ConcreteLuck<S> {
             (Purpose::AllInputs, _) if fate == Fate::Miss => self.begin_explaining(terms),
             (Purpose::AllInputs, _) => self.miss = None,
             (Purpose::Explanation(question), fragility) => {
-                fragility.iter_mut().for_each(|it| it.learn(world, &question, fate, &example));
+                fragility.iter_mut().for_each(|it| it.learn(world, tuning, &question, fate, &example));
             }
         }
     }
@@ -274,11 +274,12 @@ impl<S: Clone + Send> ConcreteLuck<S> {
     /// `fragile`, if that is proved, after the runs that it takes to explain it.
     fn verdict(&mut self, executor: &mut Executor<'_, S>) -> Option<Verdict> {
         let (tuning, start) = (executor.tuning, self.spent);
-        while let samples = self.fragility.as_ref()?.samples()
-            && (samples == 0
-                || samples < tuning.concrete_samples[0] && self.spent < start + tuning.last_concrete_work)
-            && self.step(executor)
-        {}
+        let wants_more = |it: &Fragility, spent: u64| match it.samples() {
+            0 => true,
+            few if few < tuning.concrete_samples[0] => spent < tuning.last_concrete_work,
+            _ => spent < tuning.tightening_work && !it.has_tight_odds(),
+        };
+        while wants_more(self.fragility.as_ref()?, self.spent - start) && self.step(executor) {}
         self.known(&executor.engine.world.terms)
     }
 

@@ -161,7 +161,7 @@ impl Trial<'_> {
         let (goal, timeout) = (question.goal.text(), question.timeout.unwrap_or(TIMEOUT).to_string());
         let jobs = if self.rng.u32(..100) < THREADED_PERCENT { "2" } else { "1" };
         let mut arguments = vec![command, option, &value, "--goal", &goal, "--timeout", &timeout, "--json"];
-        arguments.extend(["--jobs", jobs]);
+        arguments.extend(["--jobs", jobs, "--env", "TZ=UTC0"]);
         arguments.extend(question.options.iter().map(String::as_str));
         let ran = self.program.run(&arguments);
         self.census.count("answers");

@@ -195,7 +195,6 @@ static inline u32 elapsed(u32 luck, u32 sleep) {
 
 // How near a field of a date comes to the end of its range, as a number up to 7. Luck picks among four dates.
 static inline u32 dated(u32 luck, u32 field) {
-    setenv("TZ", "UTC0", 1);
     time_t time = 978307199 - (luck & 3) * 90061;
     struct tm *date = field & 1 ? gmtime(&time) : localtime(&time);
     return field < 2 ? date->tm_hour - 16 : field < 4 ? date->tm_mday - 24 : field < 6 ? date->tm_min - 52 : date->tm_yday - 358;

@@ -95,7 +95,7 @@ impl Truth {
         let flags: &[&str] =
             if is_sanitised { &["-fsanitize=undefined", "-fno-sanitize-recover"] } else { &["-g0"] };
         let oracle = Program::from_source(&generated.oracle(), X86_64, flags);
-        let ran = Ran::from(&mut Command::new(&oracle.path));
+        let ran = Ran::from(Command::new(&oracle.path).env("TZ", "UTC0"));
         let lucks = 1 << generated.luck_bits();
         if ran.status != Some(0) || ran.stdout.lines().count() != Input::all().len() * lucks {
             return Err(format!("the oracle ended with {:?}: {}", ran.status, ran.stderr));

@@ -52,6 +52,8 @@ pub enum RegionKind {
     Stack,
     /// The text above them.
     StackTop,
+    /// What the auxiliary vector points to, which the environment's array moves away from the frames.
+    Auxiliary,
     /// The arguments, where they move within that text.
     Arguments,
     /// One environment variable, likewise.

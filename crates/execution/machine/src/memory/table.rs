@@ -95,7 +95,7 @@ impl PageTable {
         }
     }
 
-    /// Whether an address belongs to no other region in any run: it is writable, or it is the end of a live block.
+    /// Whether an address belongs to no other region in any run: it is known and writable, or it is the end of a live block.
     #[inline]
     pub(crate) fn is_live(&self, address: Address) -> bool {
         self.views.can_write(address, 1)
@@ -105,7 +105,10 @@ impl PageTable {
                 Some(Entry::Paged(paged)) => match paged.region.block_size {
                     Some(Value::Number(size)) => address.offset <= size && !paged.region.is_freed,
                     Some(_) => false,
-                    None => paged.region.segment(address.offset).is_some_and(|it| it.access.write),
+                    None => paged
+                        .region
+                        .segment(address.offset)
+                        .is_some_and(|it| it.access.write && it.content != Content::Unmodelled),
                 },
             }
     }

@@ -31,8 +31,8 @@ pub(crate) use self::frame::canaries;
 pub(crate) use self::text::map_string;
 use self::text::{MARGIN, Text};
 pub(crate) use self::watch::{
-    Array, empty_array, frames_base, give_up_frame, is_watched, overrun_first_frame, watch_array,
-    watched_offsets,
+    Array, empty_array, frames_base, give_up_frame, is_watched, loosen_frame_end, overrun_first_frame,
+    watch_array, watched_offsets,
 };
 use super::layout::Placements;
 use super::{Guest, unsupported};

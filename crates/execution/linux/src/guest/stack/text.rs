@@ -35,6 +35,8 @@ pub(crate) struct Text {
     loose: Vec<(Range<u64>, Base)>,
     /// Where other variables may lie, if there may be any.
     others: Option<(Tie, Tags)>,
+    /// The most that they and their pointers move the text.
+    room: u64,
 }
 
 /// The most zeros that the kernel leaves below the text, before it aligns the first frame.
@@ -113,7 +115,8 @@ impl Text {
         let lengths = strings.all().map(|string| string.len() as u64);
         let starts: Vec<u64> =
             lengths.scan(top - size, |next, length| Some(std::mem::replace(next, *next + length))).collect();
-        let mut text = Self { base, whole: top - size..top, starts, tops, loose: Vec::new(), others: None };
+        let mut text =
+            Self { base, whole: top - size..top, starts, tops, loose: Vec::new(), others: None, room };
         let arguments = text.starts[0]..text.starts[strings.arguments.len()];
         let length = arguments.end - arguments.start;
         let mut anchor = (base, arguments.end - MARGIN);
@@ -156,6 +159,23 @@ impl Text {
         let template =
             Placement { exact_extent, ..near(RegionKind::Variable, 1, highest, distance, extent, tags) };
         place(linux.world(), space, tie, template, false)
+    }
+
+    /// A base for the end of the first frame from `start` on, if more variables may push that towards the arguments.
+    pub(super) fn place_frame_end(
+        &self,
+        linux: &Linux,
+        space: &mut Placements,
+        start: Address,
+        length: u64,
+    ) -> Option<Base> {
+        let (&(_, arguments), (_, tags)) =
+            (self.loose.first().filter(|_| self.room > 0)?, self.others.as_ref()?);
+        let least = (start.offset - MARGIN) as i64;
+        let (distance, ceiling) = (least..=least + self.room as i64, Some((arguments, -(length as i64))));
+        let template =
+            near(RegionKind::Auxiliary, GRAIN, linux.layout.stack_top() - MARGIN - length, 0, 0, *tags);
+        Some(place(linux.world(), space, Tie { anchor: start.base, distance, ceiling }, template, false))
     }
 
     /// The bytes of the user's strings.

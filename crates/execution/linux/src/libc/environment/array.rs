@@ -7,7 +7,9 @@ use surely_machine::{Address, Origin, Quantity, Setting, Stop, Usage, Value};
 use surely_model::{ReasonKind, Source};
 
 use super::{Asked, Environment};
-use crate::guest::stack::{frames_base, give_up_frame, overrun_first_frame, watched_offsets};
+use crate::guest::stack::{
+    frames_base, give_up_frame, loosen_frame_end, overrun_first_frame, watched_offsets,
+};
 use crate::guest::{Guest, Operations, Phase, ZERO};
 use crate::objects::boundary;
 
@@ -29,8 +31,10 @@ impl Environment {
             Usage::Write | Usage::Execute => is_library && frame.variables.contains(&offset),
         };
         if is_exact {
-            self.knows_auxiliary |=
-                frame.auxiliary.contains(&offset) && guest.lifecycle.phase == Phase::Running;
+            let tells_program = frame.auxiliary.contains(&offset) && guest.lifecycle.phase == Phase::Running;
+            if tells_program && !std::mem::replace(&mut self.knows_auxiliary, true) {
+                loosen_frame_end(guest);
+            }
             return Ok(true);
         }
         let is_pointer = guest.machine.last_length() == guest.world.word() || guest.machine.is_at_hook();
