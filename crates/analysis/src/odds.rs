@@ -12,7 +12,10 @@ pub(crate) fn odds(places: &Places<'_>, counted: &surely_odds::Odds) -> Result<O
     let variables = |source| {
         counted.deciding.iter().filter(move |&&var| terms.variable(var).tags.intersects(tag(source)))
     };
-    if variables(Source::Env).any(|&var| terms.variable(var).width > 1) {
+    // Single runs read the text on the stack whether or not its place decides, which only makes their odds nominal.
+    let is_sampled = matches!(counted.method, surely_odds::Method::Sampled(_));
+    let is_mere_place = |var| is_sampled && world.bases.of_variable(var).is_some();
+    if variables(Source::Env).any(|&var| terms.variable(var).width > 1 && !is_mere_place(var)) {
         return Err("the value of an environment variable has no natural range".into());
     }
     let placement = |&var: &_| world.bases.of_variable(var).map(|base| world.bases.placement(base));

@@ -47,7 +47,9 @@ pub(super) struct Fragility {
     questions: Vec<Question>,
     /// Each with a hit and a miss that differ only in that source.
     causes: Vec<(Tags, [Example; 2])>,
-    /// Of the runs that were drawn uniformly: the hits, the misses, and all.
+    /// How many runs were drawn uniformly.
+    samples: u64,
+    /// Of those: the hits, the misses, and all that no assumption excludes.
     tally: [u64; 3],
     /// The luck that any of them has used.
     used: Model,
@@ -106,12 +108,12 @@ impl Fragility {
         let suspects = differing_sources(terms, [&hit, &miss]);
         let (questions, used) =
             (suspects.iter().map(|&it| Question::Decides(it)).collect(), hit.values.clone());
-        Self { input, hit, miss, suspects, questions, causes: Vec::new(), tally: [0; 3], used }
+        Self { input, hit, miss, suspects, questions, causes: Vec::new(), samples: 0, tally: [0; 3], used }
     }
 
     /// How many runs have been drawn for the odds, which come last.
     pub fn samples(&self) -> u64 {
-        self.tally[2]
+        self.samples
     }
 
     fn deciding(&self) -> Vec<Tags> {
@@ -164,8 +166,8 @@ impl Fragility {
                 }
             }
             (Question::Sample, _) => {
-                // A run that an assumption excludes counts as one of unknown fate, which only widens the bounds.
-                let counts = [fate == Fate::Hit, fate == Fate::Miss, true];
+                self.samples += 1;
+                let counts = [fate == Fate::Hit, fate == Fate::Miss, fate != Fate::Excluded];
                 self.tally = std::array::from_fn(|at| self.tally[at] + u64::from(counts[at]));
                 self.used.extend(run.values.iter());
                 if self.samples() <= tuning.explained_samples
