@@ -32,7 +32,7 @@ pub(super) enum Question {
     /// Whether the miss of the latest cause still misses with the hit's values for these variables.
     IsIdle(Vec<Var>),
     /// Whether a sample keeps its fate with the hit's luck for every source that is not known to decide.
-    IsExplained(Example, Fate),
+    IsExplained(Box<Example>, Fate),
     Sample,
 }
 
@@ -173,7 +173,7 @@ impl Fragility {
                 if self.samples() <= tuning.explained_samples
                     && !self.new_suspects(terms, [&self.hit, run]).is_empty()
                 {
-                    self.questions.push(Question::IsExplained(run.clone(), fate));
+                    self.questions.push(Question::IsExplained(Box::new(run.clone()), fate));
                 }
             }
             (Question::IsExplained(miss, Fate::Miss), Fate::Hit) => self.look_between(terms, run, miss),
