@@ -80,6 +80,7 @@ pub enum ReasonKind {
     LibraryForV4,
     LargeAllocation { mebibytes: u64 },
     UnchartedAccess,
+    MappingDistance,
     FileSizeLimit,
     InheritedDescriptor(u32),
     FilesNotGiven { verb: &'static str, paths: Vec<PathBuf> },

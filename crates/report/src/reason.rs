@@ -50,7 +50,11 @@ pub(crate) fn word(kind: &ReasonKind) -> &'static str {
         LeftOpenByC | LibraryVariant { .. } => "unspecified",
         RedrawnRandom => "random",
         CoresDiffer { .. } | AsksForFeatures { .. } | LibraryForV4 => "processor",
-        LargeAllocation { .. } | UnchartedAccess | FileSizeLimit | InheritedDescriptor(_) => "machine",
+        LargeAllocation { .. }
+        | UnchartedAccess
+        | MappingDistance
+        | FileSizeLimit
+        | InheritedDescriptor(_) => "machine",
         FilesNotGiven { .. } => "file-not-given",
         LargeFolder(_) | FolderPosition | KernelFolder => "file-system",
         Error(_) | Killed { .. } => "error",
@@ -135,6 +139,7 @@ fn sentence(kind: &ReasonKind) -> String {
         LibraryForV4 => "the loader may pick a library that is built for x86-64-v4",
         LargeAllocation { mebibytes } =>
             &format!("allocating more than {mebibytes} MiB may fail, depending on the machine"),
+        MappingDistance => "the outcome depends on how far apart two mappings lie, which the kernel decides",
         UnchartedAccess => "an access falls where only some systems have something mapped",
         FileSizeLimit => "the program writes a file that is larger than this machine's limit",
         InheritedDescriptor(number) => &format!("the program uses descriptor {number}, which it inherits from outside"),

@@ -120,7 +120,7 @@ impl<'w> Dispatcher<'_, 'w> {
             (Trap::Main | Trap::Driver, Phase::Starting { .. }) => phase::begin_main(guest)?,
             _ if indirect::is_within_resolver(guest) => guest.machine.pass_hook(),
             _ => {
-                if trap != Trap::Entry {
+                if !matches!(trap, Trap::Entry | Trap::Rendezvous) {
                     watch_array(guest);
                 }
                 if is_site && let Turn::Interrupted(ending) = goal::visit_site(guest, &mut libc.heap)? {
@@ -138,6 +138,7 @@ impl<'w> Dispatcher<'_, 'w> {
         let (guest, kernel, libc, driver) = &mut self.split();
         match trap {
             Trap::Site | Trap::Entry | Trap::Main => guest.machine.pass_hook(),
+            Trap::Rendezvous => phase::meet_loader(guest)?,
             Trap::StartMain => phase::expect_main(guest)?,
             Trap::Model(index) => return libc::stand_in(guest, kernel, libc, index),
             Trap::Driver => driver.start(guest, kernel, &mut libc.heap)?,

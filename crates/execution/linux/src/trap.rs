@@ -24,6 +24,8 @@ pub(crate) enum Trap {
     Decoy,
     /// A place within an indirect function, whose code is not known by that name.
     Unplaceable,
+    /// Where glibc's loader tells a debugger that it starts to load libraries, or is done.
+    Rendezvous,
     /// The program's first instruction.
     Entry,
     StartMain,
@@ -152,6 +154,7 @@ fn own_traps(settings: &Settings, image: &Image, is_program: bool) -> Traps {
         traps.extend(image.symbols_named("malloc").iter().map(|it| (it.address, Trap::ForeignAllocator)));
     }
     if !is_program {
+        traps.extend(image.symbols_named("_dl_debug_state").iter().map(|it| (it.address, Trap::Rendezvous)));
         traps.extend(cpu::realignments(image).into_iter().map(|address| (address, Trap::Realignment)));
     }
     if image.machine() == Machine::Arm {

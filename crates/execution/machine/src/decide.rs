@@ -41,6 +41,7 @@ impl Machine {
             Split::Always(truth) => Ok(truth),
             Split::Both { value, same, other } => {
                 provenance::note_branch(self, engine.world, condition);
+                engine.world.spacing.note_fork(engine.world, condition, self.cpu.is_wild);
                 self.cpu.forks = ((self.cpu.steps, self.cpu.cursor), self.cpu.forks_here() + 1);
                 let condition = if value { condition } else { engine.world.terms.not(condition) };
                 Err(Stop::Fork(Box::new(Fork { condition, holds: same, fails: other })))

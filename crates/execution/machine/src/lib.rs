@@ -52,6 +52,7 @@ pub use context::earlier::EarlierBlocks;
 pub use context::engine::Engine;
 pub use context::origin::{Occurrence, Origin, Quantity, Setting};
 pub use context::provenance::{Frame, Frames, Provenance, Subject};
+pub use context::spacing::Spacing;
 pub use context::stances::Stances;
 pub use context::summaries::{Rejection, Summaries};
 pub use context::tags::{ABSTRACT, BASE, INPUT, LUCK, UNSPECIFIED, tag, variable_tag};

@@ -53,7 +53,9 @@ impl Machine {
 
     /// One of the machine's runs, unless it is not sure to have any.
     pub fn sure_run(&self, world: &World) -> Option<Model> {
-        let is_exact = !world.terms.tags(self.constraints.conjunction()).intersects(crate::ABSTRACT);
+        let condition = self.constraints.conjunction();
+        let is_exact = !world.terms.tags(condition).intersects(crate::ABSTRACT)
+            && !world.spacing.matters_to(world, &[condition]);
         let mut run = is_exact.then(|| self.constraints.model().clone())?;
         if let Some(valuation) = self.valuation() {
             run.extend(valuation.run()?.iter());

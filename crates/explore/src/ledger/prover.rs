@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use surely_machine::{Engine, LUCK};
-use surely_model::ReasonKind;
+use surely_machine::{Engine, LUCK, World, tag};
+use surely_model::{ReasonKind, Source};
 use surely_solver::{Budget, Constraints, GaveUp, Model};
 use surely_term::{Term, Terms};
 
@@ -133,7 +133,7 @@ impl<'a> Prover<'a> {
             return Ok(verdict);
         }
         if !self.is_explaining() && runs.demand_exactness(engine) {
-            return Ok(self.known(terms));
+            return Ok(self.known(engine.world));
         }
         if self.policy.test == Test::EachPath {
             self.ledger.lock().add_gap(ReasonKind::PathsNotCombined, None);
@@ -143,7 +143,7 @@ impl<'a> Prover<'a> {
         {
             self.explain(engine, runs, true);
         }
-        Ok(match self.known(terms) {
+        Ok(match self.known(engine.world) {
             Verdict::Reachable(trigger, _) => {
                 let outcomes = runs.evidence(engine.world, true).outcomes;
                 let odds = timed(&mut self.odds_time, engine, |it| counter(it).odds(outcomes, best.model()));
@@ -154,15 +154,33 @@ impl<'a> Prover<'a> {
     }
 
     /// What is known without another query.
-    pub fn known(&self, terms: &Terms) -> Verdict {
-        let best = self.ledger.lock().best_hit.clone().filter(|it| !is_abstract(terms, &[it.conjunction()]));
+    pub fn known(&self, world: &World) -> Verdict {
+        let (terms, mut ledger) = (&world.terms, self.ledger.lock());
+        let best = ledger.best_hit.as_ref().filter(|it| !is_abstract(terms, &[it.conjunction()]));
         let Some(best) = best else { return Verdict::Unknown };
-        match &self.explainer {
+        let (verdict, evidence) = match &self.explainer {
             Some(Explainer { witness, explanation, .. }) => {
-                Verdict::Fragile(trigger(terms, best.conjunction(), witness), Box::new(explanation.clone()))
+                let is_image_luck = explanation.causes.iter().any(|it| it.source == tag(Source::Image));
+                let evidence = Vec::from_iter(
+                    is_image_luck
+                        .then_some([ledger.hits, ledger.misses])
+                        .into_iter()
+                        .flatten()
+                        .map(|it| it.condition),
+                );
+                let trigger = trigger(terms, best.conjunction(), witness);
+                (Verdict::Fragile(trigger, Box::new(explanation.clone())), evidence)
             }
-            None => Verdict::Reachable(trigger(terms, best.conjunction(), best.model()), None),
+            None => (
+                Verdict::Reachable(trigger(terms, best.conjunction(), best.model()), None),
+                vec![best.conjunction()],
+            ),
+        };
+        if !world.spacing.matters_to(world, &evidence) {
+            return verdict;
         }
+        ledger.gaps.insert((ReasonKind::MappingDistance, None), 1);
+        Verdict::Unknown
     }
 
     /// The verdict, if the hits pass the algorithm's test.
@@ -176,7 +194,7 @@ impl<'a> Prover<'a> {
         let Some(best) = runs.best_hit.as_ref().filter(|_| state != self.tested) else { return Ok(None) };
         let last = self.last_hit.as_ref().unwrap_or(best);
         let (hits, hint) = match self.policy.test {
-            Test::Exists => return Ok(Some(self.known(terms))),
+            Test::Exists => return Ok(Some(self.known(engine.world))),
             _ if !needs_luck(terms, best) => (best.conjunction(), best.model()),
             Test::EachPath => (last.conjunction(), last.model()),
             Test::AllPaths => (runs.hits.condition, last.model()),
@@ -195,7 +213,7 @@ impl<'a> Prover<'a> {
             return Ok(Some(Verdict::Robust(trigger(terms, hits, &model), question)));
         }
         self.ledger.lock().add_gap(ReasonKind::Internal("a robust trigger failed its second check"), None);
-        Ok(Some(self.known(terms)))
+        Ok(Some(self.known(engine.world)))
     }
 
     /// Finds the verdict, or else a run that no path has followed on an input that may be robust.
@@ -237,7 +255,7 @@ impl<'a> Prover<'a> {
             };
             self.explainer.get_or_insert_with(begin).next_run(engine, evidence)
         });
-        self.verdict = run.is_none().then(|| self.known(terms));
+        self.verdict = run.is_none().then(|| self.known(engine.world));
         run
     }
 }

@@ -343,7 +343,7 @@ impl<S: Clone + Send, M: Monitor<S>> Portfolio<'_, S, M> {
         if was_interrupted && !is_helper {
             gaps.extend(strategy.into_iter().flat_map(|strategy| strategy.gaps(&executor)));
         }
-        let verdict = found.unwrap_or_else(|| executor.prover.known(&self.world.terms));
+        let verdict = found.unwrap_or_else(|| executor.prover.known(self.world));
         let conclusion = Conclusion { verdict, gaps, was_interrupted, statistics: executor.statistics() };
         self.scheduler.report(executor.worker.id, conclusion.statistics);
         // A helper finds only what the algorithm was asked for, which may be `Reachable`.

@@ -112,3 +112,56 @@ fn a_library_sees_the_true_length_of_a_folder_s_record() {
         "robust"
     );
 }
+
+#[test]
+fn the_distance_between_mappings_is_not_luck() {
+    let uses = [
+        "map() - map() == 4096",
+        "map() - map() == 4096 || rand() % 2",
+        "munmap(first = map(), 4096) || map() == first",
+        "(size_t)map() & 4096 && (size_t)map() & 4096",
+        "(map(), *(volatile char *)(map() + 4096))",
+        "(char *)getauxval(AT_BASE) - (char *)stdin < 1 << 20",
+    ];
+    for used in uses {
+        let program = build(&format!(
+            "#include <sys/mman.h>
+             char *map(void) {{ return mmap(0, 4096, 3, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0); }}
+             int main(void) {{ char *first; srand(getpid()); return {used}; }}"
+        ));
+        let status = run(&program, &[]).unwrap();
+        assert!((0..50).all(|_| run(&program, &[]) == Some(status)), "{used}");
+        let answer = expect(&program, &format!("exit:{status}"), &[], "unknown");
+        assert_eq!(answer["reasons"][0]["kind"], "machine", "{answer}");
+    }
+}
+
+#[test]
+fn constructors_find_the_stack_as_main_does() {
+    let tests = [
+        "(char *)getauxval(AT_RANDOM) - (char *)arguments < 800",
+        "(char *)getauxval(AT_EXECFN) - arguments[0] < 800",
+        "(size_t)&count & 64",
+    ];
+    let many: Vec<String> = (0..100).map(|number| format!("VARIABLE{number}")).collect();
+    let many: Vec<(&str, &str)> = many.iter().map(|name| (&**name, "1")).collect();
+    for test in tests {
+        let constructor = format!(
+            "#include <stddef.h>\n#include <sys/auxv.h>
+             int found;
+             __attribute__((constructor)) static void look(int count, char **arguments) {{ found = !({test}); }}\n"
+        );
+        let main = "extern int found; int main(void) { return found; }";
+        let library = Program::from_source(&constructor, X86_64, &["-shared", "-fPIC"]);
+        let library = library.path.to_str().unwrap();
+        let whole = format!("{constructor}{main}");
+        let builds =
+            [build_for(X86_64, main, &[library]), build(&whole), build_for(X86_64, &whole, &["-static"])];
+        for program in builds {
+            for status in [0, 1] {
+                assert!((0..60).any(|turn| run(&program, &many[..turn % 2 * 100]) == Some(status)), "{test}");
+            }
+            expect(&program, "exit:0", &["--file", library], "fragile");
+        }
+    }
+}

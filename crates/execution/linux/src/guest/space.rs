@@ -16,6 +16,7 @@ pub(crate) struct AddressSpace {
     /// Where the [stubs](super::Stub) start.
     pub stubs: Address,
     pub placed: Placements,
+    pub is_stack_settled: bool,
     pub reach: Reach,
     pub array: Array,
     /// Whether the program has met the environment on the stack, and not by asking for a variable.

@@ -111,6 +111,7 @@ pub fn start(linux: &Linux) -> Result<Path<State>, Error> {
     }
     let inheritance = &linux.settings.host.inheritance;
     let space = AddressSpace {
+        is_stack_settled: false,
         subject_base: world.offset(program.at(0).into(), 0),
         stubs: Address { base: kernel_pages, offset: 0 },
         program_break: (linux.layout.program_break(world, &mut space), 0),

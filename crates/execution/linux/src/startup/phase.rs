@@ -16,7 +16,21 @@ use crate::{Linux, State};
 /// `main`, which hold its arguments.
 const CALLER_FRAME: i64 = 4096;
 
-/// At the program's first instruction, when the loader is done.
+/// Settles the stack if the libraries are loaded, and their constructors come next.
+pub fn meet_loader(guest: &mut Guest) -> Result<(), Stop> {
+    /// The field `r_state`, which is zero for `RT_CONSISTENT`.
+    const STATE_FIELD: u64 = 3;
+    if let Some(record) = guest.neighbour("_r_debug") {
+        let state = guest.load_word(record.into(), STATE_FIELD)?;
+        if guest.int(state)? == 0 {
+            settle_stack(guest);
+        }
+    }
+    guest.machine.pass_hook();
+    Ok(())
+}
+
+/// At the program's first instruction.
 pub fn enter(linux: &Linux, path: &mut Path<State>, engine: &mut Engine) -> Result<(), Stop> {
     let (settings, (guest, ..)) = (&linux.settings, &mut split(linux, path, engine));
     guest.lifecycle.phase = Phase::Starting { main: None };

@@ -268,6 +268,11 @@ impl Bases {
         (left? != right?).then_some([left?.into(), right?.into()])
     }
 
+    /// Whether some path has placed both.
+    pub(crate) fn share_path(&self, one: Base, other: Base) -> bool {
+        self.histories.was_live(one.min(other), one.max(other)).is_some()
+    }
+
     pub(crate) fn tie(&self, base: Base) -> Option<&Tie> {
         self.histories.placed(base).tie.as_ref()
     }

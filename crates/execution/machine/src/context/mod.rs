@@ -9,6 +9,7 @@ pub(crate) mod engine;
 mod memo;
 pub(crate) mod origin;
 pub(crate) mod provenance;
+pub(crate) mod spacing;
 pub(crate) mod stances;
 pub(crate) mod summaries;
 pub(crate) mod tags;
@@ -27,8 +28,8 @@ use crate::context::earlier::EarlierBlocks;
 use crate::context::memo::Memo;
 use crate::jit::CodeCache;
 use crate::{
-    Abstractions, Address, BASE, Base, Bases, Origin, Provenance, Quantity, Stances, Summaries, Unknown,
-    Value,
+    Abstractions, Address, BASE, Base, Bases, Origin, Provenance, Quantity, Spacing, Stances, Summaries,
+    Unknown, Value,
 };
 
 /// The tables that all paths and threads share.
@@ -43,6 +44,8 @@ pub struct World {
     pub summaries: Summaries,
     /// The kinds of costly value that are replaced by stand-ins.
     pub abstractions: Abstractions,
+    /// Where the distances between mappings have been read.
+    pub spacing: Spacing,
     /// The instruction set.
     pub processor: Box<dyn Processor>,
     /// The width of an address.
@@ -70,6 +73,7 @@ impl World {
             provenance: Provenance::default(),
             summaries: Summaries::default(),
             abstractions: Abstractions::default(),
+            spacing: Spacing::default(),
             processor,
             width,
             cross_checker: OnceLock::new(),

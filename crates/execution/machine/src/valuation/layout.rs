@@ -42,6 +42,11 @@ pub(super) fn place<L: DerefMut<Target = Layout>>(
     let (own, is_block) = (variable(base)?, placement.kind == RegionKind::Block);
     let tie = bases.tie(base).map(|tie| (address_of(tie.anchor), tie));
     let mut neighbours = layout().others.clone();
+    // No real run may have the distance that two mappings would get here.
+    let is_mapping = |base| bases.outline(base).kind == RegionKind::Mapping;
+    if is_mapping(base) && neighbours.iter().any(|&(_, other)| is_mapping(other)) {
+        return None;
+    }
     if !is_block {
         neighbours.extend(layout().blocks.iter().map(|(&address, &block)| (address, block)));
     }

@@ -49,6 +49,11 @@ impl FirstFrame {
         Self { start, variables, auxiliary, random: end - tail, end }
     }
 
+    /// What the auxiliary vector points to, from an aligned offset on.
+    pub(super) fn tail(&self) -> Range<u64> {
+        self.random / GRAIN * GRAIN..self.end
+    }
+
     /// The bytes of `argv` and `envp`, which count towards the limit on their text.
     pub(super) fn pointers_size(&self) -> u64 {
         self.variables.end - self.start

@@ -31,8 +31,7 @@ pub(crate) use self::frame::canaries;
 pub(crate) use self::text::map_string;
 use self::text::{MARGIN, Text};
 pub(crate) use self::watch::{
-    Array, empty_array, frames_base, give_up_frame, is_watched, loosen_frame_end, overrun_first_frame,
-    watch_array, watched_offsets,
+    Array, empty_array, give_up_frame, is_watched, overrun_first_frame, watch_array, watched_offsets,
 };
 use super::layout::Placements;
 use super::{Guest, unsupported};
@@ -47,12 +46,14 @@ const TEXT_LIMITS: [u64; 2] = [128 << 10, 6 << 20];
 const NEAR_BOTTOM: u64 = 64 << 10;
 
 pub(crate) struct Stack {
-    /// The base until the program's entry. It is page-aligned, so that the loader's string functions,
+    /// The base until the loader is done. It is page-aligned, so that the loader's string functions,
     /// whose results do not depend on alignment, do not fork on it.
     pub early: Base,
     pub base: Base,
     pub frame: FirstFrame,
     pub text: Text,
+    /// The region for what the auxiliary vector points to, if more variables may move that away from the frames.
+    auxiliary: Option<Base>,
     /// How far the bottom is from the top.
     limit: u64,
     /// Whether the real limit is higher still.
@@ -88,7 +89,9 @@ impl Stack {
         let early =
             if settings.image.interpreter().is_some() { place(PAGE.trailing_zeros() as u8) } else { base };
         let text = Text::new(linux, space, Address { base, offset: frame.end }, &strings, room);
-        let stack = Self { early, base, frame, text, limit, is_cut: limit < wanted / PAGE * PAGE };
+        let (start_of_tail, tail) = (Address { base, offset: frame.tail().start }, frame.tail());
+        let auxiliary = text.place_frame_end(linux, space, start_of_tail, tail.end - tail.start);
+        let stack = Self { early, base, frame, text, auxiliary, limit, is_cut: limit < wanted / PAGE * PAGE };
         let access = Access { execute: settings.image.has_executable_stack(), ..Access::DATA };
         let whole = 0..stack.text.tops.end().next_multiple_of(PAGE);
         memory.map(world, early, Segment::new(whole, access, Content::Unmodelled));
@@ -133,13 +136,29 @@ impl Stack {
     }
 }
 
-/// At the program's first instruction, when its loader is done.
+/// Lets each part lie wherever it may in a real run. That is due once the loader is done, before any constructor.
 pub fn settle_stack(guest: &mut Guest) {
-    let stack = guest.stack();
-    if stack.early != stack.base {
-        guest.machine.rebase(guest.world, stack.early, stack.base);
+    let (world, stack) = (guest.world, guest.stack());
+    if std::mem::replace(&mut guest.space.is_stack_settled, true) {
+        return;
     }
-    stack.text.loosen(guest.world, guest.machine);
+    if stack.early != stack.base {
+        guest.machine.rebase(world, stack.early, stack.base);
+    }
+    stack.text.loosen(world, guest.machine);
+    let Some(auxiliary) = stack.auxiliary else { return };
+    let (tail, memory) = (stack.frame.tail(), &mut guest.machine.memory);
+    let to = map_string(world, memory, auxiliary, tail.end - tail.start);
+    memory.copy(world, to, Address { base: stack.base, offset: tail.start }, tail.end - tail.start);
+    guest.machine.redirect(world, stack.base, |offset| match stack.frame.random..tail.end {
+        moved if moved.contains(&offset) => to.plus(offset - tail.start),
+        _ => Address { base: stack.base, offset },
+    });
+}
+
+/// The region of the frames.
+pub fn frames_base(guest: &Guest) -> Base {
+    if guest.space.is_stack_settled { guest.stack().base } else { guest.stack().early }
 }
 
 /// The unmodelled bytes beside a string or the first frame, if the C library's scan of that has strayed there.

@@ -7,8 +7,8 @@ use std::ops::Range;
 use surely_machine::Address;
 use surely_model::ReasonKind;
 
-use super::{GRAIN, map_string};
-use crate::guest::{Guest, Phase};
+use super::frames_base;
+use crate::guest::Guest;
 
 /// How the array in the first frame stands to the real one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,11 +25,6 @@ pub fn watched_offsets(guest: &Guest) -> Range<u64> {
     guest.stack().frame.variables.start..guest.stack().frame.end
 }
 
-/// The region of the first frame, which changes at the program's entry.
-pub fn frames_base(guest: &Guest) -> surely_machine::Base {
-    if guest.lifecycle.phase == Phase::Loading { guest.stack().early } else { guest.stack().base }
-}
-
 pub fn is_watched(guest: &Guest, address: Address) -> bool {
     guest.space.array == Array::Watched
         && address.base == frames_base(guest)
@@ -42,27 +37,6 @@ pub fn watch_array(guest: &mut Guest) {
         guest.space.array = Array::Watched;
         guest.machine.memory.mark_unmodelled(frames_base(guest), watched_offsets(guest));
     }
-}
-
-/// Gives what the auxiliary vector points to in the frame a region of its own, before the program gets those pointers.
-pub fn loosen_frame_end(guest: &mut Guest) {
-    let (world, base, stack) = (guest.world, frames_base(guest), guest.stack());
-    let part = stack.frame.random / GRAIN * GRAIN..stack.frame.end;
-    let (from, length) = (Address { base, offset: part.start }, part.end - part.start);
-    let Some(own) = stack.text.place_frame_end(guest.linux, &mut guest.space.placed, from, length) else {
-        return;
-    };
-    let to = map_string(world, &mut guest.machine.memory, own, length);
-    guest.machine.memory.mark_mapped(base, watched_offsets(guest));
-    guest.machine.memory.copy(world, to, from, length);
-    for offset in stack.frame.auxiliary.clone().step_by(world.word().into()) {
-        let entry = Address { base, offset };
-        let pointer = guest.read(entry, world.word()).as_address();
-        if let Some(old) = pointer.filter(|it| it.base == base && part.contains(&it.offset)) {
-            guest.write(entry, world.word(), to.plus(old.offset - part.start).into());
-        }
-    }
-    guest.machine.memory.mark_unmodelled(base, watched_offsets(guest));
 }
 
 /// Stops watching, with nothing known of the frame from an offset on.

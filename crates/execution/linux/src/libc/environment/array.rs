@@ -7,9 +7,7 @@ use surely_machine::{Address, Origin, Quantity, Setting, Stop, Usage, Value};
 use surely_model::{ReasonKind, Source};
 
 use super::{Asked, Environment};
-use crate::guest::stack::{
-    frames_base, give_up_frame, loosen_frame_end, overrun_first_frame, watched_offsets,
-};
+use crate::guest::stack::{frames_base, give_up_frame, overrun_first_frame, watched_offsets};
 use crate::guest::{Guest, Operations, Phase, ZERO};
 use crate::objects::boundary;
 
@@ -18,7 +16,7 @@ const LISTED_BYTES: u64 = 64;
 
 impl Environment {
     /// Deals with an access to a [watched](crate::guest::stack::is_watched) offset, and tells whether it may see the frame as it is.
-    pub fn meet_array(&mut self, guest: &mut Guest, offset: u64, usage: Usage) -> Result<bool, Stop> {
+    pub fn meet_array(&self, guest: &mut Guest, offset: u64, usage: Usage) -> Result<bool, Stop> {
         let (frame, is_library) = (&guest.stack().frame, is_in_c_library(guest)?);
         // The program can also hand the array to a function that takes any strings.
         let is_library = is_library
@@ -27,14 +25,10 @@ impl Environment {
                 || guest.linux.environment.hides_library()
                 || guest.machine.calls().iter().any(|call| Some(call.return_to) == self.serving));
         let is_exact = match usage {
-            Usage::Read => is_library || offset >= frame.random && self.knows_auxiliary,
+            Usage::Read => is_library,
             Usage::Write | Usage::Execute => is_library && frame.variables.contains(&offset),
         };
         if is_exact {
-            let tells_program = frame.auxiliary.contains(&offset) && guest.lifecycle.phase == Phase::Running;
-            if tells_program && !std::mem::replace(&mut self.knows_auxiliary, true) {
-                loosen_frame_end(guest);
-            }
             return Ok(true);
         }
         let is_pointer = guest.machine.last_length() == guest.world.word() || guest.machine.is_at_hook();

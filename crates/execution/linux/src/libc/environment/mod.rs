@@ -53,8 +53,6 @@ pub(crate) struct Environment {
     put: Vector<Value>,
     /// Where the last of these functions returns to whose real code ran on the watched array.
     serving: Option<Address>,
-    /// Whether the program has been told of the auxiliary vector, and so may follow its pointers.
-    knows_auxiliary: bool,
     categories: Categories,
 }
 
