@@ -189,7 +189,7 @@ tuning! {
     /// The work that one may take however little has been done before: some millions of instructions.
     least_concrete_patience: u64 = 8_000,
     /// The runs that odds are sampled from. Fewer say nothing, and more narrow the bounds too slowly.
-    concrete_samples: [u64; 2] = [100, 4_000],
+    concrete_samples: [u64; 2] = [100, 16_000],
     /// So many of them are run again to see whether other luck decides too. One pair of runs shows only some causes.
     explained_samples: u64 = 48,
     /// Runs that are cheap enough to give the fewest go on for this much work while the bounds are loose: under a second.
@@ -213,7 +213,7 @@ tuning! {
     /// The work that following runs may take however quick the verdict was, since no user notices it.
     least_allowance: u64 = 1_000,
     /// The same, while the bounds on the odds say too little to be of use.
-    least_allowance_if_loose: u64 = 12_000,
+    least_allowance_if_loose: u64 = 24_000,
     /// The steps of counting that take as long as one unit of work.
     steps_per_work: u64 = 100,
     /// No better trigger is looked for once counting has taken this many allowances, as it only refines the answer.

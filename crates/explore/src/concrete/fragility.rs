@@ -82,7 +82,7 @@ fn by_quantity(world: &World, variables: Vec<Var>) -> impl Iterator<Item = Vec<V
     groups.into_values()
 }
 
-/// The sources of those.
+/// The sources whose luck differs between two runs.
 fn differing_sources(terms: &Terms, runs: [&Example; 2]) -> Vec<Tags> {
     let mut sources: Vec<Tags> =
         differences(terms, runs).into_iter().map(|it| source_of(terms, it)).collect();

@@ -66,8 +66,7 @@ impl<'s> Query<'s> {
     }
 
     fn satisfy_group(&mut self, group: &[Term], model: Model) -> Result<Option<Model>> {
-        let mut room = 0..INDEXED_TERMS;
-        if self.terms.try_post_order(group, |_| room.next().map(|_| true).ok_or(())).is_err() {
+        if !self.terms.is_within_size(group, INDEXED_TERMS) {
             return self.satisfy_directly(group, model);
         }
         let mut index = Index::default();

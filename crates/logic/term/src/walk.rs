@@ -34,6 +34,12 @@ impl Terms {
         Ok(order)
     }
 
+    /// Whether `roots` have at most so many distinct subterms. It looks at no more than that.
+    pub fn is_within_size(&self, roots: &[Term], most: usize) -> bool {
+        let mut room = 0..most;
+        self.try_post_order(roots, |_| room.next().map(|_| true).ok_or(())).is_ok()
+    }
+
     /// The variables in `roots`, sorted, once each.
     pub fn vars(&self, roots: &[Term]) -> Vec<Var> {
         let mut vars: Vec<_> =

@@ -221,7 +221,8 @@ fn judge(truth: &Truth, question: &Question, answer: &Value, timeout: f64) -> Re
     if verdict == Fragile && !sources.into_iter().any(may_matter) {
         return Err("it names no luck that matters".to_owned());
     }
-    if is_late && answer["odds_reason"].is_string() {
+    // The text of a variable has no natural odds.
+    if is_late && answer["odds_reason"].is_string() || truth.sources().any(|source| source == "env") {
         return Ok(verdict);
     }
     crate::odds::judge(truth, goal, trigger, promise == Promise::Everything, answer)?;

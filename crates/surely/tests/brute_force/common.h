@@ -1,5 +1,6 @@
 // What a generated program can use, in both of its builds. What is inline costs no time unless it is used.
 #include <ctype.h>
+#include <fcntl.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdint.h>
@@ -202,3 +203,16 @@ static inline u32 dated(u32 luck, u32 field) {
 
 // The length of a line that nothing reads.
 MAY_FAULT u32 logged(u32 luck, const char *text) { return fprintf(stderr, "%u%s", luck * luck * 50, text); }
+
+// Whether a file that is named after the pid and one number is found by the name for another, as 7 or 0.
+static inline u32 named(u32 made, u32 sought) {
+    char folder[] = "/tmp/named-XXXXXX";
+    int inside = open(mkdtemp(folder), O_RDONLY);
+    char name[] = {'a' + (getpid() + made) % 4, 0}, other[] = {'a' + (getpid() + sought) % 4, 0};
+    close(openat(inside, name, O_CREAT | O_WRONLY, 0600));
+    u32 is_found = faccessat(inside, other, F_OK, 0) == 0;
+    unlinkat(inside, name, 0);
+    close(inside);
+    rmdir(folder);
+    return 7 * is_found;
+}

@@ -9,6 +9,7 @@ pub const INPUT_BYTES: usize = 2;
 pub const INPUT_BITS: usize = 3;
 const FUNCTIONS: usize = 3;
 const COSTLY_PERCENT: u32 = 20;
+const SETTING_PERCENT: u32 = 2;
 
 const LOCALS: &str = "i8 byte = 1; u16 half = 2; i64 wide = -3; struct tables stack; fill(&stack, 5);";
 
@@ -30,15 +31,18 @@ pub struct Generated {
 
 impl Generated {
     pub fn new(rng: &mut Rng) -> Self {
-        let (count, mut used_bits) = (rng.usize(1..=3), 0);
-        let mut draws = Vec::new();
-        for reading in rng.choose_multiple(grammar::READINGS, count) {
+        let (has_setting, count) = (rng.u32(..100) < SETTING_PERCENT, rng.usize(1..=3));
+        let readings =
+            if has_setting { vec![&grammar::SETTING] } else { rng.choose_multiple(grammar::READINGS, count) };
+        let (mut draws, mut used_bits) = (Vec::new(), 0);
+        for reading in readings {
             let bits = rng.usize(1..=2);
             let (mask, lowest_bit) = (((1 << bits) - 1) << used_bits, rng.u32(reading.lowest_bit.clone()));
             draws.push(Draw { reading, mask, lowest_bit, is_early: rng.u32(..3) > 0 });
             used_bits += bits;
         }
-        let mut writer = Writer { rng, draws: count, text: String::new(), indent: 0, may_call: false };
+        let mut writer =
+            Writer { rng, draws: draws.len(), has_setting, text: String::new(), indent: 0, may_call: false };
         writer.functions();
         Self { draws, functions: writer.text }
     }
@@ -89,6 +93,7 @@ impl Generated {
 struct Writer<'a> {
     rng: &'a mut Rng,
     draws: usize,
+    has_setting: bool,
     text: String,
     indent: usize,
     /// False within the functions that can be called, so that every run ends.
@@ -112,9 +117,13 @@ impl Writer<'_> {
         self.line(LOCALS);
         self.line("u32 a = $i, b = $k; struct tables *chosen = &stack;");
         // In a short program, no other statement hides what a stand-in does to the verdict.
-        if self.rng.u32(..100) < COSTLY_PERCENT {
+        if self.has_setting || self.rng.u32(..100) < COSTLY_PERCENT {
             self.statements(0..2, 1);
-            let test = self.pick(grammar::COSTLY_TESTS);
+            let test = if self.has_setting {
+                "if ($l + $i > $k + 2) bug();"
+            } else {
+                self.pick(grammar::COSTLY_TESTS)
+            };
             self.line(test);
             self.line("return a & 255;\n}\n");
             return;

@@ -33,6 +33,9 @@ pub const READINGS: &[Reading] = &[
     Reading { source: "image", value: "(uintptr_t)&global", lowest_bit: 16..=18 },
 ];
 
+/// A number in a variable of any length. It is a program's only luck, since it takes long to parse beside other luck.
+pub const SETTING: Reading = Reading { source: "env", value: "ONCE(setting())", lowest_bit: 0..=2 };
+
 pub const EDGES: &[u32] =
     &[0x7f, 0x80, 0xff, 0x100, 0x7fff, 0x8000, 0xffff, 0x7fff_ffff, 0x8000_0000, 0x9e37_79b9, !1, !0];
 
@@ -111,6 +114,7 @@ pub const COSTLY: Kinds = &[
     (3, "elapsed($l, $k)"),
     (3, "dated($l, $k)"),
     (3, "logged($l, TEXT($k))"),
+    (2, "named($l, $k)"),
 ];
 
 /// Statements that make a goal turn on such an expression. One program in a few has one.

@@ -14,6 +14,11 @@ static u32 random_byte(void) {
     return byte;
 }
 
+static inline u32 setting(void) {
+    const char *text = getenv("SETTING");
+    return text ? strtol(text, 0, 10) : 0;
+}
+
 SEALED void bug(void) {}
 
 // Means nothing, unless a question assumes that its argument is true.

@@ -184,10 +184,9 @@ pub(crate) const MOST_PLACES: u64 = 16;
 /// Whether a term is a few operations on the hashes of one or two keys, and on nothing else.
 pub fn is_of_hashes(terms: &Terms, term: Term) -> bool {
     const MOST_NODES: usize = 16;
-    let mut room = 0..MOST_NODES;
     let is_hash = |&it: &Var| matches!(terms.variable(it).key.get(), Some(StandIn(Abstraction::Hash, _)));
     terms.tags(term) == LUCK | ABSTRACT
-        && terms.try_post_order(&[term], |_| room.next().map(|_| true).ok_or(())).is_ok()
+        && terms.is_within_size(&[term], MOST_NODES)
         && matches!(&terms.vars(&[term])[..], hashes @ ([_] | [_, _]) if hashes.iter().all(is_hash))
 }
 

@@ -95,7 +95,8 @@ impl PageTable {
         }
     }
 
-    /// Whether an address belongs to no other region in any run: it is known and writable, or it is the end of a live block.
+    /// Whether an address belongs to no other region in any run.
+    /// That is so if it is known and writable, or is the end of a live block.
     #[inline]
     pub(crate) fn is_live(&self, address: Address) -> bool {
         self.views.can_write(address, 1)

@@ -123,8 +123,7 @@ impl Valuation {
         if !terms.tags(term).intersects(BASE) || terms.width(term) == 1 {
             return self.fix(world, value);
         }
-        let mut room = 0..LARGEST_ADDRESS;
-        let is_small = terms.try_post_order(&[term], |_| room.next().map(|_| true).ok_or(())).is_ok();
+        let is_small = terms.is_within_size(&[term], LARGEST_ADDRESS);
         let of_addresses = LUCK | BASE | tag(Source::Stack) | tag(Source::Heap) | tag(Source::Image);
         if !is_small && world.split(value).0 == Base::ABSOLUTE {
             self.fix(world, value)
