@@ -140,6 +140,8 @@ impl Trial<'_> {
     fn with_some_algorithm(&mut self) -> Question {
         let &(name, promise) = self.rng.choice(ALGORITHMS).unwrap();
         self.census.count(name);
+        // Only `auto` has the stand-in that covers a variable of any length.
+        let promise = if self.truth.sources().any(|it| it == "env") { Promise::Nothing } else { promise };
         Question { promise, ..Question::reach(self.some_goal()) }.with("--algorithm", name)
     }
 
