@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use surely_machine::{BASE, Choice, Choices, LUCK, Quantity, World, tag};
 use surely_model::Source;
 use surely_odds::Odds;
-use surely_solver::Model;
+use surely_solver::{GaveUp, Model};
 use surely_term::{Tags, Term, Terms, Var};
 
 use super::run::Fate;
@@ -211,6 +211,11 @@ impl Fragility {
             is_luck(terms, variable) && (!is_ubiquitous || causes.iter().any(|it| it.source == source))
         };
         let odds = Odds::of_sample(self.tally, self.used.iter().map(|it| it.0).filter(may_decide).collect());
-        Explanation { hits: Term::FALSE, causes, odds: Ok(odds), is_best: false }
+        Explanation {
+            hits: Term::FALSE,
+            causes,
+            odds: if self.samples > 0 { Ok(odds) } else { Err(GaveUp::Interrupted) },
+            is_best: false,
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! Where a search has spent its work, for when it ends without a verdict.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
@@ -30,8 +31,8 @@ struct Cost {
     /// The solver's part of that.
     solving: u64,
     paths: u64,
-    /// Those of the last condition that was asked there.
-    tags: Tags,
+    /// The work of the turns there, by the luck that the last condition of each is blamed on.
+    by_luck: BTreeMap<Option<Source>, u64>,
     place: Option<String>,
 }
 
@@ -49,7 +50,8 @@ impl Hotspots {
     /// Counts a turn.
     pub fn charge(&mut self, site: Site, [work, solving]: [u64; 2], tags: Tags) {
         let cost = self.0.entry(site).or_default();
-        (cost.work, cost.paths, cost.tags) = (cost.work + work, cost.paths + 1, tags);
+        (cost.work, cost.paths) = (cost.work + work, cost.paths + 1);
+        *cost.by_luck.entry(costly_luck(tags)).or_default() += work;
         cost.solving += solving;
     }
 
@@ -64,7 +66,8 @@ impl Hotspots {
         let mut costs: Vec<&Cost> = self.0.values().filter(|cost| cost.place.is_some()).collect();
         costs.sort_by_key(|cost| (Reverse(cost.work), &cost.place));
         let gap = |cost: &Cost| {
-            let (percent, luck) = (100 * cost.work / total, costly_luck(cost.tags));
+            let percent = 100 * cost.work / total;
+            let luck = cost.by_luck.iter().max_by_key(|&(_, work)| work).and_then(|(&luck, _)| luck);
             let reason = if cost.work < tuning.hotspot_work * cost.paths {
                 ReasonKind::ManyPaths { percent, luck }
             } else if cost.solving * 10 < cost.work {

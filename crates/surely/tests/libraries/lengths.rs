@@ -125,3 +125,22 @@ fn a_number_with_a_point_is_found() {
     let answer = reach(&program, "bug", "8");
     assert_eq!(program.hits("bug", &support::trigger(&answer).expect("a trigger"), 1), 1, "{answer}");
 }
+
+#[test]
+fn a_parsed_number_may_be_inexact() {
+    for call in ["strtod(text, 0)", "sscanf(text, \"%lf\", &(double){0})"] {
+        let text = format!(
+            "#include \"case.h\"\n#include <fenv.h>
+             int main(void) {{
+                 char text[] = \"0.?\";
+                 fill(text + 2, 1);
+                 if (text[2] < '1' || text[2] > '4') return 0;
+                 volatile double number = {call};
+                 if (!fetestexcept(FE_INEXACT)) bug();
+             }}"
+        );
+        let program = Program::from_source(&text, X86_64, &["-O1", "-lm"]);
+        assert!((b'1'..=b'4').all(|digit| program.hits("bug", &[digit], 1) == 0));
+        assert!(support::trigger(&reach(&program, "bug", "1")).is_none(), "{call}");
+    }
+}

@@ -137,3 +137,24 @@ fn a_loaded_locale_with_plain_letters_keeps_the_models() {
     assert_eq!(program.hits("bug", &support::trigger(&answer).expect("a trigger"), 1), 1, "{answer}");
     assert!(answer["verdict"] == "robust" && answer["stats"]["paths"].as_u64().unwrap() < 20, "{answer}");
 }
+
+#[test]
+fn no_model_hides_a_goal_in_the_code_that_it_stands_in_for() {
+    let cases = [
+        ("time_t later = time(0) + 40 * 365 * 86400L; return !localtime(&later);", "__tz_compute"),
+        ("char text[3] = \"1\"; read(0, text + 1, 1); return strtod(text, 0);", "____strtod_l_internal"),
+        (
+            "char text[3] = \"1\"; read(0, text + 1, 1); return sscanf(text, \"%d\", &(int){0});",
+            "__strtol_internal",
+        ),
+    ];
+    for (body, goal) in cases {
+        let source = format!("#include \"case.h\"\n#include <time.h>\nint main(void) {{ {body} }}");
+        let program = Program::from_source(&source, X86_64, &["-static"]);
+        let question = ["--goal", goal, "--env", "TZ=EST5EDT", "--timeout", "5"];
+        let real = program.ask(&[&["replay", "--runs", "1"], &question[..]].concat());
+        assert_eq!(real["hits"], 1, "{goal}");
+        let answer = program.ask(&[&["reach", "--size", "1"], &question[..]].concat());
+        assert_ne!(answer["verdict"], "unreachable", "{goal}");
+    }
+}

@@ -32,10 +32,10 @@ pub(crate) struct Conversion {
 pub fn convert(guest: &mut Guest, Converter { is_local, is_wide }: Converter) -> Result<(), Stop> {
     let (world, pointer) = (guest.world, guest.argument(0)?);
     let size = if is_wide { 8 } else { world.word() };
-    // The hook is met again, and a script must not see that.
+    // The hook is met again, and another time may take other code. A script must miss neither.
     let is_wanted = guest.machine.may_abstract(guest.engine, Abstraction::Calendar)
         && guest.machine.is_plainly_readable(pointer)
-        && !guest.linux.objects.is_at_site(guest.machine);
+        && guest.linux.objects.library_sites(guest.machine).next().is_none();
     let time = if is_wanted { guest.load(pointer, size)? } else { ZERO };
     let range = match time {
         Value::Term(time) if world.terms.tags(time).intersects(LUCK) => Some(world.terms.range(time)),

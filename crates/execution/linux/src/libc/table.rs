@@ -9,6 +9,7 @@ use super::environment::locale::{COLLATE, MESSAGES, MONETARY, Reader, TIME};
 use super::environment::{EnvironmentFunction, locale};
 use super::heap::Allocator;
 use super::parse::Standard::{C23, C99};
+use super::parse::has_site_in_parser;
 use super::parse::{
     Extra, Parser, RealParser, Scanner, Size, Standard, Text, Variadic, parse_number, parse_real,
     stand_in_for_scanf,
@@ -55,6 +56,10 @@ pub fn stand_in(guest: &mut Guest, kernel: &mut Kernel, libc: &mut Libc, row: us
             string_function(guest, libc, call).or_else(|stop| libc.environment.measure_tail(guest, stop))
         }
         Model::String(call) => string_function(guest, libc, call),
+        Model::Number(_) | Model::Real(_) | Model::Scanf(_) if has_site_in_parser(guest) => {
+            guest.machine.pass_hook();
+            Ok(())
+        }
         Model::Number(parser) if libc.environment.parse_value(guest, parser)? => Ok(()),
         Model::Number(parser) => parse_number(guest, libc, parser),
         Model::Real(parser) => parse_real(guest, libc, parser),

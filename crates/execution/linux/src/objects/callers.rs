@@ -48,13 +48,23 @@ impl Objects {
         let inside = frames.iter().take_while(|(known, offset)| known.file.is_library_at(*offset)).count();
         let (innermost, (library, program)) = (frames[0].0.describe(frames[0].1), frames.split_at(inside));
         let Some((caller, site)) = program.first().filter(|_| inside > 0) else { return innermost };
-        let called = library.iter().rev().find_map(|(known, offset)| known.function_at(*offset));
-        format!("{}, called from {}", called.unwrap_or(innermost), caller.describe(*site))
+        // After a tail call, the names of deeper functions would only mislead.
+        let (outermost, offset) = library[inside - 1];
+        let called = outermost.function_at(offset).unwrap_or_else(|| outermost.within("a function".into()));
+        format!("{called}, called from {}", caller.describe(*site))
     }
 
     /// Whether the script has something to do where the machine is.
     pub(crate) fn is_at_site(&self, machine: &Machine) -> bool {
         self.at(machine, machine.pc()).is_some_and(|(known, offset)| known.sites.contains_key(&offset))
+    }
+
+    /// The sites in the library that the machine is in, each with its file and its offset there.
+    pub(crate) fn library_sites(&self, machine: &Machine) -> impl Iterator<Item = (&Object, u64)> {
+        let library = self.at(machine, machine.pc()).map(|(known, _)| &**known);
+        let sites =
+            library.into_iter().flat_map(|known| known.sites.keys().map(move |&offset| (known, offset)));
+        sites.filter(|(known, offset)| known.file.is_library_at(*offset))
     }
 
     /// Whether an address is in one of these functions of the C library.

@@ -3,9 +3,10 @@
 //! If the digits and the power of ten are both exact in the format, their product or quotient is the correctly rounded
 //! result (Clinger, "How to read floating point numbers accurately", 1990). All other text is left to the real code.
 
-use surely_ir::float::{Format, Function, Integer, Operation, Part, Rounding, Rules};
+use surely_ir::float::{Event, Format, Function, Integer, Operation, Part, Rounding, Rules};
 use surely_ir::{UnaryOp, Width, mask, sign_extend};
 use surely_machine::{Stop, Value, World};
+use surely_term::Domain;
 
 use crate::guest::{Guest, Operations, ZERO};
 use crate::libc::Libc;
@@ -177,6 +178,9 @@ impl<'w> Decimal<'w> {
             ..0 => compute(world, Function::Divide, format, Part::Low, &[whole, scale.into()]),
             _ => compute(world, Function::Multiply, format, Part::Low, &[whole, scale.into()]),
         };
+        if power != 0 {
+            may_be_inexact(guest);
+        }
         let sign = world.both(self.is_negative, self.has_digits);
         Ok(Some(world.concat(sign, world.extract(magnitude, 0, width - 1), width - 1, width)))
     }
@@ -217,6 +221,17 @@ impl<'w> Decimal<'w> {
         }
         let power = sign_extend(guest.concretize(power, POWER_WIDTH)?, POWER_WIDTH);
         Ok(Some((world.extract(self.digits, 0, format.precision()), power)))
+    }
+}
+
+/// Leaves open whether the flag for an inexact result is raised. Which numbers raise it depends on the library.
+fn may_be_inexact(guest: &mut Guest) {
+    let (world, bit) = (guest.world, Event::Inexact.bit());
+    let raised = world.unspecified("inexact", &[guest.machine.steps()], 8, Domain::full(8));
+    for unit in
+        ["x87_events", "sse_events", "float_events"].into_iter().filter_map(|it| world.processor.register(it))
+    {
+        guest.machine.set(unit, world.or(8, guest.machine.get(unit), world.and(8, raised, bit)));
     }
 }
 

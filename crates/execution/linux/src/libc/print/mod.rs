@@ -124,10 +124,9 @@ fn is_unread(guest: &mut Guest, kernel: &Kernel, stream: Value) -> bool {
 /// Whether nothing can tell that the real code has not run: no failure, no place in the library, no end of the stack.
 fn is_unobserved(guest: &Guest) -> bool {
     let (pointer, stack) = (guest.stack_pointer(), guest.stack());
-    let library = guest.object_at(guest.machine.pc());
     !is_prone_to(guest, Source::Faults)
         && !is_prone_to(guest, Source::ShortIo)
-        && library.is_some_and(|(it, _)| !it.sites.keys().any(|&offset| it.file.is_library_at(offset)))
+        && guest.linux.objects.library_sites(guest.machine).next().is_none()
         && pointer.as_address().is_some_and(|it| it.base == stack.base)
         && !stack.is_exhausted(guest.world, pointer)
 }
