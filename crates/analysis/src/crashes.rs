@@ -3,14 +3,14 @@
 use std::sync::OnceLock;
 
 use surely_explore::{Hit, Monitor};
-use surely_linux::{Linux, State};
+use surely_linux::{Harm, Linux, State};
 use surely_machine::{Engine, LUCK, Path, World};
-use surely_model::crash::{Frame, Kind, cause};
+use surely_model::crash::{Access, Finding, Frame, Kind, cause};
 use surely_odds::{Counter, Outcomes};
 use surely_solver::{Interrupt, Model};
 use surely_term::Term;
 
-use crate::diagnosis::{kind, stack};
+use crate::diagnosis::{access, kind, stack};
 
 /// Beyond this many ways to crash, one input's further ones are not told apart.
 const MOST_WEIGHED: usize = 16;
@@ -18,13 +18,35 @@ const MOST_WEIGHED: usize = 16;
 /// One way to crash.
 #[derive(Clone)]
 pub(crate) struct Site {
-    /// What goes wrong.
     pub kind: Kind,
     /// The innermost frame first.
-    pub stack: Vec<Frame>,
-    cause: String,
+    stack: Vec<Frame>,
+    message: Option<String>,
+    pub access: Option<Access>,
+    pub cause: String,
     /// Whether it is an error that only the analysis is sure to notice.
     pub may_survive: bool,
+}
+
+impl Site {
+    /// That of a path, if it has crashed.
+    pub fn of(linux: &Linux, path: &Path<State>, engine: &mut Engine<'_>) -> Option<Self> {
+        let (harm, callers) =
+            (surely_linux::harm(linux, path, engine)?, surely_linux::call_stack(linux, &path.machine));
+        let kind = kind(&harm, &callers);
+        let (stack, access) = (stack(kind, &callers), surely_linux::misuse(linux, path, engine).map(access));
+        let message = if let Harm::Reported(_, message) = harm { message } else { None };
+        let cause = cause(kind, &stack, access.as_ref());
+        let may_survive =
+            path.state.heap_error().is_some() || kind.is_overflow_of_variable() && !linux.has_asan();
+        Some(Self { kind, stack, message, access, cause, may_survive })
+    }
+
+    /// Makes it the way in which a finding goes wrong.
+    pub fn tell(self, finding: &mut Finding) {
+        (finding.kind, finding.stack, finding.may_survive) = (Some(self.kind), self.stack, self.may_survive);
+        (finding.message, finding.access) = (self.message, self.access);
+    }
 }
 
 /// Gives each hit its site, if it is a crash, and flags the paths that ask for an environment variable left to luck.
@@ -40,16 +62,12 @@ impl Monitor<State> for CrashMonitor<'_> {
     type Payload = Option<Site>;
 
     fn payload(&self, path: &Path<State>, engine: &mut Engine<'_>) -> Option<Option<Site>> {
-        let Some(harm) = surely_linux::harm(self.linux, path, engine) else {
+        let Some(site) = Site::of(self.linux, path, engine) else {
             return self.wanted.is_none().then_some(None);
         };
-        let callers = surely_linux::call_stack(self.linux, &path.machine);
-        let (kind, stack) = (kind(harm, &callers), stack(&callers));
-        let cause = cause(kind, &stack);
         if let Some(wanted) = self.wanted {
-            return (cause == wanted).then_some(None);
+            return (site.cause == wanted).then_some(None);
         }
-        let site = Site { kind, stack, cause, may_survive: path.state.heap_error().is_some() };
         if path.machine.sure_run(engine.world).is_some() {
             self.first.get_or_init(|| site.clone());
         }

@@ -28,6 +28,7 @@ mod places;
 mod prepared;
 mod profile;
 mod real_allocator;
+mod retrace;
 mod watchdog;
 mod words;
 

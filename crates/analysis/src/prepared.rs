@@ -8,19 +8,24 @@ use surely_explore::Observations;
 use surely_image::Image;
 use surely_linux::{Linux, State};
 use surely_machine::{Engine, Path};
-use surely_model::crash::{Dependency, Finding};
-use surely_model::{Error, Input, Limits, Problem, Trigger};
-use surely_report::{Answer, Frontend};
+use surely_model::crash::{Dependency, Finding, Kind};
+use surely_model::{
+    Allocator, Error, Input, Limits, Method, Odds, Problem, ReasonKind, Search, Trigger, Verdict,
+};
+use surely_report::{Answer, Frontend, Invocation};
 use surely_solver::Interrupt;
 
 use crate::analysis::Analysis;
 use crate::crashes::{CrashMonitor, Site, likeliest};
 use crate::watchdog::Watchdog;
-use crate::{Control, real_allocator};
+use crate::{Control, real_allocator, retrace};
 
 /// Enough to load the libraries, which name the set-up of stored results whatever the limits are.
 const LEAST_START_UP_TIME: Duration = Duration::from_secs(1);
 const LEAST_START_UP_MEMORY: u64 = 64 << 20;
+
+/// A longer input is not followed in terms.
+const MOST_RETRACED: usize = 64 << 10;
 
 /// Takes the result so far of a job that will not stop. A process ends there; on a thread, the job goes on.
 pub type GiveUp<'a, T> = &'a (dyn Fn(T) + Sync);
@@ -37,6 +42,7 @@ pub struct Prepared {
 }
 
 /// What the search on one input has found.
+#[derive(Clone)]
 pub struct Searched {
     /// Whether it crashes, and the likeliest way.
     pub finding: Finding,
@@ -51,7 +57,7 @@ pub struct Searched {
 impl Prepared {
     /// Runs the program up to its first look at the input. A limit leaves the rest of that to each search.
     pub fn new(problem: Problem, image: &Arc<Image>) -> Result<Self, Error> {
-        let linux = Linux::new(&problem, Arc::clone(image))?;
+        let linux = Linux::new(&problem, Arc::clone(image))?.keeping_history();
         let start = |interrupt| surely_linux::head_start(&linux, &mut Engine::new(linux.world(), interrupt));
         let memory = problem.limits.memory.map(|limit| limit.max(LEAST_START_UP_MEMORY));
         let timeout = problem.limits.timeout.map(|limit| limit.max(LEAST_START_UP_TIME));
@@ -105,15 +111,123 @@ impl Prepared {
         };
         let mut searched = Searched { has_env_luck: is_flagged, ..searched(answer, site) };
         searched.finding.may_survive = hits.iter().flat_map(|hit| &hit.payload).any(|site| site.may_survive);
+        if matches!(problem.input, Input::Given(_))
+            && problem.allocator == Allocator::Model
+            && !self.has_asan()
+        {
+            self.add_overflow(problem.input.clone(), &mut searched, control, give_up);
+        }
+        if searched.finding.may_survive && self.can_run_own_allocator() {
+            searched.time_for_real_allocator = Some(real_allocator::time_after(start.elapsed()));
+        }
         Ok(searched)
+    }
+
+    /// Puts an overflow of a variable in the place of what it has led to, which may be no crash at all.
+    fn add_overflow(
+        &mut self,
+        input: Input,
+        searched: &mut Searched,
+        control: &Control,
+        give_up: GiveUp<'_, Searched>,
+    ) {
+        // An overflow of a block is seldom the symptom of another, and most crashes are one.
+        if searched.finding.may_survive
+            && searched.finding.verdict == Verdict::Robust
+            && searched.finding.kind.is_some_and(Kind::is_overflow)
+        {
+            return;
+        }
+        let found = self.retrace(input, control, &|()| give_up(searched.clone()), retrace::find_overflow);
+        let finding = &mut searched.finding;
+        let (site, verdict, odds, reasons) = match found {
+            // These already tell of an overflow, and also of what it has hit.
+            Some((site, _)) if matches!(finding.kind, Some(Kind::SmashedCanary | Kind::WildJump)) => {
+                return finding.access = site.access;
+            }
+            Some((site, true)) => {
+                (site, Verdict::Robust, Some(Odds::new(1.0, 1.0, Method::Exact)), Vec::new())
+            }
+            Some((site, false)) if finding.kind.is_none() => {
+                let reason = surely_report::reason(
+                    &ReasonKind::OverflowWithLuck,
+                    Invocation::new(Frontend::Triage, &self.problem),
+                );
+                (site, Verdict::Reachable, None, vec![reason])
+            }
+            _ => return,
+        };
+        (finding.verdict, finding.odds, finding.reasons, finding.luck, finding.why_no_odds) =
+            (verdict, odds, reasons, Vec::new(), None);
+        site.tell(finding);
+    }
+
+    /// Whether the model allocator stands in for one that can run.
+    pub fn can_run_own_allocator(&self) -> bool {
+        self.linux.can_run_own_allocator()
+    }
+
+    /// Whether the program was built with AddressSanitizer.
+    pub fn has_asan(&self) -> bool {
+        self.linux.has_asan()
+    }
+
+    /// Adds to an undecided finding how one run with ordinary luck crashes, if it does.
+    pub fn add_one_run(
+        &mut self,
+        input: &[u8],
+        finding: &mut Finding,
+        control: &Control,
+        give_up: GiveUp<'_, ()>,
+    ) {
+        let site = self.retrace(Input::given(input), control, give_up, |linux, engine, mut path| {
+            retrace::run_once(linux, engine, &mut path)
+        });
+        site.into_iter().for_each(|site| site.tell(finding));
+    }
+
+    /// Adds to a crash's finding which bytes of the input decide it, and how far they can move its access.
+    pub fn add_influence(
+        &mut self,
+        input: &[u8],
+        finding: &mut Finding,
+        control: &Control,
+        give_up: GiveUp<'_, ()>,
+    ) {
+        if finding.kind.is_none() || !(1..=MOST_RETRACED).contains(&input.len()) {
+            return;
+        }
+        let free = Input::Search(Search { seed: Some(input.to_vec()), ..Search::default() });
+        let found = self.retrace(free, control, give_up, |linux, engine, path| {
+            retrace::influence(linux, engine, path, input.len(), finding)
+        });
+        if let Some(influence) = found {
+            (finding.control, finding.deciding_bytes) = (influence.control, influence.deciding_bytes);
+        }
+    }
+
+    /// Has a task follow the first path, within the limits of a search.
+    fn retrace<T>(
+        &mut self,
+        input: Input,
+        control: &Control,
+        give_up: GiveUp<'_, ()>,
+        task: impl FnOnce(&Linux, &mut Engine<'_>, Path<State>) -> Option<T>,
+    ) -> Option<T> {
+        let problem = Problem { input, ..self.problem.clone() };
+        let (path, on_overrun) = (self.first_path(&problem).ok()?, |_: &Answer| give_up(()));
+        let watchdog = Watchdog { on_overrun: Some(&on_overrun), ..Watchdog::new(&problem.limits, control) };
+        watchdog
+            .watch_start_up(|interrupt| {
+                task(&self.linux, &mut Engine::new(self.linux.world(), interrupt), path)
+            })
+            .0
     }
 
     fn finding(&self, answer: Answer, site: Option<Site>) -> Finding {
         let Answer { verdict, luck, odds, why_no_odds, reasons, assumptions, .. } = answer;
         let mut finding = Finding { luck, odds, why_no_odds, reasons, assumptions, ..Finding::new(verdict) };
-        if let Some(Site { kind, stack, may_survive, .. }) = site {
-            (finding.kind, finding.stack, finding.may_survive) = (Some(kind), stack, may_survive);
-        }
+        site.into_iter().for_each(|site| site.tell(&mut finding));
         let (linux, dependencies) = (&self.linux, &mut finding.dependencies.all);
         dependencies.extend(surely_linux::consulted_settings(linux).into_iter().map(Dependency::Setting));
         dependencies.extend(surely_linux::consulted_paths(linux).into_iter().map(Dependency::from));
@@ -126,7 +240,7 @@ impl Prepared {
             self.linux.set_input(problem.input.clone());
             return Ok(path.fork());
         }
-        self.linux = Linux::new(problem, Arc::clone(&self.image))?;
+        self.linux = Linux::new(problem, Arc::clone(&self.image))?.keeping_history();
         surely_linux::start(&self.linux)
     }
 }

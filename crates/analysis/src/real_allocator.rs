@@ -21,7 +21,11 @@ const LEAST_TIME: Duration = Duration::from_secs(5);
 pub(crate) fn time_for(linux: &Linux, answer: &Answer, spent: Duration) -> Option<Duration> {
     let is_models = |luck: &Luck| luck.source == Source::Heap || luck.allocation.is_some();
     let is_wanted = answer.verdict == Verdict::Fragile && answer.luck.iter().any(is_models);
-    (is_wanted && linux.models_allocator()).then(|| spent.max(LEAST_TIME))
+    (is_wanted && linux.can_run_own_allocator()).then(|| time_after(spent))
+}
+
+pub(crate) fn time_after(spent: Duration) -> Duration {
+    spent.max(LEAST_TIME)
 }
 
 impl Analysis<'_> {

@@ -62,7 +62,7 @@ pub(super) fn meaning(places: &Places<'_>, var: Var, run: &Model) -> Meaning {
             let local =
                 (kind == RegionKind::Stack).then(|| places.local(Subject::Variable(var), address, run));
             match local.flatten().filter(|local| local.size <= 8) {
-                Some(surely_image::Local { variable, name, start, size, is_signed }) => {
+                Some(surely_image::Local { variable, name, start, size, is_signed, .. }) => {
                     Meaning::Local { variable, name, start, size, is_signed, byte: address.offset - start }
                 }
                 None => Meaning::Byte { row: kind.name().into(), region, index: address.offset },

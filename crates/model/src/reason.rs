@@ -38,6 +38,8 @@ pub enum ReasonKind {
     SetIdBit,
     Profiler,
     Sanitizer,
+    MayLeak,
+    OverflowWithLuck,
     FuzzerExitStatus,
     FuzzerSignalAction,
 

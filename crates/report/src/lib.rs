@@ -24,6 +24,7 @@ mod reason;
 mod remedy;
 mod sarif;
 mod source_roots;
+mod story;
 mod text;
 
 pub use answer::Answer;

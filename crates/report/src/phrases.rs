@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use surely_model::crash::{Crash, Finding, Rank, Replayed};
+use surely_model::crash::{Crash, EarlierGroup, Finding, Rank, Replayed};
 use surely_model::{Luck, Method, Odds, Reason, Verdict};
 
 /// A chance below this is easier to take in as "1 in so many".
@@ -42,6 +42,12 @@ pub(crate) fn kind(finding: &Finding) -> String {
     }
 }
 
+/// The kind and the place of a baseline's group.
+pub(crate) fn earlier(group: &EarlierGroup) -> String {
+    let place = group.place.as_ref().map(|place| format!(" in {place}")).unwrap_or_default();
+    format!("{}{place}", group.kind.map(|kind| kind.label()).unwrap_or_default())
+}
+
 /// What has been proved, as sentences.
 pub(crate) fn verdict(finding: &Finding) -> String {
     let proved = match finding.rank() {
@@ -51,10 +57,13 @@ pub(crate) fn verdict(finding: &Finding) -> String {
         Rank::Undecided if finding.verdict == Verdict::Reachable => {
             "It can happen; whether it always does is undecided."
         }
+        Rank::Undecided if finding.kind.is_some() => {
+            "It happens in one run with ordinary luck; no more is decided."
+        }
         Rank::Undecided => "No run that crashes was found, but some runs were not explored.",
         Rank::CannotCrash => "It crashes in no run, with any luck.",
     };
-    let may_pass = finding.kind.is_some_and(|kind| kind.is_heap_error());
+    let may_pass = finding.may_survive && finding.real_allocator.is_none();
     let caveat = if may_pass { " A heap error need not kill the program." } else { "" };
     let real = real_allocator(finding).map(|fate| format!(" Under the program's own allocator, {fate}."));
     format!("{proved}{caveat}{}", real.unwrap_or_default())
@@ -95,15 +104,19 @@ pub(crate) fn nominal_share(finding: &Finding) -> Option<String> {
 
 /// What happens when the program's own allocator runs, as a clause.
 pub(crate) fn real_allocator(finding: &Finding) -> Option<String> {
-    let real = finding.real_allocator.as_ref()?;
-    Some(match (real.verdict, real.odds.as_ref().filter(|odds| !odds.is_nominal())) {
+    finding.real_allocator.as_ref().map(|real| fate(real.verdict, real.odds.as_ref()))
+}
+
+/// Whether a process dies, as a clause.
+pub(crate) fn fate(verdict: Verdict, odds: Option<&Odds>) -> String {
+    match (verdict, odds.filter(|odds| !odds.is_nominal())) {
         (Verdict::Robust, _) => "it crashes in every run".into(),
         (Verdict::Unreachable, _) => "it never crashes".into(),
         (Verdict::Fragile, Some(odds)) => format!("it crashes with odds of {}", bounds(odds)),
         (Verdict::Fragile, None) => "it crashes only with luck".into(),
         (Verdict::Reachable, _) => "it can crash".into(),
         _ => "it is undecided".into(),
-    })
+    }
 }
 
 fn chance(chance: f64, round: fn(f64) -> f64) -> String {

@@ -30,7 +30,9 @@ pub(crate) fn word(kind: &ReasonKind) -> &'static str {
         UnsupportedInstruction(_) | OptionalInstruction { .. } | VaryingCode => "unsupported-instruction",
         UnsupportedSystemCall(_) | SystemCallOnBare => "unsupported-system-call",
         Unsupported(_) | StraddlingAccess | DoubleFault | SetIdBit => "unsupported",
-        Profiler | Sanitizer | FuzzerExitStatus | FuzzerSignalAction => "instrumentation",
+        Profiler | Sanitizer | MayLeak | OverflowWithLuck | FuzzerExitStatus | FuzzerSignalAction => {
+            "instrumentation"
+        }
         DoubtfulPlace { .. } => "doubtful-place",
         ScriptFault | EndsBeforeStart | LeavesCode | NoRoomForBuffers => "problem",
         WholeEnvironment
@@ -95,8 +97,10 @@ fn sentence(kind: &ReasonKind) -> String {
         DoubleFault => "a fault arose while another was dealt with",
         SetIdBit => "the program's set-ID bit gives it other rights, which is not supported",
         Profiler => "the program calls the profiler",
-        Sanitizer => "the program calls UndefinedBehaviorSanitizer",
-        FuzzerExitStatus => "the harness crashes, and libFuzzer's options decide with which status it then exits",
+        Sanitizer => "the program calls a function of its sanitizer that has no model",
+        OverflowWithLuck => "the bounds of variables are checked on only one path, and luck leads to others",
+        MayLeak => "a block may have leaked, which the sanitizer reports at exit unless a stale pointer hides it",
+        FuzzerExitStatus => "the program crashes, and the options of its fuzzer or sanitizer decide with which status it then exits",
         FuzzerSignalAction => "the run depends on how libFuzzer has set up a signal",
 
         DoubtfulPlace { place, doubt, .. } => &format!("`{place}` {doubt}"),

@@ -66,9 +66,9 @@ impl<'a> Remedy<'a> {
             OptionalInstruction { .. } => OnLinux("ask about a processor without it, with `--cpu x86-64-v3`"),
             SetIdBit => Always("a copy without the bit runs with yours"),
             Profiler => Always("build it without -pg"),
-            Sanitizer => {
-                Always("build with -fsanitize-undefined-trap-on-error, which makes each finding a crash")
-            }
+            Sanitizer => Always("build it without the sanitizer"),
+            OverflowWithLuck => Always("a build with -fsanitize=address checks them on all"),
+            MayLeak => OnLinux("--env ASAN_OPTIONS=detect_leaks=0 turns that check off"),
             FuzzerExitStatus => Always("ask for the goal `crash`"),
             FuzzerSignalAction => Always("build the harness with a `main` of its own"),
             DoubtfulPlace { remedy, .. } => Always(remedy),

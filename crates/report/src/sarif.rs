@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
 use serde_json::{Value, json};
-use surely_model::crash::{Campaign, Crash, Finding, Frame, Group, Kind, Rank};
+use surely_model::crash::{Campaign, Crash, Finding, Frame, Group, Kind, Rank, Status};
 use surely_model::{Luck, Verdict, printable};
 
 use crate::SourceRoots;
@@ -87,6 +87,7 @@ impl Log<'_> {
         let Crash { file, finding, .. } = self.campaign.best_of(group);
         let rule = Rule::of(finding);
         let odds = finding.odds.as_ref();
+        let status = self.campaign.comparison.as_ref().and_then(|it| it.statuses.get(&group.id));
         // Only a failure may have a level or a rank.
         let (kind, level, rank) = match (finding.rank(), finding.verdict) {
             (Rank::Robust, _) => ("fail", "error", Some(100.0)),
@@ -110,6 +111,7 @@ impl Log<'_> {
             "kind": kind,
             "level": level,
             "rank": rank,
+            "baselineState": status.map(|&status| if status == Status::New { "new" } else { "unchanged" }),
             "message": message(&result_message(finding, group.crashes.len())),
             "locations": [finding.place().map_or_else(|| self.whole(file), |place| self.frame(place))],
             "stacks": (!finding.stack.is_empty()).then_some([stack]),
@@ -118,6 +120,7 @@ impl Log<'_> {
             "partialFingerprints": { "crashGroup/v1": group.id },
             "properties": {
                 "verdict": finding.verdict.name(),
+                "fatal": finding.fatal,
                 "odds": odds.map(|it| json!({ "low": it.low, "high": it.high, "nominal": it.is_nominal() })),
                 "realAllocator": finding.real_allocator.as_ref().map(|real| real.verdict.name()),
                 "luck": Value::from_iter(finding.luck.iter().map(|luck| luck.source.name())),
@@ -189,6 +192,11 @@ fn result_message(finding: &Finding, inputs: usize) -> String {
     opening[..1].make_ascii_uppercase();
     let mut sentences = vec![opening, phrases::verdict(finding)];
     sentences.extend(phrases::basis(finding));
+    sentences.extend(
+        crate::story::facts(finding)
+            .into_iter()
+            .map(|(heading, fact)| format!("{}{}: {fact}.", heading[..1].to_uppercase(), &heading[1..])),
+    );
     sentences.extend(finding.luck.iter().map(luck_sentence));
     sentences
         .extend(finding.reasons.first().map(|reason| format!("Unexplored: {}.", phrases::reason(reason))));

@@ -9,12 +9,15 @@ use common::campaign::Campaign;
 const JOBS: &str = "2";
 
 fn main() {
-    println!("{:>7} {:>9} {:>8} {:>9}", "crashes", "seconds", "peak MB", "rerun, s");
-    let [few, many] = [1_000, 10_000].map(|count| {
-        let campaign = Campaign::new(count);
+    println!("{:9} {:>7} {:>9} {:>8} {:>9}", "build", "crashes", "seconds", "peak MB", "rerun, s");
+    let measure = |build: &str, campaign: fn(usize) -> Campaign, count: usize| {
+        let campaign = campaign(count);
         let [first, again] = [(); 2].map(|()| campaign.triage("report", JOBS).1);
-        println!("{count:7} {:9.1} {:8.0} {:9.1}", first.seconds, first.peak_mb.unwrap(), again.seconds);
+        let peak = first.peak_mb.unwrap();
+        println!("{build:9} {count:7} {:9.1} {peak:8.0} {:9.1}", first.seconds, again.seconds);
         first.seconds
-    });
+    };
+    let [few, many] = [1_000, 10_000].map(|count| measure("plain", Campaign::new, count));
+    measure("sanitizer", Campaign::sanitized, 10_000);
     println!("Ten times as many take {:.1} times as long, with --jobs {JOBS}.", many / few);
 }

@@ -17,12 +17,13 @@ mod campaign;
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use surely_analysis::memory;
 use surely_model::Input;
+use surely_model::crash::Baseline;
 use surely_triage::{Found, Plan};
 pub use surely_triage::{Stage, StageProgress as Progress};
 
@@ -43,6 +44,7 @@ pub struct Triage {
     folder: PathBuf,
     found: Found,
     plan: Plan,
+    baseline: Option<Baseline>,
 }
 
 impl Triage {
@@ -76,10 +78,19 @@ impl Triage {
         question.problem.limits.timeout.get_or_insert(DEFAULT_TIMEOUT);
         let jobs = question.problem.limits.jobs.or_else(|| std::thread::available_parallelism().ok());
         let jobs = jobs.unwrap_or(NonZeroUsize::MIN);
-        let plan =
-            Plan { out, merged: Vec::new(), shard: None, jobs, forks: false, improves: false, runs: None };
+        let plan = Plan {
+            out,
+            merged: Vec::new(),
+            shard: None,
+            jobs,
+            forks: false,
+            improves: false,
+            minimises: false,
+            shipped: None,
+            runs: None,
+        };
         let program_name = question.problem.program.clone().into();
-        Ok(Self { question, program_name, folder, found, plan })
+        Ok(Self { question, program_name, folder, found, plan, baseline: None })
     }
 
     /// A sentence on what in the folder was not taken for an input, if it may have been meant as one.
@@ -91,6 +102,24 @@ impl Triage {
     pub fn improve(mut self) -> Self {
         self.plan.improves = true;
         self
+    }
+
+    /// Also saves, for each group, a smallest input with the same kind, place and verdict.
+    pub fn minimise(mut self) -> Self {
+        self.plan.minimises = true;
+        self
+    }
+
+    /// Also judges whether each input kills this build, the one that users run. It gets the same arguments.
+    pub fn shipped(mut self, program: impl Into<PathBuf>) -> Self {
+        self.plan.shipped = Some(program.into());
+        self
+    }
+
+    /// Marks each group as new, remaining or fixed since an earlier `report.json`.
+    pub fn baseline(mut self, report: &Path) -> Result<Self, Error> {
+        self.baseline = Some(surely_triage::read_baseline(report)?);
+        Ok(self)
     }
 
     /// Also runs each input for real this many times, in a scratch folder. As with [`Question::replay`], the
@@ -146,7 +175,8 @@ impl Triage {
         let crashes = self.plan.run(problem, &self.found.files, &control, &mut observe)?;
         let words = std::iter::once(&self.program_name).chain(&problem.arguments);
         let command = words.map(|word| word.to_string_lossy().into_owned()).collect();
-        let ranked = surely_model::crash::Campaign::new(command, self.folder.clone(), crashes);
+        let mut ranked = surely_model::crash::Campaign::new(command, self.folder.clone(), crashes);
+        ranked.comparison = self.baseline.as_ref().map(|baseline| baseline.compare(&ranked));
         Ok(Campaign { ranked, out: self.plan.out.clone() })
     }
 }

@@ -19,7 +19,7 @@ const SOURCE: &str = "
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
-void pick(int letter) { if (letter == 'a' || letter == 's' && *(char *)malloc(1)) abort(); }
+void pick(int letter) { if (letter == 'o') ((char *)malloc(9))[letter] = 1; if (letter == 'a' || letter == 's' && *(char *)malloc(1)) abort(); }
 int main(void) { pick(getchar()); }";
 
 const PROBLEM: &str = r#"
@@ -57,8 +57,9 @@ fn are_valid(program: &Program, documents: &[Value]) -> Vec<bool> {
 fn every_command_prints_what_the_schema_says() {
     let program = Program::from_source(SOURCE, X86_64, &[]);
     std::fs::create_dir(program.scratch("found")).unwrap();
-    let [_, lucky, _] = ["a", "s", "n"].map(|it| program.write(&format!("found/{it}"), it.as_bytes()));
+    let [_, lucky, ..] = ["a", "s", "n", "o"].map(|it| program.write(&format!("found/{it}"), it.as_bytes()));
     let (found, out) = (program.scratch("found"), program.scratch("out"));
+    let (report, shipped) = (format!("{out}/report.json"), program.path.to_str().unwrap());
     let documents = [
         program.ask(&["reach", "--goal", "crash", "--size", "1", "--cross-check", "echo unknown"]),
         program.ask(&["reach", "--goal", "crash", "--size", "1", "--algorithm", "se", "--stats"]),
@@ -67,12 +68,23 @@ fn every_command_prints_what_the_schema_says() {
         program.ask(&["check", "--goal", "crash", "--depth", "10"]),
         program.ask(&["replay", "--goal", "crash", "--runs", "1"]),
         program.ask(&["triage", &found, "--out", &out, "--improve", "--replay", "--runs", "1"]),
+        program.ask(&[
+            "triage",
+            &found,
+            "--out",
+            &out,
+            "--minimise",
+            "--baseline",
+            &report,
+            "--shipped",
+            shipped,
+        ]),
         Ran::from(&mut surely(&["reach", &program.write("problem.toml", PROBLEM.as_bytes()), "--json"]))
             .json(),
     ];
     let verdicts = Value::from_iter(documents[..5].iter().map(|it| it["verdict"].clone()));
     assert_eq!(verdicts, json!(["robust", "reachable", "fragile", "unreachable", "unknown"]));
-    assert!(documents[7]["watches"][0].is_object() && documents[7]["arrivals"][0].is_object());
+    assert!(documents[8]["watches"][0].is_object() && documents[8]["arrivals"][0].is_object());
     for (document, is_valid) in documents.iter().zip(are_valid(&program, &documents)) {
         assert!(is_valid, "{document:#}");
     }

@@ -142,7 +142,7 @@ impl Image {
     }
 
     /// What the file has from an address to the end of its segment.
-    pub(crate) fn bytes_at(&self, address: u64) -> &[u8] {
+    pub fn bytes_at(&self, address: u64) -> &[u8] {
         let segment = self.segments().iter().find(|segment| segment.contains(address));
         segment.and_then(|it| self.contents(it).get((address - it.address) as usize..)).unwrap_or_default()
     }
@@ -150,6 +150,17 @@ impl Image {
     /// The sections that are mapped, in the file's order; none if their table is absent or damaged.
     pub fn sections(&self) -> Vec<Section> {
         sections::read(&self.bytes)
+    }
+
+    /// The functions that the loader calls first in a 64-bit file, as far as its own bytes give them.
+    pub fn constructors(&self) -> Vec<u64> {
+        let sections = self.sections().into_iter().filter(|section| section.name == ".init_array");
+        let words =
+            sections.flat_map(|it| self.bytes_at(it.address).as_chunks().0.iter().take(it.size as usize / 8));
+        words
+            .map(|&word| u64::from_le_bytes(word))
+            .filter(|&address| address != 0 && self.is_code(address))
+            .collect()
     }
 
     /// The addresses of the C library in a static program, or none if its symbols do not show them.
@@ -221,6 +232,15 @@ impl Image {
             .filter(|it| matches!(it.kind, SymbolKind::Function | SymbolKind::Indirect) && holds(it))
             .map(|symbol| (symbol.name, address - symbol.address))
             .min_by_key(|&(name, offset)| (offset, name.find(|letter| letter != '_'), name.len()))
+    }
+
+    /// The largest global variable that holds `address`. One in a section of the program's own naming may be part of a
+    /// table that the linker puts together, and does not count.
+    pub fn global_at(&self, address: u64) -> Option<Symbol<'_>> {
+        let holds = |it: &Symbol| it.kind == SymbolKind::Data && address.wrapping_sub(it.address) < it.size;
+        let symbol = self.all_symbols().filter(holds).max_by_key(|symbol| symbol.size)?;
+        let section = self.sections().into_iter().find(|it| address.wrapping_sub(it.address) < it.size)?;
+        [".data", ".bss", ".rodata", ".data.rel.ro"].contains(&&*section.name).then_some(symbol)
     }
 
     /// Its own definitions, and those that were stripped into a separate debug file.

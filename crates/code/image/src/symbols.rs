@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use object::{Object, ObjectSymbol, SymbolFlags, SymbolSection, elf};
+use object::{Object, ObjectSection, ObjectSymbol, SymbolFlags, SymbolSection, elf};
 
 use crate::layout::Layout;
 use crate::name_index::NameIndex;
@@ -40,12 +40,14 @@ pub struct Symbol<'a> {
     pub thumb: bool,
     /// Whether another definition may override it, as is usual for a second name of a function.
     pub is_weak: bool,
+    /// Whether it is an old version of its name, which only programs that were linked with it get.
+    pub is_obsolete: bool,
 }
 
 impl<'a> Symbol<'a> {
     fn of(entry: &object::Symbol, name: &'a str, kind: SymbolKind) -> Self {
         let (address, size, is_weak) = (entry.address(), entry.size(), entry.is_weak());
-        Self { name, address, size, kind, thumb: false, is_weak }
+        Self { name, address, size, kind, thumb: false, is_weak, is_obsolete: false }
     }
 }
 
@@ -74,9 +76,14 @@ impl Symbols {
         // Names may share their bytes in the file, but only a forged table shares this many.
         let is_forged = |symbols: &Self| symbols.names.len() / 4 > bytes.len();
         let full = file.symbols().filter(|symbol| !symbol.is_undefined());
-        for symbol in full.chain(file.dynamic_symbols()) {
+        let versions = file.section_by_name(".gnu.version").and_then(|it| it.data().ok()).unwrap_or_default();
+        let is_hidden = |symbol: &object::Symbol| {
+            versions.get(2 * symbol.index().0 + 1).is_some_and(|high| high & 0x80 != 0)
+        };
+        let dynamic = file.dynamic_symbols().map(|symbol| (is_hidden(&symbol), symbol));
+        for (is_obsolete, symbol) in full.map(|symbol| (false, symbol)).chain(dynamic) {
             match layout.format {
-                Format::Elf => symbols.add_elf(&symbol, layout.machine),
+                Format::Elf => symbols.add_elf(&symbol, layout.machine, is_obsolete),
                 Format::Pe => symbols.add_coff(&symbol),
             }
             if is_forged(&symbols) {
@@ -89,7 +96,15 @@ impl Symbols {
             let is_code = layout.segments.iter().any(|it| it.executable && it.contains(export.address()));
             let kind = if is_code { SymbolKind::Function } else { SymbolKind::Data };
             let (name, address) = (&String::from_utf8_lossy(export.name()), export.address());
-            symbols.define(Symbol { name, address, size: 0, kind, thumb: false, is_weak: false });
+            symbols.define(Symbol {
+                name,
+                address,
+                size: 0,
+                kind,
+                thumb: false,
+                is_weak: false,
+                is_obsolete: false,
+            });
             if is_forged(&symbols) {
                 return Self::default();
             }
@@ -97,7 +112,7 @@ impl Symbols {
         symbols
     }
 
-    fn add_elf(&mut self, symbol: &object::Symbol, machine: Machine) {
+    fn add_elf(&mut self, symbol: &object::Symbol, machine: Machine, is_obsolete: bool) {
         let (SymbolFlags::Elf { st_info, .. }, Ok(name)) = (symbol.flags(), symbol.name()) else { return };
         let kind = match st_info & 0xf {
             elf::STT_FUNC => SymbolKind::Function,
@@ -112,8 +127,11 @@ impl Symbols {
             elf::STT_SECTION => return,
             _ => SymbolKind::Other,
         };
-        let name = name.split_once('@').map_or(name, |(name, _version)| name);
-        let defined = Symbol::of(symbol, name, kind);
+        let (name, version) = name.split_once('@').unwrap_or((name, "@"));
+        let defined = Symbol {
+            is_obsolete: is_obsolete || !version.starts_with('@'),
+            ..Symbol::of(symbol, name, kind)
+        };
         if name == "__global_pointer$" && !symbol.is_undefined() {
             self.global_pointer = Some(defined.address);
         }

@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use surely_machine::{Address, Base, Engine, Event, Fault, Hook, Outcome, Path, Stop};
-use surely_model::ReasonKind;
 
 use crate::goal::Turn;
 use crate::guest::stack::{has_survived, is_watched, watch_array};
@@ -11,7 +10,7 @@ use crate::guest::{Continuation, Ending, Guest, Handled, Phase, Stage, Stub, uns
 use crate::kernel::{Kernel, time};
 use crate::libc::{Libc, indirect};
 use crate::objects::RecentCode;
-use crate::runtime::Driver;
+use crate::runtime::{Runtime, sanitizer};
 use crate::startup::{phase, vdso};
 use crate::trap::Trap;
 use crate::{Linux, State, cpu, fault, goal, kernel, libc, rehearsal, shortcut, state};
@@ -23,7 +22,7 @@ pub(crate) struct Dispatcher<'a, 'w> {
 }
 
 impl<'w> Dispatcher<'_, 'w> {
-    fn split(&mut self) -> (Guest<'_, 'w>, Kernel<'_>, &mut Libc, &mut Driver) {
+    fn split(&mut self) -> (Guest<'_, 'w>, Kernel<'_>, &mut Libc, &mut Runtime) {
         state::split(self.linux, self.path, self.engine)
     }
 
@@ -55,15 +54,15 @@ impl<'w> Dispatcher<'_, 'w> {
                     return Err(rehearsal::reason(self.linux, self.path, self.engine, file));
                 }
                 Some(ending) => {
-                    let (guest, .., driver) = &mut self.split();
-                    return goal::judge(guest, driver, ending);
+                    let (guest, _, libc, runtime) = &mut self.split();
+                    return goal::judge(guest, &libc.heap, runtime, ending);
                 }
             }
         }
     }
 
     fn handle(&mut self, event: Event) -> Handled {
-        let (guest, kernel, libc, driver) = &mut self.split();
+        let (guest, kernel, libc, runtime) = &mut self.split();
         let may_end = matches!(event, Event::SystemCall | Event::StrangeTarget(_) | Event::Spinning)
             || matches!(event, Event::Hook(hook) if Trap::of(hook).1);
         if may_end && !has_survived(guest)? {
@@ -88,7 +87,7 @@ impl<'w> Dispatcher<'_, 'w> {
             Event::Draw(draw, width) => cpu::supply(guest, kernel, draw, width),
             Event::StrangeTarget(target) if target == guest.stub(Stub::Return) => return self.resume(),
             Event::StrangeTarget(target) if target == guest.stub(Stub::ExitHandler) => {
-                return driver.handle_exit(guest);
+                return runtime.driver.handle_exit(guest);
             }
             Event::StrangeTarget(target) => match goal::judge_transfer(guest, target)? {
                 None => guest.machine.follow(guest.engine)?,
@@ -100,14 +99,17 @@ impl<'w> Dispatcher<'_, 'w> {
 
     /// Goes on with the model whose function has returned.
     fn resume(&mut self) -> Handled {
-        let (guest, kernel, libc, driver) = &mut self.split();
+        let (guest, kernel, libc, runtime) = &mut self.split();
         match guest.continuation()? {
             (Continuation::Resolver(decoy), choice) => indirect::swap_choice(guest, libc, decoy, choice)?,
             (Continuation::Scanf(why), next) => libc::resume_scanf(guest, why, next)?,
             (Continuation::LocaleReader(waiting), _) => waiting.resume(guest),
             (Continuation::Calendar(conversion), fields) => conversion.resume(guest, fields)?,
+            (Continuation::Interceptor, choice) => sanitizer::resume(guest, choice)?,
             (Continuation::Print(result), put) => libc::resume_print(guest, result, put)?,
-            (Continuation::Driver(step), _) => return driver.resume(guest, kernel, &mut libc.heap, step),
+            (Continuation::Driver(step), _) => {
+                return runtime.driver.resume(guest, kernel, &mut libc.heap, step);
+            }
         }
         Ok(None)
     }
@@ -135,15 +137,15 @@ impl<'w> Dispatcher<'_, 'w> {
     }
 
     fn trap(&mut self, trap: Trap) -> Handled {
-        let (guest, kernel, libc, driver) = &mut self.split();
+        let (guest, kernel, libc, runtime) = &mut self.split();
         match trap {
             Trap::Site | Trap::Entry | Trap::Main => guest.machine.pass_hook(),
             Trap::Rendezvous => phase::meet_loader(guest)?,
             Trap::StartMain => phase::expect_main(guest)?,
             Trap::Model(index) => return libc::stand_in(guest, kernel, libc, index),
-            Trap::Driver => driver.start(guest, kernel, &mut libc.heap)?,
+            Trap::Driver => runtime.driver.start(guest, kernel, &mut libc.heap)?,
             Trap::Idle => guest.return_address().map(|back| guest.skip_call(back))?,
-            Trap::Sanitizer => return Err(ReasonKind::Sanitizer.into()),
+            Trap::Sanitizer => return runtime.sanitizer.stand_in(guest, &mut libc.heap),
             Trap::ModelledResolver => indirect::skip_resolver(guest)?,
             Trap::Resolver => indirect::start_resolver(guest)?,
             Trap::Decoy => indirect::follow_decoy(guest, libc)?,
@@ -167,7 +169,11 @@ impl<'w> Dispatcher<'_, 'w> {
                 other => return other,
             }
         }
-        let (guest, kernel, libc, _) = &mut self.split();
+        let (guest, kernel, libc, runtime) = &mut self.split();
+        if let Some(report) = runtime.sanitizer.report_of(guest, &libc.heap, fault)? {
+            libc.heap.error = None;
+            return Ok(Some(report.end(guest)));
+        }
         fault::deliver(guest, kernel, &mut libc.heap, fault)
     }
 

@@ -6,6 +6,7 @@ use nix::libc::{SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP};
 use surely_machine::{Address, Base, Fault, Stop, Usage};
 use surely_model::ReasonKind;
 
+use crate::crash::bounds;
 use crate::guest::stack::{
     has_survived_until, is_watched, margin_at, reach_text, reach_towards_end, watched_offsets,
 };
@@ -67,6 +68,7 @@ pub fn deliver(guest: &mut Guest, kernel: &mut Kernel, heap: &mut Heap, fault: F
             return unsupported("running data, which Linux allows a 32-bit program without `PT_GNU_STACK`,");
         }
         Fault::Processor(surely_ir::Fault::Protection) | Fault::Memory | Fault::Unmodelled(_) => SIGSEGV,
+        Fault::Fence => return Ok(bounds::judge_fence(guest)),
         Fault::Block => return Ok(heap.judge_fault(guest)?.map(Ending::Misused)),
     };
     guest.lifecycle.death.fault = Some(fault);

@@ -7,7 +7,7 @@ use surely_script::{Flow, RunEvent, Site};
 use crate::guest::{Ending, Guest, Handled, Stage, Stub};
 use crate::kernel::fs::is_loader;
 use crate::libc::{Demand, Heap};
-use crate::runtime::Driver;
+use crate::runtime::Runtime;
 
 const BUFFER_ALIGNMENT: u64 = 16;
 
@@ -73,7 +73,7 @@ pub fn judge_transfer(guest: &mut Guest, target: Value) -> Handled {
 }
 
 /// What an ending means for the search.
-pub fn judge(guest: &mut Guest, driver: &Driver, ending: Ending) -> Result<Outcome, Stop> {
+pub fn judge(guest: &mut Guest, heap: &Heap, runtime: &Runtime, ending: Ending) -> Result<Outcome, Stop> {
     if is_loader(guest) && matches!(ending, Ending::Exited(_)) {
         let output = String::from_utf8_lossy(&guest.linux.loader_output.lock()).trim().to_owned();
         if !output.is_empty() {
@@ -85,14 +85,22 @@ pub fn judge(guest: &mut Guest, driver: &Driver, ending: Ending) -> Result<Outco
         Ending::Judged(outcome) => return Ok(outcome),
         Ending::NotGiven(_) => unreachable!("the dispatcher rehearses these"),
         _ if !guest.is_in_run() => return Err(ReasonKind::EndsBeforeStart.into()),
-        Ending::Exited(status) => RunEvent::Exit(status),
+        Ending::Exited(status) => {
+            runtime.sanitizer.check_leaks(guest, heap)?;
+            RunEvent::Exit(status)
+        }
+        Ending::Reported(kind) if kind.is_heap_error() && guest.script().is_hit(RunEvent::HeapError)? => {
+            return Ok(Outcome::Hit);
+        }
+        Ending::Reported(_) if guest.script().is_hit(RunEvent::Crash)? => return Ok(Outcome::Hit),
+        Ending::Reported(_) => RunEvent::Exit(runtime.status_of_report(guest)),
         Ending::Misused(error) if !guest.script().is_hit(RunEvent::HeapError)? => {
             return Err(ReasonKind::from(error).into());
         }
         Ending::Misused(_) => return Ok(Outcome::Hit),
         Ending::Killed(signal) => {
             guest.lifecycle.death.signal = Some(signal);
-            if let Some(status) = driver.status_if_caught(guest, signal) {
+            if let Some(status) = runtime.status_if_caught(guest, signal) {
                 let is_hit = guest.script().is_hit(RunEvent::Crash)?
                     || guest.script().is_hit(RunEvent::Exit(status))?;
                 return Ok(if is_hit { Outcome::Hit } else { Outcome::Miss });

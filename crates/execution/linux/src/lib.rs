@@ -8,7 +8,7 @@
 //! | `startup` | `execve`, and the phases up to `main` |
 //! | `kernel` | system calls; files, descriptors, clocks and signals |
 //! | `libc` | models of the C library's functions; the heap and the environment |
-//! | `runtime` | what a fuzzer links into a program |
+//! | `runtime` | what a fuzzer or a sanitizer links into a program |
 //! | `dispatch` | which of those gets each event of the machine |
 //!
 //! - It never acts on the host. It reads the system's public files, and those that the user gives.
@@ -51,7 +51,7 @@ mod summary;
 mod trap;
 
 pub use assumptions::assumptions;
-pub use crash::{Caller, Harm, HeapError, call_stack, harm};
+pub use crash::{Caller, Harm, HeapError, Misuse, Span, call_stack, harm, misuse};
 pub use host::{Host, consulted_libraries, consulted_settings, machine_settings};
 pub use kernel::vfs::{consulted_paths, path_state};
 

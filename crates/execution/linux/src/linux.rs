@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
+use rustc_hash::FxHashSet;
 use surely_image::Image;
 use surely_machine::{
     Address, EarlierBlocks, Engine, Machine, Outcome, Path, SearchedInput, Stances, System, Value, World,
@@ -14,6 +15,8 @@ use surely_term::Domain;
 
 use crate::abi::{Abi, Registers};
 use crate::cpu::X86;
+use crate::crash::Trace;
+use crate::crash::bounds::Variables;
 use crate::dispatch::Dispatcher;
 use crate::guest::layout::{Layout, check_pin};
 use crate::guest::stack;
@@ -38,6 +41,8 @@ pub struct Linux {
     pub(crate) stack: OnceLock<Stack>,
     pub(crate) environment: environment::Common,
     pub(crate) orders: Orders,
+    pub(crate) variables: Variables,
+    pub(crate) traces: Mutex<FxHashSet<Trace>>,
     /// What the loader wrote to its standard error.
     pub(crate) loader_output: Mutex<Vec<u8>>,
     pub(crate) loader_failure: OnceLock<Error>,
@@ -71,6 +76,9 @@ impl Linux {
         let settings = Settings::new(problem, image, abi, &world)?;
         let layout = Layout::new(&abi.windows, &settings, if is_musl { 16 } else { abi.block_alignment })?;
         world.bases.open_arena(layout.arena());
+        if settings.instrumentation.has_asan() {
+            world.bases.open_shadows();
+        }
         Ok(Self {
             layout,
             objects: Objects::new(&settings),
@@ -83,6 +91,8 @@ impl Linux {
             stack: OnceLock::new(),
             environment: Default::default(),
             orders: Orders::default(),
+            variables: Variables::default(),
+            traces: Mutex::default(),
             loader_output: Mutex::default(),
             loader_failure: OnceLock::new(),
         })
@@ -99,6 +109,12 @@ impl Linux {
     pub fn reusing(mut self, Loaded { objects, blocks }: Loaded) -> Self {
         self.objects.earlier = objects;
         self.world.reuse_blocks(blocks);
+        self
+    }
+
+    /// The same, whose paths keep what the report of a crash tells.
+    pub fn keeping_history(mut self) -> Self {
+        self.settings.keeps_history = true;
         self
     }
 
@@ -129,9 +145,14 @@ impl Linux {
         self.settings.script.input.set(input);
     }
 
-    /// Whether the `malloc` family is a model, and not the program's own code.
-    pub fn models_allocator(&self) -> bool {
-        self.settings.models_allocator
+    /// Whether the `malloc` family is a model, though the program's own code could run.
+    pub fn can_run_own_allocator(&self) -> bool {
+        self.settings.models_allocator && !self.has_asan()
+    }
+
+    /// Whether the program was built with AddressSanitizer.
+    pub fn has_asan(&self) -> bool {
+        self.settings.instrumentation.has_asan()
     }
 
     /// The program and the libraries that have been loaded.
@@ -165,10 +186,13 @@ impl System for Linux {
 
     fn advance(&self, path: &mut Path<State>, engine: &mut Engine, fuel: u64) -> Outcome {
         let outcome = match path.state.system.tree.folder_loop.clone() {
-            Some(folder_loop) => engine.exactly(|engine| folder_loop.advance(self, path, engine)),
+            Some(folder_loop) => {
+                engine.aside(|engine| engine.exactly(|engine| folder_loop.advance(self, path, engine)))
+            }
             None => self.run(path, engine, fuel),
         };
-        let outcome = engine.exactly(|engine| rejection::review(self, path, engine, outcome));
+        let outcome =
+            engine.aside(|engine| engine.exactly(|engine| rejection::review(self, path, engine, outcome)));
         self.script().outcome(&path.state.system.script, self.own_depth(path), outcome)
     }
 

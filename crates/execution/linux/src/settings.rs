@@ -48,6 +48,8 @@ pub(crate) struct Settings {
     /// Where the loader and the libraries are looked for first.
     pub sysroot: Option<PathBuf>,
     pub instrumentation: Instrumentation,
+    /// Whether each path keeps what the report of a crash tells: where blocks come from, and the last errors printed.
+    pub keeps_history: bool,
     pub host: Host,
     pub pace: Pace,
     pub given: Given,
@@ -66,10 +68,16 @@ impl Settings {
             )));
         }
         let dialect = Dialect(subject.machine());
+        if instrumentation.has_asan() && problem.allocator == Allocator::Real {
+            let why =
+                "the allocator of AddressSanitizer is always a model; give the build without the sanitizer";
+            return Err(Error::InvalidSetting(why.into()));
+        }
         // Only the real allocator obeys its settings.
-        let models_allocator = problem.allocator == Allocator::Model
-            && boundary::has_library_allocator(&subject)
-            && (script.seeks_heap_error() || !is_tuned(&problem.env));
+        let models_allocator = instrumentation.has_asan()
+            || problem.allocator == Allocator::Model
+                && boundary::has_library_allocator(&subject)
+                && (script.seeks_heap_error() || !is_tuned(&problem.env));
         if script.seeks_heap_error() && !models_allocator {
             return Err(Error::Program(
                 "the goal `heap-error` needs the C library's `malloc`, but the program brings its own, \
@@ -115,6 +123,7 @@ impl Settings {
             models_allocator,
             sysroot: problem.sysroot.clone(),
             instrumentation,
+            keeps_history: instrumentation.has_asan(),
             given: Given::new(problem, &host),
             host,
             dialect,

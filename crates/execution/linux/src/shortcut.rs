@@ -37,6 +37,7 @@ pub(crate) fn take<'a>(
     let is_plain = matches!(model, Model::String(_) | Model::Allocator(_))
         && guest.lifecycle.phase == Phase::Running
         && guest.space.array != Array::Unwatched
+        && guest.engine.walks.is_none()
         && guest.machine.is_in_library()
         && !indirect::is_within_resolver(guest);
     let stack = guest.stack_pointer().as_address().filter(|_| is_plain)?;

@@ -13,7 +13,7 @@ use crate::kernel::clock::Clocks;
 use crate::kernel::vfs::{Descriptors, FsContext, Tree, Written};
 use crate::kernel::{Actions, Kernel, Output, SignalState};
 use crate::libc::Libc;
-use crate::runtime::Driver;
+use crate::runtime::Runtime;
 use crate::{HeapError, Linux};
 
 #[derive(Clone, Debug)]
@@ -32,7 +32,7 @@ pub(crate) struct Process {
     pub actions: Actions,
     pub limits: Arc<Limits>,
     pub libc: Libc,
-    pub driver: Driver,
+    pub runtime: Runtime,
 }
 
 /// What all processes share.
@@ -58,10 +58,10 @@ pub(crate) fn split<'a, 'w>(
     linux: &'a Linux,
     path: &'a mut Path<State>,
     engine: &'a mut Engine<'w>,
-) -> (Guest<'a, 'w>, Kernel<'a>, &'a mut Libc, &'a mut Driver) {
+) -> (Guest<'a, 'w>, Kernel<'a>, &'a mut Libc, &'a mut Runtime) {
     let Path { machine, state: State { thread: Thread { suspended, draws, signals }, process, system } } =
         path;
-    let Process { lifecycle, space, descriptors, context, actions, limits, libc, driver } = process;
+    let Process { lifecycle, space, descriptors, context, actions, limits, libc, runtime } = process;
     let (SystemState { tree, written, clocks, output, script }, world) = (system, engine.world);
     let guest = Guest { linux, world, engine, machine, suspended, draws, lifecycle, space, script };
     let kernel = Kernel {
@@ -77,21 +77,22 @@ pub(crate) fn split<'a, 'w>(
         clocks,
         output,
     };
-    (guest, kernel, libc, driver)
+    (guest, kernel, libc, runtime)
 }
 
 impl Process {
     fn is_compatible(&self, other: &Self) -> bool {
-        let Self { lifecycle, space, descriptors, context, actions, limits, libc, driver } = other;
+        let Self { lifecycle, space, descriptors, context, actions, limits, libc, runtime } = other;
         self.lifecycle.is_compatible(lifecycle)
             && self.libc.is_compatible(libc)
             && (&self.space, &self.descriptors, &self.context) == (space, descriptors, context)
-            && (&self.actions, &self.limits, &self.driver) == (actions, limits, driver)
+            && (&self.actions, &self.limits) == (actions, limits)
+            && self.runtime.is_compatible(runtime)
     }
 }
 
 impl State {
-    /// The misuse of the heap that has ended the path, if one has.
+    /// The misuse of the heap that has ended the path, if one has and a real run may not notice it.
     pub fn heap_error(&self) -> Option<HeapError> {
         self.process.libc.heap.error
     }
@@ -129,6 +130,7 @@ impl State {
         self.thread.draws.merge(&other.thread.draws);
         self.process.lifecycle.merge(&other.process.lifecycle);
         self.process.libc.merge(&other.process.libc);
+        self.process.runtime.sanitizer.merge(&other.process.runtime.sanitizer);
         self.system.written.merge(world, &other.system.written, selector);
         self.system.output.merge(world, &other.system.output, selector);
         self.system.clocks.merge(world, &other.system.clocks, selector);

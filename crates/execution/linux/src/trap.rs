@@ -9,6 +9,7 @@ use surely_script::Site;
 use crate::libc::indirect::decoy_distance;
 use crate::libc::{MODELS, Model, nameless_resolvers};
 use crate::objects::boundary::{file_offset, is_c_library};
+use crate::runtime::sanitizer::Entries;
 use crate::{Settings, cpu};
 
 /// A hook is the number of a variant. Those from the last on are the rows of [`MODELS`].
@@ -37,7 +38,7 @@ pub(crate) enum Trap {
     Driver,
     /// A function that only tells the fuzzer what the program does.
     Idle,
-    /// One that needs the sanitizer, which was not started.
+    /// One of a sanitizer's runtime.
     Sanitizer,
     LongDivision,
     /// Where the loader rounds the stack pointer for `xsave`.
@@ -77,8 +78,15 @@ impl Trap {
 }
 
 /// The hooks and the sites of the program or of a library, by offset in the file.
-pub fn hooks(settings: &Settings, image: &Image, is_program: bool, is_subject: bool) -> (Hooks, Sites) {
+pub fn hooks(
+    settings: &Settings,
+    image: &Image,
+    entries: &Entries,
+    is_program: bool,
+    is_subject: bool,
+) -> (Hooks, Sites) {
     let mut traps = own_traps(settings, image, is_program);
+    traps.extend(entries.keys().map(|&address| (address, Trap::Sanitizer)));
     let sites = settings.script.sites(|place| match place {
         _ if is_subject => image.own_addresses(place),
         Located::Imported { name, offset, .. } => image

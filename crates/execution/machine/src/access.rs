@@ -1,6 +1,7 @@
 //! Reading and writing at any address, exact or not.
 
 use surely_ir::{BinaryOp, mask};
+use surely_model::ReasonKind;
 use surely_solver::is_unary;
 use surely_term::Term;
 
@@ -47,13 +48,14 @@ impl Machine {
             return flat.read(world, address, length, &mut |distance| self.window(engine, distance));
         }
         let Choice { base, offset, candidates, index } =
-            match (Resolver { machine: self, engine, length, usage: Usage::Read }).resolve(address)? {
-                Target::One(address) => {
+            match (Resolver { machine: self, engine, length, usage: Usage::Read }).resolve_data(address)? {
+                None => return Ok(Value::Number(0)),
+                Some(Target::One(address)) => {
                     let value = self.memory.read(world, address, length);
                     return self.simplify(engine, value);
                 }
-                Target::PastEnd(address) => return Ok(read_past_end(self, world, address, length)),
-                Target::Many(choice) => choice,
+                Some(Target::PastEnd(address)) => return Ok(read_past_end(self, world, address, length)),
+                Some(Target::Many(choice)) => choice,
             };
         engine.feedback.has_symbolic_address = true;
         let read = |&offset: &u64| {
@@ -122,7 +124,9 @@ impl Machine {
             flat.write(world, address, length, value);
             return Ok(());
         }
-        match (Resolver { machine: self, engine, length, usage: Usage::Write }).resolve(address)? {
+        let target =
+            (Resolver { machine: self, engine, length, usage: Usage::Write }).resolve_data(address)?;
+        match target.ok_or(ReasonKind::UnchartedAccess)? {
             Target::One(address) | Target::PastEnd(address) => {
                 self.memory.write(world, address, length, value)
             }
@@ -160,6 +164,11 @@ impl Machine {
     pub fn pointer(&mut self, engine: &mut Engine<'_>, pointer: Value) -> Result<Address> {
         let pointer = pick_pointer(self, engine, pointer)?;
         pointer.as_address().map_or_else(|| self.address(engine, pointer, Usage::Read), Ok)
+    }
+
+    /// The one of several pointers that a value is in all runs. Its offset may still vary.
+    pub fn pick(&mut self, engine: &mut Engine<'_>, pointer: Value) -> Result<Value> {
+        pick_pointer(self, engine, pointer)
     }
 
     /// A pointer made exact, or left as it is in the runs in which it points to nothing readable.

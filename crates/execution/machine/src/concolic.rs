@@ -27,13 +27,27 @@ pub struct Concolic<'w> {
     evaluator: RefCell<Evaluator<'w, Lookup<'w>>>,
     /// Those so far, in order.
     pub decisions: Vec<Decision>,
+    /// How many there were when a sanitizer last began to check an address that depends on the input.
+    pub before_check: Option<usize>,
+    /// Whether the operands of floating point are decisions too, so that all together fix the path.
+    pub is_complete: bool,
 }
 
 impl<'w> Concolic<'w> {
     /// For a run on this input.
     pub fn new(terms: &'w Terms, input: Model) -> Self {
         let lookup: Lookup<'w> = Box::new(move |variable| input.get(terms, variable));
-        Self { evaluator: RefCell::new(Evaluator::new(terms, lookup)), decisions: Vec::new() }
+        Self {
+            evaluator: RefCell::new(Evaluator::new(terms, lookup)),
+            decisions: Vec::new(),
+            before_check: None,
+            is_complete: false,
+        }
+    }
+
+    /// Notes that a sanitizer's check begins.
+    pub fn begin_check(&mut self) {
+        self.before_check = Some(self.decisions.len());
     }
 
     pub(crate) fn evaluate(&self, term: Term) -> u64 {

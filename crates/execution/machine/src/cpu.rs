@@ -145,6 +145,8 @@ pub(crate) struct Cpu {
     pub frame_slots: FrameSlots,
     pub came_by: Transfer,
     pub last_return: Address,
+    /// The end and the target of the last transfer that was interpreted.
+    pub last_transfer: [Address; 2],
     pub in_library: bool,
     pub steps: u64,
     pub draws: u64,
@@ -173,6 +175,7 @@ impl Cpu {
             frame_slots: FrameSlots::new(world),
             came_by: Transfer::Jump,
             last_return: pc,
+            last_transfer: [pc; 2],
             in_library: false,
             steps: 0,
             draws: 0,
@@ -189,7 +192,7 @@ impl Cpu {
     /// Goes to `target`, from a block or a hook that ends at `end`.
     #[inline(always)]
     pub fn transfer(&mut self, transfer: Transfer, target: Address, end: Address) {
-        self.came_by = transfer;
+        (self.came_by, self.last_transfer) = (transfer, [end, target]);
         match transfer {
             // `longjmp` may still branch after it has moved the stack pointer.
             Transfer::Jump if is_short_jump(end, target) => {}

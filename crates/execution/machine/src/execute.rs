@@ -10,7 +10,7 @@ use crate::jit::{Arrival, Progress};
 use crate::{
     Address, Base, Engine, Fault, Hook, Machine, RegionKind, Result, Stop, Unknown, Usage, Value, World,
 };
-use crate::{concretize, float, indeterminate, jit};
+use crate::{concretize, float, indeterminate, jit, walks};
 
 /// Something that the system around the machine has to deal with.
 ///
@@ -303,10 +303,17 @@ impl Machine {
                 (to, world.divide_wide(self.get(high), self.get(low), self.get(divisor)))
             }
             Op::Load { to, bytes, address, displacement } => {
-                (to, self.load(engine, world.offset(self.operand(address), displacement.into()), bytes)?)
+                let address = world.offset(self.operand(address), displacement.into());
+                if engine.walks.is_some() {
+                    walks::note(self, engine, address, bytes, Usage::Read)?;
+                }
+                (to, self.load(engine, address, bytes)?)
             }
             Op::Store { from, bytes, address, displacement } => {
                 let address = world.offset(self.operand(address), displacement.into());
+                if engine.walks.is_some() {
+                    walks::note(self, engine, address, bytes, Usage::Write)?;
+                }
                 return Ok(self.store(engine, address, bytes, self.operand(from))?);
             }
             Op::Draw { to, width, kind: Draw::Undefined } => (to, self.fresh(Unknown::Undefined, width)),
@@ -397,6 +404,7 @@ impl Machine {
     /// After [`Event::LeftLibrary`]: lets the code there run.
     pub fn leave_library(&mut self) {
         self.cpu.in_library = false;
+        self.memory.remove_fences();
     }
 
     /// After [`Event::Hook`]: lets the code there run.

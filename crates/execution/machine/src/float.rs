@@ -30,8 +30,12 @@ pub(crate) fn evaluate(
     let mut known = 0;
     // A concolic run does without circuits, which take longer than all the rest of it.
     let is_concolic = engine.concolic.is_some();
-    let number =
-        |value: Value| value.as_number().or_else(|| is_concolic.then(|| machine.witness(engine, value)));
+    let is_recorded = engine.concolic.as_ref().is_some_and(|it| it.is_complete);
+    let mut number = |value: Value| match value {
+        Value::Number(number) => Some(number),
+        _ if is_recorded => machine.concolic_number(engine, value),
+        _ => is_concolic.then(|| machine.witness(engine, value)),
+    };
     while let Some(number) = from.get(known).and_then(|slot| number(machine.get(*slot))) {
         numbers[known] = number;
         known += 1;

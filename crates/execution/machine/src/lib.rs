@@ -30,6 +30,7 @@ mod machine;
 mod memory;
 mod merge;
 mod resolve;
+mod shadow;
 mod simplify;
 mod step;
 mod stop;
@@ -37,6 +38,7 @@ mod system;
 mod trace;
 mod valuation;
 mod value;
+mod walks;
 
 use stop::Result;
 
@@ -61,6 +63,7 @@ pub use execute::Event;
 pub use machine::{Checkpoint, Machine};
 pub use memory::{Access, Baseline, Bytes, Content, Memory, PAGE, PageTable, Regions, Segment, Usage};
 pub use merge::{Difference, Location};
+pub use shadow::{GRANULE, SHADOW_MARGIN, SHADOW_OFFSET};
 pub use simplify::Subset;
 pub use step::{Feedback, Precision, Step};
 pub use stop::{Fault, Fork, Stop};
@@ -68,3 +71,4 @@ pub use system::{Outcome, Path, SearchedInput, System};
 pub use trace::{Probe, ProbeKind, Record, Trace, TracedBlock};
 pub use valuation::{Choice, Choices, Valuation};
 pub use value::{Address, Unknown, Value};
+pub use walks::Walks;

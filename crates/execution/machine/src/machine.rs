@@ -141,6 +141,11 @@ impl Machine {
         &self.cpu.calls
     }
 
+    /// The innermost of those, with where their frames lie.
+    pub fn frames(&self, world: &World) -> crate::Frames {
+        provenance::frames(self, world)
+    }
+
     /// How control came here, if that was from library code and this machine has yet to notice.
     pub fn exit_from_library(&self, level_with: &Self) -> Option<Transfer> {
         (self.cpu.in_library && !level_with.cpu.in_library).then_some(self.cpu.came_by)
@@ -155,6 +160,12 @@ impl Machine {
     /// The block that has last returned from a call.
     pub fn last_return(&self) -> Address {
         self.cpu.last_return
+    }
+
+    /// The end of the block that has jumped to the current one, if that is known.
+    pub fn jumped_from(&self) -> Option<Address> {
+        let [end, target] = self.cpu.last_transfer;
+        (self.cpu.came_by == Transfer::Jump && target == self.cpu.pc).then_some(end)
     }
 
     /// How many instructions the longest of the machine's runs has taken.

@@ -11,6 +11,7 @@ use surely_term::{Domain, Node, Term, Terms};
 use crate::choices::{leaves, recurring_arms, rounded_down};
 use crate::decide::MOST_VALUES;
 use crate::memory::{Area, Permission};
+use crate::shadow::{self, Shadowed};
 use crate::{
     Address, BASE, Base, Engine, Fault, Machine, PAGE, Result, Stop, Usage, Value, World, refutation,
 };
@@ -69,6 +70,15 @@ impl Resolver<'_, '_> {
             (Some((address, self.usage)), self.length);
         let (base, offset) = self.engine.world.split(address);
         self.resolve_in(base, offset)?.map_or_else(|| self.resolve_stray(address, base), Ok)
+    }
+
+    /// The same for a load or a store, which may be to a shadow. There is no target if that is surely clean.
+    pub fn resolve_data(&mut self, address: Value) -> Result<Option<Target>> {
+        match shadow::locate(self.machine, self.engine, address)? {
+            None => self.resolve(address).map(Some),
+            Some(Shadowed::Within(base, offset)) => self.resolve_in(base, offset),
+            Some(Shadowed::Clean) => Ok(None),
+        }
     }
 
     fn decide(&mut self, condition: Value) -> Result<bool> {
@@ -131,6 +141,7 @@ impl Resolver<'_, '_> {
                 return Err(self.block_fault(base));
             }
             Permission::Denied => return Err(Fault::Memory.into()),
+            Permission::Fenced => return Err(Fault::Fence.into()),
             Permission::Unmodelled => {
                 let range = world.terms.range(world.term(offset, world.width));
                 let is_narrow = range.high - range.low <= 2 * OVERREAD;
@@ -260,7 +271,9 @@ impl Resolver<'_, '_> {
         // Outside every window the access faults in all layouts, and that can be said without them.
         let mut regions = Vec::new();
         let mut in_some_window = Value::Number(0);
-        for (base, region) in self.machine.memory.regions().all().filter(|(base, _)| *base != origin) {
+        for (base, region) in
+            self.machine.memory.regions().all().filter(|(base, _)| *base != origin && !base.is_shadow())
+        {
             // A jump to data faults just as one to nothing does.
             if self.usage == Usage::Execute && region.denies(self.usage) {
                 continue;

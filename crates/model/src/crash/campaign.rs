@@ -1,11 +1,11 @@
 //! A finished campaign: its crashes in order, and their groups.
 
-use std::cmp::Ordering;
+use std::cmp::{Ordering, Reverse};
 use std::path::PathBuf;
 
 use indexmap::IndexMap;
 
-use super::{Finding, Rank};
+use super::{Comparison, Fatal, Finding, Kind, Rank};
 use crate::Verdict;
 
 /// Every input of a campaign, judged. It holds no times, so equal work gives an equal campaign.
@@ -19,6 +19,8 @@ pub struct Campaign {
     pub crashes: Vec<Crash>,
     /// In the order of their best crashes. Each crash is in exactly one.
     pub groups: Vec<Group>,
+    /// How those stand to a baseline, if one was given.
+    pub comparison: Option<Comparison>,
 }
 
 /// One input.
@@ -41,7 +43,7 @@ impl Crash {
     pub const MOST_KEPT: usize = 4096;
 }
 
-/// The inputs that go wrong in one way at one place. Those with no known crash are grouped by their verdict.
+/// The inputs that have one [cause](super::cause). Those with no known crash are grouped by their verdict.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Group {
     /// Hex digits that depend only on the cause, or else `unknown` or `unreachable`.
@@ -59,7 +61,7 @@ impl Campaign {
             groups.entry(&crash.group).or_default().push(index);
         }
         let groups = groups.into_iter().map(|(id, crashes)| Group { id: id.clone(), crashes }).collect();
-        Self { command, folder, crashes, groups }
+        Self { command, folder, crashes, groups, comparison: None }
     }
 
     /// A group's crashes, best first.
@@ -73,16 +75,30 @@ impl Campaign {
     }
 }
 
-/// By class, then by odds, then the graver kind, and then the shorter input.
+/// An input that can move an access over so many bytes outside its object does harm even where the process lives.
+const WIDE_REACH: u64 = 16;
+
+/// The least comes first: what corrupts memory, then what is fatal or reaches far, and then the graver kind. Among
+/// overflows, how far they reach counts for more than where their object lies.
+fn stakes(finding: &Finding) -> Option<impl Ord> {
+    let (kind, reach) = (finding.kind?, finding.reach().unwrap_or(0));
+    let danger = if reach >= WIDE_REACH { Fatal::Always } else { finding.fatal_to_users() };
+    let overflow = if kind.corrupts() { Kind::HeapOverflowWrite } else { Kind::HeapOverflowRead };
+    let gravity = if kind.is_overflow() { overflow } else { kind };
+    Some((!kind.corrupts(), danger, gravity, Reverse(reach), finding.fatal_to_users(), kind))
+}
+
+/// By class, then by odds, then by what is at stake, and then the shorter input.
 fn order(left: &Crash, right: &Crash) -> Ordering {
     let class = |crash: &Crash| (crash.finding.rank(), crash.finding.verdict == Verdict::Unknown);
     let odds = |crash: &Crash| {
         let open = crash.finding.best_odds().filter(|_| crash.finding.rank() >= Rank::Fragile);
         open.map(|odds| (odds.low, odds.high, -odds.least_miss))
     };
-    let rest = |crash: &Crash| (crash.finding.kind.is_none(), crash.finding.kind, crash.size);
     (class(left).cmp(&class(right)))
         .then_with(|| odds(right).partial_cmp(&odds(left)).unwrap_or(Ordering::Equal))
-        .then_with(|| rest(left).cmp(&rest(right)))
+        .then_with(|| left.finding.kind.is_none().cmp(&right.finding.kind.is_none()))
+        .then_with(|| stakes(&left.finding).cmp(&stakes(&right.finding)))
+        .then_with(|| left.size.cmp(&right.size))
         .then_with(|| left.file.cmp(&right.file))
 }

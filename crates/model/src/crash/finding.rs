@@ -7,8 +7,9 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Kind, cause};
-use crate::{Luck, Method, Odds, Reason, Source, Tally, Verdict, is_system_source};
+use super::cause::{cause, place};
+use super::{Access, BlindSpot, ControlRange, Fatal, Kind, Shipped};
+use crate::{Luck, Method, Odds, Reason, Source, Tally, Verdict};
 
 /// What the analysis of one input has found.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -23,13 +24,31 @@ pub struct Finding {
     pub may_survive: bool,
     /// The calls under way at that moment, from the innermost. The C library's are left out.
     pub stack: Vec<Frame>,
+    /// An exception's type and text, the message of a panic or an assertion, or a sanitizer's check.
+    #[serde(default)]
+    pub message: Option<String>,
+    /// The bad access, if that is what goes wrong.
+    #[serde(default)]
+    pub access: Option<Access>,
+    /// How far other inputs can move it.
+    #[serde(default)]
+    pub control: Option<ControlRange>,
+    /// The offsets of the input's bytes that the fault turns on.
+    #[serde(default)]
+    pub deciding_bytes: Vec<u64>,
+    /// Whether the process dies when its own allocator runs.
+    #[serde(default)]
+    pub fatal: Fatal,
+    /// If it cannot crash, what the build cannot show.
+    #[serde(default)]
+    pub blind_spot: Option<BlindSpot>,
     /// The sources of luck that the outcome depends on.
     pub luck: Vec<Luck>,
     /// The chance that it crashes.
     pub odds: Option<Odds>,
     /// Why an input that can crash has no odds.
     pub why_no_odds: Option<String>,
-    /// If the luck is that of the model allocator, whether a signal kills the program under its own.
+    /// For a heap error, or luck from the model allocator: whether a signal kills the program under its own.
     #[serde(default)]
     pub real_allocator: Option<RealAllocator>,
     /// Why the verdict is undecided.
@@ -41,7 +60,16 @@ pub struct Finding {
     pub dependencies: Dependencies,
     /// An input near this fragile one that crashes at the same place in every run.
     #[serde(skip)]
-    pub better: Option<Better>,
+    pub better: Option<SavedInput>,
+    /// Whether such an input was looked for.
+    #[serde(skip)]
+    pub was_searched_near: bool,
+    /// The shortest input that was found with the same kind, place and verdict.
+    #[serde(skip)]
+    pub minimised: Option<SavedInput>,
+    /// What it does to another build.
+    #[serde(skip)]
+    pub shipped: Option<Shipped>,
     /// What real runs did.
     #[serde(skip)]
     pub replay: Option<Replayed>,
@@ -85,7 +113,7 @@ pub struct RealAllocator {
 }
 
 /// The classes that crashes are ranked by, best first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Rank {
     /// It crashes in every run.
@@ -113,11 +141,14 @@ pub struct Frame {
     pub module: String,
     /// An address in the instruction, as objdump prints it. An inlined function shares it with its caller.
     pub address: u64,
+    /// Whether a bad access is here only because the caller has asked for it.
+    #[serde(default)]
+    pub is_accessor: bool,
 }
 
-/// An input that crashes in every run where a fragile one sometimes does.
+/// An input that triage has made from another.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Better {
+pub struct SavedInput {
     /// Its bytes.
     pub input: Vec<u8>,
     /// Where it is saved, relative to the report's folder.
@@ -176,17 +207,23 @@ impl Finding {
 
     /// Its [`cause`], if a crash is known.
     pub fn cause(&self) -> Option<String> {
-        self.kind.map(|kind| cause(kind, &self.stack))
+        self.kind.map(|kind| cause(kind, &self.stack, self.access.as_ref()))
     }
 
-    /// Where it goes wrong: the innermost frame that was not inlined from a compiler's own library.
+    /// Whether it kills the build that users run if that was judged, and else this one.
+    pub fn fatal_to_users(&self) -> Fatal {
+        self.shipped.as_ref().map_or(self.fatal, |shipped| Fatal::of(shipped.verdict))
+    }
+
+    /// How many bytes outside its object the input can have the bad access touch.
+    pub fn reach(&self) -> Option<u64> {
+        Some(self.control?.reach(self.access.as_ref()?.object_size?))
+    }
+
+    /// Where it goes wrong: the innermost frame that is the program's own, and more than an accessor.
     pub fn place(&self) -> Option<&Frame> {
         place(&self.stack)
     }
-}
-
-pub(super) fn place(stack: &[Frame]) -> Option<&Frame> {
-    stack.iter().find(|frame| !frame.file.as_ref().is_some_and(is_system_source)).or(stack.first())
 }
 
 /// `parse (main.c:12)`, or as much of that as is known. The text is the program's, and is not escaped.

@@ -29,9 +29,15 @@ pub enum Kind {
     SmashedCanary,
     /// A write goes to memory that is unmapped or read-only.
     WildWrite,
+    /// A write goes outside its local variable.
+    #[strum(message = "local overflow (write)")]
+    StackOverflowWrite,
     /// A write goes outside its heap block.
     #[strum(message = "heap overflow (write)")]
     HeapOverflowWrite,
+    /// A write goes outside its global variable.
+    #[strum(message = "global overflow (write)")]
+    GlobalOverflowWrite,
     /// A write goes to a block that was freed.
     #[strum(message = "use after free (write)")]
     UseAfterFreeWrite,
@@ -39,13 +45,21 @@ pub enum Kind {
     DoubleFree,
     /// What is freed is not a heap block.
     BadFree,
+    /// A local variable is used after its scope has ended.
+    UseAfterScope,
     /// A check of _FORTIFY_SOURCE stops an overflow.
     FortifyFailure,
     /// A read goes to memory that is unmapped or unreadable.
     WildRead,
+    /// A read goes outside its local variable.
+    #[strum(message = "local overflow (read)")]
+    StackOverflowRead,
     /// A read goes outside its heap block.
     #[strum(message = "heap overflow (read)")]
     HeapOverflowRead,
+    /// A read goes outside its global variable.
+    #[strum(message = "global overflow (read)")]
+    GlobalOverflowRead,
     /// A read goes to a block that was freed.
     #[strum(message = "use after free (read)")]
     UseAfterFreeRead,
@@ -60,6 +74,13 @@ pub enum Kind {
     /// A division is by zero, or its result does not fit.
     #[strum(message = "division fault")]
     Division,
+    /// A sanitizer finds an operation whose result the language leaves open.
+    UndefinedBehaviour,
+    /// Nothing catches a C++ exception.
+    #[strum(message = "uncaught exception")]
+    Exception,
+    /// A Rust panic aborts the program.
+    Panic,
     /// An assertion fails.
     #[strum(message = "failed assertion")]
     Assertion,
@@ -92,7 +113,39 @@ impl Kind {
         self.get_documentation().expect("each kind is documented")
     }
 
-    /// Whether a real run may survive it.
+    /// Whether it is an access outside an object.
+    pub fn is_overflow(self) -> bool {
+        use Kind::*;
+        matches!(
+            self,
+            StackOverflowWrite
+                | HeapOverflowWrite
+                | GlobalOverflowWrite
+                | StackOverflowRead
+                | HeapOverflowRead
+                | GlobalOverflowRead
+        )
+    }
+
+    /// Whether it is one outside a local or a global variable.
+    pub fn is_overflow_of_variable(self) -> bool {
+        self.is_overflow() && !self.is_heap_error()
+    }
+
+    /// Whether it is a read, a write or a free through a bad pointer.
+    pub fn is_bad_access(self) -> bool {
+        use Kind::*;
+        self.is_overflow()
+            || self.is_heap_error()
+            || matches!(self, WildWrite | WildRead | UseAfterScope | NullWrite | NullRead)
+    }
+
+    /// Whether it changes memory that it should not, or shows that something has.
+    pub fn corrupts(self) -> bool {
+        self <= Self::UseAfterScope
+    }
+
+    /// Whether it is a misuse of the heap, which a real run may survive.
     pub fn is_heap_error(self) -> bool {
         use Kind::*;
         matches!(

@@ -2,12 +2,13 @@
 
 use indexmap::IndexSet;
 use serde_json::{Value, json};
-use surely_model::crash::{Campaign, Crash, Finding, Frame, Rank};
+use surely_model::crash::{Campaign, Crash, Finding, Frame, Rank, SavedInput};
 use surely_model::{Luck, printable};
 
 use super::quotes::Quotes;
 use crate::SourceRoots;
 use crate::phrases::{self, rank_counts, shortened};
+use crate::story;
 
 /// The groups' best inputs share this many bytes, and all the others share as many again.
 const INPUT_BYTES: usize = 1 << 20;
@@ -24,7 +25,8 @@ pub(super) fn of(campaign: &Campaign, sources: &SourceRoots) -> Value {
     let groups = Value::from_iter(campaign.groups.iter().map(|group| {
         let shares = std::iter::once(for_best).chain(std::iter::repeat(for_others));
         let crashes = campaign.members(group).zip(shares).map(|(it, most)| pools.crash(campaign, it, most));
-        json!({ "id": text(&group.id), "crashes": Value::from_iter(crashes) })
+        let status = campaign.comparison.as_ref().and_then(|it| it.statuses.get(&group.id));
+        json!({ "id": text(&group.id), "status": status, "crashes": Value::from_iter(crashes) })
     }));
     let rank = |(rank, inputs)| json!({ "id": rank, "name": phrases::rank(rank), "inputs": inputs });
     let mut data = json!({
@@ -35,6 +37,8 @@ pub(super) fn of(campaign: &Campaign, sources: &SourceRoots) -> Value {
         "ranks": Value::from_iter(rank_counts(&campaign.crashes).into_iter().map(rank)),
     });
     data["groups"] = groups;
+    let gone = campaign.comparison.iter().flat_map(|it| &it.gone);
+    data["gone"] = gone.map(|(group, status)| json!([status, text(&phrases::earlier(group))])).collect();
     data["files"] = pools.quotes.read(sources);
     data["findings"] = Value::from_iter(pools.findings);
     data["frames"] = Value::from_iter(pools.frames);
@@ -60,15 +64,16 @@ impl<'a> Pools<'a> {
     fn crash(&mut self, campaign: &Campaign, crash: &'a Crash, most_bytes: usize) -> Value {
         let Crash { file, size, input, finding, .. } = crash;
         let name = file.strip_prefix(&campaign.folder).ok().filter(|name| !name.as_os_str().is_empty());
-        let better = finding.better.as_ref().map(|better| {
-            json!({ "name": text(&better.file), "size": better.input.len(), "hex": hex(&better.input, input.len().min(most_bytes)) })
-        });
+        let saved = |saved: &SavedInput| json!({ "name": text(&saved.file), "size": saved.input.len(), "hex": hex(&saved.input, input.len().min(most_bytes)) });
         json!({
             "name": text(&name.unwrap_or(file).to_string_lossy()),
             "size": size,
             "hex": hex(input, most_bytes),
             "finding": self.finding(finding),
-            "better": better,
+            "better": finding.better.as_ref().map(saved),
+            "minimised": finding.minimised.as_ref().map(saved),
+            "deciding": finding.deciding_bytes,
+            "runs": finding.replay.as_ref().map(|real| [real.tally.hits, real.tally.runs]),
             "replay": finding.replay.as_ref().map(phrases::replay),
             "disagreement": phrases::disagreement(finding).map(text),
         })
@@ -83,7 +88,19 @@ impl<'a> Pools<'a> {
         };
         let assumption = |it: &String| self.assumptions.insert_full(text(it).into()).0;
         let assumptions = Value::from_iter(finding.assumptions.iter().map(assumption));
+        let facts = story::facts(finding).into_iter().map(|(heading, fact)| json!([heading, text(&fact)]));
+        let stacks =
+            finding.access.iter().flat_map(|it| [("Allocated by", &it.allocated), ("Freed by", &it.freed)]);
+        let origins = Value::from_iter(
+            stacks
+                .filter(|(_, stack)| !stack.is_empty())
+                .map(|(heading, stack)| json!([heading, self.stack(stack)])),
+        );
         let finding = json!({
+            "facts": Value::from_iter(facts),
+            "origins": origins,
+            "fatal": finding.kind.map(|_| finding.fatal_to_users()),
+            "reach": story::reach(finding),
             "rank": finding.rank(),
             "kind": phrases::kind(finding),
             "meaning": finding.kind.map(|kind| kind.meaning()),
@@ -94,12 +111,16 @@ impl<'a> Pools<'a> {
             "basis": phrases::basis(finding).as_deref().map(text),
             "luck": Value::from_iter(finding.luck.iter().map(luck)),
             "marks": self.marks(finding),
-            "stack": Value::from_iter(finding.stack.iter().take(MOST_FRAMES).map(|frame| self.frame(frame))),
+            "stack": self.stack(&finding.stack),
             "depth": finding.stack.len(),
             "reasons": Value::from_iter(finding.reasons.iter().map(|reason| text(&phrases::reason(reason)))),
             "assumptions": assumptions,
         });
         self.findings.insert_full(finding).0
+    }
+
+    fn stack(&mut self, frames: &'a [Frame]) -> Value {
+        frames.iter().take(MOST_FRAMES).map(|frame| self.frame(frame)).collect()
     }
 
     fn frame(&mut self, frame: &'a Frame) -> usize {
@@ -129,7 +150,12 @@ impl<'a> Pools<'a> {
             mark(entry, "luck", format!("luck enters: {source}"));
             mark(decision.filter(|_| decision != entry), "decision", format!("{source} decides"));
         }
-        mark(finding.place().and_then(|it| it.file.as_deref().zip(it.line)), "crash", phrases::kind(finding));
+        let line = |frame: Option<&'a Frame>| frame.and_then(|it| it.file.as_deref().zip(it.line));
+        if let Some(access) = &finding.access {
+            mark(line(story::own_frame(&access.allocated)), "origin", "allocated".into());
+            mark(line(story::own_frame(&access.freed)), "origin", "freed".into());
+        }
+        mark(line(finding.place()), "crash", phrases::kind(finding));
         marks.into()
     }
 }

@@ -59,6 +59,9 @@ function oddsBar({ rank, bounds, odds }) {
   return make(`span.odds.${rank}`, make("span.bar", part("low", low), part("high", high - low)), label);
 }
 
+const definitions = (facts) =>
+  make("dl", facts.flatMap(([name, value]) => [make("dt", name), make("dd", make("code", value))]));
+
 function luckNote(luck) {
   const values = (side) => luck.examples.map((example) => `${example[0]} = ${example[side]}`).join(", ");
   const facts = [
@@ -70,9 +73,8 @@ function luckNote(luck) {
     ["hits with", values(1)],
     ["misses with", values(2)],
   ].filter(([, value]) => value);
-  const rows = facts.flatMap(([name, value]) => [make("dt", name), make("dd", make("code", value))]);
   const title = luck.examples.length > 0 ? luck.source : `perhaps ${luck.source}`;
-  return make("div.note.luck", make("b", title), make("dl", rows));
+  return make("div.note.luck", make("b", title), definitions(facts));
 }
 
 function excerpt(file, marks) {
@@ -97,14 +99,14 @@ function excerpts(marks) {
   return files.map((file) => excerpt(data.files[file], marks.filter((mark) => mark.file === file)));
 }
 
-function stack(finding) {
-  const frames = finding.stack.map((number) => {
+function stack(numbers, depth = numbers.length) {
+  const frames = numbers.map((number) => {
     const { name, spot, file, line } = data.frames[number];
     const row = make("span.name", name && make("span", name), make("span.quiet", spot));
     const source = file === null ? [] : [data.files[file].path, data.files[file].lines[line]];
     return make("li", titled(row, [name, ...source].filter(Boolean).join("\n")));
   });
-  const hidden = finding.depth - frames.length;
+  const hidden = depth - frames.length;
   return [make("ol.box.stack", frames), hidden > 0 && make("p.quiet", `and ${count(hidden, "more frame")}`)];
 }
 
@@ -114,6 +116,7 @@ function explanation(crash) {
   return [
     crash.disagreement && make("p.note.disagreement", make("b", "Real runs disagree: "), crash.disagreement),
     story,
+    finding.facts.length > 0 && make("div.note.origin", definitions(finding.facts)),
     finding.luck.length > 0 && section("Luck", finding.luck.map(luckNote)),
     finding.marks.length > 0 && section("Source", excerpts(finding.marks)),
     finding.reasons.length > 0 && section("Left unexplored", bullets(finding.reasons)),
@@ -122,8 +125,8 @@ function explanation(crash) {
 
 // ---- One input ----
 
-// The bytes that differ from those of `original` are marked.
-function hexDump({ hex, size }, original = hex) {
+// The bytes that decide a fault are marked, and those that differ from the bytes of `original`.
+function hexDump({ hex, size, deciding = [] }, original = hex) {
   const pairs = hex.match(/../g) || [];
   const dump = make("pre.box.dump", size === 0 && make("span.quiet", "empty"));
   for (let start = 0; start < pairs.length; start += BYTES_PER_ROW) {
@@ -131,6 +134,7 @@ function hexDump({ hex, size }, original = hex) {
     const styled = (text, at) => {
       const offset = 2 * (start + at);
       if (row[at] !== original.slice(offset, offset + 2)) return make("mark", text);
+      if (deciding.includes(start + at)) return make("mark.deciding", text);
       return row[at] === "00" ? make("span.quiet", text) : text;
     };
     const digits = row.flatMap((pair, at) => [at === BYTES_PER_ROW / 2 ? "  " : " ", styled(pair, at)]);
@@ -144,16 +148,19 @@ function hexDump({ hex, size }, original = hex) {
 }
 
 function evidence(crash) {
-  const { better, replay } = crash;
+  const { better, minimised, replay } = crash;
   const finding = findingOf(crash);
   const path = make("p", make("code", crash.name), replay && make("span.quiet", ` \u00b7 ${replay}`));
+  const legend = crash.deciding.length > 0 && make("p.quiet", "The marked bytes decide the fault.");
+  const saved = (heading, input, original) => section(heading, hexDump(input, original), make("p", make("code", input.name)));
   const assumptions = finding.assumptions.map((number) => data.assumptions[number]);
   const restsOn = make("summary", `Rests on ${count(assumptions.length, "assumption")}`);
   return [
-    section(`Input, ${count(crash.size, "byte")}`, hexDump(crash), path),
-    better &&
-      section("Nearby input that crashes every time", hexDump(better, crash.hex), make("p", make("code", better.name))),
-    finding.depth > 0 && section("Call stack", stack(finding)),
+    section(`Input, ${count(crash.size, "byte")}`, hexDump(crash), legend, path),
+    minimised && saved(`Minimised, ${count(minimised.size, "byte")}`, minimised),
+    better && saved("Nearby input that crashes every time", better, crash.hex),
+    finding.depth > 0 && section("Call stack", stack(finding.stack, finding.depth)),
+    ...finding.origins.map(([heading, frames]) => make("details.quiet", make("summary", heading), stack(frames))),
     assumptions.length > 0 && make("details.quiet", restsOn, bullets(assumptions)),
   ];
 }
@@ -180,11 +187,12 @@ function groupBody(crashes) {
   return make("div.body", left, make("div.column", inputs, right));
 }
 
-function headline(crashes) {
+function headline(crashes, status) {
   const finding = findingOf(crashes[0]);
   const place = data.frames[finding.place];
   return make(
     "span.headline",
+    status === "new" && badge("crash", status),
     make("b", finding.kind),
     crashes.some((crash) => crash.disagreement) && badge("disagreement", "real runs disagree"),
     place && [place.name && make("code", place.name), make("code.quiet", place.spot)],
@@ -193,13 +201,23 @@ function headline(crashes) {
   );
 }
 
-function groupRow({ id, number, crashes }) {
+const FATES = { always: "fatal", sometimes: "may be fatal", never: "survived" };
+
+// What is at stake, and what real runs did.
+function stakes(crash) {
+  const { fatal, reach } = findingOf(crash);
+  const words = [FATES[fatal], reach && `reach ${reach}`, crash.runs && `${crash.runs.join("/")} runs`];
+  return make("span.stakes.quiet", words.filter(Boolean).join(" \u00b7 "));
+}
+
+function groupRow({ id, number, status, crashes }) {
   const finding = findingOf(crashes[0]);
   const summary = make(
     "summary.row",
     titled(make("span.number", String(number)), `group ${id}`),
     badge(finding.rank, rankNames.get(finding.rank)),
-    headline(crashes),
+    headline(crashes, status),
+    stakes(crashes[0]),
     oddsBar(finding),
     make("span", thousands(crashes.length)),
   );
@@ -214,7 +232,8 @@ function groupRow({ id, number, crashes }) {
 const searchable = data.findings.map((finding) => {
   const frames = finding.stack.flatMap((number) => [data.frames[number].name, data.frames[number].spot]);
   const luck = finding.luck.flatMap(({ source, condition, place }) => [source, condition, place]);
-  return [rankNames.get(finding.rank), finding.kind, ...frames, ...luck, ...finding.reasons].join(" ").toLowerCase();
+  const texts = [...finding.facts.map(([, fact]) => fact), ...finding.reasons];
+  return [rankNames.get(finding.rank), finding.kind, ...frames, ...luck, ...texts].join(" ").toLowerCase();
 });
 
 // Each gives the text that a group sorts by, or the number. Ties keep their rank.
@@ -230,7 +249,7 @@ const collator = new Intl.Collator("en", { numeric: true });
 function visibleGroups() {
   const words = byId("filter").value.toLowerCase().split(/\s+/).filter(Boolean);
   const order = byId("sort").value;
-  const groups = data.groups.map(({ id, crashes }, index) => {
+  const groups = data.groups.map(({ id, status, crashes }, index) => {
     const matches = (crash) => {
       const warning = crash.disagreement ? "real runs disagree" : "";
       const texts = [searchable[crash.finding], crash.name.toLowerCase(), warning];
@@ -239,7 +258,7 @@ function visibleGroups() {
     };
     const matching = crashes.filter(matches);
     if (order === "size") matching.sort((one, other) => one.size - other.size);
-    return { id, number: index + 1, crashes: matching };
+    return { id, status, number: index + 1, crashes: matching };
   });
   const compare = (one, other) => (typeof one === "number" ? one - other : collator.compare(one, other));
   const key = sortKeys[order];
@@ -291,5 +310,9 @@ byId("subject").append(make("code", data.command), " on the inputs in ", make("c
 byId("version").textContent = `surely ${data.version}`;
 drawRanks();
 drawGroups();
+if (data.gone.length > 0) {
+  const gone = data.gone.map(([status, words]) => make("span", badge(status, status), " ", words));
+  byId("groups").after(make("div.gone", section("Groups of the baseline that are gone", bullets(gone))));
+}
 byId("plain").remove();
 byId("report").hidden = false;

@@ -4,14 +4,14 @@
 //! share counts for each.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
 use super::cost::{Cost, megabytes};
-use crate::support::{Program, X86_64};
+use crate::support::{Program, Target, X86_64};
 
 /// The start of a message that crashes, for each planted bug. The first goes through zlib.
 const CRASHES: [&[u8]; 7] =
@@ -25,14 +25,31 @@ pub struct Campaign {
 
 impl Campaign {
     pub fn new(count: usize) -> Self {
+        Self::built(count, X86_64, &[])
+    }
+
+    pub fn sanitized(count: usize) -> Self {
+        Self::built(
+            count,
+            Target { compiler: "clang", ..X86_64 },
+            &["-fsanitize=address,fuzzer", "-DLIBFUZZER"],
+        )
+    }
+
+    fn built(count: usize, target: Target, flags: &[&str]) -> Self {
         let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples/triage/messages.c");
-        let mut program = Program::compile(&source, X86_64, &["-O1", "-lz"]);
+        let mut program = Program::compile(&source, target, &[&["-O1", "-lz"], flags].concat());
         program.arguments.push("@@".into());
         fs::create_dir(program.scratch("found")).unwrap();
         for (number, start) in (0..count).zip(CRASHES.iter().cycle()) {
             program.write(&format!("found/{number}"), &[start, number.to_string().as_bytes()].concat());
         }
         Self { program, count }
+    }
+
+    /// The program, and the folder of its crashes.
+    pub fn paths(&self) -> [PathBuf; 2] {
+        [self.program.path.clone(), self.program.scratch("found").into()]
     }
 
     /// Gives the verdicts too. What an earlier call has stored in the folder `out` is not done again.

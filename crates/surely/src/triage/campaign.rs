@@ -30,13 +30,19 @@ pub struct Crash<'a> {
     pub kind: Option<&'static str>,
     /// Where, such as `parse (main.c:12)`. The text is the program's, and is not escaped.
     pub place: Option<String>,
-    /// An id that it shares with the inputs of the same kind and place.
+    /// An exception's type and text, the message of a panic or an assertion, or a sanitizer's check.
+    pub message: Option<&'a str>,
+    /// Whether the process dies when its own allocator runs: `always`, `sometimes`, `never` or `unknown`.
+    pub fatal: &'static str,
+    /// Whether the [shipped](super::Triage::shipped) build dies.
+    pub shipped: Option<Verdict>,
+    /// An id that it shares with the other inputs of the same bug.
     pub group: &'a str,
     /// The sources of luck that the outcome depends on.
     pub luck: &'a [Luck],
     /// The chance that it crashes.
     pub odds: Option<&'a Odds>,
-    /// If the luck is that of the model allocator, whether a signal kills the program under its own.
+    /// For a heap error, or luck from the model allocator: whether a signal kills the program under its own.
     pub real_allocator: Option<Verdict>,
     /// Why the verdict is undecided.
     pub reasons: &'a [Reason],
@@ -44,6 +50,8 @@ pub struct Crash<'a> {
     pub assumptions: &'a [String],
     /// An input near this fragile one that crashes at the same place in every run, if one was found.
     pub better: Option<&'a [u8]>,
+    /// If it stands for its group, the [smallest](super::Triage::minimise) input that does the same.
+    pub minimised: Option<&'a [u8]>,
     /// How real runs ended, if any were made.
     pub replay: Option<Tally>,
     /// How those contradict the verdict or the odds, if they do.
@@ -56,7 +64,7 @@ impl Campaign {
         self.ranked.crashes.iter().map(crash)
     }
 
-    /// What `triage --json` prints. It also has each input's stack.
+    /// What `triage --json` prints. It also has each input's stack, its bad access and the input's control of that.
     pub fn to_json(&self) -> String {
         surely_report::json::campaign(&self.ranked)
     }
@@ -88,6 +96,10 @@ fn crash(crash::Crash { file, group, finding, .. }: &crash::Crash) -> Crash<'_> 
         is_robust_without_env: finding.is_robust_without_env,
         kind: finding.kind.map(Kind::name),
         place: finding.place().map(ToString::to_string),
+        message: finding.message.as_deref(),
+        fatal: finding.fatal.name(),
+        shipped: finding.shipped.as_ref().map(|shipped| shipped.verdict),
+        minimised: finding.minimised.as_ref().map(|least| &least.input[..]),
         group,
         luck: &finding.luck,
         odds: finding.odds.as_ref(),

@@ -71,6 +71,12 @@ fn killed_runs_and_merged_shards_give_the_report_of_an_unbroken_run() {
     let (merged, ran) = reports(&subject, "merged", &[&["--merge"], &shards[..]].concat());
     assert!(merged == unbroken && ran.stderr.contains("0 to do, 24 already"), "{ran:?}");
     assert_eq!(stored(&subject, "merged").len(), INPUTS);
+    assert!(!ran.stderr.contains("note"), "{ran:?}");
+
+    // A limit is a fact of the machine that every result rests on.
+    let elsewhere =
+        after("ulimit -s 4096", &subject.command("elsewhere", &[&["--merge"], &shards[..]].concat()));
+    assert!(elsewhere.stderr.contains("the shards have no result that holds here for 24"), "{elsewhere:?}");
 }
 
 #[test]

@@ -99,22 +99,20 @@ fn a_harness_gets_its_initializer_and_a_block_of_the_inputs_size() {
 }
 
 #[test]
-fn a_sanitizer_build_is_told_what_to_be_instead() {
+fn a_trap_of_a_sanitizer_is_a_crash_and_other_sanitizers_are_refused() {
     let source = "int main(int count) { return count + 0x7fffffff; }";
-    for (flag, remedy) in [("-fsanitize=address", "no sanitizer"), ("-fsanitize=undefined", "trap-on-error")]
-    {
-        let program = Program::from_source(source, X86_64, &[flag]);
-        assert_refused(
-            &program.run(&["triage", &program.scratch(""), "--out", &program.scratch("out")]),
-            remedy,
-        );
-    }
-    for compiler in ["gcc", "clang"] {
+    let program = Program::from_source(source, X86_64, &["-fsanitize=thread"]);
+    assert_refused(
+        &program.run(&["triage", &program.scratch(""), "--out", &program.scratch("out")]),
+        "ThreadSanitizer",
+    );
+    // Only clang's trap says what it is for.
+    for (compiler, kind) in [("gcc", "illegal-instruction"), ("clang", "undefined-behaviour")] {
         let flags = ["-fsanitize=undefined", "-fsanitize-undefined-trap-on-error"];
         let program = Program::from_source(source, Target { compiler, ..X86_64 }, &flags);
         fs::create_dir(program.scratch("found")).unwrap();
         program.write("found/empty", b"");
         let all = triage(Path::new(&program.scratch("")), "found", "./program", &[]);
-        assert_eq!([text(&all[0], "verdict"), text(&all[0], "kind")], ["robust", "illegal-instruction"]);
+        assert_eq!([text(&all[0], "verdict"), text(&all[0], "kind")], ["robust", kind]);
     }
 }

@@ -5,6 +5,8 @@ mod folders;
 mod fuzzers;
 mod library;
 mod rows;
+mod sanitizers;
+mod stories;
 #[path = "../support/mod.rs"]
 mod support;
 mod surroundings;
@@ -55,6 +57,18 @@ impl Subject {
     fn crashes(&self, options: &[&str]) -> Vec<Value> {
         crashes(&self.run("out", &[options, &["--json"]].concat()))
     }
+}
+
+/// Adds some named inputs to the folder `found` beside a program, and gives the report on all that are there.
+fn triage_of(
+    program: &Program,
+    inputs: impl IntoIterator<Item = (String, Vec<u8>)>,
+    options: &[&str],
+) -> Value {
+    fs::create_dir_all(program.scratch("found")).unwrap();
+    inputs.into_iter().for_each(|(name, bytes)| drop(program.write(&format!("found/{name}"), &bytes)));
+    let mut command = program.command(&[&["triage", "found", "--out", "out", "--json"], options].concat());
+    Ran::from(command.current_dir(program.scratch(""))).json()
 }
 
 fn crashes(ran: &Ran) -> Vec<Value> {

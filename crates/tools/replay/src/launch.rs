@@ -8,10 +8,21 @@ use std::process::{Command, Stdio};
 
 use surely_image::Machine;
 
+use surely_model::Goal;
+
 use crate::{Replay, ReplayError};
 
-/// The sanitizer's runtime that comes with libFuzzer would turn these signals into an exit.
-const SANITIZER_OPTIONS: (&str, &str) = ("UBSAN_OPTIONS", "handle_segv=0:handle_sigbus=0:handle_sigfpe=0");
+/// What has each sanitizer end a crash by a signal, and leave signals alone. The check for leaks fails under a tracer.
+const CRASH_OPTIONS: [(&str, &str); 2] = [
+    (
+        "UBSAN_OPTIONS",
+        "handle_segv=0:handle_sigbus=0:handle_sigfpe=0:halt_on_error=1:abort_on_error=1:symbolize=0",
+    ),
+    ("ASAN_OPTIONS", "abort_on_error=1:symbolize=0:detect_leaks=0"),
+];
+/// The same for any other goal.
+const OTHER_OPTIONS: [(&str, &str); 2] =
+    [("UBSAN_OPTIONS", "symbolize=0"), ("ASAN_OPTIONS", "symbolize=0:detect_leaks=0")];
 
 pub(crate) struct Launcher<'a> {
     pub replay: &'a Replay<'a>,
@@ -44,9 +55,13 @@ impl<'a> Launcher<'a> {
         let is_runtimes = |(name, _): &(OsString, OsString)| fuzzer.unsets(name.as_encoded_bytes());
         let filters = !problem.env_unset && std::env::vars_os().any(|pair| is_runtimes(&pair));
         let inherited = std::env::vars_os().filter(|pair| filters && !is_runtimes(pair));
-        let options =
-            fuzzer.has_libfuzzer().then(|| (SANITIZER_OPTIONS.0.into(), SANITIZER_OPTIONS.1.into()));
-        let environment = inherited.chain(options).chain(problem.env.clone()).collect();
+        let wanted = if *replay.goal == Goal::Crash { CRASH_OPTIONS } else { OTHER_OPTIONS };
+        let options = wanted.into_iter().filter(|_| fuzzer.has_sanitizer()).map(|(name, options)| {
+            let mut value = problem.env.get(OsStr::new(name)).cloned().unwrap_or_default();
+            value.push(format!(":{options}"));
+            (name.into(), value)
+        });
+        let environment = inherited.chain(problem.env.clone()).chain(options).collect();
         let clears_environment = problem.env_unset || filters;
         Ok(Self { replay, canonical_path, loader, sysroot, environment, clears_environment })
     }

@@ -7,18 +7,21 @@ use std::time::{Duration, Instant};
 
 use surely_analysis::{Control, GiveUp, Prepared, Searched, memory};
 use surely_image::Image;
-use surely_model::crash::{Finding, RealAllocator};
+use surely_model::crash::{BlindSpot, Fatal, Finding, RealAllocator};
 use surely_model::{
     Allocator, Error, Goal, Input, Problem, Reach, ReasonKind, Search, Source, Tally, Verdict,
 };
 use surely_replay::Scratch;
 
+use crate::minimise::minimise;
 use crate::workers::undecided;
 
 /// The search near a crash first frees every byte, if there are no more than this, and then a few at a time.
 const MOST_FREED: usize = 1024;
 const WINDOW: usize = 16;
 const TIME_SHARES: u32 = 8;
+/// As asked, without the environment, one run, with the program's own allocator, and with the input in terms.
+pub(crate) const MOST_SEARCHES: u32 = 5;
 
 /// The program whose inputs are judged.
 #[derive(Clone, Copy)]
@@ -33,8 +36,9 @@ pub(crate) struct Target<'a> {
 pub(crate) struct Analyzer<'a> {
     pub target: Target<'a>,
     pub as_asked: Prepared,
-    /// Prepared when it is first needed.
+    /// Each of these is prepared when it is first needed.
     without_env: Option<Prepared>,
+    with_own_allocator: Option<Prepared>,
 }
 
 impl<'a> Analyzer<'a> {
@@ -52,7 +56,7 @@ impl<'a> Analyzer<'a> {
                 None | Some(Err(Error::Program(_))) => seeking(&[Goal::Crash])?,
                 Some(prepared) => prepared?,
             };
-        Ok(Self { target, as_asked, without_env: None })
+        Ok(Self { target, as_asked, without_env: None, with_own_allocator: None })
     }
 
     /// Does once what each copy of the process would otherwise do anew.
@@ -62,6 +66,7 @@ impl<'a> Analyzer<'a> {
         let has_room = self.as_asked.problem.limits.memory.is_none_or(|limit| memory::in_use() < limit / 2);
         if has_room && !self.as_asked.was_cut_short {
             images.extend(self.without_env()?.iter().flat_map(|prepared| prepared.images()));
+            images.extend(self.with_own_allocator().iter().flat_map(|prepared| prepared.images()));
         }
         images.iter().for_each(|image| drop(image.frames_at(image.entry())));
         Ok(())
@@ -77,30 +82,40 @@ impl<'a> Analyzer<'a> {
         Ok(self.without_env.as_mut())
     }
 
+    /// There is none if that allocator runs anyway, or cannot.
+    fn with_own_allocator(&mut self) -> Option<&mut Prepared> {
+        if self.with_own_allocator.is_none() && self.as_asked.can_run_own_allocator() {
+            let goals = vec![Reach::new(Goal::Crash)];
+            let problem = Problem { goals, allocator: Allocator::Real, ..self.as_asked.problem.clone() };
+            self.with_own_allocator = Prepared::new(problem, self.target.image).ok();
+        }
+        self.with_own_allocator.as_mut()
+    }
+
     /// Adds whether a signal kills the program on this input when its own allocator runs.
     fn add_real_allocator(
-        &self,
+        &mut self,
         first: &Finding,
         input: &[u8],
         time: Duration,
         give_up: GiveUp<'_, Finding>,
     ) -> Option<Finding> {
-        let goals = vec![Reach::new(Goal::Crash)];
-        let mut problem = Problem { goals, allocator: Allocator::Real, ..self.as_asked.problem.clone() };
-        let timeout = Some(problem.limits.timeout.map_or(time, |limit| limit.min(time)));
-        problem.limits.timeout = timeout;
+        let (control, limit) = (self.target.control, self.as_asked.problem.limits.timeout);
+        let timeout = Some(limit.map_or(time, |limit| limit.min(time)));
         let joined = |Searched { finding: real, .. }| {
             let real_allocator = Some(RealAllocator { verdict: real.verdict, odds: real.odds });
-            let mut found = Finding { real_allocator, ..first.clone() };
+            let mut found = Finding { real_allocator, fatal: Fatal::of(real.verdict), ..first.clone() };
             found.dependencies.all.extend(real.dependencies.all);
             found
         };
-        let mut prepared = Prepared::new(problem, self.target.image).ok()?;
         let give_up = |so_far| give_up(joined(so_far));
-        prepared.search(Input::given(input), timeout, None, self.target.control, &give_up).ok().map(joined)
+        self.with_own_allocator()?
+            .search(Input::given(input), timeout, None, control, &give_up)
+            .ok()
+            .map(joined)
     }
 
-    /// Judges an input, in at most three searches.
+    /// Judges an input, in at most [`MOST_SEARCHES`].
     pub fn judge(&mut self, input: &[u8], give_up: GiveUp<'_, Finding>) -> Finding {
         let (control, timeout) = (self.target.control, self.as_asked.problem.limits.timeout);
         let search = |prepared: &mut Prepared, give_up: GiveUp<'_, Searched>| {
@@ -122,10 +137,59 @@ impl<'a> Analyzer<'a> {
         {
             found = with_unset_environment(found, unset.finding);
         }
+        let so_far = found.clone();
+        if found.kind.is_none() && !found.verdict.is_decided() {
+            self.as_asked.add_one_run(input, &mut found, control, &|()| give_up(so_far.clone()));
+        }
+        found.fatal = if found.may_survive { Fatal::Unknown } else { Fatal::of(found.verdict) };
+        found.blind_spot = (found.verdict == Verdict::Unreachable).then(|| self.blind_spot());
         if let Some(time) = time_for_real_allocator.filter(|_| !found.is_robust_without_env) {
             found = self.add_real_allocator(&found, input, time, give_up).unwrap_or(found);
         }
+        let so_far = found.clone();
+        self.as_asked.add_influence(input, &mut found, control, &|()| give_up(so_far.clone()));
         found
+    }
+
+    fn blind_spot(&self) -> BlindSpot {
+        match self.as_asked.problem.goals.iter().any(|reach| reach.goal == Goal::HeapError) {
+            _ if self.as_asked.has_asan() => BlindSpot::Undefined,
+            true => BlindSpot::Variables,
+            false => BlindSpot::Memory,
+        }
+    }
+
+    /// The shortest input that one search's time finds with the verdict, the kind and the place of a finding.
+    pub fn minimise(&mut self, input: &[u8], finding: &Finding, give_up: GiveUp<'_, Vec<u8>>) -> Vec<u8> {
+        let (start, limit, control) =
+            (Instant::now(), self.as_asked.problem.limits.timeout, self.target.control);
+        if finding.is_robust_without_env && self.without_env().is_err() {
+            return input.to_vec();
+        }
+        minimise(input.to_vec(), |shorter, so_far| {
+            let left = limit.map(|limit| limit.saturating_sub(start.elapsed()).min(limit / TIME_SHARES));
+            let goes_on = left != Some(Duration::ZERO) && !control.is_cancelled();
+            goes_on.then(|| self.is_alike(shorter, finding, left, &|()| give_up(so_far.to_vec())))
+        })
+    }
+
+    /// Whether an input has them, as far as some time shows.
+    fn is_alike(
+        &mut self,
+        input: &[u8],
+        finding: &Finding,
+        time: Option<Duration>,
+        give_up: GiveUp<'_, ()>,
+    ) -> bool {
+        let control = self.target.control;
+        let (prepared, verdict) = match self.without_env.as_mut().filter(|_| finding.is_robust_without_env) {
+            Some(without_env) => (without_env, Verdict::Robust),
+            None => (&mut self.as_asked, finding.verdict),
+        };
+        let place =
+            |finding: &Finding| (finding.kind, finding.place().map(ToString::to_string), finding.cause());
+        let searched = prepared.search(Input::given(input), time, None, control, &|_| give_up(()));
+        searched.is_ok_and(|it| it.finding.verdict == verdict && place(&it.finding) == place(finding))
     }
 
     /// An input that crashes in every run, with the cause of this finding. It takes as long as one search.
@@ -184,6 +248,7 @@ fn with_unset_environment(mut found: Finding, unset: Finding) -> Finding {
     found.dependencies.all.extend(unset.dependencies.all);
     if unset.verdict == Verdict::Robust {
         (found.is_robust_without_env, found.kind, found.stack) = (true, unset.kind, unset.stack);
+        (found.message, found.access) = (unset.message, unset.access);
         found.may_survive |= unset.may_survive;
         if found.verdict == Verdict::Unknown {
             found.verdict = Verdict::Reachable;

@@ -13,7 +13,7 @@ use surely_model::{Allocator, Limits, Problem, Source, Stance, Verdict};
 const VERSION: &str = "1";
 /// To be raised by a release that corrects verdicts. Earlier findings then stay on disk, and are judged again.
 /// The keys of edition 1 have no number.
-const EDITION: u32 = 5;
+const EDITION: u32 = 6;
 
 /// What names a result within its set-up, besides its input.
 #[derive(Clone, Copy)]

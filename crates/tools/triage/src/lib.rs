@@ -14,11 +14,13 @@
 
 mod agreement;
 mod analyzer;
+mod baseline;
 mod hash;
 mod host;
 mod input;
 mod keys;
 mod layout;
+mod minimise;
 mod names;
 mod progress;
 mod run;
@@ -26,6 +28,7 @@ mod store;
 mod workers;
 
 pub use agreement::compare;
+pub use baseline::read_baseline;
 pub use input::Shard;
 pub use keys::group;
 pub use layout::{Found, find};

@@ -11,6 +11,10 @@ pub enum Stage {
     Judging,
     /// A surer input is sought near each fragile one.
     Improving,
+    /// Each input is judged on the build that users run.
+    Shipped,
+    /// A shortest input is sought for each group.
+    Minimising,
     /// Each input is run for real.
     Replaying,
 }

@@ -6,14 +6,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::analyzer::{Analyzer, Target};
+use crate::analyzer::{Analyzer, MOST_SEARCHES, Target};
 use crate::hash::ContentHash;
 use crate::host::HostState;
 use crate::keys::{Keys, group, setup};
 use surely_analysis::{Control, GiveUp};
 use surely_image::Machine;
-use surely_model::crash::{Better, Crash, Finding, Rank};
-use surely_model::{Error, Problem, ReasonKind};
+use surely_model::crash::{Campaign, Crash, Finding, Rank, SavedInput, Shipped};
+use surely_model::{Allocator, Error, Problem, ReasonKind};
 
 use crate::input::Input;
 use crate::store::Store;
@@ -38,6 +38,10 @@ pub struct Plan {
     pub forks: bool,
     /// Whether to search near each fragile crash.
     pub improves: bool,
+    /// Whether to look for a shortest input of each group.
+    pub minimises: bool,
+    /// The build that users run, to judge each input on too.
+    pub shipped: Option<PathBuf>,
     /// How many real runs to make of each input.
     pub runs: Option<u64>,
 }
@@ -65,6 +69,36 @@ impl Plan {
             // With no runs, this only finds what would stop them, before a long analysis does.
             surely_replay::replay(problem, None, 0, control.cancel_flag())?;
         }
+        let for_users = |program: &PathBuf| Problem {
+            program: program.clone(),
+            allocator: Allocator::Real,
+            ..problem.clone()
+        };
+        let shipped = self.shipped.as_ref().map(for_users);
+        // A build that cannot be read is refused before the other takes its time.
+        shipped.as_ref().map(surely_analysis::open).transpose()?;
+        let mut crashes = self.run_on(problem, files, control, observe)?;
+        if let Some(shipped) = shipped {
+            let plan = Self { improves: false, minimises: false, runs: None, ..self.clone() };
+            let mut observe = |progress| observe(StageProgress { stage: Stage::Shipped, ..progress });
+            for (crash, Crash { finding, .. }) in
+                crashes.iter_mut().zip(plan.run_on(&shipped, files, control, &mut observe)?)
+            {
+                let (place, Finding { verdict, kind, odds, luck, .. }) = (finding.place().cloned(), finding);
+                crash.finding.shipped = Some(Shipped { verdict, kind, place, odds, luck });
+            }
+        }
+        Ok(crashes)
+    }
+
+    /// The crashes come in an order that depends only on the files.
+    fn run_on(
+        &self,
+        problem: &Problem,
+        files: &[PathBuf],
+        control: &Control,
+        observe: &mut dyn FnMut(StageProgress),
+    ) -> Result<Vec<Crash>, Error> {
         let (image, mut crashes) = (&Arc::new(surely_analysis::open(problem)?), Vec::new());
         for (input_name, files) in names::batches(problem, files) {
             let problem = &Problem { input_name, ..problem.clone() };
@@ -94,6 +128,9 @@ impl Plan {
         let mut findings = run.judge()?;
         if self.improves {
             run.improve(&mut findings)?;
+        }
+        if self.minimises {
+            run.minimise(&mut findings)?;
         }
         if let Some(runs) = self.runs {
             run.replay(runs, &mut findings)?;
@@ -125,18 +162,25 @@ impl Run<'_> {
         let missing: Vec<usize> = (0..findings.len()).filter(|&index| findings[index].is_none()).collect();
         let work =
             |analyzer: &mut Analyzer, _, bytes: &[u8], give_up: GiveUp<'_, _>| analyzer.judge(bytes, give_up);
-        self.stage(Stage::Judging, findings.len() - missing.len(), &missing, 3, work, |index, result| {
-            // Any other failure may be this machine's or this moment's, and is tried again next time.
-            let is_lasting = matches!(result, Ok(Ok(_)) | Err(ReasonKind::Timeout));
-            let finding = result.and_then(|read| read.map_err(ReasonKind::Error));
-            let mut finding = finding.unwrap_or_else(undecided);
-            finding.dependencies.state = host.state_of(&finding.dependencies);
-            if is_lasting {
-                store.put(&key(index, finding.is_final()), &finding)?;
-            }
-            findings[index] = Some(finding);
-            Ok(())
-        })?;
+        self.stage(
+            Stage::Judging,
+            findings.len() - missing.len(),
+            &missing,
+            MOST_SEARCHES,
+            work,
+            |index, result| {
+                // Any other failure may be this machine's or this moment's, and is tried again next time.
+                let is_lasting = matches!(result, Ok(Ok(_)) | Err(ReasonKind::Timeout));
+                let finding = result.and_then(|read| read.map_err(ReasonKind::Error));
+                let mut finding = finding.unwrap_or_else(undecided);
+                finding.dependencies.state = host.state_of(&finding.dependencies);
+                if is_lasting {
+                    store.put(&key(index, finding.is_final()), &finding)?;
+                }
+                findings[index] = Some(finding);
+                Ok(())
+            },
+        )?;
         let cancelled = || undecided(ReasonKind::Interrupted);
         Ok(findings.into_iter().map(|finding| finding.unwrap_or_else(cancelled)).collect())
     }
@@ -150,10 +194,41 @@ impl Run<'_> {
             Ok(analyzer.improve(bytes, &findings[index], &|()| give_up(Ok(None))))
         };
         for (index, input) in self.complete(Stage::Improving, purposes, 1, work)? {
+            findings[index].was_searched_near = true;
             let Some(input) = input else { continue };
             let file = format!("robust/{}-{:.12}", group(&findings[index]), ContentHash::of_bytes(&input));
             save(&self.plan.out.join(&file), &input)?;
-            findings[index].better = Some(Better { input, file });
+            findings[index].better = Some(SavedInput { input, file });
+        }
+        Ok(())
+    }
+
+    /// Starts from the input that stands for each group.
+    fn minimise(&mut self, findings: &mut [Finding]) -> Result<(), Error> {
+        let crash = |(input, finding): (&&Input, &Finding)| {
+            let (file, size) = (input.file.clone(), input.size);
+            Crash { file, size, input: Vec::new(), group: group(finding), finding: finding.clone() }
+        };
+        let ranked = Campaign::new(
+            Vec::new(),
+            PathBuf::new(),
+            self.inputs.iter().zip(&*findings).map(crash).collect(),
+        );
+        let best: HashSet<&PathBuf> = ranked.groups.iter().map(|group| &ranked.best_of(group).file).collect();
+        let is_wanted = |&index: &usize| {
+            best.contains(&self.inputs[index].file) && findings[index].rank() <= Rank::Fragile
+        };
+        let purpose = |index: usize| {
+            (index, format!("least-{}-{:.12}", group(&findings[index]), findings[index].dependencies.state))
+        };
+        let purposes: Vec<_> = (0..findings.len()).filter(is_wanted).map(purpose).collect();
+        let work = |analyzer: &mut Analyzer, index: usize, bytes: &[u8], give_up: GiveUp<'_, _>| {
+            Ok(analyzer.minimise(bytes, &findings[index], &|so_far| give_up(Ok(so_far))))
+        };
+        for (index, input) in self.complete(Stage::Minimising, purposes.into_iter(), 1, work)? {
+            let file = format!("minimised/{}-{:.12}", group(&findings[index]), ContentHash::of_bytes(&input));
+            save(&self.plan.out.join(&file), &input)?;
+            findings[index].minimised = Some(SavedInput { input, file });
         }
         Ok(())
     }

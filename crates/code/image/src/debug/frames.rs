@@ -64,7 +64,52 @@ impl DebugInfo {
     }
 }
 
+/// An accessor ends at most so many lines after its declaration.
+const ACCESSOR_LINES: u32 = 6;
+
+impl DebugInfo {
+    /// How many lines the innermost function at an address has after its declaration, with all that is inlined in it.
+    fn lines_of_function(&self, address: u64) -> Option<u32> {
+        let context = self.context()?;
+        let innermost = context.find_frames(address).skip_all_loads().ok()?.next().ok()??;
+        let unit = context.find_dwarf_and_unit(address).skip_all_loads()?;
+        let own = unit.entry(innermost.dw_die_offset?).ok()?;
+        let described = std::iter::successors(Some(own.clone()), |entry| {
+            let origin =
+                [gimli::DW_AT_abstract_origin, gimli::DW_AT_specification].map(|it| entry.attr_value(it));
+            origin.into_iter().find_map(|it| match it.ok()?? {
+                gimli::AttributeValue::UnitRef(offset) => unit.entry(offset).ok(),
+                _ => None,
+            })
+        });
+        let declared =
+            described.take(4).find_map(|it| it.attr_value(gimli::DW_AT_decl_line).ok()??.udata_value())?;
+        let (mut ranges, mut most, file) = (unit.die_ranges(&own).ok()?, 0, innermost.location?.file);
+        while let Some(range) = ranges.next().ok()? {
+            for (_, _, row) in context.find_location_range(range.begin, range.end).ok()? {
+                // What is inlined from a system header, such as a checked `memcpy`, is as good as a call.
+                let line = row.line.filter(|&line| line > 0 && row.file == file);
+                most = most.max(line.map_or(0, |line| u64::from(line).abs_diff(declared)));
+            }
+        }
+        let mut tree = unit.entries_tree(Some(own.offset())).ok()?;
+        let mut children = tree.root().ok()?.children();
+        while let Some(child) = children.next().ok()? {
+            // A loop with a counter of its own decides itself how far it goes.
+            (child.entry().tag() != gimli::DW_TAG_lexical_block).then_some(())?;
+        }
+        most.try_into().ok()
+    }
+}
+
 impl Image {
+    /// Whether the innermost function at an address is one of a few lines, which does just what its caller asks.
+    pub fn is_accessor(&self, address: u64) -> bool {
+        self.debug_info()
+            .and_then(|it| it.lines_of_function(address))
+            .is_some_and(|lines| lines <= ACCESSOR_LINES)
+    }
+
     /// What is known of the instruction at `address`: first the inlined functions that it is in, from the
     /// innermost, and last the function that holds them. There is always that last frame.
     pub fn frames_at(&self, address: u64) -> Vec<Frame> {

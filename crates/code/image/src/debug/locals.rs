@@ -1,5 +1,7 @@
 //! From a byte of the stack to the local variable that it is part of.
 
+use std::ops::Range;
+
 use gimli::{AttributeValue, DwAt, EntriesTreeNode, Operation};
 
 use super::{Entry, Reader, Unit, types, unwind};
@@ -28,6 +30,10 @@ pub struct Activation {
 pub struct Local {
     /// The whole variable's name.
     pub variable: String,
+    /// The whole variable's bytes.
+    pub whole: Range<u64>,
+    /// Whether that is in scope, and no other variable of the function has the same byte and goes further.
+    pub is_alone: bool,
     /// The part, such as `header.sizes[2]`.
     pub name: String,
     /// The part's first byte.
@@ -54,7 +60,13 @@ pub(super) fn local_at(image: &Image, activation: Activation, byte: u64) -> Opti
                 let mut search = Search { unit, machine, activation, frame_rule, frame_base: None, byte };
                 search.frame_base = search.location(entry, gimli::DW_AT_frame_base);
                 let mut tree = unit.entries_tree(Some(entry.offset())).ok()?;
-                return search.scope(tree.root().ok()?, 0).map(|(local, _)| local);
+                let mut found = Vec::new();
+                search.scope(tree.root().ok()?, 0, &mut found);
+                let (local, is_live) = found.iter().find(|(_, is_live)| *is_live).or(found.first())?;
+                let is_within = |(other, _): &(Local, bool)| {
+                    local.whole.start <= other.whole.start && other.whole.end <= local.whole.end
+                };
+                return Some(Local { is_alone: *is_live && found.iter().all(is_within), ..local.clone() });
             }
         }
     }
@@ -76,26 +88,27 @@ struct Search<'a, 'u> {
 }
 
 impl<'a> Search<'a, '_> {
-    /// A variable of a scope, and whether it is live. Variables of different scopes may share their bytes.
-    fn scope(&self, node: EntriesTreeNode<'_, '_, '_, Reader<'a>>, depth: u32) -> Option<(Local, bool)> {
+    /// Adds the variables of a scope that have the byte, each with whether it is live. Those of different scopes may
+    /// share their bytes.
+    fn scope(
+        &self,
+        node: EntriesTreeNode<'_, '_, '_, Reader<'a>>,
+        depth: u32,
+        found: &mut Vec<(Local, bool)>,
+    ) {
         let is_live = covers(self.unit.die_ranges(node.entry()), self.activation.address);
-        let (mut children, mut found) = (node.children(), None);
+        let mut children = node.children();
         while let Ok(Some(child)) = children.next() {
-            let candidate = match child.entry().tag() {
+            match child.entry().tag() {
                 gimli::DW_TAG_variable | gimli::DW_TAG_formal_parameter => {
-                    self.variable(child.entry()).map(|local| (local, is_live))
+                    found.extend(self.variable(child.entry()).map(|local| (local, is_live)));
                 }
                 gimli::DW_TAG_lexical_block | gimli::DW_TAG_inlined_subroutine if depth < MOST_DEPTH => {
-                    self.scope(child, depth + 1)
+                    self.scope(child, depth + 1, found);
                 }
-                _ => None,
-            };
-            if let Some((_, true)) = candidate {
-                return candidate;
+                _ => {}
             }
-            found = found.or(candidate);
         }
-        found
     }
 
     fn variable(&self, entry: &Entry<'a, '_>) -> Option<Local> {

@@ -11,7 +11,10 @@ const MOST_DEPTH: u32 = 24;
 pub(super) fn part_at<'a>(unit: Unit<'a, '_>, entry: &Entry<'a, '_>, start: u64, byte: u64) -> Option<Local> {
     let types = Types { unit, byte };
     let (name, mut kind) = (types.name(entry)?, type_of(entry)?);
-    let mut local = Local { variable: name.clone(), name, start, size: types.size(kind)?, is_signed: false };
+    let size = types.size(kind)?;
+    let whole = start..start.saturating_add(size);
+    let mut local =
+        Local { variable: name.clone(), whole, is_alone: false, name, start, size, is_signed: false };
     if byte.wrapping_sub(start) >= local.size {
         return None;
     }

@@ -23,6 +23,8 @@ pub(crate) enum Continuation {
     Driver(DriverStep),
     LocaleReader(locale::Waiting),
     Calendar(Conversion),
+    /// Go on to the function that a resolver has chosen for a sanitizer's interceptor.
+    Interceptor,
     /// End a call that prints, with this result.
     Print(Value),
 }

@@ -1,11 +1,14 @@
 //! How far a process has come, and how it ends.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use imbl::OrdSet;
 use surely_machine::{Address, Fault, Outcome, Stop, Value};
+use surely_model::crash::Kind;
 
-use crate::{Harm, HeapError};
+use crate::HeapError;
+use crate::crash::Report;
 
 /// How far start-up has come.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -34,6 +37,8 @@ pub(crate) enum Ending {
     Exited(Value),
     /// By this signal.
     Killed(i32),
+    /// By a sanitizer's report.
+    Reported(Kind),
     /// Nothing is known of what comes after this.
     Misused(HeapError),
     /// The function that was called instead of `main` has returned.
@@ -47,12 +52,20 @@ pub(crate) enum Ending {
 pub(crate) type Handled = Result<Option<Ending>, Stop>;
 
 /// What a process remembers of its end.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Death {
     pub fault: Option<Fault>,
     pub signal: Option<i32>,
-    /// What libFuzzer has reported, with no signal.
-    pub report: Option<Harm>,
+    pub report: Option<Arc<Report>>,
+}
+
+/// Bytes that a model or a system call has asked for at once.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Requested {
+    pub start: Value,
+    pub length: Value,
+    /// The machine's step at that time.
+    pub step: u64,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -62,6 +75,8 @@ pub(crate) struct Lifecycle {
     pub rehearsal: Option<Rehearsal>,
     /// The step at which depth begins to count.
     pub depth_origin: u64,
+    /// If that faults, a report tells of all of it.
+    pub last_range: Option<Requested>,
     pub death: Death,
 }
 

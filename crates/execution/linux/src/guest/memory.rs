@@ -5,7 +5,8 @@ use std::ops::Range;
 use surely_machine::{Access, Address, Base, Content, Fault, PAGE, Segment, Stop, Usage, Value};
 
 use super::stack::{is_watched, past_stack, reach_over};
-use super::{Guest, Operations, unsupported};
+use super::{Guest, Operations, Requested, unsupported};
+use crate::crash::bounds;
 
 /// An offset, a size and a value, which is cut to that size.
 pub(crate) type Field = (u64, u8, Value);
@@ -48,6 +49,15 @@ impl Guest<'_, '_> {
         self.machine.memory.write(self.world, address, size, value);
     }
 
+    /// The C string at a pointer, if all runs can read it and agree on it.
+    pub fn known_string(&mut self, pointer: Value) -> Option<Vec<u8>> {
+        let start = pointer.as_address()?;
+        let bytes = (0..).map(|index| {
+            Some(self.machine.memory.pages.load_simple(self.world, start.plus(index), 1)?.as_number()? as u8)
+        });
+        bytes.take_while(|&byte| byte != Some(0)).collect()
+    }
+
     /// The word at an index of an array.
     pub fn load_word(&mut self, array: Value, index: u64) -> Result<Value, Stop> {
         let word = self.world.word();
@@ -56,11 +66,15 @@ impl Guest<'_, '_> {
 
     /// Where some bytes lie, of which there is at least one.
     pub fn extent(&mut self, pointer: Value, length: Value, usage: Usage) -> Result<Extent, Stop> {
+        self.lifecycle.last_range = Some(Requested { start: pointer, length, step: self.machine.steps() });
         let address =
             match pointer.as_address().filter(|&it| it.base == self.stack().base && !is_watched(self, it)) {
                 Some(address) if self.stack().may_have(address.offset) => address,
                 _ => self.machine.address(self.engine, pointer, usage)?,
             };
+        if self.engine.walks.is_some() {
+            bounds::check_range(self, address, length, usage)?;
+        }
         if !reach_over(self, address, length, usage)? {
             return Ok((address, Some(past_stack(self))));
         }

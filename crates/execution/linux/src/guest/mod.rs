@@ -11,6 +11,7 @@ pub(crate) mod layout;
 mod lifecycle;
 mod memory;
 mod operations;
+pub(crate) mod shadow;
 mod space;
 pub(crate) mod stack;
 mod varying;
@@ -28,7 +29,7 @@ use crate::objects::Object;
 
 pub(crate) use self::continuation::{Continuation, FRAME, Stub, Suspended};
 pub(crate) use self::draws::Draws;
-pub(crate) use self::lifecycle::{Death, Ending, Handled, Lifecycle, Phase, Rehearsal, Stage};
+pub(crate) use self::lifecycle::{Death, Ending, Handled, Lifecycle, Phase, Rehearsal, Requested, Stage};
 pub(crate) use self::memory::Field;
 pub(crate) use self::operations::{Operations, ZERO};
 pub(crate) use self::space::{AddressSpace, fill_holes, is_surely_refused};

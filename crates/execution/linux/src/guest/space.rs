@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use imbl::OrdSet;
+use imbl::{OrdMap, OrdSet};
 use surely_machine::{Address, Base, Stop, Value};
 
 use super::Guest;
@@ -13,6 +13,8 @@ use super::stack::{Array, Reach};
 pub(crate) struct AddressSpace {
     /// What is added to a link-time address of the problem's file, once that is mapped.
     pub subject_base: Value,
+    /// Where the link-time address zero lies, for each file with code by its id.
+    pub files: OrdMap<usize, Address>,
     /// Where the [stubs](super::Stub) start.
     pub stubs: Address,
     pub placed: Placements,

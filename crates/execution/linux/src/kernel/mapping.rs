@@ -161,12 +161,23 @@ pub fn mmap(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply {
     }
     let is_backed = is_shared || !matches!(backing, Backing::Zeros);
     let is_first_backed = is_backed && guest.space.backed.insert(base).is_none();
+    let is_by_loader = guest.linux.objects.is_in_loader(guest.machine);
     let content = match backing {
         Backing::Zeros => Content::Zero,
         Backing::Library(file) => {
             if is_first_backed && position == 0 && guest.linux.objects.get(file.id).is_subject {
                 let origin = exec::span(&guest.linux.settings.subject).start;
                 guest.space.subject_base = guest.world.offset(address.into(), origin.wrapping_neg() as i64);
+            }
+            if let Some(image) = guest
+                .linux
+                .objects
+                .get(file.id)
+                .image
+                .as_ref()
+                .filter(|_| is_first_backed && position == 0 && is_by_loader)
+            {
+                guest.space.files.insert(file.id, address.plus(exec::span(image).start.wrapping_neg()));
             }
             let end = file.contents().len() as u64;
             Content::File { file, shift: position.wrapping_sub(pages.start), end }

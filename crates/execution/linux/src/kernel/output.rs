@@ -1,6 +1,7 @@
 //! Standard output, of which a path keeps only what can still complete a `print:` goal.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use imbl::Vector;
 use surely_machine::{Abstraction, Address, Outcome, Stop, Value, World, refutation};
@@ -15,6 +16,9 @@ const YES: Value = Value::Number(1);
 const MOST_SEARCHED: u64 = 16 << 20;
 /// A write whose length varies, and may be more than this, forks on its length.
 const MOST_VARYING: u64 = 16 << 10;
+
+/// So many bytes of standard error are kept.
+const LAST_WORDS: usize = 2048;
 
 /// Part of a write.
 #[derive(Clone, Copy)]
@@ -33,6 +37,8 @@ pub(crate) struct Output {
     tails: Vec<Tail>,
     /// Everything, if that was asked for.
     pub transcript: Option<Vector<Value>>,
+    /// The end of what one of the runs has written to standard error, if history is kept.
+    pub last_words: Arc<[u8]>,
     /// Whether some text has been left out of the standard streams, since nothing reads them.
     pub is_unformatted: bool,
     /// Whether the program has given `printf` conversions of its own, which must then be run.
@@ -124,6 +130,19 @@ pub(super) fn check_unformatted(guest: &mut Guest, kernel: &Kernel, call: Call) 
         return Err(refutation(guest.world, Abstraction::Text).into());
     }
     Ok(())
+}
+
+/// Notes a write to standard error.
+pub(super) fn keep_last_words(guest: &mut Guest, output: &mut Output, pieces: &[Piece]) {
+    let mut words = output.last_words.to_vec();
+    for piece in pieces {
+        let length = guest.machine.witness(guest.engine, piece.length);
+        for index in length.saturating_sub(LAST_WORDS as u64)..length {
+            let byte = guest.read(piece.address.plus(index), 1);
+            words.push(guest.machine.witness(guest.engine, byte) as u8);
+        }
+    }
+    output.last_words = words[words.len().saturating_sub(LAST_WORDS)..].into();
 }
 
 /// Writes to standard output, unless that meets a goal.

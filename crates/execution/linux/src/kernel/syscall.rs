@@ -7,12 +7,14 @@ use surely_machine::{Fault, Outcome, Stop, Value};
 use surely_model::ReasonKind;
 
 use super::Sysno::*;
+use super::output::is_unread;
 use super::{
     Call, Failure, Kernel, Reply, SUCCESS, Sysno, faults, fs, identity, mapping, output, reply, signal,
     thread, time,
 };
 use crate::guest::stack::is_near_end;
 use crate::guest::{Ending, Guest, Handled, unsupported};
+use crate::runtime::panic;
 
 pub fn system_call(guest: &mut Guest, kernel: &mut Kernel) -> Handled {
     let registers = &guest.linux.registers;
@@ -113,6 +115,7 @@ fn process_call(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Option<Re
     let Call { name, arguments: [a, b, c, ..], is_wide } = call;
     Some(match name {
         Exit | ExitGroup => Err(Failure::Ends(Ending::Exited(a))),
+        Gettid if is_unread(kernel, 2) && panic::is_printing(guest) => Ok(Value::Number(1)),
         Getpid | Gettid | SetTidAddress => Ok(identity::process_id(guest.world, "pid")),
         Getppid => Ok(identity::parent_id(guest.world)),
         Getpgrp => Ok(identity::process_id(guest.world, "pid.group")),

@@ -37,7 +37,7 @@ pub fn run_alone(copy: &mut Guest, function: Address, choices: &OrdMap<Address, 
     copy.set_return_address(back).ok()?;
     copy.jump_to_function(function);
     loop {
-        match copy.machine.run(copy.engine, limit).ok()? {
+        match copy.engine.aside(|engine| copy.machine.run(engine, limit)).ok()? {
             Event::LeftLibrary(_) => copy.machine.leave_library(),
             Event::Hook(_) => match choices.get(&copy.machine.pc()) {
                 Some(&choice) => copy.jump_to_function(choice),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use surely_machine::{Address, Content, Machine};
 
 use super::{Object, Objects, boundary};
+use crate::runtime::sanitizer::Entry;
 
 /// An address within each call that is under way, from the innermost. One that does not return may be its
 /// function's last instruction.
@@ -52,6 +53,18 @@ impl Objects {
         let (outermost, offset) = library[inside - 1];
         let called = outermost.function_at(offset).unwrap_or_else(|| outermost.within("a function".into()));
         format!("{called}, called from {}", caller.describe(*site))
+    }
+
+    /// The function of a sanitizer's runtime that starts at an address.
+    pub(crate) fn entry_at(&self, machine: &Machine, address: Address) -> Option<&Entry> {
+        let (known, offset) = self.at(machine, address)?;
+        known.entries.get(&known.address_of(offset)?)
+    }
+
+    /// Whether the name of some function that is under way has this part.
+    pub(crate) fn is_called_from(&self, machine: &Machine, part: &str) -> bool {
+        let mut callers = call_sites(machine).filter_map(|site| self.at(machine, site));
+        callers.any(|(known, offset)| known.function_at(offset).is_some_and(|name| name.contains(part)))
     }
 
     /// Whether the script has something to do where the machine is.

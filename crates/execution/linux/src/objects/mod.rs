@@ -18,6 +18,7 @@ use surely_machine::File;
 use surely_script::Site;
 
 use crate::kernel::vfs::{MOST_LINKS, is_open_below, is_open_to_all};
+use crate::runtime::sanitizer::{self, Entries};
 use crate::trap::Hooks;
 use crate::{Error, Settings, trap};
 
@@ -39,6 +40,8 @@ pub(crate) struct Object {
     pub is_subject: bool,
     /// By offset in the file.
     pub sites: FxHashMap<u64, Site>,
+    /// The functions of a sanitizer's runtime.
+    pub entries: Entries,
 }
 
 /// What the loader finds at a path.
@@ -250,12 +253,14 @@ impl Object {
             is_loader: false,
             is_subject: false,
             sites: FxHashMap::default(),
+            entries: Entries::default(),
         }
     }
 
     fn image(settings: &Settings, id: usize, path: PathBuf, image: Arc<Image>) -> Self {
         let is_subject = settings.library.as_ref().map_or(id == 0, |library| *library == path);
-        let (hooks, sites) = trap::hooks(settings, &image, id == 0, is_subject);
+        let entries = sanitizer::entries(&image, id == 0);
+        let (hooks, sites) = trap::hooks(settings, &image, &entries, id == 0, is_subject);
         let is_c_library = boundary::is_c_library(&image);
         let is_library = id != 0 && (is_c_library || !is_subject);
         let exceptions = boundary::exceptions(&image, id == 0, is_library);
@@ -264,7 +269,7 @@ impl Object {
         let bytes = Arc::clone(image.bytes()) as _;
         let file =
             File { id, bytes, hooks, is_library, is_c_library: is_c_library || is_loader, exceptions }.into();
-        Self { file, path, is_c_library, is_loader, is_subject, sites, image: Some(image) }
+        Self { file, path, is_c_library, is_loader, is_subject, sites, entries, image: Some(image) }
     }
 
     /// The link-time address of an offset in the file.

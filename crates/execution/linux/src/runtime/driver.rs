@@ -5,16 +5,18 @@ use nix::libc::{
 };
 use surely_machine::{Address, Base, Outcome, Stop, Usage, Value};
 use surely_model::ReasonKind;
+use surely_model::crash::Kind;
 use surely_script::RunEvent;
 
 use super::Instrumentation;
-use crate::Harm;
+use crate::crash::Report;
 use crate::guest::{
     Bounds, Continuation, Ending, FRAME, Guest, Handled, Operations, Stub, ZERO, unsupported,
 };
 use crate::kernel::Kernel;
 use crate::kernel::signal::install_handler;
 use crate::libc::{Demand, Heap};
+use crate::objects::boundary::has_library_allocator;
 
 /// The word of the initializer's frame that holds `argc`.
 const COUNT_WORD: i64 = 4;
@@ -72,7 +74,7 @@ impl Driver {
             DriverStep::Harness(block, size) => {
                 heap.live_block(guest, Value::Pointer(block, 0))?;
                 if guest.linux.settings.instrumentation.has_libfuzzer && has_changed(guest, block, size)? {
-                    return report(guest, Harm::InputOverwritten).map(Some);
+                    return report(guest, Kind::InputOverwritten).map(Some);
                 }
                 heap.release(guest, block);
                 self.leave_main(guest);
@@ -84,7 +86,7 @@ impl Driver {
     /// At [`Stub::ExitHandler`].
     pub fn handle_exit(&self, guest: &mut Guest) -> Handled {
         if self.is_in_harness {
-            return report(guest, Harm::HarnessExit).map(Some);
+            return report(guest, Kind::HarnessExit).map(Some);
         }
         let back = guest.return_address()?;
         guest.skip_call(back);
@@ -127,7 +129,8 @@ impl Driver {
             size = world.lesser(world.width, size, MOST_FOR_AFL.into());
         }
         let (size, most) = guest.transfer_length(size, longest, longest)?;
-        let block = heap.allocate(guest, Demand::plain(size, 1))?;
+        let block = heap.allocate(guest, Demand::plain(usable_size(guest, size), 1))?;
+        heap.history.set_name(block, "input");
         for offset in 0..most {
             guest.engine.check_interrupt()?;
             let byte = script.input.byte(world, offset as usize);
@@ -145,6 +148,15 @@ impl Driver {
         guest.resume();
         guest.finish_call(self.back.expect("`main` has begun"), ZERO);
     }
+}
+
+/// The size of the input's block. Where the program's own allocator runs, it has what glibc would leave unused too.
+fn usable_size(guest: &Guest, size: Value) -> Value {
+    let (linux, word) = (guest.linux, u64::from(guest.world.word()));
+    let is_glibc =
+        !linux.settings.models_allocator && !linux.is_musl && has_library_allocator(&linux.settings.subject);
+    let usable = |size: u64| (size + word).next_multiple_of(2 * word).max(4 * word) - word;
+    size.as_number().filter(|_| is_glibc).map_or(size, |size| usable(size).into())
 }
 
 fn has_changed(guest: &mut Guest, block: Base, size: Value) -> Result<bool, Stop> {
@@ -168,8 +180,8 @@ fn has_changed(guest: &mut Guest, block: Base, size: Value) -> Result<bool, Stop
 }
 
 /// Ends the run as libFuzzer does after it has reported a crash.
-fn report(guest: &mut Guest, harm: Harm) -> Result<Ending, Stop> {
-    guest.lifecycle.death.report = Some(harm);
+fn report(guest: &mut Guest, kind: Kind) -> Result<Ending, Stop> {
+    guest.lifecycle.death.report = Some(Report { kind, message: None, access: None }.into());
     Ok(match guest.script().is_hit(RunEvent::Crash)? {
         true => Ending::Judged(Outcome::Hit),
         false => Ending::Exited(Value::Number(Instrumentation::CRASH_STATUS.into())),

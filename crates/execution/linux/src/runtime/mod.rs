@@ -4,39 +4,63 @@
 //! one call of the harness.
 
 mod driver;
+pub(crate) mod panic;
+pub(crate) mod sanitizer;
 
 use memchr::memmem;
-use surely_image::{Image, SymbolKind};
+use surely_image::{Image, Machine, SymbolKind};
+use surely_machine::{Access, Base, Content, Memory, PAGE, Segment, Value, World};
 
 use crate::Error;
+use crate::guest::Guest;
 use crate::trap::Trap;
 
 pub(crate) use self::driver::{Driver, DriverStep};
+use self::sanitizer::Sanitizer;
 
-const SANITIZERS: [(&str, &str); 6] = [
-    ("__asan_init", "AddressSanitizer"),
+/// Those that are refused.
+const SANITIZERS: [(&str, &str); 5] = [
     ("__hwasan_init", "HWAddressSanitizer"),
     ("__msan_init", "MemorySanitizer"),
     ("__tsan_init", "ThreadSanitizer"),
     ("__lsan_init", "LeakSanitizer"),
     ("__dfsan_set_label", "DataFlowSanitizer"),
 ];
-const BUILD_WITHOUT: &str = "build it with -g and no sanitizer (-fsanitize=fuzzer alone, no AFL_USE_*SAN, \
-    cargo fuzz build -s none); heap errors are found without one";
-const BUILD_TO_TRAP: &str = "build with -fsanitize-undefined-trap-on-error, which makes each finding a crash";
-/// What starts UndefinedBehaviorSanitizer, which clang links with libFuzzer even if nothing uses it.
-const SANITIZER_STARTS: [&str; 3] = [
-    "_ZN7__ubsan16InitAsStandaloneEv",
-    "_ZN7__ubsan27InitAsStandaloneIfNecessaryEv",
-    "_ZN7__ubsanL19PreInitAsStandaloneEv",
-];
+const OTHER_BUILD: &str = "build it with -g, and with AddressSanitizer or no sanitizer";
+const BUILD_WITHOUT: &str = "build it with -g and no sanitizer; heap errors are found without one";
 const DRIVER_SOURCES: [&str; 2] = ["FuzzerMain.cpp", "aflpp_driver.c"];
 
-/// What a fuzzer has added to a program.
+/// The state of what stands in for those in one process.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Runtime {
+    pub driver: Driver,
+    pub sanitizer: Sanitizer,
+}
+
+impl Runtime {
+    pub fn is_compatible(&self, other: &Self) -> bool {
+        self.driver == other.driver && self.sanitizer.is_compatible(&other.sanitizer)
+    }
+
+    /// The status that the process may exit with, if a signal that would kill it can be caught.
+    pub fn status_if_caught(&self, guest: &Guest, signal: i32) -> Option<Value> {
+        self.driver.status_if_caught(guest, signal).or_else(|| self.sanitizer.status_if_caught(guest, signal))
+    }
+
+    /// The status after a sanitizer's report.
+    pub fn status_of_report(&self, guest: &Guest) -> Value {
+        self.driver
+            .status_if_caught(guest, nix::libc::SIGABRT)
+            .unwrap_or_else(|| self.sanitizer.status(guest))
+    }
+}
+
+/// What a fuzzer or a sanitizer has added to a program.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Instrumentation {
     has_afl: bool,
     has_libfuzzer: bool,
+    has_asan: bool,
     has_ubsan: bool,
     /// The link-time address of `LLVMFuzzerTestOneInput`, if `main` is a driver's.
     harness: Option<u64>,
@@ -55,17 +79,18 @@ impl Instrumentation {
             |name: &str| image.symbols_named(name).pop().map(|it| it.address | u64::from(it.thumb));
         let holds = |text: &[u8]| memmem::find(image.bytes(), text).is_some();
         let refuse = |what: &str, remedy: &str| Err(Error::Program(format!("the program {what}; {remedy}")));
-        for (symbol, name) in SANITIZERS {
-            if image.imports(symbol) || function(symbol).is_some() {
-                return refuse(&format!("was built with {name}, which is not supported"), BUILD_WITHOUT);
-            }
+        let has = |symbol: &str| image.imports(symbol) || function(symbol).is_some();
+        let has_asan = has("__asan_init");
+        if let Some((_, name)) = SANITIZERS.iter().find(|(symbol, _)| !has_asan && has(symbol)) {
+            return refuse(&format!("was built with {name}, which is not supported"), OTHER_BUILD);
+        } else if has_asan && image.machine() != Machine::X86_64 {
+            return refuse(
+                "was built with AddressSanitizer, which is supported only on x86-64",
+                BUILD_WITHOUT,
+            );
         }
-        // The runtime that is linked in has a weak import of its own.
-        let has_ubsan = function(SANITIZER_STARTS[0]).is_some();
-        if image.imported().any(|name| name.starts_with("__ubsan_handle_") && !name.ends_with("cfi_bad_type"))
-        {
-            return refuse("loads UndefinedBehaviorSanitizer, which is not supported", BUILD_TO_TRAP);
-        }
+        let has_ubsan =
+            sanitizer::is_runtime(image) || image.imported().any(|name| name.starts_with("__ubsan_handle_"));
         let has_libfuzzer = holds(b"ERROR: libFuzzer: deadly signal\n\0");
         if has_libfuzzer && image.is_stripped() {
             return refuse("is a libFuzzer build without symbols", "give the build from before `strip`");
@@ -81,6 +106,7 @@ impl Instrumentation {
         Ok(Self {
             has_afl: holds(b"__AFL_SHM_ID\0"),
             has_libfuzzer,
+            has_asan,
             has_ubsan,
             harness: function("LLVMFuzzerTestOneInput").filter(|_| has_driver && !owns_main()),
             initializer: function("LLVMFuzzerInitialize"),
@@ -98,23 +124,40 @@ impl Instrumentation {
         self.has_libfuzzer && self.has_harness()
     }
 
+    /// Whether it was built with AddressSanitizer.
+    pub fn has_asan(&self) -> bool {
+        self.has_asan
+    }
+
+    /// Whether it has the runtime of some sanitizer.
+    pub fn has_sanitizer(&self) -> bool {
+        self.has_asan || self.has_ubsan
+    }
+
+    /// Maps what the runtime needs from the start. `stubs` is the region of the [stubs](crate::guest::Stub).
+    pub(crate) fn prepare(&self, world: &World, memory: &mut Memory, stubs: Base) {
+        if self.has_asan {
+            sanitizer::map_shadow(world, memory);
+        }
+        // An unwinder that finds no description of the harness's caller reads that code, to see if it ends a handler.
+        if self.has_harness() {
+            memory.map(world, stubs, Segment::new(0..PAGE, Access::READ, Content::Zero));
+        }
+    }
+
     /// Whether an environment variable is the runtime's own, and so is not left to luck.
     pub fn unsets(&self, name: &[u8]) -> bool {
         self.has_afl && (name.starts_with(b"AFL_") || name.starts_with(b"__AFL_"))
+            || self.has_libfuzzer && name.starts_with(b"RUST_LIBFUZZER_")
     }
 
     pub(crate) fn traps(&self, program: &Image) -> Vec<(u64, Trap)> {
-        if !self.has_harness() && !self.has_ubsan {
+        if !self.has_harness() {
             return Vec::new();
         }
         let role = |name: &str| {
             let is_tracer = name.starts_with("__sanitizer_cov_trace_") && !name.ends_with("_init");
-            let needs_sanitizer = name.starts_with("__ubsan_handle_") || name.starts_with("__interceptor_");
-            match name {
-                "main" if self.has_harness() => Some(Trap::Driver),
-                _ if is_tracer && self.has_harness() || SANITIZER_STARTS.contains(&name) => Some(Trap::Idle),
-                _ => (needs_sanitizer && self.has_ubsan).then_some(Trap::Sanitizer),
-            }
+            if name == "main" { Some(Trap::Driver) } else { is_tracer.then_some(Trap::Idle) }
         };
         let functions = program.symbols().filter(|symbol| symbol.kind == SymbolKind::Function);
         functions.filter_map(|symbol| Some((symbol.address, role(symbol.name)?))).collect()
@@ -125,6 +168,11 @@ impl Instrumentation {
             (
                 self.has_afl,
                 "AFL++ is not running: `AFL_*` and `__AFL_*` are unset, unless `--env` gives them.",
+            ),
+            (
+                self.has_asan,
+                "The verdict is about this build with AddressSanitizer, whose report is a crash and which fills new \
+                 blocks. `ASAN_OPTIONS` is unset, unless `--env` gives it.",
             ),
             (
                 self.has_harness(),

@@ -14,7 +14,7 @@ use crate::guest::{AddressSpace, Draws, Lifecycle, ZERO};
 use crate::kernel::vfs::{Descriptors, FsContext};
 use crate::kernel::{Actions, SignalState};
 use crate::libc::Libc;
-use crate::runtime::Driver;
+use crate::runtime::Runtime;
 use crate::state::{Process, State, SystemState, Thread};
 use crate::{Error, Linux};
 
@@ -84,7 +84,7 @@ pub fn start(linux: &Linux) -> Result<Path<State>, Error> {
     };
     program.map(world, &mut memory, image, &linux.objects.program().file);
     let (mut entry, mut is_thumb) = (program.at(image.entry()), image.is_thumb(image.entry()));
-    let mut loader_base = ZERO;
+    let (mut loader_base, mut files) = (ZERO, imbl::OrdMap::unit(0, program.at(0)));
     if let Some(path) = image.interpreter() {
         let missing =
             || linux.objects.loader_error(format!("cannot find the program's loader {}", path.display()));
@@ -94,6 +94,7 @@ pub fn start(linux: &Linux) -> Result<Path<State>, Error> {
         let loader = mapping(loader_image, &mut space)?;
         loader.map(world, &mut memory, loader_image, &known.file);
         (entry, loader_base) = (loader.at(loader_image.entry()), loader.at(0).into());
+        files.insert(known.file.id, loader.at(0));
         is_thumb = loader_image.is_thumb(loader_image.entry());
     }
     let kernel_pages = place(&mut space, vdso::SIZE)?;
@@ -103,6 +104,7 @@ pub fn start(linux: &Linux) -> Result<Path<State>, Error> {
         loader: loader_base,
         vdso: vdso::map(linux, &mut memory, kernel_pages),
     };
+    linux.settings.instrumentation.prepare(world, &mut memory, kernel_pages);
     let stack = Stack::new(linux, &mut space, &mut memory, &start)?;
     let mut machine = Machine::new(world, memory, entry);
     machine.set(linux.registers.stack_pointer, stack.pointer().into());
@@ -112,6 +114,7 @@ pub fn start(linux: &Linux) -> Result<Path<State>, Error> {
     let inheritance = &linux.settings.host.inheritance;
     let space = AddressSpace {
         is_stack_settled: false,
+        files,
         subject_base: world.offset(program.at(0).into(), 0),
         stubs: Address { base: kernel_pages, offset: 0 },
         program_break: (linux.layout.program_break(world, &mut space), 0),
@@ -134,7 +137,7 @@ pub fn start(linux: &Linux) -> Result<Path<State>, Error> {
         actions: Actions::inheriting(inheritance),
         limits: Arc::new(linux.settings.host.limits.clone()),
         libc: Libc::new(&linux.settings),
-        driver: Driver::default(),
+        runtime: Runtime::default(),
     };
     Ok(Path { machine, state: State { thread, process, system: SystemState::default() } })
 }

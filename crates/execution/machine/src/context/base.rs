@@ -7,8 +7,8 @@ mod history;
 
 use std::fmt;
 use std::ops::RangeInclusive;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use surely_ir::{Width, mask};
 use surely_solver::Premises;
@@ -17,6 +17,7 @@ use surely_term::{Domain, Key, Tags, Term, Terms, Var, Variable};
 pub use self::history::{Arena, Fill, History};
 use self::history::{Change, Histories, write_name};
 use crate::BASE;
+use crate::shadow::{BIAS, SCALE, Shifts};
 
 /// The address at which a region starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -26,6 +27,23 @@ pub struct Base(pub(crate) u32);
 impl Base {
     /// Address zero: the base of whatever has a fixed address.
     pub const ABSOLUTE: Self = Self(0);
+    /// Set in the number of a shadow's base, which is otherwise that of its subject.
+    pub(crate) const SHADOW_BIT: u32 = 1 << 31;
+
+    /// The base of its region's shadow.
+    pub fn shadow(self) -> Self {
+        Self(self.0 | Self::SHADOW_BIT)
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_shadow(self) -> bool {
+        self.0 & Self::SHADOW_BIT != 0
+    }
+
+    /// The base whose shadow it is.
+    pub(crate) fn subject(self) -> Option<Self> {
+        self.is_shadow().then_some(Self(self.0 & !Self::SHADOW_BIT))
+    }
 }
 
 impl fmt::Display for Base {
@@ -58,6 +76,8 @@ pub enum RegionKind {
     Arguments,
     /// One environment variable, likewise.
     Variable,
+    /// AddressSanitizer's shadow of another.
+    Shadow,
 }
 
 impl RegionKind {
@@ -138,6 +158,8 @@ pub struct Bases {
     histories: Histories,
     /// The least and the greatest address of any base but the absolute one.
     hull: [AtomicU64; 2],
+    /// If bases have shadows: a placement that is true of them all.
+    shadows: OnceLock<(Placement, Shifts)>,
 }
 
 impl Bases {
@@ -154,7 +176,32 @@ impl Bases {
             cluster: None,
             tags: Tags::NONE,
         };
-        Self { terms, width, histories: Histories::new(absolute), hull: [u64::MAX, 0].map(AtomicU64::new) }
+        Self {
+            terms,
+            width,
+            histories: Histories::new(absolute),
+            hull: [u64::MAX, 0].map(AtomicU64::new),
+            shadows: OnceLock::new(),
+        }
+    }
+
+    /// Gives each base a shadow, before any code runs.
+    pub fn open_shadows(&self) {
+        let window = Domain { low: BIAS, high: (mask(self.width) >> SCALE) + BIAS, alignment: 0 };
+        let absolute = self.placement(Base::ABSOLUTE).clone();
+        self.widen_hull(window);
+        let placement = Placement { kind: RegionKind::Shadow, window, typical: BIAS, ..absolute };
+        self.shadows.get_or_init(|| (placement, Shifts::default()));
+    }
+
+    #[inline]
+    pub(crate) fn shifts(&self) -> Option<&Shifts> {
+        self.shadows.get().map(|(_, shifts)| shifts)
+    }
+
+    #[inline]
+    fn shadow_placement(&self, base: Base) -> Option<&Placement> {
+        base.is_shadow().then(|| self.shadows.get().map(|(placement, _)| placement))?
     }
 
     /// The base of a new region.
@@ -208,23 +255,26 @@ impl Bases {
     /// Where the base may lie. For a small block, that takes time and room which [`outline`](Self::outline) does not.
     #[inline]
     pub fn placement(&self, base: Base) -> &Placement {
-        &self.histories.placed(base).placement
+        self.shadow_placement(base).unwrap_or_else(|| &self.histories.placed(base).placement)
     }
 
     /// Like its placement, but the window may be wider, and the extent and the typical address may be wrong.
     #[inline]
     pub fn outline(&self, base: Base) -> &Placement {
-        self.histories.outline(base)
+        self.shadow_placement(base).unwrap_or_else(|| self.histories.outline(base))
     }
 
     /// The most bytes that the base's region takes up.
     #[inline]
     pub fn extent(&self, base: Base) -> u64 {
-        self.histories.extent(base)
+        if base.is_shadow() { 0 } else { self.histories.extent(base) }
     }
 
     /// The base's variable, or a constant if its window leaves no choice.
     pub fn term(&self, base: Base) -> Term {
+        if let Some((subject, shifts)) = base.subject().zip(self.shifts()) {
+            return self.terms.add_constant(shifts.shift(&self.terms, self.term(subject)), BIAS);
+        }
         let placed = self.histories.placed(base);
         *placed.term.get_or_init(|| {
             let placement = &placed.placement;

@@ -7,6 +7,7 @@ use surely_term::Term;
 
 use crate::Value::{Number, Pointer};
 use crate::context::memo::Operation;
+use crate::shadow::SCALE;
 use crate::{Address, Base, Value, World, indeterminate};
 
 impl World {
@@ -90,7 +91,12 @@ impl World {
             BinaryOp::Or => terms.or(left, right),
             BinaryOp::Xor => terms.xor(left, right),
             BinaryOp::ShiftLeft => terms.shl(left, right),
-            BinaryOp::ShiftRight => terms.lshr(left, right),
+            BinaryOp::ShiftRight => match self.bases.shifts() {
+                Some(shifts) if width == self.width && terms.as_constant(right) == Some(SCALE) => {
+                    shifts.shift(terms, left)
+                }
+                _ => terms.lshr(left, right),
+            },
             BinaryOp::SignedShiftRight => terms.ashr(left, right),
             BinaryOp::Equal => terms.eq(left, right),
             BinaryOp::NotEqual => terms.ne(left, right),
@@ -132,6 +138,9 @@ impl World {
             return (op == Subtract).then_some(Number(offsets));
         }
         let (base, number) = match (left.base, right.base) {
+            (_, Base::ABSOLUTE) if op == ShiftRight && right.offset == SCALE => {
+                return self.shift_pointer(left);
+            }
             (base, Base::ABSOLUTE) => (base, right.offset),
             (Base::ABSOLUTE, base) if op != Subtract => (base, left.offset),
             _ => return None,
@@ -203,6 +212,9 @@ impl World {
             Pointer(..) if low == 0 && width >= self.width => value,
             Pointer(base, offset) if mask(low + width) <= self.aligned_bits(base) => {
                 Number(offset >> low & mask(width))
+            }
+            Pointer(..) | Value::Term(_) if self.shifts_to_shadow(low, width) => {
+                self.on_words(value, BinaryOp::ShiftRight, Number(SCALE))
             }
             Value::Indeterminate { .. } => indeterminate::extract(self, value, low, width),
             Value::Instance { template, serial } => {

@@ -9,7 +9,7 @@ use surely_term::Tags;
 use super::block_cache::BlockCache;
 use super::memo::TableMemo;
 use crate::jit::{HOT, Jit, SPEED_UP};
-use crate::{Abstracting, Concolic, Feedback, Precision, Trace, World};
+use crate::{Abstracting, Concolic, Feedback, Precision, Trace, Walks, World};
 
 /// One thread's means of running paths.
 pub struct Engine<'w> {
@@ -33,6 +33,8 @@ pub struct Engine<'w> {
     pub trace: Option<Trace>,
     /// While it has one, it follows one input and never forks.
     pub concolic: Option<Concolic<'w>>,
+    /// If it looks for loops that leave their arrays.
+    pub walks: Option<Walks>,
     /// Whether it replaces costly values by stand-ins.
     pub abstracting: Abstracting,
     /// Those of the current [`Step`](crate::Step).
@@ -61,6 +63,7 @@ impl<'w> Engine<'w> {
             hot: HOT,
             trace: None,
             concolic: None,
+            walks: None,
             abstracting: Abstracting::Never,
             jit: Jit::default(),
             tables: TableMemo::default(),

@@ -177,7 +177,7 @@ pub(crate) fn note_branch(machine: &Machine, world: &World, condition: Term) {
     }
 }
 
-fn frames(machine: &Machine, world: &World) -> Frames {
+pub(crate) fn frames(machine: &Machine, world: &World) -> Frames {
     let (cpu, calls) = (&machine.cpu, machine.calls());
     // A model returns before its draws are noted, and a return address may be on the next line.
     let has_returned = cpu.cursor == Cursor::Arrived && cpu.came_by == Transfer::Return;

@@ -108,7 +108,10 @@ fn run_warm<'w>(
     limit: u64,
 ) -> Result<Progress<'w>> {
     let (cache, fuel) = (&engine.world.compiled, limit - machine.cpu.steps);
-    if arrival.lifted.hook.is_some() || machine.get(engine.stack_pointer).as_address().is_none() {
+    if arrival.lifted.hook.is_some()
+        || engine.walks.is_some()
+        || machine.get(engine.stack_pointer).as_address().is_none()
+    {
         return Ok(Progress::None);
     }
     let scope = Scope::new(machine, engine, arrival.is_from_library);

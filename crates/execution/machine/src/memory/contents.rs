@@ -183,6 +183,15 @@ impl Contents {
         found
     }
 
+    /// Visits the pages of a base that exist.
+    pub fn visit_pages(&self, base: Base, mut visit: impl FnMut(&Page)) {
+        match self.get(base) {
+            Some(Entry::Small(page)) => visit(page),
+            Some(Entry::Paged(paged)) => paged.pages.for_each(0..u64::MAX, |_, page| visit(page)),
+            None => {}
+        }
+    }
+
     /// The addresses of the pages that pass a test.
     pub fn pages_where(&self, mut test: impl FnMut(&Page) -> bool) -> Vec<Address> {
         let mut found = Vec::new();

@@ -55,6 +55,7 @@ pub struct Memory {
     pub redzone: u64,
     /// The path's luck, if that is fixed.
     pub(crate) valuation: Option<Arc<Valuation>>,
+    fences: Vec<Address>,
 }
 
 /// The address of the page that holds a byte, and the byte's place in it.
@@ -65,7 +66,13 @@ fn page_of(address: Address) -> (Address, usize) {
 
 impl Memory {
     pub(crate) fn fork(&mut self) -> Self {
-        Self { pages: self.pages.fork(), flat: self.flat.clone(), valuation: self.valuation.clone(), ..*self }
+        Self {
+            pages: self.pages.fork(),
+            flat: self.flat.clone(),
+            valuation: self.valuation.clone(),
+            fences: self.fences.clone(),
+            ..*self
+        }
     }
 
     /// A memory in which every address can be read and written, and holds luck until it is.
@@ -129,6 +136,32 @@ impl Memory {
         if self.regions().region(base).is_some_and(|region| !region.private.contains(&entry)) {
             self.pages.region_mut(base, pages).private.push(entry);
         }
+    }
+
+    /// Makes an access to a byte a [`Fault::Fence`](crate::Fault::Fence), until control leaves library code.
+    pub fn add_fence(&mut self, byte: Address) {
+        if self.regions().segment(byte).is_some() && !self.fences.contains(&byte) {
+            self.pages.region_mut(byte.base, byte.offset..byte.offset + 1).fences.push(byte.offset);
+            self.fences.push(byte);
+        }
+    }
+
+    /// Removes them all.
+    #[inline]
+    pub fn remove_fences(&mut self) {
+        while let Some(byte) = self.fences.pop() {
+            if self.regions().segment(byte).is_some() {
+                self.pages.region_mut(byte.base, byte.offset..byte.offset + 1).fences.clear();
+            }
+        }
+    }
+
+    /// The bases of the pointers that a region holds.
+    pub fn pointees(&self, base: Base) -> Vec<Base> {
+        let mut found = Vec::new();
+        let visit = |page: &Page| found.extend(page.pointers().filter_map(|it| Some(it.as_address()?.base)));
+        self.pages.contents().visit_pages(base, visit);
+        found
     }
 
     /// Changes what whole pages allow.

@@ -373,7 +373,14 @@ impl Page {
         self.0.header.terms.iter().flat_map(|terms| terms.iter())
     }
 
-    /// Likewise the values of its words.
+    /// The pointers that it holds now, each in a whole word.
+    pub fn pointers(&self) -> impl Iterator<Item = Value> {
+        let (cells, word) = (self.cells(), usize::from(self.0.header.word));
+        let words = (0..self.len() / word).filter_map(move |index| cells.read(index * word, word));
+        words.filter(|it| matches!(it, Value::Pointer(..)))
+    }
+
+    /// The values that its words hold or have held.
     pub fn words(&self) -> impl Iterator<Item = Value> {
         let cells = self.cells();
         (0..cells.words.len() / VALUE).map(move |index| cells.word_at(index * usize::from(cells.word)))

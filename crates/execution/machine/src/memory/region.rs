@@ -91,6 +91,7 @@ pub(crate) enum Permission {
     Allowed,
     Denied,
     Unmodelled,
+    Fenced,
     Unmapped,
 }
 
@@ -113,12 +114,14 @@ pub(crate) struct Region {
     pub is_freed: bool,
     /// Offsets whose bytes an abstraction has made wrong, in a way that the C library alone cannot tell.
     pub private: Vec<(Range<u64>, Abstraction)>,
+    /// Offsets at which an access is a [`Fault::Fence`](crate::Fault::Fence).
+    pub fences: Vec<u64>,
 }
 
 impl Region {
     pub fn block(size: Value, segment: Segment) -> Self {
         let segments = Arc::new(if segment.end > 0 { vec![segment] } else { Vec::new() });
-        Self { segments, block_size: Some(size), is_freed: false, private: Vec::new() }
+        Self { segments, block_size: Some(size), ..Self::default() }
     }
 
     /// How many of the first bytes of a page can be read, and how many written, with no further check.
@@ -129,6 +132,11 @@ impl Region {
             Some(segment) if segment.content != Content::Unmodelled && !size_varies => {
                 let private = self.private.iter().filter(|(offsets, _)| offsets.end > page);
                 let end = private.fold(segment.end, |end, (offsets, _)| end.min(offsets.start));
+                let end = self
+                    .fences
+                    .iter()
+                    .filter(|&&fence| fence >= page)
+                    .fold(end, |end, &fence| end.min(fence));
                 let length = end.saturating_sub(page).min(PAGE) as usize;
                 [segment.access.read, segment.access.write].map(|allows| if allows { length } else { 0 })
             }
@@ -167,6 +175,13 @@ impl Region {
         let extend_up = |end, next: &Segment| if next.start == end { next.end } else { end };
         let first = below.iter().rev().take_while(alike).fold(segment.start, extend_down);
         let end = rest.iter().take_while(alike).fold(segment.start, extend_up);
+        if self.fences.contains(&offset) {
+            return Area { first: offset, span: 0, permission: Permission::Fenced };
+        }
+        let cut = |(first, end): (u64, u64), &fence: &u64| {
+            if fence < offset { (first.max(fence + 1), end) } else { (first, end.min(fence)) }
+        };
+        let (first, end) = self.fences.iter().fold((first, end), cut);
         Area { first, span: end - 1 - first, permission }
     }
 
@@ -196,6 +211,7 @@ impl Region {
 
     pub fn has_layout_of(&self, other: &Self) -> bool {
         (self.block_size, self.is_freed, &self.private) == (other.block_size, other.is_freed, &other.private)
+            && self.fences == other.fences
             && (Arc::ptr_eq(&self.segments, &other.segments) || self.segments == other.segments)
     }
 }

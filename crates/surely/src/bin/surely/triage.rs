@@ -25,6 +25,15 @@ pub struct Triage {
     /// Search near each fragile crash for an input that always crashes at the same place, and save it
     #[arg(long)]
     improve: bool,
+    /// Save, for each group, a smallest input with the same kind, place and verdict
+    #[arg(long, visible_alias = "minimize")]
+    minimise: bool,
+    /// Also judge whether each input kills this build, the one that users run
+    #[arg(long, value_name = "PROGRAM")]
+    shipped: Option<PathBuf>,
+    /// Mark each group as new, remaining or fixed since this report.json
+    #[arg(long, value_name = "REPORT")]
+    baseline: Option<PathBuf>,
     /// Also run each input for real, in a scratch folder, and flag any disagreement with its verdict
     #[arg(long)]
     replay: bool,
@@ -84,7 +93,9 @@ impl Triage {
         }
         triage.passed_over().into_iter().for_each(|note| terminal::diagnostic("note", note));
         let mut bar = None;
-        let campaign = triage.run_with(&Control::default(), move |progress| show(&mut bar, progress))?;
+        let merges = !self.merge.is_empty();
+        let campaign =
+            triage.run_with(&Control::default(), move |progress| show(&mut bar, progress, merges))?;
         self.report(&campaign)?;
         Ok(self.status(&campaign))
     }
@@ -95,6 +106,9 @@ impl Triage {
         let triage = self.merge.iter().fold(triage.program_name(&self.program.command[0]), Triage::merge);
         let triage = self.shard.as_deref().into_iter().try_fold(triage, Triage::shard)?;
         let triage = if self.improve { triage.improve() } else { triage };
+        let triage = if self.minimise { triage.minimise() } else { triage };
+        let triage = self.shipped.iter().fold(triage, Triage::shipped);
+        let triage = self.baseline.as_deref().into_iter().try_fold(triage, Triage::baseline)?;
         Ok(if self.replay { triage.replay(self.runs) } else { triage })
     }
 
@@ -129,11 +143,22 @@ impl Triage {
 }
 
 /// The bar is drawn only on this thread, since workers are forked from it. Dropping it clears it.
-fn show(bar: &mut Option<ProgressBar>, Progress { stage, stored, missing, done, .. }: Progress) {
+fn show(
+    bar: &mut Option<ProgressBar>,
+    Progress { stage, stored, missing, done, .. }: Progress,
+    merges: bool,
+) {
     if done == 0 {
         *bar = None;
         if stored + missing > 0 {
             terminal::diagnostic(&stage.to_string(), format!("{missing} to do, {stored} already stored"));
+        }
+        if merges && missing > 0 {
+            let causes = "a shard is missing, or it had another machine, program or options";
+            terminal::diagnostic(
+                "note",
+                format!("the shards have no result that holds here for {missing}; {causes}"),
+            );
         }
         if missing > 0 && io::stderr().is_terminal() {
             let style = ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len}, {eta} left");

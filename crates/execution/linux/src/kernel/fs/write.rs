@@ -11,6 +11,7 @@ use super::{
     usable_descriptor,
 };
 use crate::guest::{Guest, Operations, Phase, ZERO, unsupported};
+use crate::kernel::output::keep_last_words;
 use crate::kernel::signal::raise;
 use crate::kernel::vfs::{Data, Id, Kind, Opening, flag};
 use crate::kernel::{
@@ -68,6 +69,9 @@ fn write_stream(guest: &mut Guest, kernel: &mut Kernel, transfer: &Transfer) -> 
         && let Some(ending) = print(guest, kernel, &pieces)?
     {
         return Err(Failure::Ends(ending));
+    }
+    if transfer.opening.node == Id::ERRORS && guest.linux.settings.keeps_history {
+        keep_last_words(guest, kernel.output, &pieces);
     }
     if guest.lifecycle.phase == Phase::Loading {
         keep_complaint(guest, &pieces);

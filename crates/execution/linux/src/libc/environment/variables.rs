@@ -9,6 +9,7 @@ use super::ranges::{Range, ZONES};
 use super::{Asked, Environment, EnvironmentFunction, locale};
 use crate::guest::stack::{Array, empty_array, map_string};
 use crate::guest::{Guest, Operations, ZERO};
+use crate::runtime::panic;
 
 /// How much of a value is modelled. No terminator is forced, and a run that reads on is unexplored.
 pub(super) const VALUE_BYTES: u64 = 256;
@@ -66,7 +67,10 @@ impl Environment {
     }
 
     fn is_left_to_luck(&self, guest: &Guest, name: &[u8]) -> bool {
-        !name.is_empty() && !self.settled.contains(name) && !guest.linux.settings.instrumentation.unsets(name)
+        !name.is_empty()
+            && !self.settled.contains(name)
+            && !guest.linux.settings.instrumentation.unsets(name)
+            && !(name == b"RUST_BACKTRACE" && panic::is_printing(guest))
     }
 
     /// Whether a string that `putenv` was given now has this name.

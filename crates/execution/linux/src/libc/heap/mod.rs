@@ -2,19 +2,24 @@
 
 mod calls;
 mod exact;
+mod history;
 mod kept;
 mod program_break;
+mod redzones;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 
-use surely_machine::{Address, Base, Content, Fault, Memory, Stop, Value};
+use surely_machine::{Address, Base, Content, Fault, Memory, Stop, Usage, Value};
 use surely_model::ReasonKind;
 
+pub(crate) use self::history::Family;
+use self::history::History;
 use self::kept::Kept;
 use self::program_break::Break;
 use crate::HeapError;
+use crate::crash::{Attempt, Report, trace};
 use crate::guest::layout::{Request, is_block};
 use crate::guest::{Guest, Operations, ZERO, fill_holes};
 
@@ -44,6 +49,8 @@ pub(crate) struct Heap {
     /// The most allocations that any run has asked for.
     attempts: u64,
     program_break: Break,
+    /// Empty, unless the settings ask for it.
+    pub history: History,
     /// What has ended the path.
     pub error: Option<HeapError>,
 }
@@ -76,7 +83,8 @@ impl Heap {
     }
 
     fn replace(&mut self, guest: &mut Guest, old: Base, size: Value) -> Result<Base, Stop> {
-        let old_size = guest.machine.memory.regions().block_size(old).unwrap_or(ZERO);
+        let (old_size, size) =
+            (guest.machine.memory.regions().block_size(old).unwrap_or(ZERO), granted(guest, size));
         let kept = Kept::of(guest, old_size, size)?;
         let request = self.decide_request(guest, size, 1)?;
         self.move_block(guest, old, request, size, kept)
@@ -96,7 +104,7 @@ impl Heap {
         request.live -= if request.is_large { 0 } else { rounded(greatest) };
         let new = self.place_block(guest, &request, size, Content::Unwritten)?;
         kept.copy(guest, old, new)?;
-        self.forget_block(greatest);
+        self.forget_block(guest, old, greatest);
         self.poison(guest, old);
         Ok(new)
     }
@@ -122,8 +130,9 @@ impl Heap {
 
     /// A block that has at least the demand's alignment, and the one that `malloc` promises.
     pub fn allocate(&mut self, guest: &mut Guest, demand: Demand) -> Result<Base, Stop> {
-        let request = self.decide_request(guest, demand.size, demand.alignment)?;
-        self.place_block(guest, &request, demand.size, demand.content)
+        let size = granted(guest, demand.size);
+        let request = self.decide_request(guest, size, demand.alignment)?;
+        self.place_block(guest, &request, size, demand.content)
     }
 
     /// The error that the machine's [`Fault::Block`] is, unless the access can start again.
@@ -136,7 +145,18 @@ impl Heap {
             Some((_, usage)) => HeapError::UseAfterFree(usage),
             None => HeapError::StrayAccess,
         };
-        Ok(Some(*self.error.get_or_insert(error)))
+        let error = *self.error.get_or_insert(error);
+        let access = match error {
+            HeapError::DoubleFree | HeapError::BadFree => {
+                guest.argument(0)?.as_address().and_then(|it| self.history.release_of(it))
+            }
+            _ => Attempt::last(guest).map(|it| {
+                (it, guest.machine.block_fault().and_then(|(block, _)| self.history.object(block)))
+            }),
+        };
+        let kind = error.kind(guest.machine.last_access().map_or(Usage::Read, |(_, usage)| usage));
+        guest.lifecycle.death.report = Some(Report { kind, message: None, access }.into());
+        Ok(Some(error))
     }
 
     /// Makes all the decisions that an allocation needs.
@@ -172,7 +192,7 @@ impl Heap {
         let base = guest.linux.layout.block(guest.world, &mut guest.space.placed, request);
         let base = base.ok_or_else(|| out_of_room(guest))?;
         guest.machine.note_placement(guest.world, base);
-        if guest.linux.script().seeks_heap_error() {
+        if is_strict(guest) {
             guest.machine.keep_to_blocks();
         }
         self.poison_freed(guest);
@@ -180,13 +200,19 @@ impl Heap {
             fill_holes(guest);
         }
         let memory = &mut guest.machine.memory;
-        memory.allocate(guest.world, base, size, request.extent - 1, content);
+        memory.allocate(guest.world, base, size, request.extent - 1, content.clone());
         self.live_blocks += 1;
         self.live_bytes += rounded(request.extent - 1);
         self.slack += if request.alignment > GRAIN { request.alignment + OVERHEAD } else { 0 };
         memory.redzone = memory.redzone.max(2 * self.live_bytes + ARENA_SLACK);
         self.note_arena_use(guest);
         self.first.get_or_insert(base);
+        if guest.linux.settings.keeps_history {
+            self.history.note_allocated(base, size, trace(guest));
+        }
+        if guest.linux.has_asan() {
+            redzones::open(guest, base, size, request.extent - 1, &content);
+        }
         Ok(base)
     }
 
@@ -221,10 +247,10 @@ impl Heap {
     #[inline]
     fn release_known(&mut self, guest: &mut Guest, block: Base, greatest: u64) {
         guest.linux.layout.release_block(guest.world, &mut guest.space.placed, block, self.live_bytes);
-        self.forget_block(greatest);
+        self.forget_block(guest, block, greatest);
         self.note_arena_use(guest);
         // musl may unmap even the smallest block.
-        if self.slack < LARGE && !guest.linux.is_musl && !guest.linux.script().seeks_heap_error() {
+        if self.slack < LARGE && !guest.linux.is_musl && !is_strict(guest) {
             let size = guest.machine.memory.regions().block_size(block).unwrap_or(ZERO);
             guest.machine.memory.retire(block, size, greatest);
             self.just_freed.push(block);
@@ -235,7 +261,16 @@ impl Heap {
     }
 
     /// Takes a block with this greatest size off the books.
-    fn forget_block(&mut self, greatest: u64) {
+    fn forget_block(&mut self, guest: &mut Guest, block: Base, greatest: u64) {
+        if guest.linux.has_asan() {
+            redzones::close(guest, block, greatest);
+        }
+        if guest.linux.settings.keeps_history {
+            self.history.note_freed(block, greatest, trace(guest));
+            while let Some(old) = self.history.evict() {
+                guest.machine.memory.pages.remove(old.shadow());
+            }
+        }
         self.live_blocks -= 1;
         self.live_bytes -= rounded(greatest);
         self.slack += greatest + OVERHEAD;
@@ -257,6 +292,16 @@ impl Heap {
             guest.machine.memory.pages.remove(block);
         }
     }
+}
+
+/// Whether every access outside a live block is an error, even one that the real allocator lets pass.
+fn is_strict(guest: &Guest) -> bool {
+    guest.linux.script().seeks_heap_error() || guest.linux.has_asan()
+}
+
+/// The size that a request gets. AddressSanitizer has no empty blocks.
+fn granted(guest: &Guest, size: Value) -> Value {
+    if guest.linux.has_asan() { guest.world.greater(guest.world.width, size, Value::Number(1)) } else { size }
 }
 
 /// The bytes that a block counts for while it is live.

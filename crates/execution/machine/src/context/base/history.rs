@@ -174,7 +174,7 @@ impl Histories {
     /// Returns the new node's first number.
     fn push(&self, before: History, entries: Entries) -> u32 {
         let node = self.nodes.push(Node { before, entries }) as u32;
-        assert!(node < u32::MAX / SLOTS, "so many nodes would not fit in memory");
+        assert!(node < Base::SHADOW_BIT / SLOTS, "so many nodes would not fit in memory");
         node * SLOTS
     }
 

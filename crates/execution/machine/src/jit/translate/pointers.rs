@@ -14,8 +14,9 @@ use crate::jit::assembler::{A, Assembler, B, Binary, CONTEXT, Label, Mem, Reg, S
 use crate::jit::context::{ALIGNMENTS, Alignment, Context, NULL_ZONE};
 use crate::jit::site::{Doubt, Word};
 use crate::memory::View;
+use crate::shadow::{BIAS, SCALE};
 use crate::value::tag;
-use crate::{Value, indeterminate};
+use crate::{Base, GRANULE, Value, indeterminate};
 
 pub(super) fn operate(writer: &mut Writer<'_>, op: &Op, to: Slot) {
     let is_done = match *op {
@@ -422,10 +423,27 @@ impl Cases<'_> {
         self.give_bits(writer, (kind != BinaryOp::And).then_some(pointer));
     }
 
+    /// What `World::shift_pointer` does.
+    fn shift(&self, writer: &mut Writer<'_>) {
+        let (pointer, Output { head: Some(head), bits }) = (self.operands[0], self.output) else {
+            return writer.code.jump(self.retry);
+        };
+        self.require_safe(writer, 0);
+        // A shadow base has no alignment.
+        self.find_alignment(writer, pointer);
+        let code = &mut writer.code;
+        code.branch(Below.of(8, A, GRANULE - 1), self.retry);
+        code.binary(Binary::ShiftRight, 8, A, pointer.bits(), SCALE);
+        code.binary(Binary::Or, 8, head, pointer.head(), u64::from(Base::SHADOW_BIT) << 32);
+        code.binary(Binary::Subtract, 8, bits, A, BIAS);
+    }
+
     fn extract(&self, writer: &mut Writer<'_>) {
         let Op::Extract { low, width, .. } = *self.op else { unreachable!("no other takes one pointer") };
         if low == 0 && width >= writer.world.width {
             return self.give_bits(writer, Some(0));
+        } else if writer.world.shifts_to_shadow(low, width) {
+            return self.shift(writer);
         }
         self.find_alignment(writer, self.operands[0]);
         writer.code.branch(Below.of(8, A, mask(low + width)), self.retry);
