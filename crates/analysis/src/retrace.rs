@@ -1,7 +1,7 @@
 //! Single runs of a crash's input, to learn what its verdict does not tell.
 //!
-//! In one of them the input stays in terms along its own path. The decisions on the way then say which other inputs take that path,
-//! and so how far those can move the bad access.
+//! In one of them the input stays in terms along its own path. The decisions on the way then say which other inputs
+//! take that path, and so how far those can move the bad access.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -20,6 +20,8 @@ const MOST_TERMS: usize = 400_000;
 const MOST_WATCHED: u64 = 5_000_000;
 const MOST_WORK: u64 = 20_000;
 const BOUNDING: Budget = Budget::conflicts(20_000);
+/// An access that a sanitizer has let through comes within so many instructions of its check.
+const CHECK_LENGTH: u64 = 32;
 /// A fault that turns on more bytes than this turns on none in particular.
 const MOST_DECIDING: usize = 64;
 
@@ -90,14 +92,16 @@ pub(crate) fn influence(
     let site =
         run_once(linux, engine, &mut path).filter(|site| Some(&site.cause) == finding.cause().as_ref())?;
     let span = surely_linux::misuse(linux, &path, engine).and_then(|misuse| misuse.span);
-    let Concolic { decisions, before_check, .. } = engine.concolic.take()?;
+    let Concolic { decisions, last_check, .. } = engine.concolic.take()?;
     let word = |value: Value| world.term(path.machine.fixed(world, value), world.width);
     let span = span.map(|Span { first, last, size }| [first, last, size].map(word));
 
     // The access's own check would only say that it goes wrong.
     let here = Some(path.machine.instruction(world));
     let before_fault = decisions.iter().rposition(|it| it.site[0] != here).map_or(0, |last| last + 1);
-    let leading = &decisions[..before_check.filter(|_| !site.may_survive).unwrap_or(before_fault)];
+    let check =
+        last_check.filter(|it| !site.may_survive || engine.instructions - it.instructions <= CHECK_LENGTH);
+    let leading = &decisions[..check.map_or(before_fault, |it| it.decisions)];
 
     let offsets: HashMap<Var, u64> = (0..length)
         .filter_map(|index| {

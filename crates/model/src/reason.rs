@@ -66,6 +66,7 @@ pub enum ReasonKind {
 
     // The C library.
     AfterHeapError(String),
+    UncheckedHeapError(String),
     Mallopt,
     OddAlignment,
     AllocatorRecords,

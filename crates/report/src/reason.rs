@@ -46,9 +46,13 @@ pub(crate) fn word(kind: &ReasonKind) -> &'static str {
         | SharedVariable(_)
         | LongVariable { .. }
         | WholeLocaleName => ENVIRONMENT,
-        AfterHeapError(_) | Mallopt | OddAlignment | AllocatorRecords | MovedBreak | TunedAllocator => {
-            "allocator"
-        }
+        AfterHeapError(_)
+        | UncheckedHeapError(_)
+        | Mallopt
+        | OddAlignment
+        | AllocatorRecords
+        | MovedBreak
+        | TunedAllocator => "allocator",
         LeftOpenByC | LibraryVariant { .. } => "unspecified",
         RedrawnRandom => "random",
         CoresDiffer { .. } | AsksForFeatures { .. } | LibraryForV4 => "processor",
@@ -124,6 +128,7 @@ fn sentence(kind: &ReasonKind) -> String {
         SharedVariable(name) => &format!("the program and the C library both read {name}"),
         LongVariable { name, most } => &format!("the environment variable {name} may be longer than {most} bytes"),
 
+        UncheckedHeapError(error) => &format!("the sanitizer may miss {error}, depending on where it puts each block"),
         AfterHeapError(error) => &format!("what follows {error} depends on the allocator"),
         UnusualNumber => "the input may spell a floating-point number with an exponent, or one that is not decimal",
         Mallopt => "`mallopt` changes where blocks lie or what they hold",

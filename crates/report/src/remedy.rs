@@ -82,6 +82,7 @@ impl<'a> Remedy<'a> {
             AfterHeapError(_) | Mallopt | OddAlignment | AllocatorRecords | MovedBreak => {
                 OnLinux("--allocator real runs the program's own")
             }
+            UncheckedHeapError(_) => Always("ask for the goal `heap-error`"),
             TunedAllocator => Always("give no MALLOC_* variable or glibc.malloc tunable"),
             LeftOpenByC => Always("test a comparison only against 0, and copy with `memmove`"),
             LibraryVariant { runs_on_known_processor: true, .. } => {

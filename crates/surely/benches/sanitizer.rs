@@ -50,7 +50,7 @@ fn print_row(name: &str, all: &[[f64; 3]]) {
 fn main() {
     let arguments = std::env::args().skip(1).filter(|it| it != "--bench");
     let mut paths: Vec<PathBuf> = arguments.map(|it| common::as_typed(it.as_ref())).collect();
-    assert!(paths.len() % 2 == 0, "give each program with its folder of crashes");
+    assert!(paths.len().is_multiple_of(2), "give each program with its folder of crashes");
     let example = paths.is_empty().then(|| Campaign::sanitized(EXAMPLE_CRASHES));
     paths.extend(example.iter().flat_map(Campaign::paths));
     println!("Medians. The last two are ratios to the real run.\ncrashes  real run  verdict  with control");

@@ -95,7 +95,12 @@ pub fn judge(guest: &mut Guest, heap: &Heap, runtime: &Runtime, ending: Ending) 
         Ending::Reported(_) if guest.script().is_hit(RunEvent::Crash)? => return Ok(Outcome::Hit),
         Ending::Reported(_) => RunEvent::Exit(runtime.status_of_report(guest)),
         Ending::Misused(error) if !guest.script().is_hit(RunEvent::HeapError)? => {
-            return Err(ReasonKind::from(error).into());
+            let reason = if guest.linux.has_asan() {
+                ReasonKind::UncheckedHeapError
+            } else {
+                ReasonKind::AfterHeapError
+            };
+            return Err(reason(error.to_string()).into());
         }
         Ending::Misused(_) => return Ok(Outcome::Hit),
         Ending::Killed(signal) => {

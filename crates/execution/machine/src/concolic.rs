@@ -22,13 +22,22 @@ pub struct Decision {
 
 type Lookup<'w> = Box<dyn Fn(Var) -> u64 + Send + 'w>;
 
+/// How far a run has come.
+#[derive(Clone, Copy, Debug)]
+pub struct Moment {
+    /// How many decisions it has made.
+    pub decisions: usize,
+    /// How many instructions its engine has run.
+    pub instructions: u64,
+}
+
 /// Settles what a machine whose luck is fixed would fork on.
 pub struct Concolic<'w> {
     evaluator: RefCell<Evaluator<'w, Lookup<'w>>>,
     /// Those so far, in order.
     pub decisions: Vec<Decision>,
-    /// How many there were when a sanitizer last began to check an address that depends on the input.
-    pub before_check: Option<usize>,
+    /// When a sanitizer last began to check an address that depends on the input.
+    pub last_check: Option<Moment>,
     /// Whether the operands of floating point are decisions too, so that all together fix the path.
     pub is_complete: bool,
 }
@@ -40,14 +49,14 @@ impl<'w> Concolic<'w> {
         Self {
             evaluator: RefCell::new(Evaluator::new(terms, lookup)),
             decisions: Vec::new(),
-            before_check: None,
+            last_check: None,
             is_complete: false,
         }
     }
 
-    /// Notes that a sanitizer's check begins.
-    pub fn begin_check(&mut self) {
-        self.before_check = Some(self.decisions.len());
+    /// Notes that a sanitizer's check begins, after so many instructions.
+    pub fn begin_check(&mut self, instructions: u64) {
+        self.last_check = Some(Moment { decisions: self.decisions.len(), instructions });
     }
 
     pub(crate) fn evaluate(&self, term: Term) -> u64 {

@@ -46,7 +46,7 @@ pub use abstraction::{
     Abstracting, Abstraction, Abstractions, begin_abstraction, is_of_hashes, lost_value, refutation, stand_in,
 };
 pub use clobber::Clobbered;
-pub use concolic::{Concolic, Decision};
+pub use concolic::{Concolic, Decision, Moment};
 pub use context::World;
 pub use context::base::{Arena, Base, Bases, Cluster, Fill, History, Placement, RegionKind, Tie};
 pub use context::code::{File, Hook};

@@ -123,7 +123,7 @@ pub(crate) fn locate(
         (Value::Term(term), Some(shifts)) => {
             let Some((subject, distance)) = shifts.subject(&world.terms, term) else { return Ok(None) };
             if let Some(concolic) = &mut engine.concolic {
-                concolic.begin_check();
+                concolic.begin_check(engine.instructions);
             }
             let Some((base, offset)) = split_subject(machine, engine, world.value(subject))? else {
                 return Ok(Some(Shadowed::Clean));

@@ -22,6 +22,9 @@ fn works_in_chromium() {
     follows_the_theme(&browser);
     fits_a_phone(&browser);
 
+    open(project.overflow_campaign());
+    tells_the_story_of_an_overflow(&browser);
+
     open(project.hostile_campaign());
     keeps_foreign_text_as_text(&browser);
 
@@ -65,6 +68,18 @@ fn explains_a_lucky_crash(browser: &Browser) {
         "0000  52 45 43 00 07 3c 62 3e  72 65 63 6f 72 64 20 33  REC..<b>record 3\n"
     );
     assert_eq!(browser.texts("mark"), ["01", "34", ".", "4"]);
+}
+
+fn tells_the_story_of_an_overflow(browser: &Browser) {
+    assert_eq!(browser.texts(".stakes"), ["survived · reach 100 B · 20/20 runs"]);
+    assert!(browser.texts(".headline")[0].starts_with("new"));
+    let facts = browser.texts(".origin dd");
+    let access = "4 bytes at offset 20 of a block, which has 16 bytes";
+    assert_eq!(facts[..3], [access, "main (parse.c:10)", "offsets from 0 to 115"]);
+    assert_eq!(browser.texts(".origin dt")[3], "shipped build");
+    assert_eq!(browser.texts("mark.deciding"), ["07", "."]);
+    assert!(browser.texts(".body")[0].contains("Minimised, 3 bytes"));
+    assert!(browser.texts(".gone li")[0].starts_with("fixed division fault"));
 }
 
 fn shows_the_chosen_input(browser: &Browser) {
@@ -119,9 +134,17 @@ fn fits_a_phone(browser: &Browser) {
 
 fn keeps_foreign_text_as_text(browser: &Browser) {
     let shown = r"</script></pre><!--<img src=x onerror=document.title='owned'>&amp;[a](javascript:b){0}\u{1b}[2J\u{202e}";
-    for place in
-        ["title", "#subject", ".headline", ".marked", ".luck dd", ".stack li", "ul li", "p.disagreement"]
-    {
+    for place in [
+        "title",
+        "#subject",
+        ".headline",
+        ".marked",
+        ".luck dd",
+        ".origin dd",
+        ".stack li",
+        "ul li",
+        "p.disagreement",
+    ] {
         assert!(browser.texts(place)[0].contains(shown), "{place} holds {:?}", browser.texts(place));
     }
     assert_eq!(browser.each("img, a, script", "it.tagName"), json!(["SCRIPT", "SCRIPT"]));

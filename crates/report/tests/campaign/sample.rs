@@ -3,7 +3,10 @@
 use std::fs;
 use std::path::Path;
 
-use surely_model::crash::{Better, Campaign, Crash, Finding, Frame, Group, Kind, Replayed};
+use surely_model::crash::{
+    Access, Campaign, Comparison, ControlRange, Crash, Fatal, Finding, Frame, Group, Kind, Replayed,
+    SavedInput, Shipped, Status,
+};
 use surely_model::{Example, Luck, Method, Odds, Reason, Source, Tally, Verdict};
 use surely_report::SourceRoots;
 use tempfile::TempDir;
@@ -61,7 +64,8 @@ impl Project {
         let mut half = Odds::new(0.5, 0.5, Method::Exact);
         half.nominal.push(Source::Pid);
         (lucky.luck, lucky.odds) = (vec![pid], Some(half));
-        lucky.better = Some(Better { input: b"REC\0\x01<b>record 4".to_vec(), file: "better/one".into() });
+        lucky.better =
+            Some(SavedInput { input: b"REC\0\x01<b>record 4".to_vec(), file: "better/one".into() });
 
         let mut rare = Finding { verdict: Verdict::Fragile, ..certain.clone() };
         rare.odds = Some(Odds::new(0.1, 0.3, Method::Sampled { runs: 1000, confidence: 0.9999 }));
@@ -75,6 +79,35 @@ impl Project {
         let ids = ["d1", "d1", "ab", "0e", "d1", "af", "unknown", "unreachable"];
         let findings = [certain.clone(), certain, unless_set, lucky, rare, possible, unknown, harmless];
         campaign(Path::new(&self.path("found")), ids.into_iter().map(String::from).zip(findings))
+    }
+
+    /// A new overflow of which all is known, and a group of the baseline that is fixed.
+    pub fn overflow_campaign(&self) -> Campaign {
+        let mut finding = crash_at(Verdict::Robust, Kind::HeapOverflowWrite, &self.path("parse.c"), 5);
+        let allocated = finding.stack[1..].to_vec();
+        finding.access = Some(Access {
+            size: Some(4),
+            offset: Some(20),
+            object_size: Some(16),
+            allocated,
+            ..Access::default()
+        });
+        finding.control = Some(ControlRange { low: 0, high: 115, low_size: 4, high_size: 4, proved: true });
+        (finding.deciding_bytes, finding.fatal) = (vec![4], Fatal::Always);
+        finding.shipped = Some(Shipped {
+            verdict: Verdict::Unreachable,
+            kind: None,
+            place: None,
+            odds: None,
+            luck: Vec::new(),
+        });
+        finding.minimised = Some(SavedInput { input: b"REC".to_vec(), file: "minimised/one".into() });
+        finding.replay = Some(Replayed { tally: tally(20, 20), disagreement: None });
+        let mut campaign = campaign(Path::new("found"), [("ff".into(), finding)]);
+        let gone = r#"{"id": "aa", "rank": "robust", "kind": "division", "place": "parse (parse.c:6)", "crashes": []}"#;
+        let gone = vec![(serde_json::from_str(gone).unwrap(), Status::Fixed)];
+        campaign.comparison = Some(Comparison { statuses: [("ff".into(), Status::New)].into(), gone });
+        campaign
     }
 
     /// One crash, with [`HOSTILE`] wherever a program or a fuzzer chooses the text.
@@ -94,8 +127,11 @@ impl Project {
         (luck.line, luck.examples) = (Some(u32::MAX), vec![Example::new(text(), text(), text())]);
         finding.luck = vec![luck.clone(), luck];
         (finding.reasons, finding.assumptions) = (vec![Reason::new(text())], vec![text()]);
-        finding.why_no_odds = Some(text());
-        finding.better = Some(Better { input: text().into(), file: text() });
+        (finding.why_no_odds, finding.message) = (Some(text()), Some(text()));
+        let (offset, object_size, allocated) = (Some(1), Some(1), finding.stack.clone());
+        finding.access =
+            Some(Access { offset, object_size, object: Some(text()), allocated, ..Access::default() });
+        finding.better = Some(SavedInput { input: text().into(), file: text() });
         finding.replay = Some(Replayed { tally: tally(1, 0), disagreement: Some(text()) });
         let mut campaign = campaign(Path::new(HOSTILE), [("ff".into(), finding)]);
         campaign.command = vec![text()];
@@ -131,6 +167,7 @@ pub fn crash_at(verdict: Verdict, kind: Kind, file: &str, line: u32) -> Finding 
         line: Some(line),
         module: "target".into(),
         address: 0x1000,
+        is_accessor: false,
     };
     Finding {
         kind: Some(kind),
@@ -142,7 +179,13 @@ pub fn crash_at(verdict: Verdict, kind: Kind, file: &str, line: u32) -> Finding 
 /// A campaign with an input for each finding, which comes with the id of its group.
 pub fn campaign(folder: &Path, findings: impl IntoIterator<Item = (String, Finding)>) -> Campaign {
     let command = vec![folder.with_file_name("target").to_str().unwrap().to_owned(), "@@".into()];
-    let mut campaign = Campaign { command, folder: folder.into(), crashes: Vec::new(), groups: Vec::new() };
+    let mut campaign = Campaign {
+        command,
+        folder: folder.into(),
+        crashes: Vec::new(),
+        groups: Vec::new(),
+        comparison: None,
+    };
     for (number, (id, finding)) in findings.into_iter().enumerate() {
         match campaign.groups.iter_mut().find(|group| group.id == id) {
             Some(group) => group.crashes.push(number),

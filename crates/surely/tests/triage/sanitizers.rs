@@ -195,3 +195,15 @@ fn a_report_ends_the_process_with_the_real_status() {
         );
     }
 }
+
+#[test]
+fn an_access_that_may_jump_over_the_redzone_is_not_called_fatal() {
+    let body = "unsigned char at; fill(&at, 1); char *volatile own = malloc(10); kept = malloc(10); own[at] = 1; free(own);";
+    let program = sanitized("clang", body);
+    assert_eq!(program.hits("crash", &[32], 1), 0);
+    let answer = program.ask(&["check", "--goal", "crash", "--input", &program.write("far", &[32])]);
+    assert_eq!(answer["reasons"][0]["remedy"], "ask for the goal `heap-error`", "{answer}");
+    let crash = &triage_of(&program, [("far".to_owned(), vec![32])], &[])["crashes"][0];
+    assert_eq!([&crash["kind"], &crash["fatal"]], ["heap-overflow-write", "unknown"]);
+    assert_eq!([&crash["control"]["low"], &crash["control"]["high"]], [0, 255]);
+}

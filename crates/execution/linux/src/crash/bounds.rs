@@ -12,9 +12,12 @@ use surely_model::crash::Kind;
 use super::{Attempt, Object, Report};
 use crate::guest::{Ending, Guest};
 
-/// The variables that have been looked up, by their address and, for a local, the code of its frame.
+/// The variables that have been looked up.
 #[derive(Default)]
-pub(crate) struct Variables(Mutex<FxHashMap<(Address, Option<(Address, u64)>), Option<Variable>>>);
+pub(crate) struct Variables(Mutex<FxHashMap<Spot, Option<Variable>>>);
+
+/// An address and, for a local, the code and the stack pointer of its frame.
+type Spot = (Address, Option<(Address, u64)>);
 
 #[derive(Clone)]
 struct Variable {

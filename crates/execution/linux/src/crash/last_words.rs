@@ -4,10 +4,13 @@ use surely_model::crash::Kind;
 
 use super::Report;
 
+/// Gets the message from what follows its usual start.
+type Reader = fn(&str) -> Option<String>;
+
 /// Reads the last thing that a runtime has said.
 pub(super) fn report(written: &[u8]) -> Option<Report> {
     let text = String::from_utf8_lossy(written);
-    let readers: [(&str, Kind, fn(&str) -> Option<String>); 4] = [
+    let readers: [(&str, Kind, Reader); 4] = [
         ("terminate called after throwing an instance of '", Kind::Exception, gnu_exception),
         (" uncaught exception of type ", Kind::Exception, |rest| rest.lines().next().map(Into::into)),
         (" panicked at ", Kind::Panic, panic),

@@ -11,7 +11,6 @@ use std::sync::Arc;
 use nix::libc::{SIGABRT, SIGFPE, SIGILL, SIGTRAP};
 use surely_image::Image;
 use surely_machine::{Address, Engine, Fault, Machine, Path, Usage};
-use surely_model::ReasonKind;
 use surely_model::crash::Kind;
 use surely_solver::Budget;
 
@@ -161,11 +160,5 @@ impl std::fmt::Display for HeapError {
             Self::DoubleFree => "a second free of a block",
             Self::BadFree => "a free of something that is no block",
         })
-    }
-}
-
-impl From<HeapError> for ReasonKind {
-    fn from(error: HeapError) -> Self {
-        Self::AfterHeapError(error.to_string())
     }
 }

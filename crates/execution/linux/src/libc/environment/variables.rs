@@ -67,10 +67,9 @@ impl Environment {
     }
 
     fn is_left_to_luck(&self, guest: &Guest, name: &[u8]) -> bool {
-        !name.is_empty()
-            && !self.settled.contains(name)
-            && !guest.linux.settings.instrumentation.unsets(name)
-            && !(name == b"RUST_BACKTRACE" && panic::is_printing(guest))
+        let is_unset = guest.linux.settings.instrumentation.unsets(name)
+            || name == b"RUST_BACKTRACE" && panic::is_printing(guest);
+        !name.is_empty() && !self.settled.contains(name) && !is_unset
     }
 
     /// Whether a string that `putenv` was given now has this name.

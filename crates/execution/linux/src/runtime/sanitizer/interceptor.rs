@@ -59,7 +59,7 @@ pub(super) fn leaves_frames(name: &str) -> bool {
 /// Checks a call and goes on to the function. Only the regions in `poisoned` have poison that needs a fence.
 pub(super) fn call(guest: &mut Guest, name: &str, poisoned: &OrdSet<Base>) -> Handled {
     if let Some(concolic) = &mut guest.engine.concolic {
-        concolic.begin_check();
+        concolic.begin_check(guest.engine.instructions);
     }
     let usages: &[(usize, Usage)] = match name {
         "memcpy" | "memmove" => &[(1, Usage::Read), (0, Usage::Write)],
