@@ -60,8 +60,16 @@ fn failed_check(callers: &[Caller]) -> Option<Kind> {
 }
 
 pub(crate) fn access(misuse: Misuse) -> Access {
-    let Misuse { size, offset, object_size, object, allocated, freed, .. } = misuse;
-    Access { size, offset, object_size, object, allocated: own_frames(&allocated), freed: own_frames(&freed) }
+    let Misuse { size, offset, varies, object_size, object, allocated, freed, .. } = misuse;
+    Access {
+        size,
+        offset,
+        varies,
+        object_size,
+        object,
+        allocated: own_frames(&allocated),
+        freed: own_frames(&freed),
+    }
 }
 
 /// The frames of the program and its libraries or, if there are none, the innermost of the C library.

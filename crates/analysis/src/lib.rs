@@ -35,3 +35,9 @@ mod words;
 pub use analysis::{answer, open};
 pub use control::{Control, SearchProgress};
 pub use prepared::{GiveUp, Prepared, Searched};
+pub use real_allocator::is_allocator_luck;
+
+/// Whether a program was built with AddressSanitizer.
+pub fn has_asan(image: &surely_image::Image) -> Result<bool, surely_model::Error> {
+    surely_linux::Instrumentation::of(image).map(|it| it.has_asan())
+}

@@ -120,6 +120,9 @@ impl Prepared {
         if searched.finding.may_survive && self.can_run_own_allocator() {
             searched.time_for_real_allocator = Some(real_allocator::time_after(start.elapsed()));
         }
+        if self.linux.instrumentation().has_libfuzzer() && rests_on_used_heap(&searched.finding) {
+            searched.time_for_real_allocator = None;
+        }
         Ok(searched)
     }
 
@@ -142,7 +145,7 @@ impl Prepared {
         let finding = &mut searched.finding;
         let (site, verdict, odds, reasons) = match found {
             // These already tell of an overflow, and also of what it has hit.
-            Some((site, _)) if matches!(finding.kind, Some(Kind::SmashedCanary | Kind::WildJump)) => {
+            Some((site, _)) if finding.kind.is_some_and(Kind::shows_overflow) => {
                 return finding.access = site.access;
             }
             Some((site, true)) => {
@@ -228,6 +231,7 @@ impl Prepared {
         let Answer { verdict, luck, odds, why_no_odds, reasons, assumptions, .. } = answer;
         let mut finding = Finding { luck, odds, why_no_odds, reasons, assumptions, ..Finding::new(verdict) };
         site.into_iter().for_each(|site| site.tell(&mut finding));
+        finding.sanitizers = self.linux.instrumentation().sanitizers();
         let (linux, dependencies) = (&self.linux, &mut finding.dependencies.all);
         dependencies.extend(surely_linux::consulted_settings(linux).into_iter().map(Dependency::Setting));
         dependencies.extend(surely_linux::consulted_paths(linux).into_iter().map(Dependency::from));
@@ -243,4 +247,11 @@ impl Prepared {
         self.linux = Linux::new(problem, Arc::clone(&self.image))?.keeping_history();
         surely_linux::start(&self.linux)
     }
+}
+
+/// Whether the process's fate may turn on what earlier code has left in the heap. libFuzzer's own does not run here.
+fn rests_on_used_heap(finding: &Finding) -> bool {
+    let spoils_neighbour =
+        matches!(finding.kind, Some(Kind::HeapOverflowWrite | Kind::UseAfterFreeWrite | Kind::BadFree));
+    spoils_neighbour || finding.luck.iter().any(real_allocator::is_allocator_luck)
 }

@@ -17,11 +17,16 @@ use crate::watchdog::Watchdog;
 /// The second search may take as long as the first did, or this long if that is more.
 const LEAST_TIME: Duration = Duration::from_secs(5);
 
+/// Whether the model allocator has brought some luck.
+pub fn is_allocator_luck(luck: &Luck) -> bool {
+    luck.source == Source::Heap || luck.allocation.is_some()
+}
+
 /// How long to search under the program's own allocator, if a process of `linux` has an answer that calls for it.
 pub(crate) fn time_for(linux: &Linux, answer: &Answer, spent: Duration) -> Option<Duration> {
-    let is_models = |luck: &Luck| luck.source == Source::Heap || luck.allocation.is_some();
-    let is_wanted = answer.verdict == Verdict::Fragile && answer.luck.iter().any(is_models);
-    (is_wanted && linux.can_run_own_allocator()).then(|| time_after(spent))
+    let is_wanted = answer.verdict == Verdict::Fragile && answer.luck.iter().any(is_allocator_luck);
+    (is_wanted && linux.can_run_own_allocator() && !linux.instrumentation().has_libfuzzer())
+        .then(|| time_after(spent))
 }
 
 pub(crate) fn time_after(spent: Duration) -> Duration {

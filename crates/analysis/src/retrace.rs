@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use surely_linux::{Linux, Span, State};
 use surely_machine::{Concolic, Decision, Engine, Outcome, Path, Precision, Step, Valuation, Value, Walks};
-use surely_model::crash::{ControlRange, Finding};
+use surely_model::crash::{ControlRange, Finding, Rank};
 use surely_solver::{Budget, Constraints, GaveUp, Model};
 use surely_term::{Term, Var};
 
@@ -16,7 +16,7 @@ use crate::crashes::Site;
 const STEP: Step = Step { fuel: 20_000, budget: Budget::conflicts(0), precision: Precision::Exact };
 /// A run that builds more terms than this takes seconds, and is given up.
 const MOST_TERMS: usize = 400_000;
-/// So many instructions are watched for overflows, which takes about a third of a second, and so much work of the solver.
+/// So many instructions are watched for overflows, and so much work of the solver.
 const MOST_WATCHED: u64 = 5_000_000;
 const MOST_WORK: u64 = 20_000;
 const BOUNDING: Budget = Budget::conflicts(20_000);
@@ -88,7 +88,9 @@ pub(crate) fn influence(
     let mut concolic = Concolic::new(terms, Model::default());
     concolic.is_complete = true;
     engine.concolic = Some(concolic);
-    engine.walks = (finding.kind?.is_overflow_of_variable() && !linux.has_asan()).then(Walks::default);
+    let is_of_variable =
+        finding.kind?.is_overflow_of_variable() || finding.kind?.shows_overflow() && finding.access.is_some();
+    engine.walks = (is_of_variable && !linux.has_asan()).then(Walks::default);
     let site =
         run_once(linux, engine, &mut path).filter(|site| Some(&site.cause) == finding.cause().as_ref())?;
     let span = surely_linux::misuse(linux, &path, engine).and_then(|misuse| misuse.span);
@@ -117,7 +119,17 @@ pub(crate) fn influence(
     if deciding_bytes.len() > MOST_DECIDING {
         deciding_bytes.clear();
     }
-    Some(Influence { control: span.and_then(|span| control(engine, leading, span).ok()), deciding_bytes })
+    let control = span.and_then(|span| control(engine, leading, span).ok());
+    Some(Influence { control: control.map(|range| with_other_luck(range, finding)), deciding_bytes })
+}
+
+/// A range is that of one run's luck, and proves nothing where other luck gives another access.
+fn with_other_luck(range: ControlRange, finding: &Finding) -> ControlRange {
+    let moved = finding.access.as_ref().filter(|it| it.varies).and_then(|it| it.offset);
+    let (low, high) =
+        moved.map_or((range.low, range.high), |offset| (range.low.min(offset), range.high.max(offset)));
+    let is_alike = moved.is_none() && finding.rank() <= Rank::RobustWithoutEnv;
+    ControlRange { low, high, proved: range.proved && is_alike, ..range }
 }
 
 /// The bounds of a span among the inputs that make some decisions alike.
@@ -150,7 +162,8 @@ fn control(
     // An offset that does not vary may have come from a loop, which another input may carry further.
     Ok(ControlRange {
         low: low as i64,
-        high: high as i64,
+        // The end of a huge range wraps round.
+        high: if high_size >= half { i64::MAX } else { high as i64 },
         low_size,
         high_size,
         proved: proved && (!named.is_empty() || decisions.is_empty()),

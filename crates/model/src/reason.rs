@@ -39,6 +39,7 @@ pub enum ReasonKind {
     Profiler,
     Sanitizer,
     MayLeak,
+    UncheckedOverread,
     OverflowWithLuck,
     FuzzerExitStatus,
     FuzzerSignalAction,

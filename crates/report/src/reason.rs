@@ -30,9 +30,8 @@ pub(crate) fn word(kind: &ReasonKind) -> &'static str {
         UnsupportedInstruction(_) | OptionalInstruction { .. } | VaryingCode => "unsupported-instruction",
         UnsupportedSystemCall(_) | SystemCallOnBare => "unsupported-system-call",
         Unsupported(_) | StraddlingAccess | DoubleFault | SetIdBit => "unsupported",
-        Profiler | Sanitizer | MayLeak | OverflowWithLuck | FuzzerExitStatus | FuzzerSignalAction => {
-            "instrumentation"
-        }
+        Profiler | Sanitizer | MayLeak | UncheckedOverread | OverflowWithLuck | FuzzerExitStatus
+        | FuzzerSignalAction => "instrumentation",
         DoubtfulPlace { .. } => "doubtful-place",
         ScriptFault | EndsBeforeStart | LeavesCode | NoRoomForBuffers => "problem",
         WholeEnvironment
@@ -103,7 +102,8 @@ fn sentence(kind: &ReasonKind) -> String {
         Profiler => "the program calls the profiler",
         Sanitizer => "the program calls a function of its sanitizer that has no model",
         OverflowWithLuck => "the bounds of variables are checked on only one path, and luck leads to others",
-        MayLeak => "a block may have leaked, which the sanitizer reports at exit unless a stale pointer hides it",
+        MayLeak => "the sanitizer may report a leak at exit",
+        UncheckedOverread => "a library function reads past a variable, which the sanitizer may not check",
         FuzzerExitStatus => "the program crashes, and the options of its fuzzer or sanitizer decide with which status it then exits",
         FuzzerSignalAction => "the run depends on how libFuzzer has set up a signal",
 

@@ -243,6 +243,11 @@ impl Image {
         [".data", ".bss", ".rodata", ".data.rel.ro"].contains(&&*section.name).then_some(symbol)
     }
 
+    /// Whether the debug information says that the function at an address was not optimised.
+    pub fn is_unoptimised_at(&self, address: u64) -> bool {
+        self.functions().around(address).next().is_some_and(|body| body.build.is_optimised == Some(false))
+    }
+
     /// Its own definitions, and those that were stripped into a separate debug file.
     pub(crate) fn all_symbols(&self) -> impl Iterator<Item = Symbol<'_>> {
         let stripped = self.is_stripped().then(|| self.separate()).flatten();

@@ -13,6 +13,7 @@ use surely_model::{Input, Problem, ReasonKind, Source};
 use surely_script::Script;
 use surely_term::Domain;
 
+use crate::Instrumentation;
 use crate::abi::{Abi, Registers};
 use crate::cpu::X86;
 use crate::crash::Trace;
@@ -153,6 +154,11 @@ impl Linux {
     /// Whether the program was built with AddressSanitizer.
     pub fn has_asan(&self) -> bool {
         self.settings.instrumentation.has_asan()
+    }
+
+    /// What a fuzzer or a sanitizer has added to the program.
+    pub fn instrumentation(&self) -> Instrumentation {
+        self.settings.instrumentation
     }
 
     /// The program and the libraries that have been loaded.

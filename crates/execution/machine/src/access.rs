@@ -9,10 +9,22 @@ use crate::abstraction::MOST_PLACES;
 use crate::memory::{Flat, Window};
 use crate::resolve::{Choice, Resolver, Target, pick_pointer, read_past_end};
 use crate::simplify::{choose_by_unary, simplify_candidates};
-use crate::{ABSTRACT, Address, Engine, Machine, Result, Stop, Usage, Value, indeterminate};
+use crate::{ABSTRACT, Address, Base, Engine, Machine, Result, Stop, Usage, Value, indeterminate};
 
 /// The most addresses that an access forks over, where the engine wants them exact.
 const FEW: u64 = 256;
+
+/// The entries of [`World::type_cache`](crate::World::type_cache), and what each is taken to hold.
+const TYPE_CACHE_ENTRIES: u64 = 128;
+const NO_HASH: u64 = 0x89ab_cdef;
+
+/// Whether a hash of an address picks an entry there. No solver could compare that hash with the entry.
+fn is_in_type_cache(machine: &Machine, engine: &Engine<'_>, address: Value) -> bool {
+    let (Some(cache), Value::Term(_)) = (engine.world.type_cache.get(), address) else { return false };
+    let (base, offset) = engine.world.split(address);
+    let into = machine.witness(engine, offset).wrapping_sub(cache.offset);
+    base == cache.base && base != Base::ABSOLUTE && into < TYPE_CACHE_ENTRIES * u64::from(engine.world.word())
+}
 
 /// Whether an access gets a path for each of its offsets.
 fn forks_over(engine: &Engine<'_>, offset: Term, candidates: &[u64]) -> bool {
@@ -39,6 +51,10 @@ impl Machine {
             let value = self.memory.read_quickly(world, exact, length);
             self.memory.keep_plain(world, exact, length, value);
             return self.simplify(engine, value);
+        }
+        if is_in_type_cache(self, engine, address) {
+            self.cpu.missed_type_cache = Some(self.cpu.steps);
+            return Ok(Value::Number(NO_HASH));
         }
         let address = pick_pointer(self, engine, address)?;
         if let Some(flat) = &self.memory.flat {

@@ -1,6 +1,6 @@
 //! Forking to keep values exact, where more paths cost less than harder queries.
 
-use surely_ir::{BinaryOp, Op};
+use surely_ir::{BinaryOp, Op, mask};
 use surely_term::Term;
 
 use crate::context::provenance;
@@ -53,14 +53,23 @@ pub(crate) fn result(machine: &mut Machine, engine: &mut Engine<'_>, op: &Op, re
 pub(crate) fn rounding(
     machine: &mut Machine,
     engine: &mut Engine<'_>,
-    pointer: Value,
+    [pointer, kept]: [Value; 2],
     rounded: Value,
 ) -> Result<Value> {
     let world = engine.world;
     // Deferred operations run between blocks, where the machine cannot fork.
-    let (Value::Pointer(base, _), Cursor::Within(..)) = (pointer, machine.cpu.cursor) else {
+    let (Value::Pointer(base, offset), Cursor::Within(..)) = (pointer, machine.cpu.cursor) else {
         return Ok(rounded);
     };
+    // Each frame of a recursion may be aligned anew. The base's own low bits are the same question every time.
+    if let Some(dropped) = kept.as_number().map(|kept| !kept & mask(world.width))
+        && dropped >> world.bases.placement(base).window.alignment < MOST_ROUNDINGS
+        && (dropped + 1).is_power_of_two()
+    {
+        let low_bits = world.binary(BinaryOp::And, world.width, Value::Pointer(base, 0), dropped.into());
+        let excess = machine.number(engine, low_bits, world.width)?.wrapping_add(offset) & dropped;
+        return Ok(world.offset(pointer, -(excess as i64)));
+    }
     let excess = world.binary(BinaryOp::Subtract, world.width, pointer, rounded);
     let range = world.terms.range(world.term(excess, world.width));
     if range.high >> world.bases.placement(base).window.alignment >= MOST_ROUNDINGS {

@@ -143,6 +143,8 @@ pub(crate) struct Cpu {
     pub stale_flags: Option<BlockId>,
     pub calls: CallStack,
     pub frame_slots: FrameSlots,
+    /// The step at which it has looked into the cache of classes, if the branch on that is still to come.
+    pub missed_type_cache: Option<u64>,
     pub came_by: Transfer,
     pub last_return: Address,
     /// The end and the target of the last transfer that was interpreted.
@@ -173,6 +175,7 @@ impl Cpu {
             stale_flags: None,
             calls: CallStack::default(),
             frame_slots: FrameSlots::new(world),
+            missed_type_cache: None,
             came_by: Transfer::Jump,
             last_return: pc,
             last_transfer: [pc; 2],

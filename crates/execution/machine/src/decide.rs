@@ -24,6 +24,10 @@ impl Machine {
 
     #[inline(never)]
     fn decide_by_solver(&mut self, engine: &mut Engine<'_>, condition: Value) -> Result<bool> {
+        // A hit would only skip a check that has passed before.
+        if self.cpu.missed_type_cache.take() == Some(self.cpu.steps) {
+            return Ok(self.witness(engine, condition) != 0);
+        }
         let mut condition = match self.fixed(engine.world, condition) {
             Value::Number(truth) => return Ok(truth & 1 != 0),
             condition => engine.world.term(condition, 1),

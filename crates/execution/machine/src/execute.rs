@@ -280,7 +280,7 @@ impl Machine {
                 let (left, right) = (self.operand(left), self.operand(right));
                 match self.binary(world, op, width, left, right) {
                     result @ Value::Term(_) if op == BinaryOp::And => {
-                        (to, concretize::rounding(self, engine, left, result)?)
+                        (to, concretize::rounding(self, engine, [left, right], result)?)
                     }
                     result => (to, result),
                 }
@@ -305,14 +305,14 @@ impl Machine {
             Op::Load { to, bytes, address, displacement } => {
                 let address = world.offset(self.operand(address), displacement.into());
                 if engine.walks.is_some() {
-                    walks::note(self, engine, address, bytes, Usage::Read)?;
+                    walks::note(self, engine, op, address)?;
                 }
                 (to, self.load(engine, address, bytes)?)
             }
             Op::Store { from, bytes, address, displacement } => {
                 let address = world.offset(self.operand(address), displacement.into());
                 if engine.walks.is_some() {
-                    walks::note(self, engine, address, bytes, Usage::Write)?;
+                    walks::note(self, engine, op, address)?;
                 }
                 return Ok(self.store(engine, address, bytes, self.operand(from))?);
             }
@@ -337,6 +337,9 @@ impl Machine {
         };
         let value =
             if let Value::Term(term) = value { concretize::result(self, engine, op, term)? } else { value };
+        if let Some(walks) = &mut engine.walks {
+            walks.assign(self, op, to, value);
+        }
         self.set(to, value);
         Ok(())
     }

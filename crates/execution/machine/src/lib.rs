@@ -71,4 +71,4 @@ pub use system::{Outcome, Path, SearchedInput, System};
 pub use trace::{Probe, ProbeKind, Record, Trace, TracedBlock};
 pub use valuation::{Choice, Choices, Valuation};
 pub use value::{Address, Unknown, Value};
-pub use walks::Walks;
+pub use walks::{Intent, Walks};

@@ -120,6 +120,7 @@ impl Resolver<'_, '_> {
         let (size, private) = (region.block_size, region.private.clone());
         let may_stray = size.is_some()
             && self.machine.cpu.in_library
+            && !self.machine.is_at_hook()
             && self.usage == Usage::Read
             && self.length >= 4
             && region.hull().end > 0;
@@ -155,8 +156,13 @@ impl Resolver<'_, '_> {
         let fits = last_start.map_or(Value::Number(0), |span| is_within(world, offset, area.first, span));
         if !self.decide(fits)? {
             let beyond = Address { base, offset: area.first.wrapping_add(area.span + 1) & mask(world.width) };
+            let whole = (self.machine.cpu.last_access, self.length);
             self.length = 1;
-            self.resolve(beyond.into())?;
+            let outcome = self.resolve(beyond.into());
+            if let Err(Stop::Fault(Fault::Block)) = outcome {
+                (self.machine.cpu.last_access, self.machine.cpu.last_length) = whole;
+            }
+            outcome?;
             return Err(ReasonKind::StraddlingAccess.into());
         }
         for (range, abstraction) in private {

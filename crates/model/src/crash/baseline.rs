@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Campaign, Crash, Kind, Rank};
+use super::{Campaign, Crash, Frame, Kind, Rank, Sanitizer};
 
 /// As much of an earlier `report.json` as is compared.
 #[derive(Clone, Debug, Deserialize)]
@@ -32,6 +32,11 @@ pub struct EarlierGroup {
 #[derive(Clone, Debug, Deserialize)]
 struct EarlierCrash {
     file: PathBuf,
+    size: u64,
+    /// The first release gave none.
+    hash: Option<String>,
+    #[serde(default)]
+    sanitizers: Vec<Sanitizer>,
 }
 
 /// How a bug stands to a baseline.
@@ -45,7 +50,8 @@ pub enum Status {
     Remaining,
     /// Each of its inputs has been judged again, and none crashes in that way.
     Fixed,
-    /// No input is known to crash in that way, but some of its own are missing or undecided.
+    /// No input is known to crash in that way, but some of its own are missing or undecided, or the build lacks a
+    /// sanitizer that the baseline's had.
     Unknown,
 }
 
@@ -59,29 +65,45 @@ pub struct Comparison {
 }
 
 impl EarlierGroup {
-    /// Whether a crash has its kind and its function. An edit that moves the line changes the id.
+    /// Whether a crash has its line, or its kind and its function. An edit that moves the line changes the id.
     fn is_like(&self, crash: &Crash) -> bool {
-        let function = crash.finding.place().and_then(|frame| frame.function.as_deref());
-        let own =
-            self.place.as_deref().and_then(|place| place.rsplit_once(" (")).map(|(function, _)| function);
-        crash.finding.kind == self.kind && function == own
+        let (Some(own), Some(other)) = (&self.place, crash.finding.place().map(Frame::to_string)) else {
+            return false;
+        };
+        match own.rsplit_once(" (").zip(other.rsplit_once(" (")) {
+            Some((own, other)) => own.1 == other.1 || own.0 == other.0 && crash.finding.kind == self.kind,
+            // An address says nothing across builds.
+            None => crash.finding.kind == self.kind,
+        }
     }
 }
 
 impl Baseline {
-    /// Matches groups by their ids, and else by the names of their inputs.
+    /// Matches groups by their ids, and else by their inputs.
     pub fn compare(&self, campaign: &Campaign) -> Comparison {
-        let by_name: HashMap<Option<&OsStr>, &Crash> =
-            campaign.crashes.iter().map(|it| (it.file.file_name(), it)).collect();
+        let all = || campaign.crashes.iter();
+        let by_hash: HashMap<&str, &Crash> = all().map(|it| (&*it.hash, it)).collect();
+        let by_name: HashMap<(Option<&OsStr>, u64), &Crash> =
+            all().map(|it| ((it.file.file_name(), it.size), it)).collect();
+        let now = |earlier: &EarlierCrash| match &earlier.hash {
+            Some(hash) => by_hash.get(&**hash).copied(),
+            None => by_name.get(&(earlier.file.file_name(), earlier.size)).copied(),
+        };
+        let is_cleared = |earlier: &EarlierCrash| {
+            now(earlier).is_some_and(|Crash { finding, .. }| {
+                finding.verdict.is_decided()
+                    && earlier.sanitizers.iter().all(|it| finding.sanitizers.contains(it))
+            })
+        };
         let ids: HashSet<&str> = campaign.groups.iter().map(|group| &*group.id).collect();
         let (mut remaining, mut gone) = (HashSet::new(), Vec::new());
         // A group that was already gone then has no inputs.
         for group in self.groups.iter().filter(|it| it.kind.is_some() && !it.crashes.is_empty()) {
-            let now = |&index: &usize| by_name.get(&self.crashes.get(index)?.file.file_name()).copied();
-            let inputs: Vec<Option<&Crash>> = group.crashes.iter().map(now).collect();
-            let moved = inputs.iter().flatten().filter(|it| group.is_like(it)).map(|it| &*it.group);
+            let inputs = || group.crashes.iter().map(|&index| self.crashes.get(index));
+            let moved =
+                inputs().filter_map(|it| now(it?)).filter(|it| group.is_like(it)).map(|it| &*it.group);
             let heirs: Vec<&str> = moved.chain(ids.get(&*group.id).copied()).collect();
-            let is_settled = inputs.iter().all(|it| it.is_some_and(|it| it.finding.verdict.is_decided()));
+            let is_settled = inputs().all(|it| it.is_some_and(is_cleared));
             gone.extend(
                 heirs
                     .is_empty()

@@ -30,6 +30,8 @@ pub struct Crash {
     pub file: PathBuf,
     /// Its length.
     pub size: u64,
+    /// Hex digits that depend only on its bytes.
+    pub hash: String,
     /// Its bytes, or the first [`Crash::MOST_KEPT`] of them.
     pub input: Vec<u8>,
     /// The id of its group.

@@ -22,6 +22,11 @@ const RUNTIME_FUNCTIONS: [&str; 12] = [
     "__clang_call_terminate",
     "operator new",
 ];
+/// libFuzzer wraps these, in code that has no lines.
+const FUZZER_WRAPPERS: [&str; 9] =
+    ["bcmp", "memcmp", "memmem", "strcasecmp", "strcasestr", "strcmp", "strncasecmp", "strncmp", "strstr"];
+/// So many bytes after a global are its redzone, at least.
+const NEAR: i128 = 32;
 /// What an accessor is never blamed on, since all of a small program's bugs would then be there.
 const ENTRIES: [&str; 3] = ["main", "LLVMFuzzerTestOneInput", "rust_fuzzer_test_input"];
 
@@ -30,6 +35,7 @@ impl Frame {
     fn is_runtime(&self) -> bool {
         let function = self.function.as_deref().map(|name| name.trim_start_matches('<'));
         self.file.as_ref().is_some_and(is_system_source)
+            || self.file.is_none() && function.is_some_and(|name| FUZZER_WRAPPERS.contains(&name))
             || RUNTIME_MODULES.iter().any(|start| self.module.starts_with(start))
             || function.is_some_and(|name| RUNTIME_FUNCTIONS.iter().any(|start| name.starts_with(start)))
     }
@@ -61,21 +67,32 @@ pub(super) fn place(stack: &[Frame]) -> Option<&Frame> {
 /// or in which folder the program was built.
 pub fn cause(kind: Kind, stack: &[Frame], access: Option<&Access>) -> String {
     let spot = || place(stack).map(Frame::to_string).unwrap_or_default();
+    let is_global = matches!(kind, Kind::GlobalOverflowRead | Kind::GlobalOverflowWrite);
     match (place(stack), access.and_then(origin)) {
         _ if kind == Kind::StackOverflow => {
             format!("{} {}", kind.name(), recursion(stack).unwrap_or_else(spot))
         }
-        // One bad index or one stale pointer is often used on several lines, to read and to write.
         // The global that is nearest to a far index is only a neighbour.
-        (Some(frame), _) if matches!(kind, Kind::GlobalOverflowRead | Kind::GlobalOverflowWrite) => {
+        (Some(frame), _) if is_global && !access.is_some_and(is_near_named) => {
             format!("overflow {}", frame.scope())
         }
-        (Some(frame), Some(object)) if kind.is_overflow() => format!("overflow {} {object}", frame.scope()),
+        // One bad index or one stale pointer is often used on several lines, to read and to write.
+        (Some(frame), Some(object)) if kind.is_overflow() || kind.shows_overflow() => {
+            format!("overflow {} {object}", frame.scope())
+        }
         (Some(frame), Some(object)) if matches!(kind, Kind::UseAfterFreeRead | Kind::UseAfterFreeWrite) => {
             format!("use-after-free {} {object}", frame.scope())
         }
         _ => format!("{} {}", kind.name(), spot()),
     }
+}
+
+/// Whether an access is just past a variable. Literals have names such as `<string literal>` and `*.LC1`.
+fn is_near_named(access: &Access) -> bool {
+    let beyond =
+        access.offset.zip(access.object_size).map(|(offset, size)| i128::from(offset) - i128::from(size));
+    beyond.is_some_and(|it| it.abs() < NEAR)
+        && access.object.as_ref().is_some_and(|it| !it.starts_with(['<', '*']))
 }
 
 /// What tells an object from others of its program: where it was freed or else allocated, or its name.

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::cause::{cause, place};
-use super::{Access, BlindSpot, ControlRange, Fatal, Kind, Shipped};
+use super::{Access, BlindSpot, ControlRange, Fatal, Kind, Sanitizer, Shipped};
 use crate::{Luck, Method, Odds, Reason, Source, Tally, Verdict};
 
 /// What the analysis of one input has found.
@@ -39,6 +39,9 @@ pub struct Finding {
     /// Whether the process dies when its own allocator runs.
     #[serde(default)]
     pub fatal: Fatal,
+    /// Those of the build.
+    #[serde(default)]
+    pub sanitizers: Vec<Sanitizer>,
     /// If it cannot crash, what the build cannot show.
     #[serde(default)]
     pub blind_spot: Option<BlindSpot>,
@@ -210,9 +213,18 @@ impl Finding {
         self.kind.map(|kind| cause(kind, &self.stack, self.access.as_ref()))
     }
 
-    /// Whether it kills the build that users run if that was judged, and else this one.
+    /// Whether it kills the build that users run. A sanitizer's report does not tell that.
     pub fn fatal_to_users(&self) -> Fatal {
-        self.shipped.as_ref().map_or(self.fatal, |shipped| Fatal::of(shipped.verdict))
+        let is_address_error =
+            |kind: Kind| kind.is_overflow() || kind.is_heap_error() || kind == Kind::UseAfterScope;
+        match (&self.shipped, self.kind) {
+            (Some(shipped), _) => Fatal::of(shipped.verdict),
+            (_, Some(Kind::UndefinedBehaviour)) => Fatal::Unknown,
+            (_, Some(kind)) if is_address_error(kind) && self.sanitizers.contains(&Sanitizer::Address) => {
+                Fatal::Unknown
+            }
+            _ => self.fatal,
+        }
     }
 
     /// How many bytes outside its object the input can have the bad access touch.

@@ -132,6 +132,11 @@ impl Kind {
         self.is_overflow() && !self.is_heap_error()
     }
 
+    /// Whether it is how such an access shows, once it has hit a canary or a return address.
+    pub fn shows_overflow(self) -> bool {
+        matches!(self, Self::SmashedCanary | Self::WildJump)
+    }
+
     /// Whether it is a read, a write or a free through a bad pointer.
     pub fn is_bad_access(self) -> bool {
         use Kind::*;

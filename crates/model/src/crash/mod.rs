@@ -14,4 +14,4 @@ pub use self::finding::{
     Dependencies, Dependency, Finding, Frame, Rank, RealAllocator, Replayed, SavedInput,
 };
 pub use self::kind::Kind;
-pub use self::story::{Access, BlindSpot, ControlRange, Fatal, Shipped};
+pub use self::story::{Access, BlindSpot, ControlRange, Fatal, Sanitizer, Shipped};

@@ -12,6 +12,9 @@ pub struct Access {
     pub size: Option<u64>,
     /// How far from the object's start it is. Of a library's range, this is the first byte that is outside.
     pub offset: Option<i64>,
+    /// Whether luck may change its size or its offset, which are then those of one run.
+    #[serde(default)]
+    pub varies: bool,
     /// How many bytes the object has.
     pub object_size: Option<u64>,
     /// Its name, if it has one.
@@ -90,6 +93,15 @@ pub struct Shipped {
     pub odds: Option<Odds>,
     /// The sources of luck that decide.
     pub luck: Vec<crate::Luck>,
+}
+
+/// A sanitizer that a build may have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[allow(missing_docs)]
+pub enum Sanitizer {
+    Address,
+    Undefined,
 }
 
 /// What a build cannot show, so that an input may be a bug though it does not crash.

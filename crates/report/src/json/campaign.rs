@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use serde::Serialize;
 use surely_model::Reason;
 use surely_model::crash::{
-    Access, Campaign, ControlRange, Crash, EarlierGroup, Fatal, Frame, Group, Kind, Rank, Replayed, Shipped,
-    Status,
+    Access, Campaign, ControlRange, Crash, EarlierGroup, Fatal, Frame, Group, Kind, Rank, Replayed,
+    Sanitizer, Shipped, Status,
 };
 
 use crate::json::{self, FORMAT, LuckJson, OddsJson};
@@ -39,6 +39,8 @@ struct GroupJson<'a> {
 struct CrashJson<'a> {
     file: Cow<'a, str>,
     size: u64,
+    hash: &'a str,
+    sanitizers: &'a [Sanitizer],
     verdict: &'a str,
     rank: Rank,
     kind: Option<Kind>,
@@ -136,7 +138,7 @@ fn gone((EarlierGroup { id, rank, kind, place, .. }, status): &(EarlierGroup, St
     }
 }
 
-fn access(Access { size, offset, object_size, object, allocated, freed }: &Access) -> AccessJson<'_> {
+fn access(Access { size, offset, object_size, object, allocated, freed, .. }: &Access) -> AccessJson<'_> {
     let [allocated, freed] = [allocated, freed].map(|stack| stack.iter().map(frame).collect());
     AccessJson {
         size: *size,
@@ -159,10 +161,12 @@ fn shipped(Shipped { verdict, kind, place, odds, luck }: &Shipped) -> ShippedJso
     }
 }
 
-fn crash(Crash { file, size, group, finding, .. }: &Crash) -> CrashJson<'_> {
+fn crash(Crash { file, size, hash, group, finding, .. }: &Crash) -> CrashJson<'_> {
     CrashJson {
         file: file.to_string_lossy(),
         size: *size,
+        hash,
+        sanitizers: &finding.sanitizers,
         verdict: finding.verdict.name(),
         rank: finding.rank(),
         kind: finding.kind,

@@ -25,8 +25,7 @@ fn lists_crashes_best_first_and_their_groups() {
     ]);
     assert_eq!(Value::from_iter(report["crashes"].as_array().unwrap().iter().map(outline)), expected);
     let place = "parse (parse.c:6)";
-    let first =
-        json!({ "id": "d1", "rank": "robust", "kind": "division", "place": place, "crashes": [0, 1, 4] });
+    let first = json!({ "id": "d1", "rank": "robust", "kind": "division", "place": place, "crashes": [0, 1, 4], "minimised": null });
     assert_eq!((&report["format"], &report["groups"][0]), (&json!(1), &first));
 }
 

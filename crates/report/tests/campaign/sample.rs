@@ -193,7 +193,14 @@ pub fn campaign(folder: &Path, findings: impl IntoIterator<Item = (String, Findi
         }
         let input = format!("REC\0\x07<b>record {number}").into_bytes();
         let file = folder.join(format!("id:{number:06}"));
-        campaign.crashes.push(Crash { file, size: input.len() as u64, input, group: id, finding });
+        campaign.crashes.push(Crash {
+            file,
+            size: input.len() as u64,
+            hash: number.to_string(),
+            input,
+            group: id,
+            finding,
+        });
     }
     campaign
 }

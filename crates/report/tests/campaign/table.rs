@@ -14,22 +14,22 @@ fn has_a_row_for_each_group() {
     let expected = "\
 8 inputs in 6 groups: 2 robust, 1 robust without env, 2 fragile, 2 undecided, 1 cannot crash.
 
-#  verdict                odds  inputs  kind                   place
-1  robust                 100%       3  division fault         parse (parse.c:6)
+#  verdict                odds  fatal    real runs  inputs  kind                   place
+1  robust                 100%  unknown                  3  division fault         parse (parse.c:6)
      input: found/id:000000
      all inputs: 2 robust, 1 fragile
-2  robust without env     100%       1  abort                  target+0x1234
+2  robust without env     100%  unknown                  1  abort                  target+0x1234
      input: found/id:000002
-3  fragile             nominal       1  null read              parse (parse.c:5)
+3  fragile             nominal  unknown                  1  null read              parse (parse.c:5)
      input: found/id:000003
      luck: pid, at parse (parse.c:2), needs pid % 2 == 0
      nominally: 50% of the possible values
-4  undecided                 ?       1  use after free (read)  parse (parse.c:0)
+4  undecided                 ?  unknown                  1  use after free (read)  parse (parse.c:0)
      input: found/id:000005
-5  undecided                 ?       1  no crash found
+5  undecided                 ?  unknown                  1  no crash found
      input: found/id:000006
      unexplored: time ran out
-6  cannot crash             0%       1  no crash
+6  cannot crash             0%  unknown       1/10       1  no crash
      input: found/id:000007
 
 Nominal odds say nothing of how often real runs crash; --replay counts that.

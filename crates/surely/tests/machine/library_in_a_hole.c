@@ -1,6 +1,7 @@
 // goal: exit:0
 // input: none
 // verdict: real
+// undecided: allowed
 // cflags: -Wl,--no-as-needed -lstdc++ -lgcc_s
 // only: x86-64
 // A small library may lie in the hole above a large one that was loaded before it.

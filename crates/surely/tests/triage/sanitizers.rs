@@ -207,3 +207,60 @@ fn an_access_that_may_jump_over_the_redzone_is_not_called_fatal() {
     assert_eq!([&crash["kind"], &crash["fatal"]], ["heap-overflow-write", "unknown"]);
     assert_eq!([&crash["control"]["low"], &crash["control"]["high"]], [0, 255]);
 }
+
+#[test]
+fn a_library_call_is_reported_only_where_the_runtime_checks_it() {
+    let cases = [
+        ("wchar_t wide[2] = {1, 2}; kept = wide; return wcslen(kept) == 99;", "robust", 1),
+        ("kept = wmemset(malloc(8), 1, 2); return wcslen(kept) == 99;", "robust", 1),
+        ("kept = table; return memrchr(kept, 1, 18) == table;", "robust", 1),
+        ("kept = memset(table, 'a', 10); say(\"%s\", kept);", "robust", 1),
+        ("kept = memset(table, 'a', 10); printf(\"%.*s\", 12, kept);", "unknown", 0),
+    ];
+    for (body, verdict, hits) in cases {
+        let source = format!(
+            "#define _GNU_SOURCE\n#include <stdarg.h>\n#include <wchar.h>\n#include \"case.h\"
+            char table[10]; void *volatile kept;
+            void say(const char *format, ...) {{ va_list list; va_start(list, format); vprintf(format, list); }}
+            int main(void) {{ {body} }}"
+        );
+        let program =
+            Program::from_source(&source, Target { compiler: "clang", ..X86_64 }, &["-fsanitize=address"]);
+        let answer = program.ask(&["check", "--goal", "crash"]);
+        assert_eq!(
+            (text(&answer, "verdict"), program.hits("crash", b"", 1)),
+            (verdict, hits),
+            "{body}: {answer}"
+        );
+    }
+}
+
+#[test]
+fn the_class_of_an_object_is_checked_as_the_runtime_does() {
+    for compiler in ["gcc", "clang"] {
+        let source = here("tests/triage/crashes/classes.cc");
+        let program =
+            Program::compile(&source, Target { compiler, ..X86_64 }, &["-O1", "-fsanitize=undefined"]);
+        let inputs = "abcdef".chars().map(|it| (it.to_string(), vec![it as u8]));
+        let report = triage_of(&program, inputs, &[]);
+        for crash in report["crashes"].as_array().unwrap() {
+            let (is_wrong, input) = (name(crash) >= "d", name(crash).as_bytes());
+            assert_eq!(program.hits("crash", input, 1), u64::from(is_wrong), "{compiler}: {crash}");
+            assert_eq!(
+                crash["verdict"],
+                if is_wrong { "robust" } else { "unreachable" },
+                "{compiler}: {crash}"
+            );
+        }
+    }
+}
+
+#[test]
+fn endless_recursion_through_aligned_frames_exhausts_the_stack() {
+    let source = "char *volatile kept; int down(int depth) { char local[64]; kept = local; return down(depth + 1) + *kept; }
+        int main(void) { return down(0); }";
+    let program =
+        Program::from_source(source, Target { compiler: "clang", ..X86_64 }, &["-O1", "-fsanitize=address"]);
+    let crash = &triage_of(&program, [("any".to_owned(), vec![0])], &["--timeout", "120"])["crashes"][0];
+    assert_eq!([&crash["verdict"], &crash["kind"]], ["robust", "stack-overflow"]);
+}

@@ -56,9 +56,9 @@ fn an_overflow_of_a_local_is_not_hidden_by_what_follows() {
 
 #[test]
 fn a_plain_build_shows_the_overflows_of_variables_that_are_certain() {
-    let inputs: [&[u8]; 13] = [
+    let inputs: [&[u8]; 20] = [
         b"a\x11", b"b\x11", b"c\x14", b"d\x11", b"e\x11", b"a\x10", b"b\x10", b"c\x10", b"d\x10", b"e\x10",
-        b"A\x10", b"B\x10", b"C\x40",
+        b"A\x10", b"B\x10", b"C\x40", b"D\x10", b"E\x10", b"F\x10", b"G\x10", b"H\x12", b"f\x0f", b"g\x0f",
     ];
     for (compiler, level) in [("gcc", "-O0"), ("gcc", "-O2"), ("clang", "-O0"), ("clang", "-O1")] {
         let all = judged(&build("variables.c", compiler, &[level, "-fno-builtin"]), &inputs);
@@ -80,6 +80,71 @@ fn a_plain_build_shows_the_overflows_of_variables_that_are_certain() {
         };
         assert!(all[5..].iter().all(is_cleared), "{compiler} {level}: {:?}", &all[5..]);
     }
+}
+
+#[test]
+fn an_index_past_its_array_is_found_in_unoptimised_code() {
+    for (compiler, kind) in [("gcc", "-pie"), ("gcc", "-no-pie"), ("clang", "-pie")] {
+        let program =
+            build("variables.c", compiler, &["-O0", kind, if kind == "-pie" { "-fPIE" } else { "-fno-PIE" }]);
+        let found = fields(
+            &judged(&program, &[b"f\x12", b"g\x12"]),
+            ["kind", "access/object", "access/offset", "control/high"],
+        );
+        let wanted =
+            json!([["stack-overflow-write", "one", 18, 255], ["global-overflow-write", "table", 18, 255]]);
+        assert_eq!(found, wanted, "{compiler} {kind}");
+    }
+}
+
+fn of_byte(body: &str, flags: &[&str]) -> Program {
+    let source = format!(
+        "#include \"case.h\"\nvolatile int sink;\nint main(void) {{ unsigned char c; fill(&c, 1);\n{body} }}"
+    );
+    Program::from_source(&source, X86_64, flags)
+}
+
+#[test]
+fn an_access_that_starts_inside_its_block_keeps_its_size() {
+    let all = judged(&of_byte("sink = *(int *)((char *)calloc(16, 1) + c % 32);", &[]), &[b"\x0e"]);
+    assert_eq!(
+        fields(&all, ["access/size", "access/offset", "control/low", "control/high"]),
+        json!([[4, 14, 0, 31]])
+    );
+}
+
+#[test]
+fn a_range_that_luck_moves_is_not_proved() {
+    let program = of_byte(
+        "char *volatile p = malloc(16); p[16 + c % 4 + getpid() % 2 * 8] = 1;",
+        &["-fsanitize=address"],
+    );
+    assert_eq!(fields(&judged(&program, &[b"a"]), ["verdict", "control/proved"]), json!([["robust", false]]));
+}
+
+#[test]
+fn what_libfuzzer_has_left_in_the_heap_is_not_taken_for_zeros() {
+    let source = "#include <stdlib.h>\nint LLVMFuzzerTestOneInput(const char *data, size_t size) {
+        char *volatile *cells = malloc(64); free(cells[4]); return 0; }";
+    let program =
+        Program::from_source(source, Target { compiler: "clang", ..X86_64 }, &["-fsanitize=fuzzer"]);
+    assert_eq!(
+        fields(&ranked(&program, &[b"a"], &[]), ["verdict", "fatal"]),
+        json!([["fragile", "unknown"]])
+    );
+}
+
+#[test]
+fn a_panic_that_was_caught_is_not_blamed_for_an_abort() {
+    let program = Program::from_source("int main(void) {}", X86_64, &[]);
+    let source = b"fn main() { let _ = std::panic::catch_unwind(|| panic!()); std::process::abort() }";
+    let built = Ran::from(
+        Command::new("rustc")
+            .args(["-g", "-O", &program.write("caught.rs", source), "-o"])
+            .arg(&program.path),
+    );
+    assert_eq!(built.status, Some(0), "{built:?}");
+    assert_eq!(fields(&judged(&program, &[b"a"]), ["kind", "message"]), json!([["abort", null]]));
 }
 
 #[test]
@@ -150,6 +215,7 @@ fn a_silent_read_ranks_below_a_certain_fault() {
     assert_eq!(fields(&all, ["kind", "fatal", "replay/hits"]), wanted);
 
     let sanitized = build("silent_or_fatal.c", "clang", &["-O1", "-fsanitize=fuzzer,address"]);
+    assert_eq!(ranked(&sanitized, &[b"a", b"b"], &[])[0]["kind"], "null-write");
     let all = ranked(&sanitized, &[b"a", b"b"], &["--shipped", program.path.to_str().unwrap()]);
     let wanted = json!([["null-write", "robust", "null-write"], ["heap-overflow-read", "unreachable", null]]);
     assert_eq!(fields(&all, ["kind", "shipped/verdict", "shipped/kind"]), wanted);
@@ -264,4 +330,23 @@ fn a_baseline_tells_what_is_new_and_what_is_fixed() {
         ]),
         "report.json",
     );
+}
+
+#[test]
+fn a_bug_is_fixed_only_if_its_own_input_passes_the_same_checks() {
+    let (body, asan) = ("char local[8], *volatile p = local; sink = p[8];", "-fsanitize=address");
+    let input = |bytes: &[u8]| [("same name".to_owned(), bytes.to_vec())];
+    let baseline = triage_of(&of_byte(body, &[asan]), input(b"a"), &[]).to_string();
+    let last_status = |body: &str, flags: &[&str], bytes: &[u8]| {
+        let program = of_byte(body, flags);
+        let report = triage_of(
+            &program,
+            input(bytes),
+            &["--baseline", &program.write("earlier.json", baseline.as_bytes())],
+        );
+        report["groups"].as_array().unwrap().last().unwrap()["status"].clone()
+    };
+    assert_eq!(last_status("", &[asan], b"a"), "fixed");
+    assert_eq!(last_status("", &[asan], b"b"), "unknown");
+    assert_eq!(last_status("", &[], b"a"), "unknown");
 }

@@ -141,7 +141,9 @@ impl<'a> Analyzer<'a> {
         if found.kind.is_none() && !found.verdict.is_decided() {
             self.as_asked.add_one_run(input, &mut found, control, &|()| give_up(so_far.clone()));
         }
-        found.fatal = if found.may_survive { Fatal::Unknown } else { Fatal::of(found.verdict) };
+        let is_models_luck = found.luck.iter().any(surely_analysis::is_allocator_luck);
+        found.fatal =
+            if found.may_survive || is_models_luck { Fatal::Unknown } else { Fatal::of(found.verdict) };
         found.blind_spot = (found.verdict == Verdict::Unreachable).then(|| self.blind_spot());
         if let Some(time) = time_for_real_allocator.filter(|_| !found.is_robust_without_env) {
             found = self.add_real_allocator(&found, input, time, give_up).unwrap_or(found);

@@ -75,8 +75,16 @@ impl Plan {
             ..problem.clone()
         };
         let shipped = self.shipped.as_ref().map(for_users);
-        // A build that cannot be read is refused before the other takes its time.
-        shipped.as_ref().map(surely_analysis::open).transpose()?;
+        // A build that will not do is refused before the other takes its time.
+        if let Some(shipped) = &shipped
+            && surely_analysis::has_asan(&surely_analysis::open(shipped)?)?
+        {
+            let remedy = "give --shipped the build that users run";
+            return Err(Error::Triage(format!(
+                "{} has AddressSanitizer; {remedy}",
+                shipped.program.display()
+            )));
+        }
         let mut crashes = self.run_on(problem, files, control, observe)?;
         if let Some(shipped) = shipped {
             let plan = Self { improves: false, minimises: false, runs: None, ..self.clone() };
@@ -138,7 +146,14 @@ impl Plan {
         let findings: HashMap<_, _> = inputs.iter().map(|input| input.hash).zip(findings).collect();
         let crash = |Input { file, hash, size, start }| {
             let finding = findings[&hash].clone();
-            Crash { file, size, input: start.unwrap_or_default(), group: group(&finding), finding }
+            Crash {
+                file,
+                size,
+                hash: hash.to_string(),
+                input: start.unwrap_or_default(),
+                group: group(&finding),
+                finding,
+            }
         };
         Ok(all.into_iter().map(crash).collect())
     }
@@ -207,7 +222,14 @@ impl Run<'_> {
     fn minimise(&mut self, findings: &mut [Finding]) -> Result<(), Error> {
         let crash = |(input, finding): (&&Input, &Finding)| {
             let (file, size) = (input.file.clone(), input.size);
-            Crash { file, size, input: Vec::new(), group: group(finding), finding: finding.clone() }
+            Crash {
+                file,
+                size,
+                hash: String::new(),
+                input: Vec::new(),
+                group: group(finding),
+                finding: finding.clone(),
+            }
         };
         let ranked = Campaign::new(
             Vec::new(),

@@ -60,7 +60,8 @@ pub struct Caller {
 pub fn harm(linux: &Linux, path: &Path<State>, engine: &mut Engine) -> Option<Harm> {
     let (machine, Death { fault, signal, report }) = (&path.machine, &path.state.process.lifecycle.death);
     let told = match signal {
-        Some(SIGABRT) => last_words::report(&path.state.system.output.last_words),
+        Some(SIGABRT) => last_words::report(&path.state.system.output.last_words)
+            .filter(|it| it.kind != Kind::Panic || may_be_panicking(linux, machine)),
         Some(SIGILL) => caller(linux, machine, machine.instruction(linux.world()))
             .and_then(|it| sanitizer::trapped(it.image.bytes_at(it.address))),
         _ => None,
@@ -80,6 +81,12 @@ pub fn harm(linux: &Linux, path: &Path<State>, engine: &mut Engine) -> Option<Ha
             _ => Harm::OtherSignal,
         },
     })
+}
+
+/// A panic may have been caught long before an abort. Without symbols, there is no telling.
+fn may_be_panicking(linux: &Linux, machine: &Machine) -> bool {
+    let mut own = call_stack(linux, machine).into_iter().filter(|it| !it.is_c_library);
+    own.any(|it| it.image.function_at(it.address).is_none_or(|(name, _)| name.contains("panic_with_hook")))
 }
 
 fn caller(linux: &Linux, machine: &Machine, code: Address) -> Option<Caller> {

@@ -12,6 +12,8 @@ pub struct Misuse {
     pub size: Option<u64>,
     /// How far from its object's start the first byte is that was refused.
     pub offset: Option<i64>,
+    /// Whether that offset or the size differs among the path's runs.
+    pub varies: bool,
     /// The size of that object.
     pub object_size: Option<u64>,
     /// Its name.
@@ -53,6 +55,7 @@ pub fn misuse(linux: &Linux, path: &Path<State>, engine: &Engine) -> Option<Misu
     Some(Misuse {
         size: attempt.size.map(|size| machine.witness(engine, size)),
         offset: offset(attempt.address).map(signed),
+        varies: offset(attempt.address).into_iter().chain(attempt.size).any(|it| it.as_number().is_none()),
         object_size: object.map(|it| machine.witness(engine, it.size)),
         object: object.and_then(|it| it.name.clone()),
         allocated: callers(object.and_then(|it| it.allocated.as_ref())),

@@ -10,6 +10,7 @@ pub(crate) mod sanitizer;
 use memchr::memmem;
 use surely_image::{Image, Machine, SymbolKind};
 use surely_machine::{Access, Base, Content, Memory, PAGE, Segment, Value, World};
+use surely_model::crash;
 
 use crate::Error;
 use crate::guest::Guest;
@@ -132,6 +133,12 @@ impl Instrumentation {
     /// Whether it has the runtime of some sanitizer.
     pub fn has_sanitizer(&self) -> bool {
         self.has_asan || self.has_ubsan
+    }
+
+    /// Which those are.
+    pub fn sanitizers(&self) -> Vec<crash::Sanitizer> {
+        let address = self.has_asan.then_some(crash::Sanitizer::Address);
+        address.into_iter().chain(self.has_ubsan.then_some(crash::Sanitizer::Undefined)).collect()
     }
 
     /// Maps what the runtime needs from the start. `stubs` is the region of the [stubs](crate::guest::Stub).

@@ -54,6 +54,8 @@ pub struct World {
     pub stances: Stances,
     /// Reviews the answers of the engines that are made once it is set.
     pub cross_checker: OnceLock<Arc<dyn CrossChecker>>,
+    /// Where UndefinedBehaviorSanitizer keeps the hashes of the classes that it has checked. A look there always misses.
+    pub type_cache: OnceLock<Address>,
     pub(crate) mode_register: Option<Slot>,
     pub(crate) blocks: Blocks,
     pub(crate) compiled: CodeCache,
@@ -77,6 +79,7 @@ impl World {
             processor,
             width,
             cross_checker: OnceLock::new(),
+            type_cache: OnceLock::new(),
             mode_register,
             blocks: Blocks::default(),
             compiled: CodeCache::default(),

@@ -37,6 +37,10 @@ pub fn world(rng: &mut Rng) -> World {
 
 /// Three bases, whose windows may overlap each other and the point where the sign changes.
 pub fn bases(world: &World, rng: &mut Rng) -> [Base; 3] {
+    bases_of(RegionKind::Mapping, world, rng)
+}
+
+pub fn bases_of(kind: RegionKind, world: &World, rng: &mut Rng) -> [Base; 3] {
     let mut history = History::default();
     let (middle, are_ranked) = (1 << (world.width - 1), rng.bool());
     let start = rng.choice([0x100_0000, middle / 2, middle - 0x8_0000, middle + 0x100_0000]).unwrap();
@@ -47,7 +51,7 @@ pub fn bases(world: &World, rng: &mut Rng) -> [Base; 3] {
         let placement = Placement {
             presumed_rank: None,
             cluster: None,
-            kind: RegionKind::Mapping,
+            kind,
             depends_on_kernel: false,
             window: Domain { low, high, alignment: rng.choice([0, 4, 12]).unwrap() },
             typical: low,

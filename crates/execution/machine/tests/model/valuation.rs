@@ -1,12 +1,12 @@
 //! Fixed luck against the solver, which knows the domains and the premises by itself.
 
 use fastrand::Rng;
-use surely_machine::{Choice, Engine, Origin, Valuation, Value};
+use surely_machine::{Choice, Engine, Origin, RegionKind, Valuation, Value};
 use surely_model::Source;
 use surely_solver::{Budget, Interrupt, Model};
 use surely_term::Domain;
 
-use crate::runs::{bases, world};
+use crate::runs::{bases, bases_of, world};
 
 #[test]
 fn a_recorded_run_keeps_to_the_domains_and_the_premises() {
@@ -17,7 +17,9 @@ fn a_recorded_run_keeps_to_the_domains_and_the_premises() {
         let terms = &world.terms;
         let dates =
             Domain { low: rng.u64(1..1 << 20), high: rng.u64(1 << 21..1 << 33), alignment: rng.u8(..3) };
-        let mut values = bases(world, rng).map(|base| Value::Term(world.bases.term(base))).to_vec();
+        let mut values = bases_of(RegionKind::Program, world, rng)
+            .map(|base| Value::Term(world.bases.term(base)))
+            .to_vec();
         values.push(world.draw(Origin::number(Source::Time, "time"), 64, dates));
         rng.shuffle(&mut values);
 
@@ -42,4 +44,16 @@ fn a_recorded_run_keeps_to_the_domains_and_the_premises() {
         assert!(found.unwrap().is_some(), "seed {seed}");
     }
     assert!(told > 200, "only {told} layouts were found");
+}
+
+#[test]
+fn no_run_is_recorded_that_has_fixed_the_distance_between_mappings() {
+    for seed in 0..30 {
+        let rng = &mut Rng::with_seed(seed);
+        let world = &world(rng);
+        let valuation = Valuation::recorded([Choice::Uniform(seed); _], Model::default());
+        let free = bases(world, rng).map(|base| world.bases.term(base)).map(|it| world.value(it));
+        let fixed = free.into_iter().filter(|&it| valuation.fix(world, it) != it).count();
+        assert!(fixed < 2 || valuation.run().is_none(), "seed {seed}");
+    }
 }

@@ -59,7 +59,7 @@ impl Undefined {
 /// Goes on with the code of the function that is about to start, in place of its model.
 pub fn run_real_code(guest: &mut Guest, why: Undefined, arguments: &[Value]) -> Result<(), Stop> {
     // AddressSanitizer has checks of its own for such calls.
-    if guest.linux.has_asan() && matches!(why, Undefined::Overlap) {
+    if guest.linux.has_asan() && !matches!(why, Undefined::Letters) {
         return Err(why.reason(false));
     }
     // It would fork on each bit of an unknown size, and crowd out the paths that can be decided.

@@ -30,19 +30,20 @@ const IDLE: [&str; 9] = [
     "register_root_region",
 ];
 /// Likewise of those whose own code can run, since it needs nothing that the start would have set up.
-const HARMLESS: [&str; 7] = [
+const HARMLESS: [&str; 6] = [
     "__sanitizer_cov_",
     "_default_options",
     "load_cxx_array_cookie",
     "__sanitizer_weak_hook_",
     "__sanitizer_acquire_crash_state",
-    "__ubsan_handle_dynamic_type_cache_miss",
     "__ubsan_handle_function_type_mismatch_v1",
 ];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Entry {
     Start,
+    /// Any other start of a runtime.
+    Open,
     Idle,
     /// The compiled check has failed. With no size, that is the second argument.
     Report(Usage, Option<u64>),
@@ -102,7 +103,7 @@ pub(crate) fn entries(image: &Image, is_program: bool) -> Entries {
         }
     }
     if !is_program {
-        entries.extend(image.constructors().into_iter().map(|address| (address, Entry::Idle)));
+        entries.extend(image.constructors().into_iter().map(|address| (address, Entry::Open)));
     }
     entries
 }
@@ -112,7 +113,7 @@ fn entry(name: &str) -> Option<Entry> {
     if let Some(function) = INTERCEPTORS.iter().find_map(|prefix| name.strip_prefix(prefix)) {
         return Some(intercepted(function));
     } else if STARTS.contains(&name) {
-        return Some(Entry::Idle);
+        return Some(Entry::Open);
     } else if !["__asan_", "__lsan_", "__ubsan_", "__sanitizer_"].iter().any(|it| name.starts_with(it))
         || has(&HARMLESS)
     {

@@ -4,12 +4,14 @@
 //! was given has a fence, so the function is checked for just the bytes that it touches.
 
 use imbl::OrdSet;
+use memchr::memmem;
 use surely_image::SymbolKind;
+use surely_ir::BinaryOp;
 use surely_machine::{Address, BASE, Base, Stop, Usage, Value};
 use surely_model::crash::Kind;
 
 use crate::crash::Report;
-use crate::guest::{Continuation, Guest, Handled, Operations, shadow, unsupported};
+use crate::guest::{Continuation, Guest, Handled, Operations, ZERO, shadow, unsupported};
 use crate::libc::indirect::decoy_distance;
 use crate::objects::boundary::file_offset;
 use crate::trap::Trap;
@@ -24,6 +26,8 @@ const JUMPS: [&str; 7] = [
     "__cxa_rethrow_primary_exception",
     "_Unwind_RaiseException",
 ];
+/// How the names start of the functions that are not built from smaller calls.
+const SIZED: [&str; 8] = ["mem", "bcmp", "str", "wcs", "read", "pread", "write", "fwrite"];
 const REGISTER_ARGUMENTS: usize = 6;
 /// Of a variadic function, so many are looked at.
 const MOST_ARGUMENTS: usize = 24;
@@ -33,12 +37,23 @@ const MOST_ARGUMENTS: usize = 24;
 pub(super) struct Intercepted {
     depth: usize,
     return_to: Address,
+    /// Whether its model asks for each range as a whole, as the runtime does.
+    pub tells_size: bool,
+    /// Whether it prints a string whose precision is an argument, which the runtime does not check.
+    pub has_unchecked_string: bool,
 }
 
 impl Intercepted {
-    pub fn here(guest: &Guest) -> Option<Self> {
+    pub fn here(guest: &mut Guest, name: &str) -> Option<Self> {
+        let format = format_of(name).and_then(|index| guest.argument(index).ok());
+        let format = format.and_then(|it| guest.known_string(it)).unwrap_or_default();
         let calls = guest.machine.calls();
-        Some(Self { depth: calls.len(), return_to: calls.last()?.return_to })
+        Some(Self {
+            depth: calls.len(),
+            return_to: calls.last()?.return_to,
+            tells_size: SIZED.iter().any(|start| name.starts_with(start)),
+            has_unchecked_string: memmem::find(&format, b".*s").is_some(),
+        })
     }
 
     /// Whether the machine is at work for it, with no code in between but the C library's and the runtime's.
@@ -61,47 +76,103 @@ pub(super) fn call(guest: &mut Guest, name: &str, poisoned: &OrdSet<Base>) -> Ha
     if let Some(concolic) = &mut guest.engine.concolic {
         concolic.begin_check(guest.engine.instructions);
     }
-    let usages: &[(usize, Usage)] = match name {
-        "memcpy" | "memmove" => &[(1, Usage::Read), (0, Usage::Write)],
-        "memcmp" | "bcmp" => &[(0, Usage::Read), (1, Usage::Read)],
-        "memset" => &[(0, Usage::Write)],
-        _ => &[],
-    };
-    if usages.is_empty() {
-        let count = if name.contains("printf") || name.contains("scanf") {
-            MOST_ARGUMENTS
-        } else {
-            REGISTER_ARGUMENTS
-        };
+    let ranges = ranges(guest, name)?;
+    if ranges.is_empty() {
         // The runtime does not check the text that is scanned.
-        (usize::from(name.ends_with("sscanf"))..count)
-            .try_for_each(|index| fence(guest, index, u64::MAX, poisoned))?;
-    } else if let length = guest.argument(2)?
-        && !guest.is_null(length)?
-    {
-        if name == "memcpy" && overlaps(guest, length)? {
+        for pointer in pointers(guest, name)?.into_iter().skip(name.ends_with("sscanf").into()) {
+            fence(guest, pointer, u64::MAX, poisoned)?;
+        }
+    }
+    for (start, length, usage) in ranges {
+        if guest.is_null(length)? {
+            continue;
+        } else if name == "memcpy" && overlaps(guest, length)? {
             return Ok(Some(Report::new(Kind::UndefinedBehaviour, "memcpy-param-overlap").end(guest)));
         }
-        let most = length.as_number().unwrap_or(u64::MAX);
-        for &(index, usage) in usages {
-            fence(guest, index, most, poisoned)?;
-            guest.argument(index).and_then(|start| guest.stretch(start, length, usage))?;
-        }
+        let exact = exact_pointer(guest, start)?;
+        fence(guest, exact, length.as_number().unwrap_or(u64::MAX), poisoned)?;
+        guest.stretch(start, length, usage)?;
     }
     go_on(guest, name).map(|()| None)
 }
 
-/// Fences the first poisoned byte that an argument may lead to, of at most so many.
-fn fence(guest: &mut Guest, index: usize, most: u64, poisoned: &OrdSet<Base>) -> Result<(), Stop> {
-    let stack = guest.stack_pointer().as_address();
-    let pointer = match stack.and_then(|stack| guest.plain_argument(stack, index)) {
-        // A later register may hold anything, and must not fork.
-        Some(pointer @ Value::Term(term)) if index < 2 && guest.world.terms.tags(term).intersects(BASE) => {
-            guest.machine.exact_if_possible(guest.engine, pointer)?
+/// The starts and lengths of the ranges that the runtime checks in full, however little the function uses.
+fn ranges(guest: &mut Guest, name: &str) -> Result<Vec<(Value, Value, Usage)>, Stop> {
+    use Usage::{Read, Write};
+    let places: &[(usize, usize, Usage)] = match name {
+        "memcpy" | "memmove" => &[(1, 2, Read), (0, 2, Write)],
+        "memcmp" | "bcmp" => &[(0, 2, Read), (1, 2, Read)],
+        "memmem" => &[(0, 1, Read), (2, 3, Read)],
+        "memrchr" => &[(0, 2, Read)],
+        "memset" => &[(0, 2, Write)],
+        "fwrite" => {
+            let length = guest.world.binary(
+                BinaryOp::Multiply,
+                guest.world.width,
+                guest.argument(1)?,
+                guest.argument(2)?,
+            );
+            return Ok(vec![(guest.argument(0)?, length, Read)]);
         }
-        Some(pointer) => pointer,
-        None => return Ok(()),
+        _ => &[],
     };
+    places
+        .iter()
+        .map(|&(start, length, usage)| Ok((guest.argument(start)?, guest.argument(length)?, usage)))
+        .collect()
+}
+
+/// Which argument is the format, if it is one of `printf`, `scanf` and their kin.
+fn format_of(name: &str) -> Option<usize> {
+    let (start, end) = name.split_once("printf").or(name.split_once("scanf"))?;
+    let (plain, added) = match start.rsplit('_').next()?.trim_start_matches('v') {
+        "" => (0, 1),
+        "s" => (1, 2),
+        "sn" => (2, 2),
+        _ => (1, 1),
+    };
+    Some(plain + if end == "_chk" { added } else { 0 })
+}
+
+/// The arguments that may be pointers, with those in a `va_list`.
+fn pointers(guest: &mut Guest, name: &str) -> Result<Vec<Value>, Stop> {
+    let (Some(stack), format) = (guest.stack_pointer().as_address(), format_of(name)) else {
+        return Ok(Vec::new());
+    };
+    let takes_list = name.trim_end_matches("_chk").rsplit('_').next().is_some_and(|it| it.starts_with('v'));
+    let count =
+        format.map_or(REGISTER_ARGUMENTS, |index| if takes_list { index + 1 } else { MOST_ARGUMENTS });
+    let mut all: Vec<Value> =
+        (0..count).map(|index| guest.plain_argument(stack, index).unwrap_or(ZERO)).collect();
+    // A later register may hold anything, and must not fork.
+    for pointer in all.iter_mut().take(2) {
+        *pointer = exact_pointer(guest, *pointer)?;
+    }
+    if format.is_some() && takes_list {
+        let list = guest.argument(count)?;
+        let used = guest.load(list, 4).and_then(|used| guest.number(used))? / 8;
+        let (on_stack, in_registers) = (guest.load_word(list, 1)?, guest.load_word(list, 2)?);
+        for (area, indices) in
+            [(in_registers, used..REGISTER_ARGUMENTS as u64), (on_stack, 0..MOST_ARGUMENTS as u64)]
+        {
+            let words = indices.filter_map(|index| area.as_address().map(|it| it.plus(8 * index)));
+            all.extend(words.filter_map(|at| guest.machine.memory.pages.load_simple(guest.world, at, 8)));
+        }
+    }
+    Ok(all)
+}
+
+fn exact_pointer(guest: &mut Guest, pointer: Value) -> Result<Value, Stop> {
+    match pointer {
+        Value::Term(term) if guest.world.terms.tags(term).intersects(BASE) => {
+            guest.machine.exact_if_possible(guest.engine, pointer)
+        }
+        _ => Ok(pointer),
+    }
+}
+
+/// Fences the first poisoned byte that a pointer may lead to, of at most so many.
+fn fence(guest: &mut Guest, pointer: Value, most: u64, poisoned: &OrdSet<Base>) -> Result<(), Stop> {
     if let Some(start) = pointer.as_address().filter(|it| poisoned.contains(&it.base)) {
         let room = guest.machine.memory.regions().reach(start, Usage::Read);
         shadow::first_poisoned(guest, start, room.min(most))?

@@ -3,6 +3,7 @@
 //! The compiled checks run as they are, on the machine's shadow. A report ends the run as a crash.
 
 mod allocator;
+mod dynamic_type;
 mod entries;
 mod fake_stack;
 mod frames;
@@ -76,9 +77,14 @@ impl Sanitizer {
         let (linux, options) = (guest.linux, self.options.unwrap_or_default());
         let entry =
             linux.objects.entry_at(guest.machine, guest.machine.pc()).expect("only an entry has this trap");
+        if matches!(entry, Entry::Start | Entry::Open)
+            && let Some(cache) = guest.library_variable("__ubsan_vptr_type_cache").and_then(Value::as_address)
+        {
+            guest.world.type_cache.get_or_init(|| cache);
+        }
         let result = match *entry {
             Entry::Start if self.options.is_none() => self.start(guest).map(|()| None)?,
-            Entry::Start | Entry::Idle => None,
+            Entry::Start | Entry::Open | Entry::Idle => None,
             Entry::Report(usage, size) | Entry::Check(usage, size) => {
                 let (start, length) =
                     (guest.argument(0)?, size.map_or_else(|| guest.argument(1), |it| Ok(it.into()))?);
@@ -108,7 +114,7 @@ impl Sanitizer {
             Entry::Delete(family, size) => return allocator::delete(guest, heap, options, family, size),
             Entry::Interceptor(ref name) => {
                 if !self.is_intercepting(guest) {
-                    self.intercepted = Intercepted::here(guest);
+                    self.intercepted = Intercepted::here(guest, name);
                 }
                 if interceptor::leaves_frames(name) {
                     poisoning::unpoison_stack(guest);
@@ -169,12 +175,20 @@ impl Sanitizer {
             (Fault::Block | Fault::Fence, _) if self.is_intercepting(guest) => {}
             _ => return Ok(None),
         }
-        let Some(attempt) = Attempt::last(guest) else { return Ok(None) };
-        // The library's own code reads strings by the word, which the runtime does not count.
-        let may_stray = attempt.usage == Usage::Read && guest.machine.last_length() > 1;
-        let is_poisoned = fault == Fault::Fence && !may_stray
-            || fault == Fault::Block && shadow::fails_check(guest, attempt.address, 1)?;
-        Ok(is_poisoned.then(|| report::refuse(self, guest, heap, attempt)))
+        let (Some(attempt), Some(call)) = (Attempt::last(guest), self.intercepted) else { return Ok(None) };
+        if fault == Fault::Block && !shadow::fails_check(guest, attempt.address, 1)? {
+            return Ok(None);
+        }
+        let is_by_word =
+            fault == Fault::Fence && !guest.machine.is_at_hook() && guest.machine.last_length() > 1;
+        if attempt.usage == Usage::Read && (is_by_word || call.has_unchecked_string) {
+            return match fault {
+                Fault::Block => Ok(None),
+                _ => Err(ReasonKind::UncheckedOverread.into()),
+            };
+        }
+        let attempt = Attempt { size: attempt.size.filter(|_| call.tells_size), ..attempt };
+        Ok(Some(report::refuse(self, guest, heap, attempt)))
     }
 
     /// The status that a report ends the process with.

@@ -3,6 +3,7 @@
 use surely_model::crash::Kind;
 use surely_script::RunEvent;
 
+use super::dynamic_type;
 use crate::crash::Report;
 use crate::guest::{Guest, Handled};
 
@@ -42,15 +43,25 @@ fn report(check: &str) -> Report {
         "sub_overflow" => "subtraction overflows",
         "mul_overflow" => "multiplication overflows",
         "divrem_overflow" => "division by zero, or one that overflows",
+        "dynamic_type_cache_miss" => "an object is used as a class that it is not",
+        "negate_overflow" => "negation overflows",
+        "load_invalid_value" => "a loaded value is not valid for its type",
+        "nonnull_arg" | "nullability_arg" => "null is passed where it is not allowed",
+        "nonnull_return" | "nullability_return" => "null is returned where it is not allowed",
+        "float_cast_overflow" => "a floating-point value does not fit its new type",
+        "vla_bound_not_positive" => "the length of an array is not positive",
+        "builtin_unreachable" => "code that is marked unreachable is reached",
+        "invalid_builtin" => "zero is passed to a built-in that counts zero bits",
         other => &other.replace('_', " "),
     };
     Report::new(Kind::UndefinedBehaviour, words)
 }
 
-/// At the handler of a check that has failed. The report is a crash, though most handlers then return.
+/// At the handler of a check that has failed, or has missed the cache. The report is a crash, though most handlers then return.
 pub(super) fn handle(guest: &mut Guest, check: &str) -> Handled {
     let is_fatal = check.ends_with("_abort") || matches!(check, "builtin_unreachable" | "missing_return");
-    if is_fatal || guest.script().is_hit(RunEvent::Crash)? {
+    let has_passed = check.starts_with("dynamic_type_cache_miss") && dynamic_type::is_right(guest)?;
+    if !has_passed && (is_fatal || guest.script().is_hit(RunEvent::Crash)?) {
         return Ok(Some(report(check).end(guest)));
     }
     guest.return_address().map(|back| guest.finish_void_call(back)).map(|()| None)
