@@ -87,12 +87,12 @@ pub fn cause(kind: Kind, stack: &[Frame], access: Option<&Access>) -> String {
     }
 }
 
-/// Whether an access is just past a variable. Literals have names such as `<string literal>` and `*.LC1`.
+/// Whether an access is just past a variable. Literals have names such as `<string literal>`, `*.LC1` and `__const.f.x`.
 fn is_near_named(access: &Access) -> bool {
     let beyond =
         access.offset.zip(access.object_size).map(|(offset, size)| i128::from(offset) - i128::from(size));
-    beyond.is_some_and(|it| it.abs() < NEAR)
-        && access.object.as_ref().is_some_and(|it| !it.starts_with(['<', '*']))
+    beyond.is_some_and(|it| (0..NEAR).contains(&it))
+        && access.object.as_ref().is_some_and(|it| !it.starts_with('<') && !it.contains('.'))
 }
 
 /// What tells an object from others of its program: where it was freed or else allocated, or its name.

@@ -318,6 +318,10 @@ fn a_baseline_tells_what_is_new_and_what_is_fixed() {
     let as_saved = format!("\u{feff}{baseline}\r\n");
     assert_eq!(statuses(&["f"], &as_saved), json!([read, new, [Value::Null, Value::Null], [stale, "fixed"]]));
 
+    // The first release named an input by its file alone.
+    let released = baseline.replace("\"hash\":", "\"unread\":").replace("\"sanitizers\":", "\"unread too\":");
+    assert_eq!(statuses(&["f"], &released), statuses(&["f"], &baseline));
+
     let wrong = after.write("earlier.json", b"{}");
     assert_refused(
         &after.run(&[
