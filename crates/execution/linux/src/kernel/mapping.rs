@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use nix::libc::{
-    MADV_DONTNEED, MADV_FREE, MAP_ANONYMOUS, MAP_DENYWRITE, MAP_FIXED, MAP_NORESERVE, MAP_POPULATE,
-    MAP_PRIVATE, MAP_SHARED, MAP_STACK, MREMAP_MAYMOVE,
+    MADV_DONTNEED, MADV_FREE, MAP_ANONYMOUS, MAP_DENYWRITE, MAP_FIXED, MAP_FIXED_NOREPLACE, MAP_NORESERVE,
+    MAP_POPULATE, MAP_PRIVATE, MAP_SHARED, MAP_STACK, MREMAP_MAYMOVE,
 };
 use surely_machine::{Access, Address, Base, Content, Fault, File, PAGE, Stop, Value};
 use surely_term::Domain;
@@ -63,9 +63,7 @@ fn own_pages(guest: &mut Guest, pointer: Value, length: u64) -> Reply<(Base, Ran
         other => other?,
     };
     let placement = guest.world.bases.placement(base);
-    let lowest_random =
-        || guest.linux.layout.lowest_random_address(guest.linux.settings.image.is_position_independent());
-    let own = if base == Base::ABSOLUTE { LOWEST_MAPPING..lowest_random() } else { 0..placement.extent };
+    let own = if base == Base::ABSOLUTE { fixed_addresses(guest) } else { 0..placement.extent };
     let is_page_aligned = placement.window.low.is_multiple_of(PAGE)
         && (placement.window.alignment >= 12 || placement.window.low == placement.window.high);
     let is_gone = base != Base::ABSOLUTE && !guest.machine.memory.regions().has_segments(base);
@@ -101,6 +99,22 @@ fn rank_of(guest: &Guest, base: Base) -> u32 {
     *guest.world.bases.placement(base).ranks.start()
 }
 
+/// Where only the program's own choice can put a mapping.
+fn fixed_addresses(guest: &Guest) -> Range<u64> {
+    LOWEST_MAPPING
+        ..guest.linux.layout.lowest_random_address(guest.linux.settings.image.is_position_independent())
+}
+
+/// Whether some pages are unmapped in every run, so that Linux takes them if they are its hint.
+fn is_surely_free(guest: &Guest, start: Value, length: u64) -> bool {
+    let (Some(start), fixed) = (start.as_number(), fixed_addresses(guest)) else { return false };
+    let fits = start.is_multiple_of(PAGE) && fixed.contains(&start) && length <= fixed.end - start;
+    // AddressSanitizer reserves most of those addresses.
+    fits && !guest.linux.has_asan()
+        && length <= guest.linux.layout.most_allocated()
+        && guest.machine.memory.regions().is_free(Base::ABSOLUTE, start..start + length)
+}
+
 pub fn mmap(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply {
     let [hint, length, protection, flags, number, offset] = call.arguments;
     let (access, flags) = (access_of(guest, protection)?, guest.int(flags)?);
@@ -117,7 +131,9 @@ pub fn mmap(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply {
     if position > MOST_POSITION {
         return unsupported("mapping a file from so far an offset");
     }
-    let is_shared = match flags & !(MAP_ANONYMOUS | MAP_FIXED | HINTS) {
+    let is_at_hint = is_surely_free(guest, hint, length);
+    let known_hint = if is_at_hint { MAP_FIXED_NOREPLACE } else { 0 };
+    let is_shared = match flags & !(MAP_ANONYMOUS | MAP_FIXED | HINTS | known_hint) {
         MAP_SHARED => true,
         MAP_PRIVATE => false,
         _ => return unsupported(format_args!("`mmap` with the flags {flags:#x}")),
@@ -137,7 +153,7 @@ pub fn mmap(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply {
     {
         return unsupported(format_args!("mapping more than {} MiB of a file", MOST_COPIED >> 20));
     }
-    let (base, pages) = if flags & MAP_FIXED != 0 {
+    let (base, pages) = if flags & MAP_FIXED != 0 || is_at_hint {
         own_pages(guest, hint, length)?
     } else if guest.is_null(hint)? {
         let order = match guest.lifecycle.phase {
@@ -153,7 +169,7 @@ pub fn mmap(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply {
         guest.machine.note_placement(guest.world, base);
         (base, 0..length)
     } else {
-        return unsupported("`mmap` with an address as a hint");
+        return unsupported("`mmap` with a hint where something may lie");
     };
     let address = Address { base, offset: pages.start };
     if is_shared && opening.is_some_and(|opening| !opening.can_write()) {

@@ -70,6 +70,12 @@ impl<'a> Regions<'a> {
         self.region(base).is_some_and(|region| !region.segments.is_empty())
     }
 
+    /// Whether no segment has any byte of a range.
+    pub fn is_free(self, base: Base, range: Range<u64>) -> bool {
+        let is_apart = |segment: &Segment| segment.end <= range.start || range.end <= segment.start;
+        self.region(base).is_none_or(|region| region.segments.iter().all(is_apart))
+    }
+
     /// Whether every byte of a range is mapped, whatever it allows.
     pub fn is_mapped(self, base: Base, range: Range<u64>) -> bool {
         let mut offset = range.start;
