@@ -15,7 +15,7 @@ use crate::support::{Program, Target, X86_64};
 
 /// The start of a message that crashes, for each planted bug. The first goes through zlib.
 const CRASHES: [&[u8]; 7] =
-    [b"a\x53\x50\x50\x00\x00", b"c\x03", b"f\x03", b"g\x01", b"m\x08", b"r\x05", b"r\x07"];
+    [b"a\x53\x50\x50\x00\x00", b"c\x03", b"f\x03", b"g\x01", b"m\x09", b"r\x05", b"r\x07"];
 const POLL: Duration = Duration::from_millis(10);
 
 pub struct Campaign {

@@ -31,7 +31,10 @@ fn wrong_odds(answer: &Value, hits: usize, total: usize) -> Option<String> {
 
 fn unnamed_luck(answer: &Value, generated: &Generated, runs: &[Run], choices: [usize; 3]) -> Option<String> {
     let named = support::luck(answer);
-    let mut deciding = (0..FACTORS.len()).filter(|&factor| decides(runs, factor, choices[factor]));
+    // A large environment takes the kernel longer to copy, which is `time` luck to a program that reads only clocks.
+    let reads_only_clocks = generated.luck.iter().all(|source| *source == "time") && named.contains(&"time");
+    let mut deciding =
+        (0..FACTORS.len()).filter(|&factor| !reads_only_clocks && decides(runs, factor, choices[factor]));
     if let Some(source) = deciding.find_map(|factor| Some(FACTORS[factor]).filter(|it| !named.contains(it))) {
         return Some(format!("it names the luck {named:?} but `{source}` decides"));
     }
