@@ -152,7 +152,8 @@ function evidence(crash) {
   const finding = findingOf(crash);
   const path = make("p", make("code", crash.name), replay && make("span.quiet", ` \u00b7 ${replay}`));
   const legend = crash.deciding.length > 0 && make("p.quiet", "The marked bytes decide the fault.");
-  const saved = (heading, input, original) => section(heading, hexDump(input, original), make("p", make("code", input.name)));
+  const saved = (heading, input, original) =>
+    section(heading, hexDump(input, original), make("p", make("code", input.name)));
   const assumptions = finding.assumptions.map((number) => data.assumptions[number]);
   const restsOn = make("summary", `Rests on ${count(assumptions.length, "assumption")}`);
   return [
