@@ -68,14 +68,15 @@ fn a_timeout_names_the_costly_luck_and_a_pin_that_settles_the_question() {
         __attribute__((noipa)) void check(unsigned long x, unsigned long y) { if (x * y == 4611686018427387847) abort(); }
         int main(void) { unsigned key[2]; getrandom(key, sizeof key, 0); check(key[0], key[1]); }";
     let program = Program::from_source(source, X86_64, &["-O2"]);
-    let answer = program.ask(&["check", "--goal", "exit:0", "--timeout", "4"]);
+    // With a hit, the time may go into the proof as a whole, which has no place.
+    let answer = program.ask(&["check", "--goal", "crash", "--timeout", "4"]);
     let costly = answer["reasons"].as_array().unwrap().iter().find(|it| it["kind"] == "expensive-place");
     let text = |field: &str| costly.and_then(|it| it[field].as_str()).unwrap_or_else(|| panic!("{answer}"));
     assert!(text("what").contains("`random`") && text("place").starts_with("check+"), "{answer}");
 
     let pin: Vec<_> = text("remedy").split(' ').take(2).collect();
-    let pinned = program.ask(&[&["check", "--goal", "exit:0"], &pin[..]].concat());
-    assert_eq!(pinned["verdict"], "robust");
+    let pinned = program.ask(&[&["check", "--goal", "crash"], &pin[..]].concat());
+    assert_eq!(pinned["verdict"], "unreachable");
     assert!(
         pinned["assumptions"][0].as_str().unwrap().contains("leaves out a run that draws other"),
         "{pinned}"

@@ -243,9 +243,10 @@ impl Image {
         [".data", ".bss", ".rodata", ".data.rel.ro"].contains(&&*section.name).then_some(symbol)
     }
 
-    /// Whether the debug information says that the function at an address was not optimised.
-    pub fn is_unoptimised_at(&self, address: u64) -> bool {
-        self.functions().around(address).next().is_some_and(|body| body.build.is_optimised == Some(false))
+    /// Whether the function at an address adds up addresses as its source does. LLVM folds constants at every level.
+    pub fn keeps_sums_at(&self, address: u64) -> bool {
+        let build = self.functions().around(address).next().map(|body| body.build);
+        build.is_some_and(|it| it.is_optimised == Some(false) && it.compiler != crate::debug::Compiler::Llvm)
     }
 
     /// Its own definitions, and those that were stripped into a separate debug file.

@@ -83,17 +83,16 @@ fn a_plain_build_shows_the_overflows_of_variables_that_are_certain() {
 }
 
 #[test]
-fn an_index_past_its_array_is_found_in_unoptimised_code() {
-    for (compiler, kind) in [("gcc", "-pie"), ("gcc", "-no-pie"), ("clang", "-pie")] {
-        let program =
-            build("variables.c", compiler, &["-O0", kind, if kind == "-pie" { "-fPIE" } else { "-fno-PIE" }]);
+fn an_index_past_its_array_is_found_in_gcc_s_unoptimised_code() {
+    for flags in [["-pie", "-fPIE"], ["-no-pie", "-fno-PIE"]] {
+        let program = build("variables.c", "gcc", &flags);
         let found = fields(
             &judged(&program, &[b"f\x12", b"g\x12"]),
             ["kind", "access/object", "access/offset", "control/high"],
         );
         let wanted =
             json!([["stack-overflow-write", "one", 18, 255], ["global-overflow-write", "table", 18, 255]]);
-        assert_eq!(found, wanted, "{compiler} {kind}");
+        assert_eq!(found, wanted, "{flags:?}");
     }
 }
 

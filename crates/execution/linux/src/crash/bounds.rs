@@ -121,7 +121,7 @@ fn intended(guest: &Guest, intent: Intent, next: Address, usage: Usage) -> Optio
             variable_at(guest, pointer).filter(|it| it.start == pointer.offset).filter(|it| {
                 // An optimiser may turn `later[i - 16]` into `earlier[i]`, so what it reads or has a name for is in doubt.
                 let is_as_written = |(known, offset): (&Arc<objects::Object>, u64)| {
-                    Some(known.image.as_ref()?.is_unoptimised_at(known.address_of(offset)?))
+                    Some(known.image.as_ref()?.keeps_sums_at(known.address_of(offset)?))
                 };
                 next.offset < it.end
                     || guest.object_at(guest.machine.pc()).and_then(is_as_written) == Some(true)
