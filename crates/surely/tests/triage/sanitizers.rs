@@ -213,13 +213,15 @@ fn a_library_call_is_reported_only_where_the_runtime_checks_it() {
     let cases = [
         ("wchar_t wide[2] = {1, 2}; kept = wide; return wcslen(kept) == 99;", "robust", 1),
         ("kept = wmemset(malloc(8), 1, 2); return wcslen(kept) == 99;", "robust", 1),
+        ("writev(1, &(struct iovec){table, 12}, 1);", "robust", 1),
+        ("writev(1, &(struct iovec){table, 10}, 1);", "unreachable", 0),
         ("kept = table; return memrchr(kept, 1, 18) == table;", "robust", 1),
         ("kept = memset(table, 'a', 10); say(\"%s\", kept);", "robust", 1),
         ("kept = memset(table, 'a', 10); printf(\"%.*s\", 12, kept);", "unknown", 0),
     ];
     for (body, verdict, hits) in cases {
         let source = format!(
-            "#define _GNU_SOURCE\n#include <stdarg.h>\n#include <wchar.h>\n#include \"case.h\"
+            "#define _GNU_SOURCE\n#include <stdarg.h>\n#include <sys/uio.h>\n#include <wchar.h>\n#include \"case.h\"
             char table[10]; void *volatile kept;
             void say(const char *format, ...) {{ va_list list; va_start(list, format); vprintf(format, list); }}
             int main(void) {{ {body} }}"

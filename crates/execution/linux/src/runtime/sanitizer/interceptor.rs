@@ -5,6 +5,7 @@
 
 use imbl::OrdSet;
 use memchr::memmem;
+use nix::libc::UIO_MAXIOV;
 use surely_image::SymbolKind;
 use surely_ir::BinaryOp;
 use surely_machine::{Address, BASE, Base, Stop, Usage, Value};
@@ -28,6 +29,8 @@ const JUMPS: [&str; 7] = [
 ];
 /// How the names start of the functions that are not built from smaller calls.
 const SIZED: [&str; 8] = ["mem", "bcmp", "str", "wcs", "read", "pread", "write", "fwrite"];
+/// These take an array of buffers, and its length.
+const VECTORED: [&str; 6] = ["readv", "preadv", "preadv64", "writev", "pwritev", "pwritev64"];
 const REGISTER_ARGUMENTS: usize = 6;
 /// Of a variadic function, so many are looked at.
 const MOST_ARGUMENTS: usize = 24;
@@ -134,7 +137,7 @@ fn format_of(name: &str) -> Option<usize> {
     Some(plain + if end == "_chk" { added } else { 0 })
 }
 
-/// The arguments that may be pointers, with those in a `va_list`.
+/// The arguments that may be pointers, with those in a `va_list` or an array of buffers.
 fn pointers(guest: &mut Guest, name: &str) -> Result<Vec<Value>, Stop> {
     let (Some(stack), format) = (guest.stack_pointer().as_address(), format_of(name)) else {
         return Ok(Vec::new());
@@ -148,7 +151,12 @@ fn pointers(guest: &mut Guest, name: &str) -> Result<Vec<Value>, Stop> {
     for pointer in all.iter_mut().take(2) {
         *pointer = exact_pointer(guest, *pointer)?;
     }
-    if format.is_some() && takes_list {
+    if VECTORED.contains(&name) {
+        let (buffers, count) = (guest.argument(1)?, guest.argument(2).and_then(|count| guest.int(count))?);
+        for index in 0..count.clamp(0, UIO_MAXIOV) as u64 {
+            all.push(guest.load_word(buffers, 2 * index).and_then(|start| exact_pointer(guest, start))?);
+        }
+    } else if format.is_some() && takes_list {
         let list = guest.argument(count)?;
         let used = guest.load(list, 4).and_then(|used| guest.number(used))? / 8;
         let (on_stack, in_registers) = (guest.load_word(list, 1)?, guest.load_word(list, 2)?);
