@@ -251,7 +251,11 @@ impl Prepared {
 
 /// Whether the process's fate may turn on what earlier code has left in the heap. libFuzzer's own does not run here.
 fn rests_on_used_heap(finding: &Finding) -> bool {
-    let spoils_neighbour =
-        matches!(finding.kind, Some(Kind::HeapOverflowWrite | Kind::UseAfterFreeWrite | Kind::BadFree));
-    spoils_neighbour || finding.luck.iter().any(real_allocator::is_allocator_luck)
+    let is_of_input = finding.access.as_ref().is_some_and(|it| it.object.as_deref() == Some("input"));
+    let meets_neighbour = match finding.kind {
+        Some(Kind::DoubleFree) | None => false,
+        Some(Kind::HeapOverflowRead) => !is_of_input,
+        Some(kind) => kind.is_heap_error(),
+    };
+    meets_neighbour || finding.luck.iter().any(real_allocator::is_allocator_luck)
 }

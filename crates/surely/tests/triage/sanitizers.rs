@@ -215,6 +215,11 @@ fn a_library_call_is_reported_only_where_the_runtime_checks_it() {
         ("kept = wmemset(malloc(8), 1, 2); return wcslen(kept) == 99;", "robust", 1),
         ("writev(1, &(struct iovec){table, 12}, 1);", "robust", 1),
         ("writev(1, &(struct iovec){table, 10}, 1);", "unreachable", 0),
+        (
+            "getline(&(char *){table}, &(size_t){64}, fmemopen(\"a line that is long\", 19, \"r\"));",
+            "unknown",
+            1,
+        ),
         ("kept = table; return memrchr(kept, 1, 18) == table;", "robust", 1),
         ("kept = memset(table, 'a', 10); say(\"%s\", kept);", "robust", 1),
         ("kept = memset(table, 'a', 10); printf(\"%.*s\", 12, kept);", "unknown", 0),

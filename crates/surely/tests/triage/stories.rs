@@ -134,6 +134,15 @@ fn what_libfuzzer_has_left_in_the_heap_is_not_taken_for_zeros() {
 }
 
 #[test]
+fn a_read_of_libfuzzer_s_own_blocks_is_not_called_survived() {
+    let source = "#include <stdlib.h>\nint LLVMFuzzerTestOneInput(const char *data, size_t size) {
+        char *volatile own = malloc(24); for (int i = 40; i < 400; i++) if (own[i]) abort(); return 0; }";
+    let program =
+        Program::from_source(source, Target { compiler: "clang", ..X86_64 }, &["-fsanitize=fuzzer"]);
+    assert_eq!(fields(&ranked(&program, &[b"a"], &[]), ["verdict", "fatal"]), json!([["robust", "unknown"]]));
+}
+
+#[test]
 fn a_panic_that_was_caught_is_not_blamed_for_an_abort() {
     let program = Program::from_source("int main(void) {}", X86_64, &[]);
     let source = b"fn main() { let _ = std::panic::catch_unwind(|| panic!()); std::process::abort() }";

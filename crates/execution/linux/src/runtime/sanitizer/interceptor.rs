@@ -31,6 +31,8 @@ const JUMPS: [&str; 7] = [
 const SIZED: [&str; 8] = ["mem", "bcmp", "str", "wcs", "read", "pread", "write", "fwrite"];
 /// These take an array of buffers, and its length.
 const VECTORED: [&str; 6] = ["readv", "preadv", "preadv64", "writev", "pwritev", "pwritev64"];
+/// These are given the address of a buffer's pointer.
+const INDIRECT: [&str; 3] = ["getline", "getdelim", "__getdelim"];
 const REGISTER_ARGUMENTS: usize = 6;
 /// Of a variadic function, so many are looked at.
 const MOST_ARGUMENTS: usize = 24;
@@ -78,6 +80,17 @@ pub(super) fn leaves_frames(name: &str) -> bool {
 pub(super) fn call(guest: &mut Guest, name: &str, poisoned: &OrdSet<Base>) -> Handled {
     if let Some(concolic) = &mut guest.engine.concolic {
         concolic.begin_check(guest.engine.instructions);
+    }
+    if INDIRECT.contains(&name) {
+        let buffer = guest.argument(0).and_then(|cell| guest.load_word(cell, 0))?;
+        if exact_pointer(guest, buffer)?
+            .as_address()
+            .is_some_and(|it| it.offset != 0 && poisoned.contains(&it.base))
+        {
+            return unsupported(format_args!(
+                "a sanitizer's `{name}` into a buffer that is not from `malloc`"
+            ));
+        }
     }
     let ranges = ranges(guest, name)?;
     if ranges.is_empty() {
