@@ -94,7 +94,7 @@ impl Prepared {
 
         let monitor = CrashMonitor { linux: &self.linux, wanted, first: OnceLock::new() };
         let searched = |mut answer: Answer, site: Option<Site>| Searched {
-            time_for_real_allocator: real_allocator::time_for(&self.linux, &answer, start.elapsed()),
+            time_for_real_allocator: None,
             has_env_luck: false,
             trigger: answer.trigger.take(),
             finding: self.finding(answer, site),
@@ -117,12 +117,8 @@ impl Prepared {
         {
             self.add_overflow(problem.input.clone(), &mut searched, control, give_up);
         }
-        if searched.finding.may_survive && self.can_run_own_allocator() {
-            searched.time_for_real_allocator = Some(real_allocator::time_after(start.elapsed()));
-        }
-        if self.linux.instrumentation().has_libfuzzer() && rests_on_used_heap(&searched.finding) {
-            searched.time_for_real_allocator = None;
-        }
+        searched.time_for_real_allocator =
+            real_allocator::time_for_crash(&self.linux, &searched.finding, start.elapsed());
         Ok(searched)
     }
 
@@ -247,15 +243,4 @@ impl Prepared {
         self.linux = Linux::new(problem, Arc::clone(&self.image))?.keeping_history();
         surely_linux::start(&self.linux)
     }
-}
-
-/// Whether the process's fate may turn on what earlier code has left in the heap. libFuzzer's own does not run here.
-fn rests_on_used_heap(finding: &Finding) -> bool {
-    let is_of_input = finding.access.as_ref().is_some_and(|it| it.object.as_deref() == Some("input"));
-    let meets_neighbour = match finding.kind {
-        Some(Kind::DoubleFree) | None => false,
-        Some(Kind::HeapOverflowRead) => !is_of_input,
-        Some(kind) => kind.is_heap_error(),
-    };
-    meets_neighbour || finding.luck.iter().any(real_allocator::is_allocator_luck)
 }

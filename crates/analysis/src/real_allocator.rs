@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use surely_image::Image;
 use surely_linux::{Linux, Loaded};
+use surely_model::crash::{Finding, Kind};
 use surely_model::{Allocator, Luck, Problem, ReasonKind, Source, Verdict};
 use surely_report::Answer;
 
@@ -25,12 +26,29 @@ pub fn is_allocator_luck(luck: &Luck) -> bool {
 /// How long to search under the program's own allocator, if a process of `linux` has an answer that calls for it.
 pub(crate) fn time_for(linux: &Linux, answer: &Answer, spent: Duration) -> Option<Duration> {
     let is_wanted = answer.verdict == Verdict::Fragile && answer.luck.iter().any(is_allocator_luck);
-    (is_wanted && linux.can_run_own_allocator() && !linux.instrumentation().has_libfuzzer())
-        .then(|| time_after(spent))
+    time_if(is_wanted, linux, true, spent)
 }
 
-pub(crate) fn time_after(spent: Duration) -> Duration {
-    spent.max(LEAST_TIME)
+/// The same for a crash, which the process may survive.
+pub(crate) fn time_for_crash(linux: &Linux, finding: &Finding, spent: Duration) -> Option<Duration> {
+    let has_luck = finding.luck.iter().any(is_allocator_luck);
+    let is_wanted = finding.may_survive || finding.verdict == Verdict::Fragile && has_luck;
+    time_if(is_wanted, linux, has_luck || meets_neighbour(finding), spent)
+}
+
+/// libFuzzer's own code does not run here, so nothing can be said that rests on what it has left in the heap.
+fn time_if(is_wanted: bool, linux: &Linux, rests_on_used_heap: bool, spent: Duration) -> Option<Duration> {
+    let is_known = !(rests_on_used_heap && linux.instrumentation().has_libfuzzer());
+    (is_wanted && is_known && linux.can_run_own_allocator()).then(|| spent.max(LEAST_TIME))
+}
+
+fn meets_neighbour(finding: &Finding) -> bool {
+    let is_of_input = finding.access.as_ref().is_some_and(|it| it.object.as_deref() == Some("input"));
+    match finding.kind {
+        Some(Kind::DoubleFree) | None => false,
+        Some(Kind::HeapOverflowRead) => !is_of_input,
+        Some(kind) => kind.is_heap_error(),
+    }
 }
 
 impl Analysis<'_> {

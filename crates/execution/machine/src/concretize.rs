@@ -61,21 +61,15 @@ pub(crate) fn rounding(
     let (Value::Pointer(base, offset), Cursor::Within(..)) = (pointer, machine.cpu.cursor) else {
         return Ok(rounded);
     };
-    // Each frame of a recursion may be aligned anew. The base's own low bits are the same question every time.
-    if let Some(dropped) = kept.as_number().map(|kept| !kept & mask(world.width))
-        && dropped >> world.bases.placement(base).window.alignment < MOST_ROUNDINGS
-        && (dropped + 1).is_power_of_two()
-    {
-        let low_bits = world.binary(BinaryOp::And, world.width, Value::Pointer(base, 0), dropped.into());
-        let excess = machine.number(engine, low_bits, world.width)?.wrapping_add(offset) & dropped;
-        return Ok(world.offset(pointer, -(excess as i64)));
-    }
-    let excess = world.binary(BinaryOp::Subtract, world.width, pointer, rounded);
-    let range = world.terms.range(world.term(excess, world.width));
-    if range.high >> world.bases.placement(base).window.alignment >= MOST_ROUNDINGS {
+    let is_few = |dropped: &u64| dropped >> world.bases.placement(base).window.alignment < MOST_ROUNDINGS;
+    let Some(dropped) = kept.as_number().map(|kept| !kept & mask(world.width)).filter(is_few) else {
         return Ok(rounded);
-    }
-    Ok(world.offset(pointer, (machine.number(engine, excess, world.width)? as i64).wrapping_neg()))
+    };
+    // Each frame of a recursion may be aligned anew. The base's own low bits are the same question every time.
+    let low = Value::Number((dropped + 1).next_power_of_two() - 1);
+    let low_bits = world.binary(BinaryOp::And, world.width, Value::Pointer(base, 0), low);
+    let excess = machine.number(engine, low_bits, world.width)?.wrapping_add(offset) & dropped;
+    Ok(world.offset(pointer, -(excess as i64)))
 }
 
 /// Forks until the stack pointer is exact, since every push would otherwise blur the stack.

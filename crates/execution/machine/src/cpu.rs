@@ -160,6 +160,8 @@ pub(crate) struct Cpu {
     pub last_access: Option<(Value, Usage)>,
     pub last_length: u8,
     pub moved_block: Option<[Base; 2]>,
+    /// The call that the fences are for: its place among the calls, and where it returns to.
+    pub fenced_call: Option<(usize, Address)>,
 }
 
 impl Cpu {
@@ -189,6 +191,7 @@ impl Cpu {
             last_access: None,
             last_length: 0,
             moved_block: None,
+            fenced_call: None,
         }
     }
 
@@ -220,6 +223,12 @@ impl Cpu {
         }
         self.pc = target;
         self.cursor = Cursor::Arrived;
+    }
+
+    #[inline]
+    pub fn is_in_fenced_call(&self) -> bool {
+        self.fenced_call
+            .is_some_and(|(index, back)| self.calls.get(index).is_some_and(|it| it.return_to == back))
     }
 
     /// How often the current operation has forked on the way to this machine.

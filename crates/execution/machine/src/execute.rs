@@ -407,7 +407,11 @@ impl Machine {
     /// After [`Event::LeftLibrary`]: lets the code there run.
     pub fn leave_library(&mut self) {
         self.cpu.in_library = false;
-        self.memory.remove_fences();
+        // The library may only be calling back, as to a `malloc` that is linked into the program.
+        if !self.cpu.is_in_fenced_call() {
+            self.cpu.fenced_call = None;
+            self.memory.remove_fences();
+        }
     }
 
     /// After [`Event::Hook`]: lets the code there run.

@@ -190,6 +190,15 @@ impl Machine {
         self.cpu.moved_block = Some([old, new]);
     }
 
+    /// Makes an access to a byte a [`Fault::Fence`](crate::Fault::Fence), until the program goes on after the current
+    /// call.
+    pub fn add_fence(&mut self, byte: Address) {
+        self.memory.add_fence(byte);
+        if !self.cpu.is_in_fenced_call() {
+            self.cpu.fenced_call = self.calls().last().map(|call| (self.calls().len() - 1, call.return_to));
+        }
+    }
+
     /// After [`Fault::Block`](crate::Fault::Block): the block that the pointer came from, unless it was forged.
     pub fn block_fault(&self) -> Option<(Base, Usage)> {
         self.cpu.block_fault

@@ -41,7 +41,7 @@ pub enum Fault {
     Memory,
     /// An access near an allocated block but outside it, or to one that is gone.
     Block,
-    /// An access to a byte that has a [fence](crate::Memory::add_fence), or one that a [walk](crate::Walks) is not yet allowed.
+    /// An access to a byte that has a [fence](crate::Machine::add_fence), or one that a [walk](crate::Walks) is not yet allowed.
     Fence,
     /// An access to an unmodelled segment, with its address if all runs agree on it.
     Unmodelled(Option<Address>),

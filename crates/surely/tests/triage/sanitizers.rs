@@ -217,9 +217,13 @@ fn a_library_call_is_reported_only_where_the_runtime_checks_it() {
         ("writev(1, &(struct iovec){table, 10}, 1);", "unreachable", 0),
         (
             "getline(&(char *){table}, &(size_t){64}, fmemopen(\"a line that is long\", 19, \"r\"));",
-            "unknown",
+            "robust",
             1,
         ),
+        // The library calls `malloc` for its buffer first, and clang links that into the program.
+        ("kept = table; fgets(kept, 64, fmemopen(\"a line that is long\", 19, \"r\"));", "robust", 1),
+        ("kept = table; fgets(kept, 64, fmemopen(\"short\", 5, \"r\"));", "unreachable", 0),
+        ("kept = memset(table, 'a', 10); mbsrtowcs(0, &(const char *){kept}, 0, 0);", "unknown", 0),
         ("kept = table; return memrchr(kept, 1, 18) == table;", "robust", 1),
         ("kept = memset(table, 'a', 10); say(\"%s\", kept);", "robust", 1),
         ("kept = memset(table, 'a', 10); printf(\"%.*s\", 12, kept);", "unknown", 0),

@@ -138,15 +138,14 @@ impl Memory {
         }
     }
 
-    /// Makes an access to a byte a [`Fault::Fence`](crate::Fault::Fence), until control leaves library code.
-    pub fn add_fence(&mut self, byte: Address) {
+    pub(crate) fn add_fence(&mut self, byte: Address) {
         if self.regions().segment(byte).is_some() && !self.fences.contains(&byte) {
             self.pages.region_mut(byte.base, byte.offset..byte.offset + 1).fences.push(byte.offset);
             self.fences.push(byte);
         }
     }
 
-    /// Removes them all.
+    /// Removes all [fences](crate::Machine::add_fence).
     #[inline]
     pub fn remove_fences(&mut self) {
         while let Some(byte) = self.fences.pop() {

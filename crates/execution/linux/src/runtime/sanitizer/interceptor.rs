@@ -33,6 +33,16 @@ const SIZED: [&str; 8] = ["mem", "bcmp", "str", "wcs", "read", "pread", "write",
 const VECTORED: [&str; 6] = ["readv", "preadv", "preadv64", "writev", "pwritev", "pwritev64"];
 /// These are given the address of a buffer's pointer.
 const INDIRECT: [&str; 3] = ["getline", "getdelim", "__getdelim"];
+/// Parts of the names of the other functions that reach the program's memory only through their own arguments. The
+/// rest, such as `iconv` and `sendmsg`, may follow a pointer to where no fence is.
+const DIRECT: &str = "mem str wcs bcmp bzero index printf scanf ato gets puts flow fread fwrite pread pwrite readlink \
+    readdir open close fflush setbuf setvbuf setlinebuf stat time rand sort search sig sem_ pthread_ sched_ wait poll \
+    clock_ eventfd mmap lock cxa_ jmp Unwind tls_get _exit frexp modf remquo sincos lgamma regcomp regerror regexec \
+    regfree getcwd realpath canonicalize current_dir setlocale textdomain uname sysinfo getpwuid getpwnam getgrgid \
+    getgrnam getgroups getres inet_ tcgetattr ttyname tmpnam tempnam confstr wctomb wcrtomb backtrace prctl vfork \
+    reallocarray";
+/// Of those that have such a part, these still follow one.
+const NOT_DIRECT: [&str; 5] = ["rtowcs", "srtombs", "nrtombs", "xdr", "_handle_at"];
 const REGISTER_ARGUMENTS: usize = 6;
 /// Of a variadic function, so many are looked at.
 const MOST_ARGUMENTS: usize = 24;
@@ -81,16 +91,8 @@ pub(super) fn call(guest: &mut Guest, name: &str, poisoned: &OrdSet<Base>) -> Ha
     if let Some(concolic) = &mut guest.engine.concolic {
         concolic.begin_check(guest.engine.instructions);
     }
-    if INDIRECT.contains(&name) {
-        let buffer = guest.argument(0).and_then(|cell| guest.load_word(cell, 0))?;
-        if exact_pointer(guest, buffer)?
-            .as_address()
-            .is_some_and(|it| it.offset != 0 && poisoned.contains(&it.base))
-        {
-            return unsupported(format_args!(
-                "a sanitizer's `{name}` into a buffer that is not from `malloc`"
-            ));
-        }
+    if !can_be_fenced(name) {
+        return unsupported(format_args!("a sanitizer's check of `{name}`"));
     }
     let ranges = ranges(guest, name)?;
     if ranges.is_empty() {
@@ -110,6 +112,13 @@ pub(super) fn call(guest: &mut Guest, name: &str, poisoned: &OrdSet<Base>) -> Ha
         guest.stretch(start, length, usage)?;
     }
     go_on(guest, name).map(|()| None)
+}
+
+/// Whether all the memory that the runtime checks for a function lies behind its [`pointers`].
+fn can_be_fenced(name: &str) -> bool {
+    let is_direct = DIRECT.split_whitespace().any(|part| name.contains(part))
+        && !NOT_DIRECT.iter().any(|part| name.contains(part));
+    is_direct || ["read", "write"].iter().chain(&VECTORED).chain(&INDIRECT).any(|&listed| listed == name)
 }
 
 /// The starts and lengths of the ranges that the runtime checks in full, however little the function uses.
@@ -150,7 +159,7 @@ fn format_of(name: &str) -> Option<usize> {
     Some(plain + if end == "_chk" { added } else { 0 })
 }
 
-/// The arguments that may be pointers, with those in a `va_list` or an array of buffers.
+/// The arguments that may be pointers, with those in a `va_list`, an array of buffers or a buffer's cell.
 fn pointers(guest: &mut Guest, name: &str) -> Result<Vec<Value>, Stop> {
     let (Some(stack), format) = (guest.stack_pointer().as_address(), format_of(name)) else {
         return Ok(Vec::new());
@@ -164,7 +173,9 @@ fn pointers(guest: &mut Guest, name: &str) -> Result<Vec<Value>, Stop> {
     for pointer in all.iter_mut().take(2) {
         *pointer = exact_pointer(guest, *pointer)?;
     }
-    if VECTORED.contains(&name) {
+    if INDIRECT.contains(&name) {
+        all.push(guest.load_word(all[0], 0).and_then(|buffer| exact_pointer(guest, buffer))?);
+    } else if VECTORED.contains(&name) {
         let (buffers, count) = (guest.argument(1)?, guest.argument(2).and_then(|count| guest.int(count))?);
         for index in 0..count.clamp(0, UIO_MAXIOV) as u64 {
             all.push(guest.load_word(buffers, 2 * index).and_then(|start| exact_pointer(guest, start))?);
@@ -198,7 +209,7 @@ fn fence(guest: &mut Guest, pointer: Value, most: u64, poisoned: &OrdSet<Base>) 
         let room = guest.machine.memory.regions().reach(start, Usage::Read);
         shadow::first_poisoned(guest, start, room.min(most))?
             .into_iter()
-            .for_each(|byte| guest.machine.memory.add_fence(byte));
+            .for_each(|byte| guest.machine.add_fence(byte));
     }
     Ok(())
 }

@@ -176,7 +176,9 @@ impl Sanitizer {
             _ => return Ok(None),
         }
         let (Some(attempt), Some(call)) = (Attempt::last(guest), self.intercepted) else { return Ok(None) };
-        if fault == Fault::Block && !shadow::fails_check(guest, attempt.address, 1)? {
+        // A function that the library calls back may have lifted the poison behind a fence.
+        let is_one_byte = fault == Fault::Block || guest.machine.last_length() == 1;
+        if is_one_byte && !shadow::fails_check(guest, attempt.address, 1)? {
             return Ok(None);
         }
         let is_by_word =
