@@ -55,6 +55,10 @@ pub enum Source {
     Faults,
     /// How much of a read or a write is done. Off by default.
     ShortIo,
+    /// Which thread or process runs next, which waiter wakes, and when a signal arrives.
+    Schedule,
+    /// Whether a fixed name in a shared temporary folder is already taken. Off by default.
+    Neighbours,
     /// An uncontrolled variable that the question itself describes. Its declaration says which side it is on.
     // It stays last, for `ALL` to leave out.
     Variable,
@@ -66,7 +70,7 @@ impl Source {
 
     /// Whether it plays no part unless a question gives it a side.
     pub fn is_off_by_default(self) -> bool {
-        matches!(self, Self::Faults | Self::ShortIo)
+        matches!(self, Self::Faults | Self::ShortIo | Self::Neighbours)
     }
 
     /// What varies, for a sentence.
@@ -87,6 +91,8 @@ impl Source {
             Self::ShortIo => "how much of a read or a write is done",
             Self::Stdin => "whether standard input is a pipe or a file",
             Self::Files => "the order of a folder, an inode number or a temporary name",
+            Self::Schedule => "the order in which threads, processes and signals take turns",
+            Self::Neighbours => "whether another program has taken a name in a shared folder",
             Self::Variable => "the value of this uncontrolled variable",
         }
     }
@@ -107,6 +113,8 @@ impl Source {
             Self::Files => "a run that finds a folder in another order",
             Self::Faults => "a run in which a call fails",
             Self::ShortIo => "a run with a partial read or write",
+            Self::Schedule => "a run in which threads take turns in another order",
+            Self::Neighbours => "a run in which another program has taken a name first",
             Self::Variable => "a run in which it has another value",
         }
     }
