@@ -32,6 +32,8 @@ pub enum Goal {
     Print(Vec<u8>),
     /// The program reaches outside a heap block, uses one that it has freed, or frees what is not a block.
     HeapError,
+    /// The program has not ended, and each of its threads and processes waits for ever.
+    Deadlock,
 }
 
 impl Goal {
@@ -48,6 +50,7 @@ impl FromStr for Goal {
         let refuse = |message: &str| Error::InvalidSetting(message.into());
         match (text, text.split_once(':')) {
             ("crash", _) => Ok(Self::Crash),
+            ("deadlock", _) => Ok(Self::Deadlock),
             ("hijack", _) => Ok(Self::Hijack),
             ("return", _) => Ok(Self::Return),
             ("exit:nonzero", _) => Ok(Self::ExitNonzero),
@@ -77,6 +80,7 @@ impl fmt::Display for Goal {
             Self::Crash => f.write_str("crash"),
             Self::Hijack => f.write_str("hijack"),
             Self::Print(text) => write!(f, "print:{}", escape(text)),
+            Self::Deadlock => f.write_str("deadlock"),
             Self::HeapError => f.write_str("heap-error"),
         }
     }

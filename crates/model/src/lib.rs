@@ -29,6 +29,7 @@ mod luck;
 mod place;
 mod problem;
 mod reason;
+pub mod schedule;
 mod source;
 mod statement;
 pub mod syntax;

@@ -92,6 +92,15 @@ pub enum ReasonKind {
     FolderPosition,
     KernelFolder,
 
+    // Threads and processes.
+    NeedsScheduler,
+    WeakMemory,
+    RacingCall,
+    ReusedBlock,
+    TooManyThreads(usize),
+    TooManySwitches(usize),
+    ManySchedules { states: u64 },
+
     // Failures of the analysis.
     Error(String),
     Killed { signal: String },

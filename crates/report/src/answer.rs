@@ -1,5 +1,6 @@
 //! The answer that a user gets. It is defined here because it prints itself; its parts are in `surely_model`.
 
+use surely_model::schedule::Schedule;
 use surely_model::{Arrival, CrossCheck, Luck, Odds, Reason, Scope, Stats, Trigger, Verdict, Watched};
 
 use crate::Profile;
@@ -18,6 +19,10 @@ pub struct Answer {
     pub odds: Option<Odds>,
     /// Why a trigger comes without odds.
     pub why_no_odds: Option<String>,
+    /// If the schedule decides, one in which the trigger misses the goal, with the fewest preemptions found.
+    pub miss_schedule: Option<Schedule>,
+    /// Likewise, one in which it hits.
+    pub hit_schedule: Option<Schedule>,
     /// What the verdict rests on.
     pub assumptions: Vec<String>,
     /// Those of them that come with every answer on this platform, whatever the program does.

@@ -1,6 +1,8 @@
 //! Output for a script. A type of the vocabulary stands for itself only where all its fields are in the format.
 
 mod campaign;
+mod frame;
+mod schedule;
 
 use std::{fmt, io};
 
@@ -10,6 +12,8 @@ use surely_model::{
 };
 
 pub use self::campaign::campaign;
+pub use self::schedule::SavedSchedules;
+pub(crate) use self::schedule::ScheduleJson;
 use crate::{Answer, Profile};
 
 const FORMAT: u32 = 1;
@@ -23,6 +27,10 @@ struct AnswerJson<'a> {
     odds: Option<OddsJson>,
     #[serde(skip_serializing_if = "Option::is_none")]
     odds_reason: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    miss_schedule: Option<ScheduleJson>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hit_schedule: Option<ScheduleJson>,
     #[serde(skip_serializing_if = "Option::is_none")]
     real_allocator: Option<Box<AnswerJson<'a>>>,
     assumptions: &'a [String],
@@ -130,6 +138,8 @@ impl Answer {
             luck: self.luck.iter().map(luck).collect(),
             odds: self.odds.as_ref().map(odds),
             odds_reason: self.why_no_odds.as_deref(),
+            miss_schedule: self.miss_schedule.as_ref().map(Into::into),
+            hit_schedule: self.hit_schedule.as_ref().map(Into::into),
             real_allocator: self.real_allocator.as_ref().map(|real| Box::new(real.json())),
             assumptions: &self.assumptions,
             cross_check: self.cross_check,

@@ -25,6 +25,7 @@ mod remedy;
 mod sarif;
 mod source_roots;
 mod story;
+pub mod suite;
 mod text;
 
 pub use answer::Answer;
@@ -34,4 +35,4 @@ pub use reason::reason;
 pub use remedy::{Frontend, Invocation};
 pub use sarif::sarif;
 pub use source_roots::SourceRoots;
-pub use text::table;
+pub use text::{schedule_lines, table};

@@ -3,6 +3,7 @@
 use surely_model::{Reason, ReasonKind, Source};
 
 use crate::Invocation;
+use crate::phrases::count;
 use crate::remedy::Remedy;
 
 /// The reason as the user gets it, for one path at no known place.
@@ -24,7 +25,9 @@ pub(crate) fn word(kind: &ReasonKind) -> &'static str {
         Interrupted => "interrupted",
         DepthLimit => "depth",
         VisitLimit => "visits",
-        ManyPaths { .. } | HardQueries { .. } | LongRun { .. } | UnusualNumber => "expensive-place",
+        ManyPaths { .. } | HardQueries { .. } | LongRun { .. } | ManySchedules { .. } | UnusualNumber => {
+            "expensive-place"
+        }
         Pruned | PathsNotCombined => "algorithm",
         TooManyValues(_) | TooManyAddresses | TooManyTargets(_) | TooManyRegions(_) => "too-many-values",
         UnsupportedInstruction(_) | OptionalInstruction { .. } | VaryingCode => "unsupported-instruction",
@@ -62,6 +65,8 @@ pub(crate) fn word(kind: &ReasonKind) -> &'static str {
         | InheritedDescriptor(_) => "machine",
         FilesNotGiven { .. } => "file-not-given",
         LargeFolder(_) | FolderPosition | KernelFolder => "file-system",
+        NeedsScheduler | RacingCall | ReusedBlock | TooManyThreads(_) | TooManySwitches(_) => "schedule",
+        WeakMemory => "weak-memory",
         Error(_) | Killed { .. } => "error",
         Internal(_) => "internal-error",
     }
@@ -160,6 +165,14 @@ fn sentence(kind: &ReasonKind) -> String {
         FolderPosition =>
             "the run depends on the value of a position in a folder, which each file system picks in its own way",
         KernelFolder => "the run depends on the size or the link count of a folder of the kernel's",
+
+        NeedsScheduler => "the run depends on its schedule, and this search does not try others",
+        WeakMemory => "the processor may reorder two accesses to memory that other threads use",
+        RacingCall => "a library call, or an instruction of several parts, races with another thread",
+        ReusedBlock => "a block that was freed may have been handed to another thread",
+        TooManyThreads(most) => &format!("the program starts more than {most} threads and processes"),
+        TooManySwitches(most) => &format!("a run has more than {most} points at which threads may switch"),
+        ManySchedules { states } => &format!("the search of schedules went through {}", count(*states, "state")),
 
         Error(message) => message,
         Killed { signal } => &format!("the analysis was ended by {signal}"),

@@ -100,6 +100,14 @@ impl<'a> Remedy<'a> {
             LargeFolder(_) => OnLinux("--pin files=0 fixes the order"),
             FolderPosition => Always("give what `telldir` returns only to `seekdir`"),
             KernelFolder | LongRun { .. } => StartLater,
+            NeedsScheduler => Always("--algorithm auto does"),
+            WeakMemory => Always("order them with a lock, a fence or sequentially consistent atomics"),
+            RacingCall => Always("guard the memory that they share with a lock"),
+            ReusedBlock => OnLinux("--allocator real runs the program's own"),
+            TooManyThreads(_) => OnLinux("if it starts one for each processor, give a lower --cpus"),
+            TooManySwitches(_) | ManySchedules { .. } => {
+                Always("give the program fewer threads, or fewer rounds")
+            }
             Killed { .. } => Always("if memory ran short, lower --jobs or --memory"),
             Internal(_) => Always("please report it"),
             _ => return None,

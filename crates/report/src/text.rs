@@ -1,6 +1,7 @@
 //! The answer for a person.
 
 mod luck;
+mod schedule;
 mod table;
 
 use std::fmt::{self, Display, Formatter};
@@ -8,6 +9,7 @@ use std::fmt::{self, Display, Formatter};
 use surely_model::{Arrival, Reason, Scope, Stats, Verdict, Watched, printable};
 
 use self::luck::{luck, odds};
+pub use self::schedule::schedule_lines;
 pub use self::table::table;
 use crate::Answer;
 use crate::phrases::{count, thousands};
@@ -26,6 +28,9 @@ impl Display for Answer {
             hex_dump(f, bytes)?;
         }
         list(f, "Luck:", self.luck.iter().map(|it| luck(it, self.odds.as_ref())))?;
+        for (found, side) in [(&self.miss_schedule, "miss"), (&self.hit_schedule, "hit")] {
+            found.iter().try_for_each(|it| f.write_str(&schedule::paragraph(it, side)))?;
+        }
         list(f, "Odds:", odds(self))?;
         let real = self.real_allocator.iter().flat_map(|real| self.under_real_allocator(real));
         list(f, "Under the program's own allocator (--allocator real):", real)?;

@@ -91,6 +91,8 @@ pub enum Kind {
     /// Some other signal kills the program.
     #[strum(message = "fatal signal")]
     Signal,
+    /// Every thread and process waits for ever.
+    Deadlock,
     /// A libFuzzer harness changes its constant input.
     InputOverwritten,
     /// A libFuzzer harness calls exit.

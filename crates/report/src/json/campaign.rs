@@ -9,6 +9,7 @@ use surely_model::crash::{
     Sanitizer, Shipped, Status,
 };
 
+use super::frame::FrameJson;
 use crate::json::{self, FORMAT, LuckJson, OddsJson};
 use crate::story;
 
@@ -59,7 +60,7 @@ struct CrashJson<'a> {
     odds_reason: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     real_allocator: Option<RealAllocatorJson>,
-    stack: Vec<FrameJson<'a>>,
+    stack: Vec<FrameJson>,
     reasons: &'a [Reason],
     assumptions: &'a [String],
     better: Option<&'a str>,
@@ -72,8 +73,8 @@ struct AccessJson<'a> {
     offset: Option<i64>,
     object_size: Option<u64>,
     object: Option<&'a str>,
-    allocated: Vec<FrameJson<'a>>,
-    freed: Vec<FrameJson<'a>>,
+    allocated: Vec<FrameJson>,
+    freed: Vec<FrameJson>,
 }
 
 #[derive(Serialize)]
@@ -89,16 +90,6 @@ struct ShippedJson<'a> {
 struct RealAllocatorJson {
     verdict: &'static str,
     odds: Option<OddsJson>,
-}
-
-#[derive(Serialize)]
-struct FrameJson<'a> {
-    function: Option<&'a str>,
-    file: Option<&'a str>,
-    line: Option<u32>,
-    module: &'a str,
-    /// As text, because many readers of JSON round a number of 64 bits.
-    address: String,
 }
 
 /// The campaign as one JSON object, on one line with no line break.
@@ -139,7 +130,7 @@ fn gone((EarlierGroup { id, rank, kind, place, .. }, status): &(EarlierGroup, St
 }
 
 fn access(Access { size, offset, object_size, object, allocated, freed, .. }: &Access) -> AccessJson<'_> {
-    let [allocated, freed] = [allocated, freed].map(|stack| stack.iter().map(frame).collect());
+    let [allocated, freed] = [allocated, freed].map(|stack| stack.iter().map(FrameJson::from).collect());
     AccessJson {
         size: *size,
         offset: *offset,
@@ -186,15 +177,10 @@ fn crash(Crash { file, size, hash, group, finding, .. }: &Crash) -> CrashJson<'_
             verdict: real.verdict.name(),
             odds: real.odds.as_ref().map(json::odds),
         }),
-        stack: finding.stack.iter().map(frame).collect(),
+        stack: finding.stack.iter().map(FrameJson::from).collect(),
         reasons: &finding.reasons,
         assumptions: &finding.assumptions,
         better: finding.better.as_ref().map(|better| better.file.as_str()),
         replay: finding.replay.as_ref(),
     }
-}
-
-fn frame(Frame { function, file, line, module, address, .. }: &Frame) -> FrameJson<'_> {
-    let (function, file) = (function.as_deref(), file.as_deref());
-    FrameJson { function, file, line: *line, module, address: format!("{address:#x}") }
 }

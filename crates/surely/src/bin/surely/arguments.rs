@@ -11,6 +11,7 @@ use clap::{Arg, Args, Parser};
 use surely::{Algorithm, Allocator, CpuLevel, Goal, MaxStall, Place, Source, Verdict};
 
 use crate::binsec::Binsec;
+use crate::suite::{self, Test};
 use crate::triage::{self, Triage};
 use crate::values::{self, Choice};
 
@@ -64,6 +65,9 @@ pub enum Command {
     /// Rank a fuzzer's crashes by how reliably they reproduce, and explain any luck that they need
     #[command(after_help = triage::EXIT_STATUS, mut_args(triage::reword_limits))]
     Triage(Triage),
+    /// Prove each test of a test program sturdy, or find the luck that makes it flaky
+    #[command(after_help = suite::EXIT_STATUS, mut_args(suite::reword))]
+    Test(Test),
     /// Run a Binsec/RSE set-up unchanged; its flags choose the algorithm unless --algorithm is given
     #[command(after_help = EXIT_STATUS)]
     Binsec(Binsec),
@@ -103,8 +107,8 @@ pub struct Inputs {
 /// What the commands with a goal take.
 #[derive(Args)]
 pub struct Subject {
-    /// SYMBOL, SYMBOL+0x1c, 0xADDRESS, file.c:12, exit:N, exit:nonzero, print:TEXT, crash, hijack, heap-error
-    /// or, with --from, return
+    /// SYMBOL, SYMBOL+0x1c, 0xADDRESS, file.c:12, exit:N, exit:nonzero, print:TEXT, crash, deadlock, hijack,
+    /// heap-error or, with --from, return
     #[arg(long, required = true)]
     pub goal: Option<Goal>,
     /// Count a run that gets to this place as a miss; may be repeated
@@ -204,7 +208,7 @@ pub struct LuckOptions {
     #[arg(long, value_name = "SOURCE", value_delimiter = ',', help_heading = "Luck")]
     #[arg(help = control_help())]
     pub control: Vec<Source>,
-    /// Leave this source to luck. That is the default for all but faults and short-io, which are off
+    /// Leave this source to luck. That is the default for all but faults, short-io and neighbours, which are off
     #[arg(long, value_name = "SOURCE", value_delimiter = ',', help_heading = "Luck")]
     pub uncontrolled: Vec<Source>,
     /// Give a source one value, in decimal or 0x-hex; env=unset leaves only the variables of --env;
