@@ -16,11 +16,13 @@
 
 mod analysis;
 mod answer;
+mod batch;
 mod certificate;
 mod control;
 mod crashes;
 mod cross_check;
 mod diagnosis;
+mod launcher;
 mod luck;
 pub mod memory;
 mod odds;
@@ -33,7 +35,9 @@ mod watchdog;
 mod words;
 
 pub use analysis::{answer, open};
+pub use batch::{Batch, Reply};
 pub use control::{Control, SearchProgress};
+pub use launcher::{Launcher, Transcript};
 pub use prepared::{GiveUp, Prepared, Searched};
 pub use real_allocator::is_allocator_luck;
 

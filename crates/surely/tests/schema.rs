@@ -81,6 +81,8 @@ fn every_command_prints_what_the_schema_says() {
         ]),
         Ran::from(&mut surely(&["reach", &program.write("problem.toml", PROBLEM.as_bytes()), "--json"]))
             .json(),
+        program.ask(&["test"]),
+        program.ask(&["test", "--depth", "10"]),
     ];
     let verdicts = Value::from_iter(documents[..5].iter().map(|it| it["verdict"].clone()));
     assert_eq!(verdicts, json!(["robust", "reachable", "fragile", "unreachable", "unknown"]));

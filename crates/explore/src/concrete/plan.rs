@@ -18,7 +18,7 @@ pub(super) fn choices(turn: u64) -> Choices {
     }
     // A variable that is set, or a call that fails, would keep most runs from the code that the other luck bears on.
     if turn % 8 != 3 && turn % 8 != 4 {
-        for source in [Source::Env, Source::Faults, Source::ShortIo] {
+        for source in [Source::Env, Source::Faults, Source::ShortIo, Source::Neighbours] {
             choices[source as usize] = Choice::Typical;
         }
     }

@@ -14,7 +14,7 @@ use support::{Ran, surely};
 /// The language of the blocks that are run, and of those that are exempt.
 const RUN: &str = "console";
 const EXEMPT: &str = "sh";
-const COMMANDS: &[&str] = &["reach", "check", "replay", "triage", "binsec", "manual", "completions"];
+const COMMANDS: &[&str] = &["reach", "check", "replay", "triage", "test", "binsec", "manual", "completions"];
 const SHOWS_STATUS: &str = "echo $?";
 
 fn root() -> PathBuf {

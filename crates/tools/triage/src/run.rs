@@ -10,14 +10,14 @@ use crate::analyzer::{Analyzer, MOST_SEARCHES, Target};
 use crate::hash::ContentHash;
 use crate::host::HostState;
 use crate::keys::{Keys, group, setup};
-use surely_analysis::{Control, GiveUp};
+use surely_analysis::{Control, GiveUp, Reply};
 use surely_image::Machine;
 use surely_model::crash::{Campaign, Crash, Finding, Rank, SavedInput, Shipped};
 use surely_model::{Allocator, Error, Problem, ReasonKind};
 
 use crate::input::Input;
 use crate::store::Store;
-use crate::workers::{Reply, Workers, undecided};
+use crate::workers::{Workers, undecided};
 use crate::{Shard, Stage, StageProgress, compare, names, save};
 
 /// What a worker gets beyond its limits, before it is taken to hang.

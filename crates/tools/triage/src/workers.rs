@@ -1,27 +1,13 @@
 //! Doing several jobs at once, each apart from the others.
 
-mod processes;
-mod threads;
-
-use std::io;
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use crate::analyzer::Analyzer;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-use surely_analysis::{Control, GiveUp};
+use surely_analysis::{Batch, GiveUp, Reply};
 use surely_model::crash::Finding;
 use surely_model::{Error, ReasonKind};
 use surely_report::Invocation;
-
-/// What can pass from a worker to its caller.
-pub(crate) trait Reply: Serialize + DeserializeOwned + Send {}
-
-impl<T: Serialize + DeserializeOwned + Send> Reply for T {}
-
-/// Why a job has no result, if nothing tells more.
-const FAILED: ReasonKind = ReasonKind::Internal("the analysis failed");
 
 /// The finding for an input whose search gave no answer.
 pub(crate) fn undecided(kind: ReasonKind) -> Finding {
@@ -54,15 +40,4 @@ impl<'a> Workers<'a> {
         let new = || Analyzer::new(target).map_err(|error| ReasonKind::Error(error.to_string()));
         batch.on_threads(|job| Ok(work(&mut new()?, job, &|_| {})), take)
     }
-}
-
-#[derive(Clone, Copy)]
-struct Batch<'a> {
-    jobs: &'a [usize],
-    at_once: usize,
-    control: &'a Control,
-}
-
-fn cannot_start(cause: io::Error) -> Error {
-    Error::Triage(format!("cannot start a worker: {cause}; lower --jobs"))
 }

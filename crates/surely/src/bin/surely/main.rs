@@ -7,6 +7,7 @@ mod binsec;
 mod input;
 mod manual;
 mod seeds;
+mod suite;
 mod terminal;
 mod translate;
 mod triage;
@@ -94,6 +95,7 @@ fn run(command: Command) -> Result<Status, Failure> {
             Output { analysis, json: subject.program.json, lacks_input: input.is_none() }.answer(&question)
         }
         Command::Triage(triage) => triage.run(),
+        Command::Test(test) => test.run(),
         Command::Binsec(binsec) => binsec.run(),
         Command::Completions { shell } => manual::print_completions(shell),
         Command::Manual => manual::print_page(),

@@ -11,7 +11,7 @@ use super::{
     not_given, resolve, stamp_now,
 };
 use crate::guest::{Guest, unsupported};
-use crate::kernel::vfs::{Exposure, Folder, Id, Kind, Listing, Name, Node};
+use crate::kernel::vfs::{Exposure, Folder, Id, Kind, Listing, Name, Node, neighbours};
 use crate::kernel::{Errno, Kernel, Reply, SUCCESS, require};
 
 /// In a folder with this permission, only an entry's owner may remove it.
@@ -175,8 +175,9 @@ pub fn unlink(guest: &mut Guest, kernel: &mut Kernel, path: PathAt, flags: Value
 }
 
 /// Fails unless a node is an empty folder where one is expected, and no folder elsewhere.
-fn check_replaceable(guest: &Guest, kernel: &Kernel, id: Id, expects_folder: bool) -> Reply<()> {
+fn check_replaceable(guest: &mut Guest, kernel: &Kernel, id: Id, expects_folder: bool) -> Reply<()> {
     match (kernel.node(id).is_folder(), expects_folder) {
+        (true, true) if neighbours::has_contents(guest, kernel, id)? => Err(Errno::NotEmpty.into()),
         (true, true) => require(folder_entries(guest, kernel, id)?.is_empty(), Errno::NotEmpty),
         (true, false) => Err(Errno::IsFolder.into()),
         (false, true) => Err(Errno::NotFolder.into()),

@@ -14,7 +14,9 @@ use super::{
 use crate::Reliance;
 use crate::guest::{Guest, unsupported};
 use crate::host::Fact;
-use crate::kernel::vfs::{Exposure, Found, Id, Kind, Listing, MOST_LINKS, Name, Node, Temporaries};
+use crate::kernel::vfs::{
+    Exposure, Found, Id, Kind, Listing, MOST_LINKS, Name, Node, Temporaries, neighbours,
+};
 use crate::kernel::{Errno, Kernel, Reply, require};
 
 pub const READ: u16 = 4;
@@ -124,6 +126,7 @@ pub fn locate(guest: &mut Guest, kernel: &mut Kernel, path: &Pathname, last: Las
         (components(path).collect::<Vec<Name>>(), path.ends_with(b"/"), 0);
     while let Some(name) = rest.pop() {
         let name = respell(guest, kernel, folder, name)?;
+        neighbours::meet(guest, kernel, folder, &name)?;
         let node = child_of(guest, kernel, folder, &name, &rest)?;
         let is_descriptor = kernel.node(folder).folder().is_some_and(|it| it.listing == Listing::Descriptors);
         match node.map(|id| (id, kernel.node(id).kind)) {

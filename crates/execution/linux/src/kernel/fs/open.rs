@@ -15,7 +15,7 @@ use super::{
 };
 use crate::Reliance;
 use crate::guest::{Guest, Phase, ZERO, unsupported};
-use crate::kernel::vfs::{Data, Id, Kind, Node, Opening, flag};
+use crate::kernel::vfs::{Data, Id, Kind, Node, Opening, flag, neighbours};
 use crate::kernel::{Errno, Kernel, Reply, SUCCESS, require};
 use crate::objects::Library;
 
@@ -149,6 +149,9 @@ fn open_node(guest: &mut Guest, kernel: &mut Kernel, path: &Pathname, flags: u32
     }
     if changes {
         check_writable(kernel, id)?;
+    }
+    if !has(flag::TRUNCATE) && neighbours::has_contents(guest, kernel, id)? {
+        return unsupported("opening what a neighbour has left in a shared folder, unless it is empty,");
     }
     if has(flag::NO_ATIME) {
         check_owner(kernel, &node)?;

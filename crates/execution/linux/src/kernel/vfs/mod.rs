@@ -8,6 +8,7 @@ mod descriptors;
 mod exposure;
 mod given;
 mod listed;
+pub(crate) mod neighbours;
 mod node;
 mod table;
 mod temporaries;
@@ -52,6 +53,8 @@ pub(crate) struct Tree {
     /// A listing whose loop has yet to be summarised.
     pub folder_loop: Option<Arc<FolderLoop>>,
     pub temporaries: Temporaries,
+    /// The nodes that neighbours have left, with the paths at which they were found.
+    pub leftovers: OrdMap<Id, Arc<str>>,
     pub has_opened_maps: bool,
     made: u32,
 }

@@ -13,7 +13,8 @@ use super::{Batch, FAILED, cannot_start};
 const STACK_SIZE: usize = 8 << 20;
 
 impl Batch<'_> {
-    pub(super) fn on_threads<T: Send>(
+    /// Does `work` for each job, and passes its result to `take` on this thread.
+    pub fn on_threads<T: Send>(
         self,
         work: impl Fn(usize) -> Result<T, ReasonKind> + Sync,
         mut take: impl FnMut(usize, Result<T, ReasonKind>) -> Result<(), Error>,

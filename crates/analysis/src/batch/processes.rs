@@ -13,10 +13,10 @@ use nix::poll::{PollFd, PollFlags, poll};
 use nix::sys::signal::{Signal, kill};
 use nix::sys::wait::{WaitStatus, waitpid};
 use nix::unistd::{ForkResult, Pid, fork, getpid, getppid};
-use surely_analysis::GiveUp;
 use surely_model::{Error, ReasonKind};
 
 use super::{Batch, FAILED, Reply, cannot_start};
+use crate::GiveUp;
 
 const MILLISECONDS_BETWEEN_LOOKS: u8 = 100;
 /// The kernel lists a thread for a moment after it has been joined.
@@ -33,8 +33,9 @@ struct Worker {
 }
 
 impl Batch<'_> {
+    /// Does `work` for each job, and passes its result to `take`. A process is killed when the `patience` with it ends.
     /// Neither `take` nor anything before it may leave a thread running.
-    pub(super) fn in_processes<T: Reply>(
+    pub fn in_processes<T: Reply>(
         self,
         patience: Duration,
         mut work: impl FnMut(usize, GiveUp<'_, T>) -> T,
