@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Tally;
 use crate::crash::Frame;
 
 /// The turns of one run. After the last, any order will do.
@@ -22,7 +23,10 @@ pub struct Schedule {
 impl Schedule {
     /// How often a thread is held although it could go on.
     pub fn preemptions(&self) -> usize {
-        self.turns.iter().filter(|turn| matches!(turn.end, TurnEnd::Preempted(_))).count()
+        self.turns
+            .iter()
+            .filter(|turn| matches!(turn.end, TurnEnd::Preempted(_) | TurnEnd::PreemptedWithin(_)))
+            .count()
     }
 }
 
@@ -40,6 +44,8 @@ pub struct Turn {
 pub enum TurnEnd {
     /// The thread is held just before it executes this instruction. So is one that spins.
     Preempted(Point),
+    /// It is held between the load and the store of this instruction, such as an `addl $1, total` with no `lock`.
+    PreemptedWithin(Point),
     /// It waits or sleeps in the kernel. The place is only for display.
     Blocked(Option<Frame>),
     /// It exits, or the run is over.
@@ -57,7 +63,9 @@ impl TurnEnd {
     /// The point at which the thread is interrupted, if it is.
     pub fn point(&self) -> Option<&Point> {
         match self {
-            Self::Preempted(point) | Self::Signalled { at: point, .. } => Some(point),
+            Self::Preempted(point) | Self::PreemptedWithin(point) | Self::Signalled { at: point, .. } => {
+                Some(point)
+            }
             Self::Blocked(_) | Self::Ended => None,
         }
     }
@@ -92,4 +100,16 @@ pub struct Sampled {
     pub failures: u64,
     /// All that were made.
     pub runs: u64,
+}
+
+/// How some real runs ended whose threads were held to a schedule.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Forced {
+    /// All of them.
+    pub tally: Tally,
+    /// How many did not follow the schedule. Each ran freely from where it departed.
+    pub departures: u64,
+    /// How the first of those departed, in words.
+    pub first_departure: Option<String>,
 }

@@ -193,17 +193,22 @@ fn watch(Watched { place, expression, values, .. }: &Watched) -> WatchJson<'_> {
     WatchJson { place, expression, values: values.iter().map(|value| format!("{value:#x}")).collect() }
 }
 
-/// What `replay` prints.
-pub fn tally(tally: Tally, reasons: &[Reason]) -> String {
+/// What `replay` prints. If it has forced a schedule, `forced` is `hit` or `miss`, with the number of departures.
+pub fn tally(tally: Tally, forced: Option<(&str, u64)>, reasons: &[Reason]) -> String {
     #[derive(Serialize)]
     struct TallyJson<'a> {
         format: u32,
         #[serde(flatten)]
         tally: Tally,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        forced: Option<&'a str>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        departures: Option<u64>,
         #[serde(skip_serializing_if = "<[_]>::is_empty")]
         reasons: &'a [Reason],
     }
-    line(&TallyJson { format: FORMAT, tally, reasons })
+    let (forced, departures) = forced.unzip();
+    line(&TallyJson { format: FORMAT, tally, forced, departures, reasons })
 }
 
 impl Serialize for TriggerJson<'_> {

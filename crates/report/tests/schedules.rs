@@ -119,6 +119,16 @@ fn a_long_schedule_is_folded_around_its_preemptions() {
 }
 
 #[test]
+fn a_preemption_may_come_within_an_instruction() {
+    let mut answer = answer();
+    answer.hit_schedule = Some(schedule([(1, TurnEnd::PreemptedWithin(point(7, 1)))]));
+    let text = "1 preemption:\n  1. thread 1 is preempted between a load and its store in add (a.c:7)\n";
+    assert!(answer.to_string().contains(text), "{answer}");
+    assert!(answer.to_json().contains(r#""end":"preempted-within""#));
+    assert_eq!(SavedSchedules::from_json(&answer.to_json()).unwrap().hit, answer.hit_schedule);
+}
+
+#[test]
 fn control_characters_never_survive() {
     let mut answer = answer();
     answer.hit_schedule = Some(schedule([(0, TurnEnd::Blocked(Some(frame("a\u{1b}[2J\u{9b}", 1))))]));

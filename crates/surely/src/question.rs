@@ -6,6 +6,7 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use surely_model::schedule::{Forced, Schedule};
 use surely_model::{Avoid, Input, Problem, Reach, Search, Text};
 use surely_problem_file::{self as problem_file, Deadline};
 use surely_report::{Frontend, Invocation};
@@ -269,6 +270,12 @@ impl Question {
     /// So is whatever describes a state or reads one: a start, a condition, an assumption, a set-up.
     pub fn replay(&self, runs: u64, control: &Control) -> Result<Tally, Error> {
         surely_replay::replay(&self.problem, None, runs, control.cancel_flag())
+    }
+
+    /// As [`Question::replay`], but holds the threads of each run to a schedule, such as one of an [`Answer`].
+    /// The program must be for x86-64. A run that deadlocks ends at once, whatever the goal.
+    pub fn force(&self, schedule: &Schedule, runs: u64, control: &Control) -> Result<Forced, Error> {
+        surely_replay::force(&self.problem, schedule, runs, control.cancel_flag())
     }
 
     /// Why a tally of real runs may be off, if it may. A real run counts only the addresses that are sure to be

@@ -32,6 +32,7 @@ struct TurnJson {
 #[serde(tag = "end", rename_all = "kebab-case")]
 enum EndJson {
     Preempted(PointJson),
+    PreemptedWithin(PointJson),
     Blocked {
         at: Option<FrameJson>,
     },
@@ -69,6 +70,7 @@ impl From<&Schedule> for ScheduleJson {
             thread: *thread,
             end: match end {
                 TurnEnd::Preempted(point) => EndJson::Preempted(point.into()),
+                TurnEnd::PreemptedWithin(point) => EndJson::PreemptedWithin(point.into()),
                 TurnEnd::Blocked(place) => EndJson::Blocked { at: place.as_ref().map(Into::into) },
                 TurnEnd::Ended => EndJson::Ended,
                 TurnEnd::Signalled { signal, at } => EndJson::Signalled { signal: *signal, point: at.into() },
@@ -100,6 +102,7 @@ impl TurnJson {
     fn read(self) -> Result<Turn, String> {
         let end = match self.end {
             EndJson::Preempted(point) => TurnEnd::Preempted(point.read()?),
+            EndJson::PreemptedWithin(point) => TurnEnd::PreemptedWithin(point.read()?),
             EndJson::Blocked { at } => TurnEnd::Blocked(at.map(FrameJson::read).transpose()?),
             EndJson::Ended => TurnEnd::Ended,
             EndJson::Signalled { signal: signal @ 1..=LAST_SIGNAL, point } => {

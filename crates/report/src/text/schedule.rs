@@ -60,6 +60,9 @@ fn shown(turns: &[Turn]) -> Vec<usize> {
 fn turn(Turn { thread, end }: &Turn) -> String {
     match end {
         TurnEnd::Preempted(at) => format!("thread {thread} is preempted before {}", point(at)),
+        TurnEnd::PreemptedWithin(at) => {
+            format!("thread {thread} is preempted between a load and its store in {}", point(at))
+        }
         TurnEnd::Blocked(Some(place)) => format!("thread {thread} runs until it waits in {place}"),
         TurnEnd::Blocked(None) => format!("thread {thread} runs until it waits"),
         TurnEnd::Ended => format!("thread {thread} runs to the end"),

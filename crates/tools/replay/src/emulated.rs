@@ -17,7 +17,7 @@ use crate::hidden_socket::HiddenSocket;
 use crate::launch::Launcher;
 use crate::mappings::{Libraries, Mappings};
 use crate::remote::{Remote, unexpected};
-use crate::run::{HIJACK_MARKER, Outcome, Run, StartUp};
+use crate::run::{HIJACK_MARKER, Notice, Outcome, Run, StartUp};
 use crate::watch::{Debuggee, Watcher};
 use crate::{ReplayError, Stdin};
 
@@ -80,8 +80,10 @@ impl Emulator {
                     let _ = sender.send(watched);
                 }
             });
-            let ending = run.finish(|event| {
-                event.map(|(thread, event)| hidden.handle(thread, event)).transpose()?;
+            let ending = run.finish(|notice| {
+                if let Notice::Stopped(thread, event) = notice {
+                    hidden.handle(thread, event)?;
+                }
                 receiver.try_recv().unwrap_or(Ok(None))
             });
             is_over.store(true, Ordering::Relaxed);

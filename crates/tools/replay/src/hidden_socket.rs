@@ -64,7 +64,7 @@ impl HiddenSocket {
                 self.state = State::Accepting(thread, thread.get(Register::FirstArgument)?);
                 return Ok(thread.resume(0, true)?);
             }
-            (Event::Paused, &State::Accepting(accepting, listener)) if accepting == thread => {
+            (Event::SystemCall, &State::Accepting(accepting, listener)) if accepting == thread => {
                 self.state = self.hide(thread, listener)?
             }
             // A program that was started by `exec` may have a file of its own there.

@@ -4,6 +4,7 @@
 //! - A run lasts as long as its first process. A place or a hijack counts in any process or thread;
 //!   an exit or a crash counts only in the first.
 //! - A program for ARM, AArch64 or RISC-V runs under qemu-user, where a place counts only in the first process.
+//! - A deadlock is a hit only once it is certain. A wait that something outside could end runs out of time.
 //! - The program is not confined: it can do whatever the user can.
 //!
 //! ```
@@ -25,9 +26,11 @@ mod places;
 mod problem;
 mod remote;
 mod run;
+mod schedule;
 mod scratch;
 mod streams;
 mod tracer;
+mod waiting;
 mod watch;
 
 use std::ffi::OsString;
@@ -36,14 +39,15 @@ use std::sync::atomic::AtomicBool;
 
 use surely_image::{Image, Located};
 use surely_linux::Instrumentation;
-use surely_model::{Goal, Problem, Source, Stance, Tally};
+use surely_model::schedule::{Forced, Schedule};
+use surely_model::{Goal, Problem, Source, Stance};
 
 use crate::emulated::Emulator;
 use crate::launch::Launcher;
 use crate::mappings::Libraries;
 pub use crate::mappings::Mappings;
 pub use crate::places::doubts;
-pub use crate::problem::replay;
+pub use crate::problem::{force, replay};
 pub use crate::remote::Remote;
 use crate::run::Outcome;
 pub use crate::scratch::Scratch;
@@ -54,6 +58,8 @@ struct Replay<'a> {
     problem: &'a Problem,
     goal: &'a Goal,
     image: &'a Image,
+    /// The order that its threads are held to.
+    schedule: Option<&'a Schedule>,
     /// The places that end a run, the goal first. An imported one is watched from the program's entry point on.
     places: Vec<(Located, Outcome)>,
     /// The arguments after the program's name.
@@ -102,7 +108,7 @@ impl From<nix::errno::Errno> for ReplayError {
 }
 
 impl Replay<'_> {
-    fn count(&self, runs: u64) -> Result<Tally, ReplayError> {
+    fn count(&self, runs: u64) -> Result<Forced, ReplayError> {
         self.image.check_process()?;
         if !cfg!(target_arch = "x86_64") {
             return Err(ReplayError::UnsupportedHost);
@@ -112,18 +118,19 @@ impl Replay<'_> {
         outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     }
 
-    fn count_on_this_thread(&self, runs: u64) -> Result<Tally, ReplayError> {
+    fn count_on_this_thread(&self, runs: u64) -> Result<Forced, ReplayError> {
         let launcher = Launcher::new(self)?;
         let mut libraries = Libraries::default();
-        let mut tally = Tally::default();
+        let mut forced = Forced::default();
+        let Forced { tally, departures, first_departure, .. } = &mut forced;
         while tally.runs < runs {
             let stdin = match self.problem.stances.get(&Source::Stdin) {
                 Some(&Stance::PIPE) => Stdin::Pipe,
                 Some(&Stance::FILE) => Stdin::File,
                 _ => [Stdin::Pipe, Stdin::File][tally.runs as usize % 2],
             };
-            let outcome = match Emulator::of(self.image.machine()) {
-                Some(emulator) => emulator.run(&launcher, stdin, &mut libraries)?,
+            let (outcome, departure) = match Emulator::of(self.image.machine()) {
+                Some(emulator) => (emulator.run(&launcher, stdin, &mut libraries)?, None),
                 None => native::run(&launcher, stdin, &mut libraries)?,
             };
             match outcome {
@@ -133,7 +140,11 @@ impl Replay<'_> {
                 Outcome::Cancelled => break,
             }
             tally.runs += 1;
+            if let Some(departure) = departure {
+                *departures += 1;
+                first_departure.get_or_insert_with(|| departure.to_string());
+            }
         }
-        Ok(tally)
+        Ok(forced)
     }
 }

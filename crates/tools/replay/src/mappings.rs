@@ -53,6 +53,12 @@ impl Mappings {
         Some(self)
     }
 
+    /// The file with code that has this name, or a link of this name beside it.
+    pub(crate) fn file_named(&self, name: &str) -> Option<&Path> {
+        let is_named = |path: &&Path| path.with_file_name(name).canonicalize().is_ok_and(|it| it == *path);
+        self.files_with_code().into_iter().find(is_named)
+    }
+
     fn files_with_code(&self) -> BTreeSet<&Path> {
         self.0.iter().filter(|mapping| mapping.executable).map(|mapping| mapping.path.as_path()).collect()
     }
@@ -88,12 +94,16 @@ pub(crate) enum Definition {
 pub(crate) struct Libraries(HashMap<PathBuf, Option<Image>>);
 
 impl Libraries {
+    pub fn image(&mut self, path: &Path, machine: Machine) -> Option<&Image> {
+        let read = || Image::read(path).ok().filter(|library| library.machine() == machine);
+        self.0.entry(path.to_owned()).or_insert_with(read).as_ref()
+    }
+
     /// Every definition of the function `name` in the files for `machine` that a process has mapped.
     pub fn definitions(&mut self, name: &str, machine: Machine, mappings: &Mappings) -> Vec<Definition> {
         let mut definitions = Vec::new();
         for path in mappings.files_with_code() {
-            let read = || Image::read(path).ok().filter(|library| library.machine() == machine);
-            let Some(library) = self.0.entry(path.to_owned()).or_insert_with(read) else { continue };
+            let Some(library) = self.image(path, machine) else { continue };
             let Some(bias) = mappings.bias(path, library) else { continue };
             for symbol in library.symbols_named(name).iter().filter(|symbol| library.is_code(symbol.address))
             {

@@ -8,64 +8,113 @@ use surely_model::Goal;
 
 use crate::launch::Launcher;
 use crate::mappings::{Libraries, Mappings};
-use crate::run::{HIJACK_MARKER, Outcome, Run, StartUp};
+use crate::run::{HIJACK_MARKER, Notice, Outcome, Run, StartUp};
+use crate::schedule::{Departure, Scheduler, Stop};
 use crate::tracer::{Event, Register, Registers, Thread};
 use crate::watch::{Debuggee, Watcher};
 use crate::{ReplayError, Stdin};
 
-const INT3: u8 = 0xcc;
+pub(crate) const INT3: u8 = 0xcc;
 /// Linux ignores a limit of zero when dumps go to a pipe, but takes one byte as a refusal.
 const CORE_LIMIT: u64 = 1;
 
-pub(crate) fn run(
-    launcher: &Launcher,
+pub(crate) fn run<'a>(
+    launcher: &'a Launcher<'a>,
     stdin: Stdin,
     libraries: &mut Libraries,
-) -> Result<Outcome, ReplayError> {
+) -> Result<(Outcome, Option<Departure<'a>>), ReplayError> {
     let run = Run::start(launcher.replay, launcher.native_command()?, stdin, CORE_LIMIT)?;
-    let mut native = Native { launcher, libraries, root: run.root(), watcher: None };
-    let ending =
-        run.finish(|event| event.map_or(Ok(None), |(thread, event)| native.handle(thread, event)))?;
-    ending.judge(launcher.replay, native.watcher.map_or(StartUp::Unmapped, |watcher| watcher.start_up()))
+    let scheduler = launcher.replay.schedule.map(|schedule| Scheduler::new(launcher, schedule, run.root()));
+    let mut native = Native { launcher, watchers: Vec::new(), after_exec: HashMap::new(), scheduler };
+    let ending = run.finish(|notice| native.handle(notice, libraries))?;
+    let outcome = ending
+        .judge(launcher.replay, native.watchers.first().map_or(StartUp::Unmapped, Watcher::start_up))?;
+    Ok((outcome, native.scheduler.and_then(|scheduler| scheduler.departure(outcome))))
 }
 
 struct Native<'a> {
     launcher: &'a Launcher<'a>,
-    libraries: &'a mut Libraries,
-    root: Thread,
-    /// There is none until the program's code is mapped, and until then each system call is looked at.
-    watcher: Option<Watcher<'a, Traced>>,
+    /// One for each time that the program is loaded. Until there is one, each system call is looked at.
+    watchers: Vec<Watcher<'a, Traced>>,
+    /// The watcher of each thread that an `exec` has taken from the first. In another program it has none.
+    after_exec: HashMap<Thread, Option<usize>>,
+    scheduler: Option<Scheduler<'a>>,
 }
 
 impl Native<'_> {
-    fn handle(&mut self, thread: Thread, event: Event) -> Result<Option<Outcome>, ReplayError> {
-        let replay = self.launcher.replay;
-        let mut deliver = event.signal();
-        match (deliver, &mut self.watcher) {
+    fn handle(&mut self, notice: Notice, libraries: &mut Libraries) -> Result<Option<Outcome>, ReplayError> {
+        match (notice, &mut self.scheduler) {
+            (Notice::Stopped(thread, event), _) => return self.handle_stop(thread, &event, libraries),
+            (Notice::Ended(thread), scheduler) => {
+                self.after_exec.remove(&thread);
+                scheduler.iter_mut().for_each(|scheduler| scheduler.note_end(thread));
+            }
+            (Notice::Idle(Some(rest)), Some(scheduler)) => scheduler.at_rest(rest, libraries)?,
+            (Notice::Idle(_), _) => {}
+        }
+        Ok(None)
+    }
+
+    fn handle_stop(
+        &mut self,
+        thread: Thread,
+        event: &Event,
+        libraries: &mut Libraries,
+    ) -> Result<Option<Outcome>, ReplayError> {
+        let mut stop = self.scheduler.as_mut().map_or(Ok(Stop::Other), |it| it.note(thread, event))?;
+        self.follow_program(thread, event)?;
+        let mut deliver = if matches!(stop, Stop::Own | Stop::Split) { 0 } else { event.signal() };
+        let index = self.after_exec.get(&thread).copied().unwrap_or(Some(0));
+        match (deliver, index.and_then(|index| self.watchers.get_mut(index))) {
             (SIGTRAP, Some(watcher)) => {
                 let address = thread.get(Register::ProgramCounter)?.wrapping_sub(1);
                 if let Some(outcome) = watcher.outcome_at(address) {
                     return Ok(Some(outcome));
-                } else if thread == self.root && watcher.holds_at(address) {
+                } else if thread == watcher.debuggee.thread && watcher.holds_at(address) {
                     thread.set(Register::ProgramCounter, address)?;
-                    watcher.advance(self.libraries)?;
-                    deliver = 0;
+                    watcher.advance(libraries)?;
+                    (deliver, stop) = (0, Stop::Other);
                 }
             }
             (SIGSEGV, _)
-                if *replay.goal == Goal::Hijack && thread.get(Register::ProgramCounter)? == HIJACK_MARKER =>
+                if *self.launcher.replay.goal == Goal::Hijack
+                    && thread.get(Register::ProgramCounter)? == HIJACK_MARKER =>
             {
                 return Ok(Some(Outcome::Hit));
             }
-            (_, None) => {
-                let bias = Mappings::of(self.root.0)?.bias(&self.launcher.canonical_path, replay.image);
-                let traced = Traced { thread: self.root, replaced: HashMap::new() };
-                self.watcher = bias.map(|bias| Watcher::new(replay, traced, bias)).transpose()?;
+            _ => {}
+        }
+        let steer = |scheduler: &mut Scheduler| scheduler.steer(thread, stop, deliver, libraries);
+        if let Some(signal) = self.scheduler.as_mut().map_or(Ok(Some(deliver)), steer)? {
+            thread.resume(signal, self.watchers.is_empty())?;
+        }
+        Ok(None)
+    }
+
+    /// Watches each copy of the program once it is mapped, as when a test runs itself again in a child.
+    fn follow_program(&mut self, thread: Thread, event: &Event) -> io::Result<()> {
+        match *event {
+            _ if self.watchers.is_empty() => _ = self.watch(thread)?,
+            Event::Executed { former } => {
+                self.after_exec.remove(&former);
+                let index = if self.launcher.replay.places.is_empty() { None } else { self.watch(thread)? };
+                self.after_exec.insert(thread, index);
+            }
+            Event::Spawned { child, .. } => {
+                if let Some(&index) = self.after_exec.get(&thread) {
+                    self.after_exec.entry(child).or_insert(index);
+                }
             }
             _ => {}
         }
-        thread.resume(deliver, self.watcher.is_none())?;
-        Ok(None)
+        Ok(())
+    }
+
+    fn watch(&mut self, thread: Thread) -> io::Result<Option<usize>> {
+        let Launcher { replay, canonical_path, .. } = self.launcher;
+        let Some(bias) = Mappings::of(thread.0)?.bias(canonical_path, replay.image) else { return Ok(None) };
+        self.watchers.push(Watcher::new(replay, Traced { thread, replaced: HashMap::new() }, bias)?);
+        Ok(Some(self.watchers.len() - 1))
     }
 }
 

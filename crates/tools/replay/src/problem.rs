@@ -3,7 +3,9 @@
 use std::ffi::OsString;
 use std::sync::atomic::AtomicBool;
 
+use surely_image::Machine;
 use surely_linux::Instrumentation;
+use surely_model::schedule::{Forced, Schedule};
 use surely_model::{Channel, Error, Goal, Input, Problem, Source, Stance, Tally};
 
 use crate::places::coverage;
@@ -22,6 +24,26 @@ pub fn replay(
     runs: u64,
     cancel: &AtomicBool,
 ) -> Result<Tally, Error> {
+    count(problem, None, scratch, runs, cancel).map(|forced| forced.tally)
+}
+
+/// As [`replay`], with the threads of each run held to a schedule.
+pub fn force(
+    problem: &Problem,
+    schedule: &Schedule,
+    runs: u64,
+    cancel: &AtomicBool,
+) -> Result<Forced, Error> {
+    count(problem, Some(schedule), None, runs, cancel)
+}
+
+fn count(
+    problem: &Problem,
+    schedule: Option<&Schedule>,
+    scratch: Option<&Scratch>,
+    runs: u64,
+    cancel: &AtomicBool,
+) -> Result<Forced, Error> {
     let input = match &problem.input {
         Input::None => &[][..],
         Input::Given(bytes) => bytes,
@@ -39,6 +61,9 @@ pub fn replay(
         return Err(Error::InvalidSetting(format!("`{source}` cannot be chosen in a real run")));
     }
     let image = surely_analysis::open(problem)?;
+    if schedule.is_some() && image.machine() != Machine::X86_64 {
+        return Err(Error::InvalidSetting("a schedule can be forced only on a program for x86-64".into()));
+    }
     // A sanitizer, which the analysis refuses, is no obstacle to a real run.
     let fuzzer = Instrumentation::of(&image).unwrap_or_default();
     let name = problem.input_name.as_deref().unwrap_or(DEFAULT_NAME.as_ref());
@@ -46,7 +71,13 @@ pub fn replay(
     let no_file = |error| Error::Replay(format!("cannot make a file for the input: {error}"));
     let input_file = needs_file.then(|| InputFile::new(name)).transpose().map_err(no_file)?;
     match goal {
-        Goal::Place(_) | Goal::Exit(_) | Goal::ExitNonzero | Goal::Crash | Goal::Hijack | Goal::Print(_) => {}
+        Goal::Place(_)
+        | Goal::Exit(_)
+        | Goal::ExitNonzero
+        | Goal::Crash
+        | Goal::Hijack
+        | Goal::Print(_)
+        | Goal::Deadlock => {}
         Goal::HeapError => {
             let why = "a real run does not notice a heap error; run a build with -fsanitize=address";
             return Err(Error::InvalidSetting(why.into()));
@@ -63,6 +94,7 @@ pub fn replay(
         problem,
         goal,
         image: &image,
+        schedule,
         places,
         arguments,
         input,

@@ -11,6 +11,7 @@ use surely_model::Goal;
 
 use crate::streams::{InputFile, Output, Stdin};
 use crate::tracer::{Event, Thread, Tracer};
+use crate::waiting::{Rest, Timers, Waits};
 use crate::{Replay, ReplayError};
 
 pub(crate) const HIJACK_MARKER: u64 = 0xdead_beef;
@@ -35,6 +36,16 @@ pub(crate) enum Ending {
     Ended(ExitStatus),
 }
 
+/// What a run's handler is told.
+pub(crate) enum Notice<'a> {
+    /// A thread has stopped, and waits to be resumed.
+    Stopped(Thread, Event),
+    /// A thread other than the first is gone.
+    Ended(Thread),
+    /// Nothing has happened. If the threads are known to be at rest, this tells how.
+    Idle(Option<&'a Rest>),
+}
+
 /// How far a program had started up.
 #[derive(Clone, Copy)]
 pub(crate) enum StartUp {
@@ -48,6 +59,8 @@ pub(crate) struct Run<'a> {
     replay: &'a Replay<'a>,
     tracer: Tracer,
     output: Output<'a>,
+    /// Only for a deadlock or a schedule.
+    waits: Option<Waits>,
     _stdin: Option<InputFile>,
 }
 
@@ -70,7 +83,17 @@ impl<'a> Run<'a> {
             let (output, writer) = Output::new(replay.goal)?;
             let (reader, _stdin) = stdin.holding(standard_input)?;
             command.stdin(reader).stdout(writer);
-            io::Result::Ok(Self { replay, tracer: Tracer::spawn(command, core_limit)?, output, _stdin })
+            let waits = (*replay.goal == Goal::Deadlock || replay.schedule.is_some()).then(|| {
+                Timers::trace(&mut command);
+                Waits::default()
+            });
+            io::Result::Ok(Self {
+                replay,
+                tracer: Tracer::spawn(command, core_limit)?,
+                output,
+                waits,
+                _stdin,
+            })
         };
         start().map_err(ReplayError::Start)
     }
@@ -79,10 +102,10 @@ impl<'a> Run<'a> {
         self.tracer.root
     }
 
-    /// Passes each stop of a thread to `handle`, which resumes it, and calls it with `None` in between.
+    /// Tells `handle` of all that happens, until it gives an outcome or the run is over.
     pub fn finish(
         mut self,
-        mut handle: impl FnMut(Option<(Thread, Event)>) -> Result<Option<Outcome>, ReplayError>,
+        mut handle: impl FnMut(Notice) -> Result<Option<Outcome>, ReplayError>,
     ) -> Result<Ending, ReplayError> {
         let start = Instant::now();
         let mut pause = SHORTEST_PAUSE;
@@ -90,17 +113,10 @@ impl<'a> Run<'a> {
         while !self.replay.cancel.load(Ordering::Relaxed) {
             let event = self.tracer.poll()?;
             let is_idle = event.is_none();
-            let ending = match event {
-                Some((thread, Event::Ended(status))) => {
-                    (thread == self.root()).then_some(Ending::Ended(status))
-                }
-                event => match handle(event) {
-                    // Another thread has ended this one since it stopped; its end is reported next.
-                    Err(ReplayError::Trace(error)) if error.raw_os_error() == Some(Errno::ESRCH as i32) => {
-                        None
-                    }
-                    outcome => outcome?.map(Ending::Judged),
-                },
+            let ending = match self.dispatch(event, &mut handle) {
+                // Another thread has ended this one since it stopped; its end is reported next.
+                Err(ReplayError::Trace(error)) if error.raw_os_error() == Some(Errno::ESRCH as i32) => None,
+                ending => ending?,
             };
             // Whatever was written before the ending is in the pipe by now.
             let has_written = self.output.read()?;
@@ -118,6 +134,31 @@ impl<'a> Run<'a> {
             }
         }
         Ok(Ending::Judged(Outcome::Cancelled))
+    }
+
+    fn dispatch(
+        &mut self,
+        event: Option<(Thread, Event)>,
+        handle: &mut impl FnMut(Notice) -> Result<Option<Outcome>, ReplayError>,
+    ) -> Result<Option<Ending>, ReplayError> {
+        let Some((thread, event)) = event else { return Ok(self.idle(handle)?.map(Ending::Judged)) };
+        self.waits.iter_mut().for_each(|waits| waits.note(thread, &event));
+        let notice = match event {
+            Event::Ended(status) if thread == self.root() => return Ok(Some(Ending::Ended(status))),
+            Event::Ended(_) => Notice::Ended(thread),
+            event => Notice::Stopped(thread, event),
+        };
+        Ok(handle(notice)?.map(Ending::Judged))
+    }
+
+    fn idle(
+        &mut self,
+        handle: &mut impl FnMut(Notice) -> Result<Option<Outcome>, ReplayError>,
+    ) -> Result<Option<Outcome>, ReplayError> {
+        let rest = self.waits.as_mut().and_then(|waits| waits.rest(self.tracer.threads()));
+        let ending = if *self.replay.goal == Goal::Deadlock { Outcome::Hit } else { Outcome::Miss };
+        let deadlock = rest.as_ref().filter(|rest| rest.is_deadlock()).map(|_| ending);
+        Ok(handle(Notice::Idle(rest.as_ref()))?.or(deadlock))
     }
 }
 

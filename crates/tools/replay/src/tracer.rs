@@ -1,6 +1,6 @@
 //! A tree of processes under `ptrace` on an x86-64 host.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus};
@@ -14,6 +14,8 @@ use nix::sys::signal::{Signal, kill};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::Pid;
 
+use crate::waiting::calls::Abi;
+
 const STOP_SIGNALS: [i32; 4] = [libc::SIGSTOP, libc::SIGTSTP, libc::SIGTTIN, libc::SIGTTOU];
 
 /// What happened to a thread.
@@ -22,8 +24,14 @@ pub(crate) enum Event {
     Ended(ExitStatus),
     /// It is about to receive this signal. A number, since `nix` has no name for real-time ones.
     Signal(i32),
-    /// It has stopped only for the tracer: at its start, a system call, a fork, an `exec` or `SIGCONT`.
+    /// It has stopped only for the tracer: at its start, or after `SIGCONT`.
     Paused,
+    /// It is entering or leaving a system call.
+    SystemCall,
+    /// It has started a thread or a process. This comes before the child's first event, unless a thread ends meanwhile.
+    Spawned { child: Thread, is_vfork: bool },
+    /// It has become another program. Until then its id was `former`.
+    Executed { former: Thread },
     /// It is about to make a system call that its seccomp filter shows to the tracer.
     Filtered,
 }
@@ -38,7 +46,11 @@ impl Event {
 /// The traced threads of one run. Dropping it kills them all, and waits until they are gone.
 pub(crate) struct Tracer {
     pub root: Thread,
-    live: HashSet<Pid>,
+    live: BTreeSet<Pid>,
+    /// Those that their parents have told of, and that have yet to stop.
+    awaited: BTreeSet<Pid>,
+    /// Those that have stopped before their parents told of them.
+    early: HashSet<Pid>,
     /// Those that a signal has stopped. To resume one would be to ignore that signal.
     suspended: HashSet<Pid>,
     /// Those that may run again.
@@ -65,49 +77,79 @@ impl Tracer {
         let root = Pid::from_raw(child.id().cast_signed());
         Ok(Self {
             root: Thread(root),
-            live: HashSet::from([root]),
+            live: BTreeSet::from([root]),
+            awaited: BTreeSet::new(),
+            early: HashSet::new(),
             suspended: HashSet::new(),
             woken: Vec::new(),
             has_started: false,
         })
     }
 
-    /// The next event of any thread, if there is one yet.
-    pub fn poll(&mut self) -> io::Result<Option<(Thread, Event)>> {
-        let Some((pid, status)) = wait(libc::WNOHANG)? else { return Ok(self.wake()) };
-        self.suspended.remove(&pid);
-        let Some(signal) = status.stopped_signal() else {
-            self.live.remove(&pid);
-            return Ok(Some((Thread(pid), Event::Ended(status))));
-        };
-        let ptrace_event = status.into_raw() >> 16;
-        // A thread that calls `exec` takes its leader's id, and its own is never reported as ended.
-        if ptrace_event == libc::PTRACE_EVENT_EXEC
-            && let Ok(former) = ptrace::getevent(pid)
-        {
-            self.live.remove(&Pid::from_raw(former as libc::pid_t));
-        }
-        if ptrace_event == libc::PTRACE_EVENT_SECCOMP {
-            return Ok(Some((Thread(pid), Event::Filtered)));
-        }
-        let is_new = self.live.insert(pid) && signal == libc::SIGSTOP;
-        let is_first = signal == libc::SIGTRAP && !std::mem::replace(&mut self.has_started, true);
-        if is_first {
-            Thread(pid).follow_descendants()?;
-        }
-        let for_tracer = is_first || is_new || ptrace_event != 0 || signal == libc::SIGTRAP | 0x80;
-        // ptrace(2) calls this a group-stop, which differs from a signal's delivery only in this way.
-        if !for_tracer
-            && STOP_SIGNALS.contains(&signal)
-            && ptrace::getsiginfo(pid).err() == Some(Errno::EINVAL)
-        {
-            self.suspended.insert(pid);
-            return Ok(None);
-        }
-        Ok(Some((Thread(pid), if for_tracer { Event::Paused } else { Event::Signal(signal) })))
+    pub fn threads(&self) -> impl Iterator<Item = Thread> {
+        self.live.union(&self.awaited).copied().map(Thread)
     }
 
-    /// A suspended thread whose process has been sent `SIGCONT`, which Linux does not tell a tracer of.
+    /// The next event of any thread, if there is one yet.
+    pub fn poll(&mut self) -> io::Result<Option<(Thread, Event)>> {
+        while let Some((pid, status)) = wait(libc::WNOHANG)? {
+            if let Some(event) = self.event(pid, status)? {
+                return Ok(Some((Thread(pid), event)));
+            }
+        }
+        Ok(self.wake())
+    }
+
+    /// There is none if the thread is to stay stopped for now.
+    fn event(&mut self, pid: Pid, status: ExitStatus) -> io::Result<Option<Event>> {
+        self.suspended.remove(&pid);
+        let was_awaited = self.awaited.remove(&pid);
+        let Some(signal) = status.stopped_signal() else {
+            self.live.remove(&pid);
+            // A parent that is killed never tells of its child.
+            self.woken.extend(self.early.drain());
+            self.woken.retain(|&other| other != pid);
+            return Ok(Some(Event::Ended(status)));
+        };
+        let is_new = self.live.insert(pid) && signal == libc::SIGSTOP;
+        let other = || ptrace::getevent(pid).ok().map(|other| Pid::from_raw(other as libc::pid_t));
+        Ok(Some(match status.into_raw() >> 16 {
+            libc::PTRACE_EVENT_SECCOMP => Event::Filtered,
+            libc::PTRACE_EVENT_EXEC => {
+                // A thread that calls `exec` takes its leader's id, and its own is never reported as ended.
+                let former = other().unwrap_or(pid);
+                self.live.retain(|&it| it != former || it == pid);
+                Event::Executed { former: Thread(former) }
+            }
+            kind @ (libc::PTRACE_EVENT_FORK | libc::PTRACE_EVENT_VFORK | libc::PTRACE_EVENT_CLONE) => {
+                let Some(child) = other() else { return Ok(Some(Event::Paused)) };
+                if self.early.remove(&child) {
+                    self.woken.push(child);
+                } else if !self.live.contains(&child) {
+                    self.awaited.insert(child);
+                }
+                Event::Spawned { child: Thread(child), is_vfork: kind == libc::PTRACE_EVENT_VFORK }
+            }
+            _ if is_new && was_awaited => Event::Paused,
+            _ if is_new => {
+                self.early.insert(pid);
+                return Ok(None);
+            }
+            _ if signal == libc::SIGTRAP | 0x80 => Event::SystemCall,
+            _ if signal == libc::SIGTRAP && !std::mem::replace(&mut self.has_started, true) => {
+                Thread(pid).follow_descendants()?;
+                Event::Paused
+            }
+            // ptrace(2) calls this a group-stop, which differs from a signal's delivery only in this way.
+            _ if STOP_SIGNALS.contains(&signal) && ptrace::getsiginfo(pid).err() == Some(Errno::EINVAL) => {
+                self.suspended.insert(pid);
+                return Ok(None);
+            }
+            _ => Event::Signal(signal),
+        }))
+    }
+
+    /// A thread that was kept back, or a suspended one whose process has been sent `SIGCONT`, which Linux does not tell a tracer of.
     fn wake(&mut self) -> Option<(Thread, Event)> {
         if self.woken.is_empty() {
             // All are found before any runs, since the first takes the signal.
@@ -173,7 +215,7 @@ pub(crate) enum Register {
 pub(crate) type Registers = [u64; Register::StackPointer as usize + 1];
 
 /// A traced thread. Its methods need it to be stopped.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Thread(pub Pid);
 
 impl Thread {
@@ -192,6 +234,44 @@ impl Thread {
         let request = if until_system_call { libc::PTRACE_SYSCALL } else { libc::PTRACE_CONT };
         // SAFETY: these two requests take their arguments as numbers, and touch none of our memory.
         Errno::result(unsafe { libc::ptrace(request, self.0.as_raw(), 0_usize, signal as usize) }).map(drop)
+    }
+
+    /// Lets it execute one instruction.
+    pub fn step(self) -> nix::Result<()> {
+        ptrace::step(self.0, None)
+    }
+
+    /// Sends a signal to its process. It need not be stopped.
+    #[expect(unsafe_code)]
+    pub fn send(self, signal: i32) -> nix::Result<()> {
+        // SAFETY: the call takes only numbers.
+        Errno::result(unsafe { libc::kill(self.0.as_raw(), signal) }).map(drop)
+    }
+
+    /// Sends a signal to it alone. It need not be stopped.
+    #[expect(unsafe_code)]
+    pub fn send_to_thread(self, signal: i32) -> nix::Result<()> {
+        // SAFETY: the call takes only numbers.
+        Errno::result(unsafe { libc::syscall(libc::SYS_tkill, self.0.as_raw(), signal) }).map(drop)
+    }
+
+    /// Those of the system call that it is entering.
+    pub fn arguments(self, abi: Abi) -> nix::Result<[u64; 6]> {
+        let (indices, mask) = match abi {
+            Abi::X86_64 => ([14, 13, 12, 7, 9, 8], u64::MAX),
+            Abi::X86 => ([5, 11, 12, 13, 14, 4], u32::MAX.into()),
+        };
+        let registers = self.save_registers()?;
+        Ok(indices.map(|index: usize| registers[index] & mask))
+    }
+
+    /// Reads a number of at most 8 bytes.
+    pub fn read_number(self, address: u64, size: u64) -> nix::Result<u64> {
+        (0..size).rev().try_fold(0, |number, offset| {
+            let at = address.wrapping_add(offset);
+            let word = ptrace::read(self.0, (at & !7) as AddressType)? as u64;
+            Ok(number << 8 | u64::from(word.to_le_bytes()[(at & 7) as usize]))
+        })
     }
 
     /// Has a 64-bit thread that is leaving a system call make one more, and gives its result.
@@ -246,7 +326,8 @@ impl Thread {
         Ok(old)
     }
 
-    fn user_word(self, index: usize) -> nix::Result<u64> {
+    /// A word of `user_regs_struct`.
+    pub fn user_word(self, index: usize) -> nix::Result<u64> {
         Ok(ptrace::read_user(self.0, (index * 8) as AddressType)? as u64)
     }
 

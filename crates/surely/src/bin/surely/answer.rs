@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use surely::{Answer, Control, CrossCheck, Question, Reason, Scope, Tally};
+use surely::{Answer, Control, CrossCheck, Question, Scope};
 use surely_problem_file::{Deadline, Stream};
 
 use crate::arguments::AnalysisOptions;
@@ -13,23 +13,6 @@ use crate::{Failure, Status, exit_status, input, terminal};
 
 /// What the reader of a pipe gets, even if the search has used all its time.
 const LEAST_TIME_TO_SAVE: Duration = Duration::from_millis(500);
-
-pub fn replay(question: &Question, wanted: u64, json: bool) -> Result<Status, Failure> {
-    let tally = question.replay(wanted, &terminal::interruptible()?)?;
-    let (Tally { runs, hits, timeouts, .. }, doubts) = (tally, question.replay_doubts(&tally)?);
-    let summary = format!("{hits} of {runs} runs reached the goal");
-    let warning = |doubt: &Reason| {
-        let text = format!("{}; {}", doubt.what, doubt.remedy.as_deref().unwrap_or_default());
-        format!("\nThat count may be off: {}.", surely_model::printable(&text))
-    };
-    let warnings: String = doubts.iter().map(warning).collect();
-    terminal::print(match (json, timeouts) {
-        (true, _) => surely_report::json::tally(tally, &doubts),
-        (false, 0) => format!("{summary}.{warnings}"),
-        (false, _) => format!("{summary}; {timeouts} ran out of time, which --timeout can extend.{warnings}"),
-    })?;
-    Ok(if runs == wanted && doubts.is_empty() { Status::Success } else { Status::Undecided })
-}
 
 /// What is to be done with an answer.
 #[derive(Clone)]

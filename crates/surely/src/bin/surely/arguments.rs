@@ -11,6 +11,7 @@ use clap::{Arg, Args, Parser};
 use surely::{Algorithm, Allocator, CpuLevel, Goal, MaxStall, Place, Source, Verdict};
 
 use crate::binsec::Binsec;
+use crate::replay::Replay;
 use crate::suite::{self, Test};
 use crate::triage::{self, Triage};
 use crate::values::{self, Choice};
@@ -46,22 +47,7 @@ pub enum Command {
         analysis: AnalysisOptions,
     },
     /// Run the program for real, and count the runs that reach the goal
-    Replay {
-        /// The file that holds the input, or - for standard input [default: empty]
-        #[arg(long, value_name = "FILE")]
-        input: Option<PathBuf>,
-        /// How many times to run it
-        #[arg(long, value_name = "N", default_value_t = 100, value_parser = values::positive)]
-        runs: u64,
-        #[command(flatten)]
-        subject: Subject,
-        /// Stop a run after this long, and count it as a miss [default: 10]
-        #[arg(long, value_name = "SECONDS", value_parser = values::seconds)]
-        timeout: Option<Duration>,
-        /// env=unset gives the program only the variables of --env; stdin=file or stdin=pipe fixes its standard input
-        #[arg(long, value_name = "SOURCE=VALUE", value_parser = values::pin)]
-        pin: Vec<Choice>,
-    },
+    Replay(Replay),
     /// Rank a fuzzer's crashes by how reliably they reproduce, and explain any luck that they need
     #[command(after_help = triage::EXIT_STATUS, mut_args(triage::reword_limits))]
     Triage(Triage),

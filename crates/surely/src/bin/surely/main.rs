@@ -6,6 +6,7 @@ mod arguments;
 mod binsec;
 mod input;
 mod manual;
+mod replay;
 mod seeds;
 mod suite;
 mod terminal;
@@ -23,7 +24,7 @@ use surely_model::printable;
 use surely_problem_file::Deadline;
 use surely_report::Frontend;
 
-use crate::answer::{Output, replay};
+use crate::answer::Output;
 use crate::arguments::Command;
 
 /// Bad usage or bad input, with a message for the user.
@@ -99,12 +100,6 @@ fn run(command: Command) -> Result<Status, Failure> {
         Command::Binsec(binsec) => binsec.run(),
         Command::Completions { shell } => manual::print_completions(shell),
         Command::Manual => manual::print_page(),
-        Command::Replay { input, runs, subject, timeout, pin } => {
-            let question = translate::choose(subject.question_about(input.as_deref(), timeout)?, pin)?;
-            if input.is_none() {
-                input::confirm_empty_for_replay(&question)?;
-            }
-            replay(&timeout.into_iter().fold(question, Question::timeout), runs, subject.program.json)
-        }
+        Command::Replay(replay) => replay.run(),
     }
 }
