@@ -66,9 +66,9 @@ impl Suite {
         self
     }
 
-    /// Judges each test in a copy of this process, which must then have no other thread. The libraries are read and the
-    /// framework is lifted once for all tests, each has the limit on memory to itself, and a search that overruns a limit
-    /// is ended. By default the jobs share what one search may take.
+    /// Judges each test in a copy of this process, which must then have no other thread. The libraries are read and lifted
+    /// once for all tests, and GoogleTest starts up only once. Each test has the limit on memory to itself, and a search
+    /// that overruns a limit is ended. By default the jobs share what one search may take.
     pub fn fork_for_each_test(mut self) -> Self {
         let share = memory::default_limit().saturating_sub(memory::in_use()) / self.plan.jobs.get() as u64;
         self.plan.problem.limits.memory.get_or_insert(memory::in_use() + share.max(LEAST_MEMORY));

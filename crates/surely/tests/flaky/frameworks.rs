@@ -123,6 +123,24 @@ fn any_other_program_is_one_test() {
     assert!(xpath(&junit, "string(//error[@type='undecided'])").contains("raise --depth"));
 }
 
+/// A build with Abseil has no `--gtest_flagfile`, and a `main` may overrule the filter.
+#[test]
+fn a_googletest_without_a_file_of_flags_gets_arguments() {
+    let source = r#"
+        #include <stdio.h>
+        #include <string.h>
+        int main(int count, char **words) {
+            const char *last = words[count - 1];
+            if (strstr(last, "flagfile")) return puts("unknown flag"), 0;
+            if (count == 2) return puts("A.\n  passes\n  fails\n  overruled"), 0;
+            const char *name = strstr(words[1], "overruled") ? "passes" : strchr(words[1], '.') + 1;
+            if (!strcmp(last, "--gtest_list_tests")) return printf("A.\n  %s\n", name), 0;
+            return puts("[ RUN      ]"), !strcmp(words[1], "--gtest_filter=A.fails");
+        }"#;
+    let judged = judge(&Program::from_source(source, X86_64, &[]), &[], &[]);
+    expect(&judged, 1, &["robust: A.passes", "unreachable: A.fails", "unknown: A.overruled"]);
+}
+
 #[test]
 fn a_program_that_does_not_heed_its_framework_is_one_test() {
     let source = r#"int main() { puts("[==========] no --gtest_list_tests here"); return 1; }"#;

@@ -18,7 +18,7 @@ fn tool(name: &str) -> Command {
 
 #[test]
 fn cargo_test() {
-    const RUNNER: &str = r#"target."cfg(all())".runner = "surely test --allow-no-tests --""#;
+    const RUNNER: &str = r#"target."cfg(all())".runner = ["surely", "test", "--allow-no-tests", "--"]"#;
     let folder = tempfile::tempdir().unwrap();
     let test = |filter: &str| {
         let mut cargo = tool(env!("CARGO"));

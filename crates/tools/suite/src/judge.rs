@@ -1,12 +1,13 @@
 //! The runs and the search that judge one test.
 
 use std::ffi::OsString;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use surely_analysis::{Control, GiveUp, Launcher, Transcript};
 use surely_image::Image;
-use surely_model::{Error, Problem, Reason, Source, Verdict};
+use surely_model::{Channel, Error, Input, Problem, Reason, Verdict};
 use surely_report::suite::TestResult;
 
 use crate::framework::{Framework, Test};
@@ -39,6 +40,8 @@ pub(crate) struct Judge<'a> {
     /// With none, the whole program is one test.
     pub framework: Option<&'static dyn Framework>,
     pub control: &'a Control,
+    /// Arguments that are the same for all tests, which the input then selects.
+    shared_arguments: Option<Vec<OsString>>,
 }
 
 impl<'a> Judge<'a> {
@@ -52,7 +55,7 @@ impl<'a> Judge<'a> {
         problem
             .replacements
             .extend(framework.and_then(Framework::stub).iter().flat_map(|it| it.replacements(image)));
-        Self { problem, framework, control }
+        Self { problem, framework, control, shared_arguments: None }
     }
 
     /// The tests that the user's arguments select.
@@ -81,7 +84,7 @@ impl<'a> Judge<'a> {
         arguments: &[OsString],
         launcher: &mut Launcher,
     ) -> Result<Result<Vec<Test>, NoList>, Error> {
-        let mut problem = self.single_run(framework.list(arguments));
+        let mut problem = Problem { arguments: framework.list(arguments), ..self.problem.clone() };
         problem.limits.timeout = problem.limits.timeout.map(|limit| limit.max(LEAST_TIME_TO_LIST));
         let Transcript { output, is_hit } = match launcher.run_once(&problem, self.control)? {
             Ok(transcript) => transcript,
@@ -101,10 +104,26 @@ impl<'a> Judge<'a> {
         Ok(tests.ok_or(NoList::NotKept))
     }
 
-    fn single_run(&self, arguments: Vec<OsString>) -> Problem {
-        let mut problem = Problem { arguments, ..self.problem.clone() };
-        problem.stances.retain(|source: &Source, _| !source.is_off_by_default());
-        problem
+    /// Does the start-up once for all tests, if the framework can be told which one to run only after that.
+    pub fn share_start_up(&mut self, tests: &[Test], launcher: &mut Launcher) -> Result<(), Error> {
+        let Some(framework) = self.framework.filter(|_| self.problem.channel() == Channel::StandardInput)
+        else {
+            return Ok(());
+        };
+        let sample = tests.iter().find(|test| framework.is_plain(&test.name));
+        let Some((arguments, sample)) = framework.with_flag_file(&self.problem.arguments).zip(sample) else {
+            return Ok(());
+        };
+        let mut problem = Problem { arguments, input: Input::given([]), ..self.problem.clone() };
+        // Some builds of a framework have no such file, and some programs overrule its filter.
+        add_to_input(&mut problem, framework.list(&framework.select(&[], sample, &[])));
+        let run = launcher.run_once(&problem, self.control)?.ok().filter(|run| run.is_hit);
+        let listed = run.and_then(|run| framework.read_list(&String::from_utf8_lossy(&run.output), &[]));
+        if matches!(listed.as_deref(), Some([only]) if only.name == sample.name) {
+            launcher.start_up(&problem, self.control)?;
+            self.shared_arguments = Some(problem.arguments);
+        }
+        Ok(())
     }
 
     pub fn test(
@@ -119,7 +138,7 @@ impl<'a> Judge<'a> {
             result.seconds = start.elapsed().as_secs_f64();
             Judged::Tested(result.into())
         };
-        let problem = match self.select(test, launcher)? {
+        let mut problem = match self.select(test, launcher)? {
             Ok(problem) => problem,
             Err(reason) => return Ok(finish(TestResult::undecided(&test.name, reason))),
         };
@@ -130,8 +149,12 @@ impl<'a> Judge<'a> {
         let check =
             self.framework.and_then(Framework::skip_check).filter(|_| result.verdict == Verdict::Robust);
         let Some(check) = check else { return Ok(finish(result)) };
-        let arguments = problem.arguments.into_iter().chain(check.flags.iter().map(Into::into)).collect();
-        Ok(match launcher.run_once(&self.single_run(arguments), self.control)? {
+        let flags = check.flags.iter().map(OsString::from);
+        match self.shared_arguments.as_ref() == Some(&problem.arguments) {
+            true => add_to_input(&mut problem, flags),
+            false => problem.arguments.extend(flags),
+        }
+        Ok(match launcher.run_once(&problem, self.control)? {
             Ok(run) if (check.has_run)(&String::from_utf8_lossy(&run.output)) => finish(result),
             Ok(_) => Judged::Skipped,
             Err(reason) => {
@@ -152,6 +175,11 @@ impl<'a> Judge<'a> {
     /// The problem in which the program runs this test and no other.
     fn select(&self, test: &Test, launcher: &mut Launcher) -> Result<Result<Problem, Reason>, Error> {
         let Some(framework) = self.framework else { return Ok(Ok(self.problem.clone())) };
+        if let Some(arguments) = self.shared_arguments.clone().filter(|_| framework.is_plain(&test.name)) {
+            let mut problem = Problem { arguments, input: Input::given([]), ..self.problem.clone() };
+            add_to_input(&mut problem, framework.select(&[], test, &[]));
+            return Ok(Ok(problem));
+        }
         let mut others = Vec::new();
         // The second try leaves out whatever else the name has matched.
         for _ in 0..2 {
@@ -166,7 +194,7 @@ impl<'a> Judge<'a> {
             if problem.channel() != self.problem.channel() {
                 break;
             }
-            if framework.is_plain(&test.name) {
+            if framework.selects_exactly() {
                 return Ok(Ok(problem));
             }
             let selected = match self.listed(framework, &problem.arguments, launcher)? {
@@ -183,7 +211,15 @@ impl<'a> Judge<'a> {
             }
         }
         let what = format!("no filter of {} selects this test alone", framework.name());
-        Ok(Err(unsupported(&what, "rename the test".into())))
+        Ok(Err(unsupported(&what, "rename the test, or keep `main` from setting the filter".into())))
+    }
+}
+
+/// Adds a line for each flag to the file that the framework reads.
+fn add_to_input(problem: &mut Problem, flags: impl IntoIterator<Item = OsString>) {
+    if let Input::Given(bytes) = &mut problem.input {
+        let lines = flags.into_iter().flat_map(|flag| flag.into_encoded_bytes().into_iter().chain([b'\n']));
+        Arc::make_mut(bytes).extend(lines);
     }
 }
 

@@ -92,6 +92,9 @@ impl Plan {
         let threads = NonZeroUsize::new(self.jobs.get() / jobs.len().max(1));
         judge.problem.limits.jobs = threads.or(Some(NonZeroUsize::MIN));
 
+        if self.forks && jobs.len() > 1 {
+            judge.share_start_up(tests, &mut launcher)?;
+        }
         let mut progress = Progress { total: jobs.len(), ..Progress::default() };
         observer(progress);
         let take = |index: usize, reply: Result<Result<Judged, String>, ReasonKind>| {

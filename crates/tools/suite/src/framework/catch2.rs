@@ -89,16 +89,14 @@ impl Framework for Catch2 {
 
     /// Version 3 would sort the tests by a hash of the seed, print the seed, and fail a run in which all skip.
     fn select(&self, arguments: &[OsString], test: &Test, others: &[String]) -> Vec<OsString> {
-        let filter = others.iter().fold(quoted(&test.name), |filter, other| filter + "~" + &quoted(other));
-        let own: &[&str] = match self {
-            Self::V2 => &[&filter],
-            Self::V3 => &[&filter, "--order=decl", "--reporter=automake", "--allow-running-no-tests"],
-        };
-        with(without(items(arguments), &[OVERRULED, FILTERS]), own)
+        let filters = others.iter().map(|other| format!("~{}", filter(other))).chain([filter(&test.name)]);
+        let own = ["--order=decl", "--reporter=automake", "--allow-running-no-tests"];
+        let own = own.into_iter().filter(|_| *self == Self::V3).map(String::from);
+        with(without(items(arguments), &[OVERRULED, FILTERS]), filters.chain(own))
     }
 
     /// Any name may differ only in case from one that the user's filter has left out.
-    fn is_plain(&self, _: &str) -> bool {
+    fn selects_exactly(&self) -> bool {
         false
     }
 
@@ -112,9 +110,12 @@ impl Framework for Catch2 {
     }
 }
 
-fn quoted(name: &str) -> String {
+/// In early versions an escape does not work within quotes, and in later ones an escape at the start needs them. They also
+/// keep a plain word from being taken for a file's name.
+fn filter(name: &str) -> String {
     let escape = |letter: char| letter.is_ascii_punctuation().then_some('\\').into_iter().chain([letter]);
-    format!("\"{}\"", String::from_iter(name.chars().flat_map(escape)))
+    let escaped = String::from_iter(name.chars().flat_map(escape));
+    if escaped == name || escaped.starts_with('\\') { format!("\"{escaped}\"") } else { escaped }
 }
 
 /// Each name is followed by its place in the source, and is in quotes if it starts like a comment.

@@ -53,8 +53,17 @@ impl Framework for GoogleTest {
         with(without(split(arguments, |_| false), &[OVERRULED]), [&filter, "--gtest_print_time=0"])
     }
 
+    /// Many a `main` sets a filter of its own.
+    fn selects_exactly(&self) -> bool {
+        false
+    }
+
     fn is_plain(&self, name: &str) -> bool {
         !name.contains(is_special)
+    }
+
+    fn with_flag_file(&self, arguments: &[OsString]) -> Option<Vec<OsString>> {
+        Some(with(without(split(arguments, |_| false), &[OVERRULED]), ["--gtest_flagfile=@@"]))
     }
 
     /// The XML is written even if the program has removed the usual printer.

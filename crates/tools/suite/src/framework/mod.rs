@@ -57,9 +57,19 @@ pub(crate) trait Framework: Sync {
     /// The arguments that run one test, and none of some `others` that its name matches too.
     fn select(&self, arguments: &[OsString], test: &Test, others: &[String]) -> Vec<OsString>;
 
-    /// Whether this name is sure to select its test alone. Otherwise the program is asked what it selects.
-    fn is_plain(&self, _name: &str) -> bool {
+    /// Whether those are sure to select that test alone. Otherwise the program is asked what they select.
+    fn selects_exactly(&self) -> bool {
         true
+    }
+
+    /// Whether a filter takes each letter of this name for itself.
+    fn is_plain(&self, _name: &str) -> bool {
+        false
+    }
+
+    /// The arguments that have the program read more flags from the input, one on each line, if it can.
+    fn with_flag_file(&self, _arguments: &[OsString]) -> Option<Vec<OsString>> {
+        None
     }
 
     /// Whether a list ends with the number of tests as its exit status.
