@@ -59,10 +59,27 @@ pub(crate) struct Analysis<'a> {
 
 impl Analysis<'_> {
     pub fn linux(&self, image: Arc<Image>, earlier: Option<Loaded>) -> Result<Answer, Error> {
+        self.linux_by(Linux::new, image, earlier)
+    }
+
+    /// The same for a program that is known to need a scheduler.
+    pub fn scheduled(&self, image: Arc<Image>, earlier: Option<Loaded>) -> Result<Answer, Error> {
+        self.linux_by(Linux::scheduled, image, earlier)
+    }
+
+    fn linux_by(
+        &self,
+        make: fn(&Problem, Arc<Image>) -> Result<Linux, Error>,
+        image: Arc<Image>,
+        earlier: Option<Loaded>,
+    ) -> Result<Answer, Error> {
         // Loading cannot be interrupted, but it can overrun.
-        let system = self.watchdog.watch_start_up(|_| Linux::new(self.problem, Arc::clone(&image))).0?;
+        let system = self.watchdog.watch_start_up(|_| make(self.problem, Arc::clone(&image))).0?;
         let system = earlier.into_iter().fold(system, Linux::reusing);
         let (mut answer, _) = self.process(&system, &(), surely_linux::start(&system)?)?;
+        if system.take_need_for_scheduler() && !answer.verdict.is_decided() {
+            return self.scheduled(image, Some(system.into_loaded()));
+        }
         let spent = self.watchdog.start.elapsed();
         let Some(time) = real_allocator::time_for(&system, &answer, spent) else {
             self.control.discard(system);
@@ -93,7 +110,12 @@ impl Analysis<'_> {
             let address = image.segments().iter().find_map(|segment| segment.address_of(offset))?;
             Some((image, address))
         };
-        let builder = AnswerBuilder { analysis: self, script, places: Places { world, code: &code } };
+        let builder = AnswerBuilder {
+            analysis: self,
+            script,
+            places: Places { world, code: &code },
+            linux: Some(linux),
+        };
         let answer = self.run(linux, monitor, path, &builder, || surely_linux::assumptions(linux));
         linux.loader_failure().map_or(answer, |failure| Err(failure.clone()))
     }
@@ -103,7 +125,8 @@ impl Analysis<'_> {
             self.watchdog.watch_start_up(|_| Bare::new(self.problem, settings, Arc::clone(&image))).0?;
         let (world, script) = (system.world(), system.script());
         let code = |frame: &Frame| Some((Arc::clone(&image), frame.code.offset));
-        let builder = AnswerBuilder { analysis: self, script, places: Places { world, code: &code } };
+        let builder =
+            AnswerBuilder { analysis: self, script, places: Places { world, code: &code }, linux: None };
         let answer = self.run(&system, &(), system.start(), &builder, || system.assumptions());
         self.control.discard(system);
         Ok(answer?.0)

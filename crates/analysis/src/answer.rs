@@ -1,6 +1,7 @@
 //! From what a search has found to what the user is told.
 
 use surely_explore::{self as explore, Cause, Conclusion, Explanation, Gap};
+use surely_linux::Linux;
 use surely_model::{
     Algorithm, Arrival, Input, Luck, Method, Odds, Premises, Problem, Reason, ReasonKind, Scope, Source,
     Stance, Trigger, Verdict, Watched,
@@ -13,12 +14,14 @@ use crate::analysis::Analysis;
 use crate::luck;
 use crate::odds::{odds, why_uncounted};
 use crate::places::Places;
+use crate::schedule::schedule;
 
 /// What gives meaning to the conclusion of a search.
 pub(crate) struct AnswerBuilder<'a> {
     pub analysis: &'a Analysis<'a>,
     pub script: &'a Script,
     pub places: Places<'a>,
+    pub linux: Option<&'a Linux>,
 }
 
 impl AnswerBuilder<'_> {
@@ -105,6 +108,9 @@ impl AnswerBuilder<'_> {
                 let counted = explanation.odds.as_ref().map_err(|&gave_up| why_uncounted(gave_up));
                 let mut answer = hit(Verdict::Fragile, chosen, counted.and_then(|it| odds(&self.places, it)));
                 answer.luck = explanation.causes.iter().flat_map(|it| self.luck(&explanation, it)).collect();
+                let schedules =
+                    explanation.schedules.each_ref().map(|it| schedule(self.linux?, it.as_ref()?));
+                [answer.miss_schedule, answer.hit_schedule] = schedules;
                 if let Some(odds) = &mut answer.odds {
                     odds.is_best = had_a_choice.then_some(explanation.is_best);
                 }

@@ -15,6 +15,9 @@ const INTRODUCTION: &str = concat!(
     "; Without the last assertion it is `sat`, which shows that there are runs on the trigger.\n",
 );
 
+const ALL_SCHEDULES: &str =
+    "The search has tried every schedule that is not pinned. No formula here holds them.";
+
 /// The text that shows `trigger` to be an answer to `claim`. It quotes what the verdict `rests_on`.
 pub(crate) fn certificate(
     world: &World,
@@ -29,7 +32,8 @@ pub(crate) fn certificate(
     let (luck, chosen): (Vec<Var>, Vec<Var>) =
         text.variables().iter().partition(|&&var| terms.variable(var).tags.intersects(claim.universal));
 
-    let quoted = rests_on.iter().map(|it| format!(";   {}\n", printable(it)));
+    let schedules = world.has_threads.then(|| ALL_SCHEDULES.to_owned());
+    let quoted = rests_on.iter().cloned().chain(schedules).map(|it| format!(";   {}\n", printable(&it)));
     let mut script = INTRODUCTION.to_owned() + &section("The verdict also rests on these:", quoted);
     script += "\n(set-logic QF_BV)\n";
     let declarations = chosen.iter().map(|&var| text.declaration(var));

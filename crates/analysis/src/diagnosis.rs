@@ -98,7 +98,7 @@ fn own_frames(callers: &[Caller]) -> Vec<Frame> {
     called.iter().filter(|caller| !caller.is_c_library).flat_map(frames).collect()
 }
 
-fn frames(caller: &Caller) -> impl Iterator<Item = Frame> {
+pub(crate) fn frames(caller: &Caller) -> impl Iterator<Item = Frame> {
     caller.image.frames_at(caller.address).into_iter().map(|source| Frame {
         function: source.function,
         file: source.file.map(|file| file.display().to_string()),

@@ -81,9 +81,16 @@ impl Launcher {
         control: &Control,
     ) -> Result<Result<Transcript, Reason>, Error> {
         if let Some((linux, path)) = self.resume(problem) {
-            return Ok(transcribe(linux, path, problem, control));
+            let transcript = transcribe(linux, path, problem, control);
+            if !linux.take_need_for_scheduler() {
+                return Ok(transcript);
+            }
         }
-        let linux = self.load(problem)?;
+        let linux = self
+            .loaded
+            .take()
+            .into_iter()
+            .fold(Linux::scheduled(problem, Arc::clone(&self.image))?, Linux::reusing);
         let transcript = transcribe(&linux, surely_linux::start(&linux)?, problem, control);
         if let Some(failure) = linux.loader_failure() {
             return Err(failure.clone());
@@ -107,6 +114,9 @@ impl Launcher {
             return analysis.linux(image, self.loaded.take());
         };
         let (answer, _) = analysis.process(linux, &(), path)?;
+        if linux.take_need_for_scheduler() && !answer.verdict.is_decided() {
+            return analysis.scheduled(image, self.loaded.take());
+        }
         let time = real_allocator::time_for(linux, &answer, watchdog.start.elapsed());
         Ok(match time.and_then(|time| Some((time, self.head_start.take()?))) {
             Some((time, head)) => analysis.add_real_allocator(answer, image, head.linux.into_loaded(), time),

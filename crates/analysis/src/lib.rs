@@ -31,6 +31,7 @@ mod prepared;
 mod profile;
 mod real_allocator;
 mod retrace;
+mod schedule;
 mod watchdog;
 mod words;
 

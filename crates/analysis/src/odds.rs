@@ -26,6 +26,8 @@ pub(crate) fn odds(places: &Places<'_>, counted: &surely_odds::Odds) -> Result<O
     };
     let is_nominal = |&source: &Source| match source {
         _ if variables(source).any(depends_on_kernel) => true,
+        // Schedules have no natural distribution.
+        Source::Schedule => world.has_threads && world.stances.pin(source).is_none(),
         Source::Canary | Source::Stack | Source::Random => false,
         // The model puts each block anywhere, and a real loader puts libraries side by side.
         Source::Heap => bases(source, RegionKind::Block) > 0,

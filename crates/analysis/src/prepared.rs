@@ -39,6 +39,8 @@ pub struct Prepared {
     image: Arc<Image>,
     linux: Linux,
     head_start: Option<Path<State>>,
+    /// The same program with a scheduler, once some input has needed one.
+    scheduled: Option<Box<Self>>,
 }
 
 /// What the search on one input has found.
@@ -57,14 +59,18 @@ pub struct Searched {
 impl Prepared {
     /// Runs the program up to its first look at the input. A limit leaves the rest of that to each search.
     pub fn new(problem: Problem, image: &Arc<Image>) -> Result<Self, Error> {
-        let linux = Linux::new(&problem, Arc::clone(image))?.keeping_history();
+        Self::starting(Linux::new(&problem, Arc::clone(image))?, problem, image)
+    }
+
+    fn starting(linux: Linux, problem: Problem, image: &Arc<Image>) -> Result<Self, Error> {
+        let linux = linux.keeping_history();
         let start = |interrupt| surely_linux::head_start(&linux, &mut Engine::new(linux.world(), interrupt));
         let memory = problem.limits.memory.map(|limit| limit.max(LEAST_START_UP_MEMORY));
         let timeout = problem.limits.timeout.map(|limit| limit.max(LEAST_START_UP_TIME));
         let limits = Limits { timeout, memory, ..Limits::default() };
         let (head_start, limit) = Watchdog::new(&limits, &Control::default()).watch_start_up(start);
         let (head_start, was_cut_short) = (head_start?, limit.is_some());
-        Ok(Self { problem, was_cut_short, image: Arc::clone(image), linux, head_start })
+        Ok(Self { problem, was_cut_short, image: Arc::clone(image), linux, head_start, scheduled: None })
     }
 
     /// The program, and the libraries that it has loaded.
@@ -103,6 +109,9 @@ impl Prepared {
         let watchdog = Watchdog { on_overrun: Some(&on_overrun), ..watchdog };
         let analysis = Analysis { problem: &problem, frontend: Frontend::Triage, control, watchdog };
         let (answer, Observations { hits, is_flagged }) = analysis.process(&self.linux, &monitor, path)?;
+        if self.linux.take_need_for_scheduler() && !answer.verdict.is_decided() {
+            return self.search_scheduled(problem.input, timeout, wanted, control, give_up);
+        }
         let likeliest = |interrupt| likeliest(self.linux.world(), &hits, &interrupt);
         // A decided finding is stored for good, so no limit may have a say in its place.
         let site = match answer.verdict.is_decided() {
@@ -120,6 +129,25 @@ impl Prepared {
         searched.time_for_real_allocator =
             real_allocator::time_for_crash(&self.linux, &searched.finding, start.elapsed());
         Ok(searched)
+    }
+
+    /// The same with a scheduler. The inputs that need none go on without, so that no result depends on their order.
+    fn search_scheduled(
+        &mut self,
+        input: Input,
+        timeout: Option<Duration>,
+        wanted: Option<&str>,
+        control: &Control,
+        give_up: GiveUp<'_, Searched>,
+    ) -> Result<Searched, Error> {
+        let scheduled = match &mut self.scheduled {
+            Some(scheduled) => scheduled,
+            empty => {
+                let linux = Linux::scheduled(&self.problem, Arc::clone(&self.image))?;
+                empty.insert(Box::new(Self::starting(linux, self.problem.clone(), &self.image)?))
+            }
+        };
+        scheduled.search(input, timeout, wanted, control, give_up)
     }
 
     /// Puts an overflow of a variable in the place of what it has led to, which may be no crash at all.
@@ -240,7 +268,8 @@ impl Prepared {
             self.linux.set_input(problem.input.clone());
             return Ok(path.fork());
         }
-        self.linux = Linux::new(problem, Arc::clone(&self.image))?.keeping_history();
+        let make = if self.linux.is_scheduled() { Linux::scheduled } else { Linux::new };
+        self.linux = make(problem, Arc::clone(&self.image))?.keeping_history();
         surely_linux::start(&self.linux)
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::Add;
 use std::time::Duration;
 
-use surely_machine::{Engine, Path};
+use surely_machine::{Engine, Path, Position};
 use surely_model::ReasonKind;
 use surely_odds::Odds;
 use surely_solver::{GaveUp, Model, Quantified};
@@ -49,6 +49,43 @@ pub struct Explanation {
     pub odds: Result<Odds, GaveUp>,
     /// Whether it is proved that no trigger has a better one.
     pub is_best: bool,
+    /// If the schedule decides, one that misses and one that hits.
+    pub schedules: [Option<Interleaving>; 2],
+}
+
+/// The order in which the threads of one run take turns. They are numbered in the order of their birth.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Interleaving {
+    /// In order.
+    pub turns: Vec<Turn>,
+    /// Two accesses whose order matters, the earlier first.
+    pub race: Option<[RacingAccess; 2]>,
+    /// How long threads are held up while time passes.
+    pub stall: Duration,
+    /// How many random schedules have had its fate, and of how many.
+    pub sampled: Option<[u64; 2]>,
+}
+
+/// A stretch in which one thread runs.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Turn {
+    /// Its number.
+    pub thread: usize,
+    /// Where it stops.
+    pub end: Position,
+    /// How often it has come there by then.
+    pub visit: u64,
+    /// The signal that interrupts it there, if that is why it stops.
+    pub signal: Option<i32>,
+}
+
+/// One side of a race.
+#[derive(Clone, Debug, PartialEq)]
+#[allow(missing_docs)]
+pub struct RacingAccess {
+    pub thread: usize,
+    pub is_write: bool,
+    pub place: Position,
 }
 
 /// A source of luck that decides whether a trigger works.

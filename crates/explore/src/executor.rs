@@ -89,6 +89,8 @@ pub(crate) struct Executor<'a, S> {
     pub most_budget: Budget,
     /// The paths that cannot go on now, for the strategy to take back.
     pub deferred: Vec<Pending<S>>,
+    /// Those whose step has ended or waits for a choice, where a search is in control of the schedule.
+    pub stepped: Vec<(Path<S>, Outcome)>,
     /// Only what the strategy counts itself: see [`Self::statistics`].
     pub counts: Statistics,
 }
@@ -183,6 +185,10 @@ impl<S: Clone + Send> Executor<'_, S> {
             }
             Outcome::GaveUp(_) => {
                 self.retry(Pending { retries, ..Pending::new(path) });
+                return Next::Nothing;
+            }
+            Outcome::Yielded | Outcome::Choose(_) => {
+                self.stepped.push((path, outcome));
                 return Next::Nothing;
             }
             Outcome::Hit | Outcome::Passed => self.prover.add_hit(&mut self.engine, path.constraints()),

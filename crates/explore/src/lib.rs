@@ -26,11 +26,13 @@ mod ledger;
 mod merge;
 mod policy;
 mod portfolio;
+mod schedule;
 mod strategy;
 mod tuning;
 
 pub use conclusion::{
-    Cause, Conclusion, Explanation, Gap, Hit, Monitor, Observations, Statistics, Trigger, Verdict,
+    Cause, Conclusion, Explanation, Gap, Hit, Interleaving, Monitor, Observations, RacingAccess, Statistics,
+    Trigger, Turn, Verdict,
 };
 pub use portfolio::{Settings, search};
 pub use tuning::{MergeLimit, Tuning};

@@ -41,6 +41,7 @@ pub(crate) enum Method {
     Exhaustive,
     Sampling,
     Fuzzing,
+    Scheduling,
 }
 
 #[derive(Clone, Copy)]
@@ -59,6 +60,12 @@ pub(crate) struct Policy {
 }
 
 impl Policy {
+    /// That of the search of schedules, which finds its verdict by itself.
+    pub fn for_schedules(self) -> Self {
+        let (merging, test, timing) = (Merging::WherePaying, Test::Exists, Timing::AtTheEnd);
+        Self { merging, prunes: false, test, timing, method: Method::Scheduling, ..self }
+    }
+
     /// A hash picks the places in a table. Those are few, and queries are easy only while each path has its own.
     pub fn suit(&mut self, abstractions: &Abstractions) {
         if abstractions.is_used(Abstraction::Hash) && !abstractions.is_retired(Abstraction::Hash) {

@@ -199,6 +199,18 @@ tuning! {
     /// The effort after which a search that abstracts lets the others run, since its paths may never end.
     most_abstract_effort: u64 = 200_000,
 
+    // Schedules. A step is what one thread does from one point at which another may take over to the next.
+    /// The steps of one run. Each keeps a copy of its state while the search is below it.
+    most_switches: usize = 1 << 14,
+    /// The steps before the first random schedule, which most proofs need no more of. After that, samples get one step in so many.
+    schedule_sampling: [u64; 2] = [400, 5],
+    /// The steps that go to finding a hit and a miss, once something unexplored has ruled out any other verdict.
+    steps_without_proof: u64 = 30_000,
+    /// The steps that each part of an explanation may take however quick the verdict was, since no user notices them.
+    least_explaining_steps: u64 = 3_000,
+    /// The random schedules that a rate is sampled from.
+    schedule_samples: u64 = 200,
+
     // Verdicts and reasons.
     /// The work of a check that the search need not match before the next. Dearer checks take at most half of all.
     free_check: u64 = 64,

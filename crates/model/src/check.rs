@@ -99,6 +99,10 @@ impl Problem {
             (Source::Stdin, Stance::Pinned(_)) if stance.word(source).is_none() => {
                 Err("`stdin` has no number; pin it to `file` or `pipe`".into())
             }
+            (Source::Schedule, Stance::Controlled) => {
+                Err("no trigger can choose `schedule`; to follow one fixed schedule, pin it to 0".into())
+            }
+            (Source::Schedule, Stance::Pinned(1..)) => Err("`schedule` can only be pinned to 0".into()),
             (Source::Time, _) if self.start_time.is_some() => {
                 Err("`time` is pinned to a range, so it has no side and no one value".into())
             }
@@ -137,6 +141,9 @@ impl Problem {
         match self.platform {
             Platform::Bare(_) if has(|goal| matches!(goal, Goal::Print(_) | Goal::HeapError)) => {
                 Err("a bare platform has no output and no heap; give a place as the goal".into())
+            }
+            Platform::Bare(_) if has(|goal| *goal == Goal::Deadlock) => {
+                Err("a bare platform has no threads; give a place as the goal".into())
             }
             Platform::Linux if has(|goal| *goal == Goal::Return) && self.from.is_none() => {
                 Err("the goal `return` needs `from`, the function to start in".into())

@@ -51,6 +51,8 @@ pub struct Problem {
     pub env: BTreeMap<OsString, OsString>,
     /// Whether every other environment variable is unset, and not left to [`Source::Env`]. Only on Linux.
     pub env_unset: bool,
+    /// Whether [`Source::Env`] is only the time zone and the locale, and the rest is unset. Only on Linux.
+    pub env_is_regional: bool,
     /// What serves `malloc`. Only on Linux.
     pub allocator: Allocator,
     /// Where the program's loader and shared libraries are. Only on Linux.

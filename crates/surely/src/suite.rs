@@ -44,7 +44,7 @@ impl Suite {
     ///
     /// The goal must be `Goal::Exit(0)`, with no search and no described state. The limits are for each test, with a
     /// timeout of 30 seconds by default, and the jobs are shared among the tests. Unless the question gives these sources
-    /// a side, [`Source::Neighbours`] is luck, and the environment is unset.
+    /// a side, [`Source::Neighbours`] is luck, and the environment is unset but for the time zone and the locale.
     pub fn new(question: Question) -> Result<Self, Error> {
         let mut problem = question.problem;
         if problem.plain_goal() != Some(&Goal::Exit(0)) || matches!(problem.input, Input::Search(_)) {
@@ -53,7 +53,7 @@ impl Suite {
             return Err(Error::InvalidSetting(format!("judging tests needs {needs}")));
         }
         problem.stances.entry(Source::Neighbours).or_insert(Stance::Uncontrolled);
-        problem.env_unset |= !problem.stances.contains_key(&Source::Env);
+        problem.env_is_regional = !problem.stances.contains_key(&Source::Env);
         problem.limits.timeout.get_or_insert(DEFAULT_TIMEOUT);
         let jobs = problem.limits.jobs.or_else(|| std::thread::available_parallelism().ok());
         let plan = Plan { problem, jobs: jobs.unwrap_or(NonZeroUsize::MIN), forks: false };

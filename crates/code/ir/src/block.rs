@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::float::{Operation, Part};
-use crate::{BinaryOp, UnaryOp, Width};
+use crate::{BinaryOp, Order, UnaryOp, Width};
 
 /// A place in the frame. One byte, so that indexing a frame of [`Slot::COUNT`] needs no check.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -105,6 +105,7 @@ pub enum Op {
         address: Operand,
         displacement: i32,
     },
+    Order(Order),
     /// A number that the program's state does not determine.
     Draw {
         to: Slot,
@@ -146,9 +147,11 @@ impl Op {
             | Self::Float { to, .. }
             | Self::Load { to, .. }
             | Self::Draw { to, .. } => Some(to),
-            Self::Store { .. } | Self::FaultIf { .. } | Self::UnsupportedIf { .. } | Self::LeaveIf { .. } => {
-                None
-            }
+            Self::Store { .. }
+            | Self::Order(_)
+            | Self::FaultIf { .. }
+            | Self::UnsupportedIf { .. }
+            | Self::LeaveIf { .. } => None,
         }
     }
 
@@ -162,7 +165,7 @@ impl Op {
             (all, N)
         }
         let (operands, count) = match *self {
-            Self::Here { .. } | Self::Draw { .. } => padded([]),
+            Self::Here { .. } | Self::Draw { .. } | Self::Order(_) => padded([]),
             Self::Copy { from: only, .. }
             | Self::Unary { from: only, .. }
             | Self::Extract { from: only, .. }
@@ -260,6 +263,17 @@ pub enum Exit {
     Optional(Box<str>),
     /// The block's one instruction runs past the bytes that were given.
     Truncated,
+}
+
+impl Exit {
+    /// The slot that decides where it goes.
+    pub fn decider(&self) -> Option<Slot> {
+        match *self {
+            Self::Indirect { target: Operand::Slot(slot), .. }
+            | Self::Branch { condition: Operand::Slot(slot), .. } => Some(slot),
+            _ => None,
+        }
+    }
 }
 
 /// Where one instruction of a block starts.

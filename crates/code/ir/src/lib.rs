@@ -17,8 +17,10 @@
 mod arithmetic;
 mod block;
 pub mod float;
+mod order;
 mod processor;
 
 pub use arithmetic::{BinaryOp, UnaryOp, Width, divide_wide, mask, sign_extend};
 pub use block::{Block, Draw, Exit, Fault, Instruction, Op, Operand, Slot, Transfer};
+pub use order::{Order, Strength};
 pub use processor::{Mode, Processor, Register};

@@ -25,6 +25,8 @@ pub struct Register {
     pub initial: u64,
     /// Whether deferred operations write it.
     pub is_flag: bool,
+    /// Whether it only holds an operand for those.
+    pub is_deferred_operand: bool,
     /// Whether most programs never use it, so that it is not worth forgetting twice.
     pub is_rare: bool,
 }
@@ -37,6 +39,11 @@ pub trait Processor: Send + Sync {
     /// How many bits at the top of an address make no difference to an access or a jump.
     fn tag_width(&self) -> Width {
         0
+    }
+
+    /// Whether every load acquires and every store releases, as on x86.
+    fn has_total_store_order(&self) -> bool {
+        false
     }
 
     /// The registers, in the order of their slots, which are the first of the frame.

@@ -4,6 +4,8 @@ use surely_ir::BinaryOp::{self, Or};
 use surely_ir::float::{Event, Rounding, control};
 use surely_ir::{Slot, Width, mask};
 
+use surely_ir::Strength;
+
 use crate::graph::{Graph, Value};
 use crate::pcode::Translator;
 
@@ -92,4 +94,15 @@ pub fn expand_vector(kind: u32, is_other: bool, byte: u64) -> u64 {
         (_, true) => expand_float(byte, 64),
     };
     if is_other && kind < 14 { !pattern } else { pattern }
+}
+
+/// What `dmb` or `dsb` with this option orders, among the processors of one system.
+pub fn barrier(option: u32) -> Strength {
+    const NOT_SHARED: u32 = 0b01;
+    match (option >> 2, option & 0b11) {
+        (NOT_SHARED, _) => Strength::RELAXED,
+        (_, 0b11) => Strength::FULL,
+        (_, 0b01) => Strength { acquires: true, ..Strength::RELAXED },
+        _ => Strength::RELAXED,
+    }
 }

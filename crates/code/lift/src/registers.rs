@@ -39,7 +39,14 @@ pub struct RegisterFile {
 impl RegisterFile {
     /// Adds a register that the specification knows nothing of.
     pub fn add(&mut self, name: &str, width: Width, initial: u64) -> Slot {
-        self.registers.push(Register { name: name.into(), width, initial, is_flag: false, is_rare: false });
+        self.registers.push(Register {
+            name: name.into(),
+            width,
+            initial,
+            is_flag: false,
+            is_deferred_operand: false,
+            is_rare: false,
+        });
         Slot(self.registers.len() as u8 - 1)
     }
 
@@ -83,7 +90,8 @@ impl RegisterFile {
         let first = self.registers.len() as u8;
         self.deferred = first..first + DEFERRED;
         for index in 0..DEFERRED {
-            self.add(&format!("deferred{index}"), 64, 0);
+            let slot = self.add(&format!("deferred{index}"), 64, 0);
+            self.registers[usize::from(slot.0)].is_deferred_operand = true;
         }
         self
     }

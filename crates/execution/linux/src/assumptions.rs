@@ -48,6 +48,10 @@ pub fn assumptions(linux: &Linux) -> Premises {
     let mut particular = Premises::applying(&[
         (settings.env_unset, "Every environment variable that `--env` does not give is unset."),
         (
+            settings.env_is_regional,
+            "Every environment variable that `--env` does not give is unset, but for the time zone and the locale.",
+        ),
+        (
             !has_boundary,
             "The program is static and no symbols show where its C library lies, so what that leaves on the stack and in registers counts as written.",
         ),

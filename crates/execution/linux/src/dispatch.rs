@@ -2,16 +2,21 @@
 
 use std::ops::Range;
 
-use surely_machine::{Address, Base, Engine, Event, Fault, Hook, Outcome, Path, Stop};
+use surely_ir::Draw;
+use surely_machine::{
+    Address, Base, Effect, Engine, Event, Fault, Hook, Outcome, Path, Race, Resource, Stop,
+};
 
 use crate::goal::Turn;
 use crate::guest::stack::{has_survived, is_watched, watch_array};
 use crate::guest::{Continuation, Ending, Guest, Handled, Phase, Stage, Stub, unsupported};
-use crate::kernel::{Kernel, time};
-use crate::libc::{Libc, indirect};
+use crate::kernel::tasks::{End, FIRST, Status, TIME, end_head};
+use crate::kernel::{Kernel, alarm, process, signal, this_moment};
+use crate::libc::{Libc, MODELS, Model, indirect};
 use crate::objects::RecentCode;
 use crate::runtime::{Runtime, sanitizer};
-use crate::startup::{phase, vdso};
+use crate::scheduling::spawn;
+use crate::startup::{phase, replace, vdso};
 use crate::trap::Trap;
 use crate::{Linux, State, cpu, fault, goal, kernel, libc, rehearsal, shortcut, state};
 
@@ -30,7 +35,7 @@ impl<'w> Dispatcher<'_, 'w> {
     pub fn run(&mut self, limit: u64) -> Outcome {
         let outcome = self.advance(limit).unwrap_or_else(Outcome::from);
         let (guest, kernel, ..) = self.split();
-        kernel.clocks.pause(&time::this_moment(&guest));
+        kernel.clocks.pause(&this_moment(&guest));
         outcome
     }
 
@@ -41,6 +46,9 @@ impl<'w> Dispatcher<'_, 'w> {
             let (guest, kernel, libc, _) = &mut self.split();
             let step = if guest.lifecycle.stage == Stage::SettingUp && guest.machine.steps() < limit {
                 goal::set_up(guest, &mut libc.heap)
+            } else if kernel.tasks.may_have_signal && can_take_signal(kernel) {
+                let is_at_start = guest.machine.memory.pages.log().is_some_and(|log| !log.is_in_tail());
+                signal::take_signal(guest, kernel, is_at_start && !kernel.tasks.step.is_alone)
             } else {
                 run_with_shortcuts(guest, kernel, libc, limit).and_then(|event| self.handle(event))
             };
@@ -48,17 +56,46 @@ impl<'w> Dispatcher<'_, 'w> {
                 Err(Stop::Fault(fault)) => self.fault(fault)?,
                 other => other?,
             };
-            match ending {
-                None => {}
-                Some(Ending::NotGiven(file)) => {
-                    return Err(rehearsal::reason(self.linux, self.path, self.engine, file));
-                }
-                Some(ending) => {
-                    let (guest, _, libc, runtime) = &mut self.split();
-                    return goal::judge(guest, &libc.heap, runtime, ending);
-                }
+            if let Some(outcome) = ending.map(|ending| self.end(ending)).transpose()?.flatten() {
+                return Ok(outcome);
+            }
+            let tasks = &self.path.state.system.tasks;
+            if tasks.step.is_alone && !tasks.is_alone() {
+                return Ok(Outcome::Yielded);
             }
         }
+    }
+
+    /// What the search must hear of an ending, if anything.
+    fn end(&mut self, ending: Ending) -> Result<Option<Outcome>, Stop> {
+        let Self { linux, path, engine } = self;
+        let tasks = &mut path.state.system.tasks;
+        let is_child = tasks.task().group != FIRST;
+        let end = match ending {
+            Ending::NotGiven(file) => return Err(rehearsal::reason(linux, path, engine, file)),
+            Ending::Replaced(command) => {
+                return replace::replace(linux, path, engine, &command).map(|()| Some(Outcome::Yielded));
+            }
+            Ending::Started(spawned) => {
+                spawn::start(linux, path, engine, spawned);
+                let (_, kernel, ..) = &mut self.split();
+                process::lend_memory(kernel, spawned.thread);
+                return Ok(Some(Outcome::Yielded));
+            }
+            Ending::Exited(_) | Ending::Killed(_) | Ending::Reported(_)
+                if is_child && linux.instrumentation().has_sanitizer() =>
+            {
+                return unsupported("the end of a child under a sanitizer");
+            }
+            Ending::Exited(status) if is_child => End::Exited(status),
+            Ending::Killed(signal) if is_child => End::Killed(signal),
+            _ => {
+                let (guest, _, libc, runtime) = &mut self.split();
+                return goal::judge(guest, &libc.heap, runtime, ending).map(Some);
+            }
+        };
+        tasks.task_mut().status = Status::Dying(end);
+        Ok(Some(Outcome::Yielded))
     }
 
     fn handle(&mut self, event: Event) -> Handled {
@@ -68,13 +105,16 @@ impl<'w> Dispatcher<'_, 'w> {
         if may_end && !has_survived(guest)? {
             return Err(Fault::Memory.into());
         }
-        if may_end && let Some(ending) = time::check_alarm(guest, kernel)? {
+        if may_end && let Some(ending) = alarm::check(guest, kernel)? {
             return Ok(Some(ending));
         }
         match event {
-            Event::OutOfFuel => return Ok(Some(Ending::Judged(Outcome::Paused))),
-            Event::Spinning => return time::spin(kernel).map(Some),
+            Event::OutOfFuel => {
+                return alarm::check_long_run(guest, kernel).map(|()| Some(Ending::Judged(Outcome::Paused)));
+            }
+            Event::Spinning => return alarm::spin(kernel).map(Some),
             Event::SystemCall => return kernel::system_call(guest, kernel),
+            Event::Hook(hook) if kernel.tasks.step.is_controlled => return self.hook_in_step(hook),
             Event::Hook(hook) => return self.hook(hook),
             Event::LeftLibrary(transfer) => phase::leave_library(
                 guest,
@@ -84,6 +124,15 @@ impl<'w> Dispatcher<'_, 'w> {
                 transfer,
             )?,
             Event::Identify => cpu::identify(guest)?,
+            Event::Draw(Draw::Cycles, width) => {
+                kernel.tasks.begin_head(guest.machine, true)?;
+                kernel.tasks.touch_all(TIME, Effect::Write);
+                cpu::supply(guest, kernel, Draw::Cycles, width);
+                end_head(guest.machine, false);
+            }
+            Event::StrangeTarget(target) if target == guest.stub(Stub::SignalReturn) => {
+                return signal::return_from_handler(guest, kernel);
+            }
             Event::Draw(draw, width) => cpu::supply(guest, kernel, draw, width),
             Event::StrangeTarget(target) if target == guest.stub(Stub::Return) => return self.resume(),
             Event::StrangeTarget(target) if target == guest.stub(Stub::ExitHandler) => {
@@ -112,6 +161,31 @@ impl<'w> Dispatcher<'_, 'w> {
             }
         }
         Ok(None)
+    }
+
+    /// A site, and a model that makes a file or has been found to race, are the head of a step.
+    fn hook_in_step(&mut self, hook: Hook) -> Handled {
+        let ((trap, is_site), (guest, kernel, ..)) = (Trap::of(hook), &mut self.split());
+        let (model, back) = (guest.machine.pc(), guest.machine.calls().last().map(|call| call.return_to));
+        let Some(log) = guest.machine.memory.pages.log_mut() else { return self.hook(hook) };
+        let makes_file = matches!(trap, Trap::Model(row) if matches!(MODELS[row].1, Model::Temporary(_)));
+        if !is_site && !makes_file && !log.races().has(Race::Call(model, back)) {
+            if !matches!(trap, Trap::Model(row) if matches!(MODELS[row].1, Model::Sync(_))) {
+                log.begin_model(model, back);
+            }
+            return self.hook(hook);
+        }
+        kernel.tasks.begin_head(guest.machine, false)?;
+        kernel.tasks.step.is_model = !is_site;
+        if is_site {
+            kernel.tasks.touch_all(Resource::System("script", 0), Effect::Write);
+        }
+        if makes_file {
+            kernel::dependence::change_files(kernel);
+        }
+        let ending = self.hook(hook)?;
+        end_head(&mut self.path.machine, false);
+        Ok(ending)
     }
 
     /// A change of phase comes first, and leaves the machine at the hook. Then come the site and the trap.
@@ -149,6 +223,7 @@ impl<'w> Dispatcher<'_, 'w> {
             Trap::ModelledResolver => indirect::skip_resolver(guest)?,
             Trap::Resolver => indirect::start_resolver(guest)?,
             Trap::Decoy => indirect::follow_decoy(guest, libc)?,
+
             Trap::LongDivision => libc::long_division(guest)?,
             Trap::Realignment => cpu::skip_realignment(guest),
             Trap::VdsoRandom => vdso::decline_random(guest)?,
@@ -209,6 +284,11 @@ impl<'w> Dispatcher<'_, 'w> {
         }
         result
     }
+}
+
+/// A call that has been woken ends before its thread takes a signal.
+fn can_take_signal(kernel: &Kernel) -> bool {
+    !kernel.tasks.step.defers_signal && kernel.tasks.task().status == Status::Running
 }
 
 /// Runs the machine up to an event that no shortcut deals with.

@@ -3,18 +3,23 @@
 use std::ops::Range;
 
 use nix::libc::{SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP};
-use surely_machine::{Address, Base, Fault, Stop, Usage};
+use surely_machine::{Address, Base, Fault, Stop, Usage, Value};
 use surely_model::ReasonKind;
 
 use crate::crash::bounds;
+use crate::guest::layout::LOWEST_MAPPING;
 use crate::guest::stack::{
     has_survived_until, is_watched, margin_at, reach_text, reach_towards_end, watched_offsets,
 };
 use crate::guest::{Ending, Guest, Handled, unsupported};
-use crate::kernel::{Kernel, signal, time};
+use crate::kernel::signal::Info;
+use crate::kernel::{Kernel, alarm, signal};
 use crate::libc::Heap;
 use crate::libc::environment::Environment;
 use crate::startup::vdso;
+
+/// `SEGV_MAPERR`.
+const NOT_MAPPED: i32 = 1;
 
 fn may_have_jumped_to_data(guest: &Guest) -> bool {
     guest.linux.settings.image.can_execute_all_it_reads()
@@ -55,7 +60,7 @@ pub fn chart_access(
 /// How a fault ends the runs, unless the access can start again.
 pub fn deliver(guest: &mut Guest, kernel: &mut Kernel, heap: &mut Heap, fault: Fault) -> Handled {
     let fault = if has_survived_until(guest, fault)? { fault } else { Fault::Memory };
-    if let Some(ending) = time::check_alarm(guest, kernel)? {
+    if let Some(ending) = alarm::check(guest, kernel)? {
         return Ok(Some(ending));
     }
     let signal = match fault {
@@ -71,6 +76,19 @@ pub fn deliver(guest: &mut Guest, kernel: &mut Kernel, heap: &mut Heap, fault: F
         Fault::Fence => return Ok(bounds::judge_fence(guest)),
         Fault::Block => return Ok(heap.judge_fault(guest)?.map(Ending::Misused)),
     };
-    guest.lifecycle.death.fault = Some(fault);
-    signal::force_signal(kernel, signal).map(Some)
+    let address = guest
+        .machine
+        .last_access()
+        .map(|(address, _)| address)
+        .filter(|_| signal == SIGSEGV && fault == Fault::Memory);
+    if address.and_then(Value::as_address).is_some_and(|it| it.base == guest.space.stubs.base)
+        && !guest.interrupts.is_empty()
+    {
+        return unsupported("unwinding the stack out of a signal's handler");
+    }
+    let is_null = address.and_then(Value::as_number).is_some_and(|it| it < LOWEST_MAPPING);
+    let ending =
+        signal::force_signal(guest, kernel, Info::of_fault(signal, is_null.then_some(NOT_MAPPED), address))?;
+    guest.lifecycle.death.fault = ending.is_some().then_some(fault);
+    Ok(ending)
 }

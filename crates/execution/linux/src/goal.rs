@@ -2,8 +2,10 @@
 
 use surely_machine::{Outcome, Stop, Usage, Value};
 use surely_model::ReasonKind;
+use surely_model::crash::Kind;
 use surely_script::{Flow, RunEvent, Site};
 
+use crate::crash::Report;
 use crate::guest::{Ending, Guest, Handled, Stage, Stub};
 use crate::kernel::fs::is_loader;
 use crate::libc::{Demand, Heap};
@@ -31,7 +33,7 @@ pub fn set_up(guest: &mut Guest, heap: &mut Heap) -> Handled {
 /// Goes on with what the script does where the machine is.
 pub fn visit_site(guest: &mut Guest, heap: &mut Heap) -> Result<Turn, Stop> {
     guest.draws.note_effect();
-    match guest.object_at(guest.machine.pc()).filter(|_| guest.is_in_run()) {
+    match guest.object_at(guest.machine.pc()).filter(|_| guest.is_in_run() && guest.space.helper.is_none()) {
         Some((object, offset)) => run_script(guest, heap, Some(&object.sites[&offset])),
         None => Ok(Turn::Done),
     }
@@ -74,7 +76,7 @@ pub fn judge_transfer(guest: &mut Guest, target: Value) -> Handled {
 
 /// What an ending means for the search.
 pub fn judge(guest: &mut Guest, heap: &Heap, runtime: &Runtime, ending: Ending) -> Result<Outcome, Stop> {
-    if is_loader(guest) && matches!(ending, Ending::Exited(_)) {
+    if is_loader(guest) && guest.space.helper.is_none() && matches!(ending, Ending::Exited(_)) {
         let output = String::from_utf8_lossy(&guest.linux.loader_output.lock()).trim().to_owned();
         if !output.is_empty() {
             let words = format!("the program's loader gave up: {output}");
@@ -83,7 +85,9 @@ pub fn judge(guest: &mut Guest, heap: &Heap, runtime: &Runtime, ending: Ending) 
     }
     let event = match ending {
         Ending::Judged(outcome) => return Ok(outcome),
-        Ending::NotGiven(_) => unreachable!("the dispatcher rehearses these"),
+        Ending::NotGiven(_) | Ending::Started(_) | Ending::Replaced(_) => {
+            unreachable!("the dispatcher deals with these")
+        }
         _ if !guest.is_in_run() => return Err(ReasonKind::EndsBeforeStart.into()),
         Ending::Exited(status) => {
             runtime.sanitizer.check_leaks(guest, heap)?;
@@ -113,6 +117,11 @@ pub fn judge(guest: &mut Guest, heap: &Heap, runtime: &Runtime, ending: Ending) 
             RunEvent::Crash
         }
         Ending::Returned => RunEvent::Return,
+        Ending::Deadlock => {
+            guest.lifecycle.death.report =
+                Some(Report { kind: Kind::Deadlock, message: None, access: None }.into());
+            RunEvent::Deadlock
+        }
     };
     Ok(if guest.script().is_hit(event)? { Outcome::Hit } else { Outcome::Miss })
 }

@@ -9,6 +9,7 @@
 //! | `kernel` | system calls; files, descriptors, clocks and signals |
 //! | `libc` | models of the C library's functions; the heap and the environment |
 //! | `runtime` | what a fuzzer or a sanitizer links into a program |
+//! | `scheduling` | several threads and processes on one machine |
 //! | `dispatch` | which of those gets each event of the machine |
 //!
 //! - It never acts on the host. It reads the system's public files, and those that the user gives.
@@ -43,6 +44,7 @@ mod objects;
 mod rehearsal;
 mod reliance;
 mod runtime;
+mod scheduling;
 mod settings;
 mod shortcut;
 mod startup;

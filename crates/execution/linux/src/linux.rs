@@ -1,13 +1,15 @@
 //! One program as a Linux process, in the form that the search works on.
 
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 use surely_image::Image;
 use surely_machine::{
-    Address, EarlierBlocks, Engine, Machine, Outcome, Path, SearchedInput, Stances, System, Value, World,
+    Address, EarlierBlocks, Engine, Machine, Outcome, Path, Scheduler, SearchedInput, Stances, Stop, System,
+    Value, World,
 };
 use surely_model::{Input, Problem, ReasonKind, Source};
 use surely_script::Script;
@@ -26,6 +28,7 @@ use crate::kernel::PROCESS_IDS;
 use crate::libc::environment;
 use crate::libc::string::Orders;
 use crate::objects::{Object, Objects, bindings, boundary};
+use crate::scheduling::{self, Digests, Names};
 use crate::summary::rejection;
 use crate::{Error, Reliance, Settings, State};
 
@@ -47,6 +50,9 @@ pub struct Linux {
     /// What the loader wrote to its standard error.
     pub(crate) loader_output: Mutex<Vec<u8>>,
     pub(crate) loader_failure: OnceLock<Error>,
+    needs_scheduler: AtomicBool,
+    pub(crate) names: Names,
+    pub(crate) digests: Digests,
 }
 
 /// The files that a search has read and the code that it has lifted.
@@ -58,13 +64,26 @@ pub struct Loaded {
 impl Linux {
     /// Checks a problem against its program.
     pub fn new(problem: &Problem, image: Arc<Image>) -> Result<Self, Error> {
+        Self::with(problem, image, false)
+    }
+
+    /// The same, for a program that [needs a scheduler](Self::take_need_for_scheduler).
+    pub fn scheduled(problem: &Problem, image: Arc<Image>) -> Result<Self, Error> {
+        Self::with(problem, image, true)
+    }
+
+    fn with(problem: &Problem, image: Arc<Image>, is_scheduled: bool) -> Result<Self, Error> {
         let abi =
             Abi::of(&image).map_err(|error| Error::Program(format!("cannot use the program: {error}")))?;
         let is_musl = boundary::uses_musl(&image);
         let x86 = X86::of(problem, abi, &image)?;
         let processor = surely_lift::processor_like(abi.architecture, x86.as_ref().map(|x86| x86.cpu));
         let registers = Registers::new(abi, &*processor);
-        let world = World::new(processor, Stances(problem.stances.clone()));
+        let mut world = World::new(processor, Stances(problem.stances.clone()));
+        world.has_threads = is_scheduled;
+        if is_scheduled {
+            world.bases.expect_threads();
+        }
         for (source, domain) in [
             (Source::Canary, stack::canaries(&world, is_musl)),
             (Source::Uninit, Domain::full(8)),
@@ -96,6 +115,9 @@ impl Linux {
             traces: Mutex::default(),
             loader_output: Mutex::default(),
             loader_failure: OnceLock::new(),
+            needs_scheduler: AtomicBool::new(false),
+            names: Names::default(),
+            digests: Digests::default(),
         })
     }
 
@@ -141,6 +163,21 @@ impl Linux {
         self.loader_failure.get()
     }
 
+    /// Whether some path has started a thread, a process or a timer since the last call. That has ended the search, since
+    /// only a [scheduled](Self::scheduled) process can follow it.
+    pub fn take_need_for_scheduler(&self) -> bool {
+        self.needs_scheduler.swap(false, Ordering::Relaxed)
+    }
+
+    /// Whether it was made to follow those.
+    pub fn is_scheduled(&self) -> bool {
+        self.settings.is_scheduled
+    }
+
+    pub(crate) fn require_scheduler(&self) -> Result<(), Stop> {
+        if self.settings.is_scheduled { Ok(()) } else { Err(ReasonKind::NeedsScheduler.into()) }
+    }
+
     /// Replaces the input, for paths that go on from the [head start](crate::head_start).
     pub fn set_input(&mut self, input: Input) {
         self.settings.script.input.set(input);
@@ -178,7 +215,10 @@ impl Linux {
     /// Advances a path, without a look at what comes of it.
     pub(crate) fn run(&self, path: &mut Path<State>, engine: &mut Engine, fuel: u64) -> Outcome {
         let limit = path.machine.steps().saturating_add(fuel);
-        Dispatcher { linux: self, path, engine }.run(limit)
+        match self.settings.is_scheduled {
+            true => scheduling::run(self, path, engine, limit),
+            false => Dispatcher { linux: self, path, engine }.run(limit),
+        }
     }
 
     /// How many of a path's instructions count towards a limit.
@@ -197,9 +237,30 @@ impl System for Linux {
             }
             None => self.run(path, engine, fuel),
         };
-        let outcome =
-            engine.aside(|engine| engine.exactly(|engine| rejection::review(self, path, engine, outcome)));
-        self.script().outcome(&path.state.system.script, self.own_depth(path), outcome)
+        let outcome = match outcome {
+            Outcome::Unexplored(ReasonKind::NeedsScheduler) => {
+                self.needs_scheduler.store(true, Ordering::Relaxed);
+                engine.interrupt.raise();
+                outcome
+            }
+            Outcome::Assumed(_) if path.state.has_company() => Outcome::Unexplored(ReasonKind::Unsupported(
+                "an assumption after a thread or a process has started".into(),
+            )),
+            // The other threads must still be tried before this one.
+            Outcome::Passed if path.state.has_company() && path.state.system.tasks.step.is_controlled => {
+                Outcome::Hit
+            }
+            _ if !path.state.system.tasks.is_alone() => outcome,
+            _ => {
+                engine.aside(|engine| engine.exactly(|engine| rejection::review(self, path, engine, outcome)))
+            }
+        };
+        let outcome = self.script().outcome(&path.state.system.script, self.own_depth(path), outcome);
+        path.state.system.tasks.step.keep_fate(outcome)
+    }
+
+    fn scheduler(&self) -> Option<&dyn Scheduler<State>> {
+        (self.settings.is_scheduled && self.world.stances.pin(Source::Schedule).is_none()).then_some(self)
     }
 
     fn depth(&self, path: &Path<State>) -> u64 {

@@ -43,6 +43,8 @@ pub(crate) struct Settings {
     pub stances: Stances,
     /// Whether every other environment variable is unset.
     pub env_unset: bool,
+    /// Whether all are but those of the time zone and the locale.
+    pub env_is_regional: bool,
     /// Whether the `malloc` family is a model.
     pub models_allocator: bool,
     /// Where the loader and the libraries are looked for first.
@@ -50,6 +52,8 @@ pub(crate) struct Settings {
     pub instrumentation: Instrumentation,
     /// Whether each path keeps what the report of a crash tells: where blocks come from, and the last errors printed.
     pub keeps_history: bool,
+    /// Whether there may be several threads, processes or timers.
+    pub is_scheduled: bool,
     pub host: Host,
     pub pace: Pace,
     pub given: Given,
@@ -120,10 +124,12 @@ impl Settings {
             stances: world.stances.clone(),
             script,
             env_unset: problem.env_unset,
+            env_is_regional: problem.env_is_regional && !problem.env_unset,
             models_allocator,
             sysroot: problem.sysroot.clone(),
             instrumentation,
             keeps_history: instrumentation.has_asan(),
+            is_scheduled: world.has_threads,
             given: Given::new(problem, &host),
             host,
             dialect,

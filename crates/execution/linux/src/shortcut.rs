@@ -5,7 +5,7 @@
 
 use surely_machine::{Address, Hook, Value};
 
-use crate::guest::stack::Array;
+use crate::guest::stack::{Array, forget_below};
 use crate::guest::{Guest, Phase};
 use crate::libc::{Libc, MODELS, Model, indirect, string};
 use crate::objects::RecentCode;
@@ -38,6 +38,7 @@ pub(crate) fn take<'a>(
         && guest.lifecycle.phase == Phase::Running
         && guest.space.array != Array::Unwatched
         && guest.engine.walks.is_none()
+        && !guest.machine.memory.pages.is_shared()
         && guest.machine.is_in_library()
         && !indirect::is_within_resolver(guest);
     let stack = guest.stack_pointer().as_address().filter(|_| is_plain)?;
@@ -59,9 +60,7 @@ pub(crate) fn take<'a>(
     }
     let top = guest.skip_plain_call(stack, back);
     if leaves_library {
-        if guest.stack().has(top.base) {
-            guest.machine.memory.pages.forget_below(guest.world, top);
-        }
+        forget_below(guest, top);
         guest.machine.leave_library();
     }
     Some(())

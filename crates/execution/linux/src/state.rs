@@ -3,41 +3,43 @@
 //! Each part belongs to a thread, to a process or to the system, and has one owner, which alone knows how it merges.
 //! Two paths can merge only if they are *compatible*: equal in all that no term can stand for.
 
-use std::sync::Arc;
-
 use surely_machine::{Engine, Path, Value, World};
 
 use crate::guest::{AddressSpace, Draws, Guest, Lifecycle, Suspended};
-use crate::host::Limits;
 use crate::kernel::clock::Clocks;
-use crate::kernel::vfs::{Descriptors, FsContext, Tree, Written};
-use crate::kernel::{Actions, Kernel, Output, SignalState};
+use crate::kernel::signal::Interrupt;
+use crate::kernel::tasks::{FIRST, Tasks};
+use crate::kernel::vfs::{Descriptors, Tree, Written};
+use crate::kernel::{Kernel, Output};
 use crate::libc::Libc;
 use crate::runtime::Runtime;
+use crate::scheduling::parked::Parked;
 use crate::{HeapError, Linux};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Thread {
     pub suspended: Vec<Suspended>,
     pub draws: Draws,
-    pub signals: SignalState,
+    /// The handlers that it is in, from the outermost.
+    pub interrupts: Vec<Interrupt>,
+    /// Whether its stack is a local variable of another thread, so that what lies below is in use.
+    pub is_within_frame: bool,
 }
 
+/// What lives in one address space.
 #[derive(Clone, Debug)]
 pub(crate) struct Process {
     pub lifecycle: Lifecycle,
     pub space: AddressSpace,
-    pub descriptors: Descriptors,
-    pub context: FsContext,
-    pub actions: Actions,
-    pub limits: Arc<Limits>,
     pub libc: Libc,
     pub runtime: Runtime,
 }
 
 /// What all processes share.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub(crate) struct SystemState {
+    pub tasks: Tasks,
+    pub descriptors: Descriptors,
     pub tree: Tree,
     pub written: Written,
     pub clocks: Clocks,
@@ -51,6 +53,7 @@ pub struct State {
     pub(crate) thread: Thread,
     pub(crate) process: Process,
     pub(crate) system: SystemState,
+    pub(crate) parked: Parked,
 }
 
 /// Lends each part of a path to its owner.
@@ -59,35 +62,61 @@ pub(crate) fn split<'a, 'w>(
     path: &'a mut Path<State>,
     engine: &'a mut Engine<'w>,
 ) -> (Guest<'a, 'w>, Kernel<'a>, &'a mut Libc, &'a mut Runtime) {
-    let Path { machine, state: State { thread: Thread { suspended, draws, signals }, process, system } } =
-        path;
-    let Process { lifecycle, space, descriptors, context, actions, limits, libc, runtime } = process;
-    let (SystemState { tree, written, clocks, output, script }, world) = (system, engine.world);
-    let guest = Guest { linux, world, engine, machine, suspended, draws, lifecycle, space, script };
-    let kernel = Kernel {
+    let Path { machine, state: State { thread, process, system, .. } } = path;
+    let (
+        Thread { suspended, draws, interrupts, is_within_frame },
+        Process { lifecycle, space, libc, runtime },
+    ) = (thread, process);
+    let (SystemState { tasks, descriptors, tree, written, clocks, output, script }, world) =
+        (system, engine.world);
+    let is_within_frame = *is_within_frame;
+    let guest = Guest {
         linux,
         world,
-        signals,
-        descriptors,
-        context,
-        actions,
-        limits,
-        tree,
-        written,
-        clocks,
-        output,
+        engine,
+        machine,
+        suspended,
+        draws,
+        interrupts,
+        is_within_frame,
+        lifecycle,
+        space,
+        script,
     };
-    (guest, kernel, libc, runtime)
+    (guest, Kernel { linux, world, tasks, descriptors, tree, written, clocks, output }, libc, runtime)
 }
 
 impl Process {
     fn is_compatible(&self, other: &Self) -> bool {
-        let Self { lifecycle, space, descriptors, context, actions, limits, libc, runtime } = other;
-        self.lifecycle.is_compatible(lifecycle)
-            && self.libc.is_compatible(libc)
-            && (&self.space, &self.descriptors, &self.context) == (space, descriptors, context)
-            && (&self.actions, &self.limits) == (actions, limits)
-            && self.runtime.is_compatible(runtime)
+        self.space == other.space && self.has_compatible_models(other)
+    }
+
+    fn has_compatible_models(&self, other: &Self) -> bool {
+        self.lifecycle.is_compatible(&other.lifecycle)
+            && self.libc.is_compatible(&other.libc)
+            && self.runtime.is_compatible(&other.runtime)
+    }
+
+    /// Whether the two go on alike, but for the names of the regions that they will place.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.has_compatible_models(other)
+            && self.space == AddressSpace { placed: self.space.placed, ..other.space.clone() }
+    }
+}
+
+impl SystemState {
+    pub fn new(tasks: Tasks, descriptors: Descriptors) -> Self {
+        let (tree, written, clocks, output, script) = Default::default();
+        Self { tasks, descriptors, tree, written, clocks, output, script }
+    }
+
+    /// Whether the two go on alike, whichever thread is the current one and whatever the time.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.tasks.is_like(&other.tasks)
+            && self.descriptors.is_like(&other.descriptors)
+            && (&self.tree, &self.written) == (&other.tree, &other.written)
+            && self.output.is_like(&other.output)
+            && self.script.is_like(&other.script)
     }
 }
 
@@ -102,6 +131,12 @@ impl State {
         self.process.space.has_env_luck || self.process.libc.environment.has_luck()
     }
 
+    /// Whether the run has started a thread, a process, a program or a timer.
+    pub(crate) fn has_company(&self) -> bool {
+        let tasks = &self.system.tasks;
+        !tasks.is_only_thread() || tasks.threads.get(&FIRST).is_none_or(|first| first.started > 0)
+    }
+
     /// Keeps all that is written to standard output from now on, until the path merges with another.
     pub fn record_output(&mut self) {
         self.system.output.transcript = Some(Default::default());
@@ -113,7 +148,11 @@ impl State {
     }
 
     pub(crate) fn is_compatible(&self, other: &Self) -> bool {
-        (&self.thread.suspended, &self.thread.signals) == (&other.thread.suspended, &other.thread.signals)
+        (&self.thread.suspended, &self.thread.interrupts)
+            == (&other.thread.suspended, &other.thread.interrupts)
+            && self.system.tasks.is_compatible(&other.system.tasks)
+            && self.system.descriptors == other.system.descriptors
+            && self.parked.is_same(&other.parked)
             && self.process.is_compatible(&other.process)
             && self.system.tree == other.system.tree
     }

@@ -7,6 +7,7 @@ use surely_machine::Hook;
 use surely_script::Site;
 
 use crate::libc::indirect::decoy_distance;
+use crate::libc::sync::Synchroniser;
 use crate::libc::{MODELS, Model, nameless_resolvers};
 use crate::objects::boundary::{file_offset, is_c_library};
 use crate::runtime::sanitizer::Entries;
@@ -36,7 +37,7 @@ pub(crate) enum Trap {
     ForeignAllocator,
     /// The `main` of a fuzzer's driver.
     Driver,
-    /// A function that only tells the fuzzer what the program does.
+    /// A function that only keeps records, such as those for the fuzzer.
     Idle,
     /// One of a sanitizer's runtime.
     Sanitizer,
@@ -146,6 +147,7 @@ fn own_traps(settings: &Settings, image: &Image, is_program: bool) -> Traps {
                     }
                     // Where there is no choice of variants, it is a plain loop.
                     Model::String(call) if call.is_wide() => {}
+                    Model::Sync(_) if !settings.is_scheduled || symbol.is_obsolete => {}
                     Model::Allocator(_) if !settings.models_allocator => {}
                     Model::Environment(_) if library.is_empty() => traps.push((address, trap)),
                     _ => traps.extend(is_librarys(&symbol).then_some((address, trap))),
@@ -167,6 +169,17 @@ fn own_traps(settings: &Settings, image: &Image, is_program: bool) -> Traps {
     }
     if image.machine() == Machine::Arm {
         traps.extend(image.symbols_named("__udivmoddi4").iter().map(|it| (it.address, Trap::LongDivision)));
+    }
+    if is_program && settings.is_scheduled {
+        // Rust sorts its threads by their addresses, which is luck, only to name one whose stack overflows.
+        let lists =
+            image.symbols().filter(|it| it.name.contains("14stack_overflow11thread_info16set_current_info"));
+        traps.extend(lists.filter(|it| !it.name.ends_with(".cold")).map(|it| (it.address, Trap::Idle)));
+        let row = MODELS.iter().position(|it| matches!(it.1, Model::Sync(Synchroniser::Contended)));
+        let locks = image
+            .symbols()
+            .filter(|it| it.name.contains("5futex") && it.name.contains("5Mutex14lock_contended"));
+        traps.extend(locks.filter_map(|it| Some((it.address, Trap::Model(row?)))));
     }
     if is_program {
         traps.extend(settings.instrumentation.traps(image));

@@ -36,6 +36,25 @@ impl Machine {
     /// Reads 1 to 8 bytes, as an instruction would.
     #[inline(always)]
     pub fn load(&mut self, engine: &mut Engine<'_>, address: Value, length: u8) -> Result<Value> {
+        self.note_exact(address, length, Usage::Read);
+        self.load_unlogged(engine, address, length)
+    }
+
+    /// An access at any other address is logged once that is resolved.
+    #[inline(always)]
+    fn note_exact(&mut self, address: Value, length: u8, usage: Usage) {
+        if let Some(start) = address.as_address() {
+            self.memory.pages.note(start, length.into(), usage);
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn load_unlogged(
+        &mut self,
+        engine: &mut Engine<'_>,
+        address: Value,
+        length: u8,
+    ) -> Result<Value> {
         match address.as_address().and_then(|address| self.memory.pages.read_cached(address, length)) {
             Some(value) => Ok(value),
             None => self.load_uncached(engine, address, length),
@@ -112,6 +131,18 @@ impl Machine {
     /// Writes 1 to 8 bytes, as an instruction would.
     #[inline(always)]
     pub fn store(&mut self, engine: &mut Engine<'_>, address: Value, length: u8, value: Value) -> Result<()> {
+        self.note_exact(address, length, Usage::Write);
+        self.store_unlogged(engine, address, length, value)
+    }
+
+    #[inline(always)]
+    pub(crate) fn store_unlogged(
+        &mut self,
+        engine: &mut Engine<'_>,
+        address: Value,
+        length: u8,
+        value: Value,
+    ) -> Result<()> {
         if address.as_address().is_some_and(|address| self.memory.pages.write_cached(address, length, value))
         {
             return Ok(());

@@ -4,6 +4,7 @@ use std::ops::Deref;
 
 use surely_ir::{Slot, Transfer};
 
+use crate::concurrency::Unordered;
 use crate::context::code::BlockId;
 use crate::{Address, Base, Usage, Value, World};
 
@@ -162,6 +163,9 @@ pub(crate) struct Cpu {
     pub moved_block: Option<[Base; 2]>,
     /// The call that the fences are for: its place among the calls, and where it returns to.
     pub fenced_call: Option<(usize, Address)>,
+    /// Whether a fence that releases has come since the last access.
+    pub is_fenced: bool,
+    pub unordered: Unordered,
 }
 
 impl Cpu {
@@ -192,6 +196,8 @@ impl Cpu {
             last_length: 0,
             moved_block: None,
             fenced_call: None,
+            is_fenced: false,
+            unordered: Unordered::default(),
         }
     }
 

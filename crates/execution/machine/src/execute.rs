@@ -3,6 +3,7 @@
 use surely_ir::{BinaryOp, Block, Draw, Exit, Mode, Op, Operand, Transfer, Width, mask};
 use surely_model::ReasonKind;
 
+use crate::concurrency::access as shared;
 use crate::context::code::Lifted;
 use crate::context::provenance;
 use crate::cpu::Cursor;
@@ -307,15 +308,34 @@ impl Machine {
                 if engine.walks.is_some() {
                     walks::note(self, engine, op, address)?;
                 }
-                (to, self.load(engine, address, bytes)?)
+                if self.memory.pages.is_shared() {
+                    (
+                        to,
+                        shared::access(self, engine, address, bytes, |it, engine, at| {
+                            it.load(engine, at, bytes)
+                        })?,
+                    )
+                } else {
+                    (to, self.load_unlogged(engine, address, bytes)?)
+                }
             }
             Op::Store { from, bytes, address, displacement } => {
                 let address = world.offset(self.operand(address), displacement.into());
                 if engine.walks.is_some() {
                     walks::note(self, engine, op, address)?;
                 }
-                return Ok(self.store(engine, address, bytes, self.operand(from))?);
+                let value = self.operand(from);
+                if self.memory.pages.is_shared() {
+                    let store =
+                        |it: &mut Self, engine: &mut Engine<'_>, at| it.store(engine, at, bytes, value);
+                    return Ok(shared::access(self, engine, address, bytes, store)?);
+                }
+                return Ok(self.store_unlogged(engine, address, bytes, value)?);
             }
+            Op::Order(order) if self.memory.pages.is_shared() => {
+                return Ok(shared::order(self, engine, order)?);
+            }
+            Op::Order(_) => return Ok(()),
             Op::Draw { to, width, kind: Draw::Undefined } => (to, self.fresh(Unknown::Undefined, width)),
             Op::Draw { width, kind, .. } => return Err(Early::Event(Event::Draw(kind, width))),
             Op::FaultIf { condition, fault } => {
@@ -361,6 +381,18 @@ impl Machine {
                     || self.cpu.in_library && self.cpu.moved_block.is_some_and(is_this_pair))
             {
                 return (op == BinaryOp::NotEqual).into();
+            }
+            let is_freed = |base| {
+                world.bases.outline(base).kind == RegionKind::Block
+                    && self.memory.regions().live_block(base).is_none()
+            };
+            if matches!(op, BinaryOp::Equal | BinaryOp::NotEqual)
+                && world.has_threads
+                && (is_freed(base) || is_freed(other_base))
+                && [base, other_base].iter().all(|&it| world.bases.outline(it).kind == RegionKind::Block)
+                && world.bases.may_be_reused(base, other_base)
+            {
+                return world.unknown("reuse", &[self.cpu.steps], 1, ReasonKind::ReusedBlock);
             }
             if self.cpu.in_library
                 && op.is_comparison()

@@ -168,12 +168,15 @@ pub(crate) fn takes_stale_bytes(world: &World, block: BlockId, from: Operand, lo
 }
 
 impl Machine {
-    /// Makes unwritten bytes and registers indeterminate from now on, if the run has become long.
+    /// Makes unwritten bytes and registers indeterminate from now on, if the run has become long. So too
+    /// among threads, where names would tell apart states that are alike.
     #[inline]
     pub fn abstract_unwritten(&mut self, engine: &mut Engine<'_>) -> Result<()> {
         let (stances, steps) = (&engine.world.stances, self.steps());
         if !self.memory.is_indeterminate
-            && (steps >= LONG || steps >= FAIRLY_LONG && self.memory.unwritten_reads >= MANY_BYTES)
+            && (steps >= LONG
+                || steps >= FAIRLY_LONG && self.memory.unwritten_reads >= MANY_BYTES
+                || self.memory.pages.is_shared())
             && self.may_abstract(engine, Abstraction::Unwritten)
             && stances.pin(Source::Uninit).is_none()
             && stances.tags(Source::Uninit).intersects(LUCK)

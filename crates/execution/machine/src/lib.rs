@@ -19,6 +19,7 @@ mod choices;
 mod clobber;
 mod concolic;
 mod concretize;
+mod concurrency;
 mod context;
 mod cpu;
 mod decide;
@@ -43,10 +44,15 @@ mod walks;
 use stop::Result;
 
 pub use abstraction::{
-    Abstracting, Abstraction, Abstractions, begin_abstraction, is_of_hashes, lost_value, refutation, stand_in,
+    Abstracting, Abstraction, Abstractions, begin_abstraction, distance_bounds, duration_bounds,
+    is_of_hashes, lost_value, refutation, stand_in,
 };
 pub use clobber::Clobbered;
 pub use concolic::{Concolic, Decision, Moment};
+pub use concurrency::{
+    AccessLog, Allowance, Digester, Effect, Footprint, MemoryDigests, Move, Position, Race, Races, Ready,
+    Resource, Scheduler, Situation, Span, Switch, ThreadId, Touch,
+};
 pub use context::World;
 pub use context::base::{Arena, Base, Bases, Cluster, Fill, History, Placement, RegionKind, Tie};
 pub use context::code::{File, Hook};
@@ -58,6 +64,7 @@ pub use context::spacing::Spacing;
 pub use context::stances::Stances;
 pub use context::summaries::{Rejection, Summaries};
 pub use context::tags::{ABSTRACT, BASE, INPUT, LUCK, UNSPECIFIED, tag, variable_tag};
+pub use context::task_ids::origin_of_id;
 pub use cpu::{Call, FrameOffsets};
 pub use execute::Event;
 pub use machine::{Checkpoint, Machine};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use surely_ir::{Block, Mode, Operand, Slot, Transfer, Width};
+use surely_ir::{Block, Exit, Mode, Op, Operand, Slot, Transfer, Width, sign_extend};
 use surely_solver::{Constraints, Model};
 use surely_term::{Substitution, Tags, Term, Var};
 
@@ -13,6 +13,19 @@ use crate::{Address, Base, Engine, Memory, Unknown, Usage, Valuation, Value, Wor
 /// A machine's place and registers at some moment.
 #[derive(Clone, Debug)]
 pub struct Checkpoint(Arc<Cpu>);
+
+impl PartialEq for Checkpoint {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Checkpoint {
+    /// A hash of all that a machine can observe of it.
+    pub fn digest(&self, world: &World) -> u128 {
+        self.0.digest(world)
+    }
+}
 
 /// Registers and memory, for all the runs that satisfy some constraints.
 pub struct Machine {
@@ -293,6 +306,79 @@ impl Machine {
     /// Where the machine is now, in case it turns out later that its runs have ended here.
     pub fn checkpoint(&self) -> Checkpoint {
         Checkpoint(Arc::new((*self.cpu).clone()))
+    }
+
+    /// Goes on as the thread that has stopped at a checkpoint. What the path has counted stays.
+    pub fn switch_to(&mut self, thread: &Checkpoint) {
+        let Cpu { steps, draws, is_wild, has_strict_blocks, .. } = *self.cpu;
+        (*self.cpu).clone_from(&thread.0);
+        let cpu = &mut *self.cpu;
+        (cpu.steps, cpu.draws, cpu.is_wild, cpu.has_strict_blocks) =
+            (steps, draws, is_wild, has_strict_blocks);
+    }
+
+    /// Goes on at the start of a new program, with the registers that a process starts with.
+    pub fn restart(&mut self, world: &World, entry: Address) {
+        self.switch_to(&Checkpoint(Arc::new(Cpu::new(world, entry))));
+    }
+
+    /// Forgets the calls that are under way, for a new thread that has a stack of its own.
+    pub fn forget_calls(&mut self) {
+        (self.cpu.calls, self.cpu.unordered) = Default::default();
+    }
+
+    /// Calls a handler in the middle of whatever the machine is doing.
+    pub fn interrupt(&mut self, handler: Address, return_to: Address) {
+        (self.cpu.stale_flags, self.cpu.in_library) = (None, false);
+        self.cpu.steps += 1;
+        self.cpu.transfer(Transfer::Call, handler, return_to);
+    }
+
+    /// A hash of all that its thread can observe, apart from memory.
+    pub fn digest(&self, world: &World) -> u128 {
+        self.cpu.digest(world)
+    }
+
+    /// Whether it has made a load of the instruction that it is at, and has stopped before a store.
+    pub fn is_within_instruction(&self, world: &World) -> bool {
+        let Cursor::Within(id, index) = self.cpu.cursor else { return false };
+        let block = &world.blocks.get(id).block;
+        let mut own = (0..index).rev().take_while(|&it| block.distance_of(it) == block.distance_of(index));
+        matches!(block.ops.get(index), Some(Op::Store { .. }))
+            && own.any(|it| matches!(block.ops[it], Op::Load { .. }))
+    }
+
+    /// Whether it has stopped at a system call.
+    pub fn is_at_system_call(&self, world: &World) -> bool {
+        let Cursor::Within(id, index) = self.cpu.cursor else { return false };
+        let block = &world.blocks.get(id).block;
+        index == block.ops.len() && block.exit == Exit::SystemCall
+    }
+
+    /// An address below which the stack holds nothing. Within a block, the stack pointer may lag behind the stores.
+    pub fn stack_bottom(&self, world: &World) -> Option<Address> {
+        const LARGEST_FRAME: u64 = 1 << 20;
+        let pointer = self.get(world.processor.stack_pointer()).as_address()?;
+        let Cursor::Within(id, index) = self.cpu.cursor else { return Some(pointer) };
+        let ops = &world.blocks.get(id).block.ops;
+        if index == ops.len() {
+            return Some(pointer);
+        }
+        let moves = ops[index..].iter().any(|op| op.written() == Some(world.processor.stack_pointer()));
+        let varies = |op: &Op| {
+            matches!(op, Op::Binary { op: surely_ir::BinaryOp::Subtract, right: Operand::Slot(_), .. })
+        };
+        if moves && ops[..index].iter().any(varies) {
+            return None;
+        }
+        let distance = |op: &Op| match *op {
+            Op::Store { displacement, .. } => displacement.min(0).unsigned_abs().into(),
+            Op::Binary { right: Operand::Constant(number), width, .. } => {
+                Some(sign_extend(number, width).unsigned_abs()).filter(|&it| it < LARGEST_FRAME).unwrap_or(0)
+            }
+            _ => 0,
+        };
+        Some(pointer.plus(ops[..index].iter().map(distance).sum::<u64>().next_multiple_of(16).wrapping_neg()))
     }
 
     /// Goes back to a checkpoint, but for memory and constraints. Such a machine is only good for telling where it is.

@@ -60,7 +60,8 @@ impl Machine {
         [self, other].iter().all(|machine| machine.is_between_blocks())
             && (ours.pc, ours.in_library) == (theirs.pc, theirs.in_library)
             && (ours.came_by == theirs.came_by || !ours.in_library || self.stays_in_library())
-            && ours.calls == theirs.calls
+            && (&ours.calls, &ours.unordered, ours.is_fenced)
+                == (&theirs.calls, &theirs.unordered, theirs.is_fenced)
             && self.get(stack_pointer) == other.get(stack_pointer)
             && world.mode_register.is_none_or(|mode| self.get(mode) == other.get(mode))
             && self.memory.can_merge(world, &other.memory)

@@ -17,6 +17,10 @@ pub enum Stop {
     Unexplored(Box<ReasonKind>),
     /// A query ran out of budget, or was interrupted.
     GaveUp(GaveUp),
+    /// Another thread may run first.
+    Yield,
+    /// The schedule decides among so many alternatives.
+    Choose(u32),
 }
 
 pub(crate) type Result<T, E = Stop> = std::result::Result<T, E>;

@@ -4,7 +4,7 @@ use surely_model::{ReasonKind, Search};
 use surely_solver::{Constraints, GaveUp};
 use surely_term::Term;
 
-use crate::{Address, Engine, Fork, Machine, Stop, Value, World};
+use crate::{Address, Engine, Fork, Machine, Scheduler, Stop, Value, World};
 
 /// A machine, with the state of the system around it.
 pub struct Path<S> {
@@ -61,6 +61,10 @@ pub enum Outcome {
     Unexplored(ReasonKind),
     /// A query gave up. The path is unchanged, and can be advanced again.
     GaveUp(GaveUp),
+    /// The step that a [`Scheduler`] has begun is over.
+    Yielded,
+    /// That step goes on once one of so many alternatives is [chosen](Scheduler::choose).
+    Choose(u32),
 }
 
 impl Outcome {
@@ -78,6 +82,8 @@ impl From<Stop> for Outcome {
             Stop::Fork(fork) => Self::Forked(fork),
             Stop::Unexplored(reason) => Self::Unexplored(*reason),
             Stop::GaveUp(gave_up) => Self::GaveUp(gave_up),
+            Stop::Yield => Self::Yielded,
+            Stop::Choose(count) => Self::Choose(count),
             Stop::Fault(_) => Self::Unexplored(ReasonKind::DoubleFault),
         }
     }
@@ -111,6 +117,11 @@ pub trait System: Sync {
 
     /// Makes `left` stand for itself where `selector` holds, and for `right` elsewhere.
     fn merge(&self, world: &World, left: &mut Self::State, right: Self::State, selector: Value);
+
+    /// What lets a search choose the schedule, if there may be several threads.
+    fn scheduler(&self) -> Option<&dyn Scheduler<Self::State>> {
+        None
+    }
 
     /// Whether the search should go on although its verdict is certain.
     fn wants_more(&self) -> bool {

@@ -30,5 +30,5 @@ pub use input::SymbolicInput;
 pub use places::{Site, start_address};
 pub use run::{Flow, Run, RunEvent};
 pub use script::Script;
-pub use state::State;
+pub use state::{Position, State};
 use surely_model::Error;

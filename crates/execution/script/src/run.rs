@@ -58,6 +58,8 @@ pub enum RunEvent<'a> {
     Print(&'a [u8], Value),
     /// The program misuses the heap.
     HeapError,
+    /// Each of its threads waits for ever.
+    Deadlock,
 }
 
 impl Run<'_, '_> {
@@ -109,7 +111,7 @@ impl Run<'_, '_> {
         for event_goal in &self.script.event_goals {
             let happens = match (event, &event_goal.goal) {
                 (RunEvent::Return, Goal::Return) | (RunEvent::Crash, Goal::Crash) => true.into(),
-                (RunEvent::HeapError, Goal::HeapError) => true.into(),
+                (RunEvent::HeapError, Goal::HeapError) | (RunEvent::Deadlock, Goal::Deadlock) => true.into(),
                 (RunEvent::Print(text, is_complete), Goal::Print(wanted)) if text == wanted => is_complete,
                 (RunEvent::Exit(status), Goal::Exit(wanted)) => status_is(status, BinaryOp::Equal, *wanted),
                 (RunEvent::Exit(status), Goal::ExitNonzero) => status_is(status, BinaryOp::NotEqual, 0),

@@ -178,6 +178,11 @@ impl Script {
         })
     }
 
+    /// Whether `deadlock` is the only goal.
+    pub fn seeks_only_deadlock(&self) -> bool {
+        !self.has_place_goal() && self.event_goals.iter().all(|event_goal| event_goal.goal == Goal::Deadlock)
+    }
+
     /// Whether `heap-error` is a goal.
     pub fn seeks_heap_error(&self) -> bool {
         self.event_goals.iter().any(|event_goal| event_goal.goal == Goal::HeapError)

@@ -11,9 +11,9 @@ use crate::formula::Cell;
 
 /// How far a path is into the set-up, or into the site that it is at.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Position {
-    pub routine: usize,
-    pub step: usize,
+pub struct Position {
+    pub(crate) routine: usize,
+    pub(crate) step: usize,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -42,6 +42,33 @@ impl State {
     /// Notes that the machine has gone on from a site.
     pub fn leave_site(&mut self) {
         self.position = Position::default();
+    }
+
+    /// Whether the path has met a goal.
+    pub fn has_hit(&self) -> bool {
+        self.has_hit
+    }
+
+    /// Goes on with the runs in which the thread that has met the goal is held just before it.
+    pub fn take_back_hit(&mut self) {
+        self.has_hit = false;
+    }
+
+    /// How far the current thread is.
+    pub fn position(&self) -> Position {
+        self.position
+    }
+
+    /// Goes on with another thread.
+    pub fn set_position(&mut self, position: Position) {
+        self.position = position;
+    }
+
+    /// Whether two states go on alike, whichever thread is the current one.
+    pub fn is_like(&self, other: &Self) -> bool {
+        (&self.cells, &self.visits, self.draws, self.has_hit)
+            == (&other.cells, &other.visits, other.draws, other.has_hit)
+            && self.doubted.can_merge(other.doubted)
     }
 
     /// Whether one state can stand for both.
@@ -83,7 +110,7 @@ impl Script {
     pub fn outcome(&self, state: &State, depth: u64, outcome: Outcome) -> Outcome {
         let is_spent = || self.depth.is_some_and(|limit| depth >= limit) || !self.wants_more();
         match outcome {
-            Outcome::Passed => outcome,
+            Outcome::Passed | Outcome::Yielded | Outcome::Choose(_) => outcome,
             Outcome::Miss | Outcome::Unexplored(_) if state.has_hit => Outcome::Hit,
             _ if state.has_hit && is_spent() => Outcome::Hit,
             Outcome::Assumed(_) if state.has_hit => Outcome::Paused,

@@ -216,6 +216,7 @@ impl Fragility {
             causes,
             odds: if self.samples > 0 { Ok(odds) } else { Err(GaveUp::Interrupted) },
             is_best: false,
+            schedules: [None, None],
         }
     }
 }

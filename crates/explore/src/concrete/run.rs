@@ -55,7 +55,11 @@ impl<S: Clone + Send> Run<S> {
                 (path.machine.constraints, other.machine.constraints) = (fork.holds, fails);
                 self.waiting.extend([other, path]);
             }
-            Outcome::Passed | Outcome::Unexplored(_) | Outcome::GaveUp(_) => return Some(Fate::Unknown),
+            Outcome::Passed
+            | Outcome::Unexplored(_)
+            | Outcome::GaveUp(_)
+            | Outcome::Yielded
+            | Outcome::Choose(_) => return Some(Fate::Unknown),
         }
         self.patience = self.patience.saturating_sub((executor.engine.work() - before).max(1));
         match self.waiting.is_empty() {

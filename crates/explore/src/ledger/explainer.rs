@@ -72,7 +72,13 @@ impl<'a> Explainer<'a> {
         let odds = Err(GaveUp::Interrupted);
         let mut explainer = Self {
             witness,
-            explanation: Explanation { hits: Term::FALSE, causes: Vec::new(), odds, is_best: false },
+            explanation: Explanation {
+                hits: Term::FALSE,
+                causes: Vec::new(),
+                odds,
+                is_best: false,
+                schedules: [None, None],
+            },
             tuning,
             evidence,
             stage: Stage::Settling,

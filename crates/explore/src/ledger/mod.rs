@@ -5,6 +5,7 @@
 
 mod causes;
 mod explainer;
+mod overlapping;
 mod prover;
 mod random_runs;
 
@@ -18,6 +19,7 @@ use surely_solver::{Constraints, Model, Quantified};
 use surely_term::{Term, Terms};
 
 use self::explainer::Evidence;
+pub(crate) use self::overlapping::Overlapping;
 pub(crate) use self::prover::Prover;
 use crate::Gap;
 

@@ -153,6 +153,18 @@ impl<'a> Prover<'a> {
         })
     }
 
+    /// The verdict where no input is robust, and no run is known both to hit and to miss. Odds need every schedule.
+    pub fn explain_other_luck(&mut self, engine: &mut Engine<'_>, has_all_schedules: bool) -> Verdict {
+        let mut runs = self.ledger.lock().clone();
+        runs.unexplored.paths += u64::from(!has_all_schedules);
+        self.explain(engine, &runs, true);
+        let mut verdict = self.known(engine.world);
+        if let (Verdict::Fragile(_, explanation), true) = (&mut verdict, runs.unexplored.paths > 0) {
+            (explanation.odds, explanation.is_best) = (Err(GaveUp::Interrupted), false);
+        }
+        verdict
+    }
+
     /// What is known without another query.
     pub fn known(&self, world: &World) -> Verdict {
         let (terms, mut ledger) = (&world.terms, self.ledger.lock());
@@ -275,7 +287,7 @@ fn timed<T>(total: &mut Duration, engine: &mut Engine<'_>, task: impl FnOnce(&mu
 }
 
 /// The controlled variables that the model mentions or the condition does.
-fn trigger(terms: &Terms, condition: Term, model: &Model) -> Trigger {
+pub(super) fn trigger(terms: &Terms, condition: Term, model: &Model) -> Trigger {
     let mut variables = terms.vars(&[condition]);
     variables.extend(model.iter().map(|(variable, _)| variable));
     variables.retain(|&variable| !terms.variable(variable).tags.intersects(LUCK));

@@ -5,6 +5,7 @@
 //! owner. A strategy that is due more processors than one gets helpers, which share its worklist and its ledger.
 
 mod scheduler;
+mod threads;
 mod worker;
 
 use std::cell::RefCell;
@@ -20,11 +21,13 @@ use surely_solver::{Budget, GaveUp, Interrupt, Model};
 use surely_term::Term;
 
 use self::scheduler::Scheduler;
+use self::threads::Scheduling;
 pub(crate) use self::worker::Worker;
 use crate::concrete::{ConcreteLuck, is_hopeless};
 use crate::executor::{Executor, Next, Pending, Retries};
 use crate::ledger::{Ledger, Prover};
 use crate::policy::{Method, Policy, Timing, policies};
+use crate::schedule::Schedules;
 use crate::strategy::{self, Strategy, Worklist};
 use crate::{Conclusion, Hit, Monitor, Observations, Statistics, Tuning, Verdict};
 
@@ -47,10 +50,36 @@ pub fn search<S: System, M: Monitor<S::State>>(
     monitor: &M,
     world: &World,
     interrupt: &Interrupt,
-    start: Path<S::State>,
+    mut start: Path<S::State>,
     settings: &Settings,
     report: &(dyn Fn(Statistics) + Sync),
 ) -> (Conclusion, Observations<M::Payload>) {
+    let question = Question { system, monitor, world, settings };
+    if system.scheduler().is_none() {
+        return search_until_exact(&question, Scheduling::Fixed, interrupt, start, report);
+    }
+    let has_input = system.input().is_some_and(|input| input.search().is_some()) && !system.wants_more();
+    let run = |scheduling, interrupt: &Interrupt, report: &(dyn Fn(Statistics) + Sync)| {
+        search_until_exact(&question, scheduling, interrupt, start.fork(), report)
+    };
+    threads::search(interrupt, has_input, run, report)
+}
+
+struct Question<'a, S, M> {
+    system: &'a S,
+    monitor: &'a M,
+    world: &'a World,
+    settings: &'a Settings,
+}
+
+/// Searches again for as long as a search refutes one of its own guesses.
+fn search_until_exact<S: System, M: Monitor<S::State>>(
+    &Question { system, monitor, world, settings }: &Question<'_, S, M>,
+    scheduling: Scheduling,
+    interrupt: &Interrupt,
+    start: Path<S::State>,
+    report: &(dyn Fn(Statistics) + Sync),
+) -> Report<M::Payload> {
     let jobs = settings.jobs.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
     // What a system wants beyond a verdict, it gathers from the paths of one worker.
     let (jobs, most_strategies) = if system.wants_more() { (1, 1) } else { (jobs, usize::MAX) };
@@ -69,7 +98,14 @@ pub fn search<S: System, M: Monitor<S::State>>(
         let scheduler = Scheduler::new(jobs, interrupt.nested(), &settings.tuning);
         let policies =
             policies(settings.algorithm, &settings.tuning, searches_bytes).into_iter().take(most_strategies);
-        let shared = policies.map(|policy| (policy, Mutex::default(), Mutex::new(Worklist::new()))).collect();
+        let policies: Vec<Policy> = match scheduling {
+            Scheduling::Fixed => policies.collect(),
+            Scheduling::All(_) => policies.take(1).map(Policy::for_schedules).collect(),
+        };
+        let shared = policies
+            .into_iter()
+            .map(|policy| (policy, Mutex::default(), Mutex::new(Worklist::new())))
+            .collect();
         let (winner, hints) = Default::default();
         let portfolio = Portfolio {
             system,
@@ -77,6 +113,7 @@ pub fn search<S: System, M: Monitor<S::State>>(
             world,
             settings: &settings,
             may_guess,
+            scheduling: &scheduling,
             concrete: &concrete,
             shared,
             scheduler,
@@ -108,6 +145,7 @@ struct Portfolio<'a, S, M> {
     settings: &'a Settings,
     /// Whether it may abstract, and try concrete luck. Both would give a watch values that no path has.
     may_guess: bool,
+    scheduling: &'a Scheduling,
     /// The first worker's. It lasts from one search to the next.
     concrete: &'a Mutex<ConcreteLuck<S>>,
     /// What the workers of each strategy have in common, by the number of its owner.
@@ -160,7 +198,7 @@ impl<S: Clone + Send, M: Monitor<S>> Portfolio<'_, S, M> {
         };
         let mut executor = self.executor(id, &mut seen);
         let has_fuzzer = self.shared.iter().any(|(policy, ..)| policy.method == Method::Fuzzing);
-        if id == 0 {
+        if id == 0 && executor.policy.method != Method::Scheduling {
             if self.world.abstractions.is_retired(Abstraction::Hash) {
                 self.concrete.lock().go_first(&mut executor);
             }
@@ -180,7 +218,12 @@ impl<S: Clone + Send, M: Monitor<S>> Portfolio<'_, S, M> {
         let is_preemptible = !is_first || self.shared.len() == 1 || has_fuzzer;
         executor.worker.holds_up_fuzzer = id == 0 && has_fuzzer && start.is_some();
         executor.worker.start_charging(&executor.engine, is_preemptible);
-        let mut strategy = strategy::new(&mut executor, start);
+        let mut strategy = match (self.scheduling, self.system.scheduler(), start) {
+            (Scheduling::All(input), Some(scheduler), Some(start)) => {
+                Some(Box::new(Schedules::new(scheduler, start, input.clone())) as Box<dyn Strategy<S>>)
+            }
+            (.., start) => strategy::new(&mut executor, start),
+        };
         let is_exhausted = strategy
             .as_deref_mut()
             .is_some_and(|strategy| self.drive(&mut executor, strategy, &mut |id| spawn(id, None), on_step));
@@ -223,6 +266,7 @@ impl<S: Clone + Send, M: Monitor<S>> Portfolio<'_, S, M> {
             concrete: (id == 0 && self.may_guess).then_some(self.concrete),
             most_budget: Budget::UNLIMITED,
             deferred: Vec::new(),
+            stepped: Vec::new(),
             counts: Statistics::default(),
         }
     }

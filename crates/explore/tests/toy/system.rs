@@ -142,8 +142,14 @@ pub struct Toy {
 impl Toy {
     /// The variables have [`WIDTHS`], but those of the input have at least `input_bits`.
     pub fn new(program: &[Statement], input_bits: u8) -> Self {
-        let register =
-            |width| Register { name: "r".into(), width, initial: 0, is_flag: false, is_rare: false };
+        let register = |width| Register {
+            name: "r".into(),
+            width,
+            initial: 0,
+            is_flag: false,
+            is_deferred_operand: false,
+            is_rare: false,
+        };
         let registers = [8; REGISTERS].into_iter().chain([1, 32]).map(register).collect();
         let mut code = Code { registers, ..Code::default() };
         code.compile(program);

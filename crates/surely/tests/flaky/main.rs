@@ -1,5 +1,6 @@
 //! `surely test`.
 
+mod environment;
 mod frameworks;
 mod neighbours;
 mod recipes;

@@ -47,7 +47,7 @@ impl<'a> Analyzer<'a> {
         let mut problem = Problem { input: Input::given([]), ..target.problem.clone() };
         problem.limits.jobs = Some(NonZeroUsize::MIN);
         let seeking = |goals: &[Goal]| {
-            let goals = goals.iter().cloned().map(Reach::new).collect();
+            let goals = goals.iter().cloned().chain([Goal::Deadlock]).map(Reach::new).collect();
             Prepared::new(Problem { goals, ..problem.clone() }, target.image)
         };
         // Heap errors cannot be seen in a program that brings its own allocator.

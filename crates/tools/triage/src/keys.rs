@@ -77,6 +77,7 @@ fn options(problem: &Problem) -> ContentHash {
         allocator: _,
         // These are the same in every campaign, or have a hash of their own.
         platform: _, from: _, variables: _, setup: _, goals: _, watches: _, replacements: _, input: _, limits: _,
+        env_is_regional: _,
         stances, sysroot, input_name, cpu, cpus, max_stall, start_time,
     } = problem;
     ContentHash::of_bytes(format!("{:?}", (stances, sysroot, input_name, cpu, cpus, max_stall, start_time)))

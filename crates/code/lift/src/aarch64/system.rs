@@ -6,6 +6,7 @@ use surely_ir::{Draw, Fault, Slot, mask};
 use super::Instruction;
 use super::form::{Form, form, unsupported};
 use super::registers::{EXCLUSIVE, FLAGS, FPCR, FPSR, THREAD_POINTER};
+use crate::arm_family::barrier;
 use crate::arm_family::control_word;
 use crate::graph::Value;
 use crate::pcode::{Flow, Result};
@@ -26,7 +27,10 @@ const FLAGS_POSITION: u8 = 28;
 pub const FORMS: &[Form] = &[
     // Among the hints are `bti`, `paciasp` and the like, which do nothing without their extensions.
     form("1101010100 0 00 011 0010 .... ... 11111", "hint", |_| Ok(())),
-    form("1101010100 0 00 011 0011 .... 10. 11111", "dsb or dmb", |_| Ok(())),
+    form("1101010100 0 00 011 0011 kkkk 10. 11111", "dsb or dmb", |it| {
+        let strength = barrier(it.field('k'));
+        it.code.fence(strength)
+    }),
     form("1101010100 0 00 011 0011 .... 110 11111", "isb", |_| Ok(())),
     form("1101010100 0 00 011 0011 .... 010 11111", "clrex", |it| it.end_exclusive(Flow::Next)),
     form("11010100 000 ................ 000 01", "svc", |it| it.end_exclusive(Flow::SystemCall)),

@@ -101,7 +101,7 @@ pub static FORMS: &[Form] = &[
     // nop, yield, wfe, wfi; sev; dsb, dmb; isb
     form("1110 0011 0010 0000 1111 0000 0000 00..", |it| it.nothing()),
     form("1110 0011 0010 0000 1111 0000 0000 0100", |it| it.nothing()),
-    form("1111 0101 0111 1111 1111 0000 010. ....", |it| it.nothing()),
+    form("1111 0101 0111 1111 1111 0000 010. kkkk", |it| it.barrier(it.field('k'))),
     form("1111 0101 0111 1111 1111 0000 0110 ....", |it| it.nothing()),
     // msr of a constant
     form("1110 0011 0010 kk00 1111 rrrr iiii iiii", |it| it.write_status()),

@@ -57,7 +57,7 @@ pub static LONG: &[Form] = &[
     // nop, yield, wfe, wfi; sev; dsb, dmb; isb
     form("1111 0011 1010 1111 1000 0000 0000 00..", |it| it.nothing()),
     form("1111 0011 1010 1111 1000 0000 0000 0100", |it| it.nothing()),
-    form("1111 0011 1011 1111 1000 1111 010. ....", |it| it.nothing()),
+    form("1111 0011 1011 1111 1000 1111 010. kkkk", |it| it.barrier(it.field('k'))),
     form("1111 0011 1011 1111 1000 1111 0110 ....", |it| it.nothing()),
     // mrs; msr
     form("1111 0011 1110 1111 1000 dddd 0000 0000", |it| it.read_status()),

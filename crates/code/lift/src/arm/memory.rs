@@ -8,6 +8,8 @@
 use surely_ir::BinaryOp::{Add, Subtract};
 use surely_ir::Transfer;
 
+use surely_ir::{Order, Strength};
+
 use super::Instruction;
 use super::registers::{EXCLUSIVE, LR, PC, SP, general};
 use crate::graph::Value;
@@ -142,14 +144,18 @@ impl Instruction<'_, '_> {
         require(self.optional('t') != self.optional('e'))?;
         let address = self.exclusive_address(bytes, Value::ONE)?;
         self.code.set(EXCLUSIVE, Value::ONE);
+        self.code.graph.order(Order::Begin(Strength::RELAXED));
         if bytes == 8 {
-            return self.words(address, [self.field('t'), self.field('e')], false);
+            self.words(address, [self.field('t'), self.field('e')], false)?;
+        } else {
+            let value = self.code.graph.load(address, bytes);
+            self.receive(self.field('t'), value, false)?;
         }
-        let value = self.code.graph.load(address, bytes);
-        self.receive(self.field('t'), value, false)
+        self.code.graph.order(Order::End);
+        Ok(())
     }
 
-    /// With one thread, it succeeds whenever it follows an exclusive load.
+    /// It succeeds whenever it follows an exclusive load, since no other thread runs between the two.
     pub fn store_exclusive(&mut self, bytes: u8) -> Result {
         require(!['n', 't', 'e'].map(|letter| self.optional(letter)).contains(&self.optional('d')))?;
         let succeeds = self.code.get(EXCLUSIVE);
@@ -157,9 +163,11 @@ impl Instruction<'_, '_> {
         let (low, high) = (self.operand('t'), self.operand('e'));
         let graph = &mut self.code.graph;
         let new = if bytes == 8 { graph.concat(high, low, 32, 64) } else { graph.extract(low, 0, 8 * bytes) };
+        graph.order(Order::Resume(Strength::RELAXED));
         let old = graph.load(address, bytes);
         let value = graph.select(succeeds, new, old);
         graph.store(address, bytes, value);
+        graph.order(Order::End);
         let fails = graph.not(succeeds);
         self.code.set(EXCLUSIVE, Value::ZERO);
         self.set_result(fails)

@@ -157,7 +157,11 @@ impl Instruction<'_, '_> {
         self.specified()
     }
 
-    /// A hint or a barrier, which one thread cannot notice.
+    fn barrier(&mut self, option: u32) -> Result {
+        self.code.fence(crate::arm_family::barrier(option))
+    }
+
+    /// A hint.
     fn nothing(&self) -> Result {
         Ok(())
     }

@@ -257,6 +257,7 @@ fn instantiate(
         Node::Float(operation, part, _) => Op::Float { operation, part, to, from: slots },
         Node::Load { bytes, displacement, .. } => Op::Load { to, bytes, address: a, displacement },
         Node::Store { bytes, displacement, .. } => Op::Store { from: a, bytes, address: b, displacement },
+        Node::Order(order) => Op::Order(order),
         Node::Draw(kind, width) => Op::Draw { to, width, kind },
         Node::FaultIf(_, fault) => Op::FaultIf { condition: a, fault },
         Node::UnsupportedIf(_, what) => Op::UnsupportedIf { condition: a, what },

@@ -6,7 +6,7 @@ mod float;
 mod simplify;
 
 use surely_ir::float::{Operation, Part};
-use surely_ir::{BinaryOp, Draw, Fault, Slot, UnaryOp, Width, mask, sign_extend};
+use surely_ir::{BinaryOp, Draw, Fault, Order, Slot, UnaryOp, Width, mask, sign_extend};
 
 pub use checksum::Polynomial;
 
@@ -71,6 +71,7 @@ pub enum Node {
         address: Value,
         displacement: i32,
     },
+    Order(Order),
     Draw(Draw, Width),
     FaultIf(Value, Fault),
     UnsupportedIf(Value, &'static str),
@@ -83,7 +84,9 @@ impl Node {
     fn operands(self) -> ([Value; 3], u8) {
         let none = Value::ZERO;
         match self {
-            Self::Constant(_) | Self::Input(_) | Self::Here(_) | Self::Draw(..) => ([none; 3], 0),
+            Self::Constant(_) | Self::Input(_) | Self::Here(_) | Self::Draw(..) | Self::Order(_) => {
+                ([none; 3], 0)
+            }
             Self::Unary(_, _, a)
             | Self::Extract { from: a, .. }
             | Self::SignExtend { from: a, .. }
@@ -104,7 +107,7 @@ impl Node {
     fn has_effect(self) -> bool {
         match self {
             Self::Load { .. } | Self::Store { .. } | Self::FaultIf(..) | Self::LeaveIf(..) => true,
-            Self::UnsupportedIf(..) | Self::Float(_, Part::Status, _) => true,
+            Self::UnsupportedIf(..) | Self::Float(_, Part::Status, _) | Self::Order(_) => true,
             Self::Draw(kind, _) => kind != Draw::Undefined,
             _ => false,
         }
@@ -269,6 +272,10 @@ impl Graph {
     pub fn store(&mut self, address: Value, bytes: u8, from: Value) {
         let (address, displacement) = self.split_address(address);
         self.push(Node::Store { from, bytes, address, displacement }, 0);
+    }
+
+    pub fn order(&mut self, order: Order) {
+        self.push(Node::Order(order), 0);
     }
 
     pub fn fault_if(&mut self, condition: Value, fault: Fault) {

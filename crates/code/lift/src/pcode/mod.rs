@@ -9,7 +9,7 @@ mod flow;
 mod storage;
 mod wide;
 
-use surely_ir::{BinaryOp, Fault, Transfer, Width};
+use surely_ir::{BinaryOp, Fault, Order, Strength, Transfer, Width};
 
 use crate::graph::{Graph, Value};
 use crate::registers::{RegisterFile, RegisterValues};
@@ -120,6 +120,12 @@ impl<'a> Translator<'a> {
     /// The distance from the block's start to the instruction's end.
     pub fn end(&self) -> i64 {
         self.start + i64::from(self.decoded.length())
+    }
+
+    /// All that a fence does.
+    pub fn fence(&mut self, strength: Strength) -> Result {
+        self.graph.order(Order::Fence(strength));
+        Ok(())
     }
 
     /// Does what the specification says.

@@ -1,8 +1,9 @@
-//! Loads, stores, and the atomic accesses of one thread.
+//! Loads, stores, atomic accesses and fences.
 //!
 //! Linux completes a misaligned access unless it is atomic, so only those are checked.
 
 use surely_ir::BinaryOp::*;
+use surely_ir::{Order, Strength};
 
 use super::Instruction;
 use super::registers::{RESERVATION, RESERVED, ZERO, float};
@@ -54,7 +55,31 @@ impl Instruction<'_, '_> {
         Ok(())
     }
 
+    /// `fence`, and `fence.i`, which orders no data.
+    pub fn fence(&mut self) -> Result {
+        const READS: u32 = 0b10;
+        const WRITES: u32 = 0b01;
+        require(self.word.funct3() <= 1)?;
+        let [before, after] = [self.word.bits(25, 24), self.word.bits(21, 20)];
+        let is_data_fence = self.word.funct3() == 0;
+        let acquires = is_data_fence && before & READS != 0 && after == READS | WRITES;
+        let releases = is_data_fence && before == READS | WRITES && after & WRITES != 0;
+        let is_tso = self.word.bits(31, 28) != 0;
+        self.code.fence(Strength { acquires, releases, is_sequential: acquires && releases && !is_tso })
+    }
+
     pub fn atomic(&mut self) -> Result {
+        const STORE_CONDITIONAL: u32 = 0b00011;
+        let [acquires, releases] = [26, 25].map(|bit| self.word.bits(bit, bit) == 1);
+        let strength = Strength { acquires, releases, is_sequential: acquires && releases };
+        let mark = if self.word.funct5() == STORE_CONDITIONAL { Order::Resume } else { Order::Begin };
+        self.code.graph.order(mark(strength));
+        self.access_atomically()?;
+        self.code.graph.order(Order::End);
+        Ok(())
+    }
+
+    fn access_atomically(&mut self) -> Result {
         let (bytes, address, whole) = (self.word_or_double()?, self.rs1(), self.rs2());
         let (width, graph) = (8 * bytes, &mut self.code.graph);
         graph.fault_if_misaligned(address, bytes.into());
@@ -84,7 +109,7 @@ impl Instruction<'_, '_> {
         self.set_rd_signed(old, width)
     }
 
-    /// With one thread, it succeeds whenever its address is reserved.
+    /// It succeeds whenever its address is reserved, since no other thread has run since that.
     fn store_conditional(&mut self, address: Value, bytes: u8, new: Value, old: Value) -> Result {
         let (is_reserved, reservation) = (self.code.get(RESERVED), self.code.get(RESERVATION));
         let graph = &mut self.code.graph;

@@ -16,7 +16,7 @@ use surely_ir::{Block, Mode, Processor, Register, Slot, Width};
 
 use crate::block::{self, InstructionSet, Refusal};
 use crate::graph::Graph;
-use crate::pcode::{Flow, Result, Translator, Unsupported, require};
+use crate::pcode::{Flow, Result, Translator, Unsupported};
 use crate::registers::RegisterFile;
 use crate::sleigh::Specification;
 use word::{Word, opcode};
@@ -108,8 +108,7 @@ impl Instruction<'_, '_> {
             opcode::STORE_FP => self.store_float(),
             opcode::OP_FP => self.float(),
             opcode::MADD | opcode::MSUB | opcode::NMSUB | opcode::NMADD => self.multiply_add(),
-            // `fence` and `fence.i`, which one thread cannot notice.
-            opcode::MISC_MEM => require(self.word.funct3() <= 1),
+            opcode::MISC_MEM => self.fence(),
             opcode::SYSTEM => self.system(),
             _ => Err(Unsupported),
         }

@@ -24,7 +24,7 @@ mod vex;
 mod x87;
 mod xsave;
 
-use surely_ir::{Block, Fault, Mode, Processor, Register, Slot, Width};
+use surely_ir::{Block, Fault, Mode, Order, Processor, Register, Slot, Strength, Width};
 
 use crate::block::{self, InstructionSet, Refusal};
 use crate::emit::Deferred;
@@ -185,14 +185,20 @@ impl InstructionSet for X86 {
                 }
                 _ => return Err(Refusal::Undecodable),
             };
-        // One thread runs at a time, so locks change nothing.
         let options =
             Options { ignored: &[b"LOCK", b"UNLOCK", b"XACQUIRE", b"XRELEASE"], ..Options::default() };
         let bytes = &code[..length];
         let needed = Feature::of(&prefixes, bytes, translator.decoded.mnemonic(), self.layout.is_64_bit());
         self.provided(needed, translator, &code[skipped..], length, |translator| {
             translator.begin(start + skipped, options)?;
-            Instruction::new(self, translator, prefixes, bytes).translate()
+            if !prefixes.make_atomic() {
+                return Instruction::new(self, translator, prefixes, bytes).translate();
+            }
+            translator.graph.order(Order::Begin(Strength::FULL));
+            Instruction::new(self, translator, prefixes, bytes).translate()?;
+            translator.graph.order(Order::End);
+            translator.graph.order(Order::Fence(Strength::FULL));
+            Ok(())
         })
     }
 
@@ -205,6 +211,10 @@ impl InstructionSet for X86 {
 impl Processor for X86 {
     fn address_width(&self) -> Width {
         self.layout.width
+    }
+
+    fn has_total_store_order(&self) -> bool {
+        true
     }
 
     fn registers(&self) -> &[Register] {

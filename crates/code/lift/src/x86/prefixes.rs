@@ -71,6 +71,11 @@ impl Prefixes {
         self.rex & 8 != 0
     }
 
+    /// Whether the instruction is locked, as an exchange with memory always is.
+    pub fn make_atomic(&self) -> bool {
+        self.is_locked || matches!(self.opcode, Some(0x86 | 0x87)) && self.operands < Some(0xc0)
+    }
+
     /// Whether they at most choose a size, a segment or an opcode.
     pub fn are_plain(&self) -> bool {
         !(self.conflict || self.short_addresses || self.is_locked)

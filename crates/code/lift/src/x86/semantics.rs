@@ -1,7 +1,7 @@
 //! Where each instruction gets its meaning. One that is not named here is unsupported.
 
 use surely_ir::float::Format;
-use surely_ir::{BinaryOp, Draw, Fault, UnaryOp};
+use surely_ir::{BinaryOp, Draw, Fault, Order, Strength, UnaryOp};
 
 use super::aes::Direction::{Decrypt, Encrypt};
 use super::flags::Flag::{self, *};
@@ -22,6 +22,11 @@ impl Instruction<'_, '_> {
         let mnemonic = self.code.decoded.mnemonic();
         if self.prefixes.mislead(mnemonic, self.layout.is_64_bit()) {
             return Err(Unsupported);
+        }
+        let plain = mnemonic.strip_prefix(b"v").unwrap_or(mnemonic);
+        if plain.starts_with(b"movnt") && plain != b"movntdqa" || matches!(plain, b"maskmovq" | b"maskmovdqu")
+        {
+            self.code.graph.order(Order::NonTemporal);
         }
         let next = self.prefixes.operands.unwrap_or(0);
         match self.prefixes.opcode {
@@ -64,8 +69,9 @@ impl Instruction<'_, '_> {
                 self.code.run()
             }
             b"nop" | b"nop/reserved" | b"wait" | b"endbr32" | b"endbr64" | b"rdsspd" | b"rdsspq"
-            | b"lfence" | b"mfence" | b"sfence" | b"prefetcht0" | b"prefetcht1" | b"prefetcht2"
-            | b"prefetchnta" | b"prefetchw" => Ok(()),
+            | b"lfence" | b"sfence" | b"prefetcht0" | b"prefetcht1" | b"prefetcht2" | b"prefetchnta"
+            | b"prefetchw" => Ok(()),
+            b"mfence" => self.code.fence(Strength::FULL),
 
             b"shl" => self.shift(Shift::Left),
             b"shr" => self.shift(Shift::Right),

@@ -181,6 +181,7 @@ impl<'a> Interpreter<'a> {
             {
                 return Ok(None);
             }
+            Op::Order(_) => return Ok(None),
             Op::FaultIf { fault, .. } => return Err(Stop::Fault(fault)),
             Op::UnsupportedIf { .. } => return Err(Stop::Unknown),
             _ => self.calculate(op)?,

@@ -6,7 +6,7 @@
 use surely_ir::Slot;
 use surely_machine::{Address, Stop, Usage, Value};
 
-use super::{Guest, Phase, unsupported};
+use super::{Guest, Phase, Stub, unsupported};
 use crate::objects::call_sites;
 
 /// Where a word of the call lies.
@@ -180,6 +180,26 @@ impl Guest<'_, '_> {
         self.machine.jump(code);
     }
 
+    /// Calls a signal's handler, whose arguments may lie from `bottom` on.
+    pub fn start_handler(
+        &mut self,
+        handler: Address,
+        bottom: Address,
+        arguments: [Value; 3],
+    ) -> Result<(), Stop> {
+        let (registers, back) = (&self.linux.registers, self.stub(Stub::SignalReturn));
+        let pushed = if registers.link.is_some() { 0 } else { u64::from(self.world.word()) };
+        self.machine.set(registers.stack_pointer, bottom.plus(pushed.wrapping_neg()).into());
+        let stored =
+            arguments.into_iter().enumerate().try_for_each(|(index, it)| self.set_argument(index, it));
+        if stored.and_then(|()| self.set_return_address(back)).is_err() {
+            return unsupported("a handler at the end of the stack");
+        }
+        let code = self.switch_to(handler);
+        self.machine.interrupt(code, back.as_address().expect("a stub has an address"));
+        Ok(())
+    }
+
     /// Picks the instruction set for a pointer, and returns its instruction's address.
     #[inline(always)]
     fn switch_to(&mut self, pointer: Address) -> Address {
@@ -202,7 +222,7 @@ impl Guest<'_, '_> {
 
     /// A pointer to a variable of that file. A program that names it has the copy that counts.
     pub fn library_variable(&self, name: &str) -> Option<Value> {
-        let own = self.linux.settings.image.symbols_named(name).pop();
+        let own = self.program().symbols_named(name).pop();
         own.map(|symbol| self.in_subject(symbol.address)).or_else(|| self.neighbour(name).map(Value::from))
     }
 

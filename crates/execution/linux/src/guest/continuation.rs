@@ -40,6 +40,8 @@ pub(crate) enum Stub {
     ExitHandler,
     /// libFuzzer's handler of signals.
     SignalHandler,
+    /// Where a handler returns to.
+    SignalReturn,
 }
 
 /// A hooked call whose model waits for a function.
@@ -49,6 +51,12 @@ pub(crate) struct Suspended {
     stack_pointer: Value,
     /// The registers of the arguments, and that of the return address.
     saved: Vec<Value>,
+}
+
+impl Suspended {
+    pub fn saved_values(&self) -> impl Iterator<Item = Value> {
+        self.saved.iter().copied().chain([self.stack_pointer])
+    }
 }
 
 impl Guest<'_, '_> {

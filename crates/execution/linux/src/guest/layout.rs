@@ -39,6 +39,8 @@ pub(crate) struct Placements {
     /// The bytes of all blocks ever allocated.
     allocated: u64,
     pub gaps: Gaps,
+    /// Whether other threads map and unmap too, so that nothing is known of the order.
+    pub is_shared: bool,
 }
 
 /// What is known of the place of a new mapping.
@@ -84,6 +86,8 @@ pub(crate) struct Layout {
     /// What `malloc` promises.
     pub block_alignment: u64,
     heap_pin: Option<u64>,
+    /// The allocator gives each thread an arena among the mappings.
+    has_threads: bool,
 }
 
 /// Whether a base is that of a heap block, live or not.
@@ -175,6 +179,7 @@ impl Layout {
             most_allocated: most_allocated.min(host.surely_available()),
             block_alignment,
             heap_pin: heap,
+            has_threads: settings.is_scheduled,
             areas,
         })
     }
@@ -281,7 +286,8 @@ impl Layout {
         let taken = size.checked_add(MAPPING_GAP.max(1 << alignment))?;
         space.mapped = space.mapped.checked_add(taken).filter(|&total| total <= self.most_allocated)?;
         // Large blocks are mappings too, and may lie between these.
-        let reach = space.mapped + space.allocated.min(self.most_allocated);
+        let own = space.mapped + space.allocated.min(self.most_allocated);
+        let reach = if space.is_shared { 2 * self.most_allocated } else { own };
         let Area { range: end, is_known } = &self.areas.mappings_end;
         let window = aligned(end.start() - reach..=end.end() - size, alignment);
         let typical = (end.end() - space.mapped).next_multiple_of(1 << alignment);
@@ -289,10 +295,14 @@ impl Layout {
         if space.mappings == 0 && alignment > PAGE_BITS {
             space.gaps.note_loader_gap(rank, 1 << alignment);
         }
-        let (ranks, descent) = space.gaps.place(rank, size, order);
+        let (ranks, descent) = if space.is_shared {
+            (self.mapping_ranks.clone(), None)
+        } else {
+            space.gaps.place(rank, size, order)
+        };
         space.mappings += 1;
         let placement = Placement {
-            depends_on_kernel: !(*is_known && is_exact),
+            depends_on_kernel: !(*is_known && is_exact) || space.is_shared,
             presumed_rank: (order == Order::Typical).then_some(rank),
             cluster: Some(Cluster { id: MAPPINGS, distances: 0..=reach, descent }),
             ..self.placement(Source::Image, RegionKind::Mapping, window, typical, size, ranks)
@@ -388,7 +398,7 @@ impl Layout {
             self.last_break() + PAGE + MOST_BREAK + 2 * (request.live + request.alignment),
         );
         let mut ranks = rank..=rank;
-        if request.is_large {
+        if request.is_large || self.has_threads {
             low = low.min(self.lowest_mapping());
             high = high.max(self.areas.mappings_end.range.end() - request.extent);
             ranks = rank.min(*self.mapping_ranks.start())..=STACK_RANK - 1;

@@ -9,6 +9,8 @@ use surely_model::crash::Kind;
 
 use crate::HeapError;
 use crate::crash::Report;
+use crate::kernel::process::Spawned;
+use crate::startup::replace::Command;
 
 /// How far start-up has come.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -45,6 +47,12 @@ pub(crate) enum Ending {
     Returned,
     /// The program looks for a private file that it was not given.
     NotGiven(PathBuf),
+    /// Each thread waits for ever.
+    Deadlock,
+    /// A call has made a thread, which the machine has yet to get.
+    Started(Spawned),
+    /// The process is to go on as another program.
+    Replaced(Box<Command>),
     Judged(Outcome),
 }
 
@@ -92,7 +100,7 @@ impl Lifecycle {
     /// How many of so many instructions count towards a limit.
     pub fn depth(&self, steps: u64) -> u64 {
         let has_begun = matches!(self.phase, Phase::Running | Phase::Starting { main: None });
-        if has_begun { steps - self.depth_origin } else { 0 }
+        if has_begun { steps.saturating_sub(self.depth_origin) } else { 0 }
     }
 }
 

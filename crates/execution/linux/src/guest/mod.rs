@@ -25,6 +25,7 @@ use surely_script::Run;
 
 use self::stack::Stack;
 use crate::Linux;
+use crate::kernel::signal::Interrupt;
 use crate::objects::Object;
 
 pub(crate) use self::continuation::{Continuation, FRAME, Stub, Suspended};
@@ -47,6 +48,9 @@ pub(crate) struct Guest<'a, 'w> {
     /// The hooked calls whose models wait for a function of the program, from the outermost.
     pub suspended: &'a mut Vec<Suspended>,
     pub draws: &'a mut Draws,
+    pub interrupts: &'a mut Vec<Interrupt>,
+    /// Whether its stack is a local variable of another thread.
+    pub is_within_frame: bool,
     pub lifecycle: &'a mut Lifecycle,
     pub space: &'a mut AddressSpace,
     pub script: &'a mut surely_script::State,
@@ -59,8 +63,20 @@ pub(crate) fn unsupported<T, E: From<Stop>>(what: impl std::fmt::Display) -> Res
 impl<'a, 'w> Guest<'a, 'w> {
     /// The same guest on a copy of its machine, for a trial that leaves all else alone.
     pub fn on<'b>(&'b mut self, machine: &'b mut Machine) -> Guest<'b, 'w> {
-        let Self { linux, world, engine, suspended, draws, lifecycle, space, script, .. } = self;
-        Guest { linux, world, engine, machine, suspended, draws, lifecycle, space, script }
+        let Self { linux, world, engine, suspended, draws, interrupts, lifecycle, space, script, .. } = self;
+        Guest {
+            linux,
+            world,
+            engine,
+            machine,
+            suspended,
+            draws,
+            interrupts,
+            is_within_frame: self.is_within_frame,
+            lifecycle,
+            space,
+            script,
+        }
     }
 
     /// The value of a condition, once all runs agree on it.
@@ -186,7 +202,13 @@ impl<'a, 'w> Guest<'a, 'w> {
         self.linux.objects.at(self.machine, address)
     }
 
-    /// Where a link-time address of the problem's file lies.
+    /// What the process has executed.
+    pub fn program(&self) -> &'a surely_image::Image {
+        let helper = self.space.helper.and_then(|id| self.linux.objects.get(id).image.as_deref());
+        helper.unwrap_or(&self.linux.settings.image)
+    }
+
+    /// Where a link-time address of the problem's file lies, or in a helper one of its program.
     pub fn in_subject(&self, address: u64) -> Value {
         self.world.offset(self.space.subject_base, address as i64)
     }

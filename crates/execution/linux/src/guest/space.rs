@@ -3,11 +3,13 @@
 use std::ops::Range;
 
 use imbl::{OrdMap, OrdSet};
-use surely_machine::{Address, Base, Stop, Value};
+use surely_machine::{Address, Base, Span, Stop, Value};
 
 use super::Guest;
 use super::layout::Placements;
 use super::stack::{Array, Reach};
+use crate::Linux;
+use crate::startup::exec::Loading;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct AddressSpace {
@@ -31,6 +33,47 @@ pub(crate) struct AddressSpace {
     pub backed: OrdSet<Base>,
     /// Those with a shared mapping of a file that was opened only for reading.
     pub sealed: OrdSet<Base>,
+    /// Whether it has ever had a mapping that a child could write to.
+    pub has_shared_mapping: bool,
+    /// Whether it has ever had several threads.
+    pub has_threads: bool,
+    /// Where glibc counts those.
+    pub thread_count: Option<Span>,
+    /// The region of the dynamic loader, unless that is the C library too.
+    pub loader: Option<Base>,
+    /// The id of its program's file, if a process of the run has executed that.
+    pub helper: Option<usize>,
+}
+
+impl AddressSpace {
+    /// That of a program that has just been loaded.
+    pub fn new(linux: &Linux, mut placed: Placements, loading: &Loading, reach: Reach) -> Self {
+        let world = linux.world();
+        Self {
+            subject_base: world.offset(loading.origin.into(), 0),
+            files: loading.files.clone(),
+            stubs: loading.stubs,
+            program_break: (linux.layout.program_break(world, &mut placed), 0),
+            placed,
+            is_stack_settled: false,
+            reach,
+            array: if linux.settings.env_unset { Array::Complete } else { Array::Unwatched },
+            has_env_luck: false,
+            holes: Vec::new(),
+            backed: OrdSet::new(),
+            sealed: OrdSet::new(),
+            has_shared_mapping: false,
+            has_threads: false,
+            thread_count: None,
+            loader: loading
+                .start
+                .loader
+                .as_address()
+                .map(|it| it.base)
+                .filter(|&it| it != Base::ABSOLUTE && !linux.is_musl),
+            helper: None,
+        }
+    }
 }
 
 /// Whether this machine never gives a process so many bytes at once, of memory or else of addresses.

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use surely_ir::mask;
-use surely_machine::{Origin, PAGE, Usage, Value, World};
+use surely_machine::{Effect, Origin, PAGE, Stop, ThreadId, Usage, Value, World, origin_of_id};
 use surely_model::Source;
 use surely_term::Domain;
 
@@ -23,7 +23,7 @@ fn wanted_limit(guest: &mut Guest, kernel: &mut Kernel, resource: Resource, poin
     let new = Limit { soft: field(0)?, hard: field(8)? };
     require(new.soft <= new.hard, Errno::Invalid)?;
     guest.linux.rely_on(Fact::Limit(resource));
-    let old = kernel.limits.of(resource);
+    let old = kernel.tasks.group().limits.of(resource);
     if new.hard > old.hard {
         unsupported("raising a hard limit")
     } else if new != old && ![Resource::CORE_DUMP, Resource::DESCRIPTORS].contains(&resource) {
@@ -37,21 +37,47 @@ pub(super) fn process_id(world: &World, word: &'static str) -> Value {
     world.draw(Origin::number(Source::Pid, word), 32, PROCESS_IDS)
 }
 
-/// Any id but the process's own.
-pub(super) fn parent_id(world: &World) -> Value {
-    let (own, drawn) = (process_id(world, "pid"), process_id(world, "pid.parent"));
+/// The number of a thread, which for the first of a process is the process's too.
+pub(crate) fn id_of(world: &World, thread: ThreadId) -> Value {
+    world.draw_or(origin_of_id(thread), 32, PROCESS_IDS, |pin| {
+        (pin - 1 + u64::from(thread.0)) % PROCESS_IDS.high + 1
+    })
+}
+
+/// Which of some threads has a number.
+pub(super) fn find_id(
+    guest: &mut Guest,
+    number: Value,
+    among: &[ThreadId],
+) -> Result<Option<ThreadId>, Stop> {
+    let (world, number) = (guest.world, guest.world.extract(number, 0, 32));
+    if let Some(&plain) = among.iter().find(|&&id| id_of(world, id) == number) {
+        return Ok(Some(plain));
+    }
+    for &id in among {
+        if guest.is_equal(number, id_of(world, id))? {
+            return Ok(Some(id));
+        }
+    }
+    Ok(None)
+}
+
+/// That of the process that has started this one. Once that is gone, or if it is no part of the run, any other.
+pub(super) fn parent_id(kernel: &mut Kernel) -> Value {
+    let (world, group) = (kernel.world, kernel.tasks.task().group);
+    if let Some([parent, _]) = kernel.tasks.group().parent {
+        kernel.tasks.touch_all(super::dependence::children(parent), Effect::Read);
+        return id_of(world, parent);
+    }
+    let (own, drawn) = (id_of(world, group), process_id(world, "pid.parent"));
     let before = world.subtract(32, own, 1);
     world.select(32, world.equal(32, drawn, own), before, drawn)
 }
 
-/// Whether an id is the process's own.
-pub(super) fn is_own_id(guest: &mut Guest, id: Value) -> Reply<bool> {
-    Ok(guest.is_equal(guest.world.extract(id, 0, 32), process_id(guest.world, "pid"))?)
-}
-
-/// Refuses a call about any process but this one, for which zero stands too.
-pub(super) fn check_own(guest: &mut Guest, id: Value) -> Reply<()> {
-    let is_own = guest.is_null(guest.world.extract(id, 0, 32))? || is_own_id(guest, id)?;
+/// Refuses a call about any process but this one, for which zero and the id of any of its threads stand too.
+pub(super) fn check_own(guest: &mut Guest, kernel: &Kernel, id: Value) -> Reply<()> {
+    let threads = kernel.tasks.members(kernel.tasks.task().group);
+    let is_own = guest.is_null(guest.world.extract(id, 0, 32))? || find_id(guest, id, &threads)?.is_some();
     if is_own { Ok(()) } else { unsupported("asking about another process") }
 }
 
@@ -119,7 +145,7 @@ pub(super) fn sched_getaffinity(guest: &mut Guest, kernel: &mut Kernel, call: Ca
     let (size, word) = (guest.int(size)? as u32, guest.world.word());
     let processors = kernel.told_host(Fact::Processors).processors.clone();
     require(size.wrapping_mul(8) >= processors.least_set() && size % u32::from(word) == 0, Errno::Invalid)?;
-    check_own(guest, process)?;
+    check_own(guest, kernel, process)?;
     let length = processors.affinity.len().min(size as usize);
     guest.write_bytes(set, &processors.affinity[..length])?;
     Ok(Value::Number(length as u64))
@@ -127,9 +153,15 @@ pub(super) fn sched_getaffinity(guest: &mut Guest, kernel: &mut Kernel, call: Ca
 
 /// The number of the processor that the process is on at this moment.
 pub fn current_processor(guest: &Guest) -> Value {
+    processor_at(guest, &[guest.draws.system_calls])
+}
+
+/// The same at the moment that some counts name.
+pub(super) fn processor_at(guest: &Guest, moment: &[u64]) -> Value {
     let (world, usable) = (guest.world, guest.linux.settings.host.processors.usable());
     let [low, high] = [usable[0], usable[usable.len() - 1]].map(u64::from);
-    let drawn = world.extract(draw_for_moment(guest, "processor", Domain { low, high, alignment: 0 }), 0, 32);
+    let origin = Origin::number(Source::Time, "processor").at(moment);
+    let drawn = world.extract(world.draw_or(origin, 64, Domain { low, high, alignment: 0 }, |_| low), 0, 32);
     let barred = (low..high).filter(|&number| usable.binary_search(&(number as u32)).is_err());
     barred.fold(drawn, |processor, number| {
         let is_barred = world.equal(32, drawn, number);
@@ -150,12 +182,12 @@ pub(super) fn getcpu(guest: &mut Guest, processor: Value, node: Value) -> Reply 
 
 pub(super) fn prlimit(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply {
     let [process, resource, new, old, ..] = call.arguments;
-    check_own(guest, process)?;
+    check_own(guest, kernel, process)?;
     let limited = Resource::numbered(guest.int(resource)?).ok_or(Errno::Invalid)?;
     let wanted = if guest.is_null(new)? { None } else { Some(wanted_limit(guest, kernel, limited, new)?) };
     let reply = if guest.is_null(old)? { SUCCESS } else { getrlimit(guest, kernel, [resource, old], 8) };
     if let Some(limit) = wanted.filter(|_| !matches!(reply, Err(Failure::Stop(_)))) {
-        Arc::make_mut(kernel.limits).set(limited, limit);
+        Arc::make_mut(&mut kernel.tasks.group_mut().limits).set(limited, limit);
     }
     reply
 }
@@ -166,7 +198,7 @@ pub fn getrlimit(guest: &mut Guest, kernel: &Kernel, [resource, buffer]: [Value;
     if resource != Resource::STACK {
         guest.linux.rely_on(Fact::Limit(resource));
     }
-    let limit = kernel.limits.of(resource);
+    let limit = kernel.tasks.group().limits.of(resource);
     let field = |limit: u64| (Value::Number(limit.min(mask(8 * size))), size);
     guest.write_fields(buffer, &[limit.soft, limit.hard].map(field))?;
     SUCCESS

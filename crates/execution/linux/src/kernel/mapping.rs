@@ -14,6 +14,7 @@ use super::fs::{MOST_POSITION, contents_of, exact_size, mark_read_through, settl
 use super::vfs::{Data, Id, Kind, Opening, Sharing};
 use super::{Call, Errno, Kernel, Reply, SUCCESS, Sysno, draw_for_moment, require};
 use crate::guest::layout::{LOWEST_MAPPING, MOST_BREAK, Order};
+use crate::guest::stack::is_stack;
 use crate::guest::{Guest, Operations, Phase, fill_holes, is_surely_refused, unsupported};
 use crate::startup::exec;
 
@@ -175,13 +176,18 @@ pub fn mmap(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply {
     if is_shared && opening.is_some_and(|opening| !opening.can_write()) {
         guest.space.sealed.insert(base);
     }
+    guest.space.has_shared_mapping |= is_shared && !guest.space.sealed.contains(&base);
     let is_backed = is_shared || !matches!(backing, Backing::Zeros);
     let is_first_backed = is_backed && guest.space.backed.insert(base).is_none();
     let is_by_loader = guest.linux.objects.is_in_loader(guest.machine);
     let content = match backing {
         Backing::Zeros => Content::Zero,
         Backing::Library(file) => {
-            if is_first_backed && position == 0 && guest.linux.objects.get(file.id).is_subject {
+            if is_first_backed
+                && position == 0
+                && guest.linux.objects.get(file.id).is_subject
+                && guest.space.helper.is_none()
+            {
                 let origin = exec::span(&guest.linux.settings.subject).start;
                 guest.space.subject_base = guest.world.offset(address.into(), origin.wrapping_neg() as i64);
             }
@@ -246,6 +252,7 @@ fn anonymous_access(guest: &Guest, base: Base, pages: &Range<u64>) -> Option<Acc
 }
 
 pub fn madvise(guest: &mut Guest, call: Call) -> Reply {
+    const GUARD_INSTALL: i32 = 102;
     let [pointer, length, advice, ..] = call.arguments;
     let (length, advice) = (length_in_pages(guest, length)?, guest.int(advice)?);
     let (base, pages) = own_pages(guest, pointer, length)?;
@@ -255,6 +262,10 @@ pub fn madvise(guest: &mut Guest, call: Call) -> Reply {
         }
         // Hints about reading ahead, forks, huge pages and core dumps.
         0..=3 | 10 | 11 | 14..=17 => {}
+        // What a thread's stack holds is luck already.
+        MADV_DONTNEED if is_stack(guest, Address { base, offset: pages.end.saturating_sub(1) }) => {}
+        // An older kernel has no guard regions, and glibc then protects the pages instead.
+        GUARD_INSTALL if super::futex::is_c_librarys_own(guest) => return Err(Errno::Invalid.into()),
         MADV_DONTNEED | MADV_FREE => {
             let Some(access) = anonymous_access(guest, base, &pages) else {
                 return unsupported("discarding memory that is not private and anonymous");

@@ -3,21 +3,28 @@
 // A misspelt `Sysno` in a pattern would otherwise compile, as a variable that matches every call.
 #![deny(non_snake_case)]
 
+pub(crate) mod alarm;
 pub(crate) mod clock;
+pub(crate) mod dependence;
 mod dialect;
 mod faults;
 pub(crate) mod fs;
+mod futex;
 mod identity;
 mod mapping;
 mod numbers;
 mod operands;
 mod output;
+pub(crate) mod process;
 mod reply;
 pub(crate) mod signal;
 mod syscall;
+pub(crate) mod tasks;
 mod thread;
 pub(crate) mod time;
+pub(crate) mod timer;
 pub(crate) mod vfs;
+pub(crate) mod wait;
 
 use std::sync::Arc;
 
@@ -27,31 +34,28 @@ use self::clock::Clocks;
 pub(crate) use self::dialect::Dialect;
 pub(crate) use self::faults::is_prone_to;
 use self::faults::shorten;
-pub(crate) use self::identity::{PROCESS_IDS, current_processor};
-use self::identity::{draw_for_moment, is_own_id};
+use self::identity::draw_for_moment;
+pub(crate) use self::identity::{PROCESS_IDS, current_processor, id_of};
 pub(crate) use self::numbers::Sysno;
-use self::operands::Call;
+pub(crate) use self::operands::Call;
 pub(crate) use self::output::{Output, is_unread};
 use self::output::{Piece, print};
-pub(crate) use self::reply::{Errno, Failure, Reply};
-use self::reply::{SUCCESS, after_effect, error_result, require};
-pub(crate) use self::signal::{Actions, SignalState};
+pub(crate) use self::reply::{Errno, Failure, Reply, require};
+use self::reply::{SUCCESS, after_effect, error_result};
 pub(crate) use self::syscall::system_call;
-pub(crate) use self::time::read_cycles;
-use self::time::{clocks_for, load_duration, load_timespec, pause, read_now, sleep, this_moment, write_pair};
-use self::vfs::{Chance, Data, Descriptors, FsContext, Id, Kind, Node, Stamp, Tree, User, Written};
-use crate::host::{Fact, Host, Limits};
+use self::tasks::Tasks;
+use self::time::{clocks_for, load_duration, read_now, write_pair};
+pub(crate) use self::time::{load_timespec, read_cycles, this_moment};
+use self::vfs::{Chance, Data, Descriptors, Id, Kind, Node, Stamp, Tree, User, Written};
+use crate::host::{Fact, Host};
 use crate::{Linux, Reliance};
 
 /// What the kernel keeps for one thread, for its process and for the system.
 pub(crate) struct Kernel<'a> {
     pub linux: &'a Linux,
     pub world: &'a World,
-    pub signals: &'a mut SignalState,
+    pub tasks: &'a mut Tasks,
     pub descriptors: &'a mut Descriptors,
-    pub context: &'a mut FsContext,
-    pub actions: &'a mut Actions,
-    pub limits: &'a mut Arc<Limits>,
     pub tree: &'a mut Tree,
     pub written: &'a mut Written,
     pub clocks: &'a mut Clocks,
@@ -63,7 +67,7 @@ impl<'a> Kernel<'a> {
         Chance { world: self.world }
     }
 
-    fn node(&self, id: Id) -> Node {
+    pub fn node(&self, id: Id) -> Node {
         match (self.tree.nodes.get(&id), id) {
             (Some(node), _) => node.clone(),
             (None, Id::Given(index)) => self.linux.settings.given.node(index),

@@ -28,7 +28,7 @@ pub(crate) struct Piece {
 }
 
 /// For each length, the runs whose output ends in that much of a text. Lengths with no runs are left out.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 struct Tail(Vec<(usize, Value)>);
 
 #[derive(Clone, Debug, Default)]
@@ -96,6 +96,12 @@ impl Tail {
 }
 
 impl Output {
+    /// Whether the two go on alike.
+    pub fn is_like(&self, other: &Self) -> bool {
+        (&self.tails, self.is_unformatted, self.has_conversions)
+            == (&other.tails, other.is_unformatted, other.has_conversions)
+    }
+
     pub fn merge(&mut self, world: &World, other: &Self, selector: Value) {
         self.tails.resize(self.tails.len().max(other.tails.len()), Tail::default());
         for (index, tail) in self.tails.iter_mut().enumerate() {

@@ -3,17 +3,23 @@
 use surely_ir::mask;
 use surely_machine::{Fault, Stop, Value};
 
+use surely_model::ReasonKind;
+
 use super::Kernel;
+use super::process::Spawned;
 use crate::guest::{Ending, ZERO, unsupported};
+use crate::startup::replace::Command;
 
 /// The numbers are the same on every supported architecture.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Errno {
     NotPermitted = 1,
     NoEntry = 2,
+    Interrupted = 4,
     Io = 5,
     NoAddress = 6,
     BadDescriptor = 9,
+    NoChild = 10,
     TryAgain = 11,
     NoMemory = 12,
     Denied = 13,
@@ -42,6 +48,7 @@ pub(crate) enum Errno {
     NoData = 61,
     Overflow = 75,
     NotSupported = 95,
+    TimedOut = 110,
     Quota = 122,
 }
 
@@ -50,6 +57,25 @@ pub(crate) enum Failure {
     Errno(Errno),
     Ends(Ending),
     Stop(Stop),
+    /// The thread cannot go on for now, or is gone.
+    Blocks,
+    /// The call is to be made again once a signal's handler has run.
+    Restarts,
+    /// It has this result, once the thread that it has made is on the machine.
+    Starts(Value, Spawned),
+    /// The process goes on as another program.
+    Replaces(Box<Command>),
+}
+
+impl Failure {
+    /// For a model that has used the kernel's means, and has dealt with all that it expects.
+    pub fn into_stop(self) -> Stop {
+        match self {
+            Self::Stop(stop) => stop,
+            Self::Errno(Errno::BadAddress) => Fault::Memory.into(),
+            _ => ReasonKind::Unsupported("this use of a lock".into()).into(),
+        }
+    }
 }
 
 pub(crate) type Reply<T = Value> = Result<T, Failure>;

@@ -3,18 +3,20 @@
 //! A call goes by the name that the kernel's headers give it. Where one name means two things, the older is on
 //! 32 bits, has narrow structures that no C library still uses, and is not served.
 
-use surely_machine::{Fault, Outcome, Stop, Value};
+use surely_machine::{Effect, Fault, Outcome, Stop, Value};
 use surely_model::ReasonKind;
 
 use super::Sysno::*;
 use super::output::is_unread;
+use super::tasks::end_head;
 use super::{
-    Call, Failure, Kernel, Reply, SUCCESS, Sysno, faults, fs, identity, mapping, output, reply, signal,
-    thread, time,
+    Call, Errno, Failure, Kernel, Reply, SUCCESS, Sysno, alarm, dependence, faults, fs, futex, id_of,
+    identity, mapping, output, process, reply, signal, thread, time, timer,
 };
 use crate::guest::stack::is_near_end;
 use crate::guest::{Ending, Guest, Handled, unsupported};
 use crate::runtime::panic;
+use crate::startup::replace;
 
 pub fn system_call(guest: &mut Guest, kernel: &mut Kernel) -> Handled {
     let registers = &guest.linux.registers;
@@ -24,10 +26,39 @@ pub fn system_call(guest: &mut Guest, kernel: &mut Kernel) -> Handled {
     };
     let arguments = registers.syscall_arguments.map(|slot| guest.machine.get(slot));
     let call = Call { name, arguments, is_wide: guest.world.width == 64 };
-    let result = match perform(guest, kernel, call) {
+    if name != ExitGroup {
+        kernel.tasks.begin_head(guest.machine, false)?;
+    }
+    let step = &kernel.tasks.step;
+    if !kernel.tasks.is_only_thread() || step.is_controlled && !step.is_alone {
+        kernel.tasks.step.call = dependence::of(guest, kernel, call)?;
+    }
+    let (mut ending, reply) = (None, perform(guest, kernel, call));
+    let is_interrupted = matches!(reply, Err(Failure::Errno(Errno::Interrupted)));
+    let result = match reply {
         Ok(result) => result,
         Err(Failure::Errno(errno)) => reply::error_result(kernel, errno),
-        Err(Failure::Ends(ending)) => return Ok(Some(ending)),
+        Err(Failure::Starts(result, spawned)) => {
+            ending = Some(Ending::Started(spawned));
+            result
+        }
+        Err(Failure::Blocks) => {
+            end_call(guest, kernel, name, false);
+            return Err(Stop::Yield);
+        }
+        Err(Failure::Restarts) => {
+            end_call(guest, kernel, name, false);
+            kernel.tasks.end_wait();
+            return Ok(None);
+        }
+        Err(Failure::Replaces(command)) => {
+            end_call(guest, kernel, name, true);
+            return Ok(Some(Ending::Replaced(command)));
+        }
+        Err(Failure::Ends(ending)) => {
+            end_call(guest, kernel, name, false);
+            return Ok(Some(ending));
+        }
         Err(Failure::Stop(Stop::Unexplored(reason))) => {
             return Err(match *reason {
                 ReasonKind::Unsupported(what) => ReasonKind::UnsupportedSystemCall(what).into(),
@@ -40,6 +71,11 @@ pub fn system_call(guest: &mut Guest, kernel: &mut Kernel) -> Handled {
         }
         Err(Failure::Stop(stop)) => return Err(stop),
     };
+    end_call(guest, kernel, name, true);
+    kernel.tasks.end_wait();
+    if !is_interrupted {
+        signal::restore_mask(kernel);
+    }
     guest.draws.system_calls += 1;
     if !only_draws(name) {
         guest.draws.note_effect();
@@ -47,7 +83,22 @@ pub fn system_call(guest: &mut Guest, kernel: &mut Kernel) -> Handled {
     guest.machine.set(registers.result, result);
     guest.machine.finish_system_call(guest.world);
     let starts_loop = name == Getdents64 && kernel.tree.folder_loop.is_some();
-    Ok(starts_loop.then_some(Ending::Judged(Outcome::Paused)))
+    if starts_loop && !kernel.tasks.is_alone() {
+        return unsupported("a loop over a large folder while other threads run");
+    }
+    Ok(ending.or(starts_loop.then_some(Ending::Judged(Outcome::Paused))))
+}
+
+/// Notes what a call has touched. One that is not done has only looked.
+fn end_call(guest: &mut Guest, kernel: &mut Kernel, name: Sysno, is_done: bool) {
+    for touch in std::mem::take(&mut kernel.tasks.step.call) {
+        kernel.tasks.touch(touch.span, if is_done { touch.effect } else { Effect::Read });
+    }
+    kernel.tasks.step.defers_signal = false;
+    end_head(guest.machine, !dependence::is_no_fence(name));
+    if matches!(name, Close | Dup2 | Dup3) {
+        timer::delete_closed(kernel);
+    }
 }
 
 /// A round of a rejection loop may make the calls that draw, since none of them keeps anything that it is given.
@@ -63,16 +114,12 @@ fn perform(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply {
     }
     fs::check_own_rights(kernel)?;
     output::check_unformatted(guest, kernel, call)?;
-    let families = [fs::descriptor_call, fs::path_call, fs::node_call, memory_call, time_call, process_call];
-    families.into_iter().find_map(|family| family(guest, kernel, call)).unwrap_or_else(|| {
-        let purpose = match call.name {
-            Clone | Clone3 => ", which starts a thread or a process,",
-            Fork | Vfork => ", which starts a process,",
-            Execve | Execveat => ", which runs another program,",
-            _ => "",
-        };
-        unsupported(format_args!("the system call `{}`{purpose}", call.name.name()))
-    })
+    let families =
+        [fs::descriptor_call, fs::path_call, fs::node_call, memory_call, time_call, process_call, task_call];
+    families
+        .into_iter()
+        .find_map(|family| family(guest, kernel, call))
+        .unwrap_or_else(|| unsupported(format_args!("the system call `{}`", call.name.name())))
 }
 
 fn memory_call(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Option<Reply> {
@@ -99,14 +146,18 @@ fn time_call(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Option<Reply
         Gettimeofday => time::gettimeofday(guest, kernel, a, b),
         ClockGettime | ClockGettime64 => time::clock_gettime(guest, kernel, call),
         ClockGetres | ClockGetresTime64 => time::clock_getres(guest, kernel, call),
-        Nanosleep => time::nanosleep(guest, kernel, a),
+        Nanosleep => time::nanosleep(guest, kernel, a, b),
         ClockNanosleep | ClockNanosleepTime64 => time::clock_nanosleep(guest, kernel, call),
         Times => time::times(guest, kernel, a),
         Getrusage => time::getrusage(guest, kernel, a, b),
-        Alarm => time::alarm(guest, kernel, a),
-        Pause => time::pause(kernel),
-        Getitimer => time::getitimer(guest, kernel, a, b),
-        Setitimer => time::setitimer(guest, kernel, call),
+        Alarm => alarm::alarm(guest, kernel, a),
+        Pause => signal::pause(guest, kernel),
+        Getitimer => alarm::getitimer(guest, kernel, a, b),
+        Setitimer => alarm::setitimer(guest, kernel, call),
+        TimerCreate => timer::timer_create(guest, kernel, call),
+        TimerfdCreate => timer::timerfd_create(guest, kernel, a, b),
+        TimerDelete | TimerSettime | TimerSettime64 | TimerGettime | TimerGettime64 | TimerfdSettime
+        | TimerfdSettime64 | TimerfdGettime | TimerfdGettime64 => timer::use_timer(guest, kernel, call),
         _ => return None,
     })
 }
@@ -114,12 +165,14 @@ fn time_call(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Option<Reply
 fn process_call(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Option<Reply> {
     let Call { name, arguments: [a, b, c, ..], is_wide } = call;
     Some(match name {
-        Exit | ExitGroup => Err(Failure::Ends(Ending::Exited(a))),
         Gettid if is_unread(kernel, 2) && panic::is_printing(guest) => Ok(Value::Number(1)),
-        Getpid | Gettid | SetTidAddress => Ok(identity::process_id(guest.world, "pid")),
-        Getppid => Ok(identity::parent_id(guest.world)),
+        Getpid => Ok(id_of(guest.world, kernel.tasks.task().group)),
+        Gettid => Ok(id_of(guest.world, kernel.tasks.current)),
+        Getppid => Ok(identity::parent_id(kernel)),
         Getpgrp => Ok(identity::process_id(guest.world, "pid.group")),
-        Getpgid => identity::check_own(guest, a).map(|()| identity::process_id(guest.world, "pid.group")),
+        Getpgid => {
+            identity::check_own(guest, kernel, a).map(|()| identity::process_id(guest.world, "pid.group"))
+        }
         Getuid | Geteuid | Getgid | Getegid | Getgroups if !is_wide => return None,
         Getuid | Geteuid | Getuid32 | Geteuid32 => Ok(Value::Number(kernel.told_user().id.into())),
         Getgid | Getegid | Getgid32 | Getegid32 => Ok(Value::Number(kernel.told_user().group.into())),
@@ -128,7 +181,6 @@ fn process_call(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Option<Re
         Sysinfo => identity::sysinfo(guest, kernel, a),
         SchedGetaffinity => identity::sched_getaffinity(guest, kernel, call),
         Getcpu => identity::getcpu(guest, a, b),
-        SchedYield => SUCCESS,
         Getrlimit if is_wide => identity::getrlimit(guest, kernel, [a, b], 8),
         Ugetrlimit => identity::getrlimit(guest, kernel, [a, b], 4),
         Prlimit64 => identity::prlimit(guest, kernel, call),
@@ -138,11 +190,26 @@ fn process_call(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Option<Re
         RtSigpending => signal::sigpending(guest, kernel, a, b),
         RtSigsuspend => signal::sigsuspend(guest, kernel, a, b),
         Sigaltstack => signal::sigaltstack(guest, kernel, a, b),
-        Kill | Tkill => signal::kill(guest, kernel, &[a], b),
-        Tgkill => signal::kill(guest, kernel, &[a, b], c),
-        Futex | FutexTime64 => thread::futex(guest, call),
-        SetRobustList => thread::set_robust_list(guest, b),
-        Rseq => thread::rseq(guest, a, c),
+        RtSigtimedwait | RtSigtimedwaitTime64 => signal::sigtimedwait(guest, kernel, call),
+        Kill | Tkill | Tgkill | RtSigqueueinfo => signal::kill(guest, kernel, call),
+        _ => return None,
+    })
+}
+
+fn task_call(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Option<Reply> {
+    let Call { name, arguments: [a, b, c, ..], is_wide } = call;
+    Some(match name {
+        Clone | Clone3 | Fork | Vfork => process::clone(guest, kernel, call),
+        Execve => replace::execve(guest, kernel, call),
+        Wait4 | Waitpid | Waitid => process::wait_for_child(guest, kernel, call),
+        Exit => process::exit(guest, kernel, a),
+        ExitGroup => Err(Failure::Ends(Ending::Exited(a))),
+        Futex | FutexTime64 => futex::futex(guest, kernel, call),
+        SchedYield => thread::sched_yield(guest, kernel),
+        SetTidAddress => thread::set_tid_address(kernel, a),
+        SetRobustList => thread::set_robust_list(guest, kernel, a, b),
+        Rseq => thread::rseq(guest, kernel, a, c),
+        Prctl => thread::prctl(guest, a, b),
         RiscvHwprobe => thread::riscv_hwprobe(guest, call),
         ArchPrctl => thread::arch_prctl(guest, a, b),
         SetThreadArea if !is_wide => thread::set_thread_area(guest, a),

@@ -1,12 +1,11 @@
-//! Calls about the process's one thread: its local storage, and its locks.
+//! Calls about the current thread: its local storage, and its processor.
 
-use nix::libc::{
-    FUTEX_CLOCK_REALTIME, FUTEX_PRIVATE_FLAG, FUTEX_WAIT, FUTEX_WAIT_BITSET, FUTEX_WAKE, FUTEX_WAKE_BITSET,
-};
 use surely_image::Machine;
 use surely_machine::Value;
 
-use super::{Call, Errno, Reply, SUCCESS, current_processor, load_duration, require};
+use super::identity::processor_at;
+use super::tasks::Status;
+use super::{Call, Errno, Failure, Kernel, Reply, SUCCESS, id_of, require};
 use crate::guest::{Guest, Phase, ZERO, unsupported};
 
 pub fn arch_prctl(guest: &mut Guest, request: Value, address: Value) -> Reply {
@@ -43,12 +42,14 @@ pub fn set_thread_area(guest: &mut Guest, description: Value) -> Reply {
 }
 
 /// The C library's request to be told which processor it is on. Nothing is ever preempted in a sequence.
-pub fn rseq(guest: &mut Guest, area: Value, flags: Value) -> Reply {
+pub fn rseq(guest: &mut Guest, kernel: &Kernel, area: Value, flags: Value) -> Reply {
     require(guest.linux.settings.host.kernel.version >= (4, 18), Errno::NotImplemented)?;
-    if guest.lifecycle.phase == Phase::Running || guest.int(flags)? != 0 {
+    if guest.lifecycle.phase == Phase::Running && !super::futex::is_c_librarys_own(guest)
+        || guest.int(flags)? != 0
+    {
         return unsupported("a call of `rseq` by the program itself");
     }
-    guest.write_fields(area, &[(current_processor(guest), 4); 2])?;
+    guest.write_fields(area, &[(processor_at(guest, &[0, kernel.tasks.current.0.into()]), 4); 2])?;
     SUCCESS
 }
 
@@ -80,35 +81,35 @@ pub fn riscv_hwprobe(guest: &mut Guest, call: Call) -> Reply {
     SUCCESS
 }
 
-/// The list matters only to other threads.
-pub fn set_robust_list(guest: &mut Guest, length: Value) -> Reply {
+pub fn set_robust_list(guest: &mut Guest, kernel: &mut Kernel, list: Value, length: Value) -> Reply {
     require(guest.number(length)? == 3 * u64::from(guest.world.word()), Errno::Invalid)?;
+    kernel.tasks.task_mut().robust_list = list;
     SUCCESS
 }
 
-pub fn futex(guest: &mut Guest, call: Call) -> Reply {
-    const WAIT_BY_CALENDAR: i32 = FUTEX_WAIT_BITSET | FUTEX_CLOCK_REALTIME;
-    let ([word, operation, expected, timeout, _, waiters], size) = (call.arguments, call.time_size());
-    let operation = guest.int(operation)?;
-    let (operation, is_private) = (operation & !FUTEX_PRIVATE_FLAG, operation & FUTEX_PRIVATE_FLAG != 0);
-    let has_bitset = match operation {
-        FUTEX_WAIT | FUTEX_WAKE => false,
-        FUTEX_WAIT_BITSET | FUTEX_WAKE_BITSET | WAIT_BY_CALENDAR => true,
-        _ => return unsupported(format_args!("`futex` {operation}")),
-    };
-    let wakes = matches!(operation, FUTEX_WAKE | FUTEX_WAKE_BITSET);
-    if !wakes && !guest.is_null(timeout)? {
-        load_duration(guest, timeout, size)?;
+pub fn set_tid_address(kernel: &mut Kernel, word: Value) -> Reply {
+    kernel.tasks.task_mut().clear_tid = word;
+    Ok(id_of(kernel.world, kernel.tasks.current))
+}
+
+/// A thread's name can be set, since no call here gives it back.
+pub fn prctl(guest: &mut Guest, request: Value, name: Value) -> Reply {
+    match guest.int(request)? {
+        nix::libc::PR_SET_NAME => guest.load(name, 1).map(|_| ZERO).map_err(Into::into),
+        request => unsupported(format_args!("`prctl` {request}")),
     }
-    require(!has_bitset || !guest.is_null(guest.world.extract(waiters, 0, 32))?, Errno::Invalid)?;
-    require(guest.is_null(guest.world.extract(word, 0, 2))?, Errno::Invalid)?;
-    if wakes && is_private {
-        return SUCCESS;
+}
+
+/// Rust's channels count their rounds while they wait for another thread, so no state would come twice. Such a thread
+/// need not run until something that it has read changes.
+pub fn sched_yield(guest: &mut Guest, kernel: &mut Kernel) -> Reply {
+    let (step, objects) = (&kernel.tasks.step, &guest.linux.objects);
+    if step.is_controlled && !step.is_alone && objects.is_called_from(guest.machine, "mpmc") {
+        let task = kernel.tasks.task_mut();
+        if let Some(reads) = task.polled.replace(Vec::new()).filter(|reads| !reads.is_empty()) {
+            task.status = Status::Polling { reads, has_changed: false };
+            return Err(Failure::Blocks);
+        }
     }
-    let (found, expected) = (guest.load_field(word, 0, 4)?, guest.world.extract(expected, 0, 32));
-    if wakes {
-        return SUCCESS;
-    }
-    require(guest.is_equal(found, expected)?, Errno::TryAgain)?;
-    unsupported("waiting for another thread")
+    SUCCESS
 }

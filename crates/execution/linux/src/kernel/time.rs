@@ -1,23 +1,24 @@
-//! Calls that read a clock, sleep, or set an alarm.
+//! Calls that read a clock, or sleep.
 
-use nix::libc::SIGALRM;
 use surely_ir::BinaryOp;
-use surely_machine::{Fault, Outcome, Stop, Usage, Value, World};
+use surely_machine::{Effect, Fault, Stop, Usage, Value, World};
 
 use super::clock::{BILLION, Clock, Clocks, Moment, Reading, TimeType, Work};
-use super::signal::receive;
-use super::{Call, Errno, Failure, Kernel, Reply, SUCCESS, after_effect, require};
-use crate::guest::{Ending, Guest, Handled, Operations, Phase, ZERO, unsupported};
-use crate::host::{Fact, Resource};
+use super::tasks::TIME;
+use super::wait::{self, Interrupted, Timeout};
+use super::{Call, Errno, Failure, Kernel, Reply, SUCCESS, require};
+use crate::guest::{Guest, Operations, Phase, unsupported};
+use crate::host::Fact;
+use crate::runtime::libtest;
 
 /// The seconds of all the sleeps of a run. More could outlast the calendar.
 const LONGEST_SLEEP: u64 = 1 << 32;
 /// The last second whose nanoseconds the kernel can count.
-const LAST_SECOND: u64 = i64::MAX as u64 / BILLION - 1;
+pub(super) const LAST_SECOND: u64 = i64::MAX as u64 / BILLION - 1;
 const TICKS_PER_SECOND: u64 = 100;
 
 pub fn this_moment<'a, 'w: 'a>(guest: &Guest<'a, 'w>) -> Moment<'a> {
-    let (settings, work) = (&guest.linux.settings, Work::of(guest.machine.steps(), guest.draws.system_calls));
+    let (settings, work) = (&guest.linux.settings, Work::of(guest.machine.steps(), guest.draws));
     Moment { world: guest.world, pace: &settings.pace, reliances: &settings.reliances, work }
 }
 
@@ -56,7 +57,8 @@ fn clock_of(guest: &mut Guest, id: Value) -> Reply<Clock> {
         0 => Ok(Clock::Calendar),
         1 => Ok(Clock::Monotonic),
         // Those of the process and of its one thread, by name and by the id zero.
-        2 | 3 | -6 | -2 => Ok(Clock::Processor),
+        2 | 3 | -6 | -2 if !guest.space.has_threads => Ok(Clock::Processor),
+        2 | -6 => Ok(Clock::Processor),
         4 => Ok(Clock::Raw),
         5 => Ok(Clock::CoarseCalendar),
         6 => Ok(Clock::CoarseMonotonic),
@@ -104,7 +106,8 @@ pub(super) fn clock_gettime(guest: &mut Guest, kernel: &mut Kernel, call: Call) 
     let ([id, buffer, ..], size) = (call.arguments, call.time_size());
     let clock = clock_of(guest, id)?;
     check_place(guest, buffer, 2 * size)?;
-    let now = read_now(guest, kernel, clock);
+    let is_still = matches!(clock, Clock::Monotonic) && libtest::needs_no_time(guest, kernel.tasks);
+    let now = if is_still { Reading::ZERO } else { read_now(guest, kernel, clock) };
     write_pair(guest, buffer, size, [now.whole, now.nanoseconds])
 }
 
@@ -124,7 +127,7 @@ pub(super) fn clock_getres(guest: &mut Guest, kernel: &mut Kernel, call: Call) -
 }
 
 /// A `struct timespec` whose fields have this size. Above a word, the nanoseconds are padding.
-pub(super) fn load_timespec(guest: &mut Guest, pointer: Value, size: u8) -> Reply<Reading> {
+pub(crate) fn load_timespec(guest: &mut Guest, pointer: Value, size: u8) -> Reply<Reading> {
     let whole = guest.load_field(pointer, 0, size)?;
     let nanoseconds = guest.load_field(pointer, size.into(), guest.world.word())?;
     require(guest.is_less(nanoseconds, BILLION)?, Errno::Invalid)?;
@@ -148,34 +151,52 @@ fn check_sleep(guest: &mut Guest, seconds: Value, most: u64) -> Reply<()> {
     }
 }
 
-/// Lets time pass. An alarm that goes off meanwhile is noticed before the run can do anything else.
-pub(super) fn sleep(guest: &mut Guest, kernel: &mut Kernel, duration: Reading) -> Reply<()> {
-    check_sleep(guest, kernel.clocks.seconds_after(guest.world, duration), LONGEST_SLEEP)?;
-    kernel.clocks.sleep(&this_moment(guest), duration);
+/// Lets time pass for a thread that is alone. An alarm that goes off meanwhile is noticed before it can do anything else.
+pub(super) fn pass(guest: &mut Guest, kernel: &mut Kernel, timeout: Timeout) -> Reply<()> {
+    match timeout {
+        Timeout::For(duration) => {
+            check_sleep(guest, kernel.clocks.seconds_after(guest.world, duration), LONGEST_SLEEP)?;
+            kernel.clocks.sleep(&this_moment(guest), duration);
+        }
+        Timeout::Until(clock, time) => {
+            check_sleep(guest, time.whole, LAST_SECOND)?;
+            clocks_for(guest, kernel, clock).sleep_until(&this_moment(guest), clock, time);
+        }
+    }
+    kernel.tasks.touch_all(TIME, Effect::Write);
     Ok(())
 }
 
-pub(super) fn nanosleep(guest: &mut Guest, kernel: &mut Kernel, duration: Value) -> Reply {
+/// If a handler cuts a sleep short, `rest` gets what is left of it, in fields of this size.
+fn sleep(guest: &mut Guest, kernel: &mut Kernel, timeout: Timeout, rest: Value, size: u8) -> Reply {
+    let reply = wait::for_change(guest, kernel, Some(timeout), Interrupted::Fails);
+    if let (Err(Failure::Errno(Errno::Interrupted)), Timeout::For(duration)) = (&reply, timeout)
+        && !guest.is_null(rest)?
+    {
+        guest.buffer(rest, 2 * u64::from(size), Usage::Write)?;
+        let left = wait::time_left(guest, kernel, duration);
+        write_pair(guest, rest, size, [left.whole, left.nanoseconds])?;
+    }
+    reply.and(SUCCESS)
+}
+
+pub(super) fn nanosleep(guest: &mut Guest, kernel: &mut Kernel, duration: Value, rest: Value) -> Reply {
     let duration = load_duration(guest, duration, guest.world.word())?;
-    sleep(guest, kernel, duration).and(SUCCESS)
+    sleep(guest, kernel, Timeout::For(duration), rest, guest.world.word())
 }
 
 pub(super) fn clock_nanosleep(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply {
     const ABSOLUTE: i32 = 1;
-    let ([id, flags, time, ..], size) = (call.arguments, call.time_size());
+    let ([id, flags, time, rest, ..], size) = (call.arguments, call.time_size());
     let clock = match clock_of(guest, id)? {
         clock @ (Clock::Calendar | Clock::Monotonic | Clock::Boot) => clock,
         Clock::Processor if guest.int(id)? != 3 => return unsupported("sleeping on the processor's clock"),
         _ => return Err(Errno::NotSupported.into()),
     };
     let time = load_duration(guest, time, size)?;
-    if guest.int(flags)? & ABSOLUTE == 0 {
-        sleep(guest, kernel, time)?;
-    } else {
-        check_sleep(guest, time.whole, LAST_SECOND)?;
-        clocks_for(guest, kernel, clock).sleep_until(&this_moment(guest), clock, time);
-    }
-    SUCCESS
+    let timeout =
+        if guest.int(flags)? & ABSOLUTE == 0 { Timeout::For(time) } else { Timeout::Until(clock, time) };
+    sleep(guest, kernel, timeout, rest, size)
 }
 
 fn in_ticks(world: &World, reading: Reading) -> Value {
@@ -188,6 +209,7 @@ fn in_ticks(world: &World, reading: Reading) -> Value {
 pub(super) fn times(guest: &mut Guest, kernel: &mut Kernel, buffer: Value) -> Reply {
     let (word, moment) = (guest.world.word(), this_moment(guest));
     if !guest.is_null(buffer)? {
+        check_childless(kernel)?;
         guest.buffer(buffer, 4 * u64::from(word), Usage::Write)?;
         let [user, system] = kernel.clocks.read_shares(&moment).map(|share| in_ticks(guest.world, share));
         let fields = [(0, word, user), (word.into(), word, system)];
@@ -203,7 +225,9 @@ pub(super) fn getrusage(guest: &mut Guest, kernel: &mut Kernel, who: Value, buff
     let who @ CHILDREN..=1 = guest.int(who)? else { return Err(Errno::Invalid.into()) };
     guest.buffer(buffer, WORDS * word, Usage::Write)?;
     let mut fields = Vec::new();
-    if who != CHILDREN {
+    if who == CHILDREN {
+        check_childless(kernel)?;
+    } else {
         let clocks = &mut kernel.clocks;
         let shares = clocks.read_shares(&moment).map(|share| share.in_microseconds(guest.world));
         let words = (0..).zip(shares.concat()).chain(clocks.read_counts(&moment));
@@ -213,75 +237,9 @@ pub(super) fn getrusage(guest: &mut Guest, kernel: &mut Kernel, who: Value, buff
     SUCCESS
 }
 
-/// Lets the alarm go off in the runs in which it has. This comes before whatever could end a run or tell it
-/// of signals, which is as good as interrupting it anywhere.
-pub fn check_alarm(guest: &mut Guest, kernel: &mut Kernel) -> Handled {
-    let Some((clocks, is_due)) = kernel.clocks.with_alarm_checked(&this_moment(guest)) else {
-        return Ok(None);
-    };
-    let is_due = guest.decide(is_due)?;
-    *kernel.clocks = clocks;
-    if is_due { sound_alarm(kernel) } else { Ok(None) }
-}
-
-fn sound_alarm(kernel: &mut Kernel) -> Handled {
-    if kernel.clocks.take_alarm() { receive(kernel, SIGALRM) } else { Ok(None) }
-}
-
-/// How a run ends that waits for a signal: by its alarm, or never.
-fn wait_for_ever(kernel: &mut Kernel) -> Result<Ending, Stop> {
-    Ok(sound_alarm(kernel)?.unwrap_or(Ending::Judged(Outcome::Miss)))
-}
-
-/// The same for one that uses the processor meanwhile.
-pub fn spin(kernel: &mut Kernel) -> Result<Ending, Stop> {
-    match kernel.linux.settings.host.limits.of(Resource::PROCESSOR_TIME).soft {
-        u64::MAX => wait_for_ever(kernel),
-        _ => unsupported("an endless loop under a limit on the processor's time"),
+fn check_childless(kernel: &Kernel) -> Reply<()> {
+    match kernel.tasks.threads.values().all(|task| task.started == 0) {
+        true => Ok(()),
+        false => unsupported("reading how much a process's children have used"),
     }
-}
-
-pub(super) fn pause(kernel: &mut Kernel) -> Reply {
-    Err(Failure::Ends(wait_for_ever(kernel)?))
-}
-
-pub(super) fn alarm(guest: &mut Guest, kernel: &mut Kernel, seconds: Value) -> Reply {
-    let (world, seconds, moment) = (guest.world, guest.int(seconds)? as u32, this_moment(guest));
-    let left = kernel.clocks.alarm_left(&moment).map_or(ZERO, |left| {
-        let nearest = left.after(world, ZERO, Value::Number(BILLION / 2)).whole;
-        let is_zero = world.equal(64, nearest, 0);
-        world.select(32, is_zero, Value::Number(1), world.extract(nearest, 0, 32))
-    });
-    kernel.clocks.set_alarm(&moment, u64::from(seconds) * BILLION);
-    Ok(left)
-}
-
-pub(super) fn getitimer(guest: &mut Guest, kernel: &mut Kernel, which: Value, buffer: Value) -> Reply {
-    let (size, word, moment) = (guest.world.word(), u64::from(guest.world.word()), this_moment(guest));
-    let which @ 0..=2 = guest.int(which)? else { return Err(Errno::Invalid.into()) };
-    guest.buffer(buffer, 4 * word, Usage::Write)?;
-    let left = if which == 0 { kernel.clocks.alarm_left(&moment) } else { None };
-    let [whole, fraction] = left.unwrap_or(Reading::ZERO).in_microseconds(guest.world);
-    guest.write_structure(buffer, 4 * word, &[(2 * word, size, whole), (3 * word, size, fraction)])?;
-    SUCCESS
-}
-
-pub(super) fn setitimer(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply {
-    let [which, new, old, ..] = call.arguments;
-    let mut fields = [0; 4];
-    if !guest.is_null(new)? {
-        for (index, field) in (0..).zip(&mut fields) {
-            *field = guest.load_word(new, index).and_then(|value| guest.number(value))?;
-        }
-    }
-    let (0, [0, 0, seconds @ ..=0x7fff_ffff, microseconds @ ..1_000_000]) = (guest.int(which)?, fields)
-    else {
-        return unsupported("a timer that repeats, or that counts the processor's time,");
-    };
-    if !guest.is_null(old)? {
-        after_effect(guest.buffer(old, 4 * u64::from(guest.world.word()), Usage::Write))?;
-        getitimer(guest, kernel, which, old)?;
-    }
-    kernel.clocks.set_alarm(&this_moment(guest), seconds * BILLION + microseconds * 1000);
-    SUCCESS
 }

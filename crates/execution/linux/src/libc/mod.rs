@@ -15,6 +15,7 @@ mod print;
 mod processor;
 mod stream;
 pub(crate) mod string;
+pub(crate) mod sync;
 mod table;
 mod temporary;
 mod uniform;

@@ -16,6 +16,7 @@ use super::parse::{
 };
 use super::print::{self, Printed, Printer};
 use super::string::{StringCall, StringFunction, Unit, string_function};
+use super::sync::{self, Limit, Synchroniser};
 use super::temporary::{Temporary, make_temporary};
 use super::{Libc, processor, stream, uniform};
 use crate::cpu;
@@ -42,6 +43,8 @@ pub(crate) enum Model {
     StreamFill,
     Calendar(Converter),
     Print(Printer),
+    /// Only where there is a scheduler.
+    Sync(Synchroniser),
     /// Like `Instead`, for one that is about the standard streams.
     Output(fn(&mut Guest, &mut Kernel) -> Result<(), Stop>),
 }
@@ -69,6 +72,7 @@ pub fn stand_in(guest: &mut Guest, kernel: &mut Kernel, libc: &mut Libc, row: us
         Model::Temporary(function) => return make_temporary(guest, kernel, function),
         Model::Calendar(converter) => calendar::convert(guest, converter),
         Model::Print(printer) => print::print(guest, kernel, printer),
+        Model::Sync(function) => sync::stand_in(guest, kernel, function),
         Model::Output(model) => model(guest, kernel),
         Model::Lister(lister) => note_lister(guest, kernel, lister).map(|()| guest.machine.pass_hook()),
         Model::StreamFill => stream::before_fill(guest, kernel).map(|()| guest.machine.pass_hook()),
@@ -102,6 +106,10 @@ const fn calendar(is_local: bool, is_wide: bool) -> Model {
 
 const fn printf(stream: Option<usize>, format: usize, arguments: Variadic) -> Model {
     Model::Print(Printer { stream, text: Printed::Format(format, arguments) })
+}
+
+const fn condition(limit: Limit) -> Model {
+    Model::Sync(Synchroniser::Wait(limit))
 }
 
 const fn bytes(function: StringFunction) -> Model {
@@ -144,6 +152,20 @@ pub const MODELS: &[(&str, Model)] = &[
     ("__fpending", Model::Output(print::count_pending)),
     ("register_printf_specifier register_printf_function", Model::Output(print::note_conversion)),
     ("register_printf_modifier", Model::Output(print::note_conversion)),
+    ("pthread_mutex_lock", Model::Sync(Synchroniser::Lock)),
+    ("pthread_mutex_trylock", Model::Sync(Synchroniser::TryLock)),
+    ("pthread_mutex_unlock", Model::Sync(Synchroniser::Unlock)),
+    ("__lll_lock_wait_private", Model::Sync(Synchroniser::Contended)),
+    ("pthread_cond_wait", condition(Limit::None)),
+    ("pthread_cond_timedwait", condition(Limit::Time { is_wide: false })),
+    ("__pthread_cond_timedwait64 __pthread_cond_timedwait_time64", condition(Limit::Time { is_wide: true })),
+    ("pthread_cond_clockwait", condition(Limit::Clock { is_wide: false })),
+    ("__pthread_cond_clockwait64", condition(Limit::Clock { is_wide: true })),
+    ("pthread_cond_signal cnd_signal", Model::Sync(Synchroniser::Signal)),
+    ("pthread_cond_broadcast cnd_broadcast", Model::Sync(Synchroniser::Broadcast)),
+    ("pthread_exit", Model::Sync(Synchroniser::Exit)),
+    ("pthread_join", Model::Sync(Synchroniser::Join)),
+    ("pthread_cancel", Model::Sync(Synchroniser::Cancel)),
     ("arc4random_uniform", Model::Instead(uniform::uniform_number)),
     ("sched_getcpu", Model::Instead(processor::sched_getcpu)),
     ("getauxval", Model::Before(|guest, _| cpu::check_auxiliary(guest))),

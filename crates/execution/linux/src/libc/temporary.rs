@@ -38,7 +38,7 @@ pub fn make_temporary(guest: &mut Guest, kernel: &mut Kernel, function: Temporar
         Ok(result) => guest.finish_call(back, result),
         Err(Failure::Stop(stop)) => return Err(stop),
         Err(Failure::Ends(ending)) => return Ok(Some(ending)),
-        Err(Failure::Errno(_)) => return unsupported("failing to make a temporary file"),
+        Err(_) => return unsupported("failing to make a temporary file"),
     }
     Ok(None)
 }

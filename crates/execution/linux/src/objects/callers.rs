@@ -63,8 +63,14 @@ impl Objects {
 
     /// Whether the name of some function that is under way has this part.
     pub(crate) fn is_called_from(&self, machine: &Machine, part: &str) -> bool {
-        let mut callers = call_sites(machine).filter_map(|site| self.at(machine, site));
-        callers.any(|(known, offset)| known.function_at(offset).is_some_and(|name| name.contains(part)))
+        self.names_of_callers(machine).any(|name| name.contains(part))
+    }
+
+    /// From the innermost.
+    pub(crate) fn names_of_callers(&self, machine: &Machine) -> impl Iterator<Item = String> {
+        call_sites(machine)
+            .filter_map(|site| self.at(machine, site))
+            .filter_map(|(known, offset)| known.function_at(offset))
     }
 
     /// Whether the script has something to do where the machine is.

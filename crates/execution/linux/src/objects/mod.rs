@@ -44,6 +44,14 @@ pub(crate) struct Object {
     pub entries: Entries,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    Program,
+    Library,
+    /// The loader's.
+    Cache,
+}
+
 /// What the loader finds at a path.
 pub(crate) enum Library {
     Usable(Arc<Object>),
@@ -78,7 +86,7 @@ pub(crate) struct Objects {
 impl Objects {
     pub fn new(settings: &Settings) -> Self {
         let path = std::fs::canonicalize(&settings.program).unwrap_or_else(|_| settings.program.clone());
-        let program = Object::image(settings, 0, path, Arc::clone(&settings.image));
+        let program = Object::image(settings, 0, path, Arc::clone(&settings.image), true);
         Self {
             known: boxcar::vec![Arc::new(program)],
             adding: Mutex::default(),
@@ -150,7 +158,7 @@ impl Objects {
             if !self.may_load(settings, &real) {
                 return Library::Private(real);
             }
-            match self.read(settings, real, is_cache) {
+            match self.read(settings, real, if is_cache { Role::Cache } else { Role::Library }) {
                 Some(known) => return Library::Usable(known),
                 None => found = Library::PassedOver,
             }
@@ -179,19 +187,25 @@ impl Objects {
             || beside.chain(listed).filter_map(real).any(comes_with)
     }
 
-    fn read(&self, settings: &Settings, path: PathBuf, is_cache: bool) -> Option<Arc<Object>> {
+    /// A file of the host that a process of the run executes.
+    pub fn helper(&self, settings: &Settings, path: &Path) -> Option<Arc<Object>> {
+        let known = self.read(settings, std::fs::canonicalize(path).ok()?, Role::Program)?;
+        (!known.file.is_library).then_some(known)
+    }
+
+    fn read(&self, settings: &Settings, path: PathBuf, role: Role) -> Option<Arc<Object>> {
         let (_adding, files) = (self.adding.lock(), &self.known);
         if let Some((_, known)) = files.iter().find(|(_, known)| known.path == path) {
             return Some(Arc::clone(known));
         }
         if let Some(image) = self.earlier.iter().find(|it| it.path == path).and_then(|it| it.image.clone()) {
-            let known = Arc::new(Object::image(settings, files.count(), path, image));
+            let known = Arc::new(Object::image(settings, files.count(), path, image, role == Role::Program));
             files.push(Arc::clone(&known));
             return Some(known);
         }
         std::fs::metadata(&path).ok().filter(|it| it.is_file() && (1..=MAX_FILE_SIZE).contains(&it.len()))?;
         let (id, bytes) = (files.count(), Contents::read(&path).ok()?);
-        let known = if is_cache {
+        let known = if role == Role::Cache {
             Object::plain(id, path, bytes, Hooks::default(), true)
         } else {
             let image = match Image::parse(bytes) {
@@ -202,7 +216,7 @@ impl Objects {
                 parsed => parsed.ok().filter(|image| image.check_process().is_ok()),
             };
             let image = image.filter(|image| image.machine() == settings.image.machine())?;
-            Object::image(settings, id, path, Arc::new(image))
+            Object::image(settings, id, path, Arc::new(image), role == Role::Program)
         };
         files.push(Arc::new(known));
         files.get(id).cloned()
@@ -257,13 +271,13 @@ impl Object {
         }
     }
 
-    fn image(settings: &Settings, id: usize, path: PathBuf, image: Arc<Image>) -> Self {
+    fn image(settings: &Settings, id: usize, path: PathBuf, image: Arc<Image>, is_program: bool) -> Self {
         let is_subject = settings.library.as_ref().map_or(id == 0, |library| *library == path);
-        let entries = sanitizer::entries(&image, id == 0);
-        let (hooks, sites) = trap::hooks(settings, &image, &entries, id == 0, is_subject);
+        let entries = sanitizer::entries(&image, is_program);
+        let (hooks, sites) = trap::hooks(settings, &image, &entries, is_program, is_subject);
         let is_c_library = boundary::is_c_library(&image);
-        let is_library = id != 0 && (is_c_library || !is_subject);
-        let exceptions = boundary::exceptions(&image, id == 0, is_library);
+        let is_library = !is_program && (is_c_library || !is_subject);
+        let exceptions = boundary::exceptions(&image, is_program, is_library);
         // The loader is the first file to be opened after the program.
         let is_loader = id == 1 && settings.image.interpreter().is_some();
         let bytes = Arc::clone(image.bytes()) as _;

@@ -4,6 +4,8 @@
 //! one call of the harness.
 
 mod driver;
+pub(crate) mod libtest;
+pub(crate) mod openmp;
 pub(crate) mod panic;
 pub(crate) mod sanitizer;
 

@@ -21,6 +21,8 @@ const AT_SYSINFO: u64 = 32;
 /// Where the kernel has put things.
 pub(crate) struct Start {
     pub headers: Value,
+    pub header_size: u64,
+    pub header_count: u64,
     pub entry: Value,
     /// Null for a static program.
     pub loader: Value,
@@ -46,7 +48,7 @@ pub(crate) fn own(key: u64) -> Option<u64> {
 
 /// The keys and their values, with the pair that ends them.
 pub(crate) fn entries(linux: &Linux, start: &Start) -> Vec<(u64, Entry)> {
-    let (headers, user) = (linux.settings.image.program_headers(), linux.settings.given.user);
+    let user = linux.settings.given.user;
     let number = |key, number| Some((key, Entry::Value(Value::Number(number))));
     let is_native = linux.x86.is_some() && cfg!(target_arch = "x86_64");
     let as_here = |key| number(key, own(key).filter(|_| is_native)?);
@@ -61,8 +63,8 @@ pub(crate) fn entries(linux: &Linux, start: &Start) -> Vec<(u64, Entry)> {
         number(AT_PAGESZ, PAGE),
         number(AT_CLKTCK, 100),
         Some((AT_PHDR, Entry::Value(start.headers))),
-        number(AT_PHENT, headers.entry_size),
-        number(AT_PHNUM, headers.count),
+        number(AT_PHENT, start.header_size),
+        number(AT_PHNUM, start.header_count),
         Some((AT_BASE, Entry::Value(start.loader))),
         number(AT_FLAGS, 0),
         Some((AT_ENTRY, Entry::Value(start.entry))),

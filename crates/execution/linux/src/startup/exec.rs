@@ -3,17 +3,20 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use imbl::OrdMap;
 use surely_image::Image;
 use surely_machine::{Access, Address, Base, Content, File, Machine, Memory, PAGE, Path, Segment, World};
 
 use super::auxiliary::Start;
 use super::vdso;
 use crate::guest::layout::{Order, Placements};
-use crate::guest::stack::{Array, Reach, Stack};
-use crate::guest::{AddressSpace, Draws, Lifecycle, ZERO};
+use crate::guest::stack::{Reach, Stack};
+use crate::guest::{AddressSpace, Lifecycle, ZERO};
+use crate::kernel::signal::{Actions, SignalState};
+use crate::kernel::tasks::{FIRST, Group, Task, Tasks};
 use crate::kernel::vfs::{Descriptors, FsContext};
-use crate::kernel::{Actions, SignalState};
 use crate::libc::Libc;
+use crate::objects::Object;
 use crate::runtime::Runtime;
 use crate::state::{Process, State, SystemState, Thread};
 use crate::{Error, Linux};
@@ -63,10 +66,35 @@ impl Loaded {
     }
 }
 
-/// The process at its first instruction.
-pub fn start(linux: &Linux) -> Result<Path<State>, Error> {
-    let (world, image) = (linux.world(), &linux.settings.image);
-    let (mut memory, mut space) = (Memory::default(), Placements::default());
+/// A program and its loader, just after they were mapped.
+pub(crate) struct Loading {
+    pub entry: Address,
+    is_thumb: bool,
+    pub start: Start,
+    /// Where the program's link-time address zero lies.
+    pub origin: Address,
+    /// The same for each file, by its id.
+    pub files: OrdMap<usize, Address>,
+    pub stubs: Address,
+}
+
+impl Loading {
+    pub fn set_registers(&self, linux: &Linux, machine: &mut Machine, stack_pointer: Address) {
+        machine.set(linux.registers.stack_pointer, stack_pointer.into());
+        if let Some(mode) = linux.registers.mode {
+            machine.set(mode, self.is_thumb.into());
+        }
+    }
+}
+
+/// Maps a program, its loader and the kernel's own pages.
+pub(super) fn load(
+    linux: &Linux,
+    known: &Object,
+    memory: &mut Memory,
+    space: &mut Placements,
+) -> Result<Loading, Error> {
+    let (world, image) = (linux.world(), known.image.as_ref().expect("a program has an image"));
     let too_large =
         || Error::Program("the program or its loader takes up more memory than is supported".into());
     let place =
@@ -77,67 +105,75 @@ pub fn start(linux: &Linux) -> Result<Path<State>, Error> {
     };
     let program = match (image.is_position_independent(), image.interpreter()) {
         (false, _) => Loaded { base: Base::ABSOLUTE, origin: 0 },
-        (true, Some(_)) => {
-            Loaded { base: linux.layout.program(world, &mut space), origin: span(image).start }
+        (true, Some(_)) if known.file.id == 0 => {
+            Loaded { base: linux.layout.program(world, space), origin: span(image).start }
         }
-        (true, None) => mapping(image, &mut space)?,
+        (true, _) => mapping(image, space)?,
     };
-    program.map(world, &mut memory, image, &linux.objects.program().file);
+    program.map(world, memory, image, &known.file);
     let (mut entry, mut is_thumb) = (program.at(image.entry()), image.is_thumb(image.entry()));
-    let (mut loader_base, mut files) = (ZERO, imbl::OrdMap::unit(0, program.at(0)));
+    let (mut loader_base, mut files) = (ZERO, OrdMap::unit(known.file.id, program.at(0)));
     if let Some(path) = image.interpreter() {
         let missing =
             || linux.objects.loader_error(format!("cannot find the program's loader {}", path.display()));
-        let known = linux.objects.find(&linux.settings, path).usable().ok_or_else(missing)?;
+        let known = linux
+            .objects
+            .find(&linux.settings, path)
+            .usable()
+            .filter(|it| it.is_loader)
+            .ok_or_else(missing)?;
         let loader_image =
             known.image.as_ref().filter(|image| image.is_position_independent()).ok_or_else(missing)?;
-        let loader = mapping(loader_image, &mut space)?;
-        loader.map(world, &mut memory, loader_image, &known.file);
+        let loader = mapping(loader_image, space)?;
+        loader.map(world, memory, loader_image, &known.file);
         (entry, loader_base) = (loader.at(loader_image.entry()), loader.at(0).into());
         files.insert(known.file.id, loader.at(0));
         is_thumb = loader_image.is_thumb(loader_image.entry());
     }
-    let kernel_pages = place(&mut space, vdso::SIZE)?;
+    let kernel_pages = place(space, vdso::SIZE)?;
+    let headers = image.program_headers();
     let start = Start {
-        headers: program.at(image.program_headers().address).into(),
+        headers: program.at(headers.address).into(),
+        header_size: headers.entry_size,
+        header_count: headers.count,
         entry: program.at(image.entry() | u64::from(image.is_thumb(image.entry()))).into(),
         loader: loader_base,
-        vdso: vdso::map(linux, &mut memory, kernel_pages),
+        vdso: vdso::map(linux, memory, kernel_pages),
     };
-    linux.settings.instrumentation.prepare(world, &mut memory, kernel_pages);
-    let stack = Stack::new(linux, &mut space, &mut memory, &start)?;
-    let mut machine = Machine::new(world, memory, entry);
-    machine.set(linux.registers.stack_pointer, stack.pointer().into());
-    if let Some(mode) = linux.registers.mode {
-        machine.set(mode, is_thumb.into());
-    }
-    let inheritance = &linux.settings.host.inheritance;
-    let space = AddressSpace {
-        is_stack_settled: false,
+    Ok(Loading {
+        entry,
+        is_thumb,
+        start,
+        origin: program.at(0),
         files,
-        subject_base: world.offset(program.at(0).into(), 0),
         stubs: Address { base: kernel_pages, offset: 0 },
-        program_break: (linux.layout.program_break(world, &mut space), 0),
-        placed: space,
-        reach: Reach::new(&stack),
-        array: if linux.settings.env_unset { Array::Complete } else { Array::Unwatched },
-        has_env_luck: false,
-        holes: Vec::new(),
-        backed: Default::default(),
-        sealed: Default::default(),
-    };
+    })
+}
+
+/// The process at its first instruction.
+pub fn start(linux: &Linux) -> Result<Path<State>, Error> {
+    let (world, settings) = (linux.world(), &linux.settings);
+    let (mut memory, mut placed) = (Memory::default(), Placements::default());
+    let loading = load(linux, linux.objects.program(), &mut memory, &mut placed)?;
+    settings.instrumentation.prepare(world, &mut memory, loading.stubs.base);
+    let stack = Stack::new(linux, &mut placed, &mut memory, &loading.start)?;
+    let mut machine = Machine::new(world, memory, loading.entry);
+    loading.set_registers(linux, &mut machine, stack.pointer());
+    let space = AddressSpace::new(linux, placed, &loading, Reach::new(&stack));
     linux.stack.get_or_init(|| stack);
-    let signals = SignalState::inheriting(inheritance);
-    let thread = Thread { suspended: Vec::new(), draws: Draws::default(), signals };
     let process = Process {
         lifecycle: Lifecycle::default(),
         space,
-        descriptors: Descriptors::inheriting(inheritance),
-        context: FsContext { working_folder: linux.settings.given.working_folder, umask: inheritance.umask },
-        actions: Actions::inheriting(inheritance),
-        limits: Arc::new(linux.settings.host.limits.clone()),
-        libc: Libc::new(&linux.settings),
+        libc: Libc::new(settings),
         runtime: Runtime::default(),
     };
-    Ok(Path { machine, state: State { thread, process, system: SystemState::default() } })
+    let inheritance = &settings.host.inheritance;
+    let context = FsContext { working_folder: settings.given.working_folder, umask: inheritance.umask };
+    let group = Group::new(Actions::inheriting(inheritance), context, Arc::new(settings.host.limits.clone()));
+    let tasks = Tasks::new(Task::new(FIRST, FIRST, SignalState::inheriting(inheritance)), group);
+    let system = SystemState::new(tasks, Descriptors::inheriting(inheritance));
+    Ok(Path {
+        machine,
+        state: State { thread: Thread::default(), process, system, parked: Default::default() },
+    })
 }

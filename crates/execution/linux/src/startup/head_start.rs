@@ -36,4 +36,5 @@ fn goes_on(linux: &Linux, path: &mut Path<State>, engine: &mut Engine) -> bool {
     path.machine.steps() < MOST_STEPS
         && matches!(linux.advance(path, engine, 1), Outcome::Paused)
         && !engine.interrupt.is_raised()
+        && !path.state.has_company()
 }

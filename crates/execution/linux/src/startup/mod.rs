@@ -5,5 +5,6 @@ pub(crate) mod exec;
 pub(crate) mod head_start;
 pub(crate) mod library_host;
 pub(crate) mod phase;
+pub(crate) mod replace;
 mod synthetic;
 pub(crate) mod vdso;

@@ -42,6 +42,7 @@ pub fn enter(linux: &Linux, path: &mut Path<State>, engine: &mut Engine) -> Resu
     }
     let (guest, ..) = &mut split(linux, path, engine);
     match settings.library {
+        _ if guest.space.helper.is_some() => Ok(()),
         Some(_) => begin_main(guest),
         None if settings.has_main => Ok(()),
         None => begin_run(guest),
@@ -50,6 +51,9 @@ pub fn enter(linux: &Linux, path: &mut Path<State>, engine: &mut Engine) -> Resu
 
 /// Starts the run that the problem describes, now that the process has started up.
 fn begin_run(guest: &mut Guest) -> Result<(), Stop> {
+    if guest.space.helper.is_some() {
+        return Ok(());
+    }
     if let Some(from) = guest.linux.settings.from {
         call_instead(guest, from)?;
     }
@@ -128,6 +132,7 @@ pub fn expect_main(guest: &mut Guest) -> Result<(), Stop> {
     let main = guest.machine.pointer(guest.engine, main).map(|pointer| guest.code_at(pointer))?;
     let settings = &guest.linux.settings;
     if guest.object_at(main).is_none_or(|(file, _)| !file.is_subject)
+        && guest.space.helper.is_none()
         && (settings.from.is_some() || settings.script.has_setup())
     {
         return unsupported("describing the state at a `main` that is in a library");

@@ -100,6 +100,41 @@ pub(super) fn bounds(terms: &Terms, sum: Term) -> Option<[i128; 2]> {
     (-half <= low && high < half && 3 * (high - low) <= 2 * known).then_some([low, high])
 }
 
+/// A multiple of some term, and bounds on what is added to it.
+type Affine = Option<(i128, [i128; 2])>;
+
+/// A term as a multiple of `start` plus a small number, modulo 2 to its width.
+pub(super) fn affine(terms: &Terms, term: Term, start: Term, known: &mut FxHashMap<Term, Affine>) -> Affine {
+    const SMALL: i128 = 1 << 40;
+    if term == start {
+        return Some((1, [0, 0]));
+    } else if let Some(&found) = known.get(&term).or((known.len() > MOST_STALLS).then_some(&None)) {
+        return found;
+    }
+    known.insert(term, None);
+    let signed =
+        |value| Some(i128::from(sign_extend(value, terms.width(term)))).filter(|it| it.abs() < SMALL);
+    let found = match *terms.node(term) {
+        Node::Sum { constant, ref addends } => addends.iter().try_fold(
+            (0, [signed(constant)?; 2]),
+            |(times, [low, high]), &(factor, addend)| {
+                let (factor, (own, ends)) = (signed(factor)?, affine(terms, addend, start, known)?);
+                let [one, other] = ends.map(|end| end * factor);
+                Some((times + factor * own, [low + one.min(other), high + one.max(other)]))
+            },
+        )?,
+        Node::Ite { then, otherwise, .. } => {
+            let ((times, one), (others, other)) =
+                (affine(terms, then, start, known)?, affine(terms, otherwise, start, known)?);
+            (times == others).then_some((times, [one[0].min(other[0]), one[1].max(other[1])]))?
+        }
+        _ => (0, [terms.signed_range(term).low.into(), terms.signed_range(term).high.into()]),
+    };
+    let found = Some(found).filter(|(times, ends)| ends.iter().chain([times]).all(|it| it.abs() < SMALL));
+    known.insert(term, found);
+    found
+}
+
 impl Reader<'_> {
     /// A form that equals the term modulo 2 to its width.
     fn form(&mut self, term: Term, layers: u8) -> Form {

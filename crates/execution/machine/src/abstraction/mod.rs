@@ -178,6 +178,24 @@ pub fn refutation(world: &World, abstraction: Abstraction) -> ReasonKind {
     ReasonKind::Internal("a path needs a value that was abstracted")
 }
 
+/// Bounds on a signed difference of clock readings.
+pub fn duration_bounds(world: &World, difference: Value) -> [i128; 2] {
+    let term = world.term(difference, 64);
+    let range = world.terms.signed_range(term);
+    duration::bounds(&world.terms, term).unwrap_or([range.low.into(), range.high.into()])
+}
+
+/// The same for how far a value is from a variable that it was reckoned from, by sums and choices.
+pub fn distance_bounds(world: &World, value: Value, start: Value) -> Option<[i128; 2]> {
+    let (times, bounds) = duration::affine(
+        &world.terms,
+        world.term(value, 64),
+        world.term(start, 64),
+        &mut Default::default(),
+    )?;
+    (times == 1).then_some(bounds)
+}
+
 /// In a larger table, few keys collide, and a path for each place would only multiply the work.
 pub(crate) const MOST_PLACES: u64 = 16;
 

@@ -11,13 +11,15 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use surely_ir::{Width, mask};
+use surely_model::Source;
 use surely_solver::Premises;
 use surely_term::{Domain, Key, Tags, Term, Terms, Var, Variable};
 
 pub use self::history::{Arena, Fill, History};
 use self::history::{Change, Histories, write_name};
-use crate::BASE;
+use super::task_ids;
 use crate::shadow::{BIAS, SCALE, Shifts};
+use crate::{BASE, ThreadId, tag};
 
 /// The address at which a region starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -185,6 +187,11 @@ impl Bases {
         }
     }
 
+    /// Notes that there may be several threads, before any code runs.
+    pub fn expect_threads(&self) {
+        self.histories.expect_threads();
+    }
+
     /// Gives each base a shadow, before any code runs.
     pub fn open_shadows(&self) {
         let window = Domain { low: BIAS, high: (mask(self.width) >> SCALE) + BIAS, alignment: 0 };
@@ -218,6 +225,25 @@ impl Bases {
         Base(history.0)
     }
 
+    /// The history of a new thread, which goes on from its parent's. Regions get the same bases in every schedule.
+    pub fn branch(&self, mut history: History, thread: ThreadId) -> History {
+        self.histories.record(&mut history, Change::Thread(thread));
+        history
+    }
+
+    /// Whether a block that has been freed may lie where another does, in a way that their premise does not allow. No
+    /// history has what other threads free.
+    pub(crate) fn may_be_reused(&self, freed: Base, other: Base) -> bool {
+        self.histories.has_threads()
+            && self.histories.was_live(freed.min(other), freed.max(other)) != Some(false)
+    }
+
+    /// Whether the older of two regions was live when the other was placed, unless no path has both.
+    fn was_live(&self, older: Base, newer: Base) -> Option<bool> {
+        let are_concurrent = || self.histories.thread(older.0) != self.histories.thread(newer.0);
+        self.histories.was_live(older, newer).or_else(|| are_concurrent().then_some(true))
+    }
+
     /// Lets later regions lie where this one does.
     pub fn release(&self, history: &mut History, base: Base) {
         self.histories.record(history, Change::Release(base));
@@ -238,7 +264,9 @@ impl Bases {
     /// Like [`release`](Self::release), for a block of any size in a heap that is this full with it.
     #[inline]
     pub fn release_block(&self, history: &mut History, block: Base, fill: Fill) {
-        self.histories.record_free(history, block, fill);
+        if self.histories.is_own(*history, block) {
+            self.histories.record_free(history, block, fill);
+        }
     }
 
     fn widen_hull(&self, window: Domain) {
@@ -320,7 +348,7 @@ impl Bases {
 
     /// Whether some path has placed both.
     pub(crate) fn share_path(&self, one: Base, other: Base) -> bool {
-        self.histories.was_live(one.min(other), one.max(other)).is_some()
+        self.was_live(one.min(other), one.max(other)).is_some()
     }
 
     pub(crate) fn tie(&self, base: Base) -> Option<&Tie> {
@@ -365,7 +393,7 @@ impl Bases {
 
 impl Premises for Bases {
     fn tags(&self) -> Tags {
-        BASE
+        if self.histories.has_threads() { BASE | tag(Source::Pid) } else { BASE }
     }
 
     fn relative(&self, variable: Var) -> Option<(Var, Term)> {
@@ -383,9 +411,11 @@ impl Premises for Bases {
     }
 
     fn between(&self, a: Var, b: Var) -> Option<Term> {
-        let (a, b) = (self.of_variable(a)?, self.of_variable(b)?);
+        let (Some(a), Some(b)) = (self.of_variable(a), self.of_variable(b)) else {
+            return task_ids::premise(&self.terms, [a, b]);
+        };
         let (older, newer) = (a.min(b), a.max(b));
-        let live = self.histories.was_live(older, newer).filter(|_| older != newer)?;
+        let live = self.was_live(older, newer).filter(|_| older != newer)?;
         let cluster = self.placement(older).cluster.as_ref().zip(self.placement(newer).cluster.as_ref());
         let distances = cluster.filter(|(first, second)| first.id == second.id).map(|(_, it)| &it.distances);
         let descends =

@@ -13,6 +13,7 @@ pub(crate) mod spacing;
 pub(crate) mod stances;
 pub(crate) mod summaries;
 pub(crate) mod tags;
+pub(crate) mod task_ids;
 mod unspecified;
 
 use std::sync::{Arc, OnceLock};
@@ -56,6 +57,8 @@ pub struct World {
     pub cross_checker: OnceLock<Arc<dyn CrossChecker>>,
     /// Where UndefinedBehaviorSanitizer keeps the hashes of the classes that it has checked. A look there always misses.
     pub type_cache: OnceLock<Address>,
+    /// Whether programs may start threads, so that compiled code must leave atomic instructions to the interpreter.
+    pub has_threads: bool,
     pub(crate) mode_register: Option<Slot>,
     pub(crate) blocks: Blocks,
     pub(crate) compiled: CodeCache,
@@ -80,6 +83,7 @@ impl World {
             width,
             cross_checker: OnceLock::new(),
             type_cache: OnceLock::new(),
+            has_threads: false,
             mode_register,
             blocks: Blocks::default(),
             compiled: CodeCache::default(),
@@ -140,8 +144,10 @@ impl World {
 
     /// The same, for a variable that has a side of its own.
     pub fn draw_tagged(&self, tags: Tags, origin: Origin, width: Width, domain: Domain) -> Value {
-        let drawn =
-            self.terms.declare(Variable { key: Key::new(origin), width, domain, typical: domain.low, tags });
+        // The typical numbers of threads must differ.
+        let place = if origin.source == Source::Pid { origin.occurrence.0.iter().sum() } else { 0 };
+        let typical = domain.low + place;
+        let drawn = self.terms.declare(Variable { key: Key::new(origin), width, domain, typical, tags });
         self.provenance.drew(&self.terms, drawn);
         self.value(drawn)
     }

@@ -28,7 +28,7 @@ use self::site::{Doubt, Site, Superblock};
 use crate::context::code::Lifted;
 use crate::cpu::Cursor;
 use crate::execute::Early;
-use crate::{Engine, Event, Machine, Result};
+use crate::{AccessLog, Engine, Event, Machine, Result};
 
 /// Compiling a block takes about as long as interpreting it this often.
 pub(crate) const HOT: u32 = 128;
@@ -110,10 +110,13 @@ fn run_warm<'w>(
     let (cache, fuel) = (&engine.world.compiled, limit - machine.cpu.steps);
     if arrival.lifted.hook.is_some()
         || engine.walks.is_some()
+        || machine.memory.pages.log().is_some_and(AccessLog::is_exact)
         || machine.get(engine.stack_pointer).as_address().is_none()
     {
         return Ok(Progress::None);
     }
+    // Compiled code does not tell of its accesses.
+    machine.cpu.is_fenced = false;
     let scope = Scope::new(machine, engine, arrival.is_from_library);
     let key = Key { scope, address: machine.cpu.pc, mode: arrival.mode, variant: 0 };
     let first = engine.jit.context().entry(cache, key);

@@ -27,7 +27,7 @@ pub(super) struct Paged {
 }
 
 impl Paged {
-    fn first_content(&self, offset: u64, word: u8) -> Page {
+    pub fn first_content(&self, offset: u64, word: u8) -> Page {
         let segment = self.region.segment(offset).expect("an access is resolved before it is made");
         // A mapping may grow, but a block keeps its size.
         let end = if self.region.block_size.is_some() { segment.end } else { offset + PAGE };
@@ -204,6 +204,18 @@ impl Contents {
             }
         }
         found
+    }
+
+    /// Visits what either has at each base, unless they share that.
+    pub fn unshared_entries(&self, other: &Self, mut visit: impl FnMut(Base, [Option<&Entry>; 2])) {
+        self.0.all_unshared(&other.0, |base, entries| {
+            match entries {
+                [Some(Entry::Small(ours)), Some(Entry::Small(theirs))] if ours.is_shared_with(theirs) => {}
+                [Some(Entry::Paged(ours)), Some(Entry::Paged(theirs))] if Arc::ptr_eq(ours, theirs) => {}
+                _ => visit(Base(base as u32), entries),
+            }
+            true
+        });
     }
 
     pub fn has_layout_of(&self, other: &Self) -> bool {

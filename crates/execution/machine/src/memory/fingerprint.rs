@@ -24,7 +24,7 @@ pub(super) fn abstraction(value: Value) -> u64 {
 }
 
 /// The pages that a memory once had. Later states are compared with them.
-pub struct Baseline(Contents);
+pub struct Baseline(pub(super) Contents);
 
 impl Baseline {
     /// The pages that it has now.

@@ -8,6 +8,12 @@ impl Memory {
     /// Whether one memory can stand for both.
     pub(crate) fn can_merge(&self, world: &World, other: &Self) -> bool {
         self.pages.contents().has_layout_of(other.pages.contents())
+            && self
+                .pages
+                .log()
+                .into_iter()
+                .zip(other.pages.log())
+                .all(|(ours, theirs)| ours.can_merge(theirs))
             && self.flat.iter().zip(&other.flat).all(|(ours, theirs)| ours.can_merge(world, theirs))
     }
 
@@ -16,10 +22,16 @@ impl Memory {
         if let (Some(ours), Some(theirs)) = (&mut self.flat, &other.flat) {
             ours.merge(world, theirs, selector);
         }
+        let (mut log, their_log) = (self.pages.set_log(None), other.pages.set_log(None));
         for (address, length) in self.differences(world, &mut other) {
             let [ours, theirs] = [&mut *self, &mut other].map(|memory| memory.read(world, address, length));
             self.write(world, address, length, world.select(8 * length, selector, ours, theirs));
         }
+        if let Some((ours, theirs)) = log.as_mut().zip(their_log) {
+            ours.merge(&theirs);
+            self.flush();
+        }
+        self.pages.set_log(log);
         self.pages.merge_generations(&other.pages);
         self.is_indeterminate |= other.is_indeterminate;
         self.redzone = self.redzone.max(other.redzone);

@@ -4,6 +4,7 @@
 
 mod cells;
 mod contents;
+mod digest;
 mod fingerprint;
 mod flat;
 mod generations;
@@ -65,14 +66,33 @@ fn page_of(address: Address) -> (Address, usize) {
 }
 
 impl Memory {
-    pub(crate) fn fork(&mut self) -> Self {
+    /// A copy that shares all pages until one of the two writes.
+    pub fn fork(&mut self) -> Self {
+        self.flush();
+        self.share()
+    }
+
+    /// A copy of a memory that has not been used since it was [flushed](Self::flush).
+    pub fn share(&self) -> Self {
         Self {
-            pages: self.pages.fork(),
+            pages: self.pages.share(),
             flat: self.flat.clone(),
             valuation: self.valuation.clone(),
             fences: self.fences.clone(),
             ..*self
         }
+    }
+
+    /// Logs a read of all that can be written, as a copy for a new process makes.
+    pub fn note_copy(&mut self) {
+        for base in self.pages.bases() {
+            self.pages.note(Address { base, offset: 0 }, u64::MAX >> 1, Usage::Read);
+        }
+    }
+
+    /// An empty memory for another program of the same run.
+    pub fn successor(&self) -> Self {
+        Self { is_indeterminate: self.is_indeterminate, valuation: self.valuation.clone(), ..Self::default() }
     }
 
     /// A memory in which every address can be read and written, and holds luck until it is.
@@ -155,6 +175,28 @@ impl Memory {
         }
     }
 
+    /// Has the mapped pages of a range hold luck until they are written, but for those that have been touched.
+    pub fn mark_unwritten(&mut self, world: &World, base: Base, range: Range<u64>, touched: Range<u64>) {
+        for offset in touched.clone().step_by(PAGE as usize) {
+            self.pages.page(world, page_of(Address { base, offset }).0);
+        }
+        self.pages.discard(base, range.start..touched.start);
+        self.mark_mapped(base, range);
+    }
+
+    /// What some bytes hold, if they can be read. It leaves no trace in the log.
+    pub fn peek(&mut self, world: &World, address: Address, length: u8) -> Option<Value> {
+        let log = self.pages.set_log(None);
+        let is_readable = self.regions().reach(address, Usage::Read) >= length.into();
+        let value = is_readable.then(|| self.read(world, address, length));
+        // The view that it has opened is not in the log.
+        if log.as_ref().is_some_and(|it| it.is_shared() && !it.is_exact()) {
+            self.flush();
+        }
+        self.pages.set_log(log);
+        value
+    }
+
     /// The bases of the pointers that a region holds.
     pub fn pointees(&self, base: Base) -> Vec<Base> {
         let mut found = Vec::new();
@@ -176,6 +218,7 @@ impl Memory {
         range: Range<u64>,
         change: impl FnOnce(Vec<Segment>) -> Vec<Segment>,
     ) {
+        self.pages.note(Address { base, offset: range.start }, range.end - range.start, Usage::Write);
         let has_code = |segments: &[Segment]| segments.iter().any(|segment| segment.access.execute);
         let mut arrangement = self.arrangement;
         self.pages.region_mut(base, range.clone()).edit_segments(range, |old| {
@@ -212,6 +255,7 @@ impl Memory {
     pub fn copy_block(&mut self, engine: &Engine<'_>, from: Base, to: Base, length: u64) -> Result<()> {
         let world = engine.world;
         self.pages.set_replaced(world, to, Some(from));
+        self.pages.note(Address { base: from, offset: 0 }, length, Usage::Read);
         for offset in (0..length).step_by(PAGE as usize) {
             engine.check_interrupt()?;
             let (source, kept) = (Address { base: from, offset }, (length - offset).min(PAGE));
@@ -232,6 +276,7 @@ impl Memory {
     #[inline]
     pub(crate) fn keep_plain(&mut self, world: &World, address: Address, length: u8, value: Value) {
         if self.is_indeterminate
+            && !self.pages.is_shared()
             && value.as_number().is_some()
             && self.pages.read_cached(address, length).is_none()
         {
@@ -244,6 +289,7 @@ impl Memory {
 
     /// Reads up to 8 bytes. Those that are unwritten, or outside every segment, are luck.
     pub fn read(&mut self, world: &World, address: Address, length: u8) -> Value {
+        self.pages.note(address, length.into(), Usage::Read);
         let stored = self.read_stored(world, address, length);
         let (Some(valuation), Value::Term(_)) = (&self.valuation, stored) else { return stored };
         let value = valuation.simplify(world, stored);
@@ -308,6 +354,7 @@ impl Memory {
     /// Writes up to 8 mapped bytes.
     pub fn write(&mut self, world: &World, address: Address, length: u8, value: Value) {
         let value = self.valuation.as_ref().map_or(value, |valuation| valuation.simplify(world, value));
+        self.pages.note(address, length.into(), Usage::Write);
         if self.pages.write_cached(address, length, value) {
             return;
         }
@@ -323,6 +370,7 @@ impl Memory {
 
     /// Writes plain bytes to mapped memory.
     pub fn write_bytes(&mut self, world: &World, mut address: Address, mut bytes: &[u8]) {
+        self.pages.note(address, bytes.len() as u64, Usage::Write);
         while !bytes.is_empty() {
             let (page, at) = page_of(address);
             let count = self.pages.edit(world, page, |page| page.write_bytes(at, bytes));

@@ -1,16 +1,19 @@
 //! A page: plain bytes, with overlays for pointers and terms that exist only once they are needed.
 
+use std::hash::Hasher;
 use std::ops::Range;
 use std::sync::OnceLock;
 
 use surely_term::Term;
 use triomphe::{Arc, HeaderSlice};
 
-use super::cells::{Cells, ONES, PLAIN, TERM, UNWRITTEN, VALUE, WORD, number, put, union};
+use super::cells::{
+    ALL_UNWRITTEN, ALL_WORD, Cells, ONES, PLAIN, TERM, UNWRITTEN, VALUE, WORD, number, put, union,
+};
 use super::fingerprint::abstraction;
 use super::overlay::TermOverlay;
 use super::{PAGE, View};
-use crate::{Base, Value, World};
+use crate::{Base, Digester, Value, World};
 
 /// How many bytes are compared at once.
 pub(super) const SPAN: usize = 64;
@@ -36,7 +39,8 @@ struct Header {
     replaced: Base,
     /// The whole term of which each byte is a part.
     terms: Option<Box<TermOverlay>>,
-    changes: OnceLock<Box<Changes>>,
+    /// What has been worked out of it since it was last opened for writing.
+    summary: OnceLock<Box<Summary>>,
 }
 
 /// The last of the arrays that a page has.
@@ -47,8 +51,11 @@ pub(super) enum Room {
     Words,
 }
 
-#[derive(Debug)]
-struct Changes(Vec<(usize, u64)>);
+#[derive(Debug, Default)]
+struct Summary {
+    changes: OnceLock<Vec<(usize, u64)>>,
+    digest: OnceLock<u128>,
+}
 
 impl Header {
     /// How far apart the arrays start, so that each is aligned.
@@ -68,8 +75,8 @@ impl Page {
     #[inline]
     fn new(length: usize, word: u8, room: Room) -> Self {
         let room = if length <= EAGER { Room::Words } else { room };
-        let (replaced, changes) = (Base::ABSOLUTE, OnceLock::new());
-        let header = Header { length: length as u16, word, room, replaced, terms: None, changes };
+        let (replaced, summary) = (Base::ABSOLUTE, OnceLock::new());
+        let header = Header { length: length as u16, word, room, replaced, terms: None, summary };
         let strides = match room {
             Room::Bytes => 1,
             Room::Kinds => 2,
@@ -120,7 +127,7 @@ impl Page {
             self.reallocate(room);
         }
         let HeaderSlice { header, slice } = Arc::get_mut(&mut self.0).expect("no copy shares it now");
-        header.changes.take();
+        header.summary.take();
         let (stride, lengths) = (header.stride(), header.lengths());
         let (bytes, rest) = slice.split_at_mut(stride);
         let (kinds, words) = rest.split_at_mut(stride.min(rest.len()));
@@ -137,7 +144,7 @@ impl Page {
     fn reallocate(&mut self, room: Room) {
         let HeaderSlice { header: old, slice } = &*self.0;
         if room <= old.room {
-            let header = Header { terms: old.terms.clone(), changes: OnceLock::new(), ..*old };
+            let header = Header { terms: old.terms.clone(), summary: OnceLock::new(), ..*old };
             self.0 = Arc::from_header_and_slice(header, slice);
         } else {
             let mut new = Self::new(self.len(), old.word, room);
@@ -346,14 +353,46 @@ impl Page {
                 .map_or(Some(&[0; STRIDE][..]), |it| is_all(it, PLAIN).then(|| &it.bytes[span.clone()]));
             !(is_all(&now, UNWRITTEN) || is_all(&now, PLAIN) && earlier == Some(&now.bytes[span.clone()]))
         };
-        let changes = self.0.header.changes.get_or_init(|| {
+        self.summary().changes.get_or_init(|| {
             let spans = (0..self.len()).step_by(STRIDE).map(|start| start..self.len().min(start + STRIDE));
             let places = spans.filter(may_differ).flat_map(|span| span.step_by(8));
             let was = |at| before.as_ref().map_or(0, |before| Self::abstraction(before, at));
             let all = places.map(|at| (at, Self::abstraction(&now, at)));
-            Box::new(Changes(all.filter(|&(at, now)| now != was(at)).collect()))
-        });
-        &changes.0
+            all.filter(|&(at, now)| now != was(at)).collect()
+        })
+    }
+
+    fn summary(&self) -> &Summary {
+        self.0.header.summary.get_or_init(Box::default)
+    }
+
+    /// A hash of what it holds, which is kept likewise.
+    pub fn digest(&self) -> u128 {
+        *self.summary().digest.get_or_init(|| {
+            let (cells, mut digester, mut blanks) = (self.cells(), Digester::default(), [[0_u64; 2]; 8]);
+            let kinds = cells.kinds.chunks(8).map(number).chain(std::iter::repeat(0));
+            for ((at, bytes), kinds) in (0..).step_by(8).zip(cells.bytes.chunks(8)).zip(kinds) {
+                // Most of a page is the same as its first content, which is zero or unwritten.
+                if kinds == ALL_UNWRITTEN || kinds == 0 && bytes == [0; 8] {
+                    let bits = &mut blanks[at / 512 % 8];
+                    bits[usize::from(kinds == 0)] |= 1 << (at / 8 % 64);
+                    continue;
+                }
+                digester.write_u64(kinds);
+                match kinds {
+                    0 => digester.write(bytes),
+                    ALL_WORD if cells.word == 8 => digester.add_value(cells.word_at(at)),
+                    _ => (at..at + bytes.len()).for_each(|at| match cells.kind(at) {
+                        PLAIN => digester.write_u8(cells.bytes[at]),
+                        UNWRITTEN => {}
+                        WORD => digester.add_value(cells.word_at(at)),
+                        _ => digester.add_value(Value::Term(self.term_at(at))),
+                    }),
+                }
+            }
+            std::hash::Hash::hash(&blanks, &mut digester);
+            digester.digest()
+        })
     }
 
     /// Applies `change` to every word, and `change_term` to every term.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::{Abstraction, File, PAGE, Value};
 
 /// What a segment allows.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
 pub struct Access {
     pub read: bool,

@@ -11,7 +11,7 @@ use super::generations::Generations;
 use super::page::{Page, Room};
 use super::view::{Copied, Views};
 use super::{Bytes, Content, PAGE, Region, Regions, View, page_of};
-use crate::{Address, Base, Value, World};
+use crate::{AccessLog, Address, Base, Usage, Value, World};
 
 /// So many pages below a stack's pointer are kept when they become unwritten, since the next call will need them.
 const SPARE_PAGES: u64 = 4;
@@ -24,6 +24,9 @@ pub struct PageTable {
     contents: Contents,
     views: Views,
     stacks: SmallVec<[Stack; 2]>,
+    log: Option<Box<AccessLog>>,
+    /// Whether there is a log, and it wants to hear of each access.
+    is_shared: bool,
 }
 
 /// A region whose lower part becomes unwritten again and again.
@@ -38,9 +41,63 @@ struct Stack {
 }
 
 impl PageTable {
-    pub(super) fn fork(&mut self) -> Self {
+    /// A copy of a table that has no view open.
+    pub(super) fn share(&self) -> Self {
+        assert!(self.views.are_closed(), "a page that comes to be shared has no view");
+        let (contents, stacks, log) = (self.contents.clone(), self.stacks.clone(), self.log.clone());
+        Self { contents, views: Views::default(), stacks, log, is_shared: self.is_shared }
+    }
+
+    /// Has accesses told to a log from now on, and returns the last one.
+    pub fn set_log(&mut self, log: Option<Box<AccessLog>>) -> Option<Box<AccessLog>> {
+        self.is_shared = log.as_ref().is_some_and(|it| it.is_shared());
+        std::mem::replace(&mut self.log, log)
+    }
+
+    /// The log of the step that is under way.
+    #[inline(always)]
+    pub fn log(&self) -> Option<&AccessLog> {
+        self.log.as_deref()
+    }
+
+    /// The same, to be changed.
+    #[inline(always)]
+    pub fn log_mut(&mut self) -> Option<&mut AccessLog> {
+        self.log.as_deref_mut()
+    }
+
+    /// Whether other threads can see this memory, and accesses are logged.
+    #[inline(always)]
+    pub fn is_shared(&self) -> bool {
+        self.is_shared
+    }
+
+    /// Logs an access.
+    #[inline(always)]
+    pub fn note(&mut self, start: Address, length: u64, usage: Usage) {
+        if self.is_shared {
+            self.note_in_log(start, length, usage);
+        }
+    }
+
+    #[cold]
+    fn note_in_log(&mut self, start: Address, length: u64, usage: Usage) {
+        self.log.iter_mut().for_each(|log| log.note(start, length, usage));
+    }
+
+    /// Those of all regions, if accesses are logged.
+    pub(super) fn bases(&self) -> Vec<Base> {
+        let mut all = Vec::new();
+        if self.is_shared {
+            self.contents.unshared_entries(&Contents::default(), |base, _| all.push(base));
+        }
+        all
+    }
+
+    /// Lets compiled code run for the rest of the step, whose accesses are then logged by the page.
+    pub fn coarsen_log(&mut self) {
         self.flush();
-        Self { contents: self.contents.clone(), views: Views::default(), stacks: self.stacks.clone() }
+        self.log.iter_mut().for_each(|log| log.coarsen());
     }
 
     pub(super) fn flush(&mut self) {
@@ -63,7 +120,14 @@ impl PageTable {
     pub(super) fn add_small(&mut self, world: &World, base: Base, mut page: Page) {
         // A new block is about to be written.
         let length = page.len();
-        self.views.open(Address { base, offset: 0 }, page.view_mut(Room::Bytes), [length; 2], world.word());
+        if !self.is_shared {
+            self.views.open(
+                Address { base, offset: 0 },
+                page.view_mut(Room::Bytes),
+                [length; 2],
+                world.word(),
+            );
+        }
         self.contents.insert(base, Entry::Small(page));
     }
 
@@ -132,6 +196,7 @@ impl PageTable {
     /// Removes a region that holds no code.
     #[inline]
     pub fn remove(&mut self, base: Base) {
+        self.note(Address { base, offset: 0 }, u64::MAX >> 1, Usage::Write);
         match self.contents.remove(base) {
             Some(Entry::Small(_)) => self.views.close(Address { base, offset: 0 }),
             Some(Entry::Paged(paged)) => self.views.close_all(base, paged.region.hull()),
@@ -256,7 +321,10 @@ impl PageTable {
     }
 
     #[inline(always)]
-    fn show(&mut self, world: &World, page: Address, view: View, unchecked: [usize; 2]) {
+    fn show(&mut self, world: &World, page: Address, view: View, mut unchecked: [usize; 2]) {
+        if self.is_shared {
+            unchecked = self.log.as_mut().map_or(unchecked, |log| log.grant(page, unchecked));
+        }
         self.views.open(page, view, unchecked, world.word());
         if let Some(stack) = self.stacks.iter_mut().find(|stack| stack.base == page.base) {
             stack.floor = stack.floor.min(page.offset);
@@ -340,6 +408,7 @@ impl PageTable {
     /// A number or a whole word, if it lies in one page that all runs may read.
     #[inline(always)]
     pub fn load_simple(&mut self, world: &World, address: Address, length: u8) -> Option<Value> {
+        self.note(address, length.into(), Usage::Read);
         if self.can_read(world, address, length.into()) { self.read_cached(address, length) } else { None }
     }
 
@@ -350,6 +419,10 @@ impl PageTable {
         world: &World,
         starts: [Address; N],
     ) -> Option<[Bytes<'_>; N]> {
+        // Only the caller knows how many of them it looks at.
+        if self.is_shared {
+            return None;
+        }
         let mut held = [View::default(); N];
         for (view, start) in held.iter_mut().zip(starts) {
             *view = self.can_read(world, start, 1).then(|| self.views.held(start))??;
@@ -378,6 +451,7 @@ impl PageTable {
     /// Fills bytes of one page, if all runs may write them.
     #[inline]
     pub fn fill_simple(&mut self, world: &World, to: Address, length: u64, byte: u8) -> bool {
+        self.note(to, length, Usage::Write);
         length <= PAGE
             && self.can_write(world, to, length as usize)
             && self.views.fill(to, length as usize, byte)
@@ -392,6 +466,8 @@ impl PageTable {
         length: u64,
         with_unwritten: bool,
     ) -> bool {
+        self.note(ends[1], length, Usage::Read);
+        self.note(ends[0], length, Usage::Write);
         match self.copy_through_views(world, ends, length, with_unwritten) {
             Copied::Lacks(room) => {
                 self.open_to_write(world, ends[0], room);

@@ -130,6 +130,10 @@ impl Views {
         &self.lines
     }
 
+    pub fn are_closed(&self) -> bool {
+        self.lines.is_empty()
+    }
+
     /// Closes all views and frees the table. It starts again at half its size, in case it was needed.
     pub fn flush(&mut self) {
         if !self.lines.is_empty() {

@@ -183,6 +183,7 @@ impl Generator {
             }),
             stances: self.some(|it| (it.pick(&sources), it.pick(&stances))).into_iter().collect(),
             env_unset: self.0.bool(),
+            env_is_regional: false,
             env: self
                 .some(|it| (it.pick(&["HOME", "size", "a b.é"]).into(), OsString::from_vec(it.bytes())))
                 .into_iter()

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 
 use super::options::{Item, split, without};
-use super::{Framework, Stub, Test, with};
+use super::{Framework, Test, with};
 
 /// Options about the output, or that would keep a test from running.
 const OVERRULED: &[&str] = &[
@@ -62,16 +62,5 @@ impl Framework for Libtest {
     fn only_disabled(&self, arguments: &[OsString]) -> Option<Vec<OsString>> {
         let runs_them = arguments.iter().any(|it| it == "--ignored" || it == "--include-ignored");
         (!runs_them).then(|| with(arguments, ["--ignored"]))
-    }
-
-    /// The last line has the time as a decimal fraction.
-    fn stub(&self) -> Option<Stub> {
-        Some(Stub {
-            is_symbol: |symbol| {
-                ["TestSuiteExecTime", "Display", "3fmt"].iter().all(|part| symbol.contains(part))
-                    && !symbol.ends_with(".cold")
-            },
-            assumption: "The harness ends the same whatever total time it prints.",
-        })
     }
 }

@@ -16,7 +16,7 @@ pub static COPROCESSORS: &[Form] = &[
     form("1110 110p uhwl NNNN vvvv 101. iiii iiii", |it| it.transfer_floats()),
     // mrc of the thread pointer; ARMv6's dmb; vmrs; vmsr
     form("1110 1110 0001 1101 dddd 1111 0111 0000", |it| it.read_special(THREAD_POINTER)),
-    form("1110 1110 0000 0111 tttt 1111 1011 1010", |it| it.nothing()),
+    form("1110 1110 0000 0111 tttt 1111 1011 1010", |it| it.barrier(0b1111)),
     form("1110 1110 1111 0001 1111 1010 0001 0000", |it| it.copy_flags()),
     form("1110 1110 1111 0001 dddd 1010 0001 0000", |it| it.read_float_status()),
     form("1110 1110 1110 0001 tttt 1010 0001 0000", |it| it.write_float_status()),

@@ -18,7 +18,10 @@ mod watch;
 
 use std::ops::Range;
 
-use surely_machine::{Access, Address, Base, Content, Memory, PAGE, Segment, Stop, Usage, Value, World};
+use surely_image::Machine;
+use surely_machine::{
+    Access, Address, Base, Content, Memory, PAGE, RegionKind, Segment, Stop, Usage, Value, World,
+};
 use surely_model::Source;
 
 pub(crate) use self::arguments::LONGEST_ARGUMENT;
@@ -38,6 +41,8 @@ use super::{Guest, unsupported};
 use crate::startup::auxiliary::Start;
 use crate::{Error, Linux};
 
+/// What code may use below the stack pointer, on x86-64.
+pub(crate) const RED_ZONE: u64 = 128;
 /// What the stack pointer and the top are multiples of.
 const GRAIN: u64 = 16;
 /// The kernel allows the text and its pointers a quarter of the stack's limit, within these bounds.
@@ -185,7 +190,7 @@ pub fn check_context_stack(guest: &mut Guest) -> Result<(), Stop> {
     const STACK_FIELD: u64 = 2;
     let context = guest.argument(0)?;
     match guest.load_word(context, STACK_FIELD)?.as_address() {
-        Some(own) if !guest.stack().has(own.base) => Ok(()),
+        Some(own) if !is_stack(guest, own) => Ok(()),
         _ => unsupported("a context whose stack may be a local variable"),
     }
 }
@@ -195,9 +200,34 @@ pub fn check_context_stack(guest: &mut Guest) -> Result<(), Stop> {
 pub fn forget_dead_stack(guest: &mut Guest) -> Result<(), Stop> {
     let pointer = guest.stack_pointer();
     let address = pointer.as_address().map_or_else(|| guest.machine.pointer(guest.engine, pointer), Ok)?;
+    forget_below(guest, address);
+    Ok(())
+}
+
+/// The same below an address of the thread's stack.
+#[inline]
+pub fn forget_below(guest: &mut Guest, address: Address) {
     // On a stack of the program's own making, what lies below the pointer may be in use.
-    if guest.stack().has(address.base) {
+    if is_stack(guest, address) && !guest.is_within_frame {
         guest.machine.memory.pages.forget_below(guest.world, address);
     }
-    Ok(())
+}
+
+/// Whether an address is on a stack that the system or the C library has made.
+#[inline]
+pub fn is_stack(guest: &Guest, address: Address) -> bool {
+    let is_unwritten =
+        || guest.machine.memory.regions().segment(address).is_some_and(|it| it.content == Content::Unwritten);
+    guest.stack().has(address.base)
+        || guest.world.has_threads
+            && guest.world.bases.outline(address.base).kind == RegionKind::Mapping
+            && is_unwritten()
+}
+
+/// Forgets what lies below the frames of a thread that has stopped in a library, as it will on its way out.
+pub fn forget_below_frame(guest: &mut Guest) {
+    let red_zone =
+        if guest.machine.is_at_hook() || guest.linux.machine() != Machine::X86_64 { 0 } else { RED_ZONE };
+    let bottom = guest.machine.stack_bottom(guest.world).filter(|_| guest.machine.is_in_library());
+    bottom.into_iter().for_each(|bottom| forget_below(guest, bottom.plus(red_zone.wrapping_neg())));
 }

@@ -10,7 +10,7 @@ mod time_type;
 mod usage;
 
 use surely_ir::BinaryOp;
-use surely_machine::{Origin, Value, World};
+use surely_machine::{Origin, Value, World, distance_bounds};
 use surely_model::Source;
 use surely_term::Domain;
 
@@ -299,6 +299,29 @@ impl Clocks {
         let left = world.subtract(64, time.in_nanoseconds(world), now);
         let left = world.select(64, world.binary(BinaryOp::SignedLess, 64, left, zero), zero, left);
         self.slept_nanoseconds = world.add(64, self.slept_nanoseconds, left);
+    }
+
+    /// In nanoseconds: what a clock would show after the sleeps so far, and what it has last shown.
+    pub fn last_times(&mut self, moment: &Moment<'_>, clock: Clock) -> [Value; 2] {
+        let (world, start) = (moment.world, self.start(moment, clock).in_nanoseconds(moment.world));
+        [self.slept(world), self.elapsed(world)].map(|passed| world.add(64, start, passed))
+    }
+
+    /// Bounds on the seconds until a clock shows some, where those are its start and little more.
+    pub fn seconds_until(&self, moment: &Moment<'_>, clock: Clock, seconds: Value) -> Option<[i128; 2]> {
+        let world = moment.world;
+        let [low, high] = distance_bounds(world, seconds, self.start(moment, clock).whole)?;
+        let elapsed = world.terms.range(world.term(self.elapsed(world), 64));
+        // The start and the time both have a fraction of a second.
+        Some([
+            low - i128::from(elapsed.high.div_ceil(BILLION)) - 1,
+            high - i128::from(elapsed.low / BILLION) + 1,
+        ])
+    }
+
+    /// Equal for clocks that go on alike.
+    pub fn likeness(&self, world: &World) -> impl std::hash::Hash {
+        (self.uses, self.elapsed(world), self.coarse, self.cycles)
     }
 
     /// What is left of a duration once a call that does not wait has ended.

@@ -7,7 +7,7 @@ use surely_model::{MaxStall, Problem, Source};
 use surely_term::Domain;
 
 use super::{BILLION, DATES};
-use crate::guest::{Operations, ZERO};
+use crate::guest::{Draws, Operations, ZERO};
 use crate::reliance::Reliances;
 use crate::{Error, Host, Reliance};
 
@@ -70,10 +70,10 @@ pub(super) struct Delay {
 }
 
 impl Work {
-    pub fn of(instructions: u64, system_calls: u64) -> Self {
+    pub fn of(instructions: u64, draws: &Draws) -> Self {
         Self {
-            most: (instructions + SYSTEM_CALL * system_calls) * INSTRUCTION,
-            least: instructions / FASTEST,
+            most: (instructions + SYSTEM_CALL * draws.system_calls) * INSTRUCTION,
+            least: instructions.saturating_sub(draws.parallel_steps) / FASTEST,
         }
     }
 
@@ -132,8 +132,13 @@ impl Pace {
     }
 
     /// How far a coarse clock can be behind the next reading of a fine one, with no sleep or long work between.
-    pub(super) fn longest_gap(&self) -> u64 {
+    pub fn longest_gap(&self) -> u64 {
         self.stall + self.short_work + self.lag
+    }
+
+    /// For how long threads can be kept from running in a run of so many instructions.
+    pub fn longest_hold_up(&self, instructions: u64) -> u64 {
+        self.stall + instructions * INSTRUCTION
     }
 
     /// What an answer rests on if some run has let time go by.

@@ -69,7 +69,7 @@ pub fn free_descriptor(guest: &Guest, kernel: &Kernel, first: u32) -> Reply<u32>
 pub fn check_descriptor_count(kernel: &Kernel, count: u32, errno: Errno) -> Reply<()> {
     /// What POSIX promises.
     const ALWAYS_ALLOWED: u32 = 20;
-    let limit = kernel.limits.descriptors();
+    let limit = kernel.tasks.group().limits.descriptors();
     if count > ALWAYS_ALLOWED.min(limit) {
         kernel.linux.rely_on(Fact::Limit(Resource::DESCRIPTORS));
     }

@@ -98,7 +98,7 @@ pub fn make_folder(guest: &mut Guest, kernel: &mut Kernel, path: &Pathname, mode
     let place = locate(guest, kernel, path, Last::ENTRY)?;
     require(place.node.is_none(), Errno::Exists)?;
     check_changeable(kernel, place.folder)?;
-    let permissions = mode & 0o1777 & !kernel.context.umask;
+    let permissions = mode & 0o1777 & !kernel.tasks.group().context.umask;
     let folder = Folder { parent: place.folder, name: Arc::clone(&place.name), listing: Listing::Plain };
     create(guest, kernel, &place, Kind::Folder(folder), permissions)
 }

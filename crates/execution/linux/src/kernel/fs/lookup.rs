@@ -80,7 +80,7 @@ pub fn check_rights(kernel: &Kernel, node: &Node, rights: u16) -> Reply<()> {
 /// The node that a path starts from, unless it is absolute.
 fn path_origin(guest: &mut Guest, kernel: &mut Kernel, at: Value) -> Reply<Id> {
     match guest.int(at)? {
-        AT_FDCWD => Ok(kernel.context.working_folder),
+        AT_FDCWD => Ok(kernel.tasks.group().context.working_folder),
         _ => Ok(open_descriptor(guest, kernel, at)?.1.node),
     }
 }
@@ -130,6 +130,9 @@ pub fn locate(guest: &mut Guest, kernel: &mut Kernel, path: &Pathname, last: Las
         let node = child_of(guest, kernel, folder, &name, &rest)?;
         let is_descriptor = kernel.node(folder).folder().is_some_and(|it| it.listing == Listing::Descriptors);
         match node.map(|id| (id, kernel.node(id).kind)) {
+            Some(_) if guest.space.helper.is_some() && &*name == b"exe" && is_own_process(kernel, folder) => {
+                return unsupported("asking for /proc/self/exe in another program");
+            }
             Some((link, Kind::Link(target))) if !target.is_empty() && (follows || !rest.is_empty()) => {
                 mark_read(guest, kernel, link);
                 links += 1;

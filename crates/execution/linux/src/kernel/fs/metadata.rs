@@ -43,7 +43,7 @@ pub fn check_own_rights(kernel: &Kernel) -> Result<(), Stop> {
 pub fn umask(guest: &mut Guest, kernel: &mut Kernel, mask: Value) -> Reply {
     guest.linux.rely_on(Reliance::FileSystem);
     let mask = guest.int(mask)? as u16 & 0o777;
-    Ok(Value::Number(std::mem::replace(&mut kernel.context.umask, mask).into()))
+    Ok(Value::Number(std::mem::replace(&mut kernel.tasks.group_mut().context.umask, mask).into()))
 }
 
 pub fn chmod(guest: &mut Guest, kernel: &mut Kernel, id: Id, mode: Value) -> Reply {

@@ -3,6 +3,7 @@
 mod attributes;
 mod contents;
 mod copy;
+mod counter;
 mod descriptor;
 mod folder;
 mod listing;
@@ -28,15 +29,16 @@ use surely_machine::Value;
 
 pub(crate) use self::contents::*;
 use self::copy::*;
+pub(crate) use self::counter::open_counter;
 pub(crate) use self::descriptor::*;
 pub(crate) use self::folder::*;
 pub(crate) use self::listing::*;
-use self::lookup::*;
+pub(crate) use self::lookup::*;
 use self::maps::*;
 pub(crate) use self::metadata::*;
 pub(crate) use self::open::*;
 pub(crate) use self::pathname::*;
-use self::private::*;
+pub(crate) use self::private::*;
 pub(crate) use self::seek::*;
 pub(crate) use self::spelling::*;
 pub(crate) use self::stamps::*;
@@ -62,6 +64,8 @@ pub(super) fn descriptor_call(guest: &mut Guest, kernel: &mut Kernel, call: Call
         Fcntl | Fcntl64 => descriptor::fcntl(guest, kernel, call),
         Pipe => descriptor::pipe(guest, kernel, a, ZERO),
         Pipe2 => descriptor::pipe(guest, kernel, a, b),
+        Eventfd => counter::eventfd(guest, kernel, a, ZERO),
+        Eventfd2 => counter::eventfd(guest, kernel, a, b),
         Ioctl => descriptor::ioctl(guest, kernel, call),
         Lseek | Llseek => seek::lseek(guest, kernel, call),
         Fadvise64 if is_wide => seek::fadvise(guest, kernel, a, c, d),

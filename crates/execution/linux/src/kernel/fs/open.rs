@@ -82,7 +82,7 @@ fn open_library(kernel: &Kernel, path: &Path) -> Reply<Option<Id>> {
     };
     if MADE_UP.iter().any(|root| path.starts_with(root))
         || given.input.as_deref() == Some(path)
-        || path.is_relative() && kernel.context.working_folder != given.working_folder
+        || path.is_relative() && kernel.tasks.group().context.working_folder != given.working_folder
         || tree.names.keys().any(|(_, name)| path.iter().any(|part| part.as_bytes() == &**name))
         || tree.nodes.iter().any(is_rewritten)
     {
@@ -168,7 +168,7 @@ fn open_node(guest: &mut Guest, kernel: &mut Kernel, path: &Pathname, flags: u32
 /// An empty file in a folder, which is to have so many names there.
 fn create_file(guest: &mut Guest, kernel: &mut Kernel, folder: Id, mode: Value, links: u32) -> Reply<Id> {
     check_changeable(kernel, folder)?;
-    let permissions = guest.int(mode)? as u16 & 0o7777 & !kernel.context.umask;
+    let permissions = guest.int(mode)? as u16 & 0o7777 & !kernel.tasks.group().context.umask;
     let node = new_node(guest, kernel, folder, Kind::File(Data::Written(0)), permissions);
     Ok(kernel.tree.add(Node { links, ..node }))
 }
@@ -199,7 +199,7 @@ pub fn readlink(guest: &mut Guest, kernel: &mut Kernel, path: PathAt, buffer: Va
 
 pub fn getcwd(guest: &mut Guest, kernel: &mut Kernel, buffer: Value, size: Value) -> Reply {
     guest.linux.rely_on(Reliance::WorkingFolder);
-    let (mut id, mut path) = (kernel.context.working_folder, Vec::new());
+    let (mut id, mut path) = (kernel.tasks.group().context.working_folder, Vec::new());
     require(kernel.node(id).links > 0, Errno::NoEntry)?;
     while let Some(folder) = kernel.node(id).folder().filter(|_| id != Id::ROOT || path.is_empty()) {
         if is_own_process(kernel, id) {
@@ -219,6 +219,6 @@ pub fn change_folder(kernel: &mut Kernel, id: Id) -> Reply {
     let node = kernel.node(id);
     require(node.is_folder(), Errno::NotFolder)?;
     check_rights(kernel, &node, EXECUTE)?;
-    kernel.context.working_folder = id;
+    kernel.tasks.group_mut().context.working_folder = id;
     SUCCESS
 }

@@ -1,4 +1,4 @@
-//! Asking which descriptors are ready. Only the process itself could change that, so a wait is a sleep.
+//! Asking which descriptors are ready.
 
 use surely_machine::{Usage, Value};
 
@@ -6,11 +6,10 @@ use super::{PIPE_CAPACITY, check_descriptor_count, extent_of, file_or_pipe, sett
 use crate::guest::{Guest, Operations, ZERO, unsupported};
 use crate::host::Fact;
 use crate::kernel::clock::Reading;
-use crate::kernel::signal::SET_SIZE;
+use crate::kernel::signal::mask_for_call;
 use crate::kernel::vfs::{Id, Kind, Opening, flag};
-use crate::kernel::{
-    Call, Errno, Kernel, Reply, after_effect, load_duration, pause, require, sleep, this_moment, write_pair,
-};
+use crate::kernel::wait::{self, Interrupted};
+use crate::kernel::{Call, Errno, Failure, Kernel, Reply, after_effect, load_duration, require, write_pair};
 
 /// Each with its twin for normal data.
 const IN: u64 = 0x1 | 0x40;
@@ -50,6 +49,7 @@ fn events_of(guest: &mut Guest, kernel: &mut Kernel, number: u32, wanted: u64) -
             HUNG_UP | when(guest.is_less_wide(position, size)?, IN)
         }
         Kind::Output => OUT,
+        Kind::Counter(it) => when(it.count > 0, IN) | when(!it.is_timer && it.count < u64::MAX - 1, OUT),
         Kind::Pipe(held) if opening.can_read() => {
             when(held > 0, IN) | when(!has_end(Opening::can_write), HUNG_UP)
         }
@@ -70,24 +70,26 @@ fn polled_events(guest: &mut Guest, kernel: &mut Kernel, number: u32, wanted: u6
     events_of(guest, kernel, number, wanted).map(Value::Number)
 }
 
-/// Ends a call that has found something ready, or else waits. Without a timeout that would be for ever.
+/// Ends a call that has found something ready, or else waits.
 fn wait(guest: &mut Guest, kernel: &mut Kernel, is_ready: bool, timeout: Option<Timeout>) -> Reply<()> {
-    let Some(Timeout { duration, place }) = timeout else {
-        return if is_ready { Ok(()) } else { pause(kernel).map(drop) };
-    };
-    let place = place.filter(|_| duration != Reading::ZERO);
+    let duration = timeout.map(|it| it.duration);
+    if duration == Some(Reading::ZERO) {
+        return Ok(());
+    }
+    let place = timeout.and_then(|it| it.place);
     if let Some((pointer, size)) = place {
         after_effect(guest.buffer(pointer, 2 * u64::from(size), Usage::Write))?;
     }
-    if !is_ready {
-        sleep(guest, kernel, duration)?;
-    }
-    if let Some((pointer, size)) = place {
-        let moment = this_moment(guest);
-        let left = if is_ready { kernel.clocks.time_left(&moment, duration) } else { Reading::ZERO };
+    let reply = match is_ready {
+        true => Ok(()),
+        false => wait::for_change(guest, kernel, duration.map(wait::Timeout::For), Interrupted::Fails),
+    };
+    let is_early = is_ready || matches!(reply, Err(Failure::Errno(Errno::Interrupted)));
+    if let Some(((pointer, size), duration)) = place.zip(duration).filter(|_| is_early || reply.is_ok()) {
+        let left = if is_early { wait::time_left(guest, kernel, duration) } else { Reading::ZERO };
         write_pair(guest, pointer, size, [left.whole, left.nanoseconds])?;
     }
-    Ok(())
+    reply
 }
 
 fn load_timeout(guest: &mut Guest, pointer: Value, size: u8) -> Reply<Option<Timeout>> {
@@ -109,21 +111,12 @@ pub fn poll(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply {
 pub fn ppoll(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply {
     let ([_, _, timeout, mask, mask_size, ..], size) = (call.arguments, call.time_size());
     let timeout = load_timeout(guest, timeout, size)?;
-    check_mask(guest, kernel, mask, mask_size)?;
+    use_mask(guest, kernel, mask, mask_size)?;
     poll_array(guest, kernel, call, timeout)
 }
 
-/// A mask for the time of the call matters only if it could let a signal through.
-fn check_mask(guest: &mut Guest, kernel: &mut Kernel, mask: Value, size: Value) -> Reply<()> {
-    if guest.is_null(mask)? {
-        return Ok(());
-    }
-    require(guest.number(size)? == SET_SIZE, Errno::Invalid)?;
-    guest.buffer(mask, SET_SIZE, Usage::Read)?;
-    if kernel.signals.has_pending() || kernel.clocks.has_alarm() {
-        return unsupported("waiting with another signal mask");
-    }
-    Ok(())
+fn use_mask(guest: &mut Guest, kernel: &mut Kernel, mask: Value, size: Value) -> Reply<()> {
+    if guest.is_null(mask)? { Ok(()) } else { mask_for_call(guest, kernel, mask, size) }
 }
 
 fn poll_array(guest: &mut Guest, kernel: &mut Kernel, call: Call, timeout: Option<Timeout>) -> Reply {
@@ -163,7 +156,7 @@ pub fn pselect(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply {
         false => [guest.load_word(masking, 0)?, guest.load_word(masking, 1)?],
     };
     let (timeout, word) = (load_timeout(guest, limit, size)?, guest.world.word());
-    check_mask(guest, kernel, mask, mask_size)?;
+    use_mask(guest, kernel, mask, mask_size)?;
     let most = kernel.descriptors.end().max(FD_SETSIZE);
     let count = u32::try_from(guest.int(count)?).map_err(|_| Errno::Invalid)?.min(most);
     let (mut results, width) = (Vec::new(), u32::from(guest.world.width));

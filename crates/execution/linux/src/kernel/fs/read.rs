@@ -9,6 +9,7 @@ use super::{
 };
 use crate::guest::{Bounds, Guest, MOST_GUARDED, Operations, ZERO, unsupported};
 use crate::kernel::vfs::{Kind, Opening, flag};
+use crate::kernel::wait::{self, Interrupted};
 use crate::kernel::{Call, Errno, Kernel, Reply, is_prone_to, require, shorten};
 
 /// The most bytes that one call takes from a device.
@@ -33,6 +34,7 @@ fn read_checked(guest: &mut Guest, kernel: &mut Kernel, call: Call, transfer: &T
         Kind::File(data) => contents_of(kernel, id, data)?,
         Kind::Input(_) => Contents::Input,
         Kind::Pipe(0) => return read_empty_pipe(guest, kernel, &transfer.opening, count),
+        &Kind::Counter(counter) => return super::counter::read_count(guest, kernel, transfer, counter),
         Kind::Pipe(_) => Contents::Written(kernel.written.get(id)),
         Kind::Folder(_) if transfer.is_empty_vector(guest)? => return Ok(ZERO),
         Kind::Folder(_) => return Err(Errno::IsFolder.into()),
@@ -101,7 +103,7 @@ fn read_empty_pipe(guest: &mut Guest, kernel: &mut Kernel, opening: &Opening, co
         return Ok(ZERO);
     }
     require(!opening.has(flag::NONBLOCK), Errno::TryAgain)?;
-    unsupported("waiting for a pipe that only this process can fill")
+    wait::for_change(guest, kernel, None, Interrupted::MayRestart).and(Ok(ZERO))
 }
 
 fn read_device(guest: &mut Guest, buffers: &[Buffer], count: Value, byte: fn(&mut Guest) -> Value) -> Reply {

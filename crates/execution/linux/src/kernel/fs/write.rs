@@ -36,6 +36,7 @@ pub fn write(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Reply {
         Kind::Output | Kind::Random(_) => write_stream(guest, kernel, &transfer),
         Kind::Full if transfer.is_empty_vector(guest)? => SUCCESS,
         Kind::Full => Err(Errno::NoSpace.into()),
+        Kind::Counter(counter) => super::counter::add_count(guest, kernel, &transfer, counter),
         Kind::File(_) | Kind::Pipe(_) if guest.is_zero_wide(count)? => SUCCESS,
         Kind::File(data) => write_file(guest, kernel, &transfer, &data),
         Kind::Pipe(held) => write_pipe(guest, kernel, &transfer, held),
@@ -73,7 +74,7 @@ fn write_stream(guest: &mut Guest, kernel: &mut Kernel, transfer: &Transfer) -> 
     if transfer.opening.node == Id::ERRORS && guest.linux.settings.keeps_history {
         keep_last_words(guest, kernel.output, &pieces);
     }
-    if guest.lifecycle.phase == Phase::Loading {
+    if guest.lifecycle.phase == Phase::Loading && guest.space.helper.is_none() {
         keep_complaint(guest, &pieces);
     }
     Ok(guest.world.extract(count, 0, guest.world.width))
@@ -111,7 +112,7 @@ fn write_pipe(guest: &mut Guest, kernel: &mut Kernel, transfer: &Transfer, held:
     // The kernel fills a pipe by pages, and may leave half of each unused.
     let room = if held == 0 { PIPE_CAPACITY } else { (PIPE_CAPACITY / 2 - PAGE).saturating_sub(held) };
     let Some(bytes) = gather(guest, transfer, room)? else {
-        return unsupported("filling a pipe that only this process can drain");
+        return unsupported("writing more to a pipe than it is sure to hold");
     };
     let length = bytes.len() as u64;
     kernel.written.set(id, kernel.written.get(id) + bytes);

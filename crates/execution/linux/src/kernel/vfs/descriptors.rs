@@ -1,9 +1,9 @@
-//! The table of descriptors, and the open files that they share.
+//! Each process's table of descriptors, and the open files that they share.
 
 use std::sync::Arc;
 
 use imbl::OrdMap;
-use surely_machine::{Stop, Value};
+use surely_machine::{Stop, ThreadId, Value};
 use surely_model::ReasonKind;
 
 use super::{Id, Listed};
@@ -71,9 +71,14 @@ struct Descriptor {
     closes_on_exec: bool,
 }
 
+type Table = OrdMap<u32, Descriptor>;
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Descriptors {
-    numbers: OrdMap<u32, Descriptor>,
+    /// The table of the process that is selected.
+    numbers: Table,
+    selected: ThreadId,
+    others: OrdMap<ThreadId, Table>,
     openings: OrdMap<u32, Opening>,
 }
 
@@ -82,11 +87,44 @@ impl Descriptors {
     pub fn inheriting(from: &Inheritance) -> Self {
         let unknown = Descriptor { opening: None, closes_on_exec: false };
         let numbers = from.descriptors.iter().map(|&number| (number, unknown)).collect();
-        let mut table = Self { numbers, openings: OrdMap::new() };
+        let mut table = Self { numbers, ..Self::default() };
         table.open(0, Opening::new(Id::INPUT, flag::READ_ONLY), false);
         table.open(1, Opening::new(Id::OUTPUT, flag::WRITE_ONLY), false);
         table.open(2, Opening::new(Id::ERRORS, flag::WRITE_ONLY), false);
         table
+    }
+
+    /// Makes a process's table the one that all else here is about.
+    pub fn select(&mut self, process: ThreadId) {
+        if let Some(table) = self.others.remove(&process) {
+            let old = std::mem::replace(&mut self.numbers, table);
+            self.others.insert(std::mem::replace(&mut self.selected, process), old);
+        }
+    }
+
+    /// Gives a new process a copy of the table.
+    pub fn copy_for(&mut self, process: ThreadId) {
+        self.others.insert(process, self.numbers.clone());
+    }
+
+    pub fn drop_table(&mut self, process: ThreadId) {
+        self.others.remove(&process);
+    }
+
+    /// Whether the two are the same, whichever table is selected.
+    pub fn is_like(&self, other: &Self) -> bool {
+        let tables = |it: &Self| it.others.update(it.selected, it.numbers.clone());
+        self.openings == other.openings && tables(self) == tables(other)
+    }
+
+    /// Something that is equal for two that are alike.
+    pub fn outline(&self) -> Vec<Value> {
+        self.openings.values().map(|opening| opening.position).collect()
+    }
+
+    /// What the numbers lead to.
+    pub fn nodes(&self) -> impl Iterator<Item = Id> {
+        self.numbers.values().filter_map(|it| Some(self.openings[&it.opening?].node))
     }
 
     /// One more than the highest number in use.
@@ -151,7 +189,12 @@ impl Descriptors {
 
     pub fn close(&mut self, number: u32) {
         if let Some(key) = self.numbers.remove(&number).and_then(|closed| closed.opening)
-            && self.numbers.values().all(|other| other.opening != Some(key))
+            && self
+                .others
+                .values()
+                .chain([&self.numbers])
+                .flat_map(Table::values)
+                .all(|it| it.opening != Some(key))
         {
             self.openings.remove(&key);
         }

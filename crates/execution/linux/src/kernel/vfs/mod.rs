@@ -28,7 +28,9 @@ pub(crate) use self::descriptors::{Descriptors, Opening, flag};
 pub(crate) use self::exposure::{Exposure, is_of_kernel, is_open_below, is_open_to_all};
 pub(crate) use self::given::Given;
 pub(crate) use self::listed::{LENGTH_AT, Listed, Record};
-pub(crate) use self::node::{Data, Folder, HostFile, Id, Kind, Listing, Name, Node, Sharing, Stamp, User};
+pub(crate) use self::node::{
+    Counter, Data, Folder, HostFile, Id, Kind, Listing, Name, Node, Sharing, Stamp, User,
+};
 pub(crate) use self::table::{Found, MOST_LINKS};
 pub(crate) use self::temporaries::Temporaries;
 
@@ -82,7 +84,7 @@ impl Tree {
 
 /// The bytes in the files and pipes that a path has written, and when it did so. The [`Tree`] has their lengths
 /// and the number of events, so paths with equal trees can merge whatever they wrote.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Written {
     bytes: OrdMap<Id, Vector<Value>>,
     events: Vector<Span>,
@@ -95,6 +97,11 @@ impl Written {
 
     pub fn set(&mut self, id: Id, bytes: Vector<Value>) {
         self.bytes.insert(id, bytes);
+    }
+
+    /// Something that is equal for equal ones: the last few bytes of each file.
+    pub fn outline(&self) -> Vec<Value> {
+        self.bytes.values().flat_map(|bytes| bytes.iter().rev().take(64).copied()).collect()
     }
 
     pub fn total(&self) -> u64 {

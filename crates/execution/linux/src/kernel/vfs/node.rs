@@ -17,7 +17,7 @@ const MOST_GIVEN_BYTES: u64 = 256 << 20;
 /// One component of a path.
 pub(crate) type Name = Arc<[u8]>;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Id {
     Given(u32),
     /// A file that the loader has opened.
@@ -114,6 +114,16 @@ pub(crate) enum Kind {
     Full,
     /// With its minor number.
     Random(u8),
+    Counter(Counter),
+}
+
+/// What `eventfd` and `timerfd_create` make.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Counter {
+    pub count: u64,
+    /// Whether a read takes one, and not all.
+    pub is_semaphore: bool,
+    pub is_timer: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -253,11 +263,17 @@ impl Node {
         matches!(self.kind, Kind::Pipe(_) | Kind::Input(_) | Kind::Output)
     }
 
+    /// Whether a thread can wait for another to change it.
+    pub fn is_channel(&self) -> bool {
+        matches!(self.kind, Kind::Pipe(_) | Kind::Counter(_))
+    }
+
     /// The type's number, as in a folder's entry. Twelve bits higher, it is part of the mode.
     pub fn type_code(&self) -> u16 {
         match self.kind {
             Kind::Pipe(_) | Kind::Input(_) | Kind::Output => 1,
             Kind::Null | Kind::Zero | Kind::Full | Kind::Random(_) => 2,
+            Kind::Counter(_) => 0,
             Kind::Folder(_) => 4,
             Kind::File(_) => 8,
             Kind::Link(_) => 10,

@@ -58,7 +58,13 @@ impl Environment {
                 return Err(ReasonKind::WholeEnvironment.into());
             }
         }
-        if !guest.decide(draw("another variable", Setting::IsSet, 1))? {
+        let is_regional = guest.linux.settings.env_is_regional;
+        if is_regional {
+            guest.linux.rely_on(
+                "From when the program uses its whole environment, that has no time zone and no locale.",
+            );
+        }
+        if is_regional || !guest.decide(draw("another variable", Setting::IsSet, 1))? {
             give_up_frame(guest, watched_offsets(guest).end);
             return Ok(());
         }

@@ -9,7 +9,7 @@ use super::ranges::{Range, ZONES};
 use super::{Asked, Environment, EnvironmentFunction, locale};
 use crate::guest::stack::{Array, empty_array, map_string};
 use crate::guest::{Guest, Operations, ZERO};
-use crate::runtime::panic;
+use crate::runtime::{openmp, panic};
 
 /// How much of a value is modelled. No terminator is forced, and a run that reads on is unexplored.
 pub(super) const VALUE_BYTES: u64 = 256;
@@ -18,6 +18,11 @@ const MOST_VARIABLES: usize = 128;
 impl Environment {
     /// Stands in for the function that is about to start, or lets it run.
     pub fn stand_in(&mut self, guest: &mut Guest, function: EnvironmentFunction) -> Result<(), Stop> {
+        if function == EnvironmentFunction::Get
+            && let Some(text) = openmp::spin_count(guest)?
+        {
+            return guest.return_value(text.into());
+        }
         let is_luck = guest.space.array != Array::Complete && has_first_array(guest)?;
         match if is_luck { self.answer(guest, function)? } else { None } {
             Some(result) => guest.return_value(result)?,
@@ -68,6 +73,8 @@ impl Environment {
 
     fn is_left_to_luck(&self, guest: &Guest, name: &[u8]) -> bool {
         let is_unset = guest.linux.settings.instrumentation.unsets(name)
+            || guest.linux.settings.env_is_regional
+                && !matches!(Range::of(name), Range::Zones | Range::Locales)
             || name == b"RUST_BACKTRACE" && panic::is_printing(guest);
         !name.is_empty() && !self.settled.contains(name) && !is_unset
     }

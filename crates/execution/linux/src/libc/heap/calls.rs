@@ -88,7 +88,7 @@ impl Heap {
     }
 
     /// From now on, any freed block may be unmapped.
-    fn allow_unmapping(&mut self, guest: &mut Guest) {
+    pub fn allow_unmapping(&mut self, guest: &mut Guest) {
         self.slack += LARGE;
         self.note_arena_use(guest);
         self.poison_freed(guest);

@@ -185,10 +185,7 @@ fn plain_stream(guest: &mut Guest, text: Text) -> Result<Option<Value>, Stop> {
     let stream = if text == Text::Stream {
         guest.argument(0)?
     } else {
-        // A program that names the variable has the copy that counts.
-        let own = linux.settings.image.symbols_named("stdin").pop();
-        let own = own.map(|symbol| guest.in_subject(symbol.address));
-        let Some(variable) = own.or_else(|| guest.neighbour("stdin").map(Value::from)) else {
+        let Some(variable) = guest.library_variable("stdin") else {
             return Ok(None);
         };
         guest.load_word(variable, 0)?

@@ -7,7 +7,7 @@ mod format;
 
 use surely_image::Machine;
 use surely_machine::{
-    Abstraction, LUCK, RegionKind, Stop, Usage, Value, begin_abstraction, refutation, stand_in,
+    Abstraction, Address, LUCK, RegionKind, Stop, Usage, Value, begin_abstraction, refutation, stand_in,
 };
 use surely_model::Source;
 
@@ -15,6 +15,7 @@ use self::format::{Argument, MOST_PADDING, Precision};
 use super::parse::{Variadic, variadic};
 use super::stream::{hide_buffer, output_descriptor};
 use super::string::{Unit, string_length};
+use crate::guest::stack::is_stack;
 use crate::guest::{Continuation, Guest, ZERO};
 use crate::kernel::{self, Kernel, is_prone_to};
 
@@ -127,8 +128,14 @@ fn is_unobserved(guest: &Guest) -> bool {
     !is_prone_to(guest, Source::Faults)
         && !is_prone_to(guest, Source::ShortIo)
         && guest.linux.objects.library_sites(guest.machine).next().is_none()
-        && pointer.as_address().is_some_and(|it| it.base == stack.base)
+        && pointer.as_address().is_some_and(|it| it.base == stack.base || has_room_below(guest, it))
         && !stack.is_exhausted(guest.world, pointer)
+}
+
+/// Whether a thread's stack has more than any `printf` takes.
+fn has_room_below(guest: &Guest, pointer: Address) -> bool {
+    const ROOM: u64 = 128 << 10;
+    pointer.offset > ROOM && is_stack(guest, pointer.plus(ROOM.wrapping_neg()))
 }
 
 fn is_luck(guest: &Guest, value: Value) -> bool {

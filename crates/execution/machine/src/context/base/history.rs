@@ -5,13 +5,13 @@
 
 use std::fmt;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use surely_term::{Domain, Term};
 
-use crate::{Base, Placement, Tie};
+use crate::{Base, Placement, ThreadId, Tie};
 
 /// How many consecutive numbers a node has. The first is for an only entry and the others are for letters, so a number
 /// alone shows whether it is a small block's. It is odd, so that the low bits of first numbers differ, as views need.
@@ -55,6 +55,8 @@ pub(super) struct Placed {
 pub(super) enum Change {
     Place(Placement, Option<Tie>),
     Release(Base),
+    /// What follows is that thread's.
+    Thread(ThreadId),
 }
 
 /// A change to the small blocks. It is never zero.
@@ -84,6 +86,7 @@ impl Letter {
 
 struct Node {
     before: History,
+    thread: ThreadId,
     entries: Entries,
 }
 
@@ -91,6 +94,7 @@ enum Entries {
     Placed(Box<Placed>),
     Released(Base),
     Letters(Box<Letters>),
+    Thread(ThreadId),
 }
 
 /// Consecutive changes to the small blocks. The first path to come to a free slot fills it.
@@ -120,6 +124,7 @@ pub(super) struct Histories {
     branches: Mutex<Branches>,
     /// With a placement that is true of all its blocks.
     arena: OnceLock<(Arena, Placement)>,
+    has_threads: AtomicBool,
 }
 
 #[inline(always)]
@@ -151,8 +156,28 @@ impl Histories {
     pub fn new(first: Placement) -> Self {
         let entries =
             Entries::Placed(Box::new(Placed { placement: first, tie: None, term: OnceLock::new() }));
-        let nodes = boxcar::vec![Node { before: History(0), entries }];
-        Self { nodes, branches: Mutex::default(), arena: OnceLock::new() }
+        let nodes = boxcar::vec![Node { before: History(0), thread: ThreadId::default(), entries }];
+        Self { nodes, branches: Mutex::default(), arena: OnceLock::new(), has_threads: false.into() }
+    }
+
+    pub fn expect_threads(&self) {
+        self.has_threads.store(true, Ordering::Relaxed);
+    }
+
+    #[inline]
+    pub fn has_threads(&self) -> bool {
+        self.has_threads.load(Ordering::Relaxed)
+    }
+
+    /// The thread that has made an entry.
+    pub fn thread(&self, entry: u32) -> ThreadId {
+        self.node(entry).thread
+    }
+
+    /// Whether a history's own thread has placed a block.
+    #[inline]
+    pub fn is_own(&self, history: History, block: Base) -> bool {
+        !self.has_threads() || self.thread(history.0) == self.thread(block.0)
     }
 
     /// Returns a placement that is true of all its blocks.
@@ -173,7 +198,8 @@ impl Histories {
 
     /// Returns the new node's first number.
     fn push(&self, before: History, entries: Entries) -> u32 {
-        let node = self.nodes.push(Node { before, entries }) as u32;
+        let thread = if let Entries::Thread(new) = entries { new } else { self.thread(before.0) };
+        let node = self.nodes.push(Node { before, thread, entries }) as u32;
         assert!(node < Base::SHADOW_BIT / SLOTS, "so many nodes would not fit in memory");
         node * SLOTS
     }
@@ -186,6 +212,7 @@ impl Histories {
                     Entries::Placed(Box::new(Placed { placement, tie, term: OnceLock::new() }))
                 }
                 Change::Release(base) => Entries::Released(base),
+                Change::Thread(thread) => Entries::Thread(thread),
             };
             History(self.push(before, entries))
         });
@@ -238,7 +265,7 @@ impl Histories {
                     Box::new(Placed { placement: self.replay(base, own), tie: None, term: OnceLock::new() })
                 })
             }
-            Entries::Released(_) => unreachable!("only a placement makes a base"),
+            Entries::Released(_) | Entries::Thread(_) => unreachable!("only a placement makes a base"),
         }
     }
 
@@ -249,7 +276,8 @@ impl Histories {
         let next = |end: u64| end.next_multiple_of(1 << empty.window.alignment);
         for entry in block.0 / SLOTS * SLOTS + 1..block.0 {
             if let Some(released) = own.get(entry % SLOTS).released(before) {
-                live -= self.extent(released).next_multiple_of(*grain);
+                // Another schedule may have had fewer blocks of other threads.
+                live = live.saturating_sub(self.extent(released).next_multiple_of(*grain));
             } else {
                 let extent = self.extent(Base(entry));
                 (live, end) = (live + extent.next_multiple_of(*grain), next(end) + extent);
@@ -291,7 +319,7 @@ impl Histories {
                     let releases = |entry| own.get(entry % SLOTS).released(before(entry)) == Some(older);
                     live = !(first.max(older.0)..=at).any(releases);
                 }
-                Entries::Letters(_) | Entries::Placed(_) => {}
+                Entries::Letters(_) | Entries::Placed(_) | Entries::Thread(_) => {}
             }
             at = if first <= older.0 { older.0 } else { node.before.0 };
         }

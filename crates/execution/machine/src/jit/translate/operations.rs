@@ -36,7 +36,8 @@ pub(super) fn operate(writer: &mut Writer<'_>, op: &Op) {
             undefined(writer, to, width, 1);
             count_draws(writer, 1);
         }
-        Op::Draw { .. } => {
+        Op::Order(_) if !writer.world.has_threads => {}
+        Op::Draw { .. } | Op::Order(_) => {
             let handover = writer.handover(None);
             writer.code.jump(handover);
         }

@@ -39,7 +39,14 @@ impl Listed {
         let register = |slot| {
             let is_flag = FLAGS.contains(&Slot(slot));
             let name = if slot == POINTERS { "rbp" } else { "r" }.into();
-            Register { name, width: if is_flag { 1 } else { width }, initial: 0, is_flag, is_rare: false }
+            Register {
+                name,
+                width: if is_flag { 1 } else { width },
+                initial: 0,
+                is_flag,
+                is_deferred_operand: false,
+                is_rare: false,
+            }
         };
         Self { width, has_modes, registers: (0..REGISTERS).map(register).collect(), blocks }
     }
