@@ -1,0 +1,27 @@
+// goal: exit:1
+// input: none
+// verdict: robust
+// Nothing posts, so the wait times out and is no deadlock.
+#include "case.h"
+#include <errno.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <time.h>
+
+static sem_t done;
+
+static void *work(void *unused) {
+    sem_trywait(&done);
+    return NULL;
+}
+
+int main(void) {
+    pthread_t worker;
+    struct timespec deadline;
+    sem_init(&done, 0, 0);
+    pthread_create(&worker, NULL, work, NULL);
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_nsec += 1000000;
+    if (deadline.tv_nsec >= 1000000000) deadline.tv_sec++, deadline.tv_nsec -= 1000000000;
+    return sem_timedwait(&done, &deadline) && errno == ETIMEDOUT;
+}

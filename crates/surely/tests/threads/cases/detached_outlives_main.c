@@ -1,0 +1,15 @@
+// goal: bug
+// input: none
+// verdict: robust
+// After pthread_exit in main the process waits for its detached thread.
+#include "case.h"
+#include <pthread.h>
+
+static void *work(void *unused) { bug(); }
+
+int main(void) {
+    pthread_t other;
+    pthread_create(&other, NULL, work, NULL);
+    pthread_detach(other);
+    pthread_exit(NULL);
+}

@@ -1,0 +1,25 @@
+// goal: exit:0
+// input: none
+// verdict: fragile
+// luck: schedule
+// Readers do not exclude each other, so an update under a read lock can be lost.
+#include "case.h"
+#include <pthread.h>
+
+static pthread_rwlock_t lock = PTHREAD_RWLOCK_INITIALIZER;
+static int count;
+
+static void *work(void *unused) {
+    pthread_rwlock_rdlock(&lock);
+    count++;
+    pthread_rwlock_unlock(&lock);
+    return NULL;
+}
+
+int main(void) {
+    pthread_t other;
+    pthread_create(&other, NULL, work, NULL);
+    work(NULL);
+    pthread_join(other, NULL);
+    return count != 2;
+}
