@@ -71,7 +71,11 @@ fn endless_forking_is_undecided_with_its_reason() {
         Program::from_source(source, X86_64, &[]).ask(&["check", "--goal", "exit:0", "--timeout", "60"]);
     assert_eq!(answer["verdict"], "unknown", "{answer}");
     assert!(
-        answer["reasons"].as_array().unwrap().iter().any(|it| it["what"].to_string().contains("threads and processes")),
+        answer["reasons"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|it| it["what"].to_string().contains("threads and processes")),
         "{answer}"
     );
 }

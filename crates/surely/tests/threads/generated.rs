@@ -23,30 +23,47 @@ fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{name} is no number")))
 }
 
-fn verdict(ends: &Ends, goal: End) -> &'static str {
-    match (ends.contains_key(&goal), ends.len()) {
-        (false, _) => "unreachable",
-        (true, 1) => "robust",
-        (true, _) => "fragile",
+/// How a program ends on one input.
+#[derive(Debug)]
+struct Truth {
+    ends: Ends,
+    /// Without a spurious wake-up, which nobody can count on to prevent a deadlock.
+    plain_ends: Ends,
+}
+
+impl Truth {
+    fn of(threads: &Threads, is_key: bool) -> Self {
+        let [ends, plain_ends] = [true, false].map(|wakes| interleave::ends(threads, is_key, wakes));
+        Self { ends, plain_ends }
+    }
+
+    fn verdict(&self, goal: End) -> &'static str {
+        let counted = if goal == End::Deadlock { &self.plain_ends } else { &self.ends };
+        match (self.ends.contains_key(&goal), counted.keys().any(|&end| end != goal)) {
+            (false, _) => "unreachable",
+            (true, false) => "robust",
+            (true, true) => "fragile",
+        }
     }
 }
 
 /// The rarest end is the one that a wrong reduction loses, and the commonest the one that it makes robust.
-fn goals(truth: &[Ends; 2], rng: &mut Rng) -> BTreeSet<End> {
-    let mut ends: Vec<_> = truth.iter().flatten().filter(|(end, _)| **end != End::Spins).collect();
+fn goals(truth: &[Truth; 2], rng: &mut Rng) -> BTreeSet<End> {
+    let mut ends: Vec<_> =
+        truth.iter().flat_map(|it| &it.ends).filter(|(end, _)| **end != End::Spins).collect();
     ends.sort_by(|left, right| left.1.total_cmp(right.1));
     let any = [End::Bug, End::Deadlock, End::Exit(0)][rng.usize(..3)];
     [ends.first(), ends.last()].into_iter().flatten().map(|it| *it.0).chain([any]).collect()
 }
 
-fn judge(program: &Program, truth: &[Ends; 2], goal: End, census: &mut Census) -> Result<(), String> {
+fn judge(program: &Program, truth: &[Truth; 2], goal: End, census: &mut Census) -> Result<(), String> {
     let name = match goal {
         End::Bug => "bug".into(),
         End::Exit(status) => format!("exit:{status}"),
         End::Deadlock => "deadlock".into(),
         End::Spins => unreachable!("spinning is no goal"),
     };
-    let by_input = truth.each_ref().map(|ends| verdict(ends, goal));
+    let by_input = truth.each_ref().map(|it| it.verdict(goal));
     let right = ["robust", "fragile"].into_iter().find(|it| by_input.contains(it)).unwrap_or("unreachable");
     let ran =
         program.run(&["reach", "--size", "1", "--goal", &name, "--timeout", "20", "--jobs", "1", "--json"]);
@@ -71,8 +88,8 @@ fn judge(program: &Program, truth: &[Ends; 2], goal: End, census: &mut Census) -
 
 fn passes(seed: u64, census: &mut Census) -> bool {
     let mut rng = Rng::with_seed(seed);
-    let threads: Threads = generate::threads(&mut rng);
-    let truth = [false, true].map(|is_key| interleave::ends(&threads, is_key));
+    let threads = generate::threads(&mut rng);
+    let truth = [false, true].map(|is_key| Truth::of(&threads, is_key));
     let (target, level) = (TARGETS[seed as usize % TARGETS.len()], if rng.bool() { "-O0" } else { "-O2" });
     println!("seed {seed}: {} at {level}", target.name);
     let source = threads.to_string();

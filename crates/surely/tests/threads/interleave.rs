@@ -83,7 +83,7 @@ struct State {
     plain: [u8; OBJECTS],
     racy: u8,
     held: [bool; OBJECTS],
-    has_woken_spuriously: bool,
+    may_wake_spuriously: bool,
     end: Option<End>,
 }
 
@@ -183,8 +183,10 @@ impl Enumeration {
             let spins = running.iter().any(|&it| matches!(step_of(it), Step::Do(Action::Await(_))));
             moves.push(State { end: Some(if spins { End::Spins } else { End::Deadlock }), ..state.clone() });
         }
-        let sleepers = state.those(|it| matches!(it, Mode::Asleep(_)) && !state.has_woken_spuriously);
-        moves.extend(sleepers.into_iter().map(|it| State { has_woken_spuriously: true, ..state.waking(it) }));
+        let has_company = state.those(|it| matches!(it, Mode::Running | Mode::Asleep(_))).len() > 1;
+        let sleepers =
+            state.those(|it| matches!(it, Mode::Asleep(_)) && state.may_wake_spuriously && has_company);
+        moves.extend(sleepers.into_iter().map(|it| State { may_wake_spuriously: false, ..state.waking(it) }));
         let (mut ends, count) = (Ends::new(), moves.len() as f64);
         for (end, chance) in moves.into_iter().flat_map(|it| self.ends(it)) {
             *ends.entry(end).or_default() += chance / count;
@@ -194,9 +196,11 @@ impl Enumeration {
     }
 }
 
-/// How the program can end, given whether its input is the key.
-pub fn ends(program: &Threads, is_key: bool) -> Ends {
+/// How the program can end, given whether its input is the key. A thread that is alone never wakes spuriously.
+pub fn ends(program: &Threads, is_key: bool, may_wake_spuriously: bool) -> Ends {
     let code: Vec<_> = program.0.iter().map(|body| [lower(body), vec![Step::Return]].concat()).collect();
-    let start = State { threads: vec![Thread::default(); code.len()], ..State::default() }.waking(0);
+    let start =
+        State { threads: vec![Thread::default(); code.len()], may_wake_spuriously, ..State::default() }
+            .waking(0);
     Enumeration { code, is_key, known: HashMap::new() }.ends(start)
 }
