@@ -8,7 +8,7 @@ use crate::support::{AARCH64, ARM, Program, RISCV64, Target, X86, X86_64};
 #[derive(Clone, Copy)]
 enum Allowed {
     Everywhere,
-    /// On ARM, AArch64 and RISC-V. On x86 only a load passes a store.
+    /// On ARM, AArch64 and RISC-V. On x86 only a load passes an ordinary store.
     IfWeak,
     Nowhere,
 }
@@ -24,6 +24,8 @@ const TESTS: &[(&str, Allowed)] = &[
     ("sb_far_apart", Everywhere),
     ("sb_release", Everywhere),
     ("sb_relaxed_swaps", IfWeak),
+    ("sb_library", Everywhere),
+    ("sb_two_locks", IfWeak),
     ("sb_fences", Nowhere),
     ("sb_seq_cst", Nowhere),
     ("mp_plain", IfWeak),
@@ -33,7 +35,9 @@ const TESTS: &[(&str, Allowed)] = &[
     ("mp_spin", IfWeak),
     ("mp_store_fences", IfWeak),
     ("mp_release_acquire", Nowhere),
-    ("mp_fences", Nowhere),
+    ("mp_non_temporal", Everywhere),
+    ("mp_full_fences", Nowhere),
+    ("mp_partial_fences", Nowhere),
     ("lb_plain", IfWeak),
     ("lb_fences", Nowhere),
     ("lb_acquire", Nowhere),
