@@ -13,9 +13,11 @@ enum Theme {
     Locks,
     Conditions,
     Races,
+    Flags,
 }
 
-const THEMES: [Theme; 5] = [Theme::Races, Theme::Atomics, Theme::Spins, Theme::Locks, Theme::Conditions];
+const THEMES: [Theme; 6] =
+    [Theme::Races, Theme::Flags, Theme::Atomics, Theme::Spins, Theme::Locks, Theme::Conditions];
 
 struct Generator<'a> {
     rng: &'a mut Rng,
@@ -68,6 +70,7 @@ impl Generator<'_> {
                 let mutex = self.rng.usize(..OBJECTS);
                 vec![self.section(mutex, true)]
             }
+            Theme::Flags => (0..self.rng.usize(2..=3)).map(|_| self.flag()).collect(),
             Theme::Races => self.race(),
             Theme::Conditions => self.condition(),
         };
@@ -89,6 +92,12 @@ impl Generator<'_> {
         })
     }
 
+    /// Stores of one value leave no trace of their order, so that schedules meet in one state.
+    fn flag(&mut self) -> Statement {
+        let at = self.rng.usize(..OBJECTS);
+        Do(if self.rng.u32(..5) < 3 { Action::Store(at, 1) } else { Action::Load(at) })
+    }
+
     fn spin(&mut self) -> Vec<Statement> {
         let at = self.object();
         match self.rng.u32(..5) {
@@ -105,6 +114,8 @@ impl Generator<'_> {
         }
         match self.rng.u32(..6) {
             0 | 1 if may_nest => body.push(self.section((mutex + 1) % OBJECTS, false)),
+            // It may sleep for ever with the outer lock, and leave others blocked on that.
+            3 | 4 if !may_nest => body.insert(0, Wait { mutex, loops: true }),
             2 => body.insert(self.rng.usize(..=body.len()), self.atomic()),
             _ => {}
         }

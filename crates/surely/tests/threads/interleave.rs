@@ -183,7 +183,7 @@ impl Enumeration {
             let spins = running.iter().any(|&it| matches!(step_of(it), Step::Do(Action::Await(_))));
             moves.push(State { end: Some(if spins { End::Spins } else { End::Deadlock }), ..state.clone() });
         }
-        let has_company = state.those(|it| matches!(it, Mode::Running | Mode::Asleep(_))).len() > 1;
+        let has_company = state.those(|it| it != Mode::Unborn).len() > 1;
         let sleepers =
             state.those(|it| matches!(it, Mode::Asleep(_)) && state.may_wake_spuriously && has_company);
         moves.extend(sleepers.into_iter().map(|it| State { may_wake_spuriously: false, ..state.waking(it) }));
@@ -196,7 +196,7 @@ impl Enumeration {
     }
 }
 
-/// How the program can end, given whether its input is the key. A thread that is alone never wakes spuriously.
+/// How the program can end, given whether its input is the key. No wake-up is spurious before a second thread starts.
 pub fn ends(program: &Threads, is_key: bool, may_wake_spuriously: bool) -> Ends {
     let code: Vec<_> = program.0.iter().map(|body| [lower(body), vec![Step::Return]].concat()).collect();
     let start =
