@@ -55,8 +55,10 @@ fn check(target: Target, is_weak: bool) {
         let answer = program.ask(&["check", "--goal", "bug", "--timeout", "60", "--jobs", "1"]);
         let is_right = match (allowed, is_weak) {
             (Everywhere, _) | (IfWeak, true) => {
-                answer["verdict"] == "fragile"
-                    || answer["verdict"] == "unknown" && answer["reasons"].to_string().contains("weak-memory")
+                // A race with a library call is doubted as such, whatever the order of its accesses.
+                let doubt = if name == "sb_library" { "schedule" } else { "weak-memory" };
+                let is_doubted = answer["reasons"].as_array().unwrap().iter().any(|it| it["kind"] == doubt);
+                answer["verdict"] == "fragile" || answer["verdict"] == "unknown" && is_doubted
             }
             (IfWeak, false) | (Nowhere, _) => answer["verdict"] == "unreachable",
         };
