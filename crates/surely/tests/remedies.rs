@@ -96,10 +96,19 @@ fn a_timeout_in_a_long_loop_blames_no_luck() {
 
 #[test]
 fn a_place_in_a_library_is_named_by_the_function_that_was_called() {
-    let source = "#include <stdio.h>\nint main(void) { return !popen(\"true\", \"r\"); }";
+    let source = "#include <net/if.h>\nint main(void) { return !if_nametoindex(\"lo\"); }";
     let answer = Program::from_source(source, X86_64, &[]).ask(&["check", "--goal", "exit:0"]);
     let place = answer["reasons"][0]["place"].as_str().unwrap();
-    assert!(place.starts_with("popen in libc.so.6, called from main+"), "{place}");
+    assert!(place.starts_with("if_nametoindex in libc.so.6, called from main+"), "{place}");
+}
+
+#[test]
+fn a_shell_is_given_no_environment_that_is_luck() {
+    let program =
+        Program::from_source("#include <stdlib.h>\nint main(void) { return system(\"true\"); }", X86_64, &[]);
+    let answer = program.ask(&["check", "--goal", "exit:0", "--timeout", "60"]);
+    assert!(answer["reasons"][0]["remedy"].as_str().unwrap().contains("--pin env=unset"), "{answer}");
+    assert_eq!(program.ask(&["check", "--goal", "exit:0", "--pin", "env=unset"])["verdict"], "robust");
 }
 
 #[test]

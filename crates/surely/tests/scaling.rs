@@ -54,7 +54,7 @@ fn threads_agree_with_one_on_the_verdict() {
     for (end, is_last_turn_lucky, algorithm, options, verdict) in [
         ("way == 3000", false, "se", &[][..], "reachable"),
         ("way == 3000", false, "rse", &[], "robust"),
-        ("way == 3000 && fork() && cells[0]", false, "rse+", &[], "unknown"),
+        ("way == 3000 && getsid(0) && cells[0]", false, "rse+", &[], "unknown"),
         ("way / 2 == 1500", true, "rse", &[], "reachable"),
         ("way / 2 == 1500", true, "rse+", &[], "robust"),
         ("way % 64 == 5 && coin == 7", false, "rse+", &[], "fragile"),

@@ -57,12 +57,14 @@ pub fn search<S: System, M: Monitor<S::State>>(
     let question = Question { system, monitor, world, settings };
     if system.scheduler().is_none() {
         return search_until_exact(&question, Scheduling::Fixed, interrupt, start, report);
+    } else if system.wants_more() {
+        // Two searches would report the same arrivals twice.
+        return search_until_exact(&question, Scheduling::All(Model::default()), interrupt, start, report);
     }
-    let has_input = system.input().is_some_and(|input| input.search().is_some()) && !system.wants_more();
     let run = |scheduling, interrupt: &Interrupt, report: &(dyn Fn(Statistics) + Sync)| {
         search_until_exact(&question, scheduling, interrupt, start.fork(), report)
     };
-    threads::search(interrupt, has_input, run, report)
+    threads::search(interrupt, run, report)
 }
 
 struct Question<'a, S, M> {

@@ -1,7 +1,7 @@
 //! The searches of a program that has threads.
 //!
-//! The search of schedules takes inputs as the solver gives them. The other strategies are far better at finding one,
-//! so where there is an input to find they go first, under one fixed schedule.
+//! The search of schedules takes inputs as the solver gives them, and luck depth first. The other strategies are far better
+//! with both, so they go first, under one fixed schedule.
 
 use std::time::Duration;
 
@@ -25,12 +25,11 @@ pub(super) enum Scheduling {
 /// `run` makes one search, which tells of its progress and ends at the interrupt.
 pub(super) fn search<P>(
     interrupt: &Interrupt,
-    has_input: bool,
     mut run: impl FnMut(Scheduling, &Interrupt, &(dyn Fn(Statistics) + Sync)) -> Report<P>,
     report: &(dyn Fn(Statistics) + Sync),
 ) -> Report<P> {
-    let (mut input, mut turn) = (Model::default(), has_input.then_some(FIRST_TURN));
-    let (mut earlier, mut is_fixed): (Option<Report<P>>, _) = (None, has_input);
+    let (mut input, mut turn) = (Model::default(), Some(FIRST_TURN));
+    let (mut earlier, mut is_fixed): (Option<Report<P>>, _) = (None, true);
     loop {
         let (end, before) =
             (interrupt.nested(), earlier.as_ref().map(|it| it.0.statistics).unwrap_or_default());
@@ -43,6 +42,9 @@ pub(super) fn search<P>(
         let (mut conclusion, mut seen) =
             run(if is_fixed { Scheduling::Fixed } else { Scheduling::All(input.clone()) }, &end, &watch);
         let was_cut_short = conclusion.was_interrupted;
+        // One long run would only be made again and again.
+        let has_forked = conclusion.statistics.paths + conclusion.statistics.inputs > 0
+            || conclusion.statistics.pending > 1;
         if is_fixed {
             // One schedule is enough for a hit and for a miss, and for nothing more.
             conclusion.verdict = match conclusion.verdict {
@@ -68,7 +70,9 @@ pub(super) fn search<P>(
         {
             return (conclusion, seen);
         }
-        turn = turn.filter(|_| was_cut_short).map(|turn| if is_fixed { turn } else { 4 * turn });
+        turn = turn
+            .filter(|_| was_cut_short && (has_forked || !is_fixed))
+            .map(|turn| if is_fixed { turn } else { 4 * turn });
         (earlier, is_fixed) = (Some((conclusion, seen)), !is_fixed);
     }
 }

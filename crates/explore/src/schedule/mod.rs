@@ -28,6 +28,9 @@ use crate::ledger::Overlapping;
 use crate::strategy::Strategy;
 use crate::{Gap, Verdict};
 
+/// So few are not what has kept a search from its end.
+const FEW_STATES: u64 = 100;
+
 pub(crate) struct Schedules<'a, S> {
     start: Path<S>,
     stepper: Stepper<'a, S>,
@@ -185,6 +188,6 @@ impl<S: Clone + Send> Strategy<S> for Schedules<'_, S> {
 
     fn gaps(&self, _: &Executor<'_, S>) -> Vec<Gap> {
         let gap = |states| Gap { reason: ReasonKind::ManySchedules { states }, place: None, paths: 1 };
-        self.reduction.iter().map(Reduction::states).filter(|&states| states > 2).map(gap).collect()
+        self.reduction.iter().map(Reduction::states).filter(|&states| states > FEW_STATES).map(gap).collect()
     }
 }

@@ -115,11 +115,11 @@ fn what_a_copy_of_a_file_or_a_region_cannot_show_is_unexplored() {
         ("linked-library", "the program has changed"),
         ("mapped-lock", "mapped or open twice"),
         ("past-zero", "from an offset"),
-        ("on-signal-stack", "the stack for handlers"),
         ("null-path", "only some kernels"),
     ] {
         scenes.expect("check", scene, "unknown", reason);
     }
+    scenes.expect("check", "on-signal-stack", "robust", "");
 }
 
 #[test]

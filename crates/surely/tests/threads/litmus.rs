@@ -11,9 +11,11 @@ enum Allowed {
     /// On ARM, AArch64 and RISC-V. On x86 only a load passes an ordinary store.
     IfWeak,
     Nowhere,
+    /// Nowhere, by fences for only loads or only stores. The model does not count on those, and doubts the answer.
+    NotPastPartialFences,
 }
 
-use Allowed::{Everywhere, IfWeak, Nowhere};
+use Allowed::{Everywhere, IfWeak, NotPastPartialFences, Nowhere};
 
 const TESTS: &[(&str, Allowed)] = &[
     ("sb_plain", Everywhere),
@@ -37,7 +39,7 @@ const TESTS: &[(&str, Allowed)] = &[
     ("mp_release_acquire", Nowhere),
     ("mp_non_temporal", Everywhere),
     ("mp_full_fences", Nowhere),
-    ("mp_partial_fences", Nowhere),
+    ("mp_partial_fences", NotPastPartialFences),
     ("lb_plain", IfWeak),
     ("lb_fences", Nowhere),
     ("lb_acquire", Nowhere),
@@ -60,7 +62,10 @@ fn check(target: Target, is_weak: bool) {
                 let is_doubted = answer["reasons"].as_array().unwrap().iter().any(|it| it["kind"] == doubt);
                 answer["verdict"] == "fragile" || answer["verdict"] == "unknown" && is_doubted
             }
-            (IfWeak, false) | (Nowhere, _) => answer["verdict"] == "unreachable",
+            (NotPastPartialFences, true) => {
+                answer["verdict"] == "unknown" && answer["reasons"][0]["kind"] == "weak-memory"
+            }
+            (IfWeak | NotPastPartialFences, false) | (Nowhere, _) => answer["verdict"] == "unreachable",
         };
         if !is_right {
             failures += &format!("{name}: {}; reasons: {}\n", answer["verdict"], answer["reasons"]);

@@ -2,13 +2,16 @@
 //!
 //! A call that must wait changes nothing but its thread's status. It is made again once that thread has been woken.
 
-use surely_machine::{Effect, Value, duration_bounds};
+use surely_machine::{Effect, Value, duration_bounds, tag};
+
+use surely_model::Source;
 
 use super::clock::{BILLION, Clock, Reading};
 use super::tasks::{Deadline, FIRST, Status, TIME, Wait};
 use super::{Errno, Failure, Kernel, Reply, clocks_for, signal, this_moment, time};
 use crate::guest::{Guest, Operations, unsupported};
 
+pub(crate) const NEAR_OR_FAR: &str = "waiting among threads until a time that may be near or far";
 /// A wait of more seconds is as good as one for ever, and leaves room for sums.
 const LONGEST_WAIT: u64 = 1 << 32;
 
@@ -93,8 +96,32 @@ pub(crate) fn finish(guest: &mut Guest, kernel: &mut Kernel, timeout: Option<Tim
         Some(timeout @ Timeout::Until(..)) if deadline.is_some_and(|it| it.earliest < it.latest) => {
             time::pass(guest, kernel, timeout)
         }
+        Some(Timeout::For(duration)) => {
+            let Some([least, _]) = varying(guest, duration)? else { return Ok(()) };
+            let rest = guest.world.subtract(64, duration.in_nanoseconds(guest.world), least);
+            kernel.clocks.sleep(&this_moment(guest), Reading::of_nanoseconds(guest.world, rest));
+            Ok(())
+        }
         _ => Ok(()),
     }
+}
+
+/// Bounds on a duration that the clock's luck makes vary a little, as musl reckons one from a deadline.
+fn varying(guest: &Guest, duration: Reading) -> Reply<Option<[u64; 2]>> {
+    let (world, whole) = (guest.world, duration.in_nanoseconds(guest.world));
+    if !matches!(whole, Value::Term(term) if world.terms.tags(term).intersects(tag(Source::Time))) {
+        return Ok(None);
+    }
+    let [least, most] = duration_bounds(world, whole).map(|it| it.max(0) as u64);
+    match is_narrow(guest, least, most) && most < LONGEST_WAIT * BILLION {
+        true => Ok(Some([least, most])),
+        false => unsupported(NEAR_OR_FAR),
+    }
+}
+
+/// Whether only stalls can keep the bounds on a time apart.
+fn is_narrow(guest: &Guest, least: u64, most: u64) -> bool {
+    most - least <= 2 * guest.linux.settings.pace.longest_gap() + 2 * BILLION
 }
 
 /// When a wait that starts now ends, unless that is never.
@@ -105,7 +132,10 @@ pub(super) fn deadline_of(
 ) -> Reply<Option<Deadline>> {
     let (world, now) = (guest.world, kernel.tasks.timeline.now);
     let (clock, time) = match timeout {
-        Timeout::For(Reading { whole, nanoseconds }) => {
+        Timeout::For(duration @ Reading { whole, nanoseconds }) => {
+            if let Some([least, most]) = varying(guest, duration)? {
+                return Ok(Some(Deadline { earliest: now + least, latest: now + most, is_rough: false }));
+            }
             let (seconds, rest) = (guest.concretize(whole, 64)?, guest.concretize(nanoseconds, 32)?);
             return Ok((seconds < LONGEST_WAIT).then(|| Deadline::at(now + seconds * BILLION + rest)));
         }
@@ -121,11 +151,11 @@ pub(super) fn deadline_of(
     // The stall that the time was reckoned with may have come at any moment.
     let latest = left(shown)[1].max(0) as u64;
     let earliest = (left(sure)[0].max(0) as u64).min(latest);
-    if latest - earliest <= 2 * guest.linux.settings.pace.longest_gap() + 2 * BILLION {
+    if is_narrow(guest, earliest, latest) {
         return Ok(Some(Deadline { earliest: now + earliest, latest: now + latest, is_rough: false }));
     }
     let Some([least, most]) = kernel.clocks.seconds_until(&moment, clock, time.whole) else {
-        return unsupported("waiting among threads until a time that may be near or far");
+        return unsupported(NEAR_OR_FAR);
     };
     let [earliest, latest] =
         [least, most].map(|seconds| now + seconds.clamp(0, LONGEST_WAIT.into()) as u64 * BILLION);

@@ -75,7 +75,7 @@ fn open(linux: &Linux, path: &mut Path<State>, engine: &mut Engine) -> Result<Op
     let is_rough =
         tasks.timeline.deadline(id).is_some_and(|it| it.is_rough) && !tasks.threads[&id].is_runnable();
     if is_rough && (stall > 0 || tasks.timeline.ahead().count() > 1) {
-        return unsupported("waiting among threads until a time that may be near or far");
+        return unsupported(crate::kernel::wait::NEAR_OR_FAR);
     }
     let (guest, kernel, ..) = &mut split(linux, path, engine);
     let status = kernel.tasks.threads.get(&id).map(|task| task.status.clone());

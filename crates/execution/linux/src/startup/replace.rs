@@ -6,9 +6,9 @@
 use std::sync::Arc;
 
 use surely_machine::{
-    Access, Address, Content, Engine, Memory, Origin, PAGE, Path, Segment, Stop, Usage, Value,
+    Access, Address, Content, Engine, Memory, Origin, PAGE, Path, Segment, Stop, Usage, Value, tag,
 };
-use surely_model::Source;
+use surely_model::{ReasonKind, Source};
 
 use super::auxiliary::{self, Entry};
 use super::exec::{Loading, load};
@@ -54,8 +54,12 @@ pub(crate) fn execve(guest: &mut Guest, kernel: &mut Kernel, call: Call) -> Repl
     let is_fit = |image: &surely_image::Image| {
         image.interpreter().is_some() && boundary::uses_musl(image) == linux.is_musl
     };
-    let Some(program) = program.filter(|it| it.image.as_deref().is_some_and(is_fit)) else {
-        return unsupported("running a script, a static program, or one for another processor or C library,");
+    let Some(program) = program
+        .filter(|it| it.image.as_deref().is_some_and(is_fit) || it.file.id == 0 && linux.settings.has_main)
+    else {
+        return unsupported(
+            "running a script, another static program, or one for another processor or C library,",
+        );
     };
     if kernel.tasks.members(kernel.tasks.task().group).len() > 1 {
         return unsupported("running another program in a process that has several threads");
@@ -91,7 +95,10 @@ fn load_string(guest: &mut Guest, pointer: Value) -> Result<Vec<Value>, Stop> {
     let (start, mut bytes) = (guest.address(pointer, Usage::Read)?, Vec::new());
     while bytes.len() <= LONGEST_ARGUMENT {
         let byte = guest.load(start.plus(bytes.len() as u64).into(), 1)?;
-        if guest.decide(guest.world.is(byte, 0))? {
+        // A shell would take every variable that there can be apart, byte by byte.
+        if matches!(byte, Value::Term(term) if guest.world.terms.tags(term).intersects(tag(Source::Env))) {
+            return Err(ReasonKind::WholeEnvironment.into());
+        } else if guest.decide(guest.world.is(byte, 0))? {
             break;
         }
         bytes.push(byte);

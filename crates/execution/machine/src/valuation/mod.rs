@@ -15,6 +15,7 @@ use surely_term::{Evaluator, ScratchMap, Tags, Term, Var, Variable};
 
 pub use self::choice::Choice;
 use self::layout::Layout;
+use crate::context::task_ids;
 use crate::{BASE, Base, INPUT, LUCK, UNSPECIFIED, Value, World, tag};
 
 /// A term over addresses with more nodes than this is a hash, and no pointer will come of it.
@@ -177,7 +178,17 @@ impl Valuation {
         // Only a premise asks for such a one, and would hold for just one input.
         record.lock().breaks_premise |= !self.fixes(declared.tags);
         let value = match world.bases.of_variable(variable) {
-            None => given.unwrap_or_else(|| choice.value(declared)),
+            None => {
+                let mut record = record.lock();
+                let value = task_ids::untaken(
+                    terms,
+                    &record.used,
+                    variable,
+                    given.unwrap_or_else(|| choice.value(declared)),
+                );
+                record.breaks_premise |= given.is_some_and(|given| given != value);
+                value
+            }
             Some(base) => {
                 let layout = || MutexGuard::map(record.lock(), |it| &mut it.layout);
                 let placed = layout::place(world, layout, base, given, choice, &|it| self.get(world, it));

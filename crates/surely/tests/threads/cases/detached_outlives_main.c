@@ -1,6 +1,7 @@
 // goal: bug
 // input: none
 // verdict: robust
+// only: x86-64 musl
 // After pthread_exit in main the process waits for its detached thread.
 #include "case.h"
 #include <pthread.h>

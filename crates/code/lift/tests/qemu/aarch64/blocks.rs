@@ -72,8 +72,9 @@ fn the_stack_pointer_is_checked_only_where_it_may_become_misaligned() {
 
 #[test]
 fn hardening_does_nothing() {
-    let block = lift("bti c; paciasp; autibsp; xpaclri; autia1716; dmb ish; prfm pldl1keep, [x0]");
-    assert!(block.ops.is_empty() && block.instructions.len() == 7, "{block:?}");
+    let block = lift("bti c; paciasp; autibsp; xpaclri; autia1716; prfm pldl1keep, [x0]");
+    assert!(block.ops.is_empty() && block.instructions.len() == 6, "{block:?}");
+    assert!(matches!(lift("dmb ish").ops[..], [Op::Order(_)]));
 }
 
 #[test]

@@ -224,10 +224,10 @@ pub fn is_stack(guest: &Guest, address: Address) -> bool {
             && is_unwritten()
 }
 
-/// Forgets what lies below the frames of a thread that has stopped in a library, as it will on its way out.
+/// Forgets what lies below the frames of a thread that has stopped, so that no leftovers tell two states apart.
 pub fn forget_below_frame(guest: &mut Guest) {
     let red_zone =
         if guest.machine.is_at_hook() || guest.linux.machine() != Machine::X86_64 { 0 } else { RED_ZONE };
-    let bottom = guest.machine.stack_bottom(guest.world).filter(|_| guest.machine.is_in_library());
+    let bottom = guest.machine.stack_bottom(guest.world);
     bottom.into_iter().for_each(|bottom| forget_below(guest, bottom.plus(red_zone.wrapping_neg())));
 }
