@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
-use surely_machine::{Move, ThreadId};
+use surely_machine::{Effect, Move, ThreadId};
 
 use super::step::{Choosing, Run, Stepper};
 use crate::executor::Executor;
@@ -22,6 +22,7 @@ pub(super) enum Style {
 
 pub(super) struct Sampler {
     rng: Rng,
+    /// Those at which a thread has taken a lock, or made an access that races.
     sites: IndexSet<u64, FxBuildHasher>,
     /// The steps of the last run.
     length: usize,
@@ -58,7 +59,6 @@ impl Sampler {
             }
             for it in &run.situation.ready {
                 priorities.entry(it.thread).or_insert_with(|| rng.i64(1..));
-                self.sites.insert(it.site);
             }
             let allowed = run
                 .situation
@@ -69,8 +69,13 @@ impl Sampler {
                 (Some(it.site) != held && priorities[&it.thread] > 0, priorities[&it.thread])
             });
             let next = first.map_or_else(|| run.ordinary_move(), |it| Move::Run(it.thread));
+            let site = first.map(|it| it.site);
             let choosing = if is_plain { Choosing::Listed(Vec::new()) } else { Choosing::Random(rng.fork()) };
             run = stepper.take(executor, run, next, choosing)?;
+            let taken = &run.trail.steps.last()?.footprint;
+            self.sites.extend(
+                site.filter(|_| taken.is_racy || taken.head.iter().any(|it| it.effect == Effect::Lock)),
+            );
             if run.situation.is_ending {
                 return run.is_hit;
             }
