@@ -90,8 +90,14 @@ impl<'w> Dispatcher<'_, 'w> {
             Ending::Exited(status) if is_child => End::Exited(status),
             Ending::Killed(signal) if is_child => End::Killed(signal),
             _ => {
+                let is_outlived = matches!(ending, Ending::Exited(_) | Ending::Killed(_))
+                    && tasks.threads.values().any(|task| task.group != FIRST)
+                    && linux.script().has_goal_for_children();
                 let (guest, _, libc, runtime) = &mut self.split();
-                return goal::judge(guest, &libc.heap, runtime, ending).map(Some);
+                return match goal::judge(guest, &libc.heap, runtime, ending)? {
+                    Outcome::Miss if is_outlived => unsupported("a child that outlives the first process"),
+                    outcome => Ok(Some(outcome)),
+                };
             }
         };
         tasks.task_mut().status = Status::Dying(end);

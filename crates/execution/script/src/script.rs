@@ -178,6 +178,12 @@ impl Script {
         })
     }
 
+    /// Whether a child process could meet some goal.
+    pub fn has_goal_for_children(&self) -> bool {
+        let is_of_any_process = |goal: &Goal| matches!(goal, Goal::Print(_) | Goal::Hijack | Goal::HeapError);
+        self.has_place_goal() || self.event_goals.iter().any(|it| is_of_any_process(&it.goal))
+    }
+
     /// Whether `deadlock` is the only goal.
     pub fn seeks_only_deadlock(&self) -> bool {
         !self.has_place_goal() && self.event_goals.iter().all(|event_goal| event_goal.goal == Goal::Deadlock)

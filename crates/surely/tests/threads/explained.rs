@@ -79,3 +79,14 @@ fn endless_forking_is_undecided_with_its_reason() {
         "{answer}"
     );
 }
+
+#[test]
+fn a_child_that_outlives_its_parent_may_still_meet_the_goal() {
+    let source = "#include <unistd.h>
+        void bug(void) { _exit(42); }
+        int main(void) { if (!fork()) sleep(5), bug(); }";
+    let program = crate::support::Program::from_source(source, crate::support::X86_64, &["-O0"]);
+    let answer = program.ask(&["check", "--goal", "bug", "--timeout", "60"]);
+    assert_eq!(answer["verdict"], "unknown", "{answer}");
+    assert!(answer["reasons"][0]["what"].as_str().unwrap().contains("outlives"), "{answer}");
+}

@@ -57,7 +57,10 @@ pub(crate) fn is_running(guest: &Guest, tasks: &Tasks) -> bool {
         return false;
     }
     // Where no thread can be made, a closure runs the test itself on the first.
-    let own = guest.linux.objects.names_of_callers(guest.machine).find(|name| name.starts_with("test::"));
+    let mut callers = guest.linux.objects.names_of_callers(guest.machine);
+    let own = callers.find(|name| name.starts_with("test::"));
+    // Other programs have a namespace of that name too.
+    let own = own.filter(|_| callers.any(|name| name.starts_with("test::test_main_static")));
     own.is_some_and(|name| {
         ["test::run_test", "test::console::"].iter().any(|it| name.starts_with(it))
             && !name.contains("closure")
